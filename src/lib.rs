@@ -1,0 +1,1 @@
+//! Hookledger receives payment webhooks and makes each one count exactly once.
