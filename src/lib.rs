@@ -1,1 +1,4 @@
 //! Hookledger receives payment webhooks and makes each one count exactly once.
+
+#[doc(hidden)]
+pub mod sandbox;

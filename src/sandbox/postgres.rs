@@ -1,0 +1,163 @@
+//! A Postgres server that belongs to this process and never outlives it.
+
+use std::fs::{self, DirBuilder, File, TryLockError};
+use std::ops::Range;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+use std::process::Child;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+use std::{env, thread};
+
+use anyhow::{Context, Result, bail, ensure};
+use nix::sys::signal::{Signal, kill};
+use nix::unistd::Pid;
+
+use super::binaries::Binaries;
+use super::cluster::{Cluster, Launch, SUPERUSER, create_private};
+use super::watchdog::Watchdog;
+
+const FAST_SHUTDOWN: Signal = Signal::SIGINT;
+const IMMEDIATE_SHUTDOWN: Signal = Signal::SIGQUIT;
+
+/// Below the ports that the kernel hands out, so that no connection takes ours during a restart.
+const PORTS: Range<u16> = 20_000..32_000;
+const FREE_WITHIN: Duration = Duration::from_secs(30);
+const RETRY_AFTER: Duration = Duration::from_millis(100);
+
+/// A private server on loopback. Every method blocks; dropping it stops the server.
+pub struct Postgres {
+    server: Mutex<Option<Child>>,
+    port: u16,
+    password: String,
+    cluster: Cluster,
+    /// Held on data that is kept. Scratch data needs neither a lock nor a clean shutdown.
+    lock: Option<File>,
+}
+
+impl Postgres {
+    /// Starts a server on temporary data, which is removed afterwards.
+    pub fn scratch() -> Result<Self> {
+        let binaries = Binaries::find()?;
+        let temp = fs::canonicalize(env::temp_dir()).context("there is no temporary folder. Check TMPDIR")?;
+        let dir = temp.join(format!("hookledger-pg-{}", hex::encode(rand::random::<[u8; 12]>())));
+        // The watchdog comes first, so that the folder is never without one.
+        let watchdog = Watchdog::start(IMMEDIATE_SHUTDOWN, Some(&dir))?;
+        DirBuilder::new()
+            .mode(0o700)
+            .create(&dir)
+            .with_context(|| format!("cannot create {}. Check TMPDIR", dir.display()))?;
+        Self::boot(Cluster::open(dir, binaries, watchdog)?, None)
+    }
+
+    /// Starts a server whose data and password stay in `data_dir`. The port changes between runs.
+    pub fn persistent(data_dir: &Path) -> Result<Self> {
+        let binaries = Binaries::find()?;
+        let dir = fs::create_dir_all(data_dir)
+            .and_then(|()| fs::canonicalize(data_dir))
+            .with_context(|| format!("cannot create {}. Choose a writable folder", data_dir.display()))?;
+        let lock = create_private(&dir.join("lock"))?;
+        match lock.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => bail!(already_running(&dir)),
+            Err(TryLockError::Error(error)) => bail!("cannot lock {}: {error}", dir.display()),
+        }
+        let watchdog = Watchdog::start(FAST_SHUTDOWN, None)?;
+        Self::boot(Cluster::open(dir, binaries, watchdog)?, Some(lock))
+    }
+
+    fn boot(cluster: Cluster, lock: Option<File>) -> Result<Self> {
+        let password = cluster.password()?;
+        // Postgres itself finds out whether a port is free: asking first would leave a race.
+        let (server, port) = launch(&cluster, || rand::random_range(PORTS))?;
+        Ok(Self { server: Mutex::new(Some(server)), port, password, cluster, lock })
+    }
+
+    /// The superuser's URL, with its password. The database `postgres` always exists.
+    pub fn url(&self, database: &str) -> String {
+        format!("postgres://{SUPERUSER}:{}@127.0.0.1:{}/{database}", self.password, self.port)
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// The folder of the server's programs.
+    pub fn bin_dir(&self) -> &Path {
+        &self.cluster.binaries.dir
+    }
+
+    /// The server's main process, while it runs.
+    pub fn pid(&self) -> Option<u32> {
+        self.server().as_ref().map(Child::id)
+    }
+
+    /// Closes every connection, writes a checkpoint and waits for the server to end.
+    pub fn stop(&self) -> Result<()> {
+        self.shut_down(FAST_SHUTDOWN)
+    }
+
+    /// Ends the server with no checkpoint, so that the next start has to recover.
+    pub fn crash(&self) -> Result<()> {
+        self.shut_down(IMMEDIATE_SHUTDOWN)
+    }
+
+    /// Starts the server again on the same port, unless it is running.
+    pub fn start(&self) -> Result<()> {
+        let mut server = self.server();
+        if server.is_none() {
+            *server = Some(launch(&self.cluster, || self.port)?.0);
+        }
+        Ok(())
+    }
+
+    fn shut_down(&self, signal: Signal) -> Result<()> {
+        let mut server = self.server();
+        let Some(child) = server.as_mut() else { return Ok(()) };
+        kill(Pid::from_raw(child.id().try_into()?), signal).context("cannot signal Postgres")?;
+        child.wait().context("cannot wait for Postgres to end")?;
+        Ok(())
+    }
+
+    /// The running server. One that has ended is forgotten, since its ID may be given out again.
+    fn server(&self) -> MutexGuard<'_, Option<Child>> {
+        let mut server = self.server.lock().unwrap_or_else(PoisonError::into_inner);
+        server.take_if(|child| matches!(child.try_wait(), Ok(Some(_))));
+        server
+    }
+}
+
+impl Drop for Postgres {
+    fn drop(&mut self) {
+        // Should any of this fail, the watchdog and the closing file do the same a moment later.
+        if let Some(lock) = &self.lock {
+            let _ = self.stop();
+            let _ = lock.unlock();
+        } else {
+            let _ = self.crash();
+        }
+    }
+}
+
+/// Tries until the port and the data are free: a killed owner's server may still be shutting down.
+fn launch(cluster: &Cluster, next_port: impl Fn() -> u16) -> Result<(Child, u16)> {
+    let deadline = Instant::now() + FREE_WITHIN;
+    loop {
+        let port = next_port();
+        let obstacle = match cluster.launch(port)? {
+            Launch::Ready(server) => return Ok((server, port)),
+            Launch::PortTaken => format!("Postgres cannot listen on 127.0.0.1:{port}. Free that port"),
+            Launch::DataInUse => already_running(&cluster.dir),
+        };
+        ensure!(Instant::now() < deadline, obstacle);
+        thread::sleep(RETRY_AFTER);
+    }
+}
+
+fn already_running(dir: &Path) -> String {
+    format!(
+        "Postgres is already running on {}. Stop the other `hookledger dev`, or set HOOKLEDGER_DEV_DIR \
+         to another folder",
+        dir.display()
+    )
+}

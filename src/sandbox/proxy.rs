@@ -1,0 +1,100 @@
+//! A loopback TCP proxy that breaks on request, as a network does.
+
+use std::net::Ipv4Addr;
+use std::pin::pin;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use tokio::io::{self, copy_bidirectional};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
+
+const ACCEPT_RETRY: Duration = Duration::from_millis(10);
+
+#[derive(Clone, Copy, PartialEq)]
+enum Flow {
+    Open,
+    Stalled,
+    Cut,
+}
+
+#[derive(Clone, Copy)]
+struct Link {
+    flow: Flow,
+    /// Counted, so that a connection notices a cut that was restored before it looked.
+    cuts: u64,
+}
+
+/// Forwards its own port to another on loopback. Dropping it closes the port and every connection.
+pub struct Proxy {
+    port: u16,
+    link: watch::Sender<Link>,
+    _acceptor: AbortOnDropHandle<()>,
+}
+
+impl Proxy {
+    pub async fn start(upstream_port: u16) -> Result<Self> {
+        let listener =
+            TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("cannot open a proxy port")?;
+        let port = listener.local_addr()?.port();
+        let (link, changes) = watch::channel(Link { flow: Flow::Open, cuts: 0 });
+        let acceptor = tokio::spawn(accept(listener, upstream_port, changes));
+        Ok(Self { port, link, _acceptor: AbortOnDropHandle::new(acceptor) })
+    }
+
+    pub fn port(&self) -> u16 {
+        self.port
+    }
+
+    /// Drops every connection, and closes new ones at once. The port stays ours for `restore`.
+    pub fn cut(&self) {
+        self.link.send_modify(|link| *link = Link { flow: Flow::Cut, cuts: link.cuts + 1 });
+    }
+
+    /// Accepts and keeps connections, but passes nothing.
+    pub fn stall(&self) {
+        self.link.send_modify(|link| link.flow = Flow::Stalled);
+    }
+
+    /// Passes traffic again, starting with what a stall held back.
+    pub fn restore(&self) {
+        self.link.send_modify(|link| link.flow = Flow::Open);
+    }
+}
+
+async fn accept(listener: TcpListener, upstream_port: u16, changes: watch::Receiver<Link>) {
+    loop {
+        let Ok((client, _)) = listener.accept().await else {
+            tokio::time::sleep(ACCEPT_RETRY).await;
+            continue;
+        };
+        let link = *changes.borrow();
+        if link.flow != Flow::Cut {
+            tokio::spawn(obey(changes.clone(), link.cuts, forward(client, upstream_port)));
+        }
+    }
+}
+
+/// Drives `traffic` while the link is open, and abandons it at the next cut.
+async fn obey(mut changes: watch::Receiver<Link>, cuts_so_far: u64, traffic: impl Future) {
+    let mut traffic = pin!(traffic);
+    loop {
+        let link = *changes.borrow_and_update();
+        if link.cuts != cuts_so_far {
+            return;
+        }
+        tokio::select! {
+            biased;
+            changed = changes.changed() => if changed.is_err() { return },
+            _ = &mut traffic, if link.flow == Flow::Open => return,
+        }
+    }
+}
+
+async fn forward(mut client: TcpStream, upstream_port: u16) -> io::Result<(u64, u64)> {
+    let mut upstream = TcpStream::connect((Ipv4Addr::LOCALHOST, upstream_port)).await?;
+    client.set_nodelay(true)?;
+    upstream.set_nodelay(true)?;
+    copy_bidirectional(&mut client, &mut upstream).await
+}
