@@ -2,3 +2,5 @@
 
 #[doc(hidden)]
 pub mod sandbox;
+#[doc(hidden)]
+pub mod test_provider;

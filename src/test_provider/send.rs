@@ -1,0 +1,244 @@
+//! Posts stories to an endpoint, and retries as a provider does.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use reqwest::{Client, StatusCode};
+use serde::Serialize;
+use url::Url;
+
+use super::generate::{StoryName, fresh_seed};
+use super::story::{Story, Truth};
+use super::stripe::{self, ApiVersion};
+
+/// A run of more payments than this lists none, so that memory does not grow with the count.
+const MOST_PAYMENTS_LISTED: u32 = 1000;
+const RETRY_AFTER_MILLIS: [u64; 7] = [50, 200, 500, 1000, 2000, 4000, 8000];
+
+pub struct Target {
+    pub url: Url,
+    pub secret: String,
+}
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct Plan {
+    /// What happens to each payment
+    #[arg(long, value_enum, default_value = "paid")]
+    pub story: StoryName,
+    /// How many payments to make; each sends several events
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
+    pub count: u32,
+    /// The same seed sends the same events again [default: a new one each time]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// How many payments to send at a time
+    #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub concurrency: u16,
+    /// The Stripe API version that shapes the events
+    #[arg(long = "api-version", value_name = "VERSION", value_enum, default_value_t)]
+    pub version: ApiVersion,
+}
+
+impl Plan {
+    pub fn new(story: StoryName, count: u32) -> Self {
+        Self { story, count, seed: None, concurrency: 16, version: ApiVersion::default() }
+    }
+}
+
+#[derive(Debug, Default, Serialize)]
+pub struct Report {
+    pub seed: u64,
+    /// In the order of their stories. Empty for a run of more than 1,000.
+    pub payments: Vec<SentPayment>,
+    pub events: u64,
+    /// The events that got a 2xx in the end.
+    pub acknowledged: u64,
+    /// How often each HTTP status came, retried attempts included.
+    pub answers: BTreeMap<u16, u64>,
+    #[serde(with = "humantime_serde")]
+    pub elapsed: Duration,
+}
+
+#[derive(Debug, Serialize)]
+pub struct SentPayment {
+    pub payment_id: String,
+    pub sub_account: Option<String>,
+    pub reference: String,
+    #[serde(flatten)]
+    pub truth: Truth,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum SendError {
+    #[error("could not set up the HTTP client")]
+    Client(#[source] reqwest::Error),
+    #[error("no answer from {0}. Start the service with `hookledger dev` or `hookledger serve`")]
+    Unreachable(String, #[source] reqwest::Error),
+    #[error("{0} refused the signature (401). Check that it has the same secret, and that the clocks agree")]
+    SignatureRefused(String),
+    #[error("{0} is not an endpoint (404). Check its name, and that the service has the same configuration")]
+    NoSuchEndpoint(String),
+    #[error("{0} answered 503 to every retry. Check that the service can reach its database")]
+    Unavailable(String),
+}
+
+/// Sends each payment's events in order, and several payments at a time.
+pub async fn send(target: Target, plan: Plan) -> Result<Report, SendError> {
+    let started = Instant::now();
+    let seed = plan.seed.unwrap_or_else(fresh_seed);
+    let sender = &Sender::new(target)?;
+    let mut plays = stream::iter(0..plan.count)
+        .map(|index| async move { (index, sender.play(plan.story.story(seed, index), plan.version).await) })
+        .buffer_unordered(plan.concurrency.max(1).into());
+
+    let mut report = Report { seed, ..Report::default() };
+    let mut listed = BTreeMap::new();
+    while let Some((index, played)) = plays.next().await {
+        let Played { payment, events, answers } = played?;
+        report.events += events;
+        for status in answers {
+            report.acknowledged += u64::from(status.is_success());
+            *report.answers.entry(status.as_u16()).or_default() += 1;
+        }
+        if plan.count <= MOST_PAYMENTS_LISTED {
+            listed.insert(index, payment);
+        }
+    }
+    Ok(Report { payments: listed.into_values().collect(), elapsed: started.elapsed(), ..report })
+}
+
+struct Played {
+    payment: SentPayment,
+    events: u64,
+    answers: Vec<StatusCode>,
+}
+
+struct Sender {
+    client: Client,
+    target: Target,
+    /// Until the first answer, a refused connection means a wrong address and not an outage.
+    has_answered: AtomicBool,
+}
+
+impl Sender {
+    fn new(target: Target) -> Result<Self, SendError> {
+        // Fails only if a provider is installed already.
+        _ = rustls::crypto::ring::default_provider().install_default();
+        let client = Client::builder()
+            .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
+            .connect_timeout(Duration::from_secs(5))
+            .timeout(Duration::from_secs(20))
+            .user_agent("hookledger-test-provider")
+            .build()
+            .map_err(SendError::Client)?;
+        Ok(Self { client, target, has_answered: AtomicBool::new(false) })
+    }
+
+    async fn play(&self, story: Story, version: ApiVersion) -> Result<Played, SendError> {
+        let stripe::Rendered { payment_id, sub_account, events } = stripe::render(&story, version);
+        let payment =
+            SentPayment { payment_id, sub_account, truth: story.truth(), reference: story.reference };
+        let mut played = Played { payment, events: events.len() as u64, answers: Vec::new() };
+        for event in events {
+            self.deliver(event.body, &mut played.answers).await?;
+        }
+        Ok(played)
+    }
+
+    async fn deliver(&self, body: Bytes, answers: &mut Vec<StatusCode>) -> Result<(), SendError> {
+        let mut pauses = RETRY_AFTER_MILLIS.into_iter();
+        loop {
+            let failure = match self.post(&body).await {
+                Ok(status) => {
+                    self.has_answered.store(true, Ordering::Relaxed);
+                    answers.push(status);
+                    match status {
+                        StatusCode::UNAUTHORIZED => return Err(SendError::SignatureRefused(self.address())),
+                        StatusCode::NOT_FOUND => return Err(SendError::NoSuchEndpoint(self.address())),
+                        StatusCode::SERVICE_UNAVAILABLE => SendError::Unavailable(self.address()),
+                        _ => return Ok(()),
+                    }
+                }
+                Err(cause) => {
+                    let wrong_address = cause.is_connect() && !self.has_answered.load(Ordering::Relaxed);
+                    let failure = SendError::Unreachable(self.address(), cause.without_url());
+                    if wrong_address {
+                        return Err(failure);
+                    }
+                    failure
+                }
+            };
+            tokio::time::sleep(Duration::from_millis(pauses.next().ok_or(failure)?)).await;
+        }
+    }
+
+    async fn post(&self, body: &Bytes) -> reqwest::Result<StatusCode> {
+        let signature = stripe::sign(&self.target.secret, chrono::Utc::now().timestamp(), body);
+        let mut response = self
+            .client
+            .post(self.target.url.clone())
+            .header("content-type", "application/json; charset=utf-8")
+            .header(stripe::SIGNATURE_HEADER, signature)
+            .body(body.clone())
+            .send()
+            .await?;
+        // Read to the end, so that the connection is used again.
+        while response.chunk().await?.is_some() {}
+        Ok(response.status())
+    }
+
+    /// The URL without credentials or query, for errors.
+    fn address(&self) -> String {
+        format!("{}{}", self.target.url.origin().ascii_serialization(), self.target.url.path())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::{Arc, Mutex};
+
+    use tokio::net::{TcpListener, TcpSocket};
+
+    use super::*;
+
+    fn target(address: std::net::SocketAddr) -> Target {
+        Target { url: format!("http://{address}/hook").parse().unwrap(), secret: "whsec_test".into() }
+    }
+
+    /// Gives these answers first, and 200 from then on.
+    async fn endpoint(first_answers: Vec<StatusCode>) -> Target {
+        let answers = Arc::new(Mutex::new(first_answers.into_iter()));
+        let answer = move |_: Bytes| async move { answers.lock().unwrap().next().unwrap_or(StatusCode::OK) };
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let target = target(listener.local_addr().unwrap());
+        let router = axum::Router::new().route("/hook", axum::routing::post(answer));
+        tokio::spawn(axum::serve(listener, router).into_future());
+        target
+    }
+
+    #[tokio::test]
+    async fn a_503_is_retried_and_a_conflict_is_only_counted() {
+        let target = endpoint(vec![StatusCode::SERVICE_UNAVAILABLE, StatusCode::CONFLICT]).await;
+        let report = send(target, Plan::new(StoryName::Paid, 3)).await.unwrap();
+        assert_eq!((report.payments.len(), report.events, report.acknowledged), (3, 12, 11));
+        assert_eq!(report.answers, BTreeMap::from([(200, 11), (409, 1), (503, 1)]));
+    }
+
+    #[tokio::test]
+    async fn a_refused_signature_ends_the_run() {
+        let sent = send(endpoint(vec![StatusCode::UNAUTHORIZED]).await, Plan::new(StoryName::Paid, 1)).await;
+        assert!(matches!(sent, Err(SendError::SignatureRefused(_))), "{sent:?}");
+    }
+
+    #[tokio::test]
+    async fn a_port_where_nothing_listens_ends_the_run() {
+        let reserved = TcpSocket::new_v4().unwrap();
+        reserved.bind("127.0.0.1:0".parse().unwrap()).unwrap();
+        let sent = send(target(reserved.local_addr().unwrap()), Plan::new(StoryName::Paid, 1)).await;
+        assert!(matches!(sent, Err(SendError::Unreachable(..))), "{sent:?}");
+    }
+}

@@ -1,0 +1,81 @@
+//! Tells a story as Stripe would: `objects` is what Stripe holds after each step, `shapes` writes those
+//! objects in one API version, and an event is a snapshot of one of them.
+
+mod customer;
+mod ids;
+mod objects;
+mod shapes;
+#[cfg(test)]
+mod tests;
+mod version;
+
+use bytes::Bytes;
+use hmac::{Hmac, KeyInit, Mac};
+use sha2::Sha256;
+
+use super::json::{Json, object, only_if};
+use super::story::Story;
+use objects::{Change, Objects};
+use shapes::Shapes;
+pub use version::ApiVersion;
+
+pub const SIGNATURE_HEADER: &str = "stripe-signature";
+
+pub struct Rendered {
+    /// The PaymentIntent.
+    pub payment_id: String,
+    /// The connected account, `acct_…`.
+    pub sub_account: Option<String>,
+    /// In the order in which they happened.
+    pub events: Vec<Event>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Event {
+    /// The same in every API version that has this event.
+    pub id: String,
+    pub kind: &'static str,
+    pub created: i64,
+    pub body: Bytes,
+}
+
+/// # Panics
+/// If the story is impossible, such as a capture with no authorization.
+pub fn render(story: &Story, version: ApiVersion) -> Rendered {
+    let mut objects = Objects::new(story, version);
+    let mut events = vec![snapshot(&objects, Objects::CREATED)];
+    for step in &story.steps {
+        let changes = objects.apply(step);
+        events.extend(changes.into_iter().map(|change| snapshot(&objects, change)));
+    }
+    Rendered { payment_id: objects.intent.id, sub_account: objects.account, events }
+}
+
+/// The value of the `Stripe-Signature` header.
+pub fn sign(secret: &str, unix_time: i64, body: &[u8]) -> String {
+    let mut mac = Hmac::<Sha256>::new_from_slice(secret.as_bytes()).expect("HMAC takes any key length");
+    mac.update(format!("{unix_time}.").as_bytes());
+    mac.update(body);
+    format!("t={unix_time},v1={}", hex::encode(mac.finalize().into_bytes()))
+}
+
+fn snapshot(objects: &Objects, (kind, subject): Change) -> Event {
+    let id = objects.ids.event(kind);
+    let (request, idempotency_key) = objects.ids.request();
+    let envelope = object! {
+        "id": &id,
+        "object": "event",
+        "account": only_if(objects.account.is_some(), objects.account.as_ref()),
+        "api_version": objects.version.as_str(),
+        "created": objects.now,
+        "data": object! { "object": Shapes { objects, version: objects.version }.of(subject) },
+        "livemode": false,
+        "pending_webhooks": 1,
+        "request": object! { "id": request, "idempotency_key": idempotency_key },
+        "type": kind,
+    };
+    let mut body = Vec::with_capacity(4608);
+    serde_json::to_writer_pretty(&mut body, &envelope).expect("writing to memory cannot fail");
+    drop(envelope);
+    Event { id, kind, created: objects.now, body: body.into() }
+}
