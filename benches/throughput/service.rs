@@ -1,0 +1,84 @@
+//! The service under test, as a process of its own.
+
+use std::net::{SocketAddr, TcpListener};
+use std::process::{Child, Command};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use tempfile::NamedTempFile;
+
+use crate::client::Connection;
+
+pub const ENDPOINT: &str = "bench";
+pub const SECRET: &str = "whsec_OnlyForTheThroughputBenchmark000";
+const START_LIMIT: Duration = Duration::from_secs(30);
+
+pub struct Service {
+    pub address: SocketAddr,
+    process: Child,
+    _config: NamedTempFile,
+}
+
+impl Service {
+    pub async fn start(database_url: &str) -> Result<Self> {
+        let (address, admin) = free_addresses()?;
+        let config = NamedTempFile::with_suffix(".toml")?;
+        // Requests are signed before the run, so the tolerance must outlast it.
+        let settings = format!(
+            r#"
+            [server]
+            listen = "{address}"
+            [admin]
+            listen = "{admin}"
+            [endpoints.{ENDPOINT}]
+            provider = "stripe"
+            mode = "test"
+            tolerance = "1h"
+            reference_from = "metadata.order_id"
+            secrets = [{{ env = "BENCH_WEBHOOK_SECRET" }}]
+            "#
+        );
+        std::fs::write(&config, settings)?;
+        let process = Command::new(env!("CARGO_BIN_EXE_hookledger"))
+            .arg("serve")
+            .env("DATABASE_URL", database_url)
+            .env("HOOKLEDGER_CONFIG", config.path())
+            .env("BENCH_WEBHOOK_SECRET", SECRET)
+            .stdout(std::io::stderr())
+            .spawn()?;
+        let mut service = Self { address, process, _config: config };
+        let ready = tokio::time::timeout(START_LIMIT, service.wait_until_ready()).await;
+        ready.with_context(|| format!("the service was not ready within {START_LIMIT:?}"))??;
+        Ok(service)
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.process.id()
+    }
+
+    async fn wait_until_ready(&mut self) -> Result<()> {
+        loop {
+            if let Some(status) = self.process.try_wait()? {
+                bail!("the service ended before it was ready ({status})");
+            }
+            if let Ok(mut connection) = Connection::open(self.address).await
+                && connection.ask(b"GET /readyz HTTP/1.1\r\nhost: localhost\r\n\r\n").await? == 200
+            {
+                return Ok(());
+            }
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+    }
+}
+
+impl Drop for Service {
+    fn drop(&mut self) {
+        _ = self.process.kill();
+        _ = self.process.wait();
+    }
+}
+
+fn free_addresses() -> Result<(SocketAddr, SocketAddr)> {
+    let (first, second) = (TcpListener::bind("127.0.0.1:0")?, TcpListener::bind("127.0.0.1:0")?);
+    Ok((first.local_addr()?, second.local_addr()?))
+}
