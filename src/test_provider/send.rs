@@ -124,6 +124,7 @@ struct Sender {
 }
 
 impl Sender {
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, which test events do not need")]
     fn new(target: Target) -> Result<Self, SendError> {
         // Fails only if a provider is installed already.
         _ = rustls::crypto::ring::default_provider().install_default();
