@@ -1,0 +1,54 @@
+//! Whose money it is.
+
+use std::fmt;
+
+use super::words::words;
+
+words! {
+    #[derive(Default)]
+    Mode {
+        #[default]
+        Live = "live",
+        Test = "test",
+    }
+}
+
+/// The scope within which a provider's event and payment IDs are unique.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Account {
+    pub provider: String,
+    /// The configured name, or `name/sub` for a sub-account.
+    pub name: String,
+    pub mode: Mode,
+}
+
+impl Account {
+    pub fn with_sub_account(&self, sub_account: Option<&str>) -> Self {
+        match sub_account {
+            Some(sub) => Self { name: format!("{}/{sub}", self.name), ..self.clone() },
+            None => self.clone(),
+        }
+    }
+
+    pub fn payment(&self, id: &str) -> PaymentKey {
+        PaymentKey { id: id.to_owned(), account: self.clone() }
+    }
+}
+
+impl fmt::Display for Account {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}:{}", self.provider, self.name, self.mode)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct PaymentKey {
+    pub id: String,
+    pub account: Account,
+}
+
+impl fmt::Display for PaymentKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.account, self.id)
+    }
+}

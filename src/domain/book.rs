@@ -1,0 +1,190 @@
+//! Applies events to the payments that a transaction has locked, and collects what has to be written.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+
+use super::account::{Account, PaymentKey};
+use super::doubt::{Doubt, doubts};
+use super::evidence::Evidence;
+use super::failure::Failure;
+use super::ledger::{Movement, Posting, Transfer, transfers};
+use super::message::{Announce, Change, Message};
+use super::outcome::Effect;
+use super::payment::{Payment, same_currency};
+use super::state::State;
+use super::{InboxId, Timestamp};
+
+/// An event's evidence, and where it came from.
+#[derive(Clone, Debug)]
+pub struct Proof {
+    pub inbox_id: InboxId,
+    pub evidence: Evidence,
+}
+
+pub struct Book {
+    now: Timestamp,
+    /// A payment that is absent here does not exist yet.
+    pub payments: HashMap<PaymentKey, Payment>,
+    /// The applied events of each payment that may turn out to be an alias.
+    pub histories: HashMap<PaymentKey, Vec<Proof>>,
+    changed: BTreeSet<PaymentKey>,
+    joined: Vec<PaymentKey>,
+    pub transfers: Vec<Transfer>,
+    pub messages: Vec<Message>,
+    doubts_before: BTreeMap<PaymentKey, Vec<Doubt>>,
+}
+
+impl Book {
+    pub fn new(payments: HashMap<PaymentKey, Payment>, now: Timestamp) -> Self {
+        Self {
+            now,
+            payments,
+            histories: HashMap::new(),
+            changed: BTreeSet::new(),
+            joined: Vec::new(),
+            transfers: Vec::new(),
+            messages: Vec::new(),
+            doubts_before: BTreeMap::new(),
+        }
+    }
+
+    /// The payment that a name stands for.
+    pub fn resolve(&self, mut key: PaymentKey) -> PaymentKey {
+        while let Some(target) = self.payments.get(&key).and_then(|payment| payment.alias_of.as_ref()) {
+            key.id.clone_from(target);
+        }
+        key
+    }
+
+    /// Merges one event and books the difference. On failure nothing has changed.
+    pub fn apply(&mut self, account: &Account, proof: &Proof, announce: Announce) -> Result<Effect, Failure> {
+        let key = self.resolve(account.payment(&proof.evidence.payment));
+        let aliases = self.new_aliases(&key, &proof.evidence);
+        let known = aliases.iter().chain([&key]).filter_map(|name| self.payments.get(name));
+        known
+            .map(|payment| payment.memory.facts.currency)
+            .try_fold(proof.evidence.currency, |seen, known| same_currency(known, seen))?;
+
+        let mut proofs = Vec::new();
+        for alias in &aliases {
+            proofs.extend(self.absorb(alias, &key, proof, announce));
+        }
+        proofs.push(proof.clone());
+
+        let payment = self.edit(&key);
+        let (before, memory) = (payment.state.clone(), payment.memory.clone());
+        let postings: Vec<Posting> =
+            proofs.iter().flat_map(|p| payment.merge(&p.evidence, p.inbox_id)).collect();
+        let waits = |movement| payment.memory.facts.keeps_waiting(movement);
+        let is_early = proof.evidence.dependent_movement().is_some_and(waits);
+        // Events that came from an alias may have been waiting there.
+        payment.memory.awaited |= is_early || proofs.len() > 1;
+
+        let effect = match () {
+            () if !postings.is_empty() => Effect::Booked,
+            () if payment.state != before || payment.revision == 0 => Effect::Updated,
+            () => Effect::NoChange,
+        };
+        if effect != Effect::NoChange
+            || payment.memory != memory
+            || proof.evidence.item_keys().next().is_some()
+        {
+            self.changed.insert(key.clone());
+        }
+        if effect != Effect::NoChange {
+            self.record(&key, &before, postings, proof, announce);
+        }
+        self.histories.entry(key).or_default().extend(proofs);
+        Ok(if is_early { Effect::AwaitsCapture } else { effect })
+    }
+
+    pub fn changed_payments(&self) -> Vec<(&PaymentKey, &Payment)> {
+        self.changed.iter().map(|key| (key, &self.payments[key])).collect()
+    }
+
+    /// The payments that became aliases, with the ID that their events now belong to.
+    pub fn joins(&self) -> Vec<(PaymentKey, String)> {
+        self.joined.iter().map(|alias| (alias.clone(), self.resolve(alias.clone()).id)).collect()
+    }
+
+    /// Whether an event about `movement` of this payment has to wait for the capture.
+    pub fn keeps_waiting(&self, key: &PaymentKey, movement: Movement) -> bool {
+        self.payments.get(key).is_none_or(|payment| payment.memory.facts.keeps_waiting(movement))
+    }
+
+    /// The payments and movements for which earlier events need wait no longer.
+    pub fn end_waits(&mut self) -> Vec<(PaymentKey, Movement)> {
+        let mut ended = Vec::new();
+        for key in &self.changed {
+            let Some(Payment { memory, .. }) = self.payments.get_mut(key) else { continue };
+            if memory.awaited {
+                let over = [Movement::Refund, Movement::Dispute].into_iter();
+                ended.extend(over.filter(|m| !memory.facts.keeps_waiting(*m)).map(|m| (key.clone(), m)));
+                memory.awaited = !memory.facts.capture_known();
+            }
+        }
+        ended
+    }
+
+    /// Each payment that the events spoke of, with its doubts before and after them.
+    pub fn doubts(&self) -> impl Iterator<Item = (&PaymentKey, &[Doubt], Vec<Doubt>)> {
+        let now = |key| doubts(&self.payments[key].memory.facts);
+        self.doubts_before.iter().map(move |(key, before)| (key, before.as_slice(), now(key)))
+    }
+
+    /// The first alias of a name stands, so aliases never form a cycle.
+    fn new_aliases(&self, key: &PaymentKey, evidence: &Evidence) -> BTreeSet<PaymentKey> {
+        let names = evidence.aliases.iter().map(|alias| key.account.payment(alias));
+        let is_free =
+            |name: &PaymentKey| self.payments.get(name).is_none_or(|known| known.alias_of.is_none());
+        names.filter(|name| name != key && is_free(name)).collect()
+    }
+
+    /// Makes `alias` a name of `into`. Whatever was booked under it is reversed, and its events are
+    /// returned to be applied again.
+    fn absorb(
+        &mut self,
+        alias: &PaymentKey,
+        into: &PaymentKey,
+        proof: &Proof,
+        announce: Announce,
+    ) -> Vec<Proof> {
+        let payment = self.edit(alias);
+        let (before, existed) = (payment.state.clone(), payment.revision > 0);
+        let reversals = payment.become_alias(&into.id, proof.evidence.at, proof.inbox_id);
+        self.changed.insert(alias.clone());
+        if existed {
+            self.joined.push(alias.clone());
+            self.record(alias, &before, reversals, proof, announce);
+        }
+        self.histories.remove(alias).unwrap_or_default()
+    }
+
+    fn edit(&mut self, key: &PaymentKey) -> &mut Payment {
+        let payment = self.payments.entry(key.clone()).or_default();
+        self.doubts_before.entry(key.clone()).or_insert_with(|| doubts(&payment.memory.facts));
+        payment
+    }
+
+    fn record(
+        &mut self,
+        key: &PaymentKey,
+        before: &State,
+        postings: Vec<Posting>,
+        by: &Proof,
+        announce: Announce,
+    ) {
+        let payment = self.payments.get_mut(key).expect("the payment was just edited");
+        payment.advance_revision(self.now);
+        let change = Change {
+            payment: key,
+            revision: payment.revision,
+            before,
+            after: &payment.state,
+            postings: &postings,
+            inbox_id: by.inbox_id,
+            at: by.evidence.at,
+        };
+        self.messages.extend(change.messages(announce));
+        self.transfers.extend(transfers(key, payment.revision, postings));
+    }
+}

@@ -1,0 +1,133 @@
+//! What one event proves about one payment, in terms that fit every provider.
+
+use chrono::serde::{ts_microseconds, ts_seconds};
+use serde::{Deserialize, Serialize};
+
+use super::Timestamp;
+use super::item::Item;
+use super::ledger::Movement;
+use super::money::Currency;
+
+/// Stored with the event's outcome, so that the money can be derived again after the body is erased.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Evidence {
+    pub payment: String,
+    /// Other IDs by which events can name this payment, such as its charge.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub aliases: Vec<String>,
+    /// The currency of the money that is held or moved. A mere intention does not fix it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub currency: Option<Currency>,
+    /// When the provider says that the event happened.
+    #[serde(with = "ts_seconds")]
+    pub at: Timestamp,
+    /// Any order gives the same state, but transfers are booked in this one.
+    pub facts: Vec<Fact>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Fact {
+    Price(Price),
+    Reference(Reference),
+    Authorized,
+    AttemptFailed,
+    Canceled,
+    /// All captures together have reached this amount.
+    CapturedTotal {
+        amount: i64,
+        #[serde(with = "ts_seconds")]
+        at: Timestamp,
+    },
+    /// This amount was captured, unless an exact total says that part of it was released.
+    CapturedAtMost {
+        amount: i64,
+        #[serde(with = "ts_seconds")]
+        at: Timestamp,
+    },
+    /// The refunded total has been this amount, at some time before we received the event.
+    RefundedTotal {
+        amount: i64,
+        #[serde(with = "ts_microseconds")]
+        received_at: Timestamp,
+    },
+    Item {
+        movement: Movement,
+        id: String,
+        #[serde(with = "ts_seconds")]
+        at: Timestamp,
+        item: Item,
+    },
+    Release(Release),
+    /// A look-up that began at this time listed every refund.
+    RefundsListed(#[serde(with = "ts_microseconds")] Timestamp),
+}
+
+/// What the customer is asked to pay. Where two differ, the greater in field order stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Price {
+    /// Authorised or paid, so no longer open to change.
+    pub firm: bool,
+    pub amount: i64,
+    pub currency: Currency,
+}
+
+/// The merchant's order ID. Where two differ, the greater in field order stands.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Reference {
+    /// How much the provider's translation trusts the field that it came from.
+    pub rank: u8,
+    pub text: String,
+}
+
+/// What is known of the uncaptured rest of an authorisation, which some providers report as a refund.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Release {
+    /// This much was left uncaptured.
+    Uncaptured(i64),
+    /// The event's shape implies that the refunds include a release of this much.
+    Implied(i64),
+    /// After the capture, the refunds were too small to include a release.
+    Absent,
+    /// The provider's own books say that exactly this much of the refunds is a release.
+    Confirmed(i64),
+}
+
+impl Evidence {
+    /// The payment's ID and its aliases.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.payment).chain(&self.aliases).map(String::as_str)
+    }
+
+    /// The keys of the items that these facts speak of.
+    pub fn item_keys(&self) -> impl Iterator<Item = String> {
+        self.facts.iter().filter_map(|fact| match fact {
+            Fact::Item { movement, id, .. } => Some(Item::key(*movement, id)),
+            _ => None,
+        })
+    }
+
+    /// The movement told of here that cannot be booked without a capture. A dispute waits longer than
+    /// a refund, so it comes first.
+    pub fn dependent_movement(&self) -> Option<Movement> {
+        let movements = self.facts.iter().filter_map(|fact| match fact {
+            Fact::Item { movement, .. } if *movement != Movement::Capture => Some(*movement),
+            Fact::RefundedTotal { .. } => Some(Movement::Refund),
+            _ => None,
+        });
+        movements.max()
+    }
+}
+
+impl Fact {
+    /// When the money moved, where the fact knows better than its event.
+    pub fn at(&self) -> Option<Timestamp> {
+        match self {
+            Self::CapturedTotal { at, .. } | Self::CapturedAtMost { at, .. } | Self::Item { at, .. } => {
+                Some(*at)
+            }
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,194 @@
+//! The merge. Every field only ever joins (a maximum, an "or", a sum over merged items), so the result
+//! depends on the set of facts and never on their order or repetition.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::evidence::{Fact, Price, Reference, Release};
+use super::item::{Item, is_default};
+use super::ledger::Movement;
+use super::money::Currency;
+use super::state::{Amounts, State, Status};
+
+pub type Items = BTreeMap<String, Item>;
+
+/// All facts of one payment in constant space. Items are kept beside it and show here as sums, so that
+/// an event costs the same however many came before it.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Facts {
+    #[serde(skip_serializing_if = "is_default")]
+    pub currency: Option<Currency>,
+    #[serde(skip_serializing_if = "is_default")]
+    price: Option<Price>,
+    #[serde(skip_serializing_if = "is_default")]
+    reference: Option<Reference>,
+    #[serde(skip_serializing_if = "is_default")]
+    authorized: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    attempt_failed: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    canceled: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    captures: Tally,
+    #[serde(skip_serializing_if = "is_default")]
+    captured_at_most: i64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) refunds: Tally,
+    #[serde(skip_serializing_if = "is_default")]
+    disputes: Tally,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) release: Releases,
+    /// When the latest refunded total was received, in microseconds.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) total_received: i64,
+    /// When the latest look-up that listed all refunds began, in microseconds.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) refunds_listed: i64,
+}
+
+/// One kind of movement, as items and as a running total.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Tally {
+    #[serde(skip_serializing_if = "is_default")]
+    pub live: i128,
+    #[serde(skip_serializing_if = "is_default")]
+    pub failed: i128,
+    #[serde(skip_serializing_if = "is_default")]
+    pub highest_total: i128,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Releases {
+    pub uncaptured: i64,
+    pub implied: i64,
+    pub absent: bool,
+    pub confirmed: Option<i64>,
+}
+
+fn raise<T: Ord>(known: &mut T, seen: T) {
+    if seen > *known {
+        *known = seen;
+    }
+}
+
+fn narrow(sum: i128) -> i64 {
+    i64::try_from(sum.max(0)).unwrap_or(i64::MAX)
+}
+
+impl Facts {
+    /// `items` must hold the item that `fact` speaks of, if the payment already has it.
+    pub fn merge(&mut self, fact: &Fact, items: &mut Items) {
+        match fact {
+            Fact::Price(price) => raise(&mut self.price, Some(*price)),
+            Fact::Reference(reference) => raise(&mut self.reference, Some(reference.clone())),
+            Fact::Authorized => self.authorized = true,
+            Fact::AttemptFailed => self.attempt_failed = true,
+            Fact::Canceled => self.canceled = true,
+            Fact::CapturedTotal { amount, .. } => raise(&mut self.captures.highest_total, (*amount).into()),
+            Fact::CapturedAtMost { amount, .. } => raise(&mut self.captured_at_most, *amount),
+            Fact::RefundedTotal { amount, received_at } => {
+                raise(&mut self.refunds.highest_total, (*amount).into());
+                raise(&mut self.total_received, received_at.timestamp_micros());
+            }
+            Fact::RefundsListed(began) => raise(&mut self.refunds_listed, began.timestamp_micros()),
+            Fact::Release(Release::Uncaptured(amount)) => raise(&mut self.release.uncaptured, *amount),
+            Fact::Release(Release::Implied(amount)) => raise(&mut self.release.implied, *amount),
+            Fact::Release(Release::Absent) => self.release.absent = true,
+            Fact::Release(Release::Confirmed(amount)) => raise(&mut self.release.confirmed, Some(*amount)),
+            Fact::Item { movement, id, item, .. } => {
+                let tally = match movement {
+                    Movement::Capture => &mut self.captures,
+                    Movement::Refund => &mut self.refunds,
+                    Movement::Dispute => &mut self.disputes,
+                };
+                let known = items.entry(Item::key(*movement, id)).or_default();
+                let (live, failed) = (known.live(), known.failed());
+                known.merge(item);
+                tally.live += known.live() - live;
+                tally.failed += known.failed() - failed;
+            }
+        }
+    }
+
+    /// Whether money was ever captured, even if that capture failed later.
+    pub fn capture_known(&self) -> bool {
+        self.captures != Tally::default() || self.captured_at_most > 0
+    }
+
+    /// Whether an event about `movement` has to wait. A canceled payment will never be captured, and
+    /// what looks like its refund is the released hold.
+    pub fn keeps_waiting(&self, movement: Movement) -> bool {
+        let is_release = self.canceled && movement == Movement::Refund;
+        !self.capture_known() && !is_release
+    }
+
+    fn captured(&self) -> i64 {
+        let Tally { live, failed, highest_total } = self.captures;
+        let total = if highest_total > 0 { highest_total } else { self.captured_at_most.into() };
+        // A total covers the whole payment, so items that describe the same money cannot add to it.
+        narrow(if total > 0 { live.min(total).max(total - failed) } else { live })
+    }
+
+    /// The part of the reported refunds that is taken to be a released authorisation, before any look-up.
+    pub(super) fn implied_release(&self) -> i64 {
+        let exact = narrow(self.captures.highest_total);
+        let overstated = if exact > 0 { self.captured_at_most - exact } else { 0 };
+        self.release.implied.max(overstated)
+    }
+
+    pub(super) fn released(&self) -> i64 {
+        self.release.confirmed.unwrap_or_else(|| self.implied_release())
+    }
+
+    /// The refunds as the provider reports them, with any release.
+    pub(super) fn reported_refunds(&self) -> i64 {
+        narrow(self.refunds.live.max(self.refunds.highest_total - self.refunds.failed))
+    }
+
+    /// What the facts prove, whether or not it can be booked yet.
+    pub fn proven(&self) -> Amounts {
+        Amounts {
+            captured: self.captured(),
+            refunded: (self.reported_refunds() - self.released()).max(0),
+            disputed: narrow(self.disputes.live),
+        }
+    }
+
+    /// What the ledger should hold.
+    pub fn bookable(&self) -> Amounts {
+        if !self.capture_known() {
+            return Amounts::default();
+        }
+        let proven = self.proven();
+        Amounts { refunded: proven.refunded.min(proven.captured), ..proven }
+    }
+
+    pub fn state(&self) -> State {
+        let amounts = self.bookable();
+        let currency = self.currency.or(self.price.map(|price| price.currency));
+        State {
+            reference: self.reference.as_ref().map(|reference| reference.text.clone()),
+            status: self.status(amounts),
+            currency,
+            amount: self.price.filter(|price| Some(price.currency) == currency).map(|price| price.amount),
+            amounts,
+        }
+    }
+
+    fn status(&self, amounts: Amounts) -> Status {
+        match amounts {
+            Amounts { captured: 1.., refunded: 0, .. } => Status::Captured,
+            Amounts { captured: 1.., .. } if amounts.refunded < amounts.captured => Status::PartiallyRefunded,
+            Amounts { captured: 1.., .. } => Status::Refunded,
+            _ if self.canceled => Status::Canceled,
+            _ if self.capture_known() => Status::Failed,
+            _ if self.authorized => Status::Authorized,
+            _ if self.attempt_failed => Status::Failed,
+            _ => Status::Pending,
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! One capture, refund or dispute, merged from all that was said of it.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::ledger::Movement;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Item {
+    pub amount: i64,
+    /// The provider's own ordering of this item's states. The highest stage stands.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub stage: i64,
+    /// The money did not move, or went back. Within one stage this is final.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub void: bool,
+    /// The provider's balance movements by ID, with withdrawals positive. Where given, they decide.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub entries: Option<BTreeMap<String, i64>>,
+    /// The entries are in another currency than `amount`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub converted: bool,
+}
+
+pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+impl Item {
+    pub fn key(movement: Movement, id: &str) -> String {
+        format!("{movement}:{id}")
+    }
+
+    /// Commutative, associative and idempotent, with the default item as its identity.
+    pub fn merge(&mut self, other: &Self) {
+        self.amount = self.amount.max(other.amount);
+        (self.stage, self.void) = (self.stage, self.void).max((other.stage, other.void));
+        self.converted |= other.converted;
+        if let Some(theirs) = &other.entries {
+            let ours = self.entries.get_or_insert_default();
+            for (id, amount) in theirs {
+                ours.entry(id.clone()).and_modify(|known| *known = (*known).max(*amount)).or_insert(*amount);
+            }
+        }
+    }
+
+    /// The money that has moved and not gone back.
+    pub fn live(&self) -> i128 {
+        let amount = i128::from(self.amount);
+        let Some(entries) = &self.entries else { return if self.void { 0 } else { amount } };
+        let net: i128 = entries.values().copied().map(i128::from).sum();
+        match net {
+            ..=0 => 0,
+            _ if self.converted => amount,
+            _ => net,
+        }
+    }
+
+    pub fn failed(&self) -> i128 {
+        if self.void { self.amount.into() } else { 0 }
+    }
+}

@@ -1,0 +1,23 @@
+//! The rules of money. Nothing here does I/O or reads a clock.
+
+pub mod account;
+pub mod book;
+pub mod doubt;
+pub mod evidence;
+pub mod facts;
+pub mod failure;
+pub mod item;
+pub mod ledger;
+pub mod message;
+pub mod money;
+pub mod outcome;
+pub mod payment;
+pub mod retry;
+pub mod secret;
+pub mod state;
+pub mod words;
+
+pub type Timestamp = chrono::DateTime<chrono::Utc>;
+
+/// The row number of an event in the inbox.
+pub type InboxId = i64;

@@ -1,0 +1,124 @@
+//! Amounts are whole ISO 4217 minor units, never floats.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+/// Fifteen digits stay exact in JavaScript and in spreadsheets.
+const LARGEST_AMOUNT: i64 = 999_999_999_999_999;
+
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum MoneyError {
+    #[error("is not an ISO 4217 currency")]
+    UnknownCurrency,
+    #[error("is negative")]
+    Negative,
+    #[error("has more than 15 digits")]
+    TooLarge,
+    #[error("has more decimals than {0} allows")]
+    TooPrecise(Currency),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "&str")]
+pub struct Currency(iso_currency::Currency);
+
+impl Currency {
+    pub fn code(self) -> &'static str {
+        self.0.code()
+    }
+
+    pub fn decimals(self) -> u32 {
+        self.0.exponent().map_or(0, u32::from)
+    }
+
+    /// Converts an amount that a provider counts with `decimals` places into minor units.
+    pub fn minor_units(self, amount: i64, decimals: u32) -> Result<i64, MoneyError> {
+        if amount < 0 {
+            return Err(MoneyError::Negative);
+        }
+        let scaled = i128::from(amount) * 10_i128.pow(self.decimals());
+        let divisor = 10_i128.pow(decimals);
+        if scaled % divisor != 0 {
+            return Err(MoneyError::TooPrecise(self));
+        }
+        i64::try_from(scaled / divisor).ok().filter(|n| *n <= LARGEST_AMOUNT).ok_or(MoneyError::TooLarge)
+    }
+
+    /// Minor units as a plain decimal in major units: `-1250` of USD is `-12.50`.
+    pub fn decimal(self, minor_units: i64) -> String {
+        let places = self.decimals() as usize;
+        let sign = if minor_units < 0 { "-" } else { "" };
+        let digits = format!("{:0width$}", minor_units.unsigned_abs(), width = places + 1);
+        let (whole, fraction) = digits.split_at(digits.len() - places);
+        if places == 0 { format!("{sign}{whole}") } else { format!("{sign}{whole}.{fraction}") }
+    }
+}
+
+impl FromStr for Currency {
+    type Err = MoneyError;
+
+    fn from_str(code: &str) -> Result<Self, MoneyError> {
+        iso_currency::Currency::from_code(&code.to_ascii_uppercase())
+            .map(Self)
+            .ok_or(MoneyError::UnknownCurrency)
+    }
+}
+
+impl TryFrom<String> for Currency {
+    type Error = MoneyError;
+
+    fn try_from(code: String) -> Result<Self, MoneyError> {
+        code.parse()
+    }
+}
+
+impl From<Currency> for &str {
+    fn from(currency: Currency) -> Self {
+        currency.code()
+    }
+}
+
+impl Ord for Currency {
+    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+        self.code().cmp(other.code())
+    }
+}
+
+impl PartialOrd for Currency {
+    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl fmt::Display for Currency {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.code())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn currency(code: &str) -> Currency {
+        code.parse().unwrap()
+    }
+
+    #[test]
+    fn provider_units_become_exact_minor_units() {
+        assert_eq!(currency("isk").minor_units(500, 2), Ok(5));
+        assert_eq!(currency("mga").minor_units(5, 0), Ok(500));
+        assert_eq!(currency("isk").minor_units(550, 2), Err(MoneyError::TooPrecise(currency("ISK"))));
+        assert_eq!(currency("usd").minor_units(-1, 2), Err(MoneyError::Negative));
+        assert_eq!(currency("mga").minor_units(i64::MAX, 0), Err(MoneyError::TooLarge));
+    }
+
+    #[test]
+    fn decimals_follow_the_currency() {
+        assert_eq!(currency("usd").decimal(-5), "-0.05");
+        assert_eq!(currency("jpy").decimal(80), "80");
+        assert_eq!(currency("kwd").decimal(18_600), "18.600");
+    }
+}

@@ -1,0 +1,131 @@
+//! How an event ended: the marker that is written with its effects.
+
+use super::evidence::Evidence;
+use super::failure::{Failure, Reason};
+use super::ledger::Movement;
+use super::message::Cause;
+use super::retry::Schedule;
+use super::words::words;
+use super::{InboxId, Timestamp};
+
+words! {
+    /// How an event reached the inbox.
+    Source {
+        Webhook = "webhook",
+        /// Read from the provider's API: a payment's present state, or an event that never arrived.
+        Lookup = "lookup",
+    }
+}
+
+impl Source {
+    pub fn cause(self) -> Cause {
+        match self {
+            Self::Webhook => Cause::Webhook,
+            Self::Lookup => Cause::Lookup,
+        }
+    }
+}
+
+words! {
+    EventStatus {
+        Processing = "processing",
+        Retrying = "retrying",
+        Waiting = "waiting",
+        Succeeded = "succeeded",
+        Failed = "failed",
+        Held = "held",
+        Discarded = "discarded",
+    }
+}
+
+words! {
+    /// What an event did, or why it did nothing.
+    Effect {
+        /// It moved money.
+        Booked = "booked",
+        /// It changed the payment and moved no money.
+        Updated = "updated",
+        /// Other events had already told as much.
+        NoChange = "no_change",
+        /// It is not about a payment.
+        NoPayment = "no_payment",
+        /// A test event on a live endpoint, or the reverse.
+        WrongMode = "wrong_mode",
+        AwaitsCapture = "awaits_capture",
+        AwaitsLookup = "awaits_lookup",
+        /// The provider was asked, and its answer is another event.
+        LookedUp = "looked_up",
+        /// It came early, and took effect once its payment was captured or canceled.
+        AppliedLate = "applied_late",
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub inbox_id: InboxId,
+    pub status: EventStatus,
+    pub effect: Option<Effect>,
+    pub reason: Option<Reason>,
+    pub last_error: Option<String>,
+    pub attempts: i32,
+    pub payment_id: Option<String>,
+    /// Present exactly when these facts are part of the payment.
+    pub evidence: Option<Evidence>,
+    /// The movement that cannot be booked without the payment's capture.
+    pub early: Option<Movement>,
+    pub forwarded: bool,
+    /// When the event goes back into the queue.
+    pub due_at: Option<Timestamp>,
+}
+
+impl Outcome {
+    /// The outcome of an event that no worker has finished with.
+    pub fn pending(inbox_id: InboxId) -> Self {
+        Self {
+            inbox_id,
+            status: EventStatus::Processing,
+            effect: None,
+            reason: None,
+            last_error: None,
+            attempts: 0,
+            payment_id: None,
+            evidence: None,
+            early: None,
+            forwarded: false,
+            due_at: None,
+        }
+    }
+
+    /// The marker check: a worker leaves any other event as it is.
+    pub fn is_open(&self) -> bool {
+        matches!(self.status, EventStatus::Processing | EventStatus::Retrying | EventStatus::Waiting)
+    }
+
+    pub fn succeed(&mut self, effect: Effect) {
+        self.set(EventStatus::Succeeded, None);
+        self.effect = Some(effect);
+    }
+
+    pub fn wait(&mut self, effect: Effect, until: Option<Timestamp>) {
+        self.set(EventStatus::Waiting, until);
+        self.effect = Some(effect);
+    }
+
+    /// A transient failure is retried while the schedule lasts. Any other makes a dead letter.
+    pub fn fail(&mut self, failure: &Failure, schedule: &Schedule, now: Timestamp, jitter: f64) {
+        let (reason, retry_at) = match failure {
+            Failure::Permanent(reason, _) => (*reason, None),
+            Failure::Transient(_) => {
+                (Reason::RetriesExhausted, schedule.next_attempt(self.attempts, now, jitter))
+            }
+        };
+        self.set(if retry_at.is_some() { EventStatus::Retrying } else { EventStatus::Failed }, retry_at);
+        self.reason = retry_at.is_none().then_some(reason);
+        self.last_error = Some(failure.to_string());
+    }
+
+    fn set(&mut self, status: EventStatus, due_at: Option<Timestamp>) {
+        (self.status, self.due_at) = (status, due_at);
+        (self.effect, self.reason, self.last_error) = (None, None, None);
+    }
+}

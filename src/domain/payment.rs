@@ -1,0 +1,143 @@
+//! One payment: its facts, and the ledger following them.
+
+use chrono::serde::ts_seconds;
+use serde::{Deserialize, Serialize};
+
+use super::evidence::Evidence;
+use super::facts::{Facts, Items};
+use super::failure::{Failure, Reason};
+use super::item::is_default;
+use super::ledger::{Movement, Posting};
+use super::money::Currency;
+use super::state::{Amounts, State};
+use super::{InboxId, Timestamp};
+
+/// Early movements past this many are booked together with the last one.
+const EARLY_MOVEMENTS_KEPT: usize = 32;
+
+#[derive(Clone, Debug, Default)]
+pub struct Payment {
+    pub memory: Memory,
+    /// Every item, or at least those that the events in hand speak of.
+    pub items: Items,
+    /// The state as last booked and shown.
+    pub state: State,
+    pub revision: i64,
+    /// Set where this ID is only another name of a payment.
+    pub alias_of: Option<String>,
+}
+
+/// What a payment keeps between events, besides its items.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Memory {
+    pub facts: Facts,
+    #[serde(skip_serializing_if = "is_default")]
+    early: Vec<Early>,
+    /// Some event has been left waiting for this payment's capture.
+    #[serde(skip_serializing_if = "is_default")]
+    pub awaited: bool,
+}
+
+/// A refund or dispute that came before the capture. It is kept so that its transfer gets its own date
+/// and evidence.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Early {
+    movement: Movement,
+    /// The movement's reported total, with this one.
+    total: i64,
+    #[serde(with = "ts_seconds")]
+    at: Timestamp,
+    inbox_id: InboxId,
+}
+
+/// Fails if two amounts of one payment are in different currencies.
+pub fn same_currency(known: Option<Currency>, seen: Option<Currency>) -> Result<Option<Currency>, Failure> {
+    match (known, seen) {
+        (Some(known), Some(seen)) if known != seen => Err(Failure::Permanent(
+            Reason::CurrencyMismatch,
+            format!("the event's money is in {seen}, but the payment's is in {known}"),
+        )),
+        _ => Ok(known.or(seen)),
+    }
+}
+
+impl Payment {
+    /// Merges an event's facts, and returns the postings that bring the ledger up to the new state.
+    /// The caller has checked the currency.
+    pub fn merge(&mut self, evidence: &Evidence, inbox_id: InboxId) -> Vec<Posting> {
+        let mut postings = Vec::new();
+        self.memory.facts.currency = self.memory.facts.currency.or(evidence.currency);
+        for fact in &evidence.facts {
+            let before = self.reported();
+            self.memory.facts.merge(fact, &mut self.items);
+            let at = fact.at().unwrap_or(evidence.at);
+            if self.memory.facts.capture_known() {
+                self.book(at, inbox_id, &mut postings);
+            } else {
+                self.remember_early(before, at, inbox_id);
+            }
+        }
+        self.state = self.memory.facts.state();
+        postings
+    }
+
+    /// Reverses everything, since the payment has turned out to be `other` under another name.
+    pub fn become_alias(&mut self, other: &str, at: Timestamp, inbox_id: InboxId) -> Vec<Posting> {
+        let mut postings = Vec::new();
+        for &movement in Movement::ALL {
+            self.post(movement, 0, at, inbox_id, &mut postings);
+        }
+        self.state.status = Default::default();
+        (self.memory, self.items, self.alias_of) = (Memory::default(), Items::new(), Some(other.to_owned()));
+        postings
+    }
+
+    /// Microseconds of the clock, so that revisions keep growing after a restore from backup.
+    pub fn advance_revision(&mut self, now: Timestamp) {
+        self.revision = (self.revision + 1).max(now.timestamp_micros());
+    }
+
+    fn reported(&self) -> Amounts {
+        Amounts { refunded: self.memory.facts.reported_refunds(), ..self.memory.facts.proven() }
+    }
+
+    fn remember_early(&mut self, before: Amounts, at: Timestamp, inbox_id: InboxId) {
+        let after = self.reported();
+        for movement in [Movement::Refund, Movement::Dispute] {
+            if after[movement] > before[movement] {
+                self.memory.early.truncate(EARLY_MOVEMENTS_KEPT - 1);
+                self.memory.early.push(Early { movement, total: after[movement], at, inbox_id });
+            }
+        }
+    }
+
+    fn book(&mut self, at: Timestamp, inbox_id: InboxId, postings: &mut Vec<Posting>) {
+        let target = self.memory.facts.bookable();
+        self.post(Movement::Capture, target.captured, at, inbox_id, postings);
+        for early in std::mem::take(&mut self.memory.early) {
+            let released = if early.movement == Movement::Refund { self.memory.facts.released() } else { 0 };
+            let total = (early.total - released).min(target[early.movement]);
+            if total > self.state.amounts[early.movement] {
+                self.post(early.movement, total, early.at, early.inbox_id, postings);
+            }
+        }
+        self.post(Movement::Refund, target.refunded, at, inbox_id, postings);
+        self.post(Movement::Dispute, target.disputed, at, inbox_id, postings);
+    }
+
+    fn post(
+        &mut self,
+        movement: Movement,
+        total: i64,
+        at: Timestamp,
+        inbox_id: InboxId,
+        out: &mut Vec<Posting>,
+    ) {
+        let change = total - std::mem::replace(&mut self.state.amounts[movement], total);
+        if change != 0 {
+            let currency = self.memory.facts.currency.expect("evidence of money names its currency");
+            out.push(Posting { movement, change, currency, effective_at: at, inbox_id });
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! A payment as its readers see it.
+
+use serde::{Deserialize, Serialize};
+
+use super::ledger::Movement;
+use super::money::Currency;
+use super::words::words;
+
+words! {
+    #[derive(Default)]
+    Status {
+        #[default]
+        Pending = "pending",
+        Failed = "failed",
+        Authorized = "authorized",
+        Canceled = "canceled",
+        Captured = "captured",
+        PartiallyRefunded = "partially_refunded",
+        Refunded = "refunded",
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Amounts {
+    pub captured: i64,
+    pub refunded: i64,
+    pub disputed: i64,
+}
+
+impl std::ops::Index<Movement> for Amounts {
+    type Output = i64;
+
+    fn index(&self, movement: Movement) -> &i64 {
+        match movement {
+            Movement::Capture => &self.captured,
+            Movement::Refund => &self.refunded,
+            Movement::Dispute => &self.disputed,
+        }
+    }
+}
+
+impl std::ops::IndexMut<Movement> for Amounts {
+    fn index_mut(&mut self, movement: Movement) -> &mut i64 {
+        match movement {
+            Movement::Capture => &mut self.captured,
+            Movement::Refund => &mut self.refunded,
+            Movement::Dispute => &mut self.disputed,
+        }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+pub struct State {
+    pub reference: Option<String>,
+    pub status: Status,
+    pub currency: Option<Currency>,
+    pub amount: Option<i64>,
+    #[serde(flatten)]
+    pub amounts: Amounts,
+}
