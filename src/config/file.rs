@@ -1,0 +1,106 @@
+//! The shape of the configuration file.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+use std::num::NonZeroU16;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::secrets::SecretSource;
+use super::values::{self, Instant, Name, ProviderName, Span};
+use crate::domain::account::Mode;
+use crate::domain::retry::Schedule;
+use crate::providers::endpoint::OnConflict;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct File {
+    pub server: Server,
+    pub admin: Admin,
+    pub worker: Worker,
+    pub endpoints: BTreeMap<Name, EndpointSection>,
+}
+
+#[derive(Clone, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Server {
+    #[serde(deserialize_with = "values::address")]
+    pub listen: SocketAddr,
+    #[serde(deserialize_with = "values::size")]
+    pub max_body: usize,
+    /// For all bodies in memory together, beyond a small allowance for each connection.
+    #[serde(deserialize_with = "values::size")]
+    pub max_buffered: usize,
+    pub max_connections: NonZeroU16,
+    /// For a request's headers, and again for its body.
+    #[serde(deserialize_with = "values::duration")]
+    pub read_timeout: Duration,
+    #[serde(deserialize_with = "values::duration")]
+    pub idle_timeout: Duration,
+    #[serde(deserialize_with = "values::duration")]
+    pub shutdown_timeout: Duration,
+}
+
+impl Default for Server {
+    fn default() -> Self {
+        Self {
+            listen: ([0, 0, 0, 0], 8080).into(),
+            max_body: 1 << 20,
+            max_buffered: 32 << 20,
+            max_connections: NonZeroU16::new(2048).expect("not zero"),
+            read_timeout: Duration::from_secs(10),
+            idle_timeout: Duration::from_secs(75),
+            shutdown_timeout: Duration::from_secs(15),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Admin {
+    #[serde(deserialize_with = "values::address")]
+    pub listen: SocketAddr,
+    pub(super) token: Option<SecretSource>,
+}
+
+impl Default for Admin {
+    fn default() -> Self {
+        Self { listen: ([127, 0, 0, 1], 8081).into(), token: None }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Worker {
+    pub concurrency: NonZeroU16,
+    #[serde(deserialize_with = "values::schedule")]
+    pub retry: Schedule,
+    #[serde(deserialize_with = "values::duration")]
+    pub wait_for_payment: Duration,
+}
+
+impl Default for Worker {
+    fn default() -> Self {
+        Self {
+            concurrency: NonZeroU16::new(2).expect("not zero"),
+            retry: Schedule([1, 10, 60, 600, 3600].map(Duration::from_secs).into()),
+            wait_for_payment: Duration::from_secs(600),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct EndpointSection {
+    pub provider: ProviderName,
+    pub secrets: Vec<SecretSource>,
+    pub account: Option<Name>,
+    #[serde(default)]
+    pub mode: Mode,
+    pub tolerance: Option<Span>,
+    pub reference_from: Option<String>,
+    #[serde(default)]
+    pub on_conflict: OnConflict,
+    pub announce_from: Option<Instant>,
+}

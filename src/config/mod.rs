@@ -1,0 +1,91 @@
+//! The configuration, checked and with its defaults filled in.
+
+mod error;
+mod file;
+mod secrets;
+mod values;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::sync::Arc;
+
+pub use error::ConfigError;
+use error::Document;
+pub use file::{Admin, Server, Worker};
+use file::{EndpointSection, File};
+use secrets::SecretSource;
+
+use crate::domain::account::Account;
+use crate::providers::endpoint::{Endpoint, Key};
+
+/// Secrets are read only when asked for, so that a command that reads the database needs none.
+#[derive(Default)]
+pub struct Config {
+    pub server: Server,
+    pub admin: Admin,
+    pub worker: Worker,
+    pub endpoints: BTreeMap<String, Arc<Endpoint>>,
+    secrets: BTreeMap<String, Vec<SecretSource>>,
+    document: Document,
+}
+
+impl Config {
+    pub fn load(path: &Path) -> Result<Self, ConfigError> {
+        let document = Document::read(path)?;
+        let file: File = document.parse()?;
+        let mut config =
+            Self { server: file.server, admin: file.admin, worker: file.worker, document, ..Self::default() };
+        if config.server.max_buffered < config.server.max_body {
+            let problem = "is more than server.max_buffered. Raise that too, or lower this";
+            return Err(config.document.error(&["server", "max_body"], problem));
+        }
+        for (name, section) in file.endpoints {
+            config.add_endpoint(name.0, section)?;
+        }
+        Ok(config)
+    }
+
+    fn add_endpoint(&mut self, name: String, section: EndpointSection) -> Result<(), ConfigError> {
+        if section.secrets.is_empty() {
+            let problem = "is empty. Add the signing secret, as { env = \"NAME\" } or { file = \"PATH\" }";
+            return Err(self.document.error(&["endpoints", &name, "secrets"], problem));
+        }
+        let provider = section.provider.0;
+        let endpoint = Endpoint {
+            name: name.clone(),
+            provider,
+            account: Account {
+                provider: provider.name().to_owned(),
+                name: section.account.map_or_else(|| "default".to_owned(), |account| account.0),
+                mode: section.mode,
+            },
+            tolerance: section.tolerance.map_or(provider.default_tolerance(), |tolerance| tolerance.0),
+            reference_from: section.reference_from,
+            on_conflict: section.on_conflict,
+            announce_from: section.announce_from.map(|time| time.0),
+        };
+        self.secrets.insert(name.clone(), section.secrets);
+        self.endpoints.insert(name, Arc::new(endpoint));
+        Ok(())
+    }
+
+    pub fn endpoint(&self, name: &str) -> Result<&Arc<Endpoint>, ConfigError> {
+        self.endpoints.get(name).ok_or_else(|| {
+            let known = self.endpoints.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
+            ConfigError::new(match known.as_str() {
+                "" => "no endpoint is configured. Pass --config FILE, or start `hookledger dev`".to_owned(),
+                _ => format!("there is no endpoint {name:?}. The configuration has: {known}"),
+            })
+        })
+    }
+
+    /// Reads an endpoint's signing secrets as they are now.
+    pub fn keys(&self, endpoint: &Endpoint) -> Result<Vec<Key>, ConfigError> {
+        let read = |(index, source): (usize, &SecretSource)| {
+            let path = ["endpoints", &endpoint.name, "secrets", &index.to_string()];
+            let key = source.key(self.document.folder(), |secret| endpoint.provider.check_secret(secret));
+            key.map_err(|problem| self.document.error(&path, problem))
+        };
+        self.secrets[&endpoint.name].iter().enumerate().map(read).collect()
+    }
+}

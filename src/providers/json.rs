@@ -1,0 +1,177 @@
+//! Reads a sender's JSON one level at a time. Fields that nobody asks for are never decoded, so a lone
+//! surrogate, deep nesting or an odd type in one of them cannot fail an event.
+
+use std::borrow::Cow;
+use std::fmt;
+
+use serde::de::{Deserializer, MapAccess, Visitor};
+use serde::{Deserialize, de};
+use serde_json::value::RawValue;
+
+use crate::domain::Timestamp;
+use crate::domain::failure::{Failure, Reason};
+
+/// Keeps every key that holds an ID within the size of an index entry.
+const LONGEST_ID: usize = 255;
+/// The last second of the year 9999.
+const LATEST_TIME: i64 = 253_402_300_799;
+
+pub struct Object<'a> {
+    /// Where the object is in the body, with a final dot, for error messages.
+    path: String,
+    members: Vec<(Name<'a>, &'a RawValue)>,
+}
+
+/// A field of an [`Object`]. Null counts as absent.
+#[derive(Clone, Copy)]
+pub struct Field<'o, 'a> {
+    path: &'o str,
+    name: &'o str,
+    raw: Option<&'a RawValue>,
+}
+
+/// Text that can be stored, indexed and shown as an ID.
+pub fn is_usable_id(text: &str) -> bool {
+    !text.is_empty() && !text.contains('\0') && text.chars().count() <= LONGEST_ID
+}
+
+impl<'a> Object<'a> {
+    pub fn parse(body: &'a [u8]) -> Result<Self, Failure> {
+        let unreadable = |cause: String| Failure::Permanent(Reason::Unreadable, cause);
+        let text =
+            str::from_utf8(body).map_err(|error| unreadable(format!("the body is not UTF-8: {error}")))?;
+        match serde_json::from_str(text) {
+            Ok(Members(members)) => Ok(Self { path: String::new(), members }),
+            // This kind of error would quote the body.
+            Err(error) if error.is_data() => Err(unreadable("the body is not a JSON object".into())),
+            Err(error) => Err(unreadable(format!("the body is not JSON: {error}"))),
+        }
+    }
+
+    pub fn get<'o>(&'o self, name: &'o str) -> Field<'o, 'a> {
+        let last = self.members.iter().rfind(|(key, _)| *key.0 == *name.as_bytes());
+        Field { path: &self.path, name, raw: last.map(|(_, raw)| *raw).filter(|raw| raw.get() != "null") }
+    }
+
+    /// The text or whole number at a dotted path, if it is usable as an ID.
+    pub fn reference_at(&self, path: &str) -> Option<String> {
+        let field = self.get(path);
+        if let Some(raw) = field.raw {
+            let text = field.text().ok().or_else(|| field.integer().ok().map(|_| raw.get().to_owned()))?;
+            return (is_usable_id(&text) && !text.trim().is_empty()).then_some(text);
+        }
+        let (parent, rest) = path.split_once('.')?;
+        self.get(parent).object().ok()?.reference_at(rest)
+    }
+}
+
+impl<'a> Field<'_, 'a> {
+    pub fn is_present(self) -> bool {
+        self.raw.is_some()
+    }
+
+    /// Reads the field only if it is there.
+    pub fn optional<T>(self, read: impl FnOnce(Self) -> Result<T, Failure>) -> Result<Option<T>, Failure> {
+        self.raw.map(|_| read(self)).transpose()
+    }
+
+    pub fn error(self, problem: impl fmt::Display) -> Failure {
+        Failure::format(format!("{}{} {problem}", self.path, self.name))
+    }
+
+    pub fn raw(self) -> Result<&'a RawValue, Failure> {
+        self.raw.ok_or_else(|| self.error("is missing"))
+    }
+
+    fn parse<T: Deserialize<'a>>(self, expected: &str) -> Result<T, Failure> {
+        serde_json::from_str(self.raw()?.get()).map_err(|_| self.error(format_args!("is not {expected}")))
+    }
+
+    pub fn text(self) -> Result<String, Failure> {
+        self.parse("text")
+    }
+
+    pub fn id(self) -> Result<String, Failure> {
+        let usable = Some(self.text()?).filter(|text| is_usable_id(text));
+        usable
+            .ok_or_else(|| self.error(format_args!("is empty, holds NUL or is over {LONGEST_ID} characters")))
+    }
+
+    pub fn integer(self) -> Result<i64, Failure> {
+        self.parse("a whole number")
+    }
+
+    pub fn flag(self) -> Result<bool, Failure> {
+        self.parse("true or false")
+    }
+
+    /// Unix seconds or RFC 3339.
+    pub fn time(self) -> Option<Timestamp> {
+        let seconds =
+            self.integer().ok().or_else(|| Some(self.text().ok()?.parse::<Timestamp>().ok()?.timestamp()))?;
+        Timestamp::from_timestamp(seconds, 0).filter(|_| (0..=LATEST_TIME).contains(&seconds))
+    }
+
+    pub fn is_object(self) -> bool {
+        self.raw.is_some_and(|raw| raw.get().starts_with('{'))
+    }
+
+    pub fn object(self) -> Result<Object<'a>, Failure> {
+        let Members(members) = self.parse("an object")?;
+        Ok(Object { path: format!("{}{}.", self.path, self.name), members })
+    }
+
+    pub fn objects(self) -> Result<Vec<Object<'a>>, Failure> {
+        let list: Vec<Members> = self.parse("a list of objects")?;
+        let at = |(index, Members(members))| Object {
+            path: format!("{}{}[{index}].", self.path, self.name),
+            members,
+        };
+        Ok(list.into_iter().enumerate().map(at).collect())
+    }
+}
+
+struct Members<'a>(Vec<(Name<'a>, &'a RawValue)>);
+
+/// A key as bytes, since it need not be valid text.
+struct Name<'a>(Cow<'a, [u8]>);
+
+impl<'de> Deserialize<'de> for Members<'de> {
+    fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
+        struct Collect;
+        impl<'de> Visitor<'de> for Collect {
+            type Value = Members<'de>;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("an object")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Members<'de>, A::Error> {
+                std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Members)
+            }
+        }
+        json.deserialize_map(Collect)
+    }
+}
+
+impl<'de> Deserialize<'de> for Name<'de> {
+    fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
+        struct Bytes;
+        impl<'de> Visitor<'de> for Bytes {
+            type Value = Name<'de>;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("a key")
+            }
+
+            fn visit_borrowed_bytes<E: de::Error>(self, key: &'de [u8]) -> Result<Name<'de>, E> {
+                Ok(Name(key.into()))
+            }
+
+            fn visit_bytes<E: de::Error>(self, key: &[u8]) -> Result<Name<'de>, E> {
+                Ok(Name(key.to_vec().into()))
+            }
+        }
+        json.deserialize_bytes(Bytes)
+    }
+}

@@ -1,0 +1,77 @@
+//! The event around a Stripe object.
+
+use super::objects::{Context, Kind, Reader};
+use crate::domain::account::Mode;
+use crate::domain::failure::{Failure, Reason};
+use crate::providers::content::{Volatile, content_hash};
+use crate::providers::json::{Field, Object};
+use crate::providers::{Envelope, Meaning, StoredEvent, Untranslatable};
+
+const VOLATILE: Volatile = Volatile {
+    at_top: &["pending_webhooks"],
+    anywhere: &["receipt_url", "hosted_invoice_url", "invoice_pdf"],
+};
+
+/// From this version on, a released authorisation is no longer reported as a refund.
+const BASIL: &str = "2025-03-31";
+
+/// The event's ID and its Connect account, which make its key.
+fn identity(event: &Object) -> Result<(String, Option<String>), Failure> {
+    let named =
+        ["account", "user_id", "context"].map(|name| event.get(name)).into_iter().find(|f| f.is_present());
+    // A thin event's context is a path of accounts, which ends in the one that it is about.
+    let account =
+        named.map(Field::id).transpose()?.and_then(|path| path.rsplit('/').next().map(str::to_owned));
+    Ok((event.get("id").id()?, account))
+}
+
+pub fn envelope(body: &[u8]) -> Result<Envelope, Failure> {
+    let event = Object::parse(body)?;
+    let (event_id, sub_account) = identity(&event)?;
+    Ok(Envelope {
+        event_id,
+        sub_account,
+        event_type: event.get("type").id().ok(),
+        schema_version: event.get("api_version").id().ok(),
+        occurred_at: event.get("created").time(),
+        content_hash: content_hash(body, &VOLATILE),
+    })
+}
+
+pub fn translate(stored: &StoredEvent) -> Result<Meaning, Untranslatable> {
+    let event = Object::parse(stored.body)?;
+    let event_type = identity(&event)
+        .and_then(|_| event.get("type").id())
+        .map_err(|failure| Failure::Permanent(Reason::Unreadable, failure.to_string()))?;
+    if event.get("livemode").optional(Field::flag)?.is_some_and(|live| live != (stored.mode == Mode::Live)) {
+        return Ok(Meaning::WrongMode);
+    }
+
+    let object = event.get("data").object().and_then(|data| data.get("object").object());
+    let kind = object.as_ref().ok().and_then(|object| object.get("object").text().ok());
+    let (kind, object) = match (kind, object) {
+        (Some(kind), Ok(object)) => (kind, object),
+        (_, object) if is_about_money(&event_type) => {
+            return Err(object?.get("object").error("is missing").into());
+        }
+        _ => return Ok(Meaning::NoPayment),
+    };
+    let Ok(kind) = kind.parse::<Kind>() else { return Ok(Meaning::NoPayment) };
+
+    let context = Context {
+        event_type: &event_type,
+        at: event.get("created").time().unwrap_or(stored.received_at),
+        received_at: stored.received_at,
+        before_basil: event.get("api_version").text().map_or(true, |version| *version < *BASIL),
+        reference_from: stored.reference_from,
+    };
+    let Some(mut reader) = Reader::new(context, kind, &object)? else { return Ok(Meaning::NoPayment) };
+    match reader.read(kind, &object) {
+        Ok(()) => Ok(Meaning::Proves(reader.finish())),
+        Err(failure) => Err(Untranslatable { failure, payment: Some(reader.finish().payment) }),
+    }
+}
+
+fn is_about_money(event_type: &str) -> bool {
+    ["charge.", "payment_intent.", "refund."].iter().any(|family| event_type.starts_with(family))
+}

@@ -1,0 +1,162 @@
+//! What each Stripe object proves. The object decides, not the event's type, so that two events about
+//! the same money give the same facts.
+
+mod charge;
+mod dispute;
+mod intent;
+mod refund;
+
+use super::amounts;
+use crate::domain::Timestamp;
+use crate::domain::evidence::{Evidence, Fact, Reference};
+use crate::domain::failure::{Failure, Reason};
+use crate::domain::item::Item;
+use crate::domain::ledger::Movement;
+use crate::domain::money::Currency;
+use crate::domain::words::words;
+use crate::providers::json::{Field, Object};
+
+words! {
+    Kind {
+        Intent = "payment_intent",
+        Charge = "charge",
+        Refund = "refund",
+        Dispute = "dispute",
+        Checkout = "checkout.session",
+    }
+}
+
+/// Which object's order reference stands, from weakest to strongest.
+#[derive(Clone, Copy)]
+enum Origin {
+    ClientReference,
+    Checkout,
+    Charge,
+    Intent,
+}
+
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub event_type: &'a str,
+    pub at: Timestamp,
+    pub received_at: Timestamp,
+    pub before_basil: bool,
+    pub reference_from: Option<&'a str>,
+}
+
+/// Gathers the evidence in one payment's objects.
+pub struct Reader<'a> {
+    context: Context<'a>,
+    evidence: Evidence,
+}
+
+/// The ID in a field that may have been expanded into its object.
+pub fn linked_id(field: Field) -> Result<Option<String>, Failure> {
+    if field.is_object() { field.object()?.get("id").id().map(Some) } else { field.optional(Field::id) }
+}
+
+/// The objects of an embedded list, and whether those are all of them.
+fn embedded<'a>(field: Field<'_, 'a>) -> Result<(Vec<Object<'a>>, bool), Failure> {
+    if !field.is_object() {
+        // The oldest versions embed a bare array.
+        return Ok((field.optional(Field::objects)?.unwrap_or_default(), false));
+    }
+    let list = field.object()?;
+    let objects = list.get("data").optional(Field::objects)?.unwrap_or_default();
+    Ok((objects, list.get("has_more").flag() == Ok(false)))
+}
+
+fn unknown_status(kind: Kind, status: &str) -> Failure {
+    Failure::Permanent(Reason::UnknownStatus, format!("the {kind} has the unknown status {status:?}"))
+}
+
+/// The PaymentIntent that an object belongs to, or else its charge.
+pub fn payment_of(kind: Kind, object: &Object) -> Result<Option<String>, Failure> {
+    match (kind, linked_id(object.get("payment_intent"))?) {
+        (Kind::Intent, _) | (Kind::Charge, None) => object.get("id").id().map(Some),
+        (_, Some(intent)) => Ok(Some(intent)),
+        (Kind::Refund | Kind::Dispute, None) => linked_id(object.get("charge"))?
+            .map(Some)
+            .ok_or_else(|| object.get("charge").error("is missing, and so is payment_intent")),
+        (Kind::Checkout, None) => Ok(None),
+    }
+}
+
+impl<'a> Reader<'a> {
+    /// `None` if the object belongs to no payment, like the Checkout Session of a subscription.
+    pub fn new(context: Context<'a>, kind: Kind, object: &Object) -> Result<Option<Self>, Failure> {
+        let evidence =
+            |payment| Evidence { payment, aliases: vec![], currency: None, at: context.at, facts: vec![] };
+        Ok(payment_of(kind, object)?.map(|payment| Self { context, evidence: evidence(payment) }))
+    }
+
+    pub fn read(&mut self, kind: Kind, object: &Object) -> Result<(), Failure> {
+        match kind {
+            Kind::Intent => self.intent(object),
+            Kind::Charge => self.charge(object),
+            Kind::Refund => self.refund(object).map(drop),
+            Kind::Dispute => self.dispute(object),
+            Kind::Checkout => {
+                self.reference(object.reference_at("client_reference_id"), Origin::ClientReference);
+                self.configured_reference(object, Origin::Checkout);
+                Ok(())
+            }
+        }
+    }
+
+    /// Orders the facts as the money moved, so that each transfer gets its own date and none is booked
+    /// only to be reversed by the next fact.
+    pub fn finish(mut self) -> Evidence {
+        self.evidence.facts.sort_by_key(|fact| match fact {
+            Fact::CapturedTotal { .. } => (1, None),
+            Fact::CapturedAtMost { .. } | Fact::Item { movement: Movement::Capture, .. } => (2, None),
+            Fact::Item { at, .. } => (3, Some(*at)),
+            Fact::RefundedTotal { .. } => (4, None),
+            _ => (0, None),
+        });
+        self.evidence
+    }
+
+    fn add(&mut self, fact: Fact) {
+        // Items are left to the merge, so that a long list does not cost its square here.
+        if matches!(fact, Fact::Item { .. }) || !self.evidence.facts.contains(&fact) {
+            self.evidence.facts.push(fact);
+        }
+    }
+
+    fn item(&mut self, movement: Movement, id: String, at: Timestamp, item: Item) {
+        self.add(Fact::Item { movement, id, at, item });
+    }
+
+    fn alias(&mut self, charge: Option<String>) {
+        let Evidence { payment, aliases, .. } = &mut self.evidence;
+        aliases.extend(charge.filter(|charge| charge != payment && !aliases.contains(charge)));
+    }
+
+    /// The currency of an object that holds or moves money.
+    fn money_currency(&mut self, object: &Object) -> Result<Currency, Failure> {
+        let currency = amounts::currency(object)?;
+        self.evidence.currency =
+            crate::domain::payment::same_currency(self.evidence.currency, Some(currency))?;
+        Ok(currency)
+    }
+
+    fn configured_reference(&mut self, object: &Object, origin: Origin) {
+        self.reference(self.context.reference_from.and_then(|path| object.reference_at(path)), origin);
+    }
+
+    fn reference(&mut self, text: Option<String>, origin: Origin) {
+        if let Some(text) = text {
+            self.add(Fact::Reference(Reference { rank: origin as u8, text }));
+        }
+    }
+
+    fn created(&self, object: &Object) -> Timestamp {
+        object.get("created").time().unwrap_or(self.context.at)
+    }
+
+    /// When the money of an expanded balance transaction moved.
+    fn settled_at(field: Field) -> Option<Timestamp> {
+        field.is_object().then(|| field.object().ok()?.get("created").time())?
+    }
+}

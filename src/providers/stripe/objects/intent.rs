@@ -1,0 +1,55 @@
+use super::{Kind, Origin, Reader, embedded, linked_id, unknown_status};
+use crate::domain::evidence::{Fact, Price, Release};
+use crate::domain::failure::Failure;
+use crate::providers::json::{Field, Object};
+use crate::providers::stripe::amounts::{self, amount};
+
+impl Reader<'_> {
+    pub(super) fn intent(&mut self, intent: &Object) -> Result<(), Failure> {
+        self.configured_reference(intent, Origin::Intent);
+        let status = intent.get("status").id()?;
+        let holds_money = match status.as_str() {
+            "succeeded" | "requires_capture" => true,
+            "canceled"
+            | "processing"
+            | "requires_action"
+            | "requires_confirmation"
+            | "requires_payment_method"
+            | "requires_source"
+            | "requires_source_action" => false,
+            other => return Err(unknown_status(Kind::Intent, other)),
+        };
+
+        let currency = if holds_money { self.money_currency(intent)? } else { amounts::currency(intent)? };
+        let asked = amount(intent.get("amount"), currency)?;
+        self.add(Fact::Price(Price { firm: holds_money, amount: asked, currency }));
+        if status == "canceled" {
+            self.add(Fact::Canceled);
+        }
+        if self.context.event_type == "payment_intent.payment_failed" {
+            self.add(Fact::AttemptFailed);
+        }
+
+        let (charges, _) = embedded(intent.get("charges"))?;
+        if holds_money {
+            let charge = linked_id(intent.get("latest_charge"))?;
+            let received = match intent.get("amount_received") {
+                field if status == "succeeded" || field.is_present() => amount(field, currency)?,
+                _ => 0,
+            };
+            if status == "requires_capture" {
+                self.add(Fact::Authorized);
+            } else if received < asked {
+                self.add(Fact::Release(Release::Uncaptured(asked - received)));
+            }
+            self.captured(charge.clone(), received, self.captured_at(intent.get("latest_charge")));
+            self.alias(charge);
+        }
+        charges.iter().try_for_each(|charge| self.charge(charge))
+    }
+
+    fn captured_at(&self, latest_charge: Field) -> crate::domain::Timestamp {
+        let expanded = latest_charge.is_object().then(|| latest_charge.object().ok()).flatten();
+        expanded.map_or(self.context.at, |charge| self.capture_time(&charge))
+    }
+}
