@@ -1,0 +1,148 @@
+//! The whole service on a private Postgres, with nothing to set up.
+
+pub mod running;
+
+use std::io::Write;
+use std::net::SocketAddr;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+use tokio::net::TcpListener;
+
+use super::environment::{Environment, local_url};
+use super::output::{fields, say};
+use super::send;
+use super::serve::{Ports, Role, Service, StopSignals, bind};
+use crate::config::Config;
+use crate::db::Use;
+use crate::domain::outcome::EventStatus;
+use crate::http::webhooks::Doors;
+use crate::sandbox::{self, Postgres};
+use crate::services::browse::{Page, events};
+use crate::services::{Context, setup};
+use crate::test_provider::{self, Plan, StoryName};
+use running::{Presence, Running, private_file};
+
+const FIRST_PAYMENTS: [StoryName; 5] = [
+    StoryName::DisputeLost,
+    StoryName::PartialRefunds,
+    StoryName::PartialCapture,
+    StoryName::DeclinedThenPaid,
+    StoryName::Paid,
+];
+
+/// Run the whole service on a private Postgres, with no configuration
+///
+/// Its data is kept between runs, in HOOKLEDGER_DEV_DIR or your data folder. Other commands find it while it runs.
+#[derive(clap::Args)]
+#[command(after_help = "Example: hookledger dev")]
+pub struct Dev {}
+
+impl Dev {
+    pub async fn run(self, env: &Environment) -> Result<()> {
+        let mut signals = StopSignals::listen()?;
+        let folder = sandbox::state_dir()?;
+        std::fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+        let mut presence = Presence::claim(&folder)?;
+        let config_path = env.config_path.clone().map_or_else(|| default_config(&folder), Ok)?;
+        let mut config = Config::load(&config_path)?;
+        let doors = Doors::open(&config)?;
+        let ports = Ports {
+            public: any_port(config.server.listen, "server")?,
+            admin: any_port(config.admin.listen, "admin")?,
+        };
+        (config.server.listen, config.admin.listen) = (ports.public.local_addr()?, ports.admin.local_addr()?);
+
+        let postgres = tokio::task::block_in_place(|| Postgres::persistent(&folder.join("postgres")))?;
+        let running = Running {
+            config: config_path.canonicalize()?,
+            database_url: postgres.url("postgres"),
+            listen: config.server.listen,
+            admin: config.admin.listen,
+        };
+        let database = running.database()?;
+        setup::prepare(&database.pool(1, Use::General), true).await?;
+        let service = Service::start(Arc::new(config), &database, Role::All, Some(doors), ports)?;
+        presence.publish(&running)?;
+
+        let booked = book_first_payments(&service.context).await?;
+        write_private(&folder.join("database_url"), &running.database_url)?;
+        say(&banner(&service.context.config, &folder, booked, env))?;
+
+        signals.next().await;
+        service.drain().await;
+        tokio::task::block_in_place(|| postgres.stop())
+    }
+}
+
+fn write_private(path: &Path, text: &str) -> Result<()> {
+    let mut file = private_file(path).with_context(|| format!("cannot write {}", path.display()))?;
+    file.set_len(0)?;
+    Ok(file.write_all(text.as_bytes())?)
+}
+
+fn default_config(folder: &Path) -> Result<PathBuf> {
+    let secret = format!("whsec_{}\n", hex::encode(rand::random::<[u8; 24]>()));
+    for (name, text) in
+        [("stripe.secret", secret.as_str()), ("hookledger.toml", include_str!("hookledger.toml"))]
+    {
+        if !folder.join(name).exists() {
+            write_private(&folder.join(name), text)?;
+        }
+    }
+    Ok(folder.join("hookledger.toml"))
+}
+
+/// The configured port, or a free one if that is taken.
+fn any_port(address: SocketAddr, section: &str) -> Result<TcpListener> {
+    bind(address, section).or_else(|_| bind(SocketAddr::new(address.ip(), 0), section))
+}
+
+/// Gives an empty database something to show. Returns whether it did.
+async fn book_first_payments(context: &Context) -> Result<bool> {
+    let any = |status| async move {
+        let filter = events::Filter { status, ..Default::default() };
+        context.events(&filter, Page::first(1)).await.map(|events| !events.is_empty())
+    };
+    if any(None).await? || send::target(&context.config, None).is_err() {
+        return Ok(false);
+    }
+    for story in FIRST_PAYMENTS {
+        test_provider::send(send::target(&context.config, None)?, Plan::new(story, 1)).await?;
+    }
+    let booked = async {
+        while any(Some(EventStatus::Processing)).await? {
+            tokio::time::sleep(Duration::from_millis(20)).await;
+        }
+        Ok(true)
+    };
+    tokio::time::timeout(Duration::from_secs(30), booked)
+        .await
+        .context("the test payments were not booked")?
+}
+
+fn banner(config: &Config, folder: &Path, booked: bool, env: &Environment) -> String {
+    // Under `cargo run`, the binary is not on the PATH.
+    let program = if std::env::var_os("CARGO_PKG_NAME").is_some() { "cargo run -q --" } else { "hookledger" };
+    let webhook = |name| ("  Webhooks", format!("{}/webhooks/{name}", local_url(config.server.listen)));
+    let mut places: Vec<_> = config.endpoints.keys().map(webhook).collect();
+    places.extend([
+        ("  Admin", local_url(config.admin.listen)),
+        ("  SQL", format!("psql \"$(cat '{}')\"", folder.join("database_url").display())),
+        ("  Data", folder.display().to_string()),
+    ]);
+    let mut banner = format!("Hookledger is running. Ctrl-C stops it.\n\n{}\n\n", fields(&places));
+    if booked {
+        banner += &format!("{} test payments are booked. ", FIRST_PAYMENTS.len());
+    }
+    banner += &format!(
+        "In another terminal, try:\n\n  {program} payments list\n  {program} send --story refunded\n"
+    );
+    if env.names_a_database() {
+        banner +=
+            "\nDATABASE_URL is set. `dev` ignores it, but other commands will use it until you unset it.\n";
+    }
+    banner
+}

@@ -1,0 +1,73 @@
+//! How other commands find `dev` while it runs.
+
+use std::fs::{File, TryLockError};
+use std::io::Write;
+use std::net::SocketAddr;
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use serde::{Deserialize, Serialize};
+
+use crate::config::{Config, ConfigError};
+use crate::db::Database;
+use crate::sandbox;
+
+const FILE: &str = "running.json";
+
+#[derive(Serialize, Deserialize)]
+pub struct Running {
+    pub config: PathBuf,
+    pub database_url: String,
+    pub listen: SocketAddr,
+    pub admin: SocketAddr,
+}
+
+/// The lock on the file. It ends with the process, however that dies, so a stale file misleads nobody.
+pub struct Presence(File);
+
+/// Opens a file that only its owner can read.
+pub fn private_file(path: &Path) -> std::io::Result<File> {
+    File::options().create(true).write(true).truncate(false).mode(0o600).open(path)
+}
+
+impl Presence {
+    pub fn claim(folder: &Path) -> Result<Self> {
+        let file = private_file(&folder.join(FILE))?;
+        if file.try_lock().is_err() {
+            bail!(
+                "`hookledger dev` is already running. Stop it, or set HOOKLEDGER_DEV_DIR to run a second one"
+            );
+        }
+        file.set_len(0)?;
+        Ok(Self(file))
+    }
+
+    pub fn publish(&mut self, running: &Running) -> Result<()> {
+        Ok(self.0.write_all(&serde_json::to_vec(running)?)?)
+    }
+}
+
+impl Running {
+    pub fn find() -> Option<Self> {
+        let file = File::open(sandbox::state_dir().ok()?.join(FILE)).ok()?;
+        matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock))
+            .then(|| serde_json::from_reader(file).ok())?
+    }
+
+    pub fn uses(&self, config: &Path) -> bool {
+        config.canonicalize().is_ok_and(|path| path == self.config)
+    }
+
+    /// Its configuration, with the ports that it really got.
+    pub fn config(&self) -> Result<Config, ConfigError> {
+        let mut config = Config::load(&self.config)?;
+        (config.server.listen, config.admin.listen) = (self.listen, self.admin);
+        Ok(config)
+    }
+
+    pub fn database(&self) -> Result<Database, ConfigError> {
+        Database::from_url(&self.database_url)
+            .map_err(|problem| ConfigError::new(format!("{FILE} {problem}")))
+    }
+}

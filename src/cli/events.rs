@@ -1,0 +1,96 @@
+use std::io::Write;
+
+use anyhow::{Context, Result};
+
+use super::environment::Environment;
+use super::output::{self, Tabular, fields, maybe, the_one, time};
+use crate::services::browse::events::{Event, Filter};
+use crate::services::browse::{EventDetail, Page, Scope};
+
+#[derive(clap::Subcommand)]
+pub enum Events {
+    /// List events, newest first
+    #[command(after_help = "Example: hookledger events list --status waiting")]
+    List {
+        #[command(flatten)]
+        filter: Filter,
+        #[command(flatten)]
+        page: Page,
+    },
+    /// Show one event with its body
+    #[command(after_help = "Example: hookledger events show evt_1NG8Du2eZvKYlo2C")]
+    Show {
+        /// Its number in the inbox, or the provider's event ID
+        id: String,
+        /// Print only the body, byte for byte as it was received
+        #[arg(long)]
+        raw: bool,
+        #[command(flatten)]
+        scope: Scope,
+    },
+}
+
+impl Events {
+    pub async fn run(self, env: &Environment) -> Result<()> {
+        let context = env.connect().await?;
+        match self {
+            Self::List { filter, page } => {
+                env.out.page(&context.events(&filter, page).await?, page.limit, |e| e.id)
+            }
+            Self::Show { id, raw, scope } => {
+                let event = the_one(context.find_events(&id, &scope).await?, "event", &id)?;
+                if raw {
+                    let body = context.body(event.id).await?.context("the body was erased")?;
+                    return Ok(std::io::stdout().write_all(&body)?);
+                }
+                env.out.show(&context.event_detail(event).await?, describe)
+            }
+        }
+    }
+}
+
+impl Tabular for Event {
+    const HEADINGS: &[&str] = &[">ID", "RECEIVED", "TYPE", "STATUS", "OUTCOME", "PAYMENT", "EVENT"];
+    const NONE: &str = "No events.";
+
+    fn cells(&self) -> Vec<String> {
+        vec![
+            self.id.to_string(),
+            time(self.received_at),
+            maybe(&self.event_type),
+            self.status.clone(),
+            maybe(&self.outcome),
+            maybe(&self.payment_id),
+            self.event_id.clone(),
+        ]
+    }
+}
+
+fn describe(EventDetail { event, body }: &EventDetail) -> String {
+    let summary = fields(&[
+        ("ID", event.id.to_string()),
+        ("Event", event.event_id.clone()),
+        ("Type", maybe(&event.event_type)),
+        ("Account", output::account(&event.provider, &event.account, &event.mode)),
+        ("Source", format!("{} at {}", event.source, event.endpoint)),
+        ("Key", maybe(&event.key_id)),
+        ("API version", maybe(&event.schema_version)),
+        ("Occurred", maybe(&event.occurred_at.map(time))),
+        ("Received", time(event.received_at)),
+        ("Processed", maybe(&event.processed_at.map(time))),
+        ("Status", event.status.clone()),
+        ("Outcome", maybe(&event.outcome)),
+        ("Attempts", event.attempts.to_string()),
+        ("Last error", maybe(&event.last_error)),
+        ("Payment", maybe(&event.payment_id)),
+        ("Content hash", event.content_hash.clone()),
+    ]);
+    with_body(summary, body)
+}
+
+pub fn with_body(summary: String, body: &Option<String>) -> String {
+    format!(
+        "{summary}\n\n{}",
+        body.as_deref().map_or("The body was erased.".to_owned(), output::printable_lines)
+    )
+}

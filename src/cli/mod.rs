@@ -1,0 +1,108 @@
+//! The command line.
+
+mod dead_letters;
+mod dev;
+mod environment;
+mod events;
+mod health;
+mod ledger;
+mod output;
+mod payments;
+mod send;
+mod serve;
+mod verify;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+use crate::config::ConfigError;
+use crate::telemetry;
+use environment::Environment;
+
+/// Receives payment webhooks and makes each one count exactly once.
+#[derive(Parser)]
+#[command(
+    version,
+    max_term_width = 110,
+    after_help = "To try it, run `hookledger dev`. DATABASE_URL names the database."
+)]
+struct Cli {
+    /// The configuration file
+    #[arg(
+        long,
+        global = true,
+        env = "HOOKLEDGER_CONFIG",
+        value_name = "FILE",
+        help_heading = "Global options"
+    )]
+    config: Option<PathBuf>,
+    /// Print JSON instead of tables
+    #[arg(long, global = true, help_heading = "Global options")]
+    json: bool,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Dev(dev::Dev),
+    Serve(serve::Serve),
+    Migrate(serve::Migrate),
+    Health(health::Health),
+    Verify(verify::Verify),
+    Send(send::Send),
+    /// Every accepted event, and what became of it
+    #[command(subcommand)]
+    Events(events::Events),
+    /// The events that could not be applied
+    #[command(subcommand)]
+    DeadLetters(dead_letters::DeadLetters),
+    /// The present state of each payment
+    #[command(subcommand)]
+    Payments(payments::Payments),
+    /// The transfers that were booked
+    #[command(subcommand)]
+    Ledger(ledger::Ledger),
+}
+
+/// The check failed, and the command has already printed how.
+#[derive(Debug, thiserror::Error)]
+#[error("the check failed")]
+struct CheckFailed;
+
+/// Runs the command in the process's arguments. The status is 0 if all is well, 1 if a check failed or
+/// something was not found, and 2 for wrong usage or configuration.
+pub fn run() -> ExitCode {
+    let cli = Cli::parse();
+    telemetry::init(if matches!(cli.command, Command::Serve(_)) { "warn,hookledger=info" } else { "warn" });
+    let runtime = tokio::runtime::Runtime::new().expect("the async runtime starts");
+    let result = runtime.block_on(dispatch(cli));
+    runtime.shutdown_background();
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<CheckFailed>() => ExitCode::FAILURE,
+        Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("error: {}", output::printable_lines(&format!("{error:#}")));
+            ExitCode::from(if error.is::<ConfigError>() { 2 } else { 1 })
+        }
+    }
+}
+
+async fn dispatch(cli: Cli) -> anyhow::Result<()> {
+    let env = Environment::new(cli.config, cli.json);
+    match cli.command {
+        Command::Dev(command) => command.run(&env).await,
+        Command::Serve(command) => command.run(&env).await,
+        Command::Migrate(command) => command.run(&env).await,
+        Command::Health(command) => command.run(&env).await,
+        Command::Verify(command) => command.run(&env),
+        Command::Send(command) => command.run(&env).await,
+        Command::Events(command) => command.run(&env).await,
+        Command::DeadLetters(command) => command.run(&env).await,
+        Command::Payments(command) => command.run(&env).await,
+        Command::Ledger(command) => command.run(&env).await,
+    }
+}

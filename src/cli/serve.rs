@@ -1,0 +1,175 @@
+//! Puts the service together, runs it and drains it.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context as _, Result};
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use tokio::net::TcpListener;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use super::environment::Environment;
+use super::output::say;
+use crate::config::{Config, ConfigError};
+use crate::db::{Database, Use};
+use crate::http::webhooks::{self, Doors};
+use crate::http::{Health, server};
+use crate::services::group_commit::{Inbox, WRITERS};
+use crate::services::{Context, setup};
+use crate::workers::Crew;
+
+const GENERAL_CONNECTIONS: usize = 4;
+
+/// Migrate the database, then take webhooks and book them until stopped
+#[derive(clap::Args)]
+#[command(after_help = "Example: DATABASE_URL=postgres://… hookledger serve --config hookledger.toml")]
+pub struct Serve {
+    /// What this replica does
+    #[arg(long, value_enum, default_value_t)]
+    role: Role,
+    /// Fail if the database needs migrating, instead of migrating it
+    #[arg(long)]
+    no_migrate: bool,
+}
+
+/// Bring the database's schema up to this release
+#[derive(clap::Args)]
+#[command(after_help = "Example: DATABASE_URL=postgres://… hookledger migrate")]
+pub struct Migrate {}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
+pub enum Role {
+    #[default]
+    All,
+    /// Only verify and store webhooks
+    Intake,
+    /// Only book what is stored
+    Worker,
+}
+
+impl Serve {
+    pub async fn run(self, env: &Environment) -> Result<()> {
+        let missing = "there is no configuration. Pass --config FILE or set HOOKLEDGER_CONFIG.";
+        let config = Config::load(env.config_path.as_deref().ok_or_else(|| ConfigError::new(missing))?)?;
+        let doors = (self.role != Role::Worker).then(|| Doors::open(&config)).transpose()?;
+        if doors.is_some() && config.endpoints.is_empty() {
+            return Err(ConfigError::new(
+                "the configuration has no endpoint. Add an [endpoints.NAME] section.",
+            )
+            .into());
+        }
+        let database = env.database()?;
+        let mut signals = StopSignals::listen()?;
+        let setup = database.pool(1, Use::General);
+        tokio::select! {
+            prepared = setup::prepare(&setup, !self.no_migrate) => prepared?,
+            () = signals.next() => return Ok(()),
+        };
+        drop(setup);
+
+        let ports = Ports {
+            public: bind(config.server.listen, "server")?,
+            admin: bind(config.admin.listen, "admin")?,
+        };
+        let service = Service::start(Arc::new(config), &database, self.role, doors, ports)?;
+        signals.next().await;
+        service.drain().await;
+        Ok(())
+    }
+}
+
+impl Migrate {
+    pub async fn run(self, env: &Environment) -> Result<()> {
+        match setup::prepare(&env.database()?.pool(1, Use::General), true).await? {
+            0 => say("The schema is up to date."),
+            applied => say(&format!("Applied {applied} migrations.")),
+        }
+    }
+}
+
+pub struct Ports {
+    pub public: TcpListener,
+    pub admin: TcpListener,
+}
+
+pub fn bind(address: SocketAddr, section: &str) -> Result<TcpListener> {
+    server::listen(address).with_context(|| format!("cannot listen on {address} ({section}.listen)"))
+}
+
+pub struct Service {
+    pub context: Context,
+    stop: CancellationToken,
+    tasks: TaskTracker,
+    shutdown_timeout: Duration,
+}
+
+impl Service {
+    pub fn start(
+        config: Arc<Config>,
+        database: &Database,
+        role: Role,
+        doors: Option<Doors>,
+        ports: Ports,
+    ) -> Result<Self> {
+        // Many systems start with room for only 1024 sockets.
+        _ = getrlimit(Resource::RLIMIT_NOFILE)
+            .and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most, most));
+        let (stop, tasks, events_queued) =
+            (CancellationToken::new(), TaskTracker::new(), Arc::new(Notify::new()));
+        // Intake, workers and readers have a pool each, so that none can starve another.
+        let context =
+            Context { config: config.clone(), db: database.pool(GENERAL_CONNECTIONS, Use::General) };
+        let health = Health::new(database.pool(1, Use::General), stop.clone());
+
+        let mut public = health.routes();
+        if let Some(doors) = doors {
+            let inbox = Inbox::start(&database.pool(WRITERS, Use::Hot), &events_queued, &tasks);
+            public = public.merge(webhooks::routes(&config, doors, inbox));
+        }
+        if role != Role::Intake {
+            // A worker holds its transaction while it records its claim on a second connection.
+            let db = database.pool(2 * usize::from(config.worker.concurrency.get()) + 1, Use::Hot);
+            Crew { context: Context { config: config.clone(), db }, events_queued, stop: stop.clone() }
+                .start(&tasks);
+        }
+
+        let (listen, admin) = (ports.public.local_addr()?, ports.admin.local_addr()?);
+        for (listener, router) in [(ports.public, public), (ports.admin, health.routes())] {
+            tasks.spawn(server::serve(listener, router, config.server.clone(), stop.clone(), tasks.clone()));
+        }
+        tracing::info!(%listen, %admin, ?role, version = env!("CARGO_PKG_VERSION"), "listening");
+        Ok(Self { context, stop, tasks, shutdown_timeout: config.server.shutdown_timeout })
+    }
+
+    /// Stops accepting, and lets requests and batches finish. What is cut off was never acknowledged, or
+    /// rolls back.
+    pub async fn drain(self) {
+        tracing::info!("draining");
+        self.stop.cancel();
+        self.tasks.close();
+        match tokio::time::timeout(self.shutdown_timeout, self.tasks.wait()).await {
+            Ok(()) => tracing::info!("stopped"),
+            Err(_) => tracing::warn!(unfinished = self.tasks.len(), "stopped at server.shutdown_timeout"),
+        }
+    }
+}
+
+pub struct StopSignals([Signal; 2]);
+
+impl StopSignals {
+    pub fn listen() -> Result<Self> {
+        Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]))
+    }
+
+    pub async fn next(&mut self) {
+        let [terminate, interrupt] = &mut self.0;
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    }
+}

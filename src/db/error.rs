@@ -1,0 +1,62 @@
+use std::time::Duration;
+
+use crate::domain::failure::{Failure, Reason};
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// Nothing about the data caused this, so it counts against no event.
+    #[error("Postgres is unavailable: {0}")]
+    Unavailable(String),
+    #[error("Postgres refused the data: {0}")]
+    Rejected(String),
+    #[error("Postgres failed: {0}")]
+    Failed(String),
+}
+
+impl Error {
+    /// What this means for an event that met it on its own.
+    pub fn as_failure(&self) -> Option<Failure> {
+        match self {
+            Self::Unavailable(_) => None,
+            Self::Rejected(_) => Some(Failure::Permanent(Reason::Rejected, self.to_string())),
+            Self::Failed(_) => Some(Failure::Transient(self.to_string())),
+        }
+    }
+}
+
+/// Connections, read-only servers, log-in, missing objects and privileges, resources, lock waits,
+/// shutdowns and I/O.
+const UNAVAILABLE: [&str; 10] = ["08", "25", "28", "3D", "3F", "42", "53", "55", "57P", "58"];
+/// Bad values, broken constraints and exceeded limits.
+const REJECTED: [&str; 3] = ["22", "23", "54"];
+
+impl From<sqlx::Error> for Error {
+    fn from(error: sqlx::Error) -> Self {
+        match &error {
+            // Only the message is kept. The detail can quote a whole row.
+            sqlx::Error::Database(refusal) => {
+                let code = refusal.code().unwrap_or_default();
+                let text = format!("{} ({code})", refusal.message());
+                match |classes: &[&str]| classes.iter().any(|class| code.starts_with(class)) {
+                    is_in if is_in(&UNAVAILABLE) => Self::Unavailable(text),
+                    is_in if is_in(&REJECTED) => Self::Rejected(text),
+                    _ => Self::Failed(text),
+                }
+            }
+            sqlx::Error::Io(cause) => Self::Unavailable(cause.to_string()),
+            sqlx::Error::Tls(_) | sqlx::Error::Protocol(_) => Self::Unavailable(error.to_string()),
+            _ => Self::Failed(error.to_string()),
+        }
+    }
+}
+
+/// A silent peer never fails by itself, so every use of the database has a deadline.
+pub async fn within<T, E: From<Error>>(
+    limit: Duration,
+    work: impl Future<Output = Result<T, E>>,
+) -> Result<T, E> {
+    let late = |_| Error::Unavailable(format!("no answer within {}", humantime::format_duration(limit)));
+    tokio::time::timeout(limit, work).await.map_err(late)?
+}

@@ -1,0 +1,188 @@
+//! Writing to the inbox.
+
+use bytes::Bytes;
+use sha2::{Digest, Sha256};
+use sqlx::Row;
+
+use super::{BindKeys, Conn, Result, account, column, from_json, json};
+use crate::domain::account::Account;
+use crate::domain::evidence::Evidence;
+use crate::domain::outcome::Source;
+use crate::domain::{InboxId, Timestamp};
+use crate::providers::Envelope;
+use crate::providers::endpoint::Endpoint;
+use crate::providers::verification::VerifiedBody;
+
+/// One request's bytes, and the events in them.
+pub struct Arrival {
+    endpoint: String,
+    source: Source,
+    /// Book it, but tell the app nothing.
+    quiet: bool,
+    key_id: Option<String>,
+    headers: Option<String>,
+    body: Bytes,
+    events: Vec<(Account, Envelope)>,
+}
+
+impl Arrival {
+    pub fn webhook(endpoint: &Endpoint, verified: &VerifiedBody) -> Self {
+        let headers: std::collections::BTreeMap<_, _> =
+            verified.headers().iter().map(|(k, v)| (k, v)).collect();
+        let place = |event: &Envelope| {
+            (endpoint.account.with_sub_account(event.sub_account.as_deref()), event.clone())
+        };
+        Self {
+            endpoint: endpoint.name.clone(),
+            source: Source::Webhook,
+            quiet: false,
+            key_id: Some(verified.key_id().to_owned()),
+            headers: Some(json(&headers)),
+            body: verified.body().clone(),
+            events: verified.events().iter().map(place).collect(),
+        }
+    }
+
+    pub fn body(&self) -> &[u8] {
+        &self.body
+    }
+
+    pub fn events(&self) -> &[(Account, Envelope)] {
+        &self.events
+    }
+}
+
+/// One event of one of the arrivals that are stored together.
+#[derive(Clone, Copy)]
+pub struct Entry<'a> {
+    /// The arrival's place in its group.
+    pub place: usize,
+    pub arrival: &'a Arrival,
+    pub account: &'a Account,
+    pub envelope: &'a Envelope,
+}
+
+/// Stores and queues the events whose keys are new, in one statement, and returns their indexes.
+/// The entries are sorted and distinct, so that two groups never wait on each other's keys.
+pub async fn insert(conn: &mut Conn, arrivals: &[&Arrival], entries: &[Entry<'_>]) -> Result<Vec<usize>> {
+    let rows = sqlx::query(
+        "WITH body_ids AS (
+             SELECT array_agg(nextval('hookledger.bodies_id_seq')) AS ids FROM generate_series(1, cardinality($1::bytea[]))
+         ), incoming AS (
+             SELECT nextval('hookledger.events_id_seq') AS id, (SELECT ids FROM body_ids)[place] AS body_id, i.*
+             FROM unnest($4::text[], $5::text[], $6::text[], $7::text[], $8::int[], $9::text[], $10::text[],
+                         $11::text[], $12::text[], $13::text[], $14::timestamptz[], $15::bytea[], $16::bool[], $17::int[])
+                  WITH ORDINALITY AS i (provider, account, mode, event_id, place, endpoint, source, key_id,
+                                        event_type, schema_version, occurred_at, content_hash, quiet, bytes, n)
+         ), stored AS (
+             INSERT INTO hookledger.events (id, body_id, provider, account, mode, event_id, endpoint, source, key_id,
+                                            event_type, schema_version, occurred_at, content_hash, quiet)
+             SELECT id, body_id, provider, account, mode, event_id, endpoint, source, key_id,
+                    event_type, schema_version, occurred_at, content_hash, quiet
+             FROM incoming
+             ON CONFLICT (event_id, provider, account, mode) DO NOTHING
+             RETURNING id
+         ), fresh AS (
+             SELECT id, body_id, place, bytes, n FROM incoming WHERE id = ANY (ARRAY(SELECT id FROM stored))
+         ), kept AS (
+             INSERT INTO hookledger.bodies (id, body, sha256, headers)
+             SELECT body_id, $1[place], ($2::bytea[])[place], ($3::text[])[place]::json
+             FROM (SELECT DISTINCT body_id, place FROM fresh ORDER BY body_id) b
+         ), queued AS (
+             INSERT INTO hookledger.queue (inbox_id, bytes) SELECT id, bytes FROM fresh
+         )
+         SELECT n FROM fresh",
+    )
+    .bind(column(arrivals, |arrival| arrival.body()))
+    .bind(column(arrivals, |arrival| <[u8; 32]>::from(Sha256::digest(arrival.body()))))
+    .bind(column(arrivals, |arrival| arrival.headers.as_deref()))
+    .bind_accounts(entries, |entry| entry.account)
+    .bind(column(entries, |entry| entry.envelope.event_id.as_str()))
+    .bind(column(entries, |entry| entry.place as i32 + 1))
+    .bind(column(entries, |entry| entry.arrival.endpoint.as_str()))
+    .bind(column(entries, |entry| entry.arrival.source.as_str()))
+    .bind(column(entries, |entry| entry.arrival.key_id.as_deref()))
+    .bind(column(entries, |entry| entry.envelope.event_type.as_deref()))
+    .bind(column(entries, |entry| entry.envelope.schema_version.as_deref()))
+    .bind(column(entries, |entry| entry.envelope.occurred_at))
+    .bind(column(entries, |entry| entry.envelope.content_hash))
+    .bind(column(entries, |entry| entry.arrival.quiet))
+    .bind(column(entries, |entry| entry.arrival.body.len() as i32))
+    // Unlike a stream, this returns only once the statement has committed.
+    .fetch_all(conn)
+    .await?;
+    rows.iter().map(|row| Ok(row.try_get::<i64, _>("n")? as usize - 1)).collect()
+}
+
+/// The event that stands under a key.
+pub struct Standing {
+    pub inbox_id: InboxId,
+    pub account: Account,
+    pub same_content: bool,
+    pub event_type: Option<String>,
+    pub schema_version: Option<String>,
+    pub received_at: Timestamp,
+    /// Read only where the content differs.
+    pub body: Option<Vec<u8>>,
+    pub evidence: Option<Evidence>,
+}
+
+/// What stands under each entry's key, in order. This is a statement of its own, since the insert's
+/// snapshot may not show the row that won.
+pub async fn standing(conn: &mut Conn, entries: &[Entry<'_>]) -> Result<Vec<Standing>> {
+    let rows = sqlx::query(
+        "SELECT e.id, e.provider, e.account, e.mode, e.event_type, e.schema_version, e.received_at,
+                e.content_hash = k.content_hash AS same_content,
+                (SELECT body FROM hookledger.bodies WHERE id = e.body_id AND e.content_hash <> k.content_hash),
+                (SELECT evidence FROM hookledger.outcomes WHERE inbox_id = e.id AND e.content_hash <> k.content_hash)
+         FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::bytea[])
+              WITH ORDINALITY AS k (provider, account, mode, event_id, content_hash, n)
+         LEFT JOIN LATERAL (
+             SELECT * FROM hookledger.events e
+             WHERE (e.event_id, e.provider, e.account, e.mode) = (k.event_id, k.provider, k.account, k.mode) LIMIT 1
+         ) e ON true
+         ORDER BY k.n",
+    )
+    .bind_accounts(entries, |entry| entry.account)
+    .bind(column(entries, |entry| entry.envelope.event_id.as_str()))
+    .bind(column(entries, |entry| entry.envelope.content_hash))
+    .fetch_all(conn)
+    .await?;
+    let standing = |row| {
+        Ok(Standing {
+            account: account(row)?,
+            inbox_id: row.try_get("id")?,
+            same_content: row.try_get("same_content")?,
+            event_type: row.try_get("event_type")?,
+            schema_version: row.try_get("schema_version")?,
+            received_at: row.try_get("received_at")?,
+            body: row.try_get("body")?,
+            evidence: from_json(row, "evidence")?,
+        })
+    };
+    rows.iter().map(standing).collect()
+}
+
+/// Keeps a conflicting body, once. With `same_money` it needs no operator.
+pub async fn keep_conflict(
+    conn: &mut Conn,
+    inbox_id: InboxId,
+    entry: Entry<'_>,
+    same_money: bool,
+) -> Result<()> {
+    sqlx::query(
+        "INSERT INTO hookledger.conflicts (inbox_id, content_hash, body, headers, endpoint, key_id, resolved_at, resolution)
+         VALUES ($1, $2, $3, $4::json, $5, $6, CASE WHEN $7 THEN now() END, CASE WHEN $7 THEN 'same_money' END)
+         ON CONFLICT (inbox_id, content_hash) DO NOTHING",
+    )
+    .bind(inbox_id)
+    .bind(entry.envelope.content_hash)
+    .bind(entry.arrival.body())
+    .bind(&entry.arrival.headers)
+    .bind(&entry.arrival.endpoint)
+    .bind(&entry.arrival.key_id)
+    .bind(same_money)
+    .execute(conn)
+    .await?;
+    Ok(())
+}

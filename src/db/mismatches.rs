@@ -1,0 +1,49 @@
+use serde_json::Value;
+
+use super::{BindKeys, Conn, Result, column};
+use crate::domain::account::PaymentKey;
+
+pub struct Mismatch {
+    pub payment: PaymentKey,
+    pub kind: &'static str,
+    pub ours: Value,
+    pub theirs: Value,
+}
+
+/// Opens each mismatch, or brings its figures up to date if it is open already.
+pub async fn open(conn: &mut Conn, found: &[Mismatch]) -> Result<()> {
+    if found.is_empty() {
+        return Ok(());
+    }
+    sqlx::query(
+        "INSERT INTO hookledger.mismatches (payment_id, provider, account, mode, kind, ours, theirs)
+         SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::jsonb[], $7::jsonb[])
+         ON CONFLICT (payment_id, provider, account, mode, kind) WHERE resolved_at IS NULL
+         DO UPDATE SET ours = excluded.ours, theirs = excluded.theirs",
+    )
+    .bind_payments(found, |m| &m.payment)
+    .bind(column(found, |m| m.kind))
+    .bind(column(found, |m| &m.ours))
+    .bind(column(found, |m| &m.theirs))
+    .execute(conn)
+    .await?;
+    Ok(())
+}
+
+/// Closes mismatches of these payments and kinds, since the facts now agree.
+pub async fn close(conn: &mut Conn, agreed: &[(PaymentKey, &'static str)]) -> Result<()> {
+    if agreed.is_empty() {
+        return Ok(());
+    }
+    sqlx::query(
+        "UPDATE hookledger.mismatches m SET resolved_at = now(), resolution = 'agreed'
+         FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[]) AS k (payment_id, provider, account, mode, kind)
+         WHERE (m.payment_id, m.provider, m.account, m.mode, m.kind) = (k.payment_id, k.provider, k.account, k.mode, k.kind)
+           AND m.resolved_at IS NULL",
+    )
+    .bind_payments(agreed, |(key, _)| key)
+    .bind(column(agreed, |(_, kind)| *kind))
+    .execute(conn)
+    .await?;
+    Ok(())
+}

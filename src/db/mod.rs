@@ -1,0 +1,77 @@
+//! All SQL. Writes are set-wise: one statement for a whole batch, with each column as an array.
+
+pub mod browse;
+pub mod claims;
+mod error;
+pub mod events;
+pub mod intake;
+pub mod ledger;
+pub mod mismatches;
+pub mod outbox;
+pub mod outcomes;
+pub mod payments;
+mod pool;
+pub mod queue;
+pub mod schema;
+
+pub use error::{Error, Result, within};
+pub use pool::{Database, Db, Tx, Use};
+use sqlx::postgres::{PgArguments, PgRow};
+use sqlx::{PgConnection as Conn, Postgres, Row};
+
+use crate::domain::account::{Account, PaymentKey};
+
+type Query<'q> = sqlx::query::Query<'q, Postgres, PgArguments>;
+
+fn column<'r, R, T>(rows: &'r [R], field: impl FnMut(&'r R) -> T) -> Vec<T> {
+    rows.iter().map(field).collect()
+}
+
+fn json(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("stored types have only text keys")
+}
+
+fn decode_error(error: impl Into<sqlx::error::BoxDynError>) -> Error {
+    sqlx::Error::Decode(error.into()).into()
+}
+
+/// Reads a text column into one of the domain's words.
+fn word<T: std::str::FromStr<Err: Into<sqlx::error::BoxDynError>>>(
+    row: &PgRow,
+    name: &str,
+) -> Result<Option<T>> {
+    row.try_get::<Option<&str>, _>(name)?.map(|text| text.parse().map_err(decode_error)).transpose()
+}
+
+fn from_json<T: serde::de::DeserializeOwned>(row: &PgRow, name: &str) -> Result<Option<T>> {
+    Ok(row.try_get::<Option<sqlx::types::Json<T>>, _>(name)?.map(|json| json.0))
+}
+
+fn account(row: &PgRow) -> Result<Account> {
+    let mode = word(row, "mode")?.unwrap_or_default();
+    Ok(Account { provider: row.try_get("provider")?, name: row.try_get("account")?, mode })
+}
+
+fn payment_key(row: &PgRow) -> Result<PaymentKey> {
+    Ok(PaymentKey { id: row.try_get("payment_id")?, account: account(row)? })
+}
+
+trait BindKeys {
+    /// Binds three arrays: provider, account and mode.
+    fn bind_accounts<R>(self, rows: &[R], account: impl Fn(&R) -> &Account) -> Self;
+
+    /// Binds four arrays: payment ID, provider, account and mode.
+    fn bind_payments<R>(self, rows: &[R], key: impl Fn(&R) -> &PaymentKey) -> Self;
+}
+
+impl BindKeys for Query<'_> {
+    fn bind_accounts<R>(self, rows: &[R], account: impl Fn(&R) -> &Account) -> Self {
+        self.bind(column(rows, |row| account(row).provider.as_str()))
+            .bind(column(rows, |row| account(row).name.as_str()))
+            .bind(column(rows, |row| account(row).mode.as_str()))
+    }
+
+    fn bind_payments<R>(self, rows: &[R], key: impl Fn(&R) -> &PaymentKey) -> Self {
+        self.bind(column(rows, |row| key(row).id.as_str())).bind_accounts(rows, |row| &key(row).account)
+    }
+}

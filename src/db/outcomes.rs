@@ -1,0 +1,126 @@
+//! Each event's marker.
+
+use std::collections::HashMap;
+
+use sqlx::Row;
+use sqlx::postgres::PgRow;
+
+use super::{BindKeys, Conn, Result, Tx, column, from_json, json, payment_key, word};
+use crate::domain::InboxId;
+use crate::domain::account::PaymentKey;
+use crate::domain::book::Proof;
+use crate::domain::ledger::Movement;
+use crate::domain::outcome::Outcome;
+
+pub(super) fn outcome(row: &PgRow) -> Result<Outcome> {
+    let inbox_id = row.try_get("inbox_id")?;
+    let Some(status) = word(row, "status")? else { return Ok(Outcome::pending(inbox_id)) };
+    Ok(Outcome {
+        inbox_id,
+        status,
+        effect: word(row, "outcome")?,
+        reason: word(row, "reason")?,
+        last_error: row.try_get("last_error")?,
+        attempts: row.try_get("attempts")?,
+        payment_id: row.try_get("payment_id")?,
+        evidence: from_json(row, "evidence")?,
+        early: word(row, "early")?,
+        forwarded: row.try_get("forwarded")?,
+        due_at: row.try_get("due_at")?,
+    })
+}
+
+pub async fn get(conn: &mut Conn, inbox_id: InboxId) -> Result<Outcome> {
+    let row = sqlx::query("SELECT * FROM hookledger.outcomes WHERE inbox_id = $1").bind(inbox_id);
+    row.fetch_optional(conn).await?.as_ref().map_or(Ok(Outcome::pending(inbox_id)), outcome)
+}
+
+/// Writes the markers, and takes the `finished` events off the queue.
+pub async fn mark(tx: &mut Tx, outcomes: &[Outcome], finished: &[InboxId]) -> Result<()> {
+    sqlx::query(
+        "WITH dequeued AS (DELETE FROM hookledger.queue WHERE inbox_id = ANY ($12))
+         INSERT INTO hookledger.outcomes (inbox_id, status, outcome, reason, last_error, attempts, payment_id, evidence,
+                                          early, forwarded, due_at)
+         SELECT * FROM unnest($1::bigint[], $2::text[], $3::text[], $4::text[], $5::text[], $6::int[], $7::text[],
+                              $8::text[]::json[], $9::text[], $10::bool[], $11::timestamptz[])
+         ON CONFLICT (inbox_id) DO UPDATE SET
+             status = excluded.status, outcome = excluded.outcome, reason = excluded.reason,
+             last_error = excluded.last_error, attempts = excluded.attempts, payment_id = excluded.payment_id,
+             evidence = excluded.evidence, early = excluded.early, forwarded = excluded.forwarded,
+             due_at = excluded.due_at, processed_at = now()",
+    )
+    .bind(column(outcomes, |o| o.inbox_id))
+    .bind(column(outcomes, |o| o.status.as_str()))
+    .bind(column(outcomes, |o| o.effect.map(|effect| effect.as_str())))
+    .bind(column(outcomes, |o| o.reason.map(|reason| reason.as_str())))
+    .bind(column(outcomes, |o| o.last_error.as_ref().map(|error| error.replace('\0', "\\0"))))
+    .bind(column(outcomes, |o| o.attempts))
+    .bind(column(outcomes, |o| o.payment_id.as_deref()))
+    .bind(column(outcomes, |o| o.evidence.as_ref().map(json)))
+    .bind(column(outcomes, |o| o.early.map(Movement::as_str)))
+    .bind(column(outcomes, |o| o.forwarded))
+    .bind(column(outcomes, |o| o.due_at))
+    .bind(finished)
+    .execute(&mut **tx)
+    .await?;
+    Ok(())
+}
+
+/// The evidence that each payment is made of, in order of receipt.
+pub async fn histories(tx: &mut Tx, payments: &[PaymentKey]) -> Result<HashMap<PaymentKey, Vec<Proof>>> {
+    let mut histories: HashMap<_, Vec<_>> = HashMap::new();
+    if payments.is_empty() {
+        return Ok(histories);
+    }
+    let rows = sqlx::query(
+        "SELECT k.*, o.inbox_id, o.evidence
+         FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]) AS k (payment_id, provider, account, mode)
+         JOIN hookledger.outcomes o USING (payment_id)
+         JOIN hookledger.events e ON (e.id, e.provider, e.account, e.mode) = (o.inbox_id, k.provider, k.account, k.mode)
+         ORDER BY o.inbox_id",
+    );
+    for row in rows.bind_payments(payments, |key| key).fetch_all(&mut **tx).await? {
+        if let Some(evidence) = from_json(&row, "evidence")? {
+            let proof = Proof { inbox_id: row.try_get("inbox_id")?, evidence };
+            histories.entry(payment_key(&row)?).or_default().push(proof);
+        }
+    }
+    Ok(histories)
+}
+
+/// Files the events of payments that became aliases under the payments that they joined.
+pub async fn refile(tx: &mut Tx, joined: &[(PaymentKey, String)]) -> Result<()> {
+    if joined.is_empty() {
+        return Ok(());
+    }
+    let refile = sqlx::query(
+        "UPDATE hookledger.outcomes o SET payment_id = k.target
+         FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[])
+              AS k (payment_id, provider, account, mode, target), hookledger.events e
+         WHERE o.payment_id = k.payment_id
+           AND (e.id, e.provider, e.account, e.mode) = (o.inbox_id, k.provider, k.account, k.mode)",
+    );
+    let refile =
+        refile.bind_payments(joined, |(key, _)| key).bind(column(joined, |(_, target)| target.as_str()));
+    refile.execute(&mut **tx).await?;
+    Ok(())
+}
+
+/// Finishes the events that waited for these payments, also those that were given up as dead letters.
+pub async fn end_waits(tx: &mut Tx, ended: &[(PaymentKey, Movement)]) -> Result<()> {
+    if ended.is_empty() {
+        return Ok(());
+    }
+    let end = sqlx::query(
+        "UPDATE hookledger.outcomes o
+         SET status = 'succeeded', outcome = 'applied_late', reason = NULL, last_error = NULL, early = NULL,
+             due_at = NULL, processed_at = now()
+         FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[])
+              AS k (payment_id, provider, account, mode, early), hookledger.events e
+         WHERE o.payment_id = k.payment_id AND o.early = k.early
+           AND (e.id, e.provider, e.account, e.mode) = (o.inbox_id, k.provider, k.account, k.mode)",
+    );
+    let end = end.bind_payments(ended, |(key, _)| key).bind(column(ended, |(_, movement)| movement.as_str()));
+    end.execute(&mut **tx).await?;
+    Ok(())
+}

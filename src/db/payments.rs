@@ -1,0 +1,183 @@
+//! Locking, reading and saving payments.
+//!
+//! A payment's lock is an advisory lock on its name, held until the transaction ends. Unlike a row lock
+//! it also covers a payment that does not exist yet, and can be tried without waiting.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use sha2::{Digest, Sha256};
+use sqlx::Row;
+use sqlx::postgres::PgRow;
+
+use super::{BindKeys, Result, Tx, column, from_json, json, payment_key, word};
+use crate::domain::account::PaymentKey;
+use crate::domain::payment::Payment;
+use crate::domain::state::{Amounts, State};
+
+/// Past this many, a payment's items move to a table of their own and are read only as needed.
+const INLINE_ITEMS: usize = 16;
+
+/// What a transaction holds.
+#[derive(Default)]
+pub struct Locks {
+    /// Names that another transaction holds.
+    busy: HashSet<PaymentKey>,
+    /// The payments that have a row, with its number if their items are kept apart.
+    rows: HashMap<PaymentKey, Option<i64>>,
+}
+
+pub type Payments = HashMap<PaymentKey, Payment>;
+
+fn lock_number(key: &PaymentKey) -> i64 {
+    let digest = Sha256::digest(key.to_string());
+    i64::from_be_bytes(digest[..8].try_into().expect("eight bytes"))
+}
+
+/// Locks and reads the payments with these names, and those that they are aliases of. A payment that
+/// is busy is passed over, so it holds up no other.
+pub async fn try_lock(tx: &mut Tx, names: BTreeSet<PaymentKey>) -> Result<(Locks, Payments)> {
+    let (mut locks, mut payments) = (Locks::default(), Payments::new());
+    let mut wanted: Vec<PaymentKey> = names.iter().cloned().collect();
+    let mut tried = names;
+    while !wanted.is_empty() {
+        let got = sqlx::query_scalar(
+            "SELECT ARRAY(SELECT pg_try_advisory_xact_lock(n) FROM unnest($1::bigint[]) n)",
+        );
+        let got: Vec<bool> = got.bind(column(&wanted, lock_number)).fetch_one(&mut **tx).await?;
+        let (held, busy): (Vec<_>, Vec<_>) = wanted.drain(..).zip(got).partition(|(_, got)| *got);
+        locks.busy.extend(busy.into_iter().map(|(key, _)| key));
+
+        // A new statement, so that it sees what the lock's last holder committed.
+        let rows = sqlx::query(
+            "SELECT p.*, (SELECT true FROM hookledger.payment_records WHERE ctid = p.ctid FOR UPDATE SKIP LOCKED) AS free
+             FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]) AS k (payment_id, provider, account, mode)
+             JOIN hookledger.payment_records p USING (payment_id, provider, account, mode)",
+        );
+        for row in rows.bind_payments(&held, |(key, _)| key).fetch_all(&mut **tx).await? {
+            let (key, (payment, apart)) = (payment_key(&row)?, payment(&row)?);
+            if row.try_get::<Option<bool>, _>("free")?.is_none() {
+                locks.busy.insert(key);
+                continue;
+            }
+            let target = payment.alias_of.as_ref().map(|id| key.account.payment(id));
+            wanted.extend(target.filter(|target| tried.insert(target.clone())));
+            locks.rows.insert(key.clone(), apart);
+            payments.insert(key, payment);
+        }
+    }
+    Ok((locks, payments))
+}
+
+/// The payment, and its row's number if its items are kept apart.
+fn payment(row: &PgRow) -> Result<(Payment, Option<i64>)> {
+    let items = from_json(row, "items")?;
+    let apart = items.is_none().then_some(row.try_get("id")?);
+    let amounts = Amounts {
+        captured: row.try_get("captured")?,
+        refunded: row.try_get("refunded")?,
+        disputed: row.try_get("disputed")?,
+    };
+    let payment = Payment {
+        memory: from_json(row, "memory")?.unwrap_or_default(),
+        items: items.unwrap_or_default(),
+        state: State {
+            reference: row.try_get("reference")?,
+            status: word(row, "status")?.unwrap_or_default(),
+            currency: word(row, "currency")?,
+            amount: row.try_get("amount")?,
+            amounts,
+        },
+        revision: row.try_get("revision")?,
+        alias_of: row.try_get("alias_of")?,
+    };
+    Ok((payment, apart))
+}
+
+impl Locks {
+    pub fn is_busy(&self, key: &PaymentKey) -> bool {
+        self.busy.contains(key)
+    }
+
+    /// Reads the items with these keys into the payments that keep theirs apart.
+    pub async fn load_items(&self, tx: &mut Tx, payments: &mut Payments, keys: &[String]) -> Result<()> {
+        let apart: HashMap<i64, _> = self.rows.iter().filter_map(|(key, row)| Some(((*row)?, key))).collect();
+        if apart.is_empty() || keys.is_empty() {
+            return Ok(());
+        }
+        let rows = sqlx::query(
+            "SELECT i.* FROM unnest($1::bigint[]) r (id), unnest($2::text[]) k (key),
+             LATERAL (SELECT * FROM hookledger.payment_items WHERE (record_id, key) = (r.id, k.key) LIMIT 1) i",
+        );
+        for row in
+            rows.bind(apart.keys().copied().collect::<Vec<_>>()).bind(keys).fetch_all(&mut **tx).await?
+        {
+            let payment = payments.get_mut(apart[&row.try_get("record_id")?]).expect("read with its row");
+            payment.items.insert(row.try_get("key")?, from_json(&row, "item")?.unwrap_or_default());
+        }
+        Ok(())
+    }
+
+    pub async fn save(&self, tx: &mut Tx, payments: &[(&PaymentKey, &Payment)]) -> Result<()> {
+        if payments.is_empty() {
+            return Ok(());
+        }
+        let keeps_apart = |(key, payment): &(&PaymentKey, &Payment)| {
+            payment.items.len() > INLINE_ITEMS || matches!(self.rows.get(key), Some(Some(_)))
+        };
+        sqlx::query(
+            "WITH new AS (
+                 SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[],
+                                      $8::text[], $9::bigint[], $10::bigint[], $11::bigint[], $12::bigint[], $13::bigint[],
+                                      $14::text[]::json[], $15::text[]::json[], $16::bool[])
+                 AS n (payment_id, provider, account, mode, alias_of, reference, status, currency, amount,
+                       captured, refunded, disputed, revision, memory, items, known)
+             ), updated AS (
+                 UPDATE hookledger.payment_records p SET
+                     alias_of = n.alias_of, reference = n.reference, status = n.status, currency = n.currency,
+                     amount = n.amount, captured = n.captured, refunded = n.refunded, disputed = n.disputed,
+                     revision = n.revision, memory = n.memory, items = n.items,
+                     updated_at = CASE WHEN n.revision = p.revision THEN p.updated_at ELSE now() END
+                 FROM new n
+                 WHERE n.known AND (p.payment_id, p.provider, p.account, p.mode) = (n.payment_id, n.provider, n.account, n.mode)
+             )
+             INSERT INTO hookledger.payment_records (payment_id, provider, account, mode, alias_of, reference, status,
+                                                     currency, amount, captured, refunded, disputed, revision, memory, items)
+             SELECT payment_id, provider, account, mode, alias_of, reference, status,
+                    currency, amount, captured, refunded, disputed, revision, memory, items
+             FROM new WHERE NOT known",
+        )
+        .bind_payments(payments, |(key, _)| key)
+        .bind(column(payments, |(_, p)| p.alias_of.as_deref()))
+        .bind(column(payments, |(_, p)| p.state.reference.as_deref()))
+        .bind(column(payments, |(_, p)| p.state.status.as_str()))
+        .bind(column(payments, |(_, p)| p.state.currency.map(|currency| currency.code())))
+        .bind(column(payments, |(_, p)| p.state.amount))
+        .bind(column(payments, |(_, p)| p.state.amounts.captured))
+        .bind(column(payments, |(_, p)| p.state.amounts.refunded))
+        .bind(column(payments, |(_, p)| p.state.amounts.disputed))
+        .bind(column(payments, |(_, p)| p.revision))
+        .bind(column(payments, |(_, p)| json(&p.memory)))
+        .bind(column(payments, |entry| (!keeps_apart(entry)).then(|| json(&entry.1.items))))
+        .bind(column(payments, |(key, _)| self.rows.contains_key(key)))
+        .execute(&mut **tx)
+        .await?;
+
+        let apart = payments.iter().filter(|entry| keeps_apart(entry));
+        let items: Vec<_> = apart.flat_map(|(key, p)| p.items.iter().map(move |item| (*key, item))).collect();
+        if !items.is_empty() {
+            let save = sqlx::query(
+                "INSERT INTO hookledger.payment_items (record_id, key, item)
+                 SELECT p.id, n.key, n.item
+                 FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[]::json[])
+                      AS n (payment_id, provider, account, mode, key, item)
+                 JOIN hookledger.payment_records p USING (payment_id, provider, account, mode)
+                 ON CONFLICT (record_id, key) DO UPDATE SET item = excluded.item",
+            )
+            .bind_payments(&items, |(key, _)| key)
+            .bind(column(&items, |(_, (key, _))| key.as_str()))
+            .bind(column(&items, |(_, (_, item))| json(item)));
+            save.execute(&mut **tx).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,185 @@
+//! Connections and transactions. The pool is deadpool's, since sqlx's own pings each connection on
+//! release, without a deadline, and reports a refused connection only as a time-out.
+
+use std::ops::{Deref, DerefMut};
+use std::time::{Duration, Instant};
+
+use deadpool::managed::{Manager, Metrics, Object, Pool, PoolError, RecycleError, RecycleResult};
+use sqlx::postgres::PgConnectOptions;
+use sqlx::{ConnectOptions, Connection, Executor, PgConnection};
+
+use super::{Error, Result, within};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// A connection is pinged when it has not been for this long, which weeds out broken and stalled ones.
+const PING_INTERVAL: Duration = Duration::from_secs(1);
+const PING_TIMEOUT: Duration = Duration::from_millis(750);
+
+/// Where the database is.
+#[derive(Clone)]
+pub struct Database(PgConnectOptions);
+
+/// What a pool is for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Use {
+    /// Short statements that find their rows by key.
+    Hot,
+    General,
+}
+
+#[derive(Clone)]
+pub struct Db(Pool<Connector>);
+
+pub struct Connector(Database, Use);
+
+pub struct Pooled {
+    connection: PgConnection,
+    pinged_at: Instant,
+}
+
+pub struct Conn(Object<Connector>);
+
+/// Dropping it unfinished closes its connection, which rolls it back.
+pub struct Tx(Option<Conn>);
+
+impl Database {
+    /// The error never holds the URL, which may hold a password.
+    pub fn from_url(url: &str) -> Result<Self, &'static str> {
+        let url = url.trim();
+        let options = url.parse::<PgConnectOptions>().ok().filter(|_| url.starts_with("postgres"));
+        let options = options.ok_or(
+            "is not a Postgres URL. Write it like postgres://user:password@host:5432/database, without quotes \
+             and with any special character in the password percent-encoded",
+        )?;
+        // PgBouncer refuses extra_float_digits at start-up.
+        Ok(Self(options.application_name("hookledger").extra_float_digits(None).disable_statement_logging()))
+    }
+
+    /// Connects only when first used.
+    pub fn pool(&self, size: usize, purpose: Use) -> Db {
+        Db(Pool::builder(Connector(self.clone(), purpose)).max_size(size).build().expect("needs no runtime"))
+    }
+}
+
+impl Manager for Connector {
+    type Type = Pooled;
+    type Error = Error;
+
+    async fn create(&self) -> Result<Pooled> {
+        within(CONNECT_TIMEOUT, async {
+            let mut connection = self.0.0.connect().await?;
+            // A transaction pooler may lose these. They bound waits and guide plans, and transactions
+            // set again what they rely on.
+            connection
+                .execute(
+                    "SET jit = off; SET lock_timeout = '2s'; SET statement_timeout = '30s';
+                     SET default_transaction_isolation = 'read committed'; SET client_min_messages = warning;
+                     SELECT set_config('synchronous_commit', 'on', false)
+                     WHERE current_setting('synchronous_commit') = 'off'",
+                )
+                .await?;
+            if self.1 == Use::Hot {
+                // A plan that was cached while a table was small must still suit it when it is large.
+                connection
+                    .execute("SET enable_seqscan = off; SET plan_cache_mode = force_generic_plan")
+                    .await?;
+            }
+            Ok(Pooled { connection, pinged_at: Instant::now() })
+        })
+        .await
+    }
+
+    async fn recycle(&self, pooled: &mut Pooled, _: &Metrics) -> RecycleResult<Error> {
+        if pooled.pinged_at.elapsed() > PING_INTERVAL {
+            let ping = async { Ok(pooled.connection.ping().await?) };
+            within(PING_TIMEOUT, ping).await.map_err(RecycleError::Backend)?;
+            pooled.pinged_at = Instant::now();
+        }
+        Ok(())
+    }
+}
+
+impl Db {
+    /// A connection on which each statement commits by itself.
+    pub async fn conn(&self) -> Result<Conn> {
+        self.0.get().await.map(Conn).map_err(|error| match error {
+            PoolError::Backend(error) => error,
+            other => Error::Unavailable(other.to_string()),
+        })
+    }
+
+    /// A short transaction that reaches all its rows through indexes.
+    pub async fn begin(&self) -> Result<Tx> {
+        self.start(
+            "BEGIN ISOLATION LEVEL READ COMMITTED;
+             SET LOCAL lock_timeout = '2s'; SET LOCAL statement_timeout = '15s';
+             SET LOCAL idle_in_transaction_session_timeout = '15s'; SET LOCAL jit = off;
+             SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;
+             SET LOCAL plan_cache_mode = force_generic_plan",
+        )
+        .await
+    }
+
+    async fn start(&self, begin: &'static str) -> Result<Tx> {
+        let mut tx = Tx(Some(self.conn().await?));
+        tx.execute(begin).await?;
+        Ok(tx)
+    }
+
+    pub async fn ping(&self) -> Result<()> {
+        self.conn().await?.execute("SELECT FROM hookledger.queue LIMIT 0").await?;
+        Ok(())
+    }
+}
+
+impl Tx {
+    /// After an error here the outcome is unknown.
+    pub async fn commit(self) -> Result<()> {
+        // COMMIT alone would quietly roll back a transaction in which a statement had failed.
+        self.end("SELECT; COMMIT").await
+    }
+
+    pub async fn rollback(self) -> Result<()> {
+        self.end("ROLLBACK").await
+    }
+
+    async fn end(mut self, statement: &'static str) -> Result<()> {
+        self.execute(statement).await?;
+        self.0.take();
+        Ok(())
+    }
+}
+
+impl Drop for Tx {
+    fn drop(&mut self) {
+        drop(self.0.take().map(|conn| Object::take(conn.0)));
+    }
+}
+
+impl Deref for Conn {
+    type Target = PgConnection;
+
+    fn deref(&self) -> &PgConnection {
+        &self.0.connection
+    }
+}
+
+impl DerefMut for Conn {
+    fn deref_mut(&mut self) -> &mut PgConnection {
+        &mut self.0.connection
+    }
+}
+
+impl Deref for Tx {
+    type Target = PgConnection;
+
+    fn deref(&self) -> &PgConnection {
+        self.0.as_ref().expect("a transaction has its connection until it ends")
+    }
+}
+
+impl DerefMut for Tx {
+    fn deref_mut(&mut self) -> &mut PgConnection {
+        self.0.as_mut().expect("a transaction has its connection until it ends")
+    }
+}

@@ -1,0 +1,9 @@
+//! The public port, which takes webhooks, and the admin port.
+
+mod body;
+mod health;
+pub mod server;
+mod watched;
+pub mod webhooks;
+
+pub use health::Health;

@@ -1,0 +1,123 @@
+//! The worker's transaction.
+
+mod decide;
+pub mod isolation;
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use super::{Context, translation};
+use crate::config::Config;
+use crate::db::events::Event;
+use crate::db::mismatches::Mismatch;
+use crate::db::payments::Locks;
+use crate::db::{self, Tx};
+use crate::domain::Timestamp;
+use crate::domain::account::PaymentKey;
+use crate::domain::book::Book;
+use crate::providers::{Meaning, Untranslatable};
+use decide::{Decided, decide};
+
+/// An event, and what it means.
+pub struct Reading {
+    pub event: Event,
+    pub meaning: Result<Meaning, Untranslatable>,
+}
+
+/// Applies events whose queue rows `tx` has locked. Marker, payment, outbox and ledger commit together
+/// or not at all, and nothing in here touches any network but Postgres.
+async fn apply_batch(
+    tx: &mut Tx,
+    config: &Config,
+    readings: &[Reading],
+    now: Timestamp,
+) -> db::Result<Decided> {
+    let (locks, mut book) = open_book(tx, readings, now).await?;
+    let decided = decide(&mut book, readings, |key| locks.is_busy(key), config, now); // pure: no I/O
+    db::outcomes::mark(tx, &decided.outcomes, &decided.finished).await?;
+    write_book(tx, &locks, &mut book).await?;
+    Ok(decided)
+}
+
+impl Reading {
+    fn new(config: &Config, mut event: Event) -> Self {
+        let meaning = translation::meaning(config, &event);
+        event.body = None;
+        Self { event, meaning }
+    }
+
+    fn evidence(&self) -> Option<&crate::domain::evidence::Evidence> {
+        match &self.meaning {
+            Ok(Meaning::Proves(evidence)) => Some(evidence),
+            _ => None,
+        }
+    }
+
+    fn payment_id(&self) -> Option<&str> {
+        let unbookable = || self.meaning.as_ref().err()?.payment.as_deref();
+        self.evidence().map(|evidence| evidence.payment.as_str()).or_else(unbookable)
+    }
+
+    /// Every name by which the event reaches a payment.
+    fn names(&self) -> impl Iterator<Item = PaymentKey> {
+        self.payment_id().map(|id| self.event.account.payment(id)).into_iter().chain(self.aliases())
+    }
+
+    fn aliases(&self) -> impl Iterator<Item = PaymentKey> {
+        self.evidence().into_iter().flat_map(|e| &e.aliases).map(|alias| self.event.account.payment(alias))
+    }
+}
+
+/// Locks the payments that the events name, and reads as much of them as the events can touch.
+async fn open_book(tx: &mut Tx, readings: &[Reading], now: Timestamp) -> db::Result<(Locks, Book)> {
+    let (locks, payments) =
+        db::payments::try_lock(tx, readings.iter().flat_map(Reading::names).collect()).await?;
+    let mut book = Book::new(payments, now);
+
+    let stands_alone =
+        |alias: &PaymentKey| book.payments.get(alias).is_some_and(|known| known.alias_of.is_none());
+    let joining: BTreeSet<_> = readings.iter().flat_map(Reading::aliases).filter(stands_alone).collect();
+    book.histories = db::outcomes::histories(tx, &Vec::from_iter(joining)).await?;
+
+    let earlier = book.histories.values().flatten().map(|proof| &proof.evidence);
+    let items: BTreeSet<_> =
+        readings.iter().filter_map(Reading::evidence).chain(earlier).flat_map(|e| e.item_keys()).collect();
+    locks.load_items(tx, &mut book.payments, &Vec::from_iter(items)).await?;
+    Ok((locks, book))
+}
+
+pub(super) async fn write_book(tx: &mut Tx, locks: &Locks, book: &mut Book) -> db::Result<()> {
+    db::outcomes::refile(tx, &book.joins()).await?;
+    db::outcomes::end_waits(tx, &book.end_waits()).await?;
+    locks.save(tx, &book.changed_payments()).await?;
+    write_doubts(tx, book).await?;
+    db::outbox::append(tx, &book.messages).await?;
+    db::ledger::append(tx, &book.transfers).await
+}
+
+/// Only a change is written, so a doubt that an operator closed stays closed until its figures change.
+async fn write_doubts(tx: &mut Tx, book: &Book) -> db::Result<()> {
+    let (mut raised, mut settled) = (Vec::new(), Vec::new());
+    for (key, before, after) in book.doubts() {
+        let gone = before.iter().filter(|old| after.iter().all(|new| new.kind != old.kind));
+        settled.extend(gone.map(|doubt| (key.clone(), doubt.kind.as_str())));
+        raised.extend(after.iter().filter(|new| !before.contains(new)).map(|doubt| Mismatch {
+            payment: key.clone(),
+            kind: doubt.kind.as_str(),
+            ours: json!({ "refunded": doubt.booked }),
+            theirs: json!({ "refunded": doubt.possible }),
+        }));
+    }
+    db::mismatches::close(tx, &settled).await?;
+    db::mismatches::open(tx, &raised).await
+}
+
+/// Moves due retries and overdue waits into the queue. Returns whether the queue has work.
+pub async fn requeue_due(context: &Context) -> db::Result<bool> {
+    db::queue::requeue_due(&mut *context.db.conn().await?).await
+}
+
+pub async fn sweep_claims(context: &Context) -> db::Result<()> {
+    db::claims::sweep(&mut *context.db.conn().await?).await
+}

@@ -1,0 +1,100 @@
+//! Reading, for the command line and the admin port alike.
+
+use serde::Serialize;
+
+use super::Context;
+use crate::db::Result;
+pub use crate::db::browse::{Page, Scope, dead_letters, events, ledger, payments};
+use crate::domain::InboxId;
+
+/// How many related rows a detail shows.
+const RELATED: Page = Page::first(200);
+
+#[derive(Serialize)]
+pub struct EventDetail {
+    #[serde(flatten)]
+    pub event: events::Event,
+    /// The stored bytes as text, or null once they are erased.
+    pub body: Option<String>,
+}
+
+#[derive(Serialize)]
+pub struct PaymentDetail {
+    #[serde(flatten)]
+    pub payment: payments::Payment,
+    pub events: Vec<events::Event>,
+    pub transfers: Vec<ledger::Transfer>,
+}
+
+#[derive(Serialize)]
+pub struct DeadLetterDetail {
+    #[serde(flatten)]
+    pub dead_letter: dead_letters::DeadLetter,
+    pub body: Option<String>,
+}
+
+impl Context {
+    pub async fn events(&self, filter: &events::Filter, page: Page) -> Result<Vec<events::Event>> {
+        events::list(&mut *self.db.conn().await?, filter, page).await
+    }
+
+    pub async fn find_events(&self, id: &str, scope: &Scope) -> Result<Vec<events::Event>> {
+        events::find(&mut *self.db.conn().await?, id, scope).await
+    }
+
+    pub async fn event_detail(&self, event: events::Event) -> Result<EventDetail> {
+        Ok(EventDetail { body: self.body_text(event.id).await?, event })
+    }
+
+    pub async fn body(&self, id: InboxId) -> Result<Option<Vec<u8>>> {
+        events::body(&mut *self.db.conn().await?, id).await
+    }
+
+    async fn body_text(&self, id: InboxId) -> Result<Option<String>> {
+        Ok(self.body(id).await?.map(|body| String::from_utf8_lossy(&body).into_owned()))
+    }
+
+    pub async fn payments(&self, filter: &payments::Filter, page: Page) -> Result<Vec<payments::Payment>> {
+        payments::list(&mut *self.db.conn().await?, filter, page).await
+    }
+
+    pub async fn find_payments(&self, id: &str, scope: &Scope) -> Result<Vec<payments::Payment>> {
+        payments::find(&mut *self.db.conn().await?, id, scope).await
+    }
+
+    /// The payment with its latest events and transfers, oldest first.
+    pub async fn payment_detail(&self, payment: payments::Payment) -> Result<PaymentDetail> {
+        let scope = Scope::of(&payment.provider, &payment.account, &payment.mode);
+        let id = Some(payment.payment_id.clone());
+        let filter = events::Filter { scope: scope.clone(), payment: id.clone(), ..Default::default() };
+        let mut events = self.events(&filter, RELATED).await?;
+        let mut transfers =
+            self.transfers(&ledger::Filter { scope, payment: id, kind: None }, RELATED).await?;
+        events.reverse();
+        transfers.reverse();
+        Ok(PaymentDetail { payment, events, transfers })
+    }
+
+    pub async fn transfers(&self, filter: &ledger::Filter, page: Page) -> Result<Vec<ledger::Transfer>> {
+        ledger::list(&mut *self.db.conn().await?, filter, page).await
+    }
+
+    pub async fn transfer(&self, id: i64) -> Result<Option<ledger::Transfer>> {
+        ledger::get(&mut *self.db.conn().await?, id).await
+    }
+
+    pub async fn dead_letters(
+        &self,
+        filter: &dead_letters::Filter,
+        page: Page,
+    ) -> Result<Vec<dead_letters::DeadLetter>> {
+        dead_letters::list(&mut *self.db.conn().await?, filter, page).await
+    }
+
+    pub async fn dead_letter(&self, id: InboxId) -> Result<Option<DeadLetterDetail>> {
+        let Some(dead_letter) = dead_letters::get(&mut *self.db.conn().await?, id).await? else {
+            return Ok(None);
+        };
+        Ok(Some(DeadLetterDetail { dead_letter, body: self.body_text(id).await? }))
+    }
+}

@@ -1,0 +1,93 @@
+//! Commits arrivals to the inbox, and settles duplicates and conflicts.
+
+use crate::db::intake::{self, Arrival, Entry, Standing};
+use crate::db::{self, Db};
+use crate::domain::evidence::Evidence;
+use crate::domain::payment::Payment;
+use crate::providers::Meaning;
+
+use super::translation::translate;
+
+/// What became of an arrival. With several events in it, the greatest stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Receipt {
+    Duplicate,
+    New,
+    Conflict,
+}
+
+/// Returns only once every arrival is durable. After an error some may be, and storing them again is safe.
+pub async fn store(db: &Db, arrivals: &[&Arrival]) -> db::Result<Vec<Receipt>> {
+    let mut entries = Vec::new();
+    for (place, arrival) in arrivals.iter().enumerate() {
+        entries.extend(arrival.events().iter().map(|(account, envelope)| Entry {
+            place,
+            arrival,
+            account,
+            envelope,
+        }));
+    }
+    // Sorted, so that two groups never wait on each other's keys. Stable, so that the first body stands.
+    entries.sort_by_key(|entry| (&entry.envelope.event_id, entry.account));
+    let runs: Vec<&[Entry]> = entries
+        .chunk_by(|a, b| (&a.envelope.event_id, a.account) == (&b.envelope.event_id, b.account))
+        .collect();
+    let firsts: Vec<Entry> = runs.iter().map(|run| run[0]).collect();
+
+    let mut conn = db.conn().await?;
+    let mut is_new = vec![false; runs.len()];
+    intake::insert(&mut conn, arrivals, &firsts).await?.into_iter().for_each(|index| is_new[index] = true);
+
+    let mut receipts = vec![Receipt::Duplicate; arrivals.len()];
+    let mut unsettled = Vec::new();
+    for (run, is_new) in runs.into_iter().zip(is_new) {
+        if is_new {
+            receipts[run[0].place] = Receipt::New;
+        }
+        let differs = |entry: &&Entry| !is_new || entry.envelope.content_hash != run[0].envelope.content_hash;
+        unsettled.extend(run.iter().filter(differs));
+    }
+    if unsettled.is_empty() {
+        return Ok(receipts);
+    }
+
+    for (standing, entry) in intake::standing(&mut conn, &unsettled).await?.into_iter().zip(unsettled) {
+        if !standing.same_content {
+            let harmless = is_another_rendering(&standing, entry);
+            intake::keep_conflict(&mut conn, standing.inbox_id, entry, harmless).await?;
+            if !harmless {
+                tracing::warn!(inbox_id = standing.inbox_id, "a known event ID came with other content");
+                receipts[entry.place] = Receipt::Conflict;
+            }
+        }
+    }
+    Ok(receipts)
+}
+
+/// Whether the entry is the standing event in another API version, and proves the same money.
+fn is_another_rendering(standing: &Standing, entry: Entry) -> bool {
+    if standing.schema_version == entry.envelope.schema_version
+        || standing.event_type != entry.envelope.event_type
+    {
+        return false;
+    }
+    let read = |body| translate(&standing.account, body, standing.received_at, None);
+    let first = match &standing.body {
+        Some(body) => read(body),
+        None => Ok(standing.evidence.clone().map_or(Meaning::NoPayment, Meaning::Proves)),
+    };
+    match (first, read(entry.arrival.body())) {
+        (Ok(Meaning::Proves(first)), Ok(Meaning::Proves(second))) => same_money(&first, &second),
+        (Ok(first), Ok(second)) => first == second,
+        _ => false,
+    }
+}
+
+fn same_money(first: &Evidence, second: &Evidence) -> bool {
+    let proves = |evidence| {
+        let mut payment = Payment::default();
+        payment.merge(evidence, 0);
+        (payment.memory.facts.proven(), payment.state.currency)
+    };
+    first.names().any(|name| second.names().any(|other| other == name)) && proves(first) == proves(second)
+}

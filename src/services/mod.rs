@@ -1,0 +1,20 @@
+//! The use cases. Only this layer opens transactions.
+
+pub mod booking;
+pub mod browse;
+pub mod group_commit;
+pub mod intake;
+pub mod setup;
+mod translation;
+
+use std::sync::Arc;
+
+use crate::config::Config;
+use crate::db::Db;
+
+/// What every service needs.
+#[derive(Clone)]
+pub struct Context {
+    pub config: Arc<Config>,
+    pub db: Db,
+}

@@ -1,0 +1,48 @@
+//! Making sure that the database can keep the promises.
+
+use crate::db::schema::{self, OLDEST_POSTGRES};
+use crate::db::{self, Db};
+
+#[derive(Debug, thiserror::Error)]
+pub enum SetupError {
+    #[error(transparent)]
+    Database(#[from] db::Error),
+    #[error("this is Postgres {0}, and Hookledger needs {OLDEST_POSTGRES} or later")]
+    TooOld(i32),
+    #[error("the database's encoding is {0}. Create it with ENCODING 'UTF8'")]
+    Encoding(String),
+    #[error("the database lacks {0} of this release's migrations. Run `hookledger migrate`")]
+    NotMigrated(usize),
+}
+
+/// Checks the server and, if allowed, migrates it. Returns how many migrations were applied.
+pub async fn prepare(db: &Db, may_migrate: bool) -> Result<usize, SetupError> {
+    let mut conn = db.conn().await?;
+    let server = schema::server_settings(&mut conn).await?;
+    if server.major_version < OLDEST_POSTGRES {
+        return Err(SetupError::TooOld(server.major_version));
+    }
+    if server.encoding != "UTF8" {
+        return Err(SetupError::Encoding(server.encoding));
+    }
+    if !server.fsync {
+        tracing::warn!("Postgres has fsync off: a power cut can lose acknowledged events");
+    }
+    if !server.synchronous_commit {
+        tracing::warn!(
+            "Postgres has synchronous_commit off: Hookledger turns it on for itself, but a pooler can undo that"
+        );
+    }
+    match schema::pending_migrations(&mut conn).await? {
+        0 => Ok(0),
+        pending if may_migrate => Ok(schema::migrate(&mut conn).await.map(|()| pending)?),
+        pending => Err(SetupError::NotMigrated(pending)),
+    }
+}
+
+pub async fn require_schema(db: &Db) -> Result<(), SetupError> {
+    match schema::pending_migrations(&mut *db.conn().await?).await? {
+        0 => Ok(()),
+        pending => Err(SetupError::NotMigrated(pending)),
+    }
+}

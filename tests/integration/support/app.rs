@@ -1,0 +1,148 @@
+use std::process::Command;
+
+use hookledger::test_provider::stripe::{SIGNATURE_HEADER, sign};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use super::{Database, Finished, Server, now};
+
+pub const SECRET: &str = "whsec_integration_tests";
+
+const CONFIG: &str = r#"
+    server.listen = "127.0.0.1:0"
+    admin.listen = "127.0.0.1:0"
+
+    [endpoints.shop]
+    provider = "stripe"
+    mode = "test"
+    secrets = [{ env = "TEST_SECRET" }]
+    reference_from = "metadata.order_id"
+"#;
+
+/// A database of its own, a configuration with the Stripe test endpoint `shop`, and the service.
+pub struct App {
+    server: Option<Server>,
+    pub db: Database,
+    /// Holds the configuration, and any file that it names.
+    pub folder: TempDir,
+    pub http: reqwest::Client,
+}
+
+fn overlay(base: &mut toml::Table, changes: toml::Table) {
+    for (key, change) in changes {
+        match (base.get_mut(&key), change) {
+            (Some(toml::Value::Table(base)), toml::Value::Table(changes)) => overlay(base, changes),
+            (_, change) => _ = base.insert(key, change),
+        }
+    }
+}
+
+impl App {
+    pub async fn start() -> Self {
+        Self::with("").await
+    }
+
+    /// `changes` is TOML that is laid over the default configuration.
+    pub async fn with(changes: &str) -> Self {
+        let mut app = Self::stopped(Database::new().await, changes);
+        app.serve(&[]).await;
+        app
+    }
+
+    #[expect(deprecated, reason = "tests need no post-quantum key exchange")]
+    pub fn stopped(db: Database, changes: &str) -> Self {
+        _ = rustls::crypto::ring::default_provider().install_default();
+        let http = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
+        let app = Self { server: None, db, folder: TempDir::new().unwrap(), http: http.build().unwrap() };
+        app.configure(changes);
+        app
+    }
+
+    pub fn configure(&self, changes: &str) {
+        let mut config = CONFIG.parse().unwrap();
+        overlay(&mut config, changes.parse().unwrap());
+        self.write("hookledger.toml", config.to_string());
+    }
+
+    pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
+        std::fs::write(self.folder.path().join(name), content).unwrap();
+    }
+
+    /// The binary, with this app's configuration and database and nothing of the caller's environment.
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_hookledger"));
+        command.args(args).current_dir(self.folder.path()).env_clear().envs([
+            ("HOOKLEDGER_CONFIG", "hookledger.toml"),
+            ("HOOKLEDGER_DEV_DIR", "dev"),
+            ("DATABASE_URL", &self.db.url()),
+            ("TEST_SECRET", SECRET),
+        ]);
+        command
+    }
+
+    pub async fn cli(&self, args: &[&str]) -> Finished {
+        Finished::run(self.command(args)).await
+    }
+
+    /// Another `serve` beside the app's own.
+    pub async fn replica(&self, args: &[&str]) -> Server {
+        Server::start(self.command(&[&["serve"], args].concat())).await
+    }
+
+    /// Starts the app's own `serve`, in place of any earlier one.
+    pub async fn serve(&mut self, args: &[&str]) {
+        self.serve_with(self.command(&[&["serve"], args].concat())).await;
+    }
+
+    pub async fn serve_with(&mut self, command: Command) {
+        self.server = None;
+        self.server = Some(Server::start(command).await);
+    }
+
+    pub fn server(&self) -> &Server {
+        self.server.as_ref().expect("the app is not serving")
+    }
+
+    pub fn url(&self, endpoint: &str) -> String {
+        format!("http://{}/webhooks/{endpoint}", self.server().public)
+    }
+
+    /// A request with a fresh, right signature.
+    pub fn signed(&self, endpoint: &str, body: impl AsRef<[u8]>) -> reqwest::RequestBuilder {
+        let body = body.as_ref().to_vec();
+        self.http.post(self.url(endpoint)).header(SIGNATURE_HEADER, sign(SECRET, now(), &body)).body(body)
+    }
+
+    pub async fn post(&self, endpoint: &str, body: impl AsRef<[u8]>) -> u16 {
+        self.signed(endpoint, body).send().await.unwrap().status().as_u16()
+    }
+
+    /// Posts each event to `shop`, and waits until a worker has had it before it posts the next.
+    pub async fn deliver(&self, events: impl IntoIterator<Item = impl std::borrow::Borrow<Value>>) {
+        for event in events {
+            assert_eq!(self.post("shop", event.borrow().to_string()).await, 200);
+            self.settle().await;
+        }
+    }
+
+    /// Waits until the workers have nothing to do.
+    pub async fn settle(&self) {
+        self.db.wait_for_count("queue", 0).await;
+    }
+
+    /// `[status, captured, refunded, disputed]`, or null if there is no such payment.
+    pub async fn payment(&self, id: &str) -> Value {
+        let select = "SELECT status, captured, refunded, disputed FROM hookledger.payments";
+        self.db.rows(&format!("{select} WHERE payment_id = '{id}'")).await[0].clone()
+    }
+
+    /// `[kind, amount]` of each transfer, in the order booked.
+    pub async fn transfers(&self) -> Value {
+        self.db.rows("SELECT kind, amount FROM hookledger.ledger_transfers ORDER BY id").await
+    }
+
+    /// The types of the payment messages, in order.
+    pub async fn milestones(&self) -> Value {
+        self.db.rows("SELECT type FROM hookledger.outbox WHERE type LIKE 'payment.%' ORDER BY id").await
+    }
+}

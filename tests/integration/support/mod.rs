@@ -1,0 +1,29 @@
+mod app;
+mod database;
+mod process;
+pub mod stripe;
+
+use std::time::{Duration, Instant};
+
+pub use app::{App, SECRET};
+pub use database::Database;
+pub use process::{Finished, Server};
+
+/// Only a failing test waits this long.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Waits until `check` gives a value.
+pub async fn eventually<T, F: Future<Output = Option<T>>>(what: &str, mut check: impl FnMut() -> F) -> T {
+    let began = Instant::now();
+    loop {
+        if let Some(value) = check().await {
+            return value;
+        }
+        assert!(began.elapsed() < PATIENCE, "gave up waiting for: {what}");
+        tokio::time::sleep(Duration::from_millis(15)).await;
+    }
+}
+
+pub fn now() -> i64 {
+    chrono::Utc::now().timestamp()
+}
