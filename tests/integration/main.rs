@@ -2,5 +2,10 @@
 
 mod bad_events;
 mod booking;
+mod conformance;
+mod door;
+mod duplicates;
+mod limits;
 mod outages;
+mod signatures;
 mod support;

@@ -2,6 +2,7 @@ mod app;
 mod database;
 mod process;
 pub mod stripe;
+pub mod wire;
 
 use std::time::{Duration, Instant};
 

@@ -1,0 +1,99 @@
+//! Requests that are too slow, too large or too many.
+
+use futures_util::future::select_all;
+use serde_json::json;
+
+use crate::support::stripe::{paid, with};
+use crate::support::wire::{Wire, chunked, declared};
+use crate::support::{App, eventually};
+
+/// A capture of exactly this many bytes.
+fn sized(bytes: usize) -> String {
+    let event = with(paid("pi_1", 100), json!({"padding": ""}));
+    let padding = "x".repeat(bytes - event.to_string().len());
+    with(event, json!({"padding": padding})).to_string()
+}
+
+#[tokio::test]
+async fn an_unknown_endpoint_gets_404_and_a_compressed_body_415() {
+    let app = App::start().await;
+    for endpoint in ["nobody", "SHOP", "shop/more", ""] {
+        assert_eq!(app.post(endpoint, sized(1000)).await, 404, "{endpoint}");
+    }
+    let compressed = app.signed("shop", sized(1000)).header("content-encoding", "gzip");
+    assert_eq!(compressed.send().await.unwrap().status(), 415);
+    assert_eq!(app.db.count("inbox").await, 0);
+}
+
+#[tokio::test]
+async fn slow_headers_and_slow_bodies_get_408_while_an_idle_connection_lives_on() {
+    let app = App::with("server.read_timeout = '500ms'").await;
+    let request = declared(&sized(1000));
+    let mut idle = Wire::open(&app, &request).await;
+    assert_eq!(idle.status().await, 200);
+    for sent in [0, 30, request.len() - 1] {
+        assert_eq!(Wire::open(&app, &request[..sent]).await.status().await, 408, "after {sent} bytes");
+    }
+    // Three timeouts have passed by now.
+    idle.send(&request).await;
+    assert_eq!(idle.status().await, 200);
+    idle.send(&request[..30]).await;
+    assert_eq!(idle.status().await, 408);
+}
+
+#[tokio::test]
+async fn one_byte_too_many_gets_413_which_a_client_sees_while_it_still_sends() {
+    let app = App::with("server.max_body = '64KiB'").await;
+    for frame in [declared, chunked] {
+        for (bytes, status) in [(65_536, 200), (65_537, 413), (6 << 20, 413)] {
+            assert_eq!(Wire::open(&app, &frame(&sized(bytes))).await.status().await, status, "{bytes}");
+        }
+        assert_eq!(Wire::open(&app, &frame(&sized(200_000))[..100_000]).await.status().await, 413);
+    }
+    assert_eq!(app.db.count("inbox").await, 2);
+}
+
+#[tokio::test]
+async fn a_connection_past_the_limit_gets_503_while_an_open_one_still_works() {
+    let app = App::with("server.max_connections = 1").await;
+    let request = declared(&sized(1000));
+    let mut first = Wire::open(&app, &request).await;
+    assert_eq!(first.status().await, 200);
+    assert_eq!(Wire::open(&app, &request).await.status().await, 503);
+    first.send(&request).await;
+    assert_eq!(first.status().await, 200);
+    drop(first);
+    eventually("a free place", || async {
+        (Wire::open(&app, &request).await.status().await == 200).then_some(())
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn large_bodies_past_the_memory_limit_get_503_while_a_normal_event_passes() {
+    let app = App::with("server = { max_body = '128KiB', max_buffered = '128KiB' }").await;
+    let request = declared(&sized(128 << 10));
+    let unfinished = &request[..request.len() - 1];
+    let mut wires = [Wire::open(&app, unfinished).await, Wire::open(&app, unfinished).await];
+    assert_eq!(select_all(wires.iter_mut().map(|wire| Box::pin(wire.status()))).await.0, 503);
+    assert_eq!(app.post("shop", sized(3000)).await, 200);
+    drop(wires);
+    eventually("free memory", || async {
+        (Wire::open(&app, &request).await.status().await == 200).then_some(())
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn a_client_that_hangs_up_before_the_commit_cancels_nothing() {
+    let app = App::start().await;
+    let mut lock = app.db.pool.begin().await.unwrap();
+    sqlx::query("LOCK hookledger.bodies IN SHARE MODE").execute(&mut *lock).await.unwrap();
+    let wire = Wire::open(&app, &declared(&sized(1000))).await;
+    let blocked =
+        "SELECT 1 FROM pg_stat_activity WHERE datname = current_database() AND wait_event = 'relation'";
+    eventually("the insert to wait", || async { app.db.rows(blocked).await.get(0).cloned() }).await;
+    drop(wire);
+    lock.rollback().await.unwrap();
+    app.db.wait_for_count("ledger_transfers", 1).await;
+}
