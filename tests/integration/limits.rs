@@ -31,7 +31,7 @@ async fn slow_headers_and_slow_bodies_get_408_while_an_idle_connection_lives_on(
     let request = declared(&sized(1000));
     let mut idle = Wire::open(&app, &request).await;
     assert_eq!(idle.status().await, 200);
-    for sent in [0, 30, request.len() - 1] {
+    for sent in [1, 30, request.len() - 1] {
         assert_eq!(Wire::open(&app, &request[..sent]).await.status().await, 408, "after {sent} bytes");
     }
     // Three timeouts have passed by now.
