@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
+use url::Url;
 
 use super::dev::running::Running;
 use super::output::Output;
@@ -39,8 +40,15 @@ impl Environment {
 
     /// The database that `DATABASE_URL` names.
     pub fn database(&self) -> Result<Database, ConfigError> {
-        let missing = "DATABASE_URL is not set. Set it to postgres://user:password@host/database, or start `hookledger dev`.";
+        let missing = "DATABASE_URL is not set. Set it to postgres://user:password@host/database.";
         let url = self.database_url.as_deref().ok_or_else(|| ConfigError::new(missing))?;
+        // The driver logs each parameter that it does not know, with its value.
+        let is_other_password = |key: &str| key != "password" && key.to_lowercase().contains("pas");
+        if Url::parse(url).is_ok_and(|url| url.query_pairs().any(|(key, _)| is_other_password(&key))) {
+            return Err(ConfigError::new(
+                "DATABASE_URL has a password parameter that is not supported. Use postgres://user:password@host/database.",
+            ));
+        }
         Database::from_url(url).map_err(|problem| ConfigError::new(format!("DATABASE_URL {problem}.")))
     }
 
@@ -50,6 +58,10 @@ impl Environment {
             match (&self.config_path, Running::find().filter(|_| !self.names_a_database())) {
                 (None, Some(dev)) => (dev.config()?, dev.database()?),
                 (Some(path), Some(dev)) => (Config::load(path)?, dev.database()?),
+                (_, None) if !self.names_a_database() => {
+                    let remedy = "Set DATABASE_URL, or start `hookledger dev`";
+                    return Err(ConfigError::new(format!("there is no database to read. {remedy}.")).into());
+                }
                 (Some(path), None) => (Config::load(path)?, self.database()?),
                 (None, None) => (Config::default(), self.database()?),
             };

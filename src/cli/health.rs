@@ -3,7 +3,6 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 
 use super::environment::{Environment, local_url};
-use super::output::say;
 
 /// Ask the service on this machine whether it is alive, as a container's health check does
 #[derive(clap::Args)]
@@ -19,8 +18,10 @@ impl Health {
         // The admin port is open in every role, and a flood of webhooks does not fill it.
         let url = local_url(env.config()?.admin.listen) + if self.ready { "/readyz" } else { "/healthz" };
         let answer = crate::sender::client(Duration::from_secs(3))?.get(&url).send().await;
-        let answer = answer.ok().with_context(|| format!("nothing answers at {url}"))?;
+        let answer = answer
+            .ok()
+            .with_context(|| format!("nothing answers at {url}. Start the service, or pass its --config"))?;
         ensure!(answer.status().is_success(), "{url} answered {}", answer.status());
-        say("ok")
+        env.out.show(&serde_json::json!({ "status": "ok" }), |_| "ok".to_owned())
     }
 }

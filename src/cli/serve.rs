@@ -13,7 +13,6 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::environment::Environment;
-use super::output::say;
 use crate::config::{Config, ConfigError};
 use crate::db::{Database, Use};
 use crate::http::webhooks::{self, Doors};
@@ -84,10 +83,14 @@ impl Serve {
 
 impl Migrate {
     pub async fn run(self, env: &Environment) -> Result<()> {
-        match setup::prepare(&env.database()?.pool(1, Use::General), true).await? {
-            0 => say("The schema is up to date."),
-            applied => say(&format!("Applied {applied} migrations.")),
-        }
+        // A deployment that migrates first learns of a bad configuration before the schema changes.
+        env.config_path.as_deref().map(Config::load).transpose()?;
+        let applied = setup::prepare(&env.database()?.pool(1, Use::General), true).await?;
+        env.out.show(&serde_json::json!({ "applied": applied }), |_| match applied {
+            0 => "The schema is up to date.".to_owned(),
+            1 => "Applied 1 migration.".to_owned(),
+            _ => format!("Applied {applied} migrations."),
+        })
     }
 }
 

@@ -7,6 +7,8 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::secrets::without_secrets;
+
 /// Wrong usage or configuration: the program exits with status 2.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -42,7 +44,9 @@ impl Document {
     /// The source line is never quoted, since someone may have put a secret there.
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, ConfigError> {
         let toml = toml::Deserializer::parse(&self.text).map_err(|error| {
-            self.located(error.span().map(|span| span.start), "this is not valid TOML", error.message())
+            let offset = error.span().map(|span| span.start);
+            let problem = format!("{}{}", error.message(), syntax_remedy(error.message()));
+            self.located(offset, "this is not valid TOML", problem)
         })?;
         serde_path_to_error::deserialize(toml).map_err(|error| {
             let offset = error.inner().span().map(|span| span.start);
@@ -75,7 +79,18 @@ impl Document {
     fn located(&self, offset: Option<usize>, subject: &str, problem: impl Display) -> ConfigError {
         let line = |offset| 1 + self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
         let line = offset.map_or(String::new(), |offset| format!(", line {}", line(offset)));
-        ConfigError(format!("{}{line}: {subject}: {problem}.", self.path.display()))
+        let message = without_secrets(&format!("{subject}: {problem}"));
+        ConfigError(format!("{}{line}: {message}.", self.path.display()))
+    }
+}
+
+fn syntax_remedy(message: &str) -> &'static str {
+    if message.contains("unicode") || message.contains("escape") {
+        ". Put text that holds a backslash in 'single quotes'"
+    } else if message.contains("quote") {
+        ". Put text in straight \"quotes\", with plain spaces around the ="
+    } else {
+        ""
     }
 }
 
@@ -85,6 +100,12 @@ fn without_value(message: &str) -> String {
         Some((found, expected)) if found.starts_with("invalid type: string") => {
             format!("found text, expected {}", expected.replace("a sequence", "a list in [ ]"))
         }
-        _ => message.replace("a sequence", "a list in [ ]").replace("field `", "key `"),
+        _ if message.starts_with("missing field") => format!("{}. Add it", message.replace("field", "key")),
+        _ => message
+            .replace("a sequence", "a list in [ ]")
+            .replace("invalid type: map", "found a table")
+            .replace("field `", "key `")
+            .replace("variant `", "value `")
+            .replace("a nonzero u16", "a whole number from 1 to 65535"),
     }
 }

@@ -73,7 +73,7 @@ impl Config {
         self.endpoints.get(name).ok_or_else(|| {
             let known = self.endpoints.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
             ConfigError::new(match known.as_str() {
-                "" => "no endpoint is configured. Pass --config FILE, or start `hookledger dev`".to_owned(),
+                "" => "no endpoint is configured. Pass a --config with an [endpoints.NAME] section, or start `hookledger dev`".to_owned(),
                 _ => format!("there is no endpoint {name:?}. The configuration has: {known}"),
             })
         })

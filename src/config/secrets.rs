@@ -24,8 +24,31 @@ pub struct SecretSource {
 fn looks_like_a_secret(text: &str) -> bool {
     let mixed_case = text.contains(char::is_lowercase) && text.contains(char::is_uppercase);
     let random = text.len() >= 24 && !text.contains(['.', '_', '-']) && !text.starts_with('/');
-    let prefixed = ["whsec_", "sk_", "rk_"].iter().any(|prefix| text.trim().starts_with(prefix));
-    prefixed || (random && (mixed_case || text.chars().all(|c| c.is_ascii_hexdigit())))
+    words(text).any(has_secret_prefix)
+        || (random && (mixed_case || text.chars().all(|c| c.is_ascii_hexdigit())))
+}
+
+/// Each word, with the character that ends it.
+fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split_inclusive(|c| !in_word(c))
+}
+
+fn in_word(c: char) -> bool {
+    c.is_ascii_alphanumeric() || "_+/".contains(c)
+}
+
+fn has_secret_prefix(word: &str) -> bool {
+    let mut rests = ["whsec_", "sk_", "rk_"].iter().filter_map(|prefix| word.strip_prefix(prefix));
+    rests.any(|rest| rest.starts_with(in_word))
+}
+
+/// Errors quote keys and values, and a secret can be pasted into any of them.
+pub fn without_secrets(message: &str) -> String {
+    let hide = |word: &str| match has_secret_prefix(word) {
+        true => format!("<secret>{}", word.trim_start_matches(in_word)),
+        false => word.to_owned(),
+    };
+    words(message).map(hide).collect()
 }
 
 impl SecretSource {
@@ -57,6 +80,10 @@ impl SecretSource {
             (Some(name), None) => match std::env::var(name) {
                 Ok(text) => Ok((name.clone(), text)),
                 Err(_) if looks_like_a_secret(name) => Err(misplaced("env")),
+                Err(_) if name.is_empty() || name.contains(['$', '%', '=', ' ']) => {
+                    Err("`env` takes only the variable's name, like { env = \"STRIPE_WEBHOOK_SECRET\" }"
+                        .to_owned())
+                }
                 Err(_) => Err(format!("{name} is not set. Export it, or use {{ file = \"…\" }}")),
             },
             (None, Some(file)) => {
