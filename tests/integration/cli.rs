@@ -15,7 +15,7 @@ async fn everything_can_be_listed_and_shown_as_text_and_as_json() {
         ("events", "1", "charge.succeeded", "payment_id", json!("pi_1")),
         ("payments", "pi_1", "12.50 USD", "captured", json!(1250)),
         ("ledger", "1", "provider_balance", "amount", json!(1250)),
-        ("dead-letters", "2", "format", "reason", json!("format")),
+        ("dead-letters", "2", "unreadable", "reason", json!("unreadable")),
     ] {
         for args in [&[noun, "list"][..], &[noun, "show", id]] {
             assert!(app.cli(args).await.success().stdout.contains(text), "{args:?}");
