@@ -139,7 +139,7 @@ pub async fn standing(conn: &mut Conn, entries: &[Entry<'_>]) -> Result<Vec<Stan
               WITH ORDINALITY AS k (provider, account, mode, event_id, content_hash, n)
          LEFT JOIN LATERAL (
              SELECT * FROM hookledger.events e
-             WHERE (e.event_id, e.provider, e.account, e.mode) = (k.event_id, k.provider, k.account, k.mode) LIMIT 1
+             WHERE (e.event_id, e.provider, e.account, e.mode) = (k.event_id, k.provider, k.account, k.mode) OFFSET 0
          ) e ON true
          ORDER BY k.n",
     )

@@ -36,10 +36,12 @@ pub async fn close(conn: &mut Conn, agreed: &[(PaymentKey, &'static str)]) -> Re
         return Ok(());
     }
     sqlx::query(
-        "UPDATE hookledger.mismatches m SET resolved_at = now(), resolution = 'agreed'
-         FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[]) AS k (payment_id, provider, account, mode, kind)
-         WHERE (m.payment_id, m.provider, m.account, m.mode, m.kind) = (k.payment_id, k.provider, k.account, k.mode, k.kind)
-           AND m.resolved_at IS NULL",
+        "UPDATE hookledger.mismatches SET resolved_at = now(), resolution = 'agreed'
+         WHERE id = ANY (ARRAY(
+             SELECT (SELECT id FROM hookledger.mismatches WHERE resolved_at IS NULL
+                     AND (payment_id, provider, account, mode, kind) = (k.payment_id, k.provider, k.account, k.mode, k.kind))
+             FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[])
+                  AS k (payment_id, provider, account, mode, kind)))",
     )
     .bind_payments(agreed, |(key, _)| key)
     .bind(column(agreed, |(_, kind)| *kind))

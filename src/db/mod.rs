@@ -1,4 +1,8 @@
 //! All SQL. Writes are set-wise: one statement for a whole batch, with each column as an array.
+//!
+//! Plans are cached, and one made while a table was small must not scan it once it is large. So the hot
+//! statements leave the planner no choice of join order: they reach rows through `= ANY`, `ON CONFLICT`
+//! or a lateral subquery that `OFFSET 0` fences.
 
 pub mod browse;
 pub mod claims;

@@ -66,19 +66,28 @@ pub async fn mark(tx: &mut Tx, outcomes: &[Outcome], finished: &[InboxId]) -> Re
     Ok(())
 }
 
+/// A subquery of the outcomes of the payment `k`.
+macro_rules! of_payment {
+    () => {
+        "(SELECT * FROM hookledger.outcomes o
+          WHERE o.payment_id = k.payment_id
+            AND (k.provider, k.account, k.mode) = (SELECT provider, account, mode FROM hookledger.events WHERE id = o.inbox_id)
+          OFFSET 0)"
+    };
+}
+
 /// The evidence that each payment is made of, in order of receipt.
 pub async fn histories(tx: &mut Tx, payments: &[PaymentKey]) -> Result<HashMap<PaymentKey, Vec<Proof>>> {
     let mut histories: HashMap<_, Vec<_>> = HashMap::new();
     if payments.is_empty() {
         return Ok(histories);
     }
-    let rows = sqlx::query(
+    let rows = sqlx::query(concat!(
         "SELECT k.*, o.inbox_id, o.evidence
-         FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]) AS k (payment_id, provider, account, mode)
-         JOIN hookledger.outcomes o USING (payment_id)
-         JOIN hookledger.events e ON (e.id, e.provider, e.account, e.mode) = (o.inbox_id, k.provider, k.account, k.mode)
-         ORDER BY o.inbox_id",
-    );
+         FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]) AS k (payment_id, provider, account, mode), LATERAL ",
+        of_payment!(),
+        " o ORDER BY o.inbox_id",
+    ));
     for row in rows.bind_payments(payments, |key| key).fetch_all(&mut **tx).await? {
         if let Some(evidence) = from_json(&row, "evidence")? {
             let proof = Proof { inbox_id: row.try_get("inbox_id")?, evidence };
@@ -93,13 +102,17 @@ pub async fn refile(tx: &mut Tx, joined: &[(PaymentKey, String)]) -> Result<()> 
     if joined.is_empty() {
         return Ok(());
     }
-    let refile = sqlx::query(
-        "UPDATE hookledger.outcomes o SET payment_id = k.target
-         FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[])
-              AS k (payment_id, provider, account, mode, target), hookledger.events e
-         WHERE o.payment_id = k.payment_id
-           AND (e.id, e.provider, e.account, e.mode) = (o.inbox_id, k.provider, k.account, k.mode)",
-    );
+    let refile = sqlx::query(concat!(
+        "WITH moved AS (
+             SELECT array_agg(o.inbox_id) AS ids, array_agg(k.target) AS targets
+             FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[])
+                  AS k (payment_id, provider, account, mode, target), LATERAL ",
+        of_payment!(),
+        " o
+         ), target AS (SELECT jsonb_object(ids::text[], targets) AS by_id FROM moved)
+         UPDATE hookledger.outcomes SET payment_id = (TABLE target) ->> inbox_id::text
+         WHERE inbox_id = ANY ((SELECT ids FROM moved)::bigint[])",
+    ));
     let refile =
         refile.bind_payments(joined, |(key, _)| key).bind(column(joined, |(_, target)| target.as_str()));
     refile.execute(&mut **tx).await?;
@@ -111,15 +124,17 @@ pub async fn end_waits(tx: &mut Tx, ended: &[(PaymentKey, Movement)]) -> Result<
     if ended.is_empty() {
         return Ok(());
     }
-    let end = sqlx::query(
-        "UPDATE hookledger.outcomes o
+    let end = sqlx::query(concat!(
+        "UPDATE hookledger.outcomes
          SET status = 'succeeded', outcome = 'applied_late', reason = NULL, last_error = NULL, early = NULL,
              due_at = NULL, processed_at = now()
-         FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[])
-              AS k (payment_id, provider, account, mode, early), hookledger.events e
-         WHERE o.payment_id = k.payment_id AND o.early = k.early
-           AND (e.id, e.provider, e.account, e.mode) = (o.inbox_id, k.provider, k.account, k.mode)",
-    );
+         WHERE inbox_id = ANY (ARRAY(
+             SELECT o.inbox_id
+             FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[])
+                  AS k (payment_id, provider, account, mode, early), LATERAL ",
+        of_payment!(),
+        " o WHERE o.early = k.early))",
+    ));
     let end = end.bind_payments(ended, |(key, _)| key).bind(column(ended, |(_, movement)| movement.as_str()));
     end.execute(&mut **tx).await?;
     Ok(())

@@ -50,8 +50,9 @@ pub async fn try_lock(tx: &mut Tx, names: BTreeSet<PaymentKey>) -> Result<(Locks
         // A new statement, so that it sees what the lock's last holder committed.
         let rows = sqlx::query(
             "SELECT p.*, (SELECT true FROM hookledger.payment_records WHERE ctid = p.ctid FOR UPDATE SKIP LOCKED) AS free
-             FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]) AS k (payment_id, provider, account, mode)
-             JOIN hookledger.payment_records p USING (payment_id, provider, account, mode)",
+             FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]) AS k (payment_id, provider, account, mode),
+             LATERAL (SELECT *, ctid FROM hookledger.payment_records
+                      WHERE (payment_id, provider, account, mode) = (k.payment_id, k.provider, k.account, k.mode) OFFSET 0) p",
         );
         for row in rows.bind_payments(&held, |(key, _)| key).fetch_all(&mut **tx).await? {
             let (key, (payment, apart)) = (payment_key(&row)?, payment(&row)?);
@@ -106,7 +107,7 @@ impl Locks {
         }
         let rows = sqlx::query(
             "SELECT i.* FROM unnest($1::bigint[]) r (id), unnest($2::text[]) k (key),
-             LATERAL (SELECT * FROM hookledger.payment_items WHERE (record_id, key) = (r.id, k.key) LIMIT 1) i",
+             LATERAL (SELECT * FROM hookledger.payment_items WHERE (record_id, key) = (r.id, k.key) OFFSET 0) i",
         );
         for row in
             rows.bind(apart.keys().copied().collect::<Vec<_>>()).bind(keys).fetch_all(&mut **tx).await?
@@ -132,13 +133,17 @@ impl Locks {
                  AS n (payment_id, provider, account, mode, alias_of, reference, status, currency, amount,
                        captured, refunded, disputed, revision, memory, items, known)
              ), updated AS (
-                 UPDATE hookledger.payment_records p SET
-                     alias_of = n.alias_of, reference = n.reference, status = n.status, currency = n.currency,
-                     amount = n.amount, captured = n.captured, refunded = n.refunded, disputed = n.disputed,
-                     revision = n.revision, memory = n.memory, items = n.items,
-                     updated_at = CASE WHEN n.revision = p.revision THEN p.updated_at ELSE now() END
-                 FROM new n
-                 WHERE n.known AND (p.payment_id, p.provider, p.account, p.mode) = (n.payment_id, n.provider, n.account, n.mode)
+                 INSERT INTO hookledger.payment_records AS p (payment_id, provider, account, mode, alias_of, reference, status,
+                     currency, amount, captured, refunded, disputed, revision, memory, items, id) OVERRIDING SYSTEM VALUE
+                 SELECT payment_id, provider, account, mode, alias_of, reference, status,
+                        currency, amount, captured, refunded, disputed, revision, memory, items, 0
+                 FROM new WHERE known
+                 ON CONFLICT (payment_id, provider, account, mode) DO UPDATE SET
+                     alias_of = excluded.alias_of, reference = excluded.reference, status = excluded.status,
+                     currency = excluded.currency, amount = excluded.amount, captured = excluded.captured,
+                     refunded = excluded.refunded, disputed = excluded.disputed, revision = excluded.revision,
+                     memory = excluded.memory, items = excluded.items,
+                     updated_at = CASE WHEN excluded.revision = p.revision THEN p.updated_at ELSE now() END
              )
              INSERT INTO hookledger.payment_records (payment_id, provider, account, mode, alias_of, reference, status,
                                                      currency, amount, captured, refunded, disputed, revision, memory, items)
@@ -167,10 +172,11 @@ impl Locks {
         if !items.is_empty() {
             let save = sqlx::query(
                 "INSERT INTO hookledger.payment_items (record_id, key, item)
-                 SELECT p.id, n.key, n.item
+                 SELECT (SELECT id FROM hookledger.payment_records
+                         WHERE (payment_id, provider, account, mode) = (n.payment_id, n.provider, n.account, n.mode)),
+                        n.key, n.item
                  FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[]::json[])
                       AS n (payment_id, provider, account, mode, key, item)
-                 JOIN hookledger.payment_records p USING (payment_id, provider, account, mode)
                  ON CONFLICT (record_id, key) DO UPDATE SET item = excluded.item",
             )
             .bind_payments(&items, |(key, _)| key)

@@ -115,7 +115,7 @@ impl Db {
              SET LOCAL lock_timeout = '2s'; SET LOCAL statement_timeout = '15s';
              SET LOCAL idle_in_transaction_session_timeout = '15s'; SET LOCAL jit = off;
              SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;
-             SET LOCAL plan_cache_mode = force_generic_plan",
+             SET LOCAL enable_material = off; SET LOCAL plan_cache_mode = force_generic_plan",
         )
         .await
     }

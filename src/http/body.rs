@@ -49,6 +49,7 @@ impl BodyReader {
     /// Memory is charged as bytes arrive: a declared length costs its sender nothing.
     async fn collect(&self, mut body: Body, declared: usize) -> Result<(Bytes, Reservation), BodyError> {
         let mut bytes = Vec::with_capacity(declared.min(ALLOWANCE));
+        let most = if declared > 0 { declared } else { self.max_body };
         let mut reservation: Reservation = None;
         while let Some(frame) = body.frame().await {
             let Ok(data) = frame.map_err(|_| BodyError::Broken)?.into_data() else { continue };
@@ -56,7 +57,8 @@ impl BodyReader {
             if size > self.max_body {
                 return Err(BodyError::TooLarge);
             }
-            let owed = size.saturating_sub(ALLOWANCE.max(bytes.len()));
+            let capacity = if size > bytes.capacity() { (2 * size).min(most) } else { bytes.capacity() };
+            let owed = capacity.saturating_sub(ALLOWANCE.max(bytes.capacity()));
             if owed > 0 {
                 let more = self
                     .budget
@@ -68,6 +70,7 @@ impl BodyReader {
                     None => reservation = Some(more),
                 }
             }
+            bytes.reserve_exact(capacity - bytes.len());
             bytes.extend_from_slice(&data);
         }
         Ok((bytes.into(), reservation))

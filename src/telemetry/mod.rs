@@ -9,6 +9,8 @@ use tracing_subscriber::EnvFilter;
 /// Logs go to standard error: lines for a person at a terminal, JSON anywhere else.
 pub fn init(default_filter: &str) {
     let filter = EnvFilter::try_from_env("HOOKLEDGER_LOG").unwrap_or_else(|_| EnvFilter::new(default_filter));
+    // This module logs the values of unknown URL parameters, and a mistyped one may be the password.
+    let filter = filter.add_directive("sqlx_postgres::options=off".parse().expect("a valid directive"));
     // A closed log pipe must not take the service down.
     let logs = tracing_subscriber::fmt()
         .with_env_filter(filter)

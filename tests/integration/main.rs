@@ -2,13 +2,13 @@
 
 mod bad_events;
 mod booking;
+mod cli;
+mod config;
 mod conformance;
+mod dev;
 mod door;
 mod duplicates;
 mod limits;
-mod cli;
-mod config;
-mod dev;
 mod outages;
 mod signatures;
 mod support;
