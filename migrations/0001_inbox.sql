@@ -108,7 +108,7 @@ COMMENT ON VIEW hookledger.inbox IS 'Every accepted event, once, with what becam
 COMMENT ON COLUMN hookledger.inbox.account IS 'The endpoint''s account; account/sub for a sub-account.';
 COMMENT ON COLUMN hookledger.inbox.mode IS 'live or test: the mode of the endpoint that received it.';
 COMMENT ON COLUMN hookledger.inbox.event_id IS 'The provider''s ID, or sha256:<hex> for a body without a usable one.';
-COMMENT ON COLUMN hookledger.inbox.source IS 'webhook, or lookup for an answer of the provider''s API.';
+COMMENT ON COLUMN hookledger.inbox.source IS 'webhook; lookup for an answer of the provider''s API; recovered for a lost event read from it.';
 COMMENT ON COLUMN hookledger.inbox.key_id IS 'The ID of the key that verified it.';
 COMMENT ON COLUMN hookledger.inbox.schema_version IS 'The provider''s API version of the body.';
 COMMENT ON COLUMN hookledger.inbox.occurred_at IS 'When the provider says that it happened.';

@@ -8,8 +8,10 @@ mod health;
 mod ledger;
 mod output;
 mod payments;
+mod reconcile;
 mod send;
 mod serve;
+mod time;
 mod verify;
 
 use std::path::PathBuf;
@@ -53,6 +55,7 @@ enum Command {
     Health(health::Health),
     Verify(verify::Verify),
     Send(send::Send),
+    Reconcile(reconcile::Reconcile),
     /// Every accepted event, and what became of it
     #[command(subcommand)]
     Events(events::Events),
@@ -100,6 +103,7 @@ async fn dispatch(cli: Cli) -> anyhow::Result<()> {
         Command::Health(command) => command.run(&env).await,
         Command::Verify(command) => command.run(&env),
         Command::Send(command) => command.run(&env).await,
+        Command::Reconcile(command) => command.run(&env).await,
         Command::Events(command) => command.run(&env).await,
         Command::DeadLetters(command) => command.run(&env).await,
         Command::Payments(command) => command.run(&env).await,

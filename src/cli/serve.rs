@@ -61,6 +61,9 @@ impl Serve {
             )
             .into());
         }
+        if self.role != Role::Intake {
+            config.check_api_keys()?;
+        }
         let database = env.database()?;
         let mut signals = StopSignals::listen()?;
         let setup = database.pool(1, Use::General);
@@ -136,8 +139,10 @@ impl Service {
         if role != Role::Intake {
             // A worker holds its transaction while it records its claim on a second connection.
             let db = database.pool(2 * usize::from(config.worker.concurrency.get()) + 1, Use::Hot);
-            Crew { context: Context { config: config.clone(), db }, events_queued, stop: stop.clone() }
-                .start(&tasks);
+            let context = Context { config: config.clone(), db };
+            let crew = Crew { context, events_queued, lookups_due: Arc::default(), stop: stop.clone() };
+            // Each scheduled reconciliation books what it finds, which takes two connections.
+            crew.start(database.pool(GENERAL_CONNECTIONS + config.apis().count(), Use::General), &tasks);
         }
 
         let (listen, admin) = (ports.public.local_addr()?, ports.admin.local_addr()?);

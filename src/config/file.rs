@@ -95,6 +95,7 @@ impl Default for Worker {
 pub struct EndpointSection {
     pub provider: ProviderName,
     pub secrets: Vec<SecretSource>,
+    pub api: Option<super::api::ApiSection>,
     pub account: Option<Name>,
     #[serde(default)]
     pub mode: Mode,

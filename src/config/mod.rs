@@ -1,5 +1,6 @@
 //! The configuration, checked and with its defaults filled in.
 
+mod api;
 mod error;
 mod file;
 mod secrets;
@@ -9,6 +10,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
+pub use api::Api;
 pub use error::ConfigError;
 use error::Document;
 pub use file::{Admin, Server, Worker};
@@ -26,6 +28,7 @@ pub struct Config {
     pub worker: Worker,
     pub endpoints: BTreeMap<String, Arc<Endpoint>>,
     secrets: BTreeMap<String, Vec<SecretSource>>,
+    apis: BTreeMap<String, Api>,
     document: Document,
 }
 
@@ -64,6 +67,12 @@ impl Config {
             on_conflict: section.on_conflict,
             announce_from: section.announce_from.map(|time| time.0),
         };
+        if let Some(api) = section.api {
+            let api = api.check(&endpoint).map_err(|(key, problem)| {
+                self.document.error(&[&["endpoints", &name, "api"], key.as_slice()].concat(), problem)
+            })?;
+            self.apis.insert(name.clone(), api);
+        }
         self.secrets.insert(name.clone(), section.secrets);
         self.endpoints.insert(name, Arc::new(endpoint));
         Ok(())

@@ -101,3 +101,33 @@ pub fn address<'de, D: Deserializer<'de>>(toml: D) -> Result<SocketAddr, D::Erro
     let address = String::deserialize(toml).ok().and_then(|text| text.trim().to_socket_addrs().ok()?.min());
     address.ok_or(D::Error::custom("is not an address and port. Write it like \"0.0.0.0:8080\""))
 }
+
+#[derive(Deserialize)]
+#[serde(try_from = "toml::Value")]
+pub struct SpanOrOff(pub Option<Duration>);
+
+impl TryFrom<toml::Value> for SpanOrOff {
+    type Error = String;
+
+    fn try_from(value: toml::Value) -> Result<Self, String> {
+        if value.as_str() == Some("off") || value.as_bool() == Some(false) {
+            return Ok(Self(None));
+        }
+        Span::try_from(value)
+            .map(|span| Self(Some(span.0)))
+            .map_err(|problem| format!("{problem}, or \"off\""))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub struct HttpUrl(pub url::Url);
+
+impl TryFrom<String> for HttpUrl {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let url = url::Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        url.map(Self).ok_or("is not a URL. Write it in full, like \"https://example.com/path\"")
+    }
+}

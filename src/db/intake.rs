@@ -10,6 +10,7 @@ use crate::domain::evidence::Evidence;
 use crate::domain::outcome::Source;
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::Envelope;
+use crate::providers::api::{Answers, lookup_body};
 use crate::providers::endpoint::Endpoint;
 use crate::providers::verification::VerifiedBody;
 
@@ -41,6 +42,59 @@ impl Arrival {
             body: verified.body().clone(),
             events: verified.events().iter().map(place).collect(),
         }
+    }
+
+    /// An answer of the provider's API. The same answer on the same `occasion` is a duplicate.
+    pub fn lookup(
+        endpoint: &Endpoint,
+        account: &Account,
+        answers: &Answers,
+        began_at: Timestamp,
+        occasion: i64,
+    ) -> Self {
+        let content_hash: [u8; 32] = Sha256::digest(answers.get()).into();
+        let envelope = Envelope {
+            event_id: format!("lookup:{occasion}:{}", hex::encode(&content_hash[..16])),
+            sub_account: None,
+            event_type: Some("lookup".to_owned()),
+            schema_version: None,
+            occurred_at: Some(began_at),
+            content_hash,
+        };
+        Self::from_api(
+            endpoint,
+            Source::Lookup,
+            lookup_body(began_at, answers),
+            vec![(account.clone(), envelope)],
+        )
+    }
+
+    /// An event from the provider's list. It belongs to the account that was asked, whatever it says.
+    pub fn recovered(endpoint: &Endpoint, account: &Account, body: Vec<u8>) -> Self {
+        let events =
+            endpoint.provider.envelopes(&body).into_iter().map(|event| (account.clone(), event)).collect();
+        Self::from_api(endpoint, Source::Recovered, body, events)
+    }
+
+    fn from_api(
+        endpoint: &Endpoint,
+        source: Source,
+        body: Vec<u8>,
+        events: Vec<(Account, Envelope)>,
+    ) -> Self {
+        Self {
+            endpoint: endpoint.name.clone(),
+            source,
+            quiet: false,
+            key_id: None,
+            headers: None,
+            body: body.into(),
+            events,
+        }
+    }
+
+    pub fn quiet(self, quiet: bool) -> Self {
+        Self { quiet, ..self }
     }
 
     pub fn body(&self) -> &[u8] {

@@ -10,12 +10,14 @@ mod error;
 pub mod events;
 pub mod intake;
 pub mod ledger;
+pub mod lookups;
 pub mod mismatches;
 pub mod outbox;
 pub mod outcomes;
 pub mod payments;
 mod pool;
 pub mod queue;
+pub mod reconciliations;
 pub mod schema;
 
 pub use error::{Error, Result, within};
@@ -60,7 +62,14 @@ fn payment_key(row: &PgRow) -> Result<PaymentKey> {
     Ok(PaymentKey { id: row.try_get("payment_id")?, account: account(row)? })
 }
 
+fn first_column<C: FromIterator<String>>(rows: Vec<PgRow>) -> Result<C> {
+    rows.iter().map(|row| Ok(row.try_get::<String, _>(0)?)).collect()
+}
+
 trait BindKeys {
+    /// Binds three values: provider, account and mode.
+    fn bind_account(self, account: &Account) -> Self;
+
     /// Binds three arrays: provider, account and mode.
     fn bind_accounts<R>(self, rows: &[R], account: impl Fn(&R) -> &Account) -> Self;
 
@@ -69,6 +78,10 @@ trait BindKeys {
 }
 
 impl BindKeys for Query<'_> {
+    fn bind_account(self, account: &Account) -> Self {
+        self.bind(&account.provider).bind(&account.name).bind(account.mode.as_str())
+    }
+
     fn bind_accounts<R>(self, rows: &[R], account: impl Fn(&R) -> &Account) -> Self {
         self.bind(column(rows, |row| account(row).provider.as_str()))
             .bind(column(rows, |row| account(row).name.as_str()))

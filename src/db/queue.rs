@@ -37,10 +37,22 @@ pub async fn lock_these(tx: &mut Tx, ids: &[InboxId]) -> Result<Vec<Queued>> {
     Ok(these.bind(ids).fetch_all(&mut **tx).await?)
 }
 
+/// The oldest and the newest queued event.
+pub async fn span(conn: &mut Conn) -> Result<(Option<InboxId>, Option<InboxId>)> {
+    Ok(sqlx::query_as("SELECT min(inbox_id), max(inbox_id) FROM hookledger.queue").fetch_one(conn).await?)
+}
+
+/// The kinds of work that are waiting.
+#[derive(sqlx::FromRow)]
+pub struct Ready {
+    pub events: bool,
+    pub lookups: bool,
+}
+
 /// Queues the retries that are due, and the waiting events whose time the queue has passed: until
-/// then, the capture may be among the events still queued. Returns whether there is work.
-pub async fn requeue_due(conn: &mut Conn) -> Result<bool> {
-    let work = sqlx::query_scalar(
+/// then, the capture may be among the events still queued. Returns what is ready.
+pub async fn requeue_due(conn: &mut Conn) -> Result<Ready> {
+    let work = sqlx::query_as(
         "WITH head AS (
              SELECT (SELECT received_at FROM hookledger.events WHERE id = q.inbox_id)
              FROM hookledger.queue q ORDER BY inbox_id LIMIT 1
@@ -59,7 +71,8 @@ pub async fn requeue_due(conn: &mut Conn) -> Result<bool> {
              SELECT inbox_id, coalesce((SELECT octet_length(body) FROM hookledger.inbox WHERE id = due.inbox_id), 0)
              FROM due ON CONFLICT DO NOTHING
          )
-         SELECT EXISTS (TABLE head) OR EXISTS (TABLE due)",
+         SELECT EXISTS (TABLE head) OR EXISTS (TABLE due) AS events,
+                EXISTS (SELECT FROM hookledger.lookups WHERE due_at <= now()) AS lookups",
     );
     Ok(work.fetch_one(conn).await?)
 }

@@ -30,6 +30,10 @@ impl Account {
         }
     }
 
+    pub fn sub_account(&self) -> Option<&str> {
+        self.name.split_once('/').map(|(_, sub)| sub)
+    }
+
     pub fn payment(&self, id: &str) -> PaymentKey {
         PaymentKey { id: id.to_owned(), account: self.clone() }
     }

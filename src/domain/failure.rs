@@ -17,7 +17,7 @@ words! {
         Permission = "permission",
         /// The provider's API does not know the object.
         NotFound = "not_found",
-        /// Postgres refused the event's data.
+        /// Postgres refused the event's data, or the provider's API the request.
         Rejected = "rejected",
         RetriesExhausted = "retries_exhausted",
         /// Applying the event panicked, or killed the process each time.

@@ -12,8 +12,10 @@ words! {
     /// How an event reached the inbox.
     Source {
         Webhook = "webhook",
-        /// Read from the provider's API: a payment's present state, or an event that never arrived.
+        /// A payment's present state, read from the provider's API.
         Lookup = "lookup",
+        /// An event that never arrived, read from the provider's API.
+        Recovered = "recovered",
     }
 }
 
@@ -21,7 +23,7 @@ impl Source {
     pub fn cause(self) -> Cause {
         match self {
             Self::Webhook => Cause::Webhook,
-            Self::Lookup => Cause::Lookup,
+            Self::Lookup | Self::Recovered => Cause::Lookup,
         }
     }
 }

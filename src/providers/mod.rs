@@ -1,5 +1,6 @@
 //! What differs from one provider to the next. Nothing here does I/O.
 
+pub mod api;
 mod content;
 pub mod endpoint;
 pub mod json;
@@ -43,6 +44,8 @@ pub trait Provider: Sync {
     }
 
     fn translate(&self, event: &StoredEvent) -> Result<Meaning, Untranslatable>;
+
+    fn api(&self) -> Option<&'static dyn api::ReadApi>;
 }
 
 /// What intake needs to know of an event.
@@ -83,6 +86,8 @@ pub struct StoredEvent<'a> {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Meaning {
     Proves(Evidence),
+    /// It says only that this object has changed, so the provider has to be asked.
+    PointsAt(api::Subject),
     NoPayment,
     /// A test event on a live endpoint, or the reverse.
     WrongMode,

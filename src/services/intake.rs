@@ -3,6 +3,7 @@
 use crate::db::intake::{self, Arrival, Entry, Standing};
 use crate::db::{self, Db};
 use crate::domain::evidence::Evidence;
+use crate::domain::outcome::Source;
 use crate::domain::payment::Payment;
 use crate::providers::Meaning;
 
@@ -71,7 +72,7 @@ fn is_another_rendering(standing: &Standing, entry: Entry) -> bool {
     {
         return false;
     }
-    let read = |body| translate(&standing.account, body, standing.received_at, None);
+    let read = |body| translate(&standing.account, Source::Webhook, body, standing.received_at, None);
     let first = match &standing.body {
         Some(body) => read(body),
         None => Ok(standing.evidence.clone().map_or(Meaning::NoPayment, Meaning::Proves)),

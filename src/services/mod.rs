@@ -4,6 +4,9 @@ pub mod booking;
 pub mod browse;
 pub mod group_commit;
 pub mod intake;
+pub mod lookups;
+mod provider_api;
+pub mod reconcile;
 pub mod setup;
 mod translation;
 

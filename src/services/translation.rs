@@ -8,6 +8,7 @@ use crate::domain::Timestamp;
 use crate::domain::account::Account;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::message::Announce;
+use crate::domain::outcome::Source;
 use crate::providers::{self, Meaning, StoredEvent, Untranslatable};
 
 /// An event whose body was erased means what it meant before.
@@ -17,11 +18,12 @@ pub fn meaning(config: &Config, event: &Event) -> Result<Meaning, Untranslatable
         return event.outcome.evidence.clone().map(Meaning::Proves).ok_or_else(gone);
     };
     let reference_from = config.endpoints.get(&event.endpoint).and_then(|e| e.reference_from.as_deref());
-    translate(&event.account, body, event.received_at, reference_from)
+    translate(&event.account, event.source, body, event.received_at, reference_from)
 }
 
 pub fn translate(
     account: &Account,
+    source: Source,
     body: &[u8],
     received_at: Timestamp,
     reference_from: Option<&str>,
@@ -31,7 +33,11 @@ pub fn translate(
         || Failure::Transient(format!("this release does not know the provider {}", account.provider));
     let provider = providers::named(&account.provider).ok_or_else(unknown)?;
     let stored = StoredEvent { body, mode: account.mode, received_at, reference_from };
-    catch_unwind(AssertUnwindSafe(|| provider.translate(&stored))).unwrap_or_else(|_| Err(panicked().into()))
+    let read = || match provider.api().filter(|_| source == Source::Lookup) {
+        Some(api) => providers::api::translate_lookup(api, &stored),
+        None => provider.translate(&stored),
+    };
+    catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(panicked().into()))
 }
 
 pub fn panicked() -> Failure {

@@ -60,8 +60,10 @@ pub async fn watch_queue(crew: Crew) {
             requeue_due(&crew.context).await
         };
         match db::within(DEADLINE, look).await {
-            Ok(true) => crew.events_queued.notify_one(),
-            Ok(false) => {}
+            Ok(ready) => {
+                let wakers = [(ready.events, &crew.events_queued), (ready.lookups, &crew.lookups_due)];
+                wakers.into_iter().filter(|(ready, _)| *ready).for_each(|(_, waker)| waker.notify_one());
+            }
             Err(error) => crew.pause_after(&error).await,
         }
     }

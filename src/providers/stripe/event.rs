@@ -3,6 +3,7 @@
 use super::objects::{Context, Kind, Reader};
 use crate::domain::account::Mode;
 use crate::domain::failure::{Failure, Reason};
+use crate::providers::api::Subject;
 use crate::providers::content::{Volatile, content_hash};
 use crate::providers::json::{Field, Object};
 use crate::providers::{Envelope, Meaning, StoredEvent, Untranslatable};
@@ -47,6 +48,10 @@ pub fn translate(stored: &StoredEvent) -> Result<Meaning, Untranslatable> {
         return Ok(Meaning::WrongMode);
     }
 
+    if event.get("object").text().is_ok_and(|object| object == "v2.core.event") {
+        return Ok(thin(&event)?);
+    }
+
     let object = event.get("data").object().and_then(|data| data.get("object").object());
     let kind = object.as_ref().ok().and_then(|object| object.get("object").text().ok());
     let (kind, object) = match (kind, object) {
@@ -70,6 +75,17 @@ pub fn translate(stored: &StoredEvent) -> Result<Meaning, Untranslatable> {
         Ok(()) => Ok(Meaning::Proves(reader.finish())),
         Err(failure) => Err(Untranslatable { failure, payment: Some(reader.finish().payment) }),
     }
+}
+
+/// A thin event has no amounts. Its URL is never used: only its object's type and ID are.
+fn thin(event: &Object) -> Result<Meaning, Failure> {
+    let Some(related) = event.get("related_object").optional(Field::object)? else {
+        return Ok(Meaning::NoPayment);
+    };
+    Ok(match related.get("type").text()?.parse() {
+        Ok(Kind::Checkout) | Err(_) => Meaning::NoPayment,
+        Ok(kind) => Meaning::PointsAt(Subject { id: related.get("id").id()?, kind: Some(kind.to_string()) }),
+    })
 }
 
 fn is_about_money(event_type: &str) -> bool {

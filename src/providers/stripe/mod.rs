@@ -1,7 +1,9 @@
 //! Stripe.
 
 mod amounts;
+mod api;
 mod event;
+mod lookup;
 mod objects;
 mod signature;
 
@@ -44,5 +46,9 @@ impl Provider for Stripe {
 
     fn translate(&self, event: &StoredEvent) -> Result<Meaning, Untranslatable> {
         event::translate(event)
+    }
+
+    fn api(&self) -> Option<&'static dyn super::api::ReadApi> {
+        Some(&Stripe)
     }
 }

@@ -117,7 +117,7 @@ impl<'a> Reader<'a> {
         self.evidence
     }
 
-    fn add(&mut self, fact: Fact) {
+    pub fn add(&mut self, fact: Fact) {
         // Items are left to the merge, so that a long list does not cost its square here.
         if matches!(fact, Fact::Item { .. }) || !self.evidence.facts.contains(&fact) {
             self.evidence.facts.push(fact);

@@ -2,13 +2,17 @@
 
 use super::Reading;
 use crate::config::Config;
+use crate::db::events::Event;
+use crate::db::lookups::Requests;
 use crate::domain::account::PaymentKey;
 use crate::domain::book::{Book, Proof};
+use crate::domain::doubt::doubts;
 use crate::domain::failure::{Failure, Reason};
-use crate::domain::message::Message;
-use crate::domain::outcome::{Effect, EventStatus, Outcome};
+use crate::domain::message::{Announce, Message};
+use crate::domain::outcome::{Effect, EventStatus, Outcome, Source};
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::Meaning;
+use crate::providers::api::Subject;
 use crate::services::translation::announcement;
 
 #[derive(Default)]
@@ -16,6 +20,14 @@ pub struct Decided {
     pub outcomes: Vec<Outcome>,
     /// The events that leave the queue. The rest belong to busy payments, and are taken up again soon.
     pub finished: Vec<InboxId>,
+    pub lookups: Requests,
+}
+
+struct Decider<'a> {
+    book: &'a mut Book,
+    config: &'a Config,
+    now: Timestamp,
+    decided: Decided,
 }
 
 pub fn decide(
@@ -25,91 +37,131 @@ pub fn decide(
     config: &Config,
     now: Timestamp,
 ) -> Decided {
-    let mut decided = Decided::default();
+    let mut decider = Decider { book, config, now, decided: Decided::default() };
     let mut applied = Vec::new();
     for reading in readings {
-        if reading.names().any(|name| is_busy(&book.resolve(name))) {
+        if reading.names().any(|name| is_busy(&decider.book.resolve(name))) {
             continue;
         }
-        decided.finished.push(reading.event.outcome.inbox_id);
+        decider.decided.finished.push(reading.event.outcome.inbox_id);
         if reading.event.outcome.is_open() {
-            applied.push((reading, apply(book, reading, config, now)));
+            applied.push((reading, decider.apply(reading)));
         }
     }
-    // Only now, since a later event of the batch can bring the capture or an alias.
+    // Only now, since a later event of the batch can bring the capture or an alias, or settle a doubt.
     for (reading, mut outcome) in applied {
         if let Some(id) = reading.payment_id() {
-            let payment = book.resolve(reading.event.account.payment(id));
-            if outcome.status == EventStatus::Succeeded {
-                wait_if_early(book, &payment, reading, &mut outcome, config, now);
+            let payment = decider.book.resolve(reading.event.account.payment(id));
+            if outcome.status == EventStatus::Succeeded && outcome.evidence.is_some() {
+                decider.wait_if_early(&payment, &reading.event, &mut outcome);
+                decider.ask_if_in_doubt(&payment, &reading.event);
             }
             outcome.payment_id = Some(payment.id);
         }
-        decided.outcomes.push(outcome);
+        decider.decided.outcomes.push(outcome);
     }
-    decided
+    decider.decided
 }
 
-fn apply(book: &mut Book, Reading { event, meaning }: &Reading, config: &Config, now: Timestamp) -> Outcome {
-    let mut outcome = event.outcome.clone();
-    let announce = announcement(config, event);
-    if outcome.status != EventStatus::Waiting {
-        outcome.attempts += 1;
+impl Decider<'_> {
+    fn apply(&mut self, Reading { event, meaning }: &Reading) -> Outcome {
+        let mut outcome = event.outcome.clone();
+        let announce = announcement(self.config, event);
+        if outcome.status != EventStatus::Waiting {
+            outcome.attempts += 1;
+        }
+        if *meaning != Ok(Meaning::WrongMode) && !outcome.forwarded {
+            outcome.forwarded = self.forward(event, announce);
+        }
+
+        let result = match meaning {
+            Ok(Meaning::NoPayment) => Ok(Effect::NoPayment),
+            Ok(Meaning::WrongMode) => Ok(Effect::WrongMode),
+            Ok(Meaning::PointsAt(_)) if outcome.effect == Some(Effect::LookedUp) => Ok(Effect::LookedUp),
+            Ok(Meaning::PointsAt(subject)) if self.ask(event, subject.clone(), true) => {
+                Ok(Effect::AwaitsLookup)
+            }
+            Ok(Meaning::PointsAt(_)) => {
+                let cause = "the event has no amounts, and the endpoint has no `api` to look them up";
+                Err(Failure::Permanent(Reason::Permission, cause.into()))
+            }
+            // Its facts are in the payment already: it is back only because it has waited too long.
+            Ok(Meaning::Proves(_)) if outcome.evidence.is_some() => Ok(Effect::AppliedLate),
+            Ok(Meaning::Proves(evidence)) => {
+                let proof = Proof { inbox_id: outcome.inbox_id, evidence: evidence.clone() };
+                self.book
+                    .apply(&event.account, &proof, announce)
+                    .inspect(|_| outcome.evidence = Some(proof.evidence))
+            }
+            Err(untranslatable) => Err(untranslatable.failure.clone()),
+        };
+        match result {
+            Ok(Effect::AwaitsLookup) => outcome.wait(Effect::AwaitsLookup, None),
+            Ok(effect) => outcome.succeed(effect),
+            Err(failure) => outcome.fail(&failure, &self.config.worker.retry, self.now, rand::random()),
+        }
+        outcome
     }
 
-    let happened_at = event.occurred_at.unwrap_or(event.received_at);
-    let forwardable =
-        *meaning != Ok(Meaning::WrongMode) && !outcome.forwarded && announce.covers(happened_at);
-    if let Some(event_type) = event.event_type.as_ref().filter(|_| forwardable) {
-        book.messages.push(Message::forward(
+    /// Returns whether the event was passed on.
+    fn forward(&mut self, event: &Event, announce: Announce) -> bool {
+        let at = event.occurred_at.unwrap_or(event.received_at);
+        let wanted = event.source != Source::Lookup && announce.covers(at);
+        let Some(event_type) = event.event_type.as_ref().filter(|_| wanted) else { return false };
+        self.book.messages.push(Message::forward(
             &event.account,
             &event.event_id,
             event_type,
-            outcome.inbox_id,
-            happened_at,
+            event.outcome.inbox_id,
+            at,
         ));
-        outcome.forwarded = true;
+        true
     }
 
-    let result = match meaning {
-        Ok(Meaning::NoPayment) => Ok(Effect::NoPayment),
-        Ok(Meaning::WrongMode) => Ok(Effect::WrongMode),
-        // Its facts are in the payment already: it is back only because it has waited too long.
-        Ok(Meaning::Proves(_)) if outcome.evidence.is_some() => Ok(Effect::AppliedLate),
-        Ok(Meaning::Proves(evidence)) => {
-            let proof = Proof { inbox_id: outcome.inbox_id, evidence: evidence.clone() };
-            book.apply(&event.account, &proof, announce).inspect(|_| outcome.evidence = Some(proof.evidence))
+    /// An early event waits, then has its payment looked up, and only then is given up.
+    fn wait_if_early(&mut self, payment: &PaymentKey, event: &Event, outcome: &mut Outcome) {
+        let dependent = outcome.evidence.as_ref().and_then(|evidence| evidence.dependent_movement());
+        outcome.early = dependent.filter(|movement| self.book.keeps_waiting(payment, *movement));
+        let Some(movement) = outcome.early else {
+            if outcome.effect == Some(Effect::AwaitsCapture) {
+                outcome.succeed(Effect::AppliedLate);
+            }
+            return;
+        };
+        let was_looked_up = event.outcome.effect == Some(Effect::LookedUp);
+        if event.outcome.status != EventStatus::Waiting {
+            outcome
+                .wait(Effect::AwaitsCapture, Some(event.received_at + self.config.worker.wait_for_payment));
+        } else if !was_looked_up && self.ask(event, Subject::payment(&payment.id), true) {
+            outcome.wait(Effect::AwaitsLookup, None);
+        } else {
+            let searched = if was_looked_up { ", and the provider shows none" } else { "" };
+            let cause = format!(
+                "no capture of {} has arrived{searched}, so this {movement} cannot be booked yet",
+                payment.id
+            );
+            outcome.fail(
+                &Failure::Permanent(Reason::MissingPayment, cause),
+                &self.config.worker.retry,
+                self.now,
+                0.0,
+            );
         }
-        Err(untranslatable) => Err(untranslatable.failure.clone()),
-    };
-    match result {
-        Ok(effect) => outcome.succeed(effect),
-        Err(failure) => outcome.fail(&failure, &config.worker.retry, now, rand::random()),
     }
-    outcome
-}
 
-fn wait_if_early(
-    book: &Book,
-    payment: &PaymentKey,
-    reading: &Reading,
-    outcome: &mut Outcome,
-    config: &Config,
-    now: Timestamp,
-) {
-    let dependent = outcome.evidence.as_ref().and_then(|evidence| evidence.dependent_movement());
-    outcome.early = dependent.filter(|movement| book.keeps_waiting(payment, *movement));
-    let Some(movement) = outcome.early else {
-        if outcome.effect == Some(Effect::AwaitsCapture) {
-            outcome.succeed(Effect::AppliedLate);
+    fn ask_if_in_doubt(&mut self, payment: &PaymentKey, event: &Event) {
+        if self.book.payments.get(payment).is_some_and(|known| !doubts(&known.memory.facts).is_empty()) {
+            self.ask(event, Subject::payment(&payment.id), false);
         }
-        return;
-    };
-    if reading.event.outcome.status == EventStatus::Waiting {
-        let cause =
-            format!("no capture of {} has arrived, so this {movement} cannot be booked yet", payment.id);
-        outcome.fail(&Failure::Permanent(Reason::MissingPayment, cause), &config.worker.retry, now, 0.0);
-    } else {
-        outcome.wait(Effect::AwaitsCapture, Some(reading.event.received_at + config.worker.wait_for_payment));
+    }
+
+    /// Requests a look-up, if there is an API key. A look-up never prompts another, so they cannot loop.
+    fn ask(&mut self, event: &Event, subject: Subject, waits: bool) -> bool {
+        if event.source == Source::Lookup || self.config.endpoint_with_api(&event.account).is_none() {
+            return false;
+        }
+        let request = self.decided.lookups.entry((event.account.clone(), subject.id));
+        request.or_insert((subject.kind, Vec::new())).1.extend(waits.then_some(event.outcome.inbox_id));
+        true
     }
 }

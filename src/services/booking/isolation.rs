@@ -19,6 +19,7 @@ use crate::services::{Context, translation};
 const BATCH_EVENTS: usize = 400;
 const BATCH_BYTES: usize = 4 << 20;
 const BATCH_DEADLINE: Duration = Duration::from_secs(30);
+const CATCH_UP_POLL: Duration = Duration::from_millis(20);
 /// A suspect becomes a dead letter once this many workers have died holding it alone.
 const DEATHS_ALLOWED: usize = 3;
 
@@ -61,6 +62,28 @@ impl Booker {
             steps.extend(db::within(BATCH_DEADLINE, self.take(step, &mut progress)).await?.into_iter().rev());
         }
         Ok(progress)
+    }
+
+    /// Returns once all that is queued now has been booked, here or by another worker. It gives up on
+    /// events whose payments stay locked.
+    pub async fn catch_up(&mut self) -> db::Result<()> {
+        let (_, Some(newest)) = db::queue::span(&mut *self.context.db.conn().await?).await? else {
+            return Ok(());
+        };
+        let (mut after, mut waited) = (0, Duration::ZERO);
+        while waited < BATCH_DEADLINE {
+            let progress = self.work(after).await?;
+            after = progress.last.filter(|last| progress.more && *last < newest).unwrap_or(0);
+            if after == 0 {
+                let (oldest, _) = db::queue::span(&mut *self.context.db.conn().await?).await?;
+                if oldest.is_none_or(|oldest| oldest > newest) {
+                    break;
+                }
+                tokio::time::sleep(CATCH_UP_POLL).await;
+                waited += CATCH_UP_POLL;
+            }
+        }
+        Ok(())
     }
 
     /// Returns the steps that take this one's place.

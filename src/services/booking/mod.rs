@@ -36,6 +36,7 @@ async fn apply_batch(
     let (locks, mut book) = open_book(tx, readings, now).await?;
     let decided = decide(&mut book, readings, |key| locks.is_busy(key), config, now); // pure: no I/O
     db::outcomes::mark(tx, &decided.outcomes, &decided.finished).await?;
+    db::lookups::request(tx, &decided.lookups).await?;
     write_book(tx, &locks, &mut book).await?;
     Ok(decided)
 }
@@ -56,7 +57,8 @@ impl Reading {
 
     fn payment_id(&self) -> Option<&str> {
         let unbookable = || self.meaning.as_ref().err()?.payment.as_deref();
-        self.evidence().map(|evidence| evidence.payment.as_str()).or_else(unbookable)
+        let looked_up = self.event.outcome.payment_id.as_deref();
+        self.evidence().map(|evidence| evidence.payment.as_str()).or_else(unbookable).or(looked_up)
     }
 
     /// Every name by which the event reaches a payment.
@@ -113,8 +115,8 @@ async fn write_doubts(tx: &mut Tx, book: &Book) -> db::Result<()> {
     db::mismatches::open(tx, &raised).await
 }
 
-/// Moves due retries and overdue waits into the queue. Returns whether the queue has work.
-pub async fn requeue_due(context: &Context) -> db::Result<bool> {
+/// Moves due retries and overdue waits into the queue. Returns what work is waiting.
+pub async fn requeue_due(context: &Context) -> db::Result<db::queue::Ready> {
     db::queue::requeue_due(&mut *context.db.conn().await?).await
 }
 

@@ -1,0 +1,131 @@
+use std::sync::Mutex;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+use indicatif::ProgressBar;
+
+use super::CheckFailed;
+use super::environment::Environment;
+use super::output::{Tabular, maybe, time};
+use super::time::Moment;
+use crate::config::ConfigError;
+use crate::domain::account::Account;
+use crate::services::reconcile::{self, Error, Progress, Report, Request};
+
+/// Compare with the provider's API, record what differs, and mend it
+///
+/// An interrupted run resumes when you give the same command again. The status is 1 if a mismatch stays open.
+#[derive(clap::Args)]
+#[command(after_help = "Example: hookledger reconcile --endpoint shop --since 7d")]
+pub struct Reconcile {
+    /// The endpoint whose account and API key to use
+    #[arg(long)]
+    endpoint: String,
+    /// From when: a date, an RFC 3339 time, Unix seconds, or a span such as 30d
+    #[arg(long, value_name = "TIME")]
+    since: Moment,
+    /// Book what is found, but send your app no message about it
+    #[arg(long)]
+    no_emit: bool,
+    /// Only this sub-account, such as acct_…; needed for one that has no money here yet
+    #[arg(long, value_name = "ID")]
+    sub_account: Option<String>,
+}
+
+impl Reconcile {
+    pub async fn run(self, env: &Environment) -> Result<()> {
+        let context = env.connect().await?;
+        let endpoint = context.config.endpoint(&self.endpoint)?;
+        if self.since.at > chrono::Utc::now() {
+            return Err(ConfigError::new("--since is in the future.").into());
+        }
+        let accounts = match &self.sub_account {
+            Some(sub) => vec![endpoint.account.with_sub_account(Some(sub))],
+            None => reconcile::accounts(&context, endpoint).await?,
+        };
+        let display = Display::new();
+        let on_progress = &|account: &Account, progress: &Progress| display.show(account, progress);
+        let request =
+            Request { since: self.since.at, label: self.since.text, quiet: self.no_emit, on_progress };
+
+        let (mut reports, mut failures) = (Vec::new(), Vec::new());
+        for account in &accounts {
+            match reconcile::reconcile(&context, endpoint, account, &request).await {
+                Ok(report) => reports.push(report),
+                Err(Error::Config(error)) => return Err(error.into()),
+                Err(error) => failures.push((account, error)),
+            }
+        }
+        display.spinner.finish_and_clear();
+        // A platform can have no payments of its own. Its sub-accounts have then shown that the key works.
+        failures.retain(|(_, error)| reports.is_empty() || !matches!(error, Error::NothingSeen));
+        if !reports.is_empty() {
+            env.out.list(&reports)?;
+        }
+        if !failures.is_empty() {
+            let lines: Vec<_> = failures
+                .iter()
+                .map(|(account, error)| format!("{account} is not reconciled: {error}."))
+                .collect();
+            return Err(anyhow!(lines.join("\n")));
+        }
+        if reports.iter().any(|report| report.open_mismatches > 0) {
+            eprintln!("\nSome differences remain. See `hookledger mismatches list`.");
+            return Err(CheckFailed.into());
+        }
+        Ok(())
+    }
+}
+
+/// A spinner on a terminal. Anywhere else, a line for each stage and each thousand payments.
+struct Display {
+    spinner: ProgressBar,
+    last_line: Mutex<(String, u64)>,
+}
+
+impl Display {
+    fn new() -> Self {
+        let spinner = ProgressBar::new_spinner();
+        spinner.enable_steady_tick(Duration::from_millis(100));
+        Self { spinner, last_line: Mutex::default() }
+    }
+
+    fn show(&self, account: &Account, Progress { stage, counts, .. }: &Progress) {
+        let line = super::output::printable(&format!(
+            "{account}: {} compared, {} mended, {} events recovered; reading {stage}",
+            counts.compared, counts.mended, counts.events_recovered
+        ));
+        let step = (stage.clone(), counts.compared / 1000);
+        if !self.spinner.is_hidden() {
+            self.spinner.set_message(line);
+        } else if std::mem::replace(&mut *self.last_line.lock().expect("not poisoned"), step.clone()) != step
+        {
+            eprintln!("{line}");
+        }
+    }
+}
+
+impl Tabular for Report {
+    const HEADINGS: &[&str] = &[
+        "ACCOUNT",
+        ">COMPARED",
+        ">MISSING",
+        ">WRONG",
+        ">UNKNOWN",
+        ">MENDED",
+        ">EVENTS RECOVERED",
+        ">STILL OPEN",
+        "COMPLETE UNTIL",
+    ];
+    const NONE: &str = "";
+
+    fn cells(&self) -> Vec<String> {
+        let c = self.counts;
+        let counts = [c.compared, c.missing, c.wrong, c.unknown_to_provider, c.mended, c.events_recovered];
+        let last = [self.open_mismatches.to_string(), maybe(&self.complete_until.map(time))];
+        std::iter::once(self.account.clone())
+            .chain(counts.map(|count| count.to_string()))
+            .chain(last)
+            .collect()
+    }
+}

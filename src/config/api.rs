@@ -1,0 +1,110 @@
+//! An endpoint's access to its provider's read API.
+
+use std::num::NonZeroU32;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
+use url::Url;
+
+use super::secrets::SecretSource;
+use super::values::{HttpUrl, Span, SpanOrOff};
+use super::{Config, ConfigError};
+use crate::domain::account::{Account, Mode};
+use crate::domain::secret::Secret;
+use crate::providers::api::ReadApi;
+use crate::providers::endpoint::Endpoint;
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a table such as { key = { env = \"NAME\" } }")]
+pub struct ApiSection {
+    key: SecretSource,
+    base_url: Option<HttpUrl>,
+    timeout: Option<Span>,
+    rate: Option<NonZeroU32>,
+    monthly_reads: Option<NonZeroU32>,
+    reconcile_every: Option<SpanOrOff>,
+}
+
+pub struct Api {
+    pub provider: &'static dyn ReadApi,
+    pub base_url: Url,
+    pub timeout: Duration,
+    /// Requests a second, by all replicas together.
+    pub rate: NonZeroU32,
+    pub monthly_reads: Option<NonZeroU32>,
+    pub reconcile_every: Option<Duration>,
+    key: SecretSource,
+}
+
+impl ApiSection {
+    /// An error names the key within the section, if it is about one.
+    pub fn check(self, endpoint: &Endpoint) -> Result<Api, (Option<&'static str>, &'static str)> {
+        let provider = endpoint
+            .provider
+            .api()
+            .ok_or((None, "is of no use, as this provider has no read API. Remove it"))?;
+        let base_url = self
+            .base_url
+            .map_or_else(|| provider.default_base_url().parse().expect("a valid URL"), |url| url.0);
+        if base_url.scheme() == "http" && endpoint.account.mode == Mode::Live && !is_loopback(&base_url) {
+            return Err((Some("base_url"), "would send a live key unencrypted. Use https"));
+        }
+        Ok(Api {
+            provider,
+            base_url,
+            timeout: self.timeout.map_or(Duration::from_secs(20), |span| span.0),
+            rate: self.rate.unwrap_or(NonZeroU32::new(20).expect("not zero")),
+            monthly_reads: self.monthly_reads,
+            reconcile_every: self
+                .reconcile_every
+                .map_or(Some(Duration::from_secs(6 * 3600)), |every| every.0),
+            key: self.key,
+        })
+    }
+}
+
+impl Api {
+    pub fn is_local(&self) -> bool {
+        is_loopback(&self.base_url)
+    }
+}
+
+fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(url::Host::Ipv4(ip)) => ip.is_loopback(),
+        Some(url::Host::Ipv6(ip)) => ip.is_loopback(),
+        _ => url.host_str() == Some("localhost"),
+    }
+}
+
+impl Config {
+    pub fn apis(&self) -> impl Iterator<Item = (&Arc<Endpoint>, &Api)> {
+        self.apis.iter().map(|(name, api)| (&self.endpoints[name], api))
+    }
+
+    /// An endpoint whose key can read this account or sub-account.
+    pub fn endpoint_with_api(&self, account: &Account) -> Option<&Endpoint> {
+        let covers =
+            |endpoint: &&Endpoint| endpoint.account.with_sub_account(account.sub_account()) == *account;
+        self.apis().map(|(endpoint, _)| &**endpoint).find(covers)
+    }
+
+    /// The endpoint's API, with its key as it is now.
+    pub fn api(&self, endpoint: &Endpoint) -> Result<(&Api, Secret), ConfigError> {
+        let missing = "has no API key. Add api = { key = { env = \"NAME\" } }";
+        let api = self
+            .apis
+            .get(&endpoint.name)
+            .ok_or_else(|| self.document.error(&["endpoints", &endpoint.name], missing))?;
+        let key =
+            api.key.key(self.document.folder(), |key| api.provider.check_key(key, endpoint.account.mode));
+        let key = key
+            .map_err(|problem| self.document.error(&["endpoints", &endpoint.name, "api", "key"], problem))?;
+        Ok((api, key.secret))
+    }
+
+    pub fn check_api_keys(&self) -> Result<(), ConfigError> {
+        self.apis().try_for_each(|(endpoint, _)| self.api(endpoint).map(drop))
+    }
+}

@@ -1,0 +1,176 @@
+//! The look-up jobs, and the rate at which all replicas together may ask.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use sqlx::Row;
+
+use super::{BindKeys, Conn, Result, Tx, account, column};
+use crate::domain::account::Account;
+use crate::domain::failure::Reason;
+use crate::domain::{InboxId, Timestamp};
+use crate::providers::api::Subject;
+
+/// What to look up, each with the events that wait for the answer. Sorted, so two workers cannot deadlock.
+pub type Requests = BTreeMap<(Account, String), (Option<String>, Vec<InboxId>)>;
+
+pub struct Job {
+    pub account: Account,
+    pub subject: Subject,
+    pub waiting: Vec<InboxId>,
+    /// With this one.
+    pub attempts: i32,
+    /// Some event still waits for it, or its payment has an open mismatch.
+    pub needed: bool,
+    pub claimed_at: Timestamp,
+    requests: i64,
+    lease: i64,
+}
+
+pub async fn request(tx: &mut Tx, requests: &Requests) -> Result<()> {
+    if requests.is_empty() {
+        return Ok(());
+    }
+    let rows: Vec<_> = requests.iter().collect();
+    sqlx::query(
+        "INSERT INTO hookledger.lookups AS l (provider, account, mode, subject, kind, inbox_ids)
+         SELECT provider, account, mode, subject, kind, translate(ids, '[]', '{}')::bigint[]
+         FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[])
+              AS r (provider, account, mode, subject, kind, ids)
+         ON CONFLICT (subject, provider, account, mode)
+         DO UPDATE SET inbox_ids = l.inbox_ids || excluded.inbox_ids, requests = l.requests + 1",
+    )
+    .bind_accounts(&rows, |((account, _), _)| account)
+    .bind(column(&rows, |((_, subject), _)| subject.as_str()))
+    .bind(column(&rows, |(_, (kind, _))| kind.as_deref()))
+    .bind(column(&rows, |(_, (_, waiting))| super::json(waiting)))
+    .execute(&mut **tx)
+    .await?;
+    Ok(())
+}
+
+/// Leases the job that has been due longest.
+pub async fn claim(conn: &mut Conn, lease_time: Duration) -> Result<Option<Job>> {
+    let lease = rand::random();
+    let row = sqlx::query(
+        "UPDATE hookledger.lookups l SET lease = $1, due_at = now() + $2, attempts = attempts + 1
+         WHERE ctid = (SELECT ctid FROM hookledger.lookups WHERE due_at <= now() ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
+         RETURNING *, now(),
+             EXISTS (SELECT FROM hookledger.outcomes WHERE inbox_id = ANY (l.inbox_ids) AND status = 'waiting')
+             OR EXISTS (SELECT FROM hookledger.mismatches WHERE resolved_at IS NULL
+                        AND (payment_id, provider, account, mode) = (l.subject, l.provider, l.account, l.mode)) AS needed",
+    );
+    let Some(row) = row.bind(lease).bind(lease_time).fetch_optional(conn).await? else { return Ok(None) };
+    Ok(Some(Job {
+        account: account(&row)?,
+        subject: Subject { id: row.try_get("subject")?, kind: row.try_get("kind")? },
+        waiting: row.try_get("inbox_ids")?,
+        attempts: row.try_get("attempts")?,
+        needed: row.try_get("needed")?,
+        claimed_at: row.try_get("now")?,
+        requests: row.try_get("requests")?,
+        lease,
+    }))
+}
+
+impl Job {
+    /// Binds the subject, the account and the lease as $1 to $5.
+    fn bind<'q>(&self, query: super::Query<'q>) -> super::Query<'q> {
+        query.bind(&self.subject.id).bind_account(&self.account).bind(self.lease)
+    }
+
+    /// Ends the job, or makes it due again if it was asked for meanwhile. False if the lease was lost.
+    pub async fn finish(&self, tx: &mut Tx) -> Result<bool> {
+        let again = self.bind(sqlx::query(
+            "UPDATE hookledger.lookups
+             SET inbox_ids = inbox_ids[$6 + 1:], attempts = 0, last_error = NULL, due_at = now(), lease = NULL
+             WHERE (subject, provider, account, mode, lease) = ($1, $2, $3, $4, $5) RETURNING requests",
+        ));
+        let Some(row) = again.bind(self.waiting.len() as i32).fetch_optional(&mut **tx).await? else {
+            return Ok(false);
+        };
+        if row.try_get::<i64, _>("requests")? == self.requests {
+            let done = sqlx::query(
+                "DELETE FROM hookledger.lookups WHERE (subject, provider, account, mode) = ($1, $2, $3, $4)",
+            );
+            done.bind(&self.subject.id).bind_account(&self.account).execute(&mut **tx).await?;
+        }
+        Ok(true)
+    }
+
+    pub async fn retry(&self, conn: &mut Conn, due_at: Timestamp, error: &str) -> Result<()> {
+        let retry = self.bind(sqlx::query(
+            "UPDATE hookledger.lookups SET due_at = $6, last_error = $7, lease = NULL
+             WHERE (subject, provider, account, mode, lease) = ($1, $2, $3, $4, $5)",
+        ));
+        retry.bind(due_at).bind(error).execute(conn).await?;
+        Ok(())
+    }
+
+    /// Makes the waiting events due as soon as the queue has passed the answer, which `tx` has stored.
+    pub async fn wake_waiting(&self, tx: &mut Tx, payment_id: Option<&str>) -> Result<()> {
+        let wake = sqlx::query(
+            "UPDATE hookledger.outcomes
+             SET outcome = 'looked_up', due_at = clock_timestamp(), payment_id = coalesce(payment_id, $2)
+             WHERE inbox_id = ANY ($1) AND status = 'waiting'",
+        );
+        wake.bind(&self.waiting).bind(payment_id).execute(&mut **tx).await?;
+        Ok(())
+    }
+
+    pub async fn fail_waiting(&self, tx: &mut Tx, reason: Reason, error: &str) -> Result<()> {
+        let fail = sqlx::query(
+            "UPDATE hookledger.outcomes
+             SET status = 'failed', outcome = NULL, reason = $2, last_error = $3, attempts = greatest(attempts, $4),
+                 due_at = NULL, processed_at = now()
+             WHERE inbox_id = ANY ($1) AND status = 'waiting'",
+        );
+        fail.bind(&self.waiting)
+            .bind(reason.as_str())
+            .bind(error)
+            .bind(self.attempts)
+            .execute(&mut **tx)
+            .await?;
+        Ok(())
+    }
+}
+
+/// Counts one read, and returns how long to wait for its turn. The next turn comes `spacing` later.
+pub async fn take_turn(conn: &mut Conn, account: &Account, spacing: Duration) -> Result<Duration> {
+    let turn = sqlx::query(
+        "INSERT INTO hookledger.api_reads AS r VALUES ($1, $2, $3, (now() AT TIME ZONE 'UTC')::date, 1, now() + $4)
+         ON CONFLICT (provider, account, mode, day) DO UPDATE SET reads = r.reads + 1, next_at = greatest(r.next_at, now()) + $4
+         RETURNING extract(epoch FROM next_at - $4 - clock_timestamp())::float8",
+    );
+    let seconds: f64 = turn.bind_account(account).bind(spacing).fetch_one(conn).await?.try_get(0)?;
+    Ok(Duration::from_secs_f64(seconds.max(0.0)))
+}
+
+/// Gives no turn for this long.
+pub async fn hold_off(conn: &mut Conn, account: &Account, pause: Duration) -> Result<()> {
+    let hold = sqlx::query(
+        "UPDATE hookledger.api_reads SET next_at = greatest(next_at, now() + $4)
+         WHERE (provider, account, mode, day) = ($1, $2, $3, (now() AT TIME ZONE 'UTC')::date)",
+    );
+    hold.bind_account(account).bind(pause).execute(conn).await?;
+    Ok(())
+}
+
+pub async fn reads_in_30_days(conn: &mut Conn, account: &Account) -> Result<i64> {
+    let reads = sqlx::query(
+        "SELECT coalesce(sum(reads), 0)::bigint FROM hookledger.api_reads
+         WHERE (provider, account, mode) = ($1, $2, $3) AND day > current_date - 30",
+    );
+    Ok(reads.bind_account(account).fetch_one(conn).await?.try_get(0)?)
+}
+
+/// With those of sub-accounts, and counted only as far as it can matter.
+pub async fn captures_in_30_days(conn: &mut Conn, account: &Account) -> Result<i64> {
+    let captures = sqlx::query(
+        "SELECT count(*) FROM (
+             SELECT FROM hookledger.ledger_transfers
+             WHERE (provider, split_part(account, '/', 1), mode) = ($1, $2, $3) AND kind = 'capture'
+               AND effective_at > now() - interval '30 days' LIMIT 100000) recent",
+    );
+    Ok(captures.bind_account(account).fetch_one(conn).await?.try_get(0)?)
+}

@@ -1,0 +1,231 @@
+//! How far each reconciliation got, and our side of its comparison.
+
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use sqlx::Row;
+
+use super::{BindKeys, Conn, Result, from_json, json, word};
+use crate::domain::account::Account;
+use crate::domain::state::{Amounts, State};
+use crate::domain::{InboxId, Timestamp};
+
+pub struct Run {
+    id: i64,
+    lease: i64,
+    pub since: Timestamp,
+    pub until: Timestamp,
+}
+
+pub async fn now(conn: &mut Conn) -> Result<Timestamp> {
+    Ok(sqlx::query_scalar("SELECT now()").fetch_one(conn).await?)
+}
+
+/// Begins a run, or takes up the unfinished one with the same `request`, with the progress that it saved.
+/// One that is still leased is taken only with `take_over`; its holder stops at its next checkpoint.
+pub async fn begin<P: DeserializeOwned>(
+    conn: &mut Conn,
+    account: &Account,
+    request: &str,
+    (since, until): (Timestamp, Timestamp),
+    lease_time: Duration,
+    take_over: bool,
+) -> Result<Option<(Run, Option<P>)>> {
+    let lease = rand::random();
+    let begin = sqlx::query(
+        "INSERT INTO hookledger.reconciliations AS r (provider, account, mode, request, since, until, lease, due_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, now() + $8)
+         ON CONFLICT (provider, account, mode, request) DO UPDATE SET lease = $7, due_at = now() + $8
+         WHERE $9 OR r.due_at <= now()
+         RETURNING id, since, until, progress",
+    );
+    let begin =
+        begin.bind_account(account).bind(request).bind(since).bind(until).bind(lease).bind(lease_time);
+    let Some(row) = begin.bind(take_over).fetch_optional(conn).await? else { return Ok(None) };
+    let run =
+        Run { id: row.try_get("id")?, lease, since: row.try_get("since")?, until: row.try_get("until")? };
+    Ok(Some((run, from_json(&row, "progress")?)))
+}
+
+impl Run {
+    /// Saves the progress with the payments that it covers, and renews the lease. False if that was lost.
+    pub async fn checkpoint(
+        &self,
+        conn: &mut Conn,
+        progress: &impl Serialize,
+        compared: &[String],
+        lease_time: Duration,
+    ) -> Result<bool> {
+        let save = sqlx::query_scalar(
+            "WITH run AS (
+                 UPDATE hookledger.reconciliations SET progress = $3::jsonb, last_error = NULL, due_at = now() + $5
+                 WHERE id = $1 AND lease = $2 RETURNING id
+             ), compared AS (
+                 INSERT INTO hookledger.reconciled_payments SELECT id, unnest($4::text[]) FROM run ON CONFLICT DO NOTHING
+             )
+             SELECT EXISTS (TABLE run)",
+        );
+        let save = save.bind(self.id).bind(self.lease).bind(json(progress)).bind(compared).bind(lease_time);
+        Ok(save.fetch_one(conn).await?)
+    }
+
+    /// Keeps the progress, and says why it stopped. The schedule leaves it alone for `pause`.
+    pub async fn suspend(&self, conn: &mut Conn, error: &str, pause: Duration) -> Result<()> {
+        let suspend = sqlx::query(
+            "UPDATE hookledger.reconciliations SET last_error = $3, due_at = now() + $4 WHERE id = $1 AND lease = $2",
+        );
+        suspend.bind(self.id).bind(self.lease).bind(error).bind(pause).execute(conn).await?;
+        Ok(())
+    }
+
+    pub async fn forget(&self, conn: &mut Conn) -> Result<()> {
+        let forget = sqlx::query(
+            "WITH run AS (DELETE FROM hookledger.reconciliations WHERE id = $1 AND lease = $2 RETURNING id)
+             DELETE FROM hookledger.reconciled_payments WHERE run_id = (TABLE run)",
+        );
+        forget.bind(self.id).bind(self.lease).execute(conn).await?;
+        Ok(())
+    }
+
+    pub async fn compared_among(&self, conn: &mut Conn, ids: &[&str]) -> Result<HashSet<String>> {
+        let compared = sqlx::query_scalar(
+            "SELECT payment_id FROM hookledger.reconciled_payments WHERE run_id = $1 AND payment_id = ANY ($2)",
+        );
+        Ok(compared.bind(self.id).bind(ids).fetch_all(conn).await?.into_iter().collect())
+    }
+
+    /// A page of the payments that webhooks told of in the run's span, and the last event on it.
+    pub async fn heard_of(
+        &self,
+        conn: &mut Conn,
+        account: &Account,
+        after: InboxId,
+    ) -> Result<(Vec<String>, Option<InboxId>)> {
+        let page = sqlx::query(
+            "SELECT coalesce(array_agg(DISTINCT payment_id) FILTER (WHERE payment_id IS NOT NULL), '{}'), max(id) FROM (
+                 SELECT id, (SELECT payment_id FROM hookledger.outcomes WHERE inbox_id = id AND evidence IS NOT NULL)
+                 FROM hookledger.events
+                 WHERE (provider, account, mode) = ($1, $2, $3) AND source = 'webhook' AND received_at BETWEEN $4 AND $5
+                   AND id > $6
+                 ORDER BY id LIMIT 500) page",
+        );
+        let row =
+            page.bind_account(account).bind(self.since).bind(self.until).bind(after).fetch_one(conn).await?;
+        Ok((row.try_get(0)?, row.try_get(1)?))
+    }
+}
+
+/// Our side of one payment.
+pub struct Ours {
+    pub state: State,
+    pub revision: i64,
+    /// The kinds of its open mismatches.
+    pub open: Vec<String>,
+}
+
+/// The payments with these IDs or aliases, by the name that was asked for.
+pub async fn ours(conn: &mut Conn, account: &Account, names: &[&str]) -> Result<HashMap<String, Ours>> {
+    let rows = sqlx::query(
+        "SELECT n.payment_id AS name, p.*, ARRAY(
+             SELECT kind FROM hookledger.mismatches WHERE resolved_at IS NULL
+               AND (payment_id, provider, account, mode) = (p.payment_id, $1, $2, $3)) AS open
+         FROM hookledger.payment_records n, LATERAL (
+             SELECT * FROM hookledger.payments
+             WHERE (payment_id, provider, account, mode) = (coalesce(n.alias_of, n.payment_id), $1, $2, $3) OFFSET 0) p
+         WHERE (n.provider, n.account, n.mode) = ($1, $2, $3) AND n.payment_id = ANY ($4)",
+    );
+    let rows = rows.bind_account(account).bind(names).fetch_all(conn).await?;
+    let ours = |row: &sqlx::postgres::PgRow| {
+        let amounts = Amounts {
+            captured: row.try_get("captured")?,
+            refunded: row.try_get("refunded")?,
+            disputed: row.try_get("disputed")?,
+        };
+        let state = State {
+            status: word(row, "status")?.unwrap_or_default(),
+            currency: word(row, "currency")?,
+            amounts,
+            ..State::default()
+        };
+        Ok((
+            row.try_get("name")?,
+            Ours { state, revision: row.try_get("revision")?, open: row.try_get("open")? },
+        ))
+    };
+    rows.iter().map(ours).collect()
+}
+
+/// The account's newest and oldest payments, by which to tell whether a key belongs to it.
+pub async fn samples(conn: &mut Conn, account: &Account) -> Result<Vec<String>> {
+    let samples = sqlx::query(
+        "(SELECT payment_id FROM hookledger.payments WHERE (provider, account, mode) = ($1, $2, $3) ORDER BY id DESC LIMIT 3)
+         UNION
+         (SELECT payment_id FROM hookledger.payments WHERE (provider, account, mode) = ($1, $2, $3) ORDER BY id LIMIT 3)",
+    );
+    super::first_column(samples.bind_account(account).fetch_all(conn).await?)
+}
+
+/// A page of the payments that have open mismatches.
+pub async fn mismatched(conn: &mut Conn, account: &Account, after: &str) -> Result<Vec<String>> {
+    let page = sqlx::query(
+        "SELECT DISTINCT payment_id FROM hookledger.mismatches
+         WHERE (provider, account, mode) = ($1, $2, $3) AND resolved_at IS NULL AND payment_id > $4 ORDER BY 1 LIMIT 100",
+    );
+    super::first_column(page.bind_account(account).bind(after).fetch_all(conn).await?)
+}
+
+pub async fn open_mismatches(conn: &mut Conn, account: &Account) -> Result<i64> {
+    let open = sqlx::query(
+        "SELECT count(*) FROM hookledger.mismatches WHERE (provider, account, mode) = ($1, $2, $3) AND resolved_at IS NULL",
+    );
+    Ok(open.bind_account(account).fetch_one(conn).await?.try_get(0)?)
+}
+
+pub async fn known_events(conn: &mut Conn, account: &Account, event_ids: &[&str]) -> Result<HashSet<String>> {
+    let known = sqlx::query(
+        "SELECT event_id FROM hookledger.events WHERE (provider, account, mode) = ($1, $2, $3) AND event_id = ANY ($4)",
+    );
+    super::first_column(known.bind_account(account).bind(event_ids).fetch_all(conn).await?)
+}
+
+/// The sub-accounts in which money has moved, or that were reconciled before.
+pub async fn sub_accounts(conn: &mut Conn, account: &Account) -> Result<Vec<String>> {
+    let subs = sqlx::query(
+        "SELECT substr(account, length($2) + 2) FROM (
+             SELECT provider, account, mode FROM hookledger.balance_slots
+             UNION SELECT provider, account, mode FROM hookledger.coverage) known
+         WHERE provider = $1 AND starts_with(account, $2 || '/') AND mode = $3 ORDER BY 1",
+    );
+    super::first_column(subs.bind_account(account).fetch_all(conn).await?)
+}
+
+/// The span in which the account is known to be complete.
+pub async fn coverage(conn: &mut Conn, account: &Account) -> Result<Option<(Timestamp, Timestamp)>> {
+    let span = sqlx::query(
+        "SELECT complete_from, complete_until FROM hookledger.coverage WHERE (provider, account, mode) = ($1, $2, $3)",
+    );
+    let Some(row) = span.bind_account(account).fetch_optional(conn).await? else { return Ok(None) };
+    Ok(Some((row.try_get(0)?, row.try_get(1)?)))
+}
+
+/// Adds the run's span, unless that would leave a gap.
+pub async fn extend_coverage(conn: &mut Conn, account: &Account, run: &Run) -> Result<()> {
+    let extend = sqlx::query(
+        "INSERT INTO hookledger.coverage AS c VALUES ($1, $2, $3, $4, $5)
+         ON CONFLICT (provider, account, mode) DO UPDATE
+         SET complete_from = least(c.complete_from, $4), complete_until = greatest(c.complete_until, $5)
+         WHERE $4 <= c.complete_until AND $5 >= c.complete_from",
+    );
+    extend.bind_account(account).bind(run.since).bind(run.until).execute(conn).await?;
+    Ok(())
+}
+
+pub async fn first_webhook_at(conn: &mut Conn, account: &Account) -> Result<Option<Timestamp>> {
+    let first = sqlx::query(
+        "SELECT (SELECT received_at FROM hookledger.events
+                 WHERE (provider, account, mode) = ($1, $2, $3) AND source = 'webhook' ORDER BY id LIMIT 1)",
+    );
+    Ok(first.bind_account(account).fetch_one(conn).await?.try_get(0)?)
+}

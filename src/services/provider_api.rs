@@ -1,0 +1,138 @@
+//! Asks a provider's API: only at the configured host, in turn with all replicas, and within limits.
+
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use http::{HeaderValue, StatusCode};
+
+use super::Context;
+use crate::config::{Api, ConfigError};
+use crate::db;
+use crate::domain::account::Account;
+use crate::domain::failure::{Failure, Reason};
+use crate::domain::secret::Secret;
+use crate::providers::api::{Answering, Answers, Fetch, ListQuery, Listed, Request, Session, Subject};
+use crate::providers::endpoint::Endpoint;
+use crate::sender;
+
+const LARGEST_ANSWER: usize = 8 << 20;
+/// Longer than this, and a look-up would outlast its lease.
+const LONGEST_HOLD: Duration = Duration::from_secs(30);
+const TURN_DEADLINE: Duration = Duration::from_secs(10);
+
+pub struct ApiClient<'a> {
+    context: &'a Context,
+    pub endpoint: &'a Endpoint,
+    pub api: &'a Api,
+    /// The endpoint's account, or a sub-account of it.
+    pub account: Account,
+    key: Secret,
+    /// The waits before one request is sent again.
+    pub patience: Vec<Duration>,
+}
+
+impl<'a> ApiClient<'a> {
+    pub fn new(context: &'a Context, endpoint: &'a Endpoint, account: Account) -> Result<Self, ConfigError> {
+        let (api, key) = context.config.api(endpoint)?;
+        Ok(Self { context, endpoint, api, account, key, patience: Vec::new() })
+    }
+
+    pub async fn look_up(&self, subject: &Subject) -> Result<Answers, Failure> {
+        self.api.provider.look_up(&self.session(), subject).await
+    }
+
+    pub async fn list(&self, query: &ListQuery<'_>) -> Result<Listed, Failure> {
+        self.api.provider.list(&self.session(), query).await
+    }
+
+    fn session(&self) -> Session<'_> {
+        Session {
+            fetch: self,
+            key: &self.key,
+            sub_account: self.account.sub_account(),
+            mode: self.account.mode,
+        }
+    }
+
+    fn build(&self, request: &Request) -> Result<reqwest::RequestBuilder, Failure> {
+        if request.path.iter().any(|segment| matches!(segment.as_str(), "." | "..")) {
+            return Err(Failure::format("an ID of only dots cannot be looked up"));
+        }
+        let mut url = self.api.base_url.clone();
+        url.path_segments_mut().expect("an HTTP URL has a path").pop_if_empty().extend(&request.path);
+        let mut get = sender::client()
+            .map_err(Failure::Transient)?
+            .get(url)
+            .query(&request.query)
+            .timeout(self.api.timeout);
+        for (name, value) in &request.headers {
+            let mut value = HeaderValue::from_str(value.expose())
+                .map_err(|_| Failure::format(format!("the {name} header would not be valid")))?;
+            value.set_sensitive(true);
+            get = get.header(*name, value);
+        }
+        Ok(get)
+    }
+
+    async fn get_once(&self, request: &Request) -> Result<Vec<u8>, Failure> {
+        let (get, db, account) = (self.build(request)?, &self.context.db, &self.endpoint.account);
+        let spacing = Duration::from_micros(1_000_000 / u64::from(self.api.rate.get()));
+        let turn = db::within(TURN_DEADLINE, async {
+            db::lookups::take_turn(&mut *db.conn().await?, account, spacing).await
+        });
+        tokio::time::sleep(turn.await.map_err(|error| Failure::Transient(error.to_string()))?).await;
+
+        let what = format!("GET /{}", request.path.join("/"));
+        let answer = sender::send(get, LARGEST_ANSWER)
+            .await
+            .map_err(|cause| Failure::Transient(format!("{what}: {cause}")))?;
+        if answer.status.is_success() {
+            return answer
+                .complete
+                .map(|()| answer.body)
+                .map_err(|cause| Failure::Transient(format!("{what}: {cause}")));
+        }
+        if let Some(pause) = answer.retry_after {
+            let hold = async {
+                db::lookups::hold_off(&mut *db.conn().await?, account, pause.min(LONGEST_HOLD)).await
+            };
+            _ = db::within(TURN_DEADLINE, hold).await;
+        }
+        let code =
+            self.api.provider.error_code(&answer.body).map_or(String::new(), |code| format!(" ({code})"));
+        let cause = format!("{what} was answered {}{code}", answer.status);
+        Err(match answer.status {
+            StatusCode::UNAUTHORIZED => {
+                Failure::Permanent(Reason::Permission, cause + ": the API key is wrong or revoked")
+            }
+            StatusCode::FORBIDDEN => {
+                Failure::Permanent(Reason::Permission, cause + ": the API key may not read this")
+            }
+            StatusCode::NOT_FOUND => Failure::Permanent(
+                Reason::NotFound,
+                cause + ": it does not exist, or the key is another account's",
+            ),
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT => Failure::Transient(cause),
+            status if status.is_server_error() => Failure::Transient(cause),
+            _ => Failure::Permanent(Reason::Rejected, cause),
+        })
+    }
+}
+
+impl Fetch for ApiClient<'_> {
+    fn get(&self, request: Request) -> Answering<'_, Vec<u8>> {
+        async move {
+            for wait in &self.patience {
+                match self.get_once(&request).await {
+                    Err(Failure::Transient(error)) => {
+                        tracing::warn!(error, "the provider's API failed, and will be asked again")
+                    }
+                    settled => return settled,
+                }
+                tokio::time::sleep(*wait).await;
+            }
+            self.get_once(&request).await
+        }
+        .boxed()
+    }
+}

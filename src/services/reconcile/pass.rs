@@ -1,0 +1,193 @@
+//! One run over one span of time: the provider's lists, then our own payments that those did not show.
+
+use std::time::Duration;
+
+use super::{Counts, Error, LEASE, Progress, Request};
+use crate::db::intake::Arrival;
+use crate::db::reconciliations::{self, Run};
+use crate::db::{self};
+use crate::domain::failure::{Failure, Reason};
+use crate::providers::api::{ListQuery, Sighting, Subject};
+use crate::services::booking::isolation::Booker;
+use crate::services::provider_api::ApiClient;
+use crate::services::{Context, intake};
+
+const HEARD_OF: &str = "payments that only we know";
+const MISMATCHED: &str = "open mismatches";
+/// With fewer payments of ours, all being unknown may just mean that they are forged.
+const SAMPLES_TO_REFUSE_A_KEY: usize = 3;
+
+pub struct Pass<'a> {
+    pub(super) context: &'a Context,
+    pub(super) client: &'a ApiClient<'a>,
+    pub(super) run: Run,
+    pub(super) progress: Progress,
+    pub(super) request: &'a Request<'a>,
+    allowance: i64,
+}
+
+impl<'a> Pass<'a> {
+    pub fn new(
+        context: &'a Context,
+        client: &'a ApiClient,
+        run: Run,
+        progress: Progress,
+        request: &'a Request,
+    ) -> Self {
+        Self { context, client, run, progress, request, allowance: 0 }
+    }
+
+    /// After a failure the progress is kept, and the schedule waits for `pause` before it resumes.
+    pub async fn run(mut self, pause: Duration) -> Result<Counts, Error> {
+        let result = self.read_all().await;
+        let mut conn = self.context.db.conn().await?;
+        match &result {
+            Ok(()) => {
+                reconciliations::extend_coverage(&mut conn, &self.client.account, &self.run).await?;
+                self.run.forget(&mut conn).await?;
+            }
+            Err(error) => self.run.suspend(&mut conn, &error.to_string(), pause).await?,
+        }
+        result.map(|()| self.progress.counts)
+    }
+
+    async fn read_all(&mut self) -> Result<(), Error> {
+        self.check_allowance().await?;
+        self.book_queue().await?;
+        self.check_key().await?;
+        let listings = self.client.api.provider.listings();
+        let stages: Vec<&str> = listings.iter().copied().chain([HEARD_OF, MISMATCHED]).collect();
+        let first = stages.iter().position(|stage| *stage == self.progress.stage).unwrap_or(0);
+        for (index, &stage) in stages.iter().enumerate().skip(first) {
+            if stage == HEARD_OF && !self.progress.key_works {
+                // So that the next try reads the lists again, perhaps with another key.
+                self.progress = Progress::default();
+                return self.checkpoint(&[]).await.and(Err(Error::NothingSeen));
+            }
+            stage.clone_into(&mut self.progress.stage);
+            loop {
+                let (compared, next) = self.read_page(stage).await?;
+                let is_last = next.is_none();
+                self.progress.cursor = next;
+                if let Some(following) = stages.get(index + 1).filter(|_| is_last) {
+                    (*following).clone_into(&mut self.progress.stage);
+                }
+                self.checkpoint(&compared).await?;
+                if is_last {
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Returns the payments that it compared, and the cursor of the next page.
+    async fn read_page(&mut self, stage: &str) -> Result<(Vec<String>, Option<String>), Error> {
+        let (account, cursor) = (&self.client.account, self.progress.cursor.clone());
+        let ours =
+            |ids: Vec<String>| ids.into_iter().map(|payment| Sighting { payment, answers: None }).collect();
+        let (sightings, next): (Vec<Sighting>, _) = match stage {
+            HEARD_OF => {
+                let after = cursor.and_then(|cursor| cursor.parse().ok()).unwrap_or(0);
+                let (ids, last) =
+                    self.run.heard_of(&mut *self.context.db.conn().await?, account, after).await?;
+                (ours(ids), last.map(|last| last.to_string()))
+            }
+            MISMATCHED => {
+                let mut conn = self.context.db.conn().await?;
+                let ids =
+                    reconciliations::mismatched(&mut conn, account, &cursor.unwrap_or_default()).await?;
+                let last = ids.last().cloned();
+                (ours(ids), last)
+            }
+            listing => {
+                let query = ListQuery {
+                    listing,
+                    since: self.run.since,
+                    until: self.run.until,
+                    after: cursor.as_deref(),
+                };
+                let listed = self.client.list(&query).await?;
+                self.progress.key_works |= !listed.payments.is_empty() || !listed.events.is_empty();
+                self.recover(listed.events).await?;
+                (listed.payments, listed.next)
+            }
+        };
+        // A recovered event can raise a doubt about a payment that was compared before it came.
+        Ok((self.compare(sightings, stage == MISMATCHED).await?, next))
+    }
+
+    /// A key of another account would bring that account's payments into our ledger.
+    async fn check_key(&mut self) -> Result<(), Error> {
+        let samples =
+            reconciliations::samples(&mut *self.context.db.conn().await?, &self.client.account).await?;
+        for payment in &samples {
+            match self.client.look_up(&Subject::payment(payment)).await {
+                Err(Failure::Permanent(Reason::NotFound, _)) => {}
+                Err(failure) => return Err(failure.into()),
+                Ok(_) => {
+                    self.progress.key_works = true;
+                    return Ok(());
+                }
+            }
+        }
+        if samples.len() >= SAMPLES_TO_REFUSE_A_KEY { Err(Error::ForeignKey(samples.len())) } else { Ok(()) }
+    }
+
+    /// Stores the listed events that never reached us.
+    async fn recover(&mut self, bodies: Vec<Vec<u8>>) -> Result<(), Error> {
+        if bodies.is_empty() {
+            return Ok(());
+        }
+        let (endpoint, account) = (self.client.endpoint, &self.client.account);
+        let mut arrivals: Vec<_> =
+            bodies.into_iter().rev().map(|body| Arrival::recovered(endpoint, account, body)).collect();
+        let id = |arrival: &Arrival| arrival.events()[0].1.event_id.clone();
+        let ids: Vec<String> = arrivals.iter().map(id).collect();
+        let ids: Vec<&str> = ids.iter().map(String::as_str).collect();
+        let known = reconciliations::known_events(&mut *self.context.db.conn().await?, account, &ids).await?;
+        arrivals.retain(|arrival| !known.contains(&id(arrival)));
+        self.progress.counts.events_recovered += arrivals.len() as u64;
+        self.store_and_book(arrivals).await
+    }
+
+    pub(super) async fn store_and_book(&self, arrivals: Vec<Arrival>) -> Result<(), Error> {
+        if !arrivals.is_empty() {
+            let arrivals: Vec<_> =
+                arrivals.into_iter().map(|arrival| arrival.quiet(self.request.quiet)).collect();
+            intake::store(&self.context.db, &arrivals.iter().collect::<Vec<_>>()).await?;
+            self.book_queue().await?;
+        }
+        Ok(())
+    }
+
+    /// Works beside any running workers, until what is queued now is booked.
+    async fn book_queue(&self) -> Result<(), Error> {
+        Ok(Booker::new(self.context.clone()).catch_up().await?)
+    }
+
+    async fn checkpoint(&mut self, compared: &[String]) -> Result<(), Error> {
+        if !self.run.checkpoint(&mut *self.context.db.conn().await?, &self.progress, compared, LEASE).await? {
+            return Err(Error::TakenOver);
+        }
+        (self.request.on_progress)(&self.client.account, &self.progress);
+        self.check_allowance().await
+    }
+
+    /// Unless told otherwise, half of the provider's allowance is left to the merchant's own reads.
+    async fn check_allowance(&mut self) -> Result<(), Error> {
+        let (api, account) = (self.client.api, &self.client.endpoint.account);
+        let mut conn = self.context.db.conn().await?;
+        let used = db::lookups::reads_in_30_days(&mut conn, account).await?;
+        let share = |payments| {
+            api.monthly_reads.map_or(api.provider.monthly_reads(payments) / 2, |reads| reads.get().into())
+        };
+        if used >= self.allowance.max(share(0)) {
+            self.allowance = share(db::lookups::captures_in_30_days(&mut conn, account).await?);
+            if used >= self.allowance {
+                return Err(Error::AllowanceUsed(self.allowance));
+            }
+        }
+        Ok(())
+    }
+}
