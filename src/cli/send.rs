@@ -42,7 +42,8 @@ pub fn target(config: &Config, endpoint: Option<&str>) -> Result<Target> {
     let key = key
         .ok_or_else(|| ConfigError::new(format!("every key of {} has passed its end date", endpoint.name)))?;
     let url = format!("{}/webhooks/{}", local_url(config.server.listen), endpoint.name).parse()?;
-    Ok(Target { url, secret: key.secret.expose().to_owned() })
+    let api = config.test_provider_api(endpoint)?.map(|(url, key)| (url, key.expose().to_owned()));
+    Ok(Target { url, secret: key.secret.expose().to_owned(), api })
 }
 
 fn test_endpoint<'c>(config: &'c Config, name: Option<&str>) -> Result<&'c Endpoint, ConfigError> {
@@ -96,6 +97,10 @@ fn describe(report: &Report) -> String {
         report.seed,
         answers.join(", ")
     );
+    let summary = match report.dropped {
+        0 => summary,
+        lost => format!("{summary} Lost on purpose: {lost}, for `hookledger reconcile` to find."),
+    };
     match report.payments.as_slice() {
         [] => summary,
         payments if payments.len() > PAYMENTS_LISTED => summary,

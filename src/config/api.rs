@@ -24,6 +24,8 @@ pub struct ApiSection {
     rate: Option<NonZeroU32>,
     monthly_reads: Option<NonZeroU32>,
     reconcile_every: Option<SpanOrOff>,
+    #[serde(default)]
+    test_provider: bool,
 }
 
 pub struct Api {
@@ -34,6 +36,8 @@ pub struct Api {
     pub rate: NonZeroU32,
     pub monthly_reads: Option<NonZeroU32>,
     pub reconcile_every: Option<Duration>,
+    /// `dev` serves it, and `send` tells it what it plays.
+    test_provider: bool,
     key: SecretSource,
 }
 
@@ -50,6 +54,9 @@ impl ApiSection {
         if base_url.scheme() == "http" && endpoint.account.mode == Mode::Live && !is_loopback(&base_url) {
             return Err((Some("base_url"), "would send a live key unencrypted. Use https"));
         }
+        if self.test_provider && !(endpoint.account.mode == Mode::Test && is_loopback(&base_url)) {
+            return Err((Some("test_provider"), "needs mode = \"test\" and a base_url on 127.0.0.1"));
+        }
         Ok(Api {
             provider,
             base_url,
@@ -59,14 +66,9 @@ impl ApiSection {
             reconcile_every: self
                 .reconcile_every
                 .map_or(Some(Duration::from_secs(6 * 3600)), |every| every.0),
+            test_provider: self.test_provider,
             key: self.key,
         })
-    }
-}
-
-impl Api {
-    pub fn is_local(&self) -> bool {
-        is_loopback(&self.base_url)
     }
 }
 
@@ -102,6 +104,20 @@ impl Config {
         let key = key
             .map_err(|problem| self.document.error(&["endpoints", &endpoint.name, "api", "key"], problem))?;
         Ok((api, key.secret))
+    }
+
+    /// The URL and key of the endpoint's API, if that is the test provider's.
+    pub fn test_provider_api(&self, endpoint: &Endpoint) -> Result<Option<(Url, Secret)>, ConfigError> {
+        let found = self.apis.get(&endpoint.name).filter(|api| api.test_provider);
+        found.map(|api| Ok((api.base_url.clone(), self.api(endpoint)?.1))).transpose()
+    }
+
+    /// Points the test provider's API at the port that it really got.
+    pub fn move_test_provider(&mut self, port: u16) {
+        self.apis
+            .values_mut()
+            .filter(|api| api.test_provider)
+            .for_each(|api| _ = api.base_url.set_port(Some(port)));
     }
 
     pub fn check_api_keys(&self) -> Result<(), ConfigError> {

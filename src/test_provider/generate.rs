@@ -30,7 +30,7 @@ pub(super) fn pick<T: Copy>(dice: &mut Dice, choices: &[T]) -> T {
     choices[dice.random_range(0..choices.len())]
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
 pub enum StoryName {
     /// A card payment succeeds
     Paid,

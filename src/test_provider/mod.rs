@@ -1,5 +1,5 @@
 //! A payment provider to test against. It knows what truly happened to each payment, and tells the
-//! service only through webhooks. It shares no code with the service, so that the two share no mistake.
+//! service only through webhooks and a read API. It shares no code with the service, so that the two share no mistake.
 
 mod generate;
 mod json;

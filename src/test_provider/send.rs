@@ -6,12 +6,14 @@ use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
+use rand::RngExt;
 use reqwest::{Client, StatusCode};
 use serde::Serialize;
 use url::Url;
 
-use super::generate::{StoryName, fresh_seed};
+use super::generate::{StoryName, dice, fresh_seed};
 use super::story::{Story, Truth};
+use super::stripe::api::{SERIES_PATH, Series};
 use super::stripe::{self, ApiVersion};
 
 /// A run of more payments than this lists none, so that memory does not grow with the count.
@@ -21,6 +23,8 @@ const RETRY_AFTER_MILLIS: [u64; 7] = [50, 200, 500, 1000, 2000, 4000, 8000];
 pub struct Target {
     pub url: Url,
     pub secret: String,
+    /// The test provider's read API and its key, if that should know of these payments too.
+    pub api: Option<(Url, String)>,
 }
 
 #[derive(Clone, Debug, clap::Args)]
@@ -40,11 +44,21 @@ pub struct Plan {
     /// The Stripe API version that shapes the events
     #[arg(long = "api-version", value_name = "VERSION", value_enum, default_value_t)]
     pub version: ApiVersion,
+    /// Lose this share of the webhooks, from 0 to 1; `reconcile` finds them again
+    #[arg(long, value_name = "SHARE", default_value_t = 0.0, value_parser = share)]
+    pub drop: f64,
+}
+
+fn share(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or("give a number from 0 to 1, such as 0.1")
 }
 
 impl Plan {
     pub fn new(story: StoryName, count: u32) -> Self {
-        Self { story, count, seed: None, concurrency: 16, version: ApiVersion::default() }
+        Self { story, count, seed: None, concurrency: 16, version: ApiVersion::default(), drop: 0.0 }
     }
 }
 
@@ -54,6 +68,8 @@ pub struct Report {
     /// In the order of their stories. Empty for a run of more than 1,000.
     pub payments: Vec<SentPayment>,
     pub events: u64,
+    /// Not counted in `events`.
+    pub dropped: u64,
     /// The events that got a 2xx in the end.
     pub acknowledged: u64,
     /// How often each HTTP status came, retried attempts included.
@@ -75,6 +91,8 @@ pub struct SentPayment {
 pub enum SendError {
     #[error("could not set up the HTTP client")]
     Client(#[source] reqwest::Error),
+    #[error("the endpoint's api.base_url is not a running test provider. Start `hookledger dev`")]
+    ReadApi(#[source] reqwest::Error),
     #[error("no answer from {0}. Start the service with `hookledger dev` or `hookledger serve`")]
     Unreachable(String, #[source] reqwest::Error),
     #[error("{0} refused the signature (401). Check that it has the same secret, and that the clocks agree")]
@@ -90,14 +108,17 @@ pub async fn send(target: Target, plan: Plan) -> Result<Report, SendError> {
     let started = Instant::now();
     let seed = plan.seed.unwrap_or_else(fresh_seed);
     let sender = &Sender::new(target)?;
+    sender.register(&Series { story: plan.story, seed, count: plan.count, version: plan.version }).await?;
+    let plan = &plan;
     let mut plays = stream::iter(0..plan.count)
-        .map(|index| async move { (index, sender.play(plan.story.story(seed, index), plan.version).await) })
+        .map(|index| async move { (index, sender.play(plan.story.story(seed, index), plan).await) })
         .buffer_unordered(plan.concurrency.max(1).into());
 
     let mut report = Report { seed, ..Report::default() };
     let mut listed = BTreeMap::new();
     while let Some((index, played)) = plays.next().await {
-        let Played { payment, events, answers } = played?;
+        let Played { payment, events, dropped, answers } = played?;
+        report.dropped += dropped;
         report.events += events;
         for status in answers {
             report.acknowledged += u64::from(status.is_success());
@@ -113,6 +134,7 @@ pub async fn send(target: Target, plan: Plan) -> Result<Report, SendError> {
 struct Played {
     payment: SentPayment,
     events: u64,
+    dropped: u64,
     answers: Vec<StatusCode>,
 }
 
@@ -139,11 +161,26 @@ impl Sender {
         Ok(Self { client, target, has_answered: AtomicBool::new(false) })
     }
 
-    async fn play(&self, story: Story, version: ApiVersion) -> Result<Played, SendError> {
-        let stripe::Rendered { payment_id, sub_account, events } = stripe::render(&story, version);
+    async fn register(&self, series: &Series) -> Result<(), SendError> {
+        let Some((url, key)) = &self.target.api else { return Ok(()) };
+        let url = url.join(SERIES_PATH).expect("an HTTP URL takes a path");
+        let request = self.client.post(url).bearer_auth(key).json(series).timeout(Duration::from_secs(600));
+        request
+            .send()
+            .await
+            .and_then(reqwest::Response::error_for_status)
+            .map(drop)
+            .map_err(SendError::ReadApi)
+    }
+
+    async fn play(&self, story: Story, plan: &Plan) -> Result<Played, SendError> {
+        let stripe::Rendered { payment_id, sub_account, mut events } = stripe::render(&story, plan.version);
+        let (rendered, mut dice) = (events.len(), dice(story.seed, !story.serial));
+        events.retain(|_| !dice.random_bool(plan.drop));
+        let dropped = (rendered - events.len()) as u64;
         let payment =
             SentPayment { payment_id, sub_account, truth: story.truth(), reference: story.reference };
-        let mut played = Played { payment, events: events.len() as u64, answers: Vec::new() };
+        let mut played = Played { payment, events: events.len() as u64, dropped, answers: Vec::new() };
         for event in events {
             self.deliver(event.body, &mut played.answers).await?;
         }
@@ -207,7 +244,7 @@ mod tests {
     use super::*;
 
     fn target(address: std::net::SocketAddr) -> Target {
-        Target { url: format!("http://{address}/hook").parse().unwrap(), secret: "whsec_test".into() }
+        Target { url: format!("http://{address}/hook").parse().unwrap(), secret: "whsec_test".into(), api: None }
     }
 
     /// Gives these answers first, and 200 from then on.

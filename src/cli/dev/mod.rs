@@ -18,10 +18,12 @@ use super::serve::{Ports, Role, Service, StopSignals, bind};
 use crate::config::Config;
 use crate::db::Use;
 use crate::domain::outcome::EventStatus;
+use crate::domain::secret::Secret;
 use crate::http::webhooks::Doors;
 use crate::sandbox::{self, Postgres};
 use crate::services::browse::{Page, events};
 use crate::services::{Context, setup};
+use crate::test_provider::stripe::api::ReadApi;
 use crate::test_provider::{self, Plan, StoryName};
 use running::{Presence, Running, private_file};
 
@@ -55,12 +57,15 @@ impl Dev {
         };
         (config.server.listen, config.admin.listen) = (ports.public.local_addr()?, ports.admin.local_addr()?);
 
+        let (test_provider, _read_api) = start_test_provider(&mut config, &folder)?;
+
         let postgres = tokio::task::block_in_place(|| Postgres::persistent(&folder.join("postgres")))?;
         let running = Running {
             config: config_path.canonicalize()?,
             database_url: postgres.url("postgres"),
             listen: config.server.listen,
             admin: config.admin.listen,
+            test_provider,
         };
         let database = running.database()?;
         setup::prepare(&database.pool(1, Use::General), true).await?;
@@ -77,6 +82,24 @@ impl Dev {
     }
 }
 
+/// Serves the read API of the payments that `send` plays, until the handle is dropped.
+fn start_test_provider(config: &mut Config, folder: &Path) -> Result<(SocketAddr, impl Drop + use<>)> {
+    config.check_api_keys()?;
+    let found = config.endpoints.values().find_map(|endpoint| config.test_provider_api(endpoint).ok()?);
+    let (port, key) =
+        found.map_or((0, Secret::new(random_text())), |(url, key)| (url.port().unwrap_or(0), key));
+    let listener = any_port(([127, 0, 0, 1], port).into(), "api")?;
+    let address = listener.local_addr()?;
+    config.move_test_provider(address.port());
+    let api = ReadApi::new(key.expose());
+    api.keep_in(folder.join("test-provider.jsonl")).context("cannot read the test provider's journal")?;
+    Ok((address, api.serve(listener)))
+}
+
+fn random_text() -> String {
+    hex::encode(rand::random::<[u8; 24]>())
+}
+
 fn write_private(path: &Path, text: &str) -> Result<()> {
     let mut file = private_file(path).with_context(|| format!("cannot write {}", path.display()))?;
     file.set_len(0)?;
@@ -84,10 +107,12 @@ fn write_private(path: &Path, text: &str) -> Result<()> {
 }
 
 fn default_config(folder: &Path) -> Result<PathBuf> {
-    let secret = format!("whsec_{}\n", hex::encode(rand::random::<[u8; 24]>()));
-    for (name, text) in
-        [("stripe.secret", secret.as_str()), ("hookledger.toml", include_str!("hookledger.toml"))]
-    {
+    let files = [
+        ("stripe.secret", format!("whsec_{}\n", random_text())),
+        ("stripe-api.key", format!("sk_test_{}\n", random_text())),
+        ("hookledger.toml", include_str!("hookledger.toml").to_owned()),
+    ];
+    for (name, text) in &files {
         if !folder.join(name).exists() {
             write_private(&folder.join(name), text)?;
         }

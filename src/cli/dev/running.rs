@@ -21,6 +21,7 @@ pub struct Running {
     pub database_url: String,
     pub listen: SocketAddr,
     pub admin: SocketAddr,
+    pub test_provider: SocketAddr,
 }
 
 /// The lock on the file. It ends with the process, however that dies, so a stale file misleads nobody.
@@ -63,6 +64,7 @@ impl Running {
     pub fn config(&self) -> Result<Config, ConfigError> {
         let mut config = Config::load(&self.config)?;
         (config.server.listen, config.admin.listen) = (self.listen, self.admin);
+        config.move_test_provider(self.test_provider.port());
         Ok(config)
     }
 

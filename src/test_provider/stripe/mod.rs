@@ -1,6 +1,7 @@
 //! Tells a story as Stripe would: `objects` is what Stripe holds after each step, `shapes` writes those
 //! objects in one API version, and an event is a snapshot of one of them.
 
+pub mod api;
 mod customer;
 mod ids;
 mod objects;

@@ -52,6 +52,7 @@ pub(super) struct Charge {
     pub bank_debit: bool,
     pub captured: bool,
     pub amount_captured: i64,
+    pub captured_at: i64,
     pub amount_refunded: i64,
     pub balance_transaction: Option<String>,
 }
@@ -64,6 +65,7 @@ pub(super) struct Refund {
     pub balance_transaction: Option<String>,
     /// The balance transaction that brought the money back, once the refund has failed.
     pub failure: Option<String>,
+    pub failed_at: i64,
 }
 
 pub(super) struct Dispute {
@@ -172,6 +174,7 @@ impl<'a> Objects<'a> {
                 // A debit claims its whole amount from the start, though no money has moved.
                 captured: bank_debit,
                 amount_captured: if bank_debit { self.intent.amount } else { 0 },
+                captured_at: self.now,
                 amount_refunded: 0,
                 balance_transaction: None,
             });
@@ -206,6 +209,7 @@ impl<'a> Objects<'a> {
         self.intent.capturable -= amount;
         self.intent.received += amount;
         self.charge().amount_captured = self.intent.received;
+        self.charge().captured_at = self.now;
         self.charge().balance_transaction = Some(self.ids.object("txn"));
     }
 
@@ -219,7 +223,14 @@ impl<'a> Objects<'a> {
     }
 
     fn refund(&mut self, id: String, amount: i64, balance_transaction: Option<String>) -> Vec<Change> {
-        self.refunds.push(Refund { id, created: self.now, amount, balance_transaction, failure: None });
+        self.refunds.push(Refund {
+            id,
+            created: self.now,
+            amount,
+            balance_transaction,
+            failure: None,
+            failed_at: 0,
+        });
         self.charge().amount_refunded += amount;
         let mut changes = vec![("charge.refunded", self.last_charge())];
         if self.version.has_refund_events() {
@@ -232,6 +243,7 @@ impl<'a> Objects<'a> {
         let releases = self.refunds.iter().take_while(|refund| refund.balance_transaction.is_none()).count();
         let index = releases + position;
         self.refunds[index].failure = Some(self.ids.object("txn"));
+        self.refunds[index].failed_at = self.now;
         self.charge().amount_refunded -= self.refunds[index].amount;
         let refund = Subject::Refund(index);
         let mut changes = vec![("charge.refund.updated", refund)];

@@ -1,6 +1,18 @@
 //! The API versions that the test provider speaks: one for each change that matters to a ledger.
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    clap::ValueEnum,
+    serde::Serialize,
+    serde::Deserialize,
+)]
 pub enum ApiVersion {
     /// Charges lack `amount_captured`; refunds and disputes lack `payment_intent`
     #[value(name = "2019-05-16")]
