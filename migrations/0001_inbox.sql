@@ -4,7 +4,7 @@ CREATE TABLE hookledger.bodies (
     id      bigint PRIMARY KEY,
     sha256  bytea NOT NULL,
     headers json,
-    body    bytea NOT NULL
+    body    bytea
 );
 CREATE SEQUENCE hookledger.bodies_id_seq OWNED BY hookledger.bodies.id;
 -- A compressed event of usual size stays in its row, which spares a second table and index.

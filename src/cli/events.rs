@@ -2,10 +2,16 @@ use std::io::Write;
 
 use anyhow::{Context, Result};
 
+use super::correction::Consent;
 use super::environment::Environment;
 use super::output::{self, Tabular, fields, maybe, the_one, time};
+use super::time::Moment;
 use crate::services::browse::events::{Event, Filter};
 use crate::services::browse::{EventDetail, Page, Scope};
+use crate::services::{
+    self,
+    derive::repair::{self, Discarded},
+};
 
 #[derive(clap::Subcommand)]
 pub enum Events {
@@ -28,6 +34,28 @@ pub enum Events {
         #[command(flatten)]
         scope: Scope,
     },
+    /// Retract the facts of one event, or of all that a key verified, and book the reversal
+    #[command(
+        after_help = "Example: hookledger events discard --key key_1a2b3c4d --since 2h --reason 'leaked key' --dry-run"
+    )]
+    Discard {
+        /// Its number in the inbox, or the provider's event ID
+        #[arg(required_unless_present = "key", conflicts_with = "key")]
+        id: Option<String>,
+        /// The ID of a key, as `events show` gives it
+        #[arg(long, visible_alias = "key-id", value_name = "KEY_ID", requires = "since", conflicts_with_all = ["provider", "account", "mode"])]
+        key: Option<String>,
+        /// With --key: from when it was in the wrong hands
+        #[arg(long, value_name = "TIME", requires = "key")]
+        since: Option<Moment>,
+        /// Why
+        #[arg(long)]
+        reason: Option<String>,
+        #[command(flatten)]
+        scope: Scope,
+        #[command(flatten)]
+        consent: Consent,
+    },
 }
 
 impl Events {
@@ -38,15 +66,30 @@ impl Events {
                 env.out.page(&context.events(&filter, page).await?, page.limit, |e| e.id)
             }
             Self::Show { id, raw, scope } => {
-                let event = the_one(context.find_events(&id, &scope).await?, "event", &id)?;
+                let event = find(&context, &id, &scope).await?;
                 if raw {
                     let body = context.body(event.id).await?.context("the body was erased")?;
                     return Ok(std::io::stdout().write_all(&body)?);
                 }
                 env.out.show(&context.event_detail(event).await?, describe)
             }
+            Self::Discard { id, key, since, reason, scope, consent } => {
+                let which = match key.zip(since) {
+                    Some((key_id, since)) => Discarded::ByKey { key_id, since: since.at },
+                    None => {
+                        Discarded::Event(find(&context, id.as_deref().unwrap_or_default(), &scope).await?.id)
+                    }
+                };
+                let discard =
+                    async |dry_run| Ok(repair::discard(&context, &which, reason.as_deref(), dry_run).await?);
+                consent.implied_if(id.is_some()).correct(env.out, discard).await
+            }
         }
     }
+}
+
+pub async fn find(context: &services::Context, id: &str, scope: &Scope) -> Result<Event> {
+    the_one(context.find_events(id, scope).await?, "event", id)
 }
 
 impl Tabular for Event {

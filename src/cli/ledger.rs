@@ -2,8 +2,8 @@ use anyhow::Result;
 
 use super::environment::Environment;
 use super::output::{self, Tabular, fields, money, not_found, time};
-use crate::services::browse::Page;
-use crate::services::browse::ledger::{Filter, Transfer};
+use crate::services::browse::ledger::{Balance, Filter, Transfer};
+use crate::services::browse::{Page, Scope};
 
 #[derive(clap::Subcommand)]
 pub enum Ledger {
@@ -21,6 +21,10 @@ pub enum Ledger {
         /// The transfer's number
         id: i64,
     },
+    /// Show each ledger account's balance: debits less credits
+    #[command(after_help = "Example: hookledger ledger balances --mode live")]
+    Balances(Scope),
+    Export(super::export::Export),
 }
 
 impl Ledger {
@@ -30,6 +34,8 @@ impl Ledger {
             Self::List { filter, page } => {
                 env.out.page(&context.transfers(&filter, page).await?, page.limit, |t| t.id)
             }
+            Self::Balances(scope) => env.out.list(&context.balances(&scope).await?),
+            Self::Export(export) => export.run(&context, env.out).await,
             Self::Show { id } => {
                 env.out.show(&context.transfer(id).await?.ok_or_else(|| not_found("transfer", id))?, describe)
             }
@@ -53,6 +59,16 @@ impl Tabular for Transfer {
             self.payment_id.clone(),
             self.inbox_id.to_string(),
         ]
+    }
+}
+
+impl Tabular for Balance {
+    const HEADINGS: &[&str] = &["ACCOUNT", "LEDGER ACCOUNT", ">BALANCE"];
+    const NONE: &str = "Nothing is booked.";
+
+    fn cells(&self) -> Vec<String> {
+        let account = output::account(&self.provider, &self.account, &self.mode);
+        vec![account, self.ledger_account.clone(), money(self.balance, Some(&self.currency))]
     }
 }
 

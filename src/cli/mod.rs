@@ -1,11 +1,15 @@
 //! The command line.
 
+mod audit;
+mod correction;
 mod dead_letters;
 mod dev;
 mod environment;
 mod events;
+mod export;
 mod health;
 mod ledger;
+mod mismatches;
 mod output;
 mod payments;
 mod reconcile;
@@ -56,6 +60,8 @@ enum Command {
     Verify(verify::Verify),
     Send(send::Send),
     Reconcile(reconcile::Reconcile),
+    Audit(audit::Audit),
+    Rebuild(audit::Rebuild),
     /// Every accepted event, and what became of it
     #[command(subcommand)]
     Events(events::Events),
@@ -68,6 +74,9 @@ enum Command {
     /// The transfers that were booked
     #[command(subcommand)]
     Ledger(ledger::Ledger),
+    /// Payments whose facts do not add up, or that differ from the provider's
+    #[command(subcommand)]
+    Mismatches(mismatches::Mismatches),
 }
 
 /// The check failed, and the command has already printed how.
@@ -104,6 +113,9 @@ async fn dispatch(cli: Cli) -> anyhow::Result<()> {
         Command::Verify(command) => command.run(&env),
         Command::Send(command) => command.run(&env).await,
         Command::Reconcile(command) => command.run(&env).await,
+        Command::Audit(command) => command.run(&env).await,
+        Command::Rebuild(command) => command.run(&env).await,
+        Command::Mismatches(command) => command.run(&env).await,
         Command::Events(command) => command.run(&env).await,
         Command::DeadLetters(command) => command.run(&env).await,
         Command::Payments(command) => command.run(&env).await,

@@ -49,3 +49,22 @@ pub async fn close(conn: &mut Conn, agreed: &[(PaymentKey, &'static str)]) -> Re
     .await?;
     Ok(())
 }
+
+/// Closes every mismatch of payments that no longer exist here.
+pub async fn close_all(conn: &mut Conn, gone: &[PaymentKey]) -> Result<()> {
+    let close = sqlx::query(
+        "UPDATE hookledger.mismatches SET resolved_at = now(), resolution = 'discarded'
+         WHERE resolved_at IS NULL AND payment_id = ANY ($1)
+           AND (payment_id, provider, account, mode) IN (SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]))",
+    );
+    close.bind_payments(gone, |key| key).execute(conn).await?;
+    Ok(())
+}
+
+/// An operator's word that it needs nothing more. False if it is not open.
+pub async fn dismiss(conn: &mut Conn, id: i64) -> Result<bool> {
+    let dismiss = sqlx::query(
+        "UPDATE hookledger.mismatches SET resolved_at = now(), resolution = 'closed' WHERE id = $1 AND resolved_at IS NULL",
+    );
+    Ok(dismiss.bind(id).execute(conn).await?.rows_affected() > 0)
+}

@@ -16,6 +16,7 @@ pub mod outbox;
 pub mod outcomes;
 pub mod payments;
 mod pool;
+pub mod proof;
 pub mod queue;
 pub mod reconciliations;
 pub mod schema;
@@ -28,6 +29,11 @@ use sqlx::{PgConnection as Conn, Postgres, Row};
 use crate::domain::account::{Account, PaymentKey};
 
 type Query<'q> = sqlx::query::Query<'q, Postgres, PgArguments>;
+
+/// The database's clock, which all replicas share. In a transaction, the time at which that began.
+pub async fn now(conn: &mut Conn) -> Result<crate::domain::Timestamp> {
+    Ok(sqlx::query_scalar("SELECT now()").fetch_one(conn).await?)
+}
 
 fn column<'r, R, T>(rows: &'r [R], field: impl FnMut(&'r R) -> T) -> Vec<T> {
     rows.iter().map(field).collect()

@@ -69,6 +69,55 @@ pub async fn try_lock(tx: &mut Tx, names: BTreeSet<PaymentKey>) -> Result<(Locks
     Ok((locks, payments))
 }
 
+/// Waits for the locks on these names. Workers never wait for one, so this cannot deadlock with them.
+pub async fn lock(tx: &mut Tx, names: &BTreeSet<PaymentKey>) -> Result<()> {
+    let lock = sqlx::query("SELECT pg_advisory_xact_lock(n) FROM unnest($1::bigint[]) n");
+    lock.bind(names.iter().map(lock_number).collect::<Vec<_>>()).execute(&mut **tx).await?;
+    Ok(())
+}
+
+/// The payments and aliases with these IDs in any account, each with all of its items.
+pub async fn read_whole(tx: &mut Tx, ids: &[String]) -> Result<Payments> {
+    let rows = sqlx::query(
+        "SELECT id, payment_id, provider, account, mode, alias_of, reference, status, currency, amount, captured, refunded,
+                disputed, revision, memory,
+                coalesce(items, (SELECT json_object_agg(key, item) FROM hookledger.payment_items WHERE record_id = p.id)) AS items
+         FROM hookledger.payment_records p WHERE payment_id = ANY ($1)",
+    );
+    // A row that cannot be read counts as an empty payment, so that an audit names it and a rebuild replaces it.
+    let read = |row: &PgRow| Ok((payment_key(row)?, payment(row).unwrap_or_default().0));
+    rows.bind(ids).fetch_all(&mut **tx).await?.iter().map(read).collect()
+}
+
+macro_rules! row_numbers {
+    () => {
+        "ARRAY(SELECT (SELECT id FROM hookledger.payment_records
+                       WHERE (payment_id, provider, account, mode) = (k.payment_id, k.provider, k.account, k.mode))
+               FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]) AS k (payment_id, provider, account, mode))"
+    };
+}
+
+pub async fn delete_items(tx: &mut Tx, keys: &[PaymentKey]) -> Result<()> {
+    let delete = sqlx::query(concat!(
+        "DELETE FROM hookledger.payment_items WHERE record_id = ANY (",
+        row_numbers!(),
+        ")"
+    ));
+    delete.bind_payments(keys, |key| key).execute(&mut **tx).await?;
+    Ok(())
+}
+
+/// For payments of which no evidence is left.
+pub async fn delete(tx: &mut Tx, keys: &[PaymentKey]) -> Result<()> {
+    let delete = sqlx::query(concat!(
+        "DELETE FROM hookledger.payment_records WHERE payment_id = ANY ($1) AND id = ANY (",
+        row_numbers!(),
+        ")"
+    ));
+    delete.bind_payments(keys, |key| key).execute(&mut **tx).await?;
+    Ok(())
+}
+
 /// The payment, and its row's number if its items are kept apart.
 fn payment(row: &PgRow) -> Result<(Payment, Option<i64>)> {
     let items = from_json(row, "items")?;
@@ -95,6 +144,11 @@ fn payment(row: &PgRow) -> Result<(Payment, Option<i64>)> {
 }
 
 impl Locks {
+    /// For payments that [`lock`] holds, that have rows, and that will be saved with all their items.
+    pub fn held<'a>(rows: impl Iterator<Item = &'a PaymentKey>) -> Self {
+        Self { busy: HashSet::new(), rows: rows.map(|key| (key.clone(), None)).collect() }
+    }
+
     pub fn is_busy(&self, key: &PaymentKey) -> bool {
         self.busy.contains(key)
     }

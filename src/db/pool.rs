@@ -78,7 +78,9 @@ impl Manager for Connector {
                      WHERE current_setting('synchronous_commit') = 'off'",
                 )
                 .await?;
-            if self.1 == Use::Hot {
+            if self.1 == Use::General {
+                connection.execute("SET plan_cache_mode = force_custom_plan").await?;
+            } else {
                 // A plan that was cached while a table was small must still suit it when it is large.
                 connection
                     .execute("SET enable_seqscan = off; SET plan_cache_mode = force_generic_plan")
@@ -120,6 +122,16 @@ impl Db {
         .await
     }
 
+    /// Sees the database as it was at its first statement, and reaches its rows through indexes.
+    pub async fn snapshot(&self) -> Result<Tx> {
+        self.start("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL enable_seqscan = off").await
+    }
+
+    /// For a statement that reads a whole table, however long that takes.
+    pub async fn begin_long(&self) -> Result<Tx> {
+        self.start("BEGIN; SET LOCAL statement_timeout = 0; SET LOCAL enable_seqscan = on").await
+    }
+
     async fn start(&self, begin: &'static str) -> Result<Tx> {
         let mut tx = Tx(Some(self.conn().await?));
         tx.execute(begin).await?;
@@ -141,6 +153,11 @@ impl Tx {
 
     pub async fn rollback(self) -> Result<()> {
         self.end("ROLLBACK").await
+    }
+
+    /// Commits, unless this is a dry run.
+    pub async fn finish(self, dry_run: bool) -> Result<()> {
+        if dry_run { self.rollback().await } else { self.commit().await }
     }
 
     async fn end(mut self, statement: &'static str) -> Result<()> {

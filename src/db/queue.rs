@@ -37,6 +37,17 @@ pub async fn lock_these(tx: &mut Tx, ids: &[InboxId]) -> Result<Vec<Queued>> {
     Ok(these.bind(ids).fetch_all(&mut **tx).await?)
 }
 
+/// Locks these events' queue rows, queueing those that have none, and waits for any worker that has one.
+pub async fn seize(tx: &mut Tx, ids: &[InboxId]) -> Result<()> {
+    let seize = sqlx::query(
+        "INSERT INTO hookledger.queue AS q (inbox_id, bytes)
+         SELECT id, coalesce(octet_length(body), 0) FROM hookledger.inbox WHERE id = ANY ($1) ORDER BY id
+         ON CONFLICT (inbox_id) DO UPDATE SET bytes = q.bytes",
+    );
+    seize.bind(ids).execute(&mut **tx).await?;
+    Ok(())
+}
+
 /// The oldest and the newest queued event.
 pub async fn span(conn: &mut Conn) -> Result<(Option<InboxId>, Option<InboxId>)> {
     Ok(sqlx::query_as("SELECT min(inbox_id), max(inbox_id) FROM hookledger.queue").fetch_one(conn).await?)

@@ -19,10 +19,6 @@ pub struct Run {
     pub until: Timestamp,
 }
 
-pub async fn now(conn: &mut Conn) -> Result<Timestamp> {
-    Ok(sqlx::query_scalar("SELECT now()").fetch_one(conn).await?)
-}
-
 /// Begins a run, or takes up the unfinished one with the same `request`, with the progress that it saved.
 /// One that is still leased is taken only with `take_over`; its holder stops at its next checkpoint.
 pub async fn begin<P: DeserializeOwned>(

@@ -91,10 +91,37 @@ impl Book {
             self.changed.insert(key.clone());
         }
         if effect != Effect::NoChange {
-            self.record(&key, &before, postings, proof, announce);
+            self.record(&key, &before, postings, (proof.inbox_id, proof.evidence.at), announce);
         }
         self.histories.entry(key).or_default().extend(proofs);
         Ok(if is_early { Effect::AwaitsCapture } else { effect })
+    }
+
+    /// Puts `derived` in a payment's place, with the `postings` that take the ledger there. Returns
+    /// whether its readers see a change.
+    pub fn correct(
+        &mut self,
+        key: &PaymentKey,
+        derived: Payment,
+        postings: Vec<Posting>,
+        by: InboxId,
+        announce: Announce,
+    ) -> bool {
+        let payment = self.edit(key);
+        let old = std::mem::replace(payment, Payment { revision: payment.revision, ..derived });
+        let is_payment = |payment: &Payment| payment.alias_of.is_none() && payment.state != State::default();
+        let visible =
+            !postings.is_empty() || ((is_payment(&old) || is_payment(payment)) && old.state != payment.state);
+        // The app has heard what the ledger held, whatever the payment's row says.
+        let mut before = State { amounts: payment.state.amounts, ..old.state };
+        postings.iter().for_each(|posting| before.amounts[posting.movement] -= posting.change);
+        payment.state.currency = payment.state.currency.or(before.currency.filter(|_| !postings.is_empty()));
+        let is_new = payment.revision == 0 && payment.alias_of.is_none();
+        self.changed.insert(key.clone());
+        if visible || is_new {
+            self.record(key, &before, postings, (by, self.now), announce);
+        }
+        visible
     }
 
     pub fn changed_payments(&self) -> Vec<(&PaymentKey, &Payment)> {
@@ -154,7 +181,7 @@ impl Book {
         self.changed.insert(alias.clone());
         if existed {
             self.joined.push(alias.clone());
-            self.record(alias, &before, reversals, proof, announce);
+            self.record(alias, &before, reversals, (proof.inbox_id, proof.evidence.at), announce);
         }
         self.histories.remove(alias).unwrap_or_default()
     }
@@ -170,7 +197,7 @@ impl Book {
         key: &PaymentKey,
         before: &State,
         postings: Vec<Posting>,
-        by: &Proof,
+        (inbox_id, at): (InboxId, Timestamp),
         announce: Announce,
     ) {
         let payment = self.payments.get_mut(key).expect("the payment was just edited");
@@ -181,8 +208,8 @@ impl Book {
             before,
             after: &payment.state,
             postings: &postings,
-            inbox_id: by.inbox_id,
-            at: by.evidence.at,
+            inbox_id,
+            at,
         };
         self.messages.extend(change.messages(announce));
         self.transfers.extend(transfers(key, payment.revision, postings));

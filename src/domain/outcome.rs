@@ -113,6 +113,17 @@ impl Outcome {
         self.effect = Some(effect);
     }
 
+    /// Makes it as if no worker had finished with it. Facts that it has given stay.
+    pub fn reopen(&mut self) {
+        self.set(EventStatus::Processing, None);
+    }
+
+    pub fn discard(&mut self, reason: Option<&str>) {
+        self.set(EventStatus::Discarded, None);
+        (self.evidence, self.early, self.last_error) =
+            (None, None, reason.map(|reason| format!("discarded: {reason}")));
+    }
+
     /// A transient failure is retried while the schedule lasts. Any other makes a dead letter.
     pub fn fail(&mut self, failure: &Failure, schedule: &Schedule, now: Timestamp, jitter: f64) {
         let (reason, retry_at) = match failure {

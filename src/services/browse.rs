@@ -3,8 +3,8 @@
 use serde::Serialize;
 
 use super::Context;
-use crate::db::Result;
-pub use crate::db::browse::{Page, Scope, dead_letters, events, ledger, payments};
+pub use crate::db::browse::{Page, Scope, dead_letters, events, ledger, mismatches, payments};
+use crate::db::{self, Result};
 use crate::domain::InboxId;
 
 /// How many related rows a detail shows.
@@ -81,6 +81,41 @@ impl Context {
 
     pub async fn transfer(&self, id: i64) -> Result<Option<ledger::Transfer>> {
         ledger::get(&mut *self.db.conn().await?, id).await
+    }
+
+    pub async fn balances(&self, scope: &Scope) -> Result<Vec<ledger::Balance>> {
+        ledger::balances(&mut *self.db.conn().await?, scope).await
+    }
+
+    pub async fn time_zone(&self, name: &str) -> Result<Option<String>> {
+        ledger::time_zone(&mut *self.db.conn().await?, name).await
+    }
+
+    pub async fn export<E: From<db::Error>>(
+        &self,
+        period: &ledger::Period,
+        scope: &Scope,
+        each: impl FnMut(ledger::Exported) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let mut tx = self.db.begin_long().await?;
+        ledger::export(&mut tx, period, scope, each).await?;
+        Ok(tx.commit().await?)
+    }
+
+    pub async fn mismatches(
+        &self,
+        filter: &mismatches::Filter,
+        page: Page,
+    ) -> Result<Vec<mismatches::Mismatch>> {
+        mismatches::list(&mut *self.db.conn().await?, filter, page).await
+    }
+
+    pub async fn mismatch(&self, id: i64) -> Result<Option<mismatches::Mismatch>> {
+        mismatches::get(&mut *self.db.conn().await?, id).await
+    }
+
+    pub async fn close_mismatch(&self, id: i64) -> Result<bool> {
+        db::mismatches::dismiss(&mut *self.db.conn().await?, id).await
     }
 
     pub async fn dead_letters(

@@ -244,7 +244,11 @@ mod tests {
     use super::*;
 
     fn target(address: std::net::SocketAddr) -> Target {
-        Target { url: format!("http://{address}/hook").parse().unwrap(), secret: "whsec_test".into(), api: None }
+        Target {
+            url: format!("http://{address}/hook").parse().unwrap(),
+            secret: "whsec_test".into(),
+            api: None,
+        }
     }
 
     /// Gives these answers first, and 200 from then on.

@@ -1,6 +1,9 @@
+use chrono::{NaiveDate, NaiveDateTime};
+use futures_util::TryStreamExt;
 use serde::Serialize;
 
 use super::{Conn, Page, Result, Scope, Select};
+use crate::db::{self, Tx};
 use crate::domain::{InboxId, Timestamp};
 
 #[derive(Serialize, sqlx::FromRow)]
@@ -47,4 +50,74 @@ pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Tr
 
 pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Transfer>> {
     Ok(Select::new(SELECT).filter("id = ?", Some(id)).page(conn, "id", Page::first(1)).await?.pop())
+}
+
+#[derive(Serialize, sqlx::FromRow)]
+pub struct Balance {
+    pub provider: String,
+    pub account: String,
+    pub mode: String,
+    pub ledger_account: String,
+    pub currency: String,
+    pub balance: i64,
+}
+
+pub async fn balances(conn: &mut Conn, scope: &Scope) -> Result<Vec<Balance>> {
+    let mut select = Select::new("SELECT * FROM hookledger.ledger_balances").scope(scope).0;
+    Ok(select
+        .push(" ORDER BY provider, account, mode, currency, ledger_account")
+        .build_query_as()
+        .fetch_all(conn)
+        .await?)
+}
+
+/// Whole days in a time zone.
+pub struct Period {
+    pub first_day: NaiveDate,
+    pub last_day: NaiveDate,
+    pub time_zone: String,
+}
+
+#[derive(Serialize, sqlx::FromRow)]
+pub struct Exported {
+    #[sqlx(flatten)]
+    #[serde(flatten)]
+    pub transfer: Transfer,
+    /// `effective_at` on the clocks of the period's zone.
+    pub local_time: NaiveDateTime,
+    pub reference: Option<String>,
+    pub event_id: Option<String>,
+}
+
+/// The zone's proper name. Offsets are not taken: Postgres would read `+09:00` as west of Greenwich.
+pub async fn time_zone(conn: &mut Conn, name: &str) -> Result<Option<String>> {
+    let zone = sqlx::query_scalar("SELECT name FROM pg_timezone_names WHERE lower(name) = lower($1)");
+    Ok(zone.bind(name).fetch_optional(conn).await?)
+}
+
+/// Streams the period's transfers, in the order in which the money moved.
+pub async fn export<E: From<db::Error>>(
+    tx: &mut Tx,
+    period: &Period,
+    scope: &Scope,
+    mut each: impl FnMut(Exported) -> Result<(), E>,
+) -> Result<(), E> {
+    // As the session's zone, since AT TIME ZONE would take a name such as CET for a fixed offset.
+    let zone = sqlx::query("SELECT set_config('TimeZone', $1, true)").bind(&period.time_zone);
+    zone.execute(&mut **tx).await.map_err(db::Error::from)?;
+    let mut select = Select::new(
+        "SELECT *, effective_at::timestamp AS local_time, (SELECT event_id FROM hookledger.events WHERE id = t.inbox_id),
+                (SELECT reference FROM hookledger.payments
+                 WHERE (payment_id, provider, account, mode) = (t.payment_id, t.provider, t.account, t.mode))
+         FROM hookledger.ledger_transfers t",
+    )
+    .scope(scope)
+    .filter("effective_at::date >= ?", Some(period.first_day))
+    .filter("effective_at::date <= ?", Some(period.last_day))
+    .0;
+    let mut rows = select.push(" ORDER BY effective_at, id").build_query_as().fetch(&mut **tx);
+    while let Some(row) = rows.try_next().await.map_err(db::Error::from)? {
+        each(row)?;
+    }
+    Ok(())
 }

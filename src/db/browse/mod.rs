@@ -3,6 +3,7 @@
 pub mod dead_letters;
 pub mod events;
 pub mod ledger;
+pub mod mismatches;
 pub mod payments;
 
 use sqlx::postgres::PgRow;

@@ -134,7 +134,7 @@ impl Booker {
             apply_batch(&mut tx, &config, &readings, queued[0].now).await
         };
         let result = match AssertUnwindSafe(batch).catch_unwind().await {
-            Ok(Ok(decided)) => tx.commit().await.map(|()| decided).map_err(Some),
+            Ok(Ok((_, decided))) => tx.commit().await.map(|()| decided).map_err(Some),
             Ok(Err(error @ db::Error::Unavailable(_))) => return Err(error),
             Ok(Err(error)) => tx.rollback().await.map(|()| Err(Some(error)))?,
             Err(_) => tx.rollback().await.map(|()| Err(None))?,

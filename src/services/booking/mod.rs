@@ -13,9 +13,10 @@ use crate::db::events::Event;
 use crate::db::mismatches::Mismatch;
 use crate::db::payments::Locks;
 use crate::db::{self, Tx};
-use crate::domain::Timestamp;
 use crate::domain::account::PaymentKey;
 use crate::domain::book::Book;
+use crate::domain::outcome::Outcome;
+use crate::domain::{InboxId, Timestamp};
 use crate::providers::{Meaning, Untranslatable};
 use decide::{Decided, decide};
 
@@ -32,13 +33,33 @@ async fn apply_batch(
     config: &Config,
     readings: &[Reading],
     now: Timestamp,
-) -> db::Result<Decided> {
+) -> db::Result<(Book, Decided)> {
     let (locks, mut book) = open_book(tx, readings, now).await?;
     let decided = decide(&mut book, readings, |key| locks.is_busy(key), config, now); // pure: no I/O
     db::outcomes::mark(tx, &decided.outcomes, &decided.finished).await?;
     db::lookups::request(tx, &decided.lookups).await?;
     write_book(tx, &locks, &mut book).await?;
-    Ok(decided)
+    Ok((book, decided))
+}
+
+/// For an operator: applies events whose queue rows `tx` has locked, after `prepare` has had each one's
+/// outcome. An event whose payment stays busy is left in the queue for the workers.
+pub(super) async fn apply_now(
+    tx: &mut Tx,
+    config: &Config,
+    ids: &[InboxId],
+    prepare: impl Fn(&mut Outcome),
+) -> db::Result<(Book, Vec<Outcome>)> {
+    let mut readings = Vec::new();
+    for mut event in db::events::load(tx, ids).await? {
+        prepare(&mut event.outcome);
+        readings.push(Reading::new(config, event));
+    }
+    db::payments::lock(tx, &readings.iter().flat_map(Reading::names).collect()).await?;
+    let prepared = readings.iter().map(|reading| reading.event.outcome.clone()).filter(Outcome::is_open);
+    db::outcomes::mark(tx, &prepared.collect::<Vec<_>>(), &[]).await?;
+    let now = db::now(tx).await?;
+    apply_batch(tx, config, &readings, now).await.map(|(book, decided)| (book, decided.outcomes))
 }
 
 impl Reading {

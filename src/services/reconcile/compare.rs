@@ -82,11 +82,7 @@ impl Pass<'_> {
         let (done, before, began_at) = {
             let mut conn = db.conn().await?;
             let done = self.run.compared_among(&mut conn, &names).await?;
-            (
-                done,
-                reconciliations::ours(&mut conn, account, &names).await?,
-                reconciliations::now(&mut conn).await?,
-            )
+            (done, reconciliations::ours(&mut conn, account, &names).await?, crate::db::now(&mut conn).await?)
         };
         sightings
             .retain(|s| !done.contains(&s.payment) || (doubts_again && is_in_doubt(before.get(&s.payment))));

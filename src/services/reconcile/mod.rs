@@ -105,7 +105,7 @@ pub async fn reconcile(
     request: &Request<'_>,
 ) -> Result<Report, Error> {
     let client = client(context, endpoint, account)?;
-    let until = reconciliations::now(&mut *context.db.conn().await?).await?;
+    let until = crate::db::now(&mut *context.db.conn().await?).await?;
     let label = format!("since {}{}", request.label, if request.quiet { ", no-emit" } else { "" });
     let (mut since, mut counts, mut resumed) = (request.since, Counts::default(), false);
     loop {

@@ -23,7 +23,7 @@ pub async fn run_if_due(
     every: Duration,
 ) -> Result<(), Error> {
     let mut conn = context.db.conn().await?;
-    let until = reconciliations::now(&mut conn).await? - SETTLING.min(every);
+    let until = crate::db::now(&mut conn).await? - SETTLING.min(every);
     let covered = match reconciliations::coverage(&mut conn, account).await? {
         Some(span) => Some(span),
         None => reconciliations::first_webhook_at(&mut conn, account).await?.map(|first| (first, first)),

@@ -1,0 +1,119 @@
+use std::cell::Cell;
+
+use anyhow::{Result, ensure};
+use indicatif::ProgressBar;
+use serde::Serialize;
+
+use super::CheckFailed;
+use super::correction::{Consent, count};
+use super::environment::Environment;
+use super::output::{Tabular, maybe, not_found, table};
+use crate::services::derive::audit::{self, Checked, Finding};
+use crate::services::derive::repair;
+
+/// More findings than this are only counted.
+const LISTED: usize = 1000;
+
+/// Derive every payment again from the stored bytes, and compare it and the ledger with the result
+///
+/// It changes nothing, and can run beside the service. The status is 1 on any difference.
+#[derive(clap::Args)]
+#[command(after_help = "Example: hookledger audit")]
+pub struct Audit {
+    /// Only this payment
+    #[arg(long, value_name = "ID")]
+    payment: Option<String>,
+}
+
+/// Book the differences that `audit` finds, as new transfers, and tell your app
+#[derive(clap::Args)]
+#[command(after_help = "Example: hookledger rebuild --dry-run")]
+pub struct Rebuild {
+    /// Only this payment
+    #[arg(long, value_name = "ID")]
+    payment: Option<String>,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+#[derive(Default, Serialize)]
+struct Report {
+    #[serde(flatten)]
+    checked: Checked,
+    differences: u64,
+    findings: Vec<Finding>,
+}
+
+fn show_progress(spinner: &ProgressBar, checked: Checked) {
+    spinner.set_message(format!("{} payments and {} events checked", checked.payments, checked.events));
+    spinner.tick();
+}
+
+impl Audit {
+    pub async fn run(self, env: &Environment) -> Result<()> {
+        let context = env.connect().await?;
+        let (mut audit, mut report) = (audit::Audit::new(&context, self.payment.clone()), Report::default());
+        let spinner = ProgressBar::new_spinner();
+        while let Some(findings) = audit.next_page().await? {
+            report.differences += findings.len() as u64;
+            report.findings.extend(findings.into_iter().take(LISTED - report.findings.len()));
+            show_progress(&spinner, audit.checked);
+        }
+        spinner.finish_and_clear();
+        report.checked = audit.checked;
+        if let Some(id) =
+            self.payment.filter(|_| report.checked.payments + report.checked.events + report.differences == 0)
+        {
+            return Err(not_found("payment", id));
+        }
+        env.out.show(&report, describe)?;
+        if report.differences == 0 { Ok(()) } else { Err(CheckFailed.into()) }
+    }
+}
+
+impl Rebuild {
+    pub async fn run(self, env: &Environment) -> Result<()> {
+        let context = env.connect().await?;
+        let unmendable = Cell::new(0);
+        let rebuild = async |dry_run| {
+            let spinner = ProgressBar::new_spinner();
+            let rebuilt = repair::rebuild(&context, self.payment.clone(), dry_run, |checked| {
+                show_progress(&spinner, checked)
+            })
+            .await?;
+            spinner.finish_and_clear();
+            unmendable.set(rebuilt.unmendable);
+            Ok(rebuilt.correction)
+        };
+        self.consent.implied_if(self.payment.is_some()).correct(env.out, rebuild).await?;
+        let left = count(unmendable.get(), "finding");
+        ensure!(unmendable.get() == 0, "{left} of `hookledger audit` cannot be mended by deriving again");
+        Ok(())
+    }
+}
+
+impl Tabular for Finding {
+    const HEADINGS: &[&str] = &["PAYMENT", "ACCOUNT", ">EVENT", "PROBLEM"];
+    const NONE: &str = "";
+
+    fn cells(&self) -> Vec<String> {
+        vec![maybe(&self.payment_id), maybe(&self.account), maybe(&self.inbox_id), self.problem.clone()]
+    }
+}
+
+fn describe(report: &Report) -> String {
+    let checked = format!(
+        "Checked {} and {}",
+        count(report.checked.payments, "payment"),
+        count(report.checked.events, "event")
+    );
+    if report.differences == 0 {
+        return format!("{checked}: the ledger is what the stored bytes give.");
+    }
+    let next = if report.findings.iter().any(|f| f.mendable) {
+        " `hookledger rebuild --dry-run` shows the corrections."
+    } else {
+        ""
+    };
+    format!("{}\n\n{checked}: {}.{next}", table(&report.findings), count(report.differences, "difference"))
+}

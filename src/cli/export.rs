@@ -1,0 +1,176 @@
+//! The ledger as CSV that a spreadsheet opens correctly.
+
+use std::io::{BufWriter, Write};
+use std::path::PathBuf;
+
+use anyhow::{Context as _, Result};
+use chrono::{Months, NaiveDate};
+
+use super::output::Output;
+use crate::config::ConfigError;
+use crate::domain::money::Currency;
+use crate::services::Context;
+use crate::services::browse::Scope;
+use crate::services::browse::ledger::{Exported, Period};
+
+const HEADINGS: [&str; 17] = [
+    "id",
+    "date",
+    "time",
+    "time_zone",
+    "kind",
+    "debit_account",
+    "credit_account",
+    "amount",
+    "currency",
+    "amount_minor",
+    "provider",
+    "account",
+    "mode",
+    "payment_id",
+    "reference",
+    "event_id",
+    "booked_at_utc",
+];
+
+/// Write the transfers of a period as CSV, by the time at which the money moved
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example: hookledger ledger export --month 2026-01 --time-zone Europe/Berlin --output january.csv"
+)]
+pub struct Export {
+    /// A whole month
+    #[arg(long, value_name = "YYYY-MM", value_parser = month, required_unless_present = "from", conflicts_with_all = ["from", "to"])]
+    month: Option<NaiveDate>,
+    /// The first day
+    #[arg(long, value_name = "YYYY-MM-DD", value_parser = day, requires = "to")]
+    from: Option<NaiveDate>,
+    /// The last day, which is included
+    #[arg(long, value_name = "YYYY-MM-DD", value_parser = day, requires = "from")]
+    to: Option<NaiveDate>,
+    /// The zone in which those days begin and end
+    #[arg(long, visible_alias = "timezone", value_name = "ZONE", default_value = "UTC")]
+    time_zone: String,
+    /// Write 12,50 and separate by semicolons, as spreadsheets in much of Europe expect
+    #[arg(long)]
+    decimal_comma: bool,
+    /// Write to this file, not to standard output
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    scope: Scope,
+}
+
+fn day(text: &str) -> Result<NaiveDate, &'static str> {
+    text.parse().ok().filter(|_| text.find('-') == Some(4)).ok_or("write it like 2026-01-31")
+}
+
+fn month(text: &str) -> Result<NaiveDate, &'static str> {
+    day(&format!("{text}-01")).map_err(|_| "write it like 2026-01")
+}
+
+impl Export {
+    pub async fn run(self, context: &Context, out: Output) -> Result<()> {
+        let whole_month = self.month.and_then(|first| Some((first, (first + Months::new(1)).pred_opt()?)));
+        let days = whole_month.or(self.from.zip(self.to)).filter(|(first, last)| first <= last);
+        let (first_day, last_day) = days.ok_or_else(|| ConfigError::new("--to is before --from."))?;
+        let unknown = || {
+            ConfigError::new(format!(
+                "{:?} is not a time zone. Name one like Europe/Berlin or UTC.",
+                self.time_zone
+            ))
+        };
+        let period = Period {
+            first_day,
+            last_day,
+            time_zone: context.time_zone(&self.time_zone).await?.ok_or_else(unknown)?,
+        };
+
+        let sink: Box<dyn Write> = match &self.output {
+            Some(path) => Box::new(
+                std::fs::File::create(path).with_context(|| format!("cannot write {}", path.display()))?,
+            ),
+            None => Box::new(std::io::stdout()),
+        };
+        let mut sink = BufWriter::new(sink);
+        if out.json {
+            let mut before = "";
+            write!(sink, "[")?;
+            let write = |row| {
+                anyhow::Ok(write!(
+                    sink,
+                    "{}\n{}",
+                    std::mem::replace(&mut before, ","),
+                    serde_json::to_string(&row)?
+                )?)
+            };
+            context.export(&period, &self.scope, write).await?;
+            writeln!(sink, "\n]")?;
+            return Ok(sink.flush()?);
+        }
+
+        // Without the byte order mark, Excel does not read the file as UTF-8.
+        write!(sink, "\u{feff}")?;
+        let delimiter = if self.decimal_comma { b';' } else { b',' };
+        let mut csv = csv::WriterBuilder::new()
+            .delimiter(delimiter)
+            .terminator(csv::Terminator::CRLF)
+            .from_writer(sink);
+        csv.write_record(HEADINGS)?;
+        context
+            .export(&period, &self.scope, |row| anyhow::Ok(csv.write_record(self.cells(row, &period))?))
+            .await?;
+        Ok(csv.flush()?)
+    }
+
+    fn cells(
+        &self,
+        Exported { transfer, local_time, reference, event_id }: Exported,
+        period: &Period,
+    ) -> [String; 17] {
+        let amount = transfer
+            .currency
+            .parse()
+            .map_or(String::new(), |currency: Currency| currency.decimal(transfer.amount));
+        [
+            transfer.id.to_string(),
+            local_time.format("%Y-%m-%d").to_string(),
+            local_time.format("%H:%M:%S").to_string(),
+            period.time_zone.clone(),
+            transfer.kind,
+            transfer.debit_account,
+            transfer.credit_account,
+            if self.decimal_comma { amount.replace('.', ",") } else { amount },
+            transfer.currency,
+            transfer.amount.to_string(),
+            transfer.provider,
+            as_text(transfer.account),
+            transfer.mode,
+            as_text(transfer.payment_id),
+            as_text(reference.unwrap_or_default()),
+            as_text(event_id.unwrap_or_default()),
+            transfer.created_at.format("%Y-%m-%d %H:%M:%S").to_string(),
+        ]
+    }
+}
+
+/// Puts an apostrophe before outside text that a spreadsheet would run as a formula, or turn into
+/// another number or a date.
+fn as_text(text: String) -> String {
+    const MONTHS: [&str; 12] =
+        ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+    // A spreadsheet that splits at the other separator must not find a formula after it either.
+    let mut pieces = text.split([',', ';', '\t', '\r', '\n']).skip(1);
+    let text =
+        match pieces.any(|piece| piece.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@'])) {
+            true => text.replace([',', ';', '\t', '\r', '\n'], " "),
+            false => text,
+        };
+    let survives_as_number =
+        text.len() <= 11 && text.parse::<u64>().is_ok_and(|number| number.to_string() == text);
+    let letters = text.to_lowercase().replace(|c: char| !c.is_alphabetic(), "");
+    let date_or_flag = matches!(letters.as_str(), "true" | "false")
+        || MONTHS.iter().any(|month| letters.starts_with(month) && letters.len() <= 9);
+    let is_word = text.starts_with(char::is_alphabetic) && !date_or_flag;
+    if text.is_empty() || is_word || survives_as_number { text } else { format!("'{text}") }
+}

@@ -1,0 +1,173 @@
+//! Replaces payments by what their events give now, and books the difference as new transfers.
+
+use std::collections::{BTreeSet, HashMap};
+
+use super::correction::Correction;
+use super::{Reread, replay, reread, shortfalls};
+use crate::config::Config;
+use crate::db::events::Selection;
+use crate::db::payments::{Locks, Payments};
+use crate::db::proof::Booked;
+use crate::db::{self, Tx};
+use crate::domain::account::PaymentKey;
+use crate::domain::book::Book;
+use crate::domain::failure::Failure;
+use crate::domain::ledger::Posting;
+use crate::domain::message::{Announce, Cause};
+use crate::domain::outcome::{Effect, EventStatus, Outcome};
+use crate::domain::{InboxId, Timestamp};
+use crate::services::booking::write_book;
+use crate::services::translation::announcement;
+
+/// Payments that share names or events, and so have to be derived together. All of them are locked.
+#[derive(Default)]
+pub(super) struct Family {
+    names: BTreeSet<PaymentKey>,
+    stored: Payments,
+    booked: HashMap<PaymentKey, Vec<Booked>>,
+    events: Vec<Reread>,
+}
+
+impl Family {
+    /// Follows aliases and both the stored and the present evidence until they lead nowhere new.
+    pub async fn lock(tx: &mut Tx, config: &Config, mut wanted: BTreeSet<PaymentKey>) -> db::Result<Self> {
+        let mut family = Self::default();
+        while !wanted.is_empty() {
+            db::payments::lock(tx, &wanted).await?;
+            let ids: Vec<String> = wanted.iter().map(|key| key.id.clone()).collect();
+            let mut stored = db::payments::read_whole(tx, &ids).await?;
+            let mut booked = db::proof::booked(tx, &ids).await?;
+            let mut events = reread(tx, config, Selection::OfPayments(&ids)).await?;
+            stored.retain(|key, _| wanted.contains(key));
+            booked.retain(|key, _| wanted.contains(key));
+            events.retain(|event| event.filed_under().is_some_and(|key| wanted.contains(&key)));
+            family.names.append(&mut wanted);
+
+            wanted.extend(
+                stored
+                    .iter()
+                    .filter_map(|(key, payment)| Some(key.account.payment(payment.alias_of.as_ref()?))),
+            );
+            for Reread { event, evidence, .. } in &events {
+                let names =
+                    evidence.iter().chain(&event.outcome.evidence).flat_map(|evidence| evidence.names());
+                wanted.extend(names.map(|name| event.account.payment(name)));
+            }
+            wanted.retain(|key| !family.names.contains(key));
+            family.stored.extend(stored);
+            family.booked.extend(booked);
+            family.events.extend(events);
+        }
+        Ok(family)
+    }
+
+    /// Derives the payments without the `retracted` events, whose outcomes are left to the caller.
+    pub async fn rederive(
+        mut self,
+        tx: &mut Tx,
+        config: &Config,
+        retracted: &[InboxId],
+        correction: &mut Correction,
+    ) -> db::Result<()> {
+        let now = db::now(tx).await?;
+        let occasions = self.occasions(config, retracted);
+        self.events.retain(|event| !retracted.contains(&event.id()));
+        let (derived, refused) = replay(&self.events, now);
+        let outcomes: Vec<_> = self
+            .events
+            .iter()
+            .filter_map(|event| new_outcome(event, &derived, refused.get(&event.id()), config, now))
+            .collect();
+
+        let locks = Locks::held(self.stored.keys());
+        let mut book = Book::new(self.stored, now);
+        let mut vanished = Vec::new();
+        for key in &self.names {
+            let booked = self.booked.get(key).map_or(&[][..], Vec::as_slice);
+            let fallback = || (booked.iter().map(|b| b.last_inbox_id).max().unwrap_or(0), true);
+            let occasion = occasions.get(key).or_else(|| occasions.get(&derived.resolve(key.clone())));
+            let (inbox_id, announced) = occasion.copied().unwrap_or_else(fallback);
+            let payment = derived.payments.get(key).cloned();
+            if payment.is_none() {
+                vanished.push(key.clone());
+            }
+            let payment = payment.unwrap_or_default();
+            let posting = |((movement, currency), change)| Posting {
+                movement,
+                change,
+                currency,
+                effective_at: now,
+                inbox_id,
+            };
+            let postings = shortfalls(booked, &payment.state).into_iter().map(posting).collect();
+            let announce =
+                Announce { cause: Cause::Rebuild, from: (!announced).then_some(Timestamp::MAX_UTC) };
+            correction.payments += u64::from(book.correct(key, payment, postings, inbox_id, announce));
+        }
+        correction.add(&book);
+
+        db::outcomes::mark(tx, &outcomes, &[]).await?;
+        db::payments::delete_items(tx, &Vec::from_iter(self.names)).await?;
+        write_book(tx, &locks, &mut book).await?;
+        db::payments::delete(tx, &vanished).await?;
+        db::mismatches::close_all(tx, &vanished).await
+    }
+
+    /// For each name: the event that its corrections cite, and whether the app may hear of them. It may
+    /// unless all of the payment was booked in silence.
+    fn occasions(&self, config: &Config, retracted: &[InboxId]) -> HashMap<PaymentKey, (InboxId, bool)> {
+        let mut events: Vec<_> = self.events.iter().collect();
+        events.sort_by_key(|event| (retracted.contains(&event.id()), event.id()));
+        let mut occasions = HashMap::new();
+        for reread @ Reread { event, evidence, .. } in events {
+            for evidence in evidence.iter().chain(&event.outcome.evidence) {
+                let announced = announcement(config, event).covers(evidence.at);
+                for key in reread.filed_under().into_iter().chain([event.account.payment(&evidence.payment)])
+                {
+                    let known: &mut (InboxId, bool) = occasions.entry(key).or_default();
+                    *known = (reread.id(), known.1 || announced);
+                }
+            }
+        }
+        occasions
+    }
+}
+
+/// The event's outcome under the derived payments, if that differs from the one that it has.
+fn new_outcome(
+    reread: &Reread,
+    derived: &Book,
+    refused: Option<&Failure>,
+    config: &Config,
+    now: Timestamp,
+) -> Option<Outcome> {
+    let (event, old) = (&reread.event, &reread.event.outcome);
+    old.evidence.as_ref()?;
+    let mut outcome = Outcome {
+        evidence: reread.evidence.clone().filter(|_| refused.is_none()),
+        early: None,
+        ..old.clone()
+    };
+    match (&outcome.evidence, refused) {
+        (_, Some(failure)) => outcome.fail(failure, &config.worker.retry, now, 0.0),
+        (None, _) => {
+            outcome.payment_id = None;
+            outcome.succeed(Effect::NoPayment);
+        }
+        (Some(evidence), _) => {
+            let payment = derived.resolve(event.account.payment(&evidence.payment));
+            outcome.early =
+                evidence.dependent_movement().filter(|movement| derived.keeps_waiting(&payment, *movement));
+            outcome.payment_id = Some(payment.id);
+            match (old.early, outcome.early) {
+                (Some(_), None) => outcome.succeed(Effect::AppliedLate),
+                (None, Some(_)) if old.status == EventStatus::Succeeded => {
+                    outcome.wait(Effect::AwaitsCapture, Some(now + config.worker.wait_for_payment));
+                }
+                _ => {}
+            }
+        }
+    }
+    let parts = |o: &Outcome| (o.status, o.early, o.payment_id.clone(), o.evidence.clone());
+    (parts(&outcome) != parts(old)).then_some(outcome)
+}

@@ -1,0 +1,127 @@
+//! `rebuild` and `discard`. A dry run does the same work, and rolls it back.
+
+use std::collections::BTreeSet;
+
+use super::audit::{Audit, Checked, Finding};
+use super::correction::Correction;
+use super::rederive::Family;
+use crate::db::{self, Tx};
+use crate::domain::account::PaymentKey;
+use crate::domain::outcome::{EventStatus, Outcome};
+use crate::domain::{InboxId, Timestamp};
+use crate::services::Context;
+use crate::services::booking::apply_now;
+
+/// Bounds a transaction, and the locks that it takes.
+const PAYMENTS_AT_ONCE: usize = 100;
+
+pub struct Rebuilt {
+    pub correction: Correction,
+    /// Findings that no derivation can mend, such as an altered body.
+    pub unmendable: u64,
+}
+
+pub async fn rebuild(
+    context: &Context,
+    only: Option<String>,
+    dry_run: bool,
+    on_progress: impl Fn(Checked),
+) -> db::Result<Rebuilt> {
+    let (mut correction, mut unmendable) = (Correction::new(dry_run), 0);
+    let mut audit = Audit::new(context, only);
+    while let Some(findings) = audit.next_page().await? {
+        on_progress(audit.checked);
+        let (mendable, rest): (Vec<Finding>, Vec<Finding>) =
+            findings.into_iter().partition(|finding| finding.mendable);
+        unmendable += rest.len() as u64;
+
+        let payments = Vec::from_iter(
+            mendable.iter().filter_map(|finding| finding.payment.clone()).collect::<BTreeSet<_>>(),
+        );
+        for payments in payments.chunks(PAYMENTS_AT_ONCE) {
+            let mut tx = context.db.begin().await?;
+            let family = Family::lock(&mut tx, &context.config, payments.iter().cloned().collect()).await?;
+            family.rederive(&mut tx, &context.config, &[], &mut correction).await?;
+            tx.finish(dry_run).await?;
+        }
+
+        let unapplied: Vec<InboxId> =
+            mendable.iter().filter(|f| f.payment.is_none()).filter_map(|f| f.inbox_id).collect();
+        for ids in unapplied.chunks(PAYMENTS_AT_ONCE) {
+            let mut tx = context.db.begin().await?;
+            db::queue::seize(&mut tx, ids).await?;
+            let reopen = |outcome: &mut Outcome| {
+                if outcome.status == EventStatus::Succeeded && outcome.evidence.is_none() {
+                    outcome.reopen();
+                }
+            };
+            correction.add(&apply_now(&mut tx, &context.config, ids, reopen).await?.0);
+            correction.events += ids.len() as u64;
+            tx.finish(dry_run).await?;
+        }
+
+        if mendable.iter().any(|finding| finding.account.is_none()) {
+            let mut tx = context.db.begin_long().await?;
+            correction.balances_mended += db::proof::mend_balances(&mut tx).await?;
+            tx.finish(dry_run).await?;
+        }
+    }
+    Ok(Rebuilt { correction, unmendable })
+}
+
+pub enum Discarded {
+    Event(InboxId),
+    /// All that a key verified since a time.
+    ByKey {
+        key_id: String,
+        since: Timestamp,
+    },
+}
+
+/// Retracts the events' facts, and books the reversal. Their keys stay, so a resend is still a duplicate.
+pub async fn discard(
+    context: &Context,
+    which: &Discarded,
+    reason: Option<&str>,
+    dry_run: bool,
+) -> db::Result<Correction> {
+    let events = match which {
+        Discarded::Event(id) => vec![(*id, None)],
+        Discarded::ByKey { key_id, since } => {
+            let mut tx = context.db.begin_long().await?;
+            let events = db::proof::verified_by(&mut tx, key_id, *since).await?;
+            tx.commit().await?;
+            events
+        }
+    };
+    // A payment's events go together, so that the app hears of one correction and not of each step.
+    let by_payment: Vec<_> = events.chunk_by(|a, b| a.1.is_some() && a.1 == b.1).collect();
+    let mut correction = Correction::new(dry_run);
+    for payments in by_payment.chunks(PAYMENTS_AT_ONCE) {
+        let ids: Vec<InboxId> = payments.iter().copied().flatten().map(|(id, _)| *id).collect();
+        let mut tx = context.db.begin().await?;
+        retract(&mut tx, context, &ids, reason, &mut correction).await?;
+        tx.finish(dry_run).await?;
+    }
+    Ok(correction)
+}
+
+async fn retract(
+    tx: &mut Tx,
+    context: &Context,
+    ids: &[InboxId],
+    reason: Option<&str>,
+    correction: &mut Correction,
+) -> db::Result<()> {
+    db::queue::seize(tx, ids).await?;
+    let events = super::reread(tx, &context.config, db::events::Selection::These(ids)).await?;
+    let applied = events.iter().filter(|event| event.event.outcome.evidence.is_some());
+    let payments: BTreeSet<PaymentKey> = applied.filter_map(|event| event.filed_under()).collect();
+    Family::lock(tx, &context.config, payments).await?.rederive(tx, &context.config, ids, correction).await?;
+
+    let mut outcomes: Vec<Outcome> = events.into_iter().map(|event| event.event.outcome).collect();
+    outcomes.retain(|outcome| outcome.status != EventStatus::Discarded);
+    outcomes.iter_mut().for_each(|outcome| outcome.discard(reason));
+    correction.events += outcomes.len() as u64;
+    db::outcomes::mark(tx, &outcomes, ids).await
+}
