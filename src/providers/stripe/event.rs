@@ -1,5 +1,7 @@
 //! The event around a Stripe object.
 
+use chrono::SubsecRound;
+
 use super::objects::{Context, Kind, Reader};
 use crate::domain::account::Mode;
 use crate::domain::failure::{Failure, Reason};
@@ -65,7 +67,7 @@ pub fn translate(stored: &StoredEvent) -> Result<Meaning, Untranslatable> {
 
     let context = Context {
         event_type: &event_type,
-        at: event.get("created").time().unwrap_or(stored.received_at),
+        at: event.get("created").time().unwrap_or(stored.received_at.trunc_subsecs(0)),
         received_at: stored.received_at,
         before_basil: event.get("api_version").text().map_or(true, |version| *version < *BASIL),
         reference_from: stored.reference_from,

@@ -1,5 +1,7 @@
 //! What a look-up proves. Its objects are read like a webhook's, and merged like them.
 
+use chrono::SubsecRound;
+
 use super::amounts::{amount, currency};
 use super::objects::{Context, Kind, Reader};
 use crate::domain::Timestamp;
@@ -32,7 +34,7 @@ pub fn translate(
         || parts.into_iter().flat_map(|(kind, objects)| objects.iter().map(move |object| (kind, object)));
     let context = Context {
         event_type: "lookup",
-        at: began_at,
+        at: began_at.trunc_subsecs(0),
         // Any total here is one that this look-up's own list of refunds explains.
         received_at: began_at - chrono::Duration::microseconds(1),
         before_basil: false,
@@ -55,7 +57,7 @@ pub fn translate(
     // A change of status dates from the payment's last step, not from the day on which we asked.
     let steps =
         intents.iter().chain(&charges).flat_map(|object| [object.get("created"), object.get("canceled_at")]);
-    evidence.at = steps.filter_map(Field::time).max().unwrap_or(began_at);
+    evidence.at = steps.filter_map(Field::time).max().unwrap_or(context.at);
     match read {
         Ok(()) => Ok(Meaning::Proves(evidence)),
         Err(failure) => Err(Untranslatable { failure, payment: Some(evidence.payment) }),

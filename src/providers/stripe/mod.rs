@@ -6,6 +6,8 @@ mod event;
 mod lookup;
 mod objects;
 mod signature;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 

@@ -13,7 +13,6 @@ use crate::domain::outcome::{Effect, EventStatus, Outcome, Source};
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::Meaning;
 use crate::providers::api::Subject;
-use crate::services::translation::announcement;
 
 #[derive(Default)]
 pub struct Decided {
@@ -64,9 +63,8 @@ pub fn decide(
 }
 
 impl Decider<'_> {
-    fn apply(&mut self, Reading { event, meaning }: &Reading) -> Outcome {
+    fn apply(&mut self, &Reading { ref event, ref meaning, announce }: &Reading) -> Outcome {
         let mut outcome = event.outcome.clone();
-        let announce = announcement(self.config, event);
         if outcome.status != EventStatus::Waiting {
             outcome.attempts += 1;
         }

@@ -15,6 +15,7 @@ use crate::db::payments::Locks;
 use crate::db::{self, Tx};
 use crate::domain::account::PaymentKey;
 use crate::domain::book::Book;
+use crate::domain::message::Announce;
 use crate::domain::outcome::Outcome;
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::{Meaning, Untranslatable};
@@ -24,6 +25,7 @@ use decide::{Decided, decide};
 pub struct Reading {
     pub event: Event,
     pub meaning: Result<Meaning, Untranslatable>,
+    pub announce: Announce,
 }
 
 /// Applies events whose queue rows `tx` has locked. Marker, payment, outbox and ledger commit together
@@ -42,19 +44,17 @@ async fn apply_batch(
     Ok((book, decided))
 }
 
-/// For an operator: applies events whose queue rows `tx` has locked, after `prepare` has had each one's
-/// outcome. An event whose payment stays busy is left in the queue for the workers.
+/// For an operator: applies events whose queue rows `tx` has locked, after `prepare` has had each of
+/// them. An event whose payment stays busy is left in the queue for the workers.
 pub(super) async fn apply_now(
     tx: &mut Tx,
     config: &Config,
     ids: &[InboxId],
-    prepare: impl Fn(&mut Outcome),
+    prepare: impl Fn(&mut Reading),
 ) -> db::Result<(Book, Vec<Outcome>)> {
     let mut readings = Vec::new();
-    for mut event in db::events::load(tx, ids).await? {
-        prepare(&mut event.outcome);
-        readings.push(Reading::new(config, event));
-    }
+    readings.extend(db::events::load(tx, ids).await?.into_iter().map(|event| Reading::new(config, event)));
+    readings.iter_mut().for_each(prepare);
     db::payments::lock(tx, &readings.iter().flat_map(Reading::names).collect()).await?;
     let prepared = readings.iter().map(|reading| reading.event.outcome.clone()).filter(Outcome::is_open);
     db::outcomes::mark(tx, &prepared.collect::<Vec<_>>(), &[]).await?;
@@ -66,7 +66,7 @@ impl Reading {
     fn new(config: &Config, mut event: Event) -> Self {
         let meaning = translation::meaning(config, &event);
         event.body = None;
-        Self { event, meaning }
+        Self { announce: translation::announcement(config, &event), event, meaning }
     }
 
     fn evidence(&self) -> Option<&crate::domain::evidence::Evidence> {

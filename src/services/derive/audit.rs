@@ -40,9 +40,14 @@ pub struct Checked {
 }
 
 enum Stage {
-    Payments { after: String },
+    /// These come first, so that a rebuild applies a lost event before it corrects that event's payment.
+    OtherEvents {
+        after: InboxId,
+    },
+    Payments {
+        after: String,
+    },
     Only(String),
-    OtherEvents { after: InboxId },
     Balances,
     Done,
 }
@@ -71,7 +76,7 @@ impl<'a> Audit<'a> {
     pub fn new(context: &'a Context, only: Option<String>) -> Self {
         Self {
             context,
-            stage: only.map_or(Stage::Payments { after: String::new() }, Stage::Only),
+            stage: only.map_or(Stage::OtherEvents { after: 0 }, Stage::Only),
             checked: Checked::default(),
         }
     }
@@ -87,10 +92,7 @@ impl<'a> Audit<'a> {
         let findings = match stage {
             Stage::Payments { after } => {
                 let ids = db::proof::payment_ids_after(&mut tx, &after, PAYMENT_IDS_A_PAGE).await?;
-                self.stage = ids
-                    .last()
-                    .cloned()
-                    .map_or(Stage::OtherEvents { after: 0 }, |after| Stage::Payments { after });
+                self.stage = ids.last().cloned().map_or(Stage::Balances, |after| Stage::Payments { after });
                 self.payments(&mut tx, &ids).await?
             }
             Stage::Only(id) => {
@@ -102,7 +104,11 @@ impl<'a> Audit<'a> {
             Stage::OtherEvents { after } => {
                 let last = after + EVENT_IDS_A_PAGE;
                 let more = last < db::proof::last_event_id(&mut tx).await?;
-                self.stage = if more { Stage::OtherEvents { after: last } } else { Stage::Balances };
+                self.stage = if more {
+                    Stage::OtherEvents { after: last }
+                } else {
+                    Stage::Payments { after: String::new() }
+                };
                 let events =
                     reread(&mut tx, &self.context.config, Selection::WithoutPayment { after, last }).await?;
                 self.checked.events += events.len() as u64;

@@ -7,10 +7,11 @@ use super::correction::Correction;
 use super::rederive::Family;
 use crate::db::{self, Tx};
 use crate::domain::account::PaymentKey;
+use crate::domain::message::Cause;
 use crate::domain::outcome::{EventStatus, Outcome};
 use crate::domain::{InboxId, Timestamp};
 use crate::services::Context;
-use crate::services::booking::apply_now;
+use crate::services::booking::{Reading, apply_now};
 
 /// Bounds a transaction, and the locks that it takes.
 const PAYMENTS_AT_ONCE: usize = 100;
@@ -50,7 +51,9 @@ pub async fn rebuild(
         for ids in unapplied.chunks(PAYMENTS_AT_ONCE) {
             let mut tx = context.db.begin().await?;
             db::queue::seize(&mut tx, ids).await?;
-            let reopen = |outcome: &mut Outcome| {
+            let reopen = |Reading { event, announce, .. }: &mut Reading| {
+                let outcome = &mut event.outcome;
+                announce.cause = Cause::Rebuild;
                 if outcome.status == EventStatus::Succeeded && outcome.evidence.is_none() {
                     outcome.reopen();
                 }

@@ -39,7 +39,7 @@ impl<'a> Pass<'a> {
 
     /// After a failure the progress is kept, and the schedule waits for `pause` before it resumes.
     pub async fn run(mut self, pause: Duration) -> Result<Counts, Error> {
-        let result = self.read_all().await;
+        let result = Box::pin(self.read_all()).await;
         let mut conn = self.context.db.conn().await?;
         match &result {
             Ok(()) => {
@@ -66,7 +66,7 @@ impl<'a> Pass<'a> {
             }
             stage.clone_into(&mut self.progress.stage);
             loop {
-                let (compared, next) = self.read_page(stage).await?;
+                let (compared, next) = Box::pin(self.read_page(stage)).await?;
                 let is_last = next.is_none();
                 self.progress.cursor = next;
                 if let Some(following) = stages.get(index + 1).filter(|_| is_last) {
@@ -163,7 +163,7 @@ impl<'a> Pass<'a> {
 
     /// Works beside any running workers, until what is queued now is booked.
     async fn book_queue(&self) -> Result<(), Error> {
-        Ok(Booker::new(self.context.clone()).catch_up().await?)
+        Ok(Box::pin(Booker::new(self.context.clone()).catch_up()).await?)
     }
 
     async fn checkpoint(&mut self, compared: &[String]) -> Result<(), Error> {

@@ -1,6 +1,7 @@
 mod app;
 mod database;
 mod process;
+pub mod provider;
 pub mod stripe;
 pub mod wire;
 

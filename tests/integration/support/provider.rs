@@ -1,0 +1,112 @@
+//! The test provider's read API, and whole stories delivered with their truth kept for comparison.
+
+use std::collections::BTreeMap;
+
+use bytes::Bytes;
+use futures_util::{StreamExt, stream};
+use hookledger::test_provider::stripe::api::ReadApi;
+use hookledger::test_provider::stripe::{ApiVersion, Rendered, render};
+use hookledger::test_provider::{Story, StoryName, Truth, fresh_seed};
+use serde_json::{Value, json};
+use tokio_util::task::AbortOnDropHandle;
+
+use super::{App, Database};
+
+pub const API_KEY: &str = "sk_test_integration";
+
+pub struct Provider {
+    pub api: ReadApi,
+    pub url: String,
+    pub truths: BTreeMap<String, Truth>,
+    /// Dates the stories to yesterday, within the time for which events are listed.
+    seed: u64,
+    _server: AbortOnDropHandle<std::io::Result<()>>,
+}
+
+impl Provider {
+    pub async fn start() -> Self {
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let (api, url) = (ReadApi::new(API_KEY), format!("http://{}", listener.local_addr().unwrap()));
+        let day = 86_400_000_000;
+        Self {
+            _server: api.serve(listener),
+            api,
+            url,
+            truths: BTreeMap::new(),
+            seed: (fresh_seed() / day - 1) * day,
+        }
+    }
+
+    /// An app whose endpoint `shop` asks this provider. `changes` may add keys below `endpoints.shop.api`.
+    pub async fn app(&self, changes: &str) -> App {
+        let schedule = if changes.contains("reconcile_every") {
+            ""
+        } else {
+            "endpoints.shop.api.reconcile_every = 'off'"
+        };
+        let config = format!(
+            "endpoints.shop.api.key.file = 'api.key'\nendpoints.shop.api.base_url = '{}'\n\
+             endpoints.shop.api.rate = 100000\n{schedule}\n{changes}",
+            self.url
+        );
+        let mut app = App::stopped(Database::new().await, &config);
+        app.write("api.key", API_KEY);
+        app.serve(&[]).await;
+        app
+    }
+
+    pub fn story(&self, name: StoryName) -> Story {
+        name.story(self.seed, self.truths.len() as u32)
+    }
+
+    /// Makes it true at the provider, and returns its webhooks.
+    pub fn record(&mut self, story: &Story, version: ApiVersion) -> Rendered {
+        self.api.record(story, version);
+        let rendered = render(story, version);
+        self.truths.insert(rendered.payment_id.clone(), story.truth());
+        rendered
+    }
+
+    pub fn happens(&mut self, name: StoryName) -> Rendered {
+        self.record(&self.story(name), ApiVersion::default())
+    }
+
+    /// The webhooks of random stories in all API versions.
+    pub fn many_happen(&mut self, count: usize) -> Vec<Bytes> {
+        let versions = ApiVersion::ALL.into_iter().cycle().take(count);
+        versions
+            .flat_map(|version| self.record(&self.story(StoryName::Random), version).events)
+            .map(|event| event.body)
+            .collect()
+    }
+
+    /// Each payment's row, and the net of its transfers, against the truth.
+    pub async fn assert_booked(&self, app: &App) {
+        let net = |account, sign| {
+            format!(
+                "(SELECT {sign} coalesce(sum(amount * ((debit_account = '{account}')::int - (credit_account = '{account}')::int)), 0)
+                  FROM hookledger.ledger_transfers WHERE payment_id = p.payment_id) AS net_{account}"
+            )
+        };
+        let nets = [net("sales", "-"), net("refunds", ""), net("disputes", "")].join(", ");
+        let select = format!(
+            "SELECT payment_id, currency, captured, refunded, disputed, {nets} FROM hookledger.payments p ORDER BY 1"
+        );
+        let booked = app.db.rows(&select).await;
+        let truth = |(id, t): (_, &Truth)| {
+            json!([id, t.currency, t.captured, t.refunded, t.disputed, t.captured, t.refunded, t.disputed])
+        };
+        let truths: Vec<Value> = self.truths.iter().map(truth).collect();
+        assert_eq!(booked.as_array().unwrap().len(), truths.len());
+        booked.as_array().unwrap().iter().zip(&truths).for_each(|(booked, truth)| assert_eq!(booked, truth));
+    }
+}
+
+impl App {
+    /// Posts to `shop` from many clients, and waits for the workers.
+    pub async fn flood(&self, bodies: impl IntoIterator<Item = impl AsRef<[u8]>>) {
+        let answers = stream::iter(bodies).map(|body| self.post("shop", body)).buffer_unordered(32);
+        answers.for_each(async |status| assert_eq!(status, 200)).await;
+        self.settle().await;
+    }
+}
