@@ -103,14 +103,14 @@ async fn rebuild_follows_a_corrected_translation_and_tells_the_app() {
     assert_eq!(preview["totals"], json!({"capture": {"USD": 500}}));
     assert_eq!(
         preview["messages"],
-        json!([{"type": "payment.updated", "payment_id": "pi_1"}, {"type": "payment.captured", "payment_id": "pi_2"}])
+        json!([{"type": "payment.captured", "payment_id": "pi_2"}, {"type": "payment.updated", "payment_id": "pi_1"}])
     );
     assert_eq!(app.db.count("payments").await, 1);
 
     app.cli(&["rebuild", "--yes"]).await.success();
     app.cli(&["audit"]).await.success();
     let told = "SELECT payload->'data'->>'reference' FROM hookledger.outbox WHERE payload->'data'->>'cause' = 'rebuild' ORDER BY id";
-    assert_eq!(app.db.rows(told).await, json!(["B-1", null]));
+    assert_eq!(app.db.rows(told).await, json!([null, "B-1"]));
 }
 
 #[tokio::test]

@@ -1,53 +1,36 @@
-//! Measures the whole path, from a signed POST to the ledger, against a real service and Postgres.
-//!
-//! `cargo bench --bench throughput -- [--events N] [--connections N]` (Linux only: it reads /proc)
-
-mod client;
-mod process;
-mod service;
-mod workload;
+//! The whole path, from a signed POST to the ledger.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use clap::Parser;
 use hookledger::sandbox::Postgres;
 use sqlx::{Connection, PgConnection};
 
-use service::Service;
-use workload::{Balances, Workload};
+use crate::service::Service;
+use crate::workload::{Balances, Workload};
+use crate::{client, process};
 
 /// How long the queue may stay the same length before the run counts as stuck.
 const STALL_LIMIT: Duration = Duration::from_secs(60);
 
-#[derive(Parser)]
-struct Args {
+#[derive(clap::Args)]
+pub struct Args {
     /// Distinct events to post. All are held in memory, at about 3.5 KB each
     #[arg(long, default_value_t = 100_000, value_parser = clap::value_parser!(u32).range(1..))]
     events: u32,
     /// Keep-alive connections, each with one request at a time
     #[arg(long, default_value_t = 64, value_parser = clap::value_parser!(u16).range(1..))]
     connections: u16,
-    /// Passed by `cargo bench`, and not by `cargo test --all-targets`
-    #[arg(long, hide = true)]
-    bench: bool,
+    /// Then time `hookledger audit` on what was stored
+    #[arg(long)]
+    audit: bool,
 }
 
-fn main() -> Result<()> {
-    if !std::env::args().any(|arg| arg == "--bench") {
-        return Ok(());
-    }
-    let args = Args::parse();
-    let postgres = Postgres::scratch()?;
-    // One thread, since the load generator shares the machine with what it measures.
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(run(&args, &postgres))
-}
-
-async fn run(args: &Args, postgres: &Postgres) -> Result<()> {
+pub async fn run(args: &Args, postgres: &Postgres) -> Result<()> {
     let url = postgres.url("postgres");
-    let service = Service::start(&url).await?;
+    let service = Service::start(&url, "", &[]).await?;
     let db = &mut PgConnection::connect(&url).await?;
     let postmaster = postgres.pid().context("Postgres is not running")?;
     let cpu_seconds = || -> Result<[f64; 3]> {
@@ -84,6 +67,22 @@ async fn run(args: &Args, postgres: &Postgres) -> Result<()> {
     println!("Disk                {:.0} bytes an event, without WAL", disk / events);
     println!("CPU seconds         generator {generator:.1}, service {server:.1}, Postgres {database:.1}");
     println!("Ledger              equals the provider's truth");
+    drop(workload);
+    if args.audit { audit(&service).await } else { Ok(()) }
+}
+
+async fn audit(service: &Service) -> Result<()> {
+    let (started, mut peak) = (Instant::now(), 0);
+    let mut audit = service.command("audit").spawn()?;
+    let status = loop {
+        peak = process::peak_rss_bytes(audit.id()).unwrap_or(peak);
+        match audit.try_wait()? {
+            Some(status) => break status,
+            None => tokio::time::sleep(Duration::from_millis(20)).await,
+        }
+    };
+    ensure!(status.success(), "the audit failed");
+    println!("Audit               {:.1?}, peak RSS {:.1} MB", started.elapsed(), peak as f64 / 1e6);
     Ok(())
 }
 
@@ -91,7 +90,7 @@ async fn disk_bytes(db: &mut PgConnection) -> Result<i64> {
     Ok(sqlx::query_scalar("SELECT pg_database_size(current_database())").fetch_one(db).await?)
 }
 
-async fn wait_for_empty_queue(db: &mut PgConnection) -> Result<()> {
+pub async fn wait_for_empty_queue(db: &mut PgConnection) -> Result<()> {
     let (mut shortest, mut shrank_at) = (i64::MAX, Instant::now());
     loop {
         let left: i64 =

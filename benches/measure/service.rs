@@ -16,11 +16,13 @@ const START_LIMIT: Duration = Duration::from_secs(30);
 pub struct Service {
     pub address: SocketAddr,
     process: Child,
-    _config: NamedTempFile,
+    config: NamedTempFile,
+    database_url: String,
 }
 
 impl Service {
-    pub async fn start(database_url: &str) -> Result<Self> {
+    /// `more` is appended to the configuration, and `args` to `serve`.
+    pub async fn start(database_url: &str, more: &str, args: &[&str]) -> Result<Self> {
         let (address, admin) = free_addresses()?;
         let config = NamedTempFile::with_suffix(".toml")?;
         // Requests are signed before the run, so the tolerance must outlast it.
@@ -36,20 +38,20 @@ impl Service {
             tolerance = "1h"
             reference_from = "metadata.order_id"
             secrets = [{{ env = "BENCH_WEBHOOK_SECRET" }}]
+            {more}
             "#
         );
         std::fs::write(&config, settings)?;
-        let process = Command::new(env!("CARGO_BIN_EXE_hookledger"))
-            .arg("serve")
-            .env("DATABASE_URL", database_url)
-            .env("HOOKLEDGER_CONFIG", config.path())
-            .env("BENCH_WEBHOOK_SECRET", SECRET)
-            .stdout(std::io::stderr())
-            .spawn()?;
-        let mut service = Self { address, process, _config: config };
+        let process = command("serve", &config, database_url).args(args).spawn()?;
+        let mut service = Self { address, process, config, database_url: database_url.to_owned() };
         let ready = tokio::time::timeout(START_LIMIT, service.wait_until_ready()).await;
         ready.with_context(|| format!("the service was not ready within {START_LIMIT:?}"))??;
         Ok(service)
+    }
+
+    /// Another command on the same configuration and database.
+    pub fn command(&self, name: &str) -> Command {
+        command(name, &self.config, &self.database_url)
     }
 
     pub fn pid(&self) -> u32 {
@@ -76,6 +78,13 @@ impl Drop for Service {
         _ = self.process.kill();
         _ = self.process.wait();
     }
+}
+
+fn command(name: &str, config: &NamedTempFile, database_url: &str) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_hookledger"));
+    command.arg(name).env("DATABASE_URL", database_url).env("HOOKLEDGER_CONFIG", config.path());
+    command.env("BENCH_WEBHOOK_SECRET", SECRET).env("HOOKLEDGER_LOG", "error").stdout(std::io::stderr());
+    command
 }
 
 fn free_addresses() -> Result<(SocketAddr, SocketAddr)> {

@@ -54,7 +54,7 @@ impl Workload {
         }
     }
 
-    fn add_event(&mut self, body: &[u8], now: i64) {
+    pub fn add_event(&mut self, body: &[u8], now: i64) {
         let head = format!(
             "POST /webhooks/{ENDPOINT} HTTP/1.1\r\nhost: localhost\r\n\
              content-type: application/json; charset=utf-8\r\ncontent-length: {}\r\n{}: {}\r\n\r\n",
