@@ -8,6 +8,7 @@ CREATE TABLE hookledger.lookups (
     account    text NOT NULL,
     mode       text NOT NULL,
     kind       text,
+    quiet      boolean NOT NULL,
     inbox_ids  bigint[] NOT NULL,
     requests   bigint NOT NULL DEFAULT 1,
     attempts   integer NOT NULL DEFAULT 0,

@@ -86,12 +86,18 @@ impl Export {
             time_zone: context.time_zone(&self.time_zone).await?.ok_or_else(unknown)?,
         };
 
-        let sink: Box<dyn Write> = match &self.output {
-            Some(path) => Box::new(
-                std::fs::File::create(path).with_context(|| format!("cannot write {}", path.display()))?,
-            ),
-            None => Box::new(std::io::stdout()),
+        let Some(path) = &self.output else {
+            return self.write(context, &period, out, std::io::stdout()).await;
         };
+        // Renamed only when whole, so that a failure leaves no file that looks like the month.
+        let cannot_write = || format!("cannot write {}", path.display());
+        let folder = std::path::absolute(path)?.parent().map(PathBuf::from).with_context(cannot_write)?;
+        let draft = tempfile::NamedTempFile::new_in(folder).with_context(cannot_write)?;
+        self.write(context, &period, out, draft.as_file()).await?;
+        draft.persist(path).map(drop).with_context(cannot_write)
+    }
+
+    async fn write(&self, context: &Context, period: &Period, out: Output, sink: impl Write) -> Result<()> {
         let mut sink = BufWriter::new(sink);
         if out.json {
             let mut before = "";
@@ -104,7 +110,7 @@ impl Export {
                     serde_json::to_string(&row)?
                 )?)
             };
-            context.export(&period, &self.scope, write).await?;
+            context.export(period, &self.scope, write).await?;
             writeln!(sink, "\n]")?;
             return Ok(sink.flush()?);
         }
@@ -118,7 +124,7 @@ impl Export {
             .from_writer(sink);
         csv.write_record(HEADINGS)?;
         context
-            .export(&period, &self.scope, |row| anyhow::Ok(csv.write_record(self.cells(row, &period))?))
+            .export(period, &self.scope, |row| anyhow::Ok(csv.write_record(self.cells(row, period))?))
             .await?;
         Ok(csv.flush()?)
     }
@@ -169,8 +175,12 @@ fn as_text(text: String) -> String {
     let survives_as_number =
         text.len() <= 11 && text.parse::<u64>().is_ok_and(|number| number.to_string() == text);
     let letters = text.to_lowercase().replace(|c: char| !c.is_alphabetic(), "");
-    let date_or_flag = matches!(letters.as_str(), "true" | "false")
-        || MONTHS.iter().any(|month| letters.starts_with(month) && letters.len() <= 9);
-    let is_word = text.starts_with(char::is_alphabetic) && !date_or_flag;
+    let is_month = MONTHS.iter().any(|month| letters.starts_with(month) && letters.len() <= 9);
+    let spells_a_value =
+        is_month || matches!(letters.as_str(), "" | "e" | "t" | "am" | "pm" | "true" | "false");
+    let is_word = match text.strip_prefix('#') {
+        Some(number) => number.starts_with(|c: char| c.is_ascii_digit()),
+        None => text.starts_with(char::is_alphanumeric) && !spells_a_value,
+    };
     if text.is_empty() || is_word || survives_as_number { text } else { format!("'{text}") }
 }

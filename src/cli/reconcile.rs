@@ -27,6 +27,9 @@ pub struct Reconcile {
     /// Book what is found, but send your app no message about it
     #[arg(long)]
     no_emit: bool,
+    /// Go on even if the provider knows none of the payments that are here
+    #[arg(long)]
+    trust_key: bool,
     /// Only this sub-account, such as acct_…; needed for one that has no money here yet
     #[arg(long, value_name = "ID")]
     sub_account: Option<String>,
@@ -45,8 +48,13 @@ impl Reconcile {
         };
         let display = Display::new();
         let on_progress = &|account: &Account, progress: &Progress| display.show(account, progress);
-        let request =
-            Request { since: self.since.at, label: self.since.text, quiet: self.no_emit, on_progress };
+        let request = Request {
+            since: self.since.at,
+            label: self.since.text,
+            quiet: self.no_emit,
+            trust_key: self.trust_key,
+            on_progress,
+        };
 
         let (mut reports, mut failures) = (Vec::new(), Vec::new());
         for account in &accounts {

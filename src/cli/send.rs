@@ -29,7 +29,9 @@ pub struct Send {
 impl Send {
     pub async fn run(self, env: &Environment) -> Result<()> {
         let mut target = target(&env.config()?, self.endpoint.as_deref())?;
-        target.url = self.url.unwrap_or(target.url);
+        if let Some(url) = self.url {
+            target = Target { url, api: None, ..target };
+        }
         let report = test_provider::send(target, self.plan).await?;
         env.out.show(&report, describe)?;
         if report.acknowledged == report.events { Ok(()) } else { Err(CheckFailed.into()) }

@@ -11,13 +11,22 @@ use crate::domain::failure::Reason;
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::api::Subject;
 
-/// What to look up, each with the events that wait for the answer. Sorted, so two workers cannot deadlock.
-pub type Requests = BTreeMap<(Account, String), (Option<String>, Vec<InboxId>)>;
+/// By account and subject. Sorted, so that two workers cannot deadlock.
+pub type Requests = BTreeMap<(Account, String), Request>;
+
+pub struct Request {
+    pub kind: Option<String>,
+    /// The events that wait for the answer.
+    pub waiting: Vec<InboxId>,
+    /// Only events that are booked in silence have asked, so the answer is too.
+    pub quiet: bool,
+}
 
 pub struct Job {
     pub account: Account,
     pub subject: Subject,
     pub waiting: Vec<InboxId>,
+    pub quiet: bool,
     /// With this one.
     pub attempts: i32,
     /// Some event still waits for it, or its payment has an open mismatch.
@@ -33,17 +42,19 @@ pub async fn request(tx: &mut Tx, requests: &Requests) -> Result<()> {
     }
     let rows: Vec<_> = requests.iter().collect();
     sqlx::query(
-        "INSERT INTO hookledger.lookups AS l (provider, account, mode, subject, kind, inbox_ids)
-         SELECT provider, account, mode, subject, kind, translate(ids, '[]', '{}')::bigint[]
-         FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[])
-              AS r (provider, account, mode, subject, kind, ids)
+        "INSERT INTO hookledger.lookups AS l (provider, account, mode, subject, kind, inbox_ids, quiet)
+         SELECT provider, account, mode, subject, kind, translate(ids, '[]', '{}')::bigint[], quiet
+         FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[], $7::bool[])
+              AS r (provider, account, mode, subject, kind, ids, quiet)
          ON CONFLICT (subject, provider, account, mode)
-         DO UPDATE SET inbox_ids = l.inbox_ids || excluded.inbox_ids, requests = l.requests + 1",
+         DO UPDATE SET inbox_ids = l.inbox_ids || excluded.inbox_ids, requests = l.requests + 1,
+                       quiet = l.quiet AND excluded.quiet",
     )
     .bind_accounts(&rows, |((account, _), _)| account)
     .bind(column(&rows, |((_, subject), _)| subject.as_str()))
-    .bind(column(&rows, |(_, (kind, _))| kind.as_deref()))
-    .bind(column(&rows, |(_, (_, waiting))| super::json(waiting)))
+    .bind(column(&rows, |(_, request)| request.kind.as_deref()))
+    .bind(column(&rows, |(_, request)| super::json(&request.waiting)))
+    .bind(column(&rows, |(_, request)| request.quiet))
     .execute(&mut **tx)
     .await?;
     Ok(())
@@ -65,6 +76,7 @@ pub async fn claim(conn: &mut Conn, lease_time: Duration) -> Result<Option<Job>>
         account: account(&row)?,
         subject: Subject { id: row.try_get("subject")?, kind: row.try_get("kind")? },
         waiting: row.try_get("inbox_ids")?,
+        quiet: row.try_get("quiet")?,
         attempts: row.try_get("attempts")?,
         needed: row.try_get("needed")?,
         claimed_at: row.try_get("now")?,

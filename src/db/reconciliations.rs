@@ -12,6 +12,7 @@ use crate::domain::account::Account;
 use crate::domain::state::{Amounts, State};
 use crate::domain::{InboxId, Timestamp};
 
+#[derive(Clone, Copy)]
 pub struct Run {
     id: i64,
     lease: i64,
@@ -33,7 +34,8 @@ pub async fn begin<P: DeserializeOwned>(
     let begin = sqlx::query(
         "INSERT INTO hookledger.reconciliations AS r (provider, account, mode, request, since, until, lease, due_at)
          VALUES ($1, $2, $3, $4, $5, $6, $7, now() + $8)
-         ON CONFLICT (provider, account, mode, request) DO UPDATE SET lease = $7, due_at = now() + $8
+         ON CONFLICT (provider, account, mode, request) DO UPDATE SET lease = $7, due_at = now() + $8,
+             until = CASE WHEN r.progress->>'stage' <> '' THEN r.until ELSE $6 END
          WHERE $9 OR r.due_at <= now()
          RETURNING id, since, until, progress",
     );
@@ -65,6 +67,14 @@ impl Run {
         );
         let save = save.bind(self.id).bind(self.lease).bind(json(progress)).bind(compared).bind(lease_time);
         Ok(save.fetch_one(conn).await?)
+    }
+
+    pub async fn renew(&self, conn: &mut Conn, lease_time: Duration) -> Result<()> {
+        let renew = sqlx::query(
+            "UPDATE hookledger.reconciliations SET due_at = now() + $3 WHERE id = $1 AND lease = $2",
+        );
+        renew.bind(self.id).bind(self.lease).bind(lease_time).execute(conn).await?;
+        Ok(())
     }
 
     /// Keeps the progress, and says why it stopped. The schedule leaves it alone for `pause`.

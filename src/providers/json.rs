@@ -53,6 +53,11 @@ impl<'a> Object<'a> {
         Field { path: &self.path, name, raw: last.map(|(_, raw)| *raw).filter(|raw| raw.get() != "null") }
     }
 
+    /// Whether the field is there, even as null.
+    pub fn has(&self, name: &str) -> bool {
+        self.members.iter().any(|(key, _)| *key.0 == *name.as_bytes())
+    }
+
     /// The text or whole number at a dotted path, if it is usable as an ID.
     pub fn reference_at(&self, path: &str) -> Option<String> {
         let field = self.get(path);

@@ -41,7 +41,8 @@ async fn ask(context: &Context, job: &Job) -> Result<Arrival, Failure> {
     let client =
         ApiClient::new(context, endpoint, job.account.clone()).map_err(|error| no_key(error.to_string()))?;
     let answers = client.look_up(&job.subject).await?;
-    Ok(Arrival::lookup(endpoint, &job.account, &answers, job.claimed_at, job.claimed_at.timestamp_micros()))
+    Ok(Arrival::lookup(endpoint, &job.account, &answers, job.claimed_at, job.claimed_at.timestamp_micros())
+        .quiet(job.quiet))
 }
 
 async fn record(context: &Context, job: &Job, answer: Option<Result<Arrival, Failure>>) -> db::Result<()> {
@@ -58,12 +59,16 @@ async fn record(context: &Context, job: &Job, answer: Option<Result<Arrival, Fai
         return job.retry(&mut *context.db.conn().await?, due_at, error).await;
     }
     let mut tx = context.db.begin().await?;
+    // The job's row before its waiting events, which is the order in which a worker locks them.
+    if !job.finish(&mut tx).await? {
+        return tx.rollback().await;
+    }
     match answer {
         Some(Ok(arrival)) => store(&mut tx, job, &arrival).await?,
         Some(Err(failure)) => give_up(&mut tx, job, &failure).await?,
         None => {}
     }
-    if job.finish(&mut tx).await? { tx.commit().await } else { tx.rollback().await }
+    tx.commit().await
 }
 
 async fn store(tx: &mut Tx, job: &Job, arrival: &Arrival) -> db::Result<()> {

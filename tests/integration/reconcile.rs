@@ -141,6 +141,10 @@ async fn a_wrong_key_never_looks_like_success() {
     refused(1, "401").await;
     app.write("api.key", "sk_live_other");
     refused(2, "is a live key").await;
+
+    app.write("api.key", crate::support::provider::API_KEY);
+    let trusting = reconcile(&app, &["--trust-key"]).await.json();
+    assert_eq!([&trusting[0]["unknown_to_provider"], &trusting[0]["missing"]], [3, 1]);
 }
 
 #[tokio::test]
@@ -191,4 +195,17 @@ async fn the_schedule_finds_a_payment_whose_webhooks_were_all_lost() {
     provider.record(&story, ApiVersion::Basil);
     app.db.wait_for_count("mismatches WHERE kind = 'missing_payment' AND resolution = 'agreed'", 1).await;
     provider.assert_booked(&app).await;
+}
+
+#[tokio::test]
+async fn a_look_up_that_a_silent_run_prompts_is_silent_too() {
+    let mut provider = Provider::start().await;
+    let app = provider.app("worker.wait_for_payment = '1ms'").await;
+    // Only the event of the refund's failure falls in the span.
+    let mut story = provider.story(StoryName::FailedRefund);
+    story.steps[..2].iter_mut().for_each(|step| step.at -= 40 * 86_400);
+    provider.record(&story, ApiVersion::Basil);
+    app.cli(&["reconcile", "--endpoint", "shop", "--since", "7d", "--no-emit"]).await.success();
+    app.db.wait_for_count("payments WHERE captured > 0", 1).await;
+    assert_eq!(app.db.count("outbox").await, 0);
 }

@@ -92,7 +92,8 @@ fn start_test_provider(config: &mut Config, folder: &Path) -> Result<(SocketAddr
     let address = listener.local_addr()?;
     config.move_test_provider(address.port());
     let api = ReadApi::new(key.expose());
-    api.keep_in(folder.join("test-provider.jsonl")).context("cannot read the test provider's journal")?;
+    api.keep_in(folder.join("test-provider.jsonl"))
+        .context("cannot read test-provider.jsonl in dev's folder. Delete it")?;
     Ok((address, api.serve(listener)))
 }
 

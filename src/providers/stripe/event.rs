@@ -70,6 +70,7 @@ pub fn translate(stored: &StoredEvent) -> Result<Meaning, Untranslatable> {
         at: event.get("created").time().unwrap_or(stored.received_at.trunc_subsecs(0)),
         received_at: stored.received_at,
         before_basil: event.get("api_version").text().map_or(true, |version| *version < *BASIL),
+        capture_changed: event_type == "charge.updated" && capture_changed(&event),
         reference_from: stored.reference_from,
     };
     let Some(mut reader) = Reader::new(context, kind, &object)? else { return Ok(Meaning::NoPayment) };
@@ -88,6 +89,12 @@ fn thin(event: &Object) -> Result<Meaning, Failure> {
         Ok(Kind::Checkout) | Err(_) => Meaning::NoPayment,
         Ok(kind) => Meaning::PointsAt(Subject { id: related.get("id").id()?, kind: Some(kind.to_string()) }),
     })
+}
+
+fn capture_changed(event: &Object) -> bool {
+    let previous = event.get("data").object().and_then(|data| data.get("previous_attributes").object());
+    let fields = ["captured", "amount_captured", "status", "balance_transaction"];
+    previous.is_ok_and(|previous| fields.iter().any(|name| previous.has(name)))
 }
 
 fn is_about_money(event_type: &str) -> bool {

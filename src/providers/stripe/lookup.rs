@@ -38,6 +38,7 @@ pub fn translate(
         // Any total here is one that this look-up's own list of refunds explains.
         received_at: began_at - chrono::Duration::microseconds(1),
         before_basil: false,
+        capture_changed: false,
         reference_from: stored.reference_from,
     };
     let (kind, first) = objects().next().ok_or_else(|| Failure::format("the look-up holds no payment"))?;

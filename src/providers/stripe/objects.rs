@@ -41,6 +41,8 @@ pub struct Context<'a> {
     pub at: Timestamp,
     pub received_at: Timestamp,
     pub before_basil: bool,
+    /// The event says that the object's capture is what changed.
+    pub capture_changed: bool,
     pub reference_from: Option<&'a str>,
 }
 

@@ -3,7 +3,7 @@
 use super::Reading;
 use crate::config::Config;
 use crate::db::events::Event;
-use crate::db::lookups::Requests;
+use crate::db::lookups::{Request, Requests};
 use crate::domain::account::PaymentKey;
 use crate::domain::book::{Book, Proof};
 use crate::domain::doubt::doubts;
@@ -159,7 +159,9 @@ impl Decider<'_> {
             return false;
         }
         let request = self.decided.lookups.entry((event.account.clone(), subject.id));
-        request.or_insert((subject.kind, Vec::new())).1.extend(waits.then_some(event.outcome.inbox_id));
+        let request = request.or_insert(Request { kind: subject.kind, waiting: Vec::new(), quiet: true });
+        request.waiting.extend(waits.then_some(event.outcome.inbox_id));
+        request.quiet &= event.quiet;
         true
     }
 }

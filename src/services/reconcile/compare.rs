@@ -133,10 +133,8 @@ impl Pass<'_> {
             let remaining = difference(after.get(id), theirs);
             self.progress.counts.mended +=
                 u64::from(remaining.is_none() && difference(before.get(id), theirs).is_some());
-            let is_open =
-                |kind: &str| after.get(id).is_none_or(|ours| ours.open.iter().any(|open| open == kind));
             // What differs in another way now stays open under its first kind.
-            let over = KINDS.into_iter().filter(|kind| remaining.is_none() && is_open(kind));
+            let over = KINDS.into_iter().filter(|_| remaining.is_none());
             agreed.extend(over.map(|kind| (account.payment(id), kind)));
         }
         mismatches::close(&mut *db.conn().await?, &agreed).await?;
@@ -158,7 +156,7 @@ impl Pass<'_> {
             None => match self.client.look_up(&Subject::payment(&sighting.payment)).await {
                 Ok(answers) => self.read(answers, began_at),
                 Err(Failure::Permanent(Reason::NotFound, _)) => Theirs::Unknown,
-                Err(Failure::Permanent(Reason::Format | Reason::Unreadable, cause)) => {
+                Err(Failure::Permanent(Reason::Format | Reason::Unreadable | Reason::Rejected, cause)) => {
                     Theirs::Unreadable(cause)
                 }
                 Err(failure) => return Err(failure),

@@ -18,7 +18,7 @@ use crate::domain::failure::Failure;
 use crate::providers::endpoint::Endpoint;
 use pass::Pass;
 
-const LEASE: Duration = Duration::from_secs(300);
+const LEASE: Duration = Duration::from_secs(90);
 /// A request is sent again after those waits of `worker.retry` that are no longer than this.
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
@@ -31,7 +31,7 @@ pub enum Error {
     #[error(transparent)]
     Provider(#[from] Failure),
     #[error(
-        "the provider knows none of the {0} payments of ours that were tried. The API key is probably another account's"
+        "the provider knows none of the {0} payments of ours that were tried. The API key is probably another account's; if it is right, run `reconcile` with --trust-key"
     )]
     ForeignKey(usize),
     #[error(
@@ -52,6 +52,8 @@ pub struct Request<'a> {
     pub label: String,
     /// Book what is found, and tell the app nothing.
     pub quiet: bool,
+    /// Go on even if nothing shows that the API key is this account's.
+    pub trust_key: bool,
     pub on_progress: &'a (dyn Fn(&Account, &Progress) + Sync),
 }
 

@@ -14,8 +14,6 @@ use crate::services::{Context, intake};
 
 const HEARD_OF: &str = "payments that only we know";
 const MISMATCHED: &str = "open mismatches";
-/// With fewer payments of ours, all being unknown may just mean that they are forged.
-const SAMPLES_TO_REFUSE_A_KEY: usize = 3;
 
 pub struct Pass<'a> {
     pub(super) context: &'a Context,
@@ -39,7 +37,18 @@ impl<'a> Pass<'a> {
 
     /// After a failure the progress is kept, and the schedule waits for `pause` before it resumes.
     pub async fn run(mut self, pause: Duration) -> Result<Counts, Error> {
-        let result = Box::pin(self.read_all()).await;
+        let (run, db) = (self.run, &self.context.db);
+        // One page can take longer than the lease.
+        let keep_lease = async {
+            loop {
+                tokio::time::sleep(LEASE / 3).await;
+                _ = db::within(LEASE / 3, async { run.renew(&mut *db.conn().await?, LEASE).await }).await;
+            }
+        };
+        let result = tokio::select! {
+            result = Box::pin(self.read_all()) => result,
+            never = keep_lease => never,
+        };
         let mut conn = self.context.db.conn().await?;
         match &result {
             Ok(()) => {
@@ -55,6 +64,7 @@ impl<'a> Pass<'a> {
         self.check_allowance().await?;
         self.book_queue().await?;
         self.check_key().await?;
+        self.progress.key_works |= self.request.trust_key;
         let listings = self.client.api.provider.listings();
         let stages: Vec<&str> = listings.iter().copied().chain([HEARD_OF, MISMATCHED]).collect();
         let first = stages.iter().position(|stage| *stage == self.progress.stage).unwrap_or(0);
@@ -123,7 +133,7 @@ impl<'a> Pass<'a> {
             reconciliations::samples(&mut *self.context.db.conn().await?, &self.client.account).await?;
         for payment in &samples {
             match self.client.look_up(&Subject::payment(payment)).await {
-                Err(Failure::Permanent(Reason::NotFound, _)) => {}
+                Err(Failure::Permanent(Reason::NotFound | Reason::Format | Reason::Rejected, _)) => {}
                 Err(failure) => return Err(failure.into()),
                 Ok(_) => {
                     self.progress.key_works = true;
@@ -131,7 +141,11 @@ impl<'a> Pass<'a> {
                 }
             }
         }
-        if samples.len() >= SAMPLES_TO_REFUSE_A_KEY { Err(Error::ForeignKey(samples.len())) } else { Ok(()) }
+        if samples.is_empty() || self.request.trust_key {
+            Ok(())
+        } else {
+            Err(Error::ForeignKey(samples.len()))
+        }
     }
 
     /// Stores the listed events that never reached us.

@@ -37,7 +37,8 @@ pub async fn run_if_due(
     };
     drop(conn);
 
-    let request = Request { since, label: String::new(), quiet: false, on_progress: &|_, _| {} };
+    let request =
+        Request { since, label: String::new(), quiet: false, trust_key: false, on_progress: &|_, _| {} };
     let client = client(context, endpoint, account)?;
     let counts = Pass::new(context, &client, run, saved.unwrap_or_default(), &request).run(every).await?;
     let super::Counts { compared, missing, wrong, unknown_to_provider, mended, events_recovered } = counts;

@@ -160,9 +160,11 @@ impl<'a> Shapes<'a> {
 
     fn refund(self, refund: &'a Refund) -> Json<'a> {
         let failed = refund.failure.is_some();
+        // The rest of a partial capture is taken back from the balance. A void never reached it.
+        let release = || (self.objects.intent.received > 0).then(|| refund.id.replacen("re", "txn", 1));
         object! {
             "id": &refund.id, "object": "refund", "amount": refund.amount,
-            "balance_transaction": refund.balance_transaction.as_ref(), "charge": self.charge_id(),
+            "balance_transaction": refund.balance_transaction.clone().or_else(release), "charge": self.charge_id(),
             "created": refund.created, "currency": &self.objects.currency,
             "failure_balance_transaction": only_if(failed, refund.failure.as_ref()),
             "failure_reason": only_if(failed, "expired_or_canceled_card"), "metadata": object! {},

@@ -98,7 +98,7 @@ impl Reader<'_> {
             }
             _ => false,
         };
-        if reports_the_capture {
+        if reports_the_capture || self.context.capture_changed {
             return self.context.at;
         }
         Self::settled_at(charge.get("balance_transaction")).unwrap_or_else(|| self.created(charge))

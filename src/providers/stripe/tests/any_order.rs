@@ -106,6 +106,19 @@ fn any_order_ends_in_the_truth_or_a_doubt_and_a_look_up_restores_the_truth() {
         in_doubt += u64::from(!end.doubts.is_empty());
         wrong += u64::from(!is_true(&end, &story));
 
+        // An endpoint that changes its version midway has some events in each shape.
+        let other = render(&story, *ApiVersion::ALL[..4].choose(dice).unwrap()).events;
+        let reshaped: Vec<Evidence> = other
+            .iter()
+            .filter(|_| version < ApiVersion::Basil && dice.random_bool(0.5))
+            .map(|e| evidence(&e.body))
+            .collect();
+        let mixed = scramble(dice, &[all.clone(), reshaped.iter().collect()].concat());
+        assert!(
+            is_true(&mixed, &story) || !mixed.doubts.is_empty(),
+            "{mixed:?} in mixed versions for {context}"
+        );
+
         let answer = look_up(&story, version, &rendered.payment_id, rendered.sub_account.as_deref());
         for lost in [0.0, 0.3, 1.0] {
             let mut events: Vec<_> = all.iter().copied().filter(|_| !dice.random_bool(lost)).collect();
@@ -118,5 +131,5 @@ fn any_order_ends_in_the_truth_or_a_doubt_and_a_look_up_restores_the_truth() {
         }
     }
     println!("{cases} cases: {in_doubt} in doubt before the look-up, of which {wrong} had the wrong money");
-    assert!(in_doubt > 0, "the stories should reach a doubt");
+    assert!(in_doubt > 0 && in_doubt < cases / 5, "doubts should be reached, and be the exception");
 }

@@ -236,3 +236,15 @@ fn the_configured_reference_beats_checkouts_own_and_an_unusable_one_is_null() {
         assert_eq!(reference(&[tagged(unusable)]), None);
     }
 }
+
+#[test]
+fn a_capture_is_dated_by_an_event_that_reports_it_and_otherwise_by_its_charge() {
+    let dated = |kind, previous: Value| {
+        let mut event = charge(NEW, kind, json!({"created": 5}));
+        event["data"]["previous_attributes"] = previous;
+        evidence(event.to_string().as_bytes()).facts.iter().find_map(|fact| fact.at()).unwrap().timestamp()
+    };
+    assert_eq!(dated("captured", json!(null)), 100);
+    assert_eq!(dated("updated", json!({"balance_transaction": null})), 100);
+    assert_eq!(dated("updated", json!({"metadata": {}})), 5);
+}

@@ -24,7 +24,7 @@ pub(super) enum Entry {
 pub(super) struct Account {
     pub by_time: BTreeMap<Place, Entry>,
     pub by_id: HashMap<String, Place>,
-    /// The objects of each PaymentIntent, and of each charge.
+    /// The objects that each filter, such as `charge=ch_…`, finds.
     pub children: HashMap<String, Vec<Place>>,
 }
 
@@ -65,15 +65,16 @@ impl Books {
         }
 
         let Objects { intent, charges, refunds, disputes, .. } = &objects;
+        let of_intent = format!("payment_intent={}", intent.id);
+        let of_charge = charges.last().map(|charge| format!("charge={}", charge.id));
         let mut add = |route, created, id: &String, subject, parents: &[&String]| {
             account.add((route, created, id.clone()), Entry::Object(number, subject), parents);
         };
         add("payment_intents", intent.created, &intent.id, Subject::Intent, &[]);
         for (n, charge) in charges.iter().enumerate() {
-            add("charges", charge.created, &charge.id, Subject::Charge(n), &[&intent.id]);
+            add("charges", charge.created, &charge.id, Subject::Charge(n), &[&of_intent]);
         }
-        let parents: Vec<_> =
-            charges.last().map(|charge| &charge.id).into_iter().chain([&intent.id]).collect();
+        let parents: Vec<_> = of_charge.iter().chain([&of_intent]).collect();
         for (n, refund) in refunds.iter().enumerate() {
             add("refunds", refund.created, &refund.id, Subject::Refund(n), &parents);
         }
@@ -114,9 +115,8 @@ impl Books {
 fn expanded(shapes: Shapes, subject: Subject, expansions: &[&str]) -> Value {
     let objects = shapes.objects;
     let mut shown = json!(shapes.of(subject));
-    for path in expansions {
-        let (field, rest) = path.split_once('.').map_or((*path, None), |(field, rest)| (field, Some(rest)));
-        let nested = |subject| expanded(shapes, subject, rest.as_slice());
+    for &field in expansions {
+        let nested = |subject| json!(shapes.of(subject));
         let object = match field {
             "payment_intent" if shown[field].is_string() => nested(Subject::Intent),
             "charge" | "latest_charge" if shown[field].is_string() => {

@@ -54,7 +54,7 @@ fn invalid(parameter: &str) -> Refusal {
 #[derive(Default)]
 struct Parameters<'a> {
     expansions: Vec<&'a str>,
-    parent: Option<&'a str>,
+    parent: Option<String>,
     after: Option<&'a str>,
     limit: Option<usize>,
     from: Option<i64>,
@@ -80,18 +80,20 @@ pub(super) fn answer(books: &Books, call: &Call, page_limit: usize) -> Result<Va
         }
         (account, _) => account.unwrap_or(&empty),
     };
-    let find = |id: &str| account.by_id.get(id).filter(|place| place.0 == route).ok_or_else(|| missing(id));
+    let oldest = if route == "events" { chrono::Utc::now().timestamp() - EVENTS_KEPT } else { i64::MIN };
+    let find = |id: &str| {
+        account.by_id.get(id).filter(|place| place.0 == route && place.1 >= oldest).ok_or_else(|| missing(id))
+    };
     let show = |place: &Place| books.show(&place.2, &account.by_time[place], version, &parameters.expansions);
     if let Some(id) = id {
         return Ok(show(find(id)?));
     }
 
-    let oldest = if route == "events" { chrono::Utc::now().timestamp() - EVENTS_KEPT } else { i64::MIN };
     let first: Place = (route, parameters.from.unwrap_or(oldest).max(oldest), String::new());
     let end: Place = (route, parameters.before.unwrap_or(i64::MAX), String::new());
     let end = parameters.after.map(find).transpose()?.map_or(&end, |after| after.min(&end)).max(&first);
     let limit = parameters.limit.unwrap_or(10).min(page_limit);
-    let mut places: Vec<&Place> = match parameters.parent {
+    let mut places: Vec<&Place> = match &parameters.parent {
         Some(parent) => {
             account.children.get(parent).into_iter().flatten().filter(|p| (&first..end).contains(p)).collect()
         }
@@ -120,8 +122,7 @@ fn parameters<'a>(
         match name.as_str() {
             _ if name.starts_with("expand[") => {
                 let path = if is_list { value.strip_prefix("data.") } else { Some(value.as_str()) };
-                let known =
-                    path.filter(|path| expandable.contains(&path.split('.').next().unwrap_or_default()));
+                let known = path.filter(|path| expandable.contains(path));
                 found.expansions.push(known.ok_or_else(|| invalid(value))?);
             }
             _ if !is_list => return Err(invalid(name)),
@@ -135,7 +136,7 @@ fn parameters<'a>(
             "created[gt]" => found.from = Some(number()?.saturating_add(1)),
             "created[lt]" => found.before = Some(number()?),
             "created[lte]" => found.before = Some(number()?.saturating_add(1)),
-            filter if filters.contains(&filter) => found.parent = Some(value),
+            filter if filters.contains(&filter) => found.parent = Some(format!("{filter}={value}")),
             _ => return Err(invalid(name)),
         }
     }
