@@ -4,6 +4,7 @@
 
 mod busy_payment;
 mod client;
+mod deliveries;
 mod process;
 mod service;
 mod throughput;
@@ -18,6 +19,8 @@ enum Benchmark {
     Throughput(throughput::Args),
     /// What one payment with very many events costs, and what it costs the others
     BusyPayment,
+    /// Messages a second to a destination, with and without a dead one beside it
+    Deliveries,
 }
 
 fn main() -> anyhow::Result<()> {
@@ -32,6 +35,7 @@ fn main() -> anyhow::Result<()> {
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         match benchmark {
             Benchmark::Throughput(args) => throughput::run(&args, &postgres).await,
+            Benchmark::Deliveries => deliveries::run(&postgres).await,
             Benchmark::BusyPayment => busy_payment::run(&postgres).await,
         }
     })

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use super::correction::Consent;
 use super::environment::Environment;
 use super::output::{self, Tabular, fields, maybe, the_one, time};
-use super::time::Moment;
+use crate::services::browse::Moment;
 use crate::services::browse::events::{Event, Filter};
 use crate::services::browse::{EventDetail, Page, Scope};
 use crate::services::{

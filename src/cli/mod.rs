@@ -3,6 +3,7 @@
 mod audit;
 mod correction;
 mod dead_letters;
+mod deliveries;
 mod dev;
 mod environment;
 mod events;
@@ -15,7 +16,6 @@ mod payments;
 mod reconcile;
 mod send;
 mod serve;
-mod time;
 mod verify;
 
 use std::path::PathBuf;
@@ -77,6 +77,9 @@ enum Command {
     /// Payments whose facts do not add up, or that differ from the provider's
     #[command(subcommand)]
     Mismatches(mismatches::Mismatches),
+    /// Messages on their way to your app
+    #[command(subcommand)]
+    Deliveries(deliveries::Deliveries),
 }
 
 /// The check failed, and the command has already printed how.
@@ -117,6 +120,7 @@ async fn dispatch(cli: Cli) -> anyhow::Result<()> {
         Command::Audit(command) => command.run(&env).await,
         Command::Rebuild(command) => command.run(&env).await,
         Command::Mismatches(command) => command.run(&env).await,
+        Command::Deliveries(command) => command.run(&env).await,
         Command::Events(command) => command.run(&env).await,
         Command::DeadLetters(command) => command.run(&env).await,
         Command::Payments(command) => command.run(&env).await,

@@ -7,9 +7,9 @@ use indicatif::ProgressBar;
 use super::CheckFailed;
 use super::environment::Environment;
 use super::output::{Tabular, maybe, time};
-use super::time::Moment;
 use crate::config::ConfigError;
 use crate::domain::account::Account;
+use crate::services::browse::Moment;
 use crate::services::reconcile::{self, Error, Progress, Report, Request};
 
 /// Compare with the provider's API, record what differs, and mend it

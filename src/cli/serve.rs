@@ -13,13 +13,12 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::environment::Environment;
-use crate::config::{Config, ConfigError};
+use crate::config::{Config, ConfigError, Keyring, Role};
 use crate::db::{Database, Use};
-use crate::http::webhooks::{self, Doors};
-use crate::http::{Health, server};
+use crate::http::{Health, admin, server, webhooks};
 use crate::services::group_commit::{Inbox, WRITERS};
-use crate::services::{Context, setup};
-use crate::workers::Crew;
+use crate::services::{Context, delivery, setup};
+use crate::workers;
 
 const GENERAL_CONNECTIONS: usize = 4;
 
@@ -40,29 +39,16 @@ pub struct Serve {
 #[command(after_help = "Example: DATABASE_URL=postgres://… hookledger migrate")]
 pub struct Migrate {}
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, clap::ValueEnum)]
-pub enum Role {
-    #[default]
-    All,
-    /// Only verify and store webhooks
-    Intake,
-    /// Only book what is stored
-    Worker,
-}
-
 impl Serve {
     pub async fn run(self, env: &Environment) -> Result<()> {
         let missing = "there is no configuration. Pass --config FILE or set HOOKLEDGER_CONFIG.";
         let config = Config::load(env.config_path.as_deref().ok_or_else(|| ConfigError::new(missing))?)?;
-        let doors = (self.role != Role::Worker).then(|| Doors::open(&config)).transpose()?;
-        if doors.is_some() && config.endpoints.is_empty() {
+        let keyring = Keyring::read(&config, self.role)?;
+        if self.role != Role::Worker && config.endpoints.is_empty() {
             return Err(ConfigError::new(
                 "the configuration has no endpoint. Add an [endpoints.NAME] section.",
             )
             .into());
-        }
-        if self.role != Role::Intake {
-            config.check_api_keys()?;
         }
         let database = env.database()?;
         let mut signals = StopSignals::listen()?;
@@ -77,7 +63,7 @@ impl Serve {
             public: bind(config.server.listen, "server")?,
             admin: bind(config.admin.listen, "admin")?,
         };
-        let service = Service::start(Arc::new(config), &database, self.role, doors, ports)?;
+        let service = Service::start(Arc::new(config), &database, self.role, keyring, ports).await?;
         signals.next().await;
         service.drain().await;
         Ok(())
@@ -114,11 +100,11 @@ pub struct Service {
 }
 
 impl Service {
-    pub fn start(
+    pub async fn start(
         config: Arc<Config>,
         database: &Database,
         role: Role,
-        doors: Option<Doors>,
+        keyring: Keyring,
         ports: Ports,
     ) -> Result<Self> {
         // Many systems start with room for only 1024 sockets.
@@ -131,22 +117,22 @@ impl Service {
             Context { config: config.clone(), db: database.pool(GENERAL_CONNECTIONS, Use::General) };
         let health = Health::new(database.pool(1, Use::General), stop.clone());
 
+        delivery::register_destinations(&context).await?;
+
         let mut public = health.routes();
-        if let Some(doors) = doors {
+        if role != Role::Worker {
             let inbox = Inbox::start(&database.pool(WRITERS, Use::Hot), &events_queued, &tasks);
-            public = public.merge(webhooks::routes(&config, doors, inbox));
+            public = public.merge(webhooks::routes(config.clone(), keyring.clone(), inbox));
         }
         if role != Role::Intake {
-            // A worker holds its transaction while it records its claim on a second connection.
-            let db = database.pool(2 * usize::from(config.worker.concurrency.get()) + 1, Use::Hot);
-            let context = Context { config: config.clone(), db };
-            let crew = Crew { context, events_queued, lookups_due: Arc::default(), stop: stop.clone() };
-            // Each scheduled reconciliation books what it finds, which takes two connections.
-            crew.start(database.pool(GENERAL_CONNECTIONS + config.apis().count(), Use::General), &tasks);
+            workers::start(&config, database, keyring.clone(), events_queued, stop.clone(), &tasks);
         }
 
         let (listen, admin) = (ports.public.local_addr()?, ports.admin.local_addr()?);
-        for (listener, router) in [(ports.public, public), (ports.admin, health.routes())] {
+        for (listener, router) in [
+            (ports.public, public),
+            (ports.admin, health.routes().merge(admin::routes(context.clone(), keyring))),
+        ] {
             tasks.spawn(server::serve(listener, router, config.server.clone(), stop.clone(), tasks.clone()));
         }
         tracing::info!(%listen, %admin, ?role, version = env!("CARGO_PKG_VERSION"), "listening");

@@ -20,6 +20,7 @@ pub struct File {
     pub admin: Admin,
     pub worker: Worker,
     pub endpoints: BTreeMap<Name, EndpointSection>,
+    pub destinations: BTreeMap<Name, super::Destination>,
 }
 
 #[derive(Clone, Deserialize)]

@@ -1,8 +1,10 @@
 //! The configuration, checked and with its defaults filled in.
 
 mod api;
+mod destination;
 mod error;
 mod file;
+mod keyring;
 mod secrets;
 mod values;
 
@@ -11,13 +13,17 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use api::Api;
+pub use destination::Destination;
 pub use error::ConfigError;
 use error::Document;
 pub use file::{Admin, Server, Worker};
 use file::{EndpointSection, File};
+pub use keyring::{Keyring, Role};
 use secrets::SecretSource;
+pub use values::HttpUrl;
 
 use crate::domain::account::Account;
+use crate::domain::secret::Secret;
 use crate::providers::endpoint::{Endpoint, Key};
 
 /// Secrets are read only when asked for, so that a command that reads the database needs none.
@@ -27,6 +33,7 @@ pub struct Config {
     pub admin: Admin,
     pub worker: Worker,
     pub endpoints: BTreeMap<String, Arc<Endpoint>>,
+    pub destinations: BTreeMap<String, Arc<Destination>>,
     secrets: BTreeMap<String, Vec<SecretSource>>,
     apis: BTreeMap<String, Api>,
     document: Document,
@@ -44,6 +51,9 @@ impl Config {
         }
         for (name, section) in file.endpoints {
             config.add_endpoint(name.0, section)?;
+        }
+        for (name, destination) in file.destinations {
+            config.add_destination(name.0, destination)?;
         }
         Ok(config)
     }
@@ -90,11 +100,31 @@ impl Config {
 
     /// Reads an endpoint's signing secrets as they are now.
     pub fn keys(&self, endpoint: &Endpoint) -> Result<Vec<Key>, ConfigError> {
+        self.read_keys(["endpoints", &endpoint.name], &self.secrets[&endpoint.name], |secret| {
+            endpoint.provider.check_secret(secret)
+        })
+    }
+
+    fn read_keys(
+        &self,
+        [table, name]: [&str; 2],
+        sources: &[SecretSource],
+        check: impl Fn(&str) -> Result<(), &'static str>,
+    ) -> Result<Vec<Key>, ConfigError> {
         let read = |(index, source): (usize, &SecretSource)| {
-            let path = ["endpoints", &endpoint.name, "secrets", &index.to_string()];
-            let key = source.key(self.document.folder(), |secret| endpoint.provider.check_secret(secret));
-            key.map_err(|problem| self.document.error(&path, problem))
+            let key = source.key(self.document.folder(), &check);
+            key.map_err(|problem| self.document.error(&[table, name, "secrets", &index.to_string()], problem))
         };
-        self.secrets[&endpoint.name].iter().enumerate().map(read).collect()
+        sources.iter().enumerate().map(read).collect()
+    }
+
+    pub fn admin_token(&self) -> Result<Option<Secret>, ConfigError> {
+        let token = self
+            .admin
+            .token
+            .as_ref()
+            .map(|source| source.key(self.document.folder(), |_| Ok(())))
+            .transpose();
+        Ok(token.map_err(|problem| self.document.error(&["admin", "token"], problem))?.map(|key| key.secret))
     }
 }

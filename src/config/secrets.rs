@@ -52,6 +52,10 @@ pub fn without_secrets(message: &str) -> String {
 }
 
 impl SecretSource {
+    pub fn in_file(path: PathBuf) -> Self {
+        Self { env: None, file: Some(path), id: None, until: None }
+    }
+
     /// Reads the secret, and has `check` judge it. A relative path is taken from `folder`.
     pub fn key(
         &self,

@@ -119,7 +119,7 @@ impl TryFrom<toml::Value> for SpanOrOff {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(try_from = "String")]
 pub struct HttpUrl(pub url::Url);
 

@@ -6,8 +6,11 @@
 
 pub mod browse;
 pub mod claims;
+pub mod deliveries;
+pub mod destinations;
 mod error;
 pub mod events;
+pub mod feed;
 pub mod intake;
 pub mod ledger;
 pub mod lookups;

@@ -6,9 +6,12 @@ pub async fn append(tx: &mut Tx, messages: &[Message]) -> Result<()> {
         return Ok(());
     }
     sqlx::query(
-        "INSERT INTO hookledger.messages (provider, account, mode, message_id, type, payment_id, inbox_id, happened_at, data)
+        "WITH written AS (
+         INSERT INTO hookledger.messages (provider, account, mode, message_id, type, payment_id, inbox_id, happened_at, data)
          SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]::uuid[], $5::text[], $6::text[],
-                              $7::bigint[], $8::timestamptz[], $9::text[]::json[])",
+                              $7::bigint[], $8::timestamptz[], $9::text[]::json[])
+         RETURNING id)
+         INSERT INTO hookledger.unpublished SELECT min(id), array_agg(id ORDER BY id) FROM written",
     )
     .bind_accounts(messages, |m| &m.account)
     .bind(column(messages, |m| m.id.as_str()))

@@ -58,6 +58,7 @@ pub async fn span(conn: &mut Conn) -> Result<(Option<InboxId>, Option<InboxId>)>
 pub struct Ready {
     pub events: bool,
     pub lookups: bool,
+    pub messages: bool,
 }
 
 /// Queues the retries that are due, and the waiting events whose time the queue has passed: until
@@ -83,7 +84,8 @@ pub async fn requeue_due(conn: &mut Conn) -> Result<Ready> {
              FROM due ON CONFLICT DO NOTHING
          )
          SELECT EXISTS (TABLE head) OR EXISTS (TABLE due) AS events,
-                EXISTS (SELECT FROM hookledger.lookups WHERE due_at <= now()) AS lookups",
+                EXISTS (SELECT FROM hookledger.lookups WHERE due_at <= now()) AS lookups,
+                EXISTS (TABLE hookledger.unpublished) AS messages",
     );
     Ok(work.fetch_one(conn).await?)
 }

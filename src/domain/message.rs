@@ -17,6 +17,47 @@ words! {
     }
 }
 
+pub const PAYMENT_TYPES: [&str; 10] = [
+    "payment.authorized",
+    "payment.captured",
+    "payment.capture_reversed",
+    "payment.refunded",
+    "payment.refund_reversed",
+    "payment.disputed",
+    "payment.dispute_reversed",
+    "payment.failed",
+    "payment.canceled",
+    "payment.updated",
+];
+
+/// A message type, in which `*` stands for any text.
+#[derive(Clone, serde::Deserialize)]
+pub struct Pattern(pub String);
+
+/// A message as the app gets it.
+pub struct Outgoing {
+    pub id: String,
+    pub kind: String,
+    pub timestamp: Timestamp,
+    /// JSON. A provider's event is passed on byte for byte.
+    pub data: Vec<u8>,
+}
+
+impl Outgoing {
+    pub fn timestamp_text(&self) -> String {
+        self.timestamp.to_rfc3339_opts(chrono::SecondsFormat::Secs, true)
+    }
+
+    pub fn body(&self) -> Vec<u8> {
+        let head = format!(
+            r#"{{"type":{},"timestamp":"{}","data":"#,
+            serde_json::json!(self.kind),
+            self.timestamp_text()
+        );
+        [head.as_bytes(), &self.data, b"}"].concat()
+    }
+}
+
 /// Decides which changes are announced, and what they give as their cause.
 #[derive(Clone, Copy, Debug)]
 pub struct Announce {

@@ -2,6 +2,7 @@
 
 pub mod account;
 pub mod book;
+pub mod delivery;
 pub mod doubt;
 pub mod evidence;
 pub mod facts;

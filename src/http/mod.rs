@@ -1,5 +1,6 @@
 //! The public port, which takes webhooks, and the admin port.
 
+pub mod admin;
 mod body;
 mod health;
 pub mod server;

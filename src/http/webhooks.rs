@@ -1,6 +1,5 @@
 //! `POST /webhooks/{endpoint}`: limits, then the signature, then the commit, and only then 200.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use axum::Router;
@@ -10,19 +9,17 @@ use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 
 use super::body::{BodyError, BodyReader};
-use crate::config::{Config, ConfigError};
+use crate::config::{Config, Keyring};
 use crate::db::intake::Arrival;
-use crate::providers::endpoint::{Endpoint, Key, OnConflict};
+use crate::providers::endpoint::{Endpoint, OnConflict};
 use crate::providers::verification::{Delivery, Refusal, verify};
 use crate::services::group_commit::Inbox;
 use crate::services::intake::Receipt;
 use crate::telemetry::Throttle;
 
-/// The endpoints by name, each with its keys.
-pub struct Doors(HashMap<String, (Arc<Endpoint>, Vec<Key>)>);
-
 struct Intake {
-    doors: Doors,
+    config: Arc<Config>,
+    keyring: Keyring,
     reader: BodyReader,
     inbox: Inbox,
 }
@@ -36,28 +33,19 @@ enum Rejection {
     Unavailable,
 }
 
-impl Doors {
-    pub fn open(config: &Config) -> Result<Self, ConfigError> {
-        let door = |endpoint: &Arc<Endpoint>| {
-            Ok((endpoint.name.clone(), (endpoint.clone(), config.keys(endpoint)?)))
-        };
-        config.endpoints.values().map(door).collect::<Result<_, _>>().map(Self)
-    }
-}
-
-pub fn routes(config: &Config, doors: Doors, inbox: Inbox) -> Router {
+pub fn routes(config: Arc<Config>, keyring: Keyring, inbox: Inbox) -> Router {
     // Providers do not follow redirects, so a trailing slash is a route of its own.
     Router::new()
         .route("/webhooks/{endpoint}", post(receive))
         .route("/webhooks/{endpoint}/", post(receive))
-        .with_state(Arc::new(Intake { doors, reader: BodyReader::new(&config.server), inbox }))
+        .with_state(Arc::new(Intake { reader: BodyReader::new(&config.server), config, keyring, inbox }))
 }
 
 async fn receive(State(intake): State<Arc<Intake>>, Path(name): Path<String>, request: Request) -> Response {
-    let Some((endpoint, keys)) = intake.doors.0.get(&name) else {
+    let Some(endpoint) = intake.config.endpoints.get(&name) else {
         return Rejection::UnknownEndpoint.into_response();
     };
-    match accept(&intake, endpoint, keys, request).await {
+    match accept(&intake, endpoint, request).await {
         Ok(()) => ([(header::CONTENT_TYPE, "application/json")], endpoint.provider.acknowledgement())
             .into_response(),
         Err(rejection) => {
@@ -67,12 +55,7 @@ async fn receive(State(intake): State<Arc<Intake>>, Path(name): Path<String>, re
     }
 }
 
-async fn accept(
-    intake: &Intake,
-    endpoint: &Endpoint,
-    keys: &[Key],
-    request: Request,
-) -> Result<(), Rejection> {
+async fn accept(intake: &Intake, endpoint: &Endpoint, request: Request) -> Result<(), Rejection> {
     let (head, body) = request.into_parts();
     let mut encodings = head.headers.get_all(header::CONTENT_ENCODING).iter();
     if encodings
@@ -81,6 +64,7 @@ async fn accept(
         return Err(Rejection::Compressed);
     }
     let (body, reservation) = intake.reader.read(body).await.map_err(Rejection::Body)?;
+    let keys = &intake.keyring.current().endpoints[&endpoint.name];
     let delivery = Delivery { headers: &head.headers, body: &body };
     let verified = verify(endpoint, keys, &delivery, chrono::Utc::now()).map_err(Rejection::Unverified)?;
     // The headers point into the connection's read buffer, which can be used again once they are gone.

@@ -1,5 +1,7 @@
 //! Outgoing HTTP.
 
+pub mod standard_webhooks;
+
 use std::error::Error;
 use std::sync::LazyLock;
 use std::time::Duration;

@@ -3,7 +3,9 @@
 use serde::Serialize;
 
 use super::Context;
-pub use crate::db::browse::{Page, Scope, dead_letters, events, ledger, mismatches, payments};
+pub use crate::db::browse::{
+    Moment, Page, Scope, dead_letters, deliveries, events, ledger, mismatches, payments,
+};
 use crate::db::{self, Result};
 use crate::domain::InboxId;
 
@@ -33,7 +35,37 @@ pub struct DeadLetterDetail {
     pub body: Option<String>,
 }
 
+#[derive(Serialize)]
+pub struct DeliveryDetail {
+    #[serde(flatten)]
+    pub delivery: deliveries::Delivery,
+    pub history: Vec<deliveries::DeliveryAttempt>,
+    /// The body that is sent.
+    pub message: Option<String>,
+}
+
 impl Context {
+    pub async fn deliveries(
+        &self,
+        filter: &deliveries::Filter,
+        page: Page,
+    ) -> Result<Vec<deliveries::Delivery>> {
+        deliveries::list(&mut *self.db.conn().await?, filter, page).await
+    }
+
+    pub async fn delivery(&self, id: i64) -> Result<Option<DeliveryDetail>> {
+        let mut conn = self.db.conn().await?;
+        let Some(delivery) = deliveries::get(&mut conn, id).await? else { return Ok(None) };
+        let message = deliveries::message(&mut conn, delivery.outbox_id)
+            .await?
+            .map(|body| String::from_utf8_lossy(&body).into_owned());
+        Ok(Some(DeliveryDetail { history: deliveries::attempts(&mut conn, id).await?, message, delivery }))
+    }
+
+    pub async fn destinations(&self) -> Result<Vec<deliveries::Destination>> {
+        deliveries::destinations(&mut *self.db.conn().await?).await
+    }
+
     pub async fn events(&self, filter: &events::Filter, page: Page) -> Result<Vec<events::Event>> {
         events::list(&mut *self.db.conn().await?, filter, page).await
     }

@@ -2,6 +2,7 @@
 
 pub mod booking;
 pub mod browse;
+pub mod delivery;
 pub mod derive;
 pub mod group_commit;
 pub mod intake;

@@ -6,6 +6,7 @@ use super::Crew;
 use crate::db;
 use crate::services::booking::isolation::Booker;
 use crate::services::booking::{requeue_due, sweep_claims};
+use crate::services::delivery;
 
 /// How soon events that another replica stored, and retries that have come due, are noticed.
 const POLL: Duration = Duration::from_millis(250);
@@ -28,6 +29,9 @@ pub async fn book(crew: Crew) {
                 continue;
             }
         };
+        if progress.last.is_some() {
+            crew.messages_written.send_replace(());
+        }
         passed_over |= progress.deferred;
         if progress.more {
             crew.events_queued.notify_one();
@@ -57,7 +61,11 @@ pub async fn watch_queue(crew: Crew) {
                 swept_at = Instant::now();
                 sweep_claims(&crew.context).await?;
             }
-            requeue_due(&crew.context).await
+            let ready = requeue_due(&crew.context).await?;
+            if ready.messages {
+                delivery::publish(&crew.context).await?;
+            }
+            Ok::<_, db::Error>(ready)
         };
         match db::within(DEADLINE, look).await {
             Ok(ready) => {

@@ -23,8 +23,8 @@ fn command(folder: &Path, args: &[&str]) -> Command {
 }
 
 /// Starts it in a process group of its own, as a shell does, and returns its banner.
-async fn start(folder: &Path) -> (Child, String) {
-    let (mut dev, banner) = (command(folder, &["dev"]), folder.join("banner"));
+async fn start(folder: &Path, args: &[&str]) -> (Child, String) {
+    let (mut dev, banner) = (command(folder, &[&["dev"], args].concat()), folder.join("banner"));
     dev.process_group(0).stdout(File::create(&banner).unwrap());
     let child = tokio::process::Command::from(dev).kill_on_drop(true).spawn().unwrap();
     let printed = || async { fs::read_to_string(&banner).ok().filter(|text| text.contains("payments list")) };
@@ -55,7 +55,7 @@ async fn dev_books_samples_once_keeps_its_data_and_leaves_no_process_however_it_
     let run = |args: &[&str]| Finished::run(command(folder, args));
 
     for (round, signal) in [Signal::SIGTERM, Signal::SIGKILL, Signal::SIGINT].into_iter().enumerate() {
-        let (mut dev, banner) = start(folder).await;
+        let (mut dev, banner) = start(folder, &[]).await;
         assert_eq!(banner.contains("5 test payments are booked"), round == 0, "{banner}");
         let payments =
             || async { run(&["payments", "list", "--json"]).await.json().as_array().unwrap().len() };
@@ -72,4 +72,26 @@ async fn dev_books_samples_once_keeps_its_data_and_leaves_no_process_however_it_
         eventually("Postgres to end", || async { (members(&group) == 0).then_some(()) }).await;
         assert_eq!(run(&["payments", "list"]).await.code, 2);
     }
+}
+
+#[tokio::test]
+async fn dev_prints_and_forwards_messages_and_reconciles_what_send_loses() {
+    let scratch = tempfile::tempdir().unwrap();
+    let folder = scratch.path();
+    fs::set_permissions(folder, Permissions::from_mode(0o755)).unwrap();
+    let receiver = crate::support::receiver::Receiver::accepting().await;
+    let (mut dev, _) = start(folder, &["--forward-to", receiver.url.trim_start_matches("http://")]).await;
+
+    let sent = Finished::run(command(folder, &["send", "--drop", "1", "--json"])).await.success().json();
+    let lost = sent["payments"][0]["payment_id"].as_str().unwrap();
+    Finished::run(command(folder, &["reconcile", "--endpoint", "stripe", "--since", "7d"])).await.success();
+    let printed =
+        || async { fs::read_to_string(folder.join("banner")).ok().filter(|text| text.contains(lost)) };
+    assert!(eventually("the printed message", printed).await.contains("delivered payment.captured"));
+    let forwarded =
+        || async { receiver.all().into_iter().find(|request| request.json()["data"]["payment_id"] == lost) };
+    assert_eq!(eventually("the forwarded message", forwarded).await.json()["data"]["cause"], "lookup");
+
+    killpg(Pid::from_raw(dev.id().unwrap() as i32), Signal::SIGINT).unwrap();
+    assert!(dev.wait().await.unwrap().success());
 }

@@ -1,5 +1,6 @@
 //! The whole service on a private Postgres, with nothing to set up.
 
+mod receiver;
 pub mod running;
 
 use std::io::Write;
@@ -14,12 +15,11 @@ use tokio::net::TcpListener;
 use super::environment::{Environment, local_url};
 use super::output::{fields, say};
 use super::send;
-use super::serve::{Ports, Role, Service, StopSignals, bind};
-use crate::config::Config;
+use super::serve::{Ports, Service, StopSignals, bind};
+use crate::config::{Config, HttpUrl, Keyring, Role};
 use crate::db::Use;
 use crate::domain::outcome::EventStatus;
 use crate::domain::secret::Secret;
-use crate::http::webhooks::Doors;
 use crate::sandbox::{self, Postgres};
 use crate::services::browse::{Page, events};
 use crate::services::{Context, setup};
@@ -39,8 +39,16 @@ const FIRST_PAYMENTS: [StoryName; 5] = [
 ///
 /// Its data is kept between runs, in HOOKLEDGER_DEV_DIR or your data folder. Other commands find it while it runs.
 #[derive(clap::Args)]
-#[command(after_help = "Example: hookledger dev")]
-pub struct Dev {}
+#[command(after_help = "Example: hookledger dev --forward-to localhost:3000/payments")]
+pub struct Dev {
+    /// Also send every message to your app at this URL
+    #[arg(long, visible_alias = "forward", value_name = "URL", value_parser = local_app)]
+    forward_to: Option<HttpUrl>,
+}
+
+fn local_app(url: &str) -> Result<HttpUrl, &'static str> {
+    if url.contains("://") { url.to_owned() } else { format!("http://{url}") }.try_into()
+}
 
 impl Dev {
     pub async fn run(self, env: &Environment) -> Result<()> {
@@ -50,7 +58,19 @@ impl Dev {
         let mut presence = Presence::claim(&folder)?;
         let config_path = env.config_path.clone().map_or_else(|| default_config(&folder), Ok)?;
         let mut config = Config::load(&config_path)?;
-        let doors = Doors::open(&config)?;
+        let printer = bind(([127, 0, 0, 1], 0).into(), "dev")?;
+        let app_secret = std::path::absolute(folder.join("app.secret"))?;
+        write_once(&app_secret, &format!("whsec_{}\n", random_text()))?;
+        config.add_dev_destination(
+            "terminal",
+            HttpUrl(local_url(printer.local_addr()?).parse()?),
+            "payment.*",
+            app_secret.clone(),
+        )?;
+        if let Some(url) = self.forward_to.clone() {
+            config.add_dev_destination("forward", url, "*", app_secret)?;
+        }
+        let keyring = Keyring::read(&config, Role::All)?;
         let ports = Ports {
             public: any_port(config.server.listen, "server")?,
             admin: any_port(config.admin.listen, "admin")?,
@@ -69,12 +89,14 @@ impl Dev {
         };
         let database = running.database()?;
         setup::prepare(&database.pool(1, Use::General), true).await?;
-        let service = Service::start(Arc::new(config), &database, Role::All, Some(doors), ports)?;
+        let service = Service::start(Arc::new(config), &database, Role::All, keyring, ports).await?;
         presence.publish(&running)?;
 
         let booked = book_first_payments(&service.context).await?;
         write_private(&folder.join("database_url"), &running.database_url)?;
         say(&banner(&service.context.config, &folder, booked, env))?;
+        // Only now, so that messages are printed below the banner.
+        let _printer = receiver::serve(printer);
 
         signals.next().await;
         service.drain().await;
@@ -84,7 +106,6 @@ impl Dev {
 
 /// Serves the read API of the payments that `send` plays, until the handle is dropped.
 fn start_test_provider(config: &mut Config, folder: &Path) -> Result<(SocketAddr, impl Drop + use<>)> {
-    config.check_api_keys()?;
     let found = config.endpoints.values().find_map(|endpoint| config.test_provider_api(endpoint).ok()?);
     let (port, key) =
         found.map_or((0, Secret::new(random_text())), |(url, key)| (url.port().unwrap_or(0), key));
@@ -107,16 +128,19 @@ fn write_private(path: &Path, text: &str) -> Result<()> {
     Ok(file.write_all(text.as_bytes())?)
 }
 
+fn write_once(path: &Path, text: &str) -> Result<()> {
+    if path.exists() { Ok(()) } else { write_private(path, text) }
+}
+
 fn default_config(folder: &Path) -> Result<PathBuf> {
     let files = [
         ("stripe.secret", format!("whsec_{}\n", random_text())),
         ("stripe-api.key", format!("sk_test_{}\n", random_text())),
+        ("admin.token", random_text() + "\n"),
         ("hookledger.toml", include_str!("hookledger.toml").to_owned()),
     ];
     for (name, text) in &files {
-        if !folder.join(name).exists() {
-            write_private(&folder.join(name), text)?;
-        }
+        write_once(&folder.join(name), text)?;
     }
     Ok(folder.join("hookledger.toml"))
 }
@@ -154,9 +178,11 @@ fn banner(config: &Config, folder: &Path, booked: bool, env: &Environment) -> St
     let program = if std::env::var_os("CARGO_PKG_NAME").is_some() { "cargo run -q --" } else { "hookledger" };
     let webhook = |name| ("  Webhooks", format!("{}/webhooks/{name}", local_url(config.server.listen)));
     let mut places: Vec<_> = config.endpoints.keys().map(webhook).collect();
+    places.extend(config.destinations.get("forward").map(|app| ("  Your app", app.url.0.to_string())));
     places.extend([
         ("  Admin", local_url(config.admin.listen)),
         ("  SQL", format!("psql \"$(cat '{}')\"", folder.join("database_url").display())),
+        ("  App secret", folder.join("app.secret").display().to_string()),
         ("  Data", folder.display().to_string()),
     ]);
     let mut banner = format!("Hookledger is running. Ctrl-C stops it.\n\n{}\n\n", fields(&places));

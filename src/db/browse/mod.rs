@@ -1,10 +1,14 @@
 //! What people read: pages of the public tables and views, newest first.
 
 pub mod dead_letters;
+pub mod deliveries;
 pub mod events;
 pub mod ledger;
 pub mod mismatches;
+mod moment;
 pub mod payments;
+
+pub use moment::Moment;
 
 use sqlx::postgres::PgRow;
 use sqlx::{Encode, FromRow, Postgres, QueryBuilder, Type};

@@ -7,10 +7,13 @@ use tempfile::TempDir;
 use super::{Database, Finished, Server, now};
 
 pub const SECRET: &str = "whsec_integration_tests";
+pub const APP_SECRET: &str = "whsec_b25seSBmb3IgdGhlIGludGVncmF0aW9uIHRlc3Rz";
+pub const ADMIN_TOKEN: &str = "admin-token-of-the-tests";
 
 const CONFIG: &str = r#"
     server.listen = "127.0.0.1:0"
     admin.listen = "127.0.0.1:0"
+    admin.token.env = "ADMIN_TOKEN"
 
     [endpoints.shop]
     provider = "stripe"
@@ -76,6 +79,8 @@ impl App {
             ("HOOKLEDGER_DEV_DIR", "dev"),
             ("DATABASE_URL", &self.db.url()),
             ("TEST_SECRET", SECRET),
+            ("APP_SECRET", APP_SECRET),
+            ("ADMIN_TOKEN", ADMIN_TOKEN),
         ]);
         command
     }
@@ -105,6 +110,11 @@ impl App {
 
     pub fn url(&self, endpoint: &str) -> String {
         format!("http://{}/webhooks/{endpoint}", self.server().public)
+    }
+
+    /// A GET on the admin port, with the token.
+    pub fn admin(&self, path: &str) -> reqwest::RequestBuilder {
+        self.http.get(format!("http://{}{path}", self.server().admin)).bearer_auth(ADMIN_TOKEN)
     }
 
     /// A request with a fresh, right signature.

@@ -2,12 +2,13 @@ mod app;
 mod database;
 mod process;
 pub mod provider;
+pub mod receiver;
 pub mod stripe;
 pub mod wire;
 
 use std::time::{Duration, Instant};
 
-pub use app::{App, SECRET};
+pub use app::{ADMIN_TOKEN, APP_SECRET, App, SECRET};
 pub use database::Database;
 pub use process::{Finished, Server};
 

@@ -1,0 +1,83 @@
+"""Ships each order once, however often and in whatever order Hookledger's messages come.
+
+APP_WEBHOOK_SECRET=whsec_… python app.py shop.db 3000
+"""
+
+import os
+import sqlite3
+import sys
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from typing import Any
+
+from standardwebhooks import Webhook, WebhookVerificationError
+
+MAX_BODY = 2 << 20
+SCHEMA = """
+CREATE TABLE IF NOT EXISTS orders (id TEXT PRIMARY KEY, amount INTEGER, currency TEXT);
+CREATE TABLE IF NOT EXISTS payments (id TEXT PRIMARY KEY, revision INTEGER);
+CREATE TABLE IF NOT EXISTS shipments (order_id TEXT PRIMARY KEY, payment_id TEXT);
+CREATE TABLE IF NOT EXISTS reviews (payment_id TEXT PRIMARY KEY, reason TEXT);
+"""
+
+
+def handle(db: sqlite3.Connection, payment: dict[str, Any]) -> None:
+    """Acts on the payment's state, not on the message's type: each message holds the whole state."""
+    payment_id, order_id = payment["payment_id"], payment["reference"]
+    is_news = db.execute(
+        "INSERT INTO payments VALUES (?, ?)"
+        " ON CONFLICT DO UPDATE SET revision = excluded.revision WHERE excluded.revision > revision",
+        (payment_id, payment["revision"]),
+    ).rowcount
+    if not is_news:
+        return
+
+    order = db.execute("SELECT amount, currency FROM orders WHERE id = ?", (order_id,)).fetchone()
+    shipped_for = db.execute("SELECT payment_id FROM shipments WHERE order_id = ?", (order_id,)).fetchone()
+    kept = payment["captured"] - payment["refunded"] - payment["disputed"]
+    pays_the_order = order == (kept, payment["currency"])
+
+    problem = None
+    if shipped_for == (payment_id,):
+        problem = None if pays_the_order else "money went back after shipping"
+    elif kept <= 0:
+        pass
+    elif shipped_for:
+        problem = "a second payment for this order"
+    elif not pays_the_order:
+        problem = "does not match its order" if order else "no such order"
+    else:
+        db.execute("INSERT INTO shipments VALUES (?, ?)", (order_id, payment_id))
+
+    db.execute("DELETE FROM reviews WHERE payment_id = ?", (payment_id,))
+    if problem:
+        db.execute("INSERT INTO reviews VALUES (?, ?)", (payment_id, problem))
+
+
+def serve(db: sqlite3.Connection, webhook: Webhook, port: int) -> None:
+    class Receiver(BaseHTTPRequestHandler):
+        timeout = 10
+
+        def do_POST(self) -> None:
+            body = self.rfile.read(max(0, min(int(self.headers.get("content-length", 0)), MAX_BODY)))
+            try:
+                message = webhook.verify(body, dict(self.headers))
+            except (WebhookVerificationError, ValueError):
+                self.send_error(401)
+                return
+            if message["type"].startswith("payment."):
+                # One transaction, committed before the answer. If it fails, the message comes again.
+                with db:
+                    handle(db, message["data"])
+            self.send_response(204)
+            self.end_headers()
+
+    HTTPServer.request_queue_size = 128
+    server = HTTPServer(("127.0.0.1", port), Receiver)
+    print(server.server_port, flush=True)
+    server.serve_forever()
+
+
+if __name__ == "__main__":
+    shop = sqlite3.connect(sys.argv[1])
+    shop.executescript(SCHEMA)
+    serve(shop, Webhook(os.environ["APP_WEBHOOK_SECRET"]), int(sys.argv[2]))

@@ -1,0 +1,119 @@
+//! Where messages are pushed to.
+
+use std::num::NonZeroU16;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::Deserialize;
+
+use super::secrets::SecretSource;
+use super::values::{self, HttpUrl};
+use super::{Config, ConfigError};
+use crate::domain::message::{PAYMENT_TYPES, Pattern};
+use crate::domain::retry::Schedule;
+use crate::providers::{self, endpoint::Key};
+use crate::sender::standard_webhooks::SigningKey;
+
+/// With its margin, a lease then lasts at most a minute.
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(50);
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Destination {
+    #[serde(skip)]
+    pub name: String,
+    pub url: HttpUrl,
+    secrets: Vec<SecretSource>,
+    #[serde(default = "payment_events")]
+    pub events: Vec<Pattern>,
+    #[serde(default = "days_of_retries", deserialize_with = "values::schedule")]
+    pub retry: Schedule,
+    #[serde(default = "timeout", deserialize_with = "values::duration")]
+    pub timeout: Duration,
+    #[serde(default = "concurrency")]
+    pub concurrency: NonZeroU16,
+}
+
+fn payment_events() -> Vec<Pattern> {
+    vec![Pattern("payment.*".into())]
+}
+
+fn days_of_retries() -> Schedule {
+    Schedule([5, 60, 30 * 60, 2 * 3600, 10 * 3600, 24 * 3600, 36 * 3600].map(Duration::from_secs).into())
+}
+
+fn timeout() -> Duration {
+    Duration::from_secs(15)
+}
+
+fn concurrency() -> NonZeroU16 {
+    NonZeroU16::new(32).expect("not zero")
+}
+
+/// A mistyped pattern would otherwise lose messages in silence.
+fn can_match(Pattern(pattern): &Pattern) -> bool {
+    let start = pattern.split('*').next().unwrap_or_default();
+    let forwarded = providers::ALL.iter().map(|provider| format!("{}.", provider.name()));
+    let is_open = pattern.contains('*');
+    PAYMENT_TYPES.iter().any(|known| *known == start || (is_open && known.starts_with(start)))
+        || forwarded
+            .into_iter()
+            .any(|prefix| start.starts_with(&prefix) || (is_open && prefix.starts_with(start)))
+}
+
+impl Config {
+    pub(super) fn add_destination(
+        &mut self,
+        name: String,
+        destination: Destination,
+    ) -> Result<(), ConfigError> {
+        let problem = match &destination {
+            Destination { secrets, .. } if secrets.is_empty() => {
+                Some(("secrets", "is empty. Add the secret that your app verifies with"))
+            }
+            Destination { timeout, .. } if *timeout > LONGEST_TIMEOUT => {
+                Some(("timeout", "is over 50s. Have your app answer first and work afterwards"))
+            }
+            Destination { events, .. } if events.is_empty() || !events.iter().all(can_match) => Some((
+                "events",
+                "has a pattern that no message can match. Write them like \"payment.*\", \"payment.captured\", \"stripe.invoice.*\" or \"*\"",
+            )),
+            _ => None,
+        };
+        if let Some((key, problem)) = problem {
+            return Err(self.document.error(&["destinations", &name, key], problem));
+        }
+        self.destinations.insert(name.clone(), Arc::new(Destination { name, ..destination }));
+        Ok(())
+    }
+
+    /// A destination that `dev` makes for itself. It retries every few seconds, for an hour.
+    pub fn add_dev_destination(
+        &mut self,
+        name: &str,
+        url: HttpUrl,
+        events: &str,
+        secret: PathBuf,
+    ) -> Result<(), ConfigError> {
+        let (events, retry) = (vec![Pattern(events.into())], Schedule(vec![Duration::from_secs(3); 1200]));
+        let secrets = vec![SecretSource::in_file(secret)];
+        let destination = Destination {
+            name: String::new(),
+            url,
+            secrets,
+            events,
+            retry,
+            timeout: timeout(),
+            concurrency: concurrency(),
+        };
+        self.add_destination(name.to_owned(), destination)
+    }
+
+    /// Reads a destination's signing secrets as they are now.
+    pub fn signing_keys(&self, destination: &Destination) -> Result<Vec<Key>, ConfigError> {
+        self.read_keys(["destinations", &destination.name], &destination.secrets, |secret| {
+            SigningKey::new(secret).map(drop)
+        })
+    }
+}

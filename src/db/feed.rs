@@ -1,0 +1,86 @@
+//! Messages in an order that a cursor can follow.
+
+use futures_util::TryStreamExt;
+use sqlx::Row;
+use sqlx::postgres::PgRow;
+
+use super::{Conn, Result, Tx};
+use crate::domain::message::{Outgoing, Pattern};
+
+/// The columns that [`outgoing`] reads, of the message `m`. A discarded event is not passed on.
+macro_rules! outgoing_columns {
+    () => {
+        "'msg_' || replace(m.message_id::text, '-', '') AS message_id, m.type, m.happened_at,
+         coalesce(convert_to(m.data::text, 'UTF8'),
+                  (SELECT body FROM hookledger.inbox WHERE id = m.inbox_id AND status <> 'discarded')) AS data"
+    };
+}
+pub(super) use outgoing_columns;
+
+/// `None` if there is no data to send any more.
+pub(super) fn outgoing(row: &PgRow) -> Result<Option<Outgoing>> {
+    let Some(data) = row.try_get("data")? else { return Ok(None) };
+    Ok(Some(Outgoing {
+        id: row.try_get("message_id")?,
+        kind: row.try_get("type")?,
+        timestamp: row.try_get("happened_at")?,
+        data,
+    }))
+}
+
+pub(super) fn like(patterns: &[Pattern]) -> Vec<String> {
+    let like = |Pattern(pattern): &Pattern| {
+        pattern.replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_").replace('*', "%")
+    };
+    patterns.iter().map(like).collect()
+}
+
+pub async fn has_unpublished(conn: &mut Conn) -> Result<bool> {
+    Ok(sqlx::query_scalar("SELECT EXISTS (TABLE hookledger.unpublished)").fetch_one(conn).await?)
+}
+
+/// Gives up to `batches` committed batches their places, after all that have one. Returns how many.
+/// Places are at least the clock's microseconds, so a cursor stays good across a restore from backup.
+pub async fn publish(tx: &mut Tx, batches: i64) -> Result<i64> {
+    sqlx::query("SELECT pg_advisory_xact_lock(hashtext('hookledger'), 1)").execute(&mut **tx).await?;
+    let publish = sqlx::query(
+        "WITH taken AS (
+             DELETE FROM hookledger.unpublished
+             WHERE first_id = ANY (ARRAY(SELECT first_id FROM hookledger.unpublished ORDER BY first_id LIMIT $1)) RETURNING *
+         )
+         INSERT INTO hookledger.feed
+         SELECT greatest((SELECT max(position) FROM hookledger.feed), (extract(epoch FROM now()) * 1e6)::bigint)
+                + sum(cardinality(message_ids)) OVER (ORDER BY first_id), message_ids
+         FROM taken",
+    );
+    Ok(publish.bind(batches).execute(&mut **tx).await?.rows_affected() as i64)
+}
+
+/// Up to `limit` matching messages after `cursor`, fewer once they fill `bytes`, and the cursor after them.
+pub async fn read(
+    tx: &mut Tx,
+    mut cursor: i64,
+    patterns: &[Pattern],
+    limit: usize,
+    bytes: usize,
+) -> Result<(Vec<Outgoing>, i64)> {
+    let query = sqlx::query(concat!(
+        "SELECT f.position, sent.* FROM (
+             SELECT position - cardinality(message_ids) + n AS position, id
+             FROM (SELECT * FROM hookledger.feed WHERE position > $1 ORDER BY position LIMIT $3) f,
+                  unnest(message_ids) WITH ORDINALITY AS ids (id, n)
+             WHERE position - cardinality(message_ids) + n > $1 ORDER BY 1 LIMIT $3
+         ) f LEFT JOIN LATERAL (SELECT ",
+        outgoing_columns!(),
+        " FROM hookledger.messages m WHERE m.id = f.id AND m.type LIKE ANY ($2) OFFSET 0) sent ON true ORDER BY 1",
+    ));
+    let mut rows = query.bind(cursor).bind(like(patterns)).bind(limit as i64).fetch(&mut **tx);
+    let (mut messages, mut size) = (Vec::new(), 0);
+    while size < bytes
+        && let Some(row) = rows.try_next().await?
+    {
+        cursor = row.try_get("position")?;
+        messages.extend(outgoing(&row)?.inspect(|message| size += message.data.len()));
+    }
+    Ok((messages, cursor))
+}

@@ -1,0 +1,80 @@
+//! What an operator can do about deliveries.
+
+use std::collections::BTreeMap;
+
+use crate::db::browse::Page;
+use crate::db::browse::deliveries::{self as browse, Delivery, Filter};
+use crate::db::{self, deliveries, destinations};
+use crate::domain::Timestamp;
+use crate::services::Context;
+
+const AT_ONCE: i64 = 1000;
+
+/// Pauses a destination with a reason, or resumes it with `None`. False if there is no such destination.
+pub async fn set_paused(context: &Context, name: &str, reason: Option<String>) -> db::Result<bool> {
+    let mut tx = context.db.begin().await?;
+    let Some(mut locked) = destinations::lock(&mut tx, name).await? else { return Ok(false) };
+    if reason.is_none() {
+        (locked.health.failures, locked.health.quiet_until) = (0, locked.now);
+    }
+    locked.health.paused = reason;
+    locked.save(&mut tx).await?;
+    tx.commit().await.map(|()| true)
+}
+
+/// Sends the deliveries that match again, each with a fresh schedule. Returns how many.
+pub async fn retry_matching(context: &Context, filter: &Filter, dry_run: bool) -> db::Result<u64> {
+    let (mut found, mut page) = (Vec::new(), Page::first(10 * AT_ONCE));
+    loop {
+        let rows = browse::list(&mut *context.db.conn().await?, filter, page).await?;
+        let Some(last) = rows.last() else { break };
+        page.before = Some(last.id);
+        found.push(by_destination(&rows));
+    }
+    // Oldest first, so that each payment's messages go out in their order.
+    let mut count = 0;
+    for (destination, ids) in found.into_iter().rev().flatten() {
+        for ids in ids.rchunks(AT_ONCE as usize) {
+            count += if dry_run { ids.len() as u64 } else { retry(context, &destination, ids).await? };
+        }
+    }
+    Ok(count)
+}
+
+fn by_destination(rows: &[Delivery]) -> BTreeMap<String, Vec<i64>> {
+    let mut groups: BTreeMap<String, Vec<i64>> = BTreeMap::new();
+    rows.iter().for_each(|row| groups.entry(row.destination.clone()).or_default().push(row.id));
+    groups
+}
+
+/// An operator who retries believes that the destination is back, so it is no longer only probed.
+pub async fn retry(context: &Context, destination: &str, ids: &[i64]) -> db::Result<u64> {
+    let mut tx = context.db.begin().await?;
+    let Some(mut locked) = destinations::lock(&mut tx, destination).await? else { return Ok(0) };
+    (locked.health.failures, locked.health.quiet_until) = (0, locked.now);
+    locked.save(&mut tx).await?;
+    let count = deliveries::retry(&mut tx, &locked, ids).await?;
+    tx.commit().await.map(|()| count)
+}
+
+/// Queues the earlier messages that a destination wants and never had. `None` if there is no such destination.
+pub async fn backfill(
+    context: &Context,
+    name: &str,
+    since: Timestamp,
+    dry_run: bool,
+) -> db::Result<Option<u64>> {
+    let (mut after, mut count) = (0, 0);
+    loop {
+        let mut search = context.db.begin_long().await?;
+        let ids = deliveries::messages_since(&mut search, since, after, AT_ONCE).await?;
+        search.commit().await?;
+
+        let mut tx = context.db.begin().await?;
+        let Some(locked) = destinations::lock(&mut tx, name).await? else { return Ok(None) };
+        count += deliveries::add(&mut tx, &locked, &ids).await?;
+        tx.finish(dry_run).await?;
+        let Some(last) = ids.last() else { return Ok(Some(count)) };
+        after = *last;
+    }
+}
