@@ -1,6 +1,6 @@
 """Ships each order once, however often and in whatever order Hookledger's messages come.
 
-APP_WEBHOOK_SECRET=whsec_… python app.py shop.db 3000
+APP_WEBHOOK_SECRET=whsec_… python app.py shop.db 3000 stripe:default:live
 """
 
 import os
@@ -53,7 +53,7 @@ def handle(db: sqlite3.Connection, payment: dict[str, Any]) -> None:
         db.execute("INSERT INTO reviews VALUES (?, ?)", (payment_id, problem))
 
 
-def serve(db: sqlite3.Connection, webhook: Webhook, port: int) -> None:
+def serve(db: sqlite3.Connection, webhook: Webhook, port: int, account: str) -> None:
     class Receiver(BaseHTTPRequestHandler):
         timeout = 10
 
@@ -64,10 +64,14 @@ def serve(db: sqlite3.Connection, webhook: Webhook, port: int) -> None:
             except (WebhookVerificationError, ValueError):
                 self.send_error(401)
                 return
-            if message["type"].startswith("payment."):
+            data = message["data"]
+            # A test payment, or one of another account, must never ship a real order.
+            if message["type"].startswith("payment.") and account == "{provider}:{account}:{mode}".format(
+                **data
+            ):
                 # One transaction, committed before the answer. If it fails, the message comes again.
                 with db:
-                    handle(db, message["data"])
+                    handle(db, data)
             self.send_response(204)
             self.end_headers()
 
@@ -80,4 +84,4 @@ def serve(db: sqlite3.Connection, webhook: Webhook, port: int) -> None:
 if __name__ == "__main__":
     shop = sqlite3.connect(sys.argv[1])
     shop.executescript(SCHEMA)
-    serve(shop, Webhook(os.environ["APP_WEBHOOK_SECRET"]), int(sys.argv[2]))
+    serve(shop, Webhook(os.environ["APP_WEBHOOK_SECRET"]), int(sys.argv[2]), sys.argv[3])

@@ -61,7 +61,7 @@ pub async fn messages_since(tx: &mut Tx, since: Timestamp, after: i64, limit: i6
 
 /// Gives these deliveries a fresh schedule. Pending ones that are due later become due now.
 pub async fn retry(tx: &mut Tx, destination: &Locked, ids: &[i64]) -> Result<u64> {
-    let retry = sqlx::query(concat!(
+    let retry = sqlx::query_scalar(concat!(
         "WITH reopened AS (
              SELECT n.id, ",
         due_on_joining!(),
@@ -71,9 +71,28 @@ pub async fn retry(tx: &mut Tx, destination: &Locked, ids: &[i64]) -> Result<u64
              WHEN status <> 'pending' THEN (SELECT due_at FROM reopened WHERE id = d.id)
              WHEN lease IS NULL AND due_at > now() THEN now()
              ELSE due_at END
-         WHERE id = ANY ($2) AND destination = $1",
+         WHERE id = ANY ($2) AND destination = $1 RETURNING outbox_id",
     ));
-    Ok(retry.bind(&destination.name).bind(ids).execute(&mut **tx).await?.rows_affected())
+    let messages: Vec<i64> = retry.bind(&destination.name).bind(ids).fetch_all(&mut **tx).await?;
+    put_oldest_first(tx, destination, &messages).await.map(|()| messages.len() as u64)
+}
+
+/// After older messages have joined their lanes: makes each the next to go, unless a newer one is in flight.
+pub async fn put_oldest_first(tx: &mut Tx, destination: &Locked, message_ids: &[i64]) -> Result<()> {
+    let reorder = sqlx::query(
+        "WITH swaps AS (
+             SELECT oldest.id AS oldest, head.id AS head
+             FROM (SELECT DISTINCT lane FROM hookledger.deliveries WHERE outbox_id = ANY ($2) AND destination = $1) l,
+             LATERAL (SELECT id, due_at FROM hookledger.deliveries WHERE lane = l.lane AND status = 'pending' ORDER BY outbox_id LIMIT 1) oldest,
+             LATERAL (SELECT id, lease FROM hookledger.deliveries
+                      WHERE lane = l.lane AND status = 'pending' AND due_at IS NOT NULL ORDER BY outbox_id LIMIT 1) head
+             WHERE oldest.due_at IS NULL AND head.lease IS NULL
+         )
+         UPDATE hookledger.deliveries SET due_at = CASE WHEN due_at IS NULL THEN now() END
+         WHERE id = ANY (ARRAY(SELECT unnest(ARRAY[oldest, head]) FROM swaps))",
+    );
+    reorder.bind(&destination.name).bind(message_ids).execute(&mut **tx).await?;
+    Ok(())
 }
 
 /// The right to record one attempt.
@@ -88,7 +107,7 @@ macro_rules! claim {
     ($order:literal) => {
         concat!(
             "WITH leased AS (
-                 UPDATE hookledger.deliveries SET lease = $3, due_at = now() + $4
+                 UPDATE hookledger.deliveries SET lease = $3, due_at = clock_timestamp() + $4
                  WHERE id = ANY (ARRAY(SELECT id FROM hookledger.deliveries WHERE destination = $1 AND due_at <= now() ORDER BY ",
             $order,
             " LIMIT $2))
@@ -101,8 +120,8 @@ macro_rules! claim {
     };
 }
 
-/// Leases due deliveries, oldest first. A probe takes the newest, which is least likely to be a message
-/// that fails for a reason of its own.
+/// Leases due deliveries, oldest first. A probe takes from either end, so that one message which fails
+/// for a reason of its own cannot be every probe.
 pub async fn claim(
     tx: &mut Tx,
     destination: &Locked,
@@ -110,7 +129,7 @@ pub async fn claim(
     lease_time: Duration,
 ) -> Result<Vec<(Lease, Option<Outgoing>)>> {
     let token = rand::random();
-    let claim = sqlx::query(if destination.health.is_probing() {
+    let claim = sqlx::query(if destination.health.is_probing() && rand::random() {
         claim!("due_at DESC, id DESC")
     } else {
         claim!("due_at, id")

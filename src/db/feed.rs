@@ -7,6 +7,9 @@ use sqlx::postgres::PgRow;
 use super::{Conn, Result, Tx};
 use crate::domain::message::{Outgoing, Pattern};
 
+/// A page ends with the message that fills this.
+const PAGE_BYTES: usize = 4 << 20;
+
 /// The columns that [`outgoing`] reads, of the message `m`. A discarded event is not passed on.
 macro_rules! outgoing_columns {
     () => {
@@ -56,13 +59,13 @@ pub async fn publish(tx: &mut Tx, batches: i64) -> Result<i64> {
     Ok(publish.bind(batches).execute(&mut **tx).await?.rows_affected() as i64)
 }
 
-/// Up to `limit` matching messages after `cursor`, fewer once they fill `bytes`, and the cursor after them.
+/// Up to `limit` matching messages among the `span` after `cursor`, and the cursor after them.
 pub async fn read(
     tx: &mut Tx,
     mut cursor: i64,
     patterns: &[Pattern],
+    span: usize,
     limit: usize,
-    bytes: usize,
 ) -> Result<(Vec<Outgoing>, i64)> {
     let query = sqlx::query(concat!(
         "SELECT f.position, sent.* FROM (
@@ -74,9 +77,10 @@ pub async fn read(
         outgoing_columns!(),
         " FROM hookledger.messages m WHERE m.id = f.id AND m.type LIKE ANY ($2) OFFSET 0) sent ON true ORDER BY 1",
     ));
-    let mut rows = query.bind(cursor).bind(like(patterns)).bind(limit as i64).fetch(&mut **tx);
+    let mut rows = query.bind(cursor).bind(like(patterns)).bind(span as i64).fetch(&mut **tx);
     let (mut messages, mut size) = (Vec::new(), 0);
-    while size < bytes
+    while size < PAGE_BYTES
+        && messages.len() < limit
         && let Some(row) = rows.try_next().await?
     {
         cursor = row.try_get("position")?;

@@ -59,10 +59,14 @@ pub struct Health {
 impl Health {
     pub fn note(&mut self, attempt: &Attempt, now: Timestamp) {
         match attempt.http_status {
-            Some(200..=299) if self.is_probing() => (self.failures, self.quiet_until) = (0, now),
-            Some(200..=299) => self.failures = 0,
-            // These are about the one message.
-            Some(400 | 409 | 413 | 422) => {}
+            // These refusals are about the one message, so they too show that the destination is up.
+            Some(200..=299 | 400 | 409 | 413 | 422) => {
+                if self.is_probing() {
+                    self.quiet_until = now;
+                }
+                self.failures = 0;
+            }
+            Some(429) if attempt.retry_after.is_some() => self.failures = 0,
             Some(410) => _ = self.paused.get_or_insert_with(|| "it answered 410 Gone".to_owned()),
             _ => self.failures = self.failures.saturating_add(1),
         }
@@ -116,6 +120,14 @@ mod tests {
         assert_eq!((health.admits(32, NOW), health.admits(32, NOW + Duration::from_secs(1))), (0, 1));
         health.note(&answered(204, None), NOW);
         assert_eq!(health.admits(32, NOW), 32);
+    }
+
+    #[test]
+    fn a_success_from_the_same_wave_does_not_end_a_pause_that_was_asked_for() {
+        let mut health = Health::default();
+        (0..20).for_each(|_| health.note(&answered(429, Some(60)), NOW));
+        health.note(&answered(200, None), NOW);
+        assert_eq!((health.admits(32, NOW), health.admits(32, NOW + Duration::from_secs(60))), (0, 32));
     }
 
     #[test]

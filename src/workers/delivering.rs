@@ -25,6 +25,7 @@ pub async fn deliver(crew: Crew, destination: Arc<Destination>) {
         if stopping && sending.is_empty() && finished.is_empty() {
             return;
         }
+        finished.extend(std::iter::from_fn(|| sending.try_join_next()).flatten());
         let free = if stopping { 0 } else { usize::from(destination.concurrency.get()) - sending.len() };
         let turn = match db::within(
             TURN_DEADLINE,

@@ -258,3 +258,17 @@ async fn a_destination_that_cannot_work_is_refused_at_the_start() {
         );
     }
 }
+
+#[tokio::test]
+async fn a_retried_message_goes_before_a_newer_one_that_is_waiting() {
+    let (receiver, status) = switchable(422).await;
+    let app = App::with(&receiver.destination("app", "retry = ['1h']")).await;
+    app.deliver([paid("pi_1", 100), refunded("pi_1", "re_1", 40)]).await;
+    app.db.wait_for_count("deliveries WHERE attempts = 1", 1).await;
+    app.db.execute("UPDATE hookledger.deliveries SET due_at = now() WHERE id = 1").await;
+    app.db.wait_for_count("deliveries WHERE id = 2 AND attempts = 1", 1).await;
+    status.store(200, SeqCst);
+    app.cli(&["deliveries", "retry", "1"]).await.success();
+    receiver.wait_for(5).await;
+    assert_eq!(receiver.types()[3..], ["payment.captured", "payment.refunded"]);
+}

@@ -36,8 +36,15 @@ fn pays(payment: &str, order: usize, changes: Value) -> Value {
 #[ignore = "needs Python with examples/fulfil/requirements.txt"]
 async fn with_a_flaky_receiver_two_replicas_and_a_kill_each_order_ships_once() {
     let mut app = App::stopped(Database::new().await, "");
-    let example =
-        python(&app, &[concat!(env!("CARGO_MANIFEST_DIR"), "/examples/fulfil/app.py"), "shop.db", "0"]);
+    let example = python(
+        &app,
+        &[
+            concat!(env!("CARGO_MANIFEST_DIR"), "/examples/fulfil/app.py"),
+            "shop.db",
+            "0",
+            "stripe:default:test",
+        ],
+    );
     let mut example = tokio::process::Command::from(example)
         .stdout(Stdio::piped())
         .stderr(Stdio::null())

@@ -71,8 +71,14 @@ pub async fn backfill(
         search.commit().await?;
 
         let mut tx = context.db.begin().await?;
-        let Some(locked) = destinations::lock(&mut tx, name).await? else { return Ok(None) };
+        let Some(mut locked) = destinations::lock(&mut tx, name).await? else { return Ok(None) };
         count += deliveries::add(&mut tx, &locked, &ids).await?;
+        // What the feed still holds for it can be older than these.
+        while locked.behind {
+            deliveries::follow_feed(&mut tx, &mut locked, 8).await?;
+        }
+        deliveries::put_oldest_first(&mut tx, &locked, &ids).await?;
+        locked.save(&mut tx).await?;
         tx.finish(dry_run).await?;
         let Some(last) = ids.last() else { return Ok(Some(count)) };
         after = *last;

@@ -8,7 +8,7 @@ use crate::db::{self, feed};
 use crate::domain::message::{Outgoing, Pattern};
 
 const BATCHES_PUBLISHED_AT_ONCE: i64 = 1000;
-const PAGE_BYTES: usize = 4 << 20;
+const WIDEST_SEARCH: usize = 10_000;
 
 /// Puts every message that has committed into the feed.
 pub async fn publish(context: &Context) -> db::Result<()> {
@@ -42,13 +42,14 @@ pub async fn pull(
     if feed::has_unpublished(&mut *context.db.conn().await?).await? {
         publish(context).await?;
     }
+    let mut span = limit;
     loop {
         let mut tx = context.db.begin().await?;
-        let (messages, next) = feed::read(&mut tx, cursor, patterns, limit, PAGE_BYTES).await?;
+        let (messages, next) = feed::read(&mut tx, cursor, patterns, span, limit).await?;
         tx.commit().await?;
         if !messages.is_empty() || next == cursor {
             return Ok((messages, next));
         }
-        cursor = next;
+        (cursor, span) = (next, (span * 4).min(WIDEST_SEARCH));
     }
 }
