@@ -16,7 +16,7 @@ EXCEPTION WHEN feature_not_supported THEN
 END $$;
 COMMENT ON TABLE hookledger.bodies IS 'Internal. Each request''s bytes as received, with the headers that verification used.';
 
--- Never updated: a duplicate's ON CONFLICT would wait behind the update.
+-- Updated only to take a conflict's other body: a duplicate's ON CONFLICT would wait behind the update.
 CREATE TABLE hookledger.events (
     id             bigint PRIMARY KEY,
     body_id        bigint NOT NULL,
@@ -62,6 +62,7 @@ CREATE TABLE hookledger.outcomes (
     due_at       timestamptz,
     attempts     integer NOT NULL,
     forwarded    boolean NOT NULL,
+    erased       boolean NOT NULL DEFAULT false,
     status       text NOT NULL,
     outcome      text,
     reason       text,
@@ -72,6 +73,7 @@ CREATE TABLE hookledger.outcomes (
 );
 CREATE INDEX outcomes_by_payment ON hookledger.outcomes (payment_id) WHERE payment_id IS NOT NULL;
 CREATE INDEX outcomes_open ON hookledger.outcomes (status, inbox_id) WHERE status <> 'succeeded';
+CREATE INDEX outcomes_prunable ON hookledger.outcomes (inbox_id) WHERE evidence IS NULL AND NOT erased;
 CREATE INDEX outcomes_due ON hookledger.outcomes (status, due_at) WHERE due_at IS NOT NULL;
 COMMENT ON TABLE hookledger.outcomes IS
     'Internal. Each event''s marker, with the facts that it gave. Query hookledger.inbox.';
@@ -94,7 +96,8 @@ COMMENT ON TABLE hookledger.conflicts IS
 COMMENT ON COLUMN hookledger.conflicts.inbox_id IS 'The event that stands.';
 COMMENT ON COLUMN hookledger.conflicts.body IS 'The other body, as received.';
 COMMENT ON COLUMN hookledger.conflicts.resolved_at IS 'Null while the conflict is open.';
-COMMENT ON COLUMN hookledger.conflicts.resolution IS 'same_money: one event in two API versions.';
+COMMENT ON COLUMN hookledger.conflicts.resolution IS 
+    'same_money (one event in two API versions), kept_first, erased, or took_other: then this row holds the first body.';
 
 CREATE VIEW hookledger.inbox AS
 SELECT e.id, e.provider, e.account, e.mode, e.event_id, e.endpoint, e.source, e.key_id, e.event_type,
@@ -112,10 +115,10 @@ COMMENT ON COLUMN hookledger.inbox.source IS 'webhook; lookup for an answer of t
 COMMENT ON COLUMN hookledger.inbox.key_id IS 'The ID of the key that verified it.';
 COMMENT ON COLUMN hookledger.inbox.schema_version IS 'The provider''s API version of the body.';
 COMMENT ON COLUMN hookledger.inbox.occurred_at IS 'When the provider says that it happened.';
-COMMENT ON COLUMN hookledger.inbox.body IS 'The bytes as received. Read them with convert_from(body, ''UTF8'').';
+COMMENT ON COLUMN hookledger.inbox.body IS 'The bytes as received, or null once pruned or erased. Read them with convert_from(body, ''UTF8'').';
 COMMENT ON COLUMN hookledger.inbox.headers IS 'The headers that verification used.';
 COMMENT ON COLUMN hookledger.inbox.content_hash IS 'SHA-256 of the content, without what changes between redeliveries.';
 COMMENT ON COLUMN hookledger.inbox.status IS 'processing, retrying, waiting, succeeded, failed, held or discarded.';
 COMMENT ON COLUMN hookledger.inbox.outcome IS
-    'booked, updated, no_change, no_payment, wrong_mode, awaits_capture, awaits_lookup, looked_up or applied_late.';
+    'booked, updated, no_change, no_payment, wrong_mode, awaits_capture, awaits_lookup, looked_up, applied_late or behind_dead_letter.';
 COMMENT ON COLUMN hookledger.inbox.evidence IS 'The facts that it gave its payment.';

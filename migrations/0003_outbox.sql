@@ -66,7 +66,7 @@ CREATE TABLE hookledger.destinations (
     failures    integer NOT NULL DEFAULT 0,
     quiet_until timestamptz NOT NULL DEFAULT now(),
     paused      text,
-    created_at  timestamptz NOT NULL DEFAULT now()
+    seen_at     timestamptz NOT NULL DEFAULT now()
 ) WITH (fillfactor = 20);
 COMMENT ON TABLE hookledger.destinations IS 'Each destination that a replica has started with, and how it is doing.';
 COMMENT ON COLUMN hookledger.destinations.position IS 'The feed up to here has been turned into deliveries.';

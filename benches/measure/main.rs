@@ -6,6 +6,7 @@ mod busy_payment;
 mod client;
 mod deliveries;
 mod process;
+mod reading;
 mod service;
 mod throughput;
 mod workload;

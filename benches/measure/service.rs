@@ -15,6 +15,7 @@ const START_LIMIT: Duration = Duration::from_secs(30);
 
 pub struct Service {
     pub address: SocketAddr,
+    pub admin: SocketAddr,
     process: Child,
     config: NamedTempFile,
     database_url: String,
@@ -32,6 +33,7 @@ impl Service {
             listen = "{address}"
             [admin]
             listen = "{admin}"
+            token = {{ env = "BENCH_WEBHOOK_SECRET" }}
             [endpoints.{ENDPOINT}]
             provider = "stripe"
             mode = "test"
@@ -43,7 +45,7 @@ impl Service {
         );
         std::fs::write(&config, settings)?;
         let process = command("serve", &config, database_url).args(args).spawn()?;
-        let mut service = Self { address, process, config, database_url: database_url.to_owned() };
+        let mut service = Self { address, admin, process, config, database_url: database_url.to_owned() };
         let ready = tokio::time::timeout(START_LIMIT, service.wait_until_ready()).await;
         ready.with_context(|| format!("the service was not ready within {START_LIMIT:?}"))??;
         Ok(service)

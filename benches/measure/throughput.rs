@@ -26,6 +26,9 @@ pub struct Args {
     /// Then time `hookledger audit` on what was stored
     #[arg(long)]
     audit: bool,
+    /// Then time the admin API's lists and searches, and a scrape of the metrics
+    #[arg(long)]
+    reading: bool,
 }
 
 pub async fn run(args: &Args, postgres: &Postgres) -> Result<()> {
@@ -68,7 +71,10 @@ pub async fn run(args: &Args, postgres: &Postgres) -> Result<()> {
     println!("CPU seconds         generator {generator:.1}, service {server:.1}, Postgres {database:.1}");
     println!("Ledger              equals the provider's truth");
     drop(workload);
-    if args.audit { audit(&service).await } else { Ok(()) }
+    if args.audit {
+        audit(&service).await?;
+    }
+    if args.reading { crate::reading::run(&service, db).await } else { Ok(()) }
 }
 
 async fn audit(service: &Service) -> Result<()> {

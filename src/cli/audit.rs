@@ -1,15 +1,14 @@
-use std::cell::Cell;
-
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use indicatif::ProgressBar;
 use serde::Serialize;
 
 use super::CheckFailed;
-use super::correction::{Consent, count};
+use super::correction::Reasoned;
 use super::environment::Environment;
 use super::output::{Tabular, maybe, not_found, table};
+use crate::domain::words::count;
 use crate::services::derive::audit::{self, Checked, Finding};
-use crate::services::derive::repair;
+use crate::services::recovery::Action;
 
 /// More findings than this are only counted.
 const LISTED: usize = 1000;
@@ -33,7 +32,7 @@ pub struct Rebuild {
     #[arg(long, value_name = "ID")]
     payment: Option<String>,
     #[command(flatten)]
-    consent: Consent,
+    consent: Reasoned,
 }
 
 #[derive(Default, Serialize)]
@@ -74,21 +73,7 @@ impl Audit {
 impl Rebuild {
     pub async fn run(self, env: &Environment) -> Result<()> {
         let context = env.connect().await?;
-        let unmendable = Cell::new(0);
-        let rebuild = async |dry_run| {
-            let spinner = ProgressBar::new_spinner();
-            let rebuilt = repair::rebuild(&context, self.payment.clone(), dry_run, |checked| {
-                show_progress(&spinner, checked)
-            })
-            .await?;
-            spinner.finish_and_clear();
-            unmendable.set(rebuilt.unmendable);
-            Ok(rebuilt.correction)
-        };
-        self.consent.implied_if(self.payment.is_some()).correct(env.out, rebuild).await?;
-        let left = count(unmendable.get(), "finding");
-        ensure!(unmendable.get() == 0, "{left} of `hookledger audit` cannot be mended by deriving again");
-        Ok(())
+        self.consent.perform(&context, env.out, Action::Rebuild { payment_id: self.payment }).await
     }
 }
 

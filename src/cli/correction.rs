@@ -1,81 +1,79 @@
-//! Asking before a bulk action, and showing what it does to the money.
+//! Performing an operator's action: asking first if it is a bulk one, and showing what it does to the money.
 
 use std::io::IsTerminal;
 
 use anyhow::{Result, bail};
 
-use super::output::{Output, Tabular, maybe, money, table};
+use super::CheckFailed;
+use super::output::{Output, Tabular, maybe, money, printable, table};
 use crate::config::ConfigError;
+use crate::services::Context;
 use crate::services::derive::correction::{Correction, NewMessage, NewTransfer};
+use crate::services::recovery::{self, Action, Operator};
 
-#[derive(Clone, Copy, clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Consent {
     /// Show what would result, and change nothing
     #[arg(long)]
-    pub dry_run: bool,
+    dry_run: bool,
     /// Do not ask first
     #[arg(long, short)]
-    pub yes: bool,
+    yes: bool,
+    /// Why, for the record of actions
+    #[arg(long = "why", visible_alias = "note", value_name = "TEXT")]
+    why: Option<String>,
+}
+
+/// [`Consent`], for the commands in which `--reason` is not a filter.
+#[derive(Clone, clap::Args)]
+pub struct Reasoned {
+    /// Why, for the record of actions
+    #[arg(long, value_name = "TEXT")]
+    reason: Option<String>,
+    #[command(flatten)]
+    consent: Consent,
+}
+
+/// Whoever runs the command. A container has no user name, so `HOOKLEDGER_OPERATOR` can give one.
+pub fn operator(reason: Option<String>) -> Operator {
+    let named =
+        ["HOOKLEDGER_OPERATOR", "SUDO_USER", "USER"].into_iter().find_map(|name| std::env::var(name).ok());
+    Operator { name: named.unwrap_or_else(|| format!("user {}", nix::unistd::getuid())), via: "cli", reason }
+}
+
+impl Reasoned {
+    pub async fn perform(self, context: &Context, out: Output, action: Action) -> Result<()> {
+        Consent { why: self.reason.or(self.consent.why), ..self.consent }.perform(context, out, action).await
+    }
 }
 
 impl Consent {
-    /// For an action on one thing that was named, which needs no question.
-    pub fn implied_if(self, named: bool) -> Self {
-        Self { yes: self.yes || named, ..self }
-    }
-
-    /// Runs `action` as a dry run and asks, unless a flag has settled it. Then runs it as agreed.
-    pub async fn correct(self, out: Output, action: impl AsyncFn(bool) -> Result<Correction>) -> Result<()> {
-        if !self.dry_run && !self.yes {
-            self.require_terminal()?;
-            let preview = action(true).await?;
-            if preview.is_empty() {
-                return out.show(&preview, describe);
+    pub async fn perform(self, context: &Context, out: Output, action: Action) -> Result<()> {
+        let operator = operator(self.why);
+        if action.is_bulk() && !self.dry_run && !self.yes {
+            if !std::io::stdin().is_terminal() {
+                let remedy = "there is no terminal to ask at. Add --yes to go ahead, or --dry-run to see what would result.";
+                return Err(ConfigError::new(remedy).into());
             }
-            self.ask(&describe(&preview))?;
+            eprint!(
+                "{}\n\nGo ahead? [y/N] ",
+                describe(&recovery::perform(context, &operator, &action, true).await?)
+            );
+            let mut answer = String::new();
+            std::io::stdin().read_line(&mut answer)?;
+            if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+                bail!("nothing was changed");
+            }
         }
-        out.show(&action(self.dry_run).await?, describe)
+        let correction = recovery::perform(context, &operator, &action, self.dry_run).await?;
+        out.show(&correction, describe)?;
+        if correction.unmended == 0 || self.dry_run { Ok(()) } else { Err(CheckFailed.into()) }
     }
-
-    pub fn require_terminal(self) -> Result<(), ConfigError> {
-        let remedy =
-            "there is no terminal to ask at. Add --yes to go ahead, or --dry-run to see what would result.";
-        if std::io::stdin().is_terminal() { Ok(()) } else { Err(ConfigError::new(remedy)) }
-    }
-
-    pub fn ask(self, preview: &str) -> Result<()> {
-        eprint!("{preview}\n\nGo ahead? [y/N] ");
-        let mut answer = String::new();
-        std::io::stdin().read_line(&mut answer)?;
-        if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
-            bail!("nothing was changed");
-        }
-        Ok(())
-    }
-}
-
-pub fn count(number: u64, noun: &str) -> String {
-    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
 fn describe(correction: &Correction) -> String {
-    if correction.is_empty() {
-        return "There is nothing to change.".to_owned();
-    }
-    let counts = [
-        (correction.events, "event"),
-        (correction.payments, "payment"),
-        (correction.balances_mended, "balance"),
-        (correction.transfer_count, "new transfer"),
-        (correction.message_count, "new message"),
-    ];
-    let counts: Vec<_> =
-        counts.iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(*number, noun)).collect();
-    let mut parts = vec![format!(
-        "{} {}.",
-        if correction.dry_run { "Dry run. Would affect:" } else { "Done:" },
-        counts.join(", ")
-    )];
+    let mut parts =
+        vec![format!("{}: {}.", if correction.dry_run { "Dry run" } else { "Done" }, correction.summary())];
     let more = |listed: usize, all: u64| match all - listed as u64 {
         0 => String::new(),
         rest => format!("\n… and {rest} more"),
@@ -90,6 +88,10 @@ fn describe(correction: &Correction) -> String {
     }
     if !correction.messages.is_empty() {
         parts.push(table(&correction.messages) + &more(correction.messages.len(), correction.message_count));
+    }
+    if !correction.problems.is_empty() {
+        let problems: Vec<_> = correction.problems.iter().map(|problem| printable(problem)).collect();
+        parts.push(problems.join("\n") + &more(problems.len(), correction.unmended));
     }
     parts.join("\n\n")
 }

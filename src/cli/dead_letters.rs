@@ -1,10 +1,12 @@
 use anyhow::Result;
 
+use super::correction::Consent;
 use super::environment::Environment;
-use super::events::with_body;
+use super::events::{OneEvent, find, with_body};
 use super::output::{self, Tabular, fields, maybe, not_found, the_one, time};
-use crate::services::browse::dead_letters::{DeadLetter, Filter};
+use crate::services::browse::dead_letters::{Cause, DeadLetter, Filter};
 use crate::services::browse::{DeadLetterDetail, Page, Scope};
+use crate::services::recovery::Action;
 
 #[derive(clap::Subcommand)]
 pub enum DeadLetters {
@@ -24,6 +26,26 @@ pub enum DeadLetters {
         #[command(flatten)]
         scope: Scope,
     },
+    /// Count open dead letters by reason and event type
+    #[command(after_help = "Example: hookledger dead-letters causes")]
+    Causes,
+    /// Apply one dead letter again, or all that match. An event that has succeeded is left as it is
+    #[command(after_help = "Example: hookledger dead-letters replay --reason permission --dry-run")]
+    Replay {
+        /// Its number in the inbox, or the provider's event ID
+        #[arg(conflicts_with_all = ["reason", "event_type", "payment", "endpoint", "all"])]
+        id: Option<String>,
+        /// All open dead letters, which is also what no filter means
+        #[arg(long)]
+        all: bool,
+        #[command(flatten)]
+        filter: Filter,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Close a dead letter without applying it
+    #[command(after_help = "Example: hookledger dead-letters discard 42 --reason 'sent by mistake'")]
+    Discard(OneEvent),
 }
 
 impl DeadLetters {
@@ -34,6 +56,15 @@ impl DeadLetters {
                 env.out
                     .page(&context.dead_letters(&filter, page).await?, page.limit, |letter| letter.inbox_id)
             }
+            Self::Causes => env.out.list(&context.dead_letter_causes().await?),
+            Self::Replay { id, filter, consent, .. } => {
+                let action = match id {
+                    Some(id) => Action::Replay { event: find(&context, &id, &filter.scope).await?.id },
+                    None => Action::ReplayMatching { filter },
+                };
+                consent.perform(&context, env.out, action).await
+            }
+            Self::Discard(one) => one.perform(&context, env, |event| Action::Discard { event }).await,
             Self::Show { id, scope } => {
                 let event = the_one(context.find_events(&id, &scope).await?, "dead letter", &id)?;
                 let detail = context.dead_letter(event.id).await?;
@@ -56,6 +87,21 @@ impl Tabular for DeadLetter {
             self.attempts.to_string(),
             maybe(&self.payment_id),
             maybe(&self.last_error),
+        ]
+    }
+}
+
+impl Tabular for Cause {
+    const HEADINGS: &[&str] = &["REASON", "TYPE", ">EVENTS", "OLDEST", "FOR EXAMPLE"];
+    const NONE: &str = "No dead letters.";
+
+    fn cells(&self) -> Vec<String> {
+        vec![
+            self.reason.clone(),
+            maybe(&self.event_type),
+            self.count.to_string(),
+            time(self.oldest_at),
+            maybe(&self.example),
         ]
     }
 }

@@ -1,13 +1,12 @@
 use anyhow::Result;
-use serde_json::json;
 
-use super::correction::{Consent, count};
+use super::correction::Reasoned;
 use super::environment::Environment;
 use super::output::{Tabular, fields, maybe, not_found, printable_lines, table, time};
 use crate::config::ConfigError;
 use crate::services::browse::deliveries::{Delivery, DeliveryAttempt, Destination, Filter};
 use crate::services::browse::{DeliveryDetail, Moment, Page};
-use crate::services::delivery::control;
+use crate::services::recovery::Action;
 
 #[derive(clap::Subcommand)]
 pub enum Deliveries {
@@ -30,7 +29,7 @@ pub enum Deliveries {
         #[command(flatten)]
         filter: Filter,
         #[command(flatten)]
-        consent: Consent,
+        consent: Reasoned,
     },
     /// Send a destination the messages from before it was added, or that its patterns left out then
     #[command(after_help = "Example: hookledger deliveries backfill --destination app --since 7d")]
@@ -41,7 +40,7 @@ pub enum Deliveries {
         #[arg(long, value_name = "TIME")]
         since: Moment,
         #[command(flatten)]
-        consent: Consent,
+        consent: Reasoned,
     },
     /// Show how each destination is doing
     #[command(after_help = "Example: hookledger deliveries destinations")]
@@ -51,13 +50,17 @@ pub enum Deliveries {
     Pause {
         #[command(flatten)]
         destination: Named,
-        /// Why
-        #[arg(long)]
-        reason: Option<String>,
+        #[command(flatten)]
+        consent: Reasoned,
     },
     /// Send to a paused destination again
     #[command(after_help = "Example: hookledger deliveries resume --destination app")]
-    Resume(Named),
+    Resume {
+        #[command(flatten)]
+        destination: Named,
+        #[command(flatten)]
+        consent: Reasoned,
+    },
 }
 
 #[derive(clap::Args)]
@@ -73,68 +76,36 @@ pub struct Named {
 impl Deliveries {
     pub async fn run(self, env: &Environment) -> Result<()> {
         let context = env.connect().await?;
-        let set_paused = async |named: Named, reason| {
-            let name = named.name.or(named.destination).unwrap_or_default();
-            if !control::set_paused(&context, &name, reason).await? {
-                return Err(not_found("destination", name));
-            }
-            env.out.list(&context.destinations().await?)
-        };
-        match self {
+        let name = |named: Named| named.name.or(named.destination).unwrap_or_default();
+        let (consent, action) = match self {
             Self::List { filter, page } => {
-                env.out.page(&context.deliveries(&filter, page).await?, page.limit, |d| d.id)
+                return env.out.page(&context.deliveries(&filter, page).await?, page.limit, |d| d.id);
             }
             Self::Show { id } => {
-                env.out.show(&context.delivery(id).await?.ok_or_else(|| not_found("delivery", id))?, describe)
+                return env
+                    .out
+                    .show(&context.delivery(id).await?.ok_or_else(|| not_found("delivery", id))?, describe);
             }
-            Self::Retry { id: Some(id), consent, .. } => {
-                let found = context.delivery(id).await?.ok_or_else(|| not_found("delivery", id))?;
-                let retry = async |dry_run| {
-                    Ok(if dry_run {
-                        1
-                    } else {
-                        control::retry(&context, &found.delivery.destination, &[id]).await?
-                    })
-                };
-                queue(env, consent.implied_if(true), retry).await
-            }
+            Self::Destinations => return env.out.list(&context.destinations().await?),
+            Self::Retry { id: Some(delivery), consent, .. } => (consent, Action::RetryDelivery { delivery }),
             Self::Retry { filter: Filter { failed: false, status: None, .. }, .. } => {
-                Err(ConfigError::new("say which deliveries: give an ID, --failed or --status.").into())
+                return Err(
+                    ConfigError::new("say which deliveries: give an ID, --failed or --status.").into()
+                );
             }
-            Self::Retry { filter, consent, .. } => {
-                queue(env, consent, async |dry_run| {
-                    Ok(control::retry_matching(&context, &filter, dry_run).await?)
-                })
-                .await
-            }
+            Self::Retry { filter, consent, .. } => (consent, Action::RetryDeliveries { filter }),
             Self::Backfill { destination, since, consent } => {
-                let backfill = async |dry_run| {
-                    control::backfill(&context, &destination, since.at, dry_run)
-                        .await?
-                        .ok_or_else(|| not_found("destination", &destination))
-                };
-                queue(env, consent, backfill).await
+                (consent, Action::Backfill { destination, since })
             }
-            Self::Destinations => env.out.list(&context.destinations().await?),
-            Self::Pause { destination, reason } => {
-                set_paused(destination, Some(reason.unwrap_or("by an operator".into()))).await
+            Self::Pause { destination, consent } => {
+                (consent, Action::Pause { destination: name(destination) })
             }
-            Self::Resume(destination) => set_paused(destination, None).await,
-        }
+            Self::Resume { destination, consent } => {
+                (consent, Action::Resume { destination: name(destination) })
+            }
+        };
+        consent.perform(&context, env.out, action).await
     }
-}
-
-/// Asks if it must, and says how many messages `action` has queued.
-async fn queue(env: &Environment, consent: Consent, action: impl AsyncFn(bool) -> Result<u64>) -> Result<()> {
-    let words = |queued, dry_run| {
-        format!("{} {}.", if dry_run { "Dry run. Would queue" } else { "Queued" }, count(queued, "message"))
-    };
-    if !consent.dry_run && !consent.yes {
-        consent.require_terminal()?;
-        consent.ask(&words(action(true).await?, true))?;
-    }
-    let queued = action(consent.dry_run).await?;
-    env.out.show(&json!({ "dry_run": consent.dry_run, "queued": queued }), |_| words(queued, consent.dry_run))
 }
 
 impl Tabular for Delivery {

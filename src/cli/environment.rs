@@ -52,6 +52,13 @@ impl Environment {
         Database::from_url(url).map_err(|problem| ConfigError::new(format!("DATABASE_URL {problem}.")))
     }
 
+    /// That of `DATABASE_URL`, or else of a running `dev`.
+    pub fn any_database(&self) -> Result<Database, ConfigError> {
+        Running::find()
+            .filter(|_| !self.names_a_database())
+            .map_or_else(|| self.database(), |dev| dev.database())
+    }
+
     /// For a command that works on a database that is already set up.
     pub async fn connect(&self) -> Result<Context> {
         let (config, database) =

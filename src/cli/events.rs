@@ -2,16 +2,13 @@ use std::io::Write;
 
 use anyhow::{Context, Result};
 
-use super::correction::Consent;
+use super::correction::Reasoned;
 use super::environment::Environment;
 use super::output::{self, Tabular, fields, maybe, the_one, time};
 use crate::services::browse::Moment;
 use crate::services::browse::events::{Event, Filter};
 use crate::services::browse::{EventDetail, Page, Scope};
-use crate::services::{
-    self,
-    derive::repair::{self, Discarded},
-};
+use crate::services::{self, recovery::Action};
 
 #[derive(clap::Subcommand)]
 pub enum Events {
@@ -48,14 +45,38 @@ pub enum Events {
         /// With --key: from when it was in the wrong hands
         #[arg(long, value_name = "TIME", requires = "key")]
         since: Option<Moment>,
-        /// Why
-        #[arg(long)]
-        reason: Option<String>,
         #[command(flatten)]
         scope: Scope,
         #[command(flatten)]
-        consent: Consent,
+        consent: Reasoned,
     },
+    /// Keep workers from an event that has had no effect yet
+    #[command(after_help = "Example: hookledger events hold 42 --reason 'asking the provider'")]
+    Hold(OneEvent),
+    /// Apply a held event
+    #[command(after_help = "Example: hookledger events release 42 --dry-run")]
+    Release(OneEvent),
+}
+
+#[derive(clap::Args)]
+pub struct OneEvent {
+    /// Its number in the inbox, or the provider's event ID
+    id: String,
+    #[command(flatten)]
+    scope: Scope,
+    #[command(flatten)]
+    consent: Reasoned,
+}
+
+impl OneEvent {
+    pub async fn perform(
+        self,
+        context: &services::Context,
+        env: &Environment,
+        action: fn(i64) -> Action,
+    ) -> Result<()> {
+        self.consent.perform(context, env.out, action(find(context, &self.id, &self.scope).await?.id)).await
+    }
 }
 
 impl Events {
@@ -71,19 +92,19 @@ impl Events {
                     let body = context.body(event.id).await?.context("the body was erased")?;
                     return Ok(std::io::stdout().write_all(&body)?);
                 }
-                env.out.show(&context.event_detail(event).await?, describe)
+                env.out.show(&context.event_detail(event.id).await?.context("the event is gone")?, describe)
             }
-            Self::Discard { id, key, since, reason, scope, consent } => {
-                let which = match key.zip(since) {
-                    Some((key_id, since)) => Discarded::ByKey { key_id, since: since.at },
+            Self::Discard { id, key, since, scope, consent } => {
+                let action = match key.zip(since) {
+                    Some((key_id, since)) => Action::DiscardByKey { key_id, since },
                     None => {
-                        Discarded::Event(find(&context, id.as_deref().unwrap_or_default(), &scope).await?.id)
+                        Action::Discard { event: find(&context, &id.unwrap_or_default(), &scope).await?.id }
                     }
                 };
-                let discard =
-                    async |dry_run| Ok(repair::discard(&context, &which, reason.as_deref(), dry_run).await?);
-                consent.implied_if(id.is_some()).correct(env.out, discard).await
+                consent.perform(&context, env.out, action).await
             }
+            Self::Hold(one) => one.perform(&context, env, |event| Action::Hold { event }).await,
+            Self::Release(one) => one.perform(&context, env, |event| Action::Release { event }).await,
         }
     }
 }
@@ -123,6 +144,7 @@ fn describe(EventDetail { event, body }: &EventDetail) -> String {
         ("Processed", maybe(&event.processed_at.map(time))),
         ("Status", event.status.clone()),
         ("Outcome", maybe(&event.outcome)),
+        ("Proves", event.proves()),
         ("Attempts", event.attempts.to_string()),
         ("Last error", maybe(&event.last_error)),
         ("Payment", maybe(&event.payment_id)),

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod audit;
+mod conflicts;
 mod correction;
 mod dead_letters;
 mod deliveries;
@@ -14,8 +15,10 @@ mod mismatches;
 mod output;
 mod payments;
 mod reconcile;
+mod retention;
 mod send;
 mod serve;
+mod status;
 mod verify;
 
 use std::path::PathBuf;
@@ -56,12 +59,16 @@ enum Command {
     Dev(dev::Dev),
     Serve(serve::Serve),
     Migrate(serve::Migrate),
+    Status(status::Status),
+    Doctor(status::Doctor),
     Health(health::Health),
     Verify(verify::Verify),
     Send(send::Send),
     Reconcile(reconcile::Reconcile),
     Audit(audit::Audit),
     Rebuild(audit::Rebuild),
+    Prune(retention::Prune),
+    Erase(retention::Erase),
     /// Every accepted event, and what became of it
     #[command(subcommand)]
     Events(events::Events),
@@ -80,6 +87,15 @@ enum Command {
     /// Messages on their way to your app
     #[command(subcommand)]
     Deliveries(deliveries::Deliveries),
+    /// Bodies that came under a known event ID with other content
+    #[command(subcommand)]
+    Conflicts(conflicts::Conflicts),
+    /// The requests that were refused in the last week, and why
+    #[command(subcommand)]
+    Refusals(status::Log),
+    /// What operators have done, when and why
+    #[command(subcommand)]
+    Actions(status::Log),
 }
 
 /// The check failed, and the command has already printed how.
@@ -121,6 +137,13 @@ async fn dispatch(cli: Cli) -> anyhow::Result<()> {
         Command::Rebuild(command) => command.run(&env).await,
         Command::Mismatches(command) => command.run(&env).await,
         Command::Deliveries(command) => command.run(&env).await,
+        Command::Status(command) => command.run(&env).await,
+        Command::Doctor(command) => command.run(&env).await,
+        Command::Prune(command) => command.run(&env).await,
+        Command::Erase(command) => command.run(&env).await,
+        Command::Conflicts(command) => command.run(&env).await,
+        Command::Refusals(command) => command.refusals(&env).await,
+        Command::Actions(command) => command.actions(&env).await,
         Command::Events(command) => command.run(&env).await,
         Command::DeadLetters(command) => command.run(&env).await,
         Command::Payments(command) => command.run(&env).await,

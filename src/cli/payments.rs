@@ -15,7 +15,7 @@ pub enum Payments {
         #[command(flatten)]
         page: Page,
     },
-    /// Show one payment with its events and transfers
+    /// Explain one payment: what each event proved and did, its transfers and its deliveries
     #[command(after_help = "Example: hookledger payments show pi_3MtwBwLkdIwHu7ix")]
     Show {
         /// The provider's ID of the payment or of its charge, or its number in the list
@@ -34,7 +34,13 @@ impl Payments {
             }
             Self::Show { id, scope } => {
                 let payment = the_one(context.find_payments(&id, &scope).await?, "payment", &id)?;
-                env.out.show(&context.payment_detail(payment).await?, describe)
+                env.out.show(
+                    &context
+                        .payment_detail(payment.id)
+                        .await?
+                        .ok_or_else(|| output::not_found("payment", &id))?,
+                    describe,
+                )
             }
         }
     }
@@ -76,7 +82,27 @@ impl Tabular for Payment {
     }
 }
 
-fn describe(PaymentDetail { payment, events, transfers }: &PaymentDetail) -> String {
+#[derive(serde::Serialize)]
+struct Explained<'a>(&'a crate::services::browse::events::Event);
+
+impl Tabular for Explained<'_> {
+    const HEADINGS: &'static [&'static str] = &[">ID", "RECEIVED", "TYPE", "KEY", "PROVES", "RESULT"];
+    const NONE: &'static str = "No events.";
+
+    fn cells(&self) -> Vec<String> {
+        let event = self.0;
+        vec![
+            event.id.to_string(),
+            time(event.received_at),
+            maybe(&event.event_type),
+            maybe(&event.key_id),
+            event.proves(),
+            event.result(),
+        ]
+    }
+}
+
+fn describe(PaymentDetail { payment, events, transfers, deliveries, mismatches }: &PaymentDetail) -> String {
     let summary = fields(&[
         ("Payment", payment.payment_id.clone()),
         ("Account", output::account(&payment.provider, &payment.account, &payment.mode)),
@@ -89,5 +115,10 @@ fn describe(PaymentDetail { payment, events, transfers }: &PaymentDetail) -> Str
         ("Revision", payment.revision.to_string()),
         ("Updated", time(payment.updated_at)),
     ]);
-    format!("{summary}\n\nEvents\n{}\n\nTransfers\n{}", table(events), table(transfers))
+    let mut sections = vec![summary];
+    sections.extend((!mismatches.is_empty()).then(|| format!("Mismatches\n{}", table(mismatches))));
+    sections.push(format!("Events\n{}", table(&events.iter().map(Explained).collect::<Vec<_>>())));
+    sections
+        .extend([format!("Transfers\n{}", table(transfers)), format!("Deliveries\n{}", table(deliveries))]);
+    sections.join("\n\n")
 }

@@ -58,7 +58,20 @@ impl Reconcile {
 
         let (mut reports, mut failures) = (Vec::new(), Vec::new());
         for account in &accounts {
-            match reconcile::reconcile(&context, endpoint, account, &request).await {
+            let details = serde_json::json!({ "action": "reconcile", "account": account.to_string(), "since": request.since, "no_emit": request.quiet });
+            let run = Box::pin(reconcile::reconcile(&context, endpoint, account, &request));
+            let summary = |report: &Report| {
+                format!("{} compared, {} mended", report.counts.compared, report.counts.mended)
+            };
+            match crate::services::recovery::recorded(
+                &context,
+                &super::correction::operator(None),
+                &details,
+                run,
+                summary,
+            )
+            .await
+            {
                 Ok(report) => reports.push(report),
                 Err(Error::Config(error)) => return Err(error.into()),
                 Err(error) => failures.push((account, error)),

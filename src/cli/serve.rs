@@ -18,6 +18,8 @@ use crate::db::{Database, Use};
 use crate::http::{Health, admin, server, webhooks};
 use crate::services::group_commit::{Inbox, WRITERS};
 use crate::services::{Context, delivery, setup};
+use crate::telemetry::metrics::METRICS;
+use crate::telemetry::traces;
 use crate::workers;
 
 const GENERAL_CONNECTIONS: usize = 4;
@@ -51,7 +53,7 @@ impl Serve {
             .into());
         }
         let database = env.database()?;
-        let mut signals = StopSignals::listen()?;
+        let (mut signals, hangups) = (StopSignals::listen()?, signal(SignalKind::hangup())?);
         let setup = database.pool(1, Use::General);
         tokio::select! {
             prepared = setup::prepare(&setup, !self.no_migrate) => prepared?,
@@ -63,7 +65,9 @@ impl Serve {
             public: bind(config.server.listen, "server")?,
             admin: bind(config.admin.listen, "admin")?,
         };
-        let service = Service::start(Arc::new(config), &database, self.role, keyring, ports).await?;
+        let config = Arc::new(config);
+        tokio::spawn(reload_on_hangup(hangups, config.clone(), keyring.clone(), self.role));
+        let service = Service::start(config, &database, self.role, keyring, ports).await?;
         signals.next().await;
         service.drain().await;
         Ok(())
@@ -117,6 +121,12 @@ impl Service {
             Context { config: config.clone(), db: database.pool(GENERAL_CONNECTIONS, Use::General) };
         let health = Health::new(database.pool(1, Use::General), stop.clone());
 
+        let housekeeping = Context { config: config.clone(), db: database.pool(2, Use::General) };
+        METRICS.declare(&config);
+        if let Some(collector) = &config.telemetry.otlp_endpoint {
+            traces::export_to(collector.0.clone());
+        }
+        tasks.spawn(workers::housekeeping::flush_activity(housekeeping.clone(), stop.clone()));
         delivery::register_destinations(&context).await?;
 
         let mut public = health.routes();
@@ -131,7 +141,12 @@ impl Service {
         let (listen, admin) = (ports.public.local_addr()?, ports.admin.local_addr()?);
         for (listener, router) in [
             (ports.public, public),
-            (ports.admin, health.routes().merge(admin::routes(context.clone(), keyring))),
+            (
+                ports.admin,
+                health
+                    .routes()
+                    .merge(admin::routes(admin::Admin { context: context.clone(), keyring }, housekeeping)),
+            ),
         ] {
             tasks.spawn(server::serve(listener, router, config.server.clone(), stop.clone(), tasks.clone()));
         }
@@ -148,6 +163,17 @@ impl Service {
         match tokio::time::timeout(self.shutdown_timeout, self.tasks.wait()).await {
             Ok(()) => tracing::info!("stopped"),
             Err(_) => tracing::warn!(unfinished = self.tasks.len(), "stopped at server.shutdown_timeout"),
+        }
+    }
+}
+
+async fn reload_on_hangup(mut hangups: Signal, config: Arc<Config>, keyring: Keyring, role: Role) {
+    while hangups.recv().await.is_some() {
+        let reloaded = keyring.reload(&config, role);
+        METRICS.reload_failed.set(reloaded.is_err().into());
+        match reloaded {
+            Ok(()) => tracing::info!("secrets reloaded"),
+            Err(error) => tracing::error!(%error, "reload refused, so the old keys stay in use"),
         }
     }
 }

@@ -37,6 +37,10 @@ impl Document {
         Ok(Self { path: path.to_owned(), text })
     }
 
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
     pub fn folder(&self) -> &Path {
         self.path.parent().unwrap_or(Path::new(""))
     }

@@ -11,7 +11,7 @@ use super::secrets::SecretSource;
 use super::values::{self, Instant, Name, ProviderName, Span};
 use crate::domain::account::Mode;
 use crate::domain::retry::Schedule;
-use crate::providers::endpoint::OnConflict;
+use crate::providers::endpoint::{OnConflict, OnFailure};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -19,6 +19,8 @@ pub struct File {
     pub server: Server,
     pub admin: Admin,
     pub worker: Worker,
+    pub retention: Retention,
+    pub telemetry: Telemetry,
     pub endpoints: BTreeMap<Name, EndpointSection>,
     pub destinations: BTreeMap<Name, super::Destination>,
 }
@@ -92,6 +94,24 @@ impl Default for Worker {
 }
 
 #[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Retention {
+    pub bodies: values::SpanOrOff,
+}
+
+impl Default for Retention {
+    fn default() -> Self {
+        Self { bodies: values::SpanOrOff(Some(Duration::from_secs(90 * 86_400))) }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Telemetry {
+    pub otlp_endpoint: Option<values::HttpUrl>,
+}
+
+#[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EndpointSection {
     pub provider: ProviderName,
@@ -104,5 +124,7 @@ pub struct EndpointSection {
     pub reference_from: Option<String>,
     #[serde(default)]
     pub on_conflict: OnConflict,
+    #[serde(default)]
+    pub on_failure: OnFailure,
     pub announce_from: Option<Instant>,
 }

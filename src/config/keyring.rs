@@ -45,6 +45,25 @@ impl Keyring {
         Ok(Self(Arc::new(RwLock::new(Arc::new(keys)))))
     }
 
+    /// Reads the configuration file and its secrets again. Nothing changes unless all of it can be read.
+    pub fn reload(&self, running: &Config, role: Role) -> Result<(), ConfigError> {
+        let mut fresh = Config::load(running.document.path())?;
+        // A section cannot be added or dropped without a restart, so one that has left the file keeps its keys.
+        fresh.endpoints.retain(|name, _| running.endpoints.contains_key(name));
+        fresh.destinations.retain(|name, _| running.destinations.contains_key(name));
+        fresh.apis.clear();
+        let (old, new) = (self.current(), Self::read(&fresh, role)?.current());
+        let merged = |old: &HashMap<_, _>, new: &HashMap<String, Vec<Key>>| {
+            old.clone().into_iter().chain(new.clone()).collect()
+        };
+        *self.0.write().expect("nothing panics under this lock") = Arc::new(Keys {
+            endpoints: merged(&old.endpoints, &new.endpoints),
+            destinations: merged(&old.destinations, &new.destinations),
+            admin_token: new.admin_token.clone(),
+        });
+        Ok(())
+    }
+
     pub fn current(&self) -> Arc<Keys> {
         self.0.read().expect("nothing panics under this lock").clone()
     }

@@ -16,9 +16,9 @@ pub use api::Api;
 pub use destination::Destination;
 pub use error::ConfigError;
 use error::Document;
-pub use file::{Admin, Server, Worker};
+pub use file::{Admin, Retention, Server, Telemetry, Worker};
 use file::{EndpointSection, File};
-pub use keyring::{Keyring, Role};
+pub use keyring::{Keyring, Keys, Role};
 use secrets::SecretSource;
 pub use values::HttpUrl;
 
@@ -32,6 +32,8 @@ pub struct Config {
     pub server: Server,
     pub admin: Admin,
     pub worker: Worker,
+    pub retention: Retention,
+    pub telemetry: Telemetry,
     pub endpoints: BTreeMap<String, Arc<Endpoint>>,
     pub destinations: BTreeMap<String, Arc<Destination>>,
     secrets: BTreeMap<String, Vec<SecretSource>>,
@@ -43,8 +45,15 @@ impl Config {
     pub fn load(path: &Path) -> Result<Self, ConfigError> {
         let document = Document::read(path)?;
         let file: File = document.parse()?;
-        let mut config =
-            Self { server: file.server, admin: file.admin, worker: file.worker, document, ..Self::default() };
+        let mut config = Self {
+            server: file.server,
+            admin: file.admin,
+            worker: file.worker,
+            retention: file.retention,
+            telemetry: file.telemetry,
+            document,
+            ..Self::default()
+        };
         if config.server.max_buffered < config.server.max_body {
             let problem = "is more than server.max_buffered. Raise that too, or lower this";
             return Err(config.document.error(&["server", "max_body"], problem));
@@ -75,6 +84,7 @@ impl Config {
             tolerance: section.tolerance.map_or(provider.default_tolerance(), |tolerance| tolerance.0),
             reference_from: section.reference_from,
             on_conflict: section.on_conflict,
+            on_failure: section.on_failure,
             announce_from: section.announce_from.map(|time| time.0),
         };
         if let Some(api) = section.api {

@@ -113,7 +113,8 @@ macro_rules! claim {
             " LIMIT $2))
                  RETURNING id, outbox_id, failures
              )
-             SELECT d.id, d.failures, sent.* FROM leased d LEFT JOIN LATERAL (SELECT ",
+             SELECT d.id, d.failures, sent.* FROM leased d LEFT JOIN LATERAL (SELECT
+                 (SELECT concat_ws(':', provider, account, mode, event_id) FROM hookledger.events WHERE id = m.inbox_id) AS event, ",
             outgoing_columns!(),
             " FROM hookledger.messages m WHERE m.id = d.outbox_id OFFSET 0) sent ON true ORDER BY d.id",
         )

@@ -14,7 +14,7 @@ pub async fn register(conn: &mut Conn, name: &str, patterns: &[Pattern]) -> Resu
     let register = sqlx::query(
         "INSERT INTO hookledger.destinations (name, patterns, position)
          VALUES ($1, $2, (SELECT coalesce(max(position), 0) FROM hookledger.feed))
-         ON CONFLICT (name) DO UPDATE SET patterns = excluded.patterns",
+         ON CONFLICT (name) DO UPDATE SET patterns = excluded.patterns, seen_at = now()",
     );
     register.bind(name).bind(like(patterns)).execute(conn).await?;
     Ok(())
@@ -71,7 +71,7 @@ pub async fn lock(tx: &mut Tx, name: &str) -> Result<Option<Locked>> {
 impl Locked {
     pub async fn save(&self, tx: &mut Tx) -> Result<()> {
         let save = sqlx::query(
-            "UPDATE hookledger.destinations SET position = $2, failures = $3, quiet_until = $4, paused = $5
+            "UPDATE hookledger.destinations SET position = $2, failures = $3, quiet_until = $4, paused = $5, seen_at = now()
              WHERE name = $1 AND (position, failures, quiet_until, paused) IS DISTINCT FROM ($2, $3, $4, $5)",
         );
         let Health { failures, quiet_until, paused } = &self.health;

@@ -28,6 +28,7 @@ pub(super) fn outgoing(row: &PgRow) -> Result<Option<Outgoing>> {
         kind: row.try_get("type")?,
         timestamp: row.try_get("happened_at")?,
         data,
+        event: row.try_get("event").unwrap_or_default(),
     }))
 }
 

@@ -217,17 +217,17 @@ pub async fn standing(conn: &mut Conn, entries: &[Entry<'_>]) -> Result<Vec<Stan
     rows.iter().map(standing).collect()
 }
 
-/// Keeps a conflicting body, once. With `same_money` it needs no operator.
+/// Keeps a conflicting body, once. With `same_money` it needs no operator. Returns whether it is open.
 pub async fn keep_conflict(
     conn: &mut Conn,
     inbox_id: InboxId,
     entry: Entry<'_>,
     same_money: bool,
-) -> Result<()> {
-    sqlx::query(
+) -> Result<bool> {
+    Ok(sqlx::query_scalar(
         "INSERT INTO hookledger.conflicts (inbox_id, content_hash, body, headers, endpoint, key_id, resolved_at, resolution)
          VALUES ($1, $2, $3, $4::json, $5, $6, CASE WHEN $7 THEN now() END, CASE WHEN $7 THEN 'same_money' END)
-         ON CONFLICT (inbox_id, content_hash) DO NOTHING",
+         ON CONFLICT (inbox_id, content_hash) DO UPDATE SET inbox_id = excluded.inbox_id RETURNING resolved_at IS NULL",
     )
     .bind(inbox_id)
     .bind(entry.envelope.content_hash)
@@ -236,7 +236,6 @@ pub async fn keep_conflict(
     .bind(&entry.arrival.endpoint)
     .bind(&entry.arrival.key_id)
     .bind(same_money)
-    .execute(conn)
-    .await?;
-    Ok(())
+    .fetch_one(conn)
+    .await?)
 }

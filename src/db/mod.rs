@@ -4,13 +4,16 @@
 //! statements leave the planner no choice of join order: they reach rows through `= ANY`, `ON CONFLICT`
 //! or a lateral subquery that `OFFSET 0` fences.
 
+pub mod activity;
 pub mod browse;
 pub mod claims;
+pub mod conflicts;
 pub mod deliveries;
 pub mod destinations;
 mod error;
 pub mod events;
 pub mod feed;
+pub mod holds;
 pub mod intake;
 pub mod ledger;
 pub mod lookups;
@@ -22,6 +25,7 @@ mod pool;
 pub mod proof;
 pub mod queue;
 pub mod reconciliations;
+pub mod retention;
 pub mod schema;
 
 pub use error::{Error, Result, within};

@@ -41,6 +41,8 @@ pub struct Outgoing {
     pub timestamp: Timestamp,
     /// JSON. A provider's event is passed on byte for byte.
     pub data: Vec<u8>,
+    /// The key of the event that caused it, where a trace needs that.
+    pub event: Option<String>,
 }
 
 impl Outgoing {

@@ -56,6 +56,21 @@ impl Currency {
     }
 }
 
+impl Currency {
+    /// For people: `$12.50`, `₩15,000`, or `KWD 18.600` where a sign would be ambiguous.
+    pub fn pretty(self, minor_units: i64) -> String {
+        let decimal = self.decimal(minor_units);
+        let (sign, digits) = decimal.split_at(usize::from(minor_units < 0));
+        let (whole, fraction) = digits.split_at(digits.find('.').unwrap_or(digits.len()));
+        let groups: Vec<_> = whole.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+        let unit = match self.code() {
+            "USD" | "EUR" | "GBP" | "JPY" | "KRW" | "INR" => self.0.symbol().symbol,
+            code => format!("{code}\u{a0}"),
+        };
+        format!("{sign}{unit}{}{fraction}", groups.join(","))
+    }
+}
+
 impl FromStr for Currency {
     type Err = MoneyError;
 
@@ -119,6 +134,10 @@ mod tests {
     fn decimals_follow_the_currency() {
         assert_eq!(currency("usd").decimal(-5), "-0.05");
         assert_eq!(currency("jpy").decimal(80), "80");
+        assert_eq!(
+            [currency("krw").pretty(15_000), currency("usd").pretty(-123_450)],
+            ["₩15,000", "-$1,234.50"]
+        );
         assert_eq!(currency("kwd").decimal(18_600), "18.600");
     }
 }

@@ -59,6 +59,7 @@ words! {
         LookedUp = "looked_up",
         /// It came early, and took effect once its payment was captured or canceled.
         AppliedLate = "applied_late",
+        BehindDeadLetter = "behind_dead_letter",
     }
 }
 
@@ -116,6 +117,13 @@ impl Outcome {
     /// Makes it as if no worker had finished with it. Facts that it has given stay.
     pub fn reopen(&mut self) {
         self.set(EventStatus::Processing, None);
+    }
+
+    /// By an operator, or else `behind` a dead letter of its payment.
+    pub fn hold(&mut self, behind: Option<InboxId>) {
+        self.set(EventStatus::Held, None);
+        self.effect = behind.map(|_| Effect::BehindDeadLetter);
+        self.last_error = behind.map(|letter| format!("held behind the dead letter {letter}"));
     }
 
     pub fn discard(&mut self, reason: Option<&str>) {

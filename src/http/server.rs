@@ -17,7 +17,8 @@ use tokio_util::task::TaskTracker;
 
 use super::watched::{Requests, Watched};
 use crate::config::Server;
-use crate::telemetry::Throttle;
+use crate::telemetry::metrics::{NO_ENDPOINT, Refused};
+use crate::telemetry::{Throttle, activity};
 
 /// The read buffer of a connection, and so the limit on a request's headers.
 const HEADER_BYTES: usize = 32 << 10;
@@ -64,9 +65,7 @@ pub async fn serve(
             let connection = converse(stream, router.clone(), limits.clone(), stop.child_token());
             tasks.spawn(async move { (connection.await, permit).0 });
         } else if let Ok(permit) = refusals.clone().try_acquire_owned() {
-            if REFUSALS.allows() {
-                tracing::warn!("server.max_connections is reached, so answering 503");
-            }
+            activity::refused(NO_ENDPOINT, Refused::Unavailable, "server.max_connections is reached".into());
             tokio::spawn(async move { (close(stream, TOO_MANY).await, permit).0 });
         }
     }
@@ -93,6 +92,13 @@ async fn converse(stream: TcpStream, router: Router, limits: Server, stop: Cance
             _ = connection.await;
             return;
         }
+    }
+    if watched.headers_too_slow {
+        activity::refused(
+            NO_ENDPOINT,
+            Refused::TooSlow,
+            "the headers took longer than server.read_timeout".into(),
+        );
     }
     close(watched.stream, if watched.headers_too_slow { TOO_SLOW } else { "" }).await;
 }

@@ -7,15 +7,18 @@ use axum::extract::{Path, Request, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
+use chrono::Utc;
 
 use super::body::{BodyError, BodyReader};
 use crate::config::{Config, Keyring};
 use crate::db::intake::Arrival;
+use crate::domain::Timestamp;
 use crate::providers::endpoint::{Endpoint, OnConflict};
-use crate::providers::verification::{Delivery, Refusal, verify};
+use crate::providers::verification::{Delivery, Refusal, VerifiedBody, verify};
 use crate::services::group_commit::Inbox;
 use crate::services::intake::Receipt;
-use crate::telemetry::Throttle;
+use crate::telemetry::metrics::{METRICS, NO_ENDPOINT, Refused, label};
+use crate::telemetry::{Throttle, activity, traces};
 
 struct Intake {
     config: Arc<Config>,
@@ -29,6 +32,8 @@ enum Rejection {
     Compressed,
     Body(BodyError),
     Unverified(Refusal),
+    /// Signed with a key of this other endpoint.
+    KeyOf(String),
     Conflict,
     Unavailable,
 }
@@ -43,19 +48,27 @@ pub fn routes(config: Arc<Config>, keyring: Keyring, inbox: Inbox) -> Router {
 
 async fn receive(State(intake): State<Arc<Intake>>, Path(name): Path<String>, request: Request) -> Response {
     let Some(endpoint) = intake.config.endpoints.get(&name) else {
+        Rejection::UnknownEndpoint.note(NO_ENDPOINT);
         return Rejection::UnknownEndpoint.into_response();
     };
-    match accept(&intake, endpoint, request).await {
-        Ok(()) => ([(header::CONTENT_TYPE, "application/json")], endpoint.provider.acknowledgement())
-            .into_response(),
-        Err(rejection) => {
-            rejection.log(endpoint);
-            rejection.into_response()
-        }
-    }
+    let began_at = Utc::now();
+    let accepted =
+        accept(&intake, endpoint, request, began_at).await.inspect_err(|rejection| rejection.note(&name));
+    METRICS
+        .answer_seconds
+        .get_or_create(&[("endpoint", name)])
+        .observe((Utc::now() - began_at).as_seconds_f64());
+    accepted
+        .map(|()| ([(header::CONTENT_TYPE, "application/json")], endpoint.provider.acknowledgement()))
+        .into_response()
 }
 
-async fn accept(intake: &Intake, endpoint: &Endpoint, request: Request) -> Result<(), Rejection> {
+async fn accept(
+    intake: &Intake,
+    endpoint: &Endpoint,
+    request: Request,
+    began_at: Timestamp,
+) -> Result<(), Rejection> {
     let (head, body) = request.into_parts();
     let mut encodings = head.headers.get_all(header::CONTENT_ENCODING).iter();
     if encodings
@@ -64,33 +77,98 @@ async fn accept(intake: &Intake, endpoint: &Endpoint, request: Request) -> Resul
         return Err(Rejection::Compressed);
     }
     let (body, reservation) = intake.reader.read(body).await.map_err(Rejection::Body)?;
-    let keys = &intake.keyring.current().endpoints[&endpoint.name];
-    let delivery = Delivery { headers: &head.headers, body: &body };
-    let verified = verify(endpoint, keys, &delivery, chrono::Utc::now()).map_err(Rejection::Unverified)?;
+    let verified = intake.verify(endpoint, &Delivery { headers: &head.headers, body: &body })?;
     // The headers point into the connection's read buffer, which can be used again once they are gone.
     drop(head);
 
     let arrival = Arrival::webhook(endpoint, &verified);
-    match intake.inbox.commit(arrival, reservation).await.map_err(|_| Rejection::Unavailable)? {
+    let receipt = intake.inbox.commit(arrival, reservation).await.map_err(|_| Rejection::Unavailable)?;
+    note_receipt(endpoint, &verified, receipt, began_at);
+    match receipt {
         Receipt::Conflict if endpoint.on_conflict == OnConflict::Refuse => Err(Rejection::Conflict),
         _ => Ok(()),
     }
 }
 
-impl Rejection {
-    fn log(&self, endpoint: &Endpoint) {
-        static REFUSALS: Throttle = Throttle::new(20);
-        let (cause, detail) = match self {
-            Self::Unverified(refusal) => (refusal.cause(), Some(refusal.to_string())),
-            Self::Body(BodyError::TooLarge) => ("too_large", None),
-            Self::Body(BodyError::TooSlow) => ("too_slow", None),
-            Self::Body(BodyError::NoMemory) => ("no_memory", None),
-            Self::Compressed => ("compressed", None),
-            _ => return,
+impl Intake {
+    fn verify(&self, endpoint: &Endpoint, delivery: &Delivery) -> Result<VerifiedBody, Rejection> {
+        // Trying the other endpoints' keys multiplies the work that a forger can cause, so it is rationed.
+        static DIAGNOSES: Throttle = Throttle::new(20);
+        let (keys, now) = (self.keyring.current(), Utc::now());
+        let check = |endpoint: &Endpoint| verify(endpoint, &keys.endpoints[&endpoint.name], delivery, now);
+        let result = check(endpoint);
+        let skew = match &result {
+            Ok(verified) => verified.signed_at().map(|at| now.timestamp() - at),
+            Err(Refusal::Stale(seconds)) => i64::try_from(*seconds).ok(),
+            Err(Refusal::Ahead(seconds)) => i64::try_from(*seconds).ok().map(|seconds| -seconds),
+            Err(_) => None,
         };
-        if REFUSALS.allows() {
-            tracing::warn!(endpoint = endpoint.name, cause, detail, "request refused");
+        if let Some(skew) = skew {
+            METRICS.clock_skew_seconds.get_or_create(&[label("endpoint", &endpoint.name)]).set(skew);
         }
+        result.map_err(|refusal| {
+            let others = self.config.endpoints.values().filter(|other| other.name != endpoint.name);
+            let owner = || others.into_iter().find(|other| check(other).is_ok());
+            match (refusal == Refusal::NoMatch && DIAGNOSES.allows()).then(owner).flatten() {
+                Some(other) => Rejection::KeyOf(other.name.clone()),
+                None => Rejection::Unverified(refusal),
+            }
+        })
+    }
+}
+
+fn note_receipt(endpoint: &Endpoint, verified: &VerifiedBody, receipt: Receipt, began_at: Timestamp) {
+    let (counters, result) = match receipt {
+        Receipt::New => (&METRICS.accepted, "new"),
+        Receipt::Duplicate => (&METRICS.duplicates, "duplicate"),
+        Receipt::Conflict => (&METRICS.conflicts, "conflict"),
+    };
+    counters.get_or_create(&[label("endpoint", &endpoint.name)]).inc();
+    activity::note(|activity| {
+        activity.accepted += 1;
+        activity.key_uses.insert((endpoint.name.clone(), verified.key_id().to_owned()), began_at);
+    });
+    for event in verified.events() {
+        traces::record(|| traces::Span {
+            name: "receive",
+            event: format!(
+                "{}:{}",
+                endpoint.account.with_sub_account(event.sub_account.as_deref()),
+                event.event_id
+            ),
+            is_root: receipt == Receipt::New,
+            began_at,
+            attributes: vec![
+                label("hookledger.endpoint", &endpoint.name),
+                label("hookledger.result", result),
+            ],
+            error: None,
+        });
+    }
+}
+
+impl Rejection {
+    fn note(&self, endpoint: &str) {
+        let (cause, detail) = match self {
+            Self::Unverified(refusal) => {
+                (refusal.cause().parse().unwrap_or(Refused::NoMatch), refusal.to_string())
+            }
+            Self::KeyOf(other) => {
+                (Refused::OtherEndpointsKey, format!("it was signed with a key of the endpoint {other}"))
+            }
+            Self::Body(BodyError::TooLarge) => (Refused::TooLarge, "the body is over server.max_body".into()),
+            Self::Body(BodyError::TooSlow) => {
+                (Refused::TooSlow, "the body took longer than server.read_timeout".into())
+            }
+            Self::Body(BodyError::NoMemory) => {
+                (Refused::Unavailable, "server.max_buffered is used up".into())
+            }
+            Self::Unavailable => (Refused::Unavailable, "the database is away or overloaded".into()),
+            Self::Compressed => (Refused::Compressed, "the body has a Content-Encoding".into()),
+            Self::UnknownEndpoint => (Refused::UnknownEndpoint, "the URL names no endpoint".into()),
+            Self::Conflict | Self::Body(BodyError::Broken) => return,
+        };
+        activity::refused(endpoint, cause, detail);
     }
 }
 
@@ -103,7 +181,7 @@ impl IntoResponse for Rejection {
             Self::Body(BodyError::TooSlow) => (StatusCode::REQUEST_TIMEOUT, "the body came too slowly"),
             Self::Body(BodyError::Broken) => (StatusCode::BAD_REQUEST, "the body is incomplete"),
             // One answer for every cause, so that a forger learns nothing.
-            Self::Unverified(_) => (StatusCode::UNAUTHORIZED, "the signature was refused"),
+            Self::Unverified(_) | Self::KeyOf(_) => (StatusCode::UNAUTHORIZED, "the signature was refused"),
             Self::Conflict => (StatusCode::CONFLICT, "this event ID is known with other content"),
             Self::Body(BodyError::NoMemory) | Self::Unavailable => {
                 (StatusCode::SERVICE_UNAVAILABLE, "try again later")

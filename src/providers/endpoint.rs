@@ -19,6 +19,16 @@ words! {
     }
 }
 
+words! {
+    /// What becomes of a payment's later events while it has a dead letter.
+    #[derive(Default)]
+    OnFailure {
+        #[default]
+        Continue = "continue",
+        Hold = "hold",
+    }
+}
+
 pub struct Endpoint {
     pub name: String,
     pub provider: &'static dyn Provider,
@@ -26,6 +36,7 @@ pub struct Endpoint {
     pub tolerance: Duration,
     pub reference_from: Option<String>,
     pub on_conflict: OnConflict,
+    pub on_failure: OnFailure,
     pub announce_from: Option<Timestamp>,
 }
 

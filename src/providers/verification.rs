@@ -60,6 +60,7 @@ impl Refusal {
 pub struct VerifiedBody {
     body: Bytes,
     key_id: String,
+    signed_at: Option<i64>,
     headers: Vec<(&'static str, String)>,
     events: Vec<Envelope>,
 }
@@ -71,6 +72,10 @@ impl VerifiedBody {
 
     pub fn key_id(&self) -> &str {
         &self.key_id
+    }
+
+    pub fn signed_at(&self) -> Option<i64> {
+        self.signed_at
     }
 
     pub fn headers(&self) -> &[(&'static str, String)] {
@@ -107,6 +112,7 @@ pub fn verify(
     Ok(VerifiedBody {
         body: delivery.body.clone(),
         key_id: key.id.clone(),
+        signed_at: signed.at,
         headers: signed.headers,
         events: endpoint.provider.envelopes(delivery.body),
     })

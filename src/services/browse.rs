@@ -2,9 +2,9 @@
 
 use serde::Serialize;
 
-use super::Context;
+use super::{Context, explain};
 pub use crate::db::browse::{
-    Moment, Page, Scope, dead_letters, deliveries, events, ledger, mismatches, payments,
+    Moment, Page, Scope, dead_letters, deliveries, events, ledger, mismatches, operations, payments,
 };
 use crate::db::{self, Result};
 use crate::domain::InboxId;
@@ -12,7 +12,7 @@ use crate::domain::InboxId;
 /// How many related rows a detail shows.
 const RELATED: Page = Page::first(200);
 
-#[derive(Serialize)]
+#[derive(Serialize, schemars::JsonSchema)]
 pub struct EventDetail {
     #[serde(flatten)]
     pub event: events::Event,
@@ -20,22 +20,33 @@ pub struct EventDetail {
     pub body: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, schemars::JsonSchema)]
 pub struct PaymentDetail {
     #[serde(flatten)]
     pub payment: payments::Payment,
     pub events: Vec<events::Event>,
     pub transfers: Vec<ledger::Transfer>,
+    pub deliveries: Vec<deliveries::Delivery>,
+    pub mismatches: Vec<mismatches::Mismatch>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, schemars::JsonSchema)]
+pub struct ConflictDetail {
+    #[serde(flatten)]
+    pub conflict: operations::Conflict,
+    pub differences: Vec<explain::Difference>,
+    pub first: Option<String>,
+    pub other: Option<String>,
+}
+
+#[derive(Serialize, schemars::JsonSchema)]
 pub struct DeadLetterDetail {
     #[serde(flatten)]
     pub dead_letter: dead_letters::DeadLetter,
     pub body: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, schemars::JsonSchema)]
 pub struct DeliveryDetail {
     #[serde(flatten)]
     pub delivery: deliveries::Delivery,
@@ -74,8 +85,9 @@ impl Context {
         events::find(&mut *self.db.conn().await?, id, scope).await
     }
 
-    pub async fn event_detail(&self, event: events::Event) -> Result<EventDetail> {
-        Ok(EventDetail { body: self.body_text(event.id).await?, event })
+    pub async fn event_detail(&self, id: InboxId) -> Result<Option<EventDetail>> {
+        let Some(event) = events::get(&mut *self.db.conn().await?, id).await? else { return Ok(None) };
+        Ok(Some(EventDetail { body: self.body_text(id).await?, event }))
     }
 
     pub async fn body(&self, id: InboxId) -> Result<Option<Vec<u8>>> {
@@ -95,16 +107,26 @@ impl Context {
     }
 
     /// The payment with its latest events and transfers, oldest first.
-    pub async fn payment_detail(&self, payment: payments::Payment) -> Result<PaymentDetail> {
+    pub async fn payment_detail(&self, id: i64) -> Result<Option<PaymentDetail>> {
+        let Some(payment) = self.payment(id).await? else { return Ok(None) };
         let scope = Scope::of(&payment.provider, &payment.account, &payment.mode);
         let id = Some(payment.payment_id.clone());
         let filter = events::Filter { scope: scope.clone(), payment: id.clone(), ..Default::default() };
         let mut events = self.events(&filter, RELATED).await?;
+        let filter = mismatches::Filter { scope: scope.clone(), payment: id.clone(), all: true, kind: None };
+        let mismatches = self.mismatches(&filter, RELATED).await?;
+        let mut deliveries = self
+            .deliveries(
+                &deliveries::Filter { payment: id.clone(), scope: scope.clone(), ..Default::default() },
+                RELATED,
+            )
+            .await?;
+        deliveries.reverse();
         let mut transfers =
             self.transfers(&ledger::Filter { scope, payment: id, kind: None }, RELATED).await?;
         events.reverse();
         transfers.reverse();
-        Ok(PaymentDetail { payment, events, transfers })
+        Ok(Some(PaymentDetail { payment, events, transfers, deliveries, mismatches }))
     }
 
     pub async fn transfers(&self, filter: &ledger::Filter, page: Page) -> Result<Vec<ledger::Transfer>> {
@@ -146,8 +168,49 @@ impl Context {
         mismatches::get(&mut *self.db.conn().await?, id).await
     }
 
-    pub async fn close_mismatch(&self, id: i64) -> Result<bool> {
-        db::mismatches::dismiss(&mut *self.db.conn().await?, id).await
+    pub async fn event(&self, id: InboxId) -> Result<Option<events::Event>> {
+        events::get(&mut *self.db.conn().await?, id).await
+    }
+
+    pub async fn payment(&self, id: i64) -> Result<Option<payments::Payment>> {
+        payments::get(&mut *self.db.conn().await?, id).await
+    }
+
+    pub async fn conflicts(
+        &self,
+        filter: &operations::Filter,
+        page: Page,
+    ) -> Result<Vec<operations::Conflict>> {
+        operations::conflicts(&mut *self.db.conn().await?, filter, page).await
+    }
+
+    pub async fn conflict(&self, id: i64) -> Result<Option<ConflictDetail>> {
+        let Some((conflict, other)) = operations::conflict(&mut *self.db.conn().await?, id).await? else {
+            return Ok(None);
+        };
+        let mut bodies = [self.body(conflict.inbox_id).await?, other];
+        if conflict.resolution.as_deref() == Some("took_other") {
+            bodies.reverse();
+        }
+        let differences = explain::differences(bodies[0].as_deref(), bodies[1].as_deref());
+        let [first, other] = bodies.map(|body| body.map(|body| String::from_utf8_lossy(&body).into_owned()));
+        Ok(Some(ConflictDetail { conflict, differences, first, other }))
+    }
+
+    pub async fn refusals(&self, page: Page) -> Result<Vec<operations::Refusal>> {
+        operations::refusals(&mut *self.db.conn().await?, page).await
+    }
+
+    pub async fn actions(&self, page: Page) -> Result<Vec<operations::RecordedAction>> {
+        operations::actions(&mut *self.db.conn().await?, page).await
+    }
+
+    pub async fn traffic(&self, minutes_a_step: i32) -> Result<Vec<operations::Traffic>> {
+        operations::traffic(&mut *self.db.conn().await?, minutes_a_step).await
+    }
+
+    pub async fn dead_letter_causes(&self) -> Result<Vec<dead_letters::Cause>> {
+        dead_letters::causes(&mut *self.db.conn().await?).await
     }
 
     pub async fn dead_letters(

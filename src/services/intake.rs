@@ -55,8 +55,7 @@ pub async fn store(db: &Db, arrivals: &[&Arrival]) -> db::Result<Vec<Receipt>> {
     for (standing, entry) in intake::standing(&mut conn, &unsettled).await?.into_iter().zip(unsettled) {
         if !standing.same_content {
             let harmless = is_another_rendering(&standing, entry);
-            intake::keep_conflict(&mut conn, standing.inbox_id, entry, harmless).await?;
-            if !harmless {
+            if intake::keep_conflict(&mut conn, standing.inbox_id, entry, harmless).await? {
                 tracing::warn!(inbox_id = standing.inbox_id, "a known event ID came with other content");
                 receipts[entry.place] = Receipt::Conflict;
             }

@@ -4,12 +4,16 @@ pub mod booking;
 pub mod browse;
 pub mod delivery;
 pub mod derive;
+pub mod doctor;
+pub mod explain;
 pub mod group_commit;
 pub mod intake;
 pub mod lookups;
 mod provider_api;
 pub mod reconcile;
+pub mod recovery;
 pub mod setup;
+pub mod status;
 mod translation;
 
 use std::sync::Arc;

@@ -1,4 +1,8 @@
-//! Logs. They hold IDs and causes, never a secret or a body.
+//! Logs, metrics and traces. They hold IDs and causes, never a secret or a body.
+
+pub mod activity;
+pub mod metrics;
+pub mod traces;
 
 use std::io::IsTerminal;
 use std::sync::Mutex;

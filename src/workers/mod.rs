@@ -3,6 +3,7 @@
 mod asking;
 mod booking;
 mod delivering;
+pub mod housekeeping;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -69,6 +70,7 @@ pub fn start(
         }
     }
 
+    tasks.spawn(housekeeping::prune(Crew { context: context(1, Use::General), ..crew.clone() }));
     for destination in config.destinations.values() {
         tasks.spawn(delivering::deliver(
             Crew { context: context(1, Use::Hot), ..crew.clone() },

@@ -131,7 +131,7 @@ async fn a_message_holds_up_only_its_own_payment_until_its_retries_are_used_up()
 
     assert_eq!(app.cli(&["deliveries", "retry", "--failed"]).await.code, 2);
     assert_eq!(
-        app.cli(&["deliveries", "retry", "--failed", "--dry-run", "--json"]).await.json()["queued"],
+        app.cli(&["deliveries", "retry", "--failed", "--dry-run", "--json"]).await.json()["deliveries_queued"],
         1
     );
     assert_eq!(app.db.count("deliveries WHERE status = 'failed'").await, 1);
@@ -233,7 +233,7 @@ async fn a_destination_added_later_gets_what_comes_next_and_can_ask_for_the_rest
         let backfill = app
             .cli(&["deliveries", "backfill", "--destination", "app", "--since", "1d", "--yes", "--json"])
             .await;
-        assert_eq!(backfill.success().json()["queued"], queued);
+        assert_eq!(backfill.success().json()["deliveries_queued"], queued);
     }
     receiver.wait_for(3).await;
     assert_eq!(receiver.types(), ["payment.captured", "payment.captured", "payment.refunded"]);

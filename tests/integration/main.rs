@@ -1,5 +1,6 @@
 //! Every test here runs the real binary against a real Postgres, over real sockets.
 
+mod admin;
 mod bad_events;
 mod booking;
 mod cli;
@@ -17,6 +18,8 @@ mod lookups;
 mod outages;
 mod proof;
 mod reconcile;
+mod recovery;
+mod runbook;
 mod sdk;
 mod signatures;
 mod support;

@@ -20,6 +20,7 @@ use crate::config::{Config, HttpUrl, Keyring, Role};
 use crate::db::Use;
 use crate::domain::outcome::EventStatus;
 use crate::domain::secret::Secret;
+use crate::http::admin::auth;
 use crate::sandbox::{self, Postgres};
 use crate::services::browse::{Page, events};
 use crate::services::{Context, setup};
@@ -176,11 +177,16 @@ async fn book_first_payments(context: &Context) -> Result<bool> {
 fn banner(config: &Config, folder: &Path, booked: bool, env: &Environment) -> String {
     // Under `cargo run`, the binary is not on the PATH.
     let program = if std::env::var_os("CARGO_PKG_NAME").is_some() { "cargo run -q --" } else { "hookledger" };
+    let login = config
+        .admin_token()
+        .ok()
+        .flatten()
+        .map(|token| format!("/login?ticket={}", auth::ticket(&token, "dev")));
     let webhook = |name| ("  Webhooks", format!("{}/webhooks/{name}", local_url(config.server.listen)));
     let mut places: Vec<_> = config.endpoints.keys().map(webhook).collect();
     places.extend(config.destinations.get("forward").map(|app| ("  Your app", app.url.0.to_string())));
     places.extend([
-        ("  Admin", local_url(config.admin.listen)),
+        ("  Console", local_url(config.admin.listen) + &login.unwrap_or_default()),
         ("  SQL", format!("psql \"$(cat '{}')\"", folder.join("database_url").display())),
         ("  App secret", folder.join("app.secret").display().to_string()),
         ("  Data", folder.display().to_string()),

@@ -4,7 +4,7 @@ use super::{Conn, Page, Result, Scope, Select};
 use crate::domain::failure::Reason;
 use crate::domain::{InboxId, Timestamp};
 
-#[derive(Serialize, sqlx::FromRow)]
+#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
 pub struct DeadLetter {
     pub inbox_id: InboxId,
     pub provider: String,
@@ -21,10 +21,12 @@ pub struct DeadLetter {
     pub failed_at: Timestamp,
 }
 
-#[derive(Clone, Default, clap::Args)]
+#[derive(Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[serde(default)]
 #[group(skip)]
 pub struct Filter {
     #[command(flatten)]
+    #[serde(flatten)]
     pub scope: Scope,
     /// Only this reason, such as format or missing_payment
     #[arg(long)]
@@ -59,4 +61,23 @@ pub async fn get(conn: &mut Conn, id: InboxId) -> Result<Option<DeadLetter>> {
         .page(conn, "inbox_id", Page::first(1))
         .await?
         .pop())
+}
+
+/// The open dead letters with one reason and event type.
+#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
+pub struct Cause {
+    pub reason: String,
+    pub event_type: Option<String>,
+    pub count: i64,
+    pub oldest_at: Timestamp,
+    /// One of their errors.
+    pub example: Option<String>,
+}
+
+pub async fn causes(conn: &mut Conn) -> Result<Vec<Cause>> {
+    let causes = sqlx::query_as(
+        "SELECT reason, event_type, count(*), min(failed_at) AS oldest_at, min(last_error) AS example
+         FROM hookledger.dead_letters GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT 100",
+    );
+    Ok(causes.fetch_all(conn).await?)
 }

@@ -4,7 +4,7 @@ use super::{Conn, Page, Result, Select};
 use crate::domain::Timestamp;
 use crate::domain::delivery::DeliveryStatus;
 
-#[derive(Serialize, sqlx::FromRow)]
+#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
 pub struct Delivery {
     pub id: i64,
     pub outbox_id: i64,
@@ -22,7 +22,7 @@ pub struct Delivery {
     pub inbox_id: i64,
 }
 
-#[derive(Serialize, sqlx::FromRow)]
+#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
 pub struct DeliveryAttempt {
     pub attempt: i32,
     pub sent_at: Timestamp,
@@ -32,7 +32,7 @@ pub struct DeliveryAttempt {
     pub error: Option<String>,
 }
 
-#[derive(Serialize, sqlx::FromRow)]
+#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
 pub struct Destination {
     pub name: String,
     /// Why it is paused.
@@ -45,9 +45,13 @@ pub struct Destination {
     pub oldest_pending_at: Option<Timestamp>,
 }
 
-#[derive(Clone, Default, clap::Args)]
+#[derive(Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[serde(default)]
 #[group(skip)]
 pub struct Filter {
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub scope: super::Scope,
     /// Only this destination
     #[arg(long)]
     pub destination: Option<String>,
@@ -67,16 +71,20 @@ pub struct Filter {
 
 const SELECT: &str = "
     SELECT * FROM (
-        SELECT d.*, m.message_id, m.type AS kind, m.payment_id, m.inbox_id
+        SELECT d.*, m.message_id, m.type AS kind, m.payment_id, m.inbox_id, m.provider, m.account, m.mode
         FROM hookledger.deliveries d JOIN hookledger.outbox m ON m.id = d.outbox_id) deliveries";
 
 pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Delivery>> {
     let status = filter.status.or(filter.failed.then_some(DeliveryStatus::Failed));
     Select::new(SELECT)
+        .scope(&filter.scope)
         .filter("destination = ?", filter.destination.as_deref())
         .filter("status = ?", status.map(DeliveryStatus::as_str))
         .filter("created_at >= ?", filter.since.as_ref().map(|since| since.at))
-        .filter("payment_id = ?", filter.payment.as_deref())
+        .filter(
+            "outbox_id = ANY (ARRAY(SELECT id FROM hookledger.messages WHERE payment_id = ?))",
+            filter.payment.as_deref(),
+        )
         .page(conn, "id", page)
         .await
 }

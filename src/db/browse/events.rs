@@ -4,7 +4,7 @@ use super::{Conn, Page, Result, Scope, Select};
 use crate::domain::outcome::EventStatus;
 use crate::domain::{InboxId, Timestamp};
 
-#[derive(Serialize, sqlx::FromRow)]
+#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
 pub struct Event {
     pub id: InboxId,
     pub provider: String,
@@ -28,10 +28,12 @@ pub struct Event {
     pub processed_at: Option<Timestamp>,
 }
 
-#[derive(Clone, Default, clap::Args)]
+#[derive(Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[serde(default)]
 #[group(skip)]
 pub struct Filter {
     #[command(flatten)]
+    #[serde(flatten)]
     pub scope: Scope,
     /// Only this status: processing, retrying, waiting, succeeded, failed, held or discarded
     #[arg(long)]
@@ -45,7 +47,19 @@ pub struct Filter {
     /// Only the events that this endpoint received
     #[arg(long)]
     pub endpoint: Option<String>,
+    /// Only the event with this ID, or the events of the payment, charge or order with it
+    #[arg(long, value_name = "ID")]
+    pub search: Option<String>,
+    /// Only those whose body holds this text, among the 100,000 events before the page's start
+    #[arg(long)]
+    pub text: Option<String>,
 }
+
+const TEXT_SEARCHED: i64 = 100_000;
+const NAMED: &str = "id = ANY (ARRAY(
+    SELECT id FROM hookledger.events WHERE event_id = ?
+    UNION SELECT inbox_id FROM hookledger.outcomes WHERE payment_id = ANY (? || ARRAY(
+        SELECT coalesce(alias_of, payment_id) FROM hookledger.payment_records WHERE payment_id = ? OR reference = ?))))";
 
 const SELECT: &str = "
     SELECT id, provider, account, mode, event_id, endpoint, source, key_id, event_type, schema_version, occurred_at,
@@ -60,12 +74,23 @@ pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Ev
         Some(EventStatus::Processing) => "status = ? AND id IN (SELECT inbox_id FROM hookledger.queue)",
         _ => "id IN (SELECT inbox_id FROM hookledger.outcomes WHERE status = ? AND status <> 'succeeded')",
     };
+    let oldest_searched = match (&filter.text, page.before) {
+        (None, _) => None,
+        (Some(_), Some(before)) => Some(before.saturating_sub(TEXT_SEARCHED)),
+        (Some(_), None) => Some(crate::db::proof::last_event_id(conn).await? - TEXT_SEARCHED),
+    };
     Select::new(SELECT)
         .scope(&filter.scope)
         .filter(by_status, filter.status.map(EventStatus::as_str))
         .filter("event_type = ?", filter.event_type.as_deref())
-        .filter("payment_id = ?", filter.payment.as_deref())
+        .filter(
+            "id = ANY (ARRAY(SELECT inbox_id FROM hookledger.outcomes WHERE payment_id = ?))",
+            filter.payment.as_deref(),
+        )
         .filter("endpoint = ?", filter.endpoint.as_deref())
+        .filter(NAMED, filter.search.as_deref().map(str::trim))
+        .filter("position(? IN body) > 0", filter.text.as_deref().map(str::as_bytes))
+        .filter("id > ?", oldest_searched)
         .page(conn, "id", page)
         .await
 }
@@ -80,6 +105,10 @@ pub async fn find(conn: &mut Conn, id: &str, scope: &Scope) -> Result<Vec<Event>
         }
     }
     Select::new(SELECT).scope(scope).filter("event_id = ?", Some(id)).page(conn, "id", Page::first(20)).await
+}
+
+pub async fn get(conn: &mut Conn, id: InboxId) -> Result<Option<Event>> {
+    Ok(Select::new(SELECT).filter("id = ?", Some(id)).page(conn, "id", Page::first(1)).await?.pop())
 }
 
 pub async fn body(conn: &mut Conn, id: InboxId) -> Result<Option<Vec<u8>>> {

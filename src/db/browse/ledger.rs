@@ -6,7 +6,7 @@ use super::{Conn, Page, Result, Scope, Select};
 use crate::db::{self, Tx};
 use crate::domain::{InboxId, Timestamp};
 
-#[derive(Serialize, sqlx::FromRow)]
+#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
 pub struct Transfer {
     pub id: i64,
     pub effect_key: String,
@@ -24,10 +24,12 @@ pub struct Transfer {
     pub created_at: Timestamp,
 }
 
-#[derive(Clone, Default, clap::Args)]
+#[derive(Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[serde(default)]
 #[group(skip)]
 pub struct Filter {
     #[command(flatten)]
+    #[serde(flatten)]
     pub scope: Scope,
     /// Only the transfers of this payment
     #[arg(long, value_name = "ID")]
@@ -52,7 +54,7 @@ pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Transfer>> {
     Ok(Select::new(SELECT).filter("id = ?", Some(id)).page(conn, "id", Page::first(1)).await?.pop())
 }
 
-#[derive(Serialize, sqlx::FromRow)]
+#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
 pub struct Balance {
     pub provider: String,
     pub account: String,
@@ -78,7 +80,7 @@ pub struct Period {
     pub time_zone: String,
 }
 
-#[derive(Serialize, sqlx::FromRow)]
+#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
 pub struct Exported {
     #[sqlx(flatten)]
     #[serde(flatten)]

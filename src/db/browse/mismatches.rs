@@ -4,7 +4,7 @@ use serde_json::Value;
 use super::{Conn, Page, Result, Scope, Select};
 use crate::domain::Timestamp;
 
-#[derive(Serialize, sqlx::FromRow)]
+#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
 pub struct Mismatch {
     pub id: i64,
     pub provider: String,
@@ -19,10 +19,12 @@ pub struct Mismatch {
     pub resolution: Option<String>,
 }
 
-#[derive(Clone, Default, clap::Args)]
+#[derive(Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[serde(default)]
 #[group(skip)]
 pub struct Filter {
     #[command(flatten)]
+    #[serde(flatten)]
     pub scope: Scope,
     /// Also those that are resolved
     #[arg(long)]

@@ -6,6 +6,7 @@ pub mod events;
 pub mod ledger;
 pub mod mismatches;
 mod moment;
+pub mod operations;
 pub mod payments;
 
 pub use moment::Moment;
@@ -31,7 +32,8 @@ impl Page {
     }
 }
 
-#[derive(Clone, Default, clap::Args)]
+#[derive(Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[serde(default)]
 pub struct Scope {
     /// Only this provider
     #[arg(long)]

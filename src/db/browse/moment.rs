@@ -6,11 +6,27 @@ use chrono::{NaiveDate, NaiveTime, Utc};
 
 use crate::domain::Timestamp;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[serde(try_from = "String", into = "String")]
+#[schemars(inline)]
 pub struct Moment {
     /// As it was typed.
     pub text: String,
     pub at: Timestamp,
+}
+
+impl TryFrom<String> for Moment {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        text.parse()
+    }
+}
+
+impl From<Moment> for String {
+    fn from(moment: Moment) -> Self {
+        moment.at.to_rfc3339()
+    }
 }
 
 impl FromStr for Moment {

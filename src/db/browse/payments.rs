@@ -4,7 +4,7 @@ use super::{Conn, Page, Result, Scope, Select};
 use crate::domain::Timestamp;
 use crate::domain::state::Status;
 
-#[derive(Serialize, sqlx::FromRow)]
+#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
 pub struct Payment {
     pub id: i64,
     pub provider: String,
@@ -22,10 +22,12 @@ pub struct Payment {
     pub updated_at: Timestamp,
 }
 
-#[derive(Clone, Default, clap::Args)]
+#[derive(Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[serde(default)]
 #[group(skip)]
 pub struct Filter {
     #[command(flatten)]
+    #[serde(flatten)]
     pub scope: Scope,
     /// Only this status: pending, failed, authorized, canceled, captured, partially_refunded or refunded
     #[arg(long)]
@@ -62,4 +64,8 @@ pub async fn find(conn: &mut Conn, id: &str, scope: &Scope) -> Result<Vec<Paymen
         }
         _ => Ok(found),
     }
+}
+
+pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Payment>> {
+    Ok(Select::new(SELECT).filter("id = ?", Some(id)).page(conn, "id", Page::first(1)).await?.pop())
 }

@@ -1,12 +1,12 @@
 //! The one place where a failure becomes an answer.
 
 use axum::Json;
-use axum::extract::rejection::QueryRejection;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
 use crate::db;
+use crate::services::recovery;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ApiError {
@@ -14,13 +14,21 @@ pub enum ApiError {
     Unauthorized,
     #[error("{0}")]
     Invalid(String),
+    #[error("there is no {0}")]
+    NotFound(String),
+    #[error("{0}")]
+    Refused(String),
     #[error(transparent)]
     Database(#[from] db::Error),
 }
 
-impl From<QueryRejection> for ApiError {
-    fn from(rejection: QueryRejection) -> Self {
-        Self::Invalid(rejection.body_text())
+impl From<recovery::Error> for ApiError {
+    fn from(error: recovery::Error) -> Self {
+        match error {
+            recovery::Error::NotFound(what) => Self::NotFound(what),
+            recovery::Error::Refused(why) => Self::Refused(why),
+            recovery::Error::Database(error) => Self::Database(error),
+        }
     }
 }
 
@@ -28,6 +36,8 @@ impl ApiError {
     pub fn status(&self) -> StatusCode {
         match self {
             Self::Unauthorized => StatusCode::UNAUTHORIZED,
+            Self::NotFound(_) => StatusCode::NOT_FOUND,
+            Self::Refused(_) => StatusCode::CONFLICT,
             Self::Invalid(_) | Self::Database(db::Error::Rejected(_)) => StatusCode::BAD_REQUEST,
             Self::Database(db::Error::Unavailable(_)) => StatusCode::SERVICE_UNAVAILABLE,
             Self::Database(db::Error::Failed(_)) => StatusCode::INTERNAL_SERVER_ERROR,

@@ -1,5 +1,7 @@
 //! What becomes of each event in a batch.
 
+use std::collections::HashMap;
+
 use super::Reading;
 use crate::config::Config;
 use crate::db::events::Event;
@@ -32,6 +34,7 @@ struct Decider<'a> {
 pub fn decide(
     book: &mut Book,
     readings: &[Reading],
+    mut dead_letters: HashMap<PaymentKey, InboxId>,
     is_busy: impl Fn(&PaymentKey) -> bool,
     config: &Config,
     now: Timestamp,
@@ -43,9 +46,29 @@ pub fn decide(
             continue;
         }
         decider.decided.finished.push(reading.event.outcome.inbox_id);
-        if reading.event.outcome.is_open() {
-            applied.push((reading, decider.apply(reading)));
+        if !reading.event.outcome.is_open() {
+            continue;
         }
+        let (mut outcome, names) =
+            (reading.event.outcome.clone(), reading.names().map(|name| decider.book.resolve(name)));
+        let holds = reading.yields_to_dead_letters && outcome.evidence.is_none();
+        let names: Vec<_> = names.filter(|_| holds).collect();
+        match names
+            .iter()
+            .filter_map(|name| dead_letters.get(name))
+            .find(|letter| **letter < outcome.inbox_id)
+            .copied()
+        {
+            Some(letter) => outcome.hold(Some(letter)),
+            None => outcome = decider.apply(reading),
+        }
+        if let Some(payment) = names.into_iter().next().filter(|_| outcome.status == EventStatus::Failed) {
+            dead_letters
+                .entry(payment)
+                .and_modify(|first| *first = outcome.inbox_id.min(*first))
+                .or_insert(outcome.inbox_id);
+        }
+        applied.push((reading, outcome));
     }
     // Only now, since a later event of the batch can bring the capture or an alias, or settle a doubt.
     for (reading, mut outcome) in applied {
@@ -63,7 +86,7 @@ pub fn decide(
 }
 
 impl Decider<'_> {
-    fn apply(&mut self, &Reading { ref event, ref meaning, announce }: &Reading) -> Outcome {
+    fn apply(&mut self, &Reading { ref event, ref meaning, announce, .. }: &Reading) -> Outcome {
         let mut outcome = event.outcome.clone();
         if outcome.status != EventStatus::Waiting {
             outcome.attempts += 1;

@@ -7,12 +7,11 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use tokio::sync::Mutex;
 
-use super::{Reading, apply_batch};
+use super::{Reading, apply_batch, report};
 use crate::db::queue::Queued;
 use crate::db::{self, Tx};
 use crate::domain::InboxId;
 use crate::domain::failure::{Failure, Reason};
-use crate::domain::outcome::{EventStatus, Outcome};
 use crate::services::{Context, translation};
 
 /// Each event locks up to two names, which must fit Postgres' shared lock table beside other workers'.
@@ -143,7 +142,7 @@ impl Booker {
             Ok(decided) => {
                 self.stale_claims.pop();
                 progress.deferred |= decided.finished.len() < ids.len();
-                decided.outcomes.iter().for_each(report);
+                report::batch(&readings, &decided.outcomes, queued[0].now);
                 return Ok(Vec::new());
             }
             Err(Some(error)) => error.as_failure().ok_or(error)?,
@@ -181,7 +180,7 @@ impl Booker {
         }
         db::outcomes::mark(&mut tx, std::slice::from_ref(&outcome), &[event.inbox_id]).await?;
         tx.commit().await?;
-        report(&outcome);
+        report::outcome(&outcome);
         Ok(())
     }
 
@@ -214,16 +213,4 @@ fn set_suspects_apart(queued: &[Queued]) -> Vec<Step> {
         |suspect| queued.iter().filter(move |event| event.suspect == suspect).map(|event| event.inbox_id);
     let rest = Some(ids(false).collect::<Vec<_>>()).filter(|rest| !rest.is_empty());
     rest.map(Step::These).into_iter().chain(ids(true).map(Step::Suspect)).collect()
-}
-
-fn report(outcome: &Outcome) {
-    let Outcome { inbox_id, attempts, reason, last_error, .. } = outcome;
-    let (reason, error) = (reason.map(Reason::as_str), last_error.as_deref());
-    match outcome.status {
-        EventStatus::Failed => tracing::error!(inbox_id, attempts, reason, error, "event dead-lettered"),
-        EventStatus::Retrying => {
-            tracing::warn!(inbox_id, attempts, error, "event failed, and will be retried")
-        }
-        status => tracing::debug!(inbox_id, %status, "event applied"),
-    }
 }

@@ -2,6 +2,7 @@
 
 mod decide;
 pub mod isolation;
+mod report;
 
 use std::collections::BTreeSet;
 
@@ -18,6 +19,7 @@ use crate::domain::book::Book;
 use crate::domain::message::Announce;
 use crate::domain::outcome::Outcome;
 use crate::domain::{InboxId, Timestamp};
+use crate::providers::endpoint::OnFailure;
 use crate::providers::{Meaning, Untranslatable};
 use decide::{Decided, decide};
 
@@ -26,6 +28,8 @@ pub struct Reading {
     pub event: Event,
     pub meaning: Result<Meaning, Untranslatable>,
     pub announce: Announce,
+    /// It is held if an earlier event of its payment is a dead letter.
+    pub yields_to_dead_letters: bool,
 }
 
 /// Applies events whose queue rows `tx` has locked. Marker, payment, outbox and ledger commit together
@@ -37,7 +41,8 @@ async fn apply_batch(
     now: Timestamp,
 ) -> db::Result<(Book, Decided)> {
     let (locks, mut book) = open_book(tx, readings, now).await?;
-    let decided = decide(&mut book, readings, |key| locks.is_busy(key), config, now); // pure: no I/O
+    let dead_letters = db::holds::first_dead_letters(tx, &holding(&book, readings)).await?;
+    let decided = decide(&mut book, readings, dead_letters, |key| locks.is_busy(key), config, now); // pure: no I/O
     db::outcomes::mark(tx, &decided.outcomes, &decided.finished).await?;
     db::lookups::request(tx, &decided.lookups).await?;
     write_book(tx, &locks, &mut book).await?;
@@ -66,7 +71,9 @@ impl Reading {
     fn new(config: &Config, mut event: Event) -> Self {
         let meaning = translation::meaning(config, &event);
         event.body = None;
-        Self { announce: translation::announcement(config, &event), event, meaning }
+        let yields_to_dead_letters =
+            config.endpoints.get(&event.endpoint).is_some_and(|e| e.on_failure == OnFailure::Hold);
+        Self { yields_to_dead_letters, announce: translation::announcement(config, &event), event, meaning }
     }
 
     fn evidence(&self) -> Option<&crate::domain::evidence::Evidence> {
@@ -110,6 +117,17 @@ async fn open_book(tx: &mut Tx, readings: &[Reading], now: Timestamp) -> db::Res
     Ok((locks, book))
 }
 
+/// The payments whose dead letters would hold these events.
+fn holding(book: &Book, readings: &[Reading]) -> Vec<PaymentKey> {
+    let yielding = readings.iter().filter(|reading| reading.yields_to_dead_letters);
+    yielding
+        .flat_map(Reading::names)
+        .map(|name| book.resolve(name))
+        .collect::<BTreeSet<_>>()
+        .into_iter()
+        .collect()
+}
+
 pub(super) async fn write_book(tx: &mut Tx, locks: &Locks, book: &mut Book) -> db::Result<()> {
     db::outcomes::refile(tx, &book.joins()).await?;
     db::outcomes::end_waits(tx, &book.end_waits()).await?;
@@ -128,8 +146,8 @@ async fn write_doubts(tx: &mut Tx, book: &Book) -> db::Result<()> {
         raised.extend(after.iter().filter(|new| !before.contains(new)).map(|doubt| Mismatch {
             payment: key.clone(),
             kind: doubt.kind.as_str(),
-            ours: json!({ "refunded": doubt.booked }),
-            theirs: json!({ "refunded": doubt.possible }),
+            ours: json!({ "refunded": doubt.booked, "currency": book.payments[key].state.currency }),
+            theirs: json!({ "refunded": doubt.possible, "currency": book.payments[key].state.currency }),
         }));
     }
     db::mismatches::close(tx, &settled).await?;

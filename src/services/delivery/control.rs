@@ -11,7 +11,12 @@ use crate::services::Context;
 const AT_ONCE: i64 = 1000;
 
 /// Pauses a destination with a reason, or resumes it with `None`. False if there is no such destination.
-pub async fn set_paused(context: &Context, name: &str, reason: Option<String>) -> db::Result<bool> {
+pub async fn set_paused(
+    context: &Context,
+    name: &str,
+    reason: Option<String>,
+    dry_run: bool,
+) -> db::Result<bool> {
     let mut tx = context.db.begin().await?;
     let Some(mut locked) = destinations::lock(&mut tx, name).await? else { return Ok(false) };
     if reason.is_none() {
@@ -19,7 +24,7 @@ pub async fn set_paused(context: &Context, name: &str, reason: Option<String>) -
     }
     locked.health.paused = reason;
     locked.save(&mut tx).await?;
-    tx.commit().await.map(|()| true)
+    tx.finish(dry_run).await.map(|()| true)
 }
 
 /// Sends the deliveries that match again, each with a fresh schedule. Returns how many.

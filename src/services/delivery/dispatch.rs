@@ -11,6 +11,8 @@ use crate::domain::message::Outgoing;
 use crate::domain::secret::Secret;
 use crate::sender::standard_webhooks;
 use crate::services::Context;
+use crate::telemetry::metrics::{METRICS, label};
+use crate::telemetry::traces;
 
 /// Time to record an attempt that took its whole timeout.
 const LEASE_MARGIN: Duration = Duration::from_secs(10);
@@ -100,6 +102,17 @@ pub async fn send(
         message.body(),
     )
     .await;
+    traces::record(|| traces::Span {
+        name: "deliver",
+        event: message.event.unwrap_or_default(),
+        is_root: false,
+        began_at: attempt.sent_at,
+        attributes: vec![
+            label("hookledger.destination", &destination.name),
+            label("hookledger.type", message.kind),
+        ],
+        error: attempt.error.as_deref(),
+    });
     Finished { lease, attempt, canceled: false }
 }
 
@@ -121,6 +134,10 @@ impl Finished {
 fn report(destination: &Destination, Settled { lease, status, attempt, .. }: &Settled) {
     static RETRIES: crate::telemetry::Throttle = crate::telemetry::Throttle::new(5);
     let (destination, delivery_id, error) = (&destination.name, lease.delivery_id, attempt.error.as_deref());
+    METRICS
+        .delivery_attempts
+        .get_or_create(&[label("destination", destination), label("result", status)])
+        .inc();
     match status {
         DeliveryStatus::Failed => tracing::error!(destination, delivery_id, error, "delivery given up"),
         DeliveryStatus::Pending if RETRIES.allows() => {

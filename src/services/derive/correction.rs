@@ -5,16 +5,30 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 
 use crate::domain::book::Book;
+use crate::domain::outcome::{EventStatus, Outcome};
+use crate::domain::words::count;
 
 /// More transfers and messages than this are only counted.
 const LISTED: usize = 100;
 
-#[derive(Default, Serialize)]
+#[derive(Clone, Default, Serialize, schemars::JsonSchema)]
 pub struct Correction {
     pub dry_run: bool,
     pub events: u64,
     pub payments: u64,
     pub balances_mended: u64,
+    /// Conflicts or mismatches.
+    pub resolved: u64,
+    pub destinations: u64,
+    pub deliveries_queued: u64,
+    pub bodies_removed: u64,
+    pub messages_removed: u64,
+    /// Events that were queued, and not applied at once.
+    pub left_to_workers: u64,
+    /// Events that failed again, and findings of an audit that cannot be mended.
+    pub unmended: u64,
+    /// What is wrong with the first of those.
+    pub problems: Vec<String>,
     pub transfer_count: u64,
     pub message_count: u64,
     /// The sum of the transfers, by kind and currency.
@@ -23,7 +37,7 @@ pub struct Correction {
     pub messages: Vec<NewMessage>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, schemars::JsonSchema)]
 pub struct NewTransfer {
     pub account: String,
     pub payment_id: String,
@@ -32,7 +46,7 @@ pub struct NewTransfer {
     pub currency: &'static str,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize, schemars::JsonSchema)]
 pub struct NewMessage {
     #[serde(rename = "type")]
     pub kind: String,
@@ -44,8 +58,52 @@ impl Correction {
         Self { dry_run, ..Self::default() }
     }
 
+    fn parts(&self) -> Vec<String> {
+        let parts = [
+            (self.events, "event", ""),
+            (self.payments, "payment", " corrected"),
+            (self.balances_mended, "balance", " mended"),
+            (self.resolved, "case", " closed"),
+            (self.destinations, "destination", " switched"),
+            (self.deliveries_queued, "delivery", " queued"),
+            (self.bodies_removed, "body", " removed"),
+            (self.messages_removed, "message", " removed"),
+            (self.left_to_workers, "event", " queued for the workers"),
+            (self.transfer_count, "new transfer", ""),
+            (self.message_count, "new message", ""),
+            (self.unmended, "problem", " left"),
+        ];
+        parts
+            .into_iter()
+            .filter(|part| part.0 > 0)
+            .map(|(number, noun, what)| count(number, noun) + what)
+            .collect()
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.events + self.payments + self.balances_mended == 0
+        self.parts().is_empty()
+    }
+
+    pub fn summary(&self) -> String {
+        if self.is_empty() { "nothing to change".to_owned() } else { self.parts().join(", ") }
+    }
+
+    pub fn add_problem(&mut self, problem: String) {
+        self.unmended += 1;
+        self.problems.extend((self.problems.len() < LISTED).then_some(problem));
+    }
+
+    pub fn add_applied(&mut self, book: &Book, outcomes: &[Outcome]) {
+        self.add(book);
+        for Outcome { inbox_id, status, last_error, .. } in outcomes {
+            match (status, last_error) {
+                (EventStatus::Failed | EventStatus::Retrying, Some(error)) => {
+                    self.add_problem(format!("event {inbox_id} fails: {error}"))
+                }
+                (EventStatus::Held, _) => {}
+                _ => self.events += 1,
+            }
+        }
     }
 
     pub fn add(&mut self, book: &Book) {

@@ -3,7 +3,7 @@
 
 pub mod audit;
 pub mod correction;
-mod rederive;
+pub(super) mod rederive;
 pub mod repair;
 
 use std::collections::{BTreeMap, HashMap};

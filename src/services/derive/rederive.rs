@@ -21,7 +21,7 @@ use crate::services::translation::announcement;
 
 /// Payments that share names or events, and so have to be derived together. All of them are locked.
 #[derive(Default)]
-pub(super) struct Family {
+pub struct Family {
     names: BTreeSet<PaymentKey>,
     stored: Payments,
     booked: HashMap<PaymentKey, Vec<Booked>>,
@@ -88,6 +88,9 @@ impl Family {
             let occasion = occasions.get(key).or_else(|| occasions.get(&derived.resolve(key.clone())));
             let (inbox_id, announced) = occasion.copied().unwrap_or_else(fallback);
             let payment = derived.payments.get(key).cloned();
+            if payment.is_none() && !book.payments.contains_key(key) && booked.is_empty() {
+                continue;
+            }
             if payment.is_none() {
                 vanished.push(key.clone());
             }

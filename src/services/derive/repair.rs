@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::audit::{Audit, Checked, Finding};
+use super::audit::{Audit, Finding};
 use super::correction::Correction;
 use super::rederive::Family;
+use crate::config::Config;
 use crate::db::{self, Tx};
 use crate::domain::account::PaymentKey;
 use crate::domain::message::Cause;
-use crate::domain::outcome::{EventStatus, Outcome};
+use crate::domain::outcome::{Effect, EventStatus, Outcome};
 use crate::domain::{InboxId, Timestamp};
 use crate::services::Context;
 use crate::services::booking::{Reading, apply_now};
@@ -16,25 +17,15 @@ use crate::services::booking::{Reading, apply_now};
 /// Bounds a transaction, and the locks that it takes.
 const PAYMENTS_AT_ONCE: usize = 100;
 
-pub struct Rebuilt {
-    pub correction: Correction,
-    /// Findings that no derivation can mend, such as an altered body.
-    pub unmendable: u64,
-}
-
-pub async fn rebuild(
-    context: &Context,
-    only: Option<String>,
-    dry_run: bool,
-    on_progress: impl Fn(Checked),
-) -> db::Result<Rebuilt> {
-    let (mut correction, mut unmendable) = (Correction::new(dry_run), 0);
+pub async fn rebuild(context: &Context, only: Option<String>, dry_run: bool) -> db::Result<Correction> {
+    let mut correction = Correction::new(dry_run);
     let mut audit = Audit::new(context, only);
     while let Some(findings) = audit.next_page().await? {
-        on_progress(audit.checked);
         let (mendable, rest): (Vec<Finding>, Vec<Finding>) =
             findings.into_iter().partition(|finding| finding.mendable);
-        unmendable += rest.len() as u64;
+        rest.into_iter().for_each(|finding| {
+            correction.add_problem(format!("{}: {}", finding.payment_id.unwrap_or_default(), finding.problem))
+        });
 
         let payments = Vec::from_iter(
             mendable.iter().filter_map(|finding| finding.payment.clone()).collect::<BTreeSet<_>>(),
@@ -69,7 +60,7 @@ pub async fn rebuild(
             tx.finish(dry_run).await?;
         }
     }
-    Ok(Rebuilt { correction, unmendable })
+    Ok(correction)
 }
 
 pub enum Discarded {
@@ -118,13 +109,36 @@ async fn retract(
 ) -> db::Result<()> {
     db::queue::seize(tx, ids).await?;
     let events = super::reread(tx, &context.config, db::events::Selection::These(ids)).await?;
-    let applied = events.iter().filter(|event| event.event.outcome.evidence.is_some());
-    let payments: BTreeSet<PaymentKey> = applied.filter_map(|event| event.filed_under()).collect();
+    let payments: BTreeSet<PaymentKey> = events.iter().filter_map(|event| event.filed_under()).collect();
     Family::lock(tx, &context.config, payments).await?.rederive(tx, &context.config, ids, correction).await?;
 
     let mut outcomes: Vec<Outcome> = events.into_iter().map(|event| event.event.outcome).collect();
     outcomes.retain(|outcome| outcome.status != EventStatus::Discarded);
     outcomes.iter_mut().for_each(|outcome| outcome.discard(reason));
     correction.events += outcomes.len() as u64;
-    db::outcomes::mark(tx, &outcomes, ids).await
+    db::outcomes::mark(tx, &outcomes, ids).await?;
+    release_held(tx, &context.config, &outcomes, correction).await
+}
+
+/// Applies again what was held behind dead letters of these events' payments. Whatever still has one
+/// before it stays held.
+pub async fn release_held(
+    tx: &mut Tx,
+    config: &Config,
+    settled: &[Outcome],
+    correction: &mut Correction,
+) -> db::Result<()> {
+    let payments: Vec<&str> = settled.iter().filter_map(|outcome| outcome.payment_id.as_deref()).collect();
+    let held = db::holds::held_behind(tx, &payments).await?;
+    if !held.is_empty() {
+        db::queue::seize(tx, &held).await?;
+        let reopen = |Reading { event, .. }: &mut Reading| {
+            if event.outcome.effect == Some(Effect::BehindDeadLetter) {
+                event.outcome.reopen();
+            }
+        };
+        let (book, outcomes) = apply_now(tx, config, &held, reopen).await?;
+        correction.add_applied(&book, &outcomes);
+    }
+    Ok(())
 }

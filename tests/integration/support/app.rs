@@ -89,6 +89,18 @@ impl App {
         Finished::run(self.command(args)).await
     }
 
+    /// The JSON of a command that succeeds.
+    pub async fn json(&self, args: &[&str]) -> Value {
+        self.cli(&[args, &["--json"]].concat()).await.success().json()
+    }
+
+    /// Makes dead letters of all events that move money, until `DROP FUNCTION refuse CASCADE`.
+    pub async fn refuse_transfers(&self) {
+        let refuse = "CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE check_violation; END $$;
+            CREATE TRIGGER refuse BEFORE INSERT ON hookledger.ledger_transfers FOR EACH ROW EXECUTE FUNCTION refuse()";
+        self.db.execute(refuse).await;
+    }
+
     /// Another `serve` beside the app's own.
     pub async fn replica(&self, args: &[&str]) -> Server {
         Server::start(self.command(&[&["serve"], args].concat())).await

@@ -1,21 +1,14 @@
 //! The feed, for apps that cannot take a POST.
 
-use std::time::Duration;
-
-use axum::Json;
-use axum::extract::rejection::QueryRejection;
-use axum::extract::{Query, State};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use super::ApiError;
-use crate::db;
 use crate::domain::message::{Outgoing, Pattern};
-use crate::services::{Context, delivery};
+use crate::http::admin::{Admin, ApiError};
+use crate::services::delivery;
 
-const DEADLINE: Duration = Duration::from_secs(30);
-
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Parameters {
     /// The cursor of the last page. Without it, the feed is read from its start
@@ -26,13 +19,13 @@ pub struct Parameters {
     types: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 pub struct Feed {
     messages: Vec<FeedMessage>,
     cursor: String,
 }
 
-#[derive(Serialize)]
+#[derive(Serialize, JsonSchema)]
 struct FeedMessage {
     id: String,
     #[serde(rename = "type")]
@@ -41,12 +34,8 @@ struct FeedMessage {
     data: Option<Box<RawValue>>,
 }
 
-pub async fn list(
-    State(context): State<Context>,
-    query: Result<Query<Parameters>, QueryRejection>,
-) -> Result<Json<Feed>, ApiError> {
-    let Query(Parameters { after, limit, types }) = query?;
-    let cursor = after.filter(|after| !after.is_empty()).map_or(Ok(0), |after| after.parse::<u64>());
+pub async fn pull(admin: Admin, Parameters { after, limit, types }: Parameters) -> Result<Feed, ApiError> {
+    let cursor = after.map_or(Ok(0), |after| after.parse::<u64>());
     let cursor = cursor.ok().and_then(|cursor| i64::try_from(cursor).ok());
     let cursor =
         cursor.ok_or_else(|| ApiError::Invalid("`after` is not a cursor that this feed gave".into()))?;
@@ -55,12 +44,12 @@ pub async fn list(
     let patterns: Vec<_> =
         types.as_deref().unwrap_or("*").split(',').map(|pattern| Pattern(pattern.trim().into())).collect();
 
-    let (messages, cursor) = db::within(DEADLINE, delivery::pull(&context, cursor, &patterns, limit)).await?;
+    let (messages, cursor) = delivery::pull(&admin.context, cursor, &patterns, limit).await?;
     let shown = |message: Outgoing| FeedMessage {
         timestamp: message.timestamp_text(),
         data: serde_json::from_slice(&message.data).ok(),
         id: message.id,
         kind: message.kind,
     };
-    Ok(Json(Feed { messages: messages.into_iter().map(shown).collect(), cursor: cursor.to_string() }))
+    Ok(Feed { messages: messages.into_iter().map(shown).collect(), cursor: cursor.to_string() })
 }

@@ -1,0 +1,24 @@
+# promtool test rules deploy/alerts.test.yml
+rule_files: [alerts.yml]
+tests:
+  - name: scanners and an endpoint that was never used wake nobody
+    interval: 1m
+    input_series:
+      - { series: 'hookledger_signature_refusals_total{endpoint="shop",cause="no_header"}', values: 0+100x30 }
+      - { series: 'hookledger_last_event_timestamp_seconds{endpoint="shop"}', values: 0x30 }
+      - { series: 'hookledger_keys_end_timestamp_seconds{endpoint="shop"}', values: 0x30 }
+    promql_expr_test:
+      - { expr: ALERTS, eval_time: 30m, exp_samples: [] }
+  - name: one 413, a wrong secret and an old dead letter each fire
+    interval: 1m
+    input_series:
+      - { series: 'hookledger_rejections_total{endpoint="shop",cause="too_large"}', values: 0x10 1x20 }
+      - { series: 'hookledger_signature_refusals_total{endpoint="shop",cause="no_match"}', values: 0+1x30 }
+      - { series: hookledger_dead_letters_oldest_age_seconds, values: 0+60x30 }
+    promql_expr_test:
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - { labels: '{alertname="HookledgerBodyTooLarge"}', value: 1 }
+          - { labels: '{alertname="HookledgerSignaturesRefused"}', value: 1 }
+          - { labels: '{alertname="HookledgerDeadLetters"}', value: 1 }

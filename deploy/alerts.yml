@@ -1,0 +1,126 @@
+# Prometheus alert rules. Each has an owning role, a deadline for a first response, and a runbook entry.
+# ServiceDown expects the scrape job to be named hookledger.
+groups:
+  - name: hookledger
+    rules:
+      - alert: HookledgerServiceDown
+        expr: up{job="hookledger"} == 0
+        for: 2m
+        labels: { severity: page, owner: on-call engineer }
+        annotations:
+          summary: "A replica cannot be scraped"
+          respond_within: 15m
+          runbook: docs/runbook.md#hookledgerservicedown
+      - alert: HookledgerDatabaseUnavailable
+        expr: hookledger_database_up == 0
+        for: 1m
+        labels: { severity: page, owner: on-call engineer }
+        annotations:
+          summary: "Postgres cannot be reached, so webhooks get 503"
+          respond_within: 15m
+          runbook: docs/runbook.md#hookledgerdatabaseunavailable
+      - alert: HookledgerAnsweringUnavailable
+        expr: sum by (endpoint) (rate(hookledger_rejections_total{cause="unavailable"}[5m])) > 0.1
+        for: 5m
+        labels: { severity: page, owner: on-call engineer }
+        annotations:
+          summary: "Webhooks are answered 503"
+          respond_within: 30m
+          runbook: docs/runbook.md#hookledgeransweringunavailable
+      - alert: HookledgerSignaturesRefused
+        expr: sum by (endpoint) (increase(hookledger_signature_refusals_total{cause!~"no_header|malformed"}[10m])) > 3
+        for: 5m
+        labels: { severity: page, owner: on-call engineer }
+        annotations:
+          summary: "Signed webhooks are refused"
+          respond_within: 1h
+          runbook: docs/runbook.md#hookledgersignaturesrefused
+      - alert: HookledgerBodyTooLarge
+        expr: increase(hookledger_rejections_total{cause="too_large"}[1h]) > 0
+        labels: { severity: ticket, owner: on-call engineer }
+        annotations:
+          summary: "A webhook got 413, which no retry can cure"
+          respond_within: 4h
+          runbook: docs/runbook.md#hookledgerbodytoolarge
+      - alert: HookledgerEndpointSilent
+        expr: time() - max by (endpoint) (hookledger_last_event_timestamp_seconds > 0) > 86400
+        labels: { severity: ticket, owner: payments engineer }
+        annotations:
+          summary: "An endpoint has had no verified webhook for a day"
+          respond_within: 1d
+          runbook: docs/runbook.md#hookledgerendpointsilent
+      - alert: HookledgerQueueBehind
+        expr: max(hookledger_queue_oldest_age_seconds) > 120
+        for: 2m
+        labels: { severity: page, owner: on-call engineer }
+        annotations:
+          summary: "Accepted events are not being booked"
+          respond_within: 30m
+          runbook: docs/runbook.md#hookledgerqueuebehind
+      - alert: HookledgerLongTransaction
+        expr: max(hookledger_oldest_transaction_age_seconds) > 900
+        for: 5m
+        labels: { severity: ticket, owner: database administrator }
+        annotations:
+          summary: "An old transaction keeps vacuum from clearing the queue"
+          respond_within: 4h
+          runbook: docs/runbook.md#hookledgerlongtransaction
+      - alert: HookledgerDeadLetters
+        expr: max(hookledger_dead_letters_oldest_age_seconds) > 300
+        labels: { severity: page, owner: payments engineer }
+        annotations:
+          summary: "An accepted event could not be applied"
+          respond_within: 4h
+          runbook: docs/runbook.md#hookledgerdeadletters
+      - alert: HookledgerConflicts
+        expr: max(hookledger_open_conflicts) > 0
+        labels: { severity: ticket, owner: payments engineer }
+        annotations:
+          summary: "A known event ID came with other content"
+          respond_within: 1d
+          runbook: docs/runbook.md#hookledgerconflicts
+      - alert: HookledgerMismatches
+        expr: max(hookledger_mismatches) > 0
+        for: 30m
+        labels: { severity: ticket, owner: payments engineer }
+        annotations:
+          summary: "A payment's figures are in doubt, or differ from the provider's"
+          respond_within: 1d
+          runbook: docs/runbook.md#hookledgermismatches
+      - alert: HookledgerReconciliationStopped
+        expr: max(hookledger_reconciliations_stopped) > 0
+        for: 15m
+        labels: { severity: ticket, owner: payments engineer }
+        annotations:
+          summary: "Lost webhooks are not being looked for"
+          respond_within: 1d
+          runbook: docs/runbook.md#hookledgerreconciliationstopped
+      - alert: HookledgerDeliveriesLate
+        expr: max by (destination) (hookledger_delivery_lag_seconds) > 600
+        for: 5m
+        labels: { severity: page, owner: owner of the app }
+        annotations:
+          summary: "Your app is not hearing of payments"
+          respond_within: 30m
+          runbook: docs/runbook.md#hookledgerdeliverieslate
+      - alert: HookledgerDeliveriesFailed
+        expr: max by (destination) (hookledger_deliveries_failed) > 0
+        labels: { severity: ticket, owner: owner of the app }
+        annotations:
+          summary: "Messages have used up their retries"
+          respond_within: 1d
+          runbook: docs/runbook.md#hookledgerdeliveriesfailed
+      - alert: HookledgerReloadFailed
+        expr: hookledger_reload_failed == 1
+        labels: { severity: ticket, owner: on-call engineer }
+        annotations:
+          summary: "A SIGHUP was refused, and a restart would fail"
+          respond_within: 4h
+          runbook: docs/runbook.md#hookledgerreloadfailed
+      - alert: HookledgerKeysEnding
+        expr: min by (endpoint) (hookledger_keys_end_timestamp_seconds > 0) - time() < 7 * 86400
+        labels: { severity: ticket, owner: payments engineer }
+        annotations:
+          summary: "An endpoint's last key ends within a week"
+          respond_within: 2d
+          runbook: docs/runbook.md#hookledgerkeysending

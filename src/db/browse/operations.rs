@@ -1,0 +1,181 @@
+//! Conflicts, refusals, actions, and the figures that say how things stand.
+
+use serde::Serialize;
+
+use super::{Conn, Page, Result, Select};
+use crate::domain::{InboxId, Timestamp};
+
+#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
+pub struct Conflict {
+    pub id: i64,
+    pub inbox_id: InboxId,
+    pub event_id: String,
+    pub event_type: Option<String>,
+    pub payment_id: Option<String>,
+    pub endpoint: String,
+    pub key_id: Option<String>,
+    pub received_at: Timestamp,
+    pub resolved_at: Option<Timestamp>,
+    pub resolution: Option<String>,
+}
+
+#[derive(Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[serde(default)]
+#[group(skip)]
+pub struct Filter {
+    /// Also those that are resolved
+    #[arg(long)]
+    pub all: bool,
+}
+
+const CONFLICTS: &str = "
+    SELECT * FROM (
+        SELECT c.id, c.inbox_id, i.event_id, i.event_type, i.payment_id, c.endpoint, c.key_id, c.received_at, c.resolved_at, c.resolution
+        FROM hookledger.conflicts c JOIN hookledger.inbox i ON i.id = c.inbox_id) conflicts";
+
+pub async fn conflicts(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Conflict>> {
+    Select::new(CONFLICTS)
+        .filter("resolved_at IS NULL", (!filter.all).then_some(true))
+        .page(conn, "id", page)
+        .await
+}
+
+pub async fn conflict(conn: &mut Conn, id: i64) -> Result<Option<(Conflict, Option<Vec<u8>>)>> {
+    let Some(conflict) =
+        Select::new(CONFLICTS).filter("id = ?", Some(id)).page(conn, "id", Page::first(1)).await?.pop()
+    else {
+        return Ok(None);
+    };
+    let body = sqlx::query_scalar("SELECT body FROM hookledger.conflicts WHERE id = $1").bind(id);
+    Ok(Some((conflict, body.fetch_one(conn).await?)))
+}
+
+#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
+pub struct Refusal {
+    pub id: i64,
+    pub hour: Timestamp,
+    pub endpoint: String,
+    pub cause: String,
+    pub count: i64,
+    pub last_at: Timestamp,
+    pub detail: String,
+}
+
+pub async fn refusals(conn: &mut Conn, page: Page) -> Result<Vec<Refusal>> {
+    Select::new("SELECT * FROM hookledger.refusals").page(conn, "id", page).await
+}
+
+#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
+pub struct RecordedAction {
+    pub id: i64,
+    pub done_at: Timestamp,
+    pub actor: String,
+    pub via: String,
+    pub action: String,
+    pub details: serde_json::Value,
+    pub reason: Option<String>,
+    pub result: Option<String>,
+}
+
+pub async fn actions(conn: &mut Conn, page: Page) -> Result<Vec<RecordedAction>> {
+    Select::new("SELECT * FROM hookledger.actions").page(conn, "id", page).await
+}
+
+/// Open work. Each figure comes from the queue or from a small index, never from the inbox as a whole.
+#[derive(Default, Serialize, schemars::JsonSchema, sqlx::FromRow)]
+pub struct Counts {
+    pub queued: i64,
+    pub oldest_queued_at: Option<Timestamp>,
+    pub retrying: i64,
+    pub waiting: i64,
+    pub held: i64,
+    pub dead_letters: i64,
+    pub oldest_dead_letter_at: Option<Timestamp>,
+    pub conflicts: i64,
+    pub mismatches: i64,
+    pub lookups: i64,
+    /// In the last hour or two.
+    pub refusals: i64,
+    pub oldest_transaction_at: Option<Timestamp>,
+    pub now: Timestamp,
+}
+
+pub async fn counts(conn: &mut Conn) -> Result<Counts> {
+    let counts = sqlx::query_as(
+        "SELECT (SELECT count(*) FROM hookledger.queue) AS queued,
+                (SELECT coalesce((SELECT processed_at FROM hookledger.outcomes WHERE inbox_id = e.id), received_at)
+                 FROM hookledger.events e WHERE id = (SELECT min(inbox_id) FROM hookledger.queue)) AS oldest_queued_at,
+                count(*) FILTER (WHERE status = 'retrying') AS retrying, count(*) FILTER (WHERE status = 'waiting') AS waiting,
+                count(*) FILTER (WHERE status = 'held') AS held, count(*) FILTER (WHERE status = 'failed') AS dead_letters,
+                min(processed_at) FILTER (WHERE status = 'failed') AS oldest_dead_letter_at,
+                (SELECT count(*) FROM hookledger.conflicts WHERE resolved_at IS NULL) AS conflicts,
+                (SELECT count(*) FROM hookledger.mismatches WHERE resolved_at IS NULL) AS mismatches,
+                (SELECT count(*) FROM hookledger.lookups) AS lookups,
+                (SELECT coalesce(sum(count), 0)::bigint FROM hookledger.refusals
+                 WHERE last_at > now() - interval '1 hour' AND endpoint <> '-') AS refusals,
+                (SELECT min(xact_start) FROM pg_stat_activity
+                 WHERE datname = current_database() AND backend_type = 'client backend') AS oldest_transaction_at,
+                now()
+         FROM hookledger.outcomes WHERE status IN ('retrying', 'waiting', 'held', 'failed')",
+    );
+    Ok(counts.fetch_one(conn).await?)
+}
+
+#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
+pub struct KeyUse {
+    pub endpoint: String,
+    pub key_id: String,
+    pub last_used_at: Option<Timestamp>,
+    /// False for a key that has left the configuration, or whose secret cannot be read here.
+    #[sqlx(default)]
+    pub configured: bool,
+    #[sqlx(default)]
+    pub until: Option<Timestamp>,
+}
+
+pub async fn key_uses(conn: &mut Conn) -> Result<Vec<KeyUse>> {
+    Ok(sqlx::query_as("SELECT * FROM hookledger.key_uses ORDER BY endpoint, last_used_at DESC")
+        .fetch_all(conn)
+        .await?)
+}
+
+#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
+pub struct Coverage {
+    pub provider: String,
+    pub account: String,
+    pub mode: String,
+    pub complete_until: Option<Timestamp>,
+    /// Why the scheduled reconciliation has stopped.
+    pub last_error: Option<String>,
+}
+
+pub async fn coverage(conn: &mut Conn) -> Result<Vec<Coverage>> {
+    let coverage = sqlx::query_as(
+        "SELECT provider, account, mode, complete_until, last_error FROM hookledger.coverage
+         FULL JOIN (SELECT * FROM hookledger.reconciliations WHERE request = 'schedule') r USING (provider, account, mode)
+         ORDER BY last_error IS NULL, 1, 2, 3 LIMIT 200",
+    );
+    Ok(coverage.fetch_all(conn).await?)
+}
+
+#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
+pub struct Traffic {
+    pub from: Timestamp,
+    pub accepted: i64,
+    pub refused: i64,
+    /// Attempts that ended in a retry or a dead letter.
+    pub failed: i64,
+    /// The longest that an event waited for its first result.
+    pub longest_ms: i64,
+}
+
+/// The last 60 steps of `minutes` each, oldest first.
+pub async fn traffic(conn: &mut Conn, minutes: i32) -> Result<Vec<Traffic>> {
+    let traffic = sqlx::query_as(
+        r#"SELECT step AS "from", coalesce(sum(accepted), 0)::bigint AS accepted, coalesce(sum(refused), 0)::bigint AS refused,
+                  coalesce(sum(failed), 0)::bigint AS failed, coalesce(max(longest_ms), 0) AS longest_ms
+           FROM make_interval(mins => $1) size, date_bin(size, now(), 'epoch') last, generate_series(last - 59 * size, last, size) step
+           LEFT JOIN hookledger.traffic ON minute >= step AND minute < step + make_interval(mins => $1) GROUP BY 1 ORDER BY 1"#,
+    );
+    Ok(traffic.bind(minutes).fetch_all(conn).await?)
+}

@@ -1,0 +1,80 @@
+//! Removing bodies and messages. Keys, hashes and facts stay.
+
+use super::{Result, Tx};
+use crate::domain::{InboxId, Timestamp};
+
+/// Deletes the finished messages of the next feed row that is older than `cutoff` and that every
+/// destination has passed. Returns that row's position and the count. A destination that has not been
+/// heard of since the cutoff is taken to be gone.
+pub async fn prune_messages(tx: &mut Tx, cutoff: Timestamp, after: i64) -> Result<Option<(i64, i64)>> {
+    let prune = sqlx::query_as(
+        "WITH batch AS (
+             SELECT * FROM hookledger.feed
+             WHERE position > $2 AND position <= least((extract(epoch FROM $1::timestamptz) * 1e6)::bigint,
+                                                       (SELECT min(position) FROM hookledger.destinations WHERE seen_at > $1))
+             ORDER BY position LIMIT 1
+         ), gone AS (
+             DELETE FROM hookledger.messages m WHERE id = ANY ((SELECT message_ids FROM batch)::bigint[])
+               AND (SELECT count(*) FILTER (WHERE status IN ('pending', 'failed')) FROM hookledger.deliveries WHERE outbox_id = m.id) = 0
+             RETURNING id
+         ), deliveries AS (
+             DELETE FROM hookledger.deliveries WHERE outbox_id = ANY (ARRAY(TABLE gone)) RETURNING id
+         ), attempts AS (
+             DELETE FROM hookledger.delivery_attempts WHERE delivery_id = ANY (ARRAY(TABLE deliveries))
+         ), emptied AS (
+             DELETE FROM hookledger.feed WHERE position = (SELECT position FROM batch) AND (SELECT count(*) FROM gone)
+                 = (SELECT count(*) FROM hookledger.messages WHERE id = ANY ((SELECT message_ids FROM batch)::bigint[]))
+         )
+         SELECT position, (SELECT count(*) FROM gone) FROM batch",
+    );
+    Ok(prune.bind(cutoff).bind(after).fetch_optional(&mut **tx).await?)
+}
+
+/// The events whose bodies messages older than `cutoff` still need. Those are few once messages are
+/// pruned, and all stand before the first message that is clearly younger.
+pub async fn awaited(tx: &mut Tx, cutoff: Timestamp) -> Result<Vec<InboxId>> {
+    let awaited = sqlx::query_scalar(
+        "SELECT inbox_id FROM hookledger.messages WHERE data IS NULL AND id < coalesce(
+             (SELECT id FROM hookledger.messages WHERE created_at > $1::timestamptz + interval '1 minute' ORDER BY id LIMIT 1),
+             9223372036854775807)",
+    );
+    Ok(awaited.bind(cutoff).fetch_all(&mut **tx).await?)
+}
+
+/// The next finished events that gave no facts and still have a body. An open conflict needs its first body.
+pub async fn prunable(tx: &mut Tx, cutoff: Timestamp, after: InboxId, limit: i64) -> Result<Vec<InboxId>> {
+    let prunable = sqlx::query_scalar(
+        "SELECT inbox_id FROM hookledger.outcomes o
+         WHERE evidence IS NULL AND NOT erased AND inbox_id > $2 AND status IN ('succeeded', 'discarded') AND processed_at < $1
+           AND (SELECT count(*) FROM hookledger.conflicts WHERE inbox_id = o.inbox_id AND resolved_at IS NULL) = 0
+         ORDER BY inbox_id LIMIT $3 FOR UPDATE SKIP LOCKED",
+    );
+    Ok(prunable.bind(cutoff).bind(after).bind(limit).fetch_all(&mut **tx).await?)
+}
+
+/// Removes these events' bodies, and those of their conflicts. Returns how many there were.
+pub async fn erase(tx: &mut Tx, ids: &[InboxId]) -> Result<u64> {
+    let erase = sqlx::query_scalar(
+        "WITH marked AS (UPDATE hookledger.outcomes SET erased = true WHERE inbox_id = ANY ($1)
+         ), conflicts AS (
+             UPDATE hookledger.conflicts
+             SET body = NULL, headers = NULL, resolved_at = coalesce(resolved_at, now()), resolution = coalesce(resolution, 'erased')
+             WHERE inbox_id = ANY ($1) AND body IS NOT NULL RETURNING 1
+         ), bodies AS (
+             UPDATE hookledger.bodies SET body = NULL, headers = NULL
+             WHERE id = ANY (ARRAY(SELECT body_id FROM hookledger.events WHERE id = ANY ($1))) AND body IS NOT NULL RETURNING 1
+         )
+         SELECT (SELECT count(*) FROM bodies) + (SELECT count(*) FROM conflicts)",
+    );
+    Ok(erase.bind(ids).fetch_one(&mut **tx).await.map(|count: i64| count as u64)?)
+}
+
+/// A destination's answer can quote the body that it was sent. This reads all messages.
+pub async fn erase_answers(tx: &mut Tx, ids: &[InboxId]) -> Result<()> {
+    let erase = sqlx::query(
+        "UPDATE hookledger.delivery_attempts SET answer = NULL WHERE delivery_id IN (
+             SELECT d.id FROM hookledger.deliveries d JOIN hookledger.messages m ON m.id = d.outbox_id WHERE m.inbox_id = ANY ($1))",
+    );
+    erase.bind(ids).execute(&mut **tx).await?;
+    Ok(())
+}

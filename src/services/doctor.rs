@@ -1,0 +1,128 @@
+//! Checks what the promises rest on.
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::Context;
+use super::provider_api::ApiClient;
+use crate::config::Config;
+use crate::db::{self, schema};
+use crate::domain::words::count;
+use crate::providers::api::ListQuery;
+use crate::providers::endpoint::Key;
+
+const TOLERATED_SKEW_MS: i64 = 5000;
+const DEADLINE: Duration = Duration::from_secs(10);
+
+#[derive(Serialize, JsonSchema)]
+pub struct Check {
+    pub check: String,
+    pub ok: bool,
+    pub detail: String,
+}
+
+pub fn check(name: impl ToString, result: Result<String, impl ToString>) -> Check {
+    Check {
+        check: name.to_string(),
+        ok: result.is_ok(),
+        detail: result.unwrap_or_else(|problem| problem.to_string()),
+    }
+}
+
+pub fn secrets(config: &Config) -> Vec<Check> {
+    let usable = |keys: Vec<Key>| match keys.iter().filter(|key| key.is_valid_at(chrono::Utc::now())).count()
+    {
+        0 => Err("every key has passed its end date".to_owned()),
+        valid => Ok(count(valid as u64, "valid key")),
+    };
+    let judge = |keys: Result<_, crate::config::ConfigError>| {
+        keys.map_err(|error| error.to_string()).and_then(usable)
+    };
+    let mut checks: Vec<_> = config
+        .endpoints
+        .values()
+        .map(|e| check(format!("endpoint {}", e.name), judge(config.keys(e))))
+        .collect();
+    checks.extend(
+        config
+            .destinations
+            .values()
+            .map(|d| check(format!("destination {}", d.name), judge(config.signing_keys(d)))),
+    );
+    let token = config
+        .admin_token()
+        .map(|token| if token.is_some() { "set" } else { "none, so there is no console or API" }.to_owned());
+    checks.push(check("admin token", token));
+    checks
+}
+
+/// The database, and then each API key. Those are tried only with a usable database, which paces the requests.
+pub async fn connections(context: &Context) -> Vec<Check> {
+    let mut checks = db::within(DEADLINE, database(context))
+        .await
+        .unwrap_or_else(|error| vec![check("database", Err(error))]);
+    if checks.iter().any(|check| !check.ok && ["database", "schema"].contains(&check.check.as_str())) {
+        return checks;
+    }
+    for (endpoint, api) in context.config.apis() {
+        let reads = async {
+            let client = ApiClient::new(context, endpoint, endpoint.account.clone())
+                .map_err(|error| error.to_string())?;
+            let now = chrono::Utc::now();
+            for listing in api.provider.listings() {
+                client
+                    .list(&ListQuery { listing, since: now, until: now, after: None })
+                    .await
+                    .map_err(|error| error.to_string())?;
+            }
+            Ok::<_, String>(format!("reads {}", api.provider.listings().join(", ")))
+        };
+        checks.push(check(format!("API key of {}", endpoint.name), reads.await));
+    }
+    checks
+}
+
+async fn database(context: &Context) -> db::Result<Vec<Check>> {
+    let mut conn = context.db.conn().await?;
+    let server = schema::server_settings(&mut conn).await?;
+    let pending = schema::pending_migrations(&mut conn).await?;
+    let skew = (db::now(&mut conn).await? - chrono::Utc::now()).num_milliseconds().abs();
+    let verdict = |name, ok, good: String, bad: String| check(name, if ok { Ok(good) } else { Err(bad) });
+    let (version, oldest) =
+        (format!("Postgres {}, {}", server.major_version, server.encoding), schema::OLDEST_POSTGRES);
+    let apart = format!("{skew} ms from the database's");
+    Ok(vec![
+        verdict(
+            "database",
+            server.major_version >= oldest && server.encoding == "UTF8",
+            version.clone(),
+            format!("{version}; it must be {oldest} or later, in UTF8"),
+        ),
+        verdict(
+            "schema",
+            pending == 0,
+            "up to date".into(),
+            "needs `hookledger migrate`, or a start of `serve`".into(),
+        ),
+        verdict(
+            "fsync",
+            server.fsync,
+            "on".into(),
+            "off, so a power cut can lose acknowledged events. Turn it on".into(),
+        ),
+        verdict(
+            "synchronous_commit",
+            server.synchronous_commit,
+            "on".into(),
+            "off, so behind a pooler a crash can lose acknowledged events. Turn it on".into(),
+        ),
+        verdict(
+            "clock",
+            skew <= TOLERATED_SKEW_MS,
+            apart.clone(),
+            format!("{apart}. Signatures are timed, so check NTP on both"),
+        ),
+    ])
+}

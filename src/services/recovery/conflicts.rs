@@ -1,0 +1,63 @@
+//! Keeping a conflict's first body, or taking the other through the ledger's normal corrections.
+
+use super::Error;
+use crate::db;
+use crate::domain::outcome::EventStatus;
+use crate::providers;
+use crate::services::booking::apply_now;
+use crate::services::derive::correction::Correction;
+use crate::services::derive::rederive::Family;
+use crate::services::derive::repair::release_held;
+use crate::services::{Context, translation};
+
+pub async fn resolve(
+    context: &Context,
+    id: i64,
+    take_other: bool,
+    dry_run: bool,
+) -> Result<Correction, Error> {
+    let (config, mut correction) = (&context.config, Correction { resolved: 1, ..Correction::new(dry_run) });
+    let mut tx = context.db.begin().await?;
+    let (inbox_id, body) =
+        db::conflicts::lock_open(&mut tx, id).await?.ok_or(Error::NotFound(format!("open conflict {id}")))?;
+    if !take_other {
+        db::conflicts::keep_first(&mut tx, id).await?;
+        tx.finish(dry_run).await?;
+        return Ok(correction);
+    }
+
+    db::queue::seize(&mut tx, &[inbox_id]).await?;
+    let event = db::events::load(&mut tx, &[inbox_id]).await?.remove(0);
+    let body = body.unwrap_or_default();
+    let unusable = |cause: String| Error::Refused(format!("the other body cannot be taken: {cause}"));
+    translation::translate(&event.account, event.source, &body, event.received_at, None)
+        .map_err(|error| unusable(error.failure.to_string()))?;
+    let envelopes = providers::named(&event.account.provider)
+        .map(|provider| provider.envelopes(&body))
+        .unwrap_or_default();
+    let envelope = envelopes
+        .iter()
+        .find(|other| other.event_id == event.event_id)
+        .ok_or_else(|| unusable("it lacks the event".into()))?;
+    db::conflicts::take_other(&mut tx, id, envelope).await?;
+
+    match (&event.outcome.evidence, &event.outcome.payment_id) {
+        (Some(_), Some(payment)) => {
+            let family = Family::lock(&mut tx, config, [event.account.payment(payment)].into()).await?;
+            family.rederive(&mut tx, config, &[], &mut correction).await?;
+            db::outcomes::mark(&mut tx, &[], &[inbox_id]).await?;
+        }
+        _ => {
+            let (book, outcomes) = apply_now(&mut tx, config, &[inbox_id], |reading| {
+                if reading.event.outcome.status != EventStatus::Held {
+                    reading.event.outcome.reopen();
+                }
+            })
+            .await?;
+            correction.add_applied(&book, &outcomes);
+            release_held(&mut tx, config, &outcomes, &mut correction).await?;
+        }
+    }
+    tx.finish(dry_run).await?;
+    Ok(correction)
+}

@@ -1,0 +1,238 @@
+//! Everything that an operator can change. The command line, the API and the console all come through
+//! [`perform`], which records who did what and why.
+
+mod conflicts;
+mod events;
+pub mod retention;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Context;
+use super::browse::{Moment, dead_letters, deliveries};
+use super::delivery::control;
+use super::derive::correction::Correction;
+use super::derive::repair::{self, Discarded};
+use crate::db;
+use crate::domain::InboxId;
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Action {
+    /// Applies a dead letter again. An event that has succeeded is left as it is.
+    Replay {
+        event: InboxId,
+    },
+    ReplayMatching {
+        filter: dead_letters::Filter,
+    },
+    /// Keeps workers from an event that has had no effect yet.
+    Hold {
+        event: InboxId,
+    },
+    Release {
+        event: InboxId,
+    },
+    /// Retracts an event's facts, and books the reversal.
+    Discard {
+        event: InboxId,
+    },
+    DiscardByKey {
+        key_id: String,
+        since: Moment,
+    },
+    KeepFirst {
+        conflict: i64,
+    },
+    TakeOther {
+        conflict: i64,
+    },
+    CloseMismatch {
+        mismatch: i64,
+    },
+    /// Books what an audit finds, of one payment ID or of all.
+    Rebuild {
+        payment_id: Option<String>,
+    },
+    RetryDelivery {
+        delivery: i64,
+    },
+    /// The filter must have `failed` or a `status`.
+    RetryDeliveries {
+        filter: deliveries::Filter,
+    },
+    Backfill {
+        destination: String,
+        since: Moment,
+    },
+    Pause {
+        destination: String,
+    },
+    Resume {
+        destination: String,
+    },
+    Prune {},
+    EraseEvent {
+        event: InboxId,
+    },
+    /// `payment` is the payment's row number.
+    ErasePayment {
+        payment: i64,
+    },
+}
+
+impl Action {
+    /// Whether it reaches more than the one thing that it names.
+    pub fn is_bulk(&self) -> bool {
+        use Action::*;
+        matches!(
+            self,
+            ReplayMatching { .. }
+                | DiscardByKey { .. }
+                | Rebuild { payment_id: None }
+                | RetryDeliveries { .. }
+                | Backfill { .. }
+        )
+    }
+}
+
+#[derive(Clone)]
+pub struct Operator {
+    pub name: String,
+    pub via: &'static str,
+    pub reason: Option<String>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("there is no {0}")]
+    NotFound(String),
+    /// It does not fit the state that things are in.
+    #[error("{0}")]
+    Refused(String),
+    #[error(transparent)]
+    Database(#[from] db::Error),
+}
+
+/// A dry run changes nothing, and is not recorded.
+pub async fn perform(
+    context: &Context,
+    operator: &Operator,
+    action: &Action,
+    dry_run: bool,
+) -> Result<Correction, Error> {
+    let work = Box::pin(carry_out(context, action, operator.reason.as_deref(), dry_run));
+    if dry_run {
+        return work.await;
+    }
+    recorded(context, operator, &serde_json::json!(action), work, Correction::summary).await
+}
+
+/// Writes the record before the work begins, so that work which is cut off leaves a trace too.
+pub async fn recorded<T, E: From<db::Error> + std::fmt::Display>(
+    context: &Context,
+    operator: &Operator,
+    details: &serde_json::Value,
+    work: impl Future<Output = Result<T, E>>,
+    summary: impl Fn(&T) -> String,
+) -> Result<T, E> {
+    let Operator { name, via, reason } = operator;
+    let id =
+        db::activity::begin_action(&mut *context.db.conn().await?, name, via, details, reason.as_deref())
+            .await?;
+    let result = work.await;
+    let said = result.as_ref().map_or_else(|error| format!("failed: {error}"), summary);
+    db::activity::end_action(&mut *context.db.conn().await?, id, &said).await?;
+    result
+}
+
+async fn carry_out(
+    context: &Context,
+    action: &Action,
+    reason: Option<&str>,
+    dry_run: bool,
+) -> Result<Correction, Error> {
+    let nothing = Correction::new(dry_run);
+    let queued = |deliveries_queued| Correction { deliveries_queued, ..Correction::new(dry_run) };
+    let no_destination = |name| Error::NotFound(format!("destination {name}"));
+    Ok(match action {
+        Action::Replay { event } => {
+            events::replay(context, &[events::existing(context, *event).await?.id], dry_run).await?
+        }
+        Action::ReplayMatching { filter } => {
+            events::replay(context, &events::matching(context, filter).await?, dry_run).await?
+        }
+        Action::Hold { event } => {
+            events::hold(context, events::existing(context, *event).await?.id, dry_run).await?
+        }
+        Action::Release { event } => {
+            events::release(context, events::existing(context, *event).await?.id, dry_run).await?
+        }
+        Action::Discard { event } => {
+            repair::discard(
+                context,
+                &Discarded::Event(events::existing(context, *event).await?.id),
+                reason,
+                dry_run,
+            )
+            .await?
+        }
+        Action::DiscardByKey { key_id, since } => {
+            repair::discard(
+                context,
+                &Discarded::ByKey { key_id: key_id.clone(), since: since.at },
+                reason,
+                dry_run,
+            )
+            .await?
+        }
+        Action::KeepFirst { conflict } => conflicts::resolve(context, *conflict, false, dry_run).await?,
+        Action::TakeOther { conflict } => conflicts::resolve(context, *conflict, true, dry_run).await?,
+        Action::CloseMismatch { mismatch } => {
+            let mut tx = context.db.begin().await?;
+            let closed = db::mismatches::dismiss(&mut tx, *mismatch).await?;
+            tx.finish(dry_run).await?;
+            closed
+                .then_some(Correction { resolved: 1, ..nothing })
+                .ok_or(Error::NotFound(format!("open mismatch {mismatch}")))?
+        }
+        Action::Rebuild { payment_id } => repair::rebuild(context, payment_id.clone(), dry_run).await?,
+        Action::RetryDelivery { delivery } => {
+            let found =
+                context.delivery(*delivery).await?.ok_or(Error::NotFound(format!("delivery {delivery}")))?;
+            queued(if dry_run {
+                1
+            } else {
+                control::retry(context, &found.delivery.destination, &[*delivery]).await?
+            })
+        }
+        Action::RetryDeliveries { filter: deliveries::Filter { failed: false, status: None, .. } } => {
+            return Err(Error::Refused(
+                "say which deliveries: one by its ID, the failed ones, or those of a status".into(),
+            ));
+        }
+        Action::RetryDeliveries { filter } => {
+            queued(control::retry_matching(context, filter, dry_run).await?)
+        }
+        Action::Backfill { destination, since } => queued(
+            control::backfill(context, destination, since.at, dry_run)
+                .await?
+                .ok_or_else(|| no_destination(destination))?,
+        ),
+        Action::Pause { destination } | Action::Resume { destination } => {
+            let paused =
+                matches!(action, Action::Pause { .. }).then(|| reason.unwrap_or("by an operator").to_owned());
+            let found = control::set_paused(context, destination, paused, dry_run).await?;
+            found
+                .then_some(Correction { destinations: 1, ..nothing })
+                .ok_or_else(|| no_destination(destination))?
+        }
+        Action::Prune {} => retention::prune(context, dry_run).await?,
+        Action::EraseEvent { event } => {
+            retention::erase(context, vec![events::existing(context, *event).await?], dry_run).await?
+        }
+        Action::ErasePayment { payment } => {
+            retention::erase(context, retention::events_of(context, *payment).await?, dry_run).await?
+        }
+    })
+}

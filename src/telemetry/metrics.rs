@@ -1,0 +1,168 @@
+//! What this process counts. Every label's values come from the configuration or from a fixed list.
+
+use std::sync::LazyLock;
+
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::Registry;
+
+use crate::config::Config;
+use crate::domain::delivery::DeliveryStatus;
+use crate::domain::failure::Reason;
+use crate::domain::outcome::EventStatus;
+use crate::domain::words::words;
+
+pub static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::new);
+
+words! {
+    /// Why a request was not accepted.
+    Refused {
+        NoHeader = "no_header",
+        Malformed = "malformed",
+        NoMatch = "no_match",
+        OtherEndpointsKey = "other_endpoints_key",
+        ExpiredKey = "expired_key",
+        Stale = "stale",
+        Ahead = "ahead",
+        TooLarge = "too_large",
+        TooSlow = "too_slow",
+        Compressed = "compressed",
+        UnknownEndpoint = "unknown_endpoint",
+        Unavailable = "unavailable",
+    }
+}
+
+/// Stands for the endpoint of a request that named no known one.
+pub const NO_ENDPOINT: &str = "-";
+
+type Labels<const N: usize> = [(&'static str, String); N];
+type Histograms<const N: usize> = Family<Labels<N>, Histogram, fn() -> Histogram>;
+
+pub struct Metrics {
+    pub answer_seconds: Histograms<1>,
+    pub accepted: Family<Labels<1>, Counter>,
+    pub duplicates: Family<Labels<1>, Counter>,
+    pub conflicts: Family<Labels<1>, Counter>,
+    pub signature_refusals: Family<Labels<2>, Counter>,
+    pub rejections: Family<Labels<2>, Counter>,
+    pub clock_skew_seconds: Family<Labels<1>, Gauge>,
+    pub queue_wait_seconds: Histogram,
+    pub processed: Family<Labels<1>, Counter>,
+    pub retries: Counter,
+    pub dead_lettered: Family<Labels<1>, Counter>,
+    pub delivery_attempts: Family<Labels<2>, Counter>,
+    pub reload_failed: Gauge,
+}
+
+pub fn label(name: &'static str, value: impl ToString) -> (&'static str, String) {
+    (name, value.to_string())
+}
+
+impl Refused {
+    pub fn counter(self, endpoint: &str) -> Counter {
+        let family = if self <= Self::Ahead { &METRICS.signature_refusals } else { &METRICS.rejections };
+        family.get_or_create(&[label("endpoint", endpoint), label("cause", self)]).clone()
+    }
+}
+
+impl Metrics {
+    fn new() -> Self {
+        Self {
+            answer_seconds: Family::new_with_constructor(|| {
+                Histogram::new([0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0])
+            }),
+            accepted: Family::default(),
+            duplicates: Family::default(),
+            conflicts: Family::default(),
+            signature_refusals: Family::default(),
+            rejections: Family::default(),
+            clock_skew_seconds: Family::default(),
+            queue_wait_seconds: Histogram::new([0.01, 0.025, 0.05, 0.1, 0.5, 1.0, 5.0, 30.0, 300.0, 3600.0]),
+            processed: Family::default(),
+            retries: Counter::default(),
+            dead_lettered: Family::default(),
+            delivery_attempts: Family::default(),
+            reload_failed: Gauge::default(),
+        }
+    }
+
+    /// Makes every series exist at zero, so that its first rise shows in `increase()`.
+    pub fn declare(&self, config: &Config) {
+        for name in config.endpoints.keys() {
+            let endpoint = [label("endpoint", name)];
+            [&self.accepted, &self.duplicates, &self.conflicts]
+                .into_iter()
+                .for_each(|family| drop(family.get_or_create(&endpoint)));
+            drop((
+                self.answer_seconds.get_or_create(&endpoint),
+                self.clock_skew_seconds.get_or_create(&endpoint),
+            ));
+            Refused::ALL
+                .iter()
+                .filter(|cause| **cause != Refused::UnknownEndpoint)
+                .for_each(|cause| drop(cause.counter(name)));
+        }
+        [Refused::UnknownEndpoint, Refused::TooSlow, Refused::Unavailable]
+            .into_iter()
+            .for_each(|cause| drop(cause.counter(NO_ENDPOINT)));
+        EventStatus::ALL
+            .iter()
+            .for_each(|status| drop(self.processed.get_or_create(&[label("result", status)])));
+        Reason::ALL
+            .iter()
+            .for_each(|reason| drop(self.dead_lettered.get_or_create(&[label("reason", reason)])));
+        for (name, status) in config
+            .destinations
+            .keys()
+            .flat_map(|name| DeliveryStatus::ALL.iter().map(move |status| (name, status)))
+        {
+            drop(
+                self.delivery_attempts.get_or_create(&[label("destination", name), label("result", status)]),
+            );
+        }
+    }
+
+    pub fn registry(&self) -> Registry {
+        let mut all = Registry::with_prefix("hookledger");
+        all.register(
+            "answer_seconds",
+            "Time from a webhook's headers to its answer",
+            self.answer_seconds.clone(),
+        );
+        all.register("accepted", "Requests that brought a new event", self.accepted.clone());
+        all.register("duplicates", "Requests whose events were all known", self.duplicates.clone());
+        all.register("conflicts", "Requests with a known event ID and other content", self.conflicts.clone());
+        all.register("signature_refusals", "Requests answered 401", self.signature_refusals.clone());
+        all.register("rejections", "Requests answered 404, 408, 413, 415 or 503", self.rejections.clone());
+        all.register(
+            "clock_skew_seconds",
+            "Our clock less the signing time of the last authentic request",
+            self.clock_skew_seconds.clone(),
+        );
+        all.register(
+            "queue_wait_seconds",
+            "Time from an event's receipt to its first result",
+            self.queue_wait_seconds.clone(),
+        );
+        all.register(
+            "processed",
+            "Events that a worker has had, by the status that it gave them",
+            self.processed.clone(),
+        );
+        all.register("retries", "Failed attempts that will be repeated", self.retries.clone());
+        all.register("dead_lettered", "Events that a worker made dead letters", self.dead_lettered.clone());
+        all.register(
+            "delivery_attempts",
+            "Attempts, by the status that they left the delivery in",
+            self.delivery_attempts.clone(),
+        );
+        all.register(
+            "reload_failed",
+            "1 if the last SIGHUP was refused, so the old keys are in use",
+            self.reload_failed.clone(),
+        );
+        all
+    }
+}
