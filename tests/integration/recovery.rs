@@ -181,7 +181,13 @@ async fn erasing_leaves_no_copy_and_keeps_the_money() {
     app.db.wait_for_count("deliveries WHERE status = 'succeeded'", 5).await;
     let copies = async || {
         let mut dump = String::new();
-        for table in app.db.rows("SELECT tablename FROM pg_tables WHERE schemaname = 'hookledger'").await.as_array().unwrap() {
+        for table in app
+            .db
+            .rows("SELECT tablename FROM pg_tables WHERE schemaname = 'hookledger'")
+            .await
+            .as_array()
+            .unwrap()
+        {
             dump += &app.db.rows(&format!("SELECT t::text FROM hookledger.{table} t")).await.to_string();
         }
         dump.matches("private@").count() + dump.matches(&hex::encode("private@")).count()

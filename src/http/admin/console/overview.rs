@@ -27,7 +27,7 @@ pub async fn page(visit: Visit) -> Shown {
 
     let content = html! {
         @if status.attention.is_empty() { p .notice.good { "Nothing needs attention." } }
-        @for item in &status.attention { a .notice.bad href=(item.page) { (item.problem) " →" } }
+        div .attention { @for item in &status.attention { a .notice.bad href=(item.page) { (item.problem) "\u{a0}→" } } }
         div .heading {
             h2 { "Traffic" }
             nav .spans aria-label="Time span" {

@@ -171,7 +171,7 @@ rows! {
         ">Sales" => balance(b, "sales", -1),
         ">Refunds" => balance(b, "refunds", 1),
         ">Disputes" => balance(b, "disputes", 1),
-        ">At the provider" => html! { strong { (balance(b, "provider_balance", 1)) } },
+        ">Net, before fees" => html! { strong { (balance(b, "provider_balance", 1)) } },
     }
     NewTransfer, "No money moves.", |t, _| {
         "Transfer" => text(t.kind.replace('_', " ")),
