@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use sqlx::Row;
 
 use super::outcomes::of_payment;
-use super::{BindKeys, Result, Tx, payment_key};
+use super::{BindKeys, Conn, Result, Tx, payment_key};
 use crate::domain::InboxId;
 use crate::domain::account::PaymentKey;
 
@@ -33,4 +33,25 @@ pub async fn held_behind(tx: &mut Tx, payment_ids: &[&str]) -> Result<Vec<InboxI
         "SELECT inbox_id FROM hookledger.outcomes WHERE payment_id = ANY ($1) AND outcome = 'behind_dead_letter' ORDER BY 1",
     );
     Ok(held.bind(payment_ids).fetch_all(&mut **tx).await?)
+}
+
+/// Queues the held events whose dead letters a worker has settled. An operator's action does that itself.
+pub async fn requeue_unblocked(conn: &mut Conn) -> Result<()> {
+    let requeue = sqlx::query(
+        "WITH freed AS (
+             UPDATE hookledger.outcomes SET status = 'processing', outcome = NULL, last_error = NULL
+             WHERE inbox_id = ANY (ARRAY(
+                 SELECT inbox_id FROM hookledger.outcomes o
+                 WHERE status = 'held' AND outcome = 'behind_dead_letter' AND (
+                     SELECT count(*) FILTER (WHERE status IN ('failed', 'processing', 'retrying') AND early IS NULL AND inbox_id < o.inbox_id)
+                     FROM hookledger.outcomes WHERE payment_id = o.payment_id) = 0
+                 ORDER BY inbox_id LIMIT 1000 FOR UPDATE SKIP LOCKED))
+             RETURNING inbox_id
+         )
+         INSERT INTO hookledger.queue (inbox_id, bytes)
+         SELECT inbox_id, coalesce((SELECT octet_length(body) FROM hookledger.inbox WHERE id = freed.inbox_id), 0)
+         FROM freed ON CONFLICT DO NOTHING",
+    );
+    requeue.execute(conn).await?;
+    Ok(())
 }

@@ -101,7 +101,8 @@ pub async fn verified_by(
     since: Timestamp,
 ) -> Result<Vec<(InboxId, Option<String>)>> {
     let events = sqlx::query_as(
-        "SELECT id, payment_id FROM hookledger.inbox WHERE key_id = $1 AND received_at >= $2 AND status <> 'discarded'
+        "SELECT id, payment_id FROM hookledger.inbox WHERE key_id = $1 AND status <> 'discarded' AND (received_at >= $2
+             OR id IN (SELECT inbox_id FROM hookledger.conflicts WHERE resolution = 'took_other' AND received_at >= $2))
          ORDER BY payment_id NULLS FIRST, id DESC",
     );
     Ok(events.bind(key_id).bind(since).fetch_all(&mut **tx).await?)

@@ -104,6 +104,11 @@ impl Outcome {
         matches!(self.status, EventStatus::Processing | EventStatus::Retrying | EventStatus::Waiting)
     }
 
+    /// Whether its place is in the queue: nothing else, no timer and no look-up, will bring it back.
+    pub fn belongs_in_queue(&self) -> bool {
+        self.is_open() && self.due_at.is_none() && self.effect != Some(Effect::AwaitsLookup)
+    }
+
     pub fn succeed(&mut self, effect: Effect) {
         self.set(EventStatus::Succeeded, None);
         self.effect = Some(effect);

@@ -5,7 +5,7 @@ use tokio::time::Instant;
 use super::Crew;
 use crate::db;
 use crate::services::booking::isolation::Booker;
-use crate::services::booking::{requeue_due, sweep_claims};
+use crate::services::booking::{requeue_due, sweep};
 use crate::services::delivery;
 
 /// How soon events that another replica stored, and retries that have come due, are noticed.
@@ -14,7 +14,7 @@ const POLL: Duration = Duration::from_millis(250);
 const GATHER: Duration = Duration::from_millis(10);
 /// How long a worker moves on through a backlog before it looks again at what it passed over.
 const REWIND: Duration = Duration::from_secs(1);
-const SWEEP: Duration = Duration::from_secs(10);
+const SWEEP: Duration = Duration::from_secs(5);
 const DEADLINE: Duration = Duration::from_secs(5);
 
 pub async fn book(crew: Crew) {
@@ -59,7 +59,7 @@ pub async fn watch_queue(crew: Crew) {
         let look = async {
             if swept_at.elapsed() > SWEEP {
                 swept_at = Instant::now();
-                sweep_claims(&crew.context).await?;
+                sweep(&crew.context).await?;
             }
             let ready = requeue_due(&crew.context).await?;
             if ready.messages {

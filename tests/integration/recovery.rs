@@ -202,3 +202,14 @@ async fn erasing_leaves_no_copy_and_keeps_the_money() {
     assert_eq!((copies().await, app.payment("pi_1").await), (0, json!(["captured", 1000, 0, 0])));
     app.cli(&["audit"]).await.success();
 }
+
+#[tokio::test]
+async fn events_are_released_when_a_worker_settles_the_dead_letter_before_them() {
+    let app = App::with("endpoints.shop.on_failure = 'hold'").await;
+    app.refuse_transfers().await;
+    app.deliver([paid("pi_1", 1000), refunded("pi_1", "re_1", 100)]).await;
+    assert_eq!(statuses(&app).await, json!(["failed", "held"]));
+    app.db.execute("DROP FUNCTION refuse CASCADE; UPDATE hookledger.outcomes SET reason = 'crashed' WHERE inbox_id = 1").await;
+    assert_eq!(app.json(&["dead-letters", "replay", "1"]).await["left_to_workers"], 1);
+    app.db.wait_for_count("payments WHERE refunded = 100", 1).await;
+}

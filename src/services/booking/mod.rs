@@ -159,6 +159,9 @@ pub async fn requeue_due(context: &Context) -> db::Result<db::queue::Ready> {
     db::queue::requeue_due(&mut *context.db.conn().await?).await
 }
 
-pub async fn sweep_claims(context: &Context) -> db::Result<()> {
-    db::claims::sweep(&mut *context.db.conn().await?).await
+/// Clears the records of dead workers, and frees events whose hold has lost its cause.
+pub async fn sweep(context: &Context) -> db::Result<()> {
+    let mut conn = context.db.conn().await?;
+    db::claims::sweep(&mut conn).await?;
+    db::holds::requeue_unblocked(&mut conn).await
 }

@@ -30,8 +30,11 @@ pub async fn resolve(
     let event = db::events::load(&mut tx, &[inbox_id]).await?.remove(0);
     let body = body.unwrap_or_default();
     let unusable = |cause: String| Error::Refused(format!("the other body cannot be taken: {cause}"));
-    translation::translate(&event.account, event.source, &body, event.received_at, None)
+    let meaning = translation::translate(&event.account, event.source, &body, event.received_at, None)
         .map_err(|error| unusable(error.failure.to_string()))?;
+    if matches!(meaning, providers::Meaning::PointsAt(_)) && event.outcome.evidence.is_some() {
+        return Err(unusable("it has no amounts, and the first has".into()));
+    }
     let envelopes = providers::named(&event.account.provider)
         .map(|provider| provider.envelopes(&body))
         .unwrap_or_default();
@@ -45,7 +48,9 @@ pub async fn resolve(
         (Some(_), Some(payment)) => {
             let family = Family::lock(&mut tx, config, [event.account.payment(payment)].into()).await?;
             family.rederive(&mut tx, config, &[], &mut correction).await?;
-            db::outcomes::mark(&mut tx, &[], &[inbox_id]).await?;
+            if !db::outcomes::get(&mut tx, inbox_id).await?.belongs_in_queue() {
+                db::outcomes::mark(&mut tx, &[], &[inbox_id]).await?;
+            }
         }
         _ => {
             let (book, outcomes) = apply_now(&mut tx, config, &[inbox_id], |reading| {

@@ -67,7 +67,7 @@ async fn replay_batch(
                 outcome.reopen();
                 for_workers.push(outcome);
             }
-            (EventStatus::Processing, _) => {}
+            _ if outcome.belongs_in_queue() => {}
             _ => untouched.push(id),
         }
     }
