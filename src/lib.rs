@@ -7,6 +7,7 @@ mod cli;
 mod config;
 mod db;
 mod domain;
+mod drill;
 mod http;
 mod providers;
 mod sender;

@@ -6,6 +6,7 @@ mod correction;
 mod dead_letters;
 mod deliveries;
 mod dev;
+mod drill;
 mod environment;
 mod events;
 mod export;
@@ -64,6 +65,7 @@ enum Command {
     Health(health::Health),
     Verify(verify::Verify),
     Send(send::Send),
+    Drill(drill::Drill),
     Reconcile(reconcile::Reconcile),
     Audit(audit::Audit),
     Rebuild(audit::Rebuild),
@@ -144,6 +146,7 @@ async fn dispatch(cli: Cli) -> anyhow::Result<()> {
         Command::Conflicts(command) => command.run(&env).await,
         Command::Refusals(command) => command.refusals(&env).await,
         Command::Actions(command) => command.actions(&env).await,
+        Command::Drill(command) => command.run(&env).await,
         Command::Events(command) => command.run(&env).await,
         Command::DeadLetters(command) => command.run(&env).await,
         Command::Payments(command) => command.run(&env).await,

@@ -62,6 +62,8 @@ pub enum StoryName {
     Mixed,
     /// Arbitrary valid stories, in several currencies and sub-accounts
     Random,
+    /// A card payment succeeds, and none of its webhooks arrives
+    LostWebhook,
 }
 
 impl StoryName {
@@ -92,7 +94,7 @@ impl StoryName {
         use Action::*;
         let tenth = amount / 10;
         match self {
-            Self::Paid => vec![Pay],
+            Self::Paid | Self::LostWebhook => vec![Pay],
             Self::Declined => vec![Decline],
             Self::DeclinedThenPaid => vec![Decline, Pay],
             Self::Authorized => vec![Authorize],

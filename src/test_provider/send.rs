@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use rand::RngExt;
+use rand::seq::SliceRandom;
 use reqwest::{Client, StatusCode};
 use serde::Serialize;
 use url::Url;
@@ -47,6 +48,21 @@ pub struct Plan {
     /// Lose this share of the webhooks, from 0 to 1; `reconcile` finds them again
     #[arg(long, value_name = "SHARE", default_value_t = 0.0, value_parser = share)]
     pub drop: f64,
+    /// Send each webhook this many times
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=1000))]
+    pub repeat: u16,
+    /// Send each payment's webhooks in a random order
+    #[arg(long)]
+    pub shuffle: bool,
+    /// Wait this long between a payment's webhooks, such as 500ms
+    #[arg(long, value_name = "SPAN", value_parser = humantime::parse_duration)]
+    pub delay: Option<Duration>,
+    /// Change one byte of each body after signing it, which must be refused
+    #[arg(long)]
+    pub alter_byte: bool,
+    /// Date each signature this far back, such as 10m
+    #[arg(long, value_name = "SPAN", value_parser = humantime::parse_duration)]
+    pub age: Option<Duration>,
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {
@@ -58,7 +74,19 @@ fn share(text: &str) -> Result<f64, &'static str> {
 
 impl Plan {
     pub fn new(story: StoryName, count: u32) -> Self {
-        Self { story, count, seed: None, concurrency: 16, version: ApiVersion::default(), drop: 0.0 }
+        Self {
+            story,
+            count,
+            seed: None,
+            concurrency: 16,
+            version: ApiVersion::default(),
+            drop: 0.0,
+            repeat: 1,
+            shuffle: false,
+            delay: None,
+            alter_byte: false,
+            age: None,
+        }
     }
 }
 
@@ -176,25 +204,39 @@ impl Sender {
     async fn play(&self, story: Story, plan: &Plan) -> Result<Played, SendError> {
         let stripe::Rendered { payment_id, sub_account, mut events } = stripe::render(&story, plan.version);
         let (rendered, mut dice) = (events.len(), dice(story.seed, !story.serial));
-        events.retain(|_| !dice.random_bool(plan.drop));
+        events.retain(|_| !dice.random_bool(plan.drop) && plan.story != StoryName::LostWebhook);
         let dropped = (rendered - events.len()) as u64;
+        let mut events: Vec<_> =
+            events.into_iter().flat_map(|event| std::iter::repeat_n(event, plan.repeat.into())).collect();
+        if plan.shuffle {
+            events.shuffle(&mut dice);
+        }
         let payment =
             SentPayment { payment_id, sub_account, truth: story.truth(), reference: story.reference };
         let mut played = Played { payment, events: events.len() as u64, dropped, answers: Vec::new() };
-        for event in events {
-            self.deliver(event.body, &mut played.answers).await?;
+        for (number, event) in events.into_iter().enumerate() {
+            if let Some(delay) = plan.delay.filter(|_| number > 0) {
+                tokio::time::sleep(delay).await;
+            }
+            self.deliver(event.body, plan, &mut played.answers).await?;
         }
         Ok(played)
     }
 
-    async fn deliver(&self, body: Bytes, answers: &mut Vec<StatusCode>) -> Result<(), SendError> {
+    async fn deliver(
+        &self,
+        body: Bytes,
+        plan: &Plan,
+        answers: &mut Vec<StatusCode>,
+    ) -> Result<(), SendError> {
         let mut pauses = RETRY_AFTER_MILLIS.into_iter();
         loop {
-            let failure = match self.post(&body).await {
+            let failure = match self.post(&body, plan).await {
                 Ok(status) => {
                     self.has_answered.store(true, Ordering::Relaxed);
                     answers.push(status);
                     match status {
+                        StatusCode::UNAUTHORIZED if plan.alter_byte || plan.age.is_some() => return Ok(()),
                         StatusCode::UNAUTHORIZED => return Err(SendError::SignatureRefused(self.address())),
                         StatusCode::NOT_FOUND => return Err(SendError::NoSuchEndpoint(self.address())),
                         StatusCode::SERVICE_UNAVAILABLE => SendError::Unavailable(self.address()),
@@ -214,14 +256,19 @@ impl Sender {
         }
     }
 
-    async fn post(&self, body: &Bytes) -> reqwest::Result<StatusCode> {
-        let signature = stripe::sign(&self.target.secret, chrono::Utc::now().timestamp(), body);
+    async fn post(&self, body: &Bytes, plan: &Plan) -> reqwest::Result<StatusCode> {
+        let signed_at =
+            chrono::Utc::now().timestamp().saturating_sub_unsigned(plan.age.unwrap_or_default().as_secs());
+        let signature = stripe::sign(&self.target.secret, signed_at, body);
+        // The last byte but one is the newline before the closing brace, so the JSON stays the same.
+        let body =
+            if plan.alter_byte { [&body[..body.len() - 2], b" }"].concat().into() } else { body.clone() };
         let mut response = self
             .client
             .post(self.target.url.clone())
             .header("content-type", "application/json; charset=utf-8")
             .header(stripe::SIGNATURE_HEADER, signature)
-            .body(body.clone())
+            .body(body)
             .send()
             .await?;
         // Read to the end, so that the connection is used again.

@@ -9,6 +9,7 @@ mod conformance;
 mod deliveries;
 mod dev;
 mod door;
+mod drill;
 mod duplicates;
 mod example;
 mod export;
