@@ -24,6 +24,7 @@ struct Link {
     flow: Flow,
     /// Counted, so that a connection notices a cut that was restored before it looked.
     cuts: u64,
+    upstream_port: u16,
 }
 
 /// Forwards its own port to another on loopback. Dropping it closes the port and every connection.
@@ -38,8 +39,8 @@ impl Proxy {
         let listener =
             TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("cannot open a proxy port")?;
         let port = listener.local_addr()?.port();
-        let (link, changes) = watch::channel(Link { flow: Flow::Open, cuts: 0 });
-        let acceptor = tokio::spawn(accept(listener, upstream_port, changes));
+        let (link, changes) = watch::channel(Link { flow: Flow::Open, cuts: 0, upstream_port });
+        let acceptor = tokio::spawn(accept(listener, changes));
         Ok(Self { port, link, _acceptor: AbortOnDropHandle::new(acceptor) })
     }
 
@@ -49,12 +50,17 @@ impl Proxy {
 
     /// Drops every connection, and closes new ones at once. The port stays ours for `restore`.
     pub fn cut(&self) {
-        self.link.send_modify(|link| *link = Link { flow: Flow::Cut, cuts: link.cuts + 1 });
+        self.link.send_modify(|link| *link = Link { flow: Flow::Cut, cuts: link.cuts + 1, ..*link });
     }
 
     /// Accepts and keeps connections, but passes nothing.
     pub fn stall(&self) {
         self.link.send_modify(|link| link.flow = Flow::Stalled);
+    }
+
+    /// Sends new connections to another port, as a failover moves an address.
+    pub fn redirect(&self, upstream_port: u16) {
+        self.link.send_modify(|link| link.upstream_port = upstream_port);
     }
 
     /// Passes traffic again, starting with what a stall held back.
@@ -63,7 +69,7 @@ impl Proxy {
     }
 }
 
-async fn accept(listener: TcpListener, upstream_port: u16, changes: watch::Receiver<Link>) {
+async fn accept(listener: TcpListener, changes: watch::Receiver<Link>) {
     loop {
         let Ok((client, _)) = listener.accept().await else {
             tokio::time::sleep(ACCEPT_RETRY).await;
@@ -71,7 +77,7 @@ async fn accept(listener: TcpListener, upstream_port: u16, changes: watch::Recei
         };
         let link = *changes.borrow();
         if link.flow != Flow::Cut {
-            tokio::spawn(obey(changes.clone(), link.cuts, forward(client, upstream_port)));
+            tokio::spawn(obey(changes.clone(), link.cuts, forward(client, link.upstream_port)));
         }
     }
 }

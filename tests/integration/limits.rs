@@ -97,3 +97,43 @@ async fn a_client_that_hangs_up_before_the_commit_cancels_nothing() {
     lock.rollback().await.unwrap();
     app.db.wait_for_count("ledger_transfers", 1).await;
 }
+
+#[tokio::test]
+#[ignore = "needs Linux's prlimit"]
+async fn under_a_memory_cap_a_thousand_slow_or_oversized_requests_leave_honest_ones_answered() {
+    use nix::sys::resource::{Resource::RLIMIT_NOFILE, getrlimit, setrlimit};
+    use tokio::io::AsyncWriteExt;
+
+    let (_, most_files) = getrlimit(RLIMIT_NOFILE).unwrap();
+    setrlimit(RLIMIT_NOFILE, most_files, most_files).unwrap();
+    let mut app = App::stopped(crate::support::Database::new().await, "server.read_timeout = '10m'");
+    let mut serve = app.command(&["serve"]);
+    // Each thread's stack counts against the cap.
+    serve.env("TOKIO_WORKER_THREADS", "2");
+    app.serve_with(serve).await;
+    let cap = ["--pid", &app.server().pid().to_string(), "--data=200000000"];
+    assert!(std::process::Command::new("prlimit").args(cap).status().unwrap().success());
+
+    // The unfinished bodies alone come to 360 MB.
+    let head = |length: usize| {
+        format!("POST /webhooks/shop HTTP/1.1\r\nhost: test\r\ncontent-length: {length}\r\n\r\n")
+    };
+    let (unfinished, oversized) =
+        (head(1_000_000) + &" ".repeat(900_000), head(1 << 40) + &" ".repeat(100_000));
+    let mut held = Vec::new();
+    for n in 0..1000 {
+        let mut stream = tokio::net::TcpStream::connect(&app.server().public).await.unwrap();
+        _ = stream
+            .write_all(
+                [&unfinished, &unfinished, &oversized, "POST /webhooks/shop HTTP/1.1\r\nho", &head(100)]
+                    [n % 5]
+                    .as_bytes(),
+            )
+            .await;
+        held.push(stream);
+        if n % 20 == 19 {
+            assert_eq!(app.post("shop", paid(&format!("pi_{n}"), 100).to_string()).await, 200);
+        }
+    }
+    app.db.wait_for_count("ledger_transfers", 50).await;
+}

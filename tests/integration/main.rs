@@ -20,6 +20,7 @@ mod outages;
 mod proof;
 mod reconcile;
 mod recovery;
+mod replicas;
 mod runbook;
 mod sdk;
 mod signatures;

@@ -48,8 +48,12 @@ impl Server {
         .await
     }
 
+    pub fn pid(&self) -> Pid {
+        Pid::from_raw(self.child.lock().unwrap().id() as i32)
+    }
+
     pub fn signal(&self, signal: Signal) {
-        kill(Pid::from_raw(self.child.lock().unwrap().id() as i32), signal).unwrap();
+        kill(self.pid(), signal).unwrap();
     }
 
     /// `None` if a signal ended it.

@@ -37,19 +37,22 @@ impl Provider {
         }
     }
 
-    /// An app whose endpoint `shop` asks this provider. `changes` may add keys below `endpoints.shop.api`.
-    pub async fn app(&self, changes: &str) -> App {
+    /// Has the endpoint `shop` ask this provider. `changes` may add keys below `endpoints.shop.api`.
+    pub fn settings(&self, changes: &str) -> String {
         let schedule = if changes.contains("reconcile_every") {
             ""
         } else {
             "endpoints.shop.api.reconcile_every = 'off'"
         };
-        let config = format!(
+        format!(
             "endpoints.shop.api.key.file = 'api.key'\nendpoints.shop.api.base_url = '{}'\n\
              endpoints.shop.api.rate = 100000\n{schedule}\n{changes}",
             self.url
-        );
-        let mut app = App::stopped(Database::new().await, &config);
+        )
+    }
+
+    pub async fn app(&self, changes: &str) -> App {
+        let mut app = App::stopped(Database::new().await, &self.settings(changes));
         app.write("api.key", API_KEY);
         app.serve(&[]).await;
         app

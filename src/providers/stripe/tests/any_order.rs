@@ -6,7 +6,7 @@ use rand::rngs::StdRng;
 use rand::seq::{IndexedRandom, SliceRandom};
 use rand::{RngExt, SeedableRng};
 
-use super::{End, RECEIVED_AT, Stripe, evidence, play, stored};
+use super::{End, RECEIVED_AT, Stripe, evidence, play, setting, stored};
 use crate::domain::account::Mode;
 use crate::domain::evidence::Evidence;
 use crate::domain::failure::Failure;
@@ -81,7 +81,6 @@ fn is_true(End { state, .. }: &End, story: &Story) -> bool {
 
 #[test]
 fn any_order_ends_in_the_truth_or_a_doubt_and_a_look_up_restores_the_truth() {
-    let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
     let (cases, seed) = (setting("HOOKLEDGER_CASES", 600), setting("HOOKLEDGER_SEED", 1));
     let (mut in_doubt, mut wrong) = (0, 0);
     for case in 0..cases {

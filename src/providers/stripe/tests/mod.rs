@@ -1,6 +1,7 @@
 //! Stripe's events through the real translation and merge, in memory.
 
 mod any_order;
+mod fuzz;
 mod traps;
 
 use std::collections::HashMap;
@@ -17,6 +18,10 @@ use crate::domain::state::{Amounts, State};
 use crate::providers::{Meaning, Provider, StoredEvent};
 
 const RECEIVED_AT: Timestamp = Timestamp::UNIX_EPOCH;
+
+fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap())
+}
 
 fn stored(body: &[u8]) -> StoredEvent<'_> {
     StoredEvent {
