@@ -91,7 +91,9 @@ async fn the_examples_load_also_with_every_key_uncommented() {
     let app = app().await;
     for file in std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/config")).unwrap() {
         let text = std::fs::read_to_string(file.unwrap().path()).unwrap();
-        let uncomment = |line: &str| line.replacen("# ", "", line.contains(" = ").into()) + "\n";
+        let uncomment = |line: &str| {
+            line.replacen("# ", "", (line.contains(" = ") || line.starts_with("# [")).into()) + "\n"
+        };
         let is_comment = |line: &&str| line.trim_start().starts_with('#');
         let full =
             text.lines().map(|line| if is_comment(&line) { uncomment(line) } else { format!("{line}\n") });
