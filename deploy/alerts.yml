@@ -118,9 +118,9 @@ groups:
           respond_within: 4h
           runbook: docs/runbook.md#hookledgerreloadfailed
       - alert: HookledgerKeysEnding
-        expr: min by (endpoint) (hookledger_keys_end_timestamp_seconds > 0) - time() < 7 * 86400
+        expr: min by (endpoint) (hookledger_keys_end_timestamp_seconds > 0) - time() < 30 * 86400
         labels: { severity: ticket, owner: payments engineer }
         annotations:
-          summary: "An endpoint's last key ends within a week"
+          summary: "An endpoint's last key or certificate ends within 30 days"
           respond_within: 2d
           runbook: docs/runbook.md#hookledgerkeysending

@@ -33,10 +33,26 @@ CREATE TABLE hookledger.events (
     event_type     text,
     schema_version text,
     content_hash   bytea NOT NULL,
+    part           int4range,
     UNIQUE (event_id, provider, account, mode)
 );
 CREATE SEQUENCE hookledger.events_id_seq OWNED BY hookledger.events.id;
 COMMENT ON TABLE hookledger.events IS 'Internal. Each event''s key and envelope, kept for ever. Query hookledger.inbox.';
+COMMENT ON COLUMN hookledger.events.part IS 'Where the event stands in its body, if that is a batch.';
+CREATE INDEX events_in_batch ON hookledger.events (body_id) WHERE part IS NOT NULL;
+
+CREATE FUNCTION hookledger.part_of(body bytea, part int4range) RETURNS bytea LANGUAGE sql IMMUTABLE
+RETURN CASE WHEN part IS NULL THEN body ELSE substring(body FROM lower(part) + 1 FOR upper(part) - lower(part)) END;
+
+CREATE TABLE hookledger.used_signatures (
+    id         text COLLATE "C" NOT NULL,
+    provider   text NOT NULL,
+    sha256     bytea NOT NULL,
+    expires_at timestamptz NOT NULL,
+    PRIMARY KEY (id, provider)
+);
+COMMENT ON TABLE hookledger.used_signatures IS
+    'Internal. For signatures that would also fit a forged body: the one body that each came with.';
 
 CREATE TABLE hookledger.queue (
     inbox_id bigint PRIMARY KEY,
@@ -96,12 +112,13 @@ COMMENT ON TABLE hookledger.conflicts IS
 COMMENT ON COLUMN hookledger.conflicts.inbox_id IS 'The event that stands.';
 COMMENT ON COLUMN hookledger.conflicts.body IS 'The other body, as received.';
 COMMENT ON COLUMN hookledger.conflicts.resolved_at IS 'Null while the conflict is open.';
-COMMENT ON COLUMN hookledger.conflicts.resolution IS 
+COMMENT ON COLUMN hookledger.conflicts.resolution IS
     'same_money (one event in two API versions), kept_first, erased, or took_other: then this row holds the first body.';
 
 CREATE VIEW hookledger.inbox AS
 SELECT e.id, e.provider, e.account, e.mode, e.event_id, e.endpoint, e.source, e.key_id, e.event_type,
-       e.schema_version, e.occurred_at, e.received_at, b.body, b.headers, e.content_hash,
+       e.schema_version, e.occurred_at, e.received_at, b.body,
+       hookledger.part_of(b.body, e.part) AS payload, b.headers, e.content_hash,
        coalesce(o.status, 'processing') AS status, o.outcome, coalesce(o.attempts, 0) AS attempts,
        o.last_error, o.payment_id, o.evidence, o.processed_at
 FROM hookledger.events e
@@ -110,12 +127,14 @@ LEFT JOIN hookledger.outcomes o ON o.inbox_id = e.id;
 COMMENT ON VIEW hookledger.inbox IS 'Every accepted event, once, with what became of it.';
 COMMENT ON COLUMN hookledger.inbox.account IS 'The endpoint''s account; account/sub for a sub-account.';
 COMMENT ON COLUMN hookledger.inbox.mode IS 'live or test: the mode of the endpoint that received it.';
-COMMENT ON COLUMN hookledger.inbox.event_id IS 'The provider''s ID, or sha256:<hex> for a body without a usable one.';
-COMMENT ON COLUMN hookledger.inbox.source IS 'webhook; lookup for an answer of the provider''s API; recovered for a lost event read from it.';
+COMMENT ON COLUMN hookledger.inbox.event_id IS
+    'The provider''s ID; content:<hex> where it has none; sha256:<hex> for a body without a usable one.';
+COMMENT ON COLUMN hookledger.inbox.source IS 'webhook; lookup for what the provider''s API or report said; recovered for a lost event read from it.';
 COMMENT ON COLUMN hookledger.inbox.key_id IS 'The ID of the key that verified it.';
 COMMENT ON COLUMN hookledger.inbox.schema_version IS 'The provider''s API version of the body.';
 COMMENT ON COLUMN hookledger.inbox.occurred_at IS 'When the provider says that it happened.';
 COMMENT ON COLUMN hookledger.inbox.body IS 'The bytes as received, or null once pruned or erased. Read them with convert_from(body, ''UTF8'').';
+COMMENT ON COLUMN hookledger.inbox.payload IS 'This event''s part of the body: all of it, unless that is a batch.';
 COMMENT ON COLUMN hookledger.inbox.headers IS 'The headers that verification used.';
 COMMENT ON COLUMN hookledger.inbox.content_hash IS 'SHA-256 of the content, without what changes between redeliveries.';
 COMMENT ON COLUMN hookledger.inbox.status IS 'processing, retrying, waiting, succeeded, failed, held or discarded.';

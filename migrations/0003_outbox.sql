@@ -34,7 +34,7 @@ SELECT m.id, 'msg_' || replace(m.message_id::text, '-', '') AS message_id, m.typ
        jsonb_build_object(
            'type', m.type,
            'timestamp', to_char(m.happened_at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS"Z"'),
-           'data', coalesce(m.data::jsonb, (SELECT hookledger.body_json(body) FROM hookledger.inbox WHERE id = m.inbox_id))
+           'data', coalesce(m.data::jsonb, (SELECT hookledger.body_json(payload) FROM hookledger.inbox WHERE id = m.inbox_id))
        ) AS payload,
        m.created_at
 FROM hookledger.messages m;

@@ -9,6 +9,7 @@ CREATE TABLE hookledger.lookups (
     mode       text NOT NULL,
     kind       text,
     quiet      boolean NOT NULL,
+    hinted     boolean NOT NULL DEFAULT false,
     inbox_ids  bigint[] NOT NULL,
     requests   bigint NOT NULL DEFAULT 1,
     attempts   integer NOT NULL DEFAULT 0,
@@ -19,6 +20,7 @@ CREATE TABLE hookledger.lookups (
 );
 CREATE INDEX lookups_due ON hookledger.lookups (due_at);
 COMMENT ON TABLE hookledger.lookups IS 'Look-ups that are not done yet: one for each payment or other object.';
+COMMENT ON COLUMN hookledger.lookups.hinted IS 'An unsigned notice asked for it.';
 COMMENT ON COLUMN hookledger.lookups.inbox_ids IS 'The events that wait for the answer.';
 COMMENT ON COLUMN hookledger.lookups.requests IS 'How often it was asked for. One that is asked for while it runs, runs again.';
 COMMENT ON COLUMN hookledger.lookups.due_at IS 'The next attempt, or the end of the lease.';

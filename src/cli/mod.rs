@@ -15,6 +15,7 @@ mod ledger;
 mod mismatches;
 mod output;
 mod payments;
+mod providers;
 mod reconcile;
 mod retention;
 mod send;
@@ -63,6 +64,7 @@ enum Command {
     Status(status::Status),
     Doctor(status::Doctor),
     Health(health::Health),
+    Providers(providers::Providers),
     Verify(verify::Verify),
     Send(send::Send),
     Drill(drill::Drill),
@@ -132,6 +134,7 @@ async fn dispatch(cli: Cli) -> anyhow::Result<()> {
         Command::Serve(command) => command.run(&env).await,
         Command::Migrate(command) => command.run(&env).await,
         Command::Health(command) => command.run(&env).await,
+        Command::Providers(command) => command.run(&env),
         Command::Verify(command) => command.run(&env),
         Command::Send(command) => command.run(&env).await,
         Command::Reconcile(command) => command.run(&env).await,

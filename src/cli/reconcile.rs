@@ -1,18 +1,24 @@
+use std::path::PathBuf;
 use std::sync::Mutex;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
 use indicatif::ProgressBar;
+use serde_json::json;
 
 use super::CheckFailed;
+use super::correction::operator;
 use super::environment::Environment;
 use super::output::{Tabular, maybe, time};
 use crate::config::ConfigError;
 use crate::domain::account::Account;
+use crate::providers::endpoint::Endpoint;
+use crate::services::Context;
 use crate::services::browse::Moment;
 use crate::services::reconcile::{self, Error, Progress, Report, Request};
+use crate::services::recovery::recorded;
 
-/// Compare with the provider's API, record what differs, and mend it
+/// Compare with the provider's API or report, record what differs, and mend it
 ///
 /// An interrupted run resumes when you give the same command again. The status is 1 if a mismatch stays open.
 #[derive(clap::Args)]
@@ -22,8 +28,11 @@ pub struct Reconcile {
     #[arg(long)]
     endpoint: String,
     /// From when: a date, an RFC 3339 time, Unix seconds, or a span such as 30d
-    #[arg(long, value_name = "TIME")]
-    since: Moment,
+    #[arg(long, value_name = "TIME", required_unless_present = "file")]
+    since: Option<Moment>,
+    /// A report to compare with, for a provider without an API. All of it is read, whatever --since says
+    #[arg(long, value_name = "CSV", conflicts_with_all = ["trust_key", "sub_account"])]
+    file: Option<PathBuf>,
     /// Book what is found, but send your app no message about it
     #[arg(long)]
     no_emit: bool,
@@ -39,18 +48,52 @@ impl Reconcile {
     pub async fn run(self, env: &Environment) -> Result<()> {
         let context = env.connect().await?;
         let endpoint = context.config.endpoint(&self.endpoint)?;
-        if self.since.at > chrono::Utc::now() {
+        let reports = match (&self.file, &self.since) {
+            (Some(file), _) => {
+                let details = json!({ "action": "reconcile", "endpoint": endpoint.name, "file": file.to_string_lossy(), "no_emit": self.no_emit });
+                let run = Box::pin(reconcile::report::reconcile(&context, endpoint, file, self.no_emit));
+                let summary =
+                    |reports: &Vec<Report>| reports.iter().map(summary).collect::<Vec<_>>().join("; ");
+                let reports =
+                    recorded(&context, &operator(None), &details, run, summary).await.map_err(with_status)?;
+                env.out.list(&reports)?;
+                reports
+            }
+            (None, _) if endpoint.provider.report_reader().is_some() => {
+                return Err(
+                    ConfigError::new("this provider has no read API. Give its report with --file.").into()
+                );
+            }
+            (None, since) => {
+                self.ask_api(env, &context, endpoint, since.clone().expect("clap requires it")).await?
+            }
+        };
+        if reports.iter().any(|report| report.open_mismatches > 0) {
+            eprintln!("\nSome differences remain. See `hookledger mismatches list`.");
+            return Err(CheckFailed.into());
+        }
+        Ok(())
+    }
+
+    async fn ask_api(
+        &self,
+        env: &Environment,
+        context: &Context,
+        endpoint: &Endpoint,
+        since: Moment,
+    ) -> Result<Vec<Report>> {
+        if since.at > chrono::Utc::now() {
             return Err(ConfigError::new("--since is in the future.").into());
         }
         let accounts = match &self.sub_account {
             Some(sub) => vec![endpoint.account.with_sub_account(Some(sub))],
-            None => reconcile::accounts(&context, endpoint).await?,
+            None => reconcile::readable_accounts(context, endpoint).await.map_err(with_status)?,
         };
         let display = Display::new();
         let on_progress = &|account: &Account, progress: &Progress| display.show(account, progress);
         let request = Request {
-            since: self.since.at,
-            label: self.since.text,
+            since: since.at,
+            label: since.text,
             quiet: self.no_emit,
             trust_key: self.trust_key,
             on_progress,
@@ -58,20 +101,9 @@ impl Reconcile {
 
         let (mut reports, mut failures) = (Vec::new(), Vec::new());
         for account in &accounts {
-            let details = serde_json::json!({ "action": "reconcile", "account": account.to_string(), "since": request.since, "no_emit": request.quiet });
-            let run = Box::pin(reconcile::reconcile(&context, endpoint, account, &request));
-            let summary = |report: &Report| {
-                format!("{} compared, {} mended", report.counts.compared, report.counts.mended)
-            };
-            match crate::services::recovery::recorded(
-                &context,
-                &super::correction::operator(None),
-                &details,
-                run,
-                summary,
-            )
-            .await
-            {
+            let details = json!({ "action": "reconcile", "account": account.to_string(), "since": request.since, "no_emit": request.quiet });
+            let run = Box::pin(reconcile::reconcile(context, endpoint, account, &request));
+            match recorded(context, &operator(None), &details, run, summary).await {
                 Ok(report) => reports.push(report),
                 Err(Error::Config(error)) => return Err(error.into()),
                 Err(error) => failures.push((account, error)),
@@ -90,11 +122,19 @@ impl Reconcile {
                 .collect();
             return Err(anyhow!(lines.join("\n")));
         }
-        if reports.iter().any(|report| report.open_mismatches > 0) {
-            eprintln!("\nSome differences remain. See `hookledger mismatches list`.");
-            return Err(CheckFailed.into());
-        }
-        Ok(())
+        Ok(reports)
+    }
+}
+
+fn summary(report: &Report) -> String {
+    format!("{} compared, {} mended", report.counts.compared, report.counts.mended)
+}
+
+/// Wrong configuration has an exit status of its own.
+fn with_status(error: Error) -> anyhow::Error {
+    match error {
+        Error::Config(error) => error.into(),
+        other => other.into(),
     }
 }
 

@@ -6,8 +6,8 @@ use super::environment::{Environment, local_url};
 use super::output::{Tabular, money, table};
 use crate::config::{Config, ConfigError};
 use crate::domain::account::Mode;
-use crate::providers::endpoint::Endpoint;
-use crate::test_provider::{self, Plan, Report, SentPayment, Target};
+use crate::providers::endpoint::{Capture, Endpoint};
+use crate::test_provider::{self, Dialect, Plan, Report, SentPayment, Signer, Target};
 
 /// More payments than this are only counted.
 const PAYMENTS_LISTED: usize = 20;
@@ -40,12 +40,27 @@ impl Send {
 
 pub fn target(config: &Config, endpoint: Option<&str>) -> Result<Target> {
     let endpoint = test_endpoint(config, endpoint)?;
-    let key = config.keys(endpoint)?.into_iter().find(|key| key.is_valid_at(chrono::Utc::now()));
-    let key = key
-        .ok_or_else(|| ConfigError::new(format!("every key of {} has passed its end date", endpoint.name)))?;
+    let dialect = match Dialect::named(endpoint.provider.name()) {
+        Some(Dialect::Adyen { .. }) => {
+            Dialect::Adyen { automatic_capture: endpoint.capture == Some(Capture::Automatic) }
+        }
+        dialect => dialect.ok_or_else(|| {
+            ConfigError::new(format!("{} is not the endpoint of a payment provider.", endpoint.name))
+        })?,
+    };
+    let credentials = config.credentials(endpoint)?;
+    let key = credentials.keys.into_iter().find(|key| key.is_valid_at(chrono::Utc::now()));
+    let key =
+        key.ok_or_else(|| ConfigError::new(format!("{} has no key that is valid now", endpoint.name)))?;
     let url = format!("{}/webhooks/{}", local_url(config.server.listen), endpoint.name).parse()?;
     let api = config.test_provider_api(endpoint)?.map(|(url, key)| (url, key.expose().to_owned()));
-    Ok(Target { url, secret: key.secret.expose().to_owned(), api })
+    let signer = Signer {
+        secret: key.secret.expose().to_owned(),
+        public_url: endpoint.public_url.clone().unwrap_or_default(),
+        webhook_id: endpoint.webhook_id.clone().unwrap_or_default(),
+    };
+    let basic_auth = credentials.basic_auth.map(|both| both.expose().to_owned());
+    Ok(Target { url, dialect, signer, basic_auth, api })
 }
 
 fn test_endpoint<'c>(config: &'c Config, name: Option<&str>) -> Result<&'c Endpoint, ConfigError> {

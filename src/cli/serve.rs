@@ -132,7 +132,12 @@ impl Service {
         let mut public = health.routes();
         if role != Role::Worker {
             let inbox = Inbox::start(&database.pool(WRITERS, Use::Hot), &events_queued, &tasks);
-            public = public.merge(webhooks::routes(config.clone(), keyring.clone(), inbox));
+            public = public.merge(webhooks::routes(
+                config.clone(),
+                keyring.clone(),
+                inbox,
+                database.pool(1, Use::General),
+            ));
         }
         if role != Role::Intake {
             workers::start(&config, database, keyring.clone(), events_queued, stop.clone(), &tasks);

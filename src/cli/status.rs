@@ -37,8 +37,9 @@ impl Status {
     pub async fn run(self, env: &Environment) -> Result<()> {
         let context = env.connect().await?;
         // Someone who may read the database need not be able to read the secrets.
-        let readable =
-            |(name, endpoint): (&String, &Arc<_>)| Some((name.clone(), context.config.keys(endpoint).ok()?));
+        let readable = |(name, endpoint): (&String, &Arc<_>)| {
+            Some((name.clone(), context.config.credentials(endpoint).ok()?))
+        };
         let keys = Keys {
             endpoints: context.config.endpoints.iter().filter_map(readable).collect(),
             ..Keys::default()

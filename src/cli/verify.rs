@@ -57,7 +57,7 @@ impl Verify {
     pub fn run(self, env: &Environment) -> Result<()> {
         let config = env.config()?;
         let endpoint = config.endpoint(&self.endpoint)?;
-        let keys = config.keys(endpoint)?;
+        let keys = config.credentials(endpoint)?;
         let body = std::fs::read(&self.body_file).map_err(|error| {
             ConfigError::new(format!("cannot read {}: {error}", self.body_file.display()))
         })?;

@@ -7,12 +7,12 @@ use std::time::Duration;
 use serde::Deserialize;
 use url::Url;
 
-use super::secrets::SecretSource;
+use super::secrets::{SecretSource, one_word};
 use super::values::{HttpUrl, Span, SpanOrOff};
 use super::{Config, ConfigError};
 use crate::domain::account::{Account, Mode};
 use crate::domain::secret::Secret;
-use crate::providers::api::ReadApi;
+use crate::providers::api::{ReadApi, TokenCache};
 use crate::providers::endpoint::Endpoint;
 
 #[derive(Deserialize)]
@@ -36,6 +36,7 @@ pub struct Api {
     pub rate: NonZeroU32,
     pub monthly_reads: Option<NonZeroU32>,
     pub reconcile_every: Option<Duration>,
+    pub token: TokenCache,
     /// `dev` serves it, and `send` tells it what it plays.
     test_provider: bool,
     key: SecretSource,
@@ -48,9 +49,9 @@ impl ApiSection {
             .provider
             .api()
             .ok_or((None, "is of no use, as this provider has no read API. Remove it"))?;
-        let base_url = self
-            .base_url
-            .map_or_else(|| provider.default_base_url().parse().expect("a valid URL"), |url| url.0);
+        let defaults = provider.defaults(endpoint.account.mode);
+        let base_url =
+            self.base_url.map_or_else(|| defaults.base_url.parse().expect("a valid URL"), |url| url.0);
         if base_url.scheme() == "http" && endpoint.account.mode == Mode::Live && !is_loopback(&base_url) {
             return Err((Some("base_url"), "would send a live key unencrypted. Use https"));
         }
@@ -60,12 +61,13 @@ impl ApiSection {
         Ok(Api {
             provider,
             base_url,
-            timeout: self.timeout.map_or(Duration::from_secs(20), |span| span.0),
-            rate: self.rate.unwrap_or(NonZeroU32::new(20).expect("not zero")),
+            timeout: self.timeout.map_or(defaults.timeout, |span| span.0),
+            rate: self.rate.unwrap_or(NonZeroU32::new(defaults.rate).expect("not zero")),
             monthly_reads: self.monthly_reads,
             reconcile_every: self
                 .reconcile_every
                 .map_or(Some(Duration::from_secs(6 * 3600)), |every| every.0),
+            token: TokenCache::default(),
             test_provider: self.test_provider,
             key: self.key,
         })
@@ -99,8 +101,9 @@ impl Config {
             .apis
             .get(&endpoint.name)
             .ok_or_else(|| self.document.error(&["endpoints", &endpoint.name], missing))?;
-        let key =
-            api.key.key(self.document.folder(), |key| api.provider.check_key(key, endpoint.account.mode));
+        let key = api.key.key(self.document.folder(), |key| {
+            one_word(key).and_then(|()| api.provider.check_key(key, endpoint.account.mode))
+        });
         let key = key
             .map_err(|problem| self.document.error(&["endpoints", &endpoint.name, "api", "key"], problem))?;
         Ok((api, key.secret))

@@ -54,7 +54,7 @@ fn concurrency() -> NonZeroU16 {
 /// A mistyped pattern would otherwise lose messages in silence.
 fn can_match(Pattern(pattern): &Pattern) -> bool {
     let start = pattern.split('*').next().unwrap_or_default();
-    let forwarded = providers::ALL.iter().map(|provider| format!("{}.", provider.name()));
+    let forwarded = providers::all().map(|provider| format!("{}.", provider.name()));
     let is_open = pattern.contains('*');
     PAYMENT_TYPES.iter().any(|known| *known == start || (is_open && known.starts_with(start)))
         || forwarded

@@ -7,11 +7,10 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
+use super::endpoint::EndpointSection;
 use super::secrets::SecretSource;
-use super::values::{self, Instant, Name, ProviderName, Span};
-use crate::domain::account::Mode;
+use super::values::{self, Name};
 use crate::domain::retry::Schedule;
-use crate::providers::endpoint::{OnConflict, OnFailure};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -109,22 +108,4 @@ impl Default for Retention {
 #[serde(default, deny_unknown_fields)]
 pub struct Telemetry {
     pub otlp_endpoint: Option<values::HttpUrl>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct EndpointSection {
-    pub provider: ProviderName,
-    pub secrets: Vec<SecretSource>,
-    pub api: Option<super::api::ApiSection>,
-    pub account: Option<Name>,
-    #[serde(default)]
-    pub mode: Mode,
-    pub tolerance: Option<Span>,
-    pub reference_from: Option<String>,
-    #[serde(default)]
-    pub on_conflict: OnConflict,
-    #[serde(default)]
-    pub on_failure: OnFailure,
-    pub announce_from: Option<Instant>,
 }

@@ -6,10 +6,11 @@ use std::sync::{Arc, RwLock};
 use super::{Config, ConfigError};
 use crate::domain::secret::Secret;
 use crate::providers::endpoint::Key;
+use crate::providers::verification::Credentials;
 
 #[derive(Default)]
 pub struct Keys {
-    pub endpoints: HashMap<String, Vec<Key>>,
+    pub endpoints: HashMap<String, Credentials>,
     pub destinations: HashMap<String, Vec<Key>>,
     pub admin_token: Option<Secret>,
 }
@@ -25,6 +26,10 @@ pub enum Role {
     Worker,
 }
 
+fn merged<T: Clone>(old: &HashMap<String, T>, new: &HashMap<String, T>) -> HashMap<String, T> {
+    old.clone().into_iter().chain(new.clone()).collect()
+}
+
 #[derive(Clone)]
 pub struct Keyring(Arc<RwLock<Arc<Keys>>>);
 
@@ -33,7 +38,7 @@ impl Keyring {
         let mut keys = Keys { admin_token: config.admin_token()?, ..Keys::default() };
         if role != Role::Worker {
             for (name, endpoint) in &config.endpoints {
-                keys.endpoints.insert(name.clone(), config.keys(endpoint)?);
+                keys.endpoints.insert(name.clone(), config.credentials(endpoint)?);
             }
         }
         if role != Role::Intake {
@@ -53,9 +58,6 @@ impl Keyring {
         fresh.destinations.retain(|name, _| running.destinations.contains_key(name));
         fresh.apis.clear();
         let (old, new) = (self.current(), Self::read(&fresh, role)?.current());
-        let merged = |old: &HashMap<_, _>, new: &HashMap<String, Vec<Key>>| {
-            old.clone().into_iter().chain(new.clone()).collect()
-        };
         *self.0.write().expect("nothing panics under this lock") = Arc::new(Keys {
             endpoints: merged(&old.endpoints, &new.endpoints),
             destinations: merged(&old.destinations, &new.destinations),

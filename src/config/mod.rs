@@ -2,6 +2,7 @@
 
 mod api;
 mod destination;
+mod endpoint;
 mod error;
 mod file;
 mod keyring;
@@ -16,13 +17,12 @@ pub use api::Api;
 pub use destination::Destination;
 pub use error::ConfigError;
 use error::Document;
+use file::File;
 pub use file::{Admin, Retention, Server, Telemetry, Worker};
-use file::{EndpointSection, File};
 pub use keyring::{Keyring, Keys, Role};
 use secrets::SecretSource;
 pub use values::HttpUrl;
 
-use crate::domain::account::Account;
 use crate::domain::secret::Secret;
 use crate::providers::endpoint::{Endpoint, Key};
 
@@ -36,7 +36,7 @@ pub struct Config {
     pub telemetry: Telemetry,
     pub endpoints: BTreeMap<String, Arc<Endpoint>>,
     pub destinations: BTreeMap<String, Arc<Destination>>,
-    secrets: BTreeMap<String, Vec<SecretSource>>,
+    secrets: BTreeMap<String, endpoint::SecretSources>,
     apis: BTreeMap<String, Api>,
     document: Document,
 }
@@ -67,54 +67,6 @@ impl Config {
         Ok(config)
     }
 
-    fn add_endpoint(&mut self, name: String, section: EndpointSection) -> Result<(), ConfigError> {
-        if section.secrets.is_empty() {
-            let problem = "is empty. Add the signing secret, as { env = \"NAME\" } or { file = \"PATH\" }";
-            return Err(self.document.error(&["endpoints", &name, "secrets"], problem));
-        }
-        let provider = section.provider.0;
-        let endpoint = Endpoint {
-            name: name.clone(),
-            provider,
-            account: Account {
-                provider: provider.name().to_owned(),
-                name: section.account.map_or_else(|| "default".to_owned(), |account| account.0),
-                mode: section.mode,
-            },
-            tolerance: section.tolerance.map_or(provider.default_tolerance(), |tolerance| tolerance.0),
-            reference_from: section.reference_from,
-            on_conflict: section.on_conflict,
-            on_failure: section.on_failure,
-            announce_from: section.announce_from.map(|time| time.0),
-        };
-        if let Some(api) = section.api {
-            let api = api.check(&endpoint).map_err(|(key, problem)| {
-                self.document.error(&[&["endpoints", &name, "api"], key.as_slice()].concat(), problem)
-            })?;
-            self.apis.insert(name.clone(), api);
-        }
-        self.secrets.insert(name.clone(), section.secrets);
-        self.endpoints.insert(name, Arc::new(endpoint));
-        Ok(())
-    }
-
-    pub fn endpoint(&self, name: &str) -> Result<&Arc<Endpoint>, ConfigError> {
-        self.endpoints.get(name).ok_or_else(|| {
-            let known = self.endpoints.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-            ConfigError::new(match known.as_str() {
-                "" => "no endpoint is configured. Pass a --config with an [endpoints.NAME] section, or start `hookledger dev`".to_owned(),
-                _ => format!("there is no endpoint {name:?}. The configuration has: {known}"),
-            })
-        })
-    }
-
-    /// Reads an endpoint's signing secrets as they are now.
-    pub fn keys(&self, endpoint: &Endpoint) -> Result<Vec<Key>, ConfigError> {
-        self.read_keys(["endpoints", &endpoint.name], &self.secrets[&endpoint.name], |secret| {
-            endpoint.provider.check_secret(secret)
-        })
-    }
-
     fn read_keys(
         &self,
         [table, name]: [&str; 2],
@@ -133,7 +85,7 @@ impl Config {
             .admin
             .token
             .as_ref()
-            .map(|source| source.key(self.document.folder(), |_| Ok(())))
+            .map(|source| source.key(self.document.folder(), secrets::one_word))
             .transpose();
         Ok(token.map_err(|problem| self.document.error(&["admin", "token"], problem))?.map(|key| key.secret))
     }

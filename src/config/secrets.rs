@@ -8,6 +8,8 @@ use super::values::{Instant, Name};
 use crate::domain::secret::Secret;
 use crate::providers::endpoint::Key;
 
+const SEVERAL_WORDS: &str = "holds a blank or a second line. Keep only the one secret there";
+
 #[derive(Clone, Deserialize)]
 #[serde(
     deny_unknown_fields,
@@ -38,7 +40,9 @@ fn in_word(c: char) -> bool {
 }
 
 fn has_secret_prefix(word: &str) -> bool {
-    let mut rests = ["whsec_", "sk_", "rk_"].iter().filter_map(|prefix| word.strip_prefix(prefix));
+    let mut rests = ["whsec_", "sk_", "rk_", "test_sk_", "live_sk_", "live_gsk_", "pdl_", "rzp_"]
+        .iter()
+        .filter_map(|prefix| word.strip_prefix(prefix));
     rests.any(|rest| rest.starts_with(in_word))
 }
 
@@ -49,6 +53,11 @@ pub fn without_secrets(message: &str) -> String {
         false => word.to_owned(),
     };
     words(message).map(hide).collect()
+}
+
+/// For a secret that is made by a machine, where a blank means that more than the secret was pasted.
+pub fn one_word(secret: &str) -> Result<(), &'static str> {
+    if secret.contains(char::is_whitespace) { Err(SEVERAL_WORDS) } else { Ok(()) }
 }
 
 impl SecretSource {
@@ -68,9 +77,7 @@ impl SecretSource {
         let problem = match secret {
             "" => Err("is empty. Put the secret there"),
             _ if secret.starts_with(['"', '\'', '“', '‘', '`']) => Err("is in quotes. Remove them"),
-            _ if secret.contains(|c: char| c.is_whitespace() || c.is_control()) => {
-                Err("holds a blank or a second line. Keep only the one secret there")
-            }
+            _ if secret.contains(char::is_control) && !secret.contains("-----BEGIN") => Err(SEVERAL_WORDS),
             _ => check(secret),
         };
         problem.map_err(|problem| format!("{origin} {problem}"))?;

@@ -42,7 +42,7 @@ impl TryFrom<String> for ProviderName {
 
     fn try_from(name: String) -> Result<Self, String> {
         providers::named(&name.trim().to_ascii_lowercase()).map(Self).ok_or_else(|| {
-            let known: Vec<_> = providers::ALL.iter().map(|provider| provider.name()).collect();
+            let known: Vec<_> = providers::all().map(|provider| provider.name()).collect();
             format!("{name:?} is not a known provider. Use one of: {}", known.join(", "))
         })
     }

@@ -40,7 +40,8 @@ pub async fn add(conn: &mut Conn, activity: &Activity) -> Result<()> {
 
 pub async fn forget_old(conn: &mut Conn) -> Result<()> {
     let forget = sqlx::query(
-        "WITH refusals AS (DELETE FROM hookledger.refusals WHERE hour < now() - interval '7 days')
+        "WITH refusals AS (DELETE FROM hookledger.refusals WHERE hour < now() - interval '7 days'
+         ), signatures AS (DELETE FROM hookledger.used_signatures WHERE expires_at < now() - interval '30 days')
          DELETE FROM hookledger.traffic WHERE minute < now() - interval '7 days'",
     );
     forget.execute(conn).await?;

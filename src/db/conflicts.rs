@@ -2,12 +2,22 @@
 
 use super::{Result, Tx};
 use crate::domain::InboxId;
-use crate::providers::Envelope;
+use crate::providers::{Envelope, Headers};
 
-/// Locks an open conflict, and gives its event and its body.
-pub async fn lock_open(tx: &mut Tx, id: i64) -> Result<Option<(InboxId, Option<Vec<u8>>)>> {
+/// The body that came second.
+#[derive(sqlx::FromRow)]
+pub struct Other {
+    pub inbox_id: InboxId,
+    pub endpoint: String,
+    #[sqlx(json)]
+    pub headers: Headers,
+    pub body: Vec<u8>,
+}
+
+pub async fn lock_open(tx: &mut Tx, id: i64) -> Result<Option<Other>> {
     let open = sqlx::query_as(
-        "SELECT inbox_id, body FROM hookledger.conflicts WHERE id = $1 AND resolved_at IS NULL FOR UPDATE",
+        "SELECT inbox_id, endpoint, coalesce(headers, '{}') AS headers, coalesce(body, '') AS body
+         FROM hookledger.conflicts WHERE id = $1 AND resolved_at IS NULL FOR UPDATE",
     );
     Ok(open.bind(id).fetch_optional(&mut **tx).await?)
 }
@@ -29,9 +39,10 @@ pub async fn take_other(tx: &mut Tx, id: i64, other: &Envelope) -> Result<()> {
              INSERT INTO hookledger.bodies (id, sha256, headers, body)
              SELECT nextval('hookledger.bodies_id_seq'), sha256(body), headers, body FROM other RETURNING id
          ), dropped AS (
-             DELETE FROM hookledger.bodies WHERE id = (SELECT body_id FROM hookledger.events WHERE id = (SELECT id FROM first))
+             DELETE FROM hookledger.bodies b WHERE id = (SELECT body_id FROM hookledger.events WHERE id = (SELECT id FROM first))
+               AND NOT EXISTS (SELECT FROM hookledger.events WHERE body_id = b.id AND part IS NOT NULL AND id <> (SELECT id FROM first))
          ), event AS (
-             UPDATE hookledger.events SET body_id = (TABLE stored), event_type = $2, schema_version = $3, occurred_at = $4,
+             UPDATE hookledger.events SET body_id = (TABLE stored), event_type = $2, schema_version = $3, occurred_at = $4, part = $5,
                     (content_hash, endpoint, key_id) = (SELECT content_hash, endpoint, key_id FROM other)
              WHERE id = (SELECT id FROM first)
          )
@@ -43,6 +54,7 @@ pub async fn take_other(tx: &mut Tx, id: i64, other: &Envelope) -> Result<()> {
         .bind(&other.event_type)
         .bind(&other.schema_version)
         .bind(other.occurred_at)
+        .bind(super::intake::part(other))
         .execute(&mut **tx)
         .await?;
     Ok(())

@@ -18,7 +18,7 @@ pub struct Event {
     pub quiet: bool,
     pub occurred_at: Option<Timestamp>,
     pub received_at: Timestamp,
-    /// `None` once it is erased.
+    /// Of a batch, only this event's part. `None` once it is erased.
     pub body: Option<Vec<u8>>,
     /// The body is as it was received, or was erased on purpose.
     pub intact: bool,
@@ -48,7 +48,8 @@ macro_rules! select_events {
     ($checks:literal, $condition:literal) => {
         sqlx::query(concat!(
             "SELECT e.id AS inbox_id, e.provider, e.account, e.mode, e.event_id, e.event_type, e.endpoint, e.source, e.quiet,
-                    e.occurred_at, e.received_at, b.body, o.status, o.outcome, o.reason, o.last_error, o.attempts,
+                    e.occurred_at, e.received_at, hookledger.part_of(b.body, e.part) AS body,
+                    o.status, o.outcome, o.reason, o.last_error, o.attempts,
                     o.payment_id, o.evidence, o.early, o.forwarded, o.due_at, ",
             $checks,
             " FROM hookledger.events e

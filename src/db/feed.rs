@@ -15,7 +15,7 @@ macro_rules! outgoing_columns {
     () => {
         "'msg_' || replace(m.message_id::text, '-', '') AS message_id, m.type, m.happened_at,
          coalesce(convert_to(m.data::text, 'UTF8'),
-                  (SELECT body FROM hookledger.inbox WHERE id = m.inbox_id AND status <> 'discarded')) AS data"
+                  (SELECT payload FROM hookledger.inbox WHERE id = m.inbox_id AND status <> 'discarded')) AS data"
     };
 }
 pub(super) use outgoing_columns;
@@ -27,7 +27,7 @@ pub(super) fn outgoing(row: &PgRow) -> Result<Option<Outgoing>> {
         id: row.try_get("message_id")?,
         kind: row.try_get("type")?,
         timestamp: row.try_get("happened_at")?,
-        data,
+        data: Outgoing::as_json(data),
         event: row.try_get("event").unwrap_or_default(),
     }))
 }

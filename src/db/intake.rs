@@ -3,16 +3,17 @@
 use bytes::Bytes;
 use sha2::{Digest, Sha256};
 use sqlx::Row;
+use sqlx::postgres::types::PgRange;
 
 use super::{BindKeys, Conn, Result, account, column, from_json, json};
 use crate::domain::account::Account;
 use crate::domain::evidence::Evidence;
 use crate::domain::outcome::Source;
 use crate::domain::{InboxId, Timestamp};
-use crate::providers::Envelope;
 use crate::providers::api::{Answers, lookup_body};
 use crate::providers::endpoint::Endpoint;
 use crate::providers::verification::VerifiedBody;
+use crate::providers::{Envelope, Received};
 
 /// One request's bytes, and the events in them.
 pub struct Arrival {
@@ -22,14 +23,19 @@ pub struct Arrival {
     quiet: bool,
     key_id: Option<String>,
     headers: Option<String>,
+    /// The ID of a signature that is good for one body only, and when it is too old for any.
+    single_use: Option<(String, Timestamp)>,
     body: Bytes,
     events: Vec<(Account, Envelope)>,
 }
 
 impl Arrival {
     pub fn webhook(endpoint: &Endpoint, verified: &VerifiedBody) -> Self {
-        let headers: std::collections::BTreeMap<_, _> =
-            verified.headers().iter().map(|(k, v)| (k, v)).collect();
+        let signed_at = verified
+            .signed_at()
+            .and_then(|at| Timestamp::from_timestamp(at, 0))
+            .unwrap_or_else(chrono::Utc::now);
+        let expires_at = signed_at + endpoint.tolerance.unwrap_or_default();
         let place = |event: &Envelope| {
             (endpoint.account.with_sub_account(event.sub_account.as_deref()), event.clone())
         };
@@ -38,7 +44,8 @@ impl Arrival {
             source: Source::Webhook,
             quiet: false,
             key_id: Some(verified.key_id().to_owned()),
-            headers: Some(json(&headers)),
+            headers: Some(json(verified.headers())),
+            single_use: verified.single_use().map(|id| (id.to_owned(), expires_at)),
             body: verified.body().clone(),
             events: verified.events().iter().map(place).collect(),
         }
@@ -60,6 +67,7 @@ impl Arrival {
             schema_version: None,
             occurred_at: Some(began_at),
             content_hash,
+            part: None,
         };
         Self::from_api(
             endpoint,
@@ -71,8 +79,12 @@ impl Arrival {
 
     /// An event from the provider's list. It belongs to the account that was asked, whatever it says.
     pub fn recovered(endpoint: &Endpoint, account: &Account, body: Vec<u8>) -> Self {
-        let events =
-            endpoint.provider.envelopes(&body).into_iter().map(|event| (account.clone(), event)).collect();
+        let events = endpoint
+            .provider
+            .envelopes(&Received { endpoint, headers: &Default::default(), body: &body })
+            .into_iter()
+            .map(|event| (account.clone(), event))
+            .collect();
         Self::from_api(endpoint, Source::Recovered, body, events)
     }
 
@@ -88,6 +100,7 @@ impl Arrival {
             quiet: false,
             key_id: None,
             headers: None,
+            single_use: None,
             body: body.into(),
             events,
         }
@@ -116,6 +129,34 @@ pub struct Entry<'a> {
     pub envelope: &'a Envelope,
 }
 
+impl<'a> Entry<'a> {
+    pub fn payload(self) -> &'a [u8] {
+        self.envelope.payload(self.arrival.body())
+    }
+}
+
+pub(super) fn part(envelope: &Envelope) -> Option<PgRange<i32>> {
+    envelope.part.as_ref().map(|part| (part.start as i32..part.end as i32).into())
+}
+
+/// Whether the arrival's signature is good for one body only, and has come with another.
+pub async fn reuses_signature(conn: &mut Conn, arrival: &Arrival) -> Result<bool> {
+    let Some(((id, expires_at), (account, _))) = arrival.single_use.as_ref().zip(arrival.events.first())
+    else {
+        return Ok(false);
+    };
+    let differs = sqlx::query_scalar(
+        "INSERT INTO hookledger.used_signatures AS u VALUES ($1, $2, $3, $4)
+         ON CONFLICT (id, provider) DO UPDATE SET expires_at = greatest(u.expires_at, $4) RETURNING sha256 <> $3",
+    );
+    let differs = differs
+        .bind(id)
+        .bind(&account.provider)
+        .bind(Sha256::digest(arrival.body()).to_vec())
+        .bind(expires_at);
+    Ok(differs.fetch_one(conn).await?)
+}
+
 /// Stores and queues the events whose keys are new, in one statement, and returns their indexes.
 /// The entries are sorted and distinct, so that two groups never wait on each other's keys.
 pub async fn insert(conn: &mut Conn, arrivals: &[&Arrival], entries: &[Entry<'_>]) -> Result<Vec<usize>> {
@@ -125,14 +166,15 @@ pub async fn insert(conn: &mut Conn, arrivals: &[&Arrival], entries: &[Entry<'_>
          ), incoming AS (
              SELECT nextval('hookledger.events_id_seq') AS id, (SELECT ids FROM body_ids)[place] AS body_id, i.*
              FROM unnest($4::text[], $5::text[], $6::text[], $7::text[], $8::int[], $9::text[], $10::text[],
-                         $11::text[], $12::text[], $13::text[], $14::timestamptz[], $15::bytea[], $16::bool[], $17::int[])
+                         $11::text[], $12::text[], $13::text[], $14::timestamptz[], $15::bytea[], $16::bool[], $17::int[],
+                         $18::int4range[])
                   WITH ORDINALITY AS i (provider, account, mode, event_id, place, endpoint, source, key_id,
-                                        event_type, schema_version, occurred_at, content_hash, quiet, bytes, n)
+                                        event_type, schema_version, occurred_at, content_hash, quiet, bytes, part, n)
          ), stored AS (
              INSERT INTO hookledger.events (id, body_id, provider, account, mode, event_id, endpoint, source, key_id,
-                                            event_type, schema_version, occurred_at, content_hash, quiet)
+                                            event_type, schema_version, occurred_at, content_hash, quiet, part)
              SELECT id, body_id, provider, account, mode, event_id, endpoint, source, key_id,
-                    event_type, schema_version, occurred_at, content_hash, quiet
+                    event_type, schema_version, occurred_at, content_hash, quiet, part
              FROM incoming
              ON CONFLICT (event_id, provider, account, mode) DO NOTHING
              RETURNING id
@@ -161,7 +203,8 @@ pub async fn insert(conn: &mut Conn, arrivals: &[&Arrival], entries: &[Entry<'_>
     .bind(column(entries, |entry| entry.envelope.occurred_at))
     .bind(column(entries, |entry| entry.envelope.content_hash))
     .bind(column(entries, |entry| entry.arrival.quiet))
-    .bind(column(entries, |entry| entry.arrival.body.len() as i32))
+    .bind(column(entries, |entry| entry.payload().len() as i32))
+    .bind(column(entries, |entry| part(entry.envelope)))
     // Unlike a stream, this returns only once the statement has committed.
     .fetch_all(conn)
     .await?;
@@ -187,7 +230,8 @@ pub async fn standing(conn: &mut Conn, entries: &[Entry<'_>]) -> Result<Vec<Stan
     let rows = sqlx::query(
         "SELECT e.id, e.provider, e.account, e.mode, e.event_type, e.schema_version, e.received_at,
                 e.content_hash = k.content_hash AS same_content,
-                (SELECT body FROM hookledger.bodies WHERE id = e.body_id AND e.content_hash <> k.content_hash),
+                (SELECT hookledger.part_of(body, e.part) AS body FROM hookledger.bodies
+                 WHERE id = e.body_id AND e.content_hash <> k.content_hash),
                 (SELECT evidence FROM hookledger.outcomes WHERE inbox_id = e.id AND e.content_hash <> k.content_hash)
          FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::bytea[])
               WITH ORDINALITY AS k (provider, account, mode, event_id, content_hash, n)

@@ -31,6 +31,7 @@ pub struct Job {
     pub attempts: i32,
     /// Some event still waits for it, or its payment has an open mismatch.
     pub needed: bool,
+    pub hinted: bool,
     pub claimed_at: Timestamp,
     requests: i64,
     lease: i64,
@@ -48,7 +49,7 @@ pub async fn request(tx: &mut Tx, requests: &Requests) -> Result<()> {
               AS r (provider, account, mode, subject, kind, ids, quiet)
          ON CONFLICT (subject, provider, account, mode)
          DO UPDATE SET inbox_ids = l.inbox_ids || excluded.inbox_ids, requests = l.requests + 1,
-                       quiet = l.quiet AND excluded.quiet",
+                       kind = CASE WHEN l.hinted THEN excluded.kind ELSE l.kind END, quiet = l.quiet AND excluded.quiet",
     )
     .bind_accounts(&rows, |((account, _), _)| account)
     .bind(column(&rows, |((_, subject), _)| subject.as_str()))
@@ -58,6 +59,24 @@ pub async fn request(tx: &mut Tx, requests: &Requests) -> Result<()> {
     .execute(&mut **tx)
     .await?;
     Ok(())
+}
+
+/// Asks for a look-up on a stranger's word. False if `most` such jobs are waiting already.
+pub async fn hint(conn: &mut Conn, account: &Account, subject: &Subject, most: i64) -> Result<bool> {
+    let hint = sqlx::query(
+        "INSERT INTO hookledger.lookups AS l (provider, account, mode, subject, kind, inbox_ids, quiet, hinted)
+         SELECT $1, $2, $3, $4, $5, '{}', false, true WHERE (SELECT count(*) FROM hookledger.lookups WHERE hinted) < $6
+         ON CONFLICT (subject, provider, account, mode) DO UPDATE SET requests = l.requests + 1, hinted = true",
+    );
+    Ok(hint
+        .bind_account(account)
+        .bind(&subject.id)
+        .bind(&subject.kind)
+        .bind(most)
+        .execute(conn)
+        .await?
+        .rows_affected()
+        > 0)
 }
 
 /// Leases the job that has been due longest.
@@ -79,6 +98,7 @@ pub async fn claim(conn: &mut Conn, lease_time: Duration) -> Result<Option<Job>>
         quiet: row.try_get("quiet")?,
         attempts: row.try_get("attempts")?,
         needed: row.try_get("needed")?,
+        hinted: row.try_get("hinted")?,
         claimed_at: row.try_get("now")?,
         requests: row.try_get("requests")?,
         lease,

@@ -41,7 +41,7 @@ pub async fn lock_these(tx: &mut Tx, ids: &[InboxId]) -> Result<Vec<Queued>> {
 pub async fn seize(tx: &mut Tx, ids: &[InboxId]) -> Result<()> {
     let seize = sqlx::query(
         "INSERT INTO hookledger.queue AS q (inbox_id, bytes)
-         SELECT id, coalesce(octet_length(body), 0) FROM hookledger.inbox WHERE id = ANY ($1) ORDER BY id
+         SELECT id, coalesce(octet_length(payload), 0) FROM hookledger.inbox WHERE id = ANY ($1) ORDER BY id
          ON CONFLICT (inbox_id) DO UPDATE SET bytes = q.bytes",
     );
     seize.bind(ids).execute(&mut **tx).await?;
@@ -80,7 +80,7 @@ pub async fn requeue_due(conn: &mut Conn) -> Result<Ready> {
              WHERE inbox_id = ANY (ARRAY(TABLE retries UNION ALL TABLE waits)) RETURNING inbox_id
          ), queued AS (
              INSERT INTO hookledger.queue (inbox_id, bytes)
-             SELECT inbox_id, coalesce((SELECT octet_length(body) FROM hookledger.inbox WHERE id = due.inbox_id), 0)
+             SELECT inbox_id, coalesce((SELECT octet_length(payload) FROM hookledger.inbox WHERE id = due.inbox_id), 0)
              FROM due ON CONFLICT DO NOTHING
          )
          SELECT EXISTS (TABLE head) OR EXISTS (TABLE due) AS events,

@@ -95,7 +95,7 @@ impl Run {
         Ok(())
     }
 
-    pub async fn compared_among(&self, conn: &mut Conn, ids: &[&str]) -> Result<HashSet<String>> {
+    pub async fn compared_among(&self, conn: &mut Conn, ids: &[String]) -> Result<HashSet<String>> {
         let compared = sqlx::query_scalar(
             "SELECT payment_id FROM hookledger.reconciled_payments WHERE run_id = $1 AND payment_id = ANY ($2)",
         );

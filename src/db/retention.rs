@@ -52,7 +52,17 @@ pub async fn prunable(tx: &mut Tx, cutoff: Timestamp, after: InboxId, limit: i64
     Ok(prunable.bind(cutoff).bind(after).bind(limit).fetch_all(&mut **tx).await?)
 }
 
-/// Removes these events' bodies, and those of their conflicts. Returns how many there were.
+/// The other events of the batches that these came in.
+pub async fn batch_mates(tx: &mut Tx, ids: &[InboxId]) -> Result<Vec<InboxId>> {
+    let mates = sqlx::query_scalar(
+        "SELECT id FROM hookledger.events WHERE part IS NOT NULL AND id <> ALL ($1)
+           AND body_id = ANY (ARRAY(SELECT body_id FROM hookledger.events WHERE id = ANY ($1) AND part IS NOT NULL))",
+    );
+    Ok(mates.bind(ids).fetch_all(&mut **tx).await?)
+}
+
+/// Removes these events' bodies, and those of their conflicts. Returns how many there were. A batch's
+/// body goes with the last of its events.
 pub async fn erase(tx: &mut Tx, ids: &[InboxId]) -> Result<u64> {
     let erase = sqlx::query_scalar(
         "WITH marked AS (UPDATE hookledger.outcomes SET erased = true WHERE inbox_id = ANY ($1)
@@ -61,8 +71,11 @@ pub async fn erase(tx: &mut Tx, ids: &[InboxId]) -> Result<u64> {
              SET body = NULL, headers = NULL, resolved_at = coalesce(resolved_at, now()), resolution = coalesce(resolution, 'erased')
              WHERE inbox_id = ANY ($1) AND body IS NOT NULL RETURNING 1
          ), bodies AS (
-             UPDATE hookledger.bodies SET body = NULL, headers = NULL
-             WHERE id = ANY (ARRAY(SELECT body_id FROM hookledger.events WHERE id = ANY ($1))) AND body IS NOT NULL RETURNING 1
+             UPDATE hookledger.bodies b SET body = NULL, headers = NULL
+             WHERE id = ANY (ARRAY(SELECT body_id FROM hookledger.events WHERE id = ANY ($1))) AND body IS NOT NULL
+               AND (SELECT count(*) FROM hookledger.events e WHERE body_id = b.id AND part IS NOT NULL AND id <> ALL ($1)
+                    AND (SELECT erased FROM hookledger.outcomes WHERE inbox_id = e.id) IS NOT TRUE) = 0
+             RETURNING 1
          )
          SELECT (SELECT count(*) FROM bodies) + (SELECT count(*) FROM conflicts)",
     );

@@ -3,6 +3,7 @@
 use serde::Serialize;
 
 use super::facts::Facts;
+use super::ledger::Movement;
 use super::words::words;
 
 words! {
@@ -12,16 +13,25 @@ words! {
         UnlistedRefunds = "unlisted_refunds",
         /// After a partial capture, the refunds may or may not include the released rest.
         UnprovenRelease = "unproven_release",
+        /// One event says that money moved and another that it did not, and nothing tells which is newer.
+        UnorderedEvents = "unordered_events",
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Doubt {
     pub kind: DoubtKind,
-    /// The refunded amount that is booked.
+    /// The payment's amount that is in doubt: `captured` or `refunded`.
+    pub figure: &'static str,
     pub booked: i64,
-    /// The refunded amount that another reading of the events gives.
+    /// What another reading of the events gives.
     pub possible: i64,
+}
+
+impl DoubtKind {
+    pub fn is_settled_by_lookup(self) -> bool {
+        self != Self::RefundsExceedCapture
+    }
 }
 
 pub fn doubts(facts: &Facts) -> Vec<Doubt> {
@@ -29,15 +39,32 @@ pub fn doubts(facts: &Facts) -> Vec<Doubt> {
         return Vec::new();
     }
     let booked = facts.bookable().refunded;
-    let possible = |kind| match kind {
-        DoubtKind::RefundsExceedCapture => Some(facts.proven().refunded).filter(|proven| *proven > booked),
-        DoubtKind::UnlistedRefunds => unlisted_refunds(facts),
-        DoubtKind::UnprovenRelease => unproven_release(facts),
+    let of_refunds =
+        |kind, possible: Option<i64>| Some(Doubt { kind, figure: "refunded", booked, possible: possible? });
+    let doubts = [
+        of_refunds(
+            DoubtKind::RefundsExceedCapture,
+            Some(facts.proven().refunded).filter(|proven| *proven > booked),
+        ),
+        of_refunds(DoubtKind::UnlistedRefunds, unlisted_refunds(facts)),
+        of_refunds(DoubtKind::UnprovenRelease, unproven_release(facts)),
+        unordered_events(facts),
+    ];
+    doubts.into_iter().flatten().collect()
+}
+
+fn unordered_events(facts: &Facts) -> Option<Doubt> {
+    let said = &facts.unordered;
+    let movement = said.undone.filter(|_| said.stood && said.last_received >= said.settled)?;
+    let (figure, tally) = if movement == Movement::Capture {
+        ("captured", &facts.captures)
+    } else {
+        ("refunded", &facts.refunds)
     };
-    DoubtKind::ALL
-        .iter()
-        .filter_map(|&kind| Some(Doubt { kind, booked, possible: possible(kind)? }))
-        .collect()
+    let booked = facts.bookable()[movement];
+    let possible =
+        if tally.failed > 0 { booked.saturating_add(i64::try_from(tally.failed).ok()?) } else { 0 };
+    Some(Doubt { kind: DoubtKind::UnorderedEvents, figure, booked, possible })
 }
 
 fn unlisted_refunds(facts: &Facts) -> Option<i64> {

@@ -45,6 +45,12 @@ pub enum Fact {
         #[serde(with = "ts_seconds")]
         at: Timestamp,
     },
+    /// The payment captures by itself: at least this amount, unless it is canceled first.
+    CapturePresumed {
+        amount: i64,
+        #[serde(with = "ts_seconds")]
+        at: Timestamp,
+    },
     /// The refunded total has been this amount, at some time before we received the event.
     RefundedTotal {
         amount: i64,
@@ -61,6 +67,16 @@ pub enum Fact {
     Release(Release),
     /// A look-up that began at this time listed every refund.
     RefundsListed(#[serde(with = "ts_microseconds")] Timestamp),
+    /// A movement that can go either way stood, or did not, at some time before we received the event.
+    /// Nothing orders two such events.
+    Unordered {
+        movement: Movement,
+        stands: bool,
+        #[serde(with = "ts_microseconds")]
+        received_at: Timestamp,
+    },
+    /// A look-up that began at this time told which way they went.
+    OrderSettled(#[serde(with = "ts_microseconds")] Timestamp),
 }
 
 /// What the customer is asked to pay. Where two differ, the greater in field order stands.
@@ -124,9 +140,10 @@ impl Fact {
     /// When the money moved, where the fact knows better than its event.
     pub fn at(&self) -> Option<Timestamp> {
         match self {
-            Self::CapturedTotal { at, .. } | Self::CapturedAtMost { at, .. } | Self::Item { at, .. } => {
-                Some(*at)
-            }
+            Self::CapturedTotal { at, .. }
+            | Self::CapturedAtMost { at, .. }
+            | Self::CapturePresumed { at, .. }
+            | Self::Item { at, .. } => Some(*at),
             _ => None,
         }
     }

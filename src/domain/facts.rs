@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::Timestamp;
 use super::evidence::{Fact, Price, Reference, Release};
 use super::item::{Item, is_default};
 use super::ledger::Movement;
@@ -31,9 +32,11 @@ pub struct Facts {
     #[serde(skip_serializing_if = "is_default")]
     canceled: bool,
     #[serde(skip_serializing_if = "is_default")]
-    captures: Tally,
+    pub(super) captures: Tally,
     #[serde(skip_serializing_if = "is_default")]
     captured_at_most: i64,
+    #[serde(skip_serializing_if = "is_default")]
+    capture_presumed: i64,
     #[serde(skip_serializing_if = "is_default")]
     pub(super) refunds: Tally,
     #[serde(skip_serializing_if = "is_default")]
@@ -46,6 +49,8 @@ pub struct Facts {
     /// When the latest look-up that listed all refunds began, in microseconds.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) refunds_listed: i64,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) unordered: Unordered,
 }
 
 /// One kind of movement, as items and as a running total.
@@ -58,6 +63,18 @@ pub(super) struct Tally {
     pub failed: i128,
     #[serde(skip_serializing_if = "is_default")]
     pub highest_total: i128,
+    #[serde(skip_serializing_if = "is_default")]
+    pub given_back: i128,
+}
+
+/// What events without an order have said of a movement that can go either way. Times are in microseconds.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct Unordered {
+    pub stood: bool,
+    pub undone: Option<Movement>,
+    pub last_received: i64,
+    pub settled: i64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -90,6 +107,13 @@ impl Facts {
             Fact::Canceled => self.canceled = true,
             Fact::CapturedTotal { amount, .. } => raise(&mut self.captures.highest_total, (*amount).into()),
             Fact::CapturedAtMost { amount, .. } => raise(&mut self.captured_at_most, *amount),
+            Fact::CapturePresumed { amount, .. } => raise(&mut self.capture_presumed, *amount),
+            Fact::Unordered { movement, stands, received_at } => {
+                self.unordered.stood |= stands;
+                raise(&mut self.unordered.undone, (!stands).then_some(*movement));
+                raise(&mut self.unordered.last_received, received_at.timestamp_micros());
+            }
+            Fact::OrderSettled(began) => raise(&mut self.unordered.settled, began.timestamp_micros()),
             Fact::RefundedTotal { amount, received_at } => {
                 raise(&mut self.refunds.highest_total, (*amount).into());
                 raise(&mut self.total_received, received_at.timestamp_micros());
@@ -106,17 +130,23 @@ impl Facts {
                     Movement::Dispute => &mut self.disputes,
                 };
                 let known = items.entry(Item::key(*movement, id)).or_default();
-                let (live, failed) = (known.live(), known.failed());
+                let (live, failed, given_back) = (known.live(), known.failed(), known.given_back());
                 known.merge(item);
                 tally.live += known.live() - live;
                 tally.failed += known.failed() - failed;
+                tally.given_back += known.given_back() - given_back;
             }
         }
     }
 
     /// Whether money was ever captured, even if that capture failed later.
     pub fn capture_known(&self) -> bool {
-        self.captures != Tally::default() || self.captured_at_most > 0
+        self.captures != Tally::default() || self.captured_at_most > 0 || self.capture_presumed > 0
+    }
+
+    /// Whether an event without an order has been received at this time or later.
+    pub fn heard_since(&self, time: Timestamp) -> bool {
+        self.unordered.last_received >= time.timestamp_micros()
     }
 
     /// Whether an event about `movement` has to wait. A canceled payment will never be captured, and
@@ -127,10 +157,15 @@ impl Facts {
     }
 
     fn captured(&self) -> i64 {
-        let Tally { live, failed, highest_total } = self.captures;
+        let Tally { live, failed, highest_total, .. } = self.captures;
         let total = if highest_total > 0 { highest_total } else { self.captured_at_most.into() };
+        let presumed = if self.canceled { 0 } else { i128::from(self.capture_presumed) };
         // A total covers the whole payment, so items that describe the same money cannot add to it.
-        narrow(if total > 0 { live.min(total).max(total - failed) } else { live })
+        narrow(match (total, live) {
+            (1.., _) => live.min(total).max(total - failed),
+            (_, 1..) => live,
+            _ => presumed - failed,
+        })
     }
 
     /// The part of the reported refunds that is taken to be a released authorisation, before any look-up.
@@ -154,7 +189,8 @@ impl Facts {
         Amounts {
             captured: self.captured(),
             refunded: (self.reported_refunds() - self.released()).max(0),
-            disputed: narrow(self.disputes.live),
+            // An item that is void and one that gives it back are the same money.
+            disputed: narrow(self.disputes.live - (self.disputes.given_back - self.disputes.failed).max(0)),
         }
     }
 

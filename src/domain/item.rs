@@ -21,6 +21,9 @@ pub struct Item {
     /// The entries are in another currency than `amount`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub converted: bool,
+    /// It gives back the money of another item, which it does not name.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub gives_back: bool,
 }
 
 pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -28,6 +31,14 @@ pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 }
 
 impl Item {
+    pub fn new(amount: i64, stage: i64, void: bool) -> Self {
+        Self { amount, stage, void, ..Self::default() }
+    }
+
+    pub fn giving_back(amount: i64) -> Self {
+        Self { amount, gives_back: true, ..Self::default() }
+    }
+
     pub fn key(movement: Movement, id: &str) -> String {
         format!("{movement}:{id}")
     }
@@ -37,6 +48,7 @@ impl Item {
         self.amount = self.amount.max(other.amount);
         (self.stage, self.void) = (self.stage, self.void).max((other.stage, other.void));
         self.converted |= other.converted;
+        self.gives_back |= other.gives_back;
         if let Some(theirs) = &other.entries {
             let ours = self.entries.get_or_insert_default();
             for (id, amount) in theirs {
@@ -48,7 +60,9 @@ impl Item {
     /// The money that has moved and not gone back.
     pub fn live(&self) -> i128 {
         let amount = i128::from(self.amount);
-        let Some(entries) = &self.entries else { return if self.void { 0 } else { amount } };
+        let Some(entries) = &self.entries else {
+            return if self.void || self.gives_back { 0 } else { amount };
+        };
         let net: i128 = entries.values().copied().map(i128::from).sum();
         match net {
             ..=0 => 0,
@@ -58,6 +72,10 @@ impl Item {
     }
 
     pub fn failed(&self) -> i128 {
-        if self.void { self.amount.into() } else { 0 }
+        if self.void && !self.gives_back { self.amount.into() } else { 0 }
+    }
+
+    pub fn given_back(&self) -> i128 {
+        if self.gives_back && !self.void { self.amount.into() } else { 0 }
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
+use rust_decimal::Decimal;
 use serde::{Deserialize, Serialize};
 
 /// Fifteen digits stay exact in JavaScript and in spreadsheets.
@@ -12,6 +13,8 @@ const LARGEST_AMOUNT: i64 = 999_999_999_999_999;
 pub enum MoneyError {
     #[error("is not an ISO 4217 currency")]
     UnknownCurrency,
+    #[error("is not a decimal number")]
+    NotDecimal,
     #[error("is negative")]
     Negative,
     #[error("has more than 15 digits")]
@@ -44,6 +47,14 @@ impl Currency {
             return Err(MoneyError::TooPrecise(self));
         }
         i64::try_from(scaled / divisor).ok().filter(|n| *n <= LARGEST_AMOUNT).ok_or(MoneyError::TooLarge)
+    }
+
+    /// Reads major units exactly, with their sign: `-12.5` of USD is `-1250`.
+    pub fn parse_decimal(self, text: &str) -> Result<i64, MoneyError> {
+        let exact = Decimal::from_str_exact(text).or_else(|_| Decimal::from_scientific(text));
+        let number = exact.ok().filter(|_| !text.contains('_')).ok_or(MoneyError::NotDecimal)?.normalize();
+        let digits = i64::try_from(number.mantissa().abs()).map_err(|_| MoneyError::TooLarge)?;
+        Ok(self.minor_units(digits, number.scale())? * if number.is_sign_negative() { -1 } else { 1 })
     }
 
     /// Minor units as a plain decimal in major units: `-1250` of USD is `-12.50`.
@@ -128,6 +139,21 @@ mod tests {
         assert_eq!(currency("isk").minor_units(550, 2), Err(MoneyError::TooPrecise(currency("ISK"))));
         assert_eq!(currency("usd").minor_units(-1, 2), Err(MoneyError::Negative));
         assert_eq!(currency("mga").minor_units(i64::MAX, 0), Err(MoneyError::TooLarge));
+    }
+
+    #[test]
+    fn major_units_are_read_exactly() {
+        for (code, text, minor) in [
+            ("usd", "2258.45", 225_845),
+            ("usd", "-0.15", -15),
+            ("krw", "5000.0", 5000),
+            ("huf", "10", 1000),
+            ("krw", "1.5E7", 15_000_000),
+        ] {
+            assert_eq!(currency(code).parse_decimal(text), Ok(minor), "{text}");
+        }
+        assert_eq!(currency("usd").parse_decimal("0.105"), Err(MoneyError::TooPrecise(currency("USD"))));
+        assert_eq!(currency("usd").parse_decimal("1,50"), Err(MoneyError::NotDecimal));
     }
 
     #[test]

@@ -8,9 +8,9 @@ use serde_json::json;
 use super::Results;
 use super::gate::{Gate, Point};
 use super::rig::{Rig, SECRET, said, sign, until};
-use crate::test_provider::StoryName;
+use crate::test_provider::api::Fault;
 use crate::test_provider::stripe::ApiVersion;
-use crate::test_provider::stripe::api::Fault;
+use crate::test_provider::{Dialect, StoryName};
 
 const HEALS: &str = "503; then one effect, with no restart";
 
@@ -237,7 +237,7 @@ async fn poison(rig: &Rig, kills: bool) -> Result<String> {
 async fn read_api_down(rig: &Rig) -> Result<String> {
     let story = rig.story(StoryName::Paid);
     let payment = rig.happens(&story, ApiVersion::default()).payment_id;
-    rig.api.record(&story, ApiVersion::default());
+    rig.api.record(&story, Dialect::Stripe(ApiVersion::default()));
     rig.api.fail([], Fault::Status(500));
     let thin = json!({
         "id": "evt_thin", "object": "v2.core.event", "type": "v1.payment_intent.succeeded",

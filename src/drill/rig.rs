@@ -20,7 +20,7 @@ use tokio::process::{Child, Command};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::sandbox::{Postgres, Proxy};
-use crate::test_provider::stripe::api::ReadApi;
+use crate::test_provider::api::ReadApi;
 use crate::test_provider::stripe::{self, ApiVersion, Event, Rendered, SIGNATURE_HEADER};
 use crate::test_provider::{Story, StoryName, Truth};
 
@@ -78,7 +78,7 @@ async fn steady_port() -> Result<u16> {
 impl Rig {
     pub async fn start(seed: u64) -> Result<Self> {
         let postgres = tokio::task::block_in_place(Postgres::scratch)?;
-        let (app, api) = (Arc::new(App::default()), ReadApi::new(API_KEY));
+        let (app, api) = (Arc::new(App::default()), ReadApi::new(&[API_KEY]));
         let (app_port, api_port) =
             (TcpListener::bind("127.0.0.1:0").await?, TcpListener::bind("127.0.0.1:0").await?);
         let ports = [steady_port().await?, app_port.local_addr()?.port(), api_port.local_addr()?.port()];

@@ -1,5 +1,6 @@
 //! `POST /webhooks/{endpoint}`: limits, then the signature, then the commit, and only then 200.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use axum::Router;
@@ -11,20 +12,28 @@ use chrono::Utc;
 
 use super::body::{BodyError, BodyReader};
 use crate::config::{Config, Keyring};
+use crate::db::Db;
 use crate::db::intake::Arrival;
 use crate::domain::Timestamp;
 use crate::providers::endpoint::{Endpoint, OnConflict};
 use crate::providers::verification::{Delivery, Refusal, VerifiedBody, verify};
+use crate::providers::{Reply, Unsigned};
 use crate::services::group_commit::Inbox;
 use crate::services::intake::Receipt;
+use crate::services::lookups;
 use crate::telemetry::metrics::{METRICS, NO_ENDPOINT, Refused, label};
 use crate::telemetry::{Throttle, activity, traces};
+
+/// The body of a success.
+type Answer = Cow<'static, str>;
 
 struct Intake {
     config: Arc<Config>,
     keyring: Keyring,
     reader: BodyReader,
     inbox: Inbox,
+    /// For hints.
+    db: Db,
 }
 
 enum Rejection {
@@ -34,16 +43,21 @@ enum Rejection {
     Unverified(Refusal),
     /// Signed with a key of this other endpoint.
     KeyOf(String),
+    /// Its signature has come with another body.
+    Forged,
+    /// A question to which a success would be the wrong answer.
+    Declined(&'static str),
     Conflict,
+    TooManyHints,
     Unavailable,
 }
 
-pub fn routes(config: Arc<Config>, keyring: Keyring, inbox: Inbox) -> Router {
+pub fn routes(config: Arc<Config>, keyring: Keyring, inbox: Inbox, db: Db) -> Router {
     // Providers do not follow redirects, so a trailing slash is a route of its own.
     Router::new()
         .route("/webhooks/{endpoint}", post(receive))
         .route("/webhooks/{endpoint}/", post(receive))
-        .with_state(Arc::new(Intake { reader: BodyReader::new(&config.server), config, keyring, inbox }))
+        .with_state(Arc::new(Intake { reader: BodyReader::new(&config.server), config, keyring, inbox, db }))
 }
 
 async fn receive(State(intake): State<Arc<Intake>>, Path(name): Path<String>, request: Request) -> Response {
@@ -58,9 +72,11 @@ async fn receive(State(intake): State<Arc<Intake>>, Path(name): Path<String>, re
         .answer_seconds
         .get_or_create(&[("endpoint", name)])
         .observe((Utc::now() - began_at).as_seconds_f64());
-    accepted
-        .map(|()| ([(header::CONTENT_TYPE, "application/json")], endpoint.provider.acknowledgement()))
-        .into_response()
+    let answer = |body: Answer| {
+        let content_type = if body.starts_with('{') { "application/json" } else { "text/plain" };
+        ([(header::CONTENT_TYPE, content_type)], body)
+    };
+    accepted.map(answer).into_response()
 }
 
 async fn accept(
@@ -68,7 +84,7 @@ async fn accept(
     endpoint: &Endpoint,
     request: Request,
     began_at: Timestamp,
-) -> Result<(), Rejection> {
+) -> Result<Answer, Rejection> {
     let (head, body) = request.into_parts();
     let mut encodings = head.headers.get_all(header::CONTENT_ENCODING).iter();
     if encodings
@@ -77,7 +93,18 @@ async fn accept(
         return Err(Rejection::Compressed);
     }
     let (body, reservation) = intake.reader.read(body).await.map_err(Rejection::Body)?;
-    let verified = intake.verify(endpoint, &Delivery { headers: &head.headers, body: &body })?;
+    let acknowledgement = Ok(endpoint.provider.profile().acknowledgement.into());
+    let verified = match intake.verify(endpoint, &Delivery { headers: &head.headers, body: &body }) {
+        Err(Rejection::Unverified(refusal @ Refusal::NoHeader(_))) => {
+            return intake.take_unsigned(endpoint, &body, refusal).await.and(acknowledgement);
+        }
+        verified => verified?,
+    };
+    match verified.reply() {
+        Some(Reply::Answer(answer)) => return Ok(answer.clone().into()),
+        Some(Reply::Decline(advice)) => return Err(Rejection::Declined(advice)),
+        None => {}
+    }
     // The headers point into the connection's read buffer, which can be used again once they are gone.
     drop(head);
 
@@ -86,11 +113,27 @@ async fn accept(
     note_receipt(endpoint, &verified, receipt, began_at);
     match receipt {
         Receipt::Conflict if endpoint.on_conflict == OnConflict::Refuse => Err(Rejection::Conflict),
-        _ => Ok(()),
+        Receipt::Forged => Err(Rejection::Forged),
+        _ => acknowledgement,
     }
 }
 
 impl Intake {
+    /// Nothing of such a request is stored or passed on.
+    async fn take_unsigned(
+        &self,
+        endpoint: &Endpoint,
+        body: &[u8],
+        refusal: Refusal,
+    ) -> Result<(), Rejection> {
+        match endpoint.provider.unsigned(endpoint, body).ok_or(Rejection::Unverified(refusal))? {
+            Unsigned::Hint(subject) if !lookups::hint(&self.db, &endpoint.account, &subject).await => {
+                Err(Rejection::TooManyHints)
+            }
+            Unsigned::Hint(_) | Unsigned::Ping => Ok(()),
+        }
+    }
+
     fn verify(&self, endpoint: &Endpoint, delivery: &Delivery) -> Result<VerifiedBody, Rejection> {
         // Trying the other endpoints' keys multiplies the work that a forger can cause, so it is rationed.
         static DIAGNOSES: Throttle = Throttle::new(20);
@@ -103,7 +146,9 @@ impl Intake {
             Err(Refusal::Ahead(seconds)) => i64::try_from(*seconds).ok().map(|seconds| -seconds),
             Err(_) => None,
         };
-        if let Some(skew) = skew {
+        // A sender with a wide window may repeat its first attempt's time, which says nothing of its clock.
+        if let Some(skew) = skew.filter(|_| endpoint.tolerance.is_some_and(|window| window.as_secs() <= 3600))
+        {
             METRICS.clock_skew_seconds.get_or_create(&[label("endpoint", &endpoint.name)]).set(skew);
         }
         result.map_err(|refusal| {
@@ -122,6 +167,7 @@ fn note_receipt(endpoint: &Endpoint, verified: &VerifiedBody, receipt: Receipt, 
         Receipt::New => (&METRICS.accepted, "new"),
         Receipt::Duplicate => (&METRICS.duplicates, "duplicate"),
         Receipt::Conflict => (&METRICS.conflicts, "conflict"),
+        Receipt::Forged => return,
     };
     counters.get_or_create(&[label("endpoint", &endpoint.name)]).inc();
     activity::note(|activity| {
@@ -156,6 +202,15 @@ impl Rejection {
             Self::KeyOf(other) => {
                 (Refused::OtherEndpointsKey, format!("it was signed with a key of the endpoint {other}"))
             }
+            Self::Forged => (
+                Refused::ReusedSignature,
+                "its signature has come before with other bytes: one of them is forged".into(),
+            ),
+            Self::Declined(advice) => (Refused::Declined, (*advice).to_owned()),
+            Self::TooManyHints => (
+                Refused::Unavailable,
+                "too many unsigned notices are waiting, or the database is away".into(),
+            ),
             Self::Body(BodyError::TooLarge) => (Refused::TooLarge, "the body is over server.max_body".into()),
             Self::Body(BodyError::TooSlow) => {
                 (Refused::TooSlow, "the body took longer than server.read_timeout".into())
@@ -181,9 +236,14 @@ impl IntoResponse for Rejection {
             Self::Body(BodyError::TooSlow) => (StatusCode::REQUEST_TIMEOUT, "the body came too slowly"),
             Self::Body(BodyError::Broken) => (StatusCode::BAD_REQUEST, "the body is incomplete"),
             // One answer for every cause, so that a forger learns nothing.
-            Self::Unverified(_) | Self::KeyOf(_) => (StatusCode::UNAUTHORIZED, "the signature was refused"),
+            Self::Unverified(_) | Self::KeyOf(_) | Self::Forged => {
+                (StatusCode::UNAUTHORIZED, "the signature was refused")
+            }
+            Self::Declined(_) => {
+                (StatusCode::UNPROCESSABLE_ENTITY, "this request is not for a webhook endpoint")
+            }
             Self::Conflict => (StatusCode::CONFLICT, "this event ID is known with other content"),
-            Self::Body(BodyError::NoMemory) | Self::Unavailable => {
+            Self::Body(BodyError::NoMemory) | Self::Unavailable | Self::TooManyHints => {
                 (StatusCode::SERVICE_UNAVAILABLE, "try again later")
             }
         };

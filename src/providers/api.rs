@@ -1,40 +1,58 @@
 //! A provider's read API. The provider says what to ask and reads the answers; [`Fetch`] does the asking.
 
+use std::sync::Mutex;
+use std::time::Duration;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde::Serialize;
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::json::Object;
-use super::{Meaning, StoredEvent, Untranslatable};
+use super::{Provider, StoredEvent, Translated};
 use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
+use crate::domain::ledger::Movement;
 use crate::domain::secret::Secret;
 
+/// Only an API that pages in circles has more pages of one payment.
+const MOST_PAGES: usize = 500;
+
 pub type Answering<'a, T> = BoxFuture<'a, Result<T, Failure>>;
+/// JSON as the provider sent it.
+pub type Raw = Box<RawValue>;
+/// The provider's objects as it sent them, in one JSON object.
+pub type Answers = Raw;
+pub type Query = Vec<(String, String)>;
 
 pub trait ReadApi: Sync {
-    fn default_base_url(&self) -> &'static str;
+    fn defaults(&self, mode: Mode) -> Defaults;
 
     /// Says what is wrong with text that cannot be an API key for this mode.
     fn check_key(&self, key: &str, mode: Mode) -> Result<(), &'static str>;
 
     /// How many reads the provider allows in 30 days to an account with this many payments in them.
-    fn monthly_reads(&self, payments: i64) -> i64;
+    fn monthly_reads(&self, _payments: i64) -> i64 {
+        i64::MAX
+    }
 
     /// The provider's own code for an error. Its message is not used, since it can quote the key.
-    fn error_code(&self, body: &[u8]) -> Option<String>;
+    fn error_code(&self, error: &Object) -> Result<String, Failure>;
+
+    /// For a key that reads one sub-account and nothing else: that one.
+    fn key_holder<'a>(&self, _session: &'a Session) -> Answering<'a, Option<String>> {
+        std::future::ready(Ok(None)).boxed()
+    }
 
     /// Everything about the subject's payment, paged to the end.
     fn look_up<'a>(&self, session: &'a Session, subject: &'a Subject) -> Answering<'a, Answers>;
 
-    /// Reads what [`Self::look_up`] gave. It began at `began_at`, so it has seen all that happened before.
-    fn translate(
-        &self,
-        answers: &Object,
-        began_at: Timestamp,
-        stored: &StoredEvent,
-    ) -> Result<Meaning, Untranslatable>;
+    /// The movements that the API cannot list by payment. Its listings give them as [`Part`]s.
+    fn unlisted(&self) -> &'static [Movement] {
+        &[]
+    }
 
     /// The lists that a reconciliation reads, in order.
     fn listings(&self) -> &'static [&'static str];
@@ -42,23 +60,125 @@ pub trait ReadApi: Sync {
     fn list<'a>(&self, session: &'a Session, query: &'a ListQuery) -> Answering<'a, Listed>;
 }
 
-/// Sends a GET to the configured host, and gives the body of a 2xx answer.
+pub struct Defaults {
+    pub base_url: &'static str,
+    /// Requests a second.
+    pub rate: u32,
+    pub timeout: Duration,
+}
+
+impl Defaults {
+    pub(super) fn new(base_url: &'static str, rate: u32) -> Self {
+        Self { base_url, rate, timeout: Duration::from_secs(20) }
+    }
+}
+
+/// Sends a request to the configured host, and gives the body of a 2xx answer.
 pub trait Fetch: Sync {
-    fn get(&self, request: Request) -> Answering<'_, Vec<u8>>;
+    fn fetch(&self, request: Request) -> Answering<'_, Vec<u8>>;
 }
 
 pub struct Request {
     /// Each segment is escaped, so an ID from a payload cannot change the route.
     pub path: Vec<String>,
-    pub query: Vec<(&'static str, String)>,
+    pub query: Query,
     pub headers: Vec<(&'static str, Secret)>,
+    /// Makes it a POST of this form.
+    pub form: Option<&'static str>,
 }
+
+impl Request {
+    pub(super) fn new(path: &[&str], query: Query, authorization: String) -> Self {
+        let path = path.iter().map(|segment| (*segment).to_owned()).collect();
+        Self { path, query, headers: vec![("authorization", Secret::new(authorization))], form: None }
+    }
+
+    pub(super) fn header(mut self, name: &'static str, value: &str) -> Self {
+        self.headers.push((name, Secret::new(value)));
+        self
+    }
+}
+
+pub(super) fn query<const N: usize>(pairs: [(&str, &dyn ToString); N]) -> Query {
+    pairs.into_iter().map(|(name, value)| (name.to_owned(), value.to_string())).collect()
+}
+
+/// The pair that continues a list, if this is not its first page.
+pub(super) fn continuing(name: &str, cursor: Option<&str>) -> Query {
+    cursor.map(|cursor| (name.to_owned(), cursor.to_owned())).into_iter().collect()
+}
+
+pub(super) fn basic(credentials: &str) -> String {
+    format!("Basic {}", BASE64_STANDARD.encode(credentials))
+}
+
+pub(super) fn rfc3339(time: Timestamp) -> String {
+    time.to_rfc3339_opts(chrono::SecondsFormat::Secs, true)
+}
+
+/// Reads a cursor that is a time, a blank and a page number.
+pub(super) fn numbered(cursor: Option<&str>) -> Option<(Timestamp, u32)> {
+    let (time, number) = cursor?.split_once(' ')?;
+    time.parse().ok().zip(number.parse().ok())
+}
+
+/// For keys that name their mode.
+pub(super) fn check_mode_prefix(key: &str, [live, test]: [&str; 2], mode: Mode) -> Result<(), &'static str> {
+    match mode {
+        Mode::Live if key.starts_with(test) => {
+            Err("is a test key, but the endpoint is live. Use a live key, or set mode = \"test\"")
+        }
+        Mode::Test if key.starts_with(live) => {
+            Err("is a live key, but the endpoint has mode = \"test\". Use a test key")
+        }
+        _ => Ok(()),
+    }
+}
+
+/// An access token that the key was exchanged for, kept between sessions.
+pub type TokenCache = Mutex<Option<Secret>>;
 
 pub struct Session<'a> {
     pub fetch: &'a dyn Fetch,
     pub key: &'a Secret,
+    pub token: &'a TokenCache,
     pub sub_account: Option<&'a str>,
     pub mode: Mode,
+}
+
+impl Session<'_> {
+    pub(super) async fn json(&self, request: Request) -> Result<Raw, Failure> {
+        let body = self.fetch.fetch(request).await?;
+        // Most likely a proxy's error page, so worth another try.
+        serde_json::from_slice(&body).map_err(|_| Failure::Transient("the API's answer is not JSON".into()))
+    }
+}
+
+/// A page's objects, and the cursor of the next.
+pub(super) type Page = (Vec<Raw>, Option<String>);
+
+pub(super) async fn all_pages<F>(page: impl Fn(Option<String>) -> F) -> Result<Vec<Raw>, Failure>
+where
+    F: Future<Output = Result<Page, Failure>>,
+{
+    let (mut objects, mut after) = (Vec::new(), None);
+    for _ in 0..MOST_PAGES {
+        let (more, next) = page(after).await?;
+        objects.extend(more);
+        let Some(next) = next else { return Ok(objects) };
+        after = Some(next);
+    }
+    Err(Failure::format(format!("a list has more than {MOST_PAGES} pages")))
+}
+
+/// The elements of the list `name` in an answer.
+pub(super) fn elements(answer: &Object, name: &str) -> Result<Vec<Raw>, Failure> {
+    Ok(answer.get(name).list()?.into_iter().map(RawValue::to_owned).collect())
+}
+
+/// Lists of objects under their names.
+pub(super) fn answers<const N: usize>(lists: [(&str, &[Raw]); N]) -> Answers {
+    to_raw_value(&std::collections::BTreeMap::from(lists)).expect("JSON in a map with text keys serialises")
 }
 
 /// What to look up: a payment, or an object of the provider's `kind` that belongs to one.
@@ -72,10 +192,11 @@ impl Subject {
     pub fn payment(id: &str) -> Self {
         Self { id: id.to_owned(), kind: None }
     }
-}
 
-/// The provider's objects as it sent them, in one JSON object.
-pub type Answers = Box<RawValue>;
+    pub(super) fn of_kind(kind: &str, id: String) -> Self {
+        Self { id, kind: Some(kind.to_owned()) }
+    }
+}
 
 pub struct ListQuery<'a> {
     pub listing: &'a str,
@@ -88,6 +209,7 @@ pub struct ListQuery<'a> {
 #[derive(Default)]
 pub struct Listed {
     pub payments: Vec<Sighting>,
+    pub parts: Vec<Part>,
     /// Events in the shape of their webhooks.
     pub events: Vec<Vec<u8>>,
     pub next: Option<String>,
@@ -95,8 +217,26 @@ pub struct Listed {
 
 pub struct Sighting {
     pub payment: String,
-    /// Given where the listing told the payment's whole story, which saves a look-up.
+    /// Given where the listing told all of the payment's money, which saves a look-up.
     pub answers: Option<Answers>,
+    /// The answers also hold the order reference, so a missing payment can be booked from them.
+    pub has_reference: bool,
+}
+
+impl Sighting {
+    pub fn named(payment: String) -> Self {
+        Self { payment, answers: None, has_reference: false }
+    }
+
+    pub(super) fn whole(payment: String, answers: Option<Answers>) -> Self {
+        Self { payment, answers, has_reference: true }
+    }
+}
+
+/// Some of a payment's story. It can show what we lack, but not that we have too much.
+pub struct Part {
+    pub payment: String,
+    pub answers: Answers,
 }
 
 /// The body under which a look-up stands in the inbox.
@@ -109,9 +249,9 @@ pub fn lookup_body(began_at: Timestamp, answers: &Answers) -> Vec<u8> {
     serde_json::to_vec(&Body { began_at, answers }).expect("plain fields serialise")
 }
 
-pub fn translate_lookup(api: &dyn ReadApi, stored: &StoredEvent) -> Result<Meaning, Untranslatable> {
+pub fn translate_lookup(provider: &dyn Provider, stored: &StoredEvent) -> Translated {
     let body = Object::parse(stored.body)?;
     let began_at = body.get("began_at");
     let began_at = began_at.text()?.parse().map_err(|_| began_at.error("is not a time"))?;
-    api.translate(&body.get("answers").object()?, began_at, stored)
+    provider.translate_answers(&body.get("answers").object()?, began_at, stored)
 }

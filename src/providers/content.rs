@@ -7,9 +7,13 @@ use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess,
 use sha2::{Digest, Sha256};
 
 /// Fields that honestly change between deliveries of one event.
-pub struct Volatile {
-    pub at_top: &'static [&'static str],
-    pub anywhere: &'static [&'static str],
+pub struct Volatile<'a> {
+    pub at_top: &'a [&'a str],
+    pub anywhere: &'a [&'a str],
+}
+
+impl Volatile<'_> {
+    pub const NONE: Self = Self { at_top: &[], anywhere: &[] };
 }
 
 /// Hashes the JSON's content, whatever its spacing, escapes and key order. A body that cannot be parsed
@@ -31,7 +35,7 @@ struct Output {
 /// Writes a value in a tagged, unambiguous form, in one pass and without building a tree.
 struct Canonical<'a> {
     out: &'a mut Output,
-    volatile: &'a Volatile,
+    volatile: &'a Volatile<'a>,
     top: bool,
 }
 

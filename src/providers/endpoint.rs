@@ -4,18 +4,23 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
-use super::Provider;
+use super::hmac::Scheme;
+use super::{Profile, Provider};
 use crate::domain::Timestamp;
-use crate::domain::account::Account;
+use crate::domain::account::{Account, Mode};
 use crate::domain::secret::Secret;
 use crate::domain::words::words;
 
 words! {
-    #[derive(Default)]
     OnConflict {
-        #[default]
         Refuse = "refuse",
         Accept = "accept",
+    }
+}
+
+impl OnConflict {
+    pub fn default_for(profile: Profile) -> Self {
+        if profile.batches { Self::Accept } else { Self::Refuse }
     }
 }
 
@@ -29,15 +34,67 @@ words! {
     }
 }
 
+words! {
+    /// Whether an authorisation is captured without a further event.
+    Capture {
+        Automatic = "automatic",
+        Manual = "manual",
+    }
+}
+
+words! {
+    /// What becomes of a request without a signature.
+    #[derive(Default)]
+    OnUnsigned {
+        #[default]
+        Refuse = "refuse",
+        Hint = "hint",
+    }
+}
+
 pub struct Endpoint {
     pub name: String,
     pub provider: &'static dyn Provider,
     pub account: Account,
-    pub tolerance: Duration,
+    pub tolerance: Option<Duration>,
     pub reference_from: Option<String>,
     pub on_conflict: OnConflict,
     pub on_failure: OnFailure,
     pub announce_from: Option<Timestamp>,
+    pub has_api: bool,
+    pub has_basic_auth: bool,
+    /// The URL as it is registered with a provider that signs it.
+    pub public_url: Option<String>,
+    /// The provider's ID of this endpoint, where that is signed.
+    pub webhook_id: Option<String>,
+    pub capture: Option<Capture>,
+    pub on_unsigned: OnUnsigned,
+    pub hmac: Option<Scheme>,
+}
+
+impl Endpoint {
+    /// With the provider's defaults.
+    pub fn new(name: &str, provider: &'static dyn Provider, mode: Mode) -> Self {
+        let profile = provider.profile();
+        let account = if profile.books { "default" } else { name };
+        Self {
+            name: name.to_owned(),
+            provider,
+            account: Account { provider: provider.name().to_owned(), name: account.to_owned(), mode },
+            tolerance: profile.tolerance,
+            reference_from: None,
+            on_conflict: OnConflict::default_for(profile),
+            on_failure: OnFailure::default(),
+            announce_from: None,
+            has_api: false,
+            has_basic_auth: false,
+            public_url: None,
+            webhook_id: None,
+            capture: None,
+            on_unsigned: OnUnsigned::default(),
+            hmac: None,
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -56,6 +113,10 @@ impl Key {
             format!("key_{}", hex::encode(&digest[..4]))
         });
         Self { id, secret, until }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        self.secret.expose().as_bytes()
     }
 
     pub fn is_valid_at(&self, now: Timestamp) -> bool {

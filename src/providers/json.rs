@@ -10,6 +10,7 @@ use serde_json::value::RawValue;
 
 use crate::domain::Timestamp;
 use crate::domain::failure::{Failure, Reason};
+use crate::domain::money::Currency;
 
 /// Keeps every key that holds an ID within the size of an index entry.
 const LONGEST_ID: usize = 255;
@@ -35,6 +36,10 @@ pub fn is_usable_id(text: &str) -> bool {
     !text.is_empty() && !text.contains('\0') && text.chars().count() <= LONGEST_ID
 }
 
+pub fn is_usable_time(seconds: i64) -> bool {
+    (0..=LATEST_TIME).contains(&seconds)
+}
+
 impl<'a> Object<'a> {
     pub fn parse(body: &'a [u8]) -> Result<Self, Failure> {
         let unreadable = |cause: String| Failure::Permanent(Reason::Unreadable, cause);
@@ -45,6 +50,25 @@ impl<'a> Object<'a> {
             // This kind of error would quote the body.
             Err(error) if error.is_data() => Err(unreadable("the body is not a JSON object".into())),
             Err(error) => Err(unreadable(format!("the body is not JSON: {error}"))),
+        }
+    }
+
+    pub fn of(raw: &'a RawValue) -> Result<Self, Failure> {
+        Self::parse(raw.get().as_bytes())
+    }
+
+    /// Reads the field at a JSON pointer such as `/meta/id`.
+    pub fn at<T>(
+        &self,
+        pointer: &str,
+        read: impl FnOnce(Field<'_, 'a>) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let path = pointer.strip_prefix('/').unwrap_or(pointer);
+        let (name, rest) = path.split_once('/').map_or((path, None), |(name, rest)| (name, Some(rest)));
+        let name = name.replace("~1", "/").replace("~0", "~");
+        match rest {
+            Some(rest) => self.get(&name).object()?.at(rest, read),
+            None => read(self.get(&name)),
         }
     }
 
@@ -102,6 +126,44 @@ impl<'a> Field<'_, 'a> {
             .ok_or_else(|| self.error(format_args!("is empty, holds NUL or is over {LONGEST_ID} characters")))
     }
 
+    /// Text, or a number or flag as it is written.
+    pub fn scalar(self) -> Result<String, Failure> {
+        match self.raw()?.get() {
+            raw if raw.starts_with(['"', '{', '[']) => self.text(),
+            raw => Ok(raw.to_owned()),
+        }
+    }
+
+    pub fn is(self, text: &str) -> bool {
+        self.text().is_ok_and(|ours| ours == text)
+    }
+
+    pub fn currency(self) -> Result<Currency, Failure> {
+        self.text()?.parse().map_err(|problem| self.error(problem))
+    }
+
+    /// A whole number of minor units, which may be written as text.
+    pub fn minor_units(self, currency: Currency) -> Result<i64, Failure> {
+        self.units(currency, currency.decimals())
+    }
+
+    /// The same where the provider counts the currency with other `decimals` than ISO 4217.
+    pub fn units(self, currency: Currency, decimals: u32) -> Result<i64, Failure> {
+        let amount = self.scalar()?.parse().map_err(|_| self.error("is not a whole number"))?;
+        currency.minor_units(amount, decimals).map_err(|problem| self.error(problem))
+    }
+
+    /// A decimal in major units, as minor units with its sign.
+    pub fn signed_decimal(self, currency: Currency) -> Result<i64, Failure> {
+        currency.parse_decimal(&self.scalar()?).map_err(|problem| self.error(problem))
+    }
+
+    pub fn decimal(self, currency: Currency) -> Result<i64, Failure> {
+        Some(self.signed_decimal(currency)?)
+            .filter(|amount| *amount >= 0)
+            .ok_or_else(|| self.error("is negative"))
+    }
+
     pub fn integer(self) -> Result<i64, Failure> {
         self.parse("a whole number")
     }
@@ -114,7 +176,7 @@ impl<'a> Field<'_, 'a> {
     pub fn time(self) -> Option<Timestamp> {
         let seconds =
             self.integer().ok().or_else(|| Some(self.text().ok()?.parse::<Timestamp>().ok()?.timestamp()))?;
-        Timestamp::from_timestamp(seconds, 0).filter(|_| (0..=LATEST_TIME).contains(&seconds))
+        Timestamp::from_timestamp(seconds, 0).filter(|_| is_usable_time(seconds))
     }
 
     pub fn is_object(self) -> bool {
@@ -124,6 +186,21 @@ impl<'a> Field<'_, 'a> {
     pub fn object(self) -> Result<Object<'a>, Failure> {
         let Members(members) = self.parse("an object")?;
         Ok(Object { path: format!("{}{}.", self.path, self.name), members })
+    }
+
+    /// The elements of a list as they are written. An absent list is empty.
+    pub fn list(self) -> Result<Vec<&'a RawValue>, Failure> {
+        Ok(self.optional(|field| field.parse("a list"))?.unwrap_or_default())
+    }
+
+    /// An absent list is empty.
+    pub fn any_objects(self) -> Result<Vec<Object<'a>>, Failure> {
+        Ok(self.optional(Self::objects)?.unwrap_or_default())
+    }
+
+    /// The one object in a list.
+    pub fn only_object(self) -> Result<Object<'a>, Failure> {
+        self.objects()?.pop().ok_or_else(|| self.error("is empty"))
     }
 
     pub fn objects(self) -> Result<Vec<Object<'a>>, Failure> {

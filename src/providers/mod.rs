@@ -1,93 +1,213 @@
 //! What differs from one provider to the next. Nothing here does I/O.
 
+mod adyen;
 pub mod api;
 mod content;
 pub mod endpoint;
+mod envelope;
+mod gather;
+pub mod hmac;
 pub mod json;
+mod paddle;
+mod paypal;
+mod portone;
+mod razorpay;
+mod sheet;
+mod square;
+mod standard_webhooks;
 mod stripe;
+#[cfg(test)]
+mod tests;
+mod toss;
 pub mod verification;
 
 use std::time::Duration;
-
-use sha2::{Digest, Sha256};
 
 use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::evidence::Evidence;
 use crate::domain::failure::Failure;
+use api::{Part, ReadApi, Subject};
+use endpoint::{Capture, Endpoint, Key};
+pub use envelope::{Envelope, Headers, Received};
+use json::Object;
 use verification::{Delivery, Refusal, Signed};
 
-pub const ALL: &[&dyn Provider] = &[&stripe::Stripe];
+const OWN_CODE: &[&dyn Provider] = &[
+    &stripe::Stripe,
+    &toss::Toss,
+    &portone::PortOne,
+    &adyen::Adyen,
+    &paypal::PayPal,
+    &square::Square,
+    &razorpay::Razorpay,
+    &paddle::Paddle,
+    &standard_webhooks::StandardWebhooks,
+];
+
+pub fn all() -> impl Iterator<Item = &'static dyn Provider> {
+    OWN_CODE.iter().copied().chain(hmac::senders())
+}
 
 pub fn named(name: &str) -> Option<&'static dyn Provider> {
-    ALL.iter().copied().find(|provider| provider.name() == name)
+    all().find(|provider| provider.name() == name)
 }
 
 pub trait Provider: Sync {
-    fn name(&self) -> &'static str;
+    fn name(&self) -> &str;
 
-    /// How far the signing time may be from our clock. It follows the provider's retry contract.
-    fn default_tolerance(&self) -> Duration;
+    fn profile(&self) -> Profile;
+
+    /// Names a setting that is missing or unfit, and says why.
+    fn check_endpoint(&self, _endpoint: &Endpoint) -> Result<(), (&'static str, &'static str)> {
+        Ok(())
+    }
 
     /// Says what is wrong with text that cannot be one of this provider's signing keys.
-    fn check_secret(&self, secret: &str) -> Result<(), &'static str>;
+    fn check_secret(&self, _endpoint: &Endpoint, _secret: &str) -> Result<(), &'static str> {
+        Ok(())
+    }
+
+    /// For a key that carries its own end date.
+    fn secret_ends(&self, _secret: &str) -> Option<Timestamp> {
+        None
+    }
 
     /// Reads the signature, without judging it.
-    fn signature<'a>(&self, delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal>;
+    fn signature<'a>(
+        &'a self,
+        endpoint: &'a Endpoint,
+        delivery: &Delivery<'a>,
+    ) -> Result<Signed<'a>, Refusal>;
 
-    /// The events in a verified body; at least one.
-    fn envelopes(&self, body: &[u8]) -> Vec<Envelope>;
+    /// For a sender that puts its signing time into the body, which has been verified by now.
+    fn time_in_body(&self, _endpoint: &Endpoint, _body: &[u8]) -> Result<Option<i64>, Refusal> {
+        Ok(None)
+    }
 
+    /// What a request without a signature gets, other than a refusal.
+    fn unsigned(&self, _endpoint: &Endpoint, _body: &[u8]) -> Option<Unsigned> {
+        None
+    }
+
+    /// For a verified request that is a question and not an event.
+    fn question(&self, _endpoint: &Endpoint, _key: &Key, _body: &[u8]) -> Option<Reply> {
+        None
+    }
+
+    /// The events in a verified request; at least one.
+    fn envelopes(&self, received: &Received) -> Vec<Envelope>;
+
+    fn translate(&self, _event: &StoredEvent) -> Translated {
+        Ok(Meaning::NoPayment)
+    }
+
+    /// Reads what the API or a report gave. The asking began at `began_at`, so it has seen all before that.
+    fn translate_answers(
+        &self,
+        _answers: &Object,
+        _began_at: Timestamp,
+        _stored: &StoredEvent,
+    ) -> Translated {
+        Ok(Meaning::NoPayment)
+    }
+
+    fn api(&self) -> Option<&'static dyn ReadApi> {
+        None
+    }
+
+    /// For a provider that is reconciled from a file.
+    fn report_reader(&self) -> Option<ReadReport> {
+        None
+    }
+}
+
+/// An error names the line.
+pub type ReadReport = fn(&[u8]) -> Result<ReportContent, String>;
+
+pub struct ReportContent {
+    /// What it says of each payment, with the sub-account.
+    pub parts: Vec<(Option<String>, Part)>,
+    /// Why each of the rows that the provider wrote but that cannot be booked was left out.
+    pub skipped: Vec<String>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Profile {
+    /// Its events reach the ledger. Otherwise they are only stored and forwarded.
+    pub books: bool,
+    pub signs_time: bool,
+    /// The event's identity is covered by the signature, so a captured request cannot count twice.
+    pub signs_id: bool,
+    /// How far the signing time may be from our clock. It follows the provider's retry contract.
+    pub tolerance: Option<Duration>,
+    /// A refusal would also hold back other events: those of a batch, or of a queue that it blocks.
+    pub batches: bool,
+    /// Its secrets are chosen by people, or are documents, so they can hold blanks.
+    pub free_secrets: bool,
+    /// Those endpoint settings that only some providers have.
+    pub settings: &'static [&'static str],
     /// The body of a success answer, which is the same for a duplicate.
-    fn acknowledgement(&self) -> &'static str {
-        "{\"received\":true}"
-    }
-
-    fn translate(&self, event: &StoredEvent) -> Result<Meaning, Untranslatable>;
-
-    fn api(&self) -> Option<&'static dyn api::ReadApi>;
+    pub acknowledgement: &'static str,
 }
 
-/// What intake needs to know of an event.
-#[derive(Clone, Debug)]
-pub struct Envelope {
-    pub event_id: String,
-    pub sub_account: Option<String>,
-    pub event_type: Option<String>,
-    pub schema_version: Option<String>,
-    pub occurred_at: Option<Timestamp>,
-    pub content_hash: [u8; 32],
+impl Profile {
+    /// A payment provider that signs each attempt anew.
+    const USUAL: Self = Self {
+        books: true,
+        signs_time: true,
+        signs_id: true,
+        tolerance: Some(Duration::from_secs(300)),
+        batches: false,
+        free_secrets: false,
+        settings: &[],
+        acknowledgement: "{\"received\":true}",
+    };
+    const UNTIMED: Self = Self { signs_time: false, tolerance: None, ..Self::USUAL };
 }
 
-impl Envelope {
-    /// For an authentic body without a usable ID. A resend would not mend it, so it is kept by its hash.
-    pub fn unreadable(body: &[u8]) -> Self {
-        let hash: [u8; 32] = Sha256::digest(body).into();
-        Self {
-            event_id: format!("sha256:{}", hex::encode(hash)),
-            sub_account: None,
-            event_type: None,
-            schema_version: None,
-            occurred_at: None,
-            content_hash: hash,
-        }
-    }
+pub enum Unsigned {
+    /// It only checks that the URL answers.
+    Ping,
+    /// It may prompt a look-up, and nothing else.
+    Hint(Subject),
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Reply {
+    /// With this JSON.
+    Answer(String),
+    /// A success would grant something. The text tells the operator what to change.
+    Decline(&'static str),
 }
 
 /// An inbox row, with the settings of its endpoint that bear on its meaning.
 #[derive(Clone, Copy)]
 pub struct StoredEvent<'a> {
+    /// Of a batch, only this event's part.
     pub body: &'a [u8],
     pub mode: Mode,
     pub received_at: Timestamp,
+    pub occurred_at: Option<Timestamp>,
     pub reference_from: Option<&'a str>,
+    pub capture: Option<Capture>,
 }
+
+impl<'a> StoredEvent<'a> {
+    pub fn new(body: &'a [u8], mode: Mode, received_at: Timestamp) -> Self {
+        Self { body, mode, received_at, occurred_at: None, reference_from: None, capture: None }
+    }
+}
+
+pub type Translated = Result<Meaning, Untranslatable>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Meaning {
     Proves(Evidence),
     /// It says only that this object has changed, so the provider has to be asked.
-    PointsAt(api::Subject),
+    PointsAt(Subject),
+    /// Its signature is too weak to prove this, so the provider is asked wherever there is an API key.
+    Claims(Evidence, Subject),
     NoPayment,
     /// A test event on a live endpoint, or the reverse.
     WrongMode,

@@ -1,18 +1,36 @@
 //! The checks that every delivery passes, on the bytes as received, before anything reads them.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use hmac::{Hmac, KeyInit, Mac};
 use http::HeaderMap;
 use sha2::Sha256;
 use subtle::ConstantTimeEq;
 
-use super::Envelope;
 use super::endpoint::{Endpoint, Key};
+use super::envelope::Headers;
+use super::{Envelope, Received, Reply};
 use crate::domain::Timestamp;
+use crate::domain::secret::Secret;
 
 pub struct Delivery<'a> {
     pub headers: &'a HeaderMap,
     pub body: &'a Bytes,
+}
+
+impl<'a> Delivery<'a> {
+    pub(super) fn header(&self, name: &str) -> Result<&'a str, Refusal> {
+        let value = self.headers.get(name).ok_or_else(|| Refusal::NoHeader(name.to_owned()))?;
+        value.to_str().map_err(|_| Refusal::malformed(name, "is not ASCII"))
+    }
+
+    /// Those of these headers that it has.
+    pub(super) fn keep(&self, names: &[&str]) -> Headers {
+        names
+            .iter()
+            .filter_map(|name| Some((name.to_ascii_lowercase(), self.header(name).ok()?.to_owned())))
+            .collect()
+    }
 }
 
 /// A signature as its provider read it from a delivery.
@@ -20,17 +38,27 @@ pub struct Signed<'a> {
     /// The signing time in Unix seconds, where the signature covers one.
     pub at: Option<i64>,
     /// The headers that may be stored with the body.
-    pub headers: Vec<(&'static str, String)>,
+    pub headers: Headers,
+    /// Where the signature would also fit a forged body: its ID, which is then good for one body only.
+    pub single_use: Option<String>,
     pub matches: Box<dyn Fn(&Key) -> bool + 'a>,
+}
+
+impl<'a> Signed<'a> {
+    pub(super) fn new(at: Option<i64>, headers: Headers, matches: impl Fn(&Key) -> bool + 'a) -> Self {
+        Self { at, headers, single_use: None, matches: Box::new(matches) }
+    }
 }
 
 /// Why a delivery was refused. This goes to logs, never to the sender.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum Refusal {
     #[error("the {0} header is missing")]
-    NoHeader(&'static str),
-    #[error("the signature header {0}")]
-    Malformed(&'static str),
+    NoHeader(String),
+    #[error("{0}")]
+    Malformed(String),
+    #[error("the Authorization header is missing, or does not hold the endpoint's basic_auth")]
+    BasicAuth,
     #[error(
         "no configured key gives this signature: the secret is wrong, or the body was altered on the way"
     )]
@@ -44,10 +72,15 @@ pub enum Refusal {
 }
 
 impl Refusal {
+    pub(super) fn malformed(header: &str, problem: &str) -> Self {
+        Self::Malformed(format!("the {header} header {problem}"))
+    }
+
     pub fn cause(&self) -> &'static str {
         match self {
             Self::NoHeader(_) => "no_header",
             Self::Malformed(_) => "malformed",
+            Self::BasicAuth => "basic_auth",
             Self::NoMatch => "no_match",
             Self::ExpiredKey(_) => "expired_key",
             Self::Stale(_) => "stale",
@@ -61,7 +94,9 @@ pub struct VerifiedBody {
     body: Bytes,
     key_id: String,
     signed_at: Option<i64>,
-    headers: Vec<(&'static str, String)>,
+    headers: Headers,
+    single_use: Option<String>,
+    reply: Option<Reply>,
     events: Vec<Envelope>,
 }
 
@@ -78,8 +113,17 @@ impl VerifiedBody {
         self.signed_at
     }
 
-    pub fn headers(&self) -> &[(&'static str, String)] {
+    pub fn headers(&self) -> &Headers {
         &self.headers
+    }
+
+    pub fn single_use(&self) -> Option<&str> {
+        self.single_use.as_deref()
+    }
+
+    /// If there is one, the request is a question and holds no events.
+    pub fn reply(&self) -> Option<&Reply> {
+        self.reply.as_ref()
     }
 
     pub fn events(&self) -> &[Envelope] {
@@ -87,21 +131,34 @@ impl VerifiedBody {
     }
 }
 
+/// What an endpoint checks its deliveries against.
+#[derive(Clone, Default)]
+pub struct Credentials {
+    pub keys: Vec<Key>,
+    /// As `user:password`.
+    pub basic_auth: Option<Secret>,
+}
+
 pub fn verify(
     endpoint: &Endpoint,
-    keys: &[Key],
+    credentials: &Credentials,
     delivery: &Delivery,
     now: Timestamp,
 ) -> Result<VerifiedBody, Refusal> {
-    let signed = endpoint.provider.signature(delivery)?;
-    let matching = |valid| keys.iter().find(|key| key.is_valid_at(now) == valid && (signed.matches)(key));
+    let (provider, body) = (endpoint.provider, delivery.body);
+    if credentials.basic_auth.as_ref().is_some_and(|expected| !has_basic_auth(delivery, expected)) {
+        return Err(Refusal::BasicAuth);
+    }
+    let Signed { at, headers, single_use, matches } = provider.signature(endpoint, delivery)?;
+    let matching = |valid| credentials.keys.iter().find(|key| key.is_valid_at(now) == valid && matches(key));
     let Some(key) = matching(true) else {
         return Err(matching(false).map_or(Refusal::NoMatch, |key| Refusal::ExpiredKey(key.id.clone())));
     };
     // After the signature, so that only an authentic time is ever reported.
-    if let Some(signed_at) = signed.at {
+    let signed_at = at.or(provider.time_in_body(endpoint, body)?);
+    if let Some((signed_at, tolerance)) = signed_at.zip(endpoint.tolerance) {
         let skew = now.timestamp().abs_diff(signed_at);
-        if skew > endpoint.tolerance.as_secs() {
+        if skew > tolerance.as_secs() {
             return Err(if signed_at < now.timestamp() {
                 Refusal::Stale(skew)
             } else {
@@ -109,12 +166,27 @@ pub fn verify(
             });
         }
     }
+    let reply = provider.question(endpoint, key, body);
+    let events = match reply {
+        Some(_) => Vec::new(),
+        None => provider.envelopes(&Received { endpoint, headers: &headers, body }),
+    };
     Ok(VerifiedBody {
-        body: delivery.body.clone(),
+        body: body.clone(),
         key_id: key.id.clone(),
-        signed_at: signed.at,
-        headers: signed.headers,
-        events: endpoint.provider.envelopes(delivery.body),
+        signed_at,
+        headers,
+        single_use,
+        reply,
+        events,
+    })
+}
+
+fn has_basic_auth(delivery: &Delivery, expected: &Secret) -> bool {
+    let given = delivery.header("authorization").ok().and_then(|header| header.split_once(' '));
+    let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("basic"));
+    given.is_some_and(|(_, text)| {
+        any_equals(&[text.trim()], BASE64_STANDARD.encode(expected.expose()).as_bytes())
     })
 }
 
@@ -122,6 +194,14 @@ pub fn hmac_sha256(key: &[u8], parts: &[&[u8]]) -> [u8; 32] {
     let mut mac = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length");
     parts.iter().for_each(|part| mac.update(part));
     mac.finalize().into_bytes().into()
+}
+
+pub(super) fn base64_hmac(key: &[u8], parts: &[&[u8]]) -> Vec<u8> {
+    BASE64_STANDARD.encode(hmac_sha256(key, parts)).into()
+}
+
+pub(super) fn hex_hmac(key: &[u8], parts: &[&[u8]]) -> Vec<u8> {
+    hex::encode(hmac_sha256(key, parts)).into()
 }
 
 /// Compares in constant time.

@@ -32,10 +32,16 @@ pub fn check(name: impl ToString, result: Result<String, impl ToString>) -> Chec
 }
 
 pub fn secrets(config: &Config) -> Vec<Check> {
-    let usable = |keys: Vec<Key>| match keys.iter().filter(|key| key.is_valid_at(chrono::Utc::now())).count()
-    {
-        0 => Err("every key has passed its end date".to_owned()),
-        valid => Ok(count(valid as u64, "valid key")),
+    let usable = |keys: Vec<Key>| {
+        let valid: Vec<_> = keys.iter().filter(|key| key.is_valid_at(chrono::Utc::now())).collect();
+        let ends: Option<Vec<_>> = valid.iter().map(|key| key.until).collect();
+        let last_end = ends
+            .and_then(|ends| ends.into_iter().max())
+            .map(|end| format!(", until {}", end.format("%F %RZ")));
+        match valid.len() {
+            0 if !keys.is_empty() => Err("every key has passed its end date".to_owned()),
+            valid => Ok(count(valid as u64, "valid key") + &last_end.unwrap_or_default()),
+        }
     };
     let judge = |keys: Result<_, crate::config::ConfigError>| {
         keys.map_err(|error| error.to_string()).and_then(usable)
@@ -43,7 +49,7 @@ pub fn secrets(config: &Config) -> Vec<Check> {
     let mut checks: Vec<_> = config
         .endpoints
         .values()
-        .map(|e| check(format!("endpoint {}", e.name), judge(config.keys(e))))
+        .map(|e| check(format!("endpoint {}", e.name), judge(config.credentials(e).map(|held| held.keys))))
         .collect();
     checks.extend(
         config

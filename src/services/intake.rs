@@ -5,7 +5,7 @@ use crate::db::{self, Db};
 use crate::domain::evidence::Evidence;
 use crate::domain::outcome::Source;
 use crate::domain::payment::Payment;
-use crate::providers::Meaning;
+use crate::providers::{Meaning, StoredEvent};
 
 use super::translation::translate;
 
@@ -15,12 +15,19 @@ pub enum Receipt {
     Duplicate,
     New,
     Conflict,
+    /// Its signature is good for one body only, and came with another. Nothing was stored.
+    Forged,
 }
 
 /// Returns only once every arrival is durable. After an error some may be, and storing them again is safe.
 pub async fn store(db: &Db, arrivals: &[&Arrival]) -> db::Result<Vec<Receipt>> {
-    let mut entries = Vec::new();
+    let mut conn = db.conn().await?;
+    let (mut entries, mut receipts) = (Vec::new(), vec![Receipt::Duplicate; arrivals.len()]);
     for (place, arrival) in arrivals.iter().enumerate() {
+        if intake::reuses_signature(&mut conn, arrival).await? {
+            receipts[place] = Receipt::Forged;
+            continue;
+        }
         entries.extend(arrival.events().iter().map(|(account, envelope)| Entry {
             place,
             arrival,
@@ -35,11 +42,9 @@ pub async fn store(db: &Db, arrivals: &[&Arrival]) -> db::Result<Vec<Receipt>> {
         .collect();
     let firsts: Vec<Entry> = runs.iter().map(|run| run[0]).collect();
 
-    let mut conn = db.conn().await?;
     let mut is_new = vec![false; runs.len()];
     intake::insert(&mut conn, arrivals, &firsts).await?.into_iter().for_each(|index| is_new[index] = true);
 
-    let mut receipts = vec![Receipt::Duplicate; arrivals.len()];
     let mut unsettled = Vec::new();
     for (run, is_new) in runs.into_iter().zip(is_new) {
         if is_new {
@@ -71,13 +76,19 @@ fn is_another_rendering(standing: &Standing, entry: Entry) -> bool {
     {
         return false;
     }
-    let read = |body| translate(&standing.account, Source::Webhook, body, standing.received_at, None);
+    let read = |body| {
+        let stored = StoredEvent::new(body, standing.account.mode, standing.received_at);
+        translate(&standing.account, Source::Webhook, &stored)
+    };
     let first = match &standing.body {
         Some(body) => read(body),
         None => Ok(standing.evidence.clone().map_or(Meaning::NoPayment, Meaning::Proves)),
     };
-    match (first, read(entry.arrival.body())) {
-        (Ok(Meaning::Proves(first)), Ok(Meaning::Proves(second))) => same_money(&first, &second),
+    match (first, read(entry.payload())) {
+        (
+            Ok(Meaning::Proves(first) | Meaning::Claims(first, _)),
+            Ok(Meaning::Proves(second) | Meaning::Claims(second, _)),
+        ) => same_money(&first, &second),
         (Ok(first), Ok(second)) => first == second,
         _ => false,
     }

@@ -9,22 +9,39 @@ use super::{Context, translation};
 use crate::db::intake::{Arrival, Entry};
 use crate::db::lookups::Job;
 use crate::db::mismatches::Mismatch;
-use crate::db::{self, Tx};
+use crate::db::{self, Db, Tx};
+use crate::domain::account::Account;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::outcome::Source;
-use crate::providers::Meaning;
+use crate::providers::api::{Answers, Subject, lookup_body};
+use crate::providers::endpoint::Endpoint;
+use crate::providers::{Meaning, StoredEvent};
+use crate::telemetry::Throttle;
+
+type Answer<'c> = Result<(&'c Endpoint, Answers), Failure>;
 
 pub const LOOKUP_FAILED: &str = "lookup_failed";
 const LEASE: Duration = Duration::from_secs(60);
 const ASKING_DEADLINE: Duration = Duration::from_secs(50);
 const DATABASE_DEADLINE: Duration = Duration::from_secs(10);
+/// Strangers can send hints, so they get a bounded share of the database and of the provider's API.
+const HINTS_A_SECOND: u32 = 20;
+const HINTS_WAITING: i64 = 100;
+
+/// Has a subject looked up on the word of an unsigned notice. False if there are too many, or the
+/// database is away.
+pub async fn hint(db: &Db, account: &Account, subject: &Subject) -> bool {
+    static HINTS: Throttle = Throttle::new(HINTS_A_SECOND);
+    let request = async { db::lookups::hint(&mut *db.conn().await?, account, subject, HINTS_WAITING).await };
+    HINTS.allows() && db::within(Duration::from_millis(2500), request).await.unwrap_or(false)
+}
 
 /// Runs one job. Returns false if none was due.
 pub async fn run_next(context: &Context) -> db::Result<bool> {
     let claim = async { db::lookups::claim(&mut *context.db.conn().await?, LEASE).await };
     let Some(job) = db::within(DATABASE_DEADLINE, claim).await? else { return Ok(false) };
     let late = |_| Err(Failure::Transient("the provider's API was too slow to page to the end".into()));
-    let answer = match job.needed {
+    let answer = match job.needed || job.hinted {
         true => Some(tokio::time::timeout(ASKING_DEADLINE, ask(context, &job)).await.unwrap_or_else(late)),
         false => None,
     };
@@ -32,7 +49,7 @@ pub async fn run_next(context: &Context) -> db::Result<bool> {
     Ok(true)
 }
 
-async fn ask(context: &Context, job: &Job) -> Result<Arrival, Failure> {
+async fn ask<'c>(context: &'c Context, job: &Job) -> Answer<'c> {
     let no_key = |cause: String| Failure::Permanent(Reason::Permission, cause);
     let endpoint = context
         .config
@@ -40,12 +57,10 @@ async fn ask(context: &Context, job: &Job) -> Result<Arrival, Failure> {
         .ok_or_else(|| no_key("no endpoint of the account has `api`".into()))?;
     let client =
         ApiClient::new(context, endpoint, job.account.clone()).map_err(|error| no_key(error.to_string()))?;
-    let answers = client.look_up(&job.subject).await?;
-    Ok(Arrival::lookup(endpoint, &job.account, &answers, job.claimed_at, job.claimed_at.timestamp_micros())
-        .quiet(job.quiet))
+    Ok((endpoint, client.look_up(&job.subject).await?))
 }
 
-async fn record(context: &Context, job: &Job, answer: Option<Result<Arrival, Failure>>) -> db::Result<()> {
+async fn record(context: &Context, job: &Job, answer: Option<Answer<'_>>) -> db::Result<()> {
     if let Some(Err(Failure::Transient(error))) = &answer
         && let Some(due_at) =
             context.config.worker.retry.next_attempt(job.attempts, chrono::Utc::now(), rand::random())
@@ -64,21 +79,38 @@ async fn record(context: &Context, job: &Job, answer: Option<Result<Arrival, Fai
         return tx.rollback().await;
     }
     match answer {
-        Some(Ok(arrival)) => store(&mut tx, job, &arrival).await?,
+        Some(Ok((endpoint, answers))) => store(&mut tx, job, endpoint, &answers).await?,
         Some(Err(failure)) => give_up(&mut tx, job, &failure).await?,
         None => {}
     }
     tx.commit().await
 }
 
-async fn store(tx: &mut Tx, job: &Job, arrival: &Arrival) -> db::Result<()> {
-    let (account, envelope) = &arrival.events()[0];
-    db::intake::insert(tx, &[arrival], &[Entry { place: 0, arrival, account, envelope }]).await?;
-    let payment = match translation::translate(account, Source::Lookup, arrival.body(), job.claimed_at, None)
-    {
+async fn store(tx: &mut Tx, job: &Job, endpoint: &Endpoint, answers: &Answers) -> db::Result<()> {
+    let (account, body) = (&job.account, lookup_body(job.claimed_at, answers));
+    let payment = match translation::translate(
+        account,
+        Source::Lookup,
+        &StoredEvent::new(&body, account.mode, job.claimed_at),
+    ) {
         Ok(Meaning::Proves(evidence)) => Some(evidence.payment),
         _ => None,
     };
+    // Hints that bring the same answer about the same revision are duplicates, so they cannot fill the inbox.
+    let occasion = match job.needed {
+        true => job.claimed_at.timestamp_micros(),
+        false => {
+            let ours = db::reconciliations::ours(tx, account, &Vec::from_iter(payment.as_deref())).await?;
+            ours.values().next().map_or(0, |ours| ours.revision)
+        }
+    };
+    let arrival = &Arrival::lookup(endpoint, account, answers, job.claimed_at, occasion).quiet(job.quiet);
+    db::intake::insert(
+        tx,
+        &[arrival],
+        &[Entry { place: 0, arrival, account, envelope: &arrival.events()[0].1 }],
+    )
+    .await?;
     job.wake_waiting(tx, payment.as_deref()).await?;
     db::mismatches::close(tx, &[(account.payment(&job.subject.id), LOOKUP_FAILED)]).await
 }
@@ -89,6 +121,10 @@ async fn give_up(tx: &mut Tx, job: &Job, failure: &Failure) -> db::Result<()> {
         Failure::Permanent(reason, _) => *reason,
         Failure::Transient(_) => Reason::RetriesExhausted,
     };
+    if !job.needed {
+        tracing::info!(%reason, "a hint led nowhere");
+        return Ok(());
+    }
     let error = format!("the look-up failed: {failure}");
     tracing::error!(subject = job.subject.id, %reason, error, "look-up given up");
     if !job.waiting.is_empty() {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use futures_util::FutureExt;
+use http::header::CONTENT_TYPE;
 use http::{HeaderValue, StatusCode};
 
 use super::Context;
@@ -13,6 +14,7 @@ use crate::domain::failure::{Failure, Reason};
 use crate::domain::secret::Secret;
 use crate::providers::api::{Answering, Answers, Fetch, ListQuery, Listed, Request, Session, Subject};
 use crate::providers::endpoint::Endpoint;
+use crate::providers::json::Object;
 use crate::sender;
 
 const LARGEST_ANSWER: usize = 8 << 20;
@@ -45,10 +47,15 @@ impl<'a> ApiClient<'a> {
         self.api.provider.list(&self.session(), query).await
     }
 
+    pub async fn key_holder(&self) -> Result<Option<String>, Failure> {
+        self.api.provider.key_holder(&self.session()).await
+    }
+
     fn session(&self) -> Session<'_> {
         Session {
             fetch: self,
             key: &self.key,
+            token: &self.api.token,
             sub_account: self.account.sub_account(),
             mode: self.account.mode,
         }
@@ -60,30 +67,34 @@ impl<'a> ApiClient<'a> {
         }
         let mut url = self.api.base_url.clone();
         url.path_segments_mut().expect("an HTTP URL has a path").pop_if_empty().extend(&request.path);
-        let mut get = sender::client()
-            .map_err(Failure::Transient)?
-            .get(url)
-            .query(&request.query)
-            .timeout(self.api.timeout);
+        let client = sender::client().map_err(Failure::Transient)?;
+        let call = match request.form {
+            Some(form) => {
+                client.post(url).header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(form)
+            }
+            None => client.get(url),
+        };
+        let mut call = call.query(&request.query).timeout(self.api.timeout);
         for (name, value) in &request.headers {
             let mut value = HeaderValue::from_str(value.expose())
                 .map_err(|_| Failure::format(format!("the {name} header would not be valid")))?;
             value.set_sensitive(true);
-            get = get.header(*name, value);
+            call = call.header(*name, value);
         }
-        Ok(get)
+        Ok(call)
     }
 
-    async fn get_once(&self, request: &Request) -> Result<Vec<u8>, Failure> {
-        let (get, db, account) = (self.build(request)?, &self.context.db, &self.endpoint.account);
+    async fn call_once(&self, request: &Request) -> Result<Vec<u8>, Failure> {
+        let (call, db, account) = (self.build(request)?, &self.context.db, &self.endpoint.account);
         let spacing = Duration::from_micros(1_000_000 / u64::from(self.api.rate.get()));
         let turn = db::within(TURN_DEADLINE, async {
             db::lookups::take_turn(&mut *db.conn().await?, account, spacing).await
         });
         tokio::time::sleep(turn.await.map_err(|error| Failure::Transient(error.to_string()))?).await;
 
-        let what = format!("GET /{}", request.path.join("/"));
-        let answer = sender::send(get, LARGEST_ANSWER)
+        let what =
+            format!("{} /{}", if request.form.is_some() { "POST" } else { "GET" }, request.path.join("/"));
+        let answer = sender::send(call, LARGEST_ANSWER)
             .await
             .map_err(|cause| Failure::Transient(format!("{what}: {cause}")))?;
         if answer.status.is_success() {
@@ -98,8 +109,9 @@ impl<'a> ApiClient<'a> {
             };
             _ = db::within(TURN_DEADLINE, hold).await;
         }
-        let code =
-            self.api.provider.error_code(&answer.body).map_or(String::new(), |code| format!(" ({code})"));
+        let code = Object::parse(&answer.body)
+            .and_then(|error| self.api.provider.error_code(&error))
+            .map_or(String::new(), |code| format!(" ({code})"));
         let cause = format!("{what} was answered {}{code}", answer.status);
         Err(match answer.status {
             StatusCode::UNAUTHORIZED => {
@@ -120,10 +132,10 @@ impl<'a> ApiClient<'a> {
 }
 
 impl Fetch for ApiClient<'_> {
-    fn get(&self, request: Request) -> Answering<'_, Vec<u8>> {
+    fn fetch(&self, request: Request) -> Answering<'_, Vec<u8>> {
         async move {
             for wait in &self.patience {
-                match self.get_once(&request).await {
+                match self.call_once(&request).await {
                     Err(Failure::Transient(error)) => {
                         tracing::warn!(error, "the provider's API failed, and will be asked again")
                     }
@@ -131,7 +143,7 @@ impl Fetch for ApiClient<'_> {
                 }
                 tokio::time::sleep(*wait).await;
             }
-            self.get_once(&request).await
+            self.call_once(&request).await
         }
         .boxed()
     }

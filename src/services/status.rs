@@ -16,7 +16,8 @@ use crate::telemetry::activity::{self, Activity};
 
 const QUEUE_PATIENCE: Duration = Duration::from_secs(60);
 const DELIVERY_PATIENCE: Duration = Duration::from_secs(600);
-const KEY_WARNING: Duration = Duration::from_secs(7 * 86_400);
+/// A pinned certificate has to be replaced by hand, so the warning comes early.
+const KEY_WARNING: Duration = Duration::from_secs(30 * 86_400);
 
 #[derive(Serialize, JsonSchema)]
 pub struct Status {
@@ -44,7 +45,7 @@ pub async fn status(context: &Context, keys: &Keys) -> db::Result<Status> {
     let (counts, coverage) = (operations::counts(&mut conn).await?, operations::coverage(&mut conn).await?);
     let mut uses = operations::key_uses(&mut conn).await?;
     for (endpoint, key) in
-        keys.endpoints.iter().flat_map(|(name, keys)| keys.iter().map(move |key| (name, key)))
+        keys.endpoints.iter().flat_map(|(name, held)| held.keys.iter().map(move |key| (name, key)))
     {
         let unused = KeyUse {
             endpoint: endpoint.clone(),

@@ -8,34 +8,47 @@ use crate::domain::Timestamp;
 use crate::domain::account::Account;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::message::Announce;
-use crate::domain::outcome::Source;
-use crate::providers::{self, Meaning, StoredEvent, Untranslatable};
+use crate::domain::outcome::{Effect, Source};
+use crate::providers::{self, Envelope, Meaning, StoredEvent, Translated};
 
-/// An event whose body was erased means what it meant before.
-pub fn meaning(config: &Config, event: &Event) -> Result<Meaning, Untranslatable> {
-    let Some(body) = &event.body else {
-        let gone = || Failure::Permanent(Reason::Unreadable, "the body was erased".into()).into();
-        return event.outcome.evidence.clone().map(Meaning::Proves).ok_or_else(gone);
+/// Never [`Meaning::Claims`]. An event that cannot be read today, since its body was erased or its
+/// endpoint is gone, means what it meant before.
+pub fn meaning(config: &Config, event: &Event) -> Translated {
+    let before = || event.outcome.evidence.clone().map(Meaning::Proves);
+    let unreadable = |cause: &str| Failure::Permanent(Reason::Unreadable, cause.into()).into();
+    let Some(body) = &event.body else { return before().ok_or_else(|| unreadable("the body was erased")) };
+    let endpoint = config.endpoints.get(&event.endpoint);
+    let stored = StoredEvent {
+        occurred_at: event.occurred_at,
+        reference_from: endpoint.and_then(|endpoint| endpoint.reference_from.as_deref()),
+        capture: endpoint.and_then(|endpoint| endpoint.capture),
+        ..StoredEvent::new(body, event.account.mode, event.received_at)
     };
-    let reference_from = config.endpoints.get(&event.endpoint).and_then(|e| e.reference_from.as_deref());
-    translate(&event.account, event.source, body, event.received_at, reference_from)
+    match translate(&event.account, event.source, &stored) {
+        Ok(_) if Envelope::was_unreadable(&event.event_id, event.event_type.as_deref()) => {
+            Err(unreadable("the request has no usable event ID"))
+        }
+        Ok(Meaning::Claims(_, subject)) if needs_confirming(config, event) => Ok(Meaning::PointsAt(subject)),
+        Ok(Meaning::Claims(evidence, _)) => Ok(Meaning::Proves(evidence)),
+        Err(error) if matches!(error.failure, Failure::Transient(_)) => before().ok_or(error),
+        translated => translated,
+    }
 }
 
-pub fn translate(
-    account: &Account,
-    source: Source,
-    body: &[u8],
-    received_at: Timestamp,
-    reference_from: Option<&str>,
-) -> Result<Meaning, Untranslatable> {
+/// An API key that is added or removed later changes nothing about an event that is finished.
+fn needs_confirming(config: &Config, event: &Event) -> bool {
+    let can_ask = event.source == Source::Webhook && config.endpoint_with_api(&event.account).is_some();
+    event.outcome.evidence.is_none() && (can_ask || event.outcome.effect == Some(Effect::LookedUp))
+}
+
+pub fn translate(account: &Account, source: Source, stored: &StoredEvent) -> Translated {
     // Transient, since a newer replica may know it.
     let unknown =
         || Failure::Transient(format!("this release does not know the provider {}", account.provider));
     let provider = providers::named(&account.provider).ok_or_else(unknown)?;
-    let stored = StoredEvent { body, mode: account.mode, received_at, reference_from };
-    let read = || match provider.api().filter(|_| source == Source::Lookup) {
-        Some(api) => providers::api::translate_lookup(api, &stored),
-        None => provider.translate(&stored),
+    let read = || match source {
+        Source::Lookup => providers::api::translate_lookup(provider, stored),
+        Source::Webhook | Source::Recovered => provider.translate(stored),
     };
     catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(panicked().into()))
 }

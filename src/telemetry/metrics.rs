@@ -23,12 +23,15 @@ words! {
         Malformed = "malformed",
         NoMatch = "no_match",
         OtherEndpointsKey = "other_endpoints_key",
+        BasicAuth = "basic_auth",
+        ReusedSignature = "reused_signature",
         ExpiredKey = "expired_key",
         Stale = "stale",
         Ahead = "ahead",
         TooLarge = "too_large",
         TooSlow = "too_slow",
         Compressed = "compressed",
+        Declined = "declined",
         UnknownEndpoint = "unknown_endpoint",
         Unavailable = "unavailable",
     }
@@ -135,7 +138,11 @@ impl Metrics {
         all.register("duplicates", "Requests whose events were all known", self.duplicates.clone());
         all.register("conflicts", "Requests with a known event ID and other content", self.conflicts.clone());
         all.register("signature_refusals", "Requests answered 401", self.signature_refusals.clone());
-        all.register("rejections", "Requests answered 404, 408, 413, 415 or 503", self.rejections.clone());
+        all.register(
+            "rejections",
+            "Requests answered 404, 408, 413, 415, 422 or 503",
+            self.rejections.clone(),
+        );
         all.register(
             "clock_skew_seconds",
             "Our clock less the signing time of the last authentic request",

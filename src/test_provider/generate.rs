@@ -64,6 +64,8 @@ pub enum StoryName {
     Random,
     /// A card payment succeeds, and none of its webhooks arrives
     LostWebhook,
+    /// A payment succeeds, and the bank takes it back
+    FailedCapture,
 }
 
 impl StoryName {
@@ -95,6 +97,7 @@ impl StoryName {
         let tenth = amount / 10;
         match self {
             Self::Paid | Self::LostWebhook => vec![Pay],
+            Self::FailedCapture => vec![Pay, FailCapture],
             Self::Declined => vec![Decline],
             Self::DeclinedThenPaid => vec![Decline, Pay],
             Self::Authorized => vec![Authorize],
@@ -249,6 +252,7 @@ mod tests {
             (Paid, "captured", [10, 0, 0]),
             (Declined, "failed", [0, 0, 0]),
             (DeclinedThenPaid, "captured", [10, 0, 0]),
+            (FailedCapture, "failed", [0, 0, 0]),
             (Authorized, "authorized", [0, 0, 0]),
             (Canceled, "canceled", [0, 0, 0]),
             (PartialCapture, "captured", [7, 0, 0]),

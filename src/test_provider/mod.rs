@@ -1,12 +1,15 @@
 //! A payment provider to test against. It knows what truly happened to each payment, and tells the
 //! service only through webhooks and a read API. It shares no code with the service, so that the two share no mistake.
 
+pub mod api;
+mod dialects;
 mod generate;
 mod json;
 mod send;
 mod story;
 pub mod stripe;
 
+pub use dialects::{Dialect, SignedRequest, Signer, Told, Webhook};
 pub use generate::{StoryName, fresh_seed};
 pub use send::{Plan, Report, SendError, SentPayment, Target, send};
 pub use story::{Action, Status, Step, Story, Truth};

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use rand::RngExt;
 use rand::seq::SliceRandom;
@@ -12,10 +11,11 @@ use reqwest::{Client, StatusCode};
 use serde::Serialize;
 use url::Url;
 
+use super::api::{SERIES_PATH, Series};
 use super::generate::{StoryName, dice, fresh_seed};
 use super::story::{Story, Truth};
-use super::stripe::api::{SERIES_PATH, Series};
-use super::stripe::{self, ApiVersion};
+use super::stripe::ApiVersion;
+use super::{Dialect, SignedRequest, Signer, Told, Webhook};
 
 /// A run of more payments than this lists none, so that memory does not grow with the count.
 const MOST_PAYMENTS_LISTED: u32 = 1000;
@@ -23,7 +23,10 @@ const RETRY_AFTER_MILLIS: [u64; 7] = [50, 200, 500, 1000, 2000, 4000, 8000];
 
 pub struct Target {
     pub url: Url,
-    pub secret: String,
+    pub dialect: Dialect,
+    pub signer: Signer,
+    /// As `user:password`.
+    pub basic_auth: Option<String>,
     /// The test provider's read API and its key, if that should know of these payments too.
     pub api: Option<(Url, String)>,
 }
@@ -63,6 +66,9 @@ pub struct Plan {
     /// Date each signature this far back, such as 10m
     #[arg(long, value_name = "SPAN", value_parser = humantime::parse_duration)]
     pub age: Option<Duration>,
+    /// Also write the provider's report of these payments, for `reconcile --file`
+    #[arg(long, value_name = "FILE")]
+    pub write_report: Option<std::path::PathBuf>,
 }
 
 fn share(text: &str) -> Result<f64, &'static str> {
@@ -86,6 +92,7 @@ impl Plan {
             delay: None,
             alter_byte: false,
             age: None,
+            write_report: None,
         }
     }
 }
@@ -117,6 +124,14 @@ pub struct SentPayment {
 
 #[derive(Debug, thiserror::Error)]
 pub enum SendError {
+    #[error("that story cannot happen at {0}. Try --story mixed")]
+    ImpossibleStory(&'static str),
+    #[error("cannot sign, since the endpoint's secret {0}")]
+    Secret(&'static str),
+    #[error("{0} has a read API in place of a report. Leave out --write-report")]
+    NoReport(&'static str),
+    #[error("cannot write the report")]
+    Report(#[source] std::io::Error),
     #[error("could not set up the HTTP client")]
     Client(#[source] reqwest::Error),
     #[error("the endpoint's api.base_url is not a running test provider. Start `hookledger dev`")]
@@ -135,11 +150,18 @@ pub enum SendError {
 pub async fn send(target: Target, plan: Plan) -> Result<Report, SendError> {
     let started = Instant::now();
     let seed = plan.seed.unwrap_or_else(fresh_seed);
-    let sender = &Sender::new(target)?;
-    sender.register(&Series { story: plan.story, seed, count: plan.count, version: plan.version }).await?;
-    let plan = &plan;
-    let mut plays = stream::iter(0..plan.count)
-        .map(|index| async move { (index, sender.play(plan.story.story(seed, index), plan).await) })
+    let dialect =
+        if let Dialect::Stripe(_) = target.dialect { Dialect::Stripe(plan.version) } else { target.dialect };
+    let series = Series { story: plan.story, seed, count: plan.count, dialect };
+    series.stories().next().ok_or(SendError::ImpossibleStory(dialect.name()))?;
+    if let Some(file) = &plan.write_report {
+        let report = dialect.report(series.stories()).ok_or(SendError::NoReport(dialect.name()))?;
+        tokio::fs::write(file, report).await.map_err(SendError::Report)?;
+    }
+    let (sender, plan) = (&Sender::new(Target { dialect, ..target })?, &plan);
+    sender.register(&series).await?;
+    let mut plays = stream::iter(series.stories().enumerate())
+        .map(|(index, story)| async move { (index, sender.play(story, plan).await) })
         .buffer_unordered(plan.concurrency.max(1).into());
 
     let mut report = Report { seed, ..Report::default() };
@@ -202,7 +224,7 @@ impl Sender {
     }
 
     async fn play(&self, story: Story, plan: &Plan) -> Result<Played, SendError> {
-        let stripe::Rendered { payment_id, sub_account, mut events } = stripe::render(&story, plan.version);
+        let Told { payment_id, sub_account, webhooks: mut events, .. } = self.target.dialect.tell(&story);
         let (rendered, mut dice) = (events.len(), dice(story.seed, !story.serial));
         events.retain(|_| !dice.random_bool(plan.drop) && plan.story != StoryName::LostWebhook);
         let dropped = (rendered - events.len()) as u64;
@@ -218,20 +240,20 @@ impl Sender {
             if let Some(delay) = plan.delay.filter(|_| number > 0) {
                 tokio::time::sleep(delay).await;
             }
-            self.deliver(event.body, plan, &mut played.answers).await?;
+            self.deliver(&event, plan, &mut played.answers).await?;
         }
         Ok(played)
     }
 
     async fn deliver(
         &self,
-        body: Bytes,
+        webhook: &Webhook,
         plan: &Plan,
         answers: &mut Vec<StatusCode>,
     ) -> Result<(), SendError> {
         let mut pauses = RETRY_AFTER_MILLIS.into_iter();
         loop {
-            let failure = match self.post(&body, plan).await {
+            let failure = match self.post(self.sign(webhook, plan)?).await {
                 Ok(status) => {
                     self.has_answered.store(true, Ordering::Relaxed);
                     answers.push(status);
@@ -256,21 +278,31 @@ impl Sender {
         }
     }
 
-    async fn post(&self, body: &Bytes, plan: &Plan) -> reqwest::Result<StatusCode> {
+    fn sign(&self, webhook: &Webhook, plan: &Plan) -> Result<SignedRequest, SendError> {
         let signed_at =
             chrono::Utc::now().timestamp().saturating_sub_unsigned(plan.age.unwrap_or_default().as_secs());
-        let signature = stripe::sign(&self.target.secret, signed_at, body);
-        // The last byte but one is the newline before the closing brace, so the JSON stays the same.
-        let body =
-            if plan.alter_byte { [&body[..body.len() - 2], b" }"].concat().into() } else { body.clone() };
-        let mut response = self
+        let mut request =
+            self.target.dialect.sign(&self.target.signer, signed_at, webhook).map_err(SendError::Secret)?;
+        if plan.alter_byte {
+            let body = String::from_utf8_lossy(&request.body);
+            // Where the whole body is signed, even a blank in place of a newline must be refused.
+            let (old, new) = if request.headers.is_empty() { ("order-", "order+") } else { ("\n", " ") };
+            request.body = body.replacen(old, new, 1).into();
+        }
+        Ok(request)
+    }
+
+    async fn post(&self, SignedRequest { headers, body }: SignedRequest) -> reqwest::Result<StatusCode> {
+        let mut request = self
             .client
             .post(self.target.url.clone())
-            .header("content-type", "application/json; charset=utf-8")
-            .header(stripe::SIGNATURE_HEADER, signature)
-            .body(body)
-            .send()
-            .await?;
+            .header("content-type", "application/json; charset=utf-8");
+        if let Some((user, password)) = self.target.basic_auth.as_ref().and_then(|both| both.split_once(':'))
+        {
+            request = request.basic_auth(user, Some(password));
+        }
+        let request = headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
+        let mut response = request.body(body).send().await?;
         // Read to the end, so that the connection is used again.
         while response.chunk().await?.is_some() {}
         Ok(response.status())
@@ -293,7 +325,9 @@ mod tests {
     fn target(address: std::net::SocketAddr) -> Target {
         Target {
             url: format!("http://{address}/hook").parse().unwrap(),
-            secret: "whsec_test".into(),
+            dialect: Dialect::ALL[0],
+            signer: Signer::default(),
+            basic_auth: None,
             api: None,
         }
     }
@@ -301,7 +335,8 @@ mod tests {
     /// Gives these answers first, and 200 from then on.
     async fn endpoint(first_answers: Vec<StatusCode>) -> Target {
         let answers = Arc::new(Mutex::new(first_answers.into_iter()));
-        let answer = move |_: Bytes| async move { answers.lock().unwrap().next().unwrap_or(StatusCode::OK) };
+        let answer =
+            move |_: bytes::Bytes| async move { answers.lock().unwrap().next().unwrap_or(StatusCode::OK) };
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let target = target(listener.local_addr().unwrap());
         let router = axum::Router::new().route("/hook", axum::routing::post(answer));

@@ -38,6 +38,8 @@ pub enum Action {
     CapturePart(i64),
     /// Takes this much, and releases whatever is still on hold.
     Capture(i64),
+    /// The money that was paid turns out not to have arrived.
+    FailCapture,
     /// Ends a payment of which nothing was captured.
     Void,
     Refund(i64),
@@ -101,6 +103,7 @@ impl Story {
                 Action::Authorize => status = Status::Authorized,
                 Action::Void => status = Status::Canceled,
                 Action::Pay => captured = self.amount,
+                Action::FailCapture => (status, captured) = (Status::Failed, 0),
                 Action::CapturePart(amount) | Action::Capture(amount) => captured += amount,
                 Action::Refund(amount) => refunds.push(amount),
                 Action::FailRefund(position) => refunds[position] = 0,

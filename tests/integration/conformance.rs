@@ -1,20 +1,32 @@
-//! Stripe's signature vectors, public payloads and SDK. `.ci/run` runs these.
+//! The signature vectors, the providers' public payloads and Stripe's SDK. `.ci/run` runs these.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use hookledger::test_provider::Dialect;
+use hookledger::test_provider::api::Fault;
 use hookledger::test_provider::stripe::SIGNATURE_HEADER;
 use serde_json::{Value, json};
 
+use crate::support::provider::Provider;
 use crate::support::stripe::{charge, event, paid, with};
 use crate::support::{App, Database, Finished, SECRET};
 
+fn folder() -> PathBuf {
+    std::env::var_os("HOOKLEDGER_SHARED")
+        .expect("set HOOKLEDGER_SHARED to the folder of samples and vectors")
+        .into()
+}
+
 fn shared(path: &str) -> String {
-    let folder = std::env::var_os("HOOKLEDGER_SHARED")
-        .expect("set HOOKLEDGER_SHARED to the folder of samples and vectors");
-    std::fs::read_to_string(PathBuf::from(folder).join(path)).expect(path)
+    std::fs::read_to_string(folder().join(path)).expect(path)
+}
+
+fn file_names(path: &str) -> impl Iterator<Item = String> {
+    let entries = std::fs::read_dir(folder().join(path)).expect(path);
+    itertools::sorted(entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()))
 }
 
 fn lines(path: &str) -> Vec<Value> {
@@ -27,36 +39,85 @@ fn text(value: &Value) -> &str {
 
 #[tokio::test]
 #[ignore = "needs HOOKLEDGER_SHARED"]
-async fn every_stripe_vector_gets_its_verdict() {
-    let vectors = lines("vectors/stripe.jsonl");
-    assert!(!vectors.is_empty());
-    let app = App::stopped(Database::new().await, "");
-    for vector in vectors {
+async fn every_vector_gets_its_verdict() {
+    let vectors = file_names("vectors").flat_map(|name| lines(&format!("vectors/{name}")));
+    let set_aside = ["toss-deposit-secret", "twilio", "mercado-pago"];
+    let vectors: Vec<_> = vectors.filter(|vector| !set_aside.contains(&text(&vector["scheme"]))).collect();
+    assert!(vectors.len() > 250);
+    let (app, mut disagreements) = (App::stopped(Database::new().await, ""), Vec::new());
+    for vector in &vectors {
         let mut files = Vec::new();
         for (n, secret) in vector["secrets"].as_array().unwrap().iter().enumerate() {
             app.write(&format!("key{n}"), text(secret));
             files.push(format!("{{ file = 'key{n}' }}"));
         }
-        let tolerance = vector["params"].get("tolerance_secs").map(|secs| format!("tolerance = '{secs}s'"));
-        app.configure(&format!(
-            "[endpoints.shop]\nsecrets = [{}]\n{}",
-            files.join(","),
-            tolerance.unwrap_or_default()
-        ));
+        let provider = text(&vector["scheme"]).trim_end_matches("-header");
+        let settings = [
+            Some(format!("provider = '{provider}'\nsecrets = [{}]", files.join(","))),
+            vector["params"].get("tolerance_secs").map(|secs| format!("tolerance = '{secs}s'")),
+            vector["params"].get("webhook_id").map(|id| format!("webhook_id = {id}")),
+            vector["url"].as_str().map(|url| format!("public_url = '{url}'")),
+            (provider == "adyen").then(|| "capture = 'manual'".to_owned()),
+            (provider == "portone").then(|| "api.key.env = 'ADMIN_TOKEN'".to_owned()),
+        ];
+        app.configure(&format!("[endpoints.shop]\n{}", itertools::join(settings.iter().flatten(), "\n")));
         app.write("body", BASE64_STANDARD.decode(text(&vector["body_b64"])).unwrap());
         let mut verify = app.command(&["verify", "--json", "--endpoint", "shop", "--body-file", "body"]);
         verify.args(["--at", &vector["now"].to_string()]);
         for (name, value) in vector["headers"].as_object().unwrap() {
             verify.args(["--header", &format!("{name}: {}", text(value))]);
         }
-        let (verdict, accept) = (Finished::run(verify).await, vector["expect"] == "accept");
-        assert_eq!(
-            (verdict.code, &verdict.json()["verified"]),
-            (i32::from(!accept), &json!(accept)),
-            "{}",
-            vector["name"]
-        );
+        // A key that cannot be one is refused with the configuration, so nothing is accepted.
+        let verdict = Finished::run(verify).await;
+        let is_unfit_key = verdict.code == 2 && verdict.stderr.contains("secrets");
+        if !matches!(
+            (text(&vector["expect"]), verdict.code, is_unfit_key),
+            ("accept", 0, _) | ("reject", 1, _) | ("reject", _, true)
+        ) {
+            disagreements.push((&vector["scheme"], &vector["name"], verdict));
+        }
     }
+    assert!(disagreements.is_empty(), "{disagreements:#?}");
+    println!("{} vectors agree", vectors.len());
+}
+
+/// The samples do not form histories, so each is read alone.
+#[tokio::test]
+#[ignore = "needs HOOKLEDGER_SHARED"]
+async fn every_other_sample_is_read() {
+    let (provider, mut read) = (Provider::start().await, Vec::new());
+    provider.api.fail([], Fault::Stall);
+    let adyen = Dialect::Adyen { automatic_capture: false };
+    for dialect in [adyen, Dialect::Paddle, Dialect::PayPal, Dialect::PortOne, Dialect::Square, Dialect::Toss]
+    {
+        let folder = format!("samples/{}", dialect.name());
+        for name in file_names(&folder).filter(|name| name.ends_with(".json")) {
+            let sample: Value = serde_json::from_str(&shared(&format!("{folder}/{name}"))).unwrap();
+            let body = match name.split('-').next() {
+                Some("api") => json!({"eventType": "PAYMENT_STATUS_CHANGED", "data": sample}),
+                Some("entity") => {
+                    json!({"event_id": "evt_1", "event_type": "transaction.paid", "data": sample})
+                }
+                _ => sample,
+            };
+            // Without an API key, PayPal's events are booked as they stand.
+            let app = if dialect == Dialect::PayPal {
+                App::of(dialect, "").await
+            } else {
+                provider.app_for(dialect, "").await
+            };
+            assert_eq!(app.post_as(dialect, "1", body).await, 200, "{name}");
+            app.settle().await;
+            let outcome = app.db.rows("SELECT coalesce(outcome, last_error) FROM hookledger.inbox").await;
+            let transfers = app
+                .db
+                .rows("SELECT kind || ' ' || amount || ' ' || currency FROM hookledger.ledger_transfers")
+                .await;
+            let words = outcome.as_array().unwrap().iter().chain(transfers.as_array().unwrap()).map(text);
+            read.push(format!("{}/{name}: {}", dialect.name(), itertools::join(words, ", ")));
+        }
+    }
+    assert_eq!(read, include_str!("samples.txt").lines().collect::<Vec<_>>(), "{}", read.join("\n"));
 }
 
 #[tokio::test]

@@ -1,6 +1,6 @@
 //! Asking the provider about orphans, doubts and thin events.
 
-use hookledger::test_provider::stripe::api::Fault;
+use hookledger::test_provider::api::Fault;
 use hookledger::test_provider::stripe::{ApiVersion, Rendered};
 use hookledger::test_provider::{Action, Step, StoryName};
 use rand::SeedableRng;

@@ -19,12 +19,11 @@ use super::serve::{Ports, Service, StopSignals, bind};
 use crate::config::{Config, HttpUrl, Keyring, Role};
 use crate::db::Use;
 use crate::domain::outcome::EventStatus;
-use crate::domain::secret::Secret;
 use crate::http::admin::auth;
 use crate::sandbox::{self, Postgres};
 use crate::services::browse::{Page, events};
 use crate::services::{Context, setup};
-use crate::test_provider::stripe::api::ReadApi;
+use crate::test_provider::api::ReadApi;
 use crate::test_provider::{self, Plan, StoryName};
 use running::{Presence, Running, private_file};
 
@@ -107,13 +106,13 @@ impl Dev {
 
 /// Serves the read API of the payments that `send` plays, until the handle is dropped.
 fn start_test_provider(config: &mut Config, folder: &Path) -> Result<(SocketAddr, impl Drop + use<>)> {
-    let found = config.endpoints.values().find_map(|endpoint| config.test_provider_api(endpoint).ok()?);
-    let (port, key) =
-        found.map_or((0, Secret::new(random_text())), |(url, key)| (url.port().unwrap_or(0), key));
+    let found: Vec<_> =
+        config.endpoints.values().filter_map(|endpoint| config.test_provider_api(endpoint).ok()?).collect();
+    let port = found.first().and_then(|(url, _)| url.port()).unwrap_or(0);
     let listener = any_port(([127, 0, 0, 1], port).into(), "api")?;
     let address = listener.local_addr()?;
     config.move_test_provider(address.port());
-    let api = ReadApi::new(key.expose());
+    let api = ReadApi::new(&found.iter().map(|(_, key)| key.expose()).collect::<Vec<_>>());
     api.keep_in(folder.join("test-provider.jsonl"))
         .context("cannot read test-provider.jsonl in dev's folder. Delete it")?;
     Ok((address, api.serve(listener)))

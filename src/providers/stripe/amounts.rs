@@ -5,8 +5,7 @@ use crate::domain::money::Currency;
 use crate::providers::json::{Field, Object};
 
 pub fn currency(object: &Object) -> Result<Currency, Failure> {
-    let field = object.get("currency");
-    field.text()?.parse().map_err(|problem| field.error(problem))
+    object.get("currency").currency()
 }
 
 pub fn amount(field: Field, currency: Currency) -> Result<i64, Failure> {

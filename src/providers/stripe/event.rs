@@ -8,7 +8,7 @@ use crate::domain::failure::{Failure, Reason};
 use crate::providers::api::Subject;
 use crate::providers::content::{Volatile, content_hash};
 use crate::providers::json::{Field, Object};
-use crate::providers::{Envelope, Meaning, StoredEvent, Untranslatable};
+use crate::providers::{Envelope, Meaning, StoredEvent, Translated, Untranslatable};
 
 const VOLATILE: Volatile = Volatile {
     at_top: &["pending_webhooks"],
@@ -38,10 +38,11 @@ pub fn envelope(body: &[u8]) -> Result<Envelope, Failure> {
         schema_version: event.get("api_version").id().ok(),
         occurred_at: event.get("created").time(),
         content_hash: content_hash(body, &VOLATILE),
+        part: None,
     })
 }
 
-pub fn translate(stored: &StoredEvent) -> Result<Meaning, Untranslatable> {
+pub fn translate(stored: &StoredEvent) -> Translated {
     let event = Object::parse(stored.body)?;
     let event_type = identity(&event)
         .and_then(|_| event.get("type").id())

@@ -8,17 +8,13 @@ use crate::domain::Timestamp;
 use crate::domain::evidence::{Fact, Release};
 use crate::domain::failure::Failure;
 use crate::providers::json::{Field, Object};
-use crate::providers::{Meaning, StoredEvent, Untranslatable};
+use crate::providers::{Meaning, StoredEvent, Translated, Untranslatable};
 
 /// 2025-03-31. Any partial capture of an older charge was reported with a refund.
 const BASIL_RELEASED: i64 = 1_743_379_200;
 
-pub fn translate(
-    answers: &Object,
-    began_at: Timestamp,
-    stored: &StoredEvent,
-) -> Result<Meaning, Untranslatable> {
-    let part = |name| Ok::<_, Failure>(answers.get(name).optional(Field::objects)?.unwrap_or_default());
+pub fn translate(answers: &Object, began_at: Timestamp, stored: &StoredEvent) -> Translated {
+    let part = |name| answers.get(name).any_objects();
     let (mut intents, charges) = (part("payment_intents")?, part("charges")?);
     let (refunds, disputes) = (part("refunds")?, part("disputes")?);
     intents.extend(charges.iter().filter_map(|charge| charge.get("payment_intent").object().ok()));

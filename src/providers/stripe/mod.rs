@@ -6,27 +6,26 @@ mod event;
 mod lookup;
 mod objects;
 mod signature;
-#[cfg(test)]
-mod tests;
 
-use std::time::Duration;
-
+use super::api::ReadApi;
+use super::endpoint::Endpoint;
+use super::json::Object;
 use super::verification::{Delivery, Refusal, Signed};
-use super::{Envelope, Meaning, Provider, StoredEvent, Untranslatable};
+use super::{Envelope, Profile, Provider, Received, StoredEvent, Translated};
+use crate::domain::Timestamp;
 
 pub struct Stripe;
 
 impl Provider for Stripe {
-    fn name(&self) -> &'static str {
+    fn name(&self) -> &str {
         "stripe"
     }
 
-    fn default_tolerance(&self) -> Duration {
-        // Stripe signs each retry anew.
-        Duration::from_secs(300)
+    fn profile(&self) -> Profile {
+        Profile::USUAL
     }
 
-    fn check_secret(&self, secret: &str) -> Result<(), &'static str> {
+    fn check_secret(&self, _: &Endpoint, secret: &str) -> Result<(), &'static str> {
         if ["sk_", "rk_", "pk_"].iter().any(|prefix| secret.starts_with(prefix)) {
             return Err("is an API key. Use the endpoint's signing secret, which starts with whsec_");
         }
@@ -38,19 +37,23 @@ impl Provider for Stripe {
         }
     }
 
-    fn signature<'a>(&self, delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal> {
+    fn signature<'a>(&self, _: &Endpoint, delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal> {
         signature::read(delivery)
     }
 
-    fn envelopes(&self, body: &[u8]) -> Vec<Envelope> {
+    fn envelopes(&self, &Received { body, .. }: &Received) -> Vec<Envelope> {
         vec![event::envelope(body).unwrap_or_else(|_| Envelope::unreadable(body))]
     }
 
-    fn translate(&self, event: &StoredEvent) -> Result<Meaning, Untranslatable> {
+    fn translate(&self, event: &StoredEvent) -> Translated {
         event::translate(event)
     }
 
-    fn api(&self) -> Option<&'static dyn super::api::ReadApi> {
+    fn translate_answers(&self, answers: &Object, began_at: Timestamp, stored: &StoredEvent) -> Translated {
+        lookup::translate(answers, began_at, stored)
+    }
+
+    fn api(&self) -> Option<&'static dyn ReadApi> {
         Some(&Stripe)
     }
 }

@@ -5,30 +5,23 @@ use crate::providers::verification::{Delivery, Refusal, Signed, any_equals, hmac
 const HEADER: &str = "stripe-signature";
 
 pub fn read<'a>(delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal> {
-    let header = delivery.headers.get(HEADER).ok_or(Refusal::NoHeader("Stripe-Signature"))?;
-    let header = header.to_str().map_err(|_| Refusal::Malformed("is not ASCII"))?;
+    let header = delivery.header("Stripe-Signature")?;
+    let malformed = |problem| Refusal::malformed("Stripe-Signature", problem);
     let entries = |label| {
         let pairs = header.split(',').filter_map(|entry| entry.trim().split_once('='));
         pairs.filter(move |(name, _)| *name == label).map(|(_, value)| value)
     };
 
-    let time = entries("t").next().ok_or(Refusal::Malformed("has no t entry"))?;
-    let at = time.parse().map_err(|_| Refusal::Malformed("has a t that is not a Unix time"))?;
+    let time = entries("t").next().ok_or_else(|| malformed("has no t entry"))?;
+    let at = time.parse().map_err(|_| malformed("has a t that is not a Unix time"))?;
     if entries("v1").next().is_none() {
-        return Err(Refusal::Malformed("has no v1 entry"));
+        return Err(malformed("has no v1 entry"));
     }
     let candidates: Vec<Vec<u8>> = entries("v1").filter_map(|mac| hex::decode(mac).ok()).collect();
     // Other entries are left out: a diagnostic one shows part of the secret.
     let kept = candidates.iter().fold(format!("t={time}"), |kept, mac| kept + ",v1=" + &hex::encode(mac));
     let body = delivery.body;
-    Ok(Signed {
-        at: Some(at),
-        headers: vec![(HEADER, kept)],
-        matches: Box::new(move |key| {
-            any_equals(
-                &candidates,
-                &hmac_sha256(key.secret.expose().as_bytes(), &[time.as_bytes(), b".", body]),
-            )
-        }),
-    })
+    Ok(Signed::new(Some(at), [(HEADER.to_owned(), kept)].into(), move |key| {
+        any_equals(&candidates, &hmac_sha256(key.bytes(), &[time.as_bytes(), b".", body]))
+    }))
 }

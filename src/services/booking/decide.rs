@@ -99,16 +99,14 @@ impl Decider<'_> {
             Ok(Meaning::NoPayment) => Ok(Effect::NoPayment),
             Ok(Meaning::WrongMode) => Ok(Effect::WrongMode),
             Ok(Meaning::PointsAt(_)) if outcome.effect == Some(Effect::LookedUp) => Ok(Effect::LookedUp),
-            Ok(Meaning::PointsAt(subject)) if self.ask(event, subject.clone(), true) => {
-                Ok(Effect::AwaitsLookup)
-            }
+            Ok(Meaning::PointsAt(subject)) if self.ask(event, subject.clone()) => Ok(Effect::AwaitsLookup),
             Ok(Meaning::PointsAt(_)) => {
                 let cause = "the event has no amounts, and the endpoint has no `api` to look them up";
                 Err(Failure::Permanent(Reason::Permission, cause.into()))
             }
             // Its facts are in the payment already: it is back only because it has waited too long.
-            Ok(Meaning::Proves(_)) if outcome.evidence.is_some() => Ok(Effect::AppliedLate),
-            Ok(Meaning::Proves(evidence)) => {
+            Ok(_) if outcome.evidence.is_some() => Ok(Effect::AppliedLate),
+            Ok(Meaning::Proves(evidence) | Meaning::Claims(evidence, _)) => {
                 let proof = Proof { inbox_id: outcome.inbox_id, evidence: evidence.clone() };
                 self.book
                     .apply(&event.account, &proof, announce)
@@ -153,7 +151,7 @@ impl Decider<'_> {
         if event.outcome.status != EventStatus::Waiting {
             outcome
                 .wait(Effect::AwaitsCapture, Some(event.received_at + self.config.worker.wait_for_payment));
-        } else if !was_looked_up && self.ask(event, Subject::payment(&payment.id), true) {
+        } else if !was_looked_up && self.ask(event, Subject::payment(&payment.id)) {
             outcome.wait(Effect::AwaitsLookup, None);
         } else {
             let searched = if was_looked_up { ", and the provider shows none" } else { "" };
@@ -171,14 +169,22 @@ impl Decider<'_> {
     }
 
     fn ask_if_in_doubt(&mut self, payment: &PaymentKey, event: &Event) {
-        if self.book.payments.get(payment).is_some_and(|known| !doubts(&known.memory.facts).is_empty()) {
-            self.ask(event, Subject::payment(&payment.id), false);
+        let Some(facts) = self.book.payments.get(payment).map(|known| &known.memory.facts) else { return };
+        // A look-up prompts another only if a webhook has overtaken it, so they cannot loop.
+        let is_news =
+            event.source != Source::Lookup || event.occurred_at.is_some_and(|began| facts.heard_since(began));
+        if is_news && !doubts(facts).is_empty() {
+            self.request(event, Subject::payment(&payment.id), false);
         }
     }
 
-    /// Requests a look-up, if there is an API key. A look-up never prompts another, so they cannot loop.
-    fn ask(&mut self, event: &Event, subject: Subject, waits: bool) -> bool {
-        if event.source == Source::Lookup || self.config.endpoint_with_api(&event.account).is_none() {
+    /// Has the event wait for a look-up, if there is an API key and it is not one itself.
+    fn ask(&mut self, event: &Event, subject: Subject) -> bool {
+        event.source != Source::Lookup && self.request(event, subject, true)
+    }
+
+    fn request(&mut self, event: &Event, subject: Subject, waits: bool) -> bool {
+        if self.config.endpoint_with_api(&event.account).is_none() {
             return false;
         }
         let request = self.decided.lookups.entry((event.account.clone(), subject.id));

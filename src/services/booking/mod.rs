@@ -146,8 +146,8 @@ async fn write_doubts(tx: &mut Tx, book: &Book) -> db::Result<()> {
         raised.extend(after.iter().filter(|new| !before.contains(new)).map(|doubt| Mismatch {
             payment: key.clone(),
             kind: doubt.kind.as_str(),
-            ours: json!({ "refunded": doubt.booked, "currency": book.payments[key].state.currency }),
-            theirs: json!({ "refunded": doubt.possible, "currency": book.payments[key].state.currency }),
+            ours: json!({ doubt.figure: doubt.booked, "currency": book.payments[key].state.currency }),
+            theirs: json!({ doubt.figure: doubt.possible, "currency": book.payments[key].state.currency }),
         }));
     }
     db::mismatches::close(tx, &settled).await?;

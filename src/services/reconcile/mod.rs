@@ -1,7 +1,9 @@
 //! Compares an account with its provider, records what differs, and mends it through the inbox.
 
 mod compare;
+mod mend;
 mod pass;
+pub mod report;
 pub mod schedule;
 
 use std::time::Duration;
@@ -99,6 +101,14 @@ pub async fn accounts(context: &Context, endpoint: &Endpoint) -> db::Result<Vec<
     Ok(std::iter::once(endpoint.account.clone()).chain(subs).collect())
 }
 
+/// The accounts that the endpoint's key can read.
+pub async fn readable_accounts(context: &Context, endpoint: &Endpoint) -> Result<Vec<Account>, Error> {
+    Ok(match client(context, endpoint, &endpoint.account)?.key_holder().await? {
+        Some(holder) => vec![endpoint.account.with_sub_account(Some(&holder))],
+        None => accounts(context, endpoint).await?,
+    })
+}
+
 /// Reconciles one account up to now.
 pub async fn reconcile(
     context: &Context,
@@ -131,17 +141,23 @@ pub async fn reconcile(
         (since, resumed) = (ends_at, true);
     }
 
-    let mut conn = context.db.conn().await?;
-    let (complete_from, complete_until) = reconciliations::coverage(&mut conn, account).await?.unzip();
-    let open_mismatches = reconciliations::open_mismatches(&mut conn, account).await?;
-    Ok(Report {
-        account: account.to_string(),
-        resumed,
-        counts,
-        open_mismatches,
-        complete_from,
-        complete_until,
-    })
+    Ok(Report { resumed, ..Report::of(context, account, counts).await? })
+}
+
+impl Report {
+    async fn of(context: &Context, account: &Account, counts: Counts) -> db::Result<Self> {
+        let mut conn = context.db.conn().await?;
+        let (complete_from, complete_until) = reconciliations::coverage(&mut conn, account).await?.unzip();
+        let open_mismatches = reconciliations::open_mismatches(&mut conn, account).await?;
+        Ok(Self {
+            account: account.to_string(),
+            resumed: false,
+            counts,
+            open_mismatches,
+            complete_from,
+            complete_until,
+        })
+    }
 }
 
 fn client<'a>(

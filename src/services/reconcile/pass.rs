@@ -2,15 +2,15 @@
 
 use std::time::Duration;
 
+use super::mend::Mender;
 use super::{Counts, Error, LEASE, Progress, Request};
 use crate::db::intake::Arrival;
 use crate::db::reconciliations::{self, Run};
 use crate::db::{self};
 use crate::domain::failure::{Failure, Reason};
 use crate::providers::api::{ListQuery, Sighting, Subject};
-use crate::services::booking::isolation::Booker;
+use crate::services::Context;
 use crate::services::provider_api::ApiClient;
-use crate::services::{Context, intake};
 
 const HEARD_OF: &str = "payments that only we know";
 const MISMATCHED: &str = "open mismatches";
@@ -20,7 +20,8 @@ pub struct Pass<'a> {
     pub(super) client: &'a ApiClient<'a>,
     pub(super) run: Run,
     pub(super) progress: Progress,
-    pub(super) request: &'a Request<'a>,
+    pub(super) mender: Mender<'a>,
+    request: &'a Request<'a>,
     allowance: i64,
 }
 
@@ -32,7 +33,9 @@ impl<'a> Pass<'a> {
         progress: Progress,
         request: &'a Request,
     ) -> Self {
-        Self { context, client, run, progress, request, allowance: 0 }
+        let mender =
+            Mender { context, endpoint: client.endpoint, account: &client.account, quiet: request.quiet };
+        Self { context, client, mender, run, progress, request, allowance: 0 }
     }
 
     /// After a failure the progress is kept, and the schedule waits for `pause` before it resumes.
@@ -62,7 +65,7 @@ impl<'a> Pass<'a> {
 
     async fn read_all(&mut self) -> Result<(), Error> {
         self.check_allowance().await?;
-        self.book_queue().await?;
+        self.mender.book_queue().await?;
         self.check_key().await?;
         self.progress.key_works |= self.request.trust_key;
         let listings = self.client.api.provider.listings();
@@ -94,8 +97,7 @@ impl<'a> Pass<'a> {
     /// Returns the payments that it compared, and the cursor of the next page.
     async fn read_page(&mut self, stage: &str) -> Result<(Vec<String>, Option<String>), Error> {
         let (account, cursor) = (&self.client.account, self.progress.cursor.clone());
-        let ours =
-            |ids: Vec<String>| ids.into_iter().map(|payment| Sighting { payment, answers: None }).collect();
+        let ours = |ids: Vec<String>| ids.into_iter().map(Sighting::named).collect();
         let (sightings, next): (Vec<Sighting>, _) = match stage {
             HEARD_OF => {
                 let after = cursor.and_then(|cursor| cursor.parse().ok()).unwrap_or(0);
@@ -118,9 +120,15 @@ impl<'a> Pass<'a> {
                     after: cursor.as_deref(),
                 };
                 let listed = self.client.list(&query).await?;
-                self.progress.key_works |= !listed.payments.is_empty() || !listed.events.is_empty();
+                if listed.next.is_some() && listed.next == cursor {
+                    return Err(Failure::Transient(format!("the list of {listing} does not move on")).into());
+                }
+                self.progress.key_works |=
+                    !(listed.payments.is_empty() && listed.parts.is_empty() && listed.events.is_empty());
                 self.recover(listed.events).await?;
-                (listed.payments, listed.next)
+                let compared = self.compare(listed.payments, false).await?;
+                self.compare_parts(listed.parts, &compared).await?;
+                return Ok((compared, listed.next));
             }
         };
         // A recovered event can raise a doubt about a payment that was compared before it came.
@@ -162,22 +170,7 @@ impl<'a> Pass<'a> {
         let known = reconciliations::known_events(&mut *self.context.db.conn().await?, account, &ids).await?;
         arrivals.retain(|arrival| !known.contains(&id(arrival)));
         self.progress.counts.events_recovered += arrivals.len() as u64;
-        self.store_and_book(arrivals).await
-    }
-
-    pub(super) async fn store_and_book(&self, arrivals: Vec<Arrival>) -> Result<(), Error> {
-        if !arrivals.is_empty() {
-            let arrivals: Vec<_> =
-                arrivals.into_iter().map(|arrival| arrival.quiet(self.request.quiet)).collect();
-            intake::store(&self.context.db, &arrivals.iter().collect::<Vec<_>>()).await?;
-            self.book_queue().await?;
-        }
-        Ok(())
-    }
-
-    /// Works beside any running workers, until what is queued now is booked.
-    async fn book_queue(&self) -> Result<(), Error> {
-        Ok(Box::pin(Booker::new(self.context.clone()).catch_up()).await?)
+        Ok(self.mender.store_and_book(arrivals).await?)
     }
 
     async fn checkpoint(&mut self, compared: &[String]) -> Result<(), Error> {

@@ -3,7 +3,7 @@
 use super::Error;
 use crate::db;
 use crate::domain::outcome::EventStatus;
-use crate::providers;
+use crate::providers::{Meaning, Received};
 use crate::services::booking::apply_now;
 use crate::services::derive::correction::Correction;
 use crate::services::derive::rederive::Family;
@@ -18,7 +18,7 @@ pub async fn resolve(
 ) -> Result<Correction, Error> {
     let (config, mut correction) = (&context.config, Correction { resolved: 1, ..Correction::new(dry_run) });
     let mut tx = context.db.begin().await?;
-    let (inbox_id, body) =
+    let other =
         db::conflicts::lock_open(&mut tx, id).await?.ok_or(Error::NotFound(format!("open conflict {id}")))?;
     if !take_other {
         db::conflicts::keep_first(&mut tx, id).await?;
@@ -26,22 +26,28 @@ pub async fn resolve(
         return Ok(correction);
     }
 
+    let inbox_id = other.inbox_id;
     db::queue::seize(&mut tx, &[inbox_id]).await?;
-    let event = db::events::load(&mut tx, &[inbox_id]).await?.remove(0);
-    let body = body.unwrap_or_default();
+    let mut event = db::events::load(&mut tx, &[inbox_id]).await?.remove(0);
     let unusable = |cause: String| Error::Refused(format!("the other body cannot be taken: {cause}"));
-    let meaning = translation::translate(&event.account, event.source, &body, event.received_at, None)
-        .map_err(|error| unusable(error.failure.to_string()))?;
-    if matches!(meaning, providers::Meaning::PointsAt(_)) && event.outcome.evidence.is_some() {
-        return Err(unusable("it has no amounts, and the first has".into()));
-    }
-    let envelopes = providers::named(&event.account.provider)
-        .map(|provider| provider.envelopes(&body))
-        .unwrap_or_default();
+    let endpoint = config
+        .endpoints
+        .get(&other.endpoint)
+        .filter(|endpoint| endpoint.account.provider == event.account.provider);
+    let endpoint = endpoint
+        .ok_or_else(|| unusable(format!("its endpoint {} is not in the configuration", other.endpoint)))?;
+    let envelopes =
+        endpoint.provider.envelopes(&Received { endpoint, headers: &other.headers, body: &other.body });
     let envelope = envelopes
         .iter()
-        .find(|other| other.event_id == event.event_id)
+        .rfind(|envelope| envelope.event_id == event.event_id)
         .ok_or_else(|| unusable("it lacks the event".into()))?;
+    event.body = Some(envelope.payload(&other.body).to_vec());
+    let meaning =
+        translation::meaning(config, &event).map_err(|error| unusable(error.failure.to_string()))?;
+    if matches!(meaning, Meaning::PointsAt(_)) && event.outcome.evidence.is_some() {
+        return Err(unusable("it has no amounts, and the first has".into()));
+    }
     db::conflicts::take_other(&mut tx, id, envelope).await?;
 
     match (&event.outcome.evidence, &event.outcome.payment_id) {

@@ -55,7 +55,19 @@ pub(super) async fn events_of(context: &Context, payment: i64) -> Result<Vec<Eve
 }
 
 /// An event that has not been applied has nothing but its body, so erasing that would lose its money.
-pub(super) async fn erase(context: &Context, events: Vec<Event>, dry_run: bool) -> Result<Correction, Error> {
+/// A batch has one body, so the events that came with these lose theirs too.
+pub(super) async fn erase(
+    context: &Context,
+    mut events: Vec<Event>,
+    dry_run: bool,
+) -> Result<Correction, Error> {
+    let mut tx = context.db.snapshot().await?;
+    let mates =
+        retention::batch_mates(&mut tx, &events.iter().map(|event| event.id).collect::<Vec<_>>()).await?;
+    tx.commit().await?;
+    for mate in mates {
+        events.extend(context.event(mate).await?);
+    }
     let is_open = |event: &&Event| {
         event.evidence.is_none() && !matches!(event.status.as_str(), "succeeded" | "discarded")
     };

@@ -1,10 +1,11 @@
 //! Tells a story as Stripe would: `objects` is what Stripe holds after each step, `shapes` writes those
 //! objects in one API version, and an event is a snapshot of one of them.
 
-pub mod api;
+pub(super) mod books;
 mod customer;
 mod ids;
 mod objects;
+pub(super) mod routes;
 mod shapes;
 #[cfg(test)]
 mod tests;

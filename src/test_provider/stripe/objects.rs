@@ -139,6 +139,7 @@ impl<'a> Objects<'a> {
                 vec![("charge.updated", self.last_charge()), CAPTURABLE_UPDATED]
             }
             Action::Capture(amount) => self.capture(units(amount)),
+            Action::FailCapture => panic!("a capture cannot fail at Stripe"),
             Action::Void => {
                 self.intent.status = "canceled";
                 self.intent.canceled_at = Some(self.now);

@@ -1,5 +1,6 @@
 mod app;
 mod database;
+pub mod dialects;
 mod process;
 pub mod provider;
 pub mod receiver;

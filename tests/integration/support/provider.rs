@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
-use hookledger::test_provider::stripe::api::ReadApi;
+use hookledger::test_provider::api::ReadApi;
 use hookledger::test_provider::stripe::{ApiVersion, Rendered, render};
-use hookledger::test_provider::{Story, StoryName, Truth, fresh_seed};
+use hookledger::test_provider::{Dialect, Story, StoryName, Truth, fresh_seed};
 use serde_json::{Value, json};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -26,7 +26,10 @@ pub struct Provider {
 impl Provider {
     pub async fn start() -> Self {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (api, url) = (ReadApi::new(API_KEY), format!("http://{}", listener.local_addr().unwrap()));
+        let (api, url) = (
+            ReadApi::new(&[API_KEY, super::dialects::API_KEY]),
+            format!("http://{}", listener.local_addr().unwrap()),
+        );
         let day = 86_400_000_000;
         Self {
             _server: api.serve(listener),
@@ -64,7 +67,7 @@ impl Provider {
 
     /// Makes it true at the provider, and returns its webhooks.
     pub fn record(&mut self, story: &Story, version: ApiVersion) -> Rendered {
-        self.api.record(story, version);
+        self.api.record(story, Dialect::Stripe(version));
         let rendered = render(story, version);
         self.truths.insert(rendered.payment_id.clone(), story.truth());
         rendered

@@ -1,12 +1,12 @@
 //! Cases that have misled other receivers, each in every order of its events.
 
-use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::{End, Stripe, evidence, play, stored};
+use super::{End, meanings, proofs};
 use crate::domain::doubt::DoubtKind;
-use crate::providers::Provider;
+use crate::test_provider::Dialect;
 
+const STRIPE: Dialect = Dialect::ALL[0];
 const OLD: &str = "2024-04-10";
 const NEW: &str = "2025-03-31.basil";
 
@@ -65,17 +65,12 @@ fn dispute(id: &str, status: &str, entries: &[i64]) -> Value {
 
 #[track_caller]
 fn in_every_order(events: &[Value]) -> End {
-    let events: Vec<_> = events.iter().map(|event| evidence(event.to_string().as_bytes())).collect();
-    let ends = events.iter().permutations(events.len()).map(|order| play(order.chunks(1)));
-    ends.dedup().exactly_one().unwrap_or_else(|ends| panic!("the order matters: {:#?}", ends.collect_vec()))
+    super::in_every_order(STRIPE, events)
 }
 
-/// Expects `[captured, refunded, disputed]`, with no doubt and nothing waiting.
 #[track_caller]
 fn settles(events: &[Value], status: &str, amounts: [i64; 3]) {
-    let End { state, doubts, waiting } = in_every_order(events);
-    let booked = [state.amounts.captured, state.amounts.refunded, state.amounts.disputed];
-    assert_eq!((state.status.as_str(), booked, doubts, waiting), (status, amounts, vec![], false));
+    super::settles(STRIPE, events, status, amounts);
 }
 
 #[test]
@@ -219,7 +214,7 @@ fn amounts_are_exact_iso_minor_units() {
     for (currency, sent, booked) in cases {
         settles(&[of(currency, sent)], "captured", [booked, 0, 0]);
     }
-    let refused = Stripe.translate(&stored(of("isk", 550).to_string().as_bytes())).unwrap_err();
+    let refused = meanings(STRIPE, of("isk", 550).to_string().as_bytes()).remove(0).unwrap_err();
     assert_eq!(refused.failure.to_string(), "data.object.amount has more decimals than ISK allows");
 }
 
@@ -242,7 +237,12 @@ fn a_capture_is_dated_by_an_event_that_reports_it_and_otherwise_by_its_charge() 
     let dated = |kind, previous: Value| {
         let mut event = charge(NEW, kind, json!({"created": 5}));
         event["data"]["previous_attributes"] = previous;
-        evidence(event.to_string().as_bytes()).facts.iter().find_map(|fact| fact.at()).unwrap().timestamp()
+        proofs(STRIPE, event.to_string().as_bytes())[0]
+            .facts
+            .iter()
+            .find_map(|fact| fact.at())
+            .unwrap()
+            .timestamp()
     };
     assert_eq!(dated("captured", json!(null)), 100);
     assert_eq!(dated("updated", json!({"balance_transaction": null})), 100);

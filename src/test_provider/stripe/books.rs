@@ -29,10 +29,10 @@ pub(super) struct Account {
 }
 
 #[derive(Default)]
-pub(super) struct Books {
+pub struct Books {
     stories: Vec<(Story, ApiVersion)>,
     /// The platform's own account is `None`.
-    pub accounts: HashMap<Option<String>, Account>,
+    pub(super) accounts: HashMap<Option<String>, Account>,
 }
 
 impl Account {
@@ -93,7 +93,7 @@ impl Books {
     }
 
     /// An event keeps the version in which it was sent. `expansions` are fields to replace by their objects.
-    pub fn show(&self, id: &str, entry: &Entry, version: ApiVersion, expansions: &[&str]) -> Value {
+    pub(super) fn show(&self, id: &str, entry: &Entry, version: ApiVersion, expansions: &[&str]) -> Value {
         match *entry {
             Entry::Given(ref event) => event.clone(),
             Entry::Event(story) => {

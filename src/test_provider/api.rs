@@ -1,9 +1,7 @@
-//! Stripe's read API, over the test provider's own truth. It pages, and fails when told to.
+//! The providers' read APIs, over the test provider's own truth. They page, and fail when told to.
+//! Stripe's is at the root, and each other one under its provider's name.
 
-mod books;
-mod routes;
-
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::io::Write;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
@@ -18,11 +16,10 @@ use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::ApiVersion;
-use crate::test_provider::{Story, StoryName};
-use books::Books;
-pub use routes::Call;
-use routes::refusal;
+use super::dialects::shelf::Shelf;
+use super::stripe::books::Books;
+use super::stripe::routes::{self, refusal};
+use super::{Dialect, Story, StoryName};
 
 /// Where `send`, from another process, says what it is about to play.
 pub const SERIES_PATH: &str = "/test-provider/series";
@@ -34,8 +31,32 @@ pub struct Series {
     pub story: StoryName,
     pub seed: u64,
     pub count: u32,
-    pub version: ApiVersion,
+    pub dialect: Dialect,
 }
+
+impl Series {
+    pub fn stories(&self) -> impl Iterator<Item = Story> {
+        (0..self.count).filter_map(|index| self.dialect.story(self.story, self.seed, index))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub path: String,
+    pub query: Vec<(String, String)>,
+    /// The `Stripe-Account` and `Stripe-Version` headers.
+    pub account: Option<String>,
+    pub version: Option<String>,
+}
+
+impl Call {
+    /// The provider that is asked, unless it is Stripe.
+    fn dialect(&self) -> Option<Dialect> {
+        Dialect::named(self.path.split('/').nth(1)?)
+    }
+}
+
+pub(super) type Refusal = (StatusCode, Value);
 
 /// What happens to one request in place of its answer.
 #[derive(Clone, Copy, Debug)]
@@ -50,8 +71,9 @@ pub enum Fault {
 pub struct ReadApi(Arc<Mutex<Inner>>);
 
 struct Inner {
-    key: String,
+    keys: Vec<String>,
     books: Books,
+    shelves: HashMap<&'static str, Shelf>,
     page_limit: usize,
     script: VecDeque<Fault>,
     after_script: Fault,
@@ -60,12 +82,12 @@ struct Inner {
 }
 
 impl ReadApi {
-    pub fn new(key: &str) -> Self {
-        let (books, script, calls) = Default::default();
-        let key = format!("Bearer {key}");
+    pub fn new(keys: &[&str]) -> Self {
+        let (books, shelves, script, calls) = Default::default();
         Self(Arc::new(Mutex::new(Inner {
-            key,
+            keys: keys.iter().map(|key| (*key).to_owned()).collect(),
             books,
+            shelves,
             page_limit: 100,
             script,
             after_script: Fault::None,
@@ -91,14 +113,21 @@ impl ReadApi {
         AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, router).into_future()))
     }
 
-    /// `version` is the merchant's, which shapes the events and decides whether a release makes a refund.
-    pub fn record(&self, story: &Story, version: ApiVersion) {
-        self.inner().books.record(story, version);
+    /// A story that is recorded again with more steps is the same payment, later.
+    pub fn record(&self, story: &Story, dialect: Dialect) {
+        let inner = &mut *self.inner();
+        match dialect {
+            Dialect::Stripe(version) => inner.books.record(story, version),
+            _ => {
+                let shelf =
+                    inner.shelves.entry(dialect.name()).or_insert_with(|| Shelf::new(inner.page_limit));
+                shelf.add(dialect.tell(story).records);
+            }
+        }
     }
 
     fn record_series(&self, series: &Series) {
-        (0..series.count)
-            .for_each(|index| self.record(&series.story.story(series.seed, index), series.version));
+        series.stories().for_each(|story| self.record(&story, series.dialect));
     }
 
     /// For an event that belongs to no story.
@@ -106,8 +135,11 @@ impl ReadApi {
         self.inner().books.record_event(event);
     }
 
+    /// Where the provider's answers say whether more follow.
     pub fn limit_pages(&self, objects: usize) {
-        self.inner().page_limit = objects;
+        let mut inner = self.inner();
+        inner.page_limit = objects;
+        inner.shelves.values_mut().for_each(|shelf| shelf.page_limit = objects);
     }
 
     /// The next requests meet `script`, one fault each, and all later ones meet `then`.
@@ -124,16 +156,28 @@ impl ReadApi {
     /// The answer to a call, without a socket, a key or a fault.
     pub fn answer(&self, call: &Call) -> (StatusCode, Value) {
         let inner = self.inner();
-        routes::answer(&inner.books, call, inner.page_limit)
-            .map_or_else(|refusal| refusal, |body| (StatusCode::OK, body))
+        let answer = match call.dialect() {
+            Some(dialect) => {
+                let route: Vec<&str> = call.path.split('/').skip(2).collect();
+                dialect.answer(inner.shelves.get(dialect.name()).unwrap_or(&Shelf::new(1)), &route, call)
+            }
+            None => routes::answer(&inner.books, call, inner.page_limit),
+        };
+        answer.map_or_else(|refusal| refusal, |body| (StatusCode::OK, body))
     }
 
     fn inner(&self) -> MutexGuard<'_, Inner> {
         self.0.lock().expect("no request has panicked")
     }
 
-    fn admits(&self, headers: &HeaderMap) -> bool {
-        headers.get(header::AUTHORIZATION).is_some_and(|given| *given == self.inner().key)
+    fn admits(&self, headers: &HeaderMap, call: Option<&Call>) -> bool {
+        let wanted = |key: &String| match call.and_then(Call::dialect).zip(call) {
+            Some((dialect, call)) => dialect.authorization(key, &call.path),
+            None => format!("Bearer {key}"),
+        };
+        headers
+            .get(header::AUTHORIZATION)
+            .is_some_and(|given| self.inner().keys.iter().any(|key| *given == wanted(key)))
     }
 }
 
@@ -160,7 +204,7 @@ async fn read(
     };
     let (status, body) = match fault {
         // Like Stripe's, this message quotes the key.
-        _ if !api.admits(&headers) => refusal(
+        _ if !api.admits(&headers, Some(&call)) => refusal(
             StatusCode::UNAUTHORIZED,
             "api_key_invalid",
             &format!("Invalid API Key: {:?}", header("authorization")),
@@ -177,7 +221,7 @@ async fn read(
 }
 
 async fn register(State(api): State<ReadApi>, headers: HeaderMap, Json(series): Json<Series>) -> StatusCode {
-    if !api.admits(&headers) {
+    if !api.admits(&headers, None) {
         return StatusCode::UNAUTHORIZED;
     }
     let record = move || -> std::io::Result<()> {

@@ -5,16 +5,17 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use serde_json::Value;
 
-use super::{Stripe, as_stored, setting, stored};
+use super::{as_stored, envelopes, meanings, provider, setting};
+use crate::domain::account::Mode;
 use crate::domain::doubt::doubts;
 use crate::domain::payment::{Payment, same_currency};
 use crate::domain::secret::Secret;
-use crate::providers::endpoint::Key;
+use crate::providers::Meaning;
+use crate::providers::endpoint::{Endpoint, Key};
 use crate::providers::json::is_usable_id;
 use crate::providers::verification::Delivery;
-use crate::providers::{Meaning, Provider};
-use crate::test_provider::StoryName;
-use crate::test_provider::stripe::{ApiVersion, render, sign};
+use crate::test_provider::stripe::{ApiVersion, sign};
+use crate::test_provider::{Dialect, StoryName};
 
 const ODD_VALUES: [&str; 22] = [
     "null",
@@ -40,9 +41,25 @@ const ODD_VALUES: [&str; 22] = [
     "{}",
     "[[{\"id\":1}]]",
 ];
-const READ_FIELDS: [&str; 12] = [
-    "amount", "captured", "refund", "status", "currency", "\"id", "created", "object", "charge", "intent",
-    "balance", "account",
+const READ_FIELDS: [&str; 18] = [
+    "Amount",
+    "Reference",
+    "value",
+    "total",
+    "state",
+    "Id",
+    "amount",
+    "captured",
+    "refund",
+    "status",
+    "currency",
+    "\"id",
+    "created",
+    "object",
+    "charge",
+    "intent",
+    "balance",
+    "account",
 ];
 
 /// The events are printed a field a line, so most mutations keep the JSON whole and reach the translation.
@@ -53,7 +70,8 @@ fn mutate(dice: &mut StdRng, body: &[u8]) -> Vec<u8> {
     };
     let targets: Vec<usize> = (0..lines.len()).filter(|n| is_read(&lines[*n])).collect();
     for _ in 0..dice.random_range(1..4) {
-        let line = &mut lines[*targets.choose(dice).unwrap()];
+        let Some(target) = targets.choose(dice) else { break };
+        let line = &mut lines[*target];
         *line = format!("{}: {},", line.split(':').next().unwrap(), ODD_VALUES.choose(dice).unwrap());
     }
     let body = lines.concat().into_bytes();
@@ -73,39 +91,41 @@ fn damage(dice: &mut StdRng, mut bytes: Vec<u8>) -> Vec<u8> {
 #[test]
 fn no_body_panics_or_gives_what_cannot_be_stored_and_booked() {
     let (seed, mut proofs) = (setting("HOOKLEDGER_SEED", 1), 0);
-    for case in 0..setting("HOOKLEDGER_CASES", 300) {
+    for case in 0..setting("HOOKLEDGER_CASES", 900) {
         let dice = &mut StdRng::seed_from_u64(seed << 32 | case);
+        let dialect = match dice.random_bool(0.3) {
+            true => Dialect::Stripe(*ApiVersion::ALL.choose(dice).unwrap()),
+            false => *Dialect::ALL.choose(dice).unwrap(),
+        };
         let mut payment = Payment::default();
-        for event in
-            render(&StoryName::Random.story(seed, case as u32), *ApiVersion::ALL.choose(dice).unwrap()).events
-        {
-            let body = mutate(dice, &event.body);
-            let envelope = Stripe.envelopes(&body).remove(0);
+        for webhook in dialect.tell(&dialect.story(StoryName::Random, seed, case as u32).unwrap()).webhooks {
+            let body = mutate(dice, &webhook.body);
+            let envelope = envelopes(dialect, &body).remove(0);
             assert!(is_usable_id(&envelope.event_id), "case {case}");
             if let Ok(value) = serde_json::from_slice::<Value>(&body)
                 && !envelope.event_id.starts_with("sha256:")
+                && matches!(dialect, Dialect::Stripe(_))
             {
-                assert_eq!(
-                    Stripe.envelopes(format!("{value:#}").as_bytes())[0].content_hash,
-                    envelope.content_hash,
-                    "case {case}"
-                );
+                let reprinted = envelopes(dialect, format!("{value:#}").as_bytes());
+                assert_eq!(reprinted[0].content_hash, envelope.content_hash, "case {case}");
             }
-            let Ok(Meaning::Proves(evidence)) = Stripe.translate(&stored(&body)) else { continue };
-            assert!(evidence.names().all(is_usable_id), "case {case}");
-            if same_currency(payment.memory.facts.currency, evidence.currency).is_ok() {
-                payment.merge(&as_stored(evidence), 0);
-                doubts(&payment.memory.facts);
-                let amounts = payment.state.amounts;
-                assert!(
-                    (0..=amounts.captured).contains(&amounts.refunded) && amounts.disputed >= 0,
-                    "case {case}"
-                );
-                proofs += 1;
+            for meaning in meanings(dialect, &body) {
+                let Ok(Meaning::Proves(evidence) | Meaning::Claims(evidence, _)) = meaning else { continue };
+                assert!(evidence.names().all(is_usable_id), "case {case}");
+                if same_currency(payment.memory.facts.currency, evidence.currency).is_ok() {
+                    payment.merge(&as_stored(evidence), 0);
+                    doubts(&payment.memory.facts);
+                    let amounts = payment.state.amounts;
+                    assert!(
+                        (0..=amounts.captured).contains(&amounts.refunded) && amounts.disputed >= 0,
+                        "case {case}"
+                    );
+                    proofs += 1;
+                }
             }
         }
     }
-    assert!(proofs > 100, "the mutations should reach the merge");
+    assert!(proofs > 300, "the mutations should reach the merge");
 }
 
 #[test]
@@ -114,17 +134,19 @@ fn a_damaged_header_verifies_only_with_its_time_and_signature_whole() {
         &mut StdRng::seed_from_u64(setting("HOOKLEDGER_SEED", 1)),
         Key::new(None, Secret::new("whsec_1"), None),
     );
+    let endpoint = &Endpoint::new("shop", provider(Dialect::ALL[0]), Mode::Test);
     let (body, honest) = ("{}".into(), sign("whsec_1", 1_767_225_600, b"{}"));
     for _ in 0..setting("HOOKLEDGER_CASES", 300) * 10 {
         let Ok(value) = http::HeaderValue::from_bytes(&damage(dice, honest.clone().into())) else { continue };
         let headers =
             http::HeaderMap::from_iter([(http::HeaderName::from_static("stripe-signature"), value)]);
-        if let Some(signed) = Stripe
-            .signature(&Delivery { headers: &headers, body: &body })
+        if let Some(signed) = endpoint
+            .provider
+            .signature(endpoint, &Delivery { headers: &headers, body: &body })
             .ok()
             .filter(|signed| (signed.matches)(&key))
         {
-            assert_eq!((signed.at, &signed.headers[0].1), (Some(1_767_225_600), &honest));
+            assert_eq!((signed.at, signed.headers.values().next().unwrap()), (Some(1_767_225_600), &honest));
         }
     }
 }

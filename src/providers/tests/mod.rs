@@ -1,12 +1,17 @@
-//! Stripe's events through the real translation and merge, in memory.
+//! Each provider's events through the real translation and merge, in memory.
 
 mod any_order;
 mod fuzz;
-mod traps;
+mod others;
+mod stripe;
 
 use std::collections::HashMap;
 
-use super::Stripe;
+use itertools::Itertools;
+use serde_json::Value;
+
+use super::endpoint::Capture;
+use super::{Meaning, Provider, Received, StoredEvent, Translated};
 use crate::domain::Timestamp;
 use crate::domain::account::{Account, Mode};
 use crate::domain::book::{Book, Proof};
@@ -15,7 +20,8 @@ use crate::domain::evidence::Evidence;
 use crate::domain::ledger::Movement;
 use crate::domain::message::{Announce, Cause};
 use crate::domain::state::{Amounts, State};
-use crate::providers::{Meaning, Provider, StoredEvent};
+use crate::providers::endpoint::Endpoint;
+use crate::test_provider::Dialect;
 
 const RECEIVED_AT: Timestamp = Timestamp::UNIX_EPOCH;
 
@@ -23,13 +29,34 @@ fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().unwrap())
 }
 
-fn stored(body: &[u8]) -> StoredEvent<'_> {
+fn provider(dialect: Dialect) -> &'static dyn Provider {
+    super::named(dialect.name()).unwrap()
+}
+
+fn stored(dialect: Dialect, body: &[u8]) -> StoredEvent<'_> {
+    let automatic = dialect == Dialect::Adyen { automatic_capture: true };
     StoredEvent {
-        body,
-        mode: Mode::Test,
-        received_at: RECEIVED_AT,
-        reference_from: Some("metadata.order_id"),
+        reference_from: Some(match dialect {
+            Dialect::Paddle => "custom_data.order_id",
+            Dialect::Razorpay => "notes.order_id",
+            _ => "metadata.order_id",
+        }),
+        capture: Some(if automatic { Capture::Automatic } else { Capture::Manual }),
+        ..StoredEvent::new(body, Mode::Test, RECEIVED_AT)
     }
+}
+
+fn envelopes(dialect: Dialect, body: &[u8]) -> Vec<super::Envelope> {
+    let endpoint = &Endpoint::new("shop", provider(dialect), Mode::Test);
+    let headers = &[("webhook-id".to_owned(), "1".to_owned())].into();
+    provider(dialect).envelopes(&Received { endpoint, headers, body })
+}
+
+/// Of each event in a request.
+fn meanings(dialect: Dialect, body: &[u8]) -> Vec<Translated> {
+    let translate =
+        |event: &super::Envelope| provider(dialect).translate(&stored(dialect, event.payload(body)));
+    envelopes(dialect, body).iter().map(translate).collect()
 }
 
 /// An audit compares fresh evidence with the stored one, so storing must lose nothing.
@@ -41,11 +68,30 @@ fn as_stored(evidence: Evidence) -> Evidence {
     evidence
 }
 
-fn evidence(body: &[u8]) -> Evidence {
-    match Stripe.translate(&stored(body)) {
-        Ok(Meaning::Proves(evidence)) => as_stored(evidence),
+/// What a request proves without a look-up.
+fn proofs(dialect: Dialect, body: &[u8]) -> Vec<Evidence> {
+    let proof = |meaning| match meaning {
+        Ok(Meaning::Proves(evidence) | Meaning::Claims(evidence, _)) => Some(as_stored(evidence)),
+        Ok(Meaning::PointsAt(_) | Meaning::NoPayment) => None,
         other => panic!("{other:?} from {}", String::from_utf8_lossy(body)),
-    }
+    };
+    meanings(dialect, body).into_iter().filter_map(proof).collect()
+}
+
+#[track_caller]
+fn in_every_order(dialect: Dialect, events: &[Value]) -> End {
+    let events: Vec<_> =
+        events.iter().flat_map(|event| proofs(dialect, event.to_string().as_bytes())).collect();
+    let ends = events.iter().permutations(events.len()).map(|order| play(order.chunks(1)));
+    ends.dedup().exactly_one().unwrap_or_else(|ends| panic!("the order matters: {:#?}", ends.collect_vec()))
+}
+
+/// Expects `[captured, refunded, disputed]`, with no doubt and nothing waiting.
+#[track_caller]
+fn settles(dialect: Dialect, events: &[Value], status: &str, amounts: [i64; 3]) {
+    let End { state, doubts, waiting } = in_every_order(dialect, events);
+    let booked = [state.amounts.captured, state.amounts.refunded, state.amounts.disputed];
+    assert_eq!((state.status.as_str(), booked, doubts, waiting), (status, amounts, vec![], false));
 }
 
 /// Where the events of one payment have led.

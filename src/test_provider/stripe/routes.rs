@@ -6,6 +6,7 @@ use http::StatusCode;
 use serde_json::{Value, json};
 
 use super::books::{Account, Books, Place};
+use crate::test_provider::api::{Call, Refusal};
 use crate::test_provider::stripe::ApiVersion;
 
 const EVENTS_KEPT: i64 = 30 * 86_400;
@@ -26,17 +27,6 @@ const ROUTES: [(&str, &[&str], &[&str]); 5] = [
     ("disputes", &["payment_intent", "charge"], &["payment_intent", "charge"]),
     ("events", &[], &[]),
 ];
-
-#[derive(Clone, Debug)]
-pub struct Call {
-    pub path: String,
-    pub query: Vec<(String, String)>,
-    /// The `Stripe-Account` and `Stripe-Version` headers.
-    pub account: Option<String>,
-    pub version: Option<String>,
-}
-
-pub type Refusal = (StatusCode, Value);
 
 pub fn refusal(status: StatusCode, code: &str, message: &str) -> Refusal {
     let kind = if status.is_server_error() { "api_error" } else { "invalid_request_error" };
@@ -61,7 +51,7 @@ struct Parameters<'a> {
     before: Option<i64>,
 }
 
-pub(super) fn answer(books: &Books, call: &Call, page_limit: usize) -> Result<Value, Refusal> {
+pub fn answer(books: &Books, call: &Call, page_limit: usize) -> Result<Value, Refusal> {
     let path = call.path.strip_prefix("/v1/").ok_or_else(|| missing(&call.path))?;
     let (route, id) = path.split_once('/').map_or((path, None), |(route, id)| (route, Some(id)));
     let (route, filters, expandable) =

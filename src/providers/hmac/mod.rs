@@ -1,0 +1,90 @@
+//! Senders that are only verified, stored and forwarded, and whose method is data: the presets, and
+//! `hmac`, which the configuration describes.
+
+mod handshake;
+mod identity;
+mod scheme;
+mod signature;
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use super::endpoint::{Endpoint, Key};
+use super::verification::{Delivery, Refusal, Signed};
+use super::{Envelope, Profile, Provider, Received, Reply, Unsigned};
+pub use scheme::Scheme;
+
+struct Sender {
+    name: String,
+    /// Without one, it is the endpoint's.
+    preset: Option<Scheme>,
+}
+
+pub fn senders() -> impl Iterator<Item = &'static dyn Provider> {
+    static SENDERS: LazyLock<Vec<Sender>> = LazyLock::new(|| {
+        let presets: BTreeMap<String, Scheme> =
+            toml::from_str(include_str!("presets.toml")).expect("valid presets");
+        let presets = presets.into_iter().map(|(name, scheme)| Sender { name, preset: Some(scheme) });
+        std::iter::once(Sender { name: "hmac".to_owned(), preset: None }).chain(presets).collect()
+    });
+    SENDERS.iter().map(|sender| sender as &dyn Provider)
+}
+
+impl Sender {
+    fn scheme<'a>(&'a self, endpoint: &'a Endpoint) -> &'a Scheme {
+        self.preset.as_ref().or(endpoint.hmac.as_ref()).expect("checked with the configuration")
+    }
+}
+
+impl Provider for Sender {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn profile(&self) -> Profile {
+        let unknown = Profile { settings: &["hmac"], ..scheme::PROFILE };
+        self.preset.as_ref().map_or(unknown, Scheme::profile)
+    }
+
+    fn check_endpoint(&self, endpoint: &Endpoint) -> Result<(), (&'static str, &'static str)> {
+        let missing =
+            "needs `hmac`, which describes the signature, such as hmac = { header = \"X-Signature\" }";
+        self.preset
+            .as_ref()
+            .or(endpoint.hmac.as_ref())
+            .ok_or(("", missing))?
+            .check()
+            .map_err(|problem| ("hmac", problem))
+    }
+
+    fn check_secret(&self, endpoint: &Endpoint, secret: &str) -> Result<(), &'static str> {
+        signature::keys(self.scheme(endpoint), secret)
+            .next()
+            .map(drop)
+            .ok_or("is not in the encoding that this sender's keys have")
+    }
+
+    fn signature<'a>(
+        &'a self,
+        endpoint: &'a Endpoint,
+        delivery: &Delivery<'a>,
+    ) -> Result<Signed<'a>, Refusal> {
+        signature::read(self.scheme(endpoint), delivery)
+    }
+
+    fn time_in_body(&self, endpoint: &Endpoint, body: &[u8]) -> Result<Option<i64>, Refusal> {
+        signature::time_in_body(self.scheme(endpoint), body)
+    }
+
+    fn unsigned(&self, endpoint: &Endpoint, body: &[u8]) -> Option<Unsigned> {
+        self.scheme(endpoint).handshake?.is_ping(body).then_some(Unsigned::Ping)
+    }
+
+    fn question(&self, endpoint: &Endpoint, key: &Key, body: &[u8]) -> Option<Reply> {
+        self.scheme(endpoint).handshake?.answer(key, body).map(|answer| Reply::Answer(answer.to_string()))
+    }
+
+    fn envelopes(&self, received: &Received) -> Vec<Envelope> {
+        identity::envelopes(self.scheme(received.endpoint), received)
+    }
+}

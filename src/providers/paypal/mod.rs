@@ -1,0 +1,117 @@
+//! PayPal. The payment is the capture or sale, since refunds and disputes name nothing else.
+
+mod api;
+mod resources;
+mod signature;
+
+use std::time::Duration;
+
+use super::api::{ReadApi, Subject};
+use super::content::{Volatile, content_hash};
+use super::endpoint::Endpoint;
+use super::gather::gather;
+use super::json::Object;
+use super::verification::{Delivery, Refusal, Signed};
+use super::{Envelope, Meaning, Profile, Provider, Received, StoredEvent, Translated};
+use crate::domain::Timestamp;
+use crate::domain::account::Mode;
+use crate::domain::failure::Failure;
+use resources::Kind;
+
+const VOLATILE: Volatile = Volatile { at_top: &["status", "transmissions", "links"], anywhere: &[] };
+
+pub struct PayPal;
+
+impl Provider for PayPal {
+    fn name(&self) -> &str {
+        "paypal"
+    }
+
+    fn profile(&self) -> Profile {
+        // Retries last three days, and may carry the first signature.
+        let tolerance = Some(Duration::from_secs(4 * 86_400));
+        Profile { tolerance, free_secrets: true, settings: &["webhook_id"], ..Profile::USUAL }
+    }
+
+    fn check_endpoint(&self, endpoint: &Endpoint) -> Result<(), (&'static str, &'static str)> {
+        match endpoint.webhook_id.as_deref() {
+            None | Some("") => Err((
+                "",
+                "needs `webhook_id`, as PayPal's dashboard shows it. Only that tells your deliveries from another merchant's",
+            )),
+            Some("WEBHOOK_ID") if endpoint.account.mode == Mode::Live => Err((
+                "webhook_id",
+                "is that of PayPal's simulator, which anyone can use. It needs mode = \"test\"",
+            )),
+            Some(_) => Ok(()),
+        }
+    }
+
+    fn check_secret(&self, _: &Endpoint, secret: &str) -> Result<(), &'static str> {
+        signature::certificate(secret)
+            .map(drop)
+            .ok_or("is not an RSA certificate in PEM. Save PayPal's signing certificate there")
+    }
+
+    fn secret_ends(&self, secret: &str) -> Option<Timestamp> {
+        signature::certificate(secret).map(|certificate| certificate.ends_at)
+    }
+
+    fn signature<'a>(&self, endpoint: &'a Endpoint, delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal> {
+        signature::read(endpoint.webhook_id.as_deref().unwrap_or_default(), delivery)
+    }
+
+    fn envelopes(&self, &Received { body, .. }: &Received) -> Vec<Envelope> {
+        let envelope = |event: Object| {
+            Ok(Envelope {
+                schema_version: event.get("resource_version").id().ok(),
+                occurred_at: event.get("create_time").time(),
+                ..Envelope::new(
+                    event.get("id").id()?,
+                    event.get("event_type").id().ok(),
+                    content_hash(body, &VOLATILE),
+                )
+            })
+        };
+        vec![Object::parse(body).and_then(envelope).unwrap_or_else(|_: Failure| Envelope::unreadable(body))]
+    }
+
+    fn translate(&self, stored: &StoredEvent) -> Translated {
+        let event = Object::parse(stored.body)?;
+        let Some(kind) = Kind::of_event(&event.get("event_type").id()?) else {
+            return Ok(Meaning::NoPayment);
+        };
+        let resource = event.get("resource").object()?;
+        let subject = Subject::of_kind(kind.as_str(), resource.get(kind.id_field()).id()?);
+        let payment = match kind.payment(&resource) {
+            // In v1, its webhook may name no sale.
+            Err(_) if kind == Kind::Reversal => return Ok(Meaning::PointsAt(subject)),
+            payment => payment?,
+        };
+        let Some(payment) = payment else { return Ok(Meaning::NoPayment) };
+        let at = event.get("create_time").time().unwrap_or(stored.received_at);
+        Ok(match gather(payment, at, |facts| kind.read(facts, &resource, stored))? {
+            Meaning::Proves(evidence) => Meaning::Claims(evidence, subject),
+            other => other,
+        })
+    }
+
+    fn translate_answers(&self, answers: &Object, began_at: Timestamp, stored: &StoredEvent) -> Translated {
+        let mut resources = Vec::new();
+        for &kind in Kind::ALL {
+            resources.extend(
+                answers.get(kind.as_str()).any_objects()?.into_iter().map(|resource| (kind, resource)),
+            );
+        }
+        let (kind, first) =
+            resources.first().ok_or_else(|| Failure::format("the look-up holds no payment"))?;
+        let Some(payment) = kind.payment(first)? else { return Ok(Meaning::NoPayment) };
+        gather(payment, first.get("update_time").time().unwrap_or(began_at), |facts| {
+            resources.iter().try_for_each(|(kind, resource)| kind.read(facts, resource, stored))
+        })
+    }
+
+    fn api(&self) -> Option<&'static dyn ReadApi> {
+        Some(&PayPal)
+    }
+}

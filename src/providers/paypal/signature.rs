@@ -1,0 +1,55 @@
+//! RSA over `{transmission ID}|{time}|{webhook ID}|{CRC-32 of the body}`, against pinned certificates.
+//! The request names a certificate and an algorithm, and neither is heeded.
+
+use base64::prelude::{BASE64_STANDARD, Engine};
+use ring::signature::{RSA_PKCS1_2048_8192_SHA256, UnparsedPublicKey};
+use x509_parser::pem::Pem;
+use x509_parser::public_key::PublicKey;
+
+use crate::domain::Timestamp;
+use crate::providers::endpoint::Key;
+use crate::providers::json::is_usable_id;
+use crate::providers::verification::{Delivery, Refusal, Signed};
+
+const ID: &str = "paypal-transmission-id";
+const TIME: &str = "paypal-transmission-time";
+const SIGNATURE: &str = "paypal-transmission-sig";
+
+pub struct Certificate {
+    key: Vec<u8>,
+    pub ends_at: Timestamp,
+}
+
+/// The first in the file. Its issuers follow it, and their keys must sign nothing here.
+pub fn certificate(text: &str) -> Option<Certificate> {
+    let pem = Pem::iter_from_buffer(text.as_bytes())
+        .map_while(Result::ok)
+        .find(|pem| pem.label == "CERTIFICATE")?;
+    let certificate = pem.parse_x509().ok()?;
+    let key = Some(certificate.public_key()).filter(|key| matches!(key.parsed(), Ok(PublicKey::RSA(_))))?;
+    let ends_at = Timestamp::from_timestamp(certificate.validity().not_after.timestamp(), 0)?;
+    Some(Certificate { key: key.subject_public_key.data.to_vec(), ends_at })
+}
+
+pub fn read<'a>(webhook_id: &str, delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal> {
+    let (signature, id, time) = (delivery.header(SIGNATURE)?, delivery.header(ID)?, delivery.header(TIME)?);
+    let signature =
+        BASE64_STANDARD.decode(signature).map_err(|_| Refusal::malformed(SIGNATURE, "is not base64"))?;
+    let at: Timestamp = time.parse().map_err(|_| Refusal::malformed(TIME, "is not a time"))?;
+    if !is_usable_id(id) {
+        return Err(Refusal::malformed(ID, "is empty or too long"));
+    }
+    let signed = format!("{id}|{time}|{webhook_id}|{}", crc32fast::hash(delivery.body));
+    // Anyone can make another body with the same CRC, so the signature is not kept and fits only once.
+    let matches = move |key: &Key| {
+        certificate(key.secret.expose()).is_some_and(|Certificate { key, .. }| {
+            UnparsedPublicKey::new(&RSA_PKCS1_2048_8192_SHA256, key)
+                .verify(signed.as_bytes(), &signature)
+                .is_ok()
+        })
+    };
+    Ok(Signed {
+        single_use: Some(id.to_owned()),
+        ..Signed::new(Some(at.timestamp()), delivery.keep(&[ID, TIME]), matches)
+    })
+}

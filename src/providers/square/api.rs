@@ -1,0 +1,179 @@
+//! The requests to Square's read API.
+
+use futures_util::FutureExt;
+
+use super::Square;
+use super::objects::{Kind, payment_of};
+use crate::domain::account::Mode;
+use crate::domain::failure::{Failure, Reason};
+use crate::domain::ledger::Movement;
+use crate::providers::api::{
+    Answering, Answers, Defaults, ListQuery, Listed, Page, Part, Query, Raw, ReadApi, Request, Session,
+    Sighting, Subject, answers, continuing, elements, query, rfc3339,
+};
+use crate::providers::json::{Field, Object};
+
+/// Pinned, so that the application's default version cannot change the answers.
+const VERSION: &str = "2025-08-20";
+/// `begin_time` would otherwise hide what was created over a year ago.
+const LONG_AGO: &str = "2010-01-01T00:00:00Z";
+
+impl ReadApi for Square {
+    fn defaults(&self, mode: Mode) -> Defaults {
+        Defaults::new(
+            if mode == Mode::Live {
+                "https://connect.squareup.com"
+            } else {
+                "https://connect.squareupsandbox.com"
+            },
+            10,
+        )
+    }
+
+    fn check_key(&self, key: &str, _: Mode) -> Result<(), &'static str> {
+        if key.contains("sq0id") || key.contains("sq0cs") {
+            Err("is an application ID or secret. Use an access token")
+        } else {
+            Ok(())
+        }
+    }
+
+    fn error_code(&self, error: &Object) -> Result<String, Failure> {
+        error.get("errors").only_object()?.get("code").id()
+    }
+
+    fn key_holder<'a>(&self, session: &'a Session) -> Answering<'a, Option<String>> {
+        async { Ok(locations(session).await?.pop().map(|(_, seller)| seller)) }.boxed()
+    }
+
+    fn look_up<'a>(&self, session: &'a Session, subject: &'a Subject) -> Answering<'a, Answers> {
+        look_up(session, &subject.id).boxed()
+    }
+
+    fn unlisted(&self) -> &'static [Movement] {
+        &[Movement::Dispute]
+    }
+
+    fn listings(&self) -> &'static [&'static str] {
+        &["payments", "refunds", "disputes"]
+    }
+
+    fn list<'a>(&self, session: &'a Session, asked: &'a ListQuery) -> Answering<'a, Listed> {
+        if asked.listing == "payments" {
+            payments(session, asked).boxed()
+        } else {
+            changes(session, asked).boxed()
+        }
+    }
+}
+
+async fn look_up(session: &Session<'_>, id: &str) -> Result<Answers, Failure> {
+    let payment = one(session, Kind::Payment, id).await?;
+    let mut refunds = Vec::new();
+    for id in refund_ids(&Object::of(&payment)?)? {
+        refunds.push(one(session, Kind::Refund, &id).await?);
+    }
+    Ok(answers([(Kind::Payment.as_str(), &[payment]), (Kind::Refund.as_str(), &refunds)]))
+}
+
+fn refund_ids(payment: &Object) -> Result<Vec<String>, Failure> {
+    let ids = payment.get("refund_ids");
+    ids.list()?
+        .iter()
+        .map(|id| serde_json::from_str(id.get()).map_err(|_| ids.error("is not a list of IDs")))
+        .collect()
+}
+
+/// Square lists one location at a time. The cursor is that location, a blank and Square's own cursor.
+async fn payments(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Failure> {
+    let locations = locations(session).await?;
+    if session.sub_account.is_some_and(|seller| locations.iter().any(|(_, holder)| holder != seller)) {
+        return Err(Failure::Permanent(Reason::Permission, "the access token is another seller's".into()));
+    }
+    let (from, cursor) = asked.after.and_then(|after| after.split_once(' ')).unwrap_or_default();
+    let mut remaining = locations.iter().map(|(id, _)| id).filter(|id| id.as_str() >= from);
+    let Some(location) = remaining.next() else { return Ok(Listed::default()) };
+    let filter = [changed_in(asked), query([("location_id", location)])].concat();
+    let (payments, next) =
+        page(session, "payments", filter, Some(cursor).filter(|cursor| !cursor.is_empty())).await?;
+
+    let next =
+        next.map(|cursor| format!("{location} {cursor}")).or(remaining.next().map(|next| format!("{next} ")));
+    let mut listed = Listed { next, ..Listed::default() };
+    for raw in &payments {
+        let payment = Object::of(raw)?;
+        let whole = refund_ids(&payment)?
+            .is_empty()
+            .then(|| answers([(Kind::Payment.as_str(), std::slice::from_ref(raw))]));
+        listed.payments.extend(payment_of(Kind::Payment, &payment)?.map(|id| Sighting::whole(id, whole)));
+    }
+    Ok(listed)
+}
+
+/// Refunds and disputes. Disputes cannot be filtered by time, so all are read.
+async fn changes(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Failure> {
+    let (kind, filter) = if asked.listing == "refunds" {
+        (Kind::Refund, changed_in(asked))
+    } else {
+        (Kind::Dispute, Query::new())
+    };
+    let (objects, next) = page(session, asked.listing, filter, asked.after).await?;
+    let mut listed = Listed { next, ..Listed::default() };
+    for raw in objects {
+        let object = Object::of(&raw)?;
+        let Some(payment) = payment_of(kind, &object)? else { continue };
+        if object.get("updated_at").time().is_none_or(|at| at.timestamp() >= asked.since.timestamp()) {
+            listed.payments.push(Sighting::named(payment.clone()));
+        }
+        listed.parts.push(Part { payment, answers: answers([(kind.as_str(), std::slice::from_ref(&raw))]) });
+    }
+    Ok(listed)
+}
+
+fn changed_in(asked: &ListQuery) -> Query {
+    let (since, until) = (rfc3339(asked.since), rfc3339(asked.until + chrono::Duration::seconds(1)));
+    query([
+        ("begin_time", &LONG_AGO),
+        ("updated_at_begin_time", &since),
+        ("updated_at_end_time", &until),
+        ("limit", &100),
+    ])
+}
+
+/// Each with its seller, in order.
+async fn locations(session: &Session<'_>) -> Result<Vec<(String, String)>, Failure> {
+    let answer = get(session, &["locations"], Query::new()).await?;
+    let pair = |location: &Object| Ok((location.get("id").id()?, location.get("merchant_id").id()?));
+    let mut locations = Object::of(&answer)?
+        .get("locations")
+        .any_objects()?
+        .iter()
+        .map(pair)
+        .collect::<Result<Vec<_>, Failure>>()?;
+    locations.sort();
+    Ok(locations)
+}
+
+async fn page(
+    session: &Session<'_>,
+    route: &str,
+    filter: Query,
+    after: Option<&str>,
+) -> Result<Page, Failure> {
+    let answer = get(session, &[route], [filter, continuing("cursor", after)].concat()).await?;
+    let answer = Object::of(&answer)?;
+    Ok((
+        elements(&answer, route)?,
+        answer.get("cursor").optional(Field::text)?.filter(|cursor| !cursor.is_empty()),
+    ))
+}
+
+async fn one(session: &Session<'_>, kind: Kind, id: &str) -> Result<Raw, Failure> {
+    let answer = get(session, &[&format!("{kind}s"), id], Query::new()).await?;
+    Ok(Object::of(&answer)?.get(kind.as_str()).raw()?.to_owned())
+}
+
+async fn get(session: &Session<'_>, path: &[&str], query: Query) -> Result<Raw, Failure> {
+    let request = Request::new(&[&["v2"], path].concat(), query, format!("Bearer {}", session.key.expose()));
+    session.json(request.header("square-version", VERSION)).await
+}

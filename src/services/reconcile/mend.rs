@@ -1,0 +1,220 @@
+//! Records where payments differ from the provider's word, and mends them through the inbox.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde_json::{Value, json};
+
+use super::Counts;
+use crate::db::intake::Arrival;
+use crate::db::mismatches::{self, Mismatch};
+use crate::db::reconciliations::{self, Ours};
+use crate::db::{self};
+use crate::domain::Timestamp;
+use crate::domain::account::Account;
+use crate::domain::doubt::DoubtKind;
+use crate::domain::outcome::Source;
+use crate::domain::payment::{Payment, same_currency};
+use crate::domain::state::{Amounts, State};
+use crate::providers::api::{Answers, Part, lookup_body};
+use crate::providers::endpoint::Endpoint;
+use crate::providers::{Meaning, StoredEvent};
+use crate::services::booking::isolation::Booker;
+use crate::services::lookups::LOOKUP_FAILED;
+use crate::services::translation::translate;
+use crate::services::{Context, intake};
+
+const MISSING: &str = "missing_payment";
+const WRONG_AMOUNT: &str = "wrong_amount";
+const WRONG_STATUS: &str = "wrong_status";
+const UNKNOWN: &str = "unknown_to_provider";
+const UNREADABLE: &str = "unreadable_at_provider";
+const KINDS: [&str; 6] = [MISSING, WRONG_AMOUNT, WRONG_STATUS, UNKNOWN, UNREADABLE, LOOKUP_FAILED];
+
+pub struct Mender<'a> {
+    pub context: &'a Context,
+    pub endpoint: &'a Endpoint,
+    pub account: &'a Account,
+    pub quiet: bool,
+}
+
+/// Our side of some payments, as it stood before the provider's word on them.
+pub struct Before {
+    pub began_at: Timestamp,
+    pub ours: HashMap<String, Ours>,
+    /// With all their facts, where those were asked for.
+    facts: HashMap<String, Payment>,
+}
+
+/// The provider's word on one payment.
+pub enum Theirs {
+    Known {
+        state: State,
+        answers: Vec<Answers>,
+    },
+    Unknown,
+    /// With the cause, such as a currency or status that we do not know.
+    Unreadable(String),
+}
+
+pub struct Verdict {
+    pub payment: String,
+    pub theirs: Theirs,
+    /// It rests on the payment's whole story.
+    pub whole: bool,
+    /// This run has counted the payment already.
+    pub again: bool,
+}
+
+/// The kind of mismatch, if there is one.
+pub fn difference(ours: Option<&Ours>, theirs: &Theirs) -> Option<&'static str> {
+    match (ours.map(|ours| &ours.state), theirs) {
+        (_, Theirs::Unreadable(_)) => Some(UNREADABLE),
+        (ours, Theirs::Unknown) => ours.map(|_| UNKNOWN),
+        (None, Theirs::Known { .. }) => Some(MISSING),
+        (Some(ours), Theirs::Known { state, .. }) => {
+            let other_currency = ours.currency != state.currency && state.amounts != Amounts::default();
+            // We can know more than a list shows, such as an earlier attempt's failure.
+            let is_behind = ours.status < state.status;
+            (ours.amounts != state.amounts || other_currency)
+                .then_some(WRONG_AMOUNT)
+                .or(is_behind.then_some(WRONG_STATUS))
+        }
+    }
+}
+
+/// Whether the payment has a doubt that a complete look-up settles.
+pub fn is_in_doubt(ours: Option<&Ours>) -> bool {
+    ours.is_some_and(|ours| {
+        ours.open.iter().any(|kind| kind.parse().is_ok_and(DoubtKind::is_settled_by_lookup))
+    })
+}
+
+fn figures(state: &State) -> Value {
+    let Amounts { captured, refunded, disputed } = state.amounts;
+    json!({ "status": state.status, "currency": state.currency, "captured": captured, "refunded": refunded, "disputed": disputed })
+}
+
+impl Before {
+    /// A copy of our payment, or an empty one.
+    pub fn payment(&self, id: &str) -> Payment {
+        self.facts.get(id).cloned().unwrap_or_default()
+    }
+}
+
+impl Mender<'_> {
+    pub async fn before(&self, ids: &[String], with_facts: bool) -> db::Result<Before> {
+        let mut tx = self.context.db.snapshot().await?;
+        let ours =
+            reconciliations::ours(&mut tx, self.account, &ids.iter().map(String::as_str).collect::<Vec<_>>())
+                .await?;
+        let whole = db::payments::read_whole(&mut tx, if with_facts { ids } else { &[] }).await?;
+        let began_at = db::now(&mut tx).await?;
+        tx.commit().await?;
+        let facts = whole
+            .into_iter()
+            .filter(|(key, _)| key.account == *self.account)
+            .map(|(key, payment)| (key.id, payment));
+        Ok(Before { began_at, ours, facts: facts.collect() })
+    }
+
+    /// Where `payment` stands once it has heard these answers.
+    pub fn read(&self, mut payment: Payment, answers: Vec<Answers>, began_at: Timestamp) -> Theirs {
+        for answer in &answers {
+            let body = lookup_body(began_at, answer);
+            let evidence = match translate(
+                self.account,
+                Source::Lookup,
+                &StoredEvent::new(&body, self.account.mode, began_at),
+            ) {
+                Ok(Meaning::Proves(evidence)) => evidence,
+                Ok(_) => return Theirs::Unknown,
+                Err(untranslatable) => return Theirs::Unreadable(untranslatable.failure.to_string()),
+            };
+            if let Err(failure) = same_currency(payment.memory.facts.currency, evidence.currency) {
+                return Theirs::Unreadable(failure.to_string());
+            }
+            payment.merge(&evidence, 0);
+        }
+        Theirs::Known { state: payment.state, answers }
+    }
+
+    /// Judges each part by what it would add to our payment.
+    pub async fn weigh(&self, parts: Vec<Part>) -> db::Result<(Before, Vec<Verdict>)> {
+        let mut by_payment: BTreeMap<String, Vec<Answers>> = BTreeMap::new();
+        parts.into_iter().for_each(|part| by_payment.entry(part.payment).or_default().push(part.answers));
+        let before = self.before(&by_payment.keys().cloned().collect::<Vec<_>>(), true).await?;
+        let verdict = |(payment, answers): (String, _)| {
+            let theirs = self.read(before.payment(&payment), answers, before.began_at);
+            Verdict { payment, theirs, whole: false, again: false }
+        };
+        let verdicts = by_payment.into_iter().map(verdict).collect();
+        Ok((before, verdicts))
+    }
+
+    pub async fn settle(&self, before: &Before, verdicts: &[Verdict], counts: &mut Counts) -> db::Result<()> {
+        let (db, account) = (&self.context.db, self.account);
+        let (mut found, mut arrivals) = (Vec::new(), Vec::new());
+        for Verdict { payment, theirs, whole, again } in verdicts {
+            let ours = before.ours.get(payment);
+            let (kind, settles_doubt) = (difference(ours, theirs), *whole && is_in_doubt(ours));
+            counts.compared += u64::from(!again);
+            if !(*again && *whole) {
+                counts.missing += u64::from(kind == Some(MISSING));
+                counts.unknown_to_provider += u64::from(kind == Some(UNKNOWN));
+                counts.wrong += u64::from(matches!(kind, Some(WRONG_AMOUNT | WRONG_STATUS | UNREADABLE)));
+            }
+            found.extend(kind.map(|kind| Mismatch {
+                payment: account.payment(payment),
+                kind,
+                ours: ours.map_or(Value::Null, |ours| figures(&ours.state)),
+                theirs: match theirs {
+                    Theirs::Known { state, .. } => figures(state),
+                    Theirs::Unknown => Value::Null,
+                    Theirs::Unreadable(error) => json!({ "error": error }),
+                },
+            }));
+            if let Theirs::Known { answers, .. } = theirs
+                && (kind.is_some() || settles_doubt)
+            {
+                // The same answer about the same revision is a duplicate, so what cannot be mended is stored once.
+                let occasion = if settles_doubt {
+                    before.began_at.timestamp_micros()
+                } else {
+                    ours.map_or(0, |o| o.revision)
+                };
+                arrivals.extend(answers.iter().map(|answer| {
+                    Arrival::lookup(self.endpoint, account, answer, before.began_at, occasion)
+                }));
+            }
+        }
+        mismatches::open(&mut *db.conn().await?, &found).await?;
+        self.store_and_book(arrivals).await?;
+
+        let names: Vec<&str> = verdicts.iter().map(|verdict| verdict.payment.as_str()).collect();
+        let after = reconciliations::ours(&mut *db.conn().await?, account, &names).await?;
+        let mut agreed = Vec::new();
+        // What differs in another way now stays open under its first kind.
+        for verdict in verdicts.iter().filter(|v| difference(after.get(&v.payment), &v.theirs).is_none()) {
+            let mended = difference(before.ours.get(&verdict.payment), &verdict.theirs);
+            counts.mended += u64::from(mended.is_some());
+            // A part cannot show that the rest is right.
+            let over = KINDS.into_iter().filter(|kind| verdict.whole || Some(*kind) == mended);
+            agreed.extend(over.map(|kind| (account.payment(&verdict.payment), kind)));
+        }
+        mismatches::close(&mut *db.conn().await?, &agreed).await
+    }
+
+    pub async fn store_and_book(&self, arrivals: Vec<Arrival>) -> db::Result<()> {
+        if arrivals.is_empty() {
+            return Ok(());
+        }
+        let arrivals: Vec<_> = arrivals.into_iter().map(|arrival| arrival.quiet(self.quiet)).collect();
+        intake::store(&self.context.db, &arrivals.iter().collect::<Vec<_>>()).await?;
+        self.book_queue().await
+    }
+
+    /// Works beside any running workers, until what is queued now is booked.
+    pub async fn book_queue(&self) -> db::Result<()> {
+        Box::pin(Booker::new(self.context.clone()).catch_up()).await
+    }
+}

@@ -1,0 +1,250 @@
+//! Each payment provider's stories, and what is particular to its door.
+
+use hookledger::test_provider::{Dialect, SignedRequest, StoryName};
+use serde_json::{Value, json};
+
+use crate::support::App;
+use crate::support::dialects::{certificate, signed};
+use crate::support::provider::Provider;
+
+const ADYEN: Dialect = Dialect::Adyen { automatic_capture: false };
+
+async fn send(app: &App, more: &[&str]) -> Vec<Value> {
+    let sent = app
+        .json(&[&["send", "--endpoint", "other", "--story", "random", "--count", "40"], more].concat())
+        .await;
+    app.settle_lookups().await;
+    sent["payments"].as_array().unwrap().clone()
+}
+
+/// The payments whose booked money is not the true one.
+async fn untrue(app: &App, payments: &[Value]) -> Vec<(Value, Value)> {
+    let mut untrue = Vec::new();
+    for truth in payments {
+        let ours = app.payment(truth["payment_id"].as_str().unwrap()).await;
+        let amounts = [1, 2, 3].map(|column| ours[column].as_i64().unwrap_or(0));
+        if json!(amounts) != json!([truth["captured"], truth["refunded"], truth["disputed"]]) {
+            untrue.push((ours, truth.clone()));
+        }
+    }
+    untrue
+}
+
+async fn ends_in_the_truth(dialect: Dialect) {
+    let provider = Provider::start().await;
+    let app = provider.app_for(dialect, "").await;
+    let whole = send(&app, &["--shuffle", "--repeat", "2"]).await;
+    assert_eq!(untrue(&app, &whole).await, []);
+
+    let (report, source): (&[&str], _) = match dialect {
+        Dialect::Adyen { .. } => (&["--write-report", "report.csv"], ["--file", "report.csv"]),
+        _ => (&[], ["--since", "2020-01-01"]),
+    };
+    let lossy = send(&app, &[&["--shuffle", "--drop", "0.5"], report].concat()).await;
+    assert_ne!(untrue(&app, &lossy).await, []);
+    let reconcile = [&["reconcile", "--endpoint", "other"], &source[..]].concat();
+    app.cli(&reconcile).await.success();
+    app.settle_lookups().await;
+    assert_eq!(untrue(&app, &[whole, lossy].concat()).await, []);
+    assert_eq!(app.db.rows("SELECT event_type, last_error FROM hookledger.dead_letters").await, json!([]));
+
+    let before = (app.db.count("ledger_transfers").await, app.db.count("outbox").await);
+    app.cli(&reconcile).await.success();
+    assert_eq!((app.db.count("ledger_transfers").await, app.db.count("outbox").await), before);
+    app.cli(&["audit"]).await.success();
+}
+
+macro_rules! shuffled_repeated_and_lost_webhooks_end_in_the_truth {
+    ($($name:ident: $dialect:expr,)*) => {$(
+        #[tokio::test]
+        async fn $name() {
+            ends_in_the_truth($dialect).await;
+        }
+    )*};
+}
+
+shuffled_repeated_and_lost_webhooks_end_in_the_truth! {
+    truth_at_stripe: Dialect::ALL[0],
+    truth_at_toss: Dialect::Toss,
+    truth_at_portone: Dialect::PortOne,
+    truth_at_adyen_with_automatic_capture: Dialect::Adyen { automatic_capture: true },
+    truth_at_adyen_with_manual_capture: ADYEN,
+    truth_at_paypal: Dialect::PayPal,
+    truth_at_square: Dialect::Square,
+    truth_at_razorpay: Dialect::Razorpay,
+    truth_at_paddle: Dialect::Paddle,
+}
+
+#[tokio::test]
+async fn an_unsigned_toss_notice_is_refused_or_only_prompts_a_look_up() {
+    let provider = Provider::start().await;
+    let story = Dialect::Toss.story(StoryName::Paid, 1, 0).unwrap();
+    provider.api.record(&story, Dialect::Toss);
+    let payment = Dialect::Toss.tell(&story).payment_id;
+    let lie = json!({"paymentKey": payment, "status": "DONE", "currency": "KRW", "totalAmount": 999_999_999});
+    let lie = json!({"eventType": "PAYMENT_STATUS_CHANGED", "data": lie});
+    let post = async |app: &App| app.http.post(app.url("other")).json(&lie).send().await.unwrap().status();
+
+    assert_eq!(post(&provider.app_for(Dialect::Toss, "").await).await, 401);
+    let app = provider.app_for(Dialect::Toss, "on_unsigned = 'hint'").await;
+    assert_eq!(post(&app).await, 200);
+    app.settle_lookups().await;
+    assert_eq!(app.transfers().await, json!([["capture", story.amount]]));
+    assert_eq!(
+        app.db.count("inbox WHERE source <> 'lookup'").await
+            + app.db.count("outbox WHERE type LIKE 'toss.%'").await,
+        0
+    );
+
+    let flood = futures_util::future::join_all((0..200).map(|_| post(&app))).await;
+    assert!(flood.iter().any(|status| *status == 503));
+    app.settle_lookups().await;
+    assert!(app.db.count("inbox").await <= 2);
+}
+
+#[tokio::test]
+async fn portones_request_for_leave_to_charge_never_gets_a_success() {
+    let app = Provider::start().await.app_for(Dialect::PortOne, "").await;
+    let new =
+        json!({"type": "Transaction.Confirm", "data": {"paymentId": "p", "totalAmount": 1000}}).to_string();
+    for body in
+        [&new, r#"{"payment_id":"p","tx_id":"t","total_amount":1000}"#, "payment_id=p&total_amount=1000"]
+    {
+        assert_eq!(app.post_as(Dialect::PortOne, "w1", body).await, 422, "{body}");
+    }
+    assert_eq!(app.db.count("inbox").await, 0);
+}
+
+#[tokio::test]
+async fn a_paypal_transmission_fits_one_body_even_if_another_has_its_crc() {
+    let app = Provider::start().await.app_for(Dialect::PayPal, "").await;
+    // Two words with one CRC-32.
+    let body = |word| format!(r#"{{"id":"WH-{word}","event_type":"CHECKOUT.ORDER.APPROVED"}}"#);
+    let (honest, forged) = (body("1f9349a4066f"), body("ac0f3f98a177"));
+    assert_eq!(crc32fast::hash(honest.as_bytes()), crc32fast::hash(forged.as_bytes()));
+    let webhook = hookledger::test_provider::Webhook { id: "t1".into(), body: honest.clone().into() };
+    let headers = signed(Dialect::PayPal, &webhook).headers;
+    for (body, status) in [(&honest, 200), (&forged, 401), (&honest, 200)] {
+        let request = app.request(SignedRequest { headers: headers.clone(), body: body.clone().into() });
+        assert_eq!(request.send().await.unwrap().status(), status);
+    }
+    assert_eq!(app.db.count("inbox").await, 1);
+}
+
+#[tokio::test]
+async fn paypal_money_that_the_api_does_not_know_is_not_booked_and_an_old_certificate_is_warned_of() {
+    let provider = Provider::start().await;
+    let app = provider.app_for(Dialect::PayPal, "").await;
+    for webhook in Dialect::PayPal.tell(&Dialect::PayPal.story(StoryName::Paid, 1, 0).unwrap()).webhooks {
+        assert_eq!(app.request(signed(Dialect::PayPal, &webhook)).send().await.unwrap().status(), 200);
+    }
+    app.db.wait_for_count("dead_letters WHERE reason = 'not_found'", 1).await;
+    assert_eq!(app.transfers().await, json!([]));
+
+    assert!(!app.cli(&["status"]).await.stdout.contains("last key"));
+    app.write("secret", certificate("20"));
+    let warned = app.cli(&["status"]).await;
+    assert!(warned.stdout.contains("last key of other ends"), "{warned:?}");
+}
+
+#[tokio::test]
+async fn an_adyen_batch_needs_every_signature_and_its_password_and_counts_each_item_once() {
+    let app = Provider::start().await.app_for(ADYEN, "basic_auth.file = 'basic'").await;
+    let story = ADYEN.story(StoryName::Paid, 1, 0).unwrap();
+    let batch: Value = serde_json::from_slice(&signed(ADYEN, &ADYEN.tell(&story).webhooks[0]).body).unwrap();
+    let post = async |batch: &Value, password| {
+        let answer = app
+            .http
+            .post(app.url("other"))
+            .basic_auth("adyen", Some(password))
+            .json(batch)
+            .send()
+            .await
+            .unwrap();
+        (answer.status().as_u16(), answer.text().await.unwrap())
+    };
+    let changed = |pointer: &str, value: Value| {
+        let mut changed = batch.clone();
+        *changed.pointer_mut(&format!("/notificationItems{pointer}")).unwrap() = value;
+        changed
+    };
+    assert_eq!(post(&batch, "wrong").await.0, 401);
+    assert_eq!(post(&changed("/1/NotificationRequestItem/amount/value", 1.into()), "pass word").await.0, 401);
+    assert_eq!(app.db.count("inbox").await, 0);
+
+    let second_alone = changed("", json!([batch["notificationItems"][1]]));
+    for batch in [&second_alone, &batch, &changed("/0/NotificationRequestItem/paymentMethod", "mc".into())] {
+        assert_eq!(post(batch, "pass word").await, (200, "[accepted]".to_owned()));
+    }
+    app.settle().await;
+    assert_eq!(app.transfers().await, json!([["capture", story.amount]]));
+    assert_eq!((app.db.count("inbox").await, app.db.count("conflicts").await), (2, 0));
+    let forwarded =
+        "SELECT payload->'data'->>'eventCode' FROM hookledger.outbox WHERE type LIKE 'adyen.%' ORDER BY 1";
+    assert_eq!(app.db.rows(forwarded).await, json!(["AUTHORISATION", "CAPTURE"]));
+}
+
+#[tokio::test]
+async fn adyens_report_gives_the_same_however_it_was_saved_or_says_why_not() {
+    let app = Provider::start().await.app_for(ADYEN, "").await;
+    let reconcile = async |report: &str| {
+        app.write("report.csv", report);
+        app.cli(&["reconcile", "--endpoint", "other", "--file", "report.csv"]).await
+    };
+    let header = "Merchant Account,Psp Reference,Booking Date,TimeZone,Record Type,Payment Currency,Authorised (PC),Captured (PC),Modification Psp Reference";
+    let clean = format!(
+        "{header}\nShop,P1,2026-03-14 13:30:00,CET,SentForSettle,EUR,-1234.50,1234.50,C1\n\
+         Shop,P1,2026-04-03 09:00:00,CEST,SentForRefund,EUR,,-34.50,R1\n"
+    );
+    let saved = format!(
+        "\u{feff}Payment accounting;;\r\n;;\r\n{}\r\n\r\nShop;P1;14/03/2026 13:30;CET;SentForSettle;EUR;-1.234,50;\"1.234,5\";C1\r\n\
+         ;;;;\r\nShop; P1 ;03/04/2026 09:00;CEST;SentForRefund;EUR;;-34,5;R1\r\nShop;P1;05/04/2026;CEST;Chargeback;EUR;;;D1\r\n",
+        header.replace(',', ";")
+    );
+    let first = reconcile(&saved).await.success();
+    assert!(first.stderr.contains("line 8") && first.stderr.contains("left out"), "{first:?}");
+    reconcile(&clean).await.success();
+    let booked = "SELECT kind, amount, (effective_at AT TIME ZONE 'UTC')::text FROM hookledger.ledger_transfers ORDER BY id";
+    let expected =
+        json!([["capture", 123_450, "2026-03-14 12:30:00"], ["refund", 3450, "2026-04-03 07:00:00"]]);
+    assert_eq!(app.db.rows(booked).await, expected);
+
+    for (report, cause) in [
+        (saved.replace("14/03", "02/03"), "its day or its month first"),
+        (clean.replace("P1", "8.81E+15"), "has lost digits"),
+        (clean.replace("Record Type", "Kind"), "no column \"Record Type\""),
+    ] {
+        let refused = reconcile(&report).await;
+        assert!(refused.code == 2 && refused.stderr.contains(cause), "{refused:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_razorpay_event_under_another_unsigned_id_is_a_duplicate() {
+    let app = Provider::start().await.app_for(Dialect::Razorpay, "").await;
+    let webhook =
+        Dialect::Razorpay.tell(&Dialect::Razorpay.story(StoryName::Paid, 1, 0).unwrap()).webhooks.remove(0);
+    for id in ["one", "another"] {
+        assert_eq!(app.post_as(Dialect::Razorpay, id, String::from_utf8_lossy(&webhook.body)).await, 200);
+    }
+    assert_eq!(app.db.count("inbox").await, 1);
+}
+
+#[tokio::test]
+async fn a_missing_or_misplaced_setting_is_named() {
+    let app = App::stopped(crate::support::Database::new().await, "");
+    for (settings, cause) in [
+        ("provider = 'portone'", "needs `api`"),
+        ("provider = 'adyen'", "needs capture"),
+        ("provider = 'paypal'", "needs `webhook_id`"),
+        ("provider = 'square'", "public_url"),
+        ("provider = 'hmac'", "needs `hmac`"),
+        ("provider = 'hmac'\nhmac = { header = 'X', signed = 'a' }", "{body}"),
+        ("provider = 'toss'\non_unsigned = 'hint'", "needs `api`"),
+        ("capture = 'manual'", "no meaning for stripe"),
+    ] {
+        app.configure(&format!("[endpoints.shop]\n{settings}"));
+        let refused = app.cli(&["serve"]).await;
+        assert!(refused.code == 2 && refused.stderr.contains(cause), "{refused:?}");
+    }
+}
