@@ -49,8 +49,8 @@ impl Config {
         };
         if section.secrets.is_empty() && section.on_unsigned != Some(OnUnsigned::Hint) {
             return Err(error(
-                &[],
-                "needs `secrets`. Add the signing secret, as secrets = [{ env = \"NAME\" }]",
+                &["secrets"],
+                "is missing or empty. Add the signing secret, as secrets = [{ env = \"NAME\" }]",
             ));
         }
         let special = [

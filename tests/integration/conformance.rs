@@ -81,7 +81,7 @@ async fn every_vector_gets_its_verdict() {
     println!("{} vectors agree", vectors.len());
 }
 
-/// The samples do not form histories, so each is read alone.
+/// The samples do not form histories, so each is read alone. `samples.txt` is model-labelled.
 #[tokio::test]
 #[ignore = "needs HOOKLEDGER_SHARED"]
 async fn every_other_sample_is_read() {

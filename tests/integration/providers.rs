@@ -1,6 +1,6 @@
 //! Each payment provider's stories, and what is particular to its door.
 
-use hookledger::test_provider::{Dialect, SignedRequest, StoryName};
+use hookledger::test_provider::{Action, Dialect, SignedRequest, Step, StoryName};
 use serde_json::{Value, json};
 
 use crate::support::App;
@@ -11,7 +11,21 @@ const ADYEN: Dialect = Dialect::Adyen { automatic_capture: false };
 
 async fn send(app: &App, more: &[&str]) -> Vec<Value> {
     let sent = app
-        .json(&[&["send", "--endpoint", "other", "--story", "random", "--count", "40"], more].concat())
+        .json(
+            &[
+                &[
+                    "send",
+                    "--endpoint",
+                    "other",
+                    "--story",
+                    "random",
+                    "--count",
+                    &std::env::var("HOOKLEDGER_CASES").unwrap_or("40".into()),
+                ],
+                more,
+            ]
+            .concat(),
+        )
         .await;
     app.settle_lookups().await;
     sent["payments"].as_array().unwrap().clone()
@@ -43,7 +57,17 @@ async fn ends_in_the_truth(dialect: Dialect) {
     let lossy = send(&app, &[&["--shuffle", "--drop", "0.5"], report].concat()).await;
     assert_ne!(untrue(&app, &lossy).await, []);
     let reconcile = [&["reconcile", "--endpoint", "other"], &source[..]].concat();
-    app.cli(&reconcile).await.success();
+    let open = "SELECT kind, ours, theirs FROM hookledger.mismatches WHERE resolved_at IS NULL";
+    let run = app.cli(&reconcile).await;
+    assert_eq!((app.db.rows(open).await, run.code), (json!([]), 0), "{run:?}");
+    // A connected account of which no money has arrived has to be named.
+    let connected = lossy
+        .iter()
+        .filter_map(|payment| payment["sub_account"].as_str())
+        .filter(|name| name.starts_with("acct_"));
+    for account in connected.collect::<std::collections::BTreeSet<_>>() {
+        app.cli(&[&reconcile[..], &["--sub-account", account]].concat()).await.success();
+    }
     app.settle_lookups().await;
     assert_eq!(untrue(&app, &[whole, lossy].concat()).await, []);
     assert_eq!(app.db.rows("SELECT event_type, last_error FROM hookledger.dead_letters").await, json!([]));
@@ -217,6 +241,22 @@ async fn adyens_report_gives_the_same_however_it_was_saved_or_says_why_not() {
         let refused = reconcile(&report).await;
         assert!(refused.code == 2 && refused.stderr.contains(cause), "{refused:?}");
     }
+}
+
+#[tokio::test]
+async fn a_report_settles_a_doubt_even_where_it_changes_no_amount() {
+    let app = App::of(ADYEN, "").await;
+    let mut story = ADYEN.story(StoryName::Refunded, 1, 0).unwrap();
+    let last = story.steps[1];
+    story.steps.extend([Step { action: Action::FailRefund(0), ..last }, last]);
+    let mut webhooks = ADYEN.tell(&story).webhooks;
+    webhooks.remove(2);
+    for webhook in &webhooks {
+        assert_eq!(app.request(signed(ADYEN, webhook)).send().await.unwrap().status(), 200);
+    }
+    app.db.wait_for_count("mismatches WHERE resolved_at IS NULL", 1).await;
+    app.write("report.csv", ADYEN.report([story].into_iter()).unwrap());
+    app.cli(&["reconcile", "--endpoint", "other", "--file", "report.csv"]).await.success();
 }
 
 #[tokio::test]

@@ -56,10 +56,7 @@ impl Provider for Toss {
         let candidates: Vec<_> =
             entries.filter_map(|entry| entry.strip_prefix("v1:").or(is_v1.then_some(entry))).collect();
         Ok(Signed::new(Some(at.timestamp()), delivery.keep(&[SIGNATURE, TIME]), move |key| {
-            // Toss does not say whether the key is the text or the bytes that it spells.
-            let fits =
-                |key: &[u8]| any_equals(&candidates, &base64_hmac(key, &[body, b":", time.as_bytes()]));
-            fits(key.bytes()) || hex::decode(key.bytes()).is_ok_and(|key| fits(&key))
+            any_equals(&candidates, &base64_hmac(key.bytes(), &[body, b":", time.as_bytes()]))
         }))
     }
 

@@ -101,7 +101,7 @@ impl Decider<'_> {
             Ok(Meaning::PointsAt(_)) if outcome.effect == Some(Effect::LookedUp) => Ok(Effect::LookedUp),
             Ok(Meaning::PointsAt(subject)) if self.ask(event, subject.clone()) => Ok(Effect::AwaitsLookup),
             Ok(Meaning::PointsAt(_)) => {
-                let cause = "the event has no amounts, and the endpoint has no `api` to look them up";
+                let cause = "the event does not tell enough, and the endpoint has no `api` to look it up";
                 Err(Failure::Permanent(Reason::Permission, cause.into()))
             }
             // Its facts are in the payment already: it is back only because it has waited too long.

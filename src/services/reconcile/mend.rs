@@ -50,6 +50,8 @@ pub enum Theirs {
     Known {
         state: State,
         answers: Vec<Answers>,
+        /// Before refunds are capped at the capture.
+        proven: Amounts,
     },
     Unknown,
     /// With the cause, such as a currency or status that we do not know.
@@ -135,7 +137,7 @@ impl Mender<'_> {
             }
             payment.merge(&evidence, 0);
         }
-        Theirs::Known { state: payment.state, answers }
+        Theirs::Known { proven: payment.memory.facts.proven(), state: payment.state, answers }
     }
 
     /// Judges each part by what it would add to our payment.
@@ -173,8 +175,12 @@ impl Mender<'_> {
                     Theirs::Unreadable(error) => json!({ "error": error }),
                 },
             }));
-            if let Theirs::Known { answers, .. } = theirs
-                && (kind.is_some() || settles_doubt)
+            // A part can matter without changing the state, as when one of too many refunds has failed.
+            let is_news = |proven| {
+                !whole && before.facts.get(payment).is_some_and(|ours| ours.memory.facts.proven() != proven)
+            };
+            if let Theirs::Known { answers, proven, .. } = theirs
+                && (kind.is_some() || settles_doubt || is_news(*proven))
             {
                 // The same answer about the same revision is a duplicate, so what cannot be mended is stored once.
                 let occasion = if settles_doubt {
