@@ -1,56 +1,51 @@
 //! One payment with thousands of distinct refunds, among ordinary payments.
 
-use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use hookledger::sandbox::Postgres;
 use serde_json::{Value, json};
-use sqlx::{Connection, PgConnection};
 
 use crate::client;
-use crate::service::Service;
-use crate::throughput::wait_for_empty_queue;
+use crate::service::Receiver;
+use crate::site::Site;
 use crate::workload::Workload;
 
 const ORDINARY_EVERY: usize = 50;
 
-fn add(workload: &mut Workload, payment: &str, number: usize, kind: &str, mut object: Value) {
+fn event(payment: &str, number: usize, kind: &str, mut object: Value) -> String {
     object["currency"] = "usd".into();
     object["status"] = "succeeded".into();
     object["payment_intent"] = payment.into();
-    let event = json!({"id": format!("evt_{payment}_{number}"), "type": kind, "data": {"object": object}});
-    workload.add_event(event.to_string().as_bytes(), chrono::Utc::now().timestamp());
+    json!({"id": format!("evt_{payment}_{number}"), "type": kind, "data": {"object": object}}).to_string()
 }
 
-fn add_capture(workload: &mut Workload, payment: &str) {
+fn capture(payment: &str) -> String {
     let charge = json!({"id": format!("ch_{payment}"), "object": "charge", "amount": 1_000_000, "amount_captured": 1_000_000});
-    add(workload, payment, 0, "charge.succeeded", charge);
+    event(payment, 0, "charge.succeeded", charge)
 }
 
 pub async fn run(postgres: &Postgres) -> Result<()> {
-    let url = postgres.url("postgres");
-    let service = Service::start(&url, "", &[]).await?;
-    let db = &mut PgConnection::connect(&url).await?;
+    let mut site = Site::new(postgres, Receiver::Hookledger).await?;
+    let service = site.serve("all").await?;
     for (round, events) in [1000, 1000, 10_000, 100_000].into_iter().enumerate() {
-        let (busy, mut workload) = (format!("pi_busy_{round}"), Workload::default());
-        add_capture(&mut workload, &busy);
+        let busy = format!("pi_busy_{round}");
+        let mut bodies = vec![capture(&busy)];
         for n in 1..events {
-            add(
-                &mut workload,
+            bodies.push(event(
                 &busy,
                 n,
                 "refund.created",
                 json!({"id": format!("re_{n}"), "object": "refund", "amount": 1}),
-            );
-            if n % ORDINARY_EVERY == 0 {
-                add_capture(&mut workload, &format!("pi_other_{round}_{n}"));
-            }
+            ));
+            bodies.extend((n % ORDINARY_EVERY == 0).then(|| capture(&format!("pi_other_{round}_{n}"))));
         }
 
-        let started = Instant::now();
-        client::post_all(service.address, &Arc::new(workload), 16).await?;
-        wait_for_empty_queue(db).await?;
+        let (workload, started) = (Workload::of(bodies), Instant::now());
+        let answers =
+            client::post(service.address, &workload, 0..workload.requests(), 16, async |_| ()).await?;
+        client::resend(service.address, &workload, &answers).await?;
+        site.drain(Duration::from_millis(10)).await?;
         let elapsed = started.elapsed();
         let (refunded, delays): (i64, Vec<f64>) = sqlx::query_as(
             "SELECT (SELECT refunded FROM hookledger.payments WHERE payment_id = $1),
@@ -59,7 +54,7 @@ pub async fn run(postgres: &Postgres) -> Result<()> {
         )
         .bind(&busy)
         .bind(format!("pi_other_{round}_"))
-        .fetch_one(&mut *db)
+        .fetch_one(&mut site.db)
         .await?;
         ensure!(refunded == events as i64 - 1, "{refunded} of {events} were refunded");
         // The first round only warms up.

@@ -1,63 +1,67 @@
 //! Just enough HTTP to post ready-made requests, so that the load costs little CPU.
 
+use std::cell::{Cell, RefCell};
 use std::net::SocketAddr;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, bail, ensure};
+use futures_util::TryStreamExt;
+use futures_util::stream::FuturesUnordered;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
-use tokio::task::JoinSet;
 
 use crate::workload::Workload;
 
-/// For one request, with its retries.
 const ANSWER_LIMIT: Duration = Duration::from_secs(30);
 
 #[derive(Default)]
 pub struct Answers {
-    /// From each request's first attempt to its 200, shortest first.
-    pub times: Vec<Duration>,
-    pub retries: u64,
+    /// The time that each 200 took.
+    pub accepted: Vec<Duration>,
+    /// Each 503's request, and the time that it took.
+    pub refused: Vec<(usize, Duration)>,
 }
 
-pub async fn post_all(address: SocketAddr, workload: &Arc<Workload>, connections: u16) -> Result<Answers> {
-    let next = Arc::new(AtomicUsize::new(0));
-    let mut tasks: JoinSet<_> =
-        (0..connections).map(|_| post_in_turn(address, workload.clone(), next.clone())).collect();
-    let mut all = Answers::default();
-    while let Some(answers) = tasks.join_next().await {
-        let answers = answers??;
-        all.times.extend(answers.times);
-        all.retries += answers.retries;
-    }
-    all.times.sort_unstable();
-    Ok(all)
-}
-
-async fn post_in_turn(
+/// Posts the requests with these numbers once each. Before each, it waits for `turn`.
+pub async fn post(
     address: SocketAddr,
-    workload: Arc<Workload>,
-    next: Arc<AtomicUsize>,
+    workload: &Workload,
+    numbers: impl Iterator<Item = usize>,
+    connections: usize,
+    turn: impl AsyncFn(usize),
 ) -> Result<Answers> {
-    let mut connection = Connection::open(address).await?;
-    let mut answers = Answers::default();
-    while let Some(request) = workload.requests.get(next.fetch_add(1, Ordering::Relaxed)) {
-        let started = Instant::now();
-        loop {
-            let answer = tokio::time::timeout_at((started + ANSWER_LIMIT).into(), connection.ask(request));
-            match answer.await.with_context(|| format!("an event got no 200 within {ANSWER_LIMIT:?}"))?? {
-                200 => break,
-                503 => answers.retries += 1,
+    let (numbers, taken, answers) = (RefCell::new(numbers), Cell::new(0), RefCell::new(Answers::default()));
+    let next = || numbers.borrow_mut().next();
+    let converse = async || {
+        let mut connection = Connection::open(address).await?;
+        while let Some(number) = next() {
+            turn(taken.replace(taken.get() + 1)).await;
+            let (request, started) = (workload.request(number), Instant::now());
+            let answer = tokio::time::timeout(ANSWER_LIMIT, connection.ask(&request)).await;
+            match answer.with_context(|| format!("no answer within {ANSWER_LIMIT:?}"))?? {
+                200 => answers.borrow_mut().accepted.push(started.elapsed()),
+                503 => answers.borrow_mut().refused.push((number, started.elapsed())),
                 status => bail!("the service answered {status} to an honest event"),
             }
-            tokio::time::sleep(Duration::from_millis(50)).await;
-            connection = Connection::open(address).await?;
         }
-        answers.times.push(started.elapsed());
+        Ok(())
+    };
+    (0..connections).map(|_| converse()).collect::<FuturesUnordered<_>>().try_collect::<()>().await?;
+    Ok(answers.into_inner())
+}
+
+/// Sends the refused requests again, as a provider does.
+pub async fn resend(address: SocketAddr, workload: &Workload, answers: &Answers) -> Result<()> {
+    let mut refused = answers.refused.clone();
+    for _ in 0..10 {
+        if refused.is_empty() {
+            return Ok(());
+        }
+        refused = post(address, workload, refused.iter().map(|(number, _)| *number), 64, async |_| ())
+            .await?
+            .refused;
     }
-    Ok(answers)
+    bail!("{} requests are still refused", refused.len())
 }
 
 pub struct Connection {

@@ -13,7 +13,7 @@ use sqlx::{Connection, PgConnection};
 use tokio::net::TcpListener;
 
 use crate::process::peak_rss_bytes;
-use crate::service::Service;
+use crate::service::{Receiver, Service};
 
 const MESSAGES: i64 = 30_000;
 const BACKLOG: i64 = 1_000_000;
@@ -89,12 +89,8 @@ pub async fn run(postgres: &Postgres) -> Result<()> {
         )
     };
     let url = postgres.url("postgres");
-    let service = Service::start(
-        &url,
-        &(destination("live", "payment.captured") + &destination("dead", "payment.failed")),
-        &[],
-    )
-    .await?;
+    let destinations = destination("live", "payment.captured") + &destination("dead", "payment.failed");
+    let service = Service::start(Receiver::Hookledger, &url, "all", &destinations).await?;
     let db = &mut PgConnection::connect(&url).await?;
     let memory = || peak_rss_bytes(service.pid()).map(|bytes| bytes as f64 / 1e6);
 

@@ -3,21 +3,37 @@
 //! `cargo bench --bench measure -- --help`
 
 mod busy_payment;
+mod chart;
 mod client;
+mod compare;
+mod delay;
 mod deliveries;
+mod endurance;
+mod figures;
+mod floor;
 mod process;
 mod reading;
+mod scenarios;
 mod service;
-mod throughput;
+mod site;
 mod workload;
 
 use clap::Parser;
 use hookledger::sandbox::Postgres;
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 #[derive(Parser)]
 enum Benchmark {
-    /// Events a second, from POST to ledger
-    Throughput(throughput::Args),
+    /// Hookledger beside the usual receiver, stripe-sync-engine and Postgres alone. Needs Node
+    Compare(compare::Args),
+    /// Twice the sustainable rate
+    Overload,
+    /// The rates with 200,000 and with 2,000,000 events stored
+    Growth,
+    /// Ten minutes of steady load
+    Steady,
+    /// The admin API and `audit`, with 1,000,000 events stored
+    Reading,
     /// What one payment with very many events costs, and what it costs the others
     BusyPayment,
     /// Messages a second to a destination, with and without a dead one beside it
@@ -31,13 +47,19 @@ fn main() -> anyhow::Result<()> {
         return Ok(());
     }
     let benchmark = Benchmark::parse_from(args);
-    let postgres = Postgres::scratch()?;
+    getrlimit(Resource::RLIMIT_NOFILE)
+        .and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most, most))?;
+    let postgres = &Postgres::scratch()?;
     // One thread, since the load generator shares the machine with what it measures.
     tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
         match benchmark {
-            Benchmark::Throughput(args) => throughput::run(&args, &postgres).await,
-            Benchmark::Deliveries => deliveries::run(&postgres).await,
-            Benchmark::BusyPayment => busy_payment::run(&postgres).await,
+            Benchmark::Compare(args) => compare::run(&args, postgres).await,
+            Benchmark::Overload => endurance::overload(postgres).await,
+            Benchmark::Growth => endurance::growth(postgres).await,
+            Benchmark::Steady => endurance::steady(postgres).await,
+            Benchmark::Reading => reading::run(postgres).await,
+            Benchmark::BusyPayment => busy_payment::run(postgres).await,
+            Benchmark::Deliveries => deliveries::run(postgres).await,
         }
     })
 }

@@ -7,17 +7,24 @@ use anyhow::{Context, Result};
 /// The unit of the times in /proc, whatever the kernel's own tick is.
 const TICKS_A_SECOND: f64 = 100.0;
 
-/// User and system time of a process and of its children that have ended.
-pub fn cpu_seconds(pid: u32) -> Result<f64> {
-    Ok(stat(pid)?.cpu_seconds)
+/// User and system time.
+pub fn own_cpu_seconds(pid: u32) -> Result<f64> {
+    Ok(stat(pid)?.own_seconds)
 }
 
-/// The same with the living children, since Postgres is a process for each connection.
+/// The same with its children, living or not, since Postgres is a process for each connection.
 pub fn family_cpu_seconds(pid: u32) -> Result<f64> {
-    let own = cpu_seconds(pid)?;
+    Ok(family(pid)?.iter().map(|stat| stat.own_seconds + stat.ended_children_seconds).sum())
+}
+
+pub fn family_peak_rss_bytes(pid: u32) -> Result<u64> {
+    family(pid)?.iter().map(|stat| peak_rss_bytes(stat.pid)).sum()
+}
+
+fn family(pid: u32) -> Result<Vec<Stat>> {
     let everyone =
         fs::read_dir("/proc")?.filter_map(|entry| stat(entry.ok()?.file_name().to_str()?.parse().ok()?).ok());
-    Ok(own + everyone.filter(|stat| stat.parent == pid).map(|stat| stat.cpu_seconds).sum::<f64>())
+    Ok(everyone.filter(|stat| stat.pid == pid || stat.parent == pid).collect())
 }
 
 pub fn peak_rss_bytes(pid: u32) -> Result<u64> {
@@ -27,14 +34,25 @@ pub fn peak_rss_bytes(pid: u32) -> Result<u64> {
 }
 
 struct Stat {
+    pid: u32,
     parent: u32,
-    cpu_seconds: f64,
+    own_seconds: f64,
+    ended_children_seconds: f64,
 }
 
 fn stat(pid: u32) -> Result<Stat> {
     let stat = fs::read_to_string(format!("/proc/{pid}/stat"))?;
     // The name, in brackets, can hold blanks. After it comes field 3 of proc(5).
     let fields: Vec<_> = stat.rsplit_once(") ").context("no name in /proc stat")?.1.split(' ').collect();
-    let ticks = fields[11..15].iter().map(|field| field.parse::<f64>()).sum::<Result<f64, _>>()?;
-    Ok(Stat { parent: fields[1].parse()?, cpu_seconds: ticks / TICKS_A_SECOND })
+    let seconds = |user: usize| {
+        Ok::<_, anyhow::Error>(
+            (fields[user].parse::<f64>()? + fields[user + 1].parse::<f64>()?) / TICKS_A_SECOND,
+        )
+    };
+    Ok(Stat {
+        pid,
+        parent: fields[1].parse()?,
+        own_seconds: seconds(11)?,
+        ended_children_seconds: seconds(13)?,
+    })
 }

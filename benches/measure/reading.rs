@@ -1,12 +1,16 @@
-//! How quickly the admin port answers once much is stored.
+//! How quickly `audit` runs and the admin port answers once much is stored.
 
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
+use hookledger::sandbox::Postgres;
 use sqlx::{Executor, PgConnection};
 
 use crate::client::Connection;
-use crate::service::{SECRET, Service};
+use crate::endurance::fill;
+use crate::process;
+use crate::service::{Receiver, SECRET, Service};
+use crate::site::{Site, need_disk};
 
 /// Gives the other lists something to hold: a delivery of each payment message, and rare bad events.
 const FILL: &str = "
@@ -17,7 +21,32 @@ const FILL: &str = "
     INSERT INTO hookledger.mismatches (provider, account, mode, payment_id, kind)
     SELECT provider, account, mode, payment_id, 'wrong_amount' FROM hookledger.payments WHERE id % 500 = 0";
 
-pub async fn run(service: &Service, db: &mut PgConnection) -> Result<()> {
+pub async fn run(postgres: &Postgres) -> Result<()> {
+    need_disk(10)?;
+    let mut site = Site::new(postgres, Receiver::Hookledger).await?;
+    let service = site.serve("all").await?;
+    fill(&mut site, &service, 1_000_000).await?;
+    site.check().await?;
+    audit(&service).await?;
+    browse(&service, &mut site.db).await
+}
+
+async fn audit(service: &Service) -> Result<()> {
+    let (started, mut peak) = (Instant::now(), 0);
+    let mut audit = service.command("audit").spawn()?;
+    let status = loop {
+        peak = process::peak_rss_bytes(audit.id()).unwrap_or(peak);
+        match audit.try_wait()? {
+            Some(status) => break status,
+            None => tokio::time::sleep(Duration::from_millis(20)).await,
+        }
+    };
+    ensure!(status.success(), "the audit failed");
+    println!("Audit               {:.1?}, peak RSS {:.1} MB", started.elapsed(), peak as f64 / 1e6);
+    Ok(())
+}
+
+async fn browse(service: &Service, db: &mut PgConnection) -> Result<()> {
     db.execute(FILL).await?;
     db.execute("ANALYZE").await?;
     let (id, payment, order, event): (i64, String, String, String) = sqlx::query_as(

@@ -1,17 +1,32 @@
-//! The service under test, as a process of its own.
+//! A receiver under test, as a process of its own.
 
 use std::net::{SocketAddr, TcpListener};
 use std::process::{Child, Command};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use tempfile::NamedTempFile;
 
 use crate::client::Connection;
 
 pub const ENDPOINT: &str = "bench";
 pub const SECRET: &str = "whsec_OnlyForTheThroughputBenchmark000";
-const START_LIMIT: Duration = Duration::from_secs(30);
+const PEERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/peers");
+const START_LIMIT: Duration = Duration::from_secs(60);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Receiver {
+    Hookledger,
+    Usual(Tuning),
+    SyncEngine(Tuning),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Tuning {
+    pub processes: usize,
+    /// Of each process: its connections for intake, and its workers.
+    pub pool: usize,
+}
 
 pub struct Service {
     pub address: SocketAddr,
@@ -21,12 +36,23 @@ pub struct Service {
     database_url: String,
 }
 
+pub fn build_peers() -> Result<()> {
+    for args in [&["ci", "--silent"][..], &["run", "--silent", "build"]] {
+        let status = Command::new("npm")
+            .args(args)
+            .current_dir(PEERS)
+            .status()
+            .context("cannot run npm. Install Node 20 or later")?;
+        ensure!(status.success(), "npm {} failed in {PEERS}", args.join(" "));
+    }
+    Ok(())
+}
+
 impl Service {
-    /// `more` is appended to the configuration, and `args` to `serve`.
-    pub async fn start(database_url: &str, more: &str, args: &[&str]) -> Result<Self> {
+    /// `more` is appended to Hookledger's configuration.
+    pub async fn start(receiver: Receiver, database_url: &str, role: &str, more: &str) -> Result<Self> {
         let (address, admin) = free_addresses()?;
         let config = NamedTempFile::with_suffix(".toml")?;
-        // Requests are signed before the run, so the tolerance must outlast it.
         let settings = format!(
             r#"
             [server]
@@ -37,14 +63,27 @@ impl Service {
             [endpoints.{ENDPOINT}]
             provider = "stripe"
             mode = "test"
-            tolerance = "1h"
             reference_from = "metadata.order_id"
             secrets = [{{ env = "BENCH_WEBHOOK_SECRET" }}]
             {more}
             "#
         );
         std::fs::write(&config, settings)?;
-        let process = command("serve", &config, database_url).args(args).spawn()?;
+        let peer = |script, Tuning { processes, pool }| {
+            let mut node = Command::new("node");
+            node.arg(format!("{PEERS}/built/{script}.js")).env("NODE_ENV", "production").env("ROLE", role);
+            node.env("DATABASE_URL", database_url).env("BENCH_WEBHOOK_SECRET", SECRET);
+            node.envs(
+                [("PROCESSES", processes), ("POOL", pool), ("PORT", address.port().into())]
+                    .map(|(k, v)| (k, v.to_string())),
+            );
+            node.spawn()
+        };
+        let process = match receiver {
+            Receiver::Hookledger => command("serve", &config, database_url).args(["--role", role]).spawn()?,
+            Receiver::Usual(tuning) => peer("usual", tuning)?,
+            Receiver::SyncEngine(tuning) => peer("sync-engine", tuning)?,
+        };
         let mut service = Self { address, admin, process, config, database_url: database_url.to_owned() };
         let ready = tokio::time::timeout(START_LIMIT, service.wait_until_ready()).await;
         ready.with_context(|| format!("the service was not ready within {START_LIMIT:?}"))??;

@@ -1,44 +1,75 @@
-//! The requests of one run, made beforehand, and the balances that they must lead to.
+//! The requests of a run, and the balances that they must lead to. One lap of stories is rendered
+//! beforehand. Each later lap is the same under new IDs, so that a request costs only a copy and a signature.
 
 use std::collections::BTreeMap;
+use std::io::Write;
+use std::sync::LazyLock;
 
-use bytes::Bytes;
 use hookledger::test_provider::stripe::{self, ApiVersion};
 use hookledger::test_provider::{StoryName, Truth};
 
 use crate::service::{ENDPOINT, SECRET};
 
-const SEED: u64 = 1;
+const PAYMENTS_A_LAP: u32 = 1000;
+/// A payment's later events, such as its refund, come after this many other payments.
+const LATER: u32 = 300;
 const DUPLICATE_EVERY: usize = 20;
-/// A duplicate repeats one of this many latest requests.
-const DUPLICATE_WINDOW: usize = 5000;
+const DIGITS: &[u8; 62] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
-/// Debits less credits, by currency and ledger account, without the zeros.
+/// A shop's usual mix of payments, all of one account.
+pub static USUAL: LazyLock<Workload> = LazyLock::new(Workload::usual);
+
+/// Debits less credits, by currency and ledger account.
 pub type Balances = BTreeMap<(String, String), i64>;
 
+struct Event {
+    body: Vec<u8>,
+    /// Where the lap's number goes.
+    marks: Vec<usize>,
+}
+
+/// One lap.
 #[derive(Default)]
 pub struct Workload {
-    /// Whole HTTP requests, duplicates included.
-    pub requests: Vec<Bytes>,
-    pub events: usize,
-    pub payments: u32,
-    pub body_bytes: usize,
+    events: Vec<Event>,
+    /// Indexes of events, duplicates included.
+    requests: Vec<usize>,
+    pub payments: usize,
     pub balances: Balances,
 }
 
 impl Workload {
-    /// Whole stories, until there are at least this many distinct events.
-    pub fn render(events: usize) -> Self {
-        let mut workload = Self::default();
-        let now = chrono::Utc::now().timestamp();
-        while workload.events < events {
-            let story = StoryName::Mixed.story(SEED, workload.payments);
+    fn usual() -> Self {
+        let (mut workload, mut timed) = (Self::default(), Vec::new());
+        for index in 0..PAYMENTS_A_LAP {
+            let story = StoryName::Mixed.story(1, index);
             workload.add_payment(story.truth());
-            for event in stripe::render(&story, ApiVersion::default()).events {
-                workload.add_event(&event.body, now);
+            let rendered = stripe::render(&story, ApiVersion::default());
+            // In an ID, this comes after five characters of time.
+            let account = rendered.payment_id["pi_3".len() + 5..][..11].to_owned();
+            for (step, events) in (0..).zip(rendered.events.chunk_by(|a, b| a.created == b.created)) {
+                timed.extend(events.iter().map(|event| {
+                    let text = String::from_utf8_lossy(&event.body);
+                    let ids = text.match_indices(&account).map(|(at, _)| at - 5);
+                    let orders = text.match_indices(&story.reference).map(|(at, _)| at + "order-123".len());
+                    (
+                        index + step * LATER,
+                        Event { body: event.body.to_vec(), marks: ids.chain(orders).collect() },
+                    )
+                }));
             }
         }
-        workload.balances.retain(|_, balance| *balance != 0);
+        timed.sort_by_key(|(place, _)| *place);
+        timed.into_iter().for_each(|(_, event)| workload.add_event(event));
+        workload
+    }
+
+    /// Good for one lap only.
+    pub fn of(bodies: impl IntoIterator<Item = String>) -> Self {
+        let mut workload = Self::default();
+        bodies
+            .into_iter()
+            .for_each(|body| workload.add_event(Event { body: body.into(), marks: Vec::new() }));
         workload
     }
 
@@ -54,23 +85,47 @@ impl Workload {
         }
     }
 
-    pub fn add_event(&mut self, body: &[u8], now: i64) {
-        let head = format!(
+    fn add_event(&mut self, event: Event) {
+        self.requests.push(self.events.len());
+        self.events.push(event);
+        if (self.requests.len() + 1).is_multiple_of(DUPLICATE_EVERY) {
+            // A prime stride spreads the repeats from requests still in flight to ones long booked.
+            self.requests.push(self.requests.len() * 7919 % self.events.len());
+        }
+    }
+
+    pub fn events(&self) -> usize {
+        self.events.len()
+    }
+
+    pub fn requests(&self) -> usize {
+        self.requests.len()
+    }
+
+    pub fn laps_for(&self, events: usize) -> usize {
+        events.div_ceil(self.events())
+    }
+
+    pub fn mean_body(&self) -> f64 {
+        self.events.iter().map(|event| event.body.len()).sum::<usize>() as f64 / self.events() as f64
+    }
+
+    /// The whole HTTP request with this number, counted through all laps.
+    pub fn request(&self, number: usize) -> Vec<u8> {
+        let (lap, event) = (number / self.requests(), &self.events[self.requests[number % self.requests()]]);
+        let mark = [lap / 62 / 62, lap / 62 % 62, lap % 62].map(|digit| DIGITS[digit]);
+        let mut body = event.body.clone();
+        event.marks.iter().for_each(|at| body[*at..][..mark.len()].copy_from_slice(&mark));
+        let mut request = Vec::with_capacity(body.len() + 256);
+        _ = write!(
+            request,
             "POST /webhooks/{ENDPOINT} HTTP/1.1\r\nhost: localhost\r\n\
              content-type: application/json; charset=utf-8\r\ncontent-length: {}\r\n{}: {}\r\n\r\n",
             body.len(),
             stripe::SIGNATURE_HEADER,
-            stripe::sign(SECRET, now, body),
+            stripe::sign(SECRET, chrono::Utc::now().timestamp(), &body),
         );
-        self.requests.push([head.as_bytes(), body].concat().into());
-        self.events += 1;
-        self.body_bytes += body.len();
-
-        let count = self.requests.len();
-        if (count + 1).is_multiple_of(DUPLICATE_EVERY) {
-            // A prime stride spreads the repeats from requests still in flight to ones long booked.
-            let back = self.events * 7919 % count.min(DUPLICATE_WINDOW);
-            self.requests.push(self.requests[count - 1 - back].clone());
-        }
+        request.extend(body);
+        request
     }
 }
