@@ -8,9 +8,9 @@ CREATE TABLE hookledger.bodies (
 );
 CREATE SEQUENCE hookledger.bodies_id_seq OWNED BY hookledger.bodies.id;
 -- A compressed event of usual size stays in its row, which spares a second table and index.
-ALTER TABLE hookledger.bodies ALTER body SET STORAGE MAIN, ALTER headers SET STORAGE MAIN;
+ALTER TABLE hookledger.bodies ALTER body SET STORAGE MAIN, ALTER headers SET STORAGE MAIN, ALTER sha256 SET STORAGE PLAIN;
 DO $$ BEGIN
-    ALTER TABLE hookledger.bodies ALTER body SET COMPRESSION lz4;
+    ALTER TABLE hookledger.bodies ALTER body SET COMPRESSION lz4, ALTER headers SET COMPRESSION lz4;
 EXCEPTION WHEN feature_not_supported THEN
     RAISE NOTICE 'this server has no lz4, so bodies take more disk';
 END $$;

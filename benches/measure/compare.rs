@@ -14,14 +14,14 @@ use crate::workload::USUAL;
 use crate::{chart, delay, floor};
 
 /// Processes, and the pool of each.
-const TUNINGS: [(usize, usize); 8] = [(1, 4), (1, 8), (1, 16), (1, 32), (1, 64), (2, 4), (2, 12), (2, 32)];
+const TUNINGS: [(usize, usize); 6] = [(1, 4), (1, 8), (1, 16), (1, 32), (1, 64), (2, 16)];
 
 #[derive(clap::Args)]
 pub struct Args {
     #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u8).range(1..))]
     rounds: u8,
     /// Events in each of Hookledger's runs. A peer gets fewer, so that its runs take about as long
-    #[arg(long, default_value_t = 100_000, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = 50_000, value_parser = clap::value_parser!(u32).range(1..))]
     events: u32,
     /// Only these kinds of run
     #[arg(long, value_enum, value_delimiter = ',', default_value = "intake,backlog,sustained,delayed,light")]

@@ -14,12 +14,12 @@ const BATCH: i64 = 400;
 
 /// Each table, and what puts one of its rows into a batch.
 const STORED: [(&str, &str); 2] =
-    [("events", "id"), ("bodies", "(SELECT min(id) FROM hookledger.events WHERE body_id = t.id)")];
+    [("events", "t.id"), ("bodies", "(SELECT min(id) FROM hookledger.events WHERE body_id = t.id)")];
 const BOOKS: [(&str, &str); 4] = [
-    ("outcomes", "inbox_id"),
+    ("outcomes", "t.inbox_id"),
     ("payment_records", "(SELECT min(inbox_id) FROM hookledger.outcomes WHERE payment_id = t.payment_id)"),
-    ("messages", "inbox_id"),
-    ("ledger_transfers", "inbox_id"),
+    ("messages", "t.inbox_id"),
+    ("ledger_transfers", "t.inbox_id"),
 ];
 
 async fn execute(db: &mut PgConnection, sql: String) -> Result<()> {

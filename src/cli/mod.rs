@@ -112,8 +112,12 @@ struct CheckFailed;
 pub fn run() -> ExitCode {
     let cli = Cli::parse();
     telemetry::init(if matches!(cli.command, Command::Serve(_)) { "warn,hookledger=info" } else { "warn" });
-    let runtime = // Unoptimised builds have very large frames in nested async calls.
-        tokio::runtime::Builder::new_multi_thread().enable_all().thread_stack_size(8 << 20).build().expect("the async runtime starts");
+    // Unoptimised builds have very large frames in nested async calls.
+    let runtime = tokio::runtime::Builder::new_multi_thread()
+        .enable_all()
+        .thread_stack_size(8 << 20)
+        .build()
+        .expect("the async runtime starts");
     let result = runtime.block_on(dispatch(cli));
     runtime.shutdown_background();
     match result {

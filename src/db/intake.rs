@@ -157,19 +157,29 @@ pub async fn reuses_signature(conn: &mut Conn, arrival: &Arrival) -> Result<bool
     Ok(differs.fetch_one(conn).await?)
 }
 
-/// Stores and queues the events whose keys are new, in one statement, and returns their indexes.
-/// The entries are sorted and distinct, so that two groups never wait on each other's keys.
-pub async fn insert(conn: &mut Conn, arrivals: &[&Arrival], entries: &[Entry<'_>]) -> Result<Vec<usize>> {
-    let rows = sqlx::query(
-        "WITH body_ids AS (
-             SELECT array_agg(nextval('hookledger.bodies_id_seq')) AS ids FROM generate_series(1, cardinality($1::bytea[]))
+/// What an insert found under an entry's key.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Found {
+    Nothing,
+    SameContent,
+    /// Other content, or a row that is too new for the statement to see.
+    Something,
+}
+
+/// Stores and queues the events whose keys are new, in one statement. The entries are sorted and distinct,
+/// so that two groups never wait on each other's keys.
+pub async fn insert(conn: &mut Conn, arrivals: &[&Arrival], entries: &[Entry<'_>]) -> Result<Vec<Found>> {
+    let (new, same): (Vec<i32>, Vec<i32>) = sqlx::query(
+        "WITH body_ids AS MATERIALIZED (
+             SELECT ARRAY(SELECT nextval('hookledger.bodies_id_seq') FROM generate_series(1, cardinality($2::bytea[]))) AS ids
          ), incoming AS (
              SELECT nextval('hookledger.events_id_seq') AS id, (SELECT ids FROM body_ids)[place] AS body_id, i.*
-             FROM unnest($4::text[], $5::text[], $6::text[], $7::text[], $8::int[], $9::text[], $10::text[],
-                         $11::text[], $12::text[], $13::text[], $14::timestamptz[], $15::bytea[], $16::bool[], $17::int[],
-                         $18::int4range[])
-                  WITH ORDINALITY AS i (provider, account, mode, event_id, place, endpoint, source, key_id,
-                                        event_type, schema_version, occurred_at, content_hash, quiet, bytes, part, n)
+             FROM (SELECT unnest($4::text[]) AS provider, unnest($5::text[]) AS account, unnest($6::text[]) AS mode,
+                          unnest($7::text[]) AS event_id, unnest($8::int[]) AS place, unnest($9::text[]) AS endpoint,
+                          unnest($10::text[]) AS source, unnest($11::text[]) AS key_id, unnest($12::text[]) AS event_type,
+                          unnest($13::text[]) AS schema_version, unnest($14::timestamptz[]) AS occurred_at,
+                          unnest($15::bytea[]) AS content_hash, unnest($16::bool[]) AS quiet, unnest($17::int[]) AS bytes,
+                          unnest($18::int4range[]) AS part, generate_series(0, cardinality($8) - 1) AS n) i
          ), stored AS (
              INSERT INTO hookledger.events (id, body_id, provider, account, mode, event_id, endpoint, source, key_id,
                                             event_type, schema_version, occurred_at, content_hash, quiet, part)
@@ -177,17 +187,24 @@ pub async fn insert(conn: &mut Conn, arrivals: &[&Arrival], entries: &[Entry<'_>
                     event_type, schema_version, occurred_at, content_hash, quiet, part
              FROM incoming
              ON CONFLICT (event_id, provider, account, mode) DO NOTHING
-             RETURNING id
-         ), fresh AS (
-             SELECT id, body_id, place, bytes, n FROM incoming WHERE id = ANY (ARRAY(SELECT id FROM stored))
+             RETURNING id, body_id
+         ), fresh AS MATERIALIZED (
+             SELECT array_agg(id) AS ids, array_agg(body_id) AS body_ids FROM stored
          ), kept AS (
              INSERT INTO hookledger.bodies (id, body, sha256, headers)
-             SELECT body_id, $1[place], ($2::bytea[])[place], ($3::text[])[place]::json
-             FROM (SELECT DISTINCT body_id, place FROM fresh ORDER BY body_id) b
+             SELECT id, body, sha256, headers::json
+             FROM (SELECT unnest((SELECT ids FROM body_ids)) AS id, unnest($1::bytea[]) AS body, unnest($2) AS sha256,
+                          unnest($3::text[]) AS headers) b
+             WHERE id = ANY ((SELECT body_ids FROM fresh)::bigint[])
          ), queued AS (
-             INSERT INTO hookledger.queue (inbox_id, bytes) SELECT id, bytes FROM fresh
+             INSERT INTO hookledger.queue (inbox_id, bytes)
+             SELECT id, bytes FROM incoming WHERE id = ANY ((SELECT ids FROM fresh)::bigint[])
          )
-         SELECT n FROM fresh",
+         SELECT ARRAY(SELECT n FROM incoming WHERE id = ANY (ids)) AS new,
+                ARRAY(SELECT n FROM incoming i WHERE CASE WHEN id = ANY (ids) THEN false ELSE content_hash = (
+                    SELECT content_hash FROM hookledger.events
+                    WHERE (event_id, provider, account, mode) = (i.event_id, i.provider, i.account, i.mode)) END) AS same
+         FROM fresh",
     )
     .bind(column(arrivals, |arrival| arrival.body()))
     .bind(column(arrivals, |arrival| <[u8; 32]>::from(Sha256::digest(arrival.body()))))
@@ -205,10 +222,15 @@ pub async fn insert(conn: &mut Conn, arrivals: &[&Arrival], entries: &[Entry<'_>
     .bind(column(entries, |entry| entry.arrival.quiet))
     .bind(column(entries, |entry| entry.payload().len() as i32))
     .bind(column(entries, |entry| part(entry.envelope)))
-    // Unlike a stream, this returns only once the statement has committed.
+    .try_map(|row| Ok((row.try_get("new")?, row.try_get("same")?)))
+    // Unlike `fetch_one`, this is sure to return only once the statement has committed.
     .fetch_all(conn)
-    .await?;
-    rows.iter().map(|row| Ok(row.try_get::<i64, _>("n")? as usize - 1)).collect()
+    .await?
+    .remove(0);
+    let mut found = vec![Found::Something; entries.len()];
+    new.into_iter().for_each(|index| found[index as usize] = Found::Nothing);
+    same.into_iter().for_each(|index| found[index as usize] = Found::SameContent);
+    Ok(found)
 }
 
 /// The event that stands under a key.

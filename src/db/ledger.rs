@@ -9,8 +9,9 @@ pub async fn append(tx: &mut Tx, transfers: &[Transfer]) -> Result<()> {
     sqlx::query(
         "INSERT INTO hookledger.ledger_transfers (payment_id, provider, account, mode, effect_key, inbox_id, kind,
                                                   debit_account, credit_account, amount, currency, effective_at)
-         SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::bigint[], $7::text[],
-                              $8::text[], $9::text[], $10::bigint[], $11::text[], $12::timestamptz[])",
+         SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::text[]), unnest($4::text[]),
+                unnest($5::text[]), unnest($6::bigint[]), unnest($7::text[]), unnest($8::text[]),
+                unnest($9::text[]), unnest($10::bigint[]), unnest($11::text[]), unnest($12::timestamptz[])",
     )
     .bind_payments(transfers, |t| &t.payment)
     .bind(column(transfers, |t| t.effect_key.as_str()))

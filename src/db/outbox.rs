@@ -8,8 +8,9 @@ pub async fn append(tx: &mut Tx, messages: &[Message]) -> Result<()> {
     sqlx::query(
         "WITH written AS (
          INSERT INTO hookledger.messages (provider, account, mode, message_id, type, payment_id, inbox_id, happened_at, data)
-         SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]::uuid[], $5::text[], $6::text[],
-                              $7::bigint[], $8::timestamptz[], $9::text[]::json[])
+         SELECT unnest($1::text[]), unnest($2::text[]), unnest($3::text[]), unnest($4::text[]::uuid[]),
+                unnest($5::text[]), unnest($6::text[]), unnest($7::bigint[]), unnest($8::timestamptz[]),
+                unnest($9::text[]::json[])
          RETURNING id)
          INSERT INTO hookledger.unpublished SELECT min(id), array_agg(id ORDER BY id) FROM written",
     )

@@ -41,8 +41,9 @@ pub async fn mark(tx: &mut Tx, outcomes: &[Outcome], finished: &[InboxId]) -> Re
         "WITH dequeued AS (DELETE FROM hookledger.queue WHERE inbox_id = ANY ($12))
          INSERT INTO hookledger.outcomes (inbox_id, status, outcome, reason, last_error, attempts, payment_id, evidence,
                                           early, forwarded, due_at)
-         SELECT * FROM unnest($1::bigint[], $2::text[], $3::text[], $4::text[], $5::text[], $6::int[], $7::text[],
-                              $8::text[]::json[], $9::text[], $10::bool[], $11::timestamptz[])
+         SELECT unnest($1::bigint[]), unnest($2::text[]), unnest($3::text[]), unnest($4::text[]),
+                unnest($5::text[]), unnest($6::int[]), unnest($7::text[]), unnest($8::text[]::json[]),
+                unnest($9::text[]), unnest($10::bool[]), unnest($11::timestamptz[])
          ON CONFLICT (inbox_id) DO UPDATE SET
              status = excluded.status, outcome = excluded.outcome, reason = excluded.reason,
              last_error = excluded.last_error, attempts = excluded.attempts, payment_id = excluded.payment_id,

@@ -93,10 +93,15 @@ async fn accept(
         return Err(Rejection::Compressed);
     }
     let (body, reservation) = intake.reader.read(body).await.map_err(Rejection::Body)?;
+    // Under overload, verifying what cannot be stored would take the time of what can.
+    if intake.inbox.is_full() {
+        return Err(Rejection::Unavailable);
+    }
     let acknowledgement = Ok(endpoint.provider.profile().acknowledgement.into());
     let verified = match intake.verify(endpoint, &Delivery { headers: &head.headers, body: &body }) {
         Err(Rejection::Unverified(refusal @ Refusal::NoHeader(_))) => {
-            return intake.take_unsigned(endpoint, &body, refusal).await.and(acknowledgement);
+            // Boxed, or every request would move this large future about.
+            return Box::pin(intake.take_unsigned(endpoint, &body, refusal)).await.and(acknowledgement);
         }
         verified => verified?,
     };

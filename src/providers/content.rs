@@ -19,11 +19,15 @@ impl Volatile<'_> {
 /// Hashes the JSON's content, whatever its spacing, escapes and key order. A body that cannot be parsed
 /// whole is hashed as bytes. Stored keys hold this hash for ever, so its definition must not change.
 pub fn content_hash(body: &[u8], volatile: &Volatile) -> [u8; 32] {
-    let mut out = Output { bytes: Vec::with_capacity(body.len()), members: Vec::new() };
-    let mut json = serde_json::Deserializer::from_slice(body);
-    let parsed =
-        Canonical { out: &mut out, volatile, top: true }.deserialize(&mut json).and_then(|()| json.end());
-    Sha256::digest(if parsed.is_ok() { &out.bytes } else { body }).into()
+    let mut out = Output { bytes: Vec::with_capacity(body.len()), members: Vec::with_capacity(128) };
+    let parsed = str::from_utf8(body).is_ok_and(|text| {
+        let mut json = serde_json::Deserializer::from_str(text);
+        Canonical { out: &mut out, volatile, top: true }
+            .deserialize(&mut json)
+            .and_then(|()| json.end())
+            .is_ok()
+    });
+    Sha256::digest(if parsed { &out.bytes } else { body }).into()
 }
 
 struct Output {
@@ -32,14 +36,16 @@ struct Output {
     members: Vec<Range<usize>>,
 }
 
-/// Writes a value in a tagged, unambiguous form, in one pass and without building a tree.
+/// Writes a value in a tagged, unambiguous form, in one pass and without building a tree. An object is
+/// written as the hash of its sorted members, so that no byte is handled again at each level of nesting.
 struct Canonical<'a> {
     out: &'a mut Output,
     volatile: &'a Volatile<'a>,
     top: bool,
 }
 
-const TEXT_PREFIX: usize = 1 + size_of::<u32>();
+/// UTF-8 never holds this byte.
+const END_OF_TEXT: u8 = 0xff;
 
 impl Canonical<'_> {
     fn child(&mut self) -> Canonical<'_> {
@@ -95,8 +101,8 @@ impl<'de> Visitor<'de> for Canonical<'_> {
 
     fn visit_str<E>(self, value: &str) -> Result<(), E> {
         self.out.bytes.push(b's');
-        self.out.bytes.extend_from_slice(&(value.len() as u32).to_be_bytes());
         self.out.bytes.extend_from_slice(value.as_bytes());
+        self.out.bytes.push(END_OF_TEXT);
         Ok(())
     }
 
@@ -107,11 +113,10 @@ impl<'de> Visitor<'de> for Canonical<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<(), A::Error> {
-        self.out.bytes.push(b'{');
         let (start, first_member) = (self.out.bytes.len(), self.out.members.len());
         let mut end = start;
         while members.next_key_seed(self.child())?.is_some() {
-            if self.is_volatile(&self.out.bytes[end + TEXT_PREFIX..]) {
+            if self.is_volatile(&self.out.bytes[end + 1..self.out.bytes.len() - 1]) {
                 self.out.bytes.truncate(end);
                 members.next_value::<IgnoredAny>()?;
             } else {
@@ -121,10 +126,14 @@ impl<'de> Visitor<'de> for Canonical<'_> {
             }
         }
         let Output { bytes, members } = &mut *self.out;
-        members[first_member..].sort_unstable_by(|a, b| bytes[a.clone()].cmp(&bytes[b.clone()]));
-        members.drain(first_member..).for_each(|member| bytes.extend_from_within(member));
-        bytes.drain(start..end);
-        self.write(b'}', &[])
+        members[first_member..].sort_by(|a, b| bytes[a.clone()].cmp(&bytes[b.clone()]));
+        let mut hash = Sha256::new();
+        for run in members[first_member..].chunk_by(|a, b| a.end == b.start) {
+            hash.update(&bytes[run[0].start..run[run.len() - 1].end]);
+        }
+        members.truncate(first_member);
+        bytes.truncate(start);
+        self.write(b'{', &hash.finalize())
     }
 }
 
@@ -165,7 +174,8 @@ mod tests {
 
     #[test]
     fn the_stored_definition_does_not_drift() {
-        let canonical = b"{s\0\0\0\x01a[nb\x01]s\0\0\0\x01bu\0\0\0\0\0\0\0\x07}";
+        let members = Sha256::digest(b"sa\xff[nb\x01]sb\xffu\0\0\0\0\0\0\0\x07");
+        let canonical = [b"{", &members[..]].concat();
         assert_eq!(hash(r#"{"b":7,"a":[null,true]}"#), <[u8; 32]>::from(Sha256::digest(canonical)));
     }
 }

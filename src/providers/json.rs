@@ -4,7 +4,7 @@
 use std::borrow::Cow;
 use std::fmt;
 
-use serde::de::{Deserializer, MapAccess, Visitor};
+use serde::de::{DeserializeSeed, Deserializer, MapAccess, Visitor};
 use serde::{Deserialize, de};
 use serde_json::value::RawValue;
 
@@ -51,6 +51,18 @@ impl<'a> Object<'a> {
             Err(error) if error.is_data() => Err(unreadable("the body is not a JSON object".into())),
             Err(error) => Err(unreadable(format!("the body is not JSON: {error}"))),
         }
+    }
+
+    /// The body, the object under `path[0]`, the one under `path[1]` in that and so on, in one pass
+    /// instead of one for each level. None of them lists the next as a field.
+    pub fn parse_along<const N: usize>(body: &'a [u8], path: &[&str]) -> Option<[Self; N]> {
+        let mut json = serde_json::Deserializer::from_str(str::from_utf8(body).ok()?);
+        let levels = json.deserialize_map(Along(path)).ok().filter(|_| json.end().is_ok())?;
+        let place = |(depth, members)| Self {
+            path: path[..depth].iter().flat_map(|name| [*name, "."]).collect(),
+            members,
+        };
+        levels.into_iter().rev().enumerate().map(place).collect::<Vec<_>>().try_into().ok()
     }
 
     pub fn of(raw: &'a RawValue) -> Result<Self, Failure> {
@@ -233,6 +245,40 @@ impl<'de> Deserialize<'de> for Members<'de> {
             }
         }
         json.deserialize_map(Collect)
+    }
+}
+
+/// Gives the members of each object along a path, innermost first.
+struct Along<'p>(&'p [&'p str]);
+
+impl<'de> DeserializeSeed<'de> for Along<'_> {
+    type Value = Vec<Vec<(Name<'de>, &'de RawValue)>>;
+
+    fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<Self::Value, D::Error> {
+        json.deserialize_map(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Along<'_> {
+    type Value = Vec<Vec<(Name<'de>, &'de RawValue)>>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let (mut levels, mut members) =
+            (Vec::new(), Vec::with_capacity(if self.0.is_empty() { 64 } else { 16 }));
+        while let Some(name) = map.next_key::<Name>()? {
+            match self.0 {
+                [next, rest @ ..] if *name.0 == *next.as_bytes() => {
+                    levels = map.next_value_seed(Along(rest))?
+                }
+                _ => members.push((name, map.next_value()?)),
+            }
+        }
+        levels.push(members);
+        Ok(levels)
     }
 }
 

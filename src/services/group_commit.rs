@@ -17,6 +17,8 @@ use crate::telemetry::Throttle;
 pub const WRITERS: usize = 2;
 const WAITING_REQUESTS: usize = 1024;
 const GROUP_REQUESTS: usize = 256;
+/// A group of this size is written without giving other requests a turn to join it.
+const WORTH_A_COMMIT: usize = 24;
 const GROUP_BYTES: usize = 2 << 20;
 /// Every provider waits longer than this for an answer.
 const ANSWER_DEADLINE: Duration = Duration::from_millis(2500);
@@ -46,6 +48,10 @@ impl Inbox {
         Self(sender)
     }
 
+    pub fn is_full(&self) -> bool {
+        self.0.is_full()
+    }
+
     /// Succeeds only after the commit. Dropping this future cancels nothing.
     pub async fn commit(
         &self,
@@ -62,6 +68,14 @@ impl Inbox {
 
 async fn write(db: Db, jobs: Receiver<Job>, stored: Arc<Notify>) {
     while let Ok(first) = jobs.recv().await {
+        // Requests that have already arrived get their turn first, or each would wake a writer alone.
+        let mut waiting = 0;
+        while waiting < WORTH_A_COMMIT {
+            tokio::task::yield_now().await;
+            if std::mem::replace(&mut waiting, jobs.len()) >= waiting {
+                break;
+            }
+        }
         let mut bytes = first.arrival.body().len();
         let mut group = vec![first];
         while group.len() < GROUP_REQUESTS && bytes < GROUP_BYTES {

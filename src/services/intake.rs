@@ -1,6 +1,6 @@
 //! Commits arrivals to the inbox, and settles duplicates and conflicts.
 
-use crate::db::intake::{self, Arrival, Entry, Standing};
+use crate::db::intake::{self, Arrival, Entry, Found, Standing};
 use crate::db::{self, Db};
 use crate::domain::evidence::Evidence;
 use crate::domain::outcome::Source;
@@ -42,16 +42,15 @@ pub async fn store(db: &Db, arrivals: &[&Arrival]) -> db::Result<Vec<Receipt>> {
         .collect();
     let firsts: Vec<Entry> = runs.iter().map(|run| run[0]).collect();
 
-    let mut is_new = vec![false; runs.len()];
-    intake::insert(&mut conn, arrivals, &firsts).await?.into_iter().for_each(|index| is_new[index] = true);
-
     let mut unsettled = Vec::new();
-    for (run, is_new) in runs.into_iter().zip(is_new) {
-        if is_new {
+    for (run, found) in runs.into_iter().zip(intake::insert(&mut conn, arrivals, &firsts).await?) {
+        if found == Found::Nothing {
             receipts[run[0].place] = Receipt::New;
         }
-        let differs = |entry: &&Entry| !is_new || entry.envelope.content_hash != run[0].envelope.content_hash;
-        unsettled.extend(run.iter().filter(differs));
+        let may_differ = |entry: &&Entry| {
+            found == Found::Something || entry.envelope.content_hash != run[0].envelope.content_hash
+        };
+        unsettled.extend(run.iter().filter(may_differ));
     }
     if unsettled.is_empty() {
         return Ok(receipts);

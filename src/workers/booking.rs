@@ -12,6 +12,9 @@ use crate::services::delivery;
 const POLL: Duration = Duration::from_millis(250);
 /// Under steady traffic, batches begin at least this far apart, so that they are worth their fixed cost.
 const GATHER: Duration = Duration::from_millis(10);
+/// The same after a batch of more than a few events.
+const GATHER_IN_A_CROWD: Duration = Duration::from_millis(60);
+const CROWD: usize = 16;
 /// How long a worker moves on through a backlog before it looks again at what it passed over.
 const REWIND: Duration = Duration::from_secs(1);
 const SWEEP: Duration = Duration::from_secs(5);
@@ -45,7 +48,8 @@ pub async fn book(crew: Crew) {
             rewound_at = began;
         }
         if !progress.more {
-            crew.pause(GATHER.saturating_sub(began.elapsed())).await;
+            let gather = if progress.taken > CROWD { GATHER_IN_A_CROWD } else { GATHER };
+            crew.pause(gather.saturating_sub(began.elapsed())).await;
             if had_rewound && !std::mem::take(&mut passed_over) {
                 crew.stop.run_until_cancelled(crew.events_queued.notified()).await;
             }

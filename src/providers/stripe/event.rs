@@ -43,7 +43,15 @@ pub fn envelope(body: &[u8]) -> Result<Envelope, Failure> {
 }
 
 pub fn translate(stored: &StoredEvent) -> Translated {
-    let event = Object::parse(stored.body)?;
+    let (event, data, object) = match Object::parse_along(stored.body, &["data", "object"]) {
+        Some([event, data, object]) => (event, Some(data), Ok(object)),
+        // A thin or broken event is read a level at a time, which names what is wrong.
+        None => {
+            let event = Object::parse(stored.body)?;
+            let object = event.get("data").object().and_then(|data| data.get("object").object());
+            (event, None, object)
+        }
+    };
     let event_type = identity(&event)
         .and_then(|_| event.get("type").id())
         .map_err(|failure| Failure::Permanent(Reason::Unreadable, failure.to_string()))?;
@@ -55,7 +63,6 @@ pub fn translate(stored: &StoredEvent) -> Translated {
         return Ok(thin(&event)?);
     }
 
-    let object = event.get("data").object().and_then(|data| data.get("object").object());
     let kind = object.as_ref().ok().and_then(|object| object.get("object").text().ok());
     let (kind, object) = match (kind, object) {
         (Some(kind), Ok(object)) => (kind, object),
@@ -71,7 +78,7 @@ pub fn translate(stored: &StoredEvent) -> Translated {
         at: event.get("created").time().unwrap_or(stored.received_at.trunc_subsecs(0)),
         received_at: stored.received_at,
         before_basil: event.get("api_version").text().map_or(true, |version| *version < *BASIL),
-        capture_changed: event_type == "charge.updated" && capture_changed(&event),
+        capture_changed: event_type == "charge.updated" && data.as_ref().is_some_and(capture_changed),
         reference_from: stored.reference_from,
     };
     let Some(mut reader) = Reader::new(context, kind, &object)? else { return Ok(Meaning::NoPayment) };
@@ -92,8 +99,8 @@ fn thin(event: &Object) -> Result<Meaning, Failure> {
     })
 }
 
-fn capture_changed(event: &Object) -> bool {
-    let previous = event.get("data").object().and_then(|data| data.get("previous_attributes").object());
+fn capture_changed(data: &Object) -> bool {
+    let previous = data.get("previous_attributes").object();
     let fields = ["captured", "amount_captured", "status", "balance_transaction"];
     previous.is_ok_and(|previous| fields.iter().any(|name| previous.has(name)))
 }

@@ -29,6 +29,7 @@ static SUSPECT_TURN: Mutex<()> = Mutex::const_new(());
 pub struct Progress {
     /// The last event that was taken from the queue.
     pub last: Option<InboxId>,
+    pub taken: usize,
     /// More events were ready than fit the batch.
     pub more: bool,
     /// Some events stayed in the queue, since their payments were busy.
@@ -203,6 +204,7 @@ async fn next_batch(tx: &mut Tx, after: InboxId, progress: &mut Progress) -> db:
         fits
     });
     progress.last = queued.last().map(|event| event.inbox_id);
+    progress.taken = queued.len();
     progress.more = ready == BATCH_EVENTS || queued.len() < ready;
     Ok(queued)
 }
