@@ -12,12 +12,12 @@ use crate::site::Site;
 
 const BATCH: i64 = 400;
 
-/// Each table, and what puts one of its rows into a batch.
+/// Each table, and what puts one of its rows into a batch. `+ 0` keeps the planner off the primary key.
 const STORED: [(&str, &str); 2] =
-    [("events", "t.id"), ("bodies", "(SELECT min(id) FROM hookledger.events WHERE body_id = t.id)")];
+    [("events", "t.id"), ("bodies", "(SELECT id FROM hookledger.events WHERE body_id = t.id)")];
 const BOOKS: [(&str, &str); 4] = [
     ("outcomes", "t.inbox_id"),
-    ("payment_records", "(SELECT min(inbox_id) FROM hookledger.outcomes WHERE payment_id = t.payment_id)"),
+    ("payment_records", "(SELECT min(inbox_id + 0) FROM hookledger.outcomes WHERE payment_id = t.payment_id)"),
     ("messages", "t.inbox_id"),
     ("ledger_transfers", "t.inbox_id"),
 ];
