@@ -1,0 +1,64 @@
+-- Three roles for Hookledger; see docs/deployment.md. Run it as a superuser, in Hookledger's database,
+-- after the first `hookledger migrate`:
+--
+--     psql -d hookledger -v ON_ERROR_STOP=1 -f deploy/roles.sql
+--
+-- It sets no passwords: use psql's \password. Running it again does no harm.
+
+BEGIN;
+
+DO $$
+DECLARE
+    name text;
+    object record;
+BEGIN
+    FOREACH name IN ARRAY ARRAY['hookledger_owner', 'hookledger_service', 'hookledger_reader'] LOOP
+        IF to_regrole(name) IS NULL THEN
+            EXECUTE format('CREATE ROLE %I', name);
+        END IF;
+        EXECUTE format('GRANT CONNECT ON DATABASE %I TO %I', current_database(), name);
+    END LOOP;
+
+    -- Indexes and sequences follow their tables.
+    ALTER SCHEMA hookledger OWNER TO hookledger_owner;
+    FOR object IN
+        SELECT 'TABLE' AS kind, oid::regclass::text AS name FROM pg_class
+        WHERE relnamespace = 'hookledger'::regnamespace AND relkind IN ('r', 'p', 'v', 'm')
+        UNION ALL
+        SELECT 'ROUTINE', oid::regprocedure::text FROM pg_proc WHERE pronamespace = 'hookledger'::regnamespace
+    LOOP
+        EXECUTE format('ALTER %s %s OWNER TO hookledger_owner', object.kind, object.name);
+    END LOOP;
+END $$;
+
+-- hookledger_owner: `hookledger migrate`, and nothing else.
+ALTER ROLE hookledger_owner LOGIN;
+
+-- hookledger_service: `hookledger serve --no-migrate`, and the operator commands.
+ALTER ROLE hookledger_service LOGIN;
+GRANT USAGE ON SCHEMA hookledger TO hookledger_service;
+GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA hookledger TO hookledger_service;
+GRANT USAGE ON ALL SEQUENCES IN SCHEMA hookledger TO hookledger_service;
+REVOKE INSERT, UPDATE, DELETE ON hookledger.migrations FROM hookledger_service;
+REVOKE UPDATE, DELETE ON hookledger.ledger_transfers FROM hookledger_service;
+REVOKE DELETE ON hookledger.events, hookledger.outcomes, hookledger.conflicts, hookledger.actions
+    FROM hookledger_service;
+ALTER DEFAULT PRIVILEGES FOR ROLE hookledger_owner IN SCHEMA hookledger
+    GRANT SELECT, INSERT, UPDATE, DELETE ON TABLES TO hookledger_service;
+ALTER DEFAULT PRIVILEGES FOR ROLE hookledger_owner IN SCHEMA hookledger
+    GRANT USAGE ON SEQUENCES TO hookledger_service;
+-- Lets the service notice another role's long transaction. It also shows that role's query text.
+GRANT pg_read_all_stats TO hookledger_service;
+
+-- hookledger_reader: cannot log in. Grant it to each engineer's own role.
+GRANT USAGE ON SCHEMA hookledger TO hookledger_reader;
+GRANT SELECT ON
+    hookledger.inbox, hookledger.dead_letters, hookledger.conflicts, hookledger.payments,
+    hookledger.ledger_transfers, hookledger.ledger_balances, hookledger.outbox, hookledger.deliveries,
+    hookledger.mismatches, hookledger.lookups, hookledger.reconciliations, hookledger.coverage
+    TO hookledger_reader;
+-- Also covers a view that a migration drops and creates again.
+ALTER DEFAULT PRIVILEGES FOR ROLE hookledger_owner IN SCHEMA hookledger
+    GRANT SELECT ON TABLES TO hookledger_reader;
+
+COMMIT;
