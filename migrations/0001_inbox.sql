@@ -40,6 +40,7 @@ CREATE SEQUENCE hookledger.events_id_seq OWNED BY hookledger.events.id;
 COMMENT ON TABLE hookledger.events IS 'Internal. Each event''s key and envelope, kept for ever. Query hookledger.inbox.';
 COMMENT ON COLUMN hookledger.events.part IS 'Where the event stands in its body, if that is a batch.';
 CREATE INDEX events_in_batch ON hookledger.events (body_id) WHERE part IS NOT NULL;
+CREATE INDEX events_by_time ON hookledger.events USING brin (received_at) WITH (autosummarize = on);
 
 CREATE FUNCTION hookledger.part_of(body bytea, part int4range) RETURNS bytea LANGUAGE sql IMMUTABLE
 RETURN CASE WHEN part IS NULL THEN body ELSE substring(body FROM lower(part) + 1 FOR upper(part) - lower(part)) END;
@@ -107,6 +108,7 @@ CREATE TABLE hookledger.conflicts (
     resolution   text,
     UNIQUE (inbox_id, content_hash)
 );
+CREATE INDEX conflicts_open ON hookledger.conflicts (id) WHERE resolved_at IS NULL;
 COMMENT ON TABLE hookledger.conflicts IS
     'Verified bodies that came under a known event ID with other content. The first body stands.';
 COMMENT ON COLUMN hookledger.conflicts.inbox_id IS 'The event that stands.';
@@ -128,7 +130,7 @@ COMMENT ON VIEW hookledger.inbox IS 'Every accepted event, once, with what becam
 COMMENT ON COLUMN hookledger.inbox.account IS 'The endpoint''s account; account/sub for a sub-account.';
 COMMENT ON COLUMN hookledger.inbox.mode IS 'live or test: the mode of the endpoint that received it.';
 COMMENT ON COLUMN hookledger.inbox.event_id IS
-    'The provider''s ID; content:<hex> where it has none; sha256:<hex> for a body without a usable one.';
+    'The provider''s ID; content:<hex> where it has none; sha256:<hex> for a body without a usable one; lookup:… for an answer of its API.';
 COMMENT ON COLUMN hookledger.inbox.source IS 'webhook; lookup for what the provider''s API or report said; recovered for a lost event read from it.';
 COMMENT ON COLUMN hookledger.inbox.key_id IS 'The ID of the key that verified it.';
 COMMENT ON COLUMN hookledger.inbox.schema_version IS 'The provider''s API version of the body.';

@@ -1,7 +1,5 @@
 -- Asking the provider.
 
-CREATE INDEX events_by_time ON hookledger.events USING brin (received_at) WITH (autosummarize = on);
-
 CREATE TABLE hookledger.lookups (
     subject    text COLLATE "C" NOT NULL,
     provider   text NOT NULL,
@@ -34,7 +32,7 @@ CREATE TABLE hookledger.api_reads (
     next_at  timestamptz NOT NULL,
     PRIMARY KEY (provider, account, mode, day)
 );
-COMMENT ON TABLE hookledger.api_reads IS 'Requests to each provider''s API by day. All replicas take their turns here.';
+COMMENT ON TABLE hookledger.api_reads IS 'Requests to each provider''s API by day, for 90 days. All replicas take their turns here.';
 
 CREATE TABLE hookledger.reconciliations (
     id         bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,

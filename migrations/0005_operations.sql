@@ -44,5 +44,3 @@ CREATE TABLE hookledger.traffic (
     longest_ms bigint NOT NULL
 );
 COMMENT ON TABLE hookledger.traffic IS 'Internal. The last week by the minute, for the console''s charts.';
-
-CREATE INDEX conflicts_open ON hookledger.conflicts (id) WHERE resolved_at IS NULL;

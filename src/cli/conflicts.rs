@@ -3,7 +3,7 @@ use anyhow::Result;
 use super::correction::Reasoned;
 use super::environment::Environment;
 use super::output::{Tabular, fields, maybe, not_found, table, time};
-use crate::services::browse::operations::{Conflict, Filter};
+use crate::services::browse::conflicts::{Conflict, Filter};
 use crate::services::browse::{ConflictDetail, Page};
 use crate::services::explain::Difference;
 use crate::services::recovery::Action;

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::CheckFailed;
 use super::environment::Environment;
 use super::output::{Tabular, table};
-use super::serve::StopSignals;
+use super::service::StopSignals;
 use crate::drill::{self, Options, Row};
 
 /// Prove the promises: run the service through forgeries, repeats, kills and outages

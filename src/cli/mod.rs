@@ -1,6 +1,7 @@
 //! The command line.
 
 mod audit;
+mod completions;
 mod conflicts;
 mod correction;
 mod dead_letters;
@@ -20,6 +21,7 @@ mod reconcile;
 mod retention;
 mod send;
 mod serve;
+mod service;
 mod status;
 mod verify;
 
@@ -37,7 +39,7 @@ use environment::Environment;
 #[command(
     version,
     max_term_width = 110,
-    after_help = "To try it, run `hookledger dev`. DATABASE_URL names the database."
+    after_help = "DATABASE_URL names the database. To try it without one, use `dev`.\n\nExample: hookledger dev"
 )]
 struct Cli {
     /// The configuration file
@@ -74,32 +76,33 @@ enum Command {
     Prune(retention::Prune),
     Erase(retention::Erase),
     /// Every accepted event, and what became of it
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example: hookledger events list --status failed")]
     Events(events::Events),
     /// The events that could not be applied
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example: hookledger dead-letters causes")]
     DeadLetters(dead_letters::DeadLetters),
     /// The present state of each payment
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example: hookledger payments list --status refunded")]
     Payments(payments::Payments),
     /// The transfers that were booked
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example: hookledger ledger balances")]
     Ledger(ledger::Ledger),
     /// Payments whose facts do not add up, or that differ from the provider's
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example: hookledger mismatches list")]
     Mismatches(mismatches::Mismatches),
     /// Messages on their way to your app
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example: hookledger deliveries list --failed")]
     Deliveries(deliveries::Deliveries),
     /// Bodies that came under a known event ID with other content
-    #[command(subcommand)]
+    #[command(subcommand, after_help = "Example: hookledger conflicts list")]
     Conflicts(conflicts::Conflicts),
     /// The requests that were refused in the last week, and why
-    #[command(subcommand)]
-    Refusals(status::Log),
+    #[command(subcommand, after_help = "Example: hookledger refusals list")]
+    Refusals(status::Refusals),
     /// What operators have done, when and why
-    #[command(subcommand)]
-    Actions(status::Log),
+    #[command(subcommand, after_help = "Example: hookledger actions list")]
+    Actions(status::Actions),
+    Completions(completions::Completions),
 }
 
 /// The check failed, and the command has already printed how.
@@ -151,12 +154,40 @@ async fn dispatch(cli: Cli) -> anyhow::Result<()> {
         Command::Prune(command) => command.run(&env).await,
         Command::Erase(command) => command.run(&env).await,
         Command::Conflicts(command) => command.run(&env).await,
-        Command::Refusals(command) => command.refusals(&env).await,
-        Command::Actions(command) => command.actions(&env).await,
+        Command::Refusals(command) => command.run(&env).await,
+        Command::Actions(command) => command.run(&env).await,
         Command::Drill(command) => command.run(&env).await,
         Command::Events(command) => command.run(&env).await,
         Command::DeadLetters(command) => command.run(&env).await,
         Command::Payments(command) => command.run(&env).await,
         Command::Ledger(command) => command.run(&env).await,
+        Command::Completions(command) => command.run(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    use super::*;
+
+    fn check_examples(command: &clap::Command, path: &str) {
+        let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+        let (_, example) = help.split_once("Example: ").unwrap_or_else(|| panic!("{path} has no example"));
+        let words = shlex::split(
+            &example.split("\n\n").next().unwrap().split(" > ").next().unwrap().replace("\\\n", ""),
+        )
+        .unwrap();
+        let words: Vec<_> = words.into_iter().skip_while(|word| word != "hookledger").collect();
+        assert!(words.join(" ").starts_with(path), "{path}: {example}");
+        if let Err(error) = Cli::try_parse_from(words) {
+            panic!("{path}: {error}");
+        }
+        command.get_subcommands().for_each(|sub| check_examples(sub, &format!("{path} {}", sub.get_name())));
+    }
+
+    #[test]
+    fn every_command_has_an_example_of_itself_that_parses() {
+        check_examples(&Cli::command(), "hookledger");
     }
 }

@@ -27,9 +27,16 @@ pub struct Status {}
 pub struct Doctor {}
 
 #[derive(clap::Subcommand)]
-pub enum Log {
+pub enum Refusals {
     /// List them, newest first
     #[command(after_help = "Example: hookledger refusals list --limit 10")]
+    List(Page),
+}
+
+#[derive(clap::Subcommand)]
+pub enum Actions {
+    /// List them, newest first
+    #[command(after_help = "Example: hookledger actions list --limit 10")]
     List(Page),
 }
 
@@ -93,13 +100,15 @@ impl Doctor {
     }
 }
 
-impl Log {
-    pub async fn refusals(self, env: &Environment) -> Result<()> {
+impl Refusals {
+    pub async fn run(self, env: &Environment) -> Result<()> {
         let Self::List(page) = self;
         env.out.page(&env.connect().await?.refusals(page).await?, page.limit, |refusal| refusal.id)
     }
+}
 
-    pub async fn actions(self, env: &Environment) -> Result<()> {
+impl Actions {
+    pub async fn run(self, env: &Environment) -> Result<()> {
         let Self::List(page) = self;
         env.out.page(&env.connect().await?.actions(page).await?, page.limit, |action| action.id)
     }

@@ -14,7 +14,7 @@ use crate::providers::verification::{Delivery, Refusal, verify};
 /// Say whether a delivery verifies, and why not. Needs no database
 #[derive(clap::Args)]
 #[command(after_help = "Example: hookledger verify --endpoint shop --body-file event.json \\\n    \
-                        --header 'Stripe-Signature: t=1767225600,v1=4386…' --at 1767225600")]
+                        --header 'Stripe-Signature: t=1767225600,v1=4386f2a1' --at 1767225600")]
 pub struct Verify {
     /// The endpoint whose provider and keys to use
     #[arg(long)]
@@ -85,7 +85,7 @@ impl Verify {
                     _ => None,
                 };
                 Verdict {
-                    cause: Some(refusal.cause()),
+                    cause: Some(refusal.cause().as_str()),
                     detail: Some(refusal.to_string()),
                     hint,
                     ..Verdict::default()

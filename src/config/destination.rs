@@ -53,6 +53,9 @@ fn concurrency() -> NonZeroU16 {
 
 /// A mistyped pattern would otherwise lose messages in silence.
 fn can_match(Pattern(pattern): &Pattern) -> bool {
+    if pattern.contains(|c: char| c.is_whitespace() || c == ',') {
+        return false;
+    }
     let start = pattern.split('*').next().unwrap_or_default();
     let forwarded = providers::all().map(|provider| format!("{}.", provider.name()));
     let is_open = pattern.contains('*');

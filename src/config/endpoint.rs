@@ -72,12 +72,20 @@ impl Config {
             .transpose()
             .map_err(|problem| error(&["public_url"], problem))?;
 
+        let reference_from = section.reference_from.map(|path| path.trim().to_owned());
+        if reference_from
+            .as_ref()
+            .is_some_and(|path| path.contains('[') || path.split('.').any(str::is_empty))
+        {
+            return Err(error(&["reference_from"], "is not a path. Write it like \"metadata.order_id\""));
+        }
+
         let mut endpoint = Endpoint::new(&name, provider, section.mode);
         let profile = section.hmac.as_ref().map_or(provider.profile(), Scheme::profile);
         endpoint.account.name = section.account.map_or(endpoint.account.name, |account| account.0);
         let endpoint = Endpoint {
             tolerance: section.tolerance.map(|tolerance| tolerance.0).or(profile.tolerance),
-            reference_from: section.reference_from,
+            reference_from,
             on_conflict: section.on_conflict.unwrap_or(OnConflict::default_for(profile)),
             on_failure: section.on_failure,
             announce_from: section.announce_from.map(|time| time.0),

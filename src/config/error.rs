@@ -34,6 +34,9 @@ impl Document {
                 path.display()
             ))
         })?;
+        if text.contains('\0') {
+            return Err(ConfigError(format!("{} is not UTF-8 text. Save it as UTF-8.", path.display())));
+        }
         Ok(Self { path: path.to_owned(), text })
     }
 
@@ -102,14 +105,19 @@ fn syntax_remedy(message: &str) -> &'static str {
 fn without_value(message: &str) -> String {
     match message.rsplit_once("\", expected ") {
         Some((found, expected)) if found.starts_with("invalid type: string") => {
-            format!("found text, expected {}", expected.replace("a sequence", "a list in [ ]"))
+            format!("found text, expected {}", plain(expected))
         }
         _ if message.starts_with("missing field") => format!("{}. Add it", message.replace("field", "key")),
-        _ => message
-            .replace("a sequence", "a list in [ ]")
-            .replace("invalid type: map", "found a table")
-            .replace("field `", "key `")
-            .replace("variant `", "value `")
-            .replace("a nonzero u16", "a whole number from 1 to 65535"),
+        _ => plain(message),
     }
+}
+
+/// In TOML's words instead of Rust's.
+fn plain(message: &str) -> String {
+    message
+        .replace("a sequence", "a list in [ ]")
+        .replace("invalid type: map", "found a table")
+        .replace("field `", "key `")
+        .replace("variant `", "value `")
+        .replace("a nonzero u16", "a whole number from 1 to 65535")
 }

@@ -85,7 +85,7 @@ impl Config {
             .admin
             .token
             .as_ref()
-            .map(|source| source.key(self.document.folder(), secrets::one_word))
+            .map(|source| source.key(self.document.folder(), secrets::admin_token))
             .transpose();
         Ok(token.map_err(|problem| self.document.error(&["admin", "token"], problem))?.map(|key| key.secret))
     }

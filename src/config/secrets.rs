@@ -1,5 +1,6 @@
 //! Secrets come from the environment or from files, never from the configuration itself.
 
+use std::env::VarError;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
@@ -60,6 +61,16 @@ pub fn one_word(secret: &str) -> Result<(), &'static str> {
     if secret.contains(char::is_whitespace) { Err(SEVERAL_WORDS) } else { Ok(()) }
 }
 
+/// Guesses at it are not limited.
+pub fn admin_token(secret: &str) -> Result<(), &'static str> {
+    one_word(secret)?;
+    if secret.len() < 16 {
+        Err("has under 16 characters. Make one with `openssl rand -hex 24`")
+    } else {
+        Ok(())
+    }
+}
+
 impl SecretSource {
     pub fn in_file(path: PathBuf) -> Self {
         Self { env: None, file: Some(path), id: None, until: None }
@@ -76,7 +87,16 @@ impl SecretSource {
         let secret = text.trim_start_matches('\u{feff}').trim();
         let problem = match secret {
             "" => Err("is empty. Put the secret there"),
-            _ if secret.starts_with(['"', '\'', '“', '‘', '`']) => Err("is in quotes. Remove them"),
+            _ if secret.starts_with(['"', '\'', '“', '‘', '„', '«', '`']) => {
+                Err("is in quotes. Remove them")
+            }
+            _ if secret.contains('\0') => Err("is not UTF-8 text. Save it as UTF-8"),
+            _ if secret.contains(['…', '•']) => {
+                Err("is shortened or masked. Reveal it, and copy all of it")
+            }
+            _ if secret.contains(|c| matches!(c, '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')) => {
+                Err("holds an invisible character. Copy it again")
+            }
             _ if secret.contains(char::is_control) && !secret.contains("-----BEGIN") => Err(SEVERAL_WORDS),
             _ => check(secret),
         };
@@ -90,6 +110,7 @@ impl SecretSource {
         match (&self.env, &self.file) {
             (Some(name), None) => match std::env::var(name) {
                 Ok(text) => Ok((name.clone(), text)),
+                Err(VarError::NotUnicode(_)) => Err(format!("{name} is not UTF-8 text")),
                 Err(_) if looks_like_a_secret(name) => Err(misplaced("env")),
                 Err(_) if name.is_empty() || name.contains(['$', '%', '=', ' ']) => {
                     Err("`env` takes only the variable's name, like { env = \"STRIPE_WEBHOOK_SECRET\" }"
@@ -102,9 +123,7 @@ impl SecretSource {
                 match std::fs::read_to_string(&path) {
                     Ok(text) => Ok((path.display().to_string(), text)),
                     Err(_) if looks_like_a_secret(&file.to_string_lossy()) => Err(misplaced("file")),
-                    Err(error) => {
-                        Err(format!("cannot read {}: {error}. It must be a UTF-8 text file", path.display()))
-                    }
+                    Err(error) => Err(format!("cannot read {}: {error}", path.display())),
                 }
             }
             _ => Err("needs exactly one of `env` and `file`".to_owned()),

@@ -92,9 +92,10 @@ pub fn schedule<'de, D: Deserializer<'de>>(toml: D) -> Result<Schedule, D::Error
 }
 
 pub fn size<'de, D: Deserializer<'de>>(toml: D) -> Result<usize, D::Error> {
-    let size = bytesize::ByteSize::deserialize(toml).ok().filter(|size| (1..=LARGEST_SIZE).contains(&size.0));
+    let size =
+        bytesize::ByteSize::deserialize(toml).ok().filter(|size| (100..=LARGEST_SIZE).contains(&size.0));
     size.map(|size| size.0 as usize)
-        .ok_or(D::Error::custom("is not a size of up to 1GiB. Write it like \"1MiB\""))
+        .ok_or(D::Error::custom("is not a size from 100B to 1GiB. Write it with a unit, like \"1MiB\""))
 }
 
 pub fn address<'de, D: Deserializer<'de>>(toml: D) -> Result<SocketAddr, D::Error> {

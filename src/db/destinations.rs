@@ -50,7 +50,8 @@ pub struct Locked {
 
 pub async fn lock(tx: &mut Tx, name: &str) -> Result<Option<Locked>> {
     let lock = sqlx::query(
-        "SELECT *, now(), EXISTS (SELECT FROM hookledger.feed WHERE position > d.position) AS behind
+        "SELECT failures, quiet_until, paused, position, now(),
+                EXISTS (SELECT FROM hookledger.feed WHERE position > d.position) AS behind
          FROM hookledger.destinations d WHERE name = $1 FOR UPDATE",
     );
     let Some(row) = lock.bind(name).fetch_optional(&mut **tx).await? else { return Ok(None) };

@@ -26,9 +26,9 @@ impl Error {
     }
 }
 
-/// Connections, read-only servers, log-in, missing objects and privileges, resources, lock waits,
+/// Connections, stale prepared statements, read-only servers, log-in, missing objects and privileges, resources, lock waits,
 /// shutdowns and I/O.
-const UNAVAILABLE: [&str; 10] = ["08", "25", "28", "3D", "3F", "42", "53", "55", "57P", "58"];
+const UNAVAILABLE: [&str; 12] = ["08", "0A", "25", "26", "28", "3D", "3F", "42", "53", "55", "57P", "58"];
 /// Bad values, broken constraints and exceeded limits.
 const REJECTED: [&str; 3] = ["22", "23", "54"];
 

@@ -1,123 +1,15 @@
 //! Writing to the inbox.
 
-use bytes::Bytes;
 use sha2::{Digest, Sha256};
 use sqlx::Row;
 use sqlx::postgres::types::PgRange;
 
-use super::{BindKeys, Conn, Result, account, column, from_json, json};
+use super::{BindKeys, Conn, Result, account, column, from_json};
 use crate::domain::account::Account;
 use crate::domain::evidence::Evidence;
-use crate::domain::outcome::Source;
 use crate::domain::{InboxId, Timestamp};
-use crate::providers::api::{Answers, lookup_body};
-use crate::providers::endpoint::Endpoint;
-use crate::providers::verification::VerifiedBody;
-use crate::providers::{Envelope, Received};
-
-/// One request's bytes, and the events in them.
-pub struct Arrival {
-    endpoint: String,
-    source: Source,
-    /// Book it, but tell the app nothing.
-    quiet: bool,
-    key_id: Option<String>,
-    headers: Option<String>,
-    /// The ID of a signature that is good for one body only, and when it is too old for any.
-    single_use: Option<(String, Timestamp)>,
-    body: Bytes,
-    events: Vec<(Account, Envelope)>,
-}
-
-impl Arrival {
-    pub fn webhook(endpoint: &Endpoint, verified: &VerifiedBody) -> Self {
-        let signed_at = verified
-            .signed_at()
-            .and_then(|at| Timestamp::from_timestamp(at, 0))
-            .unwrap_or_else(chrono::Utc::now);
-        let expires_at = signed_at + endpoint.tolerance.unwrap_or_default();
-        let place = |event: &Envelope| {
-            (endpoint.account.with_sub_account(event.sub_account.as_deref()), event.clone())
-        };
-        Self {
-            endpoint: endpoint.name.clone(),
-            source: Source::Webhook,
-            quiet: false,
-            key_id: Some(verified.key_id().to_owned()),
-            headers: Some(json(verified.headers())),
-            single_use: verified.single_use().map(|id| (id.to_owned(), expires_at)),
-            body: verified.body().clone(),
-            events: verified.events().iter().map(place).collect(),
-        }
-    }
-
-    /// An answer of the provider's API. The same answer on the same `occasion` is a duplicate.
-    pub fn lookup(
-        endpoint: &Endpoint,
-        account: &Account,
-        answers: &Answers,
-        began_at: Timestamp,
-        occasion: i64,
-    ) -> Self {
-        let content_hash: [u8; 32] = Sha256::digest(answers.get()).into();
-        let envelope = Envelope {
-            event_id: format!("lookup:{occasion}:{}", hex::encode(&content_hash[..16])),
-            sub_account: None,
-            event_type: Some("lookup".to_owned()),
-            schema_version: None,
-            occurred_at: Some(began_at),
-            content_hash,
-            part: None,
-        };
-        Self::from_api(
-            endpoint,
-            Source::Lookup,
-            lookup_body(began_at, answers),
-            vec![(account.clone(), envelope)],
-        )
-    }
-
-    /// An event from the provider's list. It belongs to the account that was asked, whatever it says.
-    pub fn recovered(endpoint: &Endpoint, account: &Account, body: Vec<u8>) -> Self {
-        let events = endpoint
-            .provider
-            .envelopes(&Received { endpoint, headers: &Default::default(), body: &body })
-            .into_iter()
-            .map(|event| (account.clone(), event))
-            .collect();
-        Self::from_api(endpoint, Source::Recovered, body, events)
-    }
-
-    fn from_api(
-        endpoint: &Endpoint,
-        source: Source,
-        body: Vec<u8>,
-        events: Vec<(Account, Envelope)>,
-    ) -> Self {
-        Self {
-            endpoint: endpoint.name.clone(),
-            source,
-            quiet: false,
-            key_id: None,
-            headers: None,
-            single_use: None,
-            body: body.into(),
-            events,
-        }
-    }
-
-    pub fn quiet(self, quiet: bool) -> Self {
-        Self { quiet, ..self }
-    }
-
-    pub fn body(&self) -> &[u8] {
-        &self.body
-    }
-
-    pub fn events(&self) -> &[(Account, Envelope)] {
-        &self.events
-    }
-}
+use crate::providers::Envelope;
+use crate::providers::arrival::Arrival;
 
 /// One event of one of the arrivals that are stored together.
 #[derive(Clone, Copy)]
@@ -141,7 +33,7 @@ pub(super) fn part(envelope: &Envelope) -> Option<PgRange<i32>> {
 
 /// Whether the arrival's signature is good for one body only, and has come with another.
 pub async fn reuses_signature(conn: &mut Conn, arrival: &Arrival) -> Result<bool> {
-    let Some(((id, expires_at), (account, _))) = arrival.single_use.as_ref().zip(arrival.events.first())
+    let Some(((id, expires_at), (account, _))) = arrival.single_use.as_ref().zip(arrival.events().first())
     else {
         return Ok(false);
     };
@@ -168,6 +60,9 @@ pub enum Found {
 
 /// Stores and queues the events whose keys are new, in one statement. The entries are sorted and distinct,
 /// so that two groups never wait on each other's keys.
+///
+/// Its commit is always durable. Postgres waits for a standby only after a write, and a duplicate's first
+/// copy may not have reached one, so a group without new events logs an empty message.
 pub async fn insert(conn: &mut Conn, arrivals: &[&Arrival], entries: &[Entry<'_>]) -> Result<Vec<Found>> {
     let (new, same): (Vec<i32>, Vec<i32>) = sqlx::query(
         "WITH body_ids AS MATERIALIZED (
@@ -203,7 +98,9 @@ pub async fn insert(conn: &mut Conn, arrivals: &[&Arrival], entries: &[Entry<'_>
          SELECT ARRAY(SELECT n FROM incoming WHERE id = ANY (ids)) AS new,
                 ARRAY(SELECT n FROM incoming i WHERE CASE WHEN id = ANY (ids) THEN false ELSE content_hash = (
                     SELECT content_hash FROM hookledger.events
-                    WHERE (event_id, provider, account, mode) = (i.event_id, i.provider, i.account, i.mode)) END) AS same
+                    WHERE (event_id, provider, account, mode) = (i.event_id, i.provider, i.account, i.mode)) END) AS same,
+                CASE WHEN current_setting('synchronous_commit') = 'off' THEN set_config('synchronous_commit', 'on', true) END,
+                CASE WHEN ids IS NULL THEN pg_logical_emit_message(true, 'hookledger', ''::text) END IS NULL
          FROM fresh",
     )
     .bind(column(arrivals, |arrival| arrival.body()))

@@ -85,7 +85,7 @@ pub async fn claim(conn: &mut Conn, lease_time: Duration) -> Result<Option<Job>>
     let row = sqlx::query(
         "UPDATE hookledger.lookups l SET lease = $1, due_at = now() + $2, attempts = attempts + 1
          WHERE ctid = (SELECT ctid FROM hookledger.lookups WHERE due_at <= now() ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
-         RETURNING *, now(),
+         RETURNING subject, provider, account, mode, kind, quiet, hinted, inbox_ids, requests, attempts, now(),
              EXISTS (SELECT FROM hookledger.outcomes WHERE inbox_id = ANY (l.inbox_ids) AND status = 'waiting')
              OR EXISTS (SELECT FROM hookledger.mismatches WHERE resolved_at IS NULL
                         AND (payment_id, provider, account, mode) = (l.subject, l.provider, l.account, l.mode)) AS needed",

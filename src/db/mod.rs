@@ -1,8 +1,10 @@
-//! All SQL. Writes are set-wise: one statement for a whole batch, with each column as an array.
+//! All of the service's SQL. Writes are set-wise: one statement for a batch, with each column as an array.
 //!
 //! Plans are cached, and one made while a table was small must not scan it once it is large. So the hot
 //! statements leave the planner no choice of join order: they reach rows through `= ANY`, `ON CONFLICT`
 //! or a lateral subquery that `OFFSET 0` fences.
+//!
+//! A result names its columns. Postgres refuses a prepared `SELECT *` once a migration has added one.
 
 pub mod activity;
 pub mod browse;

@@ -31,8 +31,11 @@ pub(super) fn outcome(row: &PgRow) -> Result<Outcome> {
 }
 
 pub async fn get(conn: &mut Conn, inbox_id: InboxId) -> Result<Outcome> {
-    let row = sqlx::query("SELECT * FROM hookledger.outcomes WHERE inbox_id = $1").bind(inbox_id);
-    row.fetch_optional(conn).await?.as_ref().map_or(Ok(Outcome::pending(inbox_id)), outcome)
+    let row = sqlx::query(
+        "SELECT inbox_id, status, outcome, reason, last_error, attempts, payment_id, evidence, early, forwarded, due_at
+         FROM hookledger.outcomes WHERE inbox_id = $1",
+    );
+    row.bind(inbox_id).fetch_optional(conn).await?.as_ref().map_or(Ok(Outcome::pending(inbox_id)), outcome)
 }
 
 /// Writes the markers, and takes the `finished` events off the queue.

@@ -49,7 +49,9 @@ pub async fn try_lock(tx: &mut Tx, names: BTreeSet<PaymentKey>) -> Result<(Locks
 
         // A new statement, so that it sees what the lock's last holder committed.
         let rows = sqlx::query(
-            "SELECT p.*, (SELECT true FROM hookledger.payment_records WHERE ctid = p.ctid FOR UPDATE SKIP LOCKED) AS free
+            "SELECT id, p.payment_id, p.provider, p.account, p.mode, alias_of, reference, status, currency, amount,
+                    captured, refunded, disputed, revision, memory, items,
+                    (SELECT true FROM hookledger.payment_records WHERE ctid = p.ctid FOR UPDATE SKIP LOCKED) AS free
              FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]) AS k (payment_id, provider, account, mode),
              LATERAL (SELECT *, ctid FROM hookledger.payment_records
                       WHERE (payment_id, provider, account, mode) = (k.payment_id, k.provider, k.account, k.mode) OFFSET 0) p",
@@ -160,7 +162,7 @@ impl Locks {
             return Ok(());
         }
         let rows = sqlx::query(
-            "SELECT i.* FROM unnest($1::bigint[]) r (id), unnest($2::text[]) k (key),
+            "SELECT record_id, i.key, item FROM unnest($1::bigint[]) r (id), unnest($2::text[]) k (key),
              LATERAL (SELECT * FROM hookledger.payment_items WHERE (record_id, key) = (r.id, k.key) OFFSET 0) i",
         );
         for row in

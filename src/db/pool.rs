@@ -6,12 +6,12 @@ use std::time::{Duration, Instant};
 
 use deadpool::managed::{Manager, Metrics, Object, Pool, PoolError, RecycleError, RecycleResult};
 use sqlx::postgres::PgConnectOptions;
-use sqlx::{ConnectOptions, Connection, Executor, PgConnection};
+use sqlx::{ConnectOptions, Executor, PgConnection, Row};
 
 use super::{Error, Result, within};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-/// A connection is pinged when it has not been for this long, which weeds out broken and stalled ones.
+/// A connection is pinged when it has not been for this long, which weeds out broken, stalled and read-only ones.
 const PING_INTERVAL: Duration = Duration::from_secs(1);
 const PING_TIMEOUT: Duration = Duration::from_millis(750);
 
@@ -93,8 +93,15 @@ impl Manager for Connector {
 
     async fn recycle(&self, pooled: &mut Pooled, _: &Metrics) -> RecycleResult<Error> {
         if pooled.pinged_at.elapsed() > PING_INTERVAL {
-            let ping = async { Ok(pooled.connection.ping().await?) };
-            within(PING_TIMEOUT, ping).await.map_err(RecycleError::Backend)?;
+            let ping = async {
+                let read_only =
+                    sqlx::raw_sql("SHOW transaction_read_only").fetch_one(&mut pooled.connection).await?;
+                Ok(read_only.try_get::<&str, _>(0)? == "on")
+            };
+            if within(PING_TIMEOUT, ping).await.map_err(RecycleError::Backend)? {
+                // After a failover, the address may lead to the new primary by now.
+                return Err(RecycleError::message("read-only"));
+            }
             pooled.pinged_at = Instant::now();
         }
         Ok(())
@@ -117,7 +124,8 @@ impl Db {
              SET LOCAL lock_timeout = '2s'; SET LOCAL statement_timeout = '15s';
              SET LOCAL idle_in_transaction_session_timeout = '15s'; SET LOCAL jit = off;
              SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;
-             SET LOCAL enable_material = off; SET LOCAL plan_cache_mode = force_generic_plan",
+             SET LOCAL enable_material = off; SET LOCAL plan_cache_mode = force_generic_plan;
+             SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'",
         )
         .await
     }

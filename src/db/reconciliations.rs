@@ -102,7 +102,8 @@ impl Run {
         Ok(compared.bind(self.id).bind(ids).fetch_all(conn).await?.into_iter().collect())
     }
 
-    /// A page of the payments that webhooks told of in the run's span, and the last event on it.
+    /// A page of the payments that webhooks told of in the run's span, and the last event on it. Discarded
+    /// events count, since some of what a leaked key signed was honest.
     pub async fn heard_of(
         &self,
         conn: &mut Conn,
@@ -111,7 +112,8 @@ impl Run {
     ) -> Result<(Vec<String>, Option<InboxId>)> {
         let page = sqlx::query(
             "SELECT coalesce(array_agg(DISTINCT payment_id) FILTER (WHERE payment_id IS NOT NULL), '{}'), max(id) FROM (
-                 SELECT id, (SELECT payment_id FROM hookledger.outcomes WHERE inbox_id = id AND evidence IS NOT NULL)
+                 SELECT id, (SELECT payment_id FROM hookledger.outcomes 
+                             WHERE inbox_id = id AND (evidence IS NOT NULL OR status = 'discarded'))
                  FROM hookledger.events
                  WHERE (provider, account, mode) = ($1, $2, $3) AND source = 'webhook' AND received_at BETWEEN $4 AND $5
                    AND id > $6
@@ -134,7 +136,7 @@ pub struct Ours {
 /// The payments with these IDs or aliases, by the name that was asked for.
 pub async fn ours(conn: &mut Conn, account: &Account, names: &[&str]) -> Result<HashMap<String, Ours>> {
     let rows = sqlx::query(
-        "SELECT n.payment_id AS name, p.*, ARRAY(
+        "SELECT n.payment_id AS name, p.status, p.currency, p.captured, p.refunded, p.disputed, p.revision, ARRAY(
              SELECT kind FROM hookledger.mismatches WHERE resolved_at IS NULL
                AND (payment_id, provider, account, mode) = (p.payment_id, $1, $2, $3)) AS open
          FROM hookledger.payment_records n, LATERAL (

@@ -14,12 +14,15 @@ fn migrator() -> Migrator {
     migrator
 }
 
-/// Applies all pending migrations in one transaction. Replicas that start together take turns.
+/// Applies all pending migrations in one transaction. Replicas that start together take turns. A table's lock
+/// is awaited only briefly, since intake would queue behind the wait. The transaction is sqlx's own, since its
+/// migrator nests in no other.
 pub async fn migrate(conn: &mut Conn) -> Result<()> {
     let mut tx = conn.begin().await?;
     tx.execute(
         "SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0;
          SELECT pg_advisory_xact_lock(hashtext('hookledger'), 0);
+         SET LOCAL lock_timeout = '2s';
          DO $$ BEGIN
              IF to_regnamespace('hookledger') IS NULL THEN CREATE SCHEMA hookledger; END IF;
          END $$",

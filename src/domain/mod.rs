@@ -13,6 +13,7 @@ pub mod message;
 pub mod money;
 pub mod outcome;
 pub mod payment;
+pub mod refused;
 pub mod retry;
 pub mod secret;
 pub mod state;

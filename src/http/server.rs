@@ -5,6 +5,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use futures_util::TryFutureExt;
+use http::header::CONNECTION;
+use http::{HeaderValue, Request};
+use hyper::body::{Body, Incoming};
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -76,7 +80,16 @@ async fn converse(stream: TcpStream, router: Router, limits: Server, stop: Cance
     let requests = Arc::new(Requests::default());
     let mut watched = Watched::new(stream, requests.clone(), limits.read_timeout);
     let router = TowerToHyperService::new(router);
-    let service = service_fn(|request| requests.clone().handle(router.call(request)));
+    let service = service_fn(|request: Request<Incoming>| {
+        let has_body = !request.body().is_end_stream();
+        requests.clone().handle(router.call(request)).map_ok(move |mut answer| {
+            // The rest of a body that nobody read would be taken for the next request's slow headers.
+            if has_body && matches!(answer.status().as_u16(), 404 | 405 | 415) {
+                answer.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
+            }
+            answer
+        })
+    });
     {
         let mut connection = pin!(
             http1::Builder::new()

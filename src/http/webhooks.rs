@@ -13,8 +13,8 @@ use chrono::Utc;
 use super::body::{BodyError, BodyReader};
 use crate::config::{Config, Keyring};
 use crate::db::Db;
-use crate::db::intake::Arrival;
 use crate::domain::Timestamp;
+use crate::providers::arrival::Arrival;
 use crate::providers::endpoint::{Endpoint, OnConflict};
 use crate::providers::verification::{Delivery, Refusal, VerifiedBody, verify};
 use crate::providers::{Reply, Unsigned};
@@ -201,9 +201,7 @@ fn note_receipt(endpoint: &Endpoint, verified: &VerifiedBody, receipt: Receipt, 
 impl Rejection {
     fn note(&self, endpoint: &str) {
         let (cause, detail) = match self {
-            Self::Unverified(refusal) => {
-                (refusal.cause().parse().unwrap_or(Refused::NoMatch), refusal.to_string())
-            }
+            Self::Unverified(refusal) => (refusal.cause(), refusal.to_string()),
             Self::KeyOf(other) => {
                 (Refused::OtherEndpointsKey, format!("it was signed with a key of the endpoint {other}"))
             }

@@ -2,6 +2,7 @@
 
 mod adyen;
 pub mod api;
+pub mod arrival;
 mod content;
 pub mod endpoint;
 mod envelope;

@@ -1,6 +1,7 @@
 //! A report as people save it from a spreadsheet: with any usual separator, a title above the header,
 //! empty rows, and dates and amounts in their own spelling. What could be read two ways is refused.
 
+use std::cmp::Ordering;
 use std::collections::HashMap;
 use std::fmt::Display;
 
@@ -11,7 +12,7 @@ use crate::domain::Timestamp;
 use crate::domain::money::Currency;
 
 const LINES_ABOVE_HEADER: usize = 50;
-const ZONES: [(&str, i32); 18] = [
+const ZONES: &[(&str, i32)] = &[
     ("", 0),
     ("UTC", 0),
     ("GMT", 0),
@@ -30,8 +31,6 @@ const ZONES: [(&str, i32); 18] = [
     ("PST", -480),
     ("PDT", -420),
     ("BRT", -180),
-];
-const EASTERN_ZONES: [(&str, i32); 8] = [
     ("SGT", 480),
     ("HKT", 480),
     ("AWST", 480),
@@ -48,6 +47,7 @@ pub struct Sheet<'a> {
     /// The header's place among the records.
     header: usize,
     columns: HashMap<String, usize>,
+    width: usize,
 }
 
 pub struct Line<'a> {
@@ -59,7 +59,8 @@ pub struct Line<'a> {
 #[derive(Clone, Copy)]
 pub struct DayFirst(bool);
 
-fn column_key(name: &str) -> String {
+/// A name without its case, blanks and punctuation.
+pub fn bare_name(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
 
@@ -77,12 +78,14 @@ impl<'a> Sheet<'a> {
         let find = |separator| {
             let mut top = records(text, separator).take(LINES_ABOVE_HEADER).enumerate();
             top.find_map(|(header, record)| {
-                let columns: HashMap<_, _> = record.ok()?.iter().map(column_key).zip(0..).collect();
-                (columns.len() > 1 && columns.contains_key(&column_key(required[0]))).then_some(Self {
+                let record = record.ok()?;
+                let columns: HashMap<_, _> = record.iter().map(bare_name).zip(0..).collect();
+                (columns.len() > 1 && columns.contains_key(&bare_name(required[0]))).then_some(Self {
                     text,
                     separator,
                     header,
                     columns,
+                    width: record.len(),
                 })
             })
         };
@@ -91,7 +94,7 @@ impl<'a> Sheet<'a> {
             "none of its first {LINES_ABOVE_HEADER} lines is a header with the column {:?}",
             required[0]
         ))?;
-        match required.iter().find(|name| !sheet.columns.contains_key(&column_key(name))) {
+        match required.iter().find(|name| !sheet.columns.contains_key(&bare_name(name))) {
             Some(name) => Err(format!(
                 "it has no column {name:?}. Add that to the report's settings, and download it again"
             )),
@@ -126,9 +129,24 @@ impl Line<'_> {
     pub fn cell(&self, column: &str) -> &str {
         self.sheet
             .columns
-            .get(&column_key(column))
+            .get(&bare_name(column))
             .and_then(|index| self.record.get(*index))
             .unwrap_or_default()
+    }
+
+    /// A row that is cut off, or split in the wrong places, would give wrong amounts or hide other rows.
+    pub fn check_shape(&self) -> Result<(), &'static str> {
+        let Sheet { separator, width, .. } = *self.sheet;
+        let holds_rows =
+            |cell: &str| cell.contains('\n') && cell.matches(char::from(separator)).count() >= width - 1;
+        match self.record.len().cmp(&width) {
+            _ if self.record.iter().any(holds_rows) => Err("is in a row with a quote that is not closed"),
+            Ordering::Less => Err("is in a row with fewer cells than the header. The file may be cut off"),
+            Ordering::Greater => Err(
+                "is in a row with more cells than the header. Put a cell that holds the separator in quotes",
+            ),
+            Ordering::Equal => Ok(()),
+        }
     }
 
     pub fn read<T, E: Display>(
@@ -157,7 +175,7 @@ pub fn time(cell: &str, zone: &str, order: DayFirst) -> Result<Timestamp, String
         return Ok(time);
     }
     let local = local_time(cell, order).ok_or("is not a date. Write it like 2026-12-31 23:59:00")?;
-    let named = ZONES.iter().chain(&EASTERN_ZONES).find(|(name, _)| name.eq_ignore_ascii_case(zone));
+    let named = ZONES.iter().find(|(name, _)| name.eq_ignore_ascii_case(zone));
     let offset = named.and_then(|(_, minutes)| FixedOffset::east_opt(minutes * 60));
     let offset = offset.or_else(|| zone.trim_start_matches(['U', 'T', 'C', 'G', 'M']).parse().ok());
     let offset = offset.ok_or(format!("is in the zone {zone:?}, which is unknown or has several meanings. Replace it by an offset like +05:30"))?;
@@ -207,9 +225,9 @@ pub fn amount(cell: &str, currency: Currency) -> Result<i64, String> {
                 last.len() == 3 && (1..=3).contains(&whole.trim_start_matches(['-', '0']).len());
             // Adyen itself writes a point and the currency's decimals.
             if could_group && !(mark == "." && currency.decimals() == 3) {
-                if currency.decimals() == 3 {
-                    return Err("could have a decimal comma or group thousands. Save amounts like 1234.500"
-                        .to_owned());
+                // With two decimals, a last 0 can be padding.
+                if currency.decimals() == 3 || (currency.decimals() == 2 && last.ends_with('0')) {
+                    return Err("could have decimals or group thousands. Save amounts without grouping, and with a point".to_owned());
                 }
                 text.replace(mark, "")
             } else {
@@ -237,6 +255,15 @@ mod tests {
         assert_eq!(
             [read("18.600", "KWD"), read("18,600", "KWD"), read("", "EUR"), read("1.2.3", "EUR")],
             [Some(18_600), None, None, None]
+        );
+    }
+
+    #[test]
+    fn three_digits_that_could_be_padded_cents_are_refused() {
+        let read = |cell| amount(cell, "EUR".parse().unwrap()).ok();
+        assert_eq!(
+            ["-34.500", "34,500", "34,501", "34.500,00"].map(read),
+            [None, None, Some(3_450_100), Some(3_450_000)]
         );
     }
 

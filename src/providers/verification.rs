@@ -11,6 +11,7 @@ use super::endpoint::{Endpoint, Key};
 use super::envelope::Headers;
 use super::{Envelope, Received, Reply};
 use crate::domain::Timestamp;
+use crate::domain::refused::Refused;
 use crate::domain::secret::Secret;
 
 pub struct Delivery<'a> {
@@ -76,15 +77,15 @@ impl Refusal {
         Self::Malformed(format!("the {header} header {problem}"))
     }
 
-    pub fn cause(&self) -> &'static str {
+    pub fn cause(&self) -> Refused {
         match self {
-            Self::NoHeader(_) => "no_header",
-            Self::Malformed(_) => "malformed",
-            Self::BasicAuth => "basic_auth",
-            Self::NoMatch => "no_match",
-            Self::ExpiredKey(_) => "expired_key",
-            Self::Stale(_) => "stale",
-            Self::Ahead(_) => "ahead",
+            Self::NoHeader(_) => Refused::NoHeader,
+            Self::Malformed(_) => Refused::Malformed,
+            Self::BasicAuth => Refused::BasicAuth,
+            Self::NoMatch => Refused::NoMatch,
+            Self::ExpiredKey(_) => Refused::ExpiredKey,
+            Self::Stale(_) => Refused::Stale,
+            Self::Ahead(_) => Refused::Ahead,
         }
     }
 }
@@ -190,10 +191,13 @@ fn has_basic_auth(delivery: &Delivery, expected: &Secret) -> bool {
     })
 }
 
+pub(super) fn mac<M: Mac + KeyInit>(key: &[u8], parts: &[&[u8]]) -> hmac::digest::Output<M> {
+    let mac = M::new_from_slice(key).expect("HMAC takes a key of any length");
+    parts.iter().fold(mac, |mac, part| mac.chain_update(part)).finalize().into_bytes()
+}
+
 pub fn hmac_sha256(key: &[u8], parts: &[&[u8]]) -> [u8; 32] {
-    let mut mac = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length");
-    parts.iter().for_each(|part| mac.update(part));
-    mac.finalize().into_bytes().into()
+    mac::<Hmac<Sha256>>(key, parts).into()
 }
 
 pub(super) fn base64_hmac(key: &[u8], parts: &[&[u8]]) -> Vec<u8> {

@@ -18,7 +18,7 @@ pub use postgres::Postgres;
 pub use proxy::Proxy;
 
 /// Where `hookledger dev` keeps its state. The folder may not exist yet.
-pub fn state_dir() -> Result<PathBuf> {
+pub(crate) fn state_dir() -> Result<PathBuf> {
     if let Some(dir) = path_from_env("HOOKLEDGER_DEV_DIR") {
         return path::absolute(dir).context("cannot resolve HOOKLEDGER_DEV_DIR. Give an absolute path");
     }

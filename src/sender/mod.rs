@@ -17,6 +17,8 @@ pub fn client() -> Result<&'static reqwest::Client, String> {
         _ = rustls::crypto::ring::default_provider().install_default();
         reqwest::Client::builder()
             .user_agent(concat!("hookledger/", env!("CARGO_PKG_VERSION")))
+            // Shared among a host's addresses, so that a dead one leaves time for the next.
+            .connect_timeout(Duration::from_secs(5))
             .no_proxy()
             .redirect(reqwest::redirect::Policy::none())
             .build()

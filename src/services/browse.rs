@@ -4,7 +4,8 @@ use serde::Serialize;
 
 use super::{Context, explain};
 pub use crate::db::browse::{
-    Moment, Page, Scope, dead_letters, deliveries, events, ledger, mismatches, operations, payments,
+    Moment, Page, Scope, conflicts, dead_letters, deliveries, events, ledger, mismatches, operations,
+    payments,
 };
 use crate::db::{self, Result};
 use crate::domain::InboxId;
@@ -33,7 +34,7 @@ pub struct PaymentDetail {
 #[derive(Serialize, schemars::JsonSchema)]
 pub struct ConflictDetail {
     #[serde(flatten)]
-    pub conflict: operations::Conflict,
+    pub conflict: conflicts::Conflict,
     pub differences: Vec<explain::Difference>,
     pub first: Option<String>,
     pub other: Option<String>,
@@ -178,14 +179,14 @@ impl Context {
 
     pub async fn conflicts(
         &self,
-        filter: &operations::Filter,
+        filter: &conflicts::Filter,
         page: Page,
-    ) -> Result<Vec<operations::Conflict>> {
-        operations::conflicts(&mut *self.db.conn().await?, filter, page).await
+    ) -> Result<Vec<conflicts::Conflict>> {
+        conflicts::list(&mut *self.db.conn().await?, filter, page).await
     }
 
     pub async fn conflict(&self, id: i64) -> Result<Option<ConflictDetail>> {
-        let Some((conflict, other)) = operations::conflict(&mut *self.db.conn().await?, id).await? else {
+        let Some((conflict, other)) = conflicts::get(&mut *self.db.conn().await?, id).await? else {
             return Ok(None);
         };
         let mut bodies = [self.body(conflict.inbox_id).await?, other];

@@ -10,8 +10,8 @@ use tokio::time::{Instant, timeout_at};
 use tokio_util::task::TaskTracker;
 
 use super::intake::{Receipt, store};
-use crate::db::intake::Arrival;
 use crate::db::{self, Db};
+use crate::providers::arrival::Arrival;
 use crate::telemetry::Throttle;
 
 pub const WRITERS: usize = 2;

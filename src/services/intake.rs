@@ -1,10 +1,11 @@
 //! Commits arrivals to the inbox, and settles duplicates and conflicts.
 
-use crate::db::intake::{self, Arrival, Entry, Found, Standing};
+use crate::db::intake::{self, Entry, Found, Standing};
 use crate::db::{self, Db};
 use crate::domain::evidence::Evidence;
 use crate::domain::outcome::Source;
 use crate::domain::payment::Payment;
+use crate::providers::arrival::Arrival;
 use crate::providers::{Meaning, StoredEvent};
 
 use super::translation::translate;

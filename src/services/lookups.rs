@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::provider_api::ApiClient;
 use super::{Context, translation};
-use crate::db::intake::{Arrival, Entry};
+use crate::db::intake::Entry;
 use crate::db::lookups::Job;
 use crate::db::mismatches::Mismatch;
 use crate::db::{self, Db, Tx};
@@ -14,6 +14,7 @@ use crate::domain::account::Account;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::outcome::Source;
 use crate::providers::api::{Answers, Subject, lookup_body};
+use crate::providers::arrival::Arrival;
 use crate::providers::endpoint::Endpoint;
 use crate::providers::{Meaning, StoredEvent};
 use crate::telemetry::Throttle;

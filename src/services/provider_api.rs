@@ -62,8 +62,13 @@ impl<'a> ApiClient<'a> {
     }
 
     fn build(&self, request: &Request) -> Result<reqwest::RequestBuilder, Failure> {
-        if request.path.iter().any(|segment| matches!(segment.as_str(), "." | "..")) {
-            return Err(Failure::format("an ID of only dots cannot be looked up"));
+        // A URL drops tabs and line ends, and then resolves the dots that are left.
+        let leads_elsewhere =
+            |segment: &String| matches!(segment.as_str(), "." | "..") || segment.contains(['\t', '\n', '\r']);
+        if request.path.iter().any(leads_elsewhere) {
+            return Err(Failure::format(
+                "an ID of only dots, or with a tab or line end, cannot be looked up",
+            ));
         }
         let mut url = self.api.base_url.clone();
         url.path_segments_mut().expect("an HTTP URL has a path").pop_if_empty().extend(&request.path);

@@ -12,30 +12,9 @@ use crate::config::Config;
 use crate::domain::delivery::DeliveryStatus;
 use crate::domain::failure::Reason;
 use crate::domain::outcome::EventStatus;
-use crate::domain::words::words;
+pub use crate::domain::refused::Refused;
 
 pub static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::new);
-
-words! {
-    /// Why a request was not accepted.
-    Refused {
-        NoHeader = "no_header",
-        Malformed = "malformed",
-        NoMatch = "no_match",
-        OtherEndpointsKey = "other_endpoints_key",
-        BasicAuth = "basic_auth",
-        ReusedSignature = "reused_signature",
-        ExpiredKey = "expired_key",
-        Stale = "stale",
-        Ahead = "ahead",
-        TooLarge = "too_large",
-        TooSlow = "too_slow",
-        Compressed = "compressed",
-        Declined = "declined",
-        UnknownEndpoint = "unknown_endpoint",
-        Unavailable = "unavailable",
-    }
-}
 
 /// Stands for the endpoint of a request that named no known one.
 pub const NO_ENDPOINT: &str = "-";

@@ -22,20 +22,20 @@ use super::stripe::routes::{self, refusal};
 use super::{Dialect, Story, StoryName};
 
 /// Where `send`, from another process, says what it is about to play.
-pub const SERIES_PATH: &str = "/test-provider/series";
+pub(crate) const SERIES_PATH: &str = "/test-provider/series";
 const CALLS_KEPT: usize = 10_000;
 
 /// The first `count` stories of a name and seed.
 #[derive(Serialize, Deserialize)]
-pub struct Series {
-    pub story: StoryName,
-    pub seed: u64,
-    pub count: u32,
-    pub dialect: Dialect,
+pub(crate) struct Series {
+    pub(crate) story: StoryName,
+    pub(crate) seed: u64,
+    pub(crate) count: u32,
+    pub(crate) dialect: Dialect,
 }
 
 impl Series {
-    pub fn stories(&self) -> impl Iterator<Item = Story> {
+    pub(crate) fn stories(&self) -> impl Iterator<Item = Story> {
         (0..self.count).filter_map(|index| self.dialect.story(self.story, self.seed, index))
     }
 }
@@ -46,7 +46,7 @@ pub struct Call {
     pub query: Vec<(String, String)>,
     /// The `Stripe-Account` and `Stripe-Version` headers.
     pub account: Option<String>,
-    pub version: Option<String>,
+    pub(crate) version: Option<String>,
 }
 
 impl Call {
@@ -97,7 +97,7 @@ impl ReadApi {
     }
 
     /// Keeps the series that `send` registers in a file, and takes up those that are in it.
-    pub fn keep_in(&self, journal: PathBuf) -> std::io::Result<()> {
+    pub(crate) fn keep_in(&self, journal: PathBuf) -> std::io::Result<()> {
         if journal.exists() {
             for line in std::fs::read_to_string(&journal)?.lines() {
                 self.record_series(&serde_json::from_str(line)?);
@@ -154,7 +154,7 @@ impl ReadApi {
     }
 
     /// The answer to a call, without a socket, a key or a fault.
-    pub fn answer(&self, call: &Call) -> (StatusCode, Value) {
+    pub(crate) fn answer(&self, call: &Call) -> (StatusCode, Value) {
         let inner = self.inner();
         let answer = match call.dialect() {
             Some(dialect) => {

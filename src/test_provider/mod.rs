@@ -11,5 +11,6 @@ pub mod stripe;
 
 pub use dialects::{Dialect, SignedRequest, Signer, Told, Webhook};
 pub use generate::{StoryName, fresh_seed};
-pub use send::{Plan, Report, SendError, SentPayment, Target, send};
-pub use story::{Action, Status, Step, Story, Truth};
+pub(crate) use send::{Plan, Report, SentPayment, Target, send};
+pub(crate) use story::Status;
+pub use story::{Action, Step, Story, Truth};

@@ -6,11 +6,11 @@ use serde::Serialize;
 #[derive(Clone, Debug, PartialEq)]
 pub struct Story {
     /// With `serial`, decides every ID and incidental detail.
-    pub seed: u64,
+    pub(crate) seed: u64,
     /// Tells apart the stories of one seed. Below 2^40.
-    pub serial: u64,
+    pub(crate) serial: u64,
     /// Upper case.
-    pub currency: &'static str,
+    pub(crate) currency: &'static str,
     pub amount: i64,
     pub reference: String,
     /// Which of the platform's sub-accounts took the payment, if any did.
@@ -56,7 +56,7 @@ pub enum Action {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+pub(crate) enum Status {
     Pending,
     Failed,
     Authorized,
@@ -67,7 +67,7 @@ pub enum Status {
 }
 
 impl Status {
-    pub fn as_str(self) -> &'static str {
+    pub(crate) fn as_str(self) -> &'static str {
         match self {
             Self::Pending => "pending",
             Self::Failed => "failed",
@@ -83,7 +83,7 @@ impl Status {
 /// Where a payment stands once its whole story has happened.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 pub struct Truth {
-    pub status: Status,
+    pub(crate) status: Status,
     pub currency: &'static str,
     pub captured: i64,
     pub refunded: i64,

@@ -15,7 +15,7 @@ use tokio::net::TcpListener;
 use super::environment::{Environment, local_url};
 use super::output::{fields, say};
 use super::send;
-use super::serve::{Ports, Service, StopSignals, bind};
+use super::service::{Ports, Service, StopSignals, bind};
 use crate::config::{Config, HttpUrl, Keyring, Role};
 use crate::db::Use;
 use crate::domain::outcome::EventStatus;

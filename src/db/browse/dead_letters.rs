@@ -42,7 +42,10 @@ pub struct Filter {
     pub endpoint: Option<String>,
 }
 
-const SELECT: &str = "SELECT * FROM hookledger.dead_letters";
+const SELECT: &str = "
+    SELECT inbox_id, provider, account, mode, endpoint, event_id, event_type, reason, last_error, attempts,
+           payment_id, payment_status, failed_at
+    FROM hookledger.dead_letters";
 
 pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<DeadLetter>> {
     Select::new(SELECT)

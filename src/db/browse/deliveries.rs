@@ -71,7 +71,8 @@ pub struct Filter {
 
 const SELECT: &str = "
     SELECT * FROM (
-        SELECT d.*, m.message_id, m.type AS kind, m.payment_id, m.inbox_id, m.provider, m.account, m.mode
+        SELECT d.id, outbox_id, destination, status, attempts, last_error, d.created_at, due_at, finished_at,
+               m.message_id, m.type AS kind, m.payment_id, m.inbox_id, m.provider, m.account, m.mode
         FROM hookledger.deliveries d JOIN hookledger.outbox m ON m.id = d.outbox_id) deliveries";
 
 pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Delivery>> {
@@ -96,7 +97,8 @@ pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Delivery>> {
 /// The latest hundred, oldest first.
 pub async fn attempts(conn: &mut Conn, id: i64) -> Result<Vec<DeliveryAttempt>> {
     let attempts = sqlx::query_as(
-        "SELECT * FROM (SELECT * FROM hookledger.delivery_attempts WHERE delivery_id = $1 ORDER BY attempt DESC LIMIT 100) a
+        "SELECT attempt, sent_at, duration_ms, http_status, answer, error
+         FROM (SELECT * FROM hookledger.delivery_attempts WHERE delivery_id = $1 ORDER BY attempt DESC LIMIT 100) a
          ORDER BY attempt",
     );
     Ok(attempts.bind(id).fetch_all(conn).await?)

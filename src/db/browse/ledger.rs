@@ -39,7 +39,10 @@ pub struct Filter {
     pub kind: Option<String>,
 }
 
-const SELECT: &str = "SELECT * FROM hookledger.ledger_transfers";
+const SELECT: &str = "
+    SELECT id, effect_key, inbox_id, provider, account, mode, payment_id, kind, debit_account, credit_account,
+           amount, currency, effective_at, created_at
+    FROM hookledger.ledger_transfers";
 
 pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Transfer>> {
     Select::new(SELECT)
@@ -65,7 +68,11 @@ pub struct Balance {
 }
 
 pub async fn balances(conn: &mut Conn, scope: &Scope) -> Result<Vec<Balance>> {
-    let mut select = Select::new("SELECT * FROM hookledger.ledger_balances").scope(scope).0;
+    let mut select = Select::new(
+        "SELECT provider, account, mode, ledger_account, currency, balance FROM hookledger.ledger_balances",
+    )
+    .scope(scope)
+    .0;
     Ok(select
         .push(" ORDER BY provider, account, mode, currency, ledger_account")
         .build_query_as()
@@ -108,7 +115,9 @@ pub async fn export<E: From<db::Error>>(
     let zone = sqlx::query("SELECT set_config('TimeZone', $1, true)").bind(&period.time_zone);
     zone.execute(&mut **tx).await.map_err(db::Error::from)?;
     let mut select = Select::new(
-        "SELECT *, effective_at::timestamp AS local_time, (SELECT event_id FROM hookledger.events WHERE id = t.inbox_id),
+        "SELECT id, effect_key, inbox_id, provider, account, mode, payment_id, kind, debit_account, credit_account,
+                amount, currency, effective_at, created_at, effective_at::timestamp AS local_time,
+                (SELECT event_id FROM hookledger.events WHERE id = t.inbox_id),
                 (SELECT reference FROM hookledger.payments
                  WHERE (payment_id, provider, account, mode) = (t.payment_id, t.provider, t.account, t.mode))
          FROM hookledger.ledger_transfers t",

@@ -37,7 +37,9 @@ pub struct Filter {
     pub payment: Option<String>,
 }
 
-const SELECT: &str = "SELECT * FROM hookledger.mismatches";
+const SELECT: &str = "
+    SELECT id, provider, account, mode, payment_id, kind, ours, theirs, found_at, resolved_at, resolution
+    FROM hookledger.mismatches";
 
 pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Mismatch>> {
     Select::new(SELECT)

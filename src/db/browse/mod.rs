@@ -1,5 +1,6 @@
 //! What people read: pages of the public tables and views, newest first.
 
+pub mod conflicts;
 pub mod dead_letters;
 pub mod deliveries;
 pub mod events;

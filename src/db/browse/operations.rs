@@ -1,54 +1,9 @@
-//! Conflicts, refusals, actions, and the figures that say how things stand.
+//! Refusals, actions, and the figures that say how things stand.
 
 use serde::Serialize;
 
 use super::{Conn, Page, Result, Select};
-use crate::domain::{InboxId, Timestamp};
-
-#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
-pub struct Conflict {
-    pub id: i64,
-    pub inbox_id: InboxId,
-    pub event_id: String,
-    pub event_type: Option<String>,
-    pub payment_id: Option<String>,
-    pub endpoint: String,
-    pub key_id: Option<String>,
-    pub received_at: Timestamp,
-    pub resolved_at: Option<Timestamp>,
-    pub resolution: Option<String>,
-}
-
-#[derive(Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
-#[serde(default)]
-#[group(skip)]
-pub struct Filter {
-    /// Also those that are resolved
-    #[arg(long)]
-    pub all: bool,
-}
-
-const CONFLICTS: &str = "
-    SELECT * FROM (
-        SELECT c.id, c.inbox_id, i.event_id, i.event_type, i.payment_id, c.endpoint, c.key_id, c.received_at, c.resolved_at, c.resolution
-        FROM hookledger.conflicts c JOIN hookledger.inbox i ON i.id = c.inbox_id) conflicts";
-
-pub async fn conflicts(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Conflict>> {
-    Select::new(CONFLICTS)
-        .filter("resolved_at IS NULL", (!filter.all).then_some(true))
-        .page(conn, "id", page)
-        .await
-}
-
-pub async fn conflict(conn: &mut Conn, id: i64) -> Result<Option<(Conflict, Option<Vec<u8>>)>> {
-    let Some(conflict) =
-        Select::new(CONFLICTS).filter("id = ?", Some(id)).page(conn, "id", Page::first(1)).await?.pop()
-    else {
-        return Ok(None);
-    };
-    let body = sqlx::query_scalar("SELECT body FROM hookledger.conflicts WHERE id = $1").bind(id);
-    Ok(Some((conflict, body.fetch_one(conn).await?)))
-}
+use crate::domain::Timestamp;
 
 #[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
 pub struct Refusal {
@@ -62,7 +17,9 @@ pub struct Refusal {
 }
 
 pub async fn refusals(conn: &mut Conn, page: Page) -> Result<Vec<Refusal>> {
-    Select::new("SELECT * FROM hookledger.refusals").page(conn, "id", page).await
+    Select::new("SELECT id, hour, endpoint, cause, count, last_at, detail FROM hookledger.refusals")
+        .page(conn, "id", page)
+        .await
 }
 
 #[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
@@ -78,7 +35,9 @@ pub struct RecordedAction {
 }
 
 pub async fn actions(conn: &mut Conn, page: Page) -> Result<Vec<RecordedAction>> {
-    Select::new("SELECT * FROM hookledger.actions").page(conn, "id", page).await
+    Select::new("SELECT id, done_at, actor, via, action, details, reason, result FROM hookledger.actions")
+        .page(conn, "id", page)
+        .await
 }
 
 /// Open work. Each figure comes from the queue or from a small index, never from the inbox as a whole.
@@ -134,9 +93,11 @@ pub struct KeyUse {
 }
 
 pub async fn key_uses(conn: &mut Conn) -> Result<Vec<KeyUse>> {
-    Ok(sqlx::query_as("SELECT * FROM hookledger.key_uses ORDER BY endpoint, last_used_at DESC")
-        .fetch_all(conn)
-        .await?)
+    Ok(sqlx::query_as(
+        "SELECT endpoint, key_id, last_used_at FROM hookledger.key_uses ORDER BY endpoint, last_used_at DESC",
+    )
+    .fetch_all(conn)
+    .await?)
 }
 
 #[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]

@@ -37,7 +37,10 @@ pub struct Filter {
     pub reference: Option<String>,
 }
 
-const SELECT: &str = "SELECT * FROM hookledger.payments";
+const SELECT: &str = "
+    SELECT id, provider, account, mode, payment_id, reference, status, currency, amount, captured, refunded, disputed,
+           revision, updated_at
+    FROM hookledger.payments";
 
 pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Payment>> {
     Select::new(SELECT)

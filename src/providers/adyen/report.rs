@@ -22,6 +22,12 @@ const CURRENCY: &str = "Payment Currency";
 const AUTHORISED: &str = "Authorised (PC)";
 const CAPTURED: &str = "Captured (PC)";
 const DATE: &str = "Booking Date";
+const ZONE: &str = "TimeZone";
+/// So many references do not all end in 0 by chance.
+const TOO_MANY_ROUND: usize = 5;
+
+const LOST_DIGITS: &str =
+    "was turned into a number by a spreadsheet, and has lost digits. Use the file as Adyen gave it";
 
 /// What is kept of a row, in one spelling however the file was saved.
 #[derive(Serialize, PartialEq, Eq, PartialOrd, Ord)]
@@ -56,14 +62,20 @@ const RECORDS: [(&str, Step); 13] = [
 ];
 
 pub fn read(file: &[u8]) -> Result<ReportContent, String> {
-    let sheet =
-        Sheet::open(file, &[PAYMENT, MERCHANT, MODIFICATION, RECORD, CURRENCY, AUTHORISED, CAPTURED, DATE])?;
+    let sheet = Sheet::open(
+        file,
+        &[PAYMENT, MERCHANT, MODIFICATION, RECORD, CURRENCY, AUTHORISED, CAPTURED, DATE, ZONE],
+    )?;
     let dates = sheet.date_order(DATE)?;
     let mut payments: BTreeMap<(String, String), Vec<Row>> = BTreeMap::new();
     let mut skipped = Vec::new();
     for line in sheet.lines() {
         let line = line?;
-        let known = RECORDS.iter().find(|(name, _)| name.eq_ignore_ascii_case(line.cell(RECORD)));
+        if !line.cell(PAYMENT).is_empty() {
+            line.read(PAYMENT, |_| line.check_shape())?;
+        }
+        let kind = sheet::bare_name(line.cell(RECORD));
+        let known = RECORDS.iter().find(|(name, _)| name.eq_ignore_ascii_case(&kind));
         let Some(&(record, step)) = known else { continue };
         let payment = line.read(PAYMENT, reference)?;
         let is_late = matches!(
@@ -81,7 +93,7 @@ pub fn read(file: &[u8]) -> Result<ReportContent, String> {
         let currency: Currency = line.read(CURRENCY, str::parse)?;
         let moves_money = !matches!(step, Step::Authorised | Step::Refused | Step::Cancelled);
         let row = Row {
-            at: line.read(DATE, |date| sheet::time(date, line.cell("TimeZone"), dates))?,
+            at: line.read(DATE, |date| sheet::time(date, line.cell(ZONE), dates))?,
             step,
             record,
             id: line
@@ -99,6 +111,12 @@ pub fn read(file: &[u8]) -> Result<ReportContent, String> {
             line.read(MERCHANT, |name| is_usable_id(name).then(|| name.to_owned()).ok_or("is empty"))?;
         payments.entry((merchant, payment)).or_default().push(row);
     }
+    // A spreadsheet keeps 15 digits of a number.
+    let numeric =
+        || payments.keys().map(|(_, id)| id).filter(|id| id.len() == 16 && id.parse::<u64>().is_ok());
+    if numeric().count() >= TOO_MANY_ROUND && numeric().all(|id| id.ends_with('0')) {
+        return Err(format!("each {PAYMENT} {LOST_DIGITS}"));
+    }
     let part = |((merchant, payment), mut rows): ((String, String), Vec<Row>)| {
         rows.sort();
         rows.dedup();
@@ -110,12 +128,14 @@ pub fn read(file: &[u8]) -> Result<ReportContent, String> {
 }
 
 fn reference(cell: &str) -> Result<String, &'static str> {
-    if cell.contains("E+") || cell.contains("e+") {
-        return Err(
-            "was turned into a number by a spreadsheet, and has lost digits. Use the file as Adyen gave it",
-        );
+    match cell {
+        "" => Err("is empty"),
+        _ if cell.contains("E+") || cell.contains("e+") => Err(LOST_DIGITS),
+        _ if !is_usable_id(cell) || !cell.chars().all(|c| c.is_ascii_alphanumeric()) => {
+            Err("is not only letters and digits. Use the file as Adyen gave it")
+        }
+        _ => Ok(cell.to_owned()),
     }
-    is_usable_id(cell).then(|| cell.to_owned()).ok_or("is empty")
 }
 
 pub fn translate(answers: &Object, began_at: Timestamp) -> Translated {

@@ -1,13 +1,13 @@
 //! Checks a signature as a [`Scheme`] describes it.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use hmac::{Hmac, KeyInit, Mac};
+use hmac::Hmac;
 use sha2::{Sha256, Sha512};
 
 use super::scheme::{Algorithm, Clock, Encoding, KeyForm, Scheme, Source, Unit};
 use crate::providers::json::Object;
 use crate::providers::standard_webhooks::decode_key;
-use crate::providers::verification::{Delivery, Refusal, Signed, any_equals};
+use crate::providers::verification::{Delivery, Refusal, Signed, any_equals, mac};
 
 pub fn keys<'a>(scheme: &'a Scheme, secret: &'a str) -> impl Iterator<Item = Vec<u8>> + 'a {
     scheme.key.iter().filter_map(move |form| match form {
@@ -81,13 +81,9 @@ fn fill<'a>(template: &'a str, time: &'a str, id: &'a str, body: &'a [u8]) -> Ve
 }
 
 fn expected(scheme: &Scheme, key: &[u8], parts: &[&[u8]]) -> String {
-    fn mac<M: Mac + KeyInit>(key: &[u8], parts: &[&[u8]]) -> Vec<u8> {
-        let mac = M::new_from_slice(key).expect("HMAC takes a key of any length");
-        parts.iter().fold(mac, |mac, part| mac.chain_update(part)).finalize().into_bytes().to_vec()
-    }
     let mac = match scheme.algorithm {
-        Algorithm::Sha256 => mac::<Hmac<Sha256>>(key, parts),
-        Algorithm::Sha512 => mac::<Hmac<Sha512>>(key, parts),
+        Algorithm::Sha256 => mac::<Hmac<Sha256>>(key, parts).to_vec(),
+        Algorithm::Sha512 => mac::<Hmac<Sha512>>(key, parts).to_vec(),
     };
     match scheme.encoding {
         Encoding::Hex => hex::encode(mac),

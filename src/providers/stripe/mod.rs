@@ -33,7 +33,10 @@ impl Provider for Stripe {
             Some("") | None => {
                 Err("is not a Stripe signing secret. Copy the whole secret, with its whsec_ prefix")
             }
-            Some(_) => Ok(()),
+            Some(rest) if rest.chars().all(|c| c.is_ascii_alphanumeric() || "_-+/=".contains(c)) => Ok(()),
+            Some(_) => Err(
+                "holds a character that no Stripe secret has, such as a quote or comma. Copy only the secret",
+            ),
         }
     }
 

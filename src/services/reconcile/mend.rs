@@ -5,7 +5,6 @@ use std::collections::{BTreeMap, HashMap};
 use serde_json::{Value, json};
 
 use super::Counts;
-use crate::db::intake::Arrival;
 use crate::db::mismatches::{self, Mismatch};
 use crate::db::reconciliations::{self, Ours};
 use crate::db::{self};
@@ -16,6 +15,7 @@ use crate::domain::outcome::Source;
 use crate::domain::payment::{Payment, same_currency};
 use crate::domain::state::{Amounts, State};
 use crate::providers::api::{Answers, Part, lookup_body};
+use crate::providers::arrival::Arrival;
 use crate::providers::endpoint::Endpoint;
 use crate::providers::{Meaning, StoredEvent};
 use crate::services::booking::isolation::Booker;

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use super::mend::Mender;
 use super::{Counts, Error, LEASE, Progress, Request};
-use crate::db::intake::Arrival;
 use crate::db::reconciliations::{self, Run};
 use crate::db::{self};
 use crate::domain::failure::{Failure, Reason};
 use crate::providers::api::{ListQuery, Sighting, Subject};
+use crate::providers::arrival::Arrival;
 use crate::services::Context;
 use crate::services::provider_api::ApiClient;
 

@@ -40,7 +40,7 @@ pub enum Dialect {
 #[derive(Default)]
 pub struct Told {
     pub payment_id: String,
-    pub sub_account: Option<String>,
+    pub(crate) sub_account: Option<String>,
     /// An authorisation that the provider keeps as a payment of its own.
     pub hold_id: Option<String>,
     /// In the order in which they happened.
@@ -96,7 +96,7 @@ impl Dialect {
         }
     }
 
-    pub fn named(name: &str) -> Option<Self> {
+    pub(crate) fn named(name: &str) -> Option<Self> {
         Self::ALL.into_iter().find(|dialect| dialect.name() == name)
     }
 
@@ -198,7 +198,7 @@ impl Told {
     }
 }
 
-fn mac(key: &[u8], parts: &[&[u8]]) -> [u8; 32] {
+pub(super) fn mac(key: &[u8], parts: &[&[u8]]) -> [u8; 32] {
     let mac = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes any key length");
     parts.iter().fold(mac, |mac, part| mac.chain_update(part)).finalize().into_bytes().into()
 }

@@ -12,9 +12,8 @@ mod tests;
 mod version;
 
 use bytes::Bytes;
-use hmac::{Hmac, KeyInit, Mac};
-use sha2::Sha256;
 
+use super::dialects::mac;
 use super::json::{Json, object, only_if};
 use super::story::Story;
 use objects::{Change, Objects};
@@ -55,10 +54,8 @@ pub fn render(story: &Story, version: ApiVersion) -> Rendered {
 
 /// The value of the `Stripe-Signature` header.
 pub fn sign(secret: &str, unix_time: i64, body: &[u8]) -> String {
-    let mut mac = Hmac::<Sha256>::new_from_slice(secret.as_bytes()).expect("HMAC takes any key length");
-    mac.update(format!("{unix_time}.").as_bytes());
-    mac.update(body);
-    format!("t={unix_time},v1={}", hex::encode(mac.finalize().into_bytes()))
+    let signature = mac(secret.as_bytes(), &[format!("{unix_time}.").as_bytes(), body]);
+    format!("t={unix_time},v1={}", hex::encode(signature))
 }
 
 fn snapshot(objects: &Objects, (kind, subject): Change) -> Event {

@@ -35,7 +35,7 @@ pub enum ApiVersion {
 impl ApiVersion {
     pub const ALL: [Self; 5] = [Self::V2019, Self::V2020, Self::V2024, Self::Acacia, Self::Basil];
 
-    pub fn as_str(self) -> &'static str {
+    pub(crate) fn as_str(self) -> &'static str {
         match self {
             Self::V2019 => "2019-05-16",
             Self::V2020 => "2020-08-27",

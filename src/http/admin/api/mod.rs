@@ -11,7 +11,7 @@ use axum::{Json, Router, middleware};
 
 use super::{Admin, ApiError, auth};
 use crate::services::browse::{
-    Scope, dead_letters, deliveries, events, ledger, mismatches, operations, payments,
+    Scope, conflicts, dead_letters, deliveries, events, ledger, mismatches, operations, payments,
 };
 use crate::services::derive::correction::Correction;
 use crate::services::recovery::{Action, Operator};
@@ -76,7 +76,7 @@ pub fn routes(admin: &Admin) -> Router<Admin> {
         .list(
             "conflicts",
             "Conflicts",
-            |c: &operations::Conflict| c.id,
+            |c: &conflicts::Conflict| c.id,
             |a, f, p| async move { a.context.conflicts(&f, p).await },
         )
         .show("conflicts", "A conflict, field by field", |a, id| async move { a.context.conflict(id).await })

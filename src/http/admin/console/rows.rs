@@ -6,12 +6,13 @@ use super::parts::{
     Row, account, badge, code, event_link, link, maybe, money, payment_link, text, time, url,
 };
 use super::visit::Visit;
+use crate::services::browse::conflicts::Conflict;
 use crate::services::browse::dead_letters::{self, Cause, DeadLetter};
 use crate::services::browse::deliveries::{Delivery, DeliveryAttempt, Destination};
 use crate::services::browse::events::Event;
 use crate::services::browse::ledger::{Balance, Transfer};
 use crate::services::browse::mismatches::Mismatch;
-use crate::services::browse::operations::{Conflict, Coverage, KeyUse, RecordedAction, Refusal};
+use crate::services::browse::operations::{Coverage, KeyUse, RecordedAction, Refusal};
 use crate::services::browse::payments::Payment;
 use crate::services::derive::correction::{NewMessage, NewTransfer};
 use crate::services::explain::{Difference, figures};

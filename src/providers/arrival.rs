@@ -1,0 +1,117 @@
+//! What may enter the inbox: a verified webhook, or what the provider's own API said.
+
+use bytes::Bytes;
+use sha2::{Digest, Sha256};
+
+use super::api::{Answers, lookup_body};
+use super::endpoint::Endpoint;
+use super::verification::VerifiedBody;
+use super::{Envelope, Received};
+use crate::domain::Timestamp;
+use crate::domain::account::Account;
+use crate::domain::outcome::Source;
+
+/// One request's bytes, and the events in them.
+pub struct Arrival {
+    pub endpoint: String,
+    pub source: Source,
+    /// Book it, but tell the app nothing.
+    pub quiet: bool,
+    pub key_id: Option<String>,
+    /// As JSON.
+    pub headers: Option<String>,
+    /// The ID of a signature that is good for one body only, and when it is too old for any.
+    pub single_use: Option<(String, Timestamp)>,
+    body: Bytes,
+    events: Vec<(Account, Envelope)>,
+}
+
+impl Arrival {
+    pub fn webhook(endpoint: &Endpoint, verified: &VerifiedBody) -> Self {
+        let signed_at = verified
+            .signed_at()
+            .and_then(|at| Timestamp::from_timestamp(at, 0))
+            .unwrap_or_else(chrono::Utc::now);
+        let expires_at = signed_at + endpoint.tolerance.unwrap_or_default();
+        let place = |event: &Envelope| {
+            (endpoint.account.with_sub_account(event.sub_account.as_deref()), event.clone())
+        };
+        Self {
+            endpoint: endpoint.name.clone(),
+            source: Source::Webhook,
+            quiet: false,
+            key_id: Some(verified.key_id().to_owned()),
+            headers: Some(serde_json::to_string(verified.headers()).expect("headers are text")),
+            single_use: verified.single_use().map(|id| (id.to_owned(), expires_at)),
+            body: verified.body().clone(),
+            events: verified.events().iter().map(place).collect(),
+        }
+    }
+
+    /// An answer of the provider's API. The same answer on the same `occasion` is a duplicate.
+    pub fn lookup(
+        endpoint: &Endpoint,
+        account: &Account,
+        answers: &Answers,
+        began_at: Timestamp,
+        occasion: i64,
+    ) -> Self {
+        let content_hash: [u8; 32] = Sha256::digest(answers.get()).into();
+        let envelope = Envelope {
+            event_id: format!("lookup:{occasion}:{}", hex::encode(&content_hash[..16])),
+            sub_account: None,
+            event_type: Some("lookup".to_owned()),
+            schema_version: None,
+            occurred_at: Some(began_at),
+            content_hash,
+            part: None,
+        };
+        Self::from_api(
+            endpoint,
+            Source::Lookup,
+            lookup_body(began_at, answers),
+            vec![(account.clone(), envelope)],
+        )
+    }
+
+    /// An event from the provider's list. It belongs to the account that was asked, whatever it says.
+    pub fn recovered(endpoint: &Endpoint, account: &Account, body: Vec<u8>) -> Self {
+        let events = endpoint
+            .provider
+            .envelopes(&Received { endpoint, headers: &Default::default(), body: &body })
+            .into_iter()
+            .map(|event| (account.clone(), event))
+            .collect();
+        Self::from_api(endpoint, Source::Recovered, body, events)
+    }
+
+    fn from_api(
+        endpoint: &Endpoint,
+        source: Source,
+        body: Vec<u8>,
+        events: Vec<(Account, Envelope)>,
+    ) -> Self {
+        Self {
+            endpoint: endpoint.name.clone(),
+            source,
+            quiet: false,
+            key_id: None,
+            headers: None,
+            single_use: None,
+            body: body.into(),
+            events,
+        }
+    }
+
+    pub fn quiet(self, quiet: bool) -> Self {
+        Self { quiet, ..self }
+    }
+
+    pub fn body(&self) -> &[u8] {
+        &self.body
+    }
+
+    pub fn events(&self) -> &[(Account, Envelope)] {
+        &self.events
+    }
+}
