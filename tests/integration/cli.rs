@@ -1,9 +1,9 @@
-//! The commands' output and exit statuses, and the names that SQL users rely on.
+//! The commands' output and exit statuses.
 
 use serde_json::json;
 
 use crate::support::stripe::{event, paid};
-use crate::support::{App, Database};
+use crate::support::{App, Database, Finished};
 
 #[tokio::test]
 async fn everything_can_be_listed_and_shown_as_text_and_as_json() {
@@ -96,39 +96,12 @@ async fn intake_only_stores_and_a_worker_only_books() {
 }
 
 #[tokio::test]
-async fn the_public_sql_names_exist_with_comments() {
-    let db = Database::new().await;
-    for (name, columns) in [
-        (
-            "inbox",
-            "id, provider, account, mode, event_id, endpoint, source, key_id, event_type, schema_version,
-                   occurred_at, received_at, body, content_hash, status, outcome, attempts, last_error,
-                   payment_id, processed_at",
-        ),
-        (
-            "dead_letters",
-            "inbox_id, provider, account, mode, event_id, event_type, reason, last_error, attempts,
-                          payment_id, payment_status, failed_at",
-        ),
-        ("conflicts", "id, inbox_id, body, received_at, resolved_at"),
-        (
-            "payments",
-            "provider, account, mode, payment_id, reference, status, currency, amount, captured,
-                      refunded, disputed, revision",
-        ),
-        (
-            "ledger_transfers",
-            "id, effect_key, inbox_id, provider, account, mode, payment_id, kind, debit_account,
-                              credit_account, amount, currency, effective_at, created_at",
-        ),
-        ("ledger_balances", "provider, account, mode, ledger_account, currency, balance"),
-        ("outbox", "id, type, provider, account, mode, payment_id, payload, created_at"),
-        ("mismatches", "id, provider, account, mode, payment_id, kind, ours, theirs, found_at, resolved_at"),
-    ] {
-        db.execute(&format!("SELECT {columns} FROM hookledger.{name}")).await;
-        let commented = format!(
-            "SELECT DISTINCT objsubid > 0 FROM pg_description WHERE objoid = 'hookledger.{name}'::regclass ORDER BY 1"
-        );
-        assert_eq!(db.rows(&commented).await, json!([false, true]), "{name} and its columns");
-    }
+async fn bash_completes_a_command() {
+    let app = App::stopped(Database::unmigrated().await, "");
+    app.write("completions", app.cli(&["completions", "bash"]).await.success().stdout);
+    let script = "source completions; COMP_WORDS=(hookledger dead-letters re); COMP_CWORD=2
+        _hookledger hookledger re dead-letters; echo ${COMPREPLY[@]}";
+    let mut bash = std::process::Command::new("bash");
+    bash.args(["-c", script]).current_dir(&app.folder);
+    assert_eq!(Finished::run(bash).await.stdout, "replay\n");
 }

@@ -72,8 +72,15 @@ async fn the_database_password_is_never_shown() {
 #[tokio::test]
 async fn a_secret_that_is_empty_quoted_or_an_api_key_stops_the_start() {
     let app = App::stopped(Database::new().await, &format!("endpoints.shop.{FROM_FILE}"));
-    for (secret, cause) in [("\n", "is empty"), ("\"whsec_hush\"", "in quotes"), ("sk_test_hush", "API key")]
-    {
+    for (secret, cause) in [
+        ("\n", "is empty"),
+        ("\"whsec_hush\"", "in quotes"),
+        ("sk_test_hush", "API key"),
+        ("whsec_hush\u{200b}", "invisible"),
+        ("whsec_hush…", "shortened"),
+        ("whsec_hush\",", "such as a quote"),
+        ("w\0h\0", "UTF-8"),
+    ] {
         app.write("secret", secret);
         assert_refused(&app.cli(&["serve"]).await, &["shop.secrets[0]", cause]);
     }
@@ -102,4 +109,26 @@ async fn the_examples_load_also_with_every_key_uncommented() {
             app.cli(&["events", "list"]).await.success();
         }
     }
+}
+
+#[tokio::test]
+async fn a_setting_that_would_fail_in_silence_stops_the_start() {
+    let app = app().await;
+    app.write("short", "hush");
+    let destination = "[destinations.app]\nurl = 'http://127.0.0.1:9'\nsecrets = [{ env = 'APP_SECRET' }]\n";
+    for (setting, cause) in [
+        (format!("{destination}events = ['payment.* ']"), "no message can match"),
+        (format!("{destination}events = ['payment.*,stripe.*']"), "no message can match"),
+        ("endpoints.shop.reference_from = 'metadata[order_id]'".into(), "is not a path"),
+        ("server.max_body = '1'".into(), "with a unit"),
+        ("server.max_connections = '2048'".into(), "a whole number"),
+    ] {
+        app.configure(&setting);
+        assert_refused(&app.cli(&["migrate"]).await, &[cause]);
+    }
+    app.write(
+        "hookledger.toml",
+        format!("admin.token.file = 'short'\n{SHOP}secrets = [{{ env = 'TEST_SECRET' }}]"),
+    );
+    assert_refused(&app.cli(&["serve"]).await, &["admin.token", "under 16"]);
 }

@@ -137,3 +137,13 @@ async fn under_a_memory_cap_a_thousand_slow_or_oversized_requests_leave_honest_o
     }
     app.db.wait_for_count("ledger_transfers", 50).await;
 }
+
+#[tokio::test]
+async fn an_answer_that_leaves_its_body_unread_closes_the_connection() {
+    let app = App::start().await;
+    for request in [app.signed("unknown", "{}"), app.signed("shop", "{}").header("content-encoding", "gzip")]
+    {
+        assert_eq!(request.send().await.unwrap().headers()["connection"], "close");
+    }
+    assert!(!app.signed("shop", "{}").send().await.unwrap().headers().contains_key("connection"));
+}

@@ -199,3 +199,12 @@ async fn shuffled_and_repeated_stories_end_in_the_truth_on_several_workers_while
     );
     app.cli(&["audit"]).await.success();
 }
+
+#[tokio::test]
+async fn an_id_that_a_url_would_shorten_to_dots_is_not_looked_up() {
+    let provider = Provider::start().await;
+    let app = provider.app("").await;
+    app.deliver([".\t.", ".\n", "\r.."].map(|id| thin("charge", id))).await;
+    app.db.wait_for_count("dead_letters WHERE reason = 'format'", 3).await;
+    assert!(provider.api.take_calls().is_empty());
+}

@@ -178,3 +178,33 @@ async fn a_request_that_never_ends_cannot_hold_up_shutdown() {
     assert_eq!(app.server().exit_code().await, Some(0));
     app.server().wait_for_log("shutdown_timeout").await;
 }
+
+#[tokio::test]
+async fn neither_a_duplicate_nor_a_new_event_is_acknowledged_before_the_synchronous_standby_has_it() {
+    let mut app = App::stopped(Database::in_own_cluster().await, "");
+    app.serve(&["--role=intake"]).await;
+    let first = paid("pi_1", 100).to_string();
+    assert_eq!(app.post("shop", &first).await, 200);
+    app.db.execute("ALTER SYSTEM SET synchronous_standby_names = 'absent'").await;
+    // Sessions that are open already follow this, unless each commit turns it on again.
+    app.db.execute("ALTER SYSTEM SET synchronous_commit = off").await;
+    app.db.execute("SELECT pg_reload_conf()").await;
+    eventually("a 503", || async { (app.post("shop", &first).await == 503).then_some(()) }).await;
+    for body in [first.clone(), first, paid("pi_2", 100).to_string()] {
+        assert_eq!(app.post("shop", body).await, 503);
+    }
+}
+
+#[tokio::test]
+async fn connections_to_a_read_only_server_are_given_up() {
+    let mut app = App::stopped(Database::new().await, "");
+    let alter = |change| format!("ALTER DATABASE {} {change}", app.db.name);
+    let (demote, promote) = (alter("SET default_transaction_read_only = on"), alter("RESET ALL"));
+    app.serve(&["--role=intake"]).await;
+    let mut writable = app.db.pool.acquire().await.unwrap();
+    sqlx::raw_sql(sqlx::AssertSqlSafe(demote)).execute(&mut *writable).await.unwrap();
+    let body = paid("pi_1", 100).to_string();
+    assert_eq!(app.post("shop", &body).await, 503);
+    sqlx::raw_sql(sqlx::AssertSqlSafe(promote)).execute(&mut *writable).await.unwrap();
+    eventually("a 200", || async { (app.post("shop", &body).await == 200).then_some(()) }).await;
+}

@@ -28,6 +28,8 @@ async fn send(app: &App, more: &[&str]) -> Vec<Value> {
         )
         .await;
     app.settle_lookups().await;
+    // The seed dates the stories, so it cannot be fixed.
+    eprintln!("The stories' seed is {}", sent["seed"]);
     sent["payments"].as_array().unwrap().clone()
 }
 
@@ -222,11 +224,12 @@ async fn adyens_report_gives_the_same_however_it_was_saved_or_says_why_not() {
     );
     let saved = format!(
         "\u{feff}Payment accounting;;\r\n;;\r\n{}\r\n\r\nShop;P1;14/03/2026 13:30;CET;SentForSettle;EUR;-1.234,50;\"1.234,5\";C1\r\n\
-         ;;;;\r\nShop; P1 ;03/04/2026 09:00;CEST;SentForRefund;EUR;;-34,5;R1\r\nShop;P1;05/04/2026;CEST;Chargeback;EUR;;;D1\r\n",
+         ;;;;\r\nShop; P1 ;03/04/2026 09:00;CEST;Sent For Refund;EUR;;-34,5;R1\r\nShop;P1;05/04/2026;CEST;Chargeback;EUR;;;D1\r\n",
         header.replace(',', ";")
     );
     let first = reconcile(&saved).await.success();
     assert!(first.stderr.contains("line 8") && first.stderr.contains("left out"), "{first:?}");
+    assert_eq!(app.db.count("ledger_transfers").await, 2);
     reconcile(&clean).await.success();
     let booked = "SELECT kind, amount, (effective_at AT TIME ZONE 'UTC')::text FROM hookledger.ledger_transfers ORDER BY id";
     let expected =
@@ -236,6 +239,17 @@ async fn adyens_report_gives_the_same_however_it_was_saved_or_says_why_not() {
     for (report, cause) in [
         (saved.replace("14/03", "02/03"), "its day or its month first"),
         (clean.replace("P1", "8.81E+15"), "has lost digits"),
+        (clean.replace("-34.50,R1\n", "-3"), "may be cut off"),
+        (clean.replace(",1234.50,", ",1,234.50,"), "more cells than the header"),
+        (clean.replace(",C1", ",\"C1"), "not closed"),
+        (clean.replace("P1", "'P1"), "not only letters and digits"),
+        (clean.replace("TimeZone", "Place"), "no column \"TimeZone\""),
+        (
+            (1..6).fold(format!("{header}\n"), |all, n| {
+                all + &format!("Shop,88150000000000{n}0,2026-03-14,,Authorised,EUR,1,,\n")
+            }),
+            "has lost digits",
+        ),
         (clean.replace("Record Type", "Kind"), "no column \"Record Type\""),
     ] {
         let refused = reconcile(&report).await;

@@ -209,3 +209,15 @@ async fn a_look_up_that_a_silent_run_prompts_is_silent_too() {
     app.db.wait_for_count("payments WHERE captured > 0", 1).await;
     assert_eq!(app.db.count("outbox").await, 0);
 }
+
+#[tokio::test]
+async fn honest_money_of_older_payments_comes_back_after_a_leaked_keys_events_are_discarded() {
+    let mut provider = Provider::start().await;
+    let app = provider.app("endpoints.shop.secrets = [{ env = 'TEST_SECRET', id = 'leaked' }]").await;
+    app.flood(provider.many_happen(8)).await;
+    app.deliver([paid("pi_forged", 100)]).await;
+    app.settle_lookups().await;
+    app.cli(&["events", "discard", "--key=leaked", "--since=10m", "--yes"]).await.success();
+    app.cli(&["reconcile", "--endpoint=shop", "--since=10m", "--trust-key"]).await.success();
+    provider.assert_booked(&app).await;
+}

@@ -1,6 +1,7 @@
 mod app;
 mod database;
 pub mod dialects;
+mod lived_in;
 mod process;
 pub mod provider;
 pub mod receiver;

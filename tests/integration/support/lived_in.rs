@@ -1,0 +1,170 @@
+//! A database with rows in every table and state, all written by the product itself.
+
+use hookledger::test_provider::api::Fault;
+use hookledger::test_provider::{Dialect, StoryName};
+use nix::sys::signal::Signal;
+use serde_json::{Value, json};
+
+use super::dialects::signed;
+use super::provider::{API_KEY, Provider};
+use super::receiver::Receiver;
+use super::stripe::{charge, event, intent, paid, refunded, with};
+use super::{App, Database};
+
+const STATES: [(&str, &str, &str); 4] = [
+    ("inbox", "status", "discarded failed held processing retrying succeeded waiting"),
+    ("inbox", "source", "lookup recovered webhook"),
+    ("payments", "status", "authorized canceled captured failed partially_refunded pending refunded"),
+    ("deliveries", "status", "canceled failed pending succeeded"),
+];
+
+/// Fails one payment's transfers with an error that is worth a retry.
+const HICCUP: &str = "
+    CREATE FUNCTION hiccup() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'not now'; END $$;
+    CREATE TRIGGER hiccup BEFORE INSERT ON hookledger.ledger_transfers FOR EACH ROW
+    WHEN (new.payment_id IN ('pi_retrying', 'pi_held')) EXECUTE FUNCTION hiccup()";
+
+impl Database {
+    pub async fn tables(&self) -> Vec<String> {
+        serde_json::from_value(
+            self.rows("SELECT tablename FROM pg_tables WHERE schemaname = 'hookledger'").await,
+        )
+        .unwrap()
+    }
+
+    pub async fn assert_lived_in(&self, tables: &[String]) {
+        for table in tables {
+            assert!(self.count(table).await > 0, "{table} is empty");
+        }
+        for (view, column, states) in STATES {
+            let present = format!("SELECT string_agg(DISTINCT {column}, ' ') FROM hookledger.{view}");
+            assert_eq!(self.rows(&present).await, json!([states]));
+        }
+    }
+}
+
+impl App {
+    /// Its service has been killed in the middle of a batch.
+    pub async fn lived_in() -> Self {
+        let mut provider = Provider::start().await;
+        let receiver = Receiver::start(async |request| match request.json()["data"]["payment_id"].as_str() {
+            Some("pi_refused" | "pi_forged") => axum::http::StatusCode::BAD_REQUEST,
+            _ => axum::http::StatusCode::OK,
+        })
+        .await;
+        let mut app = App::of(Dialect::PayPal, "").await;
+        let paypal = Dialect::PayPal.tell(&Dialect::PayPal.story(StoryName::Paid, 1, 0).unwrap());
+        for webhook in &paypal.webhooks {
+            assert_eq!(app.request(signed(Dialect::PayPal, webhook)).send().await.unwrap().status(), 200);
+        }
+        app.settle().await;
+
+        let destinations = receiver.destination("app", "retry = []")
+            + &receiver.destination("patient", "retry = ['1d']")
+            + &receiver.destination("events", "events = ['stripe.*']");
+        let settings = |retry| provider.settings(&format!("worker.retry = ['{retry}']\n{destinations}"));
+        let (impatient, patient) = (settings("1ms"), settings("1d"));
+        app.write("api.key", API_KEY);
+        app.configure(&impatient);
+        app.serve(&[]).await;
+        app.reconcile_once_and_a_half(&mut provider).await;
+
+        app.configure(&patient);
+        app.serve(&[]).await;
+        app.act(&["deliveries", "pause", "--destination=events", "--reason=a test"]).await;
+        app.take_payments_in_every_state().await;
+        app.take_troubled_events().await;
+        app.db.wait_for_count("deliveries WHERE status = 'failed'", 2).await;
+        app.db.wait_for_count("lookups WHERE last_error IS NOT NULL", 2).await;
+        app.act(&["events", "discard", &app.inbox_id("pi_forged").await, "--reason=forged", "--yes"]).await;
+        app.act(&["erase", "--payment=pi_erased", "--reason=asked", "--yes"]).await;
+        app.act(&["deliveries", "resume", "--destination=events"]).await;
+        app.db.wait_for_count("deliveries WHERE status = 'canceled'", 2).await;
+        app.server().signal(Signal::SIGTERM);
+        assert_eq!(app.server().exit_code().await, Some(0));
+        app.die_at_work().await;
+        app
+    }
+
+    async fn act(&self, args: &[&str]) {
+        self.cli(args).await.success();
+    }
+
+    async fn inbox_id(&self, payment: &str) -> String {
+        self.db.rows(&format!("SELECT id FROM hookledger.inbox WHERE payment_id = '{payment}'")).await[0]
+            .to_string()
+    }
+
+    /// Leaves the provider's API down.
+    async fn reconcile_once_and_a_half(&self, provider: &mut Provider) {
+        let reconcile = |since| ["reconcile", "--endpoint=shop", since];
+        for story in [StoryName::Refunded, StoryName::DisputeLost, StoryName::PartialCapture] {
+            provider.happens(story);
+        }
+        self.cli(&reconcile("--since=2020-01-01")).await;
+        let thin = json!({"object": "v2.core.event", "related_object": {
+            "id": provider.happens(StoryName::Paid).payment_id, "type": "payment_intent"}});
+        self.deliver([with(event("v1.payment_intent.updated", Value::Null), thin)]).await;
+        self.settle_lookups().await;
+        provider.api.limit_pages(1);
+        provider.api.fail(std::iter::repeat_with(|| Fault::None).take(8), Fault::Status(500));
+        assert_eq!(self.cli(&reconcile("--since=2021-01-01")).await.code, 1);
+    }
+
+    async fn take_payments_in_every_state(&self) {
+        self.deliver([
+            event("payment_intent.created", intent("pi_pending", "requires_confirmation", 100, 0)),
+            event(
+                "payment_intent.amount_capturable_updated",
+                intent("pi_authorized", "requires_capture", 100, 0),
+            ),
+            event("payment_intent.canceled", intent("pi_canceled", "canceled", 100, 0)),
+            event(
+                "charge.failed",
+                with(charge("pi_failed", 100), json!({"status": "failed", "captured": false, "paid": false})),
+            ),
+        ])
+        .await;
+        self.deliver(["pi_refused", "pi_forged", "pi_erased", "pi_many_refunds"].map(|id| paid(id, 1000)))
+            .await;
+        self.flood((0..17).map(|n| refunded("pi_many_refunds", &format!("re_{n}"), 1).to_string())).await;
+    }
+
+    async fn take_troubled_events(&self) {
+        let doubted = paid("pi_doubted", 100);
+        let thin =
+            json!({"object": "v2.core.event", "related_object": {"id": "pi_thin", "type": "payment_intent"}});
+        self.deliver([
+            &doubted,
+            &refunded("pi_doubted", "re_large", 200),
+            &refunded("pi_early", "re_early", 50),
+            &with(event("v1.payment_intent.updated", Value::Null), thin),
+        ])
+        .await;
+        for amount in [101, 102] {
+            let other = with(paid("pi_doubted", amount), json!({"id": doubted["id"]}));
+            assert_eq!(self.post("shop", other.to_string()).await, 409);
+        }
+        self.act(&["conflicts", "resolve", "1", "--keep=first"]).await;
+        assert_eq!(self.post("shop", b"not JSON, nor UTF-8: \xff").await, 200);
+        assert_eq!(self.http.post(self.url("shop")).send().await.unwrap().status(), 401);
+
+        self.db.execute(HICCUP).await;
+        self.deliver([paid("pi_retrying", 100), paid("pi_held", 100)]).await;
+        self.db.execute("DROP FUNCTION hiccup CASCADE").await;
+        self.act(&["events", "hold", &self.inbox_id("pi_held").await]).await;
+    }
+
+    /// Leaves a claim, a queued event, and a message that nobody has published.
+    async fn die_at_work(&mut self) {
+        self.serve(&[]).await;
+        let mut blocker = self.db.pool.begin().await.unwrap();
+        sqlx::raw_sql("LOCK hookledger.ledger_transfers IN SHARE MODE").execute(&mut *blocker).await.unwrap();
+        assert_eq!(self.post("shop", paid("pi_processing", 100).to_string()).await, 200);
+        self.db.wait_for_count("claims", 1).await;
+        self.server().kill();
+        blocker.rollback().await.unwrap();
+        self.act(&["events", "discard", &self.inbox_id("pi_refused").await, "--reason=a test", "--yes"])
+            .await;
+    }
+}
