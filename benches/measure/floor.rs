@@ -17,7 +17,10 @@ const STORED: [(&str, &str); 2] =
     [("events", "t.id"), ("bodies", "(SELECT id FROM hookledger.events WHERE body_id = t.id)")];
 const BOOKS: [(&str, &str); 4] = [
     ("outcomes", "t.inbox_id"),
-    ("payment_records", "(SELECT min(inbox_id + 0) FROM hookledger.outcomes WHERE payment_id = t.payment_id)"),
+    (
+        "payment_records",
+        "(SELECT min(inbox_id + 0) FROM hookledger.outcomes WHERE payment_id = t.payment_id)",
+    ),
     ("messages", "t.inbox_id"),
     ("ledger_transfers", "t.inbox_id"),
 ];
