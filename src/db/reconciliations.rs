@@ -112,7 +112,7 @@ impl Run {
     ) -> Result<(Vec<String>, Option<InboxId>)> {
         let page = sqlx::query(
             "SELECT coalesce(array_agg(DISTINCT payment_id) FILTER (WHERE payment_id IS NOT NULL), '{}'), max(id) FROM (
-                 SELECT id, (SELECT payment_id FROM hookledger.outcomes 
+                 SELECT id, (SELECT payment_id FROM hookledger.outcomes
                              WHERE inbox_id = id AND (evidence IS NOT NULL OR status = 'discarded'))
                  FROM hookledger.events
                  WHERE (provider, account, mode) = ($1, $2, $3) AND source = 'webhook' AND received_at BETWEEN $4 AND $5

@@ -6,25 +6,23 @@ use serde_json::{Value, json};
 
 use crate::support::receiver::Receiver;
 use crate::support::stripe::{charge, event, with};
-use crate::support::{App, Database};
+use crate::support::{App, Database, PUBLIC_SQL};
 
 const SNAPSHOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/contract.txt");
-const PUBLIC_SQL: &str =
-    "'{inbox,dead_letters,conflicts,payments,ledger_transfers,ledger_balances,outbox,deliveries,mismatches}'";
 
-/// Each table of the configuration, as TOML with an unknown key in it.
+/// Each table of the configuration, as the prefix of its keys.
 const CONFIG_TABLES: [&str; 11] = [
-    "unknown = 1",
-    "server.unknown = 1",
-    "admin.unknown = 1",
-    "worker.unknown = 1",
-    "retention.unknown = 1",
-    "telemetry.unknown = 1",
-    "endpoints.NAME.unknown = 1",
-    "endpoints.NAME.api.unknown = 1",
-    "endpoints.NAME.api.key.unknown = 1",
-    "endpoints.NAME.hmac.unknown = 1",
-    "destinations.NAME.unknown = 1",
+    "",
+    "server.",
+    "admin.",
+    "worker.",
+    "retention.",
+    "telemetry.",
+    "endpoints.NAME.",
+    "endpoints.NAME.api.",
+    "endpoints.NAME.api.key.",
+    "endpoints.NAME.hmac.",
+    "destinations.NAME.",
 ];
 
 async fn commands_and_flags(app: &App) -> Vec<String> {
@@ -51,11 +49,10 @@ async fn commands_and_flags(app: &App) -> Vec<String> {
 
 async fn config_keys() -> Vec<String> {
     let (app, mut lines) = (App::stopped(Database::unmigrated().await, ""), Vec::new());
-    for toml in CONFIG_TABLES {
-        app.write("hookledger.toml", toml);
+    for table in CONFIG_TABLES {
+        app.write("hookledger.toml", format!("{table}unknown = 1"));
         let error = app.cli(&["migrate"]).await.stderr;
-        let (table, known) =
-            (toml.split("unknown").next().unwrap(), error.split_once("expected").expect(&error).1);
+        let (_, known) = error.split_once("expected").expect(&error);
         lines.extend(known.split('`').skip(1).step_by(2).map(|key| format!("config {table}{key}")));
     }
     lines

@@ -1,22 +1,23 @@
 //! Each released storage format is a dump in `tests/formats`, and must open whole for ever.
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use serde_json::{Value, json};
 
 use crate::support::stripe::{refunded, with};
-use crate::support::{App, Database, Finished};
+use crate::support::{App, Database, Finished, PUBLIC_SQL, pg_program};
 
 const FORMATS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats");
 
-/// The columns of the contract that a release has, as the query that reads them.
-const VIEW_QUERIES: &str = "
-    SELECT format('SELECT %s FROM hookledger.%s', string_agg(column_name, ', ' ORDER BY ordinal_position), table_name)
-    FROM information_schema.columns
-    WHERE table_schema = 'hookledger' AND table_name = ANY (
-        '{inbox,dead_letters,conflicts,payments,ledger_transfers,ledger_balances,outbox,deliveries,mismatches}')
-    GROUP BY table_name ORDER BY table_name";
+/// The columns of the contract that a release has, as the queries that read them.
+async fn view_queries(db: &Database) -> Value {
+    db.rows(&format!(
+        "SELECT format('SELECT %s FROM hookledger.%s', string_agg(column_name, ', ' ORDER BY ordinal_position), table_name)
+         FROM information_schema.columns WHERE table_schema = 'hookledger' AND table_name = ANY ({PUBLIC_SQL})
+         GROUP BY table_name ORDER BY table_name"
+    ))
+    .await
+}
 
 async fn contents(db: &Database, queries: &Value) -> Vec<Value> {
     let mut contents = Vec::new();
@@ -28,8 +29,7 @@ async fn contents(db: &Database, queries: &Value) -> Vec<Value> {
 }
 
 async fn dump(db: &Database) -> String {
-    let programs = db.rows("SELECT setting FROM pg_config WHERE name = 'BINDIR'").await;
-    let mut pg_dump = Command::new(Path::new(programs[0].as_str().unwrap()).join("pg_dump"));
+    let mut pg_dump = pg_program(&db.postgres, "pg_dump");
     pg_dump.args(["--inserts", "--no-owner", "--no-comments", "--no-toast-compression", &db.url()]);
     let dump = Finished::run(pg_dump).await.success().stdout;
     // Without psql's own commands, and the setting that older servers do not know.
@@ -42,7 +42,7 @@ async fn dump(db: &Database) -> String {
 async fn opens_whole_and_goes_on(dump: &str) {
     let mut app = App::stopped(Database::unmigrated().await, "retention.bodies = 'off'");
     app.db.execute(&format!("{dump} RESET ALL")).await;
-    let (tables, queries) = (app.db.tables().await, app.db.rows(VIEW_QUERIES).await);
+    let (tables, queries) = (app.db.tables().await, view_queries(&app.db).await);
     app.db.assert_lived_in(&tables).await;
     let before = contents(&app.db, &queries).await;
 

@@ -8,7 +8,7 @@ use rand::seq::SliceRandom;
 use serde_json::{Value, json};
 
 use crate::support::provider::{API_KEY, Provider};
-use crate::support::stripe::{paid, refunded};
+use crate::support::stripe::{paid, refunded, thin};
 use crate::support::{App, eventually};
 
 const IMPATIENT: &str = "worker.wait_for_payment = '1ms'\nworker.retry = ['1ms', '1ms', '1ms', '1ms']";
@@ -21,13 +21,6 @@ async fn until_quiet(app: &App) {
     app.db.wait_for_count("inbox WHERE status NOT IN ('succeeded', 'failed')", 0).await;
     app.db.wait_for_count("lookups", 0).await;
     app.settle().await;
-}
-
-fn thin(kind: &str, id: &str) -> Value {
-    json!({
-        "id": format!("evt_thin_{id}"), "object": "v2.core.event", "type": format!("v1.{kind}.updated"), "livemode": false,
-        "created": "2026-01-01T00:00:00.000Z", "related_object": {"id": id, "type": kind, "url": "/never/fetched"},
-    })
 }
 
 #[tokio::test]

@@ -13,12 +13,11 @@ use serde_json::Value;
 use crate::support::provider::Provider;
 use crate::support::receiver::Receiver;
 use crate::support::stripe::paid;
-use crate::support::{App, Database, Finished, SECRET, Server, eventually, now};
+use crate::support::{App, Database, Finished, SECRET, Server, eventually, now, pg_program};
 
 /// Runs a client program of the same Postgres release.
 async fn run(postgres: &Postgres, program: &str, args: &[&str]) {
-    let mut command =
-        Command::new(postgres.bin_dir().join("postgres").canonicalize().unwrap().with_file_name(program));
+    let mut command = pg_program(postgres, program);
     command.args(args);
     Finished::run(command).await.success();
 }

@@ -1,11 +1,11 @@
 //! In a rolling upgrade, this release runs on the schema of the next.
 
 use hookledger::test_provider::StoryName;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::support::provider::Provider;
 use crate::support::receiver::Receiver;
-use crate::support::stripe::{event, paid, refunded, with};
+use crate::support::stripe::{paid, refunded, thin};
 use crate::support::{App, eventually};
 
 /// Adds a column to every table and view.
@@ -32,8 +32,7 @@ async fn work(app: &App, provider: &mut Provider, payment: &str) {
     app.deliver((0..18).map(|n| refunded(payment, &format!("re_{n}"), 1))).await;
     assert_eq!(app.payment(payment).await, json!(["partially_refunded", 100, 18, 0]));
     let asked = provider.happens(StoryName::Paid).payment_id;
-    let thin = json!({"object": "v2.core.event", "related_object": {"id": asked, "type": "payment_intent"}});
-    app.deliver([with(event("v1.payment_intent.updated", Value::Null), thin)]).await;
+    app.deliver([thin("payment_intent", &asked)]).await;
     app.settle_lookups().await;
     assert_eq!(app.payment(&asked).await[0], "captured");
     let messages = app.db.count("outbox WHERE type LIKE 'payment.%'").await;

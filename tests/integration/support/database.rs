@@ -1,3 +1,4 @@
+use std::process::Command;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::sync::{Arc, LazyLock};
 
@@ -8,11 +9,15 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection, PgPool};
 
 use super::eventually;
 
+/// The tables and views of the contract, as an SQL array.
+pub const PUBLIC_SQL: &str =
+    "'{inbox,dead_letters,conflicts,payments,ledger_transfers,ledger_balances,outbox,deliveries,mismatches}'";
+
 /// One cluster for all tests, with a migrated template. It ends with the test process.
 static SHARED: LazyLock<Arc<Postgres>> = LazyLock::new(|| migrated(Postgres::scratch().unwrap()));
 
 fn migrated(postgres: Postgres) -> Arc<Postgres> {
-    let mut migrate = std::process::Command::new(env!("CARGO_BIN_EXE_hookledger"));
+    let mut migrate = Command::new(env!("CARGO_BIN_EXE_hookledger"));
     let output = migrate.arg("migrate").env("DATABASE_URL", postgres.url("template1")).output().unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     Arc::new(postgres)
@@ -87,4 +92,9 @@ impl Database {
         let what = format!("{expected} rows in {from}");
         eventually(&what, || async { (self.count(from).await == expected).then_some(()) }).await;
     }
+}
+
+/// One of the programs that came with this server, even if only `postgres` is linked into the PATH.
+pub fn pg_program(postgres: &Postgres, name: &str) -> Command {
+    Command::new(postgres.bin_dir().join("postgres").canonicalize().unwrap().with_file_name(name))
 }

@@ -3,12 +3,12 @@
 use hookledger::test_provider::api::Fault;
 use hookledger::test_provider::{Dialect, StoryName};
 use nix::sys::signal::Signal;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::dialects::signed;
 use super::provider::{API_KEY, Provider};
 use super::receiver::Receiver;
-use super::stripe::{charge, event, intent, paid, refunded, with};
+use super::stripe::{charge, event, intent, paid, refunded, thin, with};
 use super::{App, Database};
 
 const STATES: [(&str, &str, &str); 4] = [
@@ -102,9 +102,7 @@ impl App {
             provider.happens(story);
         }
         self.cli(&reconcile("--since=2020-01-01")).await;
-        let thin = json!({"object": "v2.core.event", "related_object": {
-            "id": provider.happens(StoryName::Paid).payment_id, "type": "payment_intent"}});
-        self.deliver([with(event("v1.payment_intent.updated", Value::Null), thin)]).await;
+        self.deliver([thin("payment_intent", &provider.happens(StoryName::Paid).payment_id)]).await;
         self.settle_lookups().await;
         provider.api.limit_pages(1);
         provider.api.fail(std::iter::repeat_with(|| Fault::None).take(8), Fault::Status(500));
@@ -132,13 +130,11 @@ impl App {
 
     async fn take_troubled_events(&self) {
         let doubted = paid("pi_doubted", 100);
-        let thin =
-            json!({"object": "v2.core.event", "related_object": {"id": "pi_thin", "type": "payment_intent"}});
         self.deliver([
             &doubted,
             &refunded("pi_doubted", "re_large", 200),
             &refunded("pi_early", "re_early", 50),
-            &with(event("v1.payment_intent.updated", Value::Null), thin),
+            &thin("payment_intent", "pi_thin"),
         ])
         .await;
         for amount in [101, 102] {

@@ -11,7 +11,7 @@ pub mod wire;
 use std::time::{Duration, Instant};
 
 pub use app::{ADMIN_TOKEN, APP_SECRET, App, SECRET};
-pub use database::Database;
+pub use database::{Database, PUBLIC_SQL, pg_program};
 pub use process::{Finished, Server};
 
 /// Only a failing test waits this long.

@@ -52,3 +52,11 @@ pub fn paid(payment: &str, amount: i64) -> Value {
 pub fn refunded(payment: &str, id: &str, amount: i64) -> Value {
     event("refund.created", refund(payment, id, amount))
 }
+
+/// An event without amounts, which only names its object.
+pub fn thin(kind: &str, id: &str) -> Value {
+    json!({
+        "id": format!("evt_thin_{id}"), "object": "v2.core.event", "type": format!("v1.{kind}.updated"), "livemode": false,
+        "created": "2026-01-01T00:00:00.000Z", "related_object": {"id": id, "type": kind, "url": "/never/fetched"},
+    })
+}
