@@ -3,6 +3,7 @@
 APP_WEBHOOK_SECRET=whsec_… python app.py shop.db 3000 stripe:default:live
 """
 
+import json
 import os
 import sqlite3
 import sys
@@ -14,23 +15,34 @@ from standardwebhooks import Webhook, WebhookVerificationError
 MAX_BODY = 2 << 20
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS orders (id TEXT PRIMARY KEY, amount INTEGER, currency TEXT);
-CREATE TABLE IF NOT EXISTS payments (id TEXT PRIMARY KEY, revision INTEGER);
+CREATE TABLE IF NOT EXISTS payments (id TEXT PRIMARY KEY, revision INTEGER, state TEXT);
+CREATE TABLE IF NOT EXISTS sales (payment_id TEXT PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS shipments (order_id TEXT PRIMARY KEY, payment_id TEXT);
 CREATE TABLE IF NOT EXISTS reviews (payment_id TEXT PRIMARY KEY, reason TEXT);
 """
 
 
-def handle(db: sqlite3.Connection, payment: dict[str, Any]) -> None:
-    """Acts on the payment's state, not on the message's type: each message holds the whole state."""
-    payment_id, order_id = payment["payment_id"], payment["reference"]
-    is_news = db.execute(
-        "INSERT INTO payments VALUES (?, ?)"
-        " ON CONFLICT DO UPDATE SET revision = excluded.revision WHERE excluded.revision > revision",
-        (payment_id, payment["revision"]),
-    ).rowcount
-    if not is_news:
-        return
+def handle(db: sqlite3.Connection, message_type: str, payment: dict[str, Any]) -> None:
+    """Keeps the payment's newest state, which each message holds whole, and acts on it if it is a sale."""
+    payment_id = payment["payment_id"]
+    db.execute(
+        "INSERT INTO payments VALUES (?, ?, ?) ON CONFLICT DO UPDATE"
+        " SET revision = excluded.revision, state = excluded.state WHERE excluded.revision > revision",
+        (payment_id, payment["revision"], json.dumps(payment)),
+    )
+    # A sale from before Hookledger is never announced, though its refunds and disputes are.
+    if message_type == "payment.captured":
+        db.execute("INSERT OR IGNORE INTO sales VALUES (?)", (payment_id,))
+    sale = db.execute(
+        "SELECT state FROM sales JOIN payments ON id = payment_id WHERE id = ?", (payment_id,)
+    ).fetchone()
+    if sale:
+        fulfil(db, json.loads(sale[0]))
 
+
+def fulfil(db: sqlite3.Connection, payment: dict[str, Any]) -> None:
+    """Ships the payment's order, or asks for a review. Doing it again changes nothing."""
+    payment_id, order_id = payment["payment_id"], payment["reference"]
     order = db.execute("SELECT amount, currency FROM orders WHERE id = ?", (order_id,)).fetchone()
     shipped_for = db.execute("SELECT payment_id FROM shipments WHERE order_id = ?", (order_id,)).fetchone()
     kept = payment["captured"] - payment["refunded"] - payment["disputed"]
@@ -71,7 +83,7 @@ def serve(db: sqlite3.Connection, webhook: Webhook, port: int, account: str) -> 
             ):
                 # One transaction, committed before the answer. If it fails, the message comes again.
                 with db:
-                    handle(db, data)
+                    handle(db, message["type"], data)
             self.send_response(204)
             self.end_headers()
 

@@ -7,6 +7,7 @@ use super::correction::Reasoned;
 use super::environment::Environment;
 use super::output::{Tabular, maybe, not_found, table};
 use crate::domain::words::count;
+use crate::services::browse::Moment;
 use crate::services::derive::audit::{self, Checked, Finding};
 use crate::services::recovery::Action;
 
@@ -31,6 +32,15 @@ pub struct Rebuild {
     /// Only this payment
     #[arg(long, value_name = "ID")]
     payment: Option<String>,
+    /// Correct a wrong `capture` or `reference_from`: read this endpoint's events under today's
+    #[arg(long, value_name = "ENDPOINT", requires = "since", conflicts_with = "payment")]
+    apply_settings: Option<String>,
+    /// With --apply-settings: the events that were received from this time on
+    #[arg(long, value_name = "TIME", requires = "apply_settings")]
+    since: Option<Moment>,
+    /// With --apply-settings: and before this time
+    #[arg(long, value_name = "TIME", requires = "apply_settings")]
+    until: Option<Moment>,
     #[command(flatten)]
     consent: Reasoned,
 }
@@ -73,7 +83,11 @@ impl Audit {
 impl Rebuild {
     pub async fn run(self, env: &Environment) -> Result<()> {
         let context = env.connect().await?;
-        self.consent.perform(&context, env.out, Action::Rebuild { payment_id: self.payment }).await
+        let action = match self.apply_settings.zip(self.since) {
+            Some((endpoint, since)) => Action::ApplySettings { endpoint, since, until: self.until },
+            None => Action::Rebuild { payment_id: self.payment },
+        };
+        self.consent.perform(&context, env.out, action).await
     }
 }
 

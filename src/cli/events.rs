@@ -1,4 +1,5 @@
 use std::io::Write;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
@@ -32,6 +33,8 @@ pub enum Events {
         scope: Scope,
     },
     /// Retract the facts of one event, or of all that a key verified, and book the reversal
+    ///
+    /// With --key, the provider is asked first. What it confirms keeps its money, and your app hears nothing of it.
     #[command(
         after_help = "Example: hookledger events discard --key key_1a2b3c4d --since 2h --reason 'leaked key' --dry-run"
     )]
@@ -45,6 +48,12 @@ pub enum Events {
         /// With --key: from when it was in the wrong hands
         #[arg(long, value_name = "TIME", requires = "key")]
         since: Option<Moment>,
+        /// With --key: the report that confirms payments, for a provider without an API
+        #[arg(long, value_name = "CSV", requires = "key")]
+        file: Option<PathBuf>,
+        /// With --key: do not ask the provider, and reverse its honest payments too
+        #[arg(long, requires = "key", conflicts_with = "file")]
+        no_lookup: bool,
         #[command(flatten)]
         scope: Scope,
         #[command(flatten)]
@@ -94,9 +103,9 @@ impl Events {
                 }
                 env.out.show(&context.event_detail(event.id).await?.context("the event is gone")?, describe)
             }
-            Self::Discard { id, key, since, scope, consent } => {
+            Self::Discard { id, key, since, file, no_lookup, scope, consent } => {
                 let action = match key.zip(since) {
-                    Some((key_id, since)) => Action::DiscardByKey { key_id, since },
+                    Some((key_id, since)) => Action::DiscardByKey { key_id, since, no_lookup, report: file },
                     None => {
                         Action::Discard { event: find(&context, &id.unwrap_or_default(), &scope).await?.id }
                     }

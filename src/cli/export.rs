@@ -8,7 +8,9 @@ use chrono::{Months, NaiveDate};
 
 use super::output::Output;
 use crate::config::ConfigError;
+use crate::domain::account::Mode;
 use crate::domain::money::Currency;
+use crate::domain::words::count;
 use crate::services::Context;
 use crate::services::browse::Scope;
 use crate::services::browse::ledger::{Exported, Period};
@@ -34,6 +36,8 @@ const HEADINGS: [&str; 17] = [
 ];
 
 /// Write the transfers of a period as CSV, by the time at which the money moved
+///
+/// Without --mode it writes the live ones, or the test ones if the ledger has no others.
 #[derive(clap::Args)]
 #[command(
     after_help = "Example: hookledger ledger export --month 2026-01 --time-zone Europe/Berlin --output january.csv"
@@ -70,7 +74,7 @@ fn month(text: &str) -> Result<NaiveDate, &'static str> {
 }
 
 impl Export {
-    pub async fn run(self, context: &Context, out: Output) -> Result<()> {
+    pub async fn run(mut self, context: &Context, out: Output) -> Result<()> {
         let whole_month = self.month.and_then(|first| Some((first, (first + Months::new(1)).pred_opt()?)));
         let days = whole_month.or(self.from.zip(self.to)).filter(|(first, last)| first <= last);
         let (first_day, last_day) = days.ok_or_else(|| ConfigError::new("--to is before --from."))?;
@@ -86,14 +90,40 @@ impl Export {
             time_zone: context.time_zone(&self.time_zone).await?.ok_or_else(unknown)?,
         };
 
+        let leaves_tests_out = self.scope.mode.is_none() && context.has_live_transfers().await?;
+        if leaves_tests_out {
+            self.scope.mode = Some(Mode::Live);
+        }
+        self.write_to_output(context, &period, out).await?;
+        if leaves_tests_out {
+            self.report_tests_left_out(context, &period).await?;
+        }
+        Ok(())
+    }
+
+    async fn report_tests_left_out(&self, context: &Context, period: &Period) -> Result<()> {
+        let tests = Scope { mode: Some(Mode::Test), ..self.scope.clone() };
+        let mut left_out = 0;
+        let count_it = |_| {
+            left_out += 1;
+            anyhow::Ok(())
+        };
+        context.export(period, &tests, count_it).await?;
+        if left_out > 0 {
+            eprintln!("Left out {}. --mode test writes those.", count(left_out, "test transfer"));
+        }
+        Ok(())
+    }
+
+    async fn write_to_output(&self, context: &Context, period: &Period, out: Output) -> Result<()> {
         let Some(path) = &self.output else {
-            return self.write(context, &period, out, std::io::stdout()).await;
+            return self.write(context, period, out, std::io::stdout()).await;
         };
         // Renamed only when whole, so that a failure leaves no file that looks like the month.
         let cannot_write = || format!("cannot write {}", path.display());
         let folder = std::path::absolute(path)?.parent().map(PathBuf::from).with_context(cannot_write)?;
         let draft = tempfile::NamedTempFile::new_in(folder).with_context(cannot_write)?;
-        self.write(context, &period, out, draft.as_file()).await?;
+        self.write(context, period, out, draft.as_file()).await?;
         draft.persist(path).map(drop).with_context(cannot_write)
     }
 

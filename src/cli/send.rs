@@ -6,7 +6,8 @@ use super::environment::{Environment, local_url};
 use super::output::{Tabular, money, table};
 use crate::config::{Config, ConfigError};
 use crate::domain::account::Mode;
-use crate::providers::endpoint::{Capture, Endpoint};
+use crate::providers::endpoint::Endpoint;
+use crate::providers::settings::Capture;
 use crate::test_provider::{self, Dialect, Plan, Report, SentPayment, Signer, Target};
 
 /// More payments than this are only counted.
@@ -42,7 +43,7 @@ pub fn target(config: &Config, endpoint: Option<&str>) -> Result<Target> {
     let endpoint = test_endpoint(config, endpoint)?;
     let dialect = match Dialect::named(endpoint.provider.name()) {
         Some(Dialect::Adyen { .. }) => {
-            Dialect::Adyen { automatic_capture: endpoint.capture == Some(Capture::Automatic) }
+            Dialect::Adyen { automatic_capture: endpoint.settings.capture == Some(Capture::Automatic) }
         }
         dialect => dialect.ok_or_else(|| {
             ConfigError::new(format!("{} is not the endpoint of a payment provider.", endpoint.name))

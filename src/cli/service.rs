@@ -16,7 +16,7 @@ use crate::config::{Config, Keyring, Role};
 use crate::db::{Database, Use};
 use crate::http::{Health, admin, server, webhooks};
 use crate::services::group_commit::{Inbox, WRITERS};
-use crate::services::{Context, delivery};
+use crate::services::{Context, setup};
 use crate::telemetry::metrics::METRICS;
 use crate::telemetry::traces;
 use crate::workers;
@@ -63,7 +63,7 @@ impl Service {
             traces::export_to(collector.0.clone());
         }
         tasks.spawn(workers::housekeeping::flush_activity(housekeeping.clone(), stop.clone()));
-        delivery::register_destinations(&context).await?;
+        setup::register(&context).await?;
 
         let mut public = health.routes();
         if role != Role::Worker {

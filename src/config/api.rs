@@ -42,6 +42,12 @@ pub struct Api {
     key: SecretSource,
 }
 
+impl Api {
+    pub(super) fn key_location(&self) -> String {
+        self.key.location()
+    }
+}
+
 impl ApiSection {
     /// An error names the key within the section, if it is about one.
     pub fn check(self, endpoint: &Endpoint) -> Result<Api, (Option<&'static str>, &'static str)> {
@@ -89,9 +95,7 @@ impl Config {
 
     /// An endpoint whose key can read this account or sub-account.
     pub fn endpoint_with_api(&self, account: &Account) -> Option<&Endpoint> {
-        let covers =
-            |endpoint: &&Endpoint| endpoint.account.with_sub_account(account.sub_account()) == *account;
-        self.apis().map(|(endpoint, _)| &**endpoint).find(covers)
+        self.apis().map(|(endpoint, _)| &**endpoint).find(|endpoint| endpoint.serves(account))
     }
 
     /// The endpoint's API, with its key as it is now.

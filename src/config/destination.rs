@@ -10,6 +10,7 @@ use serde::Deserialize;
 use super::secrets::SecretSource;
 use super::values::{self, HttpUrl};
 use super::{Config, ConfigError};
+use crate::domain::account::Mode;
 use crate::domain::message::{PAYMENT_TYPES, Pattern};
 use crate::domain::retry::Schedule;
 use crate::providers::{self, endpoint::Key};
@@ -25,8 +26,8 @@ pub struct Destination {
     pub name: String,
     pub url: HttpUrl,
     secrets: Vec<SecretSource>,
-    #[serde(default = "payment_events")]
-    pub events: Vec<Pattern>,
+    events: Option<Vec<Pattern>>,
+    pub modes: Option<Vec<Mode>>,
     #[serde(default = "days_of_retries", deserialize_with = "values::schedule")]
     pub retry: Schedule,
     #[serde(default = "timeout", deserialize_with = "values::duration")]
@@ -35,8 +36,10 @@ pub struct Destination {
     pub concurrency: NonZeroU16,
 }
 
-fn payment_events() -> Vec<Pattern> {
-    vec![Pattern("payment.*".into())]
+impl Destination {
+    pub fn types(&self) -> Vec<Pattern> {
+        self.events.clone().unwrap_or_else(|| vec![Pattern("payment.*".into())])
+    }
 }
 
 fn days_of_retries() -> Schedule {
@@ -52,17 +55,17 @@ fn concurrency() -> NonZeroU16 {
 }
 
 /// A mistyped pattern would otherwise lose messages in silence.
-fn can_match(Pattern(pattern): &Pattern) -> bool {
-    if pattern.contains(|c: char| c.is_whitespace() || c == ',') {
+fn can_match(pattern: &Pattern) -> bool {
+    let text = &pattern.0;
+    if text.contains(|c: char| c.is_whitespace() || c == ',') {
         return false;
     }
-    let start = pattern.split('*').next().unwrap_or_default();
-    let forwarded = providers::all().map(|provider| format!("{}.", provider.name()));
-    let is_open = pattern.contains('*');
-    PAYMENT_TYPES.iter().any(|known| *known == start || (is_open && known.starts_with(start)))
-        || forwarded
-            .into_iter()
-            .any(|prefix| start.starts_with(&prefix) || (is_open && prefix.starts_with(start)))
+    let matches_type = |known: &&str| match text.split_once('*') {
+        Some((start, _)) => known.starts_with(start),
+        None => known == text,
+    };
+    PAYMENT_TYPES.iter().any(matches_type)
+        || providers::all().any(|provider| pattern.can_match_under(&format!("{}.", provider.name())))
 }
 
 impl Config {
@@ -78,16 +81,48 @@ impl Config {
             Destination { timeout, .. } if *timeout > LONGEST_TIMEOUT => {
                 Some(("timeout", "is over 50s. Have your app answer first and work afterwards"))
             }
-            Destination { events, .. } if events.is_empty() || !events.iter().all(can_match) => Some((
-                "events",
-                "has a pattern that no message can match. Write them like \"payment.*\", \"payment.captured\", \"stripe.invoice.*\" or \"*\"",
-            )),
+            Destination { events: Some(events), .. }
+                if events.is_empty() || !events.iter().all(can_match) =>
+            {
+                Some((
+                    "events",
+                    "has a pattern that no message can match. Write them like \"payment.*\", \"payment.captured\", \"stripe.invoice.*\" or \"*\"",
+                ))
+            }
+            Destination { modes: Some(modes), .. } if modes.is_empty() => {
+                Some(("modes", "is empty, so no message can match. Write it like [\"live\", \"test\"]"))
+            }
             _ => None,
         };
         if let Some((key, problem)) = problem {
             return Err(self.document.error(&["destinations", &name, key], problem));
         }
         self.destinations.insert(name.clone(), Arc::new(Destination { name, ..destination }));
+        Ok(())
+    }
+
+    /// A sender that is only forwarded gives no `payment.*` message, so under the default `events` its
+    /// payments would go nowhere.
+    pub(super) fn check_forwarded_money(&self) -> Result<(), ConfigError> {
+        let Some(with_default) = self.destinations.values().find(|destination| destination.events.is_none())
+        else {
+            return Ok(());
+        };
+        let patterns: Vec<Pattern> = self.destinations.values().flat_map(|app| app.types()).collect();
+        for endpoint in self.endpoints.values() {
+            let profile = endpoint.provider.profile();
+            let prefix = format!("{}.", endpoint.provider.name());
+            let is_wanted = patterns.iter().any(|pattern| pattern.can_match_under(&prefix));
+            if profile.books || !profile.tells_of_money || is_wanted {
+                continue;
+            }
+            let problem = format!(
+                "needs `events`, since the endpoint {} is only forwarded, and no destination takes its events. \
+                 Add events = [\"payment.*\", \"{prefix}*\"], or events = [\"payment.*\"] to do without them",
+                endpoint.name
+            );
+            return Err(self.document.error(&["destinations", &with_default.name], problem));
+        }
         Ok(())
     }
 
@@ -105,7 +140,8 @@ impl Config {
             name: String::new(),
             url,
             secrets,
-            events,
+            events: Some(events),
+            modes: None,
             retry,
             timeout: timeout(),
             concurrency: concurrency(),

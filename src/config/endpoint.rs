@@ -7,9 +7,10 @@ use serde::Deserialize;
 use super::secrets::SecretSource;
 use super::values::{HttpUrl, Instant, Name, ProviderName, Span};
 use super::{Config, ConfigError};
-use crate::domain::account::Mode;
-use crate::providers::endpoint::{Capture, Endpoint, OnConflict, OnFailure, OnUnsigned};
+use crate::domain::account::{Account, Mode};
+use crate::providers::endpoint::{Endpoint, OnConflict, OnFailure, OnUnsigned};
 use crate::providers::hmac::Scheme;
+use crate::providers::settings::{Capture, EventSettings};
 use crate::providers::verification::Credentials;
 
 #[derive(Deserialize)]
@@ -21,8 +22,7 @@ pub struct EndpointSection {
     pub basic_auth: Option<SecretSource>,
     pub api: Option<super::api::ApiSection>,
     pub account: Option<Name>,
-    #[serde(default)]
-    pub mode: Mode,
+    pub mode: Option<Mode>,
     pub tolerance: Option<Span>,
     pub reference_from: Option<String>,
     pub on_conflict: Option<OnConflict>,
@@ -80,20 +80,22 @@ impl Config {
             return Err(error(&["reference_from"], "is not a path. Write it like \"metadata.order_id\""));
         }
 
-        let mut endpoint = Endpoint::new(&name, provider, section.mode);
+        let mut endpoint = Endpoint::new(&name, provider, section.mode.unwrap_or_default());
         let profile = section.hmac.as_ref().map_or(provider.profile(), Scheme::profile);
+        if section.account.is_none() && profile.books {
+            self.without_account.insert(name.clone());
+        }
         endpoint.account.name = section.account.map_or(endpoint.account.name, |account| account.0);
+        let basic_auth = section.basic_auth.is_some();
         let endpoint = Endpoint {
             tolerance: section.tolerance.map(|tolerance| tolerance.0).or(profile.tolerance),
-            reference_from,
+            settings: EventSettings { reference_from, capture: section.capture, basic_auth },
             on_conflict: section.on_conflict.unwrap_or(OnConflict::default_for(profile)),
             on_failure: section.on_failure,
             announce_from: section.announce_from.map(|time| time.0),
             has_api: section.api.is_some(),
-            has_basic_auth: section.basic_auth.is_some(),
             public_url,
             webhook_id: section.webhook_id.map(|id| id.trim().to_owned()),
-            capture: section.capture,
             on_unsigned: section.on_unsigned.unwrap_or_default(),
             hmac: section.hmac,
             ..endpoint
@@ -101,6 +103,15 @@ impl Config {
         provider
             .check_endpoint(&endpoint)
             .map_err(|(key, problem)| error(Some(key).filter(|key| !key.is_empty()).as_slice(), problem))?;
+        // An API key names its mode, or works only in it.
+        if section.mode.is_none() && !profile.shows_mode && !endpoint.has_api {
+            let problem = format!(
+                "needs `mode`, since nothing in {}'s events tells a test from live money. \
+                 Add mode = \"live\" or mode = \"test\"",
+                provider.name()
+            );
+            return Err(error(&[], &problem));
+        }
         let api = section.api.map(|api| api.check(&endpoint)).transpose();
         let api = api.map_err(|(key, problem)| error(&[&["api"], key.as_slice()].concat(), problem))?;
         self.apis.extend(api.map(|api| (name.clone(), api)));
@@ -118,6 +129,15 @@ impl Config {
                 _ => format!("there is no endpoint {name:?}. The configuration has: {known}"),
             })
         })
+    }
+
+    /// An endpoint of this account, or of the one whose sub-account it is.
+    pub fn endpoint_of(&self, account: &Account) -> Option<&Endpoint> {
+        self.endpoints.values().map(|endpoint| &**endpoint).find(|endpoint| endpoint.serves(account))
+    }
+
+    pub fn has_live_endpoint(&self) -> bool {
+        self.endpoints.values().any(|endpoint| endpoint.account.mode == Mode::Live)
     }
 
     /// Reads an endpoint's secrets as they are now.

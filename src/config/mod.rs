@@ -1,5 +1,6 @@
 //! The configuration, checked and with its defaults filled in.
 
+mod accounts;
 mod api;
 mod destination;
 mod endpoint;
@@ -9,7 +10,7 @@ mod keyring;
 mod secrets;
 mod values;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 use std::sync::Arc;
 
@@ -38,6 +39,8 @@ pub struct Config {
     pub destinations: BTreeMap<String, Arc<Destination>>,
     secrets: BTreeMap<String, endpoint::SecretSources>,
     apis: BTreeMap<String, Api>,
+    /// The endpoints that book, and do not name their account.
+    without_account: BTreeSet<String>,
     document: Document,
 }
 
@@ -64,6 +67,9 @@ impl Config {
         for (name, destination) in file.destinations {
             config.add_destination(name.0, destination)?;
         }
+        config.check_accounts()?;
+        config.check_modes()?;
+        config.check_forwarded_money()?;
         Ok(config)
     }
 

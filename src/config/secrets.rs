@@ -76,6 +76,11 @@ impl SecretSource {
         Self { env: None, file: Some(path), id: None, until: None }
     }
 
+    /// The same for two sources that name one variable or file.
+    pub fn location(&self) -> String {
+        format!("{:?}", (&self.env, &self.file))
+    }
+
     /// Reads the secret, and has `check` judge it. A relative path is taken from `folder`.
     pub fn key(
         &self,

@@ -21,8 +21,16 @@ macro_rules! due_on_joining {
     };
 }
 
+/// How messages come to a destination.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Route {
+    /// One that was written before there were modes is owed to it, whatever its default is now.
+    Feed,
+    Backfill,
+}
+
 /// Makes deliveries of those messages that the destination wants and has none for. Returns how many.
-pub async fn add(tx: &mut Tx, destination: &Locked, message_ids: &[i64]) -> Result<u64> {
+pub async fn add(tx: &mut Tx, destination: &Locked, message_ids: &[i64], route: Route) -> Result<u64> {
     let add = sqlx::query(concat!(
         "INSERT INTO hookledger.deliveries (outbox_id, destination, lane, due_at)
          SELECT n.outbox_id, $1, n.lane, ",
@@ -33,10 +41,13 @@ pub async fn add(tx: &mut Tx, destination: &Locked, message_ids: &[i64]) -> Resu
                                                     'UTF8')), 1, 16), 'hex')::uuid AS lane
              FROM hookledger.messages m
              WHERE id = ANY ($2) AND type LIKE ANY ((SELECT patterns FROM hookledger.destinations WHERE name = $1)::text[])
+               AND (mode = ANY ((SELECT modes FROM hookledger.destinations WHERE name = $1)::text[])
+                    OR (predates_modes AND $3 AND (SELECT NOT names_modes FROM hookledger.destinations WHERE name = $1)))
                AND (SELECT id FROM hookledger.deliveries WHERE (outbox_id, destination) = (m.id, $1)) IS NULL
          ) n ORDER BY n.outbox_id",
     ));
-    Ok(add.bind(&destination.name).bind(message_ids).execute(&mut **tx).await?.rows_affected())
+    let add = add.bind(&destination.name).bind(message_ids).bind(route == Route::Feed);
+    Ok(add.execute(&mut **tx).await?.rows_affected())
 }
 
 /// Adds the messages of the next `batches` rows of the feed, and moves the destination's position past them.
@@ -48,7 +59,8 @@ pub async fn follow_feed(tx: &mut Tx, destination: &mut Locked, batches: i64) ->
         rows.bind(destination.position).bind(batches).fetch_all(&mut **tx).await?;
     destination.position = rows.last().map_or(destination.position, |(position, _)| *position);
     destination.behind = rows.len() as i64 == batches;
-    add(tx, destination, &rows.into_iter().flat_map(|(_, ids)| ids).collect::<Vec<_>>()).await.map(drop)
+    let message_ids: Vec<i64> = rows.into_iter().flat_map(|(_, ids)| ids).collect();
+    add(tx, destination, &message_ids, Route::Feed).await.map(drop)
 }
 
 /// The next messages that were written since a time, by ID.

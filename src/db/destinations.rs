@@ -4,19 +4,24 @@
 use sqlx::Row;
 
 use super::feed::like;
-use super::{Conn, Result, Tx};
+use super::{Conn, Result, Tx, column};
 use crate::domain::Timestamp;
 use crate::domain::delivery::Health;
-use crate::domain::message::Pattern;
+use crate::domain::message::Subscription;
 
 /// A new destination begins at the end of the feed.
-pub async fn register(conn: &mut Conn, name: &str, patterns: &[Pattern]) -> Result<()> {
-    let register = sqlx::query(
-        "INSERT INTO hookledger.destinations (name, patterns, position)
-         VALUES ($1, $2, (SELECT coalesce(max(position), 0) FROM hookledger.feed))
-         ON CONFLICT (name) DO UPDATE SET patterns = excluded.patterns, seen_at = now()",
-    );
-    register.bind(name).bind(like(patterns)).execute(conn).await?;
+pub async fn register(conn: &mut Conn, name: &str, subscription: &Subscription) -> Result<()> {
+    sqlx::query(
+        "INSERT INTO hookledger.destinations (name, patterns, modes, names_modes, position)
+         VALUES ($1, $2, $3, $4, (SELECT coalesce(max(position), 0) FROM hookledger.feed))
+         ON CONFLICT (name) DO UPDATE SET patterns = $2, modes = $3, names_modes = $4, seen_at = now()",
+    )
+    .bind(name)
+    .bind(like(&subscription.types))
+    .bind(column(&subscription.modes, |mode| mode.as_str()))
+    .bind(subscription.names_modes)
+    .execute(conn)
+    .await?;
     Ok(())
 }
 

@@ -4,10 +4,12 @@ use futures_util::{Stream, StreamExt};
 use sqlx::Row;
 use sqlx::postgres::PgRow;
 
-use super::{Conn, Result, account, outcomes, word};
-use crate::domain::account::Account;
+use super::{BindKeys, Conn, Result, Tx, account, from_json, json, outcomes, word};
+use crate::domain::account::{Account, Mode};
 use crate::domain::outcome::{Outcome, Source};
 use crate::domain::{InboxId, Timestamp};
+use crate::providers::settings::EventSettings;
+use crate::providers::{self, Headers};
 
 pub struct Event {
     pub account: Account,
@@ -15,7 +17,14 @@ pub struct Event {
     pub event_type: Option<String>,
     pub endpoint: String,
     pub source: Source,
+    pub key_id: Option<String>,
     pub quiet: bool,
+    /// `None` if the first release took it.
+    pub settings: Option<EventSettings>,
+    /// What an unsigned part of its request says.
+    pub marked_mode: Option<Mode>,
+    /// When its account was first served, if it ever was.
+    pub served_since: Option<Timestamp>,
     pub occurred_at: Option<Timestamp>,
     pub received_at: Timestamp,
     /// Of a batch, only this event's part. `None` once it is erased.
@@ -49,6 +58,11 @@ macro_rules! select_events {
         sqlx::query(concat!(
             "SELECT e.id AS inbox_id, e.provider, e.account, e.mode, e.event_id, e.event_type, e.endpoint, e.source, e.quiet,
                     e.occurred_at, e.received_at, hookledger.part_of(b.body, e.part) AS body,
+                    e.key_id, e.settings, e.marked_mode,
+                    CASE WHEN e.settings IS NULL AND e.part IS NOT NULL AND o.evidence IS NULL
+                              AND octet_length(b.body) <= 65536 THEN b.body END AS unread_batch,
+                    (SELECT served_since FROM hookledger.accounts
+                     WHERE (provider, account, mode) = (e.provider, split_part(e.account, '/', 1), e.mode)),
                     o.status, o.outcome, o.reason, o.last_error, o.attempts,
                     o.payment_id, o.evidence, o.early, o.forwarded, o.due_at, ",
             $checks,
@@ -88,9 +102,42 @@ pub fn stream<'a>(conn: &'a mut Conn, selection: Selection) -> impl Stream<Item 
     query.fetch(conn).map(|row| event(row?))
 }
 
+/// Of those of an account's events that have these IDs at the provider.
+pub async fn inbox_ids(conn: &mut Conn, account: &Account, event_ids: &[&str]) -> Result<Vec<InboxId>> {
+    let ids = sqlx::query(
+        "SELECT ARRAY(SELECT id FROM hookledger.events
+                      WHERE (provider, account, mode) = ($1, $2, $3) AND event_id = ANY ($4))",
+    );
+    Ok(ids.bind_account(account).bind(event_ids).fetch_one(conn).await?.try_get(0)?)
+}
+
+/// Gives these events other settings. Whether basic auth vouched for one is a fact, and stays.
+pub async fn replace_settings(tx: &mut Tx, ids: &[InboxId], settings: &EventSettings) -> Result<()> {
+    let replace = sqlx::query(
+        "UPDATE hookledger.events
+         SET settings = jsonb_strip_nulls($2::jsonb || jsonb_build_object('basic_auth', settings -> 'basic_auth'))
+         WHERE id = ANY ($1)",
+    );
+    replace.bind(ids).bind(json(settings)).execute(&mut **tx).await?;
+    Ok(())
+}
+
+/// The first release noted no marker, so it is read from the batch of an event that is not booked yet.
+fn marked_mode(row: &PgRow, account: &Account) -> Result<Option<Mode>> {
+    let Some(batch) = row.try_get::<Option<&[u8]>, _>("unread_batch")? else {
+        return word(row, "marked_mode");
+    };
+    Ok(providers::named(&account.provider).and_then(|provider| provider.marked_mode(&Headers::new(), batch)))
+}
+
 fn event(row: PgRow) -> Result<Event> {
+    let account = account(&row)?;
     Ok(Event {
-        account: account(&row)?,
+        marked_mode: marked_mode(&row, &account)?,
+        account,
+        key_id: row.try_get("key_id")?,
+        settings: from_json(&row, "settings")?,
+        served_since: row.try_get("served_since")?,
         event_id: row.try_get("event_id")?,
         event_type: row.try_get("event_type")?,
         endpoint: row.try_get("endpoint")?,

@@ -4,8 +4,8 @@ use futures_util::TryStreamExt;
 use sqlx::Row;
 use sqlx::postgres::PgRow;
 
-use super::{Conn, Result, Tx};
-use crate::domain::message::{Outgoing, Pattern};
+use super::{Conn, Result, Tx, column};
+use crate::domain::message::{Outgoing, Pattern, Subscription};
 
 /// A page ends with the message that fills this.
 const PAGE_BYTES: usize = 4 << 20;
@@ -14,8 +14,9 @@ const PAGE_BYTES: usize = 4 << 20;
 macro_rules! outgoing_columns {
     () => {
         "'msg_' || replace(m.message_id::text, '-', '') AS message_id, m.type, m.happened_at,
-         coalesce(convert_to(m.data::text, 'UTF8'),
-                  (SELECT payload FROM hookledger.inbox WHERE id = m.inbox_id AND status <> 'discarded')) AS data"
+         CASE WHEN m.payment_id IS NOT NULL THEN convert_to(m.data::text, 'UTF8')
+              ELSE (SELECT coalesce(convert_to(m.data::text, 'UTF8'), payload) FROM hookledger.inbox
+                    WHERE id = m.inbox_id AND status <> 'discarded') END AS data"
     };
 }
 pub(super) use outgoing_columns;
@@ -60,11 +61,16 @@ pub async fn publish(tx: &mut Tx, batches: i64) -> Result<i64> {
     Ok(publish.bind(batches).execute(&mut **tx).await?.rows_affected() as i64)
 }
 
+/// The oldest cursor after which retention has removed no message.
+pub async fn horizon(conn: &mut Conn) -> Result<i64> {
+    Ok(sqlx::query_scalar("SELECT max(position) FROM hookledger.feed_horizon").fetch_one(conn).await?)
+}
+
 /// Up to `limit` matching messages among the `span` after `cursor`, and the cursor after them.
 pub async fn read(
     tx: &mut Tx,
     mut cursor: i64,
-    patterns: &[Pattern],
+    subscription: &Subscription,
     span: usize,
     limit: usize,
 ) -> Result<(Vec<Outgoing>, i64)> {
@@ -76,9 +82,16 @@ pub async fn read(
              WHERE position - cardinality(message_ids) + n > $1 ORDER BY 1 LIMIT $3
          ) f LEFT JOIN LATERAL (SELECT ",
         outgoing_columns!(),
-        " FROM hookledger.messages m WHERE m.id = f.id AND m.type LIKE ANY ($2) OFFSET 0) sent ON true ORDER BY 1",
+        " FROM hookledger.messages m WHERE m.id = f.id AND m.type LIKE ANY ($2)
+             AND (m.mode = ANY ($4) OR (m.predates_modes AND NOT $5)) OFFSET 0) sent ON true ORDER BY 1",
     ));
-    let mut rows = query.bind(cursor).bind(like(patterns)).bind(span as i64).fetch(&mut **tx);
+    let mut rows = query
+        .bind(cursor)
+        .bind(like(&subscription.types))
+        .bind(span as i64)
+        .bind(column(&subscription.modes, |mode| mode.as_str()))
+        .bind(subscription.names_modes)
+        .fetch(&mut **tx);
     let (mut messages, mut size) = (Vec::new(), 0);
     while size < PAGE_BYTES
         && messages.len() < limit

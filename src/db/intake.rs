@@ -4,8 +4,8 @@ use sha2::{Digest, Sha256};
 use sqlx::Row;
 use sqlx::postgres::types::PgRange;
 
-use super::{BindKeys, Conn, Result, account, column, from_json};
-use crate::domain::account::Account;
+use super::{BindKeys, Conn, Result, account, column, from_json, json};
+use crate::domain::account::{Account, Mode};
 use crate::domain::evidence::Evidence;
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::Envelope;
@@ -74,12 +74,14 @@ pub async fn insert(conn: &mut Conn, arrivals: &[&Arrival], entries: &[Entry<'_>
                           unnest($10::text[]) AS source, unnest($11::text[]) AS key_id, unnest($12::text[]) AS event_type,
                           unnest($13::text[]) AS schema_version, unnest($14::timestamptz[]) AS occurred_at,
                           unnest($15::bytea[]) AS content_hash, unnest($16::bool[]) AS quiet, unnest($17::int[]) AS bytes,
-                          unnest($18::int4range[]) AS part, generate_series(0, cardinality($8) - 1) AS n) i
+                          unnest($18::int4range[]) AS part, unnest($19::text[]::jsonb[]) AS settings,
+                          unnest($20::text[]) AS marked_mode, generate_series(0, cardinality($8) - 1) AS n) i
          ), stored AS (
              INSERT INTO hookledger.events (id, body_id, provider, account, mode, event_id, endpoint, source, key_id,
-                                            event_type, schema_version, occurred_at, content_hash, quiet, part)
+                                            event_type, schema_version, occurred_at, content_hash, quiet, part,
+                                            settings, marked_mode)
              SELECT id, body_id, provider, account, mode, event_id, endpoint, source, key_id,
-                    event_type, schema_version, occurred_at, content_hash, quiet, part
+                    event_type, schema_version, occurred_at, content_hash, quiet, part, settings, marked_mode
              FROM incoming
              ON CONFLICT (event_id, provider, account, mode) DO NOTHING
              RETURNING id, body_id
@@ -119,6 +121,8 @@ pub async fn insert(conn: &mut Conn, arrivals: &[&Arrival], entries: &[Entry<'_>
     .bind(column(entries, |entry| entry.arrival.quiet))
     .bind(column(entries, |entry| entry.payload().len() as i32))
     .bind(column(entries, |entry| part(entry.envelope)))
+    .bind(column(entries, |entry| json(&entry.arrival.settings)))
+    .bind(column(entries, |entry| entry.arrival.marked_mode.map(Mode::as_str)))
     .try_map(|row| Ok((row.try_get("new")?, row.try_get("same")?)))
     // Unlike `fetch_one`, this is sure to return only once the statement has committed.
     .fetch_all(conn)

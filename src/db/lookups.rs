@@ -150,19 +150,31 @@ impl Job {
         Ok(())
     }
 
-    pub async fn fail_waiting(&self, tx: &mut Tx, reason: Reason, error: &str) -> Result<()> {
+    /// Ends the wait of events that have turned out to be tests on a live endpoint.
+    pub async fn dismiss_waiting(&self, tx: &mut Tx, ids: &[InboxId]) -> Result<()> {
+        let dismiss = sqlx::query(
+            "UPDATE hookledger.outcomes SET status = 'succeeded', outcome = 'wrong_mode', due_at = NULL, processed_at = now()
+             WHERE inbox_id = ANY ($1) AND status = 'waiting'",
+        );
+        dismiss.bind(ids).execute(&mut **tx).await?;
+        Ok(())
+    }
+
+    /// Makes dead letters of those of these events that still wait.
+    pub async fn fail_waiting(
+        &self,
+        tx: &mut Tx,
+        ids: &[InboxId],
+        reason: Reason,
+        error: &str,
+    ) -> Result<()> {
         let fail = sqlx::query(
             "UPDATE hookledger.outcomes
              SET status = 'failed', outcome = NULL, reason = $2, last_error = $3, attempts = greatest(attempts, $4),
                  due_at = NULL, processed_at = now()
              WHERE inbox_id = ANY ($1) AND status = 'waiting'",
         );
-        fail.bind(&self.waiting)
-            .bind(reason.as_str())
-            .bind(error)
-            .bind(self.attempts)
-            .execute(&mut **tx)
-            .await?;
+        fail.bind(ids).bind(reason.as_str()).bind(error).bind(self.attempts).execute(&mut **tx).await?;
         Ok(())
     }
 }

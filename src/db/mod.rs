@@ -3,9 +3,8 @@
 //! Plans are cached, and one made while a table was small must not scan it once it is large. So the hot
 //! statements leave the planner no choice of join order: they reach rows through `= ANY`, `ON CONFLICT`
 //! or a lateral subquery that `OFFSET 0` fences.
-//!
-//! A result names its columns. Postgres refuses a prepared `SELECT *` once a migration has added one.
 
+pub mod accounts;
 pub mod activity;
 pub mod browse;
 pub mod claims;
@@ -29,9 +28,12 @@ pub mod queue;
 pub mod reconciliations;
 pub mod retention;
 pub mod schema;
+pub mod signed_requests;
+mod tls;
+pub mod wrong_mode;
 
 pub use error::{Error, Result, within};
-pub use pool::{Database, Db, Tx, Use};
+pub use pool::{Database, Db, Transport, Tx, Use};
 use sqlx::postgres::{PgArguments, PgRow};
 use sqlx::{PgConnection as Conn, Postgres, Row};
 

@@ -11,6 +11,7 @@ use sqlx::postgres::PgRow;
 
 use super::{BindKeys, Result, Tx, column, from_json, json, payment_key, word};
 use crate::domain::account::PaymentKey;
+use crate::domain::milestones::Milestones;
 use crate::domain::payment::Payment;
 use crate::domain::state::{Amounts, State};
 
@@ -109,15 +110,42 @@ pub async fn delete_items(tx: &mut Tx, keys: &[PaymentKey]) -> Result<()> {
     Ok(())
 }
 
-/// For payments of which no evidence is left.
-pub async fn delete(tx: &mut Tx, keys: &[PaymentKey]) -> Result<()> {
-    let delete = sqlx::query(concat!(
-        "DELETE FROM hookledger.payment_records WHERE payment_id = ANY ($1) AND id = ANY (",
+/// For payments of which no evidence is left. Only their milestones are kept.
+pub async fn retract(tx: &mut Tx, keys: &[PaymentKey]) -> Result<()> {
+    let retract = sqlx::query(concat!(
+        "WITH gone AS (DELETE FROM hookledger.payment_records WHERE payment_id = ANY ($1) AND id = ANY (",
         row_numbers!(),
-        ")"
+        ") RETURNING payment_id, provider, account, mode, memory -> 'milestones' AS milestones)
+         INSERT INTO hookledger.retracted_payments SELECT * FROM gone WHERE milestones IS NOT NULL
+         ON CONFLICT (payment_id, provider, account, mode) DO UPDATE SET milestones = excluded.milestones"
     ));
-    delete.bind_payments(keys, |key| key).execute(&mut **tx).await?;
+    retract.bind_payments(keys, |key| key).execute(&mut **tx).await?;
     Ok(())
+}
+
+/// The milestones of those of these payments that were retracted, and are not among `present` again.
+pub async fn retracted(
+    tx: &mut Tx,
+    names: &BTreeSet<PaymentKey>,
+    present: &Payments,
+) -> Result<HashMap<PaymentKey, Milestones>> {
+    let absent: BTreeSet<&PaymentKey> = names.iter().filter(|name| !present.contains_key(name)).collect();
+    let mut retracted = HashMap::new();
+    if absent.is_empty() {
+        return Ok(retracted);
+    }
+    let rows = sqlx::query(
+        "SELECT payment_id, provider, account, mode, milestones FROM hookledger.retracted_payments
+         WHERE payment_id = ANY ($1)",
+    );
+    let ids: Vec<&str> = absent.iter().map(|name| name.id.as_str()).collect();
+    for row in rows.bind(ids).fetch_all(&mut **tx).await? {
+        let key = payment_key(&row)?;
+        if absent.contains(&key) {
+            retracted.insert(key, from_json(&row, "milestones")?.unwrap_or_default());
+        }
+    }
+    Ok(retracted)
 }
 
 /// The payment, and its row's number if its items are kept apart.

@@ -2,14 +2,18 @@
 //! release, without a deadline, and reports a refused connection only as a time-out.
 
 use std::ops::{Deref, DerefMut};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use deadpool::managed::{Manager, Metrics, Object, Pool, PoolError, RecycleError, RecycleResult};
-use sqlx::postgres::PgConnectOptions;
+use sqlx::postgres::{PgConnectOptions, PgSslMode};
 use sqlx::{ConnectOptions, Executor, PgConnection, Row};
 
-use super::{Error, Result, within};
+use super::tls::{self, Tls};
+use super::{Error, Result, schema, within};
 
+/// Never `hookledger` alone, by which the database knows the first release and stops it.
+const APPLICATION_NAME: &str = concat!("hookledger ", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 /// A connection is pinged when it has not been for this long, which weeds out broken, stalled and read-only ones.
 const PING_INTERVAL: Duration = Duration::from_secs(1);
@@ -17,7 +21,18 @@ const PING_TIMEOUT: Duration = Duration::from_millis(750);
 
 /// Where the database is.
 #[derive(Clone)]
-pub struct Database(PgConnectOptions);
+pub struct Database {
+    options: PgConnectOptions,
+    tls: Tls,
+}
+
+/// What protects the way to the database.
+pub enum Transport {
+    VerifiedTls,
+    PrivateNetwork,
+    /// The URL's `sslmode` allows a public address to be reached unverified.
+    Nothing,
+}
 
 /// What a pool is for.
 #[derive(Clone, Copy, PartialEq)]
@@ -46,13 +61,32 @@ impl Database {
     /// The error never holds the URL, which may hold a password.
     pub fn from_url(url: &str) -> Result<Self, &'static str> {
         let url = url.trim();
-        let options = url.parse::<PgConnectOptions>().ok().filter(|_| url.starts_with("postgres"));
-        let options = options.ok_or(
-            "is not a Postgres URL. Write it like postgres://user:password@host:5432/database, without quotes \
-             and with any special character in the password percent-encoded",
-        )?;
+        let malformed = "is not a Postgres URL. Write it like postgres://user:password@host:5432/database, \
+                         without quotes and with any special character in the password percent-encoded";
+        let url = url::Url::parse(url).ok().filter(|_| url.starts_with("postgres")).ok_or(malformed)?;
+        let options = PgConnectOptions::from_url(&url).map_err(|_| malformed)?;
         // PgBouncer refuses extra_float_digits at start-up.
-        Ok(Self(options.application_name("hookledger").extra_float_digits(None).disable_statement_logging()))
+        let options =
+            options.application_name(APPLICATION_NAME).extra_float_digits(None).disable_statement_logging();
+        let tls = Tls::read(&url);
+        Ok(Self { options: tls.heed_root_cert(options)?, tls })
+    }
+
+    async fn connect(&self) -> Result<PgConnection> {
+        if !self.tls.is_required_by_address(&self.options).await {
+            return Ok(self.options.connect().await?);
+        }
+        let verified = self.options.clone().ssl_mode(PgSslMode::VerifyFull);
+        verified.connect().await.map_err(|error| {
+            let is_about_tls = matches!(error, sqlx::Error::Tls(_)) || error.to_string().contains("certificate");
+            if !is_about_tls {
+                return error.into();
+            }
+            Error::Unavailable(format!(
+                "{error}. A public address needs verified TLS: add ?sslrootcert=FILE with its CA to DATABASE_URL, \
+                 or ?sslmode=require to encrypt without verifying"
+            ))
+        })
     }
 
     /// Connects only when first used.
@@ -67,7 +101,7 @@ impl Manager for Connector {
 
     async fn create(&self) -> Result<Pooled> {
         within(CONNECT_TIMEOUT, async {
-            let mut connection = self.0.0.connect().await?;
+            let mut connection = self.0.connect().await?;
             // A transaction pooler may lose these. They bound waits and guide plans, and transactions
             // set again what they rely on.
             connection
@@ -117,17 +151,23 @@ impl Db {
         })
     }
 
-    /// A short transaction that reaches all its rows through indexes.
+    /// A short transaction that reaches all its rows through indexes. It fails as an outage does if a later
+    /// release has migrated the database, and no migration can commit until it ends.
     pub async fn begin(&self) -> Result<Tx> {
-        self.start(
-            "BEGIN ISOLATION LEVEL READ COMMITTED;
-             SET LOCAL lock_timeout = '2s'; SET LOCAL statement_timeout = '15s';
-             SET LOCAL idle_in_transaction_session_timeout = '15s'; SET LOCAL jit = off;
-             SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;
-             SET LOCAL enable_material = off; SET LOCAL plan_cache_mode = force_generic_plan;
-             SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off'",
-        )
-        .await
+        static BEGIN: LazyLock<String> = LazyLock::new(|| {
+            format!(
+                "BEGIN ISOLATION LEVEL READ COMMITTED;
+                 SET LOCAL lock_timeout = '2s'; SET LOCAL statement_timeout = '15s';
+                 SET LOCAL idle_in_transaction_session_timeout = '15s'; SET LOCAL jit = off;
+                 SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;
+                 SET LOCAL enable_material = off; SET LOCAL plan_cache_mode = force_generic_plan;
+                 SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
+                 SELECT pg_advisory_xact_lock_shared(hashtext('hookledger'), 0);
+                 SELECT hookledger.require_schema({})",
+                *schema::NEWEST_KNOWN
+            )
+        });
+        self.start(&BEGIN).await
     }
 
     /// Sees the database as it was at its first statement, and reaches its rows through indexes.
@@ -144,6 +184,17 @@ impl Db {
         let mut tx = Tx(Some(self.conn().await?));
         tx.execute(begin).await?;
         Ok(tx)
+    }
+
+    pub async fn transport(&self) -> Transport {
+        let Database { options, tls } = &self.0.manager().0;
+        if tls::is_verified(options) || tls.is_required_by_address(options).await {
+            Transport::VerifiedTls
+        } else if tls.is_public(options).await {
+            Transport::Nothing
+        } else {
+            Transport::PrivateNetwork
+        }
     }
 
     pub async fn ping(&self) -> Result<()> {

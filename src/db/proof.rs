@@ -93,6 +93,21 @@ pub async fn mend_balances(tx: &mut Tx) -> Result<u64> {
     Ok(mend.execute(&mut **tx).await?.rows_affected())
 }
 
+/// The events that an endpoint received in a span, each with its payment's ID. Those without one come first.
+pub async fn received_by(
+    tx: &mut Tx,
+    endpoint: &str,
+    since: Timestamp,
+    until: Option<Timestamp>,
+) -> Result<Vec<(InboxId, Option<String>)>> {
+    let events = sqlx::query_as(
+        "SELECT id, payment_id FROM hookledger.inbox
+         WHERE endpoint = $1 AND received_at >= $2 AND received_at < coalesce($3, 'infinity')
+         ORDER BY payment_id NULLS FIRST, id",
+    );
+    Ok(events.bind(endpoint).bind(since).bind(until).fetch_all(&mut **tx).await?)
+}
+
 /// The events that a key verified since a time and that are not discarded, each with its payment's ID.
 /// Those without a payment come first, since they may still be queued.
 pub async fn verified_by(

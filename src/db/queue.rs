@@ -48,6 +48,14 @@ pub async fn seize(tx: &mut Tx, ids: &[InboxId]) -> Result<()> {
     Ok(())
 }
 
+/// Waits for any worker that has one of these events, and keeps workers from those that stay queued.
+pub async fn wait_for(tx: &mut Tx, ids: &[InboxId]) -> Result<()> {
+    let lock =
+        sqlx::query("SELECT FROM hookledger.queue WHERE inbox_id = ANY ($1) ORDER BY inbox_id FOR UPDATE");
+    lock.bind(ids).execute(&mut **tx).await?;
+    Ok(())
+}
+
 /// The oldest and the newest queued event.
 pub async fn span(conn: &mut Conn) -> Result<(Option<InboxId>, Option<InboxId>)> {
     Ok(sqlx::query_as("SELECT min(inbox_id), max(inbox_id) FROM hookledger.queue").fetch_one(conn).await?)
@@ -85,7 +93,8 @@ pub async fn requeue_due(conn: &mut Conn) -> Result<Ready> {
          )
          SELECT EXISTS (TABLE head) OR EXISTS (TABLE due) AS events,
                 EXISTS (SELECT FROM hookledger.lookups WHERE due_at <= now()) AS lookups,
-                EXISTS (TABLE hookledger.unpublished) AS messages",
+                EXISTS (TABLE hookledger.unpublished) AS messages
+         FROM hookledger.require_schema($1)",
     );
-    Ok(work.fetch_one(conn).await?)
+    Ok(work.bind(*super::schema::NEWEST_KNOWN).fetch_one(conn).await?)
 }

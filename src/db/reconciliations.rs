@@ -191,7 +191,11 @@ pub async fn open_mismatches(conn: &mut Conn, account: &Account) -> Result<i64> 
     Ok(open.bind_account(account).fetch_one(conn).await?.try_get(0)?)
 }
 
-pub async fn known_events(conn: &mut Conn, account: &Account, event_ids: &[&str]) -> Result<HashSet<String>> {
+pub async fn known_events(
+    conn: &mut Conn,
+    account: &Account,
+    event_ids: &[String],
+) -> Result<HashSet<String>> {
     let known = sqlx::query(
         "SELECT event_id FROM hookledger.events WHERE (provider, account, mode) = ($1, $2, $3) AND event_id = ANY ($4)",
     );

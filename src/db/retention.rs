@@ -5,7 +5,7 @@ use crate::domain::{InboxId, Timestamp};
 
 /// Deletes the finished messages of the next feed row that is older than `cutoff` and that every
 /// destination has passed. Returns that row's position and the count. A destination that has not been
-/// heard of since the cutoff is taken to be gone.
+/// heard of since the cutoff is taken to be gone. The feed's horizon moves to the last message deleted.
 pub async fn prune_messages(tx: &mut Tx, cutoff: Timestamp, after: i64) -> Result<Option<(i64, i64)>> {
     let prune = sqlx::query_as(
         "WITH batch AS (
@@ -21,6 +21,11 @@ pub async fn prune_messages(tx: &mut Tx, cutoff: Timestamp, after: i64) -> Resul
              DELETE FROM hookledger.deliveries WHERE outbox_id = ANY (ARRAY(TABLE gone)) RETURNING id
          ), attempts AS (
              DELETE FROM hookledger.delivery_attempts WHERE delivery_id = ANY (ARRAY(TABLE deliveries))
+         ), last_gone AS (
+             SELECT max(position - cardinality(message_ids) + n) AS position
+             FROM batch, unnest(message_ids) WITH ORDINALITY AS ids (id, n) WHERE id = ANY (ARRAY(TABLE gone))
+         ), horizon AS (
+             UPDATE hookledger.feed_horizon SET position = (TABLE last_gone) WHERE position < (TABLE last_gone)
          ), emptied AS (
              DELETE FROM hookledger.feed WHERE position = (SELECT position FROM batch) AND (SELECT count(*) FROM gone)
                  = (SELECT count(*) FROM hookledger.messages WHERE id = ANY ((SELECT message_ids FROM batch)::bigint[]))

@@ -1,5 +1,7 @@
 //! Migrations, and the server settings that the promises rest on.
 
+use std::sync::LazyLock;
+
 use sqlx::migrate::{MigrateError, Migrator};
 use sqlx::{Connection, Executor};
 
@@ -7,16 +9,21 @@ use super::{Conn, Error, Result};
 
 pub const OLDEST_POSTGRES: i32 = 14;
 
+/// The number of this release's newest migration.
+pub static NEWEST_KNOWN: LazyLock<i64> =
+    LazyLock::new(|| migrator().iter().map(|migration| migration.version).max().unwrap_or_default());
+
 fn migrator() -> Migrator {
     let mut migrator = sqlx::migrate!();
-    // A release keeps working on a newer schema, and sqlx's session lock would not survive a pooler.
-    migrator.set_ignore_missing(true).set_locking(false).dangerous_set_table_name("hookledger.migrations");
+    // sqlx's session lock would not survive a pooler.
+    migrator.set_locking(false).dangerous_set_table_name("hookledger.migrations");
     migrator
 }
 
-/// Applies all pending migrations in one transaction. Replicas that start together take turns. A table's lock
-/// is awaited only briefly, since intake would queue behind the wait. The transaction is sqlx's own, since its
-/// migrator nests in no other.
+/// Applies all pending migrations in one transaction. Its advisory lock makes replicas that start together take
+/// turns, and waits for the transactions of [`Db::begin`](super::Db::begin). A table's lock is awaited only
+/// briefly, since intake would queue behind the wait. The transaction is sqlx's own, since its migrator nests
+/// in no other.
 pub async fn migrate(conn: &mut Conn) -> Result<()> {
     let mut tx = conn.begin().await?;
     tx.execute(
@@ -43,6 +50,18 @@ pub async fn pending_migrations(conn: &mut Conn) -> Result<usize> {
         false => Vec::new(),
     };
     Ok(migrator().iter().filter(|migration| !applied.contains(&migration.version)).count())
+}
+
+/// Whether a later release has migrated the database. This one then only takes webhooks.
+pub async fn is_newer(conn: &mut Conn) -> Result<bool> {
+    let newer = sqlx::query_scalar("SELECT max(version) > $1 FROM hookledger.migrations");
+    Ok(newer.bind(*NEWEST_KNOWN).fetch_one(conn).await?)
+}
+
+/// For work that begins outside a transaction. It fails as an outage does if the schema is newer.
+pub async fn require_own(conn: &mut Conn) -> Result<()> {
+    sqlx::query("SELECT hookledger.require_schema($1)").bind(*NEWEST_KNOWN).execute(conn).await?;
+    Ok(())
 }
 
 #[derive(sqlx::FromRow)]

@@ -13,6 +13,15 @@ words! {
     }
 }
 
+impl Mode {
+    pub fn other(self) -> Self {
+        match self {
+            Self::Live => Self::Test,
+            Self::Test => Self::Live,
+        }
+    }
+}
+
 /// The scope within which a provider's event and payment IDs are unique.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Account {

@@ -3,11 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use super::account::{Account, PaymentKey};
+use super::announce::Announce;
 use super::doubt::{Doubt, doubts};
 use super::evidence::Evidence;
 use super::failure::Failure;
 use super::ledger::{Movement, Posting, Transfer, transfers};
-use super::message::{Announce, Change, Message};
+use super::message::Message;
+use super::milestones::{Change, Milestones};
 use super::outcome::Effect;
 use super::payment::{Payment, same_currency};
 use super::state::State;
@@ -26,6 +28,8 @@ pub struct Book {
     pub payments: HashMap<PaymentKey, Payment>,
     /// The applied events of each payment that may turn out to be an alias.
     pub histories: HashMap<PaymentKey, Vec<Proof>>,
+    /// Of payments that are absent because all their evidence was discarded.
+    pub retracted: HashMap<PaymentKey, Milestones>,
     changed: BTreeSet<PaymentKey>,
     joined: Vec<PaymentKey>,
     pub transfers: Vec<Transfer>,
@@ -39,6 +43,7 @@ impl Book {
             now,
             payments,
             histories: HashMap::new(),
+            retracted: HashMap::new(),
             changed: BTreeSet::new(),
             joined: Vec::new(),
             transfers: Vec::new(),
@@ -75,7 +80,11 @@ impl Book {
         let postings: Vec<Posting> =
             proofs.iter().flat_map(|p| payment.merge(&p.evidence, p.inbox_id)).collect();
         let waits = |movement| payment.memory.facts.keeps_waiting(movement);
-        let is_early = proof.evidence.dependent_movement().is_some_and(waits);
+        let early = proof.evidence.dependent_movement().filter(|movement| waits(*movement));
+        let is_early = early.is_some();
+        if let Some(movement) = early.filter(|movement| announce.reports(*movement)) {
+            payment.memory.milestones.note_reported_early(movement);
+        }
         // Events that came from an alias may have been waiting there.
         payment.memory.awaited |= is_early || proofs.len() > 1;
 
@@ -93,8 +102,23 @@ impl Book {
         if effect != Effect::NoChange {
             self.record(&key, &before, postings, (proof.inbox_id, proof.evidence.at), announce);
         }
+        self.announce_own_news(&key, proof.inbox_id, announce);
         self.histories.entry(key).or_default().extend(proofs);
         Ok(if is_early { Effect::AwaitsCapture } else { effect })
+    }
+
+    /// Announces the money that a webhook reports, if that was booked in silence before it came.
+    pub fn announce_own_news(&mut self, key: &PaymentKey, inbox_id: InboxId, announce: Announce) {
+        let Some(payment) = self.payments.get_mut(key) else { return };
+        let milestones = payment.memory.milestones.catch_up(&payment.state, announce);
+        if milestones.is_empty() {
+            return;
+        }
+        payment.advance_revision(self.now);
+        self.changed.insert(key.clone());
+        for milestone in milestones {
+            self.messages.push(Message::of_milestone(milestone, key, payment, inbox_id, announce.cause));
+        }
     }
 
     /// Puts `derived` in a payment's place, with the `postings` that take the ledger there. Returns
@@ -109,6 +133,7 @@ impl Book {
     ) -> bool {
         let payment = self.edit(key);
         let old = std::mem::replace(payment, Payment { revision: payment.revision, ..derived });
+        payment.memory.milestones = old.memory.milestones.clone();
         let is_payment = |payment: &Payment| payment.alias_of.is_none() && payment.state != State::default();
         let visible =
             !postings.is_empty() || ((is_payment(&old) || is_payment(payment)) && old.state != payment.state);
@@ -188,6 +213,9 @@ impl Book {
 
     fn edit(&mut self, key: &PaymentKey) -> &mut Payment {
         let payment = self.payments.entry(key.clone()).or_default();
+        if let Some(milestones) = self.retracted.remove(key) {
+            payment.memory.milestones = milestones;
+        }
         self.doubts_before.entry(key.clone()).or_insert_with(|| doubts(&payment.memory.facts));
         payment
     }
@@ -202,16 +230,10 @@ impl Book {
     ) {
         let payment = self.payments.get_mut(key).expect("the payment was just edited");
         payment.advance_revision(self.now);
-        let change = Change {
-            payment: key,
-            revision: payment.revision,
-            before,
-            after: &payment.state,
-            postings: &postings,
-            inbox_id,
-            at,
-        };
-        self.messages.extend(change.messages(announce));
+        let change = Change { before, after: &payment.state, postings: &postings, at };
+        for milestone in payment.memory.milestones.pass(&change, announce) {
+            self.messages.push(Message::of_milestone(milestone, key, payment, inbox_id, announce.cause));
+        }
         self.transfers.extend(transfers(key, payment.revision, postings));
     }
 }

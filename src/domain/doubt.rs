@@ -15,13 +15,15 @@ words! {
         UnprovenRelease = "unproven_release",
         /// One event says that money moved and another that it did not, and nothing tells which is newer.
         UnorderedEvents = "unordered_events",
+        /// A report's dispute may be one that an event has told of under another ID.
+        UnmatchedDispute = "unmatched_dispute",
     }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Doubt {
     pub kind: DoubtKind,
-    /// The payment's amount that is in doubt: `captured` or `refunded`.
+    /// The payment's amount that is in doubt: `captured`, `refunded` or `disputed`.
     pub figure: &'static str,
     pub booked: i64,
     /// What another reading of the events gives.
@@ -30,7 +32,7 @@ pub struct Doubt {
 
 impl DoubtKind {
     pub fn is_settled_by_lookup(self) -> bool {
-        self != Self::RefundsExceedCapture
+        !matches!(self, Self::RefundsExceedCapture | Self::UnmatchedDispute)
     }
 }
 
@@ -49,8 +51,18 @@ pub fn doubts(facts: &Facts) -> Vec<Doubt> {
         of_refunds(DoubtKind::UnlistedRefunds, unlisted_refunds(facts)),
         of_refunds(DoubtKind::UnprovenRelease, unproven_release(facts)),
         unordered_events(facts),
+        unmatched_dispute(facts),
     ];
     doubts.into_iter().flatten().collect()
+}
+
+fn unmatched_dispute(facts: &Facts) -> Option<Doubt> {
+    let booked = facts.bookable().disputed;
+    let (taken, given_back) = facts.disputes_in_doubt();
+    // Either kind of row may be new money while the other is not.
+    let readings = [facts.disputed((0, given_back)), facts.disputed((taken, 0))];
+    let possible = readings.into_iter().find(|amount| *amount != booked)?;
+    Some(Doubt { kind: DoubtKind::UnmatchedDispute, figure: "disputed", booked, possible })
 }
 
 fn unordered_events(facts: &Facts) -> Option<Doubt> {

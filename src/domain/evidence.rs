@@ -7,6 +7,7 @@ use super::Timestamp;
 use super::item::Item;
 use super::ledger::Movement;
 use super::money::Currency;
+use super::reference::Reference;
 
 /// Stored with the event's outcome, so that the money can be derived again after the body is erased.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -88,14 +89,6 @@ pub struct Price {
     pub currency: Currency,
 }
 
-/// The merchant's order ID. Where two differ, the greater in field order stands.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Reference {
-    /// How much the provider's translation trusts the field that it came from.
-    pub rank: u8,
-    pub text: String,
-}
-
 /// What is known of the uncaptured rest of an authorisation, which some providers report as a refund.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -124,19 +117,41 @@ impl Evidence {
         })
     }
 
+    pub fn references_mut(&mut self) -> impl Iterator<Item = &mut Reference> {
+        self.facts.iter_mut().filter_map(|fact| match fact {
+            Fact::Reference(reference) => Some(reference),
+            _ => None,
+        })
+    }
+
+    pub fn shows_a_capture(&self) -> bool {
+        self.facts.iter().any(|fact| match fact {
+            Fact::Item { item, .. } if item.live() == 0 => false,
+            _ => fact.movement() == Some(Movement::Capture),
+        })
+    }
+
     /// The movement told of here that cannot be booked without a capture. A dispute waits longer than
     /// a refund, so it comes first.
     pub fn dependent_movement(&self) -> Option<Movement> {
-        let movements = self.facts.iter().filter_map(|fact| match fact {
-            Fact::Item { movement, .. } if *movement != Movement::Capture => Some(*movement),
-            Fact::RefundedTotal { .. } => Some(Movement::Refund),
-            _ => None,
-        });
-        movements.max()
+        let movements = self.facts.iter().filter_map(Fact::movement);
+        movements.filter(|movement| *movement != Movement::Capture).max()
     }
 }
 
 impl Fact {
+    /// The kind of money that it counts, if it counts any.
+    pub fn movement(&self) -> Option<Movement> {
+        match self {
+            Self::CapturedTotal { .. } | Self::CapturedAtMost { .. } | Self::CapturePresumed { .. } => {
+                Some(Movement::Capture)
+            }
+            Self::RefundedTotal { .. } => Some(Movement::Refund),
+            Self::Item { movement, .. } => Some(*movement),
+            _ => None,
+        }
+    }
+
     /// When the money moved, where the fact knows better than its event.
     pub fn at(&self) -> Option<Timestamp> {
         match self {

@@ -6,10 +6,11 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::Timestamp;
-use super::evidence::{Fact, Price, Reference, Release};
-use super::item::{Item, is_default};
+use super::evidence::{Evidence, Fact, Price, Release};
+use super::item::{Item, Origin, is_default};
 use super::ledger::Movement;
 use super::money::Currency;
+use super::reference::Reference;
 use super::state::{Amounts, State, Status};
 
 pub type Items = BTreeMap<String, Item>;
@@ -42,6 +43,10 @@ pub struct Facts {
     #[serde(skip_serializing_if = "is_default")]
     disputes: Tally,
     #[serde(skip_serializing_if = "is_default")]
+    chargebacks: Reported,
+    #[serde(skip_serializing_if = "is_default")]
+    chargeback_reversals: Reported,
+    #[serde(skip_serializing_if = "is_default")]
     pub(super) release: Releases,
     /// When the latest refunded total was received, in microseconds.
     #[serde(skip_serializing_if = "is_default")]
@@ -65,6 +70,33 @@ pub(super) struct Tally {
     pub highest_total: i128,
     #[serde(skip_serializing_if = "is_default")]
     pub given_back: i128,
+}
+
+/// How much of one kind of dispute money a report has shown. Its rows may name a dispute otherwise than
+/// its events do.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+struct Reported {
+    with_event: i128,
+    without_event: i128,
+}
+
+impl Reported {
+    fn add(&mut self, origin: Origin, amount: i128) {
+        match origin {
+            Origin::Event => {}
+            Origin::Report => self.without_event += amount,
+            Origin::Both => self.with_event += amount,
+        }
+    }
+
+    /// The part of `total` that may be counted twice. With an event of 2500 and a row of 2500 under
+    /// another ID, the total is 5000 and the row's 2500 is in doubt. Once each event has a row under its own
+    /// ID, the other rows are other disputes.
+    fn in_doubt(&self, total: i128) -> i128 {
+        let events_without_row = total - self.with_event - self.without_event;
+        if events_without_row > 0 { self.without_event } else { 0 }
+    }
 }
 
 /// What events without an order have said of a movement that can go either way. Times are in microseconds.
@@ -97,11 +129,13 @@ fn narrow(sum: i128) -> i64 {
 }
 
 impl Facts {
-    /// `items` must hold the item that `fact` speaks of, if the payment already has it.
-    pub fn merge(&mut self, fact: &Fact, items: &mut Items) {
+    /// Merges one fact of `evidence`. `items` must hold the item that it speaks of, if the payment already has it.
+    pub fn merge(&mut self, fact: &Fact, evidence: &Evidence, items: &mut Items) {
         match fact {
             Fact::Price(price) => raise(&mut self.price, Some(*price)),
-            Fact::Reference(reference) => raise(&mut self.reference, Some(reference.clone())),
+            Fact::Reference(reference) => {
+                self.merge_reference(reference.clone().or_seen(evidence.shows_a_capture(), evidence.at))
+            }
             Fact::Authorized => self.authorized = true,
             Fact::AttemptFailed => self.attempt_failed = true,
             Fact::Canceled => self.canceled = true,
@@ -124,19 +158,45 @@ impl Facts {
             Fact::Release(Release::Absent) => self.release.absent = true,
             Fact::Release(Release::Confirmed(amount)) => raise(&mut self.release.confirmed, Some(*amount)),
             Fact::Item { movement, id, item, .. } => {
-                let tally = match movement {
-                    Movement::Capture => &mut self.captures,
-                    Movement::Refund => &mut self.refunds,
-                    Movement::Dispute => &mut self.disputes,
-                };
                 let known = items.entry(Item::key(*movement, id)).or_default();
-                let (live, failed, given_back) = (known.live(), known.failed(), known.given_back());
+                self.count(*movement, known, -1);
                 known.merge(item);
-                tally.live += known.live() - live;
-                tally.failed += known.failed() - failed;
-                tally.given_back += known.given_back() - given_back;
+                self.count(*movement, known, 1);
             }
         }
+    }
+
+    /// Adds an item to the sums, or with a `sign` of -1 takes it out of them.
+    fn count(&mut self, movement: Movement, item: &Item, sign: i128) {
+        let tally = match movement {
+            Movement::Capture => &mut self.captures,
+            Movement::Refund => &mut self.refunds,
+            Movement::Dispute => &mut self.disputes,
+        };
+        tally.live += sign * item.live();
+        tally.failed += sign * item.failed();
+        tally.given_back += sign * item.given_back();
+        if movement == Movement::Dispute {
+            self.chargebacks.add(item.origin, sign * item.live());
+            self.chargeback_reversals.add(item.origin, sign * item.given_back());
+        }
+    }
+
+    fn merge_reference(&mut self, seen: Reference) {
+        if self.reference.as_ref().is_none_or(|known| seen.strength() > known.strength()) {
+            self.reference = Some(seen);
+        }
+    }
+
+    /// The first release did not note when it saw a reference, so one of its own counts as the oldest.
+    pub fn date_stored_reference(&mut self) {
+        let is_captured = self.capture_known();
+        self.reference = self.reference.take().map(|known| known.or_seen(is_captured, Timestamp::UNIX_EPOCH));
+    }
+
+    /// For comparing payments of which only one knows when its reference was seen.
+    pub fn without_reference(&self) -> Self {
+        Self { reference: None, ..self.clone() }
     }
 
     /// Whether money was ever captured, even if that capture failed later.
@@ -189,9 +249,23 @@ impl Facts {
         Amounts {
             captured: self.captured(),
             refunded: (self.reported_refunds() - self.released()).max(0),
-            // An item that is void and one that gives it back are the same money.
-            disputed: narrow(self.disputes.live - (self.disputes.given_back - self.disputes.failed).max(0)),
+            disputed: self.disputed(self.disputes_in_doubt()),
         }
+    }
+
+    /// What a report's rows may repeat: of the money that disputes took, and of what they gave back.
+    pub(super) fn disputes_in_doubt(&self) -> (i128, i128) {
+        let taken = self.chargebacks.in_doubt(self.disputes.live);
+        let given_back = self.chargeback_reversals.in_doubt(self.disputes.given_back);
+        (taken, given_back)
+    }
+
+    /// What disputes hold, without the given amounts of what they took and gave back.
+    pub(super) fn disputed(&self, left_out: (i128, i128)) -> i64 {
+        let taken = self.disputes.live - left_out.0;
+        let given_back = self.disputes.given_back - left_out.1;
+        // An item that is void and one that gives it back are the same money.
+        narrow(taken - (given_back - self.disputes.failed).max(0))
     }
 
     /// What the ledger should hold.

@@ -1,5 +1,6 @@
 //! Why an event could not be applied, and whether trying again can help.
 
+use super::account::Mode;
 use super::words::words;
 
 words! {
@@ -11,6 +12,10 @@ words! {
         Format = "format",
         UnknownStatus = "unknown_status",
         CurrencyMismatch = "currency_mismatch",
+        /// It is live and came to a test endpoint, or an unsigned marker contradicts its endpoint's mode.
+        WrongMode = "wrong_mode",
+        /// The provider's API contradicts an event whose signature would also fit a forgery.
+        Unconfirmed = "unconfirmed",
         /// A refund or dispute whose capture never came.
         MissingPayment = "missing_payment",
         /// The provider's API refused the key, or there is no key.
@@ -36,5 +41,24 @@ pub enum Failure {
 impl Failure {
     pub fn format(cause: impl Into<String>) -> Self {
         Self::Permanent(Reason::Format, cause.into())
+    }
+
+    /// Why its event is a dead letter, once no retry is left.
+    pub fn reason(&self) -> Reason {
+        match self {
+            Self::Permanent(reason, _) => *reason,
+            Self::Transient(_) => Reason::RetriesExhausted,
+        }
+    }
+
+    /// For an event of the other mode, on an endpoint that has this one.
+    pub fn wrong_mode(endpoint_mode: Mode) -> Self {
+        let cause = match endpoint_mode {
+            Mode::Test => "the event is live, but its endpoint had mode = \"test\"",
+            Mode::Live => {
+                "the request is marked as a test, but its endpoint had mode = \"live\", the default"
+            }
+        };
+        Self::Permanent(Reason::WrongMode, format!("{cause}. Mend `mode`, restart, and replay it"))
     }
 }

@@ -5,6 +5,20 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::ledger::Movement;
+use super::words::words;
+
+words! {
+    /// What has told of an item.
+    #[derive(Default)]
+    Origin {
+        /// An event or a look-up, whose ID for it can be relied on.
+        #[default]
+        Event = "event",
+        /// A report, whose ID for it may not be that of its event.
+        Report = "report",
+        Both = "both",
+    }
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Item {
@@ -24,6 +38,8 @@ pub struct Item {
     /// It gives back the money of another item, which it does not name.
     #[serde(default, skip_serializing_if = "is_default")]
     pub gives_back: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub origin: Origin,
 }
 
 pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
@@ -45,6 +61,11 @@ impl Item {
 
     /// Commutative, associative and idempotent, with the default item as its identity.
     pub fn merge(&mut self, other: &Self) {
+        if is_default(self) {
+            self.origin = other.origin;
+        } else if self.origin != other.origin && !is_default(other) {
+            self.origin = Origin::Both;
+        }
         self.amount = self.amount.max(other.amount);
         (self.stage, self.void) = (self.stage, self.void).max((other.stage, other.void));
         self.converted |= other.converted;

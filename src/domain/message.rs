@@ -4,18 +4,11 @@ use serde::Serialize;
 use sha2::{Digest, Sha256};
 
 use super::account::{Account, Mode, PaymentKey};
-use super::ledger::{Movement, Posting};
-use super::state::{State, Status};
-use super::words::words;
+use super::announce::Cause;
+use super::milestones::Milestone;
+use super::payment::Payment;
+use super::state::State;
 use super::{InboxId, Timestamp};
-
-words! {
-    Cause {
-        Webhook = "webhook",
-        Lookup = "lookup",
-        Rebuild = "rebuild",
-    }
-}
 
 pub const PAYMENT_TYPES: [&str; 10] = [
     "payment.authorized",
@@ -33,6 +26,24 @@ pub const PAYMENT_TYPES: [&str; 10] = [
 /// A message type, in which `*` stands for any text.
 #[derive(Clone, serde::Deserialize)]
 pub struct Pattern(pub String);
+
+impl Pattern {
+    /// Whether it matches some type that begins with `prefix`.
+    pub fn can_match_under(&self, prefix: &str) -> bool {
+        match self.0.split_once('*') {
+            Some((start, _)) => start.starts_with(prefix) || prefix.starts_with(start),
+            None => self.0.starts_with(prefix),
+        }
+    }
+}
+
+/// The messages that a destination or a reader of the feed gets.
+pub struct Subscription {
+    pub types: Vec<Pattern>,
+    pub modes: Vec<Mode>,
+    /// The modes were asked for, and are not the default.
+    pub names_modes: bool,
+}
 
 /// A message as the app gets it.
 pub struct Outgoing {
@@ -68,30 +79,16 @@ impl Outgoing {
     }
 }
 
-/// Decides which changes are announced, and what they give as their cause.
-#[derive(Clone, Copy, Debug)]
-pub struct Announce {
-    pub cause: Cause,
-    /// What happened before this time is booked in silence.
-    pub from: Option<Timestamp>,
-}
-
-impl Announce {
-    pub fn covers(self, happened_at: Timestamp) -> bool {
-        self.from.is_none_or(|from| happened_at >= from)
-    }
-}
-
 #[derive(Clone, Debug)]
 pub struct Message {
-    /// Derived from what the message tells, so that a restore from backup never gives one ID two meanings.
+    /// Derived from what the message tells, so that it is the same after a restore from backup.
     pub id: String,
     pub kind: String,
     pub account: Account,
     pub payment_id: Option<String>,
     pub inbox_id: InboxId,
     pub timestamp: Timestamp,
-    /// A payment's state as JSON. Without it, the data is the body of the inbox event.
+    /// JSON. Without it, the data is the body of the inbox event.
     pub data: Option<String>,
 }
 
@@ -130,77 +127,32 @@ impl Message {
             data: None,
         }
     }
-}
 
-/// One change of one payment.
-pub struct Change<'a> {
-    pub payment: &'a PaymentKey,
-    pub revision: i64,
-    pub before: &'a State,
-    pub after: &'a State,
-    pub postings: &'a [Posting],
-    pub inbox_id: InboxId,
-    pub at: Timestamp,
-}
-
-impl Change<'_> {
-    /// A message for each milestone that the change crosses, each with the whole new state.
-    pub fn messages(&self, announce: Announce) -> Vec<Message> {
-        let mut milestones = self.milestones();
-        milestones.retain(|(_, at)| announce.covers(*at));
-        if milestones.is_empty() {
-            return Vec::new();
-        }
-        let (PaymentKey { id, account }, revision) = (self.payment, self.revision);
+    /// Tells of a milestone, with the payment's whole state.
+    pub fn of_milestone(
+        milestone: Milestone,
+        PaymentKey { id, account }: &PaymentKey,
+        payment: &Payment,
+        inbox_id: InboxId,
+        cause: Cause,
+    ) -> Self {
         let data = PaymentData {
             provider: &account.provider,
             account: &account.name,
             mode: account.mode,
             payment_id: id,
-            state: self.after,
-            revision,
-            cause: announce.cause,
+            state: &payment.state,
+            revision: payment.revision,
+            cause,
         };
-        let data = serde_json::to_string(&data).expect("plain fields serialise");
-        let message = |(kind, timestamp): (&str, Timestamp)| Message {
-            id: message_id(&format!("{kind}\0{account}\0{id}\0{revision}")),
-            kind: kind.to_owned(),
+        Self {
+            id: message_id(&format!("payment\0{account}\0{id}\0{}", milestone.name)),
+            kind: milestone.message_type.to_owned(),
             account: account.clone(),
             payment_id: Some(id.clone()),
-            inbox_id: self.inbox_id,
-            timestamp,
-            data: Some(data.clone()),
-        };
-        milestones.into_iter().map(message).collect()
-    }
-
-    fn milestones(&self) -> Vec<(&'static str, Timestamp)> {
-        let mut crossed = Vec::new();
-        for &movement in Movement::ALL {
-            let change = self.after.amounts[movement] - self.before.amounts[movement];
-            let kind = match (movement, change.signum()) {
-                (_, 0) => continue,
-                (Movement::Capture, 1) => "payment.captured",
-                (Movement::Capture, _) => "payment.capture_reversed",
-                (Movement::Refund, 1) => "payment.refunded",
-                (Movement::Refund, _) => "payment.refund_reversed",
-                (Movement::Dispute, 1) => "payment.disputed",
-                (Movement::Dispute, _) => "payment.dispute_reversed",
-            };
-            let postings = self.postings.iter().filter(|posting| posting.movement == movement);
-            crossed.push((kind, postings.map(|posting| posting.effective_at).max().unwrap_or(self.at)));
+            inbox_id,
+            timestamp: milestone.happened_at,
+            data: Some(serde_json::to_string(&data).expect("plain fields serialise")),
         }
-        let new_status = self.after.status != self.before.status;
-        let new_reference = self.after.reference != self.before.reference;
-        match self.after.status {
-            Status::Authorized if new_status => crossed.push(("payment.authorized", self.at)),
-            Status::Failed if new_status => crossed.push(("payment.failed", self.at)),
-            Status::Canceled if new_status => crossed.push(("payment.canceled", self.at)),
-            Status::Pending | Status::Failed | Status::Canceled => {}
-            // The order reference can come after the money, and the app cannot ship without it.
-            _ if new_reference && crossed.is_empty() => crossed.push(("payment.updated", self.at)),
-            _ => {}
-        }
-        crossed
     }
 }

@@ -1,7 +1,9 @@
 //! The rules of money. Nothing here does I/O or reads a clock.
 
 pub mod account;
+pub mod announce;
 pub mod book;
+pub mod confirmation;
 pub mod delivery;
 pub mod doubt;
 pub mod evidence;
@@ -10,9 +12,11 @@ pub mod failure;
 pub mod item;
 pub mod ledger;
 pub mod message;
+pub mod milestones;
 pub mod money;
 pub mod outcome;
 pub mod payment;
+pub mod reference;
 pub mod refused;
 pub mod retry;
 pub mod secret;

@@ -1,9 +1,9 @@
 //! How an event ended: the marker that is written with its effects.
 
+use super::announce::Cause;
 use super::evidence::Evidence;
 use super::failure::{Failure, Reason};
 use super::ledger::Movement;
-use super::message::Cause;
 use super::retry::Schedule;
 use super::words::words;
 use super::{InboxId, Timestamp};
@@ -51,7 +51,7 @@ words! {
         NoChange = "no_change",
         /// It is not about a payment.
         NoPayment = "no_payment",
-        /// A test event on a live endpoint, or the reverse.
+        /// It is of the other mode, and needs no operator: it is a test, or that mode has it too.
         WrongMode = "wrong_mode",
         AwaitsCapture = "awaits_capture",
         AwaitsLookup = "awaits_lookup",

@@ -8,6 +8,7 @@ use super::facts::{Facts, Items};
 use super::failure::{Failure, Reason};
 use super::item::is_default;
 use super::ledger::{Movement, Posting};
+use super::milestones::Milestones;
 use super::money::Currency;
 use super::state::{Amounts, State};
 use super::{InboxId, Timestamp};
@@ -37,6 +38,9 @@ pub struct Memory {
     /// Some event has been left waiting for this payment's capture.
     #[serde(skip_serializing_if = "is_default")]
     pub awaited: bool,
+    /// Unlike the rest, these cannot be derived again, so they outlive every correction.
+    #[serde(skip_serializing_if = "is_default")]
+    pub milestones: Milestones,
 }
 
 /// A refund or dispute that came before the capture. It is kept so that its transfer gets its own date
@@ -68,9 +72,10 @@ impl Payment {
     pub fn merge(&mut self, evidence: &Evidence, inbox_id: InboxId) -> Vec<Posting> {
         let mut postings = Vec::new();
         self.memory.facts.currency = self.memory.facts.currency.or(evidence.currency);
+        self.memory.facts.date_stored_reference();
         for fact in &evidence.facts {
             let before = self.reported();
-            self.memory.facts.merge(fact, &mut self.items);
+            self.memory.facts.merge(fact, evidence, &mut self.items);
             let at = fact.at().unwrap_or(evidence.at);
             if self.memory.facts.capture_known() {
                 self.book(at, inbox_id, &mut postings);
@@ -89,7 +94,9 @@ impl Payment {
             self.post(movement, 0, at, inbox_id, &mut postings);
         }
         self.state.status = Default::default();
-        (self.memory, self.items, self.alias_of) = (Memory::default(), Items::new(), Some(other.to_owned()));
+        self.memory = Memory { milestones: std::mem::take(&mut self.memory.milestones), ..Memory::default() };
+        self.items.clear();
+        self.alias_of = Some(other.to_owned());
         postings
     }
 

@@ -4,13 +4,14 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use chrono::SubsecRound;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
 
 use super::json::Object;
-use super::{Provider, StoredEvent, Translated};
+use super::{Meaning, Provider, StoredEvent, Translated};
 use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
@@ -252,6 +253,13 @@ pub fn lookup_body(began_at: Timestamp, answers: &Answers) -> Vec<u8> {
 pub fn translate_lookup(provider: &dyn Provider, stored: &StoredEvent) -> Translated {
     let body = Object::parse(stored.body)?;
     let began_at = body.get("began_at");
-    let began_at = began_at.text()?.parse().map_err(|_| began_at.error("is not a time"))?;
-    provider.translate_answers(&body.get("answers").object()?, began_at, stored)
+    let began_at: Timestamp = began_at.text()?.parse().map_err(|_| began_at.error("is not a time"))?;
+    let mut meaning = provider.translate_answers(&body.get("answers").object()?, began_at, stored)?;
+    // The evidence is dated by the payment's last step, but a reference may have been edited since.
+    if let Meaning::Proves(evidence) = &mut meaning {
+        for reference in evidence.references_mut() {
+            reference.seen_at = Some(began_at.trunc_subsecs(6));
+        }
+    }
+    Ok(meaning)
 }

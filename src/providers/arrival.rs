@@ -1,15 +1,20 @@
 //! What may enter the inbox: a verified webhook, or what the provider's own API said.
 
 use bytes::Bytes;
+use chrono::TimeDelta;
 use sha2::{Digest, Sha256};
 
 use super::api::{Answers, lookup_body};
 use super::endpoint::Endpoint;
+use super::settings::EventSettings;
 use super::verification::VerifiedBody;
 use super::{Envelope, Received};
 use crate::domain::Timestamp;
-use crate::domain::account::Account;
+use crate::domain::account::{Account, Mode};
 use crate::domain::outcome::Source;
+
+/// A webhook can arrive this long after its event was made.
+pub const LONGEST_RETRIES: TimeDelta = TimeDelta::days(4);
 
 /// One request's bytes, and the events in them.
 pub struct Arrival {
@@ -22,6 +27,11 @@ pub struct Arrival {
     pub headers: Option<String>,
     /// The ID of a signature that is good for one body only, and when it is too old for any.
     pub single_use: Option<(String, Timestamp)>,
+    /// Names the request, where its event's ID could be changed without breaking its signature.
+    pub fingerprint: Option<String>,
+    pub settings: EventSettings,
+    /// What an unsigned part of the request says.
+    pub marked_mode: Option<Mode>,
     body: Bytes,
     events: Vec<(Account, Envelope)>,
 }
@@ -43,6 +53,9 @@ impl Arrival {
             key_id: Some(verified.key_id().to_owned()),
             headers: Some(serde_json::to_string(verified.headers()).expect("headers are text")),
             single_use: verified.single_use().map(|id| (id.to_owned(), expires_at)),
+            fingerprint: verified.fingerprint().map(str::to_owned),
+            settings: endpoint.settings.clone(),
+            marked_mode: endpoint.provider.marked_mode(verified.headers(), verified.body()),
             body: verified.body().clone(),
             events: verified.events().iter().map(place).collect(),
         }
@@ -98,6 +111,9 @@ impl Arrival {
             key_id: None,
             headers: None,
             single_use: None,
+            fingerprint: None,
+            settings: endpoint.settings.clone(),
+            marked_mode: None,
             body: body.into(),
             events,
         }
@@ -105,6 +121,12 @@ impl Arrival {
 
     pub fn quiet(self, quiet: bool) -> Self {
         Self { quiet, ..self }
+    }
+
+    /// For a recovered event, which is always alone.
+    pub fn under_id(mut self, event_id: String) -> Self {
+        self.events[0].1.event_id = event_id;
+        self
     }
 
     pub fn body(&self) -> &[u8] {

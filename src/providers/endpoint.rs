@@ -5,6 +5,7 @@ use std::time::Duration;
 use sha2::{Digest, Sha256};
 
 use super::hmac::Scheme;
+use super::settings::EventSettings;
 use super::{Profile, Provider};
 use crate::domain::Timestamp;
 use crate::domain::account::{Account, Mode};
@@ -35,14 +36,6 @@ words! {
 }
 
 words! {
-    /// Whether an authorisation is captured without a further event.
-    Capture {
-        Automatic = "automatic",
-        Manual = "manual",
-    }
-}
-
-words! {
     /// What becomes of a request without a signature.
     #[derive(Default)]
     OnUnsigned {
@@ -57,17 +50,15 @@ pub struct Endpoint {
     pub provider: &'static dyn Provider,
     pub account: Account,
     pub tolerance: Option<Duration>,
-    pub reference_from: Option<String>,
+    pub settings: EventSettings,
     pub on_conflict: OnConflict,
     pub on_failure: OnFailure,
     pub announce_from: Option<Timestamp>,
     pub has_api: bool,
-    pub has_basic_auth: bool,
     /// The URL as it is registered with a provider that signs it.
     pub public_url: Option<String>,
     /// The provider's ID of this endpoint, where that is signed.
     pub webhook_id: Option<String>,
-    pub capture: Option<Capture>,
     pub on_unsigned: OnUnsigned,
     pub hmac: Option<Scheme>,
 }
@@ -82,18 +73,21 @@ impl Endpoint {
             provider,
             account: Account { provider: provider.name().to_owned(), name: account.to_owned(), mode },
             tolerance: profile.tolerance,
-            reference_from: None,
+            settings: EventSettings::default(),
             on_conflict: OnConflict::default_for(profile),
             on_failure: OnFailure::default(),
             announce_from: None,
             has_api: false,
-            has_basic_auth: false,
             public_url: None,
             webhook_id: None,
-            capture: None,
             on_unsigned: OnUnsigned::default(),
             hmac: None,
         }
+    }
+
+    /// Whether this is its account, or a sub-account of that.
+    pub fn serves(&self, account: &Account) -> bool {
+        self.account.with_sub_account(account.sub_account()) == *account
     }
 }
 

@@ -5,12 +5,13 @@ use chrono::SubsecRound;
 use super::json::{Field, Object};
 use super::{Meaning, StoredEvent, Translated, Untranslatable};
 use crate::domain::Timestamp;
-use crate::domain::evidence::{Evidence, Fact, Price, Reference};
+use crate::domain::evidence::{Evidence, Fact, Price};
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::item::Item;
 use crate::domain::ledger::Movement;
 use crate::domain::money::Currency;
 use crate::domain::payment::same_currency;
+use crate::domain::reference::{Reference, Seen};
 
 pub type Gathered = Result<(), Failure>;
 
@@ -58,7 +59,12 @@ impl Gather {
 
     /// Of two references, that of the higher rank stands.
     pub fn reference(&mut self, rank: u8, text: Option<String>) {
-        self.0.facts.extend(text.map(|text| Fact::Reference(Reference { rank, text })));
+        self.0.facts.extend(text.map(|text| Fact::Reference(Reference::new(rank, text))));
+    }
+
+    /// A reference that cannot be edited, and so is the one that the capture has.
+    pub fn final_reference(&mut self, rank: u8, text: String) {
+        self.add(Fact::Reference(Reference { seen: Some(Seen::AtCapture), ..Reference::new(rank, text) }));
     }
 
     /// The endpoint's `reference_from`, which outranks the provider's own field.

@@ -13,6 +13,7 @@ mod paddle;
 mod paypal;
 mod portone;
 mod razorpay;
+pub mod settings;
 mod sheet;
 mod square;
 mod standard_webhooks;
@@ -28,10 +29,12 @@ use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::evidence::Evidence;
 use crate::domain::failure::Failure;
+use crate::domain::ledger::Movement;
 use api::{Part, ReadApi, Subject};
-use endpoint::{Capture, Endpoint, Key};
+use endpoint::{Endpoint, Key};
 pub use envelope::{Envelope, Headers, Received};
 use json::Object;
+use settings::Capture;
 use verification::{Delivery, Refusal, Signed};
 
 const OWN_CODE: &[&dyn Provider] = &[
@@ -99,8 +102,23 @@ pub trait Provider: Sync {
     /// The events in a verified request; at least one.
     fn envelopes(&self, received: &Received) -> Vec<Envelope>;
 
+    /// The mode that an unsigned part of a request claims. It can stop a booking, but never cause one.
+    fn marked_mode(&self, _headers: &Headers, _body: &[u8]) -> Option<Mode> {
+        None
+    }
+
     fn translate(&self, _event: &StoredEvent) -> Translated {
         Ok(Meaning::NoPayment)
+    }
+
+    /// The movement that an event of this type is sent to report, whatever date its money has.
+    fn reported_movement(&self, _event_type: &str, _body: &[u8]) -> Option<Movement> {
+        None
+    }
+
+    /// What to forward in place of a body that is only partly signed, as JSON.
+    fn signed_part(&self, _event: &StoredEvent) -> Option<String> {
+        None
     }
 
     /// Reads what the API or a report gave. The asking began at `began_at`, so it has seen all before that.
@@ -137,6 +155,14 @@ pub struct ReportContent {
 pub struct Profile {
     /// Its events reach the ledger. Otherwise they are only stored and forwarded.
     pub books: bool,
+    /// Its events can be about money, whether or not they are booked.
+    pub tells_of_money: bool,
+    /// Its events, its API or its signing key show whether money is live.
+    pub shows_mode: bool,
+    /// All merchants' events are verified with one key, which thus says nothing of the account.
+    pub shares_keys: bool,
+    /// An event about money may be forged, or of the other mode, until a look-up has borne it out.
+    pub needs_confirming: bool,
     pub signs_time: bool,
     /// The event's identity is covered by the signature, so a captured request cannot count twice.
     pub signs_id: bool,
@@ -156,6 +182,10 @@ impl Profile {
     /// A payment provider that signs each attempt anew.
     const USUAL: Self = Self {
         books: true,
+        tells_of_money: true,
+        shows_mode: true,
+        shares_keys: false,
+        needs_confirming: false,
         signs_time: true,
         signs_id: true,
         tolerance: Some(Duration::from_secs(300)),
@@ -192,11 +222,20 @@ pub struct StoredEvent<'a> {
     pub occurred_at: Option<Timestamp>,
     pub reference_from: Option<&'a str>,
     pub capture: Option<Capture>,
+    pub basic_auth: bool,
 }
 
 impl<'a> StoredEvent<'a> {
     pub fn new(body: &'a [u8], mode: Mode, received_at: Timestamp) -> Self {
-        Self { body, mode, received_at, occurred_at: None, reference_from: None, capture: None }
+        Self {
+            body,
+            mode,
+            received_at,
+            occurred_at: None,
+            reference_from: None,
+            capture: None,
+            basic_auth: false,
+        }
     }
 }
 
@@ -207,11 +246,20 @@ pub enum Meaning {
     Proves(Evidence),
     /// It says only that this object has changed, so the provider has to be asked.
     PointsAt(Subject),
-    /// Its signature is too weak to prove this, so the provider is asked wherever there is an API key.
+    /// Its signature is too weak to prove this, so the provider is asked. Only a test can do without.
     Claims(Evidence, Subject),
     NoPayment,
     /// A test event on a live endpoint, or the reverse.
     WrongMode,
+}
+
+impl Meaning {
+    pub fn evidence(&self) -> Option<&Evidence> {
+        match self {
+            Self::Proves(evidence) => Some(evidence),
+            _ => None,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

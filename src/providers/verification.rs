@@ -42,12 +42,14 @@ pub struct Signed<'a> {
     pub headers: Headers,
     /// Where the signature would also fit a forged body: its ID, which is then good for one body only.
     pub single_use: Option<String>,
+    /// Where a time is signed and the event's ID is not: all that is signed, by which a replay is known.
+    pub fingerprint: Option<String>,
     pub matches: Box<dyn Fn(&Key) -> bool + 'a>,
 }
 
 impl<'a> Signed<'a> {
     pub(super) fn new(at: Option<i64>, headers: Headers, matches: impl Fn(&Key) -> bool + 'a) -> Self {
-        Self { at, headers, single_use: None, matches: Box::new(matches) }
+        Self { at, headers, single_use: None, fingerprint: None, matches: Box::new(matches) }
     }
 }
 
@@ -97,6 +99,7 @@ pub struct VerifiedBody {
     signed_at: Option<i64>,
     headers: Headers,
     single_use: Option<String>,
+    fingerprint: Option<String>,
     reply: Option<Reply>,
     events: Vec<Envelope>,
 }
@@ -120,6 +123,10 @@ impl VerifiedBody {
 
     pub fn single_use(&self) -> Option<&str> {
         self.single_use.as_deref()
+    }
+
+    pub fn fingerprint(&self) -> Option<&str> {
+        self.fingerprint.as_deref()
     }
 
     /// If there is one, the request is a question and holds no events.
@@ -150,7 +157,7 @@ pub fn verify(
     if credentials.basic_auth.as_ref().is_some_and(|expected| !has_basic_auth(delivery, expected)) {
         return Err(Refusal::BasicAuth);
     }
-    let Signed { at, headers, single_use, matches } = provider.signature(endpoint, delivery)?;
+    let Signed { at, headers, single_use, fingerprint, matches } = provider.signature(endpoint, delivery)?;
     let matching = |valid| credentials.keys.iter().find(|key| key.is_valid_at(now) == valid && matches(key));
     let Some(key) = matching(true) else {
         return Err(matching(false).map_or(Refusal::NoMatch, |key| Refusal::ExpiredKey(key.id.clone())));
@@ -178,6 +185,7 @@ pub fn verify(
         signed_at,
         headers,
         single_use,
+        fingerprint,
         reply,
         events,
     })

@@ -142,6 +142,10 @@ impl Context {
         ledger::balances(&mut *self.db.conn().await?, scope).await
     }
 
+    pub async fn has_live_transfers(&self) -> Result<bool> {
+        ledger::has_live_transfers(&mut *self.db.conn().await?).await
+    }
+
     pub async fn time_zone(&self, name: &str) -> Result<Option<String>> {
         ledger::time_zone(&mut *self.db.conn().await?, name).await
     }

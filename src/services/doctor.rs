@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::Context;
 use super::provider_api::ApiClient;
 use crate::config::Config;
-use crate::db::{self, schema};
+use crate::db::{self, Transport, schema};
 use crate::domain::words::count;
 use crate::providers::api::ListQuery;
 use crate::providers::endpoint::Key;
@@ -94,6 +94,7 @@ async fn database(context: &Context) -> db::Result<Vec<Check>> {
     let mut conn = context.db.conn().await?;
     let server = schema::server_settings(&mut conn).await?;
     let pending = schema::pending_migrations(&mut conn).await?;
+    let is_newer = pending == 0 && schema::is_newer(&mut conn).await?;
     let skew = (db::now(&mut conn).await? - chrono::Utc::now()).num_milliseconds().abs();
     let verdict = |name, ok, good: String, bad: String| check(name, if ok { Ok(good) } else { Err(bad) });
     let (version, oldest) =
@@ -106,12 +107,8 @@ async fn database(context: &Context) -> db::Result<Vec<Check>> {
             version.clone(),
             format!("{version}; it must be {oldest} or later, in UTF8"),
         ),
-        verdict(
-            "schema",
-            pending == 0,
-            "up to date".into(),
-            "needs `hookledger migrate`, or a start of `serve`".into(),
-        ),
+        check("connection", transport(context.db.transport().await)),
+        check("schema", schema_state(pending, is_newer)),
         verdict(
             "fsync",
             server.fsync,
@@ -131,4 +128,24 @@ async fn database(context: &Context) -> db::Result<Vec<Check>> {
             format!("{apart}. Signatures are timed, so check NTP on both"),
         ),
     ])
+}
+
+fn transport(transport: Transport) -> Result<String, &'static str> {
+    match transport {
+        Transport::VerifiedTls => Ok("verified TLS".into()),
+        Transport::PrivateNetwork => Ok("within the private network".into()),
+        Transport::Nothing => {
+            Err("to a public address, and its sslmode does not verify the server. Use sslmode=verify-full")
+        }
+    }
+}
+
+fn schema_state(pending_migrations: usize, is_newer: bool) -> Result<String, &'static str> {
+    if pending_migrations > 0 {
+        return Err("needs `hookledger migrate`, or a start of `serve`");
+    }
+    if is_newer {
+        return Err("is that of a later release, so this one only takes webhooks. Upgrade it");
+    }
+    Ok("up to date".into())
 }

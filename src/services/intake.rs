@@ -1,12 +1,16 @@
 //! Commits arrivals to the inbox, and settles duplicates and conflicts.
 
+use std::collections::{BTreeMap, HashMap};
+
+use sqlx::PgConnection;
+
 use crate::db::intake::{self, Entry, Found, Standing};
 use crate::db::{self, Db};
 use crate::domain::evidence::Evidence;
 use crate::domain::outcome::Source;
 use crate::domain::payment::Payment;
 use crate::providers::arrival::Arrival;
-use crate::providers::{Meaning, StoredEvent};
+use crate::providers::{Envelope, Meaning, StoredEvent};
 
 use super::translation::translate;
 
@@ -23,6 +27,7 @@ pub enum Receipt {
 /// Returns only once every arrival is durable. After an error some may be, and storing them again is safe.
 pub async fn store(db: &Db, arrivals: &[&Arrival]) -> db::Result<Vec<Receipt>> {
     let mut conn = db.conn().await?;
+    let renamed = under_first_ids(&mut conn, arrivals).await?;
     let (mut entries, mut receipts) = (Vec::new(), vec![Receipt::Duplicate; arrivals.len()]);
     for (place, arrival) in arrivals.iter().enumerate() {
         if intake::reuses_signature(&mut conn, arrival).await? {
@@ -33,7 +38,7 @@ pub async fn store(db: &Db, arrivals: &[&Arrival]) -> db::Result<Vec<Receipt>> {
             place,
             arrival,
             account,
-            envelope,
+            envelope: renamed.get(&place).unwrap_or(envelope),
         }));
     }
     // Sorted, so that two groups never wait on each other's keys. Stable, so that the first body stands.
@@ -67,6 +72,28 @@ pub async fn store(db: &Db, arrivals: &[&Arrival]) -> db::Result<Vec<Receipt>> {
         }
     }
     Ok(receipts)
+}
+
+/// A known request can be sent again under another ID where that is not signed. This gives such an event the
+/// ID under which it first came, by its arrival's place, so that it is a duplicate like any other.
+async fn under_first_ids(
+    conn: &mut PgConnection,
+    arrivals: &[&Arrival],
+) -> db::Result<HashMap<usize, Envelope>> {
+    let mut requests = Vec::new();
+    let mut proposed_ids = BTreeMap::new();
+    for (place, arrival) in arrivals.iter().enumerate() {
+        if let (Some(fingerprint), [(account, envelope)]) = (&arrival.fingerprint, arrival.events()) {
+            let key = (fingerprint.clone(), account.clone());
+            proposed_ids.entry(key.clone()).or_insert(envelope.event_id.as_str());
+            requests.push((place, key, envelope));
+        }
+    }
+    let first_ids = db::signed_requests::first_ids(conn, &proposed_ids).await?;
+    let rename = |(place, key, envelope): (usize, _, &Envelope)| {
+        (place, Envelope { event_id: first_ids[&key].clone(), ..envelope.clone() })
+    };
+    Ok(requests.into_iter().map(rename).collect())
 }
 
 /// Whether the entry is the standing event in another API version, and proves the same money.

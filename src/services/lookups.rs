@@ -6,17 +6,22 @@ use serde_json::json;
 
 use super::provider_api::ApiClient;
 use super::{Context, translation};
+use crate::config::Config;
+use crate::db::events::Event;
 use crate::db::intake::Entry;
 use crate::db::lookups::Job;
 use crate::db::mismatches::Mismatch;
 use crate::db::{self, Db, Tx};
-use crate::domain::account::Account;
+use crate::domain::account::{Account, Mode};
+use crate::domain::confirmation;
+use crate::domain::evidence::Evidence;
 use crate::domain::failure::{Failure, Reason};
+use crate::domain::ledger::Movement;
 use crate::domain::outcome::Source;
 use crate::providers::api::{Answers, Subject, lookup_body};
 use crate::providers::arrival::Arrival;
 use crate::providers::endpoint::Endpoint;
-use crate::providers::{Meaning, StoredEvent};
+use crate::providers::{self, Meaning, StoredEvent, Translated};
 use crate::telemetry::Throttle;
 
 type Answer<'c> = Result<(&'c Endpoint, Answers), Failure>;
@@ -39,7 +44,11 @@ pub async fn hint(db: &Db, account: &Account, subject: &Subject) -> bool {
 
 /// Runs one job. Returns false if none was due.
 pub async fn run_next(context: &Context) -> db::Result<bool> {
-    let claim = async { db::lookups::claim(&mut *context.db.conn().await?, LEASE).await };
+    let claim = async {
+        let mut conn = context.db.conn().await?;
+        db::schema::require_own(&mut conn).await?;
+        db::lookups::claim(&mut conn, LEASE).await
+    };
     let Some(job) = db::within(DATABASE_DEADLINE, claim).await? else { return Ok(false) };
     let late = |_| Err(Failure::Transient("the provider's API was too slow to page to the end".into()));
     let answer = match job.needed || job.hinted {
@@ -80,23 +89,27 @@ async fn record(context: &Context, job: &Job, answer: Option<Answer<'_>>) -> db:
         return tx.rollback().await;
     }
     match answer {
-        Some(Ok((endpoint, answers))) => store(&mut tx, job, endpoint, &answers).await?,
+        Some(Ok((endpoint, answers))) => store(&mut tx, &context.config, job, endpoint, &answers).await?,
         Some(Err(failure)) => give_up(&mut tx, job, &failure).await?,
         None => {}
     }
     tx.commit().await
 }
 
-async fn store(tx: &mut Tx, job: &Job, endpoint: &Endpoint, answers: &Answers) -> db::Result<()> {
+async fn store(
+    tx: &mut Tx,
+    config: &Config,
+    job: &Job,
+    endpoint: &Endpoint,
+    answers: &Answers,
+) -> db::Result<()> {
     let (account, body) = (&job.account, lookup_body(job.claimed_at, answers));
-    let payment = match translation::translate(
-        account,
-        Source::Lookup,
-        &StoredEvent::new(&body, account.mode, job.claimed_at),
-    ) {
-        Ok(Meaning::Proves(evidence)) => Some(evidence.payment),
-        _ => None,
+    let stored = StoredEvent {
+        reference_from: endpoint.settings.reference_from.as_deref(),
+        ..StoredEvent::new(&body, account.mode, job.claimed_at)
     };
+    let answer = translation::translate(account, Source::Lookup, &stored);
+    let payment = answer.as_ref().ok().and_then(Meaning::evidence).map(|evidence| evidence.payment.clone());
     // Hints that bring the same answer about the same revision are duplicates, so they cannot fill the inbox.
     let occasion = match job.needed {
         true => job.claimed_at.timestamp_micros(),
@@ -112,16 +125,53 @@ async fn store(tx: &mut Tx, job: &Job, endpoint: &Endpoint, answers: &Answers) -
         &[Entry { place: 0, arrival, account, envelope: &arrival.events()[0].1 }],
     )
     .await?;
+    if endpoint.provider.profile().needs_confirming {
+        stop_unconfirmed(tx, config, job, &answer).await?;
+    }
     job.wake_waiting(tx, payment.as_deref()).await?;
     db::mismatches::close(tx, &[(account.payment(&job.subject.id), LOOKUP_FAILED)]).await
 }
 
+/// Ends the wait of the events that the answer does not bear out, so that they are never forwarded.
+async fn stop_unconfirmed(tx: &mut Tx, config: &Config, job: &Job, answer: &Translated) -> db::Result<()> {
+    let waiting = db::events::load(tx, &job.waiting).await?;
+    for event in waiting.iter().filter(|event| event.outcome.evidence.is_none()) {
+        let ids = [event.outcome.inbox_id];
+        let failure = match answer {
+            Ok(Meaning::WrongMode) if job.account.mode == Mode::Live => {
+                job.dismiss_waiting(tx, &ids).await?;
+                continue;
+            }
+            Ok(Meaning::WrongMode) => Some(Failure::wrong_mode(job.account.mode)),
+            Ok(answer) => contradicted(config, event, answer.evidence()),
+            Err(unreadable) => Some(unreadable.failure.clone()),
+        };
+        if let Some(failure) = failure {
+            job.fail_waiting(tx, &ids, failure.reason(), &failure.to_string()).await?;
+        }
+    }
+    Ok(())
+}
+
+fn contradicted(config: &Config, event: &Event, answer: Option<&Evidence>) -> Option<Failure> {
+    // An event that only names its payment claims nothing.
+    let Ok(Meaning::Claims(claim, _)) = translation::as_written(config, event) else { return None };
+    let provider = providers::named(&event.account.provider)?;
+    let reported = provider.reported_movement(event.event_type.as_deref()?, event.body.as_deref()?);
+    let what = match answer {
+        None if claim.facts.is_empty() => return None,
+        None => "the payment",
+        Some(answer) if reported == Some(Movement::Capture) && !answer.shows_a_capture() => "the capture",
+        Some(answer) => confirmation::contradiction(&claim, answer)?,
+    };
+    let cause =
+        format!("the provider's API does not confirm {what} that the event tells of, so it may be forged");
+    Some(Failure::Permanent(Reason::Unconfirmed, cause))
+}
+
 /// The cause goes to the events that waited or, if the look-up was for a doubt, beside that doubt.
 async fn give_up(tx: &mut Tx, job: &Job, failure: &Failure) -> db::Result<()> {
-    let reason = match failure {
-        Failure::Permanent(reason, _) => *reason,
-        Failure::Transient(_) => Reason::RetriesExhausted,
-    };
+    let reason = failure.reason();
     if !job.needed {
         tracing::info!(%reason, "a hint led nowhere");
         return Ok(());
@@ -129,7 +179,7 @@ async fn give_up(tx: &mut Tx, job: &Job, failure: &Failure) -> db::Result<()> {
     let error = format!("the look-up failed: {failure}");
     tracing::error!(subject = job.subject.id, %reason, error, "look-up given up");
     if !job.waiting.is_empty() {
-        return job.fail_waiting(tx, reason, &error).await;
+        return job.fail_waiting(tx, &job.waiting, reason, &error).await;
     }
     let (payment, theirs) =
         (job.account.payment(&job.subject.id), json!({ "reason": reason, "error": error }));

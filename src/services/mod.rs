@@ -1,5 +1,6 @@
 //! The use cases. Only this layer opens transactions.
 
+mod announcement;
 pub mod booking;
 pub mod browse;
 pub mod delivery;

@@ -1,5 +1,8 @@
 //! Making sure that the database can keep the promises.
 
+use std::time::Duration;
+
+use super::{Context, delivery};
 use crate::db::schema::{self, OLDEST_POSTGRES};
 use crate::db::{self, Db};
 
@@ -45,4 +48,23 @@ pub async fn require_schema(db: &Db) -> Result<(), SetupError> {
         0 => Ok(()),
         pending => Err(SetupError::NotMigrated(pending)),
     }
+}
+
+/// Makes a replica's accounts and destinations known, before it takes or books anything.
+pub async fn register(context: &Context) -> db::Result<()> {
+    if schema::is_newer(&mut *context.db.conn().await?).await? {
+        tracing::warn!("a later release has migrated the database, so this one only takes webhooks");
+        return Ok(());
+    }
+    note_accounts_served(context, Duration::ZERO).await?;
+    delivery::register_destinations(context).await
+}
+
+/// For each account that was not served before, history ends this long `ago`.
+pub async fn note_accounts_served(context: &Context, ago: Duration) -> db::Result<()> {
+    let mut conn = context.db.conn().await?;
+    for endpoint in context.config.endpoints.values() {
+        db::accounts::note_served(&mut conn, &endpoint.account, ago).await?;
+    }
+    Ok(())
 }

@@ -22,6 +22,8 @@ const KEY_WARNING: Duration = Duration::from_secs(30 * 86_400);
 #[derive(Serialize, JsonSchema)]
 pub struct Status {
     pub attention: Vec<Attention>,
+    /// A later release has migrated the database, so this one only takes webhooks.
+    pub stands_back: bool,
     #[serde(flatten)]
     pub counts: Counts,
     pub destinations: Vec<Destination>,
@@ -43,6 +45,7 @@ pub async fn status(context: &Context, keys: &Keys) -> db::Result<Status> {
     let destinations = context.destinations().await?;
     let mut conn = context.db.conn().await?;
     let (counts, coverage) = (operations::counts(&mut conn).await?, operations::coverage(&mut conn).await?);
+    let stands_back = db::schema::is_newer(&mut conn).await?;
     let mut uses = operations::key_uses(&mut conn).await?;
     for (endpoint, key) in
         keys.endpoints.iter().flat_map(|(name, held)| held.keys.iter().map(move |key| (name, key)))
@@ -60,7 +63,8 @@ pub async fn status(context: &Context, keys: &Keys) -> db::Result<Status> {
         }
     }
     uses.sort_by(|a, b| a.endpoint.cmp(&b.endpoint));
-    let mut status = Status { attention: Vec::new(), counts, destinations, keys: uses, coverage };
+    let mut status =
+        Status { attention: Vec::new(), stands_back, counts, destinations, keys: uses, coverage };
     status.attention = status.attention();
     Ok(status)
 }
@@ -85,6 +89,13 @@ impl Status {
             |since| humantime::format_duration(Duration::from_secs(self.age(since).as_secs() / 60 * 60));
         let some = |number: i64, noun| count(number as u64, noun);
 
+        add(
+            self.stands_back,
+            "A later release has migrated the database, so this one only takes webhooks. Upgrade it"
+                .to_owned(),
+            "doctor",
+            "/",
+        );
         let behind = format!(
             "{} queued, the oldest for {}. Is a worker running?",
             some(counts.queued, "event"),

@@ -1,50 +1,103 @@
-//! From stored bytes to what they mean, under today's configuration.
+//! From stored bytes to what they mean, under the settings with which they came.
 
+use std::borrow::Cow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::config::Config;
 use crate::db::events::Event;
-use crate::domain::Timestamp;
-use crate::domain::account::Account;
+use crate::domain::account::{Account, Mode};
+use crate::domain::evidence::{Evidence, Fact};
 use crate::domain::failure::{Failure, Reason};
-use crate::domain::message::Announce;
 use crate::domain::outcome::{Effect, Source};
+use crate::providers::settings::{Capture, EventSettings};
 use crate::providers::{self, Envelope, Meaning, StoredEvent, Translated};
 
-/// Never [`Meaning::Claims`]. An event that cannot be read today, since its body was erased or its
-/// endpoint is gone, means what it meant before.
+/// Never [`Meaning::Claims`]. An event whose body was erased means what it meant before.
 pub fn meaning(config: &Config, event: &Event) -> Translated {
-    let before = || event.outcome.evidence.clone().map(Meaning::Proves);
-    let unreadable = |cause: &str| Failure::Permanent(Reason::Unreadable, cause.into()).into();
-    let Some(body) = &event.body else { return before().ok_or_else(|| unreadable("the body was erased")) };
-    let endpoint = config.endpoints.get(&event.endpoint);
-    let stored = StoredEvent {
-        occurred_at: event.occurred_at,
-        reference_from: endpoint.and_then(|endpoint| endpoint.reference_from.as_deref()),
-        capture: endpoint.and_then(|endpoint| endpoint.capture),
-        ..StoredEvent::new(body, event.account.mode, event.received_at)
+    let mut meaning = match as_written(config, event)? {
+        Meaning::Claims(_, subject) if needs_confirming(config, event) => Meaning::PointsAt(subject),
+        Meaning::Claims(evidence, _) => Meaning::Proves(evidence),
+        other => other,
     };
-    match translate(&event.account, event.source, &stored) {
-        Ok(_) if Envelope::was_unreadable(&event.event_id, event.event_type.as_deref()) => {
-            Err(unreadable("the request has no usable event ID"))
-        }
-        Ok(Meaning::Claims(_, subject)) if needs_confirming(config, event) => Ok(Meaning::PointsAt(subject)),
-        Ok(Meaning::Claims(evidence, _)) => Ok(Meaning::Proves(evidence)),
-        Err(error) if matches!(error.failure, Failure::Transient(_)) => before().ok_or(error),
-        translated => translated,
+    if let Meaning::Proves(fresh) = &mut meaning
+        && let (None, Some(stored)) = (&event.settings, &event.outcome.evidence)
+    {
+        keep_references(fresh, stored);
+    }
+    Ok(meaning)
+}
+
+/// What the event says, whether or not its signature is strong enough for that to be believed.
+pub fn as_written(config: &Config, event: &Event) -> Translated {
+    let unreadable = |cause: &str| Failure::Permanent(Reason::Unreadable, cause.into()).into();
+    let Some(body) = &event.body else {
+        let stored = event.outcome.evidence.clone();
+        return stored.map(Meaning::Proves).ok_or_else(|| unreadable("the body was erased"));
+    };
+    if event.marked_mode == Some(event.account.mode.other()) {
+        return Ok(Meaning::WrongMode);
+    }
+    let settings = settings(config, event);
+    let meaning = translate(&event.account, event.source, &stored_event(event, body, &settings))?;
+    if Envelope::was_unreadable(&event.event_id, event.event_type.as_deref()) {
+        return Err(unreadable("the request has no usable event ID"));
+    }
+    Ok(meaning)
+}
+
+/// What to forward in place of the event's body, if not all of that is vouched for.
+pub fn signed_part(config: &Config, event: &Event) -> Option<String> {
+    let settings = settings(config, event);
+    let stored = stored_event(event, event.body.as_deref()?, &settings);
+    providers::named(&event.account.provider)?.signed_part(&stored)
+}
+
+/// The first release kept no settings with an event. If that is booked, its evidence shows its `capture`.
+/// Otherwise today's are all that is known.
+pub fn settings<'e>(config: &Config, event: &'e Event) -> Cow<'e, EventSettings> {
+    if let Some(kept) = &event.settings {
+        return Cow::Borrowed(kept);
+    }
+    let todays = config.endpoints.get(&event.endpoint).map(|endpoint| endpoint.settings.clone());
+    let todays = todays.unwrap_or_default();
+    let capture = event.outcome.evidence.as_ref().map(Capture::shown_by).or(todays.capture);
+    Cow::Owned(EventSettings { capture, basic_auth: false, ..todays })
+}
+
+/// For an event of which it is not known which `reference_from` it had: the references that it gave stand.
+fn keep_references(fresh: &mut Evidence, stored: &Evidence) {
+    let is_reference = |fact: &mut Fact| matches!(fact, Fact::Reference(_));
+    let fresh_references: Vec<Fact> = fresh.facts.extract_if(.., is_reference).collect();
+    for fact in &stored.facts {
+        let Fact::Reference(kept) = fact else { continue };
+        // Today's reading of the same reference also knows when it was seen.
+        let is_the_same = |fact: &&Fact| matches!(fact, Fact::Reference(new) if new.rank == kept.rank && new.text == kept.text);
+        fresh.facts.push(fresh_references.iter().find(is_the_same).unwrap_or(fact).clone());
+    }
+}
+
+fn stored_event<'a>(event: &Event, body: &'a [u8], settings: &'a EventSettings) -> StoredEvent<'a> {
+    StoredEvent {
+        occurred_at: event.occurred_at,
+        reference_from: settings.reference_from.as_deref(),
+        capture: settings.capture,
+        basic_auth: settings.basic_auth,
+        ..StoredEvent::new(body, event.account.mode, event.received_at)
     }
 }
 
 /// An API key that is added or removed later changes nothing about an event that is finished.
 fn needs_confirming(config: &Config, event: &Event) -> bool {
-    let can_ask = event.source == Source::Webhook && config.endpoint_with_api(&event.account).is_some();
-    event.outcome.evidence.is_none() && (can_ask || event.outcome.effect == Some(Effect::LookedUp))
+    if event.source != Source::Webhook || event.outcome.evidence.is_some() {
+        return false;
+    }
+    let can_ask = config.endpoint_with_api(&event.account).is_some();
+    event.account.mode == Mode::Live || can_ask || event.outcome.effect == Some(Effect::LookedUp)
 }
 
 pub fn translate(account: &Account, source: Source, stored: &StoredEvent) -> Translated {
-    // Transient, since a newer replica may know it.
     let unknown =
-        || Failure::Transient(format!("this release does not know the provider {}", account.provider));
+        || Failure::Permanent(Reason::Unreadable, format!("{} is not a provider", account.provider));
     let provider = providers::named(&account.provider).ok_or_else(unknown)?;
     let read = || match source {
         Source::Lookup => providers::api::translate_lookup(provider, stored),
@@ -55,12 +108,4 @@ pub fn translate(account: &Account, source: Source, stored: &StoredEvent) -> Tra
 
 pub fn panicked() -> Failure {
     Failure::Permanent(Reason::Crashed, "applying the event panicked; the log has the place".into())
-}
-
-pub fn announcement(config: &Config, event: &Event) -> Announce {
-    let configured = config.endpoints.get(&event.endpoint).and_then(|endpoint| endpoint.announce_from);
-    Announce {
-        cause: event.source.cause(),
-        from: if event.quiet { Some(Timestamp::MAX_UTC) } else { configured },
-    }
 }

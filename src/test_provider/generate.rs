@@ -12,6 +12,7 @@ pub(super) type Dice = Xoshiro256PlusPlus;
 const FIRST_SECOND: i64 = 1_767_225_600;
 const CENTURY_SECONDS: u64 = 100 * 365 * 86_400;
 const STORIES_A_SECOND: u32 = 1000;
+const OLD_SALE_SECONDS: i64 = 90 * 86_400;
 
 /// Each with the step of its prices, in minor units. Card networks want three-decimal amounts to end in 0.
 const CURRENCIES: [(&str, i64); 7] =
@@ -66,6 +67,8 @@ pub enum StoryName {
     LostWebhook,
     /// A payment succeeds, and the bank takes it back
     FailedCapture,
+    /// A tenth of a sale from 90 days ago is refunded, and only the refund's webhooks are sent
+    OldSaleRefunded,
 }
 
 impl StoryName {
@@ -81,7 +84,7 @@ impl StoryName {
         let amount = dice.random_range(50..=3000) * 10 * unit;
         let actions = self.actions(dice, amount, unit);
         let end = FIRST_SECOND + (seed / 1_000_000 % CENTURY_SECONDS) as i64;
-        Story {
+        let mut story = Story {
             seed,
             serial,
             currency,
@@ -89,7 +92,11 @@ impl StoryName {
             reference: format!("order-{}-{index}", dice.random_range(100_000..1_000_000)),
             sub_account: (self == Self::Random && dice.random_bool(0.2)).then(|| dice.random_range(0..3)),
             steps: timed(dice, actions, end + i64::from(index / STORIES_A_SECOND)),
+        };
+        if self == Self::OldSaleRefunded {
+            story.steps[0].at -= OLD_SALE_SECONDS;
         }
+        story
     }
 
     fn actions(self, dice: &mut Dice, amount: i64, unit: i64) -> Vec<Action> {
@@ -98,6 +105,7 @@ impl StoryName {
         match self {
             Self::Paid | Self::LostWebhook => vec![Pay],
             Self::FailedCapture => vec![Pay, FailCapture],
+            Self::OldSaleRefunded => vec![Pay, Refund(tenth)],
             Self::Declined => vec![Decline],
             Self::DeclinedThenPaid => vec![Decline, Pay],
             Self::Authorized => vec![Authorize],

@@ -225,6 +225,11 @@ impl Sender {
 
     async fn play(&self, story: Story, plan: &Plan) -> Result<Played, SendError> {
         let Told { payment_id, sub_account, webhooks: mut events, .. } = self.target.dialect.tell(&story);
+        if plan.story == StoryName::OldSaleRefunded {
+            // Its own webhooks went to whatever served the account then.
+            let sale = Story { steps: story.steps[..1].to_vec(), ..story.clone() };
+            events.drain(..self.target.dialect.tell(&sale).webhooks.len());
+        }
         let (rendered, mut dice) = (events.len(), dice(story.seed, !story.serial));
         events.retain(|_| !dice.random_bool(plan.drop) && plan.story != StoryName::LostWebhook);
         let dropped = (rendered - events.len()) as u64;

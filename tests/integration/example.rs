@@ -1,29 +1,17 @@
 //! The example app, which verifies with the official Standard Webhooks library, under faults.
 
 use std::collections::{BTreeMap, HashSet};
-use std::process::{Command, Stdio};
 use std::sync::{Arc, Mutex};
 
 use axum::http::StatusCode;
 use serde_json::{Value, json};
-use tokio::io::{AsyncBufReadExt, BufReader};
 
 use crate::support::receiver::{Received, Receiver};
-use crate::support::stripe::{charge, event, refunded, with};
-use crate::support::{APP_SECRET, App, Database, Finished};
+use crate::support::shop::Shop;
+use crate::support::stripe::{charge, event, paid, refunded, with};
+use crate::support::{App, Database};
 
 const ORDERS: usize = 150;
-
-fn python(app: &App, args: &[&str]) -> Command {
-    let mut python = Command::new(std::env::var("HOOKLEDGER_PYTHON").unwrap_or("python3".into()));
-    python.args(args).current_dir(&app.folder).env("APP_WEBHOOK_SECRET", APP_SECRET);
-    python
-}
-
-async fn shop(app: &App, sql: &str) -> Value {
-    let script = "import sqlite3, sys, json; db = sqlite3.connect('shop.db'); print(json.dumps(db.execute(sys.argv[1]).fetchall())); db.commit()";
-    Finished::run(python(app, &["-c", script, sql])).await.success().json()
-}
 
 fn pays(payment: &str, order: usize, changes: Value) -> Value {
     event(
@@ -36,33 +24,13 @@ fn pays(payment: &str, order: usize, changes: Value) -> Value {
 #[ignore = "needs Python with examples/fulfil/requirements.txt"]
 async fn with_a_flaky_receiver_two_replicas_and_a_kill_each_order_ships_once() {
     let mut app = App::stopped(Database::new().await, "");
-    let example = python(
-        &app,
-        &[
-            concat!(env!("CARGO_MANIFEST_DIR"), "/examples/fulfil/app.py"),
-            "shop.db",
-            "0",
-            "stripe:default:test",
-        ],
-    );
-    let mut example = tokio::process::Command::from(example)
-        .stdout(Stdio::piped())
-        .stderr(Stdio::null())
-        .kill_on_drop(true)
-        .spawn()
-        .unwrap();
-    let port = BufReader::new(example.stdout.take().unwrap())
-        .lines()
-        .next_line()
-        .await
-        .unwrap()
-        .expect("the example starts");
+    let shop = Shop::start("stripe:default:test").await;
     let orders: Vec<_> = (0..ORDERS + 3).map(|n| format!("('o{n}', 1000, 'USD')")).collect();
-    shop(&app, &format!("INSERT INTO orders VALUES {}", orders.join(","))).await;
+    shop.rows(&format!("INSERT INTO orders VALUES {}", orders.join(","))).await;
 
     // A third of the requests fail: half of those before the app has seen them, half after.
     let (verdicts, http) = (Arc::new(Mutex::new(HashSet::new())), app.http.clone());
-    let (seen, url) = (verdicts.clone(), format!("http://127.0.0.1:{port}/"));
+    let (seen, url) = (verdicts.clone(), shop.url.clone());
     let front = Receiver::start(move |request: Received| {
         let (forward, seen) = (http.post(&url).headers(request.headers).body(request.body), seen.clone());
         async move {
@@ -120,11 +88,11 @@ async fn with_a_flaky_receiver_two_replicas_and_a_kill_each_order_ships_once() {
     }
 
     assert_eq!(
-        shop(&app, "SELECT count(*), sum(order_id = replace(payment_id, 'pi_', 'o')) FROM shipments").await,
+        shop.rows("SELECT count(*), sum(order_id = replace(payment_id, 'pi_', 'o')) FROM shipments").await,
         json!([[ORDERS, ORDERS]])
     );
     assert_eq!(
-        shop(&app, "SELECT reason, count(*) FROM reviews GROUP BY 1 ORDER BY 1").await,
+        shop.rows("SELECT reason, count(*) FROM reviews GROUP BY 1 ORDER BY 1").await,
         json!([
             ["a second payment for this order", 1],
             ["does not match its order", 2],
@@ -140,7 +108,26 @@ async fn with_a_flaky_receiver_two_replicas_and_a_kill_each_order_ships_once() {
     app.cli(&["deliveries", "retry", &old_capture[0].to_string()]).await.success();
     delivered().await;
     assert_eq!(
-        shop(&app, "SELECT (SELECT count(*) FROM shipments), (SELECT count(*) FROM reviews)").await,
+        shop.rows("SELECT (SELECT count(*) FROM shipments), (SELECT count(*) FROM reviews)").await,
         json!([[ORDERS, ORDERS / 3 + 3]])
     );
+}
+
+#[tokio::test]
+#[ignore = "needs Python with examples/fulfil/requirements.txt"]
+async fn a_capture_that_is_retried_after_its_late_reference_still_ships() {
+    let shop = Shop::start("stripe:default:test").await;
+    shop.rows("INSERT INTO orders VALUES ('o1', 1000, 'USD')").await;
+    let mut app = App::with(&(shop.destination() + "events = ['payment.updated']")).await;
+    let session =
+        json!({"object": "checkout.session", "payment_intent": "pi_1", "client_reference_id": "o1"});
+    app.deliver([paid("pi_1", 1000), event("checkout.session.completed", session)]).await;
+    app.db.wait_for_count("deliveries WHERE status = 'succeeded'", 1).await;
+    assert_eq!(shop.rows("SELECT order_id FROM shipments").await, json!([]));
+
+    app.configure(&shop.destination());
+    app.serve(&[]).await;
+    app.cli(&["deliveries", "backfill", "--destination=app", "--since=1h", "--yes"]).await.success();
+    app.db.wait_for_count("deliveries WHERE status = 'succeeded'", 2).await;
+    assert_eq!(shop.rows("SELECT order_id FROM shipments").await, json!([["o1"]]));
 }

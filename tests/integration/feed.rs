@@ -92,3 +92,24 @@ async fn the_feed_needs_the_token_and_the_admin_port() {
         assert_eq!(status(app.admin(&format!("/api/v1/messages?{query}"))).await, 400, "{query}");
     }
 }
+
+#[tokio::test]
+async fn a_reader_that_retention_has_overtaken_gets_410_and_one_that_kept_up_goes_on() {
+    let app = App::start().await;
+    let (_, before_all) = page(&app, "").await;
+    app.deliver([paid("pi_1", 100), paid("pi_2", 100)]).await;
+    let (_, before_last) = page(&app, "limit=3").await;
+    let (_, after_all) = page(&app, "").await;
+    app.configure("retention.bodies = '1ms'");
+    assert_eq!(app.json(&["prune"]).await["messages_removed"], 4);
+    app.deliver([paid("pi_3", 100)]).await;
+
+    for overtaken in [before_all, before_last] {
+        let answer = app.admin(&format!("/api/v1/messages?after={overtaken}")).send().await.unwrap();
+        assert_eq!(answer.status(), 410);
+        assert_eq!(answer.json::<Value>().await.unwrap()["cursor"], after_all);
+    }
+    for query in [format!("after={after_all}"), String::new()] {
+        assert_eq!(payments(&page(&app, &format!("types=payment.*&{query}")).await.0), ["pi_3"]);
+    }
+}

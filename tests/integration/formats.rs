@@ -10,7 +10,7 @@ use crate::support::{App, Database, Finished, PUBLIC_SQL, pg_program};
 const FORMATS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/formats");
 
 /// The columns of the contract that a release has, as the queries that read them.
-async fn view_queries(db: &Database) -> Value {
+pub async fn view_queries(db: &Database) -> Value {
     db.rows(&format!(
         "SELECT format('SELECT %s FROM hookledger.%s', string_agg(column_name, ', ' ORDER BY ordinal_position), table_name)
          FROM information_schema.columns WHERE table_schema = 'hookledger' AND table_name = ANY ({PUBLIC_SQL})
@@ -19,7 +19,7 @@ async fn view_queries(db: &Database) -> Value {
     .await
 }
 
-async fn contents(db: &Database, queries: &Value) -> Vec<Value> {
+pub async fn contents(db: &Database, queries: &Value) -> Vec<Value> {
     let mut contents = Vec::new();
     for query in queries.as_array().unwrap() {
         contents
@@ -45,6 +45,10 @@ async fn opens_whole_and_goes_on(dump: &str) {
     let (tables, queries) = (app.db.tables().await, view_queries(&app.db).await);
     app.db.assert_lived_in(&tables).await;
     let before = contents(&app.db, &queries).await;
+    let last_message = app.db.rows("SELECT max(id) FROM hookledger.outbox").await[0].clone();
+
+    let open_events = "SELECT array_agg(id)::text FROM hookledger.inbox WHERE status IN ('received', 'processing', 'retrying')";
+    let open_events = app.db.rows(open_events).await[0].as_str().unwrap().to_owned();
 
     app.cli(&["migrate"]).await.success();
     assert_eq!(contents(&app.db, &queries).await, before);
@@ -53,6 +57,10 @@ async fn opens_whole_and_goes_on(dump: &str) {
     app.serve(&[]).await;
     app.settle().await;
     assert_eq!(app.payment("pi_processing").await, json!(["captured", 100, 0, 0]));
+    // The app hears of the events that were still open, and of nothing else.
+    let news = format!("outbox WHERE id > {last_message}");
+    assert_ne!(app.db.count(&news).await, 0);
+    assert_eq!(app.db.count(&format!("{news} AND (inbox_id = ANY ('{open_events}')) IS NOT TRUE")).await, 0);
     let stored = "SELECT body FROM hookledger.inbox WHERE endpoint = 'shop' AND source = 'webhook' AND body IS NOT NULL";
     let (events, conflicts) = (app.db.count("inbox").await, app.db.count("conflicts").await);
     app.flood(sqlx::query_scalar::<_, Vec<u8>>(stored).fetch_all(&app.db.pool).await.unwrap()).await;

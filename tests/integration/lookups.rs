@@ -7,7 +7,7 @@ use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use serde_json::{Value, json};
 
-use crate::support::provider::{API_KEY, Provider};
+use crate::support::provider::{API_KEY, Provider, SERVED_FOR_YEARS};
 use crate::support::stripe::{paid, refunded, thin};
 use crate::support::{App, eventually};
 
@@ -26,7 +26,7 @@ async fn until_quiet(app: &App) {
 #[tokio::test]
 async fn an_orphan_of_a_connected_account_is_looked_up_there_to_the_last_page() {
     let mut provider = Provider::start().await;
-    let app = provider.app(IMPATIENT).await;
+    let app = provider.app(&format!("{SERVED_FOR_YEARS}{IMPATIENT}")).await;
     provider.api.limit_pages(1);
     let mut story = provider.story(StoryName::PartialRefunds);
     story.sub_account = Some(1);

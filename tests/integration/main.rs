@@ -31,4 +31,3 @@ mod sdk;
 mod senders;
 mod signatures;
 mod support;
-mod upgrade;

@@ -96,7 +96,7 @@ async fn rebuild_follows_a_corrected_translation_and_tells_the_app() {
     let overlook = "UPDATE outcomes SET outcome = 'no_payment', payment_id = NULL, evidence = NULL WHERE inbox_id = 3;
         DELETE FROM payment_records WHERE payment_id LIKE '%pi_2'; DELETE FROM ledger_transfers WHERE payment_id = 'pi_2'";
     tamper(&app, overlook).await;
-    app.configure("endpoints.shop.reference_from = 'code'");
+    tamper(&app, r#"UPDATE events SET settings = '{"reference_from": "code"}'"#).await;
 
     assert_eq!(app.cli(&["rebuild"]).await.code, 2);
     let preview = app.cli(&["rebuild", "--dry-run", "--json"]).await.success().json();

@@ -10,54 +10,22 @@ use crate::support::provider::Provider;
 const ADYEN: Dialect = Dialect::Adyen { automatic_capture: false };
 
 async fn send(app: &App, more: &[&str]) -> Vec<Value> {
-    let sent = app
-        .json(
-            &[
-                &[
-                    "send",
-                    "--endpoint",
-                    "other",
-                    "--story",
-                    "random",
-                    "--count",
-                    &std::env::var("HOOKLEDGER_CASES").unwrap_or("40".into()),
-                ],
-                more,
-            ]
-            .concat(),
-        )
-        .await;
-    app.settle_lookups().await;
-    // The seed dates the stories, so it cannot be fixed.
-    eprintln!("The stories' seed is {}", sent["seed"]);
-    sent["payments"].as_array().unwrap().clone()
-}
-
-/// The payments whose booked money is not the true one.
-async fn untrue(app: &App, payments: &[Value]) -> Vec<(Value, Value)> {
-    let mut untrue = Vec::new();
-    for truth in payments {
-        let ours = app.payment(truth["payment_id"].as_str().unwrap()).await;
-        let amounts = [1, 2, 3].map(|column| ours[column].as_i64().unwrap_or(0));
-        if json!(amounts) != json!([truth["captured"], truth["refunded"], truth["disputed"]]) {
-            untrue.push((ours, truth.clone()));
-        }
-    }
-    untrue
+    let count = std::env::var("HOOKLEDGER_CASES").unwrap_or("40".into());
+    app.play(&[&["--story", "random", "--count", &count], more].concat()).await
 }
 
 async fn ends_in_the_truth(dialect: Dialect) {
     let provider = Provider::start().await;
     let app = provider.app_for(dialect, "").await;
     let whole = send(&app, &["--shuffle", "--repeat", "2"]).await;
-    assert_eq!(untrue(&app, &whole).await, []);
+    assert_eq!(app.untrue(&whole).await, []);
 
     let (report, source): (&[&str], _) = match dialect {
         Dialect::Adyen { .. } => (&["--write-report", "report.csv"], ["--file", "report.csv"]),
         _ => (&[], ["--since", "2020-01-01"]),
     };
     let lossy = send(&app, &[&["--shuffle", "--drop", "0.5"], report].concat()).await;
-    assert_ne!(untrue(&app, &lossy).await, []);
+    assert_ne!(app.untrue(&lossy).await, []);
     let reconcile = [&["reconcile", "--endpoint", "other"], &source[..]].concat();
     let open = "SELECT kind, ours, theirs FROM hookledger.mismatches WHERE resolved_at IS NULL";
     let run = app.cli(&reconcile).await;
@@ -71,7 +39,7 @@ async fn ends_in_the_truth(dialect: Dialect) {
         app.cli(&[&reconcile[..], &["--sub-account", account]].concat()).await.success();
     }
     app.settle_lookups().await;
-    assert_eq!(untrue(&app, &[whole, lossy].concat()).await, []);
+    assert_eq!(app.untrue(&[whole, lossy].concat()).await, []);
     assert_eq!(app.db.rows("SELECT event_type, last_error FROM hookledger.dead_letters").await, json!([]));
 
     let before = (app.db.count("ledger_transfers").await, app.db.count("outbox").await);
@@ -297,8 +265,7 @@ async fn a_missing_or_misplaced_setting_is_named() {
         ("provider = 'toss'\non_unsigned = 'hint'", "needs `api`"),
         ("capture = 'manual'", "no meaning for stripe"),
     ] {
-        app.configure(&format!("[endpoints.shop]\n{settings}"));
-        let refused = app.cli(&["serve"]).await;
-        assert!(refused.code == 2 && refused.stderr.contains(cause), "{refused:?}");
+        let refusal = app.refusal(&format!("[endpoints.shop]\n{settings}")).await;
+        assert!(refusal.contains(cause), "{refusal}");
     }
 }

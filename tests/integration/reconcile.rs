@@ -6,7 +6,7 @@ use hookledger::test_provider::stripe::ApiVersion;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 
-use crate::support::provider::Provider;
+use crate::support::provider::{Provider, SERVED_FOR_YEARS};
 use crate::support::stripe::{event, paid, with};
 use crate::support::{App, Finished, now};
 
@@ -61,7 +61,7 @@ async fn the_same_with_2000_payments() {
 #[tokio::test]
 async fn it_names_missing_wrong_and_unknown_payments_and_recovers_events_without_money() {
     let mut provider = Provider::start().await;
-    let app = provider.app("").await;
+    let app = provider.app(SERVED_FOR_YEARS).await;
     let missing = provider.happens(StoryName::Paid).payment_id;
     let wrong = provider.happens(StoryName::Refunded);
     app.flood(wrong.events.iter().filter(|event| !event.kind.contains("refund")).map(|event| &event.body))

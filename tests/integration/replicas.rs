@@ -10,7 +10,7 @@ use hookledger::test_provider::StoryName;
 use hookledger::test_provider::stripe::{SIGNATURE_HEADER, sign};
 use serde_json::Value;
 
-use crate::support::provider::Provider;
+use crate::support::provider::{Provider, SERVED_FOR_YEARS};
 use crate::support::receiver::Receiver;
 use crate::support::stripe::paid;
 use crate::support::{App, Database, Finished, SECRET, Server, eventually, now, pg_program};
@@ -194,7 +194,7 @@ async fn after_a_restore_reconcile_closes_the_gap_and_revisions_and_cursors_stil
     let cursor = feed(&app, "").await["cursor"].as_str().unwrap().to_owned();
     app.server().kill();
 
-    let mut restored = App::stopped(Database::unmigrated().await, &provider.settings(""));
+    let mut restored = App::stopped(Database::unmigrated().await, &provider.settings(SERVED_FOR_YEARS));
     restored.write("api.key", crate::support::provider::API_KEY);
     run(
         &app.db.postgres,

@@ -35,6 +35,9 @@ const FIRST_PAYMENTS: [StoryName; 5] = [
     StoryName::Paid,
 ];
 
+/// A story that `send` plays ends now, and so begins before `dev` did. None of it is to count as history.
+const LONGEST_STORY: Duration = Duration::from_secs(7 * 86_400);
+
 /// Run the whole service on a private Postgres, with no configuration
 ///
 /// Its data is kept between runs, in HOOKLEDGER_DEV_DIR or your data folder. Other commands find it while it runs.
@@ -88,8 +91,10 @@ impl Dev {
             test_provider,
         };
         let database = running.database()?;
-        setup::prepare(&database.pool(1, Use::General), true).await?;
-        let service = Service::start(Arc::new(config), &database, Role::All, keyring, ports).await?;
+        let context = Context { config: Arc::new(config), db: database.pool(1, Use::General) };
+        setup::prepare(&context.db, true).await?;
+        setup::note_accounts_served(&context, LONGEST_STORY).await?;
+        let service = Service::start(context.config, &database, Role::All, keyring, ports).await?;
         presence.publish(&running)?;
 
         let booked = book_first_payments(&service.context).await?;

@@ -80,6 +80,12 @@ pub async fn balances(conn: &mut Conn, scope: &Scope) -> Result<Vec<Balance>> {
         .await?)
 }
 
+/// A balance keeps its rows even at zero, and has far fewer than the transfers.
+pub async fn has_live_transfers(conn: &mut Conn) -> Result<bool> {
+    let any = sqlx::query_scalar("SELECT EXISTS (SELECT FROM hookledger.balance_slots WHERE mode = 'live')");
+    Ok(any.fetch_one(conn).await?)
+}
+
 /// Whole days in a time zone.
 pub struct Period {
     pub first_day: NaiveDate,

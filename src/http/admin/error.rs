@@ -18,6 +18,11 @@ pub enum ApiError {
     NotFound(String),
     #[error("{0}")]
     Refused(String),
+    #[error(
+        "retention has removed messages after that cursor. Compare your records with /api/v1/payments, \
+         and go on from the cursor {cursor}"
+    )]
+    Pruned { cursor: i64 },
     #[error(transparent)]
     Database(#[from] db::Error),
 }
@@ -38,6 +43,7 @@ impl ApiError {
             Self::Unauthorized => StatusCode::UNAUTHORIZED,
             Self::NotFound(_) => StatusCode::NOT_FOUND,
             Self::Refused(_) => StatusCode::CONFLICT,
+            Self::Pruned { .. } => StatusCode::GONE,
             Self::Invalid(_) | Self::Database(db::Error::Rejected(_)) => StatusCode::BAD_REQUEST,
             Self::Database(db::Error::Unavailable(_)) => StatusCode::SERVICE_UNAVAILABLE,
             Self::Database(db::Error::Failed(_)) => StatusCode::INTERNAL_SERVER_ERROR,
@@ -48,6 +54,10 @@ impl ApiError {
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let challenge = matches!(self, Self::Unauthorized).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
-        (self.status(), challenge, Json(json!({ "error": self.to_string() }))).into_response()
+        let mut body = json!({ "error": self.to_string() });
+        if let Self::Pruned { cursor } = self {
+            body["cursor"] = cursor.to_string().into();
+        }
+        (self.status(), challenge, Json(body)).into_response()
     }
 }

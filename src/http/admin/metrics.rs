@@ -46,6 +46,7 @@ fn add_gauges(registry: &mut Registry, status: &Status, config: &Config) {
         ("dead_letters_oldest_age_seconds", "The age of the oldest", age(counts.oldest_dead_letter_at)),
         ("open_conflicts", "Conflicts that need an operator", counts.conflicts),
         ("mismatches", "Open mismatches", counts.mismatches),
+        ("stands_back", "1 if a later release has migrated the database", status.stands_back.into()),
         ("lookups", "Look-ups that are not done yet", counts.lookups),
         (
             "oldest_transaction_age_seconds",

@@ -1,5 +1,7 @@
 //! The items of a batch, and the fields that their signatures cover.
 
+use serde_json::{Value, json};
+
 use crate::domain::failure::Failure;
 use crate::providers::envelope::LARGEST_BATCH;
 use crate::providers::json::{Field, Object, is_usable_id};
@@ -56,6 +58,23 @@ impl Notice {
         format!(
             "{psp_reference}:{original_reference}:{merchant}:{reference}:{value}:{currency}:{code}:{success}"
         )
+    }
+
+    /// An item with these fields alone.
+    pub fn to_json(&self) -> String {
+        let value = self.value.parse::<i64>().map_or_else(|_| json!(self.value), Value::from);
+        let mut item = json!({
+            "pspReference": self.psp_reference,
+            "originalReference": self.original_reference,
+            "merchantAccountCode": self.merchant,
+            "merchantReference": self.reference,
+            "amount": { "value": value, "currency": self.currency },
+            "eventCode": self.code,
+            "success": self.success,
+        });
+        // An absent field is signed as empty text.
+        item.as_object_mut().expect("an object").retain(|_, field| field != "");
+        item.to_string()
     }
 
     /// The event's ID, and its merchant account.

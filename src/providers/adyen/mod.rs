@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 use super::endpoint::{Endpoint, Key};
 use super::json::Object;
 use super::verification::{Delivery, Refusal, Signed, any_equals, base64_hmac};
-use super::{Envelope, Meaning, Profile, Provider, ReadReport, Received, StoredEvent, Translated};
+use super::{Envelope, Headers, Meaning, Profile, Provider, ReadReport, Received, StoredEvent, Translated};
 use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use item::Notice;
@@ -31,7 +31,7 @@ impl Provider for Adyen {
     fn check_endpoint(&self, endpoint: &Endpoint) -> Result<(), (&'static str, &'static str)> {
         let missing = "needs capture = \"automatic\" or \"manual\", as in the merchant account's settings. \
                        Adyen's events do not say whether an authorisation was captured";
-        endpoint.capture.map(drop).ok_or(("", missing))
+        endpoint.settings.capture.map(drop).ok_or(("", missing))
     }
 
     fn check_secret(&self, _: &Endpoint, secret: &str) -> Result<(), &'static str> {
@@ -78,7 +78,7 @@ impl Provider for Adyen {
             Some(Envelope {
                 sub_account: Some(merchant.to_owned()),
                 // Only basic auth vouches for the date.
-                occurred_at: item.get("eventDate").time().filter(|_| endpoint.has_basic_auth),
+                occurred_at: item.get("eventDate").time().filter(|_| endpoint.settings.basic_auth),
                 ..Envelope::new(
                     event_id,
                     Some(notice.code.clone()),
@@ -93,17 +93,34 @@ impl Provider for Adyen {
         )
     }
 
+    fn marked_mode(&self, _: &Headers, body: &[u8]) -> Option<Mode> {
+        match Object::parse(body).ok()?.get("live").scalar().ok()?.as_str() {
+            "true" => Some(Mode::Live),
+            "false" => Some(Mode::Test),
+            _ => None,
+        }
+    }
+
     fn translate(&self, stored: &StoredEvent) -> Translated {
         let event = Object::parse(stored.body)?;
         if event.has("eventCode") {
             return money::translate(&Notice::read(&event)?, stored);
         }
-        let other_mode = if stored.mode == Mode::Live { Mode::Test } else { Mode::Live };
-        Ok(if event.get("environment").is(other_mode.as_str()) {
+        Ok(if event.get("environment").is(stored.mode.other().as_str()) {
             Meaning::WrongMode
         } else {
             Meaning::NoPayment
         })
+    }
+
+    fn signed_part(&self, stored: &StoredEvent) -> Option<String> {
+        // An item has a date only if basic auth vouched for it, also one that has kept no settings.
+        if stored.basic_auth || stored.occurred_at.is_some() {
+            return None;
+        }
+        // Any other body is signed whole.
+        let item = Object::parse(stored.body).ok().filter(|event| event.has("eventCode"))?;
+        Some(Notice::read(&item).ok()?.to_json())
     }
 
     fn translate_answers(&self, answers: &Object, began_at: Timestamp, _: &StoredEvent) -> Translated {

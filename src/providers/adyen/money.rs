@@ -4,12 +4,12 @@ use super::item::Notice;
 use crate::domain::Timestamp;
 use crate::domain::evidence::Fact;
 use crate::domain::failure::Failure;
-use crate::domain::item::Item;
+use crate::domain::item::{Item, Origin};
 use crate::domain::ledger::Movement;
 use crate::domain::money::Currency;
-use crate::providers::endpoint::Capture;
 use crate::providers::gather::{Gather, Gathered, Money, gather};
 use crate::providers::json::is_usable_id;
+use crate::providers::settings::Capture;
 use crate::providers::{Meaning, StoredEvent, Translated};
 
 /// What happened to a payment, in the words of neither the webhooks nor the report.
@@ -69,8 +69,8 @@ pub fn translate(notice: &Notice, stored: &StoredEvent) -> Translated {
     }
     gather(payment.clone(), stored.occurred_at.unwrap_or(stored.received_at), |facts| {
         // A modification can have a reference of its own.
-        if matches!(step, Step::Authorised | Step::Refused) {
-            facts.reference(1, Some(notice.reference.clone()).filter(|text| is_usable_id(text)));
+        if matches!(step, Step::Authorised | Step::Refused) && is_usable_id(&notice.reference) {
+            facts.final_reference(1, notice.reference.clone());
         }
         if step == Step::Cancelled {
             facts.add(Fact::Canceled);
@@ -85,7 +85,7 @@ pub fn translate(notice: &Notice, stored: &StoredEvent) -> Translated {
             (Step::CancelledOrRefunded, Capture::Manual) => facts.add(Fact::Canceled),
             _ => {}
         }
-        add(facts, step, own, money, None, 0)
+        add(facts, step, own, money, None, 0, Origin::Event)
     })
 }
 
@@ -97,9 +97,10 @@ pub fn add(
     money: Money,
     at: Option<Timestamp>,
     stage: i64,
+    origin: Origin,
 ) -> Gathered {
     let (amount, currency) = money;
-    let (movement, prefix, item) = match step {
+    let (movement, prefix, mut item) = match step {
         Step::Authorised | Step::Adjusted => {
             facts.price(money, true);
             return facts.authorized(money);
@@ -122,6 +123,10 @@ pub fn add(
         Step::ChargebackReversed => (Movement::Dispute, "reversed:", Item::giving_back(amount)),
         Step::ChargedBackAgain => (Movement::Dispute, "second:", Item::new(amount, 0, false)),
     };
+    // A capture or refund has one reference everywhere. A dispute may not.
+    if movement == Movement::Dispute {
+        item.origin = origin;
+    }
     facts.item(movement, format!("{prefix}{id}"), at, currency, item)
 }
 

@@ -7,6 +7,7 @@ use serde_json::value::to_raw_value;
 
 use super::money::{Step, add};
 use crate::domain::Timestamp;
+use crate::domain::item::Origin;
 use crate::domain::money::Currency;
 use crate::providers::api::Part;
 use crate::providers::gather::{gather, unknown_status};
@@ -158,6 +159,7 @@ pub fn translate(answers: &Object, began_at: Timestamp) -> Translated {
                 (row.get("amount").minor_units(currency)?, currency),
                 row.get("at").time(),
                 *failed,
+                Origin::Report,
             )?;
             *failed += i64::from(*step == Step::CaptureFailed);
         }

@@ -14,6 +14,9 @@ use super::verification::{Delivery, Refusal, Signed};
 use super::{Envelope, Profile, Provider, Received, Reply, Unsigned};
 pub use scheme::Scheme;
 
+/// Any other sender's events may be about money.
+const PRESETS_WITHOUT_MONEY: [&str; 4] = ["github", "linear", "slack", "zoom"];
+
 struct Sender {
     name: String,
     /// Without one, it is the endpoint's.
@@ -43,7 +46,8 @@ impl Provider for Sender {
 
     fn profile(&self) -> Profile {
         let unknown = Profile { settings: &["hmac"], ..scheme::PROFILE };
-        self.preset.as_ref().map_or(unknown, Scheme::profile)
+        let profile = self.preset.as_ref().map_or(unknown, Scheme::profile);
+        Profile { tells_of_money: !PRESETS_WITHOUT_MONEY.contains(&self.name()), ..profile }
     }
 
     fn check_endpoint(&self, endpoint: &Endpoint) -> Result<(), (&'static str, &'static str)> {

@@ -2,9 +2,10 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::Hmac;
-use sha2::{Sha256, Sha512};
+use sha2::{Digest, Sha256, Sha512};
 
 use super::scheme::{Algorithm, Clock, Encoding, KeyForm, Scheme, Source, Unit};
+use crate::providers::endpoint::Key;
 use crate::providers::json::Object;
 use crate::providers::standard_webhooks::decode_key;
 use crate::providers::verification::{Delivery, Refusal, Signed, any_equals, mac};
@@ -49,10 +50,16 @@ pub fn read<'a>(scheme: &'a Scheme, delivery: &Delivery<'a>) -> Result<Signed<'a
         .collect();
     let mut headers = delivery.keep(&used);
     headers.insert(scheme.header.to_ascii_lowercase(), lines.join(", "));
-    Ok(Signed::new(at, headers, move |key| {
+
+    // Without a time, two honest events can have the same signature.
+    let profile = scheme.profile();
+    let fingerprint = (profile.signs_time && !profile.signs_id)
+        .then(|| format!("{}:{}", time.unwrap_or_default(), hex::encode(Sha256::digest(delivery.body))));
+    let matches = move |key: &Key| {
         keys(scheme, key.secret.expose())
             .any(|key| any_equals(&candidates, expected(scheme, &key, &signed).as_bytes()))
-    }))
+    };
+    Ok(Signed { fingerprint, ..Signed::new(at, headers, matches) })
 }
 
 pub fn time_in_body(scheme: &Scheme, body: &[u8]) -> Result<Option<i64>, Refusal> {

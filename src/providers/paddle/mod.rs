@@ -13,6 +13,7 @@ use super::{Envelope, Meaning, Profile, Provider, Received, StoredEvent, Transla
 use crate::domain::Timestamp;
 use crate::domain::evidence::Fact;
 use crate::domain::failure::Failure;
+use crate::domain::ledger::Movement;
 
 const HEADER: &str = "Paddle-Signature";
 const VOLATILE: Volatile = Volatile { at_top: &["notification_id"], anywhere: &[] };
@@ -26,7 +27,7 @@ impl Provider for Paddle {
 
     fn profile(&self) -> Profile {
         // Paddle's SDKs allow 5 s, which a small clock error uses up. A replay is only a duplicate here.
-        Profile::USUAL
+        Profile { shows_mode: false, ..Profile::USUAL }
     }
 
     fn check_secret(&self, _: &Endpoint, secret: &str) -> Result<(), &'static str> {
@@ -84,6 +85,10 @@ impl Provider for Paddle {
             },
             _ => Ok(Meaning::NoPayment),
         }
+    }
+
+    fn reported_movement(&self, event_type: &str, _: &[u8]) -> Option<Movement> {
+        matches!(event_type, "transaction.paid" | "transaction.completed").then_some(Movement::Capture)
     }
 
     fn translate_answers(&self, answers: &Object, began_at: Timestamp, stored: &StoredEvent) -> Translated {

@@ -16,9 +16,14 @@ use super::{Envelope, Meaning, Profile, Provider, Received, StoredEvent, Transla
 use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
+use crate::domain::ledger::Movement;
 use resources::Kind;
 
 const VOLATILE: Volatile = Volatile { at_top: &["status", "transmissions", "links"], anywhere: &[] };
+/// The webhook ID for which PayPal's simulator signs, with the live certificate.
+const SIMULATOR: &str = "WEBHOOK_ID";
+const LIVE_SIGNER: &str = "messageverificationcerts.paypal.com";
+const SANDBOX_SIGNER: &str = "messageverificationcerts.sandbox.paypal.com";
 
 pub struct PayPal;
 
@@ -30,7 +35,14 @@ impl Provider for PayPal {
     fn profile(&self) -> Profile {
         // Retries last three days, and may carry the first signature.
         let tolerance = Some(Duration::from_secs(4 * 86_400));
-        Profile { tolerance, free_secrets: true, settings: &["webhook_id"], ..Profile::USUAL }
+        Profile {
+            tolerance,
+            free_secrets: true,
+            shares_keys: true,
+            needs_confirming: true,
+            settings: &["webhook_id"],
+            ..Profile::USUAL
+        }
     }
 
     fn check_endpoint(&self, endpoint: &Endpoint) -> Result<(), (&'static str, &'static str)> {
@@ -39,18 +51,32 @@ impl Provider for PayPal {
                 "",
                 "needs `webhook_id`, as PayPal's dashboard shows it. Only that tells your deliveries from another merchant's",
             )),
-            Some("WEBHOOK_ID") if endpoint.account.mode == Mode::Live => Err((
+            Some(SIMULATOR) if endpoint.account.mode == Mode::Live => Err((
                 "webhook_id",
                 "is that of PayPal's simulator, which anyone can use. It needs mode = \"test\"",
+            )),
+            Some(_) if endpoint.account.mode == Mode::Live && !endpoint.has_api => Err((
+                "",
+                "needs `api`, since PayPal signs only a checksum of the body, which a forgery can match. \
+                 Add api = { key = { env = \"PAYPAL_API_KEY\" } }",
             )),
             Some(_) => Ok(()),
         }
     }
 
-    fn check_secret(&self, _: &Endpoint, secret: &str) -> Result<(), &'static str> {
-        signature::certificate(secret)
-            .map(drop)
-            .ok_or("is not an RSA certificate in PEM. Save PayPal's signing certificate there")
+    fn check_secret(&self, endpoint: &Endpoint, secret: &str) -> Result<(), &'static str> {
+        let certificate = signature::certificate(secret)
+            .ok_or("is not an RSA certificate in PEM. Save PayPal's signing certificate there")?;
+        let is_simulator = endpoint.webhook_id.as_deref() == Some(SIMULATOR);
+        match endpoint.account.mode {
+            Mode::Live if certificate.is_for(SANDBOX_SIGNER) => Err(
+                "is the certificate of PayPal's sandbox, but the endpoint is live. Add mode = \"test\", or use the live certificate",
+            ),
+            Mode::Test if certificate.is_for(LIVE_SIGNER) && !is_simulator => Err(
+                "is PayPal's live certificate, but the endpoint is for tests. Set mode = \"live\", or use the sandbox's certificate",
+            ),
+            _ => Ok(()),
+        }
     }
 
     fn secret_ends(&self, secret: &str) -> Option<Timestamp> {
@@ -94,6 +120,15 @@ impl Provider for PayPal {
             Meaning::Proves(evidence) => Meaning::Claims(evidence, subject),
             other => other,
         })
+    }
+
+    fn reported_movement(&self, event_type: &str, _: &[u8]) -> Option<Movement> {
+        match Kind::of_event(event_type)? {
+            Kind::Capture if event_type.ends_with(".COMPLETED") => Some(Movement::Capture),
+            Kind::Refund => Some(Movement::Refund),
+            Kind::Reversal => Some(Movement::Dispute),
+            _ => None,
+        }
     }
 
     fn translate_answers(&self, answers: &Object, began_at: Timestamp, stored: &StoredEvent) -> Translated {

@@ -3,6 +3,8 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ring::signature::{RSA_PKCS1_2048_8192_SHA256, UnparsedPublicKey};
+use x509_parser::certificate::X509Certificate;
+use x509_parser::extensions::GeneralName;
 use x509_parser::pem::Pem;
 use x509_parser::public_key::PublicKey;
 
@@ -17,7 +19,14 @@ const SIGNATURE: &str = "paypal-transmission-sig";
 
 pub struct Certificate {
     key: Vec<u8>,
+    hosts: Vec<String>,
     pub ends_at: Timestamp,
+}
+
+impl Certificate {
+    pub fn is_for(&self, host: &str) -> bool {
+        self.hosts.iter().any(|own| own.eq_ignore_ascii_case(host))
+    }
 }
 
 /// The first in the file. Its issuers follow it, and their keys must sign nothing here.
@@ -28,7 +37,18 @@ pub fn certificate(text: &str) -> Option<Certificate> {
     let certificate = pem.parse_x509().ok()?;
     let key = Some(certificate.public_key()).filter(|key| matches!(key.parsed(), Ok(PublicKey::RSA(_))))?;
     let ends_at = Timestamp::from_timestamp(certificate.validity().not_after.timestamp(), 0)?;
-    Some(Certificate { key: key.subject_public_key.data.to_vec(), ends_at })
+    Some(Certificate { key: key.subject_public_key.data.to_vec(), hosts: hosts(&certificate), ends_at })
+}
+
+fn hosts(certificate: &X509Certificate) -> Vec<String> {
+    let common_names = certificate.subject().iter_common_name().filter_map(|name| name.as_str().ok());
+    let extension = certificate.subject_alternative_name().ok().flatten();
+    let other_names = extension.iter().flat_map(|names| &names.value.general_names);
+    let other_hosts = other_names.filter_map(|name| match name {
+        GeneralName::DNSName(host) => Some(*host),
+        _ => None,
+    });
+    common_names.chain(other_hosts).map(str::to_owned).collect()
 }
 
 pub fn read<'a>(webhook_id: &str, delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal> {

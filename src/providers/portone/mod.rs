@@ -13,6 +13,7 @@ use super::verification::{Delivery, Refusal, Signed};
 use super::{Envelope, Meaning, Profile, Provider, Received, Reply, StoredEvent, Translated};
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
+use crate::domain::ledger::Movement;
 
 const TRANSACTION: &str = "Transaction.";
 
@@ -30,7 +31,8 @@ impl Provider for PortOne {
     }
 
     fn profile(&self) -> Profile {
-        Profile::USUAL
+        // Only the look-up tells a test channel from a live one.
+        Profile { needs_confirming: true, ..Profile::USUAL }
     }
 
     fn check_endpoint(&self, endpoint: &Endpoint) -> Result<(), (&'static str, &'static str)> {
@@ -75,6 +77,14 @@ impl Provider for PortOne {
             _ if !event_type.starts_with(TRANSACTION) => Ok(Meaning::NoPayment),
             Some(payment) => Ok(Meaning::PointsAt(Subject::payment(&payment))),
             None => Err(Failure::format("data.paymentId is missing or unusable").into()),
+        }
+    }
+
+    fn reported_movement(&self, event_type: &str, _: &[u8]) -> Option<Movement> {
+        match event_type.strip_prefix(TRANSACTION)? {
+            "Paid" => Some(Movement::Capture),
+            "Cancelled" | "PartialCancelled" => Some(Movement::Refund),
+            _ => None,
         }
     }
 

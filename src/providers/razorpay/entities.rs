@@ -46,7 +46,7 @@ impl Entities<'_> {
                 return Ok(());
             }
             self.refunds.iter().try_for_each(|entity| refund(facts, entity, began_at, stored))?;
-            self.disputes.iter().try_for_each(|entity| dispute(facts, entity, at.or(began_at)))
+            self.disputes.iter().try_for_each(|entity| dispute(facts, entity, began_at))
         })
     }
 }
@@ -99,7 +99,7 @@ fn refund(
     facts.item(Movement::Refund, refund.get("id").id()?, at, currency, item)
 }
 
-fn dispute(facts: &mut Gather, dispute: &Object, at: Option<Timestamp>) -> Gathered {
+fn dispute(facts: &mut Gather, dispute: &Object, began_at: Option<Timestamp>) -> Gathered {
     let (deducted, currency) = money(dispute, "amount_deducted")?;
     let phase = dispute.get("phase").optional(Field::text)?;
     let stage = PHASES.iter().position(|known| Some(*known) == phase.as_deref()).unwrap_or_default() as i64;
@@ -109,5 +109,8 @@ fn dispute(facts: &mut Gather, dispute: &Object, at: Option<Timestamp>) -> Gathe
         "open" | "under_review" | "closed" | "lost" => return Ok(()),
         _ => return Err(unknown_status(dispute.get("status"))),
     };
+    // An event is dated when it happens. A look-up must not date an old dispute by the day on which we asked.
+    let opened_at = dispute.get("created_at").time().filter(|_| !item.void);
+    let at = began_at.map(|asked_at| opened_at.unwrap_or(asked_at));
     facts.item(Movement::Dispute, dispute.get("id").id()?, at, currency, item)
 }

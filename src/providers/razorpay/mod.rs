@@ -10,6 +10,7 @@ use super::verification::{Delivery, Refusal, Signed, any_equals, hex_hmac};
 use super::{Envelope, Meaning, Profile, Provider, Received, StoredEvent, Translated};
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
+use crate::domain::ledger::Movement;
 use entities::Entities;
 
 const HEADER: &str = "x-razorpay-signature";
@@ -22,7 +23,7 @@ impl Provider for Razorpay {
     }
 
     fn profile(&self) -> Profile {
-        Profile { free_secrets: true, ..Profile::UNTIMED }
+        Profile { free_secrets: true, shows_mode: false, ..Profile::UNTIMED }
     }
 
     fn check_secret(&self, _: &Endpoint, secret: &str) -> Result<(), &'static str> {
@@ -72,6 +73,14 @@ impl Provider for Razorpay {
             disputes: entity("dispute")?,
         };
         entities.translate(event.get("created_at").time(), None, stored)
+    }
+
+    fn reported_movement(&self, event_type: &str, _: &[u8]) -> Option<Movement> {
+        match event_type {
+            "payment.captured" | "order.paid" => Some(Movement::Capture),
+            "refund.created" | "refund.processed" => Some(Movement::Refund),
+            _ => None,
+        }
     }
 
     fn translate_answers(&self, answers: &Object, began_at: Timestamp, stored: &StoredEvent) -> Translated {

@@ -8,12 +8,15 @@ use super::content::{Volatile, content_hash};
 use super::endpoint::Endpoint;
 use super::json::{Field, Object};
 use super::verification::{Delivery, Refusal, Signed, any_equals, base64_hmac};
-use super::{Envelope, Meaning, Profile, Provider, Received, StoredEvent, Translated};
+use super::{Envelope, Headers, Meaning, Profile, Provider, Received, StoredEvent, Translated};
 use crate::domain::Timestamp;
+use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
+use crate::domain::ledger::Movement;
 use objects::Kind;
 
 const HEADER: &str = "x-square-hmacsha256-signature";
+const ENVIRONMENT: &str = "square-environment";
 
 pub struct Square;
 
@@ -44,7 +47,7 @@ impl Provider for Square {
     fn signature<'a>(&self, endpoint: &'a Endpoint, delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal> {
         let (signature, body) = (delivery.header(HEADER)?, delivery.body);
         let url = endpoint.public_url.as_deref().unwrap_or_default();
-        Ok(Signed::new(None, delivery.keep(&[HEADER]), move |key| {
+        Ok(Signed::new(None, delivery.keep(&[HEADER, ENVIRONMENT]), move |key| {
             any_equals(&[signature], &base64_hmac(key.bytes(), &[url.as_bytes(), body]))
         }))
     }
@@ -64,6 +67,14 @@ impl Provider for Square {
         vec![Object::parse(body).and_then(envelope).unwrap_or_else(|_: Failure| Envelope::unreadable(body))]
     }
 
+    fn marked_mode(&self, headers: &Headers, _: &[u8]) -> Option<Mode> {
+        match headers.get(ENVIRONMENT)?.to_ascii_lowercase().as_str() {
+            "production" => Some(Mode::Live),
+            "sandbox" => Some(Mode::Test),
+            _ => None,
+        }
+    }
+
     fn translate(&self, stored: &StoredEvent) -> Translated {
         let event = Object::parse(stored.body)?;
         let event_type = event.get("type").id()?;
@@ -75,6 +86,18 @@ impl Provider for Square {
         let Some(kind) = kind else { return Ok(Meaning::NoPayment) };
         let object = event.at(&format!("/data/object/{kind}"), |object| object.object())?;
         objects::translate(&[(kind, object)], event.get("created_at").time(), stored)
+    }
+
+    /// Square has one type for every change of a payment. A card's capture has a date of its own, which
+    /// shows whether it is news. Any other payment may have completed days after its creation.
+    fn reported_movement(&self, event_type: &str, body: &[u8]) -> Option<Movement> {
+        if !event_type.starts_with("payment.") {
+            return None;
+        }
+        let payment = Object::parse(body).ok()?.at("/data/object/payment", |field| field.object()).ok()?;
+        let is_refunded = payment.has("refund_ids") || payment.has("refunded_money");
+        let is_dated = objects::captured_at(&payment).is_some();
+        (payment.get("status").is("COMPLETED") && !is_refunded && !is_dated).then_some(Movement::Capture)
     }
 
     fn translate_answers(&self, answers: &Object, _: Timestamp, stored: &StoredEvent) -> Translated {

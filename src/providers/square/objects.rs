@@ -63,15 +63,18 @@ fn payment(facts: &mut Gather, payment: &Object, stored: &StoredEvent) -> Gather
         "APPROVED" => facts.authorized(total)?,
         "COMPLETED" => {
             // The same status comes again with each fee and refund, so `updated_at` is not the capture's time.
-            let captured_at =
-                payment.at("/card_details/card_payment_timeline/captured_at", |at| Ok(at.time()));
-            facts.captured(total, captured_at.ok().flatten().or(payment.get("created_at").time()))?;
+            facts.captured(total, captured_at(payment).or(payment.get("created_at").time()))?;
         }
         "CANCELED" => facts.add(Fact::Canceled),
         "FAILED" => facts.add(Fact::AttemptFailed),
         _ => return Err(unknown_status(payment.get("status"))),
     }
     Ok(())
+}
+
+/// Only a card payment has this.
+pub fn captured_at(payment: &Object) -> Option<Timestamp> {
+    payment.at("/card_details/card_payment_timeline/captured_at", |at| Ok(at.time())).ok()?
 }
 
 fn refund(facts: &mut Gather, refund: &Object) -> Gathered {

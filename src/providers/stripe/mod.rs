@@ -13,6 +13,7 @@ use super::json::Object;
 use super::verification::{Delivery, Refusal, Signed};
 use super::{Envelope, Profile, Provider, Received, StoredEvent, Translated};
 use crate::domain::Timestamp;
+use crate::domain::ledger::Movement;
 
 pub struct Stripe;
 
@@ -50,6 +51,10 @@ impl Provider for Stripe {
 
     fn translate(&self, event: &StoredEvent) -> Translated {
         event::translate(event)
+    }
+
+    fn reported_movement(&self, event_type: &str, _: &[u8]) -> Option<Movement> {
+        objects::reported_movement(event_type)
     }
 
     fn translate_answers(&self, answers: &Object, began_at: Timestamp, stored: &StoredEvent) -> Translated {

@@ -8,11 +8,12 @@ mod refund;
 
 use super::amounts;
 use crate::domain::Timestamp;
-use crate::domain::evidence::{Evidence, Fact, Reference};
+use crate::domain::evidence::{Evidence, Fact};
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::item::Item;
 use crate::domain::ledger::Movement;
 use crate::domain::money::Currency;
+use crate::domain::reference::{Reference, Seen};
 use crate::domain::words::words;
 use crate::providers::json::{Field, Object};
 
@@ -72,6 +73,18 @@ fn unknown_status(kind: Kind, status: &str) -> Failure {
     Failure::Permanent(Reason::UnknownStatus, format!("the {kind} has the unknown status {status:?}"))
 }
 
+pub fn reported_movement(event_type: &str) -> Option<Movement> {
+    // A thin event has the type of its snapshot, after a version.
+    match event_type.trim_start_matches("v1.") {
+        "charge.succeeded" | "charge.captured" | "payment_intent.succeeded" => Some(Movement::Capture),
+        "charge.refunded" | "refund.created" | "refund.failed" => Some(Movement::Refund),
+        "charge.dispute.created" | "charge.dispute.funds_withdrawn" | "charge.dispute.funds_reinstated" => {
+            Some(Movement::Dispute)
+        }
+        _ => None,
+    }
+}
+
 /// The PaymentIntent that an object belongs to, or else its charge.
 pub fn payment_of(kind: Kind, object: &Object) -> Result<Option<String>, Failure> {
     match (kind, linked_id(object.get("payment_intent"))?) {
@@ -116,6 +129,11 @@ impl<'a> Reader<'a> {
             Fact::RefundedTotal { .. } => (4, None),
             _ => (0, None),
         });
+        // Stripe's times are whole seconds, so they cannot tell this event from an edit right after it.
+        let is_the_capture = reported_movement(self.context.event_type) == Some(Movement::Capture);
+        if is_the_capture && self.evidence.shows_a_capture() {
+            self.evidence.references_mut().for_each(|reference| reference.seen = Some(Seen::AtCapture));
+        }
         self.evidence
     }
 
@@ -149,7 +167,7 @@ impl<'a> Reader<'a> {
 
     fn reference(&mut self, text: Option<String>, origin: Origin) {
         if let Some(text) = text {
-            self.add(Fact::Reference(Reference { rank: origin as u8, text }));
+            self.add(Fact::Reference(Reference::new(origin as u8, text)));
         }
     }
 

@@ -10,15 +10,15 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use serde_json::Value;
 
-use super::endpoint::Capture;
+use super::settings::Capture;
 use super::{Meaning, Provider, Received, StoredEvent, Translated};
 use crate::domain::Timestamp;
 use crate::domain::account::{Account, Mode};
+use crate::domain::announce::{Announce, Cause};
 use crate::domain::book::{Book, Proof};
 use crate::domain::doubt::{DoubtKind, doubts};
 use crate::domain::evidence::Evidence;
 use crate::domain::ledger::Movement;
-use crate::domain::message::{Announce, Cause};
 use crate::domain::state::{Amounts, State};
 use crate::providers::endpoint::Endpoint;
 use crate::test_provider::Dialect;
@@ -105,7 +105,7 @@ struct End {
 /// Applies each batch in a book of its own, with the payments stored and read back between them.
 fn play<'a>(batches: impl IntoIterator<Item = &'a [&'a Evidence]>) -> End {
     let account = Account { provider: "stripe".into(), name: "default".into(), mode: Mode::Test };
-    let announce = Announce { cause: Cause::Webhook, from: Some(Timestamp::MAX_UTC) };
+    let announce = Announce::nothing(Cause::Webhook);
     let (mut book, mut ledger, mut applied) =
         (Book::new(HashMap::new(), RECEIVED_AT), Amounts::default(), Vec::new());
     for batch in batches {

@@ -13,6 +13,7 @@ use super::verification::{Delivery, Refusal, Signed, any_equals, base64_hmac};
 use super::{Envelope, Meaning, Profile, Provider, Received, StoredEvent, Translated, Unsigned};
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
+use crate::domain::ledger::Movement;
 
 const SIGNATURE: &str = "tosspayments-webhook-signature";
 const TIME: &str = "tosspayments-webhook-transmission-time";
@@ -28,7 +29,7 @@ impl Provider for Toss {
 
     fn profile(&self) -> Profile {
         // Retries last 91 hours, and may not be signed anew.
-        Profile { tolerance: None, settings: &["on_unsigned"], ..Profile::USUAL }
+        Profile { tolerance: None, shows_mode: false, settings: &["on_unsigned"], ..Profile::USUAL }
     }
 
     fn check_endpoint(&self, endpoint: &Endpoint) -> Result<(), (&'static str, &'static str)> {
@@ -90,6 +91,16 @@ impl Provider for Toss {
             // Its documented fields name no payment.
             "CANCEL_STATUS_CHANGED" => Ok(subject(&event).map_or(Meaning::NoPayment, Meaning::PointsAt)),
             _ => Ok(Meaning::NoPayment),
+        }
+    }
+
+    fn reported_movement(&self, event_type: &str, body: &[u8]) -> Option<Movement> {
+        let pointer = if event_type == DEPOSIT { "/status" } else { "/data/status" };
+        let status = Object::parse(body).ok()?.at(pointer, |status| status.text()).ok()?;
+        match status.as_str() {
+            "DONE" => Some(Movement::Capture),
+            "CANCELED" | "PARTIAL_CANCELED" => Some(Movement::Refund),
+            _ => None,
         }
     }
 

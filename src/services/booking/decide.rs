@@ -1,6 +1,6 @@
 //! What becomes of each event in a batch.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::Reading;
 use crate::config::Config;
@@ -10,11 +10,11 @@ use crate::domain::account::PaymentKey;
 use crate::domain::book::{Book, Proof};
 use crate::domain::doubt::doubts;
 use crate::domain::failure::{Failure, Reason};
-use crate::domain::message::{Announce, Message};
+use crate::domain::message::Message;
 use crate::domain::outcome::{Effect, EventStatus, Outcome, Source};
 use crate::domain::{InboxId, Timestamp};
-use crate::providers::Meaning;
 use crate::providers::api::Subject;
+use crate::providers::{self, Meaning};
 
 #[derive(Default)]
 pub struct Decided {
@@ -24,22 +24,31 @@ pub struct Decided {
     pub lookups: Requests,
 }
 
+/// What other events mean for those of a batch.
+pub struct Known {
+    /// The first of each payment, where that holds its later events.
+    pub dead_letters: HashMap<PaymentKey, InboxId>,
+    /// Of the events that came to an endpoint of the other mode, those that one of their own mode has too.
+    pub in_both_modes: HashSet<InboxId>,
+}
+
 struct Decider<'a> {
     book: &'a mut Book,
     config: &'a Config,
     now: Timestamp,
+    in_both_modes: HashSet<InboxId>,
     decided: Decided,
 }
 
 pub fn decide(
     book: &mut Book,
     readings: &[Reading],
-    mut dead_letters: HashMap<PaymentKey, InboxId>,
+    Known { mut dead_letters, in_both_modes }: Known,
     is_busy: impl Fn(&PaymentKey) -> bool,
     config: &Config,
     now: Timestamp,
 ) -> Decided {
-    let mut decider = Decider { book, config, now, decided: Decided::default() };
+    let mut decider = Decider { book, config, now, in_both_modes, decided: Decided::default() };
     let mut applied = Vec::new();
     for reading in readings {
         if reading.names().any(|name| is_busy(&decider.book.resolve(name))) {
@@ -85,20 +94,38 @@ pub fn decide(
     decider.decided
 }
 
+/// A forwarded event goes out under our signature, so it must be known to be true, and of its endpoint's mode.
+fn may_forward(Reading { event, meaning, .. }: &Reading) -> bool {
+    let needs_confirming = || {
+        providers::named(&event.account.provider).is_some_and(|provider| provider.profile().needs_confirming)
+    };
+    match meaning {
+        Ok(Meaning::WrongMode) => false,
+        Ok(Meaning::PointsAt(_)) | Err(_) => {
+            !needs_confirming() || event.outcome.effect == Some(Effect::LookedUp)
+        }
+        Ok(_) => true,
+    }
+}
+
 impl Decider<'_> {
-    fn apply(&mut self, &Reading { ref event, ref meaning, announce, .. }: &Reading) -> Outcome {
+    fn apply(&mut self, reading: &Reading) -> Outcome {
+        let &Reading { ref event, ref meaning, announce, .. } = reading;
         let mut outcome = event.outcome.clone();
         if outcome.status != EventStatus::Waiting {
             outcome.attempts += 1;
         }
-        if *meaning != Ok(Meaning::WrongMode) && !outcome.forwarded {
-            outcome.forwarded = self.forward(event, announce);
+        if !outcome.forwarded && may_forward(reading) {
+            outcome.forwarded = self.forward(reading);
         }
 
         let result = match meaning {
             Ok(Meaning::NoPayment) => Ok(Effect::NoPayment),
-            Ok(Meaning::WrongMode) => Ok(Effect::WrongMode),
-            Ok(Meaning::PointsAt(_)) if outcome.effect == Some(Effect::LookedUp) => Ok(Effect::LookedUp),
+            Ok(Meaning::WrongMode) => self.judge_mode(reading),
+            Ok(Meaning::PointsAt(_)) if outcome.effect == Some(Effect::LookedUp) => {
+                self.announce_what_was_found(reading);
+                Ok(Effect::LookedUp)
+            }
             Ok(Meaning::PointsAt(subject)) if self.ask(event, subject.clone()) => Ok(Effect::AwaitsLookup),
             Ok(Meaning::PointsAt(_)) => {
                 let cause = "the event does not tell enough, and the endpoint has no `api` to look it up";
@@ -122,18 +149,30 @@ impl Decider<'_> {
         outcome
     }
 
+    /// An event of the other mode books nothing. It is a dead letter if live money could be lost that way.
+    fn judge_mode(&self, reading: &Reading) -> Result<Effect, Failure> {
+        let event = &reading.event;
+        if reading.is_misdirected() && !self.in_both_modes.contains(&event.outcome.inbox_id) {
+            return Err(Failure::wrong_mode(event.account.mode));
+        }
+        Ok(Effect::WrongMode)
+    }
+
+    /// The look-up's answer is booked by now. It may have taken for history what this event reports.
+    fn announce_what_was_found(&mut self, reading: &Reading) {
+        let Some(id) = reading.payment_id() else { return };
+        let payment = self.book.resolve(reading.event.account.payment(id));
+        self.book.announce_own_news(&payment, reading.event.outcome.inbox_id, reading.announce);
+    }
+
     /// Returns whether the event was passed on.
-    fn forward(&mut self, event: &Event, announce: Announce) -> bool {
+    fn forward(&mut self, Reading { event, announce, signed_part, .. }: &Reading) -> bool {
         let at = event.occurred_at.unwrap_or(event.received_at);
-        let wanted = event.source != Source::Lookup && announce.covers(at);
+        let wanted = event.source != Source::Lookup && announce.covers_event(at);
         let Some(event_type) = event.event_type.as_ref().filter(|_| wanted) else { return false };
-        self.book.messages.push(Message::forward(
-            &event.account,
-            &event.event_id,
-            event_type,
-            event.outcome.inbox_id,
-            at,
-        ));
+        let message =
+            Message::forward(&event.account, &event.event_id, event_type, event.outcome.inbox_id, at);
+        self.book.messages.push(Message { data: signed_part.clone(), ..message });
         true
     }
 

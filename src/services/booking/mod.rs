@@ -8,26 +8,28 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::{Context, translation};
+use super::{Context, announcement, translation};
 use crate::config::Config;
 use crate::db::events::Event;
 use crate::db::mismatches::Mismatch;
 use crate::db::payments::Locks;
 use crate::db::{self, Tx};
-use crate::domain::account::PaymentKey;
+use crate::domain::account::{Mode, PaymentKey};
+use crate::domain::announce::Announce;
 use crate::domain::book::Book;
-use crate::domain::message::Announce;
-use crate::domain::outcome::Outcome;
+use crate::domain::outcome::{Outcome, Source};
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::endpoint::OnFailure;
 use crate::providers::{Meaning, Untranslatable};
-use decide::{Decided, decide};
+use decide::{Decided, Known, decide};
 
 /// An event, and what it means.
 pub struct Reading {
     pub event: Event,
     pub meaning: Result<Meaning, Untranslatable>,
     pub announce: Announce,
+    /// What to forward in place of its body, if only part of that is signed.
+    pub signed_part: Option<String>,
     /// It is held if an earlier event of its payment is a dead letter.
     pub yields_to_dead_letters: bool,
 }
@@ -41,8 +43,11 @@ async fn apply_batch(
     now: Timestamp,
 ) -> db::Result<(Book, Decided)> {
     let (locks, mut book) = open_book(tx, readings, now).await?;
-    let dead_letters = db::holds::first_dead_letters(tx, &holding(&book, readings)).await?;
-    let decided = decide(&mut book, readings, dead_letters, |key| locks.is_busy(key), config, now); // pure: no I/O
+    let known = Known {
+        dead_letters: db::holds::first_dead_letters(tx, &holding(&book, readings)).await?,
+        in_both_modes: db::wrong_mode::received_in_both(tx, &misdirected(readings)).await?,
+    };
+    let decided = decide(&mut book, readings, known, |key| locks.is_busy(key), config, now); // pure: no I/O
     db::outcomes::mark(tx, &decided.outcomes, &decided.finished).await?;
     db::lookups::request(tx, &decided.lookups).await?;
     write_book(tx, &locks, &mut book).await?;
@@ -70,17 +75,25 @@ pub(super) async fn apply_now(
 impl Reading {
     fn new(config: &Config, mut event: Event) -> Self {
         let meaning = translation::meaning(config, &event);
+        let evidence = meaning.as_ref().ok().and_then(Meaning::evidence);
+        let announce = announcement::of(config, &event, evidence);
+        let signed_part = translation::signed_part(config, &event);
         event.body = None;
         let yields_to_dead_letters =
             config.endpoints.get(&event.endpoint).is_some_and(|e| e.on_failure == OnFailure::Hold);
-        Self { yields_to_dead_letters, announce: translation::announcement(config, &event), event, meaning }
+        Self { event, meaning, announce, signed_part, yields_to_dead_letters }
+    }
+
+    /// Whether it is of the other mode, and may be live money. Only a test that is signed as one is surely not.
+    fn is_misdirected(&self) -> bool {
+        let is_signed_test =
+            self.event.account.mode == Mode::Live && self.event.marked_mode != Some(Mode::Test);
+        // A look-up's answer is left to the event that asked for it.
+        self.meaning == Ok(Meaning::WrongMode) && self.event.source == Source::Webhook && !is_signed_test
     }
 
     fn evidence(&self) -> Option<&crate::domain::evidence::Evidence> {
-        match &self.meaning {
-            Ok(Meaning::Proves(evidence)) => Some(evidence),
-            _ => None,
-        }
+        self.meaning.as_ref().ok()?.evidence()
     }
 
     fn payment_id(&self) -> Option<&str> {
@@ -101,9 +114,10 @@ impl Reading {
 
 /// Locks the payments that the events name, and reads as much of them as the events can touch.
 async fn open_book(tx: &mut Tx, readings: &[Reading], now: Timestamp) -> db::Result<(Locks, Book)> {
-    let (locks, payments) =
-        db::payments::try_lock(tx, readings.iter().flat_map(Reading::names).collect()).await?;
+    let names: BTreeSet<PaymentKey> = readings.iter().flat_map(Reading::names).collect();
+    let (locks, payments) = db::payments::try_lock(tx, names.clone()).await?;
     let mut book = Book::new(payments, now);
+    book.retracted = db::payments::retracted(tx, &names, &book.payments).await?;
 
     let stands_alone =
         |alias: &PaymentKey| book.payments.get(alias).is_some_and(|known| known.alias_of.is_none());
@@ -126,6 +140,11 @@ fn holding(book: &Book, readings: &[Reading]) -> Vec<PaymentKey> {
         .collect::<BTreeSet<_>>()
         .into_iter()
         .collect()
+}
+
+fn misdirected(readings: &[Reading]) -> Vec<InboxId> {
+    let misdirected = readings.iter().filter(|reading| reading.is_misdirected());
+    misdirected.map(|reading| reading.event.outcome.inbox_id).collect()
 }
 
 pub(super) async fn write_book(tx: &mut Tx, locks: &Locks, book: &mut Book) -> db::Result<()> {
@@ -159,9 +178,11 @@ pub async fn requeue_due(context: &Context) -> db::Result<db::queue::Ready> {
     db::queue::requeue_due(&mut *context.db.conn().await?).await
 }
 
-/// Clears the records of dead workers, and frees events whose hold has lost its cause.
+/// Clears the records of dead workers, and the holds and dead letters that have lost their cause.
 pub async fn sweep(context: &Context) -> db::Result<()> {
-    let mut conn = context.db.conn().await?;
-    db::claims::sweep(&mut conn).await?;
-    db::holds::requeue_unblocked(&mut conn).await
+    let mut tx = context.db.begin().await?;
+    db::claims::sweep(&mut tx).await?;
+    db::holds::requeue_unblocked(&mut tx).await?;
+    db::wrong_mode::close_received_in_both(&mut tx).await?;
+    tx.commit().await
 }

@@ -77,7 +77,7 @@ pub async fn backfill(
 
         let mut tx = context.db.begin().await?;
         let Some(mut locked) = destinations::lock(&mut tx, name).await? else { return Ok(None) };
-        count += deliveries::add(&mut tx, &locked, &ids).await?;
+        count += deliveries::add(&mut tx, &locked, &ids, deliveries::Route::Backfill).await?;
         // What the feed still holds for it can be older than these.
         while locked.behind {
             deliveries::follow_feed(&mut tx, &mut locked, 8).await?;

@@ -5,7 +5,8 @@ pub mod dispatch;
 
 use super::Context;
 use crate::db::{self, feed};
-use crate::domain::message::{Outgoing, Pattern};
+use crate::domain::account::Mode;
+use crate::domain::message::{Outgoing, Pattern, Subscription};
 
 const BATCHES_PUBLISHED_AT_ONCE: i64 = 1000;
 const WIDEST_SEARCH: usize = 10_000;
@@ -26,29 +27,64 @@ pub async fn publish(context: &Context) -> db::Result<()> {
 pub async fn register_destinations(context: &Context) -> db::Result<()> {
     publish(context).await?;
     for destination in context.config.destinations.values() {
-        db::destinations::register(&mut *context.db.conn().await?, &destination.name, &destination.events)
-            .await?;
+        let subscription = subscription(context, destination.types(), destination.modes.clone()).await?;
+        db::destinations::register(&mut *context.db.conn().await?, &destination.name, &subscription).await?;
     }
     Ok(())
 }
 
-/// The messages after `cursor`, and the next cursor. An empty page means that there are no more for now.
+/// Whoever names no modes gets only live messages, as soon as any endpoint is live.
+pub async fn subscription(
+    context: &Context,
+    types: Vec<Pattern>,
+    modes: Option<Vec<Mode>>,
+) -> db::Result<Subscription> {
+    if let Some(modes) = modes {
+        return Ok(Subscription { types, modes, names_modes: true });
+    }
+    // A worker can run without endpoints.
+    let any_is_live = if context.config.endpoints.is_empty() {
+        db::accounts::any_is_live(&mut *context.db.conn().await?).await?
+    } else {
+        context.config.has_live_endpoint()
+    };
+    let modes = if any_is_live { vec![Mode::Live] } else { Mode::ALL.to_vec() };
+    Ok(Subscription { types, modes, names_modes: false })
+}
+
+pub enum Pulled {
+    /// No messages means that there are no more for now.
+    Page { messages: Vec<Outgoing>, cursor: i64 },
+    /// Retention has removed messages that the reader has not had. After this cursor, it has removed none.
+    Overtaken { oldest_whole: i64 },
+}
+
+/// The messages after a cursor, or without one the oldest.
 pub async fn pull(
     context: &Context,
-    mut cursor: i64,
-    patterns: &[Pattern],
+    after: Option<i64>,
+    subscription: &Subscription,
     limit: usize,
-) -> db::Result<(Vec<Outgoing>, i64)> {
+) -> db::Result<Pulled> {
     if feed::has_unpublished(&mut *context.db.conn().await?).await? {
         publish(context).await?;
     }
+    let mut cursor = match after {
+        Some(cursor) => cursor,
+        None => feed::horizon(&mut *context.db.conn().await?).await?,
+    };
     let mut span = limit;
     loop {
         let mut tx = context.db.begin().await?;
-        let (messages, next) = feed::read(&mut tx, cursor, patterns, span, limit).await?;
+        let (messages, next) = feed::read(&mut tx, cursor, subscription, span, limit).await?;
+        // After the page, so that it covers whatever was pruned while that was read.
+        let horizon = feed::horizon(&mut tx).await?;
         tx.commit().await?;
+        if after.is_some() && cursor < horizon {
+            return Ok(Pulled::Overtaken { oldest_whole: horizon });
+        }
         if !messages.is_empty() || next == cursor {
-            return Ok((messages, next));
+            return Ok(Pulled::Page { messages, cursor: next });
         }
         (cursor, span) = (next, (span * 4).min(WIDEST_SEARCH));
     }

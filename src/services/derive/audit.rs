@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
 
-use super::{Reread, is_reference, movement_of, replay, reread, shortfalls};
+use super::{Reread, movement_of, replay, reread, shortfalls};
 use crate::db::events::Selection;
 use crate::db::payments::Payments;
 use crate::db::proof::Booked;
 use crate::db::{self, Tx};
 use crate::domain::account::{Account, PaymentKey};
-use crate::domain::evidence::Evidence;
+use crate::domain::evidence::{Evidence, Fact};
 use crate::domain::outcome::EventStatus;
 use crate::domain::payment::Payment;
 use crate::domain::state::State;
@@ -158,7 +158,7 @@ fn check_event(reread: &Reread) -> Option<Finding> {
     let Reread { event, evidence, .. } = reread;
     let money = |evidence: &Option<Evidence>| {
         evidence.clone().map(|mut evidence| {
-            evidence.facts.retain(|fact| !is_reference(fact));
+            evidence.facts.retain(|fact| !matches!(fact, Fact::Reference(_)));
             evidence
         })
     };
@@ -212,9 +212,7 @@ fn check_payment(
         (Some(stored), Some(derived)) if stored.state != derived.state => {
             problems.push(state_difference(&stored.state, &derived.state))
         }
-        (Some(stored), Some(derived))
-            if (&stored.memory.facts, &stored.items) != (&derived.memory.facts, &derived.items) =>
-        {
+        (Some(stored), Some(derived)) if !has_same_facts(stored, derived) => {
             problems.push("its merged facts are not those that its events give".into());
         }
         _ => {}
@@ -242,6 +240,12 @@ fn check_payment(
         }
     }
     problems
+}
+
+/// The reference is compared as part of the state.
+fn has_same_facts(stored: &Payment, derived: &Payment) -> bool {
+    let facts = |payment: &Payment| payment.memory.facts.without_reference();
+    facts(stored) == facts(derived) && stored.items == derived.items
 }
 
 fn state_difference(stored: &State, derived: &State) -> String {

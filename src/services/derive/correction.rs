@@ -16,6 +16,8 @@ pub struct Correction {
     pub dry_run: bool,
     pub events: u64,
     pub payments: u64,
+    /// Payments that the provider confirmed, and that keep their money.
+    pub confirmed: u64,
     pub balances_mended: u64,
     /// Conflicts or mismatches.
     pub resolved: u64,
@@ -61,6 +63,7 @@ impl Correction {
     fn parts(&self) -> Vec<String> {
         let parts = [
             (self.events, "event", ""),
+            (self.confirmed, "payment", " confirmed by the provider"),
             (self.payments, "payment", " corrected"),
             (self.balances_mended, "balance", " mended"),
             (self.resolved, "case", " closed"),

@@ -16,11 +16,11 @@ use crate::db::events::{Event, Selection};
 use crate::db::proof::Booked;
 use crate::db::{self, Tx};
 use crate::domain::account::PaymentKey;
+use crate::domain::announce::{Announce, Cause};
 use crate::domain::book::{Book, Proof};
-use crate::domain::evidence::{Evidence, Fact};
+use crate::domain::evidence::Evidence;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::{Movement, Posting};
-use crate::domain::message::{Announce, Cause};
 use crate::domain::money::Currency;
 use crate::domain::outcome::{Effect, EventStatus};
 use crate::domain::state::State;
@@ -43,22 +43,15 @@ impl Reread {
         let (stored, was_applied) = (event.outcome.evidence.clone(), event.outcome.evidence.is_some());
         let proved_nothing = event.outcome.status == EventStatus::Succeeded
             && matches!(event.outcome.effect, Some(Effect::NoPayment | Effect::WrongMode));
-        let (mut evidence, mut overlooked, mut problem) = (stored.clone(), false, None);
+        let (mut evidence, mut overlooked, mut problem) = (stored, false, None);
         if !event.intact {
             problem = Some("its stored body was altered or deleted".to_owned());
         } else if event.body.is_some() && (was_applied || proved_nothing) {
             match translation::meaning(config, &event) {
+                // It is its look-up that showed its mode.
+                Ok(Meaning::PointsAt(_)) if event.outcome.effect == Some(Effect::WrongMode) => {}
                 Ok(Meaning::Proves(_) | Meaning::PointsAt(_)) if proved_nothing => overlooked = true,
-                Ok(Meaning::Proves(mut fresh)) => {
-                    // Without the endpoint's `reference_from`, the reference that it gave then stands.
-                    if !config.endpoints.contains_key(&event.endpoint) {
-                        fresh.facts.retain(|fact| !is_reference(fact));
-                        fresh
-                            .facts
-                            .extend(stored.into_iter().flat_map(|stored| stored.facts).filter(is_reference));
-                    }
-                    evidence = Some(fresh);
-                }
+                Ok(Meaning::Proves(fresh)) => evidence = Some(fresh),
                 Ok(_) => evidence = None,
                 Err(error) => problem = Some(format!("it can no longer be read: {}", error.failure)),
             }
@@ -76,10 +69,6 @@ impl Reread {
     }
 }
 
-fn is_reference(fact: &Fact) -> bool {
-    matches!(fact, Fact::Reference(_))
-}
-
 /// Holds one body at a time.
 async fn reread(tx: &mut Tx, config: &Config, selection: Selection<'_>) -> db::Result<Vec<Reread>> {
     db::events::stream(tx, selection).map_ok(|event| Reread::new(config, event)).try_collect().await
@@ -93,7 +82,7 @@ fn replay<'a>(
     let mut events: Vec<_> = events.into_iter().collect();
     events.sort_by_key(|reread| reread.id());
     let (mut book, mut refused) = (Book::new(HashMap::new(), now), HashMap::new());
-    let silently = Announce { cause: Cause::Rebuild, from: Some(Timestamp::MAX_UTC) };
+    let silently = Announce::nothing(Cause::Rebuild);
     for reread in events {
         let Some(evidence) = reread.evidence.clone() else { continue };
         if let Err(failure) =

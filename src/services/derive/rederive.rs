@@ -10,14 +10,14 @@ use crate::db::payments::{Locks, Payments};
 use crate::db::proof::Booked;
 use crate::db::{self, Tx};
 use crate::domain::account::PaymentKey;
+use crate::domain::announce::{Announce, Cause};
 use crate::domain::book::Book;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Posting;
-use crate::domain::message::{Announce, Cause};
 use crate::domain::outcome::{Effect, EventStatus, Outcome};
 use crate::domain::{InboxId, Timestamp};
+use crate::services::announcement;
 use crate::services::booking::write_book;
-use crate::services::translation::announcement;
 
 /// Payments that share names or events, and so have to be derived together. All of them are locked.
 #[derive(Default)]
@@ -29,6 +29,12 @@ pub struct Family {
 }
 
 impl Family {
+    /// The payments under which these events are filed.
+    pub async fn of_events(tx: &mut Tx, config: &Config, ids: &[InboxId]) -> db::Result<Self> {
+        let events = reread(tx, config, Selection::These(ids)).await?;
+        Self::lock(tx, config, events.iter().filter_map(Reread::filed_under).collect()).await
+    }
+
     /// Follows aliases and both the stored and the present evidence until they lead nowhere new.
     pub async fn lock(tx: &mut Tx, config: &Config, mut wanted: BTreeSet<PaymentKey>) -> db::Result<Self> {
         let mut family = Self::default();
@@ -81,6 +87,7 @@ impl Family {
 
         let locks = Locks::held(self.stored.keys());
         let mut book = Book::new(self.stored, now);
+        book.retracted = db::payments::retracted(tx, &self.names, &book.payments).await?;
         let mut vanished = Vec::new();
         for key in &self.names {
             let booked = self.booked.get(key).map_or(&[][..], Vec::as_slice);
@@ -103,8 +110,11 @@ impl Family {
                 inbox_id,
             };
             let postings = shortfalls(booked, &payment.state).into_iter().map(posting).collect();
-            let announce =
-                Announce { cause: Cause::Rebuild, from: (!announced).then_some(Timestamp::MAX_UTC) };
+            let announce = if announced {
+                Announce::everything(Cause::Rebuild)
+            } else {
+                Announce::nothing(Cause::Rebuild)
+            };
             correction.payments += u64::from(book.correct(key, payment, postings, inbox_id, announce));
         }
         correction.add(&book);
@@ -112,7 +122,7 @@ impl Family {
         db::outcomes::mark(tx, &outcomes, &[]).await?;
         db::payments::delete_items(tx, &Vec::from_iter(self.names)).await?;
         write_book(tx, &locks, &mut book).await?;
-        db::payments::delete(tx, &vanished).await?;
+        db::payments::retract(tx, &vanished).await?;
         db::mismatches::close_all(tx, &vanished).await
     }
 
@@ -124,7 +134,7 @@ impl Family {
         let mut occasions = HashMap::new();
         for reread @ Reread { event, evidence, .. } in events {
             for evidence in evidence.iter().chain(&event.outcome.evidence) {
-                let announced = announcement(config, event).covers(evidence.at);
+                let announced = announcement::of(config, event, None).covers_event(evidence.at);
                 for key in reread.filed_under().into_iter().chain([event.account.payment(&evidence.payment)])
                 {
                     let known: &mut (InboxId, bool) = occasions.entry(key).or_default();

@@ -7,10 +7,9 @@ use super::correction::Correction;
 use super::rederive::Family;
 use crate::config::Config;
 use crate::db::{self, Tx};
-use crate::domain::account::PaymentKey;
-use crate::domain::message::Cause;
+use crate::domain::InboxId;
+use crate::domain::announce::Cause;
 use crate::domain::outcome::{Effect, EventStatus, Outcome};
-use crate::domain::{InboxId, Timestamp};
 use crate::services::Context;
 use crate::services::booking::{Reading, apply_now};
 
@@ -63,61 +62,49 @@ pub async fn rebuild(context: &Context, only: Option<String>, dry_run: bool) -> 
     Ok(correction)
 }
 
-pub enum Discarded {
-    Event(InboxId),
-    /// All that a key verified since a time.
-    ByKey {
-        key_id: String,
-        since: Timestamp,
-    },
+/// Splits events that are sorted by payment into those of one transaction each. A payment's events go
+/// together, so that the app hears of one correction and not of each step.
+pub fn in_groups_of_payments(events: &[(InboxId, Option<String>)]) -> Vec<Vec<InboxId>> {
+    let by_payment: Vec<_> = events.chunk_by(|a, b| a.1.is_some() && a.1 == b.1).collect();
+    let ids = |payments: &[&[(InboxId, _)]]| payments.iter().copied().flatten().map(|(id, _)| *id).collect();
+    by_payment.chunks(PAYMENTS_AT_ONCE).map(ids).collect()
 }
 
-/// Retracts the events' facts, and books the reversal. Their keys stay, so a resend is still a duplicate.
 pub async fn discard(
     context: &Context,
-    which: &Discarded,
+    id: InboxId,
     reason: Option<&str>,
     dry_run: bool,
 ) -> db::Result<Correction> {
-    let events = match which {
-        Discarded::Event(id) => vec![(*id, None)],
-        Discarded::ByKey { key_id, since } => {
-            let mut tx = context.db.begin_long().await?;
-            let events = db::proof::verified_by(&mut tx, key_id, *since).await?;
-            tx.commit().await?;
-            events
-        }
-    };
-    // A payment's events go together, so that the app hears of one correction and not of each step.
-    let by_payment: Vec<_> = events.chunk_by(|a, b| a.1.is_some() && a.1 == b.1).collect();
     let mut correction = Correction::new(dry_run);
-    for payments in by_payment.chunks(PAYMENTS_AT_ONCE) {
-        let ids: Vec<InboxId> = payments.iter().copied().flatten().map(|(id, _)| *id).collect();
-        let mut tx = context.db.begin().await?;
-        retract(&mut tx, context, &ids, reason, &mut correction).await?;
-        tx.finish(dry_run).await?;
-    }
+    let mut tx = context.db.begin().await?;
+    retract(&mut tx, context, &[id], &[], reason, &mut correction).await?;
+    tx.finish(dry_run).await?;
     Ok(correction)
 }
 
-async fn retract(
+/// Retracts the events' facts, and books the difference. Their keys stay, so a resend is still a duplicate.
+/// The `replacements` are filed under their payments, and take effect at the same time.
+pub async fn retract(
     tx: &mut Tx,
     context: &Context,
     ids: &[InboxId],
+    replacements: &[InboxId],
     reason: Option<&str>,
     correction: &mut Correction,
 ) -> db::Result<()> {
+    let config = &context.config;
     db::queue::seize(tx, ids).await?;
-    let events = super::reread(tx, &context.config, db::events::Selection::These(ids)).await?;
-    let payments: BTreeSet<PaymentKey> = events.iter().filter_map(|event| event.filed_under()).collect();
-    Family::lock(tx, &context.config, payments).await?.rederive(tx, &context.config, ids, correction).await?;
+    let family = Family::of_events(tx, config, &[ids, replacements].concat()).await?;
+    family.rederive(tx, config, ids, correction).await?;
 
+    let events = super::reread(tx, config, db::events::Selection::These(ids)).await?;
     let mut outcomes: Vec<Outcome> = events.into_iter().map(|event| event.event.outcome).collect();
     outcomes.retain(|outcome| outcome.status != EventStatus::Discarded);
     outcomes.iter_mut().for_each(|outcome| outcome.discard(reason));
     correction.events += outcomes.len() as u64;
     db::outcomes::mark(tx, &outcomes, ids).await?;
-    release_held(tx, &context.config, &outcomes, correction).await
+    release_held(tx, config, &outcomes, correction).await
 }
 
 /// Applies again what was held behind dead letters of these events' payments. Whatever still has one

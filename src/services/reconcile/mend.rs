@@ -10,7 +10,7 @@ use crate::db::reconciliations::{self, Ours};
 use crate::db::{self};
 use crate::domain::Timestamp;
 use crate::domain::account::Account;
-use crate::domain::doubt::DoubtKind;
+use crate::domain::doubt::{Doubt, DoubtKind, doubts};
 use crate::domain::outcome::Source;
 use crate::domain::payment::{Payment, same_currency};
 use crate::domain::state::{Amounts, State};
@@ -52,6 +52,7 @@ pub enum Theirs {
         answers: Vec<Answers>,
         /// Before refunds are capped at the capture.
         proven: Amounts,
+        doubts: Vec<Doubt>,
     },
     Unknown,
     /// With the cause, such as a currency or status that we do not know.
@@ -137,7 +138,8 @@ impl Mender<'_> {
             }
             payment.merge(&evidence, 0);
         }
-        Theirs::Known { proven: payment.memory.facts.proven(), state: payment.state, answers }
+        let facts = &payment.memory.facts;
+        Theirs::Known { proven: facts.proven(), doubts: doubts(facts), state: payment.state, answers }
     }
 
     /// Judges each part by what it would add to our payment.
@@ -176,11 +178,12 @@ impl Mender<'_> {
                 },
             }));
             // A part can matter without changing the state, as when one of too many refunds has failed.
-            let is_news = |proven| {
-                !whole && before.facts.get(payment).is_some_and(|ours| ours.memory.facts.proven() != proven)
+            let is_news = |proven, new_doubts: &[Doubt]| {
+                let Some(ours) = before.facts.get(payment).filter(|_| !whole) else { return false };
+                ours.memory.facts.proven() != proven || doubts(&ours.memory.facts) != new_doubts
             };
-            if let Theirs::Known { answers, proven, .. } = theirs
-                && (kind.is_some() || settles_doubt || is_news(*proven))
+            if let Theirs::Known { answers, proven, doubts, .. } = theirs
+                && (kind.is_some() || settles_doubt || is_news(*proven, doubts))
             {
                 // The same answer about the same revision is a duplicate, so what cannot be mended is stored once.
                 let occasion = if settles_doubt {

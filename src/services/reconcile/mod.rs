@@ -3,6 +3,7 @@
 mod compare;
 mod mend;
 mod pass;
+mod recover;
 pub mod report;
 pub mod schedule;
 
@@ -160,7 +161,7 @@ impl Report {
     }
 }
 
-fn client<'a>(
+pub(super) fn client<'a>(
     context: &'a Context,
     endpoint: &'a Endpoint,
     account: &Account,

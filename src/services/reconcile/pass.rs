@@ -8,7 +8,6 @@ use crate::db::reconciliations::{self, Run};
 use crate::db::{self};
 use crate::domain::failure::{Failure, Reason};
 use crate::providers::api::{ListQuery, Sighting, Subject};
-use crate::providers::arrival::Arrival;
 use crate::services::Context;
 use crate::services::provider_api::ApiClient;
 
@@ -125,7 +124,7 @@ impl<'a> Pass<'a> {
                 }
                 self.progress.key_works |=
                     !(listed.payments.is_empty() && listed.parts.is_empty() && listed.events.is_empty());
-                self.recover(listed.events).await?;
+                self.progress.counts.events_recovered += self.mender.recover(listed.events).await?;
                 let compared = self.compare(listed.payments, false).await?;
                 self.compare_parts(listed.parts, &compared).await?;
                 return Ok((compared, listed.next));
@@ -156,27 +155,13 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// Stores the listed events that never reached us.
-    async fn recover(&mut self, bodies: Vec<Vec<u8>>) -> Result<(), Error> {
-        if bodies.is_empty() {
-            return Ok(());
-        }
-        let (endpoint, account) = (self.client.endpoint, &self.client.account);
-        let mut arrivals: Vec<_> =
-            bodies.into_iter().rev().map(|body| Arrival::recovered(endpoint, account, body)).collect();
-        let id = |arrival: &Arrival| arrival.events()[0].1.event_id.clone();
-        let ids: Vec<String> = arrivals.iter().map(id).collect();
-        let ids: Vec<&str> = ids.iter().map(String::as_str).collect();
-        let known = reconciliations::known_events(&mut *self.context.db.conn().await?, account, &ids).await?;
-        arrivals.retain(|arrival| !known.contains(&id(arrival)));
-        self.progress.counts.events_recovered += arrivals.len() as u64;
-        Ok(self.mender.store_and_book(arrivals).await?)
-    }
-
     async fn checkpoint(&mut self, compared: &[String]) -> Result<(), Error> {
-        if !self.run.checkpoint(&mut *self.context.db.conn().await?, &self.progress, compared, LEASE).await? {
+        let mut conn = self.context.db.conn().await?;
+        db::schema::require_own(&mut conn).await?;
+        if !self.run.checkpoint(&mut conn, &self.progress, compared, LEASE).await? {
             return Err(Error::TakenOver);
         }
+        drop(conn);
         (self.request.on_progress)(&self.client.account, &self.progress);
         self.check_allowance().await
     }

@@ -37,7 +37,8 @@ pub async fn reconcile(
     Ok(reports)
 }
 
-fn read(endpoint: &Endpoint, file: &Path) -> Result<BTreeMap<Option<String>, Vec<Part>>, String> {
+/// What the report says of each payment, by sub-account.
+pub fn read(endpoint: &Endpoint, file: &Path) -> Result<BTreeMap<Option<String>, Vec<Part>>, String> {
     let reader = endpoint.provider.report_reader();
     let reader =
         reader.ok_or(format!("{} is not reconciled from a report. Use --since", endpoint.provider.name()))?;

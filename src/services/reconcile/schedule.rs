@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::pass::Pass;
 use super::{Error, LEASE, Request, client};
-use crate::db::reconciliations;
+use crate::db::{self, reconciliations};
 use crate::domain::account::Account;
 use crate::providers::endpoint::Endpoint;
 use crate::services::Context;
@@ -15,7 +15,7 @@ const SETTLING: Duration = Duration::from_secs(300);
 const OVERLAP: Duration = Duration::from_secs(3600);
 
 /// Runs the account's reconciliation if it is due and no other replica has it. An account that has had
-/// no webhook and no reconciliation is left alone: its past is for `reconcile --no-emit`.
+/// no webhook and no reconciliation is left alone, since nothing could show that the API key is its own.
 pub async fn run_if_due(
     context: &Context,
     endpoint: &Endpoint,
@@ -23,10 +23,17 @@ pub async fn run_if_due(
     every: Duration,
 ) -> Result<(), Error> {
     let mut conn = context.db.conn().await?;
-    let until = crate::db::now(&mut conn).await? - SETTLING.min(every);
+    db::schema::require_own(&mut conn).await?;
+    let until = db::now(&mut conn).await? - SETTLING.min(every);
     let covered = match reconciliations::coverage(&mut conn, account).await? {
         Some(span) => Some(span),
-        None => reconciliations::first_webhook_at(&mut conn, account).await?.map(|first| (first, first)),
+        None => {
+            // Webhooks can be lost before the first one arrives.
+            let served_since = db::accounts::served_since(&mut conn, account).await?;
+            let first_webhook = reconciliations::first_webhook_at(&mut conn, account).await?;
+            let start = first_webhook.map(|first| first.min(served_since.unwrap_or(first)));
+            start.map(|start| (start, start))
+        }
     };
     let Some((from, done)) = covered.filter(|(_, done)| *done + every <= until) else { return Ok(()) };
     let since = (done - OVERLAP).max(from);

@@ -42,6 +42,10 @@ pub async fn resolve(
         .iter()
         .rfind(|envelope| envelope.event_id == event.event_id)
         .ok_or_else(|| unusable("it lacks the event".into()))?;
+    // With settings of its own, it keeps nothing of what the first body gave.
+    let settings = translation::settings(config, &event).into_owned();
+    db::events::replace_settings(&mut tx, &[inbox_id], &settings).await?;
+    event.settings = Some(settings);
     event.body = Some(envelope.payload(&other.body).to_vec());
     let meaning =
         translation::meaning(config, &event).map_err(|error| unusable(error.failure.to_string()))?;

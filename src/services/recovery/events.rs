@@ -1,6 +1,7 @@
 //! Replaying, holding and releasing events.
 
 use super::Error;
+use super::wrong_mode::{Moved, move_to_own_mode};
 use crate::db;
 use crate::domain::InboxId;
 use crate::domain::failure::Reason;
@@ -58,6 +59,20 @@ async fn replay_batch(
     for &id in ids {
         let mut outcome = db::outcomes::get(&mut tx, id).await?;
         match (outcome.status, outcome.reason) {
+            (EventStatus::Failed, Some(Reason::WrongMode)) => {
+                match move_to_own_mode(&mut tx, &context.config, id).await? {
+                    Moved::To(copy) if apply_here => here.push(copy),
+                    Moved::To(_) => correction.left_to_workers += 1,
+                    Moved::AlreadyThere => correction.events += 1,
+                    Moved::Nowhere => {
+                        correction.add_problem(format!(
+                            "event {id} is of the other mode, and no endpoint of that mode has the key that \
+                             verified it. Mend `mode`, and run this where the endpoint's secrets can be read"
+                        ));
+                        untouched.push(id);
+                    }
+                }
+            }
             (EventStatus::Failed | EventStatus::Retrying, reason)
                 if apply_here && reason != Some(Reason::Crashed) =>
             {

@@ -3,7 +3,12 @@
 
 mod conflicts;
 mod events;
+mod leak;
 pub mod retention;
+mod settings;
+mod wrong_mode;
+
+use std::path::PathBuf;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -12,9 +17,10 @@ use super::Context;
 use super::browse::{Moment, dead_letters, deliveries};
 use super::delivery::control;
 use super::derive::correction::Correction;
-use super::derive::repair::{self, Discarded};
+use super::derive::repair;
 use crate::db;
 use crate::domain::InboxId;
+use leak::Leak;
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
@@ -37,9 +43,16 @@ pub enum Action {
     Discard {
         event: InboxId,
     },
+    /// Discards all that a key verified. What the provider's API confirms keeps its money.
     DiscardByKey {
         key_id: String,
         since: Moment,
+        /// Ask nobody, and reverse all of it.
+        #[serde(default)]
+        no_lookup: bool,
+        /// Only the command line can name a file.
+        #[serde(skip)]
+        report: Option<PathBuf>,
     },
     KeepFirst {
         conflict: i64,
@@ -53,6 +66,12 @@ pub enum Action {
     /// Books what an audit finds, of one payment ID or of all.
     Rebuild {
         payment_id: Option<String>,
+    },
+    /// Reads the events that an endpoint received in a span under its `capture` and `reference_from` of today.
+    ApplySettings {
+        endpoint: String,
+        since: Moment,
+        until: Option<Moment>,
     },
     RetryDelivery {
         delivery: i64,
@@ -90,6 +109,7 @@ impl Action {
             ReplayMatching { .. }
                 | DiscardByKey { .. }
                 | Rebuild { payment_id: None }
+                | ApplySettings { .. }
                 | RetryDeliveries { .. }
                 | Backfill { .. }
         )
@@ -137,9 +157,10 @@ pub async fn recorded<T, E: From<db::Error> + std::fmt::Display>(
     summary: impl Fn(&T) -> String,
 ) -> Result<T, E> {
     let Operator { name, via, reason } = operator;
-    let id =
-        db::activity::begin_action(&mut *context.db.conn().await?, name, via, details, reason.as_deref())
-            .await?;
+    let mut conn = context.db.conn().await?;
+    db::schema::require_own(&mut conn).await?;
+    let id = db::activity::begin_action(&mut conn, name, via, details, reason.as_deref()).await?;
+    drop(conn);
     let result = work.await;
     let said = result.as_ref().map_or_else(|error| format!("failed: {error}"), summary);
     db::activity::end_action(&mut *context.db.conn().await?, id, &said).await?;
@@ -169,22 +190,11 @@ async fn carry_out(
             events::release(context, events::existing(context, *event).await?.id, dry_run).await?
         }
         Action::Discard { event } => {
-            repair::discard(
-                context,
-                &Discarded::Event(events::existing(context, *event).await?.id),
-                reason,
-                dry_run,
-            )
-            .await?
+            repair::discard(context, events::existing(context, *event).await?.id, reason, dry_run).await?
         }
-        Action::DiscardByKey { key_id, since } => {
-            repair::discard(
-                context,
-                &Discarded::ByKey { key_id: key_id.clone(), since: since.at },
-                reason,
-                dry_run,
-            )
-            .await?
+        Action::DiscardByKey { key_id, since, no_lookup, report } => {
+            let leak = Leak { key_id, since: since.at, no_lookup: *no_lookup, report: report.as_deref() };
+            leak::discard(context, &leak, reason, dry_run).await?
         }
         Action::KeepFirst { conflict } => conflicts::resolve(context, *conflict, false, dry_run).await?,
         Action::TakeOther { conflict } => conflicts::resolve(context, *conflict, true, dry_run).await?,
@@ -197,6 +207,10 @@ async fn carry_out(
                 .ok_or(Error::NotFound(format!("open mismatch {mismatch}")))?
         }
         Action::Rebuild { payment_id } => repair::rebuild(context, payment_id.clone(), dry_run).await?,
+        Action::ApplySettings { endpoint, since, until } => {
+            let until = until.as_ref().map(|until| until.at);
+            settings::apply(context, endpoint, since.at, until, dry_run).await?
+        }
         Action::RetryDelivery { delivery } => {
             let found =
                 context.delivery(*delivery).await?.ok_or(Error::NotFound(format!("delivery {delivery}")))?;

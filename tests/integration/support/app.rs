@@ -1,3 +1,4 @@
+use std::path::PathBuf;
 use std::process::Command;
 
 use hookledger::test_provider::stripe::{SIGNATURE_HEADER, sign};
@@ -6,6 +7,7 @@ use tempfile::TempDir;
 
 use super::{Database, Finished, Server, now};
 
+pub const THIS_RELEASE: &str = env!("CARGO_BIN_EXE_hookledger");
 pub const SECRET: &str = "whsec_integration_tests";
 pub const APP_SECRET: &str = "whsec_b25seSBmb3IgdGhlIGludGVncmF0aW9uIHRlc3Rz";
 pub const ADMIN_TOKEN: &str = "admin-token-of-the-tests";
@@ -29,6 +31,8 @@ pub struct App {
     /// Holds the configuration, and any file that it names.
     pub folder: TempDir,
     pub http: reqwest::Client,
+    /// This release's, unless a test puts another's here.
+    pub binary: PathBuf,
 }
 
 fn overlay(base: &mut toml::Table, changes: toml::Table) {
@@ -56,7 +60,13 @@ impl App {
     pub fn stopped(db: Database, changes: &str) -> Self {
         _ = rustls::crypto::ring::default_provider().install_default();
         let http = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
-        let app = Self { server: None, db, folder: TempDir::new().unwrap(), http: http.build().unwrap() };
+        let app = Self {
+            server: None,
+            db,
+            folder: TempDir::new().unwrap(),
+            http: http.build().unwrap(),
+            binary: THIS_RELEASE.into(),
+        };
         app.configure(changes);
         app
     }
@@ -73,7 +83,7 @@ impl App {
 
     /// The binary, with this app's configuration and database and nothing of the caller's environment.
     pub fn command(&self, args: &[&str]) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_hookledger"));
+        let mut command = Command::new(&self.binary);
         command.args(args).current_dir(self.folder.path()).env_clear().envs([
             ("HOOKLEDGER_CONFIG", "hookledger.toml"),
             ("HOOKLEDGER_DEV_DIR", "dev"),
@@ -92,6 +102,14 @@ impl App {
     /// The JSON of a command that succeeds.
     pub async fn json(&self, args: &[&str]) -> Value {
         self.cli(&[args, &["--json"]].concat()).await.success().json()
+    }
+
+    /// The error with which `serve` refuses this configuration.
+    pub async fn refusal(&self, changes: &str) -> String {
+        self.configure(changes);
+        let refused = tokio::time::timeout(super::PATIENCE, self.cli(&["serve"])).await.expect("it started");
+        assert_eq!(refused.code, 2, "{refused:?}");
+        refused.stderr
     }
 
     /// Makes dead letters of all events that move money, until `DROP FUNCTION refuse CASCADE`.
@@ -161,6 +179,11 @@ impl App {
     /// `[kind, amount]` of each transfer, in the order booked.
     pub async fn transfers(&self) -> Value {
         self.db.rows("SELECT kind, amount FROM hookledger.ledger_transfers ORDER BY id").await
+    }
+
+    /// A page of the feed.
+    pub async fn feed(&self, query: &str) -> Value {
+        self.admin(&format!("/api/v1/messages?{query}")).send().await.unwrap().json().await.unwrap()
     }
 
     /// The types of the payment messages, in order.

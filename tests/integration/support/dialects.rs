@@ -4,6 +4,7 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use hookledger::test_provider::{Dialect, SignedRequest, Signer, Webhook};
+use serde_json::{Value, json};
 
 use super::provider::Provider;
 use super::{APP_SECRET, App, Database, now};
@@ -14,9 +15,13 @@ const PUBLIC_URL: &str = "https://shop.example/webhooks/other";
 
 /// A self-signed certificate for `localhost` and its key, in PEM.
 pub fn certificate(days: &str) -> String {
-    let request = "req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -keyout /dev/stdout -days";
-    let made =
-        Command::new("openssl").args(request.split(' ')).arg(days).output().expect("openssl is installed");
+    certificate_for("localhost", days)
+}
+
+pub fn certificate_for(host: &str, days: &str) -> String {
+    let request =
+        format!("req -x509 -newkey rsa:2048 -nodes -subj /CN={host} -keyout /dev/stdout -days {days}");
+    let made = Command::new("openssl").args(request.split(' ')).output().expect("openssl is installed");
     assert!(made.status.success(), "{made:?}");
     String::from_utf8(made.stdout).unwrap()
 }
@@ -33,19 +38,32 @@ fn secret(dialect: Dialect) -> String {
 impl Provider {
     /// It asks this provider's API, if there is one. `changes` are further keys of the endpoint.
     pub async fn app_for(&self, dialect: Dialect, changes: &str) -> App {
+        App::of(dialect, &self.api_of(dialect, changes)).await
+    }
+
+    /// `changes`, after the key by which an endpoint asks this provider.
+    pub fn api_of(&self, dialect: Dialect, changes: &str) -> String {
         let base_url = match dialect {
-            Dialect::Adyen { .. } => return App::of(dialect, changes).await,
+            Dialect::Adyen { .. } => return changes.to_owned(),
             Dialect::Stripe(_) => self.url.clone(),
             _ => format!("{}/{}", self.url, dialect.name()),
         };
         let api =
             format!("key.file = 'api.key', base_url = '{base_url}', rate = 100000, reconcile_every = 'off'");
-        App::of(dialect, &format!("api = {{ {api}, test_provider = true }}\n{changes}")).await
+        let takes_stories = !changes.contains("mode = 'live'");
+        format!("api = {{ {api}, test_provider = {takes_stories} }}\n{changes}")
     }
 }
 
 impl App {
     pub async fn of(dialect: Dialect, changes: &str) -> Self {
+        let mut app = App::stopped(Database::new().await, "");
+        app.serve_as(dialect, changes).await;
+        app
+    }
+
+    /// Starts the service anew, with `other` as a test endpoint unless `changes` give it another mode.
+    pub async fn serve_as(&mut self, dialect: Dialect, changes: &str) {
         let name = dialect.name();
         let own = match dialect {
             Dialect::Adyen { automatic_capture: true } => "capture = 'automatic'",
@@ -53,18 +71,42 @@ impl App {
             Dialect::PayPal => "webhook_id = 'W1'",
             _ => "",
         };
+        let mode = if changes.contains("mode = ") { "" } else { "mode = 'test'" };
         let settings = format!(
-            "[endpoints.other]\nprovider = '{name}'\nmode = 'test'\nsecrets = [{{ file = 'secret' }}]\n\
+            "[endpoints.other]\nprovider = '{name}'\n{mode}\nsecrets = [{{ file = 'secret', id = 'other' }}]\n\
              public_url = '{PUBLIC_URL}'\n{own}\n{changes}"
         );
-        let mut app = App::stopped(Database::new().await, &settings);
-        app.write("api.key", if name == "stripe" { super::provider::API_KEY } else { API_KEY });
-        app.write("secret", secret(dialect));
-        app.write("basic", "adyen:pass word");
-        app.serve(&[]).await;
+        // The Stripe endpoint `shop` is another account.
+        let shop = if name == "stripe" { "endpoints.shop.account = 'shop'" } else { "" };
+        self.configure(&format!("{shop}\n{settings}"));
+        self.write("api.key", if name == "stripe" { super::provider::API_KEY } else { API_KEY });
+        self.write("secret", secret(dialect));
+        self.write("basic", "adyen:pass word");
+        self.serve(&[]).await;
         // `send` finds the service by its port.
-        app.configure(&format!("server.listen = '{}'\n{settings}", app.server().public));
-        app
+        self.configure(&format!("server.listen = '{}'\n{shop}\n{settings}", self.server().public));
+    }
+
+    /// Plays stories to `other` with these flags of `send`. Returns their payments, once all is booked.
+    pub async fn play(&self, flags: &[&str]) -> Vec<Value> {
+        let sent = self.json(&[&["send", "--endpoint", "other"], flags].concat()).await;
+        self.settle_lookups().await;
+        // The seed dates the stories, so it cannot be fixed.
+        eprintln!("The stories' seed is {}", sent["seed"]);
+        sent["payments"].as_array().unwrap().clone()
+    }
+
+    /// The payments whose booked money is not the true one.
+    pub async fn untrue(&self, payments: &[Value]) -> Vec<(Value, Value)> {
+        let mut untrue = Vec::new();
+        for truth in payments {
+            let ours = self.payment(truth["payment_id"].as_str().unwrap()).await;
+            let amounts = [1, 2, 3].map(|column| ours[column].as_i64().unwrap_or(0));
+            if json!(amounts) != json!([truth["captured"], truth["refunded"], truth["disputed"]]) {
+                untrue.push((ours, truth.clone()));
+            }
+        }
+        untrue
     }
 }
 
@@ -88,6 +130,9 @@ impl App {
 
     /// Waits until no event and no look-up is left, though each can bring the other.
     pub async fn settle_lookups(&self) {
-        self.db.wait_for_count("queue FULL JOIN hookledger.lookups ON false", 0).await;
+        let woken =
+            "(SELECT FROM hookledger.outcomes WHERE status = 'waiting' AND outcome = 'looked_up') woken";
+        let work = format!("queue FULL JOIN hookledger.lookups ON false FULL JOIN {woken} ON false");
+        self.db.wait_for_count(&work, 0).await;
     }
 }

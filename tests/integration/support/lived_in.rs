@@ -58,6 +58,13 @@ impl App {
             assert_eq!(app.request(signed(Dialect::PayPal, webhook)).send().await.unwrap().status(), 200);
         }
         app.settle().await;
+        app.configure(super::sender::CASHFREE);
+        app.serve(&[]).await;
+        assert_eq!(
+            app.post_as_cashfree("key-1", 1_767_225_600_000, r#"{"type":"PAYMENT_SUCCESS_WEBHOOK"}"#).await,
+            200
+        );
+        app.settle().await;
 
         let destinations = receiver.destination("app", "retry = []")
             + &receiver.destination("patient", "retry = ['1d']")

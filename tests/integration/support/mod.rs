@@ -1,3 +1,4 @@
+pub mod adyen;
 mod app;
 mod database;
 pub mod dialects;
@@ -5,12 +6,14 @@ mod lived_in;
 mod process;
 pub mod provider;
 pub mod receiver;
+pub mod sender;
+pub mod shop;
 pub mod stripe;
 pub mod wire;
 
 use std::time::{Duration, Instant};
 
-pub use app::{ADMIN_TOKEN, APP_SECRET, App, SECRET};
+pub use app::{ADMIN_TOKEN, APP_SECRET, App, SECRET, THIS_RELEASE};
 pub use database::{Database, PUBLIC_SQL, pg_program};
 pub use process::{Finished, Server};
 

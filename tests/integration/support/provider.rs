@@ -14,6 +14,9 @@ use super::{App, Database};
 
 pub const API_KEY: &str = "sk_test_integration";
 
+/// Makes news of the stories, which are older than any test's installation.
+pub const SERVED_FOR_YEARS: &str = "endpoints.shop.announce_from = 2020-01-01T00:00:00Z\n";
+
 pub struct Provider {
     pub api: ReadApi,
     pub url: String,

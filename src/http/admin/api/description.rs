@@ -31,6 +31,9 @@ struct PageOf<T> {
 #[expect(dead_code, reason = "only its schema is used")]
 struct Error {
     error: String,
+    /// Only with 410 from the feed: the oldest cursor that is whole.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cursor: Option<String>,
 }
 
 pub struct Api {
@@ -69,7 +72,7 @@ impl Api {
         let answer = |description, schema| json!({ "description": description, "content": { "application/json": { "schema": schema } } });
         operation["responses"] = json!({
             "200": answer("Done", self.answers.subschema_for::<T>()),
-            "default": answer("400, 401, 404, 409, 500 or 503, with the cause", self.answers.subschema_for::<Error>()),
+            "default": answer("400, 401, 404, 409, 410, 500 or 503, with the cause", self.answers.subschema_for::<Error>()),
         });
         let path = format!("/api/v1/{path}");
         self.paths[&path][method] = operation;

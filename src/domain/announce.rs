@@ -1,0 +1,71 @@
+//! Which changes the app hears of. It hears of what happens while Hookledger serves an account, and not
+//! of that account's history.
+
+use super::Timestamp;
+use super::ledger::Movement;
+use super::words::words;
+
+words! {
+    Cause {
+        Webhook = "webhook",
+        Lookup = "lookup",
+        Rebuild = "rebuild",
+    }
+}
+
+/// The movements that an event was sent to report, as opposed to those that its snapshot only shows.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct OwnNews([bool; Movement::ALL.len()]);
+
+impl OwnNews {
+    pub fn contains(self, movement: Movement) -> bool {
+        self.0[movement as usize]
+    }
+}
+
+impl FromIterator<Movement> for OwnNews {
+    fn from_iter<I: IntoIterator<Item = Movement>>(movements: I) -> Self {
+        let mut news = Self::default();
+        for movement in movements {
+            news.0[movement as usize] = true;
+        }
+        news
+    }
+}
+
+/// Decides which of one event's changes are announced, and what they give as their cause.
+#[derive(Clone, Copy, Debug)]
+pub struct Announce {
+    pub cause: Cause,
+    /// The operator has asked for silence about all that happened before this time.
+    pub from: Timestamp,
+    /// What happened before this time is history, unless it is the event's own news.
+    pub history_ends: Timestamp,
+    /// `None` for an event that is itself history, or that only answers a question of ours.
+    pub own_news: Option<OwnNews>,
+}
+
+impl Announce {
+    pub fn everything(cause: Cause) -> Self {
+        Self { cause, from: Timestamp::MIN_UTC, history_ends: Timestamp::MIN_UTC, own_news: None }
+    }
+
+    pub fn nothing(cause: Cause) -> Self {
+        Self { from: Timestamp::MAX_UTC, ..Self::everything(cause) }
+    }
+
+    /// For the event itself, and for a change of status or reference that it brings.
+    pub fn covers_event(self, happened_at: Timestamp) -> bool {
+        let is_news = self.own_news.is_some() || happened_at >= self.history_ends;
+        is_news && happened_at >= self.from
+    }
+
+    pub fn covers_money(self, movement: Movement, moved_at: Timestamp) -> bool {
+        let is_news = self.reports(movement) || moved_at >= self.history_ends;
+        is_news && moved_at >= self.from
+    }
+
+    pub fn reports(self, movement: Movement) -> bool {
+        self.own_news.is_some_and(|news| news.contains(movement))
+    }
+}

@@ -1,0 +1,51 @@
+//! Which of an event's changes are news to the app.
+
+use chrono::TimeDelta;
+
+use crate::config::Config;
+use crate::db::events::Event;
+use crate::domain::Timestamp;
+use crate::domain::announce::{Announce, OwnNews};
+use crate::domain::evidence::Evidence;
+use crate::domain::outcome::Source;
+use crate::providers;
+
+/// A provider makes an event within this time of the movement that it reports.
+const REPORTING_DELAY: TimeDelta = TimeDelta::minutes(5);
+
+/// `evidence` is what the event proves, if it proves anything.
+pub fn of(config: &Config, event: &Event, evidence: Option<&Evidence>) -> Announce {
+    let cause = event.source.cause();
+    if event.quiet {
+        return Announce::nothing(cause);
+    }
+    let announce_from = config.endpoints.get(&event.endpoint).and_then(|endpoint| endpoint.announce_from);
+    // Of an account that was never served, all is history.
+    let history_ends = announce_from.or(event.served_since).unwrap_or(Timestamp::MAX_UTC);
+    let is_news = match event.source {
+        Source::Webhook => true,
+        Source::Recovered => event.occurred_at.is_some_and(|at| at >= history_ends),
+        Source::Lookup => false,
+    };
+    Announce {
+        cause,
+        from: announce_from.unwrap_or(Timestamp::MIN_UTC),
+        history_ends,
+        own_news: is_news.then(|| own_news(event, evidence)),
+    }
+}
+
+/// The movement that the event's type names, and any that took place just before the event was made. A
+/// refund's event also shows its sale, but does not report it.
+fn own_news(event: &Event, evidence: Option<&Evidence>) -> OwnNews {
+    let named_by_type = || {
+        let provider = providers::named(&event.account.provider)?;
+        provider.reported_movement(event.event_type.as_deref()?, event.body.as_deref().unwrap_or_default())
+    };
+    let just_moved = evidence.into_iter().flat_map(|evidence| {
+        let earliest = evidence.at - REPORTING_DELAY;
+        let recent = evidence.facts.iter().filter(move |fact| fact.at().is_some_and(|at| at >= earliest));
+        recent.filter_map(|fact| fact.movement())
+    });
+    just_moved.chain(named_by_type()).collect()
+}
