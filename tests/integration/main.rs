@@ -32,3 +32,4 @@ mod sdk;
 mod senders;
 mod signatures;
 mod support;
+mod upgrade;

@@ -1,0 +1,264 @@
+//! The first release's own binary, which `.ci/build-first-release` builds from its commit.
+
+use std::cell::Cell;
+use std::path::PathBuf;
+
+use futures_util::future::join_all;
+use hookledger::test_provider::stripe::{SIGNATURE_HEADER, sign};
+use hookledger::test_provider::{Dialect, StoryName};
+use nix::sys::signal::Signal;
+use serde_json::{Value, json};
+
+use crate::formats::{contents, view_queries};
+use crate::support::adyen::{self, AUTOMATIC, MANUAL, item};
+use crate::support::provider::{API_KEY, Provider, SERVED_FOR_YEARS};
+use crate::support::receiver::Receiver;
+use crate::support::sender::CASHFREE;
+use crate::support::stripe::{charge, event, intent, paid, refunded, thin, with};
+use crate::support::{App, Database, Finished, SECRET, Server, THIS_RELEASE, eventually, now};
+
+const PAYMENTS_AT_ONCE: i64 = 16;
+const MOST_PAYMENTS: i64 = 50_000;
+
+fn first_release() -> PathBuf {
+    std::env::var_os("HOOKLEDGER_FIRST_RELEASE").expect("set HOOKLEDGER_FIRST_RELEASE to its binary").into()
+}
+
+async fn installed_first(settings: &str) -> App {
+    let mut app = App::stopped(Database::unmigrated().await, settings);
+    app.binary = first_release();
+    app
+}
+
+async fn upgrade(app: &mut App) {
+    app.server().kill();
+    app.binary = THIS_RELEASE.into();
+    app.cli(&["migrate"]).await.success();
+}
+
+async fn stop(server: Server) {
+    server.signal(Signal::SIGTERM);
+    assert_eq!(server.exit_code().await, Some(0));
+}
+
+/// Sales of 100 with a refund of 30. Each webhook is sent once, and must get 200.
+struct Load {
+    payments: Cell<i64>,
+    http: reqwest::Client,
+}
+
+impl Load {
+    /// Runs against these replicas for as long as `step` takes.
+    async fn during<T>(&self, replicas: &[&Server], step: impl Future<Output = T>) -> T {
+        let is_done = Cell::new(false);
+        let step = async {
+            let result = step.await;
+            is_done.set(true);
+            result
+        };
+        let load = async {
+            while !is_done.get() {
+                let first = self.payments.replace(self.payments.get() + PAYMENTS_AT_ONCE);
+                assert!(first < MOST_PAYMENTS, "the step takes too long");
+                join_all((first..first + PAYMENTS_AT_ONCE).map(|number| self.pay(replicas, number))).await;
+                // As a provider does, it leaves the workers time to keep up.
+                tokio::time::sleep(std::time::Duration::from_millis(40)).await;
+            }
+        };
+        tokio::join!(step, load).0
+    }
+
+    async fn pay(&self, replicas: &[&Server], number: i64) {
+        let payment = format!("pi_load_{number}");
+        for (turn, event) in [paid(&payment, 100), refunded(&payment, "re_1", 30)].iter().enumerate() {
+            let (replica, body) = (replicas[(number as usize + turn) % replicas.len()], event.to_string());
+            let request = self.http.post(format!("http://{}/webhooks/shop", replica.public));
+            let request = request.header(SIGNATURE_HEADER, sign(SECRET, now(), body.as_bytes()));
+            assert_eq!(request.body(body).send().await.unwrap().status(), 200);
+        }
+    }
+}
+
+async fn until_at_least(app: &App, rows: &str, count: i64) {
+    eventually(rows, || async { (app.db.count(rows).await >= count).then_some(()) }).await;
+}
+
+/// All that a replica does besides taking webhooks.
+async fn work_done(app: &App) -> Vec<i64> {
+    let mut counts = Vec::new();
+    for table in ["outcomes", "ledger_transfers", "messages", "deliveries", "delivery_attempts", "actions"] {
+        counts.push(app.db.count(table).await);
+    }
+    counts
+}
+
+#[tokio::test]
+#[ignore = "needs HOOKLEDGER_FIRST_RELEASE"]
+async fn under_load_new_replicas_take_over_and_going_back_loses_nothing() {
+    let (mut provider, receiver) = (Provider::start().await, Receiver::accepting().await);
+    let mut app = installed_first(
+        &provider.settings(&(SERVED_FOR_YEARS.to_owned() + &receiver.destination("app", ""))),
+    )
+    .await;
+    app.write("api.key", API_KEY);
+    let load = Load { http: app.http.clone(), payments: Cell::new(0) };
+    let old = [app.replica(&[]).await, app.replica(&[]).await];
+    let old_reconcile = app.command(&["reconcile", "--endpoint=shop", "--since=7d"]);
+    app.binary = THIS_RELEASE.into();
+
+    let migrate = async {
+        until_at_least(&app, "deliveries WHERE status = 'succeeded'", 200).await;
+        app.cli(&["migrate"]).await.success();
+        let at_the_migration = work_done(&app).await;
+        until_at_least(&app, "queue", app.db.count("queue").await + 600).await;
+        for replica in &old {
+            replica.wait_for_log("only takes webhooks").await;
+        }
+        assert!(Finished::run(old_reconcile).await.stderr.contains("only takes webhooks"));
+        assert_eq!(work_done(&app).await, at_the_migration);
+    };
+    load.during(&[&old[0], &old[1]], migrate).await;
+
+    let new = load.during(&[&old[0], &old[1]], app.replica(&["--no-migrate"])).await;
+    let asked = provider.happens(StoryName::Paid).payment_id;
+    let body = thin("payment_intent", &asked).to_string();
+    let to_old = app.http.post(format!("http://{}/webhooks/shop", old[0].public));
+    to_old.header(SIGNATURE_HEADER, sign(SECRET, now(), body.as_bytes())).body(body).send().await.unwrap();
+    let booked_so_far = 2 * load.payments.get();
+    load.during(&[&old[0], &old[1], &new], until_at_least(&app, "ledger_transfers", booked_so_far + 200))
+        .await;
+    load.during(&[&new], join_all(old.map(stop))).await;
+
+    app.binary = first_release();
+    let back = load.during(&[&new], app.replica(&[])).await;
+    load.during(&[&back], stop(new)).await;
+    let on_going_back = work_done(&app).await;
+    load.during(&[&back], until_at_least(&app, "queue", app.db.count("queue").await + 300)).await;
+    assert_eq!(work_done(&app).await, on_going_back);
+
+    app.binary = THIS_RELEASE.into();
+    app.serve(&[]).await;
+    let payments = load.payments.get();
+    until_at_least(&app, "deliveries WHERE status = 'succeeded'", 2 * payments + 1).await;
+    app.settle_lookups().await;
+    eprintln!("{} webhooks were sent", 2 * payments);
+    let booked = "SELECT kind, amount, count(*), count(DISTINCT payment_id) AS payments FROM hookledger.ledger_transfers
+                  WHERE payment_id LIKE 'pi_load_%' GROUP BY 1, 2 ORDER BY 1";
+    assert_eq!(
+        app.db.rows(booked).await,
+        json!([["capture", 100, payments, payments], ["refund", 30, payments, payments]])
+    );
+    assert_eq!(app.db.count("outbox WHERE type LIKE 'payment.%'").await, 2 * payments + 1);
+    assert_eq!(app.db.count("inbox WHERE status <> 'succeeded' OR attempts > 1").await, 0);
+    app.cli(&["audit"]).await.success();
+}
+
+#[tokio::test]
+#[ignore = "needs HOOKLEDGER_FIRST_RELEASE"]
+async fn its_database_of_any_provider_opens_whole_and_the_upgrade_sends_nothing() {
+    for dialect in Dialect::ALL {
+        let provider = Provider::start().await;
+        let reference_from = match dialect {
+            Dialect::Paddle => "custom_data.order_id",
+            Dialect::Razorpay => "notes.order_id",
+            _ => "metadata.order_id",
+        };
+        let mut app = installed_first("").await;
+        app.serve_as(dialect, &provider.api_of(dialect, &format!("reference_from = '{reference_from}'")))
+            .await;
+        app.play(&["--story=random", "--count=40", "--shuffle"]).await;
+        let queries = view_queries(&app.db).await;
+        let before = contents(&app.db, &queries).await;
+
+        upgrade(&mut app).await;
+        // Not even with other settings than those under which its events came.
+        let changed = match dialect {
+            Dialect::Adyen { automatic_capture } => Dialect::Adyen { automatic_capture: !automatic_capture },
+            same => same,
+        };
+        app.serve_as(changed, &provider.api_of(dialect, "reference_from = 'id'")).await;
+        app.cli(&["audit"]).await.success();
+        app.cli(&["rebuild", "--yes"]).await.success();
+        assert_eq!(contents(&app.db, &queries).await, before, "{dialect:?}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs HOOKLEDGER_FIRST_RELEASE"]
+async fn what_it_got_wrong_shows_after_the_upgrade_and_what_it_promised_stays() {
+    let live =
+        "endpoints.live = { provider = 'stripe', account = 'live', secrets = [{ env = 'TEST_SECRET' }] }";
+    let mut app = installed_first(&format!("{live}\n{CASHFREE}")).await;
+    app.serve(&[]).await;
+    let ordered = |object, order| with(object, json!({"metadata": {"order_id": order}}));
+    app.deliver([
+        event(
+            "payment_intent.created",
+            ordered(intent("pi_edited", "requires_confirmation", 100, 0), "order-99"),
+        ),
+        event("payment_intent.succeeded", ordered(intent("pi_edited", "succeeded", 100, 100), "order-100")),
+        event("charge.succeeded", ordered(charge("pi_kept", 100), "order-1")),
+        with(paid("pi_dropped", 100), json!({"livemode": true})),
+    ])
+    .await;
+    assert_eq!(app.post_as_cashfree("one", 1, "{}").await, 200);
+    app.settle().await;
+    app.db.execute("UPDATE hookledger.events SET received_at = '2026-02-01Z' WHERE id = 1").await;
+    let payments_in_feed = async |app: &App| -> Vec<Value> {
+        let page = app.feed("types=payment.*").await;
+        page["messages"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|message| message["data"]["payment_id"].clone())
+            .collect()
+    };
+
+    upgrade(&mut app).await;
+    app.serve(&[]).await;
+    let served = "accounts WHERE mode = 'test' AND served_since = '2026-02-01Z'";
+    assert_eq!(app.db.count(served).await, 1);
+    app.deliver([
+        paid("pi_later_test", 100),
+        event("charge.updated", ordered(charge("pi_kept", 100), "order-2")),
+    ])
+    .await;
+    assert_eq!(payments_in_feed(&app).await, ["pi_edited", "pi_kept"]);
+    assert_eq!(app.post_as_cashfree("replay", 1, "{}").await, 200);
+    assert_eq!(app.db.count("inbox WHERE provider = 'cashfree'").await, 1);
+
+    app.cli(&["dead-letters", "replay", "--reason=wrong_mode", "--yes"]).await.success();
+    assert_eq!(
+        app.db.rows("SELECT payment_id FROM hookledger.payments WHERE mode = 'live'").await,
+        json!(["pi_dropped"])
+    );
+    assert_eq!(app.cli(&["audit", "--json"]).await.json()["findings"][0]["payment_id"], "pi_edited");
+    app.cli(&["rebuild", "--yes"]).await.success();
+    let references =
+        "SELECT reference FROM hookledger.payments WHERE reference IS NOT NULL ORDER BY payment_id";
+    assert_eq!(app.db.rows(references).await, json!(["order-100", "order-1"]));
+}
+
+#[tokio::test]
+#[ignore = "needs HOOKLEDGER_FIRST_RELEASE"]
+async fn adyens_doubled_dispute_heals_and_a_sandbox_batch_that_it_takes_late_is_not_booked() {
+    let mut app = installed_first("").await;
+    app.serve_as(AUTOMATIC, "mode = 'live'").await;
+    for item in [item("AUTHORISATION", "P1", "P1", 2500), item("CHARGEBACK", "P1", "D1", 2500)] {
+        assert_eq!(app.post_as(MANUAL, "", adyen::batch(true, item)).await, 200);
+    }
+    app.settle().await;
+    app.reconcile_rows(&[["Chargeback", "P1", "R1", "-25.00"]]).await.success();
+    assert_eq!(app.payment("P1").await[3], 5000);
+
+    app.binary = THIS_RELEASE.into();
+    app.cli(&["migrate"]).await.success();
+    let sandbox = adyen::batch(false, item("AUTHORISATION", "P2", "P2", 900));
+    assert_eq!(app.post_as(MANUAL, "", sandbox).await, 200);
+    app.serve_as(AUTOMATIC, "mode = 'live'").await;
+    app.db.wait_for_count("dead_letters WHERE reason = 'wrong_mode'", 1).await;
+
+    app.cli(&["rebuild", "--yes"]).await.success();
+    assert_eq!((app.payment("P1").await[3].clone(), app.payment("P2").await), (json!(2500), Value::Null));
+    assert_eq!(app.db.count("mismatches WHERE kind = 'unmatched_dispute'").await, 1);
+}

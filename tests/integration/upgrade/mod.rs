@@ -1,0 +1,4 @@
+//! One release books at a time.
+
+mod first_release;
+mod later_release;
