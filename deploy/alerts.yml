@@ -57,6 +57,14 @@ groups:
           summary: "Accepted events are not being booked"
           respond_within: 30m
           runbook: docs/runbook.md#hookledgerqueuebehind
+      - alert: HookledgerStandsBack
+        expr: hookledger_stands_back == 1
+        for: 30m
+        labels: { severity: ticket, owner: on-call engineer }
+        annotations:
+          summary: "A replica is older than the database, and only takes webhooks"
+          respond_within: 4h
+          runbook: docs/runbook.md#hookledgerstandsback
       - alert: HookledgerLongTransaction
         expr: max(hookledger_oldest_transaction_age_seconds) > 900
         for: 5m
