@@ -1,8 +1,10 @@
 //! Two shops do not become one.
 
+use hookledger::test_provider::{Dialect, fresh_seed};
 use serde_json::json;
 
 use crate::support::dialects::certificate;
+use crate::support::provider::Provider;
 use crate::support::stripe::paid;
 use crate::support::{App, Database};
 
@@ -75,4 +77,26 @@ async fn the_same_name_still_means_one_account() {
     let again = app.http.post(app.url("second")).header("stripe-signature", signature).body(sale.to_string());
     assert_eq!(again.send().await.unwrap().status(), 200);
     assert_eq!(app.db.rows("SELECT account FROM hookledger.inbox").await, json!(["main"]));
+}
+
+#[tokio::test]
+async fn the_manuals_steps_move_an_endpoints_past_to_its_own_account_in_silence() {
+    let (provider, stripe) = (Provider::start().await, Dialect::ALL[0]);
+    let mut app = provider.app_for(stripe, "").await;
+    let an_hour_ago = format!("--seed={}", fresh_seed() - 3_600_000_000);
+    let sales = app.play(&["--story=partial-refunds", "--count=3", &an_hour_ago]).await;
+    let told = app.milestones().await;
+
+    app.serve_as(stripe, &provider.api_of(stripe, "account = 'us'\nannounce_from = 2099-01-01T00:00:00Z"))
+        .await;
+    app.cli(&["events", "discard", "--key=other", "--since=2000-01-01", "--no-lookup", "--yes"])
+        .await
+        .success();
+    app.serve_as(stripe, &provider.api_of(stripe, "account = 'us'")).await;
+    app.cli(&["reconcile", "--endpoint=other", "--since=2020-01-01", "--no-emit"]).await.success();
+
+    assert_eq!(app.untrue(&sales).await, []);
+    assert_eq!(app.db.rows("SELECT account FROM hookledger.payments").await, json!(["us", "us", "us"]));
+    assert_eq!(app.db.count("ledger_balances WHERE account = 'default' AND balance <> 0").await, 0);
+    assert_eq!(app.milestones().await, told);
 }
