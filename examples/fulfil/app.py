@@ -15,7 +15,7 @@ from standardwebhooks import Webhook, WebhookVerificationError
 MAX_BODY = 2 << 20
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS orders (id TEXT PRIMARY KEY, amount INTEGER, currency TEXT);
-CREATE TABLE IF NOT EXISTS payments (id TEXT PRIMARY KEY, revision INTEGER, state TEXT);
+CREATE TABLE IF NOT EXISTS states (id TEXT PRIMARY KEY, revision INTEGER, state TEXT);
 CREATE TABLE IF NOT EXISTS sales (payment_id TEXT PRIMARY KEY);
 CREATE TABLE IF NOT EXISTS shipments (order_id TEXT PRIMARY KEY, payment_id TEXT);
 CREATE TABLE IF NOT EXISTS reviews (payment_id TEXT PRIMARY KEY, reason TEXT);
@@ -26,7 +26,7 @@ def handle(db: sqlite3.Connection, message_type: str, payment: dict[str, Any]) -
     """Keeps the payment's newest state, which each message holds whole, and acts on it if it is a sale."""
     payment_id = payment["payment_id"]
     db.execute(
-        "INSERT INTO payments VALUES (?, ?, ?) ON CONFLICT DO UPDATE"
+        "INSERT INTO states VALUES (?, ?, ?) ON CONFLICT DO UPDATE"
         " SET revision = excluded.revision, state = excluded.state WHERE excluded.revision > revision",
         (payment_id, payment["revision"], json.dumps(payment)),
     )
@@ -34,7 +34,7 @@ def handle(db: sqlite3.Connection, message_type: str, payment: dict[str, Any]) -
     if message_type == "payment.captured":
         db.execute("INSERT OR IGNORE INTO sales VALUES (?)", (payment_id,))
     sale = db.execute(
-        "SELECT state FROM sales JOIN payments ON id = payment_id WHERE id = ?", (payment_id,)
+        "SELECT state FROM sales JOIN states ON id = payment_id WHERE id = ?", (payment_id,)
     ).fetchone()
     if sale:
         fulfil(db, json.loads(sale[0]))
@@ -45,12 +45,15 @@ def fulfil(db: sqlite3.Connection, payment: dict[str, Any]) -> None:
     payment_id, order_id = payment["payment_id"], payment["reference"]
     order = db.execute("SELECT amount, currency FROM orders WHERE id = ?", (order_id,)).fetchone()
     shipped_for = db.execute("SELECT payment_id FROM shipments WHERE order_id = ?", (order_id,)).fetchone()
+    has_shipped = db.execute("SELECT 1 FROM shipments WHERE payment_id = ?", (payment_id,)).fetchone()
     kept = payment["captured"] - payment["refunded"] - payment["disputed"]
     pays_the_order = order == (kept, payment["currency"])
 
     problem = None
     if shipped_for == (payment_id,):
         problem = None if pays_the_order else "money went back after shipping"
+    elif has_shipped:
+        problem = "shipped under another reference"
     elif kept <= 0:
         pass
     elif shipped_for:

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::support::receiver::{Received, Receiver};
 use crate::support::shop::Shop;
-use crate::support::stripe::{charge, event, paid, refunded, with};
+use crate::support::stripe::{charge, event, intent, paid, refunded, with};
 use crate::support::{App, Database};
 
 const ORDERS: usize = 150;
@@ -130,4 +130,19 @@ async fn a_capture_that_is_retried_after_its_late_reference_still_ships() {
     app.cli(&["deliveries", "backfill", "--destination=app", "--since=1h", "--yes"]).await.success();
     app.db.wait_for_count("deliveries WHERE status = 'succeeded'", 2).await;
     assert_eq!(shop.rows("SELECT order_id FROM shipments").await, json!([["o1"]]));
+}
+
+#[tokio::test]
+#[ignore = "needs Python with examples/fulfil/requirements.txt"]
+async fn a_payment_whose_reference_is_corrected_after_shipping_ships_no_second_order() {
+    let shop = Shop::start("stripe:default:test").await;
+    shop.rows("INSERT INTO orders VALUES ('o1', 1000, 'USD'), ('o2', 1000, 'USD')").await;
+    let app = App::with(&shop.destination()).await;
+    let paid_for = with(intent("pi_1", "succeeded", 1000, 1000), json!({"metadata": {"order_id": "o2"}}));
+    app.deliver([pays("pi_1", 1, json!({}))]).await;
+    app.deliver([event("payment_intent.succeeded", paid_for)]).await;
+    app.db.wait_for_count("deliveries WHERE status = 'succeeded'", 2).await;
+
+    assert_eq!(shop.rows("SELECT order_id FROM shipments").await, json!([["o1"]]));
+    assert_eq!(shop.rows("SELECT reason FROM reviews").await, json!([["shipped under another reference"]]));
 }
