@@ -4,8 +4,10 @@ UPDATE hookledger.outcomes o
 SET status = 'failed', outcome = NULL, reason = 'wrong_mode',
     last_error = 'the event is live, but its endpoint had mode = "test". Mend `mode`, restart, and replay it'
 FROM hookledger.events e
-WHERE o.evidence IS NULL AND NOT o.erased AND o.status = 'succeeded' AND o.outcome = 'wrong_mode'
+WHERE o.evidence IS NULL AND NOT o.erased AND o.status = 'succeeded'
   AND e.id = o.inbox_id AND e.mode = 'test' AND e.source = 'webhook'
+  -- At PortOne only the look-up shows the mode, and one of the other mode names no payment.
+  AND (o.outcome = 'wrong_mode' OR (e.provider = 'portone' AND o.outcome = 'looked_up' AND o.payment_id IS NULL))
   AND NOT EXISTS (SELECT FROM hookledger.events live
                   WHERE (live.event_id, live.provider, live.mode) = (e.event_id, e.provider, 'live'));
 

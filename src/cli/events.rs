@@ -32,7 +32,7 @@ pub enum Events {
         #[command(flatten)]
         scope: Scope,
     },
-    /// Retract the facts of one event, or of all that a key verified, and book the reversal
+    /// Retract the facts of one event, of all that a key verified or of a whole account, and book the reversal
     ///
     /// With --key, the provider is asked first. What it confirms keeps its money, and your app hears nothing of it.
     #[command(
@@ -40,7 +40,7 @@ pub enum Events {
     )]
     Discard {
         /// Its number in the inbox, or the provider's event ID
-        #[arg(required_unless_present = "key", conflicts_with = "key")]
+        #[arg(required_unless_present_any = ["key", "all"], conflicts_with_all = ["key", "all"])]
         id: Option<String>,
         /// The ID of a key, as `events show` gives it
         #[arg(long, visible_alias = "key-id", value_name = "KEY_ID", requires = "since", conflicts_with_all = ["provider", "account", "mode"])]
@@ -54,6 +54,12 @@ pub enum Events {
         /// With --key: do not ask the provider, and reverse its honest payments too
         #[arg(long, requires = "key", conflicts_with = "file")]
         no_lookup: bool,
+        /// All the money of the --provider, --account and --mode that you name. Your app hears nothing of it
+        #[arg(long, requires_all = ["provider", "account", "mode"], conflicts_with = "key")]
+        all: bool,
+        /// With --all: only what was received before this time
+        #[arg(long, value_name = "TIME", requires = "all", conflicts_with_all = ["id", "key"])]
+        until: Option<Moment>,
         #[command(flatten)]
         scope: Scope,
         #[command(flatten)]
@@ -103,10 +109,17 @@ impl Events {
                 }
                 env.out.show(&context.event_detail(event.id).await?.context("the event is gone")?, describe)
             }
-            Self::Discard { id, key, since, file, no_lookup, scope, consent } => {
-                let action = match key.zip(since) {
-                    Some((key_id, since)) => Action::DiscardByKey { key_id, since, no_lookup, report: file },
-                    None => {
+            Self::Discard { id, key, since, file, no_lookup, all, until, scope, consent } => {
+                let action = match (key.zip(since), scope) {
+                    (Some((key_id, since)), _) => {
+                        Action::DiscardByKey { key_id, since, no_lookup, report: file }
+                    }
+                    (_, Scope { provider: Some(provider), account: Some(account), mode: Some(mode) })
+                        if all =>
+                    {
+                        Action::DiscardAccount { provider, account, mode, until }
+                    }
+                    (_, scope) => {
                         Action::Discard { event: find(&context, &id.unwrap_or_default(), &scope).await?.id }
                     }
                 };

@@ -7,6 +7,7 @@ use std::collections::BTreeSet;
 
 use super::{Config, ConfigError};
 use crate::domain::account::Mode;
+use crate::providers::Profile;
 use crate::providers::endpoint::Endpoint;
 
 /// What an endpoint has that only its own account could.
@@ -32,9 +33,11 @@ impl Config {
         Ok(())
     }
 
-    /// Where only the key tells the mode, one key in both modes would let a test event count as live.
+    /// Where nothing that is signed tells the mode, one key in both modes would let a test event count as live.
     pub(super) fn check_modes(&self) -> Result<(), ConfigError> {
-        let unmarked = self.endpoints.values().filter(|endpoint| !endpoint.provider.profile().shows_mode);
+        let fits_either_mode = |profile: Profile| !profile.shows_mode || profile.mode_can_be_altered;
+        let unmarked =
+            self.endpoints.values().filter(|endpoint| fits_either_mode(endpoint.provider.profile()));
         let (live, test): (Vec<_>, Vec<_>) =
             unmarked.partition(|endpoint| endpoint.account.mode == Mode::Live);
         for test in test {

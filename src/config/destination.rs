@@ -108,11 +108,15 @@ impl Config {
         else {
             return Ok(());
         };
-        let patterns: Vec<Pattern> = self.destinations.values().flat_map(|app| app.types()).collect();
         for endpoint in self.endpoints.values() {
             let profile = endpoint.provider.profile();
             let prefix = format!("{}.", endpoint.provider.name());
-            let is_wanted = patterns.iter().any(|pattern| pattern.can_match_under(&prefix));
+            let takes_its_events = |destination: &Arc<Destination>| {
+                let takes_mode =
+                    destination.modes.as_ref().is_none_or(|modes| modes.contains(&endpoint.account.mode));
+                takes_mode && destination.types().iter().any(|pattern| pattern.can_match_under(&prefix))
+            };
+            let is_wanted = self.destinations.values().any(takes_its_events);
             if profile.books || !profile.tells_of_money || is_wanted {
                 continue;
             }
@@ -141,7 +145,7 @@ impl Config {
             url,
             secrets,
             events: Some(events),
-            modes: None,
+            modes: Some(Mode::ALL.to_vec()),
             retry,
             timeout: timeout(),
             concurrency: concurrency(),

@@ -25,6 +25,14 @@ pub async fn register(conn: &mut Conn, name: &str, subscription: &Subscription) 
     Ok(())
 }
 
+/// Keeps test messages from the destinations that name no modes.
+pub async fn default_to_live(conn: &mut Conn) -> Result<()> {
+    let restrict =
+        "UPDATE hookledger.destinations SET modes = '{live}' WHERE NOT names_modes AND modes <> '{live}'";
+    sqlx::query(restrict).execute(conn).await?;
+    Ok(())
+}
+
 #[derive(sqlx::FromRow)]
 pub struct Outlook {
     pub unpublished: bool,

@@ -17,7 +17,6 @@ pub struct Event {
     pub event_type: Option<String>,
     pub endpoint: String,
     pub source: Source,
-    pub key_id: Option<String>,
     pub quiet: bool,
     /// `None` if the first release took it.
     pub settings: Option<EventSettings>,
@@ -58,7 +57,7 @@ macro_rules! select_events {
         sqlx::query(concat!(
             "SELECT e.id AS inbox_id, e.provider, e.account, e.mode, e.event_id, e.event_type, e.endpoint, e.source, e.quiet,
                     e.occurred_at, e.received_at, hookledger.part_of(b.body, e.part) AS body,
-                    e.key_id, e.settings, e.marked_mode,
+                    e.settings, e.marked_mode,
                     CASE WHEN e.settings IS NULL AND e.part IS NOT NULL AND o.evidence IS NULL
                               AND octet_length(b.body) <= 65536 THEN b.body END AS unread_batch,
                     (SELECT served_since FROM hookledger.accounts
@@ -122,7 +121,8 @@ pub async fn replace_settings(tx: &mut Tx, ids: &[InboxId], settings: &EventSett
     Ok(())
 }
 
-/// The first release noted no marker, so it is read from the batch of an event that is not booked yet.
+/// The first release noted no marker, so it is read from the batch of an event that is not booked yet. Each
+/// event would load its whole batch, so that is done only up to 64 KiB. Adyen sends one item at a time.
 fn marked_mode(row: &PgRow, account: &Account) -> Result<Option<Mode>> {
     let Some(batch) = row.try_get::<Option<&[u8]>, _>("unread_batch")? else {
         return word(row, "marked_mode");
@@ -135,7 +135,6 @@ fn event(row: PgRow) -> Result<Event> {
     Ok(Event {
         marked_mode: marked_mode(&row, &account)?,
         account,
-        key_id: row.try_get("key_id")?,
         settings: from_json(&row, "settings")?,
         served_since: row.try_get("served_since")?,
         event_id: row.try_get("event_id")?,

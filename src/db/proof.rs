@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use sqlx::Row;
 
-use super::{Conn, Result, Tx, first_column, payment_key, word};
-use crate::domain::account::PaymentKey;
+use super::{BindKeys, Conn, Result, Tx, first_column, payment_key, word};
+use crate::domain::account::{Account, PaymentKey};
 use crate::domain::money::Currency;
 use crate::domain::{InboxId, Timestamp};
 
@@ -121,4 +121,21 @@ pub async fn verified_by(
          ORDER BY payment_id NULLS FIRST, id DESC",
     );
     Ok(events.bind(key_id).bind(since).fetch_all(&mut **tx).await?)
+}
+
+/// The same for an account and its sub-accounts, without the finished events that are about no payment.
+pub async fn of_account(
+    tx: &mut Tx,
+    account: &Account,
+    until: Option<Timestamp>,
+) -> Result<Vec<(InboxId, Option<String>)>> {
+    let events = sqlx::query(
+        "SELECT id, payment_id FROM hookledger.inbox
+         WHERE provider = $1 AND (account = $2 OR starts_with(account, $2 || '/')) AND mode = $3
+           AND received_at < coalesce($4, 'infinity')
+           AND status <> 'discarded' AND (payment_id IS NOT NULL OR status <> 'succeeded')
+         ORDER BY payment_id NULLS FIRST, id DESC",
+    );
+    let events = events.bind_account(account).bind(until).try_map(|row| sqlx::FromRow::from_row(&row));
+    Ok(events.fetch_all(&mut **tx).await?)
 }

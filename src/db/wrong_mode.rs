@@ -1,11 +1,12 @@
 //! Events that came to an endpoint of the other mode. An event's key never changes, so one gets into its own
 //! mode only as a second event: by being sent there too, or as a copy.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
+use bytes::Bytes;
 use sqlx::Row;
 
-use super::{BindKeys, Result, Tx};
+use super::{BindKeys, Result, Tx, from_json};
 use crate::domain::InboxId;
 use crate::domain::account::Account;
 
@@ -44,6 +45,23 @@ pub async fn close_received_in_both(tx: &mut Tx) -> Result<()> {
     ));
     close.execute(&mut **tx).await?;
     Ok(())
+}
+
+/// The whole request that an event came in, as far as verification reads it.
+pub struct Request {
+    pub headers: HashMap<String, String>,
+    pub body: Bytes,
+}
+
+/// `None` if it was erased.
+pub async fn request(tx: &mut Tx, id: InboxId) -> Result<Option<Request>> {
+    let stored = sqlx::query(
+        "SELECT headers::jsonb, body FROM hookledger.bodies
+         WHERE id = (SELECT body_id FROM hookledger.events WHERE id = $1) AND body IS NOT NULL",
+    );
+    let Some(row) = stored.bind(id).fetch_optional(&mut **tx).await? else { return Ok(None) };
+    let headers = from_json(&row, "headers")?.unwrap_or_default();
+    Ok(Some(Request { headers, body: row.try_get::<Vec<u8>, _>("body")?.into() }))
 }
 
 /// Stores and queues a copy of an event, as if `endpoint` had received it for `account`. `None` if that

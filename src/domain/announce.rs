@@ -13,6 +13,11 @@ words! {
     }
 }
 
+/// Of an account that was never served, all is history, unless the operator says otherwise.
+pub fn history_ends(announce_from: Option<Timestamp>, served_since: Option<Timestamp>) -> Timestamp {
+    announce_from.or(served_since).unwrap_or(Timestamp::MAX_UTC)
+}
+
 /// The movements that an event was sent to report, as opposed to those that its snapshot only shows.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct OwnNews([bool; Movement::ALL.len()]);

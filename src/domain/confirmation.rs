@@ -16,7 +16,7 @@ pub fn contradiction(claim: &Evidence, answer: &Evidence) -> Option<&'static str
     Some(match unconfirmed {
         Fact::Reference(_) => "the order reference",
         Fact::Price(_) => "the amount",
-        Fact::AttemptFailed | Fact::Canceled => "the status",
+        Fact::Authorized | Fact::AttemptFailed | Fact::Canceled => "the status",
         _ => "the money that moved",
     })
 }
@@ -24,7 +24,7 @@ pub fn contradiction(claim: &Evidence, answer: &Evidence) -> Option<&'static str
 fn is_borne_out(claimed: &Fact, known: &[Fact]) -> bool {
     match claimed {
         // A hold may have ended since. Its amount is checked as the price.
-        Fact::Authorized => true,
+        Fact::Authorized => known.contains(&Fact::Authorized) || known.contains(&Fact::Canceled),
         // Another version of the API may leave references out altogether.
         Fact::Reference(_) if !known.iter().any(|fact| matches!(fact, Fact::Reference(_))) => true,
         _ => known.iter().any(|fact| says_the_same(claimed, fact)),

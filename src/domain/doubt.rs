@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::facts::Facts;
+use super::facts::{DisputeMoney, Facts};
 use super::ledger::Movement;
 use super::words::words;
 
@@ -58,9 +58,10 @@ pub fn doubts(facts: &Facts) -> Vec<Doubt> {
 
 fn unmatched_dispute(facts: &Facts) -> Option<Doubt> {
     let booked = facts.bookable().disputed;
-    let (taken, given_back) = facts.disputes_in_doubt();
+    let in_doubt = facts.disputes_in_doubt();
     // Either kind of row may be new money while the other is not.
-    let readings = [facts.disputed((0, given_back)), facts.disputed((taken, 0))];
+    let readings = [DisputeMoney { taken: 0, ..in_doubt }, DisputeMoney { given_back: 0, ..in_doubt }]
+        .map(|left_out| facts.disputed_without(left_out));
     let possible = readings.into_iter().find(|amount| *amount != booked)?;
     Some(Doubt { kind: DoubtKind::UnmatchedDispute, figure: "disputed", booked, possible })
 }

@@ -72,6 +72,12 @@ pub(super) struct Tally {
     pub given_back: i128,
 }
 
+#[derive(Clone, Copy)]
+pub(super) struct DisputeMoney {
+    pub taken: i128,
+    pub given_back: i128,
+}
+
 /// How much of one kind of dispute money a report has shown. Its rows may name a dispute otherwise than
 /// its events do.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -95,7 +101,7 @@ impl Reported {
     /// ID, the other rows are other disputes.
     fn in_doubt(&self, total: i128) -> i128 {
         let events_without_row = total - self.with_event - self.without_event;
-        if events_without_row > 0 { self.without_event } else { 0 }
+        self.without_event.min(events_without_row)
     }
 }
 
@@ -249,21 +255,22 @@ impl Facts {
         Amounts {
             captured: self.captured(),
             refunded: (self.reported_refunds() - self.released()).max(0),
-            disputed: self.disputed(self.disputes_in_doubt()),
+            disputed: self.disputed_without(self.disputes_in_doubt()),
         }
     }
 
-    /// What a report's rows may repeat: of the money that disputes took, and of what they gave back.
-    pub(super) fn disputes_in_doubt(&self) -> (i128, i128) {
-        let taken = self.chargebacks.in_doubt(self.disputes.live);
-        let given_back = self.chargeback_reversals.in_doubt(self.disputes.given_back);
-        (taken, given_back)
+    /// What a report's rows may repeat.
+    pub(super) fn disputes_in_doubt(&self) -> DisputeMoney {
+        DisputeMoney {
+            taken: self.chargebacks.in_doubt(self.disputes.live),
+            given_back: self.chargeback_reversals.in_doubt(self.disputes.given_back),
+        }
     }
 
-    /// What disputes hold, without the given amounts of what they took and gave back.
-    pub(super) fn disputed(&self, left_out: (i128, i128)) -> i64 {
-        let taken = self.disputes.live - left_out.0;
-        let given_back = self.disputes.given_back - left_out.1;
+    /// What disputes hold, if some of their money is left out.
+    pub(super) fn disputed_without(&self, left_out: DisputeMoney) -> i64 {
+        let taken = self.disputes.live - left_out.taken;
+        let given_back = self.disputes.given_back - left_out.given_back;
         // An item that is void and one that gives it back are the same money.
         narrow(taken - (given_back - self.disputes.failed).max(0))
     }

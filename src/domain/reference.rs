@@ -40,8 +40,8 @@ impl Reference {
         self
     }
 
-    /// Of two references, the one with the greater strength stands. Within one rank that is the one seen
-    /// nearest to the capture: the newest until then, and the oldest from then on.
+    /// Of two references, the one with the greater strength stands. When it was seen counts first, then its
+    /// rank, and then how near to the capture that was: the newest until then, and the oldest from then on.
     pub fn strength(&self) -> impl Ord {
         let time = self.seen_at.map_or(0, |at| at.timestamp_micros());
         let nearness = if self.seen == Some(Seen::WhileUnpaid) { time } else { -time };

@@ -116,6 +116,17 @@ pub trait Provider: Sync {
         None
     }
 
+    /// For an event that books nothing and tells of money, where the signature is too weak to forward it on:
+    /// the look-up that brings the provider's own copy of it.
+    fn copy_to_ask_for(&self, _event_id: &str, _event_type: &str) -> Option<api::Subject> {
+        None
+    }
+
+    /// Whether that look-up's answer is this event.
+    fn matches_copy(&self, _body: &[u8], _answers: &api::Answers) -> bool {
+        false
+    }
+
     /// What to forward in place of a body that is only partly signed, as JSON.
     fn signed_part(&self, _event: &StoredEvent) -> Option<String> {
         None
@@ -159,6 +170,8 @@ pub struct Profile {
     pub tells_of_money: bool,
     /// Its events, its API or its signing key show whether money is live.
     pub shows_mode: bool,
+    /// Only an unsigned field shows that, and the same signature is good at any URL.
+    pub mode_can_be_altered: bool,
     /// All merchants' events are verified with one key, which thus says nothing of the account.
     pub shares_keys: bool,
     /// An event about money may be forged, or of the other mode, until a look-up has borne it out.
@@ -184,6 +197,7 @@ impl Profile {
         books: true,
         tells_of_money: true,
         shows_mode: true,
+        mode_can_be_altered: false,
         shares_keys: false,
         needs_confirming: false,
         signs_time: true,

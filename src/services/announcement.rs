@@ -5,7 +5,7 @@ use chrono::TimeDelta;
 use crate::config::Config;
 use crate::db::events::Event;
 use crate::domain::Timestamp;
-use crate::domain::announce::{Announce, OwnNews};
+use crate::domain::announce::{self, Announce, OwnNews};
 use crate::domain::evidence::Evidence;
 use crate::domain::outcome::Source;
 use crate::providers;
@@ -19,9 +19,7 @@ pub fn of(config: &Config, event: &Event, evidence: Option<&Evidence>) -> Announ
     if event.quiet {
         return Announce::nothing(cause);
     }
-    let announce_from = config.endpoints.get(&event.endpoint).and_then(|endpoint| endpoint.announce_from);
-    // Of an account that was never served, all is history.
-    let history_ends = announce_from.or(event.served_since).unwrap_or(Timestamp::MAX_UTC);
+    let history_ends = history_ends(config, event);
     let is_news = match event.source {
         Source::Webhook => true,
         Source::Recovered => event.occurred_at.is_some_and(|at| at >= history_ends),
@@ -29,10 +27,18 @@ pub fn of(config: &Config, event: &Event, evidence: Option<&Evidence>) -> Announ
     };
     Announce {
         cause,
-        from: announce_from.unwrap_or(Timestamp::MIN_UTC),
+        from: announce_from(config, event).unwrap_or(Timestamp::MIN_UTC),
         history_ends,
         own_news: is_news.then(|| own_news(event, evidence)),
     }
+}
+
+pub fn history_ends(config: &Config, event: &Event) -> Timestamp {
+    announce::history_ends(announce_from(config, event), event.served_since)
+}
+
+fn announce_from(config: &Config, event: &Event) -> Option<Timestamp> {
+    config.endpoints.get(&event.endpoint)?.announce_from
 }
 
 /// The movement that the event's type names, and any that took place just before the event was made. A

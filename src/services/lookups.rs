@@ -126,14 +126,20 @@ async fn store(
     )
     .await?;
     if endpoint.provider.profile().needs_confirming {
-        stop_unconfirmed(tx, config, job, &answer).await?;
+        stop_unconfirmed(tx, config, job, answers, &answer).await?;
     }
     job.wake_waiting(tx, payment.as_deref()).await?;
     db::mismatches::close(tx, &[(account.payment(&job.subject.id), LOOKUP_FAILED)]).await
 }
 
 /// Ends the wait of the events that the answer does not bear out, so that they are never forwarded.
-async fn stop_unconfirmed(tx: &mut Tx, config: &Config, job: &Job, answer: &Translated) -> db::Result<()> {
+async fn stop_unconfirmed(
+    tx: &mut Tx,
+    config: &Config,
+    job: &Job,
+    answers: &Answers,
+    answer: &Translated,
+) -> db::Result<()> {
     let waiting = db::events::load(tx, &job.waiting).await?;
     for event in waiting.iter().filter(|event| event.outcome.evidence.is_none()) {
         let ids = [event.outcome.inbox_id];
@@ -143,7 +149,7 @@ async fn stop_unconfirmed(tx: &mut Tx, config: &Config, job: &Job, answer: &Tran
                 continue;
             }
             Ok(Meaning::WrongMode) => Some(Failure::wrong_mode(job.account.mode)),
-            Ok(answer) => contradicted(config, event, answer.evidence()),
+            Ok(answer) => contradicted(config, event, answers, answer.evidence()).map(unconfirmed),
             Err(unreadable) => Some(unreadable.failure.clone()),
         };
         if let Some(failure) = failure {
@@ -153,20 +159,35 @@ async fn stop_unconfirmed(tx: &mut Tx, config: &Config, job: &Job, answer: &Tran
     Ok(())
 }
 
-fn contradicted(config: &Config, event: &Event, answer: Option<&Evidence>) -> Option<Failure> {
-    // An event that only names its payment claims nothing.
-    let Ok(Meaning::Claims(claim, _)) = translation::as_written(config, event) else { return None };
-    let provider = providers::named(&event.account.provider)?;
-    let reported = provider.reported_movement(event.event_type.as_deref()?, event.body.as_deref()?);
-    let what = match answer {
-        None if claim.facts.is_empty() => return None,
-        None => "the payment",
-        Some(answer) if reported == Some(Movement::Capture) && !answer.shows_a_capture() => "the capture",
-        Some(answer) => confirmation::contradiction(&claim, answer)?,
+/// What the event tells of and the answer does not bear out.
+fn contradicted(
+    config: &Config,
+    event: &Event,
+    answers: &Answers,
+    answer: Option<&Evidence>,
+) -> Option<&'static str> {
+    let (provider, body) = providers::named(&event.account.provider).zip(event.body.as_deref())?;
+    let claim = match translation::as_written(config, event) {
+        Ok(Meaning::Claims(claim, _)) => claim,
+        Ok(Meaning::NoPayment) => return (!provider.matches_copy(body, answers)).then_some("the object"),
+        // An event that only names its payment claims nothing.
+        _ => return None,
     };
+    let reported = provider.reported_movement(event.event_type.as_deref()?, body);
+    match answer {
+        None if claim.facts.is_empty() => None,
+        None => Some("the payment"),
+        Some(answer) if reported == Some(Movement::Capture) && !answer.shows_a_capture() => {
+            Some("the capture")
+        }
+        Some(answer) => confirmation::contradiction(&claim, answer),
+    }
+}
+
+fn unconfirmed(what: &str) -> Failure {
     let cause =
         format!("the provider's API does not confirm {what} that the event tells of, so it may be forged");
-    Some(Failure::Permanent(Reason::Unconfirmed, cause))
+    Failure::Permanent(Reason::Unconfirmed, cause)
 }
 
 /// The cause goes to the events that waited or, if the look-up was for a doubt, beside that doubt.

@@ -9,13 +9,15 @@ use crate::domain::account::{Account, Mode};
 use crate::domain::evidence::{Evidence, Fact};
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::outcome::{Effect, Source};
+use crate::providers::api::Subject;
 use crate::providers::settings::{Capture, EventSettings};
 use crate::providers::{self, Envelope, Meaning, StoredEvent, Translated};
 
 /// Never [`Meaning::Claims`]. An event whose body was erased means what it meant before.
 pub fn meaning(config: &Config, event: &Event) -> Translated {
     let mut meaning = match as_written(config, event)? {
-        Meaning::Claims(_, subject) if needs_confirming(config, event) => Meaning::PointsAt(subject),
+        Meaning::Claims(_, subject) if can_be_confirmed(config, event) => Meaning::PointsAt(subject),
+        Meaning::NoPayment => copy_to_ask_for(config, event).map_or(Meaning::NoPayment, Meaning::PointsAt),
         Meaning::Claims(evidence, _) => Meaning::Proves(evidence),
         other => other,
     };
@@ -50,6 +52,14 @@ pub fn signed_part(config: &Config, event: &Event) -> Option<String> {
     let settings = settings(config, event);
     let stored = stored_event(event, event.body.as_deref()?, &settings);
     providers::named(&event.account.provider)?.signed_part(&stored)
+}
+
+/// An event that was forwarded without its copy stays as it is.
+fn copy_to_ask_for(config: &Config, event: &Event) -> Option<Subject> {
+    let provider = providers::named(&event.account.provider)?;
+    let subject = provider.copy_to_ask_for(&event.event_id, event.event_type.as_deref()?)?;
+    let is_settled = event.outcome.effect == Some(Effect::NoPayment);
+    (!is_settled && can_be_confirmed(config, event)).then_some(subject)
 }
 
 /// The first release kept no settings with an event. If that is booked, its evidence shows its `capture`.
@@ -87,7 +97,7 @@ fn stored_event<'a>(event: &Event, body: &'a [u8], settings: &'a EventSettings) 
 }
 
 /// An API key that is added or removed later changes nothing about an event that is finished.
-fn needs_confirming(config: &Config, event: &Event) -> bool {
+fn can_be_confirmed(config: &Config, event: &Event) -> bool {
     if event.source != Source::Webhook || event.outcome.evidence.is_some() {
         return false;
     }

@@ -25,7 +25,13 @@ impl Provider for Adyen {
     }
 
     fn profile(&self) -> Profile {
-        Profile { batches: true, settings: &["capture"], acknowledgement: "[accepted]", ..Profile::UNTIMED }
+        Profile {
+            batches: true,
+            mode_can_be_altered: true,
+            settings: &["capture"],
+            acknowledgement: "[accepted]",
+            ..Profile::UNTIMED
+        }
     }
 
     fn check_endpoint(&self, endpoint: &Endpoint) -> Result<(), (&'static str, &'static str)> {

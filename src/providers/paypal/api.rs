@@ -3,8 +3,8 @@
 use chrono::Duration;
 use futures_util::FutureExt;
 
-use super::PayPal;
 use super::resources::{Kind, link};
+use super::{PayPal, event_copy};
 use crate::domain::account::Mode;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::ledger::Movement;
@@ -61,6 +61,11 @@ impl ReadApi for PayPal {
 }
 
 async fn look_up(session: &Session<'_>, subject: &Subject) -> Result<Answers, Failure> {
+    if subject.kind.as_deref() == Some(event_copy::KIND) {
+        let copy =
+            get(session, &["v1", "notifications", "webhooks-events", &subject.id], Query::new()).await?;
+        return Ok(answers([(event_copy::KIND, &[copy])]));
+    }
     let kind = subject.kind.as_deref().and_then(|kind| kind.parse().ok());
     let (kind, found) = match kind {
         Some(kind) => (kind, read(session, kind, &subject.id).await?),

@@ -1,12 +1,13 @@
 //! PayPal. The payment is the capture or sale, since refunds and disputes name nothing else.
 
 mod api;
+mod event_copy;
 mod resources;
 mod signature;
 
 use std::time::Duration;
 
-use super::api::{ReadApi, Subject};
+use super::api::{Answers, ReadApi, Subject};
 use super::content::{Volatile, content_hash};
 use super::endpoint::Endpoint;
 use super::gather::gather;
@@ -131,7 +132,19 @@ impl Provider for PayPal {
         }
     }
 
+    fn copy_to_ask_for(&self, event_id: &str, event_type: &str) -> Option<Subject> {
+        event_copy::is_about_money(event_type)
+            .then(|| Subject::of_kind(event_copy::KIND, event_id.to_owned()))
+    }
+
+    fn matches_copy(&self, body: &[u8], answers: &Answers) -> bool {
+        event_copy::matches(body, answers)
+    }
+
     fn translate_answers(&self, answers: &Object, began_at: Timestamp, stored: &StoredEvent) -> Translated {
+        if answers.has(event_copy::KIND) {
+            return Ok(Meaning::NoPayment);
+        }
         let mut resources = Vec::new();
         for &kind in Kind::ALL {
             resources.extend(

@@ -1,5 +1,8 @@
 //! What each of PayPal's objects proves, in the shapes of both v1 and v2.
 
+use chrono::TimeDelta;
+
+use crate::domain::Timestamp;
 use crate::domain::evidence::Fact;
 use crate::domain::failure::Failure;
 use crate::domain::item::Item;
@@ -9,6 +12,9 @@ use crate::domain::words::words;
 use crate::providers::StoredEvent;
 use crate::providers::gather::{Gather, Gathered, Money, unknown_status};
 use crate::providers::json::{Field, Object, is_usable_id};
+
+/// PayPal returns a payment that has not been accepted within this time.
+const LONGEST_PENDING: TimeDelta = TimeDelta::days(30);
 
 words! {
     /// In the order in which money moves.
@@ -111,7 +117,7 @@ impl Kind {
             (Self::Authorization, "CREATED" | "AUTHORIZED" | "CAPTURED" | "PARTIALLY_CAPTURED") => {
                 facts.authorized(money)?
             }
-            (Self::Capture, "COMPLETED") => facts.captured(money, resource.get("update_time").time())?,
+            (Self::Capture, "COMPLETED") => facts.captured(money, completed_at(resource))?,
             (Self::Capture, "PARTIALLY_REFUNDED" | "REFUNDED" | "REVERSED") => {
                 facts.captured(money, resource.get("create_time").time())?
             }
@@ -119,6 +125,14 @@ impl Kind {
         }
         Ok(())
     }
+}
+
+/// A capture completes at its last update, unless that is too late for a pending one, and so is another change.
+fn completed_at(capture: &Object) -> Option<Timestamp> {
+    let (created_at, updated_at) = (capture.get("create_time").time(), capture.get("update_time").time());
+    let is_too_late =
+        created_at.zip(updated_at).is_some_and(|(created, updated)| updated - created > LONGEST_PENDING);
+    if is_too_late { created_at } else { updated_at }
 }
 
 /// v1 calls it `state`, and writes it in lower case.

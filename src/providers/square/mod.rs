@@ -16,6 +16,8 @@ use crate::domain::ledger::Movement;
 use objects::Kind;
 
 const HEADER: &str = "x-square-hmacsha256-signature";
+/// A bank transfer takes up to five business days, and a delayed capture up to a week.
+const LONGEST_PENDING: chrono::TimeDelta = chrono::TimeDelta::days(14);
 const ENVIRONMENT: &str = "square-environment";
 
 pub struct Square;
@@ -89,15 +91,19 @@ impl Provider for Square {
     }
 
     /// Square has one type for every change of a payment. A card's capture has a date of its own, which
-    /// shows whether it is news. Any other payment may have completed days after its creation.
+    /// shows whether it is news. Any other payment may have completed days after its creation, but not weeks.
     fn reported_movement(&self, event_type: &str, body: &[u8]) -> Option<Movement> {
         if !event_type.starts_with("payment.") {
             return None;
         }
-        let payment = Object::parse(body).ok()?.at("/data/object/payment", |field| field.object()).ok()?;
+        let event = Object::parse(body).ok()?;
+        let payment = event.at("/data/object/payment", |field| field.object()).ok()?;
         let is_refunded = payment.has("refund_ids") || payment.has("refunded_money");
         let is_dated = objects::captured_at(&payment).is_some();
-        (payment.get("status").is("COMPLETED") && !is_refunded && !is_dated).then_some(Movement::Capture)
+        let times = event.get("created_at").time().zip(payment.get("created_at").time());
+        let is_old = times.is_some_and(|(sent_at, created_at)| sent_at - created_at > LONGEST_PENDING);
+        let may_be_news = !is_refunded && !is_dated && !is_old;
+        (payment.get("status").is("COMPLETED") && may_be_news).then_some(Movement::Capture)
     }
 
     fn translate_answers(&self, answers: &Object, _: Timestamp, stored: &StoredEvent) -> Translated {

@@ -26,6 +26,10 @@ pub async fn publish(context: &Context) -> db::Result<()> {
 /// Runs before this replica books anything, so that a new destination misses none of that.
 pub async fn register_destinations(context: &Context) -> db::Result<()> {
     publish(context).await?;
+    // A worker without endpoints may have started before any was known.
+    if context.config.has_live_endpoint() {
+        db::destinations::default_to_live(&mut *context.db.conn().await?).await?;
+    }
     for destination in context.config.destinations.values() {
         let subscription = subscription(context, destination.types(), destination.modes.clone()).await?;
         db::destinations::register(&mut *context.db.conn().await?, &destination.name, &subscription).await?;

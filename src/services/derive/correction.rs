@@ -16,7 +16,7 @@ pub struct Correction {
     pub dry_run: bool,
     pub events: u64,
     pub payments: u64,
-    /// Payments that the provider confirmed, and that keep their money.
+    /// Payments that the provider knows. They keep as much money as it confirms.
     pub confirmed: u64,
     pub balances_mended: u64,
     /// Conflicts or mismatches.
@@ -63,7 +63,7 @@ impl Correction {
     fn parts(&self) -> Vec<String> {
         let parts = [
             (self.events, "event", ""),
-            (self.confirmed, "payment", " confirmed by the provider"),
+            (self.confirmed, "payment", " known to the provider"),
             (self.payments, "payment", " corrected"),
             (self.balances_mended, "balance", " mended"),
             (self.resolved, "case", " closed"),

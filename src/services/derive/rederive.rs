@@ -13,7 +13,7 @@ use crate::domain::account::PaymentKey;
 use crate::domain::announce::{Announce, Cause};
 use crate::domain::book::Book;
 use crate::domain::failure::Failure;
-use crate::domain::ledger::Posting;
+use crate::domain::ledger::{Movement, Posting};
 use crate::domain::outcome::{Effect, EventStatus, Outcome};
 use crate::domain::{InboxId, Timestamp};
 use crate::services::announcement;
@@ -26,6 +26,10 @@ pub struct Family {
     stored: Payments,
     booked: HashMap<PaymentKey, Vec<Booked>>,
     events: Vec<Reread>,
+    /// Answers of the provider that are filed, and take effect only now.
+    pub new_answers: Vec<InboxId>,
+    /// The app is to hear nothing.
+    pub quiet: bool,
 }
 
 impl Family {
@@ -85,8 +89,13 @@ impl Family {
             .filter_map(|event| new_outcome(event, &derived, refused.get(&event.id()), config, now))
             .collect();
 
+        // Corrections are dated now, so only money that a new answer has found can be history.
+        let answers = self.events.iter().filter(|event| self.new_answers.contains(&event.id()));
+        let history_ends = answers.map(|answer| announcement::history_ends(config, &answer.event)).min();
+        let history_ends = history_ends.unwrap_or(Timestamp::MIN_UTC).min(now);
+
         let locks = Locks::held(self.stored.keys());
-        let mut book = Book::new(self.stored, now);
+        let mut book = Book::new(std::mem::take(&mut self.stored), now);
         book.retracted = db::payments::retracted(tx, &self.names, &book.payments).await?;
         let mut vanished = Vec::new();
         for key in &self.names {
@@ -102,18 +111,14 @@ impl Family {
                 vanished.push(key.clone());
             }
             let payment = payment.unwrap_or_default();
-            let posting = |((movement, currency), change)| Posting {
-                movement,
-                change,
-                currency,
-                effective_at: now,
-                inbox_id,
+            let posting = |((movement, currency), change)| {
+                let found_at = self.found_at(&derived, key, movement).filter(|_| change > 0);
+                Posting { movement, change, currency, effective_at: found_at.unwrap_or(now), inbox_id }
             };
             let postings = shortfalls(booked, &payment.state).into_iter().map(posting).collect();
-            let announce = if announced {
-                Announce::everything(Cause::Rebuild)
-            } else {
-                Announce::nothing(Cause::Rebuild)
+            let announce = match announced && !self.quiet {
+                true => Announce { history_ends, ..Announce::everything(Cause::Rebuild) },
+                false => Announce::nothing(Cause::Rebuild),
             };
             correction.payments += u64::from(book.correct(key, payment, postings, inbox_id, announce));
         }
@@ -124,6 +129,18 @@ impl Family {
         write_book(tx, &locks, &mut book).await?;
         db::payments::retract(tx, &vanished).await?;
         db::mismatches::close_all(tx, &vanished).await
+    }
+
+    /// When the money moved, if it is a new answer that tells of it.
+    fn found_at(&self, derived: &Book, key: &PaymentKey, movement: Movement) -> Option<Timestamp> {
+        let of_payment = derived.transfers.iter().filter(|transfer| transfer.payment == *key);
+        let is_found =
+            |posting: &&Posting| posting.movement == movement && self.new_answers.contains(&posting.inbox_id);
+        of_payment
+            .map(|transfer| &transfer.posting)
+            .filter(is_found)
+            .map(|posting| posting.effective_at)
+            .max()
     }
 
     /// For each name: the event that its corrections cite, and whether the app may hear of them. It may

@@ -7,9 +7,10 @@ use super::correction::Correction;
 use super::rederive::Family;
 use crate::config::Config;
 use crate::db::{self, Tx};
-use crate::domain::InboxId;
+use crate::domain::account::Account;
 use crate::domain::announce::Cause;
 use crate::domain::outcome::{Effect, EventStatus, Outcome};
+use crate::domain::{InboxId, Timestamp};
 use crate::services::Context;
 use crate::services::booking::{Reading, apply_now};
 
@@ -78,24 +79,67 @@ pub async fn discard(
 ) -> db::Result<Correction> {
     let mut correction = Correction::new(dry_run);
     let mut tx = context.db.begin().await?;
-    retract(&mut tx, context, &[id], &[], reason, &mut correction).await?;
+    retract(&mut tx, context, &Retraction::of(&[id], reason), &mut correction).await?;
     tx.finish(dry_run).await?;
     Ok(correction)
 }
 
+/// Discards all that an account was told of money, by any source, and tells the app nothing. That is for
+/// money which belongs under another name, or was never real.
+pub async fn discard_account(
+    context: &Context,
+    account: &Account,
+    until: Option<Timestamp>,
+    reason: Option<&str>,
+    dry_run: bool,
+) -> db::Result<Correction> {
+    let mut search = context.db.begin_long().await?;
+    let events = db::proof::of_account(&mut search, account, until).await?;
+    search.commit().await?;
+
+    let mut correction = Correction::new(dry_run);
+    for ids in in_groups_of_payments(&events) {
+        let mut tx = context.db.begin().await?;
+        retract(
+            &mut tx,
+            context,
+            &Retraction { quiet: true, ..Retraction::of(&ids, reason) },
+            &mut correction,
+        )
+        .await?;
+        tx.finish(dry_run).await?;
+    }
+    Ok(correction)
+}
+
+pub struct Retraction<'a> {
+    pub ids: &'a [InboxId],
+    /// Events that are filed under their payments, and take effect at the same time.
+    pub replacements: &'a [InboxId],
+    pub reason: Option<&'a str>,
+    /// The app is to hear nothing of it.
+    pub quiet: bool,
+}
+
+impl<'a> Retraction<'a> {
+    pub fn of(ids: &'a [InboxId], reason: Option<&'a str>) -> Self {
+        Self { ids, replacements: &[], reason, quiet: false }
+    }
+}
+
 /// Retracts the events' facts, and books the difference. Their keys stay, so a resend is still a duplicate.
-/// The `replacements` are filed under their payments, and take effect at the same time.
 pub async fn retract(
     tx: &mut Tx,
     context: &Context,
-    ids: &[InboxId],
-    replacements: &[InboxId],
-    reason: Option<&str>,
+    retraction: &Retraction<'_>,
     correction: &mut Correction,
 ) -> db::Result<()> {
+    let &Retraction { ids, replacements, reason, quiet } = retraction;
     let config = &context.config;
     db::queue::seize(tx, ids).await?;
-    let family = Family::of_events(tx, config, &[ids, replacements].concat()).await?;
+    let mut family = Family::of_events(tx, config, &[ids, replacements].concat()).await?;
+    family.new_answers = replacements.to_vec();
+    family.quiet = quiet;
     family.rederive(tx, config, ids, correction).await?;
 
     let events = super::reread(tx, config, db::events::Selection::These(ids)).await?;

@@ -2,7 +2,7 @@
 
 use super::mend::Mender;
 use crate::db::{self, reconciliations};
-use crate::domain::Timestamp;
+use crate::domain::announce;
 use crate::providers::Envelope;
 use crate::providers::arrival::{Arrival, LONGEST_RETRIES};
 
@@ -24,7 +24,7 @@ impl Mender<'_> {
         let now = db::now(&mut conn).await?;
         drop(conn);
 
-        let history_ends = self.endpoint.announce_from.or(served_since).unwrap_or(Timestamp::MAX_UTC);
+        let history_ends = announce::history_ends(self.endpoint.announce_from, served_since);
         let mut arrivals = Vec::new();
         for arrival in listed {
             let (Envelope { event_id, occurred_at, .. }, silent_id) =

@@ -67,7 +67,8 @@ async fn replay_batch(
                     Moved::Nowhere => {
                         correction.add_problem(format!(
                             "event {id} is of the other mode, and no endpoint of that mode has the key that \
-                             verified it. Mend `mode`, and run this where the endpoint's secrets can be read"
+                             verified it. Mend `mode`, list that key again if it was rolled, and run this where the \
+                             endpoint's secrets can be read"
                         ));
                         untouched.push(id);
                     }

@@ -20,6 +20,7 @@ use super::derive::correction::Correction;
 use super::derive::repair;
 use crate::db;
 use crate::domain::InboxId;
+use crate::domain::account::{Account, Mode};
 use leak::Leak;
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -53,6 +54,14 @@ pub enum Action {
         /// Only the command line can name a file.
         #[serde(skip)]
         report: Option<PathBuf>,
+    },
+    /// Discards all that an account and its sub-accounts were told of money. The app hears nothing of it.
+    DiscardAccount {
+        provider: String,
+        account: String,
+        mode: Mode,
+        /// Only what was received before this time.
+        until: Option<Moment>,
     },
     KeepFirst {
         conflict: i64,
@@ -108,6 +117,7 @@ impl Action {
             self,
             ReplayMatching { .. }
                 | DiscardByKey { .. }
+                | DiscardAccount { .. }
                 | Rebuild { payment_id: None }
                 | ApplySettings { .. }
                 | RetryDeliveries { .. }
@@ -195,6 +205,11 @@ async fn carry_out(
         Action::DiscardByKey { key_id, since, no_lookup, report } => {
             let leak = Leak { key_id, since: since.at, no_lookup: *no_lookup, report: report.as_deref() };
             leak::discard(context, &leak, reason, dry_run).await?
+        }
+        Action::DiscardAccount { provider, account, mode, until } => {
+            let account = Account { provider: provider.clone(), name: account.clone(), mode: *mode };
+            let until = until.as_ref().map(|until| until.at);
+            repair::discard_account(context, &account, until, reason, dry_run).await?
         }
         Action::KeepFirst { conflict } => conflicts::resolve(context, *conflict, false, dry_run).await?,
         Action::TakeOther { conflict } => conflicts::resolve(context, *conflict, true, dry_run).await?,

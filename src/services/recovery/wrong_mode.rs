@@ -1,11 +1,15 @@
 //! Replaying an event that came to an endpoint of the other mode, once that is mended.
 
+use http::HeaderMap;
+
 use crate::config::Config;
 use crate::db::events::Event;
+use crate::db::wrong_mode::Request;
 use crate::db::{self, Tx};
 use crate::domain::InboxId;
 use crate::domain::outcome::Effect;
 use crate::providers::endpoint::Endpoint;
+use crate::providers::verification::Delivery;
 
 pub enum Moved {
     /// No endpoint of its mode has its key, so it is still a dead letter.
@@ -19,7 +23,8 @@ pub enum Moved {
 /// For a dead letter whose queue row `tx` has locked.
 pub async fn move_to_own_mode(tx: &mut Tx, config: &Config, id: InboxId) -> db::Result<Moved> {
     let mut event = db::events::load(tx, &[id]).await?.remove(0);
-    let Some(endpoint) = endpoint_of_own_mode(config, &event).filter(|_| event.body.is_some()) else {
+    let request = db::wrong_mode::request(tx, id).await?;
+    let Some(endpoint) = request.and_then(|request| endpoint_of_own_mode(config, &event, &request)) else {
         return Ok(Moved::Nowhere);
     };
     let account = endpoint.account.with_sub_account(event.account.sub_account());
@@ -32,10 +37,16 @@ pub async fn move_to_own_mode(tx: &mut Tx, config: &Config, id: InboxId) -> db::
 
 /// The event's own word does not decide. The endpoint must have the key that verified it, or whoever holds a
 /// sandbox's secret could leave live money to be replayed one day.
-fn endpoint_of_own_mode<'c>(config: &'c Config, event: &Event) -> Option<&'c Endpoint> {
+fn endpoint_of_own_mode<'c>(config: &'c Config, event: &Event, request: &Request) -> Option<&'c Endpoint> {
+    let headers = HeaderMap::try_from(&request.headers).ok()?;
+    let delivery = Delivery { headers: &headers, body: &request.body };
+    let same_name = config.endpoints.get(&event.endpoint);
     let has_its_key = |endpoint: &Endpoint| {
         let keys = config.credentials(endpoint).map(|credentials| credentials.keys).unwrap_or_default();
-        keys.iter().any(|key| Some(&key.id) == event.key_id.as_ref())
+        // A signature can cover the URL to which it was sent.
+        let addressee = same_name.map_or(endpoint, |original| original);
+        let signed = endpoint.provider.signature(addressee, &delivery);
+        signed.is_ok_and(|signed| keys.iter().any(signed.matches))
     };
     let fits = |endpoint: &&Endpoint| {
         let account = &endpoint.account;
@@ -43,6 +54,5 @@ fn endpoint_of_own_mode<'c>(config: &'c Config, event: &Event) -> Option<&'c End
             && account.mode != event.account.mode
             && has_its_key(endpoint)
     };
-    let same_name = config.endpoints.get(&event.endpoint);
     same_name.into_iter().chain(config.endpoints.values()).map(|endpoint| &**endpoint).find(fits)
 }

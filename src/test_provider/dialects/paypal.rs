@@ -166,6 +166,7 @@ pub fn answer(shelf: &Shelf, route: &[&str], call: &Call) -> Result<Value, Refus
         ["v2", "payments", "captures", id] => shelf.get("captures", id),
         ["v2", "payments", "refunds", id] => shelf.get("refunds", id),
         ["v1", "customer", "disputes", id] => shelf.get("disputes", id),
+        ["v1", "notifications", "webhooks-events", id] => shelf.get("events", id),
         ["v1", "notifications", "webhooks-events"] => {
             call.only(&["start_time", "end_time", "page_size", "index"])?;
             let (start, end) = (call.time("start_time", 0)?, call.time("end_time", i64::MAX)?);

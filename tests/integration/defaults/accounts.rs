@@ -1,6 +1,6 @@
 //! Two shops do not become one.
 
-use hookledger::test_provider::{Dialect, fresh_seed};
+use hookledger::test_provider::Dialect;
 use serde_json::json;
 
 use crate::support::dialects::certificate;
@@ -80,23 +80,29 @@ async fn the_same_name_still_means_one_account() {
 }
 
 #[tokio::test]
-async fn the_manuals_steps_move_an_endpoints_past_to_its_own_account_in_silence() {
-    let (provider, stripe) = (Provider::start().await, Dialect::ALL[0]);
-    let mut app = provider.app_for(stripe, "").await;
-    let an_hour_ago = format!("--seed={}", fresh_seed() - 3_600_000_000);
-    let sales = app.play(&["--story=partial-refunds", "--count=3", &an_hour_ago]).await;
-    let told = app.milestones().await;
+async fn at_every_provider_the_manuals_steps_move_an_accounts_past_to_a_new_name_in_silence() {
+    for dialect in Dialect::ALL {
+        let provider = Provider::start().await;
+        let mut app = provider.app_for(dialect, "").await;
+        let (write, source): (&[&str], _) = match dialect {
+            Dialect::Adyen { .. } => (&["--write-report=report.csv"], "--file=report.csv"),
+            _ => (&[], "--since=1d"),
+        };
+        let sales = app.play(&[&["--story=partial-refunds", "--count=3"], write].concat()).await;
+        let told = app.milestones().await;
 
-    app.serve_as(stripe, &provider.api_of(stripe, "account = 'us'\nannounce_from = 2099-01-01T00:00:00Z"))
-        .await;
-    app.cli(&["events", "discard", "--key=other", "--since=2000-01-01", "--no-lookup", "--yes"])
-        .await
-        .success();
-    app.serve_as(stripe, &provider.api_of(stripe, "account = 'us'")).await;
-    app.cli(&["reconcile", "--endpoint=other", "--since=2020-01-01", "--no-emit"]).await.success();
+        app.serve_as(dialect, &provider.api_of(dialect, "account = 'us'")).await;
+        let old_account = ["--provider", dialect.name(), "--account=default", "--mode=test"];
+        let discard = [&["events", "discard", "--all", "--yes"][..], &old_account].concat();
+        app.cli(&[&discard[..], &["--until=1h"]].concat()).await.success();
+        assert_eq!(app.db.count("payments").await, 3);
+        app.cli(&discard).await.success();
+        app.cli(&["reconcile", "--endpoint=other", source, "--no-emit"]).await.success();
 
-    assert_eq!(app.untrue(&sales).await, []);
-    assert_eq!(app.db.rows("SELECT account FROM hookledger.payments").await, json!(["us", "us", "us"]));
-    assert_eq!(app.db.count("ledger_balances WHERE account = 'default' AND balance <> 0").await, 0);
-    assert_eq!(app.milestones().await, told);
+        assert_eq!(app.untrue(&sales).await, [], "{dialect:?}");
+        assert_eq!(app.db.count("payments WHERE account NOT LIKE 'us%'").await, 0);
+        assert_eq!(app.db.count("ledger_balances WHERE account NOT LIKE 'us%' AND balance <> 0").await, 0);
+        assert_eq!(app.milestones().await, told);
+        app.cli(&["audit"]).await.success();
+    }
 }

@@ -78,6 +78,33 @@ async fn a_paypal_body_with_the_crc_of_an_honest_one_is_neither_booked_nor_forwa
 }
 
 #[tokio::test]
+async fn a_paypal_event_about_money_that_books_nothing_is_confirmed_too() {
+    let provider = Provider::start().await;
+    let app = provider.app_for(Dialect::PayPal, "mode = 'live'").await;
+    let story = Dialect::PayPal.story(StoryName::DisputeLost, 1, 0).unwrap();
+    provider.api.record(&story, Dialect::PayPal);
+    let webhooks = Dialect::PayPal.tell(&story).webhooks;
+    let mut events = webhooks.iter().map(|webhook| serde_json::from_slice::<Value>(&webhook.body).unwrap());
+    let mut altered = events.find(|event| event["event_type"] == "CUSTOMER.DISPUTE.RESOLVED").unwrap();
+    altered["resource"]["dispute_amount"] = json!({"currency_code": "USD", "value": "900.00"});
+    let invented = |id, kind| json!({"id": id, "event_type": kind, "resource": {"id": "X1"}});
+
+    let order = invented("WH-ORDER", "CHECKOUT.ORDER.COMPLETED");
+    for (id, event) in
+        [("t1", altered), ("t2", order), ("t3", invented("WH-PLAN", "CATALOG.PRODUCT.CREATED"))]
+    {
+        assert_eq!(app.post_as(Dialect::PayPal, id, event).await, 200);
+    }
+    app.settle_lookups().await;
+    let reasons = "SELECT reason FROM hookledger.dead_letters ORDER BY inbox_id";
+    assert_eq!(app.db.rows(reasons).await, json!(["unconfirmed", "not_found"]));
+    assert_eq!(
+        app.db.rows("SELECT type FROM hookledger.outbox").await,
+        json!(["paypal.CATALOG.PRODUCT.CREATED"])
+    );
+}
+
+#[tokio::test]
 async fn each_honest_paypal_event_is_forwarded_once_it_is_confirmed() {
     let provider = Provider::start().await;
     let app = provider.app_for(Dialect::PayPal, "").await;
@@ -85,6 +112,7 @@ async fn each_honest_paypal_event_is_forwarded_once_it_is_confirmed() {
     let webhooks = app.db.count("inbox WHERE source = 'webhook'").await;
     assert_eq!(app.db.count("outbox WHERE type LIKE 'paypal.%'").await, webhooks);
     assert_eq!(app.db.count("dead_letters").await, 0);
+    app.cli(&["audit"]).await.success();
 }
 
 #[tokio::test]
@@ -136,8 +164,10 @@ async fn payments_that_no_destination_would_take_stop_the_start_unless_that_is_m
         let destinations = destinations.iter().map(|(name, more)| receiver.destination(name, more));
         format!("endpoints.shop.provider = '{provider}'\n{}", destinations.collect::<String>())
     };
-    for unheard in [&[("app", "")][..], &[("app", ""), ("bot", "events = ['github.*']")]] {
-        let refusal = app.refusal(&config("paystack", unheard)).await;
+    let (bot, staging) = (("bot", "events = ['github.*']"), ("staging", "events = ['*']\nmodes = ['test']"));
+    for unheard in [&[("app", "")][..], &[("app", ""), bot], &[("app", ""), staging]] {
+        let refusal =
+            app.refusal(&format!("endpoints.shop.mode = 'live'\n{}", config("paystack", unheard))).await;
         assert!(refusal.contains(r#"Add events = ["payment.*", "paystack.*"]"#), "{refusal}");
     }
     for meant in [

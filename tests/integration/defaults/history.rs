@@ -137,6 +137,31 @@ async fn at_every_provider_a_sale_that_was_found_in_silence_is_announced_by_its_
 }
 
 #[tokio::test]
+async fn a_later_update_of_a_sale_without_a_date_of_capture_is_news_only_while_it_could_be_pending() {
+    let ago = |days| (chrono::Utc::now() - chrono::TimeDelta::days(days)).to_rfc3339();
+    for (days, expected) in [(3, json!(["payment.captured"])), (90, json!([]))] {
+        let money = json!({"amount": 100, "currency": "USD"});
+        let payment =
+            json!({"id": "p1", "status": "COMPLETED", "created_at": ago(days), "total_money": money});
+        let square = json!({
+            "event_id": "e1", "type": "payment.updated", "created_at": ago(0), "data": {"object": {"payment": payment}},
+        });
+        let money = json!({"value": "1.00", "currency_code": "USD"});
+        let capture = json!({
+            "id": "C1", "status": "COMPLETED", "amount": money, "create_time": ago(days), "update_time": ago(-1),
+        });
+        let paypal = json!({"id": "WH-1", "event_type": "PAYMENT.CAPTURE.UPDATED", "resource": capture});
+
+        for (dialect, event) in [(Dialect::Square, square), (Dialect::PayPal, paypal)] {
+            let app = App::of(dialect, "").await;
+            assert_eq!(app.post_as(dialect, "t1", event).await, 200);
+            app.settle().await;
+            assert_eq!((app.db.count("ledger_transfers").await, &app.milestones().await), (1, &expected));
+        }
+    }
+}
+
+#[tokio::test]
 async fn an_old_sales_late_reference_and_its_corrections_stay_silent() {
     let app = App::start().await;
     let edited = |changes| {

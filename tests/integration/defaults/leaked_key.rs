@@ -1,7 +1,8 @@
 //! `events discard --key` reverses only what the provider does not confirm.
 
-use hookledger::test_provider::Dialect;
 use hookledger::test_provider::api::Fault;
+use hookledger::test_provider::stripe::ApiVersion;
+use hookledger::test_provider::{Dialect, StoryName, fresh_seed};
 use serde_json::{Value, json};
 
 use crate::support::provider::Provider;
@@ -54,6 +55,22 @@ async fn a_reference_that_only_the_look_up_shows_is_no_news_before_the_capture()
     app.play(&["--story=authorized"]).await;
     assert_eq!(discard(&app, &[]).await.success().json()["messages"], json!([]));
     assert_eq!(app.db.count("payments WHERE status = 'authorized' AND reference IS NOT NULL").await, 1);
+}
+
+#[tokio::test]
+async fn an_old_sale_that_the_providers_answer_brings_to_light_is_history() {
+    let mut provider = Provider::start().await;
+    let app = provider.app_for(STRIPE, "").await;
+    let story = StoryName::OldSaleRefunded.story(fresh_seed() + 10_000_000, 0);
+    let events = provider.record(&story, ApiVersion::default()).events;
+    let refund = events.iter().find(|event| event.kind == "refund.created").unwrap();
+    assert_eq!(app.post_as(STRIPE, "", serde_json::from_slice::<Value>(&refund.body).unwrap()).await, 200);
+    app.db.wait_for_count("inbox WHERE status = 'waiting'", 1).await;
+
+    discard(&app, &[]).await.success();
+    assert_eq!(app.milestones().await, json!(["payment.refunded"]));
+    let dates = "SELECT extract(epoch FROM effective_at)::bigint FROM hookledger.ledger_transfers ORDER BY 1";
+    assert_eq!(app.db.rows(dates).await, json!([story.steps[0].at, story.steps[1].at]));
 }
 
 #[tokio::test]

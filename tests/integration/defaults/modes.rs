@@ -85,6 +85,34 @@ async fn a_worker_without_endpoints_keeps_test_messages_from_the_app_too() {
 }
 
 #[tokio::test]
+async fn so_does_one_that_started_before_any_endpoint_was_known() {
+    let receiver = Receiver::accepting().await;
+    let mut app = App::stopped(Database::new().await, "");
+    let ports = "server.listen = '127.0.0.1:0'\nadmin.listen = '127.0.0.1:0'\n";
+    app.write("hookledger.toml", ports.to_owned() + &receiver.destination("app", ""));
+    let _worker = app.replica(&["--role", "worker"]).await;
+
+    app.configure(LIVE_TOO);
+    app.serve(&["--role", "intake"]).await;
+    app.deliver([paid("pi_test", 100)]).await;
+    assert_eq!(app.post("live", live(paid("pi_live", 200)).to_string()).await, 200);
+    assert_eq!(receiver.wait_for(1).await[0].json()["data"]["payment_id"], "pi_live");
+    assert_eq!(app.db.count("deliveries").await, 1);
+}
+
+#[tokio::test]
+async fn adyens_marker_can_be_altered_so_each_mode_needs_its_own_key() {
+    let app = App::stopped(Database::new().await, "");
+    app.write("key", "44782DEF547AAA06C910C43932B1EB0C");
+    let endpoint = |mode| {
+        format!(
+            "endpoints.{mode} = {{ provider = 'adyen', capture = 'manual', mode = '{mode}', secrets = [{{ file = 'key' }}] }}\n"
+        )
+    };
+    assert!(app.refusal(&(endpoint("live") + &endpoint("test"))).await.contains("a secret of its own"));
+}
+
+#[tokio::test]
 async fn an_export_without_a_mode_leaves_test_sales_out_unless_there_are_no_others() {
     let export = async |app: &App, more: &[&str]| {
         let run = app.cli(&[&["ledger", "export", "--month=2026-01"], more].concat()).await.success();
@@ -178,7 +206,10 @@ async fn a_live_sale_on_a_test_endpoint_is_kept_and_shown_until_it_is_replayed()
 
     // Whoever has only the sandbox's secret must not be able to leave live money behind.
     app.write("new", "whsec_another");
-    app.configure("endpoints.shop = { mode = 'live', secrets = [{ file = 'new' }] }");
+    let same_label = app.db.rows("SELECT key_id FROM hookledger.inbox").await[0].clone();
+    app.configure(&format!(
+        "endpoints.shop = {{ mode = 'live', secrets = [{{ file = 'new', id = {same_label} }}] }}"
+    ));
     assert_eq!(app.cli(&["dead-letters", "replay", "--yes"]).await.code, 1);
 
     app.configure("endpoints.shop.mode = 'live'");

@@ -55,3 +55,12 @@ async fn a_second_dispute_is_booked_where_the_report_also_has_the_first() {
     app.reconcile_rows(&rows).await.success();
     assert_eq!(disputed_and_open(&app).await, (json!(2500), json!([])));
 }
+
+#[tokio::test]
+async fn a_smaller_chargeback_after_a_reported_one_gives_no_money_back() {
+    let app = sale().await;
+    app.reconcile_rows(&[["Chargeback", "P1", "R1", "-15.00"]]).await.success();
+    app.deliver_items([item("CHARGEBACK", "P1", "D2", 1000)]).await;
+    assert_eq!(disputed_and_open(&app).await, (json!(1500), json!([["unmatched_dispute", 2500]])));
+    assert_eq!(app.transfers().await, json!([["capture", 2500], ["dispute", 1500]]));
+}

@@ -262,3 +262,47 @@ async fn adyens_doubled_dispute_heals_and_a_sandbox_batch_that_it_takes_late_is_
     assert_eq!((app.payment("P1").await[3].clone(), app.payment("P2").await), (json!(2500), Value::Null));
     assert_eq!(app.db.count("mismatches WHERE kind = 'unmatched_dispute'").await, 1);
 }
+
+#[tokio::test]
+#[ignore = "needs HOOKLEDGER_FIRST_RELEASE"]
+async fn a_reader_whom_its_retention_overtook_is_told_and_one_who_had_read_all_goes_on() {
+    let mut app = installed_first("retention.bodies = '1ms'").await;
+    app.serve(&[]).await;
+    let mut cursors = Vec::new();
+    for payment in ["pi_1", "pi_2"] {
+        app.deliver([paid(payment, 100)]).await;
+        cursors.push(app.feed("").await["cursor"].as_str().unwrap().to_owned());
+    }
+    app.cli(&["prune"]).await.success();
+    assert_eq!(app.db.count("outbox").await, 0);
+
+    upgrade(&mut app).await;
+    app.serve(&[]).await;
+    for (cursor, status) in cursors.iter().zip([410, 200]) {
+        let page = app.admin(&format!("/api/v1/messages?after={cursor}")).send().await.unwrap();
+        assert_eq!(page.status(), status);
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs HOOKLEDGER_FIRST_RELEASE"]
+async fn a_live_portone_sale_that_it_dropped_as_a_test_becomes_a_dead_letter() {
+    let mut app = installed_first("").await;
+    for (payment, channel) in [("p_test", "TEST"), ("p_live", "LIVE")] {
+        let answer = json!({
+            "id": payment, "status": "PAID", "currency": "KRW", "channel": {"type": channel},
+            "amount": {"total": 1000, "paid": 1000}, "paidAt": "2026-01-01T00:00:00Z",
+        });
+        let api = Receiver::start(move |_| std::future::ready(axum::Json(answer.clone()))).await;
+        let settings =
+            format!("api = {{ key.file = 'api.key', base_url = '{}', reconcile_every = 'off' }}", api.url);
+        app.serve_as(Dialect::PortOne, &settings).await;
+        let notice = json!({"type": "Transaction.Paid", "timestamp": "2026-01-01T00:00:00Z", "data": {"paymentId": payment}});
+        assert_eq!(app.post_as(Dialect::PortOne, payment, notice).await, 200);
+        app.settle_lookups().await;
+    }
+
+    upgrade(&mut app).await;
+    let dead = "SELECT event_id, reason FROM hookledger.dead_letters";
+    assert_eq!(app.db.rows(dead).await, json!([["p_live", "wrong_mode"]]));
+}

@@ -13,7 +13,7 @@ use crate::domain::{InboxId, Timestamp};
 use crate::providers::Meaning;
 use crate::providers::arrival::Arrival;
 use crate::services::derive::correction::Correction;
-use crate::services::derive::repair::{in_groups_of_payments, retract};
+use crate::services::derive::repair::{Retraction, in_groups_of_payments, retract};
 use crate::services::{Context, translation};
 use witness::{Testimony, Witness};
 
@@ -45,7 +45,8 @@ pub async fn discard(
 
         let mut tx = context.db.begin().await?;
         let answers = file_answers(&mut tx, context, &testimony.answers).await?;
-        retract(&mut tx, context, &ids, &answers, reason, &mut correction).await?;
+        let retraction = Retraction { replacements: &answers, ..Retraction::of(&ids, reason) };
+        retract(&mut tx, context, &retraction, &mut correction).await?;
         tx.finish(dry_run).await?;
         correction.confirmed += testimony.confirmed_payments;
     }

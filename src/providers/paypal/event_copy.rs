@@ -1,0 +1,25 @@
+//! Some events tell of money and book nothing, such as an order's or an open dispute's. No payment can bear those
+//! out, so they are compared with PayPal's own copy.
+
+use serde_json::Value;
+
+use crate::providers::api::Answers;
+
+/// The kind of such a look-up, and the name of its answer.
+pub const KIND: &str = "event";
+
+const ABOUT_MONEY: [&str; 5] =
+    ["PAYMENT.", "CHECKOUT.", "CUSTOMER.DISPUTE.", "INVOICING.INVOICE.PAID", "INVOICING.INVOICE.REFUNDED"];
+
+pub fn is_about_money(event_type: &str) -> bool {
+    ABOUT_MONEY.iter().any(|prefix| event_type.starts_with(prefix))
+}
+
+/// The copy's other fields tell of its deliveries.
+pub fn matches(body: &[u8], answers: &Answers) -> bool {
+    let (event, answers) =
+        (serde_json::from_slice::<Value>(body), serde_json::from_str::<Value>(answers.get()));
+    let (Ok(event), Ok(answers)) = (event, answers) else { return false };
+    let copy = &answers[KIND][0];
+    ["event_type", "resource"].into_iter().all(|field| event[field] == copy[field])
+}
