@@ -49,8 +49,8 @@ fn own_news(event: &Event, evidence: Option<&Evidence>) -> OwnNews {
         provider.reported_movement(event.event_type.as_deref()?, event.body.as_deref().unwrap_or_default())
     };
     let just_moved = evidence.into_iter().flat_map(|evidence| {
-        let earliest = evidence.at - REPORTING_DELAY;
-        let recent = evidence.facts.iter().filter(move |fact| fact.at().is_some_and(|at| at >= earliest));
+        let is_near = |at: Timestamp| (evidence.at - at).abs() <= REPORTING_DELAY;
+        let recent = evidence.facts.iter().filter(move |fact| fact.at().is_some_and(is_near));
         recent.filter_map(|fact| fact.movement())
     });
     just_moved.chain(named_by_type()).collect()

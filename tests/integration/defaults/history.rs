@@ -41,6 +41,13 @@ async fn a_refund_of_an_old_sale_announces_the_refund_alone() {
 }
 
 #[tokio::test]
+async fn so_does_one_whose_event_is_dated_long_before_its_sale() {
+    let app = App::start().await;
+    app.deliver([with(refund_of_old_sale(500), json!({"created": CREATED - 86_400}))]).await;
+    assert_eq!(app.milestones().await, json!(["payment.refunded"]));
+}
+
+#[tokio::test]
 async fn at_every_provider_the_refund_of_an_old_sale_announces_no_capture() {
     for dialect in Dialect::ALL {
         let provider = Provider::start().await;
