@@ -59,7 +59,7 @@ spec:
             matchLabels: { app: hookledger }
       containers:
         - name: hookledger
-          image: registry.example.com/hookledger:0.1.0
+          image: registry.example.com/hookledger:0.2.0
           imagePullPolicy: Always
           env:
             - name: DATABASE_URL
