@@ -17,11 +17,10 @@ use crate::domain::confirmation;
 use crate::domain::evidence::Evidence;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::ledger::Movement;
-use crate::domain::outcome::Source;
-use crate::providers::api::{Answers, Subject, lookup_body};
+use crate::providers::api::{Answers, Subject};
 use crate::providers::arrival::Arrival;
 use crate::providers::endpoint::Endpoint;
-use crate::providers::{self, Meaning, StoredEvent, Translated};
+use crate::providers::{self, Meaning, Translated};
 use crate::telemetry::Throttle;
 
 type Answer<'c> = Result<(&'c Endpoint, Answers), Failure>;
@@ -103,12 +102,8 @@ async fn store(
     endpoint: &Endpoint,
     answers: &Answers,
 ) -> db::Result<()> {
-    let (account, body) = (&job.account, lookup_body(job.claimed_at, answers));
-    let stored = StoredEvent {
-        reference_from: endpoint.settings.reference_from.as_deref(),
-        ..StoredEvent::new(&body, account.mode, job.claimed_at)
-    };
-    let answer = translation::translate(account, Source::Lookup, &stored);
+    let account = &job.account;
+    let answer = translation::of_answers(endpoint, account, answers, job.claimed_at);
     let payment = answer.as_ref().ok().and_then(Meaning::evidence).map(|evidence| evidence.payment.clone());
     // Hints that bring the same answer about the same revision are duplicates, so they cannot fill the inbox.
     let occasion = match job.needed {

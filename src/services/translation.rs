@@ -5,11 +5,13 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use crate::config::Config;
 use crate::db::events::Event;
+use crate::domain::Timestamp;
 use crate::domain::account::{Account, Mode};
 use crate::domain::evidence::{Evidence, Fact};
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::outcome::{Effect, Source};
-use crate::providers::api::Subject;
+use crate::providers::api::{Answers, Subject, lookup_body};
+use crate::providers::endpoint::Endpoint;
 use crate::providers::settings::{Capture, EventSettings};
 use crate::providers::{self, Envelope, Meaning, StoredEvent, Translated};
 
@@ -103,6 +105,21 @@ fn can_be_confirmed(config: &Config, event: &Event) -> bool {
     }
     let can_ask = config.endpoint_with_api(&event.account).is_some();
     event.account.mode == Mode::Live || can_ask || event.outcome.effect == Some(Effect::LookedUp)
+}
+
+/// What a look-up's answer will mean once it is stored, under the endpoint's settings of today.
+pub fn of_answers(
+    endpoint: &Endpoint,
+    account: &Account,
+    answers: &Answers,
+    began_at: Timestamp,
+) -> Translated {
+    let body = lookup_body(began_at, answers);
+    let stored = StoredEvent {
+        reference_from: endpoint.settings.reference_from.as_deref(),
+        ..StoredEvent::new(&body, account.mode, began_at)
+    };
+    translate(account, Source::Lookup, &stored)
 }
 
 pub fn translate(account: &Account, source: Source, stored: &StoredEvent) -> Translated {

@@ -86,11 +86,13 @@ impl Reading {
 
     /// Whether it is of the other mode, and may be live money. Only a test that is signed as one is surely not.
     fn is_misdirected(&self) -> bool {
-        let is_test = self.event.account.mode == Mode::Live;
-        let is_only_marked = self.event.marked_mode == Some(Mode::Test);
-        let is_signed_test = is_test && !is_only_marked;
         // A look-up's answer is left to the event that asked for it.
-        self.meaning == Ok(Meaning::WrongMode) && self.event.source == Source::Webhook && !is_signed_test
+        if self.meaning != Ok(Meaning::WrongMode) || self.event.source != Source::Webhook {
+            return false;
+        }
+        let came_to_test_endpoint = self.event.account.mode == Mode::Test;
+        let has_unsigned_test_marker = self.event.marked_mode == Some(Mode::Test);
+        came_to_test_endpoint || has_unsigned_test_marker
     }
 
     fn evidence(&self) -> Option<&crate::domain::evidence::Evidence> {

@@ -11,6 +11,10 @@ fn ordered(kind: &str, object: Value, order: &str, seconds_later: i64) -> Value 
     with(event(kind, object), json!({"created": CREATED + seconds_later}))
 }
 
+fn created_for_order_99(payment: &str) -> Value {
+    ordered("payment_intent.created", intent(payment, "requires_confirmation", 100, 0), "order-99", 0)
+}
+
 /// The reference that a payment ends with, which must be the same in every order of its events.
 async fn reference_in_every_order(app: &App, story: impl Fn(&str) -> Vec<Value>) -> Value {
     let length = story("").len();
@@ -31,12 +35,7 @@ async fn reference_in_every_order(app: &App, story: impl Fn(&str) -> Vec<Value>)
 async fn the_value_at_the_capture_stands_over_earlier_and_later_ones() {
     let story = |payment: &str| {
         vec![
-            ordered(
-                "payment_intent.created",
-                intent(payment, "requires_confirmation", 100, 0),
-                "order-99",
-                0,
-            ),
+            created_for_order_99(payment),
             ordered("charge.succeeded", charge(payment, 100), "order-100", 60),
             // In the same second, and later in byte order.
             ordered("charge.updated", charge(payment, 100), "order-101", 60),
@@ -50,12 +49,7 @@ async fn the_value_at_the_capture_stands_over_earlier_and_later_ones() {
 async fn until_the_capture_the_newest_value_stands() {
     let story = |payment: &str| {
         vec![
-            ordered(
-                "payment_intent.created",
-                intent(payment, "requires_confirmation", 100, 0),
-                "order-99",
-                0,
-            ),
+            created_for_order_99(payment),
             ordered(
                 "payment_intent.requires_action",
                 intent(payment, "requires_action", 100, 0),

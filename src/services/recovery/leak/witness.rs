@@ -10,12 +10,11 @@ use crate::db::{self, reconciliations};
 use crate::domain::account::Account;
 use crate::domain::evidence::{Evidence, Fact};
 use crate::domain::failure::{Failure, Reason};
-use crate::domain::outcome::Source;
 use crate::domain::{InboxId, Timestamp};
-use crate::providers::api::{Answers, ListQuery, Part, Subject, lookup_body};
+use crate::providers::Meaning;
+use crate::providers::api::{Answers, ListQuery, Part, Subject};
 use crate::providers::arrival::{Arrival, LONGEST_RETRIES};
 use crate::providers::endpoint::Endpoint;
-use crate::providers::{Meaning, StoredEvent};
 use crate::services::provider_api::ApiClient;
 use crate::services::{Context, reconcile, translation};
 
@@ -39,6 +38,22 @@ struct Listed {
 
 /// The suspect events that gave facts to one account, by the payment that they name.
 type Suspects = BTreeMap<String, Vec<Event>>;
+
+/// One round of questions about one account.
+#[derive(Clone, Copy)]
+struct Asking<'a> {
+    endpoint: &'a Endpoint,
+    account: &'a Account,
+    began_at: Timestamp,
+}
+
+impl Asking<'_> {
+    /// Its time is its occasion, so that it is no duplicate of an earlier round's answer.
+    fn arrival_of(self, answers: &Answers) -> Arrival {
+        let occasion = self.began_at.timestamp_micros();
+        Arrival::lookup(self.endpoint, self.account, answers, self.began_at, occasion)
+    }
+}
 
 pub struct Witness<'a> {
     context: &'a Context,
@@ -72,10 +87,11 @@ impl<'a> Witness<'a> {
             let config = &*self.context.config;
             let endpoint = config.endpoint_with_api(account).or_else(|| config.endpoint_of(account));
             let endpoint = endpoint.ok_or_else(|| cannot_ask(account, "no endpoint in --config has it"))?;
+            let asking = Asking { endpoint, account, began_at };
             if endpoint.has_api {
-                self.ask_api(endpoint, account, suspects, began_at, &mut testimony).await?;
+                self.ask_api(asking, suspects, &mut testimony).await?;
             } else if self.leak.report.is_some() {
-                self.read_report(endpoint, account, suspects, began_at, &mut testimony)?;
+                self.read_report(asking, suspects, &mut testimony)?;
             }
         }
         Ok(testimony)
@@ -83,17 +99,16 @@ impl<'a> Witness<'a> {
 
     async fn ask_api(
         &mut self,
-        endpoint: &Endpoint,
-        account: &Account,
+        asking: Asking<'_>,
         suspects: &Suspects,
-        began_at: Timestamp,
         testimony: &mut Testimony,
     ) -> Result<(), Error> {
+        let Asking { endpoint, account, began_at } = asking;
         let client =
             reconcile::client(self.context, endpoint, account).map_err(|e| cannot_ask(account, e))?;
-        let asking: Vec<_> = suspects.keys().map(|payment| look_up(&client, payment, began_at)).collect();
+        let lookups: Vec<_> = suspects.keys().map(|payment| look_up(&client, payment, began_at)).collect();
         let found: Result<Vec<_>, Failure> =
-            stream::iter(asking).buffered(LOOKUPS_AT_ONCE).try_collect().await;
+            stream::iter(lookups).buffered(LOOKUPS_AT_ONCE).try_collect().await;
         let found = match found {
             Err(Failure::Permanent(Reason::Permission, _)) if self.is_invented(endpoint, account).await => {
                 return Ok(());
@@ -107,9 +122,7 @@ impl<'a> Witness<'a> {
         for ((payment, events), found) in suspects.iter().zip(found) {
             let Some((answers, evidence)) = found else { continue };
             testimony.confirmed_payments += 1;
-            let answer =
-                |answers| Arrival::lookup(endpoint, account, answers, began_at, began_at.timestamp_micros());
-            testimony.answers.push(answer(&answers));
+            testimony.answers.push(asking.arrival_of(&answers));
 
             let beyond_answer: Vec<_> =
                 events.iter().filter(|event| tells_more(&client, event, &evidence)).collect();
@@ -121,7 +134,9 @@ impl<'a> Witness<'a> {
                 self.listed.insert(account.clone(), listed);
             }
             let listed = &self.listed[account];
-            testimony.answers.extend(listed.parts.get(payment).into_iter().flatten().map(answer));
+            testimony
+                .answers
+                .extend(listed.parts.get(payment).into_iter().flatten().map(|part| asking.arrival_of(part)));
             let ids = beyond_answer.into_iter().map(|event| event.outcome.inbox_id);
             testimony.honest_events.extend(ids.filter(|id| listed.events.contains(id)));
         }
@@ -130,12 +145,11 @@ impl<'a> Witness<'a> {
 
     fn read_report(
         &mut self,
-        endpoint: &Endpoint,
-        account: &Account,
+        asking: Asking<'_>,
         suspects: &Suspects,
-        began_at: Timestamp,
         testimony: &mut Testimony,
     ) -> Result<(), Error> {
+        let Asking { endpoint, account, .. } = asking;
         if let Some(file) = self.leak.report.filter(|_| !self.listed.contains_key(account)) {
             let mut report = reconcile::report::read(endpoint, file)
                 .map_err(|cause| Error::Refused(format!("cannot use {}: {cause}", file.display())))?;
@@ -148,9 +162,7 @@ impl<'a> Witness<'a> {
         }
         for parts in suspects.keys().filter_map(|payment| self.listed[account].parts.get(payment)) {
             testimony.confirmed_payments += 1;
-            let answer =
-                |answers| Arrival::lookup(endpoint, account, answers, began_at, began_at.timestamp_micros());
-            testimony.answers.extend(parts.iter().map(answer));
+            testimony.answers.extend(parts.iter().map(|part| asking.arrival_of(part)));
         }
         Ok(())
     }
@@ -263,12 +275,8 @@ async fn look_up(
         Err(Failure::Permanent(Reason::NotFound | Reason::Format | Reason::Rejected, _)) => return Ok(None),
         answers => answers?,
     };
-    let body = lookup_body(began_at, &answers);
-    let stored = StoredEvent {
-        reference_from: client.endpoint.settings.reference_from.as_deref(),
-        ..StoredEvent::new(&body, client.account.mode, began_at)
-    };
-    match translation::translate(&client.account, Source::Lookup, &stored).map_err(|error| error.failure)? {
+    let meaning = translation::of_answers(client.endpoint, &client.account, &answers, began_at);
+    match meaning.map_err(|untranslatable| untranslatable.failure)? {
         Meaning::Proves(evidence) => Ok(Some((answers, evidence))),
         _ => Ok(None),
     }
