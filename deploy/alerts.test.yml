@@ -22,3 +22,16 @@ tests:
           - { labels: '{alertname="HookledgerBodyTooLarge"}', value: 1 }
           - { labels: '{alertname="HookledgerSignaturesRefused"}', value: 1 }
           - { labels: '{alertname="HookledgerDeadLetters"}', value: 1 }
+  - name: a stalled loop fires, unless its replica has lost the database
+    interval: 1m
+    input_series:
+      - { series: 'hookledger_loop_stalled{instance="a",loop="prune"}', values: 1x30 }
+      - { series: 'hookledger_database_up{instance="a"}', values: 1x30 }
+      - { series: 'hookledger_loop_stalled{instance="b",loop="prune"}', values: 1x30 }
+      - { series: 'hookledger_database_up{instance="b"}', values: 0x30 }
+    promql_expr_test:
+      - expr: count by (alertname, instance) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - { labels: '{alertname="HookledgerLoopStalled",instance="a"}', value: 1 }
+          - { labels: '{alertname="HookledgerDatabaseUnavailable",instance="b"}', value: 1 }

@@ -57,6 +57,37 @@ groups:
           summary: "Accepted events are not being booked"
           respond_within: 30m
           runbook: docs/runbook.md#hookledgerqueuebehind
+      - alert: HookledgerLoopStalled
+        expr: hookledger_loop_stalled == 1 unless ignoring (loop) (hookledger_database_up == 0 or hookledger_stands_back == 1)
+        for: 5m
+        labels: { severity: page, owner: on-call engineer }
+        annotations:
+          summary: "Some background work gets nothing done"
+          respond_within: 30m
+          runbook: docs/runbook.md#hookledgerloopstalled
+      - alert: HookledgerReplicasDisagree
+        expr: max(hookledger_replica_disagreements) > 0 or max(hookledger_unserved_work) > 0
+        for: 30m
+        labels: { severity: ticket, owner: on-call engineer }
+        annotations:
+          summary: "Replicas have different configurations, or work waits for one that none has"
+          respond_within: 4h
+          runbook: docs/runbook.md#hookledgerreplicasdisagree
+      - alert: HookledgerRestoreUnsettled
+        expr: max(hookledger_restore_unsettled) == 1
+        for: 10m
+        labels: { severity: page, owner: on-call engineer }
+        annotations:
+          summary: "The database has lost commits, and not every provider has been asked"
+          respond_within: 30m
+          runbook: docs/runbook.md#hookledgerrestoreunsettled
+      - alert: HookledgerLogLinesDropped
+        expr: increase(hookledger_log_lines_dropped_total[10m]) > 0
+        labels: { severity: ticket, owner: on-call engineer }
+        annotations:
+          summary: "Whatever reads a replica's log has stalled"
+          respond_within: 1d
+          runbook: docs/runbook.md#hookledgerloglinesdropped
       - alert: HookledgerStandsBack
         expr: hookledger_stands_back == 1
         for: 30m
@@ -96,7 +127,7 @@ groups:
           respond_within: 1d
           runbook: docs/runbook.md#hookledgermismatches
       - alert: HookledgerReconciliationStopped
-        expr: max(hookledger_reconciliations_stopped) > 0
+        expr: max(hookledger_reconciliations_stopped) > 0 or max(hookledger_reconciliations_overdue) > 0
         for: 15m
         labels: { severity: ticket, owner: payments engineer }
         annotations:

@@ -38,7 +38,8 @@ ALTER ROLE hookledger_owner LOGIN;
 ALTER ROLE hookledger_service LOGIN;
 GRANT USAGE ON SCHEMA hookledger TO hookledger_service;
 GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA hookledger TO hookledger_service;
-GRANT USAGE ON ALL SEQUENCES IN SCHEMA hookledger TO hookledger_service;
+-- UPDATE lets it move the numbers on after a restore.
+GRANT USAGE, UPDATE ON ALL SEQUENCES IN SCHEMA hookledger TO hookledger_service;
 REVOKE INSERT, UPDATE, DELETE ON hookledger.migrations FROM hookledger_service;
 REVOKE UPDATE, DELETE ON hookledger.ledger_transfers FROM hookledger_service;
 REVOKE DELETE ON hookledger.events, hookledger.outcomes, hookledger.conflicts, hookledger.actions
@@ -46,19 +47,27 @@ REVOKE DELETE ON hookledger.events, hookledger.outcomes, hookledger.conflicts, h
 ALTER DEFAULT PRIVILEGES FOR ROLE hookledger_owner IN SCHEMA hookledger
     GRANT SELECT, INSERT, UPDATE, DELETE ON TABLES TO hookledger_service;
 ALTER DEFAULT PRIVILEGES FOR ROLE hookledger_owner IN SCHEMA hookledger
-    GRANT USAGE ON SEQUENCES TO hookledger_service;
+    GRANT USAGE, UPDATE ON SEQUENCES TO hookledger_service;
 -- Lets the service notice another role's long transaction. It also shows that role's query text.
 GRANT pg_read_all_stats TO hookledger_service;
 
 -- hookledger_reader: cannot log in. Grant it to each engineer's own role.
+-- It sees only what is named here, and nothing that a later migration adds.
+ALTER DEFAULT PRIVILEGES FOR ROLE hookledger_owner IN SCHEMA hookledger REVOKE ALL ON TABLES FROM hookledger_reader;
+REVOKE ALL ON ALL TABLES IN SCHEMA hookledger FROM hookledger_reader;
 GRANT USAGE ON SCHEMA hookledger TO hookledger_reader;
 GRANT SELECT ON
     hookledger.inbox, hookledger.dead_letters, hookledger.conflicts, hookledger.payments,
     hookledger.ledger_transfers, hookledger.ledger_balances, hookledger.outbox, hookledger.deliveries,
     hookledger.mismatches, hookledger.lookups, hookledger.reconciliations, hookledger.coverage
     TO hookledger_reader;
--- Also covers a view that a migration drops and creates again.
-ALTER DEFAULT PRIVILEGES FOR ROLE hookledger_owner IN SCHEMA hookledger
-    GRANT SELECT ON TABLES TO hookledger_reader;
+-- What the commands that list those need: the schema's version, the restores, and the columns by which they filter.
+GRANT SELECT ON hookledger.migrations, hookledger.restores, hookledger.event_subjects TO hookledger_reader;
+GRANT SELECT (id, event_id) ON hookledger.events TO hookledger_reader;
+GRANT SELECT (inbox_id) ON hookledger.queue TO hookledger_reader;
+GRANT SELECT (inbox_id, status, payment_id) ON hookledger.outcomes TO hookledger_reader;
+GRANT SELECT (payment_id, provider, account, mode, alias_of, reference) ON hookledger.payment_records TO hookledger_reader;
+GRANT SELECT (id, payment_id) ON hookledger.messages TO hookledger_reader;
+GRANT SELECT (mode) ON hookledger.balance_slots TO hookledger_reader;
 
 COMMIT;

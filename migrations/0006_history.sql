@@ -21,8 +21,9 @@ CREATE TABLE hookledger.retracted_payments (
     provider   text NOT NULL,
     account    text NOT NULL,
     mode       text NOT NULL,
+    revision   bigint NOT NULL,
     milestones json NOT NULL,
     PRIMARY KEY (payment_id, provider, account, mode)
 );
 COMMENT ON TABLE hookledger.retracted_payments IS
-    'Internal. The milestones of payments whose evidence was all discarded, so that one that comes back uses no message ID twice.';
+    'Internal. Payments whose evidence was all discarded, so that one that comes back uses no revision or message ID twice.';

@@ -31,8 +31,10 @@ def handle(db: sqlite3.Connection, message_type: str, payment: dict[str, Any]) -
         (payment_id, payment["revision"], json.dumps(payment)),
     )
     # A sale from before Hookledger is never announced, though what happens to it later is. So the oldest
-    # message about its capture, if there is any, is a reversal.
-    if message_type in ("payment.captured", "payment.capture_reversed"):
+    # message about its capture, if there is any, is a reversal. An operator's correction shows nothing of
+    # the kind: the forged capture before it may have been withdrawn.
+    is_reversed_at_provider = message_type == "payment.capture_reversed" and payment["cause"] != "rebuild"
+    if message_type == "payment.captured" or is_reversed_at_provider:
         db.execute(
             "INSERT INTO first_captures VALUES (?, ?, ?) ON CONFLICT DO UPDATE"
             " SET revision = excluded.revision, is_new = excluded.is_new WHERE excluded.revision < revision",

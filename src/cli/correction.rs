@@ -50,8 +50,11 @@ impl Reasoned {
 impl Consent {
     pub async fn perform(self, context: &Context, out: Output, action: Action) -> Result<()> {
         let operator = operator(self.why);
-        if action.is_bulk() && !self.dry_run && !self.yes {
-            if !std::io::stdin().is_terminal() {
+        let has_terminal = std::io::stdin().is_terminal();
+        // The service prunes by itself, so a script needs no leave for that.
+        let asks_first = action.is_bulk() || (has_terminal && matches!(action, Action::Prune {}));
+        if asks_first && !self.dry_run && !self.yes {
+            if !has_terminal {
                 let remedy = "there is no terminal to ask at. Add --yes to go ahead, or --dry-run to see what would result.";
                 return Err(ConfigError::new(remedy).into());
             }

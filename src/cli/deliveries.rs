@@ -60,6 +60,14 @@ pub enum Deliveries {
         #[command(flatten)]
         consent: Reasoned,
     },
+    /// Cancel what still waits for a destination that has left the configuration, and stop reporting it
+    #[command(after_help = "Example: hookledger deliveries forget old-app --dry-run")]
+    Forget {
+        #[command(flatten)]
+        destination: Named,
+        #[command(flatten)]
+        consent: Reasoned,
+    },
     /// Send to a paused destination again
     #[command(after_help = "Example: hookledger deliveries resume --destination app")]
     Resume {
@@ -111,6 +119,9 @@ impl Deliveries {
             }
             Self::Pause { destination, consent } => {
                 (consent, Action::Pause { destination: name(destination) })
+            }
+            Self::Forget { destination, consent } => {
+                (consent, Action::ForgetDestination { destination: name(destination) })
             }
             Self::Resume { destination, consent } => {
                 (consent, Action::Resume { destination: name(destination) })

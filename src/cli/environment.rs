@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
-use url::Url;
 
 use super::dev::running::Running;
 use super::output::Output;
@@ -42,13 +41,7 @@ impl Environment {
     pub fn database(&self) -> Result<Database, ConfigError> {
         let missing = "DATABASE_URL is not set. Set it to postgres://user:password@host/database.";
         let url = self.database_url.as_deref().ok_or_else(|| ConfigError::new(missing))?;
-        // The driver logs each parameter that it does not know, with its value.
-        let is_other_password = |key: &str| key != "password" && key.to_lowercase().contains("pas");
-        if Url::parse(url).is_ok_and(|url| url.query_pairs().any(|(key, _)| is_other_password(&key))) {
-            return Err(ConfigError::new(
-                "DATABASE_URL has a password parameter that is not supported. Use postgres://user:password@host/database.",
-            ));
-        }
+
         Database::from_url(url).map_err(|problem| ConfigError::new(format!("DATABASE_URL {problem}.")))
     }
 

@@ -1,4 +1,4 @@
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::path::PathBuf;
 
 use anyhow::{Context, Result};
@@ -28,7 +28,7 @@ pub enum Events {
     Show {
         /// Its number in the inbox, or the provider's event ID
         id: String,
-        /// Print only the body, byte for byte as it was received
+        /// Print only the body, byte for byte as it was received, unless that is to a terminal
         #[arg(long)]
         raw: bool,
         #[command(flatten)]
@@ -134,6 +134,9 @@ impl Events {
                 let event = find(&context, &id, &scope).await?;
                 if raw {
                     let body = context.body(event.id).await?.context("the body was erased")?;
+                    if std::io::stdout().is_terminal() {
+                        return output::say(&output::printable_lines(&String::from_utf8_lossy(&body)));
+                    }
                     return Ok(std::io::stdout().write_all(&body)?);
                 }
                 env.out.show(&context.event_detail(event.id).await?.context("the event is gone")?, describe)

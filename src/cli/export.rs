@@ -6,9 +6,11 @@ use std::path::PathBuf;
 use anyhow::{Context as _, Result};
 use chrono::{Months, NaiveDate};
 
-use super::output::Output;
+use super::output::{self, Output, escaped, is_hidden, printable_json};
+use super::restore::lost_transfers;
 use super::time_zone::{TimeZone, resolve_span_in};
 use crate::config::ConfigError;
+use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::money::Currency;
 use crate::domain::words::count;
@@ -92,7 +94,7 @@ impl Export {
         if leaves_tests_out {
             self.report_tests_left_out(context, &period).await?;
         }
-        Ok(())
+        report_lost_transfers(context, from.at).await
     }
 
     async fn report_tests_left_out(&self, context: &Context, period: &Period) -> Result<()> {
@@ -131,7 +133,7 @@ impl Export {
                     sink,
                     "{}\n{}",
                     std::mem::replace(&mut before, ","),
-                    serde_json::to_string(&row)?
+                    printable_json(&serde_json::to_string(&row)?)
                 )?)
             };
             context.export(period, &self.scope, write).await?;
@@ -184,11 +186,27 @@ impl Export {
     }
 }
 
+/// Books that took in an export before a restore have its lost transfers, which now come again under new IDs.
+async fn report_lost_transfers(context: &Context, period_begins: Timestamp) -> Result<()> {
+    for restore in context.restores().await?.iter().filter(|restore| restore.began_at >= period_begins) {
+        eprintln!(
+            "The database was restored at {}. {}",
+            output::time(restore.began_at),
+            lost_transfers(restore)
+        );
+    }
+    Ok(())
+}
+
 /// Puts an apostrophe before outside text that a spreadsheet would run as a formula, or turn into
 /// another number or a date.
 fn as_text(text: String) -> String {
     const MONTHS: [&str; 12] =
         ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+    // A spreadsheet keeps tabs and line ends within their cell. A lone return would overwrite a terminal's line.
+    let text = escaped(&text.replace("\r\n", "\n").replace('\r', " "), |c| {
+        is_hidden(c) && !matches!(c, '\t' | '\n')
+    });
     // A spreadsheet that splits at the other separator must not find a formula after it either.
     let mut pieces = text.split([',', ';', '\t', '\r', '\n']).skip(1);
     let text =

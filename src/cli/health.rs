@@ -8,7 +8,7 @@ use super::environment::{Environment, local_url};
 #[derive(clap::Args)]
 #[command(after_help = "Example: hookledger health --ready")]
 pub struct Health {
-    /// Also require that it reaches its database
+    /// Also require that its database takes writes
     #[arg(long)]
     ready: bool,
 }

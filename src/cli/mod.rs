@@ -18,6 +18,8 @@ mod output;
 mod payments;
 mod providers;
 mod reconcile;
+mod reload;
+mod restore;
 mod retention;
 mod send;
 mod serve;
@@ -32,7 +34,7 @@ use std::process::ExitCode;
 use clap::{Parser, Subcommand};
 
 use crate::config::ConfigError;
-use crate::telemetry;
+use crate::telemetry::logs;
 use environment::Environment;
 
 /// Receives payment webhooks and makes each one count exactly once.
@@ -72,6 +74,7 @@ enum Command {
     Send(send::Send),
     Drill(drill::Drill),
     Reconcile(reconcile::Reconcile),
+    Restore(restore::Restore),
     Audit(audit::Audit),
     Rebuild(audit::Rebuild),
     Prune(retention::Prune),
@@ -115,7 +118,11 @@ struct CheckFailed;
 /// something was not found, and 2 for wrong usage or configuration.
 pub fn run() -> ExitCode {
     let cli = Cli::parse();
-    telemetry::init(if matches!(cli.command, Command::Serve(_)) { "warn,hookledger=info" } else { "warn" });
+    let logs = match cli.command {
+        Command::Serve(_) => logs::for_service("warn,hookledger=info"),
+        Command::Dev(_) => logs::for_service("warn"),
+        _ => logs::for_command(),
+    };
     // Unoptimised builds have very large frames in nested async calls.
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .enable_all()
@@ -124,6 +131,7 @@ pub fn run() -> ExitCode {
         .expect("the async runtime starts");
     let result = runtime.block_on(dispatch(cli));
     runtime.shutdown_background();
+    drop(logs);
     match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.is::<CheckFailed>() => ExitCode::FAILURE,
@@ -146,6 +154,7 @@ async fn dispatch(cli: Cli) -> anyhow::Result<()> {
         Command::Verify(command) => command.run(&env),
         Command::Send(command) => command.run(&env).await,
         Command::Reconcile(command) => command.run(&env).await,
+        Command::Restore(command) => command.run(&env).await,
         Command::Audit(command) => command.run(&env).await,
         Command::Rebuild(command) => command.run(&env).await,
         Command::Mismatches(command) => command.run(&env).await,

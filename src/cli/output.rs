@@ -27,7 +27,7 @@ pub trait Tabular: Serialize {
 impl Output {
     /// Prints the value as JSON, or else what `text` makes of it.
     pub fn show<T: Serialize + ?Sized>(self, value: &T, text: impl FnOnce(&T) -> String) -> Result<()> {
-        say(&if self.json { serde_json::to_string_pretty(value)? } else { text(value) })
+        say(&if self.json { printable_json(&serde_json::to_string_pretty(value)?) } else { text(value) })
     }
 
     pub fn list<T: Tabular>(self, rows: &[T]) -> Result<()> {
@@ -81,18 +81,39 @@ fn grid(rows: impl Iterator<Item = Vec<String>>) -> Table {
     table
 }
 
-/// Escapes control characters and those that reorder text.
+/// Whether it is a control character, or reorders text.
+pub fn is_hidden(c: char) -> bool {
+    c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
 pub fn printable(text: &str) -> String {
-    let is_hidden =
-        |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.chars().fold(String::new(), |mut out, c| {
-        if is_hidden(c) {
-            out.extend(c.escape_default())
+    escaped(text, is_hidden)
+}
+
+/// Writes the characters that `is_unsafe` picks as escapes, such as `\u{1b}`.
+pub fn escaped(text: &str, is_unsafe: impl Fn(char) -> bool) -> String {
+    let mut out = String::with_capacity(text.len());
+    for c in text.chars() {
+        if is_unsafe(c) {
+            out.extend(c.escape_default());
         } else {
-            out.push(c)
+            out.push(c);
         }
-        out
-    })
+    }
+    out
+}
+
+/// The same value, with escapes for the hidden characters that JSON allows in a string.
+pub fn printable_json(json: &str) -> String {
+    let mut out = String::with_capacity(json.len());
+    for c in json.chars() {
+        if c > '~' && is_hidden(c) {
+            out += &format!("\\u{:04x}", u32::from(c));
+        } else {
+            out.push(c);
+        }
+    }
+    out
 }
 
 pub fn printable_lines(text: &str) -> String {

@@ -137,6 +137,8 @@ impl Reconcile {
             label,
             quiet: self.no_emit,
             trust_key: self.trust_key,
+            asks_about_all_open: false,
+            takes_over: true,
             on_progress,
         };
 
@@ -150,7 +152,7 @@ impl Reconcile {
                 Err(error) => failures.push((account, error)),
             }
         }
-        display.spinner.finish_and_clear();
+        display.finish();
         // A platform can have no payments of its own. Its sub-accounts have then shown that the key works.
         failures.retain(|(_, error)| reports.is_empty() || !matches!(error, Error::NothingSeen));
         if !reports.is_empty() {
@@ -184,7 +186,7 @@ fn describe_rows(overview: &Overview) -> String {
 }
 
 /// Wrong configuration has an exit status of its own.
-fn with_status(error: Error) -> anyhow::Error {
+pub(super) fn with_status(error: Error) -> anyhow::Error {
     match error {
         Error::Config(error) => error.into(),
         other => other.into(),
@@ -192,19 +194,23 @@ fn with_status(error: Error) -> anyhow::Error {
 }
 
 /// A spinner on a terminal. Anywhere else, a line for each stage and each thousand payments.
-struct Display {
+pub(super) struct Display {
     spinner: ProgressBar,
     last_line: Mutex<(String, u64)>,
 }
 
 impl Display {
-    fn new() -> Self {
+    pub fn new() -> Self {
         let spinner = ProgressBar::new_spinner();
         spinner.enable_steady_tick(Duration::from_millis(100));
         Self { spinner, last_line: Mutex::default() }
     }
 
-    fn show(&self, account: &Account, Progress { stage, counts, .. }: &Progress) {
+    pub fn finish(&self) {
+        self.spinner.finish_and_clear();
+    }
+
+    pub fn show(&self, account: &Account, Progress { stage, counts, .. }: &Progress) {
         let line = super::output::printable(&format!(
             "{account}: {} compared, {} mended, {} events recovered; reading {stage}",
             counts.compared, counts.mended, counts.events_recovered

@@ -5,6 +5,7 @@ use super::environment::Environment;
 use super::events;
 use super::output::the_one;
 use crate::config::ConfigError;
+use crate::services::Context;
 use crate::services::browse::Scope;
 use crate::services::recovery::Action;
 
@@ -49,13 +50,21 @@ impl Erase {
     pub async fn run(self, env: &Environment) -> Result<()> {
         let context = env.connect().await?;
         let action = match self.payment {
-            Some(id) => Action::ErasePayment {
-                payment: the_one(context.find_payments(&id, &self.scope).await?, "payment", &id)?.id,
-            },
+            Some(id) => erase_payment(&context, id, self.scope).await?,
             None => Action::EraseEvent {
                 event: events::find(&context, &self.event.unwrap_or_default(), &self.scope).await?.id,
             },
         };
         self.consent.perform(&context, env.out, action).await
     }
+}
+
+/// A payment that was discarded, or never booked, has no row, but its bodies are still there.
+async fn erase_payment(context: &Context, id: String, scope: Scope) -> Result<Action> {
+    let found = context.find_payments(&id, &scope).await?;
+    if found.is_empty() {
+        let Scope { provider, account, mode } = scope;
+        return Ok(Action::ErasePaymentById { payment_id: id, provider, account, mode });
+    }
+    Ok(Action::ErasePayment { payment: the_one(found, "payment", &id)?.id })
 }

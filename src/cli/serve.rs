@@ -1,14 +1,11 @@
-use std::sync::Arc;
-
 use anyhow::Result;
-use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::signal::unix::{SignalKind, signal};
 
 use super::environment::Environment;
 use super::service::{Ports, Service, StopSignals, bind};
-use crate::config::{Config, ConfigError, Keyring, Role};
+use crate::config::{Config, ConfigError, Loaded, Role};
 use crate::db::Use;
 use crate::services::setup;
-use crate::telemetry::metrics::METRICS;
 
 /// Migrate the database, then take webhooks and book them until stopped
 #[derive(clap::Args)]
@@ -31,12 +28,16 @@ impl Serve {
     pub async fn run(self, env: &Environment) -> Result<()> {
         let missing = "there is no configuration. Pass --config FILE or set HOOKLEDGER_CONFIG.";
         let config = Config::load(env.config_path.as_deref().ok_or_else(|| ConfigError::new(missing))?)?;
-        let keyring = Keyring::read(&config, self.role)?;
-        if self.role != Role::Worker && config.endpoints.is_empty() {
+        let loaded = Loaded::new(config, self.role)?;
+        let config = loaded.config.clone();
+        if config.endpoints.is_empty() && self.role.takes_webhooks() {
             return Err(ConfigError::new(
                 "the configuration has no endpoint. Add an [endpoints.NAME] section.",
             )
             .into());
+        }
+        if config.endpoints.is_empty() {
+            tracing::warn!("the configuration has no endpoint, so this worker books nothing");
         }
         let database = env.database()?;
         let (mut signals, hangups) = (StopSignals::listen()?, signal(SignalKind::hangup())?);
@@ -51,9 +52,8 @@ impl Serve {
             public: bind(config.server.listen, "server")?,
             admin: bind(config.admin.listen, "admin")?,
         };
-        let config = Arc::new(config);
-        tokio::spawn(reload_on_hangup(hangups, config.clone(), keyring.clone(), self.role));
-        let service = Service::start(config, &database, self.role, keyring, ports).await?;
+        let service = Service::start(loaded, &database, self.role, ports).await?;
+        service.reloader.reload_on(hangups, &service.supervisor);
         signals.next().await;
         service.drain().await;
         Ok(())
@@ -70,16 +70,5 @@ impl Migrate {
             1 => "Applied 1 migration.".to_owned(),
             _ => format!("Applied {applied} migrations."),
         })
-    }
-}
-
-async fn reload_on_hangup(mut hangups: Signal, config: Arc<Config>, keyring: Keyring, role: Role) {
-    while hangups.recv().await.is_some() {
-        let reloaded = keyring.reload(&config, role);
-        METRICS.reload_failed.set(reloaded.is_err().into());
-        match reloaded {
-            Ok(()) => tracing::info!("secrets reloaded"),
-            Err(error) => tracing::error!(%error, "reload refused, so the old keys stay in use"),
-        }
     }
 }

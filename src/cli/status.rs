@@ -14,14 +14,14 @@ use crate::services::browse::operations::{Coverage, KeyUse, RecordedAction, Refu
 use crate::services::doctor::{self, Check};
 use crate::services::{Context, status};
 
-/// Show what needs attention, with each destination and each key's last use
+/// Show what needs attention, with each replica, each destination and each key's last use
 ///
 /// The status is 1 if anything needs attention.
 #[derive(clap::Args)]
 #[command(after_help = "Example: hookledger status")]
 pub struct Status {}
 
-/// Check the configuration, the secrets, the database's durability and clock, and the API keys
+/// Check the configuration, the secrets, the database's durability, writes and clock, and the API keys
 #[derive(clap::Args)]
 #[command(after_help = "Example: hookledger doctor --config hookledger.toml")]
 pub struct Doctor {}
@@ -72,7 +72,9 @@ fn describe(status: &status::Status) -> String {
         "{} queued, {} retrying, {} waiting, {} look-ups pending.",
         counts.queued, counts.retrying, counts.waiting, counts.lookups
     );
-    [attention, work, table(&status.keys), table(&status.destinations), table(&status.coverage)].join("\n\n")
+    let tables =
+        [table(&status.replicas), table(&status.keys), table(&status.destinations), table(&status.coverage)];
+    [attention, work, tables.join("\n\n")].join("\n\n")
 }
 
 impl Doctor {
@@ -120,6 +122,21 @@ impl Tabular for Check {
 
     fn cells(&self) -> Vec<String> {
         vec![if self.ok { "ok" } else { "FAILED" }.to_owned(), self.check.clone(), self.detail.clone()]
+    }
+}
+
+impl Tabular for status::Replica {
+    const HEADINGS: &[&str] = &["REPLICA", "ROLE", "VERSION", "CONFIGURED", "STALLED"];
+    const NONE: &str = "No replica is running.";
+
+    fn cells(&self) -> Vec<String> {
+        vec![
+            self.name.clone(),
+            self.role.to_string(),
+            self.version.clone(),
+            time(self.configured_at),
+            self.stalled_names(),
+        ]
     }
 }
 

@@ -20,6 +20,7 @@ use crate::providers::endpoint::Endpoint;
 pub struct ApiSection {
     key: SecretSource,
     base_url: Option<HttpUrl>,
+    proxy: Option<HttpUrl>,
     timeout: Option<Span>,
     rate: Option<NonZeroU32>,
     monthly_reads: Option<NonZeroU32>,
@@ -31,6 +32,7 @@ pub struct ApiSection {
 pub struct Api {
     pub provider: &'static dyn ReadApi,
     pub base_url: Url,
+    pub proxy: Option<Url>,
     pub timeout: Duration,
     /// Requests a second, by all replicas together.
     pub rate: NonZeroU32,
@@ -58,7 +60,8 @@ impl ApiSection {
         let defaults = provider.defaults(endpoint.account.mode);
         let base_url =
             self.base_url.map_or_else(|| defaults.base_url.parse().expect("a valid URL"), |url| url.0);
-        if base_url.scheme() == "http" && endpoint.account.mode == Mode::Live && !is_loopback(&base_url) {
+        let stays_on_this_machine = is_loopback(&base_url) && self.proxy.is_none();
+        if base_url.scheme() == "http" && endpoint.account.mode == Mode::Live && !stays_on_this_machine {
             return Err((Some("base_url"), "would send a live key unencrypted. Use https"));
         }
         if self.test_provider && !(endpoint.account.mode == Mode::Test && is_loopback(&base_url)) {
@@ -67,6 +70,7 @@ impl ApiSection {
         Ok(Api {
             provider,
             base_url,
+            proxy: self.proxy.map(|url| url.0),
             timeout: self.timeout.map_or(defaults.timeout, |span| span.0),
             rate: self.rate.unwrap_or(NonZeroU32::new(defaults.rate).expect("not zero")),
             monthly_reads: self.monthly_reads,
@@ -90,7 +94,12 @@ fn is_loopback(url: &Url) -> bool {
 
 impl Config {
     pub fn apis(&self) -> impl Iterator<Item = (&Arc<Endpoint>, &Api)> {
-        self.apis.iter().map(|(name, api)| (&self.endpoints[name], api))
+        self.apis.iter().map(|(name, api)| (&self.endpoints[name], &**api))
+    }
+
+    /// `None` if the endpoint has no API, or no schedule.
+    pub fn reconcile_every(&self, endpoint: &str) -> Option<Duration> {
+        self.apis.get(endpoint)?.reconcile_every
     }
 
     /// An endpoint whose key can read this account or sub-account.
@@ -121,10 +130,10 @@ impl Config {
 
     /// Points the test provider's API at the port that it really got.
     pub fn move_test_provider(&mut self, port: u16) {
-        self.apis
-            .values_mut()
-            .filter(|api| api.test_provider)
-            .for_each(|api| _ = api.base_url.set_port(Some(port)));
+        let apis = self.apis.values_mut().filter_map(Arc::get_mut);
+        for api in apis.filter(|api| api.test_provider) {
+            _ = api.base_url.set_port(Some(port));
+        }
     }
 
     pub fn check_api_keys(&self) -> Result<(), ConfigError> {

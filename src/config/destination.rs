@@ -25,6 +25,7 @@ pub struct Destination {
     #[serde(skip)]
     pub name: String,
     pub url: HttpUrl,
+    pub proxy: Option<HttpUrl>,
     secrets: Vec<SecretSource>,
     events: Option<Vec<Pattern>>,
     pub modes: Option<Vec<Mode>>,
@@ -143,6 +144,7 @@ impl Config {
         let destination = Destination {
             name: String::new(),
             url,
+            proxy: None,
             secrets,
             events: Some(events),
             modes: Some(Mode::ALL.to_vec()),

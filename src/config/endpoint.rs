@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 
 use super::secrets::SecretSource;
-use super::values::{HttpUrl, Instant, Name, ProviderName, Span};
+use super::values::{FieldPath, HttpUrl, Instant, Name, ProviderName, Span};
 use super::{Config, ConfigError};
 use crate::domain::account::{Account, Mode};
 use crate::providers::endpoint::{Endpoint, OnConflict, OnFailure, OnUnsigned};
@@ -24,7 +24,7 @@ pub struct EndpointSection {
     pub account: Option<Name>,
     pub mode: Option<Mode>,
     pub tolerance: Option<Span>,
-    pub reference_from: Option<String>,
+    pub reference_from: Option<FieldPath>,
     pub on_conflict: Option<OnConflict>,
     #[serde(default)]
     pub on_failure: OnFailure,
@@ -36,6 +36,7 @@ pub struct EndpointSection {
     pub hmac: Option<Scheme>,
 }
 
+#[derive(Clone)]
 pub struct SecretSources {
     keys: Vec<SecretSource>,
     basic_auth: Option<SecretSource>,
@@ -76,28 +77,24 @@ impl Config {
             .transpose()
             .map_err(|problem| error(&["public_url"], problem))?;
 
-        let reference_from = section.reference_from.map(|path| path.trim().to_owned());
-        if reference_from
-            .as_ref()
-            .is_some_and(|path| path.contains('[') || path.split('.').any(str::is_empty))
-        {
-            return Err(error(&["reference_from"], "is not a path. Write it like \"metadata.order_id\""));
-        }
-
         let mut endpoint = Endpoint::new(&name, provider, section.mode.unwrap_or_default());
         let profile = section.hmac.as_ref().map_or(provider.profile(), Scheme::profile);
         if section.account.is_none() && profile.books {
             self.without_account.insert(name.clone());
         }
         endpoint.account.name = section.account.map_or(endpoint.account.name, |account| account.0);
-        let basic_auth = section.basic_auth.is_some();
+        let settings = EventSettings {
+            reference_from: section.reference_from.map(|path| path.0),
+            capture: section.capture,
+            basic_auth: section.basic_auth.is_some(),
+            announce_from: section.announce_from.map(|time| time.0),
+            holds: section.on_failure == OnFailure::Hold,
+            has_api: section.api.is_some(),
+        };
         let endpoint = Endpoint {
             tolerance: section.tolerance.map(|tolerance| tolerance.0).or(profile.tolerance),
-            settings: EventSettings { reference_from, capture: section.capture, basic_auth },
+            settings,
             on_conflict: section.on_conflict.unwrap_or(OnConflict::default_for(profile)),
-            on_failure: section.on_failure,
-            announce_from: section.announce_from.map(|time| time.0),
-            has_api: section.api.is_some(),
             public_url,
             webhook_id: section.webhook_id.map(|id| id.trim().to_owned()),
             on_unsigned,
@@ -108,7 +105,7 @@ impl Config {
             .check_endpoint(&endpoint)
             .map_err(|(key, problem)| error(Some(key).filter(|key| !key.is_empty()).as_slice(), problem))?;
         // An API key names its mode, or works only in it.
-        if section.mode.is_none() && !profile.shows_mode && !endpoint.has_api {
+        if section.mode.is_none() && !profile.shows_mode && !endpoint.settings.has_api {
             let problem = format!(
                 "needs `mode`, since nothing in {}'s events tells a test from live money. \
                  Add mode = \"live\" or mode = \"test\"",
@@ -118,7 +115,7 @@ impl Config {
         }
         let api = section.api.map(|api| api.check(&endpoint)).transpose();
         let api = api.map_err(|(key, problem)| error(&[&["api"], key.as_slice()].concat(), problem))?;
-        self.apis.extend(api.map(|api| (name.clone(), api)));
+        self.apis.extend(api.map(|api| (name.clone(), Arc::new(api))));
         self.secrets
             .insert(name.clone(), SecretSources { keys: section.secrets, basic_auth: section.basic_auth });
         self.endpoints.insert(name, Arc::new(endpoint));

@@ -72,7 +72,7 @@ impl Default for Admin {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Worker {
     pub concurrency: NonZeroU16,
@@ -92,7 +92,7 @@ impl Default for Worker {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Retention {
     pub bodies: values::SpanOrOff,
@@ -104,7 +104,7 @@ impl Default for Retention {
     }
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Telemetry {
     pub otlp_endpoint: Option<values::HttpUrl>,

@@ -6,8 +6,10 @@ mod destination;
 mod endpoint;
 mod error;
 mod file;
-mod keyring;
+mod keys;
+mod reload;
 mod secrets;
+mod summary;
 mod values;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -20,8 +22,10 @@ pub use error::ConfigError;
 use error::Document;
 use file::File;
 pub use file::{Admin, Retention, Server, Telemetry, Worker};
-pub use keyring::{Keyring, Keys, Role};
+pub use keys::{Keys, Role};
+pub use reload::{LiveConfig, Loaded};
 use secrets::SecretSource;
+pub use summary::{DestinationSummary, EndpointSummary, Summary};
 pub use values::HttpUrl;
 
 use crate::domain::secret::Secret;
@@ -38,10 +42,11 @@ pub struct Config {
     pub endpoints: BTreeMap<String, Arc<Endpoint>>,
     pub destinations: BTreeMap<String, Arc<Destination>>,
     secrets: BTreeMap<String, endpoint::SecretSources>,
-    apis: BTreeMap<String, Api>,
+    apis: BTreeMap<String, Arc<Api>>,
     /// The endpoints that book, and do not name their account.
     without_account: BTreeSet<String>,
     document: Document,
+    written: reload::Written,
 }
 
 impl Config {
@@ -54,6 +59,7 @@ impl Config {
             worker: file.worker,
             retention: file.retention,
             telemetry: file.telemetry,
+            written: reload::by_name(document.parse()?),
             document,
             ..Self::default()
         };
@@ -67,10 +73,19 @@ impl Config {
         for (name, destination) in file.destinations {
             config.add_destination(name.0, destination)?;
         }
-        config.check_accounts()?;
-        config.check_modes()?;
-        config.check_forwarded_money()?;
+        config.check_together()?;
         Ok(config)
+    }
+
+    /// What no section shows by itself.
+    fn check_together(&self) -> Result<(), ConfigError> {
+        self.check_accounts()?;
+        self.check_modes()?;
+        self.check_forwarded_money()
+    }
+
+    pub fn endpoint_names(&self) -> Vec<&str> {
+        self.endpoints.keys().map(String::as_str).collect()
     }
 
     fn read_keys(

@@ -103,7 +103,7 @@ pub fn address<'de, D: Deserializer<'de>>(toml: D) -> Result<SocketAddr, D::Erro
     address.ok_or(D::Error::custom("is not an address and port. Write it like \"0.0.0.0:8080\""))
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(try_from = "toml::Value")]
 pub struct SpanOrOff(pub Option<Duration>);
 
@@ -130,5 +130,28 @@ impl TryFrom<String> for HttpUrl {
     fn try_from(text: String) -> Result<Self, Self::Error> {
         let url = url::Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         url.map(Self).ok_or("is not a URL. Write it in full, like \"https://example.com/path\"")
+    }
+}
+
+/// Keys with dots between them. A key can hold a blank, as in `metadata.Order ID`.
+#[derive(Deserialize)]
+#[serde(try_from = "String")]
+pub struct FieldPath(pub String);
+
+/// What other tools use for lists, alternatives and templates. Here it would be read as part of a key.
+const QUERY_SYNTAX: [&str; 10] = ["[", "]", "{", "}", "|", ",", "*", "\"", "??", "->"];
+
+impl TryFrom<String> for FieldPath {
+    type Error = &'static str;
+
+    fn try_from(text: String) -> Result<Self, Self::Error> {
+        let path = text.trim();
+        let is_query =
+            path.starts_with(['$', '/']) || QUERY_SYNTAX.iter().any(|syntax| path.contains(syntax));
+        let has_stray_dot = path.split('.').any(|key| key.is_empty() || key.trim() != key);
+        if is_query || has_stray_dot {
+            return Err("is not a path. Name one field, like \"metadata.order_id\"");
+        }
+        Ok(Self(path.to_owned()))
     }
 }

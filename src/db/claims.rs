@@ -14,8 +14,11 @@ pub async fn record(conn: &mut Conn, token: i64, ids: &[InboxId], alone: bool) -
     Ok(())
 }
 
-pub async fn release(conn: &mut Conn, tokens: &[i64]) -> Result<()> {
-    sqlx::query("DELETE FROM hookledger.claims WHERE token = ANY ($1)").bind(tokens).execute(conn).await?;
+/// Of the records that hold an event after `after`.
+pub async fn release(conn: &mut Conn, tokens: &[i64], after: InboxId) -> Result<()> {
+    let release =
+        sqlx::query("DELETE FROM hookledger.claims WHERE token = ANY ($1) AND upper(inbox_ids) > $2");
+    release.bind(tokens).bind(after).execute(conn).await?;
     Ok(())
 }
 

@@ -3,53 +3,37 @@
 
 use sqlx::Row;
 
-use super::feed::like;
-use super::{Conn, Result, Tx, column};
+use super::{Conn, Result, Tx};
 use crate::domain::Timestamp;
 use crate::domain::delivery::Health;
-use crate::domain::message::Subscription;
 
 /// A new destination begins at the end of the feed.
-pub async fn register(conn: &mut Conn, name: &str, subscription: &Subscription) -> Result<()> {
-    sqlx::query(
-        "INSERT INTO hookledger.destinations (name, patterns, modes, names_modes, position)
-         VALUES ($1, $2, $3, $4, (SELECT coalesce(max(position), 0) FROM hookledger.feed))
-         ON CONFLICT (name) DO UPDATE SET patterns = $2, modes = $3, names_modes = $4, seen_at = now()",
-    )
-    .bind(name)
-    .bind(like(&subscription.types))
-    .bind(column(&subscription.modes, |mode| mode.as_str()))
-    .bind(subscription.names_modes)
-    .execute(conn)
-    .await?;
+pub async fn register(conn: &mut Conn, names: &[&str]) -> Result<()> {
+    let register = sqlx::query(
+        "INSERT INTO hookledger.destinations (name, position)
+         SELECT name, (SELECT coalesce(max(position), 0) FROM hookledger.feed) FROM unnest($1::text[]) name ORDER BY name
+         ON CONFLICT (name) DO UPDATE SET seen_at = now(), due_from = 'epoch'",
+    );
+    register.bind(names).execute(conn).await?;
     Ok(())
 }
 
-/// Keeps test messages from the destinations that name no modes.
-pub async fn default_to_live(conn: &mut Conn) -> Result<()> {
-    let restrict =
-        "UPDATE hookledger.destinations SET modes = '{live}' WHERE NOT names_modes AND modes <> '{live}'";
-    sqlx::query(restrict).execute(conn).await?;
+/// Keeps every sender from recording an attempt until the transaction ends.
+pub async fn lock_all(tx: &mut Tx) -> Result<()> {
+    sqlx::query("SELECT FROM hookledger.destinations ORDER BY name FOR UPDATE").execute(&mut **tx).await?;
     Ok(())
 }
 
-#[derive(sqlx::FromRow)]
-pub struct Outlook {
-    pub unpublished: bool,
-    /// Messages wait to become its deliveries, or a delivery can go out.
-    pub has_work: bool,
-}
-
-pub async fn outlook(conn: &mut Conn, name: &str) -> Result<Outlook> {
-    let outlook = sqlx::query_as(
-        "SELECT EXISTS (TABLE hookledger.unpublished) AS unpublished,
-                EXISTS (SELECT FROM hookledger.feed WHERE position > d.position)
-                OR (paused IS NULL AND quiet_until <= now() AND coalesce(
-                    (SELECT min(due_at) FROM hookledger.deliveries WHERE destination = $1 AND due_at IS NOT NULL) <= now(), false)
-                ) AS has_work
+/// Whether messages wait to become its deliveries, or a delivery can go out. `None` if it has no row.
+pub async fn has_work(conn: &mut Conn, name: &str) -> Result<Option<bool>> {
+    let has_work = sqlx::query_scalar(
+        "SELECT EXISTS (SELECT FROM hookledger.feed WHERE position > d.position)
+             OR (paused IS NULL AND quiet_until <= now() AND (
+                 SELECT min(due_at) FROM hookledger.deliveries WHERE destination = $1 AND due_at BETWEEN d.due_from AND now()
+             ) IS NOT NULL)
          FROM hookledger.destinations d WHERE name = $1",
     );
-    Ok(outlook.bind(name).fetch_one(conn).await?)
+    Ok(has_work.bind(name).fetch_optional(conn).await?)
 }
 
 pub struct Locked {
@@ -58,12 +42,18 @@ pub struct Locked {
     pub position: i64,
     /// The feed goes on past `position`.
     pub behind: bool,
+    /// No delivery is due before this, nor will one be that this transaction makes due. An old transaction keeps
+    /// the index entries of finished ones from being cleared, and a search from here passes them by.
+    pub due_from: Timestamp,
+    /// A restore is unfinished, so nothing may go out.
+    pub awaits_restore: bool,
     pub now: Timestamp,
 }
 
 pub async fn lock(tx: &mut Tx, name: &str) -> Result<Option<Locked>> {
     let lock = sqlx::query(
-        "SELECT failures, quiet_until, paused, position, now(),
+        "SELECT failures, quiet_until, paused, position, now(), least(due_from, now()) AS due_from,
+                EXISTS (SELECT FROM hookledger.restores WHERE finished_at IS NULL) AS awaits_restore,
                 EXISTS (SELECT FROM hookledger.feed WHERE position > d.position) AS behind
          FROM hookledger.destinations d WHERE name = $1 FOR UPDATE",
     );
@@ -78,22 +68,30 @@ pub async fn lock(tx: &mut Tx, name: &str) -> Result<Option<Locked>> {
         health,
         position: row.try_get("position")?,
         behind: row.try_get("behind")?,
+        due_from: row.try_get("due_from")?,
+        awaits_restore: row.try_get("awaits_restore")?,
         now: row.try_get("now")?,
     }))
 }
 
 impl Locked {
+    /// Whoever makes a delivery due calls this.
     pub async fn save(&self, tx: &mut Tx) -> Result<()> {
         let save = sqlx::query(
-            "UPDATE hookledger.destinations SET position = $2, failures = $3, quiet_until = $4, paused = $5, seen_at = now()
-             WHERE name = $1 AND (position, failures, quiet_until, paused) IS DISTINCT FROM ($2, $3, $4, $5)",
+            "UPDATE hookledger.destinations SET position = $2, failures = $3, quiet_until = $4, paused = $5, seen_at = now(),
+                 due_from = coalesce(
+                     (SELECT min(due_at) FROM hookledger.deliveries WHERE destination = $1 AND due_at BETWEEN $6 AND now()), now())
+             WHERE name = $1",
         );
         let Health { failures, quiet_until, paused } = &self.health;
-        save.bind(&self.name)
-            .bind(self.position)
-            .bind(failures)
-            .bind(quiet_until)
-            .bind(paused)
+        let save = save.bind(&self.name).bind(self.position).bind(failures).bind(quiet_until).bind(paused);
+        save.bind(self.due_from).execute(&mut **tx).await?;
+        Ok(())
+    }
+
+    pub async fn delete(self, tx: &mut Tx) -> Result<()> {
+        sqlx::query("DELETE FROM hookledger.destinations WHERE name = $1")
+            .bind(self.name)
             .execute(&mut **tx)
             .await?;
         Ok(())

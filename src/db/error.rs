@@ -1,5 +1,7 @@
 use std::time::Duration;
 
+use sqlx::postgres::{PgDatabaseError, PgSeverity};
+
 use crate::domain::failure::{Failure, Reason};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -9,6 +11,10 @@ pub enum Error {
     /// Nothing about the data caused this, so it counts against no event.
     #[error("Postgres is unavailable: {0}")]
     Unavailable(String),
+    /// It sounds like an outage, but a trigger or a policy can raise it for one row. Only a [trial](super::trial)
+    /// can tell. To whoever makes none, it is an outage.
+    #[error("Postgres is unavailable: {0}")]
+    Unsure(String),
     #[error("Postgres refused the data: {0}")]
     Rejected(String),
     #[error("Postgres failed: {0}")]
@@ -19,16 +25,18 @@ impl Error {
     /// What this means for an event that met it on its own.
     pub fn as_failure(&self) -> Option<Failure> {
         match self {
-            Self::Unavailable(_) => None,
+            Self::Unavailable(_) | Self::Unsure(_) => None,
             Self::Rejected(_) => Some(Failure::Permanent(Reason::Rejected, self.to_string())),
             Self::Failed(_) => Some(Failure::Transient(self.to_string())),
         }
     }
 }
 
-/// Connections, stale prepared statements, read-only servers, log-in, missing objects and privileges, resources, lock waits,
-/// shutdowns and I/O.
-const UNAVAILABLE: [&str; 12] = ["08", "0A", "25", "26", "28", "3D", "3F", "42", "53", "55", "57P", "58"];
+/// Lock waits and shutdowns.
+const UNAVAILABLE: [&str; 2] = ["55P03", "57P"];
+/// Connections, stale prepared statements, read-only servers, log-in, missing objects and privileges, resources,
+/// a newer schema, and I/O.
+const UNSURE: [&str; 11] = ["08", "0A", "25", "26", "28", "3D", "3F", "42", "53", "55", "58"];
 /// Bad values, broken constraints and exceeded limits.
 const REJECTED: [&str; 3] = ["22", "23", "54"];
 
@@ -39,10 +47,17 @@ impl From<sqlx::Error> for Error {
             sqlx::Error::Database(refusal) => {
                 let code = refusal.code().unwrap_or_default();
                 let text = format!("{} ({code})", refusal.message());
-                match |classes: &[&str]| classes.iter().any(|class| code.starts_with(class)) {
-                    is_in if is_in(&UNAVAILABLE) => Self::Unavailable(text),
-                    is_in if is_in(&REJECTED) => Self::Rejected(text),
-                    _ => Self::Failed(text),
+                let is_in = |classes: &[&str]| classes.iter().any(|class| code.starts_with(class));
+                let severity = refusal.try_downcast_ref::<PgDatabaseError>().map(PgDatabaseError::severity);
+                let ends_the_session = matches!(severity, Some(PgSeverity::Fatal | PgSeverity::Panic));
+                if ends_the_session || is_in(&UNAVAILABLE) {
+                    Self::Unavailable(text)
+                } else if is_in(&UNSURE) {
+                    Self::Unsure(text)
+                } else if is_in(&REJECTED) {
+                    Self::Rejected(text)
+                } else {
+                    Self::Failed(text)
                 }
             }
             sqlx::Error::Io(cause) => Self::Unavailable(cause.to_string()),
@@ -52,7 +67,7 @@ impl From<sqlx::Error> for Error {
     }
 }
 
-/// A silent peer never fails by itself, so every use of the database has a deadline.
+/// For work that has less time than its statements' own [deadlines](super::session) would give it.
 pub async fn within<T, E: From<Error>>(
     limit: Duration,
     work: impl Future<Output = Result<T, E>>,

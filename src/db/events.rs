@@ -4,12 +4,12 @@ use futures_util::{Stream, StreamExt};
 use sqlx::Row;
 use sqlx::postgres::PgRow;
 
-use super::{BindKeys, Conn, Result, Tx, account, from_json, json, outcomes, word};
+use super::{BindKeys, Conn, Result, Tx, account, column, from_json, json, outcomes, word};
 use crate::domain::account::{Account, Mode};
 use crate::domain::outcome::{Outcome, Source};
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::settings::EventSettings;
-use crate::providers::{self, Headers};
+use crate::providers::{self, Envelope, Headers};
 
 pub struct Event {
     /// The one in which it is booked.
@@ -110,6 +110,47 @@ pub async fn inbox_ids(conn: &mut Conn, account: &Account, event_ids: &[&str]) -
                       WHERE (provider, account, mode) = ($1, $2, $3) AND event_id = ANY ($4))",
     );
     Ok(ids.bind_account(account).bind(event_ids).fetch_one(conn).await?.try_get(0)?)
+}
+
+/// For each key, how many discarded events have an ID that begins with its own.
+pub async fn discarded_copies(conn: &mut Conn, keys: &[&(Account, Envelope)]) -> Result<Vec<i64>> {
+    let counts = sqlx::query(
+        "SELECT ARRAY(
+             SELECT (SELECT count(*) FROM hookledger.events e
+                     WHERE event_id BETWEEN k.event_id AND k.event_id || ':~'
+                         AND (provider, account, mode) = (k.provider, k.account, k.mode)
+                         AND (SELECT status FROM hookledger.outcomes WHERE inbox_id = e.id) = 'discarded')
+             FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]) WITH ORDINALITY AS k (provider, account, mode, event_id, n)
+             ORDER BY n)",
+    );
+    let counts = counts.bind_accounts(keys, |(account, _)| account);
+    let counts = counts.bind(column(keys, |(_, envelope)| envelope.event_id.as_str()));
+    Ok(counts.fetch_one(conn).await?.try_get(0)?)
+}
+
+/// The endpoints of these events that are not among `endpoints`.
+pub async fn other_endpoints(conn: &mut Conn, ids: &[InboxId], endpoints: &[&str]) -> Result<Vec<String>> {
+    let others = sqlx::query_scalar(
+        "SELECT DISTINCT endpoint FROM hookledger.events WHERE id = ANY ($1) AND endpoint <> ALL ($2)",
+    );
+    Ok(others.bind(ids).bind(endpoints).fetch_all(conn).await?)
+}
+
+/// The number of the event that stands `count` events before the number `before`, or 0. Numbers have gaps, and a
+/// restore leaves a very wide one.
+pub async fn counting_back(conn: &mut Conn, before: InboxId, count: i64) -> Result<InboxId> {
+    let id = sqlx::query_scalar(
+        "SELECT id FROM hookledger.events WHERE id < $1 ORDER BY id DESC OFFSET $2 LIMIT 1",
+    );
+    Ok(id.bind(before).bind(count).fetch_optional(conn).await?.unwrap_or(0))
+}
+
+/// The number of the `count`th event after the number `after`, if there are so many.
+pub async fn counting_on(conn: &mut Conn, after: InboxId, count: i64) -> Result<Option<InboxId>> {
+    let id = sqlx::query_scalar(
+        "SELECT id FROM hookledger.events WHERE id > $1 ORDER BY id OFFSET $2 - 1 LIMIT 1",
+    );
+    Ok(id.bind(after).bind(count).fetch_optional(conn).await?)
 }
 
 /// Gives these events other settings. Whether basic auth vouched for one is a fact, and stays.

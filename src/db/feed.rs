@@ -10,11 +10,13 @@ use crate::domain::message::{Outgoing, Pattern, Subscription};
 /// A page ends with the message that fills this.
 const PAGE_BYTES: usize = 4 << 20;
 
-/// The columns that [`outgoing`] reads, of the message `m`. A discarded event is not passed on.
+/// The columns that [`outgoing`] reads, of the message `m`. A withdrawn one has no data, and
+/// neither has a discarded event.
 macro_rules! outgoing_columns {
     () => {
         "'msg_' || replace(m.message_id::text, '-', '') AS message_id, m.type, m.happened_at,
-         CASE WHEN m.payment_id IS NOT NULL THEN convert_to(m.data::text, 'UTF8')
+         CASE WHEN m.withdrawn THEN NULL
+              WHEN m.payment_id IS NOT NULL THEN convert_to(coalesce(m.corrected_data, m.data)::text, 'UTF8')
               ELSE (SELECT coalesce(convert_to(m.data::text, 'UTF8'), payload) FROM hookledger.inbox
                     WHERE id = m.inbox_id AND status <> 'discarded') END AS data"
     };
@@ -33,6 +35,11 @@ pub(super) fn outgoing(row: &PgRow) -> Result<Option<Outgoing>> {
     }))
 }
 
+/// The place of the newest message.
+pub async fn end(conn: &mut Conn) -> Result<i64> {
+    Ok(sqlx::query_scalar("SELECT coalesce(max(position), 0) FROM hookledger.feed").fetch_one(conn).await?)
+}
+
 pub(super) fn like(patterns: &[Pattern]) -> Vec<String> {
     let like = |Pattern(pattern): &Pattern| {
         pattern.replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_").replace('*', "%")
@@ -46,12 +53,15 @@ pub async fn has_unpublished(conn: &mut Conn) -> Result<bool> {
 
 /// Gives up to `batches` committed batches their places, after all that have one. Returns how many.
 /// Places are at least the clock's microseconds, so a cursor stays good across a restore from backup.
+/// Until such a restore is finished, nothing gets one.
 pub async fn publish(tx: &mut Tx, batches: i64) -> Result<i64> {
     sqlx::query("SELECT pg_advisory_xact_lock(hashtext('hookledger'), 1)").execute(&mut **tx).await?;
     let publish = sqlx::query(
         "WITH taken AS (
              DELETE FROM hookledger.unpublished
-             WHERE first_id = ANY (ARRAY(SELECT first_id FROM hookledger.unpublished ORDER BY first_id LIMIT $1)) RETURNING *
+             WHERE first_id = ANY (ARRAY(SELECT first_id FROM hookledger.unpublished ORDER BY first_id LIMIT $1))
+                 AND NOT EXISTS (SELECT FROM hookledger.restores WHERE finished_at IS NULL)
+             RETURNING *
          )
          INSERT INTO hookledger.feed
          SELECT greatest((SELECT max(position) FROM hookledger.feed), (extract(epoch FROM now()) * 1e6)::bigint)
@@ -75,9 +85,18 @@ pub async fn read(
     limit: usize,
 ) -> Result<(Vec<Outgoing>, i64)> {
     let query = sqlx::query(concat!(
-        "SELECT f.position, sent.* FROM (
+        "WITH RECURSIVE batches AS (
+             -- Only as many as hold the span. Each can hold hundreds of messages.
+             SELECT $1::bigint AS position, '{}'::bigint[] AS message_ids, 0::bigint AS messages
+             UNION ALL
+             SELECT next.position, next.message_ids, messages + least(cardinality(next.message_ids), next.position - last.position)
+             FROM batches last,
+                  LATERAL (SELECT * FROM hookledger.feed WHERE position > last.position ORDER BY position LIMIT 1) next
+             WHERE messages < $3
+         )
+         SELECT f.position, sent.* FROM (
              SELECT position - cardinality(message_ids) + n AS position, id
-             FROM (SELECT * FROM hookledger.feed WHERE position > $1 ORDER BY position LIMIT $3) f,
+             FROM batches,
                   unnest(message_ids) WITH ORDINALITY AS ids (id, n)
              WHERE position - cardinality(message_ids) + n > $1 ORDER BY 1 LIMIT $3
          ) f LEFT JOIN LATERAL (SELECT ",

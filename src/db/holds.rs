@@ -4,7 +4,6 @@ use std::collections::HashMap;
 
 use sqlx::Row;
 
-use super::outcomes::of_payment;
 use super::{BindKeys, Conn, Result, Tx, payment_key};
 use crate::domain::InboxId;
 use crate::domain::account::PaymentKey;
@@ -17,12 +16,18 @@ pub async fn first_dead_letters(
     if payments.is_empty() {
         return Ok(HashMap::new());
     }
-    let first = sqlx::query(concat!(
-        "SELECT k.*, min(o.inbox_id) AS inbox_id
-         FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]) AS k (payment_id, provider, account, mode), LATERAL ",
-        of_payment!(),
-        " o WHERE o.status = 'failed' AND o.early IS NULL GROUP BY 1, 2, 3, 4",
-    ));
+    // The status is given twice, since only the longer condition leads to the index of such events.
+    let first = sqlx::query(
+        "SELECT k.*, o.inbox_id
+         FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]) AS k (payment_id, provider, account, mode), LATERAL (
+             SELECT inbox_id FROM (
+                 SELECT * FROM hookledger.outcomes
+                 WHERE payment_id = k.payment_id AND status IN ('failed', 'processing', 'retrying') AND early IS NULL
+                 ORDER BY payment_id, inbox_id OFFSET 0) o
+             WHERE status = 'failed' AND (k.provider, k.account, k.mode) = (
+                 SELECT provider, coalesce(o.booked_in, account), mode FROM hookledger.events WHERE id = o.inbox_id)
+             LIMIT 1) o",
+    );
     let rows = first.bind_payments(payments, |key| key).fetch_all(&mut **tx).await?;
     rows.iter().map(|row| Ok((payment_key(row)?, row.try_get("inbox_id")?))).collect()
 }
@@ -38,14 +43,20 @@ pub async fn held_behind(tx: &mut Tx, payment_ids: &[&str]) -> Result<Vec<InboxI
 /// Queues the held events whose dead letters a worker has settled. An operator's action does that itself.
 pub async fn requeue_unblocked(conn: &mut Conn) -> Result<()> {
     let requeue = sqlx::query(
-        "WITH freed AS (
+        "WITH holding AS MATERIALIZED (
+             -- Once for each payment, and not for each of its held events.
+             SELECT inbox_ids, (SELECT min(inbox_id) FROM hookledger.outcomes
+                                WHERE payment_id = held.payment_id
+                                    AND status IN ('failed', 'processing', 'retrying') AND early IS NULL) AS first_holder
+             FROM (SELECT payment_id, array_agg(inbox_id) AS inbox_ids FROM hookledger.outcomes
+                   WHERE status = 'held' AND outcome = 'behind_dead_letter' GROUP BY 1) held
+         ), freed AS (
              UPDATE hookledger.outcomes SET status = 'processing', outcome = NULL, last_error = NULL
              WHERE inbox_id = ANY (ARRAY(
-                 SELECT inbox_id FROM hookledger.outcomes o
-                 WHERE status = 'held' AND outcome = 'behind_dead_letter' AND (
-                     SELECT count(*) FILTER (WHERE status IN ('failed', 'processing', 'retrying') AND early IS NULL AND inbox_id < o.inbox_id)
-                     FROM hookledger.outcomes WHERE payment_id = o.payment_id) = 0
-                 ORDER BY inbox_id LIMIT 1000 FOR UPDATE SKIP LOCKED))
+                 SELECT inbox_id FROM hookledger.outcomes
+                 WHERE outcome = 'behind_dead_letter' AND inbox_id = ANY (ARRAY(
+                     SELECT id FROM holding, unnest(inbox_ids) id WHERE (id > first_holder) IS NOT TRUE ORDER BY id LIMIT 10000))
+                 FOR UPDATE SKIP LOCKED))
              RETURNING inbox_id
          )
          INSERT INTO hookledger.queue (inbox_id, bytes)

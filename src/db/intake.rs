@@ -1,5 +1,7 @@
 //! Writing to the inbox.
 
+use std::collections::HashSet;
+
 use sha2::{Digest, Sha256};
 use sqlx::Row;
 use sqlx::postgres::types::PgRange;
@@ -31,22 +33,46 @@ pub(super) fn part(envelope: &Envelope) -> Option<PgRange<i32>> {
     envelope.part.as_ref().map(|part| (part.start as i32..part.end as i32).into())
 }
 
-/// Whether the arrival's signature is good for one body only, and has come with another.
-pub async fn reuses_signature(conn: &mut Conn, arrival: &Arrival) -> Result<bool> {
-    let Some(((id, expires_at), (account, _))) = arrival.single_use.as_ref().zip(arrival.events().first())
-    else {
-        return Ok(false);
-    };
-    let differs = sqlx::query_scalar(
-        "INSERT INTO hookledger.used_signatures AS u VALUES ($1, $2, $3, $4)
-         ON CONFLICT (id, provider) DO UPDATE SET expires_at = greatest(u.expires_at, $4) RETURNING sha256 <> $3",
-    );
-    let differs = differs
-        .bind(id)
-        .bind(&account.provider)
-        .bind(Sha256::digest(arrival.body()).to_vec())
-        .bind(expires_at);
-    Ok(differs.fetch_one(conn).await?)
+/// The places of the arrivals whose signatures are good for one body only, and have come with another.
+pub async fn reused_signatures(conn: &mut Conn, arrivals: &[&Arrival]) -> Result<HashSet<usize>> {
+    let mut uses = Vec::new();
+    for (place, arrival) in arrivals.iter().enumerate() {
+        if let Some(((id, expires_at), (account, _))) =
+            arrival.single_use.as_ref().zip(arrival.events().first())
+        {
+            uses.push((
+                place as i32,
+                id,
+                &account.provider,
+                Sha256::digest(arrival.body()).to_vec(),
+                *expires_at,
+            ));
+        }
+    }
+    if uses.is_empty() {
+        return Ok(HashSet::new());
+    }
+
+    // Sorted, so that two groups never wait on each other. Within a group, too, the first body stands.
+    let reused = sqlx::query_scalar(
+        "WITH used AS (
+             SELECT * FROM unnest($1::int[], $2::text[], $3::text[], $4::bytea[], $5::timestamptz[])
+                 AS u (place, id, provider, sha256, expires_at)
+         ), standing AS (
+             INSERT INTO hookledger.used_signatures AS known
+             SELECT DISTINCT ON (id, provider) id, provider, sha256, expires_at FROM used ORDER BY id, provider, place
+             ON CONFLICT (id, provider) DO UPDATE SET expires_at = greatest(known.expires_at, excluded.expires_at)
+             RETURNING id, provider, sha256
+         )
+         SELECT place FROM used JOIN standing USING (id, provider) WHERE used.sha256 <> standing.sha256",
+    )
+    .bind(column(&uses, |(place, ..)| *place))
+    .bind(column(&uses, |(_, id, ..)| id.as_str()))
+    .bind(column(&uses, |(_, _, provider, ..)| provider.as_str()))
+    .bind(column(&uses, |(.., sha256, _)| sha256.as_slice()))
+    .bind(column(&uses, |(.., expires_at)| *expires_at));
+    let places: Vec<i32> = reused.fetch_all(conn).await?;
+    Ok(places.into_iter().map(|place| place as usize).collect())
 }
 
 /// What an insert found under an entry's key.
@@ -124,10 +150,9 @@ pub async fn insert(conn: &mut Conn, arrivals: &[&Arrival], entries: &[Entry<'_>
     .bind(column(entries, |entry| json(&entry.arrival.settings)))
     .bind(column(entries, |entry| entry.arrival.marked_mode.map(Mode::as_str)))
     .try_map(|row| Ok((row.try_get("new")?, row.try_get("same")?)))
-    // Unlike `fetch_one`, this is sure to return only once the statement has committed.
-    .fetch_all(conn)
-    .await?
-    .remove(0);
+    // This reads on until the server is ready again, and so past the commit. A stream would give the row before it.
+    .fetch_one(conn)
+    .await?;
     let mut found = vec![Found::Something; entries.len()];
     new.into_iter().for_each(|index| found[index as usize] = Found::Nothing);
     same.into_iter().for_each(|index| found[index as usize] = Found::SameContent);

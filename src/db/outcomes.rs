@@ -84,8 +84,6 @@ macro_rules! of_payment {
     };
 }
 
-pub(super) use of_payment;
-
 /// The evidence that each payment is made of, in order of receipt.
 pub async fn histories(tx: &mut Tx, payments: &[PaymentKey]) -> Result<HashMap<PaymentKey, Vec<Proof>>> {
     let mut histories: HashMap<_, Vec<_>> = HashMap::new();

@@ -11,8 +11,8 @@ use sqlx::postgres::PgRow;
 
 use super::{BindKeys, Result, Tx, column, from_json, json, payment_key, word};
 use crate::domain::account::PaymentKey;
-use crate::domain::milestones::Milestones;
-use crate::domain::payment::Payment;
+
+use crate::domain::payment::{Payment, Retracted};
 use crate::domain::state::{Amounts, State};
 
 /// Past this many, a payment's items move to a table of their own and are read only as needed.
@@ -110,39 +110,41 @@ pub async fn delete_items(tx: &mut Tx, keys: &[PaymentKey]) -> Result<()> {
     Ok(())
 }
 
-/// For payments of which no evidence is left. Only their milestones are kept.
+/// For payments of which no evidence is left. Only their revisions and milestones are kept.
 pub async fn retract(tx: &mut Tx, keys: &[PaymentKey]) -> Result<()> {
     let retract = sqlx::query(concat!(
         "WITH gone AS (DELETE FROM hookledger.payment_records WHERE payment_id = ANY ($1) AND id = ANY (",
         row_numbers!(),
-        ") RETURNING payment_id, provider, account, mode, memory -> 'milestones' AS milestones)
-         INSERT INTO hookledger.retracted_payments SELECT * FROM gone WHERE milestones IS NOT NULL
-         ON CONFLICT (payment_id, provider, account, mode) DO UPDATE SET milestones = excluded.milestones"
+        ") RETURNING payment_id, provider, account, mode, revision, coalesce(memory -> 'milestones', '{}'))
+         INSERT INTO hookledger.retracted_payments AS r SELECT * FROM gone
+         ON CONFLICT (payment_id, provider, account, mode)
+         DO UPDATE SET revision = greatest(r.revision, excluded.revision), milestones = excluded.milestones"
     ));
     retract.bind_payments(keys, |key| key).execute(&mut **tx).await?;
     Ok(())
 }
 
-/// The milestones of those of these payments that were retracted, and are not among `present` again.
+/// What is left of those of these payments that were retracted, and are not among `present` again.
 pub async fn retracted(
     tx: &mut Tx,
     names: &BTreeSet<PaymentKey>,
     present: &Payments,
-) -> Result<HashMap<PaymentKey, Milestones>> {
+) -> Result<HashMap<PaymentKey, Retracted>> {
     let absent: BTreeSet<&PaymentKey> = names.iter().filter(|name| !present.contains_key(name)).collect();
     let mut retracted = HashMap::new();
     if absent.is_empty() {
         return Ok(retracted);
     }
     let rows = sqlx::query(
-        "SELECT payment_id, provider, account, mode, milestones FROM hookledger.retracted_payments
+        "SELECT payment_id, provider, account, mode, revision, milestones FROM hookledger.retracted_payments
          WHERE payment_id = ANY ($1)",
     );
     let ids: Vec<&str> = absent.iter().map(|name| name.id.as_str()).collect();
     for row in rows.bind(ids).fetch_all(&mut **tx).await? {
         let key = payment_key(&row)?;
         if absent.contains(&key) {
-            retracted.insert(key, from_json(&row, "milestones")?.unwrap_or_default());
+            let milestones = from_json(&row, "milestones")?.unwrap_or_default();
+            retracted.insert(key, Retracted { revision: row.try_get("revision")?, milestones });
         }
     }
     Ok(retracted)
@@ -168,6 +170,7 @@ fn payment(row: &PgRow) -> Result<(Payment, Option<i64>)> {
             amounts,
         },
         revision: row.try_get("revision")?,
+        retracted_revision: 0,
         alias_of: row.try_get("alias_of")?,
     };
     Ok((payment, apart))

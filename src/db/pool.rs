@@ -6,33 +6,17 @@ use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use deadpool::managed::{Manager, Metrics, Object, Pool, PoolError, RecycleError, RecycleResult};
-use sqlx::postgres::{PgConnectOptions, PgSslMode};
-use sqlx::{ConnectOptions, Executor, PgConnection, Row};
+use sqlx::{Executor, Row};
 
-use super::tls::{self, Tls};
-use super::{Error, Result, schema, within};
+use super::session::{Deadline, Session};
+use super::{Database, Error, Result, Transport, schema, within};
 
-/// Never `hookledger` alone, by which the database knows the first release and stops it.
-const APPLICATION_NAME: &str = concat!("hookledger ", env!("CARGO_PKG_VERSION"));
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+/// For a connection to come free.
+const WAIT_TIMEOUT: Duration = Duration::from_secs(60);
 /// A connection is pinged when it has not been for this long, which weeds out broken, stalled and read-only ones.
 const PING_INTERVAL: Duration = Duration::from_secs(1);
 const PING_TIMEOUT: Duration = Duration::from_millis(750);
-
-/// Where the database is.
-#[derive(Clone)]
-pub struct Database {
-    options: PgConnectOptions,
-    tls: Tls,
-}
-
-/// What protects the way to the database.
-pub enum Transport {
-    VerifiedTls,
-    PrivateNetwork,
-    /// The URL's `sslmode` allows a public address to be reached unverified.
-    Nothing,
-}
 
 /// What a pool is for.
 #[derive(Clone, Copy, PartialEq)]
@@ -43,12 +27,16 @@ pub enum Use {
 }
 
 #[derive(Clone)]
-pub struct Db(Pool<Connector>);
+pub struct Db {
+    pool: Pool<Connector>,
+    /// One more connection, for whoever holds a transaction. From the same pool, they could all wait for each other.
+    spare: Pool<Connector>,
+}
 
 pub struct Connector(Database, Use);
 
 pub struct Pooled {
-    connection: PgConnection,
+    session: Session,
     pinged_at: Instant,
 }
 
@@ -58,40 +46,10 @@ pub struct Conn(Object<Connector>);
 pub struct Tx(Option<Conn>);
 
 impl Database {
-    /// The error never holds the URL, which may hold a password.
-    pub fn from_url(url: &str) -> Result<Self, &'static str> {
-        let url = url.trim();
-        let malformed = "is not a Postgres URL. Write it like postgres://user:password@host:5432/database, \
-                         without quotes and with any special character in the password percent-encoded";
-        let url = url::Url::parse(url).ok().filter(|_| url.starts_with("postgres")).ok_or(malformed)?;
-        let options = PgConnectOptions::from_url(&url).map_err(|_| malformed)?;
-        // PgBouncer refuses extra_float_digits at start-up.
-        let options =
-            options.application_name(APPLICATION_NAME).extra_float_digits(None).disable_statement_logging();
-        let tls = Tls::read(&url);
-        Ok(Self { options: tls.heed_root_cert(options)?, tls })
-    }
-
-    async fn connect(&self) -> Result<PgConnection> {
-        if !self.tls.is_required_by_address(&self.options).await {
-            return Ok(self.options.connect().await?);
-        }
-        let verified = self.options.clone().ssl_mode(PgSslMode::VerifyFull);
-        verified.connect().await.map_err(|error| {
-            let is_about_tls = matches!(error, sqlx::Error::Tls(_)) || error.to_string().contains("certificate");
-            if !is_about_tls {
-                return error.into();
-            }
-            Error::Unavailable(format!(
-                "{error}. A public address needs verified TLS: add ?sslrootcert=FILE with its CA to DATABASE_URL, \
-                 or ?sslmode=require to encrypt without verifying"
-            ))
-        })
-    }
-
     /// Connects only when first used.
     pub fn pool(&self, size: usize, purpose: Use) -> Db {
-        Db(Pool::builder(Connector(self.clone(), purpose)).max_size(size).build().expect("needs no runtime"))
+        let of_size = |size| Pool::builder(Connector(self.clone(), purpose)).max_size(size).build();
+        Db { pool: of_size(size).expect("needs no runtime"), spare: of_size(1).expect("needs no runtime") }
     }
 }
 
@@ -101,7 +59,8 @@ impl Manager for Connector {
 
     async fn create(&self) -> Result<Pooled> {
         within(CONNECT_TIMEOUT, async {
-            let mut connection = self.0.connect().await?;
+            // Boxed, or every future that takes a connection would have room for this large one.
+            let mut connection = Box::pin(self.0.connect()).await?;
             // A transaction pooler may lose these. They bound waits and guide plans, and transactions
             // set again what they rely on.
             connection
@@ -120,16 +79,19 @@ impl Manager for Connector {
                     .execute("SET enable_seqscan = off; SET plan_cache_mode = force_generic_plan")
                     .await?;
             }
-            Ok(Pooled { connection, pinged_at: Instant::now() })
+            Ok(Pooled { session: Session::new(connection), pinged_at: Instant::now() })
         })
         .await
     }
 
     async fn recycle(&self, pooled: &mut Pooled, _: &Metrics) -> RecycleResult<Error> {
+        if pooled.session.is_interrupted {
+            return Err(RecycleError::message("interrupted"));
+        }
         if pooled.pinged_at.elapsed() > PING_INTERVAL {
             let ping = async {
                 let read_only =
-                    sqlx::raw_sql("SHOW transaction_read_only").fetch_one(&mut pooled.connection).await?;
+                    sqlx::raw_sql("SHOW transaction_read_only").fetch_one(&mut pooled.session).await?;
                 Ok(read_only.try_get::<&str, _>(0)? == "on")
             };
             if within(PING_TIMEOUT, ping).await.map_err(RecycleError::Backend)? {
@@ -142,13 +104,34 @@ impl Manager for Connector {
     }
 }
 
-impl Db {
-    /// A connection on which each statement commits by itself.
-    pub async fn conn(&self) -> Result<Conn> {
-        self.0.get().await.map(Conn).map_err(|error| match error {
+async fn connection_of(pool: &Pool<Connector>) -> Result<Conn> {
+    let get = async {
+        pool.get().await.map(Conn).map_err(|error| match error {
             PoolError::Backend(error) => error,
             other => Error::Unavailable(other.to_string()),
         })
+    };
+    within(WAIT_TIMEOUT, get).await
+}
+
+impl Db {
+    /// A connection on which each statement commits by itself.
+    pub async fn conn(&self) -> Result<Conn> {
+        connection_of(&self.pool).await
+    }
+
+    /// The same, for a quick statement of someone who holds a transaction of this pool.
+    pub async fn spare_conn(&self) -> Result<Conn> {
+        connection_of(&self.spare).await
+    }
+
+    /// Opens all of the pool's connections now, so that nothing else can take the last that the server allows.
+    pub async fn reserve(&self) -> Result<()> {
+        let mut held = Vec::new();
+        while self.pool.status().size < self.pool.status().max_size {
+            held.push(self.conn().await?);
+        }
+        Ok(())
     }
 
     /// A short transaction that reaches all its rows through indexes. It fails as an outage does if a later
@@ -172,12 +155,29 @@ impl Db {
 
     /// Sees the database as it was at its first statement, and reaches its rows through indexes.
     pub async fn snapshot(&self) -> Result<Tx> {
-        self.start("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL enable_seqscan = off").await
+        self.start(
+            "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
+             SET LOCAL enable_seqscan = off; SET LOCAL idle_in_transaction_session_timeout = '1min'",
+        )
+        .await
     }
 
     /// For a statement that reads a whole table, however long that takes.
     pub async fn begin_long(&self) -> Result<Tx> {
-        self.start("BEGIN; SET LOCAL statement_timeout = 0; SET LOCAL enable_seqscan = on").await
+        let begin = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0; SET LOCAL enable_seqscan = on;
+                     SET LOCAL idle_in_transaction_session_timeout = '1min'";
+        let mut tx = self.start(begin).await?;
+        let backend_pid = sqlx::query_scalar("SELECT pg_backend_pid()").fetch_one(&mut *tx).await?;
+        tx.deadline = Deadline::WhileRunning { database: Box::new(self.database().clone()), backend_pid };
+        Ok(tx)
+    }
+
+    /// For intake, which goes on under a later release's schema and waits for no migration.
+    pub async fn begin_intake(&self) -> Result<Tx> {
+        self.start(
+            "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '5s'",
+        )
+        .await
     }
 
     async fn start(&self, begin: &'static str) -> Result<Tx> {
@@ -187,19 +187,11 @@ impl Db {
     }
 
     pub async fn transport(&self) -> Transport {
-        let Database { options, tls } = &self.0.manager().0;
-        if tls::is_verified(options) || tls.is_required_by_address(options).await {
-            Transport::VerifiedTls
-        } else if tls.is_public(options).await {
-            Transport::Nothing
-        } else {
-            Transport::PrivateNetwork
-        }
+        self.database().transport().await
     }
 
-    pub async fn ping(&self) -> Result<()> {
-        self.conn().await?.execute("SELECT FROM hookledger.queue LIMIT 0").await?;
-        Ok(())
+    fn database(&self) -> &Database {
+        &self.pool.manager().0
     }
 }
 
@@ -214,12 +206,19 @@ impl Tx {
         self.end("ROLLBACK").await
     }
 
+    /// Rolls back, and closes the connection, in case the fault lay with that.
+    pub async fn abandon(mut self) -> Result<()> {
+        self.execute("ROLLBACK").await?;
+        Ok(())
+    }
+
     /// Commits, unless this is a dry run.
     pub async fn finish(self, dry_run: bool) -> Result<()> {
         if dry_run { self.rollback().await } else { self.commit().await }
     }
 
     async fn end(mut self, statement: &'static str) -> Result<()> {
+        self.deadline = Deadline::Fixed;
         self.execute(statement).await?;
         self.0.take();
         Ok(())
@@ -233,29 +232,29 @@ impl Drop for Tx {
 }
 
 impl Deref for Conn {
-    type Target = PgConnection;
+    type Target = Session;
 
-    fn deref(&self) -> &PgConnection {
-        &self.0.connection
+    fn deref(&self) -> &Session {
+        &self.0.session
     }
 }
 
 impl DerefMut for Conn {
-    fn deref_mut(&mut self) -> &mut PgConnection {
-        &mut self.0.connection
+    fn deref_mut(&mut self) -> &mut Session {
+        &mut self.0.session
     }
 }
 
 impl Deref for Tx {
-    type Target = PgConnection;
+    type Target = Session;
 
-    fn deref(&self) -> &PgConnection {
+    fn deref(&self) -> &Session {
         self.0.as_ref().expect("a transaction has its connection until it ends")
     }
 }
 
 impl DerefMut for Tx {
-    fn deref_mut(&mut self) -> &mut PgConnection {
+    fn deref_mut(&mut self) -> &mut Session {
         self.0.as_mut().expect("a transaction has its connection until it ends")
     }
 }

@@ -57,10 +57,6 @@ pub async fn booked(conn: &mut Conn, payment_ids: &[String]) -> Result<HashMap<P
     Ok(booked)
 }
 
-pub async fn last_event_id(conn: &mut Conn) -> Result<InboxId> {
-    Ok(sqlx::query_scalar("SELECT coalesce(max(id), 0) FROM hookledger.events").fetch_one(conn).await?)
-}
-
 macro_rules! balance_errors {
     () => {
         "SELECT provider, account, mode, ledger_account, currency, 0 AS slot, sum(amount) AS shortfall FROM (
@@ -86,6 +82,11 @@ pub async fn wrong_balances(tx: &mut Tx) -> Result<Vec<String>> {
 
 /// Adds what each balance lacks. An addition is right even while workers add to the same balances.
 pub async fn mend_balances(tx: &mut Tx) -> Result<u64> {
+    // One at a time, and each in a new statement, or two would both add what was lacking.
+    let turn = "SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock(hashtext('hookledger'), 2);
+                SET LOCAL lock_timeout = '1min'";
+    sqlx::raw_sql(turn).execute(&mut **tx).await?;
+
     let mend = sqlx::query(concat!(
         "INSERT INTO hookledger.balance_slots AS s ",
         balance_errors!(),

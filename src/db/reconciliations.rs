@@ -8,8 +8,8 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::Row;
 
-use super::{BindKeys, Conn, Result, from_json, json, word};
-use crate::domain::account::Account;
+use super::{BindKeys, Conn, Result, column, from_json, json, word};
+use crate::domain::account::{Account, PaymentKey};
 use crate::domain::state::{Amounts, State};
 use crate::domain::{InboxId, Timestamp};
 
@@ -124,6 +124,35 @@ impl Run {
         Ok(compared.bind(self.id).bind(ids).fetch_all(conn).await?.into_iter().collect())
     }
 
+    /// Has the run compare these payments again before it ends.
+    pub async fn note_changed(&self, conn: &mut Conn, ids: &[String]) -> Result<()> {
+        let note = sqlx::query(
+            "INSERT INTO hookledger.reconciled_payments AS p SELECT $1, unnest($2::text[]), 1 ORDER BY 2
+             ON CONFLICT (run_id, payment_id) DO UPDATE SET changes = p.changes + 1",
+        );
+        note.bind(self.id).bind(ids).execute(conn).await?;
+        Ok(())
+    }
+
+    /// Some of the payments that are to be compared again, each with the number of its changes.
+    pub async fn changed(&self, conn: &mut Conn) -> Result<Vec<(String, i32)>> {
+        let changed = sqlx::query_as(
+            "SELECT payment_id, changes FROM hookledger.reconciled_payments WHERE run_id = $1 AND changes > 0 LIMIT 100",
+        );
+        Ok(changed.bind(self.id).fetch_all(conn).await?)
+    }
+
+    /// For what [`Self::changed`] gave. A change that has come since stays.
+    pub async fn note_compared_again(&self, conn: &mut Conn, changed: &[(String, i32)]) -> Result<()> {
+        let note = sqlx::query(
+            "UPDATE hookledger.reconciled_payments SET changes = changes - ($3::int[])[array_position($2::text[], payment_id)]
+             WHERE run_id = $1 AND payment_id = ANY ($2)",
+        );
+        let note = note.bind(self.id).bind(column(changed, |(id, _)| id.as_str()));
+        note.bind(column(changed, |(_, changes)| *changes)).execute(conn).await?;
+        Ok(())
+    }
+
     /// A page of the payments that webhooks told of in the run's span, and the last event on it. Discarded
     /// events count, since some of what a leaked key signed was honest.
     pub async fn heard_of(
@@ -151,26 +180,43 @@ impl Run {
     /// Of the 2,000 payments that were stored before the row `before`, the account's unfinished ones that
     /// changed within `longest`. Those older than three days are given once a day, since most stay as they
     /// are. Also returns the last row, unless all on the page are too old.
+    ///
+    /// With `leaves_none_out` it gives each of them now, and also every payment that is authorised.
     pub async fn unfinished(
         &self,
         conn: &mut Conn,
         account: &Account,
         longest: TimeDelta,
+        leaves_none_out: bool,
         before: i64,
     ) -> Result<(Vec<String>, Option<i64>)> {
         let page = sqlx::query(
             "SELECT coalesce(array_agg(payment_id) FILTER (
                         WHERE (provider, account, mode) = ($1, $2, $3) AND status IN ('pending', 'authorized', 'failed')
-                          AND updated_at BETWEEN $4 - $6 AND $5
-                          AND (updated_at > $5 - interval '3 days'
-                               OR extract(day FROM $5 - updated_at) <> extract(day FROM $4 - updated_at))), '{}'),
-                    CASE WHEN max(updated_at) >= $4 - $6 THEN min(id) END
+                          AND ((updated_at BETWEEN $4 - $6 AND $5 AND $6 > interval '0') OR ($8 AND status = 'authorized'))
+                            AND ($8 OR updated_at > $5 - interval '3 days'
+                                 OR extract(day FROM $5 - updated_at) <> extract(day FROM $4 - updated_at))), '{}'),
+                    CASE WHEN $8 OR max(updated_at) >= $4 - $6 THEN min(id) END
              FROM (SELECT * FROM hookledger.payments WHERE id < $7 ORDER BY id DESC LIMIT 2000) page",
         );
         let page = page.bind_account(account).bind(self.since).bind(self.until).bind(longest).bind(before);
-        let row = page.fetch_one(conn).await?;
+        let row = page.bind(leaves_none_out).fetch_one(conn).await?;
         Ok((row.try_get(0)?, row.try_get(1)?))
     }
+}
+
+/// Has each unfinished run of these payments' accounts compare them again, since some of their evidence is gone.
+pub async fn note_retracted(conn: &mut Conn, payments: &[&PaymentKey]) -> Result<()> {
+    let note = sqlx::query(
+        "INSERT INTO hookledger.reconciled_payments AS p
+         SELECT r.id, k.payment_id, 1
+         FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]) AS k (payment_id, provider, account, mode)
+         JOIN hookledger.reconciliations r USING (provider, account, mode)
+         WHERE r.progress IS NOT NULL OR r.request <> 'schedule' ORDER BY 1, 2
+         ON CONFLICT (run_id, payment_id) DO UPDATE SET changes = p.changes + 1",
+    );
+    note.bind_payments(payments, |key| key).execute(conn).await?;
+    Ok(())
 }
 
 /// Our side of one payment.
@@ -254,12 +300,13 @@ pub async fn known_events(
 
 /// The types of the account's webhooks among the newest million events. Sub-accounts share a subscription.
 pub async fn received_types(conn: &mut Conn, account: &Account) -> Result<HashSet<String>> {
+    let after = super::events::counting_back(conn, InboxId::MAX, 1_000_000).await?;
     let types = sqlx::query(
         "SELECT DISTINCT event_type FROM hookledger.events
-         WHERE id > (SELECT max(id) FROM hookledger.events) - 1000000 AND source = 'webhook' AND event_type IS NOT NULL
+         WHERE id > $4 AND source = 'webhook' AND event_type IS NOT NULL
            AND (provider, split_part(account, '/', 1), mode) = ($1, split_part($2, '/', 1), $3)",
     );
-    super::first_column(types.bind_account(account).fetch_all(conn).await?)
+    super::first_column(types.bind_account(account).bind(after).fetch_all(conn).await?)
 }
 
 /// The sub-accounts that have money in the ledger, or that were reconciled before.

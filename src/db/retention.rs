@@ -1,18 +1,26 @@
 //! Removing bodies and messages. Keys, hashes and facts stay.
 
-use super::{Result, Tx};
+use super::browse::Scope;
+use super::{Conn, Result, Tx};
+use crate::domain::account::Mode;
 use crate::domain::{InboxId, Timestamp};
 
-/// Deletes the finished messages of the next feed row that is older than `cutoff` and that every
-/// destination has passed. Returns that row's position and the count. A destination that has not been
-/// heard of since the cutoff is taken to be gone. The feed's horizon moves to the last message deleted.
-pub async fn prune_messages(tx: &mut Tx, cutoff: Timestamp, after: i64) -> Result<Option<(i64, i64)>> {
+/// The place up to which the feed is older than `cutoff`, and passed by every destination. One that has not been
+/// heard of since the cutoff is taken to be gone.
+pub async fn prunable_feed(conn: &mut Conn, cutoff: Timestamp) -> Result<i64> {
+    let position = sqlx::query_scalar(
+        "SELECT least((extract(epoch FROM $1::timestamptz) * 1e6)::bigint,
+                      (SELECT min(position) FROM hookledger.destinations WHERE seen_at > $1))",
+    );
+    Ok(position.bind(cutoff).fetch_one(conn).await?)
+}
+
+/// Deletes the finished messages of the next feed row up to the place `last`. Returns that row's position and the
+/// count. The feed's horizon moves to the last message deleted.
+pub async fn prune_messages(tx: &mut Tx, after: i64, last: i64) -> Result<Option<(i64, i64)>> {
     let prune = sqlx::query_as(
         "WITH batch AS (
-             SELECT * FROM hookledger.feed
-             WHERE position > $2 AND position <= least((extract(epoch FROM $1::timestamptz) * 1e6)::bigint,
-                                                       (SELECT min(position) FROM hookledger.destinations WHERE seen_at > $1))
-             ORDER BY position LIMIT 1
+             SELECT * FROM hookledger.feed WHERE position > $1 AND position <= $2 ORDER BY position LIMIT 1
          ), gone AS (
              DELETE FROM hookledger.messages m WHERE id = ANY ((SELECT message_ids FROM batch)::bigint[])
                AND (SELECT count(*) FILTER (WHERE status IN ('pending', 'failed')) FROM hookledger.deliveries WHERE outbox_id = m.id) = 0
@@ -32,18 +40,52 @@ pub async fn prune_messages(tx: &mut Tx, cutoff: Timestamp, after: i64) -> Resul
          )
          SELECT position, (SELECT count(*) FROM gone) FROM batch",
     );
-    Ok(prune.bind(cutoff).bind(after).fetch_optional(&mut **tx).await?)
+    Ok(prune.bind(after).bind(last).fetch_optional(&mut **tx).await?)
 }
 
-/// The events whose bodies messages older than `cutoff` still need. Those are few once messages are
-/// pruned, and all stand before the first message that is clearly younger.
-pub async fn awaited(tx: &mut Tx, cutoff: Timestamp) -> Result<Vec<InboxId>> {
+/// The events whose bodies are needed by old messages that outlast the pruning of the feed up to `last`. A dry run
+/// keeps all messages, so this does not go by which are left. They all stand before the first message that is
+/// clearly younger than `cutoff`.
+pub async fn awaited(tx: &mut Tx, cutoff: Timestamp, last: i64) -> Result<Vec<InboxId>> {
     let awaited = sqlx::query_scalar(
-        "SELECT inbox_id FROM hookledger.messages WHERE data IS NULL AND id < coalesce(
-             (SELECT id FROM hookledger.messages WHERE created_at > $1::timestamptz + interval '1 minute' ORDER BY id LIMIT 1),
-             9223372036854775807)",
+        "SELECT inbox_id FROM hookledger.messages m
+         LEFT JOIN (SELECT unnest(message_ids) AS id FROM hookledger.feed WHERE position <= $2) passed USING (id)
+         WHERE data IS NULL AND m.id < coalesce(
+                 (SELECT id FROM hookledger.messages WHERE created_at > $1::timestamptz + interval '1 minute' ORDER BY id LIMIT 1),
+                 9223372036854775807)
+             AND (passed.id IS NULL
+                  OR (SELECT bool_or(status IN ('pending', 'failed')) FROM hookledger.deliveries WHERE outbox_id = m.id))",
     );
-    Ok(awaited.bind(cutoff).fetch_all(&mut **tx).await?)
+    Ok(awaited.bind(cutoff).bind(last).fetch_all(&mut **tx).await?)
+}
+
+/// The payment's ID and its other names, in any account of the scope.
+pub async fn names_of(tx: &mut Tx, payment_id: &str, scope: &Scope) -> Result<Vec<String>> {
+    let names = sqlx::query_scalar(
+        "SELECT $1 UNION SELECT json_array_elements_text(evidence -> 'aliases') FROM hookledger.inbox
+         WHERE payment_id = $1 AND (provider, account, mode) = (coalesce($2, provider), coalesce($3, account), coalesce($4, mode))",
+    );
+    let names =
+        names.bind(payment_id).bind(&scope.provider).bind(&scope.account).bind(scope.mode.map(Mode::as_str));
+    Ok(names.fetch_all(&mut **tx).await?)
+}
+
+/// The events that hold one of these names as a value, and that no worker has filed under a payment: those that
+/// are queued, and those that failed, wait or were discarded before it got so far.
+pub async fn unfiled_naming(tx: &mut Tx, names: &[String], scope: &Scope) -> Result<Vec<InboxId>> {
+    let unfiled = sqlx::query_scalar(
+        "SELECT id FROM hookledger.inbox
+         WHERE id = ANY (ARRAY(SELECT inbox_id FROM hookledger.queue
+                               UNION SELECT inbox_id FROM hookledger.outcomes WHERE status <> 'succeeded'))
+             AND payment_id IS NULL
+             AND (provider, split_part(account, '/', 1), mode)
+                 = (coalesce($2, provider), split_part(coalesce($3, account), '/', 1), coalesce($4, mode))
+             AND EXISTS (SELECT FROM unnest($1::text[]) name, unnest(ARRAY['\"', '/']) opening
+                         WHERE position(convert_to(opening || name || '\"', 'UTF8') IN payload) > 0)",
+    );
+    let unfiled =
+        unfiled.bind(names).bind(&scope.provider).bind(&scope.account).bind(scope.mode.map(Mode::as_str));
+    Ok(unfiled.fetch_all(&mut **tx).await?)
 }
 
 /// The next finished events that gave no facts and still have a body. An open conflict needs its first body.

@@ -25,7 +25,8 @@ fn migrator() -> Migrator {
 /// briefly, since intake would queue behind the wait. The transaction is sqlx's own, since its migrator nests
 /// in no other.
 pub async fn migrate(conn: &mut Conn) -> Result<()> {
-    let mut tx = conn.begin().await?;
+    // A migration takes as long as it takes, so this passes the session's deadlines by.
+    let mut tx = conn.connection.begin().await?;
     tx.execute(
         "SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0;
          SELECT pg_advisory_xact_lock(hashtext('hookledger'), 0);

@@ -21,15 +21,14 @@ pub struct Tls {
 
 impl Tls {
     pub fn read(url: &Url) -> Self {
-        let setting = |names: &[&str], variable| {
-            let in_url = url.query_pairs().filter(|(name, _)| names.contains(&name.as_ref())).last();
+        let setting = |name: &str, variable| {
+            let in_url = url.query_pairs().filter(|(given, _)| given == name).last();
             in_url.map(|(_, value)| value.into_owned()).or_else(|| std::env::var(variable).ok())
         };
-        let mode = setting(&["sslmode", "ssl-mode"], "PGSSLMODE");
         Self {
-            has_mode: mode.is_some_and(|mode| mode.parse::<PgSslMode>().is_ok()),
-            root_cert: setting(&["sslrootcert", "ssl-root-cert", "ssl-ca"], "PGSSLROOTCERT"),
-            hostaddr: setting(&["hostaddr"], "PGHOSTADDR").and_then(|address| address.parse().ok()),
+            has_mode: setting("sslmode", "PGSSLMODE").is_some_and(|mode| !mode.is_empty()),
+            root_cert: setting("sslrootcert", "PGSSLROOTCERT"),
+            hostaddr: setting("hostaddr", "PGHOSTADDR").and_then(|address| address.parse().ok()),
         }
     }
 

@@ -6,9 +6,10 @@ use std::collections::{HashMap, HashSet};
 use bytes::Bytes;
 use sqlx::Row;
 
-use super::{BindKeys, Result, Tx, from_json};
+use super::{BindKeys, Result, Tx, from_json, json};
 use crate::domain::InboxId;
 use crate::domain::account::Account;
+use crate::providers::settings::EventSettings;
 
 /// Whether the other mode has the event `e` too.
 macro_rules! is_in_other_mode {
@@ -66,13 +67,19 @@ pub async fn request(tx: &mut Tx, id: InboxId) -> Result<Option<Request>> {
 
 /// Stores and queues a copy of an event, as if `endpoint` had received it for `account`. `None` if that
 /// account has the event already.
-pub async fn copy(tx: &mut Tx, id: InboxId, endpoint: &str, account: &Account) -> Result<Option<InboxId>> {
+pub async fn copy(
+    tx: &mut Tx,
+    id: InboxId,
+    endpoint: &str,
+    account: &Account,
+    settings: Option<&EventSettings>,
+) -> Result<Option<InboxId>> {
     let copy = sqlx::query(
         "WITH copied AS (
              INSERT INTO hookledger.events (id, body_id, provider, account, mode, endpoint, received_at, occurred_at, quiet,
                                             event_id, source, key_id, event_type, schema_version, content_hash, settings)
              SELECT nextval('hookledger.events_id_seq'), nextval('hookledger.bodies_id_seq'), $1, $2, $3, $4, received_at,
-                    occurred_at, quiet, event_id, source, key_id, event_type, schema_version, content_hash, settings
+                    occurred_at, quiet, event_id, source, key_id, event_type, schema_version, content_hash, $6::text::jsonb
              FROM hookledger.events WHERE id = $5
              ON CONFLICT (event_id, provider, account, mode) DO NOTHING
              RETURNING id, body_id
@@ -85,6 +92,7 @@ pub async fn copy(tx: &mut Tx, id: InboxId, endpoint: &str, account: &Account) -
          INSERT INTO hookledger.queue (inbox_id, bytes)
          SELECT id, octet_length(payload) FROM copied, original RETURNING inbox_id",
     );
-    let queued = copy.bind_account(account).bind(endpoint).bind(id).fetch_optional(&mut **tx).await?;
+    let copy = copy.bind_account(account).bind(endpoint).bind(id).bind(settings.map(json));
+    let queued = copy.fetch_optional(&mut **tx).await?;
     Ok(queued.map(|row| row.try_get(0)).transpose()?)
 }

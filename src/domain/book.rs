@@ -9,9 +9,9 @@ use super::evidence::Evidence;
 use super::failure::Failure;
 use super::ledger::{Movement, Posting, Transfer, transfers};
 use super::message::Message;
-use super::milestones::{Change, Milestones};
+use super::milestones::Change;
 use super::outcome::Effect;
-use super::payment::{Payment, same_currency};
+use super::payment::{Payment, Retracted, same_currency};
 use super::state::State;
 use super::{InboxId, Timestamp};
 
@@ -29,7 +29,7 @@ pub struct Book {
     /// The applied events of each payment that may turn out to be an alias.
     pub histories: HashMap<PaymentKey, Vec<Proof>>,
     /// Of payments that are absent because all their evidence was discarded.
-    pub retracted: HashMap<PaymentKey, Milestones>,
+    pub retracted: HashMap<PaymentKey, Retracted>,
     changed: BTreeSet<PaymentKey>,
     joined: Vec<PaymentKey>,
     pub transfers: Vec<Transfer>,
@@ -119,12 +119,9 @@ impl Book {
     pub fn announce_own_news(&mut self, key: &PaymentKey, inbox_id: InboxId, announce: Announce) {
         let Some(payment) = self.payments.get_mut(key) else { return };
         let milestones = payment.memory.milestones.catch_up(&payment.state, announce);
-        if milestones.is_empty() {
-            return;
-        }
-        payment.advance_revision(self.now);
-        self.changed.insert(key.clone());
         for milestone in milestones {
+            payment.advance_revision(self.now);
+            self.changed.insert(key.clone());
             self.messages.push(Message::of_milestone(milestone, key, payment, inbox_id, announce.cause));
         }
     }
@@ -140,7 +137,10 @@ impl Book {
         announce: Announce,
     ) -> bool {
         let payment = self.edit(key);
-        let old = std::mem::replace(payment, Payment { revision: payment.revision, ..derived });
+        let old = std::mem::replace(
+            payment,
+            Payment { revision: payment.revision, retracted_revision: payment.retracted_revision, ..derived },
+        );
         payment.memory.milestones = old.memory.milestones.clone();
         let is_payment = |payment: &Payment| payment.alias_of.is_none() && payment.state != State::default();
         let visible =
@@ -224,7 +224,8 @@ impl Book {
 
     fn edit(&mut self, key: &PaymentKey) -> &mut Payment {
         let payment = self.payments.entry(key.clone()).or_default();
-        if let Some(milestones) = self.retracted.remove(key) {
+        if let Some(Retracted { revision, milestones }) = self.retracted.remove(key) {
+            payment.retracted_revision = revision;
             payment.memory.milestones = milestones;
         }
         self.doubts_before.entry(key.clone()).or_insert_with(|| doubts(&payment.memory.facts));
@@ -248,9 +249,14 @@ impl Book {
             self.sales_kept_back.insert(key.clone());
             announce = Announce::nothing(announce.cause);
         }
-        payment.advance_revision(self.now);
         let change = Change { before, after: &payment.state, postings: &postings, at };
-        for milestone in payment.memory.milestones.pass(&change, announce) {
+        let milestones = payment.memory.milestones.pass(&change, announce);
+        if milestones.is_empty() {
+            payment.advance_revision(self.now);
+        }
+        // A revision for each, since an app drops a message whose revision is not above the last.
+        for milestone in milestones {
+            payment.advance_revision(self.now);
             self.messages.push(Message::of_milestone(milestone, key, payment, inbox_id, announce.cause));
         }
         self.transfers.extend(transfers(key, payment.revision, postings));

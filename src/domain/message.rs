@@ -24,7 +24,7 @@ pub const PAYMENT_TYPES: [&str; 10] = [
 ];
 
 /// A message type, in which `*` stands for any text.
-#[derive(Clone, serde::Deserialize)]
+#[derive(Clone, PartialEq, Serialize, serde::Deserialize)]
 pub struct Pattern(pub String);
 
 impl Pattern {

@@ -164,7 +164,7 @@ impl Milestones {
     }
 }
 
-fn money_type(movement: Movement, rises: bool) -> &'static str {
+pub(super) fn money_type(movement: Movement, rises: bool) -> &'static str {
     match (movement, rises) {
         (Movement::Capture, true) => "payment.captured",
         (Movement::Capture, false) => "payment.capture_reversed",

@@ -24,6 +24,7 @@ pub mod refused;
 pub mod retry;
 pub mod secret;
 pub mod state;
+pub mod withdrawal;
 pub mod words;
 
 pub type Timestamp = chrono::DateTime<chrono::Utc>;

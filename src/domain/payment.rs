@@ -24,8 +24,16 @@ pub struct Payment {
     /// The state as last booked and shown.
     pub state: State,
     pub revision: i64,
+    /// The last revision of its earlier life, if a discard has ended that.
+    pub retracted_revision: i64,
     /// Set where this ID is only another name of a payment.
     pub alias_of: Option<String>,
+}
+
+/// What is left of a payment whose evidence was all discarded.
+pub struct Retracted {
+    pub revision: i64,
+    pub milestones: Milestones,
 }
 
 /// What a payment keeps between events, besides its items.
@@ -102,7 +110,8 @@ impl Payment {
 
     /// Microseconds of the clock, so that revisions keep growing after a restore from backup.
     pub fn advance_revision(&mut self, now: Timestamp) {
-        self.revision = (self.revision + 1).max(now.timestamp_micros());
+        let last = self.revision.max(self.retracted_revision);
+        self.revision = (last + 1).max(now.timestamp_micros());
     }
 
     fn reported(&self) -> Amounts {

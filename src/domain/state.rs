@@ -49,7 +49,7 @@ impl std::ops::IndexMut<Movement> for Amounts {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
     pub reference: Option<String>,
     pub status: Status,

@@ -300,7 +300,7 @@ impl App {
     }
 }
 
-fn client() -> Result<&'static reqwest::Client> {
+fn client() -> Result<reqwest::Client> {
     crate::sender::client().map_err(anyhow::Error::msg)
 }
 

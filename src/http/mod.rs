@@ -2,6 +2,7 @@
 
 pub mod admin;
 mod body;
+mod connections;
 mod health;
 pub mod server;
 mod watched;

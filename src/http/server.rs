@@ -8,7 +8,7 @@ use axum::Router;
 use futures_util::TryFutureExt;
 use http::header::CONNECTION;
 use http::{HeaderValue, Request};
-use hyper::body::{Body, Incoming};
+use hyper::body::Incoming;
 use hyper::server::conn::http1;
 use hyper::service::{Service, service_fn};
 use hyper_util::rt::{TokioIo, TokioTimer};
@@ -19,7 +19,8 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use super::watched::{Requests, Watched};
+use super::connections::{Connections, Place, SHORTEST_IDLE};
+use super::watched::Watched;
 use crate::config::Server;
 use crate::telemetry::metrics::{NO_ENDPOINT, Refused};
 use crate::telemetry::{Throttle, activity};
@@ -45,14 +46,14 @@ pub fn listen(address: std::net::SocketAddr) -> std::io::Result<TcpListener> {
 
 /// Serves until `stop`, then lets the requests in progress finish as tasks of `tasks`.
 pub async fn serve(
-    listener: TcpListener,
+    listener: Arc<TcpListener>,
     router: Router,
     limits: Server,
     stop: CancellationToken,
     tasks: TaskTracker,
 ) {
     static REFUSALS: Throttle = Throttle::new(1);
-    let connections = Arc::new(Semaphore::new(limits.max_connections.get().into()));
+    let connections = Connections::new(limits.max_connections.get().into());
     let refusals = Arc::new(Semaphore::new(POLITE_REFUSALS));
     while let Some(accepted) = stop.run_until_cancelled(listener.accept()).await {
         let stream = match accepted {
@@ -65,26 +66,40 @@ pub async fn serve(
                 continue;
             }
         };
-        if let Ok(permit) = connections.clone().try_acquire_owned() {
-            let connection = converse(stream, router.clone(), limits.clone(), stop.child_token());
-            tasks.spawn(async move { (connection.await, permit).0 });
+        let (router, limits) = (router.clone(), limits.clone());
+        if let Some(place) = connections.admit(&stop) {
+            tasks.spawn(converse(stream, router, limits, place));
         } else if let Ok(permit) = refusals.clone().try_acquire_owned() {
-            activity::refused(NO_ENDPOINT, Refused::Unavailable, "server.max_connections is reached".into());
-            tokio::spawn(async move { (close(stream, TOO_MANY).await, permit).0 });
+            let (connections, stop) = (connections.clone(), stop.clone());
+            tasks.spawn(async move {
+                // A connection that has only just had its answer can make room in a moment.
+                tokio::time::sleep(SHORTEST_IDLE).await;
+                let Some(place) = connections.admit(&stop) else {
+                    note_refusal();
+                    return close(stream, TOO_MANY).await;
+                };
+                drop(permit);
+                converse(stream, router, limits, place).await;
+            });
+        } else {
+            note_refusal();
         }
     }
 }
 
-async fn converse(stream: TcpStream, router: Router, limits: Server, stop: CancellationToken) {
+fn note_refusal() {
+    activity::refused(NO_ENDPOINT, Refused::Unavailable, "server.max_connections is reached".into());
+}
+
+async fn converse(stream: TcpStream, router: Router, limits: Server, place: Place) {
     _ = stream.set_nodelay(true);
-    let requests = Arc::new(Requests::default());
+    let requests = &place.requests;
     let mut watched = Watched::new(stream, requests.clone(), limits.read_timeout);
     let router = TowerToHyperService::new(router);
     let service = service_fn(|request: Request<Incoming>| {
-        let has_body = !request.body().is_end_stream();
-        requests.clone().handle(router.call(request)).map_ok(move |mut answer| {
-            // The rest of a body that nobody read would be taken for the next request's slow headers.
-            if has_body && matches!(answer.status().as_u16(), 404 | 405 | 415) {
+        router.call(request.map(|body| requests.begin(body))).map_ok(|mut answer| {
+            let takes_another = requests.end();
+            if !takes_another {
                 answer.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
             }
             answer
@@ -100,7 +115,7 @@ async fn converse(stream: TcpStream, router: Router, limits: Server, stop: Cance
                 .half_close(true)
                 .serve_connection(TokioIo::new(&mut watched), service)
         );
-        if stop.run_until_cancelled(&mut connection).await.is_none() {
+        if place.close.run_until_cancelled(&mut connection).await.is_none() {
             connection.as_mut().graceful_shutdown();
             _ = connection.await;
             return;

@@ -3,29 +3,78 @@
 
 use std::io;
 use std::pin::Pin;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
+use bytes::Bytes;
+use hyper::body::{Body, Frame, Incoming, SizeHint};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::time::{Instant, Sleep, sleep_until};
 
-/// Tells the stream when its bytes are a request's headers.
+/// Where a connection stands in its requests. It tells the stream when its bytes are a request's headers.
 #[derive(Default)]
 pub struct Requests {
     begun: AtomicU64,
     in_handler: AtomicBool,
+    /// The handler has yet to read the request's body to its end.
+    body_is_left: AtomicBool,
+    /// When the last answer was ready, unless another request has begun since.
+    idle_since: Mutex<Option<Instant>>,
 }
 
 impl Requests {
-    pub async fn handle<T>(self: Arc<Self>, handler: impl Future<Output = T>) -> T {
+    /// Counts a request, and has its body tell when it has been read.
+    pub fn begin(self: &Arc<Self>, body: Incoming) -> WatchedBody {
         self.begun.fetch_add(1, Relaxed);
         self.in_handler.store(true, Relaxed);
-        let answer = handler.await;
+        self.body_is_left.store(!body.is_end_stream(), Relaxed);
+        self.set_idle_since(None);
+        WatchedBody { body, requests: self.clone() }
+    }
+
+    /// Returns whether the connection can take another request. The rest of a body that nobody read would be
+    /// taken for that one's slow headers.
+    pub fn end(&self) -> bool {
         self.in_handler.store(false, Relaxed);
-        answer
+        self.set_idle_since(Some(Instant::now()));
+        !self.body_is_left.load(Relaxed)
+    }
+
+    pub fn idle_since(&self) -> Option<Instant> {
+        *self.idle_since.lock().expect("nothing panics under this lock")
+    }
+
+    fn set_idle_since(&self, since: Option<Instant>) {
+        *self.idle_since.lock().expect("nothing panics under this lock") = since;
+    }
+}
+
+pub struct WatchedBody {
+    body: Incoming,
+    requests: Arc<Requests>,
+}
+
+impl Body for WatchedBody {
+    type Data = Bytes;
+    type Error = hyper::Error;
+
+    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
+        let frame = ready!(Pin::new(&mut self.body).poll_frame(cx));
+        if frame.is_none() || self.body.is_end_stream() {
+            self.requests.body_is_left.store(false, Relaxed);
+        }
+        Poll::Ready(frame)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.body.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.body.size_hint()
     }
 }
 
@@ -82,6 +131,7 @@ impl AsyncRead for Watched {
         if read.is_ready() {
             if this.reading.is_none() && !this.requests.in_handler.load(Relaxed) {
                 this.reading = Some((begun, Instant::now()));
+                this.requests.set_idle_since(None);
             }
             return read;
         }

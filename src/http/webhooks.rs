@@ -11,7 +11,7 @@ use axum::routing::post;
 use chrono::Utc;
 
 use super::body::{BodyError, BodyReader};
-use crate::config::{Config, Keyring};
+use crate::config::{Config, Keys, LiveConfig, Loaded};
 use crate::db::Db;
 use crate::domain::Timestamp;
 use crate::providers::arrival::Arrival;
@@ -27,13 +27,19 @@ use crate::telemetry::{Throttle, activity, traces};
 /// The body of a success.
 type Answer = Cow<'static, str>;
 
-struct Intake {
-    config: Arc<Config>,
-    keyring: Keyring,
+struct Door {
+    config: LiveConfig,
     reader: BodyReader,
     inbox: Inbox,
     /// For hints.
     db: Db,
+}
+
+/// One request's view, whose configuration a reload does not change halfway.
+struct Intake<'a> {
+    door: &'a Door,
+    config: &'a Config,
+    keys: &'a Keys,
 }
 
 enum Rejection {
@@ -52,15 +58,18 @@ enum Rejection {
     Unavailable,
 }
 
-pub fn routes(config: Arc<Config>, keyring: Keyring, inbox: Inbox, db: Db) -> Router {
+pub fn routes(config: LiveConfig, inbox: Inbox, db: Db) -> Router {
+    let reader = BodyReader::new(&config.current().config.server);
     // Providers do not follow redirects, so a trailing slash is a route of its own.
     Router::new()
         .route("/webhooks/{endpoint}", post(receive))
         .route("/webhooks/{endpoint}/", post(receive))
-        .with_state(Arc::new(Intake { reader: BodyReader::new(&config.server), config, keyring, inbox, db }))
+        .with_state(Arc::new(Door { config, reader, inbox, db }))
 }
 
-async fn receive(State(intake): State<Arc<Intake>>, Path(name): Path<String>, request: Request) -> Response {
+async fn receive(State(door): State<Arc<Door>>, Path(name): Path<String>, request: Request) -> Response {
+    let Loaded { config, keys } = door.config.current();
+    let intake = Intake { door: &door, config: &config, keys: &keys };
     let Some(endpoint) = intake.config.endpoints.get(&name) else {
         Rejection::UnknownEndpoint.note(NO_ENDPOINT);
         return Rejection::UnknownEndpoint.into_response();
@@ -80,7 +89,7 @@ async fn receive(State(intake): State<Arc<Intake>>, Path(name): Path<String>, re
 }
 
 async fn accept(
-    intake: &Intake,
+    intake: &Intake<'_>,
     endpoint: &Arc<Endpoint>,
     request: Request,
     began_at: Timestamp,
@@ -92,9 +101,9 @@ async fn accept(
     {
         return Err(Rejection::Compressed);
     }
-    let (body, reservation) = intake.reader.read(body).await.map_err(Rejection::Body)?;
+    let (body, reservation) = intake.door.reader.read(body).await.map_err(Rejection::Body)?;
     // Under overload, verifying what cannot be stored would take the time of what can.
-    if intake.inbox.is_full() {
+    if intake.door.inbox.is_full() {
         return Err(Rejection::Unavailable);
     }
     let acknowledgement = Ok(endpoint.provider.profile().acknowledgement.into());
@@ -114,7 +123,7 @@ async fn accept(
     drop(head);
 
     let arrival = Arrival::webhook(endpoint, &verified);
-    let receipt = intake.inbox.commit(arrival, reservation).await.map_err(|_| Rejection::Unavailable)?;
+    let receipt = intake.door.inbox.commit(arrival, reservation).await.map_err(|_| Rejection::Unavailable)?;
     note_receipt(endpoint, &verified, receipt, began_at);
     match receipt {
         Receipt::Conflict if endpoint.on_conflict == OnConflict::Refuse => Err(Rejection::Conflict),
@@ -123,13 +132,13 @@ async fn accept(
     }
 }
 
-impl Intake {
+impl Intake<'_> {
     /// To an endpoint without keys, a signature says nothing.
     fn counts_as_unsigned(&self, endpoint: &Endpoint, refusal: &Refusal) -> bool {
         match refusal {
             Refusal::NoHeader(_) => true,
             Refusal::BasicAuth => false,
-            _ => self.keyring.current().endpoints[&endpoint.name].keys.is_empty(),
+            _ => self.keys.endpoints[&endpoint.name].keys.is_empty(),
         }
     }
 
@@ -141,7 +150,7 @@ impl Intake {
         refusal: Refusal,
     ) -> Result<(), Rejection> {
         match endpoint.provider.unsigned(endpoint, body).ok_or(Rejection::Unverified(refusal))? {
-            Unsigned::Hint(hint) if !lookups::hint(&self.db, endpoint, &hint).await => {
+            Unsigned::Hint(hint) if !lookups::hint(&self.door.db, endpoint, &hint).await => {
                 Err(Rejection::TooManyHints)
             }
             Unsigned::Hint(_) | Unsigned::Ping => Ok(()),
@@ -151,8 +160,9 @@ impl Intake {
     fn verify(&self, endpoint: &Endpoint, delivery: &Delivery) -> Result<VerifiedBody, Rejection> {
         // Trying the other endpoints' keys multiplies the work that a forger can cause, so it is rationed.
         static DIAGNOSES: Throttle = Throttle::new(20);
-        let (keys, now) = (self.keyring.current(), Utc::now());
-        let check = |endpoint: &Endpoint| verify(endpoint, &keys.endpoints[&endpoint.name], delivery, now);
+        let now = Utc::now();
+        let check =
+            |endpoint: &Endpoint| verify(endpoint, &self.keys.endpoints[&endpoint.name], delivery, now);
         let result = check(endpoint);
         let skew = match &result {
             Ok(verified) => verified.signed_at().map(|at| now.timestamp() - at),

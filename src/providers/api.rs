@@ -1,5 +1,6 @@
 //! A provider's read API. The provider says what to ask and reads the answers; [`Fetch`] does the asking.
 
+use std::collections::HashSet;
 use std::sync::Mutex;
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde::Serialize;
 use serde_json::value::{RawValue, to_raw_value};
+use sha2::{Digest, Sha256};
 
 use super::json::Object;
 use super::{Meaning, Provider, StoredEvent, Translated};
@@ -20,6 +22,8 @@ use crate::domain::secret::Secret;
 
 /// Only an API that pages in circles has more pages of one payment.
 const MOST_PAGES: usize = 500;
+/// A run that stops here can be resumed.
+const MOST_PAGES_OF_A_LIST: usize = 100_000;
 
 pub type Answering<'a, T> = BoxFuture<'a, Result<T, Failure>>;
 /// JSON as the provider sent it.
@@ -95,6 +99,11 @@ pub trait ReadApi: Sync {
     /// even where the provider gives it no date.
     fn look_up_unfinished<'a>(&self, session: &'a Session, subject: &'a Subject) -> Answering<'a, Answers> {
         self.look_up(session, subject)
+    }
+
+    /// How far its lists can be behind, and coverage with them.
+    fn longest_list_lag(&self) -> TimeDelta {
+        TimeDelta::zero()
     }
 
     /// The lists that a reconciliation reads, in order.
@@ -199,6 +208,25 @@ impl Session<'_> {
     }
 }
 
+/// The cursors that one reading of a list has followed.
+#[derive(Default)]
+pub struct Cursors(HashSet<[u8; 32]>);
+
+impl Cursors {
+    /// Fails if the list goes in circles, or does not end.
+    pub fn follow(&mut self, list: &str, cursor: &str) -> Result<(), Failure> {
+        if !self.0.insert(Sha256::digest(cursor).into()) {
+            return Err(Failure::Transient(format!("{list} does not move on: a cursor came a second time")));
+        }
+        if self.0.len() > MOST_PAGES_OF_A_LIST {
+            return Err(Failure::Transient(format!(
+                "{list} has not ended after {MOST_PAGES_OF_A_LIST} pages"
+            )));
+        }
+        Ok(())
+    }
+}
+
 /// A page's objects, and the cursor of the next.
 pub(super) type Page = (Vec<Raw>, Option<String>);
 
@@ -207,10 +235,12 @@ where
     F: Future<Output = Result<Page, Failure>>,
 {
     let (mut objects, mut after) = (Vec::new(), None);
+    let mut cursors = Cursors::default();
     for _ in 0..MOST_PAGES {
         let (more, next) = page(after).await?;
         objects.extend(more);
         let Some(next) = next else { return Ok(objects) };
+        cursors.follow("a list", &next)?;
         after = Some(next);
     }
     Err(Failure::format(format!("a list has more than {MOST_PAGES} pages")))

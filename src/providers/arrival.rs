@@ -129,7 +129,16 @@ impl Arrival {
         Self { quiet, ..self }
     }
 
-    /// For a recovered event, which is always alone.
+    /// For the answer to a look-up that an event has asked for. Whichever replica made it, it is no less silent
+    /// than that event, and has its order.
+    pub fn asked_under(mut self, asker: Option<&EventSettings>) -> Self {
+        let Some(asker) = asker else { return self };
+        self.settings.announce_from = self.settings.announce_from.max(asker.announce_from);
+        self.settings.reference_from = self.settings.reference_from.or_else(|| asker.reference_from.clone());
+        self
+    }
+
+    /// For what the API gave, which is always one event.
     pub fn under_id(mut self, event_id: String) -> Self {
         self.events[0].1.event_id = event_id;
         self

@@ -52,9 +52,7 @@ pub struct Endpoint {
     pub tolerance: Option<Duration>,
     pub settings: EventSettings,
     pub on_conflict: OnConflict,
-    pub on_failure: OnFailure,
-    pub announce_from: Option<Timestamp>,
-    pub has_api: bool,
+
     /// The URL as it is registered with a provider that signs it.
     pub public_url: Option<String>,
     /// The provider's ID of this endpoint, where that is signed.
@@ -75,9 +73,7 @@ impl Endpoint {
             tolerance: profile.tolerance,
             settings: EventSettings::default(),
             on_conflict: OnConflict::default_for(profile),
-            on_failure: OnFailure::default(),
-            announce_from: None,
-            has_api: false,
+
             public_url: None,
             webhook_id: None,
             on_unsigned: OnUnsigned::default(),

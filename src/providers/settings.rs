@@ -1,8 +1,9 @@
-//! The settings of an endpoint that decide what its events mean. Each event keeps those under which it came,
-//! so that changing one rewrites no past.
+//! The settings of an endpoint that decide what becomes of its events. Each event keeps those under which it came,
+//! so that changing one rewrites no past, and it does not matter which replica or command picks the event up.
 
 use serde::{Deserialize, Serialize};
 
+use crate::domain::Timestamp;
 use crate::domain::evidence::{Evidence, Fact};
 use crate::domain::ledger::Movement;
 use crate::domain::words::words;
@@ -25,6 +26,21 @@ pub struct EventSettings {
     /// The request carried the endpoint's password, which vouches for its unsigned fields.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub basic_auth: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub announce_from: Option<Timestamp>,
+    /// It is held while an earlier event of its payment is a dead letter.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub holds: bool,
+    /// The provider can be asked about it.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub has_api: bool,
+}
+
+impl EventSettings {
+    /// These for reading the event, and `other`'s for what is done with it.
+    pub fn with_rules_of(self, other: &Self) -> Self {
+        Self { announce_from: other.announce_from, holds: other.holds, has_api: other.has_api, ..self }
+    }
 }
 
 impl Capture {

@@ -24,6 +24,8 @@ struct Link {
     flow: Flow,
     /// Counted, so that a connection notices a cut that was restored before it looked.
     cuts: u64,
+    /// Connections from before the last of these stay open, and pass nothing.
+    silences: u64,
     upstream_port: u16,
 }
 
@@ -39,7 +41,7 @@ impl Proxy {
         let listener =
             TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("cannot open a proxy port")?;
         let port = listener.local_addr()?.port();
-        let (link, changes) = watch::channel(Link { flow: Flow::Open, cuts: 0, upstream_port });
+        let (link, changes) = watch::channel(Link { flow: Flow::Open, cuts: 0, silences: 0, upstream_port });
         let acceptor = tokio::spawn(accept(listener, changes));
         Ok(Self { port, link, _acceptor: AbortOnDropHandle::new(acceptor) })
     }
@@ -56,6 +58,12 @@ impl Proxy {
     /// Accepts and keeps connections, but passes nothing.
     pub fn stall(&self) {
         self.link.send_modify(|link| link.flow = Flow::Stalled);
+    }
+
+    /// Passes nothing any more on the connections that are open, and leaves them open, as a failover without a
+    /// reset does. New ones work.
+    pub fn silence(&self) {
+        self.link.send_modify(|link| link.silences += 1);
     }
 
     /// Sends new connections to another port, as a failover moves an address.
@@ -77,23 +85,23 @@ async fn accept(listener: TcpListener, changes: watch::Receiver<Link>) {
         };
         let link = *changes.borrow();
         if link.flow != Flow::Cut {
-            tokio::spawn(obey(changes.clone(), link.cuts, forward(client, link.upstream_port)));
+            tokio::spawn(obey(changes.clone(), link, forward(client, link.upstream_port)));
         }
     }
 }
 
 /// Drives `traffic` while the link is open, and abandons it at the next cut.
-async fn obey(mut changes: watch::Receiver<Link>, cuts_so_far: u64, traffic: impl Future) {
+async fn obey(mut changes: watch::Receiver<Link>, at_first: Link, traffic: impl Future) {
     let mut traffic = pin!(traffic);
     loop {
         let link = *changes.borrow_and_update();
-        if link.cuts != cuts_so_far {
+        if link.cuts != at_first.cuts {
             return;
         }
         tokio::select! {
             biased;
             changed = changes.changed() => if changed.is_err() { return },
-            _ = &mut traffic, if link.flow == Flow::Open => return,
+            _ = &mut traffic, if link.flow == Flow::Open && link.silences == at_first.silences => return,
         }
     }
 }

@@ -2,28 +2,48 @@
 
 pub mod standard_webhooks;
 
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::error::Error;
-use std::sync::LazyLock;
+use std::sync::Mutex;
 use std::time::Duration;
 
 use http::{StatusCode, header};
+use url::Url;
 
-/// One client for the process. It follows no redirect and ignores proxy variables; each request sets
-/// its own timeout.
+/// The client that connects directly.
+pub fn client() -> Result<reqwest::Client, String> {
+    client_through(None)
+}
+
+/// One client for each proxy. It follows no redirect and ignores the proxy variables; each request sets its own
+/// timeout.
+pub fn client_through(proxy: Option<&Url>) -> Result<reqwest::Client, String> {
+    static CLIENTS: Mutex<BTreeMap<Option<Url>, reqwest::Client>> = Mutex::new(BTreeMap::new());
+    let mut clients = CLIENTS.lock().expect("nothing panics under this lock");
+    let client = match clients.entry(proxy.cloned()) {
+        Entry::Occupied(known) => known.into_mut(),
+        Entry::Vacant(unknown) => {
+            unknown.insert(new_client(proxy).map_err(|error| describe(&error.without_url()))?)
+        }
+    };
+    Ok(client.clone())
+}
+
 #[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds without CMake")]
-pub fn client() -> Result<&'static reqwest::Client, String> {
-    static CLIENT: LazyLock<reqwest::Result<reqwest::Client>> = LazyLock::new(|| {
-        // Fails only if a provider is installed already.
-        _ = rustls::crypto::ring::default_provider().install_default();
-        reqwest::Client::builder()
-            .user_agent(concat!("hookledger/", env!("CARGO_PKG_VERSION")))
-            // Shared among a host's addresses, so that a dead one leaves time for the next.
-            .connect_timeout(Duration::from_secs(5))
-            .no_proxy()
-            .redirect(reqwest::redirect::Policy::none())
-            .build()
-    });
-    CLIENT.as_ref().map_err(describe)
+fn new_client(proxy: Option<&Url>) -> reqwest::Result<reqwest::Client> {
+    // Fails only if a provider is installed already.
+    _ = rustls::crypto::ring::default_provider().install_default();
+    let mut client = reqwest::Client::builder()
+        .user_agent(concat!("hookledger/", env!("CARGO_PKG_VERSION")))
+        // Shared among a host's addresses, so that a dead one leaves time for the next.
+        .connect_timeout(Duration::from_secs(5))
+        .no_proxy()
+        .redirect(reqwest::redirect::Policy::none());
+    if let Some(proxy) = proxy {
+        client = client.proxy(reqwest::Proxy::all(proxy.clone())?);
+    }
+    client.build()
 }
 
 pub struct Answer {

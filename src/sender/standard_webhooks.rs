@@ -1,13 +1,13 @@
 //! Signs and posts one message by the Standard Webhooks method.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
-use url::Url;
 
+use crate::config::Destination;
 use crate::domain::delivery::Attempt;
 use crate::domain::secret::Secret;
 
@@ -31,7 +31,7 @@ impl SigningKey {
 }
 
 /// Signs with every secret, so that the receiver can hold either during a rotation.
-pub async fn post(url: &Url, secrets: &[Secret], timeout: Duration, id: &str, body: Vec<u8>) -> Attempt {
+pub async fn post(destination: &Destination, secrets: &[Secret], id: &str, body: Vec<u8>) -> Attempt {
     let (sent_at, began) = (chrono::Utc::now(), Instant::now());
     let keys = secrets.iter().filter_map(|secret| SigningKey::new(secret.expose()).ok());
     let signatures: Vec<String> = keys.map(|key| key.sign(id, sent_at.timestamp(), &body)).collect();
@@ -39,9 +39,9 @@ pub async fn post(url: &Url, secrets: &[Secret], timeout: Duration, id: &str, bo
         if signatures.is_empty() {
             return Err("every key of the destination has passed its end date".to_owned());
         }
-        let request = super::client()?
-            .post(url.clone())
-            .timeout(timeout)
+        let request = super::client_through(destination.proxy.as_ref().map(|proxy| &proxy.0))?
+            .post(destination.url.0.clone())
+            .timeout(destination.timeout)
             .header("content-type", "application/json")
             .header("webhook-id", id)
             .header("webhook-timestamp", sent_at.timestamp())

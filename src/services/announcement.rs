@@ -2,6 +2,7 @@
 
 use chrono::TimeDelta;
 
+use super::translation;
 use crate::config::Config;
 use crate::db::events::Event;
 use crate::domain::Timestamp;
@@ -39,7 +40,7 @@ pub fn history_ends(config: &Config, event: &Event) -> Timestamp {
 }
 
 fn announce_from(config: &Config, event: &Event) -> Option<Timestamp> {
-    config.endpoints.get(&event.endpoint)?.announce_from
+    translation::settings(config, event).announce_from
 }
 
 /// The movement that the event's type names, and any that took place just before the event was made. A

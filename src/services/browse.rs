@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::fleet::Fleet;
 use super::{Context, explain};
 pub use crate::db::browse::{
     Moment, Page, Scope, conflicts, dead_letters, deliveries, events, ledger, mismatches, operations,
@@ -75,7 +76,26 @@ impl Context {
     }
 
     pub async fn destinations(&self) -> Result<Vec<deliveries::Destination>> {
-        deliveries::destinations(&mut *self.db.conn().await?).await
+        let mut conn = self.db.conn().await?;
+        let fleet = Fleet::read(&mut conn).await?;
+        let mut destinations = deliveries::destinations(&mut conn).await?;
+
+        let any_replica_runs = fleet.running().next().is_some();
+        for destination in &mut destinations {
+            let name = &destination.name;
+            destination.has_sender = any_replica_runs.then(|| fleet.sends_to(name));
+            // One that has left every configuration is owed nothing new.
+            if fleet.has_destination(name) || self.config.destinations.contains_key(name) {
+                let waits = destination.oldest_pending_at.into_iter().chain(destination.unread_since);
+                destination.oldest_pending_at = waits.min();
+            }
+        }
+        Ok(destinations)
+    }
+
+    /// Newest first.
+    pub async fn restores(&self) -> Result<Vec<db::restores::Restore>> {
+        db::restores::all(&mut *self.db.conn().await?).await
     }
 
     pub async fn events(&self, filter: &events::Filter, page: Page) -> Result<Vec<events::Event>> {

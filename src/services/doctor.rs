@@ -7,7 +7,9 @@ use serde::Serialize;
 
 use super::Context;
 use super::provider_api::ApiClient;
+use super::status::OLD_TRANSACTION;
 use crate::config::Config;
+use crate::db::old_transactions::OldTransaction;
 use crate::db::{self, Transport, schema};
 use crate::domain::words::count;
 use crate::providers::api::ListQuery;
@@ -61,7 +63,18 @@ pub fn secrets(config: &Config) -> Vec<Check> {
         .admin_token()
         .map(|token| if token.is_some() { "set" } else { "none, so there is no console or API" }.to_owned());
     checks.push(check("admin token", token));
+    checks.extend(ignored_proxy());
     checks
+}
+
+/// Other programs obey these variables, so someone may expect us to.
+fn ignored_proxy() -> Option<Check> {
+    let variables = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"];
+    let variable =
+        variables.into_iter().find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))?;
+    let detail =
+        format!("{variable} is ignored. A destination or an `api` goes directly, unless it has `proxy`");
+    Some(Check { check: "proxy".to_owned(), ok: true, detail })
 }
 
 /// The database, and then each API key. Those are tried only with a usable database, which paces the requests.
@@ -72,6 +85,15 @@ pub async fn connections(context: &Context) -> Vec<Check> {
     if checks.iter().any(|check| !check.ok && ["database", "schema"].contains(&check.check.as_str())) {
         return checks;
     }
+    checks.extend(
+        db::within(DEADLINE, in_use(context))
+            .await
+            .unwrap_or_else(|error| vec![check("database", Err(error))]),
+    );
+    if checks.iter().any(|check| !check.ok && check.check == "writes") {
+        return checks;
+    }
+
     for (endpoint, api) in context.config.apis() {
         let reads = async {
             let client = ApiClient::new(context, endpoint, endpoint.account.clone())
@@ -128,6 +150,24 @@ async fn database(context: &Context) -> db::Result<Vec<Check>> {
             format!("{apart}. Signatures are timed, so check NTP on both"),
         ),
     ])
+}
+
+/// What only a migrated database can show.
+async fn in_use(context: &Context) -> db::Result<Vec<Check>> {
+    let stored = db::trial::store(&context.db).await;
+    let writes = stored.map(|()| "an event can be stored".to_owned());
+    let writes = writes.map_err(|error| format!("no event can be stored, so webhooks get 503. {error}"));
+
+    let mut conn = context.db.conn().await?;
+    let too_old = db::now(&mut conn).await? - OLD_TRANSACTION;
+    let transactions = match db::old_transactions::oldest(&mut conn).await? {
+        Some(OldTransaction { since, holder }) if since < too_old => Err(format!(
+            "since {}, {holder} has kept Postgres from clearing the queue. End it",
+            since.format("%F %RZ")
+        )),
+        _ => Ok("none is old".to_owned()),
+    };
+    Ok(vec![check("writes", writes), check("transactions", transactions)])
 }
 
 fn transport(transport: Transport) -> Result<String, &'static str> {

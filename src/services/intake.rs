@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use sqlx::PgConnection;
-
 use crate::db::intake::{self, Entry, Found, Standing};
 use crate::db::{self, Db};
 use crate::domain::evidence::Evidence;
@@ -26,11 +24,26 @@ pub enum Receipt {
 
 /// Returns only once every arrival is durable. After an error some may be, and storing them again is safe.
 pub async fn store(db: &Db, arrivals: &[&Arrival]) -> db::Result<Vec<Receipt>> {
-    let mut conn = db.conn().await?;
-    let renamed = under_first_ids(&mut conn, arrivals).await?;
-    let (mut entries, mut receipts) = (Vec::new(), vec![Receipt::Duplicate; arrivals.len()]);
+    let notes_its_request =
+        |arrival: &&Arrival| arrival.single_use.is_some() || arrival.fingerprint.is_some();
+    if !arrivals.iter().any(notes_its_request) {
+        return store_on(&mut *db.conn().await?, arrivals).await;
+    }
+
+    // Several statements write, and share one commit this way.
+    let mut tx = db.begin_intake().await?;
+    let receipts = store_on(&mut tx, arrivals).await?;
+    tx.commit().await?;
+    Ok(receipts)
+}
+
+async fn store_on(conn: &mut db::Session, arrivals: &[&Arrival]) -> db::Result<Vec<Receipt>> {
+    let renamed = under_first_ids(conn, arrivals).await?;
+    let forged = intake::reused_signatures(conn, arrivals).await?;
+    let mut entries = Vec::new();
+    let mut receipts = vec![Receipt::Duplicate; arrivals.len()];
     for (place, arrival) in arrivals.iter().enumerate() {
-        if intake::reuses_signature(&mut conn, arrival).await? {
+        if forged.contains(&place) {
             receipts[place] = Receipt::Forged;
             continue;
         }
@@ -41,6 +54,7 @@ pub async fn store(db: &Db, arrivals: &[&Arrival]) -> db::Result<Vec<Receipt>> {
             envelope: renamed.get(&place).unwrap_or(envelope),
         }));
     }
+
     // Sorted, so that two groups never wait on each other's keys. Stable, so that the first body stands.
     entries.sort_by_key(|entry| (&entry.envelope.event_id, entry.account));
     let runs: Vec<&[Entry]> = entries
@@ -49,7 +63,7 @@ pub async fn store(db: &Db, arrivals: &[&Arrival]) -> db::Result<Vec<Receipt>> {
     let firsts: Vec<Entry> = runs.iter().map(|run| run[0]).collect();
 
     let mut unsettled = Vec::new();
-    for (run, found) in runs.into_iter().zip(intake::insert(&mut conn, arrivals, &firsts).await?) {
+    for (run, found) in runs.into_iter().zip(intake::insert(conn, arrivals, &firsts).await?) {
         if found == Found::Nothing {
             receipts[run[0].place] = Receipt::New;
         }
@@ -62,10 +76,10 @@ pub async fn store(db: &Db, arrivals: &[&Arrival]) -> db::Result<Vec<Receipt>> {
         return Ok(receipts);
     }
 
-    for (standing, entry) in intake::standing(&mut conn, &unsettled).await?.into_iter().zip(unsettled) {
+    for (standing, entry) in intake::standing(conn, &unsettled).await?.into_iter().zip(unsettled) {
         if !standing.same_content {
             let harmless = is_another_rendering(&standing, entry);
-            if intake::keep_conflict(&mut conn, standing.inbox_id, entry, harmless).await? {
+            if intake::keep_conflict(conn, standing.inbox_id, entry, harmless).await? {
                 tracing::warn!(inbox_id = standing.inbox_id, "a known event ID came with other content");
                 receipts[entry.place] = Receipt::Conflict;
             }
@@ -74,10 +88,29 @@ pub async fn store(db: &Db, arrivals: &[&Arrival]) -> db::Result<Vec<Receipt>> {
     Ok(receipts)
 }
 
+/// An answer of the API that an operator has discarded still holds its key. This gives each such answer a new
+/// one, since the provider has now said it again.
+pub async fn past_discarded_copies(
+    conn: &mut db::Session,
+    arrivals: Vec<Arrival>,
+) -> db::Result<Vec<Arrival>> {
+    let keys: Vec<_> = arrivals.iter().map(|arrival| &arrival.events()[0]).collect();
+    let counts = db::events::discarded_copies(conn, &keys).await?;
+
+    let rename = |(arrival, discarded): (Arrival, i64)| {
+        if discarded == 0 || arrival.source != Source::Lookup {
+            return arrival;
+        }
+        let event_id = format!("{}:{discarded}", arrival.events()[0].1.event_id);
+        arrival.under_id(event_id)
+    };
+    Ok(arrivals.into_iter().zip(counts).map(rename).collect())
+}
+
 /// A known request can be sent again under another ID where that is not signed. This gives such an event the
 /// ID under which it first came, by its arrival's place, so that it is a duplicate like any other.
 async fn under_first_ids(
-    conn: &mut PgConnection,
+    conn: &mut db::Session,
     arrivals: &[&Arrival],
 ) -> db::Result<HashMap<usize, Envelope>> {
     let mut requests = Vec::new();

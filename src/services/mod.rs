@@ -6,18 +6,24 @@ pub mod browse;
 pub mod delivery;
 pub mod derive;
 pub mod doctor;
+mod error;
 pub mod explain;
+pub mod fleet;
 pub mod group_commit;
 pub mod intake;
 pub mod lookups;
+pub mod presence;
 mod provider_api;
 pub mod reconcile;
 pub mod recovery;
+pub mod restore;
 pub mod setup;
 pub mod status;
 mod translation;
 
 use std::sync::Arc;
+
+pub use error::Error;
 
 use crate::config::Config;
 use crate::db::Db;

@@ -1,5 +1,6 @@
 //! Asks a provider's API: only at the configured host, in turn with all replicas, and within limits.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -18,7 +19,8 @@ use crate::providers::endpoint::Endpoint;
 use crate::providers::json::Object;
 use crate::sender;
 
-const LARGEST_ANSWER: usize = 8 << 20;
+/// For all the answers of one look-up, or of one page of a list, together. They are in memory at the same time.
+const BYTE_BUDGET: usize = 8 << 20;
 /// Longer than this, and a look-up would outlast its lease.
 const LONGEST_HOLD: Duration = Duration::from_secs(30);
 const TURN_DEADLINE: Duration = Duration::from_secs(10);
@@ -42,19 +44,19 @@ impl<'a> ApiClient<'a> {
     }
 
     pub async fn look_up(&self, subject: &Subject) -> Result<Answers, Failure> {
-        self.api.provider.look_up(&self.session().await?, subject).await
+        self.api.provider.look_up(&self.budget().session().await?, subject).await
     }
 
     pub async fn look_up_unfinished(&self, subject: &Subject) -> Result<Answers, Failure> {
-        self.api.provider.look_up_unfinished(&self.session().await?, subject).await
+        self.api.provider.look_up_unfinished(&self.budget().session().await?, subject).await
     }
 
     pub async fn list(&self, query: &ListQuery<'_>) -> Result<Listed, Failure> {
-        self.api.provider.list(&self.session().await?, query).await
+        self.api.provider.list(&self.budget().session().await?, query).await
     }
 
     pub async fn key_holder(&self) -> Result<Option<String>, Failure> {
-        self.api.provider.key_holder(&self.session().await?).await
+        self.api.provider.key_holder(&self.budget().session().await?).await
     }
 
     /// Those that the account's webhooks have named. They are read once.
@@ -73,15 +75,21 @@ impl<'a> ApiClient<'a> {
         }
     }
 
-    async fn session(&self) -> Result<Session<'_>, Failure> {
-        Ok(Session {
-            fetch: self,
-            key: &self.key,
-            token: &self.api.token,
-            sub_account: self.account.sub_account(),
-            mode: self.account.mode,
-            stores: self.stores().await?,
-        })
+    fn budget(&self) -> Budget<'_> {
+        Budget { client: self, bytes_used: AtomicUsize::new(0) }
+    }
+
+    async fn call(&self, request: &Request) -> Result<Vec<u8>, Failure> {
+        for wait in &self.patience {
+            match self.call_once(request).await {
+                Err(Failure::Transient(error)) => {
+                    tracing::warn!(error, "the provider's API failed, and will be asked again")
+                }
+                settled => return settled,
+            }
+            tokio::time::sleep(*wait).await;
+        }
+        self.call_once(request).await
     }
 
     fn build(&self, request: &Request) -> Result<reqwest::RequestBuilder, Failure> {
@@ -95,7 +103,7 @@ impl<'a> ApiClient<'a> {
         }
         let mut url = self.api.base_url.clone();
         url.path_segments_mut().expect("an HTTP URL has a path").pop_if_empty().extend(&request.path);
-        let client = sender::client().map_err(Failure::Transient)?;
+        let client = sender::client_through(self.api.proxy.as_ref()).map_err(Failure::Transient)?;
         let call = match request.form {
             Some(form) => {
                 client.post(url).header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(form)
@@ -122,7 +130,7 @@ impl<'a> ApiClient<'a> {
 
         let what =
             format!("{} /{}", if request.form.is_some() { "POST" } else { "GET" }, request.path.join("/"));
-        let answer = sender::send(call, LARGEST_ANSWER)
+        let answer = sender::send(call, BYTE_BUDGET)
             .await
             .map_err(|cause| Failure::Transient(format!("{what}: {cause}")))?;
         if answer.status.is_success() {
@@ -163,19 +171,37 @@ impl<'a> ApiClient<'a> {
     }
 }
 
-impl Fetch for ApiClient<'_> {
+/// The requests of one look-up, or of one page of a list.
+struct Budget<'a> {
+    client: &'a ApiClient<'a>,
+    bytes_used: AtomicUsize,
+}
+
+impl Budget<'_> {
+    async fn session(&self) -> Result<Session<'_>, Failure> {
+        let ApiClient { key, api, account, .. } = self.client;
+        Ok(Session {
+            fetch: self,
+            key,
+            token: &api.token,
+            sub_account: account.sub_account(),
+            mode: account.mode,
+            stores: self.client.stores().await?,
+        })
+    }
+}
+
+impl Fetch for Budget<'_> {
     fn fetch(&self, request: Request) -> Answering<'_, Vec<u8>> {
         async move {
-            for wait in &self.patience {
-                match self.call_once(&request).await {
-                    Err(Failure::Transient(error)) => {
-                        tracing::warn!(error, "the provider's API failed, and will be asked again")
-                    }
-                    settled => return settled,
-                }
-                tokio::time::sleep(*wait).await;
+            let body = self.client.call(&request).await?;
+            let used_before = self.bytes_used.fetch_add(body.len(), Ordering::Relaxed);
+            if used_before + body.len() > BYTE_BUDGET {
+                return Err(Failure::format(format!(
+                    "the API's answers are over {BYTE_BUDGET} bytes in all"
+                )));
             }
-            self.call_once(&request).await
+            Ok(body)
         }
         .boxed()
     }

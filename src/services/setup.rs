@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::{Context, delivery};
+use super::{Context, delivery, restore};
 use crate::db::schema::{self, OLDEST_POSTGRES};
 use crate::db::{self, Db};
 
@@ -56,6 +56,7 @@ pub async fn register(context: &Context) -> db::Result<()> {
         tracing::warn!("a later release has migrated the database, so this one only takes webhooks");
         return Ok(());
     }
+    restore::begin_if_copied(&context.db).await?;
     note_accounts_served(context, Duration::ZERO).await?;
     delivery::register_destinations(context).await
 }

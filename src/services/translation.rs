@@ -87,10 +87,27 @@ pub fn settings<'e>(config: &Config, event: &'e Event) -> Cow<'e, EventSettings>
     if let Some(kept) = &event.settings {
         return Cow::Borrowed(kept);
     }
-    let todays = config.endpoints.get(&event.endpoint).map(|endpoint| endpoint.settings.clone());
+    let todays = todays_endpoint(config, event).map(|endpoint| endpoint.settings.clone());
     let todays = todays.unwrap_or_default();
     let capture = event.outcome.evidence.as_ref().map(Capture::shown_by).or(todays.capture);
     Cow::Owned(EventSettings { capture, basic_auth: false, ..todays })
+}
+
+/// Whether the event's settings are known here.
+pub fn knows_settings(config: &Config, event: &Event) -> bool {
+    event.settings.is_some() || todays_endpoint(config, event).is_some()
+}
+
+/// The one that received it or, if that has been renamed, one of its account.
+fn todays_endpoint<'c>(config: &'c Config, event: &Event) -> Option<&'c Endpoint> {
+    let by_name = config.endpoints.get(&event.endpoint).map(|endpoint| &**endpoint);
+    by_name.or_else(|| config.endpoint_of(&event.account))
+}
+
+/// Whether the provider can be asked about the event: that was so when it came, or it is so here.
+pub fn can_ask(config: &Config, event: &Event) -> bool {
+    let came_with_api = event.settings.as_ref().is_some_and(|settings| settings.has_api);
+    came_with_api || config.endpoint_with_api(&event.account).is_some()
 }
 
 /// For an event of which it is not known which `reference_from` it had: the references that it gave stand.
@@ -120,8 +137,9 @@ fn can_be_confirmed(config: &Config, event: &Event) -> bool {
     if event.source != Source::Webhook || event.outcome.evidence.is_some() {
         return false;
     }
-    let can_ask = config.endpoint_with_api(&event.account).is_some();
-    event.account.mode == Mode::Live || can_ask || event.outcome.effect == Some(Effect::LookedUp)
+    event.account.mode == Mode::Live
+        || can_ask(config, event)
+        || event.outcome.effect == Some(Effect::LookedUp)
 }
 
 /// What a look-up's answer will mean once it is stored, under the endpoint's settings of today.

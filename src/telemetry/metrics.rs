@@ -2,12 +2,13 @@
 
 use std::sync::LazyLock;
 
-use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::counter::{ConstCounter, Counter};
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 
+use super::{logs, pulse};
 use crate::config::Config;
 use crate::domain::delivery::DeliveryStatus;
 use crate::domain::failure::Reason;
@@ -146,9 +147,34 @@ impl Metrics {
         );
         all.register(
             "reload_failed",
-            "1 if the last SIGHUP was refused, so the old keys are in use",
+            "1 if the last SIGHUP was refused, so the old configuration is in use",
             self.reload_failed.clone(),
         );
+        all.register(
+            "log_lines_dropped",
+            "Lines that were not written, since their reader had stalled",
+            ConstCounter::new(logs::lines_dropped()),
+        );
+        register_loops(&mut all);
         all
     }
+}
+
+fn register_loops(registry: &mut Registry) {
+    let last_success = Family::<Labels<1>, Gauge>::default();
+    let stalled = Family::<Labels<1>, Gauge>::default();
+    let restarts = Family::<Labels<1>, Counter>::default();
+    for pulse in pulse::all() {
+        let name = [label("loop", &pulse.name)];
+        last_success.get_or_create(&name).set(pulse.succeeded_at().map_or(0, |at| at.timestamp()));
+        stalled.get_or_create(&name).set(pulse.stall().is_some().into());
+        restarts.get_or_create(&name).inc_by(pulse.restarts());
+    }
+    registry.register(
+        "loop_last_success_timestamp_seconds",
+        "When a round of it last ended well, or 0",
+        last_success,
+    );
+    registry.register("loop_stalled", "1 while it gets nothing done", stalled);
+    registry.register("loop_restarts", "How often it was started again after a panic or a hang", restarts);
 }

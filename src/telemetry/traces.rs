@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
-use tokio::sync::mpsc;
+
 use url::Url;
 
 use crate::domain::Timestamp;
@@ -15,7 +15,7 @@ use crate::domain::Timestamp;
 const QUEUED_SPANS: usize = 4096;
 const SPANS_A_REQUEST: usize = 512;
 
-static SPANS: OnceLock<mpsc::Sender<Value>> = OnceLock::new();
+static SPANS: OnceLock<async_channel::Sender<Value>> = OnceLock::new();
 
 pub struct Span<'a> {
     pub name: &'static str,
@@ -50,29 +50,40 @@ fn attribute(key: &str, value: &str) -> Value {
     json!({ "key": key, "value": { "stringValue": value } })
 }
 
-/// Turns traces on, and sends them to the collector at `base`.
-pub fn export_to(mut base: Url) {
-    let (sender, mut queue) = mpsc::channel(QUEUED_SPANS);
-    _ = SPANS.set(sender);
-    base.path_segments_mut().expect("an HTTP URL has a path").pop_if_empty().extend(["v1", "traces"]);
-    tokio::spawn(async move {
-        let mut spans = Vec::new();
-        while queue.recv_many(&mut spans, SPANS_A_REQUEST).await > 0 {
-            let is_full = spans.len() == SPANS_A_REQUEST;
+/// Sends the spans to a collector.
+#[derive(Clone)]
+pub struct Exporter {
+    url: Url,
+    queue: async_channel::Receiver<Value>,
+}
+
+impl Exporter {
+    /// Turns traces on, for the collector at `base`.
+    pub fn new(mut base: Url) -> Self {
+        let (sender, queue) = async_channel::bounded(QUEUED_SPANS);
+        _ = SPANS.set(sender);
+        base.path_segments_mut().expect("an HTTP URL has a path").pop_if_empty().extend(["v1", "traces"]);
+        Self { url: base, queue }
+    }
+
+    /// Sends what is queued. After a failure, that is lost.
+    pub async fn send_queued(&self) -> Result<(), String> {
+        for _ in 0..self.queue.len().div_ceil(SPANS_A_REQUEST) {
+            let spans: Vec<Value> =
+                std::iter::from_fn(|| self.queue.try_recv().ok()).take(SPANS_A_REQUEST).collect();
             let body = json!({ "resourceSpans": [{
                 "resource": { "attributes": [attribute("service.name", "hookledger")] },
-                "scopeSpans": [{ "scope": { "name": "hookledger" }, "spans": std::mem::take(&mut spans) }],
+                "scopeSpans": [{ "scope": { "name": "hookledger" }, "spans": spans }],
             }]});
-            let send = async {
-                let request =
-                    crate::sender::client()?.post(base.clone()).timeout(Duration::from_secs(10)).json(&body);
-                let status = crate::sender::send(request, 1024).await?.status;
-                if status.is_success() { Ok(()) } else { Err(format!("answered {status}")) }
-            };
-            let sent = send.await.inspect_err(|error| tracing::warn!(error, "traces were dropped"));
-            if sent.is_err() || !is_full {
-                tokio::time::sleep(Duration::from_millis(if sent.is_err() { 5000 } else { 200 })).await;
+
+            let request = crate::sender::client()?.post(self.url.clone()).timeout(Duration::from_secs(10));
+            let answer = crate::sender::send(request.json(&body), 1024).await;
+            match answer.map(|answer| answer.status) {
+                Ok(status) if status.is_success() => {}
+                Ok(status) => return Err(format!("traces were dropped: the collector answered {status}")),
+                Err(cause) => return Err(format!("traces were dropped: {cause}")),
             }
         }
-    });
+        Ok(())
+    }
 }

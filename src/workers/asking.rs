@@ -1,41 +1,85 @@
-//! The loops that ask providers: look-ups as they are needed, and reconciliation on its schedule.
+//! The loops that ask providers: look-ups as they are needed, reconciliation on its schedule, and after a restore.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use super::Crew;
-use crate::providers::endpoint::Endpoint;
-use crate::services::lookups;
-use crate::services::reconcile::{self, schedule};
+use crate::domain::account::Account;
+use crate::services::reconcile::{self, Error, Progress, schedule};
+use crate::services::{Context, lookups, restore};
+use crate::telemetry::pulse::Pulse;
 
 pub const LOOKUPS_AT_ONCE: usize = 4;
-const SCHEDULE_POLL: Duration = Duration::from_secs(60);
+const RESTORE_POLL: Duration = Duration::from_secs(2);
+/// So that a restore whose provider refuses the key does not ask it all the time.
+const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(15);
 
-pub async fn look_up(crew: Crew) {
-    while crew.stop.run_until_cancelled(crew.lookups_due.notified()).await.is_some() {
-        while !crew.stop.is_cancelled() {
-            match lookups::run_next(&crew.context).await {
-                Ok(false) => break,
-                Ok(true) => {
+pub async fn look_up(crew: Crew, pulse: Pulse) {
+    let supervisor = &crew.supervisor;
+    while supervisor.stop.run_until_cancelled(crew.lookups_due.notified()).await.is_some() {
+        while !crew.is_stopping() {
+            let context = crew.context(&crew.asking_db);
+            match supervisor.attempt(&pulse, lookups::run_next(&context)).await {
+                Some(false) => break,
+                Some(true) => {
                     crew.events_queued.notify_one();
                     crew.lookups_due.notify_one();
                 }
-                Err(error) => crew.pause_after(&error).await,
+                None => {}
             }
         }
     }
 }
 
 /// Shutdown cuts a run off. Its progress is saved, so a replica resumes it when the lease ends.
-pub async fn reconcile(crew: Crew, endpoint: Arc<Endpoint>, every: Duration) {
-    while crew.pause(SCHEDULE_POLL.min(every)).await {
-        let round = async {
-            for account in reconcile::accounts(&crew.context, &endpoint).await.unwrap_or_default() {
-                if let Err(error) = schedule::run_if_due(&crew.context, &endpoint, &account, every).await {
-                    tracing::error!(%account, %error, "reconciliation stopped, and will resume at its next turn");
-                }
+pub async fn reconcile(crew: Crew, pulse: Pulse, endpoint: String) {
+    let supervisor = &crew.supervisor;
+    while !crew.is_stopping() {
+        let every = crew.config.current().config.reconcile_every(&endpoint);
+        let wait = every.map_or(schedule::POLL, |every| every.min(schedule::POLL));
+        tokio::select! {
+            _ = supervisor.pause(wait) => {}
+            // It may have another schedule now.
+            () = crew.config.next_change() => continue,
+        }
+
+        let context = crew.context(&crew.asking_db);
+        let round = supervisor.attempt(&pulse, reconcile_what_is_due(&context, &pulse, &endpoint));
+        supervisor.stop.run_until_cancelled(round).await;
+    }
+}
+
+/// What a provider says stands with its account's run. Any other error is the loop's own.
+async fn reconcile_what_is_due(context: &Context, pulse: &Pulse, endpoint: &str) -> Result<(), Error> {
+    let Some(every) = context.config.reconcile_every(endpoint) else { return Ok(()) };
+    let endpoint = context.config.endpoint(endpoint)?;
+    let on_progress = |_: &Account, _: &Progress| pulse.note_progress();
+
+    let mut own_error = None;
+    for account in reconcile::accounts(context, endpoint).await? {
+        match schedule::run_if_due(context, endpoint, &account, every, &on_progress).await {
+            Ok(()) => {}
+            Err(error @ (Error::Database(_) | Error::Config(_))) => own_error = Some(error),
+            Err(error) => {
+                tracing::error!(%account, %error, "reconciliation stopped, and will resume at its next turn")
             }
+        }
+    }
+    own_error.map_or(Ok(()), Err)
+}
+
+pub async fn finish_restore(crew: Crew, pulse: Pulse) {
+    let supervisor = &crew.supervisor;
+    let on_progress = |_: &Account, _: &Progress| pulse.note_progress();
+    let mut wait = Duration::ZERO;
+    while supervisor.pause(wait).await {
+        let context = crew.context(&crew.asking_db);
+        let mut was_refused = false;
+        let round = async {
+            let result = restore::carry_on(&context, &on_progress).await;
+            was_refused = matches!(&result, Err(error) if !matches!(error, Error::Database(_)));
+            result
         };
-        crew.stop.run_until_cancelled(round).await;
+        supervisor.stop.run_until_cancelled(supervisor.attempt(&pulse, round)).await;
+        wait = if was_refused { PAUSE_AFTER_REFUSAL } else { RESTORE_POLL };
     }
 }

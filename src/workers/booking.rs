@@ -4,9 +4,10 @@ use tokio::time::Instant;
 
 use super::Crew;
 use crate::db;
+use crate::domain::InboxId;
+use crate::services::booking::chores;
 use crate::services::booking::isolation::Booker;
-use crate::services::booking::{requeue_due, sweep};
-use crate::services::delivery;
+use crate::telemetry::pulse::Pulse;
 
 /// How soon events that another replica stored, and retries that have come due, are noticed.
 const POLL: Duration = Duration::from_millis(250);
@@ -17,66 +18,63 @@ const GATHER_IN_A_CROWD: Duration = Duration::from_millis(60);
 const CROWD: usize = 16;
 /// How long a worker moves on through a backlog before it looks again at what it passed over.
 const REWIND: Duration = Duration::from_secs(1);
-const SWEEP: Duration = Duration::from_secs(5);
-const DEADLINE: Duration = Duration::from_secs(5);
+const DEADLINE: Duration = Duration::from_secs(20);
 
-pub async fn book(crew: Crew) {
-    let mut booker = Booker::new(crew.context.clone());
-    let (mut after, mut rewound_at, mut passed_over) = (0, Instant::now(), false);
-    while !crew.stop.is_cancelled() {
+pub async fn book(crew: Crew, pulse: Pulse) {
+    let supervisor = &crew.supervisor;
+    let mut booker = Booker::new(crew.context(&crew.booking_db));
+    // The last event of a backlog that was taken. Without one, the worker begins at the floor.
+    let mut reached: Option<InboxId> = None;
+    let mut rewound_at = Instant::now();
+    let mut passed_over = false;
+
+    while !crew.is_stopping() {
         let began = Instant::now();
-        let progress = match booker.work(after).await {
-            Ok(progress) => progress,
-            Err(error) => {
-                crew.pause_after(&error).await;
-                continue;
-            }
-        };
-        if progress.last.is_some() {
-            crew.messages_written.send_replace(());
+        booker.context = crew.context(&crew.booking_db);
+        let after = reached.unwrap_or_else(|| crew.floor.get());
+        let Some(progress) = supervisor.attempt(&pulse, booker.work(after)).await else { continue };
+
+        if progress.last.is_some() && !booker.context.config.destinations.is_empty() {
+            crew.messages_written.notify_one();
         }
         passed_over |= progress.deferred;
         if progress.more {
             crew.events_queued.notify_one();
         }
-        let had_rewound = after == 0;
-        after = progress
-            .last
-            .filter(|_| progress.more && (had_rewound || rewound_at.elapsed() < REWIND))
-            .unwrap_or(0);
+
+        let had_rewound = reached.is_none();
+        let goes_on = progress.more && (had_rewound || rewound_at.elapsed() < REWIND);
+        reached = progress.last.filter(|_| goes_on);
         if had_rewound {
             rewound_at = began;
         }
+
         if !progress.more {
             let gather = if progress.taken > CROWD { GATHER_IN_A_CROWD } else { GATHER };
-            crew.pause(gather.saturating_sub(began.elapsed())).await;
+            supervisor.pause(gather.saturating_sub(began.elapsed())).await;
             if had_rewound && !std::mem::take(&mut passed_over) {
-                crew.stop.run_until_cancelled(crew.events_queued.notified()).await;
+                supervisor.stop.run_until_cancelled(crew.events_queued.notified()).await;
             }
         }
     }
 }
 
-pub async fn watch_queue(crew: Crew) {
-    let mut swept_at = Instant::now();
-    while crew.pause(POLL).await {
-        let look = async {
-            if swept_at.elapsed() > SWEEP {
-                swept_at = Instant::now();
-                sweep(&crew.context).await?;
-            }
-            let ready = requeue_due(&crew.context).await?;
-            if ready.messages {
-                delivery::publish(&crew.context).await?;
-            }
-            Ok::<_, db::Error>(ready)
-        };
-        match db::within(DEADLINE, look).await {
-            Ok(ready) => {
-                let wakers = [(ready.events, &crew.events_queued), (ready.lookups, &crew.lookups_due)];
-                wakers.into_iter().filter(|(ready, _)| *ready).for_each(|(_, waker)| waker.notify_one());
-            }
-            Err(error) => crew.pause_after(&error).await,
+pub async fn watch_queue(crew: Crew, pulse: Pulse) {
+    let look = async || {
+        let start = crew.floor.start_of_next_search();
+        let context = crew.context(&crew.booking_db);
+        let ready = db::within(DEADLINE, chores::requeue_due(&context, start)).await?;
+        crew.floor.note(start, &ready);
+
+        if ready.oldest_event.is_some() {
+            crew.events_queued.notify_one();
         }
+        if ready.lookups {
+            crew.lookups_due.notify_one();
+        }
+        Ok::<_, db::Error>(())
+    };
+    while crew.supervisor.pause(POLL).await {
+        crew.supervisor.attempt(&pulse, look()).await;
     }
 }

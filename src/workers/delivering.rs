@@ -1,4 +1,4 @@
-//! Each destination has a loop, a connection and a budget of requests of its own, so none delays another.
+//! Each destination has a loop and a budget of requests of its own, so none delays another.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,9 +6,11 @@ use std::time::Duration;
 use tokio::task::JoinSet;
 
 use super::Crew;
-use crate::config::Destination;
+use crate::config::Loaded;
 use crate::db;
 use crate::services::delivery::dispatch::{self, Finished};
+use crate::services::{Context, delivery};
+use crate::telemetry::pulse::Pulse;
 
 /// How soon retries, and messages that another replica wrote, are noticed.
 const POLL: Duration = Duration::from_millis(250);
@@ -16,34 +18,46 @@ const POLL: Duration = Duration::from_millis(250);
 const GATHER: Duration = Duration::from_millis(5);
 const TURN_DEADLINE: Duration = Duration::from_secs(20);
 
-pub async fn deliver(crew: Crew, destination: Arc<Destination>) {
+pub async fn publish(crew: Crew, pulse: Pulse) {
+    while !crew.is_stopping() {
+        let context = crew.context(&crew.delivery_db);
+        let publish = db::within(TURN_DEADLINE, delivery::publish_if_needed(&context));
+        if crew.supervisor.attempt(&pulse, publish).await == Some(true) {
+            crew.feed_grown.send_replace(());
+        }
+        tokio::select! {
+            () = crew.messages_written.notified() => {}
+            _ = crew.supervisor.pause(POLL) => {}
+        }
+    }
+}
+
+pub async fn deliver(crew: Crew, pulse: Pulse, name: String) {
     let (mut sending, mut finished) = (JoinSet::<Finished>::new(), Vec::new());
-    let mut booked = crew.messages_written.subscribe();
+    let mut feed_grown = crew.feed_grown.subscribe();
     loop {
         // At shutdown the requests in flight are finished and recorded, so that they are not sent twice.
-        let stopping = crew.stop.is_cancelled();
+        let stopping = crew.is_stopping();
         if stopping && sending.is_empty() && finished.is_empty() {
             return;
         }
         finished.extend(std::iter::from_fn(|| sending.try_join_next()).flatten());
-        let free = if stopping { 0 } else { usize::from(destination.concurrency.get()) - sending.len() };
-        let turn = match db::within(
-            TURN_DEADLINE,
-            dispatch::take_turn(&crew.context, &destination, &finished, free),
-        )
-        .await
-        {
-            Ok(turn) => turn,
-            Err(_) if stopping => return,
-            Err(error) => {
-                crew.pause_after(&error).await;
-                continue;
-            }
+
+        let Loaded { config, keys } = crew.config.current();
+        let destination = config.destinations[&name].clone();
+        let context = Context { config, db: crew.delivery_db.clone() };
+        let concurrency = if stopping { 0 } else { usize::from(destination.concurrency.get()) };
+        let free = concurrency.saturating_sub(sending.len());
+        let turn = db::within(TURN_DEADLINE, dispatch::take_turn(&context, &destination, &finished, free));
+        let turn = match crew.supervisor.attempt(&pulse, turn).await {
+            Some(turn) => turn,
+            None if stopping => return,
+            None => continue,
         };
         finished.clear();
 
-        let (keys, now) = (crew.keyring.current(), chrono::Utc::now());
-        let valid = keys.destinations[&destination.name].iter().filter(|key| key.is_valid_at(now));
+        let now = chrono::Utc::now();
+        let valid = keys.destinations[&name].iter().filter(|key| key.is_valid_at(now));
         let secrets: Arc<[_]> = valid.map(|key| key.secret.clone()).collect();
         for (lease, message) in turn.leased {
             let (destination, secrets) = (destination.clone(), secrets.clone());
@@ -53,9 +67,9 @@ pub async fn deliver(crew: Crew, destination: Arc<Destination>) {
         if !turn.behind {
             tokio::select! {
                 Some(first) = sending.join_next() => finished.extend(first),
-                _ = booked.changed() => {}
+                _ = feed_grown.changed() => {}
                 () = tokio::time::sleep(POLL) => {}
-                () = crew.stop.cancelled(), if !stopping => {}
+                () = crew.supervisor.stop.cancelled(), if !stopping => {}
             }
         }
         let gather = async {

@@ -1,41 +1,53 @@
+use std::sync::Arc;
 use std::time::Duration;
 
-use tokio_util::sync::CancellationToken;
-
-use super::Crew;
+use super::{Crew, Supervisor, USUAL_PATIENCE};
+use crate::db;
+use crate::services::presence::{HEARTBEAT, Presence};
 use crate::services::recovery::retention;
 use crate::services::{Context, status};
+use crate::telemetry::pulse::Pulse;
 
+const HEARTBEAT_PERIOD: Duration = Duration::from_secs(1);
 const FLUSH: Duration = Duration::from_secs(1);
 const PRUNE: Duration = Duration::from_secs(3600);
 
-/// Runs in every role.
-pub async fn flush_activity(context: Context, stop: CancellationToken) {
+/// These run in every role.
+pub fn start_reporting(supervisor: &Supervisor, context: Context, presence: Arc<Presence>) {
+    supervisor.every(HEARTBEAT, HEARTBEAT_PERIOD, move || {
+        let presence = presence.clone();
+        async move { presence.beat().await }
+    });
+
+    let own_supervisor = supervisor.clone();
+    supervisor.spawn("record activity", USUAL_PATIENCE, move |pulse| {
+        record_activity(own_supervisor.clone(), context.clone(), pulse)
+    });
+}
+
+async fn record_activity(supervisor: Supervisor, context: Context, pulse: Pulse) {
     loop {
-        let stopping = stop.run_until_cancelled(tokio::time::sleep(FLUSH)).await.is_none();
+        let goes_on = supervisor.pause(FLUSH).await;
         // An outage is reported by those who cannot work, and what was noted is kept.
-        _ = status::flush_activity(&context).await;
-        if stopping {
+        _ = pulse.round(status::flush_activity(&context)).await;
+        if !goes_on {
             return;
         }
     }
 }
 
-pub(super) async fn prune(crew: Crew) {
-    let every = crew.context.config.retention.bodies.0.map_or(PRUNE, |kept_for| kept_for.clamp(FLUSH, PRUNE));
-    // A replica that is restarted often must get its turn too.
-    let mut wait = every / 10;
-    while crew.pause(std::mem::replace(&mut wait, every)).await {
-        let prune = async {
-            status::forget_old_activity(&crew.context).await?;
-            retention::prune(&crew.context, false).await
-        };
-        match crew.stop.run_until_cancelled(prune).await {
-            Some(Ok(pruned)) if !pruned.is_empty() => {
-                tracing::info!(bodies = pruned.bodies_removed, messages = pruned.messages_removed, "pruned")
-            }
-            Some(Err(error)) => crew.pause_after(&error).await,
-            _ => {}
+pub(super) async fn prune(crew: Crew, pulse: Pulse) {
+    let kept_for = crew.config.current().config.retention.bodies.0;
+    let period = kept_for.map_or(PRUNE, |kept_for| kept_for.clamp(FLUSH, PRUNE));
+    let round = || async {
+        let context = crew.context(&crew.chore_db);
+        status::forget_old_activity(&context).await?;
+        let pruned = retention::prune(&context, false, || pulse.note_progress()).await?;
+        if !pruned.is_empty() {
+            tracing::info!(bodies = pruned.bodies_removed, messages = pruned.messages_removed, "pruned");
         }
-    }
+        Ok::<_, db::Error>(())
+    };
+    // A replica that is restarted often must get its turn too.
+    crew.supervisor.repeat(&pulse, period / 10, period, round).await;
 }

@@ -1,95 +1,133 @@
-//! The loops that run in the background. Each ends at its next pause once `stop` is cancelled.
+//! The loops that run in the background.
 
 mod asking;
 mod booking;
 mod delivering;
+mod floor;
 pub mod housekeeping;
+mod supervisor;
 
 use std::sync::Arc;
 use std::time::Duration;
 
+pub use supervisor::{Supervisor, USUAL_PATIENCE};
 use tokio::sync::{Notify, watch};
-use tokio_util::sync::CancellationToken;
-use tokio_util::task::TaskTracker;
 
-use crate::config::{Config, Keyring};
-use crate::db::{Database, Use};
-use crate::services::Context;
-use crate::telemetry::Throttle;
+use crate::config::LiveConfig;
+use crate::db::{self, Database, Db, Use};
+use crate::services::booking::chores;
+use crate::services::{Context, lookups};
+use crate::telemetry::pulse::Pulse;
+use floor::Floor;
 
-/// The pause before the database is tried again.
-const OUTAGE_PAUSE: Duration = Duration::from_millis(500);
+/// Shared by all destinations, whose turns are short.
+const DELIVERY_CONNECTIONS: usize = 3;
+/// A long pruning leaves one for the rest.
+const CHORE_CONNECTIONS: usize = 2;
+const CHORE_PERIOD: Duration = Duration::from_secs(5);
+/// For a round that splits a failing batch, or waits for a provider whose API is down.
+const LONG_PATIENCE: Duration = Duration::from_secs(1800);
 
+/// What the loops of a replica that books share. Each kind of work has a pool of its own, so that none can starve
+/// another, and no pool grows with the endpoints or destinations.
 #[derive(Clone)]
-struct Crew {
-    context: Context,
-    keyring: Keyring,
-    /// These three only shorten a poll.
+pub struct Crew {
+    supervisor: Supervisor,
+    config: LiveConfig,
+    booking_db: Db,
+    asking_db: Db,
+    delivery_db: Db,
+    chore_db: Db,
+    floor: Arc<Floor>,
+    /// These four only shorten a poll.
     events_queued: Arc<Notify>,
     lookups_due: Arc<Notify>,
-    messages_written: watch::Sender<()>,
-    stop: CancellationToken,
-}
-
-/// Each kind of work has a pool of its own, so that none can starve another.
-pub fn start(
-    config: &Arc<Config>,
-    database: &Database,
-    keyring: Keyring,
-    events_queued: Arc<Notify>,
-    stop: CancellationToken,
-    tasks: &TaskTracker,
-) {
-    let context = |size, purpose| Context { config: config.clone(), db: database.pool(size, purpose) };
-    let workers = usize::from(config.worker.concurrency.get());
-    // A worker holds its transaction while it records its claim on a second connection.
-    let crew = Crew {
-        context: context(2 * workers + 1, Use::Hot),
-        keyring,
-        events_queued,
-        lookups_due: Arc::default(),
-        messages_written: watch::Sender::new(()),
-        stop,
-    };
-    for _ in 0..workers {
-        tasks.spawn(booking::book(crew.clone()));
-    }
-    tasks.spawn(booking::watch_queue(crew.clone()));
-
-    // A scheduled reconciliation books what it finds, and so can hold a connection while it needs another.
-    let askers = Crew {
-        context: context(asking::LOOKUPS_AT_ONCE + config.apis().count(), Use::General),
-        ..crew.clone()
-    };
-    for _ in 0..asking::LOOKUPS_AT_ONCE {
-        tasks.spawn(asking::look_up(askers.clone()));
-    }
-    for (endpoint, api) in config.apis() {
-        if let Some(every) = api.reconcile_every {
-            tasks.spawn(asking::reconcile(askers.clone(), endpoint.clone(), every));
-        }
-    }
-
-    tasks.spawn(housekeeping::prune(Crew { context: context(1, Use::General), ..crew.clone() }));
-    for destination in config.destinations.values() {
-        tasks.spawn(delivering::deliver(
-            Crew { context: context(1, Use::Hot), ..crew.clone() },
-            destination.clone(),
-        ));
-    }
+    messages_written: Arc<Notify>,
+    feed_grown: watch::Sender<()>,
 }
 
 impl Crew {
-    /// Sleeps, and returns whether to go on.
-    async fn pause(&self, duration: Duration) -> bool {
-        self.stop.run_until_cancelled(tokio::time::sleep(duration)).await.is_some()
+    pub fn new(
+        supervisor: Supervisor,
+        config: LiveConfig,
+        database: &Database,
+        events_queued: Arc<Notify>,
+    ) -> Self {
+        let workers = usize::from(config.current().config.worker.concurrency.get());
+        Self {
+            supervisor,
+            config,
+            booking_db: database.pool(workers + 1, Use::Hot),
+            asking_db: database.pool(asking::LOOKUPS_AT_ONCE, Use::General),
+            delivery_db: database.pool(DELIVERY_CONNECTIONS, Use::Hot),
+            chore_db: database.pool(CHORE_CONNECTIONS, Use::General),
+            floor: Arc::default(),
+            events_queued,
+            lookups_due: Arc::default(),
+            messages_written: Arc::default(),
+            feed_grown: watch::Sender::new(()),
+        }
     }
 
-    async fn pause_after(&self, error: &impl std::fmt::Display) {
-        static FAILURES: Throttle = Throttle::new(1);
-        if FAILURES.allows() {
-            tracing::error!(%error, "background work is paused, and will resume by itself");
+    /// Starts each loop that the configuration calls for, and that does not run yet.
+    pub fn start_loops(&self) {
+        let config = self.config.current().config;
+        for number in 1..=config.worker.concurrency.get() {
+            self.start(&format!("book {number}"), LONG_PATIENCE, booking::book);
         }
-        self.pause(OUTAGE_PAUSE).await;
+        self.start("watch the queue", USUAL_PATIENCE, booking::watch_queue);
+
+        for number in 1..=asking::LOOKUPS_AT_ONCE {
+            self.start(&format!("look up {number}"), USUAL_PATIENCE, asking::look_up);
+        }
+        for (endpoint, _) in config.apis() {
+            let name = endpoint.name.clone();
+            self.start(&format!("reconcile {name}"), LONG_PATIENCE, move |crew, pulse| {
+                asking::reconcile(crew, pulse, name.clone())
+            });
+        }
+        self.start("finish a restore", LONG_PATIENCE, asking::finish_restore);
+
+        self.start("publish", USUAL_PATIENCE, delivering::publish);
+        for name in config.destinations.keys() {
+            let destination = name.clone();
+            self.start(&format!("deliver to {name}"), USUAL_PATIENCE, move |crew, pulse| {
+                delivering::deliver(crew, pulse, destination.clone())
+            });
+        }
+
+        self.start("prune", LONG_PATIENCE, housekeeping::prune);
+        self.start_chore("clear claims", |context| async move { chores::clear_claims(&context).await });
+        self.start_chore("release holds", |context| async move { chores::release_holds(&context).await });
+        self.start_chore("close cases", |context| async move { chores::close_cases(&context).await });
+        self.start_chore(
+            "give up look-ups",
+            |context| async move { lookups::give_up_unserved(&context).await },
+        );
+    }
+
+    fn start<F>(&self, name: &str, patience: Duration, run: impl Fn(Self, Pulse) -> F + Send + Sync + 'static)
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        let crew = self.clone();
+        self.supervisor.spawn(name, patience, move |pulse| run(crew.clone(), pulse));
+    }
+
+    fn start_chore<F>(&self, name: &str, chore: fn(Context) -> F)
+    where
+        F: Future<Output = db::Result<()>> + Send + 'static,
+    {
+        let crew = self.clone();
+        self.supervisor.every(name, CHORE_PERIOD, move || chore(crew.context(&crew.chore_db)));
+    }
+
+    /// With the configuration of this moment.
+    fn context(&self, db: &Db) -> Context {
+        Context { config: self.config.current().config, db: db.clone() }
+    }
+
+    fn is_stopping(&self) -> bool {
+        self.supervisor.stop.is_cancelled()
     }
 }

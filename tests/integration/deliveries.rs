@@ -177,14 +177,11 @@ async fn a_paused_or_gone_destination_keeps_its_messages_until_it_is_resumed() {
     app.db.wait_for_count("deliveries WHERE status = 'succeeded'", 2).await;
 
     app.cli(&["deliveries", "pause", "--destination", "app"]).await.success();
-    app.deliver([paid("pi_forged", 100)]).await;
+    app.deliver([paid("pi_2", 100)]).await;
     app.db.wait_for_count("deliveries WHERE status = 'pending' AND lease IS NULL", 2).await;
-    app.cli(&["events", "discard", "2"]).await.success();
+    assert_eq!(receiver.all().len(), 3);
     app.cli(&["deliveries", "resume", "app"]).await.success();
     receiver.wait_for(5).await;
-    // The discarded event itself is not passed on.
-    assert_eq!(receiver.types()[3..], ["payment.captured", "payment.capture_reversed"]);
-    assert_eq!(app.db.count("deliveries WHERE status = 'canceled'").await, 1);
     assert_eq!(app.cli(&["deliveries", "pause", "nowhere"]).await.code, 1);
 }
 

@@ -54,19 +54,34 @@ async fn one_byte_too_many_gets_413_which_a_client_sees_while_it_still_sends() {
 }
 
 #[tokio::test]
-async fn a_connection_past_the_limit_gets_503_while_an_open_one_still_works() {
+async fn a_connection_past_the_limit_gets_503_while_the_open_one_is_in_use() {
     let app = App::with("server.max_connections = 1").await;
     let request = declared(&sized(1000));
-    let mut first = Wire::open(&app, &request).await;
-    assert_eq!(first.status().await, 200);
+    let (begun, rest) = request.split_at(request.len() - 1);
+    let mut first = Wire::open(&app, begun).await;
+
     assert_eq!(Wire::open(&app, &request).await.status().await, 503);
-    first.send(&request).await;
+    first.send(rest).await;
     assert_eq!(first.status().await, 200);
-    drop(first);
-    eventually("a free place", || async {
-        (Wire::open(&app, &request).await.status().await == 200).then_some(())
-    })
-    .await;
+    app.wait_for_attention("1 refused connection lately, since server.max_connections was reached").await;
+}
+
+#[tokio::test]
+async fn at_the_limit_the_connection_that_has_been_idle_longest_makes_room() {
+    let app = App::with("server.max_connections = 3").await;
+    let request = declared(&sized(1000));
+    let mut idle = Vec::new();
+    for _ in 0..4 {
+        let mut wire = Wire::open(&app, &request).await;
+        assert_eq!(wire.status().await, 200);
+        idle.push(wire);
+    }
+
+    assert!(idle.remove(0).is_closed().await);
+    for mut wire in idle {
+        wire.send(&request).await;
+        assert_eq!(wire.status().await, 200);
+    }
 }
 
 #[tokio::test]

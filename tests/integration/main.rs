@@ -29,6 +29,7 @@ mod recovery;
 mod replicas;
 mod roles;
 mod runbook;
+mod safety;
 mod sdk;
 mod senders;
 mod signatures;

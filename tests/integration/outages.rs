@@ -203,6 +203,11 @@ async fn connections_to_a_read_only_server_are_given_up() {
     app.serve(&["--role=intake"]).await;
     let mut writable = app.db.pool.acquire().await.unwrap();
     sqlx::raw_sql(sqlx::AssertSqlSafe(demote)).execute(&mut *writable).await.unwrap();
+    let end_sessions = "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity
+                        WHERE datname = current_database() AND application_name LIKE 'hookledger%'";
+    sqlx::raw_sql(end_sessions).execute(&mut *writable).await.unwrap();
+    // Its connections are open again, and read-only.
+    app.server().wait_for_log("read-only").await;
     let body = paid("pi_1", 100).to_string();
     assert_eq!(app.post("shop", &body).await, 503);
     sqlx::raw_sql(sqlx::AssertSqlSafe(promote)).execute(&mut *writable).await.unwrap();

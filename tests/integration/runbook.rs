@@ -13,20 +13,6 @@ use crate::support::receiver::Receiver;
 use crate::support::stripe::{paid, refunded, with};
 use crate::support::{App, Database, SECRET, eventually, now};
 
-async fn scrape(app: &App) -> String {
-    app.http.get(format!("http://{}/metrics", app.server().admin)).send().await.unwrap().text().await.unwrap()
-}
-
-async fn until(app: &App, series: &str, holds: impl Fn(f64) -> bool) {
-    let value = async || {
-        scrape(app)
-            .await
-            .lines()
-            .find_map(|line| line.strip_prefix(&format!("hookledger_{series} "))?.parse().ok())
-    };
-    eventually(series, || async { value().await.filter(|value| holds(*value)) }).await;
-}
-
 async fn post_signed(app: &App, secret: &str, at: i64) -> u16 {
     let body = paid("pi_1", 100).to_string();
     let request = app.http.post(app.url("shop")).header(SIGNATURE_HEADER, sign(secret, at, body.as_bytes()));
@@ -36,7 +22,7 @@ async fn post_signed(app: &App, secret: &str, at: i64) -> u16 {
 #[tokio::test]
 async fn every_series_of_the_alerts_and_the_dashboard_exists_from_the_start_and_each_alert_has_its_entry() {
     let receiver = Receiver::accepting().await;
-    let metrics = scrape(&App::with(&receiver.destination("app", "")).await).await;
+    let metrics = App::with(&receiver.destination("app", "")).await.metrics().await;
     let (alerts, runbook) = (include_str!("../../deploy/alerts.yml"), include_str!("../../docs/runbook.md"));
     let used = [alerts, include_str!("../../deploy/grafana.json")].concat();
     for name in used
@@ -67,11 +53,11 @@ async fn service_down_database_unavailable_and_an_unsafe_setting() {
     app.cli(&["doctor"]).await.success();
 
     app.db.postgres.stop().unwrap();
-    until(&app, "database_up", |up| up == 0.0).await;
+    app.wait_for_metric("database_up", |up| up == 0.0).await;
     assert_eq!(post_signed(&app, SECRET, now()).await, 503);
     assert!(app.cli(&["doctor"]).await.stdout.contains("Postgres is unavailable"));
     app.db.postgres.start().unwrap();
-    until(&app, "database_up", |up| up == 1.0).await;
+    app.wait_for_metric("database_up", |up| up == 1.0).await;
     app.db.wait_for_count("refusals WHERE cause = 'unavailable'", 1).await;
 
     app.db.execute(&format!("ALTER DATABASE {} SET synchronous_commit = off", app.db.name)).await;
@@ -85,8 +71,9 @@ async fn answering_unavailable_behind_a_long_transaction() {
     let mut blocker = app.db.pool.begin().await.unwrap();
     sqlx::query("LOCK hookledger.bodies IN SHARE MODE").execute(&mut *blocker).await.unwrap();
     assert_eq!(post_signed(&app, SECRET, now()).await, 503);
-    until(&app, r#"rejections_total{endpoint="shop",cause="unavailable"}"#, |count| count == 1.0).await;
-    until(&app, "oldest_transaction_age_seconds", |age| age >= 2.0).await;
+    app.wait_for_metric(r#"rejections_total{endpoint="shop",cause="unavailable"}"#, |count| count == 1.0)
+        .await;
+    app.wait_for_metric("oldest_transaction_age_seconds", |age| age >= 2.0).await;
     app.db.execute("SELECT pg_terminate_backend(pid, 10000) FROM (SELECT pid FROM pg_stat_activity WHERE datname = current_database() ORDER BY xact_start LIMIT 1) oldest").await;
     assert_eq!(post_signed(&app, SECRET, now()).await, 200);
 }
@@ -104,7 +91,7 @@ async fn signatures_refused_keys_ending_and_a_failed_reload() {
         .into_iter()
         .for_each(|(name, secret)| app.write(name, secret));
     app.serve(&[]).await;
-    until(&app, r#"keys_end_timestamp_seconds{endpoint="shop"}"#, |end| end == 4_070_908_800.0).await;
+    app.wait_for_metric(r#"keys_end_timestamp_seconds{endpoint="shop"}"#, |end| end == 4_070_908_800.0).await;
     for (secret, at) in [
         ("whsec_new", 0),
         ("whsec_new", 0),
@@ -129,19 +116,22 @@ async fn signatures_refused_keys_ending_and_a_failed_reload() {
         app.db.rows("SELECT cause, sum(count) FROM hookledger.refusals GROUP BY 1 ORDER BY 1").await,
         expected
     );
-    until(&app, r#"signature_refusals_total{endpoint="shop",cause="no_match"}"#, |count| count == 2.0).await;
-    until(&app, r#"clock_skew_seconds{endpoint="shop"}"#, |skew| skew >= 900.0).await;
+    app.wait_for_metric(r#"signature_refusals_total{endpoint="shop",cause="no_match"}"#, |count| {
+        count == 2.0
+    })
+    .await;
+    app.wait_for_metric(r#"clock_skew_seconds{endpoint="shop"}"#, |skew| skew >= 900.0).await;
 
     app.configure(&keys("{ file = 'new', id = 'new' }, "));
     app.server().signal(Signal::SIGHUP);
-    until(&app, "reload_failed", |failed| failed == 1.0).await;
+    app.wait_for_metric("reload_failed", |failed| failed == 1.0).await;
     assert!(app.cli(&["doctor"]).await.stdout.contains("is empty"));
     assert_eq!(post_signed(&app, "whsec_old", now()).await, 200);
     app.write("new", "whsec_new\n");
     app.server().signal(Signal::SIGHUP);
-    until(&app, "reload_failed", |failed| failed == 0.0).await;
+    app.wait_for_metric("reload_failed", |failed| failed == 0.0).await;
     assert_eq!(post_signed(&app, "whsec_new", now()).await, 200);
-    until(&app, r#"keys_end_timestamp_seconds{endpoint="shop"}"#, |end| end == 0.0).await;
+    app.wait_for_metric(r#"keys_end_timestamp_seconds{endpoint="shop"}"#, |end| end == 0.0).await;
     app.db.wait_for_count("key_uses", 2).await;
     let status = app.cli(&["status", "--json"]).await.json();
     let used = status["keys"].as_array().unwrap().iter().filter(|key| !key["last_used_at"].is_null());
@@ -152,16 +142,16 @@ async fn signatures_refused_keys_ending_and_a_failed_reload() {
 async fn body_too_large_and_queue_behind() {
     let mut app = App::with("server.max_body = '100B'").await;
     assert_eq!(post_signed(&app, SECRET, now()).await, 413);
-    until(&app, r#"rejections_total{endpoint="shop",cause="too_large"}"#, |count| count == 1.0).await;
+    app.wait_for_metric(r#"rejections_total{endpoint="shop",cause="too_large"}"#, |count| count == 1.0).await;
     app.configure("");
     app.serve(&["--role", "intake"]).await;
     assert_eq!(post_signed(&app, SECRET, now()).await, 200);
 
     app.db.execute("UPDATE hookledger.events SET received_at = now() - interval '5 minutes'").await;
-    until(&app, "queue_oldest_age_seconds", |age| age > 120.0).await;
+    app.wait_for_metric("queue_oldest_age_seconds", |age| age > 120.0).await;
     assert!(app.cli(&["status"]).await.stdout.contains("Is a worker running?"));
     let _worker = app.replica(&["--role", "worker"]).await;
-    until(&app, "queue_depth", |depth| depth == 0.0).await;
+    app.wait_for_metric("queue_depth", |depth| depth == 0.0).await;
 }
 
 #[tokio::test]
@@ -179,7 +169,7 @@ async fn dead_letters_conflicts_and_mismatches() {
         r#"duplicates_total{endpoint="shop"}"#,
         r#"dead_lettered_total{reason="rejected"}"#,
     ] {
-        until(&app, series, |count| count == 1.0).await;
+        app.wait_for_metric(series, |count| count == 1.0).await;
     }
     let status = app.cli(&["status", "--json"]).await;
     assert_eq!((status.code, status.json()["attention"].as_array().unwrap().len()), (1, 3));
@@ -198,12 +188,12 @@ async fn reconciliation_stopped_while_the_endpoint_is_silent() {
     let app = provider.app("endpoints.shop.api.reconcile_every = '300ms'").await;
     app.write("api.key", "sk_test_revoked");
     app.flood(provider.happens(StoryName::Paid).events.into_iter().map(|event| event.body)).await;
-    until(&app, r#"last_event_timestamp_seconds{endpoint="shop"}"#, |at| at > 0.0).await;
-    until(&app, "reconciliations_stopped", |count| count == 1.0).await;
+    app.wait_for_metric(r#"last_event_timestamp_seconds{endpoint="shop"}"#, |at| at > 0.0).await;
+    app.wait_for_metric("reconciliations_stopped", |count| count == 1.0).await;
     assert!(app.cli(&["status"]).await.stdout.contains("401") && app.cli(&["doctor"]).await.code == 1);
 
     app.write("api.key", API_KEY);
-    until(&app, "reconciliations_stopped", |count| count == 0.0).await;
+    app.wait_for_metric("reconciliations_stopped", |count| count == 0.0).await;
     app.cli(&["doctor"]).await.success();
     provider.happens(StoryName::Refunded);
     app.cli(&["reconcile", "--endpoint", "shop", "--since", "7d"]).await.success();
@@ -223,8 +213,8 @@ async fn deliveries_late_and_failed() {
     )
     .await;
     app.deliver([paid("pi_1", 100)]).await;
-    until(&app, r#"delivery_lag_seconds{destination="late"}"#, |lag| lag >= 1.0).await;
-    until(&app, r#"deliveries_failed{destination="lost"}"#, |count| count == 1.0).await;
+    app.wait_for_metric(r#"delivery_lag_seconds{destination="late"}"#, |lag| lag >= 1.0).await;
+    app.wait_for_metric(r#"deliveries_failed{destination="lost"}"#, |count| count == 1.0).await;
 
     app.db.wait_for_count("deliveries WHERE attempts = 1", 2).await;
     status.store(200, SeqCst);

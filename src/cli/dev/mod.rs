@@ -16,7 +16,7 @@ use super::environment::{Environment, local_url};
 use super::output::{fields, say};
 use super::send;
 use super::service::{Ports, Service, StopSignals, bind};
-use crate::config::{Config, HttpUrl, Keyring, Role};
+use crate::config::{Config, HttpUrl, Keys, Loaded, Role};
 use crate::db::Use;
 use crate::domain::outcome::EventStatus;
 use crate::http::admin::auth;
@@ -73,7 +73,7 @@ impl Dev {
         if let Some(url) = self.forward_to.clone() {
             config.add_dev_destination("forward", url, "*", app_secret)?;
         }
-        let keyring = Keyring::read(&config, Role::All)?;
+        let keys = Arc::new(Keys::read(&config, Role::All)?);
         let ports = Ports {
             public: any_port(config.server.listen, "server")?,
             admin: any_port(config.admin.listen, "admin")?,
@@ -94,7 +94,8 @@ impl Dev {
         let context = Context { config: Arc::new(config), db: database.pool(1, Use::General) };
         setup::prepare(&context.db, true).await?;
         setup::note_accounts_served(&context, LONGEST_STORY).await?;
-        let service = Service::start(context.config, &database, Role::All, keyring, ports).await?;
+        let service =
+            Service::start(Loaded { config: context.config, keys }, &database, Role::All, ports).await?;
         presence.publish(&running)?;
 
         let booked = book_first_payments(&service.context).await?;

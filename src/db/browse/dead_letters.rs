@@ -24,7 +24,7 @@ pub struct DeadLetter {
 }
 
 #[derive(Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 #[group(skip)]
 pub struct Filter {
     #[command(flatten)]

@@ -43,10 +43,16 @@ pub struct Destination {
     pub pending: i64,
     pub failed: i64,
     pub oldest_pending_at: Option<Timestamp>,
+    /// Since when the feed has held messages that no sender has looked at for it.
+    #[serde(skip)]
+    pub unread_since: Option<Timestamp>,
+    /// Whether any replica that runs sends to it. Null while none runs that could.
+    #[sqlx(skip)]
+    pub has_sender: Option<bool>,
 }
 
 #[derive(Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
-#[serde(default)]
+#[serde(default, deny_unknown_fields)]
 #[group(skip)]
 pub struct Filter {
     #[command(flatten)]
@@ -121,8 +127,10 @@ pub async fn destinations(conn: &mut Conn) -> Result<Vec<Destination>> {
                 (SELECT count(*) FROM (SELECT FROM hookledger.deliveries WHERE status = 'pending' AND destination = name LIMIT 100000) p) AS pending,
                 (SELECT count(*) FROM (SELECT FROM hookledger.deliveries WHERE status = 'failed' AND destination = name LIMIT 100000) f) AS failed,
                 (SELECT created_at FROM hookledger.deliveries WHERE (status, destination) = ('pending', name)
-                 ORDER BY status, destination, id LIMIT 1) AS oldest_pending_at
-         FROM hookledger.destinations ORDER BY name",
+                 ORDER BY status, destination, id LIMIT 1) AS oldest_pending_at,
+                (SELECT least(to_timestamp(min(position) / 1e6), now()) FROM hookledger.feed WHERE position > d.position
+                 HAVING min(position) IS NOT NULL) AS unread_since
+         FROM hookledger.destinations d ORDER BY name",
     );
     Ok(destinations.fetch_all(conn).await?)
 }
@@ -131,6 +139,7 @@ impl Destination {
     pub fn state(&self) -> String {
         match (&self.paused, self.failures) {
             (Some(reason), _) => format!("paused: {reason}"),
+            (None, _) if self.has_sender == Some(false) => "no sender".to_owned(),
             (None, 0) => "ok".to_owned(),
             (None, failures) => format!("failing, {failures} in a row"),
         }

@@ -75,10 +75,11 @@ pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Ev
         Some(EventStatus::Processing) => "status = ? AND id IN (SELECT inbox_id FROM hookledger.queue)",
         _ => "id IN (SELECT inbox_id FROM hookledger.outcomes WHERE status = ? AND status <> 'succeeded')",
     };
-    let oldest_searched = match (&filter.text, page.before) {
-        (None, _) => None,
-        (Some(_), Some(before)) => Some(before.saturating_sub(TEXT_SEARCHED)),
-        (Some(_), None) => Some(crate::db::proof::last_event_id(conn).await? - TEXT_SEARCHED),
+    let oldest_searched = match filter.text {
+        Some(_) => Some(
+            crate::db::events::counting_back(conn, page.before.unwrap_or(i64::MAX), TEXT_SEARCHED).await?,
+        ),
+        None => None,
     };
     Select::new(SELECT)
         .scope(&filter.scope)

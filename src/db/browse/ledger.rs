@@ -130,6 +130,9 @@ pub async fn export<E: From<db::Error>>(
     mut each: impl FnMut(Exported) -> Result<(), E>,
 ) -> Result<(), E> {
     use_time_zone(tx, &period.time_zone).await?;
+    // The server can have sent every row long before a slow reader has taken them.
+    let wait_for_the_reader = sqlx::raw_sql("SET LOCAL idle_in_transaction_session_timeout = 0");
+    wait_for_the_reader.execute(&mut **tx).await.map_err(db::Error::from)?;
     let mut select = Select::new(
         "SELECT id, effect_key, inbox_id, provider, account, mode, payment_id, kind, debit_account, credit_account,
                 amount, currency, effective_at, created_at, effective_at::timestamp AS local_time,

@@ -55,7 +55,13 @@ pub struct Counts {
     pub lookups: i64,
     /// In the last hour or two.
     pub refusals: i64,
+    /// In the same time, for `server.max_connections`.
+    pub connections_refused: i64,
+    #[sqlx(skip)]
     pub oldest_transaction_at: Option<Timestamp>,
+    /// Whose that transaction is.
+    #[sqlx(skip)]
+    pub oldest_transaction: Option<String>,
     pub now: Timestamp,
 }
 
@@ -72,12 +78,16 @@ pub async fn counts(conn: &mut Conn) -> Result<Counts> {
                 (SELECT count(*) FROM hookledger.lookups) AS lookups,
                 (SELECT coalesce(sum(count), 0)::bigint FROM hookledger.refusals
                  WHERE last_at > now() - interval '1 hour' AND endpoint <> '-') AS refusals,
-                (SELECT min(xact_start) FROM pg_stat_activity
-                 WHERE datname = current_database() AND backend_type = 'client backend') AS oldest_transaction_at,
+                (SELECT coalesce(sum(count), 0)::bigint FROM hookledger.refusals
+                 WHERE last_at > now() - interval '1 hour' AND endpoint = '-' AND cause = 'unavailable') AS connections_refused,
                 now()
          FROM hookledger.outcomes WHERE status IN ('retrying', 'waiting', 'held', 'failed')",
     );
-    Ok(counts.fetch_one(conn).await?)
+    let counts = counts.fetch_one(&mut *conn).await?;
+    let oldest = crate::db::old_transactions::oldest(conn).await?;
+    let (oldest_transaction_at, oldest_transaction) =
+        oldest.map(|oldest| (oldest.since, oldest.holder)).unzip();
+    Ok(Counts { oldest_transaction_at, oldest_transaction, ..counts })
 }
 
 #[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
@@ -114,7 +124,7 @@ pub async fn coverage(conn: &mut Conn) -> Result<Vec<Coverage>> {
     let coverage = sqlx::query_as(
         "SELECT provider, account, mode, complete_until, last_error FROM hookledger.coverage
          FULL JOIN (SELECT * FROM hookledger.reconciliations WHERE request = 'schedule') r USING (provider, account, mode)
-         ORDER BY last_error IS NULL, 1, 2, 3 LIMIT 200",
+         ORDER BY last_error IS NULL, account LIKE '%/%', complete_until, 1, 2, 3 LIMIT 200",
     );
     Ok(coverage.fetch_all(conn).await?)
 }

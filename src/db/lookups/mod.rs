@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use sqlx::Row;
 
-use super::{BindKeys, Conn, Result, Tx, account, column, word};
+use super::{BindKeys, Conn, Result, Tx, account, column, from_json, word};
 use crate::domain::account::Account;
 use crate::domain::failure::Reason;
 use crate::domain::ledger::Movement;
@@ -15,6 +15,7 @@ use crate::domain::{InboxId, Timestamp};
 use crate::providers::Hint;
 use crate::providers::api::Subject;
 use crate::providers::endpoint::Endpoint;
+use crate::providers::settings::EventSettings;
 
 /// By account and subject. Sorted, so that two workers cannot deadlock.
 pub type Requests = BTreeMap<(Account, String), Request>;
@@ -40,6 +41,8 @@ pub struct Job {
     pub hint_endpoint: Option<String>,
     pub hinted_movement: Option<Movement>,
     pub claimed_at: Timestamp,
+    /// Those of the first event that waits for it.
+    pub asked_under: Option<EventSettings>,
     requests: i64,
     lease: i64,
 }
@@ -94,20 +97,47 @@ pub async fn payment_with_alias(conn: &mut Conn, account: &Account, alias: &str)
     Ok(payment.bind_account(account).bind(alias).fetch_one(conn).await?.try_get(0)?)
 }
 
-/// Leases the job that has been due longest.
-pub async fn claim(conn: &mut Conn, lease_time: Duration) -> Result<Option<Job>> {
+/// The jobs that are due, by the account whose API key they need.
+pub async fn due_by_account(conn: &mut Conn) -> Result<Vec<Due>> {
+    let rows = sqlx::query(
+        "SELECT provider, split_part(account, '/', 1) AS account, mode, count(*), now() - min(due_at) > interval '1 hour' AS is_old
+         FROM hookledger.lookups WHERE due_at <= now() GROUP BY 1, 2, 3 ORDER BY 1, 2, 3",
+    );
+    let due = |row| {
+        Ok(Due {
+            account: account(row)?,
+            jobs: Row::try_get(row, "count")?,
+            is_old: Row::try_get(row, "is_old")?,
+        })
+    };
+    rows.fetch_all(conn).await?.iter().map(due).collect()
+}
+
+pub struct Due {
+    pub account: Account,
+    pub jobs: i64,
+    /// Nobody has taken the first of them for an hour.
+    pub is_old: bool,
+}
+
+/// Leases the job that has been due longest, of those of these accounts and their sub-accounts.
+pub async fn claim(conn: &mut Conn, accounts: &[&Account], lease_time: Duration) -> Result<Option<Job>> {
     let lease = rand::random();
     let row = sqlx::query(
         "UPDATE hookledger.lookups l SET lease = $1, due_at = now() + $2, attempts = attempts + 1
-         WHERE ctid = (SELECT ctid FROM hookledger.lookups WHERE due_at <= now() ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
+         WHERE ctid = (SELECT ctid FROM hookledger.lookups
+                       WHERE due_at <= now() AND concat_ws(':', provider, split_part(account, '/', 1), mode) = ANY ($3)
+                       ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
          RETURNING subject, provider, account, mode, kind, quiet, hinted, hint_endpoint, hinted_movement, inbox_ids, requests, attempts, now(),
+             (SELECT settings FROM hookledger.events WHERE id = l.inbox_ids[1]),
              EXISTS (SELECT FROM hookledger.outcomes WHERE inbox_id = ANY (l.inbox_ids) AND status = 'waiting')
              OR signed AND EXISTS (SELECT FROM hookledger.mismatches WHERE resolved_at IS NULL
                                    AND (payment_id, provider, account, mode) = (l.subject, l.provider, l.account, l.mode))
              OR signed AND EXISTS (SELECT FROM hookledger.event_subjects s JOIN hookledger.outcomes o USING (inbox_id)
                                    WHERE s.subject = l.subject AND o.status = 'failed') AS needed",
     );
-    let Some(row) = row.bind(lease).bind(lease_time).fetch_optional(conn).await? else { return Ok(None) };
+    let row = row.bind(lease).bind(lease_time).bind(column(accounts, ToString::to_string));
+    let Some(row) = row.fetch_optional(conn).await? else { return Ok(None) };
     Ok(Some(Job {
         account: account(&row)?,
         subject: Subject { id: row.try_get("subject")?, kind: row.try_get("kind")? },
@@ -119,6 +149,7 @@ pub async fn claim(conn: &mut Conn, lease_time: Duration) -> Result<Option<Job>>
         hint_endpoint: row.try_get("hint_endpoint")?,
         hinted_movement: word(&row, "hinted_movement")?,
         claimed_at: row.try_get("now")?,
+        asked_under: from_json(&row, "settings")?,
         requests: row.try_get("requests")?,
         lease,
     }))

@@ -26,7 +26,7 @@ pub(super) async fn require_token(
 ) -> Result<Response, ApiError> {
     let given =
         request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    match (given, &admin.keyring.current().admin_token) {
+    match (given, &admin.keys.admin_token) {
         (Some((scheme, given)), Some(token))
             if scheme.eq_ignore_ascii_case("bearer") && same(given.trim(), token.expose()) =>
         {

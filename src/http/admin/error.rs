@@ -6,7 +6,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
 use crate::db;
-use crate::services::recovery;
+use crate::services;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ApiError {
@@ -27,12 +27,12 @@ pub enum ApiError {
     Database(#[from] db::Error),
 }
 
-impl From<recovery::Error> for ApiError {
-    fn from(error: recovery::Error) -> Self {
+impl From<services::Error> for ApiError {
+    fn from(error: services::Error) -> Self {
         match error {
-            recovery::Error::NotFound(what) => Self::NotFound(what),
-            recovery::Error::Refused(why) => Self::Refused(why),
-            recovery::Error::Database(error) => Self::Database(error),
+            services::Error::NotFound(what) => Self::NotFound(what),
+            services::Error::Refused(why) => Self::Refused(why),
+            services::Error::Database(error) => Self::Database(error),
         }
     }
 }
@@ -45,7 +45,9 @@ impl ApiError {
             Self::Refused(_) => StatusCode::CONFLICT,
             Self::Pruned { .. } => StatusCode::GONE,
             Self::Invalid(_) | Self::Database(db::Error::Rejected(_)) => StatusCode::BAD_REQUEST,
-            Self::Database(db::Error::Unavailable(_)) => StatusCode::SERVICE_UNAVAILABLE,
+            Self::Database(db::Error::Unavailable(_) | db::Error::Unsure(_)) => {
+                StatusCode::SERVICE_UNAVAILABLE
+            }
             Self::Database(db::Error::Failed(_)) => StatusCode::INTERNAL_SERVER_ERROR,
         }
     }

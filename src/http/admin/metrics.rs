@@ -12,15 +12,17 @@ use prometheus_client::registry::Registry;
 use super::Admin;
 use crate::config::Config;
 use crate::db;
+use crate::domain::account::Account;
 use crate::services::browse::deliveries::Destination;
+use crate::services::browse::operations::Coverage;
 use crate::services::status::{self, Status};
 use crate::telemetry::metrics::{METRICS, label};
 
 const DEADLINE: Duration = Duration::from_secs(4);
 
-pub async fn scrape(State(Admin { context, keyring }): State<Admin>) -> impl IntoResponse {
+pub async fn scrape(State(Admin { context, keys }): State<Admin>) -> impl IntoResponse {
     let mut registry = METRICS.registry();
-    let status = db::within(DEADLINE, status::status(&context, &keyring.current())).await;
+    let status = db::within(DEADLINE, status::status(&context, &keys)).await;
     registry.register(
         "database_up",
         "1 if this scrape could read the database",
@@ -47,10 +49,26 @@ fn add_gauges(registry: &mut Registry, status: &Status, config: &Config) {
         ("open_conflicts", "Conflicts that need an operator", counts.conflicts),
         ("mismatches", "Open mismatches", counts.mismatches),
         ("stands_back", "1 if a later release has migrated the database", status.stands_back.into()),
+        (
+            "replica_disagreements",
+            "Differences between the replicas' configurations",
+            status.disagreements.len() as i64,
+        ),
+        (
+            "unserved_work",
+            "Events and look-ups that no running worker is configured for",
+            status.unserved.iter().map(|work| work.count).sum(),
+        ),
+        (
+            "restore_unsettled",
+            "1 while a restore is unfinished, or could not ask a provider",
+            status.restore.is_some().into(),
+        ),
+        ("reconciliations_overdue", "Accounts whose schedule has missed a turn", status.overdue.len() as i64),
         ("lookups", "Look-ups that are not done yet", counts.lookups),
         (
             "oldest_transaction_age_seconds",
-            "Of those that our database role can see",
+            "Of whatever keeps Postgres from clearing the queue",
             age(counts.oldest_transaction_at),
         ),
         (
@@ -84,7 +102,7 @@ fn add_gauges(registry: &mut Registry, status: &Status, config: &Config) {
     );
     each(
         "delivery_lag_seconds",
-        "The age of the oldest pending delivery",
+        "The age of the oldest message that waits for it",
         "destination",
         destinations(&|d| age(d.oldest_pending_at)),
     );
@@ -93,6 +111,21 @@ fn add_gauges(registry: &mut Registry, status: &Status, config: &Config) {
         "1 while it is paused",
         "destination",
         destinations(&|d| d.paused.is_some().into()),
+    );
+
+    let coverage_age = |account: &Account| {
+        let is_its_own = |known: &&Coverage| {
+            format!("{}:{}:{}", known.provider, known.account, known.mode) == account.to_string()
+        };
+        age(status.coverage.iter().find(is_its_own).and_then(|coverage| coverage.complete_until))
+    };
+    let coverage_ages =
+        config.endpoints.iter().map(|(name, endpoint)| (name, coverage_age(&endpoint.account)));
+    each(
+        "coverage_age_seconds",
+        "Since the end of its account's coverage, or 0 if it has none",
+        "endpoint",
+        coverage_ages.collect(),
     );
 
     let last_event = |name: &String| {

@@ -1,5 +1,7 @@
 //! Finds each event's ID and type where a [`Scheme`] says that they are.
 
+use std::borrow::Cow;
+
 use super::scheme::{Scheme, Source};
 use crate::providers::content::{Volatile, content_hash};
 use crate::providers::envelope::LARGEST_BATCH;
@@ -19,7 +21,8 @@ pub fn envelopes(scheme: &Scheme, received: &Received) -> Vec<Envelope> {
 }
 
 fn envelope(scheme: &Scheme, received: &Received, payload: &[u8]) -> Envelope {
-    let event = Object::parse(payload).ok();
+    let in_form = json_in_form(payload);
+    let event = Object::parse(in_form.as_deref().map_or(payload, str::as_bytes)).ok();
     let first = |sources: &[Source]| {
         let read = |source: &Source| match source {
             Source::Header(name) => received.headers.get(name).cloned(),
@@ -42,4 +45,12 @@ fn envelope(scheme: &Scheme, received: &Received, payload: &[u8]) -> Envelope {
         None if scheme.id.contains(&Source::Hash) => Envelope::by_content(event_type, payload),
         None => Envelope::unreadable(payload),
     }
+}
+
+/// GitHub by default, and Slack for a button, send a form whose field `payload` holds the event.
+fn json_in_form(body: &[u8]) -> Option<Cow<'_, str>> {
+    if body.trim_ascii_start().starts_with(b"{") {
+        return None;
+    }
+    url::form_urlencoded::parse(body).find(|(name, _)| name == "payload").map(|(_, json)| json)
 }

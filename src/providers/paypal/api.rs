@@ -50,6 +50,10 @@ impl ReadApi for PayPal {
     }
 
     /// The search lists a pending sale by the day on which it began.
+    fn longest_list_lag(&self) -> TimeDelta {
+        super::search::LONGEST_LAG
+    }
+
     fn revisit_for(&self) -> TimeDelta {
         LONGEST_PENDING
     }

@@ -62,7 +62,7 @@ impl Provider for PayPal {
                 "webhook_id",
                 "is that of PayPal's simulator, which anyone can use. It needs mode = \"test\"",
             )),
-            Some(_) if endpoint.account.mode == Mode::Live && !endpoint.has_api => Err((
+            Some(_) if endpoint.account.mode == Mode::Live && !endpoint.settings.has_api => Err((
                 "",
                 "needs `api`, since PayPal signs only a checksum of the body, which a forgery can match. \
                  Add api = { key = { env = \"PAYPAL_API_KEY\" } }",

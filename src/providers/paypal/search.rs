@@ -16,7 +16,7 @@ use crate::providers::json::Object;
 const ROWS_KEPT: TimeDelta = TimeDelta::days(3 * 365 - 1);
 const LONGEST_WINDOW: TimeDelta = TimeDelta::days(30);
 /// A transaction shows in the search within this time.
-const LONGEST_LAG: TimeDelta = TimeDelta::hours(3);
+pub(super) const LONGEST_LAG: TimeDelta = TimeDelta::hours(3);
 /// PayPal's error for a window with more rows than one search may have.
 const TOO_MANY_ROWS: &str = "RESULTSET_TOO_LARGE";
 

@@ -36,7 +36,7 @@ impl Provider for PortOne {
     fn check_endpoint(&self, endpoint: &Endpoint) -> Result<(), (&'static str, &'static str)> {
         let missing =
             "needs `api`, since PortOne's events carry no amounts. Add api = { key = { env = \"NAME\" } }";
-        if endpoint.has_api { Ok(()) } else { Err(("", missing)) }
+        if endpoint.settings.has_api { Ok(()) } else { Err(("", missing)) }
     }
 
     fn check_secret(&self, endpoint: &Endpoint, secret: &str) -> Result<(), &'static str> {

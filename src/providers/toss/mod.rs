@@ -47,7 +47,7 @@ impl Provider for Toss {
     }
 
     fn check_endpoint(&self, endpoint: &Endpoint) -> Result<(), (&'static str, &'static str)> {
-        match endpoint.on_unsigned == OnUnsigned::Hint && !endpoint.has_api {
+        match endpoint.on_unsigned == OnUnsigned::Hint && !endpoint.settings.has_api {
             true => Err(("on_unsigned", "needs `api`, since a hint can only prompt a look-up")),
             false => Ok(()),
         }

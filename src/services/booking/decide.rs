@@ -16,6 +16,8 @@ use crate::domain::outcome::{Effect, EventStatus, Outcome, Source};
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::api::Subject;
 use crate::providers::{self, Meaning};
+use crate::services::fleet::Fleet;
+use crate::services::translation;
 
 #[derive(Default)]
 pub struct Decided {
@@ -33,6 +35,8 @@ pub struct Known {
     pub dead_letters: HashMap<PaymentKey, InboxId>,
     /// Of the events that came to an endpoint of the other mode, those that one of their own mode has too.
     pub in_both_modes: HashSet<InboxId>,
+    /// For the API keys that other replicas have.
+    pub fleet: Fleet,
 }
 
 struct Decider<'a> {
@@ -40,18 +44,19 @@ struct Decider<'a> {
     config: &'a Config,
     now: Timestamp,
     in_both_modes: HashSet<InboxId>,
+    fleet: Fleet,
     decided: Decided,
 }
 
 pub fn decide(
     book: &mut Book,
     readings: &[Reading],
-    Known { mut dead_letters, in_both_modes }: Known,
+    Known { mut dead_letters, in_both_modes, fleet }: Known,
     is_busy: impl Fn(&PaymentKey) -> bool,
     config: &Config,
     now: Timestamp,
 ) -> Decided {
-    let mut decider = Decider { book, config, now, in_both_modes, decided: Decided::default() };
+    let mut decider = Decider { book, config, now, in_both_modes, fleet, decided: Decided::default() };
     let mut applied = Vec::new();
     for reading in readings {
         if reading.names().any(|name| is_busy(&decider.book.resolve(name))) {
@@ -241,7 +246,7 @@ impl Decider<'_> {
     }
 
     fn request(&mut self, event: &Event, subject: Subject, waits: bool) -> bool {
-        if self.config.endpoint_with_api(&event.account).is_none() {
+        if !translation::can_ask(self.config, event) && !self.fleet.can_ask(&event.account) {
             return false;
         }
         let request = self.decided.lookups.entry((event.account.clone(), subject.id));

@@ -1,5 +1,6 @@
 //! The worker's transaction.
 
+pub mod chores;
 mod decide;
 pub mod isolation;
 mod members;
@@ -8,7 +9,8 @@ mod report;
 
 use std::collections::BTreeSet;
 
-use super::{Context, announcement, translation};
+use super::fleet::Fleet;
+use super::{announcement, translation};
 use crate::config::Config;
 use crate::db::events::Event;
 use crate::db::payments::Locks;
@@ -16,9 +18,9 @@ use crate::db::{self, Tx};
 use crate::domain::account::{Account, Mode, PaymentKey};
 use crate::domain::announce::Announce;
 use crate::domain::book::Book;
-use crate::domain::outcome::{Outcome, Source};
+use crate::domain::outcome::{EventStatus, Outcome, Source};
 use crate::domain::{InboxId, Timestamp};
-use crate::providers::endpoint::OnFailure;
+
 use crate::providers::{Meaning, Untranslatable};
 use decide::{Decided, Known, decide};
 
@@ -49,6 +51,7 @@ async fn apply_batch(
     let known = Known {
         dead_letters: db::holds::first_dead_letters(tx, &holding(&book, readings)).await?,
         in_both_modes: db::wrong_mode::received_in_both(tx, &misdirected(readings)).await?,
+        fleet: fleet_if_needed(tx, config, readings).await?,
     };
     let decided = decide(&mut book, readings, known, |key| locks.is_busy(key), config, now); // pure: no I/O
     db::outcomes::mark(tx, &decided.outcomes, &decided.finished).await?;
@@ -59,14 +62,22 @@ async fn apply_batch(
     Ok((book, decided))
 }
 
-/// For an operator: applies events whose queue rows `tx` has locked, after `prepare` has had each of
-/// them. An event whose payment stays busy is left in the queue for the workers.
+/// What an operator's action has applied.
+pub struct Applied {
+    pub book: Book,
+    pub outcomes: Vec<Outcome>,
+    /// How many events stay in the queue.
+    pub left_to_workers: usize,
+}
+
+/// For an operator: applies events whose queue rows `tx` has locked, after `prepare` has had each of them. An event
+/// is left in the queue if its payment stays busy, or its endpoint is not in this configuration.
 pub(super) async fn apply_now(
     tx: &mut Tx,
     config: &Config,
     ids: &[InboxId],
     prepare: impl Fn(&mut Reading),
-) -> db::Result<(Book, Vec<Outcome>)> {
+) -> db::Result<Applied> {
     let mut readings = Vec::new();
     readings.extend(db::events::load(tx, ids).await?.into_iter().map(|event| Reading::new(config, event)));
     members::redirect(tx, &mut readings).await?;
@@ -74,10 +85,22 @@ pub(super) async fn apply_now(
     db::payments::lock(tx, &readings.iter().flat_map(Reading::names).collect()).await?;
     let prepared = readings.iter().map(|reading| reading.event.outcome.clone()).filter(Outcome::is_open);
     db::outcomes::mark(tx, &prepared.collect::<Vec<_>>(), &[]).await?;
+
+    readings.retain(|reading| config.endpoints.contains_key(&reading.event.endpoint));
     let now = db::now(tx).await?;
     let (book, decided) = apply_batch(tx, config, &readings, now).await?;
     db::mismatches::close_without_dead_letter(tx).await?;
-    Ok((book, decided.outcomes))
+    Ok(Applied { book, outcomes: decided.outcomes, left_to_workers: ids.len() - decided.finished.len() })
+}
+
+/// Read only for an event that is about to be given up for want of an API key, which another replica may have.
+async fn fleet_if_needed(tx: &mut Tx, config: &Config, readings: &[Reading]) -> db::Result<Fleet> {
+    let needs_another_key = |Reading { event, meaning, .. }: &Reading| {
+        let needs_look_up =
+            event.outcome.status == EventStatus::Waiting || matches!(meaning, Ok(Meaning::PointsAt(_)));
+        needs_look_up && !translation::can_ask(config, event)
+    };
+    if readings.iter().any(needs_another_key) { Fleet::read(tx).await } else { Ok(Fleet::default()) }
 }
 
 impl Reading {
@@ -90,8 +113,7 @@ impl Reading {
         let announce = announcement::of(config, &event, evidence);
         let signed_part = translation::signed_part(config, &event);
         event.body = None;
-        let yields_to_dead_letters =
-            config.endpoints.get(&event.endpoint).is_some_and(|e| e.on_failure == OnFailure::Hold);
+        let yields_to_dead_letters = translation::settings(config, &event).holds;
         Self { event, meaning, announce, signed_part, parent, store, yields_to_dead_letters }
     }
 
@@ -172,19 +194,4 @@ pub(super) async fn write_book(tx: &mut Tx, locks: &Locks, book: &mut Book) -> d
     mismatches::write_doubts(tx, book).await?;
     db::outbox::append(tx, &book.messages).await?;
     db::ledger::append(tx, &book.transfers).await
-}
-
-/// Moves due retries and overdue waits into the queue. Returns what work is waiting.
-pub async fn requeue_due(context: &Context) -> db::Result<db::queue::Ready> {
-    db::queue::requeue_due(&mut *context.db.conn().await?).await
-}
-
-/// Clears the records of dead workers, and the holds and dead letters that have lost their cause.
-pub async fn sweep(context: &Context) -> db::Result<()> {
-    let mut tx = context.db.begin().await?;
-    db::claims::sweep(&mut tx).await?;
-    db::holds::requeue_unblocked(&mut tx).await?;
-    db::wrong_mode::close_received_in_both(&mut tx).await?;
-    db::mismatches::close_without_dead_letter(&mut tx).await?;
-    tx.commit().await
 }

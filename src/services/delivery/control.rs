@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use crate::db::browse::Page;
 use crate::db::browse::deliveries::{self as browse, Delivery, Filter};
-use crate::db::{self, deliveries, destinations};
+use crate::db::{self, Tx, deliveries, destinations};
 use crate::domain::Timestamp;
-use crate::services::Context;
+use crate::services::fleet::Fleet;
+use crate::services::{Context, Error};
 
 const AT_ONCE: i64 = 1000;
 
@@ -62,30 +63,73 @@ pub async fn retry(context: &Context, destination: &str, ids: &[i64]) -> db::Res
     tx.commit().await.map(|()| count)
 }
 
-/// Queues the earlier messages that a destination wants and never had. `None` if there is no such destination.
-pub async fn backfill(
-    context: &Context,
-    name: &str,
-    since: Timestamp,
-    dry_run: bool,
-) -> db::Result<Option<u64>> {
-    let (mut after, mut count) = (0, 0);
+/// Queues the earlier messages that a destination wants and never had. It ends at the last message that there was
+/// when it began, and returns how many it queued.
+pub async fn backfill(context: &Context, name: &str, since: Timestamp, dry_run: bool) -> Result<u64, Error> {
+    let mut conn = context.db.conn().await?;
+    let subscriptions = super::subscriptions_of(&mut conn, &context.config, name).await?;
+    let last_message = deliveries::last_message_id(&mut conn).await?;
+    let feed_end = db::feed::end(&mut conn).await?;
+    drop(conn);
+
+    let (mut first, mut count) = (0, 0);
     loop {
         let mut search = context.db.begin_long().await?;
-        let ids = deliveries::messages_since(&mut search, since, after, AT_ONCE).await?;
+        let ids = deliveries::messages_since(&mut search, since, first..=last_message, AT_ONCE).await?;
         search.commit().await?;
 
         let mut tx = context.db.begin().await?;
-        let Some(mut locked) = destinations::lock(&mut tx, name).await? else { return Ok(None) };
-        count += deliveries::add(&mut tx, &locked, &ids, deliveries::Route::Backfill).await?;
+        let mut locked = lock(&mut tx, name).await?;
+        if subscriptions.is_empty() {
+            let remedy = "so its `events` are not known. Give a --config that has it";
+            return Err(Error::Refused(format!(
+                "no replica with the destination {name} is running, {remedy}"
+            )));
+        }
+        count += deliveries::add(&mut tx, &locked, &subscriptions, &ids, deliveries::Route::Backfill).await?;
         // What the feed still holds for it can be older than these.
-        while locked.behind {
-            deliveries::follow_feed(&mut tx, &mut locked, 8).await?;
+        while !dry_run && locked.behind && locked.position < feed_end {
+            deliveries::follow_feed(&mut tx, &mut locked, &subscriptions, 8).await?;
         }
         deliveries::put_oldest_first(&mut tx, &locked, &ids).await?;
         locked.save(&mut tx).await?;
         tx.finish(dry_run).await?;
-        let Some(last) = ids.last() else { return Ok(Some(count)) };
-        after = *last;
+
+        match ids.last() {
+            Some(last) if ids.len() as i64 == AT_ONCE => first = last + 1,
+            _ => return Ok(count),
+        }
     }
+}
+
+/// Cancels what still waits for a destination that no replica has any more, and removes it. Returns how many
+/// deliveries that were.
+pub async fn forget(context: &Context, name: &str, dry_run: bool) -> Result<u64, Error> {
+    let fleet = Fleet::read(&mut *context.db.conn().await?).await?;
+    if fleet.has_destination(name) {
+        let remedy = "Remove it from the configuration, and restart each replica first";
+        return Err(Error::Refused(format!("a replica still runs with the destination {name}. {remedy}")));
+    }
+
+    let (mut after, mut count) = (0, 0);
+    loop {
+        let mut tx = context.db.begin().await?;
+        let locked = lock(&mut tx, name).await?;
+        let ids = deliveries::open_of_destination(&mut tx, &locked, after, AT_ONCE).await?;
+        let Some(&last) = ids.last() else {
+            // Last, so that a run which is cut off can be repeated.
+            locked.delete(&mut tx).await?;
+            tx.finish(dry_run).await?;
+            return Ok(count);
+        };
+        deliveries::end_leases(&mut tx, &locked, &ids).await?;
+        count += deliveries::cancel(&mut tx, &locked, &ids, "its destination was forgotten").await?;
+        locked.save(&mut tx).await?;
+        tx.finish(dry_run).await?;
+        after = last;
+    }
+}
+
+async fn lock(tx: &mut Tx, name: &str) -> Result<destinations::Locked, Error> {
+    destinations::lock(tx, name).await?.ok_or_else(|| Error::NotFound(format!("destination {name}")))
 }

@@ -39,23 +39,19 @@ pub async fn take_turn(
     finished: &[Finished],
     free: usize,
 ) -> db::Result<Turn> {
-    if finished.is_empty() {
-        let outlook = destinations::outlook(&mut *context.db.conn().await?, &destination.name).await?;
-        if outlook.unpublished {
-            super::publish(context).await?;
-        } else if !outlook.has_work {
-            return Ok(Turn::default());
-        }
+    let name = &destination.name;
+    if finished.is_empty()
+        && destinations::has_work(&mut *context.db.conn().await?, name).await? == Some(false)
+    {
+        return Ok(Turn::default());
     }
 
     let mut tx = context.db.begin().await?;
-    let gone = || {
-        db::Error::Failed(format!(
-            "the row of the destination {} was deleted; restart to make it anew",
-            destination.name
-        ))
+    let Some(mut locked) = destinations::lock(&mut tx, name).await? else {
+        // It was added after the backup that has been restored.
+        destinations::register(&mut tx, &[name]).await?;
+        return tx.commit().await.map(|()| Turn::default());
     };
-    let mut locked = destinations::lock(&mut tx, &destination.name).await?.ok_or_else(gone)?;
     let now = locked.now;
     let settled: Vec<Settled> = finished.iter().map(|finished| finished.settle(destination, now)).collect();
     deliveries::record(&mut tx, &locked, &settled).await?;
@@ -64,10 +60,12 @@ pub async fn take_turn(
         .filter(|finished| !finished.canceled)
         .for_each(|finished| locked.health.note(&finished.attempt, now));
     if locked.behind {
-        deliveries::follow_feed(&mut tx, &mut locked, FEED_ROWS_A_TURN).await?;
+        let subscriptions = super::subscriptions_of(&mut tx, &context.config, name).await?;
+        deliveries::follow_feed(&mut tx, &mut locked, &subscriptions, FEED_ROWS_A_TURN).await?;
     }
 
-    let leased = match locked.health.admits(free, now) {
+    let room = if locked.awaits_restore { 0 } else { locked.health.admits(free, now) };
+    let leased = match room {
         0 => Vec::new(),
         room => deliveries::claim(&mut tx, &locked, room, destination.timeout + LEASE_MARGIN).await?,
     };
@@ -94,14 +92,7 @@ pub async fn send(
             canceled: true,
         };
     };
-    let attempt = standard_webhooks::post(
-        &destination.url.0,
-        secrets,
-        destination.timeout,
-        &message.id,
-        message.body(),
-    )
-    .await;
+    let attempt = standard_webhooks::post(destination, secrets, &message.id, message.body()).await;
     traces::record(|| traces::Span {
         name: "deliver",
         event: message.event.unwrap_or_default(),

@@ -20,7 +20,7 @@ use crate::domain::{InboxId, Timestamp};
 use crate::services::Context;
 
 const PAYMENT_IDS_A_PAGE: i64 = 400;
-const EVENT_IDS_A_PAGE: InboxId = 5000;
+const EVENTS_A_PAGE: i64 = 5000;
 
 #[derive(Clone, Serialize)]
 pub struct Finding {
@@ -104,7 +104,12 @@ impl<'a> Audit<'a> {
         let findings = match stage {
             Stage::Payments { after } => {
                 let ids = db::proof::payment_ids_after(&mut tx, &after, PAYMENT_IDS_A_PAGE).await?;
-                self.stage = ids.last().cloned().map_or(Stage::Balances, |after| Stage::Payments { after });
+                // A short page is the last. Under live traffic, an empty one might never come.
+                let is_full = ids.len() as i64 == PAYMENT_IDS_A_PAGE;
+                self.stage = match ids.last() {
+                    Some(last) if is_full => Stage::Payments { after: last.clone() },
+                    _ => Stage::Balances,
+                };
                 self.payments(&mut tx, &ids).await?
             }
             Stage::Only(id) => {
@@ -114,13 +119,12 @@ impl<'a> Audit<'a> {
                 self.payments(&mut tx, &ids).await?
             }
             Stage::OtherEvents { after } => {
-                let last = after + EVENT_IDS_A_PAGE;
-                let more = last < db::proof::last_event_id(&mut tx).await?;
-                self.stage = if more {
-                    Stage::OtherEvents { after: last }
-                } else {
-                    Stage::Payments { after: String::new() }
+                let page_end = db::events::counting_on(&mut tx, after, EVENTS_A_PAGE).await?;
+                self.stage = match page_end {
+                    Some(after) => Stage::OtherEvents { after },
+                    None => Stage::Payments { after: String::new() },
                 };
+                let last = page_end.unwrap_or(InboxId::MAX);
                 let events =
                     reread(&mut tx, &self.context.config, Selection::WithoutPayment { after, last }).await?;
                 self.checked.events += events.len() as u64;

@@ -7,6 +7,7 @@ use serde::Serialize;
 use crate::domain::book::Book;
 use crate::domain::outcome::{EventStatus, Outcome};
 use crate::domain::words::count;
+use crate::services::booking::Applied;
 
 /// More transfers and messages than this are only counted.
 const LISTED: usize = 100;
@@ -22,7 +23,10 @@ pub struct Correction {
     /// Conflicts or mismatches.
     pub resolved: u64,
     pub destinations: u64,
+    pub destinations_forgotten: u64,
     pub deliveries_queued: u64,
+    /// Of messages that a discard has made untrue, or to a destination that is forgotten.
+    pub deliveries_canceled: u64,
     pub bodies_removed: u64,
     pub messages_removed: u64,
     /// Events that were queued, and not applied at once.
@@ -70,7 +74,9 @@ impl Correction {
             (self.balances_mended, "balance", " mended"),
             (self.resolved, "case", " closed"),
             (self.destinations, "destination", " switched"),
+            (self.destinations_forgotten, "destination", " forgotten"),
             (self.deliveries_queued, "delivery", " queued"),
+            (self.deliveries_canceled, "delivery", " canceled"),
             (self.bodies_removed, "body", " removed"),
             (self.messages_removed, "message", " removed"),
             (self.left_to_workers, "event", " queued for the workers"),
@@ -99,8 +105,9 @@ impl Correction {
         self.problems.extend((self.problems.len() < LISTED).then_some(problem));
     }
 
-    pub fn add_applied(&mut self, book: &Book, outcomes: &[Outcome]) {
+    pub fn add_applied(&mut self, Applied { book, outcomes, left_to_workers }: &Applied) {
         self.add(book);
+        self.left_to_workers += *left_to_workers as u64;
         for Outcome { inbox_id, status, last_error, .. } in outcomes {
             match (status, last_error) {
                 (EventStatus::Failed | EventStatus::Retrying, Some(error)) => {

@@ -3,6 +3,7 @@
 
 pub mod audit;
 pub mod correction;
+mod discredited;
 pub mod rebuild;
 pub(super) mod rederive;
 pub mod repair;

@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use super::audit::{Audit, Finding};
 use super::correction::Correction;
 use super::rederive::Family;
-use super::repair::{PAYMENTS_AT_ONCE, release_held_with};
+use super::repair::{PAYMENTS_AT_ONCE, release_held_with, require_endpoints};
 use crate::db;
 use crate::domain::InboxId;
 use crate::domain::account::PaymentKey;
 use crate::domain::announce::Cause;
 use crate::domain::outcome::EventStatus;
-use crate::services::Context;
 use crate::services::booking::{Reading, apply_now};
+use crate::services::{Context, Error};
 
 /// Of the payments with one ID, or of all. Where events mean something else than they did, the app hears of
 /// the sales that follow only with `announce_sales`.
@@ -42,7 +42,7 @@ pub async fn rebuild(
         of_accounts.sort_by(|a, b| a.payment_id.cmp(&b.payment_id));
         let by_payment = of_accounts.chunk_by(|a, b| a.payment_id.is_some() && a.payment_id == b.payment_id);
         for payments in Vec::from_iter(by_payment).chunks(PAYMENTS_AT_ONCE) {
-            Box::pin(mend(context, &payments.concat(), announce_sales, &mut correction)).await?;
+            mend_what_may_be(context, payments, announce_sales, &mut correction).await?;
         }
 
         if !of_balances.is_empty() {
@@ -57,13 +57,35 @@ pub async fn rebuild(
     Ok(correction)
 }
 
+/// A payment that is refused is reported, and holds up no other. Each of `payments` is one's findings.
+async fn mend_what_may_be(
+    context: &Context,
+    payments: &[&[Finding]],
+    announce_sales: bool,
+    correction: &mut Correction,
+) -> db::Result<()> {
+    let mut groups = vec![payments];
+    while let Some(group) = groups.pop() {
+        match Box::pin(mend(context, &group.concat(), announce_sales, correction)).await {
+            Ok(()) => {}
+            Err(Error::Database(error)) => return Err(error),
+            Err(_) if group.len() > 1 => groups.extend(group.chunks(1).rev()),
+            Err(refusal) => {
+                let payment = group[0][0].payment_id.as_deref().unwrap_or("an event");
+                correction.add_problem(format!("{payment}: {refusal}"));
+            }
+        }
+    }
+    Ok(())
+}
+
 /// Derives the findings' payments again, and then applies the events that have had no effect.
 async fn mend(
     context: &Context,
     findings: &[Finding],
     announce_sales: bool,
     correction: &mut Correction,
-) -> db::Result<()> {
+) -> Result<(), Error> {
     let config = &context.config;
     let payments: BTreeSet<PaymentKey> =
         findings.iter().filter_map(|finding| finding.payment.clone()).collect();
@@ -71,6 +93,8 @@ async fn mend(
     let unapplied: Vec<InboxId> = unapplied.filter_map(|finding| finding.inbox_id).collect();
 
     let mut tx = context.db.begin().await?;
+    // They cannot be left to the workers, which would announce their sales.
+    require_endpoints(&mut tx, config, &unapplied).await?;
     db::queue::seize(&mut tx, &unapplied).await?;
     if !payments.is_empty() {
         let mut family = Family::lock(&mut tx, config, payments).await?;
@@ -86,9 +110,9 @@ async fn mend(
                 announce.keeps_sales_back = !announce_sales;
             }
         };
-        let (book, outcomes) = apply_now(&mut tx, config, &unapplied, reopen).await?;
-        correction.add_applied(&book, &outcomes);
-        release_held_with(&mut tx, config, &outcomes, !announce_sales, correction).await?;
+        let applied = apply_now(&mut tx, config, &unapplied, reopen).await?;
+        correction.add_applied(&applied);
+        release_held_with(&mut tx, config, &applied.outcomes, !announce_sales, correction).await?;
     }
-    tx.finish(correction.dry_run).await
+    Ok(tx.finish(correction.dry_run).await?)
 }

@@ -1,8 +1,9 @@
 //! Replaces payments by what their events give now, and books the difference as new transfers.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::correction::Correction;
+use super::discredited::Discredited;
 use super::{Reread, movement_of, replay, reread, shortfalls};
 use crate::config::Config;
 use crate::db::events::Selection;
@@ -16,8 +17,8 @@ use crate::domain::failure::Failure;
 use crate::domain::ledger::{Movement, Posting};
 use crate::domain::outcome::{Effect, EventStatus, Outcome};
 use crate::domain::{InboxId, Timestamp};
-use crate::services::announcement;
 use crate::services::booking::write_book;
+use crate::services::{Error, announcement, translation};
 
 /// Payments that share names or events, and so have to be derived together. All of them are locked.
 #[derive(Default)]
@@ -28,6 +29,8 @@ pub struct Family {
     events: Vec<Reread>,
     /// Answers of the provider that are filed, and take effect only now.
     pub new_answers: Vec<InboxId>,
+    /// Events whose first body has made way for another. What that has told the app is in doubt, as after a discard.
+    pub replaced: Vec<InboxId>,
     /// The app is to hear nothing.
     pub quiet: bool,
     /// Or nothing of the sales that change because their events have another meaning now.
@@ -76,8 +79,10 @@ impl Family {
         config: &Config,
         retracted: &[InboxId],
         correction: &mut Correction,
-    ) -> db::Result<()> {
+    ) -> Result<(), Error> {
+        self.require_settings(config)?;
         let now = db::now(tx).await?;
+        let discredited = self.discredited(retracted);
         let occasions = self.occasions(config, retracted);
         let moved = self.payments_of(Reread::moves);
         let read_anew = self.payments_of(Reread::has_other_facts);
@@ -93,6 +98,9 @@ impl Family {
         let answers = self.events.iter().filter(|event| self.new_answers.contains(&event.id()));
         let history_ends = answers.map(|answer| announcement::history_ends(config, &answer.event)).min();
         let history_ends = history_ends.unwrap_or(Timestamp::MIN_UTC).min(now);
+
+        correction.deliveries_canceled += discredited.take_back_messages(tx, &self.stored, &derived).await?;
+        db::reconciliations::note_retracted(tx, &discredited.payments()).await?;
 
         let locks = Locks::held(self.stored.keys());
         let mut book = Book::new(std::mem::take(&mut self.stored), now);
@@ -142,6 +150,20 @@ impl Family {
             db::reconciliations::forget_account(tx, sub_account).await?;
         }
         Ok(())
+    }
+
+    /// Whether the app may hear of a correction depends on the events' `announce_from`.
+    fn require_settings(&self, config: &Config) -> Result<(), Error> {
+        let unknown = self.events.iter().find(|reread| !translation::knows_settings(config, &reread.event));
+        match unknown {
+            Some(reread) if !self.quiet => Err(Error::lacks_endpoint(&reread.event.endpoint)),
+            _ => Ok(()),
+        }
+    }
+
+    fn discredited(&self, retracted: &[InboxId]) -> Discredited {
+        let ids: HashSet<InboxId> = retracted.iter().chain(&self.replaced).copied().collect();
+        Discredited::of(self.events.iter().filter(|reread| ids.contains(&reread.id())))
     }
 
     fn payments_of(&self, is_wanted: impl Fn(&Reread) -> bool) -> BTreeSet<PaymentKey> {

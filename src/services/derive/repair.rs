@@ -7,11 +7,13 @@ use crate::db::{self, Tx};
 use crate::domain::account::Account;
 use crate::domain::outcome::{Effect, EventStatus, Outcome};
 use crate::domain::{InboxId, Timestamp};
-use crate::services::Context;
 use crate::services::booking::{Reading, apply_now};
+use crate::services::{Context, Error};
 
 /// Bounds a transaction, and the locks that it takes.
 pub(super) const PAYMENTS_AT_ONCE: usize = 100;
+/// Bounds the bodies in memory.
+const HELD_EVENTS_AT_ONCE: usize = 400;
 
 /// Splits events that are sorted by payment into those of one transaction each. A payment's events go
 /// together, so that the app hears of one correction and not of each step.
@@ -26,7 +28,7 @@ pub async fn discard(
     id: InboxId,
     reason: Option<&str>,
     dry_run: bool,
-) -> db::Result<Correction> {
+) -> Result<Correction, Error> {
     let mut correction = Correction::new(dry_run);
     let mut tx = context.db.begin().await?;
     retract(&mut tx, context, &Retraction::of(&[id], reason), &mut correction).await?;
@@ -42,7 +44,7 @@ pub async fn discard_account(
     until: Option<Timestamp>,
     reason: Option<&str>,
     dry_run: bool,
-) -> db::Result<Correction> {
+) -> Result<Correction, Error> {
     let mut search = context.db.begin_long().await?;
     let events = db::proof::of_account(&mut search, account, until).await?;
     search.commit().await?;
@@ -83,7 +85,7 @@ pub async fn retract(
     context: &Context,
     retraction: &Retraction<'_>,
     correction: &mut Correction,
-) -> db::Result<()> {
+) -> Result<(), Error> {
     let &Retraction { ids, replacements, reason, quiet } = retraction;
     let config = &context.config;
     db::queue::seize(tx, ids).await?;
@@ -99,7 +101,13 @@ pub async fn retract(
     correction.events += outcomes.len() as u64;
     db::outcomes::mark(tx, &outcomes, ids).await?;
     db::mismatches::close_without_dead_letter(tx).await?;
-    release_held(tx, config, &outcomes, correction).await
+    Ok(release_held(tx, config, &outcomes, correction).await?)
+}
+
+/// Refuses unless the configuration has the endpoint of each of these events.
+pub async fn require_endpoints(tx: &mut Tx, config: &Config, ids: &[InboxId]) -> Result<(), Error> {
+    let others = db::events::other_endpoints(tx, ids, &config.endpoint_names()).await?;
+    others.first().map_or(Ok(()), |endpoint| Err(Error::lacks_endpoint(endpoint)))
 }
 
 /// Applies again what was held behind dead letters of these events' payments. Whatever still has one
@@ -123,16 +131,15 @@ pub(super) async fn release_held_with(
 ) -> db::Result<()> {
     let payments: Vec<&str> = settled.iter().filter_map(|outcome| outcome.payment_id.as_deref()).collect();
     let held = db::holds::held_behind(tx, &payments).await?;
-    if !held.is_empty() {
-        db::queue::seize(tx, &held).await?;
+    for held in held.chunks(HELD_EVENTS_AT_ONCE) {
+        db::queue::seize(tx, held).await?;
         let reopen = |Reading { event, announce, .. }: &mut Reading| {
             if event.outcome.effect == Some(Effect::BehindDeadLetter) {
                 event.outcome.reopen();
                 announce.keeps_sales_back = keeps_sales_back;
             }
         };
-        let (book, outcomes) = apply_now(tx, config, &held, reopen).await?;
-        correction.add_applied(&book, &outcomes);
+        correction.add_applied(&apply_now(tx, config, held, reopen).await?);
     }
     Ok(())
 }

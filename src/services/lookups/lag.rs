@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use serde_json::json;
-use sqlx::PgConnection;
 
 use crate::db::lookups::notices::{self, Notice};
 use crate::db::mismatches::Mismatch;
@@ -33,7 +32,7 @@ pub struct Lag {
 
 /// Compares an answer, which proves `evidence`, with its payment's notices. `subject` is what was asked for.
 pub async fn find(
-    conn: &mut PgConnection,
+    conn: &mut db::Session,
     account: &Account,
     subject: &str,
     answers: &Answers,
@@ -66,7 +65,7 @@ pub async fn find(
 /// For a reconciliation, which does not ask again: whether the answer must be left aside. It opens the
 /// payment's mismatch if so, and otherwise closes it.
 pub async fn hold_back(
-    conn: &mut PgConnection,
+    conn: &mut db::Session,
     endpoint: &Endpoint,
     account: &Account,
     answers: &Answers,
@@ -111,7 +110,7 @@ impl Lag {
     }
 
     /// `evidence` is the answer's.
-    pub async fn open_mismatch(&self, conn: &mut PgConnection, evidence: &Evidence) -> db::Result<()> {
+    pub async fn open_mismatch(&self, conn: &mut db::Session, evidence: &Evidence) -> db::Result<()> {
         let mut answered = Payment::default();
         answered.merge(evidence, 0);
         let state = answered.state;

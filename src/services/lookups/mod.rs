@@ -8,14 +8,16 @@ use std::time::Duration;
 
 use serde_json::json;
 
+use super::fleet::Fleet;
 use super::provider_api::ApiClient;
-use super::{Context, translation};
+use super::{Context, intake, translation};
 use crate::db::intake::{Entry, Found};
 use crate::db::lookups::Job;
 use crate::db::mismatches::Mismatch;
 use crate::db::reconciliations::Ours;
 use crate::db::{self, Tx};
 use crate::domain::Timestamp;
+use crate::domain::account::Account;
 use crate::domain::evidence::Evidence;
 use crate::domain::failure::{Failure, Reason};
 use crate::providers::api::{Answers, Subject};
@@ -30,6 +32,7 @@ pub const LOOKUP_FAILED: &str = "lookup_failed";
 /// An event's error begins with this where the fault lies with its look-up, and not with the event.
 /// `rebuild` tells stored dead letters apart by it, so it must not change.
 pub const FAILED_IN_LOOKUP: &str = "the look-up";
+const GIVEN_UP_AT_ONCE: i64 = 100;
 const LEASE: Duration = Duration::from_secs(60);
 const ASKING_DEADLINE: Duration = Duration::from_secs(50);
 const DATABASE_DEADLINE: Duration = Duration::from_secs(10);
@@ -51,12 +54,39 @@ impl Answer<'_> {
     }
 }
 
-/// Runs one job. Returns false if none was due.
+/// Runs one job of an account whose API key is in this configuration. Returns false if none was due.
 pub async fn run_next(context: &Context) -> db::Result<bool> {
+    let accounts: Vec<&Account> = context.config.apis().map(|(endpoint, _)| &endpoint.account).collect();
+    if accounts.is_empty() {
+        return Ok(false);
+    }
+    run_next_of(context, &accounts).await
+}
+
+/// Gives up the jobs that have waited for an hour while no replica has their API key, since that was removed.
+pub async fn give_up_unserved(context: &Context) -> db::Result<()> {
+    let mut conn = context.db.conn().await?;
+    let mut unserved = db::lookups::due_by_account(&mut conn).await?;
+    unserved.retain(|due| due.is_old && context.config.endpoint_with_api(&due.account).is_none());
+    if unserved.is_empty() {
+        return Ok(());
+    }
+    let fleet = Fleet::read(&mut conn).await?;
+    drop(conn);
+
+    for due in unserved.iter().filter(|due| !fleet.can_ask(&due.account)) {
+        for _ in 0..due.jobs.min(GIVEN_UP_AT_ONCE) {
+            run_next_of(context, &[&due.account]).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn run_next_of(context: &Context, accounts: &[&Account]) -> db::Result<bool> {
     let claim = async {
         let mut conn = context.db.conn().await?;
         db::schema::require_own(&mut conn).await?;
-        db::lookups::claim(&mut conn, LEASE).await
+        db::lookups::claim(&mut conn, accounts, LEASE).await
     };
     let Some(job) = db::within(DATABASE_DEADLINE, claim).await? else { return Ok(false) };
     if !job.needed && !job.hinted {
@@ -65,10 +95,16 @@ pub async fn run_next(context: &Context) -> db::Result<bool> {
     }
 
     let too_slow = |_| Err(Failure::Transient("the provider's API was too slow to page to the end".into()));
-    match tokio::time::timeout(ASKING_DEADLINE, ask(context, &job)).await.unwrap_or_else(too_slow) {
-        Ok(answer) => db::within(DATABASE_DEADLINE, record_answer(context, &job, &answer)).await?,
-        Err(failure) => db::within(DATABASE_DEADLINE, record_failure(context, &job, &failure)).await?,
-    }
+    let failure =
+        match tokio::time::timeout(ASKING_DEADLINE, ask(context, &job)).await.unwrap_or_else(too_slow) {
+            Ok(answer) => match db::within(DATABASE_DEADLINE, record_answer(context, &job, &answer)).await {
+                Ok(()) => return Ok(true),
+                // An answer that Postgres refuses counts against its job, or that would be tried for ever.
+                Err(error) => error.as_failure().ok_or(error)?,
+            },
+            Err(failure) => failure,
+        };
+    db::within(DATABASE_DEADLINE, record_failure(context, &job, &failure)).await?;
     Ok(true)
 }
 
@@ -207,7 +243,8 @@ async fn our_payment(tx: &mut Tx, job: &Job, answer: &Answer<'_>) -> db::Result<
 async fn store(tx: &mut Tx, job: &Job, answer: &Answer<'_>, occasion: i64) -> db::Result<bool> {
     let account = &job.account;
     let arrival = Arrival::lookup(answer.endpoint, account, &answer.objects, job.claimed_at, occasion);
-    let arrival = &arrival.quiet(job.quiet);
+    let arrival = arrival.quiet(job.quiet).asked_under(job.asked_under.as_ref());
+    let arrival = &intake::past_discarded_copies(tx, vec![arrival]).await?[0];
     let entry = Entry { place: 0, arrival, account, envelope: &arrival.events()[0].1 };
     let found = db::intake::insert(tx, &[arrival], &[entry]).await?;
     Ok(found == [Found::Nothing])

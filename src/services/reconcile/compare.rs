@@ -16,22 +16,33 @@ use crate::providers::api::{Answers, Part, Sighting, Subject};
 use crate::services::lookups;
 
 const LOOKUPS_AT_ONCE: usize = 4;
+/// A payment that still moves after this many comparisons keeps its mismatch until the next run.
+const MOST_TIMES_MOVED: u32 = 3;
+
+/// Whether a payment that this run has done already is compared once more.
+#[derive(Clone, Copy)]
+pub(super) enum Again {
+    Never,
+    IfInDoubt,
+    Always,
+}
 
 impl Pass<'_> {
-    /// Returns the payments that it compared. Those that this run has done already are passed over,
-    /// unless `doubts_again` and they are in doubt.
+    /// Returns the payments that it compared.
     pub(super) async fn compare(
         &mut self,
         mut sightings: Vec<Sighting>,
-        doubts_again: bool,
+        again: Again,
     ) -> Result<Vec<String>, Error> {
         sightings.sort_by(|a, b| a.payment.cmp(&b.payment));
         sightings.dedup_by(|a, b| a.payment == b.payment);
         let ids: Vec<String> = sightings.iter().map(|sighting| sighting.payment.clone()).collect();
         let done = self.done_among(&ids).await?;
         let before = self.mender.before(&ids, !self.client.api.provider.unlisted().is_empty()).await?;
-        sightings.retain(|s| {
-            !done.contains(&s.payment) || (doubts_again && is_in_doubt(before.ours.get(&s.payment)))
+        sightings.retain(|Sighting { payment, .. }| match again {
+            Again::Always => true,
+            Again::IfInDoubt if is_in_doubt(before.ours.get(payment)) => true,
+            _ => !done.contains(payment),
         });
 
         let asking: Vec<_> =
@@ -39,8 +50,22 @@ impl Pass<'_> {
         let verdicts: Vec<Verdict> = stream::iter(asking).buffered(LOOKUPS_AT_ONCE).try_collect().await?;
         let compared = verdicts.iter().map(|verdict| verdict.payment.clone()).collect();
         let verdicts = self.without_stale(&before, verdicts).await?;
-        self.mender.settle(&before, &verdicts, &mut self.progress.counts).await?;
+        let moved = self.mender.settle(&before, &verdicts, &mut self.progress.counts).await?;
+        self.ask_again_later(moved).await?;
         Ok(compared)
+    }
+
+    /// For payments that still differ, from an answer that may be older than they are.
+    async fn ask_again_later(&mut self, mut moved: Vec<String>) -> Result<(), Error> {
+        moved.retain(|payment| {
+            let times = self.times_moved.entry(payment.clone()).or_default();
+            *times += 1;
+            *times <= MOST_TIMES_MOVED
+        });
+        if !moved.is_empty() {
+            self.run.note_changed(&mut *self.context.db.conn().await?, &moved).await?;
+        }
+        Ok(())
     }
 
     /// Leaves out the answers that are behind a signed notice. One that agrees with a healthy payment changes
@@ -81,7 +106,8 @@ impl Pass<'_> {
         verdicts
             .iter_mut()
             .for_each(|v| v.again = done.contains(&v.payment) || just_compared.contains(&v.payment));
-        Ok(self.mender.settle(&before, &verdicts, &mut self.progress.counts).await?)
+        self.mender.settle(&before, &verdicts, &mut self.progress.counts).await?;
+        Ok(())
     }
 
     async fn done_among(&self, ids: &[String]) -> Result<HashSet<String>, Error> {

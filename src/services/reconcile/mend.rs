@@ -1,6 +1,7 @@
 //! Records where payments differ from the provider's word, and mends them through the inbox.
 
 use std::collections::{BTreeMap, HashMap};
+use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
@@ -19,6 +20,7 @@ use crate::providers::arrival::Arrival;
 use crate::providers::endpoint::Endpoint;
 use crate::providers::{Meaning, StoredEvent};
 use crate::services::booking::isolation::Booker;
+use crate::services::fleet::Fleet;
 use crate::services::lookups::LOOKUP_FAILED;
 use crate::services::translation::translate;
 use crate::services::{Context, intake};
@@ -29,6 +31,9 @@ const WRONG_STATUS: &str = "wrong_status";
 const UNKNOWN: &str = "unknown_to_provider";
 const UNREADABLE: &str = "unreadable_at_provider";
 const KINDS: [&str; 6] = [MISSING, WRONG_AMOUNT, WRONG_STATUS, UNKNOWN, UNREADABLE, LOOKUP_FAILED];
+
+const WAIT_FOR_WORKERS: Duration = Duration::from_secs(30);
+const QUEUE_POLL: Duration = Duration::from_millis(50);
 
 pub struct Mender<'a> {
     pub context: &'a Context,
@@ -170,7 +175,13 @@ impl Mender<'_> {
         Ok((before, verdicts))
     }
 
-    pub async fn settle(&self, before: &Before, verdicts: &[Verdict], counts: &mut Counts) -> db::Result<()> {
+    /// Returns the payments that have moved since `before`, and still differ from the provider's whole answer.
+    pub async fn settle(
+        &self,
+        before: &Before,
+        verdicts: &[Verdict],
+        counts: &mut Counts,
+    ) -> db::Result<Vec<String>> {
         let (db, account) = (&self.context.db, self.account);
         let (mut found, mut arrivals) = (Vec::new(), Vec::new());
         for Verdict { payment, theirs, whole, again } in verdicts {
@@ -219,31 +230,83 @@ impl Mender<'_> {
         mismatches::open(&mut *db.conn().await?, &found).await?;
         self.store_and_book(arrivals).await?;
 
+        self.close_what_agrees(before, verdicts, counts).await
+    }
+
+    /// What differs in another way now stays open under its first kind.
+    async fn close_what_agrees(
+        &self,
+        before: &Before,
+        verdicts: &[Verdict],
+        counts: &mut Counts,
+    ) -> db::Result<Vec<String>> {
         let names: Vec<&str> = verdicts.iter().map(|verdict| verdict.payment.as_str()).collect();
-        let after = reconciliations::ours(&mut *db.conn().await?, account, &names).await?;
-        let mut agreed = Vec::new();
-        // What differs in another way now stays open under its first kind.
-        for verdict in verdicts.iter().filter(|v| difference(after.get(&v.payment), &v.theirs).is_none()) {
-            let mended = difference(before.ours.get(&verdict.payment), &verdict.theirs);
+        let after = reconciliations::ours(&mut *self.context.db.conn().await?, self.account, &names).await?;
+
+        let (mut agreed, mut moved) = (Vec::new(), Vec::new());
+        for verdict in verdicts {
+            let (was, is) = (before.ours.get(&verdict.payment), after.get(&verdict.payment));
+            let has_moved = was.map(|ours| ours.revision) != is.map(|ours| ours.revision);
+            let agrees = difference(is, &verdict.theirs).is_none()
+                || (has_moved && !verdict.whole && self.has_taken_in(verdict).await?);
+            if !agrees {
+                moved.extend((has_moved && verdict.whole).then(|| verdict.payment.clone()));
+                continue;
+            }
+
+            let mended = difference(was, &verdict.theirs);
             counts.mended += u64::from(mended.is_some());
             // A part cannot show that the rest is right.
             let over = KINDS.into_iter().filter(|kind| verdict.whole || Some(*kind) == mended);
-            agreed.extend(over.map(|kind| (account.payment(&verdict.payment), kind)));
+            agreed.extend(over.map(|kind| (self.account.payment(&verdict.payment), kind)));
         }
-        mismatches::close(&mut *db.conn().await?, &agreed).await
+        mismatches::close(&mut *self.context.db.conn().await?, &agreed).await?;
+        Ok(moved)
+    }
+
+    /// Whether a part would add nothing to the payment as it stands now, which webhooks may have taken further.
+    async fn has_taken_in(&self, Verdict { payment, theirs, .. }: &Verdict) -> db::Result<bool> {
+        let Theirs::Known { answers, .. } = theirs else { return Ok(false) };
+        let now = self.before(std::slice::from_ref(payment), true).await?;
+        let with_the_part = self.read(now.payment(payment), answers.clone(), now.began_at);
+        Ok(difference(now.ours.get(payment), &with_the_part).is_none())
     }
 
     pub async fn store_and_book(&self, arrivals: Vec<Arrival>) -> db::Result<()> {
         if arrivals.is_empty() {
             return Ok(());
         }
+        let db = &self.context.db;
         let arrivals: Vec<_> = arrivals.into_iter().map(|arrival| arrival.quiet(self.quiet)).collect();
-        intake::store(&self.context.db, &arrivals.iter().collect::<Vec<_>>()).await?;
-        self.book_queue().await
+        let arrivals = intake::past_discarded_copies(&mut *db.conn().await?, arrivals).await?;
+        intake::store(db, &arrivals.iter().collect::<Vec<_>>()).await?;
+
+        let events = arrivals.iter().flat_map(Arrival::events);
+        let event_ids: Vec<&str> = events.map(|(_, envelope)| envelope.event_id.as_str()).collect();
+        let ids = db::events::inbox_ids(&mut *db.conn().await?, self.account, &event_ids).await?;
+        Box::pin(Booker::new(self.context.clone()).book_these(&ids)).await
     }
 
-    /// Works beside any running workers, until what is queued now is booked.
-    pub async fn book_queue(&self) -> db::Result<()> {
-        Box::pin(Booker::new(self.context.clone()).catch_up()).await
+    /// Books what an interrupted run has left in the queue. The account's webhooks are the workers' to book. If one
+    /// runs, it gets a while for those that are queued now, so that they are not taken for lost.
+    pub async fn let_queue_pass(&self) -> db::Result<()> {
+        let Context { config, db } = self.context;
+        let mut booker = Booker::new(self.context.clone());
+        booker.book_queued(&[&self.endpoint.name], &[Source::Lookup, Source::Recovered]).await?;
+
+        let fleet = Fleet::read(&mut *db.conn().await?).await?;
+        let mut endpoints = config.endpoint_names();
+        endpoints.retain(|name| config.endpoints[*name].serves(self.account) && fleet.books(name));
+        let newest = db::queue::newest(&mut *db.conn().await?).await?;
+        let webhooks = db::queue::Part { endpoints: &endpoints, sources: &[Source::Webhook], newest };
+
+        let began_at = Instant::now();
+        while !endpoints.is_empty()
+            && began_at.elapsed() < WAIT_FOR_WORKERS
+            && !db::queue::oldest_of(&mut *db.conn().await?, &webhooks, 1).await?.is_empty()
+        {
+            tokio::time::sleep(QUEUE_POLL).await;
+        }
+        Ok(())
     }
 }

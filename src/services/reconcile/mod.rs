@@ -63,6 +63,10 @@ pub struct Request<'a> {
     pub quiet: bool,
     /// Go on even if nothing shows that the API key is this account's.
     pub trust_key: bool,
+    /// Ask about each payment that is still open, and not only those that a daily turn would reach.
+    pub asks_about_all_open: bool,
+    /// From a run with the same label that is still going.
+    pub takes_over: bool,
     pub on_progress: &'a (dyn Fn(&Account, &Progress) + Sync),
 }
 
@@ -138,7 +142,7 @@ pub async fn reconcile(
             &label,
             (since, until),
             LEASE,
-            true,
+            request.takes_over,
         )
         .await?;
         let (run, saved) = begun.ok_or(Error::TakenOver)?;

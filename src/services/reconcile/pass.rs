@@ -1,10 +1,9 @@
 //! One run over one span of time: the provider's lists, then our own payments that those did not show.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
-use sqlx::PgConnection;
-
+use super::compare::Again;
 use super::mend::Mender;
 use super::{Counts, Error, LEASE, Progress, Request};
 use crate::db::reconciliations::{self, Run};
@@ -12,13 +11,17 @@ use crate::db::{self};
 use crate::domain::Timestamp;
 use crate::domain::account::Account;
 use crate::domain::failure::{Failure, Reason};
-use crate::providers::api::{ListQuery, Sighting, Subject};
+use crate::providers::api::{Cursors, ListQuery, Sighting, Subject};
 use crate::services::provider_api::ApiClient;
 use crate::services::{Context, lookups};
 
 const HEARD_OF: &str = "payments that only we know";
 const UNFINISHED: &str = "unfinished payments";
 const MISMATCHED: &str = "open mismatches";
+const CHANGED: &str = "payments that changed meanwhile";
+
+/// After an error of the database, which is soon over, the schedule waits no longer than this.
+const PAUSE_AFTER_OUTAGE: Duration = Duration::from_secs(30);
 
 pub struct Pass<'a> {
     pub(super) context: &'a Context,
@@ -30,6 +33,8 @@ pub struct Pass<'a> {
     allowance: i64,
     /// The event types that the account's webhooks have had, once those were needed.
     pub(super) received_types: Option<HashSet<String>>,
+    /// How often each payment was asked about again, since it moved while it was being compared.
+    pub(super) times_moved: HashMap<String, u32>,
 }
 
 impl<'a> Pass<'a> {
@@ -42,7 +47,17 @@ impl<'a> Pass<'a> {
     ) -> Self {
         let mender =
             Mender { context, endpoint: client.endpoint, account: &client.account, quiet: request.quiet };
-        Self { context, client, mender, run, progress, request, allowance: 0, received_types: None }
+        Self {
+            context,
+            client,
+            mender,
+            run,
+            progress,
+            request,
+            allowance: 0,
+            received_types: None,
+            times_moved: HashMap::new(),
+        }
     }
 
     /// After a failure the progress is kept, and the schedule waits for `pause` before it resumes.
@@ -62,13 +77,17 @@ impl<'a> Pass<'a> {
         let mut conn = self.context.db.conn().await?;
         match &result {
             Ok(()) => self.conclude(&mut conn, pause).await?,
-            Err(error) => self.run.suspend(&mut conn, &error.to_string(), pause).await?,
+            Err(error) => {
+                let is_outage = matches!(error, Error::Database(_));
+                let pause = if is_outage { pause.min(PAUSE_AFTER_OUTAGE) } else { pause };
+                self.run.suspend(&mut conn, &error.to_string(), pause).await?;
+            }
         }
         result.map(|()| self.progress.counts)
     }
 
     /// Records what a whole run has covered, and ends it.
-    async fn conclude(&self, conn: &mut PgConnection, pause: Duration) -> db::Result<()> {
+    async fn conclude(&self, conn: &mut db::Session, pause: Duration) -> db::Result<()> {
         let account = &self.client.account;
         if let Some(span) = self.complete_span() {
             reconciliations::extend_coverage(conn, account, span).await?;
@@ -93,12 +112,13 @@ impl<'a> Pass<'a> {
 
     async fn read_all(&mut self) -> Result<(), Error> {
         self.check_allowance().await?;
-        self.mender.book_queue().await?;
+        self.mender.let_queue_pass().await?;
         self.check_members().await?;
         self.check_key().await?;
         self.progress.key_works |= self.request.trust_key;
         let listings = self.client.api.provider.listings();
-        let stages: Vec<&str> = listings.iter().copied().chain([HEARD_OF, UNFINISHED, MISMATCHED]).collect();
+        let stages: Vec<&str> =
+            listings.iter().copied().chain([HEARD_OF, UNFINISHED, MISMATCHED, CHANGED]).collect();
         let first = stages.iter().position(|stage| *stage == self.progress.stage).unwrap_or(0);
         for (index, &stage) in stages.iter().enumerate().skip(first) {
             if stage == HEARD_OF && !self.progress.key_works {
@@ -107,8 +127,12 @@ impl<'a> Pass<'a> {
                 return self.checkpoint(&[]).await.and(Err(Error::NothingSeen));
             }
             stage.clone_into(&mut self.progress.stage);
+            let mut cursors = Cursors::default();
             loop {
                 let (compared, next) = Box::pin(self.read_page(stage)).await?;
+                if let Some(next) = next.as_ref().filter(|_| index < listings.len()) {
+                    cursors.follow(&format!("the list of {stage}"), next)?;
+                }
                 let is_last = next.is_none();
                 self.progress.cursor = next;
                 if let Some(following) = stages.get(index + 1).filter(|_| is_last) {
@@ -148,6 +172,7 @@ impl<'a> Pass<'a> {
                 ids.retain(|id| *id != lost_hints.id);
                 (ours(ids), last)
             }
+            CHANGED => return self.compare_changed().await,
             listing => {
                 let query = ListQuery {
                     listing,
@@ -156,33 +181,48 @@ impl<'a> Pass<'a> {
                     after: cursor.as_deref(),
                 };
                 let listed = self.client.list(&query).await?;
-                if listed.next.is_some() && listed.next == cursor {
-                    return Err(Failure::Transient(format!("the list of {listing} does not move on")).into());
-                }
+
                 self.progress.key_works |=
                     !(listed.payments.is_empty() && listed.parts.is_empty() && listed.events.is_empty());
                 self.progress.complete_from = self.progress.complete_from.max(listed.complete_from);
                 self.progress.complete_until =
                     self.progress.complete_until.into_iter().chain(listed.complete_until).min();
                 self.progress.counts.events_recovered += self.recover(listed.events).await?;
-                let compared = self.compare(listed.payments, false).await?;
+                let compared = self.compare(listed.payments, Again::Never).await?;
                 self.compare_parts(listed.parts, &compared).await?;
                 return Ok((compared, listed.next));
             }
         };
         // A recovered event can raise a doubt about a payment that was compared before it came.
-        Ok((self.compare(sightings, stage == MISMATCHED).await?, next))
+        let again = if stage == MISMATCHED { Again::IfInDoubt } else { Again::Never };
+        Ok((self.compare(sightings, again).await?, next))
+    }
+
+    /// A page of the payments that webhooks or a discard have changed since this run compared them. It needs no
+    /// cursor, so any will do for "more".
+    async fn compare_changed(&mut self) -> Result<(Vec<String>, Option<String>), Error> {
+        let changed = self.run.changed(&mut *self.context.db.conn().await?).await?;
+        if changed.is_empty() {
+            return Ok((Vec::new(), None));
+        }
+
+        let sightings = changed.iter().map(|(id, _)| Sighting::named(id.clone())).collect();
+        let compared = self.compare(sightings, Again::Always).await?;
+        self.run.note_compared_again(&mut *self.context.db.conn().await?, &changed).await?;
+        Ok((compared, Some(String::new())))
     }
 
     /// A page of the payments that may have finished without a webhook, and the cursor of the next.
     async fn unfinished(&self, cursor: Option<String>) -> Result<(Vec<String>, Option<String>), Error> {
         let revisit_for = self.client.api.provider.revisit_for();
-        if revisit_for.is_zero() {
+        let all_open = self.request.asks_about_all_open;
+        if revisit_for.is_zero() && !all_open {
             return Ok((Vec::new(), None));
         }
         let before = cursor.and_then(|cursor| cursor.parse().ok()).unwrap_or(i64::MAX);
         let mut conn = self.context.db.conn().await?;
-        let (ids, last) = self.run.unfinished(&mut conn, &self.client.account, revisit_for, before).await?;
+        let (ids, last) =
+            self.run.unfinished(&mut conn, &self.client.account, revisit_for, all_open, before).await?;
         Ok((ids, last.map(|last| last.to_string())))
     }
 

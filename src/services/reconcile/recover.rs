@@ -26,7 +26,7 @@ impl Pass<'_> {
         let now = db::now(&mut conn).await?;
         drop(conn);
 
-        let history_ends = announce::history_ends(endpoint.announce_from, served_since);
+        let history_ends = announce::history_ends(endpoint.settings.announce_from, served_since);
         let mut arrivals = Vec::new();
         for arrival in listed {
             let (Envelope { event_id, occurred_at, .. }, silent_id) =

@@ -56,21 +56,22 @@ pub async fn resolve(
 
     match (&event.outcome.evidence, &event.outcome.payment_id) {
         (Some(_), Some(payment)) => {
-            let family = Family::lock(&mut tx, config, [event.account.payment(payment)].into()).await?;
+            let mut family = Family::lock(&mut tx, config, [event.account.payment(payment)].into()).await?;
+            family.replaced = vec![inbox_id];
             family.rederive(&mut tx, config, &[], &mut correction).await?;
             if !db::outcomes::get(&mut tx, inbox_id).await?.belongs_in_queue() {
                 db::outcomes::mark(&mut tx, &[], &[inbox_id]).await?;
             }
         }
         _ => {
-            let (book, outcomes) = apply_now(&mut tx, config, &[inbox_id], |reading| {
+            let applied = apply_now(&mut tx, config, &[inbox_id], |reading| {
                 if reading.event.outcome.status != EventStatus::Held {
                     reading.event.outcome.reopen();
                 }
             })
             .await?;
-            correction.add_applied(&book, &outcomes);
-            release_held(&mut tx, config, &outcomes, &mut correction).await?;
+            correction.add_applied(&applied);
+            release_held(&mut tx, config, &applied.outcomes, &mut correction).await?;
         }
     }
     tx.finish(dry_run).await?;

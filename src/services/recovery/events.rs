@@ -5,13 +5,13 @@ use super::wrong_mode::{Moved, move_to_own_mode};
 use crate::db;
 use crate::domain::InboxId;
 use crate::domain::failure::Reason;
-use crate::domain::outcome::{EventStatus, Outcome};
+use crate::domain::outcome::{Effect, EventStatus, Outcome};
 use crate::services::Context;
 use crate::services::booking::{Reading, apply_now};
 use crate::services::browse::events::Event;
 use crate::services::browse::{Page, dead_letters};
 use crate::services::derive::correction::Correction;
-use crate::services::derive::repair::release_held;
+use crate::services::derive::repair::{release_held, require_endpoints};
 
 const EVENTS_AT_ONCE: usize = 100;
 
@@ -90,10 +90,10 @@ async fn replay_batch(
     db::outcomes::mark(&mut tx, &for_workers, &untouched).await?;
     correction.left_to_workers += for_workers.len() as u64;
 
-    let (book, outcomes) =
+    let applied =
         apply_now(&mut tx, &context.config, &here, |reading| reading.event.outcome.reopen()).await?;
-    correction.add_applied(&book, &outcomes);
-    release_held(&mut tx, &context.config, &outcomes, correction).await?;
+    correction.add_applied(&applied);
+    release_held(&mut tx, &context.config, &applied.outcomes, correction).await?;
     tx.finish(correction.dry_run).await
 }
 
@@ -118,18 +118,22 @@ pub async fn hold(context: &Context, id: InboxId, dry_run: bool) -> Result<Corre
 pub async fn release(context: &Context, id: InboxId, dry_run: bool) -> Result<Correction, Error> {
     let mut tx = context.db.begin().await?;
     db::queue::seize(&mut tx, &[id]).await?;
-    let status = db::outcomes::get(&mut tx, id).await?.status;
+    let Outcome { status, effect, .. } = db::outcomes::get(&mut tx, id).await?;
     if status != EventStatus::Held {
         return Err(Error::Refused(format!("event {id} is {status}, not held")));
+    }
+    // Left to a worker, it would only be held again.
+    if effect == Some(Effect::BehindDeadLetter) {
+        require_endpoints(&mut tx, &context.config, &[id]).await?;
     }
     let let_through = |reading: &mut Reading| {
         reading.event.outcome.reopen();
         reading.yields_to_dead_letters = false;
     };
-    let (book, outcomes) = apply_now(&mut tx, &context.config, &[id], let_through).await?;
+    let applied = apply_now(&mut tx, &context.config, &[id], let_through).await?;
     let mut correction = Correction::new(dry_run);
-    correction.add_applied(&book, &outcomes);
-    release_held(&mut tx, &context.config, &outcomes, &mut correction).await?;
+    correction.add_applied(&applied);
+    release_held(&mut tx, &context.config, &applied.outcomes, &mut correction).await?;
     tx.finish(dry_run).await?;
     Ok(correction)
 }

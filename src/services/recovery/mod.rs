@@ -2,6 +2,7 @@
 //! [`perform`], which records who did what and why.
 
 mod conflicts;
+mod erasure;
 mod events;
 mod leak;
 pub mod retention;
@@ -11,13 +12,13 @@ mod wrong_mode;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Context;
-use super::browse::{Moment, dead_letters, deliveries};
+use super::browse::{Moment, Scope, dead_letters, deliveries};
 use super::delivery::control;
 use super::derive::correction::Correction;
 use super::derive::rebuild::rebuild;
 use super::derive::repair;
 use super::reconcile::report::ReportFile;
+use super::{Context, Error, restore};
 use crate::db;
 use crate::domain::InboxId;
 use crate::domain::account::{Account, Mode};
@@ -102,6 +103,10 @@ pub enum Action {
     Resume {
         destination: String,
     },
+    /// Cancels what still waits for a destination that has left the configuration.
+    ForgetDestination {
+        destination: String,
+    },
     Prune {},
     EraseEvent {
         event: InboxId,
@@ -109,6 +114,13 @@ pub enum Action {
     /// `payment` is the payment's row number.
     ErasePayment {
         payment: i64,
+    },
+    /// The same by the provider's ID, which also finds a payment that was discarded or never booked.
+    ErasePaymentById {
+        payment_id: String,
+        provider: Option<String>,
+        account: Option<String>,
+        mode: Option<Mode>,
     },
 }
 
@@ -125,6 +137,7 @@ impl Action {
                 | ApplySettings { .. }
                 | RetryDeliveries { .. }
                 | Backfill { .. }
+                | ForgetDestination { .. }
         )
     }
 }
@@ -134,17 +147,6 @@ pub struct Operator {
     pub name: String,
     pub via: &'static str,
     pub reason: Option<String>,
-}
-
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    #[error("there is no {0}")]
-    NotFound(String),
-    /// It does not fit the state that things are in.
-    #[error("{0}")]
-    Refused(String),
-    #[error(transparent)]
-    Database(#[from] db::Error),
 }
 
 /// A dry run changes nothing, and is not recorded.
@@ -170,8 +172,9 @@ pub async fn recorded<T, E: From<db::Error> + std::fmt::Display>(
     summary: impl Fn(&T) -> String,
 ) -> Result<T, E> {
     let Operator { name, via, reason } = operator;
+    // This also fails if a later release has migrated the database.
+    restore::begin_if_copied(&context.db).await?;
     let mut conn = context.db.conn().await?;
-    db::schema::require_own(&mut conn).await?;
     let id = db::activity::begin_action(&mut conn, name, via, details, reason.as_deref()).await?;
     drop(conn);
     let result = work.await;
@@ -248,11 +251,13 @@ async fn carry_out(
         Action::RetryDeliveries { filter } => {
             queued(control::retry_matching(context, filter, dry_run).await?)
         }
-        Action::Backfill { destination, since } => queued(
-            control::backfill(context, destination, since.at, dry_run)
-                .await?
-                .ok_or_else(|| no_destination(destination))?,
-        ),
+        Action::Backfill { destination, since } => {
+            queued(control::backfill(context, destination, since.at, dry_run).await?)
+        }
+        Action::ForgetDestination { destination } => {
+            let deliveries_canceled = control::forget(context, destination, dry_run).await?;
+            Correction { destinations_forgotten: 1, deliveries_canceled, ..nothing }
+        }
         Action::Pause { destination } | Action::Resume { destination } => {
             let paused =
                 matches!(action, Action::Pause { .. }).then(|| reason.unwrap_or("by an operator").to_owned());
@@ -261,12 +266,19 @@ async fn carry_out(
                 .then_some(Correction { destinations: 1, ..nothing })
                 .ok_or_else(|| no_destination(destination))?
         }
-        Action::Prune {} => retention::prune(context, dry_run).await?,
+        Action::Prune {} => retention::prune(context, dry_run, || ()).await?,
         Action::EraseEvent { event } => {
-            retention::erase(context, vec![events::existing(context, *event).await?], dry_run).await?
+            erasure::erase(context, vec![events::existing(context, *event).await?], dry_run).await?
         }
         Action::ErasePayment { payment } => {
-            retention::erase(context, retention::events_of(context, *payment).await?, dry_run).await?
+            let found =
+                context.payment(*payment).await?.ok_or(Error::NotFound(format!("payment {payment}")))?;
+            let scope = Scope::of(&found.provider, &found.account, &found.mode);
+            erasure::erase_payment(context, &found.payment_id, scope, dry_run).await?
+        }
+        Action::ErasePaymentById { payment_id, provider, account, mode } => {
+            let scope = Scope { provider: provider.clone(), account: account.clone(), mode: *mode };
+            erasure::erase_payment(context, payment_id, scope, dry_run).await?
         }
     })
 }

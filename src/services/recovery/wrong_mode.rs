@@ -28,7 +28,8 @@ pub async fn move_to_own_mode(tx: &mut Tx, config: &Config, id: InboxId) -> db::
         return Ok(Moved::Nowhere);
     };
     let account = endpoint.account.with_sub_account(event.account.sub_account());
-    let copy = db::wrong_mode::copy(tx, id, &endpoint.name, &account).await?;
+    let settings = event.settings.take().map(|kept| kept.with_rules_of(&endpoint.settings));
+    let copy = db::wrong_mode::copy(tx, id, &endpoint.name, &account, settings.as_ref()).await?;
 
     event.outcome.succeed(Effect::WrongMode);
     db::outcomes::mark(tx, &[event.outcome], &[id]).await?;

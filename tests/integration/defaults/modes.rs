@@ -73,13 +73,13 @@ async fn once_an_endpoint_is_live_test_messages_go_only_to_those_who_ask() {
 async fn a_worker_without_endpoints_keeps_test_messages_from_the_app_too() {
     let receiver = Receiver::accepting().await;
     let mut app = App::stopped(Database::new().await, LIVE_TOO);
-    app.serve(&["--role", "intake"]).await;
-    assert_eq!(app.post("shop", paid("pi_test", 100).to_string()).await, 200);
-    assert_eq!(app.post("live", live(paid("pi_live", 200)).to_string()).await, 200);
-
+    app.serve(&[]).await;
     let ports = "server.listen = '127.0.0.1:0'\nadmin.listen = '127.0.0.1:0'\n";
     app.write("hookledger.toml", ports.to_owned() + &receiver.destination("app", ""));
     let _worker = app.replica(&["--role", "worker"]).await;
+
+    app.deliver([paid("pi_test", 100)]).await;
+    assert_eq!(app.post("live", live(paid("pi_live", 200)).to_string()).await, 200);
     assert_eq!(receiver.wait_for(1).await[0].json()["data"]["payment_id"], "pi_live");
     assert_eq!((app.db.count("payments").await, app.db.count("deliveries").await), (2, 1));
 }
@@ -93,7 +93,7 @@ async fn so_does_one_that_started_before_any_endpoint_was_known() {
     let _worker = app.replica(&["--role", "worker"]).await;
 
     app.configure(LIVE_TOO);
-    app.serve(&["--role", "intake"]).await;
+    app.serve(&[]).await;
     app.deliver([paid("pi_test", 100)]).await;
     assert_eq!(app.post("live", live(paid("pi_live", 200)).to_string()).await, 200);
     assert_eq!(receiver.wait_for(1).await[0].json()["data"]["payment_id"], "pi_live");

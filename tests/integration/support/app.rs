@@ -44,6 +44,12 @@ fn overlay(base: &mut toml::Table, changes: toml::Table) {
     }
 }
 
+pub(super) fn configuration(changes: &str) -> String {
+    let mut config = CONFIG.parse().unwrap();
+    overlay(&mut config, changes.parse().unwrap());
+    config.to_string()
+}
+
 impl App {
     pub async fn start() -> Self {
         Self::with("").await
@@ -72,9 +78,7 @@ impl App {
     }
 
     pub fn configure(&self, changes: &str) {
-        let mut config = CONFIG.parse().unwrap();
-        overlay(&mut config, changes.parse().unwrap());
-        self.write("hookledger.toml", config.to_string());
+        self.write("hookledger.toml", configuration(changes));
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {

@@ -43,6 +43,30 @@ impl Database {
         Self::create(migrated(Postgres::scratch().unwrap()), "template1").await
     }
 
+    /// A backup, which nothing but its place tells from the original. Nobody may be using that.
+    pub async fn copy(&self) -> Self {
+        let mut admin = PgConnection::connect(&self.postgres.url("postgres")).await.unwrap();
+        let end_sessions =
+            sqlx::query("SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = $1");
+        end_sessions.bind(&self.name).execute(&mut admin).await.unwrap();
+        Self::create(self.postgres.clone(), &self.name).await
+    }
+
+    /// A backup by `pg_dump`, loaded into a new database.
+    pub async fn dump_and_load(&self) -> Self {
+        let file = tempfile::NamedTempFile::new().unwrap();
+        let path = file.path().to_str().unwrap();
+        let loaded = Self::create(self.postgres.clone(), "template0").await;
+        for (program, args) in
+            [("pg_dump", ["-Fc", "-f", path, &self.url()]), ("pg_restore", ["-e", "-d", &loaded.url(), path])]
+        {
+            let mut command = pg_program(&self.postgres, program);
+            command.args(args);
+            super::Finished::run(command).await.success();
+        }
+        loaded
+    }
+
     async fn create(postgres: Arc<Postgres>, template: &str) -> Self {
         static COUNT: AtomicU32 = AtomicU32::new(0);
         let name = format!("test_{}", COUNT.fetch_add(1, Ordering::Relaxed));

@@ -94,6 +94,7 @@ impl App {
         app.db.wait_for_count("deliveries WHERE status = 'canceled'", 2).await;
         app.server().signal(Signal::SIGTERM);
         assert_eq!(app.server().exit_code().await, Some(0));
+        app.act(&["restore", "--unverified=shop"]).await;
         app.die_at_work().await;
         app
     }

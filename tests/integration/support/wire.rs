@@ -29,13 +29,22 @@ pub fn chunked(body: &str) -> String {
 
 impl Wire {
     pub async fn open(app: &App, first_bytes: &str) -> Self {
-        let mut wire = Self(BufReader::new(TcpStream::connect(&app.server().public).await.unwrap()));
+        Self::open_to(&app.server().public, first_bytes).await
+    }
+
+    pub async fn open_to(address: &str, first_bytes: &str) -> Self {
+        let mut wire = Self(BufReader::new(TcpStream::connect(address).await.unwrap()));
         wire.send(first_bytes).await;
         wire
     }
 
     pub async fn send(&mut self, bytes: &str) {
         self.0.write_all(bytes.as_bytes()).await.unwrap();
+    }
+
+    /// Waits for what comes next, and says whether that is the end.
+    pub async fn is_closed(&mut self) -> bool {
+        tokio::time::timeout(PATIENCE, self.0.fill_buf()).await.expect("nothing came").unwrap().is_empty()
     }
 
     /// Reads one whole answer. A 503 must say when to retry.

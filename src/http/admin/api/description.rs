@@ -12,12 +12,9 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use crate::db;
-use crate::http::admin::{Admin, ApiError, Paging, page, query};
-use crate::services::browse::Page;
-
-/// For a route without parameters.
-#[derive(serde::Deserialize, JsonSchema)]
-pub struct Nothing {}
+use crate::http::admin::query::{self, Nothing, Paging};
+use crate::http::admin::{Admin, ApiError, Port};
+use crate::services::browse::{Page, Scope};
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "PageOf{T}")]
@@ -37,7 +34,7 @@ struct Error {
 }
 
 pub struct Api {
-    router: Router<Admin>,
+    router: Router<Port>,
     paths: Value,
     answers: SchemaGenerator,
 }
@@ -67,7 +64,7 @@ impl Api {
         path: &str,
         method: &str,
         mut operation: Value,
-        handler: MethodRouter<Admin>,
+        handler: MethodRouter<Port>,
     ) -> Self {
         let answer = |description, schema| json!({ "description": description, "content": { "application/json": { "schema": schema } } });
         operation["responses"] = json!({
@@ -86,7 +83,7 @@ impl Api {
         F: Future<Output = Result<T, ApiError>> + Send + 'static,
     {
         let handler = async move |State(admin): State<Admin>, uri: Uri| {
-            let query = query(&uri)?;
+            let query = query::parameters(&uri)?;
             read(admin, query).await.map(Json)
         };
         self.add::<T>(
@@ -111,7 +108,7 @@ impl Api {
         F: Future<Output = db::Result<Vec<T>>> + Send + 'static,
     {
         let handler = async move |State(admin): State<Admin>, uri: Uri| {
-            let (filter, page) = (query(&uri)?, page(&uri)?);
+            let (filter, page) = query::filter_and_page(&uri)?;
             let items = list(admin, filter, page).await?;
             let cursor =
                 items.last().filter(|_| items.len() as i64 == page.limit).map(|last| id(last).to_string());
@@ -131,14 +128,16 @@ impl Api {
         T: Serialize + JsonSchema + 'static,
         F: Future<Output = db::Result<Option<T>>> + Send + 'static,
     {
-        let handler = async move |State(admin): State<Admin>, id: Result<Path<i64>, PathRejection>| {
-            let Path(id) =
-                id.map_err(|_| ApiError::Invalid("the ID must be the number that a list gives".into()))?;
-            show(admin, id)
-                .await?
-                .map(Json)
-                .ok_or_else(|| ApiError::NotFound(format!("{id} in {collection}")))
-        };
+        let handler =
+            async move |State(admin): State<Admin>, id: Result<Path<i64>, PathRejection>, uri: Uri| {
+                query::parameters::<Nothing>(&uri)?;
+                let Path(id) =
+                    id.map_err(|_| ApiError::Invalid("the ID must be the number that a list gives".into()))?;
+                show(admin, id)
+                    .await?
+                    .map(Json)
+                    .ok_or_else(|| ApiError::NotFound(format!("{id} in {collection}")))
+            };
         let id = json!({ "name": "id", "in": "path", "required": true, "schema": { "type": "integer" } });
         self.add::<T>(
             &format!("{collection}/{{id}}"),
@@ -148,11 +147,50 @@ impl Api {
         )
     }
 
+    /// The same for what the provider has an ID for. `find` gives the numbers of the rows that a text can mean.
+    pub fn show_by_any_id<T, F, G>(
+        self,
+        collection: &'static str,
+        summary: &str,
+        find: fn(Admin, String, Scope) -> G,
+        show: fn(Admin, i64) -> F,
+    ) -> Self
+    where
+        T: Serialize + JsonSchema + 'static,
+        F: Future<Output = db::Result<Option<T>>> + Send + 'static,
+        G: Future<Output = db::Result<Vec<i64>>> + Send + 'static,
+    {
+        let handler =
+            async move |State(admin): State<Admin>, id: Result<Path<String>, PathRejection>, uri: Uri| {
+                let Path(id) = id.map_err(|rejection| ApiError::Invalid(rejection.body_text()))?;
+                let shown = match find(admin.clone(), id.clone(), query::parameters(&uri)?).await?[..] {
+                    [] => None,
+                    [number] => show(admin, number).await?,
+                    _ => {
+                        let remedy = "Choose one with `provider`, `account` or `mode`, or by its number";
+                        return Err(ApiError::Refused(format!("{id} names several {collection}. {remedy}")));
+                    }
+                };
+                shown.map(Json).ok_or_else(|| ApiError::NotFound(format!("{id} in {collection}")))
+            };
+        let id = json!({
+            "name": "id", "in": "path", "required": true, "schema": { "type": ["integer", "string"] },
+            "description": "The number that a list gives, or else the provider's ID",
+        });
+        let parameters = [vec![id], parameters::<Scope>()].concat();
+        self.add::<T>(
+            &format!("{collection}/{{id}}"),
+            "get",
+            json!({ "summary": summary, "parameters": parameters }),
+            get(handler),
+        )
+    }
+
     pub fn post<B: JsonSchema, Q: JsonSchema, T: JsonSchema>(
         self,
         path: &str,
         summary: &str,
-        handler: MethodRouter<Admin>,
+        handler: MethodRouter<Port>,
     ) -> Self {
         let body =
             json!({ "required": true, "content": { "application/json": { "schema": inlined::<B>() } } });
@@ -164,7 +202,7 @@ impl Api {
         )
     }
 
-    pub fn finish(mut self) -> (Router<Admin>, Value) {
+    pub fn finish(mut self) -> (Router<Port>, Value) {
         let document = json!({
             "openapi": "3.1.0",
             "info": { "title": "Hookledger admin API", "version": env!("CARGO_PKG_VERSION") },

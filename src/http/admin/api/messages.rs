@@ -27,6 +27,8 @@ pub struct Parameters {
 pub struct Feed {
     messages: Vec<FeedMessage>,
     cursor: String,
+    /// The feed goes on after the cursor. A page can be empty all the same, if the filter has matched nothing so far.
+    more: bool,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -50,8 +52,8 @@ pub async fn pull(
         types.as_deref().unwrap_or("*").split(',').map(|pattern| Pattern(pattern.trim().into())).collect();
 
     let subscription = delivery::subscription(&admin.context, patterns, modes).await?;
-    let (messages, cursor) = match delivery::pull(&admin.context, after, &subscription, limit).await? {
-        Pulled::Page { messages, cursor } => (messages, cursor),
+    let (messages, cursor, more) = match delivery::pull(&admin.context, after, &subscription, limit).await? {
+        Pulled::Page { messages, cursor, more } => (messages, cursor, more),
         Pulled::Overtaken { oldest_whole } => return Err(ApiError::Pruned { cursor: oldest_whole }),
     };
     let shown = |message: Outgoing| FeedMessage {
@@ -60,7 +62,7 @@ pub async fn pull(
         id: message.id,
         kind: message.kind,
     };
-    Ok(Feed { messages: messages.into_iter().map(shown).collect(), cursor: cursor.to_string() })
+    Ok(Feed { messages: messages.into_iter().map(shown).collect(), cursor: cursor.to_string(), more })
 }
 
 fn parse_cursor(text: &str) -> Result<i64, ApiError> {

@@ -9,21 +9,23 @@ use axum::http::Uri;
 use axum::routing::{get, post};
 use axum::{Json, Router, middleware};
 
-use super::{Admin, ApiError, auth};
+use super::query::Nothing;
+use super::{Admin, ApiError, Port, auth};
+use crate::db;
 use crate::services::browse::{
     Scope, conflicts, dead_letters, deliveries, events, ledger, mismatches, operations, payments,
 };
 use crate::services::derive::correction::Correction;
 use crate::services::recovery::{Action, Operator};
 use crate::services::{doctor, status};
-use description::{Api, Nothing};
+use description::Api;
 
-pub fn routes(admin: &Admin) -> Router<Admin> {
+pub fn routes(port: &Port) -> Router<Port> {
     let (router, document) = Api::new()
         .read(
             "status",
             "What needs attention, open work, destinations, and each key's last use",
-            |a, Nothing {}| async move { Ok(status::status(&a.context, &a.keyring.current()).await?) },
+            |a, Nothing {}| async move { Ok(status::status(&a.context, &a.keys).await?) },
         )
         .read("doctor", "Checks secrets, the database and API keys", |a, Nothing {}| async move {
             Ok(doctor::secrets(&a.context.config)
@@ -41,16 +43,21 @@ pub fn routes(admin: &Admin) -> Router<Admin> {
             |e: &events::Event| e.id,
             |a, f, p| async move { a.context.events(&f, p).await },
         )
-        .show("events", "An event with its body", |a, id| async move { a.context.event_detail(id).await })
+        .show_by_any_id("events", "An event with its body", find_events, |a, id| async move {
+            a.context.event_detail(id).await
+        })
         .list(
             "payments",
             "Payments",
             |p: &payments::Payment| p.id,
             |a, f, p| async move { a.context.payments(&f, p).await },
         )
-        .show("payments", "A payment with its events, transfers and deliveries", |a, id| async move {
-            a.context.payment_detail(id).await
-        })
+        .show_by_any_id(
+            "payments",
+            "A payment with its events, transfers and deliveries",
+            find_payments,
+            |a, id| async move { a.context.payment_detail(id).await },
+        )
         .list(
             "transfers",
             "The ledger",
@@ -70,7 +77,7 @@ pub fn routes(admin: &Admin) -> Router<Admin> {
         .read("dead-letters/causes", "Open dead letters by cause", |a, Nothing {}| async move {
             Ok(a.context.dead_letter_causes().await?)
         })
-        .show("dead-letters", "A dead letter with its body", |a, id| async move {
+        .show_by_any_id("dead-letters", "A dead letter with its body", find_events, |a, id| async move {
             a.context.dead_letter(id).await
         })
         .list(
@@ -112,8 +119,23 @@ pub fn routes(admin: &Admin) -> Router<Admin> {
         )
         .post::<Action, ActionOptions, Correction>("actions", "Performs an action, or previews it", post(act))
         .finish();
-    let router = router.route_layer(middleware::from_fn_with_state(admin.clone(), auth::require_token));
+    let router = router.route_layer(middleware::from_fn_with_state(port.clone(), auth::require_token));
     router.route("/api/v1/openapi.json", get(Json(document)))
+}
+
+async fn find_events(admin: Admin, id: String, scope: Scope) -> db::Result<Vec<i64>> {
+    Ok(admin.context.find_events(&id, &scope).await?.iter().map(|event| event.id).collect())
+}
+
+/// A number is a row's, as in the other routes, unless there is no such row or the query names a provider.
+async fn find_payments(admin: Admin, id: String, scope: Scope) -> db::Result<Vec<i64>> {
+    if let Ok(number) = id.parse()
+        && scope.provider.is_none()
+        && admin.context.payment(number).await?.is_some()
+    {
+        return Ok(vec![number]);
+    }
+    Ok(admin.context.find_payments(&id, &scope).await?.iter().map(|payment| payment.id).collect())
 }
 
 #[derive(serde::Deserialize, schemars::JsonSchema)]
@@ -134,7 +156,7 @@ async fn act(
     action: Result<Json<Action>, JsonRejection>,
 ) -> Result<Json<Correction>, ApiError> {
     let Json(action) = action.map_err(|rejection| ApiError::Invalid(rejection.body_text()))?;
-    // Not `query`, for which `dry_run=` would mean a real run.
+    // Not by `query`, for which `dry_run=` would mean a real run.
     let options = serde_urlencoded::from_str(uri.query().unwrap_or_default());
     let ActionOptions { dry_run, actor, reason } =
         options.map_err(|error| ApiError::Invalid(format!("the query is wrong: {error}")))?;

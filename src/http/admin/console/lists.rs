@@ -11,12 +11,12 @@ use super::visit::{Shown, Visit};
 use crate::domain::delivery::DeliveryStatus;
 use crate::domain::outcome::EventStatus;
 use crate::domain::state::Status;
-use crate::http::admin::{page, query};
+use crate::http::admin::query::{self, Nothing, filter_and_page};
 use crate::services::browse::{Page, Scope, events};
 
 impl Visit {
     fn parameters(&self) -> BTreeMap<String, String> {
-        query(&self.uri).unwrap_or_default()
+        query::read(&self.uri, |_| true).unwrap_or_default()
     }
 
     fn field(&self, label: &str, name: &str) -> Markup {
@@ -72,7 +72,7 @@ pub async fn search(visit: Visit) -> Shown {
 }
 
 pub async fn events(visit: Visit) -> Shown {
-    let (filter, page): (events::Filter, _) = (query(&visit.uri)?, page(&visit.uri)?);
+    let (filter, page): (events::Filter, _) = filter_and_page(&visit.uri)?;
     let rows = visit.admin.context.events(&filter, page).await?;
     let endpoints: Vec<_> = visit.admin.context.config.endpoints.keys().collect();
     let fields = [
@@ -91,7 +91,7 @@ pub async fn events(visit: Visit) -> Shown {
 }
 
 pub async fn payments(visit: Visit) -> Shown {
-    let (filter, page) = (query(&visit.uri)?, page(&visit.uri)?);
+    let (filter, page) = filter_and_page(&visit.uri)?;
     let rows = visit.admin.context.payments(&filter, page).await?;
     let fields = [
         visit.field("Order", "reference"),
@@ -102,7 +102,8 @@ pub async fn payments(visit: Visit) -> Shown {
 }
 
 pub async fn dead_letters(visit: Visit) -> Shown {
-    let (context, filter, page) = (&visit.admin.context, query(&visit.uri)?, page(&visit.uri)?);
+    let context = &visit.admin.context;
+    let (filter, page) = filter_and_page(&visit.uri)?;
     let (causes, rows) = (context.dead_letter_causes().await?, context.dead_letters(&filter, page).await?);
     let content = html! {
         p .hint { "Accepted events that could not be applied. Mend the cause, then replay them." }
@@ -113,21 +114,22 @@ pub async fn dead_letters(visit: Visit) -> Shown {
 }
 
 pub async fn conflicts(visit: Visit) -> Shown {
-    let (filter, page) = (query(&visit.uri)?, page(&visit.uri)?);
+    let (filter, page) = filter_and_page(&visit.uri)?;
     let rows = visit.admin.context.conflicts(&filter, page).await?;
     let hint = "Verified bodies that came under a known event ID with other content. The first stands until you decide.";
     visit.show("Conflicts", html! { p .hint { (hint) } (visit.paged(&rows, page, |conflict| conflict.id)) (visit.resolved_too()) })
 }
 
 pub async fn mismatches(visit: Visit) -> Shown {
-    let (filter, page) = (query(&visit.uri)?, page(&visit.uri)?);
+    let (filter, page) = filter_and_page(&visit.uri)?;
     let rows = visit.admin.context.mismatches(&filter, page).await?;
     let hint = "Payments whose facts do not add up, or that differ from the provider's. Most close by themselves when they agree. Money that cannot be booked waits for you.";
     visit.show("Mismatches", html! { p .hint { (hint) } (visit.paged(&rows, page, |mismatch| mismatch.id)) (visit.resolved_too()) })
 }
 
 pub async fn deliveries(visit: Visit) -> Shown {
-    let (context, filter, page) = (&visit.admin.context, query(&visit.uri)?, page(&visit.uri)?);
+    let context = &visit.admin.context;
+    let (filter, page) = filter_and_page(&visit.uri)?;
     let (destinations, rows) = (context.destinations().await?, context.deliveries(&filter, page).await?);
     let names: Vec<_> = destinations.iter().map(|destination| &destination.name).collect();
     let fields = [
@@ -140,14 +142,14 @@ pub async fn deliveries(visit: Visit) -> Shown {
 }
 
 pub async fn refusals(visit: Visit) -> Shown {
-    let page = page(&visit.uri)?;
+    let (Nothing {}, page) = filter_and_page(&visit.uri)?;
     let rows = visit.admin.context.refusals(page).await?;
     let hint = "Requests that were not accepted, counted by the hour. Their bodies are not kept, and a forger is not told the cause.";
     visit.show("Refusals", html! { p .hint { (hint) } (visit.paged(&rows, page, |refusal| refusal.id)) })
 }
 
 pub async fn actions(visit: Visit) -> Shown {
-    let page = page(&visit.uri)?;
+    let (Nothing {}, page) = filter_and_page(&visit.uri)?;
     let rows = visit.admin.context.actions(page).await?;
     visit.show("Actions", visit.paged(&rows, page, |action| action.id))
 }

@@ -12,11 +12,11 @@ use axum::Router;
 use axum::http::header;
 use axum::routing::{get, post};
 
-use super::Admin;
+use super::Port;
 
 const ICON: &str = r##"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16"><rect width="16" height="16" rx="4" fill="#2457d6"/><path d="M4 8.5l2.7 2.7L12 5.5" fill="none" stroke="#fff" stroke-width="2"/></svg>"##;
 
-pub fn routes() -> Router<Admin> {
+pub fn routes() -> Router<Port> {
     Router::new()
         .route("/", get(overview::page))
         .route("/search", get(lists::search))

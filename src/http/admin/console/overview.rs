@@ -15,7 +15,7 @@ pub async fn page(visit: Visit) -> Shown {
     let context = &visit.admin.context;
     let (_, chosen, minutes) =
         SPANS.into_iter().find(|(_, query, _)| Some(*query) == visit.uri.query()).unwrap_or(SPANS[0]);
-    let status = status::status(context, &visit.admin.keyring.current()).await?;
+    let status = status::status(context, &visit.admin.keys).await?;
     let (traffic, balances) = (context.traffic(minutes).await?, context.balances(&Scope::default()).await?);
     let balances: Vec<_> = balances
         .chunk_by(|a, b| {
@@ -45,6 +45,8 @@ pub async fn page(visit: Visit) -> Shown {
         (table(&visit, &balances))
         h2 { "Destinations" }
         (table(&visit, &status.destinations))
+        h2 { "Replicas" }
+        (table(&visit, &status.replicas))
         h2 { "Signing keys" }
         (table(&visit, &status.keys))
         h2 { "Reconciliation" }

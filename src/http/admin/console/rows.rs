@@ -17,6 +17,7 @@ use crate::services::browse::payments::Payment;
 use crate::services::derive::correction::{NewMessage, NewTransfer};
 use crate::services::explain::{Difference, figures};
 use crate::services::recovery::Action;
+use crate::services::status::Replica;
 
 macro_rules! rows {
     ($($kind:ty, $none:literal, |$row:ident, $visit:pat_param| { $($heading:literal => $cell:expr),+ $(,)? })+) => {$(
@@ -130,6 +131,7 @@ rows! {
         "Destination" => link(url("/deliveries", &[("destination", &d.name)]), &d.name),
         "State" => match (&d.paused, d.failures) {
             (Some(reason), _) => html! { (badge("paused")) " " (reason) },
+            (None, _) if d.has_sender == Some(false) => html! { (badge("waiting")) " no replica sends to it" },
             (None, 0) => badge("ok"),
             (None, failures) => html! { (badge("failing")) " " (failures) " in a row" },
         },
@@ -142,8 +144,18 @@ rows! {
                 @let filter = crate::services::browse::deliveries::Filter { destination: Some(d.name.clone()), failed: true, ..Default::default() };
                 (visit.button("Retry failed", Action::RetryDeliveries { filter }))
             }
+            @if d.has_sender == Some(false) { (visit.button("Forget", Action::ForgetDestination { destination: d.name.clone() })) }
             @if d.paused.is_some() { (visit.button("Resume", Action::Resume { destination })) } @else { (visit.button("Pause", Action::Pause { destination })) }
         },
+    }
+    Replica, "No replica is running.", |r, _| {
+        "Replica" => code(&r.name),
+        "Role" => text(r.role.as_str()),
+        "Version" => text(&r.version),
+        "Loops" => html! {
+            @if r.stalled.is_empty() { (badge("ok")) } @else { (badge("failing")) " " (r.stalled_names()) }
+        },
+        "Configured (UTC)" => time(r.configured_at),
     }
     Refusal, "No request was refused in the last week.", |r, _| {
         "Last (UTC)" => time(r.last_at),

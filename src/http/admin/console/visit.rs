@@ -1,7 +1,7 @@
 //! Logging in, and the frame around every page.
 
 use axum::Form;
-use axum::extract::{FromRequestParts, State};
+use axum::extract::{FromRef, FromRequestParts, State};
 use axum::http::request::Parts;
 use axum::http::{HeaderMap, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Redirect, Response};
@@ -9,7 +9,7 @@ use maud::{DOCTYPE, Markup, html};
 use serde::Deserialize;
 
 use crate::http::admin::auth::{self, SESSION_SECONDS, Session};
-use crate::http::admin::{Admin, ApiError, query};
+use crate::http::admin::{Admin, ApiError, Port, query};
 
 const COOKIE: &str = "hookledger_session";
 const SECTIONS: [(&str, &str); 9] = [
@@ -67,10 +67,11 @@ fn document(status: StatusCode, title: &str, body: Markup) -> Response {
     (status, axum::response::Html(page.into_string())).into_response()
 }
 
-impl FromRequestParts<Admin> for Visit {
+impl FromRequestParts<Port> for Visit {
     type Rejection = Redirect;
 
-    async fn from_request_parts(parts: &mut Parts, admin: &Admin) -> Result<Self, Redirect> {
+    async fn from_request_parts(parts: &mut Parts, port: &Port) -> Result<Self, Redirect> {
+        let admin = Admin::from_ref(port);
         let cookies = parts
             .headers
             .get_all(header::COOKIE)
@@ -78,12 +79,12 @@ impl FromRequestParts<Admin> for Visit {
             .filter_map(|value| value.to_str().ok())
             .flat_map(|all| all.split(';'));
         let mut tickets = cookies.filter_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('='));
-        let keys = admin.keyring.current();
+        let keys = &admin.keys;
         let session = tickets.find_map(|ticket| auth::session(keys.admin_token.as_ref()?, ticket));
         let next =
             parts.uri.path_and_query().filter(|_| parts.method.is_safe()).map_or("/", |next| next.as_str());
         let session = session.ok_or_else(|| Redirect::to(&super::parts::url("/login", &[("next", next)])))?;
-        Ok(Self { admin: admin.clone(), uri: parts.uri.clone(), session })
+        Ok(Self { admin, uri: parts.uri.clone(), session })
     }
 }
 
@@ -168,30 +169,16 @@ fn login_form(status: StatusCode, fields: &Fields) -> Response {
 }
 
 pub async fn login_page(State(admin): State<Admin>, uri: Uri, headers: HeaderMap) -> Shown {
-    let fields: Fields = query(&uri)?;
-    Ok(
-        match admin
-            .keyring
-            .current()
-            .admin_token
-            .as_ref()
-            .and_then(|token| auth::session(token, &fields.ticket))
-        {
-            Some(_) => with_cookie(&headers, &fields.ticket, SESSION_SECONDS, &fields.next),
-            None => login_form(StatusCode::OK, &fields),
-        },
-    )
+    let fields: Fields = query::read(&uri, |_| true)?;
+    Ok(match admin.keys.admin_token.as_ref().and_then(|token| auth::session(token, &fields.ticket)) {
+        Some(_) => with_cookie(&headers, &fields.ticket, SESSION_SECONDS, &fields.next),
+        None => login_form(StatusCode::OK, &fields),
+    })
 }
 
 pub async fn log_in(State(admin): State<Admin>, headers: HeaderMap, Form(fields): Form<Fields>) -> Response {
     let name: String = fields.name.trim().chars().filter(|c| !c.is_control()).take(100).collect();
-    match admin
-        .keyring
-        .current()
-        .admin_token
-        .as_ref()
-        .filter(|token| auth::same(fields.token.trim(), token.expose()))
-    {
+    match admin.keys.admin_token.as_ref().filter(|token| auth::same(fields.token.trim(), token.expose())) {
         Some(token) => with_cookie(&headers, &auth::ticket(token, &name), SESSION_SECONDS, &fields.next),
         None => login_form(StatusCode::UNAUTHORIZED, &fields),
     }

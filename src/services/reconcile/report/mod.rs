@@ -42,7 +42,7 @@ pub async fn reconcile(
     while let Some(sub_account) = batches.next_sub_account() {
         let account = &endpoint.account.with_sub_account(Some(&sub_account));
         let mender = Mender { context, endpoint, account, quiet };
-        mender.book_queue().await?;
+        mender.let_queue_pass().await?;
 
         let mut counts = Counts::default();
         while let Some(parts) = batches.next_of(&sub_account).map_err(unreadable)? {

@@ -13,7 +13,7 @@ use crate::domain::evidence::{Evidence, Fact};
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::Meaning;
-use crate::providers::api::{Answers, ListQuery, Part, Subject};
+use crate::providers::api::{Answers, Cursors, ListQuery, Part, Subject};
 use crate::providers::arrival::{Arrival, LONGEST_RETRIES};
 use crate::providers::endpoint::Endpoint;
 use crate::services::provider_api::ApiClient;
@@ -92,7 +92,7 @@ impl<'a> Witness<'a> {
             let endpoint = config.endpoint_with_api(account).or_else(|| config.endpoint_of(account));
             let endpoint = endpoint.ok_or_else(|| cannot_ask(account, "no endpoint in --config has it"))?;
             let asking = Asking { endpoint, account, began_at };
-            if endpoint.has_api {
+            if endpoint.settings.has_api {
                 self.ask_api(asking, suspects, &mut testimony).await?;
             } else if let Some(file) = self.leak.report {
                 self.read_report(file, asking, suspects, &mut testimony)?;
@@ -200,22 +200,17 @@ impl<'a> Witness<'a> {
         let mut listed = Listed::default();
         for listing in client.api.provider.listings() {
             let mut cursor = None;
+            let mut cursors = Cursors::default();
             loop {
                 let query = ListQuery { listing, since, until, after: cursor.as_deref() };
                 let page =
                     client.list(&query).await.map_err(|failure| cannot_ask(&client.account, failure))?;
                 self.keep_parts(page.parts, &mut listed);
                 listed.events.extend(self.matching_events(client, page.events).await?);
-                if page.next.is_none() {
-                    break;
-                }
-                if page.next == cursor {
-                    return Err(cannot_ask(
-                        &client.account,
-                        format!("the list of {listing} does not move on"),
-                    ));
-                }
-                cursor = page.next;
+                let Some(next) = page.next else { break };
+                let followed = cursors.follow(&format!("the list of {listing}"), &next);
+                followed.map_err(|failure| cannot_ask(&client.account, failure))?;
+                cursor = Some(next);
             }
         }
         Ok(listed)

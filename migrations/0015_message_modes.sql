@@ -1,10 +1,5 @@
 -- Destinations and readers of the feed choose between live and test messages.
 
-ALTER TABLE hookledger.destinations
-    ADD modes text[] NOT NULL DEFAULT '{live}',
-    ADD names_modes boolean NOT NULL DEFAULT false;
-COMMENT ON COLUMN hookledger.destinations.names_modes IS 'Its configuration has `modes`. Otherwise they are the default.';
-
 ALTER TABLE hookledger.messages ADD predates_modes boolean NOT NULL DEFAULT true;
 ALTER TABLE hookledger.messages ALTER predates_modes SET DEFAULT false;
 COMMENT ON COLUMN hookledger.messages.predates_modes IS

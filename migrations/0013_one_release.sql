@@ -11,10 +11,11 @@ BEGIN
             SET LOCAL lock_timeout = '1500ms';
             LOCK hookledger.claims, hookledger.destinations IN ACCESS EXCLUSIVE MODE;
             SET LOCAL lock_timeout = '150ms';
-            -- A view's lock takes in its tables, `events` and `outcomes` among them.
-            LOCK hookledger.inbox, hookledger.dead_letters, hookledger.messages, hookledger.lookups
+            -- A view's lock takes in its tables, `events`, `outcomes` and `messages` among them.
+            LOCK hookledger.inbox, hookledger.dead_letters, hookledger.outbox, hookledger.lookups
                 IN ACCESS EXCLUSIVE MODE;
-            LOCK hookledger.reconciliations, hookledger.deliveries, hookledger.actions IN SHARE ROW EXCLUSIVE MODE;
+            LOCK hookledger.reconciliations, hookledger.deliveries, hookledger.actions, hookledger.ledger_transfers
+                IN SHARE ROW EXCLUSIVE MODE;
             RETURN;
         EXCEPTION WHEN lock_not_available OR deadlock_detected THEN
             PERFORM pg_sleep(0.3);

@@ -1,0 +1,204 @@
+//! Keeps every loop of the service going. One that panics, hangs or ends is started again, and holds up no other.
+
+use std::fmt::Display;
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::{AbortOnDropHandle, TaskTracker};
+
+use crate::telemetry::Throttle;
+use crate::telemetry::pulse::Pulse;
+
+/// The pause before a loop is started again, or a round that has failed is tried again.
+const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(500);
+/// A chore that has failed is tried again after this, however long its period is.
+const LONGEST_RETRY: Duration = Duration::from_secs(30);
+/// For a round of a few statements, each of which has a deadline of its own.
+pub const USUAL_PATIENCE: Duration = Duration::from_secs(180);
+
+#[derive(Clone, Default)]
+pub struct Supervisor {
+    /// Each loop ends at its next pause once this is cancelled.
+    pub stop: CancellationToken,
+    pub tasks: TaskTracker,
+}
+
+impl Supervisor {
+    /// Starts a loop, unless one of this name runs already. `patience` is how long one of its
+    /// [rounds](Pulse::round) may go without progress.
+    pub fn spawn<F>(&self, name: &str, patience: Duration, run: impl Fn(Pulse) -> F + Send + Sync + 'static)
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        if let Some(pulse) = Pulse::register(name, patience) {
+            self.tasks.spawn(self.clone().supervise(pulse, run));
+        }
+    }
+
+    /// Starts a loop that does one round after each `period`. Shutdown cuts a round off.
+    pub fn every<F, E>(
+        &self,
+        name: &str,
+        period: Duration,
+        round: impl Fn() -> F + Clone + Send + Sync + 'static,
+    ) where
+        F: Future<Output = Result<(), E>> + Send,
+        E: Display + Send,
+    {
+        let supervisor = self.clone();
+        self.spawn(name, USUAL_PATIENCE, move |pulse| {
+            let (supervisor, round) = (supervisor.clone(), round.clone());
+            async move { supervisor.repeat(&pulse, period, period, round).await }
+        });
+    }
+
+    /// The body of such a loop, whose first round comes after `first_wait`.
+    pub async fn repeat<F, E>(
+        &self,
+        pulse: &Pulse,
+        first_wait: Duration,
+        period: Duration,
+        round: impl Fn() -> F,
+    ) where
+        F: Future<Output = Result<(), E>>,
+        E: Display,
+    {
+        let mut wait = first_wait;
+        while self.pause(wait).await {
+            wait = period;
+            if let Some(Err(error)) = self.stop.run_until_cancelled(pulse.round(round())).await {
+                log_failure(pulse, &error);
+                wait = period.min(LONGEST_RETRY);
+            }
+        }
+    }
+
+    /// Runs a round. If that fails, this says so, pauses and gives `None`.
+    pub async fn attempt<T, E: Display>(
+        &self,
+        pulse: &Pulse,
+        round: impl Future<Output = Result<T, E>>,
+    ) -> Option<T> {
+        match pulse.round(round).await {
+            Ok(result) => return Some(result),
+            Err(error) => log_failure(pulse, &error),
+        }
+        self.pause(PAUSE_AFTER_FAILURE).await;
+        None
+    }
+
+    /// Sleeps, and returns whether to go on.
+    pub async fn pause(&self, duration: Duration) -> bool {
+        self.stop.run_until_cancelled(tokio::time::sleep(duration)).await.is_some()
+    }
+
+    async fn supervise<F>(self, pulse: Pulse, run: impl Fn(Pulse) -> F)
+    where
+        F: Future<Output = ()> + Send + 'static,
+    {
+        loop {
+            let mut task = AbortOnDropHandle::new(tokio::spawn(run(pulse.clone())));
+            let cause = tokio::select! {
+                ended = &mut task => if ended.is_ok() { "it ended" } else { "it panicked" },
+                () = patience_runs_out(&pulse) => {
+                    task.abort();
+                    // If even this does not come, `/healthz` fails.
+                    _ = task.await;
+                    "it hung"
+                }
+            };
+            if self.stop.is_cancelled() {
+                return;
+            }
+
+            tracing::error!(name = &*pulse.name, cause, "a loop has stopped, and is started again");
+            pulse.note_restart(cause);
+            if !self.pause(PAUSE_AFTER_FAILURE).await {
+                return;
+            }
+        }
+    }
+}
+
+async fn patience_runs_out(pulse: &Pulse) {
+    while let Some(left) = pulse.patience.checked_sub(pulse.silence()) {
+        tokio::time::sleep(left + Duration::from_millis(1)).await;
+    }
+}
+
+fn log_failure(pulse: &Pulse, error: &impl Display) {
+    static FAILURES: Throttle = Throttle::new(1);
+    if FAILURES.allows() {
+        tracing::error!(name = &*pulse.name, %error, "background work is paused, and will resume by itself");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::convert::Infallible;
+    use std::future::pending;
+    use std::sync::Arc;
+    use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
+
+    use tokio::time::sleep;
+
+    use super::*;
+    use crate::telemetry::pulse;
+
+    const MINUTE: Duration = Duration::from_secs(60);
+
+    fn pulse_of(name: &str) -> Pulse {
+        pulse::all().into_iter().find(|pulse| &*pulse.name == name).unwrap()
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_loop_that_panics_starts_again_and_is_stalled_until_a_round_succeeds() {
+        let rounds = Arc::new(AtomicU32::new(0));
+        let counted = rounds.clone();
+        Supervisor::default().every("panics", MINUTE / 10, move || {
+            let round = counted.fetch_add(1, SeqCst);
+            async move {
+                assert!(round >= 3, "planted");
+                Ok::<_, Infallible>(())
+            }
+        });
+
+        sleep(Duration::from_secs(20)).await;
+        assert_eq!(pulse_of("panics").stall().unwrap().error, "it panicked");
+        sleep(MINUTE).await;
+        assert!(pulse_of("panics").stall().is_none());
+        assert_eq!(pulse_of("panics").restarts(), 3);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_round_that_hangs_is_ended_and_one_that_gets_further_or_a_rest_is_not() {
+        let supervisor = Supervisor::default();
+        supervisor.spawn("hangs", MINUTE, async |pulse: Pulse| {
+            _ = pulse.round(pending::<Result<(), Infallible>>()).await;
+        });
+        supervisor.spawn("gets further", MINUTE, async |pulse: Pulse| {
+            let round = async {
+                for _ in 0..100 {
+                    sleep(MINUTE / 2).await;
+                    pulse.note_progress();
+                }
+                Ok::<_, Infallible>(())
+            };
+            _ = pulse.round(round).await;
+        });
+        supervisor.spawn("rests", MINUTE, |_| pending());
+
+        sleep(MINUTE * 5 / 2).await;
+        assert_eq!(["hangs", "gets further", "rests"].map(|name| pulse_of(name).restarts()), [2, 0, 0]);
+        assert_eq!(pulse_of("hangs").stall().unwrap().error, "it hung");
+        assert!(!pulse_of("hangs").is_wedged());
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_round_that_nothing_ends_is_wedged() {
+        let pulse = Pulse::register("wedged", MINUTE).unwrap();
+        let round = pulse.round(pending::<Result<(), Infallible>>());
+        _ = tokio::time::timeout(MINUTE * 2, round).await;
+        assert!(pulse.is_wedged() && pulse.stall().is_some());
+    }
+}
