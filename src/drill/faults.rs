@@ -2,15 +2,12 @@
 
 use std::sync::atomic::Ordering::SeqCst;
 
-use anyhow::{Context, Result};
-use serde_json::json;
+use anyhow::Result;
 
 use super::Results;
 use super::gate::{Gate, Point};
-use super::rig::{Rig, SECRET, said, sign, until};
+use super::rig::{Rig, said, until};
 use crate::test_provider::api::Fault;
-use crate::test_provider::stripe::ApiVersion;
-use crate::test_provider::{Dialect, StoryName};
 
 const HEALS: &str = "503; then one effect, with no restart";
 
@@ -235,23 +232,13 @@ async fn poison(rig: &Rig, kills: bool) -> Result<String> {
 }
 
 async fn read_api_down(rig: &Rig) -> Result<String> {
-    let story = rig.story(StoryName::Paid);
-    let payment = rig.happens(&story, ApiVersion::default()).payment_id;
-    rig.api.record(&story, Dialect::Stripe(ApiVersion::default()));
     rig.api.fail([], Fault::Status(500));
-    let thin = json!({
-        "id": "evt_thin", "object": "v2.core.event", "type": "v1.payment_intent.succeeded",
-        "related_object": { "id": payment, "type": "payment_intent" },
-    })
-    .to_string();
-    rig.post_to("asking", thin.clone().into(), sign(SECRET, 0, thin.as_bytes()))
-        .await
-        .context("no answer")?;
-    until("the dead letter", async || Ok(rig.count("dead_letters").await? > 0)).await?;
+    let (payment, event) = rig.send_thin_event().await?;
+    rig.wait_for_row("the dead letter", "dead_letters").await?;
     let (requests, letters) = (rig.api.take_calls().len(), rig.count("dead_letters").await?);
 
     rig.api.fail([], Fault::None);
-    rig.cli(&["dead-letters", "replay", "evt_thin"]).await?;
+    rig.cli(&["dead-letters", "replay", &event]).await?;
     until("the look-up", async || {
         Ok(rig.count(&format!("ledger_transfers WHERE payment_id = '{payment}'")).await? == 1)
     })

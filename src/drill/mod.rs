@@ -1,10 +1,14 @@
 //! The fault drill. It uses real processes on a scratch Postgres, only from outside, and takes what it
 //! expects from the test provider, never from the service's own translation.
 
+mod app;
+mod config;
 mod door;
 mod faults;
 mod gate;
 mod load;
+mod mishaps;
+mod progress;
 mod rig;
 mod verdict;
 
@@ -55,6 +59,12 @@ impl Results<'_> {
 }
 
 pub async fn run(options: &Options, seed: u64, on_row: &dyn Fn(&Row)) -> Result<Vec<Row>> {
+    // Side by side, since both spend much of their time waiting for time-outs.
+    let (faults, mishaps) = tokio::try_join!(play_faults(options, seed, on_row), play_mishaps(seed, on_row))?;
+    Ok(faults.into_iter().chain(mishaps).collect())
+}
+
+async fn play_faults(options: &Options, seed: u64, on_row: &dyn Fn(&Row)) -> Result<Vec<Row>> {
     let rig = Rig::start(seed).await?;
     let mut results = Results { rows: Vec::new(), on_row };
     Box::pin(door::run(&rig, &mut results)).await;
@@ -62,4 +72,19 @@ pub async fn run(options: &Options, seed: u64, on_row: &dyn Fn(&Row)) -> Result<
     Box::pin(load::run(&rig, options, &mut results)).await;
     Box::pin(verdict::run(&rig, &mut results)).await;
     Ok(results.rows)
+}
+
+async fn play_mishaps(seed: u64, on_row: &dyn Fn(&Row)) -> Result<Vec<Row>> {
+    let rig = Rig::start(dated_yesterday(seed)).await?;
+    let mut results = Results { rows: Vec::new(), on_row };
+    Box::pin(mishaps::run(&rig, &mut results)).await;
+    Box::pin(verdict::after_mishaps(&rig, &mut results)).await;
+    Ok(results.rows)
+}
+
+/// A seed is also its stories' time, in microseconds, and a restore asks only about the last days.
+fn dated_yesterday(seed: u64) -> u64 {
+    const DAY: u64 = 86_400_000_000;
+    let today = crate::test_provider::fresh_seed() / DAY;
+    (today - 1) * DAY + seed % 1_000_000
 }

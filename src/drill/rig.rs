@@ -2,40 +2,38 @@
 
 use std::collections::{HashMap, HashSet};
 use std::process::Stdio;
-use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::SeqCst};
+use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use axum::Router;
-use axum::http::{HeaderMap, StatusCode};
+use axum::http::HeaderMap;
 use bytes::Bytes;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
+use serde_json::json;
 use sqlx::postgres::PgPoolOptions;
-use sqlx::{AssertSqlSafe, PgPool};
+use sqlx::{AssertSqlSafe, Connection, PgConnection, PgPool};
 use tempfile::TempDir;
 use tokio::net::TcpListener;
 use tokio::process::{Child, Command};
 use tokio_util::task::AbortOnDropHandle;
 
+use super::app::App;
+use super::config::{self, Changes, Ports};
 use crate::sandbox::{Postgres, Proxy};
 use crate::test_provider::api::ReadApi;
 use crate::test_provider::stripe::{self, ApiVersion, Event, Rendered, SIGNATURE_HEADER};
-use crate::test_provider::{Story, StoryName, Truth};
+use crate::test_provider::{Dialect, Story, StoryName, Truth};
 
 pub const SECRET: &str = "whsec_b25seSBmb3IgdGhlIGRyaWxsJ3Mgb3duIHVzZQ";
 pub const OLD_SECRET: &str = "whsec_the_drills_old_key";
 const API_KEY: &str = "sk_test_drill";
+pub const DATABASE: &str = "drill";
+const ANSWER_LIMIT: Duration = Duration::from_secs(10);
 /// Longer than any lease or time-out that a fault can leave behind.
-pub const PATIENCE: Duration = Duration::from_secs(45);
-
-#[derive(Default)]
-pub struct App {
-    pub down: AtomicBool,
-    /// How often each message has come.
-    pub received: Mutex<HashMap<String, u32>>,
-}
+pub const PATIENCE: Duration = Duration::from_secs(60);
 
 pub struct Rig {
     service: Mutex<Option<Child>>,
@@ -49,8 +47,7 @@ pub struct Rig {
     pub truths: Mutex<HashMap<String, Truth>>,
     pub acknowledged: Mutex<HashSet<String>>,
     stories: AtomicU32,
-    /// Those of the service, the app and the read API.
-    ports: [u16; 3],
+    ports: Ports,
     folder: TempDir,
     _servers: [AbortOnDropHandle<std::io::Result<()>>; 2],
 }
@@ -78,17 +75,23 @@ async fn steady_port() -> Result<u16> {
 impl Rig {
     pub async fn start(seed: u64) -> Result<Self> {
         let postgres = tokio::task::block_in_place(Postgres::scratch)?;
+        administer(&postgres, &format!("CREATE DATABASE {DATABASE}")).await?;
         let (app, api) = (Arc::new(App::default()), ReadApi::new(&[API_KEY]));
         let (app_port, api_port) =
             (TcpListener::bind("127.0.0.1:0").await?, TcpListener::bind("127.0.0.1:0").await?);
-        let ports = [steady_port().await?, app_port.local_addr()?.port(), api_port.local_addr()?.port()];
+        let ports = Ports {
+            service: steady_port().await?,
+            admin: steady_port().await?,
+            app: app_port.local_addr()?.port(),
+            api: api_port.local_addr()?.port(),
+        };
         let receiving = app.clone();
-        let receiver =
-            Router::new().fallback(async move |headers: HeaderMap, _: Bytes| receiving.receive(&headers));
+        let receiver = Router::new()
+            .fallback(async move |headers: HeaderMap, body: Bytes| receiving.receive(&headers, &body));
         let rig = Self {
             service: Mutex::default(),
             proxy: Proxy::start(postgres.port()).await?,
-            db: PgPoolOptions::new().max_connections(4).connect_lazy(&postgres.url("postgres"))?,
+            db: PgPoolOptions::new().max_connections(4).connect_lazy(&postgres.url(DATABASE))?,
             _servers: [
                 AbortOnDropHandle::new(tokio::spawn(axum::serve(app_port, receiver).into_future())),
                 api.serve(api_port),
@@ -103,38 +106,18 @@ impl Rig {
             ports,
             folder: TempDir::new()?,
         };
-        rig.configure("2999-01-01T00:00:00Z")?;
+        rig.configure(Changes::default())?;
         rig.restart("all").await?;
         Ok(rig)
     }
 
-    fn configure(&self, old_key_ends: &str) -> Result<()> {
-        let [service, app, api] = self.ports;
-        let config = format!(
-            r#"server.listen = "127.0.0.1:{service}"
-            admin.listen = "127.0.0.1:0"
-            worker.retry = ["10ms", "10ms"]
-            [endpoints.shop]
-            provider = "stripe"
-            mode = "test"
-            secrets = [{{ env = "SECRET" }}, {{ env = "OLD_SECRET", until = {old_key_ends} }}]
-            [endpoints.asking]
-            provider = "stripe"
-            mode = "test"
-            account = "asking"
-            secrets = [{{ env = "SECRET" }}]
-            api = {{ key = {{ env = "API_KEY" }}, base_url = "http://127.0.0.1:{api}", reconcile_every = "off" }}
-            [destinations.app]
-            url = "http://127.0.0.1:{app}/"
-            secrets = [{{ env = "SECRET" }}]
-            retry = ["10ms", "10ms", "10ms"]
-            timeout = "2s""#
-        );
-        Ok(std::fs::write(self.folder.path().join("hookledger.toml"), config)?)
+    /// For the replicas and commands that start from now on.
+    pub fn configure(&self, changes: Changes) -> Result<()> {
+        Ok(std::fs::write(self.folder.path().join("hookledger.toml"), config::text(self.ports, changes))?)
     }
 
     pub fn end_old_key(&self) -> Result<()> {
-        self.configure("2000-01-01T00:00:00Z")?;
+        self.configure(Changes { old_key_has_ended: true, ..Changes::default() })?;
         let pid = self
             .service
             .lock()
@@ -147,7 +130,7 @@ impl Rig {
 
     /// This program, with nothing of the user's environment, so that it cannot reach the user's data.
     fn command(&self, args: &[&str]) -> Result<Command> {
-        let mut url: url::Url = self.postgres.url("postgres").parse()?;
+        let mut url: url::Url = self.postgres.url(DATABASE).parse()?;
         _ = url.set_port(Some(self.proxy.port()));
         let mut command = Command::new(std::env::current_exe()?);
         command
@@ -179,6 +162,12 @@ impl Rig {
         Ok(serde_json::from_slice(&output.stdout)?)
     }
 
+    /// Runs a command that may fail, and gives its exit status and what it printed.
+    pub async fn exit_of(&self, command: &str) -> Result<(i32, String)> {
+        let output = self.command(&[command])?.output().await?;
+        Ok((output.status.code().context("it was killed")?, String::from_utf8(output.stdout)?))
+    }
+
     /// `kill -9`.
     pub async fn kill(&self) -> Result<()> {
         let running = self.service.lock().expect("not poisoned").take();
@@ -189,14 +178,34 @@ impl Rig {
     }
 
     pub async fn restart(&self, role: &str) -> Result<()> {
+        self.restart_with_log(role, Stdio::null()).await
+    }
+
+    pub async fn restart_with_log(&self, role: &str, log: Stdio) -> Result<()> {
         self.kill().await?;
-        let service = self.command(&["serve", "--role", role])?.stderr(Stdio::null()).spawn()?;
+        let service = self.command(&["serve", "--role", role])?.stderr(log).spawn()?;
         *self.service.lock().expect("not poisoned") = Some(service);
-        let ready = format!("http://127.0.0.1:{}/readyz", self.ports[0]);
-        until("the service to start", async || {
-            Ok(client()?.get(&ready).timeout(PATIENCE).send().await?.status().is_success())
-        })
-        .await
+        until("the service to start", async || Ok(self.probe("/readyz").await == Some(200))).await
+    }
+
+    /// A second replica, with the usual configuration. It ends when it is dropped.
+    pub fn start_worker(&self) -> Result<Child> {
+        let ports = Ports { service: 0, admin: 0, ..self.ports };
+        std::fs::write(self.folder.path().join("worker.toml"), config::text(ports, Changes::default()))?;
+        let mut worker = self.command(&["serve", "--role", "worker"])?;
+        Ok(worker.env("HOOKLEDGER_CONFIG", "worker.toml").stderr(Stdio::null()).spawn()?)
+    }
+
+    /// The status of `/healthz` or `/readyz`, or `None` if no answer came.
+    pub async fn probe(&self, path: &str) -> Option<u16> {
+        Some(get(self.ports.service, path).await.ok()?.status().as_u16())
+    }
+
+    /// The value of a metric without labels.
+    pub async fn metric(&self, name: &str) -> Result<f64> {
+        let metrics = get(self.ports.admin, "/metrics").await?.text().await?;
+        let value = metrics.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' '));
+        Ok(value.with_context(|| format!("there is no {name}"))?.parse()?)
     }
 
     pub fn story(&self, name: StoryName) -> Story {
@@ -208,6 +217,25 @@ impl Rig {
         let rendered = stripe::render(story, version);
         self.truths.lock().expect("not poisoned").insert(rendered.payment_id.clone(), story.truth());
         rendered
+    }
+
+    /// Makes a story true in the account of the endpoint `asking`, where the read API knows it too.
+    pub fn happens_at_api(&self, name: StoryName) -> Rendered {
+        let story = self.story(name);
+        self.api.record(&story, Dialect::Stripe(ApiVersion::default()));
+        self.happens(&story, ApiVersion::default())
+    }
+
+    /// Tells of a new payment only by its ID, so that it has to be looked up. Gives that ID, and the event's.
+    pub async fn send_thin_event(&self) -> Result<(String, String)> {
+        let payment = self.happens_at_api(StoryName::Paid).payment_id;
+        let event = format!("evt_thin_{payment}");
+        let body = json!({
+            "id": event, "object": "v2.core.event", "type": "v1.payment_intent.succeeded",
+            "related_object": { "id": payment, "type": "payment_intent" },
+        });
+        self.deliver_to("asking", &body.to_string().into()).await?;
+        Ok((payment, event))
     }
 
     /// A new payment's ID, and the one event that proves its capture.
@@ -225,14 +253,10 @@ impl Rig {
 
     /// The answer's status, or `None` if none came.
     pub async fn post_to(&self, endpoint: &str, body: Bytes, signature: String) -> Option<u16> {
-        let request = client().ok()?.post(format!("http://127.0.0.1:{}/webhooks/{endpoint}", self.ports[0]));
-        let answer = request
-            .header(SIGNATURE_HEADER, signature)
-            .timeout(Duration::from_secs(10))
-            .body(body)
-            .send()
-            .await
-            .ok()?;
+        let request =
+            client().ok()?.post(format!("http://127.0.0.1:{}/webhooks/{endpoint}", self.ports.service));
+        let answer =
+            request.header(SIGNATURE_HEADER, signature).timeout(ANSWER_LIMIT).body(body).send().await.ok()?;
         let status = answer.status().as_u16();
         _ = answer.bytes().await;
         Some(status)
@@ -251,6 +275,12 @@ impl Rig {
         until("a 200", async || Ok(self.post(event).await == Some(200))).await
     }
 
+    /// The same for another endpoint.
+    pub async fn deliver_to(&self, endpoint: &str, body: &Bytes) -> Result<()> {
+        let post = async || self.post_to(endpoint, body.clone(), sign(SECRET, 0, body)).await;
+        until("a 200", async || Ok(post().await == Some(200))).await
+    }
+
     pub async fn execute(&self, sql: String) -> Result<()> {
         Ok(sqlx::raw_sql(AssertSqlSafe(sql)).execute(&self.db).await.map(drop)?)
     }
@@ -260,6 +290,11 @@ impl Rig {
         Ok(sqlx::query_scalar(AssertSqlSafe(format!("SELECT count(*) FROM hookledger.{from}")))
             .fetch_one(&self.db)
             .await?)
+    }
+
+    /// Waits until there is such a row.
+    pub async fn wait_for_row(&self, what: &str, from: &str) -> Result<()> {
+        until(what, async || Ok(self.count(from).await? > 0)).await
     }
 
     /// Waits until there are no such rows, for as long as their number falls.
@@ -290,14 +325,15 @@ impl Rig {
     }
 }
 
-impl App {
-    fn receive(&self, headers: &HeaderMap) -> StatusCode {
-        let id =
-            headers.get("webhook-id").and_then(|id| id.to_str().ok()).filter(|_| !self.down.load(SeqCst));
-        let Some(id) = id else { return StatusCode::SERVICE_UNAVAILABLE };
-        *self.received.lock().expect("not poisoned").entry(id.to_owned()).or_default() += 1;
-        StatusCode::OK
-    }
+/// Runs a statement from outside the drill's database.
+pub async fn administer(postgres: &Postgres, sql: &str) -> Result<()> {
+    let mut connection = PgConnection::connect(&postgres.url("postgres")).await?;
+    sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await?;
+    Ok(())
+}
+
+async fn get(port: u16, path: &str) -> Result<reqwest::Response> {
+    Ok(client()?.get(format!("http://127.0.0.1:{port}{path}")).timeout(ANSWER_LIMIT).send().await?)
 }
 
 fn client() -> Result<reqwest::Client> {

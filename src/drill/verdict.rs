@@ -7,10 +7,18 @@ use futures_util::TryStreamExt;
 
 use super::Results;
 use super::faults::all_delivered;
+use super::progress::{NOTHING_STUCK, stuck_work};
 use super::rig::Rig;
 use crate::test_provider::{Status, Truth};
 
+/// For the rig whose database was restored. It has lost events, and its messages are pruned.
+pub async fn after_mishaps(rig: &Rig, results: &mut Results<'_>) {
+    results.add("After those, no work or chore is stuck", NOTHING_STUCK, stuck_work(rig, true).await);
+    results.add("After those, each payment equals the truth", "0 payments differ", wrong_payments(rig).await);
+}
+
 pub async fn run(rig: &Rig, results: &mut Results<'_>) {
+    results.add("No work is stuck", NOTHING_STUCK, stuck_work(rig, false).await);
     results.add("Every acknowledged event is in the inbox", "0 lost", lost(rig).await);
     results.add(
         "Each payment and its ledger equal the truth",
