@@ -4,26 +4,14 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use hookledger::sandbox::Postgres;
-use serde_json::{Value, json};
 
 use crate::client;
+use crate::events::{capture, refund};
 use crate::service::Receiver;
 use crate::site::Site;
 use crate::workload::Workload;
 
 const ORDINARY_EVERY: usize = 50;
-
-fn event(payment: &str, number: usize, kind: &str, mut object: Value) -> String {
-    object["currency"] = "usd".into();
-    object["status"] = "succeeded".into();
-    object["payment_intent"] = payment.into();
-    json!({"id": format!("evt_{payment}_{number}"), "type": kind, "data": {"object": object}}).to_string()
-}
-
-fn capture(payment: &str) -> String {
-    let charge = json!({"id": format!("ch_{payment}"), "object": "charge", "amount": 1_000_000, "amount_captured": 1_000_000});
-    event(payment, 0, "charge.succeeded", charge)
-}
 
 pub async fn run(postgres: &Postgres) -> Result<()> {
     let mut site = Site::new(postgres, Receiver::Hookledger).await?;
@@ -32,12 +20,7 @@ pub async fn run(postgres: &Postgres) -> Result<()> {
         let busy = format!("pi_busy_{round}");
         let mut bodies = vec![capture(&busy)];
         for n in 1..events {
-            bodies.push(event(
-                &busy,
-                n,
-                "refund.created",
-                json!({"id": format!("re_{n}"), "object": "refund", "amount": 1}),
-            ));
+            bodies.push(refund(&busy, n, "usd"));
             bodies.extend((n % ORDINARY_EVERY == 0).then(|| capture(&format!("pi_other_{round}_{n}"))));
         }
 

@@ -9,8 +9,11 @@ mod compare;
 mod delay;
 mod deliveries;
 mod endurance;
+mod events;
 mod figures;
 mod floor;
+mod held;
+mod open_transaction;
 mod process;
 mod reading;
 mod report;
@@ -37,6 +40,10 @@ enum Benchmark {
     Reading,
     /// What one payment with very many events costs, and what it costs the others
     BusyPayment,
+    /// What 1,000 and 10,000 events cost that are held behind a dead letter
+    Held,
+    /// What an event costs beside a transaction that stays open
+    OpenTransaction,
     /// Messages a second to a destination, with and without a dead one beside it
     Deliveries,
     /// The time and memory of `reconcile --file` on a report of 200 MB
@@ -62,6 +69,8 @@ fn main() -> anyhow::Result<()> {
             Benchmark::Steady => endurance::steady(postgres).await,
             Benchmark::Reading => reading::run(postgres).await,
             Benchmark::BusyPayment => busy_payment::run(postgres).await,
+            Benchmark::Held => held::run(postgres).await,
+            Benchmark::OpenTransaction => open_transaction::run(postgres).await,
             Benchmark::Deliveries => deliveries::run(postgres).await,
             Benchmark::Report(args) => report::run(&args, postgres).await,
         }
