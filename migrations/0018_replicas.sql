@@ -15,7 +15,7 @@ CREATE TABLE hookledger.replicas (
 COMMENT ON TABLE hookledger.replicas IS 'Internal. Each replica''s last heartbeat. `hookledger status` shows those that run.';
 COMMENT ON COLUMN hookledger.replicas.heartbeats IS
     'Their number. A replica that finds fewer than it has sent knows that the database has lost commits.';
-COMMENT ON COLUMN hookledger.replicas.backend_pid IS 'The session that wrote it, which ends as soon as its process dies.';
+COMMENT ON COLUMN hookledger.replicas.backend_pid IS 'The session that wrote it, which ends as soon as its process dies. 0 after a clean stop.';
 
 ALTER TABLE hookledger.destinations ALTER patterns SET DEFAULT '{}', ADD due_from timestamptz NOT NULL DEFAULT 'epoch';
 COMMENT ON COLUMN hookledger.destinations.patterns IS

@@ -42,7 +42,8 @@ pub async fn forget_old(conn: &mut Conn) -> Result<()> {
     let forget = sqlx::query(
         "WITH refusals AS (DELETE FROM hookledger.refusals WHERE hour < now() - interval '7 days'
          ), reads AS (DELETE FROM hookledger.api_reads WHERE day < current_date - 90
-         ), replicas AS (DELETE FROM hookledger.replicas WHERE seen_at < now() - interval '7 days'
+         ), replicas AS (DELETE FROM hookledger.replicas
+                         WHERE seen_at < now() - CASE backend_pid WHEN 0 THEN interval '1 hour' ELSE interval '30 days' END
          ), signatures AS (DELETE FROM hookledger.used_signatures WHERE expires_at < now() - interval '30 days')
          DELETE FROM hookledger.traffic WHERE minute < now() - interval '7 days'",
     );

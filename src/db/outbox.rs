@@ -5,11 +5,13 @@ use std::collections::BTreeMap;
 use sqlx::Row;
 use sqlx::postgres::PgRow;
 
-use super::{BindKeys, Result, Tx, column, from_json, json, payment_key};
+use super::{BindKeys, Result, Tx, column, from_json, json, payment_key, word};
+use crate::domain::InboxId;
 use crate::domain::account::PaymentKey;
+use crate::domain::announce::Cause;
 use crate::domain::message::Message;
 use crate::domain::state::State;
-use crate::domain::{InboxId, Timestamp};
+use crate::domain::withdrawal::News;
 
 pub async fn append(tx: &mut Tx, messages: &[Message]) -> Result<()> {
     if messages.is_empty() {
@@ -40,26 +42,28 @@ pub async fn append(tx: &mut Tx, messages: &[Message]) -> Result<()> {
 pub struct Standing {
     pub id: i64,
     pub payment: PaymentKey,
-    pub message_type: String,
     pub inbox_id: InboxId,
-    pub created_at: Timestamp,
-    pub state: State,
+    pub cause: Cause,
+    pub news: News,
 }
 
 /// Those of the payments with these IDs, oldest first.
 pub async fn standing(tx: &mut Tx, payment_ids: &[&str]) -> Result<Vec<Standing>> {
     let rows = sqlx::query(
-        "SELECT id, payment_id, provider, account, mode, type, inbox_id, created_at, coalesce(corrected_data, data) AS data
+        "SELECT id, payment_id, provider, account, mode, type, inbox_id, data ->> 'cause' AS cause,
+                coalesce(corrected_data, data) AS data
          FROM hookledger.messages WHERE payment_id = ANY ($1) AND NOT withdrawn ORDER BY id",
     );
     let standing = |row: &PgRow| {
         Ok(Standing {
             id: row.try_get("id")?,
             payment: payment_key(row)?,
-            message_type: row.try_get("type")?,
             inbox_id: row.try_get("inbox_id")?,
-            created_at: row.try_get("created_at")?,
-            state: from_json(row, "data")?.unwrap_or_default(),
+            cause: word(row, "cause")?.unwrap_or(Cause::Webhook),
+            news: News {
+                message_type: row.try_get("type")?,
+                state: from_json(row, "data")?.unwrap_or_default(),
+            },
         })
     };
     rows.bind(payment_ids).fetch_all(&mut **tx).await?.iter().map(standing).collect()
@@ -72,7 +76,7 @@ pub async fn withdraw(tx: &mut Tx, ids: &[i64]) -> Result<()> {
 }
 
 /// Has each of these messages go out with another state. What it was written with stays on record.
-pub async fn correct(tx: &mut Tx, states: &BTreeMap<i64, &State>) -> Result<()> {
+pub async fn correct(tx: &mut Tx, states: &BTreeMap<i64, State>) -> Result<()> {
     let correct = sqlx::query(
         "UPDATE hookledger.messages SET corrected_data = (data::jsonb || ($2::text::jsonb -> id::text))::json WHERE id = ANY ($1)",
     );

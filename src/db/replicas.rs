@@ -25,9 +25,9 @@ pub struct Replica {
     #[serde(skip)]
     #[sqlx(json)]
     pub settings: Summary,
-    /// The session of its last heartbeat is still there.
+    /// Its last heartbeat is at most half a minute old, and the session that sent it is still there.
     #[serde(skip)]
-    pub is_connected: bool,
+    pub is_running: bool,
 }
 
 impl Replica {
@@ -36,13 +36,14 @@ impl Replica {
     }
 }
 
-/// Those that have sent a heartbeat in the last half minute.
+/// Those that have sent a heartbeat in the last ten minutes, which is longer than a restart takes.
 pub async fn heard_lately(conn: &mut Conn) -> Result<Vec<Replica>> {
     let replicas = sqlx::query_as(
         "SELECT name, role, version, configured_at, seen_at, stalled, settings,
-                EXISTS (SELECT FROM pg_stat_get_activity(backend_pid)
-                        WHERE datid = (SELECT oid FROM pg_database WHERE datname = current_database())) AS is_connected
-         FROM hookledger.replicas WHERE seen_at > now() - interval '30 seconds' ORDER BY name, configured_at",
+                seen_at > now() - interval '30 seconds' AND EXISTS (
+                    SELECT FROM pg_stat_get_activity(backend_pid)
+                    WHERE datid = (SELECT oid FROM pg_database WHERE datname = current_database())) AS is_running
+         FROM hookledger.replicas WHERE seen_at > now() - interval '10 minutes' ORDER BY name, configured_at",
     );
     Ok(replicas.fetch_all(conn).await?)
 }
@@ -91,7 +92,11 @@ pub async fn record(conn: &mut Conn, heartbeat: &Heartbeat<'_>) -> Result<Timest
     Ok(record.fetch_one(conn).await?)
 }
 
-pub async fn remove(conn: &mut Conn, id: i64) -> Result<()> {
-    sqlx::query("DELETE FROM hookledger.replicas WHERE id = $1").bind(id).execute(conn).await?;
+/// Its row stays, since it may only be restarting.
+pub async fn note_stopped(conn: &mut Conn, id: i64) -> Result<()> {
+    sqlx::query("UPDATE hookledger.replicas SET backend_pid = 0, seen_at = now() WHERE id = $1")
+        .bind(id)
+        .execute(conn)
+        .await?;
     Ok(())
 }

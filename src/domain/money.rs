@@ -28,11 +28,11 @@ pub enum MoneyError {
 const OTHER_CODES: [&str; 12] =
     ["ANG", "CNH", "EEK", "GHC", "LTL", "LVL", "MRO", "SKK", "STD", "TMM", "VEF", "ZMK"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "&str")]
 pub struct Currency(Listed);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Listed {
     InIso(iso_currency::Currency),
     /// Its place in [`OTHER_CODES`].

@@ -20,7 +20,7 @@ words! {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Amounts {
     pub captured: i64,
     pub refunded: i64,
@@ -49,7 +49,7 @@ impl std::ops::IndexMut<Movement> for Amounts {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct State {
     pub reference: Option<String>,
     pub status: Status,

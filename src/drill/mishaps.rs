@@ -132,15 +132,11 @@ async fn last_transfer(rig: &Rig) -> Result<i64> {
 }
 
 async fn end_sessions(rig: &Rig) -> Result<()> {
-    let end =
-        format!("SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity WHERE datname = '{DATABASE}'");
+    let end = format!("SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{DATABASE}'");
     administer(&rig.postgres, &end).await
 }
 
-/// The replica that starts here runs until the verdict.
 async fn read_only(rig: &Rig) -> Result<String> {
-    rig.configure(Changes { has_moved_endpoint: true, does_chores: true, ..Changes::default() })?;
-    rig.restart("all").await?;
     let set_read_only = async |value: &str| {
         let alter = format!("ALTER DATABASE {DATABASE} SET default_transaction_read_only = {value}");
         administer(&rig.postgres, &alter).await?;
@@ -161,12 +157,16 @@ async fn read_only(rig: &Rig) -> Result<String> {
     Ok(format!("{answer}; /readyz {readiness}; doctor exits with {doctor}; then {effects}, with no restart"))
 }
 
-/// As in a failover without a reset, while a reconciliation waits for the answer to a statement.
+/// As in a failover without a reset, while a reconciliation waits for the answer to a statement. The replica that
+/// starts here runs until the verdict.
 async fn silent_connections(rig: &Rig) -> Result<String> {
     let gate = Gate::shut(rig, Point::Before("api_reads"), "true").await?;
-    gate.reached().await?;
+    rig.configure(Changes { has_moved_endpoint: true, does_chores: true, ..Changes::default() })?;
+    rig.restart("all").await?;
+    let reached = gate.reached().await;
     rig.proxy.silence();
     gate.open().await?;
+    reached?;
 
     progress::reconciles(rig).await?;
     progress::books(rig).await?;

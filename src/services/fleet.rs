@@ -21,20 +21,20 @@ impl Fleet {
     }
 
     pub fn running(&self) -> impl Iterator<Item = &Replica> {
-        self.heard_lately.iter().filter(|replica| replica.is_connected)
+        self.heard_lately.iter().filter(|replica| replica.is_running)
     }
 
     pub fn workers(&self) -> impl Iterator<Item = &Replica> {
         self.running().filter(|replica| replica.role.works())
     }
 
-    /// Also those that may only have lost their connection. One that has been silent since another started is
+    /// Also those that may only be restarting, or cut off. One that has been silent since another started is
     /// taken to be replaced by that.
     pub fn possibly_running(&self) -> impl Iterator<Item = &Replica> {
         let last_start = self.heard_lately.iter().map(|replica| replica.configured_at).max();
         self.heard_lately
             .iter()
-            .filter(move |replica| replica.is_connected || Some(replica.seen_at) >= last_start)
+            .filter(move |replica| replica.is_running || Some(replica.seen_at) >= last_start)
     }
 
     pub fn endpoints(&self) -> impl Iterator<Item = (&String, &EndpointSummary)> {

@@ -56,7 +56,8 @@ impl Presence {
 
     pub async fn leave(&self) -> db::Result<()> {
         let _no_more_beats = self.state.lock().await;
-        db::within(DEADLINE, async { db::replicas::remove(&mut *self.db.conn().await?, self.id).await }).await
+        db::within(DEADLINE, async { db::replicas::note_stopped(&mut *self.db.conn().await?, self.id).await })
+            .await
     }
 
     async fn send(&self, state: &mut State) -> db::Result<()> {

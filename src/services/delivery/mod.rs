@@ -66,10 +66,12 @@ async fn subscriptions_of(
     Ok(others.chain(own).map(subscription).collect())
 }
 
-/// Whoever names no modes gets only live messages, as soon as any endpoint is live.
+/// Whoever names no modes gets only live messages, as soon as any endpoint is live. Live money shows that too, while
+/// the replicas that have those endpoints are down.
 async fn default_modes(conn: &mut db::Session, config: &Config, fleet: &Fleet) -> db::Result<Vec<Mode>> {
     let any_is_live = match fleet.has_live_endpoint(config) {
-        Some(any_is_live) => any_is_live,
+        Some(true) => true,
+        Some(false) => db::browse::ledger::has_live_transfers(conn).await?,
         None => db::accounts::any_is_live(conn).await?,
     };
     Ok(if any_is_live { vec![Mode::Live] } else { Mode::ALL.to_vec() })

@@ -1,28 +1,24 @@
 //! Keeps what discarded events have made up from an app that has not had it yet.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use chrono::TimeDelta;
-
-use super::Reread;
+use super::{Reread, replay_announcing};
+use crate::config::Config;
 use crate::db::outbox::Standing;
-use crate::db::payments::Payments;
 use crate::db::{self, Tx};
 use crate::domain::account::PaymentKey;
+use crate::domain::announce::{Announce, Cause};
 use crate::domain::book::Book;
 use crate::domain::state::State;
-use crate::domain::withdrawal::{self, Fate, Origin, Written};
+use crate::domain::withdrawal::{self, Author, Fate, News, Written};
 use crate::domain::{InboxId, Timestamp};
-
-/// A message is dated by the start of its batch, which can take in an event that came a moment later.
-const BATCH_START_LEAD: TimeDelta = TimeDelta::seconds(1);
+use crate::services::announcement;
 
 /// The events whose word no longer counts.
 #[derive(Default)]
 pub struct Discredited {
     events: HashSet<InboxId>,
-    /// Their payments, each with the time at which the first of them came.
-    first_came_at: BTreeMap<PaymentKey, Timestamp>,
+    payments: BTreeSet<PaymentKey>,
 }
 
 impl Discredited {
@@ -30,45 +26,61 @@ impl Discredited {
         let mut discredited = Self::default();
         for reread in events {
             discredited.events.insert(reread.id());
-            let Some(payment) = reread.filed_under() else { continue };
-            let first = discredited.first_came_at.entry(payment).or_insert(reread.event.received_at);
-            *first = reread.event.received_at.min(*first);
+            discredited.payments.extend(reread.filed_under());
         }
         discredited
     }
 
     pub fn payments(&self) -> Vec<&PaymentKey> {
-        self.first_came_at.keys().collect()
+        self.payments.iter().collect()
     }
 
-    /// Withdraws or corrects each message that the `derived` payments do not bear out. Returns how many deliveries
+    /// Withdraws or corrects each message that the `remaining` events do not bear out. Returns how many deliveries
     /// that cancels.
     pub async fn take_back_messages(
         &self,
         tx: &mut Tx,
-        stored: &Payments,
-        derived: &Book,
+        config: &Config,
+        remaining: &[Reread],
+        now: Timestamp,
     ) -> db::Result<u64> {
-        if self.first_came_at.is_empty() {
+        if self.payments.is_empty() {
             return Ok(0);
         }
-        let ids: Vec<&str> = self.first_came_at.keys().map(|payment| payment.id.as_str()).collect();
-        let standing = db::outbox::standing(tx, &ids).await?;
+        let ids: Vec<&str> = self.payments.iter().map(|payment| payment.id.as_str()).collect();
+        let mut standing = db::outbox::standing(tx, &ids).await?;
+        standing.retain(|message| self.payments.contains(&message.payment));
 
-        let nothing = State::default();
+        let still_counts = |event: &&Reread| event.evidence.is_some() && !self.events.contains(&event.id());
+        let standing_events: HashSet<InboxId> =
+            remaining.iter().filter(still_counts).map(Reread::id).collect();
+        let mut written: BTreeMap<PaymentKey, Vec<Written>> = BTreeMap::new();
+        let mut first_false_author = HashMap::new();
+        for Standing { id, payment, inbox_id, cause, news } in standing {
+            let author = match cause {
+                Cause::Rebuild => Author::Correction,
+                _ if standing_events.contains(&inbox_id) => Author::StandingEvent,
+                _ => Author::DiscardedEvent,
+            };
+            if author == Author::DiscardedEvent {
+                first_false_author.entry(payment.clone()).or_insert(inbox_id);
+            }
+            written.entry(payment).or_default().push(Written { id, news, author });
+        }
+
+        let truth = as_if_alone(config, remaining, &first_false_author, now);
+        let true_news = news_by_payment(&truth);
         let mut withdrawn = Vec::new();
         let mut corrected = BTreeMap::new();
-        for (payment, first_came_at) in &self.first_came_at {
-            let of_payment = standing.iter().filter(|message| message.payment == *payment);
-            let messages: Vec<Written> =
-                of_payment.map(|message| self.written(message, *first_came_at)).collect();
-            let before = stored.get(payment).map_or(&nothing, |payment| &payment.state);
-            let after = derived.payments.get(payment).map_or(&nothing, |payment| &payment.state);
-
-            for (message, fate) in messages.iter().zip(withdrawal::fates(&messages, before, after)) {
+        for (payment, messages) in &written {
+            let state = truth.payments.get(payment).map(|payment| payment.state.clone()).unwrap_or_default();
+            let true_news = true_news.get(payment).map_or(&[][..], Vec::as_slice);
+            for (message, fate) in messages.iter().zip(withdrawal::fates(messages, true_news, &state)) {
+                // A reversal names its currency, even if no fact is left that does.
+                let currency = state.currency.or(message.news.state.currency);
                 match fate {
                     Fate::Stands => {}
-                    Fate::Corrected => _ = corrected.insert(message.id, after),
+                    Fate::Corrected => _ = corrected.insert(message.id, State { currency, ..state.clone() }),
                     Fate::Withdrawn => withdrawn.push(message.id),
                 }
             }
@@ -78,22 +90,36 @@ impl Discredited {
         db::outbox::withdraw(tx, &withdrawn).await?;
         cancel_deliveries(tx, &withdrawn).await
     }
+}
 
-    fn written(&self, message: &Standing, first_came_at: Timestamp) -> Written {
-        let origin = if self.events.contains(&message.inbox_id) {
-            Origin::DiscardedEvent
-        } else if message.created_at + BATCH_START_LEAD < first_came_at {
-            Origin::Earlier
-        } else {
-            Origin::LaterEvent
-        };
-        Written {
-            id: message.id,
-            message_type: message.message_type.clone(),
-            state: message.state.clone(),
-            origin,
+/// The payments and messages that these events give by themselves.
+fn as_if_alone(
+    config: &Config,
+    events: &[Reread],
+    first_false_author: &HashMap<PaymentKey, InboxId>,
+    now: Timestamp,
+) -> Book {
+    let announce = |reread: &Reread| {
+        let false_author = reread.payments().find_map(|payment| first_false_author.get(&payment));
+        // A provider's answer is silent about an old sale. But if it confirms a discarded webhook, that was news.
+        if false_author.is_some_and(|discarded| reread.id() >= *discarded) {
+            return Announce::everything(reread.event.source.cause());
         }
+        announcement::of(config, &reread.event, reread.evidence.as_ref())
+    };
+    let (book, _refused) = replay_announcing(events, now, announce);
+    book
+}
+
+fn news_by_payment(book: &Book) -> HashMap<PaymentKey, Vec<News>> {
+    let mut by_payment: HashMap<PaymentKey, Vec<News>> = HashMap::new();
+    for message in &book.messages {
+        let (Some(payment_id), Some(data)) = (&message.payment_id, &message.data) else { continue };
+        let state = serde_json::from_str(data).expect("a payment's message holds its state");
+        let news = News { message_type: message.kind.clone(), state };
+        by_payment.entry(message.account.payment(payment_id)).or_default().push(news);
     }
+    by_payment
 }
 
 /// One that is on its way just now may arrive, and the correction follows it. If it fails, it is not sent again.

@@ -26,14 +26,23 @@ fn replay<'a>(
     events: impl IntoIterator<Item = &'a Reread>,
     now: Timestamp,
 ) -> (Book, HashMap<InboxId, Failure>) {
+    replay_announcing(events, now, |_| Announce::nothing(Cause::Rebuild))
+}
+
+/// The same, with the messages that `announce` allows each event.
+fn replay_announcing<'a>(
+    events: impl IntoIterator<Item = &'a Reread>,
+    now: Timestamp,
+    announce: impl Fn(&Reread) -> Announce,
+) -> (Book, HashMap<InboxId, Failure>) {
     let mut events: Vec<_> = events.into_iter().collect();
     events.sort_by_key(|reread| reread.id());
     let (mut book, mut refused) = (Book::new(HashMap::new(), now), HashMap::new());
-    let silently = Announce::nothing(Cause::Rebuild);
+
     for reread in events {
         let Some(evidence) = reread.evidence.clone() else { continue };
         if let Err(failure) =
-            book.apply(&reread.account, &Proof { inbox_id: reread.id(), evidence }, silently)
+            book.apply(&reread.account, &Proof { inbox_id: reread.id(), evidence }, announce(reread))
         {
             refused.insert(reread.id(), failure);
         }

@@ -99,7 +99,8 @@ impl Family {
         let history_ends = answers.map(|answer| announcement::history_ends(config, &answer.event)).min();
         let history_ends = history_ends.unwrap_or(Timestamp::MIN_UTC).min(now);
 
-        correction.deliveries_canceled += discredited.take_back_messages(tx, &self.stored, &derived).await?;
+        correction.deliveries_canceled +=
+            discredited.take_back_messages(tx, config, &self.events, now).await?;
         db::reconciliations::note_retracted(tx, &discredited.payments()).await?;
 
         let locks = Locks::held(self.stored.keys());

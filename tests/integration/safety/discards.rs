@@ -22,7 +22,7 @@ fn states(messages: impl IntoIterator<Item = Value>) -> Value {
     messages.into_iter().map(state).collect()
 }
 
-/// What a paused destination gets once these events are booked and one is discarded. The feed must agree.
+/// What a paused destination gets once these events are booked and some are discarded in turn. The feed must agree.
 async fn heard_after_discarding(discarded: &str, events: Vec<Value>) -> Value {
     let receiver = Receiver::accepting().await;
     let app = App::with(&receiver.destination("app", "")).await;
@@ -30,7 +30,9 @@ async fn heard_after_discarding(discarded: &str, events: Vec<Value>) -> Value {
     app.deliver(events).await;
     app.db.wait_for_count("deliveries", app.db.count("outbox WHERE payment_id IS NOT NULL").await).await;
 
-    app.cli(&["events", "discard", discarded]).await.success();
+    for event in discarded.split(' ') {
+        app.cli(&["events", "discard", event]).await.success();
+    }
     app.cli(&["deliveries", "resume", "app"]).await.success();
 
     let pulled = app.feed("types=payment.*").await["messages"].as_array().unwrap().clone();
@@ -133,6 +135,64 @@ async fn a_forged_refund_is_withdrawn_and_the_honest_ones_around_it_are_not() {
             ["payment.refund_reversed", null, 100, 30]
         ])
     );
+}
+
+#[tokio::test]
+async fn a_forged_refund_leaves_no_total_that_was_never_true() {
+    let refunds =
+        [("re_forged", 1), ("re_1", 10), ("re_2", 20)].map(|(id, amount)| refunded("pi_1", id, amount));
+    let heard = heard_after_discarding("2", [&[paid("pi_1", 100)], &refunds[..]].concat()).await;
+    assert_eq!(
+        heard,
+        json!([
+            ["payment.captured", null, 100, 0],
+            ["payment.refunded", null, 100, 30],
+            ["payment.refunded", null, 100, 30],
+            ["payment.refund_reversed", null, 100, 30]
+        ])
+    );
+}
+
+#[tokio::test]
+async fn a_forged_sale_is_withdrawn_in_whichever_order_its_events_are_discarded() {
+    for order in ["1 2 3", "3 2 1", "2 1 3"] {
+        let events = vec![paid_for("x", "pi_1", 100), succeeded_for("x", 100), succeeded_for("y", 150)];
+        let heard = heard_after_discarding(order, events).await;
+
+        let is_empty_reversal = |message: &Value| *message == json!(["payment.capture_reversed", null, 0, 0]);
+        assert!(heard.as_array().unwrap().iter().all(is_empty_reversal), "{order}: {heard}");
+    }
+}
+
+#[tokio::test]
+async fn an_honest_capture_and_refund_outlive_a_forgery_before_them() {
+    let created =
+        with(intent("pi_1", "requires_confirmation", 100, 0), json!({"metadata": {"order_id": "forged"}}));
+    let events = vec![
+        event("payment_intent.created", created),
+        event("payment_intent.amount_capturable_updated", intent("pi_1", "requires_capture", 100, 0)),
+        paid("pi_1", 100),
+        refunded("pi_1", "re_1", 10),
+    ];
+    let types = ["payment.authorized", "payment.captured", "payment.refunded", "payment.updated"];
+    assert_eq!(
+        heard_after_discarding("1", events).await,
+        json!(types.map(|kind| json!([kind, null, 100, 10])))
+    );
+}
+
+#[tokio::test]
+async fn a_forgery_announces_no_sale_that_was_booked_as_history() {
+    let mut app = App::with("endpoints.shop.announce_from = 2099-01-01T00:00:00Z").await;
+    app.deliver([succeeded_for("o1", 100)]).await;
+    app.configure("");
+    app.serve(&[]).await;
+    app.deliver([succeeded_for("o1", 9999)]).await;
+    assert_eq!(app.db.count("outbox WHERE type = 'payment.captured'").await, 1);
+
+    app.cli(&["events", "discard", "2"]).await.success();
+
+    assert_eq!(app.feed("types=payment.captured").await["messages"], json!([]));
 }
 
 #[tokio::test]

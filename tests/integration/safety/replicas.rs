@@ -1,13 +1,14 @@
 //! What becomes of an event does not depend on which replica or command picks it up.
 
 use hookledger::test_provider::{Dialect, StoryName};
+use nix::sys::signal::Signal;
 use serde_json::json;
 
 use super::{EU, paid_for};
 use crate::support::corners::Scripted;
 use crate::support::provider::{API_KEY, Provider};
 use crate::support::receiver::Receiver;
-use crate::support::stripe::{paid, refunded, thin};
+use crate::support::stripe::{paid, refunded, thin, with};
 use crate::support::{App, Database, Finished};
 
 async fn intake_with(changes: &str) -> App {
@@ -210,6 +211,39 @@ async fn a_canary_with_a_narrower_filter_costs_no_message_while_it_runs_or_after
     receiver.wait_for(2).await;
     assert_eq!(receiver.types(), ["payment.captured", "payment.captured"]);
     app.wait_for_no_attention().await;
+}
+
+#[tokio::test]
+async fn nor_while_the_replica_with_the_wider_filter_restarts() {
+    let receiver = Receiver::accepting().await;
+    let app = intake_with("").await;
+    let narrow = receiver.destination("app", "events = ['payment.refunded']");
+    let _canary = app.replica_with(&narrow, "worker").await;
+    let usual = app.replica_with(&receiver.destination("app", ""), "worker").await;
+    usual.signal(Signal::SIGTERM);
+    assert_eq!(usual.exit_code().await, Some(0));
+
+    app.deliver([paid("pi_1", 100)]).await;
+
+    receiver.wait_for(1).await;
+}
+
+#[tokio::test]
+async fn no_test_message_is_sent_while_the_only_live_replica_is_down_however_long() {
+    let receiver = Receiver::accepting().await;
+    let mut app = App::stopped(Database::new().await, "endpoints.shop.mode = 'live'");
+    app.serve(&[]).await;
+    app.deliver([with(paid("pi_live", 100), json!({"livemode": true}))]).await;
+    app.configure(&receiver.destination("app", ""));
+    app.serve(&[]).await;
+
+    app.deliver([paid("pi_test", 100)]).await;
+    app.db.wait_for_count("unpublished", 0).await;
+    app.db
+        .wait_for_count("destinations WHERE position = (SELECT max(position) FROM hookledger.feed)", 1)
+        .await;
+
+    assert_eq!(app.db.count("deliveries").await, 0);
 }
 
 #[tokio::test]

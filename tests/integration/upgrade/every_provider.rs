@@ -38,11 +38,13 @@ async fn play(app: &App, dialect: Dialect) -> (Vec<Value>, Vec<String>) {
     (payments, ordinary.map(|story| dialect.tell(&story).payment_id).collect())
 }
 
-/// All that the app and finance can see of these payments.
-async fn seen(app: &App, payments: &[String]) -> Vec<Value> {
+/// All that the app and finance can see of these payments, through the first release's `queries`.
+async fn seen(app: &App, queries: &Value, payments: &[String]) -> Vec<Value> {
     let mut seen = Vec::new();
     for view in ["payments", "ledger_transfers", "outbox", "mismatches"] {
-        let rows = format!("hookledger.{view} v WHERE payment_id = ANY ('{{{}}}')", payments.join(","));
+        let mut queries = queries.as_array().unwrap().iter().map(|query| query.as_str().unwrap());
+        let query = queries.find(|query| query.ends_with(&format!(".{view}"))).unwrap();
+        let rows = format!("({query}) v WHERE payment_id = ANY ('{{{}}}')", payments.join(","));
         seen.push(app.db.rows(&format!("SELECT v::text FROM {rows} ORDER BY 1")).await);
     }
     seen
@@ -56,7 +58,8 @@ async fn opens_whole_and_heals(dialect: Dialect) {
     app.binary = THIS_RELEASE.into();
     let (payments, ordinary) = play(&app, dialect).await;
     let queries = view_queries(&app.db).await;
-    let (all_before, ordinary_before) = (contents(&app.db, &queries).await, seen(&app, &ordinary).await);
+    let (all_before, ordinary_before) =
+        (contents(&app.db, &queries).await, seen(&app, &queries, &ordinary).await);
 
     upgrade(&mut app).await;
     assert_eq!(contents(&app.db, &queries).await, all_before);
@@ -70,7 +73,7 @@ async fn opens_whole_and_heals(dialect: Dialect) {
     app.cli(&["rebuild", "--yes"]).await.success();
     app.settle_lookups().await;
     app.cli(&["audit"]).await.success();
-    assert_eq!(seen(&app, &ordinary).await, ordinary_before);
+    assert_eq!(seen(&app, &queries, &ordinary).await, ordinary_before);
 
     // It took Adyen's second attempts for duplicates, and Toss's late cancels name no payment.
     let source = match dialect {
