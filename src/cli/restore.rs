@@ -88,6 +88,11 @@ impl Restore {
         if config.endpoints.is_empty() {
             return Err(ConfigError::new("pass the service's --config, so that the providers can be asked."));
         }
+        if plan.looks_whole && self.backup_time.is_none() {
+            return Err(ConfigError::new(
+                "replicas are running, and nothing shows that this database was restored. If it was, stop them, and give --backup-time.",
+            ));
+        }
         config.check_api_keys()?;
         for (name, _) in &self.file {
             if config.endpoint(name)?.provider.report_reader().is_none() {
@@ -112,7 +117,7 @@ impl Restore {
         Err(ConfigError::new(format!(
             "nothing can show what these endpoints lost since {}:{}\n\
              With --unverified ENDPOINT it goes on without, and a refunded order may then be shipped.",
-            time(plan.since),
+            time(plan.loss.since),
             remedies.concat()
         )))
     }
@@ -168,7 +173,7 @@ fn remedy(config: &Config, name: &str) -> String {
 /// What to do in books that have taken in an export.
 pub fn lost_transfers(restore: &restore::Restore) -> String {
     format!(
-        "Remove the transfers with an id above {} and below {} from your books: their money is booked again under new ids.",
+        "If your books hold transfers with an id above {0} and below {1}, remove them. Then import all that are above {0}.",
         restore.last_transfer_id, restore.first_new_number
     )
 }

@@ -164,8 +164,15 @@ pub async fn cancel(tx: &mut Tx, _: &Locked, ids: &[i64], why: &str) -> Result<u
     Ok(canceled.len() as u64)
 }
 
-/// Gives these deliveries a fresh schedule. Pending ones that are due later become due now.
+/// Gives these deliveries a fresh schedule, unless their messages are withdrawn. Pending ones that are due later become
+/// due now.
 pub async fn retry(tx: &mut Tx, destination: &Locked, ids: &[i64]) -> Result<u64> {
+    let standing = sqlx::query_scalar(
+        "SELECT id FROM hookledger.deliveries d
+         WHERE id = ANY ($1) AND NOT (SELECT withdrawn FROM hookledger.messages WHERE id = d.outbox_id)",
+    );
+    let ids: Vec<i64> = standing.bind(ids).fetch_all(&mut **tx).await?;
+
     let retry = sqlx::query_scalar(concat!(
         "WITH reopened AS (
              SELECT n.id, ",

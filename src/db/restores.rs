@@ -16,7 +16,7 @@ pub struct Restore {
     pub by_command: bool,
     /// From when the providers are asked.
     pub since: Timestamp,
-    /// The transfers after this one, and before `first_new_number`, were lost.
+    /// The ids after this one, and before `first_new_number`, may have named transfers that were lost.
     pub last_transfer_id: i64,
     /// Where the numbers of all rows go on.
     pub first_new_number: i64,
@@ -68,12 +68,28 @@ pub async fn last_trace(tx: &mut Tx) -> Result<Timestamp> {
     Ok(last.fetch_one(&mut **tx).await?)
 }
 
+/// What a restore has to make up for.
+pub struct Loss {
+    /// From when the providers are asked.
+    pub since: Timestamp,
+    /// The last transfer that was booked before the loss.
+    pub last_transfer_id: i64,
+}
+
+/// The last transfer that was booked by this time, or the last of all.
+pub async fn last_transfer(tx: &mut Tx, booked_by: Option<Timestamp>) -> Result<i64> {
+    let last = sqlx::query_scalar(
+        "SELECT coalesce(max(id), 0) FROM hookledger.ledger_transfers WHERE created_at <= coalesce($1, 'infinity')",
+    );
+    Ok(last.bind(booked_by).fetch_one(&mut **tx).await?)
+}
+
 /// Begins a restore, in place of any that is unfinished, and moves every sequence past all numbers that the lost
 /// rows can have had.
 ///
 /// Nothing here knows how many those were, or whether an earlier restore had moved on already. So numbers go on
 /// from the clock, which counts 100,000 a second: more than any sequence does.
-pub async fn begin(tx: &mut Tx, since: Timestamp, by_command: bool) -> Result<Restore> {
+pub async fn begin(tx: &mut Tx, loss: &Loss, by_command: bool) -> Result<Restore> {
     sqlx::query(mark_installation!(
         "UPDATE SET database = excluded.database, written_by = excluded.written_by"
     ))
@@ -86,27 +102,26 @@ pub async fn begin(tx: &mut Tx, since: Timestamp, by_command: bool) -> Result<Re
     let begin = sqlx::query_as(
         "WITH first AS MATERIALIZED (
              SELECT (extract(epoch FROM clock_timestamp() - '2026-01-01 00:00Z') * 100000)::bigint AS number
-         ), last_transfer AS MATERIALIZED (
-             SELECT coalesce(max(id), 0) FROM hookledger.ledger_transfers
          ), moved AS MATERIALIZED (
              SELECT setval(oid, greatest(nextval(oid), (TABLE first) - 1)) FROM pg_class
              WHERE relnamespace = 'hookledger'::regnamespace AND relkind = 'S'
          )
          INSERT INTO hookledger.restores (by_command, since, last_transfer_id, first_new_number)
-         SELECT $1, $2, (TABLE last_transfer), (TABLE first) FROM (SELECT count(*) FROM moved) all_moved
+         SELECT $1, $2, $3, (TABLE first) FROM (SELECT count(*) FROM moved) all_moved
          RETURNING *",
     );
-    Ok(begin.bind(by_command).bind(since).fetch_one(&mut **tx).await?)
+    Ok(begin.bind(by_command).bind(loss.since).bind(loss.last_transfer_id).fetch_one(&mut **tx).await?)
 }
 
 /// Has the command go on with an unfinished restore. What was compared stays so, unless `since` is earlier.
-pub async fn take_over(tx: &mut Tx, restore: &Restore, since: Timestamp) -> Result<Restore> {
+pub async fn take_over(tx: &mut Tx, restore: &Restore, loss: &Loss) -> Result<Restore> {
     let take_over = sqlx::query_as(
         "UPDATE hookledger.restores
-         SET by_command = true, since = least(since, $2), verified = CASE WHEN $2 < since THEN '{}' ELSE verified END
+         SET by_command = true, since = least(since, $2), last_transfer_id = least(last_transfer_id, $3),
+             verified = CASE WHEN $2 < since THEN '{}' ELSE verified END
          WHERE id = $1 RETURNING *",
     );
-    Ok(take_over.bind(restore.id).bind(since).fetch_one(&mut **tx).await?)
+    Ok(take_over.bind(restore.id).bind(loss.since).bind(loss.last_transfer_id).fetch_one(&mut **tx).await?)
 }
 
 pub async fn note_verified(conn: &mut Conn, restore: &Restore, endpoints: &[&str]) -> Result<()> {
@@ -116,6 +131,19 @@ pub async fn note_verified(conn: &mut Conn, restore: &Restore, endpoints: &[&str
     );
     note.bind(restore.id).bind(restore.since).bind(endpoints).execute(conn).await?;
     Ok(())
+}
+
+/// Some of the payments that their provider does not confirm, and whose sale may yet be announced: it is pending, or
+/// has no delivery by which to tell.
+pub async fn unconfirmed_sales(conn: &mut Conn) -> Result<Vec<String>> {
+    let unconfirmed = sqlx::query_scalar(
+        "SELECT DISTINCT payment_id FROM hookledger.mismatches JOIN hookledger.messages m USING (payment_id, provider, account, mode)
+         WHERE resolved_at IS NULL AND kind IN ('unknown_to_provider', 'wrong_amount')
+             AND type = 'payment.captured' AND NOT withdrawn AND corrected_data IS NULL
+             AND (SELECT coalesce(bool_or(status = 'pending'), true) FROM hookledger.deliveries WHERE outbox_id = m.id)
+         ORDER BY 1 LIMIT 10",
+    );
+    Ok(unconfirmed.fetch_all(conn).await?)
 }
 
 /// `None` if another restore, or the command, has taken its place.

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Context;
+use super::fleet::Fleet;
 use super::provider_api::ApiClient;
 use super::status::OLD_TRANSACTION;
 use crate::config::Config;
@@ -167,7 +168,20 @@ async fn in_use(context: &Context) -> db::Result<Vec<Check>> {
         )),
         _ => Ok("none is old".to_owned()),
     };
-    Ok(vec![check("writes", writes), check("transactions", transactions)])
+    let fleet = Fleet::read(&mut conn).await?;
+    Ok(vec![
+        check("writes", writes),
+        check("transactions", transactions),
+        check("replicas", replicas(&fleet)),
+    ])
+}
+
+fn replicas(fleet: &Fleet) -> Result<String, String> {
+    let disagreements = fleet.disagreements();
+    if !disagreements.is_empty() {
+        return Err(format!("{}. Give them one configuration, and send SIGHUP", disagreements.join("; ")));
+    }
+    Ok(format!("{} running, with no difference", fleet.running().count()))
 }
 
 fn transport(transport: Transport) -> Result<String, &'static str> {

@@ -76,7 +76,7 @@ pub async fn finish_restore(crew: Crew, pulse: Pulse) {
         let mut was_refused = false;
         let round = async {
             let result = restore::carry_on(&context, &on_progress).await;
-            was_refused = matches!(&result, Err(error) if !matches!(error, Error::Database(_)));
+            was_refused = matches!(&result, Err(error) if !matches!(error, restore::Error::Database(_)));
             result
         };
         supervisor.stop.run_until_cancelled(supervisor.attempt(&pulse, round)).await;

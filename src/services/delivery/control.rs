@@ -41,7 +41,7 @@ pub async fn retry_matching(context: &Context, filter: &Filter, dry_run: bool) -
     let mut count = 0;
     for (destination, ids) in found.into_iter().rev().flatten() {
         for ids in ids.rchunks(AT_ONCE as usize) {
-            count += if dry_run { ids.len() as u64 } else { retry(context, &destination, ids).await? };
+            count += retry(context, &destination, ids, dry_run).await?;
         }
     }
     Ok(count)
@@ -54,13 +54,13 @@ fn by_destination(rows: &[Delivery]) -> BTreeMap<String, Vec<i64>> {
 }
 
 /// An operator who retries believes that the destination is back, so it is no longer only probed.
-pub async fn retry(context: &Context, destination: &str, ids: &[i64]) -> db::Result<u64> {
+pub async fn retry(context: &Context, destination: &str, ids: &[i64], dry_run: bool) -> db::Result<u64> {
     let mut tx = context.db.begin().await?;
     let Some(mut locked) = destinations::lock(&mut tx, destination).await? else { return Ok(0) };
     (locked.health.failures, locked.health.quiet_until) = (0, locked.now);
     locked.save(&mut tx).await?;
     let count = deliveries::retry(&mut tx, &locked, ids).await?;
-    tx.commit().await.map(|()| count)
+    tx.finish(dry_run).await.map(|()| count)
 }
 
 /// Queues the earlier messages that a destination wants and never had. It ends at the last message that there was

@@ -237,11 +237,7 @@ async fn carry_out(
         Action::RetryDelivery { delivery } => {
             let found =
                 context.delivery(*delivery).await?.ok_or(Error::NotFound(format!("delivery {delivery}")))?;
-            queued(if dry_run {
-                1
-            } else {
-                control::retry(context, &found.delivery.destination, &[*delivery]).await?
-            })
+            queued(control::retry(context, &found.delivery.destination, &[*delivery], dry_run).await?)
         }
         Action::RetryDeliveries { filter: deliveries::Filter { failed: false, status: None, .. } } => {
             return Err(Error::Refused(

@@ -16,11 +16,26 @@ use super::fleet::Fleet;
 use super::reconcile::{self, Progress};
 use super::{Context, delivery};
 use crate::config::Config;
+use crate::db::restores::Loss;
 pub use crate::db::restores::Restore;
 use crate::db::{self, Db, Tx};
 use crate::domain::Timestamp;
 use crate::domain::account::{Account, Mode};
 use crate::providers::arrival::LONGEST_RETRIES;
+
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error(transparent)]
+    Database(#[from] db::Error),
+    #[error(transparent)]
+    Reconcile(reconcile::Error),
+    #[error(
+        "messages wait, since the provider does not confirm the sale of {}. Such a sale may be a forgery that was discarded after \
+         the backup. See `payments show`, and discard its events or close its mismatch",
+        .0.join(", ")
+    )]
+    Unconfirmed(Vec<String>),
+}
 
 /// Begins a restore if the database is a copy. Whatever writes calls this first.
 pub async fn begin_if_copied(db: &Db) -> db::Result<()> {
@@ -41,21 +56,23 @@ pub async fn begin_after_loss(db: &Db, whole_until: Timestamp) -> db::Result<()>
 }
 
 async fn begin_by_itself(tx: &mut Tx, whole_until: Option<Timestamp>) -> db::Result<()> {
-    let since = ask_since(tx, whole_until).await?;
-    db::restores::begin(tx, since, false).await?;
-    tracing::warn!(%since, "the database has been restored, so messages wait until the providers have been asked");
+    let loss = loss(tx, whole_until).await?;
+    db::restores::begin(tx, &loss, false).await?;
+    tracing::warn!(since = %loss.since, "the database has been restored, so messages wait until the providers have been asked");
     Ok(())
 }
 
-/// From when the providers have to be asked, if nothing was lost before `whole_until`. Without that, the
-/// database's last trace stands for it.
-async fn ask_since(tx: &mut Tx, whole_until: Option<Timestamp>) -> db::Result<Timestamp> {
+/// Nothing was lost before `whole_until`. Without that, the database's last trace stands for it.
+async fn loss(tx: &mut Tx, whole_until: Option<Timestamp>) -> db::Result<Loss> {
     let last_trace = db::restores::last_trace(tx).await?;
     // A webhook that was lost may have been on its way for days.
     let since = whole_until.map_or(last_trace, |given| given.min(last_trace)) - LONGEST_RETRIES;
 
     let earlier = db::restores::latest(tx).await?.filter(|restore| !is_settled(restore));
-    Ok(earlier.map_or(since, |restore| restore.since.min(since)))
+    Ok(Loss {
+        since: earlier.map_or(since, |restore| restore.since.min(since)),
+        last_transfer_id: db::restores::last_transfer(tx, whole_until).await?,
+    })
 }
 
 /// Whether each provider was asked, or an operator has decided to do without.
@@ -65,7 +82,9 @@ pub fn is_settled(restore: &Restore) -> bool {
 
 /// What the command has to do.
 pub struct Plan {
-    pub since: Timestamp,
+    pub loss: Loss,
+    /// Replicas are running, and nothing shows that the database has lost anything.
+    pub looks_whole: bool,
     /// The endpoints that may have lost money, and that no API key of this configuration can ask about.
     pub cannot_ask: BTreeSet<String>,
 }
@@ -73,7 +92,8 @@ pub struct Plan {
 /// It changes nothing.
 pub async fn plan(context: &Context, backup_time: Option<Timestamp>) -> db::Result<Plan> {
     let mut tx = context.db.begin().await?;
-    let since = ask_since(&mut tx, backup_time).await?;
+    let loss = loss(&mut tx, backup_time).await?;
+    let since = loss.since;
     let mut cannot_ask = cannot_ask(&mut tx, &context.config, since).await?;
 
     // An earlier run may have had their reports.
@@ -82,8 +102,11 @@ pub async fn plan(context: &Context, backup_time: Option<Timestamp>) -> db::Resu
     if let Some(restore) = unfinished {
         cannot_ask.retain(|name| !restore.verified.contains(name));
     }
+
+    let none_is_open = db::restores::latest(&mut tx).await?.is_none_or(|restore| is_settled(&restore));
+    let is_served = Fleet::read(&mut tx).await?.running().next().is_some();
     tx.rollback().await?;
-    Ok(Plan { since, cannot_ask })
+    Ok(Plan { loss, looks_whole: is_served && none_is_open && !is_copy, cannot_ask })
 }
 
 /// For the command: begins a restore, or goes on with the one that is unfinished.
@@ -91,8 +114,8 @@ pub async fn begin(db: &Db, plan: &Plan) -> db::Result<Restore> {
     let mut tx = db.begin().await?;
     let is_copy = db::restores::is_copy(&mut tx).await?;
     let restore = match unfinished(&mut tx).await? {
-        Some(restore) if !is_copy => db::restores::take_over(&mut tx, &restore, plan.since).await?,
-        _ => db::restores::begin(&mut tx, plan.since, true).await?,
+        Some(restore) if !is_copy => db::restores::take_over(&mut tx, &restore, &plan.loss).await?,
+        _ => db::restores::begin(&mut tx, &plan.loss, true).await?,
     };
     tx.commit().await?;
     Ok(restore)
@@ -125,7 +148,7 @@ async fn cannot_ask(
 pub async fn carry_on(
     context: &Context,
     on_progress: &(dyn Fn(&Account, &Progress) + Sync),
-) -> Result<(), reconcile::Error> {
+) -> Result<(), Error> {
     let restore = unfinished(&mut *context.db.conn().await?).await?;
     let Some(restore) = restore.filter(|restore| !restore.by_command) else { return Ok(()) };
 
@@ -133,7 +156,8 @@ pub async fn carry_on(
         match ask_provider(context, &restore, endpoint, on_progress).await {
             // Another replica is at it.
             Err(reconcile::Error::TakenOver) => return Ok(()),
-            asked => asked?,
+            Err(reconcile::Error::Database(error)) => return Err(error.into()),
+            asked => asked.map_err(Error::Reconcile)?,
         };
     }
 
@@ -160,7 +184,12 @@ pub async fn finish(
     context: &Context,
     restore: &Restore,
     unverified: &[String],
-) -> db::Result<Option<Restore>> {
+) -> Result<Option<Restore>, Error> {
+    let unconfirmed = db::restores::unconfirmed_sales(&mut *context.db.conn().await?).await?;
+    if !unconfirmed.is_empty() {
+        return Err(Error::Unconfirmed(unconfirmed));
+    }
+
     let mut after = Some(0);
     while let Some(batch) = after {
         let mut tx = context.db.begin().await?;

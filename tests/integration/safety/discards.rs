@@ -68,9 +68,8 @@ async fn a_forged_capture_never_reaches_an_app_that_was_down() {
 
     app.db.wait_for_count("deliveries WHERE status = 'succeeded'", 1).await;
     assert_eq!(receiver.types()[1..], ["payment.capture_reversed"]);
-    app.cli(&["deliveries", "retry", "1"]).await.success();
-    app.db.wait_for_count("deliveries WHERE status = 'canceled'", 1).await;
-    assert_eq!(receiver.all().len(), 2);
+    assert_eq!(app.json(&["deliveries", "retry", "1"]).await["deliveries_queued"], 0);
+    assert_eq!(app.db.count("deliveries WHERE status = 'canceled'").await, 1);
     assert_eq!(
         app.db.rows("SELECT type FROM hookledger.outbox WHERE withdrawn").await,
         json!(["payment.captured"])

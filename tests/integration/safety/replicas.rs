@@ -62,6 +62,7 @@ async fn in_a_rolling_change_no_old_payment_is_announced_and_none_loses_its_orde
         (300, 0)
     );
     app.wait_for_attention("in reference_from, announce_from").await;
+    assert!(app.cli(&["doctor"]).await.stdout.contains("FAILED  replicas"));
     drop((lacks_it, has_it_bare));
     app.wait_for_no_attention().await;
 }

@@ -174,7 +174,7 @@ async fn no_number_gets_a_second_meaning_even_when_one_backup_is_restored_twice(
     assert_eq!(app.json(&["audit"]).await["events"], 2);
     assert_eq!(app.json(&["events", "list", "--text=pi_kept"]).await[0]["id"], 1);
     let export = app.cli(&["ledger", "export", "--month=2026-01"]).await.success();
-    assert!(export.stderr.contains("Remove the transfers with an id above 1 and below"), "{export:?}");
+    assert!(export.stderr.contains("transfers with an id above 1 and below"), "{export:?}");
 }
 
 #[tokio::test]
@@ -280,4 +280,48 @@ async fn a_running_replica_notices_that_commits_were_lost_and_an_outage_alone_is
     })
     .await;
     assert_eq!(app.db.count("inbox WHERE id > 1000000000").await, 1);
+}
+
+#[tokio::test]
+async fn a_forgery_that_the_backup_brings_back_holds_the_messages_until_it_is_discarded_again() {
+    let (mut provider, receiver) = (Provider::start().await, Receiver::accepting().await);
+    let mut app = provider.app(&receiver.destination("app", "")).await;
+    app.cli(&["deliveries", "pause", "app"]).await.success();
+    let honest = provider.happens(StoryName::Paid);
+    app.deliver([with(paid("pi_forged", 100), json!({"created": now()}))]).await;
+    app.flood(honest.events.iter().map(|event| &event.body)).await;
+    app.server().kill();
+    app.db = app.db.copy().await;
+    app.db.execute("UPDATE hookledger.destinations SET paused = NULL").await;
+
+    app.serve(&[]).await;
+    app.wait_for_attention("the provider does not confirm the sale of pi_forged").await;
+    let refused = app.cli(&["restore"]).await;
+    assert!(refused.code == 1 && refused.stderr.contains("the sale of pi_forged"), "{refused:?}");
+    assert_eq!(receiver.all().len(), 0);
+
+    app.cli(&["events", "discard", "1"]).await.success();
+    app.cli(&["restore"]).await.success();
+
+    let heard = receiver.wait_for(2).await;
+    let sales =
+        heard.iter().map(|request| request.json()).filter(|message| message["type"] == "payment.captured");
+    assert_eq!(
+        Vec::from_iter(sales.map(|sale| sale["data"]["payment_id"].clone())),
+        [json!(honest.payment_id)]
+    );
+}
+
+#[tokio::test]
+async fn beside_running_replicas_it_needs_the_backups_time_and_names_the_numbers_used_since() {
+    let app = App::start().await;
+    app.deliver([paid("pi_kept", 100)]).await;
+    let backup_time = format!("--backup-time={}", chrono::Utc::now().to_rfc3339());
+    app.deliver([paid("pi_since", 100)]).await;
+
+    let refused = app.cli(&["restore", "--unverified=shop"]).await;
+    assert!(refused.code == 2 && refused.stderr.contains("replicas are running"), "{refused:?}");
+    assert_eq!(app.db.count("restores").await, 0);
+
+    assert_eq!(app.json(&["restore", "--unverified=shop", &backup_time]).await["last_transfer_id"], 1);
 }
