@@ -9,6 +9,8 @@ use super::rig::{Rig, until};
 pub enum Point {
     /// Before a row goes into this table.
     Before(&'static str),
+    /// Before a statement that inserts into this table, even if it has no row to insert.
+    BeforeStatement(&'static str),
     /// In the commit of a transaction that wrote to this table.
     Commit(&'static str),
 }
@@ -21,9 +23,14 @@ impl<'a> Gate<'a> {
     /// Stops the rows `NEW` that meet `condition`.
     pub async fn shut(rig: &'a Rig, point: Point, condition: &str) -> Result<Self> {
         let trigger = match point {
-            Point::Before(table) => format!("TRIGGER gate BEFORE INSERT ON hookledger.{table}"),
+            Point::Before(table) => format!("TRIGGER gate BEFORE INSERT ON hookledger.{table} FOR EACH ROW"),
+            Point::BeforeStatement(table) => {
+                format!("TRIGGER gate BEFORE INSERT ON hookledger.{table} FOR EACH STATEMENT")
+            }
             Point::Commit(table) => {
-                format!("CONSTRAINT TRIGGER gate AFTER INSERT ON hookledger.{table} INITIALLY DEFERRED")
+                format!(
+                    "CONSTRAINT TRIGGER gate AFTER INSERT ON hookledger.{table} INITIALLY DEFERRED FOR EACH ROW"
+                )
             }
         };
         rig.execute(format!(
@@ -31,7 +38,7 @@ impl<'a> Gate<'a> {
              CREATE FUNCTION gate() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
                  WHILE EXISTS (TABLE shut) LOOP PERFORM pg_sleep(0.02); END LOOP; RETURN NEW;
              END $$;
-             CREATE {trigger} FOR EACH ROW WHEN ({condition}) EXECUTE FUNCTION gate()"
+             CREATE {trigger} WHEN ({condition}) EXECUTE FUNCTION gate()"
         ))
         .await?;
         Ok(Self(rig))

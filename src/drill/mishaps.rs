@@ -157,10 +157,10 @@ async fn read_only(rig: &Rig) -> Result<String> {
     Ok(format!("{answer}; /readyz {readiness}; doctor exits with {doctor}; then {effects}, with no restart"))
 }
 
-/// As in a failover without a reset, while a reconciliation waits for the answer to a statement. The replica that
+/// As in a failover without a reset, while a reconciliation saves its progress. The replica that
 /// starts here runs until the verdict.
 async fn silent_connections(rig: &Rig) -> Result<String> {
-    let gate = Gate::shut(rig, Point::Before("api_reads"), "true").await?;
+    let gate = Gate::shut(rig, Point::BeforeStatement("reconciled_payments"), "true").await?;
     rig.configure(Changes { has_moved_endpoint: true, does_chores: true, ..Changes::default() })?;
     rig.restart("all").await?;
     let reached = gate.reached().await;

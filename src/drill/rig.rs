@@ -33,7 +33,7 @@ const API_KEY: &str = "sk_test_drill";
 pub const DATABASE: &str = "drill";
 const ANSWER_LIMIT: Duration = Duration::from_secs(10);
 /// Longer than any lease or time-out that a fault can leave behind.
-pub const PATIENCE: Duration = Duration::from_secs(60);
+pub const PATIENCE: Duration = Duration::from_secs(90);
 
 pub struct Rig {
     service: Mutex<Option<Child>>,

@@ -153,8 +153,12 @@ async fn reconciling_and_pruning_go_on_after_their_connections_have_gone_silent(
     app.flood(provider.happens(StoryName::Paid).events.into_iter().map(|event| event.body)).await;
 
     // Both are in the middle of a statement.
-    let gate = app.db.shut_gate("BEFORE INSERT ON hookledger.api_reads").await;
-    app.db.execute("CREATE TRIGGER gate BEFORE DELETE ON hookledger.traffic FOR EACH STATEMENT EXECUTE FUNCTION gate()").await;
+    let gate = app.db.shut_gate("BEFORE INSERT ON hookledger.actions").await;
+    for when in ["INSERT ON hookledger.reconciled_payments", "DELETE ON hookledger.traffic"] {
+        app.db
+            .execute(&format!("CREATE TRIGGER gate BEFORE {when} FOR EACH STATEMENT EXECUTE FUNCTION gate()"))
+            .await;
+    }
     gate.reached_by(2).await;
     proxy.silence();
     gate.open().await;
