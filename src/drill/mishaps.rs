@@ -1,6 +1,7 @@
 //! A service that is half configured, half restored or half broken. These scenes have a rig of their own.
 
 use std::process::Stdio;
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use bytes::Bytes;
@@ -38,7 +39,7 @@ pub async fn run(rig: &Rig, results: &mut Results<'_>) {
     );
     results.add(
         "Database read-only",
-        "503; /readyz 503; doctor exits with 1; then one effect, with no restart",
+        "503; /readyz 503; doctor says so; then one effect, with no restart",
         read_only(rig).await,
     );
     results.add("Connections to Postgres go silent", GOES_ON, silent_connections(rig).await);
@@ -145,16 +146,27 @@ async fn read_only(rig: &Rig) -> Result<String> {
     let (payment, event) = rig.capture();
 
     set_read_only("on").await?;
-    // `doctor` comes first, so that the service has new connections when it is asked.
-    let (doctor, _) = rig.exit_of("doctor").await?;
+    let (_, doctor) = rig.exit_of("doctor").await?;
+    let doctor = if doctor.contains("FAILED  writes") { "says so" } else { "says nothing" };
     let answer = said(rig.post(&event).await);
-    let readiness = said(rig.probe("/readyz").await);
+    let readiness = said(best_readiness(rig).await);
     set_read_only("off").await?;
 
     until("readiness", async || Ok(rig.probe("/readyz").await == Some(200))).await?;
     rig.deliver(&event).await?;
     let effects = rig.effects(&payment, &event).await?;
-    Ok(format!("{answer}; /readyz {readiness}; doctor exits with {doctor}; then {effects}, with no restart"))
+    Ok(format!("{answer}; /readyz {readiness}; doctor {doctor}; then {effects}, with no restart"))
+}
+
+/// Of several checks, since the first may fail only because its connection was ended.
+async fn best_readiness(rig: &Rig) -> Option<u16> {
+    let mut answers = Vec::new();
+    for _ in 0..4 {
+        answers.push(rig.probe("/readyz").await?);
+        // Checks that come closer together share one answer.
+        tokio::time::sleep(Duration::from_millis(300)).await;
+    }
+    answers.into_iter().min()
 }
 
 /// As in a failover without a reset, while a reconciliation saves its progress. The replica that

@@ -1,6 +1,7 @@
 //! No loop stops or starves another, and health, readiness and `status` tell the truth.
 
 use std::process::Stdio;
+use std::time::{Duration, Instant};
 
 use hookledger::sandbox::Proxy;
 use hookledger::test_provider::StoryName;
@@ -186,7 +187,11 @@ async fn a_read_only_database_fails_readiness_and_doctor_until_writes_work_again
 
     alter("SET default_transaction_read_only = on").await;
     app.server().wait_for_log("read-only").await;
-    assert_eq!((app.probe("/readyz").await, app.probe("/healthz").await), (503, 200));
+    // The first check would fail on its ended connection alone, and its answer is shared for a moment.
+    let first_checked_at = Instant::now();
+    while first_checked_at.elapsed() < Duration::from_secs(1) {
+        assert_eq!((app.probe("/readyz").await, app.probe("/healthz").await), (503, 200));
+    }
     let doctor = app.cli(&["doctor"]).await;
     assert!(
         doctor.code == 1 && doctor.stdout.contains("FAILED  writes") && doctor.stdout.contains("read-only"),
