@@ -162,9 +162,9 @@ async fn read_only(rig: &Rig) -> Result<String> {
 async fn best_readiness(rig: &Rig) -> Option<u16> {
     let mut answers = Vec::new();
     for _ in 0..4 {
-        answers.push(rig.probe("/readyz").await?);
-        // Checks that come closer together share one answer.
+        // Sooner than this, a check gets the answer of the one before it.
         tokio::time::sleep(Duration::from_millis(300)).await;
+        answers.push(rig.probe("/readyz").await?);
     }
     answers.into_iter().min()
 }

@@ -187,6 +187,7 @@ async fn a_read_only_database_fails_readiness_and_doctor_until_writes_work_again
 
     alter("SET default_transaction_read_only = on").await;
     app.server().wait_for_log("read-only").await;
+    app.wait_for_probe("/readyz", 503).await;
     // The first check would fail on its ended connection alone, and its answer is shared for a moment.
     let first_checked_at = Instant::now();
     while first_checked_at.elapsed() < Duration::from_secs(1) {
