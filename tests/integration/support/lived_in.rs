@@ -91,7 +91,10 @@ impl App {
         app.act(&["events", "discard", &app.inbox_id("pi_forged").await, "--reason=forged", "--yes"]).await;
         app.act(&["erase", "--payment=pi_erased", "--reason=asked", "--yes"]).await;
         app.act(&["deliveries", "resume", "--destination=events"]).await;
-        app.db.wait_for_count("deliveries WHERE status = 'canceled'", 2).await;
+        app.db.wait_for_count("deliveries WHERE status = 'canceled' AND destination = 'events'", 2).await;
+        let of_reversal =
+            "outbox_id IN (SELECT id FROM hookledger.outbox WHERE type = 'payment.capture_reversed')";
+        app.db.wait_for_count(&format!("deliveries WHERE status = 'failed' AND {of_reversal}"), 1).await;
         app.server().signal(Signal::SIGTERM);
         assert_eq!(app.server().exit_code().await, Some(0));
         app.act(&["restore", "--unverified=shop"]).await;
