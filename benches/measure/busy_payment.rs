@@ -21,12 +21,20 @@ pub async fn run(postgres: &Postgres) -> Result<()> {
         let mut bodies = vec![capture(&busy)];
         for n in 1..events {
             bodies.push(refund(&busy, n, "usd"));
-            bodies.extend((n % ORDINARY_EVERY == 0).then(|| capture(&format!("pi_other_{round}_{n}"))));
+            bodies.extend(
+                (n % ORDINARY_EVERY == 0).then(|| capture(&format!("pi_other_{round}_{n}"))),
+            );
         }
 
         let (workload, started) = (Workload::of(bodies), Instant::now());
-        let answers =
-            client::post(service.address, &workload, 0..workload.requests(), 16, async |_| ()).await?;
+        let answers = client::post(
+            service.address,
+            &workload,
+            0..workload.requests(),
+            16,
+            async |_| (),
+        )
+        .await?;
         client::resend(service.address, &workload, &answers).await?;
         site.drain(Duration::from_millis(10)).await?;
         let elapsed = started.elapsed();
@@ -39,7 +47,10 @@ pub async fn run(postgres: &Postgres) -> Result<()> {
         .bind(format!("pi_other_{round}_"))
         .fetch_one(&mut site.db)
         .await?;
-        ensure!(refunded == events as i64 - 1, "{refunded} of {events} were refunded");
+        ensure!(
+            refunded == events as i64 - 1,
+            "{refunded} of {events} were refunded"
+        );
         // The first round only warms up.
         if round > 0 {
             println!(

@@ -11,10 +11,16 @@ const LONGEST: f64 = 500.0;
 pub fn draw(figures: &Figures, rows: &[&str]) -> String {
     let bars = |row| {
         let columns = figures.columns.iter().zip(COLOURS);
-        columns.filter_map(move |(column, colour)| Some((column, colour, figures.spread(row, column)?)))
+        columns.filter_map(move |(column, colour)| {
+            Some((column, colour, figures.spread(row, column)?))
+        })
     };
-    let scale =
-        LONGEST / rows.iter().flat_map(|row| bars(row)).map(|(.., spread)| spread[2]).fold(1.0, f64::max);
+    let scale = LONGEST
+        / rows
+            .iter()
+            .flat_map(|row| bars(row))
+            .map(|(.., spread)| spread[2])
+            .fold(1.0, f64::max);
     let x = |value: f64| (LEFT + value * scale).round();
     let mut y = 0;
     let mut down = |by| {

@@ -30,7 +30,11 @@ pub async fn post(
     connections: usize,
     turn: impl AsyncFn(usize),
 ) -> Result<Answers> {
-    let (numbers, taken, answers) = (RefCell::new(numbers), Cell::new(0), RefCell::new(Answers::default()));
+    let (numbers, taken, answers) = (
+        RefCell::new(numbers),
+        Cell::new(0),
+        RefCell::new(Answers::default()),
+    );
     let next = || numbers.borrow_mut().next();
     let converse = async || {
         let mut connection = Connection::open(address).await?;
@@ -40,13 +44,20 @@ pub async fn post(
             let answer = tokio::time::timeout(ANSWER_LIMIT, connection.ask(&request)).await;
             match answer.with_context(|| format!("no answer within {ANSWER_LIMIT:?}"))?? {
                 200 => answers.borrow_mut().accepted.push(started.elapsed()),
-                503 => answers.borrow_mut().refused.push((number, started.elapsed())),
+                503 => answers
+                    .borrow_mut()
+                    .refused
+                    .push((number, started.elapsed())),
                 status => bail!("the service answered {status} to an honest event"),
             }
         }
         Ok(())
     };
-    (0..connections).map(|_| converse()).collect::<FuturesUnordered<_>>().try_collect::<()>().await?;
+    (0..connections)
+        .map(|_| converse())
+        .collect::<FuturesUnordered<_>>()
+        .try_collect::<()>()
+        .await?;
     Ok(answers.into_inner())
 }
 
@@ -57,9 +68,15 @@ pub async fn resend(address: SocketAddr, workload: &Workload, answers: &Answers)
         if refused.is_empty() {
             return Ok(());
         }
-        refused = post(address, workload, refused.iter().map(|(number, _)| *number), 64, async |_| ())
-            .await?
-            .refused;
+        refused = post(
+            address,
+            workload,
+            refused.iter().map(|(number, _)| *number),
+            64,
+            async |_| (),
+        )
+        .await?
+        .refused;
     }
     bail!("{} requests are still refused", refused.len())
 }
@@ -74,27 +91,41 @@ impl Connection {
     pub async fn open(address: SocketAddr) -> Result<Self> {
         let stream = TcpStream::connect(address).await?;
         stream.set_nodelay(true)?;
-        Ok(Self { stream: BufReader::new(stream), line: String::new(), body: Vec::new() })
+        Ok(Self {
+            stream: BufReader::new(stream),
+            line: String::new(),
+            body: Vec::new(),
+        })
     }
 
     /// Sends a request, reads its whole answer and returns the status.
     pub async fn ask(&mut self, request: &[u8]) -> Result<u16> {
         self.stream.write_all(request).await?;
-        let status = self.read_line().await?.split(' ').nth(1).context("no status line")?.parse()?;
+        let status = self
+            .read_line()
+            .await?
+            .split(' ')
+            .nth(1)
+            .context("no status line")?
+            .parse()?;
         let mut length = None;
         while let Some((name, value)) = self.read_line().await?.split_once(':') {
             if name.eq_ignore_ascii_case("content-length") {
                 length = Some(value.trim().parse()?);
             }
         }
-        self.body.resize(length.context("the answer has no content-length")?, 0);
+        self.body
+            .resize(length.context("the answer has no content-length")?, 0);
         self.stream.read_exact(&mut self.body).await?;
         Ok(status)
     }
 
     async fn read_line(&mut self) -> Result<&str> {
         self.line.clear();
-        ensure!(self.stream.read_line(&mut self.line).await? > 0, "the service closed the connection");
+        ensure!(
+            self.stream.read_line(&mut self.line).await? > 0,
+            "the service closed the connection"
+        );
         Ok(&self.line)
     }
 }

@@ -24,7 +24,12 @@ pub struct Args {
     #[arg(long, default_value_t = 50_000, value_parser = clap::value_parser!(u32).range(1..))]
     events: u32,
     /// Only these kinds of run
-    #[arg(long, value_enum, value_delimiter = ',', default_value = "intake,backlog,sustained,delayed,light")]
+    #[arg(
+        long,
+        value_enum,
+        value_delimiter = ',',
+        default_value = "intake,backlog,sustained,delayed,light"
+    )]
     runs: Vec<Run>,
     /// Leave out the peers and the floor
     #[arg(long)]
@@ -68,27 +73,42 @@ impl Bench<'_> {
         for receiver in TUNINGS.map(|(processes, pool)| peer(Tuning { processes, pool })) {
             let (measured, site) = self.run(run, receiver, 1).await?;
             site.finish().await?;
-            eprintln!("Tuning {run:?}: {receiver:?} does {:.0} a second", measured[0].1);
+            eprintln!(
+                "Tuning {run:?}: {receiver:?} does {:.0} a second",
+                measured[0].1
+            );
             tried.push((receiver, measured[0].1));
         }
-        Ok(tried.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).expect("there are tunings").0)
+        Ok(tried
+            .into_iter()
+            .max_by(|a, b| a.1.total_cmp(&b.1))
+            .expect("there are tunings")
+            .0)
     }
 }
 
 pub async fn run(args: &Args, postgres: &Postgres) -> Result<()> {
     need_disk(6 + u64::from(args.events) / 100_000)?;
-    let bench = Bench { postgres, delayed_port: delay::start(postgres.port())? };
+    let bench = Bench {
+        postgres,
+        delayed_port: delay::start(postgres.port())?,
+    };
     let laps = USUAL.laps_for(args.events as usize);
     let mut peers: HashMap<Run, Vec<(&str, Receiver, usize)>> = HashMap::new();
     if !args.alone {
         build_peers()?;
         for &run in &args.runs {
             let usual = match run {
-                Run::Light => Receiver::Usual(Tuning { processes: 1, pool: 2 }),
+                Run::Light => Receiver::Usual(Tuning {
+                    processes: 1,
+                    pool: 2,
+                }),
                 _ => bench.best(run, Receiver::Usual).await?,
             };
-            let peers =
-                peers.entry(run).insert_entry(vec![("Usual receiver", usual, laps.div_ceil(5))]).into_mut();
+            let peers = peers
+                .entry(run)
+                .insert_entry(vec![("Usual receiver", usual, laps.div_ceil(5))])
+                .into_mut();
             if run == Run::Intake {
                 peers.push((
                     "stripe-sync-engine",
@@ -96,7 +116,9 @@ pub async fn run(args: &Args, postgres: &Postgres) -> Result<()> {
                     laps.div_ceil(20),
                 ));
             }
-            peers.iter().for_each(|(_, receiver, _)| println!("{run:?}: {receiver:?}"));
+            peers
+                .iter()
+                .for_each(|(_, receiver, _)| println!("{run:?}: {receiver:?}"));
         }
     }
 
@@ -123,7 +145,10 @@ pub async fn run(args: &Args, postgres: &Postgres) -> Result<()> {
     );
     figures.print();
     if let Some(file) = &args.chart {
-        std::fs::write(file, chart::draw(&figures, &[ACKNOWLEDGED, BOOKED, SUSTAINED, DELAYED]))?;
+        std::fs::write(
+            file,
+            chart::draw(&figures, &[ACKNOWLEDGED, BOOKED, SUSTAINED, DELAYED]),
+        )?;
     }
     Ok(())
 }

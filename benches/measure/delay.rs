@@ -13,7 +13,11 @@ const DELAY: Duration = Duration::from_millis(2);
 pub fn start(postgres_port: u16) -> io::Result<u16> {
     let listener = TcpListener::bind("127.0.0.1:0")?;
     let port = listener.local_addr()?.port();
-    thread::spawn(move || listener.incoming().try_for_each(|client| forward(client?, postgres_port)));
+    thread::spawn(move || {
+        listener
+            .incoming()
+            .try_for_each(|client| forward(client?, postgres_port))
+    });
     Ok(port)
 }
 
@@ -27,7 +31,8 @@ fn forward(mut client: TcpStream, postgres_port: u16) -> io::Result<()> {
     let (line, in_transit) = mpsc::channel();
     thread::spawn(move || {
         pass(&mut client, |bytes| {
-            line.send((Instant::now() + DELAY, bytes.to_vec())).map_err(io::Error::other)
+            line.send((Instant::now() + DELAY, bytes.to_vec()))
+                .map_err(io::Error::other)
         })
     });
     thread::spawn(move || {

@@ -59,9 +59,17 @@ async fn rates(db: &mut PgConnection, received: &AtomicI64) -> Result<Vec<i64>> 
     for _ in 0..3 {
         let before = received.load(Relaxed);
         write_messages(db, "payment.captured", MESSAGES).await?;
-        until(async || Ok(received.load(Relaxed) > before), Duration::from_millis(1)).await?;
+        until(
+            async || Ok(received.load(Relaxed) > before),
+            Duration::from_millis(1),
+        )
+        .await?;
         let started = Instant::now();
-        until(async || Ok(received.load(Relaxed) >= before + MESSAGES), Duration::from_millis(10)).await?;
+        until(
+            async || Ok(received.load(Relaxed) >= before + MESSAGES),
+            Duration::from_millis(10),
+        )
+        .await?;
         rates.push((MESSAGES as f64 / started.elapsed().as_secs_f64()) as i64);
         until(
             async || Ok(count(db, "live", "succeeded").await? == before + MESSAGES),
@@ -77,7 +85,10 @@ pub async fn run(postgres: &Postgres) -> Result<()> {
     let received = Arc::new(AtomicI64::new(0));
     let counter = received.clone();
     let receiver = Router::new()
-        .route("/live", post(async move |_: bytes::Bytes| _ = counter.fetch_add(1, Relaxed)))
+        .route(
+            "/live",
+            post(async move |_: bytes::Bytes| _ = counter.fetch_add(1, Relaxed)),
+        )
         .route("/dead", post(StatusCode::SERVICE_UNAVAILABLE));
     let listener = TcpListener::bind("127.0.0.1:0").await?;
     let address = listener.local_addr()?;
@@ -89,14 +100,27 @@ pub async fn run(postgres: &Postgres) -> Result<()> {
         )
     };
     let url = postgres.url("postgres");
-    let destinations = destination("live", "payment.captured") + &destination("dead", "payment.failed");
+    let destinations =
+        destination("live", "payment.captured") + &destination("dead", "payment.failed");
     let service = Service::start(Receiver::Hookledger, &url, "all", &destinations).await?;
     let db = &mut PgConnection::connect(&url).await?;
     let memory = || peak_rss_bytes(service.pid()).map(|bytes| bytes as f64 / 1e6);
 
-    println!("Alone             {:?} messages/s, peak RSS {:.1} MB", rates(db, &received).await?, memory()?);
+    println!(
+        "Alone             {:?} messages/s, peak RSS {:.1} MB",
+        rates(db, &received).await?,
+        memory()?
+    );
     write_messages(db, "payment.failed", BACKLOG).await?;
-    until(async || Ok(count(db, "dead", "pending").await? == BACKLOG), Duration::from_secs(2)).await?;
-    println!("Beside a backlog  {:?} messages/s, peak RSS {:.1} MB", rates(db, &received).await?, memory()?);
+    until(
+        async || Ok(count(db, "dead", "pending").await? == BACKLOG),
+        Duration::from_secs(2),
+    )
+    .await?;
+    println!(
+        "Beside a backlog  {:?} messages/s, peak RSS {:.1} MB",
+        rates(db, &received).await?,
+        memory()?
+    );
     Ok(())
 }

@@ -19,5 +19,6 @@ pub fn refund(payment: &str, number: usize, currency: &str) -> String {
 fn event(payment: &str, number: usize, kind: &str, mut object: Value) -> String {
     object["status"] = "succeeded".into();
     object["payment_intent"] = payment.into();
-    json!({"id": format!("evt_{payment}_{number}"), "type": kind, "data": {"object": object}}).to_string()
+    json!({"id": format!("evt_{payment}_{number}"), "type": kind, "data": {"object": object}})
+        .to_string()
 }

@@ -24,7 +24,11 @@ pub fn percentile(times: &mut [Duration], percent: usize) -> f64 {
 
 pub fn number(value: f64) -> String {
     match value {
-        1000.0.. => format!("{},{:03}", value.round() as u64 / 1000, value.round() as u64 % 1000),
+        1000.0.. => format!(
+            "{},{:03}",
+            value.round() as u64 / 1000,
+            value.round() as u64 % 1000
+        ),
         10.0.. => format!("{value:.0}"),
         1.0.. => format!("{value:.1}"),
         _ => format!("{value:.2}"),
@@ -54,7 +58,11 @@ impl Figures {
             .collect();
         values.sort_by(f64::total_cmp);
         let last = values.len().checked_sub(1)?;
-        Some([values[0], values[last / 2].midpoint(values[last.div_ceil(2)]), values[last]])
+        Some([
+            values[0],
+            values[last / 2].midpoint(values[last.div_ceil(2)]),
+            values[last],
+        ])
     }
 
     pub fn print(&self) {
@@ -69,7 +77,9 @@ impl Figures {
             .set_header([&String::new()].into_iter().chain(&self.columns));
         for row in &self.rows {
             table.add_row(
-                [row.clone()].into_iter().chain(self.columns.iter().map(|column| cell(row, column))),
+                [row.clone()]
+                    .into_iter()
+                    .chain(self.columns.iter().map(|column| cell(row, column))),
             );
         }
         println!("{table}");

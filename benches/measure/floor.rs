@@ -13,8 +13,13 @@ use crate::site::Site;
 const BATCH: i64 = 400;
 
 /// Each table, and what puts one of its rows into a batch. `+ 0` keeps the planner off the primary key.
-const STORED: [(&str, &str); 2] =
-    [("events", "t.id"), ("bodies", "(SELECT id FROM hookledger.events WHERE body_id = t.id)")];
+const STORED: [(&str, &str); 2] = [
+    ("events", "t.id"),
+    (
+        "bodies",
+        "(SELECT id FROM hookledger.events WHERE body_id = t.id)",
+    ),
+];
 const BOOKS: [(&str, &str); 4] = [
     ("outcomes", "t.inbox_id"),
     (
@@ -33,11 +38,21 @@ async fn execute(db: &mut PgConnection, sql: String) -> Result<()> {
 /// The site's service has stopped.
 pub async fn measure(site: &mut Site<'_>) -> Result<Measured> {
     let (last, events): (i64, i64) =
-        sqlx::query_as("SELECT max(id), count(*) FROM hookledger.events").fetch_one(&mut site.db).await?;
-    execute(&mut site.db, "CREATE INDEX floor_bodies ON hookledger.events (body_id)".into()).await?;
+        sqlx::query_as("SELECT max(id), count(*) FROM hookledger.events")
+            .fetch_one(&mut site.db)
+            .await?;
+    execute(
+        &mut site.db,
+        "CREATE INDEX floor_bodies ON hookledger.events (body_id)".into(),
+    )
+    .await?;
     for (table, place) in STORED.iter().chain(&BOOKS) {
         // The copy is not compressed, so that compressing it is part of the work.
-        let plain = if *table == "bodies" { "t.body := t.body || ''::bytea;" } else { "" };
+        let plain = if *table == "bodies" {
+            "t.body := t.body || ''::bytea;"
+        } else {
+            ""
+        };
         let copy = format!(
             "CREATE UNLOGGED TABLE {table} (batch bigint, LIKE hookledger.{table}) WITH (toast_tuple_target = 8160);
              DO $$ DECLARE t hookledger.{table}; BEGIN FOR t IN SELECT * FROM hookledger.{table} ORDER BY 1 LOOP
@@ -73,11 +88,19 @@ pub async fn measure(site: &mut Site<'_>) -> Result<Measured> {
 }
 
 /// Returns the seconds that it took.
-async fn write(site: &mut Site<'_>, tables: &[(&str, &str)], queueing: &str, last: i64) -> Result<f64> {
+async fn write(
+    site: &mut Site<'_>,
+    tables: &[(&str, &str)],
+    queueing: &str,
+    last: i64,
+) -> Result<f64> {
     let mut inserts = Vec::new();
     for (table, _) in tables {
         let columns = "SELECT string_agg(attname, ', ' ORDER BY attnum) FROM pg_attribute WHERE attrelid = $1::regclass AND attnum > 1";
-        let columns: String = sqlx::query_scalar(columns).bind(table).fetch_one(&mut site.db).await?;
+        let columns: String = sqlx::query_scalar(columns)
+            .bind(table)
+            .fetch_one(&mut site.db)
+            .await?;
         inserts.push(format!(
             "new_{table} AS (INSERT INTO hookledger.{table} OVERRIDING SYSTEM VALUE SELECT {columns} FROM public.{table} WHERE batch = $1)"
         ));
@@ -88,7 +111,10 @@ async fn write(site: &mut Site<'_>, tables: &[(&str, &str)], queueing: &str, las
         let mut db = PgConnection::connect(&site.url).await?;
         execute(&mut db, "SET enable_seqscan = off; SET jit = off".into()).await?;
         for batch in (first..=last / BATCH).step_by(2) {
-            sqlx::query(AssertSqlSafe(statement.as_str())).bind(batch).execute(&mut db).await?;
+            sqlx::query(AssertSqlSafe(statement.as_str()))
+                .bind(batch)
+                .execute(&mut db)
+                .await?;
         }
         anyhow::Ok(())
     };

@@ -61,18 +61,21 @@ fn main() -> anyhow::Result<()> {
         .and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most, most))?;
     let postgres = &Postgres::scratch()?;
     // One thread, since the load generator shares the machine with what it measures.
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        match benchmark {
-            Benchmark::Compare(args) => compare::run(&args, postgres).await,
-            Benchmark::Overload => endurance::overload(postgres).await,
-            Benchmark::Growth => endurance::growth(postgres).await,
-            Benchmark::Steady => endurance::steady(postgres).await,
-            Benchmark::Reading => reading::run(postgres).await,
-            Benchmark::BusyPayment => busy_payment::run(postgres).await,
-            Benchmark::Held => held::run(postgres).await,
-            Benchmark::OpenTransaction => open_transaction::run(postgres).await,
-            Benchmark::Deliveries => deliveries::run(postgres).await,
-            Benchmark::Report(args) => report::run(&args, postgres).await,
-        }
-    })
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?
+        .block_on(async {
+            match benchmark {
+                Benchmark::Compare(args) => compare::run(&args, postgres).await,
+                Benchmark::Overload => endurance::overload(postgres).await,
+                Benchmark::Growth => endurance::growth(postgres).await,
+                Benchmark::Steady => endurance::steady(postgres).await,
+                Benchmark::Reading => reading::run(postgres).await,
+                Benchmark::BusyPayment => busy_payment::run(postgres).await,
+                Benchmark::Held => held::run(postgres).await,
+                Benchmark::OpenTransaction => open_transaction::run(postgres).await,
+                Benchmark::Deliveries => deliveries::run(postgres).await,
+                Benchmark::Report(args) => report::run(&args, postgres).await,
+            }
+        })
 }

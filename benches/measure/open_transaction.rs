@@ -24,7 +24,9 @@ pub async fn run(postgres: &Postgres) -> Result<()> {
         let mut site = Site::new(postgres, Receiver::Hookledger).await?;
         let service = site.serve("all").await?;
         let mut left_open = PgConnection::connect(&site.url).await?;
-        left_open.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1").await?;
+        left_open
+            .execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT 1")
+            .await?;
 
         figures.add("First events", one_at_a_time(&mut site, &service).await?);
         keep_posting(&mut site, &service, USUAL.laps_for(EVENTS)).await?;
@@ -45,7 +47,14 @@ async fn one_at_a_time(site: &mut Site<'_>, service: &Service) -> Result<Measure
     let [.., postgres_before] = site.cpu_seconds(service)?;
     let started = Instant::now();
     for number in numbers.by_ref().take(PROBES) {
-        client::post(service.address, &USUAL, [number].into_iter(), 1, async |_| ()).await?;
+        client::post(
+            service.address,
+            &USUAL,
+            [number].into_iter(),
+            1,
+            async |_| (),
+        )
+        .await?;
         wait_until_newest_is_booked(site).await?;
     }
     let elapsed = started.elapsed();
@@ -55,15 +64,26 @@ async fn one_at_a_time(site: &mut Site<'_>, service: &Service) -> Result<Measure
     client::resend(service.address, &USUAL, &rest).await?;
     site.drain(POLL).await?;
     Ok(vec![
-        ("POST to ledger, ms".into(), elapsed.as_secs_f64() * 1000.0 / PROBES as f64),
-        ("Postgres' CPU an event, ms".into(), (postgres_after - postgres_before) * 1000.0 / PROBES as f64),
+        (
+            "POST to ledger, ms".into(),
+            elapsed.as_secs_f64() * 1000.0 / PROBES as f64,
+        ),
+        (
+            "Postgres' CPU an event, ms".into(),
+            (postgres_after - postgres_before) * 1000.0 / PROBES as f64,
+        ),
     ])
 }
 
 /// By its key, since a look at the whole queue would read the dead rows itself.
 async fn wait_until_newest_is_booked(site: &mut Site<'_>) -> Result<()> {
-    let queued = "SELECT FROM hookledger.queue WHERE inbox_id = (SELECT max(id) FROM hookledger.events)";
-    while sqlx::query(queued).fetch_optional(&mut site.db).await?.is_some() {
+    let queued =
+        "SELECT FROM hookledger.queue WHERE inbox_id = (SELECT max(id) FROM hookledger.events)";
+    while sqlx::query(queued)
+        .fetch_optional(&mut site.db)
+        .await?
+        .is_some()
+    {
         tokio::time::sleep(Duration::from_millis(1)).await;
     }
     Ok(())

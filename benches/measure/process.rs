@@ -14,22 +14,33 @@ pub fn own_cpu_seconds(pid: u32) -> Result<f64> {
 
 /// The same with its children, living or not, since Postgres is a process for each connection.
 pub fn family_cpu_seconds(pid: u32) -> Result<f64> {
-    Ok(family(pid)?.iter().map(|stat| stat.own_seconds + stat.ended_children_seconds).sum())
+    Ok(family(pid)?
+        .iter()
+        .map(|stat| stat.own_seconds + stat.ended_children_seconds)
+        .sum())
 }
 
 pub fn family_peak_rss_bytes(pid: u32) -> Result<u64> {
-    family(pid)?.iter().map(|stat| peak_rss_bytes(stat.pid)).sum()
+    family(pid)?
+        .iter()
+        .map(|stat| peak_rss_bytes(stat.pid))
+        .sum()
 }
 
 fn family(pid: u32) -> Result<Vec<Stat>> {
-    let everyone =
-        fs::read_dir("/proc")?.filter_map(|entry| stat(entry.ok()?.file_name().to_str()?.parse().ok()?).ok());
-    Ok(everyone.filter(|stat| stat.pid == pid || stat.parent == pid).collect())
+    let everyone = fs::read_dir("/proc")?
+        .filter_map(|entry| stat(entry.ok()?.file_name().to_str()?.parse().ok()?).ok());
+    Ok(everyone
+        .filter(|stat| stat.pid == pid || stat.parent == pid)
+        .collect())
 }
 
 pub fn peak_rss_bytes(pid: u32) -> Result<u64> {
     let status = fs::read_to_string(format!("/proc/{pid}/status"))?;
-    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).context("no VmHWM in /proc")?;
+    let peak = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:"))
+        .context("no VmHWM in /proc")?;
     Ok(peak.trim_end_matches("kB").trim().parse::<u64>()? * 1024)
 }
 
@@ -43,7 +54,12 @@ struct Stat {
 fn stat(pid: u32) -> Result<Stat> {
     let stat = fs::read_to_string(format!("/proc/{pid}/stat"))?;
     // The name, in brackets, can hold blanks. After it comes field 3 of proc(5).
-    let fields: Vec<_> = stat.rsplit_once(") ").context("no name in /proc stat")?.1.split(' ').collect();
+    let fields: Vec<_> = stat
+        .rsplit_once(") ")
+        .context("no name in /proc stat")?
+        .1
+        .split(' ')
+        .collect();
     let seconds = |user: usize| {
         Ok::<_, anyhow::Error>(
             (fields[user].parse::<f64>()? + fields[user + 1].parse::<f64>()?) / TICKS_A_SECOND,

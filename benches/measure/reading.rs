@@ -42,7 +42,11 @@ async fn audit(service: &Service) -> Result<()> {
         }
     };
     ensure!(status.success(), "the audit failed");
-    println!("Audit               {:.1?}, peak RSS {:.1} MB", started.elapsed(), peak as f64 / 1e6);
+    println!(
+        "Audit               {:.1?}, peak RSS {:.1} MB",
+        started.elapsed(),
+        peak as f64 / 1e6
+    );
     Ok(())
 }
 
@@ -63,27 +67,44 @@ async fn browse(service: &Service, db: &mut PgConnection) -> Result<()> {
          refusals actions status messages events?event_type=unknown events?text=unknown-text"
     );
     let mut connection = Connection::open(service.admin).await?;
-    for path in paths.split_whitespace().map(|path| format!("/api/v1/{path}")).chain(["/metrics".to_owned()])
+    for path in paths
+        .split_whitespace()
+        .map(|path| format!("/api/v1/{path}"))
+        .chain(["/metrics".to_owned()])
     {
-        let request =
-            format!("GET {path} HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {SECRET}\r\n\r\n");
+        let request = format!(
+            "GET {path} HTTP/1.1\r\nhost: localhost\r\nauthorization: Bearer {SECRET}\r\n\r\n"
+        );
         let mut slowest = Duration::ZERO;
         for _ in 0..3 {
             let started = Instant::now();
-            ensure!(connection.ask(request.as_bytes()).await? == 200, "{path} failed");
+            ensure!(
+                connection.ask(request.as_bytes()).await? == 200,
+                "{path} failed"
+            );
             slowest = slowest.max(started.elapsed());
         }
         println!("{:>8.1} ms  {path}", slowest.as_secs_f64() * 1000.0);
     }
 
-    let plan = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'events'";
+    let plan =
+        "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relname = 'events'";
     let mut rows_read = Vec::new();
     for _ in 0..2 {
-        connection.ask(b"GET /metrics HTTP/1.1\r\nhost: localhost\r\n\r\n").await?;
+        connection
+            .ask(b"GET /metrics HTTP/1.1\r\nhost: localhost\r\n\r\n")
+            .await?;
         // Idle sessions report their statistics within ten seconds.
         tokio::time::sleep(Duration::from_secs(11)).await;
-        rows_read.push(sqlx::query_scalar::<_, i64>(plan).fetch_one(&mut *db).await?);
+        rows_read.push(
+            sqlx::query_scalar::<_, i64>(plan)
+                .fetch_one(&mut *db)
+                .await?,
+        );
     }
-    println!("A scrape read {} rows of the inbox", rows_read[1] - rows_read[0]);
+    println!(
+        "A scrape read {} rows of the inbox",
+        rows_read[1] - rows_read[0]
+    );
     Ok(())
 }

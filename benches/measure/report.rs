@@ -54,7 +54,13 @@ pub async fn run(args: &Args, postgres: &Postgres) -> Result<()> {
     let folder = TempDir::new()?;
     std::fs::write(folder.path().join("hookledger.toml"), CONFIG)?;
     let payments = write_report(&folder.path().join("report.csv"), args.megabytes * MEGABYTE)?;
-    ensure!(hookledger(&folder, &site).arg("migrate").status()?.success(), "migrate failed");
+    ensure!(
+        hookledger(&folder, &site)
+            .arg("migrate")
+            .status()?
+            .success(),
+        "migrate failed"
+    );
 
     let started = Instant::now();
     let mut reconcile = hookledger(&folder, &site);
@@ -70,16 +76,27 @@ pub async fn run(args: &Args, postgres: &Postgres) -> Result<()> {
 
     let captured = "SELECT coalesce(sum(captured), 0)::bigint FROM hookledger.payments";
     let captured: i64 = sqlx::query_scalar(captured).fetch_one(&mut site.db).await?;
-    ensure!(captured == payments as i64 * CENTS, "{captured} cents are booked for {payments} payments");
-    ensure!(peak < MOST_MEMORY, "that is not under {} MB", MOST_MEMORY / MEGABYTE);
+    ensure!(
+        captured == payments as i64 * CENTS,
+        "{captured} cents are booked for {payments} payments"
+    );
+    ensure!(
+        peak < MOST_MEMORY,
+        "that is not under {} MB",
+        MOST_MEMORY / MEGABYTE
+    );
     Ok(())
 }
 
 fn hookledger(folder: &TempDir, site: &Site) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_hookledger"));
     command.current_dir(folder).stdout(std::io::stderr());
-    command.env("HOOKLEDGER_CONFIG", "hookledger.toml").env("HOOKLEDGER_LOG", "error");
-    command.env("DATABASE_URL", &site.url).env("BENCH_HMAC_KEY", "c0ffee00");
+    command
+        .env("HOOKLEDGER_CONFIG", "hookledger.toml")
+        .env("HOOKLEDGER_LOG", "error");
+    command
+        .env("DATABASE_URL", &site.url)
+        .env("BENCH_HMAC_KEY", "c0ffee00");
     command
 }
 
@@ -119,7 +136,11 @@ fn row(payment: u64, step: usize) -> String {
     // An odd factor scatters the references, and gives none twice.
     let scattered = payment.wrapping_mul(0x9e37_79b9_7f4a_7c15) & ((1 << 60) - 1);
     let reference = format!("{scattered:015X}");
-    let capture = if step < 2 { String::new() } else { format!("C{reference}") };
+    let capture = if step < 2 {
+        String::new()
+    } else {
+        format!("C{reference}")
+    };
     format!(
         "BenchCompany,BenchShopECOM,P{reference},order-{payment:010},visa,2026-03-1{step} 13:30:00,CET,EUR,25.50,\
          {record_type},EUR,{amounts},EUR,25.21,,0.15,0.06,0.08,EUR,0.11,ws@Company.BenchCompany,visastandardcredit,,\

@@ -34,23 +34,44 @@ impl Watch {
     }
 
     fn stop(self, site: &Site, service: &Service, name: &str, count: usize) -> Result<Measured> {
-        let (rate, cpu) = (count as f64 / self.0.elapsed().as_secs_f64(), site.cpu_seconds(service)?);
+        let (rate, cpu) = (
+            count as f64 / self.0.elapsed().as_secs_f64(),
+            site.cpu_seconds(service)?,
+        );
         let phase = match name {
             ACKNOWLEDGED => "acknowledge",
             BOOKED => "book",
             SUSTAINED => "sustain",
             _ => "sustain with delay",
         };
-        let parts = ["generator", "service", "Postgres"].into_iter().zip(cpu).zip(self.1);
+        let parts = ["generator", "service", "Postgres"]
+            .into_iter()
+            .zip(cpu)
+            .zip(self.1);
         let used = parts.map(|((part, after), before)| {
-            (format!("– CPU µs to {phase}: {part}"), (after - before) * 1e6 / count as f64)
+            (
+                format!("– CPU µs to {phase}: {part}"),
+                (after - before) * 1e6 / count as f64,
+            )
         });
         Ok([(name.to_owned(), rate)].into_iter().chain(used).collect())
     }
 }
 
-async fn post(site: &mut Site<'_>, service: &Service, laps: usize, connections: usize) -> Result<Answers> {
-    let answers = client::post(service.address, &USUAL, site.next(laps), connections, async |_| ()).await?;
+async fn post(
+    site: &mut Site<'_>,
+    service: &Service,
+    laps: usize,
+    connections: usize,
+) -> Result<Answers> {
+    let answers = client::post(
+        service.address,
+        &USUAL,
+        site.next(laps),
+        connections,
+        async |_| (),
+    )
+    .await?;
     client::resend(service.address, &USUAL, &answers).await?;
     Ok(answers)
 }
@@ -85,7 +106,10 @@ pub async fn intake_then_backlog(site: &mut Site<'_>, laps: usize) -> Result<(Me
     let watch = Watch::start(site, &service).await?;
     let mut answers = post(site, &service, laps, CONNECTIONS).await?;
     let mut measured = watch.stop(site, &service, ACKNOWLEDGED, laps * USUAL.requests())?;
-    measured.insert(1, ("Its p99, ms".into(), percentile(&mut answers.accepted, 99)));
+    measured.insert(
+        1,
+        ("Its p99, ms".into(), percentile(&mut answers.accepted, 99)),
+    );
     drop(service);
     if matches!(site.receiver, Receiver::SyncEngine(_)) {
         return Ok((measured, Vec::new()));
@@ -97,16 +121,27 @@ pub async fn intake_then_backlog(site: &mut Site<'_>, laps: usize) -> Result<(Me
     while site.backlog_exceeds((laps * USUAL.events()) as i64).await? {
         tokio::time::sleep(POLL).await;
     }
-    let (watch, left) = (Watch(Instant::now(), site.cpu_seconds(&service)?), site.backlog().await?);
+    let (watch, left) = (
+        Watch(Instant::now(), site.cpu_seconds(&service)?),
+        site.backlog().await?,
+    );
     site.drain(POLL).await?;
     Ok((measured, watch.stop(site, &service, BOOKED, left)?))
 }
 
 /// From the first POST until the last event is booked.
-pub async fn sustained(site: &mut Site<'_>, laps: usize, delayed_port: Option<u16>) -> Result<Measured> {
+pub async fn sustained(
+    site: &mut Site<'_>,
+    laps: usize,
+    delayed_port: Option<u16>,
+) -> Result<Measured> {
     let mut url: url::Url = site.url.parse()?;
     _ = url.set_port(delayed_port.or(url.port()));
-    let service = warmed_up(site, Service::start(site.receiver, url.as_str(), "all", "").await?).await?;
+    let service = warmed_up(
+        site,
+        Service::start(site.receiver, url.as_str(), "all", "").await?,
+    )
+    .await?;
     let (disk, events) = (site.disk_bytes().await?, laps * USUAL.events());
     let watch = Watch::start(site, &service).await?;
     keep_posting(site, &service, laps).await?;
@@ -115,8 +150,14 @@ pub async fn sustained(site: &mut Site<'_>, laps: usize, delayed_port: Option<u1
         return watch.stop(site, &service, DELAYED, events);
     }
     let mut measured = watch.stop(site, &service, SUSTAINED, events)?;
-    measured.push(("Peak memory, MB".into(), family_peak_rss_bytes(service.pid())? as f64 / 1e6));
-    measured.push(("Disk an event, bytes".into(), (site.disk_bytes().await? - disk) as f64 / events as f64));
+    measured.push((
+        "Peak memory, MB".into(),
+        family_peak_rss_bytes(service.pid())? as f64 / 1e6,
+    ));
+    measured.push((
+        "Disk an event, bytes".into(),
+        (site.disk_bytes().await? - disk) as f64 / events as f64,
+    ));
     Ok(measured)
 }
 
@@ -125,16 +166,27 @@ pub async fn light(site: &mut Site<'_>) -> Result<Measured> {
     let service = warmed_up(site, site.serve("all").await?).await?;
     site.rest().await?;
     let (mut numbers, mut booking) = (site.next(1), Vec::new());
-    let mut answers =
-        client::post(service.address, &USUAL, numbers.by_ref().take(2000), 1, async |_| ()).await?;
+    let mut answers = client::post(
+        service.address,
+        &USUAL,
+        numbers.by_ref().take(2000),
+        1,
+        async |_| (),
+    )
+    .await?;
     site.drain(POLL).await?;
 
-    let (mut connection, mut pace) =
-        (Connection::open(service.address).await?, tokio::time::interval(Duration::from_millis(20)));
+    let (mut connection, mut pace) = (
+        Connection::open(service.address).await?,
+        tokio::time::interval(Duration::from_millis(20)),
+    );
     for number in numbers.by_ref().take(300) {
         pace.tick().await;
         let started = Instant::now();
-        anyhow::ensure!(connection.ask(&USUAL.request(number)).await? == 200, "a light load was refused");
+        anyhow::ensure!(
+            connection.ask(&USUAL.request(number)).await? == 200,
+            "a light load was refused"
+        );
         site.drain(Duration::from_millis(1)).await?;
         booking.push(started.elapsed());
     }
@@ -142,8 +194,14 @@ pub async fn light(site: &mut Site<'_>) -> Result<Measured> {
     site.drain(POLL).await?;
 
     let mut measured = vec![
-        ("Median answer on one connection, ms".into(), percentile(&mut answers.accepted, 50)),
-        ("POST to ledger at light load, p99, ms".into(), percentile(&mut booking, 99)),
+        (
+            "Median answer on one connection, ms".into(),
+            percentile(&mut answers.accepted, 50),
+        ),
+        (
+            "POST to ledger at light load, p99, ms".into(),
+            percentile(&mut booking, 99),
+        ),
     ];
     if site.receiver == Receiver::Hookledger {
         measured.extend(idle(site, &service).await?);
@@ -153,19 +211,28 @@ pub async fn light(site: &mut Site<'_>) -> Result<Measured> {
 
 async fn idle(site: &mut Site<'_>, service: &Service) -> Result<Measured> {
     let count = "SELECT xact_commit + xact_rollback FROM pg_stat_database WHERE datname = current_database()";
-    sqlx::raw_sql("VACUUM ANALYZE").execute(&mut site.db).await?;
+    sqlx::raw_sql("VACUUM ANALYZE")
+        .execute(&mut site.db)
+        .await?;
     // Sessions report their statistics within ten seconds.
     tokio::time::sleep(Duration::from_secs(11)).await;
-    let (cpu, before): (_, i64) =
-        (site.cpu_seconds(service)?, sqlx::query_scalar(count).fetch_one(&mut site.db).await?);
+    let (cpu, before): (_, i64) = (
+        site.cpu_seconds(service)?,
+        sqlx::query_scalar(count).fetch_one(&mut site.db).await?,
+    );
     tokio::time::sleep(IDLE).await;
-    let (used, after): (_, i64) =
-        (site.cpu_seconds(service)?, sqlx::query_scalar(count).fetch_one(&mut site.db).await?);
+    let (used, after): (_, i64) = (
+        site.cpu_seconds(service)?,
+        sqlx::query_scalar(count).fetch_one(&mut site.db).await?,
+    );
     Ok(vec![
         (
             "Idle, % of a core with Postgres".into(),
             (used[1] + used[2] - cpu[1] - cpu[2]) * 100.0 / IDLE.as_secs_f64(),
         ),
-        ("Idle, queries a second".into(), (after - before) as f64 / IDLE.as_secs_f64()),
+        (
+            "Idle, queries a second".into(),
+            (after - before) as f64 / IDLE.as_secs_f64(),
+        ),
     ])
 }

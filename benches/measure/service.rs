@@ -50,7 +50,12 @@ pub fn build_peers() -> Result<()> {
 
 impl Service {
     /// `more` is appended to Hookledger's configuration.
-    pub async fn start(receiver: Receiver, database_url: &str, role: &str, more: &str) -> Result<Self> {
+    pub async fn start(
+        receiver: Receiver,
+        database_url: &str,
+        role: &str,
+        more: &str,
+    ) -> Result<Self> {
         let (address, admin) = free_addresses()?;
         let config = NamedTempFile::with_suffix(".toml")?;
         let settings = format!(
@@ -71,20 +76,35 @@ impl Service {
         std::fs::write(&config, settings)?;
         let peer = |script, Tuning { processes, pool }| {
             let mut node = Command::new("node");
-            node.arg(format!("{PEERS}/built/{script}.js")).env("NODE_ENV", "production").env("ROLE", role);
-            node.env("DATABASE_URL", database_url).env("BENCH_WEBHOOK_SECRET", SECRET);
+            node.arg(format!("{PEERS}/built/{script}.js"))
+                .env("NODE_ENV", "production")
+                .env("ROLE", role);
+            node.env("DATABASE_URL", database_url)
+                .env("BENCH_WEBHOOK_SECRET", SECRET);
             node.envs(
-                [("PROCESSES", processes), ("POOL", pool), ("PORT", address.port().into())]
-                    .map(|(k, v)| (k, v.to_string())),
+                [
+                    ("PROCESSES", processes),
+                    ("POOL", pool),
+                    ("PORT", address.port().into()),
+                ]
+                .map(|(k, v)| (k, v.to_string())),
             );
             node.spawn()
         };
         let process = match receiver {
-            Receiver::Hookledger => command("serve", &config, database_url).args(["--role", role]).spawn()?,
+            Receiver::Hookledger => command("serve", &config, database_url)
+                .args(["--role", role])
+                .spawn()?,
             Receiver::Usual(tuning) => peer("usual", tuning)?,
             Receiver::SyncEngine(tuning) => peer("sync-engine", tuning)?,
         };
-        let mut service = Self { address, admin, process, config, database_url: database_url.to_owned() };
+        let mut service = Self {
+            address,
+            admin,
+            process,
+            config,
+            database_url: database_url.to_owned(),
+        };
         let ready = tokio::time::timeout(START_LIMIT, service.wait_until_ready()).await;
         ready.with_context(|| format!("the service was not ready within {START_LIMIT:?}"))??;
         Ok(service)
@@ -105,7 +125,10 @@ impl Service {
                 bail!("the service ended before it was ready ({status})");
             }
             if let Ok(mut connection) = Connection::open(self.address).await
-                && connection.ask(b"GET /readyz HTTP/1.1\r\nhost: localhost\r\n\r\n").await? == 200
+                && connection
+                    .ask(b"GET /readyz HTTP/1.1\r\nhost: localhost\r\n\r\n")
+                    .await?
+                    == 200
             {
                 return Ok(());
             }
@@ -123,12 +146,21 @@ impl Drop for Service {
 
 fn command(name: &str, config: &NamedTempFile, database_url: &str) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_hookledger"));
-    command.arg(name).env("DATABASE_URL", database_url).env("HOOKLEDGER_CONFIG", config.path());
-    command.env("BENCH_WEBHOOK_SECRET", SECRET).env("HOOKLEDGER_LOG", "error").stdout(std::io::stderr());
+    command
+        .arg(name)
+        .env("DATABASE_URL", database_url)
+        .env("HOOKLEDGER_CONFIG", config.path());
+    command
+        .env("BENCH_WEBHOOK_SECRET", SECRET)
+        .env("HOOKLEDGER_LOG", "error")
+        .stdout(std::io::stderr());
     command
 }
 
 fn free_addresses() -> Result<(SocketAddr, SocketAddr)> {
-    let (first, second) = (TcpListener::bind("127.0.0.1:0")?, TcpListener::bind("127.0.0.1:0")?);
+    let (first, second) = (
+        TcpListener::bind("127.0.0.1:0")?,
+        TcpListener::bind("127.0.0.1:0")?,
+    );
     Ok((first.local_addr()?, second.local_addr()?))
 }

@@ -29,7 +29,14 @@ impl<'p> Site<'p> {
         let name = format!("bench_{}", COUNT.fetch_add(1, Ordering::Relaxed));
         administer(postgres, format!("CREATE DATABASE {name}")).await?;
         let url = postgres.url(&name);
-        Ok(Self { receiver, postgres, db: PgConnection::connect(&url).await?, url, name, laps: 0 })
+        Ok(Self {
+            receiver,
+            postgres,
+            db: PgConnection::connect(&url).await?,
+            url,
+            name,
+            laps: 0,
+        })
     }
 
     pub async fn serve(&self, role: &str) -> Result<Service> {
@@ -52,18 +59,28 @@ impl<'p> Site<'p> {
     pub fn cpu_seconds(&self, service: &Service) -> Result<[f64; 3]> {
         let postgres = self.postgres.pid().context("Postgres is not running")?;
         let family = process::family_cpu_seconds;
-        Ok([process::own_cpu_seconds(std::process::id())?, family(service.pid())?, family(postgres)?])
+        Ok([
+            process::own_cpu_seconds(std::process::id())?,
+            family(service.pid())?,
+            family(postgres)?,
+        ])
     }
 
     pub async fn backlog_exceeds(&mut self, events: i64) -> Result<bool> {
         let beyond = sqlx::query(match self.receiver {
-            Receiver::Hookledger => "SELECT FROM hookledger.queue ORDER BY inbox_id DESC OFFSET $1 LIMIT 1",
+            Receiver::Hookledger => {
+                "SELECT FROM hookledger.queue ORDER BY inbox_id DESC OFFSET $1 LIMIT 1"
+            }
             Receiver::Usual(_) => {
                 "SELECT FROM inbox WHERE processed_at IS NULL ORDER BY id DESC OFFSET $1 LIMIT 1"
             }
             Receiver::SyncEngine(_) => return Ok(false),
         });
-        Ok(beyond.bind(events).fetch_optional(&mut self.db).await?.is_some())
+        Ok(beyond
+            .bind(events)
+            .fetch_optional(&mut self.db)
+            .await?
+            .is_some())
     }
 
     pub async fn backlog(&mut self) -> Result<usize> {
@@ -76,7 +93,11 @@ impl<'p> Site<'p> {
 
     /// By Hookledger.
     pub async fn booked(&mut self) -> Result<i64> {
-        Ok(sqlx::query_scalar("SELECT count(*) FROM hookledger.outcomes").fetch_one(&mut self.db).await?)
+        Ok(
+            sqlx::query_scalar("SELECT count(*) FROM hookledger.outcomes")
+                .fetch_one(&mut self.db)
+                .await?,
+        )
     }
 
     pub async fn drain(&mut self, poll: Duration) -> Result<()> {
@@ -90,7 +111,11 @@ impl<'p> Site<'p> {
 
     /// Of all tables and indexes, without the write-ahead log.
     pub async fn disk_bytes(&mut self) -> Result<i64> {
-        Ok(sqlx::query_scalar("SELECT pg_database_size(current_database())").fetch_one(&mut self.db).await?)
+        Ok(
+            sqlx::query_scalar("SELECT pg_database_size(current_database())")
+                .fetch_one(&mut self.db)
+                .await?,
+        )
     }
 
     /// Fails unless the receiver holds the provider's truth of all that was posted.
@@ -111,12 +136,21 @@ impl<'p> Site<'p> {
             ),
             Receiver::SyncEngine(_) => ("SELECT count(*) FROM stripe.payment_intents", USUAL.payments, None),
         };
-        let (count, expected): (i64, _) =
-            (sqlx::query_scalar(count).fetch_one(&mut self.db).await?, expected * self.laps);
-        ensure!(count == expected as i64, "{:?} holds {count} of {expected}", self.receiver);
+        let (count, expected): (i64, _) = (
+            sqlx::query_scalar(count).fetch_one(&mut self.db).await?,
+            expected * self.laps,
+        );
+        ensure!(
+            count == expected as i64,
+            "{:?} holds {count} of {expected}",
+            self.receiver
+        );
 
-        let Some(balances) = balances else { return Ok(()) };
-        let rows: Vec<(String, String, i64)> = sqlx::query_as(balances).fetch_all(&mut self.db).await?;
+        let Some(balances) = balances else {
+            return Ok(());
+        };
+        let rows: Vec<(String, String, i64)> =
+            sqlx::query_as(balances).fetch_all(&mut self.db).await?;
         let booked: Balances = rows
             .into_iter()
             .filter(|row| row.2 != 0)
@@ -139,7 +173,11 @@ impl<'p> Site<'p> {
     /// Checks the ledger, and deletes the data.
     pub async fn finish(mut self) -> Result<()> {
         self.check().await?;
-        administer(self.postgres, format!("DROP DATABASE {} WITH (FORCE)", self.name)).await
+        administer(
+            self.postgres,
+            format!("DROP DATABASE {} WITH (FORCE)", self.name),
+        )
+        .await
     }
 }
 
@@ -154,6 +192,9 @@ async fn administer(postgres: &Postgres, statement: String) -> Result<()> {
 pub fn need_disk(gigabytes: u64) -> Result<()> {
     let disk = nix::sys::statvfs::statvfs(&std::env::temp_dir())?;
     let free = disk.blocks_available() * disk.fragment_size() / 1_000_000_000;
-    ensure!(free >= gigabytes, "this needs {gigabytes} GB in TMPDIR, and {free} are free");
+    ensure!(
+        free >= gigabytes,
+        "this needs {gigabytes} GB in TMPDIR, and {free} are free"
+    );
     Ok(())
 }

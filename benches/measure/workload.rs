@@ -47,33 +47,53 @@ impl Workload {
             let rendered = stripe::render(&story, ApiVersion::default());
             // In an ID, this comes after five characters of time.
             let account = rendered.payment_id["pi_3".len() + 5..][..11].to_owned();
-            for (step, events) in (0..).zip(rendered.events.chunk_by(|a, b| a.created == b.created)) {
+            for (step, events) in (0..).zip(rendered.events.chunk_by(|a, b| a.created == b.created))
+            {
                 timed.extend(events.iter().map(|event| {
                     let text = String::from_utf8_lossy(&event.body);
                     let ids = text.match_indices(&account).map(|(at, _)| at - 5);
-                    let orders = text.match_indices(&story.reference).map(|(at, _)| at + "order-123".len());
+                    let orders = text
+                        .match_indices(&story.reference)
+                        .map(|(at, _)| at + "order-123".len());
                     (
                         index + step * LATER,
-                        Event { body: event.body.to_vec(), marks: ids.chain(orders).collect() },
+                        Event {
+                            body: event.body.to_vec(),
+                            marks: ids.chain(orders).collect(),
+                        },
                     )
                 }));
             }
         }
         timed.sort_by_key(|(place, _)| *place);
-        timed.into_iter().for_each(|(_, event)| workload.add_event(event));
+        timed
+            .into_iter()
+            .for_each(|(_, event)| workload.add_event(event));
         workload
     }
 
     /// Good for one lap only.
     pub fn of(bodies: impl IntoIterator<Item = String>) -> Self {
         let mut workload = Self::default();
-        bodies
-            .into_iter()
-            .for_each(|body| workload.add_event(Event { body: body.into(), marks: Vec::new() }));
+        bodies.into_iter().for_each(|body| {
+            workload.add_event(Event {
+                body: body.into(),
+                marks: Vec::new(),
+            })
+        });
         workload
     }
 
-    fn add_payment(&mut self, Truth { currency, captured, refunded, disputed, .. }: Truth) {
+    fn add_payment(
+        &mut self,
+        Truth {
+            currency,
+            captured,
+            refunded,
+            disputed,
+            ..
+        }: Truth,
+    ) {
         self.payments += 1;
         for (account, change) in [
             ("provider_balance", captured - refunded - disputed),
@@ -81,7 +101,10 @@ impl Workload {
             ("refunds", refunded),
             ("disputes", disputed),
         ] {
-            *self.balances.entry((currency.into(), account.into())).or_default() += change;
+            *self
+                .balances
+                .entry((currency.into(), account.into()))
+                .or_default() += change;
         }
     }
 
@@ -90,7 +113,8 @@ impl Workload {
         self.events.push(event);
         if (self.requests.len() + 1).is_multiple_of(DUPLICATE_EVERY) {
             // A prime stride spreads the repeats from requests still in flight to ones long booked.
-            self.requests.push(self.requests.len() * 7919 % self.events.len());
+            self.requests
+                .push(self.requests.len() * 7919 % self.events.len());
         }
     }
 
@@ -107,15 +131,25 @@ impl Workload {
     }
 
     pub fn mean_body(&self) -> f64 {
-        self.events.iter().map(|event| event.body.len()).sum::<usize>() as f64 / self.events() as f64
+        self.events
+            .iter()
+            .map(|event| event.body.len())
+            .sum::<usize>() as f64
+            / self.events() as f64
     }
 
     /// The whole HTTP request with this number, counted through all laps.
     pub fn request(&self, number: usize) -> Vec<u8> {
-        let (lap, event) = (number / self.requests(), &self.events[self.requests[number % self.requests()]]);
+        let (lap, event) = (
+            number / self.requests(),
+            &self.events[self.requests[number % self.requests()]],
+        );
         let mark = [lap / 62 / 62, lap / 62 % 62, lap % 62].map(|digit| DIGITS[digit]);
         let mut body = event.body.clone();
-        event.marks.iter().for_each(|at| body[*at..][..mark.len()].copy_from_slice(&mark));
+        event
+            .marks
+            .iter()
+            .for_each(|at| body[*at..][..mark.len()].copy_from_slice(&mark));
         let mut request = Vec::with_capacity(body.len() + 256);
         _ = write!(
             request,

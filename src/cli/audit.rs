@@ -40,7 +40,12 @@ pub struct Rebuild {
     #[arg(long, conflicts_with = "apply_settings")]
     announce_sales: bool,
     /// Correct a wrong `capture` or `reference_from`: read this endpoint's events under today's
-    #[arg(long, value_name = "ENDPOINT", requires = "since", conflicts_with = "payment")]
+    #[arg(
+        long,
+        value_name = "ENDPOINT",
+        requires = "since",
+        conflicts_with = "payment"
+    )]
     apply_settings: Option<String>,
     /// With --apply-settings: the events that were received from this time on
     #[arg(long, value_name = "TIME", requires = "apply_settings")]
@@ -63,39 +68,61 @@ struct Report {
 }
 
 fn show_progress(spinner: &ProgressBar, checked: Checked) {
-    spinner.set_message(format!("{} payments and {} events checked", checked.payments, checked.events));
+    spinner.set_message(format!(
+        "{} payments and {} events checked",
+        checked.payments, checked.events
+    ));
     spinner.tick();
 }
 
 impl Audit {
     pub async fn run(self, env: &Environment) -> Result<()> {
         let context = env.connect().await?;
-        let (mut audit, mut report) = (audit::Audit::new(&context, self.payment.clone()), Report::default());
+        let (mut audit, mut report) = (
+            audit::Audit::new(&context, self.payment.clone()),
+            Report::default(),
+        );
         let spinner = ProgressBar::new_spinner();
         while let Some(findings) = audit.next_page().await? {
             report.differences += findings.len() as u64;
-            report.findings.extend(findings.into_iter().take(LISTED - report.findings.len()));
+            report
+                .findings
+                .extend(findings.into_iter().take(LISTED - report.findings.len()));
             show_progress(&spinner, audit.checked);
         }
         spinner.finish_and_clear();
         report.checked = audit.checked;
-        if let Some(id) =
-            self.payment.filter(|_| report.checked.payments + report.checked.events + report.differences == 0)
+        if let Some(id) = self
+            .payment
+            .filter(|_| report.checked.payments + report.checked.events + report.differences == 0)
         {
             return Err(not_found("payment", id));
         }
         env.out.show(&report, describe)?;
-        if report.differences == 0 { Ok(()) } else { Err(CheckFailed.into()) }
+        if report.differences == 0 {
+            Ok(())
+        } else {
+            Err(CheckFailed.into())
+        }
     }
 }
 
 impl Rebuild {
     pub async fn run(mut self, env: &Environment) -> Result<()> {
         let context = env.connect().await?;
-        self.time_zone.resolve_span(&context, self.since.as_mut(), self.until.as_mut()).await?;
+        self.time_zone
+            .resolve_span(&context, self.since.as_mut(), self.until.as_mut())
+            .await?;
         let action = match self.apply_settings.zip(self.since) {
-            Some((endpoint, since)) => Action::ApplySettings { endpoint, since, until: self.until },
-            None => Action::Rebuild { payment_id: self.payment, announce_sales: self.announce_sales },
+            Some((endpoint, since)) => Action::ApplySettings {
+                endpoint,
+                since,
+                until: self.until,
+            },
+            None => Action::Rebuild {
+                payment_id: self.payment,
+                announce_sales: self.announce_sales,
+            },
         };
         self.consent.perform(&context, env.out, action).await
     }
@@ -106,7 +133,12 @@ impl Tabular for Finding {
     const NONE: &str = "";
 
     fn cells(&self) -> Vec<String> {
-        vec![maybe(&self.payment_id), maybe(&self.account), maybe(&self.inbox_id), self.problem.clone()]
+        vec![
+            maybe(&self.payment_id),
+            maybe(&self.account),
+            maybe(&self.inbox_id),
+            self.problem.clone(),
+        ]
     }
 }
 
@@ -124,5 +156,9 @@ fn describe(report: &Report) -> String {
     } else {
         ""
     };
-    format!("{}\n\n{checked}: {}.{next}", table(&report.findings), count(report.differences, "difference"))
+    format!(
+        "{}\n\n{checked}: {}.{next}",
+        table(&report.findings),
+        count(report.differences, "difference")
+    )
 }

@@ -17,7 +17,12 @@ impl Completions {
     pub fn run(self) -> Result<()> {
         // Through a buffer, since the generator panics when a pipe is closed.
         let mut script = Vec::new();
-        clap_complete::generate(self.shell, &mut super::Cli::command(), "hookledger", &mut script);
+        clap_complete::generate(
+            self.shell,
+            &mut super::Cli::command(),
+            "hookledger",
+            &mut script,
+        );
         Ok(std::io::stdout().write_all(&script)?)
     }
 }

@@ -38,12 +38,23 @@ impl Conflicts {
         let context = env.connect().await?;
         match self {
             Self::List { filter, page } => {
-                env.out.page(&context.conflicts(&filter, page).await?, page.limit, |c| c.id)
+                env.out
+                    .page(&context.conflicts(&filter, page).await?, page.limit, |c| {
+                        c.id
+                    })
             }
-            Self::Show { id } => {
-                env.out.show(&context.conflict(id).await?.ok_or_else(|| not_found("conflict", id))?, describe)
-            }
-            Self::Resolve { id: conflict, keep, consent } => {
+            Self::Show { id } => env.out.show(
+                &context
+                    .conflict(id)
+                    .await?
+                    .ok_or_else(|| not_found("conflict", id))?,
+                describe,
+            ),
+            Self::Resolve {
+                id: conflict,
+                keep,
+                consent,
+            } => {
                 let action = if keep == "first" {
                     Action::KeepFirst { conflict }
                 } else {
@@ -60,7 +71,15 @@ impl Tabular for Conflict {
     const NONE: &str = "No conflicts.";
 
     fn cells(&self) -> Vec<String> {
-        let Self { id, received_at, event_type, inbox_id, payment_id, resolution, .. } = self;
+        let Self {
+            id,
+            received_at,
+            event_type,
+            inbox_id,
+            payment_id,
+            resolution,
+            ..
+        } = self;
         vec![
             id.to_string(),
             time(*received_at),
@@ -77,19 +96,37 @@ impl Tabular for Difference {
     const NONE: &str = "The bodies cannot be compared field by field. --json gives both.";
 
     fn cells(&self) -> Vec<String> {
-        let side =
-            |value: &Option<String>| value.as_deref().unwrap_or("(absent)").chars().take(100).collect();
+        let side = |value: &Option<String>| {
+            value
+                .as_deref()
+                .unwrap_or("(absent)")
+                .chars()
+                .take(100)
+                .collect()
+        };
         vec![self.field.clone(), side(&self.first), side(&self.other)]
     }
 }
 
-fn describe(ConflictDetail { conflict, differences, .. }: &ConflictDetail) -> String {
+fn describe(
+    ConflictDetail {
+        conflict,
+        differences,
+        ..
+    }: &ConflictDetail,
+) -> String {
     let summary = fields(&[
         ("ID", conflict.id.to_string()),
-        ("Event", format!("{} ({})", conflict.inbox_id, conflict.event_id)),
+        (
+            "Event",
+            format!("{} ({})", conflict.inbox_id, conflict.event_id),
+        ),
         ("Type", maybe(&conflict.event_type)),
         ("Payment", maybe(&conflict.payment_id)),
-        ("Received", format!("{} at {}", time(conflict.received_at), conflict.endpoint)),
+        (
+            "Received",
+            format!("{} at {}", time(conflict.received_at), conflict.endpoint),
+        ),
         ("Key", maybe(&conflict.key_id)),
         ("Resolution", maybe(&conflict.resolution)),
     ]);

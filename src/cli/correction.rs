@@ -36,14 +36,24 @@ pub struct Reasoned {
 
 /// Whoever runs the command. A container has no user name, so `HOOKLEDGER_OPERATOR` can give one.
 pub fn operator(reason: Option<String>) -> Operator {
-    let named =
-        ["HOOKLEDGER_OPERATOR", "SUDO_USER", "USER"].into_iter().find_map(|name| std::env::var(name).ok());
-    Operator { name: named.unwrap_or_else(|| format!("user {}", nix::unistd::getuid())), via: "cli", reason }
+    let named = ["HOOKLEDGER_OPERATOR", "SUDO_USER", "USER"]
+        .into_iter()
+        .find_map(|name| std::env::var(name).ok());
+    Operator {
+        name: named.unwrap_or_else(|| format!("user {}", nix::unistd::getuid())),
+        via: "cli",
+        reason,
+    }
 }
 
 impl Reasoned {
     pub async fn perform(self, context: &Context, out: Output, action: Action) -> Result<()> {
-        Consent { why: self.reason.or(self.consent.why), ..self.consent }.perform(context, out, action).await
+        Consent {
+            why: self.reason.or(self.consent.why),
+            ..self.consent
+        }
+        .perform(context, out, action)
+        .await
     }
 }
 
@@ -70,35 +80,60 @@ impl Consent {
         }
         let correction = recovery::perform(context, &operator, &action, self.dry_run).await?;
         out.show(&correction, describe)?;
-        if correction.unmended == 0 || self.dry_run { Ok(()) } else { Err(CheckFailed.into()) }
+        if correction.unmended == 0 || self.dry_run {
+            Ok(())
+        } else {
+            Err(CheckFailed.into())
+        }
     }
 }
 
 fn describe(correction: &Correction) -> String {
-    let mut parts =
-        vec![format!("{}: {}.", if correction.dry_run { "Dry run" } else { "Done" }, correction.summary())];
+    let mut parts = vec![format!(
+        "{}: {}.",
+        if correction.dry_run {
+            "Dry run"
+        } else {
+            "Done"
+        },
+        correction.summary()
+    )];
     let more = |listed: usize, all: u64| match all - listed as u64 {
         0 => String::new(),
         rest => format!("\n… and {rest} more"),
     };
     if !correction.transfers.is_empty() {
         let totals = correction.totals.iter().flat_map(|(kind, sums)| {
-            sums.iter().map(move |(currency, sum)| format!("{kind} {}", money(*sum, Some(currency))))
+            sums.iter()
+                .map(move |(currency, sum)| format!("{kind} {}", money(*sum, Some(currency))))
         });
-        let (listed, rest) =
-            (table(&correction.transfers), more(correction.transfers.len(), correction.transfer_count));
-        parts.push(format!("{listed}{rest}\nIn all: {}", totals.collect::<Vec<_>>().join(", ")));
+        let (listed, rest) = (
+            table(&correction.transfers),
+            more(correction.transfers.len(), correction.transfer_count),
+        );
+        parts.push(format!(
+            "{listed}{rest}\nIn all: {}",
+            totals.collect::<Vec<_>>().join(", ")
+        ));
     }
     if !correction.messages.is_empty() {
-        parts.push(table(&correction.messages) + &more(correction.messages.len(), correction.message_count));
+        parts.push(
+            table(&correction.messages)
+                + &more(correction.messages.len(), correction.message_count),
+        );
     }
     if correction.dry_run && correction.unannounced_sales > 0 {
         parts.push(
-            "With --announce-sales, your app hears of the old sales too, and may ship them.".to_owned(),
+            "With --announce-sales, your app hears of the old sales too, and may ship them."
+                .to_owned(),
         );
     }
     if !correction.problems.is_empty() {
-        let problems: Vec<_> = correction.problems.iter().map(|problem| printable(problem)).collect();
+        let problems: Vec<_> = correction
+            .problems
+            .iter()
+            .map(|problem| printable(problem))
+            .collect();
         parts.push(problems.join("\n") + &more(problems.len(), correction.unmended));
     }
     parts.join("\n\n")

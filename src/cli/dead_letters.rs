@@ -44,7 +44,9 @@ pub enum DeadLetters {
         consent: Consent,
     },
     /// Close a dead letter without applying it
-    #[command(after_help = "Example: hookledger dead-letters discard 42 --reason 'sent by mistake'")]
+    #[command(
+        after_help = "Example: hookledger dead-letters discard 42 --reason 'sent by mistake'"
+    )]
     Discard(OneEvent),
 }
 
@@ -52,30 +54,52 @@ impl DeadLetters {
     pub async fn run(self, env: &Environment) -> Result<()> {
         let context = env.connect().await?;
         match self {
-            Self::List { filter, page } => {
-                env.out
-                    .page(&context.dead_letters(&filter, page).await?, page.limit, |letter| letter.inbox_id)
-            }
+            Self::List { filter, page } => env.out.page(
+                &context.dead_letters(&filter, page).await?,
+                page.limit,
+                |letter| letter.inbox_id,
+            ),
             Self::Causes => env.out.list(&context.dead_letter_causes().await?),
-            Self::Replay { id, filter, consent, .. } => {
+            Self::Replay {
+                id,
+                filter,
+                consent,
+                ..
+            } => {
                 let action = match id {
-                    Some(id) => Action::Replay { event: find(&context, &id, &filter.scope).await?.id },
+                    Some(id) => Action::Replay {
+                        event: find(&context, &id, &filter.scope).await?.id,
+                    },
                     None => Action::ReplayMatching { filter },
                 };
                 consent.perform(&context, env.out, action).await
             }
-            Self::Discard(one) => one.perform(&context, env, |event| Action::Discard { event }).await,
+            Self::Discard(one) => {
+                one.perform(&context, env, |event| Action::Discard { event })
+                    .await
+            }
             Self::Show { id, scope } => {
                 let event = the_one(context.find_events(&id, &scope).await?, "dead letter", &id)?;
                 let detail = context.dead_letter(event.id).await?;
-                env.out.show(&detail.ok_or_else(|| not_found("open dead letter", &id))?, describe)
+                env.out.show(
+                    &detail.ok_or_else(|| not_found("open dead letter", &id))?,
+                    describe,
+                )
             }
         }
     }
 }
 
 impl Tabular for DeadLetter {
-    const HEADINGS: &[&str] = &[">ID", "FAILED", "TYPE", "REASON", ">ATTEMPTS", "PAYMENT", "ERROR"];
+    const HEADINGS: &[&str] = &[
+        ">ID",
+        "FAILED",
+        "TYPE",
+        "REASON",
+        ">ATTEMPTS",
+        "PAYMENT",
+        "ERROR",
+    ];
     const NONE: &str = "No dead letters.";
 
     fn cells(&self) -> Vec<String> {
@@ -106,12 +130,20 @@ impl Tabular for Cause {
     }
 }
 
-fn describe(DeadLetterDetail { dead_letter: letter, body }: &DeadLetterDetail) -> String {
+fn describe(
+    DeadLetterDetail {
+        dead_letter: letter,
+        body,
+    }: &DeadLetterDetail,
+) -> String {
     let summary = fields(&[
         ("ID", letter.inbox_id.to_string()),
         ("Event", letter.event_id.clone()),
         ("Type", maybe(&letter.event_type)),
-        ("Account", output::account(&letter.provider, &letter.account, &letter.mode)),
+        (
+            "Account",
+            output::account(&letter.provider, &letter.account, &letter.mode),
+        ),
         ("Failed", time(letter.failed_at)),
         ("Reason", letter.reason.clone()),
         ("Last error", maybe(&letter.last_error)),

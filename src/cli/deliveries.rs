@@ -25,7 +25,9 @@ pub enum Deliveries {
     #[command(after_help = "Example: hookledger deliveries show 42")]
     Show { id: i64 },
     /// Send one delivery again, or all that match, each with a fresh schedule
-    #[command(after_help = "Example: hookledger deliveries retry --failed --since 2d --destination app")]
+    #[command(
+        after_help = "Example: hookledger deliveries retry --failed --since 2d --destination app"
+    )]
     Retry {
         #[arg(conflicts_with_all = ["destination", "failed", "status", "since", "payment"])]
         id: Option<i64>,
@@ -53,7 +55,9 @@ pub enum Deliveries {
     #[command(after_help = "Example: hookledger deliveries destinations")]
     Destinations,
     /// Send a destination nothing until it is resumed. Its messages wait, and use up no retries
-    #[command(after_help = "Example: hookledger deliveries pause --destination app --reason 'migration'")]
+    #[command(
+        after_help = "Example: hookledger deliveries pause --destination app --reason 'migration'"
+    )]
     Pause {
         #[command(flatten)]
         destination: Named,
@@ -93,51 +97,128 @@ impl Deliveries {
         let context = env.connect().await?;
         let name = |named: Named| named.name.or(named.destination).unwrap_or_default();
         let (consent, action) = match self {
-            Self::List { mut filter, time_zone, page } => {
-                time_zone.resolve_span(&context, filter.since.as_mut(), None).await?;
-                return env.out.page(&context.deliveries(&filter, page).await?, page.limit, |d| d.id);
-            }
-            Self::Show { id } => {
+            Self::List {
+                mut filter,
+                time_zone,
+                page,
+            } => {
+                time_zone
+                    .resolve_span(&context, filter.since.as_mut(), None)
+                    .await?;
                 return env
                     .out
-                    .show(&context.delivery(id).await?.ok_or_else(|| not_found("delivery", id))?, describe);
+                    .page(&context.deliveries(&filter, page).await?, page.limit, |d| {
+                        d.id
+                    });
             }
-            Self::Destinations => return env.out.list(&context.destinations().await?),
-            Self::Retry { id: Some(delivery), consent, .. } => (consent, Action::RetryDelivery { delivery }),
-            Self::Retry { filter: Filter { failed: false, status: None, .. }, .. } => {
-                return Err(
-                    ConfigError::new("say which deliveries: give an ID, --failed or --status.").into()
+            Self::Show { id } => {
+                return env.out.show(
+                    &context
+                        .delivery(id)
+                        .await?
+                        .ok_or_else(|| not_found("delivery", id))?,
+                    describe,
                 );
             }
-            Self::Retry { mut filter, time_zone, consent, .. } => {
-                time_zone.resolve_span(&context, filter.since.as_mut(), None).await?;
+            Self::Destinations => return env.out.list(&context.destinations().await?),
+            Self::Retry {
+                id: Some(delivery),
+                consent,
+                ..
+            } => (consent, Action::RetryDelivery { delivery }),
+            Self::Retry {
+                filter:
+                    Filter {
+                        failed: false,
+                        status: None,
+                        ..
+                    },
+                ..
+            } => {
+                return Err(ConfigError::new(
+                    "say which deliveries: give an ID, --failed or --status.",
+                )
+                .into());
+            }
+            Self::Retry {
+                mut filter,
+                time_zone,
+                consent,
+                ..
+            } => {
+                time_zone
+                    .resolve_span(&context, filter.since.as_mut(), None)
+                    .await?;
                 (consent, Action::RetryDeliveries { filter })
             }
-            Self::Backfill { destination, mut since, time_zone, consent } => {
-                time_zone.resolve_span(&context, Some(&mut since), None).await?;
+            Self::Backfill {
+                destination,
+                mut since,
+                time_zone,
+                consent,
+            } => {
+                time_zone
+                    .resolve_span(&context, Some(&mut since), None)
+                    .await?;
                 (consent, Action::Backfill { destination, since })
             }
-            Self::Pause { destination, consent } => {
-                (consent, Action::Pause { destination: name(destination) })
-            }
-            Self::Forget { destination, consent } => {
-                (consent, Action::ForgetDestination { destination: name(destination) })
-            }
-            Self::Resume { destination, consent } => {
-                (consent, Action::Resume { destination: name(destination) })
-            }
+            Self::Pause {
+                destination,
+                consent,
+            } => (
+                consent,
+                Action::Pause {
+                    destination: name(destination),
+                },
+            ),
+            Self::Forget {
+                destination,
+                consent,
+            } => (
+                consent,
+                Action::ForgetDestination {
+                    destination: name(destination),
+                },
+            ),
+            Self::Resume {
+                destination,
+                consent,
+            } => (
+                consent,
+                Action::Resume {
+                    destination: name(destination),
+                },
+            ),
         };
         consent.perform(&context, env.out, action).await
     }
 }
 
 impl Tabular for Delivery {
-    const HEADINGS: &[&str] =
-        &[">ID", "CREATED", "DESTINATION", "TYPE", "STATUS", ">ATTEMPTS", "PAYMENT", "ERROR"];
+    const HEADINGS: &[&str] = &[
+        ">ID",
+        "CREATED",
+        "DESTINATION",
+        "TYPE",
+        "STATUS",
+        ">ATTEMPTS",
+        "PAYMENT",
+        "ERROR",
+    ];
     const NONE: &str = "No deliveries.";
 
     fn cells(&self) -> Vec<String> {
-        let Self { id, created_at, destination, kind, status, attempts, payment_id, last_error, .. } = self;
+        let Self {
+            id,
+            created_at,
+            destination,
+            kind,
+            status,
+            attempts,
+            payment_id,
+            last_error,
+            ..
+        } = self;
         vec![
             id.to_string(),
             time(*created_at),
@@ -156,14 +237,29 @@ impl Tabular for DeliveryAttempt {
     const NONE: &str = "No attempts yet.";
 
     fn cells(&self) -> Vec<String> {
-        let result = self.error.clone().unwrap_or_else(|| maybe(&self.http_status));
+        let result = self
+            .error
+            .clone()
+            .unwrap_or_else(|| maybe(&self.http_status));
         let answer = maybe(&self.answer).chars().take(120).collect();
-        vec![self.attempt.to_string(), time(self.sent_at), format!("{} ms", self.duration_ms), result, answer]
+        vec![
+            self.attempt.to_string(),
+            time(self.sent_at),
+            format!("{} ms", self.duration_ms),
+            result,
+            answer,
+        ]
     }
 }
 
 impl Tabular for Destination {
-    const HEADINGS: &[&str] = &["DESTINATION", "STATE", ">PENDING", ">FAILED", "OLDEST PENDING"];
+    const HEADINGS: &[&str] = &[
+        "DESTINATION",
+        "STATE",
+        ">PENDING",
+        ">FAILED",
+        "OLDEST PENDING",
+    ];
     const NONE: &str = "No destinations.";
 
     fn cells(&self) -> Vec<String> {
@@ -177,9 +273,17 @@ impl Tabular for Destination {
     }
 }
 
-fn describe(DeliveryDetail { delivery, history, message }: &DeliveryDetail) -> String {
+fn describe(
+    DeliveryDetail {
+        delivery,
+        history,
+        message,
+    }: &DeliveryDetail,
+) -> String {
     let next = match delivery.due_at {
-        None if delivery.status == "pending" => "after an earlier message of its payment".to_owned(),
+        None if delivery.status == "pending" => {
+            "after an earlier message of its payment".to_owned()
+        }
         due_at => maybe(&due_at.map(time)),
     };
     let summary = fields(&[
@@ -192,6 +296,9 @@ fn describe(DeliveryDetail { delivery, history, message }: &DeliveryDetail) -> S
         ("Status", delivery.status.clone()),
         ("Next attempt", next),
     ]);
-    let message = message.as_deref().map_or("Its event was discarded or erased.".to_owned(), printable_lines);
+    let message = message.as_deref().map_or(
+        "Its event was discarded or erased.".to_owned(),
+        printable_lines,
+    );
     format!("{summary}\n\n{}\n\n{message}", table(history))
 }

@@ -20,7 +20,10 @@ pub struct Drill {
 
 impl Drill {
     pub async fn run(self, env: &Environment) -> Result<()> {
-        let seed = self.options.seed.unwrap_or_else(crate::test_provider::fresh_seed);
+        let seed = self
+            .options
+            .seed
+            .unwrap_or_else(crate::test_provider::fresh_seed);
         let (spinner, mut signals) = (ProgressBar::new_spinner(), StopSignals::listen()?);
         spinner.enable_steady_tick(std::time::Duration::from_millis(100));
         let on_row = |row: &Row| {
@@ -36,9 +39,17 @@ impl Drill {
         let passed = rows.iter().filter(|row| row.ok).count();
         let report = json!({ "seed": seed, "ok": passed == rows.len(), "scenarios": rows });
         env.out.show(&report, |_| {
-            format!("{}\n\n{passed} of {} as expected, with seed {seed}.", table(&rows), rows.len())
+            format!(
+                "{}\n\n{passed} of {} as expected, with seed {seed}.",
+                table(&rows),
+                rows.len()
+            )
         })?;
-        if passed == rows.len() { Ok(()) } else { Err(CheckFailed.into()) }
+        if passed == rows.len() {
+            Ok(())
+        } else {
+            Err(CheckFailed.into())
+        }
     }
 }
 

@@ -84,15 +84,32 @@ pub struct Discard {
 
 impl Discard {
     async fn perform(mut self, context: &services::Context, env: &Environment) -> Result<()> {
-        self.time_zone.resolve_span(context, self.since.as_mut(), self.until.as_mut()).await?;
+        self.time_zone
+            .resolve_span(context, self.since.as_mut(), self.until.as_mut())
+            .await?;
         let action = match (self.key.zip(self.since), self.scope) {
             (Some((key_id, since)), _) => {
                 let report = self.file.map(|path| self.report_options.for_file(path));
-                Action::DiscardByKey { key_id, since, no_lookup: self.no_lookup, report }
+                Action::DiscardByKey {
+                    key_id,
+                    since,
+                    no_lookup: self.no_lookup,
+                    report,
+                }
             }
-            (_, Scope { provider: Some(provider), account: Some(account), mode: Some(mode) }) if self.all => {
-                Action::DiscardAccount { provider, account, mode, until: self.until }
-            }
+            (
+                _,
+                Scope {
+                    provider: Some(provider),
+                    account: Some(account),
+                    mode: Some(mode),
+                },
+            ) if self.all => Action::DiscardAccount {
+                provider,
+                account,
+                mode,
+                until: self.until,
+            },
             (_, scope) => {
                 let event = find(context, &self.id.unwrap_or_default(), &scope).await?;
                 Action::Discard { event: event.id }
@@ -119,7 +136,13 @@ impl OneEvent {
         env: &Environment,
         action: fn(i64) -> Action,
     ) -> Result<()> {
-        self.consent.perform(context, env.out, action(find(context, &self.id, &self.scope).await?.id)).await
+        self.consent
+            .perform(
+                context,
+                env.out,
+                action(find(context, &self.id, &self.scope).await?.id),
+            )
+            .await
     }
 }
 
@@ -128,22 +151,40 @@ impl Events {
         let context = env.connect().await?;
         match self {
             Self::List { filter, page } => {
-                env.out.page(&context.events(&filter, page).await?, page.limit, |e| e.id)
+                env.out
+                    .page(&context.events(&filter, page).await?, page.limit, |e| e.id)
             }
             Self::Show { id, raw, scope } => {
                 let event = find(&context, &id, &scope).await?;
                 if raw {
-                    let body = context.body(event.id).await?.context("the body was erased")?;
+                    let body = context
+                        .body(event.id)
+                        .await?
+                        .context("the body was erased")?;
                     if std::io::stdout().is_terminal() {
-                        return output::say(&output::printable_lines(&String::from_utf8_lossy(&body)));
+                        return output::say(&output::printable_lines(&String::from_utf8_lossy(
+                            &body,
+                        )));
                     }
                     return Ok(std::io::stdout().write_all(&body)?);
                 }
-                env.out.show(&context.event_detail(event.id).await?.context("the event is gone")?, describe)
+                env.out.show(
+                    &context
+                        .event_detail(event.id)
+                        .await?
+                        .context("the event is gone")?,
+                    describe,
+                )
             }
             Self::Discard(discard) => discard.perform(&context, env).await,
-            Self::Hold(one) => one.perform(&context, env, |event| Action::Hold { event }).await,
-            Self::Release(one) => one.perform(&context, env, |event| Action::Release { event }).await,
+            Self::Hold(one) => {
+                one.perform(&context, env, |event| Action::Hold { event })
+                    .await
+            }
+            Self::Release(one) => {
+                one.perform(&context, env, |event| Action::Release { event })
+                    .await
+            }
         }
     }
 }
@@ -153,7 +194,9 @@ pub async fn find(context: &services::Context, id: &str, scope: &Scope) -> Resul
 }
 
 impl Tabular for Event {
-    const HEADINGS: &[&str] = &[">ID", "RECEIVED", "TYPE", "STATUS", "OUTCOME", "PAYMENT", "EVENT"];
+    const HEADINGS: &[&str] = &[
+        ">ID", "RECEIVED", "TYPE", "STATUS", "OUTCOME", "PAYMENT", "EVENT",
+    ];
     const NONE: &str = "No events.";
 
     fn cells(&self) -> Vec<String> {
@@ -174,7 +217,10 @@ fn describe(EventDetail { event, body }: &EventDetail) -> String {
         ("ID", event.id.to_string()),
         ("Event", event.event_id.clone()),
         ("Type", maybe(&event.event_type)),
-        ("Account", output::account(&event.provider, &event.account, &event.mode)),
+        (
+            "Account",
+            output::account(&event.provider, &event.account, &event.mode),
+        ),
         ("Source", format!("{} at {}", event.source, event.endpoint)),
         ("Key", maybe(&event.key_id)),
         ("API version", maybe(&event.schema_version)),
@@ -195,6 +241,7 @@ fn describe(EventDetail { event, body }: &EventDetail) -> String {
 pub fn with_body(summary: String, body: &Option<String>) -> String {
     format!(
         "{summary}\n\n{}",
-        body.as_deref().map_or("The body was erased.".to_owned(), output::printable_lines)
+        body.as_deref()
+            .map_or("The body was erased.".to_owned(), output::printable_lines)
     )
 }

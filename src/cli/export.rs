@@ -68,7 +68,10 @@ pub struct Export {
 }
 
 fn day(text: &str) -> Result<NaiveDate, &'static str> {
-    text.parse().ok().filter(|_| text.find('-') == Some(4)).ok_or("write it like 2026-01-31")
+    text.parse()
+        .ok()
+        .filter(|_| text.find('-') == Some(4))
+        .ok_or("write it like 2026-01-31")
 }
 
 fn month(text: &str) -> Result<NaiveDate, &'static str> {
@@ -77,14 +80,29 @@ fn month(text: &str) -> Result<NaiveDate, &'static str> {
 
 impl Export {
     pub async fn run(mut self, context: &Context, out: Output) -> Result<()> {
-        let whole_month = self.month.and_then(|first| Some((first, (first + Months::new(1)).pred_opt()?)));
-        let days = whole_month.or(self.from.zip(self.to)).filter(|(first, last)| first <= last);
-        let (first_day, last_day) = days.ok_or_else(|| ConfigError::new("--to is before --from."))?;
-        let period = Period { first_day, last_day, time_zone: self.time_zone.name(context).await? };
+        let whole_month = self
+            .month
+            .and_then(|first| Some((first, (first + Months::new(1)).pred_opt()?)));
+        let days = whole_month
+            .or(self.from.zip(self.to))
+            .filter(|(first, last)| first <= last);
+        let (first_day, last_day) =
+            days.ok_or_else(|| ConfigError::new("--to is before --from."))?;
+        let period = Period {
+            first_day,
+            last_day,
+            time_zone: self.time_zone.name(context).await?,
+        };
         // This only prints the span. The export itself goes by the period's days.
         let day_after = last_day.succ_opt().unwrap_or(last_day);
         let (mut from, mut until) = (Moment::of_date(first_day), Moment::of_date(day_after));
-        resolve_span_in(context, &period.time_zone, Some(&mut from), Some(&mut until)).await?;
+        resolve_span_in(
+            context,
+            &period.time_zone,
+            Some(&mut from),
+            Some(&mut until),
+        )
+        .await?;
 
         let leaves_tests_out = self.scope.mode.is_none() && context.has_live_transfers().await?;
         if leaves_tests_out {
@@ -98,7 +116,10 @@ impl Export {
     }
 
     async fn report_tests_left_out(&self, context: &Context, period: &Period) -> Result<()> {
-        let tests = Scope { mode: Some(Mode::Test), ..self.scope.clone() };
+        let tests = Scope {
+            mode: Some(Mode::Test),
+            ..self.scope.clone()
+        };
         let mut left_out = 0;
         let count_it = |_| {
             left_out += 1;
@@ -106,7 +127,10 @@ impl Export {
         };
         context.export(period, &tests, count_it).await?;
         if left_out > 0 {
-            eprintln!("Left out {}. --mode test writes those.", count(left_out, "test transfer"));
+            eprintln!(
+                "Left out {}. --mode test writes those.",
+                count(left_out, "test transfer")
+            );
         }
         Ok(())
     }
@@ -117,13 +141,22 @@ impl Export {
         };
         // Renamed only when whole, so that a failure leaves no file that looks like the month.
         let cannot_write = || format!("cannot write {}", path.display());
-        let folder = std::path::absolute(path)?.parent().map(PathBuf::from).with_context(cannot_write)?;
+        let folder = std::path::absolute(path)?
+            .parent()
+            .map(PathBuf::from)
+            .with_context(cannot_write)?;
         let draft = tempfile::NamedTempFile::new_in(folder).with_context(cannot_write)?;
         self.write(context, period, out, draft.as_file()).await?;
         draft.persist(path).map(drop).with_context(cannot_write)
     }
 
-    async fn write(&self, context: &Context, period: &Period, out: Output, sink: impl Write) -> Result<()> {
+    async fn write(
+        &self,
+        context: &Context,
+        period: &Period,
+        out: Output,
+        sink: impl Write,
+    ) -> Result<()> {
         let mut sink = BufWriter::new(sink);
         if out.json {
             let mut before = "";
@@ -150,20 +183,29 @@ impl Export {
             .from_writer(sink);
         csv.write_record(HEADINGS)?;
         context
-            .export(period, &self.scope, |row| anyhow::Ok(csv.write_record(self.cells(row, period))?))
+            .export(period, &self.scope, |row| {
+                anyhow::Ok(csv.write_record(self.cells(row, period))?)
+            })
             .await?;
         Ok(csv.flush()?)
     }
 
     fn cells(
         &self,
-        Exported { transfer, local_time, reference, event_id }: Exported,
+        Exported {
+            transfer,
+            local_time,
+            reference,
+            event_id,
+        }: Exported,
         period: &Period,
     ) -> [String; 17] {
         let amount = transfer
             .currency
             .parse()
-            .map_or(String::new(), |currency: Currency| currency.decimal(transfer.amount));
+            .map_or(String::new(), |currency: Currency| {
+                currency.decimal(transfer.amount)
+            });
         [
             transfer.id.to_string(),
             local_time.format("%Y-%m-%d").to_string(),
@@ -172,7 +214,11 @@ impl Export {
             transfer.kind,
             transfer.debit_account,
             transfer.credit_account,
-            if self.decimal_comma { amount.replace('.', ",") } else { amount },
+            if self.decimal_comma {
+                amount.replace('.', ",")
+            } else {
+                amount
+            },
             transfer.currency,
             transfer.amount.to_string(),
             transfer.provider,
@@ -188,7 +234,12 @@ impl Export {
 
 /// Books that took in an export before a restore have its lost transfers, which now come again under new IDs.
 async fn report_lost_transfers(context: &Context, period_begins: Timestamp) -> Result<()> {
-    for restore in context.restores().await?.iter().filter(|restore| restore.began_at >= period_begins) {
+    for restore in context
+        .restores()
+        .await?
+        .iter()
+        .filter(|restore| restore.began_at >= period_begins)
+    {
         eprintln!(
             "The database was restored at {}. {}",
             output::time(restore.began_at),
@@ -201,28 +252,45 @@ async fn report_lost_transfers(context: &Context, period_begins: Timestamp) -> R
 /// Puts an apostrophe before outside text that a spreadsheet would run as a formula, or turn into
 /// another number or a date.
 fn as_text(text: String) -> String {
-    const MONTHS: [&str; 12] =
-        ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"];
+    const MONTHS: [&str; 12] = [
+        "jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec",
+    ];
     // A spreadsheet keeps tabs and line ends within their cell. A lone return would overwrite a terminal's line.
     let text = escaped(&text.replace("\r\n", "\n").replace('\r', " "), |c| {
         is_hidden(c) && !matches!(c, '\t' | '\n')
     });
     // A spreadsheet that splits at the other separator must not find a formula after it either.
     let mut pieces = text.split([',', ';', '\t', '\r', '\n']).skip(1);
-    let text =
-        match pieces.any(|piece| piece.trim_start_matches([' ', '"']).starts_with(['=', '+', '-', '@'])) {
-            true => text.replace([',', ';', '\t', '\r', '\n'], " "),
-            false => text,
-        };
-    let survives_as_number =
-        text.len() <= 11 && text.parse::<u64>().is_ok_and(|number| number.to_string() == text);
-    let letters = text.to_lowercase().replace(|c: char| !c.is_alphabetic(), "");
-    let is_month = MONTHS.iter().any(|month| letters.starts_with(month) && letters.len() <= 9);
-    let spells_a_value =
-        is_month || matches!(letters.as_str(), "" | "e" | "t" | "am" | "pm" | "true" | "false");
+    let text = match pieces.any(|piece| {
+        piece
+            .trim_start_matches([' ', '"'])
+            .starts_with(['=', '+', '-', '@'])
+    }) {
+        true => text.replace([',', ';', '\t', '\r', '\n'], " "),
+        false => text,
+    };
+    let survives_as_number = text.len() <= 11
+        && text
+            .parse::<u64>()
+            .is_ok_and(|number| number.to_string() == text);
+    let letters = text
+        .to_lowercase()
+        .replace(|c: char| !c.is_alphabetic(), "");
+    let is_month = MONTHS
+        .iter()
+        .any(|month| letters.starts_with(month) && letters.len() <= 9);
+    let spells_a_value = is_month
+        || matches!(
+            letters.as_str(),
+            "" | "e" | "t" | "am" | "pm" | "true" | "false"
+        );
     let is_word = match text.strip_prefix('#') {
         Some(number) => number.starts_with(|c: char| c.is_ascii_digit()),
         None => text.starts_with(char::is_alphanumeric) && !spells_a_value,
     };
-    if text.is_empty() || is_word || survives_as_number { text } else { format!("'{text}") }
+    if text.is_empty() || is_word || survives_as_number {
+        text
+    } else {
+        format!("'{text}")
+    }
 }

@@ -16,17 +16,23 @@ pub struct Health {
 impl Health {
     pub async fn run(self, env: &Environment) -> Result<()> {
         // The admin port is open in every role, and a flood of webhooks does not fill it.
-        let url = local_url(env.config()?.admin.listen) + if self.ready { "/readyz" } else { "/healthz" };
+        let url =
+            local_url(env.config()?.admin.listen) + if self.ready { "/readyz" } else { "/healthz" };
         let answer = crate::sender::client()
             .map_err(anyhow::Error::msg)?
             .get(&url)
             .timeout(Duration::from_secs(3))
             .send()
             .await;
-        let answer = answer
-            .ok()
-            .with_context(|| format!("nothing answers at {url}. Start the service, or pass its --config"))?;
-        ensure!(answer.status().is_success(), "{url} answered {}", answer.status());
-        env.out.show(&serde_json::json!({ "status": "ok" }), |_| "ok".to_owned())
+        let answer = answer.ok().with_context(|| {
+            format!("nothing answers at {url}. Start the service, or pass its --config")
+        })?;
+        ensure!(
+            answer.status().is_success(),
+            "{url} answered {}",
+            answer.status()
+        );
+        env.out
+            .show(&serde_json::json!({ "status": "ok" }), |_| "ok".to_owned())
     }
 }

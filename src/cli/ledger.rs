@@ -32,20 +32,35 @@ impl Ledger {
         let context = env.connect().await?;
         match self {
             Self::List { filter, page } => {
-                env.out.page(&context.transfers(&filter, page).await?, page.limit, |t| t.id)
+                env.out
+                    .page(&context.transfers(&filter, page).await?, page.limit, |t| {
+                        t.id
+                    })
             }
             Self::Balances(scope) => env.out.list(&context.balances(&scope).await?),
             Self::Export(export) => export.run(&context, env.out).await,
-            Self::Show { id } => {
-                env.out.show(&context.transfer(id).await?.ok_or_else(|| not_found("transfer", id))?, describe)
-            }
+            Self::Show { id } => env.out.show(
+                &context
+                    .transfer(id)
+                    .await?
+                    .ok_or_else(|| not_found("transfer", id))?,
+                describe,
+            ),
         }
     }
 }
 
 impl Tabular for Transfer {
-    const HEADINGS: &[&str] =
-        &[">ID", "EFFECTIVE", "KIND", ">AMOUNT", "DEBIT", "CREDIT", "PAYMENT", ">EVENT"];
+    const HEADINGS: &[&str] = &[
+        ">ID",
+        "EFFECTIVE",
+        "KIND",
+        ">AMOUNT",
+        "DEBIT",
+        "CREDIT",
+        "PAYMENT",
+        ">EVENT",
+    ];
     const NONE: &str = "No transfers.";
 
     fn cells(&self) -> Vec<String> {
@@ -68,7 +83,11 @@ impl Tabular for Balance {
 
     fn cells(&self) -> Vec<String> {
         let account = output::account(&self.provider, &self.account, &self.mode);
-        vec![account, self.ledger_account.clone(), money(self.balance, Some(&self.currency))]
+        vec![
+            account,
+            self.ledger_account.clone(),
+            money(self.balance, Some(&self.currency)),
+        ]
     }
 }
 
@@ -80,7 +99,10 @@ fn describe(transfer: &Transfer) -> String {
         ("Debit", transfer.debit_account.clone()),
         ("Credit", transfer.credit_account.clone()),
         ("Payment", transfer.payment_id.clone()),
-        ("Account", output::account(&transfer.provider, &transfer.account, &transfer.mode)),
+        (
+            "Account",
+            output::account(&transfer.provider, &transfer.account, &transfer.mode),
+        ),
         ("Effective", time(transfer.effective_at)),
         ("Booked", time(transfer.created_at)),
         ("Evidence", format!("event {}", transfer.inbox_id)),

@@ -35,24 +35,50 @@ impl Mismatches {
         let context = env.connect().await?;
         match self {
             Self::List { filter, page } => {
-                env.out.page(&context.mismatches(&filter, page).await?, page.limit, |m| m.id)
+                env.out
+                    .page(&context.mismatches(&filter, page).await?, page.limit, |m| {
+                        m.id
+                    })
             }
-            Self::Show { id } => {
-                env.out.show(&context.mismatch(id).await?.ok_or_else(|| not_found("mismatch", id))?, describe)
-            }
+            Self::Show { id } => env.out.show(
+                &context
+                    .mismatch(id)
+                    .await?
+                    .ok_or_else(|| not_found("mismatch", id))?,
+                describe,
+            ),
             Self::Close { id, consent } => {
-                consent.perform(&context, env.out, Action::CloseMismatch { mismatch: id }).await
+                consent
+                    .perform(&context, env.out, Action::CloseMismatch { mismatch: id })
+                    .await
             }
         }
     }
 }
 
 impl Tabular for Mismatch {
-    const HEADINGS: &[&str] = &[">ID", "FOUND", "KIND", "PAYMENT", "RESOLUTION", "OURS", "THEIRS"];
+    const HEADINGS: &[&str] = &[
+        ">ID",
+        "FOUND",
+        "KIND",
+        "PAYMENT",
+        "RESOLUTION",
+        "OURS",
+        "THEIRS",
+    ];
     const NONE: &str = "No mismatches.";
 
     fn cells(&self) -> Vec<String> {
-        let Self { id, found_at, kind, payment_id, resolution, ours, theirs, .. } = self;
+        let Self {
+            id,
+            found_at,
+            kind,
+            payment_id,
+            resolution,
+            ours,
+            theirs,
+            ..
+        } = self;
         vec![
             id.to_string(),
             time(*found_at),
@@ -70,7 +96,10 @@ fn describe(mismatch: &Mismatch) -> String {
         ("ID", mismatch.id.to_string()),
         ("Kind", mismatch.kind.clone()),
         ("Payment", mismatch.payment_id.clone()),
-        ("Account", output::account(&mismatch.provider, &mismatch.account, &mismatch.mode)),
+        (
+            "Account",
+            output::account(&mismatch.provider, &mismatch.account, &mismatch.mode),
+        ),
         ("Ours", figures(&mismatch.ours)),
         ("Theirs", figures(&mismatch.theirs)),
         ("Found", time(mismatch.found_at)),

@@ -80,13 +80,19 @@ enum Command {
     Prune(retention::Prune),
     Erase(retention::Erase),
     /// Every accepted event, and what became of it
-    #[command(subcommand, after_help = "Example: hookledger events list --status failed")]
+    #[command(
+        subcommand,
+        after_help = "Example: hookledger events list --status failed"
+    )]
     Events(events::Events),
     /// The events that could not be applied
     #[command(subcommand, after_help = "Example: hookledger dead-letters causes")]
     DeadLetters(dead_letters::DeadLetters),
     /// The present state of each payment
-    #[command(subcommand, after_help = "Example: hookledger payments list --status refunded")]
+    #[command(
+        subcommand,
+        after_help = "Example: hookledger payments list --status refunded"
+    )]
     Payments(payments::Payments),
     /// The transfers that were booked
     #[command(subcommand, after_help = "Example: hookledger ledger balances")]
@@ -95,7 +101,10 @@ enum Command {
     #[command(subcommand, after_help = "Example: hookledger mismatches list")]
     Mismatches(mismatches::Mismatches),
     /// Messages on their way to your app
-    #[command(subcommand, after_help = "Example: hookledger deliveries list --failed")]
+    #[command(
+        subcommand,
+        after_help = "Example: hookledger deliveries list --failed"
+    )]
     Deliveries(deliveries::Deliveries),
     /// Bodies that came under a known event ID with other content
     #[command(subcommand, after_help = "Example: hookledger conflicts list")]
@@ -182,18 +191,35 @@ mod tests {
     use super::*;
 
     fn check_examples(command: &clap::Command, path: &str) {
-        let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
-        let (_, example) = help.split_once("Example: ").unwrap_or_else(|| panic!("{path} has no example"));
+        let help = command
+            .get_after_help()
+            .map(ToString::to_string)
+            .unwrap_or_default();
+        let (_, example) = help
+            .split_once("Example: ")
+            .unwrap_or_else(|| panic!("{path} has no example"));
         let words = shlex::split(
-            &example.split("\n\n").next().unwrap().split(" > ").next().unwrap().replace("\\\n", ""),
+            &example
+                .split("\n\n")
+                .next()
+                .unwrap()
+                .split(" > ")
+                .next()
+                .unwrap()
+                .replace("\\\n", ""),
         )
         .unwrap();
-        let words: Vec<_> = words.into_iter().skip_while(|word| word != "hookledger").collect();
+        let words: Vec<_> = words
+            .into_iter()
+            .skip_while(|word| word != "hookledger")
+            .collect();
         assert!(words.join(" ").starts_with(path), "{path}: {example}");
         if let Err(error) = Cli::try_parse_from(words) {
             panic!("{path}: {error}");
         }
-        command.get_subcommands().for_each(|sub| check_examples(sub, &format!("{path} {}", sub.get_name())));
+        command
+            .get_subcommands()
+            .for_each(|sub| check_examples(sub, &format!("{path} {}", sub.get_name())));
     }
 
     #[test]

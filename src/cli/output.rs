@@ -26,8 +26,16 @@ pub trait Tabular: Serialize {
 
 impl Output {
     /// Prints the value as JSON, or else what `text` makes of it.
-    pub fn show<T: Serialize + ?Sized>(self, value: &T, text: impl FnOnce(&T) -> String) -> Result<()> {
-        say(&if self.json { printable_json(&serde_json::to_string_pretty(value)?) } else { text(value) })
+    pub fn show<T: Serialize + ?Sized>(
+        self,
+        value: &T,
+        text: impl FnOnce(&T) -> String,
+    ) -> Result<()> {
+        say(&if self.json {
+            printable_json(&serde_json::to_string_pretty(value)?)
+        } else {
+            text(value)
+        })
     }
 
     pub fn list<T: Tabular>(self, rows: &[T]) -> Result<()> {
@@ -37,8 +45,14 @@ impl Output {
     /// Lists one page, and says how to get the next.
     pub fn page<T: Tabular>(self, rows: &[T], limit: i64, id: impl Fn(&T) -> i64) -> Result<()> {
         self.list(rows)?;
-        if let Some(last) = rows.last().filter(|_| rows.len() as i64 == limit && !self.json) {
-            eprintln!("\nThere may be more. For the next page, add --before {}", id(last));
+        if let Some(last) = rows
+            .last()
+            .filter(|_| rows.len() as i64 == limit && !self.json)
+        {
+            eprintln!(
+                "\nThere may be more. For the next page, add --before {}",
+                id(last)
+            );
         }
         Ok(())
     }
@@ -49,7 +63,9 @@ pub fn say(text: &str) -> Result<()> {
 }
 
 pub fn is_closed_pipe(error: &anyhow::Error) -> bool {
-    error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
+    error
+        .downcast_ref::<io::Error>()
+        .is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }
 
 pub fn table<T: Tabular>(rows: &[T]) -> String {
@@ -57,7 +73,11 @@ pub fn table<T: Tabular>(rows: &[T]) -> String {
         return T::NONE.to_owned();
     }
     let mut table = grid(rows.iter().map(Tabular::cells));
-    table.set_header(T::HEADINGS.iter().map(|heading| heading.trim_start_matches('>')));
+    table.set_header(
+        T::HEADINGS
+            .iter()
+            .map(|heading| heading.trim_start_matches('>')),
+    );
     for (column, heading) in table.column_iter_mut().zip(T::HEADINGS) {
         if heading.starts_with('>') {
             column.set_cell_alignment(CellAlignment::Right);
@@ -77,7 +97,9 @@ fn grid(rows: impl Iterator<Item = Vec<String>>) -> Table {
     table
         .load_style(NOTHING)
         .add_rows(rows.map(|row| row.iter().map(|cell| printable(cell)).collect::<Vec<_>>()));
-    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    table
+        .column_iter_mut()
+        .for_each(|column| _ = column.set_padding((0, 2)));
     table
 }
 

@@ -30,7 +30,10 @@ impl Payments {
         let context = env.connect().await?;
         match self {
             Self::List { filter, page } => {
-                env.out.page(&context.payments(&filter, page).await?, page.limit, |p| p.id)
+                env.out
+                    .page(&context.payments(&filter, page).await?, page.limit, |p| {
+                        p.id
+                    })
             }
             Self::Show { id, scope } => {
                 let payment = the_one(context.find_payments(&id, &scope).await?, "payment", &id)?;
@@ -49,7 +52,11 @@ impl Payments {
 impl Payment {
     /// Nothing for zero, so that the amounts that matter stand out.
     fn money(&self, amount: i64) -> String {
-        if amount == 0 { String::new() } else { money(amount, self.currency.as_deref()) }
+        if amount == 0 {
+            String::new()
+        } else {
+            money(amount, self.currency.as_deref())
+        }
     }
 }
 
@@ -86,7 +93,8 @@ impl Tabular for Payment {
 struct Explained<'a>(&'a crate::services::browse::events::Event);
 
 impl Tabular for Explained<'_> {
-    const HEADINGS: &'static [&'static str] = &[">ID", "RECEIVED", "TYPE", "KEY", "PROVES", "RESULT"];
+    const HEADINGS: &'static [&'static str] =
+        &[">ID", "RECEIVED", "TYPE", "KEY", "PROVES", "RESULT"];
     const NONE: &'static str = "No events.";
 
     fn cells(&self) -> Vec<String> {
@@ -102,10 +110,21 @@ impl Tabular for Explained<'_> {
     }
 }
 
-fn describe(PaymentDetail { payment, events, transfers, deliveries, mismatches }: &PaymentDetail) -> String {
+fn describe(
+    PaymentDetail {
+        payment,
+        events,
+        transfers,
+        deliveries,
+        mismatches,
+    }: &PaymentDetail,
+) -> String {
     let summary = fields(&[
         ("Payment", payment.payment_id.clone()),
-        ("Account", output::account(&payment.provider, &payment.account, &payment.mode)),
+        (
+            "Account",
+            output::account(&payment.provider, &payment.account, &payment.mode),
+        ),
         ("Reference", maybe(&payment.reference)),
         ("Status", payment.status.clone()),
         ("Amount", payment.money(payment.amount.unwrap_or(0))),
@@ -117,8 +136,13 @@ fn describe(PaymentDetail { payment, events, transfers, deliveries, mismatches }
     ]);
     let mut sections = vec![summary];
     sections.extend((!mismatches.is_empty()).then(|| format!("Mismatches\n{}", table(mismatches))));
-    sections.push(format!("Events\n{}", table(&events.iter().map(Explained).collect::<Vec<_>>())));
-    sections
-        .extend([format!("Transfers\n{}", table(transfers)), format!("Deliveries\n{}", table(deliveries))]);
+    sections.push(format!(
+        "Events\n{}",
+        table(&events.iter().map(Explained).collect::<Vec<_>>())
+    ));
+    sections.extend([
+        format!("Transfers\n{}", table(transfers)),
+        format!("Deliveries\n{}", table(deliveries)),
+    ]);
     sections.join("\n\n")
 }

@@ -25,7 +25,8 @@ struct Abilities {
 
 impl Providers {
     pub fn run(self, env: &Environment) -> Result<()> {
-        env.out.list(&providers::all().map(abilities).collect::<Vec<_>>())
+        env.out
+            .list(&providers::all().map(abilities).collect::<Vec<_>>())
     }
 }
 
@@ -35,7 +36,10 @@ fn abilities(provider: &'static dyn Provider) -> Abilities {
     Abilities {
         name: provider.name(),
         books: profile.books,
-        reconciles_by: provider.api().map(|_| "api").or(provider.report_reader().map(|_| "report")),
+        reconciles_by: provider
+            .api()
+            .map(|_| "api")
+            .or(provider.report_reader().map(|_| "report")),
         signs_id: is_fixed.then_some(profile.signs_id),
         signs_time: is_fixed.then_some(profile.signs_time),
         tolerance_seconds: profile.tolerance.map(|tolerance| tolerance.as_secs()),
@@ -44,7 +48,14 @@ fn abilities(provider: &'static dyn Provider) -> Abilities {
 }
 
 impl Tabular for Abilities {
-    const HEADINGS: &[&str] = &["PROVIDER", "DOES", "RECONCILES BY", "EVENT ID", "TIME", "BATCHES"];
+    const HEADINGS: &[&str] = &[
+        "PROVIDER",
+        "DOES",
+        "RECONCILES BY",
+        "EVENT ID",
+        "TIME",
+        "BATCHES",
+    ];
     const NONE: &str = "";
 
     fn cells(&self) -> Vec<String> {
@@ -58,7 +69,12 @@ impl Tabular for Abilities {
             .map(|seconds| humantime::format_duration(std::time::Duration::from_secs(seconds)));
         vec![
             self.name.to_owned(),
-            if self.books { "books and forwards" } else { "forwards" }.to_owned(),
+            if self.books {
+                "books and forwards"
+            } else {
+                "forwards"
+            }
+            .to_owned(),
             self.reconciles_by.unwrap_or_default().to_owned(),
             signed(self.signs_id).to_owned(),
             match (self.signs_time, window) {

@@ -68,12 +68,19 @@ impl Reconcile {
                 self.read_report(env, &context, endpoint, &file).await?
             }
             (None, _) if endpoint.provider.report_reader().is_some() => {
-                return Err(
-                    ConfigError::new("this provider has no read API. Give its report with --file.").into()
-                );
+                return Err(ConfigError::new(
+                    "this provider has no read API. Give its report with --file.",
+                )
+                .into());
             }
             (None, since) => {
-                self.ask_api(env, &context, endpoint, since.clone().expect("clap requires it")).await?
+                self.ask_api(
+                    env,
+                    &context,
+                    endpoint,
+                    since.clone().expect("clap requires it"),
+                )
+                .await?
             }
         };
         if reports.iter().any(|report| report.open_mismatches > 0) {
@@ -97,9 +104,22 @@ impl Reconcile {
             "options": file.options,
             "no_emit": self.no_emit,
         });
-        let run = Box::pin(reconcile::report::reconcile(context, endpoint, file, self.no_emit));
-        let summary = |done: &Reconciled| done.accounts.iter().map(summary).collect::<Vec<_>>().join("; ");
-        let done = recorded(context, &operator(None), &details, run, summary).await.map_err(with_status)?;
+        let run = Box::pin(reconcile::report::reconcile(
+            context,
+            endpoint,
+            file,
+            self.no_emit,
+        ));
+        let summary = |done: &Reconciled| {
+            done.accounts
+                .iter()
+                .map(summary)
+                .collect::<Vec<_>>()
+                .join("; ")
+        };
+        let done = recorded(context, &operator(None), &details, run, summary)
+            .await
+            .map_err(with_status)?;
 
         eprintln!("{}", describe_rows(&done.overview));
         env.out.list(&done.accounts)?;
@@ -114,7 +134,9 @@ impl Reconcile {
         mut since: Moment,
     ) -> Result<Vec<Report>> {
         let mut until = self.until.clone();
-        self.time_zone.resolve_span(context, Some(&mut since), until.as_mut()).await?;
+        self.time_zone
+            .resolve_span(context, Some(&mut since), until.as_mut())
+            .await?;
         if since.at > chrono::Utc::now() {
             return Err(ConfigError::new("--since is in the future.").into());
         }
@@ -127,7 +149,9 @@ impl Reconcile {
         };
         let accounts = match &self.sub_account {
             Some(sub) => vec![endpoint.account.with_sub_account(Some(sub))],
-            None => reconcile::readable_accounts(context, endpoint).await.map_err(with_status)?,
+            None => reconcile::readable_accounts(context, endpoint)
+                .await
+                .map_err(with_status)?,
         };
         let display = Display::new();
         let on_progress = &|account: &Account, progress: &Progress| display.show(account, progress);
@@ -170,17 +194,26 @@ impl Reconcile {
 }
 
 fn summary(report: &Report) -> String {
-    format!("{} compared, {} mended", report.counts.compared, report.counts.mended)
+    format!(
+        "{} compared, {} mended",
+        report.counts.compared, report.counts.mended
+    )
 }
 
 /// Accounts for every row of the file.
 fn describe_rows(overview: &Overview) -> String {
     let mut parts = vec![format!("{} compared", count(overview.rows_kept, "row"))];
     if overview.rows_ignored > 0 {
-        parts.push(format!("{} of types that book nothing", overview.rows_ignored));
+        parts.push(format!(
+            "{} of types that book nothing",
+            overview.rows_ignored
+        ));
     }
     if let Some(line) = overview.first_remark_line {
-        parts.push(format!("{} left out for having no type and no date, from line {line}", overview.remarks));
+        parts.push(format!(
+            "{} left out for having no type and no date, from line {line}",
+            overview.remarks
+        ));
     }
     parts.join("; ") + "."
 }
@@ -203,7 +236,10 @@ impl Display {
     pub fn new() -> Self {
         let spinner = ProgressBar::new_spinner();
         spinner.enable_steady_tick(Duration::from_millis(100));
-        Self { spinner, last_line: Mutex::default() }
+        Self {
+            spinner,
+            last_line: Mutex::default(),
+        }
     }
 
     pub fn finish(&self) {
@@ -218,7 +254,10 @@ impl Display {
         let step = (stage.clone(), counts.compared / 1000);
         if !self.spinner.is_hidden() {
             self.spinner.set_message(line);
-        } else if std::mem::replace(&mut *self.last_line.lock().expect("not poisoned"), step.clone()) != step
+        } else if std::mem::replace(
+            &mut *self.last_line.lock().expect("not poisoned"),
+            step.clone(),
+        ) != step
         {
             eprintln!("{line}");
         }
@@ -241,8 +280,18 @@ impl Tabular for Report {
 
     fn cells(&self) -> Vec<String> {
         let c = self.counts;
-        let counts = [c.compared, c.missing, c.wrong, c.unknown_to_provider, c.mended, c.events_recovered];
-        let last = [self.open_mismatches.to_string(), maybe(&self.complete_until.map(time))];
+        let counts = [
+            c.compared,
+            c.missing,
+            c.wrong,
+            c.unknown_to_provider,
+            c.mended,
+            c.events_recovered,
+        ];
+        let last = [
+            self.open_mismatches.to_string(),
+            maybe(&self.complete_until.map(time)),
+        ];
         std::iter::once(self.account.clone())
             .chain(counts.map(|count| count.to_string()))
             .chain(last)

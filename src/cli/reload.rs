@@ -25,8 +25,11 @@ pub struct Reloader {
 
 impl Reloader {
     pub fn reload_on(&self, hangups: Signal, supervisor: &Supervisor) {
-        let (reloader, hangups, stop) =
-            (self.clone(), Arc::new(Mutex::new(hangups)), supervisor.stop.clone());
+        let (reloader, hangups, stop) = (
+            self.clone(),
+            Arc::new(Mutex::new(hangups)),
+            supervisor.stop.clone(),
+        );
         supervisor.spawn("reload", USUAL_PATIENCE, move |_| {
             let (reloader, hangups, stop) = (reloader.clone(), hangups.clone(), stop.clone());
             async move {
@@ -52,7 +55,11 @@ impl Reloader {
         // Only what the others have to know needs the database, so a key can be replaced during an outage.
         let summary = fresh.config.summary();
         if summary != running.config.summary() {
-            setup::register(&Context { config: fresh.config.clone(), db: self.db.clone() }).await?;
+            setup::register(&Context {
+                config: fresh.config.clone(),
+                db: self.db.clone(),
+            })
+            .await?;
             self.presence.announce(summary).await?;
         }
 

@@ -51,7 +51,9 @@ struct Done {
 }
 
 fn endpoint_and_file(text: &str) -> Result<(String, PathBuf), &'static str> {
-    let (endpoint, path) = text.split_once('=').ok_or("write the endpoint's name, = and the file's path")?;
+    let (endpoint, path) = text
+        .split_once('=')
+        .ok_or("write the endpoint's name, = and the file's path")?;
     Ok((endpoint.to_owned(), path.into()))
 }
 
@@ -60,20 +62,26 @@ impl Restore {
         // A backup can be of an earlier release.
         setup::prepare(&env.any_database()?.pool(1, Use::General), true).await?;
         let context = env.connect().await?;
-        self.time_zone.resolve_span(&context, self.backup_time.as_mut(), None).await?;
+        self.time_zone
+            .resolve_span(&context, self.backup_time.as_mut(), None)
+            .await?;
         let plan = restore::plan(&context, self.backup_time.as_ref().map(|time| time.at)).await?;
         self.check(&context.config, &plan)?;
 
         let begun = restore::begin(&context.db, &plan).await?;
         setup::register(&context).await?;
-        let details =
-            json!({ "action": "restore", "since": begun.since, "unverified": self.unverified.join(", ") });
-        let summary = |done: &Done| format!("{} compared", count(done.accounts.len() as u64, "account"));
+        let details = json!({ "action": "restore", "since": begun.since, "unverified": self.unverified.join(", ") });
+        let summary =
+            |done: &Done| format!("{} compared", count(done.accounts.len() as u64, "account"));
         let work = Box::pin(self.carry_out(&context, &begun));
         let done = recorded(&context, &operator(None), &details, work, summary).await?;
 
         env.out.show(&done, describe)?;
-        if done.accounts.iter().any(|account| account.open_mismatches > 0) {
+        if done
+            .accounts
+            .iter()
+            .any(|account| account.open_mismatches > 0)
+        {
             eprintln!(
                 "\nSome differences remain. See `hookledger mismatches list` before you start the replicas: \
                  a forged event that was discarded after the backup is back, and has to be discarded again."
@@ -86,7 +94,9 @@ impl Restore {
     /// Before anything is changed.
     fn check(&self, config: &Config, plan: &Plan) -> Result<(), ConfigError> {
         if config.endpoints.is_empty() {
-            return Err(ConfigError::new("pass the service's --config, so that the providers can be asked."));
+            return Err(ConfigError::new(
+                "pass the service's --config, so that the providers can be asked.",
+            ));
         }
         if plan.looks_whole && self.backup_time.is_none() {
             return Err(ConfigError::new(
@@ -101,7 +111,11 @@ impl Restore {
                 )));
             }
         }
-        for name in self.unverified.iter().filter(|name| !plan.cannot_ask.contains(*name)) {
+        for name in self
+            .unverified
+            .iter()
+            .filter(|name| !plan.cannot_ask.contains(*name))
+        {
             config.endpoint(name)?;
         }
 
@@ -109,8 +123,9 @@ impl Restore {
             .cannot_ask
             .iter()
             .filter(|name| !self.unverified.contains(name) && !self.has_file_for(config, name));
-        let remedies: Vec<String> =
-            open.map(|name| format!("\n  {name}: {}", remedy(config, name))).collect();
+        let remedies: Vec<String> = open
+            .map(|name| format!("\n  {name}: {}", remedy(config, name)))
+            .collect();
         if remedies.is_empty() {
             return Ok(());
         }
@@ -125,7 +140,9 @@ impl Restore {
     /// A report covers all endpoints of its account.
     fn has_file_for(&self, config: &Config, name: &str) -> bool {
         let account_of = |name: &str| config.endpoints.get(name).map(|endpoint| &endpoint.account);
-        self.file.iter().any(|(given, _)| account_of(given) == account_of(name))
+        self.file
+            .iter()
+            .any(|(given, _)| account_of(given) == account_of(name))
     }
 
     async fn carry_out(&self, context: &Context, begun: &restore::Restore) -> Result<Done> {
@@ -134,7 +151,8 @@ impl Restore {
         let mut accounts = Vec::new();
         for (name, path) in &self.file {
             let file = self.report_options.for_file(path.clone());
-            let read = restore::read_report(context, begun, context.config.endpoint(name)?, &file).await;
+            let read =
+                restore::read_report(context, begun, context.config.endpoint(name)?, &file).await;
             accounts.extend(read.map_err(with_status)?);
         }
 
@@ -147,16 +165,17 @@ impl Restore {
             }
             let asked = restore::ask_provider(context, begun, endpoint, &on_progress).await;
             let remedy = "Mend the cause and run this again, or go on with --unverified";
-            accounts.extend(
-                asked.with_context(|| {
-                    format!("messages wait, since {name} is not verified. {remedy} {name}")
-                })?,
-            );
+            accounts.extend(asked.with_context(|| {
+                format!("messages wait, since {name} is not verified. {remedy} {name}")
+            })?);
         }
         display.finish();
 
         let finished = restore::finish(context, begun, &self.unverified).await?;
-        Ok(Done { restore: finished.context("another restore has taken over")?, accounts })
+        Ok(Done {
+            restore: finished.context("another restore has taken over")?,
+            accounts,
+        })
     }
 }
 

@@ -19,10 +19,17 @@ pub struct Prune {
 
 /// Remove every stored copy of one payment's or one event's bodies. The money stays
 #[derive(clap::Args)]
-#[command(after_help = "Example: hookledger erase --payment pi_3MtwBwLkdIwHu7ix --reason 'request 118'")]
+#[command(
+    after_help = "Example: hookledger erase --payment pi_3MtwBwLkdIwHu7ix --reason 'request 118'"
+)]
 pub struct Erase {
     /// The provider's ID of the payment
-    #[arg(long, value_name = "ID", required_unless_present = "event", conflicts_with = "event")]
+    #[arg(
+        long,
+        value_name = "ID",
+        required_unless_present = "event",
+        conflicts_with = "event"
+    )]
     payment: Option<String>,
     /// The event's number in the inbox, or the provider's ID of it
     #[arg(long, value_name = "ID")]
@@ -42,7 +49,9 @@ impl Prune {
             )
             .into());
         }
-        self.consent.perform(&context, env.out, Action::Prune {}).await
+        self.consent
+            .perform(&context, env.out, Action::Prune {})
+            .await
     }
 }
 
@@ -52,7 +61,9 @@ impl Erase {
         let action = match self.payment {
             Some(id) => erase_payment(&context, id, self.scope).await?,
             None => Action::EraseEvent {
-                event: events::find(&context, &self.event.unwrap_or_default(), &self.scope).await?.id,
+                event: events::find(&context, &self.event.unwrap_or_default(), &self.scope)
+                    .await?
+                    .id,
             },
         };
         self.consent.perform(&context, env.out, action).await
@@ -63,8 +74,19 @@ impl Erase {
 async fn erase_payment(context: &Context, id: String, scope: Scope) -> Result<Action> {
     let found = context.find_payments(&id, &scope).await?;
     if found.is_empty() {
-        let Scope { provider, account, mode } = scope;
-        return Ok(Action::ErasePaymentById { payment_id: id, provider, account, mode });
+        let Scope {
+            provider,
+            account,
+            mode,
+        } = scope;
+        return Ok(Action::ErasePaymentById {
+            payment_id: id,
+            provider,
+            account,
+            mode,
+        });
     }
-    Ok(Action::ErasePayment { payment: the_one(found, "payment", &id)?.id })
+    Ok(Action::ErasePayment {
+        payment: the_one(found, "payment", &id)?.id,
+    })
 }

@@ -31,51 +31,86 @@ impl Send {
     pub async fn run(self, env: &Environment) -> Result<()> {
         let mut target = target(&env.config()?, self.endpoint.as_deref())?;
         if let Some(url) = self.url {
-            target = Target { url, api: None, ..target };
+            target = Target {
+                url,
+                api: None,
+                ..target
+            };
         }
         let report = test_provider::send(target, self.plan).await?;
         env.out.show(&report, describe)?;
-        if report.acknowledged == report.events { Ok(()) } else { Err(CheckFailed.into()) }
+        if report.acknowledged == report.events {
+            Ok(())
+        } else {
+            Err(CheckFailed.into())
+        }
     }
 }
 
 pub fn target(config: &Config, endpoint: Option<&str>) -> Result<Target> {
     let endpoint = test_endpoint(config, endpoint)?;
     let dialect = match Dialect::named(endpoint.provider.name()) {
-        Some(Dialect::Adyen { .. }) => {
-            Dialect::Adyen { automatic_capture: endpoint.settings.capture == Some(Capture::Automatic) }
-        }
+        Some(Dialect::Adyen { .. }) => Dialect::Adyen {
+            automatic_capture: endpoint.settings.capture == Some(Capture::Automatic),
+        },
         dialect => dialect.ok_or_else(|| {
-            ConfigError::new(format!("{} is not the endpoint of a payment provider.", endpoint.name))
+            ConfigError::new(format!(
+                "{} is not the endpoint of a payment provider.",
+                endpoint.name
+            ))
         })?,
     };
     let credentials = config.credentials(endpoint)?;
-    let key = credentials.keys.into_iter().find(|key| key.is_valid_at(chrono::Utc::now()));
-    let key =
-        key.ok_or_else(|| ConfigError::new(format!("{} has no key that is valid now", endpoint.name)))?;
-    let url = format!("{}/webhooks/{}", local_url(config.server.listen), endpoint.name).parse()?;
-    let api = config.test_provider_api(endpoint)?.map(|(url, key)| (url, key.expose().to_owned()));
+    let key = credentials
+        .keys
+        .into_iter()
+        .find(|key| key.is_valid_at(chrono::Utc::now()));
+    let key = key.ok_or_else(|| {
+        ConfigError::new(format!("{} has no key that is valid now", endpoint.name))
+    })?;
+    let url = format!(
+        "{}/webhooks/{}",
+        local_url(config.server.listen),
+        endpoint.name
+    )
+    .parse()?;
+    let api = config
+        .test_provider_api(endpoint)?
+        .map(|(url, key)| (url, key.expose().to_owned()));
     let signer = Signer {
         secret: key.secret.expose().to_owned(),
         public_url: endpoint.public_url.clone().unwrap_or_default(),
         webhook_id: endpoint.webhook_id.clone().unwrap_or_default(),
     };
     let basic_auth = credentials.basic_auth.map(|both| both.expose().to_owned());
-    Ok(Target { url, dialect, signer, basic_auth, api })
+    Ok(Target {
+        url,
+        dialect,
+        signer,
+        basic_auth,
+        api,
+    })
 }
 
 fn test_endpoint<'c>(config: &'c Config, name: Option<&str>) -> Result<&'c Endpoint, ConfigError> {
-    let tests: Vec<_> =
-        config.endpoints.values().filter(|endpoint| endpoint.account.mode == Mode::Test).collect();
+    let tests: Vec<_> = config
+        .endpoints
+        .values()
+        .filter(|endpoint| endpoint.account.mode == Mode::Test)
+        .collect();
     let endpoint = match (name, tests.as_slice()) {
         (Some(name), _) => config.endpoint(name)?,
         (None, [only]) => only,
         (None, []) => {
             let remedy = "Start `hookledger dev`, or pass a --config that has one";
-            return Err(ConfigError::new(format!("no endpoint has mode = \"test\". {remedy}.")));
+            return Err(ConfigError::new(format!(
+                "no endpoint has mode = \"test\". {remedy}."
+            )));
         }
         (None, _) => {
-            return Err(ConfigError::new("there are several test endpoints. Choose one with --endpoint."));
+            return Err(ConfigError::new(
+                "there are several test endpoints. Choose one with --endpoint.",
+            ));
         }
     };
     match endpoint.account.mode {
@@ -88,7 +123,14 @@ fn test_endpoint<'c>(config: &'c Config, name: Option<&str>) -> Result<&'c Endpo
 }
 
 impl Tabular for SentPayment {
-    const HEADINGS: &[&str] = &["PAYMENT", "STATUS", ">CAPTURED", ">REFUNDED", ">DISPUTED", "REFERENCE"];
+    const HEADINGS: &[&str] = &[
+        "PAYMENT",
+        "STATUS",
+        ">CAPTURED",
+        ">REFUNDED",
+        ">DISPUTED",
+        "REFERENCE",
+    ];
     const NONE: &str = "";
 
     fn cells(&self) -> Vec<String> {
@@ -106,8 +148,11 @@ impl Tabular for SentPayment {
 }
 
 fn describe(report: &Report) -> String {
-    let answers: Vec<_> =
-        report.answers.iter().map(|(status, count)| format!("{count} × {status}")).collect();
+    let answers: Vec<_> = report
+        .answers
+        .iter()
+        .map(|(status, count)| format!("{count} × {status}"))
+        .collect();
     let summary = format!(
         "Sent {} events in {:.2} s with seed {}. Answers: {}.",
         report.events,

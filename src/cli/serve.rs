@@ -9,7 +9,9 @@ use crate::services::setup;
 
 /// Migrate the database, then take webhooks and book them until stopped
 #[derive(clap::Args)]
-#[command(after_help = "Example: DATABASE_URL=postgres://… hookledger serve --config hookledger.toml")]
+#[command(
+    after_help = "Example: DATABASE_URL=postgres://… hookledger serve --config hookledger.toml"
+)]
 pub struct Serve {
     /// What this replica does
     #[arg(long, value_enum, default_value_t)]
@@ -27,7 +29,11 @@ pub struct Migrate {}
 impl Serve {
     pub async fn run(self, env: &Environment) -> Result<()> {
         let missing = "there is no configuration. Pass --config FILE or set HOOKLEDGER_CONFIG.";
-        let config = Config::load(env.config_path.as_deref().ok_or_else(|| ConfigError::new(missing))?)?;
+        let config = Config::load(
+            env.config_path
+                .as_deref()
+                .ok_or_else(|| ConfigError::new(missing))?,
+        )?;
         let loaded = Loaded::new(config, self.role)?;
         let config = loaded.config.clone();
         if config.endpoints.is_empty() && self.role.takes_webhooks() {
@@ -65,10 +71,13 @@ impl Migrate {
         // A deployment that migrates first learns of a bad configuration before the schema changes.
         env.config_path.as_deref().map(Config::load).transpose()?;
         let applied = setup::prepare(&env.database()?.pool(1, Use::General), true).await?;
-        env.out.show(&serde_json::json!({ "applied": applied }), |_| match applied {
-            0 => "The schema is up to date.".to_owned(),
-            1 => "Applied 1 migration.".to_owned(),
-            _ => format!("Applied {applied} migrations."),
-        })
+        env.out.show(
+            &serde_json::json!({ "applied": applied }),
+            |_| match applied {
+                0 => "The schema is up to date.".to_owned(),
+                1 => "Applied 1 migration.".to_owned(),
+                _ => format!("Applied {applied} migrations."),
+            },
+        )
     }
 }

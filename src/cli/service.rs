@@ -32,7 +32,8 @@ pub struct Ports {
 }
 
 pub fn bind(address: SocketAddr, section: &str) -> Result<TcpListener> {
-    server::listen(address).with_context(|| format!("cannot listen on {address} ({section}.listen)"))
+    server::listen(address)
+        .with_context(|| format!("cannot listen on {address} ({section}.listen)"))
 }
 
 pub struct Service {
@@ -45,7 +46,12 @@ pub struct Service {
 
 impl Service {
     /// Intake, workers and readers have a pool each, so that none can starve another.
-    pub async fn start(loaded: Loaded, database: &Database, role: Role, ports: Ports) -> Result<Self> {
+    pub async fn start(
+        loaded: Loaded,
+        database: &Database,
+        role: Role,
+        ports: Ports,
+    ) -> Result<Self> {
         // Many systems start with room for only 1024 sockets.
         _ = getrlimit(Resource::RLIMIT_NOFILE)
             .and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most, most));
@@ -62,30 +68,75 @@ impl Service {
             inbox = Some(start_intake(&supervisor, database, events_queued.clone()).await?);
         }
 
-        let reporting = Context { config: config.clone(), db: database.pool(1, Use::General) };
-        let presence = Arc::new(Presence::new(reporting.db.clone(), replica_name(listen), role));
+        let reporting = Context {
+            config: config.clone(),
+            db: database.pool(1, Use::General),
+        };
+        let presence = Arc::new(Presence::new(
+            reporting.db.clone(),
+            replica_name(listen),
+            role,
+        ));
         setup::register(&reporting).await?;
         presence.announce(config.summary()).await?;
         workers::housekeeping::start_reporting(&supervisor, reporting, presence.clone());
 
-        let crew = role.works().then(|| Crew::new(supervisor.clone(), live.clone(), database, events_queued));
+        let crew = role
+            .works()
+            .then(|| Crew::new(supervisor.clone(), live.clone(), database, events_queued));
         crew.iter().for_each(Crew::start_loops);
 
-        let context =
-            Context { config: config.clone(), db: database.pool(GENERAL_CONNECTIONS, Use::General) };
-        let health = Health::new(database.pool(1, Use::General), inbox.clone(), supervisor.stop.clone());
+        let context = Context {
+            config: config.clone(),
+            db: database.pool(GENERAL_CONNECTIONS, Use::General),
+        };
+        let health = Health::new(
+            database.pool(1, Use::General),
+            inbox.clone(),
+            supervisor.stop.clone(),
+        );
         let mut public_routes = health.routes();
         if let Some(inbox) = inbox {
-            public_routes =
-                public_routes.merge(webhooks::routes(live.clone(), inbox, database.pool(1, Use::General)));
+            public_routes = public_routes.merge(webhooks::routes(
+                live.clone(),
+                inbox,
+                database.pool(1, Use::General),
+            ));
         }
-        let admin_routes = admin::routes(live.clone(), context.db.clone(), database.pool(1, Use::General));
-        start_port(&supervisor, "public port", ports.public, public_routes, &config);
-        start_port(&supervisor, "admin port", ports.admin, health.routes().merge(admin_routes), &config);
+        let admin_routes = admin::routes(
+            live.clone(),
+            context.db.clone(),
+            database.pool(1, Use::General),
+        );
+        start_port(
+            &supervisor,
+            "public port",
+            ports.public,
+            public_routes,
+            &config,
+        );
+        start_port(
+            &supervisor,
+            "admin port",
+            ports.admin,
+            health.routes().merge(admin_routes),
+            &config,
+        );
 
         tracing::info!(%listen, %admin, ?role, version = env!("CARGO_PKG_VERSION"), "listening");
-        let reloader = Reloader { live, role, db: context.db.clone(), presence: presence.clone(), crew };
-        Ok(Self { context, reloader, supervisor, presence })
+        let reloader = Reloader {
+            live,
+            role,
+            db: context.db.clone(),
+            presence: presence.clone(),
+            crew,
+        };
+        Ok(Self {
+            context,
+            reloader,
+            supervisor,
+            presence,
+        })
     }
 
     /// Stops accepting, and lets requests and batches finish. What is cut off was never acknowledged, or
@@ -102,7 +153,10 @@ impl Service {
         };
         match tokio::time::timeout(self.context.config.server.shutdown_timeout, finish).await {
             Ok(()) => tracing::info!("stopped"),
-            Err(_) => tracing::warn!(unfinished = tasks.len(), "stopped at server.shutdown_timeout"),
+            Err(_) => tracing::warn!(
+                unfinished = tasks.len(),
+                "stopped at server.shutdown_timeout"
+            ),
         }
     }
 }
@@ -119,7 +173,9 @@ async fn start_intake(
     let (inbox, writer) = Inbox::new(db.clone(), events_queued);
     for number in 1..=WRITERS {
         let writer = writer.clone();
-        supervisor.spawn(&format!("store {number}"), USUAL_PATIENCE, move |pulse| writer.clone().run(pulse));
+        supervisor.spawn(&format!("store {number}"), USUAL_PATIENCE, move |pulse| {
+            writer.clone().run(pulse)
+        });
     }
     supervisor.every("reserve connections", RESERVE_PERIOD, move || {
         let db = db.clone();
@@ -128,16 +184,30 @@ async fn start_intake(
     Ok(inbox)
 }
 
-fn start_port(supervisor: &Supervisor, name: &str, listener: TcpListener, routes: Router, config: &Config) {
+fn start_port(
+    supervisor: &Supervisor,
+    name: &str,
+    listener: TcpListener,
+    routes: Router,
+    config: &Config,
+) {
     let (listener, limits) = (Arc::new(listener), config.server.clone());
     let Supervisor { stop, tasks } = supervisor.clone();
     supervisor.spawn(name, USUAL_PATIENCE, move |_| {
-        server::serve(listener.clone(), routes.clone(), limits.clone(), stop.clone(), tasks.clone())
+        server::serve(
+            listener.clone(),
+            routes.clone(),
+            limits.clone(),
+            stop.clone(),
+            tasks.clone(),
+        )
     });
 }
 
 fn start_traces(supervisor: &Supervisor, config: &Config) {
-    let Some(collector) = &config.telemetry.otlp_endpoint else { return };
+    let Some(collector) = &config.telemetry.otlp_endpoint else {
+        return;
+    };
     let exporter = traces::Exporter::new(collector.0.clone());
     supervisor.every("send traces", TRACES_PERIOD, move || {
         let exporter = exporter.clone();
@@ -154,7 +224,10 @@ pub struct StopSignals([Signal; 2]);
 
 impl StopSignals {
     pub fn listen() -> Result<Self> {
-        Ok(Self([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]))
+        Ok(Self([
+            signal(SignalKind::terminate())?,
+            signal(SignalKind::interrupt())?,
+        ]))
     }
 
     pub async fn next(&mut self) {

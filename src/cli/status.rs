@@ -48,20 +48,32 @@ impl Status {
             Some((name.clone(), context.config.credentials(endpoint).ok()?))
         };
         let keys = Keys {
-            endpoints: context.config.endpoints.iter().filter_map(readable).collect(),
+            endpoints: context
+                .config
+                .endpoints
+                .iter()
+                .filter_map(readable)
+                .collect(),
             ..Keys::default()
         };
         let status = status::status(&context, &keys).await?;
         env.out.show(&status, describe)?;
-        if status.attention.is_empty() { Ok(()) } else { Err(CheckFailed.into()) }
+        if status.attention.is_empty() {
+            Ok(())
+        } else {
+            Err(CheckFailed.into())
+        }
     }
 }
 
 fn describe(status: &status::Status) -> String {
-    let items = status
-        .attention
-        .iter()
-        .map(|item| format!("\n  {}\n      hookledger {}", printable(&item.problem), item.command));
+    let items = status.attention.iter().map(|item| {
+        format!(
+            "\n  {}\n      hookledger {}",
+            printable(&item.problem),
+            item.command
+        )
+    });
     let attention = if status.attention.is_empty() {
         "Nothing needs attention.".to_owned()
     } else {
@@ -72,16 +84,21 @@ fn describe(status: &status::Status) -> String {
         "{} queued, {} retrying, {} waiting, {} look-ups pending.",
         counts.queued, counts.retrying, counts.waiting, counts.lookups
     );
-    let tables =
-        [table(&status.replicas), table(&status.keys), table(&status.destinations), table(&status.coverage)];
+    let tables = [
+        table(&status.replicas),
+        table(&status.keys),
+        table(&status.destinations),
+        table(&status.coverage),
+    ];
     [attention, work, tables.join("\n\n")].join("\n\n")
 }
 
 impl Doctor {
     pub async fn run(self, env: &Environment) -> Result<()> {
         let config: Config = env.config()?;
-        let endpoints =
-            Some(config.endpoints.len()).filter(|count| *count > 0).ok_or("no endpoint. Pass --config FILE");
+        let endpoints = Some(config.endpoints.len())
+            .filter(|count| *count > 0)
+            .ok_or("no endpoint. Pass --config FILE");
         let mut checks = vec![doctor::check(
             "configuration",
             endpoints.map(|count| crate::domain::words::count(count as u64, "endpoint")),
@@ -98,21 +115,33 @@ impl Doctor {
             Err(error) => checks.push(doctor::check("database", Err(error))),
         }
         env.out.list(&checks)?;
-        if checks.iter().all(|check| check.ok) { Ok(()) } else { Err(CheckFailed.into()) }
+        if checks.iter().all(|check| check.ok) {
+            Ok(())
+        } else {
+            Err(CheckFailed.into())
+        }
     }
 }
 
 impl Refusals {
     pub async fn run(self, env: &Environment) -> Result<()> {
         let Self::List(page) = self;
-        env.out.page(&env.connect().await?.refusals(page).await?, page.limit, |refusal| refusal.id)
+        env.out.page(
+            &env.connect().await?.refusals(page).await?,
+            page.limit,
+            |refusal| refusal.id,
+        )
     }
 }
 
 impl Actions {
     pub async fn run(self, env: &Environment) -> Result<()> {
         let Self::List(page) = self;
-        env.out.page(&env.connect().await?.actions(page).await?, page.limit, |action| action.id)
+        env.out.page(
+            &env.connect().await?.actions(page).await?,
+            page.limit,
+            |action| action.id,
+        )
     }
 }
 
@@ -121,7 +150,11 @@ impl Tabular for Check {
     const NONE: &str = "";
 
     fn cells(&self) -> Vec<String> {
-        vec![if self.ok { "ok" } else { "FAILED" }.to_owned(), self.check.clone(), self.detail.clone()]
+        vec![
+            if self.ok { "ok" } else { "FAILED" }.to_owned(),
+            self.check.clone(),
+            self.detail.clone(),
+        ]
     }
 }
 
@@ -145,8 +178,11 @@ impl Tabular for KeyUse {
     const NONE: &str = "No key has been used.";
 
     fn cells(&self) -> Vec<String> {
-        let ends =
-            if self.is_unloaded() { "(not loaded here)".to_owned() } else { maybe(&self.until.map(time)) };
+        let ends = if self.is_unloaded() {
+            "(not loaded here)".to_owned()
+        } else {
+            maybe(&self.until.map(time))
+        };
         vec![
             self.endpoint.clone(),
             self.key_id.clone(),

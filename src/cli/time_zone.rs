@@ -10,7 +10,12 @@ use crate::services::browse::Moment;
 #[derive(Clone, clap::Args)]
 pub struct TimeZone {
     /// The zone in which a bare date begins, such as Asia/Seoul
-    #[arg(long = "time-zone", visible_alias = "timezone", value_name = "ZONE", default_value = "UTC")]
+    #[arg(
+        long = "time-zone",
+        visible_alias = "timezone",
+        value_name = "ZONE",
+        default_value = "UTC"
+    )]
     zone: String,
 }
 
@@ -61,7 +66,9 @@ pub async fn resolve_span_in(
 
 /// Returns the time in words.
 async fn resolve(context: &Context, zone: &str, moment: &mut Moment) -> Result<String> {
-    let Some(day) = moment.bare_date() else { return Ok(time(moment.at)) };
+    let Some(day) = moment.bare_date() else {
+        return Ok(time(moment.at));
+    };
     moment.at = context.midnight(day, zone).await?;
     // The text names a run that can be resumed, and the same date in another zone is another run.
     moment.text = moment.at.to_rfc3339();

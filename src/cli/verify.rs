@@ -13,8 +13,10 @@ use crate::providers::verification::{Delivery, Refusal, verify};
 
 /// Say whether a delivery verifies, and why not. Needs no database
 #[derive(clap::Args)]
-#[command(after_help = "Example: hookledger verify --endpoint shop --body-file event.json \\\n    \
-                        --header 'Stripe-Signature: t=1767225600,v1=4386f2a1' --at 1767225600")]
+#[command(
+    after_help = "Example: hookledger verify --endpoint shop --body-file event.json \\\n    \
+                        --header 'Stripe-Signature: t=1767225600,v1=4386f2a1' --at 1767225600"
+)]
 pub struct Verify {
     /// The endpoint whose provider and keys to use
     #[arg(long)]
@@ -41,8 +43,9 @@ struct Verdict {
 }
 
 fn header(line: &str) -> Result<(HeaderName, HeaderValue), &'static str> {
-    let parsed =
-        line.split_once(':').and_then(|(k, v)| Some((k.trim().parse().ok()?, v.trim().parse().ok()?)));
+    let parsed = line
+        .split_once(':')
+        .and_then(|(k, v)| Some((k.trim().parse().ok()?, v.trim().parse().ok()?)));
     parsed.ok_or("write it as 'Name: value'")
 }
 
@@ -64,22 +67,34 @@ impl Verify {
         let headers = HeaderMap::from_iter(self.header);
         let now = self.at.unwrap_or_else(chrono::Utc::now);
         let check = |body: &[u8]| {
-            verify(endpoint, &keys, &Delivery { headers: &headers, body: &body.to_vec().into() }, now)
+            verify(
+                endpoint,
+                &keys,
+                &Delivery {
+                    headers: &headers,
+                    body: &body.to_vec().into(),
+                },
+                now,
+            )
         };
 
         let verdict = match check(&body) {
             Ok(verified) => Verdict {
                 verified: true,
                 key_id: Some(verified.key_id().to_owned()),
-                event_ids: verified.events().iter().map(|event| event.event_id.clone()).collect(),
+                event_ids: verified
+                    .events()
+                    .iter()
+                    .map(|event| event.event_id.clone())
+                    .collect(),
                 ..Verdict::default()
             },
             Err(refusal) => {
                 let fits = |form: &[u8]| !check(form).is_err_and(|refusal| refusal.is_no_match());
                 let hint = match refusal {
-                    _ if refusal.is_no_match() => {
-                        resaved_forms(&body).find(|(form, _)| fits(form)).map(|(_, hint)| hint)
-                    }
+                    _ if refusal.is_no_match() => resaved_forms(&body)
+                        .find(|(form, _)| fits(form))
+                        .map(|(_, hint)| hint),
                     Refusal::Stale(_) if self.at.is_none() => {
                         Some("to judge an old delivery, give its time with --at")
                     }
@@ -94,17 +109,29 @@ impl Verify {
             }
         };
         env.out.show(&verdict, describe)?;
-        if verdict.verified { Ok(()) } else { Err(CheckFailed.into()) }
+        if verdict.verified {
+            Ok(())
+        } else {
+            Err(CheckFailed.into())
+        }
     }
 }
 
 /// What the body may have been before an editor saved it.
 fn resaved_forms(body: &[u8]) -> impl Iterator<Item = (Vec<u8>, &'static str)> {
     let without_mark = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
-    let unix_lines: Vec<u8> = without_mark.iter().copied().filter(|byte| *byte != b'\r').collect();
-    let on_windows = "the signature fits once the file's Windows line ends or byte order mark are removed";
+    let unix_lines: Vec<u8> = without_mark
+        .iter()
+        .copied()
+        .filter(|byte| *byte != b'\r')
+        .collect();
+    let on_windows =
+        "the signature fits once the file's Windows line ends or byte order mark are removed";
     [
-        (body.trim_ascii_end().to_vec(), "the signature fits once the file's final newline is removed"),
+        (
+            body.trim_ascii_end().to_vec(),
+            "the signature fits once the file's final newline is removed",
+        ),
         (unix_lines.trim_ascii_end().to_vec(), on_windows),
         (unix_lines, on_windows),
     ]
@@ -113,7 +140,15 @@ fn resaved_forms(body: &[u8]) -> impl Iterator<Item = (Vec<u8>, &'static str)> {
 
 fn describe(verdict: &Verdict) -> String {
     fields(&[
-        ("Result", if verdict.verified { "verified" } else { "refused" }.to_owned()),
+        (
+            "Result",
+            if verdict.verified {
+                "verified"
+            } else {
+                "refused"
+            }
+            .to_owned(),
+        ),
         ("Key", maybe(&verdict.key_id)),
         ("Events", verdict.event_ids.join(", ")),
         ("Cause", maybe(&verdict.cause)),

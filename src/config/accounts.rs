@@ -16,11 +16,15 @@ type Secrets = BTreeSet<String>;
 impl Config {
     /// Endpoints without `account` are all one account, which is right only if they share a secret.
     pub(super) fn check_accounts(&self) -> Result<(), ConfigError> {
-        let mut unchecked: Vec<&Endpoint> =
-            self.without_account.iter().map(|name| &*self.endpoints[name]).collect();
+        let mut unchecked: Vec<&Endpoint> = self
+            .without_account
+            .iter()
+            .map(|name| &*self.endpoints[name])
+            .collect();
         while let Some(&first) = unchecked.first() {
-            let same_account: Vec<_> =
-                unchecked.extract_if(.., |other| other.account == first.account).collect();
+            let same_account: Vec<_> = unchecked
+                .extract_if(.., |other| other.account == first.account)
+                .collect();
             if let Some(stranger) = self.stranger_among(&same_account) {
                 let problem = format!(
                     "shares no secret with the endpoint {0}, so they may be two accounts. \
@@ -35,16 +39,20 @@ impl Config {
 
     /// Where nothing that is signed tells the mode, one key in both modes would let a test event count as live.
     pub(super) fn check_modes(&self) -> Result<(), ConfigError> {
-        let fits_either_mode = |profile: Profile| !profile.shows_mode || profile.mode_can_be_altered;
-        let unmarked =
-            self.endpoints.values().filter(|endpoint| fits_either_mode(endpoint.provider.profile()));
+        let fits_either_mode =
+            |profile: Profile| !profile.shows_mode || profile.mode_can_be_altered;
+        let unmarked = self
+            .endpoints
+            .values()
+            .filter(|endpoint| fits_either_mode(endpoint.provider.profile()));
         let (live, test): (Vec<_>, Vec<_>) =
             unmarked.partition(|endpoint| endpoint.account.mode == Mode::Live);
         for test in test {
             let test_secrets = self.own_secrets(test).unwrap_or_default();
             let shares_a_secret = |live: &Endpoint| {
                 let live_secrets = self.own_secrets(live).unwrap_or_default();
-                live.account.provider == test.account.provider && !live_secrets.is_disjoint(&test_secrets)
+                live.account.provider == test.account.provider
+                    && !live_secrets.is_disjoint(&test_secrets)
             };
             if let Some(live) = live.iter().find(|live| shares_a_secret(live)) {
                 let problem = format!(
@@ -52,7 +60,9 @@ impl Config {
                      Give each mode a secret of its own",
                     live.name
                 );
-                return Err(self.document.error(&["endpoints", &test.name, "secrets"], problem));
+                return Err(self
+                    .document
+                    .error(&["endpoints", &test.name, "secrets"], problem));
             }
         }
         Ok(())
@@ -60,13 +70,18 @@ impl Config {
 
     /// An endpoint that no chain of shared secrets links to the first.
     fn stranger_among<'e>(&self, endpoints: &[&'e Endpoint]) -> Option<&'e Endpoint> {
-        let (first, others) = endpoints.split_first().filter(|(_, others)| !others.is_empty())?;
+        let (first, others) = endpoints
+            .split_first()
+            .filter(|(_, others)| !others.is_empty())?;
         let mut linked = self.own_secrets(first)?;
         let mut unlinked = Vec::new();
         for &other in others {
             unlinked.push((other, self.own_secrets(other)?));
         }
-        while let Some(place) = unlinked.iter().position(|(_, secrets)| !secrets.is_disjoint(&linked)) {
+        while let Some(place) = unlinked
+            .iter()
+            .position(|(_, secrets)| !secrets.is_disjoint(&linked))
+        {
             linked.extend(unlinked.remove(place).1);
         }
         unlinked.first().map(|(stranger, _)| *stranger)
@@ -78,7 +93,9 @@ impl Config {
         let mut secrets: Secrets = if endpoint.provider.profile().shares_keys {
             endpoint.webhook_id.iter().cloned().collect()
         } else {
-            keys.iter().map(|key| key.secret.expose().to_owned()).collect()
+            keys.iter()
+                .map(|key| key.secret.expose().to_owned())
+                .collect()
         };
         if let Some(api) = self.apis.get(&endpoint.name) {
             // A replica that only takes webhooks has no API key, but it knows where that is kept.

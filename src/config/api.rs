@@ -16,7 +16,10 @@ use crate::providers::api::{ReadApi, TokenCache};
 use crate::providers::endpoint::Endpoint;
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table such as { key = { env = \"NAME\" } }")]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a table such as { key = { env = \"NAME\" } }"
+)]
 pub struct ApiSection {
     key: SecretSource,
     base_url: Option<HttpUrl>,
@@ -53,26 +56,39 @@ impl Api {
 impl ApiSection {
     /// An error names the key within the section, if it is about one.
     pub fn check(self, endpoint: &Endpoint) -> Result<Api, (Option<&'static str>, &'static str)> {
-        let provider = endpoint
-            .provider
-            .api()
-            .ok_or((None, "is of no use, as this provider has no read API. Remove it"))?;
+        let provider = endpoint.provider.api().ok_or((
+            None,
+            "is of no use, as this provider has no read API. Remove it",
+        ))?;
         let defaults = provider.defaults(endpoint.account.mode);
-        let base_url =
-            self.base_url.map_or_else(|| defaults.base_url.parse().expect("a valid URL"), |url| url.0);
+        let base_url = self.base_url.map_or_else(
+            || defaults.base_url.parse().expect("a valid URL"),
+            |url| url.0,
+        );
         let stays_on_this_machine = is_loopback(&base_url) && self.proxy.is_none();
-        if base_url.scheme() == "http" && endpoint.account.mode == Mode::Live && !stays_on_this_machine {
-            return Err((Some("base_url"), "would send a live key unencrypted. Use https"));
+        if base_url.scheme() == "http"
+            && endpoint.account.mode == Mode::Live
+            && !stays_on_this_machine
+        {
+            return Err((
+                Some("base_url"),
+                "would send a live key unencrypted. Use https",
+            ));
         }
         if self.test_provider && !(endpoint.account.mode == Mode::Test && is_loopback(&base_url)) {
-            return Err((Some("test_provider"), "needs mode = \"test\" and a base_url on 127.0.0.1"));
+            return Err((
+                Some("test_provider"),
+                "needs mode = \"test\" and a base_url on 127.0.0.1",
+            ));
         }
         Ok(Api {
             provider,
             base_url,
             proxy: self.proxy.map(|url| url.0),
             timeout: self.timeout.map_or(defaults.timeout, |span| span.0),
-            rate: self.rate.unwrap_or(NonZeroU32::new(defaults.rate).expect("not zero")),
+            rate: self
+                .rate
+                .unwrap_or(NonZeroU32::new(defaults.rate).expect("not zero")),
             monthly_reads: self.monthly_reads,
             reconcile_every: self
                 .reconcile_every
@@ -94,7 +110,9 @@ fn is_loopback(url: &Url) -> bool {
 
 impl Config {
     pub fn apis(&self) -> impl Iterator<Item = (&Arc<Endpoint>, &Api)> {
-        self.apis.iter().map(|(name, api)| (&self.endpoints[name], &**api))
+        self.apis
+            .iter()
+            .map(|(name, api)| (&self.endpoints[name], &**api))
     }
 
     /// `None` if the endpoint has no API, or no schedule.
@@ -104,7 +122,9 @@ impl Config {
 
     /// An endpoint whose key can read this account or sub-account.
     pub fn endpoint_with_api(&self, account: &Account) -> Option<&Endpoint> {
-        self.apis().map(|(endpoint, _)| &**endpoint).find(|endpoint| endpoint.serves(account))
+        self.apis()
+            .map(|(endpoint, _)| &**endpoint)
+            .find(|endpoint| endpoint.serves(account))
     }
 
     /// The endpoint's API, with its key as it is now.
@@ -117,15 +137,25 @@ impl Config {
         let key = api.key.key(self.document.folder(), |key| {
             one_word(key).and_then(|()| api.provider.check_key(key, endpoint.account.mode))
         });
-        let key = key
-            .map_err(|problem| self.document.error(&["endpoints", &endpoint.name, "api", "key"], problem))?;
+        let key = key.map_err(|problem| {
+            self.document
+                .error(&["endpoints", &endpoint.name, "api", "key"], problem)
+        })?;
         Ok((api, key.secret))
     }
 
     /// The URL and key of the endpoint's API, if that is the test provider's.
-    pub fn test_provider_api(&self, endpoint: &Endpoint) -> Result<Option<(Url, Secret)>, ConfigError> {
-        let found = self.apis.get(&endpoint.name).filter(|api| api.test_provider);
-        found.map(|api| Ok((api.base_url.clone(), self.api(endpoint)?.1))).transpose()
+    pub fn test_provider_api(
+        &self,
+        endpoint: &Endpoint,
+    ) -> Result<Option<(Url, Secret)>, ConfigError> {
+        let found = self
+            .apis
+            .get(&endpoint.name)
+            .filter(|api| api.test_provider);
+        found
+            .map(|api| Ok((api.base_url.clone(), self.api(endpoint)?.1)))
+            .transpose()
     }
 
     /// Points the test provider's API at the port that it really got.
@@ -137,6 +167,7 @@ impl Config {
     }
 
     pub fn check_api_keys(&self) -> Result<(), ConfigError> {
-        self.apis().try_for_each(|(endpoint, _)| self.api(endpoint).map(drop))
+        self.apis()
+            .try_for_each(|(endpoint, _)| self.api(endpoint).map(drop))
     }
 }

@@ -39,12 +39,18 @@ pub struct Destination {
 
 impl Destination {
     pub fn types(&self) -> Vec<Pattern> {
-        self.events.clone().unwrap_or_else(|| vec![Pattern("payment.*".into())])
+        self.events
+            .clone()
+            .unwrap_or_else(|| vec![Pattern("payment.*".into())])
     }
 }
 
 fn days_of_retries() -> Schedule {
-    Schedule([5, 60, 30 * 60, 2 * 3600, 10 * 3600, 24 * 3600, 36 * 3600].map(Duration::from_secs).into())
+    Schedule(
+        [5, 60, 30 * 60, 2 * 3600, 10 * 3600, 24 * 3600, 36 * 3600]
+            .map(Duration::from_secs)
+            .into(),
+    )
 }
 
 fn timeout() -> Duration {
@@ -66,7 +72,8 @@ fn can_match(pattern: &Pattern) -> bool {
         None => known == text,
     };
     PAYMENT_TYPES.iter().any(matches_type)
-        || providers::all().any(|provider| pattern.can_match_under(&format!("{}.", provider.name())))
+        || providers::all()
+            .any(|provider| pattern.can_match_under(&format!("{}.", provider.name())))
 }
 
 impl Config {
@@ -76,36 +83,49 @@ impl Config {
         destination: Destination,
     ) -> Result<(), ConfigError> {
         let problem = match &destination {
-            Destination { secrets, .. } if secrets.is_empty() => {
-                Some(("secrets", "is empty. Add the secret that your app verifies with"))
-            }
-            Destination { timeout, .. } if *timeout > LONGEST_TIMEOUT => {
-                Some(("timeout", "is over 50s. Have your app answer first and work afterwards"))
-            }
-            Destination { events: Some(events), .. }
-                if events.is_empty() || !events.iter().all(can_match) =>
-            {
-                Some((
-                    "events",
-                    "has a pattern that no message can match. Write them like \"payment.*\", \"payment.captured\", \"stripe.invoice.*\" or \"*\"",
-                ))
-            }
-            Destination { modes: Some(modes), .. } if modes.is_empty() => {
-                Some(("modes", "is empty, so no message can match. Write it like [\"live\", \"test\"]"))
-            }
+            Destination { secrets, .. } if secrets.is_empty() => Some((
+                "secrets",
+                "is empty. Add the secret that your app verifies with",
+            )),
+            Destination { timeout, .. } if *timeout > LONGEST_TIMEOUT => Some((
+                "timeout",
+                "is over 50s. Have your app answer first and work afterwards",
+            )),
+            Destination {
+                events: Some(events),
+                ..
+            } if events.is_empty() || !events.iter().all(can_match) => Some((
+                "events",
+                "has a pattern that no message can match. Write them like \"payment.*\", \"payment.captured\", \"stripe.invoice.*\" or \"*\"",
+            )),
+            Destination {
+                modes: Some(modes), ..
+            } if modes.is_empty() => Some((
+                "modes",
+                "is empty, so no message can match. Write it like [\"live\", \"test\"]",
+            )),
             _ => None,
         };
         if let Some((key, problem)) = problem {
             return Err(self.document.error(&["destinations", &name, key], problem));
         }
-        self.destinations.insert(name.clone(), Arc::new(Destination { name, ..destination }));
+        self.destinations.insert(
+            name.clone(),
+            Arc::new(Destination {
+                name,
+                ..destination
+            }),
+        );
         Ok(())
     }
 
     /// A sender that is only forwarded gives no `payment.*` message, so under the default `events` its
     /// payments would go nowhere.
     pub(super) fn check_forwarded_money(&self) -> Result<(), ConfigError> {
-        let Some(with_default) = self.destinations.values().find(|destination| destination.events.is_none())
+        let Some(with_default) = self
+            .destinations
+            .values()
+            .find(|destination| destination.events.is_none())
         else {
             return Ok(());
         };
@@ -113,9 +133,15 @@ impl Config {
             let profile = endpoint.provider.profile();
             let prefix = format!("{}.", endpoint.provider.name());
             let takes_its_events = |destination: &Arc<Destination>| {
-                let takes_mode =
-                    destination.modes.as_ref().is_none_or(|modes| modes.contains(&endpoint.account.mode));
-                takes_mode && destination.types().iter().any(|pattern| pattern.can_match_under(&prefix))
+                let takes_mode = destination
+                    .modes
+                    .as_ref()
+                    .is_none_or(|modes| modes.contains(&endpoint.account.mode));
+                takes_mode
+                    && destination
+                        .types()
+                        .iter()
+                        .any(|pattern| pattern.can_match_under(&prefix))
             };
             let is_wanted = self.destinations.values().any(takes_its_events);
             if profile.books || !profile.tells_of_money || is_wanted {
@@ -126,7 +152,9 @@ impl Config {
                  Add events = [\"payment.*\", \"{prefix}*\"], or events = [\"payment.*\"] to do without them",
                 endpoint.name
             );
-            return Err(self.document.error(&["destinations", &with_default.name], problem));
+            return Err(self
+                .document
+                .error(&["destinations", &with_default.name], problem));
         }
         Ok(())
     }
@@ -139,7 +167,10 @@ impl Config {
         events: &str,
         secret: PathBuf,
     ) -> Result<(), ConfigError> {
-        let (events, retry) = (vec![Pattern(events.into())], Schedule(vec![Duration::from_secs(3); 1200]));
+        let (events, retry) = (
+            vec![Pattern(events.into())],
+            Schedule(vec![Duration::from_secs(3); 1200]),
+        );
         let secrets = vec![SecretSource::in_file(secret)];
         let destination = Destination {
             name: String::new(),
@@ -157,8 +188,10 @@ impl Config {
 
     /// Reads a destination's signing secrets as they are now.
     pub fn signing_keys(&self, destination: &Destination) -> Result<Vec<Key>, ConfigError> {
-        self.read_keys(["destinations", &destination.name], &destination.secrets, |secret| {
-            SigningKey::new(secret).map(drop)
-        })
+        self.read_keys(
+            ["destinations", &destination.name],
+            &destination.secrets,
+            |secret| SigningKey::new(secret).map(drop),
+        )
     }
 }

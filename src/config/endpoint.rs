@@ -43,14 +43,24 @@ pub struct SecretSources {
 }
 
 impl Config {
-    pub(super) fn add_endpoint(&mut self, name: String, section: EndpointSection) -> Result<(), ConfigError> {
+    pub(super) fn add_endpoint(
+        &mut self,
+        name: String,
+        section: EndpointSection,
+    ) -> Result<(), ConfigError> {
         let provider = section.provider.0;
         let error = |keys: &[&str], problem: &str| {
-            self.document.error(&[&["endpoints", &name], keys].concat(), problem)
+            self.document
+                .error(&[&["endpoints", &name], keys].concat(), problem)
         };
         // A provider that has this setting leaves honest notices unsigned.
-        let can_take_hints = section.api.is_some() && provider.profile().settings.contains(&"on_unsigned");
-        let default_on_unsigned = if can_take_hints { OnUnsigned::Hint } else { OnUnsigned::Refuse };
+        let can_take_hints =
+            section.api.is_some() && provider.profile().settings.contains(&"on_unsigned");
+        let default_on_unsigned = if can_take_hints {
+            OnUnsigned::Hint
+        } else {
+            OnUnsigned::Refuse
+        };
         let on_unsigned = section.on_unsigned.unwrap_or(default_on_unsigned);
         if section.secrets.is_empty() && on_unsigned != OnUnsigned::Hint {
             return Err(error(
@@ -64,10 +74,14 @@ impl Config {
             ("on_unsigned", section.on_unsigned.is_some()),
             ("hmac", section.hmac.is_some()),
         ];
-        if let Some((key, _)) =
-            special.iter().find(|(key, is_set)| *is_set && !provider.profile().settings.contains(key))
+        if let Some((key, _)) = special
+            .iter()
+            .find(|(key, is_set)| *is_set && !provider.profile().settings.contains(key))
         {
-            return Err(error(&[key], &format!("has no meaning for {}. Remove it", provider.name())));
+            return Err(error(
+                &[key],
+                &format!("has no meaning for {}. Remove it", provider.name()),
+            ));
         }
         // It is signed as it is written, so it is checked and never normalised.
         let public_url = section.public_url.map(|url| url.trim().to_owned());
@@ -78,11 +92,16 @@ impl Config {
             .map_err(|problem| error(&["public_url"], problem))?;
 
         let mut endpoint = Endpoint::new(&name, provider, section.mode.unwrap_or_default());
-        let profile = section.hmac.as_ref().map_or(provider.profile(), Scheme::profile);
+        let profile = section
+            .hmac
+            .as_ref()
+            .map_or(provider.profile(), Scheme::profile);
         if section.account.is_none() && profile.books {
             self.without_account.insert(name.clone());
         }
-        endpoint.account.name = section.account.map_or(endpoint.account.name, |account| account.0);
+        endpoint.account.name = section
+            .account
+            .map_or(endpoint.account.name, |account| account.0);
         let settings = EventSettings {
             reference_from: section.reference_from.map(|path| path.0),
             capture: section.capture,
@@ -92,9 +111,14 @@ impl Config {
             has_api: section.api.is_some(),
         };
         let endpoint = Endpoint {
-            tolerance: section.tolerance.map(|tolerance| tolerance.0).or(profile.tolerance),
+            tolerance: section
+                .tolerance
+                .map(|tolerance| tolerance.0)
+                .or(profile.tolerance),
             settings,
-            on_conflict: section.on_conflict.unwrap_or(OnConflict::default_for(profile)),
+            on_conflict: section
+                .on_conflict
+                .unwrap_or(OnConflict::default_for(profile)),
             public_url,
             webhook_id: section.webhook_id.map(|id| id.trim().to_owned()),
             on_unsigned,
@@ -103,7 +127,9 @@ impl Config {
         };
         provider
             .check_endpoint(&endpoint)
-            .map_err(|(key, problem)| error(Some(key).filter(|key| !key.is_empty()).as_slice(), problem))?;
+            .map_err(|(key, problem)| {
+                error(Some(key).filter(|key| !key.is_empty()).as_slice(), problem)
+            })?;
         // An API key names its mode, or works only in it.
         if section.mode.is_none() && !profile.shows_mode && !endpoint.settings.has_api {
             let problem = format!(
@@ -114,10 +140,17 @@ impl Config {
             return Err(error(&[], &problem));
         }
         let api = section.api.map(|api| api.check(&endpoint)).transpose();
-        let api = api.map_err(|(key, problem)| error(&[&["api"], key.as_slice()].concat(), problem))?;
-        self.apis.extend(api.map(|api| (name.clone(), Arc::new(api))));
-        self.secrets
-            .insert(name.clone(), SecretSources { keys: section.secrets, basic_auth: section.basic_auth });
+        let api =
+            api.map_err(|(key, problem)| error(&[&["api"], key.as_slice()].concat(), problem))?;
+        self.apis
+            .extend(api.map(|api| (name.clone(), Arc::new(api))));
+        self.secrets.insert(
+            name.clone(),
+            SecretSources {
+                keys: section.secrets,
+                basic_auth: section.basic_auth,
+            },
+        );
         self.endpoints.insert(name, Arc::new(endpoint));
         Ok(())
     }
@@ -134,11 +167,16 @@ impl Config {
 
     /// An endpoint of this account, or of the one whose sub-account it is.
     pub fn endpoint_of(&self, account: &Account) -> Option<&Endpoint> {
-        self.endpoints.values().map(|endpoint| &**endpoint).find(|endpoint| endpoint.serves(account))
+        self.endpoints
+            .values()
+            .map(|endpoint| &**endpoint)
+            .find(|endpoint| endpoint.serves(account))
     }
 
     pub fn has_live_endpoint(&self) -> bool {
-        self.endpoints.values().any(|endpoint| endpoint.account.mode == Mode::Live)
+        self.endpoints
+            .values()
+            .any(|endpoint| endpoint.account.mode == Mode::Live)
     }
 
     /// Reads an endpoint's secrets as they are now.
@@ -151,18 +189,29 @@ impl Config {
             provider.check_secret(endpoint, secret)
         })?;
         for key in &mut keys {
-            key.until = key.until.into_iter().chain(provider.secret_ends(key.secret.expose())).min();
+            key.until = key
+                .until
+                .into_iter()
+                .chain(provider.secret_ends(key.secret.expose()))
+                .min();
         }
         let has_both = |text: &str| {
-            text.contains(':').then_some(()).ok_or("must be the user name, a colon and the password")
+            text.contains(':')
+                .then_some(())
+                .ok_or("must be the user name, a colon and the password")
         };
         let basic_auth = sources
             .basic_auth
             .as_ref()
             .map(|source| source.key(self.document.folder(), has_both))
             .transpose();
-        let basic_auth = basic_auth
-            .map_err(|problem| self.document.error(&["endpoints", &endpoint.name, "basic_auth"], problem))?;
-        Ok(Credentials { keys, basic_auth: basic_auth.map(|key| key.secret) })
+        let basic_auth = basic_auth.map_err(|problem| {
+            self.document
+                .error(&["endpoints", &endpoint.name, "basic_auth"], problem)
+        })?;
+        Ok(Credentials {
+            keys,
+            basic_auth: basic_auth.map(|key| key.secret),
+        })
     }
 }

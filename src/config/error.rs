@@ -35,9 +35,15 @@ impl Document {
             ))
         })?;
         if text.contains('\0') {
-            return Err(ConfigError(format!("{} is not UTF-8 text. Save it as UTF-8.", path.display())));
+            return Err(ConfigError(format!(
+                "{} is not UTF-8 text. Save it as UTF-8.",
+                path.display()
+            )));
         }
-        Ok(Self { path: path.to_owned(), text })
+        Ok(Self {
+            path: path.to_owned(),
+            text,
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -57,7 +63,11 @@ impl Document {
         })?;
         serde_path_to_error::deserialize(toml).map_err(|error| {
             let offset = error.inner().span().map(|span| span.start);
-            self.located(offset, &error.path().to_string(), without_value(error.inner().message()))
+            self.located(
+                offset,
+                &error.path().to_string(),
+                without_value(error.inner().message()),
+            )
         })
     }
 
@@ -80,11 +90,22 @@ impl Document {
                 }
             }
         }
-        self.located(value.map(|value| value.span().start), key.trim_start_matches('.'), problem)
+        self.located(
+            value.map(|value| value.span().start),
+            key.trim_start_matches('.'),
+            problem,
+        )
     }
 
     fn located(&self, offset: Option<usize>, subject: &str, problem: impl Display) -> ConfigError {
-        let line = |offset| 1 + self.text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
+        let line = |offset| {
+            1 + self
+                .text
+                .bytes()
+                .take(offset)
+                .filter(|byte| *byte == b'\n')
+                .count()
+        };
         let line = offset.map_or(String::new(), |offset| format!(", line {}", line(offset)));
         let message = without_secrets(&format!("{subject}: {problem}"));
         ConfigError(format!("{}{line}: {message}.", self.path.display()))
@@ -107,7 +128,9 @@ fn without_value(message: &str) -> String {
         Some((found, expected)) if found.starts_with("invalid type: string") => {
             format!("found text, expected {}", plain(expected))
         }
-        _ if message.starts_with("missing field") => format!("{}. Add it", message.replace("field", "key")),
+        _ if message.starts_with("missing field") => {
+            format!("{}. Add it", message.replace("field", "key"))
+        }
         _ => plain(message),
     }
 }

@@ -68,7 +68,10 @@ pub struct Admin {
 
 impl Default for Admin {
     fn default() -> Self {
-        Self { listen: ([127, 0, 0, 1], 8081).into(), token: None }
+        Self {
+            listen: ([127, 0, 0, 1], 8081).into(),
+            token: None,
+        }
     }
 }
 
@@ -100,7 +103,9 @@ pub struct Retention {
 
 impl Default for Retention {
     fn default() -> Self {
-        Self { bodies: values::SpanOrOff(Some(Duration::from_secs(90 * 86_400))) }
+        Self {
+            bodies: values::SpanOrOff(Some(Duration::from_secs(90 * 86_400))),
+        }
     }
 }
 

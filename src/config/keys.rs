@@ -40,16 +40,21 @@ pub struct Keys {
 
 impl Keys {
     pub fn read(config: &Config, role: Role) -> Result<Self, ConfigError> {
-        let mut keys = Self { admin_token: config.admin_token()?, ..Self::default() };
+        let mut keys = Self {
+            admin_token: config.admin_token()?,
+            ..Self::default()
+        };
         if role.takes_webhooks() {
             for (name, endpoint) in &config.endpoints {
-                keys.endpoints.insert(name.clone(), config.credentials(endpoint)?);
+                keys.endpoints
+                    .insert(name.clone(), config.credentials(endpoint)?);
             }
         }
         if role.works() {
             config.check_api_keys()?;
             for (name, destination) in &config.destinations {
-                keys.destinations.insert(name.clone(), config.signing_keys(destination)?);
+                keys.destinations
+                    .insert(name.clone(), config.signing_keys(destination)?);
             }
         }
         Ok(keys)

@@ -96,7 +96,10 @@ impl Config {
     ) -> Result<Vec<Key>, ConfigError> {
         let read = |(index, source): (usize, &SecretSource)| {
             let key = source.key(self.document.folder(), &check);
-            key.map_err(|problem| self.document.error(&[table, name, "secrets", &index.to_string()], problem))
+            key.map_err(|problem| {
+                self.document
+                    .error(&[table, name, "secrets", &index.to_string()], problem)
+            })
         };
         sources.iter().enumerate().map(read).collect()
     }
@@ -108,6 +111,8 @@ impl Config {
             .as_ref()
             .map(|source| source.key(self.document.folder(), secrets::admin_token))
             .transpose();
-        Ok(token.map_err(|problem| self.document.error(&["admin", "token"], problem))?.map(|key| key.secret))
+        Ok(token
+            .map_err(|problem| self.document.error(&["admin", "token"], problem))?
+            .map(|key| key.secret))
     }
 }

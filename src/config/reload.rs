@@ -51,7 +51,10 @@ impl LiveConfig {
 impl Loaded {
     pub fn new(config: Config, role: Role) -> Result<Self, ConfigError> {
         let keys = Keys::read(&config, role)?;
-        Ok(Self { config: Arc::new(config), keys: Arc::new(keys) })
+        Ok(Self {
+            config: Arc::new(config),
+            keys: Arc::new(keys),
+        })
     }
 
     /// Reads the file and its secrets again. It fails unless all of that is sound.
@@ -61,7 +64,8 @@ impl Loaded {
     pub fn read_again(&self, role: Role) -> Result<(Self, Changes), ConfigError> {
         let running = &*self.config;
         let mut fresh = Config::load(running.document.path())?;
-        if fresh.written.is_empty() || (fresh.endpoints.is_empty() && !running.endpoints.is_empty()) {
+        if fresh.written.is_empty() || (fresh.endpoints.is_empty() && !running.endpoints.is_empty())
+        {
             let path = running.document.path().display();
             return Err(ConfigError::new(format!(
                 "{path} has no endpoint. It may have been only half written."
@@ -74,12 +78,22 @@ impl Loaded {
         fresh.keep_sections_of(running);
         fresh.check_together()?;
         for (name, credentials) in &self.keys.endpoints {
-            keys.endpoints.entry(name.clone()).or_insert_with(|| credentials.clone());
+            keys.endpoints
+                .entry(name.clone())
+                .or_insert_with(|| credentials.clone());
         }
         for (name, signing_keys) in &self.keys.destinations {
-            keys.destinations.entry(name.clone()).or_insert_with(|| signing_keys.clone());
+            keys.destinations
+                .entry(name.clone())
+                .or_insert_with(|| signing_keys.clone());
         }
-        Ok((Self { config: Arc::new(fresh), keys: Arc::new(keys) }, changes))
+        Ok((
+            Self {
+                config: Arc::new(fresh),
+                keys: Arc::new(keys),
+            },
+            changes,
+        ))
     }
 }
 
@@ -124,12 +138,21 @@ impl Config {
                 continue;
             }
             self.endpoints.insert(name.clone(), endpoint.clone());
-            self.secrets.insert(name.clone(), running.secrets[name].clone());
-            self.apis.extend(running.apis.get(name).map(|api| (name.clone(), api.clone())));
-            self.without_account.extend(running.without_account.get(name).cloned());
+            self.secrets
+                .insert(name.clone(), running.secrets[name].clone());
+            self.apis.extend(
+                running
+                    .apis
+                    .get(name)
+                    .map(|api| (name.clone(), api.clone())),
+            );
+            self.without_account
+                .extend(running.without_account.get(name).cloned());
         }
         for (name, destination) in &running.destinations {
-            self.destinations.entry(name.clone()).or_insert_with(|| destination.clone());
+            self.destinations
+                .entry(name.clone())
+                .or_insert_with(|| destination.clone());
         }
     }
 }
@@ -137,8 +160,14 @@ impl Config {
 pub(super) fn by_name(file: toml::Table) -> Written {
     let mut written = Written::new();
     for (table, settings) in file {
-        let toml::Value::Table(settings) = settings else { continue };
-        written.extend(settings.into_iter().map(|(key, value)| (format!("{table}.{key}"), value)));
+        let toml::Value::Table(settings) = settings else {
+            continue;
+        };
+        written.extend(
+            settings
+                .into_iter()
+                .map(|(key, value)| (format!("{table}.{key}"), value)),
+        );
     }
     written
 }

@@ -41,9 +41,18 @@ fn in_word(c: char) -> bool {
 }
 
 fn has_secret_prefix(word: &str) -> bool {
-    let mut rests = ["whsec_", "sk_", "rk_", "test_sk_", "live_sk_", "live_gsk_", "pdl_", "rzp_"]
-        .iter()
-        .filter_map(|prefix| word.strip_prefix(prefix));
+    let mut rests = [
+        "whsec_",
+        "sk_",
+        "rk_",
+        "test_sk_",
+        "live_sk_",
+        "live_gsk_",
+        "pdl_",
+        "rzp_",
+    ]
+    .iter()
+    .filter_map(|prefix| word.strip_prefix(prefix));
     rests.any(|rest| rest.starts_with(in_word))
 }
 
@@ -58,7 +67,11 @@ pub fn without_secrets(message: &str) -> String {
 
 /// For a secret that is made by a machine, where a blank means that more than the secret was pasted.
 pub fn one_word(secret: &str) -> Result<(), &'static str> {
-    if secret.contains(char::is_whitespace) { Err(SEVERAL_WORDS) } else { Ok(()) }
+    if secret.contains(char::is_whitespace) {
+        Err(SEVERAL_WORDS)
+    } else {
+        Ok(())
+    }
 }
 
 /// Guesses at it are not limited.
@@ -73,7 +86,12 @@ pub fn admin_token(secret: &str) -> Result<(), &'static str> {
 
 impl SecretSource {
     pub fn in_file(path: PathBuf) -> Self {
-        Self { env: None, file: Some(path), id: None, until: None }
+        Self {
+            env: None,
+            file: Some(path),
+            id: None,
+            until: None,
+        }
     }
 
     /// The same for two sources that name one variable or file.
@@ -99,14 +117,22 @@ impl SecretSource {
             _ if secret.contains(['…', '•']) => {
                 Err("is shortened or masked. Reveal it, and copy all of it")
             }
-            _ if secret.contains(|c| matches!(c, '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')) => {
+            _ if secret
+                .contains(|c| matches!(c, '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')) =>
+            {
                 Err("holds an invisible character. Copy it again")
             }
-            _ if secret.contains(char::is_control) && !secret.contains("-----BEGIN") => Err(SEVERAL_WORDS),
+            _ if secret.contains(char::is_control) && !secret.contains("-----BEGIN") => {
+                Err(SEVERAL_WORDS)
+            }
             _ => check(secret),
         };
         problem.map_err(|problem| format!("{origin} {problem}"))?;
-        Ok(Key::new(self.id.clone().map(|id| id.0), Secret::new(secret), self.until.map(|until| until.0)))
+        Ok(Key::new(
+            self.id.clone().map(|id| id.0),
+            Secret::new(secret),
+            self.until.map(|until| until.0),
+        ))
     }
 
     fn read(&self, folder: &Path) -> Result<(String, String), String> {

@@ -46,21 +46,37 @@ pub struct DestinationSummary {
 
 impl EndpointSummary {
     pub fn account(&self) -> Account {
-        Account { provider: self.provider.clone(), name: self.account.clone(), mode: self.mode }
+        Account {
+            provider: self.provider.clone(),
+            name: self.account.clone(),
+            mode: self.mode,
+        }
     }
 }
 
 impl Config {
     pub fn summary(&self) -> Summary {
-        let endpoints =
-            self.endpoints.iter().map(|(name, endpoint)| (name.clone(), self.summary_of(endpoint)));
-        let destinations =
-            self.destinations.iter().map(|(name, destination)| (name.clone(), destination.summary()));
-        Summary { endpoints: endpoints.collect(), destinations: destinations.collect() }
+        let endpoints = self
+            .endpoints
+            .iter()
+            .map(|(name, endpoint)| (name.clone(), self.summary_of(endpoint)));
+        let destinations = self
+            .destinations
+            .iter()
+            .map(|(name, destination)| (name.clone(), destination.summary()));
+        Summary {
+            endpoints: endpoints.collect(),
+            destinations: destinations.collect(),
+        }
     }
 
     fn summary_of(&self, endpoint: &Endpoint) -> EndpointSummary {
-        let Endpoint { name, account, settings, .. } = endpoint;
+        let Endpoint {
+            name,
+            account,
+            settings,
+            ..
+        } = endpoint;
         EndpointSummary {
             provider: account.provider.clone(),
             account: account.name.clone(),
@@ -68,7 +84,11 @@ impl Config {
             reference_from: settings.reference_from.clone(),
             capture: settings.capture,
             announce_from: settings.announce_from,
-            on_failure: if settings.holds { OnFailure::Hold } else { OnFailure::Continue },
+            on_failure: if settings.holds {
+                OnFailure::Hold
+            } else {
+                OnFailure::Continue
+            },
             api: settings.has_api,
             reconcile_every: self.reconcile_every(name),
         }
@@ -79,6 +99,10 @@ impl Destination {
     pub fn summary(&self) -> DestinationSummary {
         let address = &self.url.0[url::Position::BeforeHost..url::Position::AfterPath];
         let url = hex::encode(&Sha256::digest(address)[..4]);
-        DestinationSummary { url, events: self.types(), modes: self.modes.clone() }
+        DestinationSummary {
+            url,
+            events: self.types(),
+            modes: self.modes.clone(),
+        }
     }
 }

@@ -41,10 +41,15 @@ impl TryFrom<String> for ProviderName {
     type Error = String;
 
     fn try_from(name: String) -> Result<Self, String> {
-        providers::named(&name.trim().to_ascii_lowercase()).map(Self).ok_or_else(|| {
-            let known: Vec<_> = providers::all().map(|provider| provider.name()).collect();
-            format!("{name:?} is not a known provider. Use one of: {}", known.join(", "))
-        })
+        providers::named(&name.trim().to_ascii_lowercase())
+            .map(Self)
+            .ok_or_else(|| {
+                let known: Vec<_> = providers::all().map(|provider| provider.name()).collect();
+                format!(
+                    "{name:?} is not a known provider. Use one of: {}",
+                    known.join(", ")
+                )
+            })
     }
 }
 
@@ -56,7 +61,10 @@ impl TryFrom<toml::Value> for Span {
     type Error = &'static str;
 
     fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
-        match value.as_str().and_then(|text| humantime::parse_duration(&text.replace('M', "?")).ok()) {
+        match value
+            .as_str()
+            .and_then(|text| humantime::parse_duration(&text.replace('M', "?")).ok())
+        {
             Some(span) if span.is_zero() || span > LONGEST_SPAN => {
                 Err("must be above zero and within 100 years")
             }
@@ -77,9 +85,13 @@ impl TryFrom<toml::Value> for Instant {
     type Error = &'static str;
 
     fn try_from(value: toml::Value) -> Result<Self, Self::Error> {
-        let text = value.as_datetime().map(ToString::to_string).or_else(|| value.as_str().map(str::to_owned));
+        let text = value
+            .as_datetime()
+            .map(ToString::to_string)
+            .or_else(|| value.as_str().map(str::to_owned));
         let time = text.and_then(|text| text.parse().ok());
-        time.map(Self).ok_or("needs a date, a time and a zone. Write it like 2027-01-31T00:00:00Z")
+        time.map(Self)
+            .ok_or("needs a date, a time and a zone. Write it like 2027-01-31T00:00:00Z")
     }
 }
 
@@ -88,19 +100,30 @@ pub fn duration<'de, D: Deserializer<'de>>(toml: D) -> Result<Duration, D::Error
 }
 
 pub fn schedule<'de, D: Deserializer<'de>>(toml: D) -> Result<Schedule, D::Error> {
-    Ok(Schedule(Vec::<Span>::deserialize(toml)?.into_iter().map(|span| span.0).collect()))
+    Ok(Schedule(
+        Vec::<Span>::deserialize(toml)?
+            .into_iter()
+            .map(|span| span.0)
+            .collect(),
+    ))
 }
 
 pub fn size<'de, D: Deserializer<'de>>(toml: D) -> Result<usize, D::Error> {
-    let size =
-        bytesize::ByteSize::deserialize(toml).ok().filter(|size| (100..=LARGEST_SIZE).contains(&size.0));
-    size.map(|size| size.0 as usize)
-        .ok_or(D::Error::custom("is not a size from 100B to 1GiB. Write it with a unit, like \"1MiB\""))
+    let size = bytesize::ByteSize::deserialize(toml)
+        .ok()
+        .filter(|size| (100..=LARGEST_SIZE).contains(&size.0));
+    size.map(|size| size.0 as usize).ok_or(D::Error::custom(
+        "is not a size from 100B to 1GiB. Write it with a unit, like \"1MiB\"",
+    ))
 }
 
 pub fn address<'de, D: Deserializer<'de>>(toml: D) -> Result<SocketAddr, D::Error> {
-    let address = String::deserialize(toml).ok().and_then(|text| text.trim().to_socket_addrs().ok()?.min());
-    address.ok_or(D::Error::custom("is not an address and port. Write it like \"0.0.0.0:8080\""))
+    let address = String::deserialize(toml)
+        .ok()
+        .and_then(|text| text.trim().to_socket_addrs().ok()?.min());
+    address.ok_or(D::Error::custom(
+        "is not an address and port. Write it like \"0.0.0.0:8080\"",
+    ))
 }
 
 #[derive(Clone, Deserialize)]
@@ -128,8 +151,11 @@ impl TryFrom<String> for HttpUrl {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let url = url::Url::parse(&text).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        url.map(Self).ok_or("is not a URL. Write it in full, like \"https://example.com/path\"")
+        let url = url::Url::parse(&text)
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"));
+        url.map(Self)
+            .ok_or("is not a URL. Write it in full, like \"https://example.com/path\"")
     }
 }
 
@@ -148,7 +174,9 @@ impl TryFrom<String> for FieldPath {
         let path = text.trim();
         let is_query =
             path.starts_with(['$', '/']) || QUERY_SYNTAX.iter().any(|syntax| path.contains(syntax));
-        let has_stray_dot = path.split('.').any(|key| key.is_empty() || key.trim() != key);
+        let has_stray_dot = path
+            .split('.')
+            .any(|key| key.is_empty() || key.trim() != key);
         if is_query || has_stray_dot {
             return Err("is not a path. Name one field, like \"metadata.order_id\"");
         }

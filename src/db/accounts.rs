@@ -29,10 +29,15 @@ pub async fn served_since(conn: &mut Conn, account: &Account) -> Result<Option<T
         "SELECT (SELECT served_since FROM hookledger.accounts
                  WHERE (provider, account, mode) = ($1, split_part($2, '/', 1), $3))",
     );
-    Ok(since.bind_account(account).fetch_one(conn).await?.try_get(0)?)
+    Ok(since
+        .bind_account(account)
+        .fetch_one(conn)
+        .await?
+        .try_get(0)?)
 }
 
 pub async fn any_is_live(conn: &mut Conn) -> Result<bool> {
-    let any = sqlx::query_scalar("SELECT EXISTS (SELECT FROM hookledger.accounts WHERE mode = 'live')");
+    let any =
+        sqlx::query_scalar("SELECT EXISTS (SELECT FROM hookledger.accounts WHERE mode = 'live')");
     Ok(any.fetch_one(conn).await?)
 }

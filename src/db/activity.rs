@@ -5,8 +5,10 @@ use crate::telemetry::activity::Activity;
 
 /// One statement, with rows in sorted order, so that replicas cannot deadlock.
 pub async fn add(conn: &mut Conn, activity: &Activity) -> Result<()> {
-    let (refusals, uses): (Vec<_>, Vec<_>) =
-        (activity.refusals.iter().collect(), activity.key_uses.iter().collect());
+    let (refusals, uses): (Vec<_>, Vec<_>) = (
+        activity.refusals.iter().collect(),
+        activity.key_uses.iter().collect(),
+    );
     sqlx::query(
         "WITH refused AS (
              INSERT INTO hookledger.refusals AS r (hour, endpoint, cause, count, last_at, detail)
@@ -62,7 +64,13 @@ pub async fn begin_action(
         "INSERT INTO hookledger.actions (actor, via, action, details, reason)
          VALUES ($1, $2, $3->>'action', jsonb_strip_nulls($3 - 'action'), $4) RETURNING id",
     );
-    Ok(begin.bind(actor).bind(via).bind(details).bind(reason).fetch_one(conn).await?)
+    Ok(begin
+        .bind(actor)
+        .bind(via)
+        .bind(details)
+        .bind(reason)
+        .fetch_one(conn)
+        .await?)
 }
 
 pub async fn end_action(conn: &mut Conn, id: i64, result: &str) -> Result<()> {

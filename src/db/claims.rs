@@ -10,22 +10,29 @@ pub async fn record(conn: &mut Conn, token: i64, ids: &[InboxId], alone: bool) -
         "INSERT INTO hookledger.claims (token, alone, inbox_ids)
          SELECT $1, $2, range_agg(int8range(id, id, '[]')) FROM unnest($3::bigint[]) id",
     );
-    record.bind(token).bind(alone).bind(ids).execute(conn).await?;
+    record
+        .bind(token)
+        .bind(alone)
+        .bind(ids)
+        .execute(conn)
+        .await?;
     Ok(())
 }
 
 /// Of the records that hold an event after `after`.
 pub async fn release(conn: &mut Conn, tokens: &[i64], after: InboxId) -> Result<()> {
-    let release =
-        sqlx::query("DELETE FROM hookledger.claims WHERE token = ANY ($1) AND upper(inbox_ids) > $2");
+    let release = sqlx::query(
+        "DELETE FROM hookledger.claims WHERE token = ANY ($1) AND upper(inbox_ids) > $2",
+    );
     release.bind(tokens).bind(after).execute(conn).await?;
     Ok(())
 }
 
 /// The records of the workers that died while they held only this event.
 pub async fn deaths_alone(conn: &mut Conn, id: InboxId) -> Result<Vec<i64>> {
-    let deaths =
-        sqlx::query_scalar("SELECT token FROM hookledger.claims WHERE alone AND inbox_ids @> $1::bigint");
+    let deaths = sqlx::query_scalar(
+        "SELECT token FROM hookledger.claims WHERE alone AND inbox_ids @> $1::bigint",
+    );
     Ok(deaths.bind(id).fetch_all(conn).await?)
 }
 

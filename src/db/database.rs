@@ -29,10 +29,15 @@ impl Database {
         let url = url::for_driver(text)?;
         let options = PgConnectOptions::from_url(&url).map_err(|_| url::malformed())?;
         // PgBouncer refuses extra_float_digits at start-up.
-        let options =
-            options.application_name(APPLICATION_NAME).extra_float_digits(None).disable_statement_logging();
+        let options = options
+            .application_name(APPLICATION_NAME)
+            .extra_float_digits(None)
+            .disable_statement_logging();
         let tls = Tls::read(&url);
-        Ok(Self { options: tls.heed_root_cert(options)?, tls })
+        Ok(Self {
+            options: tls.heed_root_cert(options)?,
+            tls,
+        })
     }
 
     pub(super) async fn connect(&self) -> Result<PgConnection> {

@@ -45,8 +45,12 @@ pub async fn add(
     for subscription in subscriptions {
         let takes_older = route == Route::Feed && !subscription.names_modes;
         for pattern in like(&subscription.types) {
-            wanted
-                .extend(subscription.modes.iter().map(|mode| (pattern.clone(), mode.as_str(), takes_older)));
+            wanted.extend(
+                subscription
+                    .modes
+                    .iter()
+                    .map(|mode| (pattern.clone(), mode.as_str(), takes_older)),
+            );
         }
     }
     let wanted = Vec::from_iter(wanted);
@@ -84,17 +88,28 @@ pub async fn follow_feed(
     let rows = sqlx::query_as(
         "SELECT position, message_ids FROM hookledger.feed WHERE position > $1 ORDER BY position LIMIT $2",
     );
-    let rows: Vec<(i64, Vec<i64>)> =
-        rows.bind(destination.position).bind(batches).fetch_all(&mut **tx).await?;
-    destination.position = rows.last().map_or(destination.position, |(position, _)| *position);
+    let rows: Vec<(i64, Vec<i64>)> = rows
+        .bind(destination.position)
+        .bind(batches)
+        .fetch_all(&mut **tx)
+        .await?;
+    destination.position = rows
+        .last()
+        .map_or(destination.position, |(position, _)| *position);
     destination.behind = rows.len() as i64 == batches;
     let message_ids: Vec<i64> = rows.into_iter().flat_map(|(_, ids)| ids).collect();
-    add(tx, destination, subscriptions, &message_ids, Route::Feed).await.map(drop)
+    add(tx, destination, subscriptions, &message_ids, Route::Feed)
+        .await
+        .map(drop)
 }
 
 /// The newest message's ID, or 0.
 pub async fn last_message_id(conn: &mut Conn) -> Result<i64> {
-    Ok(sqlx::query_scalar("SELECT coalesce(max(id), 0) FROM hookledger.messages").fetch_one(conn).await?)
+    Ok(
+        sqlx::query_scalar("SELECT coalesce(max(id), 0) FROM hookledger.messages")
+            .fetch_one(conn)
+            .await?,
+    )
 }
 
 /// The first messages with these IDs that were written since a time.
@@ -107,7 +122,13 @@ pub async fn messages_since(
     let found = sqlx::query_scalar(
         "SELECT id FROM hookledger.messages WHERE id BETWEEN $1 AND $2 AND created_at >= $3 ORDER BY id LIMIT $4",
     );
-    Ok(found.bind(ids.start()).bind(ids.end()).bind(since).bind(limit).fetch_all(&mut **tx).await?)
+    Ok(found
+        .bind(ids.start())
+        .bind(ids.end())
+        .bind(since)
+        .bind(limit)
+        .fetch_all(&mut **tx)
+        .await?)
 }
 
 /// The pending and failed deliveries of these messages, by destination.
@@ -133,7 +154,12 @@ pub async fn open_of_destination(
              ORDER BY status, destination, id LIMIT $3) d
          ORDER BY id LIMIT $3",
     );
-    Ok(open.bind(&destination.name).bind(after).bind(limit).fetch_all(&mut **tx).await?)
+    Ok(open
+        .bind(&destination.name)
+        .bind(after)
+        .bind(limit)
+        .fetch_all(&mut **tx)
+        .await?)
 }
 
 /// For a destination whose senders are all gone.
@@ -185,12 +211,22 @@ pub async fn retry(tx: &mut Tx, destination: &Locked, ids: &[i64]) -> Result<u64
              ELSE due_at END
          WHERE id = ANY ($2) AND destination = $1 RETURNING outbox_id",
     ));
-    let messages: Vec<i64> = retry.bind(&destination.name).bind(ids).fetch_all(&mut **tx).await?;
-    put_oldest_first(tx, destination, &messages).await.map(|()| messages.len() as u64)
+    let messages: Vec<i64> = retry
+        .bind(&destination.name)
+        .bind(ids)
+        .fetch_all(&mut **tx)
+        .await?;
+    put_oldest_first(tx, destination, &messages)
+        .await
+        .map(|()| messages.len() as u64)
 }
 
 /// After older messages have joined their lanes: makes each the next to go, unless a newer one is in flight.
-pub async fn put_oldest_first(tx: &mut Tx, destination: &Locked, message_ids: &[i64]) -> Result<()> {
+pub async fn put_oldest_first(
+    tx: &mut Tx,
+    destination: &Locked,
+    message_ids: &[i64],
+) -> Result<()> {
     let reorder = sqlx::query(
         "WITH swaps AS (
              SELECT oldest.id AS oldest, head.id AS head
@@ -203,7 +239,11 @@ pub async fn put_oldest_first(tx: &mut Tx, destination: &Locked, message_ids: &[
          UPDATE hookledger.deliveries SET due_at = CASE WHEN due_at IS NULL THEN now() END
          WHERE id = ANY (ARRAY(SELECT unnest(ARRAY[oldest, head]) FROM swaps))",
     );
-    reorder.bind(&destination.name).bind(message_ids).execute(&mut **tx).await?;
+    reorder
+        .bind(&destination.name)
+        .bind(message_ids)
+        .execute(&mut **tx)
+        .await?;
     Ok(())
 }
 
@@ -257,7 +297,11 @@ pub async fn claim(
         .await?;
     let leased = |row| {
         Ok((
-            Lease { token, delivery_id: Row::try_get(row, "id")?, failures: Row::try_get(row, "failures")? },
+            Lease {
+                token,
+                delivery_id: Row::try_get(row, "id")?,
+                failures: Row::try_get(row, "failures")?,
+            },
             outgoing(row)?,
         ))
     };

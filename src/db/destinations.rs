@@ -20,7 +20,9 @@ pub async fn register(conn: &mut Conn, names: &[&str]) -> Result<()> {
 
 /// Keeps every sender from recording an attempt until the transaction ends.
 pub async fn lock_all(tx: &mut Tx) -> Result<()> {
-    sqlx::query("SELECT FROM hookledger.destinations ORDER BY name FOR UPDATE").execute(&mut **tx).await?;
+    sqlx::query("SELECT FROM hookledger.destinations ORDER BY name FOR UPDATE")
+        .execute(&mut **tx)
+        .await?;
     Ok(())
 }
 
@@ -57,7 +59,9 @@ pub async fn lock(tx: &mut Tx, name: &str) -> Result<Option<Locked>> {
                 EXISTS (SELECT FROM hookledger.feed WHERE position > d.position) AS behind
          FROM hookledger.destinations d WHERE name = $1 FOR UPDATE",
     );
-    let Some(row) = lock.bind(name).fetch_optional(&mut **tx).await? else { return Ok(None) };
+    let Some(row) = lock.bind(name).fetch_optional(&mut **tx).await? else {
+        return Ok(None);
+    };
     let health = Health {
         failures: row.try_get("failures")?,
         quiet_until: row.try_get("quiet_until")?,
@@ -83,8 +87,17 @@ impl Locked {
                      (SELECT min(due_at) FROM hookledger.deliveries WHERE destination = $1 AND due_at BETWEEN $6 AND now()), now())
              WHERE name = $1",
         );
-        let Health { failures, quiet_until, paused } = &self.health;
-        let save = save.bind(&self.name).bind(self.position).bind(failures).bind(quiet_until).bind(paused);
+        let Health {
+            failures,
+            quiet_until,
+            paused,
+        } = &self.health;
+        let save = save
+            .bind(&self.name)
+            .bind(self.position)
+            .bind(failures)
+            .bind(quiet_until)
+            .bind(paused);
         save.bind(self.due_from).execute(&mut **tx).await?;
         Ok(())
     }

@@ -36,7 +36,9 @@ impl Error {
 const UNAVAILABLE: [&str; 2] = ["55P03", "57P"];
 /// Connections, stale prepared statements, read-only servers, log-in, missing objects and privileges, resources,
 /// a newer schema, and I/O.
-const UNSURE: [&str; 11] = ["08", "0A", "25", "26", "28", "3D", "3F", "42", "53", "55", "58"];
+const UNSURE: [&str; 11] = [
+    "08", "0A", "25", "26", "28", "3D", "3F", "42", "53", "55", "58",
+];
 /// Bad values, broken constraints and exceeded limits.
 const REJECTED: [&str; 3] = ["22", "23", "54"];
 
@@ -48,8 +50,11 @@ impl From<sqlx::Error> for Error {
                 let code = refusal.code().unwrap_or_default();
                 let text = format!("{} ({code})", refusal.message());
                 let is_in = |classes: &[&str]| classes.iter().any(|class| code.starts_with(class));
-                let severity = refusal.try_downcast_ref::<PgDatabaseError>().map(PgDatabaseError::severity);
-                let ends_the_session = matches!(severity, Some(PgSeverity::Fatal | PgSeverity::Panic));
+                let severity = refusal
+                    .try_downcast_ref::<PgDatabaseError>()
+                    .map(PgDatabaseError::severity);
+                let ends_the_session =
+                    matches!(severity, Some(PgSeverity::Fatal | PgSeverity::Panic));
                 if ends_the_session || is_in(&UNAVAILABLE) {
                     Self::Unavailable(text)
                 } else if is_in(&UNSURE) {
@@ -72,6 +77,11 @@ pub async fn within<T, E: From<Error>>(
     limit: Duration,
     work: impl Future<Output = Result<T, E>>,
 ) -> Result<T, E> {
-    let late = |_| Error::Unavailable(format!("no answer within {}", humantime::format_duration(limit)));
+    let late = |_| {
+        Error::Unavailable(format!(
+            "no answer within {}",
+            humantime::format_duration(limit)
+        ))
+    };
     tokio::time::timeout(limit, work).await.map_err(late)?
 }

@@ -78,15 +78,20 @@ macro_rules! select_events {
 
 /// For a worker, which has locked their queue rows. In order of receipt.
 pub async fn load(conn: &mut Conn, ids: &[InboxId]) -> Result<Vec<Event>> {
-    let rows =
-        select_events!("true AS intact, true AS queued", "e.id = ANY ($1)").bind(ids).fetch_all(conn).await?;
+    let rows = select_events!("true AS intact, true AS queued", "e.id = ANY ($1)")
+        .bind(ids)
+        .fetch_all(conn)
+        .await?;
     let mut events = rows.into_iter().map(event).collect::<Result<Vec<_>>>()?;
     events.sort_by_key(|event| event.outcome.inbox_id);
     Ok(events)
 }
 
 /// One at a time, with each body checked against its hash.
-pub fn stream<'a>(conn: &'a mut Conn, selection: Selection) -> impl Stream<Item = Result<Event>> + use<'a> {
+pub fn stream<'a>(
+    conn: &'a mut Conn,
+    selection: Selection,
+) -> impl Stream<Item = Result<Event>> + use<'a> {
     let query = match selection {
         Selection::These(ids) => select_events!(checked, "e.id = ANY ($1)").bind(ids),
         Selection::OfPayments(ids) => select_events!(
@@ -104,12 +109,21 @@ pub fn stream<'a>(conn: &'a mut Conn, selection: Selection) -> impl Stream<Item 
 }
 
 /// Of those of an account's events that have these IDs at the provider.
-pub async fn inbox_ids(conn: &mut Conn, account: &Account, event_ids: &[&str]) -> Result<Vec<InboxId>> {
+pub async fn inbox_ids(
+    conn: &mut Conn,
+    account: &Account,
+    event_ids: &[&str],
+) -> Result<Vec<InboxId>> {
     let ids = sqlx::query(
         "SELECT ARRAY(SELECT id FROM hookledger.events
                       WHERE (provider, account, mode) = ($1, $2, $3) AND event_id = ANY ($4))",
     );
-    Ok(ids.bind_account(account).bind(event_ids).fetch_one(conn).await?.try_get(0)?)
+    Ok(ids
+        .bind_account(account)
+        .bind(event_ids)
+        .fetch_one(conn)
+        .await?
+        .try_get(0)?)
 }
 
 /// For each key, how many discarded events have an ID that begins with its own.
@@ -129,7 +143,11 @@ pub async fn discarded_copies(conn: &mut Conn, keys: &[&(Account, Envelope)]) ->
 }
 
 /// The endpoints of these events that are not among `endpoints`.
-pub async fn other_endpoints(conn: &mut Conn, ids: &[InboxId], endpoints: &[&str]) -> Result<Vec<String>> {
+pub async fn other_endpoints(
+    conn: &mut Conn,
+    ids: &[InboxId],
+    endpoints: &[&str],
+) -> Result<Vec<String>> {
     let others = sqlx::query_scalar(
         "SELECT DISTINCT endpoint FROM hookledger.events WHERE id = ANY ($1) AND endpoint <> ALL ($2)",
     );
@@ -142,7 +160,12 @@ pub async fn counting_back(conn: &mut Conn, before: InboxId, count: i64) -> Resu
     let id = sqlx::query_scalar(
         "SELECT id FROM hookledger.events WHERE id < $1 ORDER BY id DESC OFFSET $2 LIMIT 1",
     );
-    Ok(id.bind(before).bind(count).fetch_optional(conn).await?.unwrap_or(0))
+    Ok(id
+        .bind(before)
+        .bind(count)
+        .fetch_optional(conn)
+        .await?
+        .unwrap_or(0))
 }
 
 /// The number of the `count`th event after the number `after`, if there are so many.
@@ -154,13 +177,21 @@ pub async fn counting_on(conn: &mut Conn, after: InboxId, count: i64) -> Result<
 }
 
 /// Gives these events other settings. Whether basic auth vouched for one is a fact, and stays.
-pub async fn replace_settings(tx: &mut Tx, ids: &[InboxId], settings: &EventSettings) -> Result<()> {
+pub async fn replace_settings(
+    tx: &mut Tx,
+    ids: &[InboxId],
+    settings: &EventSettings,
+) -> Result<()> {
     let replace = sqlx::query(
         "UPDATE hookledger.events
          SET settings = jsonb_strip_nulls($2::jsonb || jsonb_build_object('basic_auth', settings -> 'basic_auth'))
          WHERE id = ANY ($1)",
     );
-    replace.bind(ids).bind(json(settings)).execute(&mut **tx).await?;
+    replace
+        .bind(ids)
+        .bind(json(settings))
+        .execute(&mut **tx)
+        .await?;
     Ok(())
 }
 
@@ -170,7 +201,8 @@ fn marked_mode(row: &PgRow, account: &Account) -> Result<Option<Mode>> {
     let Some(batch) = row.try_get::<Option<&[u8]>, _>("unread_batch")? else {
         return word(row, "marked_mode");
     };
-    Ok(providers::named(&account.provider).and_then(|provider| provider.marked_mode(&Headers::new(), batch)))
+    Ok(providers::named(&account.provider)
+        .and_then(|provider| provider.marked_mode(&Headers::new(), batch)))
 }
 
 fn event(row: PgRow) -> Result<Event> {

@@ -25,7 +25,9 @@ pub(super) use outgoing_columns;
 
 /// `None` if there is no data to send any more.
 pub(super) fn outgoing(row: &PgRow) -> Result<Option<Outgoing>> {
-    let Some(data) = row.try_get("data")? else { return Ok(None) };
+    let Some(data) = row.try_get("data")? else {
+        return Ok(None);
+    };
     Ok(Some(Outgoing {
         id: row.try_get("message_id")?,
         kind: row.try_get("type")?,
@@ -37,25 +39,39 @@ pub(super) fn outgoing(row: &PgRow) -> Result<Option<Outgoing>> {
 
 /// The place of the newest message.
 pub async fn end(conn: &mut Conn) -> Result<i64> {
-    Ok(sqlx::query_scalar("SELECT coalesce(max(position), 0) FROM hookledger.feed").fetch_one(conn).await?)
+    Ok(
+        sqlx::query_scalar("SELECT coalesce(max(position), 0) FROM hookledger.feed")
+            .fetch_one(conn)
+            .await?,
+    )
 }
 
 pub(super) fn like(patterns: &[Pattern]) -> Vec<String> {
     let like = |Pattern(pattern): &Pattern| {
-        pattern.replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_").replace('*', "%")
+        pattern
+            .replace('\\', "\\\\")
+            .replace('%', "\\%")
+            .replace('_', "\\_")
+            .replace('*', "%")
     };
     patterns.iter().map(like).collect()
 }
 
 pub async fn has_unpublished(conn: &mut Conn) -> Result<bool> {
-    Ok(sqlx::query_scalar("SELECT EXISTS (TABLE hookledger.unpublished)").fetch_one(conn).await?)
+    Ok(
+        sqlx::query_scalar("SELECT EXISTS (TABLE hookledger.unpublished)")
+            .fetch_one(conn)
+            .await?,
+    )
 }
 
 /// Gives up to `batches` committed batches their places, after all that have one. Returns how many.
 /// Places are at least the clock's microseconds, so a cursor stays good across a restore from backup.
 /// Until such a restore is finished, nothing gets one.
 pub async fn publish(tx: &mut Tx, batches: i64) -> Result<i64> {
-    sqlx::query("SELECT pg_advisory_xact_lock(hashtext('hookledger'), 1)").execute(&mut **tx).await?;
+    sqlx::query("SELECT pg_advisory_xact_lock(hashtext('hookledger'), 1)")
+        .execute(&mut **tx)
+        .await?;
     let publish = sqlx::query(
         "WITH taken AS (
              DELETE FROM hookledger.unpublished
@@ -68,12 +84,20 @@ pub async fn publish(tx: &mut Tx, batches: i64) -> Result<i64> {
                 + sum(cardinality(message_ids)) OVER (ORDER BY first_id), message_ids
          FROM taken",
     );
-    Ok(publish.bind(batches).execute(&mut **tx).await?.rows_affected() as i64)
+    Ok(publish
+        .bind(batches)
+        .execute(&mut **tx)
+        .await?
+        .rows_affected() as i64)
 }
 
 /// The oldest cursor after which retention has removed no message.
 pub async fn horizon(conn: &mut Conn) -> Result<i64> {
-    Ok(sqlx::query_scalar("SELECT max(position) FROM hookledger.feed_horizon").fetch_one(conn).await?)
+    Ok(
+        sqlx::query_scalar("SELECT max(position) FROM hookledger.feed_horizon")
+            .fetch_one(conn)
+            .await?,
+    )
 }
 
 /// Up to `limit` matching messages among the `span` after `cursor`, and the cursor after them.

@@ -28,8 +28,13 @@ pub async fn first_dead_letters(
                  SELECT provider, coalesce(o.booked_in, account), mode FROM hookledger.events WHERE id = o.inbox_id)
              LIMIT 1) o",
     );
-    let rows = first.bind_payments(payments, |key| key).fetch_all(&mut **tx).await?;
-    rows.iter().map(|row| Ok((payment_key(row)?, row.try_get("inbox_id")?))).collect()
+    let rows = first
+        .bind_payments(payments, |key| key)
+        .fetch_all(&mut **tx)
+        .await?;
+    rows.iter()
+        .map(|row| Ok((payment_key(row)?, row.try_get("inbox_id")?)))
+        .collect()
 }
 
 /// The events that are held behind dead letters of the payments with these IDs.

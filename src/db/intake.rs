@@ -30,7 +30,10 @@ impl<'a> Entry<'a> {
 }
 
 pub(super) fn part(envelope: &Envelope) -> Option<PgRange<i32>> {
-    envelope.part.as_ref().map(|part| (part.start as i32..part.end as i32).into())
+    envelope
+        .part
+        .as_ref()
+        .map(|part| (part.start as i32..part.end as i32).into())
 }
 
 /// The places of the arrivals whose signatures are good for one body only, and have come with another.
@@ -89,7 +92,11 @@ pub enum Found {
 ///
 /// Its commit is always durable. Postgres waits for a standby only after a write, and a duplicate's first
 /// copy may not have reached one, so a group without new events logs an empty message.
-pub async fn insert(conn: &mut Conn, arrivals: &[&Arrival], entries: &[Entry<'_>]) -> Result<Vec<Found>> {
+pub async fn insert(
+    conn: &mut Conn,
+    arrivals: &[&Arrival],
+    entries: &[Entry<'_>],
+) -> Result<Vec<Found>> {
     let (new, same): (Vec<i32>, Vec<i32>) = sqlx::query(
         "WITH body_ids AS MATERIALIZED (
              SELECT ARRAY(SELECT nextval('hookledger.bodies_id_seq') FROM generate_series(1, cardinality($2::bytea[]))) AS ids
@@ -154,8 +161,10 @@ pub async fn insert(conn: &mut Conn, arrivals: &[&Arrival], entries: &[Entry<'_>
     .fetch_one(conn)
     .await?;
     let mut found = vec![Found::Something; entries.len()];
-    new.into_iter().for_each(|index| found[index as usize] = Found::Nothing);
-    same.into_iter().for_each(|index| found[index as usize] = Found::SameContent);
+    new.into_iter()
+        .for_each(|index| found[index as usize] = Found::Nothing);
+    same.into_iter()
+        .for_each(|index| found[index as usize] = Found::SameContent);
     Ok(found)
 }
 

@@ -14,15 +14,23 @@ pub async fn note(tx: &mut Tx, members: BTreeSet<&Account>) -> Result<()> {
          FROM unnest($1::text[], $2::text[], $3::text[]) AS m (provider, account, mode)
          ON CONFLICT DO NOTHING",
     );
-    note.bind_accounts(&Vec::from_iter(members), |member| member).execute(&mut **tx).await?;
+    note.bind_accounts(&Vec::from_iter(members), |member| member)
+        .execute(&mut **tx)
+        .await?;
     Ok(())
 }
 
 /// Those that still hold money of their parent account.
 pub async fn awaiting_rebuild(conn: &mut Conn) -> Result<HashSet<Account>> {
-    let awaiting =
-        sqlx::query("SELECT provider, account, mode FROM hookledger.member_accounts WHERE awaits_rebuild");
-    awaiting.fetch_all(conn).await?.iter().map(account).collect()
+    let awaiting = sqlx::query(
+        "SELECT provider, account, mode FROM hookledger.member_accounts WHERE awaits_rebuild",
+    );
+    awaiting
+        .fetch_all(conn)
+        .await?
+        .iter()
+        .map(account)
+        .collect()
 }
 
 pub async fn note_rebuilt(conn: &mut Conn, members: &HashSet<Account>) -> Result<()> {
@@ -30,7 +38,10 @@ pub async fn note_rebuilt(conn: &mut Conn, members: &HashSet<Account>) -> Result
         "UPDATE hookledger.member_accounts SET awaits_rebuild = false
          WHERE (provider, account, mode) IN (SELECT * FROM unnest($1::text[], $2::text[], $3::text[]))",
     );
-    rebuilt.bind_accounts(&Vec::from_iter(members), |member| member).execute(conn).await?;
+    rebuilt
+        .bind_accounts(&Vec::from_iter(members), |member| member)
+        .execute(conn)
+        .await?;
     Ok(())
 }
 
@@ -41,6 +52,9 @@ pub async fn stored_among(conn: &mut Conn, names: &[PaymentKey]) -> Result<HashS
          WHERE payment_id = ANY ($1)
            AND (payment_id, provider, account, mode) IN (SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]))",
     );
-    let rows = stored.bind_payments(names, |name| name).fetch_all(conn).await?;
+    let rows = stored
+        .bind_payments(names, |name| name)
+        .fetch_all(conn)
+        .await?;
     rows.iter().map(super::payment_key).collect()
 }

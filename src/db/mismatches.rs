@@ -45,7 +45,10 @@ pub async fn is_any_open(conn: &mut Conn, payment: &PaymentKey, kinds: &[&str]) 
         "SELECT EXISTS (SELECT FROM hookledger.mismatches WHERE resolved_at IS NULL
                         AND (provider, account, mode, payment_id) = ($1, $2, $3, $4) AND kind = ANY ($5))",
     );
-    let has_one = has_one.bind_account(&payment.account).bind(&payment.id).bind(kinds);
+    let has_one = has_one
+        .bind_account(&payment.account)
+        .bind(&payment.id)
+        .bind(kinds);
     Ok(has_one.fetch_one(conn).await?.try_get(0)?)
 }
 
@@ -80,7 +83,13 @@ pub async fn close_if_found_in(
          WHERE resolved_at IS NULL AND (provider, account, mode, payment_id) = ($1, $2, $3, $4)
            AND found_at BETWEEN $5 AND $6",
     );
-    close.bind_account(&name.account).bind(&name.id).bind(from).bind(until).execute(conn).await?;
+    close
+        .bind_account(&name.account)
+        .bind(&name.id)
+        .bind(from)
+        .bind(until)
+        .execute(conn)
+        .await?;
     Ok(())
 }
 

@@ -75,24 +75,37 @@ fn word<T: std::str::FromStr<Err: Into<sqlx::error::BoxDynError>>>(
     row: &PgRow,
     name: &str,
 ) -> Result<Option<T>> {
-    row.try_get::<Option<&str>, _>(name)?.map(|text| text.parse().map_err(decode_error)).transpose()
+    row.try_get::<Option<&str>, _>(name)?
+        .map(|text| text.parse().map_err(decode_error))
+        .transpose()
 }
 
 fn from_json<T: serde::de::DeserializeOwned>(row: &PgRow, name: &str) -> Result<Option<T>> {
-    Ok(row.try_get::<Option<sqlx::types::Json<T>>, _>(name)?.map(|json| json.0))
+    Ok(row
+        .try_get::<Option<sqlx::types::Json<T>>, _>(name)?
+        .map(|json| json.0))
 }
 
 fn account(row: &PgRow) -> Result<Account> {
     let mode = word(row, "mode")?.unwrap_or_default();
-    Ok(Account { provider: row.try_get("provider")?, name: row.try_get("account")?, mode })
+    Ok(Account {
+        provider: row.try_get("provider")?,
+        name: row.try_get("account")?,
+        mode,
+    })
 }
 
 fn payment_key(row: &PgRow) -> Result<PaymentKey> {
-    Ok(PaymentKey { id: row.try_get("payment_id")?, account: account(row)? })
+    Ok(PaymentKey {
+        id: row.try_get("payment_id")?,
+        account: account(row)?,
+    })
 }
 
 fn first_column<C: FromIterator<String>>(rows: Vec<PgRow>) -> Result<C> {
-    rows.iter().map(|row| Ok(row.try_get::<String, _>(0)?)).collect()
+    rows.iter()
+        .map(|row| Ok(row.try_get::<String, _>(0)?))
+        .collect()
 }
 
 trait BindKeys {
@@ -108,7 +121,9 @@ trait BindKeys {
 
 impl BindKeys for Query<'_> {
     fn bind_account(self, account: &Account) -> Self {
-        self.bind(&account.provider).bind(&account.name).bind(account.mode.as_str())
+        self.bind(&account.provider)
+            .bind(&account.name)
+            .bind(account.mode.as_str())
     }
 
     fn bind_accounts<R>(self, rows: &[R], account: impl Fn(&R) -> &Account) -> Self {
@@ -118,6 +133,7 @@ impl BindKeys for Query<'_> {
     }
 
     fn bind_payments<R>(self, rows: &[R], key: impl Fn(&R) -> &PaymentKey) -> Self {
-        self.bind(column(rows, |row| key(row).id.as_str())).bind_accounts(rows, |row| &key(row).account)
+        self.bind(column(rows, |row| key(row).id.as_str()))
+            .bind_accounts(rows, |row| &key(row).account)
     }
 }

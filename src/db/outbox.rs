@@ -66,11 +66,17 @@ pub async fn standing(tx: &mut Tx, payment_ids: &[&str]) -> Result<Vec<Standing>
             },
         })
     };
-    rows.bind(payment_ids).fetch_all(&mut **tx).await?.iter().map(standing).collect()
+    rows.bind(payment_ids)
+        .fetch_all(&mut **tx)
+        .await?
+        .iter()
+        .map(standing)
+        .collect()
 }
 
 pub async fn withdraw(tx: &mut Tx, ids: &[i64]) -> Result<()> {
-    let withdraw = sqlx::query("UPDATE hookledger.messages SET withdrawn = true WHERE id = ANY ($1)");
+    let withdraw =
+        sqlx::query("UPDATE hookledger.messages SET withdrawn = true WHERE id = ANY ($1)");
     withdraw.bind(ids).execute(&mut **tx).await?;
     Ok(())
 }
@@ -80,7 +86,11 @@ pub async fn correct(tx: &mut Tx, states: &BTreeMap<i64, State>) -> Result<()> {
     let correct = sqlx::query(
         "UPDATE hookledger.messages SET corrected_data = (data::jsonb || ($2::text::jsonb -> id::text))::json WHERE id = ANY ($1)",
     );
-    correct.bind(Vec::from_iter(states.keys().copied())).bind(json(states)).execute(&mut **tx).await?;
+    correct
+        .bind(Vec::from_iter(states.keys().copied()))
+        .bind(json(states))
+        .execute(&mut **tx)
+        .await?;
     Ok(())
 }
 

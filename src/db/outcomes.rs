@@ -14,7 +14,9 @@ use crate::domain::outcome::Outcome;
 
 pub(super) fn outcome(row: &PgRow) -> Result<Outcome> {
     let inbox_id = row.try_get("inbox_id")?;
-    let Some(status) = word(row, "status")? else { return Ok(Outcome::pending(inbox_id)) };
+    let Some(status) = word(row, "status")? else {
+        return Ok(Outcome::pending(inbox_id));
+    };
     Ok(Outcome {
         inbox_id,
         status,
@@ -37,7 +39,11 @@ pub async fn get(conn: &mut Conn, inbox_id: InboxId) -> Result<Outcome> {
                 due_at
          FROM hookledger.outcomes WHERE inbox_id = $1",
     );
-    row.bind(inbox_id).fetch_optional(conn).await?.as_ref().map_or(Ok(Outcome::pending(inbox_id)), outcome)
+    row.bind(inbox_id)
+        .fetch_optional(conn)
+        .await?
+        .as_ref()
+        .map_or(Ok(Outcome::pending(inbox_id)), outcome)
 }
 
 /// Writes the markers, and takes the `finished` events off the queue.
@@ -85,7 +91,10 @@ macro_rules! of_payment {
 }
 
 /// The evidence that each payment is made of, in order of receipt.
-pub async fn histories(tx: &mut Tx, payments: &[PaymentKey]) -> Result<HashMap<PaymentKey, Vec<Proof>>> {
+pub async fn histories(
+    tx: &mut Tx,
+    payments: &[PaymentKey],
+) -> Result<HashMap<PaymentKey, Vec<Proof>>> {
     let mut histories: HashMap<_, Vec<_>> = HashMap::new();
     if payments.is_empty() {
         return Ok(histories);
@@ -96,9 +105,16 @@ pub async fn histories(tx: &mut Tx, payments: &[PaymentKey]) -> Result<HashMap<P
         of_payment!(),
         " o ORDER BY o.inbox_id",
     ));
-    for row in rows.bind_payments(payments, |key| key).fetch_all(&mut **tx).await? {
+    for row in rows
+        .bind_payments(payments, |key| key)
+        .fetch_all(&mut **tx)
+        .await?
+    {
         if let Some(evidence) = from_json(&row, "evidence")? {
-            let proof = Proof { inbox_id: row.try_get("inbox_id")?, evidence };
+            let proof = Proof {
+                inbox_id: row.try_get("inbox_id")?,
+                evidence,
+            };
             histories.entry(payment_key(&row)?).or_default().push(proof);
         }
     }
@@ -121,8 +137,9 @@ pub async fn refile(tx: &mut Tx, joined: &[(PaymentKey, String)]) -> Result<()> 
          UPDATE hookledger.outcomes SET payment_id = (TABLE target) ->> inbox_id::text
          WHERE inbox_id = ANY ((SELECT ids FROM moved)::bigint[])",
     ));
-    let refile =
-        refile.bind_payments(joined, |(key, _)| key).bind(column(joined, |(_, target)| target.as_str()));
+    let refile = refile
+        .bind_payments(joined, |(key, _)| key)
+        .bind(column(joined, |(_, target)| target.as_str()));
     refile.execute(&mut **tx).await?;
     Ok(())
 }
@@ -143,7 +160,9 @@ pub async fn end_waits(tx: &mut Tx, ended: &[(PaymentKey, Movement)]) -> Result<
         of_payment!(),
         " o WHERE o.early = k.early))",
     ));
-    let end = end.bind_payments(ended, |(key, _)| key).bind(column(ended, |(_, movement)| movement.as_str()));
+    let end = end
+        .bind_payments(ended, |(key, _)| key)
+        .bind(column(ended, |(_, movement)| movement.as_str()));
     end.execute(&mut **tx).await?;
     Ok(())
 }

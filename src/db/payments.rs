@@ -44,7 +44,10 @@ pub async fn try_lock(tx: &mut Tx, names: BTreeSet<PaymentKey>) -> Result<(Locks
         let got = sqlx::query_scalar(
             "SELECT ARRAY(SELECT pg_try_advisory_xact_lock(n) FROM unnest($1::bigint[]) n)",
         );
-        let got: Vec<bool> = got.bind(column(&wanted, lock_number)).fetch_one(&mut **tx).await?;
+        let got: Vec<bool> = got
+            .bind(column(&wanted, lock_number))
+            .fetch_one(&mut **tx)
+            .await?;
         let (held, busy): (Vec<_>, Vec<_>) = wanted.drain(..).zip(got).partition(|(_, got)| *got);
         locks.busy.extend(busy.into_iter().map(|(key, _)| key));
 
@@ -57,7 +60,11 @@ pub async fn try_lock(tx: &mut Tx, names: BTreeSet<PaymentKey>) -> Result<(Locks
              LATERAL (SELECT *, ctid FROM hookledger.payment_records
                       WHERE (payment_id, provider, account, mode) = (k.payment_id, k.provider, k.account, k.mode) OFFSET 0) p",
         );
-        for row in rows.bind_payments(&held, |(key, _)| key).fetch_all(&mut **tx).await? {
+        for row in rows
+            .bind_payments(&held, |(key, _)| key)
+            .fetch_all(&mut **tx)
+            .await?
+        {
             let (key, (payment, apart)) = (payment_key(&row)?, payment(&row)?);
             if row.try_get::<Option<bool>, _>("free")?.is_none() {
                 locks.busy.insert(key);
@@ -75,7 +82,9 @@ pub async fn try_lock(tx: &mut Tx, names: BTreeSet<PaymentKey>) -> Result<(Locks
 /// Waits for the locks on these names. Workers never wait for one, so this cannot deadlock with them.
 pub async fn lock(tx: &mut Tx, names: &BTreeSet<PaymentKey>) -> Result<()> {
     let lock = sqlx::query("SELECT pg_advisory_xact_lock(n) FROM unnest($1::bigint[]) n");
-    lock.bind(names.iter().map(lock_number).collect::<Vec<_>>()).execute(&mut **tx).await?;
+    lock.bind(names.iter().map(lock_number).collect::<Vec<_>>())
+        .execute(&mut **tx)
+        .await?;
     Ok(())
 }
 
@@ -89,7 +98,12 @@ pub async fn read_whole(tx: &mut Tx, ids: &[String]) -> Result<Payments> {
     );
     // A row that cannot be read counts as an empty payment, so that an audit names it and a rebuild replaces it.
     let read = |row: &PgRow| Ok((payment_key(row)?, payment(row).unwrap_or_default().0));
-    rows.bind(ids).fetch_all(&mut **tx).await?.iter().map(read).collect()
+    rows.bind(ids)
+        .fetch_all(&mut **tx)
+        .await?
+        .iter()
+        .map(read)
+        .collect()
 }
 
 macro_rules! row_numbers {
@@ -106,7 +120,10 @@ pub async fn delete_items(tx: &mut Tx, keys: &[PaymentKey]) -> Result<()> {
         row_numbers!(),
         ")"
     ));
-    delete.bind_payments(keys, |key| key).execute(&mut **tx).await?;
+    delete
+        .bind_payments(keys, |key| key)
+        .execute(&mut **tx)
+        .await?;
     Ok(())
 }
 
@@ -120,7 +137,10 @@ pub async fn retract(tx: &mut Tx, keys: &[PaymentKey]) -> Result<()> {
          ON CONFLICT (payment_id, provider, account, mode)
          DO UPDATE SET revision = greatest(r.revision, excluded.revision), milestones = excluded.milestones"
     ));
-    retract.bind_payments(keys, |key| key).execute(&mut **tx).await?;
+    retract
+        .bind_payments(keys, |key| key)
+        .execute(&mut **tx)
+        .await?;
     Ok(())
 }
 
@@ -130,7 +150,10 @@ pub async fn retracted(
     names: &BTreeSet<PaymentKey>,
     present: &Payments,
 ) -> Result<HashMap<PaymentKey, Retracted>> {
-    let absent: BTreeSet<&PaymentKey> = names.iter().filter(|name| !present.contains_key(name)).collect();
+    let absent: BTreeSet<&PaymentKey> = names
+        .iter()
+        .filter(|name| !present.contains_key(name))
+        .collect();
     let mut retracted = HashMap::new();
     if absent.is_empty() {
         return Ok(retracted);
@@ -144,7 +167,13 @@ pub async fn retracted(
         let key = payment_key(&row)?;
         if absent.contains(&key) {
             let milestones = from_json(&row, "milestones")?.unwrap_or_default();
-            retracted.insert(key, Retracted { revision: row.try_get("revision")?, milestones });
+            retracted.insert(
+                key,
+                Retracted {
+                    revision: row.try_get("revision")?,
+                    milestones,
+                },
+            );
         }
     }
     Ok(retracted)
@@ -179,7 +208,10 @@ fn payment(row: &PgRow) -> Result<(Payment, Option<i64>)> {
 impl Locks {
     /// For payments that [`lock`] holds, that have rows, and that will be saved with all their items.
     pub fn held<'a>(rows: impl Iterator<Item = &'a PaymentKey>) -> Self {
-        Self { busy: HashSet::new(), rows: rows.map(|key| (key.clone(), None)).collect() }
+        Self {
+            busy: HashSet::new(),
+            rows: rows.map(|key| (key.clone(), None)).collect(),
+        }
     }
 
     pub fn is_busy(&self, key: &PaymentKey) -> bool {
@@ -187,8 +219,17 @@ impl Locks {
     }
 
     /// Reads the items with these keys into the payments that keep theirs apart.
-    pub async fn load_items(&self, tx: &mut Tx, payments: &mut Payments, keys: &[String]) -> Result<()> {
-        let apart: HashMap<i64, _> = self.rows.iter().filter_map(|(key, row)| Some(((*row)?, key))).collect();
+    pub async fn load_items(
+        &self,
+        tx: &mut Tx,
+        payments: &mut Payments,
+        keys: &[String],
+    ) -> Result<()> {
+        let apart: HashMap<i64, _> = self
+            .rows
+            .iter()
+            .filter_map(|(key, row)| Some(((*row)?, key)))
+            .collect();
         if apart.is_empty() || keys.is_empty() {
             return Ok(());
         }
@@ -196,11 +237,19 @@ impl Locks {
             "SELECT record_id, i.key, item FROM unnest($1::bigint[]) r (id), unnest($2::text[]) k (key),
              LATERAL (SELECT * FROM hookledger.payment_items WHERE (record_id, key) = (r.id, k.key) OFFSET 0) i",
         );
-        for row in
-            rows.bind(apart.keys().copied().collect::<Vec<_>>()).bind(keys).fetch_all(&mut **tx).await?
+        for row in rows
+            .bind(apart.keys().copied().collect::<Vec<_>>())
+            .bind(keys)
+            .fetch_all(&mut **tx)
+            .await?
         {
-            let payment = payments.get_mut(apart[&row.try_get("record_id")?]).expect("read with its row");
-            payment.items.insert(row.try_get("key")?, from_json(&row, "item")?.unwrap_or_default());
+            let payment = payments
+                .get_mut(apart[&row.try_get("record_id")?])
+                .expect("read with its row");
+            payment.items.insert(
+                row.try_get("key")?,
+                from_json(&row, "item")?.unwrap_or_default(),
+            );
         }
         Ok(())
     }
@@ -255,7 +304,9 @@ impl Locks {
         .await?;
 
         let apart = payments.iter().filter(|entry| keeps_apart(entry));
-        let items: Vec<_> = apart.flat_map(|(key, p)| p.items.iter().map(move |item| (*key, item))).collect();
+        let items: Vec<_> = apart
+            .flat_map(|(key, p)| p.items.iter().map(move |item| (*key, item)))
+            .collect();
         if !items.is_empty() {
             let save = sqlx::query(
                 "INSERT INTO hookledger.payment_items (record_id, key, item)

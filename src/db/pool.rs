@@ -48,8 +48,15 @@ pub struct Tx(Option<Conn>);
 impl Database {
     /// Connects only when first used.
     pub fn pool(&self, size: usize, purpose: Use) -> Db {
-        let of_size = |size| Pool::builder(Connector(self.clone(), purpose)).max_size(size).build();
-        Db { pool: of_size(size).expect("needs no runtime"), spare: of_size(1).expect("needs no runtime") }
+        let of_size = |size| {
+            Pool::builder(Connector(self.clone(), purpose))
+                .max_size(size)
+                .build()
+        };
+        Db {
+            pool: of_size(size).expect("needs no runtime"),
+            spare: of_size(1).expect("needs no runtime"),
+        }
     }
 }
 
@@ -90,11 +97,15 @@ impl Manager for Connector {
         }
         if pooled.pinged_at.elapsed() > PING_INTERVAL {
             let ping = async {
-                let read_only =
-                    sqlx::raw_sql("SHOW transaction_read_only").fetch_one(&mut pooled.session).await?;
+                let read_only = sqlx::raw_sql("SHOW transaction_read_only")
+                    .fetch_one(&mut pooled.session)
+                    .await?;
                 Ok(read_only.try_get::<&str, _>(0)? == "on")
             };
-            if within(PING_TIMEOUT, ping).await.map_err(RecycleError::Backend)? {
+            if within(PING_TIMEOUT, ping)
+                .await
+                .map_err(RecycleError::Backend)?
+            {
                 // After a failover, the address may lead to the new primary by now.
                 return Err(RecycleError::message("read-only"));
             }
@@ -167,8 +178,13 @@ impl Db {
         let begin = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0; SET LOCAL enable_seqscan = on;
                      SET LOCAL idle_in_transaction_session_timeout = '1min'";
         let mut tx = self.start(begin).await?;
-        let backend_pid = sqlx::query_scalar("SELECT pg_backend_pid()").fetch_one(&mut *tx).await?;
-        tx.deadline = Deadline::WhileRunning { database: Box::new(self.database().clone()), backend_pid };
+        let backend_pid = sqlx::query_scalar("SELECT pg_backend_pid()")
+            .fetch_one(&mut *tx)
+            .await?;
+        tx.deadline = Deadline::WhileRunning {
+            database: Box::new(self.database().clone()),
+            backend_pid,
+        };
         Ok(tx)
     }
 
@@ -214,7 +230,11 @@ impl Tx {
 
     /// Commits, unless this is a dry run.
     pub async fn finish(self, dry_run: bool) -> Result<()> {
-        if dry_run { self.rollback().await } else { self.commit().await }
+        if dry_run {
+            self.rollback().await
+        } else {
+            self.commit().await
+        }
     }
 
     async fn end(mut self, statement: &'static str) -> Result<()> {
@@ -249,12 +269,16 @@ impl Deref for Tx {
     type Target = Session;
 
     fn deref(&self) -> &Session {
-        self.0.as_ref().expect("a transaction has its connection until it ends")
+        self.0
+            .as_ref()
+            .expect("a transaction has its connection until it ends")
     }
 }
 
 impl DerefMut for Tx {
     fn deref_mut(&mut self) -> &mut Session {
-        self.0.as_mut().expect("a transaction has its connection until it ends")
+        self.0
+            .as_mut()
+            .expect("a transaction has its connection until it ends")
     }
 }

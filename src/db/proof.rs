@@ -33,7 +33,10 @@ pub struct Booked {
     pub last_inbox_id: InboxId,
 }
 
-pub async fn booked(conn: &mut Conn, payment_ids: &[String]) -> Result<HashMap<PaymentKey, Vec<Booked>>> {
+pub async fn booked(
+    conn: &mut Conn,
+    payment_ids: &[String],
+) -> Result<HashMap<PaymentKey, Vec<Booked>>> {
     let rows = sqlx::query(
         "SELECT payment_id, provider, account, mode, kind, debit_account, credit_account, currency,
                 least(sum(amount), 1e18)::bigint AS amount, max(inbox_id) AS last_inbox_id,
@@ -83,7 +86,8 @@ pub async fn wrong_balances(tx: &mut Tx) -> Result<Vec<String>> {
 /// Adds what each balance lacks. An addition is right even while workers add to the same balances.
 pub async fn mend_balances(tx: &mut Tx) -> Result<u64> {
     // One at a time, and each in a new statement, or two would both add what was lacking.
-    let turn = "SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock(hashtext('hookledger'), 2);
+    let turn =
+        "SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock(hashtext('hookledger'), 2);
                 SET LOCAL lock_timeout = '1min'";
     sqlx::raw_sql(turn).execute(&mut **tx).await?;
 
@@ -107,7 +111,12 @@ pub async fn received_by(
          WHERE endpoint = $1 AND received_at >= $2 AND received_at < coalesce($3, 'infinity')
          ORDER BY payment_id NULLS FIRST, id",
     );
-    Ok(events.bind(endpoint).bind(since).bind(until).fetch_all(&mut **tx).await?)
+    Ok(events
+        .bind(endpoint)
+        .bind(since)
+        .bind(until)
+        .fetch_all(&mut **tx)
+        .await?)
 }
 
 /// The events that a key verified since a time and that are not discarded, each with its payment's ID.
@@ -138,6 +147,9 @@ pub async fn of_account(
            AND status <> 'discarded' AND (payment_id IS NOT NULL OR status <> 'succeeded')
          ORDER BY payment_id NULLS FIRST, id DESC",
     );
-    let events = events.bind_account(account).bind(until).try_map(|row| sqlx::FromRow::from_row(&row));
+    let events = events
+        .bind_account(account)
+        .bind(until)
+        .try_map(|row| sqlx::FromRow::from_row(&row));
     Ok(events.fetch_all(&mut **tx).await?)
 }

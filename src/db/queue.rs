@@ -47,19 +47,28 @@ pub async fn lock_next(tx: &mut Tx, endpoints: &[&str], after: InboxId) -> Resul
         "inbox_id > $1 AND (SELECT endpoint FROM hookledger.events WHERE id = q.inbox_id) = ANY ($2)",
         "$1"
     ));
-    Ok(next.bind(after).bind(endpoints).fetch_all(&mut **tx).await?)
+    Ok(next
+        .bind(after)
+        .bind(endpoints)
+        .fetch_all(&mut **tx)
+        .await?)
 }
 
 /// Locks those of `ids` that are still queued and that no other worker holds.
 pub async fn lock_these(tx: &mut Tx, ids: &[InboxId]) -> Result<Vec<Queued>> {
     let these = sqlx::query_as(lock_queued!("inbox_id = ANY ($1)", "$2"));
-    Ok(these.bind(ids).bind(ids.iter().min()).fetch_all(&mut **tx).await?)
+    Ok(these
+        .bind(ids)
+        .bind(ids.iter().min())
+        .fetch_all(&mut **tx)
+        .await?)
 }
 
 /// Those of `ids` that are still queued.
 pub async fn among(conn: &mut Conn, ids: &[InboxId]) -> Result<Vec<InboxId>> {
-    let queued =
-        sqlx::query_scalar("SELECT inbox_id FROM hookledger.queue WHERE inbox_id = ANY ($1) ORDER BY 1");
+    let queued = sqlx::query_scalar(
+        "SELECT inbox_id FROM hookledger.queue WHERE inbox_id = ANY ($1) ORDER BY 1",
+    );
     Ok(queued.bind(ids).fetch_all(conn).await?)
 }
 
@@ -76,15 +85,20 @@ pub async fn seize(tx: &mut Tx, ids: &[InboxId]) -> Result<()> {
 
 /// Waits for any worker that has one of these events, and keeps workers from those that stay queued.
 pub async fn wait_for(tx: &mut Tx, ids: &[InboxId]) -> Result<()> {
-    let lock =
-        sqlx::query("SELECT FROM hookledger.queue WHERE inbox_id = ANY ($1) ORDER BY inbox_id FOR UPDATE");
+    let lock = sqlx::query(
+        "SELECT FROM hookledger.queue WHERE inbox_id = ANY ($1) ORDER BY inbox_id FOR UPDATE",
+    );
     lock.bind(ids).execute(&mut **tx).await?;
     Ok(())
 }
 
 /// The newest queued event, or 0.
 pub async fn newest(conn: &mut Conn) -> Result<InboxId> {
-    Ok(sqlx::query_scalar("SELECT coalesce(max(inbox_id), 0) FROM hookledger.queue").fetch_one(conn).await?)
+    Ok(
+        sqlx::query_scalar("SELECT coalesce(max(inbox_id), 0) FROM hookledger.queue")
+            .fetch_one(conn)
+            .await?,
+    )
 }
 
 /// Some of the queue.
@@ -101,7 +115,9 @@ pub async fn oldest_of(conn: &mut Conn, part: &Part<'_>, limit: i64) -> Result<V
          WHERE inbox_id <= $3 AND (SELECT endpoint = ANY ($1) AND source = ANY ($2) FROM hookledger.events WHERE id = q.inbox_id)
          ORDER BY inbox_id LIMIT $4",
     );
-    let oldest = oldest.bind(part.endpoints).bind(column(part.sources, |source| source.as_str()));
+    let oldest = oldest
+        .bind(part.endpoints)
+        .bind(column(part.sources, |source| source.as_str()));
     Ok(oldest.bind(part.newest).bind(limit).fetch_all(conn).await?)
 }
 
@@ -160,5 +176,10 @@ pub async fn requeue_due(conn: &mut Conn, endpoints: &[&str], after: InboxId) ->
                 extract(epoch FROM clock_timestamp() - statement_timestamp())::float8 AS took_seconds
          FROM hookledger.require_schema($1)",
     );
-    Ok(work.bind(*super::schema::NEWEST_KNOWN).bind(endpoints).bind(after).fetch_one(conn).await?)
+    Ok(work
+        .bind(*super::schema::NEWEST_KNOWN)
+        .bind(endpoints)
+        .bind(after)
+        .fetch_one(conn)
+        .await?)
 }

@@ -48,11 +48,22 @@ pub async fn begin<P: DeserializeOwned>(
          WHERE $9 OR r.due_at <= now()
          RETURNING id, since, until, progress",
     );
-    let begin =
-        begin.bind_account(account).bind(request).bind(since).bind(until).bind(lease).bind(lease_time);
-    let Some(row) = begin.bind(take_over).fetch_optional(conn).await? else { return Ok(None) };
-    let run =
-        Run { id: row.try_get("id")?, lease, since: row.try_get("since")?, until: row.try_get("until")? };
+    let begin = begin
+        .bind_account(account)
+        .bind(request)
+        .bind(since)
+        .bind(until)
+        .bind(lease)
+        .bind(lease_time);
+    let Some(row) = begin.bind(take_over).fetch_optional(conn).await? else {
+        return Ok(None);
+    };
+    let run = Run {
+        id: row.try_get("id")?,
+        lease,
+        since: row.try_get("since")?,
+        until: row.try_get("until")?,
+    };
     Ok(Some((run, from_json(&row, "progress")?)))
 }
 
@@ -74,7 +85,12 @@ impl Run {
              )
              SELECT EXISTS (TABLE run)",
         );
-        let save = save.bind(self.id).bind(self.lease).bind(json(progress)).bind(compared).bind(lease_time);
+        let save = save
+            .bind(self.id)
+            .bind(self.lease)
+            .bind(json(progress))
+            .bind(compared)
+            .bind(lease_time);
         Ok(save.fetch_one(conn).await?)
     }
 
@@ -82,7 +98,12 @@ impl Run {
         let renew = sqlx::query(
             "UPDATE hookledger.reconciliations SET due_at = now() + $3 WHERE id = $1 AND lease = $2",
         );
-        renew.bind(self.id).bind(self.lease).bind(lease_time).execute(conn).await?;
+        renew
+            .bind(self.id)
+            .bind(self.lease)
+            .bind(lease_time)
+            .execute(conn)
+            .await?;
         Ok(())
     }
 
@@ -91,7 +112,13 @@ impl Run {
         let suspend = sqlx::query(
             "UPDATE hookledger.reconciliations SET last_error = $3, due_at = now() + $4 WHERE id = $1 AND lease = $2",
         );
-        suspend.bind(self.id).bind(self.lease).bind(error).bind(pause).execute(conn).await?;
+        suspend
+            .bind(self.id)
+            .bind(self.lease)
+            .bind(error)
+            .bind(pause)
+            .execute(conn)
+            .await?;
         Ok(())
     }
 
@@ -104,7 +131,11 @@ impl Run {
              )
              DELETE FROM hookledger.reconciled_payments WHERE run_id = (TABLE run)",
         );
-        rest.bind(self.id).bind(self.lease).bind(pause).execute(conn).await?;
+        rest.bind(self.id)
+            .bind(self.lease)
+            .bind(pause)
+            .execute(conn)
+            .await?;
         Ok(())
     }
 
@@ -121,7 +152,13 @@ impl Run {
         let compared = sqlx::query_scalar(
             "SELECT payment_id FROM hookledger.reconciled_payments WHERE run_id = $1 AND payment_id = ANY ($2)",
         );
-        Ok(compared.bind(self.id).bind(ids).fetch_all(conn).await?.into_iter().collect())
+        Ok(compared
+            .bind(self.id)
+            .bind(ids)
+            .fetch_all(conn)
+            .await?
+            .into_iter()
+            .collect())
     }
 
     /// Has the run compare these payments again before it ends.
@@ -143,13 +180,21 @@ impl Run {
     }
 
     /// For what [`Self::changed`] gave. A change that has come since stays.
-    pub async fn note_compared_again(&self, conn: &mut Conn, changed: &[(String, i32)]) -> Result<()> {
+    pub async fn note_compared_again(
+        &self,
+        conn: &mut Conn,
+        changed: &[(String, i32)],
+    ) -> Result<()> {
         let note = sqlx::query(
             "UPDATE hookledger.reconciled_payments SET changes = changes - ($3::int[])[array_position($2::text[], payment_id)]
              WHERE run_id = $1 AND payment_id = ANY ($2)",
         );
-        let note = note.bind(self.id).bind(column(changed, |(id, _)| id.as_str()));
-        note.bind(column(changed, |(_, changes)| *changes)).execute(conn).await?;
+        let note = note
+            .bind(self.id)
+            .bind(column(changed, |(id, _)| id.as_str()));
+        note.bind(column(changed, |(_, changes)| *changes))
+            .execute(conn)
+            .await?;
         Ok(())
     }
 
@@ -172,8 +217,13 @@ impl Run {
             " AND source = 'webhook' AND received_at BETWEEN $4 AND $5 AND id > $6
                  ORDER BY id LIMIT 500) page",
         ));
-        let row =
-            page.bind_account(account).bind(self.since).bind(self.until).bind(after).fetch_one(conn).await?;
+        let row = page
+            .bind_account(account)
+            .bind(self.since)
+            .bind(self.until)
+            .bind(after)
+            .fetch_one(conn)
+            .await?;
         Ok((row.try_get(0)?, row.try_get(1)?))
     }
 
@@ -199,7 +249,12 @@ impl Run {
                     CASE WHEN $8 OR max(updated_at) >= $4 - $6 THEN min(id) END
              FROM (SELECT * FROM hookledger.payments WHERE id < $7 ORDER BY id DESC LIMIT 2000) page",
         );
-        let page = page.bind_account(account).bind(self.since).bind(self.until).bind(longest).bind(before);
+        let page = page
+            .bind_account(account)
+            .bind(self.since)
+            .bind(self.until)
+            .bind(longest)
+            .bind(before);
         let row = page.bind(leaves_none_out).fetch_one(conn).await?;
         Ok((row.try_get(0)?, row.try_get(1)?))
     }
@@ -215,7 +270,9 @@ pub async fn note_retracted(conn: &mut Conn, payments: &[&PaymentKey]) -> Result
          WHERE r.progress IS NOT NULL OR r.request <> 'schedule' ORDER BY 1, 2
          ON CONFLICT (run_id, payment_id) DO UPDATE SET changes = p.changes + 1",
     );
-    note.bind_payments(payments, |key| key).execute(conn).await?;
+    note.bind_payments(payments, |key| key)
+        .execute(conn)
+        .await?;
     Ok(())
 }
 
@@ -228,7 +285,11 @@ pub struct Ours {
 }
 
 /// The payments with these IDs or aliases, by the name that was asked for.
-pub async fn ours(conn: &mut Conn, account: &Account, names: &[&str]) -> Result<HashMap<String, Ours>> {
+pub async fn ours(
+    conn: &mut Conn,
+    account: &Account,
+    names: &[&str],
+) -> Result<HashMap<String, Ours>> {
     let rows = sqlx::query(
         "SELECT n.payment_id AS name, p.status, p.currency, p.captured, p.refunded, p.disputed, p.revision, ARRAY(
              SELECT kind FROM hookledger.mismatches WHERE resolved_at IS NULL
@@ -238,7 +299,11 @@ pub async fn ours(conn: &mut Conn, account: &Account, names: &[&str]) -> Result<
              WHERE (payment_id, provider, account, mode) = (coalesce(n.alias_of, n.payment_id), $1, $2, $3) OFFSET 0) p
          WHERE (n.provider, n.account, n.mode) = ($1, $2, $3) AND n.payment_id = ANY ($4)",
     );
-    let rows = rows.bind_account(account).bind(names).fetch_all(conn).await?;
+    let rows = rows
+        .bind_account(account)
+        .bind(names)
+        .fetch_all(conn)
+        .await?;
     let ours = |row: &sqlx::postgres::PgRow| {
         let amounts = Amounts {
             captured: row.try_get("captured")?,
@@ -253,7 +318,11 @@ pub async fn ours(conn: &mut Conn, account: &Account, names: &[&str]) -> Result<
         };
         Ok((
             row.try_get("name")?,
-            Ours { state, revision: row.try_get("revision")?, open: row.try_get("open")? },
+            Ours {
+                state,
+                revision: row.try_get("revision")?,
+                open: row.try_get("open")?,
+            },
         ))
     };
     rows.iter().map(ours).collect()
@@ -275,14 +344,23 @@ pub async fn mismatched(conn: &mut Conn, account: &Account, after: &str) -> Resu
         "SELECT DISTINCT payment_id FROM hookledger.mismatches
          WHERE (provider, account, mode) = ($1, $2, $3) AND resolved_at IS NULL AND payment_id > $4 ORDER BY 1 LIMIT 100",
     );
-    super::first_column(page.bind_account(account).bind(after).fetch_all(conn).await?)
+    super::first_column(
+        page.bind_account(account)
+            .bind(after)
+            .fetch_all(conn)
+            .await?,
+    )
 }
 
 pub async fn open_mismatches(conn: &mut Conn, account: &Account) -> Result<i64> {
     let open = sqlx::query(
         "SELECT count(*) FROM hookledger.mismatches WHERE (provider, account, mode) = ($1, $2, $3) AND resolved_at IS NULL",
     );
-    Ok(open.bind_account(account).fetch_one(conn).await?.try_get(0)?)
+    Ok(open
+        .bind_account(account)
+        .fetch_one(conn)
+        .await?
+        .try_get(0)?)
 }
 
 /// Also those that came under a sub-account's key, as an organisation's events do.
@@ -295,7 +373,13 @@ pub async fn known_events(
         "SELECT event_id FROM hookledger.events
          WHERE (provider, mode) = ($1, $3) AND $2 IN (account, split_part(account, '/', 1)) AND event_id = ANY ($4)",
     );
-    super::first_column(known.bind_account(account).bind(event_ids).fetch_all(conn).await?)
+    super::first_column(
+        known
+            .bind_account(account)
+            .bind(event_ids)
+            .fetch_all(conn)
+            .await?,
+    )
 }
 
 /// The types of the account's webhooks among the newest million events. Sub-accounts share a subscription.
@@ -306,7 +390,13 @@ pub async fn received_types(conn: &mut Conn, account: &Account) -> Result<HashSe
          WHERE id > $4 AND source = 'webhook' AND event_type IS NOT NULL
            AND (provider, split_part(account, '/', 1), mode) = ($1, split_part($2, '/', 1), $3)",
     );
-    super::first_column(types.bind_account(account).bind(after).fetch_all(conn).await?)
+    super::first_column(
+        types
+            .bind_account(account)
+            .bind(after)
+            .fetch_all(conn)
+            .await?,
+    )
 }
 
 /// The sub-accounts that have money in the ledger, or that were reconciled before.
@@ -335,11 +425,16 @@ pub async fn forget_account(conn: &mut Conn, account: &Account) -> Result<()> {
 }
 
 /// The span in which the account is known to be complete.
-pub async fn coverage(conn: &mut Conn, account: &Account) -> Result<Option<(Timestamp, Timestamp)>> {
+pub async fn coverage(
+    conn: &mut Conn,
+    account: &Account,
+) -> Result<Option<(Timestamp, Timestamp)>> {
     let span = sqlx::query(
         "SELECT complete_from, complete_until FROM hookledger.coverage WHERE (provider, account, mode) = ($1, $2, $3)",
     );
-    let Some(row) = span.bind_account(account).fetch_optional(conn).await? else { return Ok(None) };
+    let Some(row) = span.bind_account(account).fetch_optional(conn).await? else {
+        return Ok(None);
+    };
     Ok(Some((row.try_get(0)?, row.try_get(1)?)))
 }
 
@@ -355,7 +450,12 @@ pub async fn extend_coverage(
          SET complete_from = least(c.complete_from, $4), complete_until = greatest(c.complete_until, $5)
          WHERE $4 <= c.complete_until AND $5 >= c.complete_from",
     );
-    extend.bind_account(account).bind(from).bind(until).execute(conn).await?;
+    extend
+        .bind_account(account)
+        .bind(from)
+        .bind(until)
+        .execute(conn)
+        .await?;
     Ok(())
 }
 
@@ -367,5 +467,9 @@ pub async fn first_event_at(conn: &mut Conn, account: &Account) -> Result<Option
         is_the_account_or_a_member!(),
         " ORDER BY id LIMIT 1)",
     ));
-    Ok(first.bind_account(account).fetch_one(conn).await?.try_get(0)?)
+    Ok(first
+        .bind_account(account)
+        .fetch_one(conn)
+        .await?
+        .try_get(0)?)
 }

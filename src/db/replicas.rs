@@ -32,7 +32,11 @@ pub struct Replica {
 
 impl Replica {
     pub fn stalled_names(&self) -> String {
-        self.stalled.iter().map(|stall| stall.name.as_str()).collect::<Vec<_>>().join(", ")
+        self.stalled
+            .iter()
+            .map(|stall| stall.name.as_str())
+            .collect::<Vec<_>>()
+            .join(", ")
     }
 }
 
@@ -66,7 +70,8 @@ pub struct Recorded {
 }
 
 pub async fn recorded(conn: &mut Conn, id: i64) -> Result<Option<Recorded>> {
-    let recorded = sqlx::query_as("SELECT heartbeats, seen_at FROM hookledger.replicas WHERE id = $1");
+    let recorded =
+        sqlx::query_as("SELECT heartbeats, seen_at FROM hookledger.replicas WHERE id = $1");
     Ok(recorded.bind(id).fetch_optional(conn).await?)
 }
 

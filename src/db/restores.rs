@@ -28,13 +28,19 @@ pub struct Restore {
 
 /// Newest first.
 pub async fn all(conn: &mut Conn) -> Result<Vec<Restore>> {
-    Ok(sqlx::query_as("SELECT * FROM hookledger.restores ORDER BY id DESC").fetch_all(conn).await?)
+    Ok(
+        sqlx::query_as("SELECT * FROM hookledger.restores ORDER BY id DESC")
+            .fetch_all(conn)
+            .await?,
+    )
 }
 
 pub async fn latest(conn: &mut Conn) -> Result<Option<Restore>> {
-    Ok(sqlx::query_as("SELECT * FROM hookledger.restores ORDER BY id DESC LIMIT 1")
-        .fetch_optional(conn)
-        .await?)
+    Ok(
+        sqlx::query_as("SELECT * FROM hookledger.restores ORDER BY id DESC LIMIT 1")
+            .fetch_optional(conn)
+            .await?,
+    )
 }
 
 macro_rules! mark_installation {
@@ -51,7 +57,9 @@ macro_rules! mark_installation {
 /// Whether the database was loaded from a dump, or made from another one, since it was last marked. Whoever asks
 /// next waits until this transaction ends.
 pub async fn is_copy(tx: &mut Tx) -> Result<bool> {
-    sqlx::query(mark_installation!("NOTHING")).execute(&mut **tx).await?;
+    sqlx::query(mark_installation!("NOTHING"))
+        .execute(&mut **tx)
+        .await?;
     let is_copy = sqlx::query_scalar(
         "SELECT NOT (xmin = written_by AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))
          FROM hookledger.installation FOR UPDATE",
@@ -110,7 +118,12 @@ pub async fn begin(tx: &mut Tx, loss: &Loss, by_command: bool) -> Result<Restore
          SELECT $1, $2, $3, (TABLE first) FROM (SELECT count(*) FROM moved) all_moved
          RETURNING *",
     );
-    Ok(begin.bind(by_command).bind(loss.since).bind(loss.last_transfer_id).fetch_one(&mut **tx).await?)
+    Ok(begin
+        .bind(by_command)
+        .bind(loss.since)
+        .bind(loss.last_transfer_id)
+        .fetch_one(&mut **tx)
+        .await?)
 }
 
 /// Has the command go on with an unfinished restore. What was compared stays so, unless `since` is earlier.
@@ -121,7 +134,12 @@ pub async fn take_over(tx: &mut Tx, restore: &Restore, loss: &Loss) -> Result<Re
              verified = CASE WHEN $2 < since THEN '{}' ELSE verified END
          WHERE id = $1 RETURNING *",
     );
-    Ok(take_over.bind(restore.id).bind(loss.since).bind(loss.last_transfer_id).fetch_one(&mut **tx).await?)
+    Ok(take_over
+        .bind(restore.id)
+        .bind(loss.since)
+        .bind(loss.last_transfer_id)
+        .fetch_one(&mut **tx)
+        .await?)
 }
 
 pub async fn note_verified(conn: &mut Conn, restore: &Restore, endpoints: &[&str]) -> Result<()> {
@@ -129,7 +147,11 @@ pub async fn note_verified(conn: &mut Conn, restore: &Restore, endpoints: &[&str
         "UPDATE hookledger.restores SET verified = ARRAY(SELECT DISTINCT unnest(verified || $3) ORDER BY 1)
          WHERE id = $1 AND since = $2",
     );
-    note.bind(restore.id).bind(restore.since).bind(endpoints).execute(conn).await?;
+    note.bind(restore.id)
+        .bind(restore.since)
+        .bind(endpoints)
+        .execute(conn)
+        .await?;
     Ok(())
 }
 
@@ -147,17 +169,27 @@ pub async fn unconfirmed_sales(conn: &mut Conn) -> Result<Vec<String>> {
 }
 
 /// `None` if another restore, or the command, has taken its place.
-pub async fn finish(conn: &mut Conn, restore: &Restore, unverified: &[String]) -> Result<Option<Restore>> {
+pub async fn finish(
+    conn: &mut Conn,
+    restore: &Restore,
+    unverified: &[String],
+) -> Result<Option<Restore>> {
     let finish = sqlx::query_as(
         "UPDATE hookledger.restores SET finished_at = now(), unverified = $3
          WHERE id = $1 AND by_command = $2 AND finished_at IS NULL RETURNING *",
     );
-    Ok(finish.bind(restore.id).bind(restore.by_command).bind(unverified).fetch_optional(conn).await?)
+    Ok(finish
+        .bind(restore.id)
+        .bind(restore.by_command)
+        .bind(unverified)
+        .fetch_optional(conn)
+        .await?)
 }
 
 /// The endpoints that have had a webhook since a time.
 pub async fn endpoints_in_use(conn: &mut Conn, since: Timestamp) -> Result<Vec<String>> {
-    let in_use =
-        sqlx::query_scalar("SELECT DISTINCT endpoint FROM hookledger.key_uses WHERE last_used_at >= $1");
+    let in_use = sqlx::query_scalar(
+        "SELECT DISTINCT endpoint FROM hookledger.key_uses WHERE last_used_at >= $1",
+    );
     Ok(in_use.bind(since).fetch_all(conn).await?)
 }

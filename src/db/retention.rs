@@ -40,7 +40,11 @@ pub async fn prune_messages(tx: &mut Tx, after: i64, last: i64) -> Result<Option
          )
          SELECT position, (SELECT count(*) FROM gone) FROM batch",
     );
-    Ok(prune.bind(after).bind(last).fetch_optional(&mut **tx).await?)
+    Ok(prune
+        .bind(after)
+        .bind(last)
+        .fetch_optional(&mut **tx)
+        .await?)
 }
 
 /// The events whose bodies are needed by old messages that outlast the pruning of the feed up to `last`. A dry run
@@ -65,8 +69,11 @@ pub async fn names_of(tx: &mut Tx, payment_id: &str, scope: &Scope) -> Result<Ve
         "SELECT $1 UNION SELECT json_array_elements_text(evidence -> 'aliases') FROM hookledger.inbox
          WHERE payment_id = $1 AND (provider, account, mode) = (coalesce($2, provider), coalesce($3, account), coalesce($4, mode))",
     );
-    let names =
-        names.bind(payment_id).bind(&scope.provider).bind(&scope.account).bind(scope.mode.map(Mode::as_str));
+    let names = names
+        .bind(payment_id)
+        .bind(&scope.provider)
+        .bind(&scope.account)
+        .bind(scope.mode.map(Mode::as_str));
     Ok(names.fetch_all(&mut **tx).await?)
 }
 
@@ -83,20 +90,33 @@ pub async fn unfiled_naming(tx: &mut Tx, names: &[String], scope: &Scope) -> Res
              AND EXISTS (SELECT FROM unnest($1::text[]) name, unnest(ARRAY['\"', '/']) opening
                          WHERE position(convert_to(opening || name || '\"', 'UTF8') IN payload) > 0)",
     );
-    let unfiled =
-        unfiled.bind(names).bind(&scope.provider).bind(&scope.account).bind(scope.mode.map(Mode::as_str));
+    let unfiled = unfiled
+        .bind(names)
+        .bind(&scope.provider)
+        .bind(&scope.account)
+        .bind(scope.mode.map(Mode::as_str));
     Ok(unfiled.fetch_all(&mut **tx).await?)
 }
 
 /// The next finished events that gave no facts and still have a body. An open conflict needs its first body.
-pub async fn prunable(tx: &mut Tx, cutoff: Timestamp, after: InboxId, limit: i64) -> Result<Vec<InboxId>> {
+pub async fn prunable(
+    tx: &mut Tx,
+    cutoff: Timestamp,
+    after: InboxId,
+    limit: i64,
+) -> Result<Vec<InboxId>> {
     let prunable = sqlx::query_scalar(
         "SELECT inbox_id FROM hookledger.outcomes o
          WHERE evidence IS NULL AND NOT erased AND inbox_id > $2 AND status IN ('succeeded', 'discarded') AND processed_at < $1
            AND (SELECT count(*) FROM hookledger.conflicts WHERE inbox_id = o.inbox_id AND resolved_at IS NULL) = 0
          ORDER BY inbox_id LIMIT $3 FOR UPDATE SKIP LOCKED",
     );
-    Ok(prunable.bind(cutoff).bind(after).bind(limit).fetch_all(&mut **tx).await?)
+    Ok(prunable
+        .bind(cutoff)
+        .bind(after)
+        .bind(limit)
+        .fetch_all(&mut **tx)
+        .await?)
 }
 
 /// The other events of the batches that these came in.
@@ -126,7 +146,11 @@ pub async fn erase(tx: &mut Tx, ids: &[InboxId]) -> Result<u64> {
          )
          SELECT (SELECT count(*) FROM bodies) + (SELECT count(*) FROM conflicts)",
     );
-    Ok(erase.bind(ids).fetch_one(&mut **tx).await.map(|count: i64| count as u64)?)
+    Ok(erase
+        .bind(ids)
+        .fetch_one(&mut **tx)
+        .await
+        .map(|count: i64| count as u64)?)
 }
 
 /// A destination's answer can quote the body that it was sent. This reads all messages.

@@ -10,13 +10,20 @@ use super::{Conn, Error, Result};
 pub const OLDEST_POSTGRES: i32 = 14;
 
 /// The number of this release's newest migration.
-pub static NEWEST_KNOWN: LazyLock<i64> =
-    LazyLock::new(|| migrator().iter().map(|migration| migration.version).max().unwrap_or_default());
+pub static NEWEST_KNOWN: LazyLock<i64> = LazyLock::new(|| {
+    migrator()
+        .iter()
+        .map(|migration| migration.version)
+        .max()
+        .unwrap_or_default()
+});
 
 fn migrator() -> Migrator {
     let mut migrator = sqlx::migrate!();
     // sqlx's session lock would not survive a pooler.
-    migrator.set_locking(false).dangerous_set_table_name("hookledger.migrations");
+    migrator
+        .set_locking(false)
+        .dangerous_set_table_name("hookledger.migrations");
     migrator
 }
 
@@ -36,10 +43,13 @@ pub async fn migrate(conn: &mut Conn) -> Result<()> {
          END $$",
     )
     .await?;
-    migrator().run_direct(None, &mut *tx, false).await.map_err(|error| match error {
-        MigrateError::Execute(cause) | MigrateError::ExecuteMigration(cause, _) => cause.into(),
-        other => Error::Failed(other.to_string()),
-    })?;
+    migrator()
+        .run_direct(None, &mut *tx, false)
+        .await
+        .map_err(|error| match error {
+            MigrateError::Execute(cause) | MigrateError::ExecuteMigration(cause, _) => cause.into(),
+            other => Error::Failed(other.to_string()),
+        })?;
     Ok(tx.commit().await?)
 }
 
@@ -47,10 +57,17 @@ pub async fn migrate(conn: &mut Conn) -> Result<()> {
 pub async fn pending_migrations(conn: &mut Conn) -> Result<usize> {
     let exists = sqlx::query_scalar("SELECT to_regclass('hookledger.migrations') IS NOT NULL");
     let applied: Vec<i64> = match exists.fetch_one(&mut *conn).await? {
-        true => sqlx::query_scalar("SELECT version FROM hookledger.migrations").fetch_all(conn).await?,
+        true => {
+            sqlx::query_scalar("SELECT version FROM hookledger.migrations")
+                .fetch_all(conn)
+                .await?
+        }
         false => Vec::new(),
     };
-    Ok(migrator().iter().filter(|migration| !applied.contains(&migration.version)).count())
+    Ok(migrator()
+        .iter()
+        .filter(|migration| !applied.contains(&migration.version))
+        .count())
 }
 
 /// Whether a later release has migrated the database. This one then only takes webhooks.
@@ -61,7 +78,10 @@ pub async fn is_newer(conn: &mut Conn) -> Result<bool> {
 
 /// For work that begins outside a transaction. It fails as an outage does if the schema is newer.
 pub async fn require_own(conn: &mut Conn) -> Result<()> {
-    sqlx::query("SELECT hookledger.require_schema($1)").bind(*NEWEST_KNOWN).execute(conn).await?;
+    sqlx::query("SELECT hookledger.require_schema($1)")
+        .bind(*NEWEST_KNOWN)
+        .execute(conn)
+        .await?;
     Ok(())
 }
 

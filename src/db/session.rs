@@ -37,14 +37,24 @@ pub enum Deadline {
 
 impl Session {
     pub(super) fn new(connection: PgConnection) -> Self {
-        Self { connection, deadline: Deadline::Fixed, is_interrupted: false }
+        Self {
+            connection,
+            deadline: Deadline::Fixed,
+            is_interrupted: false,
+        }
     }
 }
 
 impl Deadline {
     async fn wait_for<T>(&self, answer: impl Future<Output = T>) -> sqlx::Result<T> {
-        let Self::WhileRunning { database, backend_pid } = self else {
-            return timeout(ANSWER_DEADLINE, answer).await.map_err(|_| gone_silent());
+        let Self::WhileRunning {
+            database,
+            backend_pid,
+        } = self
+        else {
+            return timeout(ANSWER_DEADLINE, answer)
+                .await
+                .map_err(|_| gone_silent());
         };
 
         let mut answer = pin!(answer);
@@ -67,7 +77,10 @@ async fn is_running(database: &Database, backend_pid: i32) -> super::Result<bool
         "SELECT EXISTS (SELECT FROM pg_stat_activity
                         WHERE pid = $1 AND state NOT LIKE 'idle%' AND wait_event_type IS DISTINCT FROM 'Client')",
     );
-    Ok(running.bind(backend_pid).fetch_one(&mut database.connect().await?).await?)
+    Ok(running
+        .bind(backend_pid)
+        .fetch_one(&mut database.connect().await?)
+        .await?)
 }
 
 fn gone_silent() -> sqlx::Error {
@@ -77,26 +90,37 @@ fn gone_silent() -> sqlx::Error {
 impl<'c> Executor<'c> for &'c mut Session {
     type Database = Postgres;
 
-    fn fetch_many<'e, 'q: 'e, E>(self, query: E) -> BoxStream<'e, sqlx::Result<Either<PgQueryResult, PgRow>>>
+    fn fetch_many<'e, 'q: 'e, E>(
+        self,
+        query: E,
+    ) -> BoxStream<'e, sqlx::Result<Either<PgQueryResult, PgRow>>>
     where
         'c: 'e,
         E: 'q + Execute<'q, Postgres>,
     {
-        let Session { connection, deadline, is_interrupted } = self;
+        let Session {
+            connection,
+            deadline,
+            is_interrupted,
+        } = self;
         let deadline = &*deadline;
         *is_interrupted = true;
 
         let answers = connection.fetch_many(query);
-        let bounded =
-            stream::try_unfold((answers, is_interrupted), move |(mut answers, is_interrupted)| async move {
+        let bounded = stream::try_unfold(
+            (answers, is_interrupted),
+            move |(mut answers, is_interrupted)| async move {
                 // Most rows are in the buffer already, and need no timer.
                 let next = match answers.next().now_or_never() {
                     Some(next) => next,
                     None => deadline.wait_for(answers.next()).await?,
                 };
                 *is_interrupted = matches!(next, Some(Ok(_)));
-                Ok(next.transpose()?.map(|answer| (answer, (answers, is_interrupted))))
-            });
+                Ok(next
+                    .transpose()?
+                    .map(|answer| (answer, (answers, is_interrupted))))
+            },
+        );
         bounded.boxed()
     }
 
@@ -105,7 +129,11 @@ impl<'c> Executor<'c> for &'c mut Session {
         'c: 'e,
         E: 'q + Execute<'q, Postgres>,
     {
-        let Session { connection, deadline, is_interrupted } = self;
+        let Session {
+            connection,
+            deadline,
+            is_interrupted,
+        } = self;
         *is_interrupted = true;
 
         let row = connection.fetch_optional(query);
@@ -124,14 +152,22 @@ impl<'c> Executor<'c> for &'c mut Session {
     where
         'c: 'e,
     {
-        Box::pin(async move { self.deadline.wait_for(self.connection.prepare_with(sql, parameters)).await? })
+        Box::pin(async move {
+            self.deadline
+                .wait_for(self.connection.prepare_with(sql, parameters))
+                .await?
+        })
     }
 
     fn describe<'e>(self, sql: SqlStr) -> BoxFuture<'e, sqlx::Result<Describe<Postgres>>>
     where
         'c: 'e,
     {
-        Box::pin(async move { self.deadline.wait_for(self.connection.describe(sql)).await? })
+        Box::pin(async move {
+            self.deadline
+                .wait_for(self.connection.describe(sql))
+                .await?
+        })
     }
 }
 

@@ -32,6 +32,11 @@ pub async fn first_ids(
     .fetch_all(conn)
     .await?;
     rows.iter()
-        .map(|row| Ok(((row.try_get("fingerprint")?, account(row)?), row.try_get("event_id")?)))
+        .map(|row| {
+            Ok((
+                (row.try_get("fingerprint")?, account(row)?),
+                row.try_get("event_id")?,
+            ))
+        })
         .collect()
 }

@@ -23,7 +23,9 @@ impl Tls {
     pub fn read(url: &Url) -> Self {
         let setting = |name: &str, variable| {
             let in_url = url.query_pairs().filter(|(given, _)| given == name).last();
-            in_url.map(|(_, value)| value.into_owned()).or_else(|| std::env::var(variable).ok())
+            in_url
+                .map(|(_, value)| value.into_owned())
+                .or_else(|| std::env::var(variable).ok())
         };
         Self {
             has_mode: setting("sslmode", "PGSSLMODE").is_some_and(|mode| !mode.is_empty()),
@@ -34,8 +36,13 @@ impl Tls {
 
     /// Has the server verified if a CA is given. The driver trusts the system's CAs beside that one, and
     /// anyone can get a certificate from those, so the server's name is checked too.
-    pub fn heed_root_cert(&self, mut options: PgConnectOptions) -> Result<PgConnectOptions, &'static str> {
-        let Some(root_cert) = self.root_cert.as_deref() else { return Ok(options) };
+    pub fn heed_root_cert(
+        &self,
+        mut options: PgConnectOptions,
+    ) -> Result<PgConnectOptions, &'static str> {
+        let Some(root_cert) = self.root_cert.as_deref() else {
+            return Ok(options);
+        };
         if root_cert.is_empty() || root_cert == SYSTEM {
             // In place of a file of that name.
             options = options.ssl_root_cert_from_pem(Vec::new());
@@ -83,10 +90,17 @@ fn is_socket(options: &PgConnectOptions) -> bool {
 fn is_private(address: IpAddr) -> bool {
     match address.to_canonical() {
         IpAddr::V4(ip) => {
-            ip.is_loopback() || ip.is_unspecified() || ip.is_private() || ip.is_link_local() || is_shared(ip)
+            ip.is_loopback()
+                || ip.is_unspecified()
+                || ip.is_private()
+                || ip.is_link_local()
+                || is_shared(ip)
         }
         IpAddr::V6(ip) => {
-            ip.is_loopback() || ip.is_unspecified() || ip.is_unique_local() || ip.is_unicast_link_local()
+            ip.is_loopback()
+                || ip.is_unspecified()
+                || ip.is_unique_local()
+                || ip.is_unicast_link_local()
         }
     }
 }
@@ -102,8 +116,7 @@ mod tests {
 
     #[test]
     fn only_addresses_that_the_internet_does_not_route_are_private() {
-        let private =
-            "127.0.0.1 10.1.2.3 172.18.0.2 192.168.1.1 169.254.1.1 100.64.0.1 ::1 fd00::1 ::ffff:10.0.0.1";
+        let private = "127.0.0.1 10.1.2.3 172.18.0.2 192.168.1.1 169.254.1.1 100.64.0.1 ::1 fd00::1 ::ffff:10.0.0.1";
         let public = "203.0.113.7 172.32.0.1 100.128.0.1 2001:db8::1 ::ffff:203.0.113.7";
         for address in private.split(' ') {
             assert!(is_private(address.parse().unwrap()), "{address}");

@@ -35,7 +35,11 @@ pub async fn store(db: &Db) -> Result<()> {
          INSERT INTO hookledger.events (id, body_id, quiet, provider, account, mode, event_id, endpoint, source, content_hash)
          VALUES ($1, $1, false, 'trial', 'trial', 'test', $1::text, 'trial', 'webhook', '')",
     );
-    let stored = store.bind(unused_number()).bind(body).execute(&mut *tx).await;
+    let stored = store
+        .bind(unused_number())
+        .bind(body)
+        .execute(&mut *tx)
+        .await;
     end(tx, stored).await
 }
 
@@ -74,7 +78,11 @@ pub async fn book(db: &Db) -> Result<()> {
          VALUES ($1, $2, $1, 'trial', 'trial', 'test', $2, 'capture', 'provider_balance', 'sales', 1, 'USD', now())",
     );
     let number = unused_number();
-    let booked = book.bind(number).bind(format!("trial{number}")).execute(&mut *tx).await;
+    let booked = book
+        .bind(number)
+        .bind(format!("trial{number}"))
+        .execute(&mut *tx)
+        .await;
     end(tx, booked).await
 }
 

@@ -28,7 +28,12 @@ pub async fn received_in_both(tx: &mut Tx, ids: &[InboxId]) -> Result<HashSet<In
         "SELECT id FROM hookledger.events e WHERE id = ANY ($1) AND ",
         is_in_other_mode!()
     ));
-    Ok(both.bind(ids).fetch_all(&mut **tx).await?.into_iter().collect())
+    Ok(both
+        .bind(ids)
+        .fetch_all(&mut **tx)
+        .await?
+        .into_iter()
+        .collect())
 }
 
 /// Closes the dead letters whose events have reached their own mode since. It looks at the newest 1,000.
@@ -60,9 +65,14 @@ pub async fn request(tx: &mut Tx, id: InboxId) -> Result<Option<Request>> {
         "SELECT headers::jsonb, body FROM hookledger.bodies
          WHERE id = (SELECT body_id FROM hookledger.events WHERE id = $1) AND body IS NOT NULL",
     );
-    let Some(row) = stored.bind(id).fetch_optional(&mut **tx).await? else { return Ok(None) };
+    let Some(row) = stored.bind(id).fetch_optional(&mut **tx).await? else {
+        return Ok(None);
+    };
     let headers = from_json(&row, "headers")?.unwrap_or_default();
-    Ok(Some(Request { headers, body: row.try_get::<Vec<u8>, _>("body")?.into() }))
+    Ok(Some(Request {
+        headers,
+        body: row.try_get::<Vec<u8>, _>("body")?.into(),
+    }))
 }
 
 /// Stores and queues a copy of an event, as if `endpoint` had received it for `account`. `None` if that
@@ -92,7 +102,11 @@ pub async fn copy(
          INSERT INTO hookledger.queue (inbox_id, bytes)
          SELECT id, octet_length(payload) FROM copied, original RETURNING inbox_id",
     );
-    let copy = copy.bind_account(account).bind(endpoint).bind(id).bind(settings.map(json));
+    let copy = copy
+        .bind_account(account)
+        .bind(endpoint)
+        .bind(id)
+        .bind(settings.map(json));
     let queued = copy.fetch_optional(&mut **tx).await?;
     Ok(queued.map(|row| row.try_get(0)).transpose()?)
 }

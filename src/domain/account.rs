@@ -34,14 +34,23 @@ pub struct Account {
 impl Account {
     pub fn with_sub_account(&self, sub_account: Option<&str>) -> Self {
         match sub_account {
-            Some(sub) => Self { name: format!("{}/{sub}", self.name), ..self.clone() },
+            Some(sub) => Self {
+                name: format!("{}/{sub}", self.name),
+                ..self.clone()
+            },
             None => self.clone(),
         }
     }
 
     pub fn without_sub_account(&self) -> Self {
-        let name = self.name.split_once('/').map_or(self.name.as_str(), |(parent, _)| parent);
-        Self { name: name.to_owned(), ..self.clone() }
+        let name = self
+            .name
+            .split_once('/')
+            .map_or(self.name.as_str(), |(parent, _)| parent);
+        Self {
+            name: name.to_owned(),
+            ..self.clone()
+        }
     }
 
     pub fn sub_account(&self) -> Option<&str> {
@@ -49,7 +58,10 @@ impl Account {
     }
 
     pub fn payment(&self, id: &str) -> PaymentKey {
-        PaymentKey { id: id.to_owned(), account: self.clone() }
+        PaymentKey {
+            id: id.to_owned(),
+            account: self.clone(),
+        }
     }
 }
 

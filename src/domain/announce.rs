@@ -14,7 +14,10 @@ words! {
 }
 
 /// Of an account that was never served, all is history, unless the operator says otherwise.
-pub fn history_ends(announce_from: Option<Timestamp>, served_since: Option<Timestamp>) -> Timestamp {
+pub fn history_ends(
+    announce_from: Option<Timestamp>,
+    served_since: Option<Timestamp>,
+) -> Timestamp {
     announce_from.or(served_since).unwrap_or(Timestamp::MAX_UTC)
 }
 
@@ -64,7 +67,10 @@ impl Announce {
     }
 
     pub fn nothing(cause: Cause) -> Self {
-        Self { from: Timestamp::MAX_UTC, ..Self::everything(cause) }
+        Self {
+            from: Timestamp::MAX_UTC,
+            ..Self::everything(cause)
+        }
     }
 
     /// For the event itself, and for a change of status or reference that it brings.

@@ -57,20 +57,34 @@ impl Book {
 
     /// The payment that a name stands for.
     pub fn resolve(&self, mut key: PaymentKey) -> PaymentKey {
-        while let Some(target) = self.payments.get(&key).and_then(|payment| payment.alias_of.as_ref()) {
+        while let Some(target) = self
+            .payments
+            .get(&key)
+            .and_then(|payment| payment.alias_of.as_ref())
+        {
             key.id.clone_from(target);
         }
         key
     }
 
     /// Merges one event and books the difference. On failure nothing has changed.
-    pub fn apply(&mut self, account: &Account, proof: &Proof, announce: Announce) -> Result<Effect, Failure> {
+    pub fn apply(
+        &mut self,
+        account: &Account,
+        proof: &Proof,
+        announce: Announce,
+    ) -> Result<Effect, Failure> {
         let key = self.resolve(account.payment(&proof.evidence.payment));
         let aliases = self.new_aliases(&key, &proof.evidence);
-        let known = aliases.iter().chain([&key]).filter_map(|name| self.payments.get(name));
+        let known = aliases
+            .iter()
+            .chain([&key])
+            .filter_map(|name| self.payments.get(name));
         known
             .map(|payment| payment.memory.facts.currency)
-            .try_fold(proof.evidence.currency, |seen, known| same_currency(known, seen))?;
+            .try_fold(proof.evidence.currency, |seen, known| {
+                same_currency(known, seen)
+            })?;
 
         let mut proofs = Vec::new();
         for alias in &aliases {
@@ -80,17 +94,28 @@ impl Book {
 
         let payment = self.edit(&key);
         let (before, memory) = (payment.state.clone(), payment.memory.clone());
-        let postings: Vec<Posting> =
-            proofs.iter().flat_map(|p| payment.merge(&p.evidence, p.inbox_id)).collect();
+        let postings: Vec<Posting> = proofs
+            .iter()
+            .flat_map(|p| payment.merge(&p.evidence, p.inbox_id))
+            .collect();
         let waits = |movement| payment.memory.facts.keeps_waiting(movement);
-        let early = proof.evidence.dependent_movement().filter(|movement| waits(*movement));
+        let early = proof
+            .evidence
+            .dependent_movement()
+            .filter(|movement| waits(*movement));
         let is_early = early.is_some();
         if let Some(movement) = early.filter(|movement| announce.reports(*movement)) {
             payment.memory.milestones.note_reported_early(movement);
         }
-        for &movement in Movement::ALL.iter().filter(|movement| announce.reports(**movement)) {
+        for &movement in Movement::ALL
+            .iter()
+            .filter(|movement| announce.reports(**movement))
+        {
             if let Some(moved_at) = proof.evidence.moved_at(movement) {
-                payment.memory.milestones.note_reported_date(movement, moved_at);
+                payment
+                    .memory
+                    .milestones
+                    .note_reported_date(movement, moved_at);
             }
         }
         // Events that came from an alias may have been waiting there.
@@ -108,21 +133,39 @@ impl Book {
             self.changed.insert(key.clone());
         }
         if effect != Effect::NoChange {
-            self.record(&key, &before, postings, (proof.inbox_id, proof.evidence.at), announce);
+            self.record(
+                &key,
+                &before,
+                postings,
+                (proof.inbox_id, proof.evidence.at),
+                announce,
+            );
         }
         self.announce_own_news(&key, proof.inbox_id, announce);
         self.histories.entry(key).or_default().extend(proofs);
-        Ok(if is_early { Effect::AwaitsCapture } else { effect })
+        Ok(if is_early {
+            Effect::AwaitsCapture
+        } else {
+            effect
+        })
     }
 
     /// Announces the money that a webhook reports, if that was booked in silence before it came.
     pub fn announce_own_news(&mut self, key: &PaymentKey, inbox_id: InboxId, announce: Announce) {
-        let Some(payment) = self.payments.get_mut(key) else { return };
+        let Some(payment) = self.payments.get_mut(key) else {
+            return;
+        };
         let milestones = payment.memory.milestones.catch_up(&payment.state, announce);
         for milestone in milestones {
             payment.advance_revision(self.now);
             self.changed.insert(key.clone());
-            self.messages.push(Message::of_milestone(milestone, key, payment, inbox_id, announce.cause));
+            self.messages.push(Message::of_milestone(
+                milestone,
+                key,
+                payment,
+                inbox_id,
+                announce.cause,
+            ));
         }
     }
 
@@ -139,18 +182,29 @@ impl Book {
         let payment = self.edit(key);
         let old = std::mem::replace(
             payment,
-            Payment { revision: payment.revision, retracted_revision: payment.retracted_revision, ..derived },
+            Payment {
+                revision: payment.revision,
+                retracted_revision: payment.retracted_revision,
+                ..derived
+            },
         );
         payment.memory.milestones = old.memory.milestones.clone();
-        let is_payment = |payment: &Payment| payment.alias_of.is_none() && payment.state != State::default();
-        let visible =
-            !postings.is_empty() || ((is_payment(&old) || is_payment(payment)) && old.state != payment.state);
+        let is_payment =
+            |payment: &Payment| payment.alias_of.is_none() && payment.state != State::default();
+        let visible = !postings.is_empty()
+            || ((is_payment(&old) || is_payment(payment)) && old.state != payment.state);
         // The app has heard what the ledger held, whatever the payment's row says.
-        let mut before = State { amounts: payment.state.amounts, ..old.state };
-        postings.iter().for_each(|posting| before.amounts[posting.movement] -= posting.change);
+        let mut before = State {
+            amounts: payment.state.amounts,
+            ..old.state
+        };
+        postings
+            .iter()
+            .for_each(|posting| before.amounts[posting.movement] -= posting.change);
         // A message about reversed money names its currency, even if no fact is left that does.
         let derived_currency = payment.state.currency;
-        payment.state.currency = derived_currency.or(before.currency.filter(|_| !postings.is_empty()));
+        payment.state.currency =
+            derived_currency.or(before.currency.filter(|_| !postings.is_empty()));
         let is_new = payment.revision == 0 && payment.alias_of.is_none();
         self.changed.insert(key.clone());
         if visible || is_new {
@@ -161,27 +215,40 @@ impl Book {
     }
 
     pub fn changed_payments(&self) -> Vec<(&PaymentKey, &Payment)> {
-        self.changed.iter().map(|key| (key, &self.payments[key])).collect()
+        self.changed
+            .iter()
+            .map(|key| (key, &self.payments[key]))
+            .collect()
     }
 
     /// The payments that became aliases, with the ID that their events now belong to.
     pub fn joins(&self) -> Vec<(PaymentKey, String)> {
-        self.joined.iter().map(|alias| (alias.clone(), self.resolve(alias.clone()).id)).collect()
+        self.joined
+            .iter()
+            .map(|alias| (alias.clone(), self.resolve(alias.clone()).id))
+            .collect()
     }
 
     /// Whether an event about `movement` of this payment has to wait for the capture.
     pub fn keeps_waiting(&self, key: &PaymentKey, movement: Movement) -> bool {
-        self.payments.get(key).is_none_or(|payment| payment.memory.facts.keeps_waiting(movement))
+        self.payments
+            .get(key)
+            .is_none_or(|payment| payment.memory.facts.keeps_waiting(movement))
     }
 
     /// The payments and movements for which earlier events need wait no longer.
     pub fn end_waits(&mut self) -> Vec<(PaymentKey, Movement)> {
         let mut ended = Vec::new();
         for key in &self.changed {
-            let Some(Payment { memory, .. }) = self.payments.get_mut(key) else { continue };
+            let Some(Payment { memory, .. }) = self.payments.get_mut(key) else {
+                continue;
+            };
             if memory.awaited {
                 let over = [Movement::Refund, Movement::Dispute].into_iter();
-                ended.extend(over.filter(|m| !memory.facts.keeps_waiting(*m)).map(|m| (key.clone(), m)));
+                ended.extend(
+                    over.filter(|m| !memory.facts.keeps_waiting(*m))
+                        .map(|m| (key.clone(), m)),
+                );
                 memory.awaited = !memory.facts.capture_known();
             }
         }
@@ -191,14 +258,22 @@ impl Book {
     /// Each payment that the events spoke of, with its doubts before and after them.
     pub fn doubts(&self) -> impl Iterator<Item = (&PaymentKey, &[Doubt], Vec<Doubt>)> {
         let now = |key| doubts(&self.payments[key].memory.facts);
-        self.doubts_before.iter().map(move |(key, before)| (key, before.as_slice(), now(key)))
+        self.doubts_before
+            .iter()
+            .map(move |(key, before)| (key, before.as_slice(), now(key)))
     }
 
     /// The first alias of a name stands, so aliases never form a cycle.
     fn new_aliases(&self, key: &PaymentKey, evidence: &Evidence) -> BTreeSet<PaymentKey> {
-        let names = evidence.aliases.iter().map(|alias| key.account.payment(alias));
-        let is_free =
-            |name: &PaymentKey| self.payments.get(name).is_none_or(|known| known.alias_of.is_none());
+        let names = evidence
+            .aliases
+            .iter()
+            .map(|alias| key.account.payment(alias));
+        let is_free = |name: &PaymentKey| {
+            self.payments
+                .get(name)
+                .is_none_or(|known| known.alias_of.is_none())
+        };
         names.filter(|name| name != key && is_free(name)).collect()
     }
 
@@ -217,18 +292,30 @@ impl Book {
         self.changed.insert(alias.clone());
         if existed {
             self.joined.push(alias.clone());
-            self.record(alias, &before, reversals, (proof.inbox_id, proof.evidence.at), announce);
+            self.record(
+                alias,
+                &before,
+                reversals,
+                (proof.inbox_id, proof.evidence.at),
+                announce,
+            );
         }
         self.histories.remove(alias).unwrap_or_default()
     }
 
     fn edit(&mut self, key: &PaymentKey) -> &mut Payment {
         let payment = self.payments.entry(key.clone()).or_default();
-        if let Some(Retracted { revision, milestones }) = self.retracted.remove(key) {
+        if let Some(Retracted {
+            revision,
+            milestones,
+        }) = self.retracted.remove(key)
+        {
             payment.retracted_revision = revision;
             payment.memory.milestones = milestones;
         }
-        self.doubts_before.entry(key.clone()).or_insert_with(|| doubts(&payment.memory.facts));
+        self.doubts_before
+            .entry(key.clone())
+            .or_insert_with(|| doubts(&payment.memory.facts));
         payment
     }
 
@@ -240,8 +327,13 @@ impl Book {
         (inbox_id, at): (InboxId, Timestamp),
         mut announce: Announce,
     ) {
-        let payment = self.payments.get_mut(key).expect("the payment was just edited");
-        let changes_a_sale = postings.iter().any(|posting| posting.movement == Movement::Capture);
+        let payment = self
+            .payments
+            .get_mut(key)
+            .expect("the payment was just edited");
+        let changes_a_sale = postings
+            .iter()
+            .any(|posting| posting.movement == Movement::Capture);
         // An app ships a sale when it learns of its order.
         let gains_its_order = before.reference.is_none() && payment.state.reference.is_some();
         let names_a_sale = gains_its_order && payment.state.amounts.captured > 0;
@@ -249,7 +341,12 @@ impl Book {
             self.sales_kept_back.insert(key.clone());
             announce = Announce::nothing(announce.cause);
         }
-        let change = Change { before, after: &payment.state, postings: &postings, at };
+        let change = Change {
+            before,
+            after: &payment.state,
+            postings: &postings,
+            at,
+        };
         let milestones = payment.memory.milestones.pass(&change, announce);
         if milestones.is_empty() {
             payment.advance_revision(self.now);
@@ -257,8 +354,15 @@ impl Book {
         // A revision for each, since an app drops a message whose revision is not above the last.
         for milestone in milestones {
             payment.advance_revision(self.now);
-            self.messages.push(Message::of_milestone(milestone, key, payment, inbox_id, announce.cause));
+            self.messages.push(Message::of_milestone(
+                milestone,
+                key,
+                payment,
+                inbox_id,
+                announce.cause,
+            ));
         }
-        self.transfers.extend(transfers(key, payment.revision, postings));
+        self.transfers
+            .extend(transfers(key, payment.revision, postings));
     }
 }

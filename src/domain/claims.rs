@@ -11,7 +11,10 @@ pub struct Extremes<T> {
 
 impl<T: Ord + Clone> Extremes<T> {
     pub fn of(value: T) -> Self {
-        Self { least: value.clone(), greatest: value }
+        Self {
+            least: value.clone(),
+            greatest: value,
+        }
     }
 
     pub fn differ(&self) -> bool {
@@ -19,7 +22,10 @@ impl<T: Ord + Clone> Extremes<T> {
     }
 
     pub fn join(self, other: Self) -> Self {
-        Self { least: self.least.min(other.least), greatest: self.greatest.max(other.greatest) }
+        Self {
+            least: self.least.min(other.least),
+            greatest: self.greatest.max(other.greatest),
+        }
     }
 
     pub fn join_known(one: Option<Self>, other: Option<Self>) -> Option<Self> {
@@ -39,7 +45,10 @@ impl Said {
         if self.stage != other.stage {
             return std::cmp::max_by_key(self, other, |said| said.stage);
         }
-        Self { stage: self.stage, amounts: self.amounts.join(other.amounts) }
+        Self {
+            stage: self.stage,
+            amounts: self.amounts.join(other.amounts),
+        }
     }
 }
 
@@ -61,19 +70,27 @@ impl Claims {
     }
 
     pub fn all(self) -> Extremes<i64> {
-        let amounts = self.by_events.into_iter().chain(self.by_reports).map(|said| said.amounts);
+        let amounts = self
+            .by_events
+            .into_iter()
+            .chain(self.by_reports)
+            .map(|said| said.amounts);
         amounts.reduce(Extremes::join).unwrap_or(Extremes::of(0))
     }
 
     /// The amount to book. A signed event counts before a file that anyone may have edited, and then the
     /// least, since every source agrees on that much.
     pub fn standing(self) -> i64 {
-        self.by_events.or(self.by_reports).map_or(0, |said| said.amounts.least)
+        self.by_events
+            .or(self.by_reports)
+            .map_or(0, |said| said.amounts.least)
     }
 
     /// Another amount than the one that stands, if any was given.
     pub fn rival(self) -> Option<i64> {
         let Extremes { least, greatest } = self.all();
-        [greatest, least].into_iter().find(|amount| *amount != self.standing())
+        [greatest, least]
+            .into_iter()
+            .find(|amount| *amount != self.standing())
     }
 }

@@ -9,10 +9,17 @@ pub fn contradiction(claim: &Evidence, answer: &Evidence) -> Option<&'static str
     if claim.payment != answer.payment {
         return Some("the payment");
     }
-    if claim.currency.zip(answer.currency).is_some_and(|(claimed, true_one)| claimed != true_one) {
+    if claim
+        .currency
+        .zip(answer.currency)
+        .is_some_and(|(claimed, true_one)| claimed != true_one)
+    {
         return Some("the currency");
     }
-    let unconfirmed = claim.facts.iter().find(|fact| !is_borne_out(fact, &answer.facts))?;
+    let unconfirmed = claim
+        .facts
+        .iter()
+        .find(|fact| !is_borne_out(fact, &answer.facts))?;
     Some(match unconfirmed {
         Fact::Reference(_) => "the order reference",
         Fact::Price(_) => "the amount",
@@ -36,14 +43,29 @@ fn is_borne_out(claimed: &Fact, known: &[Fact]) -> bool {
 fn says_the_same(claimed: &Fact, known: &Fact) -> bool {
     match (claimed, known) {
         (Fact::Reference(claimed), Fact::Reference(known)) => claimed.text == known.text,
-        (Fact::CapturedTotal { amount: claimed, .. }, Fact::CapturedTotal { amount: known, .. }) => {
-            claimed == known
-        }
-        (Fact::Item { id: claimed_id, item: claimed, .. }, Fact::Item { id: known_id, item: known, .. }) => {
+        (
+            Fact::CapturedTotal {
+                amount: claimed, ..
+            },
+            Fact::CapturedTotal { amount: known, .. },
+        ) => claimed == known,
+        (
+            Fact::Item {
+                id: claimed_id,
+                item: claimed,
+                ..
+            },
+            Fact::Item {
+                id: known_id,
+                item: known,
+                ..
+            },
+        ) => {
             // A refund can have failed since, but not the other way round.
             let status_fits = known.void || !claimed.void;
             // A dispute can have given back more since, but not less.
-            let has_grown = known.gives_back && known.stage > claimed.stage && known.amount > claimed.amount;
+            let has_grown =
+                known.gives_back && known.stage > claimed.stage && known.amount > claimed.amount;
             claimed_id == known_id && (claimed.amount == known.amount || has_grown) && status_fits
         }
         _ => claimed == known,

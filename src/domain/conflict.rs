@@ -19,7 +19,9 @@ impl ContestedItems {
     /// Adds an item to the sums, or with a `sign` of -1 takes it out of them.
     pub fn add(&mut self, item: &Item, sign: i128) {
         // Balance entries decide, whatever amount the item is given. A void item holds no money at all.
-        let Some(claims) = item.claims.filter(|_| item.entries.is_none() && !item.void) else { return };
+        let Some(claims) = item.claims.filter(|_| item.entries.is_none() && !item.void) else {
+            return;
+        };
         let Some(rival) = claims.rival() else { return };
 
         self.count += sign;
@@ -42,11 +44,17 @@ pub(super) struct FixedValue {
 
 impl FixedValue {
     pub fn new(value: &str, is_confirmed: bool) -> Self {
-        Self { said: Extremes::of(value.to_owned()), confirmed: is_confirmed.then(|| value.to_owned()) }
+        Self {
+            said: Extremes::of(value.to_owned()),
+            confirmed: is_confirmed.then(|| value.to_owned()),
+        }
     }
 
     pub fn join(self, other: Self) -> Self {
-        Self { said: self.said.join(other.said), confirmed: self.confirmed.max(other.confirmed) }
+        Self {
+            said: self.said.join(other.said),
+            confirmed: self.confirmed.max(other.confirmed),
+        }
     }
 
     pub fn is_in_doubt(&self) -> bool {

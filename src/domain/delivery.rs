@@ -43,7 +43,9 @@ impl Attempt {
         jitter: f64,
     ) -> Option<Timestamp> {
         let asked = now + self.retry_after.unwrap_or_default().min(LONGEST_DELAY);
-        schedule.next_attempt(failures, now, jitter).map(|scheduled| scheduled.max(asked))
+        schedule
+            .next_attempt(failures, now, jitter)
+            .map(|scheduled| scheduled.max(asked))
     }
 }
 
@@ -67,7 +69,11 @@ impl Health {
                 self.failures = 0;
             }
             Some(429) if attempt.retry_after.is_some() => self.failures = 0,
-            Some(410) => _ = self.paused.get_or_insert_with(|| "it answered 410 Gone".to_owned()),
+            Some(410) => {
+                _ = self
+                    .paused
+                    .get_or_insert_with(|| "it answered 410 Gone".to_owned())
+            }
             _ => self.failures = self.failures.saturating_add(1),
         }
         if let (Some(429), Some(wait)) = (attempt.http_status, attempt.retry_after) {
@@ -90,8 +96,9 @@ impl Health {
 
     /// Call when a probe has gone out. The interval grows by a tenth of a second with each failure.
     pub fn probed(&mut self, now: Timestamp) {
-        self.quiet_until =
-            now + (Duration::from_millis(100) * self.failures.unsigned_abs()).min(LONGEST_PROBE_INTERVAL);
+        self.quiet_until = now
+            + (Duration::from_millis(100) * self.failures.unsigned_abs())
+                .min(LONGEST_PROBE_INTERVAL);
     }
 }
 
@@ -117,7 +124,13 @@ mod tests {
         (0..10).for_each(|_| health.note(&answered(500, None), NOW));
         assert_eq!(health.admits(32, NOW), 1);
         health.probed(NOW);
-        assert_eq!((health.admits(32, NOW), health.admits(32, NOW + Duration::from_secs(1))), (0, 1));
+        assert_eq!(
+            (
+                health.admits(32, NOW),
+                health.admits(32, NOW + Duration::from_secs(1))
+            ),
+            (0, 1)
+        );
         health.note(&answered(204, None), NOW);
         assert_eq!(health.admits(32, NOW), 32);
     }
@@ -127,13 +140,24 @@ mod tests {
         let mut health = Health::default();
         (0..20).for_each(|_| health.note(&answered(429, Some(60)), NOW));
         health.note(&answered(200, None), NOW);
-        assert_eq!((health.admits(32, NOW), health.admits(32, NOW + Duration::from_secs(60))), (0, 32));
+        assert_eq!(
+            (
+                health.admits(32, NOW),
+                health.admits(32, NOW + Duration::from_secs(60))
+            ),
+            (0, 32)
+        );
     }
 
     #[test]
     fn retry_after_can_put_a_retry_off_within_bounds_but_never_bring_it_forward() {
         let schedule = Schedule(vec![Duration::from_secs(10)]);
-        let retry = |asked| answered(503, Some(asked)).retry_at(1, &schedule, NOW, 0.5).unwrap().timestamp();
+        let retry = |asked| {
+            answered(503, Some(asked))
+                .retry_at(1, &schedule, NOW, 0.5)
+                .unwrap()
+                .timestamp()
+        };
         assert_eq!([retry(1), retry(100), retry(u64::MAX)], [10, 100, 86_400]);
     }
 }

@@ -45,20 +45,38 @@ pub struct Doubt {
 impl DoubtKind {
     /// Whether it waits for a look-up that is newer than its events, even one that tells nothing new.
     pub fn is_settled_by_lookup(self) -> bool {
-        matches!(self, Self::UnlistedRefunds | Self::UnprovenRelease | Self::UnorderedEvents)
+        matches!(
+            self,
+            Self::UnlistedRefunds | Self::UnprovenRelease | Self::UnorderedEvents
+        )
     }
 }
 
 impl Doubt {
     fn new(kind: DoubtKind, facts: &Facts, movement: Movement, possible: i64) -> Self {
-        Self { kind, figure: movement.figure(), booked: facts.bookable()[movement], possible, cause: None }
+        Self {
+            kind,
+            figure: movement.figure(),
+            booked: facts.bookable()[movement],
+            possible,
+            cause: None,
+        }
     }
 
     /// One by which the movement's amount would change this much.
-    fn of_change(kind: DoubtKind, facts: &Facts, movement: Movement, change: i128, cause: String) -> Self {
+    fn of_change(
+        kind: DoubtKind,
+        facts: &Facts,
+        movement: Movement,
+        change: i128,
+        cause: String,
+    ) -> Self {
         let possible = (i128::from(facts.bookable()[movement]) + change).max(0);
         let possible = i64::try_from(possible).unwrap_or(i64::MAX);
-        Self { cause: Some(cause), ..Self::new(kind, facts, movement, possible) }
+        Self {
+            cause: Some(cause),
+            ..Self::new(kind, facts, movement, possible)
+        }
     }
 }
 
@@ -75,7 +93,8 @@ fn doubts_of_captured(facts: &Facts) -> Vec<Doubt> {
         return Vec::new();
     }
     let booked = facts.bookable().refunded;
-    let of_refunds = |kind, possible: Option<i64>| Some(Doubt::new(kind, facts, Movement::Refund, possible?));
+    let of_refunds =
+        |kind, possible: Option<i64>| Some(Doubt::new(kind, facts, Movement::Refund, possible?));
     let doubts = [
         of_refunds(
             DoubtKind::RefundsExceedCapture,
@@ -91,16 +110,31 @@ fn doubts_of_captured(facts: &Facts) -> Vec<Doubt> {
 
 /// Its figures are those of the first movement that is in question. Its cause tells of them all.
 fn unbooked_money(facts: &Facts) -> Option<Doubt> {
-    let mut open: Vec<&Question> =
-        facts.questions.iter().filter(|question| is_open(question, facts)).collect();
+    let mut open: Vec<&Question> = facts
+        .questions
+        .iter()
+        .filter(|question| is_open(question, facts))
+        .collect();
     // A webhook and a look-up can ask the same in other words.
     open.dedup_by_key(|question| (question.movement, &question.id));
 
     let movement = open.first()?.movement;
     let of_movement = open.iter().filter(|question| question.movement == movement);
-    let change = of_movement.map(|question| i128::from(question.change)).sum();
-    let causes: Vec<&str> = open.iter().take(MOST_CAUSES).map(|question| question.cause.as_str()).collect();
-    Some(Doubt::of_change(DoubtKind::UnbookedMoney, facts, movement, change, causes.join("; ")))
+    let change = of_movement
+        .map(|question| i128::from(question.change))
+        .sum();
+    let causes: Vec<&str> = open
+        .iter()
+        .take(MOST_CAUSES)
+        .map(|question| question.cause.as_str())
+        .collect();
+    Some(Doubt::of_change(
+        DoubtKind::UnbookedMoney,
+        facts,
+        movement,
+        change,
+        causes.join("; "),
+    ))
 }
 
 fn is_open(question: &Question, facts: &Facts) -> bool {
@@ -110,9 +144,9 @@ fn is_open(question: &Question, facts: &Facts) -> bool {
         OpenWhile::Unpaid => !facts.capture_known() && !facts.canceled,
         OpenWhile::MoneyIsBooked => facts.bookable()[question.movement] > 0,
         OpenWhile::NothingIsKnown => is_default(tally),
-        OpenWhile::ItsItemHasFailed => {
-            facts.failed_in_question.contains(&Item::key(question.movement, &question.id))
-        }
+        OpenWhile::ItsItemHasFailed => facts
+            .failed_in_question
+            .contains(&Item::key(question.movement, &question.id)),
         OpenWhile::CaptureIsPresumed => facts.is_capture_only_presumed() && !facts.canceled,
         OpenWhile::TotalExceedsItems => tally.highest_total - tally.failed > tally.live,
     }
@@ -120,13 +154,23 @@ fn is_open(question: &Question, facts: &Facts) -> bool {
 
 fn conflicting_sources(facts: &Facts) -> Option<Doubt> {
     let conflict = |movement, change, cause: String| {
-        Some(Doubt::of_change(DoubtKind::ConflictingSources, facts, movement, change, cause))
+        Some(Doubt::of_change(
+            DoubtKind::ConflictingSources,
+            facts,
+            movement,
+            change,
+            cause,
+        ))
     };
     let two_amounts = |movement| format!("two sources give one {movement} different amounts");
 
     if let Some((what, fixed)) = facts.fixed.iter().find(|(_, fixed)| fixed.is_in_doubt()) {
         let Extremes { least, greatest } = &fixed.said;
-        return conflict(Movement::Capture, 0, format!("its {what} is given as {least} and as {greatest}"));
+        return conflict(
+            Movement::Capture,
+            0,
+            format!("its {what} is given as {least} and as {greatest}"),
+        );
     }
     if let Some(whole) = facts.whole_captures.filter(Extremes::differ) {
         let change = i128::from(whole.least - whole.greatest);
@@ -150,20 +194,44 @@ fn unmatched_dispute(facts: &Facts) -> Option<Doubt> {
     let booked = facts.bookable().disputed;
     let in_doubt = facts.disputes_in_doubt();
     // Either kind of row may be new money while the other is not.
-    let readings = [DisputeMoney { taken: 0, ..in_doubt }, DisputeMoney { given_back: 0, ..in_doubt }]
-        .map(|left_out| facts.disputed_without(left_out));
+    let readings = [
+        DisputeMoney {
+            taken: 0,
+            ..in_doubt
+        },
+        DisputeMoney {
+            given_back: 0,
+            ..in_doubt
+        },
+    ]
+    .map(|left_out| facts.disputed_without(left_out));
     let possible = readings.into_iter().find(|amount| *amount != booked)?;
-    Some(Doubt::new(DoubtKind::UnmatchedDispute, facts, Movement::Dispute, possible))
+    Some(Doubt::new(
+        DoubtKind::UnmatchedDispute,
+        facts,
+        Movement::Dispute,
+        possible,
+    ))
 }
 
 fn unordered_events(facts: &Facts) -> Option<Doubt> {
     let said = &facts.unordered;
-    let movement = said.undone.filter(|_| said.stood && said.last_received >= said.settled)?;
+    let movement = said
+        .undone
+        .filter(|_| said.stood && said.last_received >= said.settled)?;
     let tally = facts.tally(movement);
     let booked = facts.bookable()[movement];
-    let possible =
-        if tally.failed > 0 { booked.saturating_add(i64::try_from(tally.failed).ok()?) } else { 0 };
-    Some(Doubt::new(DoubtKind::UnorderedEvents, facts, movement, possible))
+    let possible = if tally.failed > 0 {
+        booked.saturating_add(i64::try_from(tally.failed).ok()?)
+    } else {
+        0
+    };
+    Some(Doubt::new(
+        DoubtKind::UnorderedEvents,
+        facts,
+        movement,
+        possible,
+    ))
 }
 
 fn unlisted_refunds(facts: &Facts) -> Option<i64> {

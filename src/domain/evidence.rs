@@ -130,7 +130,9 @@ pub enum Release {
 impl Evidence {
     /// The payment's ID and its aliases.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        std::iter::once(&self.payment).chain(&self.aliases).map(String::as_str)
+        std::iter::once(&self.payment)
+            .chain(&self.aliases)
+            .map(String::as_str)
     }
 
     /// The keys of the items that these facts speak of.
@@ -158,14 +160,25 @@ impl Evidence {
 
     /// When it says that this movement's money last moved.
     pub fn moved_at(&self, movement: Movement) -> Option<Timestamp> {
-        self.facts.iter().filter(|fact| fact.movement() == Some(movement)).filter_map(Fact::at).max()
+        self.facts
+            .iter()
+            .filter(|fact| fact.movement() == Some(movement))
+            .filter_map(Fact::at)
+            .max()
     }
 
     /// Whether it has the payment's whole price captured at once, as this amount.
     pub(super) fn captures_whole(&self, amount: i64) -> bool {
-        let is_the_price =
-            |fact: &Fact| matches!(fact, Fact::Price(price) if price.firm && price.amount == amount);
-        let is_one_of_several = |fact: &Fact| matches!(fact, Fact::Item { movement: Movement::Capture, .. });
+        let is_the_price = |fact: &Fact| matches!(fact, Fact::Price(price) if price.firm && price.amount == amount);
+        let is_one_of_several = |fact: &Fact| {
+            matches!(
+                fact,
+                Fact::Item {
+                    movement: Movement::Capture,
+                    ..
+                }
+            )
+        };
         self.facts.iter().any(is_the_price) && !self.facts.iter().any(is_one_of_several)
     }
 
@@ -174,22 +187,42 @@ impl Evidence {
         let undated = Timestamp::UNIX_EPOCH;
         let substance_of = |fact: &Fact| match fact.clone() {
             Fact::Reference(_) | Fact::Fixed { .. } => None,
-            Fact::CapturedTotal { amount, .. } => Some(Fact::CapturedTotal { amount, at: undated }),
-            Fact::CapturedAtMost { amount, .. } => Some(Fact::CapturedAtMost { amount, at: undated }),
-            Fact::CapturePresumed { amount, .. } => Some(Fact::CapturePresumed { amount, at: undated }),
-            Fact::Item { movement, id, item, .. } => {
-                Some(Fact::Item { movement, id, at: undated, item: item.without_sources() })
-            }
+            Fact::CapturedTotal { amount, .. } => Some(Fact::CapturedTotal {
+                amount,
+                at: undated,
+            }),
+            Fact::CapturedAtMost { amount, .. } => Some(Fact::CapturedAtMost {
+                amount,
+                at: undated,
+            }),
+            Fact::CapturePresumed { amount, .. } => Some(Fact::CapturePresumed {
+                amount,
+                at: undated,
+            }),
+            Fact::Item {
+                movement, id, item, ..
+            } => Some(Fact::Item {
+                movement,
+                id,
+                at: undated,
+                item: item.without_sources(),
+            }),
             other => Some(other),
         };
-        Self { at: undated, facts: self.facts.iter().filter_map(substance_of).collect(), ..self.clone() }
+        Self {
+            at: undated,
+            facts: self.facts.iter().filter_map(substance_of).collect(),
+            ..self.clone()
+        }
     }
 
     /// The movement told of here that cannot be booked without a capture. A dispute waits longer than
     /// a refund, so it comes first.
     pub fn dependent_movement(&self) -> Option<Movement> {
         let movements = self.facts.iter().filter_map(Fact::movement);
-        movements.filter(|movement| *movement != Movement::Capture).max()
+        movements
+            .filter(|movement| *movement != Movement::Capture)
+            .max()
     }
 }
 
@@ -197,9 +230,9 @@ impl Fact {
     /// The kind of money that it counts, if it counts any.
     pub fn movement(&self) -> Option<Movement> {
         match self {
-            Self::CapturedTotal { .. } | Self::CapturedAtMost { .. } | Self::CapturePresumed { .. } => {
-                Some(Movement::Capture)
-            }
+            Self::CapturedTotal { .. }
+            | Self::CapturedAtMost { .. }
+            | Self::CapturePresumed { .. } => Some(Movement::Capture),
             Self::RefundedTotal { .. } => Some(Movement::Refund),
             Self::Item { movement, .. } => Some(*movement),
             _ => None,

@@ -172,7 +172,9 @@ impl Facts {
         match fact {
             Fact::Price(price) => raise(&mut self.price, Some(*price)),
             Fact::Reference(reference) => self.merge_reference(
-                reference.clone().or_seen(evidence.shows_money(Movement::Capture), evidence.at),
+                reference
+                    .clone()
+                    .or_seen(evidence.shows_money(Movement::Capture), evidence.at),
             ),
             Fact::Authorized => self.authorized = true,
             Fact::AttemptFailed => self.attempt_failed = true,
@@ -182,27 +184,47 @@ impl Facts {
             Fact::NoNewMoney => self.no_new_money = true,
             Fact::CapturedTotal { amount, .. } => {
                 raise(&mut self.captures.highest_total, (*amount).into());
-                let whole = evidence.captures_whole(*amount).then(|| Extremes::of(*amount));
+                let whole = evidence
+                    .captures_whole(*amount)
+                    .then(|| Extremes::of(*amount));
                 self.whole_captures = Extremes::join_known(self.whole_captures, whole);
             }
             Fact::CapturedAtMost { amount, .. } => raise(&mut self.captured_at_most, *amount),
             Fact::CapturePresumed { amount, .. } => raise(&mut self.capture_presumed, *amount),
-            Fact::Unordered { movement, stands, received_at } => {
+            Fact::Unordered {
+                movement,
+                stands,
+                received_at,
+            } => {
                 self.unordered.stood |= stands;
                 raise(&mut self.unordered.undone, (!stands).then_some(*movement));
-                raise(&mut self.unordered.last_received, received_at.timestamp_micros());
+                raise(
+                    &mut self.unordered.last_received,
+                    received_at.timestamp_micros(),
+                );
             }
-            Fact::OrderSettled(began) => raise(&mut self.unordered.settled, began.timestamp_micros()),
-            Fact::RefundedTotal { amount, received_at } => {
+            Fact::OrderSettled(began) => {
+                raise(&mut self.unordered.settled, began.timestamp_micros())
+            }
+            Fact::RefundedTotal {
+                amount,
+                received_at,
+            } => {
                 raise(&mut self.refunds.highest_total, (*amount).into());
                 raise(&mut self.total_received, received_at.timestamp_micros());
             }
             Fact::RefundsListed(began) => raise(&mut self.refunds_listed, began.timestamp_micros()),
-            Fact::Release(Release::Uncaptured(amount)) => raise(&mut self.release.uncaptured, *amount),
+            Fact::Release(Release::Uncaptured(amount)) => {
+                raise(&mut self.release.uncaptured, *amount)
+            }
             Fact::Release(Release::Implied(amount)) => raise(&mut self.release.implied, *amount),
             Fact::Release(Release::Absent) => self.release.absent = true,
-            Fact::Release(Release::Confirmed(amount)) => raise(&mut self.release.confirmed, Some(*amount)),
-            Fact::Item { movement, id, item, .. } => {
+            Fact::Release(Release::Confirmed(amount)) => {
+                raise(&mut self.release.confirmed, Some(*amount))
+            }
+            Fact::Item {
+                movement, id, item, ..
+            } => {
                 let known = items.entry(Item::key(*movement, id)).or_default();
                 self.count(*movement, known, -1);
                 known.merge(item);
@@ -215,9 +237,16 @@ impl Facts {
                     self.review_questions(question.movement, &question.id, known);
                 }
             }
-            Fact::Fixed { what, value, is_confirmed } => {
+            Fact::Fixed {
+                what,
+                value,
+                is_confirmed,
+            } => {
                 let seen = FixedValue::new(value, *is_confirmed);
-                let known = self.fixed.entry(what.clone()).or_insert_with(|| seen.clone());
+                let known = self
+                    .fixed
+                    .entry(what.clone())
+                    .or_insert_with(|| seen.clone());
                 *known = known.clone().join(seen);
             }
         }
@@ -225,9 +254,12 @@ impl Facts {
 
     /// Brings the questions about an item up to date with it.
     fn review_questions(&mut self, movement: Movement, id: &str, item: &Item) {
-        let is_about_item = |question: &Question| question.movement == movement && question.id == id;
+        let is_about_item =
+            |question: &Question| question.movement == movement && question.id == id;
         self.questions.retain(|question| {
-            let is_far_enough = question.answered_at_stage.is_some_and(|stage| item.stage >= stage);
+            let is_far_enough = question
+                .answered_at_stage
+                .is_some_and(|stage| item.stage >= stage);
             !(is_about_item(question) && is_far_enough)
         });
 
@@ -263,12 +295,17 @@ impl Facts {
         }
         if movement == Movement::Dispute {
             self.chargebacks.add(item.origin, sign * item.live());
-            self.chargeback_reversals.add(item.origin, sign * item.given_back());
+            self.chargeback_reversals
+                .add(item.origin, sign * item.given_back());
         }
     }
 
     fn merge_reference(&mut self, seen: Reference) {
-        if self.reference.as_ref().is_none_or(|known| seen.strength() > known.strength()) {
+        if self
+            .reference
+            .as_ref()
+            .is_none_or(|known| seen.strength() > known.strength())
+        {
             self.reference = Some(seen);
         }
     }
@@ -276,7 +313,10 @@ impl Facts {
     /// The first release did not note when it saw a reference, so one of its own counts as the oldest.
     pub fn date_stored_reference(&mut self) {
         let is_captured = self.capture_known();
-        self.reference = self.reference.take().map(|known| known.or_seen(is_captured, Timestamp::UNIX_EPOCH));
+        self.reference = self
+            .reference
+            .take()
+            .map(|known| known.or_seen(is_captured, Timestamp::UNIX_EPOCH));
     }
 
     /// Without the record of who said what, of which the first release kept none. All that it decides shows
@@ -313,9 +353,22 @@ impl Facts {
     }
 
     fn captured(&self) -> i64 {
-        let Tally { live, failed, highest_total, .. } = self.captures;
-        let total = if highest_total > 0 { highest_total } else { self.captured_at_most.into() };
-        let presumed = if self.canceled { 0 } else { i128::from(self.presumed_amount()) };
+        let Tally {
+            live,
+            failed,
+            highest_total,
+            ..
+        } = self.captures;
+        let total = if highest_total > 0 {
+            highest_total
+        } else {
+            self.captured_at_most.into()
+        };
+        let presumed = if self.canceled {
+            0
+        } else {
+            i128::from(self.presumed_amount())
+        };
         // A total covers the whole payment, so items that describe the same money cannot add to it.
         narrow(match (total, live) {
             (1.., _) => live.min(total).max(total - failed),
@@ -339,7 +392,9 @@ impl Facts {
 
     /// Whether it was canceled before it could capture by itself, and its refunds are just the released hold.
     pub(super) fn is_released_whole(&self) -> bool {
-        self.canceled && self.is_capture_only_presumed() && self.reported_refunds() == self.presumed_amount()
+        self.canceled
+            && self.is_capture_only_presumed()
+            && self.reported_refunds() == self.presumed_amount()
     }
 
     /// Whether a total says what was captured. Its items may then grow, as one charge is captured in parts.
@@ -359,17 +414,27 @@ impl Facts {
     /// The part of the reported refunds that is taken to be a released authorisation, before any look-up.
     pub(super) fn implied_release(&self) -> i64 {
         let exact = narrow(self.captures.highest_total);
-        let overstated = if exact > 0 { self.captured_at_most - exact } else { 0 };
+        let overstated = if exact > 0 {
+            self.captured_at_most - exact
+        } else {
+            0
+        };
         self.release.implied.max(overstated)
     }
 
     pub(super) fn released(&self) -> i64 {
-        self.release.confirmed.unwrap_or_else(|| self.implied_release())
+        self.release
+            .confirmed
+            .unwrap_or_else(|| self.implied_release())
     }
 
     /// The refunds as the provider reports them, with any release.
     pub(super) fn reported_refunds(&self) -> i64 {
-        narrow(self.refunds.standing().max(self.refunds.highest_total - self.refunds.failed))
+        narrow(
+            self.refunds
+                .standing()
+                .max(self.refunds.highest_total - self.refunds.failed),
+        )
     }
 
     /// What the facts prove, whether or not it can be booked yet.
@@ -403,7 +468,10 @@ impl Facts {
             return Amounts::default();
         }
         let proven = self.proven();
-        Amounts { refunded: proven.refunded.min(proven.captured), ..proven }
+        Amounts {
+            refunded: proven.refunded.min(proven.captured),
+            ..proven
+        }
     }
 
     pub fn state(&self) -> State {
@@ -414,7 +482,10 @@ impl Facts {
             reference: self.uncontested_reference(),
             status: self.status(amounts),
             currency,
-            amount: price.map(|price| self.adjustment.map_or(price.amount, |adjusted| adjusted.amount)),
+            amount: price.map(|price| {
+                self.adjustment
+                    .map_or(price.amount, |adjusted| adjusted.amount)
+            }),
             amounts,
         }
     }
@@ -422,7 +493,11 @@ impl Facts {
     /// A payment whose events name two orders ships neither, until a look-up has said which it is.
     fn uncontested_reference(&self) -> Option<String> {
         let text = &self.reference.as_ref()?.text;
-        match self.fixed.values().find(|fixed| fixed.is_contested_as(text)) {
+        match self
+            .fixed
+            .values()
+            .find(|fixed| fixed.is_contested_as(text))
+        {
             Some(contested) => contested.confirmed.clone(),
             None => Some(text.clone()),
         }
@@ -432,8 +507,14 @@ impl Facts {
         // A capture that can go either way, such as a deposit, can be made again once it is undone.
         let may_be_paid_again = self.unordered.undone == Some(Movement::Capture);
         match amounts {
-            Amounts { captured: 1.., refunded: 0, .. } => Status::Captured,
-            Amounts { captured: 1.., .. } if amounts.refunded < amounts.captured => Status::PartiallyRefunded,
+            Amounts {
+                captured: 1..,
+                refunded: 0,
+                ..
+            } => Status::Captured,
+            Amounts { captured: 1.., .. } if amounts.refunded < amounts.captured => {
+                Status::PartiallyRefunded
+            }
             Amounts { captured: 1.., .. } => Status::Refunded,
             _ if self.canceled => Status::Canceled,
             _ if self.capture_known() && !may_be_paid_again => Status::Failed,

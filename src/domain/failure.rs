@@ -59,6 +59,9 @@ impl Failure {
                 "the request is marked as a test, but its endpoint had mode = \"live\", the default"
             }
         };
-        Self::Permanent(Reason::WrongMode, format!("{cause}. Mend `mode`, restart, and replay it"))
+        Self::Permanent(
+            Reason::WrongMode,
+            format!("{cause}. Mend `mode`, restart, and replay it"),
+        )
     }
 }

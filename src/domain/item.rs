@@ -61,11 +61,20 @@ pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
 
 impl Item {
     pub fn new(amount: i64, stage: i64, void: bool) -> Self {
-        Self { amount, stage, void, ..Self::default() }
+        Self {
+            amount,
+            stage,
+            void,
+            ..Self::default()
+        }
     }
 
     pub fn giving_back(amount: i64) -> Self {
-        Self { amount, gives_back: true, ..Self::default() }
+        Self {
+            amount,
+            gives_back: true,
+            ..Self::default()
+        }
     }
 
     pub fn key(movement: Movement, id: &str) -> String {
@@ -74,7 +83,11 @@ impl Item {
 
     /// Commutative, associative and idempotent, with the default item as its identity.
     pub fn merge(&mut self, other: &Self) {
-        let claims = self.all_claims().into_iter().chain(other.all_claims()).reduce(Claims::join);
+        let claims = self
+            .all_claims()
+            .into_iter()
+            .chain(other.all_claims())
+            .reduce(Claims::join);
         if is_default(self) {
             self.origin = other.origin;
         } else if self.origin != other.origin && !is_default(other) {
@@ -88,7 +101,9 @@ impl Item {
         if let Some(theirs) = &other.entries {
             let ours = self.entries.get_or_insert_default();
             for (id, amount) in theirs {
-                ours.entry(id.clone()).and_modify(|known| *known = (*known).max(*amount)).or_insert(*amount);
+                ours.entry(id.clone())
+                    .and_modify(|known| *known = (*known).max(*amount))
+                    .or_insert(*amount);
             }
         }
         self.claims = claims.filter(|claims| Some(*claims) != self.plain_claims());
@@ -109,7 +124,10 @@ impl Item {
 
     /// Those of an item whose sources all gave its amount, at its stage.
     fn plain_claims(&self) -> Option<Claims> {
-        let said = Said { stage: self.stage, amounts: Extremes::of(self.amount) };
+        let said = Said {
+            stage: self.stage,
+            amounts: Extremes::of(self.amount),
+        };
         (self.amount != 0).then(|| Claims {
             by_events: (self.origin != Origin::Report).then_some(said),
             by_reports: (self.origin != Origin::Event).then_some(said),
@@ -118,14 +136,24 @@ impl Item {
 
     /// Without the record of who said what, and when.
     pub fn without_sources(&self) -> Self {
-        Self { origin: Origin::Event, claims: None, retried_at: None, failed_at: None, ..self.clone() }
+        Self {
+            origin: Origin::Event,
+            claims: None,
+            retried_at: None,
+            failed_at: None,
+            ..self.clone()
+        }
     }
 
     /// The money that has moved and not gone back.
     pub fn live(&self) -> i128 {
         let amount = i128::from(self.amount);
         let Some(entries) = &self.entries else {
-            return if self.void || self.gives_back { 0 } else { amount };
+            return if self.void || self.gives_back {
+                0
+            } else {
+                amount
+            };
         };
         let net: i128 = entries.values().copied().map(i128::from).sum();
         match net {
@@ -136,11 +164,19 @@ impl Item {
     }
 
     pub fn failed(&self) -> i128 {
-        if self.void && !self.gives_back { self.amount.into() } else { 0 }
+        if self.void && !self.gives_back {
+            self.amount.into()
+        } else {
+            0
+        }
     }
 
     pub fn given_back(&self) -> i128 {
         let amount = self.claims.map_or(self.amount, Claims::standing);
-        if self.gives_back && !self.void { amount.into() } else { 0 }
+        if self.gives_back && !self.void {
+            amount.into()
+        } else {
+            0
+        }
     }
 }

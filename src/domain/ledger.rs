@@ -50,7 +50,11 @@ impl Posting {
             Movement::Refund => ("refunds", "provider_balance"),
             Movement::Dispute => ("disputes", "provider_balance"),
         };
-        if self.change > 0 { (debit, credit) } else { (credit, debit) }
+        if self.change > 0 {
+            (debit, credit)
+        } else {
+            (credit, debit)
+        }
     }
 }
 
@@ -75,6 +79,10 @@ pub fn transfers(
             1 => format!("{payment}:{revision}:{}", posting.movement),
             nth => format!("{payment}:{revision}:{}.{nth}", posting.movement),
         };
-        Transfer { effect_key, payment: payment.clone(), posting }
+        Transfer {
+            effect_key,
+            payment: payment.clone(),
+            posting,
+        }
     })
 }

@@ -61,12 +61,15 @@ impl Outgoing {
     pub fn as_json(data: Vec<u8>) -> Vec<u8> {
         match serde_json::from_slice::<&serde_json::value::RawValue>(&data) {
             Ok(_) => data,
-            Err(_) => serde_json::json!(String::from_utf8_lossy(&data)).to_string().into(),
+            Err(_) => serde_json::json!(String::from_utf8_lossy(&data))
+                .to_string()
+                .into(),
         }
     }
 
     pub fn timestamp_text(&self) -> String {
-        self.timestamp.to_rfc3339_opts(chrono::SecondsFormat::Secs, true)
+        self.timestamp
+            .to_rfc3339_opts(chrono::SecondsFormat::Secs, true)
     }
 
     pub fn body(&self) -> Vec<u8> {

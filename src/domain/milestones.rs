@@ -71,7 +71,9 @@ impl Milestones {
     /// Money that was booked in silence takes the date which its own webhook gives it. Another event may have
     /// known only when the payment began.
     pub fn note_reported_date(&mut self, movement: Movement, moved_at: Timestamp) {
-        let Some(known) = self.untold.get_mut(&movement) else { return };
+        let Some(known) = self.untold.get_mut(&movement) else {
+            return;
+        };
         let latest_possible = self.moved_by.get(&movement).copied().unwrap_or(moved_at);
         *known = moved_at.min(latest_possible).max(*known);
     }
@@ -87,12 +89,21 @@ impl Milestones {
         let milestone = |(movement, happened_at)| {
             let message_type = money_type(movement, true);
             let name = self.name_of(&format!("{message_type} {}", state.amounts[movement]));
-            Milestone { message_type, name, happened_at }
+            Milestone {
+                message_type,
+                name,
+                happened_at,
+            }
         };
         due.into_iter().map(milestone).collect()
     }
 
-    fn pass_money(&mut self, movement: Movement, change: &Change, announce: Announce) -> Option<Milestone> {
+    fn pass_money(
+        &mut self,
+        movement: Movement,
+        change: &Change,
+        announce: Announce,
+    ) -> Option<Milestone> {
         let amount = change.after.amounts[movement];
         if amount == change.before.amounts[movement] {
             return None;
@@ -101,8 +112,14 @@ impl Milestones {
         let message_type = money_type(movement, rises);
         let name = self.count(format!("{message_type} {amount}"), rises);
 
-        let postings = change.postings.iter().filter(|posting| posting.movement == movement);
-        let happened_at = postings.map(|posting| posting.effective_at).max().unwrap_or(change.at);
+        let postings = change
+            .postings
+            .iter()
+            .filter(|posting| posting.movement == movement);
+        let happened_at = postings
+            .map(|posting| posting.effective_at)
+            .max()
+            .unwrap_or(change.at);
         let was_reported = self.reported_early.remove(&movement) && happened_at >= announce.from;
         let untold_since = self.untold.remove(&movement);
         self.moved_by.remove(&movement);
@@ -110,7 +127,11 @@ impl Milestones {
         let corrects_history = announce.cause == Cause::Rebuild && untold_since.is_some();
 
         if !corrects_history && (was_reported || announce.covers_money(movement, happened_at)) {
-            return Some(Milestone { message_type, name, happened_at });
+            return Some(Milestone {
+                message_type,
+                name,
+                happened_at,
+            });
         }
         if rises {
             self.untold.insert(movement, happened_at);
@@ -123,9 +144,12 @@ impl Milestones {
 
     /// A new status that moves no money, or a new reference.
     fn pass_other(&mut self, change: &Change, announce: Announce) -> Option<Milestone> {
-        let Change { before, after, at, .. } = *change;
+        let Change {
+            before, after, at, ..
+        } = *change;
         let has_new_status = after.status != before.status;
-        let has_only_new_reference = after.reference != before.reference && after.amounts == before.amounts;
+        let has_only_new_reference =
+            after.reference != before.reference && after.amounts == before.amounts;
         let (message_type, detail) = match after.status {
             Status::Authorized if has_new_status => ("payment.authorized", ""),
             Status::Failed if has_new_status => ("payment.failed", ""),
@@ -134,15 +158,23 @@ impl Milestones {
             // An app would take this message's state for a new sale.
             _ if self.untold.contains_key(&Movement::Capture) => return None,
             // Nothing was wrong, and the capture will bring the reference.
-            Status::Authorized if announce.cause == Cause::Rebuild && before.reference.is_none() => {
+            Status::Authorized
+                if announce.cause == Cause::Rebuild && before.reference.is_none() =>
+            {
                 return None;
             }
             // The order reference can come after the money, and the app cannot ship without it.
-            _ if has_only_new_reference => ("payment.updated", after.reference.as_deref().unwrap_or("")),
+            _ if has_only_new_reference => {
+                ("payment.updated", after.reference.as_deref().unwrap_or(""))
+            }
             _ => return None,
         };
         let name = self.count(format!("{message_type} {detail}"), false);
-        announce.covers_event(at).then_some(Milestone { message_type, name, happened_at: at })
+        announce.covers_event(at).then_some(Milestone {
+            message_type,
+            name,
+            happened_at: at,
+        })
     }
 
     /// Counts one more arrival at `point`, and returns that arrival's name.
@@ -182,11 +214,21 @@ mod tests {
 
     /// The names of the milestones by which the refunded amount goes through these totals.
     fn names(milestones: &mut Milestones, totals: impl IntoIterator<Item = i64>) -> Vec<String> {
-        let state =
-            |refunded| State { amounts: Amounts { refunded, ..Amounts::default() }, ..State::default() };
+        let state = |refunded| State {
+            amounts: Amounts {
+                refunded,
+                ..Amounts::default()
+            },
+            ..State::default()
+        };
         let (mut before, mut names) = (state(0), Vec::new());
         for after in totals.into_iter().map(state) {
-            let change = Change { before: &before, after: &after, postings: &[], at: Timestamp::UNIX_EPOCH };
+            let change = Change {
+                before: &before,
+                after: &after,
+                postings: &[],
+                at: Timestamp::UNIX_EPOCH,
+            };
             let passed = milestones.pass(&change, Announce::everything(Cause::Webhook));
             names.extend(passed.into_iter().map(|milestone| milestone.name));
             before = after;

@@ -25,8 +25,9 @@ pub enum MoneyError {
 
 /// Codes that providers take and that today's ISO 4217 lacks: the offshore yuan, and those withdrawn. Each
 /// has two decimals.
-const OTHER_CODES: [&str; 12] =
-    ["ANG", "CNH", "EEK", "GHC", "LTL", "LVL", "MRO", "SKK", "STD", "TMM", "VEF", "ZMK"];
+const OTHER_CODES: [&str; 12] = [
+    "ANG", "CNH", "EEK", "GHC", "LTL", "LVL", "MRO", "SKK", "STD", "TMM", "VEF", "ZMK",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "&str")]
@@ -64,15 +65,23 @@ impl Currency {
         if scaled % divisor != 0 {
             return Err(MoneyError::TooPrecise(self));
         }
-        i64::try_from(scaled / divisor).ok().filter(|n| *n <= LARGEST_AMOUNT).ok_or(MoneyError::TooLarge)
+        i64::try_from(scaled / divisor)
+            .ok()
+            .filter(|n| *n <= LARGEST_AMOUNT)
+            .ok_or(MoneyError::TooLarge)
     }
 
     /// Reads major units exactly, with their sign: `-12.5` of USD is `-1250`.
     pub fn parse_decimal(self, text: &str) -> Result<i64, MoneyError> {
         let exact = Decimal::from_str_exact(text).or_else(|_| Decimal::from_scientific(text));
-        let number = exact.ok().filter(|_| !text.contains('_')).ok_or(MoneyError::NotDecimal)?.normalize();
+        let number = exact
+            .ok()
+            .filter(|_| !text.contains('_'))
+            .ok_or(MoneyError::NotDecimal)?
+            .normalize();
         let digits = i64::try_from(number.mantissa().abs()).map_err(|_| MoneyError::TooLarge)?;
-        Ok(self.minor_units(digits, number.scale())? * if number.is_sign_negative() { -1 } else { 1 })
+        Ok(self.minor_units(digits, number.scale())?
+            * if number.is_sign_negative() { -1 } else { 1 })
     }
 
     /// Minor units as a plain decimal in major units: `-1250` of USD is `-12.50`.
@@ -81,7 +90,11 @@ impl Currency {
         let sign = if minor_units < 0 { "-" } else { "" };
         let digits = format!("{:0width$}", minor_units.unsigned_abs(), width = places + 1);
         let (whole, fraction) = digits.split_at(digits.len() - places);
-        if places == 0 { format!("{sign}{whole}") } else { format!("{sign}{whole}.{fraction}") }
+        if places == 0 {
+            format!("{sign}{whole}")
+        } else {
+            format!("{sign}{whole}.{fraction}")
+        }
     }
 }
 
@@ -91,7 +104,12 @@ impl Currency {
         let decimal = self.decimal(minor_units);
         let (sign, digits) = decimal.split_at(usize::from(minor_units < 0));
         let (whole, fraction) = digits.split_at(digits.find('.').unwrap_or(digits.len()));
-        let groups: Vec<_> = whole.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+        let groups: Vec<_> = whole
+            .as_bytes()
+            .rchunks(3)
+            .rev()
+            .map(String::from_utf8_lossy)
+            .collect();
         let unit = match (self.0, self.code()) {
             (Listed::InIso(currency), "USD" | "EUR" | "GBP" | "JPY" | "KRW" | "INR") => {
                 currency.symbol().symbol
@@ -111,7 +129,9 @@ impl FromStr for Currency {
             return Ok(Self(Listed::InIso(currency)));
         }
         let other = (0..).zip(OTHER_CODES).find(|(_, other)| *other == code);
-        other.map(|(place, _)| Self(Listed::Other(place))).ok_or(MoneyError::UnknownCurrency)
+        other
+            .map(|(place, _)| Self(Listed::Other(place)))
+            .ok_or(MoneyError::UnknownCurrency)
     }
 }
 
@@ -159,9 +179,18 @@ mod tests {
     fn provider_units_become_exact_minor_units() {
         assert_eq!(currency("isk").minor_units(500, 2), Ok(5));
         assert_eq!(currency("mga").minor_units(5, 0), Ok(500));
-        assert_eq!(currency("isk").minor_units(550, 2), Err(MoneyError::TooPrecise(currency("ISK"))));
-        assert_eq!(currency("usd").minor_units(-1, 2), Err(MoneyError::Negative));
-        assert_eq!(currency("mga").minor_units(i64::MAX, 0), Err(MoneyError::TooLarge));
+        assert_eq!(
+            currency("isk").minor_units(550, 2),
+            Err(MoneyError::TooPrecise(currency("ISK")))
+        );
+        assert_eq!(
+            currency("usd").minor_units(-1, 2),
+            Err(MoneyError::Negative)
+        );
+        assert_eq!(
+            currency("mga").minor_units(i64::MAX, 0),
+            Err(MoneyError::TooLarge)
+        );
     }
 
     #[test]
@@ -175,8 +204,14 @@ mod tests {
         ] {
             assert_eq!(currency(code).parse_decimal(text), Ok(minor), "{text}");
         }
-        assert_eq!(currency("usd").parse_decimal("0.105"), Err(MoneyError::TooPrecise(currency("USD"))));
-        assert_eq!(currency("usd").parse_decimal("1,50"), Err(MoneyError::NotDecimal));
+        assert_eq!(
+            currency("usd").parse_decimal("0.105"),
+            Err(MoneyError::TooPrecise(currency("USD")))
+        );
+        assert_eq!(
+            currency("usd").parse_decimal("1,50"),
+            Err(MoneyError::NotDecimal)
+        );
     }
 
     #[test]
@@ -184,7 +219,10 @@ mod tests {
         assert_eq!(currency("usd").decimal(-5), "-0.05");
         assert_eq!(currency("jpy").decimal(80), "80");
         assert_eq!(
-            [currency("krw").pretty(15_000), currency("usd").pretty(-123_450)],
+            [
+                currency("krw").pretty(15_000),
+                currency("usd").pretty(-123_450)
+            ],
             ["₩15,000", "-$1,234.50"]
         );
         assert_eq!(currency("kwd").decimal(18_600), "18.600");

@@ -106,7 +106,10 @@ impl Outcome {
 
     /// The marker check: a worker leaves any other event as it is.
     pub fn is_open(&self) -> bool {
-        matches!(self.status, EventStatus::Processing | EventStatus::Retrying | EventStatus::Waiting)
+        matches!(
+            self.status,
+            EventStatus::Processing | EventStatus::Retrying | EventStatus::Waiting
+        )
     }
 
     /// Whether its place is in the queue: nothing else, no timer and no look-up, will bring it back.
@@ -138,19 +141,30 @@ impl Outcome {
 
     pub fn discard(&mut self, reason: Option<&str>) {
         self.set(EventStatus::Discarded, None);
-        (self.evidence, self.early, self.last_error) =
-            (None, None, reason.map(|reason| format!("discarded: {reason}")));
+        (self.evidence, self.early, self.last_error) = (
+            None,
+            None,
+            reason.map(|reason| format!("discarded: {reason}")),
+        );
     }
 
     /// A transient failure is retried while the schedule lasts. Any other makes a dead letter.
     pub fn fail(&mut self, failure: &Failure, schedule: &Schedule, now: Timestamp, jitter: f64) {
         let (reason, retry_at) = match failure {
             Failure::Permanent(reason, _) => (*reason, None),
-            Failure::Transient(_) => {
-                (Reason::RetriesExhausted, schedule.next_attempt(self.attempts, now, jitter))
-            }
+            Failure::Transient(_) => (
+                Reason::RetriesExhausted,
+                schedule.next_attempt(self.attempts, now, jitter),
+            ),
         };
-        self.set(if retry_at.is_some() { EventStatus::Retrying } else { EventStatus::Failed }, retry_at);
+        self.set(
+            if retry_at.is_some() {
+                EventStatus::Retrying
+            } else {
+                EventStatus::Failed
+            },
+            retry_at,
+        );
         self.reason = retry_at.is_none().then_some(reason);
         self.last_error = Some(failure.to_string());
     }

@@ -64,7 +64,10 @@ struct Early {
 }
 
 /// Fails if two amounts of one payment are in different currencies.
-pub fn same_currency(known: Option<Currency>, seen: Option<Currency>) -> Result<Option<Currency>, Failure> {
+pub fn same_currency(
+    known: Option<Currency>,
+    seen: Option<Currency>,
+) -> Result<Option<Currency>, Failure> {
     match (known, seen) {
         (Some(known), Some(seen)) if known != seen => Err(Failure::Permanent(
             Reason::CurrencyMismatch,
@@ -102,7 +105,10 @@ impl Payment {
             self.post(movement, 0, at, inbox_id, &mut postings);
         }
         self.state.status = Default::default();
-        self.memory = Memory { milestones: std::mem::take(&mut self.memory.milestones), ..Memory::default() };
+        self.memory = Memory {
+            milestones: std::mem::take(&mut self.memory.milestones),
+            ..Memory::default()
+        };
         self.items.clear();
         self.alias_of = Some(other.to_owned());
         postings
@@ -115,7 +121,10 @@ impl Payment {
     }
 
     fn reported(&self) -> Amounts {
-        Amounts { refunded: self.memory.facts.reported_refunds(), ..self.memory.facts.proven() }
+        Amounts {
+            refunded: self.memory.facts.reported_refunds(),
+            ..self.memory.facts.proven()
+        }
     }
 
     fn remember_early(&mut self, before: Amounts, at: Timestamp, inbox_id: InboxId) {
@@ -123,7 +132,12 @@ impl Payment {
         for movement in [Movement::Refund, Movement::Dispute] {
             if after[movement] > before[movement] {
                 self.memory.early.truncate(EARLY_MOVEMENTS_KEPT - 1);
-                self.memory.early.push(Early { movement, total: after[movement], at, inbox_id });
+                self.memory.early.push(Early {
+                    movement,
+                    total: after[movement],
+                    at,
+                    inbox_id,
+                });
             }
         }
     }
@@ -132,7 +146,11 @@ impl Payment {
         let target = self.memory.facts.bookable();
         self.post(Movement::Capture, target.captured, at, inbox_id, postings);
         for early in std::mem::take(&mut self.memory.early) {
-            let released = if early.movement == Movement::Refund { self.memory.facts.released() } else { 0 };
+            let released = if early.movement == Movement::Refund {
+                self.memory.facts.released()
+            } else {
+                0
+            };
             let total = (early.total - released).min(target[early.movement]);
             if total > self.state.amounts[early.movement] {
                 self.post(early.movement, total, early.at, early.inbox_id, postings);
@@ -152,8 +170,18 @@ impl Payment {
     ) {
         let change = total - std::mem::replace(&mut self.state.amounts[movement], total);
         if change != 0 {
-            let currency = self.memory.facts.currency.expect("evidence of money names its currency");
-            out.push(Posting { movement, change, currency, effective_at: at, inbox_id });
+            let currency = self
+                .memory
+                .facts
+                .currency
+                .expect("evidence of money names its currency");
+            out.push(Posting {
+                movement,
+                change,
+                currency,
+                effective_at: at,
+                inbox_id,
+            });
         }
     }
 }

@@ -41,7 +41,12 @@ words! {
 
 impl Question {
     /// One that no fact answers, so that it stays until an operator closes its mismatch.
-    pub fn new(movement: Movement, id: impl Into<String>, change: i64, cause: impl Into<String>) -> Self {
+    pub fn new(
+        movement: Movement,
+        id: impl Into<String>,
+        change: i64,
+        cause: impl Into<String>,
+    ) -> Self {
         Self {
             movement,
             id: id.into(),
@@ -53,11 +58,17 @@ impl Question {
     }
 
     pub fn answered_at_stage(self, stage: i64) -> Self {
-        Self { answered_at_stage: Some(stage), ..self }
+        Self {
+            answered_at_stage: Some(stage),
+            ..self
+        }
     }
 
     pub fn open_while(self, condition: OpenWhile) -> Self {
-        Self { open_while: condition, ..self }
+        Self {
+            open_while: condition,
+            ..self
+        }
     }
 }
 

@@ -11,7 +11,12 @@ pub struct Schedule(pub Vec<Duration>);
 impl Schedule {
     /// When the attempt after `failed_attempts` failures is due, or `None` if the schedule is used up.
     /// `jitter`, from 0 to 1, moves it by up to a fifth either way, so that retries do not come in waves.
-    pub fn next_attempt(&self, failed_attempts: i32, now: Timestamp, jitter: f64) -> Option<Timestamp> {
+    pub fn next_attempt(
+        &self,
+        failed_attempts: i32,
+        now: Timestamp,
+        jitter: f64,
+    ) -> Option<Timestamp> {
         let delay = self.0.get(usize::try_from(failed_attempts - 1).ok()?)?;
         Some(now + delay.mul_f64(0.8 + 0.4 * jitter))
     }
@@ -25,7 +30,9 @@ mod tests {
     fn each_failure_takes_the_next_delay_until_none_is_left() {
         let schedule = Schedule(vec![Duration::from_secs(10), Duration::from_secs(100)]);
         let after = |failures, jitter| {
-            schedule.next_attempt(failures, Timestamp::UNIX_EPOCH, jitter).map(|at| at.timestamp())
+            schedule
+                .next_attempt(failures, Timestamp::UNIX_EPOCH, jitter)
+                .map(|at| at.timestamp())
         };
         assert_eq!(
             [after(1, 0.0), after(1, 1.0), after(2, 0.5), after(3, 0.5)],

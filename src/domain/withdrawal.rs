@@ -42,7 +42,10 @@ pub enum Fate {
 /// have announced by themselves, and `corrected` the state in which they end.
 pub fn fates(messages: &[Written], true_news: &[News], corrected: &State) -> Vec<Fate> {
     let is_true: HashSet<&News> = true_news.iter().collect();
-    let true_types: HashSet<&str> = true_news.iter().map(|news| news.message_type.as_str()).collect();
+    let true_types: HashSet<&str> = true_news
+        .iter()
+        .map(|news| news.message_type.as_str())
+        .collect();
     let mut untold = untold_by_type(messages, true_news);
 
     let mut fates = Vec::new();
@@ -72,14 +75,19 @@ fn untold_by_type<'a>(messages: &[Written], true_news: &'a [News]) -> HashMap<&'
     for news in true_news {
         *untold.entry(news.message_type.as_str()).or_default() += 1;
     }
-    for message in messages.iter().filter(|message| message.author == Author::StandingEvent) {
+    for message in messages
+        .iter()
+        .filter(|message| message.author == Author::StandingEvent)
+    {
         take_one(&mut untold, &message.news.message_type);
     }
     untold
 }
 
 fn take_one(counts: &mut HashMap<&str, usize>, message_type: &str) -> bool {
-    let Some(count) = counts.get_mut(message_type).filter(|count| **count > 0) else { return false };
+    let Some(count) = counts.get_mut(message_type).filter(|count| **count > 0) else {
+        return false;
+    };
     *count -= 1;
     true
 }

@@ -46,7 +46,10 @@ pub(crate) use words;
 
 /// Like `1 event` or `2 mismatches`.
 pub fn count(number: u64, noun: &str) -> String {
-    match (number, noun.strip_suffix('y').filter(|stem| !stem.ends_with('e'))) {
+    match (
+        number,
+        noun.strip_suffix('y').filter(|stem| !stem.ends_with('e')),
+    ) {
         (1, _) => format!("1 {noun}"),
         (_, Some(stem)) => format!("{number} {stem}ies"),
         _ if noun.ends_with("ch") => format!("{number} {noun}es"),

@@ -40,18 +40,30 @@ impl App {
         if let Ok(PaymentMessage { data }) = serde_json::from_slice(body) {
             self.keep_if_newer(data);
         }
-        *self.received.lock().expect("not poisoned").entry(id.to_owned()).or_default() += 1;
+        *self
+            .received
+            .lock()
+            .expect("not poisoned")
+            .entry(id.to_owned())
+            .or_default() += 1;
         StatusCode::OK
     }
 
     /// What an app that follows the manual takes the payment to be.
     pub fn status_of(&self, payment: &str) -> Option<String> {
-        self.newest.lock().expect("not poisoned").get(payment).map(|state| state.status.clone())
+        self.newest
+            .lock()
+            .expect("not poisoned")
+            .get(payment)
+            .map(|state| state.status.clone())
     }
 
     fn keep_if_newer(&self, state: PaymentState) {
         let mut newest = self.newest.lock().expect("not poisoned");
-        if newest.get(&state.payment_id).is_none_or(|known| known.revision < state.revision) {
+        if newest
+            .get(&state.payment_id)
+            .is_none_or(|known| known.revision < state.revision)
+        {
             newest.insert(state.payment_id.clone(), state);
         }
     }

@@ -26,10 +26,30 @@ const MOVED_ENDPOINT: &str = r#"
     secrets = [{ env = "SECRET" }]
     announce_from = 2999-01-01T00:00:00Z"#;
 
-pub fn text(Ports { service, admin, app, api }: Ports, changes: Changes) -> String {
-    let old_key_ends = if changes.old_key_has_ended { 2000 } else { 2999 };
-    let moved_endpoint = if changes.has_moved_endpoint { MOVED_ENDPOINT } else { "" };
-    let (reconcile_every, retention) = if changes.does_chores { ("1s", "1s") } else { ("off", "30d") };
+pub fn text(
+    Ports {
+        service,
+        admin,
+        app,
+        api,
+    }: Ports,
+    changes: Changes,
+) -> String {
+    let old_key_ends = if changes.old_key_has_ended {
+        2000
+    } else {
+        2999
+    };
+    let moved_endpoint = if changes.has_moved_endpoint {
+        MOVED_ENDPOINT
+    } else {
+        ""
+    };
+    let (reconcile_every, retention) = if changes.does_chores {
+        ("1s", "1s")
+    } else {
+        ("off", "30d")
+    };
     format!(
         r#"server.listen = "127.0.0.1:{service}"
         admin.listen = "127.0.0.1:{admin}"

@@ -33,11 +33,22 @@ pub async fn run(rig: &Rig, results: &mut Results<'_>) {
     let new_time = format!(
         "t={},{}",
         chrono::Utc::now().timestamp(),
-        sign(SECRET, -100, body).split_once(',').unwrap_or_default().1
+        sign(SECRET, -100, body)
+            .split_once(',')
+            .unwrap_or_default()
+            .1
     );
     for (scenario, body, signature) in [
-        ("Whitespace changed", &replaced(body, "  ", " "), honest.clone()),
-        ("One byte changed", &replaced(body, "\"usd\"", "\"aud\""), honest.clone()),
+        (
+            "Whitespace changed",
+            &replaced(body, "  ", " "),
+            honest.clone(),
+        ),
+        (
+            "One byte changed",
+            &replaced(body, "\"usd\"", "\"aud\""),
+            honest.clone(),
+        ),
         ("Wrong key", body, sign("whsec_wrong", 0, body)),
         ("Stale time", body, sign(SECRET, -600, body)),
         ("Future time", body, sign(SECRET, 600, body)),
@@ -46,18 +57,34 @@ pub async fn run(rig: &Rig, results: &mut Results<'_>) {
         results.add(scenario, REFUSED, attempt(body, signature).await);
     }
     results.add("Valid signature", ONCE, attempt(body, honest).await);
-    results.add("Old key, in the overlap", ONCE, attempt(body, sign(OLD_SECRET, 0, body)).await);
-    results.add("Old key, after the overlap", "401", old_key_after_its_end(rig, body).await);
+    results.add(
+        "Old key, in the overlap",
+        ONCE,
+        attempt(body, sign(OLD_SECRET, 0, body)).await,
+    );
+    results.add(
+        "Old key, after the overlap",
+        "401",
+        old_key_after_its_end(rig, body).await,
+    );
 
     results.add("One event 5 times in turn", ONCE, repeated(rig, 5, 1).await);
-    results.add("One event 100 times at once", ONCE, repeated(rig, 1, 100).await);
+    results.add(
+        "One event 100 times at once",
+        ONCE,
+        repeated(rig, 1, 100).await,
+    );
     results.add(
         "Same ID with other content",
         "409; 1 conflict; the first stands; one effect",
         conflict(rig, &payment, &event).await,
     );
 
-    let backwards = [StoryName::Canceled, StoryName::Refunded, StoryName::DisputeLost];
+    let backwards = [
+        StoryName::Canceled,
+        StoryName::Refunded,
+        StoryName::DisputeLost,
+    ];
     results.add(
         "Cancel, refund or dispute first",
         "0 payments differ",
@@ -67,7 +94,10 @@ pub async fn run(rig: &Rig, results: &mut Results<'_>) {
     results.add(
         "Fully shuffled stories",
         "0 payments differ",
-        reordered(rig, &[StoryName::Random; 20], |events| events.shuffle(&mut dice)).await,
+        reordered(rig, &[StoryName::Random; 20], |events| {
+            events.shuffle(&mut dice)
+        })
+        .await,
     );
 }
 
@@ -76,7 +106,9 @@ async fn old_key_after_its_end(rig: &Rig, body: &Bytes) -> Result<String> {
     let mut answer = None;
     // The signal takes a moment, and until then this is a harmless duplicate.
     _ = until("the reload", async || {
-        answer = rig.post_to("shop", body.clone(), sign(OLD_SECRET, 0, body)).await;
+        answer = rig
+            .post_to("shop", body.clone(), sign(OLD_SECRET, 0, body))
+            .await;
         Ok(answer != Some(200))
     })
     .await;
@@ -86,20 +118,42 @@ async fn old_key_after_its_end(rig: &Rig, body: &Bytes) -> Result<String> {
 async fn repeated(rig: &Rig, turns: usize, at_once: usize) -> Result<String> {
     let ((payment, event), mut answers) = (rig.capture(), Vec::new());
     for _ in 0..turns {
-        answers.extend(join_all((0..at_once).map(|_| rig.post(&event))).await.into_iter().map(said));
+        answers.extend(
+            join_all((0..at_once).map(|_| rig.post(&event)))
+                .await
+                .into_iter()
+                .map(said),
+        );
     }
     answers.sort();
     answers.dedup();
-    Ok(format!("{}; {}", answers.join(" and "), rig.effects(&payment, &event).await?))
+    Ok(format!(
+        "{}; {}",
+        answers.join(" and "),
+        rig.effects(&payment, &event).await?
+    ))
 }
 
 async fn conflict(rig: &Rig, payment: &str, event: &Event) -> Result<String> {
-    let other = replaced(&event.body, "\"amount_captured\": ", "\"amount_captured\": 9");
-    let answer = said(rig.post_to("shop", other.clone(), sign(SECRET, 0, &other)).await);
-    let stored = sqlx::query_scalar("SELECT body FROM hookledger.inbox WHERE event_id = $1 ORDER BY id DESC")
-        .bind(&event.id);
+    let other = replaced(
+        &event.body,
+        "\"amount_captured\": ",
+        "\"amount_captured\": 9",
+    );
+    let answer = said(
+        rig.post_to("shop", other.clone(), sign(SECRET, 0, &other))
+            .await,
+    );
+    let stored = sqlx::query_scalar(
+        "SELECT body FROM hookledger.inbox WHERE event_id = $1 ORDER BY id DESC",
+    )
+    .bind(&event.id);
     let stored: Vec<u8> = stored.fetch_one(&rig.db).await?;
-    let standing = if stored == event.body { "first" } else { "second" };
+    let standing = if stored == event.body {
+        "first"
+    } else {
+        "second"
+    };
     Ok(format!(
         "{answer}; {} conflict; the {standing} stands; {}",
         rig.count("conflicts").await?,
@@ -113,8 +167,10 @@ async fn reordered(
     stories: &[StoryName],
     mut reorder: impl FnMut(&mut Vec<Event>),
 ) -> Result<String> {
-    let mut stories: Vec<_> =
-        stories.iter().map(|name| rig.happens(&rig.story(*name), ApiVersion::default()).events).collect();
+    let mut stories: Vec<_> = stories
+        .iter()
+        .map(|name| rig.happens(&rig.story(*name), ApiVersion::default()).events)
+        .collect();
     stories.iter_mut().for_each(&mut reorder);
     for step in 0..stories.iter().map(Vec::len).max().unwrap_or(0) {
         for event in stories.iter().filter_map(|events| events.get(step)) {

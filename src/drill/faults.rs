@@ -62,10 +62,19 @@ pub async fn run(rig: &Rig, results: &mut Results<'_>) {
     .await;
     for (write, point) in [
         ("before the marker", Point::Before("outcomes")),
-        ("between marker and payment", Point::Before("payment_records")),
+        (
+            "between marker and payment",
+            Point::Before("payment_records"),
+        ),
         ("between payment and outbox", Point::Before("messages")),
-        ("between outbox and ledger", Point::Before("ledger_transfers")),
-        ("between ledger and commit", Point::Commit("ledger_transfers")),
+        (
+            "between outbox and ledger",
+            Point::Before("ledger_transfers"),
+        ),
+        (
+            "between ledger and commit",
+            Point::Commit("ledger_transfers"),
+        ),
     ] {
         add(
             &format!("Worker killed {write}"),
@@ -75,9 +84,24 @@ pub async fn run(rig: &Rig, results: &mut Results<'_>) {
         .await;
     }
 
-    add("Connection to Postgres cut", HEALS, outage(rig, Outage::Cut).await).await;
-    add("Connection stalled", HEALS, outage(rig, Outage::Stall).await).await;
-    add("Connection cut during the inbox COMMIT", HEALS, cut_in_commit(rig, "events").await).await;
+    add(
+        "Connection to Postgres cut",
+        HEALS,
+        outage(rig, Outage::Cut).await,
+    )
+    .await;
+    add(
+        "Connection stalled",
+        HEALS,
+        outage(rig, Outage::Stall).await,
+    )
+    .await;
+    add(
+        "Connection cut during the inbox COMMIT",
+        HEALS,
+        cut_in_commit(rig, "events").await,
+    )
+    .await;
     add(
         "Connection cut during a worker's COMMIT",
         "200; then one effect, with no restart",
@@ -85,7 +109,12 @@ pub async fn run(rig: &Rig, results: &mut Results<'_>) {
     )
     .await;
     add("Postgres crashed", HEALS, outage(rig, Outage::Crash).await).await;
-    add("Workers stopped, then started", "20 queued; then 20 booked once", workers_stopped(rig).await).await;
+    add(
+        "Workers stopped, then started",
+        "20 queued; then 20 booked once",
+        workers_stopped(rig).await,
+    )
+    .await;
 
     add(
         "Poison: a trigger refuses it",
@@ -99,8 +128,18 @@ pub async fn run(rig: &Rig, results: &mut Results<'_>) {
         poison(rig, true).await,
     )
     .await;
-    add("Read API down", "3 requests; 1 dead letter; replayed: booked", read_api_down(rig).await).await;
-    add("Destination down", "4 attempts; retried: 1 arrival", destination_down(rig).await).await;
+    add(
+        "Read API down",
+        "3 requests; 1 dead letter; replayed: booked",
+        read_api_down(rig).await,
+    )
+    .await;
+    add(
+        "Destination down",
+        "4 attempts; retried: 1 arrival",
+        destination_down(rig).await,
+    )
+    .await;
     add(
         "Killed after a delivery, before its record",
         "2 arrivals under one ID",
@@ -111,23 +150,37 @@ pub async fn run(rig: &Rig, results: &mut Results<'_>) {
 
 async fn killed_at_intake(rig: &Rig, commits: bool) -> Result<String> {
     let (payment, event) = rig.capture();
-    let gate =
-        Gate::shut(rig, if commits { Point::Commit("events") } else { Point::Before("events") }, "true")
-            .await?;
-    let (answer, killed) =
-        tokio::join!(rig.post(&event), async { gate.reached().await.and(rig.kill().await) });
+    let gate = Gate::shut(
+        rig,
+        if commits {
+            Point::Commit("events")
+        } else {
+            Point::Before("events")
+        },
+        "true",
+    )
+    .await?;
+    let (answer, killed) = tokio::join!(rig.post(&event), async {
+        gate.reached().await.and(rig.kill().await)
+    });
     killed?;
     if !commits {
         gate.turn_back().await?;
     }
     gate.open().await?;
-    let stored = rig.count(&format!("inbox WHERE event_id = '{}'", event.id)).await?;
+    let stored = rig
+        .count(&format!("inbox WHERE event_id = '{}'", event.id))
+        .await?;
     rig.restart("all").await?;
     // A provider that has had its 200 does not send again.
     if answer != Some(200) {
         rig.deliver(&event).await?;
     }
-    Ok(format!("{}; {stored} stored; resent: {}", said(answer), rig.effects(&payment, &event).await?))
+    Ok(format!(
+        "{}; {stored} stored; resent: {}",
+        said(answer),
+        rig.effects(&payment, &event).await?
+    ))
 }
 
 async fn killed_in_worker(rig: &Rig, point: Point) -> Result<String> {
@@ -141,10 +194,15 @@ async fn killed_in_worker(rig: &Rig, point: Point) -> Result<String> {
     gate.open().await?;
     let mut written = 0;
     for table in ["inbox", "payments", "outbox", "ledger_transfers"] {
-        written += rig.count(&format!("{table} WHERE payment_id = '{payment}'")).await?;
+        written += rig
+            .count(&format!("{table} WHERE payment_id = '{payment}'"))
+            .await?;
     }
     rig.restart("all").await?;
-    Ok(format!("{written} rows written; then {}", rig.effects(&payment, &event).await?))
+    Ok(format!(
+        "{written} rows written; then {}",
+        rig.effects(&payment, &event).await?
+    ))
 }
 
 async fn outage(rig: &Rig, outage: Outage) -> Result<String> {
@@ -153,20 +211,29 @@ async fn outage(rig: &Rig, outage: Outage) -> Result<String> {
     let answer = rig.post(&event).await;
     outage.end(rig)?;
     rig.deliver(&event).await?;
-    Ok(format!("{}; then {}, with no restart", said(answer), rig.effects(&payment, &event).await?))
+    Ok(format!(
+        "{}; then {}, with no restart",
+        said(answer),
+        rig.effects(&payment, &event).await?
+    ))
 }
 
 /// The commit succeeds, and the service never learns that it did.
 async fn cut_in_commit(rig: &Rig, table: &'static str) -> Result<String> {
     let (payment, event) = rig.capture();
     let gate = Gate::shut(rig, Point::Commit(table), "true").await?;
-    let (answer, reached) =
-        tokio::join!(rig.post(&event), async { gate.reached().await.map(|()| rig.proxy.cut()) });
+    let (answer, reached) = tokio::join!(rig.post(&event), async {
+        gate.reached().await.map(|()| rig.proxy.cut())
+    });
     reached?;
     gate.open().await?;
     rig.proxy.restore();
     rig.deliver(&event).await?;
-    Ok(format!("{}; then {}, with no restart", said(answer), rig.effects(&payment, &event).await?))
+    Ok(format!(
+        "{}; then {}, with no restart",
+        said(answer),
+        rig.effects(&payment, &event).await?
+    ))
 }
 
 /// Posts `count` new captures while no worker runs, and gives their payments as an SQL condition.
@@ -193,7 +260,8 @@ async fn workers_stopped(rig: &Rig) -> Result<String> {
     rig.drain("queue").await?;
     Ok(format!(
         "{queued} queued; then {} booked once",
-        rig.count(&format!("ledger_transfers WHERE {payments}")).await?
+        rig.count(&format!("ledger_transfers WHERE {payments}"))
+            .await?
     ))
 }
 
@@ -201,7 +269,10 @@ async fn poison(rig: &Rig, kills: bool) -> Result<String> {
     stop_workers(rig).await?;
     let (payment, event) = rig.capture();
     rig.deliver(&event).await?;
-    let (others, is_poison) = (backlog(rig, 9).await?, format!("NEW.payment_id = '{payment}'"));
+    let (others, is_poison) = (
+        backlog(rig, 9).await?,
+        format!("NEW.payment_id = '{payment}'"),
+    );
     let gate = Gate::shut(rig, Point::Before("ledger_transfers"), &is_poison).await?;
     if !kills {
         rig.execute("CREATE OR REPLACE FUNCTION gate() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE 'poison'; END $$".into()).await?;
@@ -221,7 +292,9 @@ async fn poison(rig: &Rig, kills: bool) -> Result<String> {
 
     let letters = rig.cli(&["dead-letters", "list"]).await?;
     let (count, letter) = (letters.as_array().map_or(0, Vec::len), &letters[0]);
-    let booked = rig.count(&format!("ledger_transfers WHERE {others}")).await?;
+    let booked = rig
+        .count(&format!("ledger_transfers WHERE {others}"))
+        .await?;
     gate.open().await?;
     rig.cli(&["dead-letters", "replay", &event.id]).await?;
     let reason = letter["reason"].as_str().unwrap_or_default();
@@ -240,26 +313,39 @@ async fn read_api_down(rig: &Rig) -> Result<String> {
     rig.api.fail([], Fault::None);
     rig.cli(&["dead-letters", "replay", &event]).await?;
     until("the look-up", async || {
-        Ok(rig.count(&format!("ledger_transfers WHERE payment_id = '{payment}'")).await? == 1)
+        Ok(rig
+            .count(&format!("ledger_transfers WHERE payment_id = '{payment}'"))
+            .await?
+            == 1)
     })
     .await?;
-    Ok(format!("{requests} requests; {letters} dead letter; replayed: booked"))
+    Ok(format!(
+        "{requests} requests; {letters} dead letter; replayed: booked"
+    ))
 }
 
 /// Waits until every message so far has arrived.
 pub async fn all_delivered(rig: &Rig) -> Result<()> {
     rig.drain("queue").await?;
     rig.drain("unpublished").await?;
-    rig.drain("feed WHERE position > (SELECT position FROM hookledger.destinations)").await?;
+    rig.drain("feed WHERE position > (SELECT position FROM hookledger.destinations)")
+        .await?;
     rig.drain("deliveries WHERE status = 'pending'").await
 }
 
 async fn arrivals(rig: &Rig, payment: &str) -> Result<u32> {
     all_delivered(rig).await?;
-    let id =
-        sqlx::query_scalar("SELECT message_id FROM hookledger.outbox WHERE payment_id = $1").bind(payment);
+    let id = sqlx::query_scalar("SELECT message_id FROM hookledger.outbox WHERE payment_id = $1")
+        .bind(payment);
     let id: String = id.fetch_one(&rig.db).await?;
-    Ok(rig.app.received.lock().expect("not poisoned").get(&id).copied().unwrap_or(0))
+    Ok(rig
+        .app
+        .received
+        .lock()
+        .expect("not poisoned")
+        .get(&id)
+        .copied()
+        .unwrap_or(0))
 }
 
 async fn destination_down(rig: &Rig) -> Result<String> {
@@ -270,16 +356,25 @@ async fn destination_down(rig: &Rig) -> Result<String> {
     rig.app.down.store(true, SeqCst);
     rig.deliver(&event).await?;
     let given_up = until("the last retry", async || {
-        Ok(rig.count(&format!("{delivery} AND status = 'failed'")).await? == 1)
+        Ok(rig
+            .count(&format!("{delivery} AND status = 'failed'"))
+            .await?
+            == 1)
     })
     .await;
     rig.app.down.store(false, SeqCst);
     given_up?;
     let attempts = rig
-        .count(&format!("delivery_attempts WHERE delivery_id IN (SELECT id FROM hookledger.{delivery})"))
+        .count(&format!(
+            "delivery_attempts WHERE delivery_id IN (SELECT id FROM hookledger.{delivery})"
+        ))
         .await?;
-    rig.cli(&["deliveries", "retry", "--failed", "--yes"]).await?;
-    Ok(format!("{attempts} attempts; retried: {} arrival", arrivals(rig, &payment).await?))
+    rig.cli(&["deliveries", "retry", "--failed", "--yes"])
+        .await?;
+    Ok(format!(
+        "{attempts} attempts; retried: {} arrival",
+        arrivals(rig, &payment).await?
+    ))
 }
 
 async fn killed_after_delivery(rig: &Rig) -> Result<String> {
@@ -291,5 +386,8 @@ async fn killed_after_delivery(rig: &Rig) -> Result<String> {
     gate.turn_back().await?;
     gate.open().await?;
     rig.restart("all").await?;
-    Ok(format!("{} arrivals under one ID", arrivals(rig, &payment).await?))
+    Ok(format!(
+        "{} arrivals under one ID",
+        arrivals(rig, &payment).await?
+    ))
 }

@@ -23,7 +23,9 @@ impl<'a> Gate<'a> {
     /// Stops the rows `NEW` that meet `condition`.
     pub async fn shut(rig: &'a Rig, point: Point, condition: &str) -> Result<Self> {
         let trigger = match point {
-            Point::Before(table) => format!("TRIGGER gate BEFORE INSERT ON hookledger.{table} FOR EACH ROW"),
+            Point::Before(table) => {
+                format!("TRIGGER gate BEFORE INSERT ON hookledger.{table} FOR EACH ROW")
+            }
             Point::BeforeStatement(table) => {
                 format!("TRIGGER gate BEFORE INSERT ON hookledger.{table} FOR EACH STATEMENT")
             }
@@ -46,10 +48,12 @@ impl<'a> Gate<'a> {
 
     pub async fn reached(&self) -> Result<()> {
         let waiting = async || {
-            Ok(sqlx::query(sqlx::AssertSqlSafe(format!("SELECT {WAITING}")))
-                .fetch_optional(&self.0.db)
-                .await?
-                .is_some())
+            Ok(
+                sqlx::query(sqlx::AssertSqlSafe(format!("SELECT {WAITING}")))
+                    .fetch_optional(&self.0.db)
+                    .await?
+                    .is_some(),
+            )
         };
         until("the service to reach the write", waiting).await
     }
@@ -58,7 +62,10 @@ impl<'a> Gate<'a> {
     pub async fn turn_back(&self) -> Result<()> {
         let end = format!("SELECT pg_terminate_backend(pid, 10000) {WAITING}");
         until("the session to end", async || {
-            Ok(sqlx::query(sqlx::AssertSqlSafe(&*end)).fetch_optional(&self.0.db).await?.is_some())
+            Ok(sqlx::query(sqlx::AssertSqlSafe(&*end))
+                .fetch_optional(&self.0.db)
+                .await?
+                .is_some())
         })
         .await
     }

@@ -20,16 +20,26 @@ const STORIES_SHUFFLED_TOGETHER: usize = 20;
 const OUTAGE: Duration = Duration::from_millis(100);
 
 pub async fn run(rig: &Rig, options: &Options, results: &mut Results<'_>) {
-    let scenario = format!("{} deliveries with {} faults", options.deliveries, options.faults);
-    results.add(&scenario, "each acknowledged in the end", load(rig, options).await);
+    let scenario = format!(
+        "{} deliveries with {} faults",
+        options.deliveries, options.faults
+    );
+    results.add(
+        &scenario,
+        "each acknowledged in the end",
+        load(rig, options).await,
+    );
 }
 
 /// In these versions every refund has events, so the truth needs no look-up that could hide a loss.
 fn shuffled_stories(rig: &Rig, dice: &mut StdRng) -> Vec<Event> {
-    let versions =
-        [ApiVersion::Acacia, ApiVersion::Basil].into_iter().cycle().take(STORIES_SHUFFLED_TOGETHER);
-    let mut events: Vec<_> =
-        versions.flat_map(|version| rig.happens(&rig.story(StoryName::Random), version).events).collect();
+    let versions = [ApiVersion::Acacia, ApiVersion::Basil]
+        .into_iter()
+        .cycle()
+        .take(STORIES_SHUFFLED_TOGETHER);
+    let mut events: Vec<_> = versions
+        .flat_map(|version| rig.happens(&rig.story(StoryName::Random), version).events)
+        .collect();
     events.extend(events.clone().into_iter().filter(|_| dice.random_bool(0.1)));
     events.shuffle(dice);
     events
@@ -43,10 +53,16 @@ async fn load(rig: &Rig, options: &Options) -> Result<String> {
             .then(|| shuffled_stories(rig, &mut dice))
             .inspect(|events| made += events.len() as u64)
     });
-    let send = stream::iter(stories.flatten()).map(Ok).try_for_each_concurrent(CLIENTS, |event| {
-        let delivered = &delivered;
-        async move { rig.deliver(&event).await.map(|()| delivered.set(delivered.get() + 1)) }
-    });
+    let send = stream::iter(stories.flatten())
+        .map(Ok)
+        .try_for_each_concurrent(CLIENTS, |event| {
+            let delivered = &delivered;
+            async move {
+                rig.deliver(&event)
+                    .await
+                    .map(|()| delivered.set(delivered.get() + 1))
+            }
+        });
 
     let disturb = async {
         let mut dice = StdRng::seed_from_u64(!rig.seed);
@@ -55,10 +71,16 @@ async fn load(rig: &Rig, options: &Options) -> Result<String> {
                 let before = delivered.get();
                 until("the load to go on", async || Ok(delivered.get() > before)).await?;
             }
-            match [None, None, Some(Outage::Cut), Some(Outage::Stall), Some(Outage::Crash)]
-                .choose(&mut dice)
-                .copied()
-                .flatten()
+            match [
+                None,
+                None,
+                Some(Outage::Cut),
+                Some(Outage::Stall),
+                Some(Outage::Crash),
+            ]
+            .choose(&mut dice)
+            .copied()
+            .flatten()
             {
                 None => rig.restart("all").await?,
                 Some(outage) => {

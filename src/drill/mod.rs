@@ -60,13 +60,19 @@ impl Results<'_> {
 
 pub async fn run(options: &Options, seed: u64, on_row: &dyn Fn(&Row)) -> Result<Vec<Row>> {
     // Side by side, since both spend much of their time waiting for time-outs.
-    let (faults, mishaps) = tokio::try_join!(play_faults(options, seed, on_row), play_mishaps(seed, on_row))?;
+    let (faults, mishaps) = tokio::try_join!(
+        play_faults(options, seed, on_row),
+        play_mishaps(seed, on_row)
+    )?;
     Ok(faults.into_iter().chain(mishaps).collect())
 }
 
 async fn play_faults(options: &Options, seed: u64, on_row: &dyn Fn(&Row)) -> Result<Vec<Row>> {
     let rig = Rig::start(seed).await?;
-    let mut results = Results { rows: Vec::new(), on_row };
+    let mut results = Results {
+        rows: Vec::new(),
+        on_row,
+    };
     Box::pin(door::run(&rig, &mut results)).await;
     Box::pin(faults::run(&rig, &mut results)).await;
     Box::pin(load::run(&rig, options, &mut results)).await;
@@ -76,7 +82,10 @@ async fn play_faults(options: &Options, seed: u64, on_row: &dyn Fn(&Row)) -> Res
 
 async fn play_mishaps(seed: u64, on_row: &dyn Fn(&Row)) -> Result<Vec<Row>> {
     let rig = Rig::start(dated_yesterday(seed)).await?;
-    let mut results = Results { rows: Vec::new(), on_row };
+    let mut results = Results {
+        rows: Vec::new(),
+        on_row,
+    };
     Box::pin(mishaps::run(&rig, &mut results)).await;
     Box::pin(verdict::after_mishaps(&rig, &mut results)).await;
     Ok(results.rows)

@@ -77,8 +77,10 @@ impl Rig {
         let postgres = tokio::task::block_in_place(Postgres::scratch)?;
         administer(&postgres, &format!("CREATE DATABASE {DATABASE}")).await?;
         let (app, api) = (Arc::new(App::default()), ReadApi::new(&[API_KEY]));
-        let (app_port, api_port) =
-            (TcpListener::bind("127.0.0.1:0").await?, TcpListener::bind("127.0.0.1:0").await?);
+        let (app_port, api_port) = (
+            TcpListener::bind("127.0.0.1:0").await?,
+            TcpListener::bind("127.0.0.1:0").await?,
+        );
         let ports = Ports {
             service: steady_port().await?,
             admin: steady_port().await?,
@@ -86,12 +88,15 @@ impl Rig {
             api: api_port.local_addr()?.port(),
         };
         let receiving = app.clone();
-        let receiver = Router::new()
-            .fallback(async move |headers: HeaderMap, body: Bytes| receiving.receive(&headers, &body));
+        let receiver = Router::new().fallback(async move |headers: HeaderMap, body: Bytes| {
+            receiving.receive(&headers, &body)
+        });
         let rig = Self {
             service: Mutex::default(),
             proxy: Proxy::start(postgres.port()).await?,
-            db: PgPoolOptions::new().max_connections(4).connect_lazy(&postgres.url(DATABASE))?,
+            db: PgPoolOptions::new()
+                .max_connections(4)
+                .connect_lazy(&postgres.url(DATABASE))?,
             _servers: [
                 AbortOnDropHandle::new(tokio::spawn(axum::serve(app_port, receiver).into_future())),
                 api.serve(api_port),
@@ -113,11 +118,17 @@ impl Rig {
 
     /// For the replicas and commands that start from now on.
     pub fn configure(&self, changes: Changes) -> Result<()> {
-        Ok(std::fs::write(self.folder.path().join("hookledger.toml"), config::text(self.ports, changes))?)
+        Ok(std::fs::write(
+            self.folder.path().join("hookledger.toml"),
+            config::text(self.ports, changes),
+        )?)
     }
 
     pub fn end_old_key(&self) -> Result<()> {
-        self.configure(Changes { old_key_has_ended: true, ..Changes::default() })?;
+        self.configure(Changes {
+            old_key_has_ended: true,
+            ..Changes::default()
+        })?;
         let pid = self
             .service
             .lock()
@@ -158,14 +169,21 @@ impl Rig {
             .take(40)
             .collect::<Vec<_>>()
             .join(" ");
-        ensure!(output.status.success(), "`{}` failed: {said}", args.join(" "));
+        ensure!(
+            output.status.success(),
+            "`{}` failed: {said}",
+            args.join(" ")
+        );
         Ok(serde_json::from_slice(&output.stdout)?)
     }
 
     /// Runs a command that may fail, and gives its exit status and what it printed.
     pub async fn exit_of(&self, command: &str) -> Result<(i32, String)> {
         let output = self.command(&[command])?.output().await?;
-        Ok((output.status.code().context("it was killed")?, String::from_utf8(output.stdout)?))
+        Ok((
+            output.status.code().context("it was killed")?,
+            String::from_utf8(output.stdout)?,
+        ))
     }
 
     /// `kill -9`.
@@ -183,17 +201,33 @@ impl Rig {
 
     pub async fn restart_with_log(&self, role: &str, log: Stdio) -> Result<()> {
         self.kill().await?;
-        let service = self.command(&["serve", "--role", role])?.stderr(log).spawn()?;
+        let service = self
+            .command(&["serve", "--role", role])?
+            .stderr(log)
+            .spawn()?;
         *self.service.lock().expect("not poisoned") = Some(service);
-        until("the service to start", async || Ok(self.probe("/readyz").await == Some(200))).await
+        until("the service to start", async || {
+            Ok(self.probe("/readyz").await == Some(200))
+        })
+        .await
     }
 
     /// A second replica, with the usual configuration. It ends when it is dropped.
     pub fn start_worker(&self) -> Result<Child> {
-        let ports = Ports { service: 0, admin: 0, ..self.ports };
-        std::fs::write(self.folder.path().join("worker.toml"), config::text(ports, Changes::default()))?;
+        let ports = Ports {
+            service: 0,
+            admin: 0,
+            ..self.ports
+        };
+        std::fs::write(
+            self.folder.path().join("worker.toml"),
+            config::text(ports, Changes::default()),
+        )?;
         let mut worker = self.command(&["serve", "--role", "worker"])?;
-        Ok(worker.env("HOOKLEDGER_CONFIG", "worker.toml").stderr(Stdio::null()).spawn()?)
+        Ok(worker
+            .env("HOOKLEDGER_CONFIG", "worker.toml")
+            .stderr(Stdio::null())
+            .spawn()?)
     }
 
     /// The status of `/healthz` or `/readyz`, or `None` if no answer came.
@@ -204,8 +238,12 @@ impl Rig {
     /// The value of a metric without labels.
     pub async fn metric(&self, name: &str) -> Result<f64> {
         let metrics = get(self.ports.admin, "/metrics").await?.text().await?;
-        let value = metrics.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(' '));
-        Ok(value.with_context(|| format!("there is no {name}"))?.parse()?)
+        let value = metrics
+            .lines()
+            .find_map(|line| line.strip_prefix(name)?.strip_prefix(' '));
+        Ok(value
+            .with_context(|| format!("there is no {name}"))?
+            .parse()?)
     }
 
     pub fn story(&self, name: StoryName) -> Story {
@@ -215,14 +253,18 @@ impl Rig {
     /// Makes a story true, and gives its webhooks.
     pub fn happens(&self, story: &Story, version: ApiVersion) -> Rendered {
         let rendered = stripe::render(story, version);
-        self.truths.lock().expect("not poisoned").insert(rendered.payment_id.clone(), story.truth());
+        self.truths
+            .lock()
+            .expect("not poisoned")
+            .insert(rendered.payment_id.clone(), story.truth());
         rendered
     }
 
     /// Makes a story true in the account of the endpoint `asking`, where the read API knows it too.
     pub fn happens_at_api(&self, name: StoryName) -> Rendered {
         let story = self.story(name);
-        self.api.record(&story, Dialect::Stripe(ApiVersion::default()));
+        self.api
+            .record(&story, Dialect::Stripe(ApiVersion::default()));
         self.happens(&story, ApiVersion::default())
     }
 
@@ -240,8 +282,9 @@ impl Rig {
 
     /// A new payment's ID, and the one event that proves its capture.
     pub fn capture(&self) -> (String, Event) {
-        let Rendered { payment_id, events, .. } =
-            self.happens(&self.story(StoryName::Paid), ApiVersion::default());
+        let Rendered {
+            payment_id, events, ..
+        } = self.happens(&self.story(StoryName::Paid), ApiVersion::default());
         (
             payment_id,
             events
@@ -253,19 +296,31 @@ impl Rig {
 
     /// The answer's status, or `None` if none came.
     pub async fn post_to(&self, endpoint: &str, body: Bytes, signature: String) -> Option<u16> {
-        let request =
-            client().ok()?.post(format!("http://127.0.0.1:{}/webhooks/{endpoint}", self.ports.service));
-        let answer =
-            request.header(SIGNATURE_HEADER, signature).timeout(ANSWER_LIMIT).body(body).send().await.ok()?;
+        let request = client().ok()?.post(format!(
+            "http://127.0.0.1:{}/webhooks/{endpoint}",
+            self.ports.service
+        ));
+        let answer = request
+            .header(SIGNATURE_HEADER, signature)
+            .timeout(ANSWER_LIMIT)
+            .body(body)
+            .send()
+            .await
+            .ok()?;
         let status = answer.status().as_u16();
         _ = answer.bytes().await;
         Some(status)
     }
 
     pub async fn post(&self, event: &Event) -> Option<u16> {
-        let status = self.post_to("shop", event.body.clone(), sign(SECRET, 0, &event.body)).await;
+        let status = self
+            .post_to("shop", event.body.clone(), sign(SECRET, 0, &event.body))
+            .await;
         if status == Some(200) {
-            self.acknowledged.lock().expect("not poisoned").insert(event.id.clone());
+            self.acknowledged
+                .lock()
+                .expect("not poisoned")
+                .insert(event.id.clone());
         }
         status
     }
@@ -277,19 +332,27 @@ impl Rig {
 
     /// The same for another endpoint.
     pub async fn deliver_to(&self, endpoint: &str, body: &Bytes) -> Result<()> {
-        let post = async || self.post_to(endpoint, body.clone(), sign(SECRET, 0, body)).await;
+        let post = async || {
+            self.post_to(endpoint, body.clone(), sign(SECRET, 0, body))
+                .await
+        };
         until("a 200", async || Ok(post().await == Some(200))).await
     }
 
     pub async fn execute(&self, sql: String) -> Result<()> {
-        Ok(sqlx::raw_sql(AssertSqlSafe(sql)).execute(&self.db).await.map(drop)?)
+        Ok(sqlx::raw_sql(AssertSqlSafe(sql))
+            .execute(&self.db)
+            .await
+            .map(drop)?)
     }
 
     /// `from` is a table or view of the schema, with conditions on IDs that the drill made.
     pub async fn count(&self, from: &str) -> Result<i64> {
-        Ok(sqlx::query_scalar(AssertSqlSafe(format!("SELECT count(*) FROM hookledger.{from}")))
-            .fetch_one(&self.db)
-            .await?)
+        Ok(sqlx::query_scalar(AssertSqlSafe(format!(
+            "SELECT count(*) FROM hookledger.{from}"
+        )))
+        .fetch_one(&self.db)
+        .await?)
     }
 
     /// Waits until there is such a row.
@@ -315,25 +378,44 @@ impl Rig {
     /// How often the event is stored and its payment booked and announced, once the workers are done.
     pub async fn effects(&self, payment: &str, event: &Event) -> Result<String> {
         self.drain("queue").await?;
-        let stored = self.count(&format!("inbox WHERE event_id = '{}'", event.id)).await?;
-        let booked = self.count(&format!("ledger_transfers WHERE payment_id = '{payment}'")).await?;
-        Ok(match (stored, booked, self.count(&format!("outbox WHERE payment_id = '{payment}'")).await?) {
-            (0, 0, 0) => "nothing stored".to_owned(),
-            (1, 1, 1) => "one effect".to_owned(),
-            (stored, booked, announced) => format!("{stored} stored, {booked} booked, {announced} announced"),
-        })
+        let stored = self
+            .count(&format!("inbox WHERE event_id = '{}'", event.id))
+            .await?;
+        let booked = self
+            .count(&format!("ledger_transfers WHERE payment_id = '{payment}'"))
+            .await?;
+        Ok(
+            match (
+                stored,
+                booked,
+                self.count(&format!("outbox WHERE payment_id = '{payment}'"))
+                    .await?,
+            ) {
+                (0, 0, 0) => "nothing stored".to_owned(),
+                (1, 1, 1) => "one effect".to_owned(),
+                (stored, booked, announced) => {
+                    format!("{stored} stored, {booked} booked, {announced} announced")
+                }
+            },
+        )
     }
 }
 
 /// Runs a statement from outside the drill's database.
 pub async fn administer(postgres: &Postgres, sql: &str) -> Result<()> {
     let mut connection = PgConnection::connect(&postgres.url("postgres")).await?;
-    sqlx::raw_sql(AssertSqlSafe(sql)).execute(&mut connection).await?;
+    sqlx::raw_sql(AssertSqlSafe(sql))
+        .execute(&mut connection)
+        .await?;
     Ok(())
 }
 
 async fn get(port: u16, path: &str) -> Result<reqwest::Response> {
-    Ok(client()?.get(format!("http://127.0.0.1:{port}{path}")).timeout(ANSWER_LIMIT).send().await?)
+    Ok(client()?
+        .get(format!("http://127.0.0.1:{port}{path}"))
+        .timeout(ANSWER_LIMIT)
+        .send()
+        .await?)
 }
 
 fn client() -> Result<reqwest::Client> {

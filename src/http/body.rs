@@ -34,7 +34,11 @@ pub type Reservation = Option<OwnedSemaphorePermit>;
 impl BodyReader {
     pub fn new(limits: &Server) -> Self {
         let budget = Arc::new(Semaphore::new(limits.max_buffered));
-        Self { max_body: limits.max_body, timeout: limits.read_timeout, budget }
+        Self {
+            max_body: limits.max_body,
+            timeout: limits.read_timeout,
+            budget,
+        }
     }
 
     pub async fn read(&self, body: Body) -> Result<(Bytes, Reservation), BodyError> {
@@ -47,17 +51,31 @@ impl BodyReader {
     }
 
     /// Memory is charged as bytes arrive: a declared length costs its sender nothing.
-    async fn collect(&self, mut body: Body, declared: usize) -> Result<(Bytes, Reservation), BodyError> {
+    async fn collect(
+        &self,
+        mut body: Body,
+        declared: usize,
+    ) -> Result<(Bytes, Reservation), BodyError> {
         let mut bytes = Vec::with_capacity(declared.min(ALLOWANCE));
-        let most = if declared > 0 { declared } else { self.max_body };
+        let most = if declared > 0 {
+            declared
+        } else {
+            self.max_body
+        };
         let mut reservation: Reservation = None;
         while let Some(frame) = body.frame().await {
-            let Ok(data) = frame.map_err(|_| BodyError::Broken)?.into_data() else { continue };
+            let Ok(data) = frame.map_err(|_| BodyError::Broken)?.into_data() else {
+                continue;
+            };
             let size = bytes.len() + data.len();
             if size > self.max_body {
                 return Err(BodyError::TooLarge);
             }
-            let capacity = if size > bytes.capacity() { (2 * size).min(most) } else { bytes.capacity() };
+            let capacity = if size > bytes.capacity() {
+                (2 * size).min(most)
+            } else {
+                bytes.capacity()
+            };
             let owed = capacity.saturating_sub(ALLOWANCE.max(bytes.capacity()));
             if owed > 0 {
                 let more = self

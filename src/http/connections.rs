@@ -33,7 +33,10 @@ pub struct Place {
 
 impl Connections {
     pub fn new(limit: usize) -> Arc<Self> {
-        Arc::new(Self { limit, open: Mutex::default() })
+        Arc::new(Self {
+            limit,
+            open: Mutex::default(),
+        })
     }
 
     /// `None` if every place is taken by a connection that is in use. `stop` closes them all.
@@ -44,7 +47,9 @@ impl Connections {
                 .by_number
                 .iter()
                 .filter_map(|(number, (requests, _))| Some((requests.idle_since()?, *number)));
-            let (_, longest_idle) = idle.min().filter(|(since, _)| since.elapsed() >= SHORTEST_IDLE)?;
+            let (_, longest_idle) = idle
+                .min()
+                .filter(|(since, _)| since.elapsed() >= SHORTEST_IDLE)?;
             let (_, close) = open.by_number.remove(&longest_idle)?;
             close.cancel();
         }
@@ -56,7 +61,8 @@ impl Connections {
             requests: Arc::default(),
             close: stop.child_token(),
         };
-        open.by_number.insert(place.number, (place.requests.clone(), place.close.clone()));
+        open.by_number
+            .insert(place.number, (place.requests.clone(), place.close.clone()));
         Some(place)
     }
 

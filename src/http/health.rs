@@ -31,11 +31,19 @@ pub struct Health {
 
 impl Health {
     pub fn new(db: Db, inbox: Option<Inbox>, stopping: CancellationToken) -> Self {
-        Self { db, inbox, stopping, last: Arc::default() }
+        Self {
+            db,
+            inbox,
+            stopping,
+            last: Arc::default(),
+        }
     }
 
     pub fn routes(&self) -> Router {
-        Router::new().route("/healthz", get(alive)).route("/readyz", get(ready)).with_state(self.clone())
+        Router::new()
+            .route("/healthz", get(alive))
+            .route("/readyz", get(ready))
+            .with_state(self.clone())
     }
 
     async fn takes_writes(&self) -> bool {
@@ -43,7 +51,9 @@ impl Health {
         if let Some((_, takes_writes)) = last.filter(|(at, _)| at.elapsed() < ANSWER_KEPT) {
             return takes_writes;
         }
-        let takes_writes = db::within(PROBE_DEADLINE, self.probe()).await.unwrap_or(false);
+        let takes_writes = db::within(PROBE_DEADLINE, self.probe())
+            .await
+            .unwrap_or(false);
         *last = Some((Instant::now(), takes_writes));
         takes_writes
     }
@@ -55,7 +65,9 @@ impl Health {
 
         // Only a real write shows a full disk, and only a commit a standby that is away.
         db::trial::store(&self.db).await?;
-        let commits = pulse::stalled().iter().all(|stall| stall.name != presence::HEARTBEAT);
+        let commits = pulse::stalled()
+            .iter()
+            .all(|stall| stall.name != presence::HEARTBEAT);
         if commits {
             inbox.note_recovery();
         }
@@ -66,7 +78,10 @@ impl Health {
 /// A loop that fails or panics is tried again, so only one that cannot be ended counts.
 async fn alive() -> (StatusCode, &'static str) {
     if pulse::all().iter().any(pulse::Pulse::is_wedged) {
-        return (StatusCode::SERVICE_UNAVAILABLE, "a loop hangs, and cannot be started again\n");
+        return (
+            StatusCode::SERVICE_UNAVAILABLE,
+            "a loop hangs, and cannot be started again\n",
+        );
     }
     (StatusCode::OK, "ok\n")
 }
@@ -77,6 +92,9 @@ async fn ready(State(health): State<Health>) -> (StatusCode, &'static str) {
     } else if health.takes_writes().await {
         (StatusCode::OK, "ready\n")
     } else {
-        (StatusCode::SERVICE_UNAVAILABLE, "the database is unavailable, or takes no writes\n")
+        (
+            StatusCode::SERVICE_UNAVAILABLE,
+            "the database is unavailable, or takes no writes\n",
+        )
     }
 }

@@ -33,12 +33,16 @@ const POLITE_REFUSALS: usize = 256;
 const LINGER: Duration = Duration::from_secs(1);
 const LINGER_BYTES: u64 = 16 << 20;
 
-const TOO_SLOW: &str = "HTTP/1.1 408 Request Timeout\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
-const TOO_MANY: &str =
-    "HTTP/1.1 503 Service Unavailable\r\nretry-after: 5\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
+const TOO_SLOW: &str =
+    "HTTP/1.1 408 Request Timeout\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
+const TOO_MANY: &str = "HTTP/1.1 503 Service Unavailable\r\nretry-after: 5\r\nconnection: close\r\ncontent-length: 0\r\n\r\n";
 
 pub fn listen(address: std::net::SocketAddr) -> std::io::Result<TcpListener> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    let socket = if address.is_ipv4() {
+        TcpSocket::new_v4()
+    } else {
+        TcpSocket::new_v6()
+    }?;
     socket.set_reuseaddr(true)?;
     socket.bind(address)?;
     socket.listen(BACKLOG)
@@ -88,7 +92,11 @@ pub async fn serve(
 }
 
 fn note_refusal() {
-    activity::refused(NO_ENDPOINT, Refused::Unavailable, "server.max_connections is reached".into());
+    activity::refused(
+        NO_ENDPOINT,
+        Refused::Unavailable,
+        "server.max_connections is reached".into(),
+    );
 }
 
 async fn converse(stream: TcpStream, router: Router, limits: Server, place: Place) {
@@ -97,13 +105,17 @@ async fn converse(stream: TcpStream, router: Router, limits: Server, place: Plac
     let mut watched = Watched::new(stream, requests.clone(), limits.read_timeout);
     let router = TowerToHyperService::new(router);
     let service = service_fn(|request: Request<Incoming>| {
-        router.call(request.map(|body| requests.begin(body))).map_ok(|mut answer| {
-            let takes_another = requests.end();
-            if !takes_another {
-                answer.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
-            }
-            answer
-        })
+        router
+            .call(request.map(|body| requests.begin(body)))
+            .map_ok(|mut answer| {
+                let takes_another = requests.end();
+                if !takes_another {
+                    answer
+                        .headers_mut()
+                        .insert(CONNECTION, HeaderValue::from_static("close"));
+                }
+                answer
+            })
     });
     {
         let mut connection = pin!(
@@ -115,7 +127,12 @@ async fn converse(stream: TcpStream, router: Router, limits: Server, place: Plac
                 .half_close(true)
                 .serve_connection(TokioIo::new(&mut watched), service)
         );
-        if place.close.run_until_cancelled(&mut connection).await.is_none() {
+        if place
+            .close
+            .run_until_cancelled(&mut connection)
+            .await
+            .is_none()
+        {
             connection.as_mut().graceful_shutdown();
             _ = connection.await;
             return;
@@ -128,7 +145,15 @@ async fn converse(stream: TcpStream, router: Router, limits: Server, place: Plac
             "the headers took longer than server.read_timeout".into(),
         );
     }
-    close(watched.stream, if watched.headers_too_slow { TOO_SLOW } else { "" }).await;
+    close(
+        watched.stream,
+        if watched.headers_too_slow {
+            TOO_SLOW
+        } else {
+            ""
+        },
+    )
+    .await;
 }
 
 /// Closing with unread input would reset the connection, and the client might never see its answer.
@@ -136,7 +161,11 @@ async fn close(mut stream: TcpStream, last_words: &str) {
     let linger = async {
         stream.write_all(last_words.as_bytes()).await?;
         stream.shutdown().await?;
-        tokio::io::copy(&mut (&mut stream).take(LINGER_BYTES), &mut tokio::io::sink()).await
+        tokio::io::copy(
+            &mut (&mut stream).take(LINGER_BYTES),
+            &mut tokio::io::sink(),
+        )
+        .await
     };
     _ = tokio::time::timeout(LINGER, linger).await;
 }

@@ -32,7 +32,10 @@ impl Requests {
         self.in_handler.store(true, Relaxed);
         self.body_is_left.store(!body.is_end_stream(), Relaxed);
         self.set_idle_since(None);
-        WatchedBody { body, requests: self.clone() }
+        WatchedBody {
+            body,
+            requests: self.clone(),
+        }
     }
 
     /// Returns whether the connection can take another request. The rest of a body that nobody read would be
@@ -44,11 +47,17 @@ impl Requests {
     }
 
     pub fn idle_since(&self) -> Option<Instant> {
-        *self.idle_since.lock().expect("nothing panics under this lock")
+        *self
+            .idle_since
+            .lock()
+            .expect("nothing panics under this lock")
     }
 
     fn set_idle_since(&self, since: Option<Instant>) {
-        *self.idle_since.lock().expect("nothing panics under this lock") = since;
+        *self
+            .idle_since
+            .lock()
+            .expect("nothing panics under this lock") = since;
     }
 }
 
@@ -61,7 +70,10 @@ impl Body for WatchedBody {
     type Data = Bytes;
     type Error = hyper::Error;
 
-    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context,
+    ) -> Poll<Option<hyper::Result<Frame<Bytes>>>> {
         let frame = ready!(Pin::new(&mut self.body).poll_frame(cx));
         if frame.is_none() || self.body.is_end_stream() {
             self.requests.body_is_left.store(false, Relaxed);
@@ -105,7 +117,11 @@ impl Watched {
     }
 
     /// A client that does not read its answers must not hold its connection for ever either.
-    fn bound_write<T>(&mut self, cx: &mut Context, write: Poll<io::Result<T>>) -> Poll<io::Result<T>> {
+    fn bound_write<T>(
+        &mut self,
+        cx: &mut Context,
+        write: Poll<io::Result<T>>,
+    ) -> Poll<io::Result<T>> {
         if write.is_ready() {
             self.write_timer = None;
             return write;
@@ -121,7 +137,11 @@ impl Watched {
 }
 
 impl AsyncRead for Watched {
-    fn poll_read(self: Pin<&mut Self>, cx: &mut Context, buf: &mut ReadBuf) -> Poll<io::Result<()>> {
+    fn poll_read(
+        self: Pin<&mut Self>,
+        cx: &mut Context,
+        buf: &mut ReadBuf,
+    ) -> Poll<io::Result<()>> {
         let this = self.get_mut();
         let begun = this.requests.begun.load(Relaxed);
         if this.reading.is_some_and(|(request, _)| request != begun) {
@@ -135,7 +155,9 @@ impl AsyncRead for Watched {
             }
             return read;
         }
-        let Some((_, since)) = this.reading else { return Poll::Pending };
+        let Some((_, since)) = this.reading else {
+            return Poll::Pending;
+        };
         ready!(
             this.read_timer
                 .get_or_insert_with(|| Box::pin(sleep_until(since + this.timeout)))
@@ -148,7 +170,11 @@ impl AsyncRead for Watched {
 }
 
 impl AsyncWrite for Watched {
-    fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context, buf: &[u8]) -> Poll<io::Result<usize>> {
+    fn poll_write(
+        mut self: Pin<&mut Self>,
+        cx: &mut Context,
+        buf: &[u8],
+    ) -> Poll<io::Result<usize>> {
         let write = Pin::new(&mut self.stream).poll_write(cx, buf);
         self.bound_write(cx, write)
     }

@@ -63,7 +63,8 @@ pub trait ReadApi: Sync {
     }
 
     fn is_alias(&self, subject: &Subject) -> bool {
-        self.alias_kind().is_some_and(|kind| subject.kind.as_deref() == Some(kind))
+        self.alias_kind()
+            .is_some_and(|kind| subject.kind.as_deref() == Some(kind))
     }
 
     /// Whether the subject's ID is a payment's own.
@@ -97,7 +98,11 @@ pub trait ReadApi: Sync {
 
     /// The same as a look-up, for a payment that we hold as unfinished. What it finds has happened lately,
     /// even where the provider gives it no date.
-    fn look_up_unfinished<'a>(&self, session: &'a Session, subject: &'a Subject) -> Answering<'a, Answers> {
+    fn look_up_unfinished<'a>(
+        &self,
+        session: &'a Session,
+        subject: &'a Subject,
+    ) -> Answering<'a, Answers> {
         self.look_up(session, subject)
     }
 
@@ -121,7 +126,11 @@ pub struct Defaults {
 
 impl Defaults {
     pub(super) fn new(base_url: &'static str, rate: u32) -> Self {
-        Self { base_url, rate, timeout: Duration::from_secs(20) }
+        Self {
+            base_url,
+            rate,
+            timeout: Duration::from_secs(20),
+        }
     }
 }
 
@@ -142,7 +151,12 @@ pub struct Request {
 impl Request {
     pub(super) fn new(path: &[&str], query: Query, authorization: String) -> Self {
         let path = path.iter().map(|segment| (*segment).to_owned()).collect();
-        Self { path, query, headers: vec![("authorization", Secret::new(authorization))], form: None }
+        Self {
+            path,
+            query,
+            headers: vec![("authorization", Secret::new(authorization))],
+            form: None,
+        }
     }
 
     pub(super) fn header(mut self, name: &'static str, value: &str) -> Self {
@@ -152,12 +166,18 @@ impl Request {
 }
 
 pub(super) fn query<const N: usize>(pairs: [(&str, &dyn ToString); N]) -> Query {
-    pairs.into_iter().map(|(name, value)| (name.to_owned(), value.to_string())).collect()
+    pairs
+        .into_iter()
+        .map(|(name, value)| (name.to_owned(), value.to_string()))
+        .collect()
 }
 
 /// The pair that continues a list, if this is not its first page.
 pub(super) fn continuing(name: &str, cursor: Option<&str>) -> Query {
-    cursor.map(|cursor| (name.to_owned(), cursor.to_owned())).into_iter().collect()
+    cursor
+        .map(|cursor| (name.to_owned(), cursor.to_owned()))
+        .into_iter()
+        .collect()
 }
 
 pub(super) fn basic(credentials: &str) -> String {
@@ -175,7 +195,11 @@ pub(super) fn numbered(cursor: Option<&str>) -> Option<(Timestamp, u32)> {
 }
 
 /// For keys that name their mode.
-pub(super) fn check_mode_prefix(key: &str, [live, test]: [&str; 2], mode: Mode) -> Result<(), &'static str> {
+pub(super) fn check_mode_prefix(
+    key: &str,
+    [live, test]: [&str; 2],
+    mode: Mode,
+) -> Result<(), &'static str> {
     match mode {
         Mode::Live if key.starts_with(test) => {
             Err("is a test key, but the endpoint is live. Use a live key, or set mode = \"test\"")
@@ -204,7 +228,8 @@ impl Session<'_> {
     pub(super) async fn json(&self, request: Request) -> Result<Raw, Failure> {
         let body = self.fetch.fetch(request).await?;
         // Most likely a proxy's error page, so worth another try.
-        serde_json::from_slice(&body).map_err(|_| Failure::Transient("the API's answer is not JSON".into()))
+        serde_json::from_slice(&body)
+            .map_err(|_| Failure::Transient("the API's answer is not JSON".into()))
     }
 }
 
@@ -216,7 +241,9 @@ impl Cursors {
     /// Fails if the list goes in circles, or does not end.
     pub fn follow(&mut self, list: &str, cursor: &str) -> Result<(), Failure> {
         if !self.0.insert(Sha256::digest(cursor).into()) {
-            return Err(Failure::Transient(format!("{list} does not move on: a cursor came a second time")));
+            return Err(Failure::Transient(format!(
+                "{list} does not move on: a cursor came a second time"
+            )));
         }
         if self.0.len() > MOST_PAGES_OF_A_LIST {
             return Err(Failure::Transient(format!(
@@ -243,12 +270,19 @@ where
         cursors.follow("a list", &next)?;
         after = Some(next);
     }
-    Err(Failure::format(format!("a list has more than {MOST_PAGES} pages")))
+    Err(Failure::format(format!(
+        "a list has more than {MOST_PAGES} pages"
+    )))
 }
 
 /// The elements of the list `name` in an answer.
 pub(super) fn elements(answer: &Object, name: &str) -> Result<Vec<Raw>, Failure> {
-    Ok(answer.get(name).list()?.into_iter().map(RawValue::to_owned).collect())
+    Ok(answer
+        .get(name)
+        .list()?
+        .into_iter()
+        .map(RawValue::to_owned)
+        .collect())
 }
 
 /// Lists of objects under their names.
@@ -276,11 +310,17 @@ pub struct Subject {
 
 impl Subject {
     pub fn payment(id: &str) -> Self {
-        Self { id: id.to_owned(), kind: None }
+        Self {
+            id: id.to_owned(),
+            kind: None,
+        }
     }
 
     pub(super) fn of_kind(kind: &str, id: String) -> Self {
-        Self { id, kind: Some(kind.to_owned()) }
+        Self {
+            id,
+            kind: Some(kind.to_owned()),
+        }
     }
 }
 
@@ -315,11 +355,19 @@ pub struct Sighting {
 
 impl Sighting {
     pub fn named(payment: String) -> Self {
-        Self { payment, answers: None, has_reference: false }
+        Self {
+            payment,
+            answers: None,
+            has_reference: false,
+        }
     }
 
     pub(super) fn whole(payment: String, answers: Option<Answers>) -> Self {
-        Self { payment, answers, has_reference: true }
+        Self {
+            payment,
+            answers,
+            has_reference: true,
+        }
     }
 }
 
@@ -342,8 +390,12 @@ pub fn lookup_body(began_at: Timestamp, answers: &Answers) -> Vec<u8> {
 pub fn translate_lookup(provider: &dyn Provider, stored: &StoredEvent) -> Translated {
     let body = Object::parse(stored.body)?;
     let began_at = body.get("began_at");
-    let began_at: Timestamp = began_at.text()?.parse().map_err(|_| began_at.error("is not a time"))?;
-    let mut meaning = provider.translate_answers(&body.get("answers").object()?, began_at, stored)?;
+    let began_at: Timestamp = began_at
+        .text()?
+        .parse()
+        .map_err(|_| began_at.error("is not a time"))?;
+    let mut meaning =
+        provider.translate_answers(&body.get("answers").object()?, began_at, stored)?;
     // The evidence is dated by the payment's last step, but a reference may have been edited since.
     if let Meaning::Proves(evidence) = &mut meaning {
         for reference in evidence.references_mut() {

@@ -48,7 +48,12 @@ impl Arrival {
             .unwrap_or_else(chrono::Utc::now);
         let expires_at = signed_at + endpoint.tolerance.unwrap_or_default();
         let place = |event: &Envelope| {
-            (endpoint.account.with_sub_account(event.sub_account.as_deref()), event.clone())
+            (
+                endpoint
+                    .account
+                    .with_sub_account(event.sub_account.as_deref()),
+                event.clone(),
+            )
         };
         Self {
             endpoint: endpoint.name.clone(),
@@ -59,7 +64,9 @@ impl Arrival {
             single_use: verified.single_use().map(|id| (id.to_owned(), expires_at)),
             fingerprint: verified.fingerprint().map(str::to_owned),
             settings: endpoint.settings.clone(),
-            marked_mode: endpoint.provider.marked_mode(verified.headers(), verified.body()),
+            marked_mode: endpoint
+                .provider
+                .marked_mode(verified.headers(), verified.body()),
             posted_to: Some(endpoint.clone()),
             body: verified.body().clone(),
             events: verified.events().iter().map(place).collect(),
@@ -96,7 +103,11 @@ impl Arrival {
     pub fn recovered(endpoint: &Endpoint, account: &Account, body: Vec<u8>) -> Self {
         let events = endpoint
             .provider
-            .envelopes(&Received { endpoint, headers: &Default::default(), body: &body })
+            .envelopes(&Received {
+                endpoint,
+                headers: &Default::default(),
+                body: &body,
+            })
             .into_iter()
             .map(|event| (account.clone(), event))
             .collect();
@@ -134,7 +145,10 @@ impl Arrival {
     pub fn asked_under(mut self, asker: Option<&EventSettings>) -> Self {
         let Some(asker) = asker else { return self };
         self.settings.announce_from = self.settings.announce_from.max(asker.announce_from);
-        self.settings.reference_from = self.settings.reference_from.or_else(|| asker.reference_from.clone());
+        self.settings.reference_from = self
+            .settings
+            .reference_from
+            .or_else(|| asker.reference_from.clone());
         self
     }
 
@@ -146,9 +160,16 @@ impl Arrival {
 
     /// Whether one of this webhook's events has the content of `known`, but for fields without a value.
     pub fn differs_only_in_empty_fields(&self, event: &Envelope, known: &[u8]) -> bool {
-        let (Some(endpoint), Some(headers)) = (&self.posted_to, &self.headers) else { return false };
+        let (Some(endpoint), Some(headers)) = (&self.posted_to, &self.headers) else {
+            return false;
+        };
         let headers = serde_json::from_str(headers).expect("they were written as JSON");
-        rendering::differ_only_in_empty_fields(endpoint, &headers, event, [known, event.payload(&self.body)])
+        rendering::differ_only_in_empty_fields(
+            endpoint,
+            &headers,
+            event,
+            [known, event.payload(&self.body)],
+        )
     }
 
     pub fn body(&self) -> &[u8] {

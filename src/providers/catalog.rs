@@ -23,7 +23,10 @@ impl<T: Copy> Table<T> {
             Some(prefix) => name.starts_with(prefix),
             None => name == *listed,
         };
-        self.0.iter().find(|(names, _)| names.iter().any(fits)).map(|(_, handling)| *handling)
+        self.0
+            .iter()
+            .find(|(names, _)| names.iter().any(fits))
+            .map(|(_, handling)| *handling)
     }
 
     /// How the name is read, if it is one that is booked.
@@ -36,6 +39,7 @@ impl<T: Copy> Table<T> {
 
     /// For a table of statuses that are all booked. Any other status fails its event, which opens a mismatch.
     pub fn status(&self, field: Field) -> Result<T, Failure> {
-        self.booked(&field.text()?).ok_or_else(|| unknown_status(field))
+        self.booked(&field.text()?)
+            .ok_or_else(|| unknown_status(field))
     }
 }

@@ -13,19 +13,29 @@ pub struct Volatile<'a> {
 }
 
 impl Volatile<'_> {
-    pub const NONE: Self = Self { at_top: &[], anywhere: &[] };
+    pub const NONE: Self = Self {
+        at_top: &[],
+        anywhere: &[],
+    };
 }
 
 /// Hashes the JSON's content, whatever its spacing, escapes and key order. A body that cannot be parsed
 /// whole is hashed as bytes. Stored keys hold this hash for ever, so its definition must not change.
 pub fn content_hash(body: &[u8], volatile: &Volatile) -> [u8; 32] {
-    let mut out = Output { bytes: Vec::with_capacity(body.len()), members: Vec::with_capacity(128) };
+    let mut out = Output {
+        bytes: Vec::with_capacity(body.len()),
+        members: Vec::with_capacity(128),
+    };
     let parsed = str::from_utf8(body).is_ok_and(|text| {
         let mut json = serde_json::Deserializer::from_str(text);
-        Canonical { out: &mut out, volatile, top: true }
-            .deserialize(&mut json)
-            .and_then(|()| json.end())
-            .is_ok()
+        Canonical {
+            out: &mut out,
+            volatile,
+            top: true,
+        }
+        .deserialize(&mut json)
+        .and_then(|()| json.end())
+        .is_ok()
     });
     Sha256::digest(if parsed { &out.bytes } else { body }).into()
 }
@@ -49,7 +59,11 @@ const END_OF_TEXT: u8 = 0xff;
 
 impl Canonical<'_> {
     fn child(&mut self) -> Canonical<'_> {
-        Canonical { out: self.out, volatile: self.volatile, top: false }
+        Canonical {
+            out: self.out,
+            volatile: self.volatile,
+            top: false,
+        }
     }
 
     fn write<E>(self, tag: u8, bytes: &[u8]) -> Result<(), E> {
@@ -142,7 +156,13 @@ mod tests {
     use super::*;
 
     fn hash(json: &str) -> [u8; 32] {
-        content_hash(json.as_bytes(), &Volatile { at_top: &["pending"], anywhere: &["url"] })
+        content_hash(
+            json.as_bytes(),
+            &Volatile {
+                at_top: &["pending"],
+                anywhere: &["url"],
+            },
+        )
     }
 
     #[test]
@@ -176,6 +196,9 @@ mod tests {
     fn the_stored_definition_does_not_drift() {
         let members = Sha256::digest(b"sa\xff[nb\x01]sb\xffu\0\0\0\0\0\0\0\x07");
         let canonical = [b"{", &members[..]].concat();
-        assert_eq!(hash(r#"{"b":7,"a":[null,true]}"#), <[u8; 32]>::from(Sha256::digest(canonical)));
+        assert_eq!(
+            hash(r#"{"b":7,"a":[null,true]}"#),
+            <[u8; 32]>::from(Sha256::digest(canonical))
+        );
     }
 }

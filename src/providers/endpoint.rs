@@ -21,7 +21,11 @@ words! {
 
 impl OnConflict {
     pub fn default_for(profile: Profile) -> Self {
-        if profile.batches { Self::Accept } else { Self::Refuse }
+        if profile.batches {
+            Self::Accept
+        } else {
+            Self::Refuse
+        }
     }
 }
 
@@ -69,7 +73,11 @@ impl Endpoint {
         Self {
             name: name.to_owned(),
             provider,
-            account: Account { provider: provider.name().to_owned(), name: account.to_owned(), mode },
+            account: Account {
+                provider: provider.name().to_owned(),
+                name: account.to_owned(),
+                mode,
+            },
             tolerance: profile.tolerance,
             settings: EventSettings::default(),
             on_conflict: OnConflict::default_for(profile),
@@ -98,8 +106,10 @@ impl Key {
     /// Without a given ID it gets a fingerprint, which stays the same wherever the secret is kept.
     pub fn new(id: Option<String>, secret: Secret, until: Option<Timestamp>) -> Self {
         let id = id.unwrap_or_else(|| {
-            let digest =
-                Sha256::new().chain_update("hookledger key ID\0").chain_update(secret.expose()).finalize();
+            let digest = Sha256::new()
+                .chain_update("hookledger key ID\0")
+                .chain_update(secret.expose())
+                .finalize();
             format!("key_{}", hex::encode(&digest[..4]))
         });
         Self { id, secret, until }

@@ -36,7 +36,11 @@ pub struct Envelope {
 }
 
 impl Envelope {
-    pub(super) fn new(event_id: String, event_type: Option<String>, content_hash: [u8; 32]) -> Self {
+    pub(super) fn new(
+        event_id: String,
+        event_type: Option<String>,
+        content_hash: [u8; 32],
+    ) -> Self {
         Self {
             event_id,
             sub_account: None,
@@ -51,8 +55,15 @@ impl Envelope {
     /// For a sender without an event ID. Two types can carry the same body, so the type counts too.
     pub(super) fn by_content(event_type: String, body: &[u8]) -> Self {
         let hash = content_hash(body, &Volatile::NONE);
-        let id = Sha256::new().chain_update(hash).chain_update(&event_type).finalize();
-        Self::new(format!("content:{}", hex::encode(&id[..16])), Some(event_type), hash)
+        let id = Sha256::new()
+            .chain_update(hash)
+            .chain_update(&event_type)
+            .finalize();
+        Self::new(
+            format!("content:{}", hex::encode(&id[..16])),
+            Some(event_type),
+            hash,
+        )
     }
 
     /// For an authentic body without a usable ID. A resend would not mend it, so it is kept by its hash.
@@ -68,7 +79,10 @@ impl Envelope {
     /// Places it at `part`, which is a slice of `body`.
     pub(super) fn within(self, body: &[u8], part: &[u8]) -> Self {
         let start = part.as_ptr().addr() - body.as_ptr().addr();
-        Self { part: Some(start..start + part.len()), ..self }
+        Self {
+            part: Some(start..start + part.len()),
+            ..self
+        }
     }
 
     /// This event's own bytes.

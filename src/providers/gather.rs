@@ -22,12 +22,24 @@ pub type Money = (i64, Currency);
 pub struct Gather(Evidence);
 
 /// A failure names the payment, so that its dead letter can be found from there.
-pub fn gather(payment: String, at: Timestamp, read: impl FnOnce(&mut Gather) -> Gathered) -> Translated {
-    let mut facts =
-        Gather(Evidence { payment, aliases: vec![], currency: None, at: at.trunc_subsecs(0), facts: vec![] });
+pub fn gather(
+    payment: String,
+    at: Timestamp,
+    read: impl FnOnce(&mut Gather) -> Gathered,
+) -> Translated {
+    let mut facts = Gather(Evidence {
+        payment,
+        aliases: vec![],
+        currency: None,
+        at: at.trunc_subsecs(0),
+        facts: vec![],
+    });
     match read(&mut facts) {
         Ok(()) => Ok(Meaning::Proves(facts.0)),
-        Err(failure) => Err(Untranslatable { failure, payment: Some(facts.0.payment) }),
+        Err(failure) => Err(Untranslatable {
+            failure,
+            payment: Some(facts.0.payment),
+        }),
     }
 }
 
@@ -35,7 +47,9 @@ pub fn unknown_status(field: Field) -> Failure {
     let status = field.text().unwrap_or_default();
     Failure::Permanent(
         Reason::UnknownStatus,
-        field.error(format_args!("is the unknown value {status:?}")).to_string(),
+        field
+            .error(format_args!("is the unknown value {status:?}"))
+            .to_string(),
     )
 }
 
@@ -50,22 +64,33 @@ impl Gather {
     }
 
     pub fn alias(&mut self, name: String) {
-        self.0.aliases.extend((name != self.0.payment).then_some(name));
+        self.0
+            .aliases
+            .extend((name != self.0.payment).then_some(name));
     }
 
     /// What the customer is asked to pay. It is `firm` once it can no longer change.
     pub fn price(&mut self, (amount, currency): Money, firm: bool) {
-        self.add(Fact::Price(Price { firm, amount, currency }));
+        self.add(Fact::Price(Price {
+            firm,
+            amount,
+            currency,
+        }));
     }
 
     /// Of two references, that of the higher rank stands.
     pub fn reference(&mut self, rank: u8, text: Option<String>) {
-        self.0.facts.extend(text.map(|text| Fact::Reference(Reference::new(rank, text))));
+        self.0
+            .facts
+            .extend(text.map(|text| Fact::Reference(Reference::new(rank, text))));
     }
 
     /// A reference that cannot be edited, and so is the one that the capture has.
     pub fn final_reference(&mut self, rank: u8, text: String) {
-        self.add(Fact::Reference(Reference { seen: Some(Seen::AtCapture), ..Reference::new(rank, text) }));
+        self.add(Fact::Reference(Reference {
+            seen: Some(Seen::AtCapture),
+            ..Reference::new(rank, text)
+        }));
     }
 
     /// The endpoint's `reference_from`, which outranks the provider's own field.
@@ -80,7 +105,10 @@ impl Gather {
 
     /// The payment's one capture, which cannot be undone.
     pub fn captured(&mut self, money: Money, at: Option<Timestamp>) -> Gathered {
-        self.add(Fact::CapturedTotal { amount: money.0, at: self.or_now(at) });
+        self.add(Fact::CapturedTotal {
+            amount: money.0,
+            at: self.or_now(at),
+        });
         self.in_currency(money.1)
     }
 
@@ -94,8 +122,17 @@ impl Gather {
     ) -> Gathered {
         // An item without money does not fix the payment's currency.
         let has_money = item.amount > 0;
-        self.add(Fact::Item { movement, id, at: self.or_now(at), item });
-        if has_money { self.in_currency(currency) } else { Ok(()) }
+        self.add(Fact::Item {
+            movement,
+            id,
+            at: self.or_now(at),
+            item,
+        });
+        if has_money {
+            self.in_currency(currency)
+        } else {
+            Ok(())
+        }
     }
 
     /// Says whether a movement that can go either way stood. A look-up, which `began_at` some time, settles
@@ -107,9 +144,17 @@ impl Gather {
         began_at: Option<Timestamp>,
         stored: &StoredEvent,
     ) {
-        let received_at = began_at.map_or(stored.received_at, |at| at - chrono::Duration::microseconds(1));
-        self.add(Fact::Unordered { movement, stands, received_at: received_at.trunc_subsecs(6) });
-        self.0.facts.extend(began_at.map(|at| Fact::OrderSettled(at.trunc_subsecs(6))));
+        let received_at = began_at.map_or(stored.received_at, |at| {
+            at - chrono::Duration::microseconds(1)
+        });
+        self.add(Fact::Unordered {
+            movement,
+            stands,
+            received_at: received_at.trunc_subsecs(6),
+        });
+        self.0
+            .facts
+            .extend(began_at.map(|at| Fact::OrderSettled(at.trunc_subsecs(6))));
     }
 
     /// `currency` is that of the question's change, where it has one.

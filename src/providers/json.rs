@@ -43,12 +43,17 @@ pub fn is_usable_time(seconds: i64) -> bool {
 impl<'a> Object<'a> {
     pub fn parse(body: &'a [u8]) -> Result<Self, Failure> {
         let unreadable = |cause: String| Failure::Permanent(Reason::Unreadable, cause);
-        let text =
-            str::from_utf8(body).map_err(|error| unreadable(format!("the body is not UTF-8: {error}")))?;
+        let text = str::from_utf8(body)
+            .map_err(|error| unreadable(format!("the body is not UTF-8: {error}")))?;
         match serde_json::from_str(text) {
-            Ok(Members(members)) => Ok(Self { path: String::new(), members }),
+            Ok(Members(members)) => Ok(Self {
+                path: String::new(),
+                members,
+            }),
             // This kind of error would quote the body.
-            Err(error) if error.is_data() => Err(unreadable("the body is not a JSON object".into())),
+            Err(error) if error.is_data() => {
+                Err(unreadable("the body is not a JSON object".into()))
+            }
             Err(error) => Err(unreadable(format!("the body is not JSON: {error}"))),
         }
     }
@@ -57,12 +62,22 @@ impl<'a> Object<'a> {
     /// instead of one for each level. None of them lists the next as a field.
     pub fn parse_along<const N: usize>(body: &'a [u8], path: &[&str]) -> Option<[Self; N]> {
         let mut json = serde_json::Deserializer::from_str(str::from_utf8(body).ok()?);
-        let levels = json.deserialize_map(Along(path)).ok().filter(|_| json.end().is_ok())?;
+        let levels = json
+            .deserialize_map(Along(path))
+            .ok()
+            .filter(|_| json.end().is_ok())?;
         let place = |(depth, members)| Self {
             path: path[..depth].iter().flat_map(|name| [*name, "."]).collect(),
             members,
         };
-        levels.into_iter().rev().enumerate().map(place).collect::<Vec<_>>().try_into().ok()
+        levels
+            .into_iter()
+            .rev()
+            .enumerate()
+            .map(place)
+            .collect::<Vec<_>>()
+            .try_into()
+            .ok()
     }
 
     pub fn of(raw: &'a RawValue) -> Result<Self, Failure> {
@@ -76,7 +91,9 @@ impl<'a> Object<'a> {
         read: impl FnOnce(Field<'_, 'a>) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         let path = pointer.strip_prefix('/').unwrap_or(pointer);
-        let (name, rest) = path.split_once('/').map_or((path, None), |(name, rest)| (name, Some(rest)));
+        let (name, rest) = path
+            .split_once('/')
+            .map_or((path, None), |(name, rest)| (name, Some(rest)));
         let name = name.replace("~1", "/").replace("~0", "~");
         match rest {
             Some(rest) => self.get(&name).object()?.at(rest, read),
@@ -85,13 +102,22 @@ impl<'a> Object<'a> {
     }
 
     pub fn get<'o>(&'o self, name: &'o str) -> Field<'o, 'a> {
-        let last = self.members.iter().rfind(|(key, _)| *key.0 == *name.as_bytes());
-        Field { path: &self.path, name, raw: last.map(|(_, raw)| *raw).filter(|raw| raw.get() != "null") }
+        let last = self
+            .members
+            .iter()
+            .rfind(|(key, _)| *key.0 == *name.as_bytes());
+        Field {
+            path: &self.path,
+            name,
+            raw: last.map(|(_, raw)| *raw).filter(|raw| raw.get() != "null"),
+        }
     }
 
     /// Whether the field is there, even as null.
     pub fn has(&self, name: &str) -> bool {
-        self.members.iter().any(|(key, _)| *key.0 == *name.as_bytes())
+        self.members
+            .iter()
+            .any(|(key, _)| *key.0 == *name.as_bytes())
     }
 
     /// The text or whole number at a dotted path, if it is usable as an ID. The path also leads into text
@@ -99,7 +125,10 @@ impl<'a> Object<'a> {
     pub fn reference_at(&self, path: &str) -> Option<String> {
         let field = self.get(path);
         if let Some(raw) = field.raw {
-            let text = field.text().ok().or_else(|| field.integer().ok().map(|_| raw.get().to_owned()))?;
+            let text = field
+                .text()
+                .ok()
+                .or_else(|| field.integer().ok().map(|_| raw.get().to_owned()))?;
             return (is_usable_id(&text) && !text.trim().is_empty()).then_some(text);
         }
         let (parent, rest) = path.split_once('.')?;
@@ -120,7 +149,10 @@ impl<'a> Field<'_, 'a> {
     }
 
     /// Reads the field only if it is there.
-    pub fn optional<T>(self, read: impl FnOnce(Self) -> Result<T, Failure>) -> Result<Option<T>, Failure> {
+    pub fn optional<T>(
+        self,
+        read: impl FnOnce(Self) -> Result<T, Failure>,
+    ) -> Result<Option<T>, Failure> {
         self.raw.map(|_| read(self)).transpose()
     }
 
@@ -133,7 +165,8 @@ impl<'a> Field<'_, 'a> {
     }
 
     fn parse<T: Deserialize<'a>>(self, expected: &str) -> Result<T, Failure> {
-        serde_json::from_str(self.raw()?.get()).map_err(|_| self.error(format_args!("is not {expected}")))
+        serde_json::from_str(self.raw()?.get())
+            .map_err(|_| self.error(format_args!("is not {expected}")))
     }
 
     pub fn text(self) -> Result<String, Failure> {
@@ -142,8 +175,11 @@ impl<'a> Field<'_, 'a> {
 
     pub fn id(self) -> Result<String, Failure> {
         let usable = Some(self.text()?).filter(|text| is_usable_id(text));
-        usable
-            .ok_or_else(|| self.error(format_args!("is empty, holds NUL or is over {LONGEST_ID} characters")))
+        usable.ok_or_else(|| {
+            self.error(format_args!(
+                "is empty, holds NUL or is over {LONGEST_ID} characters"
+            ))
+        })
     }
 
     /// Text, or a number or flag as it is written.
@@ -169,13 +205,20 @@ impl<'a> Field<'_, 'a> {
 
     /// The same where the provider counts the currency with other `decimals` than ISO 4217.
     pub fn units(self, currency: Currency, decimals: u32) -> Result<i64, Failure> {
-        let amount = self.scalar()?.parse().map_err(|_| self.error("is not a whole number"))?;
-        currency.minor_units(amount, decimals).map_err(|problem| self.error(problem))
+        let amount = self
+            .scalar()?
+            .parse()
+            .map_err(|_| self.error("is not a whole number"))?;
+        currency
+            .minor_units(amount, decimals)
+            .map_err(|problem| self.error(problem))
     }
 
     /// A decimal in major units, as minor units with its sign.
     pub fn signed_decimal(self, currency: Currency) -> Result<i64, Failure> {
-        currency.parse_decimal(&self.scalar()?).map_err(|problem| self.error(problem))
+        currency
+            .parse_decimal(&self.scalar()?)
+            .map_err(|problem| self.error(problem))
     }
 
     pub fn decimal(self, currency: Currency) -> Result<i64, Failure> {
@@ -194,8 +237,10 @@ impl<'a> Field<'_, 'a> {
 
     /// Unix seconds or RFC 3339.
     pub fn time(self) -> Option<Timestamp> {
-        let seconds =
-            self.integer().ok().or_else(|| Some(self.text().ok()?.parse::<Timestamp>().ok()?.timestamp()))?;
+        let seconds = self
+            .integer()
+            .ok()
+            .or_else(|| Some(self.text().ok()?.parse::<Timestamp>().ok()?.timestamp()))?;
         Timestamp::from_timestamp(seconds, 0).filter(|_| is_usable_time(seconds))
     }
 
@@ -205,12 +250,17 @@ impl<'a> Field<'_, 'a> {
 
     pub fn object(self) -> Result<Object<'a>, Failure> {
         let Members(members) = self.parse("an object")?;
-        Ok(Object { path: format!("{}{}.", self.path, self.name), members })
+        Ok(Object {
+            path: format!("{}{}.", self.path, self.name),
+            members,
+        })
     }
 
     /// The elements of a list as they are written. An absent list is empty.
     pub fn list(self) -> Result<Vec<&'a RawValue>, Failure> {
-        Ok(self.optional(|field| field.parse("a list"))?.unwrap_or_default())
+        Ok(self
+            .optional(|field| field.parse("a list"))?
+            .unwrap_or_default())
     }
 
     /// An absent list is empty.
@@ -249,7 +299,9 @@ impl<'de> Deserialize<'de> for Members<'de> {
             }
 
             fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Members<'de>, A::Error> {
-                std::iter::from_fn(|| map.next_entry().transpose()).collect::<Result<_, _>>().map(Members)
+                std::iter::from_fn(|| map.next_entry().transpose())
+                    .collect::<Result<_, _>>()
+                    .map(Members)
             }
         }
         json.deserialize_map(Collect)
@@ -275,8 +327,10 @@ impl<'de> Visitor<'de> for Along<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-        let (mut levels, mut members) =
-            (Vec::new(), Vec::with_capacity(if self.0.is_empty() { 64 } else { 16 }));
+        let (mut levels, mut members) = (
+            Vec::new(),
+            Vec::with_capacity(if self.0.is_empty() { 64 } else { 16 }),
+        );
         while let Some(name) = map.next_key::<Name>()? {
             match self.0 {
                 [next, rest @ ..] if *name.0 == *next.as_bytes() => {

@@ -223,7 +223,11 @@ impl Profile {
         settings: &[],
         acknowledgement: "{\"received\":true}",
     };
-    const UNTIMED: Self = Self { signs_time: false, tolerance: None, ..Self::USUAL };
+    const UNTIMED: Self = Self {
+        signs_time: false,
+        tolerance: None,
+        ..Self::USUAL
+    };
 }
 
 pub enum Unsigned {
@@ -308,6 +312,9 @@ pub struct Untranslatable {
 
 impl From<Failure> for Untranslatable {
     fn from(failure: Failure) -> Self {
-        Self { failure, payment: None }
+        Self {
+            failure,
+            payment: None,
+        }
     }
 }

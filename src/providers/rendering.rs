@@ -14,13 +14,19 @@ pub fn differ_only_in_empty_fields(
     [first, second]: [&[u8]; 2],
 ) -> bool {
     let hash_of = |payload: &[u8]| {
-        let body = without_empty_fields(serde_json::from_slice(payload).ok()?).to_string().into_bytes();
+        let body = without_empty_fields(serde_json::from_slice(payload).ok()?)
+            .to_string()
+            .into_bytes();
         // A provider reads whole requests, which one event of a batch is not.
         if envelope.part.is_some() {
             return Some(content_hash(&body, &Volatile::NONE));
         }
         // The provider's own hash also leaves out the fields that change between deliveries.
-        let envelopes = endpoint.provider.envelopes(&Received { endpoint, headers, body: &body });
+        let envelopes = endpoint.provider.envelopes(&Received {
+            endpoint,
+            headers,
+            body: &body,
+        });
         Some(envelopes.first()?.content_hash)
     };
     hash_of(first).is_some_and(|hash| Some(hash) == hash_of(second))

@@ -47,7 +47,10 @@ pub struct StoredRows<Row> {
 impl StoredRows<Raw> {
     pub fn into_part(self) -> Part {
         let answers = to_raw_value(&self).expect("plain fields serialise");
-        Part { payment: self.payment, answers }
+        Part {
+            payment: self.payment,
+            answers,
+        }
     }
 }
 
@@ -63,5 +66,6 @@ impl StoredRows<Cells> {
 }
 
 fn parse<T: DeserializeOwned>(json: &RawValue) -> Result<T, Failure> {
-    serde_json::from_str(json.get()).map_err(|_| Failure::format("the stored rows of a report are damaged"))
+    serde_json::from_str(json.get())
+        .map_err(|_| Failure::format("the stored rows of a report are damaged"))
 }

@@ -39,7 +39,12 @@ pub struct EventSettings {
 impl EventSettings {
     /// These for reading the event, and `other`'s for what is done with it.
     pub fn with_rules_of(self, other: &Self) -> Self {
-        Self { announce_from: other.announce_from, holds: other.holds, has_api: other.has_api, ..self }
+        Self {
+            announce_from: other.announce_from,
+            holds: other.holds,
+            has_api: other.has_api,
+            ..self
+        }
     }
 }
 
@@ -47,9 +52,16 @@ impl Capture {
     /// The setting under which an event gave this evidence. It matters to an authorisation, which presumes a
     /// capture only if that is automatic, and to a "cancel or refund", which cancels only if it is manual.
     pub fn shown_by(evidence: &Evidence) -> Self {
-        let presumes_capture = evidence.facts.iter().any(|fact| matches!(fact, Fact::CapturePresumed { .. }));
+        let presumes_capture = evidence
+            .facts
+            .iter()
+            .any(|fact| matches!(fact, Fact::CapturePresumed { .. }));
         let refunds = evidence.dependent_movement() == Some(Movement::Refund);
         let cancels = evidence.facts.contains(&Fact::Canceled);
-        if presumes_capture || (refunds && !cancels) { Self::Automatic } else { Self::Manual }
+        if presumes_capture || (refunds && !cancels) {
+            Self::Automatic
+        } else {
+            Self::Manual
+        }
     }
 }

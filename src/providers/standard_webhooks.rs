@@ -23,12 +23,17 @@ enum Method {
 
 /// Base64 with or without its padding.
 pub(super) fn decode_key(text: &str) -> Option<Vec<u8>> {
-    BASE64_STANDARD_NO_PAD.decode(text.trim_end_matches('=')).ok().filter(|key| !key.is_empty())
+    BASE64_STANDARD_NO_PAD
+        .decode(text.trim_end_matches('='))
+        .ok()
+        .filter(|key| !key.is_empty())
 }
 
 fn method(secret: &str) -> Option<Method> {
     match secret.strip_prefix("whpk_") {
-        Some(key) => decode_key(key).filter(|key| key.len() == ED25519_PUBLIC_KEY_LEN).map(Method::Ed25519),
+        Some(key) => decode_key(key)
+            .filter(|key| key.len() == ED25519_PUBLIC_KEY_LEN)
+            .map(Method::Ed25519),
         None => decode_key(secret.strip_prefix("whsec_").unwrap_or(secret)).map(Method::Hmac),
     }
 }
@@ -39,7 +44,10 @@ impl Provider for StandardWebhooks {
     }
 
     fn profile(&self) -> Profile {
-        Profile { books: false, ..Profile::USUAL }
+        Profile {
+            books: false,
+            ..Profile::USUAL
+        }
     }
 
     fn check_secret(&self, _: &Endpoint, secret: &str) -> Result<(), &'static str> {
@@ -51,22 +59,33 @@ impl Provider for StandardWebhooks {
     fn signature<'a>(&self, _: &Endpoint, delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal> {
         let [id, time, signatures] = HEADERS.map(|name| delivery.header(name));
         let (signatures, id, time, body) = (signatures?, id?, time?, delivery.body);
-        let at = time.parse().map_err(|_| Refusal::malformed(HEADERS[1], "is not a Unix time"))?;
-        let labelled = move |label| signatures.split(' ').filter_map(move |entry| entry.strip_prefix(label));
+        let at = time
+            .parse()
+            .map_err(|_| Refusal::malformed(HEADERS[1], "is not a Unix time"))?;
+        let labelled = move |label| {
+            signatures
+                .split(' ')
+                .filter_map(move |entry| entry.strip_prefix(label))
+        };
         let signed = [id.as_bytes(), b".", time.as_bytes(), b".", body];
-        Ok(Signed::new(Some(at), delivery.keep(&HEADERS), move |key| match method(key.secret.expose()) {
-            Some(Method::Hmac(key)) => {
-                any_equals(&labelled("v1,").collect::<Vec<_>>(), &base64_hmac(&key, &signed))
-            }
-            Some(Method::Ed25519(key)) => {
-                let (key, signed) = (UnparsedPublicKey::new(&ED25519, key), signed.concat());
-                let mut candidates = labelled("v1a,")
-                    .take(MOST_ED25519_SIGNATURES)
-                    .filter_map(|text| BASE64_STANDARD.decode(text).ok());
-                candidates.any(|signature| key.verify(&signed, &signature).is_ok())
-            }
-            None => false,
-        }))
+        Ok(Signed::new(
+            Some(at),
+            delivery.keep(&HEADERS),
+            move |key| match method(key.secret.expose()) {
+                Some(Method::Hmac(key)) => any_equals(
+                    &labelled("v1,").collect::<Vec<_>>(),
+                    &base64_hmac(&key, &signed),
+                ),
+                Some(Method::Ed25519(key)) => {
+                    let (key, signed) = (UnparsedPublicKey::new(&ED25519, key), signed.concat());
+                    let mut candidates = labelled("v1a,")
+                        .take(MOST_ED25519_SIGNATURES)
+                        .filter_map(|text| BASE64_STANDARD.decode(text).ok());
+                    candidates.any(|signature| key.verify(&signed, &signature).is_ok())
+                }
+                None => false,
+            },
+        ))
     }
 
     fn envelopes(&self, &Received { headers, body, .. }: &Received) -> Vec<Envelope> {
@@ -79,7 +98,11 @@ impl Provider for StandardWebhooks {
         let event_type = event_type.unwrap_or_else(|| "event".to_owned());
         vec![Envelope {
             occurred_at: event.and_then(|event| event.get("timestamp").time()),
-            ..Envelope::new(id.clone(), Some(event_type), content_hash(body, &Volatile::NONE))
+            ..Envelope::new(
+                id.clone(),
+                Some(event_type),
+                content_hash(body, &Volatile::NONE),
+            )
         }]
     }
 }

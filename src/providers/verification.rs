@@ -21,15 +21,25 @@ pub struct Delivery<'a> {
 
 impl<'a> Delivery<'a> {
     pub(super) fn header(&self, name: &str) -> Result<&'a str, Refusal> {
-        let value = self.headers.get(name).ok_or_else(|| Refusal::NoHeader(name.to_owned()))?;
-        value.to_str().map_err(|_| Refusal::malformed(name, "is not ASCII"))
+        let value = self
+            .headers
+            .get(name)
+            .ok_or_else(|| Refusal::NoHeader(name.to_owned()))?;
+        value
+            .to_str()
+            .map_err(|_| Refusal::malformed(name, "is not ASCII"))
     }
 
     /// Those of these headers that it has.
     pub(super) fn keep(&self, names: &[&str]) -> Headers {
         names
             .iter()
-            .filter_map(|name| Some((name.to_ascii_lowercase(), self.header(name).ok()?.to_owned())))
+            .filter_map(|name| {
+                Some((
+                    name.to_ascii_lowercase(),
+                    self.header(name).ok()?.to_owned(),
+                ))
+            })
             .collect()
     }
 }
@@ -50,7 +60,11 @@ pub struct Signed<'a> {
 }
 
 impl<'a> Signed<'a> {
-    pub(super) fn new(at: Option<i64>, headers: Headers, matches: impl Fn(&Key) -> bool + 'a) -> Self {
+    pub(super) fn new(
+        at: Option<i64>,
+        headers: Headers,
+        matches: impl Fn(&Key) -> bool + 'a,
+    ) -> Self {
         Self {
             at,
             headers,
@@ -173,12 +187,27 @@ pub fn verify(
     now: Timestamp,
 ) -> Result<VerifiedBody, Refusal> {
     let (provider, body) = (endpoint.provider, delivery.body);
-    if credentials.basic_auth.as_ref().is_some_and(|expected| !has_basic_auth(delivery, expected)) {
+    if credentials
+        .basic_auth
+        .as_ref()
+        .is_some_and(|expected| !has_basic_auth(delivery, expected))
+    {
         return Err(Refusal::BasicAuth);
     }
-    let Signed { at, headers, single_use, fingerprint, certificate_id, matches } =
-        provider.signature(endpoint, delivery)?;
-    let matching = |valid| credentials.keys.iter().find(|key| key.is_valid_at(now) == valid && matches(key));
+    let Signed {
+        at,
+        headers,
+        single_use,
+        fingerprint,
+        certificate_id,
+        matches,
+    } = provider.signature(endpoint, delivery)?;
+    let matching = |valid| {
+        credentials
+            .keys
+            .iter()
+            .find(|key| key.is_valid_at(now) == valid && matches(key))
+    };
     let Some(key) = matching(true) else {
         return Err(match (matching(false), certificate_id) {
             (Some(expired), _) => Refusal::ExpiredKey(expired.id.clone()),
@@ -201,7 +230,11 @@ pub fn verify(
     let reply = provider.question(endpoint, key, body);
     let events = match reply {
         Some(_) => Vec::new(),
-        None => provider.envelopes(&Received { endpoint, headers: &headers, body }),
+        None => provider.envelopes(&Received {
+            endpoint,
+            headers: &headers,
+            body,
+        }),
     };
     Ok(VerifiedBody {
         body: body.clone(),
@@ -216,16 +249,26 @@ pub fn verify(
 }
 
 fn has_basic_auth(delivery: &Delivery, expected: &Secret) -> bool {
-    let given = delivery.header("authorization").ok().and_then(|header| header.split_once(' '));
+    let given = delivery
+        .header("authorization")
+        .ok()
+        .and_then(|header| header.split_once(' '));
     let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("basic"));
     given.is_some_and(|(_, text)| {
-        any_equals(&[text.trim()], BASE64_STANDARD.encode(expected.expose()).as_bytes())
+        any_equals(
+            &[text.trim()],
+            BASE64_STANDARD.encode(expected.expose()).as_bytes(),
+        )
     })
 }
 
 pub(super) fn mac<M: Mac + KeyInit>(key: &[u8], parts: &[&[u8]]) -> hmac::digest::Output<M> {
     let mac = M::new_from_slice(key).expect("HMAC takes a key of any length");
-    parts.iter().fold(mac, |mac, part| mac.chain_update(part)).finalize().into_bytes()
+    parts
+        .iter()
+        .fold(mac, |mac, part| mac.chain_update(part))
+        .finalize()
+        .into_bytes()
 }
 
 pub fn hmac_sha256(key: &[u8], parts: &[&[u8]]) -> [u8; 32] {
@@ -242,5 +285,7 @@ pub(super) fn hex_hmac(key: &[u8], parts: &[&[u8]]) -> Vec<u8> {
 
 /// Compares in constant time.
 pub(super) fn any_equals<T: AsRef<[u8]>>(candidates: &[T], expected: &[u8]) -> bool {
-    candidates.iter().any(|candidate| candidate.as_ref().ct_eq(expected).into())
+    candidates
+        .iter()
+        .any(|candidate| candidate.as_ref().ct_eq(expected).into())
 }

@@ -26,7 +26,9 @@ impl Account {
             .into_iter()
             .find_map(|name| User::from_name(name).ok().flatten())
             .map(Self::Unprivileged)
-            .context("Postgres cannot run as root, and there is no `postgres` or `nobody` user. Add one")
+            .context(
+                "Postgres cannot run as root, and there is no `postgres` or `nobody` user. Add one",
+            )
     }
 
     pub(super) fn command(&self, program: impl AsRef<OsStr>) -> Command {
@@ -39,18 +41,28 @@ impl Account {
     }
 
     pub(super) fn give(&self, path: &Path) -> Result<()> {
-        let Self::Unprivileged(user) = self else { return Ok(()) };
+        let Self::Unprivileged(user) = self else {
+            return Ok(());
+        };
         chown(path, Some(user.uid.as_raw()), Some(user.gid.as_raw()))
             .with_context(|| format!("cannot give {} to the user `{}`", path.display(), user.name))
     }
 
     /// Lets the account pass through `dir`. The folders above it are not ours to open.
     pub(super) fn admit_to(&self, dir: &Path) -> Result<()> {
-        let Self::Unprivileged(user) = self else { return Ok(()) };
+        let Self::Unprivileged(user) = self else {
+            return Ok(());
+        };
         if let Some(parent) = dir.parent() {
-            let probe = self.command("/bin/sh").args(["-c", r#"test -x "$0""#]).arg(parent).status();
+            let probe = self
+                .command("/bin/sh")
+                .args(["-c", r#"test -x "$0""#])
+                .arg(parent)
+                .status();
             ensure!(
-                probe.with_context(|| format!("cannot run a program as `{}`", user.name))?.success(),
+                probe
+                    .with_context(|| format!("cannot run a program as `{}`", user.name))?
+                    .success(),
                 "Postgres cannot run as root, and the user `{}` cannot reach {}. Choose a folder that \
                  it can reach (HOOKLEDGER_DEV_DIR for `dev`, TMPDIR for tests), or run as an ordinary user",
                 user.name,
@@ -58,6 +70,9 @@ impl Account {
             );
         }
         let mode = fs::metadata(dir)?.permissions().mode();
-        Ok(fs::set_permissions(dir, Permissions::from_mode(mode | SEARCHABLE_BY_ALL))?)
+        Ok(fs::set_permissions(
+            dir,
+            Permissions::from_mode(mode | SEARCHABLE_BY_ALL),
+        )?)
     }
 }

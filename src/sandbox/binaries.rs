@@ -26,8 +26,9 @@ pub(super) struct Binaries {
 impl Binaries {
     pub(super) fn find() -> Result<Self> {
         if let Some(dir) = super::path_from_env("HOOKLEDGER_PG_BIN") {
-            return Self::inspect(&dir)
-                .context("HOOKLEDGER_PG_BIN must name the bin folder of Postgres. Correct it, or unset it");
+            return Self::inspect(&dir).context(
+                "HOOKLEDGER_PG_BIN must name the bin folder of Postgres. Correct it, or unset it",
+            );
         }
         let usable = |dir: PathBuf| Self::inspect(&dir).ok();
         env::split_paths(&env::var_os("PATH").unwrap_or_default())
@@ -45,7 +46,11 @@ impl Binaries {
 
     fn inspect(dir: &Path) -> Result<Self> {
         for program in ["initdb", "postgres"] {
-            ensure!(dir.join(program).is_file(), "there is no {program} in {}", dir.display());
+            ensure!(
+                dir.join(program).is_file(),
+                "there is no {program} in {}",
+                dir.display()
+            );
         }
         let dir = path::absolute(dir)?;
         let postgres = dir.join("postgres");
@@ -74,13 +79,20 @@ fn package_folders() -> impl Iterator<Item = PathBuf> {
 }
 
 fn major_version(banner: &str) -> Option<u32> {
-    banner.split(|c: char| !c.is_ascii_digit()).find(|digits| !digits.is_empty())?.parse().ok()
+    banner
+        .split(|c: char| !c.is_ascii_digit())
+        .find(|digits| !digits.is_empty())?
+        .parse()
+        .ok()
 }
 
 fn install_advice(os: &str, os_release: &str) -> String {
     let mut families = os_release
         .lines()
-        .filter_map(|line| line.strip_prefix("ID=").or_else(|| line.strip_prefix("ID_LIKE=")))
+        .filter_map(|line| {
+            line.strip_prefix("ID=")
+                .or_else(|| line.strip_prefix("ID_LIKE="))
+        })
         .flat_map(|names| names.trim_matches('"').split(' '))
         .chain([os]);
     let command = families.find_map(|family| match family {
@@ -93,7 +105,10 @@ fn install_advice(os: &str, os_release: &str) -> String {
         "macos" => Some("brew install postgresql@17"),
         _ => None,
     });
-    command.map_or_else(|| "Install this system's Postgres server package".into(), |it| format!("Run `{it}`"))
+    command.map_or_else(
+        || "Install this system's Postgres server package".into(),
+        |it| format!("Run `{it}`"),
+    )
 }
 
 #[cfg(test)]
@@ -102,14 +117,20 @@ mod tests {
 
     #[test]
     fn major_version_is_read_from_releases_and_betas() {
-        assert_eq!(major_version("postgres (PostgreSQL) 15.18 (Debian 15.18-0+deb12u1)"), Some(15));
+        assert_eq!(
+            major_version("postgres (PostgreSQL) 15.18 (Debian 15.18-0+deb12u1)"),
+            Some(15)
+        );
         assert_eq!(major_version("postgres (PostgreSQL) 18beta1"), Some(18));
         assert_eq!(major_version(""), None);
     }
 
     #[test]
     fn derived_distribution_gets_the_install_command_of_its_family() {
-        assert!(install_advice("linux", "ID=pop\nID_LIKE=\"ubuntu debian\"").contains("apt-get install"));
+        assert!(
+            install_advice("linux", "ID=pop\nID_LIKE=\"ubuntu debian\"")
+                .contains("apt-get install")
+        );
         assert!(install_advice("macos", "").contains("brew install"));
     }
 }

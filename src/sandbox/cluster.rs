@@ -49,7 +49,12 @@ pub(super) enum Launch {
 impl Cluster {
     /// Creates the data in `dir`, or checks the data that is there.
     pub(super) fn open(dir: PathBuf, binaries: Binaries, watchdog: Watchdog) -> Result<Self> {
-        let cluster = Self { dir, binaries, account: Account::choose()?, watchdog };
+        let cluster = Self {
+            dir,
+            binaries,
+            account: Account::choose()?,
+            watchdog,
+        };
         cluster.account.admit_to(&cluster.dir)?;
         if cluster.data().exists() {
             cluster.check_version()?;
@@ -65,7 +70,10 @@ impl Cluster {
 
     pub(super) fn launch(&self, port: u16) -> Result<Launch> {
         let mut postgres = self.command("postgres")?;
-        postgres.arg("-D").arg(self.data()).args(["-p", &port.to_string()]);
+        postgres
+            .arg("-D")
+            .arg(self.data())
+            .args(["-p", &port.to_string()]);
         postgres.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
         let mut server = self.watchdog.guard(postgres)?;
 
@@ -82,7 +90,9 @@ impl Cluster {
         let log = self.log_tail();
         if log.contains("could not bind") || log.contains("could not listen") {
             Ok(Launch::PortTaken)
-        } else if log.contains("\"postmaster.pid\" already exists") || log.contains("is still in use") {
+        } else if log.contains("\"postmaster.pid\" already exists")
+            || log.contains("is still in use")
+        {
             Ok(Launch::DataInUse)
         } else {
             bail!("Postgres did not become ready. Its log ends:\n{log}")
@@ -109,10 +119,24 @@ impl Cluster {
         self.account.give(&password_path)?;
 
         let mut initdb = self.command("initdb")?;
-        initdb.args(["--username", SUPERUSER, "--auth=scram-sha-256", "--encoding=UTF8", "--locale=C"]);
-        initdb.arg("--pwfile").arg(&password_path).arg("--pgdata").arg(&unfinished);
+        initdb.args([
+            "--username",
+            SUPERUSER,
+            "--auth=scram-sha-256",
+            "--encoding=UTF8",
+            "--locale=C",
+        ]);
+        initdb
+            .arg("--pwfile")
+            .arg(&password_path)
+            .arg("--pgdata")
+            .arg(&unfinished);
         let status = self.watchdog.guard(initdb)?.wait()?;
-        ensure!(status.success(), "initdb failed ({status}):\n{}", self.log_tail());
+        ensure!(
+            status.success(),
+            "initdb failed ({status}):\n{}",
+            self.log_tail()
+        );
         Ok(fs::rename(unfinished, self.data())?)
     }
 
@@ -139,11 +163,15 @@ impl Cluster {
     fn command(&self, program: &str) -> Result<Command> {
         let mut command = self.account.command(self.binaries.dir.join(program));
         // PGDATA, PGPORT and the like describe some other server.
-        for (name, _) in env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"PG")) {
+        for (name, _) in
+            env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"PG"))
+        {
             command.env_remove(name);
         }
         // `launch` reads the log, so it has to be in English.
-        command.env("LC_ALL", "C").stderr(create_private(&self.dir.join("postgres.log"))?);
+        command
+            .env("LC_ALL", "C")
+            .stderr(create_private(&self.dir.join("postgres.log"))?);
         Ok(command)
     }
 
@@ -156,11 +184,17 @@ impl Cluster {
 }
 
 pub(super) fn create_private(path: &Path) -> Result<File> {
-    let file = OpenOptions::new().write(true).create(true).truncate(true).mode(0o600).open(path);
+    let file = OpenOptions::new()
+        .write(true)
+        .create(true)
+        .truncate(true)
+        .mode(0o600)
+        .open(path);
     file.with_context(|| format!("cannot write {}", path.display()))
 }
 
 fn read(path: &Path) -> Result<String> {
-    let text = fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let text =
+        fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
     Ok(text.trim().to_owned())
 }

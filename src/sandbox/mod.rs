@@ -20,7 +20,8 @@ pub use proxy::Proxy;
 /// Where `hookledger dev` keeps its state. The folder may not exist yet.
 pub(crate) fn state_dir() -> Result<PathBuf> {
     if let Some(dir) = path_from_env("HOOKLEDGER_DEV_DIR") {
-        return path::absolute(dir).context("cannot resolve HOOKLEDGER_DEV_DIR. Give an absolute path");
+        return path::absolute(dir)
+            .context("cannot resolve HOOKLEDGER_DEV_DIR. Give an absolute path");
     }
     if nix::unistd::geteuid().is_root() {
         // Root's home is closed to the account that Postgres runs as.
@@ -34,5 +35,7 @@ pub(crate) fn state_dir() -> Result<PathBuf> {
 }
 
 fn path_from_env(name: &str) -> Option<PathBuf> {
-    env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+    env::var_os(name)
+        .filter(|value| !value.is_empty())
+        .map(PathBuf::from)
 }

@@ -39,8 +39,12 @@ impl Postgres {
     /// Starts a server on temporary data, which is removed afterwards.
     pub fn scratch() -> Result<Self> {
         let binaries = Binaries::find()?;
-        let temp = fs::canonicalize(env::temp_dir()).context("there is no temporary folder. Check TMPDIR")?;
-        let dir = temp.join(format!("hookledger-pg-{}", hex::encode(rand::random::<[u8; 12]>())));
+        let temp = fs::canonicalize(env::temp_dir())
+            .context("there is no temporary folder. Check TMPDIR")?;
+        let dir = temp.join(format!(
+            "hookledger-pg-{}",
+            hex::encode(rand::random::<[u8; 12]>())
+        ));
         // The watchdog comes first, so that the folder is never without one.
         let watchdog = Watchdog::start(IMMEDIATE_SHUTDOWN, Some(&dir))?;
         DirBuilder::new()
@@ -55,7 +59,12 @@ impl Postgres {
         let binaries = Binaries::find()?;
         let dir = fs::create_dir_all(data_dir)
             .and_then(|()| fs::canonicalize(data_dir))
-            .with_context(|| format!("cannot create {}. Choose a writable folder", data_dir.display()))?;
+            .with_context(|| {
+                format!(
+                    "cannot create {}. Choose a writable folder",
+                    data_dir.display()
+                )
+            })?;
         let lock = create_private(&dir.join("lock"))?;
         match lock.try_lock() {
             Ok(()) => {}
@@ -70,12 +79,21 @@ impl Postgres {
         let password = cluster.password()?;
         // Postgres itself finds out whether a port is free: asking first would leave a race.
         let (server, port) = launch(&cluster, || rand::random_range(PORTS))?;
-        Ok(Self { server: Mutex::new(Some(server)), port, password, cluster, lock })
+        Ok(Self {
+            server: Mutex::new(Some(server)),
+            port,
+            password,
+            cluster,
+            lock,
+        })
     }
 
     /// The superuser's URL, with its password. The database `postgres` always exists.
     pub fn url(&self, database: &str) -> String {
-        format!("postgres://{SUPERUSER}:{}@127.0.0.1:{}/{database}", self.password, self.port)
+        format!(
+            "postgres://{SUPERUSER}:{}@127.0.0.1:{}/{database}",
+            self.password, self.port
+        )
     }
 
     pub fn port(&self) -> u16 {
@@ -113,7 +131,9 @@ impl Postgres {
 
     fn shut_down(&self, signal: Signal) -> Result<()> {
         let mut server = self.server();
-        let Some(child) = server.as_mut() else { return Ok(()) };
+        let Some(child) = server.as_mut() else {
+            return Ok(());
+        };
         kill(Pid::from_raw(child.id().try_into()?), signal).context("cannot signal Postgres")?;
         child.wait().context("cannot wait for Postgres to end")?;
         Ok(())
@@ -146,7 +166,9 @@ fn launch(cluster: &Cluster, next_port: impl Fn() -> u16) -> Result<(Child, u16)
         let port = next_port();
         let obstacle = match cluster.launch(port)? {
             Launch::Ready(server) => return Ok((server, port)),
-            Launch::PortTaken => format!("Postgres cannot listen on 127.0.0.1:{port}. Free that port"),
+            Launch::PortTaken => {
+                format!("Postgres cannot listen on 127.0.0.1:{port}. Free that port")
+            }
             Launch::DataInUse => already_running(&cluster.dir),
         };
         ensure!(Instant::now() < deadline, obstacle);

@@ -38,12 +38,22 @@ pub struct Proxy {
 
 impl Proxy {
     pub async fn start(upstream_port: u16) -> Result<Self> {
-        let listener =
-            TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.context("cannot open a proxy port")?;
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
+            .await
+            .context("cannot open a proxy port")?;
         let port = listener.local_addr()?.port();
-        let (link, changes) = watch::channel(Link { flow: Flow::Open, cuts: 0, silences: 0, upstream_port });
+        let (link, changes) = watch::channel(Link {
+            flow: Flow::Open,
+            cuts: 0,
+            silences: 0,
+            upstream_port,
+        });
         let acceptor = tokio::spawn(accept(listener, changes));
-        Ok(Self { port, link, _acceptor: AbortOnDropHandle::new(acceptor) })
+        Ok(Self {
+            port,
+            link,
+            _acceptor: AbortOnDropHandle::new(acceptor),
+        })
     }
 
     pub fn port(&self) -> u16 {
@@ -52,7 +62,13 @@ impl Proxy {
 
     /// Drops every connection, and closes new ones at once. The port stays ours for `restore`.
     pub fn cut(&self) {
-        self.link.send_modify(|link| *link = Link { flow: Flow::Cut, cuts: link.cuts + 1, ..*link });
+        self.link.send_modify(|link| {
+            *link = Link {
+                flow: Flow::Cut,
+                cuts: link.cuts + 1,
+                ..*link
+            }
+        });
     }
 
     /// Accepts and keeps connections, but passes nothing.
@@ -68,7 +84,8 @@ impl Proxy {
 
     /// Sends new connections to another port, as a failover moves an address.
     pub fn redirect(&self, upstream_port: u16) {
-        self.link.send_modify(|link| link.upstream_port = upstream_port);
+        self.link
+            .send_modify(|link| link.upstream_port = upstream_port);
     }
 
     /// Passes traffic again, starting with what a stall held back.
@@ -85,7 +102,11 @@ async fn accept(listener: TcpListener, changes: watch::Receiver<Link>) {
         };
         let link = *changes.borrow();
         if link.flow != Flow::Cut {
-            tokio::spawn(obey(changes.clone(), link, forward(client, link.upstream_port)));
+            tokio::spawn(obey(
+                changes.clone(),
+                link,
+                forward(client, link.upstream_port),
+            ));
         }
     }
 }

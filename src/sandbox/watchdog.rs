@@ -33,7 +33,12 @@ impl Watchdog {
     pub(super) fn start(shutdown: Signal, scratch: Option<&Path>) -> Result<Self> {
         let (absence, presence) = io::pipe()?;
         let shell = Command::new("/bin/sh")
-            .args(["-c", SCRIPT, "hookledger-watchdog", shutdown.as_str().trim_start_matches("SIG")])
+            .args([
+                "-c",
+                SCRIPT,
+                "hookledger-watchdog",
+                shutdown.as_str().trim_start_matches("SIG"),
+            ])
             .args(scratch)
             .current_dir("/")
             .process_group(0)
@@ -42,14 +47,26 @@ impl Watchdog {
             .stderr(Stdio::null())
             .spawn()
             .context("cannot start /bin/sh to watch over Postgres")?;
-        Ok(Self { shell, presence: Some(presence) })
+        Ok(Self {
+            shell,
+            presence: Some(presence),
+        })
     }
 
     /// Starts a program that will not outlive the owner.
     pub(super) fn guard(&self, mut command: Command) -> Result<Child> {
-        let presence = self.presence.as_ref().context("the watchdog has ended")?.try_clone()?;
-        command.process_group(self.shell.id().try_into()?).stdin(Stdio::null()).stdout(presence);
-        command.spawn().with_context(|| format!("cannot start {}", command.get_program().display()))
+        let presence = self
+            .presence
+            .as_ref()
+            .context("the watchdog has ended")?
+            .try_clone()?;
+        command
+            .process_group(self.shell.id().try_into()?)
+            .stdin(Stdio::null())
+            .stdout(presence);
+        command
+            .spawn()
+            .with_context(|| format!("cannot start {}", command.get_program().display()))
     }
 }
 

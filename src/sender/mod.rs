@@ -30,7 +30,10 @@ pub fn client_through(proxy: Option<&Url>) -> Result<reqwest::Client, String> {
     Ok(client.clone())
 }
 
-#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds without CMake")]
+#[expect(
+    deprecated,
+    reason = "ring lacks post-quantum key exchange, but builds without CMake"
+)]
 fn new_client(proxy: Option<&Url>) -> reqwest::Result<reqwest::Client> {
     // Fails only if a provider is installed already.
     _ = rustls::crypto::ring::default_provider().install_default();
@@ -58,9 +61,14 @@ pub struct Answer {
 /// Sends a request, and reads at most `limit` bytes of its answer. An error never holds the URL, which
 /// may hold a token.
 pub async fn send(request: reqwest::RequestBuilder, limit: usize) -> Result<Answer, String> {
-    let mut response = request.send().await.map_err(|error| describe(&error.without_url()))?;
-    let retry_after =
-        response.headers().get(header::RETRY_AFTER).and_then(|value| retry_after(value.to_str().ok()?));
+    let mut response = request
+        .send()
+        .await
+        .map_err(|error| describe(&error.without_url()))?;
+    let retry_after = response
+        .headers()
+        .get(header::RETRY_AFTER)
+        .and_then(|value| retry_after(value.to_str().ok()?));
     let mut body = Vec::new();
     let complete = loop {
         match response.chunk().await {
@@ -73,14 +81,27 @@ pub async fn send(request: reqwest::RequestBuilder, limit: usize) -> Result<Answ
             break Err(format!("the answer is over {limit} bytes"));
         }
     };
-    Ok(Answer { status: response.status(), retry_after, body, complete })
+    Ok(Answer {
+        status: response.status(),
+        retry_after,
+        body,
+        complete,
+    })
 }
 
 /// Seconds, or an HTTP date.
 fn retry_after(value: &str) -> Option<Duration> {
-    let until =
-        || (chrono::DateTime::parse_from_rfc2822(value).ok()?.to_utc() - chrono::Utc::now()).to_std().ok();
-    value.trim().parse().ok().map(Duration::from_secs).or_else(until)
+    let until = || {
+        (chrono::DateTime::parse_from_rfc2822(value).ok()?.to_utc() - chrono::Utc::now())
+            .to_std()
+            .ok()
+    };
+    value
+        .trim()
+        .parse()
+        .ok()
+        .map(Duration::from_secs)
+        .or_else(until)
 }
 
 /// The innermost cause is the one that says what went wrong.

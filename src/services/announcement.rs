@@ -48,11 +48,17 @@ fn announce_from(config: &Config, event: &Event) -> Option<Timestamp> {
 fn own_news(event: &Event, evidence: Option<&Evidence>) -> OwnNews {
     let named_by_type = || {
         let provider = providers::named(&event.account.provider)?;
-        provider.reported_movement(event.event_type.as_deref()?, event.body.as_deref().unwrap_or_default())
+        provider.reported_movement(
+            event.event_type.as_deref()?,
+            event.body.as_deref().unwrap_or_default(),
+        )
     };
     let just_moved = evidence.into_iter().flat_map(|evidence| {
         let is_near = |at: Timestamp| (evidence.at - at).abs() <= REPORTING_DELAY;
-        let recent = evidence.facts.iter().filter(move |fact| fact.at().is_some_and(is_near));
+        let recent = evidence
+            .facts
+            .iter()
+            .filter(move |fact| fact.at().is_some_and(is_near));
         recent.filter_map(|fact| fact.movement())
     });
     just_moved.chain(named_by_type()).collect()

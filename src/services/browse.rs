@@ -5,8 +5,8 @@ use serde::Serialize;
 use super::fleet::Fleet;
 use super::{Context, explain};
 pub use crate::db::browse::{
-    Moment, Page, Scope, conflicts, dead_letters, deliveries, events, ledger, mismatches, operations,
-    payments,
+    Moment, Page, Scope, conflicts, dead_letters, deliveries, events, ledger, mismatches,
+    operations, payments,
 };
 use crate::db::{self, Result};
 use crate::domain::InboxId;
@@ -68,11 +68,17 @@ impl Context {
 
     pub async fn delivery(&self, id: i64) -> Result<Option<DeliveryDetail>> {
         let mut conn = self.db.conn().await?;
-        let Some(delivery) = deliveries::get(&mut conn, id).await? else { return Ok(None) };
+        let Some(delivery) = deliveries::get(&mut conn, id).await? else {
+            return Ok(None);
+        };
         let message = deliveries::message(&mut conn, delivery.outbox_id)
             .await?
             .map(|body| String::from_utf8_lossy(&body).into_owned());
-        Ok(Some(DeliveryDetail { history: deliveries::attempts(&mut conn, id).await?, message, delivery }))
+        Ok(Some(DeliveryDetail {
+            history: deliveries::attempts(&mut conn, id).await?,
+            message,
+            delivery,
+        }))
     }
 
     pub async fn destinations(&self) -> Result<Vec<deliveries::Destination>> {
@@ -86,7 +92,10 @@ impl Context {
             destination.has_sender = any_replica_runs.then(|| fleet.sends_to(name));
             // One that has left every configuration is owed nothing new.
             if fleet.has_destination(name) || self.config.destinations.contains_key(name) {
-                let waits = destination.oldest_pending_at.into_iter().chain(destination.unread_since);
+                let waits = destination
+                    .oldest_pending_at
+                    .into_iter()
+                    .chain(destination.unread_since);
                 destination.oldest_pending_at = waits.min();
             }
         }
@@ -107,8 +116,13 @@ impl Context {
     }
 
     pub async fn event_detail(&self, id: InboxId) -> Result<Option<EventDetail>> {
-        let Some(event) = events::get(&mut *self.db.conn().await?, id).await? else { return Ok(None) };
-        Ok(Some(EventDetail { body: self.body_text(id).await?, event }))
+        let Some(event) = events::get(&mut *self.db.conn().await?, id).await? else {
+            return Ok(None);
+        };
+        Ok(Some(EventDetail {
+            body: self.body_text(id).await?,
+            event,
+        }))
     }
 
     pub async fn body(&self, id: InboxId) -> Result<Option<Vec<u8>>> {
@@ -116,10 +130,17 @@ impl Context {
     }
 
     async fn body_text(&self, id: InboxId) -> Result<Option<String>> {
-        Ok(self.body(id).await?.map(|body| String::from_utf8_lossy(&body).into_owned()))
+        Ok(self
+            .body(id)
+            .await?
+            .map(|body| String::from_utf8_lossy(&body).into_owned()))
     }
 
-    pub async fn payments(&self, filter: &payments::Filter, page: Page) -> Result<Vec<payments::Payment>> {
+    pub async fn payments(
+        &self,
+        filter: &payments::Filter,
+        page: Page,
+    ) -> Result<Vec<payments::Payment>> {
         payments::list(&mut *self.db.conn().await?, filter, page).await
     }
 
@@ -129,28 +150,61 @@ impl Context {
 
     /// The payment with its latest events and transfers, oldest first.
     pub async fn payment_detail(&self, id: i64) -> Result<Option<PaymentDetail>> {
-        let Some(payment) = self.payment(id).await? else { return Ok(None) };
+        let Some(payment) = self.payment(id).await? else {
+            return Ok(None);
+        };
         let scope = Scope::of(&payment.provider, &payment.account, &payment.mode);
         let id = Some(payment.payment_id.clone());
-        let filter = events::Filter { scope: scope.clone(), payment: id.clone(), ..Default::default() };
+        let filter = events::Filter {
+            scope: scope.clone(),
+            payment: id.clone(),
+            ..Default::default()
+        };
         let mut events = self.events(&filter, RELATED).await?;
-        let filter = mismatches::Filter { scope: scope.clone(), payment: id.clone(), all: true, kind: None };
+        let filter = mismatches::Filter {
+            scope: scope.clone(),
+            payment: id.clone(),
+            all: true,
+            kind: None,
+        };
         let mismatches = self.mismatches(&filter, RELATED).await?;
         let mut deliveries = self
             .deliveries(
-                &deliveries::Filter { payment: id.clone(), scope: scope.clone(), ..Default::default() },
+                &deliveries::Filter {
+                    payment: id.clone(),
+                    scope: scope.clone(),
+                    ..Default::default()
+                },
                 RELATED,
             )
             .await?;
         deliveries.reverse();
-        let mut transfers =
-            self.transfers(&ledger::Filter { scope, payment: id, kind: None }, RELATED).await?;
+        let mut transfers = self
+            .transfers(
+                &ledger::Filter {
+                    scope,
+                    payment: id,
+                    kind: None,
+                },
+                RELATED,
+            )
+            .await?;
         events.reverse();
         transfers.reverse();
-        Ok(Some(PaymentDetail { payment, events, transfers, deliveries, mismatches }))
+        Ok(Some(PaymentDetail {
+            payment,
+            events,
+            transfers,
+            deliveries,
+            mismatches,
+        }))
     }
 
-    pub async fn transfers(&self, filter: &ledger::Filter, page: Page) -> Result<Vec<ledger::Transfer>> {
+    pub async fn transfers(
+        &self,
+        filter: &ledger::Filter,
+        page: Page,
+    ) -> Result<Vec<ledger::Transfer>> {
         ledger::list(&mut *self.db.conn().await?, filter, page).await
     }
 
@@ -229,8 +283,14 @@ impl Context {
             bodies.reverse();
         }
         let differences = explain::differences(bodies[0].as_deref(), bodies[1].as_deref());
-        let [first, other] = bodies.map(|body| body.map(|body| String::from_utf8_lossy(&body).into_owned()));
-        Ok(Some(ConflictDetail { conflict, differences, first, other }))
+        let [first, other] =
+            bodies.map(|body| body.map(|body| String::from_utf8_lossy(&body).into_owned()));
+        Ok(Some(ConflictDetail {
+            conflict,
+            differences,
+            first,
+            other,
+        }))
     }
 
     pub async fn refusals(&self, page: Page) -> Result<Vec<operations::Refusal>> {
@@ -261,6 +321,9 @@ impl Context {
         let Some(dead_letter) = dead_letters::get(&mut *self.db.conn().await?, id).await? else {
             return Ok(None);
         };
-        Ok(Some(DeadLetterDetail { dead_letter, body: self.body_text(id).await? }))
+        Ok(Some(DeadLetterDetail {
+            dead_letter,
+            body: self.body_text(id).await?,
+        }))
     }
 }

@@ -36,7 +36,10 @@ pub fn check(name: impl ToString, result: Result<String, impl ToString>) -> Chec
 
 pub fn secrets(config: &Config) -> Vec<Check> {
     let usable = |keys: Vec<Key>| {
-        let valid: Vec<_> = keys.iter().filter(|key| key.is_valid_at(chrono::Utc::now())).collect();
+        let valid: Vec<_> = keys
+            .iter()
+            .filter(|key| key.is_valid_at(chrono::Utc::now()))
+            .collect();
         let ends: Option<Vec<_>> = valid.iter().map(|key| key.until).collect();
         let last_end = ends
             .and_then(|ends| ends.into_iter().max())
@@ -52,17 +55,27 @@ pub fn secrets(config: &Config) -> Vec<Check> {
     let mut checks: Vec<_> = config
         .endpoints
         .values()
-        .map(|e| check(format!("endpoint {}", e.name), judge(config.credentials(e).map(|held| held.keys))))
+        .map(|e| {
+            check(
+                format!("endpoint {}", e.name),
+                judge(config.credentials(e).map(|held| held.keys)),
+            )
+        })
         .collect();
-    checks.extend(
-        config
-            .destinations
-            .values()
-            .map(|d| check(format!("destination {}", d.name), judge(config.signing_keys(d)))),
-    );
-    let token = config
-        .admin_token()
-        .map(|token| if token.is_some() { "set" } else { "none, so there is no console or API" }.to_owned());
+    checks.extend(config.destinations.values().map(|d| {
+        check(
+            format!("destination {}", d.name),
+            judge(config.signing_keys(d)),
+        )
+    }));
+    let token = config.admin_token().map(|token| {
+        if token.is_some() {
+            "set"
+        } else {
+            "none, so there is no console or API"
+        }
+        .to_owned()
+    });
     checks.push(check("admin token", token));
     checks.extend(ignored_proxy());
     checks
@@ -70,12 +83,25 @@ pub fn secrets(config: &Config) -> Vec<Check> {
 
 /// Other programs obey these variables, so someone may expect us to.
 fn ignored_proxy() -> Option<Check> {
-    let variables = ["HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "http_proxy", "https_proxy", "all_proxy"];
-    let variable =
-        variables.into_iter().find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))?;
-    let detail =
-        format!("{variable} is ignored. A destination or an `api` goes directly, unless it has `proxy`");
-    Some(Check { check: "proxy".to_owned(), ok: true, detail })
+    let variables = [
+        "HTTP_PROXY",
+        "HTTPS_PROXY",
+        "ALL_PROXY",
+        "http_proxy",
+        "https_proxy",
+        "all_proxy",
+    ];
+    let variable = variables
+        .into_iter()
+        .find(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))?;
+    let detail = format!(
+        "{variable} is ignored. A destination or an `api` goes directly, unless it has `proxy`"
+    );
+    Some(Check {
+        check: "proxy".to_owned(),
+        ok: true,
+        detail,
+    })
 }
 
 /// The database, and then each API key. Those are tried only with a usable database, which paces the requests.
@@ -83,7 +109,10 @@ pub async fn connections(context: &Context) -> Vec<Check> {
     let mut checks = db::within(DEADLINE, database(context))
         .await
         .unwrap_or_else(|error| vec![check("database", Err(error))]);
-    if checks.iter().any(|check| !check.ok && ["database", "schema"].contains(&check.check.as_str())) {
+    if checks
+        .iter()
+        .any(|check| !check.ok && ["database", "schema"].contains(&check.check.as_str()))
+    {
         return checks;
     }
     checks.extend(
@@ -91,7 +120,10 @@ pub async fn connections(context: &Context) -> Vec<Check> {
             .await
             .unwrap_or_else(|error| vec![check("database", Err(error))]),
     );
-    if checks.iter().any(|check| !check.ok && check.check == "writes") {
+    if checks
+        .iter()
+        .any(|check| !check.ok && check.check == "writes")
+    {
         return checks;
     }
 
@@ -102,7 +134,12 @@ pub async fn connections(context: &Context) -> Vec<Check> {
             let now = chrono::Utc::now();
             for listing in api.provider.listings() {
                 client
-                    .list(&ListQuery { listing, since: now, until: now, after: None })
+                    .list(&ListQuery {
+                        listing,
+                        since: now,
+                        until: now,
+                        after: None,
+                    })
                     .await
                     .map_err(|error| error.to_string())?;
             }
@@ -118,10 +155,15 @@ async fn database(context: &Context) -> db::Result<Vec<Check>> {
     let server = schema::server_settings(&mut conn).await?;
     let pending = schema::pending_migrations(&mut conn).await?;
     let is_newer = pending == 0 && schema::is_newer(&mut conn).await?;
-    let skew = (db::now(&mut conn).await? - chrono::Utc::now()).num_milliseconds().abs();
-    let verdict = |name, ok, good: String, bad: String| check(name, if ok { Ok(good) } else { Err(bad) });
-    let (version, oldest) =
-        (format!("Postgres {}, {}", server.major_version, server.encoding), schema::OLDEST_POSTGRES);
+    let skew = (db::now(&mut conn).await? - chrono::Utc::now())
+        .num_milliseconds()
+        .abs();
+    let verdict =
+        |name, ok, good: String, bad: String| check(name, if ok { Ok(good) } else { Err(bad) });
+    let (version, oldest) = (
+        format!("Postgres {}, {}", server.major_version, server.encoding),
+        schema::OLDEST_POSTGRES,
+    );
     let apart = format!("{skew} ms from the database's");
     Ok(vec![
         verdict(
@@ -157,7 +199,8 @@ async fn database(context: &Context) -> db::Result<Vec<Check>> {
 async fn in_use(context: &Context) -> db::Result<Vec<Check>> {
     let stored = db::trial::store(&context.db).await;
     let writes = stored.map(|()| "an event can be stored".to_owned());
-    let writes = writes.map_err(|error| format!("no event can be stored, so webhooks get 503. {error}"));
+    let writes =
+        writes.map_err(|error| format!("no event can be stored, so webhooks get 503. {error}"));
 
     let mut conn = context.db.conn().await?;
     let too_old = db::now(&mut conn).await? - OLD_TRANSACTION;
@@ -179,18 +222,24 @@ async fn in_use(context: &Context) -> db::Result<Vec<Check>> {
 fn replicas(fleet: &Fleet) -> Result<String, String> {
     let disagreements = fleet.disagreements();
     if !disagreements.is_empty() {
-        return Err(format!("{}. Give them one configuration, and send SIGHUP", disagreements.join("; ")));
+        return Err(format!(
+            "{}. Give them one configuration, and send SIGHUP",
+            disagreements.join("; ")
+        ));
     }
-    Ok(format!("{} running, with no difference", fleet.running().count()))
+    Ok(format!(
+        "{} running, with no difference",
+        fleet.running().count()
+    ))
 }
 
 fn transport(transport: Transport) -> Result<String, &'static str> {
     match transport {
         Transport::VerifiedTls => Ok("verified TLS".into()),
         Transport::PrivateNetwork => Ok("within the private network".into()),
-        Transport::Nothing => {
-            Err("to a public address, and its sslmode does not verify the server. Use sslmode=verify-full")
-        }
+        Transport::Nothing => Err(
+            "to a public address, and its sslmode does not verify the server. Use sslmode=verify-full",
+        ),
     }
 }
 

@@ -18,7 +18,10 @@ const MOST_DIFFERENCES: usize = 200;
 impl Event {
     /// What it proves, such as `captured $12.50`.
     pub fn proves(&self) -> String {
-        let stored = self.evidence.as_ref().and_then(|json| Evidence::deserialize(json).ok());
+        let stored = self
+            .evidence
+            .as_ref()
+            .and_then(|json| Evidence::deserialize(json).ok());
         stored.as_ref().map(evidence::in_words).unwrap_or_default()
     }
 
@@ -59,7 +62,12 @@ pub fn differences(first: Option<&[u8]>, other: Option<&[u8]>) -> Vec<Difference
     found
 }
 
-fn compare(path: String, first: Option<&Value>, other: Option<&Value>, found: &mut Vec<Difference>) {
+fn compare(
+    path: String,
+    first: Option<&Value>,
+    other: Option<&Value>,
+    found: &mut Vec<Difference>,
+) {
     match (first, other) {
         _ if first == other || found.len() == MOST_DIFFERENCES => {}
         (Some(Value::Object(a)), Some(Value::Object(b))) => {
@@ -81,17 +89,28 @@ fn compare(path: String, first: Option<&Value>, other: Option<&Value>, found: &m
 
 /// One side of a mismatch, like `captured $12.50, refunded $2.00`, and then its cause if it has one.
 pub fn figures(side: &Option<Value>) -> String {
-    let Some(Value::Object(figures)) = side else { return "nothing".to_owned() };
-    let currency = figures.get("currency").and_then(|code| code.as_str()?.parse::<Currency>().ok());
+    let Some(Value::Object(figures)) = side else {
+        return "nothing".to_owned();
+    };
+    let currency = figures
+        .get("currency")
+        .and_then(|code| code.as_str()?.parse::<Currency>().ok());
     let part = |(name, value): (&String, &Value)| match value {
         Value::Number(amount) => Some(format!(
             "{name} {}",
-            currency.map_or(amount.to_string(), |c| c.pretty(amount.as_i64().unwrap_or(0)))
+            currency.map_or(amount.to_string(), |c| c
+                .pretty(amount.as_i64().unwrap_or(0)))
         )),
-        Value::String(text) if name != "currency" && name != "cause" => Some(format!("{name} {text}")),
+        Value::String(text) if name != "currency" && name != "cause" => {
+            Some(format!("{name} {text}"))
+        }
         _ => None,
     };
-    let amounts = figures.iter().filter_map(part).collect::<Vec<_>>().join(", ");
+    let amounts = figures
+        .iter()
+        .filter_map(part)
+        .collect::<Vec<_>>()
+        .join(", ");
     match figures.get("cause").and_then(Value::as_str) {
         None => amounts,
         Some(cause) if amounts.is_empty() => cause.to_owned(),
@@ -101,18 +120,32 @@ pub fn figures(side: &Option<Value>) -> String {
 
 /// An action in its JSON form, like `replay (event 42)`.
 pub fn action_in_words(action: &Value) -> String {
-    let members =
-        action.as_object().into_iter().flatten().chain(action["filter"].as_object().into_iter().flatten());
+    let members = action
+        .as_object()
+        .into_iter()
+        .flatten()
+        .chain(action["filter"].as_object().into_iter().flatten());
     let given = members.filter(|(name, value)| {
         *name != "action" && !matches!(value, Value::Null | Value::Bool(false) | Value::Object(_))
     });
     let parts: Vec<_> = given
         .map(|(name, value)| {
-            format!("{} {}", name.replace('_', " "), value.as_str().map_or(value.to_string(), str::to_owned))
+            format!(
+                "{} {}",
+                name.replace('_', " "),
+                value.as_str().map_or(value.to_string(), str::to_owned)
+            )
         })
         .collect();
-    let name = action["action"].as_str().unwrap_or_default().replace('_', " ");
-    if parts.is_empty() { name } else { format!("{name} ({})", parts.join(", ")) }
+    let name = action["action"]
+        .as_str()
+        .unwrap_or_default()
+        .replace('_', " ");
+    if parts.is_empty() {
+        name
+    } else {
+        format!("{name} ({})", parts.join(", "))
+    }
 }
 
 impl RecordedAction {

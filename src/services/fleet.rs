@@ -17,11 +17,15 @@ pub struct Fleet {
 
 impl Fleet {
     pub async fn read(conn: &mut Session) -> db::Result<Self> {
-        Ok(Self { heard_lately: db::replicas::heard_lately(conn).await? })
+        Ok(Self {
+            heard_lately: db::replicas::heard_lately(conn).await?,
+        })
     }
 
     pub fn running(&self) -> impl Iterator<Item = &Replica> {
-        self.heard_lately.iter().filter(|replica| replica.is_running)
+        self.heard_lately
+            .iter()
+            .filter(|replica| replica.is_running)
     }
 
     pub fn workers(&self) -> impl Iterator<Item = &Replica> {
@@ -31,45 +35,62 @@ impl Fleet {
     /// Also those that may only be restarting, or cut off. One that has been silent since another started is
     /// taken to be replaced by that.
     pub fn possibly_running(&self) -> impl Iterator<Item = &Replica> {
-        let last_start = self.heard_lately.iter().map(|replica| replica.configured_at).max();
+        let last_start = self
+            .heard_lately
+            .iter()
+            .map(|replica| replica.configured_at)
+            .max();
         self.heard_lately
             .iter()
             .filter(move |replica| replica.is_running || Some(replica.seen_at) >= last_start)
     }
 
     pub fn endpoints(&self) -> impl Iterator<Item = (&String, &EndpointSummary)> {
-        self.possibly_running().flat_map(|replica| &replica.settings.endpoints)
+        self.possibly_running()
+            .flat_map(|replica| &replica.settings.endpoints)
     }
 
     /// Whether any replica has an API key for this account or sub-account.
     pub fn can_ask(&self, account: &Account) -> bool {
         let account = account.without_sub_account();
-        self.endpoints().any(|(_, endpoint)| endpoint.api && endpoint.account() == account)
+        self.endpoints()
+            .any(|(_, endpoint)| endpoint.api && endpoint.account() == account)
     }
 
     /// Here or on any replica. `None` if no endpoint is known at all.
     pub fn has_live_endpoint(&self, config: &Config) -> Option<bool> {
-        let own = config.endpoints.values().map(|endpoint| endpoint.account.mode);
-        let modes: BTreeSet<Mode> =
-            self.endpoints().map(|(_, endpoint)| endpoint.account().mode).chain(own).collect();
+        let own = config
+            .endpoints
+            .values()
+            .map(|endpoint| endpoint.account.mode);
+        let modes: BTreeSet<Mode> = self
+            .endpoints()
+            .map(|(_, endpoint)| endpoint.account().mode)
+            .chain(own)
+            .collect();
         (!modes.is_empty()).then(|| modes.contains(&Mode::Live))
     }
 
     pub fn books(&self, endpoint: &str) -> bool {
-        self.workers().any(|worker| worker.settings.endpoints.contains_key(endpoint))
+        self.workers()
+            .any(|worker| worker.settings.endpoints.contains_key(endpoint))
     }
 
     pub fn looks_up(&self, account: &Account) -> bool {
-        let mut endpoints = self.workers().flat_map(|worker| worker.settings.endpoints.values());
+        let mut endpoints = self
+            .workers()
+            .flat_map(|worker| worker.settings.endpoints.values());
         endpoints.any(|endpoint| endpoint.api && endpoint.account() == *account)
     }
 
     pub fn sends_to(&self, destination: &str) -> bool {
-        self.workers().any(|worker| worker.settings.destinations.contains_key(destination))
+        self.workers()
+            .any(|worker| worker.settings.destinations.contains_key(destination))
     }
 
     pub fn has_destination(&self, name: &str) -> bool {
-        self.running().any(|replica| replica.settings.destinations.contains_key(name))
+        self.running()
+            .any(|replica| replica.settings.destinations.contains_key(name))
     }
 
     /// In words. A replica that only takes webhooks needs no destination.
@@ -78,9 +99,17 @@ impl Fleet {
         let mut destinations = Sections::default();
         for replica in self.running() {
             endpoints.add(&replica.name, &replica.settings.endpoints, true);
-            destinations.add(&replica.name, &replica.settings.destinations, replica.role.works());
+            destinations.add(
+                &replica.name,
+                &replica.settings.destinations,
+                replica.role.works(),
+            );
         }
-        [endpoints.disagreements("endpoint"), destinations.disagreements("destination")].concat()
+        [
+            endpoints.disagreements("endpoint"),
+            destinations.disagreements("destination"),
+        ]
+        .concat()
     }
 }
 
@@ -94,9 +123,17 @@ struct Sections<'a> {
 }
 
 impl<'a> Sections<'a> {
-    fn add(&mut self, replica: &'a str, sections: &'a BTreeMap<String, impl Serialize>, needs_all: bool) {
+    fn add(
+        &mut self,
+        replica: &'a str,
+        sections: &'a BTreeMap<String, impl Serialize>,
+        needs_all: bool,
+    ) {
         for (name, settings) in sections {
-            self.by_name.entry(name).or_default().push((replica, serde_json::json!(settings)));
+            self.by_name
+                .entry(name)
+                .or_default()
+                .push((replica, serde_json::json!(settings)));
         }
         if needs_all {
             self.needed_by.push(replica);
@@ -116,9 +153,13 @@ impl<'a> Sections<'a> {
                 ));
             }
 
-            if let Some((other, other_settings)) = holders.iter().find(|(_, other)| other != settings) {
+            if let Some((other, other_settings)) =
+                holders.iter().find(|(_, other)| other != settings)
+            {
                 let keys = differing_keys(settings, other_settings).join(", ");
-                found.push(format!("the {kind} {name} differs between {first} and {other}, in {keys}"));
+                found.push(format!(
+                    "the {kind} {name} differs between {first} and {other}, in {keys}"
+                ));
             }
         }
         found
@@ -127,5 +168,8 @@ impl<'a> Sections<'a> {
 
 fn differing_keys<'v>(settings: &'v Value, other: &Value) -> Vec<&'v str> {
     let members = settings.as_object().into_iter().flatten();
-    members.filter(|(key, value)| other[key] != **value).map(|(key, _)| key.as_str()).collect()
+    members
+        .filter(|(key, value)| other[key] != **value)
+        .map(|(key, _)| key.as_str())
+        .collect()
 }

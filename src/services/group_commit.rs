@@ -58,7 +58,18 @@ impl Inbox {
     pub fn new(db: Db, stored: Arc<Notify>) -> (Self, Writer) {
         let (sender, jobs) = async_channel::bounded(WAITING_REQUESTS);
         let has_failed = Arc::new(AtomicBool::new(false));
-        (Self { jobs: sender, has_failed: has_failed.clone() }, Writer { db, jobs, stored, has_failed })
+        (
+            Self {
+                jobs: sender,
+                has_failed: has_failed.clone(),
+            },
+            Writer {
+                db,
+                jobs,
+                stored,
+                has_failed,
+            },
+        )
     }
 
     /// Whether the last group could not be stored.
@@ -83,9 +94,18 @@ impl Inbox {
     ) -> Result<Receipt, Unavailable> {
         let (reply, receipt) = oneshot::channel();
         let deadline = Instant::now() + ANSWER_DEADLINE;
-        let job = Job { arrival, deadline, reply, _reservation: Box::new(reservation) };
+        let job = Job {
+            arrival,
+            deadline,
+            reply,
+            _reservation: Box::new(reservation),
+        };
         self.jobs.try_send(job).map_err(|_| Unavailable)?;
-        timeout_at(deadline, receipt).await.ok().and_then(Result::ok).ok_or(Unavailable)
+        timeout_at(deadline, receipt)
+            .await
+            .ok()
+            .and_then(Result::ok)
+            .ok_or(Unavailable)
     }
 }
 
@@ -129,19 +149,32 @@ impl Writer {
         while let Some(mut group) = groups.pop() {
             // These have had their 503 and will come again; the time is better spent on those still waiting.
             group.retain(|job| job.deadline > Instant::now());
-            let Some(latest) = group.last().map(|job| job.deadline) else { continue };
+            let Some(latest) = group.last().map(|job| job.deadline) else {
+                continue;
+            };
             let arrivals: Vec<&Arrival> = group.iter().map(|job| &job.arrival).collect();
-            let limit = latest.saturating_duration_since(Instant::now()).max(Duration::from_secs(1));
+            let limit = latest
+                .saturating_duration_since(Instant::now())
+                .max(Duration::from_secs(1));
 
-            let stored =
-                db::within(Duration::from_millis(limit.as_millis() as u64), store(&self.db, &arrivals)).await;
+            let stored = db::within(
+                Duration::from_millis(limit.as_millis() as u64),
+                store(&self.db, &arrivals),
+            )
+            .await;
             self.has_failed.store(stored.is_err(), Relaxed);
             match stored {
                 Ok(receipts) => {
-                    if receipts.iter().any(|receipt| *receipt != Receipt::Duplicate) {
+                    if receipts
+                        .iter()
+                        .any(|receipt| *receipt != Receipt::Duplicate)
+                    {
                         self.stored.notify_one();
                     }
-                    group.into_iter().zip(receipts).for_each(|(job, receipt)| _ = job.reply.send(receipt));
+                    group
+                        .into_iter()
+                        .zip(receipts)
+                        .for_each(|(job, receipt)| _ = job.reply.send(receipt));
                 }
                 Err(error) if group.len() > 1 && self.may_lie_with_an_event(&error).await => {
                     groups.push(group.split_off(group.len() / 2));
@@ -158,7 +191,9 @@ impl Writer {
     async fn may_lie_with_an_event(&self, error: &db::Error) -> bool {
         match error {
             db::Error::Rejected(_) | db::Error::Failed(_) => true,
-            db::Error::Unsure(_) => db::within(TRIAL_DEADLINE, db::trial::store(&self.db)).await.is_ok(),
+            db::Error::Unsure(_) => db::within(TRIAL_DEADLINE, db::trial::store(&self.db))
+                .await
+                .is_ok(),
             db::Error::Unavailable(_) => false,
         }
     }

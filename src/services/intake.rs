@@ -63,7 +63,10 @@ async fn store_on(conn: &mut db::Session, arrivals: &[&Arrival]) -> db::Result<V
     let firsts: Vec<Entry> = runs.iter().map(|run| run[0]).collect();
 
     let mut unsettled = Vec::new();
-    for (run, found) in runs.into_iter().zip(intake::insert(conn, arrivals, &firsts).await?) {
+    for (run, found) in runs
+        .into_iter()
+        .zip(intake::insert(conn, arrivals, &firsts).await?)
+    {
         if found == Found::Nothing {
             receipts[run[0].place] = Receipt::New;
         }
@@ -76,11 +79,18 @@ async fn store_on(conn: &mut db::Session, arrivals: &[&Arrival]) -> db::Result<V
         return Ok(receipts);
     }
 
-    for (standing, entry) in intake::standing(conn, &unsettled).await?.into_iter().zip(unsettled) {
+    for (standing, entry) in intake::standing(conn, &unsettled)
+        .await?
+        .into_iter()
+        .zip(unsettled)
+    {
         if !standing.same_content {
             let harmless = is_another_rendering(&standing, entry);
             if intake::keep_conflict(conn, standing.inbox_id, entry, harmless).await? {
-                tracing::warn!(inbox_id = standing.inbox_id, "a known event ID came with other content");
+                tracing::warn!(
+                    inbox_id = standing.inbox_id,
+                    "a known event ID came with other content"
+                );
                 receipts[entry.place] = Receipt::Conflict;
             }
         }
@@ -94,7 +104,10 @@ pub async fn past_discarded_copies(
     conn: &mut db::Session,
     arrivals: Vec<Arrival>,
 ) -> db::Result<Vec<Arrival>> {
-    let keys: Vec<_> = arrivals.iter().map(|arrival| &arrival.events()[0]).collect();
+    let keys: Vec<_> = arrivals
+        .iter()
+        .map(|arrival| &arrival.events()[0])
+        .collect();
     let counts = db::events::discarded_copies(conn, &keys).await?;
 
     let rename = |(arrival, discarded): (Arrival, i64)| {
@@ -116,15 +129,24 @@ async fn under_first_ids(
     let mut requests = Vec::new();
     let mut proposed_ids = BTreeMap::new();
     for (place, arrival) in arrivals.iter().enumerate() {
-        if let (Some(fingerprint), [(account, envelope)]) = (&arrival.fingerprint, arrival.events()) {
+        if let (Some(fingerprint), [(account, envelope)]) = (&arrival.fingerprint, arrival.events())
+        {
             let key = (fingerprint.clone(), account.clone());
-            proposed_ids.entry(key.clone()).or_insert(envelope.event_id.as_str());
+            proposed_ids
+                .entry(key.clone())
+                .or_insert(envelope.event_id.as_str());
             requests.push((place, key, envelope));
         }
     }
     let first_ids = db::signed_requests::first_ids(conn, &proposed_ids).await?;
     let rename = |(place, key, envelope): (usize, _, &Envelope)| {
-        (place, Envelope { event_id: first_ids[&key].clone(), ..envelope.clone() })
+        (
+            place,
+            Envelope {
+                event_id: first_ids[&key].clone(),
+                ..envelope.clone()
+            },
+        )
     };
     Ok(requests.into_iter().map(rename).collect())
 }
@@ -136,7 +158,11 @@ fn is_another_rendering(standing: &Standing, entry: Entry) -> bool {
         return false;
     }
     let is_other_version = standing.schema_version != entry.envelope.schema_version;
-    let has_same_values = |first: &[u8]| entry.arrival.differs_only_in_empty_fields(entry.envelope, first);
+    let has_same_values = |first: &[u8]| {
+        entry
+            .arrival
+            .differs_only_in_empty_fields(entry.envelope, first)
+    };
     let has_same_values = standing.body.as_deref().is_some_and(has_same_values);
     if !is_other_version && !has_same_values {
         return false;
@@ -149,7 +175,10 @@ fn is_another_rendering(standing: &Standing, entry: Entry) -> bool {
     };
     let first = match &standing.body {
         Some(body) => read(body),
-        None => Ok(standing.evidence.clone().map_or(Meaning::NoPayment, Meaning::Proves)),
+        None => Ok(standing
+            .evidence
+            .clone()
+            .map_or(Meaning::NoPayment, Meaning::Proves)),
     };
     match (first, read(entry.payload())) {
         (
@@ -169,5 +198,8 @@ fn same_money(first: &Evidence, second: &Evidence) -> bool {
         payment.merge(evidence, 0);
         (payment.memory.facts.proven(), payment.state.currency)
     };
-    first.names().any(|name| second.names().any(|other| other == name)) && proves(first) == proves(second)
+    first
+        .names()
+        .any(|name| second.names().any(|other| other == name))
+        && proves(first) == proves(second)
 }

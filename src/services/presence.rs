@@ -36,7 +36,13 @@ struct State {
 
 impl Presence {
     pub fn new(db: Db, name: String, role: Role) -> Self {
-        Self { db, id: rand::random(), name, role, state: Mutex::default() }
+        Self {
+            db,
+            id: rand::random(),
+            name,
+            role,
+            state: Mutex::default(),
+        }
     }
 
     /// Sends a heartbeat with these settings. If that fails, the next has the old ones again.
@@ -56,8 +62,10 @@ impl Presence {
 
     pub async fn leave(&self) -> db::Result<()> {
         let _no_more_beats = self.state.lock().await;
-        db::within(DEADLINE, async { db::replicas::note_stopped(&mut *self.db.conn().await?, self.id).await })
-            .await
+        db::within(DEADLINE, async {
+            db::replicas::note_stopped(&mut *self.db.conn().await?, self.id).await
+        })
+        .await
     }
 
     async fn send(&self, state: &mut State) -> db::Result<()> {
@@ -82,7 +90,9 @@ impl Presence {
     }
 
     async fn notice_lost_commits(&self, state: &State) -> db::Result<()> {
-        let Some(first_committed_at) = state.first_committed_at else { return Ok(()) };
+        let Some(first_committed_at) = state.first_committed_at else {
+            return Ok(());
+        };
         let recorded = db::replicas::recorded(&mut *self.db.conn().await?, self.id).await?;
         let whole_until = match recorded {
             Some(recorded) if recorded.heartbeats >= state.committed => return Ok(()),

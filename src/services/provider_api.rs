@@ -14,7 +14,9 @@ use crate::db;
 use crate::domain::account::Account;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::secret::Secret;
-use crate::providers::api::{Answering, Answers, Fetch, ListQuery, Listed, Request, Session, Subject};
+use crate::providers::api::{
+    Answering, Answers, Fetch, ListQuery, Listed, Request, Session, Subject,
+};
 use crate::providers::endpoint::Endpoint;
 use crate::providers::json::Object;
 use crate::sender;
@@ -38,25 +40,49 @@ pub struct ApiClient<'a> {
 }
 
 impl<'a> ApiClient<'a> {
-    pub fn new(context: &'a Context, endpoint: &'a Endpoint, account: Account) -> Result<Self, ConfigError> {
+    pub fn new(
+        context: &'a Context,
+        endpoint: &'a Endpoint,
+        account: Account,
+    ) -> Result<Self, ConfigError> {
         let (api, key) = context.config.api(endpoint)?;
-        Ok(Self { context, endpoint, api, account, key, stores: OnceCell::new(), patience: Vec::new() })
+        Ok(Self {
+            context,
+            endpoint,
+            api,
+            account,
+            key,
+            stores: OnceCell::new(),
+            patience: Vec::new(),
+        })
     }
 
     pub async fn look_up(&self, subject: &Subject) -> Result<Answers, Failure> {
-        self.api.provider.look_up(&self.budget().session().await?, subject).await
+        self.api
+            .provider
+            .look_up(&self.budget().session().await?, subject)
+            .await
     }
 
     pub async fn look_up_unfinished(&self, subject: &Subject) -> Result<Answers, Failure> {
-        self.api.provider.look_up_unfinished(&self.budget().session().await?, subject).await
+        self.api
+            .provider
+            .look_up_unfinished(&self.budget().session().await?, subject)
+            .await
     }
 
     pub async fn list(&self, query: &ListQuery<'_>) -> Result<Listed, Failure> {
-        self.api.provider.list(&self.budget().session().await?, query).await
+        self.api
+            .provider
+            .list(&self.budget().session().await?, query)
+            .await
     }
 
     pub async fn key_holder(&self) -> Result<Option<String>, Failure> {
-        self.api.provider.key_holder(&self.budget().session().await?).await
+        self.api
+            .provider
+            .key_holder(&self.budget().session().await?)
+            .await
     }
 
     /// Those that the account's webhooks have named. They are read once.
@@ -76,7 +102,10 @@ impl<'a> ApiClient<'a> {
     }
 
     fn budget(&self) -> Budget<'_> {
-        Budget { client: self, bytes_used: AtomicUsize::new(0) }
+        Budget {
+            client: self,
+            bytes_used: AtomicUsize::new(0),
+        }
     }
 
     async fn call(&self, request: &Request) -> Result<Vec<u8>, Failure> {
@@ -94,20 +123,25 @@ impl<'a> ApiClient<'a> {
 
     fn build(&self, request: &Request) -> Result<reqwest::RequestBuilder, Failure> {
         // A URL drops tabs and line ends, and then resolves the dots that are left.
-        let leads_elsewhere =
-            |segment: &String| matches!(segment.as_str(), "." | "..") || segment.contains(['\t', '\n', '\r']);
+        let leads_elsewhere = |segment: &String| {
+            matches!(segment.as_str(), "." | "..") || segment.contains(['\t', '\n', '\r'])
+        };
         if request.path.iter().any(leads_elsewhere) {
             return Err(Failure::format(
                 "an ID of only dots, or with a tab or line end, cannot be looked up",
             ));
         }
         let mut url = self.api.base_url.clone();
-        url.path_segments_mut().expect("an HTTP URL has a path").pop_if_empty().extend(&request.path);
+        url.path_segments_mut()
+            .expect("an HTTP URL has a path")
+            .pop_if_empty()
+            .extend(&request.path);
         let client = sender::client_through(self.api.proxy.as_ref()).map_err(Failure::Transient)?;
         let call = match request.form {
-            Some(form) => {
-                client.post(url).header(CONTENT_TYPE, "application/x-www-form-urlencoded").body(form)
-            }
+            Some(form) => client
+                .post(url)
+                .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
+                .body(form),
             None => client.get(url),
         };
         let mut call = call.query(&request.query).timeout(self.api.timeout);
@@ -121,15 +155,30 @@ impl<'a> ApiClient<'a> {
     }
 
     async fn call_once(&self, request: &Request) -> Result<Vec<u8>, Failure> {
-        let (call, db, account) = (self.build(request)?, &self.context.db, &self.endpoint.account);
+        let (call, db, account) = (
+            self.build(request)?,
+            &self.context.db,
+            &self.endpoint.account,
+        );
         let spacing = Duration::from_micros(1_000_000 / u64::from(self.api.rate.get()));
         let turn = db::within(TURN_DEADLINE, async {
             db::lookups::take_turn(&mut *db.conn().await?, account, spacing).await
         });
-        tokio::time::sleep(turn.await.map_err(|error| Failure::Transient(error.to_string()))?).await;
+        tokio::time::sleep(
+            turn.await
+                .map_err(|error| Failure::Transient(error.to_string()))?,
+        )
+        .await;
 
-        let what =
-            format!("{} /{}", if request.form.is_some() { "POST" } else { "GET" }, request.path.join("/"));
+        let what = format!(
+            "{} /{}",
+            if request.form.is_some() {
+                "POST"
+            } else {
+                "GET"
+            },
+            request.path.join("/")
+        );
         let answer = sender::send(call, BYTE_BUDGET)
             .await
             .map_err(|cause| Failure::Transient(format!("{what}: {cause}")))?;
@@ -141,11 +190,14 @@ impl<'a> ApiClient<'a> {
         }
         if let Some(pause) = answer.retry_after {
             let hold = async {
-                db::lookups::hold_off(&mut *db.conn().await?, account, pause.min(LONGEST_HOLD)).await
+                db::lookups::hold_off(&mut *db.conn().await?, account, pause.min(LONGEST_HOLD))
+                    .await
             };
             _ = db::within(TURN_DEADLINE, hold).await;
         }
-        let code = Object::parse(&answer.body).and_then(|error| self.api.provider.error_code(&error)).ok();
+        let code = Object::parse(&answer.body)
+            .and_then(|error| self.api.provider.error_code(&error))
+            .ok();
         let cause = match &code {
             Some(code) => format!("{what} was answered {} ({code})", answer.status),
             None => format!("{what} was answered {}", answer.status),
@@ -154,17 +206,21 @@ impl<'a> ApiClient<'a> {
             return Err(Failure::Transient(cause));
         }
         Err(match answer.status {
-            StatusCode::UNAUTHORIZED => {
-                Failure::Permanent(Reason::Permission, cause + ": the API key is wrong or revoked")
-            }
-            StatusCode::FORBIDDEN => {
-                Failure::Permanent(Reason::Permission, cause + ": the API key may not read this")
-            }
+            StatusCode::UNAUTHORIZED => Failure::Permanent(
+                Reason::Permission,
+                cause + ": the API key is wrong or revoked",
+            ),
+            StatusCode::FORBIDDEN => Failure::Permanent(
+                Reason::Permission,
+                cause + ": the API key may not read this",
+            ),
             StatusCode::NOT_FOUND => Failure::Permanent(
                 Reason::NotFound,
                 cause + ": it does not exist, or the key is another account's",
             ),
-            StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT => Failure::Transient(cause),
+            StatusCode::TOO_MANY_REQUESTS | StatusCode::REQUEST_TIMEOUT => {
+                Failure::Transient(cause)
+            }
             status if status.is_server_error() => Failure::Transient(cause),
             _ => Failure::Permanent(Reason::Rejected, cause),
         })
@@ -179,7 +235,9 @@ struct Budget<'a> {
 
 impl Budget<'_> {
     async fn session(&self) -> Result<Session<'_>, Failure> {
-        let ApiClient { key, api, account, .. } = self.client;
+        let ApiClient {
+            key, api, account, ..
+        } = self.client;
         Ok(Session {
             fetch: self,
             key,

@@ -53,7 +53,9 @@ pub async fn require_schema(db: &Db) -> Result<(), SetupError> {
 /// Makes a replica's accounts and destinations known, before it takes or books anything.
 pub async fn register(context: &Context) -> db::Result<()> {
     if schema::is_newer(&mut *context.db.conn().await?).await? {
-        tracing::warn!("a later release has migrated the database, so this one only takes webhooks");
+        tracing::warn!(
+            "a later release has migrated the database, so this one only takes webhooks"
+        );
         return Ok(());
     }
     restore::begin_if_copied(&context.db).await?;

@@ -18,8 +18,12 @@ use crate::providers::{self, Envelope, Meaning, StoredEvent, Translated};
 /// Never [`Meaning::Claims`]. An event whose body was erased means what it meant before.
 pub fn meaning(config: &Config, event: &Event) -> Translated {
     let mut meaning = match as_written(config, event)? {
-        Meaning::Claims(_, subject) if can_be_confirmed(config, event) => Meaning::PointsAt(subject),
-        Meaning::NoPayment => copy_to_ask_for(config, event).map_or(Meaning::NoPayment, Meaning::PointsAt),
+        Meaning::Claims(_, subject) if can_be_confirmed(config, event) => {
+            Meaning::PointsAt(subject)
+        }
+        Meaning::NoPayment => {
+            copy_to_ask_for(config, event).map_or(Meaning::NoPayment, Meaning::PointsAt)
+        }
         // It opens its mismatch once the copy has borne it out.
         unbooked @ Meaning::Unbooked(_) if event.outcome.effect != Some(Effect::LookedUp) => {
             copy_to_ask_for(config, event).map_or(unbooked, Meaning::PointsAt)
@@ -40,13 +44,19 @@ pub fn as_written(config: &Config, event: &Event) -> Translated {
     let unreadable = |cause: &str| Failure::Permanent(Reason::Unreadable, cause.into()).into();
     let Some(body) = &event.body else {
         let stored = event.outcome.evidence.clone();
-        return stored.map(Meaning::Proves).ok_or_else(|| unreadable("the body was erased"));
+        return stored
+            .map(Meaning::Proves)
+            .ok_or_else(|| unreadable("the body was erased"));
     };
     if event.marked_mode == Some(event.account.mode.other()) {
         return Ok(Meaning::WrongMode);
     }
     let settings = settings(config, event);
-    let meaning = translate(&event.account, event.source, &stored_event(event, body, &settings))?;
+    let meaning = translate(
+        &event.account,
+        event.source,
+        &stored_event(event, body, &settings),
+    )?;
     if Envelope::was_unreadable(&event.event_id, event.event_type.as_deref()) {
         return Err(unreadable("the request has no usable event ID"));
     }
@@ -57,12 +67,17 @@ pub fn as_written(config: &Config, event: &Event) -> Translated {
 pub fn parent_account(event: &Event) -> Option<Account> {
     event.account.sub_account()?;
     let provider = providers::named(&event.account.provider)?;
-    provider.is_of_parent_account(event.body.as_deref()?).then(|| event.account.without_sub_account())
+    provider
+        .is_of_parent_account(event.body.as_deref()?)
+        .then(|| event.account.without_sub_account())
 }
 
 /// Only a webhook shows that a store is the account's own.
 pub fn store_named(event: &Event) -> Option<String> {
-    let body = event.body.as_deref().filter(|_| event.source == Source::Webhook)?;
+    let body = event
+        .body
+        .as_deref()
+        .filter(|_| event.source == Source::Webhook)?;
     providers::named(&event.account.provider)?.store_named(body)
 }
 
@@ -77,7 +92,10 @@ pub fn signed_part(config: &Config, event: &Event) -> Option<String> {
 fn copy_to_ask_for(config: &Config, event: &Event) -> Option<Subject> {
     let provider = providers::named(&event.account.provider)?;
     let subject = provider.copy_to_ask_for(&event.event_id, event.event_type.as_deref()?)?;
-    let is_settled = matches!(event.outcome.effect, Some(Effect::NoPayment | Effect::Unbooked));
+    let is_settled = matches!(
+        event.outcome.effect,
+        Some(Effect::NoPayment | Effect::Unbooked)
+    );
     (!is_settled && can_be_confirmed(config, event)).then_some(subject)
 }
 
@@ -89,8 +107,17 @@ pub fn settings<'e>(config: &Config, event: &'e Event) -> Cow<'e, EventSettings>
     }
     let todays = todays_endpoint(config, event).map(|endpoint| endpoint.settings.clone());
     let todays = todays.unwrap_or_default();
-    let capture = event.outcome.evidence.as_ref().map(Capture::shown_by).or(todays.capture);
-    Cow::Owned(EventSettings { capture, basic_auth: false, ..todays })
+    let capture = event
+        .outcome
+        .evidence
+        .as_ref()
+        .map(Capture::shown_by)
+        .or(todays.capture);
+    Cow::Owned(EventSettings {
+        capture,
+        basic_auth: false,
+        ..todays
+    })
 }
 
 /// Whether the event's settings are known here.
@@ -100,13 +127,19 @@ pub fn knows_settings(config: &Config, event: &Event) -> bool {
 
 /// The one that received it or, if that has been renamed, one of its account.
 fn todays_endpoint<'c>(config: &'c Config, event: &Event) -> Option<&'c Endpoint> {
-    let by_name = config.endpoints.get(&event.endpoint).map(|endpoint| &**endpoint);
+    let by_name = config
+        .endpoints
+        .get(&event.endpoint)
+        .map(|endpoint| &**endpoint);
     by_name.or_else(|| config.endpoint_of(&event.account))
 }
 
 /// Whether the provider can be asked about the event: that was so when it came, or it is so here.
 pub fn can_ask(config: &Config, event: &Event) -> bool {
-    let came_with_api = event.settings.as_ref().is_some_and(|settings| settings.has_api);
+    let came_with_api = event
+        .settings
+        .as_ref()
+        .is_some_and(|settings| settings.has_api);
     came_with_api || config.endpoint_with_api(&event.account).is_some()
 }
 
@@ -115,10 +148,18 @@ fn keep_references(fresh: &mut Evidence, stored: &Evidence) {
     let is_reference = |fact: &mut Fact| matches!(fact, Fact::Reference(_));
     let fresh_references: Vec<Fact> = fresh.facts.extract_if(.., is_reference).collect();
     for fact in &stored.facts {
-        let Fact::Reference(kept) = fact else { continue };
+        let Fact::Reference(kept) = fact else {
+            continue;
+        };
         // Today's reading of the same reference also knows when it was seen.
         let is_the_same = |fact: &&Fact| matches!(fact, Fact::Reference(new) if new.rank == kept.rank && new.text == kept.text);
-        fresh.facts.push(fresh_references.iter().find(is_the_same).unwrap_or(fact).clone());
+        fresh.facts.push(
+            fresh_references
+                .iter()
+                .find(is_the_same)
+                .unwrap_or(fact)
+                .clone(),
+        );
     }
 }
 
@@ -158,8 +199,12 @@ pub fn of_answers(
 }
 
 pub fn translate(account: &Account, source: Source, stored: &StoredEvent) -> Translated {
-    let unknown =
-        || Failure::Permanent(Reason::Unreadable, format!("{} is not a provider", account.provider));
+    let unknown = || {
+        Failure::Permanent(
+            Reason::Unreadable,
+            format!("{} is not a provider", account.provider),
+        )
+    };
     let provider = providers::named(&account.provider).ok_or_else(unknown)?;
     let read = || match source {
         Source::Lookup => providers::api::translate_lookup(provider, stored),
@@ -169,5 +214,8 @@ pub fn translate(account: &Account, source: Source, stored: &StoredEvent) -> Tra
 }
 
 pub fn panicked() -> Failure {
-    Failure::Permanent(Reason::Crashed, "applying the event panicked; the log has the place".into())
+    Failure::Permanent(
+        Reason::Crashed,
+        "applying the event panicked; the log has the place".into(),
+    )
 }

@@ -41,8 +41,15 @@ pub fn refused(endpoint: &str, cause: Refused, detail: String) {
         tracing::warn!(endpoint, cause = cause.as_str(), detail, "request refused");
     }
     note(|activity| {
-        let known = activity.refusals.entry((endpoint.to_owned(), cause)).or_default();
-        *known = Refusals { count: known.count + 1, last_at: chrono::Utc::now(), detail };
+        let known = activity
+            .refusals
+            .entry((endpoint.to_owned(), cause))
+            .or_default();
+        *known = Refusals {
+            count: known.count + 1,
+            last_at: chrono::Utc::now(),
+            detail,
+        };
     });
 }
 
@@ -50,12 +57,20 @@ impl Activity {
     /// Puts back what could not be written.
     pub fn restore(self) {
         note(|pending| {
-            (pending.accepted, pending.failed) =
-                (pending.accepted + self.accepted, pending.failed + self.failed);
+            (pending.accepted, pending.failed) = (
+                pending.accepted + self.accepted,
+                pending.failed + self.failed,
+            );
             pending.longest_ms = pending.longest_ms.max(self.longest_ms);
-            self.key_uses.into_iter().for_each(|(key, at)| _ = pending.key_uses.entry(key).or_insert(at));
+            self.key_uses
+                .into_iter()
+                .for_each(|(key, at)| _ = pending.key_uses.entry(key).or_insert(at));
             for (key, older) in self.refusals {
-                pending.refusals.entry(key).and_modify(|newer| newer.count += older.count).or_insert(older);
+                pending
+                    .refusals
+                    .entry(key)
+                    .and_modify(|newer| newer.count += older.count)
+                    .or_insert(older);
             }
         });
     }

@@ -24,7 +24,9 @@ pub fn for_command() -> Logs {
 
 /// For a service, which waits for nobody: when its reader stalls, lines are dropped and counted.
 pub fn for_service(default_filter: &str) -> Logs {
-    let lossy = NonBlockingBuilder::default().lossy(true).buffered_lines_limit(WAITING_LINES);
+    let lossy = NonBlockingBuilder::default()
+        .lossy(true)
+        .buffered_lines_limit(WAITING_LINES);
     let (writer, guard) = lossy.finish(std::io::stderr());
     _ = DROPPED.set(writer.error_counter());
     init(default_filter, BoxMakeWriter::new(writer));
@@ -35,16 +37,25 @@ pub fn for_service(default_filter: &str) -> Logs {
 }
 
 pub fn lines_dropped() -> u64 {
-    DROPPED.get().map_or(0, |dropped| dropped.dropped_lines() as u64)
+    DROPPED
+        .get()
+        .map_or(0, |dropped| dropped.dropped_lines() as u64)
 }
 
 fn init(default_filter: &str, writer: BoxMakeWriter) {
-    let filter = EnvFilter::try_from_env("HOOKLEDGER_LOG").unwrap_or_else(|_| EnvFilter::new(default_filter));
+    let filter = EnvFilter::try_from_env("HOOKLEDGER_LOG")
+        .unwrap_or_else(|_| EnvFilter::new(default_filter));
     // This module can quote a line of the password file.
-    let filter = filter.add_directive("sqlx_postgres::options=off".parse().expect("a valid directive"));
+    let filter = filter.add_directive(
+        "sqlx_postgres::options=off"
+            .parse()
+            .expect("a valid directive"),
+    );
     // A closed log pipe must not take the service down.
-    let logs =
-        tracing_subscriber::fmt().with_env_filter(filter).with_writer(writer).log_internal_errors(false);
+    let logs = tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_writer(writer)
+        .log_internal_errors(false);
     if std::io::stderr().is_terminal() {
         logs.with_target(false).init();
     } else {

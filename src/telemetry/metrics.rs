@@ -45,8 +45,14 @@ pub fn label(name: &'static str, value: impl ToString) -> (&'static str, String)
 
 impl Refused {
     pub fn counter(self, endpoint: &str) -> Counter {
-        let family = if self <= Self::Ahead { &METRICS.signature_refusals } else { &METRICS.rejections };
-        family.get_or_create(&[label("endpoint", endpoint), label("cause", self)]).clone()
+        let family = if self <= Self::Ahead {
+            &METRICS.signature_refusals
+        } else {
+            &METRICS.rejections
+        };
+        family
+            .get_or_create(&[label("endpoint", endpoint), label("cause", self)])
+            .clone()
     }
 }
 
@@ -54,7 +60,9 @@ impl Metrics {
     fn new() -> Self {
         Self {
             answer_seconds: Family::new_with_constructor(|| {
-                Histogram::new([0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0])
+                Histogram::new([
+                    0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0,
+                ])
             }),
             accepted: Family::default(),
             duplicates: Family::default(),
@@ -62,7 +70,9 @@ impl Metrics {
             signature_refusals: Family::default(),
             rejections: Family::default(),
             clock_skew_seconds: Family::default(),
-            queue_wait_seconds: Histogram::new([0.01, 0.025, 0.05, 0.1, 0.5, 1.0, 5.0, 30.0, 300.0, 3600.0]),
+            queue_wait_seconds: Histogram::new([
+                0.01, 0.025, 0.05, 0.1, 0.5, 1.0, 5.0, 30.0, 300.0, 3600.0,
+            ]),
             processed: Family::default(),
             retries: Counter::default(),
             dead_lettered: Family::default(),
@@ -87,9 +97,13 @@ impl Metrics {
                 .filter(|cause| **cause != Refused::UnknownEndpoint)
                 .for_each(|cause| drop(cause.counter(name)));
         }
-        [Refused::UnknownEndpoint, Refused::TooSlow, Refused::Unavailable]
-            .into_iter()
-            .for_each(|cause| drop(cause.counter(NO_ENDPOINT)));
+        [
+            Refused::UnknownEndpoint,
+            Refused::TooSlow,
+            Refused::Unavailable,
+        ]
+        .into_iter()
+        .for_each(|cause| drop(cause.counter(NO_ENDPOINT)));
         EventStatus::ALL
             .iter()
             .for_each(|status| drop(self.processed.get_or_create(&[label("result", status)])));
@@ -102,7 +116,8 @@ impl Metrics {
             .flat_map(|name| DeliveryStatus::ALL.iter().map(move |status| (name, status)))
         {
             drop(
-                self.delivery_attempts.get_or_create(&[label("destination", name), label("result", status)]),
+                self.delivery_attempts
+                    .get_or_create(&[label("destination", name), label("result", status)]),
             );
         }
     }
@@ -114,10 +129,26 @@ impl Metrics {
             "Time from a webhook's headers to its answer",
             self.answer_seconds.clone(),
         );
-        all.register("accepted", "Requests that brought a new event", self.accepted.clone());
-        all.register("duplicates", "Requests whose events were all known", self.duplicates.clone());
-        all.register("conflicts", "Requests with a known event ID and other content", self.conflicts.clone());
-        all.register("signature_refusals", "Requests answered 401", self.signature_refusals.clone());
+        all.register(
+            "accepted",
+            "Requests that brought a new event",
+            self.accepted.clone(),
+        );
+        all.register(
+            "duplicates",
+            "Requests whose events were all known",
+            self.duplicates.clone(),
+        );
+        all.register(
+            "conflicts",
+            "Requests with a known event ID and other content",
+            self.conflicts.clone(),
+        );
+        all.register(
+            "signature_refusals",
+            "Requests answered 401",
+            self.signature_refusals.clone(),
+        );
         all.register(
             "rejections",
             "Requests answered 404, 408, 413, 415, 422 or 503",
@@ -138,8 +169,16 @@ impl Metrics {
             "Events that a worker has had, by the status that it gave them",
             self.processed.clone(),
         );
-        all.register("retries", "Failed attempts that will be repeated", self.retries.clone());
-        all.register("dead_lettered", "Events that a worker made dead letters", self.dead_lettered.clone());
+        all.register(
+            "retries",
+            "Failed attempts that will be repeated",
+            self.retries.clone(),
+        );
+        all.register(
+            "dead_lettered",
+            "Events that a worker made dead letters",
+            self.dead_lettered.clone(),
+        );
         all.register(
             "delivery_attempts",
             "Attempts, by the status that they left the delivery in",
@@ -166,8 +205,12 @@ fn register_loops(registry: &mut Registry) {
     let restarts = Family::<Labels<1>, Counter>::default();
     for pulse in pulse::all() {
         let name = [label("loop", &pulse.name)];
-        last_success.get_or_create(&name).set(pulse.succeeded_at().map_or(0, |at| at.timestamp()));
-        stalled.get_or_create(&name).set(pulse.stall().is_some().into());
+        last_success
+            .get_or_create(&name)
+            .set(pulse.succeeded_at().map_or(0, |at| at.timestamp()));
+        stalled
+            .get_or_create(&name)
+            .set(pulse.stall().is_some().into());
         restarts.get_or_create(&name).inc_by(pulse.restarts());
     }
     registry.register(
@@ -176,5 +219,9 @@ fn register_loops(registry: &mut Registry) {
         last_success,
     );
     registry.register("loop_stalled", "1 while it gets nothing done", stalled);
-    registry.register("loop_restarts", "How often it was started again after a panic or a hang", restarts);
+    registry.register(
+        "loop_restarts",
+        "How often it was started again after a panic or a hang",
+        restarts,
+    );
 }

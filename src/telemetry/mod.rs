@@ -17,7 +17,10 @@ pub struct Throttle {
 
 impl Throttle {
     pub const fn new(per_second: u32) -> Self {
-        Self { per_second, window: Mutex::new(None) }
+        Self {
+            per_second,
+            window: Mutex::new(None),
+        }
     }
 
     pub fn allows(&self) -> bool {

@@ -44,7 +44,12 @@ pub struct Stall {
 }
 
 pub fn all() -> Vec<Pulse> {
-    LOOPS.lock().expect("nothing panics under this lock").values().cloned().collect()
+    LOOPS
+        .lock()
+        .expect("nothing panics under this lock")
+        .values()
+        .cloned()
+        .collect()
 }
 
 pub fn stalled() -> Vec<Stall> {
@@ -58,13 +63,20 @@ impl Pulse {
         if loops.contains_key(name) {
             return None;
         }
-        let pulse = Self { name: name.into(), patience, state: Arc::default() };
+        let pulse = Self {
+            name: name.into(),
+            patience,
+            state: Arc::default(),
+        };
         loops.insert(name.to_owned(), pulse.clone());
         Some(pulse)
     }
 
     /// Runs one round, and notes how it ended.
-    pub async fn round<T, E: Display>(&self, work: impl Future<Output = Result<T, E>>) -> Result<T, E> {
+    pub async fn round<T, E: Display>(
+        &self,
+        work: impl Future<Output = Result<T, E>>,
+    ) -> Result<T, E> {
         self.state().progressed_at = Some(Instant::now());
         let result = work.await;
         match &result {
@@ -96,13 +108,19 @@ impl Pulse {
     fn note_failure(&self, cause: String) {
         let mut state = self.state();
         let progressed_at = state.progressed_at.take().unwrap_or_else(Instant::now);
-        let since = state.failing.as_ref().map_or(progressed_at, |(since, _)| *since);
+        let since = state
+            .failing
+            .as_ref()
+            .map_or(progressed_at, |(since, _)| *since);
         state.failing = Some((since, cause));
     }
 
     /// How long the round that is running has shown no progress. Zero while the loop rests.
     pub fn silence(&self) -> Duration {
-        self.state().progressed_at.map(|at| at.elapsed()).unwrap_or_default()
+        self.state()
+            .progressed_at
+            .map(|at| at.elapsed())
+            .unwrap_or_default()
     }
 
     /// Its round could not even be ended, so only a new process helps.

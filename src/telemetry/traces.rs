@@ -31,11 +31,21 @@ pub struct Span<'a> {
 /// Records a span that ends now. `span` is called only if traces are on.
 pub fn record<'a>(span: impl FnOnce() -> Span<'a>) {
     let Some(spans) = SPANS.get() else { return };
-    let Span { name, event, is_root, began_at, mut attributes, error } = span();
+    let Span {
+        name,
+        event,
+        is_root,
+        began_at,
+        mut attributes,
+        error,
+    } = span();
     let digest = Sha256::digest(&event);
     let root = hex::encode(&digest[16..24]);
-    let (id, parent) =
-        if is_root { (root, String::new()) } else { (hex::encode(rand::random::<[u8; 8]>()), root) };
+    let (id, parent) = if is_root {
+        (root, String::new())
+    } else {
+        (hex::encode(rand::random::<[u8; 8]>()), root)
+    };
     let nanos = |at: Timestamp| at.timestamp_nanos_opt().unwrap_or(0).to_string();
     attributes.push(("hookledger.event", event));
     _ = spans.try_send(json!({
@@ -62,25 +72,35 @@ impl Exporter {
     pub fn new(mut base: Url) -> Self {
         let (sender, queue) = async_channel::bounded(QUEUED_SPANS);
         _ = SPANS.set(sender);
-        base.path_segments_mut().expect("an HTTP URL has a path").pop_if_empty().extend(["v1", "traces"]);
+        base.path_segments_mut()
+            .expect("an HTTP URL has a path")
+            .pop_if_empty()
+            .extend(["v1", "traces"]);
         Self { url: base, queue }
     }
 
     /// Sends what is queued. After a failure, that is lost.
     pub async fn send_queued(&self) -> Result<(), String> {
         for _ in 0..self.queue.len().div_ceil(SPANS_A_REQUEST) {
-            let spans: Vec<Value> =
-                std::iter::from_fn(|| self.queue.try_recv().ok()).take(SPANS_A_REQUEST).collect();
+            let spans: Vec<Value> = std::iter::from_fn(|| self.queue.try_recv().ok())
+                .take(SPANS_A_REQUEST)
+                .collect();
             let body = json!({ "resourceSpans": [{
                 "resource": { "attributes": [attribute("service.name", "hookledger")] },
                 "scopeSpans": [{ "scope": { "name": "hookledger" }, "spans": spans }],
             }]});
 
-            let request = crate::sender::client()?.post(self.url.clone()).timeout(Duration::from_secs(10));
+            let request = crate::sender::client()?
+                .post(self.url.clone())
+                .timeout(Duration::from_secs(10));
             let answer = crate::sender::send(request.json(&body), 1024).await;
             match answer.map(|answer| answer.status) {
                 Ok(status) if status.is_success() => {}
-                Ok(status) => return Err(format!("traces were dropped: the collector answered {status}")),
+                Ok(status) => {
+                    return Err(format!(
+                        "traces were dropped: the collector answered {status}"
+                    ));
+                }
                 Err(cause) => return Err(format!("traces were dropped: {cause}")),
             }
         }

@@ -109,7 +109,10 @@ impl ReadApi {
 
     /// Serves until the handle is dropped.
     pub fn serve(&self, listener: TcpListener) -> AbortOnDropHandle<std::io::Result<()>> {
-        let router = Router::new().route(SERIES_PATH, post(register)).fallback(read).with_state(self.clone());
+        let router = Router::new()
+            .route(SERIES_PATH, post(register))
+            .fallback(read)
+            .with_state(self.clone());
         AbortOnDropHandle::new(tokio::spawn(axum::serve(listener, router).into_future()))
     }
 
@@ -119,15 +122,19 @@ impl ReadApi {
         match dialect {
             Dialect::Stripe(version) => inner.books.record(story, version),
             _ => {
-                let shelf =
-                    inner.shelves.entry(dialect.name()).or_insert_with(|| Shelf::new(inner.page_limit));
+                let shelf = inner
+                    .shelves
+                    .entry(dialect.name())
+                    .or_insert_with(|| Shelf::new(inner.page_limit));
                 shelf.add(dialect.tell(story).records);
             }
         }
     }
 
     fn record_series(&self, series: &Series) {
-        series.stories().for_each(|story| self.record(&story, series.dialect));
+        series
+            .stories()
+            .for_each(|story| self.record(&story, series.dialect));
     }
 
     /// For an event that belongs to no story.
@@ -139,7 +146,10 @@ impl ReadApi {
     pub fn limit_pages(&self, objects: usize) {
         let mut inner = self.inner();
         inner.page_limit = objects;
-        inner.shelves.values_mut().for_each(|shelf| shelf.page_limit = objects);
+        inner
+            .shelves
+            .values_mut()
+            .for_each(|shelf| shelf.page_limit = objects);
     }
 
     /// The next requests meet `script`, one fault each, and all later ones meet `then`.
@@ -159,7 +169,11 @@ impl ReadApi {
         let answer = match call.dialect() {
             Some(dialect) => {
                 let route: Vec<&str> = call.path.split('/').skip(2).collect();
-                dialect.answer(inner.shelves.get(dialect.name()).unwrap_or(&Shelf::new(1)), &route, call)
+                dialect.answer(
+                    inner.shelves.get(dialect.name()).unwrap_or(&Shelf::new(1)),
+                    &route,
+                    call,
+                )
             }
             None => routes::answer(&inner.books, call, inner.page_limit),
         };
@@ -210,25 +224,38 @@ async fn read(
             &format!("Invalid API Key: {:?}", header("authorization")),
         ),
         Fault::None => api.answer(&call),
-        Fault::Status(code) => {
-            refusal(StatusCode::from_u16(code).expect("a status"), "scripted_fault", "As the test asked.")
-        }
+        Fault::Status(code) => refusal(
+            StatusCode::from_u16(code).expect("a status"),
+            "scripted_fault",
+            "As the test asked.",
+        ),
         Fault::Stall => std::future::pending().await,
         Fault::NotJson => return "<html>Back soon</html>".into_response(),
     };
-    let retry_after = (status == StatusCode::TOO_MANY_REQUESTS).then_some([(header::RETRY_AFTER, "1")]);
+    let retry_after =
+        (status == StatusCode::TOO_MANY_REQUESTS).then_some([(header::RETRY_AFTER, "1")]);
     (status, retry_after, Json(body)).into_response()
 }
 
-async fn register(State(api): State<ReadApi>, headers: HeaderMap, Json(series): Json<Series>) -> StatusCode {
+async fn register(
+    State(api): State<ReadApi>,
+    headers: HeaderMap,
+    Json(series): Json<Series>,
+) -> StatusCode {
     if !api.admits(&headers, None) {
         return StatusCode::UNAUTHORIZED;
     }
     let record = move || -> std::io::Result<()> {
         api.record_series(&series);
-        let Some(journal) = &api.inner().journal else { return Ok(()) };
+        let Some(journal) = &api.inner().journal else {
+            return Ok(());
+        };
         let line = serde_json::to_string(&series)? + "\n";
-        std::fs::File::options().create(true).append(true).open(journal)?.write_all(line.as_bytes())
+        std::fs::File::options()
+            .create(true)
+            .append(true)
+            .open(journal)?
+            .write_all(line.as_bytes())
     };
     match tokio::task::spawn_blocking(record).await {
         Ok(Ok(())) => StatusCode::NO_CONTENT,

@@ -20,7 +20,9 @@ impl StoryName {
             Self::AdjustedHold => vec![Authorize, Capture(7 * tenth)],
             Self::CanceledBeforeCapture => vec![Authorize, Void],
             Self::CashOnDelivery => vec![StartDebit],
-            Self::ConvertedDispute | Self::DisputePaidOut => vec![Pay, OpenDispute(amount), WinDispute],
+            Self::ConvertedDispute | Self::DisputePaidOut => {
+                vec![Pay, OpenDispute(amount), WinDispute]
+            }
             Self::CanceledByChargeback => vec![Pay, OpenDispute(amount)],
             Self::InstantMethod
             | Self::ClosedOffer
@@ -47,7 +49,10 @@ impl Story {
         if corner == StoryName::SlowPayment {
             self.steps[0].at -= SLOW_SECONDS;
         }
-        Self { corner: Some(corner), ..self }
+        Self {
+            corner: Some(corner),
+            ..self
+        }
     }
 
     /// Whether its steps bring the merchant no new money, whatever its webhooks look like.

@@ -15,12 +15,21 @@ const STORIES_A_SECOND: u32 = 1000;
 const OLD_SALE_SECONDS: i64 = 90 * 86_400;
 
 /// Each with the step of its prices, in minor units. Card networks want three-decimal amounts to end in 0.
-const CURRENCIES: [(&str, i64); 7] =
-    [("USD", 1), ("EUR", 1), ("GBP", 1), ("JPY", 1), ("KWD", 10), ("ISK", 1), ("IDR", 1_000_000)];
+const CURRENCIES: [(&str, i64); 7] = [
+    ("USD", 1),
+    ("EUR", 1),
+    ("GBP", 1),
+    ("JPY", 1),
+    ("KWD", 10),
+    ("ISK", 1),
+    ("IDR", 1_000_000),
+];
 
 /// A seed that was not used before, and whose stories end about now.
 pub fn fresh_seed() -> u64 {
-    chrono::Utc::now().timestamp_micros().abs_diff(FIRST_SECOND * 1_000_000)
+    chrono::Utc::now()
+        .timestamp_micros()
+        .abs_diff(FIRST_SECOND * 1_000_000)
 }
 
 pub(super) fn dice(seed: u64, stream: u64) -> Dice {
@@ -31,7 +40,9 @@ pub(super) fn pick<T: Copy>(dice: &mut Dice, choices: &[T]) -> T {
     choices[dice.random_range(0..choices.len())]
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, serde::Serialize, serde::Deserialize,
+)]
 pub enum StoryName {
     /// A card payment succeeds
     Paid,
@@ -135,7 +146,8 @@ impl StoryName {
             currency,
             amount,
             reference: format!("order-{}-{index}", dice.random_range(100_000..1_000_000)),
-            sub_account: (self == Self::Random && dice.random_bool(0.2)).then(|| dice.random_range(0..3)),
+            sub_account: (self == Self::Random && dice.random_bool(0.2))
+                .then(|| dice.random_range(0..3)),
             steps: timed(dice, actions, end + i64::from(index / STORIES_A_SECOND)),
             corner: None,
         };
@@ -161,7 +173,12 @@ impl StoryName {
             Self::Canceled => vec![Authorize, Void],
             Self::PartialCapture => vec![Authorize, Capture(7 * tenth)],
             Self::Multicapture => {
-                vec![Authorize, CapturePart(2 * tenth), CapturePart(3 * tenth), Capture(5 * tenth)]
+                vec![
+                    Authorize,
+                    CapturePart(2 * tenth),
+                    CapturePart(3 * tenth),
+                    Capture(5 * tenth),
+                ]
             }
             Self::BankDebit => vec![StartDebit, Pay],
             Self::Refunded => vec![Pay, Refund(amount)],
@@ -170,8 +187,15 @@ impl StoryName {
             Self::DisputeWon => vec![Pay, OpenDispute(amount), WinDispute],
             Self::DisputeLost => vec![Pay, OpenDispute(amount), LoseDispute],
             Self::Mixed => Self::usual(dice).actions(dice, amount, unit),
-            Self::Random => Arbitrary { dice, unit, actions: Vec::new() }.payment(amount),
-            corner => corner.corner_actions(amount).expect("every other story is a corner"),
+            Self::Random => Arbitrary {
+                dice,
+                unit,
+                actions: Vec::new(),
+            }
+            .payment(amount),
+            corner => corner
+                .corner_actions(amount)
+                .expect("every other story is a corner"),
         }
     }
 
@@ -197,7 +221,10 @@ impl StoryName {
 /// Dates the actions backwards from `end`. Some share a second, so that time cannot order them.
 fn timed(dice: &mut Dice, actions: Vec<Action>, end: i64) -> Vec<Step> {
     let mut at = end;
-    let mut steps: Vec<_> = actions.into_iter().map(|action| Step { at, action }).collect();
+    let mut steps: Vec<_> = actions
+        .into_iter()
+        .map(|action| Step { at, action })
+        .collect();
     for step in steps.iter_mut().rev() {
         step.at = at;
         at -= pick(dice, &[0, 1, 40, 900, 7200]);
@@ -289,7 +316,11 @@ impl Arbitrary<'_> {
     }
 
     fn all_or_part_of(&mut self, amount: i64) -> i64 {
-        if self.dice.random_bool(0.4) { amount } else { self.part_of(amount) }
+        if self.dice.random_bool(0.4) {
+            amount
+        } else {
+            self.part_of(amount)
+        }
     }
 
     fn part_of(&mut self, amount: i64) -> i64 {
@@ -326,7 +357,11 @@ mod tests {
             let truth = story.truth();
             assert_eq!(truth.status.as_str(), status, "{name:?}");
             let expected = tenths.map(|tenths| story.amount / 10 * tenths);
-            assert_eq!([truth.captured, truth.refunded, truth.disputed], expected, "{name:?}");
+            assert_eq!(
+                [truth.captured, truth.refunded, truth.disputed],
+                expected,
+                "{name:?}"
+            );
         }
     }
 
@@ -341,6 +376,9 @@ mod tests {
             statuses.insert(truth.status);
             currencies.insert(truth.currency);
         }
-        assert_eq!((statuses.len(), currencies.len()), (7, super::CURRENCIES.len()));
+        assert_eq!(
+            (statuses.len(), currencies.len()),
+            (7, super::CURRENCIES.len())
+        );
     }
 }

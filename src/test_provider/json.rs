@@ -32,7 +32,10 @@ impl Serialize for Json<'_> {
             Self::Text(value) => value.serialize(out),
             Self::List(items) => items.serialize(out),
             Self::Object(members) => out.collect_map(
-                members.iter().filter(|(_, value)| !matches!(value, Self::Absent)).map(|(k, v)| (k, v)),
+                members
+                    .iter()
+                    .filter(|(_, value)| !matches!(value, Self::Absent))
+                    .map(|(k, v)| (k, v)),
             ),
         }
     }

@@ -46,7 +46,12 @@ pub struct Plan {
     #[arg(long, value_name = "N", default_value_t = 16, value_parser = clap::value_parser!(u16).range(1..=1024))]
     pub concurrency: u16,
     /// The Stripe API version that shapes the events
-    #[arg(long = "api-version", value_name = "VERSION", value_enum, default_value_t)]
+    #[arg(
+        long = "api-version",
+        value_name = "VERSION",
+        value_enum,
+        default_value_t
+    )]
     pub version: ApiVersion,
     /// Lose this share of the webhooks, from 0 to 1; `reconcile` finds them again
     #[arg(long, value_name = "SHARE", default_value_t = 0.0, value_parser = share)]
@@ -138,9 +143,13 @@ pub enum SendError {
     ReadApi(#[source] reqwest::Error),
     #[error("no answer from {0}. Start the service with `hookledger dev` or `hookledger serve`")]
     Unreachable(String, #[source] reqwest::Error),
-    #[error("{0} refused the signature (401). Check that it has the same secret, and that the clocks agree")]
+    #[error(
+        "{0} refused the signature (401). Check that it has the same secret, and that the clocks agree"
+    )]
     SignatureRefused(String),
-    #[error("{0} is not an endpoint (404). Check its name, and that the service has the same configuration")]
+    #[error(
+        "{0} is not an endpoint (404). Check its name, and that the service has the same configuration"
+    )]
     NoSuchEndpoint(String),
     #[error("{0} answered 503 to every retry. Check that the service can reach its database")]
     Unavailable(String),
@@ -150,13 +159,28 @@ pub enum SendError {
 pub async fn send(target: Target, plan: Plan) -> Result<Report, SendError> {
     let started = Instant::now();
     let seed = plan.seed.unwrap_or_else(fresh_seed);
-    let dialect =
-        if let Dialect::Stripe(_) = target.dialect { Dialect::Stripe(plan.version) } else { target.dialect };
-    let series = Series { story: plan.story, seed, count: plan.count, dialect };
-    series.stories().next().ok_or(SendError::ImpossibleStory(dialect.name()))?;
+    let dialect = if let Dialect::Stripe(_) = target.dialect {
+        Dialect::Stripe(plan.version)
+    } else {
+        target.dialect
+    };
+    let series = Series {
+        story: plan.story,
+        seed,
+        count: plan.count,
+        dialect,
+    };
+    series
+        .stories()
+        .next()
+        .ok_or(SendError::ImpossibleStory(dialect.name()))?;
     if let Some(file) = &plan.write_report {
-        let report = dialect.report(series.stories()).ok_or(SendError::NoReport(dialect.name()))?;
-        tokio::fs::write(file, report).await.map_err(SendError::Report)?;
+        let report = dialect
+            .report(series.stories())
+            .ok_or(SendError::NoReport(dialect.name()))?;
+        tokio::fs::write(file, report)
+            .await
+            .map_err(SendError::Report)?;
     }
     let (sender, plan) = (&Sender::new(Target { dialect, ..target })?, &plan);
     sender.register(&series).await?;
@@ -164,10 +188,18 @@ pub async fn send(target: Target, plan: Plan) -> Result<Report, SendError> {
         .map(|(index, story)| async move { (index, sender.play(story, plan).await) })
         .buffer_unordered(plan.concurrency.max(1).into());
 
-    let mut report = Report { seed, ..Report::default() };
+    let mut report = Report {
+        seed,
+        ..Report::default()
+    };
     let mut listed = BTreeMap::new();
     while let Some((index, played)) = plays.next().await {
-        let Played { payment, events, dropped, answers } = played?;
+        let Played {
+            payment,
+            events,
+            dropped,
+            answers,
+        } = played?;
         report.dropped += dropped;
         report.events += events;
         for status in answers {
@@ -178,7 +210,11 @@ pub async fn send(target: Target, plan: Plan) -> Result<Report, SendError> {
             listed.insert(index, payment);
         }
     }
-    Ok(Report { payments: listed.into_values().collect(), elapsed: started.elapsed(), ..report })
+    Ok(Report {
+        payments: listed.into_values().collect(),
+        elapsed: started.elapsed(),
+        ..report
+    })
 }
 
 struct Played {
@@ -196,7 +232,10 @@ struct Sender {
 }
 
 impl Sender {
-    #[expect(deprecated, reason = "ring has no post-quantum key exchange, which test events do not need")]
+    #[expect(
+        deprecated,
+        reason = "ring has no post-quantum key exchange, which test events do not need"
+    )]
     fn new(target: Target) -> Result<Self, SendError> {
         // Fails only if a provider is installed already.
         _ = rustls::crypto::ring::default_provider().install_default();
@@ -208,13 +247,24 @@ impl Sender {
             .user_agent("hookledger-test-provider")
             .build()
             .map_err(SendError::Client)?;
-        Ok(Self { client, target, has_answered: AtomicBool::new(false) })
+        Ok(Self {
+            client,
+            target,
+            has_answered: AtomicBool::new(false),
+        })
     }
 
     async fn register(&self, series: &Series) -> Result<(), SendError> {
-        let Some((url, key)) = &self.target.api else { return Ok(()) };
+        let Some((url, key)) = &self.target.api else {
+            return Ok(());
+        };
         let url = url.join(SERIES_PATH).expect("an HTTP URL takes a path");
-        let request = self.client.post(url).bearer_auth(key).json(series).timeout(Duration::from_secs(600));
+        let request = self
+            .client
+            .post(url)
+            .bearer_auth(key)
+            .json(series)
+            .timeout(Duration::from_secs(600));
         request
             .send()
             .await
@@ -224,23 +274,42 @@ impl Sender {
     }
 
     async fn play(&self, story: Story, plan: &Plan) -> Result<Played, SendError> {
-        let Told { payment_id, sub_account, webhooks: mut events, .. } = self.target.dialect.tell(&story);
+        let Told {
+            payment_id,
+            sub_account,
+            webhooks: mut events,
+            ..
+        } = self.target.dialect.tell(&story);
         if plan.story == StoryName::OldSaleRefunded {
             // Its own webhooks went to whatever served the account then.
-            let sale = Story { steps: story.steps[..1].to_vec(), ..story.clone() };
+            let sale = Story {
+                steps: story.steps[..1].to_vec(),
+                ..story.clone()
+            };
             events.drain(..self.target.dialect.tell(&sale).webhooks.len());
         }
         let (rendered, mut dice) = (events.len(), dice(story.seed, !story.serial));
         events.retain(|_| !dice.random_bool(plan.drop) && plan.story != StoryName::LostWebhook);
         let dropped = (rendered - events.len()) as u64;
-        let mut events: Vec<_> =
-            events.into_iter().flat_map(|event| std::iter::repeat_n(event, plan.repeat.into())).collect();
+        let mut events: Vec<_> = events
+            .into_iter()
+            .flat_map(|event| std::iter::repeat_n(event, plan.repeat.into()))
+            .collect();
         if plan.shuffle {
             events.shuffle(&mut dice);
         }
-        let payment =
-            SentPayment { payment_id, sub_account, truth: story.truth(), reference: story.reference };
-        let mut played = Played { payment, events: events.len() as u64, dropped, answers: Vec::new() };
+        let payment = SentPayment {
+            payment_id,
+            sub_account,
+            truth: story.truth(),
+            reference: story.reference,
+        };
+        let mut played = Played {
+            payment,
+            events: events.len() as u64,
+            dropped,
+            answers: Vec::new(),
+        };
         for (number, event) in events.into_iter().enumerate() {
             if let Some(delay) = plan.delay.filter(|_| number > 0) {
                 tokio::time::sleep(delay).await;
@@ -263,15 +332,22 @@ impl Sender {
                     self.has_answered.store(true, Ordering::Relaxed);
                     answers.push(status);
                     match status {
-                        StatusCode::UNAUTHORIZED if plan.alter_byte || plan.age.is_some() => return Ok(()),
-                        StatusCode::UNAUTHORIZED => return Err(SendError::SignatureRefused(self.address())),
-                        StatusCode::NOT_FOUND => return Err(SendError::NoSuchEndpoint(self.address())),
+                        StatusCode::UNAUTHORIZED if plan.alter_byte || plan.age.is_some() => {
+                            return Ok(());
+                        }
+                        StatusCode::UNAUTHORIZED => {
+                            return Err(SendError::SignatureRefused(self.address()));
+                        }
+                        StatusCode::NOT_FOUND => {
+                            return Err(SendError::NoSuchEndpoint(self.address()));
+                        }
                         StatusCode::SERVICE_UNAVAILABLE => SendError::Unavailable(self.address()),
                         _ => return Ok(()),
                     }
                 }
                 Err(cause) => {
-                    let wrong_address = cause.is_connect() && !self.has_answered.load(Ordering::Relaxed);
+                    let wrong_address =
+                        cause.is_connect() && !self.has_answered.load(Ordering::Relaxed);
                     let failure = SendError::Unreachable(self.address(), cause.without_url());
                     if wrong_address {
                         return Err(failure);
@@ -284,29 +360,46 @@ impl Sender {
     }
 
     fn sign(&self, webhook: &Webhook, plan: &Plan) -> Result<SignedRequest, SendError> {
-        let signed_at =
-            chrono::Utc::now().timestamp().saturating_sub_unsigned(plan.age.unwrap_or_default().as_secs());
-        let mut request =
-            self.target.dialect.sign(&self.target.signer, signed_at, webhook).map_err(SendError::Secret)?;
+        let signed_at = chrono::Utc::now()
+            .timestamp()
+            .saturating_sub_unsigned(plan.age.unwrap_or_default().as_secs());
+        let mut request = self
+            .target
+            .dialect
+            .sign(&self.target.signer, signed_at, webhook)
+            .map_err(SendError::Secret)?;
         if plan.alter_byte {
             let body = String::from_utf8_lossy(&request.body);
             // Where the whole body is signed, even a blank in place of a newline must be refused.
-            let (old, new) = if request.headers.is_empty() { ("order-", "order+") } else { ("\n", " ") };
+            let (old, new) = if request.headers.is_empty() {
+                ("order-", "order+")
+            } else {
+                ("\n", " ")
+            };
             request.body = body.replacen(old, new, 1).into();
         }
         Ok(request)
     }
 
-    async fn post(&self, SignedRequest { headers, body }: SignedRequest) -> reqwest::Result<StatusCode> {
+    async fn post(
+        &self,
+        SignedRequest { headers, body }: SignedRequest,
+    ) -> reqwest::Result<StatusCode> {
         let mut request = self
             .client
             .post(self.target.url.clone())
             .header("content-type", "application/json; charset=utf-8");
-        if let Some((user, password)) = self.target.basic_auth.as_ref().and_then(|both| both.split_once(':'))
+        if let Some((user, password)) = self
+            .target
+            .basic_auth
+            .as_ref()
+            .and_then(|both| both.split_once(':'))
         {
             request = request.basic_auth(user, Some(password));
         }
-        let request = headers.into_iter().fold(request, |request, (name, value)| request.header(name, value));
+        let request = headers.into_iter().fold(request, |request, (name, value)| {
+            request.header(name, value)
+        });
         let mut response = request.body(body).send().await?;
         // Read to the end, so that the connection is used again.
         while response.chunk().await?.is_some() {}
@@ -315,7 +408,11 @@ impl Sender {
 
     /// The URL without credentials or query, for errors.
     fn address(&self) -> String {
-        format!("{}{}", self.target.url.origin().ascii_serialization(), self.target.url.path())
+        format!(
+            "{}{}",
+            self.target.url.origin().ascii_serialization(),
+            self.target.url.path()
+        )
     }
 }
 
@@ -340,8 +437,9 @@ mod tests {
     /// Gives these answers first, and 200 from then on.
     async fn endpoint(first_answers: Vec<StatusCode>) -> Target {
         let answers = Arc::new(Mutex::new(first_answers.into_iter()));
-        let answer =
-            move |_: bytes::Bytes| async move { answers.lock().unwrap().next().unwrap_or(StatusCode::OK) };
+        let answer = move |_: bytes::Bytes| async move {
+            answers.lock().unwrap().next().unwrap_or(StatusCode::OK)
+        };
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let target = target(listener.local_addr().unwrap());
         let router = axum::Router::new().route("/hook", axum::routing::post(answer));
@@ -353,21 +451,38 @@ mod tests {
     async fn a_503_is_retried_and_a_conflict_is_only_counted() {
         let target = endpoint(vec![StatusCode::SERVICE_UNAVAILABLE, StatusCode::CONFLICT]).await;
         let report = send(target, Plan::new(StoryName::Paid, 3)).await.unwrap();
-        assert_eq!((report.payments.len(), report.events, report.acknowledged), (3, 12, 11));
-        assert_eq!(report.answers, BTreeMap::from([(200, 11), (409, 1), (503, 1)]));
+        assert_eq!(
+            (report.payments.len(), report.events, report.acknowledged),
+            (3, 12, 11)
+        );
+        assert_eq!(
+            report.answers,
+            BTreeMap::from([(200, 11), (409, 1), (503, 1)])
+        );
     }
 
     #[tokio::test]
     async fn a_refused_signature_ends_the_run() {
-        let sent = send(endpoint(vec![StatusCode::UNAUTHORIZED]).await, Plan::new(StoryName::Paid, 1)).await;
-        assert!(matches!(sent, Err(SendError::SignatureRefused(_))), "{sent:?}");
+        let sent = send(
+            endpoint(vec![StatusCode::UNAUTHORIZED]).await,
+            Plan::new(StoryName::Paid, 1),
+        )
+        .await;
+        assert!(
+            matches!(sent, Err(SendError::SignatureRefused(_))),
+            "{sent:?}"
+        );
     }
 
     #[tokio::test]
     async fn a_port_where_nothing_listens_ends_the_run() {
         let reserved = TcpSocket::new_v4().unwrap();
         reserved.bind("127.0.0.1:0".parse().unwrap()).unwrap();
-        let sent = send(target(reserved.local_addr().unwrap()), Plan::new(StoryName::Paid, 1)).await;
+        let sent = send(
+            target(reserved.local_addr().unwrap()),
+            Plan::new(StoryName::Paid, 1),
+        )
+        .await;
         assert!(matches!(sent, Err(SendError::Unreachable(..))), "{sent:?}");
     }
 }

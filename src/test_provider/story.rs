@@ -99,7 +99,13 @@ impl Story {
     pub fn truth(&self) -> Truth {
         let told = self.as_told();
         if self.moves_no_money() {
-            return Truth { status: Status::Pending, captured: 0, refunded: 0, disputed: 0, ..told };
+            return Truth {
+                status: Status::Pending,
+                captured: 0,
+                refunded: 0,
+                disputed: 0,
+                ..told
+            };
         }
         told
     }
@@ -133,6 +139,12 @@ impl Story {
             _ if refunded < captured => Status::PartiallyRefunded,
             _ => Status::Refunded,
         };
-        Truth { status, currency: self.currency, captured, refunded, disputed: disputes.iter().sum() }
+        Truth {
+            status,
+            currency: self.currency,
+            captured,
+            refunded,
+            disputed: disputes.iter().sum(),
+        }
     }
 }

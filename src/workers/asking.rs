@@ -15,10 +15,18 @@ const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(15);
 
 pub async fn look_up(crew: Crew, pulse: Pulse) {
     let supervisor = &crew.supervisor;
-    while supervisor.stop.run_until_cancelled(crew.lookups_due.notified()).await.is_some() {
+    while supervisor
+        .stop
+        .run_until_cancelled(crew.lookups_due.notified())
+        .await
+        .is_some()
+    {
         while !crew.is_stopping() {
             let context = crew.context(&crew.asking_db);
-            match supervisor.attempt(&pulse, lookups::run_next(&context)).await {
+            match supervisor
+                .attempt(&pulse, lookups::run_next(&context))
+                .await
+            {
                 Some(false) => break,
                 Some(true) => {
                     crew.events_queued.notify_one();
@@ -49,8 +57,14 @@ pub async fn reconcile(crew: Crew, pulse: Pulse, endpoint: String) {
 }
 
 /// What a provider says stands with its account's run. Any other error is the loop's own.
-async fn reconcile_what_is_due(context: &Context, pulse: &Pulse, endpoint: &str) -> Result<(), Error> {
-    let Some(every) = context.config.reconcile_every(endpoint) else { return Ok(()) };
+async fn reconcile_what_is_due(
+    context: &Context,
+    pulse: &Pulse,
+    endpoint: &str,
+) -> Result<(), Error> {
+    let Some(every) = context.config.reconcile_every(endpoint) else {
+        return Ok(());
+    };
     let endpoint = context.config.endpoint(endpoint)?;
     let on_progress = |_: &Account, _: &Progress| pulse.note_progress();
 
@@ -76,10 +90,18 @@ pub async fn finish_restore(crew: Crew, pulse: Pulse) {
         let mut was_refused = false;
         let round = async {
             let result = restore::carry_on(&context, &on_progress).await;
-            was_refused = matches!(&result, Err(error) if !matches!(error, restore::Error::Database(_)));
+            was_refused =
+                matches!(&result, Err(error) if !matches!(error, restore::Error::Database(_)));
             result
         };
-        supervisor.stop.run_until_cancelled(supervisor.attempt(&pulse, round)).await;
-        wait = if was_refused { PAUSE_AFTER_REFUSAL } else { RESTORE_POLL };
+        supervisor
+            .stop
+            .run_until_cancelled(supervisor.attempt(&pulse, round))
+            .await;
+        wait = if was_refused {
+            PAUSE_AFTER_REFUSAL
+        } else {
+            RESTORE_POLL
+        };
     }
 }

@@ -32,7 +32,9 @@ pub async fn book(crew: Crew, pulse: Pulse) {
         let began = Instant::now();
         booker.context = crew.context(&crew.booking_db);
         let after = reached.unwrap_or_else(|| crew.floor.get());
-        let Some(progress) = supervisor.attempt(&pulse, booker.work(after)).await else { continue };
+        let Some(progress) = supervisor.attempt(&pulse, booker.work(after)).await else {
+            continue;
+        };
 
         if progress.last.is_some() && !booker.context.config.destinations.is_empty() {
             crew.messages_written.notify_one();
@@ -50,10 +52,19 @@ pub async fn book(crew: Crew, pulse: Pulse) {
         }
 
         if !progress.more {
-            let gather = if progress.taken > CROWD { GATHER_IN_A_CROWD } else { GATHER };
-            supervisor.pause(gather.saturating_sub(began.elapsed())).await;
+            let gather = if progress.taken > CROWD {
+                GATHER_IN_A_CROWD
+            } else {
+                GATHER
+            };
+            supervisor
+                .pause(gather.saturating_sub(began.elapsed()))
+                .await;
             if had_rewound && !std::mem::take(&mut passed_over) {
-                supervisor.stop.run_until_cancelled(crew.events_queued.notified()).await;
+                supervisor
+                    .stop
+                    .run_until_cancelled(crew.events_queued.notified())
+                    .await;
             }
         }
     }

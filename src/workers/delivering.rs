@@ -45,10 +45,20 @@ pub async fn deliver(crew: Crew, pulse: Pulse, name: String) {
 
         let Loaded { config, keys } = crew.config.current();
         let destination = config.destinations[&name].clone();
-        let context = Context { config, db: crew.delivery_db.clone() };
-        let concurrency = if stopping { 0 } else { usize::from(destination.concurrency.get()) };
+        let context = Context {
+            config,
+            db: crew.delivery_db.clone(),
+        };
+        let concurrency = if stopping {
+            0
+        } else {
+            usize::from(destination.concurrency.get())
+        };
         let free = concurrency.saturating_sub(sending.len());
-        let turn = db::within(TURN_DEADLINE, dispatch::take_turn(&context, &destination, &finished, free));
+        let turn = db::within(
+            TURN_DEADLINE,
+            dispatch::take_turn(&context, &destination, &finished, free),
+        );
         let turn = match crew.supervisor.attempt(&pulse, turn).await {
             Some(turn) => turn,
             None if stopping => return,
@@ -57,11 +67,14 @@ pub async fn deliver(crew: Crew, pulse: Pulse, name: String) {
         finished.clear();
 
         let now = chrono::Utc::now();
-        let valid = keys.destinations[&name].iter().filter(|key| key.is_valid_at(now));
+        let valid = keys.destinations[&name]
+            .iter()
+            .filter(|key| key.is_valid_at(now));
         let secrets: Arc<[_]> = valid.map(|key| key.secret.clone()).collect();
         for (lease, message) in turn.leased {
             let (destination, secrets) = (destination.clone(), secrets.clone());
-            sending.spawn(async move { dispatch::send(&destination, &secrets, lease, message).await });
+            sending
+                .spawn(async move { dispatch::send(&destination, &secrets, lease, message).await });
         }
 
         if !turn.behind {

@@ -35,7 +35,9 @@ impl Floor {
     /// For the search that moves the floor.
     pub fn start_of_next_search(&self) -> InboxId {
         let state = self.state();
-        let rests = state.next_full_search.is_some_and(|due| Instant::now() < due);
+        let rests = state
+            .next_full_search
+            .is_some_and(|due| Instant::now() < due);
         if rests { state.after } else { 0 }
     }
 
@@ -43,11 +45,14 @@ impl Floor {
     pub fn note(&self, start: InboxId, ready: &Ready) {
         let mut state = self.state();
         let before_the_oldest = ready.oldest_event.map_or(InboxId::MAX, |oldest| oldest - 1);
-        state.after = before_the_oldest.min(state.newest_event).min(ready.newest_event);
+        state.after = before_the_oldest
+            .min(state.newest_event)
+            .min(ready.newest_event);
         state.newest_event = ready.newest_event;
 
         if start == 0 {
-            let rest = Duration::try_from_secs_f64(ready.took_seconds * REST_FACTOR).unwrap_or_default();
+            let rest =
+                Duration::try_from_secs_f64(ready.took_seconds * REST_FACTOR).unwrap_or_default();
             state.next_full_search = Some(Instant::now() + rest.min(LONGEST_REST));
         }
     }

@@ -44,10 +44,16 @@ pub(super) async fn prune(crew: Crew, pulse: Pulse) {
         status::forget_old_activity(&context).await?;
         let pruned = retention::prune(&context, false, || pulse.note_progress()).await?;
         if !pruned.is_empty() {
-            tracing::info!(bodies = pruned.bodies_removed, messages = pruned.messages_removed, "pruned");
+            tracing::info!(
+                bodies = pruned.bodies_removed,
+                messages = pruned.messages_removed,
+                "pruned"
+            );
         }
         Ok::<_, db::Error>(())
     };
     // A replica that is restarted often must get its turn too.
-    crew.supervisor.repeat(&pulse, period / 10, period, round).await;
+    crew.supervisor
+        .repeat(&pulse, period / 10, period, round)
+        .await;
 }

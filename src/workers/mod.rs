@@ -78,40 +78,58 @@ impl Crew {
         self.start("watch the queue", USUAL_PATIENCE, booking::watch_queue);
 
         for number in 1..=asking::LOOKUPS_AT_ONCE {
-            self.start(&format!("look up {number}"), USUAL_PATIENCE, asking::look_up);
+            self.start(
+                &format!("look up {number}"),
+                USUAL_PATIENCE,
+                asking::look_up,
+            );
         }
         for (endpoint, _) in config.apis() {
             let name = endpoint.name.clone();
-            self.start(&format!("reconcile {name}"), LONG_PATIENCE, move |crew, pulse| {
-                asking::reconcile(crew, pulse, name.clone())
-            });
+            self.start(
+                &format!("reconcile {name}"),
+                LONG_PATIENCE,
+                move |crew, pulse| asking::reconcile(crew, pulse, name.clone()),
+            );
         }
         self.start("finish a restore", LONG_PATIENCE, asking::finish_restore);
 
         self.start("publish", USUAL_PATIENCE, delivering::publish);
         for name in config.destinations.keys() {
             let destination = name.clone();
-            self.start(&format!("deliver to {name}"), USUAL_PATIENCE, move |crew, pulse| {
-                delivering::deliver(crew, pulse, destination.clone())
-            });
+            self.start(
+                &format!("deliver to {name}"),
+                USUAL_PATIENCE,
+                move |crew, pulse| delivering::deliver(crew, pulse, destination.clone()),
+            );
         }
 
         self.start("prune", LONG_PATIENCE, housekeeping::prune);
-        self.start_chore("clear claims", |context| async move { chores::clear_claims(&context).await });
-        self.start_chore("release holds", |context| async move { chores::release_holds(&context).await });
-        self.start_chore("close cases", |context| async move { chores::close_cases(&context).await });
-        self.start_chore(
-            "give up look-ups",
-            |context| async move { lookups::give_up_unserved(&context).await },
-        );
+        self.start_chore("clear claims", |context| async move {
+            chores::clear_claims(&context).await
+        });
+        self.start_chore("release holds", |context| async move {
+            chores::release_holds(&context).await
+        });
+        self.start_chore("close cases", |context| async move {
+            chores::close_cases(&context).await
+        });
+        self.start_chore("give up look-ups", |context| async move {
+            lookups::give_up_unserved(&context).await
+        });
     }
 
-    fn start<F>(&self, name: &str, patience: Duration, run: impl Fn(Self, Pulse) -> F + Send + Sync + 'static)
-    where
+    fn start<F>(
+        &self,
+        name: &str,
+        patience: Duration,
+        run: impl Fn(Self, Pulse) -> F + Send + Sync + 'static,
+    ) where
         F: Future<Output = ()> + Send + 'static,
     {
         let crew = self.clone();
-        self.supervisor.spawn(name, patience, move |pulse| run(crew.clone(), pulse));
+        self.supervisor
+            .spawn(name, patience, move |pulse| run(crew.clone(), pulse));
     }
 
     fn start_chore<F>(&self, name: &str, chore: fn(Context) -> F)
@@ -119,12 +137,17 @@ impl Crew {
         F: Future<Output = db::Result<()>> + Send + 'static,
     {
         let crew = self.clone();
-        self.supervisor.every(name, CHORE_PERIOD, move || chore(crew.context(&crew.chore_db)));
+        self.supervisor.every(name, CHORE_PERIOD, move || {
+            chore(crew.context(&crew.chore_db))
+        });
     }
 
     /// With the configuration of this moment.
     fn context(&self, db: &Db) -> Context {
-        Context { config: self.config.current().config, db: db.clone() }
+        Context {
+            config: self.config.current().config,
+            db: db.clone(),
+        }
     }
 
     fn is_stopping(&self) -> bool {

@@ -26,8 +26,12 @@ pub struct Supervisor {
 impl Supervisor {
     /// Starts a loop, unless one of this name runs already. `patience` is how long one of its
     /// [rounds](Pulse::round) may go without progress.
-    pub fn spawn<F>(&self, name: &str, patience: Duration, run: impl Fn(Pulse) -> F + Send + Sync + 'static)
-    where
+    pub fn spawn<F>(
+        &self,
+        name: &str,
+        patience: Duration,
+        run: impl Fn(Pulse) -> F + Send + Sync + 'static,
+    ) where
         F: Future<Output = ()> + Send + 'static,
     {
         if let Some(pulse) = Pulse::register(name, patience) {
@@ -89,7 +93,10 @@ impl Supervisor {
 
     /// Sleeps, and returns whether to go on.
     pub async fn pause(&self, duration: Duration) -> bool {
-        self.stop.run_until_cancelled(tokio::time::sleep(duration)).await.is_some()
+        self.stop
+            .run_until_cancelled(tokio::time::sleep(duration))
+            .await
+            .is_some()
     }
 
     async fn supervise<F>(self, pulse: Pulse, run: impl Fn(Pulse) -> F)
@@ -111,7 +118,11 @@ impl Supervisor {
                 return;
             }
 
-            tracing::error!(name = &*pulse.name, cause, "a loop has stopped, and is started again");
+            tracing::error!(
+                name = &*pulse.name,
+                cause,
+                "a loop has stopped, and is started again"
+            );
             pulse.note_restart(cause);
             if !self.pause(PAUSE_AFTER_FAILURE).await {
                 return;
@@ -148,7 +159,10 @@ mod tests {
     const MINUTE: Duration = Duration::from_secs(60);
 
     fn pulse_of(name: &str) -> Pulse {
-        pulse::all().into_iter().find(|pulse| &*pulse.name == name).unwrap()
+        pulse::all()
+            .into_iter()
+            .find(|pulse| &*pulse.name == name)
+            .unwrap()
     }
 
     #[tokio::test(start_paused = true)]
@@ -189,7 +203,10 @@ mod tests {
         supervisor.spawn("rests", MINUTE, |_| pending());
 
         sleep(MINUTE * 5 / 2).await;
-        assert_eq!(["hangs", "gets further", "rests"].map(|name| pulse_of(name).restarts()), [2, 0, 0]);
+        assert_eq!(
+            ["hangs", "gets further", "rests"].map(|name| pulse_of(name).restarts()),
+            [2, 0, 0]
+        );
         assert_eq!(pulse_of("hangs").stall().unwrap().error, "it hung");
         assert!(!pulse_of("hangs").is_wedged());
     }

@@ -34,10 +34,18 @@ async fn eventful() -> (App, Receiver) {
     let receiver =
         Receiver::start(|_| async { (axum::http::StatusCode::UNPROCESSABLE_ENTITY, MARKUP) }).await;
     let app = App::with(&receiver.destination("app", "events = ['*']\nretry = []")).await;
-    let marked = with(charge(MARKUP, 15_000), json!({"currency": "krw", "metadata": {"order_id": MARKUP}}));
-    let marked =
-        with(event(&format!("charge.{MARKUP}"), marked), json!({"id": MARKUP, "api_version": MARKUP}));
-    let unknown = event("charge.updated", with(charge("pi_2", 1), json!({"status": MARKUP})));
+    let marked = with(
+        charge(MARKUP, 15_000),
+        json!({"currency": "krw", "metadata": {"order_id": MARKUP}}),
+    );
+    let marked = with(
+        event(&format!("charge.{MARKUP}"), marked),
+        json!({"id": MARKUP, "api_version": MARKUP}),
+    );
+    let unknown = event(
+        "charge.updated",
+        with(charge("pi_2", 1), json!({"status": MARKUP})),
+    );
     app.deliver([
         &marked,
         &paid("pi_1", 1250),
@@ -49,10 +57,18 @@ async fn eventful() -> (App, Receiver) {
     app.refuse_transfers().await;
     app.deliver([paid("pi_3", 700)]).await;
     app.db.execute("DROP FUNCTION refuse CASCADE").await;
-    app.post("shop", with(marked, json!({MARKUP: MARKUP})).to_string()).await;
+    app.post("shop", with(marked, json!({MARKUP: MARKUP})).to_string())
+        .await;
     app.http.post(app.url("shop")).send().await.unwrap();
-    app.db.wait_for_count("deliveries WHERE status = 'failed'", app.db.count("outbox").await).await;
-    app.cli(&["deliveries", "pause", "app", "--reason", MARKUP]).await.success();
+    app.db
+        .wait_for_count(
+            "deliveries WHERE status = 'failed'",
+            app.db.count("outbox").await,
+        )
+        .await;
+    app.cli(&["deliveries", "pause", "app", "--reason", MARKUP])
+        .await
+        .success();
     app.db.wait_for_count("refusals", 1).await;
     (app, receiver)
 }
@@ -63,7 +79,8 @@ async fn get(app: &App, path: &str) -> (u16, Value) {
 }
 
 fn post(app: &App, path: &str) -> reqwest::RequestBuilder {
-    app.http.post(format!("http://{}{path}", app.server().admin))
+    app.http
+        .post(format!("http://{}{path}", app.server().admin))
 }
 
 #[tokio::test]
@@ -73,19 +90,36 @@ async fn every_route_answers_as_its_openapi_document_says_and_needs_the_token() 
     let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
     compiler.add_resource("urn:api", document.clone()).unwrap();
     let mut check = |path: &str, method: &str, part: &str, value: &Value| {
-        let path_key = path.replace('/', "~1").replace('{', "%7B").replace('}', "%7D");
+        let path_key = path
+            .replace('/', "~1")
+            .replace('{', "%7B")
+            .replace('}', "%7D");
         let schema = compiler
             .compile(
-                &format!("urn:api#/paths/{path_key}/{method}/{part}/content/application~1json/schema"),
+                &format!(
+                    "urn:api#/paths/{path_key}/{method}/{part}/content/application~1json/schema"
+                ),
                 &mut schemas,
             )
             .unwrap();
-        assert!(schemas.validate(&json!(7), schema).is_err(), "{path} describes nothing");
-        schemas.validate(value, schema).unwrap_or_else(|error| panic!("{path}: {error:#}"));
+        assert!(
+            schemas.validate(&json!(7), schema).is_err(),
+            "{path} describes nothing"
+        );
+        schemas
+            .validate(value, schema)
+            .unwrap_or_else(|error| panic!("{path}: {error:#}"));
     };
 
     for path in document["paths"].as_object().unwrap().keys() {
-        let real = path.replace("{id}", if path.contains("dead-letters") { "5" } else { "1" });
+        let real = path.replace(
+            "{id}",
+            if path.contains("dead-letters") {
+                "5"
+            } else {
+                "1"
+            },
+        );
         let real = real.replace("payments/1", "payments/4");
         let (status, answer) = get(&app, &real).await;
         assert!(
@@ -93,9 +127,19 @@ async fn every_route_answers_as_its_openapi_document_says_and_needs_the_token() 
             "{real}: {status} {answer}"
         );
         check(path, "get", "responses/200", &answer);
-        let bare = app.http.get(format!("http://{}{real}", app.server().admin)).send().await.unwrap();
+        let bare = app
+            .http
+            .get(format!("http://{}{real}", app.server().admin))
+            .send()
+            .await
+            .unwrap();
         assert_eq!(bare.status(), 401, "{path}");
-        check(path, "get", "responses/default", &bare.json().await.unwrap());
+        check(
+            path,
+            "get",
+            "responses/default",
+            &bare.json().await.unwrap(),
+        );
         assert_eq!(
             app.http
                 .get(format!("http://{}{real}", app.server().public))
@@ -110,7 +154,15 @@ async fn every_route_answers_as_its_openapi_document_says_and_needs_the_token() 
 
     let replay = json!({"action": "replay_matching", "filter": {"reason": "rejected"}});
     check("/api/v1/actions", "post", "requestBody", &replay);
-    assert_eq!(post(&app, "/api/v1/actions").json(&replay).send().await.unwrap().status(), 401);
+    assert_eq!(
+        post(&app, "/api/v1/actions")
+            .json(&replay)
+            .send()
+            .await
+            .unwrap()
+            .status(),
+        401
+    );
     for (query, dead_letters) in [("dry_run=true", 2), ("actor=bot&reason=mended", 1)] {
         let answer: Value = post(&app, &format!("/api/v1/actions?{query}"))
             .bearer_auth(ADMIN_TOKEN)
@@ -123,11 +175,19 @@ async fn every_route_answers_as_its_openapi_document_says_and_needs_the_token() 
             .unwrap();
         check("/api/v1/actions", "post", "responses/200", &answer);
         assert_eq!(
-            (&answer["transfer_count"], app.db.count("dead_letters").await),
+            (
+                &answer["transfer_count"],
+                app.db.count("dead_letters").await
+            ),
             (&json!(1), dead_letters)
         );
     }
-    assert_eq!(app.db.count("actions WHERE (actor, via, reason) = ('bot', 'api', 'mended')").await, 1);
+    assert_eq!(
+        app.db
+            .count("actions WHERE (actor, via, reason) = ('bot', 'api', 'mended')")
+            .await,
+        1
+    );
     for (query, action, status) in [
         ("", json!({"action": "hold", "event": 2}), 409),
         ("", json!({"action": "hold", "event": 99}), 404),
@@ -174,7 +234,11 @@ async fn lists_page_by_cursor_and_search_by_any_id_or_text() {
         assert_eq!(ids(query).await.0, found, "{query}");
     }
     for query in ["limit=0", "status=odd", "search=%00"] {
-        assert_eq!(get(&app, &format!("/api/v1/events?{query}")).await.0, 400, "{query}");
+        assert_eq!(
+            get(&app, &format!("/api/v1/events?{query}")).await.0,
+            400,
+            "{query}"
+        );
     }
 }
 
@@ -182,7 +246,10 @@ async fn lists_page_by_cursor_and_search_by_any_id_or_text() {
 async fn without_a_token_only_health_and_metrics_are_served() {
     let mut app = App::stopped(Database::new().await, "");
     let config = std::fs::read_to_string(app.folder.path().join("hookledger.toml")).unwrap();
-    app.write("hookledger.toml", config.replace("[admin.token]\nenv = \"ADMIN_TOKEN\"", ""));
+    app.write(
+        "hookledger.toml",
+        config.replace("[admin.token]\nenv = \"ADMIN_TOKEN\"", ""),
+    );
     app.serve(&[]).await;
     for (path, status) in [
         ("/healthz", 200),
@@ -192,7 +259,11 @@ async fn without_a_token_only_health_and_metrics_are_served() {
         ("/api/v1/events", 404),
         ("/api/v1/openapi.json", 404),
     ] {
-        assert_eq!(app.admin(path).send().await.unwrap().status(), status, "{path}");
+        assert_eq!(
+            app.admin(path).send().await.unwrap().status(),
+            status,
+            "{path}"
+        );
     }
 }
 
@@ -204,22 +275,60 @@ async fn the_console_needs_a_session_shows_markup_as_text_and_takes_no_forged_fo
             .header("content-type", "application/x-www-form-urlencoded")
             .body(serde_urlencoded::to_string(fields).unwrap())
     };
-    assert_eq!(form("/login", &[("token", "wrong")]).send().await.unwrap().status(), 401);
-    let login = form("/login", &[("token", ADMIN_TOKEN), ("name", MARKUP), ("next", "//elsewhere.example")])
-        .send()
-        .await
-        .unwrap();
+    assert_eq!(
+        form("/login", &[("token", "wrong")])
+            .send()
+            .await
+            .unwrap()
+            .status(),
+        401
+    );
+    let login = form(
+        "/login",
+        &[
+            ("token", ADMIN_TOKEN),
+            ("name", MARKUP),
+            ("next", "//elsewhere.example"),
+        ],
+    )
+    .send()
+    .await
+    .unwrap();
     assert_eq!(login.headers()["location"], "/");
-    let cookie = login.headers()["set-cookie"].to_str().unwrap().split(';').next().unwrap();
+    let cookie = login.headers()["set-cookie"]
+        .to_str()
+        .unwrap()
+        .split(';')
+        .next()
+        .unwrap();
 
     let mut shown = String::new();
     for path in PAGES {
-        let forged = app.admin(path).header("cookie", cookie.replacen("=1", "=2", 1)).send().await.unwrap();
-        assert!(forged.headers()["location"].to_str().unwrap().starts_with("/login"), "{path}");
-        let page = app.admin(path).header("cookie", cookie).send().await.unwrap();
+        let forged = app
+            .admin(path)
+            .header("cookie", cookie.replacen("=1", "=2", 1))
+            .send()
+            .await
+            .unwrap();
+        assert!(
+            forged.headers()["location"]
+                .to_str()
+                .unwrap()
+                .starts_with("/login"),
+            "{path}"
+        );
+        let page = app
+            .admin(path)
+            .header("cookie", cookie)
+            .send()
+            .await
+            .unwrap();
         assert_eq!(page.status(), 200, "{path}");
         assert!(
-            page.headers()["content-security-policy"].to_str().unwrap().starts_with("default-src 'none'")
+            page.headers()["content-security-policy"]
+                .to_str()
+                .unwrap()
+                .starts_with("default-src 'none'")
         );
         shown += &page.text().await.unwrap();
     }
@@ -230,8 +339,20 @@ async fn the_console_needs_a_session_shows_markup_as_text_and_takes_no_forged_fo
             && shown.contains("$12.50")
     );
 
-    let discard = [("action", r#"{"action":"discard","event":2}"#), ("reason", "forged"), ("csrf", "guess")];
-    assert_eq!(form("/act", &discard).header("cookie", cookie).send().await.unwrap().status(), 403);
+    let discard = [
+        ("action", r#"{"action":"discard","event":2}"#),
+        ("reason", "forged"),
+        ("csrf", "guess"),
+    ];
+    assert_eq!(
+        form("/act", &discard)
+            .header("cookie", cookie)
+            .send()
+            .await
+            .unwrap()
+            .status(),
+        403
+    );
     assert_eq!(app.db.count("inbox WHERE status = 'discarded'").await, 0);
 }
 
@@ -249,7 +370,9 @@ async fn in_a_browser_a_dead_letter_is_replayed_by_keyboard_and_each_page_fits_a
     .args(PAGES);
     assert_eq!(Finished::run(node).await.success().json(), json!([]));
     assert_eq!(
-        app.db.rows("SELECT actor, via, reason FROM hookledger.actions WHERE action = 'replay'").await,
+        app.db
+            .rows("SELECT actor, via, reason FROM hookledger.actions WHERE action = 'replay'")
+            .await,
         json!([["on-call", "console", "mended"]])
     );
     assert_eq!(app.payment("pi_3").await, json!(["captured", 700, 0, 0]));

@@ -30,7 +30,10 @@ fn file_names(path: &str) -> impl Iterator<Item = String> {
 }
 
 fn lines(path: &str) -> Vec<Value> {
-    shared(path).lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    shared(path)
+        .lines()
+        .map(|line| serde_json::from_str(line).unwrap())
+        .collect()
 }
 
 fn text(value: &Value) -> &str {
@@ -42,7 +45,9 @@ fn text(value: &Value) -> &str {
 async fn every_vector_gets_its_verdict() {
     let vectors = file_names("vectors").flat_map(|name| lines(&format!("vectors/{name}")));
     let set_aside = ["toss-deposit-secret", "twilio", "mercado-pago"];
-    let vectors: Vec<_> = vectors.filter(|vector| !set_aside.contains(&text(&vector["scheme"]))).collect();
+    let vectors: Vec<_> = vectors
+        .filter(|vector| !set_aside.contains(&text(&vector["scheme"])))
+        .collect();
     assert!(vectors.len() > 250);
     let (app, mut disagreements) = (App::stopped(Database::new().await, ""), Vec::new());
     for vector in &vectors {
@@ -53,16 +58,38 @@ async fn every_vector_gets_its_verdict() {
         }
         let provider = text(&vector["scheme"]).trim_end_matches("-header");
         let settings = [
-            Some(format!("provider = '{provider}'\nsecrets = [{}]", files.join(","))),
-            vector["params"].get("tolerance_secs").map(|secs| format!("tolerance = '{secs}s'")),
-            vector["params"].get("webhook_id").map(|id| format!("webhook_id = {id}")),
-            vector["url"].as_str().map(|url| format!("public_url = '{url}'")),
+            Some(format!(
+                "provider = '{provider}'\nsecrets = [{}]",
+                files.join(",")
+            )),
+            vector["params"]
+                .get("tolerance_secs")
+                .map(|secs| format!("tolerance = '{secs}s'")),
+            vector["params"]
+                .get("webhook_id")
+                .map(|id| format!("webhook_id = {id}")),
+            vector["url"]
+                .as_str()
+                .map(|url| format!("public_url = '{url}'")),
             (provider == "adyen").then(|| "capture = 'manual'".to_owned()),
             (provider == "portone").then(|| "api.key.env = 'ADMIN_TOKEN'".to_owned()),
         ];
-        app.configure(&format!("[endpoints.shop]\n{}", itertools::join(settings.iter().flatten(), "\n")));
-        app.write("body", BASE64_STANDARD.decode(text(&vector["body_b64"])).unwrap());
-        let mut verify = app.command(&["verify", "--json", "--endpoint", "shop", "--body-file", "body"]);
+        app.configure(&format!(
+            "[endpoints.shop]\n{}",
+            itertools::join(settings.iter().flatten(), "\n")
+        ));
+        app.write(
+            "body",
+            BASE64_STANDARD.decode(text(&vector["body_b64"])).unwrap(),
+        );
+        let mut verify = app.command(&[
+            "verify",
+            "--json",
+            "--endpoint",
+            "shop",
+            "--body-file",
+            "body",
+        ]);
         verify.args(["--at", &vector["now"].to_string()]);
         for (name, value) in vector["headers"].as_object().unwrap() {
             verify.args(["--header", &format!("{name}: {}", text(value))]);
@@ -87,9 +114,17 @@ async fn every_vector_gets_its_verdict() {
 async fn every_other_sample_is_read() {
     let (provider, mut read) = (Provider::start().await, Vec::new());
     provider.api.fail([], Fault::Stall);
-    let adyen = Dialect::Adyen { automatic_capture: false };
-    for dialect in [adyen, Dialect::Paddle, Dialect::PayPal, Dialect::PortOne, Dialect::Square, Dialect::Toss]
-    {
+    let adyen = Dialect::Adyen {
+        automatic_capture: false,
+    };
+    for dialect in [
+        adyen,
+        Dialect::Paddle,
+        Dialect::PayPal,
+        Dialect::PortOne,
+        Dialect::Square,
+        Dialect::Toss,
+    ] {
         let folder = format!("samples/{}", dialect.name());
         for name in file_names(&folder).filter(|name| name.ends_with(".json")) {
             let sample: Value = serde_json::from_str(&shared(&format!("{folder}/{name}"))).unwrap();
@@ -108,16 +143,33 @@ async fn every_other_sample_is_read() {
             };
             assert_eq!(app.post_as(dialect, "1", body).await, 200, "{name}");
             app.settle().await;
-            let outcome = app.db.rows("SELECT coalesce(outcome, last_error) FROM hookledger.inbox").await;
+            let outcome = app
+                .db
+                .rows("SELECT coalesce(outcome, last_error) FROM hookledger.inbox")
+                .await;
             let transfers = app
                 .db
                 .rows("SELECT kind || ' ' || amount || ' ' || currency FROM hookledger.ledger_transfers")
                 .await;
-            let words = outcome.as_array().unwrap().iter().chain(transfers.as_array().unwrap()).map(text);
-            read.push(format!("{}/{name}: {}", dialect.name(), itertools::join(words, ", ")));
+            let words = outcome
+                .as_array()
+                .unwrap()
+                .iter()
+                .chain(transfers.as_array().unwrap())
+                .map(text);
+            read.push(format!(
+                "{}/{name}: {}",
+                dialect.name(),
+                itertools::join(words, ", ")
+            ));
         }
     }
-    assert_eq!(read, include_str!("samples.txt").lines().collect::<Vec<_>>(), "{}", read.join("\n"));
+    assert_eq!(
+        read,
+        include_str!("samples.txt").lines().collect::<Vec<_>>(),
+        "{}",
+        read.join("\n")
+    );
 }
 
 #[tokio::test]
@@ -126,8 +178,15 @@ async fn every_stripe_sample_books_what_it_proves() {
     let labels = lines("samples/stripe/expected.jsonl");
     assert_eq!(labels.len(), 30);
     let app =
-        App::with("endpoints.live = { provider = 'stripe', secrets = [{ env = 'TEST_SECRET' }] }").await;
-    let endpoint = |label: &Value| if label["livemode"] == true { "live" } else { "shop" };
+        App::with("endpoints.live = { provider = 'stripe', secrets = [{ env = 'TEST_SECRET' }] }")
+            .await;
+    let endpoint = |label: &Value| {
+        if label["livemode"] == true {
+            "live"
+        } else {
+            "shop"
+        }
+    };
     let mut payments = BTreeMap::new();
     for label in &labels {
         let body = shared(&format!("samples/stripe/{}", text(&label["file"])));
@@ -140,12 +199,22 @@ async fn every_stripe_sample_books_what_it_proves() {
         }
     }
     app.settle().await;
-    assert_eq!(app.db.count("inbox WHERE outcome <> 'wrong_mode'").await, 30);
+    assert_eq!(
+        app.db.count("inbox WHERE outcome <> 'wrong_mode'").await,
+        30
+    );
     assert_eq!(app.db.count("payments").await, payments.len() as i64);
 
     for (id, (label, sample)) in payments {
         assert_eq!(app.payment(id).await[1], label["captured"], "{label}");
-        if app.db.count(&format!("inbox WHERE status = 'waiting' AND payment_id = '{id}'")).await > 0 {
+        if app
+            .db
+            .count(&format!(
+                "inbox WHERE status = 'waiting' AND payment_id = '{id}'"
+            ))
+            .await
+            > 0
+        {
             let object = &sample["data"]["object"];
             let capture = with(
                 charge(id, 1_000_000),
@@ -159,9 +228,14 @@ async fn every_stripe_sample_books_what_it_proves() {
             app.settle().await;
         }
         let payment = app.payment(id).await;
-        assert_eq!([&payment[2], &payment[3]], [&label["refunded"], &label["disputed"]], "{label}");
+        assert_eq!(
+            [&payment[2], &payment[3]],
+            [&label["refunded"], &label["disputed"]],
+            "{label}"
+        );
     }
-    let open = "SELECT event_id, status, last_error FROM hookledger.inbox WHERE status <> 'succeeded'";
+    let open =
+        "SELECT event_id, status, last_error FROM hookledger.inbox WHERE status <> 'succeeded'";
     assert_eq!(app.db.rows(open).await, json!([]));
 }
 
@@ -170,13 +244,24 @@ async fn every_stripe_sample_books_what_it_proves() {
 async fn requests_signed_by_stripes_sdk_are_accepted() {
     let app = App::start().await;
     for (payment, secret, status) in [("pi_1", SECRET, 200), ("pi_2", "whsec_other", 401)] {
-        let body = format!("{:#}\n", with(paid(payment, 100), json!({"note": "é 한글 😀"})));
+        let body = format!(
+            "{:#}\n",
+            with(paid(payment, 100), json!({"note": "é 한글 😀"}))
+        );
         app.write("body", &body);
         let mut node = Command::new("node");
-        node.args([concat!(env!("CARGO_MANIFEST_DIR"), "/tests/sdk/sign.js"), secret, "body"])
-            .current_dir(&app.folder);
+        node.args([
+            concat!(env!("CARGO_MANIFEST_DIR"), "/tests/sdk/sign.js"),
+            secret,
+            "body",
+        ])
+        .current_dir(&app.folder);
         let signature = Finished::run(node).await.success().stdout;
-        let request = app.http.post(app.url("shop")).header(SIGNATURE_HEADER, signature.trim()).body(body);
+        let request = app
+            .http
+            .post(app.url("shop"))
+            .header(SIGNATURE_HEADER, signature.trim())
+            .body(body);
         assert_eq!(request.send().await.unwrap().status(), status);
     }
     app.settle().await;

@@ -30,15 +30,27 @@ async fn commands_and_flags(app: &App) -> Vec<String> {
     while let Some(command) = commands.pop() {
         let args: Vec<_> = command.split_whitespace().chain(["-h"]).collect();
         let help = app.cli(&args).await.success().stdout;
-        let listed = help.split_once("Commands:\n").map_or("", |(_, rest)| rest).lines();
-        let names = listed.take_while(|line| !line.is_empty()).filter_map(|line| line[2..].split(' ').next());
+        let listed = help
+            .split_once("Commands:\n")
+            .map_or("", |(_, rest)| rest)
+            .lines();
+        let names = listed
+            .take_while(|line| !line.is_empty())
+            .filter_map(|line| line[2..].split(' ').next());
         commands.extend(
-            names.filter(|name| !["", "help"].contains(name)).map(|name| format!("{command} {name}")),
+            names
+                .filter(|name| !["", "help"].contains(name))
+                .map(|name| format!("{command} {name}")),
         );
-        let options = help.lines().filter(|line| line.starts_with("      --") || line.starts_with("  -"));
+        let options = help
+            .lines()
+            .filter(|line| line.starts_with("      --") || line.starts_with("  -"));
         let usages = options.filter_map(|line| line.trim().split("  ").next());
-        let is_global =
-            |usage: &str| ["--config", "--json", "-h,"].iter().any(|flag| usage.starts_with(flag));
+        let is_global = |usage: &str| {
+            ["--config", "--json", "-h,"]
+                .iter()
+                .any(|flag| usage.starts_with(flag))
+        };
         for usage in usages.filter(|usage| command.is_empty() || !is_global(usage)) {
             lines.push(format!("command hookledger{command} {usage}"));
         }
@@ -53,7 +65,13 @@ async fn config_keys() -> Vec<String> {
         app.write("hookledger.toml", format!("{table}unknown = 1"));
         let error = app.cli(&["migrate"]).await.stderr;
         let (_, known) = error.split_once("expected").expect(&error);
-        lines.extend(known.split('`').skip(1).step_by(2).map(|key| format!("config {table}{key}")));
+        lines.extend(
+            known
+                .split('`')
+                .skip(1)
+                .step_by(2)
+                .map(|key| format!("config {table}{key}")),
+        );
     }
     lines
 }
@@ -73,7 +91,15 @@ fn leaves(path: &str, value: &Value, lines: &mut Vec<String>) {
             for (key, value) in members.iter().filter(|(key, value)| !is_prose(key, value)) {
                 let is_noise =
                     ["properties", "schema", "content", "application/json"].contains(&key.as_str());
-                leaves(&if is_noise { path.clone() } else { format!("{path} {key}") }, value, lines);
+                leaves(
+                    &if is_noise {
+                        path.clone()
+                    } else {
+                        format!("{path} {key}")
+                    },
+                    value,
+                    lines,
+                );
             }
         }
         Value::Array(values) => values.iter().for_each(|value| leaves(path, value, lines)),
@@ -82,13 +108,29 @@ fn leaves(path: &str, value: &Value, lines: &mut Vec<String>) {
 }
 
 async fn routes(app: &App) -> Vec<String> {
-    let api: Value = app.admin("/api/v1/openapi.json").send().await.unwrap().json().await.unwrap();
+    let api: Value = app
+        .admin("/api/v1/openapi.json")
+        .send()
+        .await
+        .unwrap()
+        .json()
+        .await
+        .unwrap();
     let mut lines = Vec::new();
     leaves("route", &api["paths"], &mut lines);
     leaves("schema", &api["components"]["schemas"], &mut lines);
-    for (port, address) in [("public", &app.server().public), ("admin", &app.server().admin)] {
+    for (port, address) in [
+        ("public", &app.server().public),
+        ("admin", &app.server().admin),
+    ] {
         for path in ["/healthz", "/readyz", "/metrics", "/webhooks/shop"] {
-            let status = app.http.get(format!("http://{address}{path}")).send().await.unwrap().status();
+            let status = app
+                .http
+                .get(format!("http://{address}{path}"))
+                .send()
+                .await
+                .unwrap()
+                .status();
             lines.push(format!("route {port} GET {path} {}", status.as_u16()));
         }
     }
@@ -96,12 +138,20 @@ async fn routes(app: &App) -> Vec<String> {
 }
 
 async fn metrics(app: &App) -> Vec<String> {
-    let text = app.admin("/metrics").send().await.unwrap().text().await.unwrap();
+    let text = app
+        .admin("/metrics")
+        .send()
+        .await
+        .unwrap()
+        .text()
+        .await
+        .unwrap();
     let mut lines = Vec::new();
     for line in text.lines() {
         if let Some(name_and_type) = line.strip_prefix("# TYPE ") {
             lines.push(format!("metric {name_and_type}"));
-        } else if let Some((name, labels)) = line.split_once('{').filter(|_| !line.starts_with('#')) {
+        } else if let Some((name, labels)) = line.split_once('{').filter(|_| !line.starts_with('#'))
+        {
             let names = labels.split(',').filter_map(|label| label.split_once('='));
             lines.extend(names.map(|(label, _)| format!("metric {name} label {label}")));
         }
@@ -118,13 +168,31 @@ async fn sql_columns(db: &Database) -> Vec<String> {
 }
 
 async fn messages(app: &App, receiver: &Receiver) -> Vec<String> {
-    let ordered = with(charge("pi_1", 100), json!({"metadata": {"order_id": "1042"}}));
+    let ordered = with(
+        charge("pi_1", 100),
+        json!({"metadata": {"order_id": "1042"}}),
+    );
     app.deliver([event("charge.succeeded", ordered)]).await;
     let pushed = receiver.wait_for(1).await.remove(0);
-    let feed: Value = app.admin("/api/v1/messages").send().await.unwrap().json().await.unwrap();
-    let mut lines: Vec<_> = pushed.headers.keys().map(|name| format!("message header {name}")).collect();
+    let feed: Value = app
+        .admin("/api/v1/messages")
+        .send()
+        .await
+        .unwrap()
+        .json()
+        .await
+        .unwrap();
+    let mut lines: Vec<_> = pushed
+        .headers
+        .keys()
+        .map(|name| format!("message header {name}"))
+        .collect();
     let message = pushed.json();
-    for (place, object) in [("body", &message), ("data", &message["data"]), ("feed", &feed["messages"][0])] {
+    for (place, object) in [
+        ("body", &message),
+        ("data", &message["data"]),
+        ("feed", &feed["messages"][0]),
+    ] {
         for (field, value) in object.as_object().unwrap() {
             let kind = match value {
                 Value::String(_) => "text",
@@ -161,13 +229,25 @@ async fn nothing_released_is_gone_and_all_that_is_new_is_recorded() {
     .flatten()
     .collect();
 
-    let recorded: BTreeSet<String> =
-        std::fs::read_to_string(SNAPSHOT).unwrap().lines().map(str::to_owned).collect();
+    let recorded: BTreeSet<String> = std::fs::read_to_string(SNAPSHOT)
+        .unwrap()
+        .lines()
+        .map(str::to_owned)
+        .collect();
     let gone: Vec<_> = recorded.difference(&today).collect();
-    assert!(gone.is_empty(), "programs rely on these, so they must stay: {gone:#?}");
+    assert!(
+        gone.is_empty(),
+        "programs rely on these, so they must stay: {gone:#?}"
+    );
     if std::env::var_os("HOOKLEDGER_RECORD_CONTRACT").is_some() {
-        return std::fs::write(SNAPSHOT, today.into_iter().map(|line| line + "\n").collect::<String>())
-            .unwrap();
+        return std::fs::write(
+            SNAPSHOT,
+            today
+                .into_iter()
+                .map(|line| line + "\n")
+                .collect::<String>(),
+        )
+        .unwrap();
     }
     let new: Vec<_> = today.difference(&recorded).collect();
     assert!(

@@ -24,17 +24,29 @@ fn command(folder: &Path, args: &[&str]) -> Command {
 
 /// Starts it in a process group of its own, as a shell does, and returns its banner.
 async fn start(folder: &Path, args: &[&str]) -> (Child, String) {
-    let (mut dev, banner) = (command(folder, &[&["dev"], args].concat()), folder.join("banner"));
+    let (mut dev, banner) = (
+        command(folder, &[&["dev"], args].concat()),
+        folder.join("banner"),
+    );
     dev.process_group(0).stdout(File::create(&banner).unwrap());
-    let child = tokio::process::Command::from(dev).kill_on_drop(true).spawn().unwrap();
-    let printed = || async { fs::read_to_string(&banner).ok().filter(|text| text.contains("payments list")) };
+    let child = tokio::process::Command::from(dev)
+        .kill_on_drop(true)
+        .spawn()
+        .unwrap();
+    let printed = || async {
+        fs::read_to_string(&banner)
+            .ok()
+            .filter(|text| text.contains("payments list"))
+    };
     (child, eventually("the banner", printed).await)
 }
 
 /// The live processes of a group. Postgres shares one with its watchdog.
 fn members(group: &str) -> usize {
     let all = ps(&["-A", "-o", "pgid=", "-o", "stat="]);
-    all.lines().filter(|line| line.split_whitespace().next() == Some(group) && !line.contains('Z')).count()
+    all.lines()
+        .filter(|line| line.split_whitespace().next() == Some(group) && !line.contains('Z'))
+        .count()
 }
 
 fn ps(args: &[&str]) -> String {
@@ -42,9 +54,15 @@ fn ps(args: &[&str]) -> String {
 }
 
 fn postgres_group(folder: &Path) -> String {
-    let mut files = fs::read_dir(folder.join("postgres")).unwrap().map(|entry| entry.unwrap().path());
-    let pid_file = files.find_map(|path| fs::read_to_string(path.join("postmaster.pid")).ok()).unwrap();
-    ps(&["-o", "pgid=", "-p", pid_file.lines().next().unwrap()]).trim().to_owned()
+    let mut files = fs::read_dir(folder.join("postgres"))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
+    let pid_file = files
+        .find_map(|path| fs::read_to_string(path.join("postmaster.pid")).ok())
+        .unwrap();
+    ps(&["-o", "pgid=", "-p", pid_file.lines().next().unwrap()])
+        .trim()
+        .to_owned()
 }
 
 #[tokio::test]
@@ -54,22 +72,44 @@ async fn dev_books_samples_once_keeps_its_data_and_leaves_no_process_however_it_
     fs::set_permissions(folder, Permissions::from_mode(0o755)).unwrap();
     let run = |args: &[&str]| Finished::run(command(folder, args));
 
-    for (round, signal) in [Signal::SIGTERM, Signal::SIGKILL, Signal::SIGINT].into_iter().enumerate() {
+    for (round, signal) in [Signal::SIGTERM, Signal::SIGKILL, Signal::SIGINT]
+        .into_iter()
+        .enumerate()
+    {
         let (mut dev, banner) = start(folder, &[]).await;
-        assert_eq!(banner.contains("5 test payments are booked"), round == 0, "{banner}");
-        let payments =
-            || async { run(&["payments", "list", "--json"]).await.json().as_array().unwrap().len() };
+        assert_eq!(
+            banner.contains("5 test payments are booked"),
+            round == 0,
+            "{banner}"
+        );
+        let payments = || async {
+            run(&["payments", "list", "--json"])
+                .await
+                .json()
+                .as_array()
+                .unwrap()
+                .len()
+        };
         assert_eq!(payments().await, 5 + round);
         run(&["health", "--ready"]).await.success();
         run(&["send"]).await.success();
-        eventually("the payment", || async { (payments().await == 6 + round).then_some(()) }).await;
+        eventually("the payment", || async {
+            (payments().await == 6 + round).then_some(())
+        })
+        .await;
         assert!(run(&["dev"]).await.stderr.contains("already running"));
 
         let group = postgres_group(folder);
         assert!(members(&group) > 0);
         killpg(Pid::from_raw(dev.id().unwrap() as i32), signal).unwrap();
-        assert_eq!(dev.wait().await.unwrap().success(), signal != Signal::SIGKILL);
-        eventually("Postgres to end", || async { (members(&group) == 0).then_some(()) }).await;
+        assert_eq!(
+            dev.wait().await.unwrap().success(),
+            signal != Signal::SIGKILL
+        );
+        eventually("Postgres to end", || async {
+            (members(&group) == 0).then_some(())
+        })
+        .await;
         assert_eq!(run(&["payments", "list"]).await.code, 2);
     }
 }
@@ -80,17 +120,43 @@ async fn dev_prints_and_forwards_messages_and_reconciles_what_send_loses() {
     let folder = scratch.path();
     fs::set_permissions(folder, Permissions::from_mode(0o755)).unwrap();
     let receiver = crate::support::receiver::Receiver::accepting().await;
-    let (mut dev, _) = start(folder, &["--forward-to", receiver.url.trim_start_matches("http://")]).await;
+    let (mut dev, _) = start(
+        folder,
+        &["--forward-to", receiver.url.trim_start_matches("http://")],
+    )
+    .await;
 
-    let sent = Finished::run(command(folder, &["send", "--drop", "1", "--json"])).await.success().json();
+    let sent = Finished::run(command(folder, &["send", "--drop", "1", "--json"]))
+        .await
+        .success()
+        .json();
     let lost = sent["payments"][0]["payment_id"].as_str().unwrap();
-    Finished::run(command(folder, &["reconcile", "--endpoint", "stripe", "--since", "7d"])).await.success();
-    let printed =
-        || async { fs::read_to_string(folder.join("banner")).ok().filter(|text| text.contains(lost)) };
-    assert!(eventually("the printed message", printed).await.contains("delivered payment.captured"));
-    let forwarded =
-        || async { receiver.all().into_iter().find(|request| request.json()["data"]["payment_id"] == lost) };
-    assert_eq!(eventually("the forwarded message", forwarded).await.json()["data"]["cause"], "lookup");
+    Finished::run(command(
+        folder,
+        &["reconcile", "--endpoint", "stripe", "--since", "7d"],
+    ))
+    .await
+    .success();
+    let printed = || async {
+        fs::read_to_string(folder.join("banner"))
+            .ok()
+            .filter(|text| text.contains(lost))
+    };
+    assert!(
+        eventually("the printed message", printed)
+            .await
+            .contains("delivered payment.captured")
+    );
+    let forwarded = || async {
+        receiver
+            .all()
+            .into_iter()
+            .find(|request| request.json()["data"]["payment_id"] == lost)
+    };
+    assert_eq!(
+        eventually("the forwarded message", forwarded).await.json()["data"]["cause"],
+        "lookup"
+    );
 
     killpg(Pid::from_raw(dev.id().unwrap() as i32), Signal::SIGINT).unwrap();
     assert!(dev.wait().await.unwrap().success());

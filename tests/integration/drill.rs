@@ -9,7 +9,9 @@ use crate::support::{App, Finished};
 async fn the_short_drill_passes_and_leaves_the_users_database_alone() {
     let app = App::start().await;
     let mut drill = app.command(&["drill", "--seed", "1"]);
-    drill.envs(std::env::vars().filter(|(name, _)| ["PATH", "HOOKLEDGER_PG_BIN"].contains(&name.as_str())));
+    drill.envs(
+        std::env::vars().filter(|(name, _)| ["PATH", "HOOKLEDGER_PG_BIN"].contains(&name.as_str())),
+    );
     println!("{}", Finished::run(drill).await.success().stdout);
     assert_eq!(app.db.count("inbox").await, 0);
 }
@@ -19,7 +21,10 @@ async fn send_repeats_shuffles_alters_ages_and_loses_webhooks() {
     let app = App::start().await;
     let url = app.url("shop");
     let send = async |flags: &str| {
-        let args: Vec<_> = ["send", "--json", "--url", &url].into_iter().chain(flags.split(' ')).collect();
+        let args: Vec<_> = ["send", "--json", "--url", &url]
+            .into_iter()
+            .chain(flags.split(' '))
+            .collect();
         let report = app.cli(&args).await.json();
         json!([report["answers"], report["dropped"]])
     };
@@ -31,9 +36,14 @@ async fn send_repeats_shuffles_alters_ages_and_loses_webhooks() {
         json!([{"200": 18}, 0])
     );
     app.settle().await;
-    assert_eq!(app.db.rows("SELECT status FROM hookledger.payments").await, json!(["refunded"]));
+    assert_eq!(
+        app.db.rows("SELECT status FROM hookledger.payments").await,
+        json!(["refunded"])
+    );
     assert_ne!(
-        app.db.rows("SELECT event_type FROM hookledger.inbox ORDER BY id").await[0],
+        app.db
+            .rows("SELECT event_type FROM hookledger.inbox ORDER BY id")
+            .await[0],
         "payment_intent.created"
     );
     assert_eq!(app.db.count("inbox").await, 6);

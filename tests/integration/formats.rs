@@ -22,21 +22,38 @@ pub async fn view_queries(db: &Database) -> Value {
 pub async fn contents(db: &Database, queries: &Value) -> Vec<Value> {
     let mut contents = Vec::new();
     for query in queries.as_array().unwrap() {
-        contents
-            .push(db.rows(&format!("SELECT v::text FROM ({}) v ORDER BY 1", query.as_str().unwrap())).await);
+        contents.push(
+            db.rows(&format!(
+                "SELECT v::text FROM ({}) v ORDER BY 1",
+                query.as_str().unwrap()
+            ))
+            .await,
+        );
     }
     contents
 }
 
 async fn dump(db: &Database) -> String {
     let mut pg_dump = pg_program(&db.postgres, "pg_dump");
-    pg_dump.args(["--inserts", "--no-owner", "--no-comments", "--no-toast-compression", &db.url()]);
+    pg_dump.args([
+        "--inserts",
+        "--no-owner",
+        "--no-comments",
+        "--no-toast-compression",
+        &db.url(),
+    ]);
     let dump = Finished::run(pg_dump).await.success().stdout;
     // Without psql's own commands, and the setting that older servers do not know.
     let is_noise = |line: &str| {
-        line.is_empty() || ["--", "\\", "SET transaction_timeout"].iter().any(|start| line.starts_with(start))
+        line.is_empty()
+            || ["--", "\\", "SET transaction_timeout"]
+                .iter()
+                .any(|start| line.starts_with(start))
     };
-    dump.lines().filter(|line| !is_noise(line)).flat_map(|line| [line, "\n"]).collect()
+    dump.lines()
+        .filter(|line| !is_noise(line))
+        .flat_map(|line| [line, "\n"])
+        .collect()
 }
 
 async fn opens_whole_and_goes_on(dump: &str) {
@@ -48,7 +65,10 @@ async fn opens_whole_and_goes_on(dump: &str) {
     let last_message = app.db.rows("SELECT max(id) FROM hookledger.outbox").await[0].clone();
 
     let open_events = "SELECT array_agg(id)::text FROM hookledger.inbox WHERE status IN ('received', 'processing', 'retrying')";
-    let open_events = app.db.rows(open_events).await[0].as_str().unwrap().to_owned();
+    let open_events = app.db.rows(open_events).await[0]
+        .as_str()
+        .unwrap()
+        .to_owned();
 
     app.cli(&["migrate"]).await.success();
     assert_eq!(contents(&app.db, &queries).await, before);
@@ -56,25 +76,54 @@ async fn opens_whole_and_goes_on(dump: &str) {
 
     app.serve(&[]).await;
     app.settle().await;
-    assert_eq!(app.payment("pi_processing").await, json!(["captured", 100, 0, 0]));
+    assert_eq!(
+        app.payment("pi_processing").await,
+        json!(["captured", 100, 0, 0])
+    );
     // The app hears of the events that were still open, and of nothing else.
     let news = format!("outbox WHERE id > {last_message}");
     assert_ne!(app.db.count(&news).await, 0);
-    assert_eq!(app.db.count(&format!("{news} AND (inbox_id = ANY ('{open_events}')) IS NOT TRUE")).await, 0);
+    assert_eq!(
+        app.db
+            .count(&format!(
+                "{news} AND (inbox_id = ANY ('{open_events}')) IS NOT TRUE"
+            ))
+            .await,
+        0
+    );
     let stored = "SELECT body FROM hookledger.inbox WHERE endpoint = 'shop' AND source = 'webhook' AND body IS NOT NULL";
     let (events, conflicts) = (app.db.count("inbox").await, app.db.count("conflicts").await);
-    app.flood(sqlx::query_scalar::<_, Vec<u8>>(stored).fetch_all(&app.db.pool).await.unwrap()).await;
-    assert_eq!((app.db.count("inbox").await, app.db.count("conflicts").await), (events, conflicts));
+    app.flood(
+        sqlx::query_scalar::<_, Vec<u8>>(stored)
+            .fetch_all(&app.db.pool)
+            .await
+            .unwrap(),
+    )
+    .await;
+    assert_eq!(
+        (app.db.count("inbox").await, app.db.count("conflicts").await),
+        (events, conflicts)
+    );
 
-    let refund =
-        |id, amount| with(refunded("pi_many_refunds", id, amount), json!({"id": format!("evt_later_{id}")}));
+    let refund = |id, amount| {
+        with(
+            refunded("pi_many_refunds", id, amount),
+            json!({"id": format!("evt_later_{id}")}),
+        )
+    };
     app.deliver([refund("re_0", 1), refund("re_new", 3)]).await;
-    assert_eq!(app.payment("pi_many_refunds").await, json!(["partially_refunded", 1000, 20, 0]));
+    assert_eq!(
+        app.payment("pi_many_refunds").await,
+        json!(["partially_refunded", 1000, 20, 0])
+    );
     app.cli(&["audit"]).await.success();
 }
 
 fn released() -> Vec<PathBuf> {
-    std::fs::read_dir(FORMATS).unwrap().map(|file| file.unwrap().path()).collect()
+    std::fs::read_dir(FORMATS)
+        .unwrap()
+        .map(|file| file.unwrap().path())
+        .collect()
 }
 
 #[tokio::test]

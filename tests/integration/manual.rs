@@ -7,17 +7,26 @@ use serde_json::json;
 use crate::support::{App, Database};
 
 fn pages() -> Vec<(PathBuf, String)> {
-    let folders =
-        ["", "docs", "docs/providers"].map(|folder| Path::new(env!("CARGO_MANIFEST_DIR")).join(folder));
-    let files = folders.iter().flat_map(|folder| folder.read_dir().unwrap()).map(|file| file.unwrap().path());
+    let folders = ["", "docs", "docs/providers"]
+        .map(|folder| Path::new(env!("CARGO_MANIFEST_DIR")).join(folder));
+    let files = folders
+        .iter()
+        .flat_map(|folder| folder.read_dir().unwrap())
+        .map(|file| file.unwrap().path());
     let pages = files.filter(|file| file.extension().is_some_and(|extension| extension == "md"));
-    pages.map(|page| (page.clone(), std::fs::read_to_string(page).unwrap())).collect()
+    pages
+        .map(|page| (page.clone(), std::fs::read_to_string(page).unwrap()))
+        .collect()
 }
 
 fn blocks(language: &str) -> Vec<(PathBuf, String)> {
     let mut blocks = Vec::new();
     for (page, text) in pages() {
-        let fenced = text.split("```").skip(1).step_by(2).filter_map(|block| block.strip_prefix(language));
+        let fenced = text
+            .split("```")
+            .skip(1)
+            .step_by(2)
+            .filter_map(|block| block.strip_prefix(language));
         blocks.extend(fenced.map(|block| (page.clone(), block.to_owned())));
     }
     assert!(!blocks.is_empty());
@@ -39,9 +48,16 @@ async fn all_sql_runs_and_each_recipe_finds_rows() {
     let app = App::lived_in().await;
     for (page, sql) in blocks("sql") {
         if page.ends_with("sql.md") {
-            let for_the_test_data =
-                sql.replace("'live'", "'test'").replace("pi_3MtwBwLkdIwHu7ix", "pi_doubted");
-            assert_ne!(app.db.rows(for_the_test_data.trim().trim_end_matches(';')).await, json!([]), "{sql}");
+            let for_the_test_data = sql
+                .replace("'live'", "'test'")
+                .replace("pi_3MtwBwLkdIwHu7ix", "pi_doubted");
+            assert_ne!(
+                app.db
+                    .rows(for_the_test_data.trim().trim_end_matches(';'))
+                    .await,
+                json!([]),
+                "{sql}"
+            );
         } else if let Err(error) = app.db.try_execute(&format!("BEGIN; {sql}; ROLLBACK")).await {
             panic!("{page:?}: {error}");
         }
@@ -58,10 +74,17 @@ fn each_link_leads_to_a_file_and_a_heading() {
             .replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
     };
     for (page, text) in pages() {
-        let links = text.split("](").skip(1).filter_map(|rest| rest.split(')').next());
+        let links = text
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| rest.split(')').next());
         for link in links.filter(|link| !link.starts_with("http")) {
             let (file, heading) = link.split_once('#').unwrap_or((link, ""));
-            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            let target = if file.is_empty() {
+                page.clone()
+            } else {
+                page.with_file_name(file)
+            };
             assert!(target.exists(), "{page:?}: {link}");
             if !heading.is_empty() {
                 let target = std::fs::read_to_string(target).unwrap();

@@ -33,7 +33,10 @@ async fn load_until_refused(
         panic!("the fault never came");
     };
     let fault = async {
-        eventually("load", || async { (acknowledged.lock().unwrap().len() >= enough).then_some(()) }).await;
+        eventually("load", || async {
+            (acknowledged.lock().unwrap().len() >= enough).then_some(())
+        })
+        .await;
         fault();
     };
     tokio::join!(join_all((0..16).map(client)), fault);
@@ -41,7 +44,10 @@ async fn load_until_refused(
 
 async fn assert_each_booked_once(app: &App, acknowledged: Mutex<BTreeSet<String>>) {
     app.settle().await;
-    let booked = app.db.rows("SELECT payment_id FROM hookledger.ledger_transfers").await;
+    let booked = app
+        .db
+        .rows("SELECT payment_id FROM hookledger.ledger_transfers")
+        .await;
     let booked: Vec<String> = serde_json::from_value(booked).unwrap();
     let distinct: BTreeSet<String> = booked.iter().cloned().collect();
     assert_eq!(booked.len(), distinct.len());
@@ -79,7 +85,10 @@ async fn a_crash_of_postgres_under_load_loses_nothing_and_needs_no_restart() {
 
 async fn post_until_accepted(app: &App) {
     let event = paid("pi_after", 100).to_string();
-    eventually("recovery", || async { (app.post("shop", &event).await == 200).then_some(()) }).await;
+    eventually("recovery", || async {
+        (app.post("shop", &event).await == 200).then_some(())
+    })
+    .await;
 }
 
 async fn behind_a_proxy(fault: impl Fn(&Proxy)) {
@@ -90,23 +99,45 @@ async fn behind_a_proxy(fault: impl Fn(&Proxy)) {
     app.serve_with(serve).await;
     app.deliver([paid("pi_before", 100)]).await;
     let probe = async |path: &str| {
-        app.http.get(format!("http://{}{path}", app.server().public)).send().await.unwrap().status().as_u16()
+        app.http
+            .get(format!("http://{}{path}", app.server().public))
+            .send()
+            .await
+            .unwrap()
+            .status()
+            .as_u16()
     };
 
     fault(&proxy);
     let during = paid("pi_during", 100);
     let answer = app.signed("shop", during.to_string()).send().await.unwrap();
-    assert_eq!((answer.status().as_u16(), answer.headers()["retry-after"].to_str().unwrap()), (503, "5"));
-    assert_eq!((probe("/healthz").await, probe("/readyz").await), (200, 503));
+    assert_eq!(
+        (
+            answer.status().as_u16(),
+            answer.headers()["retry-after"].to_str().unwrap()
+        ),
+        (503, "5")
+    );
+    assert_eq!(
+        (probe("/healthz").await, probe("/readyz").await),
+        (200, 503)
+    );
 
     proxy.restore();
     post_until_accepted(&app).await;
-    eventually("the resend", || async { (app.post("shop", during.to_string()).await == 200).then_some(()) })
-        .await;
-    eventually("readiness", || async { (probe("/readyz").await == 200).then_some(()) }).await;
+    eventually("the resend", || async {
+        (app.post("shop", during.to_string()).await == 200).then_some(())
+    })
+    .await;
+    eventually("readiness", || async {
+        (probe("/readyz").await == 200).then_some(())
+    })
+    .await;
     app.settle().await;
     assert_eq!(
-        app.db.rows("SELECT status, attempts FROM hookledger.inbox").await,
+        app.db
+            .rows("SELECT status, attempts FROM hookledger.inbox")
+            .await,
         json!(vec![json!(["succeeded", 1]); 3])
     );
     assert_eq!(app.db.count("ledger_transfers").await, 3);
@@ -149,7 +180,10 @@ async fn request_in_progress(app: &App, body: &str) -> TcpStream {
         body.len()
     );
     stream.write_all(head.as_bytes()).await.unwrap();
-    stream.read_exact(&mut [0; "HTTP/1.1 100 Continue\r\n\r\n".len()]).await.unwrap();
+    stream
+        .read_exact(&mut [0; "HTTP/1.1 100 Continue\r\n\r\n".len()])
+        .await
+        .unwrap();
     stream
 }
 
@@ -180,16 +214,24 @@ async fn a_request_that_never_ends_cannot_hold_up_shutdown() {
 }
 
 #[tokio::test]
-async fn neither_a_duplicate_nor_a_new_event_is_acknowledged_before_the_synchronous_standby_has_it() {
+async fn neither_a_duplicate_nor_a_new_event_is_acknowledged_before_the_synchronous_standby_has_it()
+{
     let mut app = App::stopped(Database::in_own_cluster().await, "");
     app.serve(&["--role=intake"]).await;
     let first = paid("pi_1", 100).to_string();
     assert_eq!(app.post("shop", &first).await, 200);
-    app.db.execute("ALTER SYSTEM SET synchronous_standby_names = 'absent'").await;
+    app.db
+        .execute("ALTER SYSTEM SET synchronous_standby_names = 'absent'")
+        .await;
     // Sessions that are open already follow this, unless each commit turns it on again.
-    app.db.execute("ALTER SYSTEM SET synchronous_commit = off").await;
+    app.db
+        .execute("ALTER SYSTEM SET synchronous_commit = off")
+        .await;
     app.db.execute("SELECT pg_reload_conf()").await;
-    eventually("a 503", || async { (app.post("shop", &first).await == 503).then_some(()) }).await;
+    eventually("a 503", || async {
+        (app.post("shop", &first).await == 503).then_some(())
+    })
+    .await;
     for body in [first.clone(), first, paid("pi_2", 100).to_string()] {
         assert_eq!(app.post("shop", body).await, 503);
     }
@@ -199,17 +241,32 @@ async fn neither_a_duplicate_nor_a_new_event_is_acknowledged_before_the_synchron
 async fn connections_to_a_read_only_server_are_given_up() {
     let mut app = App::stopped(Database::new().await, "");
     let alter = |change| format!("ALTER DATABASE {} {change}", app.db.name);
-    let (demote, promote) = (alter("SET default_transaction_read_only = on"), alter("RESET ALL"));
+    let (demote, promote) = (
+        alter("SET default_transaction_read_only = on"),
+        alter("RESET ALL"),
+    );
     app.serve(&["--role=intake"]).await;
     let mut writable = app.db.pool.acquire().await.unwrap();
-    sqlx::raw_sql(sqlx::AssertSqlSafe(demote)).execute(&mut *writable).await.unwrap();
+    sqlx::raw_sql(sqlx::AssertSqlSafe(demote))
+        .execute(&mut *writable)
+        .await
+        .unwrap();
     let end_sessions = "SELECT pg_terminate_backend(pid, 10000) FROM pg_stat_activity
                         WHERE datname = current_database() AND application_name LIKE 'hookledger%'";
-    sqlx::raw_sql(end_sessions).execute(&mut *writable).await.unwrap();
+    sqlx::raw_sql(end_sessions)
+        .execute(&mut *writable)
+        .await
+        .unwrap();
     // Its connections are open again, and read-only.
     app.server().wait_for_log("read-only").await;
     let body = paid("pi_1", 100).to_string();
     assert_eq!(app.post("shop", &body).await, 503);
-    sqlx::raw_sql(sqlx::AssertSqlSafe(promote)).execute(&mut *writable).await.unwrap();
-    eventually("a 200", || async { (app.post("shop", &body).await == 200).then_some(()) }).await;
+    sqlx::raw_sql(sqlx::AssertSqlSafe(promote))
+        .execute(&mut *writable)
+        .await
+        .unwrap();
+    eventually("a 200", || async {
+        (app.post("shop", &body).await == 200).then_some(())
+    })
+    .await;
 }

@@ -10,7 +10,10 @@ async fn two_payments() -> App {
     let app = App::start().await;
     let tagged = event(
         "charge.succeeded",
-        with(charge("pi_1", 1000), json!({"metadata": {"order_id": "A-1"}, "code": "B-1"})),
+        with(
+            charge("pi_1", 1000),
+            json!({"metadata": {"order_id": "A-1"}, "code": "B-1"}),
+        ),
     );
     app.deliver([
         tagged,
@@ -32,8 +35,12 @@ async fn tamper(app: &App, sql: &str) {
 
 async fn named_by_audit(app: &App) -> Value {
     let audit = app.cli(&["audit", "--json"]).await;
-    let mut named: Vec<_> =
-        audit.json()["findings"].as_array().unwrap().iter().map(|f| f["payment_id"].clone()).collect();
+    let mut named: Vec<_> = audit.json()["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|f| f["payment_id"].clone())
+        .collect();
     named.dedup();
     assert_eq!(audit.code, i32::from(!named.is_empty()), "{audit:?}");
     named.into()
@@ -44,8 +51,16 @@ async fn an_honest_database_passes_even_without_its_configuration_or_bodies() {
     let app = two_payments().await;
     let mut bare = app.command(&["audit"]);
     bare.env_remove("HOOKLEDGER_CONFIG");
-    assert!(Finished::run(bare).await.success().stdout.starts_with("Checked 2 payments and 4 events"));
-    app.db.execute("UPDATE hookledger.bodies SET body = NULL").await;
+    assert!(
+        Finished::run(bare)
+            .await
+            .success()
+            .stdout
+            .starts_with("Checked 2 payments and 4 events")
+    );
+    app.db
+        .execute("UPDATE hookledger.bodies SET body = NULL")
+        .await;
     app.cli(&["audit"]).await.success();
     assert_eq!(app.cli(&["audit", "--payment", "pi_none"]).await.code, 1);
 }
@@ -56,14 +71,38 @@ async fn audit_names_what_was_tampered_with_and_rebuild_mends_it() {
     let balances = "SELECT ledger_account, balance FROM hookledger.ledger_balances ORDER BY 1";
     let honest = app.db.rows(balances).await;
     for (sql, named) in [
-        ("UPDATE payments SET captured = 1 WHERE payment_id = 'pi_1'", json!(["pi_1"])),
-        ("UPDATE payments SET status = 'nonsense' WHERE payment_id = 'pi_1'", json!(["pi_1"])),
-        ("UPDATE payment_records SET memory = '{}' WHERE payment_id = 'pi_1'", json!(["pi_1"])),
-        ("DELETE FROM payment_records WHERE payment_id = 'pi_1'", json!(["pi_1"])),
-        ("DELETE FROM payment_records WHERE payment_id = 'ch_pi_1'", json!(["pi_1"])),
-        ("UPDATE ledger_transfers SET amount = 999 WHERE id = 1", json!(["pi_1", null])),
-        ("DELETE FROM ledger_transfers WHERE kind = 'refund'", json!(["pi_1", null])),
-        ("UPDATE balance_slots SET balance = 0 WHERE ledger_account = 'sales'", json!([null])),
+        (
+            "UPDATE payments SET captured = 1 WHERE payment_id = 'pi_1'",
+            json!(["pi_1"]),
+        ),
+        (
+            "UPDATE payments SET status = 'nonsense' WHERE payment_id = 'pi_1'",
+            json!(["pi_1"]),
+        ),
+        (
+            "UPDATE payment_records SET memory = '{}' WHERE payment_id = 'pi_1'",
+            json!(["pi_1"]),
+        ),
+        (
+            "DELETE FROM payment_records WHERE payment_id = 'pi_1'",
+            json!(["pi_1"]),
+        ),
+        (
+            "DELETE FROM payment_records WHERE payment_id = 'ch_pi_1'",
+            json!(["pi_1"]),
+        ),
+        (
+            "UPDATE ledger_transfers SET amount = 999 WHERE id = 1",
+            json!(["pi_1", null]),
+        ),
+        (
+            "DELETE FROM ledger_transfers WHERE kind = 'refund'",
+            json!(["pi_1", null]),
+        ),
+        (
+            "UPDATE balance_slots SET balance = 0 WHERE ledger_account = 'sales'",
+            json!([null]),
+        ),
         (
             "UPDATE outcomes SET evidence = replace(evidence::text, '500', '5')::json WHERE inbox_id = 3",
             json!(["pi_2"]),
@@ -96,13 +135,22 @@ async fn rebuild_follows_a_corrected_translation_and_tells_the_app_of_an_old_sal
     let overlook = "UPDATE outcomes SET outcome = 'no_payment', payment_id = NULL, evidence = NULL WHERE inbox_id = 3;
         DELETE FROM payment_records WHERE payment_id LIKE '%pi_2'; DELETE FROM ledger_transfers WHERE payment_id = 'pi_2'";
     tamper(&app, overlook).await;
-    tamper(&app, r#"UPDATE events SET settings = '{"reference_from": "code"}'"#).await;
+    tamper(
+        &app,
+        r#"UPDATE events SET settings = '{"reference_from": "code"}'"#,
+    )
+    .await;
 
     assert_eq!(app.cli(&["rebuild"]).await.code, 2);
     let unasked = app.json(&["rebuild", "--dry-run"]).await;
-    assert_eq!(unasked["messages"], json!([{"type": "payment.updated", "payment_id": "pi_1"}]));
+    assert_eq!(
+        unasked["messages"],
+        json!([{"type": "payment.updated", "payment_id": "pi_1"}])
+    );
     assert_eq!(unasked["unannounced_sales"], 1);
-    let preview = app.json(&["rebuild", "--dry-run", "--announce-sales"]).await;
+    let preview = app
+        .json(&["rebuild", "--dry-run", "--announce-sales"])
+        .await;
     assert_eq!(preview["totals"], json!({"capture": {"USD": 500}}));
     assert_eq!(
         preview["messages"],
@@ -110,7 +158,9 @@ async fn rebuild_follows_a_corrected_translation_and_tells_the_app_of_an_old_sal
     );
     assert_eq!(app.db.count("payments").await, 1);
 
-    app.cli(&["rebuild", "--yes", "--announce-sales"]).await.success();
+    app.cli(&["rebuild", "--yes", "--announce-sales"])
+        .await
+        .success();
     app.cli(&["audit"]).await.success();
     let told = "SELECT payload->'data'->>'reference' FROM hookledger.outbox WHERE payload->'data'->>'cause' = 'rebuild' ORDER BY id";
     assert_eq!(app.db.rows(told).await, json!([null, "B-1"]));
@@ -119,29 +169,44 @@ async fn rebuild_follows_a_corrected_translation_and_tells_the_app_of_an_old_sal
 #[tokio::test]
 async fn discarding_a_capture_reverses_the_payment_and_its_refund_waits_again() {
     let app = two_payments().await;
-    let preview = app.cli(&["events", "discard", "1", "--dry-run"]).await.success().stdout;
+    let preview = app
+        .cli(&["events", "discard", "1", "--dry-run"])
+        .await
+        .success()
+        .stdout;
     assert!(
-        preview.contains("capture_reversal 10.00 USD") && preview.contains("payment.refund_reversed"),
+        preview.contains("capture_reversal 10.00 USD")
+            && preview.contains("payment.refund_reversed"),
         "{preview}"
     );
     assert_eq!(app.db.count("ledger_transfers").await, 3);
 
     for _twice in 0..2 {
-        app.cli(&["events", "discard", "1", "--reason", "forged"]).await.success();
+        app.cli(&["events", "discard", "1", "--reason", "forged"])
+            .await
+            .success();
     }
     let corrections = app
         .db
         .rows("SELECT kind, amount, inbox_id FROM hookledger.ledger_transfers WHERE id > 3 ORDER BY id")
         .await;
-    assert_eq!(corrections, json!([["capture_reversal", 1000, 1], ["refund_reversal", 300, 1]]));
     assert_eq!(
-        app.db.rows("SELECT status FROM hookledger.inbox WHERE id < 3 ORDER BY id").await,
+        corrections,
+        json!([["capture_reversal", 1000, 1], ["refund_reversal", 300, 1]])
+    );
+    assert_eq!(
+        app.db
+            .rows("SELECT status FROM hookledger.inbox WHERE id < 3 ORDER BY id")
+            .await,
         json!(["discarded", "waiting"])
     );
     app.cli(&["audit"]).await.success();
 
     app.deliver([paid("pi_1", 1000)]).await;
-    assert_eq!(app.payment("pi_1").await, json!(["partially_refunded", 1000, 300, 0]));
+    assert_eq!(
+        app.payment("pi_1").await,
+        json!(["partially_refunded", 1000, 300, 0])
+    );
     assert_eq!(app.db.count("inbox WHERE status = 'waiting'").await, 0);
 }
 
@@ -155,18 +220,27 @@ async fn discarding_a_leaked_keys_events_undoes_their_money_and_their_aliases() 
     app.serve(&[]).await;
     let forge = async |app: &App, event: Value| {
         let body = event.to_string();
-        let request = app
-            .http
-            .post(app.url("shop"))
-            .header(SIGNATURE_HEADER, sign("whsec_leaked", now(), body.as_bytes()));
+        let request = app.http.post(app.url("shop")).header(
+            SIGNATURE_HEADER,
+            sign("whsec_leaked", now(), body.as_bytes()),
+        );
         assert_eq!(request.body(body).send().await.unwrap().status(), 200);
     };
-    app.deliver([event("charge.succeeded", with(charge("pi_1", 1000), json!({"payment_intent": null})))])
-        .await;
+    app.deliver([event(
+        "charge.succeeded",
+        with(charge("pi_1", 1000), json!({"payment_intent": null})),
+    )])
+    .await;
     // This one joins the honest charge to a payment of the forger's.
     forge(
         &app,
-        event("refund.created", with(refund("pi_1", "re_1", 900), json!({"payment_intent": "pi_fake"}))),
+        event(
+            "refund.created",
+            with(
+                refund("pi_1", "re_1", 900),
+                json!({"payment_intent": "pi_fake"}),
+            ),
+        ),
     )
     .await;
     forge(&app, paid("pi_2", 5000)).await;
@@ -175,22 +249,37 @@ async fn discarding_a_leaked_keys_events_undoes_their_money_and_their_aliases() 
     forge(&app, paid("pi_queued", 7000)).await;
 
     let done = app
-        .cli(&["events", "discard", "--key", "leaked", "--since", "1h", "--yes", "--json"])
+        .cli(&[
+            "events", "discard", "--key", "leaked", "--since", "1h", "--yes", "--json",
+        ])
         .await
         .success()
         .json();
     assert_eq!(done["events"], 3);
     assert_eq!(
-        app.db.rows("SELECT payment_id, captured, refunded FROM hookledger.payments").await,
+        app.db
+            .rows("SELECT payment_id, captured, refunded FROM hookledger.payments")
+            .await,
         json!([["ch_pi_1", 1000, 0]])
     );
-    let balances = app.cli(&["ledger", "balances", "--json"]).await.success().json();
+    let balances = app
+        .cli(&["ledger", "balances", "--json"])
+        .await
+        .success()
+        .json();
     assert_eq!(
-        balances.as_array().unwrap().iter().map(|row| &row["balance"]).collect::<Vec<_>>(),
+        balances
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|row| &row["balance"])
+            .collect::<Vec<_>>(),
         [1000, 0, -1000]
     );
     assert_eq!(
-        app.db.count("outbox WHERE type = 'payment.capture_reversed' AND payment_id = 'pi_2'").await,
+        app.db
+            .count("outbox WHERE type = 'payment.capture_reversed' AND payment_id = 'pi_2'")
+            .await,
         1
     );
     assert_eq!(app.db.count("queue").await, 0);

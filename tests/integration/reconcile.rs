@@ -11,7 +11,21 @@ use crate::support::stripe::{event, paid, with};
 use crate::support::{App, Finished, now};
 
 async fn reconcile(app: &App, more: &[&str]) -> Finished {
-    app.cli(&[&["reconcile", "--endpoint", "shop", "--since", "2020-01-01", "--json"], more].concat()).await
+    app.cli(
+        &[
+            &[
+                "reconcile",
+                "--endpoint",
+                "shop",
+                "--since",
+                "2020-01-01",
+                "--json",
+            ],
+            more,
+        ]
+        .concat(),
+    )
+    .await
 }
 
 async fn row_counts(app: &App) -> Value {
@@ -19,7 +33,9 @@ async fn row_counts(app: &App) -> Value {
     app.db
         .rows(&format!(
             "SELECT {}",
-            tables.map(|t| format!("(SELECT count(*) FROM hookledger.{t}) AS {t}")).join(", ")
+            tables
+                .map(|t| format!("(SELECT count(*) FROM hookledger.{t}) AS {t}"))
+                .join(", ")
         ))
         .await
 }
@@ -27,7 +43,10 @@ async fn row_counts(app: &App) -> Value {
 async fn one_run_mends_and_a_second_changes_nothing(payments: usize) {
     let mut provider = Provider::start().await;
     let app = provider.app("").await;
-    let (mut bodies, mut dice) = (provider.many_happen(payments), rand::rngs::StdRng::seed_from_u64(1));
+    let (mut bodies, mut dice) = (
+        provider.many_happen(payments),
+        rand::rngs::StdRng::seed_from_u64(1),
+    );
     let sent = bodies.len() as i64;
     bodies.retain(|_| !dice.random_bool(0.1));
     app.flood(bodies).await;
@@ -37,7 +56,12 @@ async fn one_run_mends_and_a_second_changes_nothing(payments: usize) {
     println!("{first}");
     provider.assert_booked(&app).await;
     assert!(app.db.count("mismatches WHERE kind = 'wrong_amount'").await > 0);
-    assert_eq!(app.db.count("inbox WHERE source <> 'lookup' AND status = 'succeeded'").await, sent);
+    assert_eq!(
+        app.db
+            .count("inbox WHERE source <> 'lookup' AND status = 'succeeded'")
+            .await,
+        sent
+    );
     app.db.wait_for_count("lookups", 0).await;
     app.settle().await;
 
@@ -64,22 +88,39 @@ async fn it_names_missing_wrong_and_unknown_payments_and_recovers_events_without
     let app = provider.app(SERVED_FOR_YEARS).await;
     let missing = provider.happens(StoryName::Paid).payment_id;
     let wrong = provider.happens(StoryName::Refunded);
-    app.flood(wrong.events.iter().filter(|event| !event.kind.contains("refund")).map(|event| &event.body))
-        .await;
+    app.flood(
+        wrong
+            .events
+            .iter()
+            .filter(|event| !event.kind.contains("refund"))
+            .map(|event| &event.body),
+    )
+    .await;
     app.deliver([paid("pi_forged", 100)]).await;
     let subscription = with(
-        event("customer.subscription.deleted", json!({"object": "subscription"})),
+        event(
+            "customer.subscription.deleted",
+            json!({"object": "subscription"}),
+        ),
         json!({"created": now() - 60}),
     );
     provider.api.record_event(subscription.clone());
 
     let run = reconcile(&app, &[]).await;
     assert_eq!(run.code, 1, "{run:?}");
-    let counts = ["missing", "wrong", "unknown_to_provider", "mended", "open_mismatches"]
-        .map(|name| run.json()[0][name].clone());
+    let counts = [
+        "missing",
+        "wrong",
+        "unknown_to_provider",
+        "mended",
+        "open_mismatches",
+    ]
+    .map(|name| run.json()[0][name].clone());
     assert_eq!(counts, [1, 1, 1, 2, 1]);
     assert_eq!(
-        app.db.rows("SELECT kind, payment_id, resolution FROM hookledger.mismatches ORDER BY 1").await,
+        app.db
+            .rows("SELECT kind, payment_id, resolution FROM hookledger.mismatches ORDER BY 1")
+            .await,
         json!([
             ["missing_payment", missing, "agreed"],
             ["unknown_to_provider", "pi_forged", null],
@@ -88,10 +129,20 @@ async fn it_names_missing_wrong_and_unknown_payments_and_recovers_events_without
     );
     // The webhook that was only late is a duplicate of the recovered event.
     app.deliver([subscription]).await;
-    assert_eq!(app.db.count("outbox WHERE type = 'stripe.customer.subscription.deleted'").await, 1);
+    assert_eq!(
+        app.db
+            .count("outbox WHERE type = 'stripe.customer.subscription.deleted'")
+            .await,
+        1
+    );
 
-    let forged = app.db.rows("SELECT event_id FROM hookledger.inbox WHERE payment_id = 'pi_forged'").await;
-    app.cli(&["events", "discard", forged[0].as_str().unwrap()]).await.success();
+    let forged = app
+        .db
+        .rows("SELECT event_id FROM hookledger.inbox WHERE payment_id = 'pi_forged'")
+        .await;
+    app.cli(&["events", "discard", forged[0].as_str().unwrap()])
+        .await
+        .success();
     reconcile(&app, &[]).await.success();
     provider.assert_booked(&app).await;
 }
@@ -103,20 +154,44 @@ async fn an_interrupted_run_resumes_at_its_page_and_only_then_counts_as_complete
     app.server().kill();
     (0..20).for_each(|_| drop(provider.happens(StoryName::Paid)));
     provider.api.limit_pages(5);
-    provider.api.fail([Fault::None, Fault::Status(500), Fault::None], Fault::Status(500));
+    provider.api.fail(
+        [Fault::None, Fault::Status(500), Fault::None],
+        Fault::Status(500),
+    );
     let failed = reconcile(&app, &[]).await;
-    assert!(failed.code == 1 && failed.stderr.contains("500"), "{failed:?}");
-    assert_eq!((app.db.count("payments").await, app.db.count("coverage").await), (10, 0));
+    assert!(
+        failed.code == 1 && failed.stderr.contains("500"),
+        "{failed:?}"
+    );
+    assert_eq!(
+        (
+            app.db.count("payments").await,
+            app.db.count("coverage").await
+        ),
+        (10, 0)
+    );
 
     provider.api.fail([], Fault::None);
     provider.api.take_calls();
     let resumed = reconcile(&app, &[]).await.success().json();
     let calls = provider.api.take_calls();
-    let first_list =
-        calls.iter().find(|call| call.query.iter().any(|(name, _)| name == "created[gte]")).unwrap();
-    assert!(first_list.query.iter().any(|(name, _)| name == "starting_after"), "{first_list:?}");
+    let first_list = calls
+        .iter()
+        .find(|call| call.query.iter().any(|(name, _)| name == "created[gte]"))
+        .unwrap();
+    assert!(
+        first_list
+            .query
+            .iter()
+            .any(|(name, _)| name == "starting_after"),
+        "{first_list:?}"
+    );
     assert_eq!(
-        [&resumed[0]["resumed"], &resumed[0]["missing"], &resumed[0]["complete_from"]],
+        [
+            &resumed[0]["resumed"],
+            &resumed[0]["missing"],
+            &resumed[0]["complete_from"]
+        ],
         [&json!(true), &json!(20), &json!("2020-01-01T00:00:00Z")]
     );
     provider.assert_booked(&app).await;
@@ -130,10 +205,17 @@ async fn a_wrong_key_never_looks_like_success() {
     let refused = async |code, cause| {
         let run = reconcile(&app, &[]).await;
         assert!(run.code == code && run.stderr.contains(cause), "{run:?}");
-        assert_eq!((app.db.count("coverage").await, app.db.count("mismatches").await), (0, 0));
+        assert_eq!(
+            (
+                app.db.count("coverage").await,
+                app.db.count("mismatches").await
+            ),
+            (0, 0)
+        );
     };
     refused(1, "lists nothing").await;
-    app.deliver([paid("pi_1", 100), paid("pi_2", 100), paid("pi_3", 100)]).await;
+    app.deliver([paid("pi_1", 100), paid("pi_2", 100), paid("pi_3", 100)])
+        .await;
     provider.happens(StoryName::Paid);
     refused(1, "another account's").await;
     assert_eq!(app.db.count("payments").await, 3);
@@ -144,7 +226,10 @@ async fn a_wrong_key_never_looks_like_success() {
 
     app.write("api.key", crate::support::provider::API_KEY);
     let trusting = reconcile(&app, &["--trust-key"]).await.json();
-    assert_eq!([&trusting[0]["unknown_to_provider"], &trusting[0]["missing"]], [3, 1]);
+    assert_eq!(
+        [&trusting[0]["unknown_to_provider"], &trusting[0]["missing"]],
+        [3, 1]
+    );
 }
 
 #[tokio::test]
@@ -154,7 +239,12 @@ async fn it_stops_at_the_read_allowance() {
     (0..10).for_each(|_| drop(provider.happens(StoryName::Paid)));
     provider.api.limit_pages(1);
     for reads in [3, 0] {
-        assert!(reconcile(&app, &[]).await.stderr.contains("3 reads in 30 days"));
+        assert!(
+            reconcile(&app, &[])
+                .await
+                .stderr
+                .contains("3 reads in 30 days")
+        );
         assert_eq!(provider.api.take_calls().len(), reads);
     }
 }
@@ -165,9 +255,15 @@ async fn a_backfill_announces_nothing_old() {
     let mut story = provider.story(StoryName::Refunded);
     story.steps[0].at -= 400 * 86_400;
     provider.record(&story, ApiVersion::Basil);
-    for name in [StoryName::Canceled, StoryName::Declined, StoryName::DisputeLost] {
+    for name in [
+        StoryName::Canceled,
+        StoryName::Declined,
+        StoryName::DisputeLost,
+    ] {
         let mut old = provider.story(name);
-        old.steps.iter_mut().for_each(|step| step.at -= 400 * 86_400);
+        old.steps
+            .iter_mut()
+            .for_each(|step| step.at -= 400 * 86_400);
         provider.record(&old, ApiVersion::V2020);
     }
 
@@ -176,8 +272,12 @@ async fn a_backfill_announces_nothing_old() {
     provider.assert_booked(&silent).await;
     assert_eq!(silent.db.count("outbox").await, 0);
 
-    let from = chrono::DateTime::from_timestamp(story.steps[1].at, 0).unwrap().to_rfc3339();
-    let dated = provider.app(&format!("endpoints.shop.announce_from = {from}")).await;
+    let from = chrono::DateTime::from_timestamp(story.steps[1].at, 0)
+        .unwrap()
+        .to_rfc3339();
+    let dated = provider
+        .app(&format!("endpoints.shop.announce_from = {from}"))
+        .await;
     reconcile(&dated, &[]).await.success();
     provider.assert_booked(&dated).await;
     assert_eq!(dated.milestones().await, json!(["payment.refunded"]));
@@ -186,14 +286,28 @@ async fn a_backfill_announces_nothing_old() {
 #[tokio::test]
 async fn the_schedule_finds_a_payment_whose_webhooks_were_all_lost() {
     let mut provider = Provider::start().await;
-    let app = provider.app("endpoints.shop.api.reconcile_every = '300ms'").await;
-    app.flood(provider.happens(StoryName::Paid).events.into_iter().map(|event| event.body)).await;
+    let app = provider
+        .app("endpoints.shop.api.reconcile_every = '300ms'")
+        .await;
+    app.flood(
+        provider
+            .happens(StoryName::Paid)
+            .events
+            .into_iter()
+            .map(|event| event.body),
+    )
+    .await;
     app.db.wait_for_count("coverage", 1).await;
 
     let mut story = provider.story(StoryName::Paid);
     story.steps[0].at = now() + 1;
     provider.record(&story, ApiVersion::Basil);
-    app.db.wait_for_count("mismatches WHERE kind = 'missing_payment' AND resolution = 'agreed'", 1).await;
+    app.db
+        .wait_for_count(
+            "mismatches WHERE kind = 'missing_payment' AND resolution = 'agreed'",
+            1,
+        )
+        .await;
     provider.assert_booked(&app).await;
 }
 
@@ -203,21 +317,40 @@ async fn a_look_up_that_a_silent_run_prompts_is_silent_too() {
     let app = provider.app("worker.wait_for_payment = '1ms'").await;
     // Only the event of the refund's failure falls in the span.
     let mut story = provider.story(StoryName::FailedRefund);
-    story.steps[..2].iter_mut().for_each(|step| step.at -= 40 * 86_400);
+    story.steps[..2]
+        .iter_mut()
+        .for_each(|step| step.at -= 40 * 86_400);
     provider.record(&story, ApiVersion::Basil);
-    app.cli(&["reconcile", "--endpoint", "shop", "--since", "7d", "--no-emit"]).await.success();
-    app.db.wait_for_count("payments WHERE captured > 0", 1).await;
+    app.cli(&[
+        "reconcile",
+        "--endpoint",
+        "shop",
+        "--since",
+        "7d",
+        "--no-emit",
+    ])
+    .await
+    .success();
+    app.db
+        .wait_for_count("payments WHERE captured > 0", 1)
+        .await;
     assert_eq!(app.db.count("outbox").await, 0);
 }
 
 #[tokio::test]
 async fn honest_money_of_older_payments_comes_back_after_a_leaked_keys_events_are_discarded() {
     let mut provider = Provider::start().await;
-    let app = provider.app("endpoints.shop.secrets = [{ env = 'TEST_SECRET', id = 'leaked' }]").await;
+    let app = provider
+        .app("endpoints.shop.secrets = [{ env = 'TEST_SECRET', id = 'leaked' }]")
+        .await;
     app.flood(provider.many_happen(8)).await;
     app.deliver([paid("pi_forged", 100)]).await;
     app.settle_lookups().await;
-    app.cli(&["events", "discard", "--key=leaked", "--since=10m", "--yes"]).await.success();
-    app.cli(&["reconcile", "--endpoint=shop", "--since=10m", "--trust-key"]).await.success();
+    app.cli(&["events", "discard", "--key=leaked", "--since=10m", "--yes"])
+        .await
+        .success();
+    app.cli(&["reconcile", "--endpoint=shop", "--since=10m", "--trust-key"])
+        .await
+        .success();
     provider.assert_booked(&app).await;
 }

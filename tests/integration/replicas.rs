@@ -31,7 +31,10 @@ async fn serve_at(app: &App, database_url: &str) -> Server {
 /// Sends again until it is acknowledged, and never after that.
 async fn deliver(app: &App, server: &Server, body: &[u8]) {
     let post = || async {
-        let request = app.http.post(format!("http://{}/webhooks/shop", server.public)).body(body.to_vec());
+        let request = app
+            .http
+            .post(format!("http://{}/webhooks/shop", server.public))
+            .body(body.to_vec());
         request
             .header(SIGNATURE_HEADER, sign(SECRET, now(), body))
             .send()
@@ -51,15 +54,22 @@ fn open_folder() -> tempfile::TempDir {
 #[tokio::test]
 #[ignore = "needs PgBouncer 1.21 or later"]
 async fn three_replicas_migrate_book_and_deliver_through_a_transaction_pooler() {
-    let (mut provider, receiver, folder) =
-        (Provider::start().await, Receiver::accepting().await, open_folder());
+    let (mut provider, receiver, folder) = (
+        Provider::start().await,
+        Receiver::accepting().await,
+        open_folder(),
+    );
     let app = App::stopped(
         Database::unmigrated().await,
         &(provider.settings("") + &receiver.destination("app", "")),
     );
     app.write("api.key", crate::support::provider::API_KEY);
     let direct: url::Url = app.db.url().parse().unwrap();
-    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let port = std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port();
     // Sessions are reset after every transaction, so nothing can rest on their state by luck.
     let settings = format!(
         "[databases]\n{} = host=127.0.0.1 port={} user=postgres password={}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\n\
@@ -68,19 +78,28 @@ async fn three_replicas_migrate_book_and_deliver_through_a_transaction_pooler() 
         app.db.name,
         direct.port().unwrap(),
         direct.password().unwrap(),
-        if nix::unistd::geteuid().is_root() { "user = nobody\n" } else { "" },
+        if nix::unistd::geteuid().is_root() {
+            "user = nobody\n"
+        } else {
+            ""
+        },
     );
     std::fs::write(folder.path().join("pgbouncer.ini"), settings).unwrap();
-    let mut pooler =
-        tokio::process::Command::new(std::env::var("HOOKLEDGER_PGBOUNCER").unwrap_or("pgbouncer".into()));
+    let mut pooler = tokio::process::Command::new(
+        std::env::var("HOOKLEDGER_PGBOUNCER").unwrap_or("pgbouncer".into()),
+    );
     let _pooler = pooler
         .arg(folder.path().join("pgbouncer.ini"))
         .stderr(Stdio::null())
         .kill_on_drop(true)
         .spawn()
         .unwrap();
-    eventually("the pooler", || async { tokio::net::TcpStream::connect(("127.0.0.1", port)).await.ok() })
-        .await;
+    eventually("the pooler", || async {
+        tokio::net::TcpStream::connect(("127.0.0.1", port))
+            .await
+            .ok()
+    })
+    .await;
 
     let pooled = app.db.url_through(port);
     let replicas = futures_util::future::join_all((0..3).map(|_| serve_at(&app, &pooled))).await;
@@ -97,11 +116,15 @@ async fn three_replicas_migrate_book_and_deliver_through_a_transaction_pooler() 
 
     provider.assert_booked(&app).await;
     assert_eq!(
-        app.db.count("inbox WHERE source = 'webhook' AND status = 'succeeded'").await,
+        app.db
+            .count("inbox WHERE source = 'webhook' AND status = 'succeeded'")
+            .await,
         bodies.len() as i64
     );
     let messages = app.db.count("outbox WHERE payment_id IS NOT NULL").await;
-    app.db.wait_for_count("deliveries WHERE status = 'succeeded'", messages).await;
+    app.db
+        .wait_for_count("deliveries WHERE status = 'succeeded'", messages)
+        .await;
     assert_eq!(receiver.all().len() as i64, messages);
     let mut audit = app.command(&["audit"]);
     audit.env("DATABASE_URL", &pooled);
@@ -127,32 +150,58 @@ async fn a_failover_to_a_synchronous_standby_under_load_loses_nothing_acknowledg
         ],
     )
     .await;
-    let owner =
-        std::fs::metadata(app.db.rows("SELECT current_setting('data_directory')").await[0].as_str().unwrap())
+    let owner = std::fs::metadata(
+        app.db
+            .rows("SELECT current_setting('data_directory')")
+            .await[0]
+            .as_str()
+            .unwrap(),
+    )
+    .unwrap()
+    .uid();
+    assert!(
+        Command::new("chown")
+            .arg("-R")
+            .arg(owner.to_string())
+            .arg(&data)
+            .status()
             .unwrap()
-            .uid();
-    assert!(Command::new("chown").arg("-R").arg(owner.to_string()).arg(&data).status().unwrap().success());
+            .success()
+    );
     std::fs::write(
         folder.path().join("password"),
         url::Url::parse(&app.db.url()).unwrap().password().unwrap(),
     )
     .unwrap();
     let standby = Postgres::persistent(folder.path()).unwrap();
-    app.db.execute("ALTER SYSTEM SET synchronous_standby_names = '*'").await;
+    app.db
+        .execute("ALTER SYSTEM SET synchronous_standby_names = '*'")
+        .await;
     app.db.execute("SELECT pg_reload_conf()").await;
     let synchronous = "SELECT pid FROM pg_stat_replication WHERE sync_state = 'sync'";
-    eventually("the standby", || async { app.db.rows(synchronous).await[0].as_i64() }).await;
+    eventually("the standby", || async {
+        app.db.rows(synchronous).await[0].as_i64()
+    })
+    .await;
 
     let address = Proxy::start(primary.port()).await.unwrap();
     let server = serve_at(&app, &app.db.url_through(address.port())).await;
     app.db.pool = sqlx::PgPool::connect_lazy(&standby.url(&app.db.name)).unwrap();
     let acknowledged = AtomicUsize::new(0);
     let load = stream::iter(0..2000).for_each_concurrent(16, async |n| {
-        deliver(&app, &server, paid(&format!("pi_{n}"), 100).to_string().as_bytes()).await;
+        deliver(
+            &app,
+            &server,
+            paid(&format!("pi_{n}"), 100).to_string().as_bytes(),
+        )
+        .await;
         acknowledged.fetch_add(1, SeqCst);
     });
     let failover = async {
-        eventually("load", || async { (acknowledged.load(SeqCst) > 300).then_some(()) }).await;
+        eventually("load", || async {
+            (acknowledged.load(SeqCst) > 300).then_some(())
+        })
+        .await;
         primary.crash().unwrap();
         assert!(acknowledged.load(SeqCst) < 2000);
         // Until the promotion, the service meets a server that only reads.
@@ -163,7 +212,11 @@ async fn a_failover_to_a_synchronous_standby_under_load_loses_nothing_acknowledg
     tokio::join!(load, failover);
 
     app.settle().await;
-    for table in ["inbox WHERE status = 'succeeded' AND attempts = 1", "ledger_transfers", "payments"] {
+    for table in [
+        "inbox WHERE status = 'succeeded' AND attempts = 1",
+        "ledger_transfers",
+        "payments",
+    ] {
         assert_eq!(app.db.count(table).await, 2000, "{table}");
     }
 }
@@ -172,34 +225,61 @@ async fn a_failover_to_a_synchronous_standby_under_load_loses_nothing_acknowledg
 async fn after_a_restore_reconcile_closes_the_gap_and_revisions_and_cursors_still_hold() {
     let mut provider = Provider::start().await;
     let app = provider.app("").await;
-    let (before, refunded) = (provider.many_happen(20), provider.happens(StoryName::Refunded));
+    let (before, refunded) = (
+        provider.many_happen(20),
+        provider.happens(StoryName::Refunded),
+    );
     let (capture, refund) = refunded.events.split_at(4);
-    app.flood(before.iter().chain(capture.iter().map(|event| &event.body))).await;
+    app.flood(before.iter().chain(capture.iter().map(|event| &event.body)))
+        .await;
     let dump = app.folder.path().join("dump");
-    run(&app.db.postgres, "pg_dump", &["-Fc", "-f", dump.to_str().unwrap(), &app.db.url()]).await;
+    run(
+        &app.db.postgres,
+        "pg_dump",
+        &["-Fc", "-f", dump.to_str().unwrap(), &app.db.url()],
+    )
+    .await;
 
-    app.flood(provider.many_happen(20).iter().chain(refund.iter().map(|event| &event.body))).await;
-    let revision =
-        format!("SELECT revision FROM hookledger.payments WHERE payment_id = '{}'", refunded.payment_id);
+    app.flood(
+        provider
+            .many_happen(20)
+            .iter()
+            .chain(refund.iter().map(|event| &event.body)),
+    )
+    .await;
+    let revision = format!(
+        "SELECT revision FROM hookledger.payments WHERE payment_id = '{}'",
+        refunded.payment_id
+    );
     let last_revision = app.db.rows(&revision).await[0].as_i64();
     let feed = async |app: &App, after: &str| -> Value {
-        app.admin(&format!("/api/v1/messages?types=payment.refunded&limit=1000&after={after}"))
-            .send()
-            .await
-            .unwrap()
-            .json()
-            .await
-            .unwrap()
+        app.admin(&format!(
+            "/api/v1/messages?types=payment.refunded&limit=1000&after={after}"
+        ))
+        .send()
+        .await
+        .unwrap()
+        .json()
+        .await
+        .unwrap()
     };
     let cursor = feed(&app, "").await["cursor"].as_str().unwrap().to_owned();
     app.server().kill();
 
-    let mut restored = App::stopped(Database::unmigrated().await, &provider.settings(SERVED_FOR_YEARS));
+    let mut restored = App::stopped(
+        Database::unmigrated().await,
+        &provider.settings(SERVED_FOR_YEARS),
+    );
     restored.write("api.key", crate::support::provider::API_KEY);
     run(
         &app.db.postgres,
         "pg_restore",
-        &["--exit-on-error", "-d", &restored.db.url(), dump.to_str().unwrap()],
+        &[
+            "--exit-on-error",
+            "-d",
+            &restored.db.url(),
+            dump.to_str().unwrap(),
+        ],
     )
     .await;
     restored.serve(&[]).await;
@@ -225,10 +305,17 @@ async fn after_a_restore_reconcile_closes_the_gap_and_revisions_and_cursors_stil
             .await
             .success();
     }
-    restored.cli(&["reconcile", "--endpoint", "shop", "--since", "30d"]).await.success();
+    restored
+        .cli(&["reconcile", "--endpoint", "shop", "--since", "30d"])
+        .await
+        .success();
 
     provider.assert_booked(&restored).await;
     restored.cli(&["audit"]).await.success();
     assert!(restored.db.rows(&revision).await[0].as_i64() > last_revision);
-    assert!(feed(&restored, &cursor).await["messages"].to_string().contains(&refunded.payment_id));
+    assert!(
+        feed(&restored, &cursor).await["messages"]
+            .to_string()
+            .contains(&refunded.payment_id)
+    );
 }

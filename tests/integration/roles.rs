@@ -9,33 +9,58 @@ use crate::support::{App, Database, Finished};
 async fn the_service_role_does_its_work_and_no_more_and_the_reader_only_reads() {
     let mut app = App::stopped(Database::in_own_cluster().await, "");
     app.db.execute(include_str!("../../deploy/roles.sql")).await;
-    app.db.execute("ALTER ROLE hookledger_service PASSWORD 'service'").await;
+    app.db
+        .execute("ALTER ROLE hookledger_service PASSWORD 'service'")
+        .await;
     let mut url: url::Url = app.db.url().parse().unwrap();
-    url.set_username("hookledger_service").and(url.set_password(Some("service"))).unwrap();
+    url.set_username("hookledger_service")
+        .and(url.set_password(Some("service")))
+        .unwrap();
     let as_service = |app: &App, args: &[&str]| {
         let mut command = app.command(args);
         command.env("DATABASE_URL", url.as_str());
         command
     };
-    app.serve_with(as_service(&app, &["serve", "--no-migrate"])).await;
-    app.deliver([paid("pi_1", 100), refunded("pi_1", "re_1", 40)]).await;
-    assert_eq!(app.payment("pi_1").await, json!(["partially_refunded", 100, 40, 0]));
-    for args in [&["audit"][..], &["prune", "--yes"], &["erase", "--payment=pi_1", "--reason=asked", "--yes"]]
-    {
+    app.serve_with(as_service(&app, &["serve", "--no-migrate"]))
+        .await;
+    app.deliver([paid("pi_1", 100), refunded("pi_1", "re_1", 40)])
+        .await;
+    assert_eq!(
+        app.payment("pi_1").await,
+        json!(["partially_refunded", 100, 40, 0])
+    );
+    for args in [
+        &["audit"][..],
+        &["prune", "--yes"],
+        &["erase", "--payment=pi_1", "--reason=asked", "--yes"],
+    ] {
         Finished::run(as_service(&app, args)).await.success();
     }
 
-    let try_as =
-        async |role, sql| app.db.try_execute(&format!("SET LOCAL ROLE hookledger_{role}; {sql}")).await;
-    try_as("reader", "SELECT FROM hookledger.inbox, hookledger.outbox, hookledger.ledger_balances")
-        .await
-        .unwrap();
+    let try_as = async |role, sql| {
+        app.db
+            .try_execute(&format!("SET LOCAL ROLE hookledger_{role}; {sql}"))
+            .await
+    };
+    try_as(
+        "reader",
+        "SELECT FROM hookledger.inbox, hookledger.outbox, hookledger.ledger_balances",
+    )
+    .await
+    .unwrap();
     for (role, sql) in [
-        ("service", "ALTER TABLE hookledger.ledger_transfers DISABLE TRIGGER ALL"),
+        (
+            "service",
+            "ALTER TABLE hookledger.ledger_transfers DISABLE TRIGGER ALL",
+        ),
         ("service", "DELETE FROM hookledger.events"),
         ("reader", "DELETE FROM hookledger.deliveries"),
     ] {
-        let refusal = try_as(role, sql).await.unwrap_err().into_database_error().unwrap();
+        let refusal = try_as(role, sql)
+            .await
+            .unwrap_err()
+            .into_database_error()
+            .unwrap();
         assert_eq!(refusal.code().unwrap(), "42501", "{sql}");
     }
 }

@@ -18,19 +18,29 @@ const RESOURCES: [(&str, &str); 5] = [
     ("events", "Event"),
 ];
 /// Real payloads still have these, though the SDK has dropped them.
-const DEPRECATED: [&str; 4] =
-    ["Charge.destination", "Charge.dispute", "Charge.order", "Dispute.balance_transaction"];
+const DEPRECATED: [&str; 4] = [
+    "Charge.destination",
+    "Charge.dispute",
+    "Charge.order",
+    "Dispute.balance_transaction",
+];
 
 /// The declared type of a field of one of the SDK's interfaces.
 fn declared(resource: &str, interface: &str, field: &str) -> Option<String> {
-    let types =
-        std::fs::read_to_string(format!("{SDK}/node_modules/stripe/cjs/resources/{resource}s.d.ts")).unwrap();
-    let (_, rest) = types.split_once(&format!("export interface {interface} ")).unwrap();
+    let types = std::fs::read_to_string(format!(
+        "{SDK}/node_modules/stripe/cjs/resources/{resource}s.d.ts"
+    ))
+    .unwrap();
+    let (_, rest) = types
+        .split_once(&format!("export interface {interface} "))
+        .unwrap();
     let mut members = rest
         .lines()
         .take_while(|line| *line != "}")
         .filter_map(|line| line.strip_prefix("    ")?.split_once(": "));
-    members.find(|(name, _)| name.trim_end_matches('?') == field).map(|(_, declared)| declared.to_owned())
+    members
+        .find(|(name, _)| name.trim_end_matches('?') == field)
+        .map(|(_, declared)| declared.to_owned())
 }
 
 #[tokio::test]
@@ -42,15 +52,28 @@ async fn stripes_sdk_reads_the_test_provider_and_knows_each_field() {
         provider.happens(StoryName::DisputeWon);
     }
     let mut node = Command::new("node");
-    node.args([&format!("{SDK}/read-api.js"), provider.url.rsplit(':').next().unwrap(), API_KEY]);
+    node.args([
+        &format!("{SDK}/read-api.js"),
+        provider.url.rsplit(':').next().unwrap(),
+        API_KEY,
+    ]);
     let found = Finished::run(node).await.success().json();
 
     assert_eq!(
         found["errors"],
-        json!(["StripeInvalidRequestError", "StripeAuthenticationError", "StripeInvalidRequestError"])
+        json!([
+            "StripeInvalidRequestError",
+            "StripeAuthenticationError",
+            "StripeInvalidRequestError"
+        ])
     );
     let mut unknown = BTreeSet::new();
-    for (resource, count) in [("PaymentIntent", 24), ("Charge", 24), ("Refund", 12), ("Dispute", 12)] {
+    for (resource, count) in [
+        ("PaymentIntent", 24),
+        ("Charge", 24),
+        ("Refund", 12),
+        ("Dispute", 12),
+    ] {
         assert_eq!(found[resource].as_array().unwrap().len(), count);
         let fields = found[resource][0].as_object().unwrap().keys();
         unknown.extend(
@@ -60,8 +83,15 @@ async fn stripes_sdk_reads_the_test_provider_and_knows_each_field() {
         );
     }
     assert_eq!(unknown, DEPRECATED.map(String::from).into());
-    for field in found["Refund"][0]["failure_balance_transaction"].as_object().unwrap().keys() {
-        assert!(declared("BalanceTransaction", "BalanceTransaction", field).is_some(), "{field}");
+    for field in found["Refund"][0]["failure_balance_transaction"]
+        .as_object()
+        .unwrap()
+        .keys()
+    {
+        assert!(
+            declared("BalanceTransaction", "BalanceTransaction", field).is_some(),
+            "{field}"
+        );
     }
 }
 
@@ -72,16 +102,25 @@ async fn each_request_of_ours_is_one_that_the_sdk_could_make() {
     let app = provider.app("").await;
     provider.many_happen(20);
     provider.api.limit_pages(2);
-    app.cli(&["reconcile", "--endpoint", "shop", "--since", "2020-01-01"]).await.success();
+    app.cli(&["reconcile", "--endpoint", "shop", "--since", "2020-01-01"])
+        .await
+        .success();
 
     let mut seen = BTreeSet::new();
     for call in provider.api.take_calls() {
         let route = call.path.split('/').nth(2).unwrap();
-        let (_, resource) = RESOURCES.into_iter().find(|(known, _)| *known == route).unwrap();
-        seen.extend(call.query.into_iter().map(|(name, value)| match name.as_str() {
-            "expand[]" => (resource, true, value.trim_start_matches("data.").to_owned()),
-            _ => (resource, false, name.split('[').next().unwrap().to_owned()),
-        }));
+        let (_, resource) = RESOURCES
+            .into_iter()
+            .find(|(known, _)| *known == route)
+            .unwrap();
+        seen.extend(
+            call.query
+                .into_iter()
+                .map(|(name, value)| match name.as_str() {
+                    "expand[]" => (resource, true, value.trim_start_matches("data.").to_owned()),
+                    _ => (resource, false, name.split('[').next().unwrap().to_owned()),
+                }),
+        );
     }
     assert!(seen.len() > 20);
     for (resource, is_expansion, name) in seen {

@@ -24,7 +24,11 @@ async fn a_second_signature_blanks_and_a_skewed_clock_are_accepted() {
     let at = |skew: i64| sign(SECRET, now() + skew, body.as_bytes());
     let second = at(0).replace(",v1=", &format!(",v1={},v1=", "ab".repeat(32)));
     for signature in [second.replace(',', ", "), second, at(-30), at(30)] {
-        assert_eq!(answer(&app, Some(&signature), &body).await.0, 200, "{signature}");
+        assert_eq!(
+            answer(&app, Some(&signature), &body).await.0,
+            200,
+            "{signature}"
+        );
     }
 }
 
@@ -49,12 +53,22 @@ async fn every_refusal_gets_the_same_401_and_stores_nothing_even_for_a_known_eve
             answers.insert(answer(&app, Some(&signature), &body).await);
         }
     }
-    assert_eq!(answers.iter().map(|(status, _)| *status).collect::<Vec<_>>(), [401], "{answers:?}");
+    assert_eq!(
+        answers
+            .iter()
+            .map(|(status, _)| *status)
+            .collect::<Vec<_>>(),
+        [401],
+        "{answers:?}"
+    );
     for (table, rows) in [("inbox", 1), ("bodies", 1), ("conflicts", 0)] {
         assert_eq!(app.db.count(table).await, rows, "{table}");
     }
     for cause in ["no_header", "malformed", "stale", "ahead", "no_match"] {
-        assert_eq!(app.server().wait_for_log(&format!("\"{cause}\"")).await["cause"], cause);
+        assert_eq!(
+            app.server().wait_for_log(&format!("\"{cause}\"")).await["cause"],
+            cause
+        );
     }
 }
 
@@ -67,15 +81,23 @@ async fn each_key_works_until_its_end_date_and_is_named_in_the_inbox() {
     ]";
     let mut app = App::stopped(Database::new().await, keys);
     let cases = [("new", 200), ("ending", 200), ("ended", 401)];
-    cases.iter().for_each(|(key, _)| app.write(key, format!("whsec_{key}")));
+    cases
+        .iter()
+        .for_each(|(key, _)| app.write(key, format!("whsec_{key}")));
     app.serve(&[]).await;
     for (key, status) in cases {
         let body = paid(key, 100).to_string();
         let signature = sign(&format!("whsec_{key}"), now(), body.as_bytes());
-        assert_eq!(answer(&app, Some(&signature), &body).await.0, status, "{key}");
+        assert_eq!(
+            answer(&app, Some(&signature), &body).await.0,
+            status,
+            "{key}"
+        );
     }
     assert_eq!(
-        app.db.rows("SELECT key_id FROM hookledger.inbox ORDER BY id").await,
+        app.db
+            .rows("SELECT key_id FROM hookledger.inbox ORDER BY id")
+            .await,
         json!(["new", "ending"])
     );
     app.server().wait_for_log("expired_key").await;

@@ -17,11 +17,22 @@ pub fn serve(listener: TcpListener) -> AbortOnDropHandle<std::io::Result<()>> {
 
 async fn print(Json(message): Json<Value>) {
     static LINES: Throttle = Throttle::new(30);
-    let (data, text) = (&message["data"], |value: &Value| value.as_str().unwrap_or_default().to_owned());
+    let (data, text) = (&message["data"], |value: &Value| {
+        value.as_str().unwrap_or_default().to_owned()
+    });
     let amount = |name| {
-        Some(format!("{name} {}", money(data[name].as_i64().filter(|n| *n > 0)?, data["currency"].as_str())))
+        Some(format!(
+            "{name} {}",
+            money(
+                data[name].as_i64().filter(|n| *n > 0)?,
+                data["currency"].as_str()
+            )
+        ))
     };
-    let amounts: Vec<_> = ["captured", "refunded", "disputed"].into_iter().filter_map(amount).collect();
+    let amounts: Vec<_> = ["captured", "refunded", "disputed"]
+        .into_iter()
+        .filter_map(amount)
+        .collect();
     if LINES.allows() {
         let line = format!(
             "  delivered {:<25} {}  {}",

@@ -29,7 +29,12 @@ pub struct Presence(File);
 
 /// Opens a file that only its owner can read.
 pub fn private_file(path: &Path) -> std::io::Result<File> {
-    File::options().create(true).write(true).truncate(false).mode(0o600).open(path)
+    File::options()
+        .create(true)
+        .write(true)
+        .truncate(false)
+        .mode(0o600)
+        .open(path)
 }
 
 impl Presence {

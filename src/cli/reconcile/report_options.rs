@@ -15,7 +15,12 @@ pub struct ReportOptions {
     #[arg(long, value_name = "ORDER", requires = "file")]
     date_order: Option<DateOrder>,
     /// With --file: what a zone stands for, like CST=-06:00. An offset alone is for rows without a zone
-    #[arg(long, value_name = "ZONE=OFFSET", requires = "file", allow_hyphen_values = true)]
+    #[arg(
+        long,
+        value_name = "ZONE=OFFSET",
+        requires = "file",
+        allow_hyphen_values = true
+    )]
     zone_offset: Vec<ZoneOffset>,
 }
 

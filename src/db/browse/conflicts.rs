@@ -17,7 +17,9 @@ pub struct Conflict {
     pub resolution: Option<String>,
 }
 
-#[derive(Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[derive(
+    Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
+)]
 #[serde(default)]
 #[group(skip)]
 pub struct Filter {
@@ -39,8 +41,11 @@ pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Co
 }
 
 pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<(Conflict, Option<Vec<u8>>)>> {
-    let Some(conflict) =
-        Select::new(CONFLICTS).filter("id = ?", Some(id)).page(conn, "id", Page::first(1)).await?.pop()
+    let Some(conflict) = Select::new(CONFLICTS)
+        .filter("id = ?", Some(id))
+        .page(conn, "id", Page::first(1))
+        .await?
+        .pop()
     else {
         return Ok(None);
     };

@@ -51,7 +51,9 @@ pub struct Destination {
     pub has_sender: Option<bool>,
 }
 
-#[derive(Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[derive(
+    Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
+)]
 #[serde(default, deny_unknown_fields)]
 #[group(skip)]
 pub struct Filter {
@@ -82,12 +84,17 @@ const SELECT: &str = "
         FROM hookledger.deliveries d JOIN hookledger.outbox m ON m.id = d.outbox_id) deliveries";
 
 pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Delivery>> {
-    let status = filter.status.or(filter.failed.then_some(DeliveryStatus::Failed));
+    let status = filter
+        .status
+        .or(filter.failed.then_some(DeliveryStatus::Failed));
     Select::new(SELECT)
         .scope(&filter.scope)
         .filter("destination = ?", filter.destination.as_deref())
         .filter("status = ?", status.map(DeliveryStatus::as_str))
-        .filter("created_at >= ?", filter.since.as_ref().map(|since| since.at))
+        .filter(
+            "created_at >= ?",
+            filter.since.as_ref().map(|since| since.at),
+        )
         .filter(
             "outbox_id = ANY (ARRAY(SELECT id FROM hookledger.messages WHERE payment_id = ?))",
             filter.payment.as_deref(),
@@ -97,7 +104,11 @@ pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<De
 }
 
 pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Delivery>> {
-    Ok(Select::new(SELECT).filter("id = ?", Some(id)).page(conn, "id", Page::first(1)).await?.pop())
+    Ok(Select::new(SELECT)
+        .filter("id = ?", Some(id))
+        .page(conn, "id", Page::first(1))
+        .await?
+        .pop())
 }
 
 /// The latest hundred, oldest first.
@@ -117,7 +128,9 @@ pub async fn message(conn: &mut Conn, outbox_id: i64) -> Result<Option<Vec<u8>>>
         crate::db::feed::outgoing_columns!(),
         " FROM hookledger.messages m WHERE id = $1"
     ));
-    let Some(row) = message.bind(outbox_id).fetch_optional(conn).await? else { return Ok(None) };
+    let Some(row) = message.bind(outbox_id).fetch_optional(conn).await? else {
+        return Ok(None);
+    };
     Ok(crate::db::feed::outgoing(&row)?.map(|message| message.body()))
 }
 

@@ -28,7 +28,9 @@ pub struct Event {
     pub processed_at: Option<Timestamp>,
 }
 
-#[derive(Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[derive(
+    Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
+)]
 #[serde(default)]
 #[group(skip)]
 pub struct Filter {
@@ -72,12 +74,17 @@ pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Ev
     // The view's status is computed, so the rare statuses are first narrowed down by an index.
     let by_status = match filter.status {
         Some(EventStatus::Succeeded) => "status = ?",
-        Some(EventStatus::Processing) => "status = ? AND id IN (SELECT inbox_id FROM hookledger.queue)",
-        _ => "id IN (SELECT inbox_id FROM hookledger.outcomes WHERE status = ? AND status <> 'succeeded')",
+        Some(EventStatus::Processing) => {
+            "status = ? AND id IN (SELECT inbox_id FROM hookledger.queue)"
+        }
+        _ => {
+            "id IN (SELECT inbox_id FROM hookledger.outcomes WHERE status = ? AND status <> 'succeeded')"
+        }
     };
     let oldest_searched = match filter.text {
         Some(_) => Some(
-            crate::db::events::counting_back(conn, page.before.unwrap_or(i64::MAX), TEXT_SEARCHED).await?,
+            crate::db::events::counting_back(conn, page.before.unwrap_or(i64::MAX), TEXT_SEARCHED)
+                .await?,
         ),
         None => None,
     };
@@ -91,7 +98,10 @@ pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Ev
         )
         .filter("endpoint = ?", filter.endpoint.as_deref())
         .filter(NAMED, filter.search.as_deref().map(str::trim))
-        .filter("position(? IN body) > 0", filter.text.as_deref().map(str::as_bytes))
+        .filter(
+            "position(? IN body) > 0",
+            filter.text.as_deref().map(str::as_bytes),
+        )
         .filter("id > ?", oldest_searched)
         .page(conn, "id", page)
         .await
@@ -100,17 +110,27 @@ pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Ev
 /// The event with this inbox ID, or else those with this ID of the provider's.
 pub async fn find(conn: &mut Conn, id: &str, scope: &Scope) -> Result<Vec<Event>> {
     if let Ok(inbox_id) = id.parse::<InboxId>() {
-        let found = Select::new(SELECT).scope(scope).filter("id = ?", Some(inbox_id));
+        let found = Select::new(SELECT)
+            .scope(scope)
+            .filter("id = ?", Some(inbox_id));
         let found = found.page(conn, "id", Page::first(1)).await?;
         if !found.is_empty() {
             return Ok(found);
         }
     }
-    Select::new(SELECT).scope(scope).filter("event_id = ?", Some(id)).page(conn, "id", Page::first(20)).await
+    Select::new(SELECT)
+        .scope(scope)
+        .filter("event_id = ?", Some(id))
+        .page(conn, "id", Page::first(20))
+        .await
 }
 
 pub async fn get(conn: &mut Conn, id: InboxId) -> Result<Option<Event>> {
-    Ok(Select::new(SELECT).filter("id = ?", Some(id)).page(conn, "id", Page::first(1)).await?.pop())
+    Ok(Select::new(SELECT)
+        .filter("id = ?", Some(id))
+        .page(conn, "id", Page::first(1))
+        .await?
+        .pop())
 }
 
 pub async fn body(conn: &mut Conn, id: InboxId) -> Result<Option<Vec<u8>>> {

@@ -24,7 +24,9 @@ pub struct Transfer {
     pub created_at: Timestamp,
 }
 
-#[derive(Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[derive(
+    Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
+)]
 #[serde(default)]
 #[group(skip)]
 pub struct Filter {
@@ -54,7 +56,11 @@ pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Tr
 }
 
 pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Transfer>> {
-    Ok(Select::new(SELECT).filter("id = ?", Some(id)).page(conn, "id", Page::first(1)).await?.pop())
+    Ok(Select::new(SELECT)
+        .filter("id = ?", Some(id))
+        .page(conn, "id", Page::first(1))
+        .await?
+        .pop())
 }
 
 #[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
@@ -82,7 +88,9 @@ pub async fn balances(conn: &mut Conn, scope: &Scope) -> Result<Vec<Balance>> {
 
 /// A balance keeps its rows even at zero, and has far fewer than the transfers.
 pub async fn has_live_transfers(conn: &mut Conn) -> Result<bool> {
-    let any = sqlx::query_scalar("SELECT EXISTS (SELECT FROM hookledger.balance_slots WHERE mode = 'live')");
+    let any = sqlx::query_scalar(
+        "SELECT EXISTS (SELECT FROM hookledger.balance_slots WHERE mode = 'live')",
+    );
     Ok(any.fetch_one(conn).await?)
 }
 
@@ -106,19 +114,26 @@ pub struct Exported {
 
 /// The zone's proper name. Offsets are not taken: Postgres would read `+09:00` as west of Greenwich.
 pub async fn time_zone(conn: &mut Conn, name: &str) -> Result<Option<String>> {
-    let zone = sqlx::query_scalar("SELECT name FROM pg_timezone_names WHERE lower(name) = lower($1)");
+    let zone =
+        sqlx::query_scalar("SELECT name FROM pg_timezone_names WHERE lower(name) = lower($1)");
     Ok(zone.bind(name).fetch_optional(conn).await?)
 }
 
 /// When the day begins in a zone.
 pub async fn midnight(tx: &mut Tx, day: NaiveDate, time_zone: &str) -> Result<Timestamp> {
     use_time_zone(tx, time_zone).await?;
-    Ok(sqlx::query_scalar("SELECT $1::date::timestamptz").bind(day).fetch_one(&mut **tx).await?)
+    Ok(sqlx::query_scalar("SELECT $1::date::timestamptz")
+        .bind(day)
+        .fetch_one(&mut **tx)
+        .await?)
 }
 
 /// As the transaction's zone, since AT TIME ZONE would take a name such as CET for a fixed offset.
 async fn use_time_zone(tx: &mut Tx, name: &str) -> Result<()> {
-    sqlx::query("SELECT set_config('TimeZone', $1, true)").bind(name).execute(&mut **tx).await?;
+    sqlx::query("SELECT set_config('TimeZone', $1, true)")
+        .bind(name)
+        .execute(&mut **tx)
+        .await?;
     Ok(())
 }
 
@@ -132,7 +147,10 @@ pub async fn export<E: From<db::Error>>(
     use_time_zone(tx, &period.time_zone).await?;
     // The server can have sent every row long before a slow reader has taken them.
     let wait_for_the_reader = sqlx::raw_sql("SET LOCAL idle_in_transaction_session_timeout = 0");
-    wait_for_the_reader.execute(&mut **tx).await.map_err(db::Error::from)?;
+    wait_for_the_reader
+        .execute(&mut **tx)
+        .await
+        .map_err(db::Error::from)?;
     let mut select = Select::new(
         "SELECT id, effect_key, inbox_id, provider, account, mode, payment_id, kind, debit_account, credit_account,
                 amount, currency, effective_at, created_at, effective_at::timestamp AS local_time,
@@ -145,7 +163,10 @@ pub async fn export<E: From<db::Error>>(
     .filter("effective_at::date >= ?", Some(period.first_day))
     .filter("effective_at::date <= ?", Some(period.last_day))
     .0;
-    let mut rows = select.push(" ORDER BY effective_at, id").build_query_as().fetch(&mut **tx);
+    let mut rows = select
+        .push(" ORDER BY effective_at, id")
+        .build_query_as()
+        .fetch(&mut **tx);
     while let Some(row) = rows.try_next().await.map_err(db::Error::from)? {
         each(row)?;
     }

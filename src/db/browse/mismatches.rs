@@ -19,7 +19,9 @@ pub struct Mismatch {
     pub resolution: Option<String>,
 }
 
-#[derive(Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[derive(
+    Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
+)]
 #[serde(default)]
 #[group(skip)]
 pub struct Filter {
@@ -52,5 +54,9 @@ pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Mi
 }
 
 pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Mismatch>> {
-    Ok(Select::new(SELECT).filter("id = ?", Some(id)).page(conn, "id", Page::first(1)).await?.pop())
+    Ok(Select::new(SELECT)
+        .filter("id = ?", Some(id))
+        .page(conn, "id", Page::first(1))
+        .await?
+        .pop())
 }

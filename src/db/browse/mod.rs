@@ -29,11 +29,16 @@ pub struct Page {
 
 impl Page {
     pub const fn first(limit: i64) -> Self {
-        Self { limit, before: None }
+        Self {
+            limit,
+            before: None,
+        }
     }
 }
 
-#[derive(Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[derive(
+    Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
+)]
 #[serde(default)]
 pub struct Scope {
     /// Only this provider
@@ -49,7 +54,11 @@ pub struct Scope {
 
 impl Scope {
     pub fn of(provider: &str, account: &str, mode: &str) -> Self {
-        Self { provider: Some(provider.into()), account: Some(account.into()), mode: mode.parse().ok() }
+        Self {
+            provider: Some(provider.into()),
+            account: Some(account.into()),
+            mode: mode.parse().ok(),
+        }
     }
 }
 
@@ -93,7 +102,9 @@ impl Select {
         if let Some(before) = page.before {
             self.0.push(format_args!(" AND {id} < ")).push_bind(before);
         }
-        self.0.push(format_args!(" ORDER BY {id} DESC LIMIT ")).push_bind(page.limit);
+        self.0
+            .push(format_args!(" ORDER BY {id} DESC LIMIT "))
+            .push_bind(page.limit);
         Ok(self.0.build_query_as().fetch_all(conn).await?)
     }
 }

@@ -17,7 +17,10 @@ pub struct Moment {
 
 impl Moment {
     pub fn of_date(day: NaiveDate) -> Self {
-        Self { text: day.to_string(), at: day.and_time(NaiveTime::MIN).and_utc() }
+        Self {
+            text: day.to_string(),
+            at: day.and_time(NaiveTime::MIN).and_utc(),
+        }
     }
 
     /// If it was typed as one. It begins at midnight UTC, unless a command gives it a zone.
@@ -47,10 +50,15 @@ impl FromStr for Moment {
         let text = text.trim();
         let date = || Some(Self::of_date(text.parse().ok()?).at);
         // A short number is more likely a year, a date without dashes or a span without its unit.
-        let unix =
-            || Timestamp::from_timestamp(text.parse().ok().filter(|n| *n == 0 || text.len() == 10)?, 0);
+        let unix = || {
+            Timestamp::from_timestamp(
+                text.parse().ok().filter(|n| *n == 0 || text.len() == 10)?,
+                0,
+            )
+        };
         let ago = || {
-            let span = humantime::parse_duration(&text.trim_end_matches(" ago").replace('M', "?")).ok()?;
+            let span =
+                humantime::parse_duration(&text.trim_end_matches(" ago").replace('M', "?")).ok()?;
             Utc::now().checked_sub_signed(chrono::Duration::from_std(span).ok()?)
         };
         let at = text
@@ -61,6 +69,9 @@ impl FromStr for Moment {
             .or_else(ago)
             .filter(|at: &Timestamp| at.timestamp() >= 0);
         let at = at.ok_or("write a date (2026-01-31), a time with its zone (2026-01-31T09:00:00Z), Unix seconds, or a span ago (30d)")?;
-        Ok(Self { text: text.to_owned(), at })
+        Ok(Self {
+            text: text.to_owned(),
+            at,
+        })
     }
 }

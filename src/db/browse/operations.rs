@@ -35,9 +35,11 @@ pub struct RecordedAction {
 }
 
 pub async fn actions(conn: &mut Conn, page: Page) -> Result<Vec<RecordedAction>> {
-    Select::new("SELECT id, done_at, actor, via, action, details, reason, result FROM hookledger.actions")
-        .page(conn, "id", page)
-        .await
+    Select::new(
+        "SELECT id, done_at, actor, via, action, details, reason, result FROM hookledger.actions",
+    )
+    .page(conn, "id", page)
+    .await
 }
 
 /// Open work. Each figure comes from the queue or from a small index, never from the inbox as a whole.
@@ -87,7 +89,11 @@ pub async fn counts(conn: &mut Conn) -> Result<Counts> {
     let oldest = crate::db::old_transactions::oldest(conn).await?;
     let (oldest_transaction_at, oldest_transaction) =
         oldest.map(|oldest| (oldest.since, oldest.holder)).unzip();
-    Ok(Counts { oldest_transaction_at, oldest_transaction, ..counts })
+    Ok(Counts {
+        oldest_transaction_at,
+        oldest_transaction,
+        ..counts
+    })
 }
 
 #[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]

@@ -22,7 +22,9 @@ pub struct Payment {
     pub updated_at: Timestamp,
 }
 
-#[derive(Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+#[derive(
+    Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
+)]
 #[serde(default)]
 #[group(skip)]
 pub struct Filter {
@@ -55,8 +57,11 @@ pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Pa
 pub async fn find(conn: &mut Conn, id: &str, scope: &Scope) -> Result<Vec<Payment>> {
     let named = "(payment_id, provider, account, mode) IN (
         SELECT coalesce(alias_of, payment_id), provider, account, mode FROM hookledger.payment_records WHERE payment_id = ?)";
-    let found =
-        Select::new(SELECT).scope(scope).filter(named, Some(id)).page(conn, "id", Page::first(20)).await?;
+    let found = Select::new(SELECT)
+        .scope(scope)
+        .filter(named, Some(id))
+        .page(conn, "id", Page::first(20))
+        .await?;
     match id.parse::<i64>() {
         Ok(row) if found.is_empty() => {
             Select::new(SELECT)
@@ -70,5 +75,9 @@ pub async fn find(conn: &mut Conn, id: &str, scope: &Scope) -> Result<Vec<Paymen
 }
 
 pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Payment>> {
-    Ok(Select::new(SELECT).filter("id = ?", Some(id)).page(conn, "id", Page::first(1)).await?.pop())
+    Ok(Select::new(SELECT)
+        .filter("id = ?", Some(id))
+        .page(conn, "id", Page::first(1))
+        .await?
+        .pop())
 }

@@ -82,19 +82,36 @@ pub async fn hint(conn: &mut Conn, endpoint: &Endpoint, hint: &Hint, most: i64) 
          ON CONFLICT (subject, provider, account, mode)
          DO UPDATE SET requests = l.requests + 1, hinted = true, hint_endpoint = $6, hinted_movement = $7",
     );
-    let request = request.bind_account(&endpoint.account).bind(&hint.subject.id).bind(&hint.subject.kind);
+    let request = request
+        .bind_account(&endpoint.account)
+        .bind(&hint.subject.id)
+        .bind(&hint.subject.kind);
     let movement = hint.movement.map(Movement::as_str);
-    let taken = request.bind(&endpoint.name).bind(movement).bind(most).execute(conn).await?;
+    let taken = request
+        .bind(&endpoint.name)
+        .bind(movement)
+        .bind(most)
+        .execute(conn)
+        .await?;
     Ok(taken.rows_affected() > 0)
 }
 
 /// The payment of which this is another name.
-pub async fn payment_with_alias(conn: &mut Conn, account: &Account, alias: &str) -> Result<Option<String>> {
+pub async fn payment_with_alias(
+    conn: &mut Conn,
+    account: &Account,
+    alias: &str,
+) -> Result<Option<String>> {
     let payment = sqlx::query(
         "SELECT (SELECT alias_of FROM hookledger.payment_records
                  WHERE (provider, account, mode, payment_id) = ($1, $2, $3, $4))",
     );
-    Ok(payment.bind_account(account).bind(alias).fetch_one(conn).await?.try_get(0)?)
+    Ok(payment
+        .bind_account(account)
+        .bind(alias)
+        .fetch_one(conn)
+        .await?
+        .try_get(0)?)
 }
 
 /// The jobs that are due, by the account whose API key they need.
@@ -121,7 +138,11 @@ pub struct Due {
 }
 
 /// Leases the job that has been due longest, of those of these accounts and their sub-accounts.
-pub async fn claim(conn: &mut Conn, accounts: &[&Account], lease_time: Duration) -> Result<Option<Job>> {
+pub async fn claim(
+    conn: &mut Conn,
+    accounts: &[&Account],
+    lease_time: Duration,
+) -> Result<Option<Job>> {
     let lease = rand::random();
     let row = sqlx::query(
         "UPDATE hookledger.lookups l SET lease = $1, due_at = now() + $2, attempts = attempts + 1
@@ -136,11 +157,19 @@ pub async fn claim(conn: &mut Conn, accounts: &[&Account], lease_time: Duration)
              OR signed AND EXISTS (SELECT FROM hookledger.event_subjects s JOIN hookledger.outcomes o USING (inbox_id)
                                    WHERE s.subject = l.subject AND o.status = 'failed') AS needed",
     );
-    let row = row.bind(lease).bind(lease_time).bind(column(accounts, ToString::to_string));
-    let Some(row) = row.fetch_optional(conn).await? else { return Ok(None) };
+    let row = row
+        .bind(lease)
+        .bind(lease_time)
+        .bind(column(accounts, ToString::to_string));
+    let Some(row) = row.fetch_optional(conn).await? else {
+        return Ok(None);
+    };
     Ok(Some(Job {
         account: account(&row)?,
-        subject: Subject { id: row.try_get("subject")?, kind: row.try_get("kind")? },
+        subject: Subject {
+            id: row.try_get("subject")?,
+            kind: row.try_get("kind")?,
+        },
         waiting: row.try_get("inbox_ids")?,
         quiet: row.try_get("quiet")?,
         attempts: row.try_get("attempts")?,
@@ -158,7 +187,10 @@ pub async fn claim(conn: &mut Conn, accounts: &[&Account], lease_time: Duration)
 impl Job {
     /// Binds the subject, the account and the lease as $1 to $5.
     fn bind<'q>(&self, query: super::Query<'q>) -> super::Query<'q> {
-        query.bind(&self.subject.id).bind_account(&self.account).bind(self.lease)
+        query
+            .bind(&self.subject.id)
+            .bind_account(&self.account)
+            .bind(self.lease)
     }
 
     /// Ends the job, or makes it due again if it was asked for meanwhile. False if the lease was lost.
@@ -169,14 +201,21 @@ impl Job {
              SET inbox_ids = inbox_ids[$6 + 1:], signed = (attempts = 0), attempts = 0, last_error = NULL, due_at = now(), lease = NULL
              WHERE (subject, provider, account, mode, lease) = ($1, $2, $3, $4, $5) RETURNING requests",
         ));
-        let Some(row) = again.bind(self.waiting.len() as i32).fetch_optional(&mut **tx).await? else {
+        let Some(row) = again
+            .bind(self.waiting.len() as i32)
+            .fetch_optional(&mut **tx)
+            .await?
+        else {
             return Ok(false);
         };
         if row.try_get::<i64, _>("requests")? == self.requests {
             let done = sqlx::query(
                 "DELETE FROM hookledger.lookups WHERE (subject, provider, account, mode) = ($1, $2, $3, $4)",
             );
-            done.bind(&self.subject.id).bind_account(&self.account).execute(&mut **tx).await?;
+            done.bind(&self.subject.id)
+                .bind_account(&self.account)
+                .execute(&mut **tx)
+                .await?;
         }
         Ok(true)
     }
@@ -198,7 +237,10 @@ impl Job {
              SET outcome = 'looked_up', due_at = clock_timestamp(), payment_id = coalesce(payment_id, $2)
              WHERE inbox_id = ANY ($1) AND status = 'waiting'",
         );
-        wake.bind(&self.waiting).bind(payment_id).execute(&mut **tx).await?;
+        wake.bind(&self.waiting)
+            .bind(payment_id)
+            .execute(&mut **tx)
+            .await?;
         Ok(())
     }
 
@@ -212,7 +254,11 @@ impl Job {
                AND status = 'failed'
                AND ($1, $2, $3) = (SELECT provider, coalesce(o.booked_in, account), mode FROM hookledger.events WHERE id = o.inbox_id)",
         );
-        wake.bind_account(&self.account).bind(&self.subject.id).bind(payment_id).execute(&mut **tx).await?;
+        wake.bind_account(&self.account)
+            .bind(&self.subject.id)
+            .bind(payment_id)
+            .execute(&mut **tx)
+            .await?;
         Ok(())
     }
 
@@ -226,7 +272,11 @@ impl Job {
              INSERT INTO hookledger.event_subjects SELECT inbox_id, $2 FROM filed
              ON CONFLICT (inbox_id) DO UPDATE SET subject = excluded.subject",
         );
-        file.bind(&self.waiting).bind(&self.subject.id).bind(payment_id).execute(&mut **tx).await?;
+        file.bind(&self.waiting)
+            .bind(&self.subject.id)
+            .bind(payment_id)
+            .execute(&mut **tx)
+            .await?;
         Ok(())
     }
 
@@ -254,7 +304,12 @@ impl Job {
                  due_at = NULL, processed_at = now()
              WHERE inbox_id = ANY ($1) AND status = 'waiting'",
         );
-        fail.bind(ids).bind(reason.as_str()).bind(error).bind(self.attempts).execute(&mut **tx).await?;
+        fail.bind(ids)
+            .bind(reason.as_str())
+            .bind(error)
+            .bind(self.attempts)
+            .execute(&mut **tx)
+            .await?;
         Ok(())
     }
 }
@@ -266,7 +321,12 @@ pub async fn take_turn(conn: &mut Conn, account: &Account, spacing: Duration) ->
          ON CONFLICT (provider, account, mode, day) DO UPDATE SET reads = r.reads + 1, next_at = greatest(r.next_at, now()) + $4
          RETURNING extract(epoch FROM next_at - $4 - clock_timestamp())::float8",
     );
-    let seconds: f64 = turn.bind_account(account).bind(spacing).fetch_one(conn).await?.try_get(0)?;
+    let seconds: f64 = turn
+        .bind_account(account)
+        .bind(spacing)
+        .fetch_one(conn)
+        .await?
+        .try_get(0)?;
     Ok(Duration::from_secs_f64(seconds.max(0.0)))
 }
 
@@ -285,7 +345,11 @@ pub async fn reads_in_30_days(conn: &mut Conn, account: &Account) -> Result<i64>
         "SELECT coalesce(sum(reads), 0)::bigint FROM hookledger.api_reads
          WHERE (provider, account, mode) = ($1, $2, $3) AND day > current_date - 30",
     );
-    Ok(reads.bind_account(account).fetch_one(conn).await?.try_get(0)?)
+    Ok(reads
+        .bind_account(account)
+        .fetch_one(conn)
+        .await?
+        .try_get(0)?)
 }
 
 /// With those of sub-accounts, and counted only as far as it can matter.
@@ -296,5 +360,9 @@ pub async fn captures_in_30_days(conn: &mut Conn, account: &Account) -> Result<i
              WHERE (provider, split_part(account, '/', 1), mode) = ($1, $2, $3) AND kind = 'capture'
                AND effective_at > now() - interval '30 days' LIMIT 100000) recent",
     );
-    Ok(captures.bind_account(account).fetch_one(conn).await?.try_get(0)?)
+    Ok(captures
+        .bind_account(account)
+        .fetch_one(conn)
+        .await?
+        .try_get(0)?)
 }

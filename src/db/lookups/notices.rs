@@ -50,7 +50,13 @@ pub async fn newest(
          FROM newest n, LATERAL (SELECT body FROM hookledger.bodies WHERE id = n.body_id OFFSET 0) b
          WHERE b.body IS NOT NULL ORDER BY n.made_at DESC",
     );
-    let newest = newest.bind_account(&payment.account).bind(&payment.id).bind(subjects);
-    let newest = newest.bind(MOST_NOTICES).bind(lately).try_map(|row| Notice::from_row(&row));
+    let newest = newest
+        .bind_account(&payment.account)
+        .bind(&payment.id)
+        .bind(subjects);
+    let newest = newest
+        .bind(MOST_NOTICES)
+        .bind(lately)
+        .try_map(|row| Notice::from_row(&row));
     Ok(newest.fetch_all(conn).await?)
 }

@@ -24,8 +24,10 @@ pub(super) async fn require_token(
     request: Request,
     next: Next,
 ) -> Result<Response, ApiError> {
-    let given =
-        request.headers().get(header::AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    let given = request
+        .headers()
+        .get(header::AUTHORIZATION)
+        .and_then(|value| value.to_str().ok()?.split_once(' '));
     match (given, &admin.keys.admin_token) {
         (Some((scheme, given)), Some(token))
             if scheme.eq_ignore_ascii_case("bearer") && same(given.trim(), token.expose()) =>
@@ -43,20 +45,34 @@ pub(super) struct Session {
 }
 
 fn sign(token: &Secret, purpose: &str, text: &str) -> String {
-    hex::encode(&hmac_sha256(token.expose().as_bytes(), &[purpose.as_bytes(), b"\0", text.as_bytes()])[..16])
+    hex::encode(
+        &hmac_sha256(
+            token.expose().as_bytes(),
+            &[purpose.as_bytes(), b"\0", text.as_bytes()],
+        )[..16],
+    )
 }
 
 /// The value of a session's cookie, or of a link that logs in.
 pub fn ticket(token: &Secret, name: &str) -> String {
-    let claim = format!("{}.{}", chrono::Utc::now().timestamp() + SESSION_SECONDS, hex::encode(name));
+    let claim = format!(
+        "{}.{}",
+        chrono::Utc::now().timestamp() + SESSION_SECONDS,
+        hex::encode(name)
+    );
     format!("{claim}.{}", sign(token, "session", &claim))
 }
 
 pub(super) fn session(token: &Secret, ticket: &str) -> Option<Session> {
-    let (claim, _) =
-        ticket.rsplit_once('.').filter(|(claim, mac)| same(mac, &sign(token, "session", claim)))?;
-    let (_, name) = claim
-        .split_once('.')
-        .filter(|(end, _)| end.parse().is_ok_and(|end: i64| end > chrono::Utc::now().timestamp()))?;
-    Some(Session { name: String::from_utf8(hex::decode(name).ok()?).ok()?, csrf: sign(token, "csrf", claim) })
+    let (claim, _) = ticket
+        .rsplit_once('.')
+        .filter(|(claim, mac)| same(mac, &sign(token, "session", claim)))?;
+    let (_, name) = claim.split_once('.').filter(|(end, _)| {
+        end.parse()
+            .is_ok_and(|end: i64| end > chrono::Utc::now().timestamp())
+    })?;
+    Some(Session {
+        name: String::from_utf8(hex::decode(name).ok()?).ok()?,
+        csrf: sign(token, "csrf", claim),
+    })
 }

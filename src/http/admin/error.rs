@@ -55,7 +55,8 @@ impl ApiError {
 
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        let challenge = matches!(self, Self::Unauthorized).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
+        let challenge =
+            matches!(self, Self::Unauthorized).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
         let mut body = json!({ "error": self.to_string() });
         if let Self::Pruned { cursor } = self {
             body["cursor"] = cursor.to_string().into();

@@ -53,18 +53,31 @@ pub struct Admin {
 impl FromRef<Port> for Admin {
     fn from_ref(port: &Port) -> Self {
         let Loaded { config, keys } = port.config.current();
-        Self { context: Context { config, db: port.db.clone() }, keys }
+        Self {
+            context: Context {
+                config,
+                db: port.db.clone(),
+            },
+            keys,
+        }
     }
 }
 
 /// `scraping` is a connection of its own, so that a slow page cannot blind the alerts.
 pub fn routes(config: LiveConfig, db: Db, scraping: Db) -> Router {
-    let port = Port { config: config.clone(), db };
+    let port = Port {
+        config: config.clone(),
+        db,
+    };
     let guarded = api::routes(&port)
         .merge(console::routes())
         .route_layer(middleware::from_fn_with_state(port.clone(), guard));
-    let metrics =
-        Router::new().route("/metrics", get(metrics::scrape)).with_state(Port { config, db: scraping });
+    let metrics = Router::new()
+        .route("/metrics", get(metrics::scrape))
+        .with_state(Port {
+            config,
+            db: scraping,
+        });
     guarded.with_state(port).merge(metrics)
 }
 
@@ -73,13 +86,17 @@ async fn guard(State(admin): State<Admin>, request: Request, next: Next) -> Resp
         return StatusCode::NOT_FOUND.into_response();
     }
     let mut response = match request.method().is_safe() {
-        true => db::within(READ_DEADLINE, async { Ok::<_, ApiError>(next.run(request).await) })
-            .await
-            .into_response(),
+        true => db::within(READ_DEADLINE, async {
+            Ok::<_, ApiError>(next.run(request).await)
+        })
+        .await
+        .into_response(),
         false => next.run(request).await,
     };
     for (name, value) in SAFETY_HEADERS {
-        response.headers_mut().insert(name, HeaderValue::from_static(value));
+        response
+            .headers_mut()
+            .insert(name, HeaderValue::from_static(value));
     }
     response
 }
@@ -94,7 +111,11 @@ impl Admin {
     ) -> Result<crate::services::derive::correction::Correction, ApiError> {
         let context = self.context.clone();
         let task =
-            tokio::spawn(async move { recovery::perform(&context, &operator, &action, dry_run).await });
-        Ok(task.await.map_err(|_| db::Error::Failed("the action panicked".into()))??)
+            tokio::spawn(
+                async move { recovery::perform(&context, &operator, &action, dry_run).await },
+            );
+        Ok(task
+            .await
+            .map_err(|_| db::Error::Failed("the action panicked".into()))??)
     }
 }

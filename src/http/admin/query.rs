@@ -37,15 +37,28 @@ pub fn filter_and_page<T: DeserializeOwned + JsonSchema>(uri: &Uri) -> Result<(T
     let Paging { limit, cursor } = read(uri, |_| true)?;
     let limit = limit.unwrap_or(50);
     if !(1..=LONGEST_PAGE).contains(&limit) {
-        return Err(ApiError::Invalid(format!("`limit` must be from 1 to {LONGEST_PAGE}")));
+        return Err(ApiError::Invalid(format!(
+            "`limit` must be from 1 to {LONGEST_PAGE}"
+        )));
     }
-    Ok((filter, Page { limit, before: cursor }))
+    Ok((
+        filter,
+        Page {
+            limit,
+            before: cursor,
+        },
+    ))
 }
 
 /// The keys that `is_wanted`, as a `T`. An empty value, as a form sends it, counts as absent.
-pub fn read<T: DeserializeOwned>(uri: &Uri, is_wanted: impl Fn(&str) -> bool) -> Result<T, ApiError> {
+pub fn read<T: DeserializeOwned>(
+    uri: &Uri,
+    is_wanted: impl Fn(&str) -> bool,
+) -> Result<T, ApiError> {
     let filled = pairs(uri).filter(|(key, value)| is_wanted(key) && !value.is_empty());
-    let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(filled).finish();
+    let query = form_urlencoded::Serializer::new(String::new())
+        .extend_pairs(filled)
+        .finish();
     serde_urlencoded::from_str(&query)
         .map_err(|error| ApiError::Invalid(format!("the query is wrong: {error}")))
 }
@@ -56,14 +69,27 @@ fn pairs(uri: &Uri) -> form_urlencoded::Parse<'_> {
 
 fn keys_of<T: JsonSchema>() -> Vec<String> {
     let schema = schemars::schema_for!(T);
-    let properties = schema.get("properties").and_then(|properties| properties.as_object());
-    properties.into_iter().flatten().map(|(key, _)| key.clone()).collect()
+    let properties = schema
+        .get("properties")
+        .and_then(|properties| properties.as_object());
+    properties
+        .into_iter()
+        .flatten()
+        .map(|(key, _)| key.clone())
+        .collect()
 }
 
 fn refuse_unknown(uri: &Uri, known: &[String]) -> Result<(), ApiError> {
-    let Some((unknown, _)) = pairs(uri).find(|(key, _)| known.iter().all(|known| known != key)) else {
+    let Some((unknown, _)) = pairs(uri).find(|(key, _)| known.iter().all(|known| known != key))
+    else {
         return Ok(());
     };
-    let expected = if known.is_empty() { "none".to_owned() } else { known.join(", ") };
-    Err(ApiError::Invalid(format!("the query has the unknown key `{unknown}`. This route takes: {expected}")))
+    let expected = if known.is_empty() {
+        "none".to_owned()
+    } else {
+        known.join(", ")
+    };
+    Err(ApiError::Invalid(format!(
+        "the query has the unknown key `{unknown}`. This route takes: {expected}"
+    )))
 }

@@ -15,16 +15,30 @@ pub const EVENT_CODES: Table<Step> = Table(&[
     (&["CAPTURE"], Book(Step::Captured)),
     (&["CAPTURE_FAILED"], Book(Step::CaptureFailed)),
     (&["REFUND", "REFUND_WITH_DATA"], Book(Step::Refunded)),
-    (&["REFUND_FAILED", "REFUNDED_REVERSED"], Book(Step::RefundFailed)),
+    (
+        &["REFUND_FAILED", "REFUNDED_REVERSED"],
+        Book(Step::RefundFailed),
+    ),
     (&["CHARGEBACK"], Book(Step::ChargedBack)),
     (&["CHARGEBACK_REVERSED"], Book(Step::ChargebackReversed)),
     (&["SECOND_CHARGEBACK"], Book(Step::ChargedBackAgain)),
-    (&["SETTLED_REVERSED"], Mismatch("Adyen took back a settled sale whose money never reached it")),
-    (&["VOID_PENDING_REFUND"], Mismatch("a refund at a terminal was called off")),
-    (&["HANDLED_EXTERNALLY"], Mismatch("the payment was completed outside Adyen")),
+    (
+        &["SETTLED_REVERSED"],
+        Mismatch("Adyen took back a settled sale whose money never reached it"),
+    ),
+    (
+        &["VOID_PENDING_REFUND"],
+        Mismatch("a refund at a terminal was called off"),
+    ),
+    (
+        &["HANDLED_EXTERNALLY"],
+        Mismatch("the payment was completed outside Adyen"),
+    ),
     (
         &["SCHEME_ARBITRATION_WON", "SCHEME_ARBITRATION_LOST"],
-        Mismatch("the card scheme has ruled on a dispute, and it is not known which event moves its money"),
+        Mismatch(
+            "the card scheme has ruled on a dispute, and it is not known which event moves its money",
+        ),
     ),
     (
         &[
@@ -45,11 +59,25 @@ pub const EVENT_CODES: Table<Step> = Table(&[
         ],
         Ignore("a stage of a dispute, whose money moves with the three chargeback events"),
     ),
-    (&["POSTPONED_REFUND"], Ignore("the refund waits for the capture, and then sends REFUND")),
-    (&["REFUND_NOT_CLEARED"], Ignore("the shopper has the refund, which stays booked")),
-    (&["ORDER_OPENED", "ORDER_CLOSED"], Ignore("an order only groups payments, which have their own events")),
     (
-        &["AUTORESCUE", "AUTORESCUE_NEXT_ATTEMPT", "CANCEL_AUTORESCUE", "PROCESS_RETRY"],
+        &["POSTPONED_REFUND"],
+        Ignore("the refund waits for the capture, and then sends REFUND"),
+    ),
+    (
+        &["REFUND_NOT_CLEARED"],
+        Ignore("the shopper has the refund, which stays booked"),
+    ),
+    (
+        &["ORDER_OPENED", "ORDER_CLOSED"],
+        Ignore("an order only groups payments, which have their own events"),
+    ),
+    (
+        &[
+            "AUTORESCUE",
+            "AUTORESCUE_NEXT_ATTEMPT",
+            "CANCEL_AUTORESCUE",
+            "PROCESS_RETRY",
+        ],
         Ignore("each new attempt at a refused payment sends its own AUTHORISATION"),
     ),
     (
@@ -57,12 +85,26 @@ pub const EVENT_CODES: Table<Step> = Table(&[
         Ignore("the capture, cancellation or refund that follows a review has its own event"),
     ),
     (
-        &["PENDING", "AUTHENTICATION", "AUTHORISE_REFERRAL", "FRAUD_ONLY"],
+        &[
+            "PENDING",
+            "AUTHENTICATION",
+            "AUTHORISE_REFERRAL",
+            "FRAUD_ONLY",
+        ],
         Ignore("a step before the authorisation, which has its own event"),
     ),
-    (&["DONATION"], Ignore("the money goes to the charity's account")),
     (
-        &["PAYOUT_THIRDPARTY", "PAYOUT_DECLINE", "PAYOUT_EXPIRE", "PAIDOUT_REVERSED", "FUND_TRANSFER"],
+        &["DONATION"],
+        Ignore("the money goes to the charity's account"),
+    ),
+    (
+        &[
+            "PAYOUT_THIRDPARTY",
+            "PAYOUT_DECLINE",
+            "PAYOUT_EXPIRE",
+            "PAIDOUT_REVERSED",
+            "FUND_TRANSFER",
+        ],
         Ignore("a payout or transfer from the merchant's balance, which belongs to no payment"),
     ),
     (
@@ -149,7 +191,10 @@ pub const PAYMENT_METHODS: Table<Taken> = Table(&[
         Book(Taken::AtOnce),
     ),
     // Vouchers.
-    (&["doku_*", "econtext_*", "multibanco", "oxxo", "paysafecard"], Book(Taken::AtOnce)),
+    (
+        &["doku_*", "econtext_*", "multibanco", "oxxo", "paysafecard"],
+        Book(Taken::AtOnce),
+    ),
     // Cards, with their variants, such as `visadebit` and `mc_applepay`.
     (
         &[
@@ -236,9 +281,14 @@ pub const PLATFORM_TYPES: Table<()> = Table(&[
             "balancePlatform.balancePlatformPayoutSchedule.*",
             "balancePlatform.negativeBalanceCompensationWarning.*",
         ],
-        Ignore("it is about a balance account, where a payment's money is split, spent or paid out"),
+        Ignore(
+            "it is about a balance account, where a payment's money is split, spent or paid out",
+        ),
     ),
-    (&["balancePlatform.grants.*", "balancePlatform.capital.*"], Ignore("a loan is no sale")),
+    (
+        &["balancePlatform.grants.*", "balancePlatform.capital.*"],
+        Ignore("a loan is no sale"),
+    ),
     (
         &[
             "balancePlatform.authentication.*",
@@ -270,7 +320,10 @@ pub const PLATFORM_TYPES: Table<()> = Table(&[
         ],
         Ignore("an account's or terminal's settings have changed"),
     ),
-    (&["recurring.token.*"], Ignore("stored payment details have changed")),
+    (
+        &["recurring.token.*"],
+        Ignore("stored payment details have changed"),
+    ),
     (
         &[
             "ACCOUNT_*",

@@ -25,7 +25,11 @@ pub fn translate(item: &Object, stored: &StoredEvent) -> Translated {
         (Some(Handling::Book(step)), true) => step,
         (Some(Handling::Book(Step::Authorised)), false) => Step::Refused,
         (Some(Handling::Book(step)), false) if step.comes_unasked() => {
-            return not_booked(notice, at, "it has success false, which has no known meaning here");
+            return not_booked(
+                notice,
+                at,
+                "it has success false, which has no known meaning here",
+            );
         }
         (Some(Handling::Mismatch(reason)), true) => return not_booked(notice, at, reason),
         (None, true) => return not_booked(notice, at, "it is not a known event code"),
@@ -33,8 +37,10 @@ pub fn translate(item: &Object, stored: &StoredEvent) -> Translated {
         (Some(Handling::Ignore(_)), _) | (_, false) => return Ok(Meaning::NoPayment),
     };
 
-    let is_of_the_payment_itself =
-        matches!(step, Step::Authorised | Step::Refused | Step::Expired | Step::OfferClosed);
+    let is_of_the_payment_itself = matches!(
+        step,
+        Step::Authorised | Step::Refused | Step::Expired | Step::OfferClosed
+    );
     if !is_of_the_payment_itself && notice.is_about_nothing() {
         return Ok(Meaning::NoPayment);
     }
@@ -42,13 +48,20 @@ pub fn translate(item: &Object, stored: &StoredEvent) -> Translated {
         return not_booked(notice, at, "it names no payment");
     };
     if !is_usable_id(payment) || !is_usable_id(&notice.psp_reference) {
-        return Err(Failure::format("originalReference or pspReference is missing or unusable").into());
+        return Err(
+            Failure::format("originalReference or pspReference is missing or unusable").into(),
+        );
     }
 
     let capture = stored.capture.ok_or_else(|| {
         Failure::Transient("its endpoint is not configured, so `capture` is unknown".into())
     })?;
-    let event = Event { item, notice, stored, capture };
+    let event = Event {
+        item,
+        notice,
+        stored,
+        capture,
+    };
     gather(payment.to_owned(), at, |facts| event.read(step, facts))
 }
 
@@ -73,10 +86,16 @@ fn not_booked(notice: &Notice, at: Timestamp, reason: &str) -> Translated {
     let cause = format!("{name} is not booked: {reason}");
     if !is_usable_id(&notice.original_reference) {
         let id = notice.psp_reference.clone();
-        return Ok(Meaning::Unbooked(Unbooked { id, money: notice.money().ok(), cause }));
+        return Ok(Meaning::Unbooked(Unbooked {
+            id,
+            money: notice.money().ok(),
+            cause,
+        }));
     }
     let question = Question::new(Movement::Capture, name, 0, cause);
-    gather(notice.original_reference.clone(), at, |facts| facts.question(question, None))
+    gather(notice.original_reference.clone(), at, |facts| {
+        facts.question(question, None)
+    })
 }
 
 struct Event<'a> {
@@ -90,7 +109,8 @@ struct Event<'a> {
 impl Event<'_> {
     fn read(&self, step: Step, facts: &mut Gather) -> Gathered {
         // A modification can have a reference of its own.
-        if matches!(step, Step::Authorised | Step::Refused) && is_usable_id(&self.notice.reference) {
+        if matches!(step, Step::Authorised | Step::Refused) && is_usable_id(&self.notice.reference)
+        {
             facts.final_reference(1, self.notice.reference.clone());
         }
         if let Some(ending) = step.ending() {
@@ -109,7 +129,14 @@ impl Event<'_> {
             _ => {}
         }
         let stage = self.read_attempt(step, money, facts)?;
-        money::add(facts, step, &self.notice.psp_reference, money, None, self.attempt(step, stage))
+        money::add(
+            facts,
+            step,
+            &self.notice.psp_reference,
+            money,
+            None,
+            self.attempt(step, stage),
+        )
     }
 
     /// A second attempt can have a reference of its own. Only their dates then tell its failure from the first's.
@@ -129,18 +156,25 @@ impl Event<'_> {
 
     /// Whether the payment is known to need no `CAPTURE`.
     fn captures_by_itself(&self) -> bool {
-        let taken = unsigned::payment_method(self.item).and_then(|method| PAYMENT_METHODS.booked(&method));
-        self.capture == Capture::Automatic || (self.is_vouched_for() && taken == Some(Taken::AtOnce))
+        let taken =
+            unsigned::payment_method(self.item).and_then(|method| PAYMENT_METHODS.booked(&method));
+        self.capture == Capture::Automatic
+            || (self.is_vouched_for() && taken == Some(Taken::AtOnce))
     }
 
     /// Whether an authorisation is also the sale.
     fn read_capture_mode(&self, (amount, currency): Money, facts: &mut Gather) -> Gathered {
         if self.captures_by_itself() {
-            facts.add(Fact::CapturePresumed { amount, at: facts.or_now(None) });
+            facts.add(Fact::CapturePresumed {
+                amount,
+                at: facts.or_now(None),
+            });
             return Ok(());
         }
         // An authorisation of 0 only stores the shopper's details.
-        let Some(method) = unsigned::payment_method(self.item).filter(|_| amount > 0) else { return Ok(()) };
+        let Some(method) = unsigned::payment_method(self.item).filter(|_| amount > 0) else {
+            return Ok(());
+        };
         let reason = match PAYMENT_METHODS.get(&method) {
             Some(Handling::Book(Taken::OnCapture | Taken::FromGiftCard) | Handling::Ignore(_)) => {
                 return Ok(());
@@ -151,19 +185,27 @@ impl Event<'_> {
             Some(Handling::Mismatch(reason)) => reason,
             None => "it is not known whether that method has a separate capture",
         };
-        let cause = format!("the authorisation by {method} may be a sale that sends no CAPTURE: {reason}");
+        let cause =
+            format!("the authorisation by {method} may be a sale that sends no CAPTURE: {reason}");
         let question = Question::new(Movement::Capture, "paymentMethod", amount, cause);
         facts.question(question.open_while(OpenWhile::Unpaid), Some(currency))
     }
 
     /// Another issuer's card brings money. The merchant's own brought it when it was loaded.
     fn read_gift_card(&self, (amount, currency): Money, facts: &mut Gather) -> Gathered {
-        let is_gift_card = |method: &String| PAYMENT_METHODS.booked(method) == Some(Taken::FromGiftCard);
-        let Some(method) = unsigned::payment_method(self.item).filter(is_gift_card) else { return Ok(()) };
-        let cause =
-            format!("it is paid with a {method} gift card, which brings no new money if it is your own");
+        let is_gift_card =
+            |method: &String| PAYMENT_METHODS.booked(method) == Some(Taken::FromGiftCard);
+        let Some(method) = unsigned::payment_method(self.item).filter(is_gift_card) else {
+            return Ok(());
+        };
+        let cause = format!(
+            "it is paid with a {method} gift card, which brings no new money if it is your own"
+        );
         let question = Question::new(Movement::Capture, "giftCard", -amount, cause);
-        facts.question(question.open_while(OpenWhile::MoneyIsBooked), Some(currency))
+        facts.question(
+            question.open_while(OpenWhile::MoneyIsBooked),
+            Some(currency),
+        )
     }
 
     fn read_adjustment(&self, (amount, _): Money, facts: &mut Gather) -> Gathered {
@@ -195,7 +237,10 @@ impl Event<'_> {
         let cause = "CANCEL_OR_REFUND is booked as a refund. It says that it came before the capture, \
                      but only basic_auth vouches for that";
         let question = Question::new(Movement::Capture, "CANCEL_OR_REFUND", -amount, cause);
-        facts.question(question.open_while(OpenWhile::CaptureIsPresumed), Some(currency))
+        facts.question(
+            question.open_while(OpenWhile::CaptureIsPresumed),
+            Some(currency),
+        )
     }
 
     /// Returns the stage of the item's capture or refund.
@@ -211,7 +256,11 @@ impl Event<'_> {
         if self.is_vouched_for() {
             return Ok(SECOND_ATTEMPT);
         }
-        let movement = if step == Step::Captured { Movement::Capture } else { Movement::Refund };
+        let movement = if step == Step::Captured {
+            Movement::Capture
+        } else {
+            Movement::Refund
+        };
         let id = &self.notice.psp_reference;
         let cause = format!(
             "the {movement} {id} has failed. It is said to be made again, but only basic_auth vouches for that"

@@ -26,11 +26,19 @@ pub fn split(body: &[u8]) -> Result<Vec<&[u8]>, Failure> {
     let batch = Object::parse(body)?;
     let items = batch.get("notificationItems").list()?;
     if !(1..=LARGEST_BATCH).contains(&items.len()) {
-        return Err(Failure::format(format!("notificationItems must hold 1 to {LARGEST_BATCH} items")));
+        return Err(Failure::format(format!(
+            "notificationItems must hold 1 to {LARGEST_BATCH} items"
+        )));
     }
     items
         .into_iter()
-        .map(|item| Ok(Object::of(item)?.get("NotificationRequestItem").raw()?.get().as_bytes()))
+        .map(|item| {
+            Ok(Object::of(item)?
+                .get("NotificationRequestItem")
+                .raw()?
+                .get()
+                .as_bytes())
+        })
         .collect()
 }
 
@@ -41,17 +49,27 @@ impl Notice {
     pub fn read(item: &Object) -> Result<Self, Failure> {
         let text = |field: Field| field.optional(Field::scalar).map(Option::unwrap_or_default);
         let plain = |field: Field| {
-            Some(text(field)?).filter(|text| !text.contains(':')).ok_or_else(|| field.error("holds a colon"))
+            Some(text(field)?)
+                .filter(|text| !text.contains(':'))
+                .ok_or_else(|| field.error("holds a colon"))
         };
         let amount = item.get("amount").optional(Field::object)?;
-        let of_amount = |name| amount.as_ref().map_or(Ok(String::new()), |amount| plain(amount.get(name)));
+        let of_amount = |name| {
+            amount
+                .as_ref()
+                .map_or(Ok(String::new()), |amount| plain(amount.get(name)))
+        };
         let code = plain(item.get("eventCode"))?;
         let original_reference = plain(item.get("originalReference"))?;
 
         // A notice that is about no payment can have a file name for a reference, with a time in it.
         let may_be_a_name = original_reference.is_empty() && EVENT_CODES.booked(&code).is_none();
         let psp_reference = item.get("pspReference");
-        let psp_reference = if may_be_a_name { text(psp_reference)? } else { plain(psp_reference)? };
+        let psp_reference = if may_be_a_name {
+            text(psp_reference)?
+        } else {
+            plain(psp_reference)?
+        };
 
         Ok(Self {
             psp_reference,
@@ -76,8 +94,10 @@ impl Notice {
 
     /// In ISO 4217 minor units. Adyen counts four currencies with other decimals.
     pub fn money(&self) -> Result<Money, Failure> {
-        let currency: Currency =
-            self.currency.parse().map_err(|problem| Failure::format(format!("amount.currency {problem}")))?;
+        let currency: Currency = self
+            .currency
+            .parse()
+            .map_err(|problem| Failure::format(format!("amount.currency {problem}")))?;
         let decimals = match currency.code() {
             "CLP" | "ISK" => 2,
             "CVE" | "IDR" => 0,
@@ -94,8 +114,16 @@ impl Notice {
     }
 
     pub fn signed_text(&self) -> String {
-        let Self { psp_reference, original_reference, merchant, reference, value, currency, code, success } =
-            self;
+        let Self {
+            psp_reference,
+            original_reference,
+            merchant,
+            reference,
+            value,
+            currency,
+            code,
+            success,
+        } = self;
         format!(
             "{psp_reference}:{original_reference}:{merchant}:{reference}:{value}:{currency}:{code}:{success}"
         )
@@ -103,7 +131,10 @@ impl Notice {
 
     /// An item with these fields alone.
     pub fn to_json(&self) -> String {
-        let value = self.value.parse::<i64>().map_or_else(|_| json!(self.value), Value::from);
+        let value = self
+            .value
+            .parse::<i64>()
+            .map_or_else(|_| json!(self.value), Value::from);
         let mut item = json!({
             "pspReference": self.psp_reference,
             "originalReference": self.original_reference,
@@ -114,14 +145,19 @@ impl Notice {
             "success": self.success,
         });
         // An absent field is signed as empty text.
-        item.as_object_mut().expect("an object").retain(|_, field| field != "");
+        item.as_object_mut()
+            .expect("an object")
+            .retain(|_, field| field != "");
         item.to_string()
     }
 
     /// The event's ID, and its merchant account. A retry has an ID of its own, or it would be a duplicate.
     pub fn identity(&self, is_retry: bool) -> Option<(String, &str)> {
         let attempt = if is_retry { ":retried" } else { "" };
-        let id = format!("{}:{}:{}{attempt}", self.code, self.psp_reference, self.success);
+        let id = format!(
+            "{}:{}:{}{attempt}",
+            self.code, self.psp_reference, self.success
+        );
         [&id, &self.code, &self.psp_reference, &self.merchant]
             .iter()
             .all(|text| is_usable_id(text))

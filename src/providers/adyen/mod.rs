@@ -53,18 +53,27 @@ impl Provider for Adyen {
             .map_err(|_| "is not an HMAC key, which is hex. Copy it from the webhook's settings")
     }
 
-    fn signature<'a>(&self, endpoint: &Endpoint, delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal> {
+    fn signature<'a>(
+        &self,
+        endpoint: &Endpoint,
+        delivery: &Delivery<'a>,
+    ) -> Result<Signed<'a>, Refusal> {
         let fits = |key: &Key, signature: &str, signed: &[u8]| {
-            hex::decode(key.bytes()).is_ok_and(|key| any_equals(&[signature], &base64_hmac(&key, &[signed])))
+            hex::decode(key.bytes())
+                .is_ok_and(|key| any_equals(&[signature], &base64_hmac(&key, &[signed])))
         };
         let body = delivery.body;
         if let Ok(signature) = delivery.header(HEADER) {
-            return Ok(Signed::new(None, delivery.keep(&[HEADER]), move |key| fits(key, signature, body)));
+            return Ok(Signed::new(None, delivery.keep(&[HEADER]), move |key| {
+                fits(key, signature, body)
+            }));
         }
-        let items =
-            signed_items(endpoint, body).map_err(|failure| Refusal::Malformed(failure.to_string()))?;
+        let items = signed_items(endpoint, body)
+            .map_err(|failure| Refusal::Malformed(failure.to_string()))?;
         Ok(Signed::new(None, Default::default(), move |key| {
-            items.iter().all(|(signature, text)| fits(key, signature, text.as_bytes()))
+            items
+                .iter()
+                .all(|(signature, text)| fits(key, signature, text.as_bytes()))
         }))
     }
 
@@ -77,20 +86,36 @@ impl Provider for Adyen {
         is_all_unsigned.then(|| Reply::Answer(ACCEPTED.to_owned()))
     }
 
-    fn envelopes(&self, &Received { endpoint, headers, body }: &Received) -> Vec<Envelope> {
+    fn envelopes(
+        &self,
+        &Received {
+            endpoint,
+            headers,
+            body,
+        }: &Received,
+    ) -> Vec<Envelope> {
         if headers.contains_key(HEADER) {
             return vec![platform::envelope(body)];
         }
-        let Ok(parts) = stored_parts(body) else { return vec![Envelope::unreadable(body)] };
+        let Ok(parts) = stored_parts(body) else {
+            return vec![Envelope::unreadable(body)];
+        };
         let placed = |part| {
-            let envelope = item_envelope(endpoint, part).unwrap_or_else(|| Envelope::unreadable(part));
+            let envelope =
+                item_envelope(endpoint, part).unwrap_or_else(|| Envelope::unreadable(part));
             envelope.within(body, part)
         };
         parts.into_iter().map(placed).collect()
     }
 
     fn marked_mode(&self, _: &Headers, body: &[u8]) -> Option<Mode> {
-        match Object::parse(body).ok()?.get("live").scalar().ok()?.as_str() {
+        match Object::parse(body)
+            .ok()?
+            .get("live")
+            .scalar()
+            .ok()?
+            .as_str()
+        {
             "true" => Some(Mode::Live),
             "false" => Some(Mode::Test),
             _ => None,
@@ -110,11 +135,18 @@ impl Provider for Adyen {
             return None;
         }
         // Any other body is signed whole.
-        let item = Object::parse(stored.body).ok().filter(|event| event.has("eventCode"))?;
+        let item = Object::parse(stored.body)
+            .ok()
+            .filter(|event| event.has("eventCode"))?;
         Some(Notice::read(&item).ok()?.to_json())
     }
 
-    fn translate_answers(&self, answers: &Object, began_at: Timestamp, _: &StoredEvent) -> Translated {
+    fn translate_answers(
+        &self,
+        answers: &Object,
+        began_at: Timestamp,
+        _: &StoredEvent,
+    ) -> Translated {
         report::translate(answers, began_at)
     }
 
@@ -141,7 +173,9 @@ fn signed_items(endpoint: &Endpoint, body: &[u8]) -> Result<Vec<(String, String)
 /// The items of a verified batch that become events. An unsigned one never does.
 fn stored_parts(body: &[u8]) -> Result<Vec<&[u8]>, Failure> {
     let mut parts = item::split(body)?;
-    parts.retain(|part| !Object::parse(part).is_ok_and(|item| unsigned::is_report_without_signature(&item)));
+    parts.retain(|part| {
+        !Object::parse(part).is_ok_and(|item| unsigned::is_report_without_signature(&item))
+    });
     Ok(parts)
 }
 
@@ -153,7 +187,10 @@ fn item_envelope(endpoint: &Endpoint, part: &[u8]) -> Option<Envelope> {
     Some(Envelope {
         sub_account: Some(merchant.to_owned()),
         // Only basic auth vouches for the date.
-        occurred_at: item.get("eventDate").time().filter(|_| endpoint.settings.basic_auth),
+        occurred_at: item
+            .get("eventDate")
+            .time()
+            .filter(|_| endpoint.settings.basic_auth),
         ..Envelope::new(event_id, Some(notice.code.clone()), content_hash)
     })
 }

@@ -73,9 +73,19 @@ pub fn add(
     let (amount, currency) = money;
     let origin = attempt.origin;
     let item = match step {
-        Step::ChargebackReversed => Item { origin, ..Item::giving_back(amount) },
-        Step::ChargedBack | Step::ChargedBackAgain => Item { origin, ..Item::new(amount, 0, false) },
-        _ => Item { amount, void: step.is_failure(), ..attempt },
+        Step::ChargebackReversed => Item {
+            origin,
+            ..Item::giving_back(amount)
+        },
+        Step::ChargedBack | Step::ChargedBackAgain => Item {
+            origin,
+            ..Item::new(amount, 0, false)
+        },
+        _ => Item {
+            amount,
+            void: step.is_failure(),
+            ..attempt
+        },
     };
     facts.item(movement, item_id, at, currency, item)
 }

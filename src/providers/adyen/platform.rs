@@ -17,18 +17,30 @@ pub fn translate(event: &Object, mode: Mode) -> Meaning {
     if event.get("environment").is(mode.other().as_str()) {
         return Meaning::WrongMode;
     }
-    let Some(event_type) = event_type(event) else { return Meaning::NoPayment };
+    let Some(event_type) = event_type(event) else {
+        return Meaning::NoPayment;
+    };
     let is_listed = PLATFORM_TYPES.get(&event_type).is_some();
     let has_amount = event.at("/data/amount", |field| field.raw()).is_ok();
     if is_listed || !has_amount {
         return Meaning::NoPayment;
     }
     let cause = format!("{event_type} has an amount, and is not a known type of event");
-    let id = event.at("/data/id", |field| field.id()).unwrap_or(event_type);
-    Meaning::Unbooked(Unbooked { id, money: None, cause })
+    let id = event
+        .at("/data/id", |field| field.id())
+        .unwrap_or(event_type);
+    Meaning::Unbooked(Unbooked {
+        id,
+        money: None,
+        cause,
+    })
 }
 
 /// Classic platforms have their own name for it.
 fn event_type(event: &Object) -> Option<String> {
-    event.get("type").id().or_else(|_| event.get("eventType").id()).ok()
+    event
+        .get("type")
+        .id()
+        .or_else(|_| event.get("eventType").id())
+        .ok()
 }

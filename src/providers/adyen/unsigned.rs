@@ -30,7 +30,10 @@ pub fn is_retry(item: &Object) -> bool {
         Some(Step::Captured | Step::Refunded | Step::CancelledOrRefunded)
     );
     let reason = item.get("reason").text().unwrap_or_default();
-    can_be_retried && RETRY_REASONS.iter().any(|known| known.eq_ignore_ascii_case(reason.trim()))
+    can_be_retried
+        && RETRY_REASONS
+            .iter()
+            .any(|known| known.eq_ignore_ascii_case(reason.trim()))
 }
 
 /// In lower case.
@@ -47,7 +50,9 @@ pub enum Action {
 }
 
 pub fn action(item: &Object) -> Option<Action> {
-    let action = item.at("/additionalData/modification.action", |field| field.text()).ok()?;
+    let action = item
+        .at("/additionalData/modification.action", |field| field.text())
+        .ok()?;
     match action.as_str() {
         "cancel" => Some(Action::Cancel),
         "refund" => Some(Action::Refund),

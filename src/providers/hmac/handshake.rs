@@ -19,7 +19,8 @@ impl Handshake {
     /// WooCommerce does not sign its ping.
     pub fn is_ping(self, body: &[u8]) -> bool {
         let number = body.strip_prefix(b"webhook_id=");
-        self == Self::WooCommerce && number.is_some_and(|number| number.iter().all(u8::is_ascii_digit))
+        self == Self::WooCommerce
+            && number.is_some_and(|number| number.iter().all(u8::is_ascii_digit))
     }
 
     /// Only for a verified body: Zoom's answer would otherwise sign any text that a caller chose.
@@ -30,7 +31,9 @@ impl Handshake {
                 Some(json!({ "challenge": request.get("challenge").text().ok()? }))
             }
             Self::Zoom if request.get("event").is("endpoint.url_validation") => {
-                let token = request.at("/payload/plainToken", |token| token.text()).ok()?;
+                let token = request
+                    .at("/payload/plainToken", |token| token.text())
+                    .ok()?;
                 let proof = hex::encode(hmac_sha256(key.bytes(), &[token.as_bytes()]));
                 Some(json!({ "plainToken": token, "encryptedToken": proof }))
             }

@@ -10,11 +10,15 @@ use crate::providers::{Envelope, Received};
 
 pub fn envelopes(scheme: &Scheme, received: &Received) -> Vec<Envelope> {
     let body = received.body;
-    let Some(pointer) = &scheme.batch else { return vec![envelope(scheme, received, body)] };
+    let Some(pointer) = &scheme.batch else {
+        return vec![envelope(scheme, received, body)];
+    };
     match Object::parse(body).and_then(|batch| batch.at(pointer, |events| events.list())) {
         Ok(events) if (1..=LARGEST_BATCH).contains(&events.len()) => {
             let parts = events.iter().map(|event| event.get().as_bytes());
-            parts.map(|part| envelope(scheme, received, part).within(body, part)).collect()
+            parts
+                .map(|part| envelope(scheme, received, part).within(body, part))
+                .collect()
         }
         _ => vec![Envelope::unreadable(body)],
     }
@@ -29,17 +33,34 @@ fn envelope(scheme: &Scheme, received: &Received, payload: &[u8]) -> Envelope {
             Source::Pointer(pointer) => event.as_ref()?.at(pointer, |field| field.scalar()).ok(),
             Source::Entry(_) | Source::Hash => None,
         };
-        sources.iter().filter_map(read).find(|text| is_usable_id(text))
+        sources
+            .iter()
+            .filter_map(read)
+            .find(|text| is_usable_id(text))
     };
-    let parts: Vec<String> = scheme.event_type.iter().filter_map(|part| first(&part.0)).collect();
-    let event_type = if parts.is_empty() { "event".to_owned() } else { parts.join(".") };
+    let parts: Vec<String> = scheme
+        .event_type
+        .iter()
+        .filter_map(|part| first(&part.0))
+        .collect();
+    let event_type = if parts.is_empty() {
+        "event".to_owned()
+    } else {
+        parts.join(".")
+    };
     match first(&scheme.id) {
         Some(id) => {
             let volatile: Vec<&str> = scheme.volatile.iter().map(String::as_str).collect();
             Envelope::new(
                 id,
                 Some(event_type),
-                content_hash(payload, &Volatile { at_top: &volatile, anywhere: &[] }),
+                content_hash(
+                    payload,
+                    &Volatile {
+                        at_top: &volatile,
+                        anywhere: &[],
+                    },
+                ),
             )
         }
         None if scheme.id.contains(&Source::Hash) => Envelope::by_content(event_type, payload),
@@ -52,5 +73,7 @@ fn json_in_form(body: &[u8]) -> Option<Cow<'_, str>> {
     if body.trim_ascii_start().starts_with(b"{") {
         return None;
     }
-    url::form_urlencoded::parse(body).find(|(name, _)| name == "payload").map(|(_, json)| json)
+    url::form_urlencoded::parse(body)
+        .find(|(name, _)| name == "payload")
+        .map(|(_, json)| json)
 }

@@ -27,15 +27,26 @@ pub fn senders() -> impl Iterator<Item = &'static dyn Provider> {
     static SENDERS: LazyLock<Vec<Sender>> = LazyLock::new(|| {
         let presets: BTreeMap<String, Scheme> =
             toml::from_str(include_str!("presets.toml")).expect("valid presets");
-        let presets = presets.into_iter().map(|(name, scheme)| Sender { name, preset: Some(scheme) });
-        std::iter::once(Sender { name: "hmac".to_owned(), preset: None }).chain(presets).collect()
+        let presets = presets.into_iter().map(|(name, scheme)| Sender {
+            name,
+            preset: Some(scheme),
+        });
+        std::iter::once(Sender {
+            name: "hmac".to_owned(),
+            preset: None,
+        })
+        .chain(presets)
+        .collect()
     });
     SENDERS.iter().map(|sender| sender as &dyn Provider)
 }
 
 impl Sender {
     fn scheme<'a>(&'a self, endpoint: &'a Endpoint) -> &'a Scheme {
-        self.preset.as_ref().or(endpoint.hmac.as_ref()).expect("checked with the configuration")
+        self.preset
+            .as_ref()
+            .or(endpoint.hmac.as_ref())
+            .expect("checked with the configuration")
     }
 }
 
@@ -45,14 +56,19 @@ impl Provider for Sender {
     }
 
     fn profile(&self) -> Profile {
-        let unknown = Profile { settings: &["hmac"], ..scheme::PROFILE };
+        let unknown = Profile {
+            settings: &["hmac"],
+            ..scheme::PROFILE
+        };
         let profile = self.preset.as_ref().map_or(unknown, Scheme::profile);
-        Profile { tells_of_money: !PRESETS_WITHOUT_MONEY.contains(&self.name()), ..profile }
+        Profile {
+            tells_of_money: !PRESETS_WITHOUT_MONEY.contains(&self.name()),
+            ..profile
+        }
     }
 
     fn check_endpoint(&self, endpoint: &Endpoint) -> Result<(), (&'static str, &'static str)> {
-        let missing =
-            "needs `hmac`, which describes the signature, such as hmac = { header = \"X-Signature\" }";
+        let missing = "needs `hmac`, which describes the signature, such as hmac = { header = \"X-Signature\" }";
         self.preset
             .as_ref()
             .or(endpoint.hmac.as_ref())
@@ -81,11 +97,17 @@ impl Provider for Sender {
     }
 
     fn unsigned(&self, endpoint: &Endpoint, body: &[u8]) -> Option<Unsigned> {
-        self.scheme(endpoint).handshake?.is_ping(body).then_some(Unsigned::Ping)
+        self.scheme(endpoint)
+            .handshake?
+            .is_ping(body)
+            .then_some(Unsigned::Ping)
     }
 
     fn question(&self, endpoint: &Endpoint, key: &Key, body: &[u8]) -> Option<Reply> {
-        self.scheme(endpoint).handshake?.answer(key, body).map(|answer| Reply::Answer(answer.to_string()))
+        self.scheme(endpoint)
+            .handshake?
+            .answer(key, body)
+            .map(|answer| Reply::Answer(answer.to_string()))
     }
 
     fn envelopes(&self, received: &Received) -> Vec<Envelope> {

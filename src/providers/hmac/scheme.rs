@@ -9,7 +9,11 @@ use super::handshake::Handshake;
 use crate::domain::words::words;
 use crate::providers::Profile;
 
-pub(super) const PROFILE: Profile = Profile { books: false, free_secrets: true, ..Profile::UNTIMED };
+pub(super) const PROFILE: Profile = Profile {
+    books: false,
+    free_secrets: true,
+    ..Profile::UNTIMED
+};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -93,7 +97,10 @@ words! {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a table such as { from = \"X-Timestamp\" }")]
+#[serde(
+    deny_unknown_fields,
+    expecting = "a table such as { from = \"X-Timestamp\" }"
+)]
 pub(super) struct Clock {
     pub from: Source,
     #[serde(default)]
@@ -133,12 +140,14 @@ impl TryFrom<String> for Source {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        Ok(match (text.trim(), text.trim().strip_prefix("signature:")) {
-            (_, Some(prefix)) => Self::Entry(prefix.to_owned()),
-            ("hash", _) => Self::Hash,
-            (pointer, _) if pointer.starts_with('/') => Self::Pointer(pointer.to_owned()),
-            (name, _) => Self::Header(header_name(name)?),
-        })
+        Ok(
+            match (text.trim(), text.trim().strip_prefix("signature:")) {
+                (_, Some(prefix)) => Self::Entry(prefix.to_owned()),
+                ("hash", _) => Self::Hash,
+                (pointer, _) if pointer.starts_with('/') => Self::Pointer(pointer.to_owned()),
+                (name, _) => Self::Header(header_name(name)?),
+            },
+        )
     }
 }
 
@@ -163,17 +172,23 @@ impl TryFrom<String> for Alternatives {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        text.split('|').map(|source| source.to_owned().try_into()).collect::<Result<_, _>>().map(Self)
+        text.split('|')
+            .map(|source| source.to_owned().try_into())
+            .collect::<Result<_, _>>()
+            .map(Self)
     }
 }
 
 impl Scheme {
     pub fn profile(&self) -> Profile {
-        let has_unsigned =
-            |sources: &[Source]| sources.iter().any(|source| matches!(source, Source::Header(_)));
+        let has_unsigned = |sources: &[Source]| {
+            sources
+                .iter()
+                .any(|source| matches!(source, Source::Header(_)))
+        };
         // The hash covers the type, so an unsigned type can make a new event too.
-        let unsigned_type =
-            self.id.contains(&Source::Hash) && self.event_type.iter().any(|part| has_unsigned(&part.0));
+        let unsigned_type = self.id.contains(&Source::Hash)
+            && self.event_type.iter().any(|part| has_unsigned(&part.0));
         Profile {
             signs_time: self.timestamp.is_some(),
             signs_id: self.signed.contains("{id}") || !(has_unsigned(&self.id) || unsigned_type),
@@ -186,36 +201,61 @@ impl Scheme {
     /// Refuses a description that would seem to check what it does not.
     pub(super) fn check(&self) -> Result<(), &'static str> {
         let clock = self.timestamp.as_ref().map(|clock| &clock.from);
-        let literals =
-            ["{body}", "{ts}", "{id}"].iter().fold(self.signed.clone(), |text, name| text.replace(name, ""));
+        let literals = ["{body}", "{ts}", "{id}"]
+            .iter()
+            .fold(self.signed.clone(), |text, name| text.replace(name, ""));
         let types = self.event_type.iter().flat_map(|part| &part.0);
         let problems = [
-            (self.header.parse::<HeaderName>().is_err(), "has a `header` that is not a header's name"),
+            (
+                self.header.parse::<HeaderName>().is_err(),
+                "has a `header` that is not a header's name",
+            ),
             (
                 !self.signed.contains("{body}"),
                 "must have {body} in `signed`, or the body would not be verified",
             ),
-            (literals.contains(['{', '}']), "can have only {body}, {ts} and {id} in `signed`"),
-            (clock == Some(&Source::Hash), "cannot take its timestamp from the hash"),
             (
-                matches!(clock, Some(Source::Header(_) | Source::Entry(_))) != self.signed.contains("{ts}"),
+                literals.contains(['{', '}']),
+                "can have only {body}, {ts} and {id} in `signed`",
+            ),
+            (
+                clock == Some(&Source::Hash),
+                "cannot take its timestamp from the hash",
+            ),
+            (
+                matches!(clock, Some(Source::Header(_) | Source::Entry(_)))
+                    != self.signed.contains("{ts}"),
                 "needs both or neither of {ts} in `signed` and a `timestamp` from a header",
             ),
             (
                 self.signed.contains("{id}") && !matches!(self.id[..], [Source::Header(_)]),
                 "signs {id}, so `id` must be one header",
             ),
-            (self.id.is_empty() || self.key.is_empty(), "has an empty `id` or `key`"),
             (
-                self.id.iter().any(|source| matches!(source, Source::Entry(_)))
-                    || types.clone().any(|source| matches!(source, Source::Entry(_) | Source::Hash)),
+                self.id.is_empty() || self.key.is_empty(),
+                "has an empty `id` or `key`",
+            ),
+            (
+                self.id
+                    .iter()
+                    .any(|source| matches!(source, Source::Entry(_)))
+                    || types
+                        .clone()
+                        .any(|source| matches!(source, Source::Entry(_) | Source::Hash)),
                 "can take `id` only from a header, a pointer or the hash, and `type` from a header or a pointer",
             ),
             (
-                self.batch.is_some() && self.id.iter().any(|source| matches!(source, Source::Header(_))),
+                self.batch.is_some()
+                    && self
+                        .id
+                        .iter()
+                        .any(|source| matches!(source, Source::Header(_))),
                 "has a `batch`, so each event needs an `id` of its own and not a header",
             ),
         ];
-        problems.into_iter().find(|(applies, _)| *applies).map_or(Ok(()), |(_, problem)| Err(problem))
+        problems
+            .into_iter()
+            .find(|(applies, _)| *applies)
+            .map_or(Ok(()), |(_, problem)| Err(problem))
     }
 }

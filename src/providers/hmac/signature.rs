@@ -20,60 +20,106 @@ pub fn keys<'a>(scheme: &'a Scheme, secret: &'a str) -> impl Iterator<Item = Vec
 
 pub fn read<'a>(scheme: &'a Scheme, delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal> {
     delivery.header(&scheme.header)?;
-    let lines: Vec<&str> =
-        delivery.headers.get_all(&scheme.header).iter().filter_map(|line| line.to_str().ok()).collect();
-    let entries = lines.iter().flat_map(|line| line.split(|c| Some(c) == scheme.separator));
+    let lines: Vec<&str> = delivery
+        .headers
+        .get_all(&scheme.header)
+        .iter()
+        .filter_map(|line| line.to_str().ok())
+        .collect();
+    let entries = lines
+        .iter()
+        .flat_map(|line| line.split(|c| Some(c) == scheme.separator));
     let entries: Vec<&str> = entries.map(str::trim).collect();
 
     let time = match scheme.timestamp.as_ref().map(|clock| &clock.from) {
         Some(Source::Header(name)) => Some(delivery.header(name)?),
         Some(Source::Entry(prefix)) => {
-            let entry = entries.iter().find_map(|entry| entry.strip_prefix(prefix.as_str()));
+            let entry = entries
+                .iter()
+                .find_map(|entry| entry.strip_prefix(prefix.as_str()));
             Some(entry.ok_or_else(|| Refusal::malformed(&scheme.header, "has no time"))?)
         }
         _ => None,
     };
-    let at = time.zip(scheme.timestamp.as_ref()).map(|(time, clock)| seconds(time, clock)).transpose()?;
+    let at = time
+        .zip(scheme.timestamp.as_ref())
+        .map(|(time, clock)| seconds(time, clock))
+        .transpose()?;
     let id = match &scheme.id[..] {
         [Source::Header(name)] if scheme.signed.contains("{id}") => delivery.header(name)?,
         _ => "",
     };
     let signed = fill(&scheme.signed, time.unwrap_or_default(), id, delivery.body);
 
-    let bare =
-        |entry: &&'a str| entry.strip_prefix(&scheme.prefix).or(scheme.prefix_optional.then_some(entry));
+    let bare = |entry: &&'a str| {
+        entry
+            .strip_prefix(&scheme.prefix)
+            .or(scheme.prefix_optional.then_some(entry))
+    };
     let candidates: Vec<&str> = entries.iter().filter_map(bare).collect();
-    let sources = scheme.id.iter().chain(scheme.event_type.iter().flat_map(|part| &part.0));
+    let sources = scheme
+        .id
+        .iter()
+        .chain(scheme.event_type.iter().flat_map(|part| &part.0));
     let used = sources.chain(scheme.timestamp.iter().map(|clock| &clock.from));
     let used: Vec<&str> = used
-        .filter_map(|source| if let Source::Header(name) = source { Some(name.as_str()) } else { None })
+        .filter_map(|source| {
+            if let Source::Header(name) = source {
+                Some(name.as_str())
+            } else {
+                None
+            }
+        })
         .collect();
     let mut headers = delivery.keep(&used);
     headers.insert(scheme.header.to_ascii_lowercase(), lines.join(", "));
 
     // Without a time, two honest events can have the same signature.
     let profile = scheme.profile();
-    let fingerprint = (profile.signs_time && !profile.signs_id)
-        .then(|| format!("{}:{}", time.unwrap_or_default(), hex::encode(Sha256::digest(delivery.body))));
+    let fingerprint = (profile.signs_time && !profile.signs_id).then(|| {
+        format!(
+            "{}:{}",
+            time.unwrap_or_default(),
+            hex::encode(Sha256::digest(delivery.body))
+        )
+    });
     let matches = move |key: &Key| {
         keys(scheme, key.secret.expose())
             .any(|key| any_equals(&candidates, expected(scheme, &key, &signed).as_bytes()))
     };
-    Ok(Signed { fingerprint, ..Signed::new(at, headers, matches) })
+    Ok(Signed {
+        fingerprint,
+        ..Signed::new(at, headers, matches)
+    })
 }
 
 pub fn time_in_body(scheme: &Scheme, body: &[u8]) -> Result<Option<i64>, Refusal> {
-    let Some(clock @ Clock { from: Source::Pointer(pointer), .. }) = &scheme.timestamp else {
+    let Some(
+        clock @ Clock {
+            from: Source::Pointer(pointer),
+            ..
+        },
+    ) = &scheme.timestamp
+    else {
         return Ok(None);
     };
     let time = Object::parse(body).and_then(|event| event.at(pointer, |field| field.scalar()));
-    seconds(&time.map_err(|_| Refusal::Malformed(format!("the body has no {pointer}")))?, clock).map(Some)
+    seconds(
+        &time.map_err(|_| Refusal::Malformed(format!("the body has no {pointer}")))?,
+        clock,
+    )
+    .map(Some)
 }
 
 fn seconds(time: &str, clock: &Clock) -> Result<i64, Refusal> {
-    let count: i64 =
-        time.parse().map_err(|_| Refusal::Malformed("the signing time is not a whole number".to_owned()))?;
-    Ok(if clock.unit == Unit::Milliseconds { count / 1000 } else { count })
+    let count: i64 = time
+        .parse()
+        .map_err(|_| Refusal::Malformed("the signing time is not a whole number".to_owned()))?;
+    Ok(if clock.unit == Unit::Milliseconds {
+        count / 1000
+    } else {
+        count
+    })
 }
 
 /// In one pass, so that a placeholder inside a header's value stays text.

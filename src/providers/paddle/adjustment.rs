@@ -27,7 +27,19 @@ pub fn add(facts: &mut Gather, adjustment: &Object) -> Gathered {
         Action::Refund => (Movement::Refund, item),
         Action::Chargeback => (Movement::Dispute, item),
         // The chargeback itself may also turn `reversed`, and no field links the two.
-        Action::ChargebackReversal => (Movement::Dispute, Item { gives_back: true, ..item }),
+        Action::ChargebackReversal => (
+            Movement::Dispute,
+            Item {
+                gives_back: true,
+                ..item
+            },
+        ),
     };
-    facts.item(movement, adjustment.get("id").id()?, adjustment.get("updated_at").time(), currency, item)
+    facts.item(
+        movement,
+        adjustment.get("id").id()?,
+        adjustment.get("updated_at").time(),
+        currency,
+        item,
+    )
 }

@@ -8,8 +8,9 @@ use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
 use crate::providers::api::{
-    Answering, Answers, Defaults, ListQuery, Listed, Page, Query, Raw, ReadApi, Request, Session, Sighting,
-    Subject, all_pages, answers, check_mode_prefix, continuing, elements, only_answer, query, rfc3339,
+    Answering, Answers, Defaults, ListQuery, Listed, Page, Query, Raw, ReadApi, Request, Session,
+    Sighting, Subject, all_pages, answers, check_mode_prefix, continuing, elements, only_answer,
+    query, rfc3339,
 };
 use crate::providers::json::Object;
 
@@ -20,7 +21,11 @@ impl ReadApi for Paddle {
     fn defaults(&self, mode: Mode) -> Defaults {
         // Paddle allows 240 requests a minute from one address.
         Defaults::new(
-            if mode == Mode::Live { "https://api.paddle.com" } else { "https://sandbox-api.paddle.com" },
+            if mode == Mode::Live {
+                "https://api.paddle.com"
+            } else {
+                "https://sandbox-api.paddle.com"
+            },
             3,
         )
     }
@@ -53,8 +58,12 @@ async fn look_up(session: &Session<'_>, id: &str) -> Result<Answers, Failure> {
     let answer = get(session, &["transactions", id], Query::new()).await?;
     let transaction = Object::of(&answer)?.get("data").raw()?.to_owned();
     let filter = query([("transaction_id", &id), ("per_page", &50)]);
-    let adjustments = all_pages(|after| page(session, "adjustments", filter.clone(), after)).await?;
-    Ok(answers([("transactions", &[transaction]), ("adjustments", &adjustments)]))
+    let adjustments =
+        all_pages(|after| page(session, "adjustments", filter.clone(), after)).await?;
+    Ok(answers([
+        ("transactions", &[transaction]),
+        ("adjustments", &adjustments),
+    ]))
 }
 
 /// Only transactions can be filtered by time. The other lists are read from the newest, until they are too old.
@@ -70,22 +79,38 @@ async fn list(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Fa
         "adjustments" => query([("order_by", &"id[DESC]"), ("per_page", &50)]),
         _ => query([("order_by", &"id[DESC]"), ("per_page", &200)]),
     };
-    let (entities, next) = page(session, asked.listing, filter, asked.after.map(str::to_owned)).await?;
-    let mut listed = Listed { next, ..Listed::default() };
+    let (entities, next) = page(
+        session,
+        asked.listing,
+        filter,
+        asked.after.map(str::to_owned),
+    )
+    .await?;
+    let mut listed = Listed {
+        next,
+        ..Listed::default()
+    };
     for raw in &entities {
         let entity = Object::of(raw)?;
         let is_before = |field, time: Timestamp| {
-            entity.get(field).time().is_some_and(|at| at.timestamp() < time.timestamp())
+            entity
+                .get(field)
+                .time()
+                .is_some_and(|at| at.timestamp() < time.timestamp())
         };
         let is_too_new = |field| entity.get(field).time().is_some_and(|at| at > asked.until);
         match asked.listing {
             "transactions" => {
                 let whole = only_answer("transactions", raw);
-                listed.payments.push(Sighting::whole(entity.get("id").id()?, Some(whole)));
+                listed
+                    .payments
+                    .push(Sighting::whole(entity.get("id").id()?, Some(whole)));
             }
             "adjustments" if is_before("created_at", asked.since - REVIEW) => listed.next = None,
             "adjustments" if is_before("updated_at", asked.since) || is_too_new("created_at") => {}
-            "adjustments" => listed.payments.push(Sighting::named(entity.get("transaction_id").id()?)),
+            "adjustments" => listed
+                .payments
+                .push(Sighting::named(entity.get("transaction_id").id()?)),
             _ if is_before("occurred_at", asked.since) => listed.next = None,
             _ if is_too_new("occurred_at") => {}
             _ => listed.events.push(raw.get().into()),
@@ -101,11 +126,22 @@ async fn page(
     filter: Query,
     after: Option<String>,
 ) -> Result<Page, Failure> {
-    let answer = get(session, &[route], [filter, continuing("after", after.as_deref())].concat()).await?;
+    let answer = get(
+        session,
+        &[route],
+        [filter, continuing("after", after.as_deref())].concat(),
+    )
+    .await?;
     let answer = Object::of(&answer)?;
-    let (entities, has_more) =
-        (elements(&answer, "data")?, answer.at("/meta/pagination/has_more", |more| more.flag())?);
-    let id = |last: &Raw| Object::of(last)?.get(if route == "events" { "event_id" } else { "id" }).id();
+    let (entities, has_more) = (
+        elements(&answer, "data")?,
+        answer.at("/meta/pagination/has_more", |more| more.flag())?,
+    );
+    let id = |last: &Raw| {
+        Object::of(last)?
+            .get(if route == "events" { "event_id" } else { "id" })
+            .id()
+    };
     let next = entities.last().filter(|_| has_more).map(id).transpose()?;
     Ok((entities, next))
 }

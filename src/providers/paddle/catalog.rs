@@ -14,8 +14,14 @@ pub enum Entity {
 }
 
 pub const EVENT_TYPES: Table<Entity> = Table(&[
-    (&["transaction.paid", "transaction.completed"], Book(Entity::PaidTransaction)),
-    (&["transaction.payment_failed"], Book(Entity::DeclinedTransaction)),
+    (
+        &["transaction.paid", "transaction.completed"],
+        Book(Entity::PaidTransaction),
+    ),
+    (
+        &["transaction.payment_failed"],
+        Book(Entity::DeclinedTransaction),
+    ),
     (
         &[
             "transaction.created",
@@ -29,7 +35,10 @@ pub const EVENT_TYPES: Table<Entity> = Table(&[
         ],
         Book(Entity::Transaction),
     ),
-    (&["adjustment.created", "adjustment.updated", "adjustment.*"], Book(Entity::Adjustment)),
+    (
+        &["adjustment.created", "adjustment.updated", "adjustment.*"],
+        Book(Entity::Adjustment),
+    ),
     (
         &[
             "subscription.created",
@@ -107,7 +116,10 @@ pub enum TransactionStatus {
 }
 
 pub const TRANSACTION_STATUSES: Table<TransactionStatus> = Table(&[
-    (&["draft", "ready", "billed", "past_due"], Book(TransactionStatus::Unpaid)),
+    (
+        &["draft", "ready", "billed", "past_due"],
+        Book(TransactionStatus::Unpaid),
+    ),
     (&["paid", "completed"], Book(TransactionStatus::Paid)),
     (&["canceled"], Book(TransactionStatus::Canceled)),
 ]);
@@ -133,7 +145,10 @@ pub const ATTEMPT_STATUSES: Table<AttemptStatus> = Table(&[
         ],
         Ignore("it has taken no money yet, and the transaction turns paid if it does"),
     ),
-    (&["canceled", "dropped"], Ignore("it was given up before it took any money")),
+    (
+        &["canceled", "dropped"],
+        Ignore("it was given up before it took any money"),
+    ),
 ]);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -146,8 +161,14 @@ pub enum Action {
 pub const ACTIONS: Table<Action> = Table(&[
     (&["refund"], Book(Action::Refund)),
     // On a warning, Paddle returns the money to the buyer too.
-    (&["chargeback", "chargeback_warning"], Book(Action::Chargeback)),
-    (&["chargeback_reverse", "chargeback_warning_reverse"], Book(Action::ChargebackReversal)),
+    (
+        &["chargeback", "chargeback_warning"],
+        Book(Action::Chargeback),
+    ),
+    (
+        &["chargeback_reverse", "chargeback_warning_reverse"],
+        Book(Action::ChargebackReversal),
+    ),
     (
         &["credit", "credit_reverse"],
         Ignore(

@@ -24,7 +24,10 @@ use catalog::{EVENT_TYPES, Entity};
 const HEADER: &str = "Paddle-Signature";
 /// How the ID of an event from Paddle's simulator begins. It is signed like any other.
 const SIMULATED: &str = "ntfsimevt_";
-const VOLATILE: Volatile = Volatile { at_top: &["notification_id"], anywhere: &[] };
+const VOLATILE: Volatile = Volatile {
+    at_top: &["notification_id"],
+    anywhere: &[],
+};
 
 pub struct Paddle;
 
@@ -35,7 +38,10 @@ impl Provider for Paddle {
 
     fn profile(&self) -> Profile {
         // Paddle's SDKs allow 5 s, which a small clock error uses up. A replay is only a duplicate here.
-        Profile { shows_mode: false, ..Profile::USUAL }
+        Profile {
+            shows_mode: false,
+            ..Profile::USUAL
+        }
     }
 
     fn check_secret(&self, _: &Endpoint, secret: &str) -> Result<(), &'static str> {
@@ -48,13 +54,28 @@ impl Provider for Paddle {
 
     fn signature<'a>(&self, _: &Endpoint, delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal> {
         let (header, body) = (delivery.header(HEADER)?, delivery.body);
-        let entries = |label| header.split(';').filter_map(move |entry| entry.trim().strip_prefix(label));
-        let time = entries("ts=").next().ok_or_else(|| Refusal::malformed(HEADER, "has no ts entry"))?;
-        let at = time.parse().map_err(|_| Refusal::malformed(HEADER, "has a ts that is not a Unix time"))?;
+        let entries = |label| {
+            header
+                .split(';')
+                .filter_map(move |entry| entry.trim().strip_prefix(label))
+        };
+        let time = entries("ts=")
+            .next()
+            .ok_or_else(|| Refusal::malformed(HEADER, "has no ts entry"))?;
+        let at = time
+            .parse()
+            .map_err(|_| Refusal::malformed(HEADER, "has a ts that is not a Unix time"))?;
         let candidates: Vec<_> = entries("h1=").collect();
-        Ok(Signed::new(Some(at), delivery.keep(&[HEADER]), move |key| {
-            any_equals(&candidates, &hex_hmac(key.bytes(), &[time.as_bytes(), b":", body]))
-        }))
+        Ok(Signed::new(
+            Some(at),
+            delivery.keep(&[HEADER]),
+            move |key| {
+                any_equals(
+                    &candidates,
+                    &hex_hmac(key.bytes(), &[time.as_bytes(), b":", body]),
+                )
+            },
+        ))
     }
 
     fn envelopes(&self, &Received { body, .. }: &Received) -> Vec<Envelope> {
@@ -68,12 +89,19 @@ impl Provider for Paddle {
                 )
             })
         };
-        vec![Object::parse(body).and_then(envelope).unwrap_or_else(|_: Failure| Envelope::unreadable(body))]
+        vec![
+            Object::parse(body)
+                .and_then(envelope)
+                .unwrap_or_else(|_: Failure| Envelope::unreadable(body)),
+        ]
     }
 
     fn translate(&self, stored: &StoredEvent) -> Translated {
         let event = Object::parse(stored.body)?;
-        let is_simulated = event.get("event_id").id().is_ok_and(|id| id.starts_with(SIMULATED));
+        let is_simulated = event
+            .get("event_id")
+            .id()
+            .is_ok_and(|id| id.starts_with(SIMULATED));
         if is_simulated && stored.mode == Mode::Live {
             return Ok(Meaning::WrongMode);
         }
@@ -84,14 +112,19 @@ impl Provider for Paddle {
             Some(Handling::Ignore(_)) => return Ok(Meaning::NoPayment),
             Some(Handling::Mismatch(_)) | None => return translate_unknown(&event, &event_type),
         };
-        let at = event.get("occurred_at").time().unwrap_or(stored.received_at);
+        let at = event
+            .get("occurred_at")
+            .time()
+            .unwrap_or(stored.received_at);
         let data = event.get("data").object()?;
 
         if entity == Entity::Adjustment {
             if adjustment::moves_no_money(&data) {
                 return Ok(Meaning::NoPayment);
             }
-            return gather(data.get("transaction_id").id()?, at, |facts| adjustment::add(facts, &data));
+            return gather(data.get("transaction_id").id()?, at, |facts| {
+                adjustment::add(facts, &data)
+            });
         }
         gather(data.get("id").id()?, at, |facts| {
             if entity == Entity::DeclinedTransaction {
@@ -105,7 +138,12 @@ impl Provider for Paddle {
         (EVENT_TYPES.booked(event_type)? == Entity::PaidTransaction).then_some(Movement::Capture)
     }
 
-    fn translate_answers(&self, answers: &Object, began_at: Timestamp, stored: &StoredEvent) -> Translated {
+    fn translate_answers(
+        &self,
+        answers: &Object,
+        began_at: Timestamp,
+        stored: &StoredEvent,
+    ) -> Translated {
         let transaction = answers.get("transactions").only_object()?;
         let updated_at = transaction.get("updated_at").time().unwrap_or(began_at);
         gather(transaction.get("id").id()?, updated_at, |facts| {
@@ -115,7 +153,9 @@ impl Provider for Paddle {
             adjustments.extend(transaction.get("adjustments").any_objects()?);
             adjustments.retain(|adjustment| !adjustment::moves_no_money(adjustment));
             adjustments.sort_by_key(|adjustment| adjustment.get("created_at").time());
-            adjustments.iter().try_for_each(|adjustment| adjustment::add(facts, adjustment))
+            adjustments
+                .iter()
+                .try_for_each(|adjustment| adjustment::add(facts, adjustment))
         })
     }
 
@@ -126,14 +166,20 @@ impl Provider for Paddle {
 
 /// A type that Paddle has added may move money if its entity has an amount, or belongs to a transaction.
 fn translate_unknown(event: &Object, event_type: &str) -> Translated {
-    let Ok(data) = event.get("data").object() else { return Ok(Meaning::NoPayment) };
-    let may_move_money =
-        ["amount", "totals", "transaction_id"].iter().any(|name| data.get(name).is_present());
+    let Ok(data) = event.get("data").object() else {
+        return Ok(Meaning::NoPayment);
+    };
+    let may_move_money = ["amount", "totals", "transaction_id"]
+        .iter()
+        .any(|name| data.get(name).is_present());
     if !may_move_money {
         return Ok(Meaning::NoPayment);
     }
     Ok(Meaning::Unbooked(Unbooked {
-        id: data.get("id").id().or_else(|_| event.get("event_id").id())?,
+        id: data
+            .get("id")
+            .id()
+            .or_else(|_| event.get("event_id").id())?,
         money: None,
         cause: format!("{event_type} is an unknown type of event, and may move money"),
     }))

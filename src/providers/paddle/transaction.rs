@@ -13,14 +13,19 @@ use crate::providers::json::Object;
 pub fn add(facts: &mut Gather, transaction: &Object, stored: &StoredEvent) -> Gathered {
     facts.configured_reference(transaction, stored.reference_from);
     let attempts = transaction.get("payments").any_objects()?;
-    if attempts.iter().any(|attempt| status_of(attempt) == Some(AttemptStatus::Declined)) {
+    if attempts
+        .iter()
+        .any(|attempt| status_of(attempt) == Some(AttemptStatus::Declined))
+    {
         facts.add(Fact::AttemptFailed);
     }
 
     let currency = transaction.get("currency_code").currency()?;
     let status = TRANSACTION_STATUSES.status(transaction.get("status"))?;
     // With tax, and less the customer's credit.
-    let total = transaction.at("/details/totals/grand_total", |total| total.minor_units(currency));
+    let total = transaction.at("/details/totals/grand_total", |total| {
+        total.minor_units(currency)
+    });
     let receipts = Receipt::all_of(&attempts, currency);
 
     if status == TransactionStatus::Paid {
@@ -44,7 +49,10 @@ fn status_of(attempt: &Object) -> Option<AttemptStatus> {
 
 /// `None` if the time of the event or the last update is the best that is known.
 fn paid_at(transaction: &Object, attempts: &[Object]) -> Option<Timestamp> {
-    let captured_at = attempts.iter().filter_map(|attempt| attempt.get("captured_at").time()).max();
+    let captured_at = attempts
+        .iter()
+        .filter_map(|attempt| attempt.get("captured_at").time())
+        .max();
     if captured_at.is_none() && transaction.get("revised_at").is_present() {
         // A customer can correct an invoice's address long after paying it, which makes no new sale.
         return transaction.get("billed_at").time();
@@ -63,26 +71,45 @@ impl Receipt {
     fn all_of(attempts: &[Object], currency: Currency) -> Vec<Self> {
         let read = |attempt: &Object| {
             let amount = attempt.get("amount").minor_units(currency).ok()?;
-            Some(Self { id: attempt.get("payment_attempt_id").id().unwrap_or_default(), amount })
+            Some(Self {
+                id: attempt.get("payment_attempt_id").id().unwrap_or_default(),
+                amount,
+            })
         };
-        let captured = attempts.iter().filter(|attempt| status_of(attempt) == Some(AttemptStatus::Captured));
-        captured.filter_map(read).filter(|receipt| receipt.amount > 0).collect()
+        let captured = attempts
+            .iter()
+            .filter(|attempt| status_of(attempt) == Some(AttemptStatus::Captured));
+        captured
+            .filter_map(read)
+            .filter(|receipt| receipt.amount > 0)
+            .collect()
     }
 
     fn sum(receipts: &[Self]) -> i64 {
-        receipts.iter().map(|receipt| receipt.amount).fold(0, i64::saturating_add)
+        receipts
+            .iter()
+            .map(|receipt| receipt.amount)
+            .fold(0, i64::saturating_add)
     }
 }
 
 /// A paid transaction that lists no receipt is taken at its word.
-fn question_difference(facts: &mut Gather, receipts: &[Receipt], (total, currency): Money) -> Gathered {
+fn question_difference(
+    facts: &mut Gather,
+    receipts: &[Receipt],
+    (total, currency): Money,
+) -> Gathered {
     let received = Receipt::sum(receipts);
     if receipts.is_empty() || received == total {
         return Ok(());
     }
-    let cause =
-        format!("the total of {total} is booked, but the transaction's payments add up to {received}");
-    facts.question(Question::new(Movement::Capture, "total", received - total, cause), Some(currency))
+    let cause = format!(
+        "the total of {total} is booked, but the transaction's payments add up to {received}"
+    );
+    facts.question(
+        Question::new(Movement::Capture, "total", received - total, cause),
+        Some(currency),
+    )
 }
 
 fn question_part_payments(

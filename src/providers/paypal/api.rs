@@ -10,8 +10,8 @@ use crate::domain::failure::{Failure, Reason};
 use crate::domain::ledger::Movement;
 use crate::domain::secret::Secret;
 use crate::providers::api::{
-    Answering, Answers, Defaults, ListQuery, Listed, Query, Raw, ReadApi, Request, Session, Subject, answers,
-    basic, query, rfc3339,
+    Answering, Answers, Defaults, ListQuery, Listed, Query, Raw, ReadApi, Request, Session,
+    Subject, answers, basic, query, rfc3339,
 };
 use crate::providers::json::Object;
 
@@ -20,7 +20,11 @@ const EVENTS_KEPT: TimeDelta = TimeDelta::days(30);
 impl ReadApi for PayPal {
     fn defaults(&self, mode: Mode) -> Defaults {
         Defaults::new(
-            if mode == Mode::Live { "https://api-m.paypal.com" } else { "https://api-m.sandbox.paypal.com" },
+            if mode == Mode::Live {
+                "https://api-m.paypal.com"
+            } else {
+                "https://api-m.sandbox.paypal.com"
+            },
             10,
         )
     }
@@ -73,17 +77,22 @@ impl ReadApi for PayPal {
 
 async fn look_up(session: &Session<'_>, subject: &Subject) -> Result<Answers, Failure> {
     if subject.kind.as_deref() == Some(event_copy::KIND) {
-        let copy =
-            get(session, &["v1", "notifications", "webhooks-events", &subject.id], Query::new()).await?;
+        let copy = get(
+            session,
+            &["v1", "notifications", "webhooks-events", &subject.id],
+            Query::new(),
+        )
+        .await?;
         return Ok(answers([(event_copy::KIND, &[copy])]));
     }
     let kind = subject.kind.as_deref().and_then(|kind| kind.parse().ok());
     let (kind, found) = match kind {
         Some(kind) => (kind, read(session, kind, &subject.id).await?),
         None => match read(session, Kind::Capture, &subject.id).await {
-            Err(Failure::Permanent(Reason::NotFound, _)) => {
-                (Kind::Authorization, read(session, Kind::Authorization, &subject.id).await?)
-            }
+            Err(Failure::Permanent(Reason::NotFound, _)) => (
+                Kind::Authorization,
+                read(session, Kind::Authorization, &subject.id).await?,
+            ),
             capture => (Kind::Capture, capture?),
         },
     };
@@ -92,7 +101,10 @@ async fn look_up(session: &Session<'_>, subject: &Subject) -> Result<Answers, Fa
         Kind::Refund | Kind::Reversal | Kind::Dispute => kind.payment(&Object::of(&found)?)?,
     };
     let capture = read(session, Kind::Capture, &payment).await?;
-    Ok(answers([(Kind::Capture.as_str(), &[capture]), (kind.as_str(), &[found])]))
+    Ok(answers([
+        (Kind::Capture.as_str(), &[capture]),
+        (kind.as_str(), &[found]),
+    ]))
 }
 
 /// What v2 does not know may be an object of v1, such as a subscription's sale.
@@ -101,12 +113,20 @@ pub async fn read(session: &Session<'_>, kind: Kind, id: &str) -> Result<Raw, Fa
         Kind::Authorization => ("authorizations", "authorization"),
         Kind::Capture => ("captures", "sale"),
         Kind::Refund | Kind::Reversal => ("refunds", "refund"),
-        Kind::Dispute => return get(session, &["v1", "customer", "disputes", id], Query::new()).await,
+        Kind::Dispute => {
+            return get(session, &["v1", "customer", "disputes", id], Query::new()).await;
+        }
     };
     match get(session, &["v2", "payments", new, id], Query::new()).await {
         Err(unknown @ Failure::Permanent(Reason::NotFound, _)) => {
             let older = get(session, &["v1", "payments", old, id], Query::new()).await;
-            older.map_err(|failure| if matches!(failure, Failure::Transient(_)) { failure } else { unknown })
+            older.map_err(|failure| {
+                if matches!(failure, Failure::Transient(_)) {
+                    failure
+                } else {
+                    unknown
+                }
+            })
         }
         answer => answer,
     }
@@ -120,33 +140,69 @@ async fn events(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, 
     if since > asked.until {
         return Ok(Listed::default());
     }
-    let first =
-        query([("start_time", &rfc3339(since)), ("end_time", &rfc3339(asked.until)), ("page_size", &100)]);
-    let query =
-        asked.after.map_or(first, |next| url::form_urlencoded::parse(next.as_bytes()).into_owned().collect());
+    let first = query([
+        ("start_time", &rfc3339(since)),
+        ("end_time", &rfc3339(asked.until)),
+        ("page_size", &100),
+    ]);
+    let query = asked.after.map_or(first, |next| {
+        url::form_urlencoded::parse(next.as_bytes())
+            .into_owned()
+            .collect()
+    });
     let page = get(session, &["v1", "notifications", "webhooks-events"], query).await?;
     let page = Object::of(&page)?;
-    let events: Vec<Vec<u8>> = page.get("events").list()?.iter().map(|event| event.get().into()).collect();
-    let next =
-        link(&page, "next").filter(|_| !events.is_empty()).and_then(|next| next.query().map(str::to_owned));
-    Ok(Listed { events, next, ..Listed::default() })
+    let events: Vec<Vec<u8>> = page
+        .get("events")
+        .list()?
+        .iter()
+        .map(|event| event.get().into())
+        .collect();
+    let next = link(&page, "next")
+        .filter(|_| !events.is_empty())
+        .and_then(|next| next.query().map(str::to_owned));
+    Ok(Listed {
+        events,
+        next,
+        ..Listed::default()
+    })
 }
 
 /// A token is used until PayPal refuses it.
 pub async fn get(session: &Session<'_>, path: &[&str], query: Query) -> Result<Raw, Failure> {
     let with = |token: &Secret| {
-        session.json(Request::new(path, query.clone(), format!("Bearer {}", token.expose())))
+        session.json(Request::new(
+            path,
+            query.clone(),
+            format!("Bearer {}", token.expose()),
+        ))
     };
-    let cached = session.token.lock().expect("nothing panics under this lock").clone();
+    let cached = session
+        .token
+        .lock()
+        .expect("nothing panics under this lock")
+        .clone();
     if let Some(token) = cached {
         match with(&token).await {
             Err(Failure::Permanent(Reason::Permission, _)) => {}
             answer => return answer,
         }
     }
-    let login = Request::new(&["v1", "oauth2", "token"], Query::new(), basic(session.key.expose()));
-    let grant = session.json(Request { form: Some("grant_type=client_credentials"), ..login }).await?;
+    let login = Request::new(
+        &["v1", "oauth2", "token"],
+        Query::new(),
+        basic(session.key.expose()),
+    );
+    let grant = session
+        .json(Request {
+            form: Some("grant_type=client_credentials"),
+            ..login
+        })
+        .await?;
     let token = Secret::new(Object::of(&grant)?.get("access_token").text()?);
-    *session.token.lock().expect("nothing panics under this lock") = Some(token.clone());
+    *session
+        .token
+        .lock()
+        .expect("nothing panics under this lock") = Some(token.clone());
     with(&token).await
 }

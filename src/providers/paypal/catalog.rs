@@ -9,7 +9,11 @@ use crate::providers::catalog::Table;
 /// An object's own status decides what is booked, so a new type in a booked family is read like the others.
 pub const EVENTS: Table<Kind> = Table(&[
     (
-        &["PAYMENT.AUTHORIZATION.CREATED", "PAYMENT.AUTHORIZATION.VOIDED", "PAYMENT.AUTHORIZATION.*"],
+        &[
+            "PAYMENT.AUTHORIZATION.CREATED",
+            "PAYMENT.AUTHORIZATION.VOIDED",
+            "PAYMENT.AUTHORIZATION.*",
+        ],
         Book(Kind::Authorization),
     ),
     (
@@ -22,7 +26,10 @@ pub const EVENTS: Table<Kind> = Table(&[
         ],
         Book(Kind::Refund),
     ),
-    (&["PAYMENT.CAPTURE.REVERSED", "PAYMENT.SALE.REVERSED"], Book(Kind::Reversal)),
+    (
+        &["PAYMENT.CAPTURE.REVERSED", "PAYMENT.SALE.REVERSED"],
+        Book(Kind::Reversal),
+    ),
     (
         &[
             "PAYMENT.CAPTURE.PENDING",
@@ -46,7 +53,10 @@ pub const EVENTS: Table<Kind> = Table(&[
         ],
         Book(Kind::Dispute),
     ),
-    (&["RISK.DISPUTE.CREATED"], Ignore("an older name for a new dispute, which moves no money")),
+    (
+        &["RISK.DISPUTE.CREATED"],
+        Ignore("an older name for a new dispute, which moves no money"),
+    ),
     (
         &[
             "CHECKOUT.ORDER.*",
@@ -63,10 +73,17 @@ pub const EVENTS: Table<Kind> = Table(&[
         Ignore("an invoice, plan or subscription; the money comes with its sale"),
     ),
     (
-        &["PAYMENT.PAYOUTSBATCH.*", "PAYMENT.PAYOUTS-ITEM.*", "PAYMENT.REFERENCED-PAYOUT-ITEM.*"],
+        &[
+            "PAYMENT.PAYOUTSBATCH.*",
+            "PAYMENT.PAYOUTS-ITEM.*",
+            "PAYMENT.REFERENCED-PAYOUT-ITEM.*",
+        ],
         Ignore("a payout, which is no customer's payment"),
     ),
-    (&["CATALOG.*", "VAULT.*"], Ignore("a product, or a saved means of payment")),
+    (
+        &["CATALOG.*", "VAULT.*"],
+        Ignore("a product, or a saved means of payment"),
+    ),
     (
         &[
             "CUSTOMER.ACCOUNT-LIMITATION.*",
@@ -77,7 +94,10 @@ pub const EVENTS: Table<Kind> = Table(&[
         ],
         Ignore("an account, or a consent"),
     ),
-    (&["PAYMENT.*", "PAYMENTS.*"], Mismatch("an unknown type of event about a payment")),
+    (
+        &["PAYMENT.*", "PAYMENTS.*"],
+        Mismatch("an unknown type of event about a payment"),
+    ),
 ]);
 
 /// Where an authorisation, capture or sale stands.
@@ -95,16 +115,28 @@ pub enum PaymentStatus {
 /// v1 writes these and the next two in lower case.
 pub const AUTHORIZATION_STATUSES: Table<PaymentStatus> = Table(&[
     (&["PENDING"], Book(PaymentStatus::Pending)),
-    (&["DENIED", "DECLINED", "FAILED"], Book(PaymentStatus::Declined)),
-    (&["CREATED", "AUTHORIZED", "CAPTURED", "PARTIALLY_CAPTURED"], Book(PaymentStatus::Held)),
+    (
+        &["DENIED", "DECLINED", "FAILED"],
+        Book(PaymentStatus::Declined),
+    ),
+    (
+        &["CREATED", "AUTHORIZED", "CAPTURED", "PARTIALLY_CAPTURED"],
+        Book(PaymentStatus::Held),
+    ),
     (&["VOIDED", "EXPIRED"], Book(PaymentStatus::Released)),
 ]);
 
 pub const CAPTURE_STATUSES: Table<PaymentStatus> = Table(&[
     (&["PENDING"], Book(PaymentStatus::Pending)),
-    (&["DENIED", "DECLINED", "FAILED"], Book(PaymentStatus::Declined)),
+    (
+        &["DENIED", "DECLINED", "FAILED"],
+        Book(PaymentStatus::Declined),
+    ),
     (&["COMPLETED"], Book(PaymentStatus::Completed)),
-    (&["PARTIALLY_REFUNDED", "REFUNDED", "REVERSED"], Book(PaymentStatus::CompletedEarlier)),
+    (
+        &["PARTIALLY_REFUNDED", "REFUNDED", "REVERSED"],
+        Book(PaymentStatus::CompletedEarlier),
+    ),
 ]);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -123,7 +155,13 @@ pub const REFUND_STATUSES: Table<RefundStatus> = Table(&[
 pub const DISPUTE_STATUSES: Table<()> = Table(&[
     (&["RESOLVED"], Book(())),
     (
-        &["OPEN", "WAITING_FOR_BUYER_RESPONSE", "WAITING_FOR_SELLER_RESPONSE", "UNDER_REVIEW", "OTHER"],
+        &[
+            "OPEN",
+            "WAITING_FOR_BUYER_RESPONSE",
+            "WAITING_FOR_SELLER_RESPONSE",
+            "UNDER_REVIEW",
+            "OTHER",
+        ],
         Ignore("nothing is decided yet"),
     ),
 ]);
@@ -138,20 +176,37 @@ pub enum MoneyBack {
 
 /// An unknown outcome is read as [`MoneyBack::Possible`].
 pub const DISPUTE_OUTCOMES: Table<MoneyBack> = Table(&[
-    (&["RESOLVED_SELLER_FAVOUR", "CANCELED_BY_BUYER"], Book(MoneyBack::Due)),
-    (&["RESOLVED_WITH_PAYOUT", "DENIED", "ACCEPTED", "NONE"], Book(MoneyBack::Possible)),
-    (&["RESOLVED_BUYER_FAVOUR"], Ignore("its money leaves as a reversal, a refund or a chargeback row")),
+    (
+        &["RESOLVED_SELLER_FAVOUR", "CANCELED_BY_BUYER"],
+        Book(MoneyBack::Due),
+    ),
+    (
+        &["RESOLVED_WITH_PAYOUT", "DENIED", "ACCEPTED", "NONE"],
+        Book(MoneyBack::Possible),
+    ),
+    (
+        &["RESOLVED_BUYER_FAVOUR"],
+        Ignore("its money leaves as a reversal, a refund or a chargeback row"),
+    ),
 ]);
 
 pub const MOVEMENT_PARTIES: Table<()> = Table(&[
     (&["SELLER"], Book(())),
-    (&["BUYER", "PAYMENT_PROCESSOR"], Ignore("not the merchant's balance")),
+    (
+        &["BUYER", "PAYMENT_PROCESSOR"],
+        Ignore("not the merchant's balance"),
+    ),
 ]);
 
 pub const MOVEMENT_REASONS: Table<()> = Table(&[
     (&["DISPUTE_SETTLEMENT"], Book(())),
     (
-        &["DISPUTE_SETTLEMENT_FEE", "DISPUTE_FEE", "CHARGEBACK_FEE", "REVERSED_TRANSACTION_FEE"],
+        &[
+            "DISPUTE_SETTLEMENT_FEE",
+            "DISPUTE_FEE",
+            "CHARGEBACK_FEE",
+            "REVERSED_TRANSACTION_FEE",
+        ],
         Ignore("a fee, and the ledger holds gross amounts"),
     ),
 ]);
@@ -162,8 +217,10 @@ pub enum Direction {
     Credit,
 }
 
-pub const MOVEMENT_TYPES: Table<Direction> =
-    Table(&[(&["DEBIT"], Book(Direction::Debit)), (&["CREDIT"], Book(Direction::Credit))]);
+pub const MOVEMENT_TYPES: Table<Direction> = Table(&[
+    (&["DEBIT"], Book(Direction::Debit)),
+    (&["CREDIT"], Book(Direction::Credit)),
+]);
 
 /// What a row of the transaction search is.
 #[derive(Clone, Copy, PartialEq)]
@@ -181,37 +238,88 @@ pub const ROW_CODES: Table<RowKind> = Table(&[
     (&["T0008"], Ignore("postage")),
     (&["T0014"], Ignore("a rebate, which is no sale")),
     (&["T0016"], Mismatch("a third party has recouped money")),
-    (&["T0017"], Ignore("a transfer between the merchant's own stores")),
+    (
+        &["T0017"],
+        Ignore("a transfer between the merchant's own stores"),
+    ),
     (
         &[
-            "T0000", "T0001", "T0002", "T0003", "T0004", "T0005", "T0006", "T0007", "T0009", "T0010",
-            "T0011", "T0012", "T0013", "T0015", "T0018", "T0019", "T0021", "T00*",
+            "T0000", "T0001", "T0002", "T0003", "T0004", "T0005", "T0006", "T0007", "T0009",
+            "T0010", "T0011", "T0012", "T0013", "T0015", "T0018", "T0019", "T0021", "T00*",
         ],
         Book(RowKind::Sale),
     ),
-    (&["T01*", "T1108", "T1109"], Ignore("a fee or its return, and the ledger holds gross amounts")),
-    (&["T02*"], Ignore("a conversion between the account's currencies")),
-    (&["T03*", "T07*", "T1104"], Ignore("the merchant funds the account, or that is undone")),
-    (&["T04*", "T06*", "T17*", "T1101"], Ignore("a withdrawal, or its return")),
-    (&["T05*", "T10*", "T1102", "T1119"], Ignore("the merchant's own spending, or its return")),
-    (&["T0805"], Mismatch("a protection payout, which may return the money of a dispute")),
-    (&["T08*", "T09*", "T14*", "T1103", "T1117", "T1204"], Ignore("a bonus, incentive or dividend")),
+    (
+        &["T01*", "T1108", "T1109"],
+        Ignore("a fee or its return, and the ledger holds gross amounts"),
+    ),
+    (
+        &["T02*"],
+        Ignore("a conversion between the account's currencies"),
+    ),
+    (
+        &["T03*", "T07*", "T1104"],
+        Ignore("the merchant funds the account, or that is undone"),
+    ),
+    (
+        &["T04*", "T06*", "T17*", "T1101"],
+        Ignore("a withdrawal, or its return"),
+    ),
+    (
+        &["T05*", "T10*", "T1102", "T1119"],
+        Ignore("the merchant's own spending, or its return"),
+    ),
+    (
+        &["T0805"],
+        Mismatch("a protection payout, which may return the money of a dispute"),
+    ),
+    (
+        &["T08*", "T09*", "T14*", "T1103", "T1117", "T1204"],
+        Ignore("a bonus, incentive or dividend"),
+    ),
     (&["T1106"], Book(RowKind::Reversal)),
     (&["T1107"], Book(RowKind::Refund)),
-    (&["T1110", "T1111"], Ignore("a dispute's hold or its release; a loss has a row of its own")),
+    (
+        &["T1110", "T1111"],
+        Ignore("a dispute's hold or its release; a loss has a row of its own"),
+    ),
     (&["T1114", "T1115"], Ignore("a payout comes back")),
-    (&["T1113"], Mismatch("a credit to a customer that refunds no payment")),
-    (&["T1100", "T1112", "T1116", "T1118"], Mismatch("a reversal that may undo a sale")),
+    (
+        &["T1113"],
+        Mismatch("a credit to a customer that refunds no payment"),
+    ),
+    (
+        &["T1100", "T1112", "T1116", "T1118"],
+        Mismatch("a reversal that may undo a sale"),
+    ),
     (&["T1201", "T1207"], Book(RowKind::Chargeback)),
-    (&["T1202", "T1205", "T1208"], Book(RowKind::ChargebackReturned)),
-    (&["T1200", "T1203", "T1900"], Mismatch("an adjustment of the account")),
+    (
+        &["T1202", "T1205", "T1208"],
+        Book(RowKind::ChargebackReturned),
+    ),
+    (
+        &["T1200", "T1203", "T1900"],
+        Mismatch("an adjustment of the account"),
+    ),
     (&["T13*"], Ignore("an authorisation, which moves no money")),
-    (&["T15*", "T21*", "T1105"], Ignore("a hold or reserve, or its release")),
-    (&["T16*", "T18*", "T97*"], Ignore("credit or financing, or its repayment")),
-    (&["T20*", "T22*", "T50*"], Ignore("a transfer between balances, or a delayed disbursement")),
+    (
+        &["T15*", "T21*", "T1105"],
+        Ignore("a hold or reserve, or its release"),
+    ),
+    (
+        &["T16*", "T18*", "T97*"],
+        Ignore("credit or financing, or its repayment"),
+    ),
+    (
+        &["T20*", "T22*", "T50*"],
+        Ignore("a transfer between balances, or a delayed disbursement"),
+    ),
     (&["T23*"], Ignore("tax withheld from the balance")),
     (&["T9800"], Ignore("shown only for information")),
-    (&["T3000", "T9900"], Mismatch("a transaction that PayPal does not classify")),
+    (
+        &["T3000", "T9900"],
+        Mismatch("a transaction that PayPal does not classify"),
+    ),
 ]);
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,8 +1,8 @@
 //! What a dispute gave back to the seller. What it takes arrives as a reversal, a refund or a chargeback row.
 
 use super::catalog::{
-    DISPUTE_OUTCOMES, DISPUTE_STATUSES, Direction, MOVEMENT_PARTIES, MOVEMENT_REASONS, MOVEMENT_TYPES,
-    MoneyBack,
+    DISPUTE_OUTCOMES, DISPUTE_STATUSES, Direction, MOVEMENT_PARTIES, MOVEMENT_REASONS,
+    MOVEMENT_TYPES, MoneyBack,
 };
 use super::resources::signed_money;
 use crate::domain::Timestamp;
@@ -67,9 +67,12 @@ pub fn read(facts: &mut Gather, dispute: &Object) -> Gathered {
     let id = dispute.get("dispute_id").id()?;
     match finding(dispute) {
         Finding::Nothing => Ok(()),
-        Finding::Returned { currency, item, at } => facts.item(Movement::Dispute, id, at, currency, item),
+        Finding::Returned { currency, item, at } => {
+            facts.item(Movement::Dispute, id, at, currency, item)
+        }
         Finding::Unclear(why) => {
-            let cause = format!("dispute {id} may have returned the money that was taken, but {why}");
+            let cause =
+                format!("dispute {id} may have returned the money that was taken, but {why}");
             let change = disputed_money(dispute).map_or(0, |(amount, _)| -amount);
             let question = Question::new(Movement::Dispute, id, change, cause)
                 .open_while(OpenWhile::MoneyIsBooked)
@@ -84,7 +87,8 @@ pub fn without_payment(dispute: &Object) -> Result<Unbooked, Failure> {
     Ok(Unbooked {
         id: dispute.get("dispute_id").id()?,
         money: disputed_money(dispute),
-        cause: "the dispute may have returned money, and does not name exactly one payment".to_owned(),
+        cause: "the dispute may have returned money, and does not name exactly one payment"
+            .to_owned(),
     })
 }
 
@@ -95,14 +99,22 @@ fn disputed_money(dispute: &Object) -> Option<Money> {
 fn finding(dispute: &Object) -> Finding {
     let settlement = match Settlement::of(dispute) {
         Ok(settlement) => settlement,
-        Err(failure) => return Finding::Unclear(format!("its movements cannot be read: {failure}")),
+        Err(failure) => {
+            return Finding::Unclear(format!("its movements cannot be read: {failure}"));
+        }
     };
     if let Some(currency) = settlement.currency.filter(|_| settlement.credited > 0) {
         if disputed_money(dispute).is_some_and(|(_, disputed)| disputed != currency) {
             return Finding::Unclear(format!("its credit is in another currency, {currency}"));
         }
-        let at = settlement.last_credit_at.or(dispute.get("update_time").time());
-        return Finding::Returned { currency, item: settlement.returned(), at };
+        let at = settlement
+            .last_credit_at
+            .or(dispute.get("update_time").time());
+        return Finding::Returned {
+            currency,
+            item: settlement.returned(),
+            at,
+        };
     }
 
     let was_debited = settlement.debited > 0;
@@ -116,8 +128,8 @@ fn finding(dispute: &Object) -> Finding {
 /// `None` while the dispute is open, and once it is lost.
 fn money_back(dispute: &Object) -> Option<MoneyBack> {
     let Ok(outcome) = dispute.at("/dispute_outcome/outcome_code", |code| code.text()) else {
-        let lists_movements =
-            dispute.get("fund_movements").is_present() || dispute.get("money_movements").is_present();
+        let lists_movements = dispute.get("fund_movements").is_present()
+            || dispute.get("money_movements").is_present();
         return (is_resolved(dispute) && !lists_movements).then_some(MoneyBack::Possible);
     };
     match DISPUTE_OUTCOMES.get(&outcome) {
@@ -140,8 +152,14 @@ impl Settlement {
             let reason = MOVEMENT_REASONS.get(&movement.get("reason").text().unwrap_or_default());
             match (party, reason) {
                 (Some(Handling::Ignore(_)), _) | (_, Some(Handling::Ignore(_))) => {}
-                (Some(Handling::Book(())), Some(Handling::Book(()))) => settlement.add(&movement)?,
-                _ => return Err(dispute.get(list).error("holds one of an unknown party or reason")),
+                (Some(Handling::Book(())), Some(Handling::Book(()))) => {
+                    settlement.add(&movement)?
+                }
+                _ => {
+                    return Err(dispute
+                        .get(list)
+                        .error("holds one of an unknown party or reason"));
+                }
             }
         }
         Ok(settlement)
@@ -155,7 +173,9 @@ impl Settlement {
             Direction::Credit => {
                 self.credited = self.credited.saturating_add(amount.abs());
                 self.credits += 1;
-                self.last_credit_at = self.last_credit_at.max(movement.get("initiated_time").time());
+                self.last_credit_at = self
+                    .last_credit_at
+                    .max(movement.get("initiated_time").time());
             }
         }
         Ok(())
@@ -164,8 +184,15 @@ impl Settlement {
     /// A debit of 40 and a credit of 55 return 40. A list without the debit returns its credits, and the ledger
     /// stops at what it has booked as taken.
     fn returned(&self) -> Item {
-        let amount = if self.debited > 0 { self.credited.min(self.debited) } else { self.credited };
+        let amount = if self.debited > 0 {
+            self.credited.min(self.debited)
+        } else {
+            self.credited
+        };
         // A list with one more credit is the newer, and no contradiction.
-        Item { stage: self.credits - 1, ..Item::giving_back(amount) }
+        Item {
+            stage: self.credits - 1,
+            ..Item::giving_back(amount)
+        }
     }
 }

@@ -7,17 +7,30 @@ use crate::providers::rendering::without_empty_fields;
 /// The kind of such a look-up, and the name of its answer.
 pub const KIND: &str = "event";
 
-const ABOUT_MONEY: [&str; 5] =
-    ["PAYMENT.", "CHECKOUT.", "CUSTOMER.DISPUTE.", "INVOICING.INVOICE.PAID", "INVOICING.INVOICE.REFUNDED"];
+const ABOUT_MONEY: [&str; 5] = [
+    "PAYMENT.",
+    "CHECKOUT.",
+    "CUSTOMER.DISPUTE.",
+    "INVOICING.INVOICE.PAID",
+    "INVOICING.INVOICE.REFUNDED",
+];
 
 pub fn is_about_money(event_type: &str) -> bool {
-    ABOUT_MONEY.iter().any(|prefix| event_type.starts_with(prefix))
+    ABOUT_MONEY
+        .iter()
+        .any(|prefix| event_type.starts_with(prefix))
 }
 
 /// The copy's other fields tell of its deliveries.
 pub fn matches(body: &[u8], answers: &Answers) -> bool {
-    let Ok(event) = serde_json::from_slice(body).map(without_empty_fields) else { return false };
-    let Ok(answers) = serde_json::from_str(answers.get()).map(without_empty_fields) else { return false };
+    let Ok(event) = serde_json::from_slice(body).map(without_empty_fields) else {
+        return false;
+    };
+    let Ok(answers) = serde_json::from_str(answers.get()).map(without_empty_fields) else {
+        return false;
+    };
     let copy = &answers[KIND][0];
-    ["event_type", "resource"].into_iter().all(|field| event[field] == copy[field])
+    ["event_type", "resource"]
+        .into_iter()
+        .all(|field| event[field] == copy[field])
 }

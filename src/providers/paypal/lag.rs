@@ -13,7 +13,9 @@ use crate::providers::json::Object;
 
 pub fn is_behind(event: &[u8], answers: &Answers) -> Result<bool, Failure> {
     let event = Object::parse(event)?;
-    let Some(kind) = EVENTS.booked(&event.get("event_type").id()?) else { return Ok(false) };
+    let Some(kind) = EVENTS.booked(&event.get("event_type").id()?) else {
+        return Ok(false);
+    };
     let told = event.get("resource").object()?;
     let answers = Object::of(answers)?;
     let found = answers.get(kind.as_str()).only_object()?;
@@ -27,9 +29,10 @@ pub fn is_behind(event: &[u8], answers: &Answers) -> Result<bool, Failure> {
             status(&found, &AUTHORIZATION_STATUSES)?,
             status(&told, &AUTHORIZATION_STATUSES)?,
         )),
-        Kind::Capture => {
-            Ok(comes_before(status(&found, &CAPTURE_STATUSES)?, status(&told, &CAPTURE_STATUSES)?))
-        }
+        Kind::Capture => Ok(comes_before(
+            status(&found, &CAPTURE_STATUSES)?,
+            status(&told, &CAPTURE_STATUSES)?,
+        )),
         Kind::Refund | Kind::Reversal => {
             let capture = answers.get(Kind::Capture.as_str()).only_object()?;
             let is_unpaid = status(&capture, &CAPTURE_STATUSES)? == PaymentStatus::Pending;
@@ -50,7 +53,10 @@ fn comes_before(found: PaymentStatus, told: PaymentStatus) -> bool {
 }
 
 fn is_older_dispute(found: &Object, told: &Object) -> bool {
-    let updates = found.get("update_time").time().zip(told.get("update_time").time());
+    let updates = found
+        .get("update_time")
+        .time()
+        .zip(told.get("update_time").time());
     // A dispute can be opened again by an appeal, so an open one may also be the newer.
     if updates.is_some_and(|(found, told)| found > told) {
         return false;

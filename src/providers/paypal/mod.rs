@@ -26,7 +26,10 @@ use crate::domain::ledger::Movement;
 use catalog::EVENTS;
 use resources::Kind;
 
-const VOLATILE: Volatile = Volatile { at_top: &["status", "transmissions", "links"], anywhere: &[] };
+const VOLATILE: Volatile = Volatile {
+    at_top: &["status", "transmissions", "links"],
+    anywhere: &[],
+};
 /// The webhook ID for which PayPal's simulator signs, with the live certificate.
 const SIMULATOR: &str = "WEBHOOK_ID";
 const LIVE_SIGNER: &str = "messageverificationcerts.paypal.com";
@@ -90,7 +93,11 @@ impl Provider for PayPal {
         signature::certificate(secret).map(|certificate| certificate.ends_at)
     }
 
-    fn signature<'a>(&self, endpoint: &'a Endpoint, delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal> {
+    fn signature<'a>(
+        &self,
+        endpoint: &'a Endpoint,
+        delivery: &Delivery<'a>,
+    ) -> Result<Signed<'a>, Refusal> {
         signature::read(endpoint.webhook_id.as_deref().unwrap_or_default(), delivery)
     }
 
@@ -106,7 +113,11 @@ impl Provider for PayPal {
                 )
             })
         };
-        vec![Object::parse(body).and_then(envelope).unwrap_or_else(|_: Failure| Envelope::unreadable(body))]
+        vec![
+            Object::parse(body)
+                .and_then(envelope)
+                .unwrap_or_else(|_: Failure| Envelope::unreadable(body)),
+        ]
     }
 
     fn translate(&self, stored: &StoredEvent) -> Translated {
@@ -135,7 +146,12 @@ impl Provider for PayPal {
         event_copy::matches(body, answers)
     }
 
-    fn translate_answers(&self, answers: &Object, began_at: Timestamp, stored: &StoredEvent) -> Translated {
+    fn translate_answers(
+        &self,
+        answers: &Object,
+        began_at: Timestamp,
+        stored: &StoredEvent,
+    ) -> Translated {
         translation::of_answers(answers, began_at, stored)
     }
 

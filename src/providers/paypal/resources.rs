@@ -36,7 +36,11 @@ words! {
 
 impl Kind {
     pub fn id_field(self) -> &'static str {
-        if self == Self::Dispute { "dispute_id" } else { "id" }
+        if self == Self::Dispute {
+            "dispute_id"
+        } else {
+            "id"
+        }
     }
 
     /// The ID of the payment that the resource is, or belongs to.
@@ -65,7 +69,11 @@ fn read_payment(
     statuses: &Table<PaymentStatus>,
     stored: &StoredEvent,
 ) -> Gathered {
-    let first = |names: [&str; 2]| names.into_iter().find_map(|name| resource.reference_at(name));
+    let first = |names: [&str; 2]| {
+        names
+            .into_iter()
+            .find_map(|name| resource.reference_at(name))
+    };
     facts.reference(2, first(["invoice_id", "invoice_number"]));
     facts.reference(1, first(["custom_id", "custom"]));
     facts.configured_reference(resource, stored.reference_from);
@@ -82,7 +90,9 @@ fn read_payment(
         PaymentStatus::Held => facts.authorized(money)?,
         PaymentStatus::Released => facts.add(Fact::Canceled),
         PaymentStatus::Completed => facts.captured(money, completed_at(resource))?,
-        PaymentStatus::CompletedEarlier => facts.captured(money, resource.get("create_time").time())?,
+        PaymentStatus::CompletedEarlier => {
+            facts.captured(money, resource.get("create_time").time())?
+        }
     }
     Ok(())
 }
@@ -90,28 +100,53 @@ fn read_payment(
 fn read_refund(facts: &mut Gather, refund: &Object, movement: Movement) -> Gathered {
     let has_failed = status(refund, &REFUND_STATUSES)? == RefundStatus::Failed;
     let (amount, currency) = signed_money(refund.get("amount"))?;
-    let at = refund.get(if has_failed { "update_time" } else { "create_time" }).time();
-    facts.item(movement, refund.get("id").id()?, at, currency, Item::new(amount.abs(), 0, has_failed))
+    let at = refund
+        .get(if has_failed {
+            "update_time"
+        } else {
+            "create_time"
+        })
+        .time();
+    facts.item(
+        movement,
+        refund.get("id").id()?,
+        at,
+        currency,
+        Item::new(amount.abs(), 0, has_failed),
+    )
 }
 
 /// A capture completes at its last update, unless that is too late for a pending one, and so is another change.
 fn completed_at(capture: &Object) -> Option<Timestamp> {
-    let (created_at, updated_at) = (capture.get("create_time").time(), capture.get("update_time").time());
-    let is_too_late =
-        created_at.zip(updated_at).is_some_and(|(created, updated)| updated - created > LONGEST_PENDING);
+    let (created_at, updated_at) = (
+        capture.get("create_time").time(),
+        capture.get("update_time").time(),
+    );
+    let is_too_late = created_at
+        .zip(updated_at)
+        .is_some_and(|(created, updated)| updated - created > LONGEST_PENDING);
     if is_too_late { created_at } else { updated_at }
 }
 
 /// v1 calls it `state`, and writes it in lower case.
 pub fn status<T: Copy>(resource: &Object, statuses: &Table<T>) -> Result<T, Failure> {
-    let field = resource.get(if resource.has("state") { "state" } else { "status" });
-    statuses.booked(&field.text()?.to_ascii_uppercase()).ok_or_else(|| unknown_status(field))
+    let field = resource.get(if resource.has("state") {
+        "state"
+    } else {
+        "status"
+    });
+    statuses
+        .booked(&field.text()?.to_ascii_uppercase())
+        .ok_or_else(|| unknown_status(field))
 }
 
 pub fn signed_money(field: Field) -> Result<Money, Failure> {
     let amount = field.object()?;
-    let [value, currency] =
-        if amount.has("total") { ["total", "currency"] } else { ["value", "currency_code"] };
+    let [value, currency] = if amount.has("total") {
+        ["total", "currency"]
+    } else {
+        ["value", "currency_code"]
+    };
     let currency = amount.get(currency).currency()?;
     Ok((amount.get(value).signed_decimal(currency)?, currency))
 }
@@ -119,7 +154,14 @@ pub fn signed_money(field: Field) -> Result<Money, Failure> {
 /// The target of a link, which is read and never fetched.
 pub fn link(object: &Object, relation: &str) -> Option<url::Url> {
     let links = object.get("links").objects().ok()?;
-    links.iter().find(|link| link.get("rel").is(relation))?.get("href").text().ok()?.parse().ok()
+    links
+        .iter()
+        .find(|link| link.get("rel").is(relation))?
+        .get("href")
+        .text()
+        .ok()?
+        .parse()
+        .ok()
 }
 
 /// The capture or sale of a refund.
@@ -128,11 +170,14 @@ fn refunded_payment(refund: &Object) -> Result<String, Failure> {
         let up = link(refund, "up")?;
         let mut steps = up.path_segments()?.rev();
         let (id, route) = (steps.next()?, steps.next()?);
-        (matches!(route, "captures" | "capture" | "sale") && is_usable_id(id)).then(|| id.to_owned())
+        (matches!(route, "captures" | "capture" | "sale") && is_usable_id(id))
+            .then(|| id.to_owned())
     };
-    let named = refund.get("sale_id").id().or_else(|_| refund.get("capture_id").id());
-    named
-        .ok()
-        .or_else(linked)
-        .ok_or_else(|| Failure::format("it names no capture or sale. `reconcile` can find its payment"))
+    let named = refund
+        .get("sale_id")
+        .id()
+        .or_else(|_| refund.get("capture_id").id());
+    named.ok().or_else(linked).ok_or_else(|| {
+        Failure::format("it names no capture or sale. `reconcile` can find its payment")
+    })
 }

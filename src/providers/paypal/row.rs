@@ -68,19 +68,29 @@ fn read_effect(row: &Object) -> Result<Effect, Failure> {
 }
 
 /// `amount` is positive where money came into the account.
-fn effect_of(kind: RowKind, status: RowStatus, amount: i64, row: &Object) -> Result<Effect, Failure> {
+fn effect_of(
+    kind: RowKind,
+    status: RowStatus,
+    amount: i64,
+    row: &Object,
+) -> Result<Effect, Failure> {
     let should_come_in = matches!(kind, RowKind::Sale | RowKind::ChargebackReturned);
     if (amount > 0) != should_come_in {
         return Ok(match kind {
             // A purchase that the account made itself, or its refund.
             RowKind::Sale | RowKind::Refund => Effect::Nothing,
-            _ => Effect::Unbookable("its money goes the other way than a seller's would".to_owned()),
+            _ => {
+                Effect::Unbookable("its money goes the other way than a seller's would".to_owned())
+            }
         });
     }
 
     let taken = Item::new(amount.abs(), 0, status == RowStatus::Denied);
     // A chargeback's row may have another ID than the reversal or dispute that told of the same money.
-    let under_own_id = |item| Item { origin: Origin::Report, ..item };
+    let under_own_id = |item| Item {
+        origin: Origin::Report,
+        ..item
+    };
     let (movement, item) = match kind {
         RowKind::Sale if status == RowStatus::Pending => return Ok(Effect::PendingSale),
         RowKind::Sale => return Ok(Effect::Sale),
@@ -88,7 +98,9 @@ fn effect_of(kind: RowKind, status: RowStatus, amount: i64, row: &Object) -> Res
         RowKind::Reversal => (Movement::Dispute, taken),
         RowKind::Chargeback => (Movement::Dispute, under_own_id(taken)),
         RowKind::ChargebackReturned if status != RowStatus::Succeeded => {
-            return Ok(Effect::Unbookable("it returns a chargeback, but is pending or undone".to_owned()));
+            return Ok(Effect::Unbookable(
+                "it returns a chargeback, but is pending or undone".to_owned(),
+            ));
         }
         RowKind::ChargebackReturned => (Movement::Dispute, under_own_id(Item::giving_back(amount))),
     };
@@ -97,13 +109,19 @@ fn effect_of(kind: RowKind, status: RowStatus, amount: i64, row: &Object) -> Res
     if status == RowStatus::Undone {
         return Ok(Effect::Undone { payment, movement });
     }
-    Ok(Effect::Moves { payment, movement, item })
+    Ok(Effect::Moves {
+        payment,
+        movement,
+        item,
+    })
 }
 
 /// Whether a sale's money may have moved later than its row began.
 pub fn was_updated_later(row: &Object) -> bool {
     let updated_at = row.get("transaction_updated_date").time();
-    initiated_at(row).zip(updated_at).is_some_and(|(began, updated)| updated - began > USUAL_COMPLETION)
+    initiated_at(row)
+        .zip(updated_at)
+        .is_some_and(|(began, updated)| updated - began > USUAL_COMPLETION)
 }
 
 fn initiated_at(row: &Object) -> Option<Timestamp> {
@@ -116,13 +134,18 @@ pub fn translate(row: &Object, began_at: Timestamp) -> Translated {
     match effect(row) {
         Effect::Nothing | Effect::PendingSale => Ok(Meaning::NoPayment),
         Effect::Sale => gather(id, began_at, |facts| read_sale(facts, row)),
-        Effect::Moves { payment, movement, item } => {
-            gather(payment, began_at, |facts| facts.item(movement, id, initiated_at(row), money?.1, item))
-        }
+        Effect::Moves {
+            payment,
+            movement,
+            item,
+        } => gather(payment, began_at, |facts| {
+            facts.item(movement, id, initiated_at(row), money?.1, item)
+        }),
         Effect::Undone { payment, movement } => gather(payment, began_at, |facts| {
             let (amount, currency) = money?;
             let cause = format!("the transaction search shows the {movement} {id} as undone");
-            let question = Question::new(movement, id, amount, cause).open_while(OpenWhile::MoneyIsBooked);
+            let question =
+                Question::new(movement, id, amount, cause).open_while(OpenWhile::MoneyIsBooked);
             facts.question(question, Some(currency))
         }),
         Effect::Unbookable(why) => unbooked(row, &why),
@@ -143,7 +166,11 @@ fn read_sale(facts: &mut Gather, row: &Object) -> Gathered {
 
 fn unbooked(row: &Object, why: &str) -> Translated {
     let code = row.get("transaction_event_code").id().unwrap_or_default();
-    let reference = row.get("paypal_reference_id").id().map(|id| format!(" for {id}")).unwrap_or_default();
+    let reference = row
+        .get("paypal_reference_id")
+        .id()
+        .map(|id| format!(" for {id}"))
+        .unwrap_or_default();
     Ok(Meaning::Unbooked(Unbooked {
         id: row.get("transaction_id").id()?,
         money: signed_money(row.get("transaction_amount")).ok(),

@@ -30,7 +30,11 @@ struct Cursor {
 
 impl Cursor {
     fn first_page(from: Timestamp, length: TimeDelta) -> Self {
-        Self { from, page: 1, length }
+        Self {
+            from,
+            page: 1,
+            length,
+        }
     }
 
     /// The first release wrote no length.
@@ -39,17 +43,29 @@ impl Cursor {
         let from = words.next()?.parse().ok()?;
         let page = words.next()?.parse().ok()?;
         let seconds = words.next().and_then(|seconds| seconds.parse().ok());
-        Some(Self { from, page, length: seconds.map_or(LONGEST_WINDOW, TimeDelta::seconds) })
+        Some(Self {
+            from,
+            page,
+            length: seconds.map_or(LONGEST_WINDOW, TimeDelta::seconds),
+        })
     }
 
     fn text(self) -> String {
-        format!("{} {} {}", rfc3339(self.from), self.page, self.length.num_seconds())
+        format!(
+            "{} {} {}",
+            rfc3339(self.from),
+            self.page,
+            self.length.num_seconds()
+        )
     }
 }
 
 pub async fn list(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Failure> {
     let oldest = chrono::Utc::now() - ROWS_KEPT;
-    let mut listed = Listed { complete_from: Some(oldest), ..Listed::default() };
+    let mut listed = Listed {
+        complete_from: Some(oldest),
+        ..Listed::default()
+    };
     if asked.until < oldest {
         return Ok(listed);
     }
@@ -62,17 +78,26 @@ pub async fn list(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed
     let page = match fetch_page(session, cursor, window_end).await {
         Ok(page) => page,
         Err(failure) if has_too_many_rows(&failure) && !half_window.is_zero() => {
-            return Ok(Listed { next: Some(Cursor::first_page(cursor.from, half_window).text()), ..listed });
+            return Ok(Listed {
+                next: Some(Cursor::first_page(cursor.from, half_window).text()),
+                ..listed
+            });
         }
         // The search knows no start that is later than its data.
         Err(Failure::Permanent(Reason::NotFound, _)) if window_end == asked.until => {
-            return Ok(Listed { complete_until: Some(cursor.from), ..listed });
+            return Ok(Listed {
+                complete_until: Some(cursor.from),
+                ..listed
+            });
         }
         Err(failure) => return Err(failure),
     };
     let page = Object::of(&page)?;
     for details in elements(&page, "transaction_details")? {
-        let row = Object::of(&details)?.get("transaction_info").raw()?.to_owned();
+        let row = Object::of(&details)?
+            .get("transaction_info")
+            .raw()?
+            .to_owned();
         add_row(session, row, &mut listed).await?;
     }
 
@@ -81,8 +106,18 @@ pub async fn list(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed
     let is_past_the_data = data_ends < window_end;
     listed.complete_until = is_past_the_data.then_some(data_ends);
 
-    if page.get("total_pages").integer().is_ok_and(|pages| pages > cursor.page) {
-        listed.next = Some(Cursor { page: cursor.page + 1, ..cursor }.text());
+    if page
+        .get("total_pages")
+        .integer()
+        .is_ok_and(|pages| pages > cursor.page)
+    {
+        listed.next = Some(
+            Cursor {
+                page: cursor.page + 1,
+                ..cursor
+            }
+            .text(),
+        );
     } else if window_end < asked.until && !is_past_the_data {
         // Windows grow again, or one busy hour would have years read by the minute.
         let length = LONGEST_WINDOW.min(cursor.length * 2);
@@ -91,7 +126,11 @@ pub async fn list(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed
     Ok(listed)
 }
 
-async fn fetch_page(session: &Session<'_>, cursor: Cursor, window_end: Timestamp) -> Result<Raw, Failure> {
+async fn fetch_page(
+    session: &Session<'_>,
+    cursor: Cursor,
+    window_end: Timestamp,
+) -> Result<Raw, Failure> {
     let query = query([
         ("start_date", &rfc3339(cursor.from)),
         ("end_date", &rfc3339(window_end)),
@@ -123,7 +162,10 @@ async fn add_row(session: &Session<'_>, raw_row: Raw, listed: &mut Listed) -> Re
             }
             (id, row::ANSWER)
         }
-        Effect::Moves { payment, movement, .. } | Effect::Undone { payment, movement } => {
+        Effect::Moves {
+            payment, movement, ..
+        }
+        | Effect::Undone { payment, movement } => {
             if movement == Movement::Dispute && !is_a_capture(session, &payment).await? {
                 (own_id?, row::STRAY_ANSWER)
             } else {
@@ -134,7 +176,10 @@ async fn add_row(session: &Session<'_>, raw_row: Raw, listed: &mut Listed) -> Re
         }
         Effect::Unbookable(_) => (own_id?, row::ANSWER),
     };
-    listed.parts.push(Part { payment, answers: answers([(name, &[raw_row])]) });
+    listed.parts.push(Part {
+        payment,
+        answers: answers([(name, &[raw_row])]),
+    });
     Ok(())
 }
 

@@ -38,15 +38,25 @@ pub fn certificate(text: &str) -> Option<Certificate> {
         .map_while(Result::ok)
         .find(|pem| pem.label == "CERTIFICATE")?;
     let certificate = pem.parse_x509().ok()?;
-    let key = Some(certificate.public_key()).filter(|key| matches!(key.parsed(), Ok(PublicKey::RSA(_))))?;
+    let key = Some(certificate.public_key())
+        .filter(|key| matches!(key.parsed(), Ok(PublicKey::RSA(_))))?;
     let ends_at = Timestamp::from_timestamp(certificate.validity().not_after.timestamp(), 0)?;
-    Some(Certificate { key: key.subject_public_key.data.to_vec(), hosts: hosts(&certificate), ends_at })
+    Some(Certificate {
+        key: key.subject_public_key.data.to_vec(),
+        hosts: hosts(&certificate),
+        ends_at,
+    })
 }
 
 fn hosts(certificate: &X509Certificate) -> Vec<String> {
-    let common_names = certificate.subject().iter_common_name().filter_map(|name| name.as_str().ok());
+    let common_names = certificate
+        .subject()
+        .iter_common_name()
+        .filter_map(|name| name.as_str().ok());
     let extension = certificate.subject_alternative_name().ok().flatten();
-    let other_names = extension.iter().flat_map(|names| &names.value.general_names);
+    let other_names = extension
+        .iter()
+        .flat_map(|names| &names.value.general_names);
     let other_hosts = other_names.filter_map(|name| match name {
         GeneralName::DNSName(host) => Some(*host),
         _ => None,
@@ -55,14 +65,24 @@ fn hosts(certificate: &X509Certificate) -> Vec<String> {
 }
 
 pub fn read<'a>(webhook_id: &str, delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal> {
-    let (signature, id, time) = (delivery.header(SIGNATURE)?, delivery.header(ID)?, delivery.header(TIME)?);
-    let signature =
-        BASE64_STANDARD.decode(signature).map_err(|_| Refusal::malformed(SIGNATURE, "is not base64"))?;
-    let at: Timestamp = time.parse().map_err(|_| Refusal::malformed(TIME, "is not a time"))?;
+    let (signature, id, time) = (
+        delivery.header(SIGNATURE)?,
+        delivery.header(ID)?,
+        delivery.header(TIME)?,
+    );
+    let signature = BASE64_STANDARD
+        .decode(signature)
+        .map_err(|_| Refusal::malformed(SIGNATURE, "is not base64"))?;
+    let at: Timestamp = time
+        .parse()
+        .map_err(|_| Refusal::malformed(TIME, "is not a time"))?;
     if !is_usable_id(id) {
         return Err(Refusal::malformed(ID, "is empty or too long"));
     }
-    let signed = format!("{id}|{time}|{webhook_id}|{}", crc32fast::hash(delivery.body));
+    let signed = format!(
+        "{id}|{time}|{webhook_id}|{}",
+        crc32fast::hash(delivery.body)
+    );
     // Anyone can make another body with the same CRC, so the signature is not kept and fits only once.
     let matches = move |key: &Key| {
         certificate(key.secret.expose()).is_some_and(|Certificate { key, .. }| {
@@ -84,7 +104,9 @@ fn certificate_id(delivery: &Delivery) -> Option<String> {
     let url = delivery.header(CERTIFICATE_URL).ok()?;
     let id = url.rsplit('/').next()?;
     let digits = id.strip_prefix("CERT-")?;
-    let is_hex = digits.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f' | b'-'));
+    let is_hex = digits
+        .bytes()
+        .all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f' | b'-'));
     let is_usable = is_hex && !digits.is_empty() && id.len() <= LONGEST_CERTIFICATE_ID;
     is_usable.then(|| id.to_owned())
 }

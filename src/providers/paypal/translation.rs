@@ -23,7 +23,11 @@ pub fn of_event(stored: &StoredEvent) -> Translated {
         None => return Ok(Meaning::NoPayment),
     };
     let cause = format!("{event_type} is not booked: {why}");
-    Ok(Meaning::Unbooked(Unbooked { id: event.get("id").id()?, money: amount_in(&event), cause }))
+    Ok(Meaning::Unbooked(Unbooked {
+        id: event.get("id").id()?,
+        money: amount_in(&event),
+        cause,
+    }))
 }
 
 fn amount_in(event: &Object) -> Option<Money> {
@@ -41,14 +45,21 @@ fn of_resource(kind: Kind, event: &Object, stored: &StoredEvent) -> Translated {
         (Ok(payment), _) => payment,
         // In v1, its webhook may name no sale.
         (Err(_), Kind::Refund | Kind::Reversal) => return Ok(Meaning::PointsAt(subject)),
-        (Err(_), Kind::Dispute) => return Ok(Meaning::Unbooked(dispute::without_payment(&resource)?)),
+        (Err(_), Kind::Dispute) => {
+            return Ok(Meaning::Unbooked(dispute::without_payment(&resource)?));
+        }
         (Err(failure), _) => return Err(failure.into()),
     };
-    let at = event.get("create_time").time().unwrap_or(stored.received_at);
-    Ok(match gather(payment, at, |facts| kind.read(facts, &resource, stored))? {
-        Meaning::Proves(evidence) => Meaning::Claims(evidence, subject),
-        other => other,
-    })
+    let at = event
+        .get("create_time")
+        .time()
+        .unwrap_or(stored.received_at);
+    Ok(
+        match gather(payment, at, |facts| kind.read(facts, &resource, stored))? {
+            Meaning::Proves(evidence) => Meaning::Claims(evidence, subject),
+            other => other,
+        },
+    )
 }
 
 pub fn of_answers(answers: &Object, began_at: Timestamp, stored: &StoredEvent) -> Translated {
@@ -67,7 +78,9 @@ pub fn of_answers(answers: &Object, began_at: Timestamp, stored: &StoredEvent) -
         let of_kind = answers.get(kind.as_str()).any_objects()?;
         resources.extend(of_kind.into_iter().map(|resource| (kind, resource)));
     }
-    let (kind, first) = resources.first().ok_or_else(|| Failure::format("the look-up holds no payment"))?;
+    let (kind, first) = resources
+        .first()
+        .ok_or_else(|| Failure::format("the look-up holds no payment"))?;
     // The first release stored a dispute without its capture where it saw no money in it.
     if *kind == Kind::Dispute && !dispute::may_return_money(first) {
         return Ok(Meaning::NoPayment);
@@ -75,6 +88,8 @@ pub fn of_answers(answers: &Object, began_at: Timestamp, stored: &StoredEvent) -
 
     let at = first.get("update_time").time().unwrap_or(began_at);
     gather(kind.payment(first)?, at, |facts| {
-        resources.iter().try_for_each(|(kind, resource)| kind.read(facts, resource, stored))
+        resources
+            .iter()
+            .try_for_each(|(kind, resource)| kind.read(facts, resource, stored))
     })
 }

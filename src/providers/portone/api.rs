@@ -10,8 +10,8 @@ use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
 use crate::providers::api::{
-    Answering, Answers, Defaults, ListQuery, Listed, Query, Raw, ReadApi, Request, Session, Sighting,
-    Subject, answers, elements, numbered, query, rfc3339,
+    Answering, Answers, Defaults, ListQuery, Listed, Query, Raw, ReadApi, Request, Session,
+    Sighting, Subject, answers, elements, numbered, query, rfc3339,
 };
 use crate::providers::json::Object;
 
@@ -23,7 +23,11 @@ impl ReadApi for PortOne {
     }
 
     fn check_key(&self, key: &str, _: Mode) -> Result<(), &'static str> {
-        if key.starts_with("whsec_") { Err("is the webhook secret. Use the V2 API secret") } else { Ok(()) }
+        if key.starts_with("whsec_") {
+            Err("is the webhook secret. Use the V2 API secret")
+        } else {
+            Ok(())
+        }
     }
 
     fn error_code(&self, error: &Object) -> Result<String, Failure> {
@@ -72,7 +76,10 @@ async fn list(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Fa
     let page = get(session, &["payments"], query([("requestBody", &body)])).await?;
     let payments = elements(&Object::of(&page)?, "items")?;
 
-    let mut listed = Listed { payments: sightings(session, &payments)?, ..Listed::default() };
+    let mut listed = Listed {
+        payments: sightings(session, &payments)?,
+        ..Listed::default()
+    };
     if let Some(last) = payments.last().filter(|_| payments.len() >= PAGE) {
         let last_changed_at = Object::of(last)?.get("statusChangedAt").time();
         listed.next = Some(next_cursor(from, number, last_changed_at));
@@ -94,7 +101,10 @@ fn sightings(session: &Session, payments: &[Raw]) -> Result<Vec<Sighting>, Failu
     for raw in payments {
         let payment = Object::of(raw)?;
         if stores::is_of_account(session, &payment) {
-            by_id.entry(payment.get("id").id()?).or_default().push(raw.clone());
+            by_id
+                .entry(payment.get("id").id()?)
+                .or_default()
+                .push(raw.clone());
         }
     }
 
@@ -102,11 +112,22 @@ fn sightings(session: &Session, payments: &[Raw]) -> Result<Vec<Sighting>, Failu
     if session.stores.len() > 1 {
         return Ok(by_id.into_keys().map(Sighting::named).collect());
     }
-    let whole =
-        |(id, payments): (String, Vec<Raw>)| Sighting::whole(id, Some(answers([("payments", &payments)])));
+    let whole = |(id, payments): (String, Vec<Raw>)| {
+        Sighting::whole(id, Some(answers([("payments", &payments)])))
+    };
     Ok(by_id.into_iter().map(whole).collect())
 }
 
-pub(super) async fn get(session: &Session<'_>, path: &[&str], query: Query) -> Result<Raw, Failure> {
-    session.json(Request::new(path, query, format!("PortOne {}", session.key.expose()))).await
+pub(super) async fn get(
+    session: &Session<'_>,
+    path: &[&str],
+    query: Query,
+) -> Result<Raw, Failure> {
+    session
+        .json(Request::new(
+            path,
+            query,
+            format!("PortOne {}", session.key.expose()),
+        ))
+        .await
 }

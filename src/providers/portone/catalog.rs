@@ -23,14 +23,33 @@ pub enum Change {
 
 pub const EVENT_TYPES: Table<Change> = Table(&[
     (&["Transaction.Paid"], Book(Change::Paid)),
-    (&["Transaction.PartialCancelled"], Book(Change::PartlyCancelled)),
+    (
+        &["Transaction.PartialCancelled"],
+        Book(Change::PartlyCancelled),
+    ),
     (&["Transaction.Cancelled"], Book(Change::Cancelled)),
-    (&["Transaction.VirtualAccountIssued"], Book(Change::AccountIssued)),
+    (
+        &["Transaction.VirtualAccountIssued"],
+        Book(Change::AccountIssued),
+    ),
     (&["Transaction.Failed"], Book(Change::Failed)),
     (&["Transaction.DisputeCreated"], Book(Change::DisputeOpened)),
-    (&["Transaction.DisputeResolved"], Book(Change::DisputeResolved)),
-    (&["Transaction.Ready", "Transaction.PayPending", "Transaction.CancelPending"], Book(Change::Other)),
-    (&[CONFIRM], Ignore("it asks for leave to charge, and is declined before it is stored")),
+    (
+        &["Transaction.DisputeResolved"],
+        Book(Change::DisputeResolved),
+    ),
+    (
+        &[
+            "Transaction.Ready",
+            "Transaction.PayPending",
+            "Transaction.CancelPending",
+        ],
+        Book(Change::Other),
+    ),
+    (
+        &[CONFIRM],
+        Ignore("it asks for leave to charge, and is declined before it is stored"),
+    ),
     (&["Transaction.*"], Book(Change::Other)),
     (
         &[
@@ -42,7 +61,10 @@ pub const EVENT_TYPES: Table<Change> = Table(&[
         ],
         Ignore("a billing key is a saved card, and each charge to it is a payment of its own"),
     ),
-    (&["TaxInvoice.*"], Ignore("a tax invoice is a document, and moves no money")),
+    (
+        &["TaxInvoice.*"],
+        Ignore("a tax invoice is a document, and moves no money"),
+    ),
 ]);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -94,8 +116,10 @@ pub enum DisputeStatus {
     Resolved,
 }
 
-pub const DISPUTE_STATUSES: Table<DisputeStatus> =
-    Table(&[(&["UNRESOLVED"], Book(DisputeStatus::Open)), (&["RESOLVED"], Book(DisputeStatus::Resolved))]);
+pub const DISPUTE_STATUSES: Table<DisputeStatus> = Table(&[
+    (&["UNRESOLVED"], Book(DisputeStatus::Open)),
+    (&["RESOLVED"], Book(DisputeStatus::Resolved)),
+]);
 
 /// What a payment's `amount.discount` can hold.
 #[derive(Clone, Copy, PartialEq)]

@@ -13,7 +13,9 @@ use crate::providers::json::Object;
 
 pub fn is_behind(notice: &[u8], answers: &Answers) -> Result<bool, Failure> {
     let notice = Notice::parse(notice)?;
-    let Some(change) = EVENT_TYPES.booked(&notice.event_type) else { return Ok(false) };
+    let Some(change) = EVENT_TYPES.booked(&notice.event_type) else {
+        return Ok(false);
+    };
 
     let mut payments = Object::of(answers)?.get("payments").objects()?;
     if let Some(named) = &notice.store {
@@ -41,11 +43,15 @@ fn shows(payment: &Object, change: Change, notice: &Notice) -> Result<bool, Fail
         }
         Change::AccountIssued => !(status == Status::Paid && is_older),
         Change::Failed => {
-            let is_same_attempt =
-                notice.attempt.as_ref().is_some_and(|id| payment.get("transactionId").is(id));
+            let is_same_attempt = notice
+                .attempt
+                .as_ref()
+                .is_some_and(|id| payment.get("transactionId").is(id));
             !(status == Status::Started && is_same_attempt && is_older)
         }
-        Change::Cancelled | Change::PartlyCancelled => shows_cancellation(payment, status, change, notice)?,
+        Change::Cancelled | Change::PartlyCancelled => {
+            shows_cancellation(payment, status, change, notice)?
+        }
         Change::DisputeOpened | Change::DisputeResolved => shows_dispute(payment, status, change)?,
         Change::Other => true,
     })
@@ -62,10 +68,15 @@ fn shows_cancellation(
         return Ok(is_partial || status == Status::Cancelled);
     };
     let cancellations = Cancellation::all_of(payment)?;
-    Ok(match cancellations.iter().find(|cancellation| cancellation.id == *id) {
-        Some(cancellation) => cancellation.status == CancellationStatus::Succeeded,
-        None => status == Status::Cancelled,
-    })
+    Ok(
+        match cancellations
+            .iter()
+            .find(|cancellation| cancellation.id == *id)
+        {
+            Some(cancellation) => cancellation.status == CancellationStatus::Succeeded,
+            None => status == Status::Cancelled,
+        },
+    )
 }
 
 /// Only a `PAID` payment lists its disputes. The dispute of a partly cancelled one thus never shows, and ends
@@ -76,7 +87,8 @@ fn shows_dispute(payment: &Object, status: Status, change: Change) -> Result<boo
         return Ok(true);
     }
     for dispute in payment.get("disputes").any_objects()? {
-        let is_resolved = DISPUTE_STATUSES.status(dispute.get("status"))? == DisputeStatus::Resolved;
+        let is_resolved =
+            DISPUTE_STATUSES.status(dispute.get("status"))? == DisputeStatus::Resolved;
         if is_resolved || change == Change::DisputeOpened {
             return Ok(true);
         }

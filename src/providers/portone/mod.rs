@@ -30,13 +30,19 @@ impl Provider for PortOne {
 
     fn profile(&self) -> Profile {
         // Only the look-up tells a test channel from a live one.
-        Profile { needs_confirming: true, ..Profile::USUAL }
+        Profile {
+            needs_confirming: true,
+            ..Profile::USUAL
+        }
     }
 
     fn check_endpoint(&self, endpoint: &Endpoint) -> Result<(), (&'static str, &'static str)> {
-        let missing =
-            "needs `api`, since PortOne's events carry no amounts. Add api = { key = { env = \"NAME\" } }";
-        if endpoint.settings.has_api { Ok(()) } else { Err(("", missing)) }
+        let missing = "needs `api`, since PortOne's events carry no amounts. Add api = { key = { env = \"NAME\" } }";
+        if endpoint.settings.has_api {
+            Ok(())
+        } else {
+            Err(("", missing))
+        }
     }
 
     fn check_secret(&self, endpoint: &Endpoint, secret: &str) -> Result<(), &'static str> {
@@ -48,7 +54,11 @@ impl Provider for PortOne {
             .ok_or(wrong)
     }
 
-    fn signature<'a>(&self, endpoint: &'a Endpoint, delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal> {
+    fn signature<'a>(
+        &self,
+        endpoint: &'a Endpoint,
+        delivery: &Delivery<'a>,
+    ) -> Result<Signed<'a>, Refusal> {
         StandardWebhooks.signature(endpoint, delivery)
     }
 
@@ -59,9 +69,15 @@ impl Provider for PortOne {
     }
 
     fn envelopes(&self, received: &Received) -> Vec<Envelope> {
-        match (Notice::parse(received.body), StandardWebhooks.envelopes(received).pop()) {
+        match (
+            Notice::parse(received.body),
+            StandardWebhooks.envelopes(received).pop(),
+        ) {
             (Ok(notice), Some(envelope)) if envelope.event_type.is_some() => {
-                vec![Envelope { event_type: Some(notice.event_type), ..envelope }]
+                vec![Envelope {
+                    event_type: Some(notice.event_type),
+                    ..envelope
+                }]
             }
             _ => vec![Envelope::unreadable(received.body)],
         }
@@ -78,9 +94,13 @@ impl Provider for PortOne {
         if !is_about_payment {
             return Ok(Meaning::NoPayment);
         }
-        let payment =
-            notice.payment.ok_or_else(|| Failure::format("data.paymentId is missing or unusable"))?;
-        Ok(Meaning::PointsAt(stores::subject(payment, notice.store.as_deref())))
+        let payment = notice
+            .payment
+            .ok_or_else(|| Failure::format("data.paymentId is missing or unusable"))?;
+        Ok(Meaning::PointsAt(stores::subject(
+            payment,
+            notice.store.as_deref(),
+        )))
     }
 
     fn reported_movement(&self, event_type: &str, _: &[u8]) -> Option<Movement> {
@@ -99,7 +119,12 @@ impl Provider for PortOne {
         lag::is_behind(notice, answers).ok()
     }
 
-    fn translate_answers(&self, answers: &Object, began_at: Timestamp, stored: &StoredEvent) -> Translated {
+    fn translate_answers(
+        &self,
+        answers: &Object,
+        began_at: Timestamp,
+        stored: &StoredEvent,
+    ) -> Translated {
         payment::translate(answers.get("payments").objects()?, began_at, stored)
     }
 

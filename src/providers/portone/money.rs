@@ -32,7 +32,10 @@ impl Cancellation {
     pub fn all_of(payment: &Object) -> Result<Vec<Self>, Failure> {
         let currency = payment.get("currency").currency()?;
         let listed = payment.get("cancellations").any_objects()?;
-        listed.iter().map(|cancellation| Self::read(cancellation, currency)).collect()
+        listed
+            .iter()
+            .map(|cancellation| Self::read(cancellation, currency))
+            .collect()
     }
 
     fn read(cancellation: &Object, currency: Currency) -> Result<Self, Failure> {
@@ -41,10 +44,15 @@ impl Cancellation {
         let mut read = Self {
             id: cancellation.get("id").id()?,
             status,
-            movement: CANCELLATION_TRIGGERS.booked(&trigger).unwrap_or(Movement::Refund),
+            movement: CANCELLATION_TRIGGERS
+                .booked(&trigger)
+                .unwrap_or(Movement::Refund),
             amount: 0,
             points: 0,
-            at: cancellation.get("cancelledAt").time().or(cancellation.get("requestedAt").time()),
+            at: cancellation
+                .get("cancelledAt")
+                .time()
+                .or(cancellation.get("requestedAt").time()),
         };
         if status == CancellationStatus::Succeeded {
             read.amount = cancellation.get("totalAmount").minor_units(currency)?;
@@ -78,22 +86,40 @@ impl Sale {
             paid = paid.max(amounts.get("total").minor_units(currency)? - discount);
         }
 
-        let method = payment.at("/method/type", |method| method.text()).unwrap_or_default();
+        let method = payment
+            .at("/method/type", |method| method.text())
+            .unwrap_or_default();
         let kind_of_discount = METHODS.booked(&method);
         // A card's issuer gives no discount where no card was charged.
         let is_all_points = kind_of_discount == Some(Discount::MayBePoints)
             && paid == 0
             && !payment.get("promotionId").is_present();
-        let points_returned =
-            cancellations.iter().map(|cancellation| cancellation.points).fold(0, i64::saturating_add);
-        let points = if is_all_points { discount } else { points_returned.min(discount) };
+        let points_returned = cancellations
+            .iter()
+            .map(|cancellation| cancellation.points)
+            .fold(0, i64::saturating_add);
+        let points = if is_all_points {
+            discount
+        } else {
+            points_returned.min(discount)
+        };
 
-        let unexplained = if kind_of_discount == Some(Discount::LowerPrice) { 0 } else { discount - points };
-        Ok(Self { captured: paid.saturating_add(points), points, unexplained })
+        let unexplained = if kind_of_discount == Some(Discount::LowerPrice) {
+            0
+        } else {
+            discount - points
+        };
+        Ok(Self {
+            captured: paid.saturating_add(points),
+            points,
+            unexplained,
+        })
     }
 }
 
 fn amount_or_zero(object: &Object, name: &str, currency: Currency) -> Result<i64, Failure> {
-    let amount = object.get(name).optional(|field| field.minor_units(currency))?;
+    let amount = object
+        .get(name)
+        .optional(|field| field.minor_units(currency))?;
     Ok(amount.unwrap_or(0))
 }

@@ -28,7 +28,8 @@ impl Notice {
                 notice.ok_or_else(|| event.get("type").error("is missing"))
             }
             Err(not_json) => {
-                let form: HashMap<String, String> = serde_urlencoded::from_bytes(body).unwrap_or_default();
+                let form: HashMap<String, String> =
+                    serde_urlencoded::from_bytes(body).unwrap_or_default();
                 Self::of_2024_01_01(|name| form.get(name).cloned()).ok_or(not_json)
             }
         }
@@ -55,7 +56,12 @@ impl Notice {
             // Its request for leave to charge has an amount in place of a status.
             None => field("total_amount").map(|_| CONFIRM.to_owned())?,
         };
-        Some(Self { event_type, payment: id("payment_id"), attempt: id("tx_id"), ..Self::default() })
+        Some(Self {
+            event_type,
+            payment: id("payment_id"),
+            attempt: id("tx_id"),
+            ..Self::default()
+        })
     }
 }
 

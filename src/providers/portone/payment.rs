@@ -19,13 +19,19 @@ use crate::providers::{Meaning, StoredEvent, Translated};
 const CAPTURE: &str = "payment";
 
 /// `payments` have one ID, and each is of another store. The one that was paid first is booked.
-pub fn translate(mut payments: Vec<Object>, began_at: Timestamp, stored: &StoredEvent) -> Translated {
+pub fn translate(
+    mut payments: Vec<Object>,
+    began_at: Timestamp,
+    stored: &StoredEvent,
+) -> Translated {
     if payments.is_empty() {
         return Err(Failure::format("answers.payments is empty").into());
     }
     payments.retain(|payment| !is_of_other_mode(payment, stored.mode));
     payments.sort_by_key(|payment| payment.get("paidAt").time().unwrap_or(Timestamp::MAX_UTC));
-    let Some((payment, namesakes)) = payments.split_first() else { return Ok(Meaning::WrongMode) };
+    let Some((payment, namesakes)) = payments.split_first() else {
+        return Ok(Meaning::WrongMode);
+    };
 
     let id = payment.get("id").id()?;
     let changed_at = payment.get("statusChangedAt").time().unwrap_or(began_at);
@@ -34,11 +40,17 @@ pub fn translate(mut payments: Vec<Object>, began_at: Timestamp, stored: &Stored
         facts.reference(0, Some(id));
         facts.configured_reference(payment, stored.reference_from);
         for store in payments.iter().filter_map(store_of) {
-            facts.add(Fact::Fixed { what: "store".to_owned(), value: store, is_confirmed: false });
+            facts.add(Fact::Fixed {
+                what: "store".to_owned(),
+                value: store,
+                is_confirmed: false,
+            });
         }
         // A deposit can be reversed, so the latest look-up stands.
         add_payment(facts, payment, looked_up(began_at))?;
-        namesakes.iter().try_for_each(|namesake| question_namesake(facts, namesake))
+        namesakes
+            .iter()
+            .try_for_each(|namesake| question_namesake(facts, namesake))
     })
 }
 
@@ -50,7 +62,10 @@ fn is_of_other_mode(payment: &Object, mode: Mode) -> bool {
 fn add_payment(facts: &mut Gather, payment: &Object, stage: i64) -> Gathered {
     let status = STATUSES.status(payment.get("status"))?;
     let currency = payment.get("currency").currency()?;
-    let price = (payment.at("/amount/total", |total| total.minor_units(currency))?, currency);
+    let price = (
+        payment.at("/amount/total", |total| total.minor_units(currency))?,
+        currency,
+    );
 
     if !was_paid(payment, status) {
         match status {
@@ -59,19 +74,37 @@ fn add_payment(facts: &mut Gather, payment: &Object, stage: i64) -> Gathered {
             _ => {}
         }
         facts.price(price, false);
-        return facts.item(Movement::Capture, CAPTURE.to_owned(), None, currency, Item::new(0, stage, true));
+        return facts.item(
+            Movement::Capture,
+            CAPTURE.to_owned(),
+            None,
+            currency,
+            Item::new(0, stage, true),
+        );
     }
 
     let cancellations = Cancellation::all_of(payment)?;
     let sale = Sale::read(payment, &cancellations)?;
     let capture = Item::new(sale.captured, stage, false);
     facts.price(price, true);
-    facts.item(Movement::Capture, CAPTURE.to_owned(), payment.get("paidAt").time(), currency, capture)?;
+    facts.item(
+        Movement::Capture,
+        CAPTURE.to_owned(),
+        payment.get("paidAt").time(),
+        currency,
+        capture,
+    )?;
 
     for cancellation in &cancellations {
         if cancellation.status == CancellationStatus::Succeeded {
             let item = Item::new(cancellation.amount, 0, false);
-            facts.item(cancellation.movement, cancellation.id.clone(), cancellation.at, currency, item)?;
+            facts.item(
+                cancellation.movement,
+                cancellation.id.clone(),
+                cancellation.at,
+                currency,
+                item,
+            )?;
         }
     }
     if status == Status::Cancelled {
@@ -80,7 +113,11 @@ fn add_payment(facts: &mut Gather, payment: &Object, stage: i64) -> Gathered {
     } else if sale.unexplained > 0 {
         question_discount(facts, sale.unexplained, stage, currency)?;
     }
-    payment.get("disputes").any_objects()?.iter().try_for_each(|dispute| question_dispute(facts, dispute))
+    payment
+        .get("disputes")
+        .any_objects()?
+        .iter()
+        .try_for_each(|dispute| question_dispute(facts, dispute))
 }
 
 /// For a payment that is wholly cancelled, whose cancellations should add up to its sale.
@@ -90,21 +127,34 @@ fn add_rest_of_refund(
     cancellations: &[Cancellation],
     currency: Currency,
 ) -> Gathered {
-    let returned = cancellations.iter().map(|cancellation| cancellation.amount).fold(0, i64::saturating_add);
+    let returned = cancellations
+        .iter()
+        .map(|cancellation| cancellation.amount)
+        .fold(0, i64::saturating_add);
     let rest = sale.captured - returned;
     if rest <= 0 {
         return Ok(());
     }
 
-    let pending =
-        cancellations.iter().find(|cancellation| cancellation.status == CancellationStatus::Requested);
+    let pending = cancellations
+        .iter()
+        .find(|cancellation| cancellation.status == CancellationStatus::Requested);
     if pending.is_none() && rest == sale.points {
         // The cancellations have counted the points apart from their amounts.
-        return facts.item(Movement::Refund, "points".to_owned(), None, currency, Item::new(rest, 0, false));
+        return facts.item(
+            Movement::Refund,
+            "points".to_owned(),
+            None,
+            currency,
+            Item::new(rest, 0, false),
+        );
     }
     let id = pending.map_or("rest", |cancellation| &cancellation.id);
     let cause = "PortOne calls the payment wholly cancelled, but its cancellations give less back";
-    facts.question(Question::new(Movement::Refund, id, rest, cause).answered_at_stage(0), Some(currency))
+    facts.question(
+        Question::new(Movement::Refund, id, rest, cause).answered_at_stage(0),
+        Some(currency),
+    )
 }
 
 /// Any later look-up answers it, and asks again about what is still unexplained then.
@@ -112,24 +162,33 @@ fn question_discount(facts: &mut Gather, amount: i64, stage: i64, currency: Curr
     let cause = format!(
         "a discount of {amount} is not booked: it may be wallet points, which are part of the sale, or a promotion"
     );
-    let question = Question::new(Movement::Capture, CAPTURE, amount, cause).answered_at_stage(stage + 1);
+    let question =
+        Question::new(Movement::Capture, CAPTURE, amount, cause).answered_at_stage(stage + 1);
     facts.question(question, Some(currency))
 }
 
 /// A chargeback that PortOne lists as a cancellation answers it.
 fn question_dispute(facts: &mut Gather, dispute: &Object) -> Gathered {
-    let name = dispute.get("pgDisputeId").id().or_else(|_| dispute.get("createdAt").id()).unwrap_or_default();
+    let name = dispute
+        .get("pgDisputeId")
+        .id()
+        .or_else(|_| dispute.get("createdAt").id())
+        .unwrap_or_default();
     // Its end is a question of its own, so that a mismatch that was closed meanwhile opens again.
     let (id, cause) = match DISPUTE_STATUSES.status(dispute.get("status"))? {
-        DisputeStatus::Open => {
-            (format!("{name} opened"), format!("dispute {name} was opened, and PortOne gives no amount"))
-        }
+        DisputeStatus::Open => (
+            format!("{name} opened"),
+            format!("dispute {name} was opened, and PortOne gives no amount"),
+        ),
         DisputeStatus::Resolved => (
             format!("{name} resolved"),
             format!("dispute {name} is resolved, and PortOne does not say who won"),
         ),
     };
-    facts.question(Question::new(Movement::Dispute, id, 0, cause).open_while(OpenWhile::NothingIsKnown), None)
+    facts.question(
+        Question::new(Movement::Dispute, id, 0, cause).open_while(OpenWhile::NothingIsKnown),
+        None,
+    )
 }
 
 /// Another store's payment with the same ID is another sale, and cannot be booked under that ID too.
@@ -142,6 +201,8 @@ fn question_namesake(facts: &mut Gather, namesake: &Object) -> Gathered {
     let currency = namesake.get("currency").currency()?;
     let total = namesake.at("/amount/total", |total| total.minor_units(currency))?;
     // Its currency may be another, so its amount is only told.
-    let cause = format!("{store} has a payment of {total} {currency} with the same ID, which is not booked");
+    let cause = format!(
+        "{store} has a payment of {total} {currency} with the same ID, which is not booked"
+    );
     facts.question(Question::new(Movement::Capture, store, 0, cause), None)
 }

@@ -25,13 +25,17 @@ pub fn store_of(payment: &Object) -> Option<String> {
 
 /// An account whose webhooks have named no store has all that its key can read.
 pub fn is_of_account(session: &Session, payment: &Object) -> bool {
-    session.stores.is_empty() || store_of(payment).is_none_or(|store| session.stores.contains(&store))
+    session.stores.is_empty()
+        || store_of(payment).is_none_or(|store| session.stores.contains(&store))
 }
 
 /// The payments with the subject's ID, one for each store that has it. All the account's stores are asked,
 /// since the notices of one ID share one look-up, whichever stores they name.
 pub async fn find(session: &Session<'_>, subject: &Subject) -> Result<Vec<Raw>, Failure> {
-    let named = subject.kind.as_deref().and_then(|kind| kind.strip_prefix(IN_STORE));
+    let named = subject
+        .kind
+        .as_deref()
+        .and_then(|kind| kind.strip_prefix(IN_STORE));
     let mut found = BTreeMap::new();
     let mut refusals = Vec::new();
     for store in stores_to_ask(session, subject, named) {
@@ -49,7 +53,9 @@ pub async fn find(session: &Session<'_>, subject: &Subject) -> Result<Vec<Raw>, 
     }
 
     // One store's "not found" shows that the key itself works.
-    let most_telling = refusals.into_iter().max_by_key(|refusal| refusal.reason() == Reason::NotFound);
+    let most_telling = refusals
+        .into_iter()
+        .max_by_key(|refusal| refusal.reason() == Reason::NotFound);
     match most_telling {
         Some(refusal) if found.is_empty() => Err(refusal),
         _ => Ok(found.into_values().collect()),
@@ -63,7 +69,11 @@ fn stores_to_ask<'a>(
     subject: &Subject,
     named: Option<&'a str>,
 ) -> Vec<Option<&'a str>> {
-    let others = session.stores.iter().map(String::as_str).filter(|store| Some(*store) != named);
+    let others = session
+        .stores
+        .iter()
+        .map(String::as_str)
+        .filter(|store| Some(*store) != named);
     let mut stores: Vec<_> = named.into_iter().chain(others).map(Some).collect();
     if stores.is_empty() || subject.kind.as_deref() == Some(IN_DEFAULT_STORE) {
         stores.push(None);

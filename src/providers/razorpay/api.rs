@@ -11,8 +11,9 @@ use crate::domain::account::Mode;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::ledger::Movement;
 use crate::providers::api::{
-    Answering, Answers, Defaults, ListQuery, Listed, Page, Part, Query, Raw, ReadApi, Request, Session,
-    Sighting, Subject, all_pages, answers, basic, check_mode_prefix, elements, only_answer, query,
+    Answering, Answers, Defaults, ListQuery, Listed, Page, Part, Query, Raw, ReadApi, Request,
+    Session, Sighting, Subject, all_pages, answers, basic, check_mode_prefix, elements,
+    only_answer, query,
 };
 use crate::providers::json::{Field, Object};
 
@@ -52,7 +53,11 @@ impl ReadApi for Razorpay {
         LONGEST_UNFINISHED
     }
 
-    fn look_up_unfinished<'a>(&self, session: &'a Session, subject: &'a Subject) -> Answering<'a, Answers> {
+    fn look_up_unfinished<'a>(
+        &self,
+        session: &'a Session,
+        subject: &'a Subject,
+    ) -> Answering<'a, Answers> {
         async {
             let found = look_up(session, &subject.id).await?;
             let [payments, orders, refunds] = found.lists();
@@ -88,16 +93,24 @@ impl Found {
     }
 
     fn lists(&self) -> [(&str, &[Raw]); 3] {
-        [("payments", &self.payments), ("orders", &self.orders), ("refunds", &self.refunds)]
+        [
+            ("payments", &self.payments),
+            ("orders", &self.orders),
+            ("refunds", &self.refunds),
+        ]
     }
 }
 
 async fn look_up(session: &Session<'_>, id: &str) -> Result<Found, Failure> {
     // An unknown ID is answered with 400.
-    let payment = get(session, &["payments", id], Query::new()).await.map_err(|failure| match failure {
-        Failure::Permanent(Reason::Rejected, cause) => Failure::Permanent(Reason::NotFound, cause),
-        other => other,
-    })?;
+    let payment = get(session, &["payments", id], Query::new())
+        .await
+        .map_err(|failure| match failure {
+            Failure::Permanent(Reason::Rejected, cause) => {
+                Failure::Permanent(Reason::NotFound, cause)
+            }
+            other => other,
+        })?;
     let order_id = Object::of(&payment)?.get("order_id").optional(Field::id)?;
     let mut orders = Vec::new();
     if let Some(order_id) = order_id {
@@ -105,12 +118,19 @@ async fn look_up(session: &Session<'_>, id: &str) -> Result<Found, Failure> {
     }
     let route = ["payments", id, "refunds"];
     let refunds = all_pages(|skip| page(session, &route, Query::new(), skip)).await?;
-    Ok(Found { payments: vec![payment], orders, refunds })
+    Ok(Found {
+        payments: vec![payment],
+        orders,
+        refunds,
+    })
 }
 
 async fn payments(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Failure> {
     let (payments, next) = list_page(session, asked, created_in(asked.since, asked.until)).await?;
-    let mut listed = Listed { next, ..Listed::default() };
+    let mut listed = Listed {
+        next,
+        ..Listed::default()
+    };
     for raw in &payments {
         let payment = Object::of(raw)?;
         if brings_no_new_money(&payment) {
@@ -131,14 +151,20 @@ async fn payments(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed
 async fn refunds(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Failure> {
     let filter = created_in(asked.since - LONGEST_REFUND, asked.until);
     let (refunds, next) = list_page(session, asked, filter).await?;
-    let mut listed = Listed { next, ..Listed::default() };
+    let mut listed = Listed {
+        next,
+        ..Listed::default()
+    };
     for raw in &refunds {
         let refund = Object::of(raw)?;
         let payment = refund.get("payment_id").id()?;
         if is_created_since(&refund, asked.since) {
             listed.payments.push(Sighting::named(payment));
         } else if REFUND_STATUSES.status(refund.get("status")) == Ok(RefundStatus::Failed) {
-            listed.parts.push(Part { payment, answers: only_answer(asked.listing, raw) });
+            listed.parts.push(Part {
+                payment,
+                answers: only_answer(asked.listing, raw),
+            });
         }
     }
     Ok(listed)
@@ -147,28 +173,50 @@ async fn refunds(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed,
 /// Disputes cannot be filtered by time, so all are read.
 async fn disputes(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Failure> {
     let (disputes, next) = list_page(session, asked, Query::new()).await?;
-    let mut listed = Listed { next, ..Listed::default() };
+    let mut listed = Listed {
+        next,
+        ..Listed::default()
+    };
     for raw in &disputes {
         let dispute = Object::of(raw)?;
         let payment = dispute.get("payment_id").id()?;
         if is_created_since(&dispute, asked.since) {
             listed.payments.push(Sighting::named(payment.clone()));
         }
-        listed.parts.push(Part { payment, answers: only_answer(asked.listing, raw) });
+        listed.parts.push(Part {
+            payment,
+            answers: only_answer(asked.listing, raw),
+        });
     }
     Ok(listed)
 }
 
 fn created_in(since: Timestamp, until: Timestamp) -> Query {
-    query([("from", &since.timestamp().max(EARLIEST)), ("to", &until.timestamp())])
+    query([
+        ("from", &since.timestamp().max(EARLIEST)),
+        ("to", &until.timestamp()),
+    ])
 }
 
 fn is_created_since(entity: &Object, since: Timestamp) -> bool {
-    entity.get("created_at").integer().is_ok_and(|at| at >= since.timestamp())
+    entity
+        .get("created_at")
+        .integer()
+        .is_ok_and(|at| at >= since.timestamp())
 }
 
-async fn list_page(session: &Session<'_>, asked: &ListQuery<'_>, filter: Query) -> Result<Page, Failure> {
-    page(session, &[asked.listing], filter, asked.after.map(str::to_owned)).await
+async fn list_page(
+    session: &Session<'_>,
+    asked: &ListQuery<'_>,
+    filter: Query,
+) -> Result<Page, Failure> {
+    page(
+        session,
+        &[asked.listing],
+        filter,
+        asked.after.map(str::to_owned),
+    )
+    .await
 }
 
 async fn page(
@@ -178,12 +226,23 @@ async fn page(
     skip: Option<String>,
 ) -> Result<Page, Failure> {
     let skip: usize = skip.and_then(|skip| skip.parse().ok()).unwrap_or(0);
-    let answer = get(session, path, [filter, query([("count", &PAGE), ("skip", &skip)])].concat()).await?;
+    let answer = get(
+        session,
+        path,
+        [filter, query([("count", &PAGE), ("skip", &skip)])].concat(),
+    )
+    .await?;
     let items = elements(&Object::of(&answer)?, "items")?;
     let next = (items.len() >= PAGE).then(|| (skip + items.len()).to_string());
     Ok((items, next))
 }
 
 async fn get(session: &Session<'_>, path: &[&str], query: Query) -> Result<Raw, Failure> {
-    session.json(Request::new(&[&["v1"], path].concat(), query, basic(session.key.expose()))).await
+    session
+        .json(Request::new(
+            &[&["v1"], path].concat(),
+            query,
+            basic(session.key.expose()),
+        ))
+        .await
 }

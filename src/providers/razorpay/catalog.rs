@@ -32,8 +32,14 @@ pub const EVENTS: Table<Role> = Table(&[
         ],
         Book(Role::Reports(Movement::Capture)),
     ),
-    (&["refund.created", "refund.processed"], Book(Role::Reports(Movement::Refund))),
-    (&["payment.dispute.lost"], Book(Role::Reports(Movement::Dispute))),
+    (
+        &["refund.created", "refund.processed"],
+        Book(Role::Reports(Movement::Refund)),
+    ),
+    (
+        &["payment.dispute.lost"],
+        Book(Role::Reports(Movement::Dispute)),
+    ),
     (
         &[
             "payment.pending",
@@ -80,15 +86,27 @@ pub const EVENTS: Table<Role> = Table(&[
         ],
         Ignore("it says what is owed, and not what was paid"),
     ),
-    (&["token.*"], Ignore("it is about a saved card or a mandate, whose payments have events of their own")),
+    (
+        &["token.*"],
+        Ignore("it is about a saved card or a mandate, whose payments have events of their own"),
+    ),
     (&["fulfillment.*"], Ignore("it is about a parcel")),
     (
         &["transfer.processed", "transfer.failed"],
         Ignore("it passes on the money of a sale that is booked where the customer paid"),
     ),
-    (&["settlement.processed"], Ignore("it moves the merchant's own money from Razorpay to the bank")),
     (
-        &["payout.*", "payout_link.*", "transaction.created", "fund_account.*", "banking_accounts.*"],
+        &["settlement.processed"],
+        Ignore("it moves the merchant's own money from Razorpay to the bank"),
+    ),
+    (
+        &[
+            "payout.*",
+            "payout_link.*",
+            "transaction.created",
+            "fund_account.*",
+            "banking_accounts.*",
+        ],
         Ignore("it is about a RazorpayX bank account, which holds no payments"),
     ),
     (
@@ -102,7 +120,10 @@ pub const LONGEST_UNFINISHED: TimeDelta = TimeDelta::days(45);
 
 /// A payment's `method`, with how long after its creation it can still be captured.
 pub const METHODS: Table<TimeDelta> = Table(&[
-    (&["transfer"], Ignore("it is a linked account's share of a sale that its platform has booked")),
+    (
+        &["transfer"],
+        Ignore("it is a linked account's share of a sale that its platform has booked"),
+    ),
     (&["cod"], Book(LONGEST_UNFINISHED)),
     // Ten working days, with weekends and bank holidays.
     (&["emandate", "nach"], Book(TimeDelta::days(21))),
@@ -155,9 +176,18 @@ pub enum DisputeStatus {
 }
 
 pub const DISPUTE_STATUSES: Table<DisputeStatus> = Table(&[
-    (&["open", "under_review", "closed", "lost"], Book(DisputeStatus::NotWon)),
+    (
+        &["open", "under_review", "closed", "lost"],
+        Book(DisputeStatus::NotWon),
+    ),
     (&["won"], Book(DisputeStatus::Won)),
 ]);
 
 /// In order. A dispute that was won can come back in a later one.
-pub const DISPUTE_PHASES: [&str; 5] = ["fraud", "retrieval", "chargeback", "pre_arbitration", "arbitration"];
+pub const DISPUTE_PHASES: [&str; 5] = [
+    "fraud",
+    "retrieval",
+    "chargeback",
+    "pre_arbitration",
+    "arbitration",
+];

@@ -32,7 +32,11 @@ enum Hold {
 impl<'a> Entities<'a> {
     pub fn of_event(event: &Object<'a>) -> Result<Self, Failure> {
         let payload = event.get("payload").object()?;
-        let entity = |name| payload.get(name).optional(|part| part.object()?.get("entity").object());
+        let entity = |name| {
+            payload
+                .get(name)
+                .optional(|part| part.object()?.get("entity").object())
+        };
         Ok(Self {
             payment: entity("payment")?,
             order: entity("order")?,
@@ -52,39 +56,63 @@ impl<'a> Entities<'a> {
 
     /// The payment, or else what there is of it.
     pub fn main(&self) -> Option<&Object<'a>> {
-        self.payment.iter().chain(&self.refunds).chain(&self.disputes).next()
+        self.payment
+            .iter()
+            .chain(&self.refunds)
+            .chain(&self.disputes)
+            .next()
     }
 
     pub fn translate(&self, occasion: Occasion, stored: &StoredEvent) -> Translated {
         if self.payment.as_ref().is_some_and(brings_no_new_money) {
             return Ok(Meaning::NoPayment);
         }
-        let main = self.main().ok_or_else(|| Failure::format("payload.payment is missing"))?;
-        let payment_id = main.get(if self.payment.is_some() { "id" } else { "payment_id" }).id()?;
+        let main = self
+            .main()
+            .ok_or_else(|| Failure::format("payload.payment is missing"))?;
+        let payment_id = main
+            .get(if self.payment.is_some() {
+                "id"
+            } else {
+                "payment_id"
+            })
+            .id()?;
         let changed_at = occasion.changed_at(main);
 
-        gather(payment_id, changed_at.unwrap_or(stored.received_at), |facts| {
-            facts.reference(0, self.order.as_ref().and_then(|order| order.reference_at("receipt")));
-            if let Some(payment) = &self.payment
-                && read_payment(facts, payment, self.captured_at(payment, occasion), stored)?
-                    == Hold::Released
-            {
-                return Ok(());
-            }
-            for refund in &self.refunds {
-                read_refund(facts, refund, occasion.lookup_began_at(), stored)?;
-            }
-            for dispute in &self.disputes {
-                read_dispute(facts, dispute, occasion.lookup_began_at())?;
-            }
-            Ok(())
-        })
+        gather(
+            payment_id,
+            changed_at.unwrap_or(stored.received_at),
+            |facts| {
+                facts.reference(
+                    0,
+                    self.order
+                        .as_ref()
+                        .and_then(|order| order.reference_at("receipt")),
+                );
+                if let Some(payment) = &self.payment
+                    && read_payment(facts, payment, self.captured_at(payment, occasion), stored)?
+                        == Hold::Released
+                {
+                    return Ok(());
+                }
+                for refund in &self.refunds {
+                    read_refund(facts, refund, occasion.lookup_began_at(), stored)?;
+                }
+                for dispute in &self.disputes {
+                    read_dispute(facts, dispute, occasion.lookup_began_at())?;
+                }
+                Ok(())
+            },
+        )
     }
 
     /// A capture that a look-up finds late was still made before its first refund.
     fn captured_at(&self, payment: &Object, occasion: Occasion) -> Option<Timestamp> {
         let captured_at = occasion.captured_at(payment)?;
-        let refunded_at = self.refunds.iter().filter_map(|refund| refund.get("created_at").time());
+        let refunded_at = self
+            .refunds
+            .iter()
+            .filter_map(|refund| refund.get("created_at").time());
         refunded_at.chain([captured_at]).min()
     }
 }
@@ -148,14 +176,26 @@ fn read_refund(
 
     let (amount, currency) = money(refund, "amount")?;
     let stage = began_at.filter(|_| is_decided).map_or(0, looked_up);
-    let at = if has_failed { began_at } else { refund.get("created_at").time() };
-    facts.item(Movement::Refund, refund.get("id").id()?, at, currency, Item::new(amount, stage, has_failed))
+    let at = if has_failed {
+        began_at
+    } else {
+        refund.get("created_at").time()
+    };
+    facts.item(
+        Movement::Refund,
+        refund.get("id").id()?,
+        at,
+        currency,
+        Item::new(amount, stage, has_failed),
+    )
 }
 
 fn read_dispute(facts: &mut Gather, dispute: &Object, began_at: Option<Timestamp>) -> Gathered {
     let (deducted, currency) = money(dispute, "amount_deducted")?;
     let phase = dispute.get("phase").optional(Field::text)?;
-    let stage = DISPUTE_PHASES.iter().position(|known| Some(*known) == phase.as_deref());
+    let stage = DISPUTE_PHASES
+        .iter()
+        .position(|known| Some(*known) == phase.as_deref());
     let stage = stage.unwrap_or_default() as i64;
     let item = match DISPUTE_STATUSES.status(dispute.get("status"))? {
         DisputeStatus::Won => Item::new(0, stage, true),
@@ -165,5 +205,11 @@ fn read_dispute(facts: &mut Gather, dispute: &Object, began_at: Option<Timestamp
     // An event is dated when it happens. A look-up must not date an old dispute by the day on which we asked.
     let opened_at = dispute.get("created_at").time().filter(|_| !item.void);
     let at = began_at.map(|asked_at| opened_at.unwrap_or(asked_at));
-    facts.item(Movement::Dispute, dispute.get("id").id()?, at, currency, item)
+    facts.item(
+        Movement::Dispute,
+        dispute.get("id").id()?,
+        at,
+        currency,
+        item,
+    )
 }

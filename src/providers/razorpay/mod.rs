@@ -30,11 +30,17 @@ impl Provider for Razorpay {
     }
 
     fn profile(&self) -> Profile {
-        Profile { free_secrets: true, shows_mode: false, ..Profile::UNTIMED }
+        Profile {
+            free_secrets: true,
+            shows_mode: false,
+            ..Profile::UNTIMED
+        }
     }
 
     fn check_secret(&self, _: &Endpoint, secret: &str) -> Result<(), &'static str> {
-        let is_key = ["rzp_live_", "rzp_test_"].iter().any(|prefix| secret.starts_with(prefix));
+        let is_key = ["rzp_live_", "rzp_test_"]
+            .iter()
+            .any(|prefix| secret.starts_with(prefix));
         if is_key {
             Err("is an API key. Use the secret that you typed into the webhook's settings")
         } else {
@@ -56,19 +62,28 @@ impl Provider for Razorpay {
                 ..Envelope::by_content(event.get("event").id()?, body)
             })
         };
-        vec![Object::parse(body).and_then(envelope).unwrap_or_else(|_: Failure| Envelope::unreadable(body))]
+        vec![
+            Object::parse(body)
+                .and_then(envelope)
+                .unwrap_or_else(|_: Failure| Envelope::unreadable(body)),
+        ]
     }
 
     fn translate(&self, stored: &StoredEvent) -> Translated {
         let event = Object::parse(stored.body)?;
         let event_type = event.get("event").id()?;
-        let holds_a_payment = || Entities::of_event(&event).is_ok_and(|entities| entities.main().is_some());
+        let holds_a_payment =
+            || Entities::of_event(&event).is_ok_and(|entities| entities.main().is_some());
         let role = match EVENTS.get(&event_type) {
-            Some(Handling::Book(Role::MayShow)) if !holds_a_payment() => return Ok(Meaning::NoPayment),
+            Some(Handling::Book(Role::MayShow)) if !holds_a_payment() => {
+                return Ok(Meaning::NoPayment);
+            }
             Some(Handling::Book(role)) => role,
             Some(Handling::Ignore(_)) => return Ok(Meaning::NoPayment),
             None if holds_a_payment() => Role::Shows,
-            Some(Handling::Mismatch(_)) | None => return Ok(unlisted(&event_type, &event, stored.body)),
+            Some(Handling::Mismatch(_)) | None => {
+                return Ok(unlisted(&event_type, &event, stored.body));
+            }
         };
         let occasion = Occasion::Event {
             sent_at: event.get("created_at").time(),
@@ -88,8 +103,16 @@ impl Provider for Razorpay {
         lag::is_behind(notice, answers).ok()
     }
 
-    fn translate_answers(&self, answers: &Object, began_at: Timestamp, stored: &StoredEvent) -> Translated {
-        let occasion = Occasion::Lookup { began_at, was_unfinished: answers.has(api::WAS_UNFINISHED) };
+    fn translate_answers(
+        &self,
+        answers: &Object,
+        began_at: Timestamp,
+        stored: &StoredEvent,
+    ) -> Translated {
+        let occasion = Occasion::Lookup {
+            began_at,
+            was_unfinished: answers.has(api::WAS_UNFINISHED),
+        };
         Entities::of_answers(answers)?.translate(occasion, stored)
     }
 

@@ -30,8 +30,14 @@ impl Occasion {
     pub fn changed_at(self, entity: &Object) -> Option<Timestamp> {
         let changed_at = match self {
             Self::Event { sent_at, .. } => sent_at,
-            Self::Lookup { began_at, was_unfinished: true } => finished_by(entity, began_at),
-            Self::Lookup { was_unfinished: false, .. } => None,
+            Self::Lookup {
+                began_at,
+                was_unfinished: true,
+            } => finished_by(entity, began_at),
+            Self::Lookup {
+                was_unfinished: false,
+                ..
+            } => None,
         };
         changed_at.or(entity.get("created_at").time())
     }
@@ -41,7 +47,10 @@ impl Occasion {
     pub fn captured_at(self, payment: &Object) -> Option<Timestamp> {
         let created_at = payment.get("created_at").time();
         match self {
-            Self::Event { reports_capture: false, .. } => created_at,
+            Self::Event {
+                reports_capture: false,
+                ..
+            } => created_at,
             _ => self.changed_at(payment).max(created_at),
         }
     }

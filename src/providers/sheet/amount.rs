@@ -14,12 +14,13 @@ const MINUS_SIGNS: [char; 2] = ['-', '−'];
 pub fn read(cell: &str, currency: Currency, mark: Option<DecimalMark>) -> Result<i64, String> {
     let (is_negative, digits) = split_sign(cell);
     let number = match mark {
-        Some(mark) => {
-            plain_number(digits, mark).ok_or_else(|| format!("is not an amount with a decimal {mark}"))?
-        }
+        Some(mark) => plain_number(digits, mark)
+            .ok_or_else(|| format!("is not an amount with a decimal {mark}"))?,
         None => only_meaning(digits)?,
     };
-    let amount = currency.parse_decimal(&number).map_err(|problem| problem.to_string())?;
+    let amount = currency
+        .parse_decimal(&number)
+        .map_err(|problem| problem.to_string())?;
     Ok(if is_negative { -amount } else { amount })
 }
 
@@ -33,8 +34,12 @@ pub fn is_plain(cell: &str, currency: Currency) -> bool {
 }
 
 fn split_sign(cell: &str) -> (bool, &str) {
-    let in_brackets = cell.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
-    let negative = in_brackets.or(cell.strip_prefix(MINUS_SIGNS)).or(cell.strip_suffix(MINUS_SIGNS));
+    let in_brackets = cell
+        .strip_prefix('(')
+        .and_then(|rest| rest.strip_suffix(')'));
+    let negative = in_brackets
+        .or(cell.strip_prefix(MINUS_SIGNS))
+        .or(cell.strip_suffix(MINUS_SIGNS));
     match negative {
         Some(digits) => (true, digits.trim()),
         None => (false, cell.strip_prefix('+').unwrap_or(cell)),
@@ -68,12 +73,18 @@ fn plain_number(digits: &str, mark: DecimalMark) -> Option<String> {
 }
 
 fn ungrouped(whole: &str, group_mark: char) -> Option<String> {
-    let Some(mark) = whole.chars().find(|c| *c == group_mark || GROUP_MARKS.contains(c)) else {
+    let Some(mark) = whole
+        .chars()
+        .find(|c| *c == group_mark || GROUP_MARKS.contains(c))
+    else {
         return is_digits(whole).then(|| whole.to_owned());
     };
     let groups: Vec<&str> = whole.split(mark).collect();
-    let [first, middle @ .., last] = groups.as_slice() else { return None };
-    let has_groups_of = |size| first.len() <= size && middle.iter().all(|group| group.len() == size);
+    let [first, middle @ .., last] = groups.as_slice() else {
+        return None;
+    };
+    let has_groups_of =
+        |size| first.len() <= size && middle.iter().all(|group| group.len() == size);
     // India writes 12,34,567.
     let is_grouped = last.len() == 3 && (has_groups_of(3) || has_groups_of(2));
     let is_number = groups.iter().all(|group| is_digits(group)) && !first.starts_with('0');
@@ -94,7 +105,15 @@ mod tests {
 
     #[test]
     fn a_spelling_with_one_meaning_is_read() {
-        for cell in ["1234.50", "1234,5", "1.234,50", "1,234.50", "1 234,50", "1'234.50", "+1234.500"] {
+        for cell in [
+            "1234.50",
+            "1234,5",
+            "1.234,50",
+            "1,234.50",
+            "1 234,50",
+            "1'234.50",
+            "+1234.500",
+        ] {
             assert_eq!(amount(cell, "EUR", None), Ok(123_450), "{cell}");
         }
         for cell in ["-12.50", "(12.50)", "12,50-", "−12.5"] {
@@ -108,17 +127,40 @@ mod tests {
 
     #[test]
     fn a_spelling_with_two_meanings_needs_the_decimal_mark() {
-        for (cell, code) in [("500.000", "JPY"), ("1,234", "JPY"), ("12.345", "EUR"), ("-18.600", "KWD")] {
-            assert!(amount(cell, code, None).unwrap_err().contains("--decimal-mark"), "{cell}");
+        for (cell, code) in [
+            ("500.000", "JPY"),
+            ("1,234", "JPY"),
+            ("12.345", "EUR"),
+            ("-18.600", "KWD"),
+        ] {
+            assert!(
+                amount(cell, code, None)
+                    .unwrap_err()
+                    .contains("--decimal-mark"),
+                "{cell}"
+            );
         }
         assert_eq!(amount("500.000", "JPY", Some(DecimalMark::Point)), Ok(500));
-        assert_eq!(amount("500.000", "JPY", Some(DecimalMark::Comma)), Ok(500_000));
+        assert_eq!(
+            amount("500.000", "JPY", Some(DecimalMark::Comma)),
+            Ok(500_000)
+        );
     }
 
     #[test]
     fn a_malformed_amount_is_refused_under_any_decimal_mark() {
-        let cells =
-            ["", "1,2,3.45", "1.2.3", "12 34", "1 234,567.00", "--1", "(1", "1.5E+7", "1.", "12.3456"];
+        let cells = [
+            "",
+            "1,2,3.45",
+            "1.2.3",
+            "12 34",
+            "1 234,567.00",
+            "--1",
+            "(1",
+            "1.5E+7",
+            "1.",
+            "12.3456",
+        ];
         for mark in [None, Some(DecimalMark::Point), Some(DecimalMark::Comma)] {
             for cell in cells {
                 assert!(amount(cell, "EUR", mark).is_err(), "{cell}");

@@ -23,7 +23,9 @@ const CLEAR_DATES: &[&str] = &[
     "%B %d, %Y",
     "%B %d %Y",
 ];
-const DAY_FIRST: &[&str] = &["%d/%m/%Y", "%d-%m-%Y", "%d.%m.%Y", "%d/%m/%y", "%d-%m-%y", "%d.%m.%y"];
+const DAY_FIRST: &[&str] = &[
+    "%d/%m/%Y", "%d-%m-%Y", "%d.%m.%Y", "%d/%m/%y", "%d-%m-%y", "%d.%m.%y",
+];
 /// Where dates have points, the month never comes first.
 const MONTH_FIRST: &[&str] = &["%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y", "%m-%d-%y"];
 const YEAR_FIRST: &[&str] = &["%y/%m/%d", "%y-%m-%d", "%y.%m.%d"];
@@ -31,7 +33,11 @@ const TIMES: &[&str] = &["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"];
 
 /// `zone` is an abbreviation or an offset. An offset in the cell itself goes before it.
 pub fn read(cell: &str, zone: &str, options: &ReadOptions) -> Result<Timestamp, String> {
-    if let Some(time) = cell.parse::<Timestamp>().ok().filter(|time| YEARS.contains(&time.year())) {
+    if let Some(time) = cell
+        .parse::<Timestamp>()
+        .ok()
+        .filter(|time| YEARS.contains(&time.year()))
+    {
         return Ok(time);
     }
     let local = local_time(cell, options.date_order)?;
@@ -41,7 +47,8 @@ pub fn read(cell: &str, zone: &str, options: &ReadOptions) -> Result<Timestamp, 
 
 /// Whether it is written as a program writes it, like `2026-12-31 23:59:00`.
 pub fn is_plain(cell: &str) -> bool {
-    cell.len() == "2026-12-31 23:59:00".len() && NaiveDateTime::parse_from_str(cell, "%F %T").is_ok()
+    cell.len() == "2026-12-31 23:59:00".len()
+        && NaiveDateTime::parse_from_str(cell, "%F %T").is_ok()
 }
 
 fn local_time(cell: &str, order: Option<DateOrder>) -> Result<NaiveDateTime, String> {
@@ -49,21 +56,27 @@ fn local_time(cell: &str, order: Option<DateOrder>) -> Result<NaiveDateTime, Str
         return Ok(time);
     }
     if let Some(order) = order {
-        return parse(cell, formats(order)).ok_or_else(|| format!("is not a date in the order {order}"));
+        return parse(cell, formats(order))
+            .ok_or_else(|| format!("is not a date in the order {order}"));
     }
 
     let in_order = |&order| Some((order, parse(cell, formats(order))?));
-    let meanings: Vec<(DateOrder, NaiveDateTime)> = DateOrder::ALL.iter().filter_map(in_order).collect();
+    let meanings: Vec<(DateOrder, NaiveDateTime)> =
+        DateOrder::ALL.iter().filter_map(in_order).collect();
     let Some(&(_, first)) = meanings.first() else {
         return Err("is not a date. Write it like 2026-12-31 23:59:00".to_owned());
     };
     if meanings.iter().all(|(_, time)| *time == first) {
         return Ok(first);
     }
-    let choice =
-        |(order, time): &(DateOrder, NaiveDateTime)| format!("--date-order {order} for {}", time.date());
+    let choice = |(order, time): &(DateOrder, NaiveDateTime)| {
+        format!("--date-order {order} for {}", time.date())
+    };
     let choices: Vec<String> = meanings.iter().map(choice).collect();
-    Err(format!("has more than one meaning. Add {}", choices.join(", or ")))
+    Err(format!(
+        "has more than one meaning. Add {}",
+        choices.join(", or ")
+    ))
 }
 
 fn formats(order: DateOrder) -> &'static [&'static str] {
@@ -88,7 +101,9 @@ fn time_of_day(rest: &str) -> Option<NaiveTime> {
         return Some(NaiveTime::MIN);
     }
     let time = rest.strip_prefix(['T', ',', ' '])?.trim_start();
-    TIMES.iter().find_map(|format| NaiveTime::parse_from_str(time, format).ok())
+    TIMES
+        .iter()
+        .find_map(|format| NaiveTime::parse_from_str(time, format).ok())
 }
 
 #[cfg(test)]
@@ -96,7 +111,10 @@ mod tests {
     use super::*;
 
     fn in_utc(cell: &str, date_order: Option<DateOrder>) -> Result<String, String> {
-        let options = ReadOptions { date_order, ..ReadOptions::default() };
+        let options = ReadOptions {
+            date_order,
+            ..ReadOptions::default()
+        };
         read(cell, "CET", &options).map(|time| time.format("%F %R").to_string())
     }
 
@@ -111,23 +129,44 @@ mod tests {
             "March 14, 2026, 1:30 PM",
             "2026-03-14T21:30:00+09:00",
         ] {
-            assert_eq!(in_utc(cell, None).as_deref(), Ok("2026-03-14 12:30"), "{cell}");
+            assert_eq!(
+                in_utc(cell, None).as_deref(),
+                Ok("2026-03-14 12:30"),
+                "{cell}"
+            );
         }
-        assert_eq!(in_utc("03/03/2026", None).as_deref(), Ok("2026-03-02 23:00"));
+        assert_eq!(
+            in_utc("03/03/2026", None).as_deref(),
+            Ok("2026-03-02 23:00")
+        );
     }
 
     #[test]
     fn a_spelling_with_several_meanings_needs_the_order() {
         for cell in ["03/04/2026", "03-04-2026 09:00", "14/03/26", "26.03.14"] {
-            assert!(in_utc(cell, None).unwrap_err().contains("--date-order"), "{cell}");
+            assert!(
+                in_utc(cell, None).unwrap_err().contains("--date-order"),
+                "{cell}"
+            );
         }
-        let days = DateOrder::ALL.iter().map(|order| in_utc("03/04/26 13:00", Some(*order)).unwrap());
-        assert_eq!(Vec::from_iter(days), ["2026-04-03 12:00", "2026-03-04 12:00", "2003-04-26 12:00"]);
+        let days = DateOrder::ALL
+            .iter()
+            .map(|order| in_utc("03/04/26 13:00", Some(*order)).unwrap());
+        assert_eq!(
+            Vec::from_iter(days),
+            ["2026-04-03 12:00", "2026-03-04 12:00", "2003-04-26 12:00"]
+        );
     }
 
     #[test]
     fn what_is_no_date_or_contradicts_the_order_is_refused() {
-        for cell in ["", "46095.5625", "2026-02-30", "2026-03-14 25:00", "2026-03-1413:30"] {
+        for cell in [
+            "",
+            "46095.5625",
+            "2026-02-30",
+            "2026-03-14 25:00",
+            "2026-03-1413:30",
+        ] {
             assert!(in_utc(cell, None).is_err(), "{cell}");
         }
         assert!(in_utc("14/03/2026", Some(DateOrder::MonthDayYear)).is_err());

@@ -9,7 +9,10 @@ pub struct LineFeeds<R> {
 
 impl<R> LineFeeds<R> {
     pub fn new(file: R) -> Self {
-        Self { file, after_return: false }
+        Self {
+            file,
+            after_return: false,
+        }
     }
 
     /// Rewrites the bytes in place, and returns how many are left.

@@ -64,9 +64,17 @@ impl<'a> Sheet<'a> {
 
         let whole: Box<dyn Read> = Box::new(Cursor::new(top).chain(text));
         let reader = csv_reader(whole.take(0), separator);
-        let mut sheet = Self { reader, separator, header: StringRecord::new(), places: Vec::new() };
+        let mut sheet = Self {
+            reader,
+            separator,
+            header: StringRecord::new(),
+            places: Vec::new(),
+        };
         for _ in 0..=rows_above {
-            sheet.header = sheet.next_record()?.map(|(_, record)| record).unwrap_or_default();
+            sheet.header = sheet
+                .next_record()?
+                .map(|(_, record)| record)
+                .unwrap_or_default();
         }
         sheet.places = places_of(columns, &sheet.header)?;
         Ok(sheet)
@@ -96,20 +104,32 @@ impl<'a> Sheet<'a> {
         // One open quote would otherwise draw the rest of the file into memory.
         self.reader.get_mut().set_limit(LARGEST_ROW + 1);
         let mut record = ByteRecord::new();
-        let has_record = self.reader.read_byte_record(&mut record).map_err(io::Error::from)?;
+        let has_record = self
+            .reader
+            .read_byte_record(&mut record)
+            .map_err(io::Error::from)?;
 
         let end = self.reader.position();
         if end.byte() - start.byte() > LARGEST_ROW {
-            let problem =
-                format!("the row is over {} KiB. Look for a quote that is not closed", LARGEST_ROW >> 10);
-            return Err(Error::Row { line: start.line(), problem });
+            let problem = format!(
+                "the row is over {} KiB. Look for a quote that is not closed",
+                LARGEST_ROW >> 10
+            );
+            return Err(Error::Row {
+                line: start.line(),
+                problem,
+            });
         }
         if !has_record {
             return Ok(None);
         }
 
         // Counted back from its end, since `start` lies before any blank lines that lead up to it.
-        let breaks_inside = record.as_slice().iter().filter(|byte| **byte == b'\n').count() as u64;
+        let breaks_inside = record
+            .as_slice()
+            .iter()
+            .filter(|byte| **byte == b'\n')
+            .count() as u64;
         let line = start.line().max(end.line() - 1 - breaks_inside);
         let record = StringRecord::from_byte_record(record).map_err(|_| Error::Row {
             line,
@@ -128,14 +148,21 @@ impl<'a> Sheet<'a> {
         let width = self.header.len();
         let could_be_a_row =
             |cell: &str, separator: u8| cell.matches(char::from(separator)).count() >= width - 1;
-        if record.iter().any(|cell| cell.contains('\n') && could_be_a_row(cell, self.separator)) {
+        if record
+            .iter()
+            .any(|cell| cell.contains('\n') && could_be_a_row(cell, self.separator))
+        {
             return Err("the row has a quote that is not closed".to_owned());
         }
 
-        let is_remark =
-            record.len() == 1 && !SEPARATORS.iter().any(|other| could_be_a_row(&record[0], *other));
+        let is_remark = record.len() == 1
+            && !SEPARATORS
+                .iter()
+                .any(|other| could_be_a_row(&record[0], *other));
         if record.len() < width && !is_remark {
-            return Err("the row has fewer cells than the header. The file may be cut off".to_owned());
+            return Err(
+                "the row has fewer cells than the header. The file may be cut off".to_owned(),
+            );
         }
         if record.len() > width {
             let advice = "Put a cell that holds the separator in quotes";
@@ -150,7 +177,9 @@ impl<'a> Sheet<'a> {
             let cell = record.get(place).unwrap_or_default().trim();
             let earlier = cells.get(column);
             if !earlier.is_empty() && !cell.is_empty() && earlier != cell {
-                return Err(format!("two columns are named {column:?}, and they differ. Remove one"));
+                return Err(format!(
+                    "two columns are named {column:?}, and they differ. Remove one"
+                ));
             }
             cells.set(column, cell);
         }
@@ -164,18 +193,27 @@ pub fn is_same_name(one: &str, other: &str) -> bool {
 }
 
 fn bare_letters(name: &str) -> impl Iterator<Item = char> {
-    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase)
+    name.chars()
+        .filter(|c| c.is_alphanumeric())
+        .flat_map(char::to_lowercase)
 }
 
 fn csv_reader<R: Read>(text: R, separator: u8) -> Reader<R> {
-    ReaderBuilder::new().delimiter(separator).has_headers(false).flexible(true).from_reader(text)
+    ReaderBuilder::new()
+        .delimiter(separator)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text)
 }
 
 /// The separator under which `column` is a cell of its own, and the number of rows above that cell's.
 fn find_header(top: &[u8], column: &str) -> Result<(u8, usize), Error> {
     let is_column = |cell: &[u8]| str::from_utf8(cell).is_ok_and(|cell| is_same_name(cell, column));
     for separator in SEPARATORS {
-        let mut rows = csv_reader(top, separator).into_byte_records().flatten().take(ROWS_ABOVE_HEADER);
+        let mut rows = csv_reader(top, separator)
+            .into_byte_records()
+            .flatten()
+            .take(ROWS_ABOVE_HEADER);
         if let Some(rows_above) = rows.position(|row| row.len() > 1 && row.iter().any(is_column)) {
             return Ok((separator, rows_above));
         }
@@ -185,16 +223,24 @@ fn find_header(top: &[u8], column: &str) -> Result<(u8, usize), Error> {
     )))
 }
 
-fn places_of(columns: &Columns, header: &StringRecord) -> Result<Vec<(&'static str, usize)>, Error> {
+fn places_of(
+    columns: &Columns,
+    header: &StringRecord,
+) -> Result<Vec<(&'static str, usize)>, Error> {
     let mut places = Vec::new();
     for (place, heading) in header.iter().enumerate() {
         let mut wanted = columns.required.iter().chain(columns.optional);
-        places.extend(wanted.find(|column| is_same_name(heading, column)).map(|column| (*column, place)));
+        places.extend(
+            wanted
+                .find(|column| is_same_name(heading, column))
+                .map(|column| (*column, place)),
+        );
     }
     for column in columns.required {
         let is_found = places.iter().any(|(found, _)| found == column);
         if !is_found {
-            let problem = format!("it has no column {column:?}. Download it again with that column");
+            let problem =
+                format!("it has no column {column:?}. Download it again with that column");
             return Err(Error::File(problem));
         }
     }
@@ -205,7 +251,10 @@ fn places_of(columns: &Columns, header: &StringRecord) -> Result<Vec<(&'static s
 mod tests {
     use super::*;
 
-    const COLUMNS: Columns = Columns { required: &["Name", "Amount"], optional: &["Note"] };
+    const COLUMNS: Columns = Columns {
+        required: &["Name", "Amount"],
+        optional: &["Note"],
+    };
 
     /// The line and the amount of each row.
     fn read(file: impl Read) -> Result<Vec<(u64, String)>, Error> {
@@ -226,12 +275,22 @@ mod tests {
         let file = "\u{feff}A title\n\n name ,AMOUNT\n\n\"two\nlines\",1\n,\nName,Amount\nlast, 2";
         for separator in [",", ";", "\t", "|"] {
             for line_end in ["\n", "\r\n", "\r"] {
-                let saved = file.replace(',', separator).replace("two\nlines", "x").replace('\n', line_end);
+                let saved = file
+                    .replace(',', separator)
+                    .replace("two\nlines", "x")
+                    .replace('\n', line_end);
                 let rows = read(saved.as_bytes()).unwrap();
-                assert_eq!(rows, [(5, "1".to_owned()), (8, "2".to_owned())], "{saved:?}");
+                assert_eq!(
+                    rows,
+                    [(5, "1".to_owned()), (8, "2".to_owned())],
+                    "{saved:?}"
+                );
             }
         }
-        assert_eq!(read(file.as_bytes()).unwrap(), [(5, "1".to_owned()), (9, "2".to_owned())]);
+        assert_eq!(
+            read(file.as_bytes()).unwrap(),
+            [(5, "1".to_owned()), (9, "2".to_owned())]
+        );
     }
 
     #[test]
@@ -240,7 +299,10 @@ mod tests {
             (&b"a,1"[..], "line 2: the row has fewer cells"),
             (b"a;1;x", "line 2: the row has fewer cells"),
             (b"a,1,234.50,x", "line 2: the row has more cells"),
-            (b"\"a,1,x\nb,2,x\n", "line 2: the row has a quote that is not closed"),
+            (
+                b"\"a,1,x\nb,2,x\n",
+                "line 2: the row has a quote that is not closed",
+            ),
             (b"a,1,x\n\xe9,2,x", "line 3: it is not UTF-8"),
         ] {
             let refusal = refusal(b"Name,Amount,Other\n".chain(rows));
@@ -257,7 +319,10 @@ mod tests {
     #[test]
     fn an_endless_row_is_refused_without_being_read_to_its_end() {
         let in_a_row = refusal(b"Name,Amount\na,\"".chain(io::repeat(b'x')));
-        assert!(in_a_row.starts_with("line 2: the row is over 256 KiB"), "{in_a_row}");
+        assert!(
+            in_a_row.starts_with("line 2: the row is over 256 KiB"),
+            "{in_a_row}"
+        );
         assert!(refusal(io::repeat(b',')).contains("header"));
     }
 }

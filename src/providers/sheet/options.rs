@@ -49,6 +49,9 @@ impl FromStr for ZoneOffset {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (name, offset) = text.rsplit_once('=').unwrap_or(("", text));
         let offset = zone::written_offset(offset).ok_or("write it like CST=-06:00")?;
-        Ok(Self { name: name.to_owned(), seconds_east: offset.local_minus_utc() })
+        Ok(Self {
+            name: name.to_owned(),
+            seconds_east: offset.local_minus_utc(),
+        })
     }
 }

@@ -20,31 +20,68 @@ const ABBREVIATIONS: &[(&str, &[&str])] = &[
     ("-05:00", &["EST", "CDT", "COT", "PET", "EASST"]),
     ("-04:00", &["EDT", "BOT", "CLT", "GYT", "VET"]),
     ("-03:30", &["NST"]),
-    ("-03:00", &["ADT", "ART", "BRT", "CLST", "FKST", "GFT", "PMST", "PYST", "ROTT", "SRT", "UYT"]),
+    (
+        "-03:00",
+        &[
+            "ADT", "ART", "BRT", "CLST", "FKST", "GFT", "PMST", "PYST", "ROTT", "SRT", "UYT",
+        ],
+    ),
     ("-02:30", &["NDT"]),
     ("-02:00", &["BRST", "FNT", "PMDT", "UYST"]),
     ("-01:00", &["AZOT", "CVT"]),
     ("+00:00", &["UTC", "UT", "Z", "GMT", "WET", "AZOST"]),
     ("+01:00", &["CET", "MET", "MEZ", "BST", "WAT", "WEST"]),
-    ("+02:00", &["CEST", "MEST", "MESZ", "EET", "CAT", "SAST", "WAST"]),
-    ("+03:00", &["EEST", "EAT", "FET", "IDT", "MSK", "SYOT", "TRT"]),
+    (
+        "+02:00",
+        &["CEST", "MEST", "MESZ", "EET", "CAT", "SAST", "WAST"],
+    ),
+    (
+        "+03:00",
+        &["EEST", "EAT", "FET", "IDT", "MSK", "SYOT", "TRT"],
+    ),
     ("+03:30", &["IRST"]),
     ("+04:00", &["AZT", "GET", "MUT", "RET", "SAMT", "SCT"]),
     ("+04:30", &["AFT", "IRDT"]),
-    ("+05:00", &["AQTT", "AZST", "MAWT", "MVT", "ORAT", "PKT", "TFT", "TJT", "TMT", "UZT", "YEKT"]),
+    (
+        "+05:00",
+        &[
+            "AQTT", "AZST", "MAWT", "MVT", "ORAT", "PKT", "TFT", "TJT", "TMT", "UZT", "YEKT",
+        ],
+    ),
     ("+05:30", &["SLST"]),
     ("+05:45", &["NPT"]),
     ("+06:00", &["BTT", "IOT", "KGT", "OMST"]),
     ("+06:30", &["CCT", "MMT"]),
-    ("+07:00", &["CXT", "DAVT", "HOVT", "ICT", "KRAT", "NOVT", "WIB"]),
-    ("+08:00", &["AWST", "BNT", "HKT", "IRKT", "MYT", "PHT", "PHST", "SGT", "ULAT", "WITA"]),
+    (
+        "+07:00",
+        &["CXT", "DAVT", "HOVT", "ICT", "KRAT", "NOVT", "WIB"],
+    ),
+    (
+        "+08:00",
+        &[
+            "AWST", "BNT", "HKT", "IRKT", "MYT", "PHT", "PHST", "SGT", "ULAT", "WITA",
+        ],
+    ),
     ("+08:45", &["ACWST"]),
-    ("+09:00", &["JST", "KST", "AWDT", "PWT", "TLT", "WIT", "YAKT"]),
+    (
+        "+09:00",
+        &["JST", "KST", "AWDT", "PWT", "TLT", "WIT", "YAKT"],
+    ),
     ("+09:30", &["ACST"]),
     ("+10:00", &["AEST", "CHST", "CHUT", "DDUT", "PGT", "VLAT"]),
     ("+10:30", &["ACDT", "LHST"]),
-    ("+11:00", &["AEDT", "KOST", "LHDT", "MAGT", "NCT", "NFT", "PONT", "SAKT", "SBT", "SRET", "VUT"]),
-    ("+12:00", &["NZST", "ANAT", "FJT", "GILT", "MHT", "NFDT", "NRT", "PETT", "TVT", "WAKT", "WFT"]),
+    (
+        "+11:00",
+        &[
+            "AEDT", "KOST", "LHDT", "MAGT", "NCT", "NFT", "PONT", "SAKT", "SBT", "SRET", "VUT",
+        ],
+    ),
+    (
+        "+12:00",
+        &[
+            "NZST", "ANAT", "FJT", "GILT", "MHT", "NFDT", "NRT", "PETT", "TVT", "WAKT", "WFT",
+        ],
+    ),
     ("+12:45", &["CHAST"]),
     ("+13:00", &["NZDT", "FJST", "PHOT", "TKT", "TOT"]),
     ("+13:45", &["CHADT"]),
@@ -53,9 +90,14 @@ const ABBREVIATIONS: &[(&str, &[&str])] = &[
 
 /// An error goes on from the date that is in this zone.
 pub fn offset(zone: &str, given: &[ZoneOffset]) -> Result<FixedOffset, String> {
-    let given = given.iter().rfind(|given| given.name.eq_ignore_ascii_case(zone));
+    let given = given
+        .iter()
+        .rfind(|given| given.name.eq_ignore_ascii_case(zone));
     let given = given.and_then(|given| FixedOffset::east_opt(given.seconds_east));
-    if let Some(offset) = given.or_else(|| written_offset(zone)).or_else(|| abbreviated_offset(zone)) {
+    if let Some(offset) = given
+        .or_else(|| written_offset(zone))
+        .or_else(|| abbreviated_offset(zone))
+    {
         return Ok(offset);
     }
     if zone.is_empty() {
@@ -69,13 +111,18 @@ pub fn offset(zone: &str, given: &[ZoneOffset]) -> Result<FixedOffset, String> {
 
 fn abbreviated_offset(zone: &str) -> Option<FixedOffset> {
     let name = zone.to_ascii_uppercase();
-    let (offset, _) = ABBREVIATIONS.iter().find(|(_, names)| names.contains(&name.as_str()))?;
+    let (offset, _) = ABBREVIATIONS
+        .iter()
+        .find(|(_, names)| names.contains(&name.as_str()))?;
     written_offset(offset)
 }
 
 /// Reads `+05:30`, `+0530`, `-03` and `GMT+1`.
 pub fn written_offset(text: &str) -> Option<FixedOffset> {
-    let signed = text.strip_prefix("UTC").or(text.strip_prefix("GMT")).unwrap_or(text);
+    let signed = text
+        .strip_prefix("UTC")
+        .or(text.strip_prefix("GMT"))
+        .unwrap_or(text);
     let digits = signed.strip_prefix(['+', '-'])?;
     let (hours, minutes) = match digits.split_once(':') {
         Some(parts) => parts,
@@ -85,7 +132,11 @@ pub fn written_offset(text: &str) -> Option<FixedOffset> {
     let hours: u8 = hours.parse().ok().filter(|hours| *hours <= 14)?;
     let minutes: u8 = minutes.parse().ok().filter(|minutes| *minutes < 60)?;
     let seconds = i32::from(hours) * 3600 + i32::from(minutes) * 60;
-    FixedOffset::east_opt(if signed.starts_with('-') { -seconds } else { seconds })
+    FixedOffset::east_opt(if signed.starts_with('-') {
+        -seconds
+    } else {
+        seconds
+    })
 }
 
 #[cfg(test)]
@@ -101,7 +152,11 @@ mod tests {
     fn each_abbreviation_is_listed_once_under_a_valid_offset() {
         for (offset, names) in ABBREVIATIONS {
             for name in *names {
-                assert_eq!(read(&name.to_lowercase(), &[]).as_deref(), Ok(*offset), "{name}");
+                assert_eq!(
+                    read(&name.to_lowercase(), &[]).as_deref(),
+                    Ok(*offset),
+                    "{name}"
+                );
             }
         }
     }
@@ -115,9 +170,17 @@ mod tests {
     #[test]
     fn a_zone_without_one_meaning_needs_its_offset() {
         for zone in ["CST", "IST", "", "+99"] {
-            assert!(read(zone, &["XYZ=+01:00"]).unwrap_err().contains("--zone-offset"), "{zone}");
+            assert!(
+                read(zone, &["XYZ=+01:00"])
+                    .unwrap_err()
+                    .contains("--zone-offset"),
+                "{zone}"
+            );
         }
-        assert_eq!(read("CST", &["IST=+05:30", "CST=-06:00"]).as_deref(), Ok("-06:00"));
+        assert_eq!(
+            read("CST", &["IST=+05:30", "CST=-06:00"]).as_deref(),
+            Ok("-06:00")
+        );
         assert_eq!(read("PST", &["PST=+08:00"]).as_deref(), Ok("+08:00"));
         assert_eq!(read("", &["+01:00"]).as_deref(), Ok("+01:00"));
     }

@@ -9,8 +9,8 @@ use crate::domain::account::Mode;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::ledger::Movement;
 use crate::providers::api::{
-    Answering, Answers, Defaults, ListQuery, Listed, Page, Part, Query, Raw, ReadApi, Request, Session,
-    Sighting, Subject, answers, continuing, elements, only_answer, query, rfc3339,
+    Answering, Answers, Defaults, ListQuery, Listed, Page, Part, Query, Raw, ReadApi, Request,
+    Session, Sighting, Subject, answers, continuing, elements, only_answer, query, rfc3339,
 };
 use crate::providers::json::{Field, Object};
 
@@ -74,7 +74,10 @@ async fn look_up(session: &Session<'_>, id: &str) -> Result<Answers, Failure> {
     for id in refund_ids(&Object::of(&payment)?)? {
         refunds.push(one(session, Kind::Refund, &id).await?);
     }
-    Ok(answers([(Kind::Payment.as_str(), &[payment]), (Kind::Refund.as_str(), &refunds)]))
+    Ok(answers([
+        (Kind::Payment.as_str(), &[payment]),
+        (Kind::Refund.as_str(), &refunds),
+    ]))
 }
 
 fn refund_ids(payment: &Object) -> Result<Vec<String>, Failure> {
@@ -88,22 +91,41 @@ fn refund_ids(payment: &Object) -> Result<Vec<String>, Failure> {
 /// Square lists one location at a time. The cursor is that location, a blank and Square's own cursor.
 async fn payments(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Failure> {
     let locations = locations(session).await?;
-    if session.sub_account.is_some_and(|seller| locations.iter().any(|(_, holder)| holder != seller)) {
-        return Err(Failure::Permanent(Reason::Permission, "the access token is another seller's".into()));
+    if session
+        .sub_account
+        .is_some_and(|seller| locations.iter().any(|(_, holder)| holder != seller))
+    {
+        return Err(Failure::Permanent(
+            Reason::Permission,
+            "the access token is another seller's".into(),
+        ));
     }
-    let (from, cursor) = asked.after.and_then(|after| after.split_once(' ')).unwrap_or_default();
-    let mut remaining = locations.iter().map(|(id, _)| id).filter(|id| id.as_str() >= from);
-    let Some(location) = remaining.next() else { return Ok(Listed::default()) };
+    let (from, cursor) = asked
+        .after
+        .and_then(|after| after.split_once(' '))
+        .unwrap_or_default();
+    let mut remaining = locations
+        .iter()
+        .map(|(id, _)| id)
+        .filter(|id| id.as_str() >= from);
+    let Some(location) = remaining.next() else {
+        return Ok(Listed::default());
+    };
 
     let filter = [changed_in(asked), query([("location_id", location)])].concat();
     let cursor = Some(cursor).filter(|cursor| !cursor.is_empty());
     let (payments, next_cursor) = page(session, "payments", filter, cursor).await?;
     let next = match next_cursor {
         Some(cursor) => Some(format!("{location} {cursor}")),
-        None => remaining.next().map(|next_location| format!("{next_location} ")),
+        None => remaining
+            .next()
+            .map(|next_location| format!("{next_location} ")),
     };
 
-    let mut listed = Listed { next, ..Listed::default() };
+    let mut listed = Listed {
+        next,
+        ..Listed::default()
+    };
     for raw in &payments {
         let payment = Object::of(raw)?;
         if moves_no_money(Kind::Payment, &payment) {
@@ -111,18 +133,31 @@ async fn payments(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed
         }
         let is_whole = refund_ids(&payment)?.is_empty();
         let answers = is_whole.then(|| only_answer(Kind::Payment.as_str(), raw));
-        listed.payments.push(Sighting::whole(payment.get("id").id()?, answers));
+        listed
+            .payments
+            .push(Sighting::whole(payment.get("id").id()?, answers));
     }
     Ok(listed)
 }
 
 /// Refunds and disputes. Disputes cannot be filtered by time, so all are read.
 async fn changes(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Failure> {
-    let kind = if asked.listing == "refunds" { Kind::Refund } else { Kind::Dispute };
-    let filter = if kind == Kind::Refund { changed_in(asked) } else { Query::new() };
+    let kind = if asked.listing == "refunds" {
+        Kind::Refund
+    } else {
+        Kind::Dispute
+    };
+    let filter = if kind == Kind::Refund {
+        changed_in(asked)
+    } else {
+        Query::new()
+    };
     let (objects, next) = page(session, asked.listing, filter, asked.after).await?;
 
-    let mut listed = Listed { next, ..Listed::default() };
+    let mut listed = Listed {
+        next,
+        ..Listed::default()
+    };
     for raw in &objects {
         let object = Object::of(raw)?;
         if moves_no_money(kind, &object) {
@@ -131,13 +166,23 @@ async fn changes(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed,
         let Some(payment) = payment_id(kind, &object)? else {
             // An unlinked refund opens a mismatch under its own ID.
             let own_id = object.get("id").id()?;
-            listed.parts.push(Part { payment: own_id, answers: only_answer(kind.as_str(), raw) });
+            listed.parts.push(Part {
+                payment: own_id,
+                answers: only_answer(kind.as_str(), raw),
+            });
             continue;
         };
-        if object.get("updated_at").time().is_none_or(|at| at.timestamp() >= asked.since.timestamp()) {
+        if object
+            .get("updated_at")
+            .time()
+            .is_none_or(|at| at.timestamp() >= asked.since.timestamp())
+        {
             listed.payments.push(Sighting::named(payment.clone()));
         }
-        listed.parts.push(Part { payment, answers: only_answer(kind.as_str(), raw) });
+        listed.parts.push(Part {
+            payment,
+            answers: only_answer(kind.as_str(), raw),
+        });
     }
     Ok(listed)
 }
@@ -147,7 +192,10 @@ async fn changes(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed,
 fn changed_in(asked: &ListQuery) -> Query {
     query([
         ("begin_time", &LONG_AGO),
-        ("end_time", &rfc3339(asked.until + chrono::Duration::seconds(1))),
+        (
+            "end_time",
+            &rfc3339(asked.until + chrono::Duration::seconds(1)),
+        ),
         ("updated_at_begin_time", &rfc3339(asked.since)),
         ("limit", &100),
     ])
@@ -156,7 +204,8 @@ fn changed_in(asked: &ListQuery) -> Query {
 /// Each with its seller, in order.
 async fn locations(session: &Session<'_>) -> Result<Vec<(String, String)>, Failure> {
     let answer = get(session, &["locations"], Query::new()).await?;
-    let pair = |location: &Object| Ok((location.get("id").id()?, location.get("merchant_id").id()?));
+    let pair =
+        |location: &Object| Ok((location.get("id").id()?, location.get("merchant_id").id()?));
     let mut locations = Object::of(&answer)?
         .get("locations")
         .any_objects()?
@@ -173,11 +222,19 @@ async fn page(
     filter: Query,
     after: Option<&str>,
 ) -> Result<Page, Failure> {
-    let answer = get(session, &[route], [filter, continuing("cursor", after)].concat()).await?;
+    let answer = get(
+        session,
+        &[route],
+        [filter, continuing("cursor", after)].concat(),
+    )
+    .await?;
     let answer = Object::of(&answer)?;
     Ok((
         elements(&answer, route)?,
-        answer.get("cursor").optional(Field::text)?.filter(|cursor| !cursor.is_empty()),
+        answer
+            .get("cursor")
+            .optional(Field::text)?
+            .filter(|cursor| !cursor.is_empty()),
     ))
 }
 
@@ -187,6 +244,12 @@ async fn one(session: &Session<'_>, kind: Kind, id: &str) -> Result<Raw, Failure
 }
 
 async fn get(session: &Session<'_>, path: &[&str], query: Query) -> Result<Raw, Failure> {
-    let request = Request::new(&[&["v2"], path].concat(), query, format!("Bearer {}", session.key.expose()));
-    session.json(request.header("square-version", VERSION)).await
+    let request = Request::new(
+        &[&["v2"], path].concat(),
+        query,
+        format!("Bearer {}", session.key.expose()),
+    );
+    session
+        .json(request.header("square-version", VERSION))
+        .await
 }

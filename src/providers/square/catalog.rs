@@ -17,8 +17,18 @@ words! {
 pub const EVENTS: Table<Kind> = Table(&[
     (&["payment.created", "payment.updated"], Book(Kind::Payment)),
     (&["refund.created", "refund.updated"], Book(Kind::Refund)),
-    (&["dispute.created", "dispute.state.changed", "dispute.state.updated"], Book(Kind::Dispute)),
-    (&["dispute.evidence.*"], Ignore("evidence does not change who holds the money")),
+    (
+        &[
+            "dispute.created",
+            "dispute.state.changed",
+            "dispute.state.updated",
+        ],
+        Book(Kind::Dispute),
+    ),
+    (
+        &["dispute.evidence.*"],
+        Ignore("evidence does not change who holds the money"),
+    ),
     (
         &[
             "invoice.payment_made",
@@ -44,13 +54,22 @@ pub const EVENTS: Table<Kind> = Table(&[
         ],
         Ignore("it says what is owed, and not what was paid"),
     ),
-    (&["gift_card.*"], Ignore("a card's money is booked with the payment that loads it")),
-    (&["loyalty.*"], Ignore("points are a discount, which a payment's amount leaves out")),
+    (
+        &["gift_card.*"],
+        Ignore("a card's money is booked with the payment that loads it"),
+    ),
+    (
+        &["loyalty.*"],
+        Ignore("points are a discount, which a payment's amount leaves out"),
+    ),
     (
         &["payout.sent", "payout.paid", "payout.failed"],
         Ignore("it moves the seller's own money between Square and the bank"),
     ),
-    (&["bank_account.*", "card.*"], Ignore("it stores a way to pay, and charges nothing")),
+    (
+        &["bank_account.*", "card.*"],
+        Ignore("it stores a way to pay, and charges nothing"),
+    ),
     (
         &[
             "booking.*",
@@ -85,7 +104,16 @@ pub enum Tender {
 
 /// A payment's `source_type`, and a refund's `destination_type`.
 pub const TENDERS: Table<Tender> = Table(&[
-    (&["CARD", "BANK_ACCOUNT", "WALLET", "BUY_NOW_PAY_LATER", "ELECTRONIC_MONEY"], Book(Tender::Processed)),
+    (
+        &[
+            "CARD",
+            "BANK_ACCOUNT",
+            "WALLET",
+            "BUY_NOW_PAY_LATER",
+            "ELECTRONIC_MONEY",
+        ],
+        Book(Tender::Processed),
+    ),
     (&["SQUARE_ACCOUNT"], Book(Tender::StoredValue)),
     (&["CASH", "EXTERNAL"], Book(Tender::Recorded)),
 ]);
@@ -130,8 +158,18 @@ pub enum DisputeState {
 }
 
 pub const DISPUTE_STATES: Table<DisputeState> = Table(&[
-    (&["INQUIRY_EVIDENCE_REQUIRED", "INQUIRY_PROCESSING", "INQUIRY_CLOSED"], Book(DisputeState::Inquiry)),
-    (&["EVIDENCE_REQUIRED", "PROCESSING"], Book(DisputeState::Open)),
+    (
+        &[
+            "INQUIRY_EVIDENCE_REQUIRED",
+            "INQUIRY_PROCESSING",
+            "INQUIRY_CLOSED",
+        ],
+        Book(DisputeState::Inquiry),
+    ),
+    (
+        &["EVIDENCE_REQUIRED", "PROCESSING"],
+        Book(DisputeState::Open),
+    ),
     (&["LOST", "ACCEPTED"], Book(DisputeState::Lost)),
     (&["WON"], Book(DisputeState::Won)),
 ]);

@@ -37,13 +37,15 @@ impl Provider for Square {
     }
 
     fn check_endpoint(&self, endpoint: &Endpoint) -> Result<(), (&'static str, &'static str)> {
-        let missing =
-            "needs `public_url`: the notification URL exactly as Square has it, since Square signs it";
+        let missing = "needs `public_url`: the notification URL exactly as Square has it, since Square signs it";
         endpoint.public_url.as_ref().map(drop).ok_or(("", missing))
     }
 
     fn check_secret(&self, _: &Endpoint, secret: &str) -> Result<(), &'static str> {
-        let is_token = ["EAAA", "sq0"].iter().any(|prefix| secret.starts_with(prefix)) && secret.len() > 24;
+        let is_token = ["EAAA", "sq0"]
+            .iter()
+            .any(|prefix| secret.starts_with(prefix))
+            && secret.len() > 24;
         if is_token {
             Err("is an access token or application secret. Use the subscription's signature key")
         } else {
@@ -51,12 +53,23 @@ impl Provider for Square {
         }
     }
 
-    fn signature<'a>(&self, endpoint: &'a Endpoint, delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal> {
+    fn signature<'a>(
+        &self,
+        endpoint: &'a Endpoint,
+        delivery: &Delivery<'a>,
+    ) -> Result<Signed<'a>, Refusal> {
         let (signature, body) = (delivery.header(HEADER)?, delivery.body);
         let url = endpoint.public_url.as_deref().unwrap_or_default();
-        Ok(Signed::new(None, delivery.keep(&[HEADER, ENVIRONMENT]), move |key| {
-            any_equals(&[signature], &base64_hmac(key.bytes(), &[url.as_bytes(), body]))
-        }))
+        Ok(Signed::new(
+            None,
+            delivery.keep(&[HEADER, ENVIRONMENT]),
+            move |key| {
+                any_equals(
+                    &[signature],
+                    &base64_hmac(key.bytes(), &[url.as_bytes(), body]),
+                )
+            },
+        ))
     }
 
     fn envelopes(&self, &Received { body, .. }: &Received) -> Vec<Envelope> {
@@ -71,7 +84,11 @@ impl Provider for Square {
                 )
             })
         };
-        vec![Object::parse(body).and_then(envelope).unwrap_or_else(|_: Failure| Envelope::unreadable(body))]
+        vec![
+            Object::parse(body)
+                .and_then(envelope)
+                .unwrap_or_else(|_: Failure| Envelope::unreadable(body)),
+        ]
     }
 
     fn marked_mode(&self, headers: &Headers, _: &[u8]) -> Option<Mode> {
@@ -84,7 +101,9 @@ impl Provider for Square {
 
     fn translate(&self, stored: &StoredEvent) -> Translated {
         let event = Object::parse(stored.body)?;
-        let is_sample = SAMPLE_MERCHANTS.iter().any(|merchant| event.get("merchant_id").is(merchant));
+        let is_sample = SAMPLE_MERCHANTS
+            .iter()
+            .any(|merchant| event.get("merchant_id").is(merchant));
         if is_sample && stored.mode == Mode::Live {
             return Ok(Meaning::WrongMode);
         }
@@ -103,16 +122,32 @@ impl Provider for Square {
         }
         let event = Object::parse(body).ok()?;
         let payment = object_in(&event, Kind::Payment).ok()?;
-        dates::may_report_completion(&payment, event.get("created_at").time()).then_some(Movement::Capture)
+        dates::may_report_completion(&payment, event.get("created_at").time())
+            .then_some(Movement::Capture)
     }
 
     /// The answers are a payment with its refunds, or one refund or dispute from a list.
-    fn translate_answers(&self, answers: &Object, _: Timestamp, stored: &StoredEvent) -> Translated {
+    fn translate_answers(
+        &self,
+        answers: &Object,
+        _: Timestamp,
+        stored: &StoredEvent,
+    ) -> Translated {
         let objects = |kind: Kind| answers.get(kind.as_str()).any_objects();
-        let updated_at = |object: &Object| object.get("updated_at").time().unwrap_or(stored.received_at);
+        let updated_at = |object: &Object| {
+            object
+                .get("updated_at")
+                .time()
+                .unwrap_or(stored.received_at)
+        };
 
         if let Some(payment) = objects(Kind::Payment)?.pop() {
-            return objects::translate_whole(&payment, &objects(Kind::Refund)?, updated_at(&payment), stored);
+            return objects::translate_whole(
+                &payment,
+                &objects(Kind::Refund)?,
+                updated_at(&payment),
+                stored,
+            );
         }
         for kind in [Kind::Refund, Kind::Dispute] {
             if let Some(object) = objects(kind)?.pop() {
@@ -149,7 +184,9 @@ fn translate_unlisted(event_type: &str, event: &Object, stored: &StoredEvent) ->
         return Ok(Meaning::NoPayment);
     }
     Ok(Meaning::Unbooked(Unbooked {
-        id: event.at("/data/id", |id| id.id()).or_else(|_| event.get("event_id").id())?,
+        id: event
+            .at("/data/id", |id| id.id())
+            .or_else(|_| event.get("event_id").id())?,
         money: None,
         cause: format!("an event of the unknown type {event_type} names an amount of money"),
     }))

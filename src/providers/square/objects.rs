@@ -1,8 +1,8 @@
 //! What each Square object proves.
 
 use super::catalog::{
-    DISPUTE_STATES, DisputeState, Kind, PAYMENT_STATUSES, PaymentStatus, REFUND_STATUSES, RefundStatus,
-    Tender,
+    DISPUTE_STATES, DisputeState, Kind, PAYMENT_STATUSES, PaymentStatus, REFUND_STATUSES,
+    RefundStatus, Tender,
 };
 use super::{dates, tender};
 use crate::domain::Timestamp;
@@ -21,7 +21,9 @@ pub fn payment_id(kind: Kind, object: &Object) -> Result<Option<String>, Failure
         Kind::Payment => object.get("id").id().map(Some),
         Kind::Refund if object.get("unlinked").flag() == Ok(true) => Ok(None),
         Kind::Refund => Ok(object.get("payment_id").id().ok()),
-        Kind::Dispute => object.at("/disputed_payment/payment_id", |id| id.id()).map(Some),
+        Kind::Dispute => object
+            .at("/disputed_payment/payment_id", |id| id.id())
+            .map(Some),
     }
 }
 
@@ -43,7 +45,9 @@ pub fn translate(kind: Kind, object: &Object, at: Timestamp, stored: &StoredEven
     if moves_no_money(kind, object) {
         return Ok(Meaning::NoPayment);
     }
-    let Some(payment_id) = payment_id(kind, object)? else { return unlinked_refund(object) };
+    let Some(payment_id) = payment_id(kind, object)? else {
+        return unlinked_refund(object);
+    };
     gather(payment_id, at, |facts| match kind {
         Kind::Payment => read_payment(facts, object, stored),
         Kind::Refund => read_refund(facts, object),
@@ -64,7 +68,10 @@ pub fn translate_whole(
     }
     gather(payment.get("id").id()?, at, |facts| {
         read_payment(facts, payment, stored)?;
-        for refund in refunds.iter().filter(|refund| !moves_no_money(Kind::Refund, refund)) {
+        for refund in refunds
+            .iter()
+            .filter(|refund| !moves_no_money(Kind::Refund, refund))
+        {
             read_refund(facts, refund)?;
         }
         Ok(())
@@ -72,7 +79,8 @@ pub fn translate_whole(
 }
 
 fn is_paid_with_stored_value(payment: &Object) -> bool {
-    let is_completed = PAYMENT_STATUSES.status(payment.get("status")) == Ok(PaymentStatus::Completed);
+    let is_completed =
+        PAYMENT_STATUSES.status(payment.get("status")) == Ok(PaymentStatus::Completed);
     is_completed && tender::of_payment(payment) == Ok(Tender::StoredValue)
 }
 
@@ -91,7 +99,8 @@ fn unlinked_refund(refund: &Object) -> Translated {
     Ok(Meaning::Unbooked(Unbooked {
         id: refund.get("id").id()?,
         money: money(refund.get("amount_money")).ok(),
-        cause: "this refund is paid from the Square balance, and is linked to no payment".to_owned(),
+        cause: "this refund is paid from the Square balance, and is linked to no payment"
+            .to_owned(),
     }))
 }
 
@@ -127,8 +136,12 @@ fn read_failure(facts: &mut Gather, payment: &Object, (amount, _): Money) -> Gat
     if !payment.get("source_type").is("BANK_ACCOUNT") {
         return Ok(());
     }
-    let question =
-        Question::new(Movement::Capture, "FAILED", -amount, "the bank transfer is both completed and failed");
+    let question = Question::new(
+        Movement::Capture,
+        "FAILED",
+        -amount,
+        "the bank transfer is both completed and failed",
+    );
     facts.question(question.open_while(OpenWhile::MoneyIsBooked), None)
 }
 
@@ -137,8 +150,20 @@ fn read_refund(facts: &mut Gather, refund: &Object) -> Gathered {
     tender::of_refund(refund)?;
     let is_undone = REFUND_STATUSES.status(refund.get("status"))? == RefundStatus::Undone;
     let (amount, currency) = money(refund.get("amount_money"))?;
-    let at = refund.get(if is_undone { "updated_at" } else { "created_at" }).time();
-    facts.item(Movement::Refund, refund.get("id").id()?, at, currency, Item::new(amount, 0, is_undone))
+    let at = refund
+        .get(if is_undone {
+            "updated_at"
+        } else {
+            "created_at"
+        })
+        .time();
+    facts.item(
+        Movement::Refund,
+        refund.get("id").id()?,
+        at,
+        currency,
+        Item::new(amount, 0, is_undone),
+    )
 }
 
 fn read_dispute(facts: &mut Gather, dispute: &Object) -> Gathered {
@@ -150,11 +175,23 @@ fn read_dispute(facts: &mut Gather, dispute: &Object) -> Gathered {
         DisputeState::Lost | DisputeState::Won => 2,
     };
     // The version orders its states, and their progress does where there is none.
-    let version = dispute.get("version").optional(Field::integer)?.unwrap_or_default();
+    let version = dispute
+        .get("version")
+        .optional(Field::integer)?
+        .unwrap_or_default();
     let stage = version.saturating_mul(3).saturating_add(progress);
 
     let (amount, currency) = money(dispute.get("amount_money"))?;
-    let id = dispute.get("id").id().or_else(|_| dispute.get("dispute_id").id())?;
+    let id = dispute
+        .get("id")
+        .id()
+        .or_else(|_| dispute.get("dispute_id").id())?;
     let at = dispute.get("updated_at").time();
-    facts.item(Movement::Dispute, id, at, currency, Item::new(amount, stage, holds_nothing))
+    facts.item(
+        Movement::Dispute,
+        id,
+        at,
+        currency,
+        Item::new(amount, stage, holds_nothing),
+    )
 }

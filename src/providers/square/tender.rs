@@ -13,7 +13,10 @@ pub fn of_payment(payment: &Object) -> Result<Tender, Failure> {
 /// A refund names its card only if that is not the one that paid. So a refund to the gift card that paid
 /// looks processed, and only its payment shows otherwise.
 pub fn of_refund(refund: &Object) -> Result<Tender, Failure> {
-    let brand = refund.at("/destination_details/card_details/card/card_brand", |brand| brand.text());
+    let brand = refund.at(
+        "/destination_details/card_details/card/card_brand",
+        |brand| brand.text(),
+    );
     tender(refund.get("destination_type"), brand.ok())
 }
 

@@ -24,5 +24,7 @@ fn minor_units(field: Field, amount: i64, currency: Currency) -> Result<i64, Fai
         "MGA" => 0,
         _ => currency.decimals(),
     };
-    currency.minor_units(amount, decimals).map_err(|problem| field.error(problem))
+    currency
+        .minor_units(amount, decimals)
+        .map_err(|problem| field.error(problem))
 }

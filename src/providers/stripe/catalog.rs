@@ -32,7 +32,11 @@ impl News {
             Self::Approval | Self::Capture => Some(Movement::Capture),
             Self::RefundedTotal | Self::Refund => Some(Movement::Refund),
             Self::DisputeMoney => Some(Movement::Dispute),
-            Self::Update | Self::FailedAttempt | Self::Expiry | Self::Snapshot | Self::CashBalance => None,
+            Self::Update
+            | Self::FailedAttempt
+            | Self::Expiry
+            | Self::Snapshot
+            | Self::CashBalance => None,
         }
     }
 }
@@ -118,11 +122,20 @@ pub const EVENT_TYPES: Table<News> = Table(&[
 /// The `type` of a transaction in a customer's cash balance, which holds their bank transfers.
 pub const CASH_BALANCE_TYPES: Table<()> = Table(&[
     (
-        &["funded", "funding_reversed", "return_initiated", "return_canceled"],
+        &[
+            "funded",
+            "funding_reversed",
+            "return_initiated",
+            "return_canceled",
+        ],
         Ignore("the money is the customer's until a payment takes it"),
     ),
     (
-        &["applied_to_payment", "unapplied_from_payment", "refunded_from_payment"],
+        &[
+            "applied_to_payment",
+            "unapplied_from_payment",
+            "refunded_from_payment",
+        ],
         Ignore("the payment's own events tell of it"),
     ),
     (
@@ -187,7 +200,10 @@ pub enum RefundStatus {
 
 pub const REFUND_STATUSES: Table<RefundStatus> = Table(&[
     (&["succeeded"], Book(RefundStatus::Succeeded)),
-    (&["pending", "requires_action"], Book(RefundStatus::UnderWay)),
+    (
+        &["pending", "requires_action"],
+        Book(RefundStatus::UnderWay),
+    ),
     (&["failed", "canceled"], Book(RefundStatus::Failed)),
 ]);
 
@@ -199,20 +215,80 @@ pub struct DisputeStatus {
 }
 
 impl DisputeStatus {
-    pub const INQUIRY: Self = Self { stage: 0, holds_money: false };
-    pub const WON: Self = Self { stage: 10, holds_money: false };
+    pub const INQUIRY: Self = Self {
+        stage: 0,
+        holds_money: false,
+    };
+    pub const WON: Self = Self {
+        stage: 10,
+        holds_money: false,
+    };
 }
 
 pub const DISPUTE_STATUSES: Table<DisputeStatus> = Table(&[
     (&["warning_needs_response"], Book(DisputeStatus::INQUIRY)),
-    (&["warning_under_review"], Book(DisputeStatus { stage: 1, holds_money: false })),
-    (&["warning_closed"], Book(DisputeStatus { stage: 2, holds_money: false })),
-    (&["needs_response"], Book(DisputeStatus { stage: 3, holds_money: true })),
-    (&["under_review"], Book(DisputeStatus { stage: 4, holds_money: true })),
-    (&["prevented"], Book(DisputeStatus { stage: 5, holds_money: false })),
-    (&["charge_refunded"], Book(DisputeStatus { stage: 6, holds_money: false })),
-    (&["appeal_needs_response"], Book(DisputeStatus { stage: 7, holds_money: true })),
-    (&["appeal_under_review"], Book(DisputeStatus { stage: 8, holds_money: true })),
-    (&["lost"], Book(DisputeStatus { stage: 9, holds_money: true })),
+    (
+        &["warning_under_review"],
+        Book(DisputeStatus {
+            stage: 1,
+            holds_money: false,
+        }),
+    ),
+    (
+        &["warning_closed"],
+        Book(DisputeStatus {
+            stage: 2,
+            holds_money: false,
+        }),
+    ),
+    (
+        &["needs_response"],
+        Book(DisputeStatus {
+            stage: 3,
+            holds_money: true,
+        }),
+    ),
+    (
+        &["under_review"],
+        Book(DisputeStatus {
+            stage: 4,
+            holds_money: true,
+        }),
+    ),
+    (
+        &["prevented"],
+        Book(DisputeStatus {
+            stage: 5,
+            holds_money: false,
+        }),
+    ),
+    (
+        &["charge_refunded"],
+        Book(DisputeStatus {
+            stage: 6,
+            holds_money: false,
+        }),
+    ),
+    (
+        &["appeal_needs_response"],
+        Book(DisputeStatus {
+            stage: 7,
+            holds_money: true,
+        }),
+    ),
+    (
+        &["appeal_under_review"],
+        Book(DisputeStatus {
+            stage: 8,
+            holds_money: true,
+        }),
+    ),
+    (
+        &["lost"],
+        Book(DisputeStatus {
+            stage: 9,
+            holds_money: true,
+        }),
+    ),
     (&["won"], Book(DisputeStatus::WON)),
 ]);

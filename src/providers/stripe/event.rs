@@ -23,11 +23,15 @@ const BASIL: &str = "2025-03-31";
 
 /// The event's ID and the account that it names, which make its key.
 fn identity(event: &Object) -> Result<(String, Option<String>), Failure> {
-    let named =
-        ["account", "user_id", "context"].map(|name| event.get(name)).into_iter().find(|f| f.is_present());
+    let named = ["account", "user_id", "context"]
+        .map(|name| event.get(name))
+        .into_iter()
+        .find(|f| f.is_present());
     // A context is a path of accounts, which ends in the one that it is about.
-    let account =
-        named.map(Field::id).transpose()?.and_then(|path| path.rsplit('/').next().map(str::to_owned));
+    let account = named
+        .map(Field::id)
+        .transpose()?
+        .and_then(|path| path.rsplit('/').next().map(str::to_owned));
     Ok((event.get("id").id()?, account))
 }
 
@@ -35,7 +39,10 @@ fn identity(event: &Object) -> Result<(String, Option<String>), Failure> {
 /// as its own. A connected account's also have `account`. Of a thin event, only its look-up can tell.
 pub fn is_of_organization_member(event: &Object) -> bool {
     let is_connected = event.get("account").is_present() || event.get("user_id").is_present();
-    let names_one_account = event.get("context").id().is_ok_and(|path| !path.contains('/'));
+    let names_one_account = event
+        .get("context")
+        .id()
+        .is_ok_and(|path| !path.contains('/'));
     names_one_account && !is_connected && !thin::is_thin(event)
 }
 
@@ -59,14 +66,21 @@ pub fn translate(stored: &StoredEvent) -> Translated {
         // A thin or broken event is read a level at a time, which names what is wrong.
         None => {
             let event = Object::parse(stored.body)?;
-            let object = event.get("data").object().and_then(|data| data.get("object").object());
+            let object = event
+                .get("data")
+                .object()
+                .and_then(|data| data.get("object").object());
             (event, None, object)
         }
     };
     let unreadable = |failure: Failure| Failure::Permanent(Reason::Unreadable, failure.to_string());
     let (event_id, _) = identity(&event).map_err(unreadable)?;
     let event_type = event.get("type").id().map_err(unreadable)?;
-    if event.get("livemode").optional(Field::flag)?.is_some_and(|live| live != (stored.mode == Mode::Live)) {
+    if event
+        .get("livemode")
+        .optional(Field::flag)?
+        .is_some_and(|live| live != (stored.mode == Mode::Live))
+    {
         return Ok(Meaning::WrongMode);
     }
 
@@ -74,7 +88,11 @@ pub fn translate(stored: &StoredEvent) -> Translated {
         Some(Handling::Book(news)) => Some(news),
         Some(Handling::Ignore(_)) => return Ok(Meaning::NoPayment),
         Some(Handling::Mismatch(cause)) => {
-            return Ok(Meaning::Unbooked(Unbooked { id: event_id, money: None, cause: cause.to_owned() }));
+            return Ok(Meaning::Unbooked(Unbooked {
+                id: event_id,
+                money: None,
+                cause: cause.to_owned(),
+            }));
         }
         None => None,
     };
@@ -98,27 +116,46 @@ pub fn translate(stored: &StoredEvent) -> Translated {
 
     let context = Context {
         news,
-        at: event.get("created").time().unwrap_or(stored.received_at.trunc_subsecs(0)),
+        at: event
+            .get("created")
+            .time()
+            .unwrap_or(stored.received_at.trunc_subsecs(0)),
         received_at: stored.received_at,
-        before_basil: event.get("api_version").text().map_or(true, |version| *version < *BASIL),
+        before_basil: event
+            .get("api_version")
+            .text()
+            .map_or(true, |version| *version < *BASIL),
         has_just_moved: data.is_some_and(|data| has_just_moved(news, kind, &data)),
         reference_from: stored.reference_from,
     };
-    let Some(mut reader) = Reader::new(context, kind, &object)? else { return Ok(Meaning::NoPayment) };
+    let Some(mut reader) = Reader::new(context, kind, &object)? else {
+        return Ok(Meaning::NoPayment);
+    };
     match reader.read(kind, &object) {
         Ok(()) => Ok(Meaning::Proves(reader.finish())),
-        Err(failure) => Err(Untranslatable { failure, payment: Some(reader.finish().payment) }),
+        Err(failure) => Err(Untranslatable {
+            failure,
+            payment: Some(reader.finish().payment),
+        }),
     }
 }
 
 fn is_of_a_payment(object: &Object) -> bool {
-    object.get("object").text().is_ok_and(|kind| kind.parse::<Kind>().is_ok())
+    object
+        .get("object")
+        .text()
+        .is_ok_and(|kind| kind.parse::<Kind>().is_ok())
 }
 
 /// Whether the fields that the event says have changed are those that change when money moves.
 fn has_just_moved(news: News, kind: Kind, data: &Object) -> bool {
     let fields: &[&str] = match (kind, news) {
-        (Kind::Charge, News::Update) => &["captured", "amount_captured", "status", "balance_transaction"],
+        (Kind::Charge, News::Update) => &[
+            "captured",
+            "amount_captured",
+            "status",
+            "balance_transaction",
+        ],
         (Kind::Refund, _) => &["balance_transaction"],
         _ => return false,
     };

@@ -19,14 +19,22 @@ pub const NO_PAYMENT: &str = "no_payment";
 /// Beside the other answers, and empty: the account that was asked for has turned out to be the key's own.
 pub const IN_OWN_ACCOUNT: &str = "in_own_account";
 
-pub fn translate(answers: &Object, began_at: Timestamp, reference_from: Option<&str>) -> Translated {
+pub fn translate(
+    answers: &Object,
+    began_at: Timestamp,
+    reference_from: Option<&str>,
+) -> Translated {
     if answers.has(NO_PAYMENT) {
         return Ok(Meaning::NoPayment);
     }
     let part = |name| answers.get(name).any_objects();
     let (mut intents, charges) = (part("payment_intents")?, part("charges")?);
     let (refunds, disputes) = (part("refunds")?, part("disputes")?);
-    intents.extend(charges.iter().filter_map(|charge| charge.get("payment_intent").object().ok()));
+    intents.extend(
+        charges
+            .iter()
+            .filter_map(|charge| charge.get("payment_intent").object().ok()),
+    );
 
     // Charges come first, since they know when the money moved.
     let parts = [
@@ -35,8 +43,11 @@ pub fn translate(answers: &Object, began_at: Timestamp, reference_from: Option<&
         (Kind::Refund, &refunds),
         (Kind::Dispute, &disputes),
     ];
-    let objects =
-        || parts.into_iter().flat_map(|(kind, objects)| objects.iter().map(move |object| (kind, object)));
+    let objects = || {
+        parts
+            .into_iter()
+            .flat_map(|(kind, objects)| objects.iter().map(move |object| (kind, object)))
+    };
     let context = Context {
         news: News::Snapshot,
         at: began_at.trunc_subsecs(0),
@@ -46,8 +57,12 @@ pub fn translate(answers: &Object, began_at: Timestamp, reference_from: Option<&
         has_just_moved: false,
         reference_from,
     };
-    let (kind, first) = objects().next().ok_or_else(|| Failure::format("the look-up holds no payment"))?;
-    let Some(mut reader) = Reader::new(context, kind, first)? else { return Ok(Meaning::NoPayment) };
+    let (kind, first) = objects()
+        .next()
+        .ok_or_else(|| Failure::format("the look-up holds no payment"))?;
+    let Some(mut reader) = Reader::new(context, kind, first)? else {
+        return Ok(Meaning::NoPayment);
+    };
     let read_into = |reader: &mut Reader| {
         if comes_from_a_transfer(kind, first) {
             // Said as a fact, so that a refund or dispute of it waits for no capture.
@@ -66,10 +81,18 @@ pub fn translate(answers: &Object, began_at: Timestamp, reference_from: Option<&
 
     let mut evidence = reader.finish();
     // A change of status dates from the payment's last step, not from the day on which we asked.
-    evidence.at = intents.iter().chain(&charges).filter_map(last_step).max().unwrap_or(context.at);
+    evidence.at = intents
+        .iter()
+        .chain(&charges)
+        .filter_map(last_step)
+        .max()
+        .unwrap_or(context.at);
     match read {
         Ok(()) => Ok(Meaning::Proves(evidence)),
-        Err(failure) => Err(Untranslatable { failure, payment: Some(evidence.payment) }),
+        Err(failure) => Err(Untranslatable {
+            failure,
+            payment: Some(evidence.payment),
+        }),
     }
 }
 
@@ -93,29 +116,55 @@ fn note_all_refunds(
 /// Of a PaymentIntent or a charge. A bank debit can fail days after it was created.
 fn last_step(object: &Object) -> Option<Timestamp> {
     let failed_at = Reader::settled_at(object.get("failure_balance_transaction"));
-    object.get("created").time().max(object.get("canceled_at").time()).max(failed_at)
+    object
+        .get("created")
+        .time()
+        .max(object.get("canceled_at").time())
+        .max(failed_at)
 }
 
 /// Whether one of the refunds is the released rest of a partly captured charge. Stripe's books say so
 /// in that refund's reporting category.
 fn release(charge: &Object, refunds: &[Object]) -> Result<Option<Release>, Failure> {
     let currency = currency(charge)?;
-    let captured = charge.get("amount_captured").optional(|field| amount(field, currency))?;
+    let captured = charge
+        .get("amount_captured")
+        .optional(|field| amount(field, currency))?;
     let rest = amount(charge.get("amount"), currency)? - captured.unwrap_or(i64::MAX);
-    if rest <= 0 || charge.get("captured").flag() != Ok(true) || charge.get("paid").flag() != Ok(true) {
+    if rest <= 0
+        || charge.get("captured").flag() != Ok(true)
+        || charge.get("paid").flag() != Ok(true)
+    {
         return Ok(None);
     }
     let category = |refund: &Object| {
-        refund.get("balance_transaction").object().ok()?.get("reporting_category").text().ok()
+        refund
+            .get("balance_transaction")
+            .object()
+            .ok()?
+            .get("reporting_category")
+            .text()
+            .ok()
     };
-    let candidates = refunds.iter().filter(|refund| amount(refund.get("amount"), currency) == Ok(rest));
+    let candidates = refunds
+        .iter()
+        .filter(|refund| amount(refund.get("amount"), currency) == Ok(rest));
     let categories: Vec<Option<String>> = candidates.map(category).collect();
-    let is_old = charge.get("created").integer().is_ok_and(|created| created < BASIL_RELEASED);
-    Ok(if categories.iter().flatten().any(|category| category == "partial_capture_reversal") {
-        Some(Release::Confirmed(rest))
-    } else if categories.iter().all(Option::is_some) {
-        Some(Release::Confirmed(0))
-    } else {
-        is_old.then_some(Release::Implied(rest))
-    })
+    let is_old = charge
+        .get("created")
+        .integer()
+        .is_ok_and(|created| created < BASIL_RELEASED);
+    Ok(
+        if categories
+            .iter()
+            .flatten()
+            .any(|category| category == "partial_capture_reversal")
+        {
+            Some(Release::Confirmed(rest))
+        } else if categories.iter().all(Option::is_some) {
+            Some(Release::Confirmed(0))
+        } else {
+            is_old.then_some(Release::Implied(rest))
+        },
+    )
 }

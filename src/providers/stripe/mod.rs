@@ -30,14 +30,25 @@ impl Provider for Stripe {
     }
 
     fn check_secret(&self, _: &Endpoint, secret: &str) -> Result<(), &'static str> {
-        if ["sk_", "rk_", "pk_"].iter().any(|prefix| secret.starts_with(prefix)) {
-            return Err("is an API key. Use the endpoint's signing secret, which starts with whsec_");
+        if ["sk_", "rk_", "pk_"]
+            .iter()
+            .any(|prefix| secret.starts_with(prefix))
+        {
+            return Err(
+                "is an API key. Use the endpoint's signing secret, which starts with whsec_",
+            );
         }
         match secret.strip_prefix("whsec_") {
             Some("") | None => {
                 Err("is not a Stripe signing secret. Copy the whole secret, with its whsec_ prefix")
             }
-            Some(rest) if rest.chars().all(|c| c.is_ascii_alphanumeric() || "_-+/=".contains(c)) => Ok(()),
+            Some(rest)
+                if rest
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "_-+/=".contains(c)) =>
+            {
+                Ok(())
+            }
             Some(_) => Err(
                 "holds a character that no Stripe secret has, such as a quote or comma. Copy only the secret",
             ),
@@ -57,11 +68,15 @@ impl Provider for Stripe {
     }
 
     fn reported_movement(&self, event_type: &str, _: &[u8]) -> Option<Movement> {
-        catalog::EVENT_TYPES.booked(catalog::without_version(event_type))?.movement()
+        catalog::EVENT_TYPES
+            .booked(catalog::without_version(event_type))?
+            .movement()
     }
 
     fn is_of_parent_account(&self, body: &[u8]) -> bool {
-        let Ok(body) = Object::parse(body) else { return false };
+        let Ok(body) = Object::parse(body) else {
+            return false;
+        };
         match body.get("answers").object() {
             Ok(answers) => answers.has(lookup::IN_OWN_ACCOUNT),
             Err(_) => event::is_of_organization_member(&body),
@@ -72,7 +87,12 @@ impl Provider for Stripe {
         thin::is_behind(notice, answers)
     }
 
-    fn translate_answers(&self, answers: &Object, began_at: Timestamp, stored: &StoredEvent) -> Translated {
+    fn translate_answers(
+        &self,
+        answers: &Object,
+        began_at: Timestamp,
+        stored: &StoredEvent,
+    ) -> Translated {
         lookup::translate(answers, began_at, stored.reference_from)
     }
 

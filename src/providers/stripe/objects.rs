@@ -57,7 +57,11 @@ pub struct Reader<'a> {
 
 /// The ID in a field that may have been expanded into its object.
 pub fn linked_id(field: Field) -> Result<Option<String>, Failure> {
-    if field.is_object() { field.object()?.get("id").id().map(Some) } else { field.optional(Field::id) }
+    if field.is_object() {
+        field.object()?.get("id").id().map(Some)
+    } else {
+        field.optional(Field::id)
+    }
 }
 
 /// The objects of an embedded list, and whether those are all of them.
@@ -67,7 +71,10 @@ fn embedded<'a>(field: Field<'_, 'a>) -> Result<(Vec<Object<'a>>, bool), Failure
         return Ok((field.optional(Field::objects)?.unwrap_or_default(), false));
     }
     let list = field.object()?;
-    let objects = list.get("data").optional(Field::objects)?.unwrap_or_default();
+    let objects = list
+        .get("data")
+        .optional(Field::objects)?
+        .unwrap_or_default();
     Ok((objects, list.get("has_more").flag() == Ok(false)))
 }
 
@@ -76,7 +83,10 @@ fn embedded<'a>(field: Field<'_, 'a>) -> Result<(Vec<Object<'a>>, bool), Failure
 pub fn comes_from_a_transfer(kind: Kind, object: &Object) -> bool {
     let by_its_charge = || {
         let charge = object.get("charge");
-        charge.is_object() && charge.object().is_ok_and(|charge| comes_from_a_transfer(Kind::Charge, &charge))
+        charge.is_object()
+            && charge
+                .object()
+                .is_ok_and(|charge| comes_from_a_transfer(Kind::Charge, &charge))
     };
     match kind {
         Kind::Charge => object.get("source_transfer").is_present(),
@@ -93,9 +103,13 @@ pub fn payment_of(kind: Kind, object: &Object) -> Result<Option<String>, Failure
         (_, Some(intent)) => Ok(Some(intent)),
         // A refund of a customer's cash balance has null for both.
         (Kind::Refund, None) if object.has("charge") => linked_id(object.get("charge")),
-        (Kind::Refund | Kind::Dispute, None) => linked_id(object.get("charge"))?
-            .map(Some)
-            .ok_or_else(|| object.get("charge").error("is missing, and so is payment_intent")),
+        (Kind::Refund | Kind::Dispute, None) => {
+            linked_id(object.get("charge"))?.map(Some).ok_or_else(|| {
+                object
+                    .get("charge")
+                    .error("is missing, and so is payment_intent")
+            })
+        }
         (Kind::Checkout, None) => Ok(None),
     }
 }
@@ -103,8 +117,13 @@ pub fn payment_of(kind: Kind, object: &Object) -> Result<Option<String>, Failure
 impl<'a> Reader<'a> {
     /// `None` if the object belongs to no payment, like the Checkout Session of a subscription.
     pub fn new(context: Context<'a>, kind: Kind, object: &Object) -> Result<Option<Self>, Failure> {
-        let evidence =
-            |payment| Evidence { payment, aliases: vec![], currency: None, at: context.at, facts: vec![] };
+        let evidence = |payment| Evidence {
+            payment,
+            aliases: vec![],
+            currency: None,
+            at: context.at,
+            facts: vec![],
+        };
         Ok(payment_of(kind, object)?.map(|payment| Self {
             context,
             evidence: evidence(payment),
@@ -119,7 +138,10 @@ impl<'a> Reader<'a> {
             Kind::Refund => self.refund(object).map(drop),
             Kind::Dispute => self.dispute(object),
             Kind::Checkout => {
-                self.reference(object.reference_at("client_reference_id"), Origin::ClientReference);
+                self.reference(
+                    object.reference_at("client_reference_id"),
+                    Origin::ClientReference,
+                );
                 self.configured_reference(object, Origin::Checkout);
                 Ok(())
             }
@@ -131,7 +153,11 @@ impl<'a> Reader<'a> {
     pub fn finish(mut self) -> Evidence {
         self.evidence.facts.sort_by_key(|fact| match fact {
             Fact::CapturedTotal { .. } => (1, None),
-            Fact::CapturedAtMost { .. } | Fact::Item { movement: Movement::Capture, .. } => (2, None),
+            Fact::CapturedAtMost { .. }
+            | Fact::Item {
+                movement: Movement::Capture,
+                ..
+            } => (2, None),
             Fact::Item { at, .. } => (3, Some(*at)),
             Fact::RefundedTotal { .. } => (4, None),
             _ => (0, None),
@@ -139,7 +165,9 @@ impl<'a> Reader<'a> {
         // Stripe's times are whole seconds, so they cannot tell this event from an edit right after it.
         let is_the_capture = self.context.news.movement() == Some(Movement::Capture);
         if is_the_capture && self.evidence.shows_money(Movement::Capture) {
-            self.evidence.references_mut().for_each(|reference| reference.seen = Some(Seen::AtCapture));
+            self.evidence
+                .references_mut()
+                .for_each(|reference| reference.seen = Some(Seen::AtCapture));
         }
         self.evidence
     }
@@ -152,11 +180,18 @@ impl<'a> Reader<'a> {
     }
 
     fn item(&mut self, movement: Movement, id: String, at: Timestamp, item: Item) {
-        self.add(Fact::Item { movement, id, at, item });
+        self.add(Fact::Item {
+            movement,
+            id,
+            at,
+            item,
+        });
     }
 
     fn alias(&mut self, charge: Option<String>) {
-        let Evidence { payment, aliases, .. } = &mut self.evidence;
+        let Evidence {
+            payment, aliases, ..
+        } = &mut self.evidence;
         aliases.extend(charge.filter(|charge| charge != payment && !aliases.contains(charge)));
     }
 
@@ -169,7 +204,12 @@ impl<'a> Reader<'a> {
     }
 
     fn configured_reference(&mut self, object: &Object, origin: Origin) {
-        self.reference(self.context.reference_from.and_then(|path| object.reference_at(path)), origin);
+        self.reference(
+            self.context
+                .reference_from
+                .and_then(|path| object.reference_at(path)),
+            origin,
+        );
     }
 
     fn reference(&mut self, text: Option<String>, origin: Origin) {
@@ -184,6 +224,8 @@ impl<'a> Reader<'a> {
 
     /// When the money of an expanded balance transaction moved.
     pub fn settled_at(field: Field) -> Option<Timestamp> {
-        field.is_object().then(|| field.object().ok()?.get("created").time())?
+        field
+            .is_object()
+            .then(|| field.object().ok()?.get("created").time())?
     }
 }

@@ -8,20 +8,39 @@ pub fn read<'a>(delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal> {
     let header = delivery.header("Stripe-Signature")?;
     let malformed = |problem| Refusal::malformed("Stripe-Signature", problem);
     let entries = |label| {
-        let pairs = header.split(',').filter_map(|entry| entry.trim().split_once('='));
-        pairs.filter(move |(name, _)| *name == label).map(|(_, value)| value)
+        let pairs = header
+            .split(',')
+            .filter_map(|entry| entry.trim().split_once('='));
+        pairs
+            .filter(move |(name, _)| *name == label)
+            .map(|(_, value)| value)
     };
 
-    let time = entries("t").next().ok_or_else(|| malformed("has no t entry"))?;
-    let at = time.parse().map_err(|_| malformed("has a t that is not a Unix time"))?;
+    let time = entries("t")
+        .next()
+        .ok_or_else(|| malformed("has no t entry"))?;
+    let at = time
+        .parse()
+        .map_err(|_| malformed("has a t that is not a Unix time"))?;
     if entries("v1").next().is_none() {
         return Err(malformed("has no v1 entry"));
     }
-    let candidates: Vec<Vec<u8>> = entries("v1").filter_map(|mac| hex::decode(mac).ok()).collect();
+    let candidates: Vec<Vec<u8>> = entries("v1")
+        .filter_map(|mac| hex::decode(mac).ok())
+        .collect();
     // Other entries are left out: a diagnostic one shows part of the secret.
-    let kept = candidates.iter().fold(format!("t={time}"), |kept, mac| kept + ",v1=" + &hex::encode(mac));
+    let kept = candidates.iter().fold(format!("t={time}"), |kept, mac| {
+        kept + ",v1=" + &hex::encode(mac)
+    });
     let body = delivery.body;
-    Ok(Signed::new(Some(at), [(HEADER.to_owned(), kept)].into(), move |key| {
-        any_equals(&candidates, &hmac_sha256(key.bytes(), &[time.as_bytes(), b".", body]))
-    }))
+    Ok(Signed::new(
+        Some(at),
+        [(HEADER.to_owned(), kept)].into(),
+        move |key| {
+            any_equals(
+                &candidates,
+                &hmac_sha256(key.bytes(), &[time.as_bytes(), b".", body]),
+            )
+        },
+    ))
 }

@@ -17,13 +17,17 @@ pub fn is_thin(event: &Object) -> bool {
 }
 
 pub fn translate(event: &Object) -> Result<Meaning, Failure> {
-    let Some((kind, id)) = related_object(event)? else { return Ok(Meaning::NoPayment) };
+    let Some((kind, id)) = related_object(event)? else {
+        return Ok(Meaning::NoPayment);
+    };
     Ok(Meaning::PointsAt(Subject::of_kind(kind.as_str(), id)))
 }
 
 /// `None` unless it is an object by which a payment can be looked up.
 fn related_object(event: &Object) -> Result<Option<(Kind, String)>, Failure> {
-    let Some(related) = event.get("related_object").optional(Field::object)? else { return Ok(None) };
+    let Some(related) = event.get("related_object").optional(Field::object)? else {
+        return Ok(None);
+    };
     match related.get("type").text()?.parse() {
         Ok(Kind::Checkout) | Err(_) => Ok(None),
         Ok(kind) => Ok(Some((kind, related.get("id").id()?))),
@@ -48,7 +52,9 @@ fn shows(answer: &Evidence, news: News, kind: Kind, id: &str) -> bool {
     match (kind, news) {
         (Kind::Refund, _) => has_item(Movement::Refund) || has(Fact::Canceled),
         (Kind::Dispute, _) => has_item(Movement::Dispute),
-        (_, News::Approval) => has_item(Movement::Capture) || has(Fact::Authorized) || has(Fact::Canceled),
+        (_, News::Approval) => {
+            has_item(Movement::Capture) || has(Fact::Authorized) || has(Fact::Canceled)
+        }
         (_, News::Capture) => answer.shows_money(Movement::Capture),
         (_, News::RefundedTotal) => {
             let any_refund = Item::key(Movement::Refund, "");

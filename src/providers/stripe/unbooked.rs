@@ -17,7 +17,11 @@ pub fn cash_balance(transaction: &Object) -> Result<Meaning, Failure> {
         None => format!("a customer's cash balance has a transaction of the unknown type {kind}"),
     };
     let id = transaction.get("id").id()?;
-    Ok(Meaning::Unbooked(Unbooked { id, money: money(transaction, "net_amount"), cause }))
+    Ok(Meaning::Unbooked(Unbooked {
+        id,
+        money: money(transaction, "net_amount"),
+        cause,
+    }))
 }
 
 /// Stripe adds event types all the time. Only one that shows an amount is worth an operator's look.

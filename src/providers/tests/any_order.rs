@@ -27,10 +27,17 @@ struct InMemory(ReadApi, Dialect);
 impl Fetch for InMemory {
     fn fetch(&self, request: Request) -> Answering<'_, Vec<u8>> {
         let header = |name| {
-            request.headers.iter().find(|(key, _)| *key == name).map(|(_, value)| value.expose().to_owned())
+            request
+                .headers
+                .iter()
+                .find(|(key, _)| *key == name)
+                .map(|(_, value)| value.expose().to_owned())
         };
-        let root =
-            if matches!(self.1, Dialect::Stripe(_)) { String::new() } else { format!("/{}", self.1.name()) };
+        let root = if matches!(self.1, Dialect::Stripe(_)) {
+            String::new()
+        } else {
+            format!("/{}", self.1.name())
+        };
         let (status, body) = self.0.answer(&Call {
             path: format!("{root}/{}", request.path.join("/")),
             query: request.query.clone(),
@@ -56,8 +63,14 @@ fn stored_rows(provider: &dyn Provider, report: &str) -> Option<Answers> {
         rows.push(serde_json::value::to_raw_value(&row.cells)?);
         Ok(())
     };
-    let overview = provider.report_reader().unwrap()(&mut report.as_bytes(), &options, &mut keep).unwrap();
-    let stored = StoredRows { payment, options, is_untouched: overview.is_untouched, rows };
+    let overview =
+        provider.report_reader().unwrap()(&mut report.as_bytes(), &options, &mut keep).unwrap();
+    let stored = StoredRows {
+        payment,
+        options,
+        is_untouched: overview.is_untouched,
+        rows,
+    };
     (overview.rows_kept > 0).then(|| stored.into_part().answers)
 }
 
@@ -68,25 +81,51 @@ fn ask(dialect: Dialect, story: &Story, told: &Told) -> Vec<Evidence> {
         let fetch = &InMemory(ReadApi::new(&[]), dialect);
         fetch.0.record(story, dialect);
         fetch.0.limit_pages(2);
-        let (key, token, sub_account) = (&Secret::new(""), &Default::default(), told.sub_account.as_deref());
-        let session = Session { fetch, key, token, sub_account, mode: Mode::Test, stores: &[] };
+        let (key, token, sub_account) = (
+            &Secret::new(""),
+            &Default::default(),
+            told.sub_account.as_deref(),
+        );
+        let session = Session {
+            fetch,
+            key,
+            token,
+            sub_account,
+            mode: Mode::Test,
+            stores: &[],
+        };
         let mut subjects = vec![Subject::payment(&told.payment_id)];
         // What cannot be listed by payment is asked for one object at a time.
-        let meanings = told.webhooks.iter().flat_map(|webhook| super::meanings(dialect, &webhook.body));
+        let meanings = told
+            .webhooks
+            .iter()
+            .flat_map(|webhook| super::meanings(dialect, &webhook.body));
         subjects.extend(meanings.filter_map(|meaning| match meaning {
-            Ok(Meaning::Claims(evidence, subject)) if evidence.payment == told.payment_id => Some(subject),
+            Ok(Meaning::Claims(evidence, subject)) if evidence.payment == told.payment_id => {
+                Some(subject)
+            }
             _ => None,
         }));
         let mut answers: Vec<_> = subjects
             .iter()
-            .map(|subject| api.look_up(&session, subject).now_or_never().unwrap().unwrap())
+            .map(|subject| {
+                api.look_up(&session, subject)
+                    .now_or_never()
+                    .unwrap()
+                    .unwrap()
+            })
             .collect();
         let since = Timestamp::from_timestamp(story.steps[0].at, 0).unwrap();
         for listing in api.listings().iter().filter(|_| !api.unlisted().is_empty()) {
             let mut after = None;
             loop {
                 let until = since + Duration::days(400);
-                let query = ListQuery { listing, since, until, after: after.as_deref() };
+                let query = ListQuery {
+                    listing,
+                    since,
+                    until,
+                    after: after.as_deref(),
+                };
                 let page = api.list(&session, &query).now_or_never().unwrap().unwrap();
                 answers.extend(page.parts.into_iter().map(|part| part.answers));
                 after = page.next;
@@ -111,14 +150,20 @@ fn ask(dialect: Dialect, story: &Story, told: &Told) -> Vec<Evidence> {
 }
 
 fn webhook_proofs(dialect: Dialect, told: &Told) -> Vec<Evidence> {
-    let all = told.webhooks.iter().flat_map(|webhook| proofs(dialect, &webhook.body));
-    all.filter(|evidence| Some(&evidence.payment) != told.hold_id.as_ref()).collect()
+    let all = told
+        .webhooks
+        .iter()
+        .flat_map(|webhook| proofs(dialect, &webhook.body));
+    all.filter(|evidence| Some(&evidence.payment) != told.hold_id.as_ref())
+        .collect()
 }
 
 /// Shuffles the events, repeats some, and cuts them into batches.
 fn scramble(dice: &mut StdRng, events: &[&Evidence]) -> End {
     let mut events = events.to_vec();
-    let repeats: Vec<_> = (0..dice.random_range(0..3)).filter_map(|_| events.choose(dice).copied()).collect();
+    let repeats: Vec<_> = (0..dice.random_range(0..3))
+        .filter_map(|_| events.choose(dice).copied())
+        .collect();
     events.extend(repeats);
     events.shuffle(dice);
     play(events.chunks(dice.random_range(1..=events.len())))
@@ -134,9 +179,15 @@ fn is_true(End { state, .. }: &End, story: &Story) -> bool {
         ("failed", "pending") => happened(Action::FailCapture),
         (theirs, ours) => theirs == ours,
     };
-    let ours = (state.amounts.captured, state.amounts.refunded, state.amounts.disputed);
+    let ours = (
+        state.amounts.captured,
+        state.amounts.refunded,
+        state.amounts.disputed,
+    );
     status_fits
-        && state.currency.is_none_or(|currency| currency.code() == truth.currency)
+        && state
+            .currency
+            .is_none_or(|currency| currency.code() == truth.currency)
         && ours == (truth.captured, truth.refunded, truth.disputed)
 }
 
@@ -144,12 +195,19 @@ fn is_true(End { state, .. }: &End, story: &Story) -> bool {
 fn check(dialect: Dialect, story: &Story, dice: &mut StdRng, context: &str) -> bool {
     let told = dialect.tell(story);
     if story.moves_no_money() {
-        let meanings = told.webhooks.iter().flat_map(|webhook| super::meanings(dialect, &webhook.body));
-        let proofs: Vec<Evidence> =
-            meanings.filter_map(|meaning| meaning.unwrap().evidence().cloned()).collect();
+        let meanings = told
+            .webhooks
+            .iter()
+            .flat_map(|webhook| super::meanings(dialect, &webhook.body));
+        let proofs: Vec<Evidence> = meanings
+            .filter_map(|meaning| meaning.unwrap().evidence().cloned())
+            .collect();
         if !proofs.is_empty() {
             let end = scramble(dice, &Vec::from_iter(&proofs));
-            assert!(end.state.amounts == Default::default() && !end.waiting, "{end:?} for {context}");
+            assert!(
+                end.state.amounts == Default::default() && !end.waiting,
+                "{end:?} for {context}"
+            );
         }
         return false;
     }
@@ -158,14 +216,21 @@ fn check(dialect: Dialect, story: &Story, dice: &mut StdRng, context: &str) -> b
 
     let answers = ask(dialect, story, &told);
     for lost in [0.0, 0.3, 1.0].into_iter().filter(|_| !answers.is_empty()) {
-        let mut events: Vec<_> = all.iter().copied().filter(|_| !dice.random_bool(lost)).collect();
+        let mut events: Vec<_> = all
+            .iter()
+            .copied()
+            .filter(|_| !dice.random_bool(lost))
+            .collect();
         events.extend(&answers);
         let end = scramble(dice, &events);
         let is_as_expected = match story.stays_in_doubt() {
             true => !end.doubts.is_empty(),
             false => is_true(&end, story) && end.doubts.is_empty(),
         };
-        assert!(is_as_expected && !end.waiting, "{end:?} with {lost} lost for {context}");
+        assert!(
+            is_as_expected && !end.waiting,
+            "{end:?} with {lost} lost for {context}"
+        );
     }
     if all.is_empty() {
         return false;
@@ -177,10 +242,19 @@ fn check(dialect: Dialect, story: &Story, dice: &mut StdRng, context: &str) -> b
     }
     assert!(!end.waiting, "{context}");
     let is_named = end.state.amounts.captured > 0 || matches!(dialect, Dialect::Stripe(_));
-    assert!(!is_named || end.state.reference.as_ref() == Some(&story.reference), "{end:?} for {context}");
-    let mut meanings = told.webhooks.iter().flat_map(|webhook| super::meanings(dialect, &webhook.body));
+    assert!(
+        !is_named || end.state.reference.as_ref() == Some(&story.reference),
+        "{end:?} for {context}"
+    );
+    let mut meanings = told
+        .webhooks
+        .iter()
+        .flat_map(|webhook| super::meanings(dialect, &webhook.body));
     let asks = meanings.any(|meaning| matches!(meaning, Ok(Meaning::PointsAt(_))));
-    assert!(is_true(&end, story) || !end.doubts.is_empty() || asks, "{end:?} for {context}");
+    assert!(
+        is_true(&end, story) || !end.doubts.is_empty() || asks,
+        "{end:?} for {context}"
+    );
     !end.doubts.is_empty()
 }
 
@@ -196,21 +270,36 @@ fn at_stripe_any_order_ends_in_the_truth_or_a_doubt_and_a_look_up_restores_the_t
     for (seed, case, mut dice) in cases(600) {
         let dice = &mut dice;
         let version = *ApiVersion::ALL.choose(dice).unwrap();
-        let story = Dialect::Stripe(version).story(StoryName::Random, seed, case).unwrap();
+        let story = Dialect::Stripe(version)
+            .story(StoryName::Random, seed, case)
+            .unwrap();
         let context = format!("seed {seed}, case {case}, {version:?}, {story:?}");
         let doubted = check(Dialect::Stripe(version), &story, dice, &context);
         // Only a refund that fails can hide money from a complete set of events.
         assert!(
-            !doubted || story.steps.iter().any(|step| matches!(step.action, Action::FailRefund(_))),
+            !doubted
+                || story
+                    .steps
+                    .iter()
+                    .any(|step| matches!(step.action, Action::FailRefund(_))),
             "{context}"
         );
         (count, in_doubt) = (count + 1, in_doubt + u64::from(doubted));
 
         // An endpoint that changes its version midway has some events in each shape.
-        let shaped =
-            |version| webhook_proofs(Dialect::Stripe(version), &Dialect::Stripe(version).tell(&story));
-        let (own, other) = (shaped(version), shaped(*ApiVersion::ALL[..4].choose(dice).unwrap()));
-        let reshaped = other.iter().filter(|_| version < ApiVersion::Basil && dice.random_bool(0.5));
+        let shaped = |version| {
+            webhook_proofs(
+                Dialect::Stripe(version),
+                &Dialect::Stripe(version).tell(&story),
+            )
+        };
+        let (own, other) = (
+            shaped(version),
+            shaped(*ApiVersion::ALL[..4].choose(dice).unwrap()),
+        );
+        let reshaped = other
+            .iter()
+            .filter(|_| version < ApiVersion::Basil && dice.random_bool(0.5));
         let both: Vec<_> = own.iter().chain(reshaped).collect();
         let mixed = scramble(dice, &both);
         assert!(
@@ -218,14 +307,22 @@ fn at_stripe_any_order_ends_in_the_truth_or_a_doubt_and_a_look_up_restores_the_t
             "{mixed:?} in mixed versions for {context}"
         );
     }
-    assert!(in_doubt > 0 && in_doubt < count / 5, "doubts should be reached, and be the exception");
+    assert!(
+        in_doubt > 0 && in_doubt < count / 5,
+        "doubts should be reached, and be the exception"
+    );
 }
 
 fn holds_at(dialect: Dialect) {
     let (mut count, mut in_doubt) = (0, 0);
     for (seed, case, mut dice) in cases(250) {
         let story = dialect.story(StoryName::Random, seed, case).unwrap();
-        let doubted = check(dialect, &story, &mut dice, &format!("seed {seed}, case {case}, {story:?}"));
+        let doubted = check(
+            dialect,
+            &story,
+            &mut dice,
+            &format!("seed {seed}, case {case}, {story:?}"),
+        );
         (count, in_doubt) = (count + 1, in_doubt + u64::from(doubted));
     }
     assert!(in_doubt < count / 2, "{in_doubt} doubts are no exception");

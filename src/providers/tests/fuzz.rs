@@ -64,18 +64,33 @@ const READ_FIELDS: [&str; 18] = [
 
 /// The events are printed a field a line, so most mutations keep the JSON whole and reach the translation.
 fn mutate(dice: &mut StdRng, body: &[u8]) -> Vec<u8> {
-    let mut lines: Vec<String> = String::from_utf8_lossy(body).lines().map(str::to_owned).collect();
+    let mut lines: Vec<String> = String::from_utf8_lossy(body)
+        .lines()
+        .map(str::to_owned)
+        .collect();
     let is_read = |line: &str| {
-        line.ends_with(',') && line.contains(": ") && READ_FIELDS.iter().any(|field| line.contains(field))
+        line.ends_with(',')
+            && line.contains(": ")
+            && READ_FIELDS.iter().any(|field| line.contains(field))
     };
     let targets: Vec<usize> = (0..lines.len()).filter(|n| is_read(&lines[*n])).collect();
     for _ in 0..dice.random_range(1..4) {
-        let Some(target) = targets.choose(dice) else { break };
+        let Some(target) = targets.choose(dice) else {
+            break;
+        };
         let line = &mut lines[*target];
-        *line = format!("{}: {},", line.split(':').next().unwrap(), ODD_VALUES.choose(dice).unwrap());
+        *line = format!(
+            "{}: {},",
+            line.split(':').next().unwrap(),
+            ODD_VALUES.choose(dice).unwrap()
+        );
     }
     let body = lines.concat().into_bytes();
-    if dice.random_bool(0.2) { damage(dice, body) } else { body }
+    if dice.random_bool(0.2) {
+        damage(dice, body)
+    } else {
+        body
+    }
 }
 
 fn damage(dice: &mut StdRng, mut bytes: Vec<u8>) -> Vec<u8> {
@@ -98,7 +113,10 @@ fn no_body_panics_or_gives_what_cannot_be_stored_and_booked() {
             false => *Dialect::ALL.choose(dice).unwrap(),
         };
         let mut payment = Payment::default();
-        for webhook in dialect.tell(&dialect.story(StoryName::Random, seed, case as u32).unwrap()).webhooks {
+        for webhook in dialect
+            .tell(&dialect.story(StoryName::Random, seed, case as u32).unwrap())
+            .webhooks
+        {
             let body = mutate(dice, &webhook.body);
             let envelope = envelopes(dialect, &body).remove(0);
             assert!(is_usable_id(&envelope.event_id), "case {case}");
@@ -107,10 +125,15 @@ fn no_body_panics_or_gives_what_cannot_be_stored_and_booked() {
                 && matches!(dialect, Dialect::Stripe(_))
             {
                 let reprinted = envelopes(dialect, format!("{value:#}").as_bytes());
-                assert_eq!(reprinted[0].content_hash, envelope.content_hash, "case {case}");
+                assert_eq!(
+                    reprinted[0].content_hash, envelope.content_hash,
+                    "case {case}"
+                );
             }
             for meaning in meanings(dialect, &body) {
-                let Ok(Meaning::Proves(evidence) | Meaning::Claims(evidence, _)) = meaning else { continue };
+                let Ok(Meaning::Proves(evidence) | Meaning::Claims(evidence, _)) = meaning else {
+                    continue;
+                };
                 assert!(evidence.names().all(is_usable_id), "case {case}");
                 if same_currency(payment.memory.facts.currency, evidence.currency).is_ok() {
                     payment.merge(&as_stored(evidence), 0);
@@ -137,16 +160,29 @@ fn a_damaged_header_verifies_only_with_its_time_and_signature_whole() {
     let endpoint = &Endpoint::new("shop", provider(Dialect::ALL[0]), Mode::Test);
     let (body, honest) = ("{}".into(), sign("whsec_1", 1_767_225_600, b"{}"));
     for _ in 0..setting("HOOKLEDGER_CASES", 300) * 10 {
-        let Ok(value) = http::HeaderValue::from_bytes(&damage(dice, honest.clone().into())) else { continue };
-        let headers =
-            http::HeaderMap::from_iter([(http::HeaderName::from_static("stripe-signature"), value)]);
+        let Ok(value) = http::HeaderValue::from_bytes(&damage(dice, honest.clone().into())) else {
+            continue;
+        };
+        let headers = http::HeaderMap::from_iter([(
+            http::HeaderName::from_static("stripe-signature"),
+            value,
+        )]);
         if let Some(signed) = endpoint
             .provider
-            .signature(endpoint, &Delivery { headers: &headers, body: &body })
+            .signature(
+                endpoint,
+                &Delivery {
+                    headers: &headers,
+                    body: &body,
+                },
+            )
             .ok()
             .filter(|signed| (signed.matches)(&key))
         {
-            assert_eq!((signed.at, signed.headers.values().next().unwrap()), (Some(1_767_225_600), &honest));
+            assert_eq!(
+                (signed.at, signed.headers.values().next().unwrap()),
+                (Some(1_767_225_600), &honest)
+            );
         }
     }
 }

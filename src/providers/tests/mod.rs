@@ -34,14 +34,21 @@ fn provider(dialect: Dialect) -> &'static dyn Provider {
 }
 
 fn stored(dialect: Dialect, body: &[u8]) -> StoredEvent<'_> {
-    let automatic = dialect == Dialect::Adyen { automatic_capture: true };
+    let automatic = dialect
+        == Dialect::Adyen {
+            automatic_capture: true,
+        };
     StoredEvent {
         reference_from: Some(match dialect {
             Dialect::Paddle => "custom_data.order_id",
             Dialect::Razorpay => "notes.order_id",
             _ => "metadata.order_id",
         }),
-        capture: Some(if automatic { Capture::Automatic } else { Capture::Manual }),
+        capture: Some(if automatic {
+            Capture::Automatic
+        } else {
+            Capture::Manual
+        }),
         ..StoredEvent::new(body, Mode::Test, RECEIVED_AT)
     }
 }
@@ -49,13 +56,18 @@ fn stored(dialect: Dialect, body: &[u8]) -> StoredEvent<'_> {
 fn envelopes(dialect: Dialect, body: &[u8]) -> Vec<super::Envelope> {
     let endpoint = &Endpoint::new("shop", provider(dialect), Mode::Test);
     let headers = &[("webhook-id".to_owned(), "1".to_owned())].into();
-    provider(dialect).envelopes(&Received { endpoint, headers, body })
+    provider(dialect).envelopes(&Received {
+        endpoint,
+        headers,
+        body,
+    })
 }
 
 /// Of each event in a request.
 fn meanings(dialect: Dialect, body: &[u8]) -> Vec<Translated> {
-    let translate =
-        |event: &super::Envelope| provider(dialect).translate(&stored(dialect, event.payload(body)));
+    let translate = |event: &super::Envelope| {
+        provider(dialect).translate(&stored(dialect, event.payload(body)))
+    };
     envelopes(dialect, body).iter().map(translate).collect()
 }
 
@@ -75,23 +87,44 @@ fn proofs(dialect: Dialect, body: &[u8]) -> Vec<Evidence> {
         Ok(Meaning::PointsAt(_) | Meaning::NoPayment | Meaning::Unbooked(_)) => None,
         other => panic!("{other:?} from {}", String::from_utf8_lossy(body)),
     };
-    meanings(dialect, body).into_iter().filter_map(proof).collect()
+    meanings(dialect, body)
+        .into_iter()
+        .filter_map(proof)
+        .collect()
 }
 
 #[track_caller]
 fn in_every_order(dialect: Dialect, events: &[Value]) -> End {
-    let events: Vec<_> =
-        events.iter().flat_map(|event| proofs(dialect, event.to_string().as_bytes())).collect();
-    let ends = events.iter().permutations(events.len()).map(|order| play(order.chunks(1)));
-    ends.dedup().exactly_one().unwrap_or_else(|ends| panic!("the order matters: {:#?}", ends.collect_vec()))
+    let events: Vec<_> = events
+        .iter()
+        .flat_map(|event| proofs(dialect, event.to_string().as_bytes()))
+        .collect();
+    let ends = events
+        .iter()
+        .permutations(events.len())
+        .map(|order| play(order.chunks(1)));
+    ends.dedup()
+        .exactly_one()
+        .unwrap_or_else(|ends| panic!("the order matters: {:#?}", ends.collect_vec()))
 }
 
 /// Expects `[captured, refunded, disputed]`, with no doubt and nothing waiting.
 #[track_caller]
 fn settles(dialect: Dialect, events: &[Value], status: &str, amounts: [i64; 3]) {
-    let End { state, doubts, waiting } = in_every_order(dialect, events);
-    let booked = [state.amounts.captured, state.amounts.refunded, state.amounts.disputed];
-    assert_eq!((state.status.as_str(), booked, doubts, waiting), (status, amounts, vec![], false));
+    let End {
+        state,
+        doubts,
+        waiting,
+    } = in_every_order(dialect, events);
+    let booked = [
+        state.amounts.captured,
+        state.amounts.refunded,
+        state.amounts.disputed,
+    ];
+    assert_eq!(
+        (state.status.as_str(), booked, doubts, waiting),
+        (status, amounts, vec![], false)
+    );
 }
 
 /// Where the events of one payment have led.
@@ -104,15 +137,25 @@ struct End {
 
 /// Applies each batch in a book of its own, with the payments stored and read back between them.
 fn play<'a>(batches: impl IntoIterator<Item = &'a [&'a Evidence]>) -> End {
-    let account = Account { provider: "stripe".into(), name: "default".into(), mode: Mode::Test };
+    let account = Account {
+        provider: "stripe".into(),
+        name: "default".into(),
+        mode: Mode::Test,
+    };
     let announce = Announce::nothing(Cause::Webhook);
-    let (mut book, mut ledger, mut applied) =
-        (Book::new(HashMap::new(), RECEIVED_AT), Amounts::default(), Vec::new());
+    let (mut book, mut ledger, mut applied) = (
+        Book::new(HashMap::new(), RECEIVED_AT),
+        Amounts::default(),
+        Vec::new(),
+    );
     for batch in batches {
         for &evidence in batch {
             book.apply(
                 &account,
-                &Proof { inbox_id: applied.len() as i64, evidence: evidence.clone() },
+                &Proof {
+                    inbox_id: applied.len() as i64,
+                    evidence: evidence.clone(),
+                },
                 announce,
             )
             .unwrap();
@@ -122,21 +165,40 @@ fn play<'a>(batches: impl IntoIterator<Item = &'a [&'a Evidence]>) -> End {
             .iter()
             .for_each(|transfer| ledger[transfer.posting.movement] += transfer.posting.change);
         for payment in book.payments.values_mut() {
-            payment.memory = serde_json::from_str(&serde_json::to_string(&payment.memory).unwrap()).unwrap();
-            payment.items = serde_json::from_str(&serde_json::to_string(&payment.items).unwrap()).unwrap();
+            payment.memory =
+                serde_json::from_str(&serde_json::to_string(&payment.memory).unwrap()).unwrap();
+            payment.items =
+                serde_json::from_str(&serde_json::to_string(&payment.items).unwrap()).unwrap();
         }
         let histories = book.histories;
         book = Book::new(book.payments, RECEIVED_AT);
         book.histories = histories;
     }
 
-    let payments: Vec<_> = book.payments.iter().filter(|(_, payment)| payment.alias_of.is_none()).collect();
-    let [(key, payment)] = payments[..] else { panic!("not one payment: {payments:#?}") };
-    assert_eq!(ledger, payment.state.amounts, "the ledger follows the state");
-    let early: Vec<Movement> = applied.iter().filter_map(|evidence| evidence.dependent_movement()).collect();
+    let payments: Vec<_> = book
+        .payments
+        .iter()
+        .filter(|(_, payment)| payment.alias_of.is_none())
+        .collect();
+    let [(key, payment)] = payments[..] else {
+        panic!("not one payment: {payments:#?}")
+    };
+    assert_eq!(
+        ledger, payment.state.amounts,
+        "the ledger follows the state"
+    );
+    let early: Vec<Movement> = applied
+        .iter()
+        .filter_map(|evidence| evidence.dependent_movement())
+        .collect();
     End {
         state: payment.state.clone(),
-        doubts: doubts(&payment.memory.facts).iter().map(|doubt| doubt.kind).collect(),
-        waiting: early.into_iter().any(|movement| book.keeps_waiting(key, movement)),
+        doubts: doubts(&payment.memory.facts)
+            .iter()
+            .map(|doubt| doubt.kind)
+            .collect(),
+        waiting: early
+            .into_iter()
+            .any(|movement| book.keeps_waiting(key, movement)),
     }
 }

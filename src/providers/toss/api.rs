@@ -10,8 +10,8 @@ use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::failure::{Failure, Reason};
 use crate::providers::api::{
-    Answering, Answers, Defaults, ListQuery, Listed, Query, Raw, ReadApi, Request, Session, Sighting,
-    Subject, answers, basic, check_mode_prefix, continuing, query,
+    Answering, Answers, Defaults, ListQuery, Listed, Query, Raw, ReadApi, Request, Session,
+    Sighting, Subject, answers, basic, check_mode_prefix, continuing, query,
 };
 use crate::providers::json::Object;
 
@@ -26,7 +26,11 @@ impl ReadApi for Toss {
     fn defaults(&self, mode: Mode) -> Defaults {
         // A test shop gets 100 calls a minute, and the list of transactions can take one.
         let rate = if mode == Mode::Test { 1 } else { 10 };
-        Defaults { base_url: "https://api.tosspayments.com", rate, timeout: Duration::from_secs(60) }
+        Defaults {
+            base_url: "https://api.tosspayments.com",
+            rate,
+            timeout: Duration::from_secs(60),
+        }
     }
 
     fn check_key(&self, key: &str, mode: Mode) -> Result<(), &'static str> {
@@ -93,14 +97,18 @@ async fn payment_of_cancel(session: &Session<'_>, cancel_key: &str) -> Result<St
             }
         }
     }
-    Err(Failure::Transient(format!("no payment is known to have the cancel {cancel_key}")))
+    Err(Failure::Transient(format!(
+        "no payment is known to have the cancel {cancel_key}"
+    )))
 }
 
 async fn list(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Failure> {
     let rows = transactions(session, (asked.since, asked.until), PAGE, asked.after).await?;
     let mut listed = Listed::default();
     for row in &rows {
-        listed.payments.push(Sighting::named(Object::of(row)?.get("paymentKey").id()?));
+        listed
+            .payments
+            .push(Sighting::named(Object::of(row)?.get("paymentKey").id()?));
     }
     if let Some(last) = rows.last().filter(|_| rows.len() >= PAGE) {
         listed.next = Some(Object::of(last)?.get("transactionKey").id()?);
@@ -115,12 +123,27 @@ async fn transactions(
     after: Option<&str>,
 ) -> Result<Vec<Raw>, Failure> {
     let korean = |time: Timestamp| time.with_timezone(&KOREA).format("%FT%T");
-    let span = query([("startDate", &korean(since)), ("endDate", &korean(until)), ("limit", &limit)]);
-    let page = get(session, &["transactions"], [span, continuing("startingAfter", after)].concat()).await?;
+    let span = query([
+        ("startDate", &korean(since)),
+        ("endDate", &korean(until)),
+        ("limit", &limit),
+    ]);
+    let page = get(
+        session,
+        &["transactions"],
+        [span, continuing("startingAfter", after)].concat(),
+    )
+    .await?;
     serde_json::from_str(page.get()).map_err(|_| Failure::format("the transactions are not a list"))
 }
 
 async fn get(session: &Session<'_>, path: &[&str], query: Query) -> Result<Raw, Failure> {
     let credentials = format!("{}:", session.key.expose().trim_end_matches(':'));
-    session.json(Request::new(&[&["v1"], path].concat(), query, basic(&credentials))).await
+    session
+        .json(Request::new(
+            &[&["v1"], path].concat(),
+            query,
+            basic(&credentials),
+        ))
+        .await
 }

@@ -23,14 +23,23 @@ pub const EVENT_TYPES: Table<Content> = Table(&[
     (&["ORDER_PAYMENT_STATUS_CHANGED"], Book(Content::LinkOrder)),
     (&[DEPOSIT], Book(Content::Deposit)),
     (&["CANCEL_STATUS_CHANGED"], Book(Content::Cancel)),
-    (&["payout.changed", "PAYOUT_STATUS_CHANGED"], Ignore("a payout to a seller is no part of a payment")),
-    (&["seller.changed"], Ignore("it tells of a seller's approval")),
+    (
+        &["payout.changed", "PAYOUT_STATUS_CHANGED"],
+        Ignore("a payout to a seller is no part of a payment"),
+    ),
+    (
+        &["seller.changed"],
+        Ignore("it tells of a seller's approval"),
+    ),
     (
         &["METHOD_UPDATED", "CUSTOMER_STATUS_CHANGED"],
         Ignore("it tells of a BrandPay customer or their cards"),
     ),
     (&["BILLING_DELETED"], Ignore("it tells of a billing key")),
-    (&["ars-reservation.changed"], Ignore("it tells of a reservation to pay by phone, not of its payment")),
+    (
+        &["ars-reservation.changed"],
+        Ignore("it tells of a reservation to pay by phone, not of its payment"),
+    ),
 ]);
 
 #[derive(Clone, Copy, PartialEq)]

@@ -23,7 +23,9 @@ pub fn is_behind(notice: &Notice, payment: &Object) -> Option<bool> {
         Status::Started | Status::Failed => Some(false),
         Status::AwaitsDeposit => lacks_wait(notice, payment, answered),
         Status::Paid => Some(lacks_approval(notice, payment, answered)),
-        told @ (Status::PartlyCanceled | Status::Canceled) => lacks_cancels(notice, told, payment, answered),
+        told @ (Status::PartlyCanceled | Status::Canceled) => {
+            lacks_cancels(notice, told, payment, answered)
+        }
     }
 }
 
@@ -38,18 +40,40 @@ fn lacks_wait(notice: &Notice, payment: &Object, answered: Status) -> Option<boo
 
 /// A payment that is unpaid again is ahead of the notice, if it still has the time of that approval.
 fn lacks_approval(notice: &Notice, payment: &Object, answered: Status) -> bool {
-    if matches!(answered, Status::Paid | Status::PartlyCanceled | Status::Canceled) {
+    if matches!(
+        answered,
+        Status::Paid | Status::PartlyCanceled | Status::Canceled
+    ) {
         return false;
     }
-    let Some(approved_at) = time(payment.get("approvedAt")) else { return true };
-    let told_at = notice.object().ok().and_then(|told| time(told.get("approvedAt")));
-    told_at.or_else(|| earliest_step(notice)).is_some_and(|told_at| approved_at < told_at)
+    let Some(approved_at) = time(payment.get("approvedAt")) else {
+        return true;
+    };
+    let told_at = notice
+        .object()
+        .ok()
+        .and_then(|told| time(told.get("approvedAt")));
+    told_at
+        .or_else(|| earliest_step(notice))
+        .is_some_and(|told_at| approved_at < told_at)
 }
 
-fn lacks_cancels(notice: &Notice, told: Status, payment: &Object, answered: Status) -> Option<bool> {
-    let told_cancels = notice.object().and_then(|told| told.get("cancels").any_objects()).unwrap_or_default();
+fn lacks_cancels(
+    notice: &Notice,
+    told: Status,
+    payment: &Object,
+    answered: Status,
+) -> Option<bool> {
+    let told_cancels = notice
+        .object()
+        .and_then(|told| told.get("cancels").any_objects())
+        .unwrap_or_default();
     if !told_cancels.is_empty() {
-        return Some(told_cancels.iter().any(|cancel| lacks_refund(payment, cancel)));
+        return Some(
+            told_cancels
+                .iter()
+                .any(|cancel| lacks_refund(payment, cancel)),
+        );
     }
     if told == Status::Canceled || answered != Status::PartlyCanceled {
         return Some(answered != Status::Canceled);
@@ -62,14 +86,25 @@ fn lacks_cancels(notice: &Notice, told: Status, payment: &Object, answered: Stat
         cancel.get("transactionKey").is(&key)
             || time(cancel.get("canceledAt")).is_some_and(|at| at >= earliest)
     };
-    Some(!payment.get("cancels").any_objects().ok()?.iter().any(is_the_one))
+    Some(
+        !payment
+            .get("cancels")
+            .any_objects()
+            .ok()?
+            .iter()
+            .any(is_the_one),
+    )
 }
 
 /// Whether `told` is a finished Cancel that the payment does not show as finished.
 fn lacks_refund(payment: &Object, told: &Object) -> bool {
-    let Ok(key) = told.get("transactionKey").id() else { return false };
+    let Ok(key) = told.get("transactionKey").id() else {
+        return false;
+    };
     let cancels = payment.get("cancels").any_objects().unwrap_or_default();
-    let is_shown = cancels.iter().any(|cancel| cancel.get("transactionKey").is(&key) && is_refund(cancel));
+    let is_shown = cancels
+        .iter()
+        .any(|cancel| cancel.get("transactionKey").is(&key) && is_refund(cancel));
     is_refund(told) && !is_shown
 }
 

@@ -16,7 +16,9 @@ use super::content::{Volatile, content_hash};
 use super::endpoint::{Endpoint, OnUnsigned};
 use super::json::{Field, Object};
 use super::verification::{Delivery, Refusal, Signed, any_equals, base64_hmac};
-use super::{Envelope, Hint, Meaning, Profile, Provider, Received, StoredEvent, Translated, Unsigned};
+use super::{
+    Envelope, Hint, Meaning, Profile, Provider, Received, StoredEvent, Translated, Unsigned,
+};
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
@@ -48,13 +50,18 @@ impl Provider for Toss {
 
     fn check_endpoint(&self, endpoint: &Endpoint) -> Result<(), (&'static str, &'static str)> {
         match endpoint.on_unsigned == OnUnsigned::Hint && !endpoint.settings.has_api {
-            true => Err(("on_unsigned", "needs `api`, since a hint can only prompt a look-up")),
+            true => Err((
+                "on_unsigned",
+                "needs `api`, since a hint can only prompt a look-up",
+            )),
             false => Ok(()),
         }
     }
 
     fn check_secret(&self, _: &Endpoint, secret: &str) -> Result<(), &'static str> {
-        let is_api_key = ["test_", "live_"].iter().any(|prefix| secret.starts_with(prefix));
+        let is_api_key = ["test_", "live_"]
+            .iter()
+            .any(|prefix| secret.starts_with(prefix));
         if is_api_key {
             Err("is an API key. Use the security key, which is 64 hex characters")
         } else {
@@ -65,17 +72,27 @@ impl Provider for Toss {
     fn signature<'a>(&self, _: &Endpoint, delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal> {
         let signatures = delivery.header(SIGNATURE)?;
         // With a signature it is no hint, whatever else it lacks.
-        let time = delivery.header(TIME).map_err(|_| Refusal::malformed(TIME, "is missing, or not ASCII"))?;
+        let time = delivery
+            .header(TIME)
+            .map_err(|_| Refusal::malformed(TIME, "is missing, or not ASCII"))?;
         let body = delivery.body;
         let at = korean_time(time).ok_or_else(|| Refusal::malformed(TIME, "is not a time"))?;
         // The label may stand once for the whole list.
         let is_v1 = signatures.starts_with("v1:");
         let entries = signatures.split(',').map(str::trim);
-        let candidates: Vec<_> =
-            entries.filter_map(|entry| entry.strip_prefix("v1:").or(is_v1.then_some(entry))).collect();
-        Ok(Signed::new(Some(at.timestamp()), delivery.keep(&[SIGNATURE, TIME]), move |key| {
-            any_equals(&candidates, &base64_hmac(key.bytes(), &[body, b":", time.as_bytes()]))
-        }))
+        let candidates: Vec<_> = entries
+            .filter_map(|entry| entry.strip_prefix("v1:").or(is_v1.then_some(entry)))
+            .collect();
+        Ok(Signed::new(
+            Some(at.timestamp()),
+            delivery.keep(&[SIGNATURE, TIME]),
+            move |key| {
+                any_equals(
+                    &candidates,
+                    &base64_hmac(key.bytes(), &[body, b":", time.as_bytes()]),
+                )
+            },
+        ))
     }
 
     fn unsigned(&self, endpoint: &Endpoint, body: &[u8]) -> Option<Unsigned> {
@@ -83,12 +100,19 @@ impl Provider for Toss {
             return None;
         }
         let notice = Notice::parse(body).ok()?;
-        let Some(subject) = notice.subject() else { return Some(Unsigned::Ping) };
-        Some(Unsigned::Hint(Hint { subject, movement: notice.reported_movement() }))
+        let Some(subject) = notice.subject() else {
+            return Some(Unsigned::Ping);
+        };
+        Some(Unsigned::Hint(Hint {
+            subject,
+            movement: notice.reported_movement(),
+        }))
     }
 
     fn envelopes(&self, &Received { body, .. }: &Received) -> Vec<Envelope> {
-        let Ok(notice) = Notice::parse(body) else { return vec![Envelope::unreadable(body)] };
+        let Ok(notice) = Notice::parse(body) else {
+            return vec![Envelope::unreadable(body)];
+        };
         vec![envelope(&notice, body)]
     }
 
@@ -99,9 +123,10 @@ impl Provider for Toss {
                 let at = notice.made_at().unwrap_or(stored.received_at);
                 payment::translate(&notice.object()?, at, None, stored)
             }
-            Some(Handling::Book(Content::Deposit)) => {
-                Ok(Meaning::PointsAt(Subject::of_kind(api::ORDER, notice.event.get("orderId").id()?)))
-            }
+            Some(Handling::Book(Content::Deposit)) => Ok(Meaning::PointsAt(Subject::of_kind(
+                api::ORDER,
+                notice.event.get("orderId").id()?,
+            ))),
             Some(Handling::Book(Content::Cancel)) => translate_cancel(&notice),
             Some(Handling::Ignore(_)) => Ok(Meaning::NoPayment),
             Some(Handling::Mismatch(_)) | None => Ok(translate_unknown(&notice, stored.body)),
@@ -114,12 +139,26 @@ impl Provider for Toss {
 
     fn is_behind(&self, notice: &[u8], answers: &Answers) -> Option<bool> {
         let notice = Notice::parse(notice).ok()?;
-        let payment = Object::of(answers).ok()?.get("payments").only_object().ok()?;
+        let payment = Object::of(answers)
+            .ok()?
+            .get("payments")
+            .only_object()
+            .ok()?;
         lag::is_behind(&notice, &payment)
     }
 
-    fn translate_answers(&self, answers: &Object, began_at: Timestamp, stored: &StoredEvent) -> Translated {
-        payment::translate(&answers.get("payments").only_object()?, began_at, Some(began_at), stored)
+    fn translate_answers(
+        &self,
+        answers: &Object,
+        began_at: Timestamp,
+        stored: &StoredEvent,
+    ) -> Translated {
+        payment::translate(
+            &answers.get("payments").only_object()?,
+            began_at,
+            Some(began_at),
+            stored,
+        )
     }
 
     fn api(&self) -> Option<&'static dyn ReadApi> {
@@ -133,8 +172,15 @@ fn envelope(notice: &Notice, body: &[u8]) -> Envelope {
         Ok(id) => Envelope::new(id, Some(event_type), content_hash(body, &Volatile::NONE)),
         Err(_) => Envelope::by_content(event_type, body),
     };
-    let schema_version = notice.event.at("/data/version", |version| version.id()).ok();
-    Envelope { occurred_at: notice.made_at(), schema_version, ..identified }
+    let schema_version = notice
+        .event
+        .at("/data/version", |version| version.id())
+        .ok();
+    Envelope {
+        occurred_at: notice.made_at(),
+        schema_version,
+        ..identified
+    }
 }
 
 /// A Cancel has no currency, so its payment is looked up. One that has moved no money is worth no search.
@@ -154,8 +200,15 @@ fn translate_unknown(notice: &Notice, body: &[u8]) -> Meaning {
     if let Some(subject) = notice.subject() {
         return Meaning::PointsAt(subject);
     }
-    let cause = format!("the event type {} is unknown, and the event names no payment", notice.event_type);
-    Meaning::Unbooked(Unbooked { id: envelope(notice, body).event_id, money: None, cause })
+    let cause = format!(
+        "the event type {} is unknown, and the event names no payment",
+        notice.event_type
+    );
+    Meaning::Unbooked(Unbooked {
+        id: envelope(notice, body).event_id,
+        money: None,
+        cause,
+    })
 }
 
 fn time(field: Field) -> Option<Timestamp> {
@@ -164,6 +217,14 @@ fn time(field: Field) -> Option<Timestamp> {
 
 /// A time without an offset is Korean.
 fn korean_time(text: &str) -> Option<Timestamp> {
-    let local = || Some(text.parse::<NaiveDateTime>().ok()?.and_local_timezone(KOREA).single()?.to_utc());
+    let local = || {
+        Some(
+            text.parse::<NaiveDateTime>()
+                .ok()?
+                .and_local_timezone(KOREA)
+                .single()?
+                .to_utc(),
+        )
+    };
     text.parse().ok().or_else(local)
 }

@@ -46,7 +46,9 @@ impl<'a> Notice<'a> {
     /// The status that it gives its payment.
     pub fn status(&self) -> Option<Status> {
         match self.content()? {
-            Content::Payment | Content::LinkOrder => STATUSES.status(self.object().ok()?.get("status")).ok(),
+            Content::Payment | Content::LinkOrder => {
+                STATUSES.status(self.object().ok()?.get("status")).ok()
+            }
             Content::Deposit => STATUSES.status(self.event.get("status")).ok(),
             Content::Cancel => None,
         }
@@ -70,10 +72,17 @@ impl<'a> Notice<'a> {
         if let Some(key) = id_in_object("paymentKey") {
             return Some(Subject::payment(&key));
         }
-        if let Some(order) = self.event.get("orderId").id().ok().or_else(|| id_in_object("orderId")) {
+        if let Some(order) = self
+            .event
+            .get("orderId")
+            .id()
+            .ok()
+            .or_else(|| id_in_object("orderId"))
+        {
             return Some(Subject::of_kind(api::ORDER, order));
         }
-        let cancel = id_in_object("transactionKey").filter(|_| self.content() == Some(Content::Cancel))?;
+        let cancel =
+            id_in_object("transactionKey").filter(|_| self.content() == Some(Content::Cancel))?;
         Some(Subject::of_kind(api::CANCEL, cancel))
     }
 }

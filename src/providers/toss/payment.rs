@@ -22,53 +22,63 @@ pub fn translate(
     stored: &StoredEvent,
 ) -> Translated {
     let changed_at = began_at.and_then(|began_at| status_changed_at(payment, began_at));
-    gather(payment.get("paymentKey").id()?, changed_at.unwrap_or(at), |facts| {
-        order(facts, payment, began_at.is_some());
-        facts.configured_reference(payment, stored.reference_from);
+    gather(
+        payment.get("paymentKey").id()?,
+        changed_at.unwrap_or(at),
+        |facts| {
+            order(facts, payment, began_at.is_some());
+            facts.configured_reference(payment, stored.reference_from);
 
-        let (total, currency) = money(payment, payment.get("totalAmount"))?;
-        let status = STATUSES.status(payment.get("status"))?;
-        let is_paid = is_paid(payment, status);
-        facts.price((total, currency), is_paid);
-        if status == Status::Canceled && !is_paid {
-            facts.add(Fact::Canceled);
-        }
-        if has_failed(payment, status) {
-            facts.add(Fact::AttemptFailed);
-        }
-        if began_at.is_some() || status != Status::Started {
-            facts.unordered(Movement::Capture, is_paid, began_at, stored);
-        }
+            let (total, currency) = money(payment, payment.get("totalAmount"))?;
+            let status = STATUSES.status(payment.get("status"))?;
+            let is_paid = is_paid(payment, status);
+            facts.price((total, currency), is_paid);
+            if status == Status::Canceled && !is_paid {
+                facts.add(Fact::Canceled);
+            }
+            if has_failed(payment, status) {
+                facts.add(Fact::AttemptFailed);
+            }
+            if began_at.is_some() || status != Status::Started {
+                facts.unordered(Movement::Capture, is_paid, began_at, stored);
+            }
 
-        let stage = began_at.map_or(0, looked_up);
-        if is_paid {
-            let capture = Item::new(total, stage, false);
-            facts.item(
-                Movement::Capture,
-                CAPTURE.to_owned(),
-                time(payment.get("approvedAt")),
-                currency,
-                capture,
-            )?;
-            cancels(facts, payment, status, stored)?;
-        } else if began_at.is_some() {
-            // Toss does not say when a deposit was reversed.
-            facts.item(
-                Movement::Capture,
-                CAPTURE.to_owned(),
-                began_at,
-                currency,
-                Item::new(0, stage, true),
-            )?;
-        }
-        Ok(())
-    })
+            let stage = began_at.map_or(0, looked_up);
+            if is_paid {
+                let capture = Item::new(total, stage, false);
+                facts.item(
+                    Movement::Capture,
+                    CAPTURE.to_owned(),
+                    time(payment.get("approvedAt")),
+                    currency,
+                    capture,
+                )?;
+                cancels(facts, payment, status, stored)?;
+            } else if began_at.is_some() {
+                // Toss does not say when a deposit was reversed.
+                facts.item(
+                    Movement::Capture,
+                    CAPTURE.to_owned(),
+                    began_at,
+                    currency,
+                    Item::new(0, stage, true),
+                )?;
+            }
+            Ok(())
+        },
+    )
 }
 
 /// A payment has one order for life. Where two events name different ones, a look-up decides.
 fn order(facts: &mut Gather, payment: &Object, is_looked_up: bool) {
-    let Some(order) = payment.reference_at("orderId") else { return };
-    facts.add(Fact::Fixed { what: "order".to_owned(), value: order.clone(), is_confirmed: is_looked_up });
+    let Some(order) = payment.reference_at("orderId") else {
+        return;
+    };
+    facts.add(Fact::Fixed {
+        what: "order".to_owned(),
+        value: order.clone(),
+        is_confirmed: is_looked_up,
+    });
     facts.reference(0, Some(order));
 }
 
@@ -91,15 +101,23 @@ fn has_failed(payment: &Object, status: Status) -> bool {
 fn status_changed_at(payment: &Object, began_at: Timestamp) -> Option<Timestamp> {
     let status = STATUSES.status(payment.get("status")).ok()?;
     let ended_at = if has_failed(payment, status) {
-        let due_at = payment.at("/virtualAccount/dueDate", |due| Ok(time(due))).ok().flatten();
+        let due_at = payment
+            .at("/virtualAccount/dueDate", |due| Ok(time(due)))
+            .ok()
+            .flatten();
         due_at.filter(|due_at| *due_at <= began_at)
     } else if status == Status::Canceled && !is_paid(payment, status) {
         let cancels = payment.get("cancels").any_objects().unwrap_or_default();
-        cancels.iter().filter_map(|cancel| time(cancel.get("canceledAt"))).max()
+        cancels
+            .iter()
+            .filter_map(|cancel| time(cancel.get("canceledAt")))
+            .max()
     } else {
         None
     };
-    ended_at.or(time(payment.get("approvedAt"))).or(time(payment.get("requestedAt")))
+    ended_at
+        .or(time(payment.get("approvedAt")))
+        .or(time(payment.get("requestedAt")))
 }
 
 /// After payment, a cancel is a refund.
@@ -108,7 +126,10 @@ fn cancels(facts: &mut Gather, payment: &Object, status: Status, stored: &Stored
     if cancels.is_empty() && status != Status::Paid {
         let (total, _) = money(payment, payment.get("totalAmount"))?;
         let (left, _) = money(payment, payment.get("balanceAmount"))?;
-        facts.add(Fact::RefundedTotal { amount: (total - left).max(0), received_at: stored.received_at });
+        facts.add(Fact::RefundedTotal {
+            amount: (total - left).max(0),
+            received_at: stored.received_at,
+        });
     }
     for cancel in cancels {
         let status = cancel_status(&cancel)?;
@@ -136,7 +157,9 @@ fn cancels(facts: &mut Gather, payment: &Object, status: Status, stored: &Stored
 
 /// Older API versions give a cancel no status.
 pub fn cancel_status(cancel: &Object) -> Result<CancelStatus, Failure> {
-    let status = cancel.get("cancelStatus").optional(|status| CANCEL_STATUSES.status(status))?;
+    let status = cancel
+        .get("cancelStatus")
+        .optional(|status| CANCEL_STATUSES.status(status))?;
     Ok(status.unwrap_or(CancelStatus::Done))
 }
 

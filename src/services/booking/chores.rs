@@ -6,7 +6,12 @@ use crate::services::Context;
 
 /// Moves due retries and overdue waits into the queue. Returns what work is waiting after `after`.
 pub async fn requeue_due(context: &Context, after: InboxId) -> db::Result<db::queue::Ready> {
-    db::queue::requeue_due(&mut *context.db.conn().await?, &context.config.endpoint_names(), after).await
+    db::queue::requeue_due(
+        &mut *context.db.conn().await?,
+        &context.config.endpoint_names(),
+        after,
+    )
+    .await
 }
 
 /// Clears the records of dead workers.

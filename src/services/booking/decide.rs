@@ -51,23 +51,42 @@ struct Decider<'a> {
 pub fn decide(
     book: &mut Book,
     readings: &[Reading],
-    Known { mut dead_letters, in_both_modes, fleet }: Known,
+    Known {
+        mut dead_letters,
+        in_both_modes,
+        fleet,
+    }: Known,
     is_busy: impl Fn(&PaymentKey) -> bool,
     config: &Config,
     now: Timestamp,
 ) -> Decided {
-    let mut decider = Decider { book, config, now, in_both_modes, fleet, decided: Decided::default() };
+    let mut decider = Decider {
+        book,
+        config,
+        now,
+        in_both_modes,
+        fleet,
+        decided: Decided::default(),
+    };
     let mut applied = Vec::new();
     for reading in readings {
-        if reading.names().any(|name| is_busy(&decider.book.resolve(name))) {
+        if reading
+            .names()
+            .any(|name| is_busy(&decider.book.resolve(name)))
+        {
             continue;
         }
-        decider.decided.finished.push(reading.event.outcome.inbox_id);
+        decider
+            .decided
+            .finished
+            .push(reading.event.outcome.inbox_id);
         if !reading.event.outcome.is_open() {
             continue;
         }
-        let (mut outcome, names) =
-            (reading.event.outcome.clone(), reading.names().map(|name| decider.book.resolve(name)));
+        let (mut outcome, names) = (
+            reading.event.outcome.clone(),
+            reading.names().map(|name| decider.book.resolve(name)),
+        );
         let holds = reading.yields_to_dead_letters && outcome.evidence.is_none();
         let names: Vec<_> = names.filter(|_| holds).collect();
         match names
@@ -79,7 +98,11 @@ pub fn decide(
             Some(letter) => outcome.hold(Some(letter)),
             None => outcome = decider.apply(reading),
         }
-        if let Some(payment) = names.into_iter().next().filter(|_| outcome.status == EventStatus::Failed) {
+        if let Some(payment) = names
+            .into_iter()
+            .next()
+            .filter(|_| outcome.status == EventStatus::Failed)
+        {
             dead_letters
                 .entry(payment)
                 .and_modify(|first| *first = outcome.inbox_id.min(*first))
@@ -96,7 +119,10 @@ pub fn decide(
                 decider.ask_if_in_doubt(&payment, &reading.event);
                 decider.wake_look_ups_of_aliases(reading);
             }
-            decider.decided.mismatches.extend(mismatches::of_unknown_status(&payment, &outcome));
+            decider
+                .decided
+                .mismatches
+                .extend(mismatches::of_unknown_status(&payment, &outcome));
             outcome.payment_id = Some(payment.id);
         }
         decider.decided.outcomes.push(outcome);
@@ -107,7 +133,8 @@ pub fn decide(
 /// A forwarded event goes out under our signature, so it must be known to be true, and of its endpoint's mode.
 fn may_forward(Reading { event, meaning, .. }: &Reading) -> bool {
     let needs_confirming = || {
-        providers::named(&event.account.provider).is_some_and(|provider| provider.profile().needs_confirming)
+        providers::named(&event.account.provider)
+            .is_some_and(|provider| provider.profile().needs_confirming)
     };
     match meaning {
         Ok(Meaning::WrongMode) => false,
@@ -120,7 +147,12 @@ fn may_forward(Reading { event, meaning, .. }: &Reading) -> bool {
 
 impl Decider<'_> {
     fn apply(&mut self, reading: &Reading) -> Outcome {
-        let &Reading { ref event, ref meaning, announce, .. } = reading;
+        let &Reading {
+            ref event,
+            ref meaning,
+            announce,
+            ..
+        } = reading;
         let mut outcome = event.outcome.clone();
         if outcome.status != EventStatus::Waiting {
             outcome.attempts += 1;
@@ -132,7 +164,9 @@ impl Decider<'_> {
         let result = match meaning {
             Ok(Meaning::NoPayment) => Ok(Effect::NoPayment),
             Ok(Meaning::Unbooked(unbooked)) => {
-                self.decided.mismatches.push(mismatches::of_unbooked(&event.account, unbooked));
+                self.decided
+                    .mismatches
+                    .push(mismatches::of_unbooked(&event.account, unbooked));
                 Ok(Effect::Unbooked)
             }
             Ok(Meaning::WrongMode) => self.judge_mode(reading),
@@ -140,15 +174,21 @@ impl Decider<'_> {
                 self.announce_what_was_found(reading);
                 Ok(Effect::LookedUp)
             }
-            Ok(Meaning::PointsAt(subject)) if self.ask(event, subject.clone()) => Ok(Effect::AwaitsLookup),
+            Ok(Meaning::PointsAt(subject)) if self.ask(event, subject.clone()) => {
+                Ok(Effect::AwaitsLookup)
+            }
             Ok(Meaning::PointsAt(_)) => {
-                let cause = "the event does not tell enough, and the endpoint has no `api` to look it up";
+                let cause =
+                    "the event does not tell enough, and the endpoint has no `api` to look it up";
                 Err(Failure::Permanent(Reason::Permission, cause.into()))
             }
             // Its facts are in the payment already: it is back only because it has waited too long.
             Ok(_) if outcome.evidence.is_some() => Ok(Effect::AppliedLate),
             Ok(Meaning::Proves(evidence) | Meaning::Claims(evidence, _)) => {
-                let proof = Proof { inbox_id: outcome.inbox_id, evidence: evidence.clone() };
+                let proof = Proof {
+                    inbox_id: outcome.inbox_id,
+                    evidence: evidence.clone(),
+                };
                 self.book
                     .apply(&event.account, &proof, announce)
                     .inspect(|_| outcome.evidence = Some(proof.evidence))
@@ -158,7 +198,12 @@ impl Decider<'_> {
         match result {
             Ok(Effect::AwaitsLookup) => outcome.wait(Effect::AwaitsLookup, None),
             Ok(effect) => outcome.succeed(effect),
-            Err(failure) => outcome.fail(&failure, &self.config.worker.retry, self.now, rand::random()),
+            Err(failure) => outcome.fail(
+                &failure,
+                &self.config.worker.retry,
+                self.now,
+                rand::random(),
+            ),
         }
         outcome
     }
@@ -174,25 +219,49 @@ impl Decider<'_> {
 
     /// The look-up's answer is booked by now. It may have taken for history what this event reports.
     fn announce_what_was_found(&mut self, reading: &Reading) {
-        let Some(id) = reading.payment_id() else { return };
+        let Some(id) = reading.payment_id() else {
+            return;
+        };
         let payment = self.book.resolve(reading.event.account.payment(id));
-        self.book.announce_own_news(&payment, reading.event.outcome.inbox_id, reading.announce);
+        self.book
+            .announce_own_news(&payment, reading.event.outcome.inbox_id, reading.announce);
     }
 
     /// Returns whether the event was passed on.
-    fn forward(&mut self, Reading { event, announce, signed_part, .. }: &Reading) -> bool {
+    fn forward(
+        &mut self,
+        Reading {
+            event,
+            announce,
+            signed_part,
+            ..
+        }: &Reading,
+    ) -> bool {
         let at = event.occurred_at.unwrap_or(event.received_at);
         let wanted = event.source != Source::Lookup && announce.covers_event(at);
-        let Some(event_type) = event.event_type.as_ref().filter(|_| wanted) else { return false };
-        let message =
-            Message::forward(&event.account, &event.event_id, event_type, event.outcome.inbox_id, at);
-        self.book.messages.push(Message { data: signed_part.clone(), ..message });
+        let Some(event_type) = event.event_type.as_ref().filter(|_| wanted) else {
+            return false;
+        };
+        let message = Message::forward(
+            &event.account,
+            &event.event_id,
+            event_type,
+            event.outcome.inbox_id,
+            at,
+        );
+        self.book.messages.push(Message {
+            data: signed_part.clone(),
+            ..message
+        });
         true
     }
 
     /// An early event waits, then has its payment looked up, and only then is given up.
     fn wait_if_early(&mut self, payment: &PaymentKey, event: &Event, outcome: &mut Outcome) {
-        let dependent = outcome.evidence.as_ref().and_then(|evidence| evidence.dependent_movement());
+        let dependent = outcome
+            .evidence
+            .as_ref()
+            .and_then(|evidence| evidence.dependent_movement());
         outcome.early = dependent.filter(|movement| self.book.keeps_waiting(payment, *movement));
         let Some(movement) = outcome.early else {
             if outcome.effect == Some(Effect::AwaitsCapture) {
@@ -202,12 +271,18 @@ impl Decider<'_> {
         };
         let was_looked_up = event.outcome.effect == Some(Effect::LookedUp);
         if event.outcome.status != EventStatus::Waiting {
-            outcome
-                .wait(Effect::AwaitsCapture, Some(event.received_at + self.config.worker.wait_for_payment));
+            outcome.wait(
+                Effect::AwaitsCapture,
+                Some(event.received_at + self.config.worker.wait_for_payment),
+            );
         } else if !was_looked_up && self.ask(event, Subject::payment(&payment.id)) {
             outcome.wait(Effect::AwaitsLookup, None);
         } else {
-            let searched = if was_looked_up { ", and the provider shows none" } else { "" };
+            let searched = if was_looked_up {
+                ", and the provider shows none"
+            } else {
+                ""
+            };
             let cause = format!(
                 "no capture of {} has arrived{searched}, so this {movement} cannot be booked yet",
                 payment.id
@@ -222,10 +297,19 @@ impl Decider<'_> {
     }
 
     fn ask_if_in_doubt(&mut self, payment: &PaymentKey, event: &Event) {
-        let Some(facts) = self.book.payments.get(payment).map(|known| &known.memory.facts) else { return };
+        let Some(facts) = self
+            .book
+            .payments
+            .get(payment)
+            .map(|known| &known.memory.facts)
+        else {
+            return;
+        };
         // A look-up prompts another only if a webhook has overtaken it, so they cannot loop.
-        let is_news =
-            event.source != Source::Lookup || event.occurred_at.is_some_and(|began| facts.heard_since(began));
+        let is_news = event.source != Source::Lookup
+            || event
+                .occurred_at
+                .is_some_and(|began| facts.heard_since(began));
         if is_news && !doubts(facts).is_empty() {
             self.request(event, Subject::payment(&payment.id), false);
         }
@@ -235,8 +319,17 @@ impl Decider<'_> {
     fn wake_look_ups_of_aliases(&mut self, reading: &Reading) {
         for alias in reading.aliases() {
             let api = providers::api_of(&alias.account.provider);
-            let Some(kind) = api.and_then(|api| api.alias_kind()) else { return };
-            self.request(&reading.event, Subject { id: alias.id, kind: Some(kind.to_owned()) }, false);
+            let Some(kind) = api.and_then(|api| api.alias_kind()) else {
+                return;
+            };
+            self.request(
+                &reading.event,
+                Subject {
+                    id: alias.id,
+                    kind: Some(kind.to_owned()),
+                },
+                false,
+            );
         }
     }
 
@@ -249,9 +342,18 @@ impl Decider<'_> {
         if !translation::can_ask(self.config, event) && !self.fleet.can_ask(&event.account) {
             return false;
         }
-        let request = self.decided.lookups.entry((event.account.clone(), subject.id));
-        let request = request.or_insert(Request { kind: subject.kind, waiting: Vec::new(), quiet: true });
-        request.waiting.extend(waits.then_some(event.outcome.inbox_id));
+        let request = self
+            .decided
+            .lookups
+            .entry((event.account.clone(), subject.id));
+        let request = request.or_insert(Request {
+            kind: subject.kind,
+            waiting: Vec::new(),
+            quiet: true,
+        });
+        request
+            .waiting
+            .extend(waits.then_some(event.outcome.inbox_id));
         request.quiet &= event.quiet;
         true
     }

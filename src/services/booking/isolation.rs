@@ -62,7 +62,11 @@ pub struct Booker {
 
 impl Booker {
     pub fn new(context: Context) -> Self {
-        Self { context, stale_claims: Vec::new(), doubted: None }
+        Self {
+            context,
+            stale_claims: Vec::new(),
+            doubted: None,
+        }
     }
 
     /// Works off one batch of this configuration's events after `after`. Those of other endpoints stay queued.
@@ -81,7 +85,10 @@ impl Booker {
             if still_queued.len() < left.len() {
                 progressed_at = Instant::now();
             } else if progressed_at.elapsed() > BATCH_DEADLINE {
-                let cause = format!("event {}, or its payment, stays locked by another session", left[0]);
+                let cause = format!(
+                    "event {}, or its payment, stays locked by another session",
+                    left[0]
+                );
                 return Err(db::Error::Unavailable(cause));
             } else {
                 tokio::time::sleep(BUSY_POLL).await;
@@ -95,7 +102,11 @@ impl Booker {
     pub async fn book_queued(&mut self, endpoints: &[&str], sources: &[Source]) -> db::Result<()> {
         let db = self.context.db.clone();
         let newest = db::queue::newest(&mut *db.conn().await?).await?;
-        let part = db::queue::Part { endpoints, sources, newest };
+        let part = db::queue::Part {
+            endpoints,
+            sources,
+            newest,
+        };
         loop {
             let ids = db::queue::oldest_of(&mut *db.conn().await?, &part, EVENTS_A_PAGE).await?;
             if ids.is_empty() {
@@ -113,7 +124,11 @@ impl Booker {
         let mut unrecorded = None;
 
         while let Some(step) = steps.pop() {
-            let _turn = if let Step::Suspect(_) = step { Some(SUSPECT_TURN.lock().await) } else { None };
+            let _turn = if let Step::Suspect(_) = step {
+                Some(SUSPECT_TURN.lock().await)
+            } else {
+                None
+            };
             match db::within(BATCH_DEADLINE, self.take(step, &mut progress)).await {
                 Ok(next_steps) => steps.extend(next_steps.into_iter().rev()),
                 Err(outage @ db::Error::Unavailable(_)) => return Err(outage),
@@ -128,7 +143,9 @@ impl Booker {
         self.release_stale_claims().await?;
         let mut tx = self.context.db.begin().await?;
         let queued = match &step {
-            Step::Next { after } => next_batch(&mut tx, &self.context.config, *after, progress).await?,
+            Step::Next { after } => {
+                next_batch(&mut tx, &self.context.config, *after, progress).await?
+            }
             Step::These(ids) => within_byte_limit(db::queue::lock_these(&mut tx, ids).await?),
             Step::Suspect(id) => db::queue::lock_these(&mut tx, &[*id]).await?,
         };
@@ -145,10 +162,15 @@ impl Booker {
             let deaths = db::claims::deaths_alone(&mut tx, queued[0].inbox_id).await?;
             if deaths.len() >= DEATHS_ALLOWED {
                 db::claims::release(&mut tx, &deaths, 0).await?;
-                let cause =
-                    format!("the process died {} times while applying this event alone", deaths.len());
+                let cause = format!(
+                    "the process died {} times while applying this event alone",
+                    deaths.len()
+                );
                 let failure = Failure::Permanent(Reason::Crashed, cause);
-                return self.fail(tx, &queued[0], &failure, deaths.len(), None).await.map(|()| Vec::new());
+                return self
+                    .fail(tx, &queued[0], &failure, deaths.len(), None)
+                    .await
+                    .map(|()| Vec::new());
             }
         }
         self.apply(tx, &queued, alone, progress).await
@@ -168,7 +190,10 @@ impl Booker {
         db::claims::record(&mut *db.spare_conn().await?, token, &ids, alone).await?;
 
         let mut readings = Vec::new();
-        let failure = match self.transact(tx, &ids, token, queued[0].now, &mut readings).await? {
+        let failure = match self
+            .transact(tx, &ids, token, queued[0].now, &mut readings)
+            .await?
+        {
             Ending::Committed(decided) => {
                 self.stale_claims.pop();
                 progress.deferred |= decided.finished.len() < ids.len();
@@ -187,14 +212,24 @@ impl Booker {
             Ending::Panicked => translation::panicked(),
         };
         if ids.len() > 1 {
-            return Ok(ids.chunks(ids.len().div_ceil(2)).map(|half| Step::These(half.to_vec())).collect());
+            return Ok(ids
+                .chunks(ids.len().div_ceil(2))
+                .map(|half| Step::These(half.to_vec()))
+                .collect());
         }
 
         self.release_stale_claims().await?;
         let mut tx = db.begin().await?;
         match db::queue::lock_these(&mut tx, &ids).await?.first() {
             Some(event) => {
-                self.fail(tx, event, &failure, 1, readings.first().and_then(Reading::payment_id)).await?
+                self.fail(
+                    tx,
+                    event,
+                    &failure,
+                    1,
+                    readings.first().and_then(Reading::payment_id),
+                )
+                .await?
             }
             None => tx.rollback().await?,
         }
@@ -220,11 +255,14 @@ impl Booker {
         };
 
         match AssertUnwindSafe(batch).catch_unwind().await {
-            Ok(Ok((_, decided))) => {
-                Ok(tx.commit().await.map_or_else(Ending::Refused, |()| Ending::Committed(decided)))
-            }
+            Ok(Ok((_, decided))) => Ok(tx
+                .commit()
+                .await
+                .map_or_else(Ending::Refused, |()| Ending::Committed(decided))),
             Ok(Err(outage @ db::Error::Unavailable(_))) => Err(outage),
-            Ok(Err(error @ db::Error::Unsure(_))) => tx.abandon().await.map(|()| Ending::Refused(error)),
+            Ok(Err(error @ db::Error::Unsure(_))) => {
+                tx.abandon().await.map(|()| Ending::Refused(error))
+            }
             Ok(Err(error)) => tx.rollback().await.map(|()| Ending::Refused(error)),
             Err(_) => tx.rollback().await.map(|()| Ending::Panicked),
         }
@@ -253,7 +291,12 @@ impl Booker {
         if outcome.is_open() {
             outcome.attempts += attempts as i32;
             outcome.payment_id = outcome.payment_id.or(payment.map(str::to_owned));
-            outcome.fail(failure, &self.context.config.worker.retry, event.now, rand::random());
+            outcome.fail(
+                failure,
+                &self.context.config.worker.retry,
+                event.now,
+                rand::random(),
+            );
         }
         db::outcomes::mark(&mut tx, std::slice::from_ref(&outcome), &[event.inbox_id]).await?;
         tx.commit().await?;
@@ -278,7 +321,9 @@ async fn next_batch(
 ) -> db::Result<Vec<Queued>> {
     let ready = db::queue::lock_next(tx, &config.endpoint_names(), after).await?;
     let ready_count = ready.len();
-    let is_full = ready.first().is_some_and(|event| event.batch_size == ready_count as i64);
+    let is_full = ready
+        .first()
+        .is_some_and(|event| event.batch_size == ready_count as i64);
     let queued = within_byte_limit(ready);
 
     progress.last = queued.last().map(|event| event.inbox_id);
@@ -300,8 +345,15 @@ fn within_byte_limit(mut queued: Vec<Queued>) -> Vec<Queued> {
 
 /// The unsuspected events go first, in case a suspect kills this worker too.
 fn set_suspects_apart(queued: &[Queued]) -> Vec<Step> {
-    let ids =
-        |suspect| queued.iter().filter(move |event| event.suspect == suspect).map(|event| event.inbox_id);
+    let ids = |suspect| {
+        queued
+            .iter()
+            .filter(move |event| event.suspect == suspect)
+            .map(|event| event.inbox_id)
+    };
     let rest = Some(ids(false).collect::<Vec<_>>()).filter(|rest| !rest.is_empty());
-    rest.map(Step::These).into_iter().chain(ids(true).map(Step::Suspect)).collect()
+    rest.map(Step::These)
+        .into_iter()
+        .chain(ids(true).map(Step::Suspect))
+        .collect()
 }

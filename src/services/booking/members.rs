@@ -11,8 +11,14 @@ pub async fn redirect(tx: &mut Tx, readings: &mut [Reading]) -> db::Result<()> {
     if of_members.is_empty() {
         return Ok(());
     }
-    let members = of_members.iter().map(|reading| &reading.event.account).collect();
-    let names: Vec<PaymentKey> = of_members.iter().flat_map(|reading| reading.names()).collect();
+    let members = of_members
+        .iter()
+        .map(|reading| &reading.event.account)
+        .collect();
+    let names: Vec<PaymentKey> = of_members
+        .iter()
+        .flat_map(|reading| reading.names())
+        .collect();
     db::member_accounts::note(tx, members).await?;
     let in_sub_account = db::member_accounts::stored_among(tx, &names).await?;
 

@@ -16,7 +16,9 @@ use crate::domain::question::Unbooked;
 pub async fn write_doubts(tx: &mut Tx, book: &Book) -> db::Result<()> {
     let (mut raised, mut settled) = (Vec::new(), Vec::new());
     for (key, before, after) in book.doubts() {
-        let gone = before.iter().filter(|old| after.iter().all(|new| new.kind != old.kind));
+        let gone = before
+            .iter()
+            .filter(|old| after.iter().all(|new| new.kind != old.kind));
         settled.extend(gone.map(|doubt| (key.clone(), doubt.kind.as_str())));
 
         let currency = book.payments[key].state.currency;
@@ -33,7 +35,12 @@ fn of_doubt(payment: &PaymentKey, doubt: &Doubt, currency: Option<Currency>) -> 
     if let Some(cause) = &doubt.cause {
         theirs["cause"] = storable(cause);
     }
-    Mismatch { payment: payment.clone(), kind: doubt.kind.as_str(), ours, theirs }
+    Mismatch {
+        payment: payment.clone(),
+        kind: doubt.kind.as_str(),
+        ours,
+        theirs,
+    }
 }
 
 pub fn of_unbooked(account: &Account, unbooked: &Unbooked) -> Mismatch {
@@ -48,9 +55,18 @@ pub fn of_unbooked(account: &Account, unbooked: &Unbooked) -> Mismatch {
 
 /// A status that we do not know may have moved money, so its dead letter also shows beside the payment.
 pub fn of_unknown_status(payment: &PaymentKey, outcome: &Outcome) -> Option<Mismatch> {
-    let error = outcome.last_error.as_ref().filter(|_| outcome.reason == Some(Reason::UnknownStatus))?;
-    let theirs = json!({ "cause": storable(&format!("dead letter {}: {error}", outcome.inbox_id)) });
-    Some(Mismatch { payment: payment.clone(), kind: UNKNOWN_STATUS, ours: json!({}), theirs })
+    let error = outcome
+        .last_error
+        .as_ref()
+        .filter(|_| outcome.reason == Some(Reason::UnknownStatus))?;
+    let theirs =
+        json!({ "cause": storable(&format!("dead letter {}: {error}", outcome.inbox_id)) });
+    Some(Mismatch {
+        payment: payment.clone(),
+        kind: UNKNOWN_STATUS,
+        ours: json!({}),
+        theirs,
+    })
 }
 
 /// A cause can quote the provider, and Postgres takes no NUL.

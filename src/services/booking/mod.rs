@@ -53,7 +53,14 @@ async fn apply_batch(
         in_both_modes: db::wrong_mode::received_in_both(tx, &misdirected(readings)).await?,
         fleet: fleet_if_needed(tx, config, readings).await?,
     };
-    let decided = decide(&mut book, readings, known, |key| locks.is_busy(key), config, now); // pure: no I/O
+    let decided = decide(
+        &mut book,
+        readings,
+        known,
+        |key| locks.is_busy(key),
+        config,
+        now,
+    ); // pure: no I/O
     db::outcomes::mark(tx, &decided.outcomes, &decided.finished).await?;
     db::stores::note(tx, stores_named(readings)).await?;
     db::lookups::request(tx, &decided.lookups).await?;
@@ -79,34 +86,51 @@ pub(super) async fn apply_now(
     prepare: impl Fn(&mut Reading),
 ) -> db::Result<Applied> {
     let mut readings = Vec::new();
-    readings.extend(db::events::load(tx, ids).await?.into_iter().map(|event| Reading::new(config, event)));
+    readings.extend(
+        db::events::load(tx, ids)
+            .await?
+            .into_iter()
+            .map(|event| Reading::new(config, event)),
+    );
     members::redirect(tx, &mut readings).await?;
     readings.iter_mut().for_each(prepare);
     db::payments::lock(tx, &readings.iter().flat_map(Reading::names).collect()).await?;
-    let prepared = readings.iter().map(|reading| reading.event.outcome.clone()).filter(Outcome::is_open);
+    let prepared = readings
+        .iter()
+        .map(|reading| reading.event.outcome.clone())
+        .filter(Outcome::is_open);
     db::outcomes::mark(tx, &prepared.collect::<Vec<_>>(), &[]).await?;
 
     readings.retain(|reading| config.endpoints.contains_key(&reading.event.endpoint));
     let now = db::now(tx).await?;
     let (book, decided) = apply_batch(tx, config, &readings, now).await?;
     db::mismatches::close_without_dead_letter(tx).await?;
-    Ok(Applied { book, outcomes: decided.outcomes, left_to_workers: ids.len() - decided.finished.len() })
+    Ok(Applied {
+        book,
+        outcomes: decided.outcomes,
+        left_to_workers: ids.len() - decided.finished.len(),
+    })
 }
 
 /// Read only for an event that is about to be given up for want of an API key, which another replica may have.
 async fn fleet_if_needed(tx: &mut Tx, config: &Config, readings: &[Reading]) -> db::Result<Fleet> {
     let needs_another_key = |Reading { event, meaning, .. }: &Reading| {
-        let needs_look_up =
-            event.outcome.status == EventStatus::Waiting || matches!(meaning, Ok(Meaning::PointsAt(_)));
+        let needs_look_up = event.outcome.status == EventStatus::Waiting
+            || matches!(meaning, Ok(Meaning::PointsAt(_)));
         needs_look_up && !translation::can_ask(config, event)
     };
-    if readings.iter().any(needs_another_key) { Fleet::read(tx).await } else { Ok(Fleet::default()) }
+    if readings.iter().any(needs_another_key) {
+        Fleet::read(tx).await
+    } else {
+        Ok(Fleet::default())
+    }
 }
 
 impl Reading {
     fn new(config: &Config, mut event: Event) -> Self {
         // Facts that are booked already move only with a `rebuild`.
-        let parent = translation::parent_account(&event).filter(|_| event.outcome.evidence.is_none());
+        let parent =
+            translation::parent_account(&event).filter(|_| event.outcome.evidence.is_none());
         let store = translation::store_named(&event);
         let meaning = translation::meaning(config, &event);
         let evidence = meaning.as_ref().ok().and_then(Meaning::evidence);
@@ -114,7 +138,15 @@ impl Reading {
         let signed_part = translation::signed_part(config, &event);
         event.body = None;
         let yields_to_dead_letters = translation::settings(config, &event).holds;
-        Self { event, meaning, announce, signed_part, parent, store, yields_to_dead_letters }
+        Self {
+            event,
+            meaning,
+            announce,
+            signed_part,
+            parent,
+            store,
+            yields_to_dead_letters,
+        }
     }
 
     /// Whether it is of the other mode, and may be live money. Only a test that is signed as one is surely not.
@@ -135,16 +167,25 @@ impl Reading {
     fn payment_id(&self) -> Option<&str> {
         let unbookable = || self.meaning.as_ref().err()?.payment.as_deref();
         let looked_up = self.event.outcome.payment_id.as_deref();
-        self.evidence().map(|evidence| evidence.payment.as_str()).or_else(unbookable).or(looked_up)
+        self.evidence()
+            .map(|evidence| evidence.payment.as_str())
+            .or_else(unbookable)
+            .or(looked_up)
     }
 
     /// Every name by which the event reaches a payment.
     fn names(&self) -> impl Iterator<Item = PaymentKey> {
-        self.payment_id().map(|id| self.event.account.payment(id)).into_iter().chain(self.aliases())
+        self.payment_id()
+            .map(|id| self.event.account.payment(id))
+            .into_iter()
+            .chain(self.aliases())
     }
 
     fn aliases(&self) -> impl Iterator<Item = PaymentKey> {
-        self.evidence().into_iter().flat_map(|e| &e.aliases).map(|alias| self.event.account.payment(alias))
+        self.evidence()
+            .into_iter()
+            .flat_map(|e| &e.aliases)
+            .map(|alias| self.event.account.payment(alias))
     }
 }
 
@@ -155,21 +196,40 @@ async fn open_book(tx: &mut Tx, readings: &[Reading], now: Timestamp) -> db::Res
     let mut book = Book::new(payments, now);
     book.retracted = db::payments::retracted(tx, &names, &book.payments).await?;
 
-    let stands_alone =
-        |alias: &PaymentKey| book.payments.get(alias).is_some_and(|known| known.alias_of.is_none());
-    let joining: BTreeSet<_> = readings.iter().flat_map(Reading::aliases).filter(stands_alone).collect();
+    let stands_alone = |alias: &PaymentKey| {
+        book.payments
+            .get(alias)
+            .is_some_and(|known| known.alias_of.is_none())
+    };
+    let joining: BTreeSet<_> = readings
+        .iter()
+        .flat_map(Reading::aliases)
+        .filter(stands_alone)
+        .collect();
     book.histories = db::outcomes::histories(tx, &Vec::from_iter(joining)).await?;
 
-    let earlier = book.histories.values().flatten().map(|proof| &proof.evidence);
-    let items: BTreeSet<_> =
-        readings.iter().filter_map(Reading::evidence).chain(earlier).flat_map(|e| e.item_keys()).collect();
-    locks.load_items(tx, &mut book.payments, &Vec::from_iter(items)).await?;
+    let earlier = book
+        .histories
+        .values()
+        .flatten()
+        .map(|proof| &proof.evidence);
+    let items: BTreeSet<_> = readings
+        .iter()
+        .filter_map(Reading::evidence)
+        .chain(earlier)
+        .flat_map(|e| e.item_keys())
+        .collect();
+    locks
+        .load_items(tx, &mut book.payments, &Vec::from_iter(items))
+        .await?;
     Ok((locks, book))
 }
 
 /// The payments whose dead letters would hold these events.
 fn holding(book: &Book, readings: &[Reading]) -> Vec<PaymentKey> {
-    let yielding = readings.iter().filter(|reading| reading.yields_to_dead_letters);
+    let yielding = readings
+        .iter()
+        .filter(|reading| reading.yields_to_dead_letters);
     yielding
         .flat_map(Reading::names)
         .map(|name| book.resolve(name))
@@ -179,12 +239,17 @@ fn holding(book: &Book, readings: &[Reading]) -> Vec<PaymentKey> {
 }
 
 fn stores_named(readings: &[Reading]) -> BTreeSet<(&Account, &str)> {
-    readings.iter().filter_map(|reading| Some((&reading.event.account, reading.store.as_deref()?))).collect()
+    readings
+        .iter()
+        .filter_map(|reading| Some((&reading.event.account, reading.store.as_deref()?)))
+        .collect()
 }
 
 fn misdirected(readings: &[Reading]) -> Vec<InboxId> {
     let misdirected = readings.iter().filter(|reading| reading.is_misdirected());
-    misdirected.map(|reading| reading.event.outcome.inbox_id).collect()
+    misdirected
+        .map(|reading| reading.event.outcome.inbox_id)
+        .collect()
 }
 
 pub(super) async fn write_book(tx: &mut Tx, locks: &Locks, book: &mut Book) -> db::Result<()> {

@@ -19,7 +19,9 @@ pub async fn set_paused(
     dry_run: bool,
 ) -> db::Result<bool> {
     let mut tx = context.db.begin().await?;
-    let Some(mut locked) = destinations::lock(&mut tx, name).await? else { return Ok(false) };
+    let Some(mut locked) = destinations::lock(&mut tx, name).await? else {
+        return Ok(false);
+    };
     if reason.is_none() {
         (locked.health.failures, locked.health.quiet_until) = (0, locked.now);
     }
@@ -49,14 +51,26 @@ pub async fn retry_matching(context: &Context, filter: &Filter, dry_run: bool) -
 
 fn by_destination(rows: &[Delivery]) -> BTreeMap<String, Vec<i64>> {
     let mut groups: BTreeMap<String, Vec<i64>> = BTreeMap::new();
-    rows.iter().for_each(|row| groups.entry(row.destination.clone()).or_default().push(row.id));
+    rows.iter().for_each(|row| {
+        groups
+            .entry(row.destination.clone())
+            .or_default()
+            .push(row.id)
+    });
     groups
 }
 
 /// An operator who retries believes that the destination is back, so it is no longer only probed.
-pub async fn retry(context: &Context, destination: &str, ids: &[i64], dry_run: bool) -> db::Result<u64> {
+pub async fn retry(
+    context: &Context,
+    destination: &str,
+    ids: &[i64],
+    dry_run: bool,
+) -> db::Result<u64> {
     let mut tx = context.db.begin().await?;
-    let Some(mut locked) = destinations::lock(&mut tx, destination).await? else { return Ok(0) };
+    let Some(mut locked) = destinations::lock(&mut tx, destination).await? else {
+        return Ok(0);
+    };
     (locked.health.failures, locked.health.quiet_until) = (0, locked.now);
     locked.save(&mut tx).await?;
     let count = deliveries::retry(&mut tx, &locked, ids).await?;
@@ -65,7 +79,12 @@ pub async fn retry(context: &Context, destination: &str, ids: &[i64], dry_run: b
 
 /// Queues the earlier messages that a destination wants and never had. It ends at the last message that there was
 /// when it began, and returns how many it queued.
-pub async fn backfill(context: &Context, name: &str, since: Timestamp, dry_run: bool) -> Result<u64, Error> {
+pub async fn backfill(
+    context: &Context,
+    name: &str,
+    since: Timestamp,
+    dry_run: bool,
+) -> Result<u64, Error> {
     let mut conn = context.db.conn().await?;
     let subscriptions = super::subscriptions_of(&mut conn, &context.config, name).await?;
     let last_message = deliveries::last_message_id(&mut conn).await?;
@@ -75,7 +94,8 @@ pub async fn backfill(context: &Context, name: &str, since: Timestamp, dry_run: 
     let (mut first, mut count) = (0, 0);
     loop {
         let mut search = context.db.begin_long().await?;
-        let ids = deliveries::messages_since(&mut search, since, first..=last_message, AT_ONCE).await?;
+        let ids =
+            deliveries::messages_since(&mut search, since, first..=last_message, AT_ONCE).await?;
         search.commit().await?;
 
         let mut tx = context.db.begin().await?;
@@ -86,7 +106,14 @@ pub async fn backfill(context: &Context, name: &str, since: Timestamp, dry_run: 
                 "no replica with the destination {name} is running, {remedy}"
             )));
         }
-        count += deliveries::add(&mut tx, &locked, &subscriptions, &ids, deliveries::Route::Backfill).await?;
+        count += deliveries::add(
+            &mut tx,
+            &locked,
+            &subscriptions,
+            &ids,
+            deliveries::Route::Backfill,
+        )
+        .await?;
         // What the feed still holds for it can be older than these.
         while !dry_run && locked.behind && locked.position < feed_end {
             deliveries::follow_feed(&mut tx, &mut locked, &subscriptions, 8).await?;
@@ -108,7 +135,9 @@ pub async fn forget(context: &Context, name: &str, dry_run: bool) -> Result<u64,
     let fleet = Fleet::read(&mut *context.db.conn().await?).await?;
     if fleet.has_destination(name) {
         let remedy = "Remove it from the configuration, and restart each replica first";
-        return Err(Error::Refused(format!("a replica still runs with the destination {name}. {remedy}")));
+        return Err(Error::Refused(format!(
+            "a replica still runs with the destination {name}. {remedy}"
+        )));
     }
 
     let (mut after, mut count) = (0, 0);
@@ -123,7 +152,8 @@ pub async fn forget(context: &Context, name: &str, dry_run: bool) -> Result<u64,
             return Ok(count);
         };
         deliveries::end_leases(&mut tx, &locked, &ids).await?;
-        count += deliveries::cancel(&mut tx, &locked, &ids, "its destination was forgotten").await?;
+        count +=
+            deliveries::cancel(&mut tx, &locked, &ids, "its destination was forgotten").await?;
         locked.save(&mut tx).await?;
         tx.finish(dry_run).await?;
         after = last;
@@ -131,5 +161,7 @@ pub async fn forget(context: &Context, name: &str, dry_run: bool) -> Result<u64,
 }
 
 async fn lock(tx: &mut Tx, name: &str) -> Result<destinations::Locked, Error> {
-    destinations::lock(tx, name).await?.ok_or_else(|| Error::NotFound(format!("destination {name}")))
+    destinations::lock(tx, name)
+        .await?
+        .ok_or_else(|| Error::NotFound(format!("destination {name}")))
 }

@@ -53,7 +53,10 @@ pub async fn take_turn(
         return tx.commit().await.map(|()| Turn::default());
     };
     let now = locked.now;
-    let settled: Vec<Settled> = finished.iter().map(|finished| finished.settle(destination, now)).collect();
+    let settled: Vec<Settled> = finished
+        .iter()
+        .map(|finished| finished.settle(destination, now))
+        .collect();
     deliveries::record(&mut tx, &locked, &settled).await?;
     finished
         .iter()
@@ -64,18 +67,29 @@ pub async fn take_turn(
         deliveries::follow_feed(&mut tx, &mut locked, &subscriptions, FEED_ROWS_A_TURN).await?;
     }
 
-    let room = if locked.awaits_restore { 0 } else { locked.health.admits(free, now) };
+    let room = if locked.awaits_restore {
+        0
+    } else {
+        locked.health.admits(free, now)
+    };
     let leased = match room {
         0 => Vec::new(),
-        room => deliveries::claim(&mut tx, &locked, room, destination.timeout + LEASE_MARGIN).await?,
+        room => {
+            deliveries::claim(&mut tx, &locked, room, destination.timeout + LEASE_MARGIN).await?
+        }
     };
     if locked.health.is_probing() && !leased.is_empty() {
         locked.health.probed(now);
     }
     locked.save(&mut tx).await?;
     tx.commit().await?;
-    settled.iter().for_each(|settled| report(destination, settled));
-    Ok(Turn { leased, behind: locked.behind })
+    settled
+        .iter()
+        .for_each(|settled| report(destination, settled));
+    Ok(Turn {
+        leased,
+        behind: locked.behind,
+    })
 }
 
 pub async fn send(
@@ -88,7 +102,11 @@ pub async fn send(
         let error = Some("its event was discarded or erased".to_owned());
         return Finished {
             lease,
-            attempt: Attempt { sent_at: chrono::Utc::now(), error, ..Attempt::default() },
+            attempt: Attempt {
+                sent_at: chrono::Utc::now(),
+                error,
+                ..Attempt::default()
+            },
             canceled: true,
         };
     };
@@ -104,35 +122,70 @@ pub async fn send(
         ],
         error: attempt.error.as_deref(),
     });
-    Finished { lease, attempt, canceled: false }
+    Finished {
+        lease,
+        attempt,
+        canceled: false,
+    }
 }
 
 impl Finished {
     fn settle(&self, destination: &Destination, now: Timestamp) -> Settled<'_> {
-        let Self { lease, attempt, canceled } = self;
+        let Self {
+            lease,
+            attempt,
+            canceled,
+        } = self;
         let (status, due_at) = match attempt.error {
             None => (DeliveryStatus::Succeeded, None),
             Some(_) if *canceled => (DeliveryStatus::Canceled, None),
-            Some(_) => match attempt.retry_at(lease.failures + 1, &destination.retry, now, rand::random()) {
-                Some(due_at) => (DeliveryStatus::Pending, Some(due_at)),
-                None => (DeliveryStatus::Failed, None),
-            },
+            Some(_) => {
+                match attempt.retry_at(lease.failures + 1, &destination.retry, now, rand::random())
+                {
+                    Some(due_at) => (DeliveryStatus::Pending, Some(due_at)),
+                    None => (DeliveryStatus::Failed, None),
+                }
+            }
         };
-        Settled { lease: *lease, status, due_at, attempt }
+        Settled {
+            lease: *lease,
+            status,
+            due_at,
+            attempt,
+        }
     }
 }
 
-fn report(destination: &Destination, Settled { lease, status, attempt, .. }: &Settled) {
+fn report(
+    destination: &Destination,
+    Settled {
+        lease,
+        status,
+        attempt,
+        ..
+    }: &Settled,
+) {
     static RETRIES: crate::telemetry::Throttle = crate::telemetry::Throttle::new(5);
-    let (destination, delivery_id, error) = (&destination.name, lease.delivery_id, attempt.error.as_deref());
+    let (destination, delivery_id, error) = (
+        &destination.name,
+        lease.delivery_id,
+        attempt.error.as_deref(),
+    );
     METRICS
         .delivery_attempts
         .get_or_create(&[label("destination", destination), label("result", status)])
         .inc();
     match status {
-        DeliveryStatus::Failed => tracing::error!(destination, delivery_id, error, "delivery given up"),
+        DeliveryStatus::Failed => {
+            tracing::error!(destination, delivery_id, error, "delivery given up")
+        }
         DeliveryStatus::Pending if RETRIES.allows() => {
-            tracing::warn!(destination, delivery_id, error, "delivery failed, and will be retried")
+            tracing::warn!(
+                destination,
+                delivery_id,
+                error,
+                "delivery failed, and will be retried"
+            )
         }
         _ => {}
     }

@@ -41,7 +41,12 @@ pub async fn publish_if_needed(context: &Context) -> db::Result<bool> {
 /// Runs before this replica books anything, so that a new destination misses none of that.
 pub async fn register_destinations(context: &Context) -> db::Result<()> {
     publish(context).await?;
-    let names: Vec<&str> = context.config.destinations.keys().map(String::as_str).collect();
+    let names: Vec<&str> = context
+        .config
+        .destinations
+        .keys()
+        .map(String::as_str)
+        .collect();
     db::destinations::register(&mut *context.db.conn().await?, &names).await
 }
 
@@ -55,9 +60,13 @@ async fn subscriptions_of(
     let fleet = Fleet::read(conn).await?;
     let default_modes = default_modes(conn, config, &fleet).await?;
 
-    let own = config.destinations.get(name).map(|destination| destination.summary());
-    let others =
-        fleet.possibly_running().filter_map(|replica| replica.settings.destinations.get(name).cloned());
+    let own = config
+        .destinations
+        .get(name)
+        .map(|destination| destination.summary());
+    let others = fleet
+        .possibly_running()
+        .filter_map(|replica| replica.settings.destinations.get(name).cloned());
     let subscription = |DestinationSummary { events, modes, .. }| Subscription {
         types: events,
         names_modes: modes.is_some(),
@@ -68,13 +77,21 @@ async fn subscriptions_of(
 
 /// Whoever names no modes gets only live messages, as soon as any endpoint is live. Live money shows that too, while
 /// the replicas that have those endpoints are down.
-async fn default_modes(conn: &mut db::Session, config: &Config, fleet: &Fleet) -> db::Result<Vec<Mode>> {
+async fn default_modes(
+    conn: &mut db::Session,
+    config: &Config,
+    fleet: &Fleet,
+) -> db::Result<Vec<Mode>> {
     let any_is_live = match fleet.has_live_endpoint(config) {
         Some(true) => true,
         Some(false) => db::browse::ledger::has_live_transfers(conn).await?,
         None => db::accounts::any_is_live(conn).await?,
     };
-    Ok(if any_is_live { vec![Mode::Live] } else { Mode::ALL.to_vec() })
+    Ok(if any_is_live {
+        vec![Mode::Live]
+    } else {
+        Mode::ALL.to_vec()
+    })
 }
 
 /// That of a reader of the feed.
@@ -84,17 +101,29 @@ pub async fn subscription(
     modes: Option<Vec<Mode>>,
 ) -> db::Result<Subscription> {
     if let Some(modes) = modes {
-        return Ok(Subscription { types, modes, names_modes: true });
+        return Ok(Subscription {
+            types,
+            modes,
+            names_modes: true,
+        });
     }
     let mut conn = context.db.conn().await?;
     let fleet = Fleet::read(&mut conn).await?;
     let modes = default_modes(&mut conn, &context.config, &fleet).await?;
-    Ok(Subscription { types, modes, names_modes: false })
+    Ok(Subscription {
+        types,
+        modes,
+        names_modes: false,
+    })
 }
 
 pub enum Pulled {
     /// With `more`, the end of the feed was not reached, though the page may be empty.
-    Page { messages: Vec<Outgoing>, cursor: i64, more: bool },
+    Page {
+        messages: Vec<Outgoing>,
+        cursor: i64,
+        more: bool,
+    },
     /// Retention has removed messages that the reader has not had. After this cursor, it has removed none.
     Overtaken { oldest_whole: i64 },
 }
@@ -121,10 +150,16 @@ pub async fn pull(
         let more = next < feed::end(&mut tx).await?;
         tx.commit().await?;
         if after.is_some() && cursor < horizon {
-            return Ok(Pulled::Overtaken { oldest_whole: horizon });
+            return Ok(Pulled::Overtaken {
+                oldest_whole: horizon,
+            });
         }
         if !messages.is_empty() || !more || began_at.elapsed() > LONGEST_SEARCH {
-            return Ok(Pulled::Page { messages, cursor: next, more });
+            return Ok(Pulled::Page {
+                messages,
+                cursor: next,
+                more,
+            });
         }
         (cursor, span) = (next, (span * 4).min(WIDEST_SEARCH));
     }

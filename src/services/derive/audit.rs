@@ -70,7 +70,10 @@ impl Finding {
         problem: String,
         mendable: bool,
     ) -> Self {
-        let (account, payment_id) = (account.map(Account::to_string), payment.map(|key| key.id.clone()));
+        let (account, payment_id) = (
+            account.map(Account::to_string),
+            payment.map(|key| key.id.clone()),
+        );
         Self {
             payment: payment.cloned(),
             account,
@@ -107,32 +110,45 @@ impl<'a> Audit<'a> {
                 // A short page is the last. Under live traffic, an empty one might never come.
                 let is_full = ids.len() as i64 == PAYMENT_IDS_A_PAGE;
                 self.stage = match ids.last() {
-                    Some(last) if is_full => Stage::Payments { after: last.clone() },
+                    Some(last) if is_full => Stage::Payments {
+                        after: last.clone(),
+                    },
                     _ => Stage::Balances,
                 };
                 self.payments(&mut tx, &ids).await?
             }
             Stage::Only(id) => {
                 let known = db::payments::read_whole(&mut tx, std::slice::from_ref(&id)).await?;
-                let ids: Vec<_> =
-                    known.into_values().filter_map(|payment| payment.alias_of).chain([id]).collect();
+                let ids: Vec<_> = known
+                    .into_values()
+                    .filter_map(|payment| payment.alias_of)
+                    .chain([id])
+                    .collect();
                 self.payments(&mut tx, &ids).await?
             }
             Stage::OtherEvents { after } => {
                 let page_end = db::events::counting_on(&mut tx, after, EVENTS_A_PAGE).await?;
                 self.stage = match page_end {
                     Some(after) => Stage::OtherEvents { after },
-                    None => Stage::Payments { after: String::new() },
+                    None => Stage::Payments {
+                        after: String::new(),
+                    },
                 };
                 let last = page_end.unwrap_or(InboxId::MAX);
-                let events =
-                    reread(&mut tx, &self.context.config, Selection::WithoutPayment { after, last }).await?;
+                let events = reread(
+                    &mut tx,
+                    &self.context.config,
+                    Selection::WithoutPayment { after, last },
+                )
+                .await?;
                 self.checked.events += events.len() as u64;
                 events.iter().filter_map(check_event).collect()
             }
             _ => {
                 let wrong = db::proof::wrong_balances(&mut tx).await?.into_iter();
-                wrong.map(|problem| Finding::new(None, None, None, problem, true)).collect()
+                wrong
+                    .map(|problem| Finding::new(None, None, None, problem, true))
+                    .collect()
             }
         };
         tx.commit().await?;
@@ -142,25 +158,46 @@ impl<'a> Audit<'a> {
     async fn payments(&mut self, tx: &mut Tx, ids: &[String]) -> db::Result<Vec<Finding>> {
         let events = reread(tx, &self.context.config, Selection::OfPayments(ids)).await?;
         let booked = db::proof::booked(tx, ids).await?;
-        let aliases = events.iter().flat_map(|event| &event.evidence).flat_map(Evidence::names);
+        let aliases = events
+            .iter()
+            .flat_map(|event| &event.evidence)
+            .flat_map(Evidence::names);
         let names: BTreeSet<&str> = aliases.chain(ids.iter().map(String::as_str)).collect();
-        let stored =
-            db::payments::read_whole(tx, &names.into_iter().map(str::to_owned).collect::<Vec<_>>()).await?;
+        let stored = db::payments::read_whole(
+            tx,
+            &names.into_iter().map(str::to_owned).collect::<Vec<_>>(),
+        )
+        .await?;
 
         let mut by_payment: BTreeMap<PaymentKey, Vec<&Reread>> = BTreeMap::new();
         let on_page: BTreeSet<&String> = ids.iter().collect();
-        for key in stored.keys().chain(booked.keys()).filter(|key| on_page.contains(&key.id)) {
+        for key in stored
+            .keys()
+            .chain(booked.keys())
+            .filter(|key| on_page.contains(&key.id))
+        {
             by_payment.entry(key.clone()).or_default();
         }
         events.iter().for_each(|event| {
-            by_payment.entry(event.filed_under().expect("selected by it")).or_default().push(event)
+            by_payment
+                .entry(event.filed_under().expect("selected by it"))
+                .or_default()
+                .push(event)
         });
 
         let mut findings: Vec<_> = events.iter().filter_map(check_event).collect();
         for (key, events) in &by_payment {
-            self.checked.payments +=
-                u64::from(stored.get(key).is_some_and(|payment| payment.alias_of.is_none()));
-            let problems = check_payment(key, events, &stored, booked.get(key).map_or(&[], Vec::as_slice));
+            self.checked.payments += u64::from(
+                stored
+                    .get(key)
+                    .is_some_and(|payment| payment.alias_of.is_none()),
+            );
+            let problems = check_payment(
+                key,
+                events,
+                &stored,
+                booked.get(key).map_or(&[], Vec::as_slice),
+            );
             findings.extend(problems.into_iter().map(|(problem, mendable)| {
                 Finding::new(Some(&key.account), Some(key), None, problem, mendable)
             }));
@@ -171,9 +208,13 @@ impl<'a> Audit<'a> {
 }
 
 fn check_event(reread: &Reread) -> Option<Finding> {
-    let Reread { event, evidence, .. } = reread;
+    let Reread {
+        event, evidence, ..
+    } = reread;
     let is_lost = event.outcome.status == EventStatus::Processing && !event.queued;
-    let unapplied = reread.unapplied.or(is_lost.then_some("it is neither queued nor finished"));
+    let unapplied = reread
+        .unapplied
+        .or(is_lost.then_some("it is neither queued nor finished"));
     let finding = |problem: &str, mendable| {
         let problem = format!("event {}: {problem}", event.event_id);
         Finding::new(
@@ -189,13 +230,23 @@ fn check_event(reread: &Reread) -> Option<Finding> {
         return Some(finding(problem, false));
     }
     if let Some(problem) = unapplied {
-        let payment_id = event.outcome.payment_id.clone().or_else(|| reread.unapplied_payment.clone());
-        return Some(Finding { needs_applying: true, payment_id, ..finding(problem, true) });
+        let payment_id = event
+            .outcome
+            .payment_id
+            .clone()
+            .or_else(|| reread.unapplied_payment.clone());
+        return Some(Finding {
+            needs_applying: true,
+            payment_id,
+            ..finding(problem, true)
+        });
     }
     if evidence.is_some() && event.outcome.payment_id.is_none() {
         return Some(finding("it is filed under no payment", false));
     }
-    reread.has_other_facts().then(|| finding("its body gives other facts than those stored", true))
+    reread
+        .has_other_facts()
+        .then(|| finding("its body gives other facts than those stored", true))
 }
 
 /// Each problem, and whether `rebuild` can mend it.
@@ -206,15 +257,23 @@ fn check_payment(
     booked: &[Booked],
 ) -> Vec<(String, bool)> {
     if let Some(moving) = events.iter().find(|reread| reread.moves()) {
-        return vec![(format!("it belongs in the account {}", moving.account.name), true)];
+        return vec![(
+            format!("it belongs in the account {}", moving.account.name),
+            true,
+        )];
     }
     let (book, refused) = replay(events.iter().copied(), Timestamp::UNIX_EPOCH);
-    let mut problems: Vec<String> =
-        refused.iter().map(|(id, failure)| format!("event {id} cannot be applied: {failure}")).collect();
+    let mut problems: Vec<String> = refused
+        .iter()
+        .map(|(id, failure)| format!("event {id} cannot be applied: {failure}"))
+        .collect();
     for (name, derived) in book.payments.iter().filter(|(name, _)| *name != key) {
         if derived.alias_of.is_none() {
             problems.push(format!("some of its events belong to {}", name.id));
-        } else if stored.get(name).is_none_or(|known| known.alias_of.is_none()) {
+        } else if stored
+            .get(name)
+            .is_none_or(|known| known.alias_of.is_none())
+        {
             problems.push(format!("its other name {} does not lead to it", name.id));
         }
     }
@@ -233,23 +292,37 @@ fn check_payment(
         _ => {}
     }
 
-    for ((movement, currency), lacking) in
-        shortfalls(booked, derived.map_or(&State::default(), |payment| &payment.state))
-    {
-        let (amount, side) = (currency.decimal(lacking.abs()), if lacking > 0 { "less" } else { "more" });
-        problems
-            .push(format!("the ledger holds {amount} {currency} {side} in {movement}s than its events give"));
+    for ((movement, currency), lacking) in shortfalls(
+        booked,
+        derived.map_or(&State::default(), |payment| &payment.state),
+    ) {
+        let (amount, side) = (
+            currency.decimal(lacking.abs()),
+            if lacking > 0 { "less" } else { "more" },
+        );
+        problems.push(format!(
+            "the ledger holds {amount} {currency} {side} in {movement}s than its events give"
+        ));
     }
-    let mut problems: Vec<_> = problems.into_iter().map(|problem| (problem, true)).collect();
+    let mut problems: Vec<_> = problems
+        .into_iter()
+        .map(|problem| (problem, true))
+        .collect();
     for transfers in booked {
         if movement_of(transfers).is_none() {
             problems.push((
-                format!("a transfer of the kind {} has the wrong accounts or currency", transfers.kind),
+                format!(
+                    "a transfer of the kind {} has the wrong accounts or currency",
+                    transfers.kind
+                ),
                 false,
             ));
         } else if !transfers.has_evidence {
             problems.push((
-                format!("a transfer of the kind {} leads to no event of its account", transfers.kind),
+                format!(
+                    "a transfer of the kind {} leads to no event of its account",
+                    transfers.kind
+                ),
                 false,
             ));
         }
@@ -261,15 +334,26 @@ fn check_payment(
 fn has_same_facts(stored: &Payment, derived: &Payment) -> bool {
     let substance = |payment: &Payment| {
         let facts = &payment.memory.facts;
-        let items = payment.items.iter().map(|(key, item)| (key.clone(), item.without_sources()));
-        (facts.without_sources(), doubts(facts), items.collect::<Vec<_>>())
+        let items = payment
+            .items
+            .iter()
+            .map(|(key, item)| (key.clone(), item.without_sources()));
+        (
+            facts.without_sources(),
+            doubts(facts),
+            items.collect::<Vec<_>>(),
+        )
     };
     substance(stored) == substance(derived)
 }
 
 fn state_difference(stored: &State, derived: &State) -> String {
     let (stored, derived) = (serde_json::json!(stored), serde_json::json!(derived));
-    let fields = stored.as_object().into_iter().flatten().filter(|(name, value)| derived[name] != **value);
+    let fields = stored
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(name, value)| derived[name] != **value);
     let parts: Vec<_> = fields
         .map(|(name, value)| format!("{name} is {value}, but its events give {}", derived[name]))
         .collect();

@@ -63,7 +63,10 @@ pub struct NewMessage {
 
 impl Correction {
     pub fn new(dry_run: bool) -> Self {
-        Self { dry_run, ..Self::default() }
+        Self {
+            dry_run,
+            ..Self::default()
+        }
     }
 
     fn parts(&self) -> Vec<String> {
@@ -97,18 +100,36 @@ impl Correction {
     }
 
     pub fn summary(&self) -> String {
-        if self.is_empty() { "nothing to change".to_owned() } else { self.parts().join(", ") }
+        if self.is_empty() {
+            "nothing to change".to_owned()
+        } else {
+            self.parts().join(", ")
+        }
     }
 
     pub fn add_problem(&mut self, problem: String) {
         self.unmended += 1;
-        self.problems.extend((self.problems.len() < LISTED).then_some(problem));
+        self.problems
+            .extend((self.problems.len() < LISTED).then_some(problem));
     }
 
-    pub fn add_applied(&mut self, Applied { book, outcomes, left_to_workers }: &Applied) {
+    pub fn add_applied(
+        &mut self,
+        Applied {
+            book,
+            outcomes,
+            left_to_workers,
+        }: &Applied,
+    ) {
         self.add(book);
         self.left_to_workers += *left_to_workers as u64;
-        for Outcome { inbox_id, status, last_error, .. } in outcomes {
+        for Outcome {
+            inbox_id,
+            status,
+            last_error,
+            ..
+        } in outcomes
+        {
             match (status, last_error) {
                 (EventStatus::Failed | EventStatus::Retrying, Some(error)) => {
                     self.add_problem(format!("event {inbox_id} fails: {error}"))
@@ -124,14 +145,30 @@ impl Correction {
         self.message_count += book.messages.len() as u64;
         self.unannounced_sales += book.sales_kept_back.len() as u64;
         for transfer in &book.transfers {
-            let (kind, amount, currency) =
-                (transfer.posting.kind(), transfer.posting.change.abs(), transfer.posting.currency.code());
-            let total = self.totals.entry(kind).or_default().entry(currency).or_default();
+            let (kind, amount, currency) = (
+                transfer.posting.kind(),
+                transfer.posting.change.abs(),
+                transfer.posting.currency.code(),
+            );
+            let total = self
+                .totals
+                .entry(kind)
+                .or_default()
+                .entry(currency)
+                .or_default();
             *total = total.saturating_add(amount);
             if self.transfers.len() < LISTED {
-                let (account, payment_id) =
-                    (transfer.payment.account.to_string(), transfer.payment.id.clone());
-                self.transfers.push(NewTransfer { account, payment_id, kind, amount, currency });
+                let (account, payment_id) = (
+                    transfer.payment.account.to_string(),
+                    transfer.payment.id.clone(),
+                );
+                self.transfers.push(NewTransfer {
+                    account,
+                    payment_id,
+                    kind,
+                    amount,
+                    currency,
+                });
             }
         }
         let messages = book.messages.iter().take(LISTED - self.messages.len());

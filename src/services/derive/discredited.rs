@@ -47,25 +47,45 @@ impl Discredited {
         if self.payments.is_empty() {
             return Ok(0);
         }
-        let ids: Vec<&str> = self.payments.iter().map(|payment| payment.id.as_str()).collect();
+        let ids: Vec<&str> = self
+            .payments
+            .iter()
+            .map(|payment| payment.id.as_str())
+            .collect();
         let mut standing = db::outbox::standing(tx, &ids).await?;
         standing.retain(|message| self.payments.contains(&message.payment));
 
-        let still_counts = |event: &&Reread| event.evidence.is_some() && !self.events.contains(&event.id());
-        let standing_events: HashSet<InboxId> =
-            remaining.iter().filter(still_counts).map(Reread::id).collect();
+        let still_counts =
+            |event: &&Reread| event.evidence.is_some() && !self.events.contains(&event.id());
+        let standing_events: HashSet<InboxId> = remaining
+            .iter()
+            .filter(still_counts)
+            .map(Reread::id)
+            .collect();
         let mut written: BTreeMap<PaymentKey, Vec<Written>> = BTreeMap::new();
         let mut first_false_author = HashMap::new();
-        for Standing { id, payment, inbox_id, cause, news } in standing {
+        for Standing {
+            id,
+            payment,
+            inbox_id,
+            cause,
+            news,
+        } in standing
+        {
             let author = match cause {
                 Cause::Rebuild => Author::Correction,
                 _ if standing_events.contains(&inbox_id) => Author::StandingEvent,
                 _ => Author::DiscardedEvent,
             };
             if author == Author::DiscardedEvent {
-                first_false_author.entry(payment.clone()).or_insert(inbox_id);
+                first_false_author
+                    .entry(payment.clone())
+                    .or_insert(inbox_id);
             }
-            written.entry(payment).or_default().push(Written { id, news, author });
+            written
+                .entry(payment)
+                .or_default()
+                .push(Written { id, news, author });
         }
 
         let truth = as_if_alone(config, remaining, &first_false_author, now);
@@ -73,14 +93,29 @@ impl Discredited {
         let mut withdrawn = Vec::new();
         let mut corrected = BTreeMap::new();
         for (payment, messages) in &written {
-            let state = truth.payments.get(payment).map(|payment| payment.state.clone()).unwrap_or_default();
+            let state = truth
+                .payments
+                .get(payment)
+                .map(|payment| payment.state.clone())
+                .unwrap_or_default();
             let true_news = true_news.get(payment).map_or(&[][..], Vec::as_slice);
-            for (message, fate) in messages.iter().zip(withdrawal::fates(messages, true_news, &state)) {
+            for (message, fate) in messages
+                .iter()
+                .zip(withdrawal::fates(messages, true_news, &state))
+            {
                 // A reversal names its currency, even if no fact is left that does.
                 let currency = state.currency.or(message.news.state.currency);
                 match fate {
                     Fate::Stands => {}
-                    Fate::Corrected => _ = corrected.insert(message.id, State { currency, ..state.clone() }),
+                    Fate::Corrected => {
+                        _ = corrected.insert(
+                            message.id,
+                            State {
+                                currency,
+                                ..state.clone()
+                            },
+                        )
+                    }
                     Fate::Withdrawn => withdrawn.push(message.id),
                 }
             }
@@ -100,7 +135,9 @@ fn as_if_alone(
     now: Timestamp,
 ) -> Book {
     let announce = |reread: &Reread| {
-        let false_author = reread.payments().find_map(|payment| first_false_author.get(&payment));
+        let false_author = reread
+            .payments()
+            .find_map(|payment| first_false_author.get(&payment));
         // A provider's answer is silent about an old sale. But if it confirms a discarded webhook, that was news.
         if false_author.is_some_and(|discarded| reread.id() >= *discarded) {
             return Announce::everything(reread.event.source.cause());
@@ -114,10 +151,18 @@ fn as_if_alone(
 fn news_by_payment(book: &Book) -> HashMap<PaymentKey, Vec<News>> {
     let mut by_payment: HashMap<PaymentKey, Vec<News>> = HashMap::new();
     for message in &book.messages {
-        let (Some(payment_id), Some(data)) = (&message.payment_id, &message.data) else { continue };
+        let (Some(payment_id), Some(data)) = (&message.payment_id, &message.data) else {
+            continue;
+        };
         let state = serde_json::from_str(data).expect("a payment's message holds its state");
-        let news = News { message_type: message.kind.clone(), state };
-        by_payment.entry(message.account.payment(payment_id)).or_default().push(news);
+        let news = News {
+            message_type: message.kind.clone(),
+            state,
+        };
+        by_payment
+            .entry(message.account.payment(payment_id))
+            .or_default()
+            .push(news);
     }
     by_payment
 }
@@ -126,8 +171,11 @@ fn news_by_payment(book: &Book) -> HashMap<PaymentKey, Vec<News>> {
 async fn cancel_deliveries(tx: &mut Tx, message_ids: &[i64]) -> db::Result<u64> {
     let mut canceled = 0;
     for (name, ids) in db::deliveries::open_of_messages(tx, message_ids).await? {
-        let Some(destination) = db::destinations::lock(tx, &name).await? else { continue };
-        canceled += db::deliveries::cancel(tx, &destination, &ids, "its event was discarded").await?;
+        let Some(destination) = db::destinations::lock(tx, &name).await? else {
+            continue;
+        };
+        canceled +=
+            db::deliveries::cancel(tx, &destination, &ids, "its event was discarded").await?;
         destination.save(tx).await?;
     }
     Ok(canceled)

@@ -40,10 +40,17 @@ fn replay_announcing<'a>(
     let (mut book, mut refused) = (Book::new(HashMap::new(), now), HashMap::new());
 
     for reread in events {
-        let Some(evidence) = reread.evidence.clone() else { continue };
-        if let Err(failure) =
-            book.apply(&reread.account, &Proof { inbox_id: reread.id(), evidence }, announce(reread))
-        {
+        let Some(evidence) = reread.evidence.clone() else {
+            continue;
+        };
+        if let Err(failure) = book.apply(
+            &reread.account,
+            &Proof {
+                inbox_id: reread.id(),
+                evidence,
+            },
+            announce(reread),
+        ) {
             refused.insert(reread.id(), failure);
         }
     }
@@ -56,20 +63,31 @@ fn movement_of(booked: &Booked) -> Option<(Movement, Currency, i64)> {
     let candidates = Movement::ALL
         .iter()
         .flat_map(|&movement| [1, -1].map(|sign| (movement, currency, sign * booked.amount)));
-    candidates.into_iter().find(|&(movement, currency, change)| {
-        let posting =
-            Posting { movement, change, currency, effective_at: Timestamp::UNIX_EPOCH, inbox_id: 0 };
-        (posting.kind(), posting.debit_and_credit())
-            == (&*booked.kind, (&*booked.debit_account, &*booked.credit_account))
-    })
+    candidates
+        .into_iter()
+        .find(|&(movement, currency, change)| {
+            let posting = Posting {
+                movement,
+                change,
+                currency,
+                effective_at: Timestamp::UNIX_EPOCH,
+                inbox_id: 0,
+            };
+            (posting.kind(), posting.debit_and_credit())
+                == (
+                    &*booked.kind,
+                    (&*booked.debit_account, &*booked.credit_account),
+                )
+        })
 }
 
 /// What the ledger lacks for a payment to be in this state, by movement and currency.
 fn shortfalls(booked: &[Booked], state: &State) -> BTreeMap<(Movement, Currency), i64> {
-    let due = state
-        .currency
-        .into_iter()
-        .flat_map(|currency| Movement::ALL.iter().map(move |&m| ((m, currency), state.amounts[m])));
+    let due = state.currency.into_iter().flat_map(|currency| {
+        Movement::ALL
+            .iter()
+            .map(move |&m| ((m, currency), state.amounts[m]))
+    });
     let mut lacking: BTreeMap<_, _> = due.collect();
     for (movement, currency, amount) in booked.iter().filter_map(movement_of) {
         *lacking.entry((movement, currency)).or_default() -= amount;

@@ -27,7 +27,8 @@ pub async fn rebuild(
     let members = db::member_accounts::awaiting_rebuild(&mut *context.db.conn().await?).await?;
     let mut audit = Audit::new(context, only);
     while let Some(findings) = audit.next_page().await? {
-        let (mendable, rest): (Vec<_>, Vec<_>) = findings.into_iter().partition(|finding| finding.mendable);
+        let (mendable, rest): (Vec<_>, Vec<_>) =
+            findings.into_iter().partition(|finding| finding.mendable);
         for finding in rest {
             correction.add_problem(format!(
                 "{}: {}",
@@ -36,11 +37,13 @@ pub async fn rebuild(
             ));
         }
 
-        let (mut of_accounts, of_balances): (Vec<_>, Vec<_>) =
-            mendable.into_iter().partition(|finding| finding.account.is_some());
+        let (mut of_accounts, of_balances): (Vec<_>, Vec<_>) = mendable
+            .into_iter()
+            .partition(|finding| finding.account.is_some());
         // A payment's findings go into one transaction, so that a dry run sees them together.
         of_accounts.sort_by(|a, b| a.payment_id.cmp(&b.payment_id));
-        let by_payment = of_accounts.chunk_by(|a, b| a.payment_id.is_some() && a.payment_id == b.payment_id);
+        let by_payment =
+            of_accounts.chunk_by(|a, b| a.payment_id.is_some() && a.payment_id == b.payment_id);
         for payments in Vec::from_iter(by_payment).chunks(PAYMENTS_AT_ONCE) {
             mend_what_may_be(context, payments, announce_sales, &mut correction).await?;
         }
@@ -87,8 +90,10 @@ async fn mend(
     correction: &mut Correction,
 ) -> Result<(), Error> {
     let config = &context.config;
-    let payments: BTreeSet<PaymentKey> =
-        findings.iter().filter_map(|finding| finding.payment.clone()).collect();
+    let payments: BTreeSet<PaymentKey> = findings
+        .iter()
+        .filter_map(|finding| finding.payment.clone())
+        .collect();
     let unapplied = findings.iter().filter(|finding| finding.needs_applying);
     let unapplied: Vec<InboxId> = unapplied.filter_map(|finding| finding.inbox_id).collect();
 
@@ -102,9 +107,14 @@ async fn mend(
         family.rederive(&mut tx, config, &[], correction).await?;
     }
     if !unapplied.is_empty() {
-        let reopen = |Reading { event, announce, .. }: &mut Reading| {
+        let reopen = |Reading {
+                          event, announce, ..
+                      }: &mut Reading| {
             announce.cause = Cause::Rebuild;
-            let had_ended = matches!(event.outcome.status, EventStatus::Succeeded | EventStatus::Failed);
+            let had_ended = matches!(
+                event.outcome.status,
+                EventStatus::Succeeded | EventStatus::Failed
+            );
             if had_ended && event.outcome.evidence.is_none() {
                 event.outcome.reopen();
                 announce.keeps_sales_back = !announce_sales;
@@ -112,7 +122,14 @@ async fn mend(
         };
         let applied = apply_now(&mut tx, config, &unapplied, reopen).await?;
         correction.add_applied(&applied);
-        release_held_with(&mut tx, config, &applied.outcomes, !announce_sales, correction).await?;
+        release_held_with(
+            &mut tx,
+            config,
+            &applied.outcomes,
+            !announce_sales,
+            correction,
+        )
+        .await?;
     }
     Ok(tx.finish(correction.dry_run).await?)
 }

@@ -41,11 +41,20 @@ impl Family {
     /// The payments under which these events are filed.
     pub async fn of_events(tx: &mut Tx, config: &Config, ids: &[InboxId]) -> db::Result<Self> {
         let events = reread(tx, config, Selection::These(ids)).await?;
-        Self::lock(tx, config, events.iter().filter_map(Reread::filed_under).collect()).await
+        Self::lock(
+            tx,
+            config,
+            events.iter().filter_map(Reread::filed_under).collect(),
+        )
+        .await
     }
 
     /// Follows aliases and both the stored and the present evidence until they lead nowhere new.
-    pub async fn lock(tx: &mut Tx, config: &Config, mut wanted: BTreeSet<PaymentKey>) -> db::Result<Self> {
+    pub async fn lock(
+        tx: &mut Tx,
+        config: &Config,
+        mut wanted: BTreeSet<PaymentKey>,
+    ) -> db::Result<Self> {
         let mut family = Self::default();
         while !wanted.is_empty() {
             db::payments::lock(tx, &wanted).await?;
@@ -58,11 +67,9 @@ impl Family {
             events.retain(|event| event.filed_under().is_some_and(|key| wanted.contains(&key)));
             family.names.append(&mut wanted);
 
-            wanted.extend(
-                stored
-                    .iter()
-                    .filter_map(|(key, payment)| Some(key.account.payment(payment.alias_of.as_ref()?))),
-            );
+            wanted.extend(stored.iter().filter_map(|(key, payment)| {
+                Some(key.account.payment(payment.alias_of.as_ref()?))
+            }));
             wanted.extend(events.iter().flat_map(Reread::payments));
             wanted.retain(|key| !family.names.contains(key));
             family.stored.extend(stored);
@@ -95,12 +102,18 @@ impl Family {
             .collect();
 
         // Corrections are dated now, so only money that a new answer has found can be history.
-        let answers = self.events.iter().filter(|event| self.new_answers.contains(&event.id()));
-        let history_ends = answers.map(|answer| announcement::history_ends(config, &answer.event)).min();
+        let answers = self
+            .events
+            .iter()
+            .filter(|event| self.new_answers.contains(&event.id()));
+        let history_ends = answers
+            .map(|answer| announcement::history_ends(config, &answer.event))
+            .min();
         let history_ends = history_ends.unwrap_or(Timestamp::MIN_UTC).min(now);
 
-        correction.deliveries_canceled +=
-            discredited.take_back_messages(tx, config, &self.events, now).await?;
+        correction.deliveries_canceled += discredited
+            .take_back_messages(tx, config, &self.events, now)
+            .await?;
         db::reconciliations::note_retracted(tx, &discredited.payments()).await?;
 
         let locks = Locks::held(self.stored.keys());
@@ -109,8 +122,15 @@ impl Family {
         let mut vanished = Vec::new();
         for key in &self.names {
             let booked = self.booked.get(key).map_or(&[][..], Vec::as_slice);
-            let fallback = || (booked.iter().map(|b| b.last_inbox_id).max().unwrap_or(0), true);
-            let occasion = occasions.get(key).or_else(|| occasions.get(&derived.resolve(key.clone())));
+            let fallback = || {
+                (
+                    booked.iter().map(|b| b.last_inbox_id).max().unwrap_or(0),
+                    true,
+                )
+            };
+            let occasion = occasions
+                .get(key)
+                .or_else(|| occasions.get(&derived.resolve(key.clone())));
             let (inbox_id, announced) = occasion.copied().unwrap_or_else(fallback);
             let payment = derived.payments.get(key).cloned();
             if payment.is_none() && !book.payments.contains_key(key) && booked.is_empty() {
@@ -123,20 +143,35 @@ impl Family {
             let has_new_meaning = read_anew.contains(key) && !moved.contains(key);
             let posting = |((movement, currency), change)| {
                 let was_never_booked = has_new_meaning && !is_booked(booked, movement);
-                let moved_at =
-                    self.moved_at(&derived, key, movement, was_never_booked).filter(|_| change > 0);
-                Posting { movement, change, currency, effective_at: moved_at.unwrap_or(now), inbox_id }
+                let moved_at = self
+                    .moved_at(&derived, key, movement, was_never_booked)
+                    .filter(|_| change > 0);
+                Posting {
+                    movement,
+                    change,
+                    currency,
+                    effective_at: moved_at.unwrap_or(now),
+                    inbox_id,
+                }
             };
-            let postings = shortfalls(booked, &payment.state).into_iter().map(posting).collect();
+            let postings = shortfalls(booked, &payment.state)
+                .into_iter()
+                .map(posting)
+                .collect();
 
             // A sale that only changes its account is no news, and would be shipped again.
             let announce = if announced && !self.quiet && !moved.contains(key) {
                 let keeps_sales_back = self.keeps_old_sales_back && has_new_meaning;
-                Announce { history_ends, keeps_sales_back, ..Announce::everything(Cause::Rebuild) }
+                Announce {
+                    history_ends,
+                    keeps_sales_back,
+                    ..Announce::everything(Cause::Rebuild)
+                }
             } else {
                 Announce::nothing(Cause::Rebuild)
             };
-            correction.payments += u64::from(book.correct(key, payment, postings, inbox_id, announce));
+            correction.payments +=
+                u64::from(book.correct(key, payment, postings, inbox_id, announce));
         }
         correction.add(&book);
 
@@ -146,7 +181,9 @@ impl Family {
         db::payments::retract(tx, &vanished).await?;
         db::mismatches::close_all(tx, &vanished).await?;
 
-        let left = moved.iter().filter(|key| key.account.sub_account().is_some());
+        let left = moved
+            .iter()
+            .filter(|key| key.account.sub_account().is_some());
         for sub_account in left.map(|key| &key.account).collect::<BTreeSet<_>>() {
             db::reconciliations::forget_account(tx, sub_account).await?;
         }
@@ -155,7 +192,10 @@ impl Family {
 
     /// Whether the app may hear of a correction depends on the events' `announce_from`.
     fn require_settings(&self, config: &Config) -> Result<(), Error> {
-        let unknown = self.events.iter().find(|reread| !translation::knows_settings(config, &reread.event));
+        let unknown = self
+            .events
+            .iter()
+            .find(|reread| !translation::knows_settings(config, &reread.event));
         match unknown {
             Some(reread) if !self.quiet => Err(Error::lacks_endpoint(&reread.event.endpoint)),
             _ => Ok(()),
@@ -164,11 +204,19 @@ impl Family {
 
     fn discredited(&self, retracted: &[InboxId]) -> Discredited {
         let ids: HashSet<InboxId> = retracted.iter().chain(&self.replaced).copied().collect();
-        Discredited::of(self.events.iter().filter(|reread| ids.contains(&reread.id())))
+        Discredited::of(
+            self.events
+                .iter()
+                .filter(|reread| ids.contains(&reread.id())),
+        )
     }
 
     fn payments_of(&self, is_wanted: impl Fn(&Reread) -> bool) -> BTreeSet<PaymentKey> {
-        self.events.iter().filter(|event| is_wanted(event)).flat_map(Reread::payments).collect()
+        self.events
+            .iter()
+            .filter(|event| is_wanted(event))
+            .flat_map(Reread::payments)
+            .collect()
     }
 
     /// When the money moved, if it was never booked or a new answer tells of it. Any other correction is
@@ -180,23 +228,38 @@ impl Family {
         movement: Movement,
         was_never_booked: bool,
     ) -> Option<Timestamp> {
-        let of_payment = derived.transfers.iter().filter(|transfer| transfer.payment == *key);
-        let of_movement = of_payment.map(|transfer| &transfer.posting).filter(|p| p.movement == movement);
-        let found =
-            of_movement.filter(|posting| was_never_booked || self.new_answers.contains(&posting.inbox_id));
+        let of_payment = derived
+            .transfers
+            .iter()
+            .filter(|transfer| transfer.payment == *key);
+        let of_movement = of_payment
+            .map(|transfer| &transfer.posting)
+            .filter(|p| p.movement == movement);
+        let found = of_movement
+            .filter(|posting| was_never_booked || self.new_answers.contains(&posting.inbox_id));
         found.map(|posting| posting.effective_at).max()
     }
 
     /// For each name: the event that its corrections cite, and whether the app may hear of them. It may
     /// unless all of the payment was booked in silence.
-    fn occasions(&self, config: &Config, retracted: &[InboxId]) -> HashMap<PaymentKey, (InboxId, bool)> {
+    fn occasions(
+        &self,
+        config: &Config,
+        retracted: &[InboxId],
+    ) -> HashMap<PaymentKey, (InboxId, bool)> {
         let mut events: Vec<_> = self.events.iter().collect();
         events.sort_by_key(|event| (retracted.contains(&event.id()), event.id()));
         let mut occasions = HashMap::new();
-        for reread @ Reread { event, evidence, .. } in events {
+        for reread @ Reread {
+            event, evidence, ..
+        } in events
+        {
             for evidence in evidence.iter().chain(&event.outcome.evidence) {
                 let announced = announcement::of(config, event, None).covers_event(evidence.at);
-                for key in reread.filed_under().into_iter().chain([reread.account.payment(&evidence.payment)])
+                for key in reread
+                    .filed_under()
+                    .into_iter()
+                    .chain([reread.account.payment(&evidence.payment)])
                 {
                     let known: &mut (InboxId, bool) = occasions.entry(key).or_default();
                     *known = (reread.id(), known.1 || announced);
@@ -208,7 +271,10 @@ impl Family {
 }
 
 fn is_booked(booked: &[Booked], movement: Movement) -> bool {
-    booked.iter().filter_map(movement_of).any(|(booked_movement, ..)| booked_movement == movement)
+    booked
+        .iter()
+        .filter_map(movement_of)
+        .any(|(booked_movement, ..)| booked_movement == movement)
 }
 
 /// The event's outcome under the derived payments, if that differs from the one that it has.
@@ -220,9 +286,16 @@ fn new_outcome(
     now: Timestamp,
 ) -> Option<Outcome> {
     let old = &reread.event.outcome;
-    let booked_in = if reread.moves() { Some(reread.account.name.clone()) } else { old.booked_in.clone() };
+    let booked_in = if reread.moves() {
+        Some(reread.account.name.clone())
+    } else {
+        old.booked_in.clone()
+    };
     if old.evidence.is_none() {
-        return reread.moves().then(|| Outcome { booked_in, ..old.clone() });
+        return reread.moves().then(|| Outcome {
+            booked_in,
+            ..old.clone()
+        });
     }
     let mut outcome = Outcome {
         evidence: reread.evidence.clone().filter(|_| refused.is_none()),
@@ -238,13 +311,17 @@ fn new_outcome(
         }
         (Some(evidence), _) => {
             let payment = derived.resolve(reread.account.payment(&evidence.payment));
-            outcome.early =
-                evidence.dependent_movement().filter(|movement| derived.keeps_waiting(&payment, *movement));
+            outcome.early = evidence
+                .dependent_movement()
+                .filter(|movement| derived.keeps_waiting(&payment, *movement));
             outcome.payment_id = Some(payment.id);
             match (old.early, outcome.early) {
                 (Some(_), None) => outcome.succeed(Effect::AppliedLate),
                 (None, Some(_)) if old.status == EventStatus::Succeeded => {
-                    outcome.wait(Effect::AwaitsCapture, Some(now + config.worker.wait_for_payment));
+                    outcome.wait(
+                        Effect::AwaitsCapture,
+                        Some(now + config.worker.wait_for_payment),
+                    );
                 }
                 _ => {}
             }

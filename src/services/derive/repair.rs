@@ -18,8 +18,17 @@ const HELD_EVENTS_AT_ONCE: usize = 400;
 /// Splits events that are sorted by payment into those of one transaction each. A payment's events go
 /// together, so that the app hears of one correction and not of each step.
 pub fn in_groups_of_payments(events: &[(InboxId, Option<String>)]) -> Vec<Vec<InboxId>> {
-    let by_payment: Vec<_> = events.chunk_by(|a, b| a.1.is_some() && a.1 == b.1).collect();
-    let ids = |payments: &[&[(InboxId, _)]]| payments.iter().copied().flatten().map(|(id, _)| *id).collect();
+    let by_payment: Vec<_> = events
+        .chunk_by(|a, b| a.1.is_some() && a.1 == b.1)
+        .collect();
+    let ids = |payments: &[&[(InboxId, _)]]| {
+        payments
+            .iter()
+            .copied()
+            .flatten()
+            .map(|(id, _)| *id)
+            .collect()
+    };
     by_payment.chunks(PAYMENTS_AT_ONCE).map(ids).collect()
 }
 
@@ -31,7 +40,13 @@ pub async fn discard(
 ) -> Result<Correction, Error> {
     let mut correction = Correction::new(dry_run);
     let mut tx = context.db.begin().await?;
-    retract(&mut tx, context, &Retraction::of(&[id], reason), &mut correction).await?;
+    retract(
+        &mut tx,
+        context,
+        &Retraction::of(&[id], reason),
+        &mut correction,
+    )
+    .await?;
     tx.finish(dry_run).await?;
     Ok(correction)
 }
@@ -55,7 +70,10 @@ pub async fn discard_account(
         retract(
             &mut tx,
             context,
-            &Retraction { quiet: true, ..Retraction::of(&ids, reason) },
+            &Retraction {
+                quiet: true,
+                ..Retraction::of(&ids, reason)
+            },
             &mut correction,
         )
         .await?;
@@ -75,7 +93,12 @@ pub struct Retraction<'a> {
 
 impl<'a> Retraction<'a> {
     pub fn of(ids: &'a [InboxId], reason: Option<&'a str>) -> Self {
-        Self { ids, replacements: &[], reason, quiet: false }
+        Self {
+            ids,
+            replacements: &[],
+            reason,
+            quiet: false,
+        }
     }
 }
 
@@ -86,7 +109,12 @@ pub async fn retract(
     retraction: &Retraction<'_>,
     correction: &mut Correction,
 ) -> Result<(), Error> {
-    let &Retraction { ids, replacements, reason, quiet } = retraction;
+    let &Retraction {
+        ids,
+        replacements,
+        reason,
+        quiet,
+    } = retraction;
     let config = &context.config;
     db::queue::seize(tx, ids).await?;
     let mut family = Family::of_events(tx, config, &[ids, replacements].concat()).await?;
@@ -95,9 +123,14 @@ pub async fn retract(
     family.rederive(tx, config, ids, correction).await?;
 
     let events = super::reread(tx, config, db::events::Selection::These(ids)).await?;
-    let mut outcomes: Vec<Outcome> = events.into_iter().map(|event| event.event.outcome).collect();
+    let mut outcomes: Vec<Outcome> = events
+        .into_iter()
+        .map(|event| event.event.outcome)
+        .collect();
     outcomes.retain(|outcome| outcome.status != EventStatus::Discarded);
-    outcomes.iter_mut().for_each(|outcome| outcome.discard(reason));
+    outcomes
+        .iter_mut()
+        .for_each(|outcome| outcome.discard(reason));
     correction.events += outcomes.len() as u64;
     db::outcomes::mark(tx, &outcomes, ids).await?;
     db::mismatches::close_without_dead_letter(tx).await?;
@@ -107,7 +140,9 @@ pub async fn retract(
 /// Refuses unless the configuration has the endpoint of each of these events.
 pub async fn require_endpoints(tx: &mut Tx, config: &Config, ids: &[InboxId]) -> Result<(), Error> {
     let others = db::events::other_endpoints(tx, ids, &config.endpoint_names()).await?;
-    others.first().map_or(Ok(()), |endpoint| Err(Error::lacks_endpoint(endpoint)))
+    others
+        .first()
+        .map_or(Ok(()), |endpoint| Err(Error::lacks_endpoint(endpoint)))
 }
 
 /// Applies again what was held behind dead letters of these events' payments. Whatever still has one
@@ -129,11 +164,16 @@ pub(super) async fn release_held_with(
     keeps_sales_back: bool,
     correction: &mut Correction,
 ) -> db::Result<()> {
-    let payments: Vec<&str> = settled.iter().filter_map(|outcome| outcome.payment_id.as_deref()).collect();
+    let payments: Vec<&str> = settled
+        .iter()
+        .filter_map(|outcome| outcome.payment_id.as_deref())
+        .collect();
     let held = db::holds::held_behind(tx, &payments).await?;
     for held in held.chunks(HELD_EVENTS_AT_ONCE) {
         db::queue::seize(tx, held).await?;
-        let reopen = |Reading { event, announce, .. }: &mut Reading| {
+        let reopen = |Reading {
+                          event, announce, ..
+                      }: &mut Reading| {
             if event.outcome.effect == Some(Effect::BehindDeadLetter) {
                 event.outcome.reopen();
                 announce.keeps_sales_back = keeps_sales_back;

@@ -32,12 +32,22 @@ pub struct Reread {
 }
 
 /// Holds one body at a time.
-pub async fn reread(tx: &mut Tx, config: &Config, selection: Selection<'_>) -> db::Result<Vec<Reread>> {
+pub async fn reread(
+    tx: &mut Tx,
+    config: &Config,
+    selection: Selection<'_>,
+) -> db::Result<Vec<Reread>> {
     let stream = db::events::stream(tx, selection).map_ok(|event| Reread::new(config, event));
     let mut events: Vec<Reread> = stream.try_collect().await?;
     move_payments_whole(&mut events);
-    if events.iter().any(|reread| reread.account.sub_account().is_some()) {
-        move_what_was_only_found(&mut events, &db::member_accounts::awaiting_rebuild(tx).await?);
+    if events
+        .iter()
+        .any(|reread| reread.account.sub_account().is_some())
+    {
+        move_what_was_only_found(
+            &mut events,
+            &db::member_accounts::awaiting_rebuild(tx).await?,
+        );
     }
     Ok(events)
 }
@@ -50,7 +60,10 @@ fn move_payments_whole(events: &mut [Reread]) {
         return;
     }
     for reread in events {
-        if reread.filed_under().is_some_and(|payment| moving.contains(&payment)) {
+        if reread
+            .filed_under()
+            .is_some_and(|payment| moving.contains(&payment))
+        {
             reread.account = reread.event.account.without_sub_account();
         }
     }
@@ -61,10 +74,19 @@ fn move_payments_whole(events: &mut [Reread]) {
 fn move_what_was_only_found(events: &mut [Reread], members: &HashSet<Account>) {
     let is_proof_by_webhook =
         |reread: &&Reread| reread.event.source == Source::Webhook && reread.evidence.is_some();
-    let told_of: HashSet<PaymentKey> =
-        events.iter().filter(is_proof_by_webhook).filter_map(Reread::filed_under).collect();
-    for reread in events.iter_mut().filter(|reread| members.contains(&reread.event.account)) {
-        if reread.filed_under().is_some_and(|payment| !told_of.contains(&payment)) {
+    let told_of: HashSet<PaymentKey> = events
+        .iter()
+        .filter(is_proof_by_webhook)
+        .filter_map(Reread::filed_under)
+        .collect();
+    for reread in events
+        .iter_mut()
+        .filter(|reread| members.contains(&reread.event.account))
+    {
+        if reread
+            .filed_under()
+            .is_some_and(|payment| !told_of.contains(&payment))
+        {
             reread.account = reread.event.account.without_sub_account();
         }
     }
@@ -74,8 +96,14 @@ impl Reread {
     /// Bytes that were altered, or can no longer be read, never replace the facts that they once gave.
     fn new(config: &Config, event: Event) -> Self {
         let (account, evidence) = (event.account.clone(), event.outcome.evidence.clone());
-        let mut reread =
-            Self { event, account, evidence, unapplied: None, unapplied_payment: None, problem: None };
+        let mut reread = Self {
+            event,
+            account,
+            evidence,
+            unapplied: None,
+            unapplied_payment: None,
+            problem: None,
+        };
         let outcome = &reread.event.outcome;
 
         if !reread.event.intact {
@@ -104,7 +132,9 @@ impl Reread {
                 self.evidence = None;
                 self.unapplied = Some("it does not prove the facts that it gave");
             }
-            Err(error) => self.problem = Some(format!("it can no longer be read: {}", error.failure)),
+            Err(error) => {
+                self.problem = Some(format!("it can no longer be read: {}", error.failure))
+            }
         }
     }
 
@@ -120,21 +150,25 @@ impl Reread {
             // The provider finds such an object only while it is new. Reconciliation finds its payment.
             Ok(Meaning::PointsAt(subject)) if is_alias(&self.account, &subject) => {}
             Ok(meaning @ (Meaning::Proves(_) | Meaning::PointsAt(_))) => {
-                self.unapplied_payment = meaning.evidence().map(|evidence| evidence.payment.clone());
+                self.unapplied_payment =
+                    meaning.evidence().map(|evidence| evidence.payment.clone());
                 self.unapplied = Some("it is about a payment, and was not applied");
             }
             Ok(Meaning::Unbooked(_)) if effect != Effect::Unbooked => {
                 self.unapplied = Some("it may move money, and was passed over");
             }
             Ok(_) => {}
-            Err(error) => self.problem = Some(format!("it can no longer be read: {}", error.failure)),
+            Err(error) => {
+                self.problem = Some(format!("it can no longer be read: {}", error.failure))
+            }
         }
     }
 
     fn read_dead_letter(&mut self, config: &Config) {
         let outcome = &self.event.outcome;
         let could_not_be_read = could_not_be_read(outcome);
-        let could_not_be_looked_up = matches!(outcome.reason, Some(Reason::Permission | Reason::NotFound));
+        let could_not_be_looked_up =
+            matches!(outcome.reason, Some(Reason::Permission | Reason::NotFound));
         if !could_not_be_read && !could_not_be_looked_up {
             return;
         }
@@ -152,7 +186,11 @@ impl Reread {
     }
 
     pub fn filed_under(&self) -> Option<PaymentKey> {
-        self.event.outcome.payment_id.as_ref().map(|id| self.event.account.payment(id))
+        self.event
+            .outcome
+            .payment_id
+            .as_ref()
+            .map(|id| self.event.account.payment(id))
     }
 
     /// Whether it was booked in another account than its own.
@@ -163,7 +201,8 @@ impl Reread {
     /// Whether its body gives other amounts or another status than those stored.
     pub fn has_other_facts(&self) -> bool {
         let (fresh, stored) = (&self.evidence, &self.event.outcome.evidence);
-        fresh != stored && fresh.as_ref().map(Evidence::substance) != stored.as_ref().map(Evidence::substance)
+        fresh != stored
+            && fresh.as_ref().map(Evidence::substance) != stored.as_ref().map(Evidence::substance)
     }
 
     /// The payments that it gave facts to, and those that it gives them to now.
@@ -181,8 +220,13 @@ fn is_alias(account: &Account, subject: &Subject) -> bool {
 }
 
 fn could_not_be_read(outcome: &Outcome) -> bool {
-    let is_of_reading =
-        matches!(outcome.reason, Some(Reason::Unreadable | Reason::Format | Reason::UnknownStatus));
-    let is_of_lookup = outcome.last_error.as_ref().is_some_and(|error| error.starts_with(FAILED_IN_LOOKUP));
+    let is_of_reading = matches!(
+        outcome.reason,
+        Some(Reason::Unreadable | Reason::Format | Reason::UnknownStatus)
+    );
+    let is_of_lookup = outcome
+        .last_error
+        .as_ref()
+        .is_some_and(|error| error.starts_with(FAILED_IN_LOOKUP));
     is_of_reading && !is_of_lookup
 }

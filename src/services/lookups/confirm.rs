@@ -23,7 +23,10 @@ pub async fn stop_unconfirmed(
     answer: &Translated,
 ) -> db::Result<()> {
     let waiting = db::events::load(tx, &job.waiting).await?;
-    for event in waiting.iter().filter(|event| event.outcome.evidence.is_none()) {
+    for event in waiting
+        .iter()
+        .filter(|event| event.outcome.evidence.is_none())
+    {
         let ids = [event.outcome.inbox_id];
         let failure = match answer {
             Ok(Meaning::WrongMode) if job.account.mode == Mode::Live => {
@@ -35,7 +38,8 @@ pub async fn stop_unconfirmed(
             Err(untranslatable) => Some(unreadable(&untranslatable.failure)),
         };
         if let Some(failure) = failure {
-            job.fail_waiting(tx, &ids, failure.reason(), &failure.to_string()).await?;
+            job.fail_waiting(tx, &ids, failure.reason(), &failure.to_string())
+                .await?;
         }
     }
     Ok(())
@@ -61,7 +65,9 @@ fn contradicted(
     match answer {
         None if claim.facts.is_empty() => None,
         None => Some("the payment"),
-        Some(answer) if reported == Some(Movement::Capture) && !answer.shows_money(Movement::Capture) => {
+        Some(answer)
+            if reported == Some(Movement::Capture) && !answer.shows_money(Movement::Capture) =>
+        {
             Some("the capture")
         }
         Some(answer) => confirmation::contradiction(&claim, answer),
@@ -69,11 +75,15 @@ fn contradicted(
 }
 
 fn unreadable(failure: &Failure) -> Failure {
-    Failure::Permanent(failure.reason(), format!("{FAILED_IN_LOOKUP}'s answer cannot be read: {failure}"))
+    Failure::Permanent(
+        failure.reason(),
+        format!("{FAILED_IN_LOOKUP}'s answer cannot be read: {failure}"),
+    )
 }
 
 fn unconfirmed(what: &str) -> Failure {
-    let cause =
-        format!("the provider's API does not confirm {what} that the event tells of, so it may be forged");
+    let cause = format!(
+        "the provider's API does not confirm {what} that the event tells of, so it may be forged"
+    );
     Failure::Permanent(Reason::Unconfirmed, cause)
 }

@@ -32,24 +32,38 @@ pub fn lost_hints(account: &Account) -> PaymentKey {
 /// database is away.
 pub async fn hint(db: &Db, endpoint: &Endpoint, hint: &Hint) -> bool {
     static HINTS: Throttle = Throttle::new(HINTS_A_SECOND);
-    let request = async { db::lookups::hint(&mut *db.conn().await?, endpoint, hint, HINTS_WAITING).await };
-    HINTS.allows() && db::within(Duration::from_millis(2500), request).await.unwrap_or(false)
+    let request =
+        async { db::lookups::hint(&mut *db.conn().await?, endpoint, hint, HINTS_WAITING).await };
+    HINTS.allows()
+        && db::within(Duration::from_millis(2500), request)
+            .await
+            .unwrap_or(false)
 }
 
 /// Whether the answer lacks the money that the hint told of, and is worth asking for again.
 pub fn may_be_behind(job: &Job, answer: &Evidence) -> bool {
-    let lacks_the_money = job.hinted_movement.is_some_and(|movement| !answer.shows_money(movement));
+    let lacks_the_money = job
+        .hinted_movement
+        .is_some_and(|movement| !answer.shows_money(movement));
     lacks_the_money && job.attempts < MOST_ATTEMPTS_FOR_LAG
 }
 
 /// For a job that has found a payment: its hint counts as its endpoint's traffic.
 pub fn note_traffic(job: &Job, is_new_answer: bool) {
-    let Some(endpoint) = &job.hint_endpoint else { return };
-    let counters = if is_new_answer { &METRICS.accepted } else { &METRICS.duplicates };
+    let Some(endpoint) = &job.hint_endpoint else {
+        return;
+    };
+    let counters = if is_new_answer {
+        &METRICS.accepted
+    } else {
+        &METRICS.duplicates
+    };
     counters.get_or_create(&[label("endpoint", endpoint)]).inc();
     activity::note(|activity| {
         activity.accepted += 1;
-        activity.key_uses.insert((endpoint.clone(), HINTS_KEY_ID.to_owned()), job.claimed_at);
+        activity
+            .key_uses
+            .insert((endpoint.clone(), HINTS_KEY_ID.to_owned()), job.claimed_at);
     });
 }
 
@@ -61,7 +75,8 @@ pub async fn give_up(tx: &mut Tx, job: &Job, failure: &Failure) -> db::Result<()
         tracing::info!(%reason, "a hint led nowhere");
         return Ok(());
     }
-    let error = format!("the look-up for an unsigned notice failed: {failure}. Mend that, and reconcile");
+    let error =
+        format!("the look-up for an unsigned notice failed: {failure}. Mend that, and reconcile");
     tracing::error!(%reason, error, "look-up given up");
     let mismatch = Mismatch {
         payment: lost_hints(&job.account),

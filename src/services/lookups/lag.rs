@@ -38,7 +38,9 @@ pub async fn find(
     answers: &Answers,
     evidence: &Evidence,
 ) -> db::Result<Option<Lag>> {
-    let Some(provider) = providers::named(&account.provider) else { return Ok(None) };
+    let Some(provider) = providers::named(&account.provider) else {
+        return Ok(None);
+    };
     let payment = account.payment(&evidence.payment);
     let subjects: Vec<&str> = names_in(evidence).chain([subject]).collect();
     let notices = notices::newest(conn, &payment, &subjects, LONGEST_LAG).await?;
@@ -52,14 +54,23 @@ pub async fn find(
     }
 
     // The payment may have moved on without a notice. That is believed once nothing is open about the last one.
-    let open_kinds =
-        [API_BEHIND, DoubtKind::UnorderedEvents.as_str(), DoubtKind::ConflictingSources.as_str()];
+    let open_kinds = [
+        API_BEHIND,
+        DoubtKind::UnorderedEvents.as_str(),
+        DoubtKind::ConflictingSources.as_str(),
+    ];
     if !is_waited_for && !db::mismatches::is_any_open(conn, &payment, &open_kinds).await? {
         unmet.retain(|notice| notice.is_fresh);
     }
-    let lacks_only_refunds = unmet.iter().all(|notice| reports_a_refund(provider, notice));
+    let lacks_only_refunds = unmet
+        .iter()
+        .all(|notice| reports_a_refund(provider, notice));
     let shows_the_sale = lacks_only_refunds && evidence.shows_money(Movement::Capture);
-    Ok(unmet.into_iter().next().map(|notice| Lag { payment, notice, shows_the_sale }))
+    Ok(unmet.into_iter().next().map(|notice| Lag {
+        payment,
+        notice,
+        shows_the_sale,
+    }))
 }
 
 /// For a reconciliation, which does not ask again: whether the answer must be left aside. It opens the
@@ -71,7 +82,9 @@ pub async fn hold_back(
     answers: &Answers,
     began_at: Timestamp,
 ) -> db::Result<bool> {
-    let Ok(Meaning::Proves(evidence)) = translation::of_answers(endpoint, account, answers, began_at) else {
+    let Ok(Meaning::Proves(evidence)) =
+        translation::of_answers(endpoint, account, answers, began_at)
+    else {
         return Ok(false);
     };
     let Some(lag) = find(conn, account, &evidence.payment, answers, &evidence).await? else {
@@ -105,12 +118,22 @@ fn reports_a_refund(provider: &dyn Provider, notice: &Notice) -> bool {
 
 impl Lag {
     pub fn cause(&self) -> String {
-        let Notice { inbox_id, event_type, .. } = &self.notice;
-        format!("the provider's API does not yet show what event {inbox_id} ({event_type}) tells of")
+        let Notice {
+            inbox_id,
+            event_type,
+            ..
+        } = &self.notice;
+        format!(
+            "the provider's API does not yet show what event {inbox_id} ({event_type}) tells of"
+        )
     }
 
     /// `evidence` is the answer's.
-    pub async fn open_mismatch(&self, conn: &mut db::Session, evidence: &Evidence) -> db::Result<()> {
+    pub async fn open_mismatch(
+        &self,
+        conn: &mut db::Session,
+        evidence: &Evidence,
+    ) -> db::Result<()> {
         let mut answered = Payment::default();
         answered.merge(evidence, 0);
         let state = answered.state;

@@ -56,7 +56,11 @@ impl Answer<'_> {
 
 /// Runs one job of an account whose API key is in this configuration. Returns false if none was due.
 pub async fn run_next(context: &Context) -> db::Result<bool> {
-    let accounts: Vec<&Account> = context.config.apis().map(|(endpoint, _)| &endpoint.account).collect();
+    let accounts: Vec<&Account> = context
+        .config
+        .apis()
+        .map(|(endpoint, _)| &endpoint.account)
+        .collect();
     if accounts.is_empty() {
         return Ok(false);
     }
@@ -88,22 +92,32 @@ async fn run_next_of(context: &Context, accounts: &[&Account]) -> db::Result<boo
         db::schema::require_own(&mut conn).await?;
         db::lookups::claim(&mut conn, accounts, LEASE).await
     };
-    let Some(job) = db::within(DATABASE_DEADLINE, claim).await? else { return Ok(false) };
+    let Some(job) = db::within(DATABASE_DEADLINE, claim).await? else {
+        return Ok(false);
+    };
     if !job.needed && !job.hinted {
         db::within(DATABASE_DEADLINE, drop_job(context, &job)).await?;
         return Ok(true);
     }
 
-    let too_slow = |_| Err(Failure::Transient("the provider's API was too slow to page to the end".into()));
-    let failure =
-        match tokio::time::timeout(ASKING_DEADLINE, ask(context, &job)).await.unwrap_or_else(too_slow) {
-            Ok(answer) => match db::within(DATABASE_DEADLINE, record_answer(context, &job, &answer)).await {
+    let too_slow = |_| {
+        Err(Failure::Transient(
+            "the provider's API was too slow to page to the end".into(),
+        ))
+    };
+    let failure = match tokio::time::timeout(ASKING_DEADLINE, ask(context, &job))
+        .await
+        .unwrap_or_else(too_slow)
+    {
+        Ok(answer) => {
+            match db::within(DATABASE_DEADLINE, record_answer(context, &job, &answer)).await {
                 Ok(()) => return Ok(true),
                 // An answer that Postgres refuses counts against its job, or that would be tried for ever.
                 Err(error) => error.as_failure().ok_or(error)?,
-            },
-            Err(failure) => failure,
-        };
+            }
+        }
+        Err(failure) => failure,
+    };
     db::within(DATABASE_DEADLINE, record_failure(context, &job, &failure)).await?;
     Ok(true)
 }
@@ -120,47 +134,76 @@ async fn ask<'c>(context: &'c Context, job: &Job) -> Result<Answer<'c>, Failure>
         .config
         .endpoint_with_api(&job.account)
         .ok_or_else(|| no_key("no endpoint of the account has `api`".into()))?;
-    let client =
-        ApiClient::new(context, endpoint, job.account.clone()).map_err(|error| no_key(error.to_string()))?;
+    let client = ApiClient::new(context, endpoint, job.account.clone())
+        .map_err(|error| no_key(error.to_string()))?;
 
-    let subject =
-        if names_an_alias(endpoint, job) { resolve(context, job).await? } else { job.subject.clone() };
+    let subject = if names_an_alias(endpoint, job) {
+        resolve(context, job).await?
+    } else {
+        job.subject.clone()
+    };
     let objects = client.look_up(&subject).await?;
     let meaning = translation::of_answers(endpoint, &job.account, &objects, job.claimed_at);
-    Ok(Answer { endpoint, objects, meaning })
+    Ok(Answer {
+        endpoint,
+        objects,
+        meaning,
+    })
 }
 
 fn names_an_alias(endpoint: &Endpoint, job: &Job) -> bool {
-    endpoint.provider.api().is_some_and(|api| api.is_alias(&job.subject))
+    endpoint
+        .provider
+        .api()
+        .is_some_and(|api| api.is_alias(&job.subject))
 }
 
 /// The payment that has the job's alias. If we know of none, the provider has to search for it, which is
 /// too costly to do for a stranger.
 async fn resolve(context: &Context, job: &Job) -> Result<Subject, Failure> {
     let find = async {
-        db::lookups::payment_with_alias(&mut *context.db.conn().await?, &job.account, &job.subject.id).await
+        db::lookups::payment_with_alias(
+            &mut *context.db.conn().await?,
+            &job.account,
+            &job.subject.id,
+        )
+        .await
     };
     match db::within(DATABASE_DEADLINE, find).await {
         Ok(Some(payment)) => Ok(Subject::payment(&payment)),
         Ok(None) if job.needed => Ok(job.subject.clone()),
-        Ok(None) => Err(Failure::Permanent(Reason::NotFound, "no payment has this name".into())),
+        Ok(None) => Err(Failure::Permanent(
+            Reason::NotFound,
+            "no payment has this name".into(),
+        )),
         Err(error) => Err(Failure::Transient(error.to_string())),
     }
 }
 
 async fn record_answer(context: &Context, job: &Job, answer: &Answer<'_>) -> db::Result<()> {
     // A stranger's word delays no answer that a signed event waits for.
-    let is_behind_a_hint =
-        !job.needed && answer.evidence().is_some_and(|shown| hints::may_be_behind(job, shown));
+    let is_behind_a_hint = !job.needed
+        && answer
+            .evidence()
+            .is_some_and(|shown| hints::may_be_behind(job, shown));
     if is_behind_a_hint && let Some(due_at) = next_attempt(context, job) {
         let cause = "the provider's API does not yet show what an unsigned notice tells of";
-        return job.retry(&mut *context.db.conn().await?, due_at, cause).await;
+        return job
+            .retry(&mut *context.db.conn().await?, due_at, cause)
+            .await;
     }
 
     let mut tx = context.db.begin().await?;
     let lag = match answer.evidence() {
         Some(evidence) => {
-            lag::find(&mut tx, &job.account, &job.subject.id, &answer.objects, evidence).await?
+            lag::find(
+                &mut tx,
+                &job.account,
+                &job.subject.id,
+                &answer.objects,
+                evidence,
+            )
+            .await?
         }
         None => None,
     };
@@ -183,14 +226,25 @@ async fn record_answer(context: &Context, job: &Job, answer: &Answer<'_>) -> db:
     }
     let is_new_answer = match lag.zip(answer.evidence()) {
         Some((lag, evidence)) => {
-            tracing::error!(subject = job.subject.id, error = lag.cause(), "look-up given up");
+            tracing::error!(
+                subject = job.subject.id,
+                error = lag.cause(),
+                "look-up given up"
+            );
             lag.open_mismatch(&mut tx, evidence).await?;
             false
         }
         None => accept(&mut tx, job, answer).await?,
     };
     if answer.endpoint.provider.profile().needs_confirming {
-        confirm::stop_unconfirmed(&mut tx, &context.config, job, &answer.objects, &answer.meaning).await?;
+        confirm::stop_unconfirmed(
+            &mut tx,
+            &context.config,
+            job,
+            &answer.objects,
+            &answer.meaning,
+        )
+        .await?;
     }
     job.wake_waiting(&mut tx, answer.payment_id()).await?;
     if names_an_alias(answer.endpoint, job) {
@@ -210,18 +264,29 @@ async fn accept(tx: &mut Tx, job: &Job, answer: &Answer<'_>) -> db::Result<bool>
     let occasion = if job.needed {
         job.claimed_at.timestamp_micros()
     } else {
-        our_payment(tx, job, answer).await?.map_or(0, |ours| ours.revision)
+        our_payment(tx, job, answer)
+            .await?
+            .map_or(0, |ours| ours.revision)
     };
     let is_new = store(tx, job, answer, occasion).await?;
 
     let mut over = vec![(job.account.payment(&job.subject.id), LOOKUP_FAILED)];
-    over.extend(answer.payment_id().map(|id| (job.account.payment(id), API_BEHIND)));
+    over.extend(
+        answer
+            .payment_id()
+            .map(|id| (job.account.payment(id), API_BEHIND)),
+    );
     db::mismatches::close(tx, &over).await?;
     Ok(is_new)
 }
 
 /// A sale need not wait because the API is late with its refund.
-async fn store_missing_sale(tx: &mut Tx, job: &Job, answer: &Answer<'_>, lag: &Lag) -> db::Result<()> {
+async fn store_missing_sale(
+    tx: &mut Tx,
+    job: &Job,
+    answer: &Answer<'_>,
+    lag: &Lag,
+) -> db::Result<()> {
     if !lag.shows_the_sale {
         return Ok(());
     }
@@ -242,10 +307,23 @@ async fn our_payment(tx: &mut Tx, job: &Job, answer: &Answer<'_>) -> db::Result<
 /// Returns false if the inbox has this answer on this occasion already.
 async fn store(tx: &mut Tx, job: &Job, answer: &Answer<'_>, occasion: i64) -> db::Result<bool> {
     let account = &job.account;
-    let arrival = Arrival::lookup(answer.endpoint, account, &answer.objects, job.claimed_at, occasion);
-    let arrival = arrival.quiet(job.quiet).asked_under(job.asked_under.as_ref());
+    let arrival = Arrival::lookup(
+        answer.endpoint,
+        account,
+        &answer.objects,
+        job.claimed_at,
+        occasion,
+    );
+    let arrival = arrival
+        .quiet(job.quiet)
+        .asked_under(job.asked_under.as_ref());
     let arrival = &intake::past_discarded_copies(tx, vec![arrival]).await?[0];
-    let entry = Entry { place: 0, arrival, account, envelope: &arrival.events()[0].1 };
+    let entry = Entry {
+        place: 0,
+        arrival,
+        account,
+        envelope: &arrival.events()[0].1,
+    };
     let found = db::intake::insert(tx, &[arrival], &[entry]).await?;
     Ok(found == [Found::Nothing])
 }
@@ -261,7 +339,9 @@ async fn record_failure(context: &Context, job: &Job, failure: &Failure) -> db::
             error,
             "look-up failed, and will be retried"
         );
-        return job.retry(&mut *context.db.conn().await?, due_at, &error).await;
+        return job
+            .retry(&mut *context.db.conn().await?, due_at, &error)
+            .await;
     }
 
     let mut tx = context.db.begin().await?;
@@ -280,8 +360,10 @@ fn may_pass(context: &Context, job: &Job, failure: &Failure) -> bool {
     match failure {
         Failure::Transient(_) => true,
         Failure::Permanent(Reason::NotFound, _) if !job.waiting.is_empty() => {
-            let api =
-                context.config.endpoint_with_api(&job.account).and_then(|endpoint| endpoint.provider.api());
+            let api = context
+                .config
+                .endpoint_with_api(&job.account)
+                .and_then(|endpoint| endpoint.provider.api());
             api.is_some_and(|api| api.may_lack_new_objects())
         }
         Failure::Permanent(..) => false,
@@ -289,7 +371,11 @@ fn may_pass(context: &Context, job: &Job, failure: &Failure) -> bool {
 }
 
 fn next_attempt(context: &Context, job: &Job) -> Option<Timestamp> {
-    context.config.worker.retry.next_attempt(job.attempts, chrono::Utc::now(), rand::random())
+    context
+        .config
+        .worker
+        .retry
+        .next_attempt(job.attempts, chrono::Utc::now(), rand::random())
 }
 
 /// The job's subject, if that is a payment and not one of its objects.

@@ -36,21 +36,38 @@ impl Pass<'_> {
     ) -> Result<Vec<String>, Error> {
         sightings.sort_by(|a, b| a.payment.cmp(&b.payment));
         sightings.dedup_by(|a, b| a.payment == b.payment);
-        let ids: Vec<String> = sightings.iter().map(|sighting| sighting.payment.clone()).collect();
+        let ids: Vec<String> = sightings
+            .iter()
+            .map(|sighting| sighting.payment.clone())
+            .collect();
         let done = self.done_among(&ids).await?;
-        let before = self.mender.before(&ids, !self.client.api.provider.unlisted().is_empty()).await?;
+        let before = self
+            .mender
+            .before(&ids, !self.client.api.provider.unlisted().is_empty())
+            .await?;
         sightings.retain(|Sighting { payment, .. }| match again {
             Again::Always => true,
             Again::IfInDoubt if is_in_doubt(before.ours.get(payment)) => true,
             _ => !done.contains(payment),
         });
 
-        let asking: Vec<_> =
-            sightings.into_iter().map(|s| self.ask(&before, done.contains(&s.payment), s)).collect();
-        let verdicts: Vec<Verdict> = stream::iter(asking).buffered(LOOKUPS_AT_ONCE).try_collect().await?;
-        let compared = verdicts.iter().map(|verdict| verdict.payment.clone()).collect();
+        let asking: Vec<_> = sightings
+            .into_iter()
+            .map(|s| self.ask(&before, done.contains(&s.payment), s))
+            .collect();
+        let verdicts: Vec<Verdict> = stream::iter(asking)
+            .buffered(LOOKUPS_AT_ONCE)
+            .try_collect()
+            .await?;
+        let compared = verdicts
+            .iter()
+            .map(|verdict| verdict.payment.clone())
+            .collect();
         let verdicts = self.without_stale(&before, verdicts).await?;
-        let moved = self.mender.settle(&before, &verdicts, &mut self.progress.counts).await?;
+        let moved = self
+            .mender
+            .settle(&before, &verdicts, &mut self.progress.counts)
+            .await?;
         self.ask_again_later(moved).await?;
         Ok(compared)
     }
@@ -63,14 +80,20 @@ impl Pass<'_> {
             *times <= MOST_TIMES_MOVED
         });
         if !moved.is_empty() {
-            self.run.note_changed(&mut *self.context.db.conn().await?, &moved).await?;
+            self.run
+                .note_changed(&mut *self.context.db.conn().await?, &moved)
+                .await?;
         }
         Ok(())
     }
 
     /// Leaves out the answers that are behind a signed notice. One that agrees with a healthy payment changes
     /// nothing, and needs no check.
-    async fn without_stale(&self, before: &Before, verdicts: Vec<Verdict>) -> Result<Vec<Verdict>, Error> {
+    async fn without_stale(
+        &self,
+        before: &Before,
+        verdicts: Vec<Verdict>,
+    ) -> Result<Vec<Verdict>, Error> {
         let (endpoint, account) = (self.mender.endpoint, self.mender.account);
         let mut conn = self.context.db.conn().await?;
         let mut current = Vec::new();
@@ -80,7 +103,8 @@ impl Pass<'_> {
             let changes_nothing = is_healthy && difference(ours, &verdict.theirs).is_none();
             if !changes_nothing
                 && let Theirs::Known { answers, .. } = &verdict.theirs
-                && lookups::hold_back(&mut conn, endpoint, account, &answers[0], before.began_at).await?
+                && lookups::hold_back(&mut conn, endpoint, account, &answers[0], before.began_at)
+                    .await?
             {
                 continue;
             }
@@ -97,43 +121,73 @@ impl Pass<'_> {
         if parts.is_empty() {
             return Ok(());
         }
-        let done =
-            self.done_among(&parts.iter().map(|part| part.payment.clone()).collect::<Vec<_>>()).await?;
+        let done = self
+            .done_among(
+                &parts
+                    .iter()
+                    .map(|part| part.payment.clone())
+                    .collect::<Vec<_>>(),
+            )
+            .await?;
         let (before, mut verdicts) = self.mender.weigh(parts).await?;
         // A list without a time filter also shows the disputes of payments from before ours began.
         let is_orphan = |verdict: &Verdict| matches!(&verdict.theirs, Theirs::Known { state, .. } if state.amounts.captured == 0);
-        verdicts.retain(|verdict| before.ours.contains_key(&verdict.payment) || !is_orphan(verdict));
         verdicts
-            .iter_mut()
-            .for_each(|v| v.again = done.contains(&v.payment) || just_compared.contains(&v.payment));
-        self.mender.settle(&before, &verdicts, &mut self.progress.counts).await?;
+            .retain(|verdict| before.ours.contains_key(&verdict.payment) || !is_orphan(verdict));
+        verdicts.iter_mut().for_each(|v| {
+            v.again = done.contains(&v.payment) || just_compared.contains(&v.payment)
+        });
+        self.mender
+            .settle(&before, &verdicts, &mut self.progress.counts)
+            .await?;
         Ok(())
     }
 
     async fn done_among(&self, ids: &[String]) -> Result<HashSet<String>, Error> {
-        Ok(self.run.compared_among(&mut *self.context.db.conn().await?, ids).await?)
+        Ok(self
+            .run
+            .compared_among(&mut *self.context.db.conn().await?, ids)
+            .await?)
     }
 
     /// Takes the list's word where it agrees with ours, or we have nothing. Otherwise asks in full.
-    async fn ask(&self, before: &Before, again: bool, sighting: Sighting) -> Result<Verdict, Failure> {
-        let Sighting { payment, answers, has_reference } = sighting;
+    async fn ask(
+        &self,
+        before: &Before,
+        again: bool,
+        sighting: Sighting,
+    ) -> Result<Verdict, Failure> {
+        let Sighting {
+            payment,
+            answers,
+            has_reference,
+        } = sighting;
         let ours = before.ours.get(&payment);
         let suffices = |theirs: &Theirs| match ours {
             None => has_reference,
             Some(_) => difference(ours, theirs).is_none() && !has_open_doubt(ours),
         };
-        let theirs = match answers.map(|answers| self.read(before, &payment, answers)).filter(suffices) {
+        let theirs = match answers
+            .map(|answers| self.read(before, &payment, answers))
+            .filter(suffices)
+        {
             Some(theirs) => theirs,
             None => match self.look_up(&payment, ours).await {
                 Ok(answers) => self.read(before, &payment, answers),
                 Err(Failure::Permanent(Reason::NotFound, _)) => Theirs::Unknown,
-                Err(Failure::Permanent(Reason::Format | Reason::Unreadable | Reason::Rejected, cause)) => {
-                    Theirs::Unreadable(cause)
-                }
+                Err(Failure::Permanent(
+                    Reason::Format | Reason::Unreadable | Reason::Rejected,
+                    cause,
+                )) => Theirs::Unreadable(cause),
                 Err(failure) => return Err(failure),
             },
         };
-        Ok(Verdict { payment, theirs, whole: true, again })
+        Ok(Verdict {
+            payment,
+            theirs,
+            whole: true,
+            again,
+        })
     }
 
     async fn look_up(&self, payment: &str, ours: Option<&Ours>) -> Result<Answers, Failure> {
@@ -150,12 +204,15 @@ impl Pass<'_> {
     fn read(&self, before: &Before, payment: &str, answers: Answers) -> Theirs {
         let read = |onto, answers| self.mender.read(onto, vec![answers], before.began_at);
         let unlisted = self.client.api.provider.unlisted();
-        let with_ours = (!unlisted.is_empty()).then(|| read(before.payment(payment), answers.clone()));
+        let with_ours =
+            (!unlisted.is_empty()).then(|| read(before.payment(payment), answers.clone()));
         let mut theirs = read(Payment::default(), answers);
         if let (Theirs::Known { state, .. }, Some(Theirs::Known { state: merged, .. })) =
             (&mut theirs, with_ours)
         {
-            unlisted.iter().for_each(|&movement| state.amounts[movement] = merged.amounts[movement]);
+            unlisted
+                .iter()
+                .for_each(|&movement| state.amounts[movement] = merged.amounts[movement]);
             if unlisted.contains(&Movement::Refund) {
                 state.status = merged.status;
             }

@@ -30,7 +30,14 @@ const WRONG_AMOUNT: &str = "wrong_amount";
 const WRONG_STATUS: &str = "wrong_status";
 const UNKNOWN: &str = "unknown_to_provider";
 const UNREADABLE: &str = "unreadable_at_provider";
-const KINDS: [&str; 6] = [MISSING, WRONG_AMOUNT, WRONG_STATUS, UNKNOWN, UNREADABLE, LOOKUP_FAILED];
+const KINDS: [&str; 6] = [
+    MISSING,
+    WRONG_AMOUNT,
+    WRONG_STATUS,
+    UNKNOWN,
+    UNREADABLE,
+    LOOKUP_FAILED,
+];
 
 const WAIT_FOR_WORKERS: Duration = Duration::from_secs(30);
 const QUEUE_POLL: Duration = Duration::from_millis(50);
@@ -83,7 +90,8 @@ pub fn difference(ours: Option<&Ours>, theirs: &Theirs) -> Option<&'static str> 
         (ours, Theirs::Unknown) => ours.map(|_| UNKNOWN),
         (None, Theirs::Known { .. }) => Some(MISSING),
         (Some(ours), Theirs::Known { state, .. }) => {
-            let other_currency = ours.currency != state.currency && state.amounts != Amounts::default();
+            let other_currency =
+                ours.currency != state.currency && state.amounts != Amounts::default();
             // We can know more than a list shows, such as an earlier attempt's failure.
             let is_behind = ours.status < state.status;
             (ours.amounts != state.amounts || other_currency)
@@ -96,17 +104,27 @@ pub fn difference(ours: Option<&Ours>, theirs: &Theirs) -> Option<&'static str> 
 /// Whether the payment has a doubt that a complete look-up settles.
 pub fn is_in_doubt(ours: Option<&Ours>) -> bool {
     ours.is_some_and(|ours| {
-        ours.open.iter().any(|kind| kind.parse().is_ok_and(DoubtKind::is_settled_by_lookup))
+        ours.open
+            .iter()
+            .any(|kind| kind.parse().is_ok_and(DoubtKind::is_settled_by_lookup))
     })
 }
 
 /// Whether it has any doubt. The provider's answer may hold what ends it, though the amounts agree.
 pub fn has_open_doubt(ours: Option<&Ours>) -> bool {
-    ours.is_some_and(|ours| ours.open.iter().any(|kind| kind.parse::<DoubtKind>().is_ok()))
+    ours.is_some_and(|ours| {
+        ours.open
+            .iter()
+            .any(|kind| kind.parse::<DoubtKind>().is_ok())
+    })
 }
 
 fn figures(state: &State) -> Value {
-    let Amounts { captured, refunded, disputed } = state.amounts;
+    let Amounts {
+        captured,
+        refunded,
+        disputed,
+    } = state.amounts;
     json!({ "status": state.status, "currency": state.currency, "captured": captured, "refunded": refunded, "disputed": disputed })
 }
 
@@ -118,7 +136,9 @@ impl Before {
 
     /// A part can matter without changing the state, as when one of too many refunds has failed.
     fn would_learn(&self, id: &str, proven: Amounts, new_doubts: &[Doubt]) -> bool {
-        let Some(ours) = self.facts.get(id) else { return false };
+        let Some(ours) = self.facts.get(id) else {
+            return false;
+        };
         ours.memory.facts.proven() != proven || doubts(&ours.memory.facts) != new_doubts
     }
 }
@@ -126,9 +146,12 @@ impl Before {
 impl Mender<'_> {
     pub async fn before(&self, ids: &[String], with_facts: bool) -> db::Result<Before> {
         let mut tx = self.context.db.snapshot().await?;
-        let ours =
-            reconciliations::ours(&mut tx, self.account, &ids.iter().map(String::as_str).collect::<Vec<_>>())
-                .await?;
+        let ours = reconciliations::ours(
+            &mut tx,
+            self.account,
+            &ids.iter().map(String::as_str).collect::<Vec<_>>(),
+        )
+        .await?;
         let whole = db::payments::read_whole(&mut tx, if with_facts { ids } else { &[] }).await?;
         let began_at = db::now(&mut tx).await?;
         tx.commit().await?;
@@ -136,7 +159,11 @@ impl Mender<'_> {
             .into_iter()
             .filter(|(key, _)| key.account == *self.account)
             .map(|(key, payment)| (key.id, payment));
-        Ok(Before { began_at, ours, facts: facts.collect() })
+        Ok(Before {
+            began_at,
+            ours,
+            facts: facts.collect(),
+        })
     }
 
     /// Where `payment` stands once it has heard these answers.
@@ -151,7 +178,9 @@ impl Mender<'_> {
                 Ok(Meaning::Proves(evidence)) => evidence,
                 Ok(Meaning::Unbooked(_)) => return Theirs::Unbooked(answers),
                 Ok(_) => return Theirs::Unknown,
-                Err(untranslatable) => return Theirs::Unreadable(untranslatable.failure.to_string()),
+                Err(untranslatable) => {
+                    return Theirs::Unreadable(untranslatable.failure.to_string());
+                }
             };
             if let Err(failure) = same_currency(payment.memory.facts.currency, evidence.currency) {
                 return Theirs::Unreadable(failure.to_string());
@@ -159,17 +188,34 @@ impl Mender<'_> {
             payment.merge(&evidence, 0);
         }
         let facts = &payment.memory.facts;
-        Theirs::Known { proven: facts.proven(), doubts: doubts(facts), state: payment.state, answers }
+        Theirs::Known {
+            proven: facts.proven(),
+            doubts: doubts(facts),
+            state: payment.state,
+            answers,
+        }
     }
 
     /// Judges each part by what it would add to our payment.
     pub async fn weigh(&self, parts: Vec<Part>) -> db::Result<(Before, Vec<Verdict>)> {
         let mut by_payment: BTreeMap<String, Vec<Answers>> = BTreeMap::new();
-        parts.into_iter().for_each(|part| by_payment.entry(part.payment).or_default().push(part.answers));
-        let before = self.before(&by_payment.keys().cloned().collect::<Vec<_>>(), true).await?;
+        parts.into_iter().for_each(|part| {
+            by_payment
+                .entry(part.payment)
+                .or_default()
+                .push(part.answers)
+        });
+        let before = self
+            .before(&by_payment.keys().cloned().collect::<Vec<_>>(), true)
+            .await?;
         let verdict = |(payment, answers): (String, _)| {
             let theirs = self.read(before.payment(&payment), answers, before.began_at);
-            Verdict { payment, theirs, whole: false, again: false }
+            Verdict {
+                payment,
+                theirs,
+                whole: false,
+                again: false,
+            }
         };
         let verdicts = by_payment.into_iter().map(verdict).collect();
         Ok((before, verdicts))
@@ -184,14 +230,23 @@ impl Mender<'_> {
     ) -> db::Result<Vec<String>> {
         let (db, account) = (&self.context.db, self.account);
         let (mut found, mut arrivals) = (Vec::new(), Vec::new());
-        for Verdict { payment, theirs, whole, again } in verdicts {
+        for Verdict {
+            payment,
+            theirs,
+            whole,
+            again,
+        } in verdicts
+        {
             let ours = before.ours.get(payment);
             let (kind, settles_doubt) = (difference(ours, theirs), *whole && is_in_doubt(ours));
             counts.compared += u64::from(!again);
             if !(*again && *whole) {
                 counts.missing += u64::from(kind == Some(MISSING));
                 counts.unknown_to_provider += u64::from(kind == Some(UNKNOWN));
-                counts.wrong += u64::from(matches!(kind, Some(WRONG_AMOUNT | WRONG_STATUS | UNREADABLE)));
+                counts.wrong += u64::from(matches!(
+                    kind,
+                    Some(WRONG_AMOUNT | WRONG_STATUS | UNREADABLE)
+                ));
             }
             found.extend(kind.map(|kind| Mismatch {
                 payment: account.payment(payment),
@@ -204,7 +259,12 @@ impl Mender<'_> {
                 },
             }));
             let answers = match theirs {
-                Theirs::Known { answers, proven, doubts, .. } => {
+                Theirs::Known {
+                    answers,
+                    proven,
+                    doubts,
+                    ..
+                } => {
                     let is_news = if *whole {
                         !doubts.is_empty() || has_open_doubt(ours)
                     } else {
@@ -224,7 +284,8 @@ impl Mender<'_> {
             } else {
                 ours.map_or(0, |o| o.revision)
             };
-            let arrival = |answer| Arrival::lookup(self.endpoint, account, answer, before.began_at, occasion);
+            let arrival =
+                |answer| Arrival::lookup(self.endpoint, account, answer, before.began_at, occasion);
             arrivals.extend(answers.iter().map(arrival));
         }
         mismatches::open(&mut *db.conn().await?, &found).await?;
@@ -240,12 +301,20 @@ impl Mender<'_> {
         verdicts: &[Verdict],
         counts: &mut Counts,
     ) -> db::Result<Vec<String>> {
-        let names: Vec<&str> = verdicts.iter().map(|verdict| verdict.payment.as_str()).collect();
-        let after = reconciliations::ours(&mut *self.context.db.conn().await?, self.account, &names).await?;
+        let names: Vec<&str> = verdicts
+            .iter()
+            .map(|verdict| verdict.payment.as_str())
+            .collect();
+        let after =
+            reconciliations::ours(&mut *self.context.db.conn().await?, self.account, &names)
+                .await?;
 
         let (mut agreed, mut moved) = (Vec::new(), Vec::new());
         for verdict in verdicts {
-            let (was, is) = (before.ours.get(&verdict.payment), after.get(&verdict.payment));
+            let (was, is) = (
+                before.ours.get(&verdict.payment),
+                after.get(&verdict.payment),
+            );
             let has_moved = was.map(|ours| ours.revision) != is.map(|ours| ours.revision);
             let agrees = difference(is, &verdict.theirs).is_none()
                 || (has_moved && !verdict.whole && self.has_taken_in(verdict).await?);
@@ -257,7 +326,9 @@ impl Mender<'_> {
             let mended = difference(was, &verdict.theirs);
             counts.mended += u64::from(mended.is_some());
             // A part cannot show that the rest is right.
-            let over = KINDS.into_iter().filter(|kind| verdict.whole || Some(*kind) == mended);
+            let over = KINDS
+                .into_iter()
+                .filter(|kind| verdict.whole || Some(*kind) == mended);
             agreed.extend(over.map(|kind| (self.account.payment(&verdict.payment), kind)));
         }
         mismatches::close(&mut *self.context.db.conn().await?, &agreed).await?;
@@ -265,8 +336,15 @@ impl Mender<'_> {
     }
 
     /// Whether a part would add nothing to the payment as it stands now, which webhooks may have taken further.
-    async fn has_taken_in(&self, Verdict { payment, theirs, .. }: &Verdict) -> db::Result<bool> {
-        let Theirs::Known { answers, .. } = theirs else { return Ok(false) };
+    async fn has_taken_in(
+        &self,
+        Verdict {
+            payment, theirs, ..
+        }: &Verdict,
+    ) -> db::Result<bool> {
+        let Theirs::Known { answers, .. } = theirs else {
+            return Ok(false);
+        };
         let now = self.before(std::slice::from_ref(payment), true).await?;
         let with_the_part = self.read(now.payment(payment), answers.clone(), now.began_at);
         Ok(difference(now.ours.get(payment), &with_the_part).is_none())
@@ -277,12 +355,17 @@ impl Mender<'_> {
             return Ok(());
         }
         let db = &self.context.db;
-        let arrivals: Vec<_> = arrivals.into_iter().map(|arrival| arrival.quiet(self.quiet)).collect();
+        let arrivals: Vec<_> = arrivals
+            .into_iter()
+            .map(|arrival| arrival.quiet(self.quiet))
+            .collect();
         let arrivals = intake::past_discarded_copies(&mut *db.conn().await?, arrivals).await?;
         intake::store(db, &arrivals.iter().collect::<Vec<_>>()).await?;
 
         let events = arrivals.iter().flat_map(Arrival::events);
-        let event_ids: Vec<&str> = events.map(|(_, envelope)| envelope.event_id.as_str()).collect();
+        let event_ids: Vec<&str> = events
+            .map(|(_, envelope)| envelope.event_id.as_str())
+            .collect();
         let ids = db::events::inbox_ids(&mut *db.conn().await?, self.account, &event_ids).await?;
         Box::pin(Booker::new(self.context.clone()).book_these(&ids)).await
     }
@@ -292,18 +375,26 @@ impl Mender<'_> {
     pub async fn let_queue_pass(&self) -> db::Result<()> {
         let Context { config, db } = self.context;
         let mut booker = Booker::new(self.context.clone());
-        booker.book_queued(&[&self.endpoint.name], &[Source::Lookup, Source::Recovered]).await?;
+        booker
+            .book_queued(&[&self.endpoint.name], &[Source::Lookup, Source::Recovered])
+            .await?;
 
         let fleet = Fleet::read(&mut *db.conn().await?).await?;
         let mut endpoints = config.endpoint_names();
         endpoints.retain(|name| config.endpoints[*name].serves(self.account) && fleet.books(name));
         let newest = db::queue::newest(&mut *db.conn().await?).await?;
-        let webhooks = db::queue::Part { endpoints: &endpoints, sources: &[Source::Webhook], newest };
+        let webhooks = db::queue::Part {
+            endpoints: &endpoints,
+            sources: &[Source::Webhook],
+            newest,
+        };
 
         let began_at = Instant::now();
         while !endpoints.is_empty()
             && began_at.elapsed() < WAIT_FOR_WORKERS
-            && !db::queue::oldest_of(&mut *db.conn().await?, &webhooks, 1).await?.is_empty()
+            && !db::queue::oldest_of(&mut *db.conn().await?, &webhooks, 1)
+                .await?
+                .is_empty()
         {
             tokio::time::sleep(QUEUE_POLL).await;
         }

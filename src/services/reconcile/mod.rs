@@ -110,17 +110,30 @@ pub struct Report {
 
 /// The endpoint's own account, then each of its sub-accounts that is known here.
 pub async fn accounts(context: &Context, endpoint: &Endpoint) -> db::Result<Vec<Account>> {
-    let subs = reconciliations::sub_accounts(&mut *context.db.conn().await?, &endpoint.account).await?;
-    let subs = subs.iter().map(|sub| endpoint.account.with_sub_account(Some(sub)));
-    Ok(std::iter::once(endpoint.account.clone()).chain(subs).collect())
+    let subs =
+        reconciliations::sub_accounts(&mut *context.db.conn().await?, &endpoint.account).await?;
+    let subs = subs
+        .iter()
+        .map(|sub| endpoint.account.with_sub_account(Some(sub)));
+    Ok(std::iter::once(endpoint.account.clone())
+        .chain(subs)
+        .collect())
 }
 
 /// The accounts that the endpoint's key can read.
-pub async fn readable_accounts(context: &Context, endpoint: &Endpoint) -> Result<Vec<Account>, Error> {
-    Ok(match client(context, endpoint, &endpoint.account)?.key_holder().await? {
-        Some(holder) => vec![endpoint.account.with_sub_account(Some(&holder))],
-        None => accounts(context, endpoint).await?,
-    })
+pub async fn readable_accounts(
+    context: &Context,
+    endpoint: &Endpoint,
+) -> Result<Vec<Account>, Error> {
+    Ok(
+        match client(context, endpoint, &endpoint.account)?
+            .key_holder()
+            .await?
+        {
+            Some(holder) => vec![endpoint.account.with_sub_account(Some(&holder))],
+            None => accounts(context, endpoint).await?,
+        },
+    )
 }
 
 /// Reconciles one account over the span of the request.
@@ -133,7 +146,11 @@ pub async fn reconcile(
     let client = client(context, endpoint, account)?;
     let now = db::now(&mut *context.db.conn().await?).await?;
     let until = request.until.map_or(now, |until| until.min(now));
-    let label = format!("since {}{}", request.label, if request.quiet { ", no-emit" } else { "" });
+    let label = format!(
+        "since {}{}",
+        request.label,
+        if request.quiet { ", no-emit" } else { "" }
+    );
     let (mut since, mut counts, mut resumed) = (request.since, Counts::default(), false);
     loop {
         let begun = reconciliations::begin(
@@ -146,9 +163,15 @@ pub async fn reconcile(
         )
         .await?;
         let (run, saved) = begun.ok_or(Error::TakenOver)?;
-        let progress = saved.unwrap_or(Progress { counts, key_works: resumed, ..Progress::default() });
+        let progress = saved.unwrap_or(Progress {
+            counts,
+            key_works: resumed,
+            ..Progress::default()
+        });
         let ends_at = run.until;
-        counts = Pass::new(context, &client, run, progress, request).run(Duration::ZERO).await?;
+        counts = Pass::new(context, &client, run, progress, request)
+            .run(Duration::ZERO)
+            .await?;
         if ends_at >= until {
             break;
         }
@@ -156,13 +179,17 @@ pub async fn reconcile(
         (since, resumed) = (ends_at, true);
     }
 
-    Ok(Report { resumed, ..Report::of(context, account, counts).await? })
+    Ok(Report {
+        resumed,
+        ..Report::of(context, account, counts).await?
+    })
 }
 
 impl Report {
     async fn of(context: &Context, account: &Account, counts: Counts) -> db::Result<Self> {
         let mut conn = context.db.conn().await?;
-        let (complete_from, complete_until) = reconciliations::coverage(&mut conn, account).await?.unzip();
+        let (complete_from, complete_until) =
+            reconciliations::coverage(&mut conn, account).await?.unzip();
         let open_mismatches = reconciliations::open_mismatches(&mut conn, account).await?;
         Ok(Self {
             account: account.to_string(),
@@ -181,7 +208,14 @@ pub(super) fn client<'a>(
     account: &Account,
 ) -> Result<ApiClient<'a>, ConfigError> {
     let mut client = ApiClient::new(context, endpoint, account.clone())?;
-    client.patience =
-        context.config.worker.retry.0.iter().copied().filter(|wait| *wait <= LONGEST_WAIT).collect();
+    client.patience = context
+        .config
+        .worker
+        .retry
+        .0
+        .iter()
+        .copied()
+        .filter(|wait| *wait <= LONGEST_WAIT)
+        .collect();
     Ok(client)
 }

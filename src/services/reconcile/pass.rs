@@ -45,8 +45,12 @@ impl<'a> Pass<'a> {
         progress: Progress,
         request: &'a Request,
     ) -> Self {
-        let mender =
-            Mender { context, endpoint: client.endpoint, account: &client.account, quiet: request.quiet };
+        let mender = Mender {
+            context,
+            endpoint: client.endpoint,
+            account: &client.account,
+            quiet: request.quiet,
+        };
         Self {
             context,
             client,
@@ -67,7 +71,10 @@ impl<'a> Pass<'a> {
         let keep_lease = async {
             loop {
                 tokio::time::sleep(LEASE / 3).await;
-                _ = db::within(LEASE / 3, async { run.renew(&mut *db.conn().await?, LEASE).await }).await;
+                _ = db::within(LEASE / 3, async {
+                    run.renew(&mut *db.conn().await?, LEASE).await
+                })
+                .await;
             }
         };
         let result = tokio::select! {
@@ -79,8 +86,14 @@ impl<'a> Pass<'a> {
             Ok(()) => self.conclude(&mut conn, pause).await?,
             Err(error) => {
                 let is_outage = matches!(error, Error::Database(_));
-                let pause = if is_outage { pause.min(PAUSE_AFTER_OUTAGE) } else { pause };
-                self.run.suspend(&mut conn, &error.to_string(), pause).await?;
+                let pause = if is_outage {
+                    pause.min(PAUSE_AFTER_OUTAGE)
+                } else {
+                    pause
+                };
+                self.run
+                    .suspend(&mut conn, &error.to_string(), pause)
+                    .await?;
             }
         }
         result.map(|()| self.progress.counts)
@@ -105,8 +118,14 @@ impl<'a> Pass<'a> {
 
     /// The part of the run's span that every list has shown.
     fn complete_span(&self) -> Option<(Timestamp, Timestamp)> {
-        let from = self.progress.complete_from.map_or(self.run.since, |from| from.max(self.run.since));
-        let until = self.progress.complete_until.map_or(self.run.until, |until| until.min(self.run.until));
+        let from = self
+            .progress
+            .complete_from
+            .map_or(self.run.since, |from| from.max(self.run.since));
+        let until = self
+            .progress
+            .complete_until
+            .map_or(self.run.until, |until| until.min(self.run.until));
         (from <= until).then_some((from, until))
     }
 
@@ -117,9 +136,15 @@ impl<'a> Pass<'a> {
         self.check_key().await?;
         self.progress.key_works |= self.request.trust_key;
         let listings = self.client.api.provider.listings();
-        let stages: Vec<&str> =
-            listings.iter().copied().chain([HEARD_OF, UNFINISHED, MISMATCHED, CHANGED]).collect();
-        let first = stages.iter().position(|stage| *stage == self.progress.stage).unwrap_or(0);
+        let stages: Vec<&str> = listings
+            .iter()
+            .copied()
+            .chain([HEARD_OF, UNFINISHED, MISMATCHED, CHANGED])
+            .collect();
+        let first = stages
+            .iter()
+            .position(|stage| *stage == self.progress.stage)
+            .unwrap_or(0);
         for (index, &stage) in stages.iter().enumerate().skip(first) {
             if stage == HEARD_OF && !self.progress.key_works {
                 // So that the next try reads the lists again, perhaps with another key.
@@ -154,8 +179,10 @@ impl<'a> Pass<'a> {
         let (sightings, next): (Vec<Sighting>, _) = match stage {
             HEARD_OF => {
                 let after = cursor.and_then(|cursor| cursor.parse().ok()).unwrap_or(0);
-                let (ids, last) =
-                    self.run.heard_of(&mut *self.context.db.conn().await?, account, after).await?;
+                let (ids, last) = self
+                    .run
+                    .heard_of(&mut *self.context.db.conn().await?, account, after)
+                    .await?;
                 (ours(ids), last.map(|last| last.to_string()))
             }
             UNFINISHED => {
@@ -165,7 +192,8 @@ impl<'a> Pass<'a> {
             MISMATCHED => {
                 let mut conn = self.context.db.conn().await?;
                 let mut ids =
-                    reconciliations::mismatched(&mut conn, account, &cursor.unwrap_or_default()).await?;
+                    reconciliations::mismatched(&mut conn, account, &cursor.unwrap_or_default())
+                        .await?;
                 let last = ids.last().cloned();
                 // That name is no payment, so there is nothing to ask about.
                 let lost_hints = lookups::lost_hints(account);
@@ -182,11 +210,16 @@ impl<'a> Pass<'a> {
                 };
                 let listed = self.client.list(&query).await?;
 
-                self.progress.key_works |=
-                    !(listed.payments.is_empty() && listed.parts.is_empty() && listed.events.is_empty());
+                self.progress.key_works |= !(listed.payments.is_empty()
+                    && listed.parts.is_empty()
+                    && listed.events.is_empty());
                 self.progress.complete_from = self.progress.complete_from.max(listed.complete_from);
-                self.progress.complete_until =
-                    self.progress.complete_until.into_iter().chain(listed.complete_until).min();
+                self.progress.complete_until = self
+                    .progress
+                    .complete_until
+                    .into_iter()
+                    .chain(listed.complete_until)
+                    .min();
                 self.progress.counts.events_recovered += self.recover(listed.events).await?;
                 let compared = self.compare(listed.payments, Again::Never).await?;
                 self.compare_parts(listed.parts, &compared).await?;
@@ -194,42 +227,68 @@ impl<'a> Pass<'a> {
             }
         };
         // A recovered event can raise a doubt about a payment that was compared before it came.
-        let again = if stage == MISMATCHED { Again::IfInDoubt } else { Again::Never };
+        let again = if stage == MISMATCHED {
+            Again::IfInDoubt
+        } else {
+            Again::Never
+        };
         Ok((self.compare(sightings, again).await?, next))
     }
 
     /// A page of the payments that webhooks or a discard have changed since this run compared them. It needs no
     /// cursor, so any will do for "more".
     async fn compare_changed(&mut self) -> Result<(Vec<String>, Option<String>), Error> {
-        let changed = self.run.changed(&mut *self.context.db.conn().await?).await?;
+        let changed = self
+            .run
+            .changed(&mut *self.context.db.conn().await?)
+            .await?;
         if changed.is_empty() {
             return Ok((Vec::new(), None));
         }
 
-        let sightings = changed.iter().map(|(id, _)| Sighting::named(id.clone())).collect();
+        let sightings = changed
+            .iter()
+            .map(|(id, _)| Sighting::named(id.clone()))
+            .collect();
         let compared = self.compare(sightings, Again::Always).await?;
-        self.run.note_compared_again(&mut *self.context.db.conn().await?, &changed).await?;
+        self.run
+            .note_compared_again(&mut *self.context.db.conn().await?, &changed)
+            .await?;
         Ok((compared, Some(String::new())))
     }
 
     /// A page of the payments that may have finished without a webhook, and the cursor of the next.
-    async fn unfinished(&self, cursor: Option<String>) -> Result<(Vec<String>, Option<String>), Error> {
+    async fn unfinished(
+        &self,
+        cursor: Option<String>,
+    ) -> Result<(Vec<String>, Option<String>), Error> {
         let revisit_for = self.client.api.provider.revisit_for();
         let all_open = self.request.asks_about_all_open;
         if revisit_for.is_zero() && !all_open {
             return Ok((Vec::new(), None));
         }
-        let before = cursor.and_then(|cursor| cursor.parse().ok()).unwrap_or(i64::MAX);
+        let before = cursor
+            .and_then(|cursor| cursor.parse().ok())
+            .unwrap_or(i64::MAX);
         let mut conn = self.context.db.conn().await?;
-        let (ids, last) =
-            self.run.unfinished(&mut conn, &self.client.account, revisit_for, all_open, before).await?;
+        let (ids, last) = self
+            .run
+            .unfinished(
+                &mut conn,
+                &self.client.account,
+                revisit_for,
+                all_open,
+                before,
+            )
+            .await?;
         Ok((ids, last.map(|last| last.to_string())))
     }
 
     /// Until a `rebuild` has joined a member's two names, each would import the other's payments.
     async fn check_members(&self) -> Result<(), Error> {
         let account = &self.client.account;
-        let members = db::member_accounts::awaiting_rebuild(&mut *self.context.db.conn().await?).await?;
+        let members =
+            db::member_accounts::awaiting_rebuild(&mut *self.context.db.conn().await?).await?;
         let is_this_account =
             |member: &Account| member == account || member.without_sub_account() == *account;
         match members.into_iter().find(is_this_account) {
@@ -241,10 +300,14 @@ impl<'a> Pass<'a> {
     /// A key of another account would bring that account's payments into our ledger.
     async fn check_key(&mut self) -> Result<(), Error> {
         let samples =
-            reconciliations::samples(&mut *self.context.db.conn().await?, &self.client.account).await?;
+            reconciliations::samples(&mut *self.context.db.conn().await?, &self.client.account)
+                .await?;
         for payment in &samples {
             match self.client.look_up(&Subject::payment(payment)).await {
-                Err(Failure::Permanent(Reason::NotFound | Reason::Format | Reason::Rejected, _)) => {}
+                Err(Failure::Permanent(
+                    Reason::NotFound | Reason::Format | Reason::Rejected,
+                    _,
+                )) => {}
                 Err(failure) => return Err(failure.into()),
                 Ok(_) => {
                     self.progress.key_works = true;
@@ -262,7 +325,11 @@ impl<'a> Pass<'a> {
     async fn checkpoint(&mut self, compared: &[String]) -> Result<(), Error> {
         let mut conn = self.context.db.conn().await?;
         db::schema::require_own(&mut conn).await?;
-        if !self.run.checkpoint(&mut conn, &self.progress, compared, LEASE).await? {
+        if !self
+            .run
+            .checkpoint(&mut conn, &self.progress, compared, LEASE)
+            .await?
+        {
             return Err(Error::TakenOver);
         }
         drop(conn);
@@ -276,7 +343,10 @@ impl<'a> Pass<'a> {
         let mut conn = self.context.db.conn().await?;
         let used = db::lookups::reads_in_30_days(&mut conn, account).await?;
         let share = |payments| {
-            api.monthly_reads.map_or(api.provider.monthly_reads(payments) / 2, |reads| reads.get().into())
+            api.monthly_reads
+                .map_or(api.provider.monthly_reads(payments) / 2, |reads| {
+                    reads.get().into()
+                })
         };
         if used >= self.allowance.max(share(0)) {
             self.allowance = share(db::lookups::captures_in_30_days(&mut conn, account).await?);

@@ -15,7 +15,10 @@ impl Pass<'_> {
             return Ok(0);
         }
         let (endpoint, account) = (self.mender.endpoint, self.mender.account);
-        let listed = bodies.into_iter().rev().map(|body| Arrival::recovered(endpoint, account, body));
+        let listed = bodies
+            .into_iter()
+            .rev()
+            .map(|body| Arrival::recovered(endpoint, account, body));
         let listed: Vec<Arrival> = listed.collect();
         let both_ids = |arrival| [envelope(arrival).event_id.clone(), silent_id(arrival)];
         let ids: Vec<String> = listed.iter().flat_map(both_ids).collect();
@@ -29,8 +32,14 @@ impl Pass<'_> {
         let history_ends = announce::history_ends(endpoint.settings.announce_from, served_since);
         let mut arrivals = Vec::new();
         for arrival in listed {
-            let (Envelope { event_id, occurred_at, .. }, silent_id) =
-                (envelope(&arrival), silent_id(&arrival));
+            let (
+                Envelope {
+                    event_id,
+                    occurred_at,
+                    ..
+                },
+                silent_id,
+            ) = (envelope(&arrival), silent_id(&arrival));
             if known.contains(event_id) || known.contains(&silent_id) {
                 continue;
             }
@@ -39,7 +48,11 @@ impl Pass<'_> {
             }
             let is_silent = self.mender.quiet || occurred_at.is_none_or(|at| at < history_ends);
             let may_still_come = occurred_at.is_none_or(|at| at > now - LONGEST_RETRIES);
-            arrivals.push(if is_silent && may_still_come { arrival.under_id(silent_id) } else { arrival });
+            arrivals.push(if is_silent && may_still_come {
+                arrival.under_id(silent_id)
+            } else {
+                arrival
+            });
         }
         let count = arrivals.len() as u64;
         self.mender.store_and_book(arrivals).await?;
@@ -59,7 +72,10 @@ impl Pass<'_> {
             let mut conn = self.context.db.conn().await?;
             self.received_types = Some(reconciliations::received_types(&mut conn, account).await?);
         }
-        let types = self.received_types.as_ref().zip(envelope(arrival).event_type.as_ref());
+        let types = self
+            .received_types
+            .as_ref()
+            .zip(envelope(arrival).event_type.as_ref());
         Ok(types.is_some_and(|(received, listed)| received.contains(listed)))
     }
 }

@@ -46,11 +46,14 @@ pub async fn run_if_due(
             start.map(|start| (start, start))
         }
     };
-    let Some((from, done)) = covered.filter(|(_, done)| *done <= until - every) else { return Ok(()) };
+    let Some((from, done)) = covered.filter(|(_, done)| *done <= until - every) else {
+        return Ok(());
+    };
     let since = (done - OVERLAP).max(from);
     let client = client(context, endpoint, account)?;
     let Some((run, saved)) =
-        reconciliations::begin(&mut conn, account, "schedule", (since, until), LEASE, false).await?
+        reconciliations::begin(&mut conn, account, "schedule", (since, until), LEASE, false)
+            .await?
     else {
         return Ok(());
     };
@@ -66,8 +69,17 @@ pub async fn run_if_due(
         takes_over: false,
         on_progress,
     };
-    let counts = Pass::new(context, &client, run, saved.unwrap_or_default(), &request).run(every).await?;
-    let super::Counts { compared, missing, wrong, unknown_to_provider, mended, events_recovered } = counts;
+    let counts = Pass::new(context, &client, run, saved.unwrap_or_default(), &request)
+        .run(every)
+        .await?;
+    let super::Counts {
+        compared,
+        missing,
+        wrong,
+        unknown_to_provider,
+        mended,
+        events_recovered,
+    } = counts;
     tracing::info!(%account, compared, missing, wrong, unknown_to_provider, mended, events_recovered, "reconciled");
     Ok(())
 }

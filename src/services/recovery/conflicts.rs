@@ -16,10 +16,17 @@ pub async fn resolve(
     take_other: bool,
     dry_run: bool,
 ) -> Result<Correction, Error> {
-    let (config, mut correction) = (&context.config, Correction { resolved: 1, ..Correction::new(dry_run) });
+    let (config, mut correction) = (
+        &context.config,
+        Correction {
+            resolved: 1,
+            ..Correction::new(dry_run)
+        },
+    );
     let mut tx = context.db.begin().await?;
-    let other =
-        db::conflicts::lock_open(&mut tx, id).await?.ok_or(Error::NotFound(format!("open conflict {id}")))?;
+    let other = db::conflicts::lock_open(&mut tx, id)
+        .await?
+        .ok_or(Error::NotFound(format!("open conflict {id}")))?;
     if !take_other {
         db::conflicts::keep_first(&mut tx, id).await?;
         tx.finish(dry_run).await?;
@@ -29,15 +36,23 @@ pub async fn resolve(
     let inbox_id = other.inbox_id;
     db::queue::seize(&mut tx, &[inbox_id]).await?;
     let mut event = db::events::load(&mut tx, &[inbox_id]).await?.remove(0);
-    let unusable = |cause: String| Error::Refused(format!("the other body cannot be taken: {cause}"));
+    let unusable =
+        |cause: String| Error::Refused(format!("the other body cannot be taken: {cause}"));
     let endpoint = config
         .endpoints
         .get(&other.endpoint)
         .filter(|endpoint| endpoint.account.provider == event.account.provider);
-    let endpoint = endpoint
-        .ok_or_else(|| unusable(format!("its endpoint {} is not in the configuration", other.endpoint)))?;
-    let envelopes =
-        endpoint.provider.envelopes(&Received { endpoint, headers: &other.headers, body: &other.body });
+    let endpoint = endpoint.ok_or_else(|| {
+        unusable(format!(
+            "its endpoint {} is not in the configuration",
+            other.endpoint
+        ))
+    })?;
+    let envelopes = endpoint.provider.envelopes(&Received {
+        endpoint,
+        headers: &other.headers,
+        body: &other.body,
+    });
     let envelope = envelopes
         .iter()
         .rfind(|envelope| envelope.event_id == event.event_id)
@@ -47,8 +62,8 @@ pub async fn resolve(
     db::events::replace_settings(&mut tx, &[inbox_id], &settings).await?;
     event.settings = Some(settings);
     event.body = Some(envelope.payload(&other.body).to_vec());
-    let meaning =
-        translation::meaning(config, &event).map_err(|error| unusable(error.failure.to_string()))?;
+    let meaning = translation::meaning(config, &event)
+        .map_err(|error| unusable(error.failure.to_string()))?;
     if matches!(meaning, Meaning::PointsAt(_)) && event.outcome.evidence.is_some() {
         return Err(unusable("it has no amounts, and the first has".into()));
     }
@@ -56,10 +71,16 @@ pub async fn resolve(
 
     match (&event.outcome.evidence, &event.outcome.payment_id) {
         (Some(_), Some(payment)) => {
-            let mut family = Family::lock(&mut tx, config, [event.account.payment(payment)].into()).await?;
+            let mut family =
+                Family::lock(&mut tx, config, [event.account.payment(payment)].into()).await?;
             family.replaced = vec![inbox_id];
-            family.rederive(&mut tx, config, &[], &mut correction).await?;
-            if !db::outcomes::get(&mut tx, inbox_id).await?.belongs_in_queue() {
+            family
+                .rederive(&mut tx, config, &[], &mut correction)
+                .await?;
+            if !db::outcomes::get(&mut tx, inbox_id)
+                .await?
+                .belongs_in_queue()
+            {
                 db::outcomes::mark(&mut tx, &[], &[inbox_id]).await?;
             }
         }

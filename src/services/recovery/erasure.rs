@@ -20,7 +20,11 @@ pub async fn erase_payment(
     let unfiled = retention::unfiled_naming(&mut search, &names, &scope).await?;
     search.commit().await?;
 
-    let filter = Filter { scope, payment: Some(payment_id.to_owned()), ..Filter::default() };
+    let filter = Filter {
+        scope,
+        payment: Some(payment_id.to_owned()),
+        ..Filter::default()
+    };
     let mut events = context.events(&filter, Page::first(i64::MAX)).await?;
     for id in unfiled {
         events.extend(context.event(id).await?);
@@ -32,7 +36,11 @@ pub async fn erase_payment(
 }
 
 /// A batch has one body, so the events that came with these lose theirs too.
-pub async fn erase(context: &Context, mut events: Vec<Event>, dry_run: bool) -> Result<Correction, Error> {
+pub async fn erase(
+    context: &Context,
+    mut events: Vec<Event>,
+    dry_run: bool,
+) -> Result<Correction, Error> {
     let mut tx = context.db.snapshot().await?;
     let mates = retention::batch_mates(&mut tx, &ids_of(&events)).await?;
     tx.commit().await?;
@@ -52,7 +60,10 @@ pub async fn erase(context: &Context, mut events: Vec<Event>, dry_run: bool) -> 
     let mut tx = context.db.begin_long().await?;
     retention::erase_answers(&mut tx, &ids).await?;
     tx.finish(dry_run).await?;
-    Ok(Correction { bodies_removed, ..Correction::new(dry_run) })
+    Ok(Correction {
+        bodies_removed,
+        ..Correction::new(dry_run)
+    })
 }
 
 fn ids_of(events: &[Event]) -> Vec<InboxId> {
@@ -60,12 +71,21 @@ fn ids_of(events: &[Event]) -> Vec<InboxId> {
 }
 
 /// An event that has not been applied has nothing but its body, so erasing that would lose its money.
-fn require_applied(Event { id, status, evidence, .. }: &Event) -> Result<(), Error> {
+fn require_applied(
+    Event {
+        id,
+        status,
+        evidence,
+        ..
+    }: &Event,
+) -> Result<(), Error> {
     let remedy = match status.as_str() {
         _ if evidence.is_some() => return Ok(()),
         "succeeded" | "discarded" => return Ok(()),
         "processing" | "waiting" => "Run this again once a worker has applied it",
         _ => "Replay or discard it first",
     };
-    Err(Error::Refused(format!("event {id} is {status}, and its money would be lost. {remedy}")))
+    Err(Error::Refused(format!(
+        "event {id} is {status}, and its money would be lost. {remedy}"
+    )))
 }

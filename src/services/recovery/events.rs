@@ -16,17 +16,27 @@ use crate::services::derive::repair::{release_held, require_endpoints};
 const EVENTS_AT_ONCE: usize = 100;
 
 pub async fn existing(context: &Context, id: InboxId) -> Result<Event, Error> {
-    context.event(id).await?.ok_or(Error::NotFound(format!("event {id}")))
+    context
+        .event(id)
+        .await?
+        .ok_or(Error::NotFound(format!("event {id}")))
 }
 
 /// By payment and then in order of receipt, so that a dry run sees a payment's events together.
-pub async fn matching(context: &Context, filter: &dead_letters::Filter) -> db::Result<Vec<InboxId>> {
+pub async fn matching(
+    context: &Context,
+    filter: &dead_letters::Filter,
+) -> db::Result<Vec<InboxId>> {
     let (mut found, mut page) = (Vec::new(), Page::first(10_000));
     loop {
         let letters = context.dead_letters(filter, page).await?;
         let Some(last) = letters.last() else { break };
         page.before = Some(last.inbox_id);
-        found.extend(letters.into_iter().map(|letter| (letter.payment_id, letter.inbox_id)));
+        found.extend(
+            letters
+                .into_iter()
+                .map(|letter| (letter.payment_id, letter.inbox_id)),
+        );
     }
     found.sort();
     Ok(found.into_iter().map(|(_, id)| id).collect())
@@ -34,7 +44,11 @@ pub async fn matching(context: &Context, filter: &dead_letters::Filter) -> db::R
 
 /// Applies dead letters here and now, so that the operator sees the result. Those that Postgres refuses,
 /// and those that have crashed a process, go to the workers, which can set one bad event apart.
-pub async fn replay(context: &Context, ids: &[InboxId], dry_run: bool) -> Result<Correction, Error> {
+pub async fn replay(
+    context: &Context,
+    ids: &[InboxId],
+    dry_run: bool,
+) -> Result<Correction, Error> {
     let mut correction = Correction::new(dry_run);
     for ids in ids.chunks(EVENTS_AT_ONCE) {
         let mut attempt = correction.clone();
@@ -90,8 +104,10 @@ async fn replay_batch(
     db::outcomes::mark(&mut tx, &for_workers, &untouched).await?;
     correction.left_to_workers += for_workers.len() as u64;
 
-    let applied =
-        apply_now(&mut tx, &context.config, &here, |reading| reading.event.outcome.reopen()).await?;
+    let applied = apply_now(&mut tx, &context.config, &here, |reading| {
+        reading.event.outcome.reopen()
+    })
+    .await?;
     correction.add_applied(&applied);
     release_held(&mut tx, &context.config, &applied.outcomes, correction).await?;
     tx.finish(correction.dry_run).await
@@ -101,7 +117,11 @@ pub async fn hold(context: &Context, id: InboxId, dry_run: bool) -> Result<Corre
     let mut tx = context.db.begin().await?;
     db::queue::seize(&mut tx, &[id]).await?;
     let mut outcome: Outcome = db::outcomes::get(&mut tx, id).await?;
-    if outcome.evidence.is_some() || matches!(outcome.status, EventStatus::Succeeded | EventStatus::Discarded)
+    if outcome.evidence.is_some()
+        || matches!(
+            outcome.status,
+            EventStatus::Succeeded | EventStatus::Discarded
+        )
     {
         return Err(Error::Refused(format!(
             "event {id} is {}, so it is too late to hold it. Discarding undoes an event",
@@ -111,7 +131,10 @@ pub async fn hold(context: &Context, id: InboxId, dry_run: bool) -> Result<Corre
     outcome.hold(None);
     db::outcomes::mark(&mut tx, &[outcome], &[id]).await?;
     tx.finish(dry_run).await?;
-    Ok(Correction { events: 1, ..Correction::new(dry_run) })
+    Ok(Correction {
+        events: 1,
+        ..Correction::new(dry_run)
+    })
 }
 
 /// Applies a held event, even one that stands behind a dead letter.

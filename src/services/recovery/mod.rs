@@ -133,7 +133,10 @@ impl Action {
             ReplayMatching { .. }
                 | DiscardByKey { .. }
                 | DiscardAccount { .. }
-                | Rebuild { payment_id: None, .. }
+                | Rebuild {
+                    payment_id: None,
+                    ..
+                }
                 | ApplySettings { .. }
                 | RetryDeliveries { .. }
                 | Backfill { .. }
@@ -156,11 +159,23 @@ pub async fn perform(
     action: &Action,
     dry_run: bool,
 ) -> Result<Correction, Error> {
-    let work = Box::pin(carry_out(context, action, operator.reason.as_deref(), dry_run));
+    let work = Box::pin(carry_out(
+        context,
+        action,
+        operator.reason.as_deref(),
+        dry_run,
+    ));
     if dry_run {
         return work.await;
     }
-    recorded(context, operator, &serde_json::json!(action), work, Correction::summary).await
+    recorded(
+        context,
+        operator,
+        &serde_json::json!(action),
+        work,
+        Correction::summary,
+    )
+    .await
 }
 
 /// Writes the record before the work begins, so that work which is cut off leaves a trace too.
@@ -178,7 +193,9 @@ pub async fn recorded<T, E: From<db::Error> + std::fmt::Display>(
     let id = db::activity::begin_action(&mut conn, name, via, details, reason.as_deref()).await?;
     drop(conn);
     let result = work.await;
-    let said = result.as_ref().map_or_else(|error| format!("failed: {error}"), summary);
+    let said = result
+        .as_ref()
+        .map_or_else(|error| format!("failed: {error}"), summary);
     db::activity::end_action(&mut *context.db.conn().await?, id, &said).await?;
     result
 }
@@ -190,56 +207,122 @@ async fn carry_out(
     dry_run: bool,
 ) -> Result<Correction, Error> {
     let nothing = Correction::new(dry_run);
-    let queued = |deliveries_queued| Correction { deliveries_queued, ..Correction::new(dry_run) };
+    let queued = |deliveries_queued| Correction {
+        deliveries_queued,
+        ..Correction::new(dry_run)
+    };
     let no_destination = |name| Error::NotFound(format!("destination {name}"));
     Ok(match action {
         Action::Replay { event } => {
-            events::replay(context, &[events::existing(context, *event).await?.id], dry_run).await?
+            events::replay(
+                context,
+                &[events::existing(context, *event).await?.id],
+                dry_run,
+            )
+            .await?
         }
         Action::ReplayMatching { filter } => {
             events::replay(context, &events::matching(context, filter).await?, dry_run).await?
         }
         Action::Hold { event } => {
-            events::hold(context, events::existing(context, *event).await?.id, dry_run).await?
+            events::hold(
+                context,
+                events::existing(context, *event).await?.id,
+                dry_run,
+            )
+            .await?
         }
         Action::Release { event } => {
-            events::release(context, events::existing(context, *event).await?.id, dry_run).await?
+            events::release(
+                context,
+                events::existing(context, *event).await?.id,
+                dry_run,
+            )
+            .await?
         }
         Action::Discard { event } => {
-            repair::discard(context, events::existing(context, *event).await?.id, reason, dry_run).await?
+            repair::discard(
+                context,
+                events::existing(context, *event).await?.id,
+                reason,
+                dry_run,
+            )
+            .await?
         }
-        Action::DiscardByKey { key_id, since, no_lookup, report } => {
-            let leak = Leak { key_id, since: since.at, no_lookup: *no_lookup, report: report.as_ref() };
+        Action::DiscardByKey {
+            key_id,
+            since,
+            no_lookup,
+            report,
+        } => {
+            let leak = Leak {
+                key_id,
+                since: since.at,
+                no_lookup: *no_lookup,
+                report: report.as_ref(),
+            };
             leak::discard(context, &leak, reason, dry_run).await?
         }
-        Action::DiscardAccount { provider, account, mode, until } => {
-            let account = Account { provider: provider.clone(), name: account.clone(), mode: *mode };
+        Action::DiscardAccount {
+            provider,
+            account,
+            mode,
+            until,
+        } => {
+            let account = Account {
+                provider: provider.clone(),
+                name: account.clone(),
+                mode: *mode,
+            };
             let until = until.as_ref().map(|until| until.at);
             repair::discard_account(context, &account, until, reason, dry_run).await?
         }
-        Action::KeepFirst { conflict } => conflicts::resolve(context, *conflict, false, dry_run).await?,
-        Action::TakeOther { conflict } => conflicts::resolve(context, *conflict, true, dry_run).await?,
+        Action::KeepFirst { conflict } => {
+            conflicts::resolve(context, *conflict, false, dry_run).await?
+        }
+        Action::TakeOther { conflict } => {
+            conflicts::resolve(context, *conflict, true, dry_run).await?
+        }
         Action::CloseMismatch { mismatch } => {
             let mut tx = context.db.begin().await?;
             let closed = db::mismatches::dismiss(&mut tx, *mismatch).await?;
             tx.finish(dry_run).await?;
             closed
-                .then_some(Correction { resolved: 1, ..nothing })
+                .then_some(Correction {
+                    resolved: 1,
+                    ..nothing
+                })
                 .ok_or(Error::NotFound(format!("open mismatch {mismatch}")))?
         }
-        Action::Rebuild { payment_id, announce_sales } => {
-            rebuild(context, payment_id.clone(), *announce_sales, dry_run).await?
-        }
-        Action::ApplySettings { endpoint, since, until } => {
+        Action::Rebuild {
+            payment_id,
+            announce_sales,
+        } => rebuild(context, payment_id.clone(), *announce_sales, dry_run).await?,
+        Action::ApplySettings {
+            endpoint,
+            since,
+            until,
+        } => {
             let until = until.as_ref().map(|until| until.at);
             settings::apply(context, endpoint, since.at, until, dry_run).await?
         }
         Action::RetryDelivery { delivery } => {
-            let found =
-                context.delivery(*delivery).await?.ok_or(Error::NotFound(format!("delivery {delivery}")))?;
-            queued(control::retry(context, &found.delivery.destination, &[*delivery], dry_run).await?)
+            let found = context
+                .delivery(*delivery)
+                .await?
+                .ok_or(Error::NotFound(format!("delivery {delivery}")))?;
+            queued(
+                control::retry(context, &found.delivery.destination, &[*delivery], dry_run).await?,
+            )
         }
-        Action::RetryDeliveries { filter: deliveries::Filter { failed: false, status: None, .. } } => {
+        Action::RetryDeliveries {
+            filter:
+                deliveries::Filter {
+                    failed: false,
+                    status: None,
+                    ..
+                },
+        } => {
             return Err(Error::Refused(
                 "say which deliveries: one by its ID, the failed ones, or those of a status".into(),
             ));
@@ -252,28 +335,51 @@ async fn carry_out(
         }
         Action::ForgetDestination { destination } => {
             let deliveries_canceled = control::forget(context, destination, dry_run).await?;
-            Correction { destinations_forgotten: 1, deliveries_canceled, ..nothing }
+            Correction {
+                destinations_forgotten: 1,
+                deliveries_canceled,
+                ..nothing
+            }
         }
         Action::Pause { destination } | Action::Resume { destination } => {
-            let paused =
-                matches!(action, Action::Pause { .. }).then(|| reason.unwrap_or("by an operator").to_owned());
+            let paused = matches!(action, Action::Pause { .. })
+                .then(|| reason.unwrap_or("by an operator").to_owned());
             let found = control::set_paused(context, destination, paused, dry_run).await?;
             found
-                .then_some(Correction { destinations: 1, ..nothing })
+                .then_some(Correction {
+                    destinations: 1,
+                    ..nothing
+                })
                 .ok_or_else(|| no_destination(destination))?
         }
         Action::Prune {} => retention::prune(context, dry_run, || ()).await?,
         Action::EraseEvent { event } => {
-            erasure::erase(context, vec![events::existing(context, *event).await?], dry_run).await?
+            erasure::erase(
+                context,
+                vec![events::existing(context, *event).await?],
+                dry_run,
+            )
+            .await?
         }
         Action::ErasePayment { payment } => {
-            let found =
-                context.payment(*payment).await?.ok_or(Error::NotFound(format!("payment {payment}")))?;
+            let found = context
+                .payment(*payment)
+                .await?
+                .ok_or(Error::NotFound(format!("payment {payment}")))?;
             let scope = Scope::of(&found.provider, &found.account, &found.mode);
             erasure::erase_payment(context, &found.payment_id, scope, dry_run).await?
         }
-        Action::ErasePaymentById { payment_id, provider, account, mode } => {
-            let scope = Scope { provider: provider.clone(), account: account.clone(), mode: *mode };
+        Action::ErasePaymentById {
+            payment_id,
+            provider,
+            account,
+            mode,
+        } => {
+            let scope = Scope {
+                provider: provider.clone(),
+                account: account.clone(),
+                mode: *mode,
+            };
             erasure::erase_payment(context, payment_id, scope, dry_run).await?
         }
     })

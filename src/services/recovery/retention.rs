@@ -10,9 +10,15 @@ use crate::services::derive::correction::Correction;
 const BODIES_AT_ONCE: i64 = 500;
 
 /// `on_progress` is called after each transaction.
-pub async fn prune(context: &Context, dry_run: bool, on_progress: impl Fn()) -> db::Result<Correction> {
+pub async fn prune(
+    context: &Context,
+    dry_run: bool,
+    on_progress: impl Fn(),
+) -> db::Result<Correction> {
     let mut correction = Correction::new(dry_run);
-    let Some(kept_for) = context.config.retention.bodies.0 else { return Ok(correction) };
+    let Some(kept_for) = context.config.retention.bodies.0 else {
+        return Ok(correction);
+    };
     let cutoff = db::now(&mut *context.db.conn().await?).await? - kept_for;
     let last_place = retention::prunable_feed(&mut *context.db.conn().await?, cutoff).await?;
 
@@ -22,14 +28,18 @@ pub async fn prune(context: &Context, dry_run: bool, on_progress: impl Fn()) -> 
         let pruned = retention::prune_messages(&mut tx, after, last_place).await?;
         tx.finish(dry_run).await?;
         on_progress();
-        let Some((position, count)) = pruned else { break };
+        let Some((position, count)) = pruned else {
+            break;
+        };
         after = position;
         correction.messages_removed += count as u64;
     }
 
     let mut tx = context.db.begin_long().await?;
-    let awaited: HashSet<InboxId> =
-        retention::awaited(&mut tx, cutoff, last_place).await?.into_iter().collect();
+    let awaited: HashSet<InboxId> = retention::awaited(&mut tx, cutoff, last_place)
+        .await?
+        .into_iter()
+        .collect();
     tx.commit().await?;
 
     let mut after = 0;
@@ -41,7 +51,9 @@ pub async fn prune(context: &Context, dry_run: bool, on_progress: impl Fn()) -> 
         correction.bodies_removed += retention::erase(&mut tx, &ids).await?;
         tx.finish(dry_run).await?;
         on_progress();
-        let Some(last) = last else { return Ok(correction) };
+        let Some(last) = last else {
+            return Ok(correction);
+        };
         after = last;
     }
 }

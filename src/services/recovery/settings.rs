@@ -18,24 +18,34 @@ pub async fn apply(
     dry_run: bool,
 ) -> Result<Correction, Error> {
     let config = &context.config;
-    let endpoint = config.endpoint(endpoint).map_err(|error| Error::Refused(error.to_string()))?;
+    let endpoint = config
+        .endpoint(endpoint)
+        .map_err(|error| Error::Refused(error.to_string()))?;
     if until.is_some_and(|until| until <= since) {
         return Err(Error::Refused("the span ends before it begins".into()));
     }
-    let settings = EventSettings { basic_auth: false, ..endpoint.settings.clone() };
+    let settings = EventSettings {
+        basic_auth: false,
+        ..endpoint.settings.clone()
+    };
 
     let mut search = context.db.begin_long().await?;
     let events = db::proof::received_by(&mut search, &endpoint.name, since, until).await?;
     search.commit().await?;
 
-    let mut correction = Correction { events: events.len() as u64, ..Correction::new(dry_run) };
+    let mut correction = Correction {
+        events: events.len() as u64,
+        ..Correction::new(dry_run)
+    };
     for ids in in_groups_of_payments(&events) {
         let mut tx = context.db.begin().await?;
         // A worker may be booking one under its old settings just now.
         db::queue::wait_for(&mut tx, &ids).await?;
         db::events::replace_settings(&mut tx, &ids, &settings).await?;
         let family = Family::of_events(&mut tx, config, &ids).await?;
-        family.rederive(&mut tx, config, &[], &mut correction).await?;
+        family
+            .rederive(&mut tx, config, &[], &mut correction)
+            .await?;
         tx.finish(dry_run).await?;
     }
     Ok(correction)

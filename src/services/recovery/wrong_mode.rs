@@ -24,11 +24,17 @@ pub enum Moved {
 pub async fn move_to_own_mode(tx: &mut Tx, config: &Config, id: InboxId) -> db::Result<Moved> {
     let mut event = db::events::load(tx, &[id]).await?.remove(0);
     let request = db::wrong_mode::request(tx, id).await?;
-    let Some(endpoint) = request.and_then(|request| endpoint_of_own_mode(config, &event, &request)) else {
+    let Some(endpoint) = request.and_then(|request| endpoint_of_own_mode(config, &event, &request))
+    else {
         return Ok(Moved::Nowhere);
     };
-    let account = endpoint.account.with_sub_account(event.account.sub_account());
-    let settings = event.settings.take().map(|kept| kept.with_rules_of(&endpoint.settings));
+    let account = endpoint
+        .account
+        .with_sub_account(event.account.sub_account());
+    let settings = event
+        .settings
+        .take()
+        .map(|kept| kept.with_rules_of(&endpoint.settings));
     let copy = db::wrong_mode::copy(tx, id, &endpoint.name, &account, settings.as_ref()).await?;
 
     event.outcome.succeed(Effect::WrongMode);
@@ -38,12 +44,22 @@ pub async fn move_to_own_mode(tx: &mut Tx, config: &Config, id: InboxId) -> db::
 
 /// The event's own word does not decide. The endpoint must have the key that verified it, or whoever holds a
 /// sandbox's secret could leave live money to be replayed one day.
-fn endpoint_of_own_mode<'c>(config: &'c Config, event: &Event, request: &Request) -> Option<&'c Endpoint> {
+fn endpoint_of_own_mode<'c>(
+    config: &'c Config,
+    event: &Event,
+    request: &Request,
+) -> Option<&'c Endpoint> {
     let headers = HeaderMap::try_from(&request.headers).ok()?;
-    let delivery = Delivery { headers: &headers, body: &request.body };
+    let delivery = Delivery {
+        headers: &headers,
+        body: &request.body,
+    };
     let same_name = config.endpoints.get(&event.endpoint);
     let has_its_key = |endpoint: &Endpoint| {
-        let keys = config.credentials(endpoint).map(|credentials| credentials.keys).unwrap_or_default();
+        let keys = config
+            .credentials(endpoint)
+            .map(|credentials| credentials.keys)
+            .unwrap_or_default();
         // A signature can cover the URL to which it was sent.
         let addressee = same_name.map_or(endpoint, |original| original);
         let signed = endpoint.provider.signature(addressee, &delivery);
@@ -55,5 +71,9 @@ fn endpoint_of_own_mode<'c>(config: &'c Config, event: &Event, request: &Request
             && account.mode != event.account.mode
             && has_its_key(endpoint)
     };
-    same_name.into_iter().chain(config.endpoints.values()).map(|endpoint| &**endpoint).find(fits)
+    same_name
+        .into_iter()
+        .chain(config.endpoints.values())
+        .map(|endpoint| &**endpoint)
+        .find(fits)
 }

@@ -68,7 +68,9 @@ async fn loss(tx: &mut Tx, whole_until: Option<Timestamp>) -> db::Result<Loss> {
     // A webhook that was lost may have been on its way for days.
     let since = whole_until.map_or(last_trace, |given| given.min(last_trace)) - LONGEST_RETRIES;
 
-    let earlier = db::restores::latest(tx).await?.filter(|restore| !is_settled(restore));
+    let earlier = db::restores::latest(tx)
+        .await?
+        .filter(|restore| !is_settled(restore));
     Ok(Loss {
         since: earlier.map_or(since, |restore| restore.since.min(since)),
         last_transfer_id: db::restores::last_transfer(tx, whole_until).await?,
@@ -98,15 +100,23 @@ pub async fn plan(context: &Context, backup_time: Option<Timestamp>) -> db::Resu
 
     // An earlier run may have had their reports.
     let is_copy = db::restores::is_copy(&mut tx).await?;
-    let unfinished = unfinished(&mut tx).await?.filter(|restore| !is_copy && restore.since <= since);
+    let unfinished = unfinished(&mut tx)
+        .await?
+        .filter(|restore| !is_copy && restore.since <= since);
     if let Some(restore) = unfinished {
         cannot_ask.retain(|name| !restore.verified.contains(name));
     }
 
-    let none_is_open = db::restores::latest(&mut tx).await?.is_none_or(|restore| is_settled(&restore));
+    let none_is_open = db::restores::latest(&mut tx)
+        .await?
+        .is_none_or(|restore| is_settled(&restore));
     let is_served = Fleet::read(&mut tx).await?.running().next().is_some();
     tx.rollback().await?;
-    Ok(Plan { loss, looks_whole: is_served && none_is_open && !is_copy, cannot_ask })
+    Ok(Plan {
+        loss,
+        looks_whole: is_served && none_is_open && !is_copy,
+        cannot_ask,
+    })
 }
 
 /// For the command: begins a restore, or goes on with the one that is unfinished.
@@ -122,7 +132,9 @@ pub async fn begin(db: &Db, plan: &Plan) -> db::Result<Restore> {
 }
 
 async fn unfinished(conn: &mut db::Session) -> db::Result<Option<Restore>> {
-    Ok(db::restores::latest(conn).await?.filter(|restore| restore.finished_at.is_none()))
+    Ok(db::restores::latest(conn)
+        .await?
+        .filter(|restore| restore.finished_at.is_none()))
 }
 
 /// Those of the configuration that book money which ships orders, and those in use that it lacks.
@@ -150,7 +162,9 @@ pub async fn carry_on(
     on_progress: &(dyn Fn(&Account, &Progress) + Sync),
 ) -> Result<(), Error> {
     let restore = unfinished(&mut *context.db.conn().await?).await?;
-    let Some(restore) = restore.filter(|restore| !restore.by_command) else { return Ok(()) };
+    let Some(restore) = restore.filter(|restore| !restore.by_command) else {
+        return Ok(());
+    };
 
     for endpoint in restore.endpoints_to_ask(&context.config) {
         match ask_provider(context, &restore, endpoint, on_progress).await {
@@ -162,9 +176,16 @@ pub async fn carry_on(
     }
 
     let mut conn = context.db.conn().await?;
-    let Some(now) = unfinished(&mut conn).await?.filter(|now| now.id == restore.id) else { return Ok(()) };
+    let Some(now) = unfinished(&mut conn)
+        .await?
+        .filter(|now| now.id == restore.id)
+    else {
+        return Ok(());
+    };
     let fleet = Fleet::read(&mut conn).await?;
-    let mut others_endpoints = fleet.workers().flat_map(|worker| &worker.settings.endpoints);
+    let mut others_endpoints = fleet
+        .workers()
+        .flat_map(|worker| &worker.settings.endpoints);
     if others_endpoints.any(|(name, endpoint)| endpoint.api && !now.verified.contains(name)) {
         return Ok(());
     }
@@ -172,7 +193,10 @@ pub async fn carry_on(
     unverified.retain(|name| !now.verified.contains(name));
     drop(conn);
 
-    if finish(context, &restore, &Vec::from_iter(unverified)).await?.is_some() {
+    if finish(context, &restore, &Vec::from_iter(unverified))
+        .await?
+        .is_some()
+    {
         tracing::info!("the restore is finished, and messages go out again");
     }
     Ok(())
@@ -197,7 +221,8 @@ pub async fn finish(
         tx.commit().await?;
     }
 
-    let finished = db::restores::finish(&mut *context.db.conn().await?, restore, unverified).await?;
+    let finished =
+        db::restores::finish(&mut *context.db.conn().await?, restore, unverified).await?;
     delivery::publish(context).await?;
     Ok(finished)
 }

@@ -19,14 +19,18 @@ impl Restore {
         let mut accounts = BTreeSet::new();
         let with_api = config.apis().map(|(endpoint, _)| &**endpoint);
         with_api
-            .filter(|endpoint| !self.verified.contains(&endpoint.name) && accounts.insert(&endpoint.account))
+            .filter(|endpoint| {
+                !self.verified.contains(&endpoint.name) && accounts.insert(&endpoint.account)
+            })
             .collect()
     }
 }
 
 /// Books what was queued in the backup, so that those payments are compared too.
 pub async fn book_queue(context: &Context) -> db::Result<()> {
-    Booker::new(context.clone()).book_queued(&context.config.endpoint_names(), Source::ALL).await
+    Booker::new(context.clone())
+        .book_queued(&context.config.endpoint_names(), Source::ALL)
+        .await
 }
 
 /// Reconciles the endpoint's account and its sub-accounts.
@@ -39,7 +43,10 @@ pub async fn ask_provider(
     let request = Request {
         since: restore.since,
         until: None,
-        label: format!("{}, after the restore of {}", restore.since, restore.began_at),
+        label: format!(
+            "{}, after the restore of {}",
+            restore.since, restore.began_at
+        ),
         quiet: false,
         trust_key: false,
         asks_about_all_open: true,
@@ -71,8 +78,16 @@ pub async fn read_report(
     Ok(reconciled.accounts)
 }
 
-async fn note_verified(context: &Context, restore: &Restore, endpoint: &Endpoint) -> db::Result<()> {
-    let of_its_account = context.config.endpoints.values().filter(|other| other.account == endpoint.account);
+async fn note_verified(
+    context: &Context,
+    restore: &Restore,
+    endpoint: &Endpoint,
+) -> db::Result<()> {
+    let of_its_account = context
+        .config
+        .endpoints
+        .values()
+        .filter(|other| other.account == endpoint.account);
     let names: Vec<&str> = of_its_account.map(|other| other.name.as_str()).collect();
     db::restores::note_verified(&mut *context.db.conn().await?, restore, &names).await
 }

@@ -31,12 +31,18 @@ struct Findings<'a> {
 }
 
 pub fn all(status: &Status) -> Vec<Attention> {
-    let mut findings = Findings { status, found: Vec::new() };
+    let mut findings = Findings {
+        status,
+        found: Vec::new(),
+    };
     findings.check_database();
     findings.check_replicas();
     findings.check_queue();
     findings.check_open_cases();
-    status.destinations.iter().for_each(|destination| findings.check_destination(destination));
+    status
+        .destinations
+        .iter()
+        .for_each(|destination| findings.check_destination(destination));
     findings.check_reconciliations();
     findings.check_keys();
     findings.found
@@ -56,33 +62,53 @@ fn in_minutes(span: Duration) -> humantime::FormattedDuration {
 
 impl Findings<'_> {
     fn add(&mut self, problem: String, command: &'static str, page: &'static str) {
-        self.found.push(Attention { problem, command, page });
+        self.found.push(Attention {
+            problem,
+            command,
+            page,
+        });
     }
 
     fn check_database(&mut self) {
-        let Status { stands_back, restore, counts, .. } = self.status;
+        let Status {
+            stands_back,
+            restore,
+            counts,
+            ..
+        } = self.status;
         if *stands_back {
-            let problem =
-                "A later release has migrated the database, so this one only takes webhooks. Upgrade it";
+            let problem = "A later release has migrated the database, so this one only takes webhooks. Upgrade it";
             self.add(problem.to_owned(), "doctor", "/");
         }
 
         if let Some(restore) = restore {
             let state = match restore.finished_at {
                 None if restore.by_command => "is unfinished, so no message goes out".to_owned(),
-                None => "is being compared with the providers, and no message goes out until then".to_owned(),
+                None => "is being compared with the providers, and no message goes out until then"
+                    .to_owned(),
                 Some(_) => format!(
                     "could not ask about {}, whose payments may lack what was lost",
                     restore.unverified.join(", ")
                 ),
             };
-            self.add(format!("The restore of {} {state}", time(restore.began_at)), "restore", "/");
+            self.add(
+                format!("The restore of {} {state}", time(restore.began_at)),
+                "restore",
+                "/",
+            );
         }
 
         let age = self.status.age(counts.oldest_transaction_at);
-        if let Some(holder) = counts.oldest_transaction.as_ref().filter(|_| age > OLD_TRANSACTION) {
+        if let Some(holder) = counts
+            .oldest_transaction
+            .as_ref()
+            .filter(|_| age > OLD_TRANSACTION)
+        {
             self.add(
-                format!("For {}, {holder} has kept Postgres from clearing the queue", in_minutes(age)),
+                format!(
+                    "For {}, {holder} has kept Postgres from clearing the queue",
+                    in_minutes(age)
+                ),
                 "doctor",
                 "/",
             );
@@ -115,27 +141,61 @@ impl Findings<'_> {
 
     fn check_queue(&mut self) {
         let counts = &self.status.counts;
-        for Unserved { count: number, work, needs } in &self.status.unserved {
-            let problem = format!("{} waiting for a worker that has {needs}", count(*number, work));
+        for Unserved {
+            count: number,
+            work,
+            needs,
+        } in &self.status.unserved
+        {
+            let problem = format!(
+                "{} waiting for a worker that has {needs}",
+                count(*number, work)
+            );
             self.add(problem, "events list", "/events");
         }
 
         let age = self.status.age(counts.oldest_queued_at);
         if age > QUEUE_PATIENCE {
             let queued = count(counts.queued, "event");
-            let problem =
-                format!("{queued} queued, the oldest for {}. Is a worker running?", in_minutes(age));
-            self.add(problem, "events list --status processing", "/events?status=processing");
+            let problem = format!(
+                "{queued} queued, the oldest for {}. Is a worker running?",
+                in_minutes(age)
+            );
+            self.add(
+                problem,
+                "events list --status processing",
+                "/events?status=processing",
+            );
         }
     }
 
     fn check_open_cases(&mut self) {
         let counts = &self.status.counts;
         for (number, noun, command, page) in [
-            (counts.dead_letters, "dead letter", "dead-letters causes", "/dead-letters"),
-            (counts.held, "held event", "events list --status held", "/events?status=held"),
-            (counts.conflicts, "open conflict", "conflicts list", "/conflicts"),
-            (counts.mismatches, "open mismatch", "mismatches list", "/mismatches"),
+            (
+                counts.dead_letters,
+                "dead letter",
+                "dead-letters causes",
+                "/dead-letters",
+            ),
+            (
+                counts.held,
+                "held event",
+                "events list --status held",
+                "/events?status=held",
+            ),
+            (
+                counts.conflicts,
+                "open conflict",
+                "conflicts list",
+                "/conflicts",
+            ),
+            (
+                counts.mismatches,
+                "open mismatch",
+                "mismatches list",
+                "/mismatches",
+            ),
         ] {
             if number > 0 {
                 self.add(count(number, noun), command, page);
@@ -160,7 +220,13 @@ impl Findings<'_> {
     }
 
     fn check_destination(&mut self, destination: &Destination) {
-        let Destination { name, pending, failed, oldest_pending_at, .. } = destination;
+        let Destination {
+            name,
+            pending,
+            failed,
+            oldest_pending_at,
+            ..
+        } = destination;
         if destination.has_sender == Some(false) {
             return self.check_without_sender(destination);
         }
@@ -172,17 +238,31 @@ impl Findings<'_> {
                 destination.state(),
                 count(*pending, "message")
             );
-            self.add(problem, "deliveries list --status pending", "/deliveries?status=pending");
+            self.add(
+                problem,
+                "deliveries list --status pending",
+                "/deliveries?status=pending",
+            );
         }
         if *failed > 0 {
             let problem = format!("Destination {name} never got {}", count(*failed, "message"));
-            self.add(problem, "deliveries list --failed", "/deliveries?status=failed");
+            self.add(
+                problem,
+                "deliveries list --failed",
+                "/deliveries?status=failed",
+            );
         }
     }
 
     fn check_without_sender(
         &mut self,
-        Destination { name, pending, failed, oldest_pending_at, .. }: &Destination,
+        Destination {
+            name,
+            pending,
+            failed,
+            oldest_pending_at,
+            ..
+        }: &Destination,
     ) {
         if pending + failed == 0 && oldest_pending_at.is_none() {
             return;
@@ -192,13 +272,21 @@ impl Findings<'_> {
         } else {
             format!("Start a worker that has it, or run `hookledger deliveries forget {name}`")
         };
-        let problem =
-            format!("Destination {name} has messages waiting, and no replica sends to it. {remedy}");
+        let problem = format!(
+            "Destination {name} has messages waiting, and no replica sends to it. {remedy}"
+        );
         self.add(problem, "deliveries destinations", "/deliveries");
     }
 
     fn check_reconciliations(&mut self) {
-        for Coverage { provider, account, mode, last_error, .. } in &self.status.coverage {
+        for Coverage {
+            provider,
+            account,
+            mode,
+            last_error,
+            ..
+        } in &self.status.coverage
+        {
             if let Some(error) = last_error {
                 self.add(
                     format!("Reconciliation of {provider}:{account}:{mode} has stopped: {error}"),
@@ -207,7 +295,11 @@ impl Findings<'_> {
                 );
             }
         }
-        for Overdue { account, complete_until } in &self.status.overdue {
+        for Overdue {
+            account,
+            complete_until,
+        } in &self.status.overdue
+        {
             let problem = format!(
                 "Reconciliation of {account} is off its schedule: its coverage ends at {}",
                 time(*complete_until)
@@ -221,7 +313,11 @@ impl Findings<'_> {
             let endpoint = &keys[0].endpoint;
             let is_soon = |end: &Timestamp| *end < self.status.counts.now + KEY_WARNING;
             if let Some(end) = self.status.keys_end(endpoint).filter(is_soon) {
-                self.add(format!("The last key of {endpoint} ends at {}", time(end)), "doctor", "/");
+                self.add(
+                    format!("The last key of {endpoint} ends at {}", time(end)),
+                    "doctor",
+                    "/",
+                );
             }
         }
     }

@@ -68,11 +68,16 @@ pub struct Overdue {
 pub async fn status(context: &Context, keys: &Keys) -> db::Result<Status> {
     let destinations = context.destinations().await?;
     let mut conn = context.db.conn().await?;
-    let (counts, coverage) = (operations::counts(&mut conn).await?, operations::coverage(&mut conn).await?);
+    let (counts, coverage) = (
+        operations::counts(&mut conn).await?,
+        operations::coverage(&mut conn).await?,
+    );
     let stands_back = db::schema::is_newer(&mut conn).await?;
     let mut uses = operations::key_uses(&mut conn).await?;
-    for (endpoint, key) in
-        keys.endpoints.iter().flat_map(|(name, held)| held.keys.iter().map(move |key| (name, key)))
+    for (endpoint, key) in keys
+        .endpoints
+        .iter()
+        .flat_map(|(name, held)| held.keys.iter().map(move |key| (name, key)))
     {
         let unused = KeyUse {
             endpoint: endpoint.clone(),
@@ -81,8 +86,16 @@ pub async fn status(context: &Context, keys: &Keys) -> db::Result<Status> {
             configured: true,
             until: key.until,
         };
-        match uses.iter_mut().find(|known| (&known.endpoint, &known.key_id) == (endpoint, &key.id)) {
-            Some(known) => *known = KeyUse { last_used_at: known.last_used_at, ..unused },
+        match uses
+            .iter_mut()
+            .find(|known| (&known.endpoint, &known.key_id) == (endpoint, &key.id))
+        {
+            Some(known) => {
+                *known = KeyUse {
+                    last_used_at: known.last_used_at,
+                    ..unused
+                }
+            }
             None => uses.push(unused),
         }
     }
@@ -96,7 +109,9 @@ pub async fn status(context: &Context, keys: &Keys) -> db::Result<Status> {
         disagreements: fleet.disagreements(),
         unserved: unserved(&mut conn, &fleet).await?,
         overdue: overdue(&context.config, &fleet, &coverage, counts.now),
-        restore: db::restores::latest(&mut conn).await?.filter(|restore| !restore::is_settled(restore)),
+        restore: db::restores::latest(&mut conn)
+            .await?
+            .filter(|restore| !restore::is_settled(restore)),
         configured_destinations: fleet
             .running()
             .flat_map(|replica| replica.settings.destinations.keys().cloned())
@@ -119,7 +134,11 @@ async fn unserved(conn: &mut db::Session, fleet: &Fleet) -> db::Result<Vec<Unser
 
     for (endpoint, count) in db::queue::waiting_by_endpoint(conn).await? {
         if !fleet.books(&endpoint) {
-            unserved.push(Unserved { count, work: "event", needs: format!("the endpoint {endpoint}") });
+            unserved.push(Unserved {
+                count,
+                work: "event",
+                needs: format!("the endpoint {endpoint}"),
+            });
         }
     }
     for due in db::lookups::due_by_account(conn).await? {
@@ -137,25 +156,40 @@ async fn unserved(conn: &mut db::Session, fleet: &Fleet) -> db::Result<Vec<Unser
 /// By the schedules of this configuration and of the running replicas. Coverage that ends in the future is never due.
 fn overdue(config: &Config, fleet: &Fleet, coverage: &[Coverage], now: Timestamp) -> Vec<Overdue> {
     let own = config.summary();
-    let endpoints = own.endpoints.values().chain(fleet.endpoints().map(|(_, endpoint)| endpoint));
+    let endpoints = own
+        .endpoints
+        .values()
+        .chain(fleet.endpoints().map(|(_, endpoint)| endpoint));
     let schedules: BTreeMap<String, Duration> = endpoints
         .filter_map(|endpoint| Some((endpoint.account().to_string(), endpoint.reconcile_every?)))
         .collect();
 
-    let overdue = |Coverage { provider, account, mode, complete_until, .. }: &Coverage| {
+    let overdue = |Coverage {
+                       provider,
+                       account,
+                       mode,
+                       complete_until,
+                       ..
+                   }: &Coverage| {
         let parent = account.split('/').next().unwrap_or_default();
         let every = schedules.get(&format!("{provider}:{parent}:{mode}"))?;
         let complete_until = (*complete_until)?;
         let longest_age = schedule::longest_coverage_age(provider, *every);
         let is_plausible = (now - longest_age..=now + longest_age).contains(&complete_until);
-        (!is_plausible).then(|| Overdue { account: format!("{provider}:{account}:{mode}"), complete_until })
+        (!is_plausible).then(|| Overdue {
+            account: format!("{provider}:{account}:{mode}"),
+            complete_until,
+        })
     };
     coverage.iter().filter_map(overdue).collect()
 }
 
 /// A row for each endpoint that takes hints, and that none has yet led to a payment.
 fn unused_hints(context: &Context, uses: &[KeyUse]) -> Vec<KeyUse> {
-    let has_row = |name: &str| uses.iter().any(|used| used.endpoint == name && used.key_id == HINTS_KEY_ID);
+    let has_row = |name: &str| {
+        uses.iter()
+            .any(|used| used.endpoint == name && used.key_id == HINTS_KEY_ID)
+    };
     let endpoints = context.config.endpoints.values();
     endpoints
         .filter(|endpoint| endpoint.on_unsigned == OnUnsigned::Hint && !has_row(&endpoint.name))
@@ -178,13 +212,21 @@ impl KeyUse {
 
 impl Status {
     pub fn age(&self, since: Option<Timestamp>) -> Duration {
-        since.and_then(|since| (self.counts.now - since).to_std().ok()).unwrap_or_default()
+        since
+            .and_then(|since| (self.counts.now - since).to_std().ok())
+            .unwrap_or_default()
     }
 
     /// When the last of an endpoint's keys ends, if all of them do.
     pub fn keys_end(&self, endpoint: &str) -> Option<Timestamp> {
-        let keys = self.keys.iter().filter(|key| key.configured && key.endpoint == endpoint);
-        keys.map(|key| key.until).collect::<Option<Vec<_>>>()?.into_iter().max()
+        let keys = self
+            .keys
+            .iter()
+            .filter(|key| key.configured && key.endpoint == endpoint);
+        keys.map(|key| key.until)
+            .collect::<Option<Vec<_>>>()?
+            .into_iter()
+            .max()
     }
 }
 
@@ -195,7 +237,9 @@ pub async fn flush_activity(context: &Context) -> db::Result<()> {
         return Ok(());
     }
     let add = async { db::activity::add(&mut *context.db.conn().await?, &noted).await };
-    db::within(Duration::from_secs(3), add).await.inspect_err(|_| noted.restore())
+    db::within(Duration::from_secs(3), add)
+        .await
+        .inspect_err(|_| noted.restore())
 }
 
 pub async fn forget_old_activity(context: &Context) -> db::Result<()> {

@@ -36,8 +36,12 @@ impl Abilities {
 
     /// `None` for a named story that cannot happen here. Every fourth random story is one of the corners.
     pub fn story(self, name: StoryName, seed: u64, index: u32) -> Option<Story> {
-        let drawn: Vec<_> =
-            self.corners.iter().copied().filter(|corner| corner.can_be_reconciled()).collect();
+        let drawn: Vec<_> = self
+            .corners
+            .iter()
+            .copied()
+            .filter(|corner| corner.can_be_reconciled())
+            .collect();
         if name == StoryName::Random && index % 4 == 3 && !drawn.is_empty() {
             let corner = drawn[index as usize / 4 % drawn.len()];
             return self.fit(corner, corner.story_in_series(name, seed, index));
@@ -60,7 +64,11 @@ impl Abilities {
         if self.holds != Holds::Parts {
             capture_whole(&mut story, self.holds);
         }
-        let fails = |position| wanted.iter().any(|step| step.action == Action::FailRefund(position));
+        let fails = |position| {
+            wanted
+                .iter()
+                .any(|step| step.action == Action::FailRefund(position))
+        };
         let mut refunds = 0..;
         story.steps.retain(|step| match step.action {
             Action::Refund(_) => self.failing_refunds || !refunds.next().is_some_and(fails),
@@ -73,32 +81,57 @@ impl Abilities {
         if name == StoryName::Random
             && self.failing_captures
             && story.serial.is_multiple_of(3)
-            && let Some(&Step { at, action: Action::Pay }) = story.steps.last()
+            && let Some(&Step {
+                at,
+                action: Action::Pay,
+            }) = story.steps.last()
         {
-            story.steps.push(Step { at, action: Action::FailCapture });
+            story.steps.push(Step {
+                at,
+                action: Action::FailCapture,
+            });
         }
-        (matches!(name, StoryName::Mixed | StoryName::Random) || story.steps == wanted).then_some(story)
+        (matches!(name, StoryName::Mixed | StoryName::Random) || story.steps == wanted)
+            .then_some(story)
     }
 }
 
 fn keep_last_attempt(steps: &mut Vec<Step>) {
-    let Some(decline) = steps.iter().rposition(|step| step.action == Action::Decline) else { return };
+    let Some(decline) = steps
+        .iter()
+        .rposition(|step| step.action == Action::Decline)
+    else {
+        return;
+    };
     match steps.get(decline + 1) {
-        None | Some(Step { action: Action::Void, .. }) => *steps = vec![steps[decline]],
+        None
+        | Some(Step {
+            action: Action::Void,
+            ..
+        }) => *steps = vec![steps[decline]],
         Some(_) => _ = steps.drain(..=decline),
     }
 }
 
 fn capture_whole(story: &mut Story, holds: Holds) {
-    let is_capture = |step: &Step| matches!(step.action, Action::Capture(_) | Action::CapturePart(_));
+    let is_capture =
+        |step: &Step| matches!(step.action, Action::Capture(_) | Action::CapturePart(_));
     if let Some(last) = story.steps.iter().rposition(is_capture) {
         story.amount = story.truth().captured;
-        story.steps[last].action =
-            if holds == Holds::None { Action::Pay } else { Action::Capture(story.amount) };
-        story.steps.retain(|step| !matches!(step.action, Action::CapturePart(_)));
+        story.steps[last].action = if holds == Holds::None {
+            Action::Pay
+        } else {
+            Action::Capture(story.amount)
+        };
+        story
+            .steps
+            .retain(|step| !matches!(step.action, Action::CapturePart(_)));
     }
     if holds == Holds::None {
-        let held = story.steps.iter_mut().filter(|step| step.action == Action::Authorize);
+        let held = story
+            .steps
+            .iter_mut()
+            .filter(|step| step.action == Action::Authorize);
         held.for_each(|step| step.action = Action::StartDebit);
     }
 }

@@ -10,13 +10,35 @@ use crate::test_provider::{Action, Story, StoryName};
 
 pub fn abilities(automatic_capture: bool) -> Abilities {
     use StoryName::*;
-    let holds = if automatic_capture { Holds::None } else { Holds::Parts };
-    let corners: &[StoryName] = if automatic_capture {
-        &[Recaptured, RefundRetried, ClosedOffer, InstantMethod, CanceledBeforeCapture]
+    let holds = if automatic_capture {
+        Holds::None
     } else {
-        &[Recaptured, RefundRetried, ClosedOffer, InstantMethod, AdjustedHold]
+        Holds::Parts
     };
-    Abilities { retries: false, holds, failing_captures: true, corners, ..Abilities::USUAL }
+    let corners: &[StoryName] = if automatic_capture {
+        &[
+            Recaptured,
+            RefundRetried,
+            ClosedOffer,
+            InstantMethod,
+            CanceledBeforeCapture,
+        ]
+    } else {
+        &[
+            Recaptured,
+            RefundRetried,
+            ClosedOffer,
+            InstantMethod,
+            AdjustedHold,
+        ]
+    };
+    Abilities {
+        retries: false,
+        holds,
+        failing_captures: true,
+        corners,
+        ..Abilities::USUAL
+    }
 }
 
 struct Change {
@@ -42,12 +64,22 @@ fn reference(story: &Story, thing: &str, position: usize) -> String {
 }
 
 fn merchant(story: &Story) -> String {
-    format!("TestShop{}", story.sub_account.map_or("ECOM".to_owned(), |number| format!("Store{number}")))
+    format!(
+        "TestShop{}",
+        story
+            .sub_account
+            .map_or("ECOM".to_owned(), |number| format!("Store{number}"))
+    )
 }
 
 fn changes(story: &Story, moment: &Moment) -> Vec<Change> {
-    let of_payment =
-        |code, record| Change { code, record, reference: None, amount: story.amount, is_retry: false };
+    let of_payment = |code, record| Change {
+        code,
+        record,
+        reference: None,
+        amount: story.amount,
+        is_retry: false,
+    };
     let of = |thing, position, code, record, amount| Change {
         code,
         record,
@@ -58,30 +90,53 @@ fn changes(story: &Story, moment: &Moment) -> Vec<Change> {
     let capture = |position, amount| of("capture", position, "CAPTURE", "SentForSettle", amount);
     let dispute = |code, record| {
         Vec::from_iter(
-            moment.dispute().map(|(position, dispute)| of("dispute", position, code, record, dispute.amount)),
+            moment
+                .dispute()
+                .map(|(position, dispute)| of("dispute", position, code, record, dispute.amount)),
         )
     };
     let refund = |code, record| {
         Vec::from_iter(
-            moment.refund().map(|(position, refund)| of("refund", position, code, record, refund.amount)),
+            moment
+                .refund()
+                .map(|(position, refund)| of("refund", position, code, record, refund.amount)),
         )
     };
     match (story.corner, moment.action) {
         (Some(StoryName::Recaptured), Action::Pay) if moment.number > 0 => {
-            return vec![Change { is_retry: true, ..capture(0, story.amount) }];
+            return vec![Change {
+                is_retry: true,
+                ..capture(0, story.amount)
+            }];
         }
         (Some(StoryName::RefundRetried), Action::Refund(amount)) if moment.refunds.len() > 1 => {
-            return vec![Change { is_retry: true, ..of("refund", 0, "REFUND", "SentForRefund", amount) }];
+            return vec![Change {
+                is_retry: true,
+                ..of("refund", 0, "REFUND", "SentForRefund", amount)
+            }];
         }
         (Some(StoryName::ClosedOffer), Action::Pay) => {
             let authorised = of_payment("AUTHORISATION", "Authorised");
-            return vec![of_payment("OFFER_CLOSED", ""), authorised, capture(0, story.amount)];
+            return vec![
+                of_payment("OFFER_CLOSED", ""),
+                authorised,
+                capture(0, story.amount),
+            ];
         }
         (Some(StoryName::AdjustedHold), Action::Capture(amount)) => {
-            return vec![of("adjustment", 0, "AUTHORISATION_ADJUSTMENT", "", amount), capture(0, amount)];
+            return vec![
+                of("adjustment", 0, "AUTHORISATION_ADJUSTMENT", "", amount),
+                capture(0, amount),
+            ];
         }
         (Some(StoryName::CanceledBeforeCapture), Action::Void) => {
-            return vec![of("cancel", 0, "CANCEL_OR_REFUND", "Cancelled", story.amount)];
+            return vec![of(
+                "cancel",
+                0,
+                "CANCEL_OR_REFUND",
+                "Cancelled",
+                story.amount,
+            )];
         }
         _ => {}
     }
@@ -90,9 +145,20 @@ fn changes(story: &Story, moment: &Moment) -> Vec<Change> {
         Action::StartDebit | Action::CloseInquiry | Action::LoseDispute => vec![],
         Action::Decline => vec![of_payment("AUTHORISATION", "Refused")],
         Action::Authorize => vec![of_payment("AUTHORISATION", "Authorised")],
-        Action::Pay => vec![of_payment("AUTHORISATION", "Authorised"), capture(0, story.amount)],
-        Action::CapturePart(amount) | Action::Capture(amount) => vec![capture(moment.number, amount)],
-        Action::FailCapture => vec![of("capture", 0, "CAPTURE_FAILED", "CaptureFailed", story.amount)],
+        Action::Pay => vec![
+            of_payment("AUTHORISATION", "Authorised"),
+            capture(0, story.amount),
+        ],
+        Action::CapturePart(amount) | Action::Capture(amount) => {
+            vec![capture(moment.number, amount)]
+        }
+        Action::FailCapture => vec![of(
+            "capture",
+            0,
+            "CAPTURE_FAILED",
+            "CaptureFailed",
+            story.amount,
+        )],
         Action::Void => vec![of("cancel", 0, "CANCELLATION", "Cancelled", story.amount)],
         Action::Refund(_) => refund("REFUND", "SentForRefund"),
         Action::FailRefund(_) => refund("REFUND_FAILED", "RefundFailed"),
@@ -103,12 +169,16 @@ fn changes(story: &Story, moment: &Moment) -> Vec<Change> {
 }
 
 pub fn tell(story: &Story, automatic_capture: bool) -> Told {
-    let mut told = Told { sub_account: Some(merchant(story)), ..Told::new(reference(story, "payment", 0)) };
+    let mut told = Told {
+        sub_account: Some(merchant(story)),
+        ..Told::new(reference(story, "payment", 0))
+    };
     let is_instant = story.corner == Some(StoryName::InstantMethod);
     let method = if is_instant { "ideal" } else { "visa" };
     // A capture that nobody asked for sends no webhook, unless it is made again.
-    let is_sent =
-        |change: &&Change| change.code != "CAPTURE" || change.is_retry || !(automatic_capture || is_instant);
+    let is_sent = |change: &&Change| {
+        change.code != "CAPTURE" || change.is_retry || !(automatic_capture || is_instant)
+    };
     for moment in story.moments() {
         let item = |change: &Change| {
             let value = match story.currency {
@@ -159,10 +229,20 @@ pub fn sign(secret: &str, body: &[u8]) -> Result<Bytes, &'static str> {
     ];
     let key = hex::decode(secret).map_err(|_| "is not hex")?;
     let mut batch: Value = serde_json::from_slice(body).expect("a batch is JSON");
-    for entry in batch["notificationItems"].as_array_mut().into_iter().flatten() {
+    for entry in batch["notificationItems"]
+        .as_array_mut()
+        .into_iter()
+        .flatten()
+    {
         let item = &mut entry["NotificationRequestItem"];
-        let text = |field: &Value| field.as_str().map_or_else(|| field.to_string(), str::to_owned);
-        let signed = SIGNED.map(|pointer| item.pointer(pointer).map(text).unwrap_or_default()).join(":");
+        let text = |field: &Value| {
+            field
+                .as_str()
+                .map_or_else(|| field.to_string(), str::to_owned)
+        };
+        let signed = SIGNED
+            .map(|pointer| item.pointer(pointer).map(text).unwrap_or_default())
+            .join(":");
         item["additionalData"]["hmacSignature"] = base64_mac(&key, &[signed.as_bytes()]).into();
     }
     Ok(format!("{batch:#}").into())
@@ -179,7 +259,12 @@ pub fn report(stories: impl Iterator<Item = Story>) -> String {
         for moment in story.moments() {
             for change in changes(&story, &moment) {
                 let date = zoned(change.at(&moment), 1).format("%F %T");
-                let Change { record, reference, amount, .. } = change;
+                let Change {
+                    record,
+                    reference,
+                    amount,
+                    ..
+                } = change;
                 let [authorised, captured] = match record {
                     "" => continue,
                     "Authorised" => [amount, 0],
@@ -189,7 +274,13 @@ pub fn report(stories: impl Iterator<Item = Story>) -> String {
                     "RefundFailed" | "ChargebackReversed" => [0, amount],
                     _ => [0, -amount],
                 }
-                .map(|amount| if amount == 0 { String::new() } else { story.decimal(amount) });
+                .map(|amount| {
+                    if amount == 0 {
+                        String::new()
+                    } else {
+                        story.decimal(amount)
+                    }
+                });
                 let modification = reference.unwrap_or_default();
                 let (order, currency) = (&story.reference, story.currency);
                 report += &format!(

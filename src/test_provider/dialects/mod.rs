@@ -74,8 +74,12 @@ impl Dialect {
         Self::Stripe(ApiVersion::Basil),
         Self::Toss,
         Self::PortOne,
-        Self::Adyen { automatic_capture: true },
-        Self::Adyen { automatic_capture: false },
+        Self::Adyen {
+            automatic_capture: true,
+        },
+        Self::Adyen {
+            automatic_capture: false,
+        },
         Self::PayPal,
         Self::Square,
         Self::Razorpay,
@@ -103,7 +107,10 @@ impl Dialect {
     /// `None` for a named story that cannot happen at this provider.
     pub fn story(self, name: StoryName, seed: u64, index: u32) -> Option<Story> {
         let abilities = match self {
-            Self::Stripe(_) => Abilities { corners: stripe::CORNERS, ..Abilities::USUAL },
+            Self::Stripe(_) => Abilities {
+                corners: stripe::CORNERS,
+                ..Abilities::USUAL
+            },
             Self::Toss => toss::ABILITIES,
             Self::PortOne => portone::ABILITIES,
             Self::Adyen { automatic_capture } => adyen::abilities(automatic_capture),
@@ -119,9 +126,21 @@ impl Dialect {
     pub fn tell(self, story: &Story) -> Told {
         match self {
             Self::Stripe(version) => {
-                let stripe::Rendered { payment_id, sub_account, events } = stripe::render(story, version);
-                let webhooks = events.into_iter().map(|event| Webhook { id: event.id, body: event.body });
-                Told { payment_id, sub_account, webhooks: webhooks.collect(), ..Told::default() }
+                let stripe::Rendered {
+                    payment_id,
+                    sub_account,
+                    events,
+                } = stripe::render(story, version);
+                let webhooks = events.into_iter().map(|event| Webhook {
+                    id: event.id,
+                    body: event.body,
+                });
+                Told {
+                    payment_id,
+                    sub_account,
+                    webhooks: webhooks.collect(),
+                    ..Told::default()
+                }
             }
             Self::Toss => toss::tell(story),
             Self::PortOne => portone::tell(story),
@@ -134,21 +153,32 @@ impl Dialect {
     }
 
     /// An error says what is wrong with the secret.
-    pub fn sign(self, signer: &Signer, at: i64, webhook: &Webhook) -> Result<SignedRequest, &'static str> {
+    pub fn sign(
+        self,
+        signer: &Signer,
+        at: i64,
+        webhook: &Webhook,
+    ) -> Result<SignedRequest, &'static str> {
         let (secret, body) = (signer.secret.as_str(), &webhook.body[..]);
         let headers = match self {
             Self::Stripe(_) => vec![(stripe::SIGNATURE_HEADER, stripe::sign(secret, at, body))],
             Self::Toss => toss::sign(secret, at, body),
             Self::PortOne => portone::sign(secret, at, webhook)?,
             Self::Adyen { .. } => {
-                return Ok(SignedRequest { headers: vec![], body: adyen::sign(secret, body)? });
+                return Ok(SignedRequest {
+                    headers: vec![],
+                    body: adyen::sign(secret, body)?,
+                });
             }
             Self::PayPal => paypal::sign(signer, at, webhook)?,
             Self::Square => square::sign(signer, body),
             Self::Razorpay => razorpay::sign(secret, webhook),
             Self::Paddle => paddle::sign(secret, at, body),
         };
-        Ok(SignedRequest { headers, body: webhook.body.clone() })
+        Ok(SignedRequest {
+            headers,
+            body: webhook.body.clone(),
+        })
     }
 
     /// The file that stands in for a read API, at a provider without one.
@@ -170,7 +200,12 @@ impl Dialect {
     }
 
     /// `route` is the path after the dialect's name.
-    pub(super) fn answer(self, shelf: &Shelf, route: &[&str], call: &Call) -> Result<Value, Refusal> {
+    pub(super) fn answer(
+        self,
+        shelf: &Shelf,
+        route: &[&str],
+        call: &Call,
+    ) -> Result<Value, Refusal> {
         match self {
             Self::Toss => toss::answer(shelf, route, call),
             Self::PortOne => portone::answer(shelf, route, call),
@@ -185,22 +220,39 @@ impl Dialect {
 
 impl Told {
     fn new(payment_id: String) -> Self {
-        Self { payment_id, ..Self::default() }
+        Self {
+            payment_id,
+            ..Self::default()
+        }
     }
 
     fn send(&mut self, id: String, body: &Value) {
-        self.webhooks.push(Webhook { id, body: format!("{body:#}").into() });
+        self.webhooks.push(Webhook {
+            id,
+            body: format!("{body:#}").into(),
+        });
     }
 
     fn keep(&mut self, kind: &'static str, id: &str, at: i64, body: &Value) {
         let payment = self.payment_id.clone();
-        self.records.push(Record { kind, id: id.to_owned(), payment, at, body: body.clone() });
+        self.records.push(Record {
+            kind,
+            id: id.to_owned(),
+            payment,
+            at,
+            body: body.clone(),
+        });
     }
 }
 
 pub(super) fn mac(key: &[u8], parts: &[&[u8]]) -> [u8; 32] {
     let mac = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes any key length");
-    parts.iter().fold(mac, |mac, part| mac.chain_update(part)).finalize().into_bytes().into()
+    parts
+        .iter()
+        .fold(mac, |mac, part| mac.chain_update(part))
+        .finalize()
+        .into_bytes()
+        .into()
 }
 
 fn base64_mac(key: &[u8], parts: &[&[u8]]) -> String {

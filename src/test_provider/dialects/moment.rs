@@ -52,9 +52,16 @@ impl Moment {
     /// The dispute that this step moved, and its position.
     pub fn dispute(&self) -> Option<(usize, Dispute)> {
         use Action::*;
-        let moved =
-            matches!(self.action, OpenInquiry(_) | CloseInquiry | OpenDispute(_) | WinDispute | LoseDispute);
-        self.disputes.iter().copied().enumerate().next_back().filter(|_| moved)
+        let moved = matches!(
+            self.action,
+            OpenInquiry(_) | CloseInquiry | OpenDispute(_) | WinDispute | LoseDispute
+        );
+        self.disputes
+            .iter()
+            .copied()
+            .enumerate()
+            .next_back()
+            .filter(|_| moved)
     }
 }
 
@@ -63,24 +70,51 @@ impl Story {
         let mut moments: Vec<Moment> = Vec::new();
         for (number, step) in self.steps.iter().enumerate() {
             let (at, before) = (step.at, moments.last());
-            let truth = Self { steps: self.steps[..=number].to_vec(), ..self.clone() }.as_told();
-            let captured_at =
-                (truth.captured > 0).then(|| before.and_then(|before| before.captured_at).unwrap_or(at));
-            let (mut refunds, mut disputes) =
-                before.map(|before| (before.refunds.clone(), before.disputes.clone())).unwrap_or_default();
+            let truth = Self {
+                steps: self.steps[..=number].to_vec(),
+                ..self.clone()
+            }
+            .as_told();
+            let captured_at = (truth.captured > 0)
+                .then(|| before.and_then(|before| before.captured_at).unwrap_or(at));
+            let (mut refunds, mut disputes) = before
+                .map(|before| (before.refunds.clone(), before.disputes.clone()))
+                .unwrap_or_default();
             match step.action {
-                Action::Refund(amount) => refunds.push(Refund { amount, at, failed: false }),
+                Action::Refund(amount) => refunds.push(Refund {
+                    amount,
+                    at,
+                    failed: false,
+                }),
                 Action::FailRefund(position) => refunds[position].failed = true,
-                Action::OpenInquiry(amount) => disputes.push(Dispute { amount, at, is_inquiry: true }),
+                Action::OpenInquiry(amount) => disputes.push(Dispute {
+                    amount,
+                    at,
+                    is_inquiry: true,
+                }),
                 Action::OpenDispute(amount) => {
-                    let was_inquiry =
-                        before.is_some_and(|before| matches!(before.action, Action::OpenInquiry(_)));
-                    let at = disputes.pop_if(|_| was_inquiry).map_or(at, |inquiry| inquiry.at);
-                    disputes.push(Dispute { amount, at, is_inquiry: false });
+                    let was_inquiry = before
+                        .is_some_and(|before| matches!(before.action, Action::OpenInquiry(_)));
+                    let at = disputes
+                        .pop_if(|_| was_inquiry)
+                        .map_or(at, |inquiry| inquiry.at);
+                    disputes.push(Dispute {
+                        amount,
+                        at,
+                        is_inquiry: false,
+                    });
                 }
                 _ => {}
             }
-            moments.push(Moment { number, at, action: step.action, truth, captured_at, refunds, disputes });
+            moments.push(Moment {
+                number,
+                at,
+                action: step.action,
+                truth,
+                captured_at,
+                refunds,
+                disputes,
+            });
         }
         moments
     }
@@ -91,7 +125,9 @@ impl Story {
 
     /// Twenty hex digits that name one thing of this story.
     pub(super) fn id(&self, thing: &str, position: usize) -> String {
-        hex::encode(&Sha256::digest(format!("{} {} {thing} {position}", self.seed, self.serial))[..10])
+        hex::encode(
+            &Sha256::digest(format!("{} {} {thing} {position}", self.seed, self.serial))[..10],
+        )
     }
 
     /// The same, after a time, for lists that are ordered by ID.
@@ -107,13 +143,19 @@ impl Story {
             _ => 2,
         };
         let (sign, unit) = (if amount < 0 { "-" } else { "" }, 10_i64.pow(places as u32));
-        format!("{sign}{}.{:0places$}", amount.abs() / unit, amount.abs() % unit)
+        format!(
+            "{sign}{}.{:0places$}",
+            amount.abs() / unit,
+            amount.abs() % unit
+        )
     }
 }
 
 pub fn zoned(at: i64, hours_east: i32) -> DateTime<FixedOffset> {
     let zone = FixedOffset::east_opt(hours_east * 3600).expect("within a day");
-    DateTime::from_timestamp(at, 0).expect("a story's time").with_timezone(&zone)
+    DateTime::from_timestamp(at, 0)
+        .expect("a story's time")
+        .with_timezone(&zone)
 }
 
 pub fn utc(at: i64) -> String {

@@ -16,7 +16,11 @@ pub const ABILITIES: Abilities = Abilities {
     currencies: &["USD", "EUR", "GBP", "JPY"],
     retries: false,
     holds: Holds::Whole,
-    corners: &[StoryName::SlowPayment, StoryName::DisputePaidOut, StoryName::SlowRefund],
+    corners: &[
+        StoryName::SlowPayment,
+        StoryName::DisputePaidOut,
+        StoryName::SlowRefund,
+    ],
     ..Abilities::USUAL
 };
 pub const ACCESS_TOKEN: &str = "A21-test-provider";
@@ -35,7 +39,10 @@ pub fn tell(story: &Story) -> Told {
     let is_held = story.steps[0].action == Action::Authorize;
     let mut told = match is_held && story.truth().captured == 0 {
         true => Told::new(hold.clone()),
-        false => Told { hold_id: is_held.then(|| hold.clone()), ..Told::new(capture.clone()) },
+        false => Told {
+            hold_id: is_held.then(|| hold.clone()),
+            ..Told::new(capture.clone())
+        },
     };
     for moment in story.moments() {
         let object = |id: &str, status: &str, amount, created_at| {
@@ -54,17 +61,33 @@ pub fn tell(story: &Story) -> Told {
             refund["links"] = json!([{ "rel": "up", "method": "GET", "href": format!("{API}/v2/payments/captures/{capture}") }]);
             refund
         };
-        let (event_type, kind, resource) = match (moment.action, moment.refund(), moment.dispute()) {
-            (Action::Authorize, ..) => {
-                ("PAYMENT.AUTHORIZATION.CREATED", "authorizations", payment(&hold, "CREATED"))
-            }
-            (Action::Void, ..) => {
-                ("PAYMENT.AUTHORIZATION.VOIDED", "authorizations", payment(&hold, "VOIDED"))
-            }
-            (Action::StartDebit, ..) => ("PAYMENT.CAPTURE.PENDING", "captures", payment(&capture, "PENDING")),
-            (Action::Decline, ..) => ("PAYMENT.CAPTURE.DECLINED", "captures", payment(&capture, "DECLINED")),
+        let (event_type, kind, resource) = match (moment.action, moment.refund(), moment.dispute())
+        {
+            (Action::Authorize, ..) => (
+                "PAYMENT.AUTHORIZATION.CREATED",
+                "authorizations",
+                payment(&hold, "CREATED"),
+            ),
+            (Action::Void, ..) => (
+                "PAYMENT.AUTHORIZATION.VOIDED",
+                "authorizations",
+                payment(&hold, "VOIDED"),
+            ),
+            (Action::StartDebit, ..) => (
+                "PAYMENT.CAPTURE.PENDING",
+                "captures",
+                payment(&capture, "PENDING"),
+            ),
+            (Action::Decline, ..) => (
+                "PAYMENT.CAPTURE.DECLINED",
+                "captures",
+                payment(&capture, "DECLINED"),
+            ),
             (_, Some((position, refund)), _) => {
-                let fails = story.steps.iter().any(|step| step.action == Action::FailRefund(position));
+                let fails = story
+                    .steps
+                    .iter()
+                    .any(|step| step.action == Action::FailRefund(position));
                 let (event_type, status) = match (fails, refund.failed) {
                     (false, _) => ("PAYMENT.CAPTURE.REFUNDED", "COMPLETED"),
                     (true, false) => ("PAYMENT.REFUND.PENDING", "PENDING"),
@@ -73,20 +96,43 @@ pub fn tell(story: &Story) -> Told {
                 (
                     event_type,
                     "refunds",
-                    given_back(id(story, "refund", position), status, refund.amount, refund.at),
+                    given_back(
+                        id(story, "refund", position),
+                        status,
+                        refund.amount,
+                        refund.at,
+                    ),
                 )
             }
             (Action::OpenDispute(amount), _, Some((position, _))) => {
-                let reversal = given_back(id(story, "reversal", position), "COMPLETED", -amount, moment.at);
+                let reversal = given_back(
+                    id(story, "reversal", position),
+                    "COMPLETED",
+                    -amount,
+                    moment.at,
+                );
                 ("PAYMENT.CAPTURE.REVERSED", "refunds", reversal)
             }
-            (Action::OpenInquiry(_), ..) => {
-                ("CUSTOMER.DISPUTE.CREATED", "disputes", dispute(story, &moment, &capture))
-            }
-            (.., Some(_)) => ("CUSTOMER.DISPUTE.RESOLVED", "disputes", dispute(story, &moment, &capture)),
-            _ => ("PAYMENT.CAPTURE.COMPLETED", "captures", payment(&capture, "COMPLETED")),
+            (Action::OpenInquiry(_), ..) => (
+                "CUSTOMER.DISPUTE.CREATED",
+                "disputes",
+                dispute(story, &moment, &capture),
+            ),
+            (.., Some(_)) => (
+                "CUSTOMER.DISPUTE.RESOLVED",
+                "disputes",
+                dispute(story, &moment, &capture),
+            ),
+            _ => (
+                "PAYMENT.CAPTURE.COMPLETED",
+                "captures",
+                payment(&capture, "COMPLETED"),
+            ),
         };
-        let own_id = resource["id"].as_str().or(resource["dispute_id"].as_str()).expect("written above");
+        let own_id = resource["id"]
+            .as_str()
+            .or(resource["dispute_id"].as_str())
+            .expect("written above");
         told.keep(kind, own_id, moment.at, &resource);
         if moment.is_paid() {
             let status = match moment.truth.status {
@@ -97,7 +143,11 @@ pub fn tell(story: &Story) -> Told {
             told.keep("captures", &capture, moment.at, &payment(&capture, status));
         }
         if let Some((code, amount)) = row(story, &moment, event_type) {
-            let row_id = if code == "T1202" { &id(story, "return", moment.number) } else { own_id };
+            let row_id = if code == "T1202" {
+                &id(story, "return", moment.number)
+            } else {
+                own_id
+            };
             let is_sale = row_id == capture;
             let began_at = if is_sale { created_at } else { moment.at };
             let spelt = |at| utc(at).replace('Z', "+0000");
@@ -107,7 +157,12 @@ pub fn tell(story: &Story) -> Told {
                 "transaction_initiation_date": spelt(began_at), "transaction_updated_date": spelt(moment.at),
                 "invoice_id": story.reference,
             });
-            told.keep("transactions", row_id, began_at, &json!({ "transaction_info": info }));
+            told.keep(
+                "transactions",
+                row_id,
+                began_at,
+                &json!({ "transaction_info": info }),
+            );
         }
 
         let mut publish = |name: &str, event_type: &str, resource: &Value| {
@@ -128,7 +183,10 @@ pub fn tell(story: &Story) -> Told {
             }
             // Only the API has the movements.
             (Some(StoryName::DisputePaidOut), Action::WinDispute) => {
-                shown.as_object_mut().expect("written above").remove("fund_movements");
+                shown
+                    .as_object_mut()
+                    .expect("written above")
+                    .remove("fund_movements");
             }
             _ => {}
         }
@@ -166,8 +224,11 @@ fn dispute(story: &Story, moment: &Moment, capture: &str) -> Value {
     });
 
     let is_paid_out = story.corner == Some(StoryName::DisputePaidOut);
-    let (list, party) =
-        if is_paid_out { ("fund_movements", "party") } else { ("money_movements", "affected_party") };
+    let (list, party) = if is_paid_out {
+        ("fund_movements", "party")
+    } else {
+        ("money_movements", "affected_party")
+    };
     let movement = |direction| json!({ party: "SELLER", "type": direction, "reason": "DISPUTE_SETTLEMENT", "amount": amount });
     body[list] = directions.iter().map(movement).collect();
 
@@ -192,16 +253,28 @@ pub fn sign(
     let key = pem.and_then(|pem| RsaKeyPair::from_pkcs8(&pem.contents).ok());
     let key = key.ok_or("must hold a certificate of your own making, and its RSA private key")?;
     let (transmission, time) = (format!("{}-{at}", webhook.id), utc(at));
-    let signed = format!("{transmission}|{time}|{}|{}", signer.webhook_id, crc32fast::hash(&webhook.body));
+    let signed = format!(
+        "{transmission}|{time}|{}|{}",
+        signer.webhook_id,
+        crc32fast::hash(&webhook.body)
+    );
     let mut signature = vec![0; key.public().modulus_len()];
-    key.sign(&RSA_PKCS1_SHA256, &ring::rand::SystemRandom::new(), signed.as_bytes(), &mut signature)
-        .map_err(|_| "holds a key that cannot sign")?;
+    key.sign(
+        &RSA_PKCS1_SHA256,
+        &ring::rand::SystemRandom::new(),
+        signed.as_bytes(),
+        &mut signature,
+    )
+    .map_err(|_| "holds a key that cannot sign")?;
     Ok(vec![
         ("paypal-transmission-id", transmission),
         ("paypal-transmission-time", time),
         ("paypal-transmission-sig", BASE64_STANDARD.encode(signature)),
         ("paypal-auth-algo", "SHA256withRSA".to_owned()),
-        ("paypal-cert-url", format!("{API}/v1/notifications/certs/CERT-test")),
+        (
+            "paypal-cert-url",
+            format!("{API}/v1/notifications/certs/CERT-test"),
+        ),
     ])
 }
 
@@ -217,11 +290,16 @@ pub fn answer(shelf: &Shelf, route: &[&str], call: &Call) -> Result<Value, Refus
         ["v1", "notifications", "webhooks-events", id] => shelf.get("events", id),
         ["v1", "notifications", "webhooks-events"] => {
             call.only(&["start_time", "end_time", "page_size", "index"])?;
-            let (start, end) = (call.time("start_time", 0)?, call.time("end_time", i64::MAX)?);
+            let (start, end) = (
+                call.time("start_time", 0)?,
+                call.time("end_time", i64::MAX)?,
+            );
             let mut events = shelf.list("events", |event| (start..=end).contains(&event.at));
             events.reverse();
-            let (skip, size) =
-                (call.parse("index", 0)?, call.size("page_size", 10, 300)?.min(shelf.page_limit));
+            let (skip, size) = (
+                call.parse("index", 0)?,
+                call.size("page_size", 10, 300)?.min(shelf.page_limit),
+            );
             let (events, more) = page(&events, skip, size);
             let next = more.then(|| {
                 let query = format!("start_time={}&end_time={}&page_size={size}&index={}", utc(start), utc(end), skip + size);
@@ -231,13 +309,18 @@ pub fn answer(shelf: &Shelf, route: &[&str], call: &Call) -> Result<Value, Refus
         }
         ["v1", "reporting", "transactions"] => {
             call.only(&["start_date", "end_date", "page", "page_size"])?;
-            let (start, end) = (call.time("start_date", 0)?, call.time("end_date", i64::MAX)?);
+            let (start, end) = (
+                call.time("start_date", 0)?,
+                call.time("end_date", i64::MAX)?,
+            );
             if end - start > 31 * 86_400 {
                 return Err(invalid("end_date"));
             }
             let rows = shelf.list("transactions", |row| (start..=end).contains(&row.at));
-            let (number, size) =
-                (call.size("page", 1, usize::MAX)?, call.size("page_size", 100, 500)?.min(shelf.page_limit));
+            let (number, size) = (
+                call.size("page", 1, usize::MAX)?,
+                call.size("page_size", 100, 500)?.min(shelf.page_limit),
+            );
             let details = page(&rows, (number - 1) * size, size).0;
             Ok(json!({
                 "transaction_details": details, "page": number, "total_pages": rows.len().div_ceil(size),

@@ -33,11 +33,22 @@ pub fn tell(story: &Story) -> Told {
     let mut told = Told::new(story.reference.clone());
     for moment in story.moments() {
         if story.corner == Some(StoryName::SlowRefund) && moment.refund().is_some() {
-            told.send(story.id("request", moment.number), &notice(story, &moment, "CancelPending"));
+            told.send(
+                story.id("request", moment.number),
+                &notice(story, &moment, "CancelPending"),
+            );
         }
         let (change, status) = change_and_status(&moment);
-        told.send(story.id("event", moment.number), &notice(story, &moment, change));
-        told.keep("payments", &story.reference, moment.at, &payment(story, &moment, status));
+        told.send(
+            story.id("event", moment.number),
+            &notice(story, &moment, change),
+        );
+        told.keep(
+            "payments",
+            &story.reference,
+            moment.at,
+            &payment(story, &moment, status),
+        );
     }
     told
 }
@@ -60,8 +71,7 @@ fn changed_at(moment: &Moment) -> String {
 }
 
 fn notice(story: &Story, moment: &Moment, change: &str) -> Value {
-    let mut data =
-        json!({ "paymentId": story.reference, "storeId": STORE, "transactionId": story.id("attempt", 0) });
+    let mut data = json!({ "paymentId": story.reference, "storeId": STORE, "transactionId": story.id("attempt", 0) });
     if let Some((position, _)) = moment.refund() {
         data["cancellationId"] = story.id("cancellation", position).into();
     }
@@ -102,20 +112,39 @@ fn cancellations(story: &Story, moment: &Moment) -> Vec<Value> {
         })
     };
     let of_refund = |(position, refund): (usize, &Refund)| {
-        cancellation(story.id("cancellation", position), "API", refund.amount, refund.at)
+        cancellation(
+            story.id("cancellation", position),
+            "API",
+            refund.amount,
+            refund.at,
+        )
     };
     let of_dispute = |(position, dispute): (usize, &Dispute)| {
-        cancellation(story.id("chargeback", position), "CHARGEBACK", dispute.amount, dispute.at)
+        cancellation(
+            story.id("chargeback", position),
+            "CHARGEBACK",
+            dispute.amount,
+            dispute.at,
+        )
     };
     let refunds = moment.refunds.iter().enumerate().map(of_refund);
-    refunds.chain(moment.disputes.iter().enumerate().map(of_dispute)).collect()
+    refunds
+        .chain(moment.disputes.iter().enumerate().map(of_dispute))
+        .collect()
 }
 
-pub fn sign(secret: &str, at: i64, webhook: &Webhook) -> Result<Vec<(&'static str, String)>, &'static str> {
+pub fn sign(
+    secret: &str,
+    at: i64,
+    webhook: &Webhook,
+) -> Result<Vec<(&'static str, String)>, &'static str> {
     let key = BASE64_STANDARD
         .decode(secret.trim_start_matches("whsec_"))
         .map_err(|_| "is not whsec_ and padded base64")?;
-    let signature = base64_mac(&key, &[format!("{}.{at}.", webhook.id).as_bytes(), &webhook.body]);
+    let signature = base64_mac(
+        &key,
+        &[format!("{}.{at}.", webhook.id).as_bytes(), &webhook.body],
+    );
     Ok(vec![
         ("webhook-id", webhook.id.clone()),
         ("webhook-timestamp", at.to_string()),
@@ -135,11 +164,21 @@ pub fn answer(shelf: &Shelf, route: &[&str], call: &Call) -> Result<Value, Refus
         ["payments"] => {
             call.only(&["requestBody"])?;
             let body = call.parse("requestBody", Value::Null)?;
-            let time = |name| body["filter"][name].as_str().and_then(unix_time).ok_or_else(|| invalid(name));
+            let time = |name| {
+                body["filter"][name]
+                    .as_str()
+                    .and_then(unix_time)
+                    .ok_or_else(|| invalid(name))
+            };
             let span = time("from")?..=time("until")?;
-            let payments = shelf
-                .list("payments", |payment| span.contains(&payment.at) && body["filter"]["isTest"] != false);
-            let count = |name, default| body["page"][name].as_u64().map_or(default, |count| count as usize);
+            let payments = shelf.list("payments", |payment| {
+                span.contains(&payment.at) && body["filter"]["isTest"] != false
+            });
+            let count = |name, default| {
+                body["page"][name]
+                    .as_u64()
+                    .map_or(default, |count| count as usize)
+            };
             let (number, size) = (count("number", 0), count("size", 10));
             let items = page(&payments, number * size, size).0;
             Ok(

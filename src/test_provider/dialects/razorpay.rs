@@ -27,7 +27,8 @@ fn id(story: &Story, prefix: &str, position: usize) -> String {
 }
 
 pub fn tell(story: &Story) -> Told {
-    let (payment_id, order_id, began_at) = (id(story, "pay", 0), id(story, "order", 0), story.began_at());
+    let (payment_id, order_id, began_at) =
+        (id(story, "pay", 0), id(story, "order", 0), story.began_at());
     let mut told = Told::new(payment_id.clone());
     let order = json!({ "id": order_id, "entity": "order", "amount": story.amount, "currency": story.currency, "receipt": story.reference });
     told.keep("orders", &order_id, began_at, &order);
@@ -40,38 +41,59 @@ pub fn tell(story: &Story) -> Told {
                 "status": status, "created_at": at,
             })
         };
-        let (events, beside): (&[&str], _) = match (moment.action, moment.refund(), moment.dispute()) {
-            (Action::StartDebit, ..) if payment["status"] == "pending" => (&["payment.pending"], None),
-            (Action::StartDebit, ..) => (&[], None),
-            (Action::Decline, ..) => (&["payment.failed"], None),
-            (Action::Authorize, ..) => (&["payment.authorized"], None),
-            (Action::Void, ..) => (
-                &["refund.processed"],
-                Some(("refund", entity("rfnd", 0, story.amount, "processed", moment.at))),
-            ),
-            (_, Some((position, refund)), _) => {
-                let (events, status): (&[_], _) = match refund.failed {
-                    true => (&["refund.failed"], "failed"),
-                    false => (&["refund.created", "refund.processed"], "processed"),
-                };
-                (events, Some(("refund", entity("rfnd", position, refund.amount, status, refund.at))))
-            }
-            (.., Some((position, dispute))) => {
-                let (events, status): (&[_], _) = match moment.action {
-                    Action::CloseInquiry => (&["payment.dispute.closed"], "closed"),
-                    Action::WinDispute => (&["payment.dispute.won"], "won"),
-                    Action::LoseDispute => (&["payment.dispute.lost"], "lost"),
-                    _ => (&["payment.dispute.created"], "open"),
-                };
-                let mut entity = entity("disp", position, dispute.amount, status, dispute.at);
-                entity["phase"] = if dispute.is_inquiry { "retrieval" } else { "chargeback" }.into();
-                entity["amount_deducted"] =
-                    if dispute.is_inquiry || status == "won" { 0 } else { dispute.amount }.into();
-                (events, Some(("dispute", entity)))
-            }
-            _ if story.corner == Some(StoryName::PaymentLink) => (link_event(story), None),
-            _ => (&["payment.captured", "order.paid"], None),
-        };
+        let (events, beside): (&[&str], _) =
+            match (moment.action, moment.refund(), moment.dispute()) {
+                (Action::StartDebit, ..) if payment["status"] == "pending" => {
+                    (&["payment.pending"], None)
+                }
+                (Action::StartDebit, ..) => (&[], None),
+                (Action::Decline, ..) => (&["payment.failed"], None),
+                (Action::Authorize, ..) => (&["payment.authorized"], None),
+                (Action::Void, ..) => (
+                    &["refund.processed"],
+                    Some((
+                        "refund",
+                        entity("rfnd", 0, story.amount, "processed", moment.at),
+                    )),
+                ),
+                (_, Some((position, refund)), _) => {
+                    let (events, status): (&[_], _) = match refund.failed {
+                        true => (&["refund.failed"], "failed"),
+                        false => (&["refund.created", "refund.processed"], "processed"),
+                    };
+                    (
+                        events,
+                        Some((
+                            "refund",
+                            entity("rfnd", position, refund.amount, status, refund.at),
+                        )),
+                    )
+                }
+                (.., Some((position, dispute))) => {
+                    let (events, status): (&[_], _) = match moment.action {
+                        Action::CloseInquiry => (&["payment.dispute.closed"], "closed"),
+                        Action::WinDispute => (&["payment.dispute.won"], "won"),
+                        Action::LoseDispute => (&["payment.dispute.lost"], "lost"),
+                        _ => (&["payment.dispute.created"], "open"),
+                    };
+                    let mut entity = entity("disp", position, dispute.amount, status, dispute.at);
+                    entity["phase"] = if dispute.is_inquiry {
+                        "retrieval"
+                    } else {
+                        "chargeback"
+                    }
+                    .into();
+                    entity["amount_deducted"] = if dispute.is_inquiry || status == "won" {
+                        0
+                    } else {
+                        dispute.amount
+                    }
+                    .into();
+                    (events, Some(("dispute", entity)))
+                }
+                _ if story.corner == Some(StoryName::PaymentLink) => (link_event(story), None),
+                _ => (&["payment.captured", "order.paid"], None),
+            };
         for event in events {
             let mut payload = json!({ "payment": { "entity": payment } });
             if event.ends_with(".paid") {
@@ -84,8 +106,20 @@ pub fn tell(story: &Story) -> Told {
             told.send(story.id(event, moment.number), &body);
         }
         if let Some((name, entity)) = beside {
-            let (id, at) = entity["id"].as_str().zip(entity["created_at"].as_i64()).expect("written above");
-            told.keep(if name == "refund" { "refunds" } else { "disputes" }, id, at, &entity);
+            let (id, at) = entity["id"]
+                .as_str()
+                .zip(entity["created_at"].as_i64())
+                .expect("written above");
+            told.keep(
+                if name == "refund" {
+                    "refunds"
+                } else {
+                    "disputes"
+                },
+                id,
+                at,
+                &entity,
+            );
         }
     }
     told
@@ -120,7 +154,11 @@ fn payment(story: &Story, moment: &Moment) -> Value {
     };
     // Some events of this story embed no order, so only the payment's notes can name it.
     let has_notes = story.corner == Some(StoryName::PaymentLink);
-    let notes = if has_notes { json!({ "order_id": story.reference }) } else { json!([]) };
+    let notes = if has_notes {
+        json!({ "order_id": story.reference })
+    } else {
+        json!([])
+    };
     json!({
         "id": id(story, "pay", 0), "entity": "payment", "amount": story.amount, "currency": story.currency, "status": status,
         "order_id": id(story, "order", 0), "method": method, "wallet": wallet, "captured": moment.is_paid(), "notes": notes,
@@ -131,7 +169,10 @@ fn payment(story: &Story, moment: &Moment) -> Value {
 
 pub fn sign(secret: &str, webhook: &Webhook) -> Vec<(&'static str, String)> {
     vec![
-        ("x-razorpay-signature", hex::encode(mac(secret.as_bytes(), &[&webhook.body]))),
+        (
+            "x-razorpay-signature",
+            hex::encode(mac(secret.as_bytes(), &[&webhook.body])),
+        ),
         ("x-razorpay-event-id", webhook.id.clone()),
     ]
 }
@@ -148,8 +189,9 @@ pub fn answer(shelf: &Shelf, route: &[&str], call: &Call) -> Result<Value, Refus
     };
     call.only(&["from", "to", "count", "skip"])?;
     let span = call.parse("from", 0)?..=call.parse("to", i64::MAX)?;
-    let mut found =
-        shelf.list(kind, |record| span.contains(&record.at) && payment.is_none_or(|id| id == record.payment));
+    let mut found = shelf.list(kind, |record| {
+        span.contains(&record.at) && payment.is_none_or(|id| id == record.payment)
+    });
     found.reverse();
     let items = page(&found, call.parse("skip", 0)?, call.size("count", 10, 100)?).0;
     Ok(json!({ "entity": "collection", "count": items.len(), "items": items }))

@@ -24,22 +24,37 @@ pub struct Shelf {
 
 impl Shelf {
     pub fn new(page_limit: usize) -> Self {
-        Self { records: BTreeMap::new(), page_limit }
+        Self {
+            records: BTreeMap::new(),
+            page_limit,
+        }
     }
 
     pub fn add(&mut self, records: Vec<Record>) {
-        self.records.extend(records.into_iter().map(|record| ((record.kind, record.id.clone()), record)));
+        self.records.extend(
+            records
+                .into_iter()
+                .map(|record| ((record.kind, record.id.clone()), record)),
+        );
     }
 
     pub(super) fn get(&self, kind: &'static str, id: &str) -> Result<Value, Refusal> {
-        self.records.get(&(kind, id.to_owned())).map(|record| record.body.clone()).ok_or_else(missing)
+        self.records
+            .get(&(kind, id.to_owned()))
+            .map(|record| record.body.clone())
+            .ok_or_else(missing)
     }
 
     /// Oldest first.
     pub(super) fn list(&self, kind: &'static str, keep: impl Fn(&Record) -> bool) -> Vec<&Record> {
-        let of_kind = self.records.range((kind, String::new())..).map(|(_, record)| record);
-        let mut found: Vec<_> =
-            of_kind.take_while(|record| record.kind == kind).filter(|record| keep(record)).collect();
+        let of_kind = self
+            .records
+            .range((kind, String::new())..)
+            .map(|(_, record)| record);
+        let mut found: Vec<_> = of_kind
+            .take_while(|record| record.kind == kind)
+            .filter(|record| keep(record))
+            .collect();
         found.sort_by_key(|record| record.at);
         found
     }
@@ -48,14 +63,24 @@ impl Shelf {
 /// The bodies of one page, and whether more follow.
 pub(super) fn page(records: &[&Record], skip: usize, size: usize) -> (Vec<Value>, bool) {
     (
-        records.iter().skip(skip).take(size).map(|record| record.body.clone()).collect(),
+        records
+            .iter()
+            .skip(skip)
+            .take(size)
+            .map(|record| record.body.clone())
+            .collect(),
         skip + size < records.len(),
     )
 }
 
 /// How many records a cursor that is an ID skips.
 pub(super) fn after(records: &[&Record], cursor: Option<&str>) -> Result<usize, Refusal> {
-    let place = |id| records.iter().position(|record| record.id == id).ok_or_else(|| invalid("cursor"));
+    let place = |id| {
+        records
+            .iter()
+            .position(|record| record.id == id)
+            .ok_or_else(|| invalid("cursor"))
+    };
     cursor.map_or(Ok(0), |id| Ok(place(id)? + 1))
 }
 
@@ -85,23 +110,33 @@ impl Call {
     }
 
     pub(super) fn text(&self, name: &str) -> Option<&str> {
-        self.query.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+        self.query
+            .iter()
+            .find(|(key, _)| key == name)
+            .map(|(_, value)| value.as_str())
     }
 
     pub(super) fn parse<T: FromStr>(&self, name: &str, default: T) -> Result<T, Refusal> {
-        self.text(name).map_or(Ok(default), |text| text.parse().map_err(|_| invalid(name)))
+        self.text(name)
+            .map_or(Ok(default), |text| text.parse().map_err(|_| invalid(name)))
     }
 
     pub(super) fn size(&self, name: &str, default: usize, most: usize) -> Result<usize, Refusal> {
-        Some(self.parse(name, default)?).filter(|size| (1..=most).contains(size)).ok_or_else(|| invalid(name))
+        Some(self.parse(name, default)?)
+            .filter(|size| (1..=most).contains(size))
+            .ok_or_else(|| invalid(name))
     }
 
     /// RFC 3339.
     pub(super) fn time(&self, name: &str, default: i64) -> Result<i64, Refusal> {
-        self.text(name).map_or(Ok(default), |text| unix_time(text).ok_or_else(|| invalid(name)))
+        self.text(name).map_or(Ok(default), |text| {
+            unix_time(text).ok_or_else(|| invalid(name))
+        })
     }
 }
 
 pub(super) fn unix_time(text: &str) -> Option<i64> {
-    chrono::DateTime::parse_from_rfc3339(text).ok().map(|time| time.timestamp())
+    chrono::DateTime::parse_from_rfc3339(text)
+        .ok()
+        .map(|time| time.timestamp())
 }

@@ -24,7 +24,10 @@ fn money(story: &Story, amount: i64) -> Value {
 }
 
 pub fn tell(story: &Story) -> Told {
-    let mut told = Told { sub_account: Some(SELLER.to_owned()), ..Told::new(story.id("payment", 0)) };
+    let mut told = Told {
+        sub_account: Some(SELLER.to_owned()),
+        ..Told::new(story.id("payment", 0))
+    };
     for moment in story.moments() {
         let (payment_id, now) = (told.payment_id.clone(), utc(moment.at));
         let mut changed = Vec::new();
@@ -35,7 +38,11 @@ pub fn tell(story: &Story) -> Told {
                 "destination_type": source_type(story),
             });
             changed.push((
-                if refund["status"] == "FAILED" { "refund.updated" } else { "refund.created" },
+                if refund["status"] == "FAILED" {
+                    "refund.updated"
+                } else {
+                    "refund.created"
+                },
                 "refunds",
                 refund,
             ));
@@ -55,24 +62,40 @@ pub fn tell(story: &Story) -> Told {
             });
             changed.push((event_type, "disputes", dispute));
         } else {
-            let event_type = if moment.number == 0 { "payment.created" } else { "payment.updated" };
+            let event_type = if moment.number == 0 {
+                "payment.created"
+            } else {
+                "payment.updated"
+            };
             changed.push((event_type, "payments", payment(story, &moment)));
         }
         for (event_type, kind, object) in changed {
-            let (event_id, name) = (story.id(event_type, moment.number), kind.trim_end_matches('s'));
+            let (event_id, name) = (
+                story.id(event_type, moment.number),
+                kind.trim_end_matches('s'),
+            );
             let event = json!({
                 "merchant_id": SELLER, "type": event_type, "event_id": event_id, "created_at": now,
                 "data": { "type": name, "id": object["id"], "object": { name: object } },
             });
             told.send(event_id, &event);
-            told.keep(kind, object["id"].as_str().expect("written above"), moment.at, &object);
+            told.keep(
+                kind,
+                object["id"].as_str().expect("written above"),
+                moment.at,
+                &object,
+            );
         }
     }
     told
 }
 
 fn refund_id(story: &Story, position: usize) -> String {
-    format!("{}_{}", story.id("payment", 0), story.id("refund", position))
+    format!(
+        "{}_{}",
+        story.id("payment", 0),
+        story.id("refund", position)
+    )
 }
 
 /// A gift card is a `CARD` like any other, and its refund does not name the brand.
@@ -94,7 +117,11 @@ fn payment(story: &Story, moment: &Moment) -> Value {
     };
     let tip = story.amount / 10;
     let source_type = source_type(story);
-    let brand = if story.corner == Some(StoryName::StoredValue) { "SQUARE_GIFT_CARD" } else { "VISA" };
+    let brand = if story.corner == Some(StoryName::StoredValue) {
+        "SQUARE_GIFT_CARD"
+    } else {
+        "VISA"
+    };
     let card_details = json!({
         "card": { "card_brand": brand }, "card_payment_timeline": { "captured_at": moment.captured_at.map(utc) },
     });
@@ -111,7 +138,10 @@ fn payment(story: &Story, moment: &Moment) -> Value {
 pub fn sign(signer: &Signer, body: &[u8]) -> Vec<(&'static str, String)> {
     vec![(
         "x-square-hmacsha256-signature",
-        base64_mac(signer.secret.as_bytes(), &[signer.public_url.as_bytes(), body]),
+        base64_mac(
+            signer.secret.as_bytes(),
+            &[signer.public_url.as_bytes(), body],
+        ),
     )]
 }
 
@@ -139,18 +169,27 @@ pub fn answer(shelf: &Shelf, route: &[&str], call: &Call) -> Result<Value, Refus
         _ => return Err(missing()),
     };
     call.only(filters)?;
-    let span = call.time("updated_at_begin_time", 0)?..call.time("updated_at_end_time", i64::MAX)?;
+    let span =
+        call.time("updated_at_begin_time", 0)?..call.time("updated_at_end_time", i64::MAX)?;
     let created = call.time("begin_time", 0)?..call.time("end_time", i64::MAX)?;
     // Without a location, only the main one's payments are listed.
     let location = call.text("location_id").unwrap_or(LOCATIONS[0]);
     let found = shelf.list(kind, |record| {
         let created_at = record.body["created_at"].as_str().and_then(unix_time);
-        let is_in_time = span.contains(&record.at) && created_at.is_some_and(|at| created.contains(&at));
+        let is_in_time =
+            span.contains(&record.at) && created_at.is_some_and(|at| created.contains(&at));
         is_in_time && (kind != "payments" || record.body["location_id"] == location)
     });
     let size = call.size("limit", 100, 100)?.min(shelf.page_limit);
     let (objects, more) = page(&found, after(&found, call.text("cursor"))?, size);
-    let cursor = objects.last().filter(|_| more).map(|last| last["id"].clone());
+    let cursor = objects
+        .last()
+        .filter(|_| more)
+        .map(|last| last["id"].clone());
     // An empty list is left out.
-    Ok(if objects.is_empty() { json!({}) } else { json!({ kind: objects, "cursor": cursor }) })
+    Ok(if objects.is_empty() {
+        json!({})
+    } else {
+        json!({ kind: objects, "cursor": cursor })
+    })
 }

@@ -17,7 +17,12 @@ pub const ABILITIES: Abilities = Abilities {
     failing_captures: true,
     failing_refunds: false,
     disputes: false,
-    corners: &[StoryName::SlowPayment, StoryName::Recaptured, StoryName::SlowRefund, StoryName::PaymentLink],
+    corners: &[
+        StoryName::SlowPayment,
+        StoryName::Recaptured,
+        StoryName::SlowRefund,
+        StoryName::PaymentLink,
+    ],
 };
 
 fn korean(at: i64) -> String {
@@ -26,8 +31,10 @@ fn korean(at: i64) -> String {
 
 pub fn tell(story: &Story) -> Told {
     let mut told = Told::new(format!("tviva{}", story.id("payment", 0)));
-    let is_virtual =
-        story.steps.iter().any(|step| matches!(step.action, Action::StartDebit | Action::FailCapture));
+    let is_virtual = story
+        .steps
+        .iter()
+        .any(|step| matches!(step.action, Action::StartDebit | Action::FailCapture));
     let mut approved_at = None;
     for moment in story.moments() {
         // A deposit that is reversed leaves the time of its approval behind.
@@ -37,7 +44,11 @@ pub fn tell(story: &Story) -> Told {
             Action::Refund(_) => story.id("cancel", moment.refunds.len() - 1),
             _ => story.id("step", moment.number),
         };
-        let created_at = format!("{}.{:06}", zoned(moment.at, 9).format("%FT%T"), moment.number);
+        let created_at = format!(
+            "{}.{:06}",
+            zoned(moment.at, 9).format("%FT%T"),
+            moment.number
+        );
         let event = match moment.action {
             Action::Pay | Action::FailCapture if is_virtual => json!({
                 "createdAt": created_at, "secret": format!("ps_{}", story.id("secret", 0)),
@@ -54,7 +65,9 @@ pub fn tell(story: &Story) -> Told {
                 });
                 json!({ "eventType": "ORDER_PAYMENT_STATUS_CHANGED", "createdAt": created_at, "data": order })
             }
-            _ => json!({ "eventType": "PAYMENT_STATUS_CHANGED", "createdAt": created_at, "data": payment }),
+            _ => {
+                json!({ "eventType": "PAYMENT_STATUS_CHANGED", "createdAt": created_at, "data": payment })
+            }
         };
         told.send(key.clone(), &event);
         told.keep("payments", &told.payment_id.clone(), moment.at, &payment);
@@ -68,8 +81,19 @@ pub fn tell(story: &Story) -> Told {
     told
 }
 
-fn payment(story: &Story, key: &str, moment: &Moment, is_virtual: bool, approved_at: Option<i64>) -> Value {
-    let number = |amount| story.decimal(amount).parse::<Value>().expect("a JSON number");
+fn payment(
+    story: &Story,
+    key: &str,
+    moment: &Moment,
+    is_virtual: bool,
+    approved_at: Option<i64>,
+) -> Value {
+    let number = |amount| {
+        story
+            .decimal(amount)
+            .parse::<Value>()
+            .expect("a JSON number")
+    };
     let is_asynchronous = story.corner == Some(StoryName::SlowRefund);
     let cancel = |(position, refund): (usize, &super::moment::Refund)| {
         json!({
@@ -116,9 +140,13 @@ pub fn answer(shelf: &Shelf, route: &[&str], call: &Call) -> Result<Value, Refus
             };
             let span = time("startDate")?..=time("endDate")?;
             let rows = shelf.list("transactions", |row| span.contains(&row.at));
-            Ok(page(&rows, after(&rows, call.text("startingAfter"))?, call.size("limit", 100, 5000)?)
-                .0
-                .into())
+            Ok(page(
+                &rows,
+                after(&rows, call.text("startingAfter"))?,
+                call.size("limit", 100, 5000)?,
+            )
+            .0
+            .into())
         }
         _ => Err(missing()),
     }

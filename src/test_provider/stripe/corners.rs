@@ -45,7 +45,8 @@ impl Objects<'_> {
 
     /// The connected account to which the sale is transferred, if it is.
     pub fn destination(&self) -> Option<String> {
-        self.is_in(StoryName::DestinationCharge).then(|| self.ids.connected_account(DESTINATION))
+        self.is_in(StoryName::DestinationCharge)
+            .then(|| self.ids.connected_account(DESTINATION))
     }
 
     /// The connected account that holds the object, if one does.
@@ -58,7 +59,8 @@ impl Objects<'_> {
 
     /// The merchant's own account ID, which only an organisation's events show.
     pub fn context(&self) -> Option<String> {
-        self.is_in(StoryName::OrganizationEvents).then(|| self.ids.connected_account(OWN_ACCOUNT))
+        self.is_in(StoryName::OrganizationEvents)
+            .then(|| self.ids.connected_account(OWN_ACCOUNT))
     }
 
     /// The ID of the charge that the transfer creates in the connected account.

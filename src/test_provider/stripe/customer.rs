@@ -7,9 +7,24 @@ use crate::test_provider::generate::{Dice, dice, pick};
 use crate::test_provider::json::{Json, object};
 use crate::test_provider::story::Story;
 
-const GIVEN_NAMES: [&str; 8] = ["Ada", "Björn", "Chloé", "Dev", "Emeka", "Farah", "지우", "Hana"];
-const FAMILY_NAMES: [&str; 6] = ["Sample", "Tester", "Mustermann", "Exemple", "Prøve", "O'Demo"];
-const STREETS: [&str; 5] = ["Harbour Road", "Mill Lane", "Orchard Avenue", "Station Street", "Canal Walk"];
+const GIVEN_NAMES: [&str; 8] = [
+    "Ada", "Björn", "Chloé", "Dev", "Emeka", "Farah", "지우", "Hana",
+];
+const FAMILY_NAMES: [&str; 6] = [
+    "Sample",
+    "Tester",
+    "Mustermann",
+    "Exemple",
+    "Prøve",
+    "O'Demo",
+];
+const STREETS: [&str; 5] = [
+    "Harbour Road",
+    "Mill Lane",
+    "Orchard Avenue",
+    "Station Street",
+    "Canal Walk",
+];
 const TOWNS: [(&str, &str, Option<&str>); 5] = [
     ("US", "Portland", Some("OR")),
     ("US", "Austin", Some("TX")),
@@ -17,9 +32,19 @@ const TOWNS: [(&str, &str, Option<&str>); 5] = [
     ("FR", "Nantes", None),
     ("ES", "Málaga", None),
 ];
-const GOODS: [&str; 5] = ["Espresso grinder", "Wool blanket", "Trail shoes", "Desk lamp", "Field guide"];
-const CARDS: [(&str, &str); 4] =
-    [("visa", "4242"), ("visa", "5556"), ("mastercard", "4444"), ("amex", "0005")];
+const GOODS: [&str; 5] = [
+    "Espresso grinder",
+    "Wool blanket",
+    "Trail shoes",
+    "Desk lamp",
+    "Field guide",
+];
+const CARDS: [(&str, &str); 4] = [
+    ("visa", "4242"),
+    ("visa", "5556"),
+    ("mastercard", "4444"),
+    ("amex", "0005"),
+];
 
 pub(super) struct Customer {
     pub id: String,
@@ -53,8 +78,15 @@ impl Customer {
         Self {
             id: format!("cus_{}", token(dice, 14)),
             name: format!("{} {}", pick(dice, &GIVEN_NAMES), pick(dice, &FAMILY_NAMES)),
-            email: format!("customer{}@example.com", dice.random_range(1000..10_000_000)),
-            phone: format!("+1{}55501{}", dice.random_range(201..990), dice.random_range(10..100)),
+            email: format!(
+                "customer{}@example.com",
+                dice.random_range(1000..10_000_000)
+            ),
+            phone: format!(
+                "+1{}55501{}",
+                dice.random_range(201..990),
+                dice.random_range(10..100)
+            ),
             country,
             city,
             state,
@@ -69,7 +101,9 @@ impl Customer {
             fingerprint: token(dice, 16),
             risk_score: dice.random_range(0..65),
             authorization_code: dice.random_range(100_000..1_000_000).to_string(),
-            network_transaction_id: dice.random_range(10_u64.pow(14)..10_u64.pow(15)).to_string(),
+            network_transaction_id: dice
+                .random_range(10_u64.pow(14)..10_u64.pow(15))
+                .to_string(),
             client_token: token(dice, 25),
             receipt_token: token(dice, 110),
         }
@@ -91,5 +125,8 @@ impl Customer {
 }
 
 fn token(dice: &mut Dice, length: usize) -> String {
-    (0..length).step_by(10).map(|done| base62(dice.random(), (length - done).min(10))).collect()
+    (0..length)
+        .step_by(10)
+        .map(|done| base62(dice.random(), (length - done).min(10)))
+        .collect()
 }

@@ -49,12 +49,20 @@ impl Ids {
     pub fn new(story: &Story, created: i64) -> Self {
         let account = base62(scramble(story.seed, 64), 11);
         let stem = format!("3{}{account}", base62(created.unsigned_abs(), 5));
-        Self { account, stem, serial: story.serial, step: 0 }
+        Self {
+            account,
+            stem,
+            serial: story.serial,
+            step: 0,
+        }
     }
 
     pub fn next_step(&mut self) {
         self.step += 1;
-        assert!(self.step < 1 << STEP_BITS, "a story has fewer than 2^{STEP_BITS} steps");
+        assert!(
+            self.step < 1 << STEP_BITS,
+            "a story has fewer than 2^{STEP_BITS} steps"
+        );
     }
 
     /// The object of this kind that the current step makes.
@@ -67,24 +75,44 @@ impl Ids {
     }
 
     pub fn event(&self, kind: &str) -> String {
-        let slot = EVENT_TYPES.iter().position(|known| *known == kind).expect("a listed event type");
+        let slot = EVENT_TYPES
+            .iter()
+            .position(|known| *known == kind)
+            .expect("a listed event type");
         self.id("evt", slot as u64)
     }
 
     pub fn connected_account(&self, number: u8) -> String {
-        format!("acct_1{}{}", base62(scramble(number.into(), 23), 4), self.account)
+        format!(
+            "acct_1{}{}",
+            base62(scramble(number.into(), 23), 4),
+            self.account
+        )
     }
 
     /// The ID and the idempotency key of the request behind the current step.
     pub fn request(&self) -> (String, String) {
         let (a, b) = (scramble(self.place(0), 64), scramble(self.place(1), 64));
         let hex = format!("{a:016x}{b:016x}");
-        let key = format!("{}-{}-4{}-a{}-{}", &hex[..8], &hex[8..12], &hex[13..16], &hex[17..20], &hex[20..]);
+        let key = format!(
+            "{}-{}-4{}-a{}-{}",
+            &hex[..8],
+            &hex[8..12],
+            &hex[13..16],
+            &hex[17..20],
+            &hex[20..]
+        );
         (format!("req_{}{}", base62(a ^ b, 10), base62(b, 4)), key)
     }
 
     fn id(&self, prefix: &str, slot: u64) -> String {
-        [prefix, "_", &self.stem, &base62(scramble(self.place(slot), TAIL_BITS), 10)].concat()
+        [
+            prefix,
+            "_",
+            &self.stem,
+            &base62(scramble(self.place(slot), TAIL_BITS), 10),
+        ]
+        .concat()
     }
 
     fn place(&self, slot: u64) -> u64 {
@@ -94,7 +122,11 @@ impl Ids {
 
 /// A permutation of the numbers below 2^bits: each operation can be undone.
 fn scramble(mut value: u64, bits: u32) -> u64 {
-    for odd in [0x9e37_79b9_7f4a_7c15, 0xbf58_476d_1ce4_e5b9, 0x94d0_49bb_1331_11eb] {
+    for odd in [
+        0x9e37_79b9_7f4a_7c15,
+        0xbf58_476d_1ce4_e5b9,
+        0x94d0_49bb_1331_11eb,
+    ] {
         value = value.wrapping_add(odd).wrapping_mul(odd) & (u64::MAX >> (64 - bits));
         value ^= value >> (bits / 2);
     }

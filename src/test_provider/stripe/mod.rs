@@ -48,12 +48,19 @@ pub fn render(story: &Story, version: ApiVersion) -> Rendered {
     let mut objects = Objects::new(story, version);
     let mut events = Vec::new();
     objects.play(|objects, change| events.push(snapshot(objects, change)));
-    Rendered { payment_id: objects.intent.id, sub_account: objects.account, events }
+    Rendered {
+        payment_id: objects.intent.id,
+        sub_account: objects.account,
+        events,
+    }
 }
 
 /// The value of the `Stripe-Signature` header.
 pub fn sign(secret: &str, unix_time: i64, body: &[u8]) -> String {
-    let signature = mac(secret.as_bytes(), &[format!("{unix_time}.").as_bytes(), body]);
+    let signature = mac(
+        secret.as_bytes(),
+        &[format!("{unix_time}.").as_bytes(), body],
+    );
     format!("t={unix_time},v1={}", hex::encode(signature))
 }
 
@@ -77,5 +84,10 @@ fn snapshot(objects: &Objects, (kind, subject): Change) -> Event {
     let mut body = Vec::with_capacity(4608);
     serde_json::to_writer_pretty(&mut body, &envelope).expect("writing to memory cannot fail");
     drop(envelope);
-    Event { id, kind, created: objects.now, body: body.into() }
+    Event {
+        id,
+        kind,
+        created: objects.now,
+        body: body.into(),
+    }
 }

@@ -98,15 +98,23 @@ impl<'a> Objects<'a> {
             amount: in_stripe_units(story, story.amount),
             capturable: 0,
             received: 0,
-            manual_capture: story.steps.iter().any(|step| step.action == Action::Authorize),
-            multicapture: story.steps.iter().any(|step| matches!(step.action, Action::CapturePart(_))),
+            manual_capture: story
+                .steps
+                .iter()
+                .any(|step| step.action == Action::Authorize),
+            multicapture: story
+                .steps
+                .iter()
+                .any(|step| matches!(step.action, Action::CapturePart(_))),
             canceled_at: None,
         };
         Self {
             story,
             version,
             now,
-            account: story.sub_account.map(|number| ids.connected_account(number)),
+            account: story
+                .sub_account
+                .map(|number| ids.connected_account(number)),
             ids,
             currency: story.currency.to_lowercase(),
             customer: Customer::of(story),
@@ -138,11 +146,17 @@ impl<'a> Objects<'a> {
         match step.action {
             Action::Decline => {
                 let charge = self.attempt("failed", "requires_payment_method");
-                vec![("charge.failed", charge), ("payment_intent.payment_failed", Subject::Intent)]
+                vec![
+                    ("charge.failed", charge),
+                    ("payment_intent.payment_failed", Subject::Intent),
+                ]
             }
             Action::StartDebit => {
                 let charge = self.attempt("pending", "processing");
-                vec![("charge.pending", charge), ("payment_intent.processing", Subject::Intent)]
+                vec![
+                    ("charge.pending", charge),
+                    ("payment_intent.processing", Subject::Intent),
+                ]
             }
             Action::Pay => self.pay(),
             Action::Authorize => {
@@ -159,20 +173,35 @@ impl<'a> Objects<'a> {
             Action::Void => {
                 self.intent.status = "canceled";
                 self.intent.canceled_at = Some(self.now);
-                [self.release(), vec![("payment_intent.canceled", Subject::Intent)]].concat()
+                [
+                    self.release(),
+                    vec![("payment_intent.canceled", Subject::Intent)],
+                ]
+                .concat()
             }
-            Action::Refund(amount) => {
-                self.refund(self.ids.object("re"), units(amount), Some(self.ids.object("txn")))
-            }
+            Action::Refund(amount) => self.refund(
+                self.ids.object("re"),
+                units(amount),
+                Some(self.ids.object("txn")),
+            ),
             Action::FailRefund(position) => self.fail_refund(position),
             Action::OpenInquiry(amount) => {
-                vec![("charge.dispute.created", self.new_dispute(units(amount), "warning_needs_response"))]
+                vec![(
+                    "charge.dispute.created",
+                    self.new_dispute(units(amount), "warning_needs_response"),
+                )]
             }
-            Action::CloseInquiry => vec![("charge.dispute.closed", self.move_dispute("warning_closed", 0))],
+            Action::CloseInquiry => vec![(
+                "charge.dispute.closed",
+                self.move_dispute("warning_closed", 0),
+            )],
             Action::OpenDispute(amount) => self.open_dispute(units(amount)),
             Action::WinDispute => {
                 let dispute = self.move_dispute("won", 1);
-                vec![("charge.dispute.closed", dispute), ("charge.dispute.funds_reinstated", dispute)]
+                vec![
+                    ("charge.dispute.closed", dispute),
+                    ("charge.dispute.funds_reinstated", dispute),
+                ]
             }
             Action::LoseDispute => vec![("charge.dispute.closed", self.move_dispute("lost", 0))],
         }
@@ -218,11 +247,18 @@ impl<'a> Objects<'a> {
         self.take(amount);
         self.charge().captured = true;
         self.intent.status = "succeeded";
-        [vec![("charge.captured", self.last_charge()), SUCCEEDED], self.release()].concat()
+        [
+            vec![("charge.captured", self.last_charge()), SUCCEEDED],
+            self.release(),
+        ]
+        .concat()
     }
 
     fn take(&mut self, amount: i64) {
-        assert!(amount <= self.intent.capturable, "a story captures no more than it has on hold");
+        assert!(
+            amount <= self.intent.capturable,
+            "a story captures no more than it has on hold"
+        );
         self.intent.capturable -= amount;
         self.intent.received += amount;
         self.charge().amount_captured = self.intent.received;
@@ -239,7 +275,12 @@ impl<'a> Objects<'a> {
         }
     }
 
-    fn refund(&mut self, id: String, amount: i64, balance_transaction: Option<String>) -> Vec<Change> {
+    fn refund(
+        &mut self,
+        id: String,
+        amount: i64,
+        balance_transaction: Option<String>,
+    ) -> Vec<Change> {
         self.refunds.push(Refund {
             id,
             created: self.now,
@@ -252,13 +293,20 @@ impl<'a> Objects<'a> {
         self.charge().amount_refunded += amount;
         let mut changes = vec![("charge.refunded", self.last_charge())];
         if self.version.has_refund_events() {
-            changes.insert(0, ("refund.created", Subject::Refund(self.refunds.len() - 1)));
+            changes.insert(
+                0,
+                ("refund.created", Subject::Refund(self.refunds.len() - 1)),
+            );
         }
         changes
     }
 
     fn fail_refund(&mut self, position: usize) -> Vec<Change> {
-        let releases = self.refunds.iter().take_while(|refund| refund.balance_transaction.is_none()).count();
+        let releases = self
+            .refunds
+            .iter()
+            .take_while(|refund| refund.balance_transaction.is_none())
+            .count();
         let index = releases + position;
         self.refunds[index].failure = Some(self.ids.object("txn"));
         self.refunds[index].failed_at = self.now;
@@ -272,34 +320,56 @@ impl<'a> Objects<'a> {
     }
 
     fn open_dispute(&mut self, amount: i64) -> Vec<Change> {
-        let escalates = self.disputes.last().is_some_and(|last| last.status == "warning_needs_response");
+        let escalates = self
+            .disputes
+            .last()
+            .is_some_and(|last| last.status == "warning_needs_response");
         if !escalates {
             self.new_dispute(amount, "needs_response");
         }
         let dispute = self.move_dispute("needs_response", -1);
-        let kind = if escalates { "charge.dispute.updated" } else { "charge.dispute.created" };
+        let kind = if escalates {
+            "charge.dispute.updated"
+        } else {
+            "charge.dispute.created"
+        };
         vec![(kind, dispute), ("charge.dispute.funds_withdrawn", dispute)]
     }
 
     fn new_dispute(&mut self, amount: i64, status: &'static str) -> Subject {
         let id = self.ids.object("du");
-        self.disputes.push(Dispute { id, created: self.now, status, amount, movements: Vec::new() });
+        self.disputes.push(Dispute {
+            id,
+            created: self.now,
+            status,
+            amount,
+            movements: Vec::new(),
+        });
         Subject::Dispute(self.disputes.len() - 1)
     }
 
     /// `sign` is -1 if the money leaves the balance, 1 if it returns, and 0 if it stays where it is.
     fn move_dispute(&mut self, status: &'static str, sign: i64) -> Subject {
-        let dispute = self.disputes.last_mut().expect("a story opens a dispute before it ends one");
+        let dispute = self
+            .disputes
+            .last_mut()
+            .expect("a story opens a dispute before it ends one");
         dispute.status = status;
         if sign != 0 {
             let id = self.ids.object("txn");
-            dispute.movements.push(Movement { id, created: self.now, amount: sign * dispute.amount });
+            dispute.movements.push(Movement {
+                id,
+                created: self.now,
+                amount: sign * dispute.amount,
+            });
         }
         Subject::Dispute(self.disputes.len() - 1)
     }
 
     fn charge(&mut self) -> &mut Charge {
-        self.charges.last_mut().expect("a story makes an attempt before it moves money")
+        self.charges
+            .last_mut()
+            .expect("a story makes an attempt before it moves money")
     }
 
     fn last_charge(&self) -> Subject {

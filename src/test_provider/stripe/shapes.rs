@@ -29,9 +29,16 @@ impl<'a> Shapes<'a> {
     }
 
     fn intent(self) -> Json<'a> {
-        let Objects { intent, customer, charges, currency, .. } = self.objects;
+        let Objects {
+            intent,
+            customer,
+            charges,
+            currency,
+            ..
+        } = self.objects;
         let latest = charges.last();
-        let failed = latest.filter(|charge| charge.status == "failed" && intent.canceled_at.is_none());
+        let failed =
+            latest.filter(|charge| charge.status == "failed" && intent.canceled_at.is_none());
         let capture_method = match intent.manual_capture {
             true => "manual",
             false if self.version >= ApiVersion::V2024 => "automatic_async",
@@ -78,14 +85,26 @@ impl<'a> Shapes<'a> {
     }
 
     fn charge(self, charge: &'a Charge) -> Json<'a> {
-        let Objects { intent, customer, currency, refunds, disputes, .. } = self.objects;
+        let Objects {
+            intent,
+            customer,
+            currency,
+            refunds,
+            disputes,
+            ..
+        } = self.objects;
         let (failed, paid) = (charge.status == "failed", charge.status == "succeeded");
         let refundable = match self.objects.version.shows_release_as_refund() {
             true => intent.amount,
             false => charge.amount_captured,
         };
         let url = || format!("/v1/charges/{}/refunds", charge.id);
-        let receipt = || format!("https://pay.stripe.com/receipts/payment/{}", customer.receipt_token);
+        let receipt = || {
+            format!(
+                "https://pay.stripe.com/receipts/payment/{}",
+                customer.receipt_token
+            )
+        };
         object! {
             "id": &charge.id, "object": "charge", "amount": intent.amount,
             "amount_captured": only_if(self.version.has_amount_captured(), charge.amount_captured),
@@ -124,11 +143,18 @@ impl<'a> Shapes<'a> {
     }
 
     fn transfer_data(self) -> Option<Json<'a>> {
-        self.objects.destination().map(|account| object! { "amount": Null, "destination": account })
+        self.objects
+            .destination()
+            .map(|account| object! { "amount": Null, "destination": account })
     }
 
     fn transfer_charge(self) -> Json<'a> {
-        let Objects { intent, currency, now, .. } = self.objects;
+        let Objects {
+            intent,
+            currency,
+            now,
+            ..
+        } = self.objects;
         object! {
             "id": self.objects.transfer_charge_id(), "object": "charge", "amount": intent.amount,
             "amount_captured": only_if(self.version.has_amount_captured(), intent.amount),
@@ -140,7 +166,9 @@ impl<'a> Shapes<'a> {
     }
 
     fn payment_method_details(self, charge: &Charge) -> Json<'a> {
-        let Objects { intent, customer, .. } = self.objects;
+        let Objects {
+            intent, customer, ..
+        } = self.objects;
         if charge.bank_debit {
             let debit = object! {
                 "bank_code": "37040044", "branch_code": Null, "country": customer.country,
@@ -151,7 +179,11 @@ impl<'a> Shapes<'a> {
         }
         let approved = charge.status == "succeeded";
         let recent = |value: Json<'a>| only_if(self.version >= ApiVersion::V2024, value);
-        let multicapture = if intent.multicapture { "available" } else { "unavailable" };
+        let multicapture = if intent.multicapture {
+            "available"
+        } else {
+            "unavailable"
+        };
         let card = object! {
             "amount_authorized": recent(approved.then_some(intent.amount).into()),
             "authorization_code": recent(approved.then_some(&customer.authorization_code).into()),
@@ -178,8 +210,13 @@ impl<'a> Shapes<'a> {
     fn refund(self, refund: &'a Refund) -> Json<'a> {
         let failed = refund.failure.is_some();
         // The rest of a partial capture is taken back from the balance. A void never reached it.
-        let release = || (self.objects.intent.received > 0).then(|| refund.id.replacen("re", "txn", 1));
-        let transaction = refund.balance_transaction.clone().or_else(release).filter(|_| !refund.is_held);
+        let release =
+            || (self.objects.intent.received > 0).then(|| refund.id.replacen("re", "txn", 1));
+        let transaction = refund
+            .balance_transaction
+            .clone()
+            .or_else(release)
+            .filter(|_| !refund.is_held);
         let status = match (failed, refund.is_held) {
             (true, _) => "failed",
             (false, true) => "pending",
@@ -201,7 +238,10 @@ impl<'a> Shapes<'a> {
     fn dispute(self, dispute: &'a Dispute) -> Json<'a> {
         let customer = &self.objects.customer;
         let answered = dispute.status == "won";
-        let movements = dispute.movements.iter().map(|movement| self.movement(dispute, movement));
+        let movements = dispute
+            .movements
+            .iter()
+            .map(|movement| self.movement(dispute, movement));
         object! {
             "id": &dispute.id, "object": "dispute", "amount": dispute.amount,
             "balance_transaction": dispute.movements.first().map(|movement| &movement.id),
@@ -260,7 +300,12 @@ impl<'a> Shapes<'a> {
         if !self.version.embeds_lists() {
             return Json::Absent;
         }
-        let newest: Vec<_> = items.iter().rev().take(EMBEDDED_ITEMS).map(|item| shape(self, item)).collect();
+        let newest: Vec<_> = items
+            .iter()
+            .rev()
+            .take(EMBEDDED_ITEMS)
+            .map(|item| shape(self, item))
+            .collect();
         object! {
             "object": "list", "data": newest, "has_more": items.len() > EMBEDDED_ITEMS,
             "total_count": items.len() as i64, "url": url(),
@@ -268,19 +313,33 @@ impl<'a> Shapes<'a> {
     }
 
     fn metadata(self) -> Json<'a> {
-        let Objects { story, customer, .. } = self.objects;
+        let Objects {
+            story, customer, ..
+        } = self.objects;
         object! { "order_id": &story.reference, "cart_token": &customer.cart, "sales_channel": "online_store" }
     }
 
     fn intent_id(self) -> Json<'a> {
-        only_if(self.version.names_the_intent_everywhere(), &self.objects.intent.id)
+        only_if(
+            self.version.names_the_intent_everywhere(),
+            &self.objects.intent.id,
+        )
     }
 
     fn charge_id(self) -> &'a str {
-        &self.objects.charges.last().expect("refunds and disputes follow a charge").id
+        &self
+            .objects
+            .charges
+            .last()
+            .expect("refunds and disputes follow a charge")
+            .id
     }
 }
 
 fn failure_code(charge: &Charge) -> &'static str {
-    if charge.bank_debit { "insufficient_funds" } else { "card_declined" }
+    if charge.bank_debit {
+        "insufficient_funds"
+    } else {
+        "card_declined"
+    }
 }

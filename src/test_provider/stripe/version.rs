@@ -33,7 +33,13 @@ pub enum ApiVersion {
 }
 
 impl ApiVersion {
-    pub const ALL: [Self; 5] = [Self::V2019, Self::V2020, Self::V2024, Self::Acacia, Self::Basil];
+    pub const ALL: [Self; 5] = [
+        Self::V2019,
+        Self::V2020,
+        Self::V2024,
+        Self::Acacia,
+        Self::Basil,
+    ];
 
     pub(crate) fn as_str(self) -> &'static str {
         match self {

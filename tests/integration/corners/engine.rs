@@ -13,20 +13,38 @@ async fn two_amounts_for_one_refund_book_the_smaller_and_open_a_mismatch() {
     let app = App::start().await;
     for (number, order) in orders_of(3).into_iter().enumerate() {
         let payment = format!("pi_{number}");
-        let events = [paid(&payment, 1000), refunded(&payment, "re_1", 30), refunded(&payment, "re_1", 300)];
+        let events = [
+            paid(&payment, 1000),
+            refunded(&payment, "re_1", 30),
+            refunded(&payment, "re_1", 300),
+        ];
         app.deliver(order.iter().map(|place| &events[*place])).await;
 
-        assert_eq!(app.payment(&payment).await, json!(["partially_refunded", 1000, 30, 0]), "{order:?}");
+        assert_eq!(
+            app.payment(&payment).await,
+            json!(["partially_refunded", 1000, 30, 0]),
+            "{order:?}"
+        );
         let figures = format!(
             "SELECT kind, ours->'refunded' AS ours, theirs->'refunded' AS theirs FROM hookledger.mismatches
              WHERE payment_id = '{payment}' AND resolved_at IS NULL"
         );
-        assert_eq!(app.db.rows(&figures).await, json!([["conflicting_sources", 30, 300]]), "{order:?}");
+        assert_eq!(
+            app.db.rows(&figures).await,
+            json!([["conflicting_sources", 30, 300]]),
+            "{order:?}"
+        );
     }
     app.cli(&["audit"]).await.success();
 
     let wrong = "SELECT id FROM hookledger.inbox WHERE payment_id = 'pi_0' ORDER BY id DESC";
-    app.cli(&["events", "discard", &app.db.rows(wrong).await[0].to_string()]).await.success();
+    app.cli(&[
+        "events",
+        "discard",
+        &app.db.rows(wrong).await[0].to_string(),
+    ])
+    .await
+    .success();
     assert_eq!(app.open_mismatches("pi_0").await, json!([]));
 }
 
@@ -45,7 +63,10 @@ async fn two_amounts_for_a_payments_one_capture_open_a_mismatch() {
             assert_eq!(app.post_as(Dialect::Razorpay, "", captured).await, 200);
             app.settle().await;
         }
-        assert_eq!(app.open_mismatches(payment).await, json!(["conflicting_sources"]));
+        assert_eq!(
+            app.open_mismatches(payment).await,
+            json!(["conflicting_sources"])
+        );
     }
 }
 
@@ -53,10 +74,14 @@ async fn two_amounts_for_a_payments_one_capture_open_a_mismatch() {
 async fn an_unknown_status_is_a_mismatch_for_as_long_as_its_dead_letter_is_open() {
     let app = App::start().await;
     let odd = with(refund("pi_1", "re_1", 300), json!({"status": "half_done"}));
-    app.deliver([paid("pi_1", 1000), event("refund.updated", odd)]).await;
+    app.deliver([paid("pi_1", 1000), event("refund.updated", odd)])
+        .await;
 
     let shown = app.cli(&["mismatches", "list"]).await.success().stdout;
-    assert!(shown.contains("unknown_status") && shown.contains("half_done"), "{shown}");
+    assert!(
+        shown.contains("unknown_status") && shown.contains("half_done"),
+        "{shown}"
+    );
     app.cli(&["dead-letters", "replay", "2"]).await;
     assert_eq!(app.open_mismatches("pi_1").await, json!(["unknown_status"]));
 
@@ -68,14 +93,37 @@ async fn an_unknown_status_is_a_mismatch_for_as_long_as_its_dead_letter_is_open(
 async fn a_lost_event_without_money_is_recovered_only_if_the_endpoint_gets_its_type() {
     let mut provider = Provider::start().await;
     let app = provider.app("").await;
-    app.flood(provider.happens(StoryName::Paid).events.iter().map(|event| &event.body)).await;
-    let recent =
-        |kind: &str, object: Value| with(event(kind, object), json!({"created": crate::support::now() - 60}));
-    app.deliver([recent("invoice.paid", json!({"id": "in_1", "object": "invoice"}))]).await;
+    app.flood(
+        provider
+            .happens(StoryName::Paid)
+            .events
+            .iter()
+            .map(|event| &event.body),
+    )
+    .await;
+    let recent = |kind: &str, object: Value| {
+        with(
+            event(kind, object),
+            json!({"created": crate::support::now() - 60}),
+        )
+    };
+    app.deliver([recent(
+        "invoice.paid",
+        json!({"id": "in_1", "object": "invoice"}),
+    )])
+    .await;
 
-    provider.api.record_event(recent("invoice.paid", json!({"id": "in_2", "object": "invoice"})));
-    provider.api.record_event(recent("customer.created", json!({"id": "cus_1", "object": "customer"})));
-    app.cli(&["reconcile", "--endpoint=shop", "--since=3d"]).await.success();
+    provider.api.record_event(recent(
+        "invoice.paid",
+        json!({"id": "in_2", "object": "invoice"}),
+    ));
+    provider.api.record_event(recent(
+        "customer.created",
+        json!({"id": "cus_1", "object": "customer"}),
+    ));
+    app.cli(&["reconcile", "--endpoint=shop", "--since=3d"])
+        .await
+        .success();
 
     let recovered = "SELECT event_type FROM hookledger.inbox WHERE source = 'recovered'";
     assert_eq!(app.db.rows(recovered).await, json!(["invoice.paid"]));
@@ -87,10 +135,18 @@ async fn a_bare_date_begins_in_the_zone_that_is_given_and_the_span_is_printed() 
     let app = provider.app("").await;
     let mut story = provider.story(StoryName::Paid);
     // Half past midnight on 1 March in Seoul.
-    story.steps[0].at = "2025-02-28T15:30:00Z".parse::<chrono::DateTime<chrono::Utc>>().unwrap().timestamp();
+    story.steps[0].at = "2025-02-28T15:30:00Z"
+        .parse::<chrono::DateTime<chrono::Utc>>()
+        .unwrap()
+        .timestamp();
     provider.api.record(&story, Dialect::ALL[0]);
-    let reconcile =
-        ["reconcile", "--endpoint=shop", "--since=2025-03-01", "--until=2025-03-02", "--trust-key"];
+    let reconcile = [
+        "reconcile",
+        "--endpoint=shop",
+        "--since=2025-03-01",
+        "--until=2025-03-02",
+        "--trust-key",
+    ];
 
     let in_utc = app.cli(&reconcile).await.success().stderr;
     assert!(
@@ -99,21 +155,33 @@ async fn a_bare_date_begins_in_the_zone_that_is_given_and_the_span_is_printed() 
     );
     assert_eq!(app.db.count("payments").await, 0);
 
-    let in_seoul = app.cli(&[&reconcile[..], &["--time-zone=asia/seoul"]].concat()).await.success().stderr;
-    assert!(in_seoul.contains("From 2025-02-28 15:00:00Z (midnight in Asia/Seoul)"), "{in_seoul}");
+    let in_seoul = app
+        .cli(&[&reconcile[..], &["--time-zone=asia/seoul"]].concat())
+        .await
+        .success()
+        .stderr;
+    assert!(
+        in_seoul.contains("From 2025-02-28 15:00:00Z (midnight in Asia/Seoul)"),
+        "{in_seoul}"
+    );
     assert_eq!(app.transfers().await, json!([["capture", story.amount]]));
-    let covered =
-        "coverage WHERE complete_from = '2025-02-28T15:00Z' AND complete_until = '2025-03-02T00:00Z'";
+    let covered = "coverage WHERE complete_from = '2025-02-28T15:00Z' AND complete_until = '2025-03-02T00:00Z'";
     assert_eq!(app.db.count(covered).await, 1);
 
-    let unknown = app.cli(&[&reconcile[..], &["--time-zone=Seoul"]].concat()).await;
-    assert!(unknown.code == 2 && unknown.stderr.contains("is not a time zone"), "{unknown:?}");
+    let unknown = app
+        .cli(&[&reconcile[..], &["--time-zone=Seoul"]].concat())
+        .await;
+    assert!(
+        unknown.code == 2 && unknown.stderr.contains("is not a time zone"),
+        "{unknown:?}"
+    );
 }
 
 #[tokio::test]
 async fn every_command_that_takes_a_bare_date_takes_its_zone() {
     let app = App::start().await;
-    app.deliver([event("charge.succeeded", charge("pi_1", 100))]).await;
+    app.deliver([event("charge.succeeded", charge("pi_1", 100))])
+        .await;
     for command in [
         "rebuild --apply-settings shop --since 2025-07-01 --dry-run",
         "events discard --key key_none --since 2025-07-01 --no-lookup --dry-run",
@@ -126,6 +194,10 @@ async fn every_command_that_takes_a_bare_date_takes_its_zone() {
         let words: Vec<&str> = command.split(' ').chain(["--time-zone", "CET"]).collect();
         let run = app.cli(&words).await;
         // In summer the zone CET is two hours ahead, unlike the abbreviation.
-        assert!(run.stderr.contains("2025-06-30 22:00:00Z (midnight in CET)"), "{command}: {run:?}");
+        assert!(
+            run.stderr
+                .contains("2025-06-30 22:00:00Z (midnight in CET)"),
+            "{command}: {run:?}"
+        );
     }
 }

@@ -50,16 +50,24 @@ async fn deliver(app: &App, event: &Value) {
 
 #[tokio::test]
 async fn a_simulated_sale_is_a_test_event() {
-    let mut simulated = event("transaction.completed", invoice("txn_1", "completed", 65215, &[65215]));
+    let mut simulated = event(
+        "transaction.completed",
+        invoice("txn_1", "completed", 65215, &[65215]),
+    );
     simulated["event_id"] = "ntfsimevt_01j9yq3yt7b418zwfs5pzsefqs".into();
 
     let mut app = App::of(Dialect::Paddle, LIVE).await;
     deliver(&app, &simulated).await;
     assert_eq!(
-        app.db.rows("SELECT status, outcome FROM hookledger.outcomes").await,
+        app.db
+            .rows("SELECT status, outcome FROM hookledger.outcomes")
+            .await,
         json!([["succeeded", "wrong_mode"]])
     );
-    assert_eq!(app.db.count("ledger_transfers").await + app.db.count("outbox").await, 0);
+    assert_eq!(
+        app.db.count("ledger_transfers").await + app.db.count("outbox").await,
+        0
+    );
 
     app.serve_as(Dialect::Paddle, "").await;
     deliver(&app, &simulated).await;
@@ -70,16 +78,28 @@ async fn a_simulated_sale_is_a_test_event() {
 async fn the_simulators_story_leaves_nothing_on_a_live_endpoint_in_any_order() {
     let app = App::of(Dialect::Paddle, LIVE).await;
     for (index, order) in (0..).zip(orders_of(2)) {
-        let story = Dialect::Paddle.story(StoryName::Simulated, 1, index).unwrap();
+        let story = Dialect::Paddle
+            .story(StoryName::Simulated, 1, index)
+            .unwrap();
         let webhooks = Dialect::Paddle.tell(&story).webhooks;
         for position in order {
-            let answer = app.request(signed(Dialect::Paddle, &webhooks[position])).send().await.unwrap();
+            let answer = app
+                .request(signed(Dialect::Paddle, &webhooks[position]))
+                .send()
+                .await
+                .unwrap();
             assert_eq!(answer.status(), 200);
         }
     }
     app.settle().await;
-    assert_eq!(app.db.count("outcomes WHERE outcome = 'wrong_mode'").await, 4);
-    assert_eq!(app.db.count("payments").await + app.db.count("outbox").await, 0);
+    assert_eq!(
+        app.db.count("outcomes WHERE outcome = 'wrong_mode'").await,
+        4
+    );
+    assert_eq!(
+        app.db.count("payments").await + app.db.count("outbox").await,
+        0
+    );
 }
 
 #[tokio::test]
@@ -90,12 +110,18 @@ async fn a_credited_invoice_books_what_was_transferred_on_the_day_of_the_transfe
         let events = [
             event("transaction.billed", invoice(&id, "billed", 10000, &[])),
             event("adjustment.created", credit(&id, 2000)),
-            event("transaction.completed", invoice(&id, "completed", 8000, &[8000])),
+            event(
+                "transaction.completed",
+                invoice(&id, "completed", 8000, &[8000]),
+            ),
         ];
         for position in order {
             deliver(&app, &events[position]).await;
         }
-        assert_eq!(app.dated_transfers(&id).await, json!([["capture", 8000, "2026-03-20"]]));
+        assert_eq!(
+            app.dated_transfers(&id).await,
+            json!([["capture", 8000, "2026-03-20"]])
+        );
     }
     assert_eq!(app.db.count("mismatches").await, 0);
 }
@@ -106,8 +132,14 @@ async fn a_part_payment_shows_in_a_mismatch_until_the_invoice_is_paid() {
     for order in orders_of(2) {
         let id = format!("txn_{}", order[0]);
         let events = [
-            event("transaction.updated", invoice(&id, "billed", 10000, &[4000])),
-            event("transaction.completed", invoice(&id, "completed", 10000, &[4000, 6000])),
+            event(
+                "transaction.updated",
+                invoice(&id, "billed", 10000, &[4000]),
+            ),
+            event(
+                "transaction.completed",
+                invoice(&id, "completed", 10000, &[4000, 6000]),
+            ),
         ];
         deliver(&app, &events[order[0]]).await;
         if order[0] == 0 {
@@ -122,41 +154,87 @@ async fn a_part_payment_shows_in_a_mismatch_until_the_invoice_is_paid() {
 #[tokio::test]
 async fn payments_that_the_total_does_not_explain_open_a_mismatch() {
     let app = App::of(Dialect::Paddle, LIVE).await;
-    deliver(&app, &event("transaction.completed", invoice("overpaid", "completed", 10000, &[10000, 500])))
-        .await;
-    assert_eq!(app.payment("overpaid").await, json!(["captured", 10000, 0, 0]));
+    deliver(
+        &app,
+        &event(
+            "transaction.completed",
+            invoice("overpaid", "completed", 10000, &[10000, 500]),
+        ),
+    )
+    .await;
+    assert_eq!(
+        app.payment("overpaid").await,
+        json!(["captured", 10000, 0, 0])
+    );
     assert_eq!(app.unbooked("overpaid").await["captured"], 10500);
 
-    deliver(&app, &event("transaction.canceled", invoice("canceled", "canceled", 10000, &[4000]))).await;
+    deliver(
+        &app,
+        &event(
+            "transaction.canceled",
+            invoice("canceled", "canceled", 10000, &[4000]),
+        ),
+    )
+    .await;
     assert_eq!(app.payment("canceled").await, json!(["canceled", 0, 0, 0]));
     assert_eq!(app.unbooked("canceled").await["captured"], 4000);
 }
 
 #[tokio::test]
 async fn an_old_invoice_that_is_first_seen_as_it_is_revised_is_no_new_sale() {
-    let app = App::of(Dialect::Paddle, &format!("{LIVE}announce_from = 2026-03-10T00:00:00Z")).await;
+    let app = App::of(
+        Dialect::Paddle,
+        &format!("{LIVE}announce_from = 2026-03-10T00:00:00Z"),
+    )
+    .await;
     let mut revised = invoice("txn_1", "completed", 10000, &[]);
     revised["revised_at"] = PAID_AT.into();
     deliver(&app, &event("transaction.revised", revised)).await;
-    assert_eq!(app.dated_transfers("txn_1").await, json!([["capture", 10000, "2026-03-02"]]));
-    assert_eq!(app.db.count("outbox WHERE type = 'payment.captured'").await, 0);
+    assert_eq!(
+        app.dated_transfers("txn_1").await,
+        json!([["capture", 10000, "2026-03-02"]])
+    );
+    assert_eq!(
+        app.db.count("outbox WHERE type = 'payment.captured'").await,
+        0
+    );
 }
 
 #[tokio::test]
 async fn what_is_in_no_list_opens_a_mismatch_if_it_may_move_money() {
     let app = App::of(Dialect::Paddle, LIVE).await;
-    deliver(&app, &event("payout.paid", json!({"id": "pay_1", "amount": "90000", "currency_code": "USD"})))
-        .await;
-    deliver(&app, &event("checkout_domain.created", json!({"id": "dom_1"}))).await;
+    deliver(
+        &app,
+        &event(
+            "payout.paid",
+            json!({"id": "pay_1", "amount": "90000", "currency_code": "USD"}),
+        ),
+    )
+    .await;
+    deliver(
+        &app,
+        &event("checkout_domain.created", json!({"id": "dom_1"})),
+    )
+    .await;
     assert_eq!(app.db.count("mismatches").await, 0);
 
-    deliver(&app, &event("reserve.held", json!({"id": "rsv_1", "amount": "500"}))).await;
-    assert_eq!(app.open_mismatches("rsv_1").await, json!(["unbooked_money"]));
+    deliver(
+        &app,
+        &event("reserve.held", json!({"id": "rsv_1", "amount": "500"})),
+    )
+    .await;
+    assert_eq!(
+        app.open_mismatches("rsv_1").await,
+        json!(["unbooked_money"])
+    );
 
     let mut write_off = credit("txn_1", 500);
     write_off["action"] = "write_off".into();
     deliver(&app, &event("adjustment.created", write_off)).await;
-    assert_eq!(app.open_mismatches("txn_1").await, json!(["unknown_status"]));
+    assert_eq!(
+        app.open_mismatches("txn_1").await,
+        json!(["unknown_status"])
+    );
 }
 
 #[tokio::test]
@@ -169,13 +247,21 @@ async fn a_listed_event_that_the_destination_never_subscribed_to_is_not_recovere
     api.answer("/transactions/txn_1", json!({"data": sale}));
     api.answer(
         "/events",
-        page(json!([event("customer.created", customer), event("transaction.completed", sale)])),
+        page(json!([
+            event("customer.created", customer),
+            event("transaction.completed", sale)
+        ])),
     );
     let app = App::of(Dialect::Paddle, &api.api("off")).await;
 
-    app.cli(&["reconcile", "--endpoint=other", "--since=2026-03-01"]).await.success();
+    app.cli(&["reconcile", "--endpoint=other", "--since=2026-03-01"])
+        .await
+        .success();
 
-    let recovered = app.db.rows("SELECT event_type FROM hookledger.inbox WHERE source = 'recovered'").await;
+    let recovered = app
+        .db
+        .rows("SELECT event_type FROM hookledger.inbox WHERE source = 'recovered'")
+        .await;
     assert_eq!(recovered, json!(["transaction.completed"]));
     assert_eq!(app.transfers().await, json!([["capture", 1000]]));
 }
@@ -185,16 +271,26 @@ async fn until_leaves_out_what_came_later() {
     let api = Scripted::start().await;
     let sale = invoice("txn_1", "completed", 1000, &[1000]);
     api.answer("/adjustments", page(json!([credit("txn_1", 100)])));
-    api.answer("/events", page(json!([event("transaction.completed", sale.clone())])));
+    api.answer(
+        "/events",
+        page(json!([event("transaction.completed", sale.clone())])),
+    );
     api.answer("/transactions/txn_1", json!({"data": sale}));
     api.answer_with("/transactions", move |query| {
-        let is_listed = query.get("created_at[LTE]").is_none_or(|until| BILLED_AT <= until.as_str());
+        let is_listed = query
+            .get("created_at[LTE]")
+            .is_none_or(|until| BILLED_AT <= until.as_str());
         (200, page(if is_listed { json!([sale]) } else { json!([]) }))
     });
     let app = App::of(Dialect::Paddle, &api.api("off")).await;
 
-    let january =
-        ["reconcile", "--endpoint=other", "--since=2026-01-01", "--until=2026-02-01", "--trust-key"];
+    let january = [
+        "reconcile",
+        "--endpoint=other",
+        "--since=2026-01-01",
+        "--until=2026-02-01",
+        "--trust-key",
+    ];
     app.cli(&january).await.success();
 
     assert_eq!(app.db.count("inbox").await, 0);

@@ -17,7 +17,10 @@ fn later(event: Value) -> Value {
 }
 
 fn paid_for(order: &str, payment: &str) -> Value {
-    with(charge(payment, 1000), json!({"metadata": {"order_id": order}}))
+    with(
+        charge(payment, 1000),
+        json!({"metadata": {"order_id": order}}),
+    )
 }
 
 fn dispute(payment: &str, status: &str, movements: &[i64]) -> Value {
@@ -30,7 +33,9 @@ fn dispute(payment: &str, status: &str, movements: &[i64]) -> Value {
 
 async fn until_delivered(app: &App) {
     let messages = app.db.count("outbox WHERE type LIKE 'payment.%'").await;
-    app.db.wait_for_count("deliveries WHERE status = 'succeeded'", messages).await;
+    app.db
+        .wait_for_count("deliveries WHERE status = 'succeeded'", messages)
+        .await;
 }
 
 #[tokio::test]
@@ -40,17 +45,29 @@ async fn a_won_dispute_on_an_order_from_before_the_move_ships_nothing() {
     let app = App::with(&format!("{MOVED_IN}{}", shop.destination())).await;
     for (number, order) in orders_of(3).into_iter().enumerate() {
         let (payment, reference) = (format!("pi_{number}"), format!("o{number}"));
-        shop.rows(&format!("INSERT INTO orders VALUES ('{reference}', 1000, 'USD')")).await;
+        shop.rows(&format!(
+            "INSERT INTO orders VALUES ('{reference}', 1000, 'USD')"
+        ))
+        .await;
         let events = [
             event("charge.succeeded", paid_for(&reference, &payment)),
-            later(event("charge.dispute.created", dispute(&payment, "needs_response", &[-1000]))),
-            later(event("charge.dispute.funds_reinstated", dispute(&payment, "won", &[-1000, 1000]))),
+            later(event(
+                "charge.dispute.created",
+                dispute(&payment, "needs_response", &[-1000]),
+            )),
+            later(event(
+                "charge.dispute.funds_reinstated",
+                dispute(&payment, "won", &[-1000, 1000]),
+            )),
         ];
         app.deliver(order.iter().map(|&place| &events[place])).await;
     }
     until_delivered(&app).await;
 
-    assert_eq!(app.messages_of("pi_0").await, json!(["payment.disputed", "payment.dispute_reversed"]));
+    assert_eq!(
+        app.messages_of("pi_0").await,
+        json!(["payment.disputed", "payment.dispute_reversed"])
+    );
     assert_eq!(shop.rows("SELECT order_id FROM shipments").await, json!([]));
 }
 
@@ -59,19 +76,30 @@ async fn a_won_dispute_on_an_order_from_before_the_move_ships_nothing() {
 async fn only_a_first_capture_ships_even_if_its_reference_comes_later() {
     let shop = Shop::start("stripe:default:test").await;
     let orders = "('new', 1000, 'USD'), ('old', 1000, 'USD'), ('shipped', 1000, 'USD')";
-    shop.rows(&format!("INSERT INTO orders VALUES {orders}")).await;
-    shop.rows("INSERT INTO shipments VALUES ('shipped', 'pi_of_the_old_handler')").await;
+    shop.rows(&format!("INSERT INTO orders VALUES {orders}"))
+        .await;
+    shop.rows("INSERT INTO shipments VALUES ('shipped', 'pi_of_the_old_handler')")
+        .await;
     let app = App::with(&format!("{MOVED_IN}{}", shop.destination())).await;
 
-    let session =
-        json!({"object": "checkout.session", "payment_intent": "pi_new", "client_reference_id": "new"});
-    app.deliver([later(paid("pi_new", 1000)), later(event("checkout.session.completed", session))]).await;
+    let session = json!({"object": "checkout.session", "payment_intent": "pi_new", "client_reference_id": "new"});
+    app.deliver([
+        later(paid("pi_new", 1000)),
+        later(event("checkout.session.completed", session)),
+    ])
+    .await;
 
     let old = paid_for("old", "pi_old");
     app.deliver([
         event("charge.succeeded", old.clone()),
-        later(event("charge.failed", with(old.clone(), json!({"status": "failed"})))),
-        later(event("charge.succeeded", with(old, json!({"id": "ch_again"})))),
+        later(event(
+            "charge.failed",
+            with(old.clone(), json!({"status": "failed"})),
+        )),
+        later(event(
+            "charge.succeeded",
+            with(old, json!({"id": "ch_again"})),
+        )),
         later(event("charge.succeeded", paid_for("shipped", "pi_second"))),
     ])
     .await;
@@ -92,8 +120,14 @@ async fn only_a_first_capture_ships_even_if_its_reference_comes_later() {
 
 /// The rows of `payments show` for the events of this type.
 fn rows_of<'a>(shown: &'a str, event_type: &str) -> Vec<&'a str> {
-    let events = shown.split("\n\n").find(|section| section.starts_with("Events")).unwrap();
-    events.lines().filter(|line| line.contains(event_type)).collect()
+    let events = shown
+        .split("\n\n")
+        .find(|section| section.starts_with("Events"))
+        .unwrap();
+    events
+        .lines()
+        .filter(|line| line.contains(event_type))
+        .collect()
 }
 
 #[tokio::test]
@@ -108,46 +142,69 @@ async fn payments_show_says_what_a_deposit_and_its_reversal_proved() {
         })
     };
     api.answer("/v1/payments/tviva1", payment("WAITING_FOR_DEPOSIT"));
-    for (status, at) in
-        [("DONE", "2026-01-01T10:00:00.000000"), ("WAITING_FOR_DEPOSIT", "2026-01-01T10:05:00.000000")]
-    {
+    for (status, at) in [
+        ("DONE", "2026-01-01T10:00:00.000000"),
+        ("WAITING_FOR_DEPOSIT", "2026-01-01T10:05:00.000000"),
+    ] {
         let body = json!({"eventType": "PAYMENT_STATUS_CHANGED", "createdAt": at, "data": payment(status)});
         assert_eq!(app.post_as(Dialect::Toss, status, body).await, 200);
         app.settle_lookups().await;
     }
-    assert_eq!(app.transfers().await, json!([["capture", 15000], ["capture_reversal", 15000]]));
+    assert_eq!(
+        app.transfers().await,
+        json!([["capture", 15000], ["capture_reversal", 15000]])
+    );
 
-    let shown = app.cli(&["payments", "show", "tviva1"]).await.success().stdout;
+    let shown = app
+        .cli(&["payments", "show", "tviva1"])
+        .await
+        .success()
+        .stdout;
     let webhooks = rows_of(&shown, "PAYMENT_STATUS_CHANGED");
     assert!(webhooks[0].contains("captured ₩15,000"), "{shown}");
     assert!(webhooks[1].contains("no capture stands"), "{shown}");
-    assert!(rows_of(&shown, "lookup")[0].contains("no capture stands"), "{shown}");
+    assert!(
+        rows_of(&shown, "lookup")[0].contains("no capture stands"),
+        "{shown}"
+    );
 }
 
 #[tokio::test]
 async fn payments_show_says_what_an_event_without_money_proved() {
     let app = App::start().await;
-    let session =
-        json!({"object": "checkout.session", "payment_intent": "pi_1", "client_reference_id": "o1"});
+    let session = json!({"object": "checkout.session", "payment_intent": "pi_1", "client_reference_id": "o1"});
     let held_back = json!({
         "id": "re_1", "object": "refund", "payment_intent": "pi_1", "amount": 300, "currency": "usd",
         "status": "pending", "balance_transaction": null,
     });
     app.deliver([
-        event("charge.pending", with(charge("pi_1", 1000), json!({"status": "pending"}))),
+        event(
+            "charge.pending",
+            with(charge("pi_1", 1000), json!({"status": "pending"})),
+        ),
         event("checkout.session.completed", session),
         paid("pi_1", 1000),
         event("refund.created", held_back),
     ])
     .await;
 
-    let shown = app.cli(&["payments", "show", "pi_1"]).await.success().stdout;
+    let shown = app
+        .cli(&["payments", "show", "pi_1"])
+        .await
+        .success()
+        .stdout;
     for (event_type, words) in [
         ("charge.pending", "a price of $10.00"),
         ("checkout.session.completed", "its order is o1"),
         ("charge.succeeded", "  captured $10.00  "),
-        ("refund.created", "in question: Stripe holds the refund re_1 back"),
+        (
+            "refund.created",
+            "in question: Stripe holds the refund re_1 back",
+        ),
     ] {
-        assert!(rows_of(&shown, event_type)[0].contains(words), "{words} in {shown}");
+        assert!(
+            rows_of(&shown, event_type)[0].contains(words),
+            "{words} in {shown}"
+        );
     }
 }

@@ -27,7 +27,13 @@ async fn in_every_order(app: &App, name: &str, story: impl Fn(&str) -> Vec<Value
 /// An app whose endpoint `shop` asks an API with empty lists. `changes` are further settings.
 async fn asking(changes: &str) -> (App, Scripted) {
     let api = Scripted::start().await;
-    for route in ["charges", "payment_intents", "refunds", "disputes", "events"] {
+    for route in [
+        "charges",
+        "payment_intents",
+        "refunds",
+        "disputes",
+        "events",
+    ] {
         api.answer(&format!("/v1/{route}"), list([]));
     }
     let settings = format!("{changes}\n[endpoints.shop]\n{}", api.api("off"));
@@ -38,13 +44,26 @@ async fn asking(changes: &str) -> (App, Scripted) {
 }
 
 async fn reconcile(app: &App, more: &[&str]) {
-    app.cli(&[&["reconcile", "--endpoint", "shop", "--since", "2025-12-01"], more].concat()).await.success();
+    app.cli(
+        &[
+            &["reconcile", "--endpoint", "shop", "--since", "2025-12-01"],
+            more,
+        ]
+        .concat(),
+    )
+    .await
+    .success();
 }
 
 /// Every event has succeeded, and no mismatch was ever opened.
 async fn assert_nothing_needs_attention(app: &App) {
     assert_eq!(app.unfinished_events().await, json!([]));
-    assert_eq!(app.db.rows("SELECT payment_id, kind FROM hookledger.mismatches").await, json!([]));
+    assert_eq!(
+        app.db
+            .rows("SELECT payment_id, kind FROM hookledger.mismatches")
+            .await,
+        json!([])
+    );
 }
 
 /// An event that Stripe made this many days after the payment.

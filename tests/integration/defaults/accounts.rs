@@ -10,16 +10,22 @@ use crate::support::{App, Database};
 
 async fn app_with_keys() -> App {
     let app = App::stopped(Database::unmigrated().await, "");
-    for (file, secret) in
-        [("a", "whsec_YWFhYQ=="), ("b", "whsec_YmJiYg=="), ("key-a", "id:a"), ("key-b", "id:b")]
-    {
+    for (file, secret) in [
+        ("a", "whsec_YWFhYQ=="),
+        ("b", "whsec_YmJiYg=="),
+        ("key-a", "id:a"),
+        ("key-b", "id:b"),
+    ] {
         app.write(file, secret);
     }
     app
 }
 
 fn endpoint(name: &str, provider: &str, secrets: &[&str], more: &str) -> String {
-    let secrets = itertools::join(secrets.iter().map(|file| format!("{{ file = '{file}' }}")), ", ");
+    let secrets = itertools::join(
+        secrets.iter().map(|file| format!("{{ file = '{file}' }}")),
+        ", ",
+    );
     format!("[endpoints.{name}]\nprovider = '{provider}'\nsecrets = [{secrets}]\n{more}\n")
 }
 
@@ -37,7 +43,10 @@ async fn endpoints_that_share_no_secret_must_name_their_accounts_before_anything
             + &endpoint("us", "paypal", &["cert"], &paypal("W2", "key-b")),
     ] {
         let refusal = app.refusal(&two_shops).await;
-        assert!(refusal.contains("endpoints.us") && refusal.contains("Add account = \"us\""), "{refusal}");
+        assert!(
+            refusal.contains("endpoints.us") && refusal.contains("Add account = \"us\""),
+            "{refusal}"
+        );
         assert_eq!(app.cli(&["migrate"]).await.code, 2);
     }
     assert_eq!(app.db.tables().await.len(), 0);
@@ -46,8 +55,10 @@ async fn endpoints_that_share_no_secret_must_name_their_accounts_before_anything
 #[tokio::test]
 async fn a_shared_secret_or_a_name_settles_it() {
     let app = app_with_keys().await;
-    let (eu, us) =
-        (|more| endpoint("eu", "portone", &["a"], more), |more| endpoint("us", "portone", &["b"], more));
+    let (eu, us) = (
+        |more| endpoint("eu", "portone", &["a"], more),
+        |more| endpoint("us", "portone", &["b"], more),
+    );
     for known in [
         eu("api.key.file = 'key-a'") + &us("api.key.file = 'key-a'"),
         eu("api.key.file = 'key-a'") + &us("api.key.file = 'key-b'\naccount = 'us'"),
@@ -74,9 +85,16 @@ async fn the_same_name_still_means_one_account() {
         crate::support::now(),
         sale.to_string().as_bytes(),
     );
-    let again = app.http.post(app.url("second")).header("stripe-signature", signature).body(sale.to_string());
+    let again = app
+        .http
+        .post(app.url("second"))
+        .header("stripe-signature", signature)
+        .body(sale.to_string());
     assert_eq!(again.send().await.unwrap().status(), 200);
-    assert_eq!(app.db.rows("SELECT account FROM hookledger.inbox").await, json!(["main"]));
+    assert_eq!(
+        app.db.rows("SELECT account FROM hookledger.inbox").await,
+        json!(["main"])
+    );
 }
 
 #[tokio::test]
@@ -88,20 +106,40 @@ async fn at_every_provider_the_manuals_steps_move_an_accounts_past_to_a_new_name
             Dialect::Adyen { .. } => (&["--write-report=report.csv"], "--file=report.csv"),
             _ => (&[], "--since=1d"),
         };
-        let sales = app.play(&[&["--story=partial-refunds", "--count=3"], write].concat()).await;
+        let sales = app
+            .play(&[&["--story=partial-refunds", "--count=3"], write].concat())
+            .await;
         let told = app.milestones().await;
 
-        app.serve_as(dialect, &provider.api_of(dialect, "account = 'us'")).await;
-        let old_account = ["--provider", dialect.name(), "--account=default", "--mode=test"];
+        app.serve_as(dialect, &provider.api_of(dialect, "account = 'us'"))
+            .await;
+        let old_account = [
+            "--provider",
+            dialect.name(),
+            "--account=default",
+            "--mode=test",
+        ];
         let discard = [&["events", "discard", "--all", "--yes"][..], &old_account].concat();
-        app.cli(&[&discard[..], &["--until=1h"]].concat()).await.success();
+        app.cli(&[&discard[..], &["--until=1h"]].concat())
+            .await
+            .success();
         assert_eq!(app.db.count("payments").await, 3);
         app.cli(&discard).await.success();
-        app.cli(&["reconcile", "--endpoint=other", source, "--no-emit"]).await.success();
+        app.cli(&["reconcile", "--endpoint=other", source, "--no-emit"])
+            .await
+            .success();
 
         assert_eq!(app.untrue(&sales).await, [], "{dialect:?}");
-        assert_eq!(app.db.count("payments WHERE account NOT LIKE 'us%'").await, 0);
-        assert_eq!(app.db.count("ledger_balances WHERE account NOT LIKE 'us%' AND balance <> 0").await, 0);
+        assert_eq!(
+            app.db.count("payments WHERE account NOT LIKE 'us%'").await,
+            0
+        );
+        assert_eq!(
+            app.db
+                .count("ledger_balances WHERE account NOT LIKE 'us%' AND balance <> 0")
+                .await,
+            0
+        );
         assert_eq!(app.milestones().await, told);
         app.cli(&["audit"]).await.success();
     }

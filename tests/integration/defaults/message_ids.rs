@@ -19,8 +19,12 @@ async fn ids(app: &App) -> Value {
 async fn a_sale_that_comes_back_after_a_restore_has_the_id_that_the_app_knows() {
     let mut provider = Provider::start().await;
     let settings = "endpoints.shop.announce_from = 2020-01-01T00:00:00Z";
-    let webhooks: Vec<_> =
-        provider.happens(StoryName::Refunded).events.into_iter().map(|event| event.body).collect();
+    let webhooks: Vec<_> = provider
+        .happens(StoryName::Refunded)
+        .events
+        .into_iter()
+        .map(|event| event.body)
+        .collect();
     let before = provider.app(settings).await;
     before.flood(&webhooks).await;
     let heard = ids(&before).await;
@@ -31,7 +35,10 @@ async fn a_sale_that_comes_back_after_a_restore_has_the_id_that_the_app_knows() 
     assert_eq!(ids(&resent).await, heard);
 
     let reconciled = provider.app(settings).await;
-    reconciled.cli(&["reconcile", "--endpoint=shop", "--since=7d"]).await.success();
+    reconciled
+        .cli(&["reconcile", "--endpoint=shop", "--since=7d"])
+        .await
+        .success();
     assert_eq!(ids(&reconciled).await, heard);
 }
 
@@ -41,14 +48,29 @@ async fn an_amount_that_is_reached_again_gets_a_new_id_even_after_its_payment_wa
     for _twice in 0..2 {
         let forged = paid("pi_1", 1000);
         app.deliver([&forged]).await;
-        app.cli(&["events", "discard", forged["id"].as_str().unwrap()]).await.success();
+        app.cli(&["events", "discard", forged["id"].as_str().unwrap()])
+            .await
+            .success();
         assert_eq!(app.db.count("payments").await, 0);
     }
-    let failed = event("refund.failed", with(refund("pi_1", "re_1", 300), json!({"status": "failed"})));
-    app.deliver([paid("pi_1", 1000), refunded("pi_1", "re_1", 300), failed, refunded("pi_1", "re_2", 300)])
-        .await;
+    let failed = event(
+        "refund.failed",
+        with(refund("pi_1", "re_1", 300), json!({"status": "failed"})),
+    );
+    app.deliver([
+        paid("pi_1", 1000),
+        refunded("pi_1", "re_1", 300),
+        failed,
+        refunded("pi_1", "re_2", 300),
+    ])
+    .await;
 
     let ids = ids(&app).await;
-    let ids: Vec<_> = ids.as_array().unwrap().iter().map(|row| row[1].to_string()).collect();
+    let ids: Vec<_> = ids
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| row[1].to_string())
+        .collect();
     assert_eq!((ids.len(), ids.iter().unique().count()), (8, 8));
 }

@@ -8,11 +8,19 @@ use crate::support::stripe::{CREATED, charge, event, intent, with};
 
 fn ordered(kind: &str, object: Value, order: &str, seconds_later: i64) -> Value {
     let object = with(object, json!({"metadata": {"order_id": order}}));
-    with(event(kind, object), json!({"created": CREATED + seconds_later}))
+    with(
+        event(kind, object),
+        json!({"created": CREATED + seconds_later}),
+    )
 }
 
 fn created_for_order_99(payment: &str) -> Value {
-    ordered("payment_intent.created", intent(payment, "requires_confirmation", 100, 0), "order-99", 0)
+    ordered(
+        "payment_intent.created",
+        intent(payment, "requires_confirmation", 100, 0),
+        "order-99",
+        0,
+    )
 }
 
 /// The reference that a payment ends with, which must be the same in every order of its events.
@@ -22,8 +30,10 @@ async fn reference_in_every_order(app: &App, story: impl Fn(&str) -> Vec<Value>)
     for order in (0..length).permutations(length) {
         let payment = format!("pi_{}", app.db.count("payments").await);
         let events = story(&payment);
-        app.deliver(order.into_iter().map(|place| &events[place])).await;
-        let reference = format!("SELECT reference FROM hookledger.payments WHERE payment_id = '{payment}'");
+        app.deliver(order.into_iter().map(|place| &events[place]))
+            .await;
+        let reference =
+            format!("SELECT reference FROM hookledger.payments WHERE payment_id = '{payment}'");
         references.push(app.db.rows(&reference).await[0].clone());
     }
     assert!(references.iter().all_equal(), "{references:?}");
@@ -42,7 +52,10 @@ async fn the_value_at_the_capture_stands_over_earlier_and_later_ones() {
             ordered("charge.updated", charge(payment, 100), "order-102", 900),
         ]
     };
-    assert_eq!(reference_in_every_order(&App::start().await, story).await, "order-100");
+    assert_eq!(
+        reference_in_every_order(&App::start().await, story).await,
+        "order-100"
+    );
 }
 
 #[tokio::test]
@@ -58,14 +71,21 @@ async fn until_the_capture_the_newest_value_stands() {
             ),
         ]
     };
-    assert_eq!(reference_in_every_order(&App::start().await, story).await, "order-100");
+    assert_eq!(
+        reference_in_every_order(&App::start().await, story).await,
+        "order-100"
+    );
 }
 
 #[tokio::test]
 async fn the_same_holds_where_no_event_type_names_the_capture() {
     let square = hookledger::test_provider::Dialect::Square;
     let app = App::of(square, "").await;
-    let steps = [("APPROVED", "order-99", 0), ("COMPLETED", "order-100", 1), ("COMPLETED", "order-101", 2)];
+    let steps = [
+        ("APPROVED", "order-99", 0),
+        ("COMPLETED", "order-100", 1),
+        ("COMPLETED", "order-101", 2),
+    ];
     for (round, order) in steps.iter().permutations(3).enumerate() {
         for (status, reference, minute) in order {
             let payment = json!({

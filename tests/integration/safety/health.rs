@@ -26,10 +26,17 @@ async fn raise(db: &Database, code: &str, table: &str, condition: &str) {
 
 /// One worker meets `pi_0` to `pi_8` in one batch.
 async fn with_a_backlog(code: &str, table: &str, condition: &str) -> App {
-    let mut app = App::stopped(Database::new().await, "[worker]\nconcurrency = 1\nretry = ['1d']");
+    let mut app = App::stopped(
+        Database::new().await,
+        "[worker]\nconcurrency = 1\nretry = ['1d']",
+    );
     app.serve(&["--role=intake"]).await;
     for n in 0..9 {
-        assert_eq!(app.post("shop", paid(&format!("pi_{n}"), 100).to_string()).await, 200);
+        assert_eq!(
+            app.post("shop", paid(&format!("pi_{n}"), 100).to_string())
+                .await,
+            200
+        );
     }
     raise(&app.db, code, table, condition).await;
     app.serve(&[]).await;
@@ -43,7 +50,15 @@ async fn one_events_error_is_no_outage_whatever_its_class() {
         app.settle().await;
 
         let failed = app.db.rows("SELECT payment_id, status, attempts, last_error FROM hookledger.inbox WHERE status <> 'succeeded'").await;
-        assert_eq!(failed, json!([["pi_3", "retrying", 1, format!("Postgres failed: planted ({code})")]]));
+        assert_eq!(
+            failed,
+            json!([[
+                "pi_3",
+                "retrying",
+                1,
+                format!("Postgres failed: planted ({code})")
+            ]])
+        );
         assert_eq!(app.db.count("ledger_transfers").await, 8);
     }
 }
@@ -61,25 +76,46 @@ async fn the_same_error_for_every_event_uses_no_attempt_and_shows_as_a_stalled_l
 
     app.wait_for_attention("book 1 made no progress for").await;
     assert!(app.attention().await.contains("planted (53100)"));
-    app.wait_for_metric(r#"loop_stalled{loop="book 1"}"#, |stalled| stalled == 1.0).await;
-    assert_eq!((app.db.count("outcomes").await, app.probe("/healthz").await), (0, 200));
+    app.wait_for_metric(r#"loop_stalled{loop="book 1"}"#, |stalled| stalled == 1.0)
+        .await;
+    assert_eq!(
+        (app.db.count("outcomes").await, app.probe("/healthz").await),
+        (0, 200)
+    );
 
     app.db.execute("DROP FUNCTION fault CASCADE").await;
-    app.db.wait_for_count("inbox WHERE status = 'succeeded' AND attempts = 1", 9).await;
+    app.db
+        .wait_for_count("inbox WHERE status = 'succeeded' AND attempts = 1", 9)
+        .await;
     app.wait_for_no_attention().await;
 }
 
 #[tokio::test]
 async fn a_webhook_that_postgres_refuses_with_such_an_error_fails_no_neighbour() {
     let app = App::start().await;
-    raise(&app.db, "42703", "events", "new.event_type = 'refund.created'").await;
-    let events = (0..40)
-        .map(|n| if n % 10 == 5 { refunded("pi_0", "re_1", 1) } else { paid(&format!("pi_{n}"), 100) });
+    raise(
+        &app.db,
+        "42703",
+        "events",
+        "new.event_type = 'refund.created'",
+    )
+    .await;
+    let events = (0..40).map(|n| {
+        if n % 10 == 5 {
+            refunded("pi_0", "re_1", 1)
+        } else {
+            paid(&format!("pi_{n}"), 100)
+        }
+    });
 
     let answers =
-        futures_util::future::join_all(events.map(|event| app.post("shop", event.to_string()))).await;
+        futures_util::future::join_all(events.map(|event| app.post("shop", event.to_string())))
+            .await;
 
-    assert_eq!(answers, Vec::from_iter((0..40).map(|n| if n % 10 == 5 { 503 } else { 200 })));
+    assert_eq!(
+        answers,
+        Vec::from_iter((0..40).map(|n| if n % 10 == 5 { 503 } else { 200 }))
+    );
     assert_eq!(app.probe("/readyz").await, 200);
 }
 
@@ -108,68 +144,122 @@ async fn a_chore_that_is_stuck_starves_no_other() {
 #[tokio::test]
 async fn the_schedule_outlives_coverage_that_ends_at_the_end_of_time() {
     let mut provider = Provider::start().await;
-    let app = provider.app("endpoints.shop.api.reconcile_every = '200ms'").await;
-    app.flood(provider.happens(StoryName::Paid).events.into_iter().map(|event| event.body)).await;
+    let app = provider
+        .app("endpoints.shop.api.reconcile_every = '200ms'")
+        .await;
+    app.flood(
+        provider
+            .happens(StoryName::Paid)
+            .events
+            .into_iter()
+            .map(|event| event.body),
+    )
+    .await;
     app.db.wait_for_count("coverage", 1).await;
 
-    app.db.execute("UPDATE hookledger.coverage SET complete_until = '262142-12-31 23:59:59Z'").await;
+    app.db
+        .execute("UPDATE hookledger.coverage SET complete_until = '262142-12-31 23:59:59Z'")
+        .await;
     app.wait_for_attention("is off its schedule").await;
     let noticed_at = now() as f64;
-    app.wait_for_metric(r#"loop_last_success_timestamp_seconds{loop="reconcile shop"}"#, |at| {
-        at > noticed_at
-    })
+    app.wait_for_metric(
+        r#"loop_last_success_timestamp_seconds{loop="reconcile shop"}"#,
+        |at| at > noticed_at,
+    )
     .await;
-    app.db.execute("UPDATE hookledger.coverage SET complete_until = complete_from").await;
+    app.db
+        .execute("UPDATE hookledger.coverage SET complete_until = complete_from")
+        .await;
 
-    app.db.wait_for_count("coverage WHERE complete_until > complete_from", 1).await;
+    app.db
+        .wait_for_count("coverage WHERE complete_until > complete_from", 1)
+        .await;
     app.wait_for_no_attention().await;
 }
 
 #[tokio::test]
 async fn coverage_that_grows_old_shows_in_status_and_the_metrics() {
     let mut provider = Provider::start().await;
-    let app = provider.app("endpoints.shop.api.reconcile_every = '6h'").await;
+    let app = provider
+        .app("endpoints.shop.api.reconcile_every = '6h'")
+        .await;
     provider.happens(StoryName::Paid);
-    app.cli(&["reconcile", "--endpoint=shop", "--since=7d"]).await.success();
+    app.cli(&["reconcile", "--endpoint=shop", "--since=7d"])
+        .await
+        .success();
     assert_eq!(app.attention().await, "");
 
-    app.db.execute("UPDATE hookledger.coverage SET complete_until = now() - interval '13 hours'").await;
+    app.db
+        .execute("UPDATE hookledger.coverage SET complete_until = now() - interval '13 hours'")
+        .await;
 
-    app.wait_for_attention("Reconciliation of stripe:default:test is off its schedule").await;
-    app.wait_for_metric("reconciliations_overdue", |count| count == 1.0).await;
-    app.wait_for_metric(r#"coverage_age_seconds{endpoint="shop"}"#, |age| age >= 13.0 * 3600.0).await;
+    app.wait_for_attention("Reconciliation of stripe:default:test is off its schedule")
+        .await;
+    app.wait_for_metric("reconciliations_overdue", |count| count == 1.0)
+        .await;
+    app.wait_for_metric(r#"coverage_age_seconds{endpoint="shop"}"#, |age| {
+        age >= 13.0 * 3600.0
+    })
+    .await;
 }
 
 #[tokio::test]
 #[ignore = "waits for the deadlines of silent connections, which take most of a minute"]
 async fn reconciling_and_pruning_go_on_after_their_connections_have_gone_silent() {
     let mut provider = Provider::start().await;
-    let settings = provider.settings("endpoints.shop.api.reconcile_every = '200ms'\nretention.bodies = '1s'");
+    let settings =
+        provider.settings("endpoints.shop.api.reconcile_every = '200ms'\nretention.bodies = '1s'");
     let mut app = App::stopped(Database::new().await, &settings);
     app.write("api.key", API_KEY);
     let proxy = Proxy::start(app.db.postgres.port()).await.unwrap();
     let mut serve = app.command(&["serve"]);
     serve.env("DATABASE_URL", app.db.url_through(proxy.port()));
     app.serve_with(serve).await;
-    app.flood(provider.happens(StoryName::Paid).events.into_iter().map(|event| event.body)).await;
+    app.flood(
+        provider
+            .happens(StoryName::Paid)
+            .events
+            .into_iter()
+            .map(|event| event.body),
+    )
+    .await;
 
     // Both are in the middle of a statement.
-    let gate = app.db.shut_gate("BEFORE INSERT ON hookledger.actions").await;
-    for when in ["INSERT ON hookledger.reconciled_payments", "DELETE ON hookledger.traffic"] {
+    let gate = app
+        .db
+        .shut_gate("BEFORE INSERT ON hookledger.actions")
+        .await;
+    for when in [
+        "INSERT ON hookledger.reconciled_payments",
+        "DELETE ON hookledger.traffic",
+    ] {
         app.db
-            .execute(&format!("CREATE TRIGGER gate BEFORE {when} FOR EACH STATEMENT EXECUTE FUNCTION gate()"))
+            .execute(&format!(
+                "CREATE TRIGGER gate BEFORE {when} FOR EACH STATEMENT EXECUTE FUNCTION gate()"
+            ))
             .await;
     }
     gate.reached_by(2).await;
     proxy.silence();
     gate.open().await;
-    let silenced_at = app.db.rows("SELECT now()").await[0].as_str().unwrap().to_owned();
+    let silenced_at = app.db.rows("SELECT now()").await[0]
+        .as_str()
+        .unwrap()
+        .to_owned();
 
     eventually("a 200", || async {
-        (app.post("shop", refunded("pi_1", "re_1", 1).to_string()).await == 200).then_some(())
+        (app.post("shop", refunded("pi_1", "re_1", 1).to_string())
+            .await
+            == 200)
+            .then_some(())
     })
     .await;
-    app.db.wait_for_count(&format!("coverage WHERE complete_until > '{silenced_at}'"), 1).await;
+    app.db
+        .wait_for_count(
+            &format!("coverage WHERE complete_until > '{silenced_at}'"),
+            1,
+        )
+        .await;
     app.db.wait_for_count("outbox", 0).await;
 }
 
@@ -180,8 +270,14 @@ async fn a_read_only_database_fails_readiness_and_doctor_until_writes_work_again
     let mut alter = async |change: &str| {
         let end_sessions = "SELECT pg_terminate_backend(pid) FROM pg_stat_activity
                             WHERE datname = current_database() AND application_name LIKE 'hookledger%'";
-        for sql in [&format!("ALTER DATABASE {} {change}", app.db.name), end_sessions] {
-            sqlx::raw_sql(sqlx::AssertSqlSafe(sql)).execute(&mut *admin).await.unwrap();
+        for sql in [
+            &format!("ALTER DATABASE {} {change}", app.db.name),
+            end_sessions,
+        ] {
+            sqlx::raw_sql(sqlx::AssertSqlSafe(sql))
+                .execute(&mut *admin)
+                .await
+                .unwrap();
         }
     };
 
@@ -191,11 +287,16 @@ async fn a_read_only_database_fails_readiness_and_doctor_until_writes_work_again
     // The first check would fail on its ended connection alone, and its answer is shared for a moment.
     let first_checked_at = Instant::now();
     while first_checked_at.elapsed() < Duration::from_secs(1) {
-        assert_eq!((app.probe("/readyz").await, app.probe("/healthz").await), (503, 200));
+        assert_eq!(
+            (app.probe("/readyz").await, app.probe("/healthz").await),
+            (503, 200)
+        );
     }
     let doctor = app.cli(&["doctor"]).await;
     assert!(
-        doctor.code == 1 && doctor.stdout.contains("FAILED  writes") && doctor.stdout.contains("read-only"),
+        doctor.code == 1
+            && doctor.stdout.contains("FAILED  writes")
+            && doctor.stdout.contains("read-only"),
         "{doctor:?}"
     );
 
@@ -216,14 +317,21 @@ async fn so_does_a_full_one_and_the_trials_leave_nothing_behind() {
     app.db.execute("DROP FUNCTION fault CASCADE").await;
     app.wait_for_probe("/readyz", 200).await;
     app.cli(&["doctor"]).await.success();
-    assert_eq!((app.db.count("inbox").await, app.db.count("bodies").await), (0, 0));
+    assert_eq!(
+        (app.db.count("inbox").await, app.db.count("bodies").await),
+        (0, 0)
+    );
 }
 
 #[tokio::test]
 async fn when_nobody_reads_the_log_its_lines_are_dropped_and_counted() {
     let app = App::stopped(Database::new().await, "");
     let mut serve = tokio::process::Command::from(app.command(&["serve"]));
-    let mut service = serve.stderr(Stdio::piped()).kill_on_drop(true).spawn().unwrap();
+    let mut service = serve
+        .stderr(Stdio::piped())
+        .kill_on_drop(true)
+        .spawn()
+        .unwrap();
     let mut log = BufReader::new(service.stderr.take().unwrap()).lines();
     let listening = loop {
         let line: Value = serde_json::from_str(&log.next_line().await.unwrap().unwrap()).unwrap();
@@ -231,7 +339,8 @@ async fn when_nobody_reads_the_log_its_lines_are_dropped_and_counted() {
             break line;
         }
     };
-    let url = |port: &str, path: &str| format!("http://{}{path}", listening[port].as_str().unwrap());
+    let url =
+        |port: &str, path: &str| format!("http://{}{path}", listening[port].as_str().unwrap());
 
     // Each is a dead letter, with a line in the log.
     let post = async |n: usize| {
@@ -242,12 +351,31 @@ async fn when_nobody_reads_the_log_its_lines_are_dropped_and_counted() {
             .header(SIGNATURE_HEADER, sign(SECRET, now(), body.as_bytes()));
         assert_eq!(request.body(body).send().await.unwrap().status(), 200);
     };
-    futures_util::StreamExt::for_each_concurrent(futures_util::stream::iter(0..3000), 32, post).await;
+    futures_util::StreamExt::for_each_concurrent(futures_util::stream::iter(0..3000), 32, post)
+        .await;
     app.db.wait_for_count("dead_letters", 3000).await;
 
-    assert_eq!(app.http.get(url("listen", "/healthz")).send().await.unwrap().status(), 200);
-    let metrics = app.http.get(url("admin", "/metrics")).send().await.unwrap().text().await.unwrap();
-    let dropped = metrics.lines().find_map(|line| line.strip_prefix("hookledger_log_lines_dropped_total "));
+    assert_eq!(
+        app.http
+            .get(url("listen", "/healthz"))
+            .send()
+            .await
+            .unwrap()
+            .status(),
+        200
+    );
+    let metrics = app
+        .http
+        .get(url("admin", "/metrics"))
+        .send()
+        .await
+        .unwrap()
+        .text()
+        .await
+        .unwrap();
+    let dropped = metrics
+        .lines()
+        .find_map(|line| line.strip_prefix("hookledger_log_lines_dropped_total "));
     assert!(dropped.unwrap().parse::<u64>().unwrap() > 0);
     kill(Pid::from_raw(service.id().unwrap() as i32), Signal::SIGTERM).unwrap();
     assert!(service.wait().await.unwrap().success());
@@ -257,11 +385,17 @@ async fn when_nobody_reads_the_log_its_lines_are_dropped_and_counted() {
 async fn the_gauge_covers_a_transaction_that_has_written_in_another_database() {
     let mut app = App::stopped(Database::in_own_cluster().await, "");
     app.serve(&[]).await;
-    let other = sqlx::PgPool::connect(&app.db.postgres.url("postgres")).await.unwrap();
+    let other = sqlx::PgPool::connect(&app.db.postgres.url("postgres"))
+        .await
+        .unwrap();
     let mut left_open = other.begin().await.unwrap();
-    sqlx::raw_sql("CREATE TABLE written ()").execute(&mut *left_open).await.unwrap();
+    sqlx::raw_sql("CREATE TABLE written ()")
+        .execute(&mut *left_open)
+        .await
+        .unwrap();
 
-    app.wait_for_metric("oldest_transaction_age_seconds", |age| age >= 2.0).await;
+    app.wait_for_metric("oldest_transaction_age_seconds", |age| age >= 2.0)
+        .await;
 
     assert!(
         app.json(&["status"]).await["oldest_transaction"]
@@ -274,10 +408,14 @@ async fn the_gauge_covers_a_transaction_that_has_written_in_another_database() {
 #[tokio::test]
 async fn status_and_doctor_name_an_old_transaction_even_of_a_role_that_they_cannot_watch() {
     let app = App::stopped(Database::in_own_cluster().await, "");
-    app.db.execute(include_str!("../../../deploy/roles.sql")).await;
+    app.db
+        .execute(include_str!("../../../deploy/roles.sql"))
+        .await;
     app.db.execute("ALTER ROLE hookledger_service PASSWORD 'service'; REVOKE pg_read_all_stats FROM hookledger_service").await;
     let mut url: url::Url = app.db.url().parse().unwrap();
-    url.set_username("hookledger_service").and(url.set_password(Some("service"))).unwrap();
+    url.set_username("hookledger_service")
+        .and(url.set_password(Some("service")))
+        .unwrap();
     let run = async |name| {
         let mut command = app.command(&[name]);
         command.env("DATABASE_URL", url.as_str());
@@ -285,15 +423,30 @@ async fn status_and_doctor_name_an_old_transaction_even_of_a_role_that_they_cann
     };
     run("status").await.success();
 
-    let mut left_open = app.db.pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ").await.unwrap();
-    let pid: i32 = sqlx::query_scalar("SELECT pg_backend_pid()").fetch_one(&mut *left_open).await.unwrap();
+    let mut left_open = app
+        .db
+        .pool
+        .begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ")
+        .await
+        .unwrap();
+    let pid: i32 = sqlx::query_scalar("SELECT pg_backend_pid()")
+        .fetch_one(&mut *left_open)
+        .await
+        .unwrap();
     // It has been open since before this minute of traffic.
-    app.db.execute("INSERT INTO hookledger.traffic VALUES (now() - interval '20 minutes', 1, 0, 0, 0)").await;
+    app.db
+        .execute(
+            "INSERT INTO hookledger.traffic VALUES (now() - interval '20 minutes', 1, 0, 0, 0)",
+        )
+        .await;
 
     for name in ["status", "doctor"] {
         let told = run(name).await;
         assert!(
-            told.code == 1 && told.stdout.contains(&format!("the transaction of process {pid} ")),
+            told.code == 1
+                && told
+                    .stdout
+                    .contains(&format!("the transaction of process {pid} ")),
             "{told:?}"
         );
     }

@@ -18,5 +18,11 @@ const EU: &str = "endpoints.eu = { provider = 'stripe', mode = 'test', account =
                   reference_from = 'metadata.order_id', announce_from = 2099-01-01T00:00:00Z }\n";
 
 fn paid_for(order: &str, payment: &str, amount: i64) -> Value {
-    event("charge.succeeded", with(charge(payment, amount), json!({"metadata": {"order_id": order}})))
+    event(
+        "charge.succeeded",
+        with(
+            charge(payment, amount),
+            json!({"metadata": {"order_id": order}}),
+        ),
+    )
 }

@@ -5,8 +5,12 @@ use serde_json::{Value, json};
 
 use super::{App, Finished};
 
-pub const AUTOMATIC: Dialect = Dialect::Adyen { automatic_capture: true };
-pub const MANUAL: Dialect = Dialect::Adyen { automatic_capture: false };
+pub const AUTOMATIC: Dialect = Dialect::Adyen {
+    automatic_capture: true,
+};
+pub const MANUAL: Dialect = Dialect::Adyen {
+    automatic_capture: false,
+};
 
 /// `own` is the item's reference, which for an authorisation is the payment's.
 pub fn item(code: &str, payment: &str, own: &str, cents: i64) -> Value {
@@ -33,13 +37,16 @@ impl App {
 
     /// Each row is a record type, a payment, the row's own reference and an amount in euros.
     pub async fn reconcile_rows(&self, rows: &[[&str; 4]]) -> Finished {
-        let mut report = "Merchant Account,Psp Reference,Booking Date,TimeZone,Record Type,Payment Currency,\
+        let mut report =
+            "Merchant Account,Psp Reference,Booking Date,TimeZone,Record Type,Payment Currency,\
                           Authorised (PC),Captured (PC),Modification Psp Reference\n"
-            .to_owned();
+                .to_owned();
         for [record, payment, own, euros] in rows {
-            report += &format!("Shop,{payment},2026-03-14 13:30:00,CET,{record},EUR,,{euros},{own}\n");
+            report +=
+                &format!("Shop,{payment},2026-03-14 13:30:00,CET,{record},EUR,,{euros},{own}\n");
         }
         self.write("report.csv", report);
-        self.cli(&["reconcile", "--endpoint", "other", "--file", "report.csv"]).await
+        self.cli(&["reconcile", "--endpoint", "other", "--file", "report.csv"])
+            .await
     }
 }

@@ -65,7 +65,9 @@ impl App {
     #[expect(deprecated, reason = "tests need no post-quantum key exchange")]
     pub fn stopped(db: Database, changes: &str) -> Self {
         _ = rustls::crypto::ring::default_provider().install_default();
-        let http = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
+        let http = reqwest::Client::builder()
+            .no_proxy()
+            .redirect(reqwest::redirect::Policy::none());
         let app = Self {
             server: None,
             db,
@@ -88,14 +90,18 @@ impl App {
     /// The binary, with this app's configuration and database and nothing of the caller's environment.
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(&self.binary);
-        command.args(args).current_dir(self.folder.path()).env_clear().envs([
-            ("HOOKLEDGER_CONFIG", "hookledger.toml"),
-            ("HOOKLEDGER_DEV_DIR", "dev"),
-            ("DATABASE_URL", &self.db.url()),
-            ("TEST_SECRET", SECRET),
-            ("APP_SECRET", APP_SECRET),
-            ("ADMIN_TOKEN", ADMIN_TOKEN),
-        ]);
+        command
+            .args(args)
+            .current_dir(self.folder.path())
+            .env_clear()
+            .envs([
+                ("HOOKLEDGER_CONFIG", "hookledger.toml"),
+                ("HOOKLEDGER_DEV_DIR", "dev"),
+                ("DATABASE_URL", &self.db.url()),
+                ("TEST_SECRET", SECRET),
+                ("APP_SECRET", APP_SECRET),
+                ("ADMIN_TOKEN", ADMIN_TOKEN),
+            ]);
         command
     }
 
@@ -105,13 +111,18 @@ impl App {
 
     /// The JSON of a command that succeeds.
     pub async fn json(&self, args: &[&str]) -> Value {
-        self.cli(&[args, &["--json"]].concat()).await.success().json()
+        self.cli(&[args, &["--json"]].concat())
+            .await
+            .success()
+            .json()
     }
 
     /// The error with which `serve` refuses this configuration.
     pub async fn refusal(&self, changes: &str) -> String {
         self.configure(changes);
-        let refused = tokio::time::timeout(super::PATIENCE, self.cli(&["serve"])).await.expect("it started");
+        let refused = tokio::time::timeout(super::PATIENCE, self.cli(&["serve"]))
+            .await
+            .expect("it started");
         assert_eq!(refused.code, 2, "{refused:?}");
         refused.stderr
     }
@@ -130,7 +141,8 @@ impl App {
 
     /// Starts the app's own `serve`, in place of any earlier one.
     pub async fn serve(&mut self, args: &[&str]) {
-        self.serve_with(self.command(&[&["serve"], args].concat())).await;
+        self.serve_with(self.command(&[&["serve"], args].concat()))
+            .await;
     }
 
     pub async fn serve_with(&mut self, command: Command) {
@@ -148,17 +160,27 @@ impl App {
 
     /// A GET on the admin port, with the token.
     pub fn admin(&self, path: &str) -> reqwest::RequestBuilder {
-        self.http.get(format!("http://{}{path}", self.server().admin)).bearer_auth(ADMIN_TOKEN)
+        self.http
+            .get(format!("http://{}{path}", self.server().admin))
+            .bearer_auth(ADMIN_TOKEN)
     }
 
     /// A request with a fresh, right signature.
     pub fn signed(&self, endpoint: &str, body: impl AsRef<[u8]>) -> reqwest::RequestBuilder {
         let body = body.as_ref().to_vec();
-        self.http.post(self.url(endpoint)).header(SIGNATURE_HEADER, sign(SECRET, now(), &body)).body(body)
+        self.http
+            .post(self.url(endpoint))
+            .header(SIGNATURE_HEADER, sign(SECRET, now(), &body))
+            .body(body)
     }
 
     pub async fn post(&self, endpoint: &str, body: impl AsRef<[u8]>) -> u16 {
-        self.signed(endpoint, body).send().await.unwrap().status().as_u16()
+        self.signed(endpoint, body)
+            .send()
+            .await
+            .unwrap()
+            .status()
+            .as_u16()
     }
 
     /// Posts each event to `shop`, and waits until a worker has had it before it posts the next.
@@ -177,21 +199,34 @@ impl App {
     /// `[status, captured, refunded, disputed]`, or null if there is no such payment.
     pub async fn payment(&self, id: &str) -> Value {
         let select = "SELECT status, captured, refunded, disputed FROM hookledger.payments";
-        self.db.rows(&format!("{select} WHERE payment_id = '{id}'")).await[0].clone()
+        self.db
+            .rows(&format!("{select} WHERE payment_id = '{id}'"))
+            .await[0]
+            .clone()
     }
 
     /// `[kind, amount]` of each transfer, in the order booked.
     pub async fn transfers(&self) -> Value {
-        self.db.rows("SELECT kind, amount FROM hookledger.ledger_transfers ORDER BY id").await
+        self.db
+            .rows("SELECT kind, amount FROM hookledger.ledger_transfers ORDER BY id")
+            .await
     }
 
     /// A page of the feed.
     pub async fn feed(&self, query: &str) -> Value {
-        self.admin(&format!("/api/v1/messages?{query}")).send().await.unwrap().json().await.unwrap()
+        self.admin(&format!("/api/v1/messages?{query}"))
+            .send()
+            .await
+            .unwrap()
+            .json()
+            .await
+            .unwrap()
     }
 
     /// The types of the payment messages, in order.
     pub async fn milestones(&self) -> Value {
-        self.db.rows("SELECT type FROM hookledger.outbox WHERE type LIKE 'payment.%' ORDER BY id").await
+        self.db
+            .rows("SELECT type FROM hookledger.outbox WHERE type LIKE 'payment.%' ORDER BY id")
+            .await
     }
 }

@@ -40,7 +40,11 @@ impl Scripted {
         let script = Arc::new(Mutex::new(Script::default()));
         let router = Router::new().fallback(answer).with_state(script.clone());
         let server = tokio::spawn(axum::serve(listener, router).into_future());
-        Self { url, script, _server: AbortOnDropHandle::new(server) }
+        Self {
+            url,
+            script,
+            _server: AbortOnDropHandle::new(server),
+        }
     }
 
     /// The endpoint's `api`, as a line for [`App::of`]. `reconcile_every` is a span, or `off`.
@@ -64,14 +68,27 @@ impl Scripted {
         });
     }
 
-    pub fn answer_with(&self, path: &str, route: impl FnMut(&Parameters) -> (u16, Value) + Send + 'static) {
-        self.script.lock().unwrap().routes.insert(path.to_owned(), Box::new(route));
+    pub fn answer_with(
+        &self,
+        path: &str,
+        route: impl FnMut(&Parameters) -> (u16, Value) + Send + 'static,
+    ) {
+        self.script
+            .lock()
+            .unwrap()
+            .routes
+            .insert(path.to_owned(), Box::new(route));
     }
 
     /// The query of each request to this path.
     pub fn calls_to(&self, path: &str) -> Vec<Parameters> {
         let script = self.script.lock().unwrap();
-        script.calls.iter().filter(|(called, _)| called == path).map(|(_, query)| query.clone()).collect()
+        script
+            .calls
+            .iter()
+            .filter(|(called, _)| called == path)
+            .map(|(_, query)| query.clone())
+            .collect()
     }
 }
 
@@ -81,7 +98,9 @@ async fn answer(
     Query(parameters): Query<Parameters>,
 ) -> (StatusCode, Json<Value>) {
     let mut script = script.lock().unwrap();
-    script.calls.push((uri.path().to_owned(), parameters.clone()));
+    script
+        .calls
+        .push((uri.path().to_owned(), parameters.clone()));
     let (status, body) = match script.routes.get_mut(uri.path()) {
         Some(route) => route(&parameters),
         None => (404, json!({})),
@@ -93,32 +112,44 @@ impl App {
     /// The kinds of a payment's open mismatches.
     pub async fn open_mismatches(&self, payment: &str) -> Value {
         let select = "SELECT kind FROM hookledger.mismatches WHERE resolved_at IS NULL";
-        self.db.rows(&format!("{select} AND payment_id = '{payment}' ORDER BY kind")).await
+        self.db
+            .rows(&format!(
+                "{select} AND payment_id = '{payment}' ORDER BY kind"
+            ))
+            .await
     }
 
     /// The provider's side of a payment's one open `unbooked_money`.
     pub async fn unbooked(&self, payment: &str) -> Value {
-        let open =
-            "SELECT theirs FROM hookledger.mismatches WHERE resolved_at IS NULL AND kind = 'unbooked_money'";
-        self.db.rows(&format!("{open} AND payment_id = '{payment}'")).await[0].clone()
+        let open = "SELECT theirs FROM hookledger.mismatches WHERE resolved_at IS NULL AND kind = 'unbooked_money'";
+        self.db
+            .rows(&format!("{open} AND payment_id = '{payment}'"))
+            .await[0]
+            .clone()
     }
 
     pub async fn unfinished_events(&self) -> Value {
-        let select =
-            "SELECT event_type, status, last_error FROM hookledger.inbox WHERE status <> 'succeeded'";
+        let select = "SELECT event_type, status, last_error FROM hookledger.inbox WHERE status <> 'succeeded'";
         self.db.rows(select).await
     }
 
     /// The types of one payment's messages, in order.
     pub async fn messages_of(&self, payment: &str) -> Value {
         let select = "SELECT type FROM hookledger.outbox WHERE type LIKE 'payment.%'";
-        self.db.rows(&format!("{select} AND payment_id = '{payment}' ORDER BY id")).await
+        self.db
+            .rows(&format!(
+                "{select} AND payment_id = '{payment}' ORDER BY id"
+            ))
+            .await
     }
 
     /// `[kind, amount, day in UTC]` of one payment's transfers, in the order booked.
     pub async fn dated_transfers(&self, payment: &str) -> Value {
-        let select =
-            "SELECT kind, amount, (effective_at AT TIME ZONE 'UTC')::date FROM hookledger.ledger_transfers";
-        self.db.rows(&format!("{select} WHERE payment_id = '{payment}' ORDER BY id")).await
+        let select = "SELECT kind, amount, (effective_at AT TIME ZONE 'UTC')::date FROM hookledger.ledger_transfers";
+        self.db
+            .rows(&format!(
+                "{select} WHERE payment_id = '{payment}' ORDER BY id"
+            ))
+            .await
     }
 }

@@ -5,7 +5,9 @@ use std::path::PathBuf;
 use super::{App, Database, THIS_RELEASE};
 
 pub fn first_release() -> PathBuf {
-    std::env::var_os("HOOKLEDGER_FIRST_RELEASE").expect("set HOOKLEDGER_FIRST_RELEASE to its binary").into()
+    std::env::var_os("HOOKLEDGER_FIRST_RELEASE")
+        .expect("set HOOKLEDGER_FIRST_RELEASE to its binary")
+        .into()
 }
 
 pub async fn installed_first(settings: &str) -> App {

@@ -21,8 +21,9 @@ impl Database {
 
     /// Waits until this many sessions wait for something, by the name that `pg_stat_activity` gives it.
     pub async fn wait_for_sessions(&self, count: usize, condition: &str) {
-        let waiting =
-            format!("SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND {condition}");
+        let waiting = format!(
+            "SELECT pid FROM pg_stat_activity WHERE datname = current_database() AND {condition}"
+        );
         eventually(condition, || async {
             (self.rows(&waiting).await.as_array()?.len() >= count).then_some(())
         })
@@ -36,7 +37,9 @@ impl Gate<'_> {
     }
 
     pub async fn reached_by(&self, sessions: usize) {
-        self.0.wait_for_sessions(sessions, "wait_event = 'PgSleep'").await;
+        self.0
+            .wait_for_sessions(sessions, "wait_event = 'PgSleep'")
+            .await;
     }
 
     pub async fn open(self) {

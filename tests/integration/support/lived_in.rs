@@ -12,9 +12,17 @@ use super::stripe::{charge, event, intent, paid, refunded, thin, with};
 use super::{App, Database};
 
 const STATES: [(&str, &str, &str); 4] = [
-    ("inbox", "status", "discarded failed held processing retrying succeeded waiting"),
+    (
+        "inbox",
+        "status",
+        "discarded failed held processing retrying succeeded waiting",
+    ),
     ("inbox", "source", "lookup recovered webhook"),
-    ("payments", "status", "authorized canceled captured failed partially_refunded pending refunded"),
+    (
+        "payments",
+        "status",
+        "authorized canceled captured failed partially_refunded pending refunded",
+    ),
     ("deliveries", "status", "canceled failed pending succeeded"),
 ];
 
@@ -27,7 +35,8 @@ const HICCUP: &str = "
 impl Database {
     pub async fn tables(&self) -> Vec<String> {
         serde_json::from_value(
-            self.rows("SELECT tablename FROM pg_tables WHERE schemaname = 'hookledger'").await,
+            self.rows("SELECT tablename FROM pg_tables WHERE schemaname = 'hookledger'")
+                .await,
         )
         .unwrap()
     }
@@ -37,7 +46,8 @@ impl Database {
             assert!(self.count(table).await > 0, "{table} is empty");
         }
         for (view, column, states) in STATES {
-            let present = format!("SELECT string_agg(DISTINCT {column}, ' ') FROM hookledger.{view}");
+            let present =
+                format!("SELECT string_agg(DISTINCT {column}, ' ') FROM hookledger.{view}");
             assert_eq!(self.rows(&present).await, json!([states]));
         }
     }
@@ -47,7 +57,9 @@ impl App {
     /// Its service has been killed in the middle of a batch.
     pub async fn lived_in() -> Self {
         let mut provider = Provider::start().await;
-        let receiver = Receiver::start(async |request| match request.json()["data"]["payment_id"].as_str() {
+        let receiver = Receiver::start(async |request| match request.json()["data"]["payment_id"]
+            .as_str()
+        {
             Some("pi_refused" | "pi_forged") => axum::http::StatusCode::BAD_REQUEST,
             _ => axum::http::StatusCode::OK,
         })
@@ -55,18 +67,37 @@ impl App {
         let mut app = App::of(Dialect::PayPal, "").await;
         let paypal = Dialect::PayPal.tell(&Dialect::PayPal.story(StoryName::Paid, 1, 0).unwrap());
         for webhook in &paypal.webhooks {
-            assert_eq!(app.request(signed(Dialect::PayPal, webhook)).send().await.unwrap().status(), 200);
+            assert_eq!(
+                app.request(signed(Dialect::PayPal, webhook))
+                    .send()
+                    .await
+                    .unwrap()
+                    .status(),
+                200
+            );
         }
         app.settle().await;
-        app.serve_as(Dialect::PortOne, &provider.api_of(Dialect::PortOne, "[worker]\nretry = []")).await;
-        let unknown_to_the_api =
-            json!({"type": "Transaction.Paid", "data": {"storeId": "store-a", "paymentId": "order-1"}});
-        assert_eq!(app.post_as(Dialect::PortOne, "notice-1", unknown_to_the_api).await, 200);
+        app.serve_as(
+            Dialect::PortOne,
+            &provider.api_of(Dialect::PortOne, "[worker]\nretry = []"),
+        )
+        .await;
+        let unknown_to_the_api = json!({"type": "Transaction.Paid", "data": {"storeId": "store-a", "paymentId": "order-1"}});
+        assert_eq!(
+            app.post_as(Dialect::PortOne, "notice-1", unknown_to_the_api)
+                .await,
+            200
+        );
         app.settle_lookups().await;
         app.configure(super::sender::CASHFREE);
         app.serve(&[]).await;
         assert_eq!(
-            app.post_as_cashfree("key-1", super::now() * 1000, r#"{"type":"PAYMENT_SUCCESS_WEBHOOK"}"#).await,
+            app.post_as_cashfree(
+                "key-1",
+                super::now() * 1000,
+                r#"{"type":"PAYMENT_SUCCESS_WEBHOOK"}"#
+            )
+            .await,
             200
         );
         app.settle().await;
@@ -74,7 +105,8 @@ impl App {
         let destinations = receiver.destination("app", "retry = []")
             + &receiver.destination("patient", "retry = ['1d']")
             + &receiver.destination("events", "events = ['stripe.*']");
-        let settings = |retry| provider.settings(&format!("worker.retry = ['{retry}']\n{destinations}"));
+        let settings =
+            |retry| provider.settings(&format!("worker.retry = ['{retry}']\n{destinations}"));
         let (impatient, patient) = (settings("1ms"), settings("1d"));
         app.write("api.key", API_KEY);
         app.configure(&impatient);
@@ -83,18 +115,46 @@ impl App {
 
         app.configure(&patient);
         app.serve(&[]).await;
-        app.act(&["deliveries", "pause", "--destination=events", "--reason=a test"]).await;
+        app.act(&[
+            "deliveries",
+            "pause",
+            "--destination=events",
+            "--reason=a test",
+        ])
+        .await;
         app.take_payments_in_every_state().await;
         app.take_troubled_events().await;
-        app.db.wait_for_count("deliveries WHERE status = 'failed'", 2).await;
-        app.db.wait_for_count("lookups WHERE last_error IS NOT NULL", 2).await;
-        app.act(&["events", "discard", &app.inbox_id("pi_forged").await, "--reason=forged", "--yes"]).await;
-        app.act(&["erase", "--payment=pi_erased", "--reason=asked", "--yes"]).await;
-        app.act(&["deliveries", "resume", "--destination=events"]).await;
-        app.db.wait_for_count("deliveries WHERE status = 'canceled' AND destination = 'events'", 2).await;
-        let of_reversal =
-            "outbox_id IN (SELECT id FROM hookledger.outbox WHERE type = 'payment.capture_reversed')";
-        app.db.wait_for_count(&format!("deliveries WHERE status = 'failed' AND {of_reversal}"), 1).await;
+        app.db
+            .wait_for_count("deliveries WHERE status = 'failed'", 2)
+            .await;
+        app.db
+            .wait_for_count("lookups WHERE last_error IS NOT NULL", 2)
+            .await;
+        app.act(&[
+            "events",
+            "discard",
+            &app.inbox_id("pi_forged").await,
+            "--reason=forged",
+            "--yes",
+        ])
+        .await;
+        app.act(&["erase", "--payment=pi_erased", "--reason=asked", "--yes"])
+            .await;
+        app.act(&["deliveries", "resume", "--destination=events"])
+            .await;
+        app.db
+            .wait_for_count(
+                "deliveries WHERE status = 'canceled' AND destination = 'events'",
+                2,
+            )
+            .await;
+        let of_reversal = "outbox_id IN (SELECT id FROM hookledger.outbox WHERE type = 'payment.capture_reversed')";
+        app.db
+            .wait_for_count(
+                &format!("deliveries WHERE status = 'failed' AND {of_reversal}"),
+                1,
+            )
+            .await;
         app.server().signal(Signal::SIGTERM);
         assert_eq!(app.server().exit_code().await, Some(0));
         app.act(&["restore", "--unverified=shop"]).await;
@@ -107,41 +167,68 @@ impl App {
     }
 
     async fn inbox_id(&self, payment: &str) -> String {
-        self.db.rows(&format!("SELECT id FROM hookledger.inbox WHERE payment_id = '{payment}'")).await[0]
+        self.db
+            .rows(&format!(
+                "SELECT id FROM hookledger.inbox WHERE payment_id = '{payment}'"
+            ))
+            .await[0]
             .to_string()
     }
 
     /// Leaves the provider's API down.
     async fn reconcile_once_and_a_half(&self, provider: &mut Provider) {
         let reconcile = |since| ["reconcile", "--endpoint=shop", since];
-        for story in [StoryName::Refunded, StoryName::DisputeLost, StoryName::PartialCapture] {
+        for story in [
+            StoryName::Refunded,
+            StoryName::DisputeLost,
+            StoryName::PartialCapture,
+        ] {
             provider.happens(story);
         }
         self.cli(&reconcile("--since=2020-01-01")).await;
-        self.deliver([thin("payment_intent", &provider.happens(StoryName::Paid).payment_id)]).await;
+        self.deliver([thin(
+            "payment_intent",
+            &provider.happens(StoryName::Paid).payment_id,
+        )])
+        .await;
         self.settle_lookups().await;
         provider.api.limit_pages(1);
-        provider.api.fail(std::iter::repeat_with(|| Fault::None).take(8), Fault::Status(500));
+        provider.api.fail(
+            std::iter::repeat_with(|| Fault::None).take(8),
+            Fault::Status(500),
+        );
         assert_eq!(self.cli(&reconcile("--since=2021-01-01")).await.code, 1);
     }
 
     async fn take_payments_in_every_state(&self) {
         self.deliver([
-            event("payment_intent.created", intent("pi_pending", "requires_confirmation", 100, 0)),
+            event(
+                "payment_intent.created",
+                intent("pi_pending", "requires_confirmation", 100, 0),
+            ),
             event(
                 "payment_intent.amount_capturable_updated",
                 intent("pi_authorized", "requires_capture", 100, 0),
             ),
-            event("payment_intent.canceled", intent("pi_canceled", "canceled", 100, 0)),
+            event(
+                "payment_intent.canceled",
+                intent("pi_canceled", "canceled", 100, 0),
+            ),
             event(
                 "charge.failed",
-                with(charge("pi_failed", 100), json!({"status": "failed", "captured": false, "paid": false})),
+                with(
+                    charge("pi_failed", 100),
+                    json!({"status": "failed", "captured": false, "paid": false}),
+                ),
             ),
         ])
         .await;
-        self.deliver(["pi_refused", "pi_forged", "pi_erased", "pi_many_refunds"].map(|id| paid(id, 1000)))
+        self.deliver(
+            ["pi_refused", "pi_forged", "pi_erased", "pi_many_refunds"].map(|id| paid(id, 1000)),
+        )
+        .await;
+        self.flood((0..17).map(|n| refunded("pi_many_refunds", &format!("re_{n}"), 1).to_string()))
             .await;
-        self.flood((0..17).map(|n| refunded("pi_many_refunds", &format!("re_{n}"), 1).to_string())).await;
     }
 
     async fn take_troubled_events(&self) {
@@ -158,26 +245,50 @@ impl App {
             let other = with(paid("pi_doubted", amount), json!({"id": doubted["id"]}));
             assert_eq!(self.post("shop", other.to_string()).await, 409);
         }
-        self.act(&["conflicts", "resolve", "1", "--keep=first"]).await;
+        self.act(&["conflicts", "resolve", "1", "--keep=first"])
+            .await;
         assert_eq!(self.post("shop", b"not JSON, nor UTF-8: \xff").await, 200);
-        assert_eq!(self.http.post(self.url("shop")).send().await.unwrap().status(), 401);
+        assert_eq!(
+            self.http
+                .post(self.url("shop"))
+                .send()
+                .await
+                .unwrap()
+                .status(),
+            401
+        );
 
         self.db.execute(HICCUP).await;
-        self.deliver([paid("pi_retrying", 100), paid("pi_held", 100)]).await;
+        self.deliver([paid("pi_retrying", 100), paid("pi_held", 100)])
+            .await;
         self.db.execute("DROP FUNCTION hiccup CASCADE").await;
-        self.act(&["events", "hold", &self.inbox_id("pi_held").await]).await;
+        self.act(&["events", "hold", &self.inbox_id("pi_held").await])
+            .await;
     }
 
     /// Leaves a claim, a queued event, and a message that nobody has published.
     async fn die_at_work(&mut self) {
         self.serve(&[]).await;
         let mut blocker = self.db.pool.begin().await.unwrap();
-        sqlx::raw_sql("LOCK hookledger.ledger_transfers IN SHARE MODE").execute(&mut *blocker).await.unwrap();
-        assert_eq!(self.post("shop", paid("pi_processing", 100).to_string()).await, 200);
+        sqlx::raw_sql("LOCK hookledger.ledger_transfers IN SHARE MODE")
+            .execute(&mut *blocker)
+            .await
+            .unwrap();
+        assert_eq!(
+            self.post("shop", paid("pi_processing", 100).to_string())
+                .await,
+            200
+        );
         self.db.wait_for_count("claims", 1).await;
         self.server().kill();
         blocker.rollback().await.unwrap();
-        self.act(&["events", "discard", &self.inbox_id("pi_refused").await, "--reason=a test", "--yes"])
-            .await;
+        self.act(&[
+            "events",
+            "discard",
+            &self.inbox_id("pi_refused").await,
+            "--reason=a test",
+            "--yes",
+        ])
+        .await;
     }
 }

@@ -26,7 +26,10 @@ pub use process::{Finished, Server};
 const PATIENCE: Duration = Duration::from_secs(60);
 
 /// Waits until `check` gives a value.
-pub async fn eventually<T, F: Future<Output = Option<T>>>(what: &str, mut check: impl FnMut() -> F) -> T {
+pub async fn eventually<T, F: Future<Output = Option<T>>>(
+    what: &str,
+    mut check: impl FnMut() -> F,
+) -> T {
     let began = Instant::now();
     loop {
         if let Some(value) = check().await {

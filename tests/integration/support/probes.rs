@@ -29,23 +29,42 @@ impl App {
     }
 
     pub async fn wait_for_attention(&self, problem: &str) {
-        eventually(problem, || async { self.attention().await.contains(problem).then_some(()) }).await;
+        eventually(problem, || async {
+            self.attention().await.contains(problem).then_some(())
+        })
+        .await;
     }
 
     pub async fn wait_for_no_attention(&self) {
-        eventually("a clean status", || async { self.attention().await.is_empty().then_some(()) }).await;
+        eventually("a clean status", || async {
+            self.attention().await.is_empty().then_some(())
+        })
+        .await;
     }
 
     pub async fn metrics(&self) -> String {
-        self.admin("/metrics").send().await.unwrap().text().await.unwrap()
+        self.admin("/metrics")
+            .send()
+            .await
+            .unwrap()
+            .text()
+            .await
+            .unwrap()
     }
 
     /// `series` has its labels, and lacks the prefix.
     pub async fn wait_for_metric(&self, series: &str, holds: impl Fn(f64) -> bool) {
         let prefix = format!("hookledger_{series} ");
-        let value =
-            async || self.metrics().await.lines().find_map(|line| line.strip_prefix(&prefix)?.parse().ok());
-        eventually(series, || async { value().await.filter(|value| holds(*value)) }).await;
+        let value = async || {
+            self.metrics()
+                .await
+                .lines()
+                .find_map(|line| line.strip_prefix(&prefix)?.parse().ok())
+        };
+        eventually(series, || async {
+            value().await.filter(|value| holds(*value))
+        })
+        .await;
     }
 
     /// The status of a GET on the public port.
@@ -60,7 +79,10 @@ impl App {
     }
 
     pub async fn wait_for_probe(&self, path: &str, status: u16) {
-        eventually(path, || async { (self.probe(path).await == status).then_some(()) }).await;
+        eventually(path, || async {
+            (self.probe(path).await == status).then_some(())
+        })
+        .await;
     }
 
     /// Sends SIGHUP, and gives the line that the service logs about it.
@@ -76,7 +98,10 @@ impl App {
         };
         let earlier = results().len();
         self.server().signal(Signal::SIGHUP);
-        eventually("the reload", || async { results().into_iter().nth(earlier) }).await
+        eventually("the reload", || async {
+            results().into_iter().nth(earlier)
+        })
+        .await
     }
 
     /// A command whose configuration has these changes, in place of the app's own.
@@ -104,10 +129,18 @@ impl App {
         let master = posix_openpt(OFlag::O_RDWR | OFlag::O_NOCTTY | OFlag::O_CLOEXEC).unwrap();
         grantpt(&master).and(unlockpt(&master)).unwrap();
         let mut options = File::options();
-        options.read(true).write(true).custom_flags(OFlag::O_NOCTTY.bits());
+        options
+            .read(true)
+            .write(true)
+            .custom_flags(OFlag::O_NOCTTY.bits());
         let end = || options.open(ptsname_r(&master).unwrap()).unwrap();
         let mut command = self.command(args);
-        let mut child = command.stdin(end()).stdout(end()).stderr(end()).spawn().unwrap();
+        let mut child = command
+            .stdin(end())
+            .stdout(end())
+            .stderr(end())
+            .spawn()
+            .unwrap();
         drop(command);
 
         let mut screen = File::from(OwnedFd::from(master));

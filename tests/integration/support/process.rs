@@ -20,14 +20,22 @@ pub struct Server {
 impl Server {
     pub async fn start(mut command: Command) -> Self {
         let mut child = command.stderr(Stdio::piped()).spawn().unwrap();
-        let (log, stderr) = (Arc::new(Mutex::new(String::new())), child.stderr.take().unwrap());
+        let (log, stderr) = (
+            Arc::new(Mutex::new(String::new())),
+            child.stderr.take().unwrap(),
+        );
         let sink = log.clone();
         std::thread::spawn(move || {
             for line in BufReader::new(stderr).lines().map_while(Result::ok) {
                 *sink.lock().unwrap() += &(line + "\n");
             }
         });
-        let mut server = Self { child: Mutex::new(child), log, public: String::new(), admin: String::new() };
+        let mut server = Self {
+            child: Mutex::new(child),
+            log,
+            public: String::new(),
+            admin: String::new(),
+        };
         let listening = server.wait_for_log("\"listening\"").await;
         server.public = listening["listen"].as_str().unwrap().to_owned();
         server.admin = listening["admin"].as_str().unwrap().to_owned();
@@ -42,8 +50,13 @@ impl Server {
     pub async fn wait_for_log(&self, text: &str) -> Value {
         eventually(text, || async {
             let log = self.log();
-            assert!(!log.contains("\nerror: ") && !log.starts_with("error: "), "the server failed");
-            log.lines().find(|line| line.contains(text)).map(|line| serde_json::from_str(line).unwrap())
+            assert!(
+                !log.contains("\nerror: ") && !log.starts_with("error: "),
+                "the server failed"
+            );
+            log.lines()
+                .find(|line| line.contains(text))
+                .map(|line| serde_json::from_str(line).unwrap())
         })
         .await
     }
@@ -58,9 +71,11 @@ impl Server {
 
     /// `None` if a signal ended it.
     pub async fn exit_code(&self) -> Option<i32> {
-        eventually("the server to exit", || async { self.child.lock().unwrap().try_wait().unwrap() })
-            .await
-            .code()
+        eventually("the server to exit", || async {
+            self.child.lock().unwrap().try_wait().unwrap()
+        })
+        .await
+        .code()
     }
 
     /// `kill -9`.
@@ -90,7 +105,11 @@ pub struct Finished {
 
 impl Finished {
     pub async fn run(command: Command) -> Self {
-        let output = tokio::process::Command::from(command).kill_on_drop(true).output().await.unwrap();
+        let output = tokio::process::Command::from(command)
+            .kill_on_drop(true)
+            .output()
+            .await
+            .unwrap();
         let text = |bytes| String::from_utf8_lossy(bytes).into_owned();
         Self {
             code: output.status.code().unwrap(),

@@ -72,7 +72,8 @@ impl Provider {
     pub fn record(&mut self, story: &Story, version: ApiVersion) -> Rendered {
         self.api.record(story, Dialect::Stripe(version));
         let rendered = render(story, version);
-        self.truths.insert(rendered.payment_id.clone(), story.truth());
+        self.truths
+            .insert(rendered.payment_id.clone(), story.truth());
         rendered
     }
 
@@ -103,19 +104,31 @@ impl Provider {
         );
         let booked = app.db.rows(&select).await;
         let truth = |(id, t): (_, &Truth)| {
-            json!([id, t.currency, t.captured, t.refunded, t.disputed, t.captured, t.refunded, t.disputed])
+            json!([
+                id, t.currency, t.captured, t.refunded, t.disputed, t.captured, t.refunded,
+                t.disputed
+            ])
         };
         let truths: Vec<Value> = self.truths.iter().map(truth).collect();
         assert_eq!(booked.as_array().unwrap().len(), truths.len());
-        booked.as_array().unwrap().iter().zip(&truths).for_each(|(booked, truth)| assert_eq!(booked, truth));
+        booked
+            .as_array()
+            .unwrap()
+            .iter()
+            .zip(&truths)
+            .for_each(|(booked, truth)| assert_eq!(booked, truth));
     }
 }
 
 impl App {
     /// Posts to `shop` from many clients, and waits for the workers.
     pub async fn flood(&self, bodies: impl IntoIterator<Item = impl AsRef<[u8]>>) {
-        let answers = stream::iter(bodies).map(|body| self.post("shop", body)).buffer_unordered(32);
-        answers.for_each(async |status| assert_eq!(status, 200)).await;
+        let answers = stream::iter(bodies)
+            .map(|body| self.post("shop", body))
+            .buffer_unordered(32);
+        answers
+            .for_each(async |status| assert_eq!(status, 200))
+            .await;
         self.settle().await;
     }
 }

@@ -38,7 +38,14 @@ pub async fn deliver(app: &App, event: &Value) {
 
 /// Has the API hold these payments, refunds and disputes, and list them by their creation.
 pub fn hold(api: &Scripted, entities: &[Value]) {
-    let all = |kind: &str| Vec::from_iter(entities.iter().filter(|entity| entity["entity"] == kind).cloned());
+    let all = |kind: &str| {
+        Vec::from_iter(
+            entities
+                .iter()
+                .filter(|entity| entity["entity"] == kind)
+                .cloned(),
+        )
+    };
     for payment in all("payment") {
         let path = format!("/v1/payments/{}", payment["id"].as_str().unwrap());
         let mut refunds = all("refund");
@@ -56,6 +63,10 @@ pub fn hold(api: &Scripted, entities: &[Value]) {
 }
 
 fn is_in_span(entity: &Value, query: &Parameters) -> bool {
-    let limit = |name, default| query.get(name).map_or(default, |text: &String| text.parse().unwrap());
+    let limit = |name, default| {
+        query
+            .get(name)
+            .map_or(default, |text: &String| text.parse().unwrap())
+    };
     (limit("from", 0)..=limit("to", i64::MAX)).contains(&entity["created_at"].as_i64().unwrap())
 }

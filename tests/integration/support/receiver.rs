@@ -49,7 +49,11 @@ impl Receiver {
         let handler = move |headers: HeaderMap, body: Bytes| async move {
             let request = {
                 let mut log = log.lock().unwrap();
-                let request = Received { headers, body, number: log.len() };
+                let request = Received {
+                    headers,
+                    body,
+                    number: log.len(),
+                };
                 log.push(request.clone());
                 request
             };
@@ -57,14 +61,26 @@ impl Receiver {
         };
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}/", listener.local_addr().unwrap());
-        let server = tokio::spawn(axum::serve(listener, Router::new().fallback(handler)).into_future());
-        Self { url, received, _server: AbortOnDropHandle::new(server) }
+        let server =
+            tokio::spawn(axum::serve(listener, Router::new().fallback(handler)).into_future());
+        Self {
+            url,
+            received,
+            _server: AbortOnDropHandle::new(server),
+        }
     }
 
     /// The configuration of a destination that posts here, with `more` keys in its table.
     pub fn destination(&self, name: &str, more: &str) -> String {
-        let secrets = if more.contains("secrets") { "" } else { "secrets = [{ env = 'APP_SECRET' }]" };
-        format!("[destinations.{name}]\nurl = '{}'\n{secrets}\n{more}\n", self.url)
+        let secrets = if more.contains("secrets") {
+            ""
+        } else {
+            "secrets = [{ env = 'APP_SECRET' }]"
+        };
+        format!(
+            "[destinations.{name}]\nurl = '{}'\n{secrets}\n{more}\n",
+            self.url
+        )
     }
 
     pub fn all(&self) -> Vec<Received> {
@@ -72,7 +88,10 @@ impl Receiver {
     }
 
     pub fn types(&self) -> Vec<String> {
-        self.all().iter().map(|request| request.json()["type"].as_str().unwrap().to_owned()).collect()
+        self.all()
+            .iter()
+            .map(|request| request.json()["type"].as_str().unwrap().to_owned())
+            .collect()
     }
 
     pub async fn wait_for(&self, count: usize) -> Vec<Received> {

@@ -19,7 +19,10 @@ pub struct Shop {
 
 fn python(folder: &TempDir, args: &[&str]) -> Command {
     let mut python = Command::new(std::env::var("HOOKLEDGER_PYTHON").unwrap_or("python3".into()));
-    python.args(args).current_dir(folder).env("APP_WEBHOOK_SECRET", APP_SECRET);
+    python
+        .args(args)
+        .current_dir(folder)
+        .env("APP_WEBHOOK_SECRET", APP_SECRET);
     python
 }
 
@@ -27,22 +30,41 @@ impl Shop {
     /// `account` is the one whose payments ship orders, such as `stripe:default:test`.
     pub async fn start(account: &str) -> Self {
         let folder = TempDir::new().unwrap();
-        let mut command = tokio::process::Command::from(python(&folder, &[EXAMPLE, "shop.db", "0", account]));
-        let mut process =
-            command.stdout(Stdio::piped()).stderr(Stdio::null()).kill_on_drop(true).spawn().unwrap();
+        let mut command =
+            tokio::process::Command::from(python(&folder, &[EXAMPLE, "shop.db", "0", account]));
+        let mut process = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .kill_on_drop(true)
+            .spawn()
+            .unwrap();
         let mut lines = BufReader::new(process.stdout.take().unwrap()).lines();
-        let port = lines.next_line().await.unwrap().expect("the example starts");
-        Self { url: format!("http://127.0.0.1:{port}/"), _process: process, folder }
+        let port = lines
+            .next_line()
+            .await
+            .unwrap()
+            .expect("the example starts");
+        Self {
+            url: format!("http://127.0.0.1:{port}/"),
+            _process: process,
+            folder,
+        }
     }
 
     /// The configuration of a destination that posts here.
     pub fn destination(&self) -> String {
-        format!("[destinations.app]\nurl = '{}'\nsecrets = [{{ env = 'APP_SECRET' }}]\n", self.url)
+        format!(
+            "[destinations.app]\nurl = '{}'\nsecrets = [{{ env = 'APP_SECRET' }}]\n",
+            self.url
+        )
     }
 
     pub async fn rows(&self, sql: &str) -> Value {
         let script = "import sqlite3, sys, json; db = sqlite3.connect('shop.db'); \
                       print(json.dumps(db.execute(sys.argv[1]).fetchall())); db.commit()";
-        Finished::run(python(&self.folder, &["-c", script, sql])).await.success().json()
+        Finished::run(python(&self.folder, &["-c", script, sql]))
+            .await
+            .success()
+            .json()
     }
 }

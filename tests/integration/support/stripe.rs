@@ -18,7 +18,9 @@ pub fn event(kind: &str, object: Value) -> Value {
 
 /// `base`, with the top-level fields of `changes` in place of its own.
 pub fn with(mut base: Value, changes: Value) -> Value {
-    base.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
+    base.as_object_mut()
+        .unwrap()
+        .extend(changes.as_object().unwrap().clone());
     base
 }
 

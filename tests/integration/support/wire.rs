@@ -22,7 +22,13 @@ pub fn declared(body: &str) -> String {
 
 /// The same in chunks. The body must be ASCII.
 pub fn chunked(body: &str) -> String {
-    let chunk = |bytes: &[u8]| format!("{:x}\r\n{}\r\n", bytes.len(), str::from_utf8(bytes).unwrap());
+    let chunk = |bytes: &[u8]| {
+        format!(
+            "{:x}\r\n{}\r\n",
+            bytes.len(),
+            str::from_utf8(bytes).unwrap()
+        )
+    };
     let chunks: String = body.as_bytes().chunks(100).map(chunk).collect();
     head(body, "transfer-encoding: chunked") + &chunks + "0\r\n\r\n"
 }
@@ -44,7 +50,11 @@ impl Wire {
 
     /// Waits for what comes next, and says whether that is the end.
     pub async fn is_closed(&mut self) -> bool {
-        tokio::time::timeout(PATIENCE, self.0.fill_buf()).await.expect("nothing came").unwrap().is_empty()
+        tokio::time::timeout(PATIENCE, self.0.fill_buf())
+            .await
+            .expect("nothing came")
+            .unwrap()
+            .is_empty()
     }
 
     /// Reads one whole answer. A 503 must say when to retry.
@@ -52,10 +62,20 @@ impl Wire {
         let mut head = String::new();
         while !head.ends_with("\r\n\r\n") {
             let read = tokio::time::timeout(PATIENCE, self.0.read_line(&mut head)).await;
-            assert_ne!(read.expect("no answer").unwrap(), 0, "closed with no answer");
+            assert_ne!(
+                read.expect("no answer").unwrap(),
+                0,
+                "closed with no answer"
+            );
         }
-        let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")).unwrap();
-        self.0.read_exact(&mut vec![0; length.parse().unwrap()]).await.unwrap();
+        let length = head
+            .lines()
+            .find_map(|line| line.strip_prefix("content-length: "))
+            .unwrap();
+        self.0
+            .read_exact(&mut vec![0; length.parse().unwrap()])
+            .await
+            .unwrap();
         let status = head.split(' ').nth(1).unwrap().parse().unwrap();
         assert_eq!(status == 503, head.contains("retry-after: "), "{head}");
         status

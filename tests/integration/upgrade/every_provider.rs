@@ -11,8 +11,15 @@ use crate::support::{App, THIS_RELEASE};
 const STORIES: u32 = 40;
 
 fn settings(provider: &Provider, dialect: Dialect, reference_from: &str) -> String {
-    let basic_auth = if matches!(dialect, Dialect::Adyen { .. }) { "basic_auth.file = 'basic'" } else { "" };
-    provider.api_of(dialect, &format!("reference_from = '{reference_from}'\n{basic_auth}"))
+    let basic_auth = if matches!(dialect, Dialect::Adyen { .. }) {
+        "basic_auth.file = 'basic'"
+    } else {
+        ""
+    };
+    provider.api_of(
+        dialect,
+        &format!("reference_from = '{reference_from}'\n{basic_auth}"),
+    )
 }
 
 fn order_field(dialect: Dialect) -> &'static str {
@@ -35,17 +42,35 @@ async fn play(app: &App, dialect: Dialect) -> (Vec<Value>, Vec<String>) {
 
     let stories = (0..STORIES).map(|index| dialect.story(StoryName::Random, seed, index).unwrap());
     let ordinary = stories.filter(|story| story.corner.is_none());
-    (payments, ordinary.map(|story| dialect.tell(&story).payment_id).collect())
+    (
+        payments,
+        ordinary
+            .map(|story| dialect.tell(&story).payment_id)
+            .collect(),
+    )
 }
 
 /// All that the app and finance can see of these payments, through the first release's `queries`.
 async fn seen(app: &App, queries: &Value, payments: &[String]) -> Vec<Value> {
     let mut seen = Vec::new();
     for view in ["payments", "ledger_transfers", "outbox", "mismatches"] {
-        let mut queries = queries.as_array().unwrap().iter().map(|query| query.as_str().unwrap());
-        let query = queries.find(|query| query.ends_with(&format!(".{view}"))).unwrap();
-        let rows = format!("({query}) v WHERE payment_id = ANY ('{{{}}}')", payments.join(","));
-        seen.push(app.db.rows(&format!("SELECT v::text FROM {rows} ORDER BY 1")).await);
+        let mut queries = queries
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|query| query.as_str().unwrap());
+        let query = queries
+            .find(|query| query.ends_with(&format!(".{view}")))
+            .unwrap();
+        let rows = format!(
+            "({query}) v WHERE payment_id = ANY ('{{{}}}')",
+            payments.join(",")
+        );
+        seen.push(
+            app.db
+                .rows(&format!("SELECT v::text FROM {rows} ORDER BY 1"))
+                .await,
+        );
     }
     seen
 }
@@ -53,23 +78,29 @@ async fn seen(app: &App, queries: &Value, payments: &[String]) -> Vec<Value> {
 async fn opens_whole_and_heals(dialect: Dialect) {
     let provider = Provider::start().await;
     let mut app = installed_first("").await;
-    app.serve_as(dialect, &settings(&provider, dialect, order_field(dialect))).await;
+    app.serve_as(dialect, &settings(&provider, dialect, order_field(dialect)))
+        .await;
     // Only today's test provider knows the corners.
     app.binary = THIS_RELEASE.into();
     let (payments, ordinary) = play(&app, dialect).await;
     let queries = view_queries(&app.db).await;
-    let (all_before, ordinary_before) =
-        (contents(&app.db, &queries).await, seen(&app, &queries, &ordinary).await);
+    let (all_before, ordinary_before) = (
+        contents(&app.db, &queries).await,
+        seen(&app, &queries, &ordinary).await,
+    );
 
     upgrade(&mut app).await;
     assert_eq!(contents(&app.db, &queries).await, all_before);
 
     // Its events keep the settings under which they came.
     let changed = match dialect {
-        Dialect::Adyen { automatic_capture } => Dialect::Adyen { automatic_capture: !automatic_capture },
+        Dialect::Adyen { automatic_capture } => Dialect::Adyen {
+            automatic_capture: !automatic_capture,
+        },
         same => same,
     };
-    app.serve_as(changed, &settings(&provider, dialect, "id")).await;
+    app.serve_as(changed, &settings(&provider, dialect, "id"))
+        .await;
     app.cli(&["rebuild", "--yes"]).await.success();
     app.settle_lookups().await;
     app.cli(&["audit"]).await.success();
@@ -82,12 +113,19 @@ async fn opens_whole_and_heals(dialect: Dialect) {
         _ => None,
     };
     if let Some(source) = source {
-        app.cli(&["reconcile", "--endpoint=other", source]).await.success();
+        app.cli(&["reconcile", "--endpoint=other", source])
+            .await
+            .success();
     }
     assert_eq!(app.untrue(&payments).await, []);
     let open = "SELECT kind, ours, theirs FROM hookledger.mismatches WHERE resolved_at IS NULL";
     assert_eq!(app.db.rows(open).await, json!([]));
-    assert_eq!(app.db.rows("SELECT event_type, last_error FROM hookledger.dead_letters").await, json!([]));
+    assert_eq!(
+        app.db
+            .rows("SELECT event_type, last_error FROM hookledger.dead_letters")
+            .await,
+        json!([])
+    );
 }
 
 #[tokio::test]

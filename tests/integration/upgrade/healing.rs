@@ -11,7 +11,8 @@ use crate::support::first_release::{installed_first, upgrade};
 use crate::support::provider::API_KEY;
 use crate::support::stripe::{charge, event, intent, list, paid, refunded, with};
 
-const BALANCES: &str = "SELECT provider, account, currency, -balance AS sales FROM hookledger.ledger_balances
+const BALANCES: &str =
+    "SELECT provider, account, currency, -balance AS sales FROM hookledger.ledger_balances
                         WHERE ledger_account = 'sales' AND balance <> 0 ORDER BY 1, 2, 3";
 
 fn through_organization(event: Value) -> Value {
@@ -36,14 +37,29 @@ async fn upgraded_with_wrong_books() -> (App, Value) {
         paid("pi_twice", 1000),
         through_organization(paid("pi_elsewhere", 700)),
         through_organization(refunded("pi_elsewhere", "re_1", 200)),
-        event("charge.succeeded", with(charge("pi_guilders", 5000), json!({"currency": "ang"}))),
+        event(
+            "charge.succeeded",
+            with(charge("pi_guilders", 5000), json!({"currency": "ang"})),
+        ),
         paid("pi_right", 300),
     ])
     .await;
-    assert_eq!(app.post_as(Dialect::Razorpay, "", paid_by_link()).await, 200);
+    assert_eq!(
+        app.post_as(Dialect::Razorpay, "", paid_by_link()).await,
+        200
+    );
     app.settle().await;
-    let wrong = json!([["stripe", "default", "USD", 1300], ["stripe", "default/acct_1", "USD", 1700]]);
-    assert_eq!((app.db.rows(BALANCES).await, app.db.count("dead_letters").await), (wrong, 1));
+    let wrong = json!([
+        ["stripe", "default", "USD", 1300],
+        ["stripe", "default/acct_1", "USD", 1700]
+    ]);
+    assert_eq!(
+        (
+            app.db.rows(BALANCES).await,
+            app.db.count("dead_letters").await
+        ),
+        (wrong, 1)
+    );
 
     upgrade(&mut app).await;
     app.serve_as(Dialect::Razorpay, "").await;
@@ -54,18 +70,33 @@ async fn upgraded_with_wrong_books() -> (App, Value) {
 #[ignore = "needs HOOKLEDGER_FIRST_RELEASE"]
 async fn one_rebuild_books_each_sale_once_in_its_account_and_tells_the_app_nothing() {
     let (app, resent) = upgraded_with_wrong_books().await;
-    let (transfers, messages) = (app.db.count("ledger_transfers").await, app.db.count("outbox").await);
+    let (transfers, messages) = (
+        app.db.count("ledger_transfers").await,
+        app.db.count("outbox").await,
+    );
 
     let audit = app.cli(&["audit", "--json"]).await.json();
-    let named: Vec<&Value> = audit["findings"].as_array().unwrap().iter().map(|f| &f["payment_id"]).collect();
-    assert_eq!(json!(named), json!(["pay_link", "pi_guilders", "pi_elsewhere", "pi_twice"]), "{audit:#}");
+    let named: Vec<&Value> = audit["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|f| &f["payment_id"])
+        .collect();
+    assert_eq!(
+        json!(named),
+        json!(["pay_link", "pi_guilders", "pi_elsewhere", "pi_twice"]),
+        "{audit:#}"
+    );
 
     let preview = app.json(&["rebuild", "--dry-run"]).await;
     let totals = json!({
         "capture": {"ANG": 5000, "INR": 5000, "USD": 700}, "capture_reversal": {"USD": 1700},
         "refund": {"USD": 200}, "refund_reversal": {"USD": 200},
     });
-    assert_eq!((&preview["totals"], &preview["unannounced_sales"]), (&totals, &json!(2)));
+    assert_eq!(
+        (&preview["totals"], &preview["unannounced_sales"]),
+        (&totals, &json!(2))
+    );
     assert_eq!(app.db.count("ledger_transfers").await, transfers);
 
     assert_eq!(app.json(&["rebuild", "--yes"]).await["totals"], totals);
@@ -75,15 +106,34 @@ async fn one_rebuild_books_each_sale_once_in_its_account_and_tells_the_app_nothi
         ["stripe", "default", "USD", 2000]
     ]);
     assert_eq!(app.db.rows(BALANCES).await, right);
-    assert_eq!(app.dated_transfers("pay_link").await, json!([["capture", 5000, "2026-01-01"]]));
-    assert_eq!((app.db.count("dead_letters").await, app.db.count("outbox").await), (0, messages));
+    assert_eq!(
+        app.dated_transfers("pay_link").await,
+        json!([["capture", 5000, "2026-01-01"]])
+    );
+    assert_eq!(
+        (
+            app.db.count("dead_letters").await,
+            app.db.count("outbox").await
+        ),
+        (0, messages)
+    );
     app.cli(&["audit"]).await.success();
 
     // Its keys and hashes still stand, and a later event finds the payment where it has moved to.
     let events = app.db.count("inbox").await;
-    app.deliver([resent, through_organization(refunded("pi_elsewhere", "re_2", 100))]).await;
-    assert_eq!((app.db.count("inbox").await, app.db.count("conflicts").await), (events + 1, 0));
-    assert_eq!(app.payment("pi_elsewhere").await, json!(["partially_refunded", 700, 300, 0]));
+    app.deliver([
+        resent,
+        through_organization(refunded("pi_elsewhere", "re_2", 100)),
+    ])
+    .await;
+    assert_eq!(
+        (app.db.count("inbox").await, app.db.count("conflicts").await),
+        (events + 1, 0)
+    );
+    assert_eq!(
+        app.payment("pi_elsewhere").await,
+        json!(["partially_refunded", 700, 300, 0])
+    );
     app.cli(&["audit"]).await.success();
 }
 
@@ -91,12 +141,17 @@ async fn one_rebuild_books_each_sale_once_in_its_account_and_tells_the_app_nothi
 #[ignore = "needs HOOKLEDGER_FIRST_RELEASE"]
 async fn when_asked_it_announces_the_sales_that_were_never_booked_and_none_that_only_moved() {
     let (app, _) = upgraded_with_wrong_books().await;
-    app.cli(&["rebuild", "--yes", "--announce-sales"]).await.success();
+    app.cli(&["rebuild", "--yes", "--announce-sales"])
+        .await
+        .success();
 
     let told = "SELECT type, payment_id FROM hookledger.outbox WHERE payload->'data'->>'cause' = 'rebuild' ORDER BY 2";
     assert_eq!(
         app.db.rows(told).await,
-        json!([["payment.captured", "pay_link"], ["payment.captured", "pi_guilders"]])
+        json!([
+            ["payment.captured", "pay_link"],
+            ["payment.captured", "pi_guilders"]
+        ])
     );
 }
 
@@ -105,8 +160,11 @@ async fn when_asked_it_announces_the_sales_that_were_never_booked_and_none_that_
 async fn a_sale_that_a_closed_offer_reversed_comes_back() {
     let mut app = installed_first("").await;
     app.serve_as(AUTOMATIC, "").await;
-    app.deliver_items([item("AUTHORISATION", "P1", "P1", 4200), item("OFFER_CLOSED", "P1", "P1", 4200)])
-        .await;
+    app.deliver_items([
+        item("AUTHORISATION", "P1", "P1", 4200),
+        item("OFFER_CLOSED", "P1", "P1", 4200),
+    ])
+    .await;
     assert_eq!(app.payment("P1").await, json!(["canceled", 0, 0, 0]));
     let messages = app.db.count("outbox").await;
 
@@ -123,12 +181,26 @@ fn hold_at_stripe(api: &Scripted, payments: &'static [&'static str]) {
         api.answer(&format!("/v1/{route}"), list([]));
     }
     for payment in payments {
-        api.answer(&format!("/v1/payment_intents/{payment}"), intent(payment, "succeeded", 1000, 1000));
+        api.answer(
+            &format!("/v1/payment_intents/{payment}"),
+            intent(payment, "succeeded", 1000, 1000),
+        );
     }
     api.answer_with("/v1/charges", move |query| {
-        let is_asked_for =
-            |payment: &&&str| query.get("payment_intent").is_none_or(|asked| asked == **payment);
-        (200, list(payments.iter().filter(is_asked_for).map(|payment| charge(payment, 1000))))
+        let is_asked_for = |payment: &&&str| {
+            query
+                .get("payment_intent")
+                .is_none_or(|asked| asked == **payment)
+        };
+        (
+            200,
+            list(
+                payments
+                    .iter()
+                    .filter(is_asked_for)
+                    .map(|payment| charge(payment, 1000)),
+            ),
+        )
     });
 }
 
@@ -140,25 +212,43 @@ async fn an_organizations_member_books_no_sale_twice_before_or_after_the_rebuild
     let mut app = installed_first(&format!("[endpoints.shop]\n{}", api.api("off"))).await;
     app.write("api.key", API_KEY);
     app.serve(&[]).await;
-    app.deliver([through_organization(paid("pi_told", 1000))]).await;
+    app.deliver([through_organization(paid("pi_told", 1000))])
+        .await;
     let reconcile = ["reconcile", "--endpoint=shop", "--since=2025-12-01"];
-    app.cli(&[&reconcile[..], &["--sub-account=acct_1"]].concat()).await.success();
+    app.cli(&[&reconcile[..], &["--sub-account=acct_1"]].concat())
+        .await
+        .success();
     let announced = app.db.count("outbox WHERE type = 'payment.captured'").await;
 
     upgrade(&mut app).await;
     let too_early = app.cli(&reconcile).await;
-    assert!(too_early.code == 1 && too_early.stderr.contains("hookledger rebuild"), "{too_early:?}");
+    assert!(
+        too_early.code == 1 && too_early.stderr.contains("hookledger rebuild"),
+        "{too_early:?}"
+    );
     app.serve(&[]).await;
-    let later_events = [event("charge.succeeded", charge("pi_told", 1000)), paid("pi_new", 1000)];
+    let later_events = [
+        event("charge.succeeded", charge("pi_told", 1000)),
+        paid("pi_new", 1000),
+    ];
     app.deliver(later_events.map(through_organization)).await;
-    let apart = json!([["stripe", "default", "USD", 1000], ["stripe", "default/acct_1", "USD", 2000]]);
+    let apart = json!([
+        ["stripe", "default", "USD", 1000],
+        ["stripe", "default/acct_1", "USD", 2000]
+    ]);
     assert_eq!(app.db.rows(BALANCES).await, apart);
 
     app.cli(&["rebuild", "--yes"]).await.success();
     hold_at_stripe(&api, &["pi_told", "pi_found", "pi_new"]);
     app.cli(&reconcile).await.success();
-    assert_eq!(app.db.rows(BALANCES).await, json!([["stripe", "default", "USD", 3000]]));
-    assert_eq!(app.db.count("outbox WHERE type = 'payment.captured'").await, announced + 1);
+    assert_eq!(
+        app.db.rows(BALANCES).await,
+        json!([["stripe", "default", "USD", 3000]])
+    );
+    assert_eq!(
+        app.db.count("outbox WHERE type = 'payment.captured'").await,
+        announced + 1
+    );
     app.cli(&["audit"]).await.success();
 }
 
@@ -188,34 +278,56 @@ async fn the_app_hears_neither_of_a_sale_that_was_held_nor_of_an_old_sales_order
     let messages = app.milestones().await;
 
     upgrade(&mut app).await;
-    assert_eq!(app.json(&["rebuild", "--yes"]).await["unannounced_sales"], 2);
+    assert_eq!(
+        app.json(&["rebuild", "--yes"]).await["unannounced_sales"],
+        2
+    );
 
-    let payments =
-        app.db.rows("SELECT payment_id, reference, captured FROM hookledger.payments ORDER BY 1").await;
-    assert_eq!(payments, json!([["pay_held", null, 5000], ["pay_link", "order-7", 5000]]));
+    let payments = app
+        .db
+        .rows("SELECT payment_id, reference, captured FROM hookledger.payments ORDER BY 1")
+        .await;
+    assert_eq!(
+        payments,
+        json!([["pay_held", null, 5000], ["pay_link", "order-7", 5000]])
+    );
     assert_eq!(app.milestones().await, messages);
 }
 
 #[tokio::test]
 #[ignore = "needs HOOKLEDGER_FIRST_RELEASE"]
-async fn a_simulated_sale_is_reversed_and_an_old_cancel_that_cannot_be_found_becomes_no_dead_letter() {
+async fn a_simulated_sale_is_reversed_and_an_old_cancel_that_cannot_be_found_becomes_no_dead_letter()
+ {
     let mut app = installed_first("").await;
     app.serve_as(Dialect::Toss, "").await;
     let cancel = json!({"transactionKey": "t1", "cancelAmount": 4000, "cancelStatus": "DONE"});
-    let notice =
-        json!({"eventType": "CANCEL_STATUS_CHANGED", "createdAt": "2026-01-01T09:00:00", "data": cancel});
+    let notice = json!({"eventType": "CANCEL_STATUS_CHANGED", "createdAt": "2026-01-01T09:00:00", "data": cancel});
     assert_eq!(app.post_as(Dialect::Toss, "", notice).await, 200);
     app.settle().await;
     app.serve_as(Dialect::Paddle, "mode = 'live'").await;
-    let simulated = Dialect::Paddle.tell(&Dialect::Paddle.story(StoryName::Simulated, 1, 0).unwrap());
+    let simulated =
+        Dialect::Paddle.tell(&Dialect::Paddle.story(StoryName::Simulated, 1, 0).unwrap());
     for webhook in &simulated.webhooks {
-        assert_eq!(app.request(signed(Dialect::Paddle, webhook)).send().await.unwrap().status(), 200);
+        assert_eq!(
+            app.request(signed(Dialect::Paddle, webhook))
+                .send()
+                .await
+                .unwrap()
+                .status(),
+            200
+        );
     }
     app.settle().await;
     assert_ne!(app.db.rows(BALANCES).await, json!([]));
 
     upgrade(&mut app).await;
     app.cli(&["rebuild", "--yes"]).await.success();
-    assert_eq!((app.db.rows(BALANCES).await, app.db.count("dead_letters").await), (json!([]), 0));
+    assert_eq!(
+        (
+            app.db.rows(BALANCES).await,
+            app.db.count("dead_letters").await
+        ),
+        (json!([]), 0)
+    );
     app.cli(&["audit"]).await.success();
 }

@@ -42,13 +42,20 @@ pub struct Api {
 fn inlined<T: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft2020_12()
         .with(|settings| (settings.inline_subschemas, settings.meta_schema) = (true, None));
-    settings.into_generator().into_root_schema_for::<T>().to_value()
+    settings
+        .into_generator()
+        .into_root_schema_for::<T>()
+        .to_value()
 }
 
 fn parameters<T: JsonSchema>() -> Vec<Value> {
-    let parameter =
-        |(name, schema): (&String, &Value)| json!({ "name": name, "in": "query", "schema": schema });
-    inlined::<T>()["properties"].as_object().into_iter().flatten().map(parameter).collect()
+    let parameter = |(name, schema): (&String, &Value)| json!({ "name": name, "in": "query", "schema": schema });
+    inlined::<T>()["properties"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .map(parameter)
+        .collect()
 }
 
 impl Api {
@@ -56,7 +63,11 @@ impl Api {
         let settings = SchemaSettings::draft2020_12()
             .for_serialize()
             .with(|s| s.definitions_path = "/components/schemas".into());
-        Self { router: Router::new(), paths: json!({}), answers: settings.into_generator() }
+        Self {
+            router: Router::new(),
+            paths: json!({}),
+            answers: settings.into_generator(),
+        }
     }
 
     fn add<T: JsonSchema>(
@@ -73,7 +84,10 @@ impl Api {
         });
         let path = format!("/api/v1/{path}");
         self.paths[&path][method] = operation;
-        Self { router: self.router.route(&path, handler), ..self }
+        Self {
+            router: self.router.route(&path, handler),
+            ..self
+        }
     }
 
     pub fn read<Q, T, F>(self, path: &str, summary: &str, read: fn(Admin, Q) -> F) -> Self
@@ -110,8 +124,10 @@ impl Api {
         let handler = async move |State(admin): State<Admin>, uri: Uri| {
             let (filter, page) = query::filter_and_page(&uri)?;
             let items = list(admin, filter, page).await?;
-            let cursor =
-                items.last().filter(|_| items.len() as i64 == page.limit).map(|last| id(last).to_string());
+            let cursor = items
+                .last()
+                .filter(|_| items.len() as i64 == page.limit)
+                .map(|last| id(last).to_string());
             Ok::<_, ApiError>(Json(PageOf { items, cursor }))
         };
         let parameters = [parameters::<Q>(), parameters::<Paging>()].concat();
@@ -123,21 +139,28 @@ impl Api {
         )
     }
 
-    pub fn show<T, F>(self, collection: &'static str, summary: &str, show: fn(Admin, i64) -> F) -> Self
+    pub fn show<T, F>(
+        self,
+        collection: &'static str,
+        summary: &str,
+        show: fn(Admin, i64) -> F,
+    ) -> Self
     where
         T: Serialize + JsonSchema + 'static,
         F: Future<Output = db::Result<Option<T>>> + Send + 'static,
     {
-        let handler =
-            async move |State(admin): State<Admin>, id: Result<Path<i64>, PathRejection>, uri: Uri| {
-                query::parameters::<Nothing>(&uri)?;
-                let Path(id) =
-                    id.map_err(|_| ApiError::Invalid("the ID must be the number that a list gives".into()))?;
-                show(admin, id)
-                    .await?
-                    .map(Json)
-                    .ok_or_else(|| ApiError::NotFound(format!("{id} in {collection}")))
-            };
+        let handler = async move |State(admin): State<Admin>,
+                                  id: Result<Path<i64>, PathRejection>,
+                                  uri: Uri| {
+            query::parameters::<Nothing>(&uri)?;
+            let Path(id) = id.map_err(|_| {
+                ApiError::Invalid("the ID must be the number that a list gives".into())
+            })?;
+            show(admin, id)
+                .await?
+                .map(Json)
+                .ok_or_else(|| ApiError::NotFound(format!("{id} in {collection}")))
+        };
         let id = json!({ "name": "id", "in": "path", "required": true, "schema": { "type": "integer" } });
         self.add::<T>(
             &format!("{collection}/{{id}}"),
@@ -160,19 +183,25 @@ impl Api {
         F: Future<Output = db::Result<Option<T>>> + Send + 'static,
         G: Future<Output = db::Result<Vec<i64>>> + Send + 'static,
     {
-        let handler =
-            async move |State(admin): State<Admin>, id: Result<Path<String>, PathRejection>, uri: Uri| {
-                let Path(id) = id.map_err(|rejection| ApiError::Invalid(rejection.body_text()))?;
-                let shown = match find(admin.clone(), id.clone(), query::parameters(&uri)?).await?[..] {
-                    [] => None,
-                    [number] => show(admin, number).await?,
-                    _ => {
-                        let remedy = "Choose one with `provider`, `account` or `mode`, or by its number";
-                        return Err(ApiError::Refused(format!("{id} names several {collection}. {remedy}")));
-                    }
-                };
-                shown.map(Json).ok_or_else(|| ApiError::NotFound(format!("{id} in {collection}")))
+        let handler = async move |State(admin): State<Admin>,
+                                  id: Result<Path<String>, PathRejection>,
+                                  uri: Uri| {
+            let Path(id) = id.map_err(|rejection| ApiError::Invalid(rejection.body_text()))?;
+            let shown = match find(admin.clone(), id.clone(), query::parameters(&uri)?).await?[..] {
+                [] => None,
+                [number] => show(admin, number).await?,
+                _ => {
+                    let remedy =
+                        "Choose one with `provider`, `account` or `mode`, or by its number";
+                    return Err(ApiError::Refused(format!(
+                        "{id} names several {collection}. {remedy}"
+                    )));
+                }
             };
+            shown
+                .map(Json)
+                .ok_or_else(|| ApiError::NotFound(format!("{id} in {collection}")))
+        };
         let id = json!({
             "name": "id", "in": "path", "required": true, "schema": { "type": ["integer", "string"] },
             "description": "The number that a list gives, or else the provider's ID",
@@ -192,8 +221,7 @@ impl Api {
         summary: &str,
         handler: MethodRouter<Port>,
     ) -> Self {
-        let body =
-            json!({ "required": true, "content": { "application/json": { "schema": inlined::<B>() } } });
+        let body = json!({ "required": true, "content": { "application/json": { "schema": inlined::<B>() } } });
         self.add::<T>(
             path,
             "post",

@@ -42,31 +42,56 @@ struct FeedMessage {
 
 pub async fn pull(
     admin: Admin,
-    Parameters { after, limit, types, modes }: Parameters,
+    Parameters {
+        after,
+        limit,
+        types,
+        modes,
+    }: Parameters,
 ) -> Result<Feed, ApiError> {
     let after = after.as_deref().map(parse_cursor).transpose()?;
     let modes = modes.as_deref().map(parse_modes).transpose()?;
     let limit = Some(limit.unwrap_or(100)).filter(|limit| (1..=1000).contains(limit));
     let limit = limit.ok_or_else(|| ApiError::Invalid("`limit` must be from 1 to 1000".into()))?;
-    let patterns: Vec<_> =
-        types.as_deref().unwrap_or("*").split(',').map(|pattern| Pattern(pattern.trim().into())).collect();
+    let patterns: Vec<_> = types
+        .as_deref()
+        .unwrap_or("*")
+        .split(',')
+        .map(|pattern| Pattern(pattern.trim().into()))
+        .collect();
 
     let subscription = delivery::subscription(&admin.context, patterns, modes).await?;
-    let (messages, cursor, more) = match delivery::pull(&admin.context, after, &subscription, limit).await? {
-        Pulled::Page { messages, cursor, more } => (messages, cursor, more),
-        Pulled::Overtaken { oldest_whole } => return Err(ApiError::Pruned { cursor: oldest_whole }),
-    };
+    let (messages, cursor, more) =
+        match delivery::pull(&admin.context, after, &subscription, limit).await? {
+            Pulled::Page {
+                messages,
+                cursor,
+                more,
+            } => (messages, cursor, more),
+            Pulled::Overtaken { oldest_whole } => {
+                return Err(ApiError::Pruned {
+                    cursor: oldest_whole,
+                });
+            }
+        };
     let shown = |message: Outgoing| FeedMessage {
         timestamp: message.timestamp_text(),
         data: serde_json::from_slice(&message.data).ok(),
         id: message.id,
         kind: message.kind,
     };
-    Ok(Feed { messages: messages.into_iter().map(shown).collect(), cursor: cursor.to_string(), more })
+    Ok(Feed {
+        messages: messages.into_iter().map(shown).collect(),
+        cursor: cursor.to_string(),
+        more,
+    })
 }
 
 fn parse_cursor(text: &str) -> Result<i64, ApiError> {
-    let cursor = text.parse::<u64>().ok().and_then(|cursor| i64::try_from(cursor).ok());
+    let cursor = text
+        .parse::<u64>()
+        .ok()
+        .and_then(|cursor| i64::try_from(cursor).ok());
     cursor.ok_or_else(|| ApiError::Invalid("`after` is not a cursor that this feed gave".into()))
 }
 

@@ -23,9 +23,13 @@ pub struct Submitted {
 
 pub async fn act(visit: Visit, Form(form): Form<Submitted>) -> Shown {
     visit.check_csrf(&form.csrf)?;
-    let action = serde_json::from_str(&form.action).map_err(|error| ApiError::Invalid(error.to_string()))?;
-    let (what, dry_run, back) =
-        (action_in_words(&serde_json::json!(action)), form.reason.is_none(), local_path(&form.back));
+    let action =
+        serde_json::from_str(&form.action).map_err(|error| ApiError::Invalid(error.to_string()))?;
+    let (what, dry_run, back) = (
+        action_in_words(&serde_json::json!(action)),
+        form.reason.is_none(),
+        local_path(&form.back),
+    );
     let operator = Operator {
         name: visit.session.name.clone(),
         via: "console",
@@ -53,7 +57,14 @@ pub async fn act(visit: Visit, Form(form): Form<Submitted>) -> Shown {
             p { a href=(back) autofocus { "Go back" } }
         }
     };
-    visit.show(if dry_run { "Check before you confirm" } else { "Done" }, content)
+    visit.show(
+        if dry_run {
+            "Check before you confirm"
+        } else {
+            "Done"
+        },
+        content,
+    )
 }
 
 fn effects(visit: &Visit, correction: &Correction) -> Markup {

@@ -4,7 +4,8 @@ use axum::extract::Path;
 use maud::html;
 
 use super::parts::{
-    account, badge, body, code, event_link, facts, link, maybe, money, payment_link, table, text, time,
+    account, badge, body, code, event_link, facts, link, maybe, money, payment_link, table, text,
+    time,
 };
 use super::rows::amount_of;
 use super::visit::{Shown, Visit};
@@ -17,10 +18,13 @@ fn found<T>(detail: Option<T>, noun: &str, id: i64) -> Result<T, ApiError> {
 }
 
 pub async fn event(visit: Visit, Path(id): Path<i64>) -> Shown {
-    let EventDetail { event, body: original } =
-        found(visit.admin.context.event_detail(id).await?, "event", id)?;
+    let EventDetail {
+        event,
+        body: original,
+    } = found(visit.admin.context.event_detail(id).await?, "event", id)?;
     let status = event.status.as_str();
-    let is_unapplied = event.evidence.is_none() && matches!(status, "processing" | "retrying" | "failed");
+    let is_unapplied =
+        event.evidence.is_none() && matches!(status, "processing" | "retrying" | "failed");
     let content = html! {
         @if let Some(error) = event.last_error.as_ref().filter(|_| status != "discarded") { p .notice.bad.sentence { (error) } }
         (facts(vec![
@@ -52,8 +56,13 @@ pub async fn event(visit: Visit, Path(id): Path<i64>) -> Shown {
 }
 
 pub async fn payment(visit: Visit, Path(id): Path<i64>) -> Shown {
-    let PaymentDetail { payment, events, transfers, deliveries, mismatches } =
-        found(visit.admin.context.payment_detail(id).await?, "payment", id)?;
+    let PaymentDetail {
+        payment,
+        events,
+        transfers,
+        deliveries,
+        mismatches,
+    } = found(visit.admin.context.payment_detail(id).await?, "payment", id)?;
     let content = html! {
         (facts(vec![
             ("Status", badge(&payment.status)),
@@ -93,8 +102,12 @@ pub async fn payment(visit: Visit, Path(id): Path<i64>) -> Shown {
 }
 
 pub async fn conflict(visit: Visit, Path(id): Path<i64>) -> Shown {
-    let ConflictDetail { conflict, differences, first, other } =
-        found(visit.admin.context.conflict(id).await?, "conflict", id)?;
+    let ConflictDetail {
+        conflict,
+        differences,
+        first,
+        other,
+    } = found(visit.admin.context.conflict(id).await?, "conflict", id)?;
     let content = html! {
         (facts(vec![
             ("Resolution", badge(conflict.resolution.as_deref().unwrap_or("open"))),
@@ -119,8 +132,11 @@ pub async fn conflict(visit: Visit, Path(id): Path<i64>) -> Shown {
 }
 
 pub async fn delivery(visit: Visit, Path(id): Path<i64>) -> Shown {
-    let DeliveryDetail { delivery, history, message } =
-        found(visit.admin.context.delivery(id).await?, "delivery", id)?;
+    let DeliveryDetail {
+        delivery,
+        history,
+        message,
+    } = found(visit.admin.context.delivery(id).await?, "delivery", id)?;
     let is_blocked = delivery.status == "pending" && delivery.due_at.is_none();
     let content = html! {
         (facts(vec![

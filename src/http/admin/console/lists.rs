@@ -41,14 +41,20 @@ impl Visit {
     }
 
     fn paged<R: Row>(&self, rows: &[R], page: Page, id: fn(&R) -> i64) -> Markup {
-        let older = rows.last().filter(|_| rows.len() as i64 == page.limit).map(|last| {
-            let mut parameters = self.parameters();
-            parameters.insert("cursor".into(), id(last).to_string());
-            url(
-                self.uri.path(),
-                &parameters.iter().map(|(name, value)| (&**name, &**value)).collect::<Vec<_>>(),
-            )
-        });
+        let older = rows
+            .last()
+            .filter(|_| rows.len() as i64 == page.limit)
+            .map(|last| {
+                let mut parameters = self.parameters();
+                parameters.insert("cursor".into(), id(last).to_string());
+                url(
+                    self.uri.path(),
+                    &parameters
+                        .iter()
+                        .map(|(name, value)| (&**name, &**value))
+                        .collect::<Vec<_>>(),
+                )
+            });
         html! { (table(self, rows)) @if let Some(older) = older { p { a rel="next" href=(older) { "Older →" } } } }
     }
 }
@@ -59,12 +65,25 @@ fn filters(fields: &[Markup]) -> Markup {
 
 /// Goes to the payment or the events with this ID, or else looks for it in bodies.
 pub async fn search(visit: Visit) -> Shown {
-    let (context, text) = (&visit.admin.context, visit.parameters().remove("q").unwrap_or_default());
-    let by_id = events::Filter { search: Some(text.clone()), ..Default::default() };
-    let payments = context.find_payments(text.trim(), &Scope::default()).await?;
-    let target = match (payments.as_slice(), context.events(&by_id, Page::first(2)).await?.as_slice()) {
+    let (context, text) = (
+        &visit.admin.context,
+        visit.parameters().remove("q").unwrap_or_default(),
+    );
+    let by_id = events::Filter {
+        search: Some(text.clone()),
+        ..Default::default()
+    };
+    let payments = context
+        .find_payments(text.trim(), &Scope::default())
+        .await?;
+    let target = match (
+        payments.as_slice(),
+        context.events(&by_id, Page::first(2)).await?.as_slice(),
+    ) {
         (_, []) => url("/events", &[("text", &text)]),
-        ([payment], _) if text.trim() != payment.id.to_string() => format!("/payments/{}", payment.id),
+        ([payment], _) if text.trim() != payment.id.to_string() => {
+            format!("/payments/{}", payment.id)
+        }
         (_, [event]) => format!("/events/{}", event.id),
         _ => url("/events", &[("search", &text)]),
     };
@@ -98,13 +117,19 @@ pub async fn payments(visit: Visit) -> Shown {
         visit.choice("Status", "status", "any", Status::ALL),
         visit.choice("Mode", "mode", "any", &["live", "test"]),
     ];
-    visit.show("Payments", html! { (filters(&fields)) (visit.paged(&rows, page, |payment| payment.id)) })
+    visit.show(
+        "Payments",
+        html! { (filters(&fields)) (visit.paged(&rows, page, |payment| payment.id)) },
+    )
 }
 
 pub async fn dead_letters(visit: Visit) -> Shown {
     let context = &visit.admin.context;
     let (filter, page) = filter_and_page(&visit.uri)?;
-    let (causes, rows) = (context.dead_letter_causes().await?, context.dead_letters(&filter, page).await?);
+    let (causes, rows) = (
+        context.dead_letter_causes().await?,
+        context.dead_letters(&filter, page).await?,
+    );
     let content = html! {
         p .hint { "Accepted events that could not be applied. Mend the cause, then replay them." }
         (table(&visit, &causes))
@@ -130,8 +155,14 @@ pub async fn mismatches(visit: Visit) -> Shown {
 pub async fn deliveries(visit: Visit) -> Shown {
     let context = &visit.admin.context;
     let (filter, page) = filter_and_page(&visit.uri)?;
-    let (destinations, rows) = (context.destinations().await?, context.deliveries(&filter, page).await?);
-    let names: Vec<_> = destinations.iter().map(|destination| &destination.name).collect();
+    let (destinations, rows) = (
+        context.destinations().await?,
+        context.deliveries(&filter, page).await?,
+    );
+    let names: Vec<_> = destinations
+        .iter()
+        .map(|destination| &destination.name)
+        .collect();
     let fields = [
         visit.field("Payment", "payment"),
         visit.choice("Destination", "destination", "any", &names),
@@ -145,7 +176,10 @@ pub async fn refusals(visit: Visit) -> Shown {
     let (Nothing {}, page) = filter_and_page(&visit.uri)?;
     let rows = visit.admin.context.refusals(page).await?;
     let hint = "Requests that were not accepted, counted by the hour. Their bodies are not kept, and a forger is not told the cause.";
-    visit.show("Refusals", html! { p .hint { (hint) } (visit.paged(&rows, page, |refusal| refusal.id)) })
+    visit.show(
+        "Refusals",
+        html! { p .hint { (hint) } (visit.paged(&rows, page, |refusal| refusal.id)) },
+    )
 }
 
 pub async fn actions(visit: Visit) -> Shown {

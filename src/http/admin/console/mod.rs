@@ -37,7 +37,13 @@ pub fn routes() -> Router<Port> {
         .route("/logout", post(visit::log_out))
         .route(
             "/console.css",
-            get(([(header::CONTENT_TYPE, "text/css; charset=utf-8")], include_str!("console.css"))),
+            get((
+                [(header::CONTENT_TYPE, "text/css; charset=utf-8")],
+                include_str!("console.css"),
+            )),
         )
-        .route("/icon.svg", get(([(header::CONTENT_TYPE, "image/svg+xml")], ICON)))
+        .route(
+            "/icon.svg",
+            get(([(header::CONTENT_TYPE, "image/svg+xml")], ICON)),
+        )
 }

@@ -13,17 +13,27 @@ const SPANS: [(&str, &str, i32); 3] = [("Hour", "", 1), ("Day", "day", 24), ("We
 
 pub async fn page(visit: Visit) -> Shown {
     let context = &visit.admin.context;
-    let (_, chosen, minutes) =
-        SPANS.into_iter().find(|(_, query, _)| Some(*query) == visit.uri.query()).unwrap_or(SPANS[0]);
+    let (_, chosen, minutes) = SPANS
+        .into_iter()
+        .find(|(_, query, _)| Some(*query) == visit.uri.query())
+        .unwrap_or(SPANS[0]);
     let status = status::status(context, &visit.admin.keys).await?;
-    let (traffic, balances) = (context.traffic(minutes).await?, context.balances(&Scope::default()).await?);
+    let (traffic, balances) = (
+        context.traffic(minutes).await?,
+        context.balances(&Scope::default()).await?,
+    );
     let balances: Vec<_> = balances
         .chunk_by(|a, b| {
-            (&a.provider, &a.account, &a.mode, &a.currency) == (&b.provider, &b.account, &b.mode, &b.currency)
+            (&a.provider, &a.account, &a.mode, &a.currency)
+                == (&b.provider, &b.account, &b.mode, &b.currency)
         })
         .collect();
     let total = |value: fn(&Traffic) -> i64| traffic.iter().map(value).sum::<i64>().to_string();
-    let longest = traffic.iter().map(|step| step.longest_ms).max().unwrap_or(0);
+    let longest = traffic
+        .iter()
+        .map(|step| step.longest_ms)
+        .max()
+        .unwrap_or(0);
 
     let content = html! {
         @if status.attention.is_empty() { p .notice.good { "Nothing needs attention." } }
@@ -55,7 +65,13 @@ pub async fn page(visit: Visit) -> Shown {
     visit.show("Overview", content)
 }
 
-fn chart(title: &str, headline: String, tone: &str, steps: &[Traffic], value: fn(&Traffic) -> i64) -> Markup {
+fn chart(
+    title: &str,
+    headline: String,
+    tone: &str,
+    steps: &[Traffic],
+    value: fn(&Traffic) -> i64,
+) -> Markup {
     let highest = steps.iter().map(value).max().unwrap_or(0);
     html! {
         figure .chart.(tone) {

@@ -18,8 +18,11 @@ pub trait Row {
 
 /// On a phone each row becomes a card, in which a cell shows its heading.
 pub fn table<R: Row>(visit: &Visit, rows: &[R]) -> Markup {
-    let columns =
-        || R::HEADINGS.iter().map(|heading| (heading.trim_start_matches('>'), heading.starts_with('>')));
+    let columns = || {
+        R::HEADINGS
+            .iter()
+            .map(|heading| (heading.trim_start_matches('>'), heading.starts_with('>')))
+    };
     html! {
         @if rows.is_empty() {
             p .empty { (R::NONE) }
@@ -58,7 +61,10 @@ pub fn link(href: impl AsRef<str>, label: impl maud::Render) -> Markup {
 }
 
 pub fn url(path: &str, pairs: &[(&str, &str)]) -> String {
-    format!("{path}?{}", serde_urlencoded::to_string(pairs).expect("pairs of text encode"))
+    format!(
+        "{path}?{}",
+        serde_urlencoded::to_string(pairs).expect("pairs of text encode")
+    )
 }
 
 pub fn event_link(id: i64) -> Markup {
@@ -82,7 +88,8 @@ pub fn badge(word: &str) -> Markup {
     let tone = match word {
         "succeeded" | "captured" | "ok" | "in use" => "good",
         "failed" | "open" => "bad",
-        "retrying" | "waiting" | "held" | "pending" | "processing" | "test" | "paused" | "failing" => "wary",
+        "retrying" | "waiting" | "held" | "pending" | "processing" | "test" | "paused"
+        | "failing" => "wary",
         _ => "plain",
     };
     html! { span .badge.(tone) { (word.replace('_', " ")) } }

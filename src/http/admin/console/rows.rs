@@ -202,6 +202,11 @@ rows! {
 
 /// One ledger account among the balances of one account and currency.
 fn balance(balances: &[Balance], ledger_account: &str, sign: i64) -> Markup {
-    let found = balances.iter().find(|balance| balance.ledger_account == ledger_account);
-    money(found.map_or(0, |found| sign * found.balance), Some(&balances[0].currency))
+    let found = balances
+        .iter()
+        .find(|balance| balance.ledger_account == ledger_account);
+    money(
+        found.map_or(0, |found| sign * found.balance),
+        Some(&balances[0].currency),
+    )
 }

@@ -78,13 +78,22 @@ impl FromRequestParts<Port> for Visit {
             .iter()
             .filter_map(|value| value.to_str().ok())
             .flat_map(|all| all.split(';'));
-        let mut tickets = cookies.filter_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('='));
+        let mut tickets =
+            cookies.filter_map(|cookie| cookie.trim().strip_prefix(COOKIE)?.strip_prefix('='));
         let keys = &admin.keys;
         let session = tickets.find_map(|ticket| auth::session(keys.admin_token.as_ref()?, ticket));
-        let next =
-            parts.uri.path_and_query().filter(|_| parts.method.is_safe()).map_or("/", |next| next.as_str());
-        let session = session.ok_or_else(|| Redirect::to(&super::parts::url("/login", &[("next", next)])))?;
-        Ok(Self { admin, uri: parts.uri.clone(), session })
+        let next = parts
+            .uri
+            .path_and_query()
+            .filter(|_| parts.method.is_safe())
+            .map_or("/", |next| next.as_str());
+        let session =
+            session.ok_or_else(|| Redirect::to(&super::parts::url("/login", &[("next", next)])))?;
+        Ok(Self {
+            admin,
+            uri: parts.uri.clone(),
+            session,
+        })
     }
 }
 
@@ -121,7 +130,9 @@ impl Visit {
                 "this form did not come from your session. Load the page again".into(),
             )
         };
-        auth::same(given, &self.session.csrf).then_some(()).ok_or_else(forged)
+        auth::same(given, &self.session.csrf)
+            .then_some(())
+            .ok_or_else(forged)
     }
 }
 
@@ -139,17 +150,25 @@ pub struct Fields {
 pub fn local_path(path: &str) -> &str {
     let is_local = path.starts_with('/')
         && !path.starts_with("//")
-        && path.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
+        && path
+            .bytes()
+            .all(|byte| byte.is_ascii_graphic() && byte != b'\\');
     if is_local { path } else { "/" }
 }
 
 fn with_cookie(headers: &HeaderMap, ticket: &str, seconds: i64, next: &str) -> Response {
-    let over_tls = headers.get(header::ORIGIN).is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
+    let over_tls = headers
+        .get(header::ORIGIN)
+        .is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
     let cookie = format!(
         "{COOKIE}={ticket}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Lax{}",
         if over_tls { "; Secure" } else { "" }
     );
-    ([(header::SET_COOKIE, cookie)], Redirect::to(local_path(next))).into_response()
+    (
+        [(header::SET_COOKIE, cookie)],
+        Redirect::to(local_path(next)),
+    )
+        .into_response()
 }
 
 fn login_form(status: StatusCode, fields: &Fields) -> Response {
@@ -170,16 +189,43 @@ fn login_form(status: StatusCode, fields: &Fields) -> Response {
 
 pub async fn login_page(State(admin): State<Admin>, uri: Uri, headers: HeaderMap) -> Shown {
     let fields: Fields = query::read(&uri, |_| true)?;
-    Ok(match admin.keys.admin_token.as_ref().and_then(|token| auth::session(token, &fields.ticket)) {
-        Some(_) => with_cookie(&headers, &fields.ticket, SESSION_SECONDS, &fields.next),
-        None => login_form(StatusCode::OK, &fields),
-    })
+    Ok(
+        match admin
+            .keys
+            .admin_token
+            .as_ref()
+            .and_then(|token| auth::session(token, &fields.ticket))
+        {
+            Some(_) => with_cookie(&headers, &fields.ticket, SESSION_SECONDS, &fields.next),
+            None => login_form(StatusCode::OK, &fields),
+        },
+    )
 }
 
-pub async fn log_in(State(admin): State<Admin>, headers: HeaderMap, Form(fields): Form<Fields>) -> Response {
-    let name: String = fields.name.trim().chars().filter(|c| !c.is_control()).take(100).collect();
-    match admin.keys.admin_token.as_ref().filter(|token| auth::same(fields.token.trim(), token.expose())) {
-        Some(token) => with_cookie(&headers, &auth::ticket(token, &name), SESSION_SECONDS, &fields.next),
+pub async fn log_in(
+    State(admin): State<Admin>,
+    headers: HeaderMap,
+    Form(fields): Form<Fields>,
+) -> Response {
+    let name: String = fields
+        .name
+        .trim()
+        .chars()
+        .filter(|c| !c.is_control())
+        .take(100)
+        .collect();
+    match admin
+        .keys
+        .admin_token
+        .as_ref()
+        .filter(|token| auth::same(fields.token.trim(), token.expose()))
+    {
+        Some(token) => with_cookie(
+            &headers,
+            &auth::ticket(token, &name),
+            SESSION_SECONDS,
+            &fields.next,
+        ),
         None => login_form(StatusCode::UNAUTHORIZED, &fields),
     }
 }

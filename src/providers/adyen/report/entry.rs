@@ -1,7 +1,9 @@
 //! What one row says. The file's check and the translation both read it here, so that they cannot disagree.
 
 use super::record_types::RECORD_TYPES;
-use super::{AUTHORISED, CAPTURED, CURRENCY, DATE, MODIFICATION, ORDER, PAYMENT, RECORD_TYPE, ZONE};
+use super::{
+    AUTHORISED, CAPTURED, CURRENCY, DATE, MODIFICATION, ORDER, PAYMENT, RECORD_TYPE, ZONE,
+};
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
 use crate::domain::money::Currency;
@@ -54,7 +56,10 @@ pub fn handling(record_type: &str) -> Handling<Step> {
         RECORD_TYPES.get(listed.find(|name| sheet::is_same_name(name, record_type))?)
     };
     let unknown = Handling::Mismatch("this release does not know that record type");
-    RECORD_TYPES.get(record_type).or_else(respelled).unwrap_or(unknown)
+    RECORD_TYPES
+        .get(record_type)
+        .or_else(respelled)
+        .unwrap_or(unknown)
 }
 
 impl Entry {
@@ -63,12 +68,21 @@ impl Entry {
         let record_type = cells.read(RECORD_TYPE, name)?;
         let says = match handling(&record_type) {
             Handling::Ignore(_) => return Ok(None),
-            Handling::Mismatch(reason) => Says::Unbookable { record_type, reason },
+            Handling::Mismatch(reason) => Says::Unbookable {
+                record_type,
+                reason,
+            },
             Handling::Book(step) => read_step(step, record_type, cells, spelling)?,
         };
-        let id_column = if cells.get(MODIFICATION).is_empty() { PAYMENT } else { MODIFICATION };
+        let id_column = if cells.get(MODIFICATION).is_empty() {
+            PAYMENT
+        } else {
+            MODIFICATION
+        };
         Ok(Some(Self {
-            at: cells.read(DATE, |cell| date::read(cell, cells.get(ZONE), spelling.options))?,
+            at: cells.read(DATE, |cell| {
+                date::read(cell, cells.get(ZONE), spelling.options)
+            })?,
             says,
             id: cells.read(id_column, reference)?,
             order: name(cells.get(ORDER)).ok(),
@@ -79,10 +93,15 @@ impl Entry {
     /// The first release stored its reading of a row, and not the cells.
     pub fn of_first_release(row: &Object) -> Result<Self, Failure> {
         let record_type = row.get("record");
-        let step = RECORD_TYPES.booked(&record_type.text()?).ok_or_else(|| unknown_status(record_type))?;
+        let step = RECORD_TYPES
+            .booked(&record_type.text()?)
+            .ok_or_else(|| unknown_status(record_type))?;
         let currency = row.get("currency").currency()?;
         Ok(Self {
-            at: row.get("at").time().ok_or_else(|| row.get("at").error("is not a time"))?,
+            at: row
+                .get("at")
+                .time()
+                .ok_or_else(|| row.get("at").error("is not a time"))?,
             says: Says::Step(step, (row.get("amount").minor_units(currency)?, currency)),
             id: row.get("id").id()?,
             order: row.reference_at("reference"),
@@ -91,11 +110,20 @@ impl Entry {
     }
 }
 
-fn read_step(step: Step, record_type: String, cells: &Cells, spelling: Spelling) -> Result<Says, String> {
+fn read_step(
+    step: Step,
+    record_type: String,
+    cells: &Cells,
+    spelling: Spelling,
+) -> Result<Says, String> {
     let is_refund = matches!(step, Step::Refunded | Step::RefundFailed);
     if is_refund && cells.get(MODIFICATION).is_empty() {
-        let reason = "it has no Modification Psp Reference, so it may repeat a refund that is booked";
-        return Ok(Says::Unbookable { record_type, reason });
+        let reason =
+            "it has no Modification Psp Reference, so it may repeat a refund that is booked";
+        return Ok(Says::Unbookable {
+            record_type,
+            reason,
+        });
     }
 
     let currency: Currency = cells.read(CURRENCY, str::parse)?;
@@ -109,7 +137,10 @@ fn read_step(step: Step, record_type: String, cells: &Cells, spelling: Spelling)
     // The sign says only which of Adyen's registers gives and which takes.
     let amount = signed_amount.map(i64::abs);
 
-    let is_dispute = matches!(step, Step::ChargedBack | Step::ChargebackReversed | Step::ChargedBackAgain);
+    let is_dispute = matches!(
+        step,
+        Step::ChargedBack | Step::ChargebackReversed | Step::ChargedBackAgain
+    );
     match amount {
         None | Some(0) if is_dispute => Ok(Says::DisputeWithoutAmount { step, record_type }),
         Some(amount) => Ok(Says::Step(step, (amount, currency))),
@@ -123,7 +154,9 @@ impl Spelling<'_> {
     /// Adyen writes 18.6 dinars as `18.600`. It never writes euros or yen so, which thus always need the option.
     fn decimal_mark(self, currency: Currency) -> Option<DecimalMark> {
         let is_adyens_own = self.is_untouched && currency.decimals() == 3;
-        self.options.decimal_mark.or(is_adyens_own.then_some(DecimalMark::Point))
+        self.options
+            .decimal_mark
+            .or(is_adyens_own.then_some(DecimalMark::Point))
     }
 }
 

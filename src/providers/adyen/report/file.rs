@@ -12,7 +12,17 @@ use crate::providers::sheet::{Cells, Columns, Error, ReadOptions, Row, Sheet, am
 
 /// Other columns can hold shoppers' data, and are never stored.
 const COLUMNS: Columns = Columns {
-    required: &[PAYMENT, MERCHANT, MODIFICATION, RECORD_TYPE, CURRENCY, AUTHORISED, CAPTURED, DATE, ZONE],
+    required: &[
+        PAYMENT,
+        MERCHANT,
+        MODIFICATION,
+        RECORD_TYPE,
+        CURRENCY,
+        AUTHORISED,
+        CAPTURED,
+        DATE,
+        ZONE,
+    ],
     optional: &[ORDER],
 };
 /// Adyen offers CSV and TSV.
@@ -25,13 +35,19 @@ pub fn read(file: &mut dyn Read, options: &ReadOptions, keep: KeepRow) -> Result
     let is_untouched = OWN_SEPARATORS.contains(&sheet.separator());
     let mut check = FileCheck {
         options,
-        overview: Overview { is_untouched, ..Overview::default() },
+        overview: Overview {
+            is_untouched,
+            ..Overview::default()
+        },
         refusal_if_touched: None,
         numeric_references: NumericReferences::default(),
     };
     while let Some(row) = sheet.next_row()? {
         let line = row.line;
-        if let Some(row) = check.row(row).map_err(|problem| Error::Row { line, problem })? {
+        if let Some(row) = check
+            .row(row)
+            .map_err(|problem| Error::Row { line, problem })?
+        {
             keep(row)?;
         }
     }
@@ -49,7 +65,9 @@ struct FileCheck<'a> {
 impl FileCheck<'_> {
     /// Gives the row back if it is to be stored.
     fn row(&mut self, Row { line, cells }: Row) -> Result<Option<PaymentRow>, String> {
-        let is_remark = [RECORD_TYPE, DATE].iter().all(|column| cells.get(column).is_empty());
+        let is_remark = [RECORD_TYPE, DATE]
+            .iter()
+            .all(|column| cells.get(column).is_empty());
         if is_remark {
             self.overview.remarks += 1;
             self.overview.first_remark_line.get_or_insert(line);
@@ -66,15 +84,28 @@ impl FileCheck<'_> {
         let sub_account = cells.read(MERCHANT, name)?;
         self.numeric_references.note(&payment);
         self.overview.rows_kept += 1;
-        Ok(Some(PaymentRow { sub_account, payment, cells }))
+        Ok(Some(PaymentRow {
+            sub_account,
+            payment,
+            cells,
+        }))
     }
 
     fn entry(&mut self, line: u64, cells: &Cells) -> Result<Option<Entry>, String> {
-        let read = |is_untouched| Entry::read(cells, Spelling { options: self.options, is_untouched });
+        let read = |is_untouched| {
+            Entry::read(
+                cells,
+                Spelling {
+                    options: self.options,
+                    is_untouched,
+                },
+            )
+        };
         match read(false) {
             Err(problem) if self.overview.is_untouched => {
                 let entry = read(true)?;
-                self.refusal_if_touched.get_or_insert(Error::Row { line, problem });
+                self.refusal_if_touched
+                    .get_or_insert(Error::Row { line, problem });
                 Ok(entry)
             }
             result => result,
@@ -82,7 +113,10 @@ impl FileCheck<'_> {
     }
 
     fn finish(self) -> Result<Overview, Error> {
-        if let Some(refusal) = self.refusal_if_touched.filter(|_| !self.overview.is_untouched) {
+        if let Some(refusal) = self
+            .refusal_if_touched
+            .filter(|_| !self.overview.is_untouched)
+        {
             return Err(refusal);
         }
         if self.numeric_references.were_rounded() {
@@ -95,7 +129,10 @@ impl FileCheck<'_> {
 fn is_spelled_as_by_adyen(cells: &Cells) -> bool {
     let is_plain_amount = |column: &&str| match cells.get(column) {
         "" => true,
-        cell => cells.get(CURRENCY).parse().is_ok_and(|currency| amount::is_plain(cell, currency)),
+        cell => cells
+            .get(CURRENCY)
+            .parse()
+            .is_ok_and(|currency| amount::is_plain(cell, currency)),
     };
     date::is_plain(cells.get(DATE)) && [AUTHORISED, CAPTURED].iter().all(is_plain_amount)
 }

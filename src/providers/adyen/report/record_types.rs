@@ -12,16 +12,37 @@ pub const RECORD_TYPES: Table<Step> = Table(&[
     (&["SentForSettle"], Book(Step::Captured)),
     (&["CaptureFailed"], Book(Step::CaptureFailed)),
     (&["SentForRefund"], Book(Step::Refunded)),
-    (&["RefundFailed", "RefundedReversed"], Book(Step::RefundFailed)),
-    (&["Chargeback", "ChargebackExternally", "ChargebackExternallyWithInfo"], Book(Step::ChargedBack)),
-    (&["ChargebackReversed", "ChargebackReversedExternallyWithInfo"], Book(Step::ChargebackReversed)),
+    (
+        &["RefundFailed", "RefundedReversed"],
+        Book(Step::RefundFailed),
+    ),
+    (
+        &[
+            "Chargeback",
+            "ChargebackExternally",
+            "ChargebackExternallyWithInfo",
+        ],
+        Book(Step::ChargedBack),
+    ),
+    (
+        &["ChargebackReversed", "ChargebackReversedExternallyWithInfo"],
+        Book(Step::ChargebackReversed),
+    ),
     (&["SecondChargeback"], Book(Step::ChargedBackAgain)),
     (
         &["SettledReversed"],
-        Mismatch("Adyen had not received the money 30 days after its capture, and it may still come"),
+        Mismatch(
+            "Adyen had not received the money 30 days after its capture, and it may still come",
+        ),
     ),
     (
-        &["Received", "AuthenticationRequested", "AuthorisedPending", "Retried", "RefundAuthorised"],
+        &[
+            "Received",
+            "AuthenticationRequested",
+            "AuthorisedPending",
+            "Retried",
+            "RefundAuthorised",
+        ],
         Ignore("a step on the way, whose result has a row of its own"),
     ),
     (
@@ -61,7 +82,10 @@ pub const RECORD_TYPES: Table<Step> = Table(&[
         ],
         Ignore("it says when one instalment is paid out, and the whole has a row of its own"),
     ),
-    (&["HandledExternally"], Ignore("the shopper paid outside Adyen")),
+    (
+        &["HandledExternally"],
+        Ignore("the shopper paid outside Adyen"),
+    ),
     (
         &[
             "ReceivedPayout",

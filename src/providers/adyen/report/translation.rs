@@ -16,19 +16,28 @@ use crate::providers::report::StoredRows;
 
 pub fn translate(answers: &Object, began_at: Timestamp) -> Translated {
     let is_of_first_release = answers.has("report");
-    let mut entries = if is_of_first_release { first_release_entries(answers)? } else { entries(answers)? };
+    let mut entries = if is_of_first_release {
+        first_release_entries(answers)?
+    } else {
+        entries(answers)?
+    };
     number_attempts(&mut entries);
 
     let last_at = entries.last().map_or(began_at, |entry| entry.at);
     gather(answers.get("payment").id()?, last_at, |facts| {
-        entries.iter().try_for_each(|entry| add_entry(facts, entry, is_of_first_release))
+        entries
+            .iter()
+            .try_for_each(|entry| add_entry(facts, entry, is_of_first_release))
     })
 }
 
 /// In order of time, whatever their order in the file was.
 fn entries(answers: &Object) -> Result<Vec<Entry>, Failure> {
     let stored = StoredRows::read(answers)?;
-    let spelling = Spelling { options: &stored.options, is_untouched: stored.is_untouched };
+    let spelling = Spelling {
+        options: &stored.options,
+        is_untouched: stored.is_untouched,
+    };
     let mut entries = Vec::new();
     for cells in &stored.rows {
         entries.extend(Entry::read(cells, spelling).map_err(Failure::format)?);
@@ -40,7 +49,12 @@ fn entries(answers: &Object) -> Result<Vec<Entry>, Failure> {
 
 /// They were stored in order of time.
 fn first_release_entries(answers: &Object) -> Result<Vec<Entry>, Failure> {
-    answers.get("report").objects()?.iter().map(Entry::of_first_release).collect()
+    answers
+        .get("report")
+        .objects()?
+        .iter()
+        .map(Entry::of_first_release)
+        .collect()
 }
 
 /// A capture or refund that has failed can be tried again under the same reference, which is its next stage.
@@ -52,10 +66,15 @@ fn number_attempts(entries: &mut [Entry]) {
             _,
         ) = entry.says
         {
-            by_item.entry(item_of(step, &entry.id)).or_default().push(entry);
+            by_item
+                .entry(item_of(step, &entry.id))
+                .or_default()
+                .push(entry);
         }
     }
-    by_item.values_mut().for_each(|entries| number_attempts_at_item(entries));
+    by_item
+        .values_mut()
+        .for_each(|entries| number_attempts_at_item(entries));
     entries.sort_by_key(|entry| (entry.at, entry.stage));
 }
 
@@ -90,19 +109,35 @@ fn add_entry(facts: &mut Gather, entry: &Entry, is_of_first_release: bool) -> Ga
                 facts.price(money, false);
                 return facts.authorized(money);
             }
-            let attempt = Item { stage: *stage, origin: Origin::Report, ..Item::default() };
+            let attempt = Item {
+                stage: *stage,
+                origin: Origin::Report,
+                ..Item::default()
+            };
             add(facts, step, id, money, Some(*at), attempt)
         }
-        Says::DisputeWithoutAmount { step, ref record_type } => {
+        Says::DisputeWithoutAmount {
+            step,
+            ref record_type,
+        } => {
             let (movement, item) = item_of(step, id).expect("each step of a dispute is an item");
             let cause = format!(
                 "the report has a {record_type} row for {id} with no amount, and no webhook has booked it"
             );
-            facts.question(Question::new(movement, item, 0, cause).answered_at_stage(0), None)
+            facts.question(
+                Question::new(movement, item, 0, cause).answered_at_stage(0),
+                None,
+            )
         }
-        Says::Unbookable { ref record_type, reason } => {
+        Says::Unbookable {
+            ref record_type,
+            reason,
+        } => {
             let cause = format!("the report's {record_type} row for {id} is not booked: {reason}");
-            facts.question(Question::new(Movement::Capture, format!("{record_type}:{id}"), 0, cause), None)
+            facts.question(
+                Question::new(Movement::Capture, format!("{record_type}:{id}"), 0, cause),
+                None,
+            )
         }
     }
 }

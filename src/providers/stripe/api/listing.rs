@@ -28,8 +28,17 @@ pub async fn list(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed
         _ => {}
     }
 
-    let (objects, next) = page(session, asked.listing, &filter, asked.after.map(str::to_owned)).await?;
-    let mut listed = Listed { next, ..Listed::default() };
+    let (objects, next) = page(
+        session,
+        asked.listing,
+        &filter,
+        asked.after.map(str::to_owned),
+    )
+    .await?;
+    let mut listed = Listed {
+        next,
+        ..Listed::default()
+    };
     for raw in objects {
         match kind {
             Some(kind) => add_object(&mut listed, asked.listing, kind, &raw)?,
@@ -43,19 +52,27 @@ fn add_object(listed: &mut Listed, listing: &str, kind: Kind, raw: &Raw) -> Resu
     let object = Object::of(raw)?;
     let as_answers = || only_answer(listing, raw);
     // A refund of a top-up or of a customer's cash balance belongs to no payment.
-    let Ok(Some(payment)) = payment_of(kind, &object) else { return Ok(()) };
+    let Ok(Some(payment)) = payment_of(kind, &object) else {
+        return Ok(());
+    };
 
     if comes_from_a_transfer(kind, &object) {
         // As a part it is never missed. It still shows that the key reads an account with nothing but transfers.
         if kind == Kind::Charge {
-            listed.parts.push(Part { payment, answers: as_answers() });
+            listed.parts.push(Part {
+                payment,
+                answers: as_answers(),
+            });
         }
         return Ok(());
     }
     if kind == Kind::Charge && is_an_earlier_attempt(&object)? {
         return Ok(());
     }
-    listed.payments.push(Sighting::whole(payment, tells_all(kind, &object).then(as_answers)));
+    listed.payments.push(Sighting::whole(
+        payment,
+        tells_all(kind, &object).then(as_answers),
+    ));
     Ok(())
 }
 
@@ -80,7 +97,8 @@ fn tells_all(kind: Kind, object: &Object) -> bool {
             !is_refunded && !is_disputed && !lacks_its_intent
         }
         Kind::Intent => {
-            !object.get("latest_charge").is_present() && object.get("amount_received").integer() == Ok(0)
+            !object.get("latest_charge").is_present()
+                && object.get("amount_received").integer() == Ok(0)
         }
         _ => false,
     }

@@ -18,10 +18,17 @@ struct Objects {
 
 pub async fn look_up(session: &Session<'_>, subject: &Subject) -> Result<Answers, Failure> {
     // Only a thin event names the kind of its object.
-    let named_kind = subject.kind.as_deref().and_then(|kind| kind.parse::<Kind>().ok());
+    let named_kind = subject
+        .kind
+        .as_deref()
+        .and_then(|kind| kind.parse::<Kind>().ok());
     let mut id = subject.id.clone();
     if let Some(kind @ (Kind::Refund | Kind::Dispute)) = named_kind {
-        let route = if kind == Kind::Refund { "refunds" } else { "disputes" };
+        let route = if kind == Kind::Refund {
+            "refunds"
+        } else {
+            "disputes"
+        };
         let object = get(session, &[route, &id], Query::new()).await?;
         let Some(payment) = payment_of(kind, &Object::of(&object)?)? else {
             return Ok(answers([(NO_PAYMENT, &[object])]));
@@ -36,7 +43,11 @@ pub async fn look_up(session: &Session<'_>, subject: &Subject) -> Result<Answers
         let raw = get(session, &["charges", &id], expand(&expansions)).await?;
         let charge = Object::of(&raw)?;
         if comes_from_a_transfer(Kind::Charge, &charge) {
-            let name = if named_kind.is_some() { NO_PAYMENT } else { "charges" };
+            let name = if named_kind.is_some() {
+                NO_PAYMENT
+            } else {
+                "charges"
+            };
             return Ok(answers([(name, &[raw])]));
         }
         match linked_id(charge.get("payment_intent"))? {
@@ -55,10 +66,15 @@ impl Objects {
     /// `payment` is a PaymentIntent, unless its one charge is here already.
     async fn fetch_rest(&mut self, session: &Session<'_>, payment: &str) -> Result<(), Failure> {
         let has_intent = self.charges.is_empty();
-        let owner = if has_intent { "payment_intent" } else { "charge" };
+        let owner = if has_intent {
+            "payment_intent"
+        } else {
+            "charge"
+        };
         let of_payment = |expansions| [query([(owner, &payment)]), expand(expansions)].concat();
         if has_intent {
-            self.intents.push(get(session, &["payment_intents", payment], Query::new()).await?);
+            self.intents
+                .push(get(session, &["payment_intents", payment], Query::new()).await?);
             self.charges = all_pages(session, "charges", of_payment(&WITH_TRANSACTIONS)).await?;
         }
         if !self.charges.is_empty() {
@@ -77,10 +93,15 @@ impl Objects {
         };
         let (id, created) = (payment.get("id").id()?, payment.get("created").integer()?);
 
-        let own_session = Session { sub_account: None, ..*session };
+        let own_session = Session {
+            sub_account: None,
+            ..*session
+        };
         let same_second = query([("created[gte]", &created), ("created[lte]", &created)]);
         let own = all_pages(&own_session, route, same_second).await?;
-        Ok(own.iter().any(|raw| Object::of(raw).is_ok_and(|object| object.get("id").is(&id))))
+        Ok(own
+            .iter()
+            .any(|raw| Object::of(raw).is_ok_and(|object| object.get("id").is(&id))))
     }
 
     fn to_answers(&self, is_in_own_account: bool) -> Answers {

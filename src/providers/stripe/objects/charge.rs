@@ -25,9 +25,17 @@ impl Reader<'_> {
             ChargeStatus::Pending => {}
             ChargeStatus::Failed => {
                 // Stripe never revives a failed charge, so if this one also succeeded, it failed afterwards.
-                let at =
-                    Self::settled_at(charge.get("failure_balance_transaction")).unwrap_or(self.context.at);
-                self.item(Movement::Capture, id, at, Item { void: true, ..Item::default() });
+                let at = Self::settled_at(charge.get("failure_balance_transaction"))
+                    .unwrap_or(self.context.at);
+                self.item(
+                    Movement::Capture,
+                    id,
+                    at,
+                    Item {
+                        void: true,
+                        ..Item::default()
+                    },
+                );
                 self.add(Fact::AttemptFailed);
             }
         }
@@ -54,7 +62,11 @@ impl Reader<'_> {
             flag if flag.is_present() || exact.is_none() => flag.flag()?,
             _ => exact == Some(held),
         };
-        self.add(Fact::Price(Price { firm: true, amount: held, currency }));
+        self.add(Fact::Price(Price {
+            firm: true,
+            amount: held,
+            currency,
+        }));
         self.alias(Some(id.clone()));
 
         let at = self.capture_time(charge);
@@ -67,13 +79,25 @@ impl Reader<'_> {
             }
             None if is_final => {
                 self.add(Fact::CapturedAtMost { amount: held, at });
-                self.item(Movement::Capture, id, at, Item { amount: held, ..Item::default() });
+                self.item(
+                    Movement::Capture,
+                    id,
+                    at,
+                    Item {
+                        amount: held,
+                        ..Item::default()
+                    },
+                );
             }
             _ if is_final => return Ok(()),
             _ => {
                 // With nothing captured, what shows as a refund is the released hold.
                 let released = refunded > 0 || charge.get("refunded").flag() == Ok(true);
-                self.add(if released { Fact::Canceled } else { Fact::Authorized });
+                self.add(if released {
+                    Fact::Canceled
+                } else {
+                    Fact::Authorized
+                });
                 return Ok(());
             }
         }
@@ -85,7 +109,15 @@ impl Reader<'_> {
         if amount > 0 {
             self.add(Fact::CapturedTotal { amount, at });
             if let Some(id) = charge {
-                self.item(Movement::Capture, id, at, Item { amount, ..Item::default() });
+                self.item(
+                    Movement::Capture,
+                    id,
+                    at,
+                    Item {
+                        amount,
+                        ..Item::default()
+                    },
+                );
             }
         }
     }
@@ -119,7 +151,10 @@ impl Reader<'_> {
         }
         // A total that its own list explains adds nothing, and would raise a doubt if a refund failed.
         if total > 0 && !(complete && listed == i128::from(total)) {
-            self.add(Fact::RefundedTotal { amount: total, received_at: self.context.received_at });
+            self.add(Fact::RefundedTotal {
+                amount: total,
+                received_at: self.context.received_at,
+            });
         }
         Ok(())
     }

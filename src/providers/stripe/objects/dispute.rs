@@ -41,8 +41,13 @@ impl Reader<'_> {
         let amount = amount(dispute.get("amount"), currency)?;
         self.alias(linked_id(dispute.get("charge"))?);
 
-        let transactions = dispute.get("balance_transactions").optional(Field::objects)?;
-        let entries = transactions.iter().flatten().map(|transaction| self.entry(transaction, currency));
+        let transactions = dispute
+            .get("balance_transactions")
+            .optional(Field::objects)?;
+        let entries = transactions
+            .iter()
+            .flatten()
+            .map(|transaction| self.entry(transaction, currency));
         let entries = entries.collect::<Result<Vec<_>, _>>()?;
         if !entries.is_empty() {
             let is_won = DISPUTE_STATUSES.status(dispute.get("status")) == Ok(DisputeStatus::WON);
@@ -52,16 +57,33 @@ impl Reader<'_> {
 
         let status = DISPUTE_STATUSES.status(dispute.get("status"))?;
         // An empty list says that no money has moved yet, whatever the status.
-        let status = if transactions.is_some() { DisputeStatus::INQUIRY } else { status };
-        let at = if status.holds_money { self.created(dispute) } else { self.context.at };
-        self.item(Movement::Dispute, id, at, Item::new(amount, status.stage, !status.holds_money));
+        let status = if transactions.is_some() {
+            DisputeStatus::INQUIRY
+        } else {
+            status
+        };
+        let at = if status.holds_money {
+            self.created(dispute)
+        } else {
+            self.context.at
+        };
+        self.item(
+            Movement::Dispute,
+            id,
+            at,
+            Item::new(amount, status.stage, !status.holds_money),
+        );
         Ok(())
     }
 
     fn entry(&self, transaction: &Object, disputed_in: Currency) -> Result<Entry, Failure> {
         let converted = amounts::currency(transaction)? != disputed_in;
         let field = transaction.get("amount");
-        let credited = if converted { field.integer()? } else { signed_amount(field, disputed_in)? };
+        let credited = if converted {
+            field.integer()?
+        } else {
+            signed_amount(field, disputed_in)?
+        };
         Ok(Entry {
             id: transaction.get("id").id()?,
             at: self.created(transaction),
@@ -72,7 +94,10 @@ impl Reader<'_> {
 
     fn dispute_entries(&mut self, id: String, amount: i64, entries: &[Entry], is_won: bool) {
         let converted_return = ConvertedReturn::of(entries, is_won);
-        let last_return = entries.iter().filter(|entry| entry.withdrawn < 0).max_by_key(|entry| entry.at);
+        let last_return = entries
+            .iter()
+            .filter(|entry| entry.withdrawn < 0)
+            .max_by_key(|entry| entry.at);
 
         for entry in entries {
             let mut moved = BTreeMap::from([(entry.id.clone(), entry.withdrawn)]);
@@ -82,15 +107,23 @@ impl Reader<'_> {
             {
                 moved.insert(format!("{}:rate", entry.id), -shortfall);
             }
-            let item = Item { amount, entries: Some(moved), converted: entry.converted, ..Item::default() };
+            let item = Item {
+                amount,
+                entries: Some(moved),
+                converted: entry.converted,
+                ..Item::default()
+            };
             self.item(Movement::Dispute, id.clone(), entry.at, item);
         }
 
         if matches!(converted_return, ConvertedReturn::Unclear) {
-            let cause =
-                format!("money of the dispute {id} came back in another currency, and may not be all");
+            let cause = format!(
+                "money of the dispute {id} came back in another currency, and may not be all"
+            );
             let question = Question::new(Movement::Dispute, id, -amount, cause);
-            self.add(Fact::Question(question.open_while(OpenWhile::MoneyIsBooked)));
+            self.add(Fact::Question(
+                question.open_while(OpenWhile::MoneyIsBooked),
+            ));
         }
     }
 }
@@ -99,9 +132,17 @@ impl ConvertedReturn {
     /// Of EUR 9.20 that was withdrawn, 9.05 is all of it if the dispute is won, and 0.07 is a correction
     /// if it is not. The other two pairings are unclear.
     fn of(entries: &[Entry], is_won: bool) -> Self {
-        let moves = entries.iter().filter(|entry| entry.converted).map(|entry| entry.withdrawn);
-        let withdrawn = moves.clone().filter(|amount| *amount > 0).fold(0, i64::saturating_add);
-        let returned = moves.filter(|amount| *amount < 0).fold(0, i64::saturating_sub);
+        let moves = entries
+            .iter()
+            .filter(|entry| entry.converted)
+            .map(|entry| entry.withdrawn);
+        let withdrawn = moves
+            .clone()
+            .filter(|amount| *amount > 0)
+            .fold(0, i64::saturating_add);
+        let returned = moves
+            .filter(|amount| *amount < 0)
+            .fold(0, i64::saturating_sub);
         if returned == 0 || returned >= withdrawn {
             return Self::Plain;
         }

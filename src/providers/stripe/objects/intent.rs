@@ -11,9 +11,17 @@ impl Reader<'_> {
         let status = INTENT_STATUSES.status(intent.get("status"))?;
         let holds_money = matches!(status, IntentStatus::Succeeded | IntentStatus::Authorized);
 
-        let currency = if holds_money { self.money_currency(intent)? } else { amounts::currency(intent)? };
+        let currency = if holds_money {
+            self.money_currency(intent)?
+        } else {
+            amounts::currency(intent)?
+        };
         let asked = amount(intent.get("amount"), currency)?;
-        self.add(Fact::Price(Price { firm: holds_money, amount: asked, currency }));
+        self.add(Fact::Price(Price {
+            firm: holds_money,
+            amount: asked,
+            currency,
+        }));
         if status == IntentStatus::Canceled {
             self.add(Fact::Canceled);
         }
@@ -25,7 +33,9 @@ impl Reader<'_> {
         if holds_money {
             let charge = linked_id(intent.get("latest_charge"))?;
             let received = match intent.get("amount_received") {
-                field if status == IntentStatus::Succeeded || field.is_present() => amount(field, currency)?,
+                field if status == IntentStatus::Succeeded || field.is_present() => {
+                    amount(field, currency)?
+                }
                 _ => 0,
             };
             if status == IntentStatus::Authorized {
@@ -33,14 +43,21 @@ impl Reader<'_> {
             } else if received < asked {
                 self.add(Fact::Release(Release::Uncaptured(asked - received)));
             }
-            self.captured(charge.clone(), received, self.captured_at(intent.get("latest_charge")));
+            self.captured(
+                charge.clone(),
+                received,
+                self.captured_at(intent.get("latest_charge")),
+            );
             self.alias(charge);
         }
         charges.iter().try_for_each(|charge| self.charge(charge))
     }
 
     fn captured_at(&self, latest_charge: Field) -> crate::domain::Timestamp {
-        let expanded = latest_charge.is_object().then(|| latest_charge.object().ok()).flatten();
+        let expanded = latest_charge
+            .is_object()
+            .then(|| latest_charge.object().ok())
+            .flatten();
         expanded.map_or(self.context.at, |charge| self.capture_time(&charge))
     }
 }

@@ -12,7 +12,9 @@ use crate::providers::stripe::catalog::{REFUND_STATUSES, RefundStatus};
 impl Reader<'_> {
     /// Returns how much of its charge's `amount_refunded` the refund explains.
     pub(super) fn refund(&mut self, refund: &Object) -> Result<i64, Failure> {
-        let status = refund.get("status").optional(|status| REFUND_STATUSES.status(status))?;
+        let status = refund
+            .get("status")
+            .optional(|status| REFUND_STATUSES.status(status))?;
         // The oldest refunds have no status.
         let status = status.unwrap_or(RefundStatus::Succeeded);
         let currency = self.money_currency(refund)?;
@@ -30,14 +32,20 @@ impl Reader<'_> {
             self.held_back(id, amount);
             return Ok(amount);
         }
-        self.item(Movement::Refund, id, self.refund_time(refund), Item::new(amount, 0, false));
+        self.item(
+            Movement::Refund,
+            id,
+            self.refund_time(refund),
+            Item::new(amount, 0, false),
+        );
         Ok(amount)
     }
 
     /// It books nothing. But a charge's total does not say which refunds it counts, and may book it too soon.
     fn held_back(&mut self, id: String, amount: i64) {
-        let cause =
-            format!("Stripe holds the refund {id} back, but the charge's refunded total may count it");
+        let cause = format!(
+            "Stripe holds the refund {id} back, but the charge's refunded total may count it"
+        );
         let question = Question::new(Movement::Refund, id, -amount, cause)
             .answered_at_stage(0)
             .open_while(OpenWhile::TotalExceedsItems);
@@ -56,7 +64,9 @@ impl Reader<'_> {
     /// For a reader that has had every refund. They then say exactly what the totals blur.
     pub fn drop_totals_with_held_refunds(&mut self) {
         if self.has_held_refund {
-            self.evidence.facts.retain(|fact| !matches!(fact, Fact::RefundedTotal { .. }));
+            self.evidence
+                .facts
+                .retain(|fact| !matches!(fact, Fact::RefundedTotal { .. }));
         }
     }
 }

@@ -47,7 +47,9 @@ impl ReportFile {
     pub fn check(&self, endpoint: &Endpoint) -> Result<CheckedReport, String> {
         let Some(read) = endpoint.provider.report_reader() else {
             let provider = endpoint.provider.name();
-            return Err(self.refusal(format!("{provider} is not reconciled from a report. Use --since")));
+            return Err(self.refusal(format!(
+                "{provider} is not reconciled from a report. Use --since"
+            )));
         };
         self.check_with(read).map_err(|error| self.refusal(error))
     }
@@ -61,7 +63,9 @@ impl ReportFile {
         let mut keep = |row| sorter.push(sortable_line(&row)).map_err(of_temporary_file);
         let overview = read(&mut File::open(&self.path)?, &self.options, &mut keep)?;
         if overview.rows_kept + overview.rows_ignored == 0 {
-            return Err(sheet::Error::File("no row of it is about a payment".to_owned()));
+            return Err(sheet::Error::File(
+                "no row of it is about a payment".to_owned(),
+            ));
         }
 
         let payments = group_by_payment(sorter.finish().map_err(of_temporary_file)?)?;
@@ -85,18 +89,34 @@ impl CheckedReport {
 
         let ((sub_account, payment), rows): (Key, Vec<Raw>) = serde_json::from_str(&line)?;
         let options = self.options.clone();
-        let stored = StoredRows { payment, options, is_untouched: self.overview.is_untouched, rows };
-        Ok(Some(ReportedPayment { sub_account, part: stored.into_part(), position }))
+        let stored = StoredRows {
+            payment,
+            options,
+            is_untouched: self.overview.is_untouched,
+            rows,
+        };
+        Ok(Some(ReportedPayment {
+            sub_account,
+            part: stored.into_part(),
+            position,
+        }))
     }
 
     pub fn payment_at(&mut self, position: u64) -> io::Result<ReportedPayment> {
         self.position = self.payments.seek(SeekFrom::Start(position))?;
-        self.next_payment()?.ok_or_else(|| io::ErrorKind::UnexpectedEof.into())
+        self.next_payment()?
+            .ok_or_else(|| io::ErrorKind::UnexpectedEof.into())
     }
 }
 
 /// The key and the cells, with a tab between them. JSON holds no tab of its own.
-fn sortable_line(PaymentRow { sub_account, payment, cells }: &PaymentRow) -> String {
+fn sortable_line(
+    PaymentRow {
+        sub_account,
+        payment,
+        cells,
+    }: &PaymentRow,
+) -> String {
     let key = serde_json::to_string(&(sub_account, payment)).expect("text serialises");
     let cells = serde_json::to_string(cells).expect("text serialises");
     [key, cells].join("\t")
@@ -106,16 +126,23 @@ fn group_by_payment(mut lines: SortedLines) -> Result<SpooledTempFile, sheet::Er
     let mut file = BufWriter::new(SpooledTempFile::new(IN_MEMORY));
     let mut group = Group::default();
     while let Some(line) = lines.next_line().map_err(of_temporary_file)? {
-        let (key, cells) = line.split_once('\t').expect("each line was made with a tab");
+        let (key, cells) = line
+            .split_once('\t')
+            .expect("each line was made with a tab");
         if key != group.key {
             group.write(&mut file)?;
-            group = Group { key: key.to_owned(), ..Group::default() };
+            group = Group {
+                key: key.to_owned(),
+                ..Group::default()
+            };
         }
         group.add(cells)?;
     }
     group.write(&mut file)?;
 
-    let mut file = file.into_inner().map_err(|error| of_temporary_file(error.into_error()))?;
+    let mut file = file
+        .into_inner()
+        .map_err(|error| of_temporary_file(error.into_error()))?;
     file.rewind()?;
     Ok(file)
 }
@@ -138,8 +165,9 @@ impl Group {
         if self.bytes > LARGEST_PAYMENT {
             let (_, payment): Key = serde_json::from_str(&self.key).map_err(io::Error::from)?;
             let size = LARGEST_PAYMENT >> 20;
-            let problem =
-                format!("the rows of payment {payment} are over {size} MiB. Download shorter spans");
+            let problem = format!(
+                "the rows of payment {payment} are over {size} MiB. Download shorter spans"
+            );
             return Err(sheet::Error::File(problem));
         }
         self.rows.push(cells.to_owned());
@@ -157,5 +185,8 @@ impl Group {
 fn of_temporary_file(error: io::Error) -> io::Error {
     let folder = std::env::temp_dir();
     let advice = "Set TMPDIR to a folder that can be written, with room for twice the file";
-    io::Error::other(format!("its rows cannot be sorted in {}: {error}. {advice}", folder.display()))
+    io::Error::other(format!(
+        "its rows cannot be sorted in {}: {error}. {advice}",
+        folder.display()
+    ))
 }

@@ -41,7 +41,12 @@ pub async fn reconcile(
     let mut accounts = Vec::new();
     while let Some(sub_account) = batches.next_sub_account() {
         let account = &endpoint.account.with_sub_account(Some(&sub_account));
-        let mender = Mender { context, endpoint, account, quiet };
+        let mender = Mender {
+            context,
+            endpoint,
+            account,
+            quiet,
+        };
         mender.let_queue_pass().await?;
 
         let mut counts = Counts::default();
@@ -50,7 +55,10 @@ pub async fn reconcile(
         }
         accounts.push(Report::of(context, account, counts).await?);
     }
-    Ok(Reconciled { overview: batches.report.overview, accounts })
+    Ok(Reconciled {
+        overview: batches.report.overview,
+        accounts,
+    })
 }
 
 async fn compare(mender: &Mender<'_>, parts: Vec<Part>, counts: &mut Counts) -> db::Result<()> {
@@ -72,7 +80,9 @@ impl Batches {
     }
 
     fn next_sub_account(&self) -> Option<String> {
-        self.next.as_ref().map(|payment| payment.sub_account.clone())
+        self.next
+            .as_ref()
+            .map(|payment| payment.sub_account.clone())
     }
 
     /// `None` once the sub-account has no more payments.
@@ -80,7 +90,10 @@ impl Batches {
         let mut parts = Vec::new();
         let mut bytes = 0;
         while parts.len() < PAYMENTS_AT_ONCE && bytes < BYTES_AT_ONCE {
-            let Some(payment) = self.next.take_if(|payment| payment.sub_account == sub_account) else {
+            let Some(payment) = self
+                .next
+                .take_if(|payment| payment.sub_account == sub_account)
+            else {
                 break;
             };
             bytes += payment.part.answers.get().len();

@@ -40,7 +40,10 @@ struct Troubled<'a> {
 }
 
 pub async fn check(mender: &Mender<'_>, before: &Before, verdicts: &[Verdict]) -> db::Result<()> {
-    let troubled: Vec<_> = verdicts.iter().filter_map(|verdict| troubled(mender, before, verdict)).collect();
+    let troubled: Vec<_> = verdicts
+        .iter()
+        .filter_map(|verdict| troubled(mender, before, verdict))
+        .collect();
     if troubled.is_empty() {
         return Ok(());
     }
@@ -49,11 +52,22 @@ pub async fn check(mender: &Mender<'_>, before: &Before, verdicts: &[Verdict]) -
     let mut arrivals = Vec::new();
     let mut incomplete = Vec::new();
     let mut complete = Vec::new();
-    for Troubled { payment, answers, rows } in troubled {
+    for Troubled {
+        payment,
+        answers,
+        rows,
+    } in troubled
+    {
         let mut mentions = stored.remove(payment).unwrap_or_default();
         // Rows that change no amount today can still outrank a webhook that is late.
         if rows.iter().any(|row| !mentions.contains(row)) {
-            arrivals.push(Arrival::lookup(mender.endpoint, mender.account, answers, before.began_at, 0));
+            arrivals.push(Arrival::lookup(
+                mender.endpoint,
+                mender.account,
+                answers,
+                before.began_at,
+                0,
+            ));
         }
         mentions.extend(rows);
 
@@ -61,7 +75,12 @@ pub async fn check(mender: &Mender<'_>, before: &Before, verdicts: &[Verdict]) -
         match overruled_row(&mentions) {
             Some(row) => {
                 let theirs = json!({ "cause": cause(row) });
-                incomplete.push(Mismatch { payment: key, kind: INCOMPLETE_REPORT, ours: json!({}), theirs });
+                incomplete.push(Mismatch {
+                    payment: key,
+                    kind: INCOMPLETE_REPORT,
+                    ours: json!({}),
+                    theirs,
+                });
             }
             None => complete.push((key, INCOMPLETE_REPORT)),
         }
@@ -74,20 +93,35 @@ pub async fn check(mender: &Mender<'_>, before: &Before, verdicts: &[Verdict]) -
 }
 
 fn troubled<'a>(mender: &Mender, before: &Before, verdict: &'a Verdict) -> Option<Troubled<'a>> {
-    let Theirs::Known { answers, .. } = &verdict.theirs else { return None };
+    let Theirs::Known { answers, .. } = &verdict.theirs else {
+        return None;
+    };
     let answers = answers.first()?;
-    let meaning = translation::of_answers(mender.endpoint, mender.account, answers, before.began_at).ok()?;
+    let meaning =
+        translation::of_answers(mender.endpoint, mender.account, answers, before.began_at).ok()?;
     let rows = mentions(meaning.evidence()?, Source::Lookup);
 
     let ours = before.payment(&verdict.payment);
     let failed_here = ours.items.values().any(|item| item.void || item.stage > 0);
     let failed_there = rows.iter().any(|row| row.has_failed);
-    (failed_here || failed_there).then_some(Troubled { payment: &verdict.payment, answers, rows })
+    (failed_here || failed_there).then_some(Troubled {
+        payment: &verdict.payment,
+        answers,
+        rows,
+    })
 }
 
 fn mentions(evidence: &Evidence, source: Source) -> Vec<Mention> {
     let mention = |fact: &Fact| {
-        let Fact::Item { movement, id, at, item } = fact else { return None };
+        let Fact::Item {
+            movement,
+            id,
+            at,
+            item,
+        } = fact
+        else {
+            return None;
+        };
         let is_row = source == Source::Lookup;
         Some(Mention {
             item: Item::key(*movement, id),
@@ -105,15 +139,22 @@ async fn stored_mentions(
     mender: &Mender<'_>,
     troubled: &[Troubled<'_>],
 ) -> db::Result<HashMap<String, Vec<Mention>>> {
-    let ids: Vec<String> = troubled.iter().map(|troubled| troubled.payment.to_owned()).collect();
+    let ids: Vec<String> = troubled
+        .iter()
+        .map(|troubled| troubled.payment.to_owned())
+        .collect();
     let mut conn = mender.context.db.conn().await?;
     let mut events = db::events::stream(&mut conn, Selection::OfPayments(&ids));
 
     let mut by_payment: HashMap<String, Vec<Mention>> = HashMap::new();
     while let Some(event) = events.try_next().await? {
-        let counts = event.account == *mender.account && event.outcome.status != EventStatus::Discarded;
+        let counts =
+            event.account == *mender.account && event.outcome.status != EventStatus::Discarded;
         if let Some(evidence) = event.outcome.evidence.filter(|_| counts) {
-            by_payment.entry(evidence.payment.clone()).or_default().extend(mentions(&evidence, event.source));
+            by_payment
+                .entry(evidence.payment.clone())
+                .or_default()
+                .extend(mentions(&evidence, event.source));
         }
     }
     Ok(by_payment)
@@ -126,16 +167,25 @@ fn overruled_row(mentions: &[Mention]) -> Option<&Mention> {
         by_item.entry(&mention.item).or_default().push(mention);
     }
     by_item.into_values().find_map(|of_item| {
-        let standing =
-            of_item.iter().max_by_key(|mention| (mention.stage, mention.has_failed, mention.at))?;
-        let agreeing = of_item.iter().filter(|mention| mention.has_failed == standing.has_failed);
+        let standing = of_item
+            .iter()
+            .max_by_key(|mention| (mention.stage, mention.has_failed, mention.at))?;
+        let agreeing = of_item
+            .iter()
+            .filter(|mention| mention.has_failed == standing.has_failed);
         let last_agreed_at = agreeing.map(|mention| mention.at).max()?;
-        of_item.into_iter().find(|mention| mention.is_row && mention.at > last_agreed_at)
+        of_item
+            .into_iter()
+            .find(|mention| mention.is_row && mention.at > last_agreed_at)
     })
 }
 
 fn cause(row: &Mention) -> String {
-    let happened = if row.has_failed { "failed again" } else { "was tried again" };
+    let happened = if row.has_failed {
+        "failed again"
+    } else {
+        "was tried again"
+    };
     format!(
         "a report says that {} {happened} on {}, which is not booked. Reconcile one file that has all its rows",
         row.item,

@@ -16,7 +16,12 @@ pub struct LineSorter {
 
 impl LineSorter {
     pub fn new(run_bytes: usize) -> Self {
-        Self { run_bytes, lines: Vec::new(), bytes: 0, runs: Vec::new() }
+        Self {
+            run_bytes,
+            lines: Vec::new(),
+            bytes: 0,
+            runs: Vec::new(),
+        }
     }
 
     /// The line must hold no line end.
@@ -45,7 +50,10 @@ impl LineSorter {
     pub fn finish(mut self) -> io::Result<SortedLines> {
         self.lines.sort_unstable();
         self.runs.push(Box::new(self.lines.into_iter().map(Ok)));
-        let mut sorted = SortedLines { runs: self.runs, heads: BinaryHeap::new() };
+        let mut sorted = SortedLines {
+            runs: self.runs,
+            heads: BinaryHeap::new(),
+        };
         for run in 0..sorted.runs.len() {
             sorted.advance(run)?;
         }
@@ -61,7 +69,9 @@ pub struct SortedLines {
 
 impl SortedLines {
     pub fn next_line(&mut self) -> io::Result<Option<String>> {
-        let Some(Reverse((line, run))) = self.heads.pop() else { return Ok(None) };
+        let Some(Reverse((line, run))) = self.heads.pop() else {
+            return Ok(None);
+        };
         self.advance(run)?;
         Ok(Some(line))
     }
@@ -86,9 +96,14 @@ mod tests {
 
         for run_bytes in [10, 100, usize::MAX] {
             let mut sorter = LineSorter::new(run_bytes);
-            lines.iter().for_each(|line| sorter.push(line.clone()).unwrap());
+            lines
+                .iter()
+                .for_each(|line| sorter.push(line.clone()).unwrap());
             let mut sorted = sorter.finish().unwrap();
-            assert_eq!(Vec::from_iter(std::iter::from_fn(|| sorted.next_line().unwrap())), expected);
+            assert_eq!(
+                Vec::from_iter(std::iter::from_fn(|| sorted.next_line().unwrap())),
+                expected
+            );
         }
     }
 }

@@ -40,12 +40,19 @@ pub async fn discard(
     let mut correction = Correction::new(dry_run);
     for mut ids in in_groups_of_payments(&suspects) {
         // Before the transaction, which must not wait for a network.
-        let testimony = if leak.no_lookup { Testimony::default() } else { witness.ask_about(&ids).await? };
+        let testimony = if leak.no_lookup {
+            Testimony::default()
+        } else {
+            witness.ask_about(&ids).await?
+        };
         ids.retain(|id| !testimony.honest_events.contains(id));
 
         let mut tx = context.db.begin().await?;
         let answers = file_answers(&mut tx, context, &testimony.answers).await?;
-        let retraction = Retraction { replacements: &answers, ..Retraction::of(&ids, reason) };
+        let retraction = Retraction {
+            replacements: &answers,
+            ..Retraction::of(&ids, reason)
+        };
         retract(&mut tx, context, &retraction, &mut correction).await?;
         tx.finish(dry_run).await?;
         correction.confirmed += testimony.confirmed_payments;
@@ -55,11 +62,20 @@ pub async fn discard(
 
 /// Stores the answers, and files them under their payments without booking them. Booked beside the events
 /// that they replace, they could clash with a forgery.
-async fn file_answers(tx: &mut Tx, context: &Context, answers: &[Arrival]) -> db::Result<Vec<InboxId>> {
+async fn file_answers(
+    tx: &mut Tx,
+    context: &Context,
+    answers: &[Arrival],
+) -> db::Result<Vec<InboxId>> {
     let mut ids = Vec::new();
     for arrival in answers {
         let (account, envelope) = &arrival.events()[0];
-        let entry = [Entry { place: 0, arrival, account, envelope }];
+        let entry = [Entry {
+            place: 0,
+            arrival,
+            account,
+            envelope,
+        }];
         db::intake::insert(tx, &[arrival], &entry).await?;
         ids.push(db::intake::standing(tx, &entry).await?[0].inbox_id);
     }

@@ -25,21 +25,32 @@ impl<'a> SuspectRows<'a> {
         let mut report = file.check(endpoint).map_err(Error::Refused)?;
         // By such a file, every honest payment would look forged.
         if report.overview.rows_kept == 0 {
-            return Err(Error::Refused(file.refusal("no row of it confirms a payment")));
+            return Err(Error::Refused(
+                file.refusal("no row of it confirms a payment"),
+            ));
         }
 
         let mut positions: HashMap<String, HashMap<&str, u64>> = HashMap::new();
         while let Some(reported) = report.next_payment().map_err(refused)? {
             if let Some(payment) = suspects.get(reported.part.payment.as_str()) {
-                positions.entry(reported.sub_account).or_default().insert(payment, reported.position);
+                positions
+                    .entry(reported.sub_account)
+                    .or_default()
+                    .insert(payment, reported.position);
             }
         }
-        Ok(Self { file, report, positions })
+        Ok(Self {
+            file,
+            report,
+            positions,
+        })
     }
 
     /// `None` if the report does not know the payment in this account.
     pub fn of(&mut self, account: &Account, payment: &str) -> Result<Option<Answers>, Error> {
-        let of_account = account.sub_account().and_then(|sub_account| self.positions.get(sub_account));
+        let of_account = account
+            .sub_account()
+            .and_then(|sub_account| self.positions.get(sub_account));
         let Some(&position) = of_account.and_then(|positions| positions.get(payment)) else {
             return Ok(None);
         };

@@ -53,7 +53,13 @@ impl Asking<'_> {
     /// Its time is its occasion, so that it is no duplicate of an earlier round's answer.
     fn arrival_of(self, answers: &Answers) -> Arrival {
         let occasion = self.began_at.timestamp_micros();
-        Arrival::lookup(self.endpoint, self.account, answers, self.began_at, occasion)
+        Arrival::lookup(
+            self.endpoint,
+            self.account,
+            answers,
+            self.began_at,
+            occasion,
+        )
     }
 }
 
@@ -68,9 +74,22 @@ pub struct Witness<'a> {
 }
 
 impl<'a> Witness<'a> {
-    pub fn new(context: &'a Context, leak: &'a Leak, suspects: &'a [(InboxId, Option<String>)]) -> Self {
-        let suspect_payments = suspects.iter().filter_map(|(_, payment)| payment.as_deref()).collect();
-        Self { context, leak, suspect_payments, listed: HashMap::new(), report: None }
+    pub fn new(
+        context: &'a Context,
+        leak: &'a Leak,
+        suspects: &'a [(InboxId, Option<String>)],
+    ) -> Self {
+        let suspect_payments = suspects
+            .iter()
+            .filter_map(|(_, payment)| payment.as_deref())
+            .collect();
+        Self {
+            context,
+            leak,
+            suspect_payments,
+            listed: HashMap::new(),
+            report: None,
+        }
     }
 
     pub async fn ask_about(&mut self, ids: &[InboxId]) -> Result<Testimony, Error> {
@@ -78,20 +97,36 @@ impl<'a> Witness<'a> {
         let began_at = db::now(&mut conn).await?;
         let mut by_account: BTreeMap<Account, Suspects> = BTreeMap::new();
         for event in db::events::load(&mut conn, ids).await? {
-            let Some(payment) = event.outcome.evidence.as_ref().map(|evidence| evidence.payment.clone())
+            let Some(payment) = event
+                .outcome
+                .evidence
+                .as_ref()
+                .map(|evidence| evidence.payment.clone())
             else {
                 continue;
             };
-            by_account.entry(event.account.clone()).or_default().entry(payment).or_default().push(event);
+            by_account
+                .entry(event.account.clone())
+                .or_default()
+                .entry(payment)
+                .or_default()
+                .push(event);
         }
         drop(conn);
 
         let mut testimony = Testimony::default();
         for (account, suspects) in &by_account {
             let config = &*self.context.config;
-            let endpoint = config.endpoint_with_api(account).or_else(|| config.endpoint_of(account));
-            let endpoint = endpoint.ok_or_else(|| cannot_ask(account, "no endpoint in --config has it"))?;
-            let asking = Asking { endpoint, account, began_at };
+            let endpoint = config
+                .endpoint_with_api(account)
+                .or_else(|| config.endpoint_of(account));
+            let endpoint =
+                endpoint.ok_or_else(|| cannot_ask(account, "no endpoint in --config has it"))?;
+            let asking = Asking {
+                endpoint,
+                account,
+                began_at,
+            };
             if endpoint.settings.has_api {
                 self.ask_api(asking, suspects, &mut testimony).await?;
             } else if let Some(file) = self.leak.report {
@@ -107,14 +142,25 @@ impl<'a> Witness<'a> {
         suspects: &Suspects,
         testimony: &mut Testimony,
     ) -> Result<(), Error> {
-        let Asking { endpoint, account, began_at } = asking;
-        let client =
-            reconcile::client(self.context, endpoint, account).map_err(|e| cannot_ask(account, e))?;
-        let lookups: Vec<_> = suspects.keys().map(|payment| look_up(&client, payment, began_at)).collect();
-        let found: Result<Vec<_>, Failure> =
-            stream::iter(lookups).buffered(LOOKUPS_AT_ONCE).try_collect().await;
+        let Asking {
+            endpoint,
+            account,
+            began_at,
+        } = asking;
+        let client = reconcile::client(self.context, endpoint, account)
+            .map_err(|e| cannot_ask(account, e))?;
+        let lookups: Vec<_> = suspects
+            .keys()
+            .map(|payment| look_up(&client, payment, began_at))
+            .collect();
+        let found: Result<Vec<_>, Failure> = stream::iter(lookups)
+            .buffered(LOOKUPS_AT_ONCE)
+            .try_collect()
+            .await;
         let found = match found {
-            Err(Failure::Permanent(Reason::Permission, _)) if self.is_invented(endpoint, account).await => {
+            Err(Failure::Permanent(Reason::Permission, _))
+                if self.is_invented(endpoint, account).await =>
+            {
                 return Ok(());
             }
             found => found.map_err(|failure| cannot_ask(account, failure))?,
@@ -124,12 +170,16 @@ impl<'a> Witness<'a> {
         }
 
         for ((payment, events), found) in suspects.iter().zip(found) {
-            let Some((answers, evidence)) = found else { continue };
+            let Some((answers, evidence)) = found else {
+                continue;
+            };
             testimony.confirmed_payments += 1;
             testimony.answers.push(asking.arrival_of(&answers));
 
-            let beyond_answer: Vec<_> =
-                events.iter().filter(|event| tells_more(&client, event, &evidence)).collect();
+            let beyond_answer: Vec<_> = events
+                .iter()
+                .filter(|event| tells_more(&client, event, &evidence))
+                .collect();
             if beyond_answer.is_empty() {
                 continue;
             }
@@ -138,11 +188,20 @@ impl<'a> Witness<'a> {
                 self.listed.insert(account.clone(), listed);
             }
             let listed = &self.listed[account];
+            testimony.answers.extend(
+                listed
+                    .parts
+                    .get(payment)
+                    .into_iter()
+                    .flatten()
+                    .map(|part| asking.arrival_of(part)),
+            );
+            let ids = beyond_answer
+                .into_iter()
+                .map(|event| event.outcome.inbox_id);
             testimony
-                .answers
-                .extend(listed.parts.get(payment).into_iter().flatten().map(|part| asking.arrival_of(part)));
-            let ids = beyond_answer.into_iter().map(|event| event.outcome.inbox_id);
-            testimony.honest_events.extend(ids.filter(|id| listed.events.contains(id)));
+                .honest_events
+                .extend(ids.filter(|id| listed.events.contains(id)));
         }
         Ok(())
     }
@@ -156,7 +215,11 @@ impl<'a> Witness<'a> {
     ) -> Result<(), Error> {
         let report = match &mut self.report {
             Some(report) => report,
-            unread => unread.insert(SuspectRows::read(file, asking.endpoint, &self.suspect_payments)?),
+            unread => unread.insert(SuspectRows::read(
+                file,
+                asking.endpoint,
+                &self.suspect_payments,
+            )?),
         };
         for payment in suspects.keys() {
             if let Some(answers) = report.of(asking.account, payment)? {
@@ -171,13 +234,21 @@ impl<'a> Witness<'a> {
     /// none of our payments, although some of them are above suspicion.
     async fn check_key(&self, client: &ApiClient<'_>, began_at: Timestamp) -> Result<(), Error> {
         let account = &client.account;
-        let samples = reconciliations::samples(&mut *self.context.db.conn().await?, account).await?;
+        let samples =
+            reconciliations::samples(&mut *self.context.db.conn().await?, account).await?;
         for payment in &samples {
-            if look_up(client, payment, began_at).await.map_err(|e| cannot_ask(account, e))?.is_some() {
+            if look_up(client, payment, began_at)
+                .await
+                .map_err(|e| cannot_ask(account, e))?
+                .is_some()
+            {
                 return Ok(());
             }
         }
-        if samples.iter().all(|payment| self.suspect_payments.contains(payment.as_str())) {
+        if samples
+            .iter()
+            .all(|payment| self.suspect_payments.contains(payment.as_str()))
+        {
             return Ok(());
         }
         Err(cannot_ask(
@@ -189,10 +260,20 @@ impl<'a> Witness<'a> {
     /// A forger can name a sub-account that does not exist. The provider then refuses a key that works otherwise.
     async fn is_invented(&self, endpoint: &Endpoint, account: &Account) -> bool {
         let own_client = reconcile::client(self.context, endpoint, &endpoint.account);
-        let (Some(_), Ok(client)) = (account.sub_account(), own_client) else { return false };
+        let (Some(_), Ok(client)) = (account.sub_account(), own_client) else {
+            return false;
+        };
         let now = chrono::Utc::now();
         let listing = client.api.provider.listings()[0];
-        client.list(&ListQuery { listing, since: now, until: now, after: None }).await.is_ok()
+        client
+            .list(&ListQuery {
+                listing,
+                since: now,
+                until: now,
+                after: None,
+            })
+            .await
+            .is_ok()
     }
 
     async fn read_lists(&self, client: &ApiClient<'_>, until: Timestamp) -> Result<Listed, Error> {
@@ -202,11 +283,20 @@ impl<'a> Witness<'a> {
             let mut cursor = None;
             let mut cursors = Cursors::default();
             loop {
-                let query = ListQuery { listing, since, until, after: cursor.as_deref() };
-                let page =
-                    client.list(&query).await.map_err(|failure| cannot_ask(&client.account, failure))?;
+                let query = ListQuery {
+                    listing,
+                    since,
+                    until,
+                    after: cursor.as_deref(),
+                };
+                let page = client
+                    .list(&query)
+                    .await
+                    .map_err(|failure| cannot_ask(&client.account, failure))?;
                 self.keep_parts(page.parts, &mut listed);
-                listed.events.extend(self.matching_events(client, page.events).await?);
+                listed
+                    .events
+                    .extend(self.matching_events(client, page.events).await?);
                 let Some(next) = page.next else { break };
                 let followed = cursors.follow(&format!("the list of {listing}"), &next);
                 followed.map_err(|failure| cannot_ask(&client.account, failure))?;
@@ -217,8 +307,15 @@ impl<'a> Witness<'a> {
     }
 
     fn keep_parts(&self, parts: Vec<Part>, listed: &mut Listed) {
-        for part in parts.into_iter().filter(|part| self.suspect_payments.contains(part.payment.as_str())) {
-            listed.parts.entry(part.payment).or_default().push(part.answers);
+        for part in parts
+            .into_iter()
+            .filter(|part| self.suspect_payments.contains(part.payment.as_str()))
+        {
+            listed
+                .parts
+                .entry(part.payment)
+                .or_default()
+                .push(part.answers);
         }
     }
 
@@ -267,7 +364,9 @@ async fn look_up(
 ) -> Result<Option<(Answers, Evidence)>, Failure> {
     let answers = match client.look_up(&Subject::payment(payment)).await {
         // A forged ID need not even be well formed.
-        Err(Failure::Permanent(Reason::NotFound | Reason::Format | Reason::Rejected, _)) => return Ok(None),
+        Err(Failure::Permanent(Reason::NotFound | Reason::Format | Reason::Rejected, _)) => {
+            return Ok(None);
+        }
         answers => answers?,
     };
     let meaning = translation::of_answers(client.endpoint, &client.account, &answers, began_at);
@@ -281,11 +380,20 @@ async fn look_up(
 /// cannot look up by payment, or a reference from another object, such as a Checkout Session.
 fn tells_more(client: &ApiClient, event: &Event, answer: &Evidence) -> bool {
     let is_in_answer = |text: &String| {
-        answer.facts.iter().any(|fact| matches!(fact, Fact::Reference(known) if known.text == *text))
+        answer
+            .facts
+            .iter()
+            .any(|fact| matches!(fact, Fact::Reference(known) if known.text == *text))
     };
-    let mut facts = event.outcome.evidence.iter().flat_map(|evidence| &evidence.facts);
+    let mut facts = event
+        .outcome
+        .evidence
+        .iter()
+        .flat_map(|evidence| &evidence.facts);
     facts.any(|fact| match fact {
         Fact::Reference(reference) => !is_in_answer(&reference.text),
-        _ => fact.movement().is_some_and(|movement| client.api.provider.unlisted().contains(&movement)),
+        _ => fact
+            .movement()
+            .is_some_and(|movement| client.api.provider.unlisted().contains(&movement)),
     })
 }

@@ -19,7 +19,10 @@ fn sale(payment: &str) -> Value {
 
 async fn stored_keys(shop: &Shop) -> Value {
     shop.app.settle().await;
-    shop.app.db.rows("SELECT event_id FROM hookledger.events ORDER BY id").await
+    shop.app
+        .db
+        .rows("SELECT event_id FROM hookledger.events ORDER BY id")
+        .await
 }
 
 #[tokio::test]
@@ -28,9 +31,15 @@ async fn a_report_whose_name_has_colons_is_stored_and_forwarded() {
     let file = "orders_2027-02-03T08:30:00.csv";
     shop.deliver([report_available(file)]).await;
 
-    assert_eq!(stored_keys(&shop).await, json!([format!("REPORT_AVAILABLE:{file}:true")]));
+    assert_eq!(
+        stored_keys(&shop).await,
+        json!([format!("REPORT_AVAILABLE:{file}:true")])
+    );
     let forwarded = "SELECT type, payload -> 'data' ->> 'pspReference' FROM hookledger.outbox";
-    assert_eq!(shop.app.db.rows(forwarded).await, json!([["adyen.REPORT_AVAILABLE", file]]));
+    assert_eq!(
+        shop.app.db.rows(forwarded).await,
+        json!([["adyen.REPORT_AVAILABLE", file]])
+    );
     shop.expect_all_is_well().await;
 }
 
@@ -39,16 +48,23 @@ async fn no_text_can_move_from_one_signed_field_to_another() {
     let shop = Shop::without_basic_auth(AUTOMATIC).await;
     let with = |item: &Value, fields: Value| {
         let mut item = item.clone();
-        item.as_object_mut().unwrap().extend(fields.as_object().unwrap().clone());
+        item.as_object_mut()
+            .unwrap()
+            .extend(fields.as_object().unwrap().clone());
         item
     };
 
     // Each forgery has the signed text of the honest item.
-    let honest_sale = sign(with(&sale("P1"), json!({ "merchantReference": ":Other:order" })));
+    let honest_sale = sign(with(
+        &sale("P1"),
+        json!({ "merchantReference": ":Other:order" }),
+    ));
     let shifted = json!({
         "pspReference": "P1::Shop", "merchantAccountCode": "Other", "merchantReference": "order",
     });
-    let honest_report = sign(report_available("P2::Shop:order:2500:EUR:AUTHORISATION:true"));
+    let honest_report = sign(report_available(
+        "P2::Shop:order:2500:EUR:AUTHORISATION:true",
+    ));
     let cut_short = json!({
         "pspReference": "P2", "merchantReference": "order", "amount": { "currency": "EUR", "value": 2500 },
         "eventCode": "AUTHORISATION", "success": "true::Shop::0:EUR:REPORT_AVAILABLE:true",
@@ -70,10 +86,26 @@ async fn an_unsigned_report_with_the_password_is_accepted_and_has_no_effect() {
     assert_eq!(shop.post(&[report()], Some(PASSWORD)).await, accepted);
     assert_eq!(stored_keys(&shop).await, json!([]));
 
-    assert_eq!(shop.post(&[report(), sign(sale("P1"))], Some(PASSWORD)).await, accepted);
-    assert_eq!(shop.post(&[sign(sale("P2")), report()], Some(PASSWORD)).await, accepted);
-    assert_eq!(stored_keys(&shop).await, json!(["AUTHORISATION:P1:true", "AUTHORISATION:P2:true"]));
-    shop.expect(&["P1".into(), "P2".into()], json!(["captured", 2500, 0, 0]), &[]).await;
+    assert_eq!(
+        shop.post(&[report(), sign(sale("P1"))], Some(PASSWORD))
+            .await,
+        accepted
+    );
+    assert_eq!(
+        shop.post(&[sign(sale("P2")), report()], Some(PASSWORD))
+            .await,
+        accepted
+    );
+    assert_eq!(
+        stored_keys(&shop).await,
+        json!(["AUTHORISATION:P1:true", "AUTHORISATION:P2:true"])
+    );
+    shop.expect(
+        &["P1".into(), "P2".into()],
+        json!(["captured", 2500, 0, 0]),
+        &[],
+    )
+    .await;
     shop.expect_all_is_well().await;
 }
 
@@ -86,7 +118,11 @@ async fn any_other_item_without_its_signature_gets_its_batch_refused() {
     let mut altered_sale = sign(sale("P1"));
     altered_sale["amount"]["value"] = 1.into();
 
-    for items in [[report(), sale("P1")], [report(), altered_sale], [sign(sale("P1")), altered_report]] {
+    for items in [
+        [report(), sale("P1")],
+        [report(), altered_sale],
+        [sign(sale("P1")), altered_report],
+    ] {
         assert_eq!(shop.post(&items, Some(PASSWORD)).await.0, 401, "{items:?}");
     }
     for password in [None, Some("wrong")] {

@@ -34,7 +34,12 @@ struct Event {
 }
 
 fn event(code: &'static str, suffix: &'static str, cents: i64) -> Event {
-    Event { code, suffix, cents, fields: json!({}) }
+    Event {
+        code,
+        suffix,
+        cents,
+        fields: json!({}),
+    }
 }
 
 impl Event {
@@ -44,7 +49,12 @@ impl Event {
     }
 
     fn of(&self, payment: &str) -> Value {
-        let mut item = item(self.code, payment, &format!("{payment}{}", self.suffix), self.cents);
+        let mut item = item(
+            self.code,
+            payment,
+            &format!("{payment}{}", self.suffix),
+            self.cents,
+        );
         item["eventDate"] = "2026-03-14T13:30:00+01:00".into();
         for (field, value) in self.fields.as_object().unwrap() {
             item[field] = value.clone();
@@ -55,25 +65,43 @@ impl Event {
 
 /// The item with its `hmacSignature`.
 fn sign(item: Value) -> Value {
-    let webhook = Webhook { id: String::new(), body: batch(false, item).to_string().into() };
+    let webhook = Webhook {
+        id: String::new(),
+        body: batch(false, item).to_string().into(),
+    };
     let batch: Value = serde_json::from_slice(&signed(MANUAL, &webhook).body).unwrap();
     batch["notificationItems"][0]["NotificationRequestItem"].clone()
 }
 
 impl Shop {
     async fn with_basic_auth(dialect: Dialect) -> Self {
-        Self { app: App::of(dialect, "basic_auth.file = 'basic'").await, has_basic_auth: true }
+        Self {
+            app: App::of(dialect, "basic_auth.file = 'basic'").await,
+            has_basic_auth: true,
+        }
     }
 
     async fn without_basic_auth(dialect: Dialect) -> Self {
-        Self { app: App::of(dialect, "").await, has_basic_auth: false }
+        Self {
+            app: App::of(dialect, "").await,
+            has_basic_auth: false,
+        }
     }
 
     /// Posts these items as they are, in one batch. Returns the answer's status and body.
     async fn post(&self, items: &[Value], password: Option<&str>) -> (u16, String) {
-        let items = Vec::from_iter(items.iter().map(|item| json!({ "NotificationRequestItem": item })));
-        let body = json!({ "live": "false", "notificationItems": items }).to_string().into();
-        let mut request = self.app.request(SignedRequest { headers: Vec::new(), body });
+        let items = Vec::from_iter(
+            items
+                .iter()
+                .map(|item| json!({ "NotificationRequestItem": item })),
+        );
+        let body = json!({ "live": "false", "notificationItems": items })
+            .to_string()
+            .into();
+        let mut request = self.app.request(SignedRequest {
+            headers: Vec::new(),
+            body,
+        });
         if let Some(password) = password {
             request = request.basic_auth("adyen", Some(password));
         }
@@ -85,7 +113,10 @@ impl Shop {
     async fn deliver(&self, items: impl IntoIterator<Item = Value>) {
         let password = self.has_basic_auth.then_some(PASSWORD);
         for item in items {
-            assert_eq!(self.post(&[sign(item)], password).await, (200, "[accepted]".to_owned()));
+            assert_eq!(
+                self.post(&[sign(item)], password).await,
+                (200, "[accepted]".to_owned())
+            );
         }
         self.app.settle().await;
     }
@@ -95,7 +126,10 @@ impl Shop {
         let orders = orders_of(story.len());
         let payments = Vec::from_iter((0..orders.len()).map(|number| format!("{name}{number}")));
         for turn in 0..story.len() {
-            let items = orders.iter().zip(&payments).map(|(order, payment)| story[order[turn]].of(payment));
+            let items = orders
+                .iter()
+                .zip(&payments)
+                .map(|(order, payment)| story[order[turn]].of(payment));
             self.deliver(items).await;
         }
         payments
@@ -104,7 +138,10 @@ impl Shop {
     /// `state` is `[status, captured, refunded, disputed]`, and `open` holds kinds of mismatches.
     async fn expect(&self, payments: &[String], state: Value, open: &[&str]) {
         for payment in payments {
-            let found = (self.app.payment(payment).await, self.app.open_mismatches(payment).await);
+            let found = (
+                self.app.payment(payment).await,
+                self.app.open_mismatches(payment).await,
+            );
             assert_eq!(found, (state.clone(), json!(open)), "{payment}");
         }
     }
@@ -112,22 +149,33 @@ impl Shop {
     /// Reads a report with these rows for each payment: a record type, a suffix as in [`Event`], and euros.
     /// They are an hour apart.
     async fn reconcile(&self, payments: &[String], rows: &[[&str; 3]]) {
-        let mut report = "Merchant Account,Psp Reference,Booking Date,TimeZone,Record Type,Payment Currency,\
+        let mut report =
+            "Merchant Account,Psp Reference,Booking Date,TimeZone,Record Type,Payment Currency,\
                           Authorised (PC),Captured (PC),Modification Psp Reference\n"
-            .to_owned();
+                .to_owned();
         for payment in payments {
             for (hour, [record, suffix, euros]) in (14..).zip(rows) {
                 let date = format!("2026-03-14 {hour}:00:00,CET");
-                report += &format!("Shop,{payment},{date},{record},EUR,,{euros},{payment}{suffix}\n");
+                report +=
+                    &format!("Shop,{payment},{date},{record},EUR,,{euros},{payment}{suffix}\n");
             }
         }
         self.app.write("report.csv", report);
-        self.app.cli(&["reconcile", "--endpoint", "other", "--file", "report.csv"]).await.success();
+        self.app
+            .cli(&["reconcile", "--endpoint", "other", "--file", "report.csv"])
+            .await
+            .success();
     }
 
     async fn expect_all_is_well(&self) {
         assert_eq!(self.app.db.count("dead_letters").await, 0);
-        assert_eq!(self.app.db.count("mismatches WHERE resolved_at IS NULL").await, 0);
+        assert_eq!(
+            self.app
+                .db
+                .count("mismatches WHERE resolved_at IS NULL")
+                .await,
+            0
+        );
         self.app.cli(&["audit"]).await.success();
     }
 }

@@ -25,29 +25,46 @@ impl Shop {
         let api = Scripted::start().await;
         api.answer("/v1/oauth2/token", json!({"access_token": "token"}));
         api.answer("/v1/notifications/webhooks-events", json!({"events": []}));
-        let settings = format!("{}[worker]\nretry = ['10ms', '10ms', '10ms']", api.api("off"));
-        Self { app: App::of(Dialect::PayPal, &settings).await, api }
+        let settings = format!(
+            "{}[worker]\nretry = ['10ms', '10ms', '10ms']",
+            api.api("off")
+        );
+        Self {
+            app: App::of(Dialect::PayPal, &settings).await,
+            api,
+        }
     }
 
     /// Makes the sale true at PayPal, and returns its event.
     fn sale(&self, payment: &str) -> Value {
         let capture = capture(payment, "COMPLETED");
-        self.api.answer(&format!("/v2/payments/captures/{payment}"), capture.clone());
-        event(&format!("WH-{payment}-sale"), "PAYMENT.CAPTURE.COMPLETED", capture)
+        self.api
+            .answer(&format!("/v2/payments/captures/{payment}"), capture.clone());
+        event(
+            &format!("WH-{payment}-sale"),
+            "PAYMENT.CAPTURE.COMPLETED",
+            capture,
+        )
     }
 
     /// The same for a reversal of the whole sale, whose ID is the payment's with `-REV`.
     fn reversal(&self, payment: &str) -> Value {
         let id = format!("{payment}-REV");
         let reversal = refund(&id, payment, "COMPLETED", "-40.00");
-        self.api.answer(&format!("/v2/payments/refunds/{id}"), reversal.clone());
+        self.api
+            .answer(&format!("/v2/payments/refunds/{id}"), reversal.clone());
         event(&format!("WH-{id}"), "PAYMENT.CAPTURE.REVERSED", reversal)
     }
 
     /// Posts each event, and waits for its look-up before the next.
     async fn deliver(&self, events: impl IntoIterator<Item = &Value>) {
         for event in events {
-            assert_eq!(self.app.post_as(Dialect::PayPal, event["id"].as_str().unwrap(), event).await, 200);
+            assert_eq!(
+                self.app
+                    .post_as(Dialect::PayPal, event["id"].as_str().unwrap(), event)
+                    .await,
+                200
+            );
             self.app.settle_lookups().await;
         }
     }
@@ -61,7 +78,8 @@ impl Shop {
         let play = async |(number, order): (usize, Vec<usize>)| {
             let payment = format!("{name}{number}");
             let events = story(&payment);
-            self.deliver(order.into_iter().map(|position| &events[position])).await;
+            self.deliver(order.into_iter().map(|position| &events[position]))
+                .await;
             payment
         };
         futures_util::future::join_all(orders_of(N).into_iter().enumerate().map(play)).await
@@ -70,9 +88,23 @@ impl Shop {
     /// Expects the payment's `[captured, refunded, disputed]`, and the kinds of its open mismatches.
     async fn assert_ends(&self, payment: &str, amounts: [i64; 3], mismatches: &[&str]) {
         let booked = self.app.payment(payment).await;
-        assert_eq!(json!([booked[1], booked[2], booked[3]]), json!(amounts), "{payment}");
-        assert_eq!(self.app.open_mismatches(payment).await, json!(mismatches), "{payment}");
-        assert_eq!(self.app.db.rows("SELECT last_error FROM hookledger.dead_letters").await, json!([]));
+        assert_eq!(
+            json!([booked[1], booked[2], booked[3]]),
+            json!(amounts),
+            "{payment}"
+        );
+        assert_eq!(
+            self.app.open_mismatches(payment).await,
+            json!(mismatches),
+            "{payment}"
+        );
+        assert_eq!(
+            self.app
+                .db
+                .rows("SELECT last_error FROM hookledger.dead_letters")
+                .await,
+            json!([])
+        );
     }
 
     async fn forwarded(&self) -> i64 {
@@ -101,8 +133,7 @@ fn capture(id: &str, status: &str) -> Value {
 }
 
 fn refund(id: &str, payment: &str, status: &str, value: &str) -> Value {
-    let up =
-        json!({"rel": "up", "href": format!("https://api.paypal.invalid/v2/payments/captures/{payment}")});
+    let up = json!({"rel": "up", "href": format!("https://api.paypal.invalid/v2/payments/captures/{payment}")});
     json!({"id": id, "status": status, "amount": usd(value), "links": [up]})
 }
 

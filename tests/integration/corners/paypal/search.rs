@@ -71,17 +71,22 @@ impl Shop {
     }
 
     async fn reconcile_with(&self, flags: &[&str]) -> Finished {
-        let run = self.app.cli(&[&["reconcile", "--endpoint", "other", "--json"], flags].concat()).await;
+        let run = self
+            .app
+            .cli(&[&["reconcile", "--endpoint", "other", "--json"], flags].concat())
+            .await;
         self.app.settle_lookups().await;
         run
     }
 
     async fn reconcile(&self) -> Finished {
-        self.reconcile_with(&["--since", &written(ago(TimeDelta::days(20)))]).await
+        self.reconcile_with(&["--since", &written(ago(TimeDelta::days(20)))])
+            .await
     }
 
     async fn sales(&self) -> Value {
-        let select = "SELECT payment_id FROM hookledger.ledger_transfers WHERE kind = 'capture' ORDER BY 1";
+        let select =
+            "SELECT payment_id FROM hookledger.ledger_transfers WHERE kind = 'capture' ORDER BY 1";
         self.app.db.rows(select).await
     }
 }
@@ -91,19 +96,31 @@ async fn a_window_with_too_many_rows_is_split_until_each_part_fits() {
     let shop = Shop::open().await;
     let busy_day = (0..30).map(|number| ago(TimeDelta::days(15) + TimeDelta::minutes(number)));
     let times = busy_day.chain([ago(TimeDelta::days(2))]);
-    shop.lists(times.enumerate().map(|(number, at)| shop.sale_row(&format!("P{number}"), at)).collect());
+    shop.lists(
+        times
+            .enumerate()
+            .map(|(number, at)| shop.sale_row(&format!("P{number}"), at))
+            .collect(),
+    );
 
     shop.reconcile().await.success();
     assert_eq!(shop.app.db.count("ledger_transfers").await, 31);
-    assert!(shop.api.calls_to(SEARCH).len() < 80, "the windows should grow again");
+    assert!(
+        shop.api.calls_to(SEARCH).len() < 80,
+        "the windows should grow again"
+    );
 }
 
 #[tokio::test]
 async fn a_second_that_is_too_large_by_itself_fails_the_run_and_is_not_covered() {
     let shop = Shop::open().await;
-    shop.api.answer_in_turn(SEARCH, [(400, json!({"name": "RESULTSET_TOO_LARGE"}))]);
+    shop.api
+        .answer_in_turn(SEARCH, [(400, json!({"name": "RESULTSET_TOO_LARGE"}))]);
     let run = shop.reconcile().await;
-    assert!(run.code != 0 && run.stderr.contains("RESULTSET_TOO_LARGE"), "{run:?}");
+    assert!(
+        run.code != 0 && run.stderr.contains("RESULTSET_TOO_LARGE"),
+        "{run:?}"
+    );
     assert_eq!(shop.app.db.count("coverage").await, 0);
 }
 
@@ -113,9 +130,16 @@ async fn until_limits_what_is_read_and_what_is_covered() {
     let days_ago = |days| ago(TimeDelta::days(days));
     let (since, until) = (days_ago(100), days_ago(93));
     let sales = [("BEFORE", 101), ("WITHIN", 95), ("AFTER", 92)];
-    shop.lists(sales.map(|(payment, days)| shop.sale_row(payment, days_ago(days))).into());
+    shop.lists(
+        sales
+            .map(|(payment, days)| shop.sale_row(payment, days_ago(days)))
+            .into(),
+    );
 
-    let run = shop.reconcile_with(&["--since", &written(since), "--until", &written(until)]).await.success();
+    let run = shop
+        .reconcile_with(&["--since", &written(since), "--until", &written(until)])
+        .await
+        .success();
     assert_eq!(shop.sales().await, json!(["WITHIN"]));
     assert_eq!(coverage(&run), [since, until]);
 }
@@ -126,29 +150,48 @@ async fn coverage_begins_where_the_search_does_whenever_the_span_ends() {
     let until = ago(TimeDelta::days(3 * 365 - 40));
     shop.lists(vec![shop.sale_row("P", until - TimeDelta::days(1))]);
 
-    let run = shop.reconcile_with(&["--since", "2015-01-01", "--until", &written(until)]).await.success();
+    let run = shop
+        .reconcile_with(&["--since", "2015-01-01", "--until", &written(until)])
+        .await
+        .success();
     assert_eq!(shop.sales().await, json!(["P"]));
-    assert!(coverage(&run)[0] > ago(TimeDelta::days(3 * 365 + 1)), "{run:?}");
+    assert!(
+        coverage(&run)[0] > ago(TimeDelta::days(3 * 365 + 1)),
+        "{run:?}"
+    );
 }
 
 #[tokio::test]
 async fn coverage_ends_where_the_searchs_data_does_and_the_schedule_continues_there() {
     let mut shop = Shop::open().await;
     let refreshed_at = ago(TimeDelta::minutes(150));
-    let rows =
-        vec![shop.sale_row("OLD", ago(TimeDelta::days(1))), shop.sale_row("NEW", ago(TimeDelta::hours(2)))];
+    let rows = vec![
+        shop.sale_row("OLD", ago(TimeDelta::days(1))),
+        shop.sale_row("NEW", ago(TimeDelta::hours(2))),
+    ];
     shop.lists_until(refreshed_at, rows.clone());
     let run = shop.reconcile().await.success();
     assert_eq!(coverage(&run)[1], refreshed_at);
     assert_eq!(shop.sales().await, json!(["OLD"]));
 
     // A search that begins after the data ends has seen nothing.
-    let run = shop.reconcile_with(&["--since", &written(ago(TimeDelta::minutes(10)))]).await.success();
+    let run = shop
+        .reconcile_with(&["--since", &written(ago(TimeDelta::minutes(10)))])
+        .await
+        .success();
     assert_eq!(coverage(&run)[1], refreshed_at);
 
     shop.lists(rows);
-    shop.app.serve_as(hookledger::test_provider::Dialect::PayPal, &shop.api.api("1s")).await;
-    shop.app.db.wait_for_count("ledger_transfers WHERE payment_id = 'NEW'", 1).await;
+    shop.app
+        .serve_as(
+            hookledger::test_provider::Dialect::PayPal,
+            &shop.api.api("1s"),
+        )
+        .await;
+    shop.app
+        .db
+        .wait_for_count("ledger_transfers WHERE payment_id = 'NEW'", 1)
+        .await;
 }
 
 #[tokio::test]
@@ -172,7 +215,8 @@ async fn a_chargeback_row_and_its_reversal_are_booked_once() {
 async fn a_chargeback_row_does_not_take_again_what_a_reversal_took_in_either_order() {
     let shop = Shop::open().await;
     let payments = ["SAME1", "OTHER1", "SAME2", "OTHER2"];
-    shop.deliver(&payments.map(|payment| shop.sale(payment))).await;
+    shop.deliver(&payments.map(|payment| shop.sale(payment)))
+        .await;
     shop.lists(vec![
         row_of("SAME1", "SAME1-REV", "T1201", "-40.00"),
         row_of("SAME2", "SAME2-REV", "T1201", "-40.00"),
@@ -180,31 +224,54 @@ async fn a_chargeback_row_does_not_take_again_what_a_reversal_took_in_either_ord
         row_of("OTHER2", "C2", "T1201", "-40.00"),
     ]);
 
-    shop.deliver(&[shop.reversal("SAME1"), shop.reversal("OTHER1")]).await;
+    shop.deliver(&[shop.reversal("SAME1"), shop.reversal("OTHER1")])
+        .await;
     assert_eq!(shop.reconcile().await.code, 1);
-    shop.deliver(&[shop.reversal("SAME2"), shop.reversal("OTHER2")]).await;
+    shop.deliver(&[shop.reversal("SAME2"), shop.reversal("OTHER2")])
+        .await;
     for payment in payments {
-        let mismatches: &[&str] = if payment.starts_with("OTHER") { &["unmatched_dispute"] } else { &[] };
+        let mismatches: &[&str] = if payment.starts_with("OTHER") {
+            &["unmatched_dispute"]
+        } else {
+            &[]
+        };
         shop.assert_ends(payment, [4000, 0, 4000], mismatches).await;
     }
 }
 
 #[tokio::test]
-async fn a_row_that_returns_a_chargeback_settles_a_dispute_without_movements_and_repeats_no_credit() {
+async fn a_row_that_returns_a_chargeback_settles_a_dispute_without_movements_and_repeats_no_credit()
+{
     let shop = Shop::open().await;
     let hidden = dispute("HIDDEN", "RESOLVED_SELLER_FAVOUR");
-    let listed = with_movements(dispute("PART", "RESOLVED_WITH_PAYOUT"), &[("CREDIT", "15.00")]);
+    let listed = with_movements(
+        dispute("PART", "RESOLVED_WITH_PAYOUT"),
+        &[("CREDIT", "15.00")],
+    );
     for (payment, dispute) in [("HIDDEN", hidden), ("PART", listed)] {
-        shop.api.answer(&format!("/v1/customer/disputes/{payment}-D"), dispute.clone());
-        let resolved = event(&format!("WH-{payment}-D"), "CUSTOMER.DISPUTE.RESOLVED", dispute);
-        shop.deliver(&[shop.sale(payment), shop.reversal(payment), resolved]).await;
+        shop.api.answer(
+            &format!("/v1/customer/disputes/{payment}-D"),
+            dispute.clone(),
+        );
+        let resolved = event(
+            &format!("WH-{payment}-D"),
+            "CUSTOMER.DISPUTE.RESOLVED",
+            dispute,
+        );
+        shop.deliver(&[shop.sale(payment), shop.reversal(payment), resolved])
+            .await;
     }
-    shop.assert_ends("HIDDEN", [4000, 0, 4000], &["unbooked_money"]).await;
+    shop.assert_ends("HIDDEN", [4000, 0, 4000], &["unbooked_money"])
+        .await;
 
-    shop.lists(vec![row_of("HIDDEN", "C1", "T1205", "40.00"), row_of("PART", "C2", "T1202", "15.00")]);
+    shop.lists(vec![
+        row_of("HIDDEN", "C1", "T1205", "40.00"),
+        row_of("PART", "C2", "T1202", "15.00"),
+    ]);
     shop.reconcile().await;
     shop.assert_ends("HIDDEN", [4000, 0, 0], &[]).await;
-    shop.assert_ends("PART", [4000, 0, 2500], &["unmatched_dispute"]).await;
+    shop.assert_ends("PART", [4000, 0, 2500], &["unmatched_dispute"])
+        .await;
 }
 
 #[tokio::test]
@@ -224,11 +291,22 @@ async fn a_row_that_may_move_money_and_cannot_be_booked_opens_a_mismatch() {
     ]);
     assert_eq!(shop.reconcile().await.code, 1);
 
-    shop.assert_ends("P", [4000, 0, 4000], &["unbooked_money"]).await;
-    for id in
-        ["ADJUSTMENT", "NO-PARENT", "UNKNOWN-CODE", "UNREADABLE", "UNKNOWN-STATUS", "STRAY", "WRONG-WAY"]
-    {
-        assert_eq!(shop.app.open_mismatches(id).await, json!(["unbooked_money"]), "{id}");
+    shop.assert_ends("P", [4000, 0, 4000], &["unbooked_money"])
+        .await;
+    for id in [
+        "ADJUSTMENT",
+        "NO-PARENT",
+        "UNKNOWN-CODE",
+        "UNREADABLE",
+        "UNKNOWN-STATUS",
+        "STRAY",
+        "WRONG-WAY",
+    ] {
+        assert_eq!(
+            shop.app.open_mismatches(id).await,
+            json!(["unbooked_money"]),
+            "{id}"
+        );
     }
     assert_eq!(shop.app.db.count("ledger_transfers").await, 2);
 }
@@ -262,13 +340,20 @@ async fn a_slow_sale_without_events_is_booked_on_the_day_that_it_completes() {
         let mut completed = capture(payment, "COMPLETED");
         completed["create_time"] = written(began_at).into();
         completed["update_time"] = written(completed_at).into();
-        shop.api.answer(&format!("/v2/payments/captures/{payment}"), completed);
+        shop.api
+            .answer(&format!("/v2/payments/captures/{payment}"), completed);
     };
     let mut done = row("DONE", "T0007", "40.00", began_at);
     done["transaction_updated_date"] = written(completed_at).into();
     completes("DONE");
-    shop.api.answer("/v2/payments/captures/WAITING", capture("WAITING", "PENDING"));
-    shop.lists(vec![done, with_status(row("WAITING", "T0007", "40.00", began_at), "P")]);
+    shop.api.answer(
+        "/v2/payments/captures/WAITING",
+        capture("WAITING", "PENDING"),
+    );
+    shop.lists(vec![
+        done,
+        with_status(row("WAITING", "T0007", "40.00", began_at), "P"),
+    ]);
     shop.reconcile().await.success();
     assert_eq!(shop.app.payment("WAITING").await[0], "pending");
 

@@ -23,7 +23,10 @@ async fn a_sale_and_its_refund_are_asked_for_again_in_either_order_of_their_noti
     let (app, api) = start("").await;
     for (number, order) in orders_of(2).into_iter().enumerate() {
         let id = &format!("o{number}");
-        let steps = [("Paid", ready(id), paid(id)), ("Cancelled", paid(id), refunded(id))];
+        let steps = [
+            ("Paid", ready(id), paid(id)),
+            ("Cancelled", paid(id), refunded(id)),
+        ];
         let mut newest = 0;
         for position in order {
             let (change, stale, fresh) = &steps[position];
@@ -37,11 +40,18 @@ async fn a_sale_and_its_refund_are_asked_for_again_in_either_order_of_their_noti
         }
         assert_eq!(app.payment(id).await, json!(["refunded", 10000, 10000, 0]));
     }
-    assert_eq!((app.db.count("mismatches").await, app.db.count("dead_letters").await), (0, 0));
+    assert_eq!(
+        (
+            app.db.count("mismatches").await,
+            app.db.count("dead_letters").await
+        ),
+        (0, 0)
+    );
 }
 
 #[tokio::test]
-async fn an_answer_that_stays_behind_opens_a_mismatch_until_a_reconciliation_bears_the_notice_out() {
+async fn an_answer_that_stays_behind_opens_a_mismatch_until_a_reconciliation_bears_the_notice_out()
+{
     let (app, api) = start("announce_from = 2026-03-01T00:00:00Z").await;
     change(&app, &api, "Paid", &paid("o0")).await;
     api.answer(&path_of(&paid("o1")), ready("o1"));
@@ -62,7 +72,10 @@ async fn an_answer_that_stays_behind_opens_a_mismatch_until_a_reconciliation_bea
 async fn a_payment_that_the_api_does_not_know_yet_is_asked_for_again() {
     let (app, api) = start("").await;
     let payment = paid("o1");
-    api.answer_in_turn(&path_of(&payment), [(404, json!({})), (200, payment.clone())]);
+    api.answer_in_turn(
+        &path_of(&payment),
+        [(404, json!({})), (200, payment.clone())],
+    );
     deliver(&app, &notice("Paid", &payment)).await;
     assert_eq!(app.payment("o1").await, json!(["captured", 10000, 0, 0]));
 }

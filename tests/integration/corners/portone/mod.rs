@@ -39,7 +39,9 @@ fn cancellation(id: &str, amount: i64) -> Value {
 }
 
 fn cancelled(mut payment: Value, status: &str, cancellations: &[Value]) -> Value {
-    let amounts = cancellations.iter().map(|cancellation| cancellation["totalAmount"].as_i64().unwrap());
+    let amounts = cancellations
+        .iter()
+        .map(|cancellation| cancellation["totalAmount"].as_i64().unwrap());
     payment["amount"]["cancelled"] = amounts.sum::<i64>().into();
     payment["status"] = status.into();
     payment["statusChangedAt"] = CANCELLED_AT.into();
@@ -50,9 +52,11 @@ fn cancelled(mut payment: Value, status: &str, cancellations: &[Value]) -> Value
 
 /// The notice of the change that left the payment like this.
 fn notice(change: &str, payment: &Value) -> Value {
-    let mut data =
-        json!({"paymentId": payment["id"], "storeId": payment["storeId"], "transactionId": "attempt-1"});
-    if let Some(last) = payment["cancellations"].as_array().and_then(|all| all.last()) {
+    let mut data = json!({"paymentId": payment["id"], "storeId": payment["storeId"], "transactionId": "attempt-1"});
+    if let Some(last) = payment["cancellations"]
+        .as_array()
+        .and_then(|all| all.last())
+    {
         data["cancellationId"] = last["id"].clone();
     }
     json!({"type": format!("Transaction.{change}"), "timestamp": payment["statusChangedAt"], "data": data})
@@ -64,7 +68,10 @@ fn path_of(payment: &Value) -> String {
 
 async fn post(app: &App, notice: &Value) {
     let webhook_id = format!("webhook-{}", rand::random::<u64>());
-    assert_eq!(app.post_as(Dialect::PortOne, &webhook_id, notice).await, 200);
+    assert_eq!(
+        app.post_as(Dialect::PortOne, &webhook_id, notice).await,
+        200
+    );
 }
 
 async fn deliver(app: &App, notice: &Value) {
@@ -79,7 +86,9 @@ async fn change(app: &App, api: &Scripted, change: &str, payment: &Value) {
 }
 
 async fn reconcile(app: &App, endpoint: &str) -> i32 {
-    let run = app.cli(&["reconcile", "--endpoint", endpoint, "--since", "2026-03-01"]).await;
+    let run = app
+        .cli(&["reconcile", "--endpoint", endpoint, "--since", "2026-03-01"])
+        .await;
     eprintln!("{run:?}");
     app.settle_lookups().await;
     run.code

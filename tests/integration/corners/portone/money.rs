@@ -30,9 +30,18 @@ async fn a_wallets_discount_shows_in_a_mismatch_and_a_cards_does_not() {
     assert_eq!(app.payment("wallet").await, json!(["captured", 7000, 0, 0]));
     let theirs = app.unbooked("wallet").await;
     assert_eq!(theirs["captured"], 10000);
-    assert!(theirs["cause"].as_str().unwrap().contains("3000"), "{theirs}");
+    assert!(
+        theirs["cause"].as_str().unwrap().contains("3000"),
+        "{theirs}"
+    );
 
-    change(&app, &api, "Paid", &with_discount("card", "PaymentMethodCard", 3000)).await;
+    change(
+        &app,
+        &api,
+        "Paid",
+        &with_discount("card", "PaymentMethodCard", 3000),
+    )
+    .await;
     assert_eq!(app.payment("card").await, json!(["captured", 7000, 0, 0]));
     assert_eq!(app.open_mismatches("card").await, json!([]));
 }
@@ -55,7 +64,10 @@ async fn reconciliation_shows_a_wallets_discount_and_leaves_it_open() {
 async fn a_sale_that_is_paid_wholly_in_points_is_captured() {
     let (app, api) = start("").await;
     change(&app, &api, "Paid", &by_wallet("points", 10000)).await;
-    assert_eq!(app.payment("points").await, json!(["captured", 10000, 0, 0]));
+    assert_eq!(
+        app.payment("points").await,
+        json!(["captured", 10000, 0, 0])
+    );
     assert_eq!(app.messages_of("points").await, json!(["payment.captured"]));
     assert_eq!(app.open_mismatches("points").await, json!([]));
 
@@ -74,8 +86,13 @@ async fn a_cancellation_that_returns_the_points_settles_the_discount() {
         let id = format!("returned-{amount}");
         let sale = by_wallet(&id, 3000);
         change(&app, &api, "Paid", &sale).await;
-        change(&app, &api, "Cancelled", &cancelled(sale, "CANCELLED", &[returning_points(amount, 3000)]))
-            .await;
+        change(
+            &app,
+            &api,
+            "Cancelled",
+            &cancelled(sale, "CANCELLED", &[returning_points(amount, 3000)]),
+        )
+        .await;
         assert_eq!(app.payment(&id).await, json!(["refunded", 10000, 10000, 0]));
         assert_eq!(app.open_mismatches(&id).await, json!([]));
     }
@@ -87,13 +104,20 @@ async fn a_partial_cancellation_proves_only_the_points_that_it_returns() {
     for (number, order) in orders_of(2).into_iter().enumerate() {
         let id = format!("part-{number}");
         let sale = by_wallet(&id, 3000);
-        let refunded = cancelled(sale.clone(), "PARTIAL_CANCELLED", &[returning_points(4000, 1000)]);
+        let refunded = cancelled(
+            sale.clone(),
+            "PARTIAL_CANCELLED",
+            &[returning_points(4000, 1000)],
+        );
         api.answer(&path_of(&sale), refunded.clone());
         let notices = [notice("Paid", &sale), notice("PartialCancelled", &refunded)];
         for position in order {
             deliver(&app, &notices[position]).await;
         }
-        assert_eq!(app.payment(&id).await, json!(["partially_refunded", 8000, 4000, 0]));
+        assert_eq!(
+            app.payment(&id).await,
+            json!(["partially_refunded", 8000, 4000, 0])
+        );
         assert_eq!(app.unbooked(&id).await["captured"], 10000);
     }
 }
@@ -101,9 +125,17 @@ async fn a_partial_cancellation_proves_only_the_points_that_it_returns() {
 #[tokio::test]
 async fn a_cancelled_payment_whose_cancellations_fall_short_opens_a_mismatch() {
     let (app, api) = start("").await;
-    change(&app, &api, "Cancelled", &cancelled(paid("short"), "CANCELLED", &[cancellation("c1", 6000)]))
-        .await;
-    assert_eq!(app.payment("short").await, json!(["partially_refunded", 10000, 6000, 0]));
+    change(
+        &app,
+        &api,
+        "Cancelled",
+        &cancelled(paid("short"), "CANCELLED", &[cancellation("c1", 6000)]),
+    )
+    .await;
+    assert_eq!(
+        app.payment("short").await,
+        json!(["partially_refunded", 10000, 6000, 0])
+    );
     assert_eq!(app.unbooked("short").await["refunded"], 10000);
 }
 
@@ -118,15 +150,34 @@ async fn a_dispute_opens_a_mismatch_until_its_chargeback_is_booked() {
     let (app, api) = start("").await;
     change(&app, &api, "DisputeCreated", &disputed("o1", "UNRESOLVED")).await;
     assert_eq!(app.payment("o1").await, json!(["captured", 10000, 0, 0]));
-    assert!(app.unbooked("o1").await["cause"].as_str().unwrap().contains("PP-D-1 was opened"));
+    assert!(
+        app.unbooked("o1").await["cause"]
+            .as_str()
+            .unwrap()
+            .contains("PP-D-1 was opened")
+    );
 
     change(&app, &api, "DisputeResolved", &disputed("o1", "RESOLVED")).await;
-    assert!(app.unbooked("o1").await["cause"].as_str().unwrap().contains("PP-D-1 is resolved"));
+    assert!(
+        app.unbooked("o1").await["cause"]
+            .as_str()
+            .unwrap()
+            .contains("PP-D-1 is resolved")
+    );
 
     let mut chargeback = cancellation("c1", 10000);
     chargeback["trigger"] = "CHARGEBACK".into();
-    change(&app, &api, "Cancelled", &cancelled(paid("o1"), "CANCELLED", &[chargeback])).await;
-    assert_eq!(app.payment("o1").await, json!(["captured", 10000, 0, 10000]));
+    change(
+        &app,
+        &api,
+        "Cancelled",
+        &cancelled(paid("o1"), "CANCELLED", &[chargeback]),
+    )
+    .await;
+    assert_eq!(
+        app.payment("o1").await,
+        json!(["captured", 10000, 0, 10000])
+    );
     assert_eq!(app.open_mismatches("o1").await, json!([]));
 }
 
@@ -135,9 +186,11 @@ async fn a_reference_is_read_from_custom_data_that_is_json_in_text() {
     let (app, api) = start("reference_from = 'customData.order_no'").await;
     let once = json!({"order_no": "A-17"}).to_string();
     let twice = json!(once).to_string();
-    for (id, custom_data, reference) in
-        [("o1", &*once, "A-17"), ("o2", &twice, "A-17"), ("o3", "gift wrap", "o3")]
-    {
+    for (id, custom_data, reference) in [
+        ("o1", &*once, "A-17"),
+        ("o2", &twice, "A-17"),
+        ("o3", "gift wrap", "o3"),
+    ] {
         let mut payment = paid(id);
         payment["customData"] = custom_data.into();
         change(&app, &api, "Paid", &payment).await;
@@ -150,13 +203,22 @@ async fn a_reference_is_read_from_custom_data_that_is_json_in_text() {
 async fn an_unknown_type_has_its_payment_looked_up_and_an_unknown_status_opens_a_mismatch() {
     let (app, api) = start("").await;
     api.answer("/payments/o1", paid("o1"));
-    deliver(&app, &json!({"type": "Escrow.Released", "data": {"storeId": "store-a", "paymentId": "o1"}}))
-        .await;
+    deliver(
+        &app,
+        &json!({"type": "Escrow.Released", "data": {"storeId": "store-a", "paymentId": "o1"}}),
+    )
+    .await;
     assert_eq!(app.payment("o1").await, json!(["captured", 10000, 0, 0]));
 
-    deliver(&app, &json!({"type": "BillingKey.Issued", "data": {"storeId": "store-a", "billingKey": "b1"}}))
-        .await;
-    assert_eq!(app.db.count("mismatches").await + app.db.count("dead_letters").await, 0);
+    deliver(
+        &app,
+        &json!({"type": "BillingKey.Issued", "data": {"storeId": "store-a", "billingKey": "b1"}}),
+    )
+    .await;
+    assert_eq!(
+        app.db.count("mismatches").await + app.db.count("dead_letters").await,
+        0
+    );
 
     let mut frozen = paid("o2");
     frozen["status"] = "FROZEN".into();

@@ -19,7 +19,12 @@ fn paid_in(store: &str, id: &str, amount: i64) -> Value {
 fn hold(api: &Scripted, payments: &[Value]) {
     api.answer("/payments", json!({"items": payments}));
     for payment in payments {
-        let namesakes = Vec::from_iter(payments.iter().filter(|other| other["id"] == payment["id"]).cloned());
+        let namesakes = Vec::from_iter(
+            payments
+                .iter()
+                .filter(|other| other["id"] == payment["id"])
+                .cloned(),
+        );
         api.answer_with(&path_of(payment), move |query| {
             let store = query.get("storeId").map_or("store-a", String::as_str);
             match namesakes.iter().find(|payment| payment["storeId"] == store) {
@@ -58,7 +63,10 @@ async fn one_id_in_two_stores_books_the_first_sale_and_shows_the_other_in_either
         }
 
         assert_eq!(app.payment("o1").await, json!(["captured", 10000, 0, 0]));
-        assert_eq!(app.open_mismatches("o1").await, json!(["conflicting_sources", "unbooked_money"]));
+        assert_eq!(
+            app.open_mismatches("o1").await,
+            json!(["conflicting_sources", "unbooked_money"])
+        );
     }
 }
 
@@ -70,20 +78,36 @@ async fn two_accounts_that_share_a_key_each_import_only_their_own_store() {
         let second = format!(
             "[endpoints.second]\nprovider = 'portone'\naccount = 'b'\nmode = 'live'\nsecrets = [{{ file = 'secret' }}]\n{key}"
         );
-        let mut app = App::of(Dialect::PortOne, &format!("account = 'b'\nmode = 'live'\n{key}")).await;
-        let payments =
-            [paid_in("store-a", "o1", 1000), paid_in("store-b", "o2", 2000), paid_in("store-a", "o3", 10000)];
+        let mut app = App::of(
+            Dialect::PortOne,
+            &format!("account = 'b'\nmode = 'live'\n{key}"),
+        )
+        .await;
+        let payments = [
+            paid_in("store-a", "o1", 1000),
+            paid_in("store-b", "o2", 2000),
+            paid_in("store-a", "o3", 10000),
+        ];
         hold(&api, &payments);
         deliver(&app, &notice("Paid", &payments[1])).await;
-        app.serve_as(Dialect::PortOne, &format!("account = 'a'\nmode = 'live'\n{key}{second}")).await;
+        app.serve_as(
+            Dialect::PortOne,
+            &format!("account = 'a'\nmode = 'live'\n{key}{second}"),
+        )
+        .await;
         deliver(&app, &notice("Paid", &payments[0])).await;
 
         for position in order {
             assert_eq!(reconcile(&app, ["other", "second"][position]).await, 0);
         }
 
-        let booked =
-            app.db.rows("SELECT payment_id, account, captured FROM hookledger.payments ORDER BY 1").await;
-        assert_eq!(booked, json!([["o1", "a", 1000], ["o2", "b", 2000], ["o3", "a", 10000]]));
+        let booked = app
+            .db
+            .rows("SELECT payment_id, account, captured FROM hookledger.payments ORDER BY 1")
+            .await;
+        assert_eq!(
+            booked,
+            json!([["o1", "a", 1000], ["o2", "b", 2000], ["o3", "a", 10000]])
+        );
     }
 }

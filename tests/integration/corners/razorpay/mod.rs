@@ -17,5 +17,7 @@ const RECONCILE: [&str; 3] = ["reconcile", "--endpoint=other", "--since=2025-01-
 
 /// Ten o'clock on that day, in Unix time.
 fn on(day: &str) -> i64 {
-    DateTime::parse_from_rfc3339(&format!("{day}T10:00:00Z")).unwrap().timestamp()
+    DateTime::parse_from_rfc3339(&format!("{day}T10:00:00Z"))
+        .unwrap()
+        .timestamp()
 }

@@ -26,10 +26,20 @@ fn report(rows: &[String]) -> String {
 
 async fn reconcile(app: &App, report: &str, options: &[&str]) -> Finished {
     app.write("report.csv", report);
-    app.cli(&[&["reconcile", "--endpoint=other", "--file=report.csv"], options].concat()).await
+    app.cli(
+        &[
+            &["reconcile", "--endpoint=other", "--file=report.csv"],
+            options,
+        ]
+        .concat(),
+    )
+    .await
 }
 
 #[track_caller]
 fn assert_refused(run: &Finished, words: &[&str]) {
-    assert!(run.code == 2 && words.iter().all(|word| run.stderr.contains(word)), "{words:?}: {run:?}");
+    assert!(
+        run.code == 2 && words.iter().all(|word| run.stderr.contains(word)),
+        "{words:?}: {run:?}"
+    );
 }

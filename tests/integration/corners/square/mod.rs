@@ -53,12 +53,21 @@ async fn deliver(app: &App, event: &Value) {
 /// An API that holds these objects.
 async fn api_with(payments: &[Value], refunds: &[Value]) -> Scripted {
     let api = Scripted::start().await;
-    api.answer("/v2/locations", json!({"locations": [{"id": "L1", "merchant_id": SELLER}]}));
+    api.answer(
+        "/v2/locations",
+        json!({"locations": [{"id": "L1", "merchant_id": SELLER}]}),
+    );
     api.answer("/v2/disputes", json!({}));
     for (kind, objects) in [("payment", payments), ("refund", refunds)] {
-        api.answer(&format!("/v2/{kind}s"), json!({format!("{kind}s"): objects}));
+        api.answer(
+            &format!("/v2/{kind}s"),
+            json!({format!("{kind}s"): objects}),
+        );
         for object in objects {
-            api.answer(&format!("/v2/{kind}s/{}", object["id"].as_str().unwrap()), json!({kind: object}));
+            api.answer(
+                &format!("/v2/{kind}s/{}", object["id"].as_str().unwrap()),
+                json!({kind: object}),
+            );
         }
     }
     api
@@ -70,16 +79,29 @@ const RECONCILE: [&str; 3] = ["reconcile", "--endpoint=other", "--since=2025-01-
 async fn only_an_unknown_event_that_names_money_opens_a_mismatch() {
     let app = App::of(Dialect::Square, "").await;
     let with_money = |id| json!({"id": id, "amount_money": usd(700), "updated_at": MARCH});
-    for known in
-        ["payout.paid", "gift_card.activity.created", "invoice.payment_made", "terminal.checkout.updated"]
-    {
+    for known in [
+        "payout.paid",
+        "gift_card.activity.created",
+        "invoice.payment_made",
+        "terminal.checkout.updated",
+    ] {
         deliver(&app, &event(known, &with_money("known"))).await;
     }
-    deliver(&app, &event("shelf.created", &json!({"id": "shelf", "updated_at": MARCH}))).await;
+    deliver(
+        &app,
+        &event(
+            "shelf.created",
+            &json!({"id": "shelf", "updated_at": MARCH}),
+        ),
+    )
+    .await;
     deliver(&app, &event("loan.repaid", &with_money("loan"))).await;
     deliver(&app, &event("payment.settled", &payment("p1", 900))).await;
 
-    let mismatches = app.db.rows("SELECT payment_id, kind FROM hookledger.mismatches").await;
+    let mismatches = app
+        .db
+        .rows("SELECT payment_id, kind FROM hookledger.mismatches")
+        .await;
     assert_eq!(mismatches, json!([["loan", "unbooked_money"]]));
     assert_eq!(app.transfers().await, json!([["capture", 900]]));
     assert_eq!(app.unfinished_events().await, json!([]));
@@ -88,13 +110,24 @@ async fn only_an_unknown_event_that_names_money_opens_a_mismatch() {
 #[tokio::test]
 async fn a_sample_event_books_nothing_on_a_live_endpoint() {
     let app = App::of(Dialect::Square, "mode = 'live'").await;
-    let sample = with(event("payment.updated", &payment("p1", 100)), json!({"merchant_id": "6SSW7HV8K2ST5"}));
-    let webhook = Webhook { id: String::new(), body: sample.to_string().into() };
+    let sample = with(
+        event("payment.updated", &payment("p1", 100)),
+        json!({"merchant_id": "6SSW7HV8K2ST5"}),
+    );
+    let webhook = Webhook {
+        id: String::new(),
+        body: sample.to_string().into(),
+    };
     let mut request = signed(Dialect::Square, &webhook);
-    request.headers.retain(|(name, _)| !name.ends_with("environment"));
+    request
+        .headers
+        .retain(|(name, _)| !name.ends_with("environment"));
     assert_eq!(app.request(request).send().await.unwrap().status(), 200);
     app.settle().await;
 
-    let outcomes = app.db.rows("SELECT status, outcome FROM hookledger.inbox").await;
+    let outcomes = app
+        .db
+        .rows("SELECT status, outcome FROM hookledger.inbox")
+        .await;
     assert_eq!(outcomes, json!([["succeeded", "wrong_mode"]]));
 }

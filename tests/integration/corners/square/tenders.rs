@@ -12,7 +12,13 @@ fn to_another_gift_card() -> Value {
 }
 
 fn unlinked(id: &str, changes: &Value) -> Value {
-    with(with(refund("", 1200), json!({"id": id, "unlinked": true, "payment_id": null})), changes.clone())
+    with(
+        with(
+            refund("", 1200),
+            json!({"id": id, "unlinked": true, "payment_id": null}),
+        ),
+        changes.clone(),
+    )
 }
 
 /// A sale and its refund book nothing, and leave nothing waiting, whichever comes first.
@@ -53,18 +59,27 @@ async fn a_gift_cards_sale_and_refund_move_no_money() {
 async fn a_gift_card_counts_once_when_it_is_loaded_and_then_pays_part_of_an_order() {
     let app = App::of(Dialect::Square, "").await;
     let of_order = json!({"order_id": "split"});
-    let load =
-        json!({"id": "a1", "type": "ACTIVATE", "activate_activity_details": {"amount_money": usd(2500)}});
+    let load = json!({"id": "a1", "type": "ACTIVATE", "activate_activity_details": {"amount_money": usd(2500)}});
     deliver(&app, &event("payment.updated", &payment("load", 2500))).await;
     deliver(&app, &event("gift_card.activity.created", &load)).await;
     deliver(
         &app,
-        &event("payment.updated", &with(with(payment("gift", 2500), gift_card()), of_order.clone())),
+        &event(
+            "payment.updated",
+            &with(with(payment("gift", 2500), gift_card()), of_order.clone()),
+        ),
     )
     .await;
-    deliver(&app, &event("payment.updated", &with(payment("rest", 1500), of_order))).await;
+    deliver(
+        &app,
+        &event("payment.updated", &with(payment("rest", 1500), of_order)),
+    )
+    .await;
 
-    assert_eq!(app.transfers().await, json!([["capture", 2500], ["capture", 1500]]));
+    assert_eq!(
+        app.transfers().await,
+        json!([["capture", 2500], ["capture", 1500]])
+    );
 }
 
 #[tokio::test]
@@ -73,7 +88,10 @@ async fn a_card_sale_that_is_refunded_to_a_gift_card_keeps_its_money() {
     for order in orders_of(2) {
         let id = format!("p{}", order[0]);
         let store_credit = with(refund(&id, 1000), to_another_gift_card());
-        let events = [event("payment.updated", &payment(&id, 5000)), event("refund.updated", &store_credit)];
+        let events = [
+            event("payment.updated", &payment(&id, 5000)),
+            event("refund.updated", &store_credit),
+        ];
         for position in order {
             deliver(&app, &events[position]).await;
         }
@@ -86,20 +104,39 @@ async fn a_card_sale_that_is_refunded_to_a_gift_card_keeps_its_money() {
 async fn a_look_up_ends_the_wait_of_a_refund_whose_sale_moved_no_money() {
     let cash = with(payment("cash", 2500), json!({"source_type": "CASH"}));
     let api = api_with(&[with(payment("gift", 2500), gift_card()), cash], &[]).await;
-    let app =
-        App::of(Dialect::Square, &format!("{}[worker]\nwait_for_payment = '1ms'", api.api("off"))).await;
+    let app = App::of(
+        Dialect::Square,
+        &format!("{}[worker]\nwait_for_payment = '1ms'", api.api("off")),
+    )
+    .await;
     for id in ["gift", "cash"] {
-        deliver(&app, &event("refund.updated", &with(refund(id, 1000), json!({"destination_type": null}))))
-            .await;
+        deliver(
+            &app,
+            &event(
+                "refund.updated",
+                &with(refund(id, 1000), json!({"destination_type": null})),
+            ),
+        )
+        .await;
     }
 
-    app.db.wait_for_count("inbox WHERE event_type = 'refund.updated' AND status = 'succeeded'", 2).await;
+    app.db
+        .wait_for_count(
+            "inbox WHERE event_type = 'refund.updated' AND status = 'succeeded'",
+            2,
+        )
+        .await;
     assert_eq!(app.transfers().await, json!([]));
 }
 
 #[tokio::test]
 async fn reconciliation_books_no_stored_value() {
-    let refunded = |id: &str| with(payment(id, 2500), json!({"refund_ids": [format!("{id}_r")]}));
+    let refunded = |id: &str| {
+        with(
+            payment(id, 2500),
+            json!({"refund_ids": [format!("{id}_r")]}),
+        )
+    };
     let payments = [
         with(refunded("gift"), gift_card()),
         with(refunded("house"), json!({"source_type": "SQUARE_ACCOUNT"})),
@@ -107,7 +144,10 @@ async fn reconciliation_books_no_stored_value() {
     ];
     let refunds = [
         refund("gift", 1000),
-        with(refund("house", 1000), json!({"destination_type": "SQUARE_ACCOUNT"})),
+        with(
+            refund("house", 1000),
+            json!({"destination_type": "SQUARE_ACCOUNT"}),
+        ),
         with(refund("card", 1000), to_another_gift_card()),
     ];
     let api = api_with(&payments, &refunds).await;
@@ -139,7 +179,10 @@ async fn an_unlinked_refund_opens_a_mismatch_if_square_pays_it() {
     let open = "SELECT payment_id, kind, theirs->'amount' FROM hookledger.mismatches WHERE resolved_at IS NULL ORDER BY 1";
     assert_eq!(
         app.db.rows(open).await,
-        json!([["card", "unbooked_money", 1200], ["lost", "unbooked_money", 1200]])
+        json!([
+            ["card", "unbooked_money", 1200],
+            ["lost", "unbooked_money", 1200]
+        ])
     );
     assert_eq!(app.transfers().await, json!([]));
     assert_eq!(app.unfinished_events().await, json!([]));
@@ -148,8 +191,14 @@ async fn an_unlinked_refund_opens_a_mismatch_if_square_pays_it() {
 #[tokio::test]
 async fn an_unknown_tender_is_not_taken_for_new_money() {
     let app = App::of(Dialect::Square, "").await;
-    deliver(&app, &event("payment.updated", &with(payment("p1", 900), json!({"source_type": "VOUCHER"}))))
-        .await;
+    deliver(
+        &app,
+        &event(
+            "payment.updated",
+            &with(payment("p1", 900), json!({"source_type": "VOUCHER"})),
+        ),
+    )
+    .await;
 
     assert_eq!(app.transfers().await, json!([]));
     assert_eq!(app.open_mismatches("p1").await, json!(["unknown_status"]));

@@ -14,17 +14,29 @@ async fn a_cancel_finds_its_payment_by_its_key_in_either_order() {
         let shop = Shop::start(retries).await;
         for (number, order) in orders_of(2).into_iter().enumerate() {
             let key = &format!("pk{number}");
-            let events = [changed(&with_cancel(key, "IN_PROGRESS"), APPROVED), cancel_changed(key, "DONE")];
+            let events = [
+                changed(&with_cancel(key, "IN_PROGRESS"), APPROVED),
+                cancel_changed(key, "DONE"),
+            ];
             shop.shows(&with_cancel(key, "DONE"));
 
             shop.post_signed(&events[order[0]]).await;
             shop.app.settle().await;
-            shop.app.db.wait_for_count("lookups WHERE due_at < now() + interval '30 minutes'", 0).await;
+            shop.app
+                .db
+                .wait_for_count("lookups WHERE due_at < now() + interval '30 minutes'", 0)
+                .await;
             shop.deliver(&events[order[1]]).await;
 
-            assert_eq!(shop.app.payment(key).await, json!(["partially_refunded", 10_000, 4000, 0]));
+            assert_eq!(
+                shop.app.payment(key).await,
+                json!(["partially_refunded", 10_000, 4000, 0])
+            );
         }
-        assert_eq!(shop.app.db.count("inbox WHERE status <> 'succeeded'").await, 0);
+        assert_eq!(
+            shop.app.db.count("inbox WHERE status <> 'succeeded'").await,
+            0
+        );
         assert_eq!(shop.app.db.count("mismatches").await, 0);
         shop.app.cli(&["audit"]).await.success();
     }
@@ -41,22 +53,32 @@ async fn a_cancel_that_no_event_has_shown_is_searched_for_only_if_it_is_signed_a
     ]);
     shop.api.answer("/v1/transactions", rows);
 
-    assert_eq!(shop.post_unsigned(&cancel_changed("pk1", "DONE")).await, 200);
+    assert_eq!(
+        shop.post_unsigned(&cancel_changed("pk1", "DONE")).await,
+        200
+    );
     shop.deliver(&cancel_changed("pk2", "ABORTED")).await;
     assert!(shop.api.calls_to("/v1/transactions").is_empty());
 
     shop.deliver(&cancel_changed("pk1", "DONE")).await;
-    assert_eq!(shop.app.transfers().await, json!([["capture", 10_000], ["refund", 4000]]));
+    assert_eq!(
+        shop.app.transfers().await,
+        json!([["capture", 10_000], ["refund", 4000]])
+    );
 }
 
 #[tokio::test]
 async fn a_cancel_that_the_api_still_shows_in_progress_is_asked_for_again() {
     let shop = Shop::start(QUICK_RETRIES).await;
-    shop.deliver(&changed(&with_cancel("pk1", "IN_PROGRESS"), APPROVED)).await;
+    shop.deliver(&changed(&with_cancel("pk1", "IN_PROGRESS"), APPROVED))
+        .await;
     let answers = ["IN_PROGRESS", "DONE"].map(|status| (200, with_cancel("pk1", status)));
     shop.api.answer_in_turn(&by_key("pk1"), answers);
 
     shop.deliver(&cancel_changed("pk1", "DONE")).await;
 
-    assert_eq!(shop.app.transfers().await, json!([["capture", 10_000], ["refund", 4000]]));
+    assert_eq!(
+        shop.app.transfers().await,
+        json!([["capture", 10_000], ["refund", 4000]])
+    );
 }

@@ -34,9 +34,15 @@ impl Shop {
 
     /// What the API gives for this payment from now on, by its key and by its order.
     fn shows(&self, payment: &Value) {
-        self.api.answer(&by_key(payment["paymentKey"].as_str().unwrap()), payment.clone());
         self.api.answer(
-            &format!("/v1/payments/orders/{}", payment["orderId"].as_str().unwrap()),
+            &by_key(payment["paymentKey"].as_str().unwrap()),
+            payment.clone(),
+        );
+        self.api.answer(
+            &format!(
+                "/v1/payments/orders/{}",
+                payment["orderId"].as_str().unwrap()
+            ),
             payment.clone(),
         );
     }
@@ -52,22 +58,46 @@ impl Shop {
     }
 
     async fn post_unsigned(&self, event: &Value) -> u16 {
-        self.app.http.post(self.app.url("other")).json(event).send().await.unwrap().status().as_u16()
+        self.app
+            .http
+            .post(self.app.url("other"))
+            .json(event)
+            .send()
+            .await
+            .unwrap()
+            .status()
+            .as_u16()
     }
 
     async fn hint(&self, key: &str) {
-        assert_eq!(self.post_unsigned(&changed(&paid(key, 1), APPROVED)).await, 200);
+        assert_eq!(
+            self.post_unsigned(&changed(&paid(key, 1), APPROVED)).await,
+            200
+        );
         self.app.settle_lookups().await;
     }
 
     async fn reconcile(&self) -> i32 {
         self.api.answer("/v1/transactions", json!([]));
-        self.app.cli(&["reconcile", "--endpoint", "other", "--since", "1d", "--trust-key"]).await.code
+        self.app
+            .cli(&[
+                "reconcile",
+                "--endpoint",
+                "other",
+                "--since",
+                "1d",
+                "--trust-key",
+            ])
+            .await
+            .code
     }
 
     /// Waits until a look-up has been put off.
     async fn until_backing_off(&self) {
-        self.app.db.wait_for_count("lookups WHERE last_error IS NOT NULL AND lease IS NULL", 1).await;
+        self.app
+            .db
+            .wait_for_count("lookups WHERE last_error IS NOT NULL AND lease IS NULL", 1)
+            .await;
     }
 }
 
