@@ -7,7 +7,6 @@ mod cli;
 mod config;
 mod db;
 mod domain;
-mod drill;
 mod http;
 mod providers;
 mod sender;
@@ -17,8 +16,6 @@ mod workers;
 
 // For this project's own tests and benchmarks; not part of any promise.
 #[doc(hidden)]
-pub mod sandbox;
-#[doc(hidden)]
-pub mod test_provider;
+pub mod testkit;
 
 pub use cli::run;

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use hookledger::sandbox::Postgres;
+use hookledger::testkit::sandbox::Postgres;
 
 use crate::client;
 use crate::events::{capture, refund};

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use hookledger::sandbox::Postgres;
+use hookledger::testkit::sandbox::Postgres;
 
 use crate::figures::{Figures, Measured};
 use crate::scenarios::{self, ACKNOWLEDGED, BOOKED, DELAYED, SUSTAINED};

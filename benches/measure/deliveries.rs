@@ -8,7 +8,7 @@ use anyhow::{Result, ensure};
 use axum::Router;
 use axum::http::StatusCode;
 use axum::routing::post;
-use hookledger::sandbox::Postgres;
+use hookledger::testkit::sandbox::Postgres;
 use sqlx::{Connection, PgConnection};
 use tokio::net::TcpListener;
 

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use hookledger::sandbox::Postgres;
+use hookledger::testkit::sandbox::Postgres;
 
 use crate::client;
 use crate::figures::{Figures, Measured, percentile};

@@ -23,7 +23,7 @@ mod site;
 mod workload;
 
 use clap::Parser;
-use hookledger::sandbox::Postgres;
+use hookledger::testkit::sandbox::Postgres;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 
 #[derive(Parser)]

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use hookledger::sandbox::Postgres;
+use hookledger::testkit::sandbox::Postgres;
 use sqlx::{Connection, Executor, PgConnection};
 
 use crate::client;

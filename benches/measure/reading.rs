@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use hookledger::sandbox::Postgres;
+use hookledger::testkit::sandbox::Postgres;
 use sqlx::{Executor, PgConnection};
 
 use crate::client::Connection;

@@ -7,7 +7,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
-use hookledger::sandbox::Postgres;
+use hookledger::testkit::sandbox::Postgres;
 use tempfile::TempDir;
 
 use crate::process;

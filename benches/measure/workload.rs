@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use std::io::Write;
 use std::sync::LazyLock;
 
-use hookledger::test_provider::stripe::{self, ApiVersion};
-use hookledger::test_provider::{StoryName, Truth};
+use hookledger::testkit::provider::stripe::{self, ApiVersion};
+use hookledger::testkit::provider::{StoryName, Truth};
 
 use crate::service::{ENDPOINT, SECRET};
 

@@ -6,7 +6,7 @@ use super::CheckFailed;
 use super::environment::Environment;
 use super::output::{Tabular, table};
 use super::service::StopSignals;
-use crate::drill::{self, Options, Row};
+use crate::testkit::drill::{self, Options, Row};
 
 /// Prove the promises: run the service through forgeries, repeats, kills and outages
 ///
@@ -23,7 +23,7 @@ impl Drill {
         let seed = self
             .options
             .seed
-            .unwrap_or_else(crate::test_provider::fresh_seed);
+            .unwrap_or_else(crate::testkit::provider::fresh_seed);
         let (spinner, mut signals) = (ProgressBar::new_spinner(), StopSignals::listen()?);
         spinner.enable_steady_tick(std::time::Duration::from_millis(100));
         let on_row = |row: &Row| {

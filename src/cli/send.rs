@@ -8,7 +8,7 @@ use crate::config::{Config, ConfigError};
 use crate::domain::account::Mode;
 use crate::providers::endpoint::Endpoint;
 use crate::providers::settings::Capture;
-use crate::test_provider::{self, Dialect, Plan, Report, SentPayment, Signer, Target};
+use crate::testkit::provider::{self, Dialect, Plan, Report, SentPayment, Signer, Target};
 
 /// More payments than this are only counted.
 const PAYMENTS_LISTED: usize = 20;

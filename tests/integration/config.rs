@@ -1,6 +1,6 @@
 //! What a user is told about a configuration or a secret, and what is kept from them.
 
-use hookledger::test_provider::stripe::sign;
+use hookledger::testkit::provider::stripe::sign;
 
 use crate::support::{App, Database, Finished, SECRET};
 

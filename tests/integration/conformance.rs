@@ -5,9 +5,9 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use hookledger::test_provider::Dialect;
-use hookledger::test_provider::api::Fault;
-use hookledger::test_provider::stripe::SIGNATURE_HEADER;
+use hookledger::testkit::provider::Dialect;
+use hookledger::testkit::provider::api::Fault;
+use hookledger::testkit::provider::stripe::SIGNATURE_HEADER;
 use serde_json::{Value, json};
 
 use crate::support::provider::Provider;

@@ -1,6 +1,6 @@
 //! Odd but authentic requests, which must all get in.
 
-use hookledger::test_provider::stripe::{SIGNATURE_HEADER, sign};
+use hookledger::testkit::provider::stripe::{SIGNATURE_HEADER, sign};
 use serde_json::json;
 use sha2::{Digest, Sha256};
 

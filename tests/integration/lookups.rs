@@ -1,8 +1,8 @@
 //! Asking the provider about orphans, doubts and thin events.
 
-use hookledger::test_provider::api::Fault;
-use hookledger::test_provider::stripe::{ApiVersion, Rendered};
-use hookledger::test_provider::{Action, Step, StoryName};
+use hookledger::testkit::provider::api::Fault;
+use hookledger::testkit::provider::stripe::{ApiVersion, Rendered};
+use hookledger::testkit::provider::{Action, Step, StoryName};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use serde_json::{Value, json};

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Mutex;
 
 use futures_util::future::join_all;
-use hookledger::sandbox::Proxy;
+use hookledger::testkit::sandbox::Proxy;
 use nix::sys::signal::Signal;
 use serde_json::json;
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -169,7 +169,7 @@ async fn no_200_goes_out_before_the_commit() {
 
 /// A request whose handler has begun, and which still owes its body.
 async fn request_in_progress(app: &App, body: &str) -> TcpStream {
-    let signature = hookledger::test_provider::stripe::sign(
+    let signature = hookledger::testkit::provider::stripe::sign(
         crate::support::SECRET,
         crate::support::now(),
         body.as_bytes(),

@@ -1,6 +1,6 @@
 //! `audit`, `rebuild` and `events discard`.
 
-use hookledger::test_provider::stripe::{SIGNATURE_HEADER, sign};
+use hookledger::testkit::provider::stripe::{SIGNATURE_HEADER, sign};
 use serde_json::{Value, json};
 
 use crate::support::stripe::{charge, event, paid, refund, refunded, with};

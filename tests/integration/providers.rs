@@ -1,6 +1,6 @@
 //! Each payment provider's stories, and what is particular to its door.
 
-use hookledger::test_provider::{Action, Dialect, SignedRequest, Step, StoryName};
+use hookledger::testkit::provider::{Action, Dialect, SignedRequest, Step, StoryName};
 use serde_json::{Value, json};
 
 use crate::support::App;
@@ -167,7 +167,7 @@ async fn a_paypal_transmission_fits_one_body_even_if_another_has_its_crc() {
         crc32fast::hash(honest.as_bytes()),
         crc32fast::hash(forged.as_bytes())
     );
-    let webhook = hookledger::test_provider::Webhook {
+    let webhook = hookledger::testkit::provider::Webhook {
         id: "t1".into(),
         body: honest.clone().into(),
     };

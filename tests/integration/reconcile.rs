@@ -1,8 +1,8 @@
 //! Comparing with the provider.
 
-use hookledger::test_provider::StoryName;
-use hookledger::test_provider::api::Fault;
-use hookledger::test_provider::stripe::ApiVersion;
+use hookledger::testkit::provider::StoryName;
+use hookledger::testkit::provider::api::Fault;
+use hookledger::testkit::provider::stripe::ApiVersion;
 use rand::{RngExt, SeedableRng};
 use serde_json::{Value, json};
 

@@ -5,9 +5,9 @@ use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 
 use futures_util::{StreamExt, stream};
-use hookledger::sandbox::{Postgres, Proxy};
-use hookledger::test_provider::StoryName;
-use hookledger::test_provider::stripe::{SIGNATURE_HEADER, sign};
+use hookledger::testkit::provider::StoryName;
+use hookledger::testkit::provider::stripe::{SIGNATURE_HEADER, sign};
+use hookledger::testkit::sandbox::{Postgres, Proxy};
 use serde_json::Value;
 
 use crate::support::provider::{Provider, SERVED_FOR_YEARS};

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU16, Ordering::SeqCst};
 
-use hookledger::test_provider::StoryName;
-use hookledger::test_provider::stripe::{SIGNATURE_HEADER, sign};
+use hookledger::testkit::provider::StoryName;
+use hookledger::testkit::provider::stripe::{SIGNATURE_HEADER, sign};
 use nix::sys::signal::Signal;
 use serde_json::json;
 

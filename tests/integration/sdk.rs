@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::process::Command;
 
-use hookledger::test_provider::StoryName;
+use hookledger::testkit::provider::StoryName;
 use serde_json::json;
 
 use crate::support::Finished;

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use hookledger::test_provider::stripe::{SIGNATURE_HEADER, sign};
+use hookledger::testkit::provider::stripe::{SIGNATURE_HEADER, sign};
 use serde_json::json;
 
 use crate::support::stripe::paid;

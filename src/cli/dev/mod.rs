@@ -20,11 +20,11 @@ use crate::config::{Config, HttpUrl, Keys, Loaded, Role};
 use crate::db::Use;
 use crate::domain::outcome::EventStatus;
 use crate::http::admin::auth;
-use crate::sandbox::{self, Postgres};
 use crate::services::browse::{Page, events};
 use crate::services::{Context, setup};
-use crate::test_provider::api::ReadApi;
-use crate::test_provider::{self, Plan, StoryName};
+use crate::testkit::provider::api::ReadApi;
+use crate::testkit::provider::{self, Plan, StoryName};
+use crate::testkit::sandbox::{self, Postgres};
 use running::{Presence, Running, private_file};
 
 const FIRST_PAYMENTS: [StoryName; 5] = [

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::config::{Config, ConfigError};
 use crate::db::Database;
-use crate::sandbox;
+use crate::testkit::sandbox;
 
 const FILE: &str = "running.json";
 

@@ -18,9 +18,9 @@ use crate::providers::api::{
 use crate::providers::report::{PaymentRow, StoredRows};
 use crate::providers::sheet::ReadOptions;
 use crate::providers::{Meaning, Provider};
-use crate::test_provider::api::{Call, ReadApi};
-use crate::test_provider::stripe::ApiVersion;
-use crate::test_provider::{Action, Dialect, Story, StoryName, Told};
+use crate::testkit::provider::api::{Call, ReadApi};
+use crate::testkit::provider::stripe::ApiVersion;
+use crate::testkit::provider::{Action, Dialect, Story, StoryName, Told};
 
 struct InMemory(ReadApi, Dialect);
 

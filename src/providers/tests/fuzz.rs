@@ -14,8 +14,8 @@ use crate::providers::Meaning;
 use crate::providers::endpoint::{Endpoint, Key};
 use crate::providers::json::is_usable_id;
 use crate::providers::verification::Delivery;
-use crate::test_provider::stripe::{ApiVersion, sign};
-use crate::test_provider::{Dialect, StoryName};
+use crate::testkit::provider::stripe::{ApiVersion, sign};
+use crate::testkit::provider::{Dialect, StoryName};
 
 const ODD_VALUES: [&str; 22] = [
     "null",

@@ -21,7 +21,7 @@ use crate::domain::evidence::Evidence;
 use crate::domain::ledger::Movement;
 use crate::domain::state::{Amounts, State};
 use crate::providers::endpoint::Endpoint;
-use crate::test_provider::Dialect;
+use crate::testkit::provider::Dialect;
 
 const RECEIVED_AT: Timestamp = Timestamp::UNIX_EPOCH;
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{in_every_order, meanings, settles};
 use crate::domain::doubt::DoubtKind;
 use crate::providers::Meaning;
-use crate::test_provider::Dialect;
+use crate::testkit::provider::Dialect;
 
 fn meaning(dialect: Dialect, event: &Value) -> Meaning {
     meanings(dialect, event.to_string().as_bytes())

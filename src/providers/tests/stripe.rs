@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::{End, meanings, proofs};
 use crate::domain::doubt::DoubtKind;
-use crate::test_provider::Dialect;
+use crate::testkit::provider::Dialect;
 
 const STRIPE: Dialect = Dialect::ALL[0];
 const OLD: &str = "2024-04-10";

@@ -1,6 +1,6 @@
 //! What holds at every provider, shown at one.
 
-use hookledger::test_provider::{Dialect, StoryName};
+use hookledger::testkit::provider::{Dialect, StoryName};
 use serde_json::{Value, json};
 
 use crate::support::App;

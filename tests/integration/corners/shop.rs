@@ -1,6 +1,6 @@
 //! What a shop's app and its operator meet.
 
-use hookledger::test_provider::Dialect;
+use hookledger::testkit::provider::Dialect;
 use serde_json::{Value, json};
 
 use crate::support::App;

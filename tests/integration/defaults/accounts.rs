@@ -1,6 +1,6 @@
 //! Two shops do not become one.
 
-use hookledger::test_provider::Dialect;
+use hookledger::testkit::provider::Dialect;
 use serde_json::json;
 
 use crate::support::dialects::certificate;
@@ -80,7 +80,7 @@ async fn the_same_name_still_means_one_account() {
     app.serve(&[]).await;
     let sale = paid("pi_1", 100);
     app.deliver([&sale]).await;
-    let signature = hookledger::test_provider::stripe::sign(
+    let signature = hookledger::testkit::provider::stripe::sign(
         "whsec_YWFhYQ==",
         crate::support::now(),
         sale.to_string().as_bytes(),

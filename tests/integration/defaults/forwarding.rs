@@ -1,6 +1,6 @@
 //! What goes out under our signature is what the provider signed or confirmed, and goes out once.
 
-use hookledger::test_provider::{Dialect, SignedRequest, StoryName, Webhook};
+use hookledger::testkit::provider::{Dialect, SignedRequest, StoryName, Webhook};
 use serde_json::{Value, json};
 
 use crate::support::adyen::{self, AUTOMATIC};

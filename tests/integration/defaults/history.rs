@@ -1,6 +1,6 @@
 //! Money from before the installation is booked, and not announced.
 
-use hookledger::test_provider::{Dialect, StoryName, fresh_seed};
+use hookledger::testkit::provider::{Dialect, StoryName, fresh_seed};
 use itertools::Itertools;
 use serde_json::{Value, json};
 

@@ -1,8 +1,8 @@
 //! `events discard --key` reverses only what the provider does not confirm.
 
-use hookledger::test_provider::api::Fault;
-use hookledger::test_provider::stripe::ApiVersion;
-use hookledger::test_provider::{Dialect, StoryName, fresh_seed};
+use hookledger::testkit::provider::api::Fault;
+use hookledger::testkit::provider::stripe::ApiVersion;
+use hookledger::testkit::provider::{Dialect, StoryName, fresh_seed};
 use serde_json::{Value, json};
 
 use crate::support::provider::Provider;

@@ -1,6 +1,6 @@
 //! A message's ID follows from its payment's story.
 
-use hookledger::test_provider::StoryName;
+use hookledger::testkit::provider::StoryName;
 use itertools::Itertools;
 use serde_json::{Value, json};
 

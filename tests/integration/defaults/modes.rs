@@ -1,6 +1,6 @@
 //! Test money stays out of the live ledger and away from the app, and live money is never dropped as a test.
 
-use hookledger::test_provider::{Dialect, StoryName, Webhook};
+use hookledger::testkit::provider::{Dialect, StoryName, Webhook};
 use serde_json::{Value, json};
 
 use crate::support::adyen::{self, AUTOMATIC};

@@ -79,7 +79,7 @@ async fn until_the_capture_the_newest_value_stands() {
 
 #[tokio::test]
 async fn the_same_holds_where_no_event_type_names_the_capture() {
-    let square = hookledger::test_provider::Dialect::Square;
+    let square = hookledger::testkit::provider::Dialect::Square;
     let app = App::of(square, "").await;
     let steps = [
         ("APPROVED", "order-99", 0),

@@ -1,6 +1,6 @@
 //! Memory, connections, locks and the work of a request all have a bound.
 
-use hookledger::test_provider::{Dialect, StoryName};
+use hookledger::testkit::provider::{Dialect, StoryName};
 use serde_json::{Value, json};
 
 use crate::support::corners::Scripted;

@@ -3,7 +3,7 @@
 use std::process::Stdio;
 use std::sync::Arc;
 
-use hookledger::test_provider::{Dialect, StoryName};
+use hookledger::testkit::provider::{Dialect, StoryName};
 use serde_json::{Value, json};
 use tokio::sync::Semaphore;
 

@@ -3,9 +3,9 @@
 use std::process::Stdio;
 use std::time::{Duration, Instant};
 
-use hookledger::sandbox::Proxy;
-use hookledger::test_provider::StoryName;
-use hookledger::test_provider::stripe::{SIGNATURE_HEADER, sign};
+use hookledger::testkit::provider::StoryName;
+use hookledger::testkit::provider::stripe::{SIGNATURE_HEADER, sign};
+use hookledger::testkit::sandbox::Proxy;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::{Value, json};

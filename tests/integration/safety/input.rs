@@ -345,7 +345,7 @@ async fn a_destination_and_an_api_go_through_their_proxy_and_the_others_directly
     app.deliver([thin(
         "payment_intent",
         &provider
-            .happens(hookledger::test_provider::StoryName::Paid)
+            .happens(hookledger::testkit::provider::StoryName::Paid)
             .payment_id,
     )])
     .await;

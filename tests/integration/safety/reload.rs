@@ -1,6 +1,6 @@
 //! SIGHUP applies new and changed endpoints and destinations, whole or not at all.
 
-use hookledger::test_provider::StoryName;
+use hookledger::testkit::provider::StoryName;
 use serde_json::json;
 
 use super::{EU, paid_for};

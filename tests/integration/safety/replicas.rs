@@ -1,6 +1,6 @@
 //! What becomes of an event does not depend on which replica or command picks it up.
 
-use hookledger::test_provider::{Dialect, StoryName};
+use hookledger::testkit::provider::{Dialect, StoryName};
 use nix::sys::signal::Signal;
 use serde_json::json;
 

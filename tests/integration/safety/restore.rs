@@ -1,9 +1,9 @@
 //! After a restore no number has a second meaning, and the app hears no older state as the newest.
 
-use hookledger::sandbox::Proxy;
-use hookledger::test_provider::api::Fault;
-use hookledger::test_provider::stripe::Rendered;
-use hookledger::test_provider::{Dialect, StoryName};
+use hookledger::testkit::provider::api::Fault;
+use hookledger::testkit::provider::stripe::Rendered;
+use hookledger::testkit::provider::{Dialect, StoryName};
+use hookledger::testkit::sandbox::Proxy;
 use serde_json::{Value, json};
 
 use super::EU;

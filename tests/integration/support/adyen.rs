@@ -1,6 +1,6 @@
 //! Small Adyen items and report rows, all of the merchant account `Shop`.
 
-use hookledger::test_provider::Dialect;
+use hookledger::testkit::provider::Dialect;
 use serde_json::{Value, json};
 
 use super::{App, Finished};

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 use std::process::Command;
 
-use hookledger::test_provider::stripe::{SIGNATURE_HEADER, sign};
+use hookledger::testkit::provider::stripe::{SIGNATURE_HEADER, sign};
 use serde_json::Value;
 use tempfile::TempDir;
 

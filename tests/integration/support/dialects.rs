@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::sync::LazyLock;
 
-use hookledger::test_provider::{Dialect, SignedRequest, Signer, Webhook};
+use hookledger::testkit::provider::{Dialect, SignedRequest, Signer, Webhook};
 use serde_json::{Value, json};
 
 use super::provider::Provider;

@@ -1,7 +1,7 @@
 //! A database with rows in every table and state, all written by the product itself.
 
-use hookledger::test_provider::api::Fault;
-use hookledger::test_provider::{Dialect, StoryName};
+use hookledger::testkit::provider::api::Fault;
+use hookledger::testkit::provider::{Dialect, StoryName};
 use nix::sys::signal::Signal;
 use serde_json::json;
 

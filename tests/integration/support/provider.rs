@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
-use hookledger::test_provider::api::ReadApi;
-use hookledger::test_provider::stripe::{ApiVersion, Rendered, render};
-use hookledger::test_provider::{Dialect, Story, StoryName, Truth, fresh_seed};
+use hookledger::testkit::provider::api::ReadApi;
+use hookledger::testkit::provider::stripe::{ApiVersion, Rendered, render};
+use hookledger::testkit::provider::{Dialect, Story, StoryName, Truth, fresh_seed};
 use serde_json::{Value, json};
 use tokio_util::task::AbortOnDropHandle;
 

@@ -1,6 +1,6 @@
 //! Small Razorpay entities, and an API that holds them.
 
-use hookledger::test_provider::Dialect;
+use hookledger::testkit::provider::Dialect;
 use serde_json::{Value, json};
 
 use super::App;

@@ -1,6 +1,6 @@
 //! HTTP by hand, for requests that a well-behaved client would not send.
 
-use hookledger::test_provider::stripe::{SIGNATURE_HEADER, sign};
+use hookledger::testkit::provider::stripe::{SIGNATURE_HEADER, sign};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 

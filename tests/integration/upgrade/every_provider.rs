@@ -1,6 +1,6 @@
 //! Random stories that the first release has booked, among them the corners that it got wrong.
 
-use hookledger::test_provider::{Dialect, StoryName, fresh_seed};
+use hookledger::testkit::provider::{Dialect, StoryName, fresh_seed};
 use serde_json::{Value, json};
 
 use crate::formats::{contents, view_queries};

@@ -3,8 +3,8 @@
 use std::cell::Cell;
 
 use futures_util::future::join_all;
-use hookledger::test_provider::stripe::{SIGNATURE_HEADER, sign};
-use hookledger::test_provider::{Dialect, StoryName};
+use hookledger::testkit::provider::stripe::{SIGNATURE_HEADER, sign};
+use hookledger::testkit::provider::{Dialect, StoryName};
 use nix::sys::signal::Signal;
 use serde_json::{Value, json};
 

@@ -1,6 +1,6 @@
 //! What the first release booked wrongly is right after the upgrade and one `rebuild`.
 
-use hookledger::test_provider::{Dialect, StoryName};
+use hookledger::testkit::provider::{Dialect, StoryName};
 use serde_json::{Value, json};
 
 use crate::support::App;

@@ -1,6 +1,6 @@
 //! This release, once a later one has migrated the database.
 
-use hookledger::test_provider::StoryName;
+use hookledger::testkit::provider::StoryName;
 use serde_json::json;
 
 use crate::support::provider::{Provider, SERVED_FOR_YEARS};

@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::{Hmac, KeyInit, Mac};
-use hookledger::test_provider::SignedRequest;
+use hookledger::testkit::provider::SignedRequest;
 use serde_json::{Value, json};
 use sha2::Sha256;
 

@@ -6,7 +6,7 @@ mod capture;
 mod codes;
 mod retries;
 
-use hookledger::test_provider::{Dialect, SignedRequest, Webhook};
+use hookledger::testkit::provider::{Dialect, SignedRequest, Webhook};
 use serde_json::{Value, json};
 
 use crate::support::App;

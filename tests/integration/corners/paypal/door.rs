@@ -1,6 +1,6 @@
 //! What a delivery is answered, and what the operator learns of a refused one.
 
-use hookledger::test_provider::{Dialect, Webhook};
+use hookledger::testkit::provider::{Dialect, Webhook};
 use serde_json::{Value, json};
 
 use super::{Shop, event};

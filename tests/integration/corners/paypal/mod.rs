@@ -6,7 +6,7 @@ mod lag;
 mod search;
 
 use chrono::{DateTime, SecondsFormat, TimeDelta, Utc};
-use hookledger::test_provider::Dialect;
+use hookledger::testkit::provider::Dialect;
 use serde_json::{Value, json};
 
 use crate::support::App;

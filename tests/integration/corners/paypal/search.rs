@@ -184,7 +184,7 @@ async fn coverage_ends_where_the_searchs_data_does_and_the_schedule_continues_th
     shop.lists(rows);
     shop.app
         .serve_as(
-            hookledger::test_provider::Dialect::PayPal,
+            hookledger::testkit::provider::Dialect::PayPal,
             &shop.api.api("1s"),
         )
         .await;

@@ -4,7 +4,7 @@ mod lag;
 mod money;
 mod stores;
 
-use hookledger::test_provider::Dialect;
+use hookledger::testkit::provider::Dialect;
 use serde_json::{Value, json};
 
 use crate::support::App;

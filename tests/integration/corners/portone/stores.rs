@@ -1,6 +1,6 @@
 //! One key that reads several stores.
 
-use hookledger::test_provider::Dialect;
+use hookledger::testkit::provider::Dialect;
 use serde_json::{Value, json};
 
 use super::{deliver, notice, paid, path_of, reconcile, start};

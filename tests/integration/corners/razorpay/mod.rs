@@ -5,7 +5,7 @@ mod events;
 mod revisits;
 
 use chrono::DateTime;
-use hookledger::test_provider::Dialect;
+use hookledger::testkit::provider::Dialect;
 use serde_json::{Value, json};
 
 use crate::support::App;

@@ -3,7 +3,7 @@
 mod dates;
 mod tenders;
 
-use hookledger::test_provider::{Dialect, Webhook};
+use hookledger::testkit::provider::{Dialect, Webhook};
 use serde_json::{Value, json};
 
 use crate::support::App;

@@ -1,7 +1,7 @@
 //! One sale that is seen from two accounts.
 
-use hookledger::test_provider::StoryName;
-use hookledger::test_provider::stripe::ApiVersion;
+use hookledger::testkit::provider::StoryName;
+use hookledger::testkit::provider::stripe::ApiVersion;
 use serde_json::{Value, json};
 
 use super::{asking, assert_nothing_needs_attention, in_every_order, reconcile};

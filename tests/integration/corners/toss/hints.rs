@@ -1,6 +1,6 @@
 //! Notices without a signature that can be checked.
 
-use hookledger::test_provider::Webhook;
+use hookledger::testkit::provider::Webhook;
 
 use super::*;
 use crate::support::dialects::signed;

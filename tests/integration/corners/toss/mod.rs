@@ -6,7 +6,7 @@ mod hints;
 mod lag;
 mod signed;
 
-use hookledger::test_provider::Dialect;
+use hookledger::testkit::provider::Dialect;
 use serde_json::{Value, json};
 
 use crate::support::App;

@@ -1,6 +1,6 @@
 //! Signed events: their age, their types, and two that disagree.
 
-use hookledger::test_provider::{Signer, Webhook};
+use hookledger::testkit::provider::{Signer, Webhook};
 
 use super::*;
 use crate::support::corners::orders_of;

@@ -2,8 +2,8 @@
 
 use super::objects::{Charge, Dispute, Movement, Objects, Refund, Subject};
 use super::version::ApiVersion;
-use crate::test_provider::json::Json::{self, Null};
-use crate::test_provider::json::{object, only_if};
+use crate::testkit::provider::json::Json::{self, Null};
+use crate::testkit::provider::json::{object, only_if};
 
 /// An embedded list shows only its newest items.
 const EMBEDDED_ITEMS: usize = 10;

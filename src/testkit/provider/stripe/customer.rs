@@ -3,9 +3,9 @@
 use rand::RngExt;
 
 use super::ids::base62;
-use crate::test_provider::generate::{Dice, dice, pick};
-use crate::test_provider::json::{Json, object};
-use crate::test_provider::story::Story;
+use crate::testkit::provider::generate::{Dice, dice, pick};
+use crate::testkit::provider::json::{Json, object};
+use crate::testkit::provider::story::Story;
 
 const GIVEN_NAMES: [&str; 8] = [
     "Ada", "Björn", "Chloé", "Dev", "Emeka", "Farah", "지우", "Hana",

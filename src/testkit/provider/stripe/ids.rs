@@ -1,7 +1,7 @@
 //! IDs like Stripe's: a time, a part that one account's IDs share, and a tail that looks random. Both
 //! parts are one-to-one functions of the seed and of the place in the story, so no two IDs are equal.
 
-use crate::test_provider::story::Story;
+use crate::testkit::provider::story::Story;
 
 const BASE62: &[u8; 62] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 const STEP_BITS: u32 = 14;

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use serde_json::{Value, json};
 
-use crate::test_provider::Story;
-use crate::test_provider::stripe::objects::{Objects, Refund, Subject};
-use crate::test_provider::stripe::shapes::Shapes;
-use crate::test_provider::stripe::{ApiVersion, render};
+use crate::testkit::provider::Story;
+use crate::testkit::provider::stripe::objects::{Objects, Refund, Subject};
+use crate::testkit::provider::stripe::shapes::Shapes;
+use crate::testkit::provider::stripe::{ApiVersion, render};
 
 /// A route, a creation time and an ID.
 pub type Place = (&'static str, i64, String);

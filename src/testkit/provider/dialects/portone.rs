@@ -8,8 +8,8 @@ use super::abilities::{Abilities, Holds};
 use super::moment::{Dispute, Moment, Refund, utc, zoned};
 use super::shelf::{Shelf, invalid, missing, page, unix_time};
 use super::{Told, Webhook, base64_mac};
-use crate::test_provider::api::{Call, Refusal};
-use crate::test_provider::{Action, Status, Story, StoryName};
+use crate::testkit::provider::api::{Call, Refusal};
+use crate::testkit::provider::{Action, Status, Story, StoryName};
 
 pub const ABILITIES: Abilities = Abilities {
     currencies: &["KRW", "USD", "JPY"],

@@ -3,7 +3,7 @@
 use chrono::{DateTime, FixedOffset, SecondsFormat};
 use sha2::{Digest, Sha256};
 
-use crate::test_provider::{Action, Status, Story, Truth};
+use crate::testkit::provider::{Action, Status, Story, Truth};
 
 #[derive(Clone)]
 pub struct Moment {

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::ApiVersion::{self, *};
 use super::{render, sign};
-use crate::test_provider::{Action, Story, StoryName};
+use crate::testkit::provider::{Action, Story, StoryName};
 
 fn events(story: &Story, version: ApiVersion) -> Vec<Value> {
     render(story, version)
@@ -141,7 +141,7 @@ fn a_refund_that_fails_after_a_release_is_the_real_one() {
         Action::FailRefund(0),
     ];
     story.steps = actions
-        .map(|action| crate::test_provider::Step {
+        .map(|action| crate::testkit::provider::Step {
             action,
             ..story.steps[0]
         })

@@ -94,6 +94,6 @@ async fn play_mishaps(seed: u64, on_row: &dyn Fn(&Row)) -> Result<Vec<Row>> {
 /// A seed is also its stories' time, in microseconds, and a restore asks only about the last days.
 fn dated_yesterday(seed: u64) -> u64 {
     const DAY: u64 = 86_400_000_000;
-    let today = crate::test_provider::fresh_seed() / DAY;
+    let today = crate::testkit::provider::fresh_seed() / DAY;
     (today - 1) * DAY + seed % 1_000_000
 }

@@ -9,8 +9,8 @@ use rand::seq::SliceRandom;
 use super::Results;
 use super::rig::{OLD_SECRET, Rig, SECRET, said, sign, until};
 use super::verdict::wrong_payments;
-use crate::test_provider::StoryName;
-use crate::test_provider::stripe::{ApiVersion, Event};
+use crate::testkit::provider::StoryName;
+use crate::testkit::provider::stripe::{ApiVersion, Event};
 
 const ONCE: &str = "200; one effect";
 const REFUSED: &str = "401; nothing stored";

@@ -6,8 +6,8 @@ use http::StatusCode;
 use serde_json::{Value, json};
 
 use super::books::{Account, Books, Place};
-use crate::test_provider::api::{Call, Refusal};
-use crate::test_provider::stripe::ApiVersion;
+use crate::testkit::provider::api::{Call, Refusal};
+use crate::testkit::provider::stripe::ApiVersion;
 
 const EVENTS_KEPT: i64 = 30 * 86_400;
 

@@ -22,10 +22,10 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::app::App;
 use super::config::{self, Changes, Ports};
-use crate::sandbox::{Postgres, Proxy};
-use crate::test_provider::api::ReadApi;
-use crate::test_provider::stripe::{self, ApiVersion, Event, Rendered, SIGNATURE_HEADER};
-use crate::test_provider::{Dialect, Story, StoryName, Truth};
+use crate::testkit::provider::api::ReadApi;
+use crate::testkit::provider::stripe::{self, ApiVersion, Event, Rendered, SIGNATURE_HEADER};
+use crate::testkit::provider::{Dialect, Story, StoryName, Truth};
+use crate::testkit::sandbox::{Postgres, Proxy};
 
 pub const SECRET: &str = "whsec_b25seSBmb3IgdGhlIGRyaWxsJ3Mgb3duIHVzZQ";
 pub const OLD_SECRET: &str = "whsec_the_drills_old_key";

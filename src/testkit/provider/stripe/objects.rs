@@ -3,8 +3,8 @@
 use super::customer::Customer;
 use super::ids::Ids;
 use super::version::ApiVersion;
-use crate::test_provider::StoryName;
-use crate::test_provider::story::{Action, Step, Story};
+use crate::testkit::provider::StoryName;
+use crate::testkit::provider::story::{Action, Step, Story};
 
 /// An event type, and the object that the event shows.
 pub(super) type Change = (&'static str, Subject);

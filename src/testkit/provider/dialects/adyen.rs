@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::abilities::{Abilities, Holds};
 use super::moment::{Moment, zoned};
 use super::{Told, base64_mac};
-use crate::test_provider::{Action, Story, StoryName};
+use crate::testkit::provider::{Action, Story, StoryName};
 
 pub fn abilities(automatic_capture: bool) -> Abilities {
     use StoryName::*;

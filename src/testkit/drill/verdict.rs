@@ -9,7 +9,7 @@ use super::Results;
 use super::faults::all_delivered;
 use super::progress::{NOTHING_STUCK, stuck_work};
 use super::rig::Rig;
-use crate::test_provider::{Status, Truth};
+use crate::testkit::provider::{Status, Truth};
 
 /// For the rig whose database was restored. It has lost events, and its messages are pruned.
 pub async fn after_mishaps(rig: &Rig, results: &mut Results<'_>) {

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::Results;
 use super::gate::{Gate, Point};
 use super::rig::{Rig, said, until};
-use crate::test_provider::api::Fault;
+use crate::testkit::provider::api::Fault;
 
 const HEALS: &str = "503; then one effect, with no restart";
 

@@ -9,8 +9,8 @@ use super::abilities::{Abilities, Holds};
 use super::moment::{Moment, utc};
 use super::shelf::{Shelf, invalid, missing, page};
 use super::{Signer, Told, Webhook};
-use crate::test_provider::api::{Call, Refusal};
-use crate::test_provider::{Action, Status, Story, StoryName};
+use crate::testkit::provider::api::{Call, Refusal};
+use crate::testkit::provider::{Action, Status, Story, StoryName};
 
 pub const ABILITIES: Abilities = Abilities {
     currencies: &["USD", "EUR", "GBP", "JPY"],

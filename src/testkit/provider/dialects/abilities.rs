@@ -1,6 +1,6 @@
 //! Cuts a story down to what can happen at one provider.
 
-use crate::test_provider::{Action, Step, Story, StoryName};
+use crate::testkit::provider::{Action, Step, Story, StoryName};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Holds {

@@ -6,8 +6,8 @@ use super::abilities::{Abilities, Holds};
 use super::moment::{Moment, utc};
 use super::shelf::{Shelf, after, missing, page};
 use super::{Told, mac};
-use crate::test_provider::api::{Call, Refusal};
-use crate::test_provider::{Action, Status, Story, StoryName};
+use crate::testkit::provider::api::{Call, Refusal};
+use crate::testkit::provider::{Action, Status, Story, StoryName};
 
 pub const ABILITIES: Abilities = Abilities {
     currencies: &["USD", "EUR", "GBP", "JPY"],

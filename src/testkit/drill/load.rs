@@ -12,8 +12,8 @@ use rand::{RngExt, SeedableRng};
 use super::faults::Outage;
 use super::rig::{Rig, until};
 use super::{Options, Results};
-use crate::test_provider::StoryName;
-use crate::test_provider::stripe::{ApiVersion, Event};
+use crate::testkit::provider::StoryName;
+use crate::testkit::provider::stripe::{ApiVersion, Event};
 
 const CLIENTS: usize = 32;
 const STORIES_SHUFFLED_TOGETHER: usize = 20;

@@ -1,8 +1,8 @@
 //! What Stripe does in the corners that it has, beyond the steps of their stories.
 
 use super::objects::{Change, Objects, Subject};
-use crate::test_provider::StoryName;
-use crate::test_provider::story::Action;
+use crate::testkit::provider::StoryName;
+use crate::testkit::provider::story::Action;
 
 pub const CORNERS: &[StoryName] = &[
     StoryName::SlowPayment,

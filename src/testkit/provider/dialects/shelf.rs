@@ -6,7 +6,7 @@ use std::str::FromStr;
 use http::StatusCode;
 use serde_json::{Value, json};
 
-use crate::test_provider::api::{Call, Refusal};
+use crate::testkit::provider::api::{Call, Refusal};
 
 pub struct Record {
     pub kind: &'static str,

@@ -6,8 +6,8 @@ use super::abilities::{Abilities, Holds};
 use super::moment::Moment;
 use super::shelf::{Shelf, invalid, missing, page};
 use super::{Told, Webhook, mac};
-use crate::test_provider::api::{Call, Refusal};
-use crate::test_provider::{Action, Status, Story, StoryName};
+use crate::testkit::provider::api::{Call, Refusal};
+use crate::testkit::provider::{Action, Status, Story, StoryName};
 
 pub const ABILITIES: Abilities = Abilities {
     currencies: &["INR", "USD", "EUR", "JPY", "KWD"],

@@ -13,7 +13,7 @@ use super::faults::all_delivered;
 use super::gate::{Gate, Point};
 use super::progress;
 use super::rig::{DATABASE, Rig, SECRET, administer, said, sign, until};
-use crate::test_provider::StoryName;
+use crate::testkit::provider::StoryName;
 
 const GOES_ON: &str = "reconciles and books again, with no restart";
 const OLD_PAYMENTS: usize = 20;
