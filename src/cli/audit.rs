@@ -8,7 +8,7 @@ use super::environment::Environment;
 use super::output::{Tabular, maybe, not_found, table};
 use super::time_zone::TimeZone;
 use crate::domain::words::count;
-use crate::services::browse::Moment;
+use crate::services::browse::TimeArgument;
 use crate::services::derive::audit::{self, Checked, Finding};
 use crate::services::recovery::Action;
 
@@ -49,10 +49,10 @@ pub struct Rebuild {
     apply_settings: Option<String>,
     /// With --apply-settings: the events that were received from this time on
     #[arg(long, value_name = "TIME", requires = "apply_settings")]
-    since: Option<Moment>,
+    since: Option<TimeArgument>,
     /// With --apply-settings: and before this time
     #[arg(long, value_name = "TIME", requires = "apply_settings")]
-    until: Option<Moment>,
+    until: Option<TimeArgument>,
     #[command(flatten)]
     time_zone: TimeZone,
     #[command(flatten)]

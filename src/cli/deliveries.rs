@@ -6,7 +6,7 @@ use super::output::{Tabular, fields, maybe, not_found, printable_lines, table, t
 use super::time_zone::TimeZone;
 use crate::config::ConfigError;
 use crate::services::browse::deliveries::{Delivery, DeliveryAttempt, Destination, Filter};
-use crate::services::browse::{DeliveryDetail, Moment, Page};
+use crate::services::browse::{DeliveryDetail, Page, TimeArgument};
 use crate::services::recovery::Action;
 
 #[derive(clap::Subcommand)]
@@ -45,7 +45,7 @@ pub enum Deliveries {
         destination: String,
         /// The messages written since: a date, an RFC 3339 time, or a span such as 7d
         #[arg(long, value_name = "TIME")]
-        since: Moment,
+        since: TimeArgument,
         #[command(flatten)]
         time_zone: TimeZone,
         #[command(flatten)]

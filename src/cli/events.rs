@@ -8,7 +8,7 @@ use super::environment::Environment;
 use super::output::{self, Tabular, fields, maybe, the_one, time};
 use super::reconcile::report_options::ReportOptions;
 use super::time_zone::TimeZone;
-use crate::services::browse::Moment;
+use crate::services::browse::TimeArgument;
 use crate::services::browse::events::{Event, Filter};
 use crate::services::browse::{EventDetail, Page, Scope};
 use crate::services::{self, recovery::Action};
@@ -59,7 +59,7 @@ pub struct Discard {
     key: Option<String>,
     /// With --key: from when it was in the wrong hands
     #[arg(long, value_name = "TIME", requires = "key")]
-    since: Option<Moment>,
+    since: Option<TimeArgument>,
     /// With --key: the report that confirms payments, for a provider without an API
     #[arg(long, value_name = "CSV", requires = "key")]
     file: Option<PathBuf>,
@@ -73,7 +73,7 @@ pub struct Discard {
     all: bool,
     /// With --all: only what was received before this time
     #[arg(long, value_name = "TIME", requires = "all", conflicts_with_all = ["id", "key"])]
-    until: Option<Moment>,
+    until: Option<TimeArgument>,
     #[command(flatten)]
     time_zone: TimeZone,
     #[command(flatten)]

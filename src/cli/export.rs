@@ -16,7 +16,7 @@ use crate::domain::money::Currency;
 use crate::domain::words::count;
 use crate::services::Context;
 use crate::services::browse::ledger::{Exported, Period};
-use crate::services::browse::{Moment, Scope};
+use crate::services::browse::{Scope, TimeArgument};
 
 const HEADINGS: [&str; 17] = [
     "id",
@@ -95,7 +95,10 @@ impl Export {
         };
         // This only prints the span. The export itself goes by the period's days.
         let day_after = last_day.succ_opt().unwrap_or(last_day);
-        let (mut from, mut until) = (Moment::of_date(first_day), Moment::of_date(day_after));
+        let (mut from, mut until) = (
+            TimeArgument::of_date(first_day),
+            TimeArgument::of_date(day_after),
+        );
         resolve_span_in(
             context,
             &period.time_zone,

@@ -19,7 +19,7 @@ use crate::domain::words::count;
 use crate::providers::endpoint::Endpoint;
 use crate::providers::report::Overview;
 use crate::services::Context;
-use crate::services::browse::Moment;
+use crate::services::browse::TimeArgument;
 use crate::services::reconcile::report::{Reconciled, ReportFile};
 use crate::services::reconcile::{self, Error, Progress, Report, Request};
 use crate::services::recovery::recorded;
@@ -36,10 +36,10 @@ pub struct Reconcile {
     endpoint: String,
     /// From when: a date, an RFC 3339 time, Unix seconds, or a span such as 30d
     #[arg(long, value_name = "TIME", required_unless_present = "file")]
-    since: Option<Moment>,
+    since: Option<TimeArgument>,
     /// Up to when, in the same forms. Now, unless it is given
     #[arg(long, value_name = "TIME", conflicts_with = "file")]
-    until: Option<Moment>,
+    until: Option<TimeArgument>,
     #[command(flatten)]
     time_zone: TimeZone,
     /// A report to compare with, for a provider without an API. All of it is read, whatever --since says
@@ -131,7 +131,7 @@ impl Reconcile {
         env: &Environment,
         context: &Context,
         endpoint: &Endpoint,
-        mut since: Moment,
+        mut since: TimeArgument,
     ) -> Result<Vec<Report>> {
         let mut until = self.until.clone();
         self.time_zone

@@ -11,7 +11,7 @@ use crate::db::Db;
 use crate::services::presence::Presence;
 use crate::services::{Context, setup};
 use crate::telemetry::metrics::METRICS;
-use crate::workers::{Crew, Supervisor, USUAL_PATIENCE};
+use crate::workers::{Supervisor, USUAL_PATIENCE, WorkerContext};
 
 #[derive(Clone)]
 pub struct Reloader {
@@ -20,7 +20,7 @@ pub struct Reloader {
     pub db: Db,
     pub presence: Arc<Presence>,
     /// In a role that books.
-    pub crew: Option<Crew>,
+    pub crew: Option<WorkerContext>,
 }
 
 impl Reloader {
@@ -65,7 +65,7 @@ impl Reloader {
 
         METRICS.declare(&fresh.config);
         self.live.replace(fresh);
-        self.crew.iter().for_each(Crew::start_loops);
+        self.crew.iter().for_each(WorkerContext::start_loops);
 
         METRICS.reload_failed.set(0);
         tracing::info!(

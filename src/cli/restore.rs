@@ -15,7 +15,7 @@ use crate::config::{Config, ConfigError};
 use crate::db::Use;
 use crate::domain::account::Account;
 use crate::domain::words::count;
-use crate::services::browse::Moment;
+use crate::services::browse::TimeArgument;
 use crate::services::reconcile::{Progress, Report};
 use crate::services::recovery::recorded;
 use crate::services::restore::{self, Plan};
@@ -30,7 +30,7 @@ use crate::services::{Context, setup};
 pub struct Restore {
     /// When the backup was made. Needed only if the service has run on the restored database since
     #[arg(long, value_name = "TIME")]
-    backup_time: Option<Moment>,
+    backup_time: Option<TimeArgument>,
     #[command(flatten)]
     time_zone: TimeZone,
     /// For an endpoint without an API: the report that covers the lost time. Give it for each such file

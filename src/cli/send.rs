@@ -37,7 +37,7 @@ impl Send {
                 ..target
             };
         }
-        let report = test_provider::send(target, self.plan).await?;
+        let report = provider::send(target, self.plan).await?;
         env.out.show(&report, describe)?;
         if report.acknowledged == report.events {
             Ok(())

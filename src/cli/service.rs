@@ -20,7 +20,7 @@ use crate::services::presence::Presence;
 use crate::services::{Context, setup};
 use crate::telemetry::metrics::METRICS;
 use crate::telemetry::traces;
-use crate::workers::{self, Crew, Supervisor, USUAL_PATIENCE};
+use crate::workers::{self, Supervisor, USUAL_PATIENCE, WorkerContext};
 
 const GENERAL_CONNECTIONS: usize = 4;
 const RESERVE_PERIOD: Duration = Duration::from_secs(1);
@@ -83,8 +83,8 @@ impl Service {
 
         let crew = role
             .works()
-            .then(|| Crew::new(supervisor.clone(), live.clone(), database, events_queued));
-        crew.iter().for_each(Crew::start_loops);
+            .then(|| WorkerContext::new(supervisor.clone(), live.clone(), database, events_queued));
+        crew.iter().for_each(WorkerContext::start_loops);
 
         let context = Context {
             config: config.clone(),

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::output::time;
 use crate::config::ConfigError;
 use crate::services::Context;
-use crate::services::browse::Moment;
+use crate::services::browse::TimeArgument;
 
 #[derive(Clone, clap::Args)]
 pub struct TimeZone {
@@ -35,8 +35,8 @@ impl TimeZone {
     pub async fn resolve_span(
         &self,
         context: &Context,
-        since: Option<&mut Moment>,
-        until: Option<&mut Moment>,
+        since: Option<&mut TimeArgument>,
+        until: Option<&mut TimeArgument>,
     ) -> Result<()> {
         if since.is_none() && until.is_none() {
             return Ok(());
@@ -49,8 +49,8 @@ impl TimeZone {
 pub async fn resolve_span_in(
     context: &Context,
     zone: &str,
-    since: Option<&mut Moment>,
-    until: Option<&mut Moment>,
+    since: Option<&mut TimeArgument>,
+    until: Option<&mut TimeArgument>,
 ) -> Result<()> {
     let start = match since {
         Some(since) => resolve(context, zone, since).await?,
@@ -65,7 +65,7 @@ pub async fn resolve_span_in(
 }
 
 /// Returns the time in words.
-async fn resolve(context: &Context, zone: &str, moment: &mut Moment) -> Result<String> {
+async fn resolve(context: &Context, zone: &str, moment: &mut TimeArgument) -> Result<String> {
     let Some(day) = moment.bare_date() else {
         return Ok(time(moment.at));
     };

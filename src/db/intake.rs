@@ -8,7 +8,7 @@ use sqlx::postgres::types::PgRange;
 
 use super::{BindKeys, Conn, Result, account, column, from_json, json};
 use crate::domain::account::{Account, Mode};
-use crate::domain::evidence::Evidence;
+use crate::domain::payment::event_facts::EventFacts;
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::Envelope;
 use crate::providers::arrival::Arrival;
@@ -178,7 +178,7 @@ pub struct Standing {
     pub received_at: Timestamp,
     /// Read only where the content differs.
     pub body: Option<Vec<u8>>,
-    pub evidence: Option<Evidence>,
+    pub event_facts: Option<EventFacts>,
 }
 
 /// What stands under each entry's key, in order. This is a statement of its own, since the insert's
@@ -212,7 +212,7 @@ pub async fn standing(conn: &mut Conn, entries: &[Entry<'_>]) -> Result<Vec<Stan
             schema_version: row.try_get("schema_version")?,
             received_at: row.try_get("received_at")?,
             body: row.try_get("body")?,
-            evidence: from_json(row, "evidence")?,
+            event_facts: from_json(row, "evidence")?,
         })
     };
     rows.iter().map(standing).collect()

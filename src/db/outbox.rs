@@ -10,8 +10,8 @@ use crate::domain::InboxId;
 use crate::domain::account::PaymentKey;
 use crate::domain::announce::Cause;
 use crate::domain::message::Message;
-use crate::domain::state::State;
-use crate::domain::withdrawal::News;
+use crate::domain::payment::state::State;
+use crate::domain::payment::withdrawal::News;
 
 pub async fn append(tx: &mut Tx, messages: &[Message]) -> Result<()> {
     if messages.is_empty() {

@@ -8,9 +8,9 @@ use sqlx::postgres::PgRow;
 use super::{BindKeys, Conn, Result, Tx, column, from_json, json, payment_key, word};
 use crate::domain::InboxId;
 use crate::domain::account::PaymentKey;
-use crate::domain::book::Proof;
 use crate::domain::ledger::Movement;
 use crate::domain::outcome::Outcome;
+use crate::domain::payment::batch::SourcedFacts;
 
 pub(super) fn outcome(row: &PgRow) -> Result<Outcome> {
     let inbox_id = row.try_get("inbox_id")?;
@@ -26,7 +26,7 @@ pub(super) fn outcome(row: &PgRow) -> Result<Outcome> {
         attempts: row.try_get("attempts")?,
         payment_id: row.try_get("payment_id")?,
         booked_in: row.try_get("booked_in")?,
-        evidence: from_json(row, "evidence")?,
+        event_facts: from_json(row, "evidence")?,
         early: word(row, "early")?,
         forwarded: row.try_get("forwarded")?,
         due_at: row.try_get("due_at")?,
@@ -68,7 +68,7 @@ pub async fn mark(tx: &mut Tx, outcomes: &[Outcome], finished: &[InboxId]) -> Re
     .bind(column(outcomes, |o| o.last_error.as_ref().map(|error| error.replace('\0', "\\0"))))
     .bind(column(outcomes, |o| o.attempts))
     .bind(column(outcomes, |o| o.payment_id.as_deref()))
-    .bind(column(outcomes, |o| o.evidence.as_ref().map(json)))
+    .bind(column(outcomes, |o| o.event_facts.as_ref().map(json)))
     .bind(column(outcomes, |o| o.early.map(Movement::as_str)))
     .bind(column(outcomes, |o| o.forwarded))
     .bind(column(outcomes, |o| o.due_at))
@@ -94,7 +94,7 @@ macro_rules! of_payment {
 pub async fn histories(
     tx: &mut Tx,
     payments: &[PaymentKey],
-) -> Result<HashMap<PaymentKey, Vec<Proof>>> {
+) -> Result<HashMap<PaymentKey, Vec<SourcedFacts>>> {
     let mut histories: HashMap<_, Vec<_>> = HashMap::new();
     if payments.is_empty() {
         return Ok(histories);
@@ -110,10 +110,10 @@ pub async fn histories(
         .fetch_all(&mut **tx)
         .await?
     {
-        if let Some(evidence) = from_json(&row, "evidence")? {
-            let proof = Proof {
+        if let Some(event_facts) = from_json(&row, "evidence")? {
+            let proof = SourcedFacts {
                 inbox_id: row.try_get("inbox_id")?,
-                evidence,
+                event_facts,
             };
             histories.entry(payment_key(&row)?).or_default().push(proof);
         }

@@ -12,8 +12,8 @@ use sqlx::postgres::PgRow;
 use super::{BindKeys, Result, Tx, column, from_json, json, payment_key, word};
 use crate::domain::account::PaymentKey;
 
+use crate::domain::payment::state::{Amounts, State};
 use crate::domain::payment::{Payment, Retracted};
-use crate::domain::state::{Amounts, State};
 
 /// Past this many, a payment's items move to a table of their own and are read only as needed.
 const INLINE_ITEMS: usize = 16;
@@ -189,7 +189,7 @@ fn payment(row: &PgRow) -> Result<(Payment, Option<i64>)> {
         disputed: row.try_get("disputed")?,
     };
     let payment = Payment {
-        memory: from_json(row, "memory")?.unwrap_or_default(),
+        record: from_json(row, "memory")?.unwrap_or_default(),
         items: items.unwrap_or_default(),
         state: State {
             reference: row.try_get("reference")?,
@@ -297,7 +297,7 @@ impl Locks {
         .bind(column(payments, |(_, p)| p.state.amounts.refunded))
         .bind(column(payments, |(_, p)| p.state.amounts.disputed))
         .bind(column(payments, |(_, p)| p.revision))
-        .bind(column(payments, |(_, p)| json(&p.memory)))
+        .bind(column(payments, |(_, p)| json(&p.record)))
         .bind(column(payments, |entry| (!keeps_apart(entry)).then(|| json(&entry.1.items))))
         .bind(column(payments, |(key, _)| self.rows.contains_key(key)))
         .execute(&mut **tx)

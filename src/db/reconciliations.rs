@@ -10,7 +10,7 @@ use sqlx::Row;
 
 use super::{BindKeys, Conn, Result, column, from_json, json, word};
 use crate::domain::account::{Account, PaymentKey};
-use crate::domain::state::{Amounts, State};
+use crate::domain::payment::state::{Amounts, State};
 use crate::domain::{InboxId, Timestamp};
 
 /// Whether an event's key has the account `$2`, or a [member's name](super::member_accounts) for it.

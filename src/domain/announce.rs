@@ -43,7 +43,7 @@ impl FromIterator<Movement> for OwnNews {
 
 /// Decides which of one event's changes are announced, and what they give as their cause.
 #[derive(Clone, Copy, Debug)]
-pub struct Announce {
+pub struct AnnouncePolicy {
     pub cause: Cause,
     /// The operator has asked for silence about all that happened before this time.
     pub from: Timestamp,
@@ -55,7 +55,7 @@ pub struct Announce {
     pub keeps_sales_back: bool,
 }
 
-impl Announce {
+impl AnnouncePolicy {
     pub fn everything(cause: Cause) -> Self {
         Self {
             cause,

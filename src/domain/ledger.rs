@@ -72,7 +72,7 @@ pub fn transfers(
     revision: i64,
     postings: Vec<Posting>,
 ) -> impl Iterator<Item = Transfer> {
-    let mut counts = super::state::Amounts::default();
+    let mut counts = super::payment::state::Amounts::default();
     postings.into_iter().map(move |posting| {
         counts[posting.movement] += 1;
         let effect_key = match counts[posting.movement] {

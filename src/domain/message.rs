@@ -5,9 +5,9 @@ use sha2::{Digest, Sha256};
 
 use super::account::{Account, Mode, PaymentKey};
 use super::announce::Cause;
-use super::milestones::Milestone;
 use super::payment::Payment;
-use super::state::State;
+use super::payment::milestones::Milestone;
+use super::payment::state::State;
 use super::{InboxId, Timestamp};
 
 pub const PAYMENT_TYPES: [&str; 10] = [

@@ -1,9 +1,9 @@
 //! How an event ended: the marker that is written with its effects.
 
 use super::announce::Cause;
-use super::evidence::Evidence;
 use super::failure::{Failure, Reason};
 use super::ledger::Movement;
+use super::payment::event_facts::EventFacts;
 use super::retry::Schedule;
 use super::words::words;
 use super::{InboxId, Timestamp};
@@ -77,7 +77,7 @@ pub struct Outcome {
     /// The name of its payment's account, where that is not the account in the event's key.
     pub booked_in: Option<String>,
     /// Present exactly when these facts are part of the payment.
-    pub evidence: Option<Evidence>,
+    pub event_facts: Option<EventFacts>,
     /// The movement that cannot be booked without the payment's capture.
     pub early: Option<Movement>,
     pub forwarded: bool,
@@ -97,7 +97,7 @@ impl Outcome {
             attempts: 0,
             payment_id: None,
             booked_in: None,
-            evidence: None,
+            event_facts: None,
             early: None,
             forwarded: false,
             due_at: None,
@@ -141,7 +141,7 @@ impl Outcome {
 
     pub fn discard(&mut self, reason: Option<&str>) {
         self.set(EventStatus::Discarded, None);
-        (self.evidence, self.early, self.last_error) = (
+        (self.event_facts, self.early, self.last_error) = (
             None,
             None,
             reason.map(|reason| format!("discarded: {reason}")),

@@ -62,13 +62,13 @@ pub trait ReadApi: Sync {
         None
     }
 
-    fn is_alias(&self, subject: &Subject) -> bool {
+    fn is_alias(&self, subject: &LookupTarget) -> bool {
         self.alias_kind()
             .is_some_and(|kind| subject.kind.as_deref() == Some(kind))
     }
 
     /// Whether the subject's ID is a payment's own.
-    fn is_payment(&self, subject: &Subject) -> bool {
+    fn is_payment(&self, subject: &LookupTarget) -> bool {
         subject.kind.is_none()
     }
 
@@ -83,7 +83,11 @@ pub trait ReadApi: Sync {
     }
 
     /// Everything about the subject's payment, paged to the end.
-    fn look_up<'a>(&self, session: &'a Session, subject: &'a Subject) -> Answering<'a, Answers>;
+    fn look_up<'a>(
+        &self,
+        session: &'a Session,
+        subject: &'a LookupTarget,
+    ) -> Answering<'a, Answers>;
 
     /// The movements that the API cannot list by payment. Its listings give them as [`Part`]s.
     fn unlisted(&self) -> &'static [Movement] {
@@ -101,7 +105,7 @@ pub trait ReadApi: Sync {
     fn look_up_unfinished<'a>(
         &self,
         session: &'a Session,
-        subject: &'a Subject,
+        subject: &'a LookupTarget,
     ) -> Answering<'a, Answers> {
         self.look_up(session, subject)
     }
@@ -303,12 +307,12 @@ pub(super) fn only_answer(name: &str, object: &Raw) -> Answers {
 
 /// What to look up: a payment, or an object of the provider's `kind` that belongs to one.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Subject {
+pub struct LookupTarget {
     pub id: String,
     pub kind: Option<String>,
 }
 
-impl Subject {
+impl LookupTarget {
     pub fn payment(id: &str) -> Self {
         Self {
             id: id.to_owned(),
@@ -397,8 +401,8 @@ pub fn translate_lookup(provider: &dyn Provider, stored: &StoredEvent) -> Transl
     let mut meaning =
         provider.translate_answers(&body.get("answers").object()?, began_at, stored)?;
     // The evidence is dated by the payment's last step, but a reference may have been edited since.
-    if let Meaning::Proves(evidence) = &mut meaning {
-        for reference in evidence.references_mut() {
+    if let Meaning::Facts(event_facts) = &mut meaning {
+        for reference in event_facts.references_mut() {
             reference.seen_at = Some(began_at.trunc_subsecs(6));
         }
     }

@@ -7,7 +7,7 @@ use crate::domain::failure::Failure;
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Handling<T> {
     /// The translation reads it, in this way.
-    Book(T),
+    PaymentBatch(T),
     /// It moves no money of a payment, for this reason.
     Ignore(&'static str),
     /// It may move money that cannot be booked. The text tells the operator why.
@@ -32,7 +32,7 @@ impl<T: Copy> Table<T> {
     /// How the name is read, if it is one that is booked.
     pub fn booked(&self, name: &str) -> Option<T> {
         match self.get(name)? {
-            Handling::Book(reading) => Some(reading),
+            Handling::PaymentBatch(reading) => Some(reading),
             Handling::Ignore(_) | Handling::Mismatch(_) => None,
         }
     }

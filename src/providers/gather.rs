@@ -5,21 +5,21 @@ use chrono::SubsecRound;
 use super::json::{Field, Object};
 use super::{Meaning, StoredEvent, Translated, Untranslatable};
 use crate::domain::Timestamp;
-use crate::domain::evidence::{Evidence, Fact, Price};
 use crate::domain::failure::{Failure, Reason};
-use crate::domain::item::Item;
 use crate::domain::ledger::Movement;
 use crate::domain::money::Currency;
+use crate::domain::payment::event_facts::{EventFacts, Fact, Price};
+use crate::domain::payment::item::Item;
+use crate::domain::payment::question::Question;
+use crate::domain::payment::reference::{Reference, Seen};
 use crate::domain::payment::same_currency;
-use crate::domain::question::Question;
-use crate::domain::reference::{Reference, Seen};
 
 pub type Gathered = Result<(), Failure>;
 
 /// An amount in minor units.
 pub type Money = (i64, Currency);
 
-pub struct Gather(Evidence);
+pub struct Gather(EventFacts);
 
 /// A failure names the payment, so that its dead letter can be found from there.
 pub fn gather(
@@ -27,7 +27,7 @@ pub fn gather(
     at: Timestamp,
     read: impl FnOnce(&mut Gather) -> Gathered,
 ) -> Translated {
-    let mut facts = Gather(Evidence {
+    let mut facts = Gather(EventFacts {
         payment,
         aliases: vec![],
         currency: None,
@@ -35,7 +35,7 @@ pub fn gather(
         facts: vec![],
     });
     match read(&mut facts) {
-        Ok(()) => Ok(Meaning::Proves(facts.0)),
+        Ok(()) => Ok(Meaning::Facts(facts.0)),
         Err(failure) => Err(Untranslatable {
             failure,
             payment: Some(facts.0.payment),

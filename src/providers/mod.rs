@@ -30,11 +30,11 @@ use std::time::Duration;
 
 use crate::domain::Timestamp;
 use crate::domain::account::Mode;
-use crate::domain::evidence::Evidence;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
-use crate::domain::question::Unbooked;
-use api::{ReadApi, Subject};
+use crate::domain::payment::event_facts::EventFacts;
+use crate::domain::payment::question::Unbooked;
+use api::{LookupTarget, ReadApi};
 use endpoint::{Endpoint, Key};
 pub use envelope::{Envelope, Headers, Received};
 use json::Object;
@@ -143,7 +143,7 @@ pub trait Provider: Sync {
 
     /// For an event that books nothing and tells of money, where the signature is too weak to forward it on:
     /// the look-up that brings the provider's own copy of it.
-    fn copy_to_ask_for(&self, _event_id: &str, _event_type: &str) -> Option<api::Subject> {
+    fn copy_to_ask_for(&self, _event_id: &str, _event_type: &str) -> Option<api::LookupTarget> {
         None
     }
 
@@ -238,7 +238,7 @@ pub enum Unsigned {
 
 /// It may prompt a look-up, and nothing else.
 pub struct Hint {
-    pub subject: Subject,
+    pub subject: LookupTarget,
     /// The money that it claims has moved.
     pub movement: Option<Movement>,
 }
@@ -282,11 +282,11 @@ pub type Translated = Result<Meaning, Untranslatable>;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Meaning {
-    Proves(Evidence),
+    Facts(EventFacts),
     /// It says only that this object has changed, so the provider has to be asked.
-    PointsAt(Subject),
+    NeedsLookup(LookupTarget),
     /// Its signature is too weak to prove this, so the provider is asked. Only a test can do without.
-    Claims(Evidence, Subject),
+    Unconfirmed(EventFacts, LookupTarget),
     /// It may move money, and belongs to no payment.
     Unbooked(Unbooked),
     NoPayment,
@@ -295,9 +295,9 @@ pub enum Meaning {
 }
 
 impl Meaning {
-    pub fn evidence(&self) -> Option<&Evidence> {
+    pub fn event_facts(&self) -> Option<&EventFacts> {
         match self {
-            Self::Proves(evidence) => Some(evidence),
+            Self::Facts(event_facts) => Some(event_facts),
             _ => None,
         }
     }

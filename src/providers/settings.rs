@@ -4,8 +4,8 @@
 use serde::{Deserialize, Serialize};
 
 use crate::domain::Timestamp;
-use crate::domain::evidence::{Evidence, Fact};
 use crate::domain::ledger::Movement;
+use crate::domain::payment::event_facts::{EventFacts, Fact};
 use crate::domain::words::words;
 
 words! {
@@ -51,13 +51,13 @@ impl EventSettings {
 impl Capture {
     /// The setting under which an event gave this evidence. It matters to an authorisation, which presumes a
     /// capture only if that is automatic, and to a "cancel or refund", which cancels only if it is manual.
-    pub fn shown_by(evidence: &Evidence) -> Self {
-        let presumes_capture = evidence
+    pub fn shown_by(event_facts: &EventFacts) -> Self {
+        let presumes_capture = event_facts
             .facts
             .iter()
             .any(|fact| matches!(fact, Fact::CapturePresumed { .. }));
-        let refunds = evidence.dependent_movement() == Some(Movement::Refund);
-        let cancels = evidence.facts.contains(&Fact::Canceled);
+        let refunds = event_facts.dependent_movement() == Some(Movement::Refund);
+        let cancels = event_facts.facts.contains(&Fact::Canceled);
         if presumes_capture || (refunds && !cancels) {
             Self::Automatic
         } else {

@@ -6,19 +6,19 @@ use super::translation;
 use crate::config::Config;
 use crate::db::events::Event;
 use crate::domain::Timestamp;
-use crate::domain::announce::{self, Announce, OwnNews};
-use crate::domain::evidence::Evidence;
+use crate::domain::announce::{self, AnnouncePolicy, OwnNews};
 use crate::domain::outcome::Source;
+use crate::domain::payment::event_facts::EventFacts;
 use crate::providers;
 
 /// A provider makes an event within this time of the movement that it reports.
 const REPORTING_DELAY: TimeDelta = TimeDelta::minutes(5);
 
 /// `evidence` is what the event proves, if it proves anything.
-pub fn of(config: &Config, event: &Event, evidence: Option<&Evidence>) -> Announce {
+pub fn of(config: &Config, event: &Event, event_facts: Option<&EventFacts>) -> AnnouncePolicy {
     let cause = event.source.cause();
     if event.quiet {
-        return Announce::nothing(cause);
+        return AnnouncePolicy::nothing(cause);
     }
     let history_ends = history_ends(config, event);
     let is_news = match event.source {
@@ -26,11 +26,11 @@ pub fn of(config: &Config, event: &Event, evidence: Option<&Evidence>) -> Announ
         Source::Recovered => event.occurred_at.is_some_and(|at| at >= history_ends),
         Source::Lookup => false,
     };
-    Announce {
+    AnnouncePolicy {
         cause,
         from: announce_from(config, event).unwrap_or(Timestamp::MIN_UTC),
         history_ends,
-        own_news: is_news.then(|| own_news(event, evidence)),
+        own_news: is_news.then(|| own_news(event, event_facts)),
         keeps_sales_back: false,
     }
 }
@@ -45,7 +45,7 @@ fn announce_from(config: &Config, event: &Event) -> Option<Timestamp> {
 
 /// The movement that the event's type names, and any that took place just before the event was made. A
 /// refund's event also shows its sale, but does not report it.
-fn own_news(event: &Event, evidence: Option<&Evidence>) -> OwnNews {
+fn own_news(event: &Event, event_facts: Option<&EventFacts>) -> OwnNews {
     let named_by_type = || {
         let provider = providers::named(&event.account.provider)?;
         provider.reported_movement(
@@ -53,9 +53,9 @@ fn own_news(event: &Event, evidence: Option<&Evidence>) -> OwnNews {
             event.body.as_deref().unwrap_or_default(),
         )
     };
-    let just_moved = evidence.into_iter().flat_map(|evidence| {
-        let is_near = |at: Timestamp| (evidence.at - at).abs() <= REPORTING_DELAY;
-        let recent = evidence
+    let just_moved = event_facts.into_iter().flat_map(|event_facts| {
+        let is_near = |at: Timestamp| (event_facts.at - at).abs() <= REPORTING_DELAY;
+        let recent = event_facts
             .facts
             .iter()
             .filter(move |fact| fact.at().is_some_and(is_near));

@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::fleet::Fleet;
 use super::{Context, explain};
 pub use crate::db::browse::{
-    Moment, Page, Scope, conflicts, dead_letters, deliveries, events, ledger, mismatches,
+    Page, Scope, TimeArgument, conflicts, dead_letters, deliveries, events, ledger, mismatches,
     operations, payments,
 };
 use crate::db::{self, Result};

@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use super::browse::events::Event;
 use super::browse::operations::RecordedAction;
-use crate::domain::evidence::Evidence;
 use crate::domain::money::Currency;
+use crate::domain::payment::event_facts::EventFacts;
 
 const MOST_DIFFERENCES: usize = 200;
 
@@ -21,7 +21,7 @@ impl Event {
         let stored = self
             .evidence
             .as_ref()
-            .and_then(|json| Evidence::deserialize(json).ok());
+            .and_then(|json| EventFacts::deserialize(json).ok());
         stored.as_ref().map(evidence::in_words).unwrap_or_default()
     }
 

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::db::intake::{self, Entry, Found, Standing};
 use crate::db::{self, Db};
-use crate::domain::evidence::Evidence;
 use crate::domain::outcome::Source;
 use crate::domain::payment::Payment;
+use crate::domain::payment::event_facts::EventFacts;
 use crate::providers::arrival::Arrival;
 use crate::providers::{Envelope, Meaning, StoredEvent};
 
@@ -176,14 +176,14 @@ fn is_another_rendering(standing: &Standing, entry: Entry) -> bool {
     let first = match &standing.body {
         Some(body) => read(body),
         None => Ok(standing
-            .evidence
+            .event_facts
             .clone()
-            .map_or(Meaning::NoPayment, Meaning::Proves)),
+            .map_or(Meaning::NoPayment, Meaning::Facts)),
     };
     match (first, read(entry.payload())) {
         (
-            Ok(Meaning::Proves(first) | Meaning::Claims(first, _)),
-            Ok(Meaning::Proves(second) | Meaning::Claims(second, _)),
+            Ok(Meaning::Facts(first) | Meaning::Unconfirmed(first, _)),
+            Ok(Meaning::Facts(second) | Meaning::Unconfirmed(second, _)),
         ) => same_money(&first, &second),
         (Ok(first), Ok(second)) => first == second,
         // The first is a dead letter already, and the second could not mend it.
@@ -192,11 +192,11 @@ fn is_another_rendering(standing: &Standing, entry: Entry) -> bool {
     }
 }
 
-fn same_money(first: &Evidence, second: &Evidence) -> bool {
-    let proves = |evidence| {
+fn same_money(first: &EventFacts, second: &EventFacts) -> bool {
+    let proves = |event_facts| {
         let mut payment = Payment::default();
-        payment.merge(evidence, 0);
-        (payment.memory.facts.proven(), payment.state.currency)
+        payment.merge(event_facts, 0);
+        (payment.record.facts.proven(), payment.state.currency)
     };
     first
         .names()

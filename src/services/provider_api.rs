@@ -15,7 +15,7 @@ use crate::domain::account::Account;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::secret::Secret;
 use crate::providers::api::{
-    Answering, Answers, Fetch, ListQuery, Listed, Request, Session, Subject,
+    Answering, Answers, Fetch, ListQuery, Listed, LookupTarget, Request, Session,
 };
 use crate::providers::endpoint::Endpoint;
 use crate::providers::json::Object;
@@ -57,14 +57,14 @@ impl<'a> ApiClient<'a> {
         })
     }
 
-    pub async fn look_up(&self, subject: &Subject) -> Result<Answers, Failure> {
+    pub async fn look_up(&self, subject: &LookupTarget) -> Result<Answers, Failure> {
         self.api
             .provider
             .look_up(&self.budget().session().await?, subject)
             .await
     }
 
-    pub async fn look_up_unfinished(&self, subject: &Subject) -> Result<Answers, Failure> {
+    pub async fn look_up_unfinished(&self, subject: &LookupTarget) -> Result<Answers, Failure> {
         self.api
             .provider
             .look_up_unfinished(&self.budget().session().await?, subject)

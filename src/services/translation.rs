@@ -7,32 +7,32 @@ use crate::config::Config;
 use crate::db::events::Event;
 use crate::domain::Timestamp;
 use crate::domain::account::{Account, Mode};
-use crate::domain::evidence::{Evidence, Fact};
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::outcome::{Effect, Source};
-use crate::providers::api::{Answers, Subject, lookup_body};
+use crate::domain::payment::event_facts::{EventFacts, Fact};
+use crate::providers::api::{Answers, LookupTarget, lookup_body};
 use crate::providers::endpoint::Endpoint;
 use crate::providers::settings::{Capture, EventSettings};
 use crate::providers::{self, Envelope, Meaning, StoredEvent, Translated};
 
-/// Never [`Meaning::Claims`]. An event whose body was erased means what it meant before.
+/// Never [`Meaning::Unconfirmed`]. An event whose body was erased means what it meant before.
 pub fn meaning(config: &Config, event: &Event) -> Translated {
     let mut meaning = match as_written(config, event)? {
-        Meaning::Claims(_, subject) if can_be_confirmed(config, event) => {
-            Meaning::PointsAt(subject)
+        Meaning::Unconfirmed(_, subject) if can_be_confirmed(config, event) => {
+            Meaning::NeedsLookup(subject)
         }
         Meaning::NoPayment => {
-            copy_to_ask_for(config, event).map_or(Meaning::NoPayment, Meaning::PointsAt)
+            copy_to_ask_for(config, event).map_or(Meaning::NoPayment, Meaning::NeedsLookup)
         }
         // It opens its mismatch once the copy has borne it out.
         unbooked @ Meaning::Unbooked(_) if event.outcome.effect != Some(Effect::LookedUp) => {
-            copy_to_ask_for(config, event).map_or(unbooked, Meaning::PointsAt)
+            copy_to_ask_for(config, event).map_or(unbooked, Meaning::NeedsLookup)
         }
-        Meaning::Claims(evidence, _) => Meaning::Proves(evidence),
+        Meaning::Unconfirmed(event_facts, _) => Meaning::Facts(event_facts),
         other => other,
     };
-    if let Meaning::Proves(fresh) = &mut meaning
-        && let (None, Some(stored)) = (&event.settings, &event.outcome.evidence)
+    if let Meaning::Facts(fresh) = &mut meaning
+        && let (None, Some(stored)) = (&event.settings, &event.outcome.event_facts)
     {
         keep_references(fresh, stored);
     }
@@ -43,9 +43,9 @@ pub fn meaning(config: &Config, event: &Event) -> Translated {
 pub fn as_written(config: &Config, event: &Event) -> Translated {
     let unreadable = |cause: &str| Failure::Permanent(Reason::Unreadable, cause.into()).into();
     let Some(body) = &event.body else {
-        let stored = event.outcome.evidence.clone();
+        let stored = event.outcome.event_facts.clone();
         return stored
-            .map(Meaning::Proves)
+            .map(Meaning::Facts)
             .ok_or_else(|| unreadable("the body was erased"));
     };
     if event.marked_mode == Some(event.account.mode.other()) {
@@ -89,7 +89,7 @@ pub fn signed_part(config: &Config, event: &Event) -> Option<String> {
 }
 
 /// An event that was forwarded without its copy stays as it is.
-fn copy_to_ask_for(config: &Config, event: &Event) -> Option<Subject> {
+fn copy_to_ask_for(config: &Config, event: &Event) -> Option<LookupTarget> {
     let provider = providers::named(&event.account.provider)?;
     let subject = provider.copy_to_ask_for(&event.event_id, event.event_type.as_deref()?)?;
     let is_settled = matches!(
@@ -109,7 +109,7 @@ pub fn settings<'e>(config: &Config, event: &'e Event) -> Cow<'e, EventSettings>
     let todays = todays.unwrap_or_default();
     let capture = event
         .outcome
-        .evidence
+        .event_facts
         .as_ref()
         .map(Capture::shown_by)
         .or(todays.capture);
@@ -144,7 +144,7 @@ pub fn can_ask(config: &Config, event: &Event) -> bool {
 }
 
 /// For an event of which it is not known which `reference_from` it had: the references that it gave stand.
-fn keep_references(fresh: &mut Evidence, stored: &Evidence) {
+fn keep_references(fresh: &mut EventFacts, stored: &EventFacts) {
     let is_reference = |fact: &mut Fact| matches!(fact, Fact::Reference(_));
     let fresh_references: Vec<Fact> = fresh.facts.extract_if(.., is_reference).collect();
     for fact in &stored.facts {
@@ -175,7 +175,7 @@ fn stored_event<'a>(event: &Event, body: &'a [u8], settings: &'a EventSettings) 
 
 /// An API key that is added or removed later changes nothing about an event that is finished.
 fn can_be_confirmed(config: &Config, event: &Event) -> bool {
-    if event.source != Source::Webhook || event.outcome.evidence.is_some() {
+    if event.source != Source::Webhook || event.outcome.event_facts.is_some() {
         return false;
     }
     event.account.mode == Mode::Live

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Crew;
+use super::WorkerContext;
 use crate::domain::account::Account;
 use crate::services::reconcile::{self, Error, Progress, schedule};
 use crate::services::{Context, lookups, restore};
@@ -13,24 +13,24 @@ const RESTORE_POLL: Duration = Duration::from_secs(2);
 /// So that a restore whose provider refuses the key does not ask it all the time.
 const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(15);
 
-pub async fn look_up(crew: Crew, pulse: Pulse) {
-    let supervisor = &crew.supervisor;
+pub async fn look_up(shared: WorkerContext, pulse: Pulse) {
+    let supervisor = &shared.supervisor;
     while supervisor
         .stop
-        .run_until_cancelled(crew.lookups_due.notified())
+        .run_until_cancelled(shared.lookups_due.notified())
         .await
         .is_some()
     {
-        while !crew.is_stopping() {
-            let context = crew.context(&crew.asking_db);
+        while !shared.is_stopping() {
+            let context = shared.context(&shared.asking_db);
             match supervisor
                 .attempt(&pulse, lookups::run_next(&context))
                 .await
             {
                 Some(false) => break,
                 Some(true) => {
-                    crew.events_queued.notify_one();
-                    crew.lookups_due.notify_one();
+                    shared.events_queued.notify_one();
+                    shared.lookups_due.notify_one();
                 }
                 None => {}
             }
@@ -39,18 +39,18 @@ pub async fn look_up(crew: Crew, pulse: Pulse) {
 }
 
 /// Shutdown cuts a run off. Its progress is saved, so a replica resumes it when the lease ends.
-pub async fn reconcile(crew: Crew, pulse: Pulse, endpoint: String) {
-    let supervisor = &crew.supervisor;
-    while !crew.is_stopping() {
-        let every = crew.config.current().config.reconcile_every(&endpoint);
+pub async fn reconcile(shared: WorkerContext, pulse: Pulse, endpoint: String) {
+    let supervisor = &shared.supervisor;
+    while !shared.is_stopping() {
+        let every = shared.config.current().config.reconcile_every(&endpoint);
         let wait = every.map_or(schedule::POLL, |every| every.min(schedule::POLL));
         tokio::select! {
             _ = supervisor.pause(wait) => {}
             // It may have another schedule now.
-            () = crew.config.next_change() => continue,
+            () = shared.config.next_change() => continue,
         }
 
-        let context = crew.context(&crew.asking_db);
+        let context = shared.context(&shared.asking_db);
         let round = supervisor.attempt(&pulse, reconcile_what_is_due(&context, &pulse, &endpoint));
         supervisor.stop.run_until_cancelled(round).await;
     }
@@ -81,12 +81,12 @@ async fn reconcile_what_is_due(
     own_error.map_or(Ok(()), Err)
 }
 
-pub async fn finish_restore(crew: Crew, pulse: Pulse) {
-    let supervisor = &crew.supervisor;
+pub async fn finish_restore(shared: WorkerContext, pulse: Pulse) {
+    let supervisor = &shared.supervisor;
     let on_progress = |_: &Account, _: &Progress| pulse.note_progress();
     let mut wait = Duration::ZERO;
     while supervisor.pause(wait).await {
-        let context = crew.context(&crew.asking_db);
+        let context = shared.context(&shared.asking_db);
         let mut was_refused = false;
         let round = async {
             let result = restore::carry_on(&context, &on_progress).await;

@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use tokio::time::Instant;
 
-use super::Crew;
+use super::WorkerContext;
 use crate::db;
 use crate::domain::InboxId;
 use crate::services::booking::chores;
@@ -20,28 +20,28 @@ const CROWD: usize = 16;
 const REWIND: Duration = Duration::from_secs(1);
 const DEADLINE: Duration = Duration::from_secs(20);
 
-pub async fn book(crew: Crew, pulse: Pulse) {
-    let supervisor = &crew.supervisor;
-    let mut booker = Booker::new(crew.context(&crew.booking_db));
+pub async fn book(shared: WorkerContext, pulse: Pulse) {
+    let supervisor = &shared.supervisor;
+    let mut booker = Booker::new(shared.context(&shared.booking_db));
     // The last event of a backlog that was taken. Without one, the worker begins at the floor.
     let mut reached: Option<InboxId> = None;
     let mut rewound_at = Instant::now();
     let mut passed_over = false;
 
-    while !crew.is_stopping() {
+    while !shared.is_stopping() {
         let began = Instant::now();
-        booker.context = crew.context(&crew.booking_db);
-        let after = reached.unwrap_or_else(|| crew.floor.get());
+        booker.context = shared.context(&shared.booking_db);
+        let after = reached.unwrap_or_else(|| shared.floor.get());
         let Some(progress) = supervisor.attempt(&pulse, booker.work(after)).await else {
             continue;
         };
 
         if progress.last.is_some() && !booker.context.config.destinations.is_empty() {
-            crew.messages_written.notify_one();
+            shared.messages_written.notify_one();
         }
         passed_over |= progress.deferred;
         if progress.more {
-            crew.events_queued.notify_one();
+            shared.events_queued.notify_one();
         }
 
         let had_rewound = reached.is_none();
@@ -63,29 +63,29 @@ pub async fn book(crew: Crew, pulse: Pulse) {
             if had_rewound && !std::mem::take(&mut passed_over) {
                 supervisor
                     .stop
-                    .run_until_cancelled(crew.events_queued.notified())
+                    .run_until_cancelled(shared.events_queued.notified())
                     .await;
             }
         }
     }
 }
 
-pub async fn watch_queue(crew: Crew, pulse: Pulse) {
+pub async fn watch_queue(shared: WorkerContext, pulse: Pulse) {
     let look = async || {
-        let start = crew.floor.start_of_next_search();
-        let context = crew.context(&crew.booking_db);
+        let start = shared.floor.start_of_next_search();
+        let context = shared.context(&shared.booking_db);
         let ready = db::within(DEADLINE, chores::requeue_due(&context, start)).await?;
-        crew.floor.note(start, &ready);
+        shared.floor.note(start, &ready);
 
         if ready.oldest_event.is_some() {
-            crew.events_queued.notify_one();
+            shared.events_queued.notify_one();
         }
         if ready.lookups {
-            crew.lookups_due.notify_one();
+            shared.lookups_due.notify_one();
         }
         Ok::<_, db::Error>(())
     };
-    while crew.supervisor.pause(POLL).await {
-        crew.supervisor.attempt(&pulse, look()).await;
+    while shared.supervisor.pause(POLL).await {
+        shared.supervisor.attempt(&pulse, look()).await;
     }
 }

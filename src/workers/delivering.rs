@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::task::JoinSet;
 
-use super::Crew;
+use super::WorkerContext;
 use crate::config::Loaded;
 use crate::db;
 use crate::services::delivery::dispatch::{self, Finished};
@@ -18,36 +18,36 @@ const POLL: Duration = Duration::from_millis(250);
 const GATHER: Duration = Duration::from_millis(5);
 const TURN_DEADLINE: Duration = Duration::from_secs(20);
 
-pub async fn publish(crew: Crew, pulse: Pulse) {
-    while !crew.is_stopping() {
-        let context = crew.context(&crew.delivery_db);
+pub async fn publish(shared: WorkerContext, pulse: Pulse) {
+    while !shared.is_stopping() {
+        let context = shared.context(&shared.delivery_db);
         let publish = db::within(TURN_DEADLINE, delivery::publish_if_needed(&context));
-        if crew.supervisor.attempt(&pulse, publish).await == Some(true) {
-            crew.feed_grown.send_replace(());
+        if shared.supervisor.attempt(&pulse, publish).await == Some(true) {
+            shared.feed_grown.send_replace(());
         }
         tokio::select! {
-            () = crew.messages_written.notified() => {}
-            _ = crew.supervisor.pause(POLL) => {}
+            () = shared.messages_written.notified() => {}
+            _ = shared.supervisor.pause(POLL) => {}
         }
     }
 }
 
-pub async fn deliver(crew: Crew, pulse: Pulse, name: String) {
+pub async fn deliver(shared: WorkerContext, pulse: Pulse, name: String) {
     let (mut sending, mut finished) = (JoinSet::<Finished>::new(), Vec::new());
-    let mut feed_grown = crew.feed_grown.subscribe();
+    let mut feed_grown = shared.feed_grown.subscribe();
     loop {
         // At shutdown the requests in flight are finished and recorded, so that they are not sent twice.
-        let stopping = crew.is_stopping();
+        let stopping = shared.is_stopping();
         if stopping && sending.is_empty() && finished.is_empty() {
             return;
         }
         finished.extend(std::iter::from_fn(|| sending.try_join_next()).flatten());
 
-        let Loaded { config, keys } = crew.config.current();
+        let Loaded { config, keys } = shared.config.current();
         let destination = config.destinations[&name].clone();
         let context = Context {
             config,
-            db: crew.delivery_db.clone(),
+            db: shared.delivery_db.clone(),
         };
         let concurrency = if stopping {
             0
@@ -59,7 +59,7 @@ pub async fn deliver(crew: Crew, pulse: Pulse, name: String) {
             TURN_DEADLINE,
             dispatch::take_turn(&context, &destination, &finished, free),
         );
-        let turn = match crew.supervisor.attempt(&pulse, turn).await {
+        let turn = match shared.supervisor.attempt(&pulse, turn).await {
             Some(turn) => turn,
             None if stopping => return,
             None => continue,
@@ -82,7 +82,7 @@ pub async fn deliver(crew: Crew, pulse: Pulse, name: String) {
                 Some(first) = sending.join_next() => finished.extend(first),
                 _ = feed_grown.changed() => {}
                 () = tokio::time::sleep(POLL) => {}
-                () = crew.supervisor.stop.cancelled(), if !stopping => {}
+                () = shared.supervisor.stop.cancelled(), if !stopping => {}
             }
         }
         let gather = async {

@@ -1,7 +1,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Crew, Supervisor, USUAL_PATIENCE};
+use super::{Supervisor, USUAL_PATIENCE, WorkerContext};
 use crate::db;
 use crate::services::presence::{HEARTBEAT, Presence};
 use crate::services::recovery::retention;
@@ -36,11 +36,11 @@ async fn record_activity(supervisor: Supervisor, context: Context, pulse: Pulse)
     }
 }
 
-pub(super) async fn prune(crew: Crew, pulse: Pulse) {
-    let kept_for = crew.config.current().config.retention.bodies.0;
+pub(super) async fn prune(shared: WorkerContext, pulse: Pulse) {
+    let kept_for = shared.config.current().config.retention.bodies.0;
     let period = kept_for.map_or(PRUNE, |kept_for| kept_for.clamp(FLUSH, PRUNE));
     let round = || async {
-        let context = crew.context(&crew.chore_db);
+        let context = shared.context(&shared.chore_db);
         status::forget_old_activity(&context).await?;
         let pruned = retention::prune(&context, false, || pulse.note_progress()).await?;
         if !pruned.is_empty() {
@@ -53,7 +53,8 @@ pub(super) async fn prune(crew: Crew, pulse: Pulse) {
         Ok::<_, db::Error>(())
     };
     // A replica that is restarted often must get its turn too.
-    crew.supervisor
+    shared
+        .supervisor
         .repeat(&pulse, period / 10, period, round)
         .await;
 }

@@ -31,7 +31,7 @@ const LONG_PATIENCE: Duration = Duration::from_secs(1800);
 /// What the loops of a replica that books share. Each kind of work has a pool of its own, so that none can starve
 /// another, and no pool grows with the endpoints or destinations.
 #[derive(Clone)]
-pub struct Crew {
+pub struct WorkerContext {
     supervisor: Supervisor,
     config: LiveConfig,
     booking_db: Db,
@@ -46,7 +46,7 @@ pub struct Crew {
     feed_grown: watch::Sender<()>,
 }
 
-impl Crew {
+impl WorkerContext {
     pub fn new(
         supervisor: Supervisor,
         config: LiveConfig,
@@ -89,7 +89,7 @@ impl Crew {
             self.start(
                 &format!("reconcile {name}"),
                 LONG_PATIENCE,
-                move |crew, pulse| asking::reconcile(crew, pulse, name.clone()),
+                move |shared, pulse| asking::reconcile(shared, pulse, name.clone()),
             );
         }
         self.start("finish a restore", LONG_PATIENCE, asking::finish_restore);
@@ -100,7 +100,7 @@ impl Crew {
             self.start(
                 &format!("deliver to {name}"),
                 USUAL_PATIENCE,
-                move |crew, pulse| delivering::deliver(crew, pulse, destination.clone()),
+                move |shared, pulse| delivering::deliver(shared, pulse, destination.clone()),
             );
         }
 
@@ -127,18 +127,18 @@ impl Crew {
     ) where
         F: Future<Output = ()> + Send + 'static,
     {
-        let crew = self.clone();
+        let shared = self.clone();
         self.supervisor
-            .spawn(name, patience, move |pulse| run(crew.clone(), pulse));
+            .spawn(name, patience, move |pulse| run(shared.clone(), pulse));
     }
 
     fn start_chore<F>(&self, name: &str, chore: fn(Context) -> F)
     where
         F: Future<Output = db::Result<()>> + Send + 'static,
     {
-        let crew = self.clone();
+        let shared = self.clone();
         self.supervisor.every(name, CHORE_PERIOD, move || {
-            chore(crew.context(&crew.chore_db))
+            chore(shared.context(&shared.chore_db))
         });
     }
 

@@ -213,7 +213,7 @@ async fn book_first_payments(context: &Context) -> Result<bool> {
         return Ok(false);
     }
     for story in FIRST_PAYMENTS {
-        test_provider::send(send::target(&context.config, None)?, Plan::new(story, 1)).await?;
+        provider::send(send::target(&context.config, None)?, Plan::new(story, 1)).await?;
     }
     let booked = async {
         while any(Some(EventStatus::Processing)).await? {

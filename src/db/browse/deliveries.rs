@@ -71,7 +71,7 @@ pub struct Filter {
     pub status: Option<DeliveryStatus>,
     /// Only those made since: a date, an RFC 3339 time, or a span such as 2h
     #[arg(long, value_name = "TIME")]
-    pub since: Option<super::Moment>,
+    pub since: Option<super::TimeArgument>,
     /// Only the messages of this payment
     #[arg(long, value_name = "ID")]
     pub payment: Option<String>,

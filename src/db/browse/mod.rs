@@ -6,11 +6,11 @@ pub mod deliveries;
 pub mod events;
 pub mod ledger;
 pub mod mismatches;
-mod moment;
 pub mod operations;
 pub mod payments;
+mod time_argument;
 
-pub use moment::Moment;
+pub use time_argument::TimeArgument;
 
 use sqlx::postgres::PgRow;
 use sqlx::{Encode, FromRow, Postgres, QueryBuilder, Type};

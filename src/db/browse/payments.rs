@@ -2,7 +2,7 @@ use serde::Serialize;
 
 use super::{Conn, Page, Result, Scope, Select};
 use crate::domain::Timestamp;
-use crate::domain::state::Status;
+use crate::domain::payment::state::Status;
 
 #[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
 pub struct Payment {

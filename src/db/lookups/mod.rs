@@ -13,7 +13,7 @@ use crate::domain::failure::Reason;
 use crate::domain::ledger::Movement;
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::Hint;
-use crate::providers::api::Subject;
+use crate::providers::api::LookupTarget;
 use crate::providers::endpoint::Endpoint;
 use crate::providers::settings::EventSettings;
 
@@ -30,7 +30,7 @@ pub struct Request {
 
 pub struct Job {
     pub account: Account,
-    pub subject: Subject,
+    pub subject: LookupTarget,
     pub waiting: Vec<InboxId>,
     pub quiet: bool,
     /// With this one.
@@ -166,7 +166,7 @@ pub async fn claim(
     };
     Ok(Some(Job {
         account: account(&row)?,
-        subject: Subject {
+        subject: LookupTarget {
             id: row.try_get("subject")?,
             kind: row.try_get("kind")?,
         },

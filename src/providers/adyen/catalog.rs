@@ -1,27 +1,39 @@
 //! Every name that Adyen sends, and what is done with it.
 
 use super::money::Step;
-use crate::providers::catalog::Handling::{Book, Ignore, Mismatch};
+use crate::providers::catalog::Handling::{Ignore, Mismatch, PaymentBatch};
 use crate::providers::catalog::Table;
 
 /// The `eventCode` of a standard webhook's item, as it reads with `success` true.
 pub const EVENT_CODES: Table<Step> = Table(&[
-    (&["AUTHORISATION"], Book(Step::Authorised)),
-    (&["AUTHORISATION_ADJUSTMENT"], Book(Step::Adjusted)),
-    (&["CANCELLATION", "TECHNICAL_CANCEL"], Book(Step::Cancelled)),
-    (&["EXPIRE"], Book(Step::Expired)),
-    (&["OFFER_CLOSED"], Book(Step::OfferClosed)),
-    (&["CANCEL_OR_REFUND"], Book(Step::CancelledOrRefunded)),
-    (&["CAPTURE"], Book(Step::Captured)),
-    (&["CAPTURE_FAILED"], Book(Step::CaptureFailed)),
-    (&["REFUND", "REFUND_WITH_DATA"], Book(Step::Refunded)),
+    (&["AUTHORISATION"], PaymentBatch(Step::Authorised)),
+    (&["AUTHORISATION_ADJUSTMENT"], PaymentBatch(Step::Adjusted)),
+    (
+        &["CANCELLATION", "TECHNICAL_CANCEL"],
+        PaymentBatch(Step::Cancelled),
+    ),
+    (&["EXPIRE"], PaymentBatch(Step::Expired)),
+    (&["OFFER_CLOSED"], PaymentBatch(Step::OfferClosed)),
+    (
+        &["CANCEL_OR_REFUND"],
+        PaymentBatch(Step::CancelledOrRefunded),
+    ),
+    (&["CAPTURE"], PaymentBatch(Step::Captured)),
+    (&["CAPTURE_FAILED"], PaymentBatch(Step::CaptureFailed)),
+    (
+        &["REFUND", "REFUND_WITH_DATA"],
+        PaymentBatch(Step::Refunded),
+    ),
     (
         &["REFUND_FAILED", "REFUNDED_REVERSED"],
-        Book(Step::RefundFailed),
+        PaymentBatch(Step::RefundFailed),
     ),
-    (&["CHARGEBACK"], Book(Step::ChargedBack)),
-    (&["CHARGEBACK_REVERSED"], Book(Step::ChargebackReversed)),
-    (&["SECOND_CHARGEBACK"], Book(Step::ChargedBackAgain)),
+    (&["CHARGEBACK"], PaymentBatch(Step::ChargedBack)),
+    (
+        &["CHARGEBACK_REVERSED"],
+        PaymentBatch(Step::ChargebackReversed),
+    ),
+    (&["SECOND_CHARGEBACK"], PaymentBatch(Step::ChargedBackAgain)),
     (
         &["SETTLED_REVERSED"],
         Mismatch("Adyen took back a settled sale whose money never reached it"),
@@ -168,7 +180,7 @@ pub const PAYMENT_METHODS: Table<Taken> = Table(&[
             "trustly",
             "iris",
         ],
-        Book(Taken::AtOnce),
+        PaymentBatch(Taken::AtOnce),
     ),
     // Wallets.
     (
@@ -188,12 +200,12 @@ pub const PAYMENT_METHODS: Table<Taken> = Table(&[
             "touchngo",
             "wechatpay*",
         ],
-        Book(Taken::AtOnce),
+        PaymentBatch(Taken::AtOnce),
     ),
     // Vouchers.
     (
         &["doku_*", "econtext_*", "multibanco", "oxxo", "paysafecard"],
-        Book(Taken::AtOnce),
+        PaymentBatch(Taken::AtOnce),
     ),
     // Cards, with their variants, such as `visadebit` and `mc_applepay`.
     (
@@ -223,9 +235,12 @@ pub const PAYMENT_METHODS: Table<Taken> = Table(&[
             "visa*",
             "vpay*",
         ],
-        Book(Taken::OnCapture),
+        PaymentBatch(Taken::OnCapture),
     ),
-    (&["givex", "svs", "valuelink"], Book(Taken::FromGiftCard)),
+    (
+        &["givex", "svs", "valuelink"],
+        PaymentBatch(Taken::FromGiftCard),
+    ),
     // Wallets that can hold money.
     (
         &[
@@ -240,7 +255,7 @@ pub const PAYMENT_METHODS: Table<Taken> = Table(&[
             "twint*",
             "vipps",
         ],
-        Book(Taken::OnCapture),
+        PaymentBatch(Taken::OnCapture),
     ),
     // Direct debits, invoices and instalments.
     (
@@ -263,7 +278,7 @@ pub const PAYMENT_METHODS: Table<Taken> = Table(&[
             "walley*",
             "zip*",
         ],
-        Book(Taken::OnCapture),
+        PaymentBatch(Taken::OnCapture),
     ),
 ]);
 

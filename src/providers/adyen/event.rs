@@ -6,11 +6,11 @@ use super::item::Notice;
 use super::money::{self, Step};
 use super::unsigned::{self, Action};
 use crate::domain::Timestamp;
-use crate::domain::evidence::{Adjustment, Fact};
 use crate::domain::failure::Failure;
-use crate::domain::item::{Item, SECOND_ATTEMPT};
 use crate::domain::ledger::Movement;
-use crate::domain::question::{OpenWhile, Question, Unbooked};
+use crate::domain::payment::event_facts::{Adjustment, Fact};
+use crate::domain::payment::item::{Item, SECOND_ATTEMPT};
+use crate::domain::payment::question::{OpenWhile, Question, Unbooked};
 use crate::providers::catalog::Handling;
 use crate::providers::gather::{Gather, Gathered, Money, gather};
 use crate::providers::json::{Object, is_usable_id};
@@ -22,9 +22,9 @@ pub fn translate(item: &Object, stored: &StoredEvent) -> Translated {
     let at = stored.occurred_at.unwrap_or(stored.received_at);
 
     let step = match (EVENT_CODES.get(&notice.code), notice.succeeded()) {
-        (Some(Handling::Book(step)), true) => step,
-        (Some(Handling::Book(Step::Authorised)), false) => Step::Refused,
-        (Some(Handling::Book(step)), false) if step.comes_unasked() => {
+        (Some(Handling::PaymentBatch(step)), true) => step,
+        (Some(Handling::PaymentBatch(Step::Authorised)), false) => Step::Refused,
+        (Some(Handling::PaymentBatch(step)), false) if step.comes_unasked() => {
             return not_booked(
                 notice,
                 at,
@@ -176,10 +176,13 @@ impl Event<'_> {
             return Ok(());
         };
         let reason = match PAYMENT_METHODS.get(&method) {
-            Some(Handling::Book(Taken::OnCapture | Taken::FromGiftCard) | Handling::Ignore(_)) => {
+            Some(
+                Handling::PaymentBatch(Taken::OnCapture | Taken::FromGiftCard)
+                | Handling::Ignore(_),
+            ) => {
                 return Ok(());
             }
-            Some(Handling::Book(Taken::AtOnce)) => {
+            Some(Handling::PaymentBatch(Taken::AtOnce)) => {
                 "it has no separate capture, but only basic_auth vouches for an item's method"
             }
             Some(Handling::Mismatch(reason)) => reason,

@@ -1,9 +1,9 @@
 //! The steps of a payment, which both the webhooks and the report tell of, and the facts that each gives.
 
 use crate::domain::Timestamp;
-use crate::domain::evidence::Fact;
-use crate::domain::item::Item;
 use crate::domain::ledger::Movement;
+use crate::domain::payment::event_facts::Fact;
+use crate::domain::payment::item::Item;
 use crate::providers::gather::{Gather, Gathered, Money};
 
 /// What happened to a payment, in the words of neither the webhooks nor the report.

@@ -2,7 +2,7 @@
 
 use super::catalog::PLATFORM_TYPES;
 use crate::domain::account::Mode;
-use crate::domain::question::Unbooked;
+use crate::domain::payment::question::Unbooked;
 use crate::providers::json::Object;
 use crate::providers::{Envelope, Meaning};
 

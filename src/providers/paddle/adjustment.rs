@@ -1,8 +1,8 @@
 //! What an adjustment proves: a refund, a chargeback, or the reversal of one.
 
 use super::catalog::{ACTIONS, ADJUSTMENT_STATUSES, Action, AdjustmentStatus};
-use crate::domain::item::Item;
 use crate::domain::ledger::Movement;
+use crate::domain::payment::item::Item;
 use crate::providers::catalog::Handling;
 use crate::providers::gather::{Gather, Gathered};
 use crate::providers::json::Object;

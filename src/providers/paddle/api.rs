@@ -8,9 +8,9 @@ use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
 use crate::providers::api::{
-    Answering, Answers, Defaults, ListQuery, Listed, Page, Query, Raw, ReadApi, Request, Session,
-    Sighting, Subject, all_pages, answers, check_mode_prefix, continuing, elements, only_answer,
-    query, rfc3339,
+    Answering, Answers, Defaults, ListQuery, Listed, LookupTarget, Page, Query, Raw, ReadApi,
+    Request, Session, Sighting, all_pages, answers, check_mode_prefix, continuing, elements,
+    only_answer, query, rfc3339,
 };
 use crate::providers::json::Object;
 
@@ -41,7 +41,11 @@ impl ReadApi for Paddle {
         error.at("/error/code", |code| code.id())
     }
 
-    fn look_up<'a>(&self, session: &'a Session, subject: &'a Subject) -> Answering<'a, Answers> {
+    fn look_up<'a>(
+        &self,
+        session: &'a Session,
+        subject: &'a LookupTarget,
+    ) -> Answering<'a, Answers> {
         look_up(session, &subject.id).boxed()
     }
 

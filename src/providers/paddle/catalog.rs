@@ -1,6 +1,6 @@
 //! Every event type, status and action of Paddle Billing, and what is done with each.
 
-use crate::providers::catalog::Handling::{Book, Ignore};
+use crate::providers::catalog::Handling::{Ignore, PaymentBatch};
 use crate::providers::catalog::Table;
 
 /// What an event holds. Beyond this, the entity's own status decides.
@@ -16,11 +16,11 @@ pub enum Entity {
 pub const EVENT_TYPES: Table<Entity> = Table(&[
     (
         &["transaction.paid", "transaction.completed"],
-        Book(Entity::PaidTransaction),
+        PaymentBatch(Entity::PaidTransaction),
     ),
     (
         &["transaction.payment_failed"],
-        Book(Entity::DeclinedTransaction),
+        PaymentBatch(Entity::DeclinedTransaction),
     ),
     (
         &[
@@ -33,11 +33,11 @@ pub const EVENT_TYPES: Table<Entity> = Table(&[
             "transaction.revised",
             "transaction.*",
         ],
-        Book(Entity::Transaction),
+        PaymentBatch(Entity::Transaction),
     ),
     (
         &["adjustment.created", "adjustment.updated", "adjustment.*"],
-        Book(Entity::Adjustment),
+        PaymentBatch(Entity::Adjustment),
     ),
     (
         &[
@@ -118,10 +118,13 @@ pub enum TransactionStatus {
 pub const TRANSACTION_STATUSES: Table<TransactionStatus> = Table(&[
     (
         &["draft", "ready", "billed", "past_due"],
-        Book(TransactionStatus::Unpaid),
+        PaymentBatch(TransactionStatus::Unpaid),
     ),
-    (&["paid", "completed"], Book(TransactionStatus::Paid)),
-    (&["canceled"], Book(TransactionStatus::Canceled)),
+    (
+        &["paid", "completed"],
+        PaymentBatch(TransactionStatus::Paid),
+    ),
+    (&["canceled"], PaymentBatch(TransactionStatus::Canceled)),
 ]);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -132,8 +135,8 @@ pub enum AttemptStatus {
 
 /// An attempt books nothing by itself, so one with a status that is not listed is passed over too.
 pub const ATTEMPT_STATUSES: Table<AttemptStatus> = Table(&[
-    (&["captured"], Book(AttemptStatus::Captured)),
-    (&["error"], Book(AttemptStatus::Declined)),
+    (&["captured"], PaymentBatch(AttemptStatus::Captured)),
+    (&["error"], PaymentBatch(AttemptStatus::Declined)),
     (
         &[
             "created",
@@ -159,15 +162,15 @@ pub enum Action {
 }
 
 pub const ACTIONS: Table<Action> = Table(&[
-    (&["refund"], Book(Action::Refund)),
+    (&["refund"], PaymentBatch(Action::Refund)),
     // On a warning, Paddle returns the money to the buyer too.
     (
         &["chargeback", "chargeback_warning"],
-        Book(Action::Chargeback),
+        PaymentBatch(Action::Chargeback),
     ),
     (
         &["chargeback_reverse", "chargeback_warning_reverse"],
-        Book(Action::ChargebackReversal),
+        PaymentBatch(Action::ChargebackReversal),
     ),
     (
         &["credit", "credit_reverse"],
@@ -186,8 +189,11 @@ pub enum AdjustmentStatus {
 }
 
 pub const ADJUSTMENT_STATUSES: Table<AdjustmentStatus> = Table(&[
-    (&["pending_approval"], Book(AdjustmentStatus::Pending)),
-    (&["approved"], Book(AdjustmentStatus::Approved)),
-    (&["rejected"], Book(AdjustmentStatus::Rejected)),
-    (&["reversed"], Book(AdjustmentStatus::Reversed)),
+    (
+        &["pending_approval"],
+        PaymentBatch(AdjustmentStatus::Pending),
+    ),
+    (&["approved"], PaymentBatch(AdjustmentStatus::Approved)),
+    (&["rejected"], PaymentBatch(AdjustmentStatus::Rejected)),
+    (&["reversed"], PaymentBatch(AdjustmentStatus::Reversed)),
 ]);

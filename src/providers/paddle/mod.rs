@@ -15,10 +15,10 @@ use super::verification::{Delivery, Refusal, Signed, any_equals, hex_hmac};
 use super::{Envelope, Meaning, Profile, Provider, Received, StoredEvent, Translated};
 use crate::domain::Timestamp;
 use crate::domain::account::Mode;
-use crate::domain::evidence::Fact;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
-use crate::domain::question::Unbooked;
+use crate::domain::payment::event_facts::Fact;
+use crate::domain::payment::question::Unbooked;
 use catalog::{EVENT_TYPES, Entity};
 
 const HEADER: &str = "Paddle-Signature";
@@ -108,7 +108,7 @@ impl Provider for Paddle {
 
         let event_type = event.get("event_type").id()?;
         let entity = match EVENT_TYPES.get(&event_type) {
-            Some(Handling::Book(entity)) => entity,
+            Some(Handling::PaymentBatch(entity)) => entity,
             Some(Handling::Ignore(_)) => return Ok(Meaning::NoPayment),
             Some(Handling::Mismatch(_)) | None => return translate_unknown(&event, &event_type),
         };

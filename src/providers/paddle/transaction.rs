@@ -2,10 +2,10 @@
 
 use super::catalog::{ATTEMPT_STATUSES, AttemptStatus, TRANSACTION_STATUSES, TransactionStatus};
 use crate::domain::Timestamp;
-use crate::domain::evidence::Fact;
 use crate::domain::ledger::Movement;
 use crate::domain::money::Currency;
-use crate::domain::question::{OpenWhile, Question};
+use crate::domain::payment::event_facts::Fact;
+use crate::domain::payment::question::{OpenWhile, Question};
 use crate::providers::StoredEvent;
 use crate::providers::gather::{Gather, Gathered, Money};
 use crate::providers::json::Object;

@@ -10,8 +10,8 @@ use crate::domain::failure::{Failure, Reason};
 use crate::domain::ledger::Movement;
 use crate::domain::secret::Secret;
 use crate::providers::api::{
-    Answering, Answers, Defaults, ListQuery, Listed, Query, Raw, ReadApi, Request, Session,
-    Subject, answers, basic, query, rfc3339,
+    Answering, Answers, Defaults, ListQuery, Listed, LookupTarget, Query, Raw, ReadApi, Request,
+    Session, answers, basic, query, rfc3339,
 };
 use crate::providers::json::Object;
 
@@ -41,7 +41,11 @@ impl ReadApi for PayPal {
         error.get("name").id().or_else(|_| error.get("error").id())
     }
 
-    fn look_up<'a>(&self, session: &'a Session, subject: &'a Subject) -> Answering<'a, Answers> {
+    fn look_up<'a>(
+        &self,
+        session: &'a Session,
+        subject: &'a LookupTarget,
+    ) -> Answering<'a, Answers> {
         look_up(session, subject).boxed()
     }
 
@@ -75,7 +79,7 @@ impl ReadApi for PayPal {
     }
 }
 
-async fn look_up(session: &Session<'_>, subject: &Subject) -> Result<Answers, Failure> {
+async fn look_up(session: &Session<'_>, subject: &LookupTarget) -> Result<Answers, Failure> {
     if subject.kind.as_deref() == Some(event_copy::KIND) {
         let copy = get(
             session,

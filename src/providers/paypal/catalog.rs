@@ -3,7 +3,7 @@
 //! Statuses and outcomes follow its OpenAPI specification; event types and codes, its reference pages.
 
 use super::resources::Kind;
-use crate::providers::catalog::Handling::{Book, Ignore, Mismatch};
+use crate::providers::catalog::Handling::{Ignore, Mismatch, PaymentBatch};
 use crate::providers::catalog::Table;
 
 /// An object's own status decides what is booked, so a new type in a booked family is read like the others.
@@ -14,7 +14,7 @@ pub const EVENTS: Table<Kind> = Table(&[
             "PAYMENT.AUTHORIZATION.VOIDED",
             "PAYMENT.AUTHORIZATION.*",
         ],
-        Book(Kind::Authorization),
+        PaymentBatch(Kind::Authorization),
     ),
     (
         &[
@@ -24,11 +24,11 @@ pub const EVENTS: Table<Kind> = Table(&[
             "PAYMENT.REFUND.FAILED",
             "PAYMENT.REFUND.*",
         ],
-        Book(Kind::Refund),
+        PaymentBatch(Kind::Refund),
     ),
     (
         &["PAYMENT.CAPTURE.REVERSED", "PAYMENT.SALE.REVERSED"],
-        Book(Kind::Reversal),
+        PaymentBatch(Kind::Reversal),
     ),
     (
         &[
@@ -42,7 +42,7 @@ pub const EVENTS: Table<Kind> = Table(&[
             "PAYMENT.SALE.DENIED",
             "PAYMENT.SALE.*",
         ],
-        Book(Kind::Capture),
+        PaymentBatch(Kind::Capture),
     ),
     (
         &[
@@ -51,7 +51,7 @@ pub const EVENTS: Table<Kind> = Table(&[
             "CUSTOMER.DISPUTE.RESOLVED",
             "CUSTOMER.DISPUTE.*",
         ],
-        Book(Kind::Dispute),
+        PaymentBatch(Kind::Dispute),
     ),
     (
         &["RISK.DISPUTE.CREATED"],
@@ -114,28 +114,31 @@ pub enum PaymentStatus {
 
 /// v1 writes these and the next two in lower case.
 pub const AUTHORIZATION_STATUSES: Table<PaymentStatus> = Table(&[
-    (&["PENDING"], Book(PaymentStatus::Pending)),
+    (&["PENDING"], PaymentBatch(PaymentStatus::Pending)),
     (
         &["DENIED", "DECLINED", "FAILED"],
-        Book(PaymentStatus::Declined),
+        PaymentBatch(PaymentStatus::Declined),
     ),
     (
         &["CREATED", "AUTHORIZED", "CAPTURED", "PARTIALLY_CAPTURED"],
-        Book(PaymentStatus::Held),
+        PaymentBatch(PaymentStatus::Held),
     ),
-    (&["VOIDED", "EXPIRED"], Book(PaymentStatus::Released)),
+    (
+        &["VOIDED", "EXPIRED"],
+        PaymentBatch(PaymentStatus::Released),
+    ),
 ]);
 
 pub const CAPTURE_STATUSES: Table<PaymentStatus> = Table(&[
-    (&["PENDING"], Book(PaymentStatus::Pending)),
+    (&["PENDING"], PaymentBatch(PaymentStatus::Pending)),
     (
         &["DENIED", "DECLINED", "FAILED"],
-        Book(PaymentStatus::Declined),
+        PaymentBatch(PaymentStatus::Declined),
     ),
-    (&["COMPLETED"], Book(PaymentStatus::Completed)),
+    (&["COMPLETED"], PaymentBatch(PaymentStatus::Completed)),
     (
         &["PARTIALLY_REFUNDED", "REFUNDED", "REVERSED"],
-        Book(PaymentStatus::CompletedEarlier),
+        PaymentBatch(PaymentStatus::CompletedEarlier),
     ),
 ]);
 
@@ -147,13 +150,16 @@ pub enum RefundStatus {
 
 pub const REFUND_STATUSES: Table<RefundStatus> = Table(&[
     // As at Stripe, a pending refund has left the balance.
-    (&["PENDING", "COMPLETED"], Book(RefundStatus::Stands)),
-    (&["FAILED", "CANCELLED"], Book(RefundStatus::Failed)),
+    (
+        &["PENDING", "COMPLETED"],
+        PaymentBatch(RefundStatus::Stands),
+    ),
+    (&["FAILED", "CANCELLED"], PaymentBatch(RefundStatus::Failed)),
 ]);
 
 /// Only the end of a dispute says that money should have moved. Its movements are read in any status.
 pub const DISPUTE_STATUSES: Table<()> = Table(&[
-    (&["RESOLVED"], Book(())),
+    (&["RESOLVED"], PaymentBatch(())),
     (
         &[
             "OPEN",
@@ -178,11 +184,11 @@ pub enum MoneyBack {
 pub const DISPUTE_OUTCOMES: Table<MoneyBack> = Table(&[
     (
         &["RESOLVED_SELLER_FAVOUR", "CANCELED_BY_BUYER"],
-        Book(MoneyBack::Due),
+        PaymentBatch(MoneyBack::Due),
     ),
     (
         &["RESOLVED_WITH_PAYOUT", "DENIED", "ACCEPTED", "NONE"],
-        Book(MoneyBack::Possible),
+        PaymentBatch(MoneyBack::Possible),
     ),
     (
         &["RESOLVED_BUYER_FAVOUR"],
@@ -191,7 +197,7 @@ pub const DISPUTE_OUTCOMES: Table<MoneyBack> = Table(&[
 ]);
 
 pub const MOVEMENT_PARTIES: Table<()> = Table(&[
-    (&["SELLER"], Book(())),
+    (&["SELLER"], PaymentBatch(())),
     (
         &["BUYER", "PAYMENT_PROCESSOR"],
         Ignore("not the merchant's balance"),
@@ -199,7 +205,7 @@ pub const MOVEMENT_PARTIES: Table<()> = Table(&[
 ]);
 
 pub const MOVEMENT_REASONS: Table<()> = Table(&[
-    (&["DISPUTE_SETTLEMENT"], Book(())),
+    (&["DISPUTE_SETTLEMENT"], PaymentBatch(())),
     (
         &[
             "DISPUTE_SETTLEMENT_FEE",
@@ -218,8 +224,8 @@ pub enum Direction {
 }
 
 pub const MOVEMENT_TYPES: Table<Direction> = Table(&[
-    (&["DEBIT"], Book(Direction::Debit)),
-    (&["CREDIT"], Book(Direction::Credit)),
+    (&["DEBIT"], PaymentBatch(Direction::Debit)),
+    (&["CREDIT"], PaymentBatch(Direction::Credit)),
 ]);
 
 /// What a row of the transaction search is.
@@ -247,7 +253,7 @@ pub const ROW_CODES: Table<RowKind> = Table(&[
             "T0000", "T0001", "T0002", "T0003", "T0004", "T0005", "T0006", "T0007", "T0009",
             "T0010", "T0011", "T0012", "T0013", "T0015", "T0018", "T0019", "T0021", "T00*",
         ],
-        Book(RowKind::Sale),
+        PaymentBatch(RowKind::Sale),
     ),
     (
         &["T01*", "T1108", "T1109"],
@@ -277,8 +283,8 @@ pub const ROW_CODES: Table<RowKind> = Table(&[
         &["T08*", "T09*", "T14*", "T1103", "T1117", "T1204"],
         Ignore("a bonus, incentive or dividend"),
     ),
-    (&["T1106"], Book(RowKind::Reversal)),
-    (&["T1107"], Book(RowKind::Refund)),
+    (&["T1106"], PaymentBatch(RowKind::Reversal)),
+    (&["T1107"], PaymentBatch(RowKind::Refund)),
     (
         &["T1110", "T1111"],
         Ignore("a dispute's hold or its release; a loss has a row of its own"),
@@ -292,10 +298,10 @@ pub const ROW_CODES: Table<RowKind> = Table(&[
         &["T1100", "T1112", "T1116", "T1118"],
         Mismatch("a reversal that may undo a sale"),
     ),
-    (&["T1201", "T1207"], Book(RowKind::Chargeback)),
+    (&["T1201", "T1207"], PaymentBatch(RowKind::Chargeback)),
     (
         &["T1202", "T1205", "T1208"],
-        Book(RowKind::ChargebackReturned),
+        PaymentBatch(RowKind::ChargebackReturned),
     ),
     (
         &["T1200", "T1203", "T1900"],
@@ -332,8 +338,8 @@ pub enum RowStatus {
 }
 
 pub const ROW_STATUSES: Table<RowStatus> = Table(&[
-    (&["P"], Book(RowStatus::Pending)),
-    (&["D"], Book(RowStatus::Denied)),
-    (&["S"], Book(RowStatus::Succeeded)),
-    (&["V"], Book(RowStatus::Undone)),
+    (&["P"], PaymentBatch(RowStatus::Pending)),
+    (&["D"], PaymentBatch(RowStatus::Denied)),
+    (&["S"], PaymentBatch(RowStatus::Succeeded)),
+    (&["V"], PaymentBatch(RowStatus::Undone)),
 ]);

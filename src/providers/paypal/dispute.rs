@@ -7,11 +7,11 @@ use super::catalog::{
 use super::resources::signed_money;
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
-use crate::domain::item::Item;
 use crate::domain::ledger::Movement;
 use crate::domain::money::Currency;
+use crate::domain::payment::item::Item;
+use crate::domain::payment::question::{OpenWhile, Question, Unbooked};
 use crate::domain::payment::same_currency;
-use crate::domain::question::{OpenWhile, Question, Unbooked};
 use crate::providers::catalog::Handling;
 use crate::providers::gather::{Gather, Gathered, Money};
 use crate::providers::json::Object;
@@ -133,7 +133,7 @@ fn money_back(dispute: &Object) -> Option<MoneyBack> {
         return (is_resolved(dispute) && !lists_movements).then_some(MoneyBack::Possible);
     };
     match DISPUTE_OUTCOMES.get(&outcome) {
-        Some(Handling::Book(money_back)) => Some(money_back),
+        Some(Handling::PaymentBatch(money_back)) => Some(money_back),
         Some(Handling::Ignore(_)) => None,
         Some(Handling::Mismatch(_)) | None => Some(MoneyBack::Possible),
     }
@@ -152,7 +152,7 @@ impl Settlement {
             let reason = MOVEMENT_REASONS.get(&movement.get("reason").text().unwrap_or_default());
             match (party, reason) {
                 (Some(Handling::Ignore(_)), _) | (_, Some(Handling::Ignore(_))) => {}
-                (Some(Handling::Book(())), Some(Handling::Book(()))) => {
+                (Some(Handling::PaymentBatch(())), Some(Handling::PaymentBatch(()))) => {
                     settlement.add(&movement)?
                 }
                 _ => {

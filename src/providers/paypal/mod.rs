@@ -13,7 +13,7 @@ mod translation;
 
 use std::time::Duration;
 
-use super::api::{Answers, ReadApi, Subject};
+use super::api::{Answers, LookupTarget, ReadApi};
 use super::content::{Volatile, content_hash};
 use super::endpoint::Endpoint;
 use super::json::Object;
@@ -137,9 +137,9 @@ impl Provider for PayPal {
         lag::is_behind(notice, answers).ok()
     }
 
-    fn copy_to_ask_for(&self, event_id: &str, event_type: &str) -> Option<Subject> {
+    fn copy_to_ask_for(&self, event_id: &str, event_type: &str) -> Option<LookupTarget> {
         event_copy::is_about_money(event_type)
-            .then(|| Subject::of_kind(event_copy::KIND, event_id.to_owned()))
+            .then(|| LookupTarget::of_kind(event_copy::KIND, event_id.to_owned()))
     }
 
     fn matches_copy(&self, body: &[u8], answers: &Answers) -> bool {

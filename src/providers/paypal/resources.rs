@@ -7,10 +7,10 @@ use super::catalog::{
 };
 use super::dispute;
 use crate::domain::Timestamp;
-use crate::domain::evidence::Fact;
 use crate::domain::failure::Failure;
-use crate::domain::item::Item;
 use crate::domain::ledger::Movement;
+use crate::domain::payment::event_facts::Fact;
+use crate::domain::payment::item::Item;
 use crate::domain::words::words;
 use crate::providers::StoredEvent;
 use crate::providers::catalog::Table;

@@ -6,9 +6,9 @@ use super::catalog::{ROW_CODES, ROW_STATUSES, RowKind, RowStatus};
 use super::resources::signed_money;
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
-use crate::domain::item::{Item, Origin};
 use crate::domain::ledger::Movement;
-use crate::domain::question::{OpenWhile, Question, Unbooked};
+use crate::domain::payment::item::{Item, Origin};
+use crate::domain::payment::question::{OpenWhile, Question, Unbooked};
 use crate::providers::catalog::Handling;
 use crate::providers::gather::{Gather, Gathered, gather};
 use crate::providers::json::Object;
@@ -49,7 +49,7 @@ pub fn effect(row: &Object) -> Effect {
 fn read_effect(row: &Object) -> Result<Effect, Failure> {
     let kind = match ROW_CODES.get(&row.get("transaction_event_code").text()?) {
         Some(Handling::Ignore(_)) => return Ok(Effect::Nothing),
-        Some(Handling::Book(kind)) => Ok(kind),
+        Some(Handling::PaymentBatch(kind)) => Ok(kind),
         Some(Handling::Mismatch(why)) => Err(why),
         None => Err("an unknown code"),
     };

@@ -5,8 +5,8 @@ use super::resources::{Kind, signed_money};
 use super::{dispute, event_copy, row};
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
-use crate::domain::question::Unbooked;
-use crate::providers::api::Subject;
+use crate::domain::payment::question::Unbooked;
+use crate::providers::api::LookupTarget;
 use crate::providers::catalog::Handling;
 use crate::providers::gather::{Money, gather};
 use crate::providers::json::Object;
@@ -16,7 +16,7 @@ pub fn of_event(stored: &StoredEvent) -> Translated {
     let event = Object::parse(stored.body)?;
     let event_type = event.get("event_type").id()?;
     let why = match EVENTS.get(&event_type) {
-        Some(Handling::Book(kind)) => return of_resource(kind, &event, stored),
+        Some(Handling::PaymentBatch(kind)) => return of_resource(kind, &event, stored),
         Some(Handling::Ignore(_)) => return Ok(Meaning::NoPayment),
         Some(Handling::Mismatch(why)) => why,
         None if amount_in(&event).is_some() => "an unknown type of event that has an amount",
@@ -36,7 +36,7 @@ fn amount_in(event: &Object) -> Option<Money> {
 
 fn of_resource(kind: Kind, event: &Object, stored: &StoredEvent) -> Translated {
     let resource = event.get("resource").object()?;
-    let subject = Subject::of_kind(kind.as_str(), resource.get(kind.id_field()).id()?);
+    let subject = LookupTarget::of_kind(kind.as_str(), resource.get(kind.id_field()).id()?);
     if kind == Kind::Dispute && !dispute::may_return_money(&resource) {
         return Ok(Meaning::NoPayment);
     }
@@ -44,7 +44,7 @@ fn of_resource(kind: Kind, event: &Object, stored: &StoredEvent) -> Translated {
     let payment = match (kind.payment(&resource), kind) {
         (Ok(payment), _) => payment,
         // In v1, its webhook may name no sale.
-        (Err(_), Kind::Refund | Kind::Reversal) => return Ok(Meaning::PointsAt(subject)),
+        (Err(_), Kind::Refund | Kind::Reversal) => return Ok(Meaning::NeedsLookup(subject)),
         (Err(_), Kind::Dispute) => {
             return Ok(Meaning::Unbooked(dispute::without_payment(&resource)?));
         }
@@ -56,7 +56,7 @@ fn of_resource(kind: Kind, event: &Object, stored: &StoredEvent) -> Translated {
         .unwrap_or(stored.received_at);
     Ok(
         match gather(payment, at, |facts| kind.read(facts, &resource, stored))? {
-            Meaning::Proves(evidence) => Meaning::Claims(evidence, subject),
+            Meaning::Facts(event_facts) => Meaning::Unconfirmed(event_facts, subject),
             other => other,
         },
     )

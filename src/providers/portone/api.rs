@@ -10,8 +10,8 @@ use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
 use crate::providers::api::{
-    Answering, Answers, Defaults, ListQuery, Listed, Query, Raw, ReadApi, Request, Session,
-    Sighting, Subject, answers, elements, numbered, query, rfc3339,
+    Answering, Answers, Defaults, ListQuery, Listed, LookupTarget, Query, Raw, ReadApi, Request,
+    Session, Sighting, answers, elements, numbered, query, rfc3339,
 };
 use crate::providers::json::Object;
 
@@ -43,11 +43,15 @@ impl ReadApi for PortOne {
     }
 
     /// Its kinds tell only in which store to look.
-    fn is_payment(&self, _: &Subject) -> bool {
+    fn is_payment(&self, _: &LookupTarget) -> bool {
         true
     }
 
-    fn look_up<'a>(&self, session: &'a Session, subject: &'a Subject) -> Answering<'a, Answers> {
+    fn look_up<'a>(
+        &self,
+        session: &'a Session,
+        subject: &'a LookupTarget,
+    ) -> Answering<'a, Answers> {
         async move {
             let payments = stores::find(session, subject).await?;
             Ok(answers([("payments", &payments)]))

@@ -1,7 +1,7 @@
 //! Every event type and status of PortOne V2, and what is done with each.
 
 use crate::domain::ledger::Movement;
-use crate::providers::catalog::Handling::{Book, Ignore};
+use crate::providers::catalog::Handling::{Ignore, PaymentBatch};
 use crate::providers::catalog::Table;
 
 pub const CONFIRM: &str = "Transaction.Confirm";
@@ -22,21 +22,24 @@ pub enum Change {
 }
 
 pub const EVENT_TYPES: Table<Change> = Table(&[
-    (&["Transaction.Paid"], Book(Change::Paid)),
+    (&["Transaction.Paid"], PaymentBatch(Change::Paid)),
     (
         &["Transaction.PartialCancelled"],
-        Book(Change::PartlyCancelled),
+        PaymentBatch(Change::PartlyCancelled),
     ),
-    (&["Transaction.Cancelled"], Book(Change::Cancelled)),
+    (&["Transaction.Cancelled"], PaymentBatch(Change::Cancelled)),
     (
         &["Transaction.VirtualAccountIssued"],
-        Book(Change::AccountIssued),
+        PaymentBatch(Change::AccountIssued),
     ),
-    (&["Transaction.Failed"], Book(Change::Failed)),
-    (&["Transaction.DisputeCreated"], Book(Change::DisputeOpened)),
+    (&["Transaction.Failed"], PaymentBatch(Change::Failed)),
+    (
+        &["Transaction.DisputeCreated"],
+        PaymentBatch(Change::DisputeOpened),
+    ),
     (
         &["Transaction.DisputeResolved"],
-        Book(Change::DisputeResolved),
+        PaymentBatch(Change::DisputeResolved),
     ),
     (
         &[
@@ -44,13 +47,13 @@ pub const EVENT_TYPES: Table<Change> = Table(&[
             "Transaction.PayPending",
             "Transaction.CancelPending",
         ],
-        Book(Change::Other),
+        PaymentBatch(Change::Other),
     ),
     (
         &[CONFIRM],
         Ignore("it asks for leave to charge, and is declined before it is stored"),
     ),
-    (&["Transaction.*"], Book(Change::Other)),
+    (&["Transaction.*"], PaymentBatch(Change::Other)),
     (
         &[
             "BillingKey.Ready",
@@ -81,12 +84,21 @@ pub enum Status {
 
 pub const STATUSES: Table<Status> = Table(&[
     // The specification spells `PAY_PENDING` as `PENDING` in its filters.
-    (&["READY", "PAY_PENDING", "PENDING"], Book(Status::Started)),
-    (&["VIRTUAL_ACCOUNT_ISSUED"], Book(Status::AwaitsDeposit)),
-    (&["FAILED"], Book(Status::Failed)),
-    (&["PAID"], Book(Status::Paid)),
-    (&["PARTIAL_CANCELLED"], Book(Status::PartlyCancelled)),
-    (&["CANCELLED"], Book(Status::Cancelled)),
+    (
+        &["READY", "PAY_PENDING", "PENDING"],
+        PaymentBatch(Status::Started),
+    ),
+    (
+        &["VIRTUAL_ACCOUNT_ISSUED"],
+        PaymentBatch(Status::AwaitsDeposit),
+    ),
+    (&["FAILED"], PaymentBatch(Status::Failed)),
+    (&["PAID"], PaymentBatch(Status::Paid)),
+    (
+        &["PARTIAL_CANCELLED"],
+        PaymentBatch(Status::PartlyCancelled),
+    ),
+    (&["CANCELLED"], PaymentBatch(Status::Cancelled)),
 ]);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -98,15 +110,18 @@ pub enum CancellationStatus {
 }
 
 pub const CANCELLATION_STATUSES: Table<CancellationStatus> = Table(&[
-    (&["SUCCEEDED"], Book(CancellationStatus::Succeeded)),
-    (&["REQUESTED"], Book(CancellationStatus::Requested)),
-    (&["FAILED"], Book(CancellationStatus::Failed)),
+    (&["SUCCEEDED"], PaymentBatch(CancellationStatus::Succeeded)),
+    (&["REQUESTED"], PaymentBatch(CancellationStatus::Requested)),
+    (&["FAILED"], PaymentBatch(CancellationStatus::Failed)),
 ]);
 
 /// Who asked for a cancellation. Its money has left whoever did, so one with any other trigger is a refund.
 pub const CANCELLATION_TRIGGERS: Table<Movement> = Table(&[
-    (&["CONSOLE", "API", "PORTONE_ADMIN"], Book(Movement::Refund)),
-    (&["CHARGEBACK"], Book(Movement::Dispute)),
+    (
+        &["CONSOLE", "API", "PORTONE_ADMIN"],
+        PaymentBatch(Movement::Refund),
+    ),
+    (&["CHARGEBACK"], PaymentBatch(Movement::Dispute)),
 ]);
 
 /// PortOne gives a dispute neither an amount nor a winner, so each status opens a mismatch.
@@ -117,8 +132,8 @@ pub enum DisputeStatus {
 }
 
 pub const DISPUTE_STATUSES: Table<DisputeStatus> = Table(&[
-    (&["UNRESOLVED"], Book(DisputeStatus::Open)),
-    (&["RESOLVED"], Book(DisputeStatus::Resolved)),
+    (&["UNRESOLVED"], PaymentBatch(DisputeStatus::Open)),
+    (&["RESOLVED"], PaymentBatch(DisputeStatus::Resolved)),
 ]);
 
 /// What a payment's `amount.discount` can hold.
@@ -132,7 +147,10 @@ pub enum Discount {
 
 /// A method that is not listed may have points too.
 pub const METHODS: Table<Discount> = Table(&[
-    (&["PaymentMethodEasyPay"], Book(Discount::MayBePoints)),
+    (
+        &["PaymentMethodEasyPay"],
+        PaymentBatch(Discount::MayBePoints),
+    ),
     (
         &[
             "PaymentMethodCard",
@@ -143,6 +161,6 @@ pub const METHODS: Table<Discount> = Table(&[
             "PaymentMethodTransfer",
             "PaymentMethodVirtualAccount",
         ],
-        Book(Discount::LowerPrice),
+        PaymentBatch(Discount::LowerPrice),
     ),
 ]);

@@ -86,7 +86,7 @@ impl Provider for PortOne {
     fn translate(&self, stored: &StoredEvent) -> Translated {
         let notice = Notice::parse(stored.body)?;
         let is_about_payment = match EVENT_TYPES.get(&notice.event_type) {
-            Some(Handling::Book(_) | Handling::Mismatch(_)) => true,
+            Some(Handling::PaymentBatch(_) | Handling::Mismatch(_)) => true,
             Some(Handling::Ignore(_)) => false,
             // PortOne adds types without warning. A look-up shows whatever one did to its payment.
             None => notice.payment.is_some(),
@@ -97,7 +97,7 @@ impl Provider for PortOne {
         let payment = notice
             .payment
             .ok_or_else(|| Failure::format("data.paymentId is missing or unusable"))?;
-        Ok(Meaning::PointsAt(stores::subject(
+        Ok(Meaning::NeedsLookup(stores::subject(
             payment,
             notice.store.as_deref(),
         )))

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::api::get;
 use crate::domain::failure::{Failure, Reason};
-use crate::providers::api::{Query, Raw, Session, Subject, query};
+use crate::providers::api::{LookupTarget, Query, Raw, Session, query};
 use crate::providers::json::Object;
 
 /// The kind of a subject whose notice named its store, which follows.
@@ -12,10 +12,10 @@ const IN_STORE: &str = "store:";
 /// The kind of a subject whose notice named no store.
 const IN_DEFAULT_STORE: &str = "default_store";
 
-pub fn subject(payment: String, store: Option<&str>) -> Subject {
+pub fn subject(payment: String, store: Option<&str>) -> LookupTarget {
     match store {
-        Some(store) => Subject::of_kind(&format!("{IN_STORE}{store}"), payment),
-        None => Subject::of_kind(IN_DEFAULT_STORE, payment),
+        Some(store) => LookupTarget::of_kind(&format!("{IN_STORE}{store}"), payment),
+        None => LookupTarget::of_kind(IN_DEFAULT_STORE, payment),
     }
 }
 
@@ -31,7 +31,7 @@ pub fn is_of_account(session: &Session, payment: &Object) -> bool {
 
 /// The payments with the subject's ID, one for each store that has it. All the account's stores are asked,
 /// since the notices of one ID share one look-up, whichever stores they name.
-pub async fn find(session: &Session<'_>, subject: &Subject) -> Result<Vec<Raw>, Failure> {
+pub async fn find(session: &Session<'_>, subject: &LookupTarget) -> Result<Vec<Raw>, Failure> {
     let named = subject
         .kind
         .as_deref()
@@ -66,7 +66,7 @@ pub async fn find(session: &Session<'_>, subject: &Subject) -> Result<Vec<Raw>, 
 /// names no store, or if no store is known at all.
 fn stores_to_ask<'a>(
     session: &Session<'a>,
-    subject: &Subject,
+    subject: &LookupTarget,
     named: Option<&'a str>,
 ) -> Vec<Option<&'a str>> {
     let others = session

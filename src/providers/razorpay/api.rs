@@ -11,8 +11,8 @@ use crate::domain::account::Mode;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::ledger::Movement;
 use crate::providers::api::{
-    Answering, Answers, Defaults, ListQuery, Listed, Page, Part, Query, Raw, ReadApi, Request,
-    Session, Sighting, Subject, all_pages, answers, basic, check_mode_prefix, elements,
+    Answering, Answers, Defaults, ListQuery, Listed, LookupTarget, Page, Part, Query, Raw, ReadApi,
+    Request, Session, Sighting, all_pages, answers, basic, check_mode_prefix, elements,
     only_answer, query,
 };
 use crate::providers::json::{Field, Object};
@@ -41,7 +41,11 @@ impl ReadApi for Razorpay {
         error.at("/error/code", |code| code.id())
     }
 
-    fn look_up<'a>(&self, session: &'a Session, subject: &'a Subject) -> Answering<'a, Answers> {
+    fn look_up<'a>(
+        &self,
+        session: &'a Session,
+        subject: &'a LookupTarget,
+    ) -> Answering<'a, Answers> {
         async { Ok(look_up(session, &subject.id).await?.answers()) }.boxed()
     }
 
@@ -56,7 +60,7 @@ impl ReadApi for Razorpay {
     fn look_up_unfinished<'a>(
         &self,
         session: &'a Session,
-        subject: &'a Subject,
+        subject: &'a LookupTarget,
     ) -> Answering<'a, Answers> {
         async {
             let found = look_up(session, &subject.id).await?;

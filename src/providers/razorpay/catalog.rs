@@ -3,7 +3,7 @@
 use chrono::TimeDelta;
 
 use crate::domain::ledger::Movement;
-use crate::providers::catalog::Handling::{Book, Ignore};
+use crate::providers::catalog::Handling::{Ignore, PaymentBatch};
 use crate::providers::catalog::Table;
 
 /// What an event has to do with the payment that it embeds. The payment's own status says what is booked.
@@ -30,15 +30,15 @@ pub const EVENTS: Table<Role> = Table(&[
             "virtual_account.credited",
             "subscription.charged",
         ],
-        Book(Role::Reports(Movement::Capture)),
+        PaymentBatch(Role::Reports(Movement::Capture)),
     ),
     (
         &["refund.created", "refund.processed"],
-        Book(Role::Reports(Movement::Refund)),
+        PaymentBatch(Role::Reports(Movement::Refund)),
     ),
     (
         &["payment.dispute.lost"],
-        Book(Role::Reports(Movement::Dispute)),
+        PaymentBatch(Role::Reports(Movement::Dispute)),
     ),
     (
         &[
@@ -53,7 +53,7 @@ pub const EVENTS: Table<Role> = Table(&[
             "payment.dispute.won",
             "payment.dispute.closed",
         ],
-        Book(Role::Shows),
+        PaymentBatch(Role::Shows),
     ),
     (
         &[
@@ -67,7 +67,7 @@ pub const EVENTS: Table<Role> = Table(&[
             "subscription.cancelled",
             "subscription.completed",
         ],
-        Book(Role::MayShow),
+        PaymentBatch(Role::MayShow),
     ),
     (
         &[
@@ -124,11 +124,11 @@ pub const METHODS: Table<TimeDelta> = Table(&[
         &["transfer"],
         Ignore("it is a linked account's share of a sale that its platform has booked"),
     ),
-    (&["cod"], Book(LONGEST_UNFINISHED)),
+    (&["cod"], PaymentBatch(LONGEST_UNFINISHED)),
     // Ten working days, with weekends and bank holidays.
-    (&["emandate", "nach"], Book(TimeDelta::days(21))),
+    (&["emandate", "nach"], PaymentBatch(TimeDelta::days(21))),
     // Cards, UPI, wallets and all the rest: three days, and the notice that precedes a recurring debit.
-    (&["*"], Book(TimeDelta::days(5))),
+    (&["*"], PaymentBatch(TimeDelta::days(5))),
 ]);
 
 /// A payment's `wallet`. Any other is a customer's, like a card.
@@ -148,11 +148,11 @@ pub enum PaymentStatus {
 }
 
 pub const PAYMENT_STATUSES: Table<PaymentStatus> = Table(&[
-    (&["created", "pending"], Book(PaymentStatus::Unpaid)),
-    (&["authorized"], Book(PaymentStatus::Authorized)),
-    (&["failed"], Book(PaymentStatus::Failed)),
-    (&["captured"], Book(PaymentStatus::Captured)),
-    (&["refunded"], Book(PaymentStatus::Refunded)),
+    (&["created", "pending"], PaymentBatch(PaymentStatus::Unpaid)),
+    (&["authorized"], PaymentBatch(PaymentStatus::Authorized)),
+    (&["failed"], PaymentBatch(PaymentStatus::Failed)),
+    (&["captured"], PaymentBatch(PaymentStatus::Captured)),
+    (&["refunded"], PaymentBatch(PaymentStatus::Refunded)),
 ]);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -163,9 +163,9 @@ pub enum RefundStatus {
 }
 
 pub const REFUND_STATUSES: Table<RefundStatus> = Table(&[
-    (&["created", "pending"], Book(RefundStatus::Pending)),
-    (&["processed"], Book(RefundStatus::Processed)),
-    (&["failed"], Book(RefundStatus::Failed)),
+    (&["created", "pending"], PaymentBatch(RefundStatus::Pending)),
+    (&["processed"], PaymentBatch(RefundStatus::Processed)),
+    (&["failed"], PaymentBatch(RefundStatus::Failed)),
 ]);
 
 #[derive(Clone, Copy)]
@@ -178,9 +178,9 @@ pub enum DisputeStatus {
 pub const DISPUTE_STATUSES: Table<DisputeStatus> = Table(&[
     (
         &["open", "under_review", "closed", "lost"],
-        Book(DisputeStatus::NotWon),
+        PaymentBatch(DisputeStatus::NotWon),
     ),
-    (&["won"], Book(DisputeStatus::Won)),
+    (&["won"], PaymentBatch(DisputeStatus::Won)),
 ]);
 
 /// In order. A dispute that was won can come back in a later one.

@@ -6,10 +6,10 @@ use super::catalog::{
 };
 use super::occasion::Occasion;
 use crate::domain::Timestamp;
-use crate::domain::evidence::Fact;
 use crate::domain::failure::Failure;
-use crate::domain::item::Item;
 use crate::domain::ledger::Movement;
+use crate::domain::payment::event_facts::Fact;
+use crate::domain::payment::item::Item;
 use crate::providers::gather::{Gather, Gathered, Money, gather, looked_up};
 use crate::providers::json::{Field, Object};
 use crate::providers::{Meaning, StoredEvent, Translated};

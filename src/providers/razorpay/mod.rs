@@ -15,7 +15,7 @@ use super::{Envelope, Meaning, Profile, Provider, Received, StoredEvent, Transla
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
-use crate::domain::question::Unbooked;
+use crate::domain::payment::question::Unbooked;
 use catalog::{EVENTS, Role};
 use entities::Entities;
 use occasion::Occasion;
@@ -75,10 +75,10 @@ impl Provider for Razorpay {
         let holds_a_payment =
             || Entities::of_event(&event).is_ok_and(|entities| entities.main().is_some());
         let role = match EVENTS.get(&event_type) {
-            Some(Handling::Book(Role::MayShow)) if !holds_a_payment() => {
+            Some(Handling::PaymentBatch(Role::MayShow)) if !holds_a_payment() => {
                 return Ok(Meaning::NoPayment);
             }
-            Some(Handling::Book(role)) => role,
+            Some(Handling::PaymentBatch(role)) => role,
             Some(Handling::Ignore(_)) => return Ok(Meaning::NoPayment),
             None if holds_a_payment() => Role::Shows,
             Some(Handling::Mismatch(_)) | None => {

@@ -9,8 +9,8 @@ use crate::domain::account::Mode;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::ledger::Movement;
 use crate::providers::api::{
-    Answering, Answers, Defaults, ListQuery, Listed, Page, Part, Query, Raw, ReadApi, Request,
-    Session, Sighting, Subject, answers, continuing, elements, only_answer, query, rfc3339,
+    Answering, Answers, Defaults, ListQuery, Listed, LookupTarget, Page, Part, Query, Raw, ReadApi,
+    Request, Session, Sighting, answers, continuing, elements, only_answer, query, rfc3339,
 };
 use crate::providers::json::{Field, Object};
 
@@ -47,7 +47,11 @@ impl ReadApi for Square {
         async { Ok(locations(session).await?.pop().map(|(_, seller)| seller)) }.boxed()
     }
 
-    fn look_up<'a>(&self, session: &'a Session, subject: &'a Subject) -> Answering<'a, Answers> {
+    fn look_up<'a>(
+        &self,
+        session: &'a Session,
+        subject: &'a LookupTarget,
+    ) -> Answering<'a, Answers> {
         look_up(session, &subject.id).boxed()
     }
 

@@ -1,7 +1,7 @@
 //! Square's event types, tenders and statuses, and what is done with each.
 
 use crate::domain::words::words;
-use crate::providers::catalog::Handling::{Book, Ignore};
+use crate::providers::catalog::Handling::{Ignore, PaymentBatch};
 use crate::providers::catalog::Table;
 
 words! {
@@ -15,15 +15,21 @@ words! {
 
 /// A booked type holds one whole object. Its status decides, and not the type.
 pub const EVENTS: Table<Kind> = Table(&[
-    (&["payment.created", "payment.updated"], Book(Kind::Payment)),
-    (&["refund.created", "refund.updated"], Book(Kind::Refund)),
+    (
+        &["payment.created", "payment.updated"],
+        PaymentBatch(Kind::Payment),
+    ),
+    (
+        &["refund.created", "refund.updated"],
+        PaymentBatch(Kind::Refund),
+    ),
     (
         &[
             "dispute.created",
             "dispute.state.changed",
             "dispute.state.updated",
         ],
-        Book(Kind::Dispute),
+        PaymentBatch(Kind::Dispute),
     ),
     (
         &["dispute.evidence.*"],
@@ -112,14 +118,15 @@ pub const TENDERS: Table<Tender> = Table(&[
             "BUY_NOW_PAY_LATER",
             "ELECTRONIC_MONEY",
         ],
-        Book(Tender::Processed),
+        PaymentBatch(Tender::Processed),
     ),
-    (&["SQUARE_ACCOUNT"], Book(Tender::StoredValue)),
-    (&["CASH", "EXTERNAL"], Book(Tender::Recorded)),
+    (&["SQUARE_ACCOUNT"], PaymentBatch(Tender::StoredValue)),
+    (&["CASH", "EXTERNAL"], PaymentBatch(Tender::Recorded)),
 ]);
 
 /// Of a `CARD`, where the brand decides. Every other brand is processed.
-pub const CARD_BRANDS: Table<Tender> = Table(&[(&["SQUARE_GIFT_CARD"], Book(Tender::StoredValue))]);
+pub const CARD_BRANDS: Table<Tender> =
+    Table(&[(&["SQUARE_GIFT_CARD"], PaymentBatch(Tender::StoredValue))]);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum PaymentStatus {
@@ -131,11 +138,11 @@ pub enum PaymentStatus {
 }
 
 pub const PAYMENT_STATUSES: Table<PaymentStatus> = Table(&[
-    (&["PENDING"], Book(PaymentStatus::Pending)),
-    (&["APPROVED"], Book(PaymentStatus::Approved)),
-    (&["COMPLETED"], Book(PaymentStatus::Completed)),
-    (&["CANCELED"], Book(PaymentStatus::Canceled)),
-    (&["FAILED"], Book(PaymentStatus::Failed)),
+    (&["PENDING"], PaymentBatch(PaymentStatus::Pending)),
+    (&["APPROVED"], PaymentBatch(PaymentStatus::Approved)),
+    (&["COMPLETED"], PaymentBatch(PaymentStatus::Completed)),
+    (&["CANCELED"], PaymentBatch(PaymentStatus::Canceled)),
+    (&["FAILED"], PaymentBatch(PaymentStatus::Failed)),
 ]);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -145,8 +152,11 @@ pub enum RefundStatus {
 }
 
 pub const REFUND_STATUSES: Table<RefundStatus> = Table(&[
-    (&["PENDING", "COMPLETED"], Book(RefundStatus::Stands)),
-    (&["REJECTED", "FAILED"], Book(RefundStatus::Undone)),
+    (
+        &["PENDING", "COMPLETED"],
+        PaymentBatch(RefundStatus::Stands),
+    ),
+    (&["REJECTED", "FAILED"], PaymentBatch(RefundStatus::Undone)),
 ]);
 
 #[derive(Clone, Copy)]
@@ -164,12 +174,12 @@ pub const DISPUTE_STATES: Table<DisputeState> = Table(&[
             "INQUIRY_PROCESSING",
             "INQUIRY_CLOSED",
         ],
-        Book(DisputeState::Inquiry),
+        PaymentBatch(DisputeState::Inquiry),
     ),
     (
         &["EVIDENCE_REQUIRED", "PROCESSING"],
-        Book(DisputeState::Open),
+        PaymentBatch(DisputeState::Open),
     ),
-    (&["LOST", "ACCEPTED"], Book(DisputeState::Lost)),
-    (&["WON"], Book(DisputeState::Won)),
+    (&["LOST", "ACCEPTED"], PaymentBatch(DisputeState::Lost)),
+    (&["WON"], PaymentBatch(DisputeState::Won)),
 ]);

@@ -17,7 +17,7 @@ use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
-use crate::domain::question::Unbooked;
+use crate::domain::payment::question::Unbooked;
 use catalog::{EVENTS, Kind};
 
 const HEADER: &str = "x-square-hmacsha256-signature";
@@ -109,7 +109,7 @@ impl Provider for Square {
         }
         let event_type = event.get("type").id()?;
         match EVENTS.get(&event_type) {
-            Some(Handling::Book(kind)) => translate_object(kind, &event, stored),
+            Some(Handling::PaymentBatch(kind)) => translate_object(kind, &event, stored),
             Some(Handling::Ignore(_)) => Ok(Meaning::NoPayment),
             Some(Handling::Mismatch(_)) | None => translate_unlisted(&event_type, &event, stored),
         }

@@ -6,11 +6,11 @@ use super::catalog::{
 };
 use super::{dates, tender};
 use crate::domain::Timestamp;
-use crate::domain::evidence::Fact;
 use crate::domain::failure::Failure;
-use crate::domain::item::Item;
 use crate::domain::ledger::Movement;
-use crate::domain::question::{OpenWhile, Question, Unbooked};
+use crate::domain::payment::event_facts::Fact;
+use crate::domain::payment::item::Item;
+use crate::domain::payment::question::{OpenWhile, Question, Unbooked};
 use crate::providers::gather::{Gather, Gathered, Money, gather};
 use crate::providers::json::{Field, Object};
 use crate::providers::{Meaning, StoredEvent, Translated};

@@ -10,8 +10,8 @@ use super::Stripe;
 use crate::domain::account::Mode;
 use crate::domain::failure::{Failure, Reason};
 use crate::providers::api::{
-    self, Answering, Answers, Defaults, ListQuery, Listed, Page, Query, Raw, ReadApi, Request,
-    Session, Subject, check_mode_prefix, continuing, elements, query,
+    self, Answering, Answers, Defaults, ListQuery, Listed, LookupTarget, Page, Query, Raw, ReadApi,
+    Request, Session, check_mode_prefix, continuing, elements, query,
 };
 use crate::providers::json::Object;
 
@@ -45,7 +45,11 @@ impl ReadApi for Stripe {
             .or_else(|_| error.at("/error/type", |kind| kind.id()))
     }
 
-    fn look_up<'a>(&self, session: &'a Session, subject: &'a Subject) -> Answering<'a, Answers> {
+    fn look_up<'a>(
+        &self,
+        session: &'a Session,
+        subject: &'a LookupTarget,
+    ) -> Answering<'a, Answers> {
         payment::look_up(session, subject).boxed()
     }
 

@@ -2,7 +2,7 @@
 //! 2026-07-29 with its previews, and the retired ones that old endpoints still get.
 
 use crate::domain::ledger::Movement;
-use crate::providers::catalog::Handling::{Book, Ignore, Mismatch};
+use crate::providers::catalog::Handling::{Ignore, Mismatch, PaymentBatch};
 use crate::providers::catalog::Table;
 
 /// What an event's type adds to the object that it shows.
@@ -49,16 +49,16 @@ pub fn without_version(event_type: &str) -> &str {
 /// The frequent types come first.
 #[rustfmt::skip]
 pub const EVENT_TYPES: Table<News> = Table(&[
-    (&["charge.succeeded"], Book(News::Approval)),
-    (&["payment_intent.succeeded", "charge.captured"], Book(News::Capture)),
-    (&["charge.updated", "payment_intent.amount_capturable_updated"], Book(News::Update)),
-    (&["payment_intent.payment_failed"], Book(News::FailedAttempt)),
-    (&["charge.expired"], Book(News::Expiry)),
-    (&["charge.refunded"], Book(News::RefundedTotal)),
-    (&["refund.created", "refund.failed"], Book(News::Refund)),
+    (&["charge.succeeded"], PaymentBatch(News::Approval)),
+    (&["payment_intent.succeeded", "charge.captured"], PaymentBatch(News::Capture)),
+    (&["charge.updated", "payment_intent.amount_capturable_updated"], PaymentBatch(News::Update)),
+    (&["payment_intent.payment_failed"], PaymentBatch(News::FailedAttempt)),
+    (&["charge.expired"], PaymentBatch(News::Expiry)),
+    (&["charge.refunded"], PaymentBatch(News::RefundedTotal)),
+    (&["refund.created", "refund.failed"], PaymentBatch(News::Refund)),
     (
         &["charge.dispute.created", "charge.dispute.funds_withdrawn", "charge.dispute.funds_reinstated"],
-        Book(News::DisputeMoney),
+        PaymentBatch(News::DisputeMoney),
     ),
     (
         &[
@@ -71,9 +71,9 @@ pub const EVENT_TYPES: Table<News> = Table(&[
             // A new type in these families still shows an object that we can read.
             "payment_intent.*", "charge.*", "refund.*",
         ],
-        Book(News::Snapshot),
+        PaymentBatch(News::Snapshot),
     ),
-    (&["customer_cash_balance_transaction.created"], Book(News::CashBalance)),
+    (&["customer_cash_balance_transaction.created"], PaymentBatch(News::CashBalance)),
     (
         &["v2.payments.off_session_payment.succeeded"],
         Mismatch("an off-session payment succeeded, and its event has no amount and names no PaymentIntent"),
@@ -160,9 +160,15 @@ pub enum IntentStatus {
 }
 
 pub const INTENT_STATUSES: Table<IntentStatus> = Table(&[
-    (&["succeeded"], Book(IntentStatus::Succeeded)),
-    (&["requires_capture"], Book(IntentStatus::Authorized)),
-    (&["canceled", "expired"], Book(IntentStatus::Canceled)),
+    (&["succeeded"], PaymentBatch(IntentStatus::Succeeded)),
+    (
+        &["requires_capture"],
+        PaymentBatch(IntentStatus::Authorized),
+    ),
+    (
+        &["canceled", "expired"],
+        PaymentBatch(IntentStatus::Canceled),
+    ),
     (
         &[
             "requires_payment_method",
@@ -173,7 +179,7 @@ pub const INTENT_STATUSES: Table<IntentStatus> = Table(&[
             "requires_source",
             "requires_source_action",
         ],
-        Book(IntentStatus::Open),
+        PaymentBatch(IntentStatus::Open),
     ),
 ]);
 
@@ -185,9 +191,9 @@ pub enum ChargeStatus {
 }
 
 pub const CHARGE_STATUSES: Table<ChargeStatus> = Table(&[
-    (&["succeeded", "paid"], Book(ChargeStatus::Paid)),
-    (&["pending"], Book(ChargeStatus::Pending)),
-    (&["failed"], Book(ChargeStatus::Failed)),
+    (&["succeeded", "paid"], PaymentBatch(ChargeStatus::Paid)),
+    (&["pending"], PaymentBatch(ChargeStatus::Pending)),
+    (&["failed"], PaymentBatch(ChargeStatus::Failed)),
 ]);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -199,12 +205,12 @@ pub enum RefundStatus {
 }
 
 pub const REFUND_STATUSES: Table<RefundStatus> = Table(&[
-    (&["succeeded"], Book(RefundStatus::Succeeded)),
+    (&["succeeded"], PaymentBatch(RefundStatus::Succeeded)),
     (
         &["pending", "requires_action"],
-        Book(RefundStatus::UnderWay),
+        PaymentBatch(RefundStatus::UnderWay),
     ),
-    (&["failed", "canceled"], Book(RefundStatus::Failed)),
+    (&["failed", "canceled"], PaymentBatch(RefundStatus::Failed)),
 ]);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -226,69 +232,72 @@ impl DisputeStatus {
 }
 
 pub const DISPUTE_STATUSES: Table<DisputeStatus> = Table(&[
-    (&["warning_needs_response"], Book(DisputeStatus::INQUIRY)),
+    (
+        &["warning_needs_response"],
+        PaymentBatch(DisputeStatus::INQUIRY),
+    ),
     (
         &["warning_under_review"],
-        Book(DisputeStatus {
+        PaymentBatch(DisputeStatus {
             stage: 1,
             holds_money: false,
         }),
     ),
     (
         &["warning_closed"],
-        Book(DisputeStatus {
+        PaymentBatch(DisputeStatus {
             stage: 2,
             holds_money: false,
         }),
     ),
     (
         &["needs_response"],
-        Book(DisputeStatus {
+        PaymentBatch(DisputeStatus {
             stage: 3,
             holds_money: true,
         }),
     ),
     (
         &["under_review"],
-        Book(DisputeStatus {
+        PaymentBatch(DisputeStatus {
             stage: 4,
             holds_money: true,
         }),
     ),
     (
         &["prevented"],
-        Book(DisputeStatus {
+        PaymentBatch(DisputeStatus {
             stage: 5,
             holds_money: false,
         }),
     ),
     (
         &["charge_refunded"],
-        Book(DisputeStatus {
+        PaymentBatch(DisputeStatus {
             stage: 6,
             holds_money: false,
         }),
     ),
     (
         &["appeal_needs_response"],
-        Book(DisputeStatus {
+        PaymentBatch(DisputeStatus {
             stage: 7,
             holds_money: true,
         }),
     ),
     (
         &["appeal_under_review"],
-        Book(DisputeStatus {
+        PaymentBatch(DisputeStatus {
             stage: 8,
             holds_money: true,
         }),
     ),
     (
         &["lost"],
-        Book(DisputeStatus {
+        PaymentBatch(DisputeStatus {
             stage: 9,
             holds_money: true,
         }),
     ),
-    (&["won"], Book(DisputeStatus::WON)),
+    (&["won"], PaymentBatch(DisputeStatus::WON)),
 ]);

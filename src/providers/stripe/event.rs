@@ -7,7 +7,7 @@ use super::objects::{Context, Kind, Reader, comes_from_a_transfer};
 use super::{thin, unbooked};
 use crate::domain::account::Mode;
 use crate::domain::failure::{Failure, Reason};
-use crate::domain::question::Unbooked;
+use crate::domain::payment::question::Unbooked;
 use crate::providers::catalog::Handling;
 use crate::providers::content::{Volatile, content_hash};
 use crate::providers::json::{Field, Object};
@@ -85,7 +85,7 @@ pub fn translate(stored: &StoredEvent) -> Translated {
     }
 
     let news = match EVENT_TYPES.get(without_version(&event_type)) {
-        Some(Handling::Book(news)) => Some(news),
+        Some(Handling::PaymentBatch(news)) => Some(news),
         Some(Handling::Ignore(_)) => return Ok(Meaning::NoPayment),
         Some(Handling::Mismatch(cause)) => {
             return Ok(Meaning::Unbooked(Unbooked {
@@ -132,7 +132,7 @@ pub fn translate(stored: &StoredEvent) -> Translated {
         return Ok(Meaning::NoPayment);
     };
     match reader.read(kind, &object) {
-        Ok(()) => Ok(Meaning::Proves(reader.finish())),
+        Ok(()) => Ok(Meaning::Facts(reader.finish())),
         Err(failure) => Err(Untranslatable {
             failure,
             payment: Some(reader.finish().payment),

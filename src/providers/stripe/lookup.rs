@@ -6,8 +6,8 @@ use super::amounts::{amount, currency};
 use super::catalog::News;
 use super::objects::{Context, Kind, Reader, comes_from_a_transfer};
 use crate::domain::Timestamp;
-use crate::domain::evidence::{Fact, Release};
 use crate::domain::failure::Failure;
+use crate::domain::payment::event_facts::{Fact, Release};
 use crate::providers::json::Object;
 use crate::providers::{Meaning, Translated, Untranslatable};
 
@@ -79,19 +79,19 @@ pub fn translate(
     };
     let read = read_into(&mut reader);
 
-    let mut evidence = reader.finish();
+    let mut event_facts = reader.finish();
     // A change of status dates from the payment's last step, not from the day on which we asked.
-    evidence.at = intents
+    event_facts.at = intents
         .iter()
         .chain(&charges)
         .filter_map(last_step)
         .max()
         .unwrap_or(context.at);
     match read {
-        Ok(()) => Ok(Meaning::Proves(evidence)),
+        Ok(()) => Ok(Meaning::Facts(event_facts)),
         Err(failure) => Err(Untranslatable {
             failure,
-            payment: Some(evidence.payment),
+            payment: Some(event_facts.payment),
         }),
     }
 }

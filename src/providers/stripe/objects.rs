@@ -9,12 +9,12 @@ mod refund;
 use super::amounts;
 use super::catalog::News;
 use crate::domain::Timestamp;
-use crate::domain::evidence::{Evidence, Fact};
 use crate::domain::failure::Failure;
-use crate::domain::item::Item;
 use crate::domain::ledger::Movement;
 use crate::domain::money::Currency;
-use crate::domain::reference::{Reference, Seen};
+use crate::domain::payment::event_facts::{EventFacts, Fact};
+use crate::domain::payment::item::Item;
+use crate::domain::payment::reference::{Reference, Seen};
 use crate::domain::words::words;
 use crate::providers::json::{Field, Object};
 
@@ -51,7 +51,7 @@ pub struct Context<'a> {
 /// Gathers the evidence in one payment's objects.
 pub struct Reader<'a> {
     context: Context<'a>,
-    evidence: Evidence,
+    event_facts: EventFacts,
     has_held_refund: bool,
 }
 
@@ -117,7 +117,7 @@ pub fn payment_of(kind: Kind, object: &Object) -> Result<Option<String>, Failure
 impl<'a> Reader<'a> {
     /// `None` if the object belongs to no payment, like the Checkout Session of a subscription.
     pub fn new(context: Context<'a>, kind: Kind, object: &Object) -> Result<Option<Self>, Failure> {
-        let evidence = |payment| Evidence {
+        let event_facts = |payment| EventFacts {
             payment,
             aliases: vec![],
             currency: None,
@@ -126,7 +126,7 @@ impl<'a> Reader<'a> {
         };
         Ok(payment_of(kind, object)?.map(|payment| Self {
             context,
-            evidence: evidence(payment),
+            event_facts: event_facts(payment),
             has_held_refund: false,
         }))
     }
@@ -150,8 +150,8 @@ impl<'a> Reader<'a> {
 
     /// Orders the facts as the money moved, so that each transfer gets its own date and none is booked
     /// only to be reversed by the next fact.
-    pub fn finish(mut self) -> Evidence {
-        self.evidence.facts.sort_by_key(|fact| match fact {
+    pub fn finish(mut self) -> EventFacts {
+        self.event_facts.facts.sort_by_key(|fact| match fact {
             Fact::CapturedTotal { .. } => (1, None),
             Fact::CapturedAtMost { .. }
             | Fact::Item {
@@ -164,18 +164,18 @@ impl<'a> Reader<'a> {
         });
         // Stripe's times are whole seconds, so they cannot tell this event from an edit right after it.
         let is_the_capture = self.context.news.movement() == Some(Movement::Capture);
-        if is_the_capture && self.evidence.shows_money(Movement::Capture) {
-            self.evidence
+        if is_the_capture && self.event_facts.shows_money(Movement::Capture) {
+            self.event_facts
                 .references_mut()
                 .for_each(|reference| reference.seen = Some(Seen::AtCapture));
         }
-        self.evidence
+        self.event_facts
     }
 
     pub fn add(&mut self, fact: Fact) {
         // Items are left to the merge, so that a long list does not cost its square here.
-        if matches!(fact, Fact::Item { .. }) || !self.evidence.facts.contains(&fact) {
-            self.evidence.facts.push(fact);
+        if matches!(fact, Fact::Item { .. }) || !self.event_facts.facts.contains(&fact) {
+            self.event_facts.facts.push(fact);
         }
     }
 
@@ -189,17 +189,17 @@ impl<'a> Reader<'a> {
     }
 
     fn alias(&mut self, charge: Option<String>) {
-        let Evidence {
+        let EventFacts {
             payment, aliases, ..
-        } = &mut self.evidence;
+        } = &mut self.event_facts;
         aliases.extend(charge.filter(|charge| charge != payment && !aliases.contains(charge)));
     }
 
     /// The currency of an object that holds or moves money.
     fn money_currency(&mut self, object: &Object) -> Result<Currency, Failure> {
         let currency = amounts::currency(object)?;
-        self.evidence.currency =
-            crate::domain::payment::same_currency(self.evidence.currency, Some(currency))?;
+        self.event_facts.currency =
+            crate::domain::payment::same_currency(self.event_facts.currency, Some(currency))?;
         Ok(currency)
     }
 

@@ -4,12 +4,12 @@ use super::catalog::{EVENT_TYPES, News, without_version};
 use super::lookup;
 use super::objects::Kind;
 use crate::domain::Timestamp;
-use crate::domain::evidence::{Evidence, Fact};
 use crate::domain::failure::Failure;
-use crate::domain::item::Item;
 use crate::domain::ledger::Movement;
+use crate::domain::payment::event_facts::{EventFacts, Fact};
+use crate::domain::payment::item::Item;
 use crate::providers::Meaning;
-use crate::providers::api::{Answers, Subject};
+use crate::providers::api::{Answers, LookupTarget};
 use crate::providers::json::{Field, Object};
 
 pub fn is_thin(event: &Object) -> bool {
@@ -20,7 +20,10 @@ pub fn translate(event: &Object) -> Result<Meaning, Failure> {
     let Some((kind, id)) = related_object(event)? else {
         return Ok(Meaning::NoPayment);
     };
-    Ok(Meaning::PointsAt(Subject::of_kind(kind.as_str(), id)))
+    Ok(Meaning::NeedsLookup(LookupTarget::of_kind(
+        kind.as_str(),
+        id,
+    )))
 }
 
 /// `None` unless it is an object by which a payment can be looked up.
@@ -43,10 +46,10 @@ pub fn is_behind(notice: &[u8], answers: &Answers) -> Option<bool> {
 
     let answers = Object::of(answers).ok()?;
     let meaning = lookup::translate(&answers, Timestamp::UNIX_EPOCH, None).ok()?;
-    Some(!shows(meaning.evidence()?, news, kind, &id))
+    Some(!shows(meaning.event_facts()?, news, kind, &id))
 }
 
-fn shows(answer: &Evidence, news: News, kind: Kind, id: &str) -> bool {
+fn shows(answer: &EventFacts, news: News, kind: Kind, id: &str) -> bool {
     let has = |fact| answer.facts.contains(&fact);
     let has_item = |movement| answer.item_keys().any(|key| key == Item::key(movement, id));
     match (kind, news) {

@@ -3,7 +3,7 @@
 use super::amounts::{currency, signed_amount};
 use super::catalog::CASH_BALANCE_TYPES;
 use crate::domain::failure::Failure;
-use crate::domain::question::Unbooked;
+use crate::domain::payment::question::Unbooked;
 use crate::providers::Meaning;
 use crate::providers::catalog::Handling;
 use crate::providers::gather::Money;
@@ -12,7 +12,7 @@ use crate::providers::json::Object;
 pub fn cash_balance(transaction: &Object) -> Result<Meaning, Failure> {
     let kind = transaction.get("type").id()?;
     let cause = match CASH_BALANCE_TYPES.get(&kind) {
-        Some(Handling::Book(()) | Handling::Ignore(_)) => return Ok(Meaning::NoPayment),
+        Some(Handling::PaymentBatch(()) | Handling::Ignore(_)) => return Ok(Meaning::NoPayment),
         Some(Handling::Mismatch(cause)) => cause.to_owned(),
         None => format!("a customer's cash balance has a transaction of the unknown type {kind}"),
     };

@@ -9,11 +9,12 @@ use rand::{RngExt, SeedableRng};
 use super::{End, RECEIVED_AT, as_stored, play, proofs, provider, setting, stored};
 use crate::domain::Timestamp;
 use crate::domain::account::Mode;
-use crate::domain::evidence::Evidence;
 use crate::domain::failure::{Failure, Reason};
+use crate::domain::payment::event_facts::EventFacts;
 use crate::domain::secret::Secret;
 use crate::providers::api::{
-    Answering, Answers, Fetch, ListQuery, Request, Session, Subject, lookup_body, translate_lookup,
+    Answering, Answers, Fetch, ListQuery, LookupTarget, Request, Session, lookup_body,
+    translate_lookup,
 };
 use crate::providers::report::{PaymentRow, StoredRows};
 use crate::providers::sheet::ReadOptions;
@@ -75,7 +76,7 @@ fn stored_rows(provider: &dyn Provider, report: &str) -> Option<Answers> {
 }
 
 /// All that the provider says of the payment when it is asked, or in its report.
-fn ask(dialect: Dialect, story: &Story, told: &Told) -> Vec<Evidence> {
+fn ask(dialect: Dialect, story: &Story, told: &Told) -> Vec<EventFacts> {
     let provider = provider(dialect);
     let answers: Vec<Answers> = if let Some(api) = provider.api() {
         let fetch = &InMemory(ReadApi::new(&[]), dialect);
@@ -94,14 +95,16 @@ fn ask(dialect: Dialect, story: &Story, told: &Told) -> Vec<Evidence> {
             mode: Mode::Test,
             stores: &[],
         };
-        let mut subjects = vec![Subject::payment(&told.payment_id)];
+        let mut subjects = vec![LookupTarget::payment(&told.payment_id)];
         // What cannot be listed by payment is asked for one object at a time.
         let meanings = told
             .webhooks
             .iter()
             .flat_map(|webhook| super::meanings(dialect, &webhook.body));
         subjects.extend(meanings.filter_map(|meaning| match meaning {
-            Ok(Meaning::Claims(evidence, subject)) if evidence.payment == told.payment_id => {
+            Ok(Meaning::Unconfirmed(event_facts, subject))
+                if event_facts.payment == told.payment_id =>
+            {
                 Some(subject)
             }
             _ => None,
@@ -142,24 +145,24 @@ fn ask(dialect: Dialect, story: &Story, told: &Told) -> Vec<Evidence> {
     let proof = |answers| {
         let body = lookup_body(RECEIVED_AT + Duration::microseconds(1_234_567), answers);
         match translate_lookup(provider, &stored(dialect, &body)) {
-            Ok(Meaning::Proves(evidence)) => as_stored(evidence),
+            Ok(Meaning::Facts(event_facts)) => as_stored(event_facts),
             other => panic!("{other:?} from {answers}"),
         }
     };
     answers.iter().map(proof).collect()
 }
 
-fn webhook_proofs(dialect: Dialect, told: &Told) -> Vec<Evidence> {
+fn webhook_proofs(dialect: Dialect, told: &Told) -> Vec<EventFacts> {
     let all = told
         .webhooks
         .iter()
         .flat_map(|webhook| proofs(dialect, &webhook.body));
-    all.filter(|evidence| Some(&evidence.payment) != told.hold_id.as_ref())
+    all.filter(|event_facts| Some(&event_facts.payment) != told.hold_id.as_ref())
         .collect()
 }
 
 /// Shuffles the events, repeats some, and cuts them into batches.
-fn scramble(dice: &mut StdRng, events: &[&Evidence]) -> End {
+fn scramble(dice: &mut StdRng, events: &[&EventFacts]) -> End {
     let mut events = events.to_vec();
     let repeats: Vec<_> = (0..dice.random_range(0..3))
         .filter_map(|_| events.choose(dice).copied())
@@ -199,8 +202,8 @@ fn check(dialect: Dialect, story: &Story, dice: &mut StdRng, context: &str) -> b
             .webhooks
             .iter()
             .flat_map(|webhook| super::meanings(dialect, &webhook.body));
-        let proofs: Vec<Evidence> = meanings
-            .filter_map(|meaning| meaning.unwrap().evidence().cloned())
+        let proofs: Vec<EventFacts> = meanings
+            .filter_map(|meaning| meaning.unwrap().event_facts().cloned())
             .collect();
         if !proofs.is_empty() {
             let end = scramble(dice, &Vec::from_iter(&proofs));
@@ -212,7 +215,7 @@ fn check(dialect: Dialect, story: &Story, dice: &mut StdRng, context: &str) -> b
         return false;
     }
     let all = webhook_proofs(dialect, &told);
-    let all: Vec<&Evidence> = all.iter().collect();
+    let all: Vec<&EventFacts> = all.iter().collect();
 
     let answers = ask(dialect, story, &told);
     for lost in [0.0, 0.3, 1.0].into_iter().filter(|_| !answers.is_empty()) {
@@ -250,7 +253,7 @@ fn check(dialect: Dialect, story: &Story, dice: &mut StdRng, context: &str) -> b
         .webhooks
         .iter()
         .flat_map(|webhook| super::meanings(dialect, &webhook.body));
-    let asks = meanings.any(|meaning| matches!(meaning, Ok(Meaning::PointsAt(_))));
+    let asks = meanings.any(|meaning| matches!(meaning, Ok(Meaning::NeedsLookup(_))));
     assert!(
         is_true(&end, story) || !end.doubts.is_empty() || asks,
         "{end:?} for {context}"

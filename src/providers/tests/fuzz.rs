@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{as_stored, envelopes, meanings, provider, setting};
 use crate::domain::account::Mode;
-use crate::domain::doubt::doubts;
+use crate::domain::payment::doubt::doubts;
 use crate::domain::payment::{Payment, same_currency};
 use crate::domain::secret::Secret;
 use crate::providers::Meaning;
@@ -131,13 +131,15 @@ fn no_body_panics_or_gives_what_cannot_be_stored_and_booked() {
                 );
             }
             for meaning in meanings(dialect, &body) {
-                let Ok(Meaning::Proves(evidence) | Meaning::Claims(evidence, _)) = meaning else {
+                let Ok(Meaning::Facts(event_facts) | Meaning::Unconfirmed(event_facts, _)) =
+                    meaning
+                else {
                     continue;
                 };
-                assert!(evidence.names().all(is_usable_id), "case {case}");
-                if same_currency(payment.memory.facts.currency, evidence.currency).is_ok() {
-                    payment.merge(&as_stored(evidence), 0);
-                    doubts(&payment.memory.facts);
+                assert!(event_facts.names().all(is_usable_id), "case {case}");
+                if same_currency(payment.record.facts.currency, event_facts.currency).is_ok() {
+                    payment.merge(&as_stored(event_facts), 0);
+                    doubts(&payment.record.facts);
                     let amounts = payment.state.amounts;
                     assert!(
                         (0..=amounts.captured).contains(&amounts.refunded) && amounts.disputed >= 0,

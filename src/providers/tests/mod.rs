@@ -14,12 +14,12 @@ use super::settings::Capture;
 use super::{Meaning, Provider, Received, StoredEvent, Translated};
 use crate::domain::Timestamp;
 use crate::domain::account::{Account, Mode};
-use crate::domain::announce::{Announce, Cause};
-use crate::domain::book::{Book, Proof};
-use crate::domain::doubt::{DoubtKind, doubts};
-use crate::domain::evidence::Evidence;
+use crate::domain::announce::{AnnouncePolicy, Cause};
 use crate::domain::ledger::Movement;
-use crate::domain::state::{Amounts, State};
+use crate::domain::payment::batch::{PaymentBatch, SourcedFacts};
+use crate::domain::payment::doubt::{DoubtKind, doubts};
+use crate::domain::payment::event_facts::EventFacts;
+use crate::domain::payment::state::{Amounts, State};
 use crate::providers::endpoint::Endpoint;
 use crate::testkit::provider::Dialect;
 
@@ -72,19 +72,21 @@ fn meanings(dialect: Dialect, body: &[u8]) -> Vec<Translated> {
 }
 
 /// An audit compares fresh evidence with the stored one, so storing must lose nothing.
-fn as_stored(evidence: Evidence) -> Evidence {
+fn as_stored(event_facts: EventFacts) -> EventFacts {
     assert_eq!(
-        serde_json::from_str::<Evidence>(&serde_json::to_string(&evidence).unwrap()).unwrap(),
-        evidence
+        serde_json::from_str::<EventFacts>(&serde_json::to_string(&event_facts).unwrap()).unwrap(),
+        event_facts
     );
-    evidence
+    event_facts
 }
 
 /// What a request proves without a look-up.
-fn proofs(dialect: Dialect, body: &[u8]) -> Vec<Evidence> {
+fn proofs(dialect: Dialect, body: &[u8]) -> Vec<EventFacts> {
     let proof = |meaning| match meaning {
-        Ok(Meaning::Proves(evidence) | Meaning::Claims(evidence, _)) => Some(as_stored(evidence)),
-        Ok(Meaning::PointsAt(_) | Meaning::NoPayment | Meaning::Unbooked(_)) => None,
+        Ok(Meaning::Facts(event_facts) | Meaning::Unconfirmed(event_facts, _)) => {
+            Some(as_stored(event_facts))
+        }
+        Ok(Meaning::NeedsLookup(_) | Meaning::NoPayment | Meaning::Unbooked(_)) => None,
         other => panic!("{other:?} from {}", String::from_utf8_lossy(body)),
     };
     meanings(dialect, body)
@@ -136,42 +138,42 @@ struct End {
 }
 
 /// Applies each batch in a book of its own, with the payments stored and read back between them.
-fn play<'a>(batches: impl IntoIterator<Item = &'a [&'a Evidence]>) -> End {
+fn play<'a>(batches: impl IntoIterator<Item = &'a [&'a EventFacts]>) -> End {
     let account = Account {
         provider: "stripe".into(),
         name: "default".into(),
         mode: Mode::Test,
     };
-    let announce = Announce::nothing(Cause::Webhook);
+    let announce = AnnouncePolicy::nothing(Cause::Webhook);
     let (mut book, mut ledger, mut applied) = (
-        Book::new(HashMap::new(), RECEIVED_AT),
+        PaymentBatch::new(HashMap::new(), RECEIVED_AT),
         Amounts::default(),
         Vec::new(),
     );
     for batch in batches {
-        for &evidence in batch {
+        for &event_facts in batch {
             book.apply(
                 &account,
-                &Proof {
+                &SourcedFacts {
                     inbox_id: applied.len() as i64,
-                    evidence: evidence.clone(),
+                    event_facts: event_facts.clone(),
                 },
                 announce,
             )
             .unwrap();
-            applied.push(evidence);
+            applied.push(event_facts);
         }
         book.transfers
             .iter()
             .for_each(|transfer| ledger[transfer.posting.movement] += transfer.posting.change);
         for payment in book.payments.values_mut() {
-            payment.memory =
-                serde_json::from_str(&serde_json::to_string(&payment.memory).unwrap()).unwrap();
+            payment.record =
+                serde_json::from_str(&serde_json::to_string(&payment.record).unwrap()).unwrap();
             payment.items =
                 serde_json::from_str(&serde_json::to_string(&payment.items).unwrap()).unwrap();
         }
         let histories = book.histories;
-        book = Book::new(book.payments, RECEIVED_AT);
+        book = PaymentBatch::new(book.payments, RECEIVED_AT);
         book.histories = histories;
     }
 
@@ -189,11 +191,11 @@ fn play<'a>(batches: impl IntoIterator<Item = &'a [&'a Evidence]>) -> End {
     );
     let early: Vec<Movement> = applied
         .iter()
-        .filter_map(|evidence| evidence.dependent_movement())
+        .filter_map(|event_facts| event_facts.dependent_movement())
         .collect();
     End {
         state: payment.state.clone(),
-        doubts: doubts(&payment.memory.facts)
+        doubts: doubts(&payment.record.facts)
             .iter()
             .map(|doubt| doubt.kind)
             .collect(),

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{in_every_order, meanings, settles};
-use crate::domain::doubt::DoubtKind;
+use crate::domain::payment::doubt::DoubtKind;
 use crate::providers::Meaning;
 use crate::testkit::provider::Dialect;
 
@@ -105,11 +105,11 @@ fn a_paypal_dispute_gives_back_once_and_one_that_hides_its_money_is_looked_up() 
             Dialect::PayPal,
             &event("CUSTOMER.DISPUTE.RESOLVED", won.clone())
         ),
-        Meaning::Claims(..)
+        Meaning::Unconfirmed(..)
     ));
     assert!(matches!(
         meaning(Dialect::PayPal, &reversal(Value::Null)),
-        Meaning::PointsAt(_)
+        Meaning::NeedsLookup(_)
     ));
 
     let mut told = won;

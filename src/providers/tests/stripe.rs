@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{End, meanings, proofs};
-use crate::domain::doubt::DoubtKind;
+use crate::domain::payment::doubt::DoubtKind;
 use crate::testkit::provider::Dialect;
 
 const STRIPE: Dialect = Dialect::ALL[0];

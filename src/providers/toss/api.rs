@@ -10,8 +10,8 @@ use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::failure::{Failure, Reason};
 use crate::providers::api::{
-    Answering, Answers, Defaults, ListQuery, Listed, Query, Raw, ReadApi, Request, Session,
-    Sighting, Subject, answers, basic, check_mode_prefix, continuing, query,
+    Answering, Answers, Defaults, ListQuery, Listed, LookupTarget, Query, Raw, ReadApi, Request,
+    Session, Sighting, answers, basic, check_mode_prefix, continuing, query,
 };
 use crate::providers::json::Object;
 
@@ -52,7 +52,11 @@ impl ReadApi for Toss {
         Some(CANCEL)
     }
 
-    fn look_up<'a>(&self, session: &'a Session, subject: &'a Subject) -> Answering<'a, Answers> {
+    fn look_up<'a>(
+        &self,
+        session: &'a Session,
+        subject: &'a LookupTarget,
+    ) -> Answering<'a, Answers> {
         look_up(session, subject).boxed()
     }
 
@@ -70,7 +74,7 @@ impl ReadApi for Toss {
     }
 }
 
-async fn look_up(session: &Session<'_>, subject: &Subject) -> Result<Answers, Failure> {
+async fn look_up(session: &Session<'_>, subject: &LookupTarget) -> Result<Answers, Failure> {
     let payment = match subject.kind.as_deref() {
         Some(ORDER) => get(session, &["payments", "orders", &subject.id], Query::new()).await?,
         Some(CANCEL) => {

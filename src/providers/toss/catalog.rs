@@ -1,6 +1,6 @@
 //! Every event type and status that Toss documents, and what is done with each.
 
-use crate::providers::catalog::Handling::{Book, Ignore};
+use crate::providers::catalog::Handling::{Ignore, PaymentBatch};
 use crate::providers::catalog::Table;
 
 pub const DEPOSIT: &str = "DEPOSIT_CALLBACK";
@@ -19,10 +19,13 @@ pub enum Content {
 }
 
 pub const EVENT_TYPES: Table<Content> = Table(&[
-    (&["PAYMENT_STATUS_CHANGED"], Book(Content::Payment)),
-    (&["ORDER_PAYMENT_STATUS_CHANGED"], Book(Content::LinkOrder)),
-    (&[DEPOSIT], Book(Content::Deposit)),
-    (&["CANCEL_STATUS_CHANGED"], Book(Content::Cancel)),
+    (&["PAYMENT_STATUS_CHANGED"], PaymentBatch(Content::Payment)),
+    (
+        &["ORDER_PAYMENT_STATUS_CHANGED"],
+        PaymentBatch(Content::LinkOrder),
+    ),
+    (&[DEPOSIT], PaymentBatch(Content::Deposit)),
+    (&["CANCEL_STATUS_CHANGED"], PaymentBatch(Content::Cancel)),
     (
         &["payout.changed", "PAYOUT_STATUS_CHANGED"],
         Ignore("a payout to a seller is no part of a payment"),
@@ -56,12 +59,15 @@ pub enum Status {
 }
 
 pub const STATUSES: Table<Status> = Table(&[
-    (&["READY", "IN_PROGRESS"], Book(Status::Started)),
-    (&["WAITING_FOR_DEPOSIT"], Book(Status::AwaitsDeposit)),
-    (&["DONE"], Book(Status::Paid)),
-    (&["PARTIAL_CANCELED"], Book(Status::PartlyCanceled)),
-    (&["CANCELED"], Book(Status::Canceled)),
-    (&["ABORTED", "EXPIRED"], Book(Status::Failed)),
+    (&["READY", "IN_PROGRESS"], PaymentBatch(Status::Started)),
+    (
+        &["WAITING_FOR_DEPOSIT"],
+        PaymentBatch(Status::AwaitsDeposit),
+    ),
+    (&["DONE"], PaymentBatch(Status::Paid)),
+    (&["PARTIAL_CANCELED"], PaymentBatch(Status::PartlyCanceled)),
+    (&["CANCELED"], PaymentBatch(Status::Canceled)),
+    (&["ABORTED", "EXPIRED"], PaymentBatch(Status::Failed)),
 ]);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -73,7 +79,7 @@ pub enum CancelStatus {
 }
 
 pub const CANCEL_STATUSES: Table<CancelStatus> = Table(&[
-    (&["IN_PROGRESS"], Book(CancelStatus::InProgress)),
-    (&["DONE"], Book(CancelStatus::Done)),
-    (&["ABORTED"], Book(CancelStatus::Aborted)),
+    (&["IN_PROGRESS"], PaymentBatch(CancelStatus::InProgress)),
+    (&["DONE"], PaymentBatch(CancelStatus::Done)),
+    (&["ABORTED"], PaymentBatch(CancelStatus::Aborted)),
 ]);

@@ -10,7 +10,7 @@ use std::time::Duration;
 
 use chrono::{FixedOffset, NaiveDateTime};
 
-use super::api::{Answers, ReadApi, Subject};
+use super::api::{Answers, LookupTarget, ReadApi};
 use super::catalog::Handling;
 use super::content::{Volatile, content_hash};
 use super::endpoint::{Endpoint, OnUnsigned};
@@ -22,7 +22,7 @@ use super::{
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
-use crate::domain::question::Unbooked;
+use crate::domain::payment::question::Unbooked;
 use catalog::{CancelStatus, Content, EVENT_TYPES};
 use notice::Notice;
 
@@ -119,15 +119,14 @@ impl Provider for Toss {
     fn translate(&self, stored: &StoredEvent) -> Translated {
         let notice = Notice::parse(stored.body)?;
         match EVENT_TYPES.get(&notice.event_type) {
-            Some(Handling::Book(Content::Payment | Content::LinkOrder)) => {
+            Some(Handling::PaymentBatch(Content::Payment | Content::LinkOrder)) => {
                 let at = notice.made_at().unwrap_or(stored.received_at);
                 payment::translate(&notice.object()?, at, None, stored)
             }
-            Some(Handling::Book(Content::Deposit)) => Ok(Meaning::PointsAt(Subject::of_kind(
-                api::ORDER,
-                notice.event.get("orderId").id()?,
-            ))),
-            Some(Handling::Book(Content::Cancel)) => translate_cancel(&notice),
+            Some(Handling::PaymentBatch(Content::Deposit)) => Ok(Meaning::NeedsLookup(
+                LookupTarget::of_kind(api::ORDER, notice.event.get("orderId").id()?),
+            )),
+            Some(Handling::PaymentBatch(Content::Cancel)) => translate_cancel(&notice),
             Some(Handling::Ignore(_)) => Ok(Meaning::NoPayment),
             Some(Handling::Mismatch(_)) | None => Ok(translate_unknown(&notice, stored.body)),
         }
@@ -192,13 +191,13 @@ fn translate_cancel(notice: &Notice) -> Translated {
     if needs_search && matches!(status, Ok(CancelStatus::InProgress | CancelStatus::Aborted)) {
         return Ok(Meaning::NoPayment);
     }
-    Ok(Meaning::PointsAt(subject))
+    Ok(Meaning::NeedsLookup(subject))
 }
 
 /// An event of a type that is in no list may move money.
 fn translate_unknown(notice: &Notice, body: &[u8]) -> Meaning {
     if let Some(subject) = notice.subject() {
-        return Meaning::PointsAt(subject);
+        return Meaning::NeedsLookup(subject);
     }
     let cause = format!(
         "the event type {} is unknown, and the event names no payment",

@@ -5,7 +5,7 @@ use super::{api, payment, time};
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
-use crate::providers::api::Subject;
+use crate::providers::api::LookupTarget;
 use crate::providers::json::Object;
 
 pub struct Notice<'a> {
@@ -66,11 +66,11 @@ impl<'a> Notice<'a> {
     }
 
     /// The payment that it names, or else the order, or else the cancel.
-    pub fn subject(&self) -> Option<Subject> {
+    pub fn subject(&self) -> Option<LookupTarget> {
         let object = self.object().ok();
         let id_in_object = |name| object.as_ref()?.get(name).id().ok();
         if let Some(key) = id_in_object("paymentKey") {
-            return Some(Subject::payment(&key));
+            return Some(LookupTarget::payment(&key));
         }
         if let Some(order) = self
             .event
@@ -79,10 +79,10 @@ impl<'a> Notice<'a> {
             .ok()
             .or_else(|| id_in_object("orderId"))
         {
-            return Some(Subject::of_kind(api::ORDER, order));
+            return Some(LookupTarget::of_kind(api::ORDER, order));
         }
         let cancel =
             id_in_object("transactionKey").filter(|_| self.content() == Some(Content::Cancel))?;
-        Some(Subject::of_kind(api::CANCEL, cancel))
+        Some(LookupTarget::of_kind(api::CANCEL, cancel))
     }
 }

@@ -2,19 +2,19 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Reading, mismatches};
+use super::{TranslatedEvent, mismatches};
 use crate::config::Config;
 use crate::db::events::Event;
 use crate::db::lookups::{Request, Requests};
 use crate::db::mismatches::Mismatch;
 use crate::domain::account::PaymentKey;
-use crate::domain::book::{Book, Proof};
-use crate::domain::doubt::doubts;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::message::Message;
 use crate::domain::outcome::{Effect, EventStatus, Outcome, Source};
+use crate::domain::payment::batch::{PaymentBatch, SourcedFacts};
+use crate::domain::payment::doubt::doubts;
 use crate::domain::{InboxId, Timestamp};
-use crate::providers::api::Subject;
+use crate::providers::api::LookupTarget;
 use crate::providers::{self, Meaning};
 use crate::services::fleet::Fleet;
 use crate::services::translation;
@@ -40,7 +40,7 @@ pub struct Known {
 }
 
 struct Decider<'a> {
-    book: &'a mut Book,
+    book: &'a mut PaymentBatch,
     config: &'a Config,
     now: Timestamp,
     in_both_modes: HashSet<InboxId>,
@@ -49,8 +49,8 @@ struct Decider<'a> {
 }
 
 pub fn decide(
-    book: &mut Book,
-    readings: &[Reading],
+    book: &mut PaymentBatch,
+    readings: &[TranslatedEvent],
     Known {
         mut dead_letters,
         in_both_modes,
@@ -87,7 +87,7 @@ pub fn decide(
             reading.event.outcome.clone(),
             reading.names().map(|name| decider.book.resolve(name)),
         );
-        let holds = reading.yields_to_dead_letters && outcome.evidence.is_none();
+        let holds = reading.yields_to_dead_letters && outcome.event_facts.is_none();
         let names: Vec<_> = names.filter(|_| holds).collect();
         match names
             .iter()
@@ -114,7 +114,7 @@ pub fn decide(
     for (reading, mut outcome) in applied {
         if let Some(id) = reading.payment_id() {
             let payment = decider.book.resolve(reading.event.account.payment(id));
-            if outcome.status == EventStatus::Succeeded && outcome.evidence.is_some() {
+            if outcome.status == EventStatus::Succeeded && outcome.event_facts.is_some() {
                 decider.wait_if_early(&payment, &reading.event, &mut outcome);
                 decider.ask_if_in_doubt(&payment, &reading.event);
                 decider.wake_look_ups_of_aliases(reading);
@@ -131,14 +131,14 @@ pub fn decide(
 }
 
 /// A forwarded event goes out under our signature, so it must be known to be true, and of its endpoint's mode.
-fn may_forward(Reading { event, meaning, .. }: &Reading) -> bool {
+fn may_forward(TranslatedEvent { event, meaning, .. }: &TranslatedEvent) -> bool {
     let needs_confirming = || {
         providers::named(&event.account.provider)
             .is_some_and(|provider| provider.profile().needs_confirming)
     };
     match meaning {
         Ok(Meaning::WrongMode) => false,
-        Ok(Meaning::PointsAt(_)) | Err(_) => {
+        Ok(Meaning::NeedsLookup(_)) | Err(_) => {
             !needs_confirming() || event.outcome.effect == Some(Effect::LookedUp)
         }
         Ok(_) => true,
@@ -146,8 +146,8 @@ fn may_forward(Reading { event, meaning, .. }: &Reading) -> bool {
 }
 
 impl Decider<'_> {
-    fn apply(&mut self, reading: &Reading) -> Outcome {
-        let &Reading {
+    fn apply(&mut self, reading: &TranslatedEvent) -> Outcome {
+        let &TranslatedEvent {
             ref event,
             ref meaning,
             announce,
@@ -170,28 +170,28 @@ impl Decider<'_> {
                 Ok(Effect::Unbooked)
             }
             Ok(Meaning::WrongMode) => self.judge_mode(reading),
-            Ok(Meaning::PointsAt(_)) if outcome.effect == Some(Effect::LookedUp) => {
+            Ok(Meaning::NeedsLookup(_)) if outcome.effect == Some(Effect::LookedUp) => {
                 self.announce_what_was_found(reading);
                 Ok(Effect::LookedUp)
             }
-            Ok(Meaning::PointsAt(subject)) if self.ask(event, subject.clone()) => {
+            Ok(Meaning::NeedsLookup(subject)) if self.ask(event, subject.clone()) => {
                 Ok(Effect::AwaitsLookup)
             }
-            Ok(Meaning::PointsAt(_)) => {
+            Ok(Meaning::NeedsLookup(_)) => {
                 let cause =
                     "the event does not tell enough, and the endpoint has no `api` to look it up";
                 Err(Failure::Permanent(Reason::Permission, cause.into()))
             }
             // Its facts are in the payment already: it is back only because it has waited too long.
-            Ok(_) if outcome.evidence.is_some() => Ok(Effect::AppliedLate),
-            Ok(Meaning::Proves(evidence) | Meaning::Claims(evidence, _)) => {
-                let proof = Proof {
+            Ok(_) if outcome.event_facts.is_some() => Ok(Effect::AppliedLate),
+            Ok(Meaning::Facts(event_facts) | Meaning::Unconfirmed(event_facts, _)) => {
+                let proof = SourcedFacts {
                     inbox_id: outcome.inbox_id,
-                    evidence: evidence.clone(),
+                    event_facts: event_facts.clone(),
                 };
                 self.book
                     .apply(&event.account, &proof, announce)
-                    .inspect(|_| outcome.evidence = Some(proof.evidence))
+                    .inspect(|_| outcome.event_facts = Some(proof.event_facts))
             }
             Err(untranslatable) => Err(untranslatable.failure.clone()),
         };
@@ -209,7 +209,7 @@ impl Decider<'_> {
     }
 
     /// An event of the other mode books nothing. It is a dead letter if live money could be lost that way.
-    fn judge_mode(&self, reading: &Reading) -> Result<Effect, Failure> {
+    fn judge_mode(&self, reading: &TranslatedEvent) -> Result<Effect, Failure> {
         let event = &reading.event;
         if reading.is_misdirected() && !self.in_both_modes.contains(&event.outcome.inbox_id) {
             return Err(Failure::wrong_mode(event.account.mode));
@@ -218,7 +218,7 @@ impl Decider<'_> {
     }
 
     /// The look-up's answer is booked by now. It may have taken for history what this event reports.
-    fn announce_what_was_found(&mut self, reading: &Reading) {
+    fn announce_what_was_found(&mut self, reading: &TranslatedEvent) {
         let Some(id) = reading.payment_id() else {
             return;
         };
@@ -230,12 +230,12 @@ impl Decider<'_> {
     /// Returns whether the event was passed on.
     fn forward(
         &mut self,
-        Reading {
+        TranslatedEvent {
             event,
             announce,
             signed_part,
             ..
-        }: &Reading,
+        }: &TranslatedEvent,
     ) -> bool {
         let at = event.occurred_at.unwrap_or(event.received_at);
         let wanted = event.source != Source::Lookup && announce.covers_event(at);
@@ -259,9 +259,9 @@ impl Decider<'_> {
     /// An early event waits, then has its payment looked up, and only then is given up.
     fn wait_if_early(&mut self, payment: &PaymentKey, event: &Event, outcome: &mut Outcome) {
         let dependent = outcome
-            .evidence
+            .event_facts
             .as_ref()
-            .and_then(|evidence| evidence.dependent_movement());
+            .and_then(|event_facts| event_facts.dependent_movement());
         outcome.early = dependent.filter(|movement| self.book.keeps_waiting(payment, *movement));
         let Some(movement) = outcome.early else {
             if outcome.effect == Some(Effect::AwaitsCapture) {
@@ -275,7 +275,7 @@ impl Decider<'_> {
                 Effect::AwaitsCapture,
                 Some(event.received_at + self.config.worker.wait_for_payment),
             );
-        } else if !was_looked_up && self.ask(event, Subject::payment(&payment.id)) {
+        } else if !was_looked_up && self.ask(event, LookupTarget::payment(&payment.id)) {
             outcome.wait(Effect::AwaitsLookup, None);
         } else {
             let searched = if was_looked_up {
@@ -301,7 +301,7 @@ impl Decider<'_> {
             .book
             .payments
             .get(payment)
-            .map(|known| &known.memory.facts)
+            .map(|known| &known.record.facts)
         else {
             return;
         };
@@ -311,12 +311,12 @@ impl Decider<'_> {
                 .occurred_at
                 .is_some_and(|began| facts.heard_since(began));
         if is_news && !doubts(facts).is_empty() {
-            self.request(event, Subject::payment(&payment.id), false);
+            self.request(event, LookupTarget::payment(&payment.id), false);
         }
     }
 
     /// An earlier event may have named only an alias that this one brings. If none has, nothing is asked.
-    fn wake_look_ups_of_aliases(&mut self, reading: &Reading) {
+    fn wake_look_ups_of_aliases(&mut self, reading: &TranslatedEvent) {
         for alias in reading.aliases() {
             let api = providers::api_of(&alias.account.provider);
             let Some(kind) = api.and_then(|api| api.alias_kind()) else {
@@ -324,7 +324,7 @@ impl Decider<'_> {
             };
             self.request(
                 &reading.event,
-                Subject {
+                LookupTarget {
                     id: alias.id,
                     kind: Some(kind.to_owned()),
                 },
@@ -334,11 +334,11 @@ impl Decider<'_> {
     }
 
     /// Has the event wait for a look-up, if there is an API key and it is not one itself.
-    fn ask(&mut self, event: &Event, subject: Subject) -> bool {
+    fn ask(&mut self, event: &Event, subject: LookupTarget) -> bool {
         event.source != Source::Lookup && self.request(event, subject, true)
     }
 
-    fn request(&mut self, event: &Event, subject: Subject, waits: bool) -> bool {
+    fn request(&mut self, event: &Event, subject: LookupTarget, waits: bool) -> bool {
         if !translation::can_ask(self.config, event) && !self.fleet.can_ask(&event.account) {
             return false;
         }

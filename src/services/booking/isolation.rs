@@ -8,7 +8,7 @@ use futures_util::FutureExt;
 use tokio::sync::Mutex;
 
 use super::decide::Decided;
-use super::{Reading, apply_batch, members, report};
+use super::{TranslatedEvent, apply_batch, members, report};
 use crate::config::Config;
 use crate::db::queue::Queued;
 use crate::db::{self, Tx};
@@ -227,7 +227,7 @@ impl Booker {
                     event,
                     &failure,
                     1,
-                    readings.first().and_then(Reading::payment_id),
+                    readings.first().and_then(TranslatedEvent::payment_id),
                 )
                 .await?
             }
@@ -243,12 +243,16 @@ impl Booker {
         ids: &[InboxId],
         claim: i64,
         now: Timestamp,
-        readings: &mut Vec<Reading>,
+        readings: &mut Vec<TranslatedEvent>,
     ) -> db::Result<Ending> {
         let config = &self.context.config;
         let batch = async {
             let events = db::events::load(&mut tx, ids).await?;
-            readings.extend(events.into_iter().map(|event| Reading::new(config, event)));
+            readings.extend(
+                events
+                    .into_iter()
+                    .map(|event| TranslatedEvent::new(config, event)),
+            );
             members::redirect(&mut tx, readings).await?;
             db::claims::release(&mut tx, &[claim], ids[0]).await?;
             apply_batch(&mut tx, config, readings, now).await

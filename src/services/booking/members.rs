@@ -1,12 +1,12 @@
 //! Events whose key has a sub-account, while their money is the parent account's.
 
-use super::Reading;
+use super::TranslatedEvent;
 use crate::db::{self, Tx};
 use crate::domain::account::{Account, PaymentKey};
 
 /// Has each such event booked in the parent account. A payment that already stands in the sub-account stays
 /// there until a `rebuild` moves it whole, or it would be booked and announced in both.
-pub async fn redirect(tx: &mut Tx, readings: &mut [Reading]) -> db::Result<()> {
+pub async fn redirect(tx: &mut Tx, readings: &mut [TranslatedEvent]) -> db::Result<()> {
     let of_members = Vec::from_iter(readings.iter().filter(|reading| reading.parent.is_some()));
     if of_members.is_empty() {
         return Ok(());
@@ -31,7 +31,7 @@ pub async fn redirect(tx: &mut Tx, readings: &mut [Reading]) -> db::Result<()> {
     Ok(())
 }
 
-fn book_in(Reading { event, .. }: &mut Reading, account: Account) {
+fn book_in(TranslatedEvent { event, .. }: &mut TranslatedEvent, account: Account) {
     event.outcome.booked_in = Some(account.name.clone());
     event.account = account;
 }

@@ -5,15 +5,15 @@ use serde_json::{Value, json};
 use crate::db::mismatches::{Mismatch, UNKNOWN_STATUS};
 use crate::db::{self, Tx};
 use crate::domain::account::{Account, PaymentKey};
-use crate::domain::book::Book;
-use crate::domain::doubt::{Doubt, DoubtKind};
 use crate::domain::failure::Reason;
 use crate::domain::money::Currency;
 use crate::domain::outcome::Outcome;
-use crate::domain::question::Unbooked;
+use crate::domain::payment::batch::PaymentBatch;
+use crate::domain::payment::doubt::{Doubt, DoubtKind};
+use crate::domain::payment::question::Unbooked;
 
 /// Only a change is written, so a doubt that an operator closed stays closed until its figures change.
-pub async fn write_doubts(tx: &mut Tx, book: &Book) -> db::Result<()> {
+pub async fn write_doubts(tx: &mut Tx, book: &PaymentBatch) -> db::Result<()> {
     let (mut raised, mut settled) = (Vec::new(), Vec::new());
     for (key, before, after) in book.doubts() {
         let gone = before

@@ -16,19 +16,19 @@ use crate::db::events::Event;
 use crate::db::payments::Locks;
 use crate::db::{self, Tx};
 use crate::domain::account::{Account, Mode, PaymentKey};
-use crate::domain::announce::Announce;
-use crate::domain::book::Book;
+use crate::domain::announce::AnnouncePolicy;
 use crate::domain::outcome::{EventStatus, Outcome, Source};
+use crate::domain::payment::batch::PaymentBatch;
 use crate::domain::{InboxId, Timestamp};
 
 use crate::providers::{Meaning, Untranslatable};
 use decide::{Decided, Known, decide};
 
 /// An event, and what it means.
-pub struct Reading {
+pub struct TranslatedEvent {
     pub event: Event,
     pub meaning: Result<Meaning, Untranslatable>,
-    pub announce: Announce,
+    pub announce: AnnouncePolicy,
     /// What to forward in place of its body, if only part of that is signed.
     pub signed_part: Option<String>,
     /// The account above its own, while its money belongs there and it is not yet [redirected](members::redirect).
@@ -44,9 +44,9 @@ pub struct Reading {
 async fn apply_batch(
     tx: &mut Tx,
     config: &Config,
-    readings: &[Reading],
+    readings: &[TranslatedEvent],
     now: Timestamp,
-) -> db::Result<(Book, Decided)> {
+) -> db::Result<(PaymentBatch, Decided)> {
     let (locks, mut book) = open_book(tx, readings, now).await?;
     let known = Known {
         dead_letters: db::holds::first_dead_letters(tx, &holding(&book, readings)).await?,
@@ -71,7 +71,7 @@ async fn apply_batch(
 
 /// What an operator's action has applied.
 pub struct Applied {
-    pub book: Book,
+    pub book: PaymentBatch,
     pub outcomes: Vec<Outcome>,
     /// How many events stay in the queue.
     pub left_to_workers: usize,
@@ -83,18 +83,22 @@ pub(super) async fn apply_now(
     tx: &mut Tx,
     config: &Config,
     ids: &[InboxId],
-    prepare: impl Fn(&mut Reading),
+    prepare: impl Fn(&mut TranslatedEvent),
 ) -> db::Result<Applied> {
     let mut readings = Vec::new();
     readings.extend(
         db::events::load(tx, ids)
             .await?
             .into_iter()
-            .map(|event| Reading::new(config, event)),
+            .map(|event| TranslatedEvent::new(config, event)),
     );
     members::redirect(tx, &mut readings).await?;
     readings.iter_mut().for_each(prepare);
-    db::payments::lock(tx, &readings.iter().flat_map(Reading::names).collect()).await?;
+    db::payments::lock(
+        tx,
+        &readings.iter().flat_map(TranslatedEvent::names).collect(),
+    )
+    .await?;
     let prepared = readings
         .iter()
         .map(|reading| reading.event.outcome.clone())
@@ -113,10 +117,14 @@ pub(super) async fn apply_now(
 }
 
 /// Read only for an event that is about to be given up for want of an API key, which another replica may have.
-async fn fleet_if_needed(tx: &mut Tx, config: &Config, readings: &[Reading]) -> db::Result<Fleet> {
-    let needs_another_key = |Reading { event, meaning, .. }: &Reading| {
+async fn fleet_if_needed(
+    tx: &mut Tx,
+    config: &Config,
+    readings: &[TranslatedEvent],
+) -> db::Result<Fleet> {
+    let needs_another_key = |TranslatedEvent { event, meaning, .. }: &TranslatedEvent| {
         let needs_look_up = event.outcome.status == EventStatus::Waiting
-            || matches!(meaning, Ok(Meaning::PointsAt(_)));
+            || matches!(meaning, Ok(Meaning::NeedsLookup(_)));
         needs_look_up && !translation::can_ask(config, event)
     };
     if readings.iter().any(needs_another_key) {
@@ -126,15 +134,15 @@ async fn fleet_if_needed(tx: &mut Tx, config: &Config, readings: &[Reading]) -> 
     }
 }
 
-impl Reading {
+impl TranslatedEvent {
     fn new(config: &Config, mut event: Event) -> Self {
         // Facts that are booked already move only with a `rebuild`.
         let parent =
-            translation::parent_account(&event).filter(|_| event.outcome.evidence.is_none());
+            translation::parent_account(&event).filter(|_| event.outcome.event_facts.is_none());
         let store = translation::store_named(&event);
         let meaning = translation::meaning(config, &event);
-        let evidence = meaning.as_ref().ok().and_then(Meaning::evidence);
-        let announce = announcement::of(config, &event, evidence);
+        let event_facts = meaning.as_ref().ok().and_then(Meaning::event_facts);
+        let announce = announcement::of(config, &event, event_facts);
         let signed_part = translation::signed_part(config, &event);
         event.body = None;
         let yields_to_dead_letters = translation::settings(config, &event).holds;
@@ -160,15 +168,15 @@ impl Reading {
         came_to_test_endpoint || has_unsigned_test_marker
     }
 
-    fn evidence(&self) -> Option<&crate::domain::evidence::Evidence> {
-        self.meaning.as_ref().ok()?.evidence()
+    fn event_facts(&self) -> Option<&crate::domain::payment::event_facts::EventFacts> {
+        self.meaning.as_ref().ok()?.event_facts()
     }
 
     fn payment_id(&self) -> Option<&str> {
         let unbookable = || self.meaning.as_ref().err()?.payment.as_deref();
         let looked_up = self.event.outcome.payment_id.as_deref();
-        self.evidence()
-            .map(|evidence| evidence.payment.as_str())
+        self.event_facts()
+            .map(|event_facts| event_facts.payment.as_str())
             .or_else(unbookable)
             .or(looked_up)
     }
@@ -182,7 +190,7 @@ impl Reading {
     }
 
     fn aliases(&self) -> impl Iterator<Item = PaymentKey> {
-        self.evidence()
+        self.event_facts()
             .into_iter()
             .flat_map(|e| &e.aliases)
             .map(|alias| self.event.account.payment(alias))
@@ -190,10 +198,14 @@ impl Reading {
 }
 
 /// Locks the payments that the events name, and reads as much of them as the events can touch.
-async fn open_book(tx: &mut Tx, readings: &[Reading], now: Timestamp) -> db::Result<(Locks, Book)> {
-    let names: BTreeSet<PaymentKey> = readings.iter().flat_map(Reading::names).collect();
+async fn open_book(
+    tx: &mut Tx,
+    readings: &[TranslatedEvent],
+    now: Timestamp,
+) -> db::Result<(Locks, PaymentBatch)> {
+    let names: BTreeSet<PaymentKey> = readings.iter().flat_map(TranslatedEvent::names).collect();
     let (locks, payments) = db::payments::try_lock(tx, names.clone()).await?;
-    let mut book = Book::new(payments, now);
+    let mut book = PaymentBatch::new(payments, now);
     book.retracted = db::payments::retracted(tx, &names, &book.payments).await?;
 
     let stands_alone = |alias: &PaymentKey| {
@@ -203,7 +215,7 @@ async fn open_book(tx: &mut Tx, readings: &[Reading], now: Timestamp) -> db::Res
     };
     let joining: BTreeSet<_> = readings
         .iter()
-        .flat_map(Reading::aliases)
+        .flat_map(TranslatedEvent::aliases)
         .filter(stands_alone)
         .collect();
     book.histories = db::outcomes::histories(tx, &Vec::from_iter(joining)).await?;
@@ -212,10 +224,10 @@ async fn open_book(tx: &mut Tx, readings: &[Reading], now: Timestamp) -> db::Res
         .histories
         .values()
         .flatten()
-        .map(|proof| &proof.evidence);
+        .map(|proof| &proof.event_facts);
     let items: BTreeSet<_> = readings
         .iter()
-        .filter_map(Reading::evidence)
+        .filter_map(TranslatedEvent::event_facts)
         .chain(earlier)
         .flat_map(|e| e.item_keys())
         .collect();
@@ -226,33 +238,37 @@ async fn open_book(tx: &mut Tx, readings: &[Reading], now: Timestamp) -> db::Res
 }
 
 /// The payments whose dead letters would hold these events.
-fn holding(book: &Book, readings: &[Reading]) -> Vec<PaymentKey> {
+fn holding(book: &PaymentBatch, readings: &[TranslatedEvent]) -> Vec<PaymentKey> {
     let yielding = readings
         .iter()
         .filter(|reading| reading.yields_to_dead_letters);
     yielding
-        .flat_map(Reading::names)
+        .flat_map(TranslatedEvent::names)
         .map(|name| book.resolve(name))
         .collect::<BTreeSet<_>>()
         .into_iter()
         .collect()
 }
 
-fn stores_named(readings: &[Reading]) -> BTreeSet<(&Account, &str)> {
+fn stores_named(readings: &[TranslatedEvent]) -> BTreeSet<(&Account, &str)> {
     readings
         .iter()
         .filter_map(|reading| Some((&reading.event.account, reading.store.as_deref()?)))
         .collect()
 }
 
-fn misdirected(readings: &[Reading]) -> Vec<InboxId> {
+fn misdirected(readings: &[TranslatedEvent]) -> Vec<InboxId> {
     let misdirected = readings.iter().filter(|reading| reading.is_misdirected());
     misdirected
         .map(|reading| reading.event.outcome.inbox_id)
         .collect()
 }
 
-pub(super) async fn write_book(tx: &mut Tx, locks: &Locks, book: &mut Book) -> db::Result<()> {
+pub(super) async fn write_book(
+    tx: &mut Tx,
+    locks: &Locks,
+    book: &mut PaymentBatch,
+) -> db::Result<()> {
     db::outcomes::refile(tx, &book.joins()).await?;
     db::outcomes::end_waits(tx, &book.end_waits()).await?;
     locks.save(tx, &book.changed_payments()).await?;

@@ -1,6 +1,6 @@
 //! Logs, metrics and traces of what a worker has committed.
 
-use super::Reading;
+use super::TranslatedEvent;
 use crate::domain::Timestamp;
 use crate::domain::failure::Reason;
 use crate::domain::outcome::{EventStatus, Outcome};
@@ -8,7 +8,7 @@ use crate::telemetry::metrics::{METRICS, label};
 use crate::telemetry::{activity, traces};
 
 /// Both lists are in order of receipt.
-pub fn batch(readings: &[Reading], outcomes: &[Outcome], began_at: Timestamp) {
+pub fn batch(readings: &[TranslatedEvent], outcomes: &[Outcome], began_at: Timestamp) {
     let (now, mut longest_ms) = (chrono::Utc::now(), 0);
     for result in outcomes {
         outcome(result);

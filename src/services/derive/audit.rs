@@ -11,11 +11,11 @@ use crate::db::payments::Payments;
 use crate::db::proof::Booked;
 use crate::db::{self, Tx};
 use crate::domain::account::{Account, PaymentKey};
-use crate::domain::doubt::doubts;
-use crate::domain::evidence::Evidence;
 use crate::domain::outcome::EventStatus;
 use crate::domain::payment::Payment;
-use crate::domain::state::State;
+use crate::domain::payment::doubt::doubts;
+use crate::domain::payment::event_facts::EventFacts;
+use crate::domain::payment::state::State;
 use crate::domain::{InboxId, Timestamp};
 use crate::services::Context;
 
@@ -160,8 +160,8 @@ impl<'a> Audit<'a> {
         let booked = db::proof::booked(tx, ids).await?;
         let aliases = events
             .iter()
-            .flat_map(|event| &event.evidence)
-            .flat_map(Evidence::names);
+            .flat_map(|event| &event.event_facts)
+            .flat_map(EventFacts::names);
         let names: BTreeSet<&str> = aliases.chain(ids.iter().map(String::as_str)).collect();
         let stored = db::payments::read_whole(
             tx,
@@ -209,7 +209,7 @@ impl<'a> Audit<'a> {
 
 fn check_event(reread: &Reread) -> Option<Finding> {
     let Reread {
-        event, evidence, ..
+        event, event_facts, ..
     } = reread;
     let is_lost = event.outcome.status == EventStatus::Processing && !event.queued;
     let unapplied = reread
@@ -241,7 +241,7 @@ fn check_event(reread: &Reread) -> Option<Finding> {
             ..finding(problem, true)
         });
     }
-    if evidence.is_some() && event.outcome.payment_id.is_none() {
+    if event_facts.is_some() && event.outcome.payment_id.is_none() {
         return Some(finding("it is filed under no payment", false));
     }
     reread
@@ -333,7 +333,7 @@ fn check_payment(
 /// The reference is compared as part of the state, and the doubts show where sources disagree.
 fn has_same_facts(stored: &Payment, derived: &Payment) -> bool {
     let substance = |payment: &Payment| {
-        let facts = &payment.memory.facts;
+        let facts = &payment.record.facts;
         let items = payment
             .items
             .iter()

@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
-use crate::domain::book::Book;
 use crate::domain::outcome::{EventStatus, Outcome};
+use crate::domain::payment::batch::PaymentBatch;
 use crate::domain::words::count;
 use crate::services::booking::Applied;
 
@@ -140,7 +140,7 @@ impl Correction {
         }
     }
 
-    pub fn add(&mut self, book: &Book) {
+    pub fn add(&mut self, book: &PaymentBatch) {
         self.transfer_count += book.transfers.len() as u64;
         self.message_count += book.messages.len() as u64;
         self.unannounced_sales += book.sales_kept_back.len() as u64;

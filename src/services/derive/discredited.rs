@@ -7,10 +7,10 @@ use crate::config::Config;
 use crate::db::outbox::Standing;
 use crate::db::{self, Tx};
 use crate::domain::account::PaymentKey;
-use crate::domain::announce::{Announce, Cause};
-use crate::domain::book::Book;
-use crate::domain::state::State;
-use crate::domain::withdrawal::{self, Author, Fate, News, Written};
+use crate::domain::announce::{AnnouncePolicy, Cause};
+use crate::domain::payment::batch::PaymentBatch;
+use crate::domain::payment::state::State;
+use crate::domain::payment::withdrawal::{self, Author, Fate, News, Written};
 use crate::domain::{InboxId, Timestamp};
 use crate::services::announcement;
 
@@ -56,7 +56,7 @@ impl Discredited {
         standing.retain(|message| self.payments.contains(&message.payment));
 
         let still_counts =
-            |event: &&Reread| event.evidence.is_some() && !self.events.contains(&event.id());
+            |event: &&Reread| event.event_facts.is_some() && !self.events.contains(&event.id());
         let standing_events: HashSet<InboxId> = remaining
             .iter()
             .filter(still_counts)
@@ -133,22 +133,22 @@ fn as_if_alone(
     events: &[Reread],
     first_false_author: &HashMap<PaymentKey, InboxId>,
     now: Timestamp,
-) -> Book {
+) -> PaymentBatch {
     let announce = |reread: &Reread| {
         let false_author = reread
             .payments()
             .find_map(|payment| first_false_author.get(&payment));
         // A provider's answer is silent about an old sale. But if it confirms a discarded webhook, that was news.
         if false_author.is_some_and(|discarded| reread.id() >= *discarded) {
-            return Announce::everything(reread.event.source.cause());
+            return AnnouncePolicy::everything(reread.event.source.cause());
         }
-        announcement::of(config, &reread.event, reread.evidence.as_ref())
+        announcement::of(config, &reread.event, reread.event_facts.as_ref())
     };
     let (book, _refused) = replay_announcing(events, now, announce);
     book
 }
 
-fn news_by_payment(book: &Book) -> HashMap<PaymentKey, Vec<News>> {
+fn news_by_payment(book: &PaymentBatch) -> HashMap<PaymentKey, Vec<News>> {
     let mut by_payment: HashMap<PaymentKey, Vec<News>> = HashMap::new();
     for message in &book.messages {
         let (Some(payment_id), Some(data)) = (&message.payment_id, &message.data) else {

@@ -12,12 +12,12 @@ mod reread;
 use std::collections::{BTreeMap, HashMap};
 
 use crate::db::proof::Booked;
-use crate::domain::announce::{Announce, Cause};
-use crate::domain::book::{Book, Proof};
+use crate::domain::announce::{AnnouncePolicy, Cause};
 use crate::domain::failure::Failure;
 use crate::domain::ledger::{Movement, Posting};
 use crate::domain::money::Currency;
-use crate::domain::state::State;
+use crate::domain::payment::batch::{PaymentBatch, SourcedFacts};
+use crate::domain::payment::state::State;
 use crate::domain::{InboxId, Timestamp};
 use reread::{Reread, reread};
 
@@ -25,29 +25,29 @@ use reread::{Reread, reread};
 fn replay<'a>(
     events: impl IntoIterator<Item = &'a Reread>,
     now: Timestamp,
-) -> (Book, HashMap<InboxId, Failure>) {
-    replay_announcing(events, now, |_| Announce::nothing(Cause::Rebuild))
+) -> (PaymentBatch, HashMap<InboxId, Failure>) {
+    replay_announcing(events, now, |_| AnnouncePolicy::nothing(Cause::Rebuild))
 }
 
 /// The same, with the messages that `announce` allows each event.
 fn replay_announcing<'a>(
     events: impl IntoIterator<Item = &'a Reread>,
     now: Timestamp,
-    announce: impl Fn(&Reread) -> Announce,
-) -> (Book, HashMap<InboxId, Failure>) {
+    announce: impl Fn(&Reread) -> AnnouncePolicy,
+) -> (PaymentBatch, HashMap<InboxId, Failure>) {
     let mut events: Vec<_> = events.into_iter().collect();
     events.sort_by_key(|reread| reread.id());
-    let (mut book, mut refused) = (Book::new(HashMap::new(), now), HashMap::new());
+    let (mut book, mut refused) = (PaymentBatch::new(HashMap::new(), now), HashMap::new());
 
     for reread in events {
-        let Some(evidence) = reread.evidence.clone() else {
+        let Some(event_facts) = reread.event_facts.clone() else {
             continue;
         };
         if let Err(failure) = book.apply(
             &reread.account,
-            &Proof {
+            &SourcedFacts {
                 inbox_id: reread.id(),
-                evidence,
+                event_facts,
             },
             announce(reread),
         ) {

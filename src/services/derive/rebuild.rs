@@ -11,7 +11,7 @@ use crate::domain::InboxId;
 use crate::domain::account::PaymentKey;
 use crate::domain::announce::Cause;
 use crate::domain::outcome::EventStatus;
-use crate::services::booking::{Reading, apply_now};
+use crate::services::booking::{TranslatedEvent, apply_now};
 use crate::services::{Context, Error};
 
 /// Of the payments with one ID, or of all. Where events mean something else than they did, the app hears of
@@ -107,15 +107,15 @@ async fn mend(
         family.rederive(&mut tx, config, &[], correction).await?;
     }
     if !unapplied.is_empty() {
-        let reopen = |Reading {
+        let reopen = |TranslatedEvent {
                           event, announce, ..
-                      }: &mut Reading| {
+                      }: &mut TranslatedEvent| {
             announce.cause = Cause::Rebuild;
             let had_ended = matches!(
                 event.outcome.status,
                 EventStatus::Succeeded | EventStatus::Failed
             );
-            if had_ended && event.outcome.evidence.is_none() {
+            if had_ended && event.outcome.event_facts.is_none() {
                 event.outcome.reopen();
                 announce.keeps_sales_back = !announce_sales;
             }

@@ -11,11 +11,11 @@ use crate::db::payments::{Locks, Payments};
 use crate::db::proof::Booked;
 use crate::db::{self, Tx};
 use crate::domain::account::PaymentKey;
-use crate::domain::announce::{Announce, Cause};
-use crate::domain::book::Book;
+use crate::domain::announce::{AnnouncePolicy, Cause};
 use crate::domain::failure::Failure;
 use crate::domain::ledger::{Movement, Posting};
 use crate::domain::outcome::{Effect, EventStatus, Outcome};
+use crate::domain::payment::batch::PaymentBatch;
 use crate::domain::{InboxId, Timestamp};
 use crate::services::booking::write_book;
 use crate::services::{Error, announcement, translation};
@@ -117,7 +117,7 @@ impl Family {
         db::reconciliations::note_retracted(tx, &discredited.payments()).await?;
 
         let locks = Locks::held(self.stored.keys());
-        let mut book = Book::new(std::mem::take(&mut self.stored), now);
+        let mut book = PaymentBatch::new(std::mem::take(&mut self.stored), now);
         book.retracted = db::payments::retracted(tx, &self.names, &book.payments).await?;
         let mut vanished = Vec::new();
         for key in &self.names {
@@ -162,13 +162,13 @@ impl Family {
             // A sale that only changes its account is no news, and would be shipped again.
             let announce = if announced && !self.quiet && !moved.contains(key) {
                 let keeps_sales_back = self.keeps_old_sales_back && has_new_meaning;
-                Announce {
+                AnnouncePolicy {
                     history_ends,
                     keeps_sales_back,
-                    ..Announce::everything(Cause::Rebuild)
+                    ..AnnouncePolicy::everything(Cause::Rebuild)
                 }
             } else {
-                Announce::nothing(Cause::Rebuild)
+                AnnouncePolicy::nothing(Cause::Rebuild)
             };
             correction.payments +=
                 u64::from(book.correct(key, payment, postings, inbox_id, announce));
@@ -223,7 +223,7 @@ impl Family {
     /// dated now.
     fn moved_at(
         &self,
-        derived: &Book,
+        derived: &PaymentBatch,
         key: &PaymentKey,
         movement: Movement,
         was_never_booked: bool,
@@ -251,15 +251,15 @@ impl Family {
         events.sort_by_key(|event| (retracted.contains(&event.id()), event.id()));
         let mut occasions = HashMap::new();
         for reread @ Reread {
-            event, evidence, ..
+            event, event_facts, ..
         } in events
         {
-            for evidence in evidence.iter().chain(&event.outcome.evidence) {
-                let announced = announcement::of(config, event, None).covers_event(evidence.at);
+            for event_facts in event_facts.iter().chain(&event.outcome.event_facts) {
+                let announced = announcement::of(config, event, None).covers_event(event_facts.at);
                 for key in reread
                     .filed_under()
                     .into_iter()
-                    .chain([reread.account.payment(&evidence.payment)])
+                    .chain([reread.account.payment(&event_facts.payment)])
                 {
                     let known: &mut (InboxId, bool) = occasions.entry(key).or_default();
                     *known = (reread.id(), known.1 || announced);
@@ -280,7 +280,7 @@ fn is_booked(booked: &[Booked], movement: Movement) -> bool {
 /// The event's outcome under the derived payments, if that differs from the one that it has.
 fn new_outcome(
     reread: &Reread,
-    derived: &Book,
+    derived: &PaymentBatch,
     refused: Option<&Failure>,
     config: &Config,
     now: Timestamp,
@@ -291,27 +291,27 @@ fn new_outcome(
     } else {
         old.booked_in.clone()
     };
-    if old.evidence.is_none() {
+    if old.event_facts.is_none() {
         return reread.moves().then(|| Outcome {
             booked_in,
             ..old.clone()
         });
     }
     let mut outcome = Outcome {
-        evidence: reread.evidence.clone().filter(|_| refused.is_none()),
+        event_facts: reread.event_facts.clone().filter(|_| refused.is_none()),
         early: None,
         booked_in,
         ..old.clone()
     };
-    match (&outcome.evidence, refused) {
+    match (&outcome.event_facts, refused) {
         (_, Some(failure)) => outcome.fail(failure, &config.worker.retry, now, 0.0),
         (None, _) => {
             outcome.payment_id = None;
             outcome.succeed(Effect::NoPayment);
         }
-        (Some(evidence), _) => {
-            let payment = derived.resolve(reread.account.payment(&evidence.payment));
-            outcome.early = evidence
+        (Some(event_facts), _) => {
+            let payment = derived.resolve(reread.account.payment(&event_facts.payment));
+            outcome.early = event_facts
                 .dependent_movement()
                 .filter(|movement| derived.keeps_waiting(&payment, *movement));
             outcome.payment_id = Some(payment.id);
@@ -327,6 +327,13 @@ fn new_outcome(
             }
         }
     }
-    let parts = |o: &Outcome| (o.status, o.early, o.payment_id.clone(), o.evidence.clone());
+    let parts = |o: &Outcome| {
+        (
+            o.status,
+            o.early,
+            o.payment_id.clone(),
+            o.event_facts.clone(),
+        )
+    };
     (reread.moves() || parts(&outcome) != parts(old)).then_some(outcome)
 }

@@ -7,7 +7,7 @@ use crate::db::{self, Tx};
 use crate::domain::account::Account;
 use crate::domain::outcome::{Effect, EventStatus, Outcome};
 use crate::domain::{InboxId, Timestamp};
-use crate::services::booking::{Reading, apply_now};
+use crate::services::booking::{TranslatedEvent, apply_now};
 use crate::services::{Context, Error};
 
 /// Bounds a transaction, and the locks that it takes.
@@ -171,9 +171,9 @@ pub(super) async fn release_held_with(
     let held = db::holds::held_behind(tx, &payments).await?;
     for held in held.chunks(HELD_EVENTS_AT_ONCE) {
         db::queue::seize(tx, held).await?;
-        let reopen = |Reading {
+        let reopen = |TranslatedEvent {
                           event, announce, ..
-                      }: &mut Reading| {
+                      }: &mut TranslatedEvent| {
             if event.outcome.effect == Some(Effect::BehindDeadLetter) {
                 event.outcome.reopen();
                 announce.keeps_sales_back = keeps_sales_back;

@@ -9,10 +9,10 @@ use crate::db::events::{Event, Selection};
 use crate::db::{self, Tx};
 use crate::domain::InboxId;
 use crate::domain::account::{Account, PaymentKey};
-use crate::domain::evidence::Evidence;
 use crate::domain::failure::Reason;
 use crate::domain::outcome::{Effect, EventStatus, Outcome, Source};
-use crate::providers::api::Subject;
+use crate::domain::payment::event_facts::EventFacts;
+use crate::providers::api::LookupTarget;
 use crate::providers::{self, Meaning};
 use crate::services::lookups::FAILED_IN_LOOKUP;
 use crate::services::translation;
@@ -23,7 +23,7 @@ pub struct Reread {
     /// The account in which it belongs now.
     pub account: Account,
     /// What it gives its payment now.
-    pub evidence: Option<Evidence>,
+    pub event_facts: Option<EventFacts>,
     /// Why it has to be applied anew, as a worker would.
     pub unapplied: Option<&'static str>,
     /// The payment that it will then be about, where it names one.
@@ -73,7 +73,7 @@ fn move_payments_whole(events: &mut [Reread]) {
 /// turned out to be its parent, it moves too.
 fn move_what_was_only_found(events: &mut [Reread], members: &HashSet<Account>) {
     let is_proof_by_webhook =
-        |reread: &&Reread| reread.event.source == Source::Webhook && reread.evidence.is_some();
+        |reread: &&Reread| reread.event.source == Source::Webhook && reread.event_facts.is_some();
     let told_of: HashSet<PaymentKey> = events
         .iter()
         .filter(is_proof_by_webhook)
@@ -95,11 +95,11 @@ fn move_what_was_only_found(events: &mut [Reread], members: &HashSet<Account>) {
 impl Reread {
     /// Bytes that were altered, or can no longer be read, never replace the facts that they once gave.
     fn new(config: &Config, event: Event) -> Self {
-        let (account, evidence) = (event.account.clone(), event.outcome.evidence.clone());
+        let (account, event_facts) = (event.account.clone(), event.outcome.event_facts.clone());
         let mut reread = Self {
             event,
             account,
-            evidence,
+            event_facts,
             unapplied: None,
             unapplied_payment: None,
             problem: None,
@@ -110,7 +110,7 @@ impl Reread {
             reread.problem = Some("its stored body was altered or deleted".to_owned());
         } else if reread.event.body.is_none() {
             // What it gave stands.
-        } else if outcome.evidence.is_some() {
+        } else if outcome.event_facts.is_some() {
             reread.read_applied(config);
         } else if outcome.status == EventStatus::Succeeded {
             reread.read_passed_over(config);
@@ -126,10 +126,10 @@ impl Reread {
             self.account = parent;
         }
         match translation::meaning(config, &self.event) {
-            Ok(Meaning::Proves(fresh)) => self.evidence = Some(fresh),
-            Ok(Meaning::NoPayment) => self.evidence = None,
+            Ok(Meaning::Facts(fresh)) => self.event_facts = Some(fresh),
+            Ok(Meaning::NoPayment) => self.event_facts = None,
             Ok(_) => {
-                self.evidence = None;
+                self.event_facts = None;
                 self.unapplied = Some("it does not prove the facts that it gave");
             }
             Err(error) => {
@@ -146,12 +146,13 @@ impl Reread {
         };
         match translation::meaning(config, &self.event) {
             // It is its look-up that showed its mode.
-            Ok(Meaning::PointsAt(_)) if effect == Effect::WrongMode => {}
+            Ok(Meaning::NeedsLookup(_)) if effect == Effect::WrongMode => {}
             // The provider finds such an object only while it is new. Reconciliation finds its payment.
-            Ok(Meaning::PointsAt(subject)) if is_alias(&self.account, &subject) => {}
-            Ok(meaning @ (Meaning::Proves(_) | Meaning::PointsAt(_))) => {
-                self.unapplied_payment =
-                    meaning.evidence().map(|evidence| evidence.payment.clone());
+            Ok(Meaning::NeedsLookup(subject)) if is_alias(&self.account, &subject) => {}
+            Ok(meaning @ (Meaning::Facts(_) | Meaning::NeedsLookup(_))) => {
+                self.unapplied_payment = meaning
+                    .event_facts()
+                    .map(|event_facts| event_facts.payment.clone());
                 self.unapplied = Some("it is about a payment, and was not applied");
             }
             Ok(Meaning::Unbooked(_)) if effect != Effect::Unbooked => {
@@ -173,7 +174,7 @@ impl Reread {
             return;
         }
         let is_readable = match translation::as_written(config, &self.event) {
-            Ok(Meaning::Proves(_)) => true,
+            Ok(Meaning::Facts(_)) => true,
             // It may still need the look-up that failed.
             Ok(_) => could_not_be_read,
             Err(_) => false,
@@ -200,22 +201,28 @@ impl Reread {
 
     /// Whether its body gives other amounts or another status than those stored.
     pub fn has_other_facts(&self) -> bool {
-        let (fresh, stored) = (&self.evidence, &self.event.outcome.evidence);
+        let (fresh, stored) = (&self.event_facts, &self.event.outcome.event_facts);
         fresh != stored
-            && fresh.as_ref().map(Evidence::substance) != stored.as_ref().map(Evidence::substance)
+            && fresh.as_ref().map(EventFacts::substance)
+                != stored.as_ref().map(EventFacts::substance)
     }
 
     /// The payments that it gave facts to, and those that it gives them to now.
     pub fn payments(&self) -> impl Iterator<Item = PaymentKey> {
-        let stored = self.event.outcome.evidence.iter().flat_map(Evidence::names);
-        let fresh = self.evidence.iter().flat_map(Evidence::names);
+        let stored = self
+            .event
+            .outcome
+            .event_facts
+            .iter()
+            .flat_map(EventFacts::names);
+        let fresh = self.event_facts.iter().flat_map(EventFacts::names);
         let stored = stored.map(|name| self.event.account.payment(name));
         let fresh = fresh.map(|name| self.account.payment(name));
         self.filed_under().into_iter().chain(stored).chain(fresh)
     }
 }
 
-fn is_alias(account: &Account, subject: &Subject) -> bool {
+fn is_alias(account: &Account, subject: &LookupTarget) -> bool {
     providers::api_of(&account.provider).is_some_and(|api| api.is_alias(subject))
 }
 

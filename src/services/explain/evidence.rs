@@ -1,18 +1,18 @@
 //! What an event proved, in words.
 
-use crate::domain::evidence::{Evidence, Fact, Release};
-use crate::domain::item::Item;
 use crate::domain::ledger::Movement;
 use crate::domain::money::Currency;
+use crate::domain::payment::event_facts::{EventFacts, Fact, Release};
+use crate::domain::payment::item::Item;
 
 const MOST_PHRASES: usize = 12;
 
 /// Its money and status. Only an event without either is described by its price and order.
-pub fn in_words(evidence: &Evidence) -> String {
-    let phrases: Vec<Phrase> = evidence
+pub fn in_words(event_facts: &EventFacts) -> String {
+    let phrases: Vec<Phrase> = event_facts
         .facts
         .iter()
-        .map(|fact| phrase(fact, evidence))
+        .map(|fact| phrase(fact, event_facts))
         .collect();
     let has_news = phrases
         .iter()
@@ -54,9 +54,9 @@ impl Phrase<'_> {
     }
 }
 
-fn phrase<'a>(fact: &'a Fact, evidence: &Evidence) -> Phrase<'a> {
+fn phrase<'a>(fact: &'a Fact, event_facts: &EventFacts) -> Phrase<'a> {
     use Phrase::{Background, News};
-    let money = |amount: &i64| money(*amount, evidence.currency);
+    let money = |amount: &i64| money(*amount, event_facts.currency);
     match fact {
         Fact::Price(price) => Background(format!(
             "a price of {}",
@@ -85,7 +85,7 @@ fn phrase<'a>(fact: &'a Fact, evidence: &Evidence) -> Phrase<'a> {
             id,
             item,
             ..
-        } => capture(id, item, evidence),
+        } => capture(id, item, event_facts),
         Fact::Item {
             movement, id, item, ..
         } => Phrase::OfItem {
@@ -127,10 +127,10 @@ fn does_not_stand(movement: Movement) -> String {
     format!("no {movement} stands")
 }
 
-fn capture<'a>(id: &'a str, item: &Item, evidence: &Evidence) -> Phrase<'a> {
-    let amount = money(item.amount, evidence.currency);
+fn capture<'a>(id: &'a str, item: &Item, event_facts: &EventFacts) -> Phrase<'a> {
+    let amount = money(item.amount, event_facts.currency);
     if item.void && item.amount == 0 {
-        let has_failed = evidence.facts.contains(&Fact::AttemptFailed);
+        let has_failed = event_facts.facts.contains(&Fact::AttemptFailed);
         let words = if has_failed {
             "an attempt failed".into()
         } else {
@@ -153,7 +153,7 @@ fn capture<'a>(id: &'a str, item: &Item, evidence: &Evidence) -> Phrase<'a> {
         )
     };
     // Beside a total, it is the same money once more.
-    if evidence.facts.iter().any(is_total) {
+    if event_facts.facts.iter().any(is_total) {
         Phrase::News(words)
     } else {
         Phrase::OfItem { id, words }

@@ -6,10 +6,10 @@ use crate::db::events::Event;
 use crate::db::lookups::Job;
 use crate::db::{self, Tx};
 use crate::domain::account::Mode;
-use crate::domain::confirmation;
-use crate::domain::evidence::Evidence;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::ledger::Movement;
+use crate::domain::payment::confirmation;
+use crate::domain::payment::event_facts::EventFacts;
 use crate::providers::api::Answers;
 use crate::providers::{self, Meaning, Translated};
 use crate::services::translation;
@@ -25,7 +25,7 @@ pub async fn stop_unconfirmed(
     let waiting = db::events::load(tx, &job.waiting).await?;
     for event in waiting
         .iter()
-        .filter(|event| event.outcome.evidence.is_none())
+        .filter(|event| event.outcome.event_facts.is_none())
     {
         let ids = [event.outcome.inbox_id];
         let failure = match answer {
@@ -34,7 +34,9 @@ pub async fn stop_unconfirmed(
                 continue;
             }
             Ok(Meaning::WrongMode) => Some(Failure::wrong_mode(job.account.mode)),
-            Ok(answer) => contradicted(config, event, answers, answer.evidence()).map(unconfirmed),
+            Ok(answer) => {
+                contradicted(config, event, answers, answer.event_facts()).map(unconfirmed)
+            }
             Err(untranslatable) => Some(unreadable(&untranslatable.failure)),
         };
         if let Some(failure) = failure {
@@ -50,11 +52,11 @@ fn contradicted(
     config: &Config,
     event: &Event,
     answers: &Answers,
-    answer: Option<&Evidence>,
+    answer: Option<&EventFacts>,
 ) -> Option<&'static str> {
     let (provider, body) = providers::named(&event.account.provider).zip(event.body.as_deref())?;
     let claim = match translation::as_written(config, event) {
-        Ok(Meaning::Claims(claim, _)) => claim,
+        Ok(Meaning::Unconfirmed(claim, _)) => claim,
         Ok(Meaning::NoPayment | Meaning::Unbooked(_)) => {
             return (!provider.matches_copy(body, answers)).then_some("the object");
         }

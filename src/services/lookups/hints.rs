@@ -9,8 +9,8 @@ use crate::db::lookups::Job;
 use crate::db::mismatches::Mismatch;
 use crate::db::{self, Db, Tx};
 use crate::domain::account::{Account, PaymentKey};
-use crate::domain::evidence::Evidence;
 use crate::domain::failure::{Failure, Reason};
+use crate::domain::payment::event_facts::EventFacts;
 use crate::providers::Hint;
 use crate::providers::endpoint::Endpoint;
 use crate::telemetry::metrics::{METRICS, label};
@@ -41,7 +41,7 @@ pub async fn hint(db: &Db, endpoint: &Endpoint, hint: &Hint) -> bool {
 }
 
 /// Whether the answer lacks the money that the hint told of, and is worth asking for again.
-pub fn may_be_behind(job: &Job, answer: &Evidence) -> bool {
+pub fn may_be_behind(job: &Job, answer: &EventFacts) -> bool {
     let lacks_the_money = job
         .hinted_movement
         .is_some_and(|movement| !answer.shows_money(movement));

@@ -9,10 +9,10 @@ use crate::db::mismatches::Mismatch;
 use crate::db::{self};
 use crate::domain::Timestamp;
 use crate::domain::account::{Account, PaymentKey};
-use crate::domain::doubt::DoubtKind;
-use crate::domain::evidence::{Evidence, Fact};
 use crate::domain::ledger::Movement;
 use crate::domain::payment::Payment;
+use crate::domain::payment::doubt::DoubtKind;
+use crate::domain::payment::event_facts::{EventFacts, Fact};
 use crate::providers::api::Answers;
 use crate::providers::endpoint::Endpoint;
 use crate::providers::{self, Meaning, Provider};
@@ -36,13 +36,13 @@ pub async fn find(
     account: &Account,
     subject: &str,
     answers: &Answers,
-    evidence: &Evidence,
+    event_facts: &EventFacts,
 ) -> db::Result<Option<Lag>> {
     let Some(provider) = providers::named(&account.provider) else {
         return Ok(None);
     };
-    let payment = account.payment(&evidence.payment);
-    let subjects: Vec<&str> = names_in(evidence).chain([subject]).collect();
+    let payment = account.payment(&event_facts.payment);
+    let subjects: Vec<&str> = names_in(event_facts).chain([subject]).collect();
     let notices = notices::newest(conn, &payment, &subjects, LONGEST_LAG).await?;
     let is_waited_for = notices.iter().any(|notice| notice.is_waiting);
 
@@ -65,7 +65,7 @@ pub async fn find(
     let lacks_only_refunds = unmet
         .iter()
         .all(|notice| reports_a_refund(provider, notice));
-    let shows_the_sale = lacks_only_refunds && evidence.shows_money(Movement::Capture);
+    let shows_the_sale = lacks_only_refunds && event_facts.shows_money(Movement::Capture);
     Ok(unmet.into_iter().next().map(|notice| Lag {
         payment,
         notice,
@@ -82,26 +82,26 @@ pub async fn hold_back(
     answers: &Answers,
     began_at: Timestamp,
 ) -> db::Result<bool> {
-    let Ok(Meaning::Proves(evidence)) =
+    let Ok(Meaning::Facts(event_facts)) =
         translation::of_answers(endpoint, account, answers, began_at)
     else {
         return Ok(false);
     };
-    let Some(lag) = find(conn, account, &evidence.payment, answers, &evidence).await? else {
-        db::mismatches::close(conn, &[(account.payment(&evidence.payment), API_BEHIND)]).await?;
+    let Some(lag) = find(conn, account, &event_facts.payment, answers, &event_facts).await? else {
+        db::mismatches::close(conn, &[(account.payment(&event_facts.payment), API_BEHIND)]).await?;
         return Ok(false);
     };
-    lag.open_mismatch(conn, &evidence).await?;
+    lag.open_mismatch(conn, &event_facts).await?;
     Ok(true)
 }
 
 /// All by which a notice can name the payment.
-fn names_in(evidence: &Evidence) -> impl Iterator<Item = &str> {
-    let references = evidence.facts.iter().filter_map(|fact| match fact {
+fn names_in(event_facts: &EventFacts) -> impl Iterator<Item = &str> {
+    let references = event_facts.facts.iter().filter_map(|fact| match fact {
         Fact::Reference(reference) => Some(reference.text.as_str()),
         _ => None,
     });
-    evidence.names().chain(references)
+    event_facts.names().chain(references)
 }
 
 /// The newest notices say how the payment stands. An older one still counts if it reports a refund, which
@@ -132,10 +132,10 @@ impl Lag {
     pub async fn open_mismatch(
         &self,
         conn: &mut db::Session,
-        evidence: &Evidence,
+        event_facts: &EventFacts,
     ) -> db::Result<()> {
         let mut answered = Payment::default();
-        answered.merge(evidence, 0);
+        answered.merge(event_facts, 0);
         let state = answered.state;
         let mismatch = Mismatch {
             payment: self.payment.clone(),

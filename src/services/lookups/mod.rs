@@ -18,9 +18,9 @@ use crate::db::reconciliations::Ours;
 use crate::db::{self, Tx};
 use crate::domain::Timestamp;
 use crate::domain::account::Account;
-use crate::domain::evidence::Evidence;
 use crate::domain::failure::{Failure, Reason};
-use crate::providers::api::{Answers, Subject};
+use crate::domain::payment::event_facts::EventFacts;
+use crate::providers::api::{Answers, LookupTarget};
 use crate::providers::arrival::Arrival;
 use crate::providers::endpoint::Endpoint;
 use crate::providers::{self, Meaning, Translated};
@@ -45,12 +45,13 @@ struct Answer<'c> {
 }
 
 impl Answer<'_> {
-    fn evidence(&self) -> Option<&Evidence> {
-        self.meaning.as_ref().ok().and_then(Meaning::evidence)
+    fn event_facts(&self) -> Option<&EventFacts> {
+        self.meaning.as_ref().ok().and_then(Meaning::event_facts)
     }
 
     fn payment_id(&self) -> Option<&str> {
-        self.evidence().map(|evidence| evidence.payment.as_str())
+        self.event_facts()
+            .map(|event_facts| event_facts.payment.as_str())
     }
 }
 
@@ -160,7 +161,7 @@ fn names_an_alias(endpoint: &Endpoint, job: &Job) -> bool {
 
 /// The payment that has the job's alias. If we know of none, the provider has to search for it, which is
 /// too costly to do for a stranger.
-async fn resolve(context: &Context, job: &Job) -> Result<Subject, Failure> {
+async fn resolve(context: &Context, job: &Job) -> Result<LookupTarget, Failure> {
     let find = async {
         db::lookups::payment_with_alias(
             &mut *context.db.conn().await?,
@@ -170,7 +171,7 @@ async fn resolve(context: &Context, job: &Job) -> Result<Subject, Failure> {
         .await
     };
     match db::within(DATABASE_DEADLINE, find).await {
-        Ok(Some(payment)) => Ok(Subject::payment(&payment)),
+        Ok(Some(payment)) => Ok(LookupTarget::payment(&payment)),
         Ok(None) if job.needed => Ok(job.subject.clone()),
         Ok(None) => Err(Failure::Permanent(
             Reason::NotFound,
@@ -184,7 +185,7 @@ async fn record_answer(context: &Context, job: &Job, answer: &Answer<'_>) -> db:
     // A stranger's word delays no answer that a signed event waits for.
     let is_behind_a_hint = !job.needed
         && answer
-            .evidence()
+            .event_facts()
             .is_some_and(|shown| hints::may_be_behind(job, shown));
     if is_behind_a_hint && let Some(due_at) = next_attempt(context, job) {
         let cause = "the provider's API does not yet show what an unsigned notice tells of";
@@ -194,14 +195,14 @@ async fn record_answer(context: &Context, job: &Job, answer: &Answer<'_>) -> db:
     }
 
     let mut tx = context.db.begin().await?;
-    let lag = match answer.evidence() {
-        Some(evidence) => {
+    let lag = match answer.event_facts() {
+        Some(event_facts) => {
             lag::find(
                 &mut tx,
                 &job.account,
                 &job.subject.id,
                 &answer.objects,
-                evidence,
+                event_facts,
             )
             .await?
         }
@@ -224,14 +225,14 @@ async fn record_answer(context: &Context, job: &Job, answer: &Answer<'_>) -> db:
     if !job.finish(&mut tx).await? {
         return tx.rollback().await;
     }
-    let is_new_answer = match lag.zip(answer.evidence()) {
-        Some((lag, evidence)) => {
+    let is_new_answer = match lag.zip(answer.event_facts()) {
+        Some((lag, event_facts)) => {
             tracing::error!(
                 subject = job.subject.id,
                 error = lag.cause(),
                 "look-up given up"
             );
-            lag.open_mismatch(&mut tx, evidence).await?;
+            lag.open_mismatch(&mut tx, event_facts).await?;
             false
         }
         None => accept(&mut tx, job, answer).await?,
@@ -252,7 +253,7 @@ async fn record_answer(context: &Context, job: &Job, answer: &Answer<'_>) -> db:
     }
     tx.commit().await?;
 
-    if answer.evidence().is_some() {
+    if answer.event_facts().is_some() {
         hints::note_traffic(job, is_new_answer);
     }
     Ok(())

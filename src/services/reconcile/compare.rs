@@ -11,8 +11,8 @@ use crate::db::reconciliations::Ours;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::ledger::Movement;
 use crate::domain::payment::Payment;
-use crate::domain::state::Status;
-use crate::providers::api::{Answers, Part, Sighting, Subject};
+use crate::domain::payment::state::Status;
+use crate::providers::api::{Answers, LookupTarget, Part, Sighting};
 use crate::services::lookups;
 
 const LOOKUPS_AT_ONCE: usize = 4;
@@ -191,7 +191,7 @@ impl Pass<'_> {
     }
 
     async fn look_up(&self, payment: &str, ours: Option<&Ours>) -> Result<Answers, Failure> {
-        let subject = Subject::payment(payment);
+        let subject = LookupTarget::payment(payment);
         match ours.map(|ours| ours.state.status) {
             Some(Status::Pending | Status::Authorized | Status::Failed) => {
                 self.client.look_up_unfinished(&subject).await

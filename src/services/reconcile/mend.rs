@@ -11,10 +11,10 @@ use crate::db::reconciliations::{self, Ours};
 use crate::db::{self};
 use crate::domain::Timestamp;
 use crate::domain::account::Account;
-use crate::domain::doubt::{Doubt, DoubtKind, doubts};
 use crate::domain::outcome::Source;
+use crate::domain::payment::doubt::{Doubt, DoubtKind, doubts};
+use crate::domain::payment::state::{Amounts, State};
 use crate::domain::payment::{Payment, same_currency};
-use crate::domain::state::{Amounts, State};
 use crate::providers::api::{Answers, Part, lookup_body};
 use crate::providers::arrival::Arrival;
 use crate::providers::endpoint::Endpoint;
@@ -139,7 +139,7 @@ impl Before {
         let Some(ours) = self.facts.get(id) else {
             return false;
         };
-        ours.memory.facts.proven() != proven || doubts(&ours.memory.facts) != new_doubts
+        ours.record.facts.proven() != proven || doubts(&ours.record.facts) != new_doubts
     }
 }
 
@@ -170,24 +170,25 @@ impl Mender<'_> {
     pub fn read(&self, mut payment: Payment, answers: Vec<Answers>, began_at: Timestamp) -> Theirs {
         for answer in &answers {
             let body = lookup_body(began_at, answer);
-            let evidence = match translate(
+            let event_facts = match translate(
                 self.account,
                 Source::Lookup,
                 &StoredEvent::new(&body, self.account.mode, began_at),
             ) {
-                Ok(Meaning::Proves(evidence)) => evidence,
+                Ok(Meaning::Facts(event_facts)) => event_facts,
                 Ok(Meaning::Unbooked(_)) => return Theirs::Unbooked(answers),
                 Ok(_) => return Theirs::Unknown,
                 Err(untranslatable) => {
                     return Theirs::Unreadable(untranslatable.failure.to_string());
                 }
             };
-            if let Err(failure) = same_currency(payment.memory.facts.currency, evidence.currency) {
+            if let Err(failure) = same_currency(payment.record.facts.currency, event_facts.currency)
+            {
                 return Theirs::Unreadable(failure.to_string());
             }
-            payment.merge(&evidence, 0);
+            payment.merge(&event_facts, 0);
         }
-        let facts = &payment.memory.facts;
+        let facts = &payment.record.facts;
         Theirs::Known {
             proven: facts.proven(),
             doubts: doubts(facts),

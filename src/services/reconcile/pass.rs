@@ -11,7 +11,7 @@ use crate::db::{self};
 use crate::domain::Timestamp;
 use crate::domain::account::Account;
 use crate::domain::failure::{Failure, Reason};
-use crate::providers::api::{Cursors, ListQuery, Sighting, Subject};
+use crate::providers::api::{Cursors, ListQuery, LookupTarget, Sighting};
 use crate::services::provider_api::ApiClient;
 use crate::services::{Context, lookups};
 
@@ -303,7 +303,7 @@ impl<'a> Pass<'a> {
             reconciliations::samples(&mut *self.context.db.conn().await?, &self.client.account)
                 .await?;
         for payment in &samples {
-            match self.client.look_up(&Subject::payment(payment)).await {
+            match self.client.look_up(&LookupTarget::payment(payment)).await {
                 Err(Failure::Permanent(
                     Reason::NotFound | Reason::Format | Reason::Rejected,
                     _,

@@ -64,12 +64,12 @@ pub async fn resolve(
     event.body = Some(envelope.payload(&other.body).to_vec());
     let meaning = translation::meaning(config, &event)
         .map_err(|error| unusable(error.failure.to_string()))?;
-    if matches!(meaning, Meaning::PointsAt(_)) && event.outcome.evidence.is_some() {
+    if matches!(meaning, Meaning::NeedsLookup(_)) && event.outcome.event_facts.is_some() {
         return Err(unusable("it has no amounts, and the first has".into()));
     }
     db::conflicts::take_other(&mut tx, id, envelope).await?;
 
-    match (&event.outcome.evidence, &event.outcome.payment_id) {
+    match (&event.outcome.event_facts, &event.outcome.payment_id) {
         (Some(_), Some(payment)) => {
             let mut family =
                 Family::lock(&mut tx, config, [event.account.payment(payment)].into()).await?;

@@ -7,7 +7,7 @@ use crate::domain::InboxId;
 use crate::domain::failure::Reason;
 use crate::domain::outcome::{Effect, EventStatus, Outcome};
 use crate::services::Context;
-use crate::services::booking::{Reading, apply_now};
+use crate::services::booking::{TranslatedEvent, apply_now};
 use crate::services::browse::events::Event;
 use crate::services::browse::{Page, dead_letters};
 use crate::services::derive::correction::Correction;
@@ -117,7 +117,7 @@ pub async fn hold(context: &Context, id: InboxId, dry_run: bool) -> Result<Corre
     let mut tx = context.db.begin().await?;
     db::queue::seize(&mut tx, &[id]).await?;
     let mut outcome: Outcome = db::outcomes::get(&mut tx, id).await?;
-    if outcome.evidence.is_some()
+    if outcome.event_facts.is_some()
         || matches!(
             outcome.status,
             EventStatus::Succeeded | EventStatus::Discarded
@@ -149,7 +149,7 @@ pub async fn release(context: &Context, id: InboxId, dry_run: bool) -> Result<Co
     if effect == Some(Effect::BehindDeadLetter) {
         require_endpoints(&mut tx, &context.config, &[id]).await?;
     }
-    let let_through = |reading: &mut Reading| {
+    let let_through = |reading: &mut TranslatedEvent| {
         reading.event.outcome.reopen();
         reading.yields_to_dead_letters = false;
     };

@@ -12,7 +12,7 @@ mod wrong_mode;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::browse::{Moment, Scope, dead_letters, deliveries};
+use super::browse::{Scope, TimeArgument, dead_letters, deliveries};
 use super::delivery::control;
 use super::derive::correction::Correction;
 use super::derive::rebuild::rebuild;
@@ -48,7 +48,7 @@ pub enum Action {
     /// Discards all that a key verified. What the provider's API confirms keeps its money.
     DiscardByKey {
         key_id: String,
-        since: Moment,
+        since: TimeArgument,
         /// Ask nobody, and reverse all of it.
         #[serde(default)]
         no_lookup: bool,
@@ -62,7 +62,7 @@ pub enum Action {
         account: String,
         mode: Mode,
         /// Only what was received before this time.
-        until: Option<Moment>,
+        until: Option<TimeArgument>,
     },
     KeepFirst {
         conflict: i64,
@@ -83,8 +83,8 @@ pub enum Action {
     /// Reads the events that an endpoint received in a span under its `capture` and `reference_from` of today.
     ApplySettings {
         endpoint: String,
-        since: Moment,
-        until: Option<Moment>,
+        since: TimeArgument,
+        until: Option<TimeArgument>,
     },
     RetryDelivery {
         delivery: i64,
@@ -95,7 +95,7 @@ pub enum Action {
     },
     Backfill {
         destination: String,
-        since: Moment,
+        since: TimeArgument,
     },
     Pause {
         destination: String,

@@ -10,7 +10,7 @@ use super::parts::{Row, link, table, url};
 use super::visit::{Shown, Visit};
 use crate::domain::delivery::DeliveryStatus;
 use crate::domain::outcome::EventStatus;
-use crate::domain::state::Status;
+use crate::domain::payment::state::Status;
 use crate::http::admin::query::{self, Nothing, filter_and_page};
 use crate::services::browse::{Page, Scope, events};
 

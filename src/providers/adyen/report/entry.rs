@@ -72,7 +72,7 @@ impl Entry {
                 record_type,
                 reason,
             },
-            Handling::Book(step) => read_step(step, record_type, cells, spelling)?,
+            Handling::PaymentBatch(step) => read_step(step, record_type, cells, spelling)?,
         };
         let id_column = if cells.get(MODIFICATION).is_empty() {
             PAYMENT

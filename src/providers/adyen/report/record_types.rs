@@ -1,20 +1,20 @@
 //! Every record type of the report, and what is done with it.
 
 use crate::providers::adyen::money::Step;
-use crate::providers::catalog::Handling::{Book, Ignore, Mismatch};
+use crate::providers::catalog::Handling::{Ignore, Mismatch, PaymentBatch};
 use crate::providers::catalog::Table;
 
 /// The `Record Type` of a row in the Payment accounting report. Any other opens a mismatch.
 pub const RECORD_TYPES: Table<Step> = Table(&[
-    (&["Authorised"], Book(Step::Authorised)),
-    (&["Refused", "Error"], Book(Step::Refused)),
-    (&["Cancelled", "Expired"], Book(Step::Cancelled)),
-    (&["SentForSettle"], Book(Step::Captured)),
-    (&["CaptureFailed"], Book(Step::CaptureFailed)),
-    (&["SentForRefund"], Book(Step::Refunded)),
+    (&["Authorised"], PaymentBatch(Step::Authorised)),
+    (&["Refused", "Error"], PaymentBatch(Step::Refused)),
+    (&["Cancelled", "Expired"], PaymentBatch(Step::Cancelled)),
+    (&["SentForSettle"], PaymentBatch(Step::Captured)),
+    (&["CaptureFailed"], PaymentBatch(Step::CaptureFailed)),
+    (&["SentForRefund"], PaymentBatch(Step::Refunded)),
     (
         &["RefundFailed", "RefundedReversed"],
-        Book(Step::RefundFailed),
+        PaymentBatch(Step::RefundFailed),
     ),
     (
         &[
@@ -22,13 +22,13 @@ pub const RECORD_TYPES: Table<Step> = Table(&[
             "ChargebackExternally",
             "ChargebackExternallyWithInfo",
         ],
-        Book(Step::ChargedBack),
+        PaymentBatch(Step::ChargedBack),
     ),
     (
         &["ChargebackReversed", "ChargebackReversedExternallyWithInfo"],
-        Book(Step::ChargebackReversed),
+        PaymentBatch(Step::ChargebackReversed),
     ),
-    (&["SecondChargeback"], Book(Step::ChargedBackAgain)),
+    (&["SecondChargeback"], PaymentBatch(Step::ChargedBackAgain)),
     (
         &["SettledReversed"],
         Mismatch(

@@ -2,7 +2,9 @@
 
 use super::{WITH_TRANSACTIONS, all_pages, expand, get};
 use crate::domain::failure::Failure;
-use crate::providers::api::{Answers, Query, Raw, Session, Subject, answers, answers_from, query};
+use crate::providers::api::{
+    Answers, LookupTarget, Query, Raw, Session, answers, answers_from, query,
+};
 use crate::providers::json::Object;
 use crate::providers::stripe::lookup::{IN_OWN_ACCOUNT, NO_PAYMENT};
 use crate::providers::stripe::objects::{Kind, comes_from_a_transfer, linked_id, payment_of};
@@ -16,7 +18,7 @@ struct Objects {
     disputes: Vec<Raw>,
 }
 
-pub async fn look_up(session: &Session<'_>, subject: &Subject) -> Result<Answers, Failure> {
+pub async fn look_up(session: &Session<'_>, subject: &LookupTarget) -> Result<Answers, Failure> {
     // Only a thin event names the kind of its object.
     let named_kind = subject
         .kind

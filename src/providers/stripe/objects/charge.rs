@@ -1,9 +1,9 @@
 use super::{Origin, Reader, embedded};
 use crate::domain::Timestamp;
-use crate::domain::evidence::{Fact, Price, Release};
 use crate::domain::failure::Failure;
-use crate::domain::item::Item;
 use crate::domain::ledger::Movement;
+use crate::domain::payment::event_facts::{Fact, Price, Release};
+use crate::domain::payment::item::Item;
 use crate::providers::json::Object;
 use crate::providers::stripe::amounts::{self, amount};
 use crate::providers::stripe::catalog::{CHARGE_STATUSES, ChargeStatus, News};

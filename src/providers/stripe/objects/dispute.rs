@@ -2,12 +2,12 @@ use std::collections::BTreeMap;
 
 use super::{Reader, linked_id};
 use crate::domain::Timestamp;
-use crate::domain::evidence::Fact;
 use crate::domain::failure::Failure;
-use crate::domain::item::Item;
 use crate::domain::ledger::Movement;
 use crate::domain::money::Currency;
-use crate::domain::question::{OpenWhile, Question};
+use crate::domain::payment::event_facts::Fact;
+use crate::domain::payment::item::Item;
+use crate::domain::payment::question::{OpenWhile, Question};
 use crate::providers::json::{Field, Object};
 use crate::providers::stripe::amounts::{self, amount, signed_amount};
 use crate::providers::stripe::catalog::{DISPUTE_STATUSES, DisputeStatus};

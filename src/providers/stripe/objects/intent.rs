@@ -1,6 +1,6 @@
 use super::{Origin, Reader, embedded, linked_id};
-use crate::domain::evidence::{Fact, Price, Release};
 use crate::domain::failure::Failure;
+use crate::domain::payment::event_facts::{Fact, Price, Release};
 use crate::providers::json::{Field, Object};
 use crate::providers::stripe::amounts::{self, amount};
 use crate::providers::stripe::catalog::{INTENT_STATUSES, IntentStatus, News};

@@ -1,10 +1,10 @@
 use super::{Reader, linked_id};
 use crate::domain::Timestamp;
-use crate::domain::evidence::Fact;
 use crate::domain::failure::Failure;
-use crate::domain::item::Item;
 use crate::domain::ledger::Movement;
-use crate::domain::question::{OpenWhile, Question};
+use crate::domain::payment::event_facts::Fact;
+use crate::domain::payment::item::Item;
+use crate::domain::payment::question::{OpenWhile, Question};
 use crate::providers::json::Object;
 use crate::providers::stripe::amounts::amount;
 use crate::providers::stripe::catalog::{REFUND_STATUSES, RefundStatus};
@@ -64,7 +64,7 @@ impl Reader<'_> {
     /// For a reader that has had every refund. They then say exactly what the totals blur.
     pub fn drop_totals_with_held_refunds(&mut self) {
         if self.has_held_refund {
-            self.evidence
+            self.event_facts
                 .facts
                 .retain(|fact| !matches!(fact, Fact::RefundedTotal { .. }));
         }

@@ -13,9 +13,9 @@ use crate::db::events::Selection;
 use crate::db::mismatches::Mismatch;
 use crate::db::{self, mismatches};
 use crate::domain::Timestamp;
-use crate::domain::evidence::{Evidence, Fact};
-use crate::domain::item::Item;
 use crate::domain::outcome::{EventStatus, Source};
+use crate::domain::payment::event_facts::{EventFacts, Fact};
+use crate::domain::payment::item::Item;
 use crate::providers::api::Answers;
 use crate::providers::arrival::Arrival;
 use crate::services::translation;
@@ -99,7 +99,7 @@ fn troubled<'a>(mender: &Mender, before: &Before, verdict: &'a Verdict) -> Optio
     let answers = answers.first()?;
     let meaning =
         translation::of_answers(mender.endpoint, mender.account, answers, before.began_at).ok()?;
-    let rows = mentions(meaning.evidence()?, Source::Lookup);
+    let rows = mentions(meaning.event_facts()?, Source::Lookup);
 
     let ours = before.payment(&verdict.payment);
     let failed_here = ours.items.values().any(|item| item.void || item.stage > 0);
@@ -111,7 +111,7 @@ fn troubled<'a>(mender: &Mender, before: &Before, verdict: &'a Verdict) -> Optio
     })
 }
 
-fn mentions(evidence: &Evidence, source: Source) -> Vec<Mention> {
+fn mentions(event_facts: &EventFacts, source: Source) -> Vec<Mention> {
     let mention = |fact: &Fact| {
         let Fact::Item {
             movement,
@@ -131,7 +131,7 @@ fn mentions(evidence: &Evidence, source: Source) -> Vec<Mention> {
             is_row,
         })
     };
-    evidence.facts.iter().filter_map(mention).collect()
+    event_facts.facts.iter().filter_map(mention).collect()
 }
 
 /// By payment.
@@ -150,11 +150,11 @@ async fn stored_mentions(
     while let Some(event) = events.try_next().await? {
         let counts =
             event.account == *mender.account && event.outcome.status != EventStatus::Discarded;
-        if let Some(evidence) = event.outcome.evidence.filter(|_| counts) {
+        if let Some(event_facts) = event.outcome.event_facts.filter(|_| counts) {
             by_payment
-                .entry(evidence.payment.clone())
+                .entry(event_facts.payment.clone())
                 .or_default()
-                .extend(mentions(&evidence, event.source));
+                .extend(mentions(&event_facts, event.source));
         }
     }
     Ok(by_payment)

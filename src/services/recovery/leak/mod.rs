@@ -83,11 +83,11 @@ async fn file_answers(
     let mut outcomes = Vec::new();
     for event in db::events::load(tx, &ids).await? {
         // Any other stays in the queue, where a worker makes a dead letter of it.
-        if let Ok(Meaning::Proves(evidence)) = translation::meaning(&context.config, &event) {
+        if let Ok(Meaning::Facts(event_facts)) = translation::meaning(&context.config, &event) {
             let mut outcome = event.outcome;
             outcome.succeed(Effect::NoChange);
-            outcome.payment_id = Some(evidence.payment.clone());
-            outcome.evidence = Some(evidence);
+            outcome.payment_id = Some(event_facts.payment.clone());
+            outcome.event_facts = Some(event_facts);
             outcomes.push(outcome);
         }
     }

@@ -9,11 +9,11 @@ use super::{Error, Leak};
 use crate::db::events::Event;
 use crate::db::{self, reconciliations};
 use crate::domain::account::Account;
-use crate::domain::evidence::{Evidence, Fact};
 use crate::domain::failure::{Failure, Reason};
+use crate::domain::payment::event_facts::{EventFacts, Fact};
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::Meaning;
-use crate::providers::api::{Answers, Cursors, ListQuery, Part, Subject};
+use crate::providers::api::{Answers, Cursors, ListQuery, LookupTarget, Part};
 use crate::providers::arrival::{Arrival, LONGEST_RETRIES};
 use crate::providers::endpoint::Endpoint;
 use crate::services::provider_api::ApiClient;
@@ -99,9 +99,9 @@ impl<'a> Witness<'a> {
         for event in db::events::load(&mut conn, ids).await? {
             let Some(payment) = event
                 .outcome
-                .evidence
+                .event_facts
                 .as_ref()
-                .map(|evidence| evidence.payment.clone())
+                .map(|event_facts| event_facts.payment.clone())
             else {
                 continue;
             };
@@ -170,7 +170,7 @@ impl<'a> Witness<'a> {
         }
 
         for ((payment, events), found) in suspects.iter().zip(found) {
-            let Some((answers, evidence)) = found else {
+            let Some((answers, event_facts)) = found else {
                 continue;
             };
             testimony.confirmed_payments += 1;
@@ -178,7 +178,7 @@ impl<'a> Witness<'a> {
 
             let beyond_answer: Vec<_> = events
                 .iter()
-                .filter(|event| tells_more(&client, event, &evidence))
+                .filter(|event| tells_more(&client, event, &event_facts))
                 .collect();
             if beyond_answer.is_empty() {
                 continue;
@@ -361,8 +361,8 @@ async fn look_up(
     client: &ApiClient<'_>,
     payment: &str,
     began_at: Timestamp,
-) -> Result<Option<(Answers, Evidence)>, Failure> {
-    let answers = match client.look_up(&Subject::payment(payment)).await {
+) -> Result<Option<(Answers, EventFacts)>, Failure> {
+    let answers = match client.look_up(&LookupTarget::payment(payment)).await {
         // A forged ID need not even be well formed.
         Err(Failure::Permanent(Reason::NotFound | Reason::Format | Reason::Rejected, _)) => {
             return Ok(None);
@@ -371,14 +371,14 @@ async fn look_up(
     };
     let meaning = translation::of_answers(client.endpoint, &client.account, &answers, began_at);
     match meaning.map_err(|untranslatable| untranslatable.failure)? {
-        Meaning::Proves(evidence) => Ok(Some((answers, evidence))),
+        Meaning::Facts(event_facts) => Ok(Some((answers, event_facts))),
         _ => Ok(None),
     }
 }
 
 /// Whether the event tells of something that only the provider's lists can confirm: a movement that it
 /// cannot look up by payment, or a reference from another object, such as a Checkout Session.
-fn tells_more(client: &ApiClient, event: &Event, answer: &Evidence) -> bool {
+fn tells_more(client: &ApiClient, event: &Event, answer: &EventFacts) -> bool {
     let is_in_answer = |text: &String| {
         answer
             .facts
@@ -387,9 +387,9 @@ fn tells_more(client: &ApiClient, event: &Event, answer: &Evidence) -> bool {
     };
     let mut facts = event
         .outcome
-        .evidence
+        .event_facts
         .iter()
-        .flat_map(|evidence| &evidence.facts);
+        .flat_map(|event_facts| &event_facts.facts);
     facts.any(|fact| match fact {
         Fact::Reference(reference) => !is_in_answer(&reference.text),
         _ => fact

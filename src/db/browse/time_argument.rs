@@ -9,13 +9,13 @@ use crate::domain::Timestamp;
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
 #[serde(try_from = "String", into = "String")]
 #[schemars(inline)]
-pub struct Moment {
+pub struct TimeArgument {
     /// As it was typed.
     pub text: String,
     pub at: Timestamp,
 }
 
-impl Moment {
+impl TimeArgument {
     pub fn of_date(day: NaiveDate) -> Self {
         Self {
             text: day.to_string(),
@@ -29,7 +29,7 @@ impl Moment {
     }
 }
 
-impl TryFrom<String> for Moment {
+impl TryFrom<String> for TimeArgument {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
@@ -37,13 +37,13 @@ impl TryFrom<String> for Moment {
     }
 }
 
-impl From<Moment> for String {
-    fn from(moment: Moment) -> Self {
+impl From<TimeArgument> for String {
+    fn from(moment: TimeArgument) -> Self {
         moment.at.to_rfc3339()
     }
 }
 
-impl FromStr for Moment {
+impl FromStr for TimeArgument {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {

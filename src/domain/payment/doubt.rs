@@ -2,12 +2,12 @@
 
 use serde::Serialize;
 
-use super::claims::Extremes;
-use super::facts::{DisputeMoney, Facts};
 use super::item::{Item, is_default};
-use super::ledger::Movement;
+use super::merged_facts::{DisputeMoney, MergedFacts};
 use super::question::{OpenWhile, Question};
-use super::words::words;
+use super::reported_amounts::Extremes;
+use crate::domain::ledger::Movement;
+use crate::domain::words::words;
 
 /// A mismatch words no more questions than this.
 const MOST_CAUSES: usize = 10;
@@ -53,7 +53,7 @@ impl DoubtKind {
 }
 
 impl Doubt {
-    fn new(kind: DoubtKind, facts: &Facts, movement: Movement, possible: i64) -> Self {
+    fn new(kind: DoubtKind, facts: &MergedFacts, movement: Movement, possible: i64) -> Self {
         Self {
             kind,
             figure: movement.figure(),
@@ -66,7 +66,7 @@ impl Doubt {
     /// One by which the movement's amount would change this much.
     fn of_change(
         kind: DoubtKind,
-        facts: &Facts,
+        facts: &MergedFacts,
         movement: Movement,
         change: i128,
         cause: String,
@@ -81,14 +81,14 @@ impl Doubt {
 }
 
 /// At most one of each kind.
-pub fn doubts(facts: &Facts) -> Vec<Doubt> {
+pub fn doubts(facts: &MergedFacts) -> Vec<Doubt> {
     let mut doubts = doubts_of_captured(facts);
     doubts.extend(unbooked_money(facts));
     doubts.extend(conflicting_sources(facts));
     doubts
 }
 
-fn doubts_of_captured(facts: &Facts) -> Vec<Doubt> {
+fn doubts_of_captured(facts: &MergedFacts) -> Vec<Doubt> {
     if !facts.capture_known() || facts.is_released_whole() {
         return Vec::new();
     }
@@ -109,7 +109,7 @@ fn doubts_of_captured(facts: &Facts) -> Vec<Doubt> {
 }
 
 /// Its figures are those of the first movement that is in question. Its cause tells of them all.
-fn unbooked_money(facts: &Facts) -> Option<Doubt> {
+fn unbooked_money(facts: &MergedFacts) -> Option<Doubt> {
     let mut open: Vec<&Question> = facts
         .questions
         .iter()
@@ -137,7 +137,7 @@ fn unbooked_money(facts: &Facts) -> Option<Doubt> {
     ))
 }
 
-fn is_open(question: &Question, facts: &Facts) -> bool {
+fn is_open(question: &Question, facts: &MergedFacts) -> bool {
     let tally = facts.tally(question.movement);
     match question.open_while {
         OpenWhile::Always => true,
@@ -152,7 +152,7 @@ fn is_open(question: &Question, facts: &Facts) -> bool {
     }
 }
 
-fn conflicting_sources(facts: &Facts) -> Option<Doubt> {
+fn conflicting_sources(facts: &MergedFacts) -> Option<Doubt> {
     let conflict = |movement, change, cause: String| {
         Some(Doubt::of_change(
             DoubtKind::ConflictingSources,
@@ -190,7 +190,7 @@ fn conflicting_sources(facts: &Facts) -> Option<Doubt> {
     None
 }
 
-fn unmatched_dispute(facts: &Facts) -> Option<Doubt> {
+fn unmatched_dispute(facts: &MergedFacts) -> Option<Doubt> {
     let booked = facts.bookable().disputed;
     let in_doubt = facts.disputes_in_doubt();
     // Either kind of row may be new money while the other is not.
@@ -214,7 +214,7 @@ fn unmatched_dispute(facts: &Facts) -> Option<Doubt> {
     ))
 }
 
-fn unordered_events(facts: &Facts) -> Option<Doubt> {
+fn unordered_events(facts: &MergedFacts) -> Option<Doubt> {
     let said = &facts.unordered;
     let movement = said
         .undone
@@ -234,7 +234,7 @@ fn unordered_events(facts: &Facts) -> Option<Doubt> {
     ))
 }
 
-fn unlisted_refunds(facts: &Facts) -> Option<i64> {
+fn unlisted_refunds(facts: &MergedFacts) -> Option<i64> {
     let refunds = &facts.refunds;
     let unexplained = refunds.failed > 0 && refunds.highest_total > refunds.live;
     // A total that came after the look-up began can hide a refund that the look-up did not see.
@@ -243,7 +243,7 @@ fn unlisted_refunds(facts: &Facts) -> Option<i64> {
     (unexplained && !listed).then(|| (highest - facts.released()).max(0))
 }
 
-fn unproven_release(facts: &Facts) -> Option<i64> {
+fn unproven_release(facts: &MergedFacts) -> Option<i64> {
     let (release, reported) = (&facts.release, facts.reported_refunds());
     if release.confirmed.is_some() || release.uncaptured == 0 || reported < release.uncaptured {
         return None;

@@ -3,16 +3,16 @@
 use chrono::serde::{ts_microseconds, ts_seconds};
 use serde::{Deserialize, Serialize};
 
-use super::Timestamp;
 use super::item::Item;
-use super::ledger::Movement;
-use super::money::Currency;
 use super::question::Question;
 use super::reference::Reference;
+use crate::domain::Timestamp;
+use crate::domain::ledger::Movement;
+use crate::domain::money::Currency;
 
 /// Stored with the event's outcome, so that the money can be derived again after the body is erased.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Evidence {
+pub struct EventFacts {
     pub payment: String,
     /// Other IDs by which events can name this payment, such as its charge.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -127,7 +127,7 @@ pub enum Release {
     Confirmed(i64),
 }
 
-impl Evidence {
+impl EventFacts {
     /// The payment's ID and its aliases.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         std::iter::once(&self.payment)

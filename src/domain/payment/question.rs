@@ -2,9 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::ledger::Movement;
-use super::money::Currency;
-use super::words::words;
+use crate::domain::ledger::Movement;
+use crate::domain::money::Currency;
+use crate::domain::words::words;
 
 /// Of a payment that is known. It is open until an item answers it, and only while its condition holds.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

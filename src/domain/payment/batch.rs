@@ -2,32 +2,32 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use super::account::{Account, PaymentKey};
-use super::announce::Announce;
 use super::doubt::{Doubt, doubts};
-use super::evidence::Evidence;
-use super::failure::Failure;
-use super::ledger::{Movement, Posting, Transfer, transfers};
-use super::message::Message;
+use super::event_facts::EventFacts;
 use super::milestones::Change;
-use super::outcome::Effect;
-use super::payment::{Payment, Retracted, same_currency};
 use super::state::State;
-use super::{InboxId, Timestamp};
+use super::{Payment, Retracted, same_currency};
+use crate::domain::account::{Account, PaymentKey};
+use crate::domain::announce::AnnouncePolicy;
+use crate::domain::failure::Failure;
+use crate::domain::ledger::{Movement, Posting, Transfer, transfers};
+use crate::domain::message::Message;
+use crate::domain::outcome::Effect;
+use crate::domain::{InboxId, Timestamp};
 
 /// An event's evidence, and where it came from.
 #[derive(Clone, Debug)]
-pub struct Proof {
+pub struct SourcedFacts {
     pub inbox_id: InboxId,
-    pub evidence: Evidence,
+    pub event_facts: EventFacts,
 }
 
-pub struct Book {
+pub struct PaymentBatch {
     now: Timestamp,
     /// A payment that is absent here does not exist yet.
     pub payments: HashMap<PaymentKey, Payment>,
     /// The applied events of each payment that may turn out to be an alias.
-    pub histories: HashMap<PaymentKey, Vec<Proof>>,
+    pub histories: HashMap<PaymentKey, Vec<SourcedFacts>>,
     /// Of payments that are absent because all their evidence was discarded.
     pub retracted: HashMap<PaymentKey, Retracted>,
     changed: BTreeSet<PaymentKey>,
@@ -39,7 +39,7 @@ pub struct Book {
     doubts_before: BTreeMap<PaymentKey, Vec<Doubt>>,
 }
 
-impl Book {
+impl PaymentBatch {
     pub fn new(payments: HashMap<PaymentKey, Payment>, now: Timestamp) -> Self {
         Self {
             now,
@@ -71,18 +71,18 @@ impl Book {
     pub fn apply(
         &mut self,
         account: &Account,
-        proof: &Proof,
-        announce: Announce,
+        proof: &SourcedFacts,
+        announce: AnnouncePolicy,
     ) -> Result<Effect, Failure> {
-        let key = self.resolve(account.payment(&proof.evidence.payment));
-        let aliases = self.new_aliases(&key, &proof.evidence);
+        let key = self.resolve(account.payment(&proof.event_facts.payment));
+        let aliases = self.new_aliases(&key, &proof.event_facts);
         let known = aliases
             .iter()
             .chain([&key])
             .filter_map(|name| self.payments.get(name));
         known
-            .map(|payment| payment.memory.facts.currency)
-            .try_fold(proof.evidence.currency, |seen, known| {
+            .map(|payment| payment.record.facts.currency)
+            .try_fold(proof.event_facts.currency, |seen, known| {
                 same_currency(known, seen)
             })?;
 
@@ -93,33 +93,33 @@ impl Book {
         proofs.push(proof.clone());
 
         let payment = self.edit(&key);
-        let (before, memory) = (payment.state.clone(), payment.memory.clone());
+        let (before, record) = (payment.state.clone(), payment.record.clone());
         let postings: Vec<Posting> = proofs
             .iter()
-            .flat_map(|p| payment.merge(&p.evidence, p.inbox_id))
+            .flat_map(|p| payment.merge(&p.event_facts, p.inbox_id))
             .collect();
-        let waits = |movement| payment.memory.facts.keeps_waiting(movement);
+        let waits = |movement| payment.record.facts.keeps_waiting(movement);
         let early = proof
-            .evidence
+            .event_facts
             .dependent_movement()
             .filter(|movement| waits(*movement));
         let is_early = early.is_some();
         if let Some(movement) = early.filter(|movement| announce.reports(*movement)) {
-            payment.memory.milestones.note_reported_early(movement);
+            payment.record.milestones.note_reported_early(movement);
         }
         for &movement in Movement::ALL
             .iter()
             .filter(|movement| announce.reports(**movement))
         {
-            if let Some(moved_at) = proof.evidence.moved_at(movement) {
+            if let Some(moved_at) = proof.event_facts.moved_at(movement) {
                 payment
-                    .memory
+                    .record
                     .milestones
                     .note_reported_date(movement, moved_at);
             }
         }
         // Events that came from an alias may have been waiting there.
-        payment.memory.awaited |= is_early || proofs.len() > 1;
+        payment.record.awaited |= is_early || proofs.len() > 1;
 
         let effect = match () {
             () if !postings.is_empty() => Effect::Booked,
@@ -127,8 +127,8 @@ impl Book {
             () => Effect::NoChange,
         };
         if effect != Effect::NoChange
-            || payment.memory != memory
-            || proof.evidence.item_keys().next().is_some()
+            || payment.record != record
+            || proof.event_facts.item_keys().next().is_some()
         {
             self.changed.insert(key.clone());
         }
@@ -137,7 +137,7 @@ impl Book {
                 &key,
                 &before,
                 postings,
-                (proof.inbox_id, proof.evidence.at),
+                (proof.inbox_id, proof.event_facts.at),
                 announce,
             );
         }
@@ -151,11 +151,16 @@ impl Book {
     }
 
     /// Announces the money that a webhook reports, if that was booked in silence before it came.
-    pub fn announce_own_news(&mut self, key: &PaymentKey, inbox_id: InboxId, announce: Announce) {
+    pub fn announce_own_news(
+        &mut self,
+        key: &PaymentKey,
+        inbox_id: InboxId,
+        announce: AnnouncePolicy,
+    ) {
         let Some(payment) = self.payments.get_mut(key) else {
             return;
         };
-        let milestones = payment.memory.milestones.catch_up(&payment.state, announce);
+        let milestones = payment.record.milestones.catch_up(&payment.state, announce);
         for milestone in milestones {
             payment.advance_revision(self.now);
             self.changed.insert(key.clone());
@@ -177,7 +182,7 @@ impl Book {
         derived: Payment,
         postings: Vec<Posting>,
         by: InboxId,
-        announce: Announce,
+        announce: AnnouncePolicy,
     ) -> bool {
         let payment = self.edit(key);
         let old = std::mem::replace(
@@ -188,7 +193,7 @@ impl Book {
                 ..derived
             },
         );
-        payment.memory.milestones = old.memory.milestones.clone();
+        payment.record.milestones = old.record.milestones.clone();
         let is_payment =
             |payment: &Payment| payment.alias_of.is_none() && payment.state != State::default();
         let visible = !postings.is_empty()
@@ -233,23 +238,23 @@ impl Book {
     pub fn keeps_waiting(&self, key: &PaymentKey, movement: Movement) -> bool {
         self.payments
             .get(key)
-            .is_none_or(|payment| payment.memory.facts.keeps_waiting(movement))
+            .is_none_or(|payment| payment.record.facts.keeps_waiting(movement))
     }
 
     /// The payments and movements for which earlier events need wait no longer.
     pub fn end_waits(&mut self) -> Vec<(PaymentKey, Movement)> {
         let mut ended = Vec::new();
         for key in &self.changed {
-            let Some(Payment { memory, .. }) = self.payments.get_mut(key) else {
+            let Some(Payment { record, .. }) = self.payments.get_mut(key) else {
                 continue;
             };
-            if memory.awaited {
+            if record.awaited {
                 let over = [Movement::Refund, Movement::Dispute].into_iter();
                 ended.extend(
-                    over.filter(|m| !memory.facts.keeps_waiting(*m))
+                    over.filter(|m| !record.facts.keeps_waiting(*m))
                         .map(|m| (key.clone(), m)),
                 );
-                memory.awaited = !memory.facts.capture_known();
+                record.awaited = !record.facts.capture_known();
             }
         }
         ended
@@ -257,15 +262,15 @@ impl Book {
 
     /// Each payment that the events spoke of, with its doubts before and after them.
     pub fn doubts(&self) -> impl Iterator<Item = (&PaymentKey, &[Doubt], Vec<Doubt>)> {
-        let now = |key| doubts(&self.payments[key].memory.facts);
+        let now = |key| doubts(&self.payments[key].record.facts);
         self.doubts_before
             .iter()
             .map(move |(key, before)| (key, before.as_slice(), now(key)))
     }
 
     /// The first alias of a name stands, so aliases never form a cycle.
-    fn new_aliases(&self, key: &PaymentKey, evidence: &Evidence) -> BTreeSet<PaymentKey> {
-        let names = evidence
+    fn new_aliases(&self, key: &PaymentKey, event_facts: &EventFacts) -> BTreeSet<PaymentKey> {
+        let names = event_facts
             .aliases
             .iter()
             .map(|alias| key.account.payment(alias));
@@ -283,12 +288,12 @@ impl Book {
         &mut self,
         alias: &PaymentKey,
         into: &PaymentKey,
-        proof: &Proof,
-        announce: Announce,
-    ) -> Vec<Proof> {
+        proof: &SourcedFacts,
+        announce: AnnouncePolicy,
+    ) -> Vec<SourcedFacts> {
         let payment = self.edit(alias);
         let (before, existed) = (payment.state.clone(), payment.revision > 0);
-        let reversals = payment.become_alias(&into.id, proof.evidence.at, proof.inbox_id);
+        let reversals = payment.become_alias(&into.id, proof.event_facts.at, proof.inbox_id);
         self.changed.insert(alias.clone());
         if existed {
             self.joined.push(alias.clone());
@@ -296,7 +301,7 @@ impl Book {
                 alias,
                 &before,
                 reversals,
-                (proof.inbox_id, proof.evidence.at),
+                (proof.inbox_id, proof.event_facts.at),
                 announce,
             );
         }
@@ -311,11 +316,11 @@ impl Book {
         }) = self.retracted.remove(key)
         {
             payment.retracted_revision = revision;
-            payment.memory.milestones = milestones;
+            payment.record.milestones = milestones;
         }
         self.doubts_before
             .entry(key.clone())
-            .or_insert_with(|| doubts(&payment.memory.facts));
+            .or_insert_with(|| doubts(&payment.record.facts));
         payment
     }
 
@@ -325,7 +330,7 @@ impl Book {
         before: &State,
         postings: Vec<Posting>,
         (inbox_id, at): (InboxId, Timestamp),
-        mut announce: Announce,
+        mut announce: AnnouncePolicy,
     ) {
         let payment = self
             .payments
@@ -339,7 +344,7 @@ impl Book {
         let names_a_sale = gains_its_order && payment.state.amounts.captured > 0;
         if (changes_a_sale || names_a_sale) && announce.keeps_sales_back {
             self.sales_kept_back.insert(key.clone());
-            announce = Announce::nothing(announce.cause);
+            announce = AnnouncePolicy::nothing(announce.cause);
         }
         let change = Change {
             before,
@@ -347,7 +352,7 @@ impl Book {
             postings: &postings,
             at,
         };
-        let milestones = payment.memory.milestones.pass(&change, announce);
+        let milestones = payment.record.milestones.pass(&change, announce);
         if milestones.is_empty() {
             payment.advance_revision(self.now);
         }

@@ -7,11 +7,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::Timestamp;
-use super::announce::{Announce, Cause};
 use super::item::is_default;
-use super::ledger::{Movement, Posting};
 use super::state::{State, Status};
+use crate::domain::Timestamp;
+use crate::domain::announce::{AnnouncePolicy, Cause};
+use crate::domain::ledger::{Movement, Posting};
 
 /// Past this many, milestones are not counted one by one, so that a payment's row stays small.
 const MOST_COUNTED: usize = 32;
@@ -55,7 +55,7 @@ pub struct Milestones {
 
 impl Milestones {
     /// Notes each milestone that the change crosses, and returns those that the app hears of.
-    pub fn pass(&mut self, change: &Change, announce: Announce) -> Vec<Milestone> {
+    pub fn pass(&mut self, change: &Change, announce: AnnouncePolicy) -> Vec<Milestone> {
         let mut announced = Vec::new();
         for &movement in Movement::ALL {
             announced.extend(self.pass_money(movement, change, announce));
@@ -80,7 +80,7 @@ impl Milestones {
 
     /// Money can be found, and taken for history, before the webhook that reports it arrives. This returns
     /// what that webhook would have announced had it come first.
-    pub fn catch_up(&mut self, state: &State, announce: Announce) -> Vec<Milestone> {
+    pub fn catch_up(&mut self, state: &State, announce: AnnouncePolicy) -> Vec<Milestone> {
         let is_due = |movement: &Movement, moved_at: &mut Timestamp| {
             announce.reports(*movement) && announce.covers_money(*movement, *moved_at)
         };
@@ -102,7 +102,7 @@ impl Milestones {
         &mut self,
         movement: Movement,
         change: &Change,
-        announce: Announce,
+        announce: AnnouncePolicy,
     ) -> Option<Milestone> {
         let amount = change.after.amounts[movement];
         if amount == change.before.amounts[movement] {
@@ -143,7 +143,7 @@ impl Milestones {
     }
 
     /// A new status that moves no money, or a new reference.
-    fn pass_other(&mut self, change: &Change, announce: Announce) -> Option<Milestone> {
+    fn pass_other(&mut self, change: &Change, announce: AnnouncePolicy) -> Option<Milestone> {
         let Change {
             before, after, at, ..
         } = *change;
@@ -210,7 +210,7 @@ pub(super) fn money_type(movement: Movement, rises: bool) -> &'static str {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::domain::state::Amounts;
+    use crate::domain::payment::state::Amounts;
 
     /// The names of the milestones by which the refunded amount goes through these totals.
     fn names(milestones: &mut Milestones, totals: impl IntoIterator<Item = i64>) -> Vec<String> {
@@ -229,7 +229,7 @@ mod tests {
                 postings: &[],
                 at: Timestamp::UNIX_EPOCH,
             };
-            let passed = milestones.pass(&change, Announce::everything(Cause::Webhook));
+            let passed = milestones.pass(&change, AnnouncePolicy::everything(Cause::Webhook));
             names.extend(passed.into_iter().map(|milestone| milestone.name));
             before = after;
         }

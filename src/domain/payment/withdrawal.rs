@@ -3,9 +3,9 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::ledger::Movement;
 use super::milestones::money_type;
 use super::state::State;
+use crate::domain::ledger::Movement;
 
 /// What a message says of its payment.
 #[derive(PartialEq, Eq, Hash)]

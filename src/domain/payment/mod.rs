@@ -1,24 +1,38 @@
 //! One payment: its facts, and the ledger following them.
 
+pub mod batch;
+pub mod confirmation;
+mod conflict;
+pub mod doubt;
+pub mod event_facts;
+pub mod item;
+pub mod merged_facts;
+pub mod milestones;
+pub mod question;
+pub mod reference;
+pub mod reported_amounts;
+pub mod state;
+pub mod withdrawal;
+
 use chrono::serde::ts_seconds;
 use serde::{Deserialize, Serialize};
 
-use super::evidence::Evidence;
-use super::facts::{Facts, Items};
-use super::failure::{Failure, Reason};
-use super::item::is_default;
-use super::ledger::{Movement, Posting};
-use super::milestones::Milestones;
-use super::money::Currency;
-use super::state::{Amounts, State};
-use super::{InboxId, Timestamp};
+use crate::domain::failure::{Failure, Reason};
+use crate::domain::ledger::{Movement, Posting};
+use crate::domain::money::Currency;
+use crate::domain::{InboxId, Timestamp};
+use event_facts::EventFacts;
+use item::is_default;
+use merged_facts::{Items, MergedFacts};
+use milestones::Milestones;
+use state::{Amounts, State};
 
 /// Early movements past this many are booked together with the last one.
 const EARLY_MOVEMENTS_KEPT: usize = 32;
 
 #[derive(Clone, Debug, Default)]
 pub struct Payment {
-    pub memory: Memory,
+    pub record: PaymentRecord,
     /// Every item, or at least those that the events in hand speak of.
     pub items: Items,
     /// The state as last booked and shown.
@@ -39,8 +53,8 @@ pub struct Retracted {
 /// What a payment keeps between events, besides its items.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Memory {
-    pub facts: Facts,
+pub struct PaymentRecord {
+    pub facts: MergedFacts,
     #[serde(skip_serializing_if = "is_default")]
     early: Vec<Early>,
     /// Some event has been left waiting for this payment's capture.
@@ -80,21 +94,21 @@ pub fn same_currency(
 impl Payment {
     /// Merges an event's facts, and returns the postings that bring the ledger up to the new state.
     /// The caller has checked the currency.
-    pub fn merge(&mut self, evidence: &Evidence, inbox_id: InboxId) -> Vec<Posting> {
+    pub fn merge(&mut self, event_facts: &EventFacts, inbox_id: InboxId) -> Vec<Posting> {
         let mut postings = Vec::new();
-        self.memory.facts.currency = self.memory.facts.currency.or(evidence.currency);
-        self.memory.facts.date_stored_reference();
-        for fact in &evidence.facts {
+        self.record.facts.currency = self.record.facts.currency.or(event_facts.currency);
+        self.record.facts.date_stored_reference();
+        for fact in &event_facts.facts {
             let before = self.reported();
-            self.memory.facts.merge(fact, evidence, &mut self.items);
-            let at = fact.at().unwrap_or(evidence.at);
-            if self.memory.facts.capture_known() {
+            self.record.facts.merge(fact, event_facts, &mut self.items);
+            let at = fact.at().unwrap_or(event_facts.at);
+            if self.record.facts.capture_known() {
                 self.book(at, inbox_id, &mut postings);
             } else {
                 self.remember_early(before, at, inbox_id);
             }
         }
-        self.state = self.memory.facts.state();
+        self.state = self.record.facts.state();
         postings
     }
 
@@ -105,9 +119,9 @@ impl Payment {
             self.post(movement, 0, at, inbox_id, &mut postings);
         }
         self.state.status = Default::default();
-        self.memory = Memory {
-            milestones: std::mem::take(&mut self.memory.milestones),
-            ..Memory::default()
+        self.record = PaymentRecord {
+            milestones: std::mem::take(&mut self.record.milestones),
+            ..PaymentRecord::default()
         };
         self.items.clear();
         self.alias_of = Some(other.to_owned());
@@ -122,8 +136,8 @@ impl Payment {
 
     fn reported(&self) -> Amounts {
         Amounts {
-            refunded: self.memory.facts.reported_refunds(),
-            ..self.memory.facts.proven()
+            refunded: self.record.facts.reported_refunds(),
+            ..self.record.facts.proven()
         }
     }
 
@@ -131,8 +145,8 @@ impl Payment {
         let after = self.reported();
         for movement in [Movement::Refund, Movement::Dispute] {
             if after[movement] > before[movement] {
-                self.memory.early.truncate(EARLY_MOVEMENTS_KEPT - 1);
-                self.memory.early.push(Early {
+                self.record.early.truncate(EARLY_MOVEMENTS_KEPT - 1);
+                self.record.early.push(Early {
                     movement,
                     total: after[movement],
                     at,
@@ -143,11 +157,11 @@ impl Payment {
     }
 
     fn book(&mut self, at: Timestamp, inbox_id: InboxId, postings: &mut Vec<Posting>) {
-        let target = self.memory.facts.bookable();
+        let target = self.record.facts.bookable();
         self.post(Movement::Capture, target.captured, at, inbox_id, postings);
-        for early in std::mem::take(&mut self.memory.early) {
+        for early in std::mem::take(&mut self.record.early) {
             let released = if early.movement == Movement::Refund {
-                self.memory.facts.released()
+                self.record.facts.released()
             } else {
                 0
             };
@@ -171,7 +185,7 @@ impl Payment {
         let change = total - std::mem::replace(&mut self.state.amounts[movement], total);
         if change != 0 {
             let currency = self
-                .memory
+                .record
                 .facts
                 .currency
                 .expect("evidence of money names its currency");

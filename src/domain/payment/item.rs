@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::claims::{Claims, Extremes, Said};
-use super::ledger::Movement;
-use super::words::words;
+use super::reported_amounts::{Extremes, ReportedAmounts, StageAmounts};
+use crate::domain::ledger::Movement;
+use crate::domain::words::words;
 
 words! {
     /// What has told of an item.
@@ -23,7 +23,7 @@ words! {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Item {
-    /// The greatest of its [`Claims`].
+    /// The greatest of its [`ReportedAmounts`].
     pub amount: i64,
     /// The provider's own ordering of this item's states. The highest stage stands.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -44,7 +44,7 @@ pub struct Item {
     pub origin: Origin,
     /// Set by the merge, where the fields above do not tell who gave which amount.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub claims: Option<Claims>,
+    pub claims: Option<ReportedAmounts>,
     /// In Unix seconds. A failure that does not say which attempt it is of, and comes after this, is the second's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retried_at: Option<i64>,
@@ -87,7 +87,7 @@ impl Item {
             .all_claims()
             .into_iter()
             .chain(other.all_claims())
-            .reduce(Claims::join);
+            .reduce(ReportedAmounts::join);
         if is_default(self) {
             self.origin = other.origin;
         } else if self.origin != other.origin && !is_default(other) {
@@ -118,17 +118,17 @@ impl Item {
         }
     }
 
-    fn all_claims(&self) -> Option<Claims> {
+    fn all_claims(&self) -> Option<ReportedAmounts> {
         self.claims.or_else(|| self.plain_claims())
     }
 
     /// Those of an item whose sources all gave its amount, at its stage.
-    fn plain_claims(&self) -> Option<Claims> {
-        let said = Said {
+    fn plain_claims(&self) -> Option<ReportedAmounts> {
+        let said = StageAmounts {
             stage: self.stage,
             amounts: Extremes::of(self.amount),
         };
-        (self.amount != 0).then(|| Claims {
+        (self.amount != 0).then(|| ReportedAmounts {
             by_events: (self.origin != Origin::Report).then_some(said),
             by_reports: (self.origin != Origin::Event).then_some(said),
         })
@@ -172,7 +172,7 @@ impl Item {
     }
 
     pub fn given_back(&self) -> i128 {
-        let amount = self.claims.map_or(self.amount, Claims::standing);
+        let amount = self.claims.map_or(self.amount, ReportedAmounts::standing);
         if self.gives_back && !self.void {
             amount.into()
         } else {

@@ -35,12 +35,12 @@ impl<T: Ord + Clone> Extremes<T> {
 
 /// What one kind of source has said, at the highest stage at which it gave an amount.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Said {
+pub struct StageAmounts {
     pub stage: i64,
     pub amounts: Extremes<i64>,
 }
 
-impl Said {
+impl StageAmounts {
     fn join(self, other: Self) -> Self {
         if self.stage != other.stage {
             return std::cmp::max_by_key(self, other, |said| said.stage);
@@ -55,14 +55,16 @@ impl Said {
 /// At least one source has spoken. Each keeps its own stage, so that a report's later attempt cannot push a
 /// signed amount aside.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Claims {
-    pub by_events: Option<Said>,
-    pub by_reports: Option<Said>,
+pub struct ReportedAmounts {
+    pub by_events: Option<StageAmounts>,
+    pub by_reports: Option<StageAmounts>,
 }
 
-impl Claims {
+impl ReportedAmounts {
     pub fn join(self, other: Self) -> Self {
-        let join = |one: Option<Said>, other| one.into_iter().chain(other).reduce(Said::join);
+        let join = |one: Option<StageAmounts>, other| {
+            one.into_iter().chain(other).reduce(StageAmounts::join)
+        };
         Self {
             by_events: join(self.by_events, other.by_events),
             by_reports: join(self.by_reports, other.by_reports),

@@ -5,16 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::Timestamp;
-use super::claims::Extremes;
 use super::conflict::{ContestedItems, FixedValue};
-use super::evidence::{Adjustment, Evidence, Fact, Price, Release};
+use super::event_facts::{Adjustment, EventFacts, Fact, Price, Release};
 use super::item::{Item, Origin, is_default};
-use super::ledger::Movement;
-use super::money::Currency;
 use super::question::Question;
 use super::reference::Reference;
+use super::reported_amounts::Extremes;
 use super::state::{Amounts, State, Status};
+use crate::domain::Timestamp;
+use crate::domain::ledger::Movement;
+use crate::domain::money::Currency;
 
 pub type Items = BTreeMap<String, Item>;
 
@@ -22,7 +22,7 @@ pub type Items = BTreeMap<String, Item>;
 /// an event costs the same however many came before it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Facts {
+pub struct MergedFacts {
     #[serde(skip_serializing_if = "is_default")]
     pub currency: Option<Currency>,
     #[serde(skip_serializing_if = "is_default")]
@@ -166,15 +166,15 @@ fn narrow(sum: i128) -> i64 {
     i64::try_from(sum.max(0)).unwrap_or(i64::MAX)
 }
 
-impl Facts {
+impl MergedFacts {
     /// Merges one fact of `evidence`. `items` must hold the item that it speaks of, if the payment already has it.
-    pub fn merge(&mut self, fact: &Fact, evidence: &Evidence, items: &mut Items) {
+    pub fn merge(&mut self, fact: &Fact, event_facts: &EventFacts, items: &mut Items) {
         match fact {
             Fact::Price(price) => raise(&mut self.price, Some(*price)),
             Fact::Reference(reference) => self.merge_reference(
                 reference
                     .clone()
-                    .or_seen(evidence.shows_money(Movement::Capture), evidence.at),
+                    .or_seen(event_facts.shows_money(Movement::Capture), event_facts.at),
             ),
             Fact::Authorized => self.authorized = true,
             Fact::AttemptFailed => self.attempt_failed = true,
@@ -184,7 +184,7 @@ impl Facts {
             Fact::NoNewMoney => self.no_new_money = true,
             Fact::CapturedTotal { amount, .. } => {
                 raise(&mut self.captures.highest_total, (*amount).into());
-                let whole = evidence
+                let whole = event_facts
                     .captures_whole(*amount)
                     .then(|| Extremes::of(*amount));
                 self.whole_captures = Extremes::join_known(self.whole_captures, whole);

@@ -2,10 +2,10 @@
 //!
 //! The look-up is the newer of the two, so it may know more than an honest event, but never other amounts.
 
-use super::evidence::{Evidence, Fact};
+use super::event_facts::{EventFacts, Fact};
 
 /// What the event claims and the answer does not bear out, if there is any such thing.
-pub fn contradiction(claim: &Evidence, answer: &Evidence) -> Option<&'static str> {
+pub fn contradiction(claim: &EventFacts, answer: &EventFacts) -> Option<&'static str> {
     if claim.payment != answer.payment {
         return Some("the payment");
     }

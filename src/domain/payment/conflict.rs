@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::claims::Extremes;
 use super::item::Item;
+use super::reported_amounts::Extremes;
 
 /// The items of one movement whose sources give different amounts, as sums.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -4,8 +4,8 @@
 use chrono::serde::ts_microseconds_option;
 use serde::{Deserialize, Serialize};
 
-use super::Timestamp;
-use super::words::words;
+use crate::domain::Timestamp;
+use crate::domain::words::words;
 
 words! {
     /// When in its payment's life a reference was seen, from the weakest claim to the strongest.
