@@ -101,7 +101,7 @@ impl Verify {
                     _ => None,
                 };
                 Verdict {
-                    cause: Some(refusal.cause().as_str()),
+                    cause: Some(refusal.cause().into_str()),
                     detail: Some(refusal.to_string()),
                     hint,
                     ..Verdict::default()

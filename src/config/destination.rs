@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde::Deserialize;
+use strum::VariantArray;
 
 use super::secrets::SecretSource;
 use super::values::{self, HttpUrl};
@@ -178,7 +179,7 @@ impl Config {
             proxy: None,
             secrets,
             events: Some(events),
-            modes: Some(Mode::ALL.to_vec()),
+            modes: Some(Mode::VARIANTS.to_vec()),
             retry,
             timeout: timeout(),
             concurrency: concurrency(),

@@ -2,22 +2,43 @@
 
 use std::collections::HashMap;
 
+use strum::{Display, IntoStaticStr};
+
 use super::{Config, ConfigError};
 use crate::domain::secret::Secret;
-use crate::domain::words::words;
 use crate::providers::endpoint::Key;
 use crate::providers::verification::Credentials;
 
-words! {
-    /// What a replica does, which decides the secrets that it needs.
-    #[derive(Default, clap::ValueEnum)]
-    Role {
-        #[default]
-        All = "all",
-        /// Only verify and store webhooks
-        Intake = "intake",
-        /// Only book what is stored, and deliver messages
-        Worker = "worker",
+/// What a replica does, which decides the secrets that it needs.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    clap::ValueEnum,
+    PartialEq,
+    Eq,
+    Display,
+    strum::EnumString,
+    IntoStaticStr,
+)]
+#[strum(serialize_all = "snake_case", const_into_str)]
+#[derive(serde::Serialize, schemars::JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    #[default]
+    All,
+    /// Only verify and store webhooks
+    Intake,
+    /// Only book what is stored, and deliver messages
+    Worker,
+}
+
+impl TryFrom<String> for Role {
+    type Error = strum::ParseError;
+
+    fn try_from(word: String) -> Result<Self, Self::Error> {
+        word.parse()
     }
 }
 

@@ -24,7 +24,7 @@ pub async fn add(conn: &mut Conn, activity: &Activity) -> Result<()> {
                                             longest_ms = greatest(t.longest_ms, $12)",
     )
     .bind(column(&refusals, |((endpoint, _), _)| endpoint.as_str()))
-    .bind(column(&refusals, |((_, cause), _)| cause.as_str()))
+    .bind(column(&refusals, |((_, cause), _)| cause.into_str()))
     .bind(column(&refusals, |(_, seen)| seen.count))
     .bind(column(&refusals, |(_, seen)| seen.last_at))
     .bind(column(&refusals, |(_, seen)| seen.detail.as_str()))

@@ -49,7 +49,7 @@ pub async fn add(
                 subscription
                     .modes
                     .iter()
-                    .map(|mode| (pattern.clone(), mode.as_str(), takes_older)),
+                    .map(|mode| (pattern.clone(), mode.into_str(), takes_older)),
             );
         }
     }
@@ -343,7 +343,7 @@ pub async fn record(tx: &mut Tx, _: &Locked, settled: &[Settled<'_>]) -> Result<
     )
     .bind(column(settled, |s| s.lease.delivery_id))
     .bind(column(settled, |s| s.lease.token))
-    .bind(column(settled, |s| s.status.as_str()))
+    .bind(column(settled, |s| s.status.into_str()))
     .bind(column(settled, |s| s.due_at))
     .bind(column(settled, |s| s.attempt.error.as_deref()))
     .bind(column(settled, |s| s.attempt.sent_at))

@@ -132,7 +132,7 @@ pub async fn read(
         .bind(cursor)
         .bind(like(&subscription.types))
         .bind(span as i64)
-        .bind(column(&subscription.modes, |mode| mode.as_str()))
+        .bind(column(&subscription.modes, |mode| mode.into_str()))
         .bind(subscription.names_modes)
         .fetch(&mut **tx);
     let (mut messages, mut size) = (Vec::new(), 0);

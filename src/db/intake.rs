@@ -7,7 +7,7 @@ use sqlx::Row;
 use sqlx::postgres::types::PgRange;
 
 use super::{BindKeys, Conn, Result, account, column, from_json, json};
-use crate::domain::account::{Account, Mode};
+use crate::domain::account::Account;
 use crate::domain::payment::event_facts::EventFacts;
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::Envelope;
@@ -145,7 +145,7 @@ pub async fn insert(
     .bind(column(entries, |entry| entry.envelope.event_id.as_str()))
     .bind(column(entries, |entry| entry.place as i32 + 1))
     .bind(column(entries, |entry| entry.arrival.endpoint.as_str()))
-    .bind(column(entries, |entry| entry.arrival.source.as_str()))
+    .bind(column(entries, |entry| entry.arrival.source.into_str()))
     .bind(column(entries, |entry| entry.arrival.key_id.as_deref()))
     .bind(column(entries, |entry| entry.envelope.event_type.as_deref()))
     .bind(column(entries, |entry| entry.envelope.schema_version.as_deref()))
@@ -155,7 +155,7 @@ pub async fn insert(
     .bind(column(entries, |entry| entry.payload().len() as i32))
     .bind(column(entries, |entry| part(entry.envelope)))
     .bind(column(entries, |entry| json(&entry.arrival.settings)))
-    .bind(column(entries, |entry| entry.arrival.marked_mode.map(Mode::as_str)))
+    .bind(column(entries, |entry| entry.arrival.marked_mode.map(<&str>::from)))
     .try_map(|row| Ok((row.try_get("new")?, row.try_get("same")?)))
     // This reads on until the server is ready again, and so past the commit. A stream would give the row before it.
     .fetch_one(conn)

@@ -123,13 +123,13 @@ impl BindKeys for Query<'_> {
     fn bind_account(self, account: &Account) -> Self {
         self.bind(&account.provider)
             .bind(&account.name)
-            .bind(account.mode.as_str())
+            .bind(account.mode.into_str())
     }
 
     fn bind_accounts<R>(self, rows: &[R], account: impl Fn(&R) -> &Account) -> Self {
         self.bind(column(rows, |row| account(row).provider.as_str()))
             .bind(column(rows, |row| account(row).name.as_str()))
-            .bind(column(rows, |row| account(row).mode.as_str()))
+            .bind(column(rows, |row| account(row).mode.into_str()))
     }
 
     fn bind_payments<R>(self, rows: &[R], key: impl Fn(&R) -> &PaymentKey) -> Self {

@@ -62,14 +62,14 @@ pub async fn mark(tx: &mut Tx, outcomes: &[Outcome], finished: &[InboxId]) -> Re
              due_at = excluded.due_at, booked_in = excluded.booked_in, processed_at = now()",
     )
     .bind(column(outcomes, |o| o.inbox_id))
-    .bind(column(outcomes, |o| o.status.as_str()))
-    .bind(column(outcomes, |o| o.effect.map(|effect| effect.as_str())))
-    .bind(column(outcomes, |o| o.reason.map(|reason| reason.as_str())))
+    .bind(column(outcomes, |o| o.status.into_str()))
+    .bind(column(outcomes, |o| o.effect.map(|effect| effect.into_str())))
+    .bind(column(outcomes, |o| o.reason.map(|reason| reason.into_str())))
     .bind(column(outcomes, |o| o.last_error.as_ref().map(|error| error.replace('\0', "\\0"))))
     .bind(column(outcomes, |o| o.attempts))
     .bind(column(outcomes, |o| o.payment_id.as_deref()))
     .bind(column(outcomes, |o| o.event_facts.as_ref().map(json)))
-    .bind(column(outcomes, |o| o.early.map(Movement::as_str)))
+    .bind(column(outcomes, |o| o.early.map(<&str>::from)))
     .bind(column(outcomes, |o| o.forwarded))
     .bind(column(outcomes, |o| o.due_at))
     .bind(column(outcomes, |o| o.booked_in.as_deref()))
@@ -162,7 +162,7 @@ pub async fn end_waits(tx: &mut Tx, ended: &[(PaymentKey, Movement)]) -> Result<
     ));
     let end = end
         .bind_payments(ended, |(key, _)| key)
-        .bind(column(ended, |(_, movement)| movement.as_str()));
+        .bind(column(ended, |(_, movement)| movement.into_str()));
     end.execute(&mut **tx).await?;
     Ok(())
 }

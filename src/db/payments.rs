@@ -290,7 +290,7 @@ impl Locks {
         .bind_payments(payments, |(key, _)| key)
         .bind(column(payments, |(_, p)| p.alias_of.as_deref()))
         .bind(column(payments, |(_, p)| p.state.reference.as_deref()))
-        .bind(column(payments, |(_, p)| p.state.status.as_str()))
+        .bind(column(payments, |(_, p)| p.state.status.into_str()))
         .bind(column(payments, |(_, p)| p.state.currency.map(|currency| currency.code())))
         .bind(column(payments, |(_, p)| p.state.amount))
         .bind(column(payments, |(_, p)| p.state.amounts.captured))

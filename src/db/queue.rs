@@ -117,7 +117,7 @@ pub async fn oldest_of(conn: &mut Conn, part: &Part<'_>, limit: i64) -> Result<V
     );
     let oldest = oldest
         .bind(part.endpoints)
-        .bind(column(part.sources, |source| source.as_str()));
+        .bind(column(part.sources, |source| source.into_str()));
     Ok(oldest.bind(part.newest).bind(limit).fetch_all(conn).await?)
 }
 

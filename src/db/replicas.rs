@@ -89,7 +89,7 @@ pub async fn record(conn: &mut Conn, heartbeat: &Heartbeat<'_>) -> Result<Timest
     )
     .bind(heartbeat.id)
     .bind(heartbeat.name)
-    .bind(heartbeat.role.as_str())
+    .bind(heartbeat.role.into_str())
     .bind(env!("CARGO_PKG_VERSION"))
     .bind(heartbeat.number)
     .bind(Json(heartbeat.settings))

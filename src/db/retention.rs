@@ -2,7 +2,6 @@
 
 use super::browse::Scope;
 use super::{Conn, Result, Tx};
-use crate::domain::account::Mode;
 use crate::domain::{InboxId, Timestamp};
 
 /// The place up to which the feed is older than `cutoff`, and passed by every destination. One that has not been
@@ -73,7 +72,7 @@ pub async fn names_of(tx: &mut Tx, payment_id: &str, scope: &Scope) -> Result<Ve
         .bind(payment_id)
         .bind(&scope.provider)
         .bind(&scope.account)
-        .bind(scope.mode.map(Mode::as_str));
+        .bind(scope.mode.map(<&str>::from));
     Ok(names.fetch_all(&mut **tx).await?)
 }
 
@@ -94,7 +93,7 @@ pub async fn unfiled_naming(tx: &mut Tx, names: &[String], scope: &Scope) -> Res
         .bind(names)
         .bind(&scope.provider)
         .bind(&scope.account)
-        .bind(scope.mode.map(Mode::as_str));
+        .bind(scope.mode.map(<&str>::from));
     Ok(unfiled.fetch_all(&mut **tx).await?)
 }
 

@@ -2,15 +2,37 @@
 
 use std::fmt;
 
-use super::words::words;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
-words! {
-    #[derive(Default)]
-    Mode {
-        #[default]
-        Live = "live",
-        Test = "test",
-    }
+use crate::domain::words::UnknownWord;
+
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+    Display,
+    EnumString,
+    IntoStaticStr,
+    VariantArray,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum Mode {
+    #[default]
+    Live,
+    Test,
 }
 
 impl Mode {

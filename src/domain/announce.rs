@@ -1,16 +1,21 @@
 //! Which changes the app hears of. It hears of what happens while Hookledger serves an account, and not
 //! of that account's history.
 
+use serde::{Deserialize, Serialize};
+use strum::EnumString;
+use strum::VariantArray;
+
 use super::Timestamp;
 use super::ledger::Movement;
-use super::words::words;
 
-words! {
-    Cause {
-        Webhook = "webhook",
-        Lookup = "lookup",
-        Rebuild = "rebuild",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[derive(EnumString)]
+#[strum(serialize_all = "snake_case")]
+pub enum Cause {
+    Webhook,
+    Lookup,
+    Rebuild,
 }
 
 /// Of an account that was never served, all is history, unless the operator says otherwise.
@@ -23,7 +28,7 @@ pub fn history_ends(
 
 /// The movements that an event was sent to report, as opposed to those that its snapshot only shows.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct OwnNews([bool; Movement::ALL.len()]);
+pub struct OwnNews([bool; Movement::VARIANTS.len()]);
 
 impl OwnNews {
     pub fn contains(self, movement: Movement) -> bool {

@@ -2,9 +2,13 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
+
 use super::Timestamp;
 use super::retry::Schedule;
-use super::words::words;
+use crate::domain::words::UnknownWord;
 
 /// After this many failures in a row, a destination gets one message at a time, at growing intervals.
 const FAILURES_BEFORE_PROBING: i32 = 10;
@@ -13,13 +17,16 @@ const LONGEST_PROBE_INTERVAL: Duration = Duration::from_secs(30);
 const LONGEST_DELAY: Duration = Duration::from_secs(24 * 3600);
 const LONGEST_QUIET: Duration = Duration::from_secs(300);
 
-words! {
-    DeliveryStatus {
-        Pending = "pending",
-        Succeeded = "succeeded",
-        Failed = "failed",
-        Canceled = "canceled",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[derive(Display, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case", const_into_str)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum DeliveryStatus {
+    Pending,
+    Succeeded,
+    Failed,
+    Canceled,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -1,33 +1,40 @@
 //! Why an event could not be applied, and whether trying again can help.
 
-use super::account::Mode;
-use super::words::words;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
-words! {
-    /// Why an event is a dead letter.
-    Reason {
-        /// Not JSON, or without a usable ID or type.
-        Unreadable = "unreadable",
-        /// A field that the money depends on is missing or wrong.
-        Format = "format",
-        UnknownStatus = "unknown_status",
-        CurrencyMismatch = "currency_mismatch",
-        /// It is live and came to a test endpoint, or an unsigned marker contradicts its endpoint's mode.
-        WrongMode = "wrong_mode",
-        /// The provider's API contradicts an event whose signature would also fit a forgery.
-        Unconfirmed = "unconfirmed",
-        /// A refund or dispute whose capture never came.
-        MissingPayment = "missing_payment",
-        /// The provider's API refused the key, or there is no key.
-        Permission = "permission",
-        /// The provider's API does not know the object.
-        NotFound = "not_found",
-        /// Postgres refused the event's data, or the provider's API the request.
-        Rejected = "rejected",
-        RetriesExhausted = "retries_exhausted",
-        /// Applying the event panicked, or killed the process each time.
-        Crashed = "crashed",
-    }
+use super::account::Mode;
+use crate::domain::words::UnknownWord;
+
+/// Why an event is a dead letter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[derive(Display, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case", const_into_str)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum Reason {
+    /// Not JSON, or without a usable ID or type.
+    Unreadable,
+    /// A field that the money depends on is missing or wrong.
+    Format,
+    UnknownStatus,
+    CurrencyMismatch,
+    /// It is live and came to a test endpoint, or an unsigned marker contradicts its endpoint's mode.
+    WrongMode,
+    /// The provider's API contradicts an event whose signature would also fit a forgery.
+    Unconfirmed,
+    /// A refund or dispute whose capture never came.
+    MissingPayment,
+    /// The provider's API refused the key, or there is no key.
+    Permission,
+    /// The provider's API does not know the object.
+    NotFound,
+    /// Postgres refused the event's data, or the provider's API the request.
+    Rejected,
+    RetriesExhausted,
+    /// Applying the event panicked, or killed the process each time.
+    Crashed,
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]

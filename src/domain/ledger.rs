@@ -1,16 +1,20 @@
 //! Transfers. Each has one debit, one credit and one amount, so the ledger balances by construction.
 
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
+
 use super::account::PaymentKey;
 use super::money::Currency;
-use super::words::words;
 use super::{InboxId, Timestamp};
 
-words! {
-    Movement {
-        Capture = "capture",
-        Refund = "refund",
-        Dispute = "dispute",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[derive(Display, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case", const_into_str)]
+pub enum Movement {
+    Capture,
+    Refund,
+    Dispute,
 }
 
 impl Movement {
@@ -37,7 +41,7 @@ pub struct Posting {
 impl Posting {
     pub fn kind(&self) -> &'static str {
         match (self.movement, self.change > 0) {
-            (movement, true) => movement.as_str(),
+            (movement, true) => movement.into_str(),
             (Movement::Capture, false) => "capture_reversal",
             (Movement::Refund, false) => "refund_reversal",
             (Movement::Dispute, false) => "dispute_reversal",

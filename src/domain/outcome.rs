@@ -1,22 +1,26 @@
 //! How an event ended: the marker that is written with its effects.
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
+
 use super::announce::Cause;
 use super::failure::{Failure, Reason};
 use super::ledger::Movement;
 use super::payment::event_facts::EventFacts;
 use super::retry::Schedule;
-use super::words::words;
 use super::{InboxId, Timestamp};
+use crate::domain::words::UnknownWord;
 
-words! {
-    /// How an event reached the inbox.
-    Source {
-        Webhook = "webhook",
-        /// A payment's present state, read from the provider's API.
-        Lookup = "lookup",
-        /// An event that never arrived, read from the provider's API.
-        Recovered = "recovered",
-    }
+/// How an event reached the inbox.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case", const_into_str)]
+pub enum Source {
+    Webhook,
+    /// A payment's present state, read from the provider's API.
+    Lookup,
+    /// An event that never arrived, read from the provider's API.
+    Recovered,
 }
 
 impl Source {
@@ -28,41 +32,44 @@ impl Source {
     }
 }
 
-words! {
-    EventStatus {
-        Processing = "processing",
-        Retrying = "retrying",
-        Waiting = "waiting",
-        Succeeded = "succeeded",
-        Failed = "failed",
-        Held = "held",
-        Discarded = "discarded",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[derive(Display, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case", const_into_str)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum EventStatus {
+    Processing,
+    Retrying,
+    Waiting,
+    Succeeded,
+    Failed,
+    Held,
+    Discarded,
 }
 
-words! {
-    /// What an event did, or why it did nothing.
-    Effect {
-        /// It moved money.
-        Booked = "booked",
-        /// It changed the payment and moved no money.
-        Updated = "updated",
-        /// Other events had already told as much.
-        NoChange = "no_change",
-        /// It is not about a payment.
-        NoPayment = "no_payment",
-        /// It may move money that belongs to no payment, and has opened a mismatch.
-        Unbooked = "unbooked",
-        /// It is of the other mode, and needs no operator: it is a test, or that mode has it too.
-        WrongMode = "wrong_mode",
-        AwaitsCapture = "awaits_capture",
-        AwaitsLookup = "awaits_lookup",
-        /// The provider was asked, and its answer is another event.
-        LookedUp = "looked_up",
-        /// It came early, and took effect once its payment was captured or canceled.
-        AppliedLate = "applied_late",
-        BehindDeadLetter = "behind_dead_letter",
-    }
+/// What an event did, or why it did nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
+#[strum(serialize_all = "snake_case", const_into_str)]
+pub enum Effect {
+    /// It moved money.
+    Booked,
+    /// It changed the payment and moved no money.
+    Updated,
+    /// Other events had already told as much.
+    NoChange,
+    /// It is not about a payment.
+    NoPayment,
+    /// It may move money that belongs to no payment, and has opened a mismatch.
+    Unbooked,
+    /// It is of the other mode, and needs no operator: it is a test, or that mode has it too.
+    WrongMode,
+    AwaitsCapture,
+    AwaitsLookup,
+    /// The provider was asked, and its answer is another event.
+    LookedUp,
+    /// It came early, and took effect once its payment was captured or canceled.
+    AppliedLate,
+    BehindDeadLetter,
 }
 
 #[derive(Clone, Debug)]

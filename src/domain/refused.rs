@@ -1,22 +1,24 @@
-use super::words::words;
+use strum::{Display, IntoStaticStr, VariantArray};
 
-words! {
-    /// Why a request was not accepted.
-    Refused {
-        NoHeader = "no_header",
-        Malformed = "malformed",
-        NoMatch = "no_match",
-        OtherEndpointsKey = "other_endpoints_key",
-        BasicAuth = "basic_auth",
-        ReusedSignature = "reused_signature",
-        ExpiredKey = "expired_key",
-        Stale = "stale",
-        Ahead = "ahead",
-        TooLarge = "too_large",
-        TooSlow = "too_slow",
-        Compressed = "compressed",
-        Declined = "declined",
-        UnknownEndpoint = "unknown_endpoint",
-        Unavailable = "unavailable",
-    }
+/// Why a request was not accepted.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, IntoStaticStr, VariantArray,
+)]
+#[strum(serialize_all = "snake_case", const_into_str)]
+pub enum Refused {
+    NoHeader,
+    Malformed,
+    NoMatch,
+    OtherEndpointsKey,
+    BasicAuth,
+    ReusedSignature,
+    ExpiredKey,
+    Stale,
+    Ahead,
+    TooLarge,
+    TooSlow,
+    Compressed,
+    Declined,
+    UnknownEndpoint,
+    Unavailable,
 }

@@ -1,58 +1,40 @@
-/// Declares an enum whose variants have one spelling in JSON, SQL, flags and logs.
-macro_rules! words {
-    ($(#[$meta:meta])* $name:ident { $($(#[$variant_meta:meta])* $variant:ident = $word:literal),+ $(,)? }) => {
-        $(#[$meta])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
-        pub enum $name {
-            $($(#[$variant_meta])* #[serde(rename = $word)] $variant),+
-        }
+//! Words as people type and read them.
 
-        impl $name {
-            pub const ALL: &[Self] = &[$(Self::$variant),+];
+use std::fmt::Display;
 
-            pub fn as_str(self) -> &'static str {
-                match self {
-                    $(Self::$variant => $word),+
-                }
-            }
-        }
+use strum::VariantArray;
 
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.write_str(self.as_str())
-            }
-        }
-
-        impl std::str::FromStr for $name {
-            type Err = String;
-
-            fn from_str(word: &str) -> Result<Self, String> {
-                let found = Self::ALL.iter().find(|known| known.as_str() == word);
-                found.copied().ok_or_else(|| format!("expected one of: {}", [$($word),+].join(", ")))
-            }
-        }
-
-        impl TryFrom<String> for $name {
-            type Error = String;
-
-            fn try_from(word: String) -> Result<Self, String> {
-                word.parse()
-            }
-        }
-    };
+/// The error for text that is none of an enum's words. It lists them.
+#[derive(Debug, thiserror::Error)]
+#[error("expected one of: {}", .known.join(", "))]
+pub struct UnknownWord {
+    known: Vec<String>,
 }
 
-pub(crate) use words;
+impl UnknownWord {
+    pub fn of<T: VariantArray + Display>(_typed: &str) -> Self {
+        let known = T::VARIANTS.iter().map(T::to_string).collect();
+        Self { known }
+    }
+}
 
 /// Like `1 event` or `2 mismatches`.
 pub fn count(number: u64, noun: &str) -> String {
-    match (
-        number,
-        noun.strip_suffix('y').filter(|stem| !stem.ends_with('e')),
-    ) {
-        (1, _) => format!("1 {noun}"),
-        (_, Some(stem)) => format!("{number} {stem}ies"),
-        _ if noun.ends_with("ch") => format!("{number} {noun}es"),
-        _ => format!("{number} {noun}s"),
+    if number == 1 {
+        return format!("1 {noun}");
     }
+    format!("{number} {}", plural(noun))
+}
+
+fn plural(noun: &str) -> String {
+    // "Bodies", but "keys".
+    if let Some(stem) = noun.strip_suffix('y')
+        && !stem.ends_with('e')
+    {
+        return format!("{stem}ies");
+    }
+    if noun.ends_with("ch") {
+        return format!("{noun}es");
+    }
+    format!("{noun}s")
 }

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::hmac::Scheme;
@@ -10,13 +11,12 @@ use super::{Profile, Provider};
 use crate::domain::Timestamp;
 use crate::domain::account::{Account, Mode};
 use crate::domain::secret::Secret;
-use crate::domain::words::words;
 
-words! {
-    OnConflict {
-        Refuse = "refuse",
-        Accept = "accept",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OnConflict {
+    Refuse,
+    Accept,
 }
 
 impl OnConflict {
@@ -29,24 +29,22 @@ impl OnConflict {
     }
 }
 
-words! {
-    /// What becomes of a payment's later events while it has a dead letter.
-    #[derive(Default)]
-    OnFailure {
-        #[default]
-        Continue = "continue",
-        Hold = "hold",
-    }
+/// What becomes of a payment's later events while it has a dead letter.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OnFailure {
+    #[default]
+    Continue,
+    Hold,
 }
 
-words! {
-    /// What becomes of a request without a signature.
-    #[derive(Default)]
-    OnUnsigned {
-        #[default]
-        Refuse = "refuse",
-        Hint = "hint",
-    }
+/// What becomes of a request without a signature.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OnUnsigned {
+    #[default]
+    Refuse,
+    Hint,
 }
 
 pub struct Endpoint {

@@ -6,14 +6,13 @@ use serde::{Deserialize, Serialize};
 use crate::domain::Timestamp;
 use crate::domain::ledger::Movement;
 use crate::domain::payment::event_facts::{EventFacts, Fact};
-use crate::domain::words::words;
 
-words! {
-    /// Whether an authorisation is captured without a further event.
-    Capture {
-        Automatic = "automatic",
-        Manual = "manual",
-    }
+/// Whether an authorisation is captured without a further event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Capture {
+    Automatic,
+    Manual,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

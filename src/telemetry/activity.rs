@@ -38,7 +38,12 @@ pub fn refused(endpoint: &str, cause: Refused, detail: String) {
     static LOG: Throttle = Throttle::new(20);
     cause.counter(endpoint).inc();
     if LOG.allows() {
-        tracing::warn!(endpoint, cause = cause.as_str(), detail, "request refused");
+        tracing::warn!(
+            endpoint,
+            cause = cause.into_str(),
+            detail,
+            "request refused"
+        );
     }
     note(|activity| {
         let known = activity

@@ -7,6 +7,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
+use strum::VariantArray;
 
 use super::{logs, pulse};
 use crate::config::Config;
@@ -92,7 +93,7 @@ impl Metrics {
                 self.answer_seconds.get_or_create(&endpoint),
                 self.clock_skew_seconds.get_or_create(&endpoint),
             ));
-            Refused::ALL
+            Refused::VARIANTS
                 .iter()
                 .filter(|cause| **cause != Refused::UnknownEndpoint)
                 .for_each(|cause| drop(cause.counter(name)));
@@ -104,17 +105,17 @@ impl Metrics {
         ]
         .into_iter()
         .for_each(|cause| drop(cause.counter(NO_ENDPOINT)));
-        EventStatus::ALL
+        EventStatus::VARIANTS
             .iter()
             .for_each(|status| drop(self.processed.get_or_create(&[label("result", status)])));
-        Reason::ALL
+        Reason::VARIANTS
             .iter()
             .for_each(|reason| drop(self.dead_lettered.get_or_create(&[label("reason", reason)])));
-        for (name, status) in config
-            .destinations
-            .keys()
-            .flat_map(|name| DeliveryStatus::ALL.iter().map(move |status| (name, status)))
-        {
+        for (name, status) in config.destinations.keys().flat_map(|name| {
+            DeliveryStatus::VARIANTS
+                .iter()
+                .map(move |status| (name, status))
+        }) {
             drop(
                 self.delivery_attempts
                     .get_or_create(&[label("destination", name), label("result", status)]),

@@ -35,7 +35,7 @@ impl ReportOptions {
     }
 }
 
-fn decimal_mark(text: &str) -> Result<DecimalMark, String> {
+fn decimal_mark(text: &str) -> Result<DecimalMark, crate::domain::words::UnknownWord> {
     match text {
         "." => Ok(DecimalMark::Point),
         "," => Ok(DecimalMark::Comma),

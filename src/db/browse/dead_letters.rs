@@ -54,7 +54,7 @@ const SELECT: &str = "
 pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<DeadLetter>> {
     Select::new(SELECT)
         .scope(&filter.scope)
-        .filter("reason = ?", filter.reason.map(Reason::as_str))
+        .filter("reason = ?", filter.reason.map(<&str>::from))
         .filter("event_type = ?", filter.event_type.as_deref())
         .filter("(payment_id = ? OR subject = ?)", filter.payment.as_deref())
         .filter("endpoint = ?", filter.endpoint.as_deref())

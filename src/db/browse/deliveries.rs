@@ -90,7 +90,7 @@ pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<De
     Select::new(SELECT)
         .scope(&filter.scope)
         .filter("destination = ?", filter.destination.as_deref())
-        .filter("status = ?", status.map(DeliveryStatus::as_str))
+        .filter("status = ?", status.map(<&str>::from))
         .filter(
             "created_at >= ?",
             filter.since.as_ref().map(|since| since.at),

@@ -90,7 +90,7 @@ pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Ev
     };
     Select::new(SELECT)
         .scope(&filter.scope)
-        .filter(by_status, filter.status.map(EventStatus::as_str))
+        .filter(by_status, filter.status.map(<&str>::from))
         .filter("event_type = ?", filter.event_type.as_deref())
         .filter(
             "id = ANY (ARRAY(SELECT inbox_id FROM hookledger.outcomes WHERE payment_id = ?))",

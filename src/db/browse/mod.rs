@@ -92,7 +92,7 @@ impl Select {
     fn scope(self, scope: &Scope) -> Self {
         self.filter("provider = ?", scope.provider.as_deref())
             .filter("account = ?", scope.account.as_deref())
-            .filter("mode = ?", scope.mode.map(|mode| mode.as_str()))
+            .filter("mode = ?", scope.mode.map(|mode| mode.into_str()))
     }
 
     async fn page<T>(mut self, conn: &mut Conn, id: &'static str, page: Page) -> Result<Vec<T>>

@@ -47,7 +47,7 @@ const SELECT: &str = "
 pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Payment>> {
     Select::new(SELECT)
         .scope(&filter.scope)
-        .filter("status = ?", filter.status.map(Status::as_str))
+        .filter("status = ?", filter.status.map(<&str>::from))
         .filter("reference = ?", filter.reference.as_deref())
         .page(conn, "id", page)
         .await

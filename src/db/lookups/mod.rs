@@ -86,7 +86,7 @@ pub async fn hint(conn: &mut Conn, endpoint: &Endpoint, hint: &Hint, most: i64) 
         .bind_account(&endpoint.account)
         .bind(&hint.subject.id)
         .bind(&hint.subject.kind);
-    let movement = hint.movement.map(Movement::as_str);
+    let movement = hint.movement.map(<&str>::from);
     let taken = request
         .bind(&endpoint.name)
         .bind(movement)
@@ -305,7 +305,7 @@ impl Job {
              WHERE inbox_id = ANY ($1) AND status = 'waiting'",
         );
         fail.bind(ids)
-            .bind(reason.as_str())
+            .bind(reason.into_str())
             .bind(error)
             .bind(self.attempts)
             .execute(&mut **tx)

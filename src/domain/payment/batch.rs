@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use strum::VariantArray;
+
 use super::doubt::{Doubt, doubts};
 use super::event_facts::EventFacts;
 use super::milestones::Change;
@@ -107,7 +109,7 @@ impl PaymentBatch {
         if let Some(movement) = early.filter(|movement| announce.reports(*movement)) {
             payment.record.milestones.note_reported_early(movement);
         }
-        for &movement in Movement::ALL
+        for &movement in Movement::VARIANTS
             .iter()
             .filter(|movement| announce.reports(**movement))
         {

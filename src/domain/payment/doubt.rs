@@ -1,33 +1,36 @@
 //! Facts that do not add up. They are never dropped, since that would depend on arrival order.
 
 use serde::Serialize;
+use strum::VariantArray;
+use strum::{EnumString, IntoStaticStr};
 
 use super::item::{Item, is_default};
 use super::merged_facts::{DisputeMoney, MergedFacts};
 use super::question::{OpenWhile, Question};
 use super::reported_amounts::Extremes;
 use crate::domain::ledger::Movement;
-use crate::domain::words::words;
 
 /// A mismatch words no more questions than this.
 const MOST_CAUSES: usize = 10;
 
-words! {
-    DoubtKind {
-        RefundsExceedCapture = "refunds_exceed_capture",
-        /// A refund failed, and a total may or may not include another one in its place.
-        UnlistedRefunds = "unlisted_refunds",
-        /// After a partial capture, the refunds may or may not include the released rest.
-        UnprovenRelease = "unproven_release",
-        /// One event says that money moved and another that it did not, and nothing tells which is newer.
-        UnorderedEvents = "unordered_events",
-        /// A report's dispute may be one that an event has told of under another ID.
-        UnmatchedDispute = "unmatched_dispute",
-        /// Money may have moved that is not booked, or be booked and not have moved.
-        UnbookedMoney = "unbooked_money",
-        /// Two sources give different amounts for the same money, or name different orders.
-        ConflictingSources = "conflicting_sources",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[derive(EnumString, IntoStaticStr)]
+#[strum(serialize_all = "snake_case", const_into_str)]
+pub enum DoubtKind {
+    RefundsExceedCapture,
+    /// A refund failed, and a total may or may not include another one in its place.
+    UnlistedRefunds,
+    /// After a partial capture, the refunds may or may not include the released rest.
+    UnprovenRelease,
+    /// One event says that money moved and another that it did not, and nothing tells which is newer.
+    UnorderedEvents,
+    /// A report's dispute may be one that an event has told of under another ID.
+    UnmatchedDispute,
+    /// Money may have moved that is not booked, or be booked and not have moved.
+    UnbookedMoney,
+    /// Two sources give different amounts for the same money, or name different orders.
+    ConflictingSources,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -180,7 +183,7 @@ fn conflicting_sources(facts: &MergedFacts) -> Option<Doubt> {
         let cause = "a report captures more than the signed authorisation allows".to_owned();
         return conflict(Movement::Capture, facts.unsigned_excess(), cause);
     }
-    for &movement in Movement::ALL {
+    for &movement in Movement::VARIANTS {
         let contested = &facts.tally(movement).contested;
         let may_grow = movement == Movement::Capture && facts.has_captured_total();
         if contested.count > 0 && !may_grow {

@@ -6,19 +6,17 @@ use serde::{Deserialize, Serialize};
 
 use super::reported_amounts::{Extremes, ReportedAmounts, StageAmounts};
 use crate::domain::ledger::Movement;
-use crate::domain::words::words;
 
-words! {
-    /// What has told of an item.
-    #[derive(Default)]
-    Origin {
-        /// An event or a look-up, whose ID for it can be relied on.
-        #[default]
-        Event = "event",
-        /// A report, whose ID for it may not be that of its event.
-        Report = "report",
-        Both = "both",
-    }
+/// What has told of an item.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    /// An event or a look-up, whose ID for it can be relied on.
+    #[default]
+    Event,
+    /// A report, whose ID for it may not be that of its event.
+    Report,
+    Both,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
 use super::item::is_default;
 use super::state::{State, Status};
@@ -57,7 +58,7 @@ impl Milestones {
     /// Notes each milestone that the change crosses, and returns those that the app hears of.
     pub fn pass(&mut self, change: &Change, announce: AnnouncePolicy) -> Vec<Milestone> {
         let mut announced = Vec::new();
-        for &movement in Movement::ALL {
+        for &movement in Movement::VARIANTS {
             announced.extend(self.pass_money(movement, change, announce));
         }
         announced.extend(self.pass_other(change, announce));

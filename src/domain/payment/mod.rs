@@ -16,6 +16,7 @@ pub mod withdrawal;
 
 use chrono::serde::ts_seconds;
 use serde::{Deserialize, Serialize};
+use strum::VariantArray;
 
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::ledger::{Movement, Posting};
@@ -115,7 +116,7 @@ impl Payment {
     /// Reverses everything, since the payment has turned out to be `other` under another name.
     pub fn become_alias(&mut self, other: &str, at: Timestamp, inbox_id: InboxId) -> Vec<Posting> {
         let mut postings = Vec::new();
-        for &movement in Movement::ALL {
+        for &movement in Movement::VARIANTS {
             self.post(movement, 0, at, inbox_id, &mut postings);
         }
         self.state.status = Default::default();

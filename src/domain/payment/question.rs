@@ -4,7 +4,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::domain::ledger::Movement;
 use crate::domain::money::Currency;
-use crate::domain::words::words;
 
 /// Of a payment that is known. It is open until an item answers it, and only while its condition holds.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -21,22 +20,22 @@ pub struct Question {
     pub open_while: OpenWhile,
 }
 
-words! {
-    OpenWhile {
-        Always = "always",
-        /// The payment is neither captured nor canceled.
-        Unpaid = "unpaid",
-        /// Some money of its movement is booked.
-        MoneyIsBooked = "money_is_booked",
-        /// No source has told of any money of its movement.
-        NothingIsKnown = "nothing_is_known",
-        /// The item that it is about has failed.
-        ItsItemHasFailed = "its_item_has_failed",
-        /// The payment is taken to have captured by itself, and nothing has confirmed or canceled that.
-        CaptureIsPresumed = "capture_is_presumed",
-        /// A total counts more of its movement than the items explain.
-        TotalExceedsItems = "total_exceeds_items",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OpenWhile {
+    Always,
+    /// The payment is neither captured nor canceled.
+    Unpaid,
+    /// Some money of its movement is booked.
+    MoneyIsBooked,
+    /// No source has told of any money of its movement.
+    NothingIsKnown,
+    /// The item that it is about has failed.
+    ItsItemHasFailed,
+    /// The payment is taken to have captured by itself, and nothing has confirmed or canceled that.
+    CaptureIsPresumed,
+    /// A total counts more of its movement than the items explain.
+    TotalExceedsItems,
 }
 
 impl Question {

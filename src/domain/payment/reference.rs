@@ -5,15 +5,14 @@ use chrono::serde::ts_microseconds_option;
 use serde::{Deserialize, Serialize};
 
 use crate::domain::Timestamp;
-use crate::domain::words::words;
 
-words! {
-    /// When in its payment's life a reference was seen, from the weakest claim to the strongest.
-    Seen {
-        WhileUnpaid = "while_unpaid",
-        AfterCapture = "after_capture",
-        AtCapture = "at_capture",
-    }
+/// When in its payment's life a reference was seen, from the weakest claim to the strongest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Seen {
+    WhileUnpaid,
+    AfterCapture,
+    AtCapture,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,23 +1,40 @@
 //! A payment as its readers see it.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use crate::domain::ledger::Movement;
 use crate::domain::money::Currency;
-use crate::domain::words::words;
+use crate::domain::words::UnknownWord;
 
-words! {
-    #[derive(Default)]
-    Status {
-        #[default]
-        Pending = "pending",
-        Failed = "failed",
-        Authorized = "authorized",
-        Canceled = "canceled",
-        Captured = "captured",
-        PartiallyRefunded = "partially_refunded",
-        Refunded = "refunded",
-    }
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    JsonSchema,
+)]
+#[serde(rename_all = "snake_case")]
+#[derive(Display, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case", const_into_str)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum Status {
+    #[default]
+    Pending,
+    Failed,
+    Authorized,
+    Canceled,
+    Captured,
+    PartiallyRefunded,
+    Refunded,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -3,6 +3,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use strum::VariantArray;
+
 use super::milestones::money_type;
 use super::state::State;
 use crate::domain::ledger::Movement;
@@ -94,7 +96,7 @@ fn take_one(counts: &mut HashMap<&str, usize>, message_type: &str) -> bool {
 
 /// Whether a message of this type can hold this state.
 fn fits(message_type: &str, state: &State) -> bool {
-    for &movement in Movement::ALL {
+    for &movement in Movement::VARIANTS {
         if message_type == money_type(movement, true) {
             return state.amounts[movement] > 0;
         }

@@ -14,7 +14,7 @@ pub fn envelope(body: &[u8]) -> Envelope {
 }
 
 pub fn translate(event: &Object, mode: Mode) -> Meaning {
-    if event.get("environment").is(mode.other().as_str()) {
+    if event.get("environment").is(mode.other().into_str()) {
         return Meaning::WrongMode;
     }
     let Some(event_type) = event_type(event) else {

@@ -1,18 +1,19 @@
 //! The requests by which senders check a URL before they use it.
 
+use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::domain::words::words;
 use crate::providers::endpoint::Key;
 use crate::providers::json::Object;
 use crate::providers::verification::hmac_sha256;
 
-words! {
-    Handshake {
-        Slack = "slack",
-        Zoom = "zoom",
-        WooCommerce = "woocommerce",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Handshake {
+    Slack,
+    Zoom,
+    #[serde(rename = "woocommerce")]
+    WooCommerce,
 }
 
 impl Handshake {

@@ -6,7 +6,6 @@ use http::HeaderName;
 use serde::Deserialize;
 
 use super::handshake::Handshake;
-use crate::domain::words::words;
 use crate::providers::Profile;
 
 pub(super) const PROFILE: Profile = Profile {
@@ -61,39 +60,38 @@ fn by_hash() -> Vec<Source> {
     vec![Source::Hash]
 }
 
-words! {
-    #[derive(Default)]
-    Algorithm {
-        #[default]
-        Sha256 = "sha256",
-        Sha512 = "sha512",
-    }
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Algorithm {
+    #[default]
+    Sha256,
+    Sha512,
 }
 
-words! {
-    #[derive(Default)]
-    Encoding {
-        #[default]
-        Hex = "hex",
-        Base64 = "base64",
-    }
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Encoding {
+    #[default]
+    Hex,
+    Base64,
 }
 
-words! {
-    KeyForm {
-        Text = "text",
-        Base64 = "base64",
-        Hex = "hex",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum KeyForm {
+    Text,
+    Base64,
+    Hex,
 }
 
-words! {
-    #[derive(Default)]
-    Unit {
-        #[default]
-        Seconds = "s",
-        Milliseconds = "ms",
-    }
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unit {
+    #[default]
+    #[serde(rename = "s")]
+    Seconds,
+    #[serde(rename = "ms")]
+    Milliseconds,
 }
 
 #[derive(Deserialize)]

@@ -101,13 +101,13 @@ async fn look_up(session: &Session<'_>, subject: &LookupTarget) -> Result<Answer
         },
     };
     let payment = match kind {
-        Kind::Authorization | Kind::Capture => return Ok(answers([(kind.as_str(), &[found])])),
+        Kind::Authorization | Kind::Capture => return Ok(answers([(kind.into_str(), &[found])])),
         Kind::Refund | Kind::Reversal | Kind::Dispute => kind.payment(&Object::of(&found)?)?,
     };
     let capture = read(session, Kind::Capture, &payment).await?;
     Ok(answers([
-        (Kind::Capture.as_str(), &[capture]),
-        (kind.as_str(), &[found]),
+        (Kind::Capture.into_str(), &[capture]),
+        (kind.into_str(), &[found]),
     ]))
 }
 

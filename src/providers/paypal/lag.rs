@@ -18,7 +18,7 @@ pub fn is_behind(event: &[u8], answers: &Answers) -> Result<bool, Failure> {
     };
     let told = event.get("resource").object()?;
     let answers = Object::of(answers)?;
-    let found = answers.get(kind.as_str()).only_object()?;
+    let found = answers.get(kind.into_str()).only_object()?;
     // The event may be about another refund or dispute of the payment that was looked up.
     if found.get(kind.id_field()).id()? != told.get(kind.id_field()).id()? {
         return Ok(false);
@@ -34,7 +34,7 @@ pub fn is_behind(event: &[u8], answers: &Answers) -> Result<bool, Failure> {
             status(&told, &CAPTURE_STATUSES)?,
         )),
         Kind::Refund | Kind::Reversal => {
-            let capture = answers.get(Kind::Capture.as_str()).only_object()?;
+            let capture = answers.get(Kind::Capture.into_str()).only_object()?;
             let is_unpaid = status(&capture, &CAPTURE_STATUSES)? == PaymentStatus::Pending;
             let lacks_the_failure = status(&told, &REFUND_STATUSES)? == RefundStatus::Failed
                 && status(&found, &REFUND_STATUSES)? == RefundStatus::Stands;

@@ -1,6 +1,7 @@
 //! What authorisations, captures and refunds prove, in the shapes of both v1 and v2.
 
 use chrono::TimeDelta;
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use super::catalog::{
     AUTHORIZATION_STATUSES, CAPTURE_STATUSES, PaymentStatus, REFUND_STATUSES, RefundStatus,
@@ -11,7 +12,6 @@ use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
 use crate::domain::payment::event_facts::Fact;
 use crate::domain::payment::item::Item;
-use crate::domain::words::words;
 use crate::providers::StoredEvent;
 use crate::providers::catalog::Table;
 use crate::providers::gather::{Gather, Gathered, Money, unknown_status};
@@ -20,18 +20,18 @@ use crate::providers::json::{Field, Object, is_usable_id};
 /// PayPal returns a payment that has not been accepted within this time.
 pub const LONGEST_PENDING: TimeDelta = TimeDelta::days(30);
 
-words! {
-    /// In the order in which money moves.
-    Kind {
-        /// A payment of its own, without money.
-        Authorization = "authorization",
-        Capture = "capture",
-        Refund = "refund",
-        /// PayPal took the money back. Its object is a refund.
-        Reversal = "reversal",
-        /// It proves only that money came back. What it takes arrives as a reversal or a refund.
-        Dispute = "dispute",
-    }
+/// In the order in which money moves.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case", const_into_str)]
+pub enum Kind {
+    /// A payment of its own, without money.
+    Authorization,
+    Capture,
+    Refund,
+    /// PayPal took the money back. Its object is a refund.
+    Reversal,
+    /// It proves only that money came back. What it takes arrives as a reversal or a refund.
+    Dispute,
 }
 
 impl Kind {

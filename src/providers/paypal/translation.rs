@@ -1,5 +1,7 @@
 //! What an event, or the answers of a look-up, mean.
 
+use strum::VariantArray;
+
 use super::catalog::EVENTS;
 use super::resources::{Kind, signed_money};
 use super::{dispute, event_copy, row};
@@ -36,7 +38,7 @@ fn amount_in(event: &Object) -> Option<Money> {
 
 fn of_resource(kind: Kind, event: &Object, stored: &StoredEvent) -> Translated {
     let resource = event.get("resource").object()?;
-    let subject = LookupTarget::of_kind(kind.as_str(), resource.get(kind.id_field()).id()?);
+    let subject = LookupTarget::of_kind(kind.into_str(), resource.get(kind.id_field()).id()?);
     if kind == Kind::Dispute && !dispute::may_return_money(&resource) {
         return Ok(Meaning::NoPayment);
     }
@@ -74,8 +76,8 @@ pub fn of_answers(answers: &Object, began_at: Timestamp, stored: &StoredEvent) -
     }
 
     let mut resources = Vec::new();
-    for &kind in Kind::ALL {
-        let of_kind = answers.get(kind.as_str()).any_objects()?;
+    for &kind in Kind::VARIANTS {
+        let of_kind = answers.get(kind.into_str()).any_objects()?;
         resources.extend(of_kind.into_iter().map(|resource| (kind, resource)));
     }
     let (kind, first) = resources

@@ -4,6 +4,7 @@
 use std::ops::Range;
 
 use chrono::{Datelike, NaiveDate, NaiveDateTime, NaiveTime};
+use strum::VariantArray;
 
 use super::{DateOrder, ReadOptions, zone};
 use crate::domain::Timestamp;
@@ -62,7 +63,7 @@ fn local_time(cell: &str, order: Option<DateOrder>) -> Result<NaiveDateTime, Str
 
     let in_order = |&order| Some((order, parse(cell, formats(order))?));
     let meanings: Vec<(DateOrder, NaiveDateTime)> =
-        DateOrder::ALL.iter().filter_map(in_order).collect();
+        DateOrder::VARIANTS.iter().filter_map(in_order).collect();
     let Some(&(_, first)) = meanings.first() else {
         return Err("is not a date. Write it like 2026-12-31 23:59:00".to_owned());
     };
@@ -149,7 +150,7 @@ mod tests {
                 "{cell}"
             );
         }
-        let days = DateOrder::ALL
+        let days = DateOrder::VARIANTS
             .iter()
             .map(|order| in_utc("03/04/26 13:00", Some(*order)).unwrap());
         assert_eq!(

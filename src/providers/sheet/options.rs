@@ -3,9 +3,10 @@
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
+use strum::{Display, EnumString, VariantArray};
 
 use super::zone;
-use crate::domain::words::words;
+use crate::domain::words::UnknownWord;
 
 /// Stored beside the cells that they were given for.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -19,19 +20,31 @@ pub struct ReadOptions {
     pub zone_offsets: Vec<ZoneOffset>,
 }
 
-words! {
-    DecimalMark {
-        Point = "point",
-        Comma = "comma",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[derive(Display, EnumString, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum DecimalMark {
+    Point,
+    Comma,
 }
 
-words! {
-    DateOrder {
-        DayMonthYear = "dmy",
-        MonthDayYear = "mdy",
-        YearMonthDay = "ymd",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[derive(Display, EnumString, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
+pub enum DateOrder {
+    #[serde(rename = "dmy")]
+    #[strum(serialize = "dmy")]
+    DayMonthYear,
+    #[serde(rename = "mdy")]
+    #[strum(serialize = "mdy")]
+    MonthDayYear,
+    #[serde(rename = "ymd")]
+    #[strum(serialize = "ymd")]
+    YearMonthDay,
 }
 
 /// What a zone's name stands for.

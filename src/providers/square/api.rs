@@ -79,8 +79,8 @@ async fn look_up(session: &Session<'_>, id: &str) -> Result<Answers, Failure> {
         refunds.push(one(session, Kind::Refund, &id).await?);
     }
     Ok(answers([
-        (Kind::Payment.as_str(), &[payment]),
-        (Kind::Refund.as_str(), &refunds),
+        (Kind::Payment.into_str(), &[payment]),
+        (Kind::Refund.into_str(), &refunds),
     ]))
 }
 
@@ -136,7 +136,7 @@ async fn payments(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed
             continue;
         }
         let is_whole = refund_ids(&payment)?.is_empty();
-        let answers = is_whole.then(|| only_answer(Kind::Payment.as_str(), raw));
+        let answers = is_whole.then(|| only_answer(Kind::Payment.into_str(), raw));
         listed
             .payments
             .push(Sighting::whole(payment.get("id").id()?, answers));
@@ -172,7 +172,7 @@ async fn changes(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed,
             let own_id = object.get("id").id()?;
             listed.parts.push(Part {
                 payment: own_id,
-                answers: only_answer(kind.as_str(), raw),
+                answers: only_answer(kind.into_str(), raw),
             });
             continue;
         };
@@ -185,7 +185,7 @@ async fn changes(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed,
         }
         listed.parts.push(Part {
             payment,
-            answers: only_answer(kind.as_str(), raw),
+            answers: only_answer(kind.into_str(), raw),
         });
     }
     Ok(listed)
@@ -244,7 +244,7 @@ async fn page(
 
 async fn one(session: &Session<'_>, kind: Kind, id: &str) -> Result<Raw, Failure> {
     let answer = get(session, &[&format!("{kind}s"), id], Query::new()).await?;
-    Ok(Object::of(&answer)?.get(kind.as_str()).raw()?.to_owned())
+    Ok(Object::of(&answer)?.get(kind.into_str()).raw()?.to_owned())
 }
 
 async fn get(session: &Session<'_>, path: &[&str], query: Query) -> Result<Raw, Failure> {

@@ -1,16 +1,17 @@
 //! Square's event types, tenders and statuses, and what is done with each.
 
-use crate::domain::words::words;
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
+
 use crate::providers::catalog::Handling::{Ignore, PaymentBatch};
 use crate::providers::catalog::Table;
 
-words! {
-    /// The objects that can hold money.
-    Kind {
-        Payment = "payment",
-        Refund = "refund",
-        Dispute = "dispute",
-    }
+/// The objects that can hold money.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case", const_into_str)]
+pub enum Kind {
+    Payment,
+    Refund,
+    Dispute,
 }
 
 /// A booked type holds one whole object. Its status decides, and not the type.

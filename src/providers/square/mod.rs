@@ -133,7 +133,7 @@ impl Provider for Square {
         _: Timestamp,
         stored: &StoredEvent,
     ) -> Translated {
-        let objects = |kind: Kind| answers.get(kind.as_str()).any_objects();
+        let objects = |kind: Kind| answers.get(kind.into_str()).any_objects();
         let updated_at = |object: &Object| {
             object
                 .get("updated_at")

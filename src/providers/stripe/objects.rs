@@ -6,6 +6,8 @@ mod dispute;
 mod intent;
 mod refund;
 
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
+
 use super::amounts;
 use super::catalog::News;
 use crate::domain::Timestamp;
@@ -15,17 +17,18 @@ use crate::domain::money::Currency;
 use crate::domain::payment::event_facts::{EventFacts, Fact};
 use crate::domain::payment::item::Item;
 use crate::domain::payment::reference::{Reference, Seen};
-use crate::domain::words::words;
 use crate::providers::json::{Field, Object};
 
-words! {
-    Kind {
-        Intent = "payment_intent",
-        Charge = "charge",
-        Refund = "refund",
-        Dispute = "dispute",
-        Checkout = "checkout.session",
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case", const_into_str)]
+pub enum Kind {
+    #[strum(serialize = "payment_intent")]
+    Intent,
+    Charge,
+    Refund,
+    Dispute,
+    #[strum(serialize = "checkout.session")]
+    Checkout,
 }
 
 /// Which object's order reference stands, from weakest to strongest.

@@ -21,7 +21,7 @@ pub fn translate(event: &Object) -> Result<Meaning, Failure> {
         return Ok(Meaning::NoPayment);
     };
     Ok(Meaning::NeedsLookup(LookupTarget::of_kind(
-        kind.as_str(),
+        kind.into_str(),
         id,
     )))
 }

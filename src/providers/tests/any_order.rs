@@ -175,7 +175,7 @@ fn scramble(dice: &mut StdRng, events: &[&EventFacts]) -> End {
 fn is_true(End { state, .. }: &End, story: &Story) -> bool {
     let truth = story.truth();
     let happened = |action| story.steps.iter().any(|step| step.action == action);
-    let status_fits = match (truth.status.as_str(), state.status.as_str()) {
+    let status_fits = match (truth.status.as_str(), state.status.into_str()) {
         // No event says that a pending debit came after a decline.
         ("pending", "failed") => happened(Action::Decline),
         // A deposit that was reversed can be made again.

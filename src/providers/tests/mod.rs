@@ -124,7 +124,7 @@ fn settles(dialect: Dialect, events: &[Value], status: &str, amounts: [i64; 3]) 
         state.amounts.disputed,
     ];
     assert_eq!(
-        (state.status.as_str(), booked, doubts, waiting),
+        (state.status.into_str(), booked, doubts, waiting),
         (status, amounts, vec![], false)
     );
 }

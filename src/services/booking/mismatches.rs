@@ -19,7 +19,7 @@ pub async fn write_doubts(tx: &mut Tx, book: &PaymentBatch) -> db::Result<()> {
         let gone = before
             .iter()
             .filter(|old| after.iter().all(|new| new.kind != old.kind));
-        settled.extend(gone.map(|doubt| (key.clone(), doubt.kind.as_str())));
+        settled.extend(gone.map(|doubt| (key.clone(), doubt.kind.into_str())));
 
         let currency = book.payments[key].state.currency;
         let new = after.iter().filter(|new| !before.contains(new));
@@ -37,7 +37,7 @@ fn of_doubt(payment: &PaymentKey, doubt: &Doubt, currency: Option<Currency>) -> 
     }
     Mismatch {
         payment: payment.clone(),
-        kind: doubt.kind.as_str(),
+        kind: doubt.kind.into_str(),
         ours,
         theirs,
     }
@@ -47,7 +47,7 @@ pub fn of_unbooked(account: &Account, unbooked: &Unbooked) -> Mismatch {
     let (amount, currency) = unbooked.money.unzip();
     Mismatch {
         payment: account.payment(&unbooked.id),
-        kind: DoubtKind::UnbookedMoney.as_str(),
+        kind: DoubtKind::UnbookedMoney.into_str(),
         ours: Value::Null,
         theirs: json!({ "amount": amount, "currency": currency, "cause": storable(&unbooked.cause) }),
     }

@@ -2,7 +2,6 @@
 
 use super::TranslatedEvent;
 use crate::domain::Timestamp;
-use crate::domain::failure::Reason;
 use crate::domain::outcome::{EventStatus, Outcome};
 use crate::telemetry::metrics::{METRICS, label};
 use crate::telemetry::{activity, traces};
@@ -49,7 +48,7 @@ pub fn outcome(
         ..
     }: &Outcome,
 ) {
-    let (reason, error) = (reason.map(Reason::as_str), last_error.as_deref());
+    let (reason, error) = (reason.map(<&str>::from), last_error.as_deref());
     METRICS
         .processed
         .get_or_create(&[label("result", status)])

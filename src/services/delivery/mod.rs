@@ -5,6 +5,8 @@ pub mod dispatch;
 
 use std::time::{Duration, Instant};
 
+use strum::VariantArray;
+
 use super::Context;
 use super::fleet::Fleet;
 use crate::config::{Config, DestinationSummary};
@@ -90,7 +92,7 @@ async fn default_modes(
     Ok(if any_is_live {
         vec![Mode::Live]
     } else {
-        Mode::ALL.to_vec()
+        Mode::VARIANTS.to_vec()
     })
 }
 

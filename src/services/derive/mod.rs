@@ -11,6 +11,8 @@ mod reread;
 
 use std::collections::{BTreeMap, HashMap};
 
+use strum::VariantArray;
+
 use crate::db::proof::Booked;
 use crate::domain::announce::{AnnouncePolicy, Cause};
 use crate::domain::failure::Failure;
@@ -60,7 +62,7 @@ fn replay_announcing<'a>(
 /// The movement, the currency and the signed amount, if these are transfers that we could have booked.
 fn movement_of(booked: &Booked) -> Option<(Movement, Currency, i64)> {
     let currency = booked.currency?;
-    let candidates = Movement::ALL
+    let candidates = Movement::VARIANTS
         .iter()
         .flat_map(|&movement| [1, -1].map(|sign| (movement, currency, sign * booked.amount)));
     candidates
@@ -84,7 +86,7 @@ fn movement_of(booked: &Booked) -> Option<(Movement, Currency, i64)> {
 /// What the ledger lacks for a payment to be in this state, by movement and currency.
 fn shortfalls(booked: &[Booked], state: &State) -> BTreeMap<(Movement, Currency), i64> {
     let due = state.currency.into_iter().flat_map(|currency| {
-        Movement::ALL
+        Movement::VARIANTS
             .iter()
             .map(move |&m| ((m, currency), state.amounts[m]))
     });

@@ -56,8 +56,8 @@ pub async fn find(
     // The payment may have moved on without a notice. That is believed once nothing is open about the last one.
     let open_kinds = [
         API_BEHIND,
-        DoubtKind::UnorderedEvents.as_str(),
-        DoubtKind::ConflictingSources.as_str(),
+        DoubtKind::UnorderedEvents.into_str(),
+        DoubtKind::ConflictingSources.into_str(),
     ];
     if !is_waited_for && !db::mismatches::is_any_open(conn, &payment, &open_kinds).await? {
         unmet.retain(|notice| notice.is_fresh);

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use strum::VariantArray;
+
 use super::Restore;
 use crate::config::Config;
 use crate::db;
@@ -29,7 +31,7 @@ impl Restore {
 /// Books what was queued in the backup, so that those payments are compared too.
 pub async fn book_queue(context: &Context) -> db::Result<()> {
     Booker::new(context.clone())
-        .book_queued(&context.config.endpoint_names(), Source::ALL)
+        .book_queued(&context.config.endpoint_names(), Source::VARIANTS)
         .await
 }
 

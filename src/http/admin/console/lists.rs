@@ -5,6 +5,7 @@ use std::fmt::Display;
 
 use axum::response::{IntoResponse, Redirect};
 use maud::{Markup, html};
+use strum::VariantArray;
 
 use super::parts::{Row, link, table, url};
 use super::visit::{Shown, Visit};
@@ -98,7 +99,7 @@ pub async fn events(visit: Visit) -> Shown {
         visit.field("Event, payment or order", "search"),
         visit.field("Text in the body", "text"),
         visit.field("Type", "event_type"),
-        visit.choice("Status", "status", "any", EventStatus::ALL),
+        visit.choice("Status", "status", "any", EventStatus::VARIANTS),
         visit.choice("Endpoint", "endpoint", "any", &endpoints),
     ];
     let content = html! {
@@ -114,7 +115,7 @@ pub async fn payments(visit: Visit) -> Shown {
     let rows = visit.admin.context.payments(&filter, page).await?;
     let fields = [
         visit.field("Order", "reference"),
-        visit.choice("Status", "status", "any", Status::ALL),
+        visit.choice("Status", "status", "any", Status::VARIANTS),
         visit.choice("Mode", "mode", "any", &["live", "test"]),
     ];
     visit.show(
@@ -166,7 +167,7 @@ pub async fn deliveries(visit: Visit) -> Shown {
     let fields = [
         visit.field("Payment", "payment"),
         visit.choice("Destination", "destination", "any", &names),
-        visit.choice("Status", "status", "any", DeliveryStatus::ALL),
+        visit.choice("Status", "status", "any", DeliveryStatus::VARIANTS),
     ];
     let content = html! { (table(&visit, &destinations)) h2 { "Messages" } (filters(&fields)) (visit.paged(&rows, page, |delivery| delivery.id)) };
     visit.show("Deliveries", content)

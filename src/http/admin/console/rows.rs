@@ -150,7 +150,7 @@ rows! {
     }
     Replica, "No replica is running.", |r, _| {
         "Replica" => code(&r.name),
-        "Role" => text(r.role.as_str()),
+        "Role" => text(r.role.into_str()),
         "Version" => text(&r.version),
         "Loops" => html! {
             @if r.stalled.is_empty() { (badge("ok")) } @else { (badge("failing")) " " (r.stalled_names()) }
