@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::dev::running::Running;
 use super::output::Output;
+use super::running_dev::Running;
 use crate::config::{Config, ConfigError};
 use crate::db::{Database, Use};
 use crate::services::{Context, setup};

@@ -21,6 +21,7 @@ mod reconcile;
 mod reload;
 mod restore;
 mod retention;
+mod running_dev;
 mod send;
 mod serve;
 mod service;

@@ -1,7 +1,6 @@
 //! The whole service on a private Postgres, with nothing to set up.
 
 mod receiver;
-pub mod running;
 
 use std::io::Write;
 use std::net::SocketAddr;
@@ -14,6 +13,7 @@ use tokio::net::TcpListener;
 
 use super::environment::{Environment, local_url};
 use super::output::{fields, say};
+use super::running_dev::{Presence, Running, private_file};
 use super::send;
 use super::service::{Ports, Service, StopSignals, bind};
 use crate::config::{Config, HttpUrl, Keys, Loaded, Role};
@@ -25,7 +25,6 @@ use crate::services::{Context, setup};
 use crate::testkit::provider::api::ReadApi;
 use crate::testkit::provider::{self, Plan, StoryName};
 use crate::testkit::sandbox::{self, Postgres};
-use running::{Presence, Running, private_file};
 
 const FIRST_PAYMENTS: [StoryName; 5] = [
     StoryName::DisputeLost,
