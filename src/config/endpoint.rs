@@ -126,10 +126,9 @@ impl Config {
             ..endpoint
         };
         provider
-            .check_endpoint(&endpoint)
-            .map_err(|(key, problem)| {
-                error(Some(key).filter(|key| !key.is_empty()).as_slice(), problem)
-            })?;
+            .verifier()
+            .check_settings(endpoint.verifier_settings())
+            .map_err(|unfit| error(unfit.setting.as_slice(), unfit.problem))?;
         // An API key names its mode, or works only in it.
         if section.mode.is_none() && !profile.shows_mode && !endpoint.settings.has_api {
             let problem = format!(
@@ -186,13 +185,15 @@ impl Config {
             if !provider.profile().free_secrets {
                 super::secrets::one_word(secret)?;
             }
-            provider.check_secret(endpoint, secret)
+            provider
+                .verifier()
+                .check_secret(endpoint.verifier_settings(), secret)
         })?;
         for key in &mut keys {
             key.until = key
                 .until
                 .into_iter()
-                .chain(provider.secret_ends(key.secret.expose()))
+                .chain(provider.verifier().secret_expires_at(key.secret.expose()))
                 .min();
         }
         let has_both = |text: &str| {

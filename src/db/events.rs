@@ -202,7 +202,7 @@ fn marked_mode(row: &PgRow, account: &Account) -> Result<Option<Mode>> {
         return word(row, "marked_mode");
     };
     Ok(providers::named(&account.provider)
-        .and_then(|provider| provider.marked_mode(&Headers::new(), batch)))
+        .and_then(|provider| provider.verifier().marked_mode(&Headers::new(), batch)))
 }
 
 fn event(row: PgRow) -> Result<Event> {

@@ -187,7 +187,8 @@ impl Intake<'_> {
     ) -> Result<(), Rejection> {
         match endpoint
             .provider
-            .unsigned(endpoint, body)
+            .verifier()
+            .read_unsigned(endpoint.verifier_settings(), body)
             .ok_or(Rejection::Unverified(refusal))?
         {
             Unsigned::Hint(hint) if !lookups::hint(&self.door.db, endpoint, &hint).await => {

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use chrono::{SubsecRound, TimeDelta};
+use chrono::TimeDelta;
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use serde::Serialize;
@@ -13,27 +13,31 @@ use serde_json::value::{RawValue, to_raw_value};
 use sha2::{Digest, Sha256};
 
 use super::json::Object;
-use super::{Meaning, Provider, StoredEvent, Translated};
 use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
 use crate::domain::secret::Secret;
 
+pub use self::{
+    ApiFuture as Answering, ApiSession as Session, ListPage as Listed, ListedPayment as Sighting,
+    PartialAnswers as Part, RawJson as Raw,
+};
+
 /// Only an API that pages in circles has more pages of one payment.
 const MOST_PAGES: usize = 500;
 /// A run that stops here can be resumed.
 const MOST_PAGES_OF_A_LIST: usize = 100_000;
 
-pub type Answering<'a, T> = BoxFuture<'a, Result<T, Failure>>;
+pub type ApiFuture<'a, T> = BoxFuture<'a, Result<T, Failure>>;
 /// JSON as the provider sent it.
-pub type Raw = Box<RawValue>;
+pub type RawJson = Box<RawValue>;
 /// The provider's objects as it sent them, in one JSON object.
-pub type Answers = Raw;
-pub type Query = Vec<(String, String)>;
+pub type Answers = RawJson;
+pub type QueryParams = Vec<(String, String)>;
 
 pub trait ReadApi: Sync {
-    fn defaults(&self, mode: Mode) -> Defaults;
+    fn defaults(&self, mode: Mode) -> ApiDefaults;
 
     /// Says what is wrong with text that cannot be an API key for this mode.
     fn check_key(&self, key: &str, mode: Mode) -> Result<(), &'static str>;
@@ -72,24 +76,41 @@ pub trait ReadApi: Sync {
         subject.kind.is_none()
     }
 
-    /// Whether one key reads several stores, so that a [`Session`] must say which of them are the account's.
+    /// Whether one key reads several stores, so that a [`ApiSession`] must say which of them are the account's.
     fn has_stores(&self) -> bool {
         false
     }
 
     /// For a key that reads one sub-account and nothing else: that one.
-    fn key_holder<'a>(&self, _session: &'a Session) -> Answering<'a, Option<String>> {
+    fn key_holder<'a>(&self, _session: &'a ApiSession) -> ApiFuture<'a, Option<String>> {
         std::future::ready(Ok(None)).boxed()
     }
 
     /// Everything about the subject's payment, paged to the end.
     fn look_up<'a>(
         &self,
-        session: &'a Session,
+        session: &'a ApiSession,
         subject: &'a LookupTarget,
-    ) -> Answering<'a, Answers>;
+    ) -> ApiFuture<'a, Answers>;
 
-    /// The movements that the API cannot list by payment. Its listings give them as [`Part`]s.
+    /// Whether a look-up's answer does not yet show what this signed notice tells of. `None` where
+    /// the two cannot be compared.
+    fn is_behind(&self, _notice: &[u8], _answers: &Answers) -> Option<bool> {
+        None
+    }
+
+    /// The look-up that brings the provider's own copy of an event. It is for an event that books
+    /// nothing but tells of money, where the signature is too weak to forward it on.
+    fn copy_to_ask_for(&self, _event_id: &str, _event_type: &str) -> Option<LookupTarget> {
+        None
+    }
+
+    /// Whether the answer to [`Self::copy_to_ask_for`] is the event with this body.
+    fn matches_copy(&self, _body: &[u8], _answers: &Answers) -> bool {
+        false
+    }
+
+    /// The movements that the API cannot list by payment. Its listings give them as [`PartialAnswers`]s.
     fn unlisted(&self) -> &'static [Movement] {
         &[]
     }
@@ -104,9 +125,9 @@ pub trait ReadApi: Sync {
     /// even where the provider gives it no date.
     fn look_up_unfinished<'a>(
         &self,
-        session: &'a Session,
+        session: &'a ApiSession,
         subject: &'a LookupTarget,
-    ) -> Answering<'a, Answers> {
+    ) -> ApiFuture<'a, Answers> {
         self.look_up(session, subject)
     }
 
@@ -118,17 +139,17 @@ pub trait ReadApi: Sync {
     /// The lists that a reconciliation reads, in order.
     fn listings(&self) -> &'static [&'static str];
 
-    fn list<'a>(&self, session: &'a Session, query: &'a ListQuery) -> Answering<'a, Listed>;
+    fn list<'a>(&self, session: &'a ApiSession, query: &'a ListQuery) -> ApiFuture<'a, ListPage>;
 }
 
-pub struct Defaults {
+pub struct ApiDefaults {
     pub base_url: &'static str,
     /// Requests a second.
     pub rate: u32,
     pub timeout: Duration,
 }
 
-impl Defaults {
+impl ApiDefaults {
     pub(super) fn new(base_url: &'static str, rate: u32) -> Self {
         Self {
             base_url,
@@ -140,20 +161,20 @@ impl Defaults {
 
 /// Sends a request to the configured host, and gives the body of a 2xx answer.
 pub trait Fetch: Sync {
-    fn fetch(&self, request: Request) -> Answering<'_, Vec<u8>>;
+    fn fetch(&self, request: Request) -> ApiFuture<'_, Vec<u8>>;
 }
 
 pub struct Request {
     /// Each segment is escaped, so an ID from a payload cannot change the route.
     pub path: Vec<String>,
-    pub query: Query,
+    pub query: QueryParams,
     pub headers: Vec<(&'static str, Secret)>,
     /// Makes it a POST of this form.
     pub form: Option<&'static str>,
 }
 
 impl Request {
-    pub(super) fn new(path: &[&str], query: Query, authorization: String) -> Self {
+    pub(super) fn new(path: &[&str], query: QueryParams, authorization: String) -> Self {
         let path = path.iter().map(|segment| (*segment).to_owned()).collect();
         Self {
             path,
@@ -169,7 +190,7 @@ impl Request {
     }
 }
 
-pub(super) fn query<const N: usize>(pairs: [(&str, &dyn ToString); N]) -> Query {
+pub(super) fn query<const N: usize>(pairs: [(&str, &dyn ToString); N]) -> QueryParams {
     pairs
         .into_iter()
         .map(|(name, value)| (name.to_owned(), value.to_string()))
@@ -177,14 +198,14 @@ pub(super) fn query<const N: usize>(pairs: [(&str, &dyn ToString); N]) -> Query 
 }
 
 /// The pair that continues a list, if this is not its first page.
-pub(super) fn continuing(name: &str, cursor: Option<&str>) -> Query {
+pub(super) fn cursor_param(name: &str, cursor: Option<&str>) -> QueryParams {
     cursor
         .map(|cursor| (name.to_owned(), cursor.to_owned()))
         .into_iter()
         .collect()
 }
 
-pub(super) fn basic(credentials: &str) -> String {
+pub(super) fn basic_auth_header(credentials: &str) -> String {
     format!("Basic {}", BASE64_STANDARD.encode(credentials))
 }
 
@@ -192,33 +213,31 @@ pub(super) fn rfc3339(time: Timestamp) -> String {
     time.to_rfc3339_opts(chrono::SecondsFormat::Secs, true)
 }
 
-/// Reads a cursor that is a time, a blank and a page number.
-pub(super) fn numbered(cursor: Option<&str>) -> Option<(Timestamp, u32)> {
-    let (time, number) = cursor?.split_once(' ')?;
-    time.parse().ok().zip(number.parse().ok())
+/// How a provider's API keys begin, where that names their mode.
+pub struct KeyPrefixes {
+    pub live: &'static str,
+    pub test: &'static str,
 }
 
-/// For keys that name their mode.
-pub(super) fn check_mode_prefix(
-    key: &str,
-    [live, test]: [&str; 2],
-    mode: Mode,
-) -> Result<(), &'static str> {
-    match mode {
-        Mode::Live if key.starts_with(test) => {
-            Err("is a test key, but the endpoint is live. Use a live key, or set mode = \"test\"")
+impl KeyPrefixes {
+    /// Refuses a key that says it is for the other mode.
+    pub fn check(&self, key: &str, mode: Mode) -> Result<(), &'static str> {
+        match mode {
+            Mode::Live if key.starts_with(self.test) => Err(
+                "is a test key, but the endpoint is live. Use a live key, or set mode = \"test\"",
+            ),
+            Mode::Test if key.starts_with(self.live) => {
+                Err("is a live key, but the endpoint has mode = \"test\". Use a test key")
+            }
+            _ => Ok(()),
         }
-        Mode::Test if key.starts_with(live) => {
-            Err("is a live key, but the endpoint has mode = \"test\". Use a test key")
-        }
-        _ => Ok(()),
     }
 }
 
 /// An access token that the key was exchanged for, kept between sessions.
 pub type TokenCache = Mutex<Option<Secret>>;
 
-pub struct Session<'a> {
+pub struct ApiSession<'a> {
     pub fetch: &'a dyn Fetch,
     pub key: &'a Secret,
     pub token: &'a TokenCache,
@@ -228,8 +247,8 @@ pub struct Session<'a> {
     pub stores: &'a [String],
 }
 
-impl Session<'_> {
-    pub(super) async fn json(&self, request: Request) -> Result<Raw, Failure> {
+impl ApiSession<'_> {
+    pub(super) async fn json(&self, request: Request) -> Result<RawJson, Failure> {
         let body = self.fetch.fetch(request).await?;
         // Most likely a proxy's error page, so worth another try.
         serde_json::from_slice(&body)
@@ -259,16 +278,24 @@ impl Cursors {
 }
 
 /// A page's objects, and the cursor of the next.
-pub(super) type Page = (Vec<Raw>, Option<String>);
+pub struct ObjectPage {
+    pub objects: Vec<RawJson>,
+    pub next: Option<String>,
+}
 
-pub(super) async fn all_pages<F>(page: impl Fn(Option<String>) -> F) -> Result<Vec<Raw>, Failure>
+pub(super) async fn all_pages<F>(
+    page: impl Fn(Option<String>) -> F,
+) -> Result<Vec<RawJson>, Failure>
 where
-    F: Future<Output = Result<Page, Failure>>,
+    F: Future<Output = Result<ObjectPage, Failure>>,
 {
     let (mut objects, mut after) = (Vec::new(), None);
     let mut cursors = Cursors::default();
     for _ in 0..MOST_PAGES {
-        let (more, next) = page(after).await?;
+        let ObjectPage {
+            objects: more,
+            next,
+        } = page(after).await?;
         objects.extend(more);
         let Some(next) = next else { return Ok(objects) };
         cursors.follow("a list", &next)?;
@@ -280,7 +307,7 @@ where
 }
 
 /// The elements of the list `name` in an answer.
-pub(super) fn elements(answer: &Object, name: &str) -> Result<Vec<Raw>, Failure> {
+pub(super) fn elements(answer: &Object, name: &str) -> Result<Vec<RawJson>, Failure> {
     Ok(answer
         .get(name)
         .list()?
@@ -290,18 +317,18 @@ pub(super) fn elements(answer: &Object, name: &str) -> Result<Vec<Raw>, Failure>
 }
 
 /// Lists of objects under their names.
-pub(super) fn answers<const N: usize>(lists: [(&str, &[Raw]); N]) -> Answers {
+pub(super) fn answers<const N: usize>(lists: [(&str, &[RawJson]); N]) -> Answers {
     answers_from(&lists)
 }
 
 /// The same, where it varies which lists there are.
-pub(super) fn answers_from(lists: &[(&str, &[Raw])]) -> Answers {
+pub(super) fn answers_from(lists: &[(&str, &[RawJson])]) -> Answers {
     let by_name = std::collections::BTreeMap::from_iter(lists.iter().copied());
     to_raw_value(&by_name).expect("JSON in a map with text keys serialises")
 }
 
 /// One object of a list, as the only answer under this name.
-pub(super) fn only_answer(name: &str, object: &Raw) -> Answers {
+pub(super) fn single_answer(name: &str, object: &RawJson) -> Answers {
     answers([(name, std::slice::from_ref(object))])
 }
 
@@ -337,9 +364,9 @@ pub struct ListQuery<'a> {
 
 /// One page of a listing.
 #[derive(Default)]
-pub struct Listed {
-    pub payments: Vec<Sighting>,
-    pub parts: Vec<Part>,
+pub struct ListPage {
+    pub payments: Vec<ListedPayment>,
+    pub parts: Vec<PartialAnswers>,
     /// Events in the shape of their webhooks.
     pub events: Vec<Vec<u8>>,
     pub next: Option<String>,
@@ -349,7 +376,7 @@ pub struct Listed {
     pub complete_until: Option<Timestamp>,
 }
 
-pub struct Sighting {
+pub struct ListedPayment {
     pub payment: String,
     /// Given where the listing told all of the payment's money, which saves a look-up.
     pub answers: Option<Answers>,
@@ -357,7 +384,7 @@ pub struct Sighting {
     pub has_reference: bool,
 }
 
-impl Sighting {
+impl ListedPayment {
     pub fn named(payment: String) -> Self {
         Self {
             payment,
@@ -376,7 +403,7 @@ impl Sighting {
 }
 
 /// Some of a payment's story. It can show what we lack, but not that we have too much.
-pub struct Part {
+pub struct PartialAnswers {
     pub payment: String,
     pub answers: Answers,
 }
@@ -389,22 +416,4 @@ pub fn lookup_body(began_at: Timestamp, answers: &Answers) -> Vec<u8> {
         answers: &'a Answers,
     }
     serde_json::to_vec(&Body { began_at, answers }).expect("plain fields serialise")
-}
-
-pub fn translate_lookup(provider: &dyn Provider, stored: &StoredEvent) -> Translated {
-    let body = Object::parse(stored.body)?;
-    let began_at = body.get("began_at");
-    let began_at: Timestamp = began_at
-        .text()?
-        .parse()
-        .map_err(|_| began_at.error("is not a time"))?;
-    let mut meaning =
-        provider.translate_answers(&body.get("answers").object()?, began_at, stored)?;
-    // The evidence is dated by the payment's last step, but a reference may have been edited since.
-    if let Meaning::Facts(event_facts) = &mut meaning {
-        for reference in event_facts.references_mut() {
-            reference.seen_at = Some(began_at.trunc_subsecs(6));
-        }
-    }
-    Ok(meaning)
 }

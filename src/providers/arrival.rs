@@ -10,7 +10,7 @@ use super::api::{Answers, lookup_body};
 use super::endpoint::Endpoint;
 use super::settings::EventSettings;
 use super::verification::VerifiedBody;
-use super::{Envelope, Received, rendering};
+use super::{Envelope, rendering};
 use crate::domain::Timestamp;
 use crate::domain::account::{Account, Mode};
 use crate::domain::outcome::Source;
@@ -66,6 +66,7 @@ impl Arrival {
             settings: endpoint.settings.clone(),
             marked_mode: endpoint
                 .provider
+                .verifier()
                 .marked_mode(verified.headers(), verified.body()),
             posted_to: Some(endpoint.clone()),
             body: verified.body().clone(),
@@ -102,12 +103,7 @@ impl Arrival {
     /// An event from the provider's list. It belongs to the account that was asked, whatever it says.
     pub fn recovered(endpoint: &Endpoint, account: &Account, body: Vec<u8>) -> Self {
         let events = endpoint
-            .provider
-            .envelopes(&Received {
-                endpoint,
-                headers: &Default::default(),
-                body: &body,
-            })
+            .envelopes(&Default::default(), &body)
             .into_iter()
             .map(|event| (account.clone(), event))
             .collect();

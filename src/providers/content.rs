@@ -7,12 +7,12 @@ use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess,
 use sha2::{Digest, Sha256};
 
 /// Fields that honestly change between deliveries of one event.
-pub struct Volatile<'a> {
+pub struct VolatileFields<'a> {
     pub at_top: &'a [&'a str],
     pub anywhere: &'a [&'a str],
 }
 
-impl Volatile<'_> {
+impl VolatileFields<'_> {
     pub const NONE: Self = Self {
         at_top: &[],
         anywhere: &[],
@@ -21,7 +21,7 @@ impl Volatile<'_> {
 
 /// Hashes the JSON's content, whatever its spacing, escapes and key order. A body that cannot be parsed
 /// whole is hashed as bytes. Stored keys hold this hash for ever, so its definition must not change.
-pub fn content_hash(body: &[u8], volatile: &Volatile) -> [u8; 32] {
+pub fn content_hash(body: &[u8], volatile: &VolatileFields) -> [u8; 32] {
     let mut out = Output {
         bytes: Vec::with_capacity(body.len()),
         members: Vec::with_capacity(128),
@@ -50,7 +50,7 @@ struct Output {
 /// written as the hash of its sorted members, so that no byte is handled again at each level of nesting.
 struct Canonical<'a> {
     out: &'a mut Output,
-    volatile: &'a Volatile<'a>,
+    volatile: &'a VolatileFields<'a>,
     top: bool,
 }
 
@@ -158,7 +158,7 @@ mod tests {
     fn hash(json: &str) -> [u8; 32] {
         content_hash(
             json.as_bytes(),
-            &Volatile {
+            &VolatileFields {
                 at_top: &["pending"],
                 anywhere: &["url"],
             },

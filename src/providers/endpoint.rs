@@ -3,14 +3,15 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 
-use super::hmac::Scheme;
+use super::envelope::{Envelope, Headers};
+use super::hmac_scheme::Scheme;
+pub use super::key::Key;
 use super::settings::EventSettings;
+pub use super::verifier::OnUnsigned;
+use super::verifier::{VerifiedRequest, VerifierSettings};
 use super::{Profile, Provider};
-use crate::domain::Timestamp;
 use crate::domain::account::{Account, Mode};
-use crate::domain::secret::Secret;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -36,15 +37,6 @@ pub enum OnFailure {
     #[default]
     Continue,
     Hold,
-}
-
-/// What becomes of a request without a signature.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum OnUnsigned {
-    #[default]
-    Refuse,
-    Hint,
 }
 
 pub struct Endpoint {
@@ -87,37 +79,31 @@ impl Endpoint {
         }
     }
 
+    /// What the provider's verifier may know of this endpoint.
+    pub fn verifier_settings(&self) -> VerifierSettings<'_> {
+        VerifierSettings {
+            mode: self.account.mode,
+            public_url: self.public_url.as_deref(),
+            webhook_id: self.webhook_id.as_deref(),
+            on_unsigned: self.on_unsigned,
+            hmac: self.hmac.as_ref(),
+            capture: self.settings.capture,
+            basic_auth: self.settings.basic_auth,
+            has_api: self.settings.has_api,
+        }
+    }
+
+    /// The events in a request that has been verified, or that the provider's API gave.
+    pub fn envelopes(&self, headers: &Headers, body: &[u8]) -> Vec<Envelope> {
+        self.provider.verifier().envelopes(&VerifiedRequest {
+            endpoint: self.verifier_settings(),
+            headers,
+            body,
+        })
+    }
+
     /// Whether this is its account, or a sub-account of that.
     pub fn serves(&self, account: &Account) -> bool {
         self.account.with_sub_account(account.sub_account()) == *account
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Key {
-    pub id: String,
-    pub secret: Secret,
-    pub until: Option<Timestamp>,
-}
-
-impl Key {
-    /// Without a given ID it gets a fingerprint, which stays the same wherever the secret is kept.
-    pub fn new(id: Option<String>, secret: Secret, until: Option<Timestamp>) -> Self {
-        let id = id.unwrap_or_else(|| {
-            let digest = Sha256::new()
-                .chain_update("hookledger key ID\0")
-                .chain_update(secret.expose())
-                .finalize();
-            format!("key_{}", hex::encode(&digest[..4]))
-        });
-        Self { id, secret, until }
-    }
-
-    pub fn bytes(&self) -> &[u8] {
-        self.secret.expose().as_bytes()
-    }
-
-    pub fn is_valid_at(&self, now: Timestamp) -> bool {
-        self.until.is_none_or(|until| now <= until)
     }
 }

@@ -5,8 +5,7 @@ use std::ops::Range;
 
 use sha2::{Digest, Sha256};
 
-use super::content::{Volatile, content_hash};
-use super::endpoint::Endpoint;
+use super::content::{VolatileFields, content_hash};
 use crate::domain::Timestamp;
 
 const UNREADABLE: &str = "sha256:";
@@ -15,13 +14,6 @@ pub(super) const LARGEST_BATCH: usize = 1000;
 
 /// By lower-case name.
 pub type Headers = BTreeMap<String, String>;
-
-/// A verified request, as it is stored.
-pub struct Received<'a> {
-    pub endpoint: &'a Endpoint,
-    pub headers: &'a Headers,
-    pub body: &'a [u8],
-}
 
 #[derive(Clone, Debug)]
 pub struct Envelope {
@@ -54,7 +46,7 @@ impl Envelope {
 
     /// For a sender without an event ID. Two types can carry the same body, so the type counts too.
     pub(super) fn by_content(event_type: String, body: &[u8]) -> Self {
-        let hash = content_hash(body, &Volatile::NONE);
+        let hash = content_hash(body, &VolatileFields::NONE);
         let id = Sha256::new()
             .chain_update(hash)
             .chain_update(&event_type)

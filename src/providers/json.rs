@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 
 use crate::domain::Timestamp;
 use crate::domain::failure::{Failure, Reason};
-use crate::domain::money::Currency;
+use crate::domain::money::{Currency, Money};
 
 /// Keeps every key that holds an ID within the size of an index entry.
 const LONGEST_ID: usize = 255;
@@ -199,32 +199,36 @@ impl<'a> Field<'_, 'a> {
     }
 
     /// A whole number of minor units, which may be written as text.
+    pub fn money(self, currency: Currency) -> Result<Money, Failure> {
+        self.money_with_decimals(currency, currency.decimals())
+    }
+
+    /// The amount of [`Self::money`], for sums within one currency.
     pub fn minor_units(self, currency: Currency) -> Result<i64, Failure> {
-        self.units(currency, currency.decimals())
+        Ok(self.money(currency)?.amount())
     }
 
-    /// The same where the provider counts the currency with other `decimals` than ISO 4217.
-    pub fn units(self, currency: Currency, decimals: u32) -> Result<i64, Failure> {
-        let amount = self
-            .scalar()?
-            .parse()
-            .map_err(|_| self.error("is not a whole number"))?;
-        currency
-            .minor_units(amount, decimals)
-            .map_err(|problem| self.error(problem))
+    /// A whole number, where the provider counts the currency with other `decimals` than ISO 4217.
+    pub fn money_with_decimals(self, currency: Currency, decimals: u32) -> Result<Money, Failure> {
+        let written = self.scalar()?;
+        let Ok(units) = written.parse() else {
+            return Err(self.error("is not a whole number"));
+        };
+        Money::from_units(units, decimals, currency).map_err(|problem| self.error(problem))
     }
 
-    /// A decimal in major units, as minor units with its sign.
-    pub fn signed_decimal(self, currency: Currency) -> Result<i64, Failure> {
-        currency
-            .parse_decimal(&self.scalar()?)
-            .map_err(|problem| self.error(problem))
+    /// A decimal in major units, which may be negative.
+    pub fn signed_decimal_money(self, currency: Currency) -> Result<Money, Failure> {
+        Money::from_decimal(&self.scalar()?, currency).map_err(|problem| self.error(problem))
     }
 
-    pub fn decimal(self, currency: Currency) -> Result<i64, Failure> {
-        Some(self.signed_decimal(currency)?)
-            .filter(|amount| *amount >= 0)
-            .ok_or_else(|| self.error("is negative"))
+    /// A decimal in major units, which must not be negative.
+    pub fn decimal_money(self, currency: Currency) -> Result<Money, Failure> {
+        let money = self.signed_decimal_money(currency)?;
+        if money.amount() < 0 {
+            return Err(self.error("is negative"));
+        }
+        Ok(money)
     }
 
     pub fn integer(self) -> Result<i64, Failure> {

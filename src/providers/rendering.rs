@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::content::{Volatile, content_hash};
+use super::content::{VolatileFields, content_hash};
 use super::endpoint::Endpoint;
-use super::{Envelope, Headers, Received};
+use super::{Envelope, Headers};
 
 /// Whether two renderings of the event in `envelope` have the same content, but for their empty fields.
 pub fn differ_only_in_empty_fields(
@@ -19,14 +19,10 @@ pub fn differ_only_in_empty_fields(
             .into_bytes();
         // A provider reads whole requests, which one event of a batch is not.
         if envelope.part.is_some() {
-            return Some(content_hash(&body, &Volatile::NONE));
+            return Some(content_hash(&body, &VolatileFields::NONE));
         }
         // The provider's own hash also leaves out the fields that change between deliveries.
-        let envelopes = endpoint.provider.envelopes(&Received {
-            endpoint,
-            headers,
-            body: &body,
-        });
+        let envelopes = endpoint.envelopes(headers, &body);
         Some(envelopes.first()?.content_hash)
     };
     hash_of(first).is_some_and(|hash| Some(hash) == hash_of(second))

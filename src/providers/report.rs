@@ -6,13 +6,13 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::value::{RawValue, to_raw_value};
 
-use super::api::{Part, Raw};
+use super::api::{PartialAnswers, RawJson};
+use super::csv_file::{self, Cells, ReadOptions};
 use super::json::Object;
-use super::sheet::{self, Cells, ReadOptions};
 use crate::domain::failure::Failure;
 
 /// Checks the whole file, and hands on each row that is to be stored. After an error, none of them may be used.
-pub type ReadReport = fn(&mut dyn Read, &ReadOptions, KeepRow) -> Result<Overview, sheet::Error>;
+pub type ReadReport = fn(&mut dyn Read, &ReadOptions, KeepRow) -> Result<Overview, csv_file::Error>;
 
 pub type KeepRow<'a> = &'a mut dyn FnMut(PaymentRow) -> io::Result<()>;
 
@@ -44,10 +44,10 @@ pub struct StoredRows<Row> {
     pub rows: Vec<Row>,
 }
 
-impl StoredRows<Raw> {
-    pub fn into_part(self) -> Part {
+impl StoredRows<RawJson> {
+    pub fn into_part(self) -> PartialAnswers {
         let answers = to_raw_value(&self).expect("plain fields serialise");
-        Part {
+        PartialAnswers {
             payment: self.payment,
             answers,
         }

@@ -1,13 +1,14 @@
 //! Any sender that follows Standard Webhooks: HMAC-SHA256 or Ed25519 over `{id}.{timestamp}.{body}`.
 
-use base64::prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD, Engine};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use ring::signature::{ED25519, ED25519_PUBLIC_KEY_LEN, UnparsedPublicKey};
 
-use super::content::{Volatile, content_hash};
-use super::endpoint::Endpoint;
+use super::content::{VolatileFields, content_hash};
 use super::json::{Object, is_usable_id};
-use super::verification::{Delivery, Refusal, Signed, any_equals, base64_hmac};
-use super::{Envelope, Profile, Provider, Received};
+use super::mac::{any_equals, base64_hmac, decode_key};
+use super::signature::{Refusal, RequestSignature, WebhookRequest};
+use super::verifier::{Verifier, VerifierSettings};
+use super::{Envelope, Profile, Provider, VerifiedRequest};
 
 const HEADERS: [&str; 3] = ["webhook-id", "webhook-timestamp", "webhook-signature"];
 /// Each Ed25519 check reads the whole body, and a rotation needs only two.
@@ -19,14 +20,6 @@ pub struct StandardWebhooks;
 enum Method {
     Hmac(Vec<u8>),
     Ed25519(Vec<u8>),
-}
-
-/// Base64 with or without its padding.
-pub(super) fn decode_key(text: &str) -> Option<Vec<u8>> {
-    BASE64_STANDARD_NO_PAD
-        .decode(text.trim_end_matches('='))
-        .ok()
-        .filter(|key| !key.is_empty())
 }
 
 fn method(secret: &str) -> Option<Method> {
@@ -50,15 +43,25 @@ impl Provider for StandardWebhooks {
         }
     }
 
-    fn check_secret(&self, _: &Endpoint, secret: &str) -> Result<(), &'static str> {
+    fn verifier(&self) -> &dyn Verifier {
+        self
+    }
+}
+
+impl Verifier for StandardWebhooks {
+    fn check_secret(&self, _: VerifierSettings, secret: &str) -> Result<(), &'static str> {
         method(secret)
             .map(drop)
             .ok_or("is neither whsec_ and a secret in base64, nor whpk_ and an Ed25519 public key")
     }
 
-    fn signature<'a>(&self, _: &Endpoint, delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal> {
-        let [id, time, signatures] = HEADERS.map(|name| delivery.header(name));
-        let (signatures, id, time, body) = (signatures?, id?, time?, delivery.body);
+    fn read_signature<'a>(
+        &self,
+        _: VerifierSettings,
+        request: &WebhookRequest<'a>,
+    ) -> Result<RequestSignature<'a>, Refusal> {
+        let [id, time, signatures] = HEADERS.map(|name| request.header(name));
+        let (signatures, id, time, body) = (signatures?, id?, time?, request.body);
         let at = time
             .parse()
             .map_err(|_| Refusal::malformed(HEADERS[1], "is not a Unix time"))?;
@@ -68,9 +71,9 @@ impl Provider for StandardWebhooks {
                 .filter_map(move |entry| entry.strip_prefix(label))
         };
         let signed = [id.as_bytes(), b".", time.as_bytes(), b".", body];
-        Ok(Signed::new(
+        Ok(RequestSignature::new(
             Some(at),
-            delivery.keep(&HEADERS),
+            request.copy_headers(&HEADERS),
             move |key| match method(key.secret.expose()) {
                 Some(Method::Hmac(key)) => any_equals(
                     &labelled("v1,").collect::<Vec<_>>(),
@@ -88,7 +91,7 @@ impl Provider for StandardWebhooks {
         ))
     }
 
-    fn envelopes(&self, &Received { headers, body, .. }: &Received) -> Vec<Envelope> {
+    fn envelopes(&self, &VerifiedRequest { headers, body, .. }: &VerifiedRequest) -> Vec<Envelope> {
         let Some(id) = headers.get(HEADERS[0]).filter(|id| is_usable_id(id)) else {
             return vec![Envelope::unreadable(body)];
         };
@@ -101,7 +104,7 @@ impl Provider for StandardWebhooks {
             ..Envelope::new(
                 id.clone(),
                 Some(event_type),
-                content_hash(body, &Volatile::NONE),
+                content_hash(body, &VolatileFields::NONE),
             )
         }]
     }

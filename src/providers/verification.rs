@@ -1,131 +1,121 @@
-//! The checks that every delivery passes, on the bytes as received, before anything reads them.
+//! The checks that every request passes, on the bytes as received, before anything reads them.
+
+use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
-use hmac::{Hmac, KeyInit, Mac};
-use http::HeaderMap;
-use sha2::Sha256;
-use subtle::ConstantTimeEq;
 
-use super::endpoint::{Endpoint, Key};
-use super::envelope::Headers;
-use super::{Envelope, Received, Reply};
+use super::endpoint::Endpoint;
+use super::envelope::{Envelope, Headers};
+use super::key::Key;
+use super::mac::any_equals;
+pub use super::mac::hmac_sha256;
+pub use super::signature::{Refusal, WebhookRequest as Delivery};
+use super::signature::{RequestSignature, WebhookRequest};
+use super::verifier::Reply;
 use crate::domain::Timestamp;
-use crate::domain::refused::Refused;
 use crate::domain::secret::Secret;
 
-pub struct Delivery<'a> {
-    pub headers: &'a HeaderMap,
-    pub body: &'a Bytes,
+/// What an endpoint checks its requests against.
+#[derive(Clone, Default)]
+pub struct Credentials {
+    pub keys: Vec<Key>,
+    /// As `user:password`.
+    pub basic_auth: Option<Secret>,
 }
 
-impl<'a> Delivery<'a> {
-    pub(super) fn header(&self, name: &str) -> Result<&'a str, Refusal> {
-        let value = self
-            .headers
-            .get(name)
-            .ok_or_else(|| Refusal::NoHeader(name.to_owned()))?;
-        value
-            .to_str()
-            .map_err(|_| Refusal::malformed(name, "is not ASCII"))
+/// Checks a request's password, signature and signing time, and only then finds its events.
+pub fn verify(
+    endpoint: &Endpoint,
+    credentials: &Credentials,
+    request: &WebhookRequest,
+    now: Timestamp,
+) -> Result<VerifiedBody, Refusal> {
+    if let Some(expected) = &credentials.basic_auth
+        && !has_basic_auth(request, expected)
+    {
+        return Err(Refusal::BasicAuth);
     }
 
-    /// Those of these headers that it has.
-    pub(super) fn keep(&self, names: &[&str]) -> Headers {
-        names
-            .iter()
-            .filter_map(|name| {
-                Some((
-                    name.to_ascii_lowercase(),
-                    self.header(name).ok()?.to_owned(),
-                ))
-            })
-            .collect()
+    let verifier = endpoint.provider.verifier();
+    let settings = endpoint.verifier_settings();
+    let signature = verifier.read_signature(settings, request)?;
+    let key = signing_key(&signature, &credentials.keys, now)?;
+
+    // After the signature, so that only an authentic time is ever reported.
+    let time_in_body = verifier.signing_time_in_body(settings, request.body)?;
+    let signed_at = signature.signed_at.or(time_in_body);
+    if let Some(signed_at) = signed_at
+        && let Some(tolerance) = endpoint.tolerance
+    {
+        check_signing_time(signed_at, now, tolerance)?;
     }
+
+    let reply = verifier.handshake_reply(settings, key, request.body);
+    let events = match reply {
+        Some(_) => Vec::new(),
+        None => endpoint.envelopes(&signature.headers, request.body),
+    };
+    Ok(VerifiedBody {
+        body: request.body.clone(),
+        key_id: key.id.clone(),
+        signed_at,
+        headers: signature.headers,
+        single_use: signature.single_use,
+        fingerprint: signature.fingerprint,
+        reply,
+        events,
+    })
 }
 
-/// A signature as its provider read it from a delivery.
-pub struct Signed<'a> {
-    /// The signing time in Unix seconds, where the signature covers one.
-    pub at: Option<i64>,
-    /// The headers that may be stored with the body.
-    pub headers: Headers,
-    /// Where the signature would also fit a forged body: its ID, which is then good for one body only.
-    pub single_use: Option<String>,
-    /// Where a time is signed and the event's ID is not: all that is signed, by which a replay is known.
-    pub fingerprint: Option<String>,
-    /// The certificate that the request says it was signed with. It is only ever shown, to explain a refusal.
-    pub certificate_id: Option<String>,
-    pub matches: Box<dyn Fn(&Key) -> bool + 'a>,
+fn has_basic_auth(request: &WebhookRequest, expected: &Secret) -> bool {
+    let Ok(header) = request.header("authorization") else {
+        return false;
+    };
+    let Some((scheme, given)) = header.split_once(' ') else {
+        return false;
+    };
+    if !scheme.eq_ignore_ascii_case("basic") {
+        return false;
+    }
+    let encoded = BASE64_STANDARD.encode(expected.expose());
+    any_equals(&[given.trim()], encoded.as_bytes())
 }
 
-impl<'a> Signed<'a> {
-    pub(super) fn new(
-        at: Option<i64>,
-        headers: Headers,
-        matches: impl Fn(&Key) -> bool + 'a,
-    ) -> Self {
-        Self {
-            at,
-            headers,
-            single_use: None,
-            fingerprint: None,
-            certificate_id: None,
-            matches: Box::new(matches),
-        }
-    }
-}
-
-/// Why a delivery was refused. This goes to logs, never to the sender.
-#[derive(Debug, PartialEq, thiserror::Error)]
-pub enum Refusal {
-    #[error("the {0} header is missing")]
-    NoHeader(String),
-    #[error("{0}")]
-    Malformed(String),
-    #[error("the Authorization header is missing, or does not hold the endpoint's basic_auth")]
-    BasicAuth,
-    #[error(
-        "no configured key gives this signature: the secret is wrong, or the body was altered on the way"
-    )]
-    NoMatch,
-    #[error(
-        "no configured certificate gives this signature, and the request names {0}: that certificate is not \
-         in `secrets`, `webhook_id` is wrong, or the body was altered on the way"
-    )]
-    NoMatchingCertificate(String),
-    #[error("it was signed with {0}, whose end date has passed")]
-    ExpiredKey(String),
-    #[error("the signature is right, but was made {0} s ago: it is a replay, or a clock is wrong")]
-    Stale(u64),
-    #[error("the signature is right, but is dated {0} s ahead: a clock is wrong")]
-    Ahead(u64),
-}
-
-impl Refusal {
-    pub(super) fn malformed(header: &str, problem: &str) -> Self {
-        Self::Malformed(format!("the {header} header {problem}"))
+/// The valid key that gives the signature. Expired keys are tried only to explain a refusal.
+fn signing_key<'k>(
+    signature: &RequestSignature,
+    keys: &'k [Key],
+    now: Timestamp,
+) -> Result<&'k Key, Refusal> {
+    let mut valid_keys = keys.iter().filter(|key| key.is_valid_at(now));
+    if let Some(key) = valid_keys.find(|key| (signature.matches)(key)) {
+        return Ok(key);
     }
 
-    /// Whether no configured key gives the signature.
-    pub fn is_no_match(&self) -> bool {
-        self.cause() == Refused::NoMatch
+    let mut expired_keys = keys.iter().filter(|key| !key.is_valid_at(now));
+    if let Some(key) = expired_keys.find(|key| (signature.matches)(key)) {
+        return Err(Refusal::ExpiredKey(key.id.clone()));
     }
 
-    pub fn cause(&self) -> Refused {
-        match self {
-            Self::NoHeader(_) => Refused::NoHeader,
-            Self::Malformed(_) => Refused::Malformed,
-            Self::BasicAuth => Refused::BasicAuth,
-            Self::NoMatch | Self::NoMatchingCertificate(_) => Refused::NoMatch,
-            Self::ExpiredKey(_) => Refused::ExpiredKey,
-            Self::Stale(_) => Refused::Stale,
-            Self::Ahead(_) => Refused::Ahead,
-        }
+    match &signature.certificate_id {
+        Some(id) => Err(Refusal::NoMatchingCertificate(id.clone())),
+        None => Err(Refusal::NoMatch),
     }
 }
 
-/// Only [`verify`] can build this, and the inbox takes no other webhook.
+fn check_signing_time(signed_at: i64, now: Timestamp, tolerance: Duration) -> Result<(), Refusal> {
+    let skew = now.timestamp().abs_diff(signed_at);
+    if skew <= tolerance.as_secs() {
+        Ok(())
+    } else if signed_at < now.timestamp() {
+        Err(Refusal::Stale(skew))
+    } else {
+        Err(Refusal::Ahead(skew))
+    }
+}
+
+/// An authentic request. Only [`verify`] can build this, and the inbox takes no other webhook.
 pub struct VerifiedBody {
     body: Bytes,
     key_id: String,
@@ -142,27 +132,32 @@ impl VerifiedBody {
         &self.body
     }
 
+    /// The key that gave the signature.
     pub fn key_id(&self) -> &str {
         &self.key_id
     }
 
+    /// In Unix seconds, where a time is signed.
     pub fn signed_at(&self) -> Option<i64> {
         self.signed_at
     }
 
+    /// The headers that may be stored with the body.
     pub fn headers(&self) -> &Headers {
         &self.headers
     }
 
+    /// See [`RequestSignature::single_use`].
     pub fn single_use(&self) -> Option<&str> {
         self.single_use.as_deref()
     }
 
+    /// See [`RequestSignature::fingerprint`].
     pub fn fingerprint(&self) -> Option<&str> {
         self.fingerprint.as_deref()
     }
 
-    /// If there is one, the request is a question and holds no events.
+    /// If there is a reply, the request is a handshake and holds no events.
     pub fn reply(&self) -> Option<&Reply> {
         self.reply.as_ref()
     }
@@ -170,122 +165,4 @@ impl VerifiedBody {
     pub fn events(&self) -> &[Envelope] {
         &self.events
     }
-}
-
-/// What an endpoint checks its deliveries against.
-#[derive(Clone, Default)]
-pub struct Credentials {
-    pub keys: Vec<Key>,
-    /// As `user:password`.
-    pub basic_auth: Option<Secret>,
-}
-
-pub fn verify(
-    endpoint: &Endpoint,
-    credentials: &Credentials,
-    delivery: &Delivery,
-    now: Timestamp,
-) -> Result<VerifiedBody, Refusal> {
-    let (provider, body) = (endpoint.provider, delivery.body);
-    if credentials
-        .basic_auth
-        .as_ref()
-        .is_some_and(|expected| !has_basic_auth(delivery, expected))
-    {
-        return Err(Refusal::BasicAuth);
-    }
-    let Signed {
-        at,
-        headers,
-        single_use,
-        fingerprint,
-        certificate_id,
-        matches,
-    } = provider.signature(endpoint, delivery)?;
-    let matching = |valid| {
-        credentials
-            .keys
-            .iter()
-            .find(|key| key.is_valid_at(now) == valid && matches(key))
-    };
-    let Some(key) = matching(true) else {
-        return Err(match (matching(false), certificate_id) {
-            (Some(expired), _) => Refusal::ExpiredKey(expired.id.clone()),
-            (None, Some(id)) => Refusal::NoMatchingCertificate(id),
-            (None, None) => Refusal::NoMatch,
-        });
-    };
-    // After the signature, so that only an authentic time is ever reported.
-    let signed_at = at.or(provider.time_in_body(endpoint, body)?);
-    if let Some((signed_at, tolerance)) = signed_at.zip(endpoint.tolerance) {
-        let skew = now.timestamp().abs_diff(signed_at);
-        if skew > tolerance.as_secs() {
-            return Err(if signed_at < now.timestamp() {
-                Refusal::Stale(skew)
-            } else {
-                Refusal::Ahead(skew)
-            });
-        }
-    }
-    let reply = provider.question(endpoint, key, body);
-    let events = match reply {
-        Some(_) => Vec::new(),
-        None => provider.envelopes(&Received {
-            endpoint,
-            headers: &headers,
-            body,
-        }),
-    };
-    Ok(VerifiedBody {
-        body: body.clone(),
-        key_id: key.id.clone(),
-        signed_at,
-        headers,
-        single_use,
-        fingerprint,
-        reply,
-        events,
-    })
-}
-
-fn has_basic_auth(delivery: &Delivery, expected: &Secret) -> bool {
-    let given = delivery
-        .header("authorization")
-        .ok()
-        .and_then(|header| header.split_once(' '));
-    let given = given.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("basic"));
-    given.is_some_and(|(_, text)| {
-        any_equals(
-            &[text.trim()],
-            BASE64_STANDARD.encode(expected.expose()).as_bytes(),
-        )
-    })
-}
-
-pub(super) fn mac<M: Mac + KeyInit>(key: &[u8], parts: &[&[u8]]) -> hmac::digest::Output<M> {
-    let mac = M::new_from_slice(key).expect("HMAC takes a key of any length");
-    parts
-        .iter()
-        .fold(mac, |mac, part| mac.chain_update(part))
-        .finalize()
-        .into_bytes()
-}
-
-pub fn hmac_sha256(key: &[u8], parts: &[&[u8]]) -> [u8; 32] {
-    mac::<Hmac<Sha256>>(key, parts).into()
-}
-
-pub(super) fn base64_hmac(key: &[u8], parts: &[&[u8]]) -> Vec<u8> {
-    BASE64_STANDARD.encode(hmac_sha256(key, parts)).into()
-}
-
-pub(super) fn hex_hmac(key: &[u8], parts: &[&[u8]]) -> Vec<u8> {
-    hex::encode(hmac_sha256(key, parts)).into()
-}
-
-/// Compares in constant time.
-pub(super) fn any_equals<T: AsRef<[u8]>>(candidates: &[T], expected: &[u8]) -> bool {
-    candidates
-        .iter()
-        .any(|candidate| candidate.as_ref().ct_eq(expected).into())
 }

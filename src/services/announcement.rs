@@ -48,7 +48,7 @@ fn announce_from(config: &Config, event: &Event) -> Option<Timestamp> {
 fn own_news(event: &Event, event_facts: Option<&EventFacts>) -> OwnNews {
     let named_by_type = || {
         let provider = providers::named(&event.account.provider)?;
-        provider.reported_movement(
+        provider.translator()?.reported_movement(
             event.event_type.as_deref()?,
             event.body.as_deref().unwrap_or_default(),
         )

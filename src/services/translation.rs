@@ -68,6 +68,7 @@ pub fn parent_account(event: &Event) -> Option<Account> {
     event.account.sub_account()?;
     let provider = providers::named(&event.account.provider)?;
     provider
+        .translator()?
         .is_of_parent_account(event.body.as_deref()?)
         .then(|| event.account.without_sub_account())
 }
@@ -78,20 +79,26 @@ pub fn store_named(event: &Event) -> Option<String> {
         .body
         .as_deref()
         .filter(|_| event.source == Source::Webhook)?;
-    providers::named(&event.account.provider)?.store_named(body)
+    providers::named(&event.account.provider)?
+        .translator()?
+        .store_named(body)
 }
 
 /// What to forward in place of the event's body, if not all of that is vouched for.
 pub fn signed_part(config: &Config, event: &Event) -> Option<String> {
     let settings = settings(config, event);
     let stored = stored_event(event, event.body.as_deref()?, &settings);
-    providers::named(&event.account.provider)?.signed_part(&stored)
+    providers::named(&event.account.provider)?
+        .translator()?
+        .signed_part(&stored)
 }
 
 /// An event that was forwarded without its copy stays as it is.
 fn copy_to_ask_for(config: &Config, event: &Event) -> Option<LookupTarget> {
     let provider = providers::named(&event.account.provider)?;
-    let subject = provider.copy_to_ask_for(&event.event_id, event.event_type.as_deref()?)?;
+    let subject = provider
+        .api()?
+        .copy_to_ask_for(&event.event_id, event.event_type.as_deref()?)?;
     let is_settled = matches!(
         event.outcome.effect,
         Some(Effect::NoPayment | Effect::Unbooked)
@@ -207,8 +214,8 @@ pub fn translate(account: &Account, source: Source, stored: &StoredEvent) -> Tra
     };
     let provider = providers::named(&account.provider).ok_or_else(unknown)?;
     let read = || match source {
-        Source::Lookup => providers::api::translate_lookup(provider, stored),
-        Source::Webhook | Source::Recovered => provider.translate(stored),
+        Source::Lookup => providers::translate_lookup(provider, stored),
+        Source::Webhook | Source::Recovered => providers::translate_event(provider, stored),
     };
     catch_unwind(AssertUnwindSafe(read)).unwrap_or_else(|_| Err(panicked().into()))
 }

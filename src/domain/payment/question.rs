@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::domain::ledger::Movement;
-use crate::domain::money::Currency;
+use crate::domain::money::Money;
 
 /// Of a payment that is known. It is open until an item answers it, and only while its condition holds.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -76,8 +76,8 @@ impl Question {
 pub struct Unbooked {
     /// The provider's ID of whatever moved the money.
     pub id: String,
-    /// In minor units, where they can be read.
-    pub money: Option<(i64, Currency)>,
+    /// The amount, where it can be read.
+    pub money: Option<Money>,
     /// For the operator: what was said, and why it is not booked.
     pub cause: String,
 }

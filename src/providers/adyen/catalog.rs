@@ -1,39 +1,27 @@
 //! Every name that Adyen sends, and what is done with it.
 
 use super::money::Step;
-use crate::providers::catalog::Handling::{Ignore, Mismatch, PaymentBatch};
-use crate::providers::catalog::Table;
+use crate::providers::catalog::Catalog;
+use crate::providers::catalog::Handling::{Book, Ignore, Mismatch};
 
 /// The `eventCode` of a standard webhook's item, as it reads with `success` true.
-pub const EVENT_CODES: Table<Step> = Table(&[
-    (&["AUTHORISATION"], PaymentBatch(Step::Authorised)),
-    (&["AUTHORISATION_ADJUSTMENT"], PaymentBatch(Step::Adjusted)),
-    (
-        &["CANCELLATION", "TECHNICAL_CANCEL"],
-        PaymentBatch(Step::Cancelled),
-    ),
-    (&["EXPIRE"], PaymentBatch(Step::Expired)),
-    (&["OFFER_CLOSED"], PaymentBatch(Step::OfferClosed)),
-    (
-        &["CANCEL_OR_REFUND"],
-        PaymentBatch(Step::CancelledOrRefunded),
-    ),
-    (&["CAPTURE"], PaymentBatch(Step::Captured)),
-    (&["CAPTURE_FAILED"], PaymentBatch(Step::CaptureFailed)),
-    (
-        &["REFUND", "REFUND_WITH_DATA"],
-        PaymentBatch(Step::Refunded),
-    ),
+pub const EVENT_CODES: Catalog<Step> = Catalog(&[
+    (&["AUTHORISATION"], Book(Step::Authorised)),
+    (&["AUTHORISATION_ADJUSTMENT"], Book(Step::Adjusted)),
+    (&["CANCELLATION", "TECHNICAL_CANCEL"], Book(Step::Cancelled)),
+    (&["EXPIRE"], Book(Step::Expired)),
+    (&["OFFER_CLOSED"], Book(Step::OfferClosed)),
+    (&["CANCEL_OR_REFUND"], Book(Step::CancelledOrRefunded)),
+    (&["CAPTURE"], Book(Step::Captured)),
+    (&["CAPTURE_FAILED"], Book(Step::CaptureFailed)),
+    (&["REFUND", "REFUND_WITH_DATA"], Book(Step::Refunded)),
     (
         &["REFUND_FAILED", "REFUNDED_REVERSED"],
-        PaymentBatch(Step::RefundFailed),
+        Book(Step::RefundFailed),
     ),
-    (&["CHARGEBACK"], PaymentBatch(Step::ChargedBack)),
-    (
-        &["CHARGEBACK_REVERSED"],
-        PaymentBatch(Step::ChargebackReversed),
-    ),
-    (&["SECOND_CHARGEBACK"], PaymentBatch(Step::ChargedBackAgain)),
+    (&["CHARGEBACK"], Book(Step::ChargedBack)),
+    (&["CHARGEBACK_REVERSED"], Book(Step::ChargebackReversed)),
+    (&["SECOND_CHARGEBACK"], Book(Step::ChargedBackAgain)),
     (
         &["SETTLED_REVERSED"],
         Mismatch("Adyen took back a settled sale whose money never reached it"),
@@ -146,7 +134,7 @@ pub enum Taken {
 }
 
 /// An item's `paymentMethod`, in lower case.
-pub const PAYMENT_METHODS: Table<Taken> = Table(&[
+pub const PAYMENT_METHODS: Catalog<Taken> = Catalog(&[
     (
         &[
             "bcmc*",
@@ -180,7 +168,7 @@ pub const PAYMENT_METHODS: Table<Taken> = Table(&[
             "trustly",
             "iris",
         ],
-        PaymentBatch(Taken::AtOnce),
+        Book(Taken::AtOnce),
     ),
     // Wallets.
     (
@@ -200,12 +188,12 @@ pub const PAYMENT_METHODS: Table<Taken> = Table(&[
             "touchngo",
             "wechatpay*",
         ],
-        PaymentBatch(Taken::AtOnce),
+        Book(Taken::AtOnce),
     ),
     // Vouchers.
     (
         &["doku_*", "econtext_*", "multibanco", "oxxo", "paysafecard"],
-        PaymentBatch(Taken::AtOnce),
+        Book(Taken::AtOnce),
     ),
     // Cards, with their variants, such as `visadebit` and `mc_applepay`.
     (
@@ -235,12 +223,9 @@ pub const PAYMENT_METHODS: Table<Taken> = Table(&[
             "visa*",
             "vpay*",
         ],
-        PaymentBatch(Taken::OnCapture),
+        Book(Taken::OnCapture),
     ),
-    (
-        &["givex", "svs", "valuelink"],
-        PaymentBatch(Taken::FromGiftCard),
-    ),
+    (&["givex", "svs", "valuelink"], Book(Taken::FromGiftCard)),
     // Wallets that can hold money.
     (
         &[
@@ -255,7 +240,7 @@ pub const PAYMENT_METHODS: Table<Taken> = Table(&[
             "twint*",
             "vipps",
         ],
-        PaymentBatch(Taken::OnCapture),
+        Book(Taken::OnCapture),
     ),
     // Direct debits, invoices and instalments.
     (
@@ -278,13 +263,13 @@ pub const PAYMENT_METHODS: Table<Taken> = Table(&[
             "walley*",
             "zip*",
         ],
-        PaymentBatch(Taken::OnCapture),
+        Book(Taken::OnCapture),
     ),
 ]);
 
 /// The type of a webhook that is signed whole. None is booked: a shopper's payment, and all that happens to
 /// it, also comes as a standard webhook.
-pub const PLATFORM_TYPES: Table<()> = Table(&[
+pub const PLATFORM_TYPES: Catalog<()> = Catalog(&[
     (
         &[
             "balancePlatform.transfer.*",

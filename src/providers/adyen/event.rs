@@ -8,11 +8,12 @@ use super::unsigned::{self, Action};
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
+use crate::domain::money::Money;
 use crate::domain::payment::event_facts::{Adjustment, Fact};
 use crate::domain::payment::item::{Item, SECOND_ATTEMPT};
 use crate::domain::payment::question::{OpenWhile, Question, Unbooked};
 use crate::providers::catalog::Handling;
-use crate::providers::gather::{Gather, Gathered, Money, gather};
+use crate::providers::facts_builder::{FactsBuilder, build_facts};
 use crate::providers::json::{Object, is_usable_id};
 use crate::providers::settings::Capture;
 use crate::providers::{Meaning, StoredEvent, Translated};
@@ -22,9 +23,9 @@ pub fn translate(item: &Object, stored: &StoredEvent) -> Translated {
     let at = stored.occurred_at.unwrap_or(stored.received_at);
 
     let step = match (EVENT_CODES.get(&notice.code), notice.succeeded()) {
-        (Some(Handling::PaymentBatch(step)), true) => step,
-        (Some(Handling::PaymentBatch(Step::Authorised)), false) => Step::Refused,
-        (Some(Handling::PaymentBatch(step)), false) if step.comes_unasked() => {
+        (Some(Handling::Book(step)), true) => step,
+        (Some(Handling::Book(Step::Authorised)), false) => Step::Refused,
+        (Some(Handling::Book(step)), false) if step.comes_unasked() => {
             return not_booked(
                 notice,
                 at,
@@ -62,7 +63,7 @@ pub fn translate(item: &Object, stored: &StoredEvent) -> Translated {
         stored,
         capture,
     };
-    gather(payment.to_owned(), at, |facts| event.read(step, facts))
+    build_facts(payment.to_owned(), at, |facts| event.read(step, facts))
 }
 
 fn payment_of(notice: &Notice, step: Step) -> Option<&str> {
@@ -93,7 +94,7 @@ fn not_booked(notice: &Notice, at: Timestamp, reason: &str) -> Translated {
         }));
     }
     let question = Question::new(Movement::Capture, name, 0, cause);
-    gather(notice.original_reference.clone(), at, |facts| {
+    build_facts(notice.original_reference.clone(), at, |facts| {
         facts.question(question, None)
     })
 }
@@ -107,7 +108,7 @@ struct Event<'a> {
 }
 
 impl Event<'_> {
-    fn read(&self, step: Step, facts: &mut Gather) -> Gathered {
+    fn read(&self, step: Step, facts: &mut FactsBuilder) -> Result<(), Failure> {
         // A modification can have a reference of its own.
         if matches!(step, Step::Authorised | Step::Refused) && is_usable_id(&self.notice.reference)
         {
@@ -163,26 +164,24 @@ impl Event<'_> {
     }
 
     /// Whether an authorisation is also the sale.
-    fn read_capture_mode(&self, (amount, currency): Money, facts: &mut Gather) -> Gathered {
+    fn read_capture_mode(&self, money: Money, facts: &mut FactsBuilder) -> Result<(), Failure> {
         if self.captures_by_itself() {
             facts.add(Fact::CapturePresumed {
-                amount,
-                at: facts.or_now(None),
+                amount: money.amount(),
+                at: facts.or_event_time(None),
             });
             return Ok(());
         }
         // An authorisation of 0 only stores the shopper's details.
-        let Some(method) = unsigned::payment_method(self.item).filter(|_| amount > 0) else {
+        let Some(method) = unsigned::payment_method(self.item).filter(|_| money.amount() > 0)
+        else {
             return Ok(());
         };
         let reason = match PAYMENT_METHODS.get(&method) {
-            Some(
-                Handling::PaymentBatch(Taken::OnCapture | Taken::FromGiftCard)
-                | Handling::Ignore(_),
-            ) => {
+            Some(Handling::Book(Taken::OnCapture | Taken::FromGiftCard) | Handling::Ignore(_)) => {
                 return Ok(());
             }
-            Some(Handling::PaymentBatch(Taken::AtOnce)) => {
+            Some(Handling::Book(Taken::AtOnce)) => {
                 "it has no separate capture, but only basic_auth vouches for an item's method"
             }
             Some(Handling::Mismatch(reason)) => reason,
@@ -190,12 +189,15 @@ impl Event<'_> {
         };
         let cause =
             format!("the authorisation by {method} may be a sale that sends no CAPTURE: {reason}");
-        let question = Question::new(Movement::Capture, "paymentMethod", amount, cause);
-        facts.question(question.open_while(OpenWhile::Unpaid), Some(currency))
+        let question = Question::new(Movement::Capture, "paymentMethod", money.amount(), cause);
+        facts.question(
+            question.open_while(OpenWhile::Unpaid),
+            Some(money.currency()),
+        )
     }
 
     /// Another issuer's card brings money. The merchant's own brought it when it was loaded.
-    fn read_gift_card(&self, (amount, currency): Money, facts: &mut Gather) -> Gathered {
+    fn read_gift_card(&self, money: Money, facts: &mut FactsBuilder) -> Result<(), Failure> {
         let is_gift_card =
             |method: &String| PAYMENT_METHODS.booked(method) == Some(Taken::FromGiftCard);
         let Some(method) = unsigned::payment_method(self.item).filter(is_gift_card) else {
@@ -204,16 +206,19 @@ impl Event<'_> {
         let cause = format!(
             "it is paid with a {method} gift card, which brings no new money if it is your own"
         );
-        let question = Question::new(Movement::Capture, "giftCard", -amount, cause);
+        let question = Question::new(Movement::Capture, "giftCard", -money.amount(), cause);
         facts.question(
             question.open_while(OpenWhile::MoneyIsBooked),
-            Some(currency),
+            Some(money.currency()),
         )
     }
 
-    fn read_adjustment(&self, (amount, _): Money, facts: &mut Gather) -> Gathered {
+    fn read_adjustment(&self, money: Money, facts: &mut FactsBuilder) -> Result<(), Failure> {
         let stage = self.stored.occurred_at.map_or(0, |at| at.timestamp());
-        facts.add(Fact::Adjusted(Adjustment { stage, amount }));
+        facts.add(Fact::Adjusted(Adjustment {
+            stage,
+            amount: money.amount(),
+        }));
         if self.capture == Capture::Manual || self.stored.occurred_at.is_some() {
             return Ok(());
         }
@@ -224,7 +229,7 @@ impl Event<'_> {
 
     /// A `CANCEL_OR_REFUND` always counts as the refund of whatever was captured. This says whether it also
     /// cancels the payment, so that no capture is presumed or awaited.
-    fn read_action(&self, (amount, currency): Money, facts: &mut Gather) -> Gathered {
+    fn read_action(&self, money: Money, facts: &mut FactsBuilder) -> Result<(), Failure> {
         let action = unsigned::action(self.item);
         let cancels = match action.filter(|_| self.is_vouched_for()) {
             Some(action) => action == Action::Cancel,
@@ -239,10 +244,15 @@ impl Event<'_> {
         }
         let cause = "CANCEL_OR_REFUND is booked as a refund. It says that it came before the capture, \
                      but only basic_auth vouches for that";
-        let question = Question::new(Movement::Capture, "CANCEL_OR_REFUND", -amount, cause);
+        let question = Question::new(
+            Movement::Capture,
+            "CANCEL_OR_REFUND",
+            -money.amount(),
+            cause,
+        );
         facts.question(
             question.open_while(OpenWhile::CaptureIsPresumed),
-            Some(currency),
+            Some(money.currency()),
         )
     }
 
@@ -250,8 +260,8 @@ impl Event<'_> {
     fn read_attempt(
         &self,
         step: Step,
-        (amount, currency): Money,
-        facts: &mut Gather,
+        money: Money,
+        facts: &mut FactsBuilder,
     ) -> Result<i64, Failure> {
         if !unsigned::is_retry(self.item) {
             return Ok(0);
@@ -268,10 +278,10 @@ impl Event<'_> {
         let cause = format!(
             "the {movement} {id} has failed. It is said to be made again, but only basic_auth vouches for that"
         );
-        let question = Question::new(movement, id, amount, cause)
+        let question = Question::new(movement, id, money.amount(), cause)
             .answered_at_stage(SECOND_ATTEMPT)
             .open_while(OpenWhile::ItsItemHasFailed);
-        facts.question(question, Some(currency))?;
+        facts.question(question, Some(money.currency()))?;
         Ok(0)
     }
 }

@@ -4,9 +4,8 @@ use serde_json::{Value, json};
 
 use super::catalog::EVENT_CODES;
 use crate::domain::failure::Failure;
-use crate::domain::money::Currency;
+use crate::domain::money::{Currency, Money};
 use crate::providers::envelope::LARGEST_BATCH;
-use crate::providers::gather::Money;
 use crate::providers::json::{Field, Object, is_usable_id};
 
 /// Each as the text that is signed, and empty if it is absent.
@@ -107,10 +106,8 @@ impl Notice {
             .value
             .parse()
             .map_err(|_| Failure::format("amount.value is missing, or not a whole number"))?;
-        let amount = currency
-            .minor_units(value, decimals)
-            .map_err(|problem| Failure::format(format!("amount.value {problem}")))?;
-        Ok((amount, currency))
+        Money::from_units(value, decimals, currency)
+            .map_err(|problem| Failure::format(format!("amount.value {problem}")))
     }
 
     pub fn signed_text(&self) -> String {

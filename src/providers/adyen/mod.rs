@@ -11,11 +11,16 @@ mod unsigned;
 
 use sha2::{Digest, Sha256};
 
-use super::endpoint::{Endpoint, Key};
 use super::json::Object;
+use super::key::Key;
+use super::mac::{any_equals, base64_hmac};
 use super::report::ReadReport;
-use super::verification::{Delivery, Refusal, Signed, any_equals, base64_hmac};
-use super::{Envelope, Headers, Profile, Provider, Received, Reply, StoredEvent, Translated};
+use super::signature::{Refusal, RequestSignature, WebhookRequest};
+use super::translator::Translator;
+use super::verifier::{SettingProblem, Verifier, VerifierSettings};
+use super::{
+    Envelope, Headers, Profile, Provider, Reply, StoredEvent, Translated, VerifiedRequest,
+};
 use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
@@ -41,45 +46,68 @@ impl Provider for Adyen {
         }
     }
 
-    fn check_endpoint(&self, endpoint: &Endpoint) -> Result<(), (&'static str, &'static str)> {
-        let missing = "needs capture = \"automatic\" or \"manual\", as in the merchant account's settings. \
-                       Adyen's events do not say whether an authorisation was captured";
-        endpoint.settings.capture.map(drop).ok_or(("", missing))
+    fn verifier(&self) -> &dyn Verifier {
+        self
     }
 
-    fn check_secret(&self, _: &Endpoint, secret: &str) -> Result<(), &'static str> {
+    fn translator(&self) -> Option<&dyn Translator> {
+        Some(self)
+    }
+
+    fn report_reader(&self) -> Option<ReadReport> {
+        Some(report::read)
+    }
+}
+
+impl Verifier for Adyen {
+    fn check_settings(&self, endpoint: VerifierSettings) -> Result<(), SettingProblem> {
+        let missing = "needs capture = \"automatic\" or \"manual\", as in the merchant account's settings. \
+                       Adyen's events do not say whether an authorisation was captured";
+        endpoint
+            .capture
+            .map(drop)
+            .ok_or(SettingProblem::of_endpoint(missing))
+    }
+
+    fn check_secret(&self, _: VerifierSettings, secret: &str) -> Result<(), &'static str> {
         hex::decode(secret)
             .map(drop)
             .map_err(|_| "is not an HMAC key, which is hex. Copy it from the webhook's settings")
     }
 
-    fn signature<'a>(
+    fn read_signature<'a>(
         &self,
-        endpoint: &Endpoint,
-        delivery: &Delivery<'a>,
-    ) -> Result<Signed<'a>, Refusal> {
+        endpoint: VerifierSettings,
+        request: &WebhookRequest<'a>,
+    ) -> Result<RequestSignature<'a>, Refusal> {
         let fits = |key: &Key, signature: &str, signed: &[u8]| {
             hex::decode(key.bytes())
                 .is_ok_and(|key| any_equals(&[signature], &base64_hmac(&key, &[signed])))
         };
-        let body = delivery.body;
-        if let Ok(signature) = delivery.header(HEADER) {
-            return Ok(Signed::new(None, delivery.keep(&[HEADER]), move |key| {
-                fits(key, signature, body)
-            }));
+        let body = request.body;
+        if let Ok(signature) = request.header(HEADER) {
+            return Ok(RequestSignature::new(
+                None,
+                request.copy_headers(&[HEADER]),
+                move |key| fits(key, signature, body),
+            ));
         }
         let items = signed_items(endpoint, body)
             .map_err(|failure| Refusal::Malformed(failure.to_string()))?;
-        Ok(Signed::new(None, Default::default(), move |key| {
-            items
-                .iter()
-                .all(|(signature, text)| fits(key, signature, text.as_bytes()))
-        }))
+        Ok(RequestSignature::new(
+            None,
+            Default::default(),
+            move |key| {
+                items
+                    .iter()
+                    .all(|(signature, text)| fits(key, signature, text.as_bytes()))
+            },
+        ))
     }
 
     /// A batch of nothing but unsigned notices of reports is accepted, and not stored.
-    fn question(&self, endpoint: &Endpoint, _: &Key, body: &[u8]) -> Option<Reply> {
-        if !endpoint.settings.basic_auth {
+    fn handshake_reply(&self, endpoint: VerifierSettings, _: &Key, body: &[u8]) -> Option<Reply> {
+        if !endpoint.basic_auth {
             return None;
         }
         let is_all_unsigned = stored_parts(body).is_ok_and(|parts| parts.is_empty());
@@ -88,11 +116,11 @@ impl Provider for Adyen {
 
     fn envelopes(
         &self,
-        &Received {
+        &VerifiedRequest {
             endpoint,
             headers,
             body,
-        }: &Received,
+        }: &VerifiedRequest,
     ) -> Vec<Envelope> {
         if headers.contains_key(HEADER) {
             return vec![platform::envelope(body)];
@@ -121,8 +149,10 @@ impl Provider for Adyen {
             _ => None,
         }
     }
+}
 
-    fn translate(&self, stored: &StoredEvent) -> Translated {
+impl Translator for Adyen {
+    fn translate_event(&self, stored: &StoredEvent) -> Translated {
         let body = Object::parse(stored.body)?;
         if body.has("eventCode") {
             return event::translate(&body, stored);
@@ -149,19 +179,15 @@ impl Provider for Adyen {
     ) -> Translated {
         report::translate(answers, began_at)
     }
-
-    fn report_reader(&self) -> Option<ReadReport> {
-        Some(report::read)
-    }
 }
 
 /// The signature and signed text of each item that needs one. That is every item, except an unsigned notice
 /// of a report at an endpoint with basic auth, which has been checked by now.
-fn signed_items(endpoint: &Endpoint, body: &[u8]) -> Result<Vec<(String, String)>, Failure> {
+fn signed_items(endpoint: VerifierSettings, body: &[u8]) -> Result<Vec<(String, String)>, Failure> {
     let mut signed = Vec::new();
     for part in item::split(body)? {
         let item = Object::parse(part)?;
-        if endpoint.settings.basic_auth && unsigned::is_report_without_signature(&item) {
+        if endpoint.basic_auth && unsigned::is_report_without_signature(&item) {
             continue;
         }
         let signature = item.at(unsigned::SIGNATURE, |field| field.text())?;
@@ -179,7 +205,7 @@ fn stored_parts(body: &[u8]) -> Result<Vec<&[u8]>, Failure> {
     Ok(parts)
 }
 
-fn item_envelope(endpoint: &Endpoint, part: &[u8]) -> Option<Envelope> {
+fn item_envelope(endpoint: VerifierSettings, part: &[u8]) -> Option<Envelope> {
     let item = Object::parse(part).ok()?;
     let notice = Notice::read(&item).ok()?;
     let (event_id, merchant) = notice.identity(unsigned::is_retry(&item))?;
@@ -187,10 +213,7 @@ fn item_envelope(endpoint: &Endpoint, part: &[u8]) -> Option<Envelope> {
     Some(Envelope {
         sub_account: Some(merchant.to_owned()),
         // Only basic auth vouches for the date.
-        occurred_at: item
-            .get("eventDate")
-            .time()
-            .filter(|_| endpoint.settings.basic_auth),
+        occurred_at: item.get("eventDate").time().filter(|_| endpoint.basic_auth),
         ..Envelope::new(event_id, Some(notice.code.clone()), content_hash)
     })
 }

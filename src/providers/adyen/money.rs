@@ -1,10 +1,12 @@
 //! The steps of a payment, which both the webhooks and the report tell of, and the facts that each gives.
 
 use crate::domain::Timestamp;
+use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
+use crate::domain::money::Money;
 use crate::domain::payment::event_facts::Fact;
 use crate::domain::payment::item::Item;
-use crate::providers::gather::{Gather, Gathered, Money};
+use crate::providers::facts_builder::FactsBuilder;
 
 /// What happened to a payment, in the words of neither the webhooks nor the report.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -57,20 +59,20 @@ impl Step {
 /// `id` is the step's own reference. `attempt` has the item's origin and stage: a capture or refund that was made
 /// again under the same reference has the number of its earlier failures.
 pub fn add(
-    facts: &mut Gather,
+    facts: &mut FactsBuilder,
     step: Step,
     id: &str,
     money: Money,
     at: Option<Timestamp>,
     attempt: Item,
-) -> Gathered {
+) -> Result<(), Failure> {
     let Some((movement, item_id)) = item_of(step, id) else {
         return add_status(facts, step, money);
     };
     if step == Step::ChargedBack {
         facts.alias(id.to_owned());
     }
-    let (amount, currency) = money;
+    let amount = money.amount();
     let origin = attempt.origin;
     let item = match step {
         Step::ChargebackReversed => Item {
@@ -87,7 +89,7 @@ pub fn add(
             ..attempt
         },
     };
-    facts.item(movement, item_id, at, currency, item)
+    facts.item(movement, item_id, at, money.currency(), item)
 }
 
 /// The movement and ID of the item that a step with this reference is about, if it moves money. All steps of
@@ -105,12 +107,13 @@ pub fn item_of(step: Step, id: &str) -> Option<(Movement, String)> {
     Some((movement, format!("{prefix}{id}")))
 }
 
-fn add_status(facts: &mut Gather, step: Step, money: Money) -> Gathered {
+fn add_status(facts: &mut FactsBuilder, step: Step, money: Money) -> Result<(), Failure> {
     let holds_money = matches!(step, Step::Authorised | Step::Adjusted);
-    facts.price(money, holds_money);
     if holds_money {
+        facts.firm_price(money);
         return facts.authorized(money);
     }
+    facts.provisional_price(money);
     facts.add(step.ending().unwrap_or(Fact::AttemptFailed));
     Ok(())
 }

@@ -1,20 +1,11 @@
 //! The requests by which senders check a URL before they use it.
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::providers::endpoint::Key;
+use crate::providers::hmac_scheme::Handshake;
 use crate::providers::json::Object;
-use crate::providers::verification::hmac_sha256;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Handshake {
-    Slack,
-    Zoom,
-    #[serde(rename = "woocommerce")]
-    WooCommerce,
-}
+use crate::providers::key::Key;
+use crate::providers::mac::hmac_sha256;
 
 impl Handshake {
     /// WooCommerce does not sign its ping.

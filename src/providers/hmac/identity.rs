@@ -2,13 +2,13 @@
 
 use std::borrow::Cow;
 
-use super::scheme::{Scheme, Source};
-use crate::providers::content::{Volatile, content_hash};
+use crate::providers::content::{VolatileFields, content_hash};
 use crate::providers::envelope::LARGEST_BATCH;
+use crate::providers::hmac_scheme::{Scheme, Source};
 use crate::providers::json::{Object, is_usable_id};
-use crate::providers::{Envelope, Received};
+use crate::providers::{Envelope, VerifiedRequest};
 
-pub fn envelopes(scheme: &Scheme, received: &Received) -> Vec<Envelope> {
+pub fn envelopes(scheme: &Scheme, received: &VerifiedRequest) -> Vec<Envelope> {
     let body = received.body;
     let Some(pointer) = &scheme.batch else {
         return vec![envelope(scheme, received, body)];
@@ -24,7 +24,7 @@ pub fn envelopes(scheme: &Scheme, received: &Received) -> Vec<Envelope> {
     }
 }
 
-fn envelope(scheme: &Scheme, received: &Received, payload: &[u8]) -> Envelope {
+fn envelope(scheme: &Scheme, received: &VerifiedRequest, payload: &[u8]) -> Envelope {
     let in_form = json_in_form(payload);
     let event = Object::parse(in_form.as_deref().map_or(payload, str::as_bytes)).ok();
     let first = |sources: &[Source]| {
@@ -56,7 +56,7 @@ fn envelope(scheme: &Scheme, received: &Received, payload: &[u8]) -> Envelope {
                 Some(event_type),
                 content_hash(
                     payload,
-                    &Volatile {
+                    &VolatileFields {
                         at_top: &volatile,
                         anywhere: &[],
                     },

@@ -3,16 +3,17 @@
 
 mod handshake;
 mod identity;
-mod scheme;
 mod signature;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use super::endpoint::{Endpoint, Key};
-use super::verification::{Delivery, Refusal, Signed};
-use super::{Envelope, Profile, Provider, Received, Reply, Unsigned};
-pub use scheme::Scheme;
+use super::hmac_scheme;
+pub use super::hmac_scheme::Scheme;
+use super::key::Key;
+use super::signature::{Refusal, RequestSignature, WebhookRequest};
+use super::verifier::{SettingProblem, Verifier, VerifierSettings};
+use super::{Envelope, Profile, Provider, Reply, Unsigned, VerifiedRequest};
 
 /// Any other sender's events may be about money.
 const PRESETS_WITHOUT_MONEY: [&str; 4] = ["github", "linear", "slack", "zoom"];
@@ -42,10 +43,10 @@ pub fn senders() -> impl Iterator<Item = &'static dyn Provider> {
 }
 
 impl Sender {
-    fn scheme<'a>(&'a self, endpoint: &'a Endpoint) -> &'a Scheme {
+    fn scheme<'a>(&'a self, endpoint: VerifierSettings<'a>) -> &'a Scheme {
         self.preset
             .as_ref()
-            .or(endpoint.hmac.as_ref())
+            .or(endpoint.hmac)
             .expect("checked with the configuration")
     }
 }
@@ -58,7 +59,7 @@ impl Provider for Sender {
     fn profile(&self) -> Profile {
         let unknown = Profile {
             settings: &["hmac"],
-            ..scheme::PROFILE
+            ..hmac_scheme::PROFILE
         };
         let profile = self.preset.as_ref().map_or(unknown, Scheme::profile);
         Profile {
@@ -67,50 +68,60 @@ impl Provider for Sender {
         }
     }
 
-    fn check_endpoint(&self, endpoint: &Endpoint) -> Result<(), (&'static str, &'static str)> {
+    fn verifier(&self) -> &dyn Verifier {
+        self
+    }
+}
+
+impl Verifier for Sender {
+    fn check_settings(&self, endpoint: VerifierSettings) -> Result<(), SettingProblem> {
         let missing = "needs `hmac`, which describes the signature, such as hmac = { header = \"X-Signature\" }";
         self.preset
             .as_ref()
-            .or(endpoint.hmac.as_ref())
-            .ok_or(("", missing))?
+            .or(endpoint.hmac)
+            .ok_or(SettingProblem::of_endpoint(missing))?
             .check()
-            .map_err(|problem| ("hmac", problem))
+            .map_err(|problem| SettingProblem::of_setting("hmac", problem))
     }
 
-    fn check_secret(&self, endpoint: &Endpoint, secret: &str) -> Result<(), &'static str> {
+    fn check_secret(&self, endpoint: VerifierSettings, secret: &str) -> Result<(), &'static str> {
         signature::keys(self.scheme(endpoint), secret)
             .next()
             .map(drop)
             .ok_or("is not in the encoding that this sender's keys have")
     }
 
-    fn signature<'a>(
+    fn read_signature<'a>(
         &'a self,
-        endpoint: &'a Endpoint,
-        delivery: &Delivery<'a>,
-    ) -> Result<Signed<'a>, Refusal> {
-        signature::read(self.scheme(endpoint), delivery)
+        endpoint: VerifierSettings<'a>,
+        request: &WebhookRequest<'a>,
+    ) -> Result<RequestSignature<'a>, Refusal> {
+        signature::read(self.scheme(endpoint), request)
     }
 
-    fn time_in_body(&self, endpoint: &Endpoint, body: &[u8]) -> Result<Option<i64>, Refusal> {
+    fn signing_time_in_body(
+        &self,
+        endpoint: VerifierSettings,
+        body: &[u8],
+    ) -> Result<Option<i64>, Refusal> {
         signature::time_in_body(self.scheme(endpoint), body)
     }
 
-    fn unsigned(&self, endpoint: &Endpoint, body: &[u8]) -> Option<Unsigned> {
+    fn read_unsigned(&self, endpoint: VerifierSettings, body: &[u8]) -> Option<Unsigned> {
         self.scheme(endpoint)
             .handshake?
             .is_ping(body)
             .then_some(Unsigned::Ping)
     }
 
-    fn question(&self, endpoint: &Endpoint, key: &Key, body: &[u8]) -> Option<Reply> {
+    fn handshake_reply(&self, endpoint: VerifierSettings, key: &Key, body: &[u8]) -> Option<Reply> {
         self.scheme(endpoint)
             .handshake?
             .answer(key, body)
             .map(|answer| Reply::Answer(answer.to_string()))
     }
 
-    fn envelopes(&self, received: &Received) -> Vec<Envelope> {
+    fn envelopes(&self, received: &VerifiedRequest) -> Vec<Envelope> {
         identity::envelopes(self.scheme(received.endpoint), received)
     }
 }

@@ -4,11 +4,12 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use hmac::Hmac;
 use sha2::{Digest, Sha256, Sha512};
 
-use super::scheme::{Algorithm, Clock, Encoding, KeyForm, Scheme, Source, Unit};
-use crate::providers::endpoint::Key;
+use crate::providers::hmac_scheme::{Algorithm, Clock, Encoding, KeyForm, Scheme, Source, Unit};
 use crate::providers::json::Object;
-use crate::providers::standard_webhooks::decode_key;
-use crate::providers::verification::{Delivery, Refusal, Signed, any_equals, mac};
+use crate::providers::key::Key;
+use crate::providers::mac::decode_key;
+use crate::providers::mac::{any_equals, mac};
+use crate::providers::signature::{Refusal, RequestSignature, WebhookRequest};
 
 pub fn keys<'a>(scheme: &'a Scheme, secret: &'a str) -> impl Iterator<Item = Vec<u8>> + 'a {
     scheme.key.iter().filter_map(move |form| match form {
@@ -18,9 +19,12 @@ pub fn keys<'a>(scheme: &'a Scheme, secret: &'a str) -> impl Iterator<Item = Vec
     })
 }
 
-pub fn read<'a>(scheme: &'a Scheme, delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal> {
-    delivery.header(&scheme.header)?;
-    let lines: Vec<&str> = delivery
+pub fn read<'a>(
+    scheme: &'a Scheme,
+    request: &WebhookRequest<'a>,
+) -> Result<RequestSignature<'a>, Refusal> {
+    request.header(&scheme.header)?;
+    let lines: Vec<&str> = request
         .headers
         .get_all(&scheme.header)
         .iter()
@@ -32,7 +36,7 @@ pub fn read<'a>(scheme: &'a Scheme, delivery: &Delivery<'a>) -> Result<Signed<'a
     let entries: Vec<&str> = entries.map(str::trim).collect();
 
     let time = match scheme.timestamp.as_ref().map(|clock| &clock.from) {
-        Some(Source::Header(name)) => Some(delivery.header(name)?),
+        Some(Source::Header(name)) => Some(request.header(name)?),
         Some(Source::Entry(prefix)) => {
             let entry = entries
                 .iter()
@@ -46,10 +50,10 @@ pub fn read<'a>(scheme: &'a Scheme, delivery: &Delivery<'a>) -> Result<Signed<'a
         .map(|(time, clock)| seconds(time, clock))
         .transpose()?;
     let id = match &scheme.id[..] {
-        [Source::Header(name)] if scheme.signed.contains("{id}") => delivery.header(name)?,
+        [Source::Header(name)] if scheme.signed.contains("{id}") => request.header(name)?,
         _ => "",
     };
-    let signed = fill(&scheme.signed, time.unwrap_or_default(), id, delivery.body);
+    let signed = fill(&scheme.signed, time.unwrap_or_default(), id, request.body);
 
     let bare = |entry: &&'a str| {
         entry
@@ -71,7 +75,7 @@ pub fn read<'a>(scheme: &'a Scheme, delivery: &Delivery<'a>) -> Result<Signed<'a
             }
         })
         .collect();
-    let mut headers = delivery.keep(&used);
+    let mut headers = request.copy_headers(&used);
     headers.insert(scheme.header.to_ascii_lowercase(), lines.join(", "));
 
     // Without a time, two honest events can have the same signature.
@@ -80,16 +84,16 @@ pub fn read<'a>(scheme: &'a Scheme, delivery: &Delivery<'a>) -> Result<Signed<'a
         format!(
             "{}:{}",
             time.unwrap_or_default(),
-            hex::encode(Sha256::digest(delivery.body))
+            hex::encode(Sha256::digest(request.body))
         )
     });
     let matches = move |key: &Key| {
         keys(scheme, key.secret.expose())
             .any(|key| any_equals(&candidates, expected(scheme, &key, &signed).as_bytes()))
     };
-    Ok(Signed {
+    Ok(RequestSignature {
         fingerprint,
-        ..Signed::new(at, headers, matches)
+        ..RequestSignature::new(at, headers, matches)
     })
 }
 

@@ -1,10 +1,11 @@
 //! What an adjustment proves: a refund, a chargeback, or the reversal of one.
 
 use super::catalog::{ACTIONS, ADJUSTMENT_STATUSES, Action, AdjustmentStatus};
+use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
 use crate::domain::payment::item::Item;
 use crate::providers::catalog::Handling;
-use crate::providers::gather::{Gather, Gathered};
+use crate::providers::facts_builder::FactsBuilder;
 use crate::providers::json::Object;
 
 pub fn moves_no_money(adjustment: &Object) -> bool {
@@ -12,7 +13,7 @@ pub fn moves_no_money(adjustment: &Object) -> bool {
     matches!(ACTIONS.get(&action), Some(Handling::Ignore(_)))
 }
 
-pub fn add(facts: &mut Gather, adjustment: &Object) -> Gathered {
+pub fn add(facts: &mut FactsBuilder, adjustment: &Object) -> Result<(), Failure> {
     let currency = adjustment.get("currency_code").currency()?;
     let total = adjustment.at("/totals/total", |total| total.minor_units(currency))?;
 

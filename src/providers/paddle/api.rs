@@ -8,9 +8,9 @@ use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
 use crate::providers::api::{
-    Answering, Answers, Defaults, ListQuery, Listed, LookupTarget, Page, Query, Raw, ReadApi,
-    Request, Session, Sighting, all_pages, answers, check_mode_prefix, continuing, elements,
-    only_answer, query, rfc3339,
+    Answers, ApiDefaults, ApiFuture, ApiSession, KeyPrefixes, ListPage, ListQuery, ListedPayment,
+    LookupTarget, ObjectPage, QueryParams, RawJson, ReadApi, Request, all_pages, answers,
+    cursor_param, elements, query, rfc3339, single_answer,
 };
 use crate::providers::json::Object;
 
@@ -18,9 +18,9 @@ use crate::providers::json::Object;
 const REVIEW: Duration = Duration::days(30);
 
 impl ReadApi for Paddle {
-    fn defaults(&self, mode: Mode) -> Defaults {
+    fn defaults(&self, mode: Mode) -> ApiDefaults {
         // Paddle allows 240 requests a minute from one address.
-        Defaults::new(
+        ApiDefaults::new(
             if mode == Mode::Live {
                 "https://api.paddle.com"
             } else {
@@ -34,7 +34,11 @@ impl ReadApi for Paddle {
         if key.starts_with("pdl_ntfset_") {
             return Err("is a destination's secret key. Use an API key");
         }
-        check_mode_prefix(key, ["pdl_live_", "pdl_sdbx_"], mode)
+        let prefixes = KeyPrefixes {
+            live: "pdl_live_",
+            test: "pdl_sdbx_",
+        };
+        prefixes.check(key, mode)
     }
 
     fn error_code(&self, error: &Object) -> Result<String, Failure> {
@@ -43,9 +47,9 @@ impl ReadApi for Paddle {
 
     fn look_up<'a>(
         &self,
-        session: &'a Session,
+        session: &'a ApiSession,
         subject: &'a LookupTarget,
-    ) -> Answering<'a, Answers> {
+    ) -> ApiFuture<'a, Answers> {
         look_up(session, &subject.id).boxed()
     }
 
@@ -53,13 +57,13 @@ impl ReadApi for Paddle {
         &["adjustments", "transactions", "events"]
     }
 
-    fn list<'a>(&self, session: &'a Session, asked: &'a ListQuery) -> Answering<'a, Listed> {
+    fn list<'a>(&self, session: &'a ApiSession, asked: &'a ListQuery) -> ApiFuture<'a, ListPage> {
         list(session, asked).boxed()
     }
 }
 
-async fn look_up(session: &Session<'_>, id: &str) -> Result<Answers, Failure> {
-    let answer = get(session, &["transactions", id], Query::new()).await?;
+async fn look_up(session: &ApiSession<'_>, id: &str) -> Result<Answers, Failure> {
+    let answer = get(session, &["transactions", id], QueryParams::new()).await?;
     let transaction = Object::of(&answer)?.get("data").raw()?.to_owned();
     let filter = query([("transaction_id", &id), ("per_page", &50)]);
     let adjustments =
@@ -71,7 +75,7 @@ async fn look_up(session: &Session<'_>, id: &str) -> Result<Answers, Failure> {
 }
 
 /// Only transactions can be filtered by time. The other lists are read from the newest, until they are too old.
-async fn list(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Failure> {
+async fn list(session: &ApiSession<'_>, asked: &ListQuery<'_>) -> Result<ListPage, Failure> {
     let filter = match asked.listing {
         "transactions" => query([
             ("updated_at[GTE]", &rfc3339(asked.since)),
@@ -83,16 +87,19 @@ async fn list(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Fa
         "adjustments" => query([("order_by", &"id[DESC]"), ("per_page", &50)]),
         _ => query([("order_by", &"id[DESC]"), ("per_page", &200)]),
     };
-    let (entities, next) = page(
+    let ObjectPage {
+        objects: entities,
+        next,
+    } = page(
         session,
         asked.listing,
         filter,
         asked.after.map(str::to_owned),
     )
     .await?;
-    let mut listed = Listed {
+    let mut listed = ListPage {
         next,
-        ..Listed::default()
+        ..ListPage::default()
     };
     for raw in &entities {
         let entity = Object::of(raw)?;
@@ -105,16 +112,16 @@ async fn list(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Fa
         let is_too_new = |field| entity.get(field).time().is_some_and(|at| at > asked.until);
         match asked.listing {
             "transactions" => {
-                let whole = only_answer("transactions", raw);
+                let whole = single_answer("transactions", raw);
                 listed
                     .payments
-                    .push(Sighting::whole(entity.get("id").id()?, Some(whole)));
+                    .push(ListedPayment::whole(entity.get("id").id()?, Some(whole)));
             }
             "adjustments" if is_before("created_at", asked.since - REVIEW) => listed.next = None,
             "adjustments" if is_before("updated_at", asked.since) || is_too_new("created_at") => {}
             "adjustments" => listed
                 .payments
-                .push(Sighting::named(entity.get("transaction_id").id()?)),
+                .push(ListedPayment::named(entity.get("transaction_id").id()?)),
             _ if is_before("occurred_at", asked.since) => listed.next = None,
             _ if is_too_new("occurred_at") => {}
             _ => listed.events.push(raw.get().into()),
@@ -125,15 +132,15 @@ async fn list(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Fa
 
 /// The answer's `next` is a whole URL, so the cursor is taken from the last entity.
 async fn page(
-    session: &Session<'_>,
+    session: &ApiSession<'_>,
     route: &str,
-    filter: Query,
+    filter: QueryParams,
     after: Option<String>,
-) -> Result<Page, Failure> {
+) -> Result<ObjectPage, Failure> {
     let answer = get(
         session,
         &[route],
-        [filter, continuing("after", after.as_deref())].concat(),
+        [filter, cursor_param("after", after.as_deref())].concat(),
     )
     .await?;
     let answer = Object::of(&answer)?;
@@ -141,16 +148,23 @@ async fn page(
         elements(&answer, "data")?,
         answer.at("/meta/pagination/has_more", |more| more.flag())?,
     );
-    let id = |last: &Raw| {
+    let id = |last: &RawJson| {
         Object::of(last)?
             .get(if route == "events" { "event_id" } else { "id" })
             .id()
     };
     let next = entities.last().filter(|_| has_more).map(id).transpose()?;
-    Ok((entities, next))
+    Ok(ObjectPage {
+        objects: entities,
+        next,
+    })
 }
 
-async fn get(session: &Session<'_>, path: &[&str], query: Query) -> Result<Raw, Failure> {
+async fn get(
+    session: &ApiSession<'_>,
+    path: &[&str],
+    query: QueryParams,
+) -> Result<RawJson, Failure> {
     let request = Request::new(path, query, format!("Bearer {}", session.key.expose()));
     session.json(request.header("paddle-version", "1")).await
 }

@@ -1,7 +1,7 @@
 //! Every event type, status and action of Paddle Billing, and what is done with each.
 
-use crate::providers::catalog::Handling::{Ignore, PaymentBatch};
-use crate::providers::catalog::Table;
+use crate::providers::catalog::Catalog;
+use crate::providers::catalog::Handling::{Book, Ignore};
 
 /// What an event holds. Beyond this, the entity's own status decides.
 #[derive(Clone, Copy, PartialEq)]
@@ -13,14 +13,14 @@ pub enum Entity {
     Adjustment,
 }
 
-pub const EVENT_TYPES: Table<Entity> = Table(&[
+pub const EVENT_TYPES: Catalog<Entity> = Catalog(&[
     (
         &["transaction.paid", "transaction.completed"],
-        PaymentBatch(Entity::PaidTransaction),
+        Book(Entity::PaidTransaction),
     ),
     (
         &["transaction.payment_failed"],
-        PaymentBatch(Entity::DeclinedTransaction),
+        Book(Entity::DeclinedTransaction),
     ),
     (
         &[
@@ -33,11 +33,11 @@ pub const EVENT_TYPES: Table<Entity> = Table(&[
             "transaction.revised",
             "transaction.*",
         ],
-        PaymentBatch(Entity::Transaction),
+        Book(Entity::Transaction),
     ),
     (
         &["adjustment.created", "adjustment.updated", "adjustment.*"],
-        PaymentBatch(Entity::Adjustment),
+        Book(Entity::Adjustment),
     ),
     (
         &[
@@ -115,16 +115,13 @@ pub enum TransactionStatus {
     Canceled,
 }
 
-pub const TRANSACTION_STATUSES: Table<TransactionStatus> = Table(&[
+pub const TRANSACTION_STATUSES: Catalog<TransactionStatus> = Catalog(&[
     (
         &["draft", "ready", "billed", "past_due"],
-        PaymentBatch(TransactionStatus::Unpaid),
+        Book(TransactionStatus::Unpaid),
     ),
-    (
-        &["paid", "completed"],
-        PaymentBatch(TransactionStatus::Paid),
-    ),
-    (&["canceled"], PaymentBatch(TransactionStatus::Canceled)),
+    (&["paid", "completed"], Book(TransactionStatus::Paid)),
+    (&["canceled"], Book(TransactionStatus::Canceled)),
 ]);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -134,9 +131,9 @@ pub enum AttemptStatus {
 }
 
 /// An attempt books nothing by itself, so one with a status that is not listed is passed over too.
-pub const ATTEMPT_STATUSES: Table<AttemptStatus> = Table(&[
-    (&["captured"], PaymentBatch(AttemptStatus::Captured)),
-    (&["error"], PaymentBatch(AttemptStatus::Declined)),
+pub const ATTEMPT_STATUSES: Catalog<AttemptStatus> = Catalog(&[
+    (&["captured"], Book(AttemptStatus::Captured)),
+    (&["error"], Book(AttemptStatus::Declined)),
     (
         &[
             "created",
@@ -161,16 +158,16 @@ pub enum Action {
     ChargebackReversal,
 }
 
-pub const ACTIONS: Table<Action> = Table(&[
-    (&["refund"], PaymentBatch(Action::Refund)),
+pub const ACTIONS: Catalog<Action> = Catalog(&[
+    (&["refund"], Book(Action::Refund)),
     // On a warning, Paddle returns the money to the buyer too.
     (
         &["chargeback", "chargeback_warning"],
-        PaymentBatch(Action::Chargeback),
+        Book(Action::Chargeback),
     ),
     (
         &["chargeback_reverse", "chargeback_warning_reverse"],
-        PaymentBatch(Action::ChargebackReversal),
+        Book(Action::ChargebackReversal),
     ),
     (
         &["credit", "credit_reverse"],
@@ -188,12 +185,9 @@ pub enum AdjustmentStatus {
     Reversed,
 }
 
-pub const ADJUSTMENT_STATUSES: Table<AdjustmentStatus> = Table(&[
-    (
-        &["pending_approval"],
-        PaymentBatch(AdjustmentStatus::Pending),
-    ),
-    (&["approved"], PaymentBatch(AdjustmentStatus::Approved)),
-    (&["rejected"], PaymentBatch(AdjustmentStatus::Rejected)),
-    (&["reversed"], PaymentBatch(AdjustmentStatus::Reversed)),
+pub const ADJUSTMENT_STATUSES: Catalog<AdjustmentStatus> = Catalog(&[
+    (&["pending_approval"], Book(AdjustmentStatus::Pending)),
+    (&["approved"], Book(AdjustmentStatus::Approved)),
+    (&["rejected"], Book(AdjustmentStatus::Rejected)),
+    (&["reversed"], Book(AdjustmentStatus::Reversed)),
 ]);

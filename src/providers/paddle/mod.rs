@@ -7,12 +7,14 @@ mod transaction;
 
 use super::api::ReadApi;
 use super::catalog::Handling;
-use super::content::{Volatile, content_hash};
-use super::endpoint::Endpoint;
-use super::gather::gather;
+use super::content::{VolatileFields, content_hash};
+use super::facts_builder::build_facts;
 use super::json::Object;
-use super::verification::{Delivery, Refusal, Signed, any_equals, hex_hmac};
-use super::{Envelope, Meaning, Profile, Provider, Received, StoredEvent, Translated};
+use super::mac::{any_equals, hex_hmac};
+use super::signature::{Refusal, RequestSignature, WebhookRequest};
+use super::translator::Translator;
+use super::verifier::{Verifier, VerifierSettings};
+use super::{Envelope, Meaning, Profile, Provider, StoredEvent, Translated, VerifiedRequest};
 use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
@@ -24,7 +26,7 @@ use catalog::{EVENT_TYPES, Entity};
 const HEADER: &str = "Paddle-Signature";
 /// How the ID of an event from Paddle's simulator begins. It is signed like any other.
 const SIMULATED: &str = "ntfsimevt_";
-const VOLATILE: Volatile = Volatile {
+const VOLATILE: VolatileFields = VolatileFields {
     at_top: &["notification_id"],
     anywhere: &[],
 };
@@ -44,7 +46,21 @@ impl Provider for Paddle {
         }
     }
 
-    fn check_secret(&self, _: &Endpoint, secret: &str) -> Result<(), &'static str> {
+    fn verifier(&self) -> &dyn Verifier {
+        self
+    }
+
+    fn translator(&self) -> Option<&dyn Translator> {
+        Some(self)
+    }
+
+    fn api(&self) -> Option<&'static dyn ReadApi> {
+        Some(&Paddle)
+    }
+}
+
+impl Verifier for Paddle {
+    fn check_secret(&self, _: VerifierSettings, secret: &str) -> Result<(), &'static str> {
         if secret.contains("_apikey_") {
             Err("is an API key. Use the destination's secret key, which starts with pdl_ntfset_")
         } else {
@@ -52,8 +68,12 @@ impl Provider for Paddle {
         }
     }
 
-    fn signature<'a>(&self, _: &Endpoint, delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal> {
-        let (header, body) = (delivery.header(HEADER)?, delivery.body);
+    fn read_signature<'a>(
+        &self,
+        _: VerifierSettings,
+        request: &WebhookRequest<'a>,
+    ) -> Result<RequestSignature<'a>, Refusal> {
+        let (header, body) = (request.header(HEADER)?, request.body);
         let entries = |label| {
             header
                 .split(';')
@@ -66,9 +86,9 @@ impl Provider for Paddle {
             .parse()
             .map_err(|_| Refusal::malformed(HEADER, "has a ts that is not a Unix time"))?;
         let candidates: Vec<_> = entries("h1=").collect();
-        Ok(Signed::new(
+        Ok(RequestSignature::new(
             Some(at),
-            delivery.keep(&[HEADER]),
+            request.copy_headers(&[HEADER]),
             move |key| {
                 any_equals(
                     &candidates,
@@ -78,7 +98,7 @@ impl Provider for Paddle {
         ))
     }
 
-    fn envelopes(&self, &Received { body, .. }: &Received) -> Vec<Envelope> {
+    fn envelopes(&self, &VerifiedRequest { body, .. }: &VerifiedRequest) -> Vec<Envelope> {
         let envelope = |event: Object| {
             Ok(Envelope {
                 occurred_at: event.get("occurred_at").time(),
@@ -95,8 +115,10 @@ impl Provider for Paddle {
                 .unwrap_or_else(|_: Failure| Envelope::unreadable(body)),
         ]
     }
+}
 
-    fn translate(&self, stored: &StoredEvent) -> Translated {
+impl Translator for Paddle {
+    fn translate_event(&self, stored: &StoredEvent) -> Translated {
         let event = Object::parse(stored.body)?;
         let is_simulated = event
             .get("event_id")
@@ -108,7 +130,7 @@ impl Provider for Paddle {
 
         let event_type = event.get("event_type").id()?;
         let entity = match EVENT_TYPES.get(&event_type) {
-            Some(Handling::PaymentBatch(entity)) => entity,
+            Some(Handling::Book(entity)) => entity,
             Some(Handling::Ignore(_)) => return Ok(Meaning::NoPayment),
             Some(Handling::Mismatch(_)) | None => return translate_unknown(&event, &event_type),
         };
@@ -122,11 +144,11 @@ impl Provider for Paddle {
             if adjustment::moves_no_money(&data) {
                 return Ok(Meaning::NoPayment);
             }
-            return gather(data.get("transaction_id").id()?, at, |facts| {
+            return build_facts(data.get("transaction_id").id()?, at, |facts| {
                 adjustment::add(facts, &data)
             });
         }
-        gather(data.get("id").id()?, at, |facts| {
+        build_facts(data.get("id").id()?, at, |facts| {
             if entity == Entity::DeclinedTransaction {
                 facts.add(Fact::AttemptFailed);
             }
@@ -146,7 +168,7 @@ impl Provider for Paddle {
     ) -> Translated {
         let transaction = answers.get("transactions").only_object()?;
         let updated_at = transaction.get("updated_at").time().unwrap_or(began_at);
-        gather(transaction.get("id").id()?, updated_at, |facts| {
+        build_facts(transaction.get("id").id()?, updated_at, |facts| {
             transaction::add(facts, &transaction, stored)?;
 
             let mut adjustments = answers.get("adjustments").any_objects()?;
@@ -157,10 +179,6 @@ impl Provider for Paddle {
                 .iter()
                 .try_for_each(|adjustment| adjustment::add(facts, adjustment))
         })
-    }
-
-    fn api(&self) -> Option<&'static dyn ReadApi> {
-        Some(&Paddle)
     }
 }
 

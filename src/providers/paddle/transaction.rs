@@ -2,15 +2,20 @@
 
 use super::catalog::{ATTEMPT_STATUSES, AttemptStatus, TRANSACTION_STATUSES, TransactionStatus};
 use crate::domain::Timestamp;
+use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
-use crate::domain::money::Currency;
+use crate::domain::money::{Currency, Money};
 use crate::domain::payment::event_facts::Fact;
 use crate::domain::payment::question::{OpenWhile, Question};
 use crate::providers::StoredEvent;
-use crate::providers::gather::{Gather, Gathered, Money};
+use crate::providers::facts_builder::FactsBuilder;
 use crate::providers::json::Object;
 
-pub fn add(facts: &mut Gather, transaction: &Object, stored: &StoredEvent) -> Gathered {
+pub fn add(
+    facts: &mut FactsBuilder,
+    transaction: &Object,
+    stored: &StoredEvent,
+) -> Result<(), Failure> {
     facts.configured_reference(transaction, stored.reference_from);
     let attempts = transaction.get("payments").any_objects()?;
     if attempts
@@ -23,14 +28,12 @@ pub fn add(facts: &mut Gather, transaction: &Object, stored: &StoredEvent) -> Ga
     let currency = transaction.get("currency_code").currency()?;
     let status = TRANSACTION_STATUSES.status(transaction.get("status"))?;
     // With tax, and less the customer's credit.
-    let total = transaction.at("/details/totals/grand_total", |total| {
-        total.minor_units(currency)
-    });
+    let total = transaction.at("/details/totals/grand_total", |total| total.money(currency));
     let receipts = Receipt::all_of(&attempts, currency);
 
     if status == TransactionStatus::Paid {
-        let total = (total?, currency);
-        facts.price(total, true);
+        let total = total?;
+        facts.firm_price(total);
         facts.captured(total, paid_at(transaction, &attempts))?;
         return question_difference(facts, &receipts, total);
     }
@@ -39,8 +42,8 @@ pub fn add(facts: &mut Gather, transaction: &Object, stored: &StoredEvent) -> Ga
     }
     // A draft may have no total yet.
     let Ok(total) = total else { return Ok(()) };
-    facts.price((total, currency), false);
-    question_part_payments(facts, &receipts, status, (total, currency))
+    facts.provisional_price(total);
+    question_part_payments(facts, &receipts, status, total)
 }
 
 fn status_of(attempt: &Object) -> Option<AttemptStatus> {
@@ -95,32 +98,33 @@ impl Receipt {
 
 /// A paid transaction that lists no receipt is taken at its word.
 fn question_difference(
-    facts: &mut Gather,
+    facts: &mut FactsBuilder,
     receipts: &[Receipt],
-    (total, currency): Money,
-) -> Gathered {
+    total: Money,
+) -> Result<(), Failure> {
     let received = Receipt::sum(receipts);
-    if receipts.is_empty() || received == total {
+    if receipts.is_empty() || received == total.amount() {
         return Ok(());
     }
     let cause = format!(
-        "the total of {total} is booked, but the transaction's payments add up to {received}"
+        "the total of {} is booked, but the transaction's payments add up to {received}",
+        total.amount()
     );
     facts.question(
-        Question::new(Movement::Capture, "total", received - total, cause),
-        Some(currency),
+        Question::new(Movement::Capture, "total", received - total.amount(), cause),
+        Some(total.currency()),
     )
 }
 
 fn question_part_payments(
-    facts: &mut Gather,
+    facts: &mut FactsBuilder,
     receipts: &[Receipt],
     status: TransactionStatus,
-    (total, currency): Money,
-) -> Gathered {
+    total: Money,
+) -> Result<(), Failure> {
     let (condition, state) = match status {
         TransactionStatus::Canceled => (OpenWhile::Always, "is canceled"),
-        _ if Receipt::sum(receipts) < total => (OpenWhile::Unpaid, "is not paid in full"),
+        _ if Receipt::sum(receipts) < total.amount() => (OpenWhile::Unpaid, "is not paid in full"),
         // It is about to turn `paid`.
         _ => return Ok(()),
     };
@@ -128,7 +132,7 @@ fn question_part_payments(
         let cause = format!("a payment of {amount} is not booked, since its transaction {state}");
         facts.question(
             Question::new(Movement::Capture, id, *amount, cause).open_while(condition),
-            Some(currency),
+            Some(total.currency()),
         )?;
     }
     Ok(())

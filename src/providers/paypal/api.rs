@@ -3,6 +3,7 @@
 use chrono::TimeDelta;
 use futures_util::FutureExt;
 
+use super::lag;
 use super::resources::{Kind, LONGEST_PENDING, link};
 use super::{PayPal, event_copy, search};
 use crate::domain::account::Mode;
@@ -10,16 +11,16 @@ use crate::domain::failure::{Failure, Reason};
 use crate::domain::ledger::Movement;
 use crate::domain::secret::Secret;
 use crate::providers::api::{
-    Answering, Answers, Defaults, ListQuery, Listed, LookupTarget, Query, Raw, ReadApi, Request,
-    Session, answers, basic, query, rfc3339,
+    Answers, ApiDefaults, ApiFuture, ApiSession, ListPage, ListQuery, LookupTarget, QueryParams,
+    RawJson, ReadApi, Request, answers, basic_auth_header, query, rfc3339,
 };
 use crate::providers::json::Object;
 
 const EVENTS_KEPT: TimeDelta = TimeDelta::days(30);
 
 impl ReadApi for PayPal {
-    fn defaults(&self, mode: Mode) -> Defaults {
-        Defaults::new(
+    fn defaults(&self, mode: Mode) -> ApiDefaults {
+        ApiDefaults::new(
             if mode == Mode::Live {
                 "https://api-m.paypal.com"
             } else {
@@ -43,9 +44,9 @@ impl ReadApi for PayPal {
 
     fn look_up<'a>(
         &self,
-        session: &'a Session,
+        session: &'a ApiSession,
         subject: &'a LookupTarget,
-    ) -> Answering<'a, Answers> {
+    ) -> ApiFuture<'a, Answers> {
         look_up(session, subject).boxed()
     }
 
@@ -70,21 +71,34 @@ impl ReadApi for PayPal {
         &["events", "transactions"]
     }
 
-    fn list<'a>(&self, session: &'a Session, asked: &'a ListQuery) -> Answering<'a, Listed> {
+    fn list<'a>(&self, session: &'a ApiSession, asked: &'a ListQuery) -> ApiFuture<'a, ListPage> {
         if asked.listing == "events" {
             events(session, asked).boxed()
         } else {
             search::list(session, asked).boxed()
         }
     }
+
+    fn is_behind(&self, notice: &[u8], answers: &Answers) -> Option<bool> {
+        lag::is_behind(notice, answers).ok()
+    }
+
+    fn copy_to_ask_for(&self, event_id: &str, event_type: &str) -> Option<LookupTarget> {
+        event_copy::is_about_money(event_type)
+            .then(|| LookupTarget::of_kind(event_copy::KIND, event_id.to_owned()))
+    }
+
+    fn matches_copy(&self, body: &[u8], answers: &Answers) -> bool {
+        event_copy::matches(body, answers)
+    }
 }
 
-async fn look_up(session: &Session<'_>, subject: &LookupTarget) -> Result<Answers, Failure> {
+async fn look_up(session: &ApiSession<'_>, subject: &LookupTarget) -> Result<Answers, Failure> {
     if subject.kind.as_deref() == Some(event_copy::KIND) {
         let copy = get(
             session,
             &["v1", "notifications", "webhooks-events", &subject.id],
-            Query::new(),
+            QueryParams::new(),
         )
         .await?;
         return Ok(answers([(event_copy::KIND, &[copy])]));
@@ -112,18 +126,23 @@ async fn look_up(session: &Session<'_>, subject: &LookupTarget) -> Result<Answer
 }
 
 /// What v2 does not know may be an object of v1, such as a subscription's sale.
-pub async fn read(session: &Session<'_>, kind: Kind, id: &str) -> Result<Raw, Failure> {
+pub async fn read(session: &ApiSession<'_>, kind: Kind, id: &str) -> Result<RawJson, Failure> {
     let (new, old) = match kind {
         Kind::Authorization => ("authorizations", "authorization"),
         Kind::Capture => ("captures", "sale"),
         Kind::Refund | Kind::Reversal => ("refunds", "refund"),
         Kind::Dispute => {
-            return get(session, &["v1", "customer", "disputes", id], Query::new()).await;
+            return get(
+                session,
+                &["v1", "customer", "disputes", id],
+                QueryParams::new(),
+            )
+            .await;
         }
     };
-    match get(session, &["v2", "payments", new, id], Query::new()).await {
+    match get(session, &["v2", "payments", new, id], QueryParams::new()).await {
         Err(unknown @ Failure::Permanent(Reason::NotFound, _)) => {
-            let older = get(session, &["v1", "payments", old, id], Query::new()).await;
+            let older = get(session, &["v1", "payments", old, id], QueryParams::new()).await;
             older.map_err(|failure| {
                 if matches!(failure, Failure::Transient(_)) {
                     failure
@@ -139,10 +158,10 @@ pub async fn read(session: &Session<'_>, kind: Kind, id: &str) -> Result<Raw, Fa
 /// Older events are gone, which limits no coverage: the search shows their money.
 ///
 /// The cursor is the query of PayPal's `next` link. Its host and path are not used.
-async fn events(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Failure> {
+async fn events(session: &ApiSession<'_>, asked: &ListQuery<'_>) -> Result<ListPage, Failure> {
     let since = asked.since.max(chrono::Utc::now() - EVENTS_KEPT);
     if since > asked.until {
-        return Ok(Listed::default());
+        return Ok(ListPage::default());
     }
     let first = query([
         ("start_time", &rfc3339(since)),
@@ -165,15 +184,19 @@ async fn events(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, 
     let next = link(&page, "next")
         .filter(|_| !events.is_empty())
         .and_then(|next| next.query().map(str::to_owned));
-    Ok(Listed {
+    Ok(ListPage {
         events,
         next,
-        ..Listed::default()
+        ..ListPage::default()
     })
 }
 
 /// A token is used until PayPal refuses it.
-pub async fn get(session: &Session<'_>, path: &[&str], query: Query) -> Result<Raw, Failure> {
+pub async fn get(
+    session: &ApiSession<'_>,
+    path: &[&str],
+    query: QueryParams,
+) -> Result<RawJson, Failure> {
     let with = |token: &Secret| {
         session.json(Request::new(
             path,
@@ -194,8 +217,8 @@ pub async fn get(session: &Session<'_>, path: &[&str], query: Query) -> Result<R
     }
     let login = Request::new(
         &["v1", "oauth2", "token"],
-        Query::new(),
-        basic(session.key.expose()),
+        QueryParams::new(),
+        basic_auth_header(session.key.expose()),
     );
     let grant = session
         .json(Request {

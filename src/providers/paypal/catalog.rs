@@ -3,18 +3,18 @@
 //! Statuses and outcomes follow its OpenAPI specification; event types and codes, its reference pages.
 
 use super::resources::Kind;
-use crate::providers::catalog::Handling::{Ignore, Mismatch, PaymentBatch};
-use crate::providers::catalog::Table;
+use crate::providers::catalog::Catalog;
+use crate::providers::catalog::Handling::{Book, Ignore, Mismatch};
 
 /// An object's own status decides what is booked, so a new type in a booked family is read like the others.
-pub const EVENTS: Table<Kind> = Table(&[
+pub const EVENTS: Catalog<Kind> = Catalog(&[
     (
         &[
             "PAYMENT.AUTHORIZATION.CREATED",
             "PAYMENT.AUTHORIZATION.VOIDED",
             "PAYMENT.AUTHORIZATION.*",
         ],
-        PaymentBatch(Kind::Authorization),
+        Book(Kind::Authorization),
     ),
     (
         &[
@@ -24,11 +24,11 @@ pub const EVENTS: Table<Kind> = Table(&[
             "PAYMENT.REFUND.FAILED",
             "PAYMENT.REFUND.*",
         ],
-        PaymentBatch(Kind::Refund),
+        Book(Kind::Refund),
     ),
     (
         &["PAYMENT.CAPTURE.REVERSED", "PAYMENT.SALE.REVERSED"],
-        PaymentBatch(Kind::Reversal),
+        Book(Kind::Reversal),
     ),
     (
         &[
@@ -42,7 +42,7 @@ pub const EVENTS: Table<Kind> = Table(&[
             "PAYMENT.SALE.DENIED",
             "PAYMENT.SALE.*",
         ],
-        PaymentBatch(Kind::Capture),
+        Book(Kind::Capture),
     ),
     (
         &[
@@ -51,7 +51,7 @@ pub const EVENTS: Table<Kind> = Table(&[
             "CUSTOMER.DISPUTE.RESOLVED",
             "CUSTOMER.DISPUTE.*",
         ],
-        PaymentBatch(Kind::Dispute),
+        Book(Kind::Dispute),
     ),
     (
         &["RISK.DISPUTE.CREATED"],
@@ -113,32 +113,29 @@ pub enum PaymentStatus {
 }
 
 /// v1 writes these and the next two in lower case.
-pub const AUTHORIZATION_STATUSES: Table<PaymentStatus> = Table(&[
-    (&["PENDING"], PaymentBatch(PaymentStatus::Pending)),
+pub const AUTHORIZATION_STATUSES: Catalog<PaymentStatus> = Catalog(&[
+    (&["PENDING"], Book(PaymentStatus::Pending)),
     (
         &["DENIED", "DECLINED", "FAILED"],
-        PaymentBatch(PaymentStatus::Declined),
+        Book(PaymentStatus::Declined),
     ),
     (
         &["CREATED", "AUTHORIZED", "CAPTURED", "PARTIALLY_CAPTURED"],
-        PaymentBatch(PaymentStatus::Held),
+        Book(PaymentStatus::Held),
     ),
-    (
-        &["VOIDED", "EXPIRED"],
-        PaymentBatch(PaymentStatus::Released),
-    ),
+    (&["VOIDED", "EXPIRED"], Book(PaymentStatus::Released)),
 ]);
 
-pub const CAPTURE_STATUSES: Table<PaymentStatus> = Table(&[
-    (&["PENDING"], PaymentBatch(PaymentStatus::Pending)),
+pub const CAPTURE_STATUSES: Catalog<PaymentStatus> = Catalog(&[
+    (&["PENDING"], Book(PaymentStatus::Pending)),
     (
         &["DENIED", "DECLINED", "FAILED"],
-        PaymentBatch(PaymentStatus::Declined),
+        Book(PaymentStatus::Declined),
     ),
-    (&["COMPLETED"], PaymentBatch(PaymentStatus::Completed)),
+    (&["COMPLETED"], Book(PaymentStatus::Completed)),
     (
         &["PARTIALLY_REFUNDED", "REFUNDED", "REVERSED"],
-        PaymentBatch(PaymentStatus::CompletedEarlier),
+        Book(PaymentStatus::CompletedEarlier),
     ),
 ]);
 
@@ -148,18 +145,15 @@ pub enum RefundStatus {
     Failed,
 }
 
-pub const REFUND_STATUSES: Table<RefundStatus> = Table(&[
+pub const REFUND_STATUSES: Catalog<RefundStatus> = Catalog(&[
     // As at Stripe, a pending refund has left the balance.
-    (
-        &["PENDING", "COMPLETED"],
-        PaymentBatch(RefundStatus::Stands),
-    ),
-    (&["FAILED", "CANCELLED"], PaymentBatch(RefundStatus::Failed)),
+    (&["PENDING", "COMPLETED"], Book(RefundStatus::Stands)),
+    (&["FAILED", "CANCELLED"], Book(RefundStatus::Failed)),
 ]);
 
 /// Only the end of a dispute says that money should have moved. Its movements are read in any status.
-pub const DISPUTE_STATUSES: Table<()> = Table(&[
-    (&["RESOLVED"], PaymentBatch(())),
+pub const DISPUTE_STATUSES: Catalog<()> = Catalog(&[
+    (&["RESOLVED"], Book(())),
     (
         &[
             "OPEN",
@@ -181,14 +175,14 @@ pub enum MoneyBack {
 }
 
 /// An unknown outcome is read as [`MoneyBack::Possible`].
-pub const DISPUTE_OUTCOMES: Table<MoneyBack> = Table(&[
+pub const DISPUTE_OUTCOMES: Catalog<MoneyBack> = Catalog(&[
     (
         &["RESOLVED_SELLER_FAVOUR", "CANCELED_BY_BUYER"],
-        PaymentBatch(MoneyBack::Due),
+        Book(MoneyBack::Due),
     ),
     (
         &["RESOLVED_WITH_PAYOUT", "DENIED", "ACCEPTED", "NONE"],
-        PaymentBatch(MoneyBack::Possible),
+        Book(MoneyBack::Possible),
     ),
     (
         &["RESOLVED_BUYER_FAVOUR"],
@@ -196,16 +190,16 @@ pub const DISPUTE_OUTCOMES: Table<MoneyBack> = Table(&[
     ),
 ]);
 
-pub const MOVEMENT_PARTIES: Table<()> = Table(&[
-    (&["SELLER"], PaymentBatch(())),
+pub const MOVEMENT_PARTIES: Catalog<()> = Catalog(&[
+    (&["SELLER"], Book(())),
     (
         &["BUYER", "PAYMENT_PROCESSOR"],
         Ignore("not the merchant's balance"),
     ),
 ]);
 
-pub const MOVEMENT_REASONS: Table<()> = Table(&[
-    (&["DISPUTE_SETTLEMENT"], PaymentBatch(())),
+pub const MOVEMENT_REASONS: Catalog<()> = Catalog(&[
+    (&["DISPUTE_SETTLEMENT"], Book(())),
     (
         &[
             "DISPUTE_SETTLEMENT_FEE",
@@ -223,9 +217,9 @@ pub enum Direction {
     Credit,
 }
 
-pub const MOVEMENT_TYPES: Table<Direction> = Table(&[
-    (&["DEBIT"], PaymentBatch(Direction::Debit)),
-    (&["CREDIT"], PaymentBatch(Direction::Credit)),
+pub const MOVEMENT_TYPES: Catalog<Direction> = Catalog(&[
+    (&["DEBIT"], Book(Direction::Debit)),
+    (&["CREDIT"], Book(Direction::Credit)),
 ]);
 
 /// What a row of the transaction search is.
@@ -240,7 +234,7 @@ pub enum RowKind {
 
 /// The two digits after the `T` are a code's group. Where a whole group is of one nature, a new code in it is
 /// handled like the rest. A code that is not here opens a mismatch.
-pub const ROW_CODES: Table<RowKind> = Table(&[
+pub const ROW_CODES: Catalog<RowKind> = Catalog(&[
     (&["T0008"], Ignore("postage")),
     (&["T0014"], Ignore("a rebate, which is no sale")),
     (&["T0016"], Mismatch("a third party has recouped money")),
@@ -253,7 +247,7 @@ pub const ROW_CODES: Table<RowKind> = Table(&[
             "T0000", "T0001", "T0002", "T0003", "T0004", "T0005", "T0006", "T0007", "T0009",
             "T0010", "T0011", "T0012", "T0013", "T0015", "T0018", "T0019", "T0021", "T00*",
         ],
-        PaymentBatch(RowKind::Sale),
+        Book(RowKind::Sale),
     ),
     (
         &["T01*", "T1108", "T1109"],
@@ -283,8 +277,8 @@ pub const ROW_CODES: Table<RowKind> = Table(&[
         &["T08*", "T09*", "T14*", "T1103", "T1117", "T1204"],
         Ignore("a bonus, incentive or dividend"),
     ),
-    (&["T1106"], PaymentBatch(RowKind::Reversal)),
-    (&["T1107"], PaymentBatch(RowKind::Refund)),
+    (&["T1106"], Book(RowKind::Reversal)),
+    (&["T1107"], Book(RowKind::Refund)),
     (
         &["T1110", "T1111"],
         Ignore("a dispute's hold or its release; a loss has a row of its own"),
@@ -298,10 +292,10 @@ pub const ROW_CODES: Table<RowKind> = Table(&[
         &["T1100", "T1112", "T1116", "T1118"],
         Mismatch("a reversal that may undo a sale"),
     ),
-    (&["T1201", "T1207"], PaymentBatch(RowKind::Chargeback)),
+    (&["T1201", "T1207"], Book(RowKind::Chargeback)),
     (
         &["T1202", "T1205", "T1208"],
-        PaymentBatch(RowKind::ChargebackReturned),
+        Book(RowKind::ChargebackReturned),
     ),
     (
         &["T1200", "T1203", "T1900"],
@@ -337,9 +331,9 @@ pub enum RowStatus {
     Undone,
 }
 
-pub const ROW_STATUSES: Table<RowStatus> = Table(&[
-    (&["P"], PaymentBatch(RowStatus::Pending)),
-    (&["D"], PaymentBatch(RowStatus::Denied)),
-    (&["S"], PaymentBatch(RowStatus::Succeeded)),
-    (&["V"], PaymentBatch(RowStatus::Undone)),
+pub const ROW_STATUSES: Catalog<RowStatus> = Catalog(&[
+    (&["P"], Book(RowStatus::Pending)),
+    (&["D"], Book(RowStatus::Denied)),
+    (&["S"], Book(RowStatus::Succeeded)),
+    (&["V"], Book(RowStatus::Undone)),
 ]);

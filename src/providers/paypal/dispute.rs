@@ -8,12 +8,12 @@ use super::resources::signed_money;
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
-use crate::domain::money::Currency;
+use crate::domain::money::{Currency, Money};
 use crate::domain::payment::item::Item;
 use crate::domain::payment::question::{OpenWhile, Question, Unbooked};
 use crate::domain::payment::same_currency;
 use crate::providers::catalog::Handling;
-use crate::providers::gather::{Gather, Gathered, Money};
+use crate::providers::facts_builder::FactsBuilder;
 use crate::providers::json::Object;
 
 /// What a dispute says of the seller's money.
@@ -63,7 +63,7 @@ pub fn amount_returned(dispute: &Object) -> i64 {
     }
 }
 
-pub fn read(facts: &mut Gather, dispute: &Object) -> Gathered {
+pub fn read(facts: &mut FactsBuilder, dispute: &Object) -> Result<(), Failure> {
     let id = dispute.get("dispute_id").id()?;
     match finding(dispute) {
         Finding::Nothing => Ok(()),
@@ -73,7 +73,7 @@ pub fn read(facts: &mut Gather, dispute: &Object) -> Gathered {
         Finding::Unclear(why) => {
             let cause =
                 format!("dispute {id} may have returned the money that was taken, but {why}");
-            let change = disputed_money(dispute).map_or(0, |(amount, _)| -amount);
+            let change = disputed_money(dispute).map_or(0, |disputed| -disputed.amount());
             let question = Question::new(Movement::Dispute, id, change, cause)
                 .open_while(OpenWhile::MoneyIsBooked)
                 .answered_at_stage(0);
@@ -104,7 +104,7 @@ fn finding(dispute: &Object) -> Finding {
         }
     };
     if let Some(currency) = settlement.currency.filter(|_| settlement.credited > 0) {
-        if disputed_money(dispute).is_some_and(|(_, disputed)| disputed != currency) {
+        if disputed_money(dispute).is_some_and(|disputed| disputed.currency() != currency) {
             return Finding::Unclear(format!("its credit is in another currency, {currency}"));
         }
         let at = settlement
@@ -133,7 +133,7 @@ fn money_back(dispute: &Object) -> Option<MoneyBack> {
         return (is_resolved(dispute) && !lists_movements).then_some(MoneyBack::Possible);
     };
     match DISPUTE_OUTCOMES.get(&outcome) {
-        Some(Handling::PaymentBatch(money_back)) => Some(money_back),
+        Some(Handling::Book(money_back)) => Some(money_back),
         Some(Handling::Ignore(_)) => None,
         Some(Handling::Mismatch(_)) | None => Some(MoneyBack::Possible),
     }
@@ -152,7 +152,7 @@ impl Settlement {
             let reason = MOVEMENT_REASONS.get(&movement.get("reason").text().unwrap_or_default());
             match (party, reason) {
                 (Some(Handling::Ignore(_)), _) | (_, Some(Handling::Ignore(_))) => {}
-                (Some(Handling::PaymentBatch(())), Some(Handling::PaymentBatch(()))) => {
+                (Some(Handling::Book(())), Some(Handling::Book(()))) => {
                     settlement.add(&movement)?
                 }
                 _ => {
@@ -166,12 +166,12 @@ impl Settlement {
     }
 
     fn add(&mut self, movement: &Object) -> Result<(), Failure> {
-        let (amount, currency) = signed_money(movement.get("amount"))?;
-        self.currency = same_currency(self.currency, Some(currency))?;
+        let moved = signed_money(movement.get("amount"))?;
+        self.currency = same_currency(self.currency, Some(moved.currency()))?;
         match MOVEMENT_TYPES.status(movement.get("type"))? {
-            Direction::Debit => self.debited = self.debited.saturating_add(amount.abs()),
+            Direction::Debit => self.debited = self.debited.saturating_add(moved.abs().amount()),
             Direction::Credit => {
-                self.credited = self.credited.saturating_add(amount.abs());
+                self.credited = self.credited.saturating_add(moved.abs().amount());
                 self.credits += 1;
                 self.last_credit_at = self
                     .last_credit_at

@@ -13,12 +13,13 @@ mod translation;
 
 use std::time::Duration;
 
-use super::api::{Answers, LookupTarget, ReadApi};
-use super::content::{Volatile, content_hash};
-use super::endpoint::Endpoint;
+use super::api::ReadApi;
+use super::content::{VolatileFields, content_hash};
 use super::json::Object;
-use super::verification::{Delivery, Refusal, Signed};
-use super::{Envelope, Profile, Provider, Received, StoredEvent, Translated};
+use super::signature::{Refusal, RequestSignature, WebhookRequest};
+use super::translator::Translator;
+use super::verifier::{SettingProblem, Verifier, VerifierSettings};
+use super::{Envelope, Profile, Provider, StoredEvent, Translated, VerifiedRequest};
 use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
@@ -26,7 +27,7 @@ use crate::domain::ledger::Movement;
 use catalog::EVENTS;
 use resources::Kind;
 
-const VOLATILE: Volatile = Volatile {
+const VOLATILE: VolatileFields = VolatileFields {
     at_top: &["status", "transmissions", "links"],
     anywhere: &[],
 };
@@ -55,30 +56,44 @@ impl Provider for PayPal {
         }
     }
 
-    fn check_endpoint(&self, endpoint: &Endpoint) -> Result<(), (&'static str, &'static str)> {
-        match endpoint.webhook_id.as_deref() {
-            None | Some("") => Err((
-                "",
+    fn verifier(&self) -> &dyn Verifier {
+        self
+    }
+
+    fn translator(&self) -> Option<&dyn Translator> {
+        Some(self)
+    }
+
+    fn api(&self) -> Option<&'static dyn ReadApi> {
+        Some(&PayPal)
+    }
+}
+
+impl Verifier for PayPal {
+    fn check_settings(&self, endpoint: VerifierSettings) -> Result<(), SettingProblem> {
+        match endpoint.webhook_id {
+            None | Some("") => Err(SettingProblem::of_endpoint(
                 "needs `webhook_id`, as PayPal's dashboard shows it. Only that tells your deliveries from another merchant's",
             )),
-            Some(SIMULATOR) if endpoint.account.mode == Mode::Live => Err((
+            Some(SIMULATOR) if endpoint.mode == Mode::Live => Err(SettingProblem::of_setting(
                 "webhook_id",
                 "is that of PayPal's simulator, which anyone can use. It needs mode = \"test\"",
             )),
-            Some(_) if endpoint.account.mode == Mode::Live && !endpoint.settings.has_api => Err((
-                "",
-                "needs `api`, since PayPal signs only a checksum of the body, which a forgery can match. \
+            Some(_) if endpoint.mode == Mode::Live && !endpoint.has_api => {
+                Err(SettingProblem::of_endpoint(
+                    "needs `api`, since PayPal signs only a checksum of the body, which a forgery can match. \
                  Add api = { key = { env = \"PAYPAL_API_KEY\" } }",
-            )),
+                ))
+            }
             Some(_) => Ok(()),
         }
     }
 
-    fn check_secret(&self, endpoint: &Endpoint, secret: &str) -> Result<(), &'static str> {
+    fn check_secret(&self, endpoint: VerifierSettings, secret: &str) -> Result<(), &'static str> {
         let certificate = signature::certificate(secret)
             .ok_or("is not an RSA certificate in PEM. Save PayPal's signing certificate there")?;
-        let is_simulator = endpoint.webhook_id.as_deref() == Some(SIMULATOR);
-        match endpoint.account.mode {
+        let is_simulator = endpoint.webhook_id == Some(SIMULATOR);
+        match endpoint.mode {
             Mode::Live if certificate.is_for(SANDBOX_SIGNER) => Err(
                 "is the certificate of PayPal's sandbox, but the endpoint is live. Add mode = \"test\", or use the live certificate",
             ),
@@ -89,19 +104,19 @@ impl Provider for PayPal {
         }
     }
 
-    fn secret_ends(&self, secret: &str) -> Option<Timestamp> {
+    fn secret_expires_at(&self, secret: &str) -> Option<Timestamp> {
         signature::certificate(secret).map(|certificate| certificate.ends_at)
     }
 
-    fn signature<'a>(
+    fn read_signature<'a>(
         &self,
-        endpoint: &'a Endpoint,
-        delivery: &Delivery<'a>,
-    ) -> Result<Signed<'a>, Refusal> {
-        signature::read(endpoint.webhook_id.as_deref().unwrap_or_default(), delivery)
+        endpoint: VerifierSettings<'a>,
+        request: &WebhookRequest<'a>,
+    ) -> Result<RequestSignature<'a>, Refusal> {
+        signature::read(endpoint.webhook_id.unwrap_or_default(), request)
     }
 
-    fn envelopes(&self, &Received { body, .. }: &Received) -> Vec<Envelope> {
+    fn envelopes(&self, &VerifiedRequest { body, .. }: &VerifiedRequest) -> Vec<Envelope> {
         let envelope = |event: Object| {
             Ok(Envelope {
                 schema_version: event.get("resource_version").id().ok(),
@@ -119,8 +134,10 @@ impl Provider for PayPal {
                 .unwrap_or_else(|_: Failure| Envelope::unreadable(body)),
         ]
     }
+}
 
-    fn translate(&self, stored: &StoredEvent) -> Translated {
+impl Translator for PayPal {
+    fn translate_event(&self, stored: &StoredEvent) -> Translated {
         translation::of_event(stored)
     }
 
@@ -133,19 +150,6 @@ impl Provider for PayPal {
         }
     }
 
-    fn is_behind(&self, notice: &[u8], answers: &Answers) -> Option<bool> {
-        lag::is_behind(notice, answers).ok()
-    }
-
-    fn copy_to_ask_for(&self, event_id: &str, event_type: &str) -> Option<LookupTarget> {
-        event_copy::is_about_money(event_type)
-            .then(|| LookupTarget::of_kind(event_copy::KIND, event_id.to_owned()))
-    }
-
-    fn matches_copy(&self, body: &[u8], answers: &Answers) -> bool {
-        event_copy::matches(body, answers)
-    }
-
     fn translate_answers(
         &self,
         answers: &Object,
@@ -153,9 +157,5 @@ impl Provider for PayPal {
         stored: &StoredEvent,
     ) -> Translated {
         translation::of_answers(answers, began_at, stored)
-    }
-
-    fn api(&self) -> Option<&'static dyn ReadApi> {
-        Some(&PayPal)
     }
 }

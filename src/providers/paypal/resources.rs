@@ -10,11 +10,12 @@ use super::dispute;
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
+use crate::domain::money::Money;
 use crate::domain::payment::event_facts::Fact;
 use crate::domain::payment::item::Item;
 use crate::providers::StoredEvent;
-use crate::providers::catalog::Table;
-use crate::providers::gather::{Gather, Gathered, Money, unknown_status};
+use crate::providers::catalog::Catalog;
+use crate::providers::facts_builder::{FactsBuilder, unknown_status};
 use crate::providers::json::{Field, Object, is_usable_id};
 
 /// PayPal returns a payment that has not been accepted within this time.
@@ -52,7 +53,12 @@ impl Kind {
         }
     }
 
-    pub fn read(self, facts: &mut Gather, resource: &Object, stored: &StoredEvent) -> Gathered {
+    pub fn read(
+        self,
+        facts: &mut FactsBuilder,
+        resource: &Object,
+        stored: &StoredEvent,
+    ) -> Result<(), Failure> {
         match self {
             Self::Authorization => read_payment(facts, resource, &AUTHORIZATION_STATUSES, stored),
             Self::Capture => read_payment(facts, resource, &CAPTURE_STATUSES, stored),
@@ -64,11 +70,11 @@ impl Kind {
 }
 
 fn read_payment(
-    facts: &mut Gather,
+    facts: &mut FactsBuilder,
     resource: &Object,
-    statuses: &Table<PaymentStatus>,
+    statuses: &Catalog<PaymentStatus>,
     stored: &StoredEvent,
-) -> Gathered {
+) -> Result<(), Failure> {
     let first = |names: [&str; 2]| {
         names
             .into_iter()
@@ -79,10 +85,10 @@ fn read_payment(
     facts.configured_reference(resource, stored.reference_from);
 
     let money = signed_money(resource.get("amount"))?;
-    if money.0 < 0 {
+    if money.amount() < 0 {
         return Err(resource.get("amount").error("is negative"));
     }
-    facts.price(money, true);
+    facts.firm_price(money);
 
     match status(resource, statuses)? {
         PaymentStatus::Pending => {}
@@ -97,9 +103,13 @@ fn read_payment(
     Ok(())
 }
 
-fn read_refund(facts: &mut Gather, refund: &Object, movement: Movement) -> Gathered {
+fn read_refund(
+    facts: &mut FactsBuilder,
+    refund: &Object,
+    movement: Movement,
+) -> Result<(), Failure> {
     let has_failed = status(refund, &REFUND_STATUSES)? == RefundStatus::Failed;
-    let (amount, currency) = signed_money(refund.get("amount"))?;
+    let refunded = signed_money(refund.get("amount"))?.abs();
     let at = refund
         .get(if has_failed {
             "update_time"
@@ -111,8 +121,8 @@ fn read_refund(facts: &mut Gather, refund: &Object, movement: Movement) -> Gathe
         movement,
         refund.get("id").id()?,
         at,
-        currency,
-        Item::new(amount.abs(), 0, has_failed),
+        refunded.currency(),
+        Item::new(refunded.amount(), 0, has_failed),
     )
 }
 
@@ -129,7 +139,7 @@ fn completed_at(capture: &Object) -> Option<Timestamp> {
 }
 
 /// v1 calls it `state`, and writes it in lower case.
-pub fn status<T: Copy>(resource: &Object, statuses: &Table<T>) -> Result<T, Failure> {
+pub fn status<T: Copy>(resource: &Object, statuses: &Catalog<T>) -> Result<T, Failure> {
     let field = resource.get(if resource.has("state") {
         "state"
     } else {
@@ -148,7 +158,7 @@ pub fn signed_money(field: Field) -> Result<Money, Failure> {
         ["value", "currency_code"]
     };
     let currency = amount.get(currency).currency()?;
-    Ok((amount.get(value).signed_decimal(currency)?, currency))
+    amount.get(value).signed_decimal_money(currency)
 }
 
 /// The target of a link, which is read and never fetched.

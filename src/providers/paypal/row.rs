@@ -10,7 +10,7 @@ use crate::domain::ledger::Movement;
 use crate::domain::payment::item::{Item, Origin};
 use crate::domain::payment::question::{OpenWhile, Question, Unbooked};
 use crate::providers::catalog::Handling;
-use crate::providers::gather::{Gather, Gathered, gather};
+use crate::providers::facts_builder::{FactsBuilder, build_facts};
 use crate::providers::json::Object;
 use crate::providers::{Meaning, Translated};
 
@@ -49,12 +49,12 @@ pub fn effect(row: &Object) -> Effect {
 fn read_effect(row: &Object) -> Result<Effect, Failure> {
     let kind = match ROW_CODES.get(&row.get("transaction_event_code").text()?) {
         Some(Handling::Ignore(_)) => return Ok(Effect::Nothing),
-        Some(Handling::PaymentBatch(kind)) => Ok(kind),
+        Some(Handling::Book(kind)) => Ok(kind),
         Some(Handling::Mismatch(why)) => Err(why),
         None => Err("an unknown code"),
     };
     let status = ROW_STATUSES.status(row.get("transaction_status"))?;
-    let (amount, _) = signed_money(row.get("transaction_amount"))?;
+    let amount = signed_money(row.get("transaction_amount"))?.amount();
 
     // A denied refund may have been booked while it was pending.
     let was_denied = status == RowStatus::Denied && kind != Ok(RowKind::Refund);
@@ -133,20 +133,20 @@ pub fn translate(row: &Object, began_at: Timestamp) -> Translated {
     let money = signed_money(row.get("transaction_amount"));
     match effect(row) {
         Effect::Nothing | Effect::PendingSale => Ok(Meaning::NoPayment),
-        Effect::Sale => gather(id, began_at, |facts| read_sale(facts, row)),
+        Effect::Sale => build_facts(id, began_at, |facts| read_sale(facts, row)),
         Effect::Moves {
             payment,
             movement,
             item,
-        } => gather(payment, began_at, |facts| {
-            facts.item(movement, id, initiated_at(row), money?.1, item)
+        } => build_facts(payment, began_at, |facts| {
+            facts.item(movement, id, initiated_at(row), money?.currency(), item)
         }),
-        Effect::Undone { payment, movement } => gather(payment, began_at, |facts| {
-            let (amount, currency) = money?;
+        Effect::Undone { payment, movement } => build_facts(payment, began_at, |facts| {
+            let money = money?;
             let cause = format!("the transaction search shows the {movement} {id} as undone");
-            let question =
-                Question::new(movement, id, amount, cause).open_while(OpenWhile::MoneyIsBooked);
-            facts.question(question, Some(currency))
+            let question = Question::new(movement, id, money.amount(), cause)
+                .open_while(OpenWhile::MoneyIsBooked);
+            facts.question(question, Some(money.currency()))
         }),
         Effect::Unbookable(why) => unbooked(row, &why),
     }
@@ -156,11 +156,11 @@ pub fn translate_stray(row: &Object) -> Translated {
     unbooked(row, "it refers to no capture or sale that the API knows")
 }
 
-fn read_sale(facts: &mut Gather, row: &Object) -> Gathered {
+fn read_sale(facts: &mut FactsBuilder, row: &Object) -> Result<(), Failure> {
     let money = signed_money(row.get("transaction_amount"))?;
     facts.reference(2, row.reference_at("invoice_id"));
     facts.reference(1, row.reference_at("custom_field"));
-    facts.price(money, true);
+    facts.firm_price(money);
     facts.captured(money, initiated_at(row))
 }
 

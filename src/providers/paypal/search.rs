@@ -9,7 +9,8 @@ use crate::domain::Timestamp;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::ledger::Movement;
 use crate::providers::api::{
-    ListQuery, Listed, Part, Raw, Session, Sighting, answers, elements, query, rfc3339,
+    ApiSession, ListPage, ListQuery, ListedPayment, PartialAnswers, RawJson, answers, elements,
+    query, rfc3339,
 };
 use crate::providers::json::Object;
 
@@ -60,11 +61,11 @@ impl Cursor {
     }
 }
 
-pub async fn list(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Failure> {
+pub async fn list(session: &ApiSession<'_>, asked: &ListQuery<'_>) -> Result<ListPage, Failure> {
     let oldest = chrono::Utc::now() - ROWS_KEPT;
-    let mut listed = Listed {
+    let mut listed = ListPage {
         complete_from: Some(oldest),
-        ..Listed::default()
+        ..ListPage::default()
     };
     if asked.until < oldest {
         return Ok(listed);
@@ -78,14 +79,14 @@ pub async fn list(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed
     let page = match fetch_page(session, cursor, window_end).await {
         Ok(page) => page,
         Err(failure) if has_too_many_rows(&failure) && !half_window.is_zero() => {
-            return Ok(Listed {
+            return Ok(ListPage {
                 next: Some(Cursor::first_page(cursor.from, half_window).text()),
                 ..listed
             });
         }
         // The search knows no start that is later than its data.
         Err(Failure::Permanent(Reason::NotFound, _)) if window_end == asked.until => {
-            return Ok(Listed {
+            return Ok(ListPage {
                 complete_until: Some(cursor.from),
                 ..listed
             });
@@ -127,10 +128,10 @@ pub async fn list(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed
 }
 
 async fn fetch_page(
-    session: &Session<'_>,
+    session: &ApiSession<'_>,
     cursor: Cursor,
     window_end: Timestamp,
-) -> Result<Raw, Failure> {
+) -> Result<RawJson, Failure> {
     let query = query([
         ("start_date", &rfc3339(cursor.from)),
         ("end_date", &rfc3339(window_end)),
@@ -144,21 +145,25 @@ fn has_too_many_rows(failure: &Failure) -> bool {
     matches!(failure, Failure::Permanent(Reason::Rejected, cause) if cause.contains(TOO_MANY_ROWS))
 }
 
-async fn add_row(session: &Session<'_>, raw_row: Raw, listed: &mut Listed) -> Result<(), Failure> {
+async fn add_row(
+    session: &ApiSession<'_>,
+    raw_row: RawJson,
+    listed: &mut ListPage,
+) -> Result<(), Failure> {
     let row = Object::of(&raw_row)?;
     let own_id = row.get("transaction_id").id();
     let (payment, name) = match row::effect(&row) {
         Effect::Nothing => return Ok(()),
         Effect::PendingSale => {
             // Once it is known here, it is looked up until it ends. Its row will not be listed again.
-            listed.payments.push(Sighting::named(own_id?));
+            listed.payments.push(ListedPayment::named(own_id?));
             return Ok(());
         }
         Effect::Sale => {
             let id = own_id?;
             // The capture knows when it completed.
             if row::was_updated_later(&row) {
-                listed.payments.push(Sighting::named(id.clone()));
+                listed.payments.push(ListedPayment::named(id.clone()));
             }
             (id, row::ANSWER)
         }
@@ -170,13 +175,13 @@ async fn add_row(session: &Session<'_>, raw_row: Raw, listed: &mut Listed) -> Re
                 (own_id?, row::STRAY_ANSWER)
             } else {
                 // The payment can be older than the search.
-                listed.payments.push(Sighting::named(payment.clone()));
+                listed.payments.push(ListedPayment::named(payment.clone()));
                 (payment, row::ANSWER)
             }
         }
         Effect::Unbookable(_) => (own_id?, row::ANSWER),
     };
-    listed.parts.push(Part {
+    listed.parts.push(PartialAnswers {
         payment,
         answers: answers([(name, &[raw_row])]),
     });
@@ -184,7 +189,7 @@ async fn add_row(session: &Session<'_>, raw_row: Raw, listed: &mut Listed) -> Re
 }
 
 /// A dispute's row may refer to an earlier row of the dispute, and not to its payment.
-async fn is_a_capture(session: &Session<'_>, id: &str) -> Result<bool, Failure> {
+async fn is_a_capture(session: &ApiSession<'_>, id: &str) -> Result<bool, Failure> {
     match read(session, Kind::Capture, id).await {
         Ok(_) => Ok(true),
         Err(Failure::Permanent(Reason::NotFound | Reason::Rejected, _)) => Ok(false),

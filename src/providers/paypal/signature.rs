@@ -9,9 +9,9 @@ use x509_parser::pem::Pem;
 use x509_parser::public_key::PublicKey;
 
 use crate::domain::Timestamp;
-use crate::providers::endpoint::Key;
 use crate::providers::json::is_usable_id;
-use crate::providers::verification::{Delivery, Refusal, Signed};
+use crate::providers::key::Key;
+use crate::providers::signature::{Refusal, RequestSignature, WebhookRequest};
 
 const ID: &str = "paypal-transmission-id";
 const TIME: &str = "paypal-transmission-time";
@@ -64,11 +64,14 @@ fn hosts(certificate: &X509Certificate) -> Vec<String> {
     common_names.chain(other_hosts).map(str::to_owned).collect()
 }
 
-pub fn read<'a>(webhook_id: &str, delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal> {
+pub fn read<'a>(
+    webhook_id: &str,
+    request: &WebhookRequest<'a>,
+) -> Result<RequestSignature<'a>, Refusal> {
     let (signature, id, time) = (
-        delivery.header(SIGNATURE)?,
-        delivery.header(ID)?,
-        delivery.header(TIME)?,
+        request.header(SIGNATURE)?,
+        request.header(ID)?,
+        request.header(TIME)?,
     );
     let signature = BASE64_STANDARD
         .decode(signature)
@@ -79,10 +82,7 @@ pub fn read<'a>(webhook_id: &str, delivery: &Delivery<'a>) -> Result<Signed<'a>,
     if !is_usable_id(id) {
         return Err(Refusal::malformed(ID, "is empty or too long"));
     }
-    let signed = format!(
-        "{id}|{time}|{webhook_id}|{}",
-        crc32fast::hash(delivery.body)
-    );
+    let signed = format!("{id}|{time}|{webhook_id}|{}", crc32fast::hash(request.body));
     // Anyone can make another body with the same CRC, so the signature is not kept and fits only once.
     let matches = move |key: &Key| {
         certificate(key.secret.expose()).is_some_and(|Certificate { key, .. }| {
@@ -91,17 +91,21 @@ pub fn read<'a>(webhook_id: &str, delivery: &Delivery<'a>) -> Result<Signed<'a>,
                 .is_ok()
         })
     };
-    Ok(Signed {
+    Ok(RequestSignature {
         single_use: Some(id.to_owned()),
-        certificate_id: certificate_id(delivery),
-        ..Signed::new(Some(at.timestamp()), delivery.keep(&[ID, TIME]), matches)
+        certificate_id: certificate_id(request),
+        ..RequestSignature::new(
+            Some(at.timestamp()),
+            request.copy_headers(&[ID, TIME]),
+            matches,
+        )
     })
 }
 
 /// Anyone can write this header, and its ID goes to the log and the database. So it is taken only if it is
 /// short and can spell nothing else.
-fn certificate_id(delivery: &Delivery) -> Option<String> {
-    let url = delivery.header(CERTIFICATE_URL).ok()?;
+fn certificate_id(request: &WebhookRequest) -> Option<String> {
+    let url = request.header(CERTIFICATE_URL).ok()?;
     let id = url.rsplit('/').next()?;
     let digits = id.strip_prefix("CERT-")?;
     let is_hex = digits

@@ -7,10 +7,11 @@ use super::resources::{Kind, signed_money};
 use super::{dispute, event_copy, row};
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
+use crate::domain::money::Money;
 use crate::domain::payment::question::Unbooked;
 use crate::providers::api::LookupTarget;
 use crate::providers::catalog::Handling;
-use crate::providers::gather::{Money, gather};
+use crate::providers::facts_builder::build_facts;
 use crate::providers::json::Object;
 use crate::providers::{Meaning, StoredEvent, Translated};
 
@@ -18,7 +19,7 @@ pub fn of_event(stored: &StoredEvent) -> Translated {
     let event = Object::parse(stored.body)?;
     let event_type = event.get("event_type").id()?;
     let why = match EVENTS.get(&event_type) {
-        Some(Handling::PaymentBatch(kind)) => return of_resource(kind, &event, stored),
+        Some(Handling::Book(kind)) => return of_resource(kind, &event, stored),
         Some(Handling::Ignore(_)) => return Ok(Meaning::NoPayment),
         Some(Handling::Mismatch(why)) => why,
         None if amount_in(&event).is_some() => "an unknown type of event that has an amount",
@@ -57,7 +58,7 @@ fn of_resource(kind: Kind, event: &Object, stored: &StoredEvent) -> Translated {
         .time()
         .unwrap_or(stored.received_at);
     Ok(
-        match gather(payment, at, |facts| kind.read(facts, &resource, stored))? {
+        match build_facts(payment, at, |facts| kind.read(facts, &resource, stored))? {
             Meaning::Facts(event_facts) => Meaning::Unconfirmed(event_facts, subject),
             other => other,
         },
@@ -89,7 +90,7 @@ pub fn of_answers(answers: &Object, began_at: Timestamp, stored: &StoredEvent) -
     }
 
     let at = first.get("update_time").time().unwrap_or(began_at);
-    gather(kind.payment(first)?, at, |facts| {
+    build_facts(kind.payment(first)?, at, |facts| {
         resources
             .iter()
             .try_for_each(|(kind, resource)| kind.read(facts, resource, stored))

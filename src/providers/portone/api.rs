@@ -5,21 +5,22 @@ use std::collections::BTreeMap;
 use futures_util::FutureExt;
 use serde_json::json;
 
+use super::lag;
 use super::{PortOne, stores};
 use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
 use crate::providers::api::{
-    Answering, Answers, Defaults, ListQuery, Listed, LookupTarget, Query, Raw, ReadApi, Request,
-    Session, Sighting, answers, elements, numbered, query, rfc3339,
+    Answers, ApiDefaults, ApiFuture, ApiSession, ListPage, ListQuery, ListedPayment, LookupTarget,
+    QueryParams, RawJson, ReadApi, Request, answers, elements, query, rfc3339,
 };
 use crate::providers::json::Object;
 
 const PAGE: usize = 100;
 
 impl ReadApi for PortOne {
-    fn defaults(&self, _: Mode) -> Defaults {
-        Defaults::new("https://api.portone.io", 20)
+    fn defaults(&self, _: Mode) -> ApiDefaults {
+        ApiDefaults::new("https://api.portone.io", 20)
     }
 
     fn check_key(&self, key: &str, _: Mode) -> Result<(), &'static str> {
@@ -49,9 +50,9 @@ impl ReadApi for PortOne {
 
     fn look_up<'a>(
         &self,
-        session: &'a Session,
+        session: &'a ApiSession,
         subject: &'a LookupTarget,
-    ) -> Answering<'a, Answers> {
+    ) -> ApiFuture<'a, Answers> {
         async move {
             let payments = stores::find(session, subject).await?;
             Ok(answers([("payments", &payments)]))
@@ -63,14 +64,18 @@ impl ReadApi for PortOne {
         &["payments"]
     }
 
-    fn list<'a>(&self, session: &'a Session, asked: &'a ListQuery) -> Answering<'a, Listed> {
+    fn list<'a>(&self, session: &'a ApiSession, asked: &'a ListQuery) -> ApiFuture<'a, ListPage> {
         list(session, asked).boxed()
+    }
+
+    fn is_behind(&self, notice: &[u8], answers: &Answers) -> Option<bool> {
+        lag::is_behind(notice, answers).ok()
     }
 }
 
 /// Each page starts at the time of the last payment before it, since page numbers end at 60,000 payments,
 /// and skip some when others change meanwhile.
-async fn list(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Failure> {
+async fn list(session: &ApiSession<'_>, asked: &ListQuery<'_>) -> Result<ListPage, Failure> {
     let (from, number) = numbered(asked.after).unwrap_or((asked.since, 0));
     let filter = json!({
         "timestampType": "STATUS_CHANGED_AT", "from": rfc3339(from), "until": rfc3339(asked.until),
@@ -80,9 +85,9 @@ async fn list(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Fa
     let page = get(session, &["payments"], query([("requestBody", &body)])).await?;
     let payments = elements(&Object::of(&page)?, "items")?;
 
-    let mut listed = Listed {
+    let mut listed = ListPage {
         payments: sightings(session, &payments)?,
-        ..Listed::default()
+        ..ListPage::default()
     };
     if let Some(last) = payments.last().filter(|_| payments.len() >= PAGE) {
         let last_changed_at = Object::of(last)?.get("statusChangedAt").time();
@@ -100,8 +105,8 @@ fn next_cursor(from: Timestamp, number: u32, last_changed_at: Option<Timestamp>)
 
 /// The list holds every store that the key can read. Other stores are left out here and not by the request,
 /// since only a key of the whole merchant may filter by store.
-fn sightings(session: &Session, payments: &[Raw]) -> Result<Vec<Sighting>, Failure> {
-    let mut by_id: BTreeMap<String, Vec<Raw>> = BTreeMap::new();
+fn sightings(session: &ApiSession, payments: &[RawJson]) -> Result<Vec<ListedPayment>, Failure> {
+    let mut by_id: BTreeMap<String, Vec<RawJson>> = BTreeMap::new();
     for raw in payments {
         let payment = Object::of(raw)?;
         if stores::is_of_account(session, &payment) {
@@ -114,19 +119,19 @@ fn sightings(session: &Session, payments: &[Raw]) -> Result<Vec<Sighting>, Failu
 
     // Another page may hold the same ID in another of the account's stores. Only a look-up sees them all.
     if session.stores.len() > 1 {
-        return Ok(by_id.into_keys().map(Sighting::named).collect());
+        return Ok(by_id.into_keys().map(ListedPayment::named).collect());
     }
-    let whole = |(id, payments): (String, Vec<Raw>)| {
-        Sighting::whole(id, Some(answers([("payments", &payments)])))
+    let whole = |(id, payments): (String, Vec<RawJson>)| {
+        ListedPayment::whole(id, Some(answers([("payments", &payments)])))
     };
     Ok(by_id.into_iter().map(whole).collect())
 }
 
 pub(super) async fn get(
-    session: &Session<'_>,
+    session: &ApiSession<'_>,
     path: &[&str],
-    query: Query,
-) -> Result<Raw, Failure> {
+    query: QueryParams,
+) -> Result<RawJson, Failure> {
     session
         .json(Request::new(
             path,
@@ -134,4 +139,10 @@ pub(super) async fn get(
             format!("PortOne {}", session.key.expose()),
         ))
         .await
+}
+
+/// Reads a cursor that is a time, a blank and a page number.
+fn numbered(cursor: Option<&str>) -> Option<(Timestamp, u32)> {
+    let (time, number) = cursor?.split_once(' ')?;
+    time.parse().ok().zip(number.parse().ok())
 }

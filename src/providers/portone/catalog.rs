@@ -1,8 +1,8 @@
 //! Every event type and status of PortOne V2, and what is done with each.
 
 use crate::domain::ledger::Movement;
-use crate::providers::catalog::Handling::{Ignore, PaymentBatch};
-use crate::providers::catalog::Table;
+use crate::providers::catalog::Catalog;
+use crate::providers::catalog::Handling::{Book, Ignore};
 
 pub const CONFIRM: &str = "Transaction.Confirm";
 
@@ -21,25 +21,22 @@ pub enum Change {
     Other,
 }
 
-pub const EVENT_TYPES: Table<Change> = Table(&[
-    (&["Transaction.Paid"], PaymentBatch(Change::Paid)),
+pub const EVENT_TYPES: Catalog<Change> = Catalog(&[
+    (&["Transaction.Paid"], Book(Change::Paid)),
     (
         &["Transaction.PartialCancelled"],
-        PaymentBatch(Change::PartlyCancelled),
+        Book(Change::PartlyCancelled),
     ),
-    (&["Transaction.Cancelled"], PaymentBatch(Change::Cancelled)),
+    (&["Transaction.Cancelled"], Book(Change::Cancelled)),
     (
         &["Transaction.VirtualAccountIssued"],
-        PaymentBatch(Change::AccountIssued),
+        Book(Change::AccountIssued),
     ),
-    (&["Transaction.Failed"], PaymentBatch(Change::Failed)),
-    (
-        &["Transaction.DisputeCreated"],
-        PaymentBatch(Change::DisputeOpened),
-    ),
+    (&["Transaction.Failed"], Book(Change::Failed)),
+    (&["Transaction.DisputeCreated"], Book(Change::DisputeOpened)),
     (
         &["Transaction.DisputeResolved"],
-        PaymentBatch(Change::DisputeResolved),
+        Book(Change::DisputeResolved),
     ),
     (
         &[
@@ -47,13 +44,13 @@ pub const EVENT_TYPES: Table<Change> = Table(&[
             "Transaction.PayPending",
             "Transaction.CancelPending",
         ],
-        PaymentBatch(Change::Other),
+        Book(Change::Other),
     ),
     (
         &[CONFIRM],
         Ignore("it asks for leave to charge, and is declined before it is stored"),
     ),
-    (&["Transaction.*"], PaymentBatch(Change::Other)),
+    (&["Transaction.*"], Book(Change::Other)),
     (
         &[
             "BillingKey.Ready",
@@ -82,23 +79,14 @@ pub enum Status {
     Cancelled,
 }
 
-pub const STATUSES: Table<Status> = Table(&[
+pub const STATUSES: Catalog<Status> = Catalog(&[
     // The specification spells `PAY_PENDING` as `PENDING` in its filters.
-    (
-        &["READY", "PAY_PENDING", "PENDING"],
-        PaymentBatch(Status::Started),
-    ),
-    (
-        &["VIRTUAL_ACCOUNT_ISSUED"],
-        PaymentBatch(Status::AwaitsDeposit),
-    ),
-    (&["FAILED"], PaymentBatch(Status::Failed)),
-    (&["PAID"], PaymentBatch(Status::Paid)),
-    (
-        &["PARTIAL_CANCELLED"],
-        PaymentBatch(Status::PartlyCancelled),
-    ),
-    (&["CANCELLED"], PaymentBatch(Status::Cancelled)),
+    (&["READY", "PAY_PENDING", "PENDING"], Book(Status::Started)),
+    (&["VIRTUAL_ACCOUNT_ISSUED"], Book(Status::AwaitsDeposit)),
+    (&["FAILED"], Book(Status::Failed)),
+    (&["PAID"], Book(Status::Paid)),
+    (&["PARTIAL_CANCELLED"], Book(Status::PartlyCancelled)),
+    (&["CANCELLED"], Book(Status::Cancelled)),
 ]);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -109,19 +97,16 @@ pub enum CancellationStatus {
     Failed,
 }
 
-pub const CANCELLATION_STATUSES: Table<CancellationStatus> = Table(&[
-    (&["SUCCEEDED"], PaymentBatch(CancellationStatus::Succeeded)),
-    (&["REQUESTED"], PaymentBatch(CancellationStatus::Requested)),
-    (&["FAILED"], PaymentBatch(CancellationStatus::Failed)),
+pub const CANCELLATION_STATUSES: Catalog<CancellationStatus> = Catalog(&[
+    (&["SUCCEEDED"], Book(CancellationStatus::Succeeded)),
+    (&["REQUESTED"], Book(CancellationStatus::Requested)),
+    (&["FAILED"], Book(CancellationStatus::Failed)),
 ]);
 
 /// Who asked for a cancellation. Its money has left whoever did, so one with any other trigger is a refund.
-pub const CANCELLATION_TRIGGERS: Table<Movement> = Table(&[
-    (
-        &["CONSOLE", "API", "PORTONE_ADMIN"],
-        PaymentBatch(Movement::Refund),
-    ),
-    (&["CHARGEBACK"], PaymentBatch(Movement::Dispute)),
+pub const CANCELLATION_TRIGGERS: Catalog<Movement> = Catalog(&[
+    (&["CONSOLE", "API", "PORTONE_ADMIN"], Book(Movement::Refund)),
+    (&["CHARGEBACK"], Book(Movement::Dispute)),
 ]);
 
 /// PortOne gives a dispute neither an amount nor a winner, so each status opens a mismatch.
@@ -131,9 +116,9 @@ pub enum DisputeStatus {
     Resolved,
 }
 
-pub const DISPUTE_STATUSES: Table<DisputeStatus> = Table(&[
-    (&["UNRESOLVED"], PaymentBatch(DisputeStatus::Open)),
-    (&["RESOLVED"], PaymentBatch(DisputeStatus::Resolved)),
+pub const DISPUTE_STATUSES: Catalog<DisputeStatus> = Catalog(&[
+    (&["UNRESOLVED"], Book(DisputeStatus::Open)),
+    (&["RESOLVED"], Book(DisputeStatus::Resolved)),
 ]);
 
 /// What a payment's `amount.discount` can hold.
@@ -146,11 +131,8 @@ pub enum Discount {
 }
 
 /// A method that is not listed may have points too.
-pub const METHODS: Table<Discount> = Table(&[
-    (
-        &["PaymentMethodEasyPay"],
-        PaymentBatch(Discount::MayBePoints),
-    ),
+pub const METHODS: Catalog<Discount> = Catalog(&[
+    (&["PaymentMethodEasyPay"], Book(Discount::MayBePoints)),
     (
         &[
             "PaymentMethodCard",
@@ -161,6 +143,6 @@ pub const METHODS: Table<Discount> = Table(&[
             "PaymentMethodTransfer",
             "PaymentMethodVirtualAccount",
         ],
-        PaymentBatch(Discount::LowerPrice),
+        Book(Discount::LowerPrice),
     ),
 ]);

@@ -8,13 +8,17 @@ mod notice;
 mod payment;
 mod stores;
 
-use super::api::{Answers, ReadApi};
+use super::api::ReadApi;
 use super::catalog::Handling;
-use super::endpoint::{Endpoint, Key};
 use super::json::Object;
+use super::key::Key;
+use super::signature::{Refusal, RequestSignature, WebhookRequest};
 use super::standard_webhooks::StandardWebhooks;
-use super::verification::{Delivery, Refusal, Signed};
-use super::{Envelope, Meaning, Profile, Provider, Received, Reply, StoredEvent, Translated};
+use super::translator::Translator;
+use super::verifier::{SettingProblem, Verifier, VerifierSettings};
+use super::{
+    Envelope, Meaning, Profile, Provider, Reply, StoredEvent, Translated, VerifiedRequest,
+};
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
@@ -36,16 +40,30 @@ impl Provider for PortOne {
         }
     }
 
-    fn check_endpoint(&self, endpoint: &Endpoint) -> Result<(), (&'static str, &'static str)> {
+    fn verifier(&self) -> &dyn Verifier {
+        self
+    }
+
+    fn translator(&self) -> Option<&dyn Translator> {
+        Some(self)
+    }
+
+    fn api(&self) -> Option<&'static dyn ReadApi> {
+        Some(&PortOne)
+    }
+}
+
+impl Verifier for PortOne {
+    fn check_settings(&self, endpoint: VerifierSettings) -> Result<(), SettingProblem> {
         let missing = "needs `api`, since PortOne's events carry no amounts. Add api = { key = { env = \"NAME\" } }";
-        if endpoint.settings.has_api {
+        if endpoint.has_api {
             Ok(())
         } else {
-            Err(("", missing))
+            Err(SettingProblem::of_endpoint(missing))
         }
     }
 
-    fn check_secret(&self, endpoint: &Endpoint, secret: &str) -> Result<(), &'static str> {
+    fn check_secret(&self, endpoint: VerifierSettings, secret: &str) -> Result<(), &'static str> {
         let wrong = "is not a webhook secret, which is whsec_ and base64";
         StandardWebhooks
             .check_secret(endpoint, secret)
@@ -54,21 +72,21 @@ impl Provider for PortOne {
             .ok_or(wrong)
     }
 
-    fn signature<'a>(
+    fn read_signature<'a>(
         &self,
-        endpoint: &'a Endpoint,
-        delivery: &Delivery<'a>,
-    ) -> Result<Signed<'a>, Refusal> {
-        StandardWebhooks.signature(endpoint, delivery)
+        endpoint: VerifierSettings<'a>,
+        request: &WebhookRequest<'a>,
+    ) -> Result<RequestSignature<'a>, Refusal> {
+        StandardWebhooks.read_signature(endpoint, request)
     }
 
-    fn question(&self, _: &Endpoint, _: &Key, body: &[u8]) -> Option<Reply> {
+    fn handshake_reply(&self, _: VerifierSettings, _: &Key, body: &[u8]) -> Option<Reply> {
         let advice = "it asks for leave to charge, which only your app can give. Point confirmUrl at the app";
         let notice = Notice::parse(body).ok()?;
         (notice.event_type == CONFIRM).then_some(Reply::Decline(advice))
     }
 
-    fn envelopes(&self, received: &Received) -> Vec<Envelope> {
+    fn envelopes(&self, received: &VerifiedRequest) -> Vec<Envelope> {
         match (
             Notice::parse(received.body),
             StandardWebhooks.envelopes(received).pop(),
@@ -82,11 +100,13 @@ impl Provider for PortOne {
             _ => vec![Envelope::unreadable(received.body)],
         }
     }
+}
 
-    fn translate(&self, stored: &StoredEvent) -> Translated {
+impl Translator for PortOne {
+    fn translate_event(&self, stored: &StoredEvent) -> Translated {
         let notice = Notice::parse(stored.body)?;
         let is_about_payment = match EVENT_TYPES.get(&notice.event_type) {
-            Some(Handling::PaymentBatch(_) | Handling::Mismatch(_)) => true,
+            Some(Handling::Book(_) | Handling::Mismatch(_)) => true,
             Some(Handling::Ignore(_)) => false,
             // PortOne adds types without warning. A look-up shows whatever one did to its payment.
             None => notice.payment.is_some(),
@@ -115,10 +135,6 @@ impl Provider for PortOne {
         Notice::parse(body).ok()?.store
     }
 
-    fn is_behind(&self, notice: &[u8], answers: &Answers) -> Option<bool> {
-        lag::is_behind(notice, answers).ok()
-    }
-
     fn translate_answers(
         &self,
         answers: &Object,
@@ -126,9 +142,5 @@ impl Provider for PortOne {
         stored: &StoredEvent,
     ) -> Translated {
         payment::translate(answers.get("payments").objects()?, began_at, stored)
-    }
-
-    fn api(&self) -> Option<&'static dyn ReadApi> {
-        Some(&PortOne)
     }
 }

@@ -11,7 +11,7 @@ use crate::domain::money::Currency;
 use crate::domain::payment::event_facts::Fact;
 use crate::domain::payment::item::Item;
 use crate::domain::payment::question::{OpenWhile, Question};
-use crate::providers::gather::{Gather, Gathered, gather, looked_up};
+use crate::providers::facts_builder::{FactsBuilder, build_facts, lookup_stage};
 use crate::providers::json::Object;
 use crate::providers::{Meaning, StoredEvent, Translated};
 
@@ -35,7 +35,7 @@ pub fn translate(
 
     let id = payment.get("id").id()?;
     let changed_at = payment.get("statusChangedAt").time().unwrap_or(began_at);
-    gather(id.clone(), changed_at, |facts| {
+    build_facts(id.clone(), changed_at, |facts| {
         // The merchant chooses the ID.
         facts.reference(0, Some(id));
         facts.configured_reference(payment, stored.reference_from);
@@ -47,7 +47,7 @@ pub fn translate(
             });
         }
         // A deposit can be reversed, so the latest look-up stands.
-        add_payment(facts, payment, looked_up(began_at))?;
+        add_payment(facts, payment, lookup_stage(began_at))?;
         namesakes
             .iter()
             .try_for_each(|namesake| question_namesake(facts, namesake))
@@ -59,13 +59,10 @@ fn is_of_other_mode(payment: &Object, mode: Mode) -> bool {
     payment.at("/channel/type", |channel| Ok(channel.is(other_mode))) == Ok(true)
 }
 
-fn add_payment(facts: &mut Gather, payment: &Object, stage: i64) -> Gathered {
+fn add_payment(facts: &mut FactsBuilder, payment: &Object, stage: i64) -> Result<(), Failure> {
     let status = STATUSES.status(payment.get("status"))?;
     let currency = payment.get("currency").currency()?;
-    let price = (
-        payment.at("/amount/total", |total| total.minor_units(currency))?,
-        currency,
-    );
+    let price = payment.at("/amount/total", |total| total.money(currency))?;
 
     if !was_paid(payment, status) {
         match status {
@@ -73,7 +70,7 @@ fn add_payment(facts: &mut Gather, payment: &Object, stage: i64) -> Gathered {
             Status::Failed => facts.add(Fact::AttemptFailed),
             _ => {}
         }
-        facts.price(price, false);
+        facts.provisional_price(price);
         return facts.item(
             Movement::Capture,
             CAPTURE.to_owned(),
@@ -86,7 +83,7 @@ fn add_payment(facts: &mut Gather, payment: &Object, stage: i64) -> Gathered {
     let cancellations = Cancellation::all_of(payment)?;
     let sale = Sale::read(payment, &cancellations)?;
     let capture = Item::new(sale.captured, stage, false);
-    facts.price(price, true);
+    facts.firm_price(price);
     facts.item(
         Movement::Capture,
         CAPTURE.to_owned(),
@@ -122,11 +119,11 @@ fn add_payment(facts: &mut Gather, payment: &Object, stage: i64) -> Gathered {
 
 /// For a payment that is wholly cancelled, whose cancellations should add up to its sale.
 fn add_rest_of_refund(
-    facts: &mut Gather,
+    facts: &mut FactsBuilder,
     sale: &Sale,
     cancellations: &[Cancellation],
     currency: Currency,
-) -> Gathered {
+) -> Result<(), Failure> {
     let returned = cancellations
         .iter()
         .map(|cancellation| cancellation.amount)
@@ -158,7 +155,12 @@ fn add_rest_of_refund(
 }
 
 /// Any later look-up answers it, and asks again about what is still unexplained then.
-fn question_discount(facts: &mut Gather, amount: i64, stage: i64, currency: Currency) -> Gathered {
+fn question_discount(
+    facts: &mut FactsBuilder,
+    amount: i64,
+    stage: i64,
+    currency: Currency,
+) -> Result<(), Failure> {
     let cause = format!(
         "a discount of {amount} is not booked: it may be wallet points, which are part of the sale, or a promotion"
     );
@@ -168,7 +170,7 @@ fn question_discount(facts: &mut Gather, amount: i64, stage: i64, currency: Curr
 }
 
 /// A chargeback that PortOne lists as a cancellation answers it.
-fn question_dispute(facts: &mut Gather, dispute: &Object) -> Gathered {
+fn question_dispute(facts: &mut FactsBuilder, dispute: &Object) -> Result<(), Failure> {
     let name = dispute
         .get("pgDisputeId")
         .id()
@@ -192,7 +194,7 @@ fn question_dispute(facts: &mut Gather, dispute: &Object) -> Gathered {
 }
 
 /// Another store's payment with the same ID is another sale, and cannot be booked under that ID too.
-fn question_namesake(facts: &mut Gather, namesake: &Object) -> Gathered {
+fn question_namesake(facts: &mut FactsBuilder, namesake: &Object) -> Result<(), Failure> {
     let status = STATUSES.status(namesake.get("status"))?;
     if !was_paid(namesake, status) {
         return Ok(());

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::api::get;
 use crate::domain::failure::{Failure, Reason};
-use crate::providers::api::{LookupTarget, Query, Raw, Session, query};
+use crate::providers::api::{ApiSession, LookupTarget, QueryParams, RawJson, query};
 use crate::providers::json::Object;
 
 /// The kind of a subject whose notice named its store, which follows.
@@ -24,14 +24,17 @@ pub fn store_of(payment: &Object) -> Option<String> {
 }
 
 /// An account whose webhooks have named no store has all that its key can read.
-pub fn is_of_account(session: &Session, payment: &Object) -> bool {
+pub fn is_of_account(session: &ApiSession, payment: &Object) -> bool {
     session.stores.is_empty()
         || store_of(payment).is_none_or(|store| session.stores.contains(&store))
 }
 
 /// The payments with the subject's ID, one for each store that has it. All the account's stores are asked,
 /// since the notices of one ID share one look-up, whichever stores they name.
-pub async fn find(session: &Session<'_>, subject: &LookupTarget) -> Result<Vec<Raw>, Failure> {
+pub async fn find(
+    session: &ApiSession<'_>,
+    subject: &LookupTarget,
+) -> Result<Vec<RawJson>, Failure> {
     let named = subject
         .kind
         .as_deref()
@@ -39,7 +42,7 @@ pub async fn find(session: &Session<'_>, subject: &LookupTarget) -> Result<Vec<R
     let mut found = BTreeMap::new();
     let mut refusals = Vec::new();
     for store in stores_to_ask(session, subject, named) {
-        let in_store = store.map_or_else(Query::new, |store| query([("storeId", &store)]));
+        let in_store = store.map_or_else(QueryParams::new, |store| query([("storeId", &store)]));
         match get(session, &["payments", &subject.id], in_store).await {
             // The default store can be one of the named ones.
             Ok(payment) => _ = found.insert(store_of(&Object::of(&payment)?), payment),
@@ -65,7 +68,7 @@ pub async fn find(session: &Session<'_>, subject: &LookupTarget) -> Result<Vec<R
 /// `None` is the key's default store. That may be another account's, so it is asked only for a notice that
 /// names no store, or if no store is known at all.
 fn stores_to_ask<'a>(
-    session: &Session<'a>,
+    session: &ApiSession<'a>,
     subject: &LookupTarget,
     named: Option<&'a str>,
 ) -> Vec<Option<&'a str>> {

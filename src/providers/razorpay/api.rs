@@ -6,14 +6,15 @@ use futures_util::FutureExt;
 use super::Razorpay;
 use super::catalog::{LONGEST_UNFINISHED, REFUND_STATUSES, RefundStatus};
 use super::entities::brings_no_new_money;
+use super::lag;
 use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::ledger::Movement;
 use crate::providers::api::{
-    Answering, Answers, Defaults, ListQuery, Listed, LookupTarget, Page, Part, Query, Raw, ReadApi,
-    Request, Session, Sighting, all_pages, answers, basic, check_mode_prefix, elements,
-    only_answer, query,
+    Answers, ApiDefaults, ApiFuture, ApiSession, KeyPrefixes, ListPage, ListQuery, ListedPayment,
+    LookupTarget, ObjectPage, PartialAnswers, QueryParams, RawJson, ReadApi, Request, all_pages,
+    answers, basic_auth_header, elements, query, single_answer,
 };
 use crate::providers::json::{Field, Object};
 
@@ -26,15 +27,19 @@ const LONGEST_REFUND: TimeDelta = TimeDelta::days(14);
 pub const WAS_UNFINISHED: &str = "was_unfinished";
 
 impl ReadApi for Razorpay {
-    fn defaults(&self, _: Mode) -> Defaults {
-        Defaults::new("https://api.razorpay.com", 10)
+    fn defaults(&self, _: Mode) -> ApiDefaults {
+        ApiDefaults::new("https://api.razorpay.com", 10)
     }
 
     fn check_key(&self, key: &str, mode: Mode) -> Result<(), &'static str> {
         if !key.starts_with("rzp_") || !key.contains(':') {
             return Err("needs the key's ID and its secret, as rzp_live_…:SECRET");
         }
-        check_mode_prefix(key, ["rzp_live_", "rzp_test_"], mode)
+        let prefixes = KeyPrefixes {
+            live: "rzp_live_",
+            test: "rzp_test_",
+        };
+        prefixes.check(key, mode)
     }
 
     fn error_code(&self, error: &Object) -> Result<String, Failure> {
@@ -43,9 +48,9 @@ impl ReadApi for Razorpay {
 
     fn look_up<'a>(
         &self,
-        session: &'a Session,
+        session: &'a ApiSession,
         subject: &'a LookupTarget,
-    ) -> Answering<'a, Answers> {
+    ) -> ApiFuture<'a, Answers> {
         async { Ok(look_up(session, &subject.id).await?.answers()) }.boxed()
     }
 
@@ -59,9 +64,9 @@ impl ReadApi for Razorpay {
 
     fn look_up_unfinished<'a>(
         &self,
-        session: &'a Session,
+        session: &'a ApiSession,
         subject: &'a LookupTarget,
-    ) -> Answering<'a, Answers> {
+    ) -> ApiFuture<'a, Answers> {
         async {
             let found = look_up(session, &subject.id).await?;
             let [payments, orders, refunds] = found.lists();
@@ -75,20 +80,24 @@ impl ReadApi for Razorpay {
         &["refunds", "payments", "disputes"]
     }
 
-    fn list<'a>(&self, session: &'a Session, asked: &'a ListQuery) -> Answering<'a, Listed> {
+    fn list<'a>(&self, session: &'a ApiSession, asked: &'a ListQuery) -> ApiFuture<'a, ListPage> {
         match asked.listing {
             "payments" => payments(session, asked).boxed(),
             "refunds" => refunds(session, asked).boxed(),
             _ => disputes(session, asked).boxed(),
         }
     }
+
+    fn is_behind(&self, notice: &[u8], answers: &Answers) -> Option<bool> {
+        lag::is_behind(notice, answers).ok()
+    }
 }
 
 /// All that Razorpay lists by payment.
 struct Found {
-    payments: Vec<Raw>,
-    orders: Vec<Raw>,
-    refunds: Vec<Raw>,
+    payments: Vec<RawJson>,
+    orders: Vec<RawJson>,
+    refunds: Vec<RawJson>,
 }
 
 impl Found {
@@ -96,7 +105,7 @@ impl Found {
         answers(self.lists())
     }
 
-    fn lists(&self) -> [(&str, &[Raw]); 3] {
+    fn lists(&self) -> [(&str, &[RawJson]); 3] {
         [
             ("payments", &self.payments),
             ("orders", &self.orders),
@@ -105,9 +114,9 @@ impl Found {
     }
 }
 
-async fn look_up(session: &Session<'_>, id: &str) -> Result<Found, Failure> {
+async fn look_up(session: &ApiSession<'_>, id: &str) -> Result<Found, Failure> {
     // An unknown ID is answered with 400.
-    let payment = get(session, &["payments", id], Query::new())
+    let payment = get(session, &["payments", id], QueryParams::new())
         .await
         .map_err(|failure| match failure {
             Failure::Permanent(Reason::Rejected, cause) => {
@@ -118,10 +127,10 @@ async fn look_up(session: &Session<'_>, id: &str) -> Result<Found, Failure> {
     let order_id = Object::of(&payment)?.get("order_id").optional(Field::id)?;
     let mut orders = Vec::new();
     if let Some(order_id) = order_id {
-        orders.push(get(session, &["orders", &order_id], Query::new()).await?);
+        orders.push(get(session, &["orders", &order_id], QueryParams::new()).await?);
     }
     let route = ["payments", id, "refunds"];
-    let refunds = all_pages(|skip| page(session, &route, Query::new(), skip)).await?;
+    let refunds = all_pages(|skip| page(session, &route, QueryParams::new(), skip)).await?;
     Ok(Found {
         payments: vec![payment],
         orders,
@@ -129,11 +138,14 @@ async fn look_up(session: &Session<'_>, id: &str) -> Result<Found, Failure> {
     })
 }
 
-async fn payments(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Failure> {
-    let (payments, next) = list_page(session, asked, created_in(asked.since, asked.until)).await?;
-    let mut listed = Listed {
+async fn payments(session: &ApiSession<'_>, asked: &ListQuery<'_>) -> Result<ListPage, Failure> {
+    let ObjectPage {
+        objects: payments,
         next,
-        ..Listed::default()
+    } = list_page(session, asked, created_in(asked.since, asked.until)).await?;
+    let mut listed = ListPage {
+        next,
+        ..ListPage::default()
     };
     for raw in &payments {
         let payment = Object::of(raw)?;
@@ -141,9 +153,9 @@ async fn payments(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed
             continue;
         }
         let is_whole = payment.get("amount_refunded").integer() == Ok(0);
-        listed.payments.push(Sighting {
+        listed.payments.push(ListedPayment {
             payment: payment.get("id").id()?,
-            answers: is_whole.then(|| only_answer(asked.listing, raw)),
+            answers: is_whole.then(|| single_answer(asked.listing, raw)),
             // It is on the order.
             has_reference: !payment.get("order_id").is_present(),
         });
@@ -152,22 +164,25 @@ async fn payments(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed
 }
 
 /// Refunds are listed by their creation, so the list reaches back for those that have failed since.
-async fn refunds(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Failure> {
+async fn refunds(session: &ApiSession<'_>, asked: &ListQuery<'_>) -> Result<ListPage, Failure> {
     let filter = created_in(asked.since - LONGEST_REFUND, asked.until);
-    let (refunds, next) = list_page(session, asked, filter).await?;
-    let mut listed = Listed {
+    let ObjectPage {
+        objects: refunds,
         next,
-        ..Listed::default()
+    } = list_page(session, asked, filter).await?;
+    let mut listed = ListPage {
+        next,
+        ..ListPage::default()
     };
     for raw in &refunds {
         let refund = Object::of(raw)?;
         let payment = refund.get("payment_id").id()?;
         if is_created_since(&refund, asked.since) {
-            listed.payments.push(Sighting::named(payment));
+            listed.payments.push(ListedPayment::named(payment));
         } else if REFUND_STATUSES.status(refund.get("status")) == Ok(RefundStatus::Failed) {
-            listed.parts.push(Part {
+            listed.parts.push(PartialAnswers {
                 payment,
-                answers: only_answer(asked.listing, raw),
+                answers: single_answer(asked.listing, raw),
             });
         }
     }
@@ -175,27 +190,30 @@ async fn refunds(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed,
 }
 
 /// Disputes cannot be filtered by time, so all are read.
-async fn disputes(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Failure> {
-    let (disputes, next) = list_page(session, asked, Query::new()).await?;
-    let mut listed = Listed {
+async fn disputes(session: &ApiSession<'_>, asked: &ListQuery<'_>) -> Result<ListPage, Failure> {
+    let ObjectPage {
+        objects: disputes,
         next,
-        ..Listed::default()
+    } = list_page(session, asked, QueryParams::new()).await?;
+    let mut listed = ListPage {
+        next,
+        ..ListPage::default()
     };
     for raw in &disputes {
         let dispute = Object::of(raw)?;
         let payment = dispute.get("payment_id").id()?;
         if is_created_since(&dispute, asked.since) {
-            listed.payments.push(Sighting::named(payment.clone()));
+            listed.payments.push(ListedPayment::named(payment.clone()));
         }
-        listed.parts.push(Part {
+        listed.parts.push(PartialAnswers {
             payment,
-            answers: only_answer(asked.listing, raw),
+            answers: single_answer(asked.listing, raw),
         });
     }
     Ok(listed)
 }
 
-fn created_in(since: Timestamp, until: Timestamp) -> Query {
+fn created_in(since: Timestamp, until: Timestamp) -> QueryParams {
     query([
         ("from", &since.timestamp().max(EARLIEST)),
         ("to", &until.timestamp()),
@@ -210,10 +228,10 @@ fn is_created_since(entity: &Object, since: Timestamp) -> bool {
 }
 
 async fn list_page(
-    session: &Session<'_>,
+    session: &ApiSession<'_>,
     asked: &ListQuery<'_>,
-    filter: Query,
-) -> Result<Page, Failure> {
+    filter: QueryParams,
+) -> Result<ObjectPage, Failure> {
     page(
         session,
         &[asked.listing],
@@ -224,11 +242,11 @@ async fn list_page(
 }
 
 async fn page(
-    session: &Session<'_>,
+    session: &ApiSession<'_>,
     path: &[&str],
-    filter: Query,
+    filter: QueryParams,
     skip: Option<String>,
-) -> Result<Page, Failure> {
+) -> Result<ObjectPage, Failure> {
     let skip: usize = skip.and_then(|skip| skip.parse().ok()).unwrap_or(0);
     let answer = get(
         session,
@@ -238,15 +256,22 @@ async fn page(
     .await?;
     let items = elements(&Object::of(&answer)?, "items")?;
     let next = (items.len() >= PAGE).then(|| (skip + items.len()).to_string());
-    Ok((items, next))
+    Ok(ObjectPage {
+        objects: items,
+        next,
+    })
 }
 
-async fn get(session: &Session<'_>, path: &[&str], query: Query) -> Result<Raw, Failure> {
+async fn get(
+    session: &ApiSession<'_>,
+    path: &[&str],
+    query: QueryParams,
+) -> Result<RawJson, Failure> {
     session
         .json(Request::new(
             &[&["v1"], path].concat(),
             query,
-            basic(session.key.expose()),
+            basic_auth_header(session.key.expose()),
         ))
         .await
 }

@@ -3,8 +3,8 @@
 use chrono::TimeDelta;
 
 use crate::domain::ledger::Movement;
-use crate::providers::catalog::Handling::{Ignore, PaymentBatch};
-use crate::providers::catalog::Table;
+use crate::providers::catalog::Catalog;
+use crate::providers::catalog::Handling::{Book, Ignore};
 
 /// What an event has to do with the payment that it embeds. The payment's own status says what is booked.
 #[derive(Clone, Copy, PartialEq)]
@@ -17,7 +17,7 @@ pub enum Role {
     MayShow,
 }
 
-pub const EVENTS: Table<Role> = Table(&[
+pub const EVENTS: Catalog<Role> = Catalog(&[
     (
         &[
             "payment.captured",
@@ -30,15 +30,15 @@ pub const EVENTS: Table<Role> = Table(&[
             "virtual_account.credited",
             "subscription.charged",
         ],
-        PaymentBatch(Role::Reports(Movement::Capture)),
+        Book(Role::Reports(Movement::Capture)),
     ),
     (
         &["refund.created", "refund.processed"],
-        PaymentBatch(Role::Reports(Movement::Refund)),
+        Book(Role::Reports(Movement::Refund)),
     ),
     (
         &["payment.dispute.lost"],
-        PaymentBatch(Role::Reports(Movement::Dispute)),
+        Book(Role::Reports(Movement::Dispute)),
     ),
     (
         &[
@@ -53,7 +53,7 @@ pub const EVENTS: Table<Role> = Table(&[
             "payment.dispute.won",
             "payment.dispute.closed",
         ],
-        PaymentBatch(Role::Shows),
+        Book(Role::Shows),
     ),
     (
         &[
@@ -67,7 +67,7 @@ pub const EVENTS: Table<Role> = Table(&[
             "subscription.cancelled",
             "subscription.completed",
         ],
-        PaymentBatch(Role::MayShow),
+        Book(Role::MayShow),
     ),
     (
         &[
@@ -119,20 +119,20 @@ pub const EVENTS: Table<Role> = Table(&[
 pub const LONGEST_UNFINISHED: TimeDelta = TimeDelta::days(45);
 
 /// A payment's `method`, with how long after its creation it can still be captured.
-pub const METHODS: Table<TimeDelta> = Table(&[
+pub const METHODS: Catalog<TimeDelta> = Catalog(&[
     (
         &["transfer"],
         Ignore("it is a linked account's share of a sale that its platform has booked"),
     ),
-    (&["cod"], PaymentBatch(LONGEST_UNFINISHED)),
+    (&["cod"], Book(LONGEST_UNFINISHED)),
     // Ten working days, with weekends and bank holidays.
-    (&["emandate", "nach"], PaymentBatch(TimeDelta::days(21))),
+    (&["emandate", "nach"], Book(TimeDelta::days(21))),
     // Cards, UPI, wallets and all the rest: three days, and the notice that precedes a recurring debit.
-    (&["*"], PaymentBatch(TimeDelta::days(5))),
+    (&["*"], Book(TimeDelta::days(5))),
 ]);
 
 /// A payment's `wallet`. Any other is a customer's, like a card.
-pub const WALLETS: Table<()> = Table(&[(
+pub const WALLETS: Catalog<()> = Catalog(&[(
     &["openwallet"],
     Ignore("the money came with the payment that loaded the merchant's own wallet"),
 )]);
@@ -147,12 +147,12 @@ pub enum PaymentStatus {
     Refunded,
 }
 
-pub const PAYMENT_STATUSES: Table<PaymentStatus> = Table(&[
-    (&["created", "pending"], PaymentBatch(PaymentStatus::Unpaid)),
-    (&["authorized"], PaymentBatch(PaymentStatus::Authorized)),
-    (&["failed"], PaymentBatch(PaymentStatus::Failed)),
-    (&["captured"], PaymentBatch(PaymentStatus::Captured)),
-    (&["refunded"], PaymentBatch(PaymentStatus::Refunded)),
+pub const PAYMENT_STATUSES: Catalog<PaymentStatus> = Catalog(&[
+    (&["created", "pending"], Book(PaymentStatus::Unpaid)),
+    (&["authorized"], Book(PaymentStatus::Authorized)),
+    (&["failed"], Book(PaymentStatus::Failed)),
+    (&["captured"], Book(PaymentStatus::Captured)),
+    (&["refunded"], Book(PaymentStatus::Refunded)),
 ]);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -162,10 +162,10 @@ pub enum RefundStatus {
     Failed,
 }
 
-pub const REFUND_STATUSES: Table<RefundStatus> = Table(&[
-    (&["created", "pending"], PaymentBatch(RefundStatus::Pending)),
-    (&["processed"], PaymentBatch(RefundStatus::Processed)),
-    (&["failed"], PaymentBatch(RefundStatus::Failed)),
+pub const REFUND_STATUSES: Catalog<RefundStatus> = Catalog(&[
+    (&["created", "pending"], Book(RefundStatus::Pending)),
+    (&["processed"], Book(RefundStatus::Processed)),
+    (&["failed"], Book(RefundStatus::Failed)),
 ]);
 
 #[derive(Clone, Copy)]
@@ -175,12 +175,12 @@ pub enum DisputeStatus {
     Won,
 }
 
-pub const DISPUTE_STATUSES: Table<DisputeStatus> = Table(&[
+pub const DISPUTE_STATUSES: Catalog<DisputeStatus> = Catalog(&[
     (
         &["open", "under_review", "closed", "lost"],
-        PaymentBatch(DisputeStatus::NotWon),
+        Book(DisputeStatus::NotWon),
     ),
-    (&["won"], PaymentBatch(DisputeStatus::Won)),
+    (&["won"], Book(DisputeStatus::Won)),
 ]);
 
 /// In order. A dispute that was won can come back in a later one.

@@ -8,9 +8,10 @@ use super::occasion::Occasion;
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
+use crate::domain::money::Money;
 use crate::domain::payment::event_facts::Fact;
 use crate::domain::payment::item::Item;
-use crate::providers::gather::{Gather, Gathered, Money, gather, looked_up};
+use crate::providers::facts_builder::{FactsBuilder, build_facts, lookup_stage};
 use crate::providers::json::{Field, Object};
 use crate::providers::{Meaning, StoredEvent, Translated};
 
@@ -79,7 +80,7 @@ impl<'a> Entities<'a> {
             .id()?;
         let changed_at = occasion.changed_at(main);
 
-        gather(
+        build_facts(
             payment_id,
             changed_at.unwrap_or(stored.received_at),
             |facts| {
@@ -124,7 +125,7 @@ pub fn brings_no_new_money(payment: &Object) -> bool {
 
 fn money(entity: &Object, field: &str) -> Result<Money, Failure> {
     let currency = entity.get("currency").currency()?;
-    Ok((entity.get(field).minor_units(currency)?, currency))
+    entity.get(field).money(currency)
 }
 
 /// A subscription's events write this flag as the text `"1"` or `"0"`.
@@ -138,14 +139,14 @@ fn was_captured(payment: &Object) -> Result<bool, Failure> {
 }
 
 fn read_payment(
-    facts: &mut Gather,
+    facts: &mut FactsBuilder,
     payment: &Object,
     captured_at: Option<Timestamp>,
     stored: &StoredEvent,
 ) -> Result<Hold, Failure> {
     facts.configured_reference(payment, stored.reference_from);
     let money = money(payment, "amount")?;
-    facts.price(money, true);
+    facts.firm_price(money);
     match PAYMENT_STATUSES.status(payment.get("status"))? {
         PaymentStatus::Unpaid => {}
         PaymentStatus::Authorized => facts.authorized(money)?,
@@ -162,11 +163,11 @@ fn read_payment(
 /// One refund can be reported as processed and as failed. The failure stands until a look-up, which
 /// `began_at` some time, decides.
 fn read_refund(
-    facts: &mut Gather,
+    facts: &mut FactsBuilder,
     refund: &Object,
     began_at: Option<Timestamp>,
     stored: &StoredEvent,
-) -> Gathered {
+) -> Result<(), Failure> {
     let status = REFUND_STATUSES.status(refund.get("status"))?;
     let has_failed = status == RefundStatus::Failed;
     let is_decided = status != RefundStatus::Pending;
@@ -174,8 +175,8 @@ fn read_refund(
         facts.unordered(Movement::Refund, !has_failed, began_at, stored);
     }
 
-    let (amount, currency) = money(refund, "amount")?;
-    let stage = began_at.filter(|_| is_decided).map_or(0, looked_up);
+    let refunded = money(refund, "amount")?;
+    let stage = began_at.filter(|_| is_decided).map_or(0, lookup_stage);
     let at = if has_failed {
         began_at
     } else {
@@ -185,13 +186,17 @@ fn read_refund(
         Movement::Refund,
         refund.get("id").id()?,
         at,
-        currency,
-        Item::new(amount, stage, has_failed),
+        refunded.currency(),
+        Item::new(refunded.amount(), stage, has_failed),
     )
 }
 
-fn read_dispute(facts: &mut Gather, dispute: &Object, began_at: Option<Timestamp>) -> Gathered {
-    let (deducted, currency) = money(dispute, "amount_deducted")?;
+fn read_dispute(
+    facts: &mut FactsBuilder,
+    dispute: &Object,
+    began_at: Option<Timestamp>,
+) -> Result<(), Failure> {
+    let deducted = money(dispute, "amount_deducted")?;
     let phase = dispute.get("phase").optional(Field::text)?;
     let stage = DISPUTE_PHASES
         .iter()
@@ -199,7 +204,9 @@ fn read_dispute(facts: &mut Gather, dispute: &Object, began_at: Option<Timestamp
     let stage = stage.unwrap_or_default() as i64;
     let item = match DISPUTE_STATUSES.status(dispute.get("status"))? {
         DisputeStatus::Won => Item::new(0, stage, true),
-        DisputeStatus::NotWon if deducted > 0 => Item::new(deducted, stage, false),
+        DisputeStatus::NotWon if deducted.amount() > 0 => {
+            Item::new(deducted.amount(), stage, false)
+        }
         DisputeStatus::NotWon => return Ok(()),
     };
     // An event is dated when it happens. A look-up must not date an old dispute by the day on which we asked.
@@ -209,7 +216,7 @@ fn read_dispute(facts: &mut Gather, dispute: &Object, began_at: Option<Timestamp
         Movement::Dispute,
         dispute.get("id").id()?,
         at,
-        currency,
+        deducted.currency(),
         item,
     )
 }

@@ -6,12 +6,14 @@ mod entities;
 mod lag;
 mod occasion;
 
-use super::api::{Answers, ReadApi};
+use super::api::ReadApi;
 use super::catalog::Handling;
-use super::endpoint::Endpoint;
 use super::json::Object;
-use super::verification::{Delivery, Refusal, Signed, any_equals, hex_hmac};
-use super::{Envelope, Meaning, Profile, Provider, Received, StoredEvent, Translated};
+use super::mac::{any_equals, hex_hmac};
+use super::signature::{Refusal, RequestSignature, WebhookRequest};
+use super::translator::Translator;
+use super::verifier::{Verifier, VerifierSettings};
+use super::{Envelope, Meaning, Profile, Provider, StoredEvent, Translated, VerifiedRequest};
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
@@ -37,7 +39,21 @@ impl Provider for Razorpay {
         }
     }
 
-    fn check_secret(&self, _: &Endpoint, secret: &str) -> Result<(), &'static str> {
+    fn verifier(&self) -> &dyn Verifier {
+        self
+    }
+
+    fn translator(&self) -> Option<&dyn Translator> {
+        Some(self)
+    }
+
+    fn api(&self) -> Option<&'static dyn ReadApi> {
+        Some(&Razorpay)
+    }
+}
+
+impl Verifier for Razorpay {
+    fn check_secret(&self, _: VerifierSettings, secret: &str) -> Result<(), &'static str> {
         let is_key = ["rzp_live_", "rzp_test_"]
             .iter()
             .any(|prefix| secret.starts_with(prefix));
@@ -48,14 +64,20 @@ impl Provider for Razorpay {
         }
     }
 
-    fn signature<'a>(&self, _: &Endpoint, delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal> {
-        let (signature, body) = (delivery.header(HEADER)?, delivery.body);
-        Ok(Signed::new(None, delivery.keep(&[HEADER]), move |key| {
-            any_equals(&[signature], &hex_hmac(key.bytes(), &[body]))
-        }))
+    fn read_signature<'a>(
+        &self,
+        _: VerifierSettings,
+        request: &WebhookRequest<'a>,
+    ) -> Result<RequestSignature<'a>, Refusal> {
+        let (signature, body) = (request.header(HEADER)?, request.body);
+        Ok(RequestSignature::new(
+            None,
+            request.copy_headers(&[HEADER]),
+            move |key| any_equals(&[signature], &hex_hmac(key.bytes(), &[body])),
+        ))
     }
 
-    fn envelopes(&self, &Received { body, .. }: &Received) -> Vec<Envelope> {
+    fn envelopes(&self, &VerifiedRequest { body, .. }: &VerifiedRequest) -> Vec<Envelope> {
         let envelope = |event: Object| {
             Ok(Envelope {
                 occurred_at: event.get("created_at").time(),
@@ -68,17 +90,19 @@ impl Provider for Razorpay {
                 .unwrap_or_else(|_: Failure| Envelope::unreadable(body)),
         ]
     }
+}
 
-    fn translate(&self, stored: &StoredEvent) -> Translated {
+impl Translator for Razorpay {
+    fn translate_event(&self, stored: &StoredEvent) -> Translated {
         let event = Object::parse(stored.body)?;
         let event_type = event.get("event").id()?;
         let holds_a_payment =
             || Entities::of_event(&event).is_ok_and(|entities| entities.main().is_some());
         let role = match EVENTS.get(&event_type) {
-            Some(Handling::PaymentBatch(Role::MayShow)) if !holds_a_payment() => {
+            Some(Handling::Book(Role::MayShow)) if !holds_a_payment() => {
                 return Ok(Meaning::NoPayment);
             }
-            Some(Handling::PaymentBatch(role)) => role,
+            Some(Handling::Book(role)) => role,
             Some(Handling::Ignore(_)) => return Ok(Meaning::NoPayment),
             None if holds_a_payment() => Role::Shows,
             Some(Handling::Mismatch(_)) | None => {
@@ -99,10 +123,6 @@ impl Provider for Razorpay {
         }
     }
 
-    fn is_behind(&self, notice: &[u8], answers: &Answers) -> Option<bool> {
-        lag::is_behind(notice, answers).ok()
-    }
-
     fn translate_answers(
         &self,
         answers: &Object,
@@ -114,10 +134,6 @@ impl Provider for Razorpay {
             was_unfinished: answers.has(api::WAS_UNFINISHED),
         };
         Entities::of_answers(answers)?.translate(occasion, stored)
-    }
-
-    fn api(&self) -> Option<&'static dyn ReadApi> {
-        Some(&Razorpay)
     }
 }
 

@@ -9,8 +9,9 @@ use crate::domain::account::Mode;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::ledger::Movement;
 use crate::providers::api::{
-    Answering, Answers, Defaults, ListQuery, Listed, LookupTarget, Page, Part, Query, Raw, ReadApi,
-    Request, Session, Sighting, answers, continuing, elements, only_answer, query, rfc3339,
+    Answers, ApiDefaults, ApiFuture, ApiSession, ListPage, ListQuery, ListedPayment, LookupTarget,
+    ObjectPage, PartialAnswers, QueryParams, RawJson, ReadApi, Request, answers, cursor_param,
+    elements, query, rfc3339, single_answer,
 };
 use crate::providers::json::{Field, Object};
 
@@ -20,8 +21,8 @@ const VERSION: &str = "2025-08-20";
 const LONG_AGO: &str = "2010-01-01T00:00:00Z";
 
 impl ReadApi for Square {
-    fn defaults(&self, mode: Mode) -> Defaults {
-        Defaults::new(
+    fn defaults(&self, mode: Mode) -> ApiDefaults {
+        ApiDefaults::new(
             if mode == Mode::Live {
                 "https://connect.squareup.com"
             } else {
@@ -43,15 +44,15 @@ impl ReadApi for Square {
         error.get("errors").only_object()?.get("code").id()
     }
 
-    fn key_holder<'a>(&self, session: &'a Session) -> Answering<'a, Option<String>> {
+    fn key_holder<'a>(&self, session: &'a ApiSession) -> ApiFuture<'a, Option<String>> {
         async { Ok(locations(session).await?.pop().map(|(_, seller)| seller)) }.boxed()
     }
 
     fn look_up<'a>(
         &self,
-        session: &'a Session,
+        session: &'a ApiSession,
         subject: &'a LookupTarget,
-    ) -> Answering<'a, Answers> {
+    ) -> ApiFuture<'a, Answers> {
         look_up(session, &subject.id).boxed()
     }
 
@@ -63,7 +64,7 @@ impl ReadApi for Square {
         &["payments", "refunds", "disputes"]
     }
 
-    fn list<'a>(&self, session: &'a Session, asked: &'a ListQuery) -> Answering<'a, Listed> {
+    fn list<'a>(&self, session: &'a ApiSession, asked: &'a ListQuery) -> ApiFuture<'a, ListPage> {
         if asked.listing == "payments" {
             payments(session, asked).boxed()
         } else {
@@ -72,7 +73,7 @@ impl ReadApi for Square {
     }
 }
 
-async fn look_up(session: &Session<'_>, id: &str) -> Result<Answers, Failure> {
+async fn look_up(session: &ApiSession<'_>, id: &str) -> Result<Answers, Failure> {
     let payment = one(session, Kind::Payment, id).await?;
     let mut refunds = Vec::new();
     for id in refund_ids(&Object::of(&payment)?)? {
@@ -93,7 +94,7 @@ fn refund_ids(payment: &Object) -> Result<Vec<String>, Failure> {
 }
 
 /// Square lists one location at a time. The cursor is that location, a blank and Square's own cursor.
-async fn payments(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Failure> {
+async fn payments(session: &ApiSession<'_>, asked: &ListQuery<'_>) -> Result<ListPage, Failure> {
     let locations = locations(session).await?;
     if session
         .sub_account
@@ -113,12 +114,15 @@ async fn payments(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed
         .map(|(id, _)| id)
         .filter(|id| id.as_str() >= from);
     let Some(location) = remaining.next() else {
-        return Ok(Listed::default());
+        return Ok(ListPage::default());
     };
 
     let filter = [changed_in(asked), query([("location_id", location)])].concat();
     let cursor = Some(cursor).filter(|cursor| !cursor.is_empty());
-    let (payments, next_cursor) = page(session, "payments", filter, cursor).await?;
+    let ObjectPage {
+        objects: payments,
+        next: next_cursor,
+    } = page(session, "payments", filter, cursor).await?;
     let next = match next_cursor {
         Some(cursor) => Some(format!("{location} {cursor}")),
         None => remaining
@@ -126,9 +130,9 @@ async fn payments(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed
             .map(|next_location| format!("{next_location} ")),
     };
 
-    let mut listed = Listed {
+    let mut listed = ListPage {
         next,
-        ..Listed::default()
+        ..ListPage::default()
     };
     for raw in &payments {
         let payment = Object::of(raw)?;
@@ -136,16 +140,16 @@ async fn payments(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed
             continue;
         }
         let is_whole = refund_ids(&payment)?.is_empty();
-        let answers = is_whole.then(|| only_answer(Kind::Payment.into_str(), raw));
+        let answers = is_whole.then(|| single_answer(Kind::Payment.into_str(), raw));
         listed
             .payments
-            .push(Sighting::whole(payment.get("id").id()?, answers));
+            .push(ListedPayment::whole(payment.get("id").id()?, answers));
     }
     Ok(listed)
 }
 
 /// Refunds and disputes. Disputes cannot be filtered by time, so all are read.
-async fn changes(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Failure> {
+async fn changes(session: &ApiSession<'_>, asked: &ListQuery<'_>) -> Result<ListPage, Failure> {
     let kind = if asked.listing == "refunds" {
         Kind::Refund
     } else {
@@ -154,13 +158,13 @@ async fn changes(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed,
     let filter = if kind == Kind::Refund {
         changed_in(asked)
     } else {
-        Query::new()
+        QueryParams::new()
     };
-    let (objects, next) = page(session, asked.listing, filter, asked.after).await?;
+    let ObjectPage { objects, next } = page(session, asked.listing, filter, asked.after).await?;
 
-    let mut listed = Listed {
+    let mut listed = ListPage {
         next,
-        ..Listed::default()
+        ..ListPage::default()
     };
     for raw in &objects {
         let object = Object::of(raw)?;
@@ -170,9 +174,9 @@ async fn changes(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed,
         let Some(payment) = payment_id(kind, &object)? else {
             // An unlinked refund opens a mismatch under its own ID.
             let own_id = object.get("id").id()?;
-            listed.parts.push(Part {
+            listed.parts.push(PartialAnswers {
                 payment: own_id,
-                answers: only_answer(kind.into_str(), raw),
+                answers: single_answer(kind.into_str(), raw),
             });
             continue;
         };
@@ -181,11 +185,11 @@ async fn changes(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed,
             .time()
             .is_none_or(|at| at.timestamp() >= asked.since.timestamp())
         {
-            listed.payments.push(Sighting::named(payment.clone()));
+            listed.payments.push(ListedPayment::named(payment.clone()));
         }
-        listed.parts.push(Part {
+        listed.parts.push(PartialAnswers {
             payment,
-            answers: only_answer(kind.into_str(), raw),
+            answers: single_answer(kind.into_str(), raw),
         });
     }
     Ok(listed)
@@ -193,7 +197,7 @@ async fn changes(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed,
 
 /// All that existed by the end of the span and has changed since its start. Only the last change has a date,
 /// so a limit on that would hide what changed in the span and again afterwards.
-fn changed_in(asked: &ListQuery) -> Query {
+fn changed_in(asked: &ListQuery) -> QueryParams {
     query([
         ("begin_time", &LONG_AGO),
         (
@@ -206,8 +210,8 @@ fn changed_in(asked: &ListQuery) -> Query {
 }
 
 /// Each with its seller, in order.
-async fn locations(session: &Session<'_>) -> Result<Vec<(String, String)>, Failure> {
-    let answer = get(session, &["locations"], Query::new()).await?;
+async fn locations(session: &ApiSession<'_>) -> Result<Vec<(String, String)>, Failure> {
+    let answer = get(session, &["locations"], QueryParams::new()).await?;
     let pair =
         |location: &Object| Ok((location.get("id").id()?, location.get("merchant_id").id()?));
     let mut locations = Object::of(&answer)?
@@ -221,33 +225,37 @@ async fn locations(session: &Session<'_>) -> Result<Vec<(String, String)>, Failu
 }
 
 async fn page(
-    session: &Session<'_>,
+    session: &ApiSession<'_>,
     route: &str,
-    filter: Query,
+    filter: QueryParams,
     after: Option<&str>,
-) -> Result<Page, Failure> {
+) -> Result<ObjectPage, Failure> {
     let answer = get(
         session,
         &[route],
-        [filter, continuing("cursor", after)].concat(),
+        [filter, cursor_param("cursor", after)].concat(),
     )
     .await?;
     let answer = Object::of(&answer)?;
-    Ok((
-        elements(&answer, route)?,
-        answer
+    Ok(ObjectPage {
+        objects: elements(&answer, route)?,
+        next: answer
             .get("cursor")
             .optional(Field::text)?
             .filter(|cursor| !cursor.is_empty()),
-    ))
+    })
 }
 
-async fn one(session: &Session<'_>, kind: Kind, id: &str) -> Result<Raw, Failure> {
-    let answer = get(session, &[&format!("{kind}s"), id], Query::new()).await?;
+async fn one(session: &ApiSession<'_>, kind: Kind, id: &str) -> Result<RawJson, Failure> {
+    let answer = get(session, &[&format!("{kind}s"), id], QueryParams::new()).await?;
     Ok(Object::of(&answer)?.get(kind.into_str()).raw()?.to_owned())
 }
 
-async fn get(session: &Session<'_>, path: &[&str], query: Query) -> Result<Raw, Failure> {
+async fn get(
+    session: &ApiSession<'_>,
+    path: &[&str],
+    query: QueryParams,
+) -> Result<RawJson, Failure> {
     let request = Request::new(
         &[&["v2"], path].concat(),
         query,

@@ -2,8 +2,8 @@
 
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
-use crate::providers::catalog::Handling::{Ignore, PaymentBatch};
-use crate::providers::catalog::Table;
+use crate::providers::catalog::Catalog;
+use crate::providers::catalog::Handling::{Book, Ignore};
 
 /// The objects that can hold money.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr, VariantArray)]
@@ -15,22 +15,16 @@ pub enum Kind {
 }
 
 /// A booked type holds one whole object. Its status decides, and not the type.
-pub const EVENTS: Table<Kind> = Table(&[
-    (
-        &["payment.created", "payment.updated"],
-        PaymentBatch(Kind::Payment),
-    ),
-    (
-        &["refund.created", "refund.updated"],
-        PaymentBatch(Kind::Refund),
-    ),
+pub const EVENTS: Catalog<Kind> = Catalog(&[
+    (&["payment.created", "payment.updated"], Book(Kind::Payment)),
+    (&["refund.created", "refund.updated"], Book(Kind::Refund)),
     (
         &[
             "dispute.created",
             "dispute.state.changed",
             "dispute.state.updated",
         ],
-        PaymentBatch(Kind::Dispute),
+        Book(Kind::Dispute),
     ),
     (
         &["dispute.evidence.*"],
@@ -110,7 +104,7 @@ pub enum Tender {
 }
 
 /// A payment's `source_type`, and a refund's `destination_type`.
-pub const TENDERS: Table<Tender> = Table(&[
+pub const TENDERS: Catalog<Tender> = Catalog(&[
     (
         &[
             "CARD",
@@ -119,15 +113,15 @@ pub const TENDERS: Table<Tender> = Table(&[
             "BUY_NOW_PAY_LATER",
             "ELECTRONIC_MONEY",
         ],
-        PaymentBatch(Tender::Processed),
+        Book(Tender::Processed),
     ),
-    (&["SQUARE_ACCOUNT"], PaymentBatch(Tender::StoredValue)),
-    (&["CASH", "EXTERNAL"], PaymentBatch(Tender::Recorded)),
+    (&["SQUARE_ACCOUNT"], Book(Tender::StoredValue)),
+    (&["CASH", "EXTERNAL"], Book(Tender::Recorded)),
 ]);
 
 /// Of a `CARD`, where the brand decides. Every other brand is processed.
-pub const CARD_BRANDS: Table<Tender> =
-    Table(&[(&["SQUARE_GIFT_CARD"], PaymentBatch(Tender::StoredValue))]);
+pub const CARD_BRANDS: Catalog<Tender> =
+    Catalog(&[(&["SQUARE_GIFT_CARD"], Book(Tender::StoredValue))]);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum PaymentStatus {
@@ -138,12 +132,12 @@ pub enum PaymentStatus {
     Failed,
 }
 
-pub const PAYMENT_STATUSES: Table<PaymentStatus> = Table(&[
-    (&["PENDING"], PaymentBatch(PaymentStatus::Pending)),
-    (&["APPROVED"], PaymentBatch(PaymentStatus::Approved)),
-    (&["COMPLETED"], PaymentBatch(PaymentStatus::Completed)),
-    (&["CANCELED"], PaymentBatch(PaymentStatus::Canceled)),
-    (&["FAILED"], PaymentBatch(PaymentStatus::Failed)),
+pub const PAYMENT_STATUSES: Catalog<PaymentStatus> = Catalog(&[
+    (&["PENDING"], Book(PaymentStatus::Pending)),
+    (&["APPROVED"], Book(PaymentStatus::Approved)),
+    (&["COMPLETED"], Book(PaymentStatus::Completed)),
+    (&["CANCELED"], Book(PaymentStatus::Canceled)),
+    (&["FAILED"], Book(PaymentStatus::Failed)),
 ]);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -152,12 +146,9 @@ pub enum RefundStatus {
     Undone,
 }
 
-pub const REFUND_STATUSES: Table<RefundStatus> = Table(&[
-    (
-        &["PENDING", "COMPLETED"],
-        PaymentBatch(RefundStatus::Stands),
-    ),
-    (&["REJECTED", "FAILED"], PaymentBatch(RefundStatus::Undone)),
+pub const REFUND_STATUSES: Catalog<RefundStatus> = Catalog(&[
+    (&["PENDING", "COMPLETED"], Book(RefundStatus::Stands)),
+    (&["REJECTED", "FAILED"], Book(RefundStatus::Undone)),
 ]);
 
 #[derive(Clone, Copy)]
@@ -168,19 +159,19 @@ pub enum DisputeState {
     Won,
 }
 
-pub const DISPUTE_STATES: Table<DisputeState> = Table(&[
+pub const DISPUTE_STATES: Catalog<DisputeState> = Catalog(&[
     (
         &[
             "INQUIRY_EVIDENCE_REQUIRED",
             "INQUIRY_PROCESSING",
             "INQUIRY_CLOSED",
         ],
-        PaymentBatch(DisputeState::Inquiry),
+        Book(DisputeState::Inquiry),
     ),
     (
         &["EVIDENCE_REQUIRED", "PROCESSING"],
-        PaymentBatch(DisputeState::Open),
+        Book(DisputeState::Open),
     ),
-    (&["LOST", "ACCEPTED"], PaymentBatch(DisputeState::Lost)),
-    (&["WON"], PaymentBatch(DisputeState::Won)),
+    (&["LOST", "ACCEPTED"], Book(DisputeState::Lost)),
+    (&["WON"], Book(DisputeState::Won)),
 ]);

@@ -8,11 +8,15 @@ mod tender;
 
 use super::api::ReadApi;
 use super::catalog::Handling;
-use super::content::{Volatile, content_hash};
-use super::endpoint::Endpoint;
+use super::content::{VolatileFields, content_hash};
 use super::json::{Field, Object};
-use super::verification::{Delivery, Refusal, Signed, any_equals, base64_hmac};
-use super::{Envelope, Headers, Meaning, Profile, Provider, Received, StoredEvent, Translated};
+use super::mac::{any_equals, base64_hmac};
+use super::signature::{Refusal, RequestSignature, WebhookRequest};
+use super::translator::Translator;
+use super::verifier::{SettingProblem, Verifier, VerifierSettings};
+use super::{
+    Envelope, Headers, Meaning, Profile, Provider, StoredEvent, Translated, VerifiedRequest,
+};
 use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
@@ -36,12 +40,29 @@ impl Provider for Square {
         Profile::UNTIMED
     }
 
-    fn check_endpoint(&self, endpoint: &Endpoint) -> Result<(), (&'static str, &'static str)> {
-        let missing = "needs `public_url`: the notification URL exactly as Square has it, since Square signs it";
-        endpoint.public_url.as_ref().map(drop).ok_or(("", missing))
+    fn verifier(&self) -> &dyn Verifier {
+        self
     }
 
-    fn check_secret(&self, _: &Endpoint, secret: &str) -> Result<(), &'static str> {
+    fn translator(&self) -> Option<&dyn Translator> {
+        Some(self)
+    }
+
+    fn api(&self) -> Option<&'static dyn ReadApi> {
+        Some(&Square)
+    }
+}
+
+impl Verifier for Square {
+    fn check_settings(&self, endpoint: VerifierSettings) -> Result<(), SettingProblem> {
+        let missing = "needs `public_url`: the notification URL exactly as Square has it, since Square signs it";
+        endpoint
+            .public_url
+            .map(drop)
+            .ok_or(SettingProblem::of_endpoint(missing))
+    }
+
+    fn check_secret(&self, _: VerifierSettings, secret: &str) -> Result<(), &'static str> {
         let is_token = ["EAAA", "sq0"]
             .iter()
             .any(|prefix| secret.starts_with(prefix))
@@ -53,16 +74,16 @@ impl Provider for Square {
         }
     }
 
-    fn signature<'a>(
+    fn read_signature<'a>(
         &self,
-        endpoint: &'a Endpoint,
-        delivery: &Delivery<'a>,
-    ) -> Result<Signed<'a>, Refusal> {
-        let (signature, body) = (delivery.header(HEADER)?, delivery.body);
-        let url = endpoint.public_url.as_deref().unwrap_or_default();
-        Ok(Signed::new(
+        endpoint: VerifierSettings<'a>,
+        request: &WebhookRequest<'a>,
+    ) -> Result<RequestSignature<'a>, Refusal> {
+        let (signature, body) = (request.header(HEADER)?, request.body);
+        let url = endpoint.public_url.unwrap_or_default();
+        Ok(RequestSignature::new(
             None,
-            delivery.keep(&[HEADER, ENVIRONMENT]),
+            request.copy_headers(&[HEADER, ENVIRONMENT]),
             move |key| {
                 any_equals(
                     &[signature],
@@ -72,7 +93,7 @@ impl Provider for Square {
         ))
     }
 
-    fn envelopes(&self, &Received { body, .. }: &Received) -> Vec<Envelope> {
+    fn envelopes(&self, &VerifiedRequest { body, .. }: &VerifiedRequest) -> Vec<Envelope> {
         let envelope = |event: Object| {
             Ok(Envelope {
                 sub_account: event.get("merchant_id").optional(Field::id)?,
@@ -80,7 +101,7 @@ impl Provider for Square {
                 ..Envelope::new(
                     event.get("event_id").id()?,
                     event.get("type").id().ok(),
-                    content_hash(body, &Volatile::NONE),
+                    content_hash(body, &VolatileFields::NONE),
                 )
             })
         };
@@ -98,8 +119,10 @@ impl Provider for Square {
             _ => None,
         }
     }
+}
 
-    fn translate(&self, stored: &StoredEvent) -> Translated {
+impl Translator for Square {
+    fn translate_event(&self, stored: &StoredEvent) -> Translated {
         let event = Object::parse(stored.body)?;
         let is_sample = SAMPLE_MERCHANTS
             .iter()
@@ -109,7 +132,7 @@ impl Provider for Square {
         }
         let event_type = event.get("type").id()?;
         match EVENTS.get(&event_type) {
-            Some(Handling::PaymentBatch(kind)) => translate_object(kind, &event, stored),
+            Some(Handling::Book(kind)) => translate_object(kind, &event, stored),
             Some(Handling::Ignore(_)) => Ok(Meaning::NoPayment),
             Some(Handling::Mismatch(_)) | None => translate_unlisted(&event_type, &event, stored),
         }
@@ -155,10 +178,6 @@ impl Provider for Square {
             }
         }
         Ok(Meaning::NoPayment)
-    }
-
-    fn api(&self) -> Option<&'static dyn ReadApi> {
-        Some(&Square)
     }
 }
 

@@ -8,10 +8,11 @@ use super::{dates, tender};
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
+use crate::domain::money::Money;
 use crate::domain::payment::event_facts::Fact;
 use crate::domain::payment::item::Item;
 use crate::domain::payment::question::{OpenWhile, Question, Unbooked};
-use crate::providers::gather::{Gather, Gathered, Money, gather};
+use crate::providers::facts_builder::{FactsBuilder, build_facts};
 use crate::providers::json::{Field, Object};
 use crate::providers::{Meaning, StoredEvent, Translated};
 
@@ -48,7 +49,7 @@ pub fn translate(kind: Kind, object: &Object, at: Timestamp, stored: &StoredEven
     let Some(payment_id) = payment_id(kind, object)? else {
         return unlinked_refund(object);
     };
-    gather(payment_id, at, |facts| match kind {
+    build_facts(payment_id, at, |facts| match kind {
         Kind::Payment => read_payment(facts, object, stored),
         Kind::Refund => read_refund(facts, object),
         Kind::Dispute => read_dispute(facts, object),
@@ -66,7 +67,7 @@ pub fn translate_whole(
     if moves_no_money(Kind::Payment, payment) {
         return without_new_money(payment, at);
     }
-    gather(payment.get("id").id()?, at, |facts| {
+    build_facts(payment.get("id").id()?, at, |facts| {
         read_payment(facts, payment, stored)?;
         for refund in refunds
             .iter()
@@ -86,7 +87,7 @@ fn is_paid_with_stored_value(payment: &Object) -> bool {
 
 /// It gets no price or reference, so that nobody takes it for an order that is still to be paid.
 fn without_new_money(payment: &Object, at: Timestamp) -> Translated {
-    gather(payment.get("id").id()?, at, |facts| {
+    build_facts(payment.get("id").id()?, at, |facts| {
         facts.add(Fact::NoNewMoney);
         Ok(())
     })
@@ -107,10 +108,14 @@ fn unlinked_refund(refund: &Object) -> Translated {
 fn money(field: Field) -> Result<Money, Failure> {
     let money = field.object()?;
     let currency = money.get("currency").currency()?;
-    Ok((money.get("amount").minor_units(currency)?, currency))
+    money.get("amount").money(currency)
 }
 
-fn read_payment(facts: &mut Gather, payment: &Object, stored: &StoredEvent) -> Gathered {
+fn read_payment(
+    facts: &mut FactsBuilder,
+    payment: &Object,
+    stored: &StoredEvent,
+) -> Result<(), Failure> {
     // A tender that we do not know may be stored value.
     tender::of_payment(payment)?;
     facts.reference(0, payment.reference_at("reference_id"));
@@ -119,7 +124,11 @@ fn read_payment(facts: &mut Gather, payment: &Object, stored: &StoredEvent) -> G
     // With the tip, which `amount_money` leaves out.
     let total = money(payment.get("total_money"))?;
     let status = PAYMENT_STATUSES.status(payment.get("status"))?;
-    facts.price(total, status == PaymentStatus::Completed);
+    if status == PaymentStatus::Completed {
+        facts.firm_price(total);
+    } else {
+        facts.provisional_price(total);
+    }
     match status {
         PaymentStatus::Pending => {}
         PaymentStatus::Approved => facts.authorized(total)?,
@@ -131,7 +140,7 @@ fn read_payment(facts: &mut Gather, payment: &Object, stored: &StoredEvent) -> G
 }
 
 /// Square documents no way from completed to failed, but a bank can return a transfer.
-fn read_failure(facts: &mut Gather, payment: &Object, (amount, _): Money) -> Gathered {
+fn read_failure(facts: &mut FactsBuilder, payment: &Object, total: Money) -> Result<(), Failure> {
     facts.add(Fact::AttemptFailed);
     if !payment.get("source_type").is("BANK_ACCOUNT") {
         return Ok(());
@@ -139,17 +148,17 @@ fn read_failure(facts: &mut Gather, payment: &Object, (amount, _): Money) -> Gat
     let question = Question::new(
         Movement::Capture,
         "FAILED",
-        -amount,
+        -total.amount(),
         "the bank transfer is both completed and failed",
     );
     facts.question(question.open_while(OpenWhile::MoneyIsBooked), None)
 }
 
-fn read_refund(facts: &mut Gather, refund: &Object) -> Gathered {
+fn read_refund(facts: &mut FactsBuilder, refund: &Object) -> Result<(), Failure> {
     // A tender that we do not know may be stored value.
     tender::of_refund(refund)?;
     let is_undone = REFUND_STATUSES.status(refund.get("status"))? == RefundStatus::Undone;
-    let (amount, currency) = money(refund.get("amount_money"))?;
+    let refunded = money(refund.get("amount_money"))?;
     let at = refund
         .get(if is_undone {
             "updated_at"
@@ -161,12 +170,12 @@ fn read_refund(facts: &mut Gather, refund: &Object) -> Gathered {
         Movement::Refund,
         refund.get("id").id()?,
         at,
-        currency,
-        Item::new(amount, 0, is_undone),
+        refunded.currency(),
+        Item::new(refunded.amount(), 0, is_undone),
     )
 }
 
-fn read_dispute(facts: &mut Gather, dispute: &Object) -> Gathered {
+fn read_dispute(facts: &mut FactsBuilder, dispute: &Object) -> Result<(), Failure> {
     let state = DISPUTE_STATES.status(dispute.get("state"))?;
     let holds_nothing = matches!(state, DisputeState::Inquiry | DisputeState::Won);
     let progress = match state {
@@ -181,7 +190,7 @@ fn read_dispute(facts: &mut Gather, dispute: &Object) -> Gathered {
         .unwrap_or_default();
     let stage = version.saturating_mul(3).saturating_add(progress);
 
-    let (amount, currency) = money(dispute.get("amount_money"))?;
+    let disputed = money(dispute.get("amount_money"))?;
     let id = dispute
         .get("id")
         .id()
@@ -191,7 +200,7 @@ fn read_dispute(facts: &mut Gather, dispute: &Object) -> Gathered {
         Movement::Dispute,
         id,
         at,
-        currency,
-        Item::new(amount, stage, holds_nothing),
+        disputed.currency(),
+        Item::new(disputed.amount(), stage, holds_nothing),
     )
 }

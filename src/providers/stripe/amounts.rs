@@ -1,7 +1,7 @@
 //! Stripe's units, which are ISO 4217 minor units but for three currencies.
 
 use crate::domain::failure::Failure;
-use crate::domain::money::Currency;
+use crate::domain::money::{Currency, Money};
 use crate::providers::json::{Field, Object};
 
 pub fn currency(object: &Object) -> Result<Currency, Failure> {
@@ -9,22 +9,25 @@ pub fn currency(object: &Object) -> Result<Currency, Failure> {
 }
 
 pub fn amount(field: Field, currency: Currency) -> Result<i64, Failure> {
-    minor_units(field, field.integer()?, currency)
+    Ok(money(field, field.integer()?, currency)?.amount())
 }
 
 /// An amount that is negative for money leaving the balance.
 pub fn signed_amount(field: Field, currency: Currency) -> Result<i64, Failure> {
-    let amount = field.integer()?;
-    Ok(amount.signum() * minor_units(field, amount.saturating_abs(), currency)?)
+    Ok(signed_money(field, currency)?.amount())
 }
 
-fn minor_units(field: Field, amount: i64, currency: Currency) -> Result<i64, Failure> {
+pub fn signed_money(field: Field, currency: Currency) -> Result<Money, Failure> {
+    let amount = field.integer()?;
+    let size = money(field, amount.saturating_abs(), currency)?;
+    Ok(if amount < 0 { -size } else { size })
+}
+
+fn money(field: Field, amount: i64, currency: Currency) -> Result<Money, Failure> {
     let decimals = match currency.code() {
         "ISK" | "UGX" => 2,
         "MGA" => 0,
         _ => currency.decimals(),
     };
-    currency
-        .minor_units(amount, decimals)
-        .map_err(|problem| field.error(problem))
+    Money::from_units(amount, decimals, currency).map_err(|problem| field.error(problem))
 }

@@ -7,11 +7,13 @@ use futures_util::FutureExt;
 use serde_json::value::RawValue;
 
 use super::Stripe;
+use super::thin;
 use crate::domain::account::Mode;
 use crate::domain::failure::{Failure, Reason};
 use crate::providers::api::{
-    self, Answering, Answers, Defaults, ListQuery, Listed, LookupTarget, Page, Query, Raw, ReadApi,
-    Request, Session, check_mode_prefix, continuing, elements, query,
+    self, Answers, ApiDefaults, ApiFuture, ApiSession, KeyPrefixes, ListPage, ListQuery,
+    LookupTarget, ObjectPage, QueryParams, RawJson, ReadApi, Request, cursor_param, elements,
+    query,
 };
 use crate::providers::json::Object;
 
@@ -24,15 +26,19 @@ const WITH_TRANSACTIONS: [&str; 2] = [
 ];
 
 impl ReadApi for Stripe {
-    fn defaults(&self, _: Mode) -> Defaults {
-        Defaults::new("https://api.stripe.com", 20)
+    fn defaults(&self, _: Mode) -> ApiDefaults {
+        ApiDefaults::new("https://api.stripe.com", 20)
     }
 
     fn check_key(&self, key: &str, mode: Mode) -> Result<(), &'static str> {
         let rest = key.strip_prefix("sk_").or(key.strip_prefix("rk_"));
         let rest =
             rest.ok_or("is not a Stripe API key. Use a restricted key (rk_…) with read access")?;
-        check_mode_prefix(rest, ["live_", "test_"], mode)
+        let prefixes = KeyPrefixes {
+            live: "live_",
+            test: "test_",
+        };
+        prefixes.check(rest, mode)
     }
 
     fn monthly_reads(&self, payments: i64) -> i64 {
@@ -47,9 +53,9 @@ impl ReadApi for Stripe {
 
     fn look_up<'a>(
         &self,
-        session: &'a Session,
+        session: &'a ApiSession,
         subject: &'a LookupTarget,
-    ) -> Answering<'a, Answers> {
+    ) -> ApiFuture<'a, Answers> {
         payment::look_up(session, subject).boxed()
     }
 
@@ -64,31 +70,39 @@ impl ReadApi for Stripe {
         ]
     }
 
-    fn list<'a>(&self, session: &'a Session, query: &'a ListQuery) -> Answering<'a, Listed> {
+    fn list<'a>(&self, session: &'a ApiSession, query: &'a ListQuery) -> ApiFuture<'a, ListPage> {
         listing::list(session, query).boxed()
+    }
+
+    fn is_behind(&self, notice: &[u8], answers: &Answers) -> Option<bool> {
+        thin::is_behind(notice, answers)
     }
 }
 
-fn expand(paths: &[&str]) -> Query {
+fn expand(paths: &[&str]) -> QueryParams {
     paths
         .iter()
         .flat_map(|path| query([("expand[]", path)]))
         .collect()
 }
 
-async fn all_pages(session: &Session<'_>, route: &str, filter: Query) -> Result<Vec<Raw>, Failure> {
+async fn all_pages(
+    session: &ApiSession<'_>,
+    route: &str,
+    filter: QueryParams,
+) -> Result<Vec<RawJson>, Failure> {
     api::all_pages(|after| page(session, route, &filter, after)).await
 }
 
 async fn page(
-    session: &Session<'_>,
+    session: &ApiSession<'_>,
     route: &str,
-    filter: &Query,
+    filter: &QueryParams,
     after: Option<String>,
-) -> Result<Page, Failure> {
+) -> Result<ObjectPage, Failure> {
     let paging = [
         query([("limit", &100)]),
-        continuing("starting_after", after.as_deref()),
+        cursor_param("starting_after", after.as_deref()),
     ]
     .concat();
     let body = get(session, &[route], [filter.clone(), paging].concat()).await?;
@@ -101,21 +115,31 @@ async fn page(
         .iter()
         .try_for_each(|object| check_mode(session, object))?;
     if !list.get("has_more").flag()? {
-        return Ok((objects, None));
+        return Ok(ObjectPage {
+            objects,
+            next: None,
+        });
     }
     match objects
         .last()
         .map(|last| Object::of(last)?.get("id").id())
         .transpose()?
     {
-        Some(last) if after.as_ref() != Some(&last) => Ok((objects, Some(last))),
+        Some(last) if after.as_ref() != Some(&last) => Ok(ObjectPage {
+            objects,
+            next: Some(last),
+        }),
         _ => Err(Failure::Transient(format!(
             "the list of {route} says that it has more, but does not move on"
         ))),
     }
 }
 
-async fn get(session: &Session<'_>, path: &[&str], query: Query) -> Result<Raw, Failure> {
+async fn get(
+    session: &ApiSession<'_>,
+    path: &[&str],
+    query: QueryParams,
+) -> Result<RawJson, Failure> {
     let mut request = Request::new(
         &[&["v1"], path].concat(),
         query,
@@ -130,7 +154,7 @@ async fn get(session: &Session<'_>, path: &[&str], query: Query) -> Result<Raw, 
     Ok(raw)
 }
 
-fn check_mode(session: &Session, object: &RawValue) -> Result<(), Failure> {
+fn check_mode(session: &ApiSession, object: &RawValue) -> Result<(), Failure> {
     match Object::of(object)?.get("livemode").flag() {
         Ok(live) if live != (session.mode == Mode::Live) => Err(Failure::Permanent(
             Reason::Permission,

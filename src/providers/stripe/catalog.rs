@@ -2,8 +2,8 @@
 //! 2026-07-29 with its previews, and the retired ones that old endpoints still get.
 
 use crate::domain::ledger::Movement;
-use crate::providers::catalog::Handling::{Ignore, Mismatch, PaymentBatch};
-use crate::providers::catalog::Table;
+use crate::providers::catalog::Catalog;
+use crate::providers::catalog::Handling::{Book, Ignore, Mismatch};
 
 /// What an event's type adds to the object that it shows.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -48,17 +48,17 @@ pub fn without_version(event_type: &str) -> &str {
 
 /// The frequent types come first.
 #[rustfmt::skip]
-pub const EVENT_TYPES: Table<News> = Table(&[
-    (&["charge.succeeded"], PaymentBatch(News::Approval)),
-    (&["payment_intent.succeeded", "charge.captured"], PaymentBatch(News::Capture)),
-    (&["charge.updated", "payment_intent.amount_capturable_updated"], PaymentBatch(News::Update)),
-    (&["payment_intent.payment_failed"], PaymentBatch(News::FailedAttempt)),
-    (&["charge.expired"], PaymentBatch(News::Expiry)),
-    (&["charge.refunded"], PaymentBatch(News::RefundedTotal)),
-    (&["refund.created", "refund.failed"], PaymentBatch(News::Refund)),
+pub const EVENT_TYPES: Catalog<News> = Catalog(&[
+    (&["charge.succeeded"], Book(News::Approval)),
+    (&["payment_intent.succeeded", "charge.captured"], Book(News::Capture)),
+    (&["charge.updated", "payment_intent.amount_capturable_updated"], Book(News::Update)),
+    (&["payment_intent.payment_failed"], Book(News::FailedAttempt)),
+    (&["charge.expired"], Book(News::Expiry)),
+    (&["charge.refunded"], Book(News::RefundedTotal)),
+    (&["refund.created", "refund.failed"], Book(News::Refund)),
     (
         &["charge.dispute.created", "charge.dispute.funds_withdrawn", "charge.dispute.funds_reinstated"],
-        PaymentBatch(News::DisputeMoney),
+        Book(News::DisputeMoney),
     ),
     (
         &[
@@ -71,9 +71,9 @@ pub const EVENT_TYPES: Table<News> = Table(&[
             // A new type in these families still shows an object that we can read.
             "payment_intent.*", "charge.*", "refund.*",
         ],
-        PaymentBatch(News::Snapshot),
+        Book(News::Snapshot),
     ),
-    (&["customer_cash_balance_transaction.created"], PaymentBatch(News::CashBalance)),
+    (&["customer_cash_balance_transaction.created"], Book(News::CashBalance)),
     (
         &["v2.payments.off_session_payment.succeeded"],
         Mismatch("an off-session payment succeeded, and its event has no amount and names no PaymentIntent"),
@@ -120,7 +120,7 @@ pub const EVENT_TYPES: Table<News> = Table(&[
 ]);
 
 /// The `type` of a transaction in a customer's cash balance, which holds their bank transfers.
-pub const CASH_BALANCE_TYPES: Table<()> = Table(&[
+pub const CASH_BALANCE_TYPES: Catalog<()> = Catalog(&[
     (
         &[
             "funded",
@@ -159,16 +159,10 @@ pub enum IntentStatus {
     Canceled,
 }
 
-pub const INTENT_STATUSES: Table<IntentStatus> = Table(&[
-    (&["succeeded"], PaymentBatch(IntentStatus::Succeeded)),
-    (
-        &["requires_capture"],
-        PaymentBatch(IntentStatus::Authorized),
-    ),
-    (
-        &["canceled", "expired"],
-        PaymentBatch(IntentStatus::Canceled),
-    ),
+pub const INTENT_STATUSES: Catalog<IntentStatus> = Catalog(&[
+    (&["succeeded"], Book(IntentStatus::Succeeded)),
+    (&["requires_capture"], Book(IntentStatus::Authorized)),
+    (&["canceled", "expired"], Book(IntentStatus::Canceled)),
     (
         &[
             "requires_payment_method",
@@ -179,7 +173,7 @@ pub const INTENT_STATUSES: Table<IntentStatus> = Table(&[
             "requires_source",
             "requires_source_action",
         ],
-        PaymentBatch(IntentStatus::Open),
+        Book(IntentStatus::Open),
     ),
 ]);
 
@@ -190,10 +184,10 @@ pub enum ChargeStatus {
     Failed,
 }
 
-pub const CHARGE_STATUSES: Table<ChargeStatus> = Table(&[
-    (&["succeeded", "paid"], PaymentBatch(ChargeStatus::Paid)),
-    (&["pending"], PaymentBatch(ChargeStatus::Pending)),
-    (&["failed"], PaymentBatch(ChargeStatus::Failed)),
+pub const CHARGE_STATUSES: Catalog<ChargeStatus> = Catalog(&[
+    (&["succeeded", "paid"], Book(ChargeStatus::Paid)),
+    (&["pending"], Book(ChargeStatus::Pending)),
+    (&["failed"], Book(ChargeStatus::Failed)),
 ]);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -204,13 +198,13 @@ pub enum RefundStatus {
     Failed,
 }
 
-pub const REFUND_STATUSES: Table<RefundStatus> = Table(&[
-    (&["succeeded"], PaymentBatch(RefundStatus::Succeeded)),
+pub const REFUND_STATUSES: Catalog<RefundStatus> = Catalog(&[
+    (&["succeeded"], Book(RefundStatus::Succeeded)),
     (
         &["pending", "requires_action"],
-        PaymentBatch(RefundStatus::UnderWay),
+        Book(RefundStatus::UnderWay),
     ),
-    (&["failed", "canceled"], PaymentBatch(RefundStatus::Failed)),
+    (&["failed", "canceled"], Book(RefundStatus::Failed)),
 ]);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -231,73 +225,70 @@ impl DisputeStatus {
     };
 }
 
-pub const DISPUTE_STATUSES: Table<DisputeStatus> = Table(&[
-    (
-        &["warning_needs_response"],
-        PaymentBatch(DisputeStatus::INQUIRY),
-    ),
+pub const DISPUTE_STATUSES: Catalog<DisputeStatus> = Catalog(&[
+    (&["warning_needs_response"], Book(DisputeStatus::INQUIRY)),
     (
         &["warning_under_review"],
-        PaymentBatch(DisputeStatus {
+        Book(DisputeStatus {
             stage: 1,
             holds_money: false,
         }),
     ),
     (
         &["warning_closed"],
-        PaymentBatch(DisputeStatus {
+        Book(DisputeStatus {
             stage: 2,
             holds_money: false,
         }),
     ),
     (
         &["needs_response"],
-        PaymentBatch(DisputeStatus {
+        Book(DisputeStatus {
             stage: 3,
             holds_money: true,
         }),
     ),
     (
         &["under_review"],
-        PaymentBatch(DisputeStatus {
+        Book(DisputeStatus {
             stage: 4,
             holds_money: true,
         }),
     ),
     (
         &["prevented"],
-        PaymentBatch(DisputeStatus {
+        Book(DisputeStatus {
             stage: 5,
             holds_money: false,
         }),
     ),
     (
         &["charge_refunded"],
-        PaymentBatch(DisputeStatus {
+        Book(DisputeStatus {
             stage: 6,
             holds_money: false,
         }),
     ),
     (
         &["appeal_needs_response"],
-        PaymentBatch(DisputeStatus {
+        Book(DisputeStatus {
             stage: 7,
             holds_money: true,
         }),
     ),
     (
         &["appeal_under_review"],
-        PaymentBatch(DisputeStatus {
+        Book(DisputeStatus {
             stage: 8,
             holds_money: true,
         }),
     ),
     (
         &["lost"],
-        PaymentBatch(DisputeStatus {
+        Book(DisputeStatus {
             stage: 9,
             holds_money: true,
         }),
     ),
-    (&["won"], PaymentBatch(DisputeStatus::WON)),
+    (&["won"], Book(DisputeStatus::WON)),
 ]);

@@ -9,11 +9,11 @@ use crate::domain::account::Mode;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::payment::question::Unbooked;
 use crate::providers::catalog::Handling;
-use crate::providers::content::{Volatile, content_hash};
+use crate::providers::content::{VolatileFields, content_hash};
 use crate::providers::json::{Field, Object};
 use crate::providers::{Envelope, Meaning, StoredEvent, Translated, Untranslatable};
 
-const VOLATILE: Volatile = Volatile {
+const VOLATILE: VolatileFields = VolatileFields {
     at_top: &["pending_webhooks"],
     anywhere: &["receipt_url", "hosted_invoice_url", "invoice_pdf"],
 };
@@ -85,7 +85,7 @@ pub fn translate(stored: &StoredEvent) -> Translated {
     }
 
     let news = match EVENT_TYPES.get(without_version(&event_type)) {
-        Some(Handling::PaymentBatch(news)) => Some(news),
+        Some(Handling::Book(news)) => Some(news),
         Some(Handling::Ignore(_)) => return Ok(Meaning::NoPayment),
         Some(Handling::Mismatch(cause)) => {
             return Ok(Meaning::Unbooked(Unbooked {

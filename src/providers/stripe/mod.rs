@@ -10,11 +10,12 @@ mod signature;
 mod thin;
 mod unbooked;
 
-use super::api::{Answers, ReadApi};
-use super::endpoint::Endpoint;
+use super::api::ReadApi;
 use super::json::Object;
-use super::verification::{Delivery, Refusal, Signed};
-use super::{Envelope, Profile, Provider, Received, StoredEvent, Translated};
+use super::signature::{Refusal, RequestSignature, WebhookRequest};
+use super::translator::Translator;
+use super::verifier::{Verifier, VerifierSettings};
+use super::{Envelope, Profile, Provider, StoredEvent, Translated, VerifiedRequest};
 use crate::domain::Timestamp;
 use crate::domain::ledger::Movement;
 
@@ -29,7 +30,21 @@ impl Provider for Stripe {
         Profile::USUAL
     }
 
-    fn check_secret(&self, _: &Endpoint, secret: &str) -> Result<(), &'static str> {
+    fn verifier(&self) -> &dyn Verifier {
+        self
+    }
+
+    fn translator(&self) -> Option<&dyn Translator> {
+        Some(self)
+    }
+
+    fn api(&self) -> Option<&'static dyn ReadApi> {
+        Some(&Stripe)
+    }
+}
+
+impl Verifier for Stripe {
+    fn check_secret(&self, _: VerifierSettings, secret: &str) -> Result<(), &'static str> {
         if ["sk_", "rk_", "pk_"]
             .iter()
             .any(|prefix| secret.starts_with(prefix))
@@ -55,15 +70,21 @@ impl Provider for Stripe {
         }
     }
 
-    fn signature<'a>(&self, _: &Endpoint, delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal> {
-        signature::read(delivery)
+    fn read_signature<'a>(
+        &self,
+        _: VerifierSettings,
+        request: &WebhookRequest<'a>,
+    ) -> Result<RequestSignature<'a>, Refusal> {
+        signature::read(request)
     }
 
-    fn envelopes(&self, &Received { body, .. }: &Received) -> Vec<Envelope> {
+    fn envelopes(&self, &VerifiedRequest { body, .. }: &VerifiedRequest) -> Vec<Envelope> {
         vec![event::envelope(body).unwrap_or_else(|_| Envelope::unreadable(body))]
     }
+}
 
-    fn translate(&self, event: &StoredEvent) -> Translated {
+impl Translator for Stripe {
+    fn translate_event(&self, event: &StoredEvent) -> Translated {
         event::translate(event)
     }
 
@@ -83,10 +104,6 @@ impl Provider for Stripe {
         }
     }
 
-    fn is_behind(&self, notice: &[u8], answers: &Answers) -> Option<bool> {
-        thin::is_behind(notice, answers)
-    }
-
     fn translate_answers(
         &self,
         answers: &Object,
@@ -94,9 +111,5 @@ impl Provider for Stripe {
         stored: &StoredEvent,
     ) -> Translated {
         lookup::translate(answers, began_at, stored.reference_from)
-    }
-
-    fn api(&self) -> Option<&'static dyn ReadApi> {
-        Some(&Stripe)
     }
 }

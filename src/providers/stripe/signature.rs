@@ -1,11 +1,12 @@
 //! `Stripe-Signature: t=<unix>,v1=<hex>`: HMAC-SHA256 of `{t}.{body}`, keyed with the whole secret text.
 
-use crate::providers::verification::{Delivery, Refusal, Signed, any_equals, hmac_sha256};
+use crate::providers::mac::{any_equals, hmac_sha256};
+use crate::providers::signature::{Refusal, RequestSignature, WebhookRequest};
 
 const HEADER: &str = "stripe-signature";
 
-pub fn read<'a>(delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal> {
-    let header = delivery.header("Stripe-Signature")?;
+pub fn read<'a>(request: &WebhookRequest<'a>) -> Result<RequestSignature<'a>, Refusal> {
+    let header = request.header("Stripe-Signature")?;
     let malformed = |problem| Refusal::malformed("Stripe-Signature", problem);
     let entries = |label| {
         let pairs = header
@@ -32,8 +33,8 @@ pub fn read<'a>(delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal> {
     let kept = candidates.iter().fold(format!("t={time}"), |kept, mac| {
         kept + ",v1=" + &hex::encode(mac)
     });
-    let body = delivery.body;
-    Ok(Signed::new(
+    let body = request.body;
+    Ok(RequestSignature::new(
         Some(at),
         [(HEADER.to_owned(), kept)].into(),
         move |key| {

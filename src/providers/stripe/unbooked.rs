@@ -1,18 +1,18 @@
 //! Objects that are no payment's, and may still move the merchant's money.
 
-use super::amounts::{currency, signed_amount};
+use super::amounts::{currency, signed_money};
 use super::catalog::CASH_BALANCE_TYPES;
 use crate::domain::failure::Failure;
+use crate::domain::money::Money;
 use crate::domain::payment::question::Unbooked;
 use crate::providers::Meaning;
 use crate::providers::catalog::Handling;
-use crate::providers::gather::Money;
 use crate::providers::json::Object;
 
 pub fn cash_balance(transaction: &Object) -> Result<Meaning, Failure> {
     let kind = transaction.get("type").id()?;
     let cause = match CASH_BALANCE_TYPES.get(&kind) {
-        Some(Handling::PaymentBatch(()) | Handling::Ignore(_)) => return Ok(Meaning::NoPayment),
+        Some(Handling::Book(()) | Handling::Ignore(_)) => return Ok(Meaning::NoPayment),
         Some(Handling::Mismatch(cause)) => cause.to_owned(),
         None => format!("a customer's cash balance has a transaction of the unknown type {kind}"),
     };
@@ -38,6 +38,6 @@ pub fn of_unknown_type(event_id: String, event_type: &str, object: &Object) -> M
 
 fn money(object: &Object, amount: &str) -> Option<Money> {
     let currency = currency(object).ok()?;
-    let amount = signed_amount(object.get(amount), currency).ok()?;
-    Some((amount.abs(), currency))
+    let money = signed_money(object.get(amount), currency).ok()?;
+    Some(money.abs())
 }

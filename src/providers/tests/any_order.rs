@@ -13,12 +13,11 @@ use crate::domain::failure::{Failure, Reason};
 use crate::domain::payment::event_facts::EventFacts;
 use crate::domain::secret::Secret;
 use crate::providers::api::{
-    Answering, Answers, Fetch, ListQuery, LookupTarget, Request, Session, lookup_body,
-    translate_lookup,
+    Answers, ApiFuture, ApiSession, Fetch, ListQuery, LookupTarget, Request, lookup_body,
 };
+use crate::providers::csv_file::ReadOptions;
 use crate::providers::report::{PaymentRow, StoredRows};
-use crate::providers::sheet::ReadOptions;
-use crate::providers::{Meaning, Provider};
+use crate::providers::{Meaning, Provider, translate_lookup};
 use crate::testkit::provider::api::{Call, ReadApi};
 use crate::testkit::provider::stripe::ApiVersion;
 use crate::testkit::provider::{Action, Dialect, Story, StoryName, Told};
@@ -26,7 +25,7 @@ use crate::testkit::provider::{Action, Dialect, Story, StoryName, Told};
 struct InMemory(ReadApi, Dialect);
 
 impl Fetch for InMemory {
-    fn fetch(&self, request: Request) -> Answering<'_, Vec<u8>> {
+    fn fetch(&self, request: Request) -> ApiFuture<'_, Vec<u8>> {
         let header = |name| {
             request
                 .headers
@@ -87,7 +86,7 @@ fn ask(dialect: Dialect, story: &Story, told: &Told) -> Vec<EventFacts> {
             &Default::default(),
             told.sub_account.as_deref(),
         );
-        let session = Session {
+        let session = ApiSession {
             fetch,
             key,
             token,

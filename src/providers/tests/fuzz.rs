@@ -13,7 +13,7 @@ use crate::domain::secret::Secret;
 use crate::providers::Meaning;
 use crate::providers::endpoint::{Endpoint, Key};
 use crate::providers::json::is_usable_id;
-use crate::providers::verification::Delivery;
+use crate::providers::signature::WebhookRequest;
 use crate::testkit::provider::stripe::{ApiVersion, sign};
 use crate::testkit::provider::{Dialect, StoryName};
 
@@ -171,9 +171,10 @@ fn a_damaged_header_verifies_only_with_its_time_and_signature_whole() {
         )]);
         if let Some(signed) = endpoint
             .provider
-            .signature(
-                endpoint,
-                &Delivery {
+            .verifier()
+            .read_signature(
+                endpoint.verifier_settings(),
+                &WebhookRequest {
                     headers: &headers,
                     body: &body,
                 },
@@ -182,7 +183,7 @@ fn a_damaged_header_verifies_only_with_its_time_and_signature_whole() {
             .filter(|signed| (signed.matches)(&key))
         {
             assert_eq!(
-                (signed.at, signed.headers.values().next().unwrap()),
+                (signed.signed_at, signed.headers.values().next().unwrap()),
                 (Some(1_767_225_600), &honest)
             );
         }

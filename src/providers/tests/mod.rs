@@ -11,7 +11,7 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use super::settings::Capture;
-use super::{Meaning, Provider, Received, StoredEvent, Translated};
+use super::{Meaning, Provider, StoredEvent, Translated};
 use crate::domain::Timestamp;
 use crate::domain::account::{Account, Mode};
 use crate::domain::announce::{AnnouncePolicy, Cause};
@@ -56,17 +56,16 @@ fn stored(dialect: Dialect, body: &[u8]) -> StoredEvent<'_> {
 fn envelopes(dialect: Dialect, body: &[u8]) -> Vec<super::Envelope> {
     let endpoint = &Endpoint::new("shop", provider(dialect), Mode::Test);
     let headers = &[("webhook-id".to_owned(), "1".to_owned())].into();
-    provider(dialect).envelopes(&Received {
-        endpoint,
-        headers,
-        body,
-    })
+    endpoint.envelopes(headers, body)
 }
 
 /// Of each event in a request.
 fn meanings(dialect: Dialect, body: &[u8]) -> Vec<Translated> {
     let translate = |event: &super::Envelope| {
-        provider(dialect).translate(&stored(dialect, event.payload(body)))
+        provider(dialect)
+            .translator()
+            .unwrap()
+            .translate_event(&stored(dialect, event.payload(body)))
     };
     envelopes(dialect, body).iter().map(translate).collect()
 }

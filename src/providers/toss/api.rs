@@ -5,13 +5,16 @@ use std::time::Duration;
 use chrono::{TimeDelta, Utc};
 use futures_util::FutureExt;
 
+use super::lag;
+use super::notice::Notice;
 use super::{KOREA, Toss};
 use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::failure::{Failure, Reason};
 use crate::providers::api::{
-    Answering, Answers, Defaults, ListQuery, Listed, LookupTarget, Query, Raw, ReadApi, Request,
-    Session, Sighting, answers, basic, check_mode_prefix, continuing, query,
+    Answers, ApiDefaults, ApiFuture, ApiSession, KeyPrefixes, ListPage, ListQuery, ListedPayment,
+    LookupTarget, QueryParams, RawJson, ReadApi, Request, answers, basic_auth_header, cursor_param,
+    query,
 };
 use crate::providers::json::Object;
 
@@ -23,10 +26,10 @@ const LARGEST_PAGE: usize = 5000;
 const SEARCH_SPANS: [TimeDelta; 2] = [TimeDelta::hours(1), TimeDelta::days(7)];
 
 impl ReadApi for Toss {
-    fn defaults(&self, mode: Mode) -> Defaults {
+    fn defaults(&self, mode: Mode) -> ApiDefaults {
         // A test shop gets 100 calls a minute, and the list of transactions can take one.
         let rate = if mode == Mode::Test { 1 } else { 10 };
-        Defaults {
+        ApiDefaults {
             base_url: "https://api.tosspayments.com",
             rate,
             timeout: Duration::from_secs(60),
@@ -37,7 +40,11 @@ impl ReadApi for Toss {
         if key.contains("_ck_") || key.contains("_gck_") {
             return Err("is a client key. Use the secret key");
         }
-        check_mode_prefix(key, ["live_", "test_"], mode)
+        let prefixes = KeyPrefixes {
+            live: "live_",
+            test: "test_",
+        };
+        prefixes.check(key, mode)
     }
 
     fn error_code(&self, error: &Object) -> Result<String, Failure> {
@@ -54,9 +61,9 @@ impl ReadApi for Toss {
 
     fn look_up<'a>(
         &self,
-        session: &'a Session,
+        session: &'a ApiSession,
         subject: &'a LookupTarget,
-    ) -> Answering<'a, Answers> {
+    ) -> ApiFuture<'a, Answers> {
         look_up(session, subject).boxed()
     }
 
@@ -69,25 +76,42 @@ impl ReadApi for Toss {
         &["transactions"]
     }
 
-    fn list<'a>(&self, session: &'a Session, asked: &'a ListQuery) -> Answering<'a, Listed> {
+    fn list<'a>(&self, session: &'a ApiSession, asked: &'a ListQuery) -> ApiFuture<'a, ListPage> {
         list(session, asked).boxed()
+    }
+
+    fn is_behind(&self, notice: &[u8], answers: &Answers) -> Option<bool> {
+        let notice = Notice::parse(notice).ok()?;
+        let payment = Object::of(answers)
+            .ok()?
+            .get("payments")
+            .only_object()
+            .ok()?;
+        lag::is_behind(&notice, &payment)
     }
 }
 
-async fn look_up(session: &Session<'_>, subject: &LookupTarget) -> Result<Answers, Failure> {
+async fn look_up(session: &ApiSession<'_>, subject: &LookupTarget) -> Result<Answers, Failure> {
     let payment = match subject.kind.as_deref() {
-        Some(ORDER) => get(session, &["payments", "orders", &subject.id], Query::new()).await?,
+        Some(ORDER) => {
+            get(
+                session,
+                &["payments", "orders", &subject.id],
+                QueryParams::new(),
+            )
+            .await?
+        }
         Some(CANCEL) => {
             let key = payment_of_cancel(session, &subject.id).await?;
-            get(session, &["payments", &key], Query::new()).await?
+            get(session, &["payments", &key], QueryParams::new()).await?
         }
-        _ => get(session, &["payments", &subject.id], Query::new()).await?,
+        _ => get(session, &["payments", &subject.id], QueryParams::new()).await?,
     };
     Ok(answers([("payments", &[payment])]))
 }
 
 /// Only the list of transactions tells whose a cancel is.
-async fn payment_of_cancel(session: &Session<'_>, cancel_key: &str) -> Result<String, Failure> {
+async fn payment_of_cancel(session: &ApiSession<'_>, cancel_key: &str) -> Result<String, Failure> {
     let now = Utc::now();
     for span in SEARCH_SPANS {
         let rows = match transactions(session, (now - span, now), LARGEST_PAGE, None).await {
@@ -106,13 +130,13 @@ async fn payment_of_cancel(session: &Session<'_>, cancel_key: &str) -> Result<St
     )))
 }
 
-async fn list(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Failure> {
+async fn list(session: &ApiSession<'_>, asked: &ListQuery<'_>) -> Result<ListPage, Failure> {
     let rows = transactions(session, (asked.since, asked.until), PAGE, asked.after).await?;
-    let mut listed = Listed::default();
+    let mut listed = ListPage::default();
     for row in &rows {
-        listed
-            .payments
-            .push(Sighting::named(Object::of(row)?.get("paymentKey").id()?));
+        listed.payments.push(ListedPayment::named(
+            Object::of(row)?.get("paymentKey").id()?,
+        ));
     }
     if let Some(last) = rows.last().filter(|_| rows.len() >= PAGE) {
         listed.next = Some(Object::of(last)?.get("transactionKey").id()?);
@@ -121,11 +145,11 @@ async fn list(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Fa
 }
 
 async fn transactions(
-    session: &Session<'_>,
+    session: &ApiSession<'_>,
     (since, until): (Timestamp, Timestamp),
     limit: usize,
     after: Option<&str>,
-) -> Result<Vec<Raw>, Failure> {
+) -> Result<Vec<RawJson>, Failure> {
     let korean = |time: Timestamp| time.with_timezone(&KOREA).format("%FT%T");
     let span = query([
         ("startDate", &korean(since)),
@@ -135,19 +159,23 @@ async fn transactions(
     let page = get(
         session,
         &["transactions"],
-        [span, continuing("startingAfter", after)].concat(),
+        [span, cursor_param("startingAfter", after)].concat(),
     )
     .await?;
     serde_json::from_str(page.get()).map_err(|_| Failure::format("the transactions are not a list"))
 }
 
-async fn get(session: &Session<'_>, path: &[&str], query: Query) -> Result<Raw, Failure> {
+async fn get(
+    session: &ApiSession<'_>,
+    path: &[&str],
+    query: QueryParams,
+) -> Result<RawJson, Failure> {
     let credentials = format!("{}:", session.key.expose().trim_end_matches(':'));
     session
         .json(Request::new(
             &[&["v1"], path].concat(),
             query,
-            basic(&credentials),
+            basic_auth_header(&credentials),
         ))
         .await
 }

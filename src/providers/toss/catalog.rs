@@ -1,7 +1,7 @@
 //! Every event type and status that Toss documents, and what is done with each.
 
-use crate::providers::catalog::Handling::{Ignore, PaymentBatch};
-use crate::providers::catalog::Table;
+use crate::providers::catalog::Catalog;
+use crate::providers::catalog::Handling::{Book, Ignore};
 
 pub const DEPOSIT: &str = "DEPOSIT_CALLBACK";
 
@@ -18,14 +18,11 @@ pub enum Content {
     Cancel,
 }
 
-pub const EVENT_TYPES: Table<Content> = Table(&[
-    (&["PAYMENT_STATUS_CHANGED"], PaymentBatch(Content::Payment)),
-    (
-        &["ORDER_PAYMENT_STATUS_CHANGED"],
-        PaymentBatch(Content::LinkOrder),
-    ),
-    (&[DEPOSIT], PaymentBatch(Content::Deposit)),
-    (&["CANCEL_STATUS_CHANGED"], PaymentBatch(Content::Cancel)),
+pub const EVENT_TYPES: Catalog<Content> = Catalog(&[
+    (&["PAYMENT_STATUS_CHANGED"], Book(Content::Payment)),
+    (&["ORDER_PAYMENT_STATUS_CHANGED"], Book(Content::LinkOrder)),
+    (&[DEPOSIT], Book(Content::Deposit)),
+    (&["CANCEL_STATUS_CHANGED"], Book(Content::Cancel)),
     (
         &["payout.changed", "PAYOUT_STATUS_CHANGED"],
         Ignore("a payout to a seller is no part of a payment"),
@@ -58,16 +55,13 @@ pub enum Status {
     Failed,
 }
 
-pub const STATUSES: Table<Status> = Table(&[
-    (&["READY", "IN_PROGRESS"], PaymentBatch(Status::Started)),
-    (
-        &["WAITING_FOR_DEPOSIT"],
-        PaymentBatch(Status::AwaitsDeposit),
-    ),
-    (&["DONE"], PaymentBatch(Status::Paid)),
-    (&["PARTIAL_CANCELED"], PaymentBatch(Status::PartlyCanceled)),
-    (&["CANCELED"], PaymentBatch(Status::Canceled)),
-    (&["ABORTED", "EXPIRED"], PaymentBatch(Status::Failed)),
+pub const STATUSES: Catalog<Status> = Catalog(&[
+    (&["READY", "IN_PROGRESS"], Book(Status::Started)),
+    (&["WAITING_FOR_DEPOSIT"], Book(Status::AwaitsDeposit)),
+    (&["DONE"], Book(Status::Paid)),
+    (&["PARTIAL_CANCELED"], Book(Status::PartlyCanceled)),
+    (&["CANCELED"], Book(Status::Canceled)),
+    (&["ABORTED", "EXPIRED"], Book(Status::Failed)),
 ]);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -78,8 +72,8 @@ pub enum CancelStatus {
     Aborted,
 }
 
-pub const CANCEL_STATUSES: Table<CancelStatus> = Table(&[
-    (&["IN_PROGRESS"], PaymentBatch(CancelStatus::InProgress)),
-    (&["DONE"], PaymentBatch(CancelStatus::Done)),
-    (&["ABORTED"], PaymentBatch(CancelStatus::Aborted)),
+pub const CANCEL_STATUSES: Catalog<CancelStatus> = Catalog(&[
+    (&["IN_PROGRESS"], Book(CancelStatus::InProgress)),
+    (&["DONE"], Book(CancelStatus::Done)),
+    (&["ABORTED"], Book(CancelStatus::Aborted)),
 ]);

@@ -10,14 +10,16 @@ use std::time::Duration;
 
 use chrono::{FixedOffset, NaiveDateTime};
 
-use super::api::{Answers, LookupTarget, ReadApi};
+use super::api::{LookupTarget, ReadApi};
 use super::catalog::Handling;
-use super::content::{Volatile, content_hash};
-use super::endpoint::{Endpoint, OnUnsigned};
+use super::content::{VolatileFields, content_hash};
 use super::json::{Field, Object};
-use super::verification::{Delivery, Refusal, Signed, any_equals, base64_hmac};
+use super::mac::{any_equals, base64_hmac};
+use super::signature::{Refusal, RequestSignature, WebhookRequest};
+use super::translator::Translator;
+use super::verifier::{OnUnsigned, SettingProblem, Verifier, VerifierSettings};
 use super::{
-    Envelope, Hint, Meaning, Profile, Provider, Received, StoredEvent, Translated, Unsigned,
+    Envelope, Hint, Meaning, Profile, Provider, StoredEvent, Translated, Unsigned, VerifiedRequest,
 };
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
@@ -48,9 +50,23 @@ impl Provider for Toss {
         }
     }
 
-    fn check_endpoint(&self, endpoint: &Endpoint) -> Result<(), (&'static str, &'static str)> {
-        match endpoint.on_unsigned == OnUnsigned::Hint && !endpoint.settings.has_api {
-            true => Err((
+    fn verifier(&self) -> &dyn Verifier {
+        self
+    }
+
+    fn translator(&self) -> Option<&dyn Translator> {
+        Some(self)
+    }
+
+    fn api(&self) -> Option<&'static dyn ReadApi> {
+        Some(&Toss)
+    }
+}
+
+impl Verifier for Toss {
+    fn check_settings(&self, endpoint: VerifierSettings) -> Result<(), SettingProblem> {
+        match endpoint.on_unsigned == OnUnsigned::Hint && !endpoint.has_api {
+            true => Err(SettingProblem::of_setting(
                 "on_unsigned",
                 "needs `api`, since a hint can only prompt a look-up",
             )),
@@ -58,7 +74,7 @@ impl Provider for Toss {
         }
     }
 
-    fn check_secret(&self, _: &Endpoint, secret: &str) -> Result<(), &'static str> {
+    fn check_secret(&self, _: VerifierSettings, secret: &str) -> Result<(), &'static str> {
         let is_api_key = ["test_", "live_"]
             .iter()
             .any(|prefix| secret.starts_with(prefix));
@@ -69,13 +85,17 @@ impl Provider for Toss {
         }
     }
 
-    fn signature<'a>(&self, _: &Endpoint, delivery: &Delivery<'a>) -> Result<Signed<'a>, Refusal> {
-        let signatures = delivery.header(SIGNATURE)?;
+    fn read_signature<'a>(
+        &self,
+        _: VerifierSettings,
+        request: &WebhookRequest<'a>,
+    ) -> Result<RequestSignature<'a>, Refusal> {
+        let signatures = request.header(SIGNATURE)?;
         // With a signature it is no hint, whatever else it lacks.
-        let time = delivery
+        let time = request
             .header(TIME)
             .map_err(|_| Refusal::malformed(TIME, "is missing, or not ASCII"))?;
-        let body = delivery.body;
+        let body = request.body;
         let at = korean_time(time).ok_or_else(|| Refusal::malformed(TIME, "is not a time"))?;
         // The label may stand once for the whole list.
         let is_v1 = signatures.starts_with("v1:");
@@ -83,9 +103,9 @@ impl Provider for Toss {
         let candidates: Vec<_> = entries
             .filter_map(|entry| entry.strip_prefix("v1:").or(is_v1.then_some(entry)))
             .collect();
-        Ok(Signed::new(
+        Ok(RequestSignature::new(
             Some(at.timestamp()),
-            delivery.keep(&[SIGNATURE, TIME]),
+            request.copy_headers(&[SIGNATURE, TIME]),
             move |key| {
                 any_equals(
                     &candidates,
@@ -95,7 +115,7 @@ impl Provider for Toss {
         ))
     }
 
-    fn unsigned(&self, endpoint: &Endpoint, body: &[u8]) -> Option<Unsigned> {
+    fn read_unsigned(&self, endpoint: VerifierSettings, body: &[u8]) -> Option<Unsigned> {
         if endpoint.on_unsigned != OnUnsigned::Hint {
             return None;
         }
@@ -109,24 +129,26 @@ impl Provider for Toss {
         }))
     }
 
-    fn envelopes(&self, &Received { body, .. }: &Received) -> Vec<Envelope> {
+    fn envelopes(&self, &VerifiedRequest { body, .. }: &VerifiedRequest) -> Vec<Envelope> {
         let Ok(notice) = Notice::parse(body) else {
             return vec![Envelope::unreadable(body)];
         };
         vec![envelope(&notice, body)]
     }
+}
 
-    fn translate(&self, stored: &StoredEvent) -> Translated {
+impl Translator for Toss {
+    fn translate_event(&self, stored: &StoredEvent) -> Translated {
         let notice = Notice::parse(stored.body)?;
         match EVENT_TYPES.get(&notice.event_type) {
-            Some(Handling::PaymentBatch(Content::Payment | Content::LinkOrder)) => {
+            Some(Handling::Book(Content::Payment | Content::LinkOrder)) => {
                 let at = notice.made_at().unwrap_or(stored.received_at);
                 payment::translate(&notice.object()?, at, None, stored)
             }
-            Some(Handling::PaymentBatch(Content::Deposit)) => Ok(Meaning::NeedsLookup(
+            Some(Handling::Book(Content::Deposit)) => Ok(Meaning::NeedsLookup(
                 LookupTarget::of_kind(api::ORDER, notice.event.get("orderId").id()?),
             )),
-            Some(Handling::PaymentBatch(Content::Cancel)) => translate_cancel(&notice),
+            Some(Handling::Book(Content::Cancel)) => translate_cancel(&notice),
             Some(Handling::Ignore(_)) => Ok(Meaning::NoPayment),
             Some(Handling::Mismatch(_)) | None => Ok(translate_unknown(&notice, stored.body)),
         }
@@ -134,16 +156,6 @@ impl Provider for Toss {
 
     fn reported_movement(&self, _: &str, body: &[u8]) -> Option<Movement> {
         Notice::parse(body).ok()?.reported_movement()
-    }
-
-    fn is_behind(&self, notice: &[u8], answers: &Answers) -> Option<bool> {
-        let notice = Notice::parse(notice).ok()?;
-        let payment = Object::of(answers)
-            .ok()?
-            .get("payments")
-            .only_object()
-            .ok()?;
-        lag::is_behind(&notice, &payment)
     }
 
     fn translate_answers(
@@ -159,16 +171,16 @@ impl Provider for Toss {
             stored,
         )
     }
-
-    fn api(&self) -> Option<&'static dyn ReadApi> {
-        Some(&Toss)
-    }
 }
 
 fn envelope(notice: &Notice, body: &[u8]) -> Envelope {
     let event_type = notice.event_type.clone();
     let identified = match notice.event.get("eventId").id() {
-        Ok(id) => Envelope::new(id, Some(event_type), content_hash(body, &Volatile::NONE)),
+        Ok(id) => Envelope::new(
+            id,
+            Some(event_type),
+            content_hash(body, &VolatileFields::NONE),
+        ),
         Err(_) => Envelope::by_content(event_type, body),
     };
     let schema_version = notice

@@ -5,9 +5,10 @@ use super::time;
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
+use crate::domain::money::Money;
 use crate::domain::payment::event_facts::Fact;
 use crate::domain::payment::item::Item;
-use crate::providers::gather::{Gather, Gathered, Money, gather, looked_up};
+use crate::providers::facts_builder::{FactsBuilder, build_facts, lookup_stage};
 use crate::providers::json::{Field, Object};
 use crate::providers::{StoredEvent, Translated};
 
@@ -22,17 +23,22 @@ pub fn translate(
     stored: &StoredEvent,
 ) -> Translated {
     let changed_at = began_at.and_then(|began_at| status_changed_at(payment, began_at));
-    gather(
+    build_facts(
         payment.get("paymentKey").id()?,
         changed_at.unwrap_or(at),
         |facts| {
             order(facts, payment, began_at.is_some());
             facts.configured_reference(payment, stored.reference_from);
 
-            let (total, currency) = money(payment, payment.get("totalAmount"))?;
+            let total = money(payment, payment.get("totalAmount"))?;
+            let currency = total.currency();
             let status = STATUSES.status(payment.get("status"))?;
             let is_paid = is_paid(payment, status);
-            facts.price((total, currency), is_paid);
+            if is_paid {
+                facts.firm_price(total);
+            } else {
+                facts.provisional_price(total);
+            }
             if status == Status::Canceled && !is_paid {
                 facts.add(Fact::Canceled);
             }
@@ -43,9 +49,9 @@ pub fn translate(
                 facts.unordered(Movement::Capture, is_paid, began_at, stored);
             }
 
-            let stage = began_at.map_or(0, looked_up);
+            let stage = began_at.map_or(0, lookup_stage);
             if is_paid {
-                let capture = Item::new(total, stage, false);
+                let capture = Item::new(total.amount(), stage, false);
                 facts.item(
                     Movement::Capture,
                     CAPTURE.to_owned(),
@@ -70,7 +76,7 @@ pub fn translate(
 }
 
 /// A payment has one order for life. Where two events name different ones, a look-up decides.
-fn order(facts: &mut Gather, payment: &Object, is_looked_up: bool) {
+fn order(facts: &mut FactsBuilder, payment: &Object, is_looked_up: bool) {
     let Some(order) = payment.reference_at("orderId") else {
         return;
     };
@@ -121,13 +127,18 @@ fn status_changed_at(payment: &Object, began_at: Timestamp) -> Option<Timestamp>
 }
 
 /// After payment, a cancel is a refund.
-fn cancels(facts: &mut Gather, payment: &Object, status: Status, stored: &StoredEvent) -> Gathered {
+fn cancels(
+    facts: &mut FactsBuilder,
+    payment: &Object,
+    status: Status,
+    stored: &StoredEvent,
+) -> Result<(), Failure> {
     let cancels = payment.get("cancels").any_objects()?;
     if cancels.is_empty() && status != Status::Paid {
-        let (total, _) = money(payment, payment.get("totalAmount"))?;
-        let (left, _) = money(payment, payment.get("balanceAmount"))?;
+        let total = money(payment, payment.get("totalAmount"))?;
+        let left = money(payment, payment.get("balanceAmount"))?;
         facts.add(Fact::RefundedTotal {
-            amount: (total - left).max(0),
+            amount: (total.amount() - left.amount()).max(0),
             received_at: stored.received_at,
         });
     }
@@ -143,13 +154,13 @@ fn cancels(facts: &mut Gather, payment: &Object, status: Status, stored: &Stored
             continue;
         }
         let key = cancel.get("transactionKey").id()?;
-        let (amount, currency) = money(payment, cancel.get("cancelAmount"))?;
+        let refunded = money(payment, cancel.get("cancelAmount"))?;
         facts.item(
             Movement::Refund,
             key,
             time(cancel.get("canceledAt")),
-            currency,
-            Item::new(amount, 0, false),
+            refunded.currency(),
+            Item::new(refunded.amount(), 0, false),
         )?;
     }
     Ok(())
@@ -171,8 +182,8 @@ fn money(payment: &Object, amount: Field) -> Result<Money, Failure> {
     // Millionths of a dollar.
     if payment.get("currency").is("MUSD") {
         let dollar = "USD".parse().expect("an ISO 4217 code");
-        return Ok((amount.units(dollar, 6)?, dollar));
+        return amount.money_with_decimals(dollar, 6);
     }
     let currency = payment.get("currency").currency()?;
-    Ok((amount.decimal(currency)?, currency))
+    amount.decimal_money(currency)
 }

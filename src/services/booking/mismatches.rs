@@ -7,6 +7,7 @@ use crate::db::{self, Tx};
 use crate::domain::account::{Account, PaymentKey};
 use crate::domain::failure::Reason;
 use crate::domain::money::Currency;
+use crate::domain::money::Money;
 use crate::domain::outcome::Outcome;
 use crate::domain::payment::batch::PaymentBatch;
 use crate::domain::payment::doubt::{Doubt, DoubtKind};
@@ -44,7 +45,8 @@ fn of_doubt(payment: &PaymentKey, doubt: &Doubt, currency: Option<Currency>) -> 
 }
 
 pub fn of_unbooked(account: &Account, unbooked: &Unbooked) -> Mismatch {
-    let (amount, currency) = unbooked.money.unzip();
+    let amount = unbooked.money.map(Money::amount);
+    let currency = unbooked.money.map(Money::currency);
     Mismatch {
         payment: account.payment(&unbooked.id),
         kind: DoubtKind::UnbookedMoney.into_str(),

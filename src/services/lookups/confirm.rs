@@ -58,12 +58,17 @@ fn contradicted(
     let claim = match translation::as_written(config, event) {
         Ok(Meaning::Unconfirmed(claim, _)) => claim,
         Ok(Meaning::NoPayment | Meaning::Unbooked(_)) => {
-            return (!provider.matches_copy(body, answers)).then_some("the object");
+            let matches = provider
+                .api()
+                .is_some_and(|api| api.matches_copy(body, answers));
+            return (!matches).then_some("the object");
         }
         // An event that only names its payment claims nothing.
         _ => return None,
     };
-    let reported = provider.reported_movement(event.event_type.as_deref()?, body);
+    let reported = provider
+        .translator()?
+        .reported_movement(event.event_type.as_deref()?, body);
     match answer {
         None if claim.facts.is_empty() => None,
         None => Some("the payment"),

@@ -48,7 +48,11 @@ pub async fn find(
 
     let mut unmet = not_superseded(provider, notices);
     // What cannot be compared is not worth waiting for: asking again would not help.
-    unmet.retain(|notice| provider.is_behind(&notice.body, answers) == Some(true));
+    unmet.retain(|notice| {
+        provider
+            .api()
+            .is_some_and(|api| api.is_behind(&notice.body, answers) == Some(true))
+    });
     if unmet.is_empty() {
         return Ok(None);
     }
@@ -113,7 +117,10 @@ fn not_superseded(provider: &dyn Provider, mut notices: Vec<Notice>) -> Vec<Noti
 }
 
 fn reports_a_refund(provider: &dyn Provider, notice: &Notice) -> bool {
-    provider.reported_movement(&notice.event_type, &notice.body) == Some(Movement::Refund)
+    let Some(translator) = provider.translator() else {
+        return false;
+    };
+    translator.reported_movement(&notice.event_type, &notice.body) == Some(Movement::Refund)
 }
 
 impl Lag {

@@ -3,7 +3,7 @@
 use super::Error;
 use crate::db;
 use crate::domain::outcome::EventStatus;
-use crate::providers::{Meaning, Received};
+use crate::providers::Meaning;
 use crate::services::booking::apply_now;
 use crate::services::derive::correction::Correction;
 use crate::services::derive::rederive::Family;
@@ -48,11 +48,7 @@ pub async fn resolve(
             other.endpoint
         ))
     })?;
-    let envelopes = endpoint.provider.envelopes(&Received {
-        endpoint,
-        headers: &other.headers,
-        body: &other.body,
-    });
+    let envelopes = endpoint.envelopes(&other.headers, &other.body);
     let envelope = envelopes
         .iter()
         .rfind(|envelope| envelope.event_id == event.event_id)

@@ -62,7 +62,10 @@ fn endpoint_of_own_mode<'c>(
             .unwrap_or_default();
         // A signature can cover the URL to which it was sent.
         let addressee = same_name.map_or(endpoint, |original| original);
-        let signed = endpoint.provider.signature(addressee, &delivery);
+        let signed = endpoint
+            .provider
+            .verifier()
+            .read_signature(addressee.verifier_settings(), &delivery);
         signed.is_ok_and(|signed| keys.iter().any(signed.matches))
     };
     let fits = |endpoint: &&Endpoint| {

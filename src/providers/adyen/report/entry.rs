@@ -6,12 +6,12 @@ use super::{
 };
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
-use crate::domain::money::Currency;
+use crate::domain::money::{Currency, Money};
 use crate::providers::adyen::money::Step;
 use crate::providers::catalog::Handling;
-use crate::providers::gather::{Money, unknown_status};
+use crate::providers::csv_file::{self, Cells, DecimalMark, ReadOptions, amount, date};
+use crate::providers::facts_builder::unknown_status;
 use crate::providers::json::{Object, is_usable_id};
-use crate::providers::sheet::{self, Cells, DecimalMark, ReadOptions, amount, date};
 
 pub const LOST_DIGITS: &str =
     "was turned into a number by a spreadsheet, and has lost digits. Use the file as Adyen gave it";
@@ -52,8 +52,8 @@ pub struct Spelling<'a> {
 /// A record type's handling, also where it is spelled like `Sent for settle`.
 pub fn handling(record_type: &str) -> Handling<Step> {
     let respelled = || {
-        let mut listed = RECORD_TYPES.0.iter().flat_map(|(names, _)| names.iter());
-        RECORD_TYPES.get(listed.find(|name| sheet::is_same_name(name, record_type))?)
+        let mut listed = RECORD_TYPES.names();
+        RECORD_TYPES.get(listed.find(|name| csv_file::is_same_name(name, record_type))?)
     };
     let unknown = Handling::Mismatch("this release does not know that record type");
     RECORD_TYPES
@@ -72,7 +72,7 @@ impl Entry {
                 record_type,
                 reason,
             },
-            Handling::PaymentBatch(step) => read_step(step, record_type, cells, spelling)?,
+            Handling::Book(step) => read_step(step, record_type, cells, spelling)?,
         };
         let id_column = if cells.get(MODIFICATION).is_empty() {
             PAYMENT
@@ -102,7 +102,7 @@ impl Entry {
                 .get("at")
                 .time()
                 .ok_or_else(|| row.get("at").error("is not a time"))?,
-            says: Says::Step(step, (row.get("amount").minor_units(currency)?, currency)),
+            says: Says::Step(step, row.get("amount").money(currency)?),
             id: row.get("id").id()?,
             order: row.reference_at("reference"),
             stage: 0,
@@ -135,17 +135,21 @@ fn read_step(
         _ => Some(cells.read(column, |cell| amount::read(cell, currency, decimal_mark))?),
     };
     // The sign says only which of Adyen's registers gives and which takes.
-    let amount = signed_amount.map(i64::abs);
+    let amount = signed_amount.map(Money::abs);
 
     let is_dispute = matches!(
         step,
         Step::ChargedBack | Step::ChargebackReversed | Step::ChargedBackAgain
     );
+    if is_dispute && amount.is_none_or(|money| money.amount() == 0) {
+        return Ok(Says::DisputeWithoutAmount { step, record_type });
+    }
     match amount {
-        None | Some(0) if is_dispute => Ok(Says::DisputeWithoutAmount { step, record_type }),
-        Some(amount) => Ok(Says::Step(step, (amount, currency))),
+        Some(money) => Ok(Says::Step(step, money)),
         // A refund's failure needs only its reference.
-        None if !moves_money || step == Step::RefundFailed => Ok(Says::Step(step, (0, currency))),
+        None if !moves_money || step == Step::RefundFailed => {
+            Ok(Says::Step(step, Money::zero(currency)))
+        }
         None => Err(format!("{column} is empty")),
     }
 }

@@ -7,8 +7,8 @@ use super::entry::{Entry, LOST_DIGITS, Spelling, name, reference};
 use super::{
     AUTHORISED, CAPTURED, CURRENCY, DATE, MERCHANT, MODIFICATION, ORDER, PAYMENT, RECORD_TYPE, ZONE,
 };
+use crate::providers::csv_file::{Cells, Columns, CsvFile, Error, ReadOptions, Row, amount, date};
 use crate::providers::report::{KeepRow, Overview, PaymentRow};
-use crate::providers::sheet::{Cells, Columns, Error, ReadOptions, Row, Sheet, amount, date};
 
 /// Other columns can hold shoppers' data, and are never stored.
 const COLUMNS: Columns = Columns {
@@ -31,8 +31,8 @@ const OWN_SEPARATORS: [u8; 2] = *b",\t";
 const TOO_MANY_ROUND: usize = 5;
 
 pub fn read(file: &mut dyn Read, options: &ReadOptions, keep: KeepRow) -> Result<Overview, Error> {
-    let mut sheet = Sheet::open(file, &COLUMNS)?;
-    let is_untouched = OWN_SEPARATORS.contains(&sheet.separator());
+    let mut csv_file = CsvFile::open(file, &COLUMNS)?;
+    let is_untouched = OWN_SEPARATORS.contains(&csv_file.separator());
     let mut check = FileCheck {
         options,
         overview: Overview {
@@ -42,7 +42,7 @@ pub fn read(file: &mut dyn Read, options: &ReadOptions, keep: KeepRow) -> Result
         refusal_if_touched: None,
         numeric_references: NumericReferences::default(),
     };
-    while let Some(row) = sheet.next_row()? {
+    while let Some(row) = csv_file.next_row()? {
         let line = row.line;
         if let Some(row) = check
             .row(row)

@@ -1,20 +1,20 @@
 //! Every record type of the report, and what is done with it.
 
 use crate::providers::adyen::money::Step;
-use crate::providers::catalog::Handling::{Ignore, Mismatch, PaymentBatch};
-use crate::providers::catalog::Table;
+use crate::providers::catalog::Catalog;
+use crate::providers::catalog::Handling::{Book, Ignore, Mismatch};
 
 /// The `Record Type` of a row in the Payment accounting report. Any other opens a mismatch.
-pub const RECORD_TYPES: Table<Step> = Table(&[
-    (&["Authorised"], PaymentBatch(Step::Authorised)),
-    (&["Refused", "Error"], PaymentBatch(Step::Refused)),
-    (&["Cancelled", "Expired"], PaymentBatch(Step::Cancelled)),
-    (&["SentForSettle"], PaymentBatch(Step::Captured)),
-    (&["CaptureFailed"], PaymentBatch(Step::CaptureFailed)),
-    (&["SentForRefund"], PaymentBatch(Step::Refunded)),
+pub const RECORD_TYPES: Catalog<Step> = Catalog(&[
+    (&["Authorised"], Book(Step::Authorised)),
+    (&["Refused", "Error"], Book(Step::Refused)),
+    (&["Cancelled", "Expired"], Book(Step::Cancelled)),
+    (&["SentForSettle"], Book(Step::Captured)),
+    (&["CaptureFailed"], Book(Step::CaptureFailed)),
+    (&["SentForRefund"], Book(Step::Refunded)),
     (
         &["RefundFailed", "RefundedReversed"],
-        PaymentBatch(Step::RefundFailed),
+        Book(Step::RefundFailed),
     ),
     (
         &[
@@ -22,13 +22,13 @@ pub const RECORD_TYPES: Table<Step> = Table(&[
             "ChargebackExternally",
             "ChargebackExternallyWithInfo",
         ],
-        PaymentBatch(Step::ChargedBack),
+        Book(Step::ChargedBack),
     ),
     (
         &["ChargebackReversed", "ChargebackReversedExternallyWithInfo"],
-        PaymentBatch(Step::ChargebackReversed),
+        Book(Step::ChargebackReversed),
     ),
-    (&["SecondChargeback"], PaymentBatch(Step::ChargedBackAgain)),
+    (&["SecondChargeback"], Book(Step::ChargedBackAgain)),
     (
         &["SettledReversed"],
         Mismatch(

@@ -10,7 +10,7 @@ use crate::domain::payment::item::{Item, Origin};
 use crate::domain::payment::question::Question;
 use crate::providers::Translated;
 use crate::providers::adyen::money::{Step, add, item_of};
-use crate::providers::gather::{Gather, Gathered, gather};
+use crate::providers::facts_builder::{FactsBuilder, build_facts};
 use crate::providers::json::Object;
 use crate::providers::report::StoredRows;
 
@@ -24,7 +24,7 @@ pub fn translate(answers: &Object, began_at: Timestamp) -> Translated {
     number_attempts(&mut entries);
 
     let last_at = entries.last().map_or(began_at, |entry| entry.at);
-    gather(answers.get("payment").id()?, last_at, |facts| {
+    build_facts(answers.get("payment").id()?, last_at, |facts| {
         entries
             .iter()
             .try_for_each(|entry| add_entry(facts, entry, is_of_first_release))
@@ -97,7 +97,11 @@ fn number_attempts_at_item(entries: &mut [&mut Entry]) {
     }
 }
 
-fn add_entry(facts: &mut Gather, entry: &Entry, is_of_first_release: bool) -> Gathered {
+fn add_entry(
+    facts: &mut FactsBuilder,
+    entry: &Entry,
+    is_of_first_release: bool,
+) -> Result<(), Failure> {
     let Entry { at, id, stage, .. } = entry;
     match entry.says {
         Says::Step(step, money) => {
@@ -106,7 +110,7 @@ fn add_entry(facts: &mut Gather, entry: &Entry, is_of_first_release: bool) -> Ga
             }
             if step == Step::Authorised && !is_of_first_release {
                 // Not firm, so that a signed amount stands against a file that anyone may have edited.
-                facts.price(money, false);
+                facts.provisional_price(money);
                 return facts.authorized(money);
             }
             let attempt = Item {

@@ -2,11 +2,14 @@
 
 use super::{WITH_TRANSACTIONS, expand, page};
 use crate::domain::failure::Failure;
-use crate::providers::api::{ListQuery, Listed, Part, Raw, Session, Sighting, only_answer, query};
+use crate::providers::api::{
+    ApiSession, ListPage, ListQuery, ListedPayment, ObjectPage, PartialAnswers, RawJson, query,
+    single_answer,
+};
 use crate::providers::json::Object;
 use crate::providers::stripe::objects::{Kind, comes_from_a_transfer, linked_id, payment_of};
 
-pub async fn list(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed, Failure> {
+pub async fn list(session: &ApiSession<'_>, asked: &ListQuery<'_>) -> Result<ListPage, Failure> {
     let kind = match asked.listing {
         "charges" => Some(Kind::Charge),
         "payment_intents" => Some(Kind::Intent),
@@ -28,16 +31,16 @@ pub async fn list(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed
         _ => {}
     }
 
-    let (objects, next) = page(
+    let ObjectPage { objects, next } = page(
         session,
         asked.listing,
         &filter,
         asked.after.map(str::to_owned),
     )
     .await?;
-    let mut listed = Listed {
+    let mut listed = ListPage {
         next,
-        ..Listed::default()
+        ..ListPage::default()
     };
     for raw in objects {
         match kind {
@@ -48,9 +51,14 @@ pub async fn list(session: &Session<'_>, asked: &ListQuery<'_>) -> Result<Listed
     Ok(listed)
 }
 
-fn add_object(listed: &mut Listed, listing: &str, kind: Kind, raw: &Raw) -> Result<(), Failure> {
+fn add_object(
+    listed: &mut ListPage,
+    listing: &str,
+    kind: Kind,
+    raw: &RawJson,
+) -> Result<(), Failure> {
     let object = Object::of(raw)?;
-    let as_answers = || only_answer(listing, raw);
+    let as_answers = || single_answer(listing, raw);
     // A refund of a top-up or of a customer's cash balance belongs to no payment.
     let Ok(Some(payment)) = payment_of(kind, &object) else {
         return Ok(());
@@ -59,7 +67,7 @@ fn add_object(listed: &mut Listed, listing: &str, kind: Kind, raw: &Raw) -> Resu
     if comes_from_a_transfer(kind, &object) {
         // As a part it is never missed. It still shows that the key reads an account with nothing but transfers.
         if kind == Kind::Charge {
-            listed.parts.push(Part {
+            listed.parts.push(PartialAnswers {
                 payment,
                 answers: as_answers(),
             });
@@ -69,7 +77,7 @@ fn add_object(listed: &mut Listed, listing: &str, kind: Kind, raw: &Raw) -> Resu
     if kind == Kind::Charge && is_an_earlier_attempt(&object)? {
         return Ok(());
     }
-    listed.payments.push(Sighting::whole(
+    listed.payments.push(ListedPayment::whole(
         payment,
         tells_all(kind, &object).then(as_answers),
     ));

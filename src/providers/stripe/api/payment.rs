@@ -3,7 +3,7 @@
 use super::{WITH_TRANSACTIONS, all_pages, expand, get};
 use crate::domain::failure::Failure;
 use crate::providers::api::{
-    Answers, LookupTarget, Query, Raw, Session, answers, answers_from, query,
+    Answers, ApiSession, LookupTarget, QueryParams, RawJson, answers, answers_from, query,
 };
 use crate::providers::json::Object;
 use crate::providers::stripe::lookup::{IN_OWN_ACCOUNT, NO_PAYMENT};
@@ -12,13 +12,13 @@ use crate::providers::stripe::objects::{Kind, comes_from_a_transfer, linked_id, 
 /// All of one payment's objects.
 #[derive(Default)]
 struct Objects {
-    intents: Vec<Raw>,
-    charges: Vec<Raw>,
-    refunds: Vec<Raw>,
-    disputes: Vec<Raw>,
+    intents: Vec<RawJson>,
+    charges: Vec<RawJson>,
+    refunds: Vec<RawJson>,
+    disputes: Vec<RawJson>,
 }
 
-pub async fn look_up(session: &Session<'_>, subject: &LookupTarget) -> Result<Answers, Failure> {
+pub async fn look_up(session: &ApiSession<'_>, subject: &LookupTarget) -> Result<Answers, Failure> {
     // Only a thin event names the kind of its object.
     let named_kind = subject
         .kind
@@ -31,7 +31,7 @@ pub async fn look_up(session: &Session<'_>, subject: &LookupTarget) -> Result<An
         } else {
             "disputes"
         };
-        let object = get(session, &[route, &id], Query::new()).await?;
+        let object = get(session, &[route, &id], QueryParams::new()).await?;
         let Some(payment) = payment_of(kind, &Object::of(&object)?)? else {
             return Ok(answers([(NO_PAYMENT, &[object])]));
         };
@@ -66,7 +66,7 @@ pub async fn look_up(session: &Session<'_>, subject: &LookupTarget) -> Result<An
 
 impl Objects {
     /// `payment` is a PaymentIntent, unless its one charge is here already.
-    async fn fetch_rest(&mut self, session: &Session<'_>, payment: &str) -> Result<(), Failure> {
+    async fn fetch_rest(&mut self, session: &ApiSession<'_>, payment: &str) -> Result<(), Failure> {
         let has_intent = self.charges.is_empty();
         let owner = if has_intent {
             "payment_intent"
@@ -76,7 +76,7 @@ impl Objects {
         let of_payment = |expansions| [query([(owner, &payment)]), expand(expansions)].concat();
         if has_intent {
             self.intents
-                .push(get(session, &["payment_intents", payment], Query::new()).await?);
+                .push(get(session, &["payment_intents", payment], QueryParams::new()).await?);
             self.charges = all_pages(session, "charges", of_payment(&WITH_TRANSACTIONS)).await?;
         }
         if !self.charges.is_empty() {
@@ -88,14 +88,14 @@ impl Objects {
 
     /// A thin event names a connected account and an organisation's member alike, and Stripe lets a key ask
     /// for either. But only the member's payment is in the key's own lists.
-    async fn are_in_own_account(&self, session: &Session<'_>) -> Result<bool, Failure> {
+    async fn are_in_own_account(&self, session: &ApiSession<'_>) -> Result<bool, Failure> {
         let (route, payment) = match self.intents.first() {
             Some(intent) => ("payment_intents", Object::of(intent)?),
             None => ("charges", Object::of(&self.charges[0])?),
         };
         let (id, created) = (payment.get("id").id()?, payment.get("created").integer()?);
 
-        let own_session = Session {
+        let own_session = ApiSession {
             sub_account: None,
             ..*session
         };
@@ -107,7 +107,7 @@ impl Objects {
     }
 
     fn to_answers(&self, is_in_own_account: bool) -> Answers {
-        let mut lists: Vec<(&str, &[Raw])> = vec![("payment_intents", &self.intents)];
+        let mut lists: Vec<(&str, &[RawJson])> = vec![("payment_intents", &self.intents)];
         if !self.charges.is_empty() {
             lists.push(("charges", &self.charges));
             lists.push(("refunds", &self.refunds));

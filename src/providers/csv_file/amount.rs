@@ -1,7 +1,7 @@
 //! Amounts in major units, with a decimal point or comma and with or without groups of thousands.
 
 use super::DecimalMark;
-use crate::domain::money::Currency;
+use crate::domain::money::{Currency, Money};
 
 /// These only ever group thousands: blanks of three widths, and apostrophes.
 const GROUP_MARKS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
@@ -11,16 +11,14 @@ const MINUS_SIGNS: [char; 2] = ['-', '−'];
 ///
 /// `1.234,50` and `12,5` have one meaning. `12.345` has two, and is refused unless `mark` is given. That holds
 /// also where the currency has no three decimals: a spreadsheet pads and converts without knowing the currency.
-pub fn read(cell: &str, currency: Currency, mark: Option<DecimalMark>) -> Result<i64, String> {
+pub fn read(cell: &str, currency: Currency, mark: Option<DecimalMark>) -> Result<Money, String> {
     let (is_negative, digits) = split_sign(cell);
     let number = match mark {
         Some(mark) => plain_number(digits, mark)
             .ok_or_else(|| format!("is not an amount with a decimal {mark}"))?,
         None => only_meaning(digits)?,
     };
-    let amount = currency
-        .parse_decimal(&number)
-        .map_err(|problem| problem.to_string())?;
+    let amount = Money::from_decimal(&number, currency).map_err(|problem| problem.to_string())?;
     Ok(if is_negative { -amount } else { amount })
 }
 
@@ -100,7 +98,7 @@ mod tests {
     use super::*;
 
     fn amount(cell: &str, code: &str, mark: Option<DecimalMark>) -> Result<i64, String> {
-        read(cell, code.parse().unwrap(), mark)
+        read(cell, code.parse().unwrap(), mark).map(Money::amount)
     }
 
     #[test]

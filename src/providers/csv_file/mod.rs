@@ -46,7 +46,7 @@ pub struct Row {
     pub cells: Cells,
 }
 
-pub struct Sheet<'a> {
+pub struct CsvFile<'a> {
     reader: Reader<Take<Box<dyn Read + 'a>>>,
     separator: u8,
     header: StringRecord,
@@ -54,7 +54,7 @@ pub struct Sheet<'a> {
     places: Vec<(&'static str, usize)>,
 }
 
-impl<'a> Sheet<'a> {
+impl<'a> CsvFile<'a> {
     pub fn open(file: impl Read + 'a, columns: &Columns) -> Result<Self, Error> {
         // With a last line feed, every row ends in one.
         let mut text = LineFeeds::new(file).chain(&b"\n"[..]);
@@ -64,20 +64,20 @@ impl<'a> Sheet<'a> {
 
         let whole: Box<dyn Read> = Box::new(Cursor::new(top).chain(text));
         let reader = csv_reader(whole.take(0), separator);
-        let mut sheet = Self {
+        let mut csv_file = Self {
             reader,
             separator,
             header: StringRecord::new(),
             places: Vec::new(),
         };
         for _ in 0..=rows_above {
-            sheet.header = sheet
+            csv_file.header = csv_file
                 .next_record()?
                 .map(|(_, record)| record)
                 .unwrap_or_default();
         }
-        sheet.places = places_of(columns, &sheet.header)?;
-        Ok(sheet)
+        csv_file.places = places_of(columns, &csv_file.header)?;
+        Ok(csv_file)
     }
 
     pub fn separator(&self) -> u8 {
@@ -258,9 +258,9 @@ mod tests {
 
     /// The line and the amount of each row.
     fn read(file: impl Read) -> Result<Vec<(u64, String)>, Error> {
-        let mut sheet = Sheet::open(file, &COLUMNS)?;
+        let mut csv_file = CsvFile::open(file, &COLUMNS)?;
         let mut rows = Vec::new();
-        while let Some(row) = sheet.next_row()? {
+        while let Some(row) = csv_file.next_row()? {
             rows.push((row.line, row.cells.get("Amount").to_owned()));
         }
         Ok(rows)

@@ -5,8 +5,7 @@ use std::time::Duration;
 use http::HeaderName;
 use serde::Deserialize;
 
-use super::handshake::Handshake;
-use crate::providers::Profile;
+use super::profile::Profile;
 
 pub(super) const PROFILE: Profile = Profile {
     books: false,
@@ -46,6 +45,15 @@ pub struct Scheme {
     #[serde(default)]
     pub(super) volatile: Vec<String>,
     pub(super) handshake: Option<Handshake>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Handshake {
+    Slack,
+    Zoom,
+    #[serde(rename = "woocommerce")]
+    WooCommerce,
 }
 
 fn as_text() -> Vec<KeyForm> {

@@ -1,0 +1,124 @@
+//! What a provider can do whose payments are booked: say what a stored event means.
+
+use super::api::LookupTarget;
+use super::json::Object;
+use super::settings::Capture;
+use crate::domain::Timestamp;
+use crate::domain::account::Mode;
+use crate::domain::failure::Failure;
+use crate::domain::ledger::Movement;
+use crate::domain::payment::event_facts::EventFacts;
+use crate::domain::payment::question::Unbooked;
+
+/// Turns a provider's events and answers into facts about payments. It sees only what is stored,
+/// so that an audit can translate the same bytes again.
+pub trait Translator {
+    /// Reads a webhook, or an event from the provider's list.
+    fn translate_event(&self, stored: &StoredEvent) -> Translated;
+
+    /// Reads what the API or a report gave. The asking began at `began_at`, so the answers show
+    /// all that happened before that.
+    fn translate_answers(
+        &self,
+        answers: &Object,
+        began_at: Timestamp,
+        stored: &StoredEvent,
+    ) -> Translated;
+
+    /// The movement that an event of this type is sent to report, whatever date its money has.
+    fn reported_movement(&self, _event_type: &str, _body: &[u8]) -> Option<Movement> {
+        None
+    }
+
+    /// For an event whose key has a sub-account: whether its money is that of the account above.
+    fn is_of_parent_account(&self, _body: &[u8]) -> bool {
+        false
+    }
+
+    /// For a provider whose one key reads several stores: the store that a webhook is about.
+    fn store_named(&self, _body: &[u8]) -> Option<String> {
+        None
+    }
+
+    /// What to forward in place of a body that is only partly signed, as JSON.
+    fn signed_part(&self, _stored: &StoredEvent) -> Option<String> {
+        None
+    }
+}
+
+/// An inbox row, with the settings of its endpoint that bear on its meaning.
+#[derive(Clone, Copy)]
+pub struct StoredEvent<'a> {
+    /// This event's own bytes, which are only a part of the request if that was a batch.
+    pub body: &'a [u8],
+    pub mode: Mode,
+    pub received_at: Timestamp,
+    pub occurred_at: Option<Timestamp>,
+    /// The path to the merchant's own order reference.
+    pub reference_from: Option<&'a str>,
+    pub capture: Option<Capture>,
+    /// The request carried the endpoint's password, which vouches for its unsigned fields.
+    pub basic_auth: bool,
+}
+
+impl<'a> StoredEvent<'a> {
+    /// An event without a date of its own, and with no settings.
+    pub fn new(body: &'a [u8], mode: Mode, received_at: Timestamp) -> Self {
+        Self {
+            body,
+            mode,
+            received_at,
+            occurred_at: None,
+            reference_from: None,
+            capture: None,
+            basic_auth: false,
+        }
+    }
+}
+
+/// The result of a translation.
+pub type Translated = Result<Meaning, Untranslatable>;
+
+/// What an event means to the ledger.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Meaning {
+    /// The event proves these facts about one payment.
+    Facts(EventFacts),
+    /// The event says only that this object has changed, so the provider has to be asked.
+    NeedsLookup(LookupTarget),
+    /// The signature is too weak to prove these facts, so the provider is asked. Only a test
+    /// endpoint can do without that.
+    Unconfirmed(EventFacts, LookupTarget),
+    /// The event may move money, and belongs to no payment.
+    Unbooked(Unbooked),
+    NoPayment,
+    /// A test event on a live endpoint, or the reverse.
+    WrongMode,
+}
+
+impl Meaning {
+    /// The facts that are proven. Unconfirmed ones do not count.
+    pub fn event_facts(&self) -> Option<&EventFacts> {
+        match self {
+            Self::Facts(event_facts) => Some(event_facts),
+            _ => None,
+        }
+    }
+}
+
+/// Why an event could not be translated.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Untranslatable {
+    pub failure: Failure,
+    /// The payment that the event is about, if that much could be read.
+    pub payment: Option<String>,
+}
+
+impl From<Failure> for Untranslatable {
+    fn from(failure: Failure) -> Self {
+        Self {
+            failure,
+            payment: None,
+        }
+    }
+}
