@@ -32,6 +32,7 @@ pub mod reconciliations;
 pub mod replicas;
 pub mod restores;
 pub mod retention;
+mod rows;
 pub mod schema;
 mod session;
 pub mod signed_requests;
