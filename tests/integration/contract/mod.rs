@@ -1,6 +1,11 @@
 //! All that a program can rely on, read from the running product and compared with `tests/contract.txt`.
 
+mod json_keys;
+mod json_output;
+mod message_types;
+
 use std::collections::BTreeSet;
+use std::sync::Mutex;
 
 use serde_json::{Value, json};
 
@@ -9,6 +14,9 @@ use crate::support::stripe::{charge, event, with};
 use crate::support::{App, Database, PUBLIC_SQL};
 
 const SNAPSHOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/contract.txt");
+
+/// The drill is slow, so the lines that start like this have a test of their own.
+const DRILL_LINES: &str = "json hookledger drill ";
 
 /// Each table of the configuration, as the prefix of its keys.
 const CONFIG_TABLES: [&str; 11] = [
@@ -138,13 +146,44 @@ async fn messages(app: &App, receiver: &Receiver) -> Vec<String> {
     lines
 }
 
+/// Compares `today` with the recorded lines that `is_own` picks. Recording leaves the others as they are.
+fn compare_or_record(today: BTreeSet<String>, is_own: impl Fn(&str) -> bool) {
+    // Two tests that record at once must not undo each other's lines.
+    static FILE: Mutex<()> = Mutex::new(());
+    let _lock = FILE.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
+
+    let snapshot = std::fs::read_to_string(SNAPSHOT).unwrap();
+    let (recorded, others): (BTreeSet<String>, BTreeSet<String>) =
+        snapshot.lines().map(str::to_owned).partition(|line| is_own(line));
+
+    let gone: Vec<_> = recorded.difference(&today).collect();
+    assert!(gone.is_empty(), "programs rely on these, so they must stay: {gone:#?}");
+
+    if std::env::var_os("HOOKLEDGER_RECORD_CONTRACT").is_some() {
+        let text: String = today.union(&others).map(|line| format!("{line}\n")).collect();
+        return std::fs::write(SNAPSHOT, text).unwrap();
+    }
+
+    let new: Vec<_> = today.difference(&recorded).collect();
+    assert!(
+        new.is_empty(),
+        "to promise these for good, run this with HOOKLEDGER_RECORD_CONTRACT=1: {new:#?}"
+    );
+}
+
 #[tokio::test]
 async fn nothing_released_is_gone_and_all_that_is_new_is_recorded() {
     let receiver = Receiver::accepting().await;
     let app = App::with(&receiver.destination("app", "")).await;
     let providers = app.json(&["providers"]).await;
+
+    let commands = commands_and_flags(&app).await;
+    let json_keys = json_output::of_all_but_the_drill().await;
+    json_keys.assert_covers(&commands);
+
     let today: BTreeSet<String> = [
-        commands_and_flags(&app).await,
+        commands,
+        json_keys.into_lines(),
         config_keys().await,
         providers
             .as_array()
@@ -154,26 +193,21 @@ async fn nothing_released_is_gone_and_all_that_is_new_is_recorded() {
             .collect(),
         routes(&app).await,
         messages(&app, &receiver).await,
+        message_types::as_received().await,
         metrics(&app).await,
         sql_columns(&app.db).await,
     ]
     .into_iter()
     .flatten()
     .collect();
+    compare_or_record(today, |line| !line.starts_with(DRILL_LINES));
+}
 
-    let recorded: BTreeSet<String> =
-        std::fs::read_to_string(SNAPSHOT).unwrap().lines().map(str::to_owned).collect();
-    let gone: Vec<_> = recorded.difference(&today).collect();
-    assert!(gone.is_empty(), "programs rely on these, so they must stay: {gone:#?}");
-    if std::env::var_os("HOOKLEDGER_RECORD_CONTRACT").is_some() {
-        return std::fs::write(SNAPSHOT, today.into_iter().map(|line| line + "\n").collect::<String>())
-            .unwrap();
-    }
-    let new: Vec<_> = today.difference(&recorded).collect();
-    assert!(
-        new.is_empty(),
-        "to promise these for good, run this with HOOKLEDGER_RECORD_CONTRACT=1: {new:#?}"
-    );
+#[tokio::test]
+#[ignore = "runs the drill"]
+async fn the_drills_json_keeps_its_keys() {
+    let today = json_output::of_the_drill().await.into_lines();
+    compare_or_record(today.into_iter().collect(), |line| line.starts_with(DRILL_LINES));
 }
 
 #[tokio::test]

@@ -1,0 +1,190 @@
+//! Runs each command with `--json`, in a state that fills its lists. An empty list would hide its items' keys.
+
+use hookledger::test_provider::StoryName;
+use hookledger::test_provider::stripe::{SIGNATURE_HEADER, sign};
+
+use super::json_keys::JsonKeys;
+use crate::support::provider::Provider;
+use crate::support::stripe::paid;
+use crate::support::{App, Database, Finished, SECRET, now};
+
+pub async fn of_all_but_the_drill() -> JsonKeys {
+    let mut keys = JsonKeys::default();
+
+    let mut lived_in = App::lived_in().await;
+    lists(&mut keys, &lived_in).await;
+    single_rows(&mut keys, &lived_in).await;
+    actions(&mut keys, &lived_in).await;
+    forgetting_a_destination(&mut keys, &mut lived_in).await;
+    drop(lived_in);
+
+    setting_up(&mut keys).await;
+    replaying(&mut keys).await;
+    auditing_and_rebuilding(&mut keys).await;
+    reconciling_and_restoring(&mut keys).await;
+    status_of_troubled_replicas(&mut keys).await;
+    keys
+}
+
+pub async fn of_the_drill() -> JsonKeys {
+    let app = App::stopped(Database::new().await, "");
+    let mut drill = app.command(&["drill", "--json", "--seed=1", "--deliveries=100", "--faults=0"]);
+    // It has to find Postgres' binaries.
+    drill.envs(std::env::vars().filter(|(name, _)| ["PATH", "HOOKLEDGER_PG_BIN"].contains(&name.as_str())));
+
+    let mut keys = JsonKeys::default();
+    keys.add("drill", &Finished::run(drill).await.json());
+    keys
+}
+
+/// `from` is a table or view of the schema, with any conditions.
+async fn first_id(app: &App, from: &str) -> String {
+    let ids = app.db.rows(&format!("SELECT min(id) FROM hookledger.{from}")).await;
+    assert!(ids[0].is_number(), "there is no row in {from}");
+    ids[0].to_string()
+}
+
+async fn lists(keys: &mut JsonKeys, app: &App) {
+    for command in [
+        "actions list",
+        "conflicts list",
+        "dead-letters causes",
+        "dead-letters list",
+        "deliveries destinations",
+        "deliveries list",
+        "events list",
+        "ledger balances",
+        "ledger list",
+        "mismatches list",
+        "payments list",
+        "providers",
+        "refusals list",
+        "status",
+    ] {
+        keys.run(app, command, &[]).await;
+    }
+    keys.run(app, "ledger export", &["--month=2026-01", "--time-zone=UTC"]).await;
+}
+
+async fn single_rows(keys: &mut JsonKeys, app: &App) {
+    for (command, from) in [
+        ("conflicts show", "conflicts WHERE resolved_at IS NULL"),
+        ("dead-letters show", "inbox WHERE status = 'failed'"),
+        ("deliveries show", "deliveries WHERE status = 'failed'"),
+        ("events show", "inbox WHERE payment_id = 'pi_doubted'"),
+        ("ledger show", "ledger_transfers"),
+        ("mismatches show", "mismatches"),
+    ] {
+        let id = first_id(app, from).await;
+        keys.run(app, command, &[&id]).await;
+    }
+    keys.run(app, "payments show", &["pi_doubted"]).await;
+}
+
+/// Dry runs, so that none takes away what the next one acts on.
+async fn actions(keys: &mut JsonKeys, app: &App) {
+    for (command, from) in [
+        ("dead-letters discard", "inbox WHERE status = 'failed'"),
+        ("deliveries retry", "deliveries WHERE status = 'failed'"),
+        ("events discard", "inbox WHERE payment_id = 'pi_many_refunds'"),
+        ("events hold", "inbox WHERE payment_id = 'pi_retrying'"),
+        ("events release", "inbox WHERE payment_id = 'pi_held'"),
+        ("mismatches close", "mismatches WHERE resolved_at IS NULL"),
+    ] {
+        let id = first_id(app, from).await;
+        keys.run(app, command, &[&id, "--dry-run"]).await;
+    }
+
+    let conflict = first_id(app, "conflicts WHERE resolved_at IS NULL").await;
+    keys.run(app, "conflicts resolve", &[&conflict, "--keep=other", "--dry-run"]).await;
+    keys.run(app, "deliveries backfill", &["--destination=app", "--since=1d", "--dry-run"]).await;
+    keys.run(app, "deliveries pause", &["app", "--dry-run"]).await;
+    keys.run(app, "deliveries resume", &["app", "--dry-run"]).await;
+    keys.run(app, "erase", &["--payment=pi_many_refunds", "--dry-run"]).await;
+    keys.run(app, "prune", &["--dry-run"]).await;
+}
+
+async fn forgetting_a_destination(keys: &mut JsonKeys, app: &mut App) {
+    // Only one that has left the configuration can be forgotten.
+    app.configure("");
+    app.serve(&[]).await;
+    keys.run(app, "deliveries forget", &["patient", "--dry-run"]).await;
+}
+
+async fn setting_up(keys: &mut JsonKeys) {
+    let mut app = App::stopped(Database::unmigrated().await, "");
+    keys.run(&app, "migrate", &[]).await;
+    keys.run(&app, "doctor", &[]).await;
+
+    let body = paid("pi_1", 100).to_string();
+    let signature = sign(SECRET, now(), body.as_bytes());
+    let header = format!("--header={SIGNATURE_HEADER}: {signature}");
+    app.write("event.json", body);
+    keys.run(&app, "verify", &["--endpoint=shop", "--body-file=event.json", &header]).await;
+
+    app.serve(&[]).await;
+    // `health` finds the service by its port.
+    app.configure(&format!("admin.listen = '{}'", app.server().admin));
+    keys.run(&app, "health", &[]).await;
+    keys.run(&app, "send", &["--url", &app.url("shop")]).await;
+}
+
+/// The cause of this dead letter is gone, so its replay has a transfer and a message to list.
+async fn replaying(keys: &mut JsonKeys) {
+    let app = App::start().await;
+    app.refuse_transfers().await;
+    app.deliver([paid("pi_1", 100)]).await;
+    app.db.execute("DROP FUNCTION refuse CASCADE").await;
+
+    keys.run(&app, "dead-letters replay", &["--all", "--yes"]).await;
+}
+
+async fn auditing_and_rebuilding(keys: &mut JsonKeys) {
+    let app = App::start().await;
+    app.deliver([paid("pi_1", 100)]).await;
+    // As if an earlier release had overlooked the capture.
+    let overlook = "SET LOCAL search_path = hookledger; SET LOCAL session_replication_role = replica;
+        UPDATE outcomes SET outcome = 'no_payment', payment_id = NULL, evidence = NULL;
+        DELETE FROM payment_records; DELETE FROM ledger_transfers";
+    app.db.execute(overlook).await;
+
+    keys.run(&app, "audit", &[]).await;
+    keys.run(&app, "rebuild", &["--announce-sales", "--yes"]).await;
+}
+
+async fn reconciling_and_restoring(keys: &mut JsonKeys) {
+    let mut provider = Provider::start().await;
+    let mut app = provider.app("").await;
+    let sale = provider.happens(StoryName::Paid);
+    app.flood(sale.events.iter().map(|event| &event.body)).await;
+    keys.run(&app, "reconcile", &["--endpoint=shop", "--since=7d"]).await;
+
+    app.server().kill();
+    app.db = app.db.dump_and_load().await;
+    // The first command that writes to a copy begins a restore, which `status` then shows.
+    app.cli(&["prune"]).await.success();
+    // It also shows the account as overdue, once that has a schedule and old coverage.
+    app.configure(&provider.settings("endpoints.shop.api.reconcile_every = '1h'"));
+    app.db.execute("UPDATE hookledger.coverage SET complete_until = now() - interval '2 days'").await;
+    keys.run(&app, "status", &[]).await;
+
+    keys.run(&app, "restore", &[]).await;
+}
+
+/// The only worker lacks one endpoint, and a full disk stalls it on the events of the other.
+async fn status_of_troubled_replicas(keys: &mut JsonKeys) {
+    let second_endpoint = "endpoints.eu = { provider = 'stripe', account = 'eu', mode = 'test', secrets = [{ env = 'TEST_SECRET' }] }";
+    let mut app = App::stopped(Database::new().await, second_endpoint);
+    app.serve(&["--role=intake"]).await;
+    assert_eq!(app.post("eu", paid("pi_eu", 100).to_string()).await, 200);
+    assert_eq!(app.post("shop", paid("pi_shop", 100).to_string()).await, 200);
+
+    let fill_disk = "
+        CREATE FUNCTION full_disk() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full; END $$;
+        CREATE TRIGGER full_disk BEFORE INSERT ON hookledger.ledger_transfers EXECUTE FUNCTION full_disk()";
+    app.db.execute(fill_disk).await;
+    let _worker = app.replica_with("worker.concurrency = 1", "worker").await;
+    app.wait_for_attention("made no progress").await;
+
+    keys.run(&app, "status", &[]).await;
+}

@@ -1,0 +1,50 @@
+//! Plays payments until the app has had a message of each type.
+
+use hookledger::test_provider::StoryName;
+use serde_json::json;
+
+use crate::support::App;
+use crate::support::provider::Provider;
+use crate::support::receiver::Receiver;
+use crate::support::stripe::{charge, event, paid, with};
+
+/// A forwarded type is the provider's name and its own type. This one stands for them all.
+const FORWARDED: &str = "stripe.charge.succeeded";
+
+const STORIES: [StoryName; 4] =
+    [StoryName::Canceled, StoryName::Declined, StoryName::DisputeWon, StoryName::FailedRefund];
+
+pub async fn as_received() -> Vec<String> {
+    let receiver = Receiver::accepting().await;
+    let app = App::with(&receiver.destination("app", "events = ['*']")).await;
+
+    // The order's reference comes after the money, and so has a message of its own.
+    let sale = paid("pi_1", 100);
+    let with_order = with(charge("pi_1", 100), json!({"metadata": {"order_id": "1042"}}));
+    app.deliver([&sale, &event("charge.updated", with_order)]).await;
+
+    let mut provider = Provider::start().await;
+    for story in STORIES {
+        // One at a time, since events that are booked together can skip a state.
+        for webhook in provider.happens(story).events {
+            assert_eq!(app.post("shop", webhook.body).await, 200);
+            app.settle().await;
+        }
+    }
+
+    let forged = paid("pi_forged", 100);
+    app.deliver([&forged]).await;
+    // A discard withdraws the messages that have yet to go out.
+    wait_for_all_messages(&app).await;
+    app.cli(&["events", "discard", forged["id"].as_str().unwrap()]).await.success();
+    wait_for_all_messages(&app).await;
+
+    let mut types = receiver.types();
+    types.retain(|kind| kind == FORWARDED || !kind.starts_with("stripe."));
+    types.iter().map(|kind| format!("message type {kind}")).collect()
+}
+
+async fn wait_for_all_messages(app: &App) {
+    let written = app.db.count("outbox").await;
+    app.db.wait_for_count("deliveries WHERE status = 'succeeded'", written).await;
+}
