@@ -37,13 +37,18 @@ impl JsonKeys {
         collect_paths("", output, &mut paths);
 
         let has_keys = paths.iter().any(|path| path != "[]");
-        assert!(has_keys, "`{command}` printed {output}. Give it some data to show");
+        assert!(
+            has_keys,
+            "`{command}` printed {output}. Give it some data to show"
+        );
         self.by_command.entry(command).or_default().extend(paths);
     }
 
     /// `help_lines` are the contract's `command` lines. A new command fails here until it is run.
     pub fn assert_covers(&self, help_lines: &[String]) {
-        let usages = help_lines.iter().filter_map(|line| line.strip_prefix("command hookledger "));
+        let usages = help_lines
+            .iter()
+            .filter_map(|line| line.strip_prefix("command hookledger "));
         let is_flag = |usage: &str| usage.split(' ').any(|word| word.starts_with('-'));
         let commands: Vec<&str> = usages.filter(|usage| !is_flag(usage)).collect();
 
@@ -53,14 +58,21 @@ impl JsonKeys {
             if is_group || NOT_RUN.contains(command) {
                 continue;
             }
-            assert!(self.by_command.contains_key(command), "run `{command}` in contract/json_output.rs");
+            assert!(
+                self.by_command.contains_key(command),
+                "run `{command}` in contract/json_output.rs"
+            );
         }
     }
 
     pub fn into_lines(self) -> Vec<String> {
         let mut lines = Vec::new();
         for (command, paths) in self.by_command {
-            lines.extend(paths.iter().map(|path| format!("json hookledger {command} {path}")));
+            lines.extend(
+                paths
+                    .iter()
+                    .map(|path| format!("json hookledger {command} {path}")),
+            );
         }
         lines
     }
@@ -81,10 +93,20 @@ fn collect_paths(path: &str, value: &Value, paths: &mut BTreeSet<String>) {
         paths.insert(path.to_owned());
     }
 
-    let Value::Object(members) = value else { return };
+    let Value::Object(members) = value else {
+        return;
+    };
     for (key, member) in members {
-        let key = if KEYED_BY_DATA.contains(&path) { "*" } else { key };
-        let member_path = if path.is_empty() { key.to_owned() } else { format!("{path}.{key}") };
+        let key = if KEYED_BY_DATA.contains(&path) {
+            "*"
+        } else {
+            key
+        };
+        let member_path = if path.is_empty() {
+            key.to_owned()
+        } else {
+            format!("{path}.{key}")
+        };
         if FREE_FORM.contains(&key) {
             paths.insert(member_path);
         } else {

@@ -28,9 +28,17 @@ pub async fn of_all_but_the_drill() -> JsonKeys {
 
 pub async fn of_the_drill() -> JsonKeys {
     let app = App::stopped(Database::new().await, "");
-    let mut drill = app.command(&["drill", "--json", "--seed=1", "--deliveries=100", "--faults=0"]);
+    let mut drill = app.command(&[
+        "drill",
+        "--json",
+        "--seed=1",
+        "--deliveries=100",
+        "--faults=0",
+    ]);
     // It has to find Postgres' binaries.
-    drill.envs(std::env::vars().filter(|(name, _)| ["PATH", "HOOKLEDGER_PG_BIN"].contains(&name.as_str())));
+    drill.envs(
+        std::env::vars().filter(|(name, _)| ["PATH", "HOOKLEDGER_PG_BIN"].contains(&name.as_str())),
+    );
 
     let mut keys = JsonKeys::default();
     keys.add("drill", &Finished::run(drill).await.json());
@@ -39,7 +47,10 @@ pub async fn of_the_drill() -> JsonKeys {
 
 /// `from` is a table or view of the schema, with any conditions.
 async fn first_id(app: &App, from: &str) -> String {
-    let ids = app.db.rows(&format!("SELECT min(id) FROM hookledger.{from}")).await;
+    let ids = app
+        .db
+        .rows(&format!("SELECT min(id) FROM hookledger.{from}"))
+        .await;
     assert!(ids[0].is_number(), "there is no row in {from}");
     ids[0].to_string()
 }
@@ -63,7 +74,12 @@ async fn lists(keys: &mut JsonKeys, app: &App) {
     ] {
         keys.run(app, command, &[]).await;
     }
-    keys.run(app, "ledger export", &["--month=2026-01", "--time-zone=UTC"]).await;
+    keys.run(
+        app,
+        "ledger export",
+        &["--month=2026-01", "--time-zone=UTC"],
+    )
+    .await;
 }
 
 async fn single_rows(keys: &mut JsonKeys, app: &App) {
@@ -86,7 +102,10 @@ async fn actions(keys: &mut JsonKeys, app: &App) {
     for (command, from) in [
         ("dead-letters discard", "inbox WHERE status = 'failed'"),
         ("deliveries retry", "deliveries WHERE status = 'failed'"),
-        ("events discard", "inbox WHERE payment_id = 'pi_many_refunds'"),
+        (
+            "events discard",
+            "inbox WHERE payment_id = 'pi_many_refunds'",
+        ),
         ("events hold", "inbox WHERE payment_id = 'pi_retrying'"),
         ("events release", "inbox WHERE payment_id = 'pi_held'"),
         ("mismatches close", "mismatches WHERE resolved_at IS NULL"),
@@ -96,11 +115,24 @@ async fn actions(keys: &mut JsonKeys, app: &App) {
     }
 
     let conflict = first_id(app, "conflicts WHERE resolved_at IS NULL").await;
-    keys.run(app, "conflicts resolve", &[&conflict, "--keep=other", "--dry-run"]).await;
-    keys.run(app, "deliveries backfill", &["--destination=app", "--since=1d", "--dry-run"]).await;
-    keys.run(app, "deliveries pause", &["app", "--dry-run"]).await;
-    keys.run(app, "deliveries resume", &["app", "--dry-run"]).await;
-    keys.run(app, "erase", &["--payment=pi_many_refunds", "--dry-run"]).await;
+    keys.run(
+        app,
+        "conflicts resolve",
+        &[&conflict, "--keep=other", "--dry-run"],
+    )
+    .await;
+    keys.run(
+        app,
+        "deliveries backfill",
+        &["--destination=app", "--since=1d", "--dry-run"],
+    )
+    .await;
+    keys.run(app, "deliveries pause", &["app", "--dry-run"])
+        .await;
+    keys.run(app, "deliveries resume", &["app", "--dry-run"])
+        .await;
+    keys.run(app, "erase", &["--payment=pi_many_refunds", "--dry-run"])
+        .await;
     keys.run(app, "prune", &["--dry-run"]).await;
 }
 
@@ -108,7 +140,8 @@ async fn forgetting_a_destination(keys: &mut JsonKeys, app: &mut App) {
     // Only one that has left the configuration can be forgotten.
     app.configure("");
     app.serve(&[]).await;
-    keys.run(app, "deliveries forget", &["patient", "--dry-run"]).await;
+    keys.run(app, "deliveries forget", &["patient", "--dry-run"])
+        .await;
 }
 
 async fn setting_up(keys: &mut JsonKeys) {
@@ -120,7 +153,12 @@ async fn setting_up(keys: &mut JsonKeys) {
     let signature = sign(SECRET, now(), body.as_bytes());
     let header = format!("--header={SIGNATURE_HEADER}: {signature}");
     app.write("event.json", body);
-    keys.run(&app, "verify", &["--endpoint=shop", "--body-file=event.json", &header]).await;
+    keys.run(
+        &app,
+        "verify",
+        &["--endpoint=shop", "--body-file=event.json", &header],
+    )
+    .await;
 
     app.serve(&[]).await;
     // `health` finds the service by its port.
@@ -136,20 +174,23 @@ async fn replaying(keys: &mut JsonKeys) {
     app.deliver([paid("pi_1", 100)]).await;
     app.db.execute("DROP FUNCTION refuse CASCADE").await;
 
-    keys.run(&app, "dead-letters replay", &["--all", "--yes"]).await;
+    keys.run(&app, "dead-letters replay", &["--all", "--yes"])
+        .await;
 }
 
 async fn auditing_and_rebuilding(keys: &mut JsonKeys) {
     let app = App::start().await;
     app.deliver([paid("pi_1", 100)]).await;
     // As if an earlier release had overlooked the capture.
-    let overlook = "SET LOCAL search_path = hookledger; SET LOCAL session_replication_role = replica;
+    let overlook =
+        "SET LOCAL search_path = hookledger; SET LOCAL session_replication_role = replica;
         UPDATE outcomes SET outcome = 'no_payment', payment_id = NULL, evidence = NULL;
         DELETE FROM payment_records; DELETE FROM ledger_transfers";
     app.db.execute(overlook).await;
 
     keys.run(&app, "audit", &[]).await;
-    keys.run(&app, "rebuild", &["--announce-sales", "--yes"]).await;
+    keys.run(&app, "rebuild", &["--announce-sales", "--yes"])
+        .await;
 }
 
 async fn reconciling_and_restoring(keys: &mut JsonKeys) {
@@ -157,7 +198,8 @@ async fn reconciling_and_restoring(keys: &mut JsonKeys) {
     let mut app = provider.app("").await;
     let sale = provider.happens(StoryName::Paid);
     app.flood(sale.events.iter().map(|event| &event.body)).await;
-    keys.run(&app, "reconcile", &["--endpoint=shop", "--since=7d"]).await;
+    keys.run(&app, "reconcile", &["--endpoint=shop", "--since=7d"])
+        .await;
 
     app.server().kill();
     app.db = app.db.dump_and_load().await;
@@ -165,7 +207,9 @@ async fn reconciling_and_restoring(keys: &mut JsonKeys) {
     app.cli(&["prune"]).await.success();
     // It also shows the account as overdue, once that has a schedule and old coverage.
     app.configure(&provider.settings("endpoints.shop.api.reconcile_every = '1h'"));
-    app.db.execute("UPDATE hookledger.coverage SET complete_until = now() - interval '2 days'").await;
+    app.db
+        .execute("UPDATE hookledger.coverage SET complete_until = now() - interval '2 days'")
+        .await;
     keys.run(&app, "status", &[]).await;
 
     keys.run(&app, "restore", &[]).await;
@@ -177,7 +221,10 @@ async fn status_of_troubled_replicas(keys: &mut JsonKeys) {
     let mut app = App::stopped(Database::new().await, second_endpoint);
     app.serve(&["--role=intake"]).await;
     assert_eq!(app.post("eu", paid("pi_eu", 100).to_string()).await, 200);
-    assert_eq!(app.post("shop", paid("pi_shop", 100).to_string()).await, 200);
+    assert_eq!(
+        app.post("shop", paid("pi_shop", 100).to_string()).await,
+        200
+    );
 
     let fill_disk = "
         CREATE FUNCTION full_disk() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full; END $$;

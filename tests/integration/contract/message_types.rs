@@ -11,8 +11,12 @@ use crate::support::stripe::{charge, event, paid, with};
 /// A forwarded type is the provider's name and its own type. This one stands for them all.
 const FORWARDED: &str = "stripe.charge.succeeded";
 
-const STORIES: [StoryName; 4] =
-    [StoryName::Canceled, StoryName::Declined, StoryName::DisputeWon, StoryName::FailedRefund];
+const STORIES: [StoryName; 4] = [
+    StoryName::Canceled,
+    StoryName::Declined,
+    StoryName::DisputeWon,
+    StoryName::FailedRefund,
+];
 
 pub async fn as_received() -> Vec<String> {
     let receiver = Receiver::accepting().await;
@@ -20,8 +24,12 @@ pub async fn as_received() -> Vec<String> {
 
     // The order's reference comes after the money, and so has a message of its own.
     let sale = paid("pi_1", 100);
-    let with_order = with(charge("pi_1", 100), json!({"metadata": {"order_id": "1042"}}));
-    app.deliver([&sale, &event("charge.updated", with_order)]).await;
+    let with_order = with(
+        charge("pi_1", 100),
+        json!({"metadata": {"order_id": "1042"}}),
+    );
+    app.deliver([&sale, &event("charge.updated", with_order)])
+        .await;
 
     let mut provider = Provider::start().await;
     for story in STORIES {
@@ -36,15 +44,22 @@ pub async fn as_received() -> Vec<String> {
     app.deliver([&forged]).await;
     // A discard withdraws the messages that have yet to go out.
     wait_for_all_messages(&app).await;
-    app.cli(&["events", "discard", forged["id"].as_str().unwrap()]).await.success();
+    app.cli(&["events", "discard", forged["id"].as_str().unwrap()])
+        .await
+        .success();
     wait_for_all_messages(&app).await;
 
     let mut types = receiver.types();
     types.retain(|kind| kind == FORWARDED || !kind.starts_with("stripe."));
-    types.iter().map(|kind| format!("message type {kind}")).collect()
+    types
+        .iter()
+        .map(|kind| format!("message type {kind}"))
+        .collect()
 }
 
 async fn wait_for_all_messages(app: &App) {
     let written = app.db.count("outbox").await;
-    app.db.wait_for_count("deliveries WHERE status = 'succeeded'", written).await;
+    app.db
+        .wait_for_count("deliveries WHERE status = 'succeeded'", written)
+        .await;
 }

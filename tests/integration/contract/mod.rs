@@ -221,14 +221,22 @@ fn compare_or_record(today: BTreeSet<String>, is_own: impl Fn(&str) -> bool) {
     let _lock = FILE.lock().unwrap_or_else(|poisoned| poisoned.into_inner());
 
     let snapshot = std::fs::read_to_string(SNAPSHOT).unwrap();
-    let (recorded, others): (BTreeSet<String>, BTreeSet<String>) =
-        snapshot.lines().map(str::to_owned).partition(|line| is_own(line));
+    let (recorded, others): (BTreeSet<String>, BTreeSet<String>) = snapshot
+        .lines()
+        .map(str::to_owned)
+        .partition(|line| is_own(line));
 
     let gone: Vec<_> = recorded.difference(&today).collect();
-    assert!(gone.is_empty(), "programs rely on these, so they must stay: {gone:#?}");
+    assert!(
+        gone.is_empty(),
+        "programs rely on these, so they must stay: {gone:#?}"
+    );
 
     if std::env::var_os("HOOKLEDGER_RECORD_CONTRACT").is_some() {
-        let text: String = today.union(&others).map(|line| format!("{line}\n")).collect();
+        let text: String = today
+            .union(&others)
+            .map(|line| format!("{line}\n"))
+            .collect();
         return std::fs::write(SNAPSHOT, text).unwrap();
     }
 
@@ -271,39 +279,13 @@ async fn nothing_released_is_gone_and_all_that_is_new_is_recorded() {
     compare_or_record(today, |line| !line.starts_with(DRILL_LINES));
 }
 
-<<<<<<< HEAD:tests/integration/contract.rs
-    let recorded: BTreeSet<String> = std::fs::read_to_string(SNAPSHOT)
-        .unwrap()
-        .lines()
-        .map(str::to_owned)
-        .collect();
-    let gone: Vec<_> = recorded.difference(&today).collect();
-    assert!(
-        gone.is_empty(),
-        "programs rely on these, so they must stay: {gone:#?}"
-    );
-    if std::env::var_os("HOOKLEDGER_RECORD_CONTRACT").is_some() {
-        return std::fs::write(
-            SNAPSHOT,
-            today
-                .into_iter()
-                .map(|line| line + "\n")
-                .collect::<String>(),
-        )
-        .unwrap();
-    }
-    let new: Vec<_> = today.difference(&recorded).collect();
-    assert!(
-        new.is_empty(),
-        "to promise these for good, run this with HOOKLEDGER_RECORD_CONTRACT=1: {new:#?}"
-    );
-=======
 #[tokio::test]
 #[ignore = "runs the drill"]
 async fn the_drills_json_keeps_its_keys() {
     let today = json_output::of_the_drill().await.into_lines();
-    compare_or_record(today.into_iter().collect(), |line| line.starts_with(DRILL_LINES));
->>>>>>> main:tests/integration/contract/mod.rs
+    compare_or_record(today.into_iter().collect(), |line| {
+        line.starts_with(DRILL_LINES)
+    });
 }
 
 #[tokio::test]
