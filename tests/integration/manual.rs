@@ -6,17 +6,37 @@ use serde_json::json;
 
 use crate::support::{App, Database};
 
+/// The pages in the repository's root, and all that are under `docs`.
 fn pages() -> Vec<(PathBuf, String)> {
-    let folders = ["", "docs", "docs/providers"]
-        .map(|folder| Path::new(env!("CARGO_MANIFEST_DIR")).join(folder));
-    let files = folders
-        .iter()
-        .flat_map(|folder| folder.read_dir().unwrap())
-        .map(|file| file.unwrap().path());
-    let pages = files.filter(|file| file.extension().is_some_and(|extension| extension == "md"));
-    pages
+    let root = Path::new(env!("CARGO_MANIFEST_DIR"));
+    let mut files = entries_of(root);
+    files.extend(files_under(&root.join("docs")));
+
+    files.retain(|file| file.extension().is_some_and(|extension| extension == "md"));
+    files
+        .into_iter()
         .map(|page| (page.clone(), std::fs::read_to_string(page).unwrap()))
         .collect()
+}
+
+fn entries_of(folder: &Path) -> Vec<PathBuf> {
+    folder
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect()
+}
+
+fn files_under(folder: &Path) -> Vec<PathBuf> {
+    let mut files = Vec::new();
+    for entry in entries_of(folder) {
+        if entry.is_dir() {
+            files.extend(files_under(&entry));
+        } else {
+            files.push(entry);
+        }
+    }
+    files
 }
 
 fn blocks(language: &str) -> Vec<(PathBuf, String)> {
