@@ -1,83 +1,150 @@
 //! Refusals, key uses, traffic and operators' actions.
 
-use super::{Conn, Result, column};
+use super::{Result, Session};
+use crate::domain::Timestamp;
 use crate::telemetry::activity::Activity;
 
-/// One statement, with rows in sorted order, so that replicas cannot deadlock.
-pub async fn add(conn: &mut Conn, activity: &Activity) -> Result<()> {
-    let (refusals, uses): (Vec<_>, Vec<_>) = (
-        activity.refusals.iter().collect(),
-        activity.key_uses.iter().collect(),
-    );
-    sqlx::query(
+#[derive(Default)]
+struct RefusalColumns<'a> {
+    endpoint: Vec<&'a str>,
+    cause: Vec<&'static str>,
+    count: Vec<i64>,
+    last_at: Vec<Timestamp>,
+    detail: Vec<&'a str>,
+}
+
+impl<'a> RefusalColumns<'a> {
+    fn of(activity: &'a Activity) -> Self {
+        let mut columns = Self::default();
+        for ((endpoint, cause), refusals) in &activity.refusals {
+            columns.endpoint.push(endpoint);
+            columns.cause.push(cause.into_str());
+            columns.count.push(refusals.count);
+            columns.last_at.push(refusals.last_at);
+            columns.detail.push(&refusals.detail);
+        }
+        columns
+    }
+}
+
+#[derive(Default)]
+struct KeyUseColumns<'a> {
+    endpoint: Vec<&'a str>,
+    key_id: Vec<&'a str>,
+    last_used_at: Vec<Timestamp>,
+}
+
+impl<'a> KeyUseColumns<'a> {
+    fn of(activity: &'a Activity) -> Self {
+        let mut columns = Self::default();
+        for ((endpoint, key_id), last_used_at) in &activity.key_uses {
+            columns.endpoint.push(endpoint);
+            columns.key_id.push(key_id);
+            columns.last_used_at.push(*last_used_at);
+        }
+        columns
+    }
+}
+
+/// Adds what a replica has counted. It is one statement, with rows in sorted order, so that
+/// replicas cannot deadlock.
+pub async fn add(conn: &mut Session, activity: &Activity) -> Result<()> {
+    let refusals = RefusalColumns::of(activity);
+    let key_uses = KeyUseColumns::of(activity);
+    let refused: i64 = refusals.count.iter().sum();
+    sqlx::query!(
         "WITH refused AS (
              INSERT INTO hookledger.refusals AS r (hour, endpoint, cause, count, last_at, detail)
-             SELECT date_trunc('hour', now()), * FROM unnest($1::text[], $2::text[], $3::bigint[], $4::timestamptz[], $5::text[])
-             ON CONFLICT (hour, endpoint, cause)
-             DO UPDATE SET count = r.count + excluded.count, last_at = excluded.last_at, detail = excluded.detail
+             SELECT date_trunc('hour', now()), *
+             FROM unnest($1::text[], $2::text[], $3::bigint[], $4::timestamptz[], $5::text[])
+             ON CONFLICT (hour, endpoint, cause) DO UPDATE
+             SET count = r.count + excluded.count,
+                 last_at = excluded.last_at,
+                 detail = excluded.detail
          ), used AS (
-             INSERT INTO hookledger.key_uses AS k SELECT * FROM unnest($6::text[], $7::text[], $8::timestamptz[])
-             ON CONFLICT (endpoint, key_id) DO UPDATE SET last_used_at = greatest(k.last_used_at, excluded.last_used_at)
+             INSERT INTO hookledger.key_uses AS k (endpoint, key_id, last_used_at)
+             SELECT * FROM unnest($6::text[], $7::text[], $8::timestamptz[])
+             ON CONFLICT (endpoint, key_id) DO UPDATE
+             SET last_used_at = greatest(k.last_used_at, excluded.last_used_at)
          )
-         INSERT INTO hookledger.traffic AS t VALUES (date_trunc('minute', now()), $9, $10, $11, $12)
-         ON CONFLICT (minute) DO UPDATE SET accepted = t.accepted + $9, refused = t.refused + $10, failed = t.failed + $11,
-                                            longest_ms = greatest(t.longest_ms, $12)",
+         INSERT INTO hookledger.traffic AS t (minute, accepted, refused, failed, longest_ms)
+         VALUES (date_trunc('minute', now()), $9, $10, $11, $12)
+         ON CONFLICT (minute) DO UPDATE
+         SET accepted = t.accepted + $9,
+             refused = t.refused + $10,
+             failed = t.failed + $11,
+             longest_ms = greatest(t.longest_ms, $12)",
+        refusals.endpoint as _,
+        refusals.cause as _,
+        &refusals.count,
+        &refusals.last_at,
+        refusals.detail as _,
+        key_uses.endpoint as _,
+        key_uses.key_id as _,
+        &key_uses.last_used_at,
+        activity.accepted,
+        refused,
+        activity.failed,
+        activity.longest_ms,
     )
-    .bind(column(&refusals, |((endpoint, _), _)| endpoint.as_str()))
-    .bind(column(&refusals, |((_, cause), _)| cause.into_str()))
-    .bind(column(&refusals, |(_, seen)| seen.count))
-    .bind(column(&refusals, |(_, seen)| seen.last_at))
-    .bind(column(&refusals, |(_, seen)| seen.detail.as_str()))
-    .bind(column(&uses, |((endpoint, _), _)| endpoint.as_str()))
-    .bind(column(&uses, |((_, key_id), _)| key_id.as_str()))
-    .bind(column(&uses, |(_, at)| **at))
-    .bind(activity.accepted)
-    .bind(refusals.iter().map(|(_, seen)| seen.count).sum::<i64>())
-    .bind(activity.failed)
-    .bind(activity.longest_ms)
     .execute(conn)
     .await?;
     Ok(())
 }
 
-pub async fn forget_old(conn: &mut Conn) -> Result<()> {
-    let forget = sqlx::query(
-        "WITH refusals AS (DELETE FROM hookledger.refusals WHERE hour < now() - interval '7 days'
-         ), reads AS (DELETE FROM hookledger.api_reads WHERE day < current_date - 90
-         ), replicas AS (DELETE FROM hookledger.replicas
-                         WHERE seen_at < now() - CASE backend_pid WHEN 0 THEN interval '1 hour' ELSE interval '30 days' END
-         ), signatures AS (DELETE FROM hookledger.used_signatures WHERE expires_at < now() - interval '30 days')
-         DELETE FROM hookledger.traffic WHERE minute < now() - interval '7 days'",
-    );
-    forget.execute(conn).await?;
+/// Deletes the counts, heartbeats and signatures that are too old to matter.
+pub async fn forget_old(conn: &mut Session) -> Result<()> {
+    sqlx::query!(
+        "WITH refusals AS (
+             DELETE FROM hookledger.refusals WHERE hour < now() - interval '7 days'
+         ), reads AS (
+             DELETE FROM hookledger.api_reads WHERE day < current_date - 90
+         ), replicas AS (
+             -- A backend_pid of 0 marks a clean stop.
+             DELETE FROM hookledger.replicas
+             WHERE seen_at < now() - CASE backend_pid WHEN 0 THEN interval '1 hour'
+                                                      ELSE interval '30 days' END
+         ), signatures AS (
+             DELETE FROM hookledger.used_signatures WHERE expires_at < now() - interval '30 days'
+         )
+         DELETE FROM hookledger.traffic WHERE minute < now() - interval '7 days'"
+    )
+    .execute(conn)
+    .await?;
     Ok(())
 }
 
+/// Records an operator's action before it begins, and returns its ID. `details` names the action
+/// under the key `action`.
 pub async fn begin_action(
-    conn: &mut Conn,
+    conn: &mut Session,
     actor: &str,
     via: &str,
     details: &serde_json::Value,
     reason: Option<&str>,
 ) -> Result<i64> {
-    let begin = sqlx::query_scalar(
+    let id = sqlx::query_scalar!(
         "INSERT INTO hookledger.actions (actor, via, action, details, reason)
-         VALUES ($1, $2, $3->>'action', jsonb_strip_nulls($3 - 'action'), $4) RETURNING id",
-    );
-    Ok(begin
-        .bind(actor)
-        .bind(via)
-        .bind(details)
-        .bind(reason)
-        .fetch_one(conn)
-        .await?)
+         VALUES ($1, $2, $3::jsonb ->> 'action', jsonb_strip_nulls($3 - 'action'), $4)
+         RETURNING id",
+        actor,
+        via,
+        details,
+        reason,
+    )
+    .fetch_one(conn)
+    .await?;
+    Ok(id)
 }
 
-pub async fn end_action(conn: &mut Conn, id: i64, result: &str) -> Result<()> {
-    sqlx::query("UPDATE hookledger.actions SET result = $2 WHERE id = $1")
-        .bind(id)
-        .bind(result)
-        .execute(conn)
-        .await?;
+/// Records how the action ended.
+pub async fn end_action(conn: &mut Session, id: i64, result: &str) -> Result<()> {
+    sqlx::query!(
+        "UPDATE hookledger.actions SET result = $2 WHERE id = $1",
+        id,
+        result
+    )
+    .execute(conn)
+    .await?;
     Ok(())
 }

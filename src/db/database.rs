@@ -3,16 +3,17 @@
 use sqlx::postgres::{PgConnectOptions, PgSslMode};
 use sqlx::{ConnectOptions, PgConnection};
 
-use super::tls::{self, Tls};
+use super::tls::{self, TlsSettings};
 use super::{Error, Result, url};
 
 /// Never `hookledger` alone, by which the database knows the first release and stops it.
 const APPLICATION_NAME: &str = concat!("hookledger ", env!("CARGO_PKG_VERSION"));
 
+/// The address of a database, with all that is needed to connect to it.
 #[derive(Clone)]
 pub struct Database {
     options: PgConnectOptions,
-    tls: Tls,
+    tls: TlsSettings,
 }
 
 /// What protects the way to the database.
@@ -27,15 +28,16 @@ impl Database {
     /// The error never holds the URL, which may hold a password.
     pub fn from_url(text: &str) -> Result<Self, String> {
         let url = url::for_driver(text)?;
-        let options = PgConnectOptions::from_url(&url).map_err(|_| url::malformed())?;
-        // PgBouncer refuses extra_float_digits at start-up.
-        let options = options
+        let options = PgConnectOptions::from_url(&url)
+            .map_err(|_| url::MALFORMED)?
             .application_name(APPLICATION_NAME)
+            // PgBouncer refuses this setting at start-up.
             .extra_float_digits(None)
             .disable_statement_logging();
-        let tls = Tls::read(&url);
+
+        let tls = TlsSettings::read(&url);
         Ok(Self {
-            options: tls.heed_root_cert(options)?,
+            options: tls.apply_root_cert(options)?,
             tls,
         })
     }
@@ -45,16 +47,7 @@ impl Database {
             return Ok(self.options.connect().await?);
         }
         let verified = self.options.clone().ssl_mode(PgSslMode::VerifyFull);
-        verified.connect().await.map_err(|error| {
-            let is_about_tls = matches!(error, sqlx::Error::Tls(_)) || error.to_string().contains("certificate");
-            if !is_about_tls {
-                return error.into();
-            }
-            Error::Unavailable(format!(
-                "{error}. A public address needs verified TLS: add ?sslrootcert=FILE with its CA to DATABASE_URL, \
-                 or ?sslmode=require to encrypt without verifying"
-            ))
-        })
+        verified.connect().await.map_err(explain_required_tls)
     }
 
     pub(super) async fn transport(&self) -> Transport {
@@ -67,4 +60,17 @@ impl Database {
             Transport::PrivateNetwork
         }
     }
+}
+
+/// The user did not ask for verified TLS, so an error about it must say why it was tried.
+fn explain_required_tls(error: sqlx::Error) -> Error {
+    let is_about_tls =
+        matches!(error, sqlx::Error::Tls(_)) || error.to_string().contains("certificate");
+    if !is_about_tls {
+        return error.into();
+    }
+    Error::Unavailable(format!(
+        "{error}. A public address needs verified TLS: add ?sslrootcert=FILE with its CA to \
+         DATABASE_URL, or ?sslmode=require to encrypt without verifying"
+    ))
 }

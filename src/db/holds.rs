@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 
-use sqlx::Row;
-
-use super::{BindKeys, Conn, Result, Tx, payment_key};
+use super::columns::PaymentKeyColumns;
+use super::rows::payment_key_of;
+use super::{Result, Session, Tx};
 use crate::domain::InboxId;
-use crate::domain::account::PaymentKey;
+use crate::domain::account::{Mode, PaymentKey};
 
-/// The first open dead letter of each of these payments. One that only waits for its capture holds nothing.
+/// The first open dead letter of each of these payments. A dead letter that only waits for its
+/// capture holds nothing, and is left out.
 pub async fn first_dead_letters(
     tx: &mut Tx,
     payments: &[PaymentKey],
@@ -16,58 +17,93 @@ pub async fn first_dead_letters(
     if payments.is_empty() {
         return Ok(HashMap::new());
     }
-    // The status is given twice, since only the longer condition leads to the index of such events.
-    let first = sqlx::query(
-        "SELECT k.*, o.inbox_id
-         FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]) AS k (payment_id, provider, account, mode), LATERAL (
-             SELECT inbox_id FROM (
-                 SELECT * FROM hookledger.outcomes
-                 WHERE payment_id = k.payment_id AND status IN ('failed', 'processing', 'retrying') AND early IS NULL
-                 ORDER BY payment_id, inbox_id OFFSET 0) o
-             WHERE status = 'failed' AND (k.provider, k.account, k.mode) = (
-                 SELECT provider, coalesce(o.booked_in, account), mode FROM hookledger.events WHERE id = o.inbox_id)
-             LIMIT 1) o",
-    );
-    let rows = first
-        .bind_payments(payments, |key| key)
-        .fetch_all(&mut **tx)
-        .await?;
-    rows.iter()
-        .map(|row| Ok((payment_key(row)?, row.try_get("inbox_id")?)))
-        .collect()
+
+    let keys = PaymentKeyColumns::of(payments.iter());
+    let rows = sqlx::query!(
+        r#"SELECT k.payment_id AS "payment_id!", k.provider AS "provider!",
+                  k.account AS "account!", k.mode AS "mode!: Mode", o.inbox_id
+           FROM unnest($1::text[], $2::text[], $3::text[], $4::text[])
+               AS k (payment_id, provider, account, mode),
+           LATERAL (
+               SELECT inbox_id
+               FROM (
+                   -- The status is tested twice, since only this longer condition leads to the
+                   -- index `outcomes_holding`.
+                   SELECT * FROM hookledger.outcomes
+                   WHERE payment_id = k.payment_id
+                     AND status IN ('failed', 'processing', 'retrying') AND early IS NULL
+                   ORDER BY payment_id, inbox_id
+                   OFFSET 0
+               ) o
+               WHERE status = 'failed'
+                 AND (k.provider, k.account, k.mode)
+                     = (SELECT provider, coalesce(o.booked_in, account), mode
+                        FROM hookledger.events WHERE id = o.inbox_id)
+               LIMIT 1
+           ) o"#,
+        keys.payment_id as _,
+        keys.provider as _,
+        keys.account as _,
+        keys.mode as _,
+    )
+    .fetch_all(&mut **tx)
+    .await?;
+    Ok(rows
+        .into_iter()
+        .map(|row| (payment_key_of!(row), row.inbox_id))
+        .collect())
 }
 
 /// The events that are held behind dead letters of the payments with these IDs.
 pub async fn held_behind(tx: &mut Tx, payment_ids: &[&str]) -> Result<Vec<InboxId>> {
-    let held = sqlx::query_scalar(
-        "SELECT inbox_id FROM hookledger.outcomes WHERE payment_id = ANY ($1) AND outcome = 'behind_dead_letter' ORDER BY 1",
-    );
-    Ok(held.bind(payment_ids).fetch_all(&mut **tx).await?)
+    let held = sqlx::query_scalar!(
+        "SELECT inbox_id
+         FROM hookledger.outcomes
+         WHERE payment_id = ANY ($1) AND outcome = 'behind_dead_letter'
+         ORDER BY 1",
+        payment_ids as _,
+    )
+    .fetch_all(&mut **tx)
+    .await?;
+    Ok(held)
 }
 
-/// Queues the held events whose dead letters a worker has settled. An operator's action does that itself.
-pub async fn requeue_unblocked(conn: &mut Conn) -> Result<()> {
-    let requeue = sqlx::query(
+/// Queues the held events whose dead letters a worker has finished. An operator's action queues
+/// those that it frees by itself.
+pub async fn requeue_unblocked(conn: &mut Session) -> Result<()> {
+    sqlx::query!(
         "WITH holding AS MATERIALIZED (
              -- Once for each payment, and not for each of its held events.
-             SELECT inbox_ids, (SELECT min(inbox_id) FROM hookledger.outcomes
-                                WHERE payment_id = held.payment_id
-                                    AND status IN ('failed', 'processing', 'retrying') AND early IS NULL) AS first_holder
-             FROM (SELECT payment_id, array_agg(inbox_id) AS inbox_ids FROM hookledger.outcomes
-                   WHERE status = 'held' AND outcome = 'behind_dead_letter' GROUP BY 1) held
+             SELECT inbox_ids,
+                    (SELECT min(inbox_id) FROM hookledger.outcomes
+                     WHERE payment_id = held.payment_id
+                       AND status IN ('failed', 'processing', 'retrying') AND early IS NULL)
+                        AS first_holder
+             FROM (SELECT payment_id, array_agg(inbox_id) AS inbox_ids
+                   FROM hookledger.outcomes
+                   WHERE status = 'held' AND outcome = 'behind_dead_letter'
+                   GROUP BY 1) held
          ), freed AS (
-             UPDATE hookledger.outcomes SET status = 'processing', outcome = NULL, last_error = NULL
+             UPDATE hookledger.outcomes
+             SET status = 'processing', outcome = NULL, last_error = NULL
              WHERE inbox_id = ANY (ARRAY(
                  SELECT inbox_id FROM hookledger.outcomes
-                 WHERE outcome = 'behind_dead_letter' AND inbox_id = ANY (ARRAY(
-                     SELECT id FROM holding, unnest(inbox_ids) id WHERE (id > first_holder) IS NOT TRUE ORDER BY id LIMIT 10000))
+                 WHERE outcome = 'behind_dead_letter'
+                   AND inbox_id = ANY (ARRAY(SELECT id FROM holding, unnest(inbox_ids) id
+                                             WHERE (id > first_holder) IS NOT TRUE
+                                             ORDER BY id
+                                             LIMIT 10000))
                  FOR UPDATE SKIP LOCKED))
              RETURNING inbox_id
          )
          INSERT INTO hookledger.queue (inbox_id, bytes)
-         SELECT inbox_id, coalesce((SELECT octet_length(body) FROM hookledger.inbox WHERE id = freed.inbox_id), 0)
-         FROM freed ON CONFLICT DO NOTHING",
-    );
-    requeue.execute(conn).await?;
+         SELECT inbox_id,
+                coalesce((SELECT octet_length(body) FROM hookledger.inbox
+                          WHERE id = freed.inbox_id), 0)
+         FROM freed
+         ON CONFLICT DO NOTHING"
+    )
+    .execute(conn)
+    .await?;
     Ok(())
 }

@@ -1,60 +1,77 @@
-//! Sub-account names that are in truth their parent account, as an organisation's events name its members.
+//! Sub-account names that are in truth their parent account, as an organisation's events name its
+//! members.
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::{BindKeys, Conn, Result, Tx, account};
-use crate::domain::account::{Account, PaymentKey};
+use super::columns::{AccountColumns, PaymentKeyColumns};
+use super::rows::{account_of, payment_key_of};
+use super::{Result, Session, Tx};
+use crate::domain::account::{Account, Mode, PaymentKey};
 
-/// Sorted, so that two workers cannot deadlock.
+/// Notes these names as members. They are sorted, so that two workers cannot deadlock.
 pub async fn note(tx: &mut Tx, members: BTreeSet<&Account>) -> Result<()> {
-    let note = sqlx::query(
-        "INSERT INTO hookledger.member_accounts
-         SELECT m.*, EXISTS (SELECT FROM hookledger.ledger_balances b
-                             WHERE (b.provider, b.account, b.mode) = (m.provider, m.account, m.mode) AND balance <> 0)
+    let accounts = AccountColumns::of(members.iter().copied());
+    sqlx::query!(
+        "INSERT INTO hookledger.member_accounts (provider, account, mode, awaits_rebuild)
+         SELECT m.*,
+                EXISTS (SELECT FROM hookledger.ledger_balances b
+                        WHERE (b.provider, b.account, b.mode) = (m.provider, m.account, m.mode)
+                          AND balance <> 0)
          FROM unnest($1::text[], $2::text[], $3::text[]) AS m (provider, account, mode)
          ON CONFLICT DO NOTHING",
-    );
-    note.bind_accounts(&Vec::from_iter(members), |member| member)
-        .execute(&mut **tx)
-        .await?;
+        accounts.provider as _,
+        accounts.account as _,
+        accounts.mode as _,
+    )
+    .execute(&mut **tx)
+    .await?;
     Ok(())
 }
 
-/// Those that still hold money of their parent account.
-pub async fn awaiting_rebuild(conn: &mut Conn) -> Result<HashSet<Account>> {
-    let awaiting = sqlx::query(
-        "SELECT provider, account, mode FROM hookledger.member_accounts WHERE awaits_rebuild",
-    );
-    awaiting
-        .fetch_all(conn)
-        .await?
-        .iter()
-        .map(account)
-        .collect()
+/// The members that still hold money of their parent account.
+pub async fn awaiting_rebuild(conn: &mut Session) -> Result<HashSet<Account>> {
+    let rows = sqlx::query!(
+        r#"SELECT provider, account, mode AS "mode: Mode"
+           FROM hookledger.member_accounts
+           WHERE awaits_rebuild"#
+    )
+    .fetch_all(conn)
+    .await?;
+    Ok(rows.into_iter().map(|row| account_of!(row)).collect())
 }
 
-pub async fn note_rebuilt(conn: &mut Conn, members: &HashSet<Account>) -> Result<()> {
-    let rebuilt = sqlx::query(
-        "UPDATE hookledger.member_accounts SET awaits_rebuild = false
-         WHERE (provider, account, mode) IN (SELECT * FROM unnest($1::text[], $2::text[], $3::text[]))",
-    );
-    rebuilt
-        .bind_accounts(&Vec::from_iter(members), |member| member)
-        .execute(conn)
-        .await?;
+/// Notes that a rebuild has moved these members' money to their parent accounts.
+pub async fn note_rebuilt(conn: &mut Session, members: &HashSet<Account>) -> Result<()> {
+    let accounts = AccountColumns::of(members.iter());
+    sqlx::query!(
+        "UPDATE hookledger.member_accounts
+         SET awaits_rebuild = false
+         WHERE (provider, account, mode)
+             IN (SELECT * FROM unnest($1::text[], $2::text[], $3::text[]))",
+        accounts.provider as _,
+        accounts.account as _,
+        accounts.mode as _,
+    )
+    .execute(conn)
+    .await?;
     Ok(())
 }
 
-/// Those of these names under which a payment is stored.
-pub async fn stored_among(conn: &mut Conn, names: &[PaymentKey]) -> Result<HashSet<PaymentKey>> {
-    let stored = sqlx::query(
-        "SELECT payment_id, provider, account, mode FROM hookledger.payment_records
-         WHERE payment_id = ANY ($1)
-           AND (payment_id, provider, account, mode) IN (SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]))",
-    );
-    let rows = stored
-        .bind_payments(names, |name| name)
-        .fetch_all(conn)
-        .await?;
-    rows.iter().map(super::payment_key).collect()
+/// Which of these names have a stored payment.
+pub async fn stored_among(conn: &mut Session, names: &[PaymentKey]) -> Result<HashSet<PaymentKey>> {
+    let keys = PaymentKeyColumns::of(names.iter());
+    let rows = sqlx::query!(
+        r#"SELECT payment_id, provider, account, mode AS "mode: Mode"
+           FROM hookledger.payment_records
+           WHERE payment_id = ANY ($1)
+             AND (payment_id, provider, account, mode)
+                 IN (SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]))"#,
+        keys.payment_id as _,
+        keys.provider as _,
+        keys.account as _,
+        keys.mode as _,
+    )
+    .fetch_all(conn)
+    .await?;
+    Ok(rows.into_iter().map(|row| payment_key_of!(row)).collect())
 }

@@ -1,125 +1,185 @@
+//! Opening and closing mismatches: payments whose facts do not add up, or that differ from the
+//! provider's.
+
 use std::collections::BTreeMap;
 
 use serde_json::Value;
-use sqlx::Row;
 
-use super::{BindKeys, Conn, Result, column};
+use super::columns::{PaymentKeyColumns, column};
+use super::{Result, Session};
 use crate::domain::Timestamp;
 use crate::domain::account::PaymentKey;
 
-/// The kind of a payment that has a dead letter with the reason of the same name.
+/// The kind of mismatch of a payment that has a dead letter with the reason of the same name.
 pub const UNKNOWN_STATUS: &str = "unknown_status";
 
 pub struct Mismatch {
     pub payment: PaymentKey,
     pub kind: &'static str,
+    /// What is booked.
     pub ours: Value,
+    /// What the provider says, or what another reading of its events gives.
     pub theirs: Value,
 }
 
 /// Opens each mismatch, or brings its figures up to date if it is open already.
-pub async fn open(conn: &mut Conn, found: &[Mismatch]) -> Result<()> {
+pub async fn open(conn: &mut Session, found: &[Mismatch]) -> Result<()> {
     if found.is_empty() {
         return Ok(());
     }
-    // One statement cannot write a row twice. Sorted, so that two workers cannot deadlock.
-    let last_of_each: BTreeMap<_, _> = found.iter().map(|m| ((&m.payment, m.kind), m)).collect();
-    let found = &Vec::from_iter(last_of_each.into_values());
-    sqlx::query(
+
+    // One statement cannot write a row twice, so the last of each stands. They are sorted, so that
+    // two workers cannot deadlock.
+    let mut distinct = BTreeMap::new();
+    for mismatch in found {
+        distinct.insert((&mismatch.payment, mismatch.kind), mismatch);
+    }
+
+    let keys = PaymentKeyColumns::of(distinct.values().map(|mismatch| &mismatch.payment));
+    let kinds = column(distinct.values(), |mismatch| mismatch.kind);
+    let ours = column(distinct.values(), |mismatch| &mismatch.ours);
+    let theirs = column(distinct.values(), |mismatch| &mismatch.theirs);
+    sqlx::query!(
         "INSERT INTO hookledger.mismatches (payment_id, provider, account, mode, kind, ours, theirs)
-         SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::jsonb[], $7::jsonb[])
+         SELECT *
+         FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[],
+                     $6::jsonb[], $7::jsonb[])
          ON CONFLICT (payment_id, provider, account, mode, kind) WHERE resolved_at IS NULL
          DO UPDATE SET ours = excluded.ours, theirs = excluded.theirs",
+        keys.payment_id as _,
+        keys.provider as _,
+        keys.account as _,
+        keys.mode as _,
+        kinds as _,
+        ours as _,
+        theirs as _,
     )
-    .bind_payments(found, |m| &m.payment)
-    .bind(column(found, |m| m.kind))
-    .bind(column(found, |m| &m.ours))
-    .bind(column(found, |m| &m.theirs))
     .execute(conn)
     .await?;
     Ok(())
 }
 
-pub async fn is_any_open(conn: &mut Conn, payment: &PaymentKey, kinds: &[&str]) -> Result<bool> {
-    let has_one = sqlx::query(
-        "SELECT EXISTS (SELECT FROM hookledger.mismatches WHERE resolved_at IS NULL
-                        AND (provider, account, mode, payment_id) = ($1, $2, $3, $4) AND kind = ANY ($5))",
-    );
-    let has_one = has_one
-        .bind_account(&payment.account)
-        .bind(&payment.id)
-        .bind(kinds);
-    Ok(has_one.fetch_one(conn).await?.try_get(0)?)
+/// Whether the payment has an open mismatch of one of these kinds.
+pub async fn is_any_open(conn: &mut Session, payment: &PaymentKey, kinds: &[&str]) -> Result<bool> {
+    let is_any_open = sqlx::query_scalar!(
+        r#"SELECT EXISTS (
+               SELECT FROM hookledger.mismatches
+               WHERE resolved_at IS NULL
+                 AND (provider, account, mode, payment_id) = ($1, $2, $3, $4)
+                 AND kind = ANY ($5)
+           ) AS "exists!""#,
+        payment.account.provider,
+        payment.account.name,
+        payment.account.mode.into_str(),
+        payment.id,
+        kinds as _,
+    )
+    .fetch_one(conn)
+    .await?;
+    Ok(is_any_open)
 }
 
-/// Closes mismatches of these payments and kinds, since the facts now agree.
-pub async fn close(conn: &mut Conn, agreed: &[(PaymentKey, &'static str)]) -> Result<()> {
+/// Closes the mismatches of these payments and kinds, since the facts now agree.
+pub async fn close(conn: &mut Session, agreed: &[(PaymentKey, &'static str)]) -> Result<()> {
     if agreed.is_empty() {
         return Ok(());
     }
-    sqlx::query(
-        "UPDATE hookledger.mismatches SET resolved_at = now(), resolution = 'agreed'
+
+    let keys = PaymentKeyColumns::of(agreed.iter().map(|(key, _)| key));
+    let kinds = column(agreed, |(_, kind)| *kind);
+    sqlx::query!(
+        "UPDATE hookledger.mismatches
+         SET resolved_at = now(), resolution = 'agreed'
          WHERE id = ANY (ARRAY(
-             SELECT (SELECT id FROM hookledger.mismatches WHERE resolved_at IS NULL
-                     AND (payment_id, provider, account, mode, kind) = (k.payment_id, k.provider, k.account, k.mode, k.kind))
+             SELECT (SELECT id FROM hookledger.mismatches
+                     WHERE resolved_at IS NULL
+                       AND (payment_id, provider, account, mode, kind)
+                           = (k.payment_id, k.provider, k.account, k.mode, k.kind))
              FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[])
-                  AS k (payment_id, provider, account, mode, kind)))",
+                 AS k (payment_id, provider, account, mode, kind)))",
+        keys.payment_id as _,
+        keys.provider as _,
+        keys.account as _,
+        keys.mode as _,
+        kinds as _,
     )
-    .bind_payments(agreed, |(key, _)| key)
-    .bind(column(agreed, |(_, kind)| *kind))
     .execute(conn)
     .await?;
     Ok(())
 }
 
-/// Closes those under this name that were found within the span.
+/// Closes the mismatches under this name that were found within the span.
 pub async fn close_if_found_in(
-    conn: &mut Conn,
+    conn: &mut Session,
     name: &PaymentKey,
-    (from, until): (Timestamp, Timestamp),
+    span: (Timestamp, Timestamp),
 ) -> Result<()> {
-    let close = sqlx::query(
-        "UPDATE hookledger.mismatches SET resolved_at = now(), resolution = 'agreed'
-         WHERE resolved_at IS NULL AND (provider, account, mode, payment_id) = ($1, $2, $3, $4)
+    let (from, until) = span;
+    sqlx::query!(
+        "UPDATE hookledger.mismatches
+         SET resolved_at = now(), resolution = 'agreed'
+         WHERE resolved_at IS NULL
+           AND (provider, account, mode, payment_id) = ($1, $2, $3, $4)
            AND found_at BETWEEN $5 AND $6",
-    );
-    close
-        .bind_account(&name.account)
-        .bind(&name.id)
-        .bind(from)
-        .bind(until)
-        .execute(conn)
-        .await?;
+        name.account.provider,
+        name.account.name,
+        name.account.mode.into_str(),
+        name.id,
+        from,
+        until,
+    )
+    .execute(conn)
+    .await?;
     Ok(())
 }
 
-/// Closes those for an unknown status whose dead letters have all been replayed or discarded.
-pub async fn close_without_dead_letter(conn: &mut Conn) -> Result<()> {
-    let close = sqlx::query(
-        "UPDATE hookledger.mismatches m SET resolved_at = now(), resolution = 'closed'
-         WHERE resolved_at IS NULL AND kind = $1 AND NOT EXISTS (
-             SELECT FROM hookledger.dead_letters
-             WHERE (payment_id, provider, account, mode, reason) = (m.payment_id, m.provider, m.account, m.mode, $1))",
-    );
-    close.bind(UNKNOWN_STATUS).execute(conn).await?;
+/// Closes the mismatches for an unknown status whose dead letters have all been replayed or
+/// discarded.
+pub async fn close_without_dead_letter(conn: &mut Session) -> Result<()> {
+    sqlx::query!(
+        "UPDATE hookledger.mismatches m
+         SET resolved_at = now(), resolution = 'closed'
+         WHERE resolved_at IS NULL
+           AND kind = $1
+           AND NOT EXISTS (SELECT FROM hookledger.dead_letters
+                           WHERE (payment_id, provider, account, mode, reason)
+                               = (m.payment_id, m.provider, m.account, m.mode, $1))",
+        UNKNOWN_STATUS,
+    )
+    .execute(conn)
+    .await?;
     Ok(())
 }
 
 /// Closes every mismatch of payments that no longer exist here.
-pub async fn close_all(conn: &mut Conn, gone: &[PaymentKey]) -> Result<()> {
-    let close = sqlx::query(
-        "UPDATE hookledger.mismatches SET resolved_at = now(), resolution = 'discarded'
-         WHERE resolved_at IS NULL AND payment_id = ANY ($1)
-           AND (payment_id, provider, account, mode) IN (SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]))",
-    );
-    close.bind_payments(gone, |key| key).execute(conn).await?;
+pub async fn close_all(conn: &mut Session, gone: &[PaymentKey]) -> Result<()> {
+    let keys = PaymentKeyColumns::of(gone.iter());
+    sqlx::query!(
+        "UPDATE hookledger.mismatches
+         SET resolved_at = now(), resolution = 'discarded'
+         WHERE resolved_at IS NULL
+           AND payment_id = ANY ($1)
+           AND (payment_id, provider, account, mode)
+               IN (SELECT * FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]))",
+        keys.payment_id as _,
+        keys.provider as _,
+        keys.account as _,
+        keys.mode as _,
+    )
+    .execute(conn)
+    .await?;
     Ok(())
 }
 
-/// An operator's word that it needs nothing more. False if it is not open.
-pub async fn dismiss(conn: &mut Conn, id: i64) -> Result<bool> {
-    let dismiss = sqlx::query(
-        "UPDATE hookledger.mismatches SET resolved_at = now(), resolution = 'closed' WHERE id = $1 AND resolved_at IS NULL",
-    );
-    Ok(dismiss.bind(id).execute(conn).await?.rows_affected() > 0)
+/// Closes a mismatch on an operator's word that it needs nothing more. False if it is not open.
+pub async fn dismiss(conn: &mut Session, id: i64) -> Result<bool> {
+    let dismissed = sqlx::query!(
+        "UPDATE hookledger.mismatches
+         SET resolved_at = now(), resolution = 'closed'
+         WHERE id = $1 AND resolved_at IS NULL",
+        id,
+    )
+    .execute(conn)
+    .await?;
+    Ok(dismissed.rows_affected() > 0)
 }

@@ -1,168 +1,235 @@
-//! Each event's marker.
+//! Each event's marker: how it ended, and the facts that it gave its payment.
 
 use std::collections::HashMap;
 
-use sqlx::Row;
-use sqlx::postgres::PgRow;
-
-use super::{BindKeys, Conn, Result, Tx, column, from_json, json, payment_key, word};
-use crate::domain::InboxId;
-use crate::domain::account::PaymentKey;
+use super::columns::{PaymentKeyColumns, column, json_text};
+use super::rows::payment_key_of;
+use super::{Result, Session, Tx};
+use crate::domain::account::{Mode, PaymentKey};
+use crate::domain::failure::Reason;
 use crate::domain::ledger::Movement;
-use crate::domain::outcome::Outcome;
+use crate::domain::outcome::{Effect, EventStatus, Outcome};
 use crate::domain::payment::batch::SourcedFacts;
+use crate::domain::payment::event_facts::EventFacts;
+use crate::domain::{InboxId, Timestamp};
 
-pub(super) fn outcome(row: &PgRow) -> Result<Outcome> {
-    let inbox_id = row.try_get("inbox_id")?;
-    let Some(status) = word(row, "status")? else {
-        return Ok(Outcome::pending(inbox_id));
-    };
-    Ok(Outcome {
+/// An event's marker. It is pending if no worker has written one.
+pub async fn get(conn: &mut Session, inbox_id: InboxId) -> Result<Outcome> {
+    let outcome = sqlx::query_as!(
+        Outcome,
+        r#"SELECT inbox_id, status AS "status: EventStatus", outcome AS "effect: Effect",
+                  reason AS "reason: Reason", last_error, attempts, payment_id, booked_in,
+                  evidence AS "event_facts: EventFacts", early AS "early: Movement",
+                  forwarded, due_at
+           FROM hookledger.outcomes
+           WHERE inbox_id = $1"#,
         inbox_id,
-        status,
-        effect: word(row, "outcome")?,
-        reason: word(row, "reason")?,
-        last_error: row.try_get("last_error")?,
-        attempts: row.try_get("attempts")?,
-        payment_id: row.try_get("payment_id")?,
-        booked_in: row.try_get("booked_in")?,
-        event_facts: from_json(row, "evidence")?,
-        early: word(row, "early")?,
-        forwarded: row.try_get("forwarded")?,
-        due_at: row.try_get("due_at")?,
-    })
+    )
+    .fetch_optional(conn)
+    .await?;
+    Ok(outcome.unwrap_or_else(|| Outcome::pending(inbox_id)))
 }
 
-pub async fn get(conn: &mut Conn, inbox_id: InboxId) -> Result<Outcome> {
-    let row = sqlx::query(
-        "SELECT inbox_id, status, outcome, reason, last_error, attempts, payment_id, booked_in, evidence, early, forwarded,
-                due_at
-         FROM hookledger.outcomes WHERE inbox_id = $1",
-    );
-    row.bind(inbox_id)
-        .fetch_optional(conn)
-        .await?
-        .as_ref()
-        .map_or(Ok(Outcome::pending(inbox_id)), outcome)
+struct OutcomeColumns<'a> {
+    inbox_id: Vec<InboxId>,
+    status: Vec<&'static str>,
+    effect: Vec<Option<&'static str>>,
+    reason: Vec<Option<&'static str>>,
+    last_error: Vec<Option<String>>,
+    attempts: Vec<i32>,
+    payment_id: Vec<Option<&'a str>>,
+    event_facts: Vec<Option<String>>,
+    early: Vec<Option<&'static str>>,
+    forwarded: Vec<bool>,
+    due_at: Vec<Option<Timestamp>>,
+    booked_in: Vec<Option<&'a str>>,
+}
+
+impl<'a> OutcomeColumns<'a> {
+    fn of(outcomes: &'a [Outcome]) -> Self {
+        Self {
+            inbox_id: column(outcomes, |outcome| outcome.inbox_id),
+            status: column(outcomes, |outcome| outcome.status.into_str()),
+            effect: column(outcomes, |outcome| outcome.effect.map(<&str>::from)),
+            reason: column(outcomes, |outcome| outcome.reason.map(<&str>::from)),
+            last_error: column(outcomes, |outcome| {
+                outcome.last_error.as_deref().map(escape_nul)
+            }),
+            attempts: column(outcomes, |outcome| outcome.attempts),
+            payment_id: column(outcomes, |outcome| outcome.payment_id.as_deref()),
+            event_facts: column(outcomes, |outcome| {
+                outcome.event_facts.as_ref().map(json_text)
+            }),
+            early: column(outcomes, |outcome| outcome.early.map(<&str>::from)),
+            forwarded: column(outcomes, |outcome| outcome.forwarded),
+            due_at: column(outcomes, |outcome| outcome.due_at),
+            booked_in: column(outcomes, |outcome| outcome.booked_in.as_deref()),
+        }
+    }
+}
+
+/// Postgres refuses a NUL in text, and an error can quote a body that has one.
+fn escape_nul(text: &str) -> String {
+    text.replace('\0', "\\0")
 }
 
 /// Writes the markers, and takes the `finished` events off the queue.
 pub async fn mark(tx: &mut Tx, outcomes: &[Outcome], finished: &[InboxId]) -> Result<()> {
-    sqlx::query(
-        "WITH dequeued AS (DELETE FROM hookledger.queue WHERE inbox_id = ANY ($13))
-         INSERT INTO hookledger.outcomes (inbox_id, status, outcome, reason, last_error, attempts, payment_id, evidence,
-                                          early, forwarded, due_at, booked_in)
-         SELECT unnest($1::bigint[]), unnest($2::text[]), unnest($3::text[]), unnest($4::text[]),
-                unnest($5::text[]), unnest($6::int[]), unnest($7::text[]), unnest($8::text[]::json[]),
-                unnest($9::text[]), unnest($10::bool[]), unnest($11::timestamptz[]), unnest($12::text[])
-         ON CONFLICT (inbox_id) DO UPDATE SET
-             status = excluded.status, outcome = excluded.outcome, reason = excluded.reason,
-             last_error = excluded.last_error, attempts = excluded.attempts, payment_id = excluded.payment_id,
-             evidence = excluded.evidence, early = excluded.early, forwarded = excluded.forwarded,
-             due_at = excluded.due_at, booked_in = excluded.booked_in, processed_at = now()",
+    let columns = OutcomeColumns::of(outcomes);
+    sqlx::query!(
+        "WITH dequeued AS (
+             DELETE FROM hookledger.queue WHERE inbox_id = ANY ($13)
+         )
+         INSERT INTO hookledger.outcomes
+             (inbox_id, status, outcome,
+              reason, last_error, attempts,
+              payment_id, evidence, early,
+              forwarded, due_at, booked_in)
+         SELECT unnest($1::bigint[]), unnest($2::text[]), unnest($3::text[]),
+                unnest($4::text[]), unnest($5::text[]), unnest($6::int[]),
+                unnest($7::text[]), unnest($8::text[]::json[]), unnest($9::text[]),
+                unnest($10::bool[]), unnest($11::timestamptz[]), unnest($12::text[])
+         ON CONFLICT (inbox_id) DO UPDATE
+         SET status = excluded.status, outcome = excluded.outcome,
+             reason = excluded.reason, last_error = excluded.last_error,
+             attempts = excluded.attempts, payment_id = excluded.payment_id,
+             evidence = excluded.evidence, early = excluded.early,
+             forwarded = excluded.forwarded, due_at = excluded.due_at,
+             booked_in = excluded.booked_in, processed_at = now()",
+        &columns.inbox_id,
+        columns.status as _,
+        columns.effect as _,
+        columns.reason as _,
+        columns.last_error as _,
+        &columns.attempts,
+        columns.payment_id as _,
+        columns.event_facts as _,
+        columns.early as _,
+        &columns.forwarded,
+        columns.due_at as _,
+        columns.booked_in as _,
+        finished,
     )
-    .bind(column(outcomes, |o| o.inbox_id))
-    .bind(column(outcomes, |o| o.status.into_str()))
-    .bind(column(outcomes, |o| o.effect.map(|effect| effect.into_str())))
-    .bind(column(outcomes, |o| o.reason.map(|reason| reason.into_str())))
-    .bind(column(outcomes, |o| o.last_error.as_ref().map(|error| error.replace('\0', "\\0"))))
-    .bind(column(outcomes, |o| o.attempts))
-    .bind(column(outcomes, |o| o.payment_id.as_deref()))
-    .bind(column(outcomes, |o| o.event_facts.as_ref().map(json)))
-    .bind(column(outcomes, |o| o.early.map(<&str>::from)))
-    .bind(column(outcomes, |o| o.forwarded))
-    .bind(column(outcomes, |o| o.due_at))
-    .bind(column(outcomes, |o| o.booked_in.as_deref()))
-    .bind(finished)
     .execute(&mut **tx)
     .await?;
     Ok(())
 }
 
-/// A subquery of the outcomes of the payment `k`.
-macro_rules! of_payment {
-    () => {
-        "(SELECT * FROM hookledger.outcomes o
-          WHERE o.payment_id = k.payment_id
-            AND (k.provider, k.account, k.mode) = (SELECT provider, coalesce(o.booked_in, account), mode
-                                                   FROM hookledger.events WHERE id = o.inbox_id)
-          OFFSET 0)"
-    };
-}
-
-/// The evidence that each payment is made of, in order of receipt.
+/// The facts that each payment is made of, in order of receipt.
 pub async fn histories(
     tx: &mut Tx,
     payments: &[PaymentKey],
 ) -> Result<HashMap<PaymentKey, Vec<SourcedFacts>>> {
-    let mut histories: HashMap<_, Vec<_>> = HashMap::new();
     if payments.is_empty() {
-        return Ok(histories);
+        return Ok(HashMap::new());
     }
-    let rows = sqlx::query(concat!(
-        "SELECT k.*, o.inbox_id, o.evidence
-         FROM unnest($1::text[], $2::text[], $3::text[], $4::text[]) AS k (payment_id, provider, account, mode), LATERAL ",
-        of_payment!(),
-        " o ORDER BY o.inbox_id",
-    ));
-    for row in rows
-        .bind_payments(payments, |key| key)
-        .fetch_all(&mut **tx)
-        .await?
-    {
-        if let Some(event_facts) = from_json(&row, "evidence")? {
-            let proof = SourcedFacts {
-                inbox_id: row.try_get("inbox_id")?,
+
+    let keys = PaymentKeyColumns::of(payments.iter());
+    let rows = sqlx::query!(
+        r#"SELECT k.payment_id AS "payment_id!", k.provider AS "provider!",
+                  k.account AS "account!", k.mode AS "mode!: Mode",
+                  o.inbox_id, o.evidence AS "event_facts: EventFacts"
+           FROM unnest($1::text[], $2::text[], $3::text[], $4::text[])
+               AS k (payment_id, provider, account, mode),
+           LATERAL (SELECT * FROM hookledger.outcomes o
+                    WHERE o.payment_id = k.payment_id
+                      AND (k.provider, k.account, k.mode)
+                          = (SELECT provider, coalesce(o.booked_in, account), mode
+                             FROM hookledger.events WHERE id = o.inbox_id)
+                    OFFSET 0) o
+           ORDER BY o.inbox_id"#,
+        keys.payment_id as _,
+        keys.provider as _,
+        keys.account as _,
+        keys.mode as _,
+    )
+    .fetch_all(&mut **tx)
+    .await?;
+
+    let mut histories: HashMap<_, Vec<_>> = HashMap::new();
+    for row in rows {
+        if let Some(event_facts) = row.event_facts {
+            let facts = SourcedFacts {
+                inbox_id: row.inbox_id,
                 event_facts,
             };
-            histories.entry(payment_key(&row)?).or_default().push(proof);
+            histories
+                .entry(payment_key_of!(row))
+                .or_default()
+                .push(facts);
         }
     }
     Ok(histories)
 }
 
-/// Files the events of payments that became aliases under the payments that they joined.
+/// Files the events of payments that became aliases under the IDs of the payments that they joined.
 pub async fn refile(tx: &mut Tx, joined: &[(PaymentKey, String)]) -> Result<()> {
     if joined.is_empty() {
         return Ok(());
     }
-    let refile = sqlx::query(concat!(
+
+    let aliases = PaymentKeyColumns::of(joined.iter().map(|(alias, _)| alias));
+    let target_ids = column(joined, |(_, target_id)| target_id.as_str());
+    sqlx::query!(
         "WITH moved AS (
              SELECT array_agg(o.inbox_id) AS ids, array_agg(k.target) AS targets
              FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[])
-                  AS k (payment_id, provider, account, mode, target), LATERAL ",
-        of_payment!(),
-        " o
-         ), target AS (SELECT jsonb_object(ids::text[], targets) AS by_id FROM moved)
-         UPDATE hookledger.outcomes SET payment_id = (TABLE target) ->> inbox_id::text
+                 AS k (payment_id, provider, account, mode, target),
+             LATERAL (SELECT * FROM hookledger.outcomes o
+                      WHERE o.payment_id = k.payment_id
+                        AND (k.provider, k.account, k.mode)
+                            = (SELECT provider, coalesce(o.booked_in, account), mode
+                               FROM hookledger.events WHERE id = o.inbox_id)
+                      OFFSET 0) o
+         ), target AS (
+             -- Each event's new payment, as a map, so that the update needs no join.
+             SELECT jsonb_object(ids::text[], targets) AS by_id FROM moved
+         )
+         UPDATE hookledger.outcomes
+         SET payment_id = (TABLE target) ->> inbox_id::text
          WHERE inbox_id = ANY ((SELECT ids FROM moved)::bigint[])",
-    ));
-    let refile = refile
-        .bind_payments(joined, |(key, _)| key)
-        .bind(column(joined, |(_, target)| target.as_str()));
-    refile.execute(&mut **tx).await?;
+        aliases.payment_id as _,
+        aliases.provider as _,
+        aliases.account as _,
+        aliases.mode as _,
+        target_ids as _,
+    )
+    .execute(&mut **tx)
+    .await?;
     Ok(())
 }
 
-/// Finishes the events that waited for these payments, also those that were given up as dead letters.
+/// Finishes the events that came early with these movements of these payments, also if they were
+/// given up as dead letters.
 pub async fn end_waits(tx: &mut Tx, ended: &[(PaymentKey, Movement)]) -> Result<()> {
     if ended.is_empty() {
         return Ok(());
     }
-    let end = sqlx::query(concat!(
+
+    let keys = PaymentKeyColumns::of(ended.iter().map(|(key, _)| key));
+    let movements = column(ended, |(_, movement)| movement.into_str());
+    sqlx::query!(
         "UPDATE hookledger.outcomes
-         SET status = 'succeeded', outcome = 'applied_late', reason = NULL, last_error = NULL, early = NULL,
-             due_at = NULL, processed_at = now()
+         SET status = 'succeeded', outcome = 'applied_late', reason = NULL, last_error = NULL,
+             early = NULL, due_at = NULL, processed_at = now()
          WHERE inbox_id = ANY (ARRAY(
              SELECT o.inbox_id
              FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[])
-                  AS k (payment_id, provider, account, mode, early), LATERAL ",
-        of_payment!(),
-        " o WHERE o.early = k.early))",
-    ));
-    let end = end
-        .bind_payments(ended, |(key, _)| key)
-        .bind(column(ended, |(_, movement)| movement.into_str()));
-    end.execute(&mut **tx).await?;
+                 AS k (payment_id, provider, account, mode, early),
+             LATERAL (SELECT * FROM hookledger.outcomes o
+                      WHERE o.payment_id = k.payment_id
+                        AND (k.provider, k.account, k.mode)
+                            = (SELECT provider, coalesce(o.booked_in, account), mode
+                               FROM hookledger.events WHERE id = o.inbox_id)
+                      OFFSET 0) o
+             WHERE o.early = k.early))",
+        keys.payment_id as _,
+        keys.provider as _,
+        keys.account as _,
+        keys.mode as _,
+        movements as _,
+    )
+    .execute(&mut **tx)
+    .await?;
     Ok(())
 }

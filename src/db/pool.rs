@@ -1,22 +1,32 @@
-//! Connections and transactions. The pool is deadpool's, since sqlx's own pings each connection on
-//! release, without a deadline, and reports a refused connection only as a time-out.
+//! Pools of connections. They are deadpool's, since sqlx's own pings each connection on release,
+//! without a deadline, and reports a refused connection only as a time-out.
 
 use std::ops::{Deref, DerefMut};
-use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use deadpool::managed::{Manager, Metrics, Object, Pool, PoolError, RecycleError, RecycleResult};
 use sqlx::{Executor, Row};
 
-use super::session::{Deadline, Session};
-use super::{Database, Error, Result, Transport, schema, within};
+use super::{Database, Error, Result, Session, Transport, within};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
-/// For a connection to come free.
+/// How long to wait for a connection to come free.
 const WAIT_TIMEOUT: Duration = Duration::from_secs(60);
-/// A connection is pinged when it has not been for this long, which weeds out broken, stalled and read-only ones.
+/// A connection is pinged before use if its last ping is this old, which weeds out broken, stalled
+/// and read-only ones.
 const PING_INTERVAL: Duration = Duration::from_secs(1);
 const PING_TIMEOUT: Duration = Duration::from_millis(750);
+
+/// A transaction pooler may lose these. They bound waits and guide plans, and transactions set
+/// again what they rely on. The compiler cannot check several statements in one string.
+const SESSION_SETTINGS: &str = "\
+    SET jit = off;
+    SET lock_timeout = '2s';
+    SET statement_timeout = '30s';
+    SET default_transaction_isolation = 'read committed';
+    SET client_min_messages = warning;
+    SELECT set_config('synchronous_commit', 'on', false)
+    WHERE current_setting('synchronous_commit') = 'off'";
 
 /// What a pool is for.
 #[derive(Clone, Copy, PartialEq)]
@@ -26,117 +36,58 @@ pub enum Use {
     General,
 }
 
+impl Use {
+    fn planner_settings(self) -> &'static str {
+        match self {
+            // A plan that was cached while a table was small must still suit it when it is large.
+            Self::Hot => "SET enable_seqscan = off; SET plan_cache_mode = force_generic_plan",
+            Self::General => "SET plan_cache_mode = force_custom_plan",
+        }
+    }
+}
+
+/// A pool of connections.
 #[derive(Clone)]
 pub struct Db {
     pool: Pool<Connector>,
-    /// One more connection, for whoever holds a transaction. From the same pool, they could all wait for each other.
+    /// One more connection, for callers that hold a transaction. If they took a second one from
+    /// `pool`, they could all wait for each other.
     spare: Pool<Connector>,
 }
 
-pub struct Connector(Database, Use);
-
-pub struct Pooled {
-    session: Session,
-    pinged_at: Instant,
-}
-
-pub struct Conn(Object<Connector>);
-
-/// Dropping it unfinished closes its connection, which rolls it back.
-pub struct Tx(Option<Conn>);
-
 impl Database {
-    /// Connects only when first used.
+    /// The pool connects only when it is first used.
     pub fn pool(&self, size: usize, purpose: Use) -> Db {
-        let of_size = |size| {
-            Pool::builder(Connector(self.clone(), purpose))
+        let pool_of = |size| {
+            let connector = Connector {
+                database: self.clone(),
+                purpose,
+            };
+            Pool::builder(connector)
                 .max_size(size)
                 .build()
+                .expect("needs no runtime")
         };
         Db {
-            pool: of_size(size).expect("needs no runtime"),
-            spare: of_size(1).expect("needs no runtime"),
+            pool: pool_of(size),
+            spare: pool_of(1),
         }
     }
-}
-
-impl Manager for Connector {
-    type Type = Pooled;
-    type Error = Error;
-
-    async fn create(&self) -> Result<Pooled> {
-        within(CONNECT_TIMEOUT, async {
-            // Boxed, or every future that takes a connection would have room for this large one.
-            let mut connection = Box::pin(self.0.connect()).await?;
-            // A transaction pooler may lose these. They bound waits and guide plans, and transactions
-            // set again what they rely on.
-            connection
-                .execute(
-                    "SET jit = off; SET lock_timeout = '2s'; SET statement_timeout = '30s';
-                     SET default_transaction_isolation = 'read committed'; SET client_min_messages = warning;
-                     SELECT set_config('synchronous_commit', 'on', false)
-                     WHERE current_setting('synchronous_commit') = 'off'",
-                )
-                .await?;
-            if self.1 == Use::General {
-                connection.execute("SET plan_cache_mode = force_custom_plan").await?;
-            } else {
-                // A plan that was cached while a table was small must still suit it when it is large.
-                connection
-                    .execute("SET enable_seqscan = off; SET plan_cache_mode = force_generic_plan")
-                    .await?;
-            }
-            Ok(Pooled { session: Session::new(connection), pinged_at: Instant::now() })
-        })
-        .await
-    }
-
-    async fn recycle(&self, pooled: &mut Pooled, _: &Metrics) -> RecycleResult<Error> {
-        if pooled.session.is_interrupted {
-            return Err(RecycleError::message("interrupted"));
-        }
-        if pooled.pinged_at.elapsed() > PING_INTERVAL {
-            let ping = async {
-                let read_only = sqlx::raw_sql("SHOW transaction_read_only")
-                    .fetch_one(&mut pooled.session)
-                    .await?;
-                Ok(read_only.try_get::<&str, _>(0)? == "on")
-            };
-            if within(PING_TIMEOUT, ping)
-                .await
-                .map_err(RecycleError::Backend)?
-            {
-                // After a failover, the address may lead to the new primary by now.
-                return Err(RecycleError::message("read-only"));
-            }
-            pooled.pinged_at = Instant::now();
-        }
-        Ok(())
-    }
-}
-
-async fn connection_of(pool: &Pool<Connector>) -> Result<Conn> {
-    let get = async {
-        pool.get().await.map(Conn).map_err(|error| match error {
-            PoolError::Backend(error) => error,
-            other => Error::Unavailable(other.to_string()),
-        })
-    };
-    within(WAIT_TIMEOUT, get).await
 }
 
 impl Db {
     /// A connection on which each statement commits by itself.
     pub async fn conn(&self) -> Result<Conn> {
-        connection_of(&self.pool).await
+        borrow_from(&self.pool).await
     }
 
-    /// The same, for a quick statement of someone who holds a transaction of this pool.
+    /// A connection for one quick statement of a caller that holds a transaction of this pool.
     pub async fn spare_conn(&self) -> Result<Conn> {
-        connection_of(&self.spare).await
+        borrow_from(&self.spare).await
     }
 
-    /// Opens all of the pool's connections now, so that nothing else can take the last that the server allows.
+    /// Opens all of the pool's connections now, so that nothing else can take the last that the
+    /// server allows.
     pub async fn reserve(&self) -> Result<()> {
         let mut held = Vec::new();
         while self.pool.status().size < self.pool.status().max_size {
@@ -145,109 +96,33 @@ impl Db {
         Ok(())
     }
 
-    /// A short transaction that reaches all its rows through indexes. It fails as an outage does if a later
-    /// release has migrated the database, and no migration can commit until it ends.
-    pub async fn begin(&self) -> Result<Tx> {
-        static BEGIN: LazyLock<String> = LazyLock::new(|| {
-            format!(
-                "BEGIN ISOLATION LEVEL READ COMMITTED;
-                 SET LOCAL lock_timeout = '2s'; SET LOCAL statement_timeout = '15s';
-                 SET LOCAL idle_in_transaction_session_timeout = '15s'; SET LOCAL jit = off;
-                 SET LOCAL enable_seqscan = off; SET LOCAL enable_hashjoin = off; SET LOCAL enable_mergejoin = off;
-                 SET LOCAL enable_material = off; SET LOCAL plan_cache_mode = force_generic_plan;
-                 SELECT set_config('synchronous_commit', 'on', true) WHERE current_setting('synchronous_commit') = 'off';
-                 SELECT pg_advisory_xact_lock_shared(hashtext('hookledger'), 0);
-                 SELECT hookledger.require_schema({})",
-                *schema::NEWEST_KNOWN
-            )
-        });
-        self.start(&BEGIN).await
-    }
-
-    /// Sees the database as it was at its first statement, and reaches its rows through indexes.
-    pub async fn snapshot(&self) -> Result<Tx> {
-        self.start(
-            "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
-             SET LOCAL enable_seqscan = off; SET LOCAL idle_in_transaction_session_timeout = '1min'",
-        )
-        .await
-    }
-
-    /// For a statement that reads a whole table, however long that takes.
-    pub async fn begin_long(&self) -> Result<Tx> {
-        let begin = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL statement_timeout = 0; SET LOCAL enable_seqscan = on;
-                     SET LOCAL idle_in_transaction_session_timeout = '1min'";
-        let mut tx = self.start(begin).await?;
-        let backend_pid = sqlx::query_scalar("SELECT pg_backend_pid()")
-            .fetch_one(&mut *tx)
-            .await?;
-        tx.deadline = Deadline::WhileRunning {
-            database: Box::new(self.database().clone()),
-            backend_pid,
-        };
-        Ok(tx)
-    }
-
-    /// For intake, which goes on under a later release's schema and waits for no migration.
-    pub async fn begin_intake(&self) -> Result<Tx> {
-        self.start(
-            "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '5s'",
-        )
-        .await
-    }
-
-    async fn start(&self, begin: &'static str) -> Result<Tx> {
-        let mut tx = Tx(Some(self.conn().await?));
-        tx.execute(begin).await?;
-        Ok(tx)
-    }
-
     pub async fn transport(&self) -> Transport {
         self.database().transport().await
     }
 
-    fn database(&self) -> &Database {
-        &self.pool.manager().0
+    pub(super) fn database(&self) -> &Database {
+        &self.pool.manager().database
     }
 }
 
-impl Tx {
-    /// After an error here the outcome is unknown.
-    pub async fn commit(self) -> Result<()> {
-        // COMMIT alone would quietly roll back a transaction in which a statement had failed.
-        self.end("SELECT; COMMIT").await
-    }
-
-    pub async fn rollback(self) -> Result<()> {
-        self.end("ROLLBACK").await
-    }
-
-    /// Rolls back, and closes the connection, in case the fault lay with that.
-    pub async fn abandon(mut self) -> Result<()> {
-        self.execute("ROLLBACK").await?;
-        Ok(())
-    }
-
-    /// Commits, unless this is a dry run.
-    pub async fn finish(self, dry_run: bool) -> Result<()> {
-        if dry_run {
-            self.rollback().await
-        } else {
-            self.commit().await
+async fn borrow_from(pool: &Pool<Connector>) -> Result<Conn> {
+    let borrow = async {
+        match pool.get().await {
+            Ok(pooled) => Ok(Conn(pooled)),
+            Err(PoolError::Backend(error)) => Err(error),
+            Err(other) => Err(Error::Unavailable(other.to_string())),
         }
-    }
-
-    async fn end(mut self, statement: &'static str) -> Result<()> {
-        self.deadline = Deadline::Fixed;
-        self.execute(statement).await?;
-        self.0.take();
-        Ok(())
-    }
+    };
+    within(WAIT_TIMEOUT, borrow).await
 }
 
-impl Drop for Tx {
-    fn drop(&mut self) {
-        drop(self.0.take().map(|conn| Object::take(conn.0)));
+/// A borrowed session. Dropping it returns it to its pool.
+pub struct Conn(Object<Connector>);
+
+impl Conn {
+    /// Closes the connection instead of returning it.
+    pub(super) fn close(self) {
+        drop(Object::take(self.0));
     }
 }
 
@@ -265,20 +140,62 @@ impl DerefMut for Conn {
     }
 }
 
-impl Deref for Tx {
-    type Target = Session;
+struct PooledSession {
+    session: Session,
+    pinged_at: Instant,
+}
 
-    fn deref(&self) -> &Session {
-        self.0
-            .as_ref()
-            .expect("a transaction has its connection until it ends")
+/// Opens a pool's connections, and decides whether one can be used again.
+struct Connector {
+    database: Database,
+    purpose: Use,
+}
+
+impl Connector {
+    async fn connect(&self) -> Result<PooledSession> {
+        // Boxed, or every future that takes a connection would have room for this large one.
+        let mut connection = Box::pin(self.database.connect()).await?;
+        connection.execute(SESSION_SETTINGS).await?;
+        connection.execute(self.purpose.planner_settings()).await?;
+
+        Ok(PooledSession {
+            session: Session::new(connection),
+            pinged_at: Instant::now(),
+        })
     }
 }
 
-impl DerefMut for Tx {
-    fn deref_mut(&mut self) -> &mut Session {
-        self.0
-            .as_mut()
-            .expect("a transaction has its connection until it ends")
+impl Manager for Connector {
+    type Type = PooledSession;
+    type Error = Error;
+
+    async fn create(&self) -> Result<PooledSession> {
+        within(CONNECT_TIMEOUT, self.connect()).await
     }
+
+    async fn recycle(&self, pooled: &mut PooledSession, _: &Metrics) -> RecycleResult<Error> {
+        if pooled.session.is_interrupted {
+            return Err(RecycleError::message("interrupted"));
+        }
+        if pooled.pinged_at.elapsed() <= PING_INTERVAL {
+            return Ok(());
+        }
+
+        let ping = within(PING_TIMEOUT, is_read_only(&mut pooled.session));
+        let is_read_only = ping.await.map_err(RecycleError::Backend)?;
+        if is_read_only {
+            // After a failover, the address may lead to the new primary by now.
+            return Err(RecycleError::message("read-only"));
+        }
+        pooled.pinged_at = Instant::now();
+        Ok(())
+    }
+}
+
+async fn is_read_only(session: &mut Session) -> Result<bool> {
+    // Not prepared, and so not checked: a ping must take a single round trip.
+    let row = sqlx::raw_sql("SHOW transaction_read_only")
+        .fetch_one(session)
+        .await?;
+    Ok(row.try_get::<&str, _>(0)? == "on")
 }

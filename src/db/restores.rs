@@ -2,10 +2,10 @@
 
 use serde::Serialize;
 
-use super::{Conn, Result, Tx};
+use super::{Result, Session, Tx};
 use crate::domain::Timestamp;
 
-#[derive(Clone, Serialize, schemars::JsonSchema, sqlx::FromRow)]
+#[derive(Clone, Serialize, schemars::JsonSchema)]
 pub struct Restore {
     #[serde(skip)]
     pub id: i64,
@@ -16,7 +16,8 @@ pub struct Restore {
     pub by_command: bool,
     /// From when the providers are asked.
     pub since: Timestamp,
-    /// The ids after this one, and before `first_new_number`, may have named transfers that were lost.
+    #[doc = "The ids after this one, and before `first_new_number`, may have named transfers that \
+             were lost."]
     pub last_transfer_id: i64,
     /// Where the numbers of all rows go on.
     pub first_new_number: i64,
@@ -26,54 +27,83 @@ pub struct Restore {
     pub unverified: Vec<String>,
 }
 
-/// Newest first.
-pub async fn all(conn: &mut Conn) -> Result<Vec<Restore>> {
-    Ok(
-        sqlx::query_as("SELECT * FROM hookledger.restores ORDER BY id DESC")
-            .fetch_all(conn)
-            .await?,
+/// Every restore, newest first.
+pub async fn all(conn: &mut Session) -> Result<Vec<Restore>> {
+    let restores = sqlx::query_as!(
+        Restore,
+        "SELECT id, began_at, finished_at, by_command, since, last_transfer_id, first_new_number,
+                verified, unverified
+         FROM hookledger.restores
+         ORDER BY id DESC"
     )
+    .fetch_all(conn)
+    .await?;
+    Ok(restores)
 }
 
-pub async fn latest(conn: &mut Conn) -> Result<Option<Restore>> {
-    Ok(
-        sqlx::query_as("SELECT * FROM hookledger.restores ORDER BY id DESC LIMIT 1")
-            .fetch_optional(conn)
-            .await?,
+pub async fn latest(conn: &mut Session) -> Result<Option<Restore>> {
+    let restore = sqlx::query_as!(
+        Restore,
+        "SELECT id, began_at, finished_at, by_command, since, last_transfer_id, first_new_number,
+                verified, unverified
+         FROM hookledger.restores
+         ORDER BY id DESC
+         LIMIT 1"
     )
+    .fetch_optional(conn)
+    .await?;
+    Ok(restore)
 }
 
-macro_rules! mark_installation {
-    ($on_conflict:literal) => {
-        concat!(
-            "INSERT INTO hookledger.installation (database, written_by)
-             SELECT oid, pg_current_xact_id()::xid FROM pg_database WHERE datname = current_database()
-             ON CONFLICT (only_row) DO ",
-            $on_conflict
-        )
-    };
-}
-
-/// Whether the database was loaded from a dump, or made from another one, since it was last marked. Whoever asks
-/// next waits until this transaction ends.
+/// Whether the database was loaded from a dump, or made from another one, since it was last marked.
+/// Whoever asks next waits until this transaction ends.
 pub async fn is_copy(tx: &mut Tx) -> Result<bool> {
-    sqlx::query(mark_installation!("NOTHING"))
-        .execute(&mut **tx)
-        .await?;
-    let is_copy = sqlx::query_scalar(
-        "SELECT NOT (xmin = written_by AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))
-         FROM hookledger.installation FOR UPDATE",
-    );
-    Ok(is_copy.fetch_one(&mut **tx).await?)
+    // A database that has no mark yet is the original.
+    sqlx::query!(
+        "INSERT INTO hookledger.installation (database, written_by)
+         SELECT oid, pg_current_xact_id()::xid FROM pg_database WHERE datname = current_database()
+         ON CONFLICT (only_row) DO NOTHING"
+    )
+    .execute(&mut **tx)
+    .await?;
+
+    // In a copy, the mark was written by another transaction, or names another database.
+    let is_copy = sqlx::query_scalar!(
+        r#"SELECT NOT (xmin = written_by
+                       AND database = (SELECT oid FROM pg_database
+                                       WHERE datname = current_database())) AS "is_copy!"
+           FROM hookledger.installation
+           FOR UPDATE"#
+    )
+    .fetch_one(&mut **tx)
+    .await?;
+    Ok(is_copy)
+}
+
+/// After this, [`is_copy`] is false.
+async fn mark_as_original(tx: &mut Tx) -> Result<()> {
+    sqlx::query!(
+        "INSERT INTO hookledger.installation (database, written_by)
+         SELECT oid, pg_current_xact_id()::xid FROM pg_database WHERE datname = current_database()
+         ON CONFLICT (only_row) DO UPDATE
+         SET database = excluded.database, written_by = excluded.written_by"
+    )
+    .execute(&mut **tx)
+    .await?;
+    Ok(())
 }
 
 /// The last moment of which the database has a trace.
 pub async fn last_trace(tx: &mut Tx) -> Result<Timestamp> {
-    let last = sqlx::query_scalar(
-        "SELECT least(now(), greatest((SELECT max(seen_at) FROM hookledger.replicas),
-                                      (SELECT received_at FROM hookledger.events ORDER BY id DESC LIMIT 1)))",
-    );
-    Ok(last.fetch_one(&mut **tx).await?)
+    let last_trace = sqlx::query_scalar!(
+        r#"SELECT least(now(), greatest(
+               (SELECT max(seen_at) FROM hookledger.replicas),
+               (SELECT received_at FROM hookledger.events ORDER BY id DESC LIMIT 1)
+           )) AS "last_trace!""#
+    )
+    .fetch_one(&mut **tx)
+    .await?;
+    Ok(last_trace)
 }
 
 /// What a restore has to make up for.
@@ -84,112 +114,145 @@ pub struct Loss {
     pub last_transfer_id: i64,
 }
 
-/// The last transfer that was booked by this time, or the last of all.
+/// The last transfer that was booked by this time, or the last of all. 0 if there is none.
 pub async fn last_transfer(tx: &mut Tx, booked_by: Option<Timestamp>) -> Result<i64> {
-    let last = sqlx::query_scalar(
-        "SELECT coalesce(max(id), 0) FROM hookledger.ledger_transfers WHERE created_at <= coalesce($1, 'infinity')",
-    );
-    Ok(last.bind(booked_by).fetch_one(&mut **tx).await?)
+    let id = sqlx::query_scalar!(
+        r#"SELECT coalesce(max(id), 0) AS "id!"
+           FROM hookledger.ledger_transfers
+           WHERE created_at <= coalesce($1::timestamptz, 'infinity')"#,
+        booked_by,
+    )
+    .fetch_one(&mut **tx)
+    .await?;
+    Ok(id)
 }
 
-/// Begins a restore, in place of any that is unfinished, and moves every sequence past all numbers that the lost
-/// rows can have had.
+/// Begins a restore, in place of any that is unfinished, and moves every sequence past all numbers
+/// that the lost rows can have had.
 ///
-/// Nothing here knows how many those were, or whether an earlier restore had moved on already. So numbers go on
-/// from the clock, which counts 100,000 a second: more than any sequence does.
+/// Nothing here knows how many those were, or whether an earlier restore had moved on already. So
+/// numbers go on from the clock, which counts 100,000 a second: more than any sequence does.
 pub async fn begin(tx: &mut Tx, loss: &Loss, by_command: bool) -> Result<Restore> {
-    sqlx::query(mark_installation!(
-        "UPDATE SET database = excluded.database, written_by = excluded.written_by"
-    ))
-    .execute(&mut **tx)
-    .await?;
-    sqlx::query("UPDATE hookledger.restores SET finished_at = now() WHERE finished_at IS NULL")
+    mark_as_original(tx).await?;
+
+    sqlx::query!("UPDATE hookledger.restores SET finished_at = now() WHERE finished_at IS NULL")
         .execute(&mut **tx)
         .await?;
 
-    let begin = sqlx::query_as(
+    let restore = sqlx::query_as!(
+        Restore,
         "WITH first AS MATERIALIZED (
-             SELECT (extract(epoch FROM clock_timestamp() - '2026-01-01 00:00Z') * 100000)::bigint AS number
+             SELECT (extract(epoch FROM clock_timestamp() - '2026-01-01 00:00Z') * 100000)::bigint
+                 AS number
          ), moved AS MATERIALIZED (
-             SELECT setval(oid, greatest(nextval(oid), (TABLE first) - 1)) FROM pg_class
+             SELECT setval(oid, greatest(nextval(oid), (TABLE first) - 1))
+             FROM pg_class
              WHERE relnamespace = 'hookledger'::regnamespace AND relkind = 'S'
          )
          INSERT INTO hookledger.restores (by_command, since, last_transfer_id, first_new_number)
-         SELECT $1, $2, $3, (TABLE first) FROM (SELECT count(*) FROM moved) all_moved
-         RETURNING *",
-    );
-    Ok(begin
-        .bind(by_command)
-        .bind(loss.since)
-        .bind(loss.last_transfer_id)
-        .fetch_one(&mut **tx)
-        .await?)
+         SELECT $1, $2, $3, (TABLE first)
+         -- The count has every sequence moved before this row takes its own number.
+         FROM (SELECT count(*) FROM moved) all_moved
+         RETURNING id, began_at, finished_at, by_command, since, last_transfer_id, first_new_number,
+                   verified, unverified",
+        by_command,
+        loss.since,
+        loss.last_transfer_id,
+    )
+    .fetch_one(&mut **tx)
+    .await?;
+    Ok(restore)
 }
 
-/// Has the command go on with an unfinished restore. What was compared stays so, unless `since` is earlier.
+/// Has the command go on with an unfinished restore. What was compared stays so, unless the loss
+/// begins earlier than the restore assumed.
 pub async fn take_over(tx: &mut Tx, restore: &Restore, loss: &Loss) -> Result<Restore> {
-    let take_over = sqlx::query_as(
+    let taken_over = sqlx::query_as!(
+        Restore,
         "UPDATE hookledger.restores
-         SET by_command = true, since = least(since, $2), last_transfer_id = least(last_transfer_id, $3),
+         SET by_command = true,
+             since = least(since, $2),
+             last_transfer_id = least(last_transfer_id, $3),
              verified = CASE WHEN $2 < since THEN '{}' ELSE verified END
-         WHERE id = $1 RETURNING *",
-    );
-    Ok(take_over
-        .bind(restore.id)
-        .bind(loss.since)
-        .bind(loss.last_transfer_id)
-        .fetch_one(&mut **tx)
-        .await?)
+         WHERE id = $1
+         RETURNING id, began_at, finished_at, by_command, since, last_transfer_id, first_new_number,
+                   verified, unverified",
+        restore.id,
+        loss.since,
+        loss.last_transfer_id,
+    )
+    .fetch_one(&mut **tx)
+    .await?;
+    Ok(taken_over)
 }
 
-pub async fn note_verified(conn: &mut Conn, restore: &Restore, endpoints: &[&str]) -> Result<()> {
-    let note = sqlx::query(
-        "UPDATE hookledger.restores SET verified = ARRAY(SELECT DISTINCT unnest(verified || $3) ORDER BY 1)
+/// Notes that these endpoints have been compared, unless the restore's `since` has moved meanwhile.
+pub async fn note_verified(
+    conn: &mut Session,
+    restore: &Restore,
+    endpoints: &[&str],
+) -> Result<()> {
+    sqlx::query!(
+        "UPDATE hookledger.restores
+         SET verified = ARRAY(SELECT DISTINCT unnest(verified || $3::text[]) ORDER BY 1)
          WHERE id = $1 AND since = $2",
-    );
-    note.bind(restore.id)
-        .bind(restore.since)
-        .bind(endpoints)
-        .execute(conn)
-        .await?;
+        restore.id,
+        restore.since,
+        endpoints as _,
+    )
+    .execute(conn)
+    .await?;
     Ok(())
 }
 
-/// Some of the payments that their provider does not confirm, and whose sale may yet be announced: it is pending, or
-/// has no delivery by which to tell.
-pub async fn unconfirmed_sales(conn: &mut Conn) -> Result<Vec<String>> {
-    let unconfirmed = sqlx::query_scalar(
-        "SELECT DISTINCT payment_id FROM hookledger.mismatches JOIN hookledger.messages m USING (payment_id, provider, account, mode)
+/// Some of the payments that their provider does not confirm, and whose sale may yet be announced:
+/// its message is pending, or has no delivery by which to tell.
+pub async fn unconfirmed_sales(conn: &mut Session) -> Result<Vec<String>> {
+    let payment_ids = sqlx::query_scalar!(
+        "SELECT DISTINCT payment_id
+         FROM hookledger.mismatches
+         JOIN hookledger.messages m USING (payment_id, provider, account, mode)
          WHERE resolved_at IS NULL AND kind IN ('unknown_to_provider', 'wrong_amount')
-             AND type = 'payment.captured' AND NOT withdrawn AND corrected_data IS NULL
-             AND (SELECT coalesce(bool_or(status = 'pending'), true) FROM hookledger.deliveries WHERE outbox_id = m.id)
-         ORDER BY 1 LIMIT 10",
-    );
-    Ok(unconfirmed.fetch_all(conn).await?)
+           AND type = 'payment.captured' AND NOT withdrawn AND corrected_data IS NULL
+           AND (SELECT coalesce(bool_or(status = 'pending'), true)
+                FROM hookledger.deliveries WHERE outbox_id = m.id)
+         ORDER BY 1
+         LIMIT 10"
+    )
+    .fetch_all(conn)
+    .await?;
+    Ok(payment_ids)
 }
 
-/// `None` if another restore, or the command, has taken its place.
+/// Ends the restore. `None` if another restore, or the command, has taken its place.
 pub async fn finish(
-    conn: &mut Conn,
+    conn: &mut Session,
     restore: &Restore,
     unverified: &[String],
 ) -> Result<Option<Restore>> {
-    let finish = sqlx::query_as(
-        "UPDATE hookledger.restores SET finished_at = now(), unverified = $3
-         WHERE id = $1 AND by_command = $2 AND finished_at IS NULL RETURNING *",
-    );
-    Ok(finish
-        .bind(restore.id)
-        .bind(restore.by_command)
-        .bind(unverified)
-        .fetch_optional(conn)
-        .await?)
+    let finished = sqlx::query_as!(
+        Restore,
+        "UPDATE hookledger.restores
+         SET finished_at = now(), unverified = $3
+         WHERE id = $1 AND by_command = $2 AND finished_at IS NULL
+         RETURNING id, began_at, finished_at, by_command, since, last_transfer_id, first_new_number,
+                   verified, unverified",
+        restore.id,
+        restore.by_command,
+        unverified,
+    )
+    .fetch_optional(conn)
+    .await?;
+    Ok(finished)
 }
 
 /// The endpoints that have had a webhook since a time.
-pub async fn endpoints_in_use(conn: &mut Conn, since: Timestamp) -> Result<Vec<String>> {
-    let in_use = sqlx::query_scalar(
+pub async fn endpoints_in_use(conn: &mut Session, since: Timestamp) -> Result<Vec<String>> {
+    let endpoints = sqlx::query_scalar!(
         "SELECT DISTINCT endpoint FROM hookledger.key_uses WHERE last_used_at >= $1",
-    );
-    Ok(in_use.bind(since).fetch_all(conn).await?)
+        since,
+    )
+    .fetch_all(conn)
+    .await?;
+    Ok(endpoints)
 }

@@ -1,18 +1,26 @@
 //! Reading the domain's types from rows.
 //!
-//! A query names the type of a text column that holds an enum: `mode AS "mode: Mode"`.
+//! A query names the type of a column that holds one of them: `mode AS "mode: Mode"`.
 
 use sqlx::error::BoxDynError;
 use sqlx::postgres::{PgTypeInfo, PgValueRef};
+use sqlx::types::Json;
 use sqlx::{Decode, Postgres, Type};
 
+use super::{Error, Result};
+use crate::config::{Role, Summary};
 use crate::domain::account::Mode;
 use crate::domain::announce::Cause;
 use crate::domain::failure::Reason;
 use crate::domain::ledger::Movement;
 use crate::domain::money::Currency;
 use crate::domain::outcome::{Effect, EventStatus, Source};
-use crate::domain::payment::state::Status;
+use crate::domain::payment::PaymentRecord;
+use crate::domain::payment::event_facts::EventFacts;
+use crate::domain::payment::item::Item;
+use crate::domain::payment::milestones::Milestones;
+use crate::domain::payment::state::{State, Status};
+use crate::providers::settings::EventSettings;
 
 /// Lets these types be read from text columns, by their `FromStr`.
 macro_rules! stored_as_text {
@@ -31,6 +39,28 @@ macro_rules! stored_as_text {
     )+};
 }
 
+/// Lets these types be read from `json` and `jsonb` columns, by their `Deserialize`.
+macro_rules! stored_as_json {
+    ($($stored:ty),+) => {$(
+        impl Type<Postgres> for $stored {
+            fn type_info() -> PgTypeInfo {
+                <Json<Self> as Type<Postgres>>::type_info()
+            }
+
+            fn compatible(column: &PgTypeInfo) -> bool {
+                <Json<Self> as Type<Postgres>>::compatible(column)
+            }
+        }
+
+        impl Decode<'_, Postgres> for $stored {
+            fn decode(value: PgValueRef<'_>) -> Result<Self, BoxDynError> {
+                let Json(stored) = Decode::<Postgres>::decode(value)?;
+                Ok(stored)
+            }
+        }
+    )+};
+}
+
 stored_as_text!(
     Cause,
     Currency,
@@ -39,6 +69,78 @@ stored_as_text!(
     Mode,
     Movement,
     Reason,
+    Role,
     Source,
     Status
 );
+stored_as_json!(
+    EventFacts,
+    EventSettings,
+    Item,
+    Milestones,
+    PaymentRecord,
+    State,
+    Summary
+);
+
+/// Moves the `Account` out of a row that has the columns `provider`, `account` and `mode`.
+macro_rules! account_of {
+    ($row:ident) => {
+        $crate::domain::account::Account {
+            provider: $row.provider,
+            name: $row.account,
+            mode: $row.mode,
+        }
+    };
+}
+
+/// Moves the `PaymentKey` out of a row that has `payment_id` and the columns of an account.
+macro_rules! payment_key_of {
+    ($row:ident) => {
+        $crate::domain::account::PaymentKey {
+            id: $row.payment_id,
+            account: $crate::db::rows::account_of!($row),
+        }
+    };
+}
+
+pub(super) use {account_of, payment_key_of};
+
+/// The error for a value that cannot be decoded.
+pub(super) fn unreadable_column(column: &str, cause: BoxDynError) -> Error {
+    Error::from(sqlx::Error::ColumnDecode {
+        index: format!("{column:?}"),
+        source: cause,
+    })
+}
+
+/// A column whose value, if it cannot be decoded, does not fail the whole statement.
+#[derive(Debug)]
+pub(super) struct MaybeUnreadable<T>(Result<T, BoxDynError>);
+
+impl<T> MaybeUnreadable<T> {
+    /// The value, or an error that names `column`.
+    pub fn read(self, column: &str) -> Result<T> {
+        self.0.map_err(|cause| unreadable_column(column, cause))
+    }
+
+    pub fn ok(self) -> Option<T> {
+        self.0.ok()
+    }
+}
+
+impl<T: Type<Postgres>> Type<Postgres> for MaybeUnreadable<T> {
+    fn type_info() -> PgTypeInfo {
+        T::type_info()
+    }
+
+    fn compatible(column: &PgTypeInfo) -> bool {
+        T::compatible(column)
+    }
+}
+
+impl<'r, T: Decode<'r, Postgres>> Decode<'r, Postgres> for MaybeUnreadable<T> {
+    fn decode(value: PgValueRef<'r>) -> Result<Self, BoxDynError> {
+        Ok(Self(T::decode(value)))
+    }
+}

@@ -5,8 +5,9 @@ use std::sync::LazyLock;
 use sqlx::migrate::{MigrateError, Migrator};
 use sqlx::{Connection, Executor};
 
-use super::{Conn, Error, Result};
+use super::{Error, Result, Session};
 
+/// The oldest major version that is supported.
 pub const OLDEST_POSTGRES: i32 = 14;
 
 /// The number of this release's newest migration.
@@ -21,21 +22,25 @@ pub static NEWEST_KNOWN: LazyLock<i64> = LazyLock::new(|| {
 fn migrator() -> Migrator {
     let mut migrator = sqlx::migrate!();
     // sqlx's session lock would not survive a pooler.
-    migrator
-        .set_locking(false)
-        .dangerous_set_table_name("hookledger.migrations");
+    migrator.set_locking(false);
+    migrator.dangerous_set_table_name("hookledger.migrations");
     migrator
 }
 
-/// Applies all pending migrations in one transaction. Its advisory lock makes replicas that start together take
-/// turns, and waits for the transactions of [`Db::begin`](super::Db::begin). A table's lock is awaited only
-/// briefly, since intake would queue behind the wait. The transaction is sqlx's own, since its migrator nests
-/// in no other.
-pub async fn migrate(conn: &mut Conn) -> Result<()> {
-    // A migration takes as long as it takes, so this passes the session's deadlines by.
+/// Applies all pending migrations in one transaction.
+///
+/// Its advisory lock makes replicas that start together take turns, and waits for the transactions
+/// of [`Db::begin`](super::Db::begin). A table's lock is awaited only briefly, since intake would
+/// queue behind the wait.
+pub async fn migrate(conn: &mut Session) -> Result<()> {
+    // The transaction is sqlx's own, since its migrator nests in no other. It also bypasses the
+    // session's deadlines: a migration takes as long as it takes.
     let mut tx = conn.connection.begin().await?;
+
+    // The compiler cannot check several statements in one string.
     tx.execute(
-        "SET LOCAL statement_timeout = 0; SET LOCAL lock_timeout = 0;
+        "SET LOCAL statement_timeout = 0;
+         SET LOCAL lock_timeout = 0;
          SELECT pg_advisory_xact_lock(hashtext('hookledger'), 0);
          SET LOCAL lock_timeout = '2s';
          DO $$ BEGIN
@@ -43,49 +48,68 @@ pub async fn migrate(conn: &mut Conn) -> Result<()> {
          END $$",
     )
     .await?;
+
     migrator()
         .run_direct(None, &mut *tx, false)
         .await
-        .map_err(|error| match error {
-            MigrateError::Execute(cause) | MigrateError::ExecuteMigration(cause, _) => cause.into(),
-            other => Error::Failed(other.to_string()),
-        })?;
+        .map_err(migration_error)?;
     Ok(tx.commit().await?)
 }
 
+fn migration_error(error: MigrateError) -> Error {
+    match error {
+        MigrateError::Execute(cause) | MigrateError::ExecuteMigration(cause, _) => cause.into(),
+        other => Error::Failed(other.to_string()),
+    }
+}
+
 /// How many of this release's migrations the database lacks.
-pub async fn pending_migrations(conn: &mut Conn) -> Result<usize> {
-    let exists = sqlx::query_scalar("SELECT to_regclass('hookledger.migrations') IS NOT NULL");
-    let applied: Vec<i64> = match exists.fetch_one(&mut *conn).await? {
-        true => {
-            sqlx::query_scalar("SELECT version FROM hookledger.migrations")
-                .fetch_all(conn)
-                .await?
-        }
-        false => Vec::new(),
-    };
-    Ok(migrator()
+pub async fn pending_migrations(conn: &mut Session) -> Result<usize> {
+    let applied = applied_migrations(conn).await?;
+    let pending = migrator()
         .iter()
         .filter(|migration| !applied.contains(&migration.version))
-        .count())
+        .count();
+    Ok(pending)
+}
+
+async fn applied_migrations(conn: &mut Session) -> Result<Vec<i64>> {
+    let was_ever_migrated = sqlx::query_scalar!(
+        r#"SELECT to_regclass('hookledger.migrations') IS NOT NULL AS "exists!""#
+    )
+    .fetch_one(&mut *conn)
+    .await?;
+    if !was_ever_migrated {
+        return Ok(Vec::new());
+    }
+
+    let versions = sqlx::query_scalar!("SELECT version FROM hookledger.migrations")
+        .fetch_all(conn)
+        .await?;
+    Ok(versions)
 }
 
 /// Whether a later release has migrated the database. This one then only takes webhooks.
-pub async fn is_newer(conn: &mut Conn) -> Result<bool> {
-    let newer = sqlx::query_scalar("SELECT max(version) > $1 FROM hookledger.migrations");
-    Ok(newer.bind(*NEWEST_KNOWN).fetch_one(conn).await?)
+pub async fn is_newer(conn: &mut Session) -> Result<bool> {
+    let is_newer = sqlx::query_scalar!(
+        r#"SELECT max(version) > $1 AS "is_newer!" FROM hookledger.migrations"#,
+        *NEWEST_KNOWN,
+    )
+    .fetch_one(conn)
+    .await?;
+    Ok(is_newer)
 }
 
-/// For work that begins outside a transaction. It fails as an outage does if the schema is newer.
-pub async fn require_own(conn: &mut Conn) -> Result<()> {
-    sqlx::query("SELECT hookledger.require_schema($1)")
-        .bind(*NEWEST_KNOWN)
+/// Fails as an outage does if the schema is newer. This is for work that begins outside a
+/// transaction.
+pub async fn require_own(conn: &mut Session) -> Result<()> {
+    sqlx::query!("SELECT hookledger.require_schema($1)", *NEWEST_KNOWN)
         .execute(conn)
         .await?;
     Ok(())
 }
 
-#[derive(sqlx::FromRow)]
+/// The server's settings that are checked at start-up.
 pub struct ServerSettings {
     pub major_version: i32,
     pub encoding: String,
@@ -94,11 +118,16 @@ pub struct ServerSettings {
     pub synchronous_commit: bool,
 }
 
-pub async fn server_settings(conn: &mut Conn) -> Result<ServerSettings> {
-    let settings = sqlx::query_as(
-        "SELECT current_setting('server_version_num')::int / 10000 AS major_version,
-                current_setting('server_encoding') AS encoding, current_setting('fsync')::bool AS fsync,
-                (SELECT reset_val <> 'off' FROM pg_settings WHERE name = 'synchronous_commit') AS synchronous_commit",
-    );
-    Ok(settings.fetch_one(conn).await?)
+pub async fn server_settings(conn: &mut Session) -> Result<ServerSettings> {
+    let settings = sqlx::query_as!(
+        ServerSettings,
+        r#"SELECT current_setting('server_version_num')::int / 10000 AS "major_version!",
+                  current_setting('server_encoding') AS "encoding!",
+                  current_setting('fsync')::bool AS "fsync!",
+                  (SELECT reset_val <> 'off' FROM pg_settings WHERE name = 'synchronous_commit')
+                      AS "synchronous_commit!""#
+    )
+    .fetch_one(conn)
+    .await?;
+    Ok(settings)
 }

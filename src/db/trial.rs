@@ -1,5 +1,5 @@
-//! Writes that are rolled back. They tell a database that takes no event from an event that it does not take.
-//! Their rows have negative numbers, and so use up none.
+//! Writes that are rolled back. They tell a database that takes no event from an event that the
+//! database does not take. Their rows have negative numbers, and so use up none.
 
 use rand::RngExt;
 use sqlx::Executor;
@@ -15,9 +15,9 @@ fn unused_number() -> i64 {
 
 /// Writes nothing. It fails if the server only reads, or the inbox is locked or closed to us.
 pub async fn may_store(db: &Db) -> Result<()> {
-    db.conn()
-        .await?
-        .execute("INSERT INTO hookledger.events SELECT * FROM hookledger.events WHERE false")
+    let mut conn = db.conn().await?;
+    sqlx::query!("INSERT INTO hookledger.events SELECT * FROM hookledger.events WHERE false")
+        .execute(&mut *conn)
         .await?;
     Ok(())
 }
@@ -29,66 +29,93 @@ pub async fn store(db: &Db) -> Result<()> {
     rand::rng().fill(&mut body[..]);
 
     let mut tx = db.begin_intake().await?;
-    let store = sqlx::query(
-        "WITH body AS (INSERT INTO hookledger.bodies (id, sha256, body) VALUES ($1, '', $2)
-         ), queued AS (INSERT INTO hookledger.queue (inbox_id, bytes) VALUES ($1, 0))
-         INSERT INTO hookledger.events (id, body_id, quiet, provider, account, mode, event_id, endpoint, source, content_hash)
+    sqlx::query!(
+        "WITH body AS (
+             INSERT INTO hookledger.bodies (id, sha256, body) VALUES ($1, '', $2)
+         ), queued AS (
+             INSERT INTO hookledger.queue (inbox_id, bytes) VALUES ($1, 0)
+         )
+         INSERT INTO hookledger.events
+             (id, body_id, quiet, provider, account, mode, event_id, endpoint, source, content_hash)
          VALUES ($1, $1, false, 'trial', 'trial', 'test', $1::text, 'trial', 'webhook', '')",
-    );
-    let stored = store
-        .bind(unused_number())
-        .bind(body)
-        .execute(&mut *tx)
-        .await;
-    end(tx, stored).await
+        unused_number(),
+        body,
+    )
+    .execute(&mut *tx)
+    .await?;
+    check_and_roll_back(tx).await
 }
 
 /// Books a sale, and touches each other table that a worker uses.
 pub async fn book(db: &Db) -> Result<()> {
     let mut tx = db.begin().await?;
-    let book = sqlx::query(
+    let number = unused_number();
+    let payment_id = format!("trial{number}");
+
+    // Nothing here conflicts. Each DO UPDATE tries the privilege to update.
+    sqlx::query!(
         "WITH read AS (
-             SELECT FROM hookledger.inbox, hookledger.accounts, hookledger.retracted_payments, hookledger.replicas WHERE false
-         ), dequeued AS (DELETE FROM hookledger.queue WHERE false
-         ), released AS (DELETE FROM hookledger.claims WHERE false
-         ), items AS (INSERT INTO hookledger.payment_items SELECT * FROM hookledger.payment_items WHERE false
-         ), stores AS (INSERT INTO hookledger.stores SELECT * FROM hookledger.stores WHERE false
-         ), members AS (INSERT INTO hookledger.member_accounts SELECT * FROM hookledger.member_accounts WHERE false
+             SELECT
+             FROM hookledger.inbox, hookledger.accounts, hookledger.retracted_payments,
+                  hookledger.replicas
+             WHERE false
+         ), dequeued AS (
+             DELETE FROM hookledger.queue WHERE false
+         ), released AS (
+             DELETE FROM hookledger.claims WHERE false
+         ), items AS (
+             INSERT INTO hookledger.payment_items SELECT * FROM hookledger.payment_items WHERE false
+         ), stores AS (
+             INSERT INTO hookledger.stores SELECT * FROM hookledger.stores WHERE false
+         ), members AS (
+             INSERT INTO hookledger.member_accounts
+             SELECT * FROM hookledger.member_accounts WHERE false
          ), lookup AS (
              INSERT INTO hookledger.lookups (subject, provider, account, mode, quiet, inbox_ids)
-             VALUES ($2, 'trial', 'trial', 'test', false, '{}') ON CONFLICT (subject, provider, account, mode) DO UPDATE SET quiet = false
+             VALUES ($2, 'trial', 'trial', 'test', false, '{}')
+             ON CONFLICT (subject, provider, account, mode) DO UPDATE SET quiet = false
          ), mismatch AS (
-             INSERT INTO hookledger.mismatches (id, provider, account, mode, payment_id, kind) OVERRIDING SYSTEM VALUE
-             VALUES ($1, 'trial', 'trial', 'test', $2, 'trial') ON CONFLICT (id) DO UPDATE SET ours = NULL
+             INSERT INTO hookledger.mismatches (id, provider, account, mode, payment_id, kind)
+             OVERRIDING SYSTEM VALUE
+             VALUES ($1, 'trial', 'trial', 'test', $2, 'trial')
+             ON CONFLICT (id) DO UPDATE SET ours = NULL
          ), marker AS (
              INSERT INTO hookledger.outcomes (inbox_id, attempts, forwarded, status, payment_id)
-             VALUES ($1, 1, false, 'succeeded', $2) ON CONFLICT (inbox_id) DO UPDATE SET attempts = 1
+             VALUES ($1, 1, false, 'succeeded', $2)
+             ON CONFLICT (inbox_id) DO UPDATE SET attempts = 1
          ), payment AS (
-             INSERT INTO hookledger.payment_records (id, revision, captured, refunded, disputed, provider, account, mode,
-                                                     payment_id, status, memory) OVERRIDING SYSTEM VALUE
+             INSERT INTO hookledger.payment_records
+                 (id, revision, captured, refunded, disputed,
+                  provider, account, mode, payment_id, status, memory)
+             OVERRIDING SYSTEM VALUE
              VALUES ($1, 1, 1, 0, 0, 'trial', 'trial', 'test', $2, 'captured', '{}')
              ON CONFLICT (payment_id, provider, account, mode) DO UPDATE SET revision = 1
          ), message AS (
-             INSERT INTO hookledger.messages (id, inbox_id, happened_at, message_id, type, provider, account, mode, payment_id)
-             OVERRIDING SYSTEM VALUE VALUES ($1, $1, now(), gen_random_uuid(), 'payment.captured', 'trial', 'trial', 'test', $2)
-         ), unpublished AS (INSERT INTO hookledger.unpublished VALUES ($1, ARRAY[$1]))
-         INSERT INTO hookledger.ledger_transfers (id, effect_key, inbox_id, provider, account, mode, payment_id, kind,
-                                                  debit_account, credit_account, amount, currency, effective_at)
+             INSERT INTO hookledger.messages
+                 (id, inbox_id, happened_at, message_id, type, provider, account, mode, payment_id)
+             OVERRIDING SYSTEM VALUE
+             VALUES ($1, $1, now(), gen_random_uuid(), 'payment.captured',
+                     'trial', 'trial', 'test', $2)
+         ), unpublished AS (
+             INSERT INTO hookledger.unpublished VALUES ($1, ARRAY[$1])
+         )
+         INSERT INTO hookledger.ledger_transfers
+             (id, effect_key, inbox_id, provider, account, mode, payment_id,
+              kind, debit_account, credit_account, amount, currency, effective_at)
          OVERRIDING SYSTEM VALUE
-         VALUES ($1, $2, $1, 'trial', 'trial', 'test', $2, 'capture', 'provider_balance', 'sales', 1, 'USD', now())",
-    );
-    let number = unused_number();
-    let booked = book
-        .bind(number)
-        .bind(format!("trial{number}"))
-        .execute(&mut *tx)
-        .await;
-    end(tx, booked).await
+         VALUES ($1, $2, $1, 'trial', 'trial', 'test', $2,
+                 'capture', 'provider_balance', 'sales', 1, 'USD', now())",
+        number,
+        payment_id,
+    )
+    .execute(&mut *tx)
+    .await?;
+    check_and_roll_back(tx).await
 }
 
-async fn end<T>(mut tx: Tx, written: sqlx::Result<T>) -> Result<()> {
-    written?;
-    // What would otherwise be checked only by a commit.
+/// Checks what would otherwise be checked only by a commit.
+async fn check_and_roll_back(mut tx: Tx) -> Result<()> {
+    // It names nothing that the compiler could check.
     tx.execute("SET CONSTRAINTS ALL IMMEDIATE").await?;
     tx.rollback().await
 }

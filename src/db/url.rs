@@ -3,14 +3,15 @@
 use percent_encoding::percent_decode_str;
 use url::Url;
 
-const MALFORMED: &str = "is not a Postgres URL. Write it like postgres://user:password@host:5432/database, \
-                         without quotes and with any special character in the password percent-encoded";
+pub const MALFORMED: &str = "is not a Postgres URL. Write it like \
+    postgres://user:password@host:5432/database, without quotes and with any special character in \
+    the password percent-encoded";
 
 const PASSWORD_REMEDY: &str =
     "The only password is the user's, as in postgres://user:password@host/database";
 
-/// The driver acts on these.
-const HEEDED: [&str; 11] = [
+/// The parameters that the driver acts on.
+const SUPPORTED: [&str; 11] = [
     "host",
     "hostaddr",
     "port",
@@ -24,8 +25,9 @@ const HEEDED: [&str; 11] = [
     "sslkey",
 ];
 
-/// Nothing that we promise depends on these. We have a name, an encoding and deadlines of our own.
-const HARMLESS: [&str; 18] = [
+/// Parameters on which nothing that we promise depends. We have a name, an encoding and deadlines
+/// of our own.
+const IGNORED: [&str; 18] = [
     "application_name",
     "fallback_application_name",
     "client_encoding",
@@ -46,40 +48,91 @@ const HARMLESS: [&str; 18] = [
     "max_protocol_version",
 ];
 
-/// The driver has none of these. Each stands with its variable, and the values that ask for nothing more than
-/// the driver does anyway.
-const UNSUPPORTED: [(&str, Option<&str>, &[&str]); 15] = [
-    (
-        "channel_binding",
-        Some("PGCHANNELBINDING"),
-        &["disable", "prefer"],
-    ),
-    ("gssencmode", Some("PGGSSENCMODE"), &["disable", "prefer"]),
-    ("require_auth", Some("PGREQUIREAUTH"), &[]),
-    ("requirepeer", Some("PGREQUIREPEER"), &[]),
-    ("requiressl", Some("PGREQUIRESSL"), &["0"]),
-    ("sslcertmode", Some("PGSSLCERTMODE"), &["allow"]),
-    ("sslcrl", Some("PGSSLCRL"), &[]),
-    ("sslcrldir", Some("PGSSLCRLDIR"), &[]),
-    (
-        "ssl_min_protocol_version",
-        Some("PGSSLMINPROTOCOLVERSION"),
-        &["TLSv1", "TLSv1.1", "TLSv1.2"],
-    ),
-    (
-        "ssl_max_protocol_version",
-        Some("PGSSLMAXPROTOCOLVERSION"),
-        &["TLSv1.3"],
-    ),
-    ("service", Some("PGSERVICE"), &[]),
-    (
-        "target_session_attrs",
-        None,
-        &["any", "read-write", "primary"],
-    ),
-    ("sslpassword", None, &[]),
-    ("passfile", None, &[]),
-    ("replication", None, &["0", "false", "off", "no"]),
+/// A parameter of `psql` that the driver does not have.
+struct Unsupported {
+    name: &'static str,
+    /// The environment variable that also sets it.
+    variable: Option<&'static str>,
+    /// The values that ask for nothing more than the driver does anyway.
+    tolerated: &'static [&'static str],
+}
+
+const UNSUPPORTED: [Unsupported; 15] = [
+    Unsupported {
+        name: "channel_binding",
+        variable: Some("PGCHANNELBINDING"),
+        tolerated: &["disable", "prefer"],
+    },
+    Unsupported {
+        name: "gssencmode",
+        variable: Some("PGGSSENCMODE"),
+        tolerated: &["disable", "prefer"],
+    },
+    Unsupported {
+        name: "require_auth",
+        variable: Some("PGREQUIREAUTH"),
+        tolerated: &[],
+    },
+    Unsupported {
+        name: "requirepeer",
+        variable: Some("PGREQUIREPEER"),
+        tolerated: &[],
+    },
+    Unsupported {
+        name: "requiressl",
+        variable: Some("PGREQUIRESSL"),
+        tolerated: &["0"],
+    },
+    Unsupported {
+        name: "sslcertmode",
+        variable: Some("PGSSLCERTMODE"),
+        tolerated: &["allow"],
+    },
+    Unsupported {
+        name: "sslcrl",
+        variable: Some("PGSSLCRL"),
+        tolerated: &[],
+    },
+    Unsupported {
+        name: "sslcrldir",
+        variable: Some("PGSSLCRLDIR"),
+        tolerated: &[],
+    },
+    Unsupported {
+        name: "ssl_min_protocol_version",
+        variable: Some("PGSSLMINPROTOCOLVERSION"),
+        tolerated: &["TLSv1", "TLSv1.1", "TLSv1.2"],
+    },
+    Unsupported {
+        name: "ssl_max_protocol_version",
+        variable: Some("PGSSLMAXPROTOCOLVERSION"),
+        tolerated: &["TLSv1.3"],
+    },
+    Unsupported {
+        name: "service",
+        variable: Some("PGSERVICE"),
+        tolerated: &[],
+    },
+    Unsupported {
+        name: "target_session_attrs",
+        variable: None,
+        tolerated: &["any", "read-write", "primary"],
+    },
+    Unsupported {
+        name: "sslpassword",
+        variable: None,
+        tolerated: &[],
+    },
+    Unsupported {
+        name: "passfile",
+        variable: None,
+        tolerated: &[],
+    },
+    Unsupported {
+        name: "replication",
+        variable: None,
+        tolerated: &["0", "false", "off", "no"],
+    },
 ];
 
 const SSL_MODES: [&str; 6] = [
@@ -91,71 +144,81 @@ const SSL_MODES: [&str; 6] = [
     "verify-full",
 ];
 
-type Parameters = Vec<(String, String)>;
+/// One part of a URL, under the name that `psql` gives it.
+struct Parameter {
+    name: String,
+    value: String,
+}
 
-/// The same URL with every part as a parameter that the driver heeds. An error never holds a value, which may
-/// be a password.
+impl Parameter {
+    fn decode(name: &str, value: &str) -> Result<Self, &'static str> {
+        Ok(Self {
+            name: percent_decode(name)?,
+            value: percent_decode(value)?,
+        })
+    }
+}
+
+/// The same URL, with every part as a parameter that the driver acts on. An error never holds a
+/// value, which may be a password.
 pub fn for_driver(text: &str) -> Result<Url, String> {
-    let parameters = split(text.trim())?;
+    let parameters = parse(text.trim())?;
 
     let mut url = Url::parse("postgres://").expect("a valid URL");
-    for (name, value) in &parameters {
+    for Parameter { name, value } in &parameters {
         check(name, value)?;
-        if HEEDED.contains(&name.as_str()) && !value.is_empty() {
+        if SUPPORTED.contains(&name.as_str()) && !value.is_empty() {
             url.query_pairs_mut().append_pair(name, value);
         }
     }
 
-    let from_variables = UNSUPPORTED
-        .iter()
-        .filter_map(|(name, variable, _)| Some((*name, (*variable)?)));
-    for (name, variable) in from_variables.chain([("sslmode", "PGSSLMODE")]) {
-        let is_in_url = parameters.iter().any(|(given, _)| given == name);
-        if let (false, Ok(value)) = (is_in_url, std::env::var(variable)) {
-            check(name, &value).map_err(|problem| format!("with {variable} {problem}"))?;
+    for unsupported in &UNSUPPORTED {
+        if let Some(variable) = unsupported.variable {
+            check_variable(unsupported.name, variable, &parameters)?;
         }
     }
+    check_variable("sslmode", "PGSSLMODE", &parameters)?;
     Ok(url)
 }
 
-/// `postgres://[user[:password]@][host][:port][/database][?name=value&…]`, in which every part is optional.
-fn split(text: &str) -> Result<Parameters, &'static str> {
-    let rest = text
+/// Reads `postgres://[user[:password]@][host][:port][/database][?name=value&…]`, in which every
+/// part is optional.
+fn parse(text: &str) -> Result<Vec<Parameter>, &'static str> {
+    let after_scheme = text
         .strip_prefix("postgres://")
-        .or_else(|| text.strip_prefix("postgresql://"));
-    let rest = rest.ok_or(MALFORMED)?;
+        .or_else(|| text.strip_prefix("postgresql://"))
+        .ok_or(MALFORMED)?;
 
-    let before_path = rest.split('/').next().unwrap_or_default();
-    let (login, rest) = match before_path.rfind('@') {
-        Some(at) => (&rest[..at], &rest[at + 1..]),
-        None => ("", rest),
+    let before_path = after_scheme.split('/').next().unwrap_or_default();
+    let (login, after_login) = match before_path.rfind('@') {
+        Some(at) => (&after_scheme[..at], &after_scheme[at + 1..]),
+        None => ("", after_scheme),
     };
     let (user, password) = login.split_once(':').unwrap_or((login, ""));
-    let (rest, query) = rest.split_once('?').unwrap_or((rest, ""));
-    let (address, database) = rest.split_once('/').unwrap_or((rest, ""));
+    let (location, query) = after_login.split_once('?').unwrap_or((after_login, ""));
+    let (address, database) = location.split_once('/').unwrap_or((location, ""));
     let (host, port) = host_and_port(address)?;
 
-    let mut pairs = vec![
-        ("user", user),
-        ("password", password),
-        ("host", host),
-        ("port", port),
-        ("dbname", database),
+    let mut parameters = vec![
+        Parameter::decode("user", user)?,
+        Parameter::decode("password", password)?,
+        Parameter::decode("host", host)?,
+        Parameter::decode("port", port)?,
+        Parameter::decode("dbname", database)?,
     ];
     for pair in query.split('&').filter(|pair| !pair.is_empty()) {
-        pairs.push(match pair.split_once('=').ok_or(MALFORMED)? {
+        let parameter = match pair.split_once('=').ok_or(MALFORMED)? {
             // JDBC's spelling, which psql takes too.
-            ("ssl", "true") => ("sslmode", "require"),
-            pair => pair,
-        });
+            ("ssl", "true") => Parameter::decode("sslmode", "require")?,
+            (name, value) => Parameter::decode(name, value)?,
+        };
+        parameters.push(parameter);
     }
-    pairs
-        .into_iter()
-        .map(|(name, value)| Ok((decoded(name)?, decoded(value)?)))
-        .collect()
+    Ok(parameters)
 }
 
 fn host_and_port(address: &str) -> Result<(&str, &str), &'static str> {
+    // Several hosts, which `check` refuses with an error of their own.
     if address.contains(',') {
         return Ok((address, ""));
     }
@@ -163,7 +226,9 @@ fn host_and_port(address: &str) -> Result<(&str, &str), &'static str> {
         Some((host, port)) if !address.ends_with(']') => (host, port),
         _ => (address, ""),
     };
-    // A password with a slash in it ends up here, and the rest of it must not be taken for a parameter.
+
+    // A password with a slash in it ends up here, and the rest of it must not be taken for a
+    // parameter.
     if !port.is_empty() && port.parse::<u16>().is_err() {
         return Err(MALFORMED);
     }
@@ -171,18 +236,49 @@ fn host_and_port(address: &str) -> Result<(&str, &str), &'static str> {
 }
 
 /// Unlike in a form, a plus stays a plus.
-fn decoded(text: &str) -> Result<String, &'static str> {
+fn percent_decode(text: &str) -> Result<String, &'static str> {
     percent_decode_str(text)
         .decode_utf8()
         .map(String::from)
         .map_err(|_| MALFORMED)
 }
 
+/// Checks the environment variable that sets the parameter `name`, unless the URL overrides it.
+fn check_variable(name: &str, variable: &str, in_url: &[Parameter]) -> Result<(), String> {
+    if in_url.iter().any(|parameter| parameter.name == name) {
+        return Ok(());
+    }
+    let Ok(value) = std::env::var(variable) else {
+        return Ok(());
+    };
+    check(name, &value).map_err(|problem| format!("with {variable} {problem}"))
+}
+
 fn check(name: &str, value: &str) -> Result<(), String> {
-    if let Some((_, _, tolerated)) = UNSUPPORTED.iter().find(|(known, ..)| *known == name) {
-        if value.is_empty() || tolerated.contains(&value) {
+    if let Some(unsupported) = UNSUPPORTED.iter().find(|known| known.name == name) {
+        return unsupported.check(value);
+    }
+    if !SUPPORTED.contains(&name) && !IGNORED.contains(&name) {
+        return Err(unknown_parameter(name));
+    }
+
+    if name == "sslmode" && !value.is_empty() && !SSL_MODES.contains(&value) {
+        let modes = SSL_MODES.join(", ");
+        return Err(format!("has an unknown `sslmode`. Use one of: {modes}"));
+    }
+    if matches!(name, "host" | "hostaddr") && value.contains(',') {
+        return Err("names several hosts. Give one address".to_owned());
+    }
+    Ok(())
+}
+
+impl Unsupported {
+    fn check(&self, value: &str) -> Result<(), String> {
+        if value.is_empty() || self.tolerated.contains(&value) {
             return Ok(());
         }
+
+        let name = self.name;
         let remedy = match name {
             "channel_binding" | "requiressl" => {
                 "Use sslmode=verify-full in its place, which proves who the server is"
@@ -191,40 +287,29 @@ fn check(name: &str, value: &str) -> Result<(), String> {
             "sslpassword" => PASSWORD_REMEDY,
             _ => "Remove it",
         };
-        return Err(format!(
+        Err(format!(
             "asks for `{name}`, which Hookledger cannot do. {remedy}"
-        ));
-    }
-
-    match name {
-        "sslmode" if !value.is_empty() && !SSL_MODES.contains(&value) => Err(format!(
-            "has an unknown `sslmode`. Use one of: {}",
-            SSL_MODES.join(", ")
-        )),
-        "host" | "hostaddr" if value.contains(',') => {
-            Err("names several hosts. Give one address".to_owned())
-        }
-        _ if HEEDED.contains(&name) || HARMLESS.contains(&name) => Ok(()),
-        _ if name
-            .chars()
-            .all(|c| c.is_ascii_alphabetic() || "_-".contains(c)) =>
-        {
-            let may_be_a_password = name.to_lowercase().contains("pas");
-            let remedy = if may_be_a_password {
-                PASSWORD_REMEDY
-            } else {
-                "Correct it, or remove it"
-            };
-            Err(format!(
-                "has the parameter `{name}`, which Postgres does not define. {remedy}"
-            ))
-        }
-        _ => Err(MALFORMED.to_owned()),
+        ))
     }
 }
 
-pub fn malformed() -> String {
-    MALFORMED.to_owned()
+/// The error for a parameter that Postgres does not define.
+fn unknown_parameter(name: &str) -> String {
+    // Anything else may be a piece of a password, and is not repeated.
+    let looks_like_a_name = name
+        .chars()
+        .all(|c| c.is_ascii_alphabetic() || "_-".contains(c));
+    if !looks_like_a_name {
+        return MALFORMED.to_owned();
+    }
+
+    let means_a_password = name.to_lowercase().contains("pas");
+    let remedy = if means_a_password {
+        PASSWORD_REMEDY
+    } else {
+        "Correct it, or remove it"
+    };
+    format!("has the parameter `{name}`, which Postgres does not define. {remedy}")
 }
 
 #[cfg(test)]

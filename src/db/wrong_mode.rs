@@ -1,55 +1,58 @@
-//! Events that came to an endpoint of the other mode. An event's key never changes, so one gets into its own
-//! mode only as a second event: by being sent there too, or as a copy.
+//! Events that came to an endpoint of the other mode. An event's key never changes, so one gets
+//! into its own mode only as a second event: by being sent there too, or as a copy.
 
 use std::collections::{HashMap, HashSet};
 
 use bytes::Bytes;
-use sqlx::Row;
+use sqlx::types::Json;
 
-use super::{BindKeys, Result, Tx, from_json, json};
+use super::columns::json_text;
+use super::{Result, Tx};
 use crate::domain::InboxId;
 use crate::domain::account::Account;
 use crate::providers::settings::EventSettings;
 
-/// Whether the other mode has the event `e` too.
-macro_rules! is_in_other_mode {
-    () => {
-        "(SELECT count(*) > 0 FROM hookledger.events other
-          WHERE (other.event_id, other.provider) = (e.event_id, e.provider) AND other.mode <> e.mode)"
-    };
-}
-
-/// Those of these events that the other mode has too.
+/// Which of these events the other mode has too.
 pub async fn received_in_both(tx: &mut Tx, ids: &[InboxId]) -> Result<HashSet<InboxId>> {
     if ids.is_empty() {
         return Ok(HashSet::new());
     }
-    let both = sqlx::query_scalar(concat!(
-        "SELECT id FROM hookledger.events e WHERE id = ANY ($1) AND ",
-        is_in_other_mode!()
-    ));
-    Ok(both
-        .bind(ids)
-        .fetch_all(&mut **tx)
-        .await?
-        .into_iter()
-        .collect())
+
+    let in_both = sqlx::query_scalar!(
+        "SELECT id
+         FROM hookledger.events e
+         WHERE id = ANY ($1)
+           AND (SELECT count(*) > 0 FROM hookledger.events other
+                WHERE (other.event_id, other.provider) = (e.event_id, e.provider)
+                  AND other.mode <> e.mode)",
+        ids,
+    )
+    .fetch_all(&mut **tx)
+    .await?;
+    Ok(HashSet::from_iter(in_both))
 }
 
-/// Closes the dead letters whose events have reached their own mode since. It looks at the newest 1,000.
+/// Closes the dead letters whose events have reached their own mode since. It looks at the newest
+/// 1,000.
 pub async fn close_received_in_both(tx: &mut Tx) -> Result<()> {
-    let close = sqlx::query(concat!(
+    sqlx::query!(
         "UPDATE hookledger.outcomes
-         SET status = 'succeeded', outcome = 'wrong_mode', reason = NULL, last_error = NULL, processed_at = now()
-         WHERE status = 'failed' AND inbox_id = ANY (ARRAY(
-             SELECT id FROM hookledger.events e WHERE id = ANY (ARRAY(
-                 SELECT inbox_id FROM hookledger.outcomes WHERE status = 'failed' AND reason = 'wrong_mode'
-                 ORDER BY inbox_id DESC LIMIT 1000
-             )) AND ",
-        is_in_other_mode!(),
-        "))"
-    ));
-    close.execute(&mut **tx).await?;
+         SET status = 'succeeded', outcome = 'wrong_mode', reason = NULL, last_error = NULL,
+             processed_at = now()
+         WHERE status = 'failed'
+           AND inbox_id = ANY (ARRAY(
+               SELECT id
+               FROM hookledger.events e
+               WHERE id = ANY (ARRAY(SELECT inbox_id FROM hookledger.outcomes
+                                     WHERE status = 'failed' AND reason = 'wrong_mode'
+                                     ORDER BY inbox_id DESC
+                                     LIMIT 1000))
+                 AND (SELECT count(*) > 0 FROM hookledger.events other
+                      WHERE (other.event_id, other.provider) = (e.event_id, e.provider)
+                        AND other.mode <> e.mode)))"
+    )
+    .execute(&mut **tx)
+    .await?;
     Ok(())
 }
 
@@ -59,24 +62,25 @@ pub struct Request {
     pub body: Bytes,
 }
 
-/// `None` if it was erased.
+/// The request that an event came in. `None` if its body was erased.
 pub async fn request(tx: &mut Tx, id: InboxId) -> Result<Option<Request>> {
-    let stored = sqlx::query(
-        "SELECT headers::jsonb, body FROM hookledger.bodies
-         WHERE id = (SELECT body_id FROM hookledger.events WHERE id = $1) AND body IS NOT NULL",
-    );
-    let Some(row) = stored.bind(id).fetch_optional(&mut **tx).await? else {
-        return Ok(None);
-    };
-    let headers = from_json(&row, "headers")?.unwrap_or_default();
-    Ok(Some(Request {
-        headers,
-        body: row.try_get::<Vec<u8>, _>("body")?.into(),
-    }))
+    let request = sqlx::query!(
+        r#"SELECT headers::jsonb AS "headers: Json<HashMap<String, String>>", body AS "body!"
+           FROM hookledger.bodies
+           WHERE id = (SELECT body_id FROM hookledger.events WHERE id = $1) AND body IS NOT NULL"#,
+        id,
+    )
+    .map(|row| Request {
+        headers: row.headers.unwrap_or_default().into_inner(),
+        body: Bytes::from(row.body),
+    })
+    .fetch_optional(&mut **tx)
+    .await?;
+    Ok(request)
 }
 
-/// Stores and queues a copy of an event, as if `endpoint` had received it for `account`. `None` if that
-/// account has the event already.
+/// Stores and queues a copy of an event, as if `endpoint` had received it for `account`. Returns
+/// the copy's number, or `None` if that account has the event already.
 pub async fn copy(
     tx: &mut Tx,
     id: InboxId,
@@ -84,29 +88,39 @@ pub async fn copy(
     account: &Account,
     settings: Option<&EventSettings>,
 ) -> Result<Option<InboxId>> {
-    let copy = sqlx::query(
+    let copy_id = sqlx::query_scalar!(
         "WITH copied AS (
-             INSERT INTO hookledger.events (id, body_id, provider, account, mode, endpoint, received_at, occurred_at, quiet,
-                                            event_id, source, key_id, event_type, schema_version, content_hash, settings)
-             SELECT nextval('hookledger.events_id_seq'), nextval('hookledger.bodies_id_seq'), $1, $2, $3, $4, received_at,
-                    occurred_at, quiet, event_id, source, key_id, event_type, schema_version, content_hash, $6::text::jsonb
-             FROM hookledger.events WHERE id = $5
+             INSERT INTO hookledger.events
+                 (id, body_id,
+                  provider, account, mode, endpoint, received_at, occurred_at, quiet,
+                  event_id, source, key_id, event_type, schema_version, content_hash, settings)
+             SELECT nextval('hookledger.events_id_seq'), nextval('hookledger.bodies_id_seq'),
+                    $1, $2, $3, $4, received_at, occurred_at, quiet,
+                    event_id, source, key_id, event_type, schema_version, content_hash,
+                    $6::text::jsonb
+             FROM hookledger.events
+             WHERE id = $5
              ON CONFLICT (event_id, provider, account, mode) DO NOTHING
              RETURNING id, body_id
          ), original AS (
              SELECT headers, payload FROM hookledger.inbox WHERE id = $5
          ), kept AS (
              INSERT INTO hookledger.bodies (id, sha256, headers, body)
-             SELECT body_id, sha256(payload), headers, payload FROM copied, original
+             SELECT body_id, sha256(payload), headers, payload
+             FROM copied, original
          )
          INSERT INTO hookledger.queue (inbox_id, bytes)
-         SELECT id, octet_length(payload) FROM copied, original RETURNING inbox_id",
-    );
-    let copy = copy
-        .bind_account(account)
-        .bind(endpoint)
-        .bind(id)
-        .bind(settings.map(json));
-    let queued = copy.fetch_optional(&mut **tx).await?;
-    Ok(queued.map(|row| row.try_get(0)).transpose()?)
+         SELECT id, octet_length(payload)
+         FROM copied, original
+         RETURNING inbox_id",
+        account.provider,
+        account.name,
+        account.mode.into_str(),
+        endpoint,
+        id,
+        settings.map(json_text),
+    )
+    .fetch_optional(&mut **tx)
+    .await?;
+    Ok(copy_id)
 }

@@ -1,0 +1,170 @@
+//! What an operator's action does to deliveries: finding, canceling and retrying them.
+//!
+//! A delivery is open while it is pending or failed.
+
+use crate::db::destinations::Locked;
+use crate::db::{Result, Tx};
+
+/// The open deliveries of these messages, by the name of their destination.
+pub async fn open_of_messages(tx: &mut Tx, message_ids: &[i64]) -> Result<Vec<(String, Vec<i64>)>> {
+    let by_destination = sqlx::query!(
+        r#"SELECT destination, array_agg(id) AS "ids!"
+           FROM (SELECT * FROM hookledger.deliveries WHERE outbox_id = ANY ($1) OFFSET 0) d
+           WHERE status IN ('pending', 'failed')
+           GROUP BY 1
+           ORDER BY 1"#,
+        message_ids,
+    )
+    .map(|row| (row.destination, row.ids))
+    .fetch_all(&mut **tx)
+    .await?;
+    Ok(by_destination)
+}
+
+/// Up to `limit` of a destination's open deliveries after the number `after`.
+pub async fn open_of_destination(
+    tx: &mut Tx,
+    destination: &Locked,
+    after: i64,
+    limit: i64,
+) -> Result<Vec<i64>> {
+    // One search for each status, so that each reads the index `deliveries_open` in its order.
+    let ids = sqlx::query_scalar!(
+        "SELECT id
+         FROM unnest('{pending, failed}'::text[]) AS open (status),
+         LATERAL (SELECT id FROM hookledger.deliveries
+                  WHERE status = open.status AND status IN ('pending', 'failed')
+                    AND destination = $1 AND id > $2
+                  ORDER BY status, destination, id
+                  LIMIT $3) d
+         ORDER BY id
+         LIMIT $3",
+        destination.name,
+        after,
+        limit,
+    )
+    .fetch_all(&mut **tx)
+    .await?;
+    Ok(ids)
+}
+
+/// Ends these deliveries' leases. This is for a destination whose senders are all gone.
+pub async fn end_leases(tx: &mut Tx, _: &Locked, ids: &[i64]) -> Result<()> {
+    sqlx::query!(
+        "UPDATE hookledger.deliveries SET lease = NULL WHERE id = ANY ($1) AND lease IS NOT NULL",
+        ids,
+    )
+    .execute(&mut **tx)
+    .await?;
+    Ok(())
+}
+
+/// Cancels these deliveries if they are open and not being sent just now, and lets the next of each
+/// lane go. Returns how many it canceled.
+pub async fn cancel(tx: &mut Tx, _: &Locked, ids: &[i64], why: &str) -> Result<u64> {
+    let canceled = sqlx::query_scalar!(
+        "UPDATE hookledger.deliveries
+         SET status = 'canceled', last_error = $2, finished_at = now(), due_at = NULL, lease = NULL
+         WHERE id = ANY ($1)
+           AND status IN ('pending', 'failed')
+           AND (lease IS NULL OR due_at <= now())
+         RETURNING id",
+        ids,
+        why,
+    )
+    .fetch_all(&mut **tx)
+    .await?;
+
+    // In each of their lanes that has nothing due any more, the oldest becomes due.
+    sqlx::query!(
+        "UPDATE hookledger.deliveries
+         SET due_at = now()
+         WHERE id = ANY (ARRAY(
+             SELECT (SELECT (array_agg(id ORDER BY outbox_id))[1] FROM hookledger.deliveries
+                     WHERE lane = l.lane AND status = 'pending'
+                     HAVING count(due_at) = 0)
+             FROM (SELECT DISTINCT lane FROM hookledger.deliveries WHERE id = ANY ($1)) l))",
+        &canceled,
+    )
+    .execute(&mut **tx)
+    .await?;
+    Ok(canceled.len() as u64)
+}
+
+/// Gives these deliveries a fresh schedule, unless their messages are withdrawn. Pending ones that
+/// are due later become due now. Returns how many.
+pub async fn retry(tx: &mut Tx, destination: &Locked, ids: &[i64]) -> Result<u64> {
+    let not_withdrawn = sqlx::query_scalar!(
+        "SELECT id
+         FROM hookledger.deliveries d
+         WHERE id = ANY ($1)
+           AND NOT (SELECT withdrawn FROM hookledger.messages WHERE id = d.outbox_id)",
+        ids,
+    )
+    .fetch_all(&mut **tx)
+    .await?;
+
+    let message_ids = sqlx::query_scalar!(
+        "WITH reopened AS (
+             SELECT n.id,
+                    -- It is due if it has no lane, or is the first to join an empty one.
+                    CASE WHEN n.lane IS NULL
+                           OR (row_number() OVER (PARTITION BY n.lane ORDER BY n.outbox_id) = 1
+                               AND (SELECT min(outbox_id) FROM hookledger.deliveries
+                                    WHERE lane = n.lane AND status = 'pending') IS NULL)
+                         THEN now() END AS due_at
+             FROM hookledger.deliveries n
+             WHERE id = ANY ($2) AND destination = $1 AND status <> 'pending'
+         )
+         UPDATE hookledger.deliveries d
+         SET status = 'pending', failures = 0, finished_at = NULL,
+             due_at = CASE
+                 WHEN status <> 'pending' THEN (SELECT due_at FROM reopened WHERE id = d.id)
+                 WHEN lease IS NULL AND due_at > now() THEN now()
+                 ELSE due_at
+             END
+         WHERE id = ANY ($2) AND destination = $1
+         RETURNING outbox_id",
+        destination.name,
+        &not_withdrawn,
+    )
+    .fetch_all(&mut **tx)
+    .await?;
+
+    put_oldest_first(tx, destination, &message_ids).await?;
+    Ok(message_ids.len() as u64)
+}
+
+/// Makes the oldest delivery in each of these messages' lanes the next to go, unless a newer one is
+/// being sent. This is needed after older messages have joined their lanes.
+pub async fn put_oldest_first(
+    tx: &mut Tx,
+    destination: &Locked,
+    message_ids: &[i64],
+) -> Result<()> {
+    sqlx::query!(
+        "WITH swaps AS (
+             SELECT oldest.id AS oldest, head.id AS head
+             FROM (SELECT DISTINCT lane FROM hookledger.deliveries
+                   WHERE outbox_id = ANY ($2) AND destination = $1) l,
+             LATERAL (SELECT id, due_at FROM hookledger.deliveries
+                      WHERE lane = l.lane AND status = 'pending'
+                      ORDER BY outbox_id
+                      LIMIT 1) oldest,
+             LATERAL (SELECT id, lease FROM hookledger.deliveries
+                      WHERE lane = l.lane AND status = 'pending' AND due_at IS NOT NULL
+                      ORDER BY outbox_id
+                      LIMIT 1) head
+             WHERE oldest.due_at IS NULL AND head.lease IS NULL
+         )
+         -- The oldest becomes due, and the one that was due waits.
+         UPDATE hookledger.deliveries
+         SET due_at = CASE WHEN due_at IS NULL THEN now() END
+         WHERE id = ANY (ARRAY(SELECT unnest(ARRAY[oldest, head]) FROM swaps))",
+        destination.name,
+        message_ids,
+    )
+    .execute(&mut **tx)
+    .await?;
+    Ok(())
+}

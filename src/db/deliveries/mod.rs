@@ -1,0 +1,17 @@
+//! Each message's way to each destination.
+//!
+//! A lane is one payment at one destination. In each lane exactly one pending delivery has a
+//! `due_at`. When that is finished, the oldest of the rest takes its place.
+//!
+//! Whatever changes a lane takes the [locked destination](super::destinations::Locked) as an
+//! argument, if only as proof that the caller holds it.
+
+mod adding;
+mod managing;
+mod sending;
+
+pub use adding::{Route, add, follow_feed, last_message_id, messages_since};
+pub use managing::{
+    cancel, end_leases, open_of_destination, open_of_messages, put_oldest_first, retry,
+};
+pub use sending::{Lease, Settled, claim, record};

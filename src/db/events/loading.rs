@@ -1,0 +1,287 @@
+//! Whole events, as a worker or an audit reads them.
+//!
+//! The statements here differ only in their last two columns and their conditions. They are written
+//! out so that each has its own plan, and the compiler sees to it that each fills an [`EventRow`].
+
+use futures_util::stream::BoxStream;
+use futures_util::{Stream, StreamExt};
+
+use crate::db::rows::account_of;
+use crate::db::{Result, Session};
+use crate::domain::account::{Account, Mode};
+use crate::domain::failure::Reason;
+use crate::domain::ledger::Movement;
+use crate::domain::outcome::{Effect, EventStatus, Outcome, Source};
+use crate::domain::payment::event_facts::EventFacts;
+use crate::domain::{InboxId, Timestamp};
+use crate::providers::settings::EventSettings;
+use crate::providers::{self, Headers};
+
+/// A stored event, with its body and its marker.
+pub struct Event {
+    /// The account in which it is booked.
+    pub account: Account,
+    pub event_id: String,
+    pub event_type: Option<String>,
+    pub endpoint: String,
+    pub source: Source,
+    pub quiet: bool,
+    /// `None` if the first release took it.
+    pub settings: Option<EventSettings>,
+    /// The mode that an unsigned part of its request names.
+    pub marked_mode: Option<Mode>,
+    /// When its account was first served, if it ever was.
+    pub served_since: Option<Timestamp>,
+    pub occurred_at: Option<Timestamp>,
+    pub received_at: Timestamp,
+    /// Only this event's part, if it came in a batch. `None` once it is erased.
+    pub body: Option<Vec<u8>>,
+    /// The body is as it was received, or was erased on purpose.
+    pub intact: bool,
+    pub queued: bool,
+    /// The marker as it stands.
+    pub outcome: Outcome,
+}
+
+/// Which events to [`stream`].
+pub enum Selection<'a> {
+    These(&'a [InboxId]),
+    /// The events of the payments with these IDs, in any account.
+    OfPayments(&'a [String]),
+    WithoutPayment {
+        after: InboxId,
+        last: InboxId,
+    },
+}
+
+/// Loads events for a worker, which has locked their queue rows. They are in order of receipt.
+pub async fn load(conn: &mut Session, ids: &[InboxId]) -> Result<Vec<Event>> {
+    let mut events = sqlx::query_as!(
+        EventRow,
+        r#"SELECT e.id, e.provider, coalesce(o.booked_in, e.account) AS "account!",
+                  e.mode AS "mode: Mode", e.event_id, e.event_type, e.endpoint,
+                  e.source AS "source: Source", e.quiet, e.occurred_at, e.received_at,
+                  hookledger.part_of(b.body, e.part) AS body,
+                  e.settings AS "settings: EventSettings", e.marked_mode AS "marked_mode: Mode",
+                  CASE WHEN e.settings IS NULL AND e.part IS NOT NULL AND o.evidence IS NULL
+                            AND octet_length(b.body) <= 65536
+                       THEN b.body END AS unread_batch,
+                  (SELECT served_since FROM hookledger.accounts
+                   WHERE (provider, account, mode)
+                       = (e.provider, split_part(e.account, '/', 1), e.mode)),
+                  o.status AS "status?: EventStatus", o.outcome AS "effect: Effect",
+                  o.reason AS "reason: Reason", o.last_error, o.attempts AS "attempts?",
+                  o.payment_id, o.booked_in, o.evidence AS "event_facts: EventFacts",
+                  o.early AS "early: Movement", o.forwarded AS "forwarded?", o.due_at,
+                  true AS "intact!", true AS "queued!"
+           FROM hookledger.events e
+           LEFT JOIN LATERAL (SELECT * FROM hookledger.outcomes WHERE inbox_id = e.id OFFSET 0) o
+               ON true
+           LEFT JOIN LATERAL (SELECT * FROM hookledger.bodies WHERE id = e.body_id OFFSET 0) b
+               ON true
+           WHERE e.id = ANY ($1)"#,
+        ids,
+    )
+    .map(EventRow::into_event)
+    .fetch_all(conn)
+    .await?;
+
+    events.sort_by_key(|event| event.outcome.inbox_id);
+    Ok(events)
+}
+
+/// Reads events one at a time, and checks each body against its hash.
+pub fn stream<'a>(
+    conn: &'a mut Session,
+    selection: Selection,
+) -> impl Stream<Item = Result<Event>> + use<'a> {
+    let rows = match selection {
+        Selection::These(ids) => rows_by_id(conn, ids),
+        Selection::OfPayments(payment_ids) => rows_of_payments(conn, payment_ids),
+        Selection::WithoutPayment { after, last } => rows_without_payment(conn, after, last),
+    };
+    rows.map(|row| Ok(row?.into_event()))
+}
+
+type EventRows<'a> = BoxStream<'a, sqlx::Result<EventRow>>;
+
+fn rows_by_id<'a>(conn: &'a mut Session, ids: &[InboxId]) -> EventRows<'a> {
+    sqlx::query_as!(
+        EventRow,
+        r#"SELECT e.id, e.provider, coalesce(o.booked_in, e.account) AS "account!",
+                  e.mode AS "mode: Mode", e.event_id, e.event_type, e.endpoint,
+                  e.source AS "source: Source", e.quiet, e.occurred_at, e.received_at,
+                  hookledger.part_of(b.body, e.part) AS body,
+                  e.settings AS "settings: EventSettings", e.marked_mode AS "marked_mode: Mode",
+                  CASE WHEN e.settings IS NULL AND e.part IS NOT NULL AND o.evidence IS NULL
+                            AND octet_length(b.body) <= 65536
+                       THEN b.body END AS unread_batch,
+                  (SELECT served_since FROM hookledger.accounts
+                   WHERE (provider, account, mode)
+                       = (e.provider, split_part(e.account, '/', 1), e.mode)),
+                  o.status AS "status?: EventStatus", o.outcome AS "effect: Effect",
+                  o.reason AS "reason: Reason", o.last_error, o.attempts AS "attempts?",
+                  o.payment_id, o.booked_in, o.evidence AS "event_facts: EventFacts",
+                  o.early AS "early: Movement", o.forwarded AS "forwarded?", o.due_at,
+                  b.id IS NOT NULL AND coalesce(sha256(b.body) = b.sha256, true) AS "intact!",
+                  (SELECT count(*) > 0 FROM hookledger.queue WHERE inbox_id = e.id) AS "queued!"
+           FROM hookledger.events e
+           LEFT JOIN LATERAL (SELECT * FROM hookledger.outcomes WHERE inbox_id = e.id OFFSET 0) o
+               ON true
+           LEFT JOIN LATERAL (SELECT * FROM hookledger.bodies WHERE id = e.body_id OFFSET 0) b
+               ON true
+           WHERE e.id = ANY ($1)"#,
+        ids,
+    )
+    .fetch(conn)
+}
+
+fn rows_of_payments<'a>(conn: &'a mut Session, payment_ids: &[String]) -> EventRows<'a> {
+    sqlx::query_as!(
+        EventRow,
+        r#"SELECT e.id, e.provider, coalesce(o.booked_in, e.account) AS "account!",
+                  e.mode AS "mode: Mode", e.event_id, e.event_type, e.endpoint,
+                  e.source AS "source: Source", e.quiet, e.occurred_at, e.received_at,
+                  hookledger.part_of(b.body, e.part) AS body,
+                  e.settings AS "settings: EventSettings", e.marked_mode AS "marked_mode: Mode",
+                  CASE WHEN e.settings IS NULL AND e.part IS NOT NULL AND o.evidence IS NULL
+                            AND octet_length(b.body) <= 65536
+                       THEN b.body END AS unread_batch,
+                  (SELECT served_since FROM hookledger.accounts
+                   WHERE (provider, account, mode)
+                       = (e.provider, split_part(e.account, '/', 1), e.mode)),
+                  o.status AS "status?: EventStatus", o.outcome AS "effect: Effect",
+                  o.reason AS "reason: Reason", o.last_error, o.attempts AS "attempts?",
+                  o.payment_id, o.booked_in, o.evidence AS "event_facts: EventFacts",
+                  o.early AS "early: Movement", o.forwarded AS "forwarded?", o.due_at,
+                  b.id IS NOT NULL AND coalesce(sha256(b.body) = b.sha256, true) AS "intact!",
+                  (SELECT count(*) > 0 FROM hookledger.queue WHERE inbox_id = e.id) AS "queued!"
+           FROM hookledger.events e
+           LEFT JOIN LATERAL (SELECT * FROM hookledger.outcomes WHERE inbox_id = e.id OFFSET 0) o
+               ON true
+           LEFT JOIN LATERAL (SELECT * FROM hookledger.bodies WHERE id = e.body_id OFFSET 0) b
+               ON true
+           WHERE e.id = ANY (ARRAY(
+               SELECT inbox_id FROM hookledger.outcomes WHERE payment_id = ANY ($1)))"#,
+        payment_ids,
+    )
+    .fetch(conn)
+}
+
+fn rows_without_payment(conn: &mut Session, after: InboxId, last: InboxId) -> EventRows<'_> {
+    sqlx::query_as!(
+        EventRow,
+        r#"SELECT e.id, e.provider, coalesce(o.booked_in, e.account) AS "account!",
+                  e.mode AS "mode: Mode", e.event_id, e.event_type, e.endpoint,
+                  e.source AS "source: Source", e.quiet, e.occurred_at, e.received_at,
+                  hookledger.part_of(b.body, e.part) AS body,
+                  e.settings AS "settings: EventSettings", e.marked_mode AS "marked_mode: Mode",
+                  CASE WHEN e.settings IS NULL AND e.part IS NOT NULL AND o.evidence IS NULL
+                            AND octet_length(b.body) <= 65536
+                       THEN b.body END AS unread_batch,
+                  (SELECT served_since FROM hookledger.accounts
+                   WHERE (provider, account, mode)
+                       = (e.provider, split_part(e.account, '/', 1), e.mode)),
+                  o.status AS "status?: EventStatus", o.outcome AS "effect: Effect",
+                  o.reason AS "reason: Reason", o.last_error, o.attempts AS "attempts?",
+                  o.payment_id, o.booked_in, o.evidence AS "event_facts: EventFacts",
+                  o.early AS "early: Movement", o.forwarded AS "forwarded?", o.due_at,
+                  b.id IS NOT NULL AND coalesce(sha256(b.body) = b.sha256, true) AS "intact!",
+                  (SELECT count(*) > 0 FROM hookledger.queue WHERE inbox_id = e.id) AS "queued!"
+           FROM hookledger.events e
+           LEFT JOIN LATERAL (SELECT * FROM hookledger.outcomes WHERE inbox_id = e.id OFFSET 0) o
+               ON true
+           LEFT JOIN LATERAL (SELECT * FROM hookledger.bodies WHERE id = e.body_id OFFSET 0) b
+               ON true
+           WHERE e.id > $1 AND e.id <= $2 AND o.payment_id IS NULL"#,
+        after,
+        last,
+    )
+    .fetch(conn)
+}
+
+struct EventRow {
+    id: InboxId,
+    provider: String,
+    account: String,
+    mode: Mode,
+    event_id: String,
+    event_type: Option<String>,
+    endpoint: String,
+    source: Source,
+    quiet: bool,
+    occurred_at: Option<Timestamp>,
+    received_at: Timestamp,
+    body: Option<Vec<u8>>,
+    settings: Option<EventSettings>,
+    marked_mode: Option<Mode>,
+    /// The whole batch of an event that the first release took, and that is not booked yet. That
+    /// release noted no `marked_mode`, so it is read from here. Each event would load its whole
+    /// batch, so this is done only up to 64 KiB. Adyen sends one item at a time.
+    unread_batch: Option<Vec<u8>>,
+    served_since: Option<Timestamp>,
+    intact: bool,
+    queued: bool,
+
+    // The marker. All of these are null until a worker has written one.
+    status: Option<EventStatus>,
+    effect: Option<Effect>,
+    reason: Option<Reason>,
+    last_error: Option<String>,
+    attempts: Option<i32>,
+    payment_id: Option<String>,
+    booked_in: Option<String>,
+    event_facts: Option<EventFacts>,
+    early: Option<Movement>,
+    forwarded: Option<bool>,
+    due_at: Option<Timestamp>,
+}
+
+impl EventRow {
+    fn marked_mode(&self) -> Option<Mode> {
+        let Some(batch) = &self.unread_batch else {
+            return self.marked_mode;
+        };
+        let provider = providers::named(&self.provider)?;
+        provider.verifier().marked_mode(&Headers::new(), batch)
+    }
+
+    fn into_event(self) -> Event {
+        let marked_mode = self.marked_mode();
+        let outcome = match self.status {
+            None => Outcome::pending(self.id),
+            Some(status) => Outcome {
+                inbox_id: self.id,
+                status,
+                effect: self.effect,
+                reason: self.reason,
+                last_error: self.last_error,
+                attempts: self.attempts.unwrap_or_default(),
+                payment_id: self.payment_id,
+                booked_in: self.booked_in,
+                event_facts: self.event_facts,
+                early: self.early,
+                forwarded: self.forwarded.unwrap_or_default(),
+                due_at: self.due_at,
+            },
+        };
+
+        Event {
+            account: account_of!(self),
+            event_id: self.event_id,
+            event_type: self.event_type,
+            endpoint: self.endpoint,
+            source: self.source,
+            quiet: self.quiet,
+            settings: self.settings,
+            marked_mode,
+            served_since: self.served_since,
+            occurred_at: self.occurred_at,
+            received_at: self.received_at,
+            body: self.body,
+            intact: self.intact,
+            queued: self.queued,
+            outcome,
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! Writing to the inbox.
+
+mod duplicates;
+mod signatures;
+mod storing;
+
+pub use duplicates::{Standing, keep_conflict, standing};
+pub use signatures::reused_signatures;
+use sqlx::postgres::types::PgRange;
+pub use storing::{Found, insert};
+
+use crate::domain::account::Account;
+use crate::providers::Envelope;
+use crate::providers::arrival::Arrival;
+
+/// One event of one of the arrivals that are stored together.
+#[derive(Clone, Copy)]
+pub struct Entry<'a> {
+    /// The arrival's index in its group.
+    pub place: usize,
+    pub arrival: &'a Arrival,
+    pub account: &'a Account,
+    pub envelope: &'a Envelope,
+}
+
+impl<'a> Entry<'a> {
+    /// The event's own part of the body.
+    pub fn payload(self) -> &'a [u8] {
+        self.envelope.payload(self.arrival.body())
+    }
+}
+
+/// The value of `events.part`: where the event stands in its body, if that is a batch.
+pub(super) fn part_range(envelope: &Envelope) -> Option<PgRange<i32>> {
+    let part = envelope.part.as_ref()?;
+    Some(PgRange::from(part.start as i32..part.end as i32))
+}

@@ -1,0 +1,19 @@
+//! Locking, reading and saving payments. A payment's lock is the [lock on its name](super::locks).
+
+mod locking;
+mod reading;
+mod retraction;
+mod saving;
+
+use std::collections::HashMap;
+
+pub use locking::{Locks, try_lock};
+pub use reading::read_whole;
+pub use retraction::{delete_items, retract, retracted};
+
+pub use super::locks::lock;
+use crate::domain::account::PaymentKey;
+use crate::domain::payment::Payment;
+
+/// Payments and aliases, by name.
+pub type Payments = HashMap<PaymentKey, Payment>;

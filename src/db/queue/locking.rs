@@ -1,0 +1,116 @@
+//! Locking queue rows, which gives a transaction their events.
+//!
+//! A worker takes only as many events as it may book. An event locks up to two names, in a table of
+//! locks that the whole server shares. So half of that table is split into shares of 100 events
+//! (200 locks), and a batch takes up to four shares. Without a share it has 16 events, whose locks
+//! fit the room that Postgres keeps for any transaction. `batch_size` in the statements is this
+//! rule.
+
+use crate::db::{Result, Tx};
+use crate::domain::{InboxId, Timestamp};
+
+/// A queue row that this transaction holds.
+#[derive(Clone)]
+pub struct Queued {
+    pub inbox_id: InboxId,
+    /// The size of the event's payload.
+    pub bytes: i32,
+    /// A worker that held it did not finish.
+    pub suspect: bool,
+    /// The transaction's time.
+    pub now: Timestamp,
+    /// How many events the transaction could take.
+    pub batch_size: i64,
+}
+
+/// Locks these endpoints' oldest events after `after` that no other worker holds.
+pub async fn lock_next(tx: &mut Tx, endpoints: &[&str], after: InboxId) -> Result<Vec<Queued>> {
+    let locked = sqlx::query_as!(
+        Queued,
+        r#"WITH batch_size AS MATERIALIZED (
+               SELECT greatest(100 * count(*), 16)
+               FROM (SELECT
+                     FROM generate_series(1, current_setting('max_locks_per_transaction')::int
+                                             * current_setting('max_connections')::int / 2 / 200)
+                         AS share
+                     WHERE pg_try_advisory_xact_lock(hashtext('hookledger batch'), share)
+                     LIMIT 4) taken
+           )
+           SELECT inbox_id, bytes, now() AS "now!", (TABLE batch_size) AS "batch_size!",
+                  coalesce(inbox_id <@ (SELECT range_agg(ids)
+                                        FROM hookledger.claims, unnest(inbox_ids) ids
+                                        WHERE upper(inbox_ids) > $1), false) AS "suspect!"
+           FROM hookledger.queue q
+           WHERE inbox_id > $1
+             AND (SELECT endpoint FROM hookledger.events WHERE id = q.inbox_id) = ANY ($2)
+           ORDER BY inbox_id
+           LIMIT (TABLE batch_size)
+           FOR UPDATE OF q SKIP LOCKED"#,
+        after,
+        endpoints as _,
+    )
+    .fetch_all(&mut **tx)
+    .await?;
+    Ok(locked)
+}
+
+/// Locks these events, if they are still queued and no other worker holds them.
+pub async fn lock_these(tx: &mut Tx, ids: &[InboxId]) -> Result<Vec<Queued>> {
+    let oldest = ids.iter().min().copied();
+    let locked = sqlx::query_as!(
+        Queued,
+        r#"WITH batch_size AS MATERIALIZED (
+               SELECT greatest(100 * count(*), 16)
+               FROM (SELECT
+                     FROM generate_series(1, current_setting('max_locks_per_transaction')::int
+                                             * current_setting('max_connections')::int / 2 / 200)
+                         AS share
+                     WHERE pg_try_advisory_xact_lock(hashtext('hookledger batch'), share)
+                     LIMIT 4) taken
+           )
+           SELECT inbox_id, bytes, now() AS "now!", (TABLE batch_size) AS "batch_size!",
+                  coalesce(inbox_id <@ (SELECT range_agg(ids)
+                                        FROM hookledger.claims, unnest(inbox_ids) ids
+                                        WHERE upper(inbox_ids) > $2), false) AS "suspect!"
+           FROM hookledger.queue q
+           WHERE inbox_id = ANY ($1)
+           ORDER BY inbox_id
+           LIMIT (TABLE batch_size)
+           FOR UPDATE OF q SKIP LOCKED"#,
+        ids,
+        oldest,
+    )
+    .fetch_all(&mut **tx)
+    .await?;
+    Ok(locked)
+}
+
+/// Locks these events' queue rows, and waits for any worker that has one. An event that is not
+/// queued is queued first.
+pub async fn seize(tx: &mut Tx, ids: &[InboxId]) -> Result<()> {
+    sqlx::query!(
+        "INSERT INTO hookledger.queue AS q (inbox_id, bytes)
+         SELECT id, coalesce(octet_length(payload), 0)
+         FROM hookledger.inbox
+         WHERE id = ANY ($1)
+         ORDER BY id
+         -- This changes nothing, but takes the row's lock.
+         ON CONFLICT (inbox_id) DO UPDATE SET bytes = q.bytes",
+        ids,
+    )
+    .execute(&mut **tx)
+    .await?;
+    Ok(())
+}
+
+/// Waits for any worker that has one of these events, and keeps workers from those that stay
+/// queued.
+pub async fn wait_for(tx: &mut Tx, ids: &[InboxId]) -> Result<()> {
+    sqlx::query!(
+        "SELECT FROM hookledger.queue WHERE inbox_id = ANY ($1) ORDER BY inbox_id FOR UPDATE",
+        ids,
+    )
+    .execute(&mut **tx)
+    .await?;
+    Ok(())
+}
