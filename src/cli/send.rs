@@ -1,3 +1,5 @@
+//! `hookledger send`: plays the provider against a test endpoint.
+
 use anyhow::Result;
 use url::Url;
 
@@ -8,7 +10,9 @@ use crate::config::{Config, ConfigError};
 use crate::domain::account::Mode;
 use crate::providers::endpoint::Endpoint;
 use crate::providers::settings::Capture;
-use crate::testkit::provider::{self, Dialect, Plan, Report, SentPayment, Signer, Target};
+use crate::testkit::provider::{
+    self, Dialect, Plan, ReadApiAccess, Report, SentPayment, Signer, Target,
+};
 
 /// More payments than this are only counted.
 const PAYMENTS_LISTED: usize = 20;
@@ -31,88 +35,55 @@ impl Send {
     pub async fn run(self, env: &Environment) -> Result<()> {
         let mut target = target(&env.config()?, self.endpoint.as_deref())?;
         if let Some(url) = self.url {
-            target = Target {
-                url,
-                api: None,
-                ..target
-            };
+            target.url = url;
+            // The configured read API belongs to the service on the configured port.
+            target.api = None;
         }
+
         let report = provider::send(target, self.plan).await?;
         env.out.show(&report, describe)?;
-        if report.acknowledged == report.events {
-            Ok(())
-        } else {
-            Err(CheckFailed.into())
+        if report.acknowledged != report.events {
+            return Err(CheckFailed.into());
         }
+        Ok(())
     }
 }
 
-pub fn target(config: &Config, endpoint: Option<&str>) -> Result<Target> {
-    let endpoint = test_endpoint(config, endpoint)?;
-    let dialect = match Dialect::named(endpoint.provider.name()) {
-        Some(Dialect::Adyen { .. }) => Dialect::Adyen {
-            automatic_capture: endpoint.settings.capture == Some(Capture::Automatic),
-        },
-        dialect => dialect.ok_or_else(|| {
-            ConfigError::new(format!(
-                "{} is not the endpoint of a payment provider.",
-                endpoint.name
-            ))
-        })?,
-    };
+/// How to reach the named test endpoint, or else the only one, and to sign for it.
+pub fn target(config: &Config, endpoint_name: Option<&str>) -> Result<Target> {
+    let endpoint = test_endpoint(config, endpoint_name)?;
+    let name = &endpoint.name;
+    let dialect = dialect_of(endpoint)?;
+
     let credentials = config.credentials(endpoint)?;
-    let key = credentials
-        .keys
-        .into_iter()
-        .find(|key| key.is_valid_at(chrono::Utc::now()));
-    let key = key.ok_or_else(|| {
-        ConfigError::new(format!("{} has no key that is valid now", endpoint.name))
-    })?;
-    let url = format!(
-        "{}/webhooks/{}",
-        local_url(config.server.listen),
-        endpoint.name
-    )
-    .parse()?;
-    let api = config
-        .test_provider_api(endpoint)?
-        .map(|(url, key)| (url, key.expose().to_owned()));
+    let now = chrono::Utc::now();
+    let Some(key) = credentials.keys.iter().find(|key| key.is_valid_at(now)) else {
+        return Err(ConfigError::new(format!("{name} has no key that is valid now")).into());
+    };
     let signer = Signer {
         secret: key.secret.expose().to_owned(),
         public_url: endpoint.public_url.clone().unwrap_or_default(),
         webhook_id: endpoint.webhook_id.clone().unwrap_or_default(),
     };
-    let basic_auth = credentials.basic_auth.map(|both| both.expose().to_owned());
+    let basic_auth = credentials
+        .basic_auth
+        .map(|secret| secret.expose().to_owned());
+
+    let url = format!("{}/webhooks/{name}", local_url(config.server.listen)).parse()?;
     Ok(Target {
         url,
         dialect,
         signer,
         basic_auth,
-        api,
+        api: read_api_of(config, endpoint)?,
     })
 }
 
 fn test_endpoint<'c>(config: &'c Config, name: Option<&str>) -> Result<&'c Endpoint, ConfigError> {
-    let tests: Vec<_> = config
-        .endpoints
-        .values()
-        .filter(|endpoint| endpoint.account.mode == Mode::Test)
-        .collect();
-    let endpoint = match (name, tests.as_slice()) {
-        (Some(name), _) => config.endpoint(name)?,
-        (None, [only]) => only,
-        (None, []) => {
-            let remedy = "Start `hookledger dev`, or pass a --config that has one";
-            return Err(ConfigError::new(format!(
-                "no endpoint has mode = \"test\". {remedy}."
-            )));
-        }
-        (None, _) => {
-            return Err(ConfigError::new(
-                "there are several test endpoints. Choose one with --endpoint.",
-            ));
-        }
+    let Some(name) = name else {
+        return only_test_endpoint(config);
     };
+    let endpoint = config.endpoint(name)?;
     match endpoint.account.mode {
         Mode::Test => Ok(endpoint),
         Mode::Live => Err(ConfigError::new(format!(
@@ -120,6 +91,46 @@ fn test_endpoint<'c>(config: &'c Config, name: Option<&str>) -> Result<&'c Endpo
             endpoint.name
         ))),
     }
+}
+
+fn only_test_endpoint(config: &Config) -> Result<&Endpoint, ConfigError> {
+    let test_endpoints: Vec<_> = config
+        .endpoints
+        .values()
+        .filter(|endpoint| endpoint.account.mode == Mode::Test)
+        .collect();
+    match test_endpoints[..] {
+        [only] => Ok(only),
+        [] => Err(ConfigError::new(
+            "no endpoint has mode = \"test\". \
+             Start `hookledger dev`, or pass a --config that has one.",
+        )),
+        _ => Err(ConfigError::new(
+            "there are several test endpoints. Choose one with --endpoint.",
+        )),
+    }
+}
+
+fn dialect_of(endpoint: &Endpoint) -> Result<Dialect, ConfigError> {
+    let Some(dialect) = Dialect::named(endpoint.provider.name()) else {
+        return Err(ConfigError::new(format!(
+            "{} is not the endpoint of a payment provider.",
+            endpoint.name
+        )));
+    };
+    let captures_automatically = endpoint.settings.capture == Some(Capture::Automatic);
+    Ok(dialect.with_automatic_capture(captures_automatically))
+}
+
+/// `None` unless the endpoint's API is the test provider's.
+fn read_api_of(config: &Config, endpoint: &Endpoint) -> Result<Option<ReadApiAccess>> {
+    let Some((url, key)) = config.test_provider_api(endpoint)? else {
+        return Ok(None);
+    };
+    Ok(Some(ReadApiAccess {
+        url,
+        key: key.expose().to_owned(),
+    }))
 }
 
 impl Tabular for SentPayment {
@@ -148,29 +159,35 @@ impl Tabular for SentPayment {
 }
 
 fn describe(report: &Report) -> String {
+    let summary = summary(report);
+    let payments = report.payments.as_slice();
+    if payments.is_empty() || payments.len() > PAYMENTS_LISTED {
+        return summary;
+    }
+    format!(
+        "{summary}\n\n\
+         What happened at the provider:\n{}\n\n\
+         Compare: hookledger payments show {}",
+        table(payments),
+        payments[0].payment_id
+    )
+}
+
+fn summary(report: &Report) -> String {
     let answers: Vec<_> = report
         .answers
         .iter()
         .map(|(status, count)| format!("{count} × {status}"))
         .collect();
-    let summary = format!(
+    let sent = format!(
         "Sent {} events in {:.2} s with seed {}. Answers: {}.",
         report.events,
         report.elapsed.as_secs_f64(),
         report.seed,
         answers.join(", ")
     );
-    let summary = match report.dropped {
-        0 => summary,
-        lost => format!("{summary} Lost on purpose: {lost}, for `hookledger reconcile` to find."),
-    };
-    match report.payments.as_slice() {
-        [] => summary,
-        payments if payments.len() > PAYMENTS_LISTED => summary,
-        payments @ [first, ..] => format!(
-            "{summary}\n\nWhat happened at the provider:\n{}\n\nCompare: hookledger payments show {}",
-            table(payments),
-            first.payment_id
-        ),
+    match report.dropped {
+        0 => sent,
+        lost => format!("{sent} Lost on purpose: {lost}, for `hookledger reconcile` to find."),
     }
 }

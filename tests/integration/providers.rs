@@ -3,33 +3,41 @@
 use hookledger::testkit::provider::{Action, Dialect, SignedRequest, Step, StoryName};
 use serde_json::{Value, json};
 
-use crate::support::App;
-use crate::support::dialects::{certificate, signed};
+use crate::support::dialects::{
+    can_be_reconciled, certificate, reconcile_source, signed, write_report_flags,
+};
 use crate::support::provider::Provider;
+use crate::support::{App, now};
 
 const ADYEN: Dialect = Dialect::Adyen {
     automatic_capture: false,
 };
 
-async fn send(app: &App, more: &[&str]) -> Vec<Value> {
+async fn send(app: &App, seed: u64, more: &[&str]) -> Vec<Value> {
     let count = std::env::var("HOOKLEDGER_CASES").unwrap_or("40".into());
-    app.play(&[&["--story", "random", "--count", &count], more].concat())
-        .await
+    app.play_seed(
+        seed,
+        now(),
+        &[&["--story", "random", "--count", &count], more].concat(),
+    )
+    .await
 }
 
 async fn ends_in_the_truth(dialect: Dialect) {
     let provider = Provider::start().await;
     let app = provider.app_for_any_story(dialect).await;
-    let whole = send(&app, &["--shuffle", "--repeat", "2"]).await;
+    let whole = send(&app, 1, &["--shuffle", "--repeat", "2"]).await;
     assert_eq!(app.untrue(&whole).await, []);
+    if !can_be_reconciled(dialect) {
+        app.cli(&["audit"]).await.success();
+        return;
+    }
 
-    let (report, source): (&[&str], _) = match dialect {
-        Dialect::Adyen { .. } => (&["--write-report", "report.csv"], ["--file", "report.csv"]),
-        _ => (&[], ["--since", "2020-01-01"]),
-    };
-    let lossy = send(&app, &[&["--shuffle", "--drop", "0.5"], report].concat()).await;
+    let report = write_report_flags(dialect);
+    let lossy = send(&app, 2, &[&["--shuffle", "--drop", "0.5"], report].concat()).await;
     assert_ne!(app.untrue(&lossy).await, []);
-    let reconcile = [&["reconcile", "--endpoint", "other"], &source[..]].concat();
+    let source = reconcile_source(dialect, "--since=2020-01-01");
+    let reconcile = ["reconcile", "--endpoint", "other", source];
     let open = "SELECT kind, ours, theirs FROM hookledger.mismatches WHERE resolved_at IS NULL";
     let run = app.cli(&reconcile).await;
     assert_eq!(
@@ -71,25 +79,12 @@ async fn ends_in_the_truth(dialect: Dialect) {
     app.cli(&["audit"]).await.success();
 }
 
-macro_rules! shuffled_repeated_and_lost_webhooks_end_in_the_truth {
-    ($($name:ident: $dialect:expr,)*) => {$(
-        #[tokio::test]
-        async fn $name() {
-            ends_in_the_truth($dialect).await;
-        }
-    )*};
-}
-
-shuffled_repeated_and_lost_webhooks_end_in_the_truth! {
-    truth_at_stripe: Dialect::ALL[0],
-    truth_at_toss: Dialect::Toss,
-    truth_at_portone: Dialect::PortOne,
-    truth_at_adyen_with_automatic_capture: Dialect::Adyen { automatic_capture: true },
-    truth_at_adyen_with_manual_capture: ADYEN,
-    truth_at_paypal: Dialect::PayPal,
-    truth_at_square: Dialect::Square,
-    truth_at_razorpay: Dialect::Razorpay,
-    truth_at_paddle: Dialect::Paddle,
+#[tokio::test]
+async fn at_every_provider_shuffled_repeated_and_lost_webhooks_end_in_the_truth() {
+    for dialect in Dialect::ALL {
+        eprintln!("At {dialect:?}");
+        ends_in_the_truth(dialect).await;
+    }
 }
 
 #[tokio::test]

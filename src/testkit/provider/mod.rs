@@ -1,17 +1,22 @@
 //! A payment provider to test against. It knows what truly happened to each payment, and tells the
-//! service only through webhooks and a read API. It shares no code with the service, so that the two share no mistake.
+//! service only through webhooks, a read API and reports. It shares no code with the service, so
+//! that the two share no mistake.
+//!
+//! - `story` makes up what happens to a payment, in no provider's words.
+//! - `stand_ins` put a story into the words of one provider each.
+//! - `send` posts their webhooks, and `api` serves their read APIs.
 
 pub mod api;
-mod corners;
-mod dialects;
-mod generate;
-mod json;
+mod batch;
+mod random;
 mod send;
+mod stand_ins;
 mod story;
-pub mod stripe;
 
-pub use dialects::{Dialect, SignedRequest, Signer, Told, Webhook};
-pub use generate::{StoryName, fresh_seed};
-pub(crate) use send::{Plan, Report, SentPayment, Target, send};
+pub(crate) use send::{Plan, ReadApiAccess, Report, SentPayment, Target, send};
+pub use stand_ins::common::{
+    RenderedStory as Told, SampleSecret, SignedRequest, Signer, TestSetup, Webhook,
+};
+pub use stand_ins::{Dialect, stripe};
 pub(crate) use story::Status;
-pub use story::{Action, Step, Story, Truth};
+pub use story::{Action, Step, Story, StoryName, Truth, fresh_seed};

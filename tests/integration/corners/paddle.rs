@@ -35,7 +35,7 @@ fn credit(transaction: &str, total: i64) -> Value {
 }
 
 fn event(event_type: &str, data: Value) -> Value {
-    let id = format!("evt_{}", rand::random::<u64>());
+    let id = format!("evt_{}", crate::support::unique_number());
     json!({"event_id": id, "event_type": event_type, "occurred_at": PAID_AT, "data": data})
 }
 

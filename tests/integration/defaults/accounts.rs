@@ -1,9 +1,10 @@
 //! Two shops do not become one.
 
-use hookledger::testkit::provider::Dialect;
 use serde_json::json;
 
-use crate::support::dialects::certificate;
+use crate::support::dialects::{
+    certificate, reconcilable_dialects, reconcile_source, write_report_flags,
+};
 use crate::support::provider::Provider;
 use crate::support::stripe::paid;
 use crate::support::{App, Database};
@@ -99,13 +100,11 @@ async fn the_same_name_still_means_one_account() {
 
 #[tokio::test]
 async fn at_every_provider_the_manuals_steps_move_an_accounts_past_to_a_new_name_in_silence() {
-    for dialect in Dialect::ALL {
+    for dialect in reconcilable_dialects() {
         let provider = Provider::start().await;
         let mut app = provider.app_for(dialect, "").await;
-        let (write, source): (&[&str], _) = match dialect {
-            Dialect::Adyen { .. } => (&["--write-report=report.csv"], "--file=report.csv"),
-            _ => (&[], "--since=1d"),
-        };
+        let write = write_report_flags(dialect);
+        let source = reconcile_source(dialect, "--since=1d");
         let sales = app
             .play(&[&["--story=partial-refunds", "--count=3"], write].concat())
             .await;

@@ -1,9 +1,10 @@
 //! Money from before the installation is booked, and not announced.
 
-use hookledger::testkit::provider::{Dialect, StoryName, fresh_seed};
+use hookledger::testkit::provider::{Dialect, StoryName};
 use itertools::Itertools;
 use serde_json::{Value, json};
 
+use crate::support::dialects::{reconcilable_dialects, reconcile_source, write_report_flags};
 use crate::support::provider::Provider;
 use crate::support::shop::Shop;
 use crate::support::stripe::{CREATED, charge, event, intent, paid, refund, refunded, with};
@@ -18,23 +19,16 @@ fn refund_of_old_sale(amount: i64) -> Value {
     )
 }
 
-/// Loses every webhook of stories that end at `seed`, and then has them found.
-async fn lose_and_find(app: &App, dialect: Dialect, story: &str, seed: u64) -> Vec<Value> {
-    let (report, source): (&[&str], _) = match dialect {
-        Dialect::Adyen { .. } => (&["--write-report", "report.csv"], ["--file", "report.csv"]),
-        _ => (&[], ["--since", "2020-01-01"]),
-    };
-    let seed = seed.to_string();
-    let mut lost = app
-        .play(
-            &[
-                &["--story", story, "--count=30", "--drop=1", "--seed", &seed],
-                report,
-            ]
-            .concat(),
-        )
-        .await;
-    app.cli(&[&["reconcile", "--endpoint", "other"], &source[..]].concat())
+/// Loses every webhook of stories that end at the Unix time `ends_at`, and then has them found.
+async fn lose_and_find(app: &App, dialect: Dialect, story: &str, ends_at: i64) -> Vec<Value> {
+    let flags = [
+        &["--story", story, "--count=30", "--drop=1"],
+        write_report_flags(dialect),
+    ]
+    .concat();
+    let mut lost = app.play_seed(1, ends_at, &flags).await;
+    let source = reconcile_source(dialect, "--since=2020-01-01");
+    app.cli(&["reconcile", "--endpoint", "other", source])
         .await
         .success();
     app.settle_lookups().await;
@@ -72,13 +66,13 @@ async fn so_does_one_whose_event_is_dated_long_before_its_sale() {
 
 #[tokio::test]
 async fn at_every_provider_the_refund_of_an_old_sale_announces_no_capture() {
-    for dialect in Dialect::ALL {
+    for dialect in reconcilable_dialects() {
         let provider = Provider::start().await;
         // Where the refund does not show its sale, that is looked up at once.
         let app = provider
             .app_for(dialect, "[worker]\nwait_for_payment = '1ms'")
             .await;
-        let sent = if let Dialect::Adyen { .. } = dialect {
+        let sent = if dialect.has_report() {
             let sent = app
                 .play(&["--story=old-sale-refunded", "--write-report=report.csv"])
                 .await;
@@ -104,10 +98,10 @@ async fn at_every_provider_the_refund_of_an_old_sale_announces_no_capture() {
 #[tokio::test]
 async fn at_every_provider_reconcile_announces_what_was_lost_since_the_installation_and_nothing_older()
  {
-    for dialect in Dialect::ALL {
+    for dialect in reconcilable_dialects() {
         let provider = Provider::start().await;
         let app = provider.app_for(dialect, "").await;
-        let yesterday = fresh_seed() - 86_400_000_000;
+        let yesterday = now() - 86_400;
         lose_and_find(&app, dialect, "random", yesterday).await;
         assert_eq!(
             app.db.rows("SELECT type FROM hookledger.outbox").await,
@@ -115,7 +109,7 @@ async fn at_every_provider_reconcile_announces_what_was_lost_since_the_installat
             "{dialect:?}"
         );
 
-        let lost = lose_and_find(&app, dialect, "paid", fresh_seed()).await;
+        let lost = lose_and_find(&app, dialect, "paid", now()).await;
         let captured = app.db.count("outbox WHERE type = 'payment.captured'").await;
         assert_eq!(captured, lost.len() as i64, "{dialect:?}");
     }
@@ -126,22 +120,14 @@ async fn at_every_provider_a_webhooks_own_capture_is_announced_once_whatever_its
     for dialect in Dialect::ALL {
         let provider = Provider::start().await;
         let app = provider.app_for(dialect, "").await;
-        let months_ago = "--seed=7";
-        app.play(&[
-            "--story=partial-refunds",
-            "--count=10",
-            "--shuffle",
-            months_ago,
-        ])
-        .await;
+        // 2026-01-01.
+        let months_ago = 1_767_225_600;
+        let flags = ["--story=partial-refunds", "--count=10", "--shuffle"];
+        app.play_seed(7, months_ago, &flags).await;
         let has_debits = dialect.story(StoryName::BankDebit, 7, 0).is_some();
-        app.play(&[
-            "--story",
-            if has_debits { "bank-debit" } else { "paid" },
-            "--count=3",
-            months_ago,
-        ])
-        .await;
+        let story = if has_debits { "bank-debit" } else { "paid" };
+        app.play_seed(7, months_ago, &["--story", story, "--count=3"])
+            .await;
         let told = "SELECT count(*), count(DISTINCT payment_id) AS payments FROM hookledger.outbox WHERE type = 'payment.captured'";
         assert_eq!(app.db.rows(told).await, json!([[13, 13]]), "{dialect:?}");
         let refunds = "SELECT count(DISTINCT payment_id) FROM hookledger.outbox WHERE type = 'payment.refunded'";
@@ -188,17 +174,17 @@ async fn a_sale_that_was_taken_for_history_is_announced_when_its_own_webhook_com
 async fn at_every_provider_a_sale_that_was_found_in_silence_is_announced_by_its_webhook() {
     for dialect in Dialect::ALL
         .into_iter()
-        .filter(|dialect| !matches!(dialect, Dialect::Adyen { .. }))
+        .filter(|dialect| dialect.api_prefix().is_some())
     {
         let provider = Provider::start().await;
         let app = provider.app_for(dialect, "").await;
-        let an_hour_ago = fresh_seed() - 3_600_000_000;
+        let an_hour_ago = now() - 3600;
         // One sale is older than the installation, and the other is found with `--no-emit`.
-        for (sales, seed, flags) in [(1, an_hour_ago, &[][..]), (2, fresh_seed(), &["--no-emit"])] {
-            let seed = format!("--seed={seed}");
+        for (sales, ends_at, flags) in [(1, an_hour_ago, &[][..]), (2, now(), &["--no-emit"])] {
+            let seed = sales as u64;
             let reconcile = ["reconcile", "--endpoint=other", "--since=2h"];
             let announced = || app.db.count("outbox WHERE type = 'payment.captured'");
-            app.play(&[&seed, "--drop=1"]).await;
+            app.play_seed(seed, ends_at, &["--drop=1"]).await;
             app.cli(&[&reconcile, flags].concat()).await.success();
             app.cli(&reconcile).await.success();
             assert_eq!(
@@ -206,7 +192,7 @@ async fn at_every_provider_a_sale_that_was_found_in_silence_is_announced_by_its_
                 (sales, sales - 1)
             );
 
-            app.play(&[&seed]).await;
+            app.play_seed(seed, ends_at, &[]).await;
             assert_eq!(
                 (app.db.count("ledger_transfers").await, announced().await),
                 (sales, sales),

@@ -2,12 +2,13 @@
 
 use hookledger::testkit::provider::api::Fault;
 use hookledger::testkit::provider::stripe::ApiVersion;
-use hookledger::testkit::provider::{Dialect, StoryName, fresh_seed};
+use hookledger::testkit::provider::{Dialect, StoryName};
 use serde_json::{Value, json};
 
+use crate::support::dialects::{reconcilable_dialects, reconcile_source, write_report_flags};
 use crate::support::provider::Provider;
 use crate::support::stripe::{event, paid, refunded, with};
-use crate::support::{App, Finished};
+use crate::support::{App, Finished, now};
 
 const STRIPE: Dialect = Dialect::ALL[0];
 
@@ -46,14 +47,14 @@ async fn seen(app: &App) -> [Value; 3] {
 
 #[tokio::test]
 async fn at_every_provider_honest_sales_keep_their_money_and_the_app_hears_nothing() {
-    for dialect in Dialect::ALL {
+    for dialect in reconcilable_dialects() {
         let provider = Provider::start().await;
         let app = provider.app_for_any_story(dialect).await;
-        let is_adyen = matches!(dialect, Dialect::Adyen { .. });
-        let (write, read): (&[&str], &[&str]) = if is_adyen {
-            (&["--write-report=report.csv"], &["--file=report.csv"])
+        let write = write_report_flags(dialect);
+        let read: &[&str] = if dialect.has_report() {
+            &["--file=report.csv"]
         } else {
-            (&[], &[])
+            &[]
         };
         let honest = app
             .play(&[&["--story=random", "--count=30"], write].concat())
@@ -67,8 +68,8 @@ async fn at_every_provider_honest_sales_keep_their_money_and_the_app_hears_nothi
             "{dialect:?}"
         );
         assert!(app.db.count("inbox WHERE status = 'discarded'").await >= 30);
-        let source: &[&str] = if is_adyen { read } else { &["--since=7d"] };
-        app.cli(&[&["reconcile", "--endpoint=other"], source].concat())
+        let source = reconcile_source(dialect, "--since=7d");
+        app.cli(&["reconcile", "--endpoint=other", source])
             .await
             .success();
         assert_eq!(app.untrue(&honest).await, []);
@@ -98,7 +99,7 @@ async fn a_reference_that_only_the_look_up_shows_is_no_news_before_the_capture()
 async fn an_old_sale_that_the_providers_answer_brings_to_light_is_history() {
     let mut provider = Provider::start().await;
     let app = provider.app_for(STRIPE, "").await;
-    let story = StoryName::OldSaleRefunded.story(fresh_seed() + 10_000_000, 0);
+    let story = StoryName::OldSaleRefunded.story(1, 0).ending_at(now() + 10);
     let events = provider.record(&story, ApiVersion::default()).events;
     let refund = events
         .iter()

@@ -3,15 +3,53 @@
 use std::process::Command;
 use std::sync::LazyLock;
 
-use hookledger::testkit::provider::{Dialect, SignedRequest, Signer, Webhook};
+use hookledger::testkit::provider::{Dialect, SampleSecret, SignedRequest, Signer, Webhook};
 use serde_json::{Value, json};
 
 use super::provider::Provider;
-use super::{APP_SECRET, App, Database, now};
+use super::{App, Database, now};
 
-/// It has the form of every provider's key but Stripe's.
-pub const API_KEY: &str = "rzp_test_id:secret";
 const PUBLIC_URL: &str = "https://shop.example/webhooks/other";
+/// The seed of the stories that [`App::play`] sends.
+const SEED: u64 = 1001;
+
+/// The stand-ins that have a read API or a report, from which a lost webhook can be found again.
+pub fn reconcilable_dialects() -> impl Iterator<Item = Dialect> {
+    Dialect::ALL
+        .into_iter()
+        .filter(|&dialect| can_be_reconciled(dialect))
+}
+
+pub fn can_be_reconciled(dialect: Dialect) -> bool {
+    dialect.api_prefix().is_some() || dialect.has_report()
+}
+
+/// The flags that have `send` write the provider's report, if it has one.
+pub fn write_report_flags(dialect: Dialect) -> &'static [&'static str] {
+    if dialect.has_report() {
+        &["--write-report=report.csv"]
+    } else {
+        &[]
+    }
+}
+
+/// The flag that has `reconcile` read that report, or else `since_flag` for the provider's API.
+pub fn reconcile_source(dialect: Dialect, since_flag: &str) -> &str {
+    if dialect.has_report() {
+        "--file=report.csv"
+    } else {
+        since_flag
+    }
+}
+
+/// The keys that an endpoint needs to book each random story from its webhooks.
+pub fn settings_for_any_story(dialect: Dialect) -> &'static str {
+    if dialect.test_setup().needs_basic_auth {
+        "basic_auth.file = 'basic'"
+    } else {
+        ""
+    }
+}
 
 /// A self-signed certificate for `localhost` and its key, in PEM.
 pub fn certificate(days: &str) -> String {
@@ -32,10 +70,9 @@ pub fn certificate_for(host: &str, days: &str) -> String {
 
 fn secret(dialect: Dialect) -> String {
     static CERTIFICATE: LazyLock<String> = LazyLock::new(|| certificate("365"));
-    match dialect {
-        Dialect::PayPal => CERTIFICATE.clone(),
-        Dialect::Toss | Dialect::Adyen { .. } => "c0ffee00".repeat(8),
-        _ => APP_SECRET.to_owned(),
+    match dialect.test_setup().secret {
+        SampleSecret::Text(secret) => secret.to_owned(),
+        SampleSecret::Certificate => CERTIFICATE.clone(),
     }
 }
 
@@ -45,28 +82,17 @@ impl Provider {
         App::of(dialect, &self.api_of(dialect, changes)).await
     }
 
-    /// It books each random story from its webhooks. Adyen tells of some only in fields that nothing but
-    /// basic auth vouches for.
+    /// It books each random story from its webhooks.
     pub async fn app_for_any_story(&self, dialect: Dialect) -> App {
-        let is_adyen = matches!(dialect, Dialect::Adyen { .. });
-        self.app_for(
-            dialect,
-            if is_adyen {
-                "basic_auth.file = 'basic'"
-            } else {
-                ""
-            },
-        )
-        .await
+        self.app_for(dialect, settings_for_any_story(dialect)).await
     }
 
     /// `changes`, after the key by which an endpoint asks this provider.
     pub fn api_of(&self, dialect: Dialect, changes: &str) -> String {
-        let base_url = match dialect {
-            Dialect::Adyen { .. } => return changes.to_owned(),
-            Dialect::Stripe(_) => self.url.clone(),
-            _ => format!("{}/{}", self.url, dialect.name()),
+        let Some(prefix) = dialect.api_prefix() else {
+            return changes.to_owned();
         };
+        let base_url = format!("{}{prefix}", self.url);
         let api = format!(
             "key.file = 'api.key', base_url = '{base_url}', rate = 100000, reconcile_every = 'off'"
         );
@@ -85,13 +111,10 @@ impl App {
     /// Starts the service anew, with `other` as a test endpoint unless `changes` give it another mode.
     pub async fn serve_as(&mut self, dialect: Dialect, changes: &str) {
         let name = dialect.name();
-        let own = match dialect {
-            Dialect::Adyen {
-                automatic_capture: true,
-            } => "capture = 'automatic'",
-            Dialect::Adyen { .. } => "capture = 'manual'",
-            Dialect::PayPal => "webhook_id = 'W1'",
-            _ => "",
+        let setup = dialect.test_setup();
+        let own = match setup.webhook_id {
+            Some(id) => format!("webhook_id = '{id}'\n{}", setup.settings),
+            None => setup.settings.to_owned(),
         };
         let mode = if changes.contains("mode = ") {
             ""
@@ -109,14 +132,7 @@ impl App {
             ""
         };
         self.configure(&format!("{shop}\n{settings}"));
-        self.write(
-            "api.key",
-            if name == "stripe" {
-                super::provider::API_KEY
-            } else {
-                API_KEY
-            },
-        );
+        self.write("api.key", setup.api_key);
         self.write("secret", secret(dialect));
         self.write("basic", "adyen:pass word");
         self.serve(&[]).await;
@@ -127,14 +143,19 @@ impl App {
         ));
     }
 
-    /// Plays stories to `other` with these flags of `send`. Returns their payments, once all is booked.
+    /// Plays stories that end now to `other`, with these flags of `send`. Returns their payments,
+    /// once all is booked. A story's name gives the same payments each time.
     pub async fn play(&self, flags: &[&str]) -> Vec<Value> {
-        let sent = self
-            .json(&[&["send", "--endpoint", "other"], flags].concat())
-            .await;
+        self.play_seed(SEED, now(), flags).await
+    }
+
+    /// Like [`Self::play`], for the stories of another seed, which end at the Unix time `ends_at`.
+    pub async fn play_seed(&self, seed: u64, ends_at: i64, flags: &[&str]) -> Vec<Value> {
+        let seed_flag = format!("--seed={seed}");
+        let date_flag = format!("--ends-at={ends_at}");
+        let send = ["send", "--endpoint=other", &seed_flag, &date_flag];
+        let sent = self.json(&[&send, flags].concat()).await;
         self.settle_lookups().await;
-        // The seed dates the stories, so it cannot be fixed.
-        eprintln!("The stories' seed is {}", sent["seed"]);
         sent["payments"].as_array().unwrap().clone()
     }
 
@@ -156,7 +177,7 @@ pub fn signed(dialect: Dialect, webhook: &Webhook) -> SignedRequest {
     let signer = Signer {
         secret: secret(dialect),
         public_url: PUBLIC_URL.into(),
-        webhook_id: "W1".into(),
+        webhook_id: dialect.test_setup().webhook_id.unwrap_or_default().into(),
     };
     dialect.sign(&signer, now(), webhook).unwrap()
 }

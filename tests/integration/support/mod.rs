@@ -16,6 +16,7 @@ pub mod shop;
 pub mod stripe;
 pub mod wire;
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 pub use app::{ADMIN_TOKEN, APP_SECRET, App, SECRET, THIS_RELEASE};
@@ -38,6 +39,12 @@ pub async fn eventually<T, F: Future<Output = Option<T>>>(
         assert!(began.elapsed() < PATIENCE, "gave up waiting for: {what}");
         tokio::time::sleep(Duration::from_millis(15)).await;
     }
+}
+
+/// A number that no other call gives, and that is too large for a test to have written it by hand.
+pub fn unique_number() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1_000_000);
+    NEXT.fetch_add(1, Ordering::Relaxed)
 }
 
 pub fn now() -> i64 {

@@ -106,7 +106,7 @@ impl App {
 
     /// A command whose configuration has these changes, in place of the app's own.
     pub fn command_with(&self, changes: &str, args: &[&str]) -> Command {
-        let name = format!("{}.toml", rand::random::<u64>());
+        let name = format!("{}.toml", super::unique_number());
         self.write(&name, super::app::configuration(changes));
         let mut command = self.command(args);
         command.env("HOOKLEDGER_CONFIG", name);

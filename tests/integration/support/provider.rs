@@ -5,14 +5,16 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use hookledger::testkit::provider::api::ReadApi;
-use hookledger::testkit::provider::stripe::{ApiVersion, Rendered, render};
-use hookledger::testkit::provider::{Dialect, Story, StoryName, Truth, fresh_seed};
+use hookledger::testkit::provider::stripe::{ApiVersion, Rendered, SAMPLE_API_KEY, render};
+use hookledger::testkit::provider::{Dialect, Story, StoryName, Truth};
 use serde_json::{Value, json};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::{App, Database};
+use super::{App, Database, now};
 
-pub const API_KEY: &str = "sk_test_integration";
+pub const API_KEY: &str = SAMPLE_API_KEY;
+const SEED: u64 = 1000;
+const DAY_SECONDS: i64 = 86_400;
 
 /// Makes news of the stories, which are older than any test's installation.
 pub const SERVED_FOR_YEARS: &str = "endpoints.shop.announce_from = 2020-01-01T00:00:00Z\n";
@@ -21,25 +23,22 @@ pub struct Provider {
     pub api: ReadApi,
     pub url: String,
     pub truths: BTreeMap<String, Truth>,
-    /// Dates the stories to yesterday, within the time for which events are listed.
-    seed: u64,
+    /// When yesterday began, which is within the time for which events are listed.
+    stories_end_at: i64,
     _server: AbortOnDropHandle<std::io::Result<()>>,
 }
 
 impl Provider {
     pub async fn start() -> Self {
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let (api, url) = (
-            ReadApi::new(&[API_KEY, super::dialects::API_KEY]),
-            format!("http://{}", listener.local_addr().unwrap()),
-        );
-        let day = 86_400_000_000;
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let api = ReadApi::new(&Dialect::ALL.map(|dialect| dialect.test_setup().api_key));
         Self {
             _server: api.serve(listener),
             api,
             url,
             truths: BTreeMap::new(),
-            seed: (fresh_seed() / day - 1) * day,
+            stories_end_at: (now() / DAY_SECONDS - 1) * DAY_SECONDS,
         }
     }
 
@@ -65,7 +64,8 @@ impl Provider {
     }
 
     pub fn story(&self, name: StoryName) -> Story {
-        name.story(self.seed, self.truths.len() as u32)
+        name.story(SEED, self.truths.len() as u32)
+            .ending_at(self.stories_end_at)
     }
 
     /// Makes it true at the provider, and returns its webhooks.

@@ -1,47 +1,45 @@
 //! Random stories that the first release has booked, among them the corners that it got wrong.
 
-use hookledger::testkit::provider::{Dialect, StoryName, fresh_seed};
+use hookledger::testkit::provider::{Dialect, StoryName};
 use serde_json::{Value, json};
 
 use crate::formats::{contents, view_queries};
+use crate::support::dialects::{settings_for_any_story, write_report_flags};
 use crate::support::first_release::{installed_first, upgrade};
 use crate::support::provider::Provider;
-use crate::support::{App, THIS_RELEASE};
+use crate::support::{App, THIS_RELEASE, now};
 
 const STORIES: u32 = 40;
+const SEED: u64 = 1;
+/// No later provider belongs here.
+const FIRST_RELEASES_PROVIDERS: [&str; 8] = [
+    "stripe", "toss", "portone", "adyen", "paypal", "square", "razorpay", "paddle",
+];
 
 fn settings(provider: &Provider, dialect: Dialect, reference_from: &str) -> String {
-    let basic_auth = if matches!(dialect, Dialect::Adyen { .. }) {
-        "basic_auth.file = 'basic'"
-    } else {
-        ""
-    };
+    let basic_auth = settings_for_any_story(dialect);
     provider.api_of(
         dialect,
         &format!("reference_from = '{reference_from}'\n{basic_auth}"),
     )
 }
 
-fn order_field(dialect: Dialect) -> &'static str {
-    match dialect {
-        Dialect::Paddle => "custom_data.order_id",
-        Dialect::Razorpay => "notes.order_id",
-        _ => "metadata.order_id",
-    }
-}
-
 /// Returns the truth of each payment, and the IDs of those that are no corner.
 async fn play(app: &App, dialect: Dialect) -> (Vec<Value>, Vec<String>) {
-    let seed = fresh_seed();
-    let (count, seed_flag) = (format!("--count={STORIES}"), format!("--seed={seed}"));
-    let mut flags = vec!["--story=random", &count, &seed_flag, "--shuffle"];
-    if matches!(dialect, Dialect::Adyen { .. }) {
-        flags.push("--write-report=report.csv");
-    }
-    let payments = app.play(&flags).await;
+    let count = format!("--count={STORIES}");
+    let flags = [
+        &["--story=random", &count, "--shuffle"],
+        write_report_flags(dialect),
+    ]
+    .concat();
+    let ends_at = now();
+    let payments = app.play_seed(SEED, ends_at, &flags).await;
 
-    let stories = (0..STORIES).map(|index| dialect.story(StoryName::Random, seed, index).unwrap());
-    let ordinary = stories.filter(|story| story.corner.is_none());
+    // Some IDs hold the story's time.
+    let stories = (0..STORIES)
+        .map(|index| dialect.story(StoryName::Random, SEED, index).unwrap())
+        .map(|story| story.ending_at(ends_at));
+    let ordinary = stories.filter(|story| story.edge_case.is_none());
     (
         payments,
         ordinary
@@ -78,7 +76,8 @@ async fn seen(app: &App, queries: &Value, payments: &[String]) -> Vec<Value> {
 async fn opens_whole_and_heals(dialect: Dialect) {
     let provider = Provider::start().await;
     let mut app = installed_first("").await;
-    app.serve_as(dialect, &settings(&provider, dialect, order_field(dialect)))
+    let order_field = dialect.test_setup().reference_from;
+    app.serve_as(dialect, &settings(&provider, dialect, order_field))
         .await;
     // Only today's test provider knows the corners.
     app.binary = THIS_RELEASE.into();
@@ -93,12 +92,10 @@ async fn opens_whole_and_heals(dialect: Dialect) {
     assert_eq!(contents(&app.db, &queries).await, all_before);
 
     // Its events keep the settings under which they came.
-    let changed = match dialect {
-        Dialect::Adyen { automatic_capture } => Dialect::Adyen {
-            automatic_capture: !automatic_capture,
-        },
-        same => same,
-    };
+    let changed = Dialect::ALL
+        .into_iter()
+        .find(|other| other.name() == dialect.name() && *other != dialect)
+        .unwrap_or(dialect);
     app.serve_as(changed, &settings(&provider, dialect, "id"))
         .await;
     app.cli(&["rebuild", "--yes"]).await.success();
@@ -132,6 +129,9 @@ async fn opens_whole_and_heals(dialect: Dialect) {
 #[ignore = "needs HOOKLEDGER_FIRST_RELEASE"]
 async fn its_database_opens_whole_and_rebuild_changes_only_what_it_got_wrong() {
     for dialect in Dialect::ALL {
+        if !FIRST_RELEASES_PROVIDERS.contains(&dialect.name()) {
+            continue;
+        }
         eprintln!("At {dialect:?}");
         opens_whole_and_heals(dialect).await;
     }

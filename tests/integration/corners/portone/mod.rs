@@ -67,7 +67,7 @@ fn path_of(payment: &Value) -> String {
 }
 
 async fn post(app: &App, notice: &Value) {
-    let webhook_id = format!("webhook-{}", rand::random::<u64>());
+    let webhook_id = format!("webhook-{}", crate::support::unique_number());
     assert_eq!(
         app.post_as(Dialect::PortOne, &webhook_id, notice).await,
         200

@@ -39,7 +39,8 @@ fn refund(payment_id: &str, amount: i64) -> Value {
 fn event(event_type: &str, object: &Value) -> Value {
     let kind = event_type.split('.').next().unwrap();
     json!({
-        "merchant_id": SELLER, "type": event_type, "event_id": rand::random::<u64>().to_string(),
+        "merchant_id": SELLER, "type": event_type,
+        "event_id": crate::support::unique_number().to_string(),
         "created_at": object["updated_at"], "data": {"type": kind, "id": object["id"], "object": {kind: object}},
     })
 }

@@ -1,0 +1,96 @@
+//! The flags of `send`: what to send, and how to misbehave while doing so.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::value_parser;
+
+use crate::testkit::provider::stand_ins::stripe::ApiVersion;
+use crate::testkit::provider::story::StoryName;
+
+const DEFAULT_CONCURRENCY: u16 = 16;
+
+#[derive(Clone, Debug, clap::Args)]
+pub struct Plan {
+    /// What happens to each payment
+    #[arg(long, value_enum, default_value = "paid")]
+    pub story: StoryName,
+    /// How many payments to make; each sends several events
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(value_parser = value_parser!(u32).range(1..))]
+    pub count: u32,
+    /// The same seed sends the same events again [default: a new one each time]
+    #[arg(long, value_name = "N")]
+    pub seed: Option<u64>,
+    /// How many payments to send at a time
+    #[arg(long, value_name = "N", default_value_t = DEFAULT_CONCURRENCY)]
+    #[arg(value_parser = value_parser!(u16).range(1..=1024))]
+    pub concurrency: u16,
+    /// The Stripe API version that shapes the events
+    #[arg(
+        long = "api-version",
+        value_name = "VERSION",
+        value_enum,
+        default_value_t
+    )]
+    pub version: ApiVersion,
+    /// Lose this share of the webhooks, from 0 to 1; `reconcile` finds them again
+    #[arg(long, value_name = "SHARE", default_value_t = 0.0, value_parser = parse_share)]
+    pub drop: f64,
+    /// Send each webhook this many times
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(value_parser = value_parser!(u16).range(1..=1000))]
+    pub repeat: u16,
+    /// Send each payment's webhooks in a random order
+    #[arg(long)]
+    pub shuffle: bool,
+    /// Wait this long between a payment's webhooks, such as 500ms
+    #[arg(long, value_name = "SPAN", value_parser = humantime::parse_duration)]
+    pub delay: Option<Duration>,
+    /// Change one byte of each body after signing it, which must be refused
+    #[arg(long)]
+    pub alter_byte: bool,
+    /// Date each signature this far back, such as 10m
+    #[arg(long, value_name = "SPAN", value_parser = humantime::parse_duration)]
+    pub age: Option<Duration>,
+    /// Also write the provider's report of these payments, for `reconcile --file`
+    #[arg(long, value_name = "FILE")]
+    pub write_report: Option<PathBuf>,
+    /// End the stories at this Unix time, and not at the one that the seed gives
+    // For tests, which need recent payments from a fixed seed.
+    #[arg(long, value_name = "TIME", hide = true)]
+    pub ends_at: Option<i64>,
+}
+
+impl Plan {
+    /// What the flags default to.
+    pub fn new(story: StoryName, count: u32) -> Self {
+        Self {
+            story,
+            count,
+            seed: None,
+            concurrency: DEFAULT_CONCURRENCY,
+            version: ApiVersion::default(),
+            drop: 0.0,
+            repeat: 1,
+            shuffle: false,
+            delay: None,
+            alter_byte: false,
+            age: None,
+            write_report: None,
+            ends_at: None,
+        }
+    }
+
+    /// Whether the signatures are made wrong on purpose.
+    pub(super) fn expects_refusal(&self) -> bool {
+        self.alter_byte || self.age.is_some()
+    }
+}
+
+fn parse_share(text: &str) -> Result<f64, &'static str> {
+    match text.parse() {
+        Ok(share) if (0.0..=1.0).contains(&share) => Ok(share),
+        _ => Err("give a number from 0 to 1, such as 0.1"),
+    }
+}

@@ -1,0 +1,48 @@
+//! The ways of writing IDs, amounts and times that several providers share.
+
+use chrono::{DateTime, FixedOffset, SecondsFormat};
+use sha2::{Digest, Sha256};
+
+use crate::testkit::provider::story::Story;
+
+const ID_BYTES: usize = 10;
+
+impl Story {
+    /// Twenty hex digits that name one thing of this story, such as its second refund.
+    pub(in crate::testkit::provider) fn id(&self, thing: &str, position: usize) -> String {
+        let name = format!("{} {} {thing} {position}", self.seed, self.serial);
+        hex::encode(&Sha256::digest(name)[..ID_BYTES])
+    }
+
+    /// An amount in major units: 1250 is `12.50` in USD, `1250` in JPY and `1.250` in KWD.
+    pub(in crate::testkit::provider) fn decimal(&self, amount: i64) -> String {
+        let places = match self.currency {
+            "JPY" | "KRW" | "ISK" => return amount.to_string(),
+            "KWD" => 3,
+            _ => 2,
+        };
+        let major_unit = 10_i64.pow(places as u32);
+        let sign = if amount < 0 { "-" } else { "" };
+        let whole = amount.abs() / major_unit;
+        let fraction = amount.abs() % major_unit;
+        format!("{sign}{whole}.{fraction:0places$}")
+    }
+}
+
+/// A Unix time on the clocks of a zone.
+pub fn in_zone(at: i64, hours_east: i32) -> DateTime<FixedOffset> {
+    let zone = FixedOffset::east_opt(hours_east * 3600).expect("within a day");
+    let time = DateTime::from_timestamp(at, 0).expect("a story's time");
+    time.with_timezone(&zone)
+}
+
+/// A Unix time as `2026-01-01T00:00:00Z`.
+pub fn utc(at: i64) -> String {
+    in_zone(at, 0).to_rfc3339_opts(SecondsFormat::Secs, true)
+}
+
+/// Returns Unix time.
+pub fn parse_rfc3339(text: &str) -> Option<i64> {
+    let time = DateTime::parse_from_rfc3339(text).ok()?;
+    Some(time.timestamp())
+}

@@ -1,0 +1,17 @@
+//! The parts that stand-ins are built from.
+
+mod formats;
+mod records;
+mod refusal;
+mod rendered;
+mod request;
+mod signing;
+mod test_setup;
+
+pub use formats::{in_zone, parse_rfc3339, utc};
+pub use records::{Page, RecordStore, count_up_to};
+pub use refusal::{Answer, Refusal};
+pub use rendered::{RenderedStory, Webhook};
+pub use request::{ApiRequest, Call, Query};
+pub use signing::{SignResult, SignedRequest, Signer, base64_hmac, basic_auth, hex_hmac};
+pub use test_setup::{SampleSecret, TestSetup};

@@ -1,0 +1,53 @@
+//! What a stand-in implements.
+
+use super::common::{
+    Answer, ApiRequest, Refusal, RenderedStory, SignResult, Signer, TestSetup, Webhook,
+};
+use crate::testkit::provider::story::{Abilities, Story};
+
+/// Behaves as one payment provider does, as far as a receiver of its webhooks can see.
+///
+/// Write it from the provider's documentation, and never from the service's code for that
+/// provider: a mistake that the two share is one that no test finds.
+///
+/// Only the first four methods are required. The tests of reconciliation leave out a stand-in that
+/// has neither a read API nor a report.
+pub trait StandIn {
+    /// The provider's name in the configuration.
+    fn name(&self) -> &'static str;
+
+    /// What can happen to a payment here. [`Self::render`] is given no other stories.
+    fn abilities(&self) -> Abilities;
+
+    /// The story's webhooks, and the records that the read API holds afterwards. The same story
+    /// must give the same bytes.
+    fn render(&self, story: &Story) -> RenderedStory;
+
+    /// Signs a webhook as if it were sent at the Unix time `at`.
+    fn sign(&self, signer: &Signer, at: i64, webhook: &Webhook) -> SignResult;
+
+    /// The secret and the settings with which the tests set up an endpoint of this provider.
+    fn test_setup(&self) -> TestSetup {
+        TestSetup::USUAL
+    }
+
+    /// Whether the stand-in has a read API. If so, it is served under `/NAME`, by [`Self::answer`].
+    fn has_read_api(&self) -> bool {
+        false
+    }
+
+    /// The `Authorization` header that the read API wants on this path, from the holder of `key`.
+    fn authorization(&self, key: &str, _path: &str) -> String {
+        format!("Bearer {key}")
+    }
+
+    /// Answers a request to the read API, and refuses what the provider would refuse.
+    fn answer(&self, _request: &ApiRequest) -> Answer {
+        Err(Refusal::not_found())
+    }
+
+    /// The file that `reconcile --file` reads, at a provider that has one in place of a read API.
+    fn report(&self, _stories: &mut dyn Iterator<Item = Story>) -> Option<String> {
+        None
+    }
+}

@@ -1,0 +1,85 @@
+//! Paddle's read API.
+
+use serde_json::{Value, json};
+
+use crate::testkit::provider::stand_ins::common::{
+    Answer, ApiRequest, Page, RecordStore, Refusal, count_up_to, utc,
+};
+
+const PAGING_PARAMETERS: &[&str] = &["order_by", "per_page", "after"];
+
+struct ListRoute {
+    kind: &'static str,
+    largest_page: usize,
+    /// The parameters that it takes besides those for paging.
+    filters: &'static [&'static str],
+}
+
+const TRANSACTIONS: ListRoute = ListRoute {
+    kind: "transactions",
+    largest_page: 30,
+    filters: &["updated_at[GTE]", "created_at[LTE]", "include"],
+};
+const ADJUSTMENTS: ListRoute = ListRoute {
+    kind: "adjustments",
+    largest_page: 50,
+    filters: &["transaction_id"],
+};
+const EVENTS: ListRoute = ListRoute {
+    kind: "events",
+    largest_page: 200,
+    filters: &[],
+};
+
+pub fn answer(request: &ApiRequest) -> Answer {
+    match request.route {
+        ["transactions", id] => Ok(json!({ "data": request.records.get("transactions", id)? })),
+        ["transactions"] => list(request, &TRANSACTIONS),
+        ["adjustments"] => list(request, &ADJUSTMENTS),
+        ["events"] => list(request, &EVENTS),
+        _ => Err(Refusal::not_found()),
+    }
+}
+
+fn list(request: &ApiRequest, route: &ListRoute) -> Answer {
+    let query = request.query;
+    query.allow_only(&[route.filters, PAGING_PARAMETERS].concat())?;
+
+    let updated_since = query.time_or("updated_at[GTE]", 0)?;
+    let transaction_id = query.text("transaction_id");
+    let mut found = request.records.list(route.kind, |record| {
+        record.listed_at >= updated_since && transaction_id.is_none_or(|id| id == record.payment_id)
+    });
+    if query.text("created_at[LTE]").is_some() {
+        // Times that are written alike sort as text.
+        let created_until = utc(query.time_or("created_at[LTE]", 0)?);
+        found.retain(|record| record.body["created_at"].as_str() <= Some(&created_until));
+    }
+
+    found.sort_by_key(|record| &record.id);
+    if query.text("order_by") != Some("id[ASC]") {
+        found.reverse();
+    }
+
+    let asked_size = query.count_or("per_page", 10, route.largest_page)?;
+    let size = asked_size.min(request.records.page_limit);
+    let skip = count_up_to(&found, query.text("after"))?;
+    let mut page = Page::of(&found, skip, size);
+    if query.text("include") == Some("adjustments") {
+        for transaction in &mut page.bodies {
+            transaction["adjustments"] = adjustments_of(transaction, request.records);
+        }
+    }
+
+    Ok(json!({
+        "data": page.bodies,
+        "meta": { "pagination": { "per_page": size, "has_more": page.has_more } },
+    }))
+}
+
+fn adjustments_of(transaction: &Value, records: &RecordStore) -> Value {
+    let found = records.list("adjustments", |record| {
+        transaction["id"] == record.payment_id
+    });
+    found.iter().map(|record| record.body.clone()).collect()
+}

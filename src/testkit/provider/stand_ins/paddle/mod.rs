@@ -1,0 +1,57 @@
+//! Paddle Billing. A refund awaits approval, and a won chargeback is told twice.
+
+mod api;
+mod events;
+
+use super::StandIn;
+use super::common::{
+    Answer, ApiRequest, RenderedStory, SignResult, Signer, TestSetup, Webhook, hex_hmac,
+};
+use crate::testkit::provider::story::{Abilities, Holds, Story, StoryName};
+
+pub struct Paddle;
+
+impl StandIn for Paddle {
+    fn name(&self) -> &'static str {
+        "paddle"
+    }
+
+    fn abilities(&self) -> Abilities {
+        Abilities {
+            currencies: &["USD", "EUR", "GBP", "JPY"],
+            holds: Holds::None,
+            edge_cases: &[
+                StoryName::CreditedInvoice,
+                StoryName::SlowPayment,
+                StoryName::Simulated,
+            ],
+            ..Abilities::USUAL
+        }
+    }
+
+    fn render(&self, story: &Story) -> RenderedStory {
+        events::render(story)
+    }
+
+    fn sign(&self, signer: &Signer, at: i64, webhook: &Webhook) -> SignResult {
+        let prefix = format!("{at}:");
+        let key = signer.secret.as_bytes();
+        let signature = hex_hmac(key, &[prefix.as_bytes(), &webhook.body]);
+        Ok(webhook.with_headers([("paddle-signature", format!("ts={at};h1={signature}"))]))
+    }
+
+    fn test_setup(&self) -> TestSetup {
+        TestSetup {
+            reference_from: "custom_data.order_id",
+            ..TestSetup::USUAL
+        }
+    }
+
+    fn has_read_api(&self) -> bool {
+        true
+    }
+
+    fn answer(&self, request: &ApiRequest) -> Answer {
+        api::answer(request)
+    }
+}

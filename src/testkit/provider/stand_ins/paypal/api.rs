@@ -1,0 +1,83 @@
+//! PayPal's read API.
+
+use serde_json::json;
+
+use super::LINK_ORIGIN;
+use crate::testkit::provider::stand_ins::common::{Answer, ApiRequest, Page, Refusal, utc};
+use crate::testkit::provider::story::DAY_SECONDS;
+
+pub const ACCESS_TOKEN: &str = "A21-test-provider";
+const LONGEST_SEARCH_SECONDS: i64 = 31 * DAY_SECONDS;
+
+pub fn answer(request: &ApiRequest) -> Answer {
+    let records = request.records;
+    match request.route {
+        ["v1", "oauth2", "token"] => Ok(json!({
+            "access_token": ACCESS_TOKEN,
+            "token_type": "Bearer",
+            "expires_in": 32400,
+        })),
+        ["v2", "payments", "authorizations", id] => records.get("authorizations", id),
+        ["v2", "payments", "captures", id] => records.get("captures", id),
+        ["v2", "payments", "refunds", id] => records.get("refunds", id),
+        ["v1", "customer", "disputes", id] => records.get("disputes", id),
+        ["v1", "notifications", "webhooks-events", id] => records.get("events", id),
+        ["v1", "notifications", "webhooks-events"] => list_events(request),
+        ["v1", "reporting", "transactions"] => search_transactions(request),
+        _ => Err(Refusal::not_found()),
+    }
+}
+
+/// Newest first.
+fn list_events(request: &ApiRequest) -> Answer {
+    let query = request.query;
+    query.allow_only(&["start_time", "end_time", "page_size", "index"])?;
+    let start = query.time_or("start_time", 0)?;
+    let end = query.time_or("end_time", i64::MAX)?;
+
+    let mut found = request
+        .records
+        .list("events", |event| (start..=end).contains(&event.listed_at));
+    found.reverse();
+
+    let skip = query.parse_or("index", 0)?;
+    let asked_size = query.count_or("page_size", 10, 300)?;
+    let size = asked_size.min(request.records.page_limit);
+    let page = Page::of(&found, skip, size);
+
+    let mut links = Vec::new();
+    if page.has_more {
+        let span = format!("start_time={}&end_time={}", utc(start), utc(end));
+        let paging = format!("page_size={size}&index={}", skip + size);
+        links.push(json!({
+            "rel": "next",
+            "method": "GET",
+            "href": format!("{LINK_ORIGIN}/v1/notifications/webhooks-events?{span}&{paging}"),
+        }));
+    }
+    Ok(json!({ "count": page.bodies.len(), "events": page.bodies, "links": links }))
+}
+
+fn search_transactions(request: &ApiRequest) -> Answer {
+    let query = request.query;
+    query.allow_only(&["start_date", "end_date", "page", "page_size"])?;
+    let start = query.time_or("start_date", 0)?;
+    let end = query.time_or("end_date", i64::MAX)?;
+    if end - start > LONGEST_SEARCH_SECONDS {
+        return Err(Refusal::invalid("end_date"));
+    }
+
+    let found = request
+        .records
+        .list("transactions", |row| (start..=end).contains(&row.listed_at));
+
+    let page_number = query.count_or("page", 1, usize::MAX)?;
+    let asked_size = query.count_or("page_size", 100, 500)?;
+    let size = asked_size.min(request.records.page_limit);
+    Ok(json!({
+        "transaction_details": Page::of(&found, (page_number - 1) * size, size).bodies,
+        "page": page_number,
+        "total_pages": found.len().div_ceil(size),
+        "last_refreshed_datetime": utc(chrono::Utc::now().timestamp() + 1),
+    }))
+}

@@ -1,0 +1,111 @@
+//! Answers a GET as Stripe's API does, and refuses what Stripe would refuse.
+
+use serde_json::{Value, json};
+
+use super::parameters::{Parameters, Resource};
+use super::refusals::{no_access, no_such_object};
+use super::store::{AccountIndex, IndexKey, ObjectStore};
+use crate::testkit::provider::stand_ins::common::{Answer, Call, Refusal};
+use crate::testkit::provider::stand_ins::stripe::version::ApiVersion;
+use crate::testkit::provider::story::DAY_SECONDS;
+
+const EVENTS_KEPT_SECONDS: i64 = 30 * DAY_SECONDS;
+const DEFAULT_PAGE_SIZE: usize = 10;
+
+/// No page has more than `page_limit` objects, whatever the call asks for.
+pub fn answer(store: &ObjectStore, call: &Call, page_limit: usize) -> Answer {
+    let Some(path) = call.path.strip_prefix("/v1/") else {
+        return Err(no_such_object(&call.path));
+    };
+
+    if let Some((resource_name, id)) = path.split_once('/') {
+        let resource = Resource::named(resource_name)?;
+        let parameters = resource.object_parameters(&call.query)?;
+        let request = Request::new(store, call, resource, parameters)?;
+        return Ok(request.show(request.find(id)?));
+    }
+
+    let resource = Resource::named(path)?;
+    let parameters = resource.list_parameters(&call.query)?;
+    let request = Request::new(store, call, resource, parameters)?;
+    request.list(&call.path, page_limit)
+}
+
+/// A valid request for one resource of one account.
+struct Request<'a> {
+    store: &'a ObjectStore,
+    account: &'a AccountIndex,
+    resource: &'static str,
+    parameters: Parameters<'a>,
+    version: ApiVersion,
+    /// Stripe has forgotten whatever was created before this time.
+    oldest_kept: i64,
+}
+
+impl<'a> Request<'a> {
+    fn new(
+        store: &'a ObjectStore,
+        call: &Call,
+        resource: &Resource,
+        parameters: Parameters<'a>,
+    ) -> Result<Self, Refusal> {
+        let account = match &call.account {
+            Some(id) => store.account(id).ok_or_else(|| no_access(id))?,
+            None => store.own_account(),
+        };
+        let oldest_kept = match resource.name {
+            "events" => chrono::Utc::now().timestamp() - EVENTS_KEPT_SECONDS,
+            _ => i64::MIN,
+        };
+        Ok(Self {
+            store,
+            account,
+            resource: resource.name,
+            parameters,
+            version: ApiVersion::for_header(call.version.as_deref()),
+            oldest_kept,
+        })
+    }
+
+    fn find(&self, id: &str) -> Result<&'a IndexKey, Refusal> {
+        match self.account.key_of(id) {
+            Some(key) if key.resource == self.resource && key.created >= self.oldest_kept => {
+                Ok(key)
+            }
+            _ => Err(no_such_object(id)),
+        }
+    }
+
+    fn show(&self, key: &IndexKey) -> Value {
+        let expansions = &self.parameters.expansions;
+        self.store.show(self.account, key, self.version, expansions)
+    }
+
+    /// Newest first.
+    fn list(&self, url: &str, page_limit: usize) -> Answer {
+        let parameters = &self.parameters;
+        let created_from = parameters.created_from.unwrap_or(i64::MIN);
+        let created_before = parameters.created_before.unwrap_or(i64::MAX);
+        let start = IndexKey::first_at(self.resource, created_from.max(self.oldest_kept));
+        let mut end = IndexKey::first_at(self.resource, created_before);
+        if let Some(id) = parameters.starting_after {
+            end = end.min(self.find(id)?.clone());
+        }
+
+        let size = parameters
+            .limit
+            .unwrap_or(DEFAULT_PAGE_SIZE)
+            .min(page_limit);
+        // One more than fits tells whether more follow.
+        let keys = self
+            .account
+            .newest(start..end, parameters.filter.as_deref(), size + 1);
+        let data: Vec<Value> = keys.iter().take(size).map(|key| self.show(key)).collect();
+        Ok(json!({
+            "object": "list",
+            "data": data,
+            "has_more": keys.len() > size,
+            "url": url,
+        }))
+    }
+}

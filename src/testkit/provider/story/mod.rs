@@ -1,0 +1,123 @@
+//! What truly happened to one payment, in no provider's words.
+
+mod abilities;
+mod arbitrary;
+mod dates;
+mod edge_cases;
+mod generate;
+mod name;
+mod state;
+#[cfg(test)]
+mod tests;
+mod truth;
+
+pub use abilities::{Abilities, Holds};
+pub use dates::{DAY_SECONDS, fresh_seed};
+pub use name::StoryName;
+pub use state::{Dispute, PaymentState, Refund};
+pub(crate) use truth::Status;
+pub use truth::Truth;
+
+use super::random::{SeededRng, seeded_rng};
+
+/// One payment, from its first attempt to its last change. Amounts are in ISO 4217 minor units.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Story {
+    /// With `serial`, decides every ID and incidental detail.
+    pub(crate) seed: u64,
+    /// Tells apart the stories of one seed. Below 2^40.
+    pub(crate) serial: u64,
+    /// Upper case.
+    pub(crate) currency: &'static str,
+    pub amount: i64,
+    /// The merchant's order ID.
+    pub reference: String,
+    /// Which of the platform's sub-accounts took the payment, if any did.
+    pub sub_account: Option<u8>,
+    pub steps: Vec<Step>,
+    /// The edge case that this story is, if any: an odd way in which a provider tells these steps.
+    pub edge_case: Option<StoryName>,
+}
+
+/// One thing that happened to a payment, and when.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Step {
+    /// Unix time. Neighbours can share a second.
+    pub at: i64,
+    pub action: Action,
+}
+
+/// What can happen to a payment.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Action {
+    /// An attempt fails: the pending debit if there is one, or else a card.
+    Decline,
+    /// A delayed method starts. `Pay` or `Decline` ends it.
+    StartDebit,
+    /// The whole amount is taken, with no separate authorization.
+    Pay,
+    Authorize,
+    /// Takes part of the authorization, and keeps the rest on hold.
+    CapturePart(i64),
+    /// Takes this much, and releases whatever is still on hold.
+    Capture(i64),
+    /// The money that was paid turns out not to have arrived.
+    FailCapture,
+    /// Ends a payment of which nothing was captured.
+    Void,
+    Refund(i64),
+    /// The refund with this position among the story's refunds fails.
+    FailRefund(usize),
+    /// The bank asks about this amount, and holds nothing.
+    OpenInquiry(i64),
+    CloseInquiry,
+    /// The bank withdraws this amount. An open inquiry becomes this dispute.
+    OpenDispute(i64),
+    WinDispute,
+    LoseDispute,
+}
+
+impl Action {
+    fn is_capture(self) -> bool {
+        matches!(self, Self::Capture(_) | Self::CapturePart(_))
+    }
+
+    fn concerns_dispute(self) -> bool {
+        matches!(
+            self,
+            Self::OpenInquiry(_)
+                | Self::CloseInquiry
+                | Self::OpenDispute(_)
+                | Self::WinDispute
+                | Self::LoseDispute
+        )
+    }
+}
+
+impl Story {
+    pub(super) fn began_at(&self) -> i64 {
+        self.steps[0].at
+    }
+
+    pub(super) fn has_action(&self, is_wanted: impl Fn(Action) -> bool) -> bool {
+        self.steps.iter().any(|step| is_wanted(step.action))
+    }
+
+    /// Whether the refund at this position fails at any time in the story.
+    pub(super) fn refund_fails(&self, position: usize) -> bool {
+        self.has_action(|action| action == Action::FailRefund(position))
+    }
+
+    /// The story as it stood after its first `count` steps.
+    pub(super) fn first_steps(&self, count: usize) -> Self {
+        Self {
+            steps: self.steps[..count].to_vec(),
+            ..self.clone()
+        }
+    }
+
+    /// Draws what is no part of the story itself, such as the customer or the webhooks to lose.
+    pub(super) fn incidental_rng(&self) -> SeededRng {
+        seeded_rng(self.seed, !self.serial)
+    }
+}
