@@ -1,11 +1,14 @@
+//! The error of an operator's action.
+
 use crate::db;
 
 /// Why an operator's action was not done.
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
+    /// With what was looked for, such as `event 7`.
     #[error("there is no {0}")]
     NotFound(String),
-    /// It does not fit the state that things are in.
+    /// The action does not fit the state that things are in.
     #[error("{0}")]
     Refused(String),
     #[error(transparent)]
@@ -13,10 +16,12 @@ pub enum Error {
 }
 
 impl Error {
-    /// Without an event's endpoint, its safeguards would be off.
+    /// Refuses to apply an event whose endpoint is not configured, since its safeguards would be
+    /// off.
     pub fn lacks_endpoint(name: &str) -> Self {
         Self::Refused(format!(
-            "the configuration has no endpoint {name}, which received the event. Give a --config that has it"
+            "the configuration has no endpoint {name}, which received the event. Give a \
+             --config that has it"
         ))
     }
 }

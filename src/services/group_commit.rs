@@ -1,5 +1,8 @@
-//! Lets many requests share one commit. Writers take whatever is waiting, with no timer, so a lone
-//! request is as quick as it can be and a crowd costs little more.
+//! Lets many requests share one commit.
+//!
+//! A request hands its arrival to the [`Inbox`] and waits. A [`Writer`] takes whatever is waiting,
+//! stores it as one group, and then answers each request. There is no timer, so a lone request is
+//! as quick as it can be and a crowd costs little more.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -10,26 +13,31 @@ use async_channel::{Receiver, Sender};
 use tokio::sync::{Notify, oneshot};
 use tokio::time::{Instant, timeout_at};
 
-use super::intake::{Receipt, store};
+use super::intake::{self, Receipt};
 use crate::db::{self, Db};
 use crate::providers::arrival::Arrival;
 use crate::telemetry::Throttle;
 use crate::telemetry::pulse::Pulse;
 
+/// How many groups are written at the same time.
 pub const WRITERS: usize = 2;
-const WAITING_REQUESTS: usize = 1024;
-const GROUP_REQUESTS: usize = 256;
-/// A group of this size is written without giving other requests a turn to join it.
+const MOST_WAITING_REQUESTS: usize = 1024;
+const MOST_REQUESTS_A_GROUP: usize = 256;
+/// A group takes no more requests once its bodies have reached this size.
+const MOST_BYTES_A_GROUP: usize = 2 << 20;
+/// With this many requests waiting, a group is written without giving others a turn to join it.
 const WORTH_A_COMMIT: usize = 24;
-const GROUP_BYTES: usize = 2 << 20;
 /// Every provider waits longer than this for an answer.
 const ANSWER_DEADLINE: Duration = Duration::from_millis(2500);
+/// A write gets at least this long, however near its requests' deadlines are.
+const SHORTEST_WRITE_LIMIT: Duration = Duration::from_secs(1);
 const TRIAL_DEADLINE: Duration = Duration::from_secs(1);
 
 /// The database is away or overloaded. The event may or may not be stored, and a resend is safe.
 pub struct Unavailable;
 
-struct Job {
+/// A request that waits for its commit. To drop it without a reply answers it [`Unavailable`].
+struct WaitingRequest {
     arrival: Arrival,
     deadline: Instant,
     reply: oneshot::Sender<Receipt>,
@@ -37,39 +45,40 @@ struct Job {
     _reservation: Box<dyn Send + Sync>,
 }
 
-/// The writers stop when the last handle is dropped and they have stored what was waiting.
+/// The requests' side of the queue. The writers stop when the last handle is dropped and they have
+/// stored what was waiting.
 #[derive(Clone)]
 pub struct Inbox {
-    jobs: Sender<Job>,
+    waiting: Sender<WaitingRequest>,
     has_failed: Arc<AtomicBool>,
 }
 
-/// Each of the [`WRITERS`] runs a copy.
+/// The database's side of the queue. Each of the [`WRITERS`] runs a copy.
 #[derive(Clone)]
 pub struct Writer {
     db: Db,
-    jobs: Receiver<Job>,
-    stored: Arc<Notify>,
+    waiting: Receiver<WaitingRequest>,
+    new_events: Arc<Notify>,
     has_failed: Arc<AtomicBool>,
 }
 
 impl Inbox {
-    /// `stored` is notified after each commit that brought new events.
-    pub fn new(db: Db, stored: Arc<Notify>) -> (Self, Writer) {
-        let (sender, jobs) = async_channel::bounded(WAITING_REQUESTS);
+    /// `new_events` is notified after each commit that brought new events.
+    pub fn new(db: Db, new_events: Arc<Notify>) -> (Self, Writer) {
+        let (sender, receiver) = async_channel::bounded(MOST_WAITING_REQUESTS);
         let has_failed = Arc::new(AtomicBool::new(false));
-        (
-            Self {
-                jobs: sender,
-                has_failed: has_failed.clone(),
-            },
-            Writer {
-                db,
-                jobs,
-                stored,
-                has_failed,
-            },
-        )
+
+        let inbox = Self {
+            waiting: sender,
+            has_failed: has_failed.clone(),
+        };
+        let writer = Writer {
+            db,
+            waiting: receiver,
+            new_events,
+            has_failed,
+        };
+        (inbox, writer)
     }
 
     /// Whether the last group could not be stored.
@@ -77,43 +86,47 @@ impl Inbox {
         self.has_failed.load(Relaxed)
     }
 
-    /// For whoever has shown that events can be stored again.
+    /// Clears [`Self::has_failed`], for a caller that has shown that events can be stored again.
     pub fn note_recovery(&self) {
         self.has_failed.store(false, Relaxed);
     }
 
     pub fn is_full(&self) -> bool {
-        self.jobs.is_full()
+        self.waiting.is_full()
     }
 
-    /// Succeeds only after the commit. Dropping this future cancels nothing.
+    /// Stores an arrival, and succeeds only after the commit. Dropping this future cancels nothing.
     pub async fn commit(
         &self,
         arrival: Arrival,
         reservation: impl Send + Sync + 'static,
     ) -> Result<Receipt, Unavailable> {
-        let (reply, receipt) = oneshot::channel();
+        let (reply, replied) = oneshot::channel();
         let deadline = Instant::now() + ANSWER_DEADLINE;
-        let job = Job {
+        let request = WaitingRequest {
             arrival,
             deadline,
             reply,
             _reservation: Box::new(reservation),
         };
-        self.jobs.try_send(job).map_err(|_| Unavailable)?;
-        timeout_at(deadline, receipt)
-            .await
-            .ok()
-            .and_then(Result::ok)
-            .ok_or(Unavailable)
+        self.waiting.try_send(request).map_err(|_| Unavailable)?;
+
+        match timeout_at(deadline, replied).await {
+            Ok(Ok(receipt)) => Ok(receipt),
+            // The writer has given up on it, or has not got to it in time.
+            Ok(Err(_)) | Err(_) => Err(Unavailable),
+        }
     }
 }
 
 impl Writer {
+    /// Writes one group after another, until every [`Inbox`] is dropped.
     pub async fn run(self, pulse: Pulse) {
-        while let Ok(first) = self.jobs.recv().await {
-            let group = self.gather(first).await;
-            // Its failures show as refused requests, and in readiness.
+        while let Ok(first) = self.waiting.recv().await {
+            self.let_others_join().await;
+            let group = self.take_group(first);
+
+            // A round never counts as failed: that shows as refused requests, and in readiness.
             let round = async {
                 self.write(group).await;
                 Ok::<_, Infallible>(())
@@ -122,79 +135,99 @@ impl Writer {
         }
     }
 
-    async fn gather(&self, first: Job) -> Vec<Job> {
-        // Requests that have already arrived get their turn first, or each would wake a writer alone.
-        let mut waiting = 0;
-        while waiting < WORTH_A_COMMIT {
+    /// Yields for as long as that makes the queue grow. Without this, requests that have arrived
+    /// together would each wake a writer alone.
+    async fn let_others_join(&self) {
+        let mut waiting_before = 0;
+        loop {
             tokio::task::yield_now().await;
-            if std::mem::replace(&mut waiting, self.jobs.len()) >= waiting {
-                break;
+            let waiting_now = self.waiting.len();
+            if waiting_now <= waiting_before || waiting_now >= WORTH_A_COMMIT {
+                return;
             }
+            waiting_before = waiting_now;
         }
+    }
 
+    fn take_group(&self, first: WaitingRequest) -> Vec<WaitingRequest> {
         let mut bytes = first.arrival.body().len();
         let mut group = vec![first];
-        while group.len() < GROUP_REQUESTS && bytes < GROUP_BYTES {
-            let Ok(job) = self.jobs.try_recv() else { break };
-            bytes += job.arrival.body().len();
-            group.push(job);
+        while group.len() < MOST_REQUESTS_A_GROUP && bytes < MOST_BYTES_A_GROUP {
+            let Ok(request) = self.waiting.try_recv() else {
+                break;
+            };
+            bytes += request.arrival.body().len();
+            group.push(request);
         }
         group
     }
 
-    /// A group that Postgres refuses is split, so that one bad event never fails its neighbours.
-    async fn write(&self, group: Vec<Job>) {
-        static FAILURES: Throttle = Throttle::new(1);
-        let mut groups = vec![group];
-        while let Some(mut group) = groups.pop() {
-            // These have had their 503 and will come again; the time is better spent on those still waiting.
-            group.retain(|job| job.deadline > Instant::now());
-            let Some(latest) = group.last().map(|job| job.deadline) else {
+    /// Stores a group, and answers its requests. A group that Postgres refuses is split in halves
+    /// until the bad event stands alone, so that it never fails its neighbours.
+    async fn write(&self, whole_group: Vec<WaitingRequest>) {
+        static FAILURE_LOG: Throttle = Throttle::new(1);
+
+        let mut unwritten = vec![whole_group];
+        while let Some(mut group) = unwritten.pop() {
+            // A request past its deadline has had its 503, and will come again. The time is better
+            // spent on those that still wait.
+            group.retain(|request| request.deadline > Instant::now());
+            let Some(newest) = group.last() else {
                 continue;
             };
-            let arrivals: Vec<&Arrival> = group.iter().map(|job| &job.arrival).collect();
-            let limit = latest
-                .saturating_duration_since(Instant::now())
-                .max(Duration::from_secs(1));
 
-            let stored = db::within(
-                Duration::from_millis(limit.as_millis() as u64),
-                store(&self.db, &arrivals),
-            )
-            .await;
+            let stored = self.store(&group, newest.deadline).await;
             self.has_failed.store(stored.is_err(), Relaxed);
-            match stored {
+            let error = match stored {
                 Ok(receipts) => {
-                    if receipts
-                        .iter()
-                        .any(|receipt| *receipt != Receipt::Duplicate)
-                    {
-                        self.stored.notify_one();
-                    }
-                    group
-                        .into_iter()
-                        .zip(receipts)
-                        .for_each(|(job, receipt)| _ = job.reply.send(receipt));
+                    self.reply(group, receipts);
+                    continue;
                 }
-                Err(error) if group.len() > 1 && self.may_lie_with_an_event(&error).await => {
-                    groups.push(group.split_off(group.len() / 2));
-                    groups.push(group);
-                }
-                Err(error) if FAILURES.allows() => {
-                    tracing::error!(%error, "cannot store events, so answering 503")
-                }
-                Err(_) => {}
+                Err(error) => error,
+            };
+
+            if group.len() > 1 && self.may_be_one_events_fault(&error).await {
+                // The first half goes on top, so that it is written first.
+                let second_half = group.split_off(group.len() / 2);
+                unwritten.push(second_half);
+                unwritten.push(group);
+            } else if FAILURE_LOG.allows() {
+                tracing::error!(%error, "cannot store events, so answering 503");
             }
         }
     }
 
-    async fn may_lie_with_an_event(&self, error: &db::Error) -> bool {
+    async fn store(&self, group: &[WaitingRequest], deadline: Instant) -> db::Result<Vec<Receipt>> {
+        let arrivals: Vec<&Arrival> = group.iter().map(|request| &request.arrival).collect();
+        let time_left = deadline.saturating_duration_since(Instant::now());
+        // In whole milliseconds, since the error of a timeout prints it.
+        let limit = Duration::from_millis(time_left.as_millis() as u64).max(SHORTEST_WRITE_LIMIT);
+        db::within(limit, intake::store(&self.db, &arrivals)).await
+    }
+
+    fn reply(&self, group: Vec<WaitingRequest>, receipts: Vec<Receipt>) {
+        let only_duplicates = receipts
+            .iter()
+            .all(|receipt| *receipt == Receipt::Duplicate);
+        if !only_duplicates {
+            self.new_events.notify_one();
+        }
+
+        for (request, receipt) in group.into_iter().zip(receipts) {
+            // The client may have hung up.
+            _ = request.reply.send(receipt);
+        }
+    }
+
+    async fn may_be_one_events_fault(&self, error: &db::Error) -> bool {
         match error {
             db::Error::Rejected(_) | db::Error::Failed(_) => true,
-            db::Error::Unsure(_) => db::within(TRIAL_DEADLINE, db::trial::store(&self.db))
-                .await
-                .is_ok(),
             db::Error::Unavailable(_) => false,
+            // If a harmless event can be stored, it was no outage.
+            db::Error::Unsure(_) => {
+                let trial = db::within(TRIAL_DEADLINE, db::trial::store(&self.db)).await;
+                trial.is_ok()
+            }
         }
     }
 }

@@ -1,11 +1,12 @@
-//! Making sure that the database can keep the promises.
+//! What happens at a start: checks and migrates the database, and registers the configuration.
 
 use std::time::Duration;
 
 use super::{Context, delivery, restore};
-use crate::db::schema::{self, OLDEST_POSTGRES};
+use crate::db::schema::{self, OLDEST_POSTGRES, ServerSettings};
 use crate::db::{self, Db};
 
+/// Why the database cannot be used.
 #[derive(Debug, thiserror::Error)]
 pub enum SetupError {
     #[error(transparent)]
@@ -22,32 +23,47 @@ pub enum SetupError {
 pub async fn prepare(db: &Db, may_migrate: bool) -> Result<usize, SetupError> {
     let mut conn = db.conn().await?;
     let server = schema::server_settings(&mut conn).await?;
+    check_server(server)?;
+
+    let pending = schema::pending_migrations(&mut conn).await?;
+    if pending == 0 {
+        return Ok(0);
+    }
+    if !may_migrate {
+        return Err(SetupError::NotMigrated(pending));
+    }
+    schema::migrate(&mut conn).await?;
+    Ok(pending)
+}
+
+/// Refuses a server that cannot work, and warns of one that can lose commits.
+fn check_server(server: ServerSettings) -> Result<(), SetupError> {
     if server.major_version < OLDEST_POSTGRES {
         return Err(SetupError::TooOld(server.major_version));
     }
     if server.encoding != "UTF8" {
         return Err(SetupError::Encoding(server.encoding));
     }
+
     if !server.fsync {
         tracing::warn!("Postgres has fsync off: a power cut can lose acknowledged events");
     }
     if !server.synchronous_commit {
         tracing::warn!(
-            "Postgres has synchronous_commit off: Hookledger turns it on for itself, but a pooler can undo that"
+            "Postgres has synchronous_commit off: Hookledger turns it on for itself, but a pooler \
+             can undo that"
         );
     }
-    match schema::pending_migrations(&mut conn).await? {
-        0 => Ok(0),
-        pending if may_migrate => Ok(schema::migrate(&mut conn).await.map(|()| pending)?),
-        pending => Err(SetupError::NotMigrated(pending)),
-    }
+    Ok(())
 }
 
+/// Fails unless the database has all of this release's migrations.
 pub async fn require_schema(db: &Db) -> Result<(), SetupError> {
-    match schema::pending_migrations(&mut *db.conn().await?).await? {
-        0 => Ok(()),
-        pending => Err(SetupError::NotMigrated(pending)),
+    let pending = schema::pending_migrations(&mut *db.conn().await?).await?;
+    if pending > 0 {
+        return Err(SetupError::NotMigrated(pending));
     }
+    Ok(())
 }
 
 /// Makes a replica's accounts and destinations known, before it takes or books anything.
@@ -58,12 +74,14 @@ pub async fn register(context: &Context) -> db::Result<()> {
         );
         return Ok(());
     }
+
     restore::begin_if_copied(&context.db).await?;
     note_accounts_served(context, Duration::ZERO).await?;
     delivery::register_destinations(context).await
 }
 
-/// For each account that was not served before, history ends this long `ago`.
+/// Records that each account is served since this long `ago`, unless it was served before. Money
+/// that moved earlier is history.
 pub async fn note_accounts_served(context: &Context, ago: Duration) -> db::Result<()> {
     let mut conn = context.db.conn().await?;
     for endpoint in context.config.endpoints.values() {

@@ -2,83 +2,97 @@
 
 use std::collections::BTreeMap;
 
+use super::subscriptions;
 use crate::db::browse::Page;
 use crate::db::browse::deliveries::{self as browse, Delivery, Filter};
+use crate::db::deliveries::Route;
+use crate::db::destinations::Locked;
 use crate::db::{self, Tx, deliveries, destinations};
 use crate::domain::Timestamp;
 use crate::services::fleet::Fleet;
 use crate::services::{Context, Error};
 
-const AT_ONCE: i64 = 1000;
+const DELIVERIES_A_TRANSACTION: i64 = 1000;
+const DELIVERIES_A_PAGE: i64 = 10_000;
+const FEED_ROWS_AT_ONCE: i64 = 8;
 
-/// Pauses a destination with a reason, or resumes it with `None`. False if there is no such destination.
-pub async fn set_paused(
+/// Stops sending to a destination. Its messages wait.
+pub async fn pause(
     context: &Context,
     name: &str,
-    reason: Option<String>,
+    reason: &str,
     dry_run: bool,
-) -> db::Result<bool> {
+) -> Result<(), Error> {
     let mut tx = context.db.begin().await?;
-    let Some(mut locked) = destinations::lock(&mut tx, name).await? else {
-        return Ok(false);
-    };
-    if reason.is_none() {
-        (locked.health.failures, locked.health.quiet_until) = (0, locked.now);
-    }
-    locked.health.paused = reason;
-    locked.save(&mut tx).await?;
-    tx.finish(dry_run).await.map(|()| true)
+    let mut destination = lock_existing(&mut tx, name).await?;
+    destination.health.paused = Some(reason.to_owned());
+    destination.save(&mut tx).await?;
+    Ok(tx.finish(dry_run).await?)
 }
 
-/// Sends the deliveries that match again, each with a fresh schedule. Returns how many.
+/// Sends to a paused destination again.
+pub async fn resume(context: &Context, name: &str, dry_run: bool) -> Result<(), Error> {
+    let mut tx = context.db.begin().await?;
+    let mut destination = lock_existing(&mut tx, name).await?;
+    forget_failures(&mut destination);
+    destination.health.paused = None;
+    destination.save(&mut tx).await?;
+    Ok(tx.finish(dry_run).await?)
+}
+
+/// An operator who resumes or retries believes that the destination is back. So it gets its
+/// messages at once, and no longer only a probe now and then.
+fn forget_failures(destination: &mut Locked) {
+    destination.health.failures = 0;
+    destination.health.quiet_until = destination.now;
+}
+
+/// Sends some of a destination's deliveries again, each with a fresh schedule. Returns how many.
+pub async fn retry(context: &Context, name: &str, ids: &[i64], dry_run: bool) -> db::Result<u64> {
+    let mut tx = context.db.begin().await?;
+    let Some(mut destination) = destinations::lock(&mut tx, name).await? else {
+        return Ok(0);
+    };
+    forget_failures(&mut destination);
+    destination.save(&mut tx).await?;
+
+    let count = deliveries::retry(&mut tx, &destination, ids).await?;
+    tx.finish(dry_run).await?;
+    Ok(count)
+}
+
+/// Does a [`retry`] of all the deliveries that match. Returns how many.
 pub async fn retry_matching(context: &Context, filter: &Filter, dry_run: bool) -> db::Result<u64> {
-    let (mut found, mut page) = (Vec::new(), Page::first(10 * AT_ONCE));
+    let mut pages = Vec::new();
+    let mut page = Page::first(DELIVERIES_A_PAGE);
     loop {
         let rows = browse::list(&mut *context.db.conn().await?, filter, page).await?;
         let Some(last) = rows.last() else { break };
         page.before = Some(last.id);
-        found.push(by_destination(&rows));
+        pages.push(ids_by_destination(&rows));
     }
-    // Oldest first, so that each payment's messages go out in their order.
+
+    // The list is newest first. Going through it backwards sends each payment's messages in order.
     let mut count = 0;
-    for (destination, ids) in found.into_iter().rev().flatten() {
-        for ids in ids.rchunks(AT_ONCE as usize) {
-            count += retry(context, &destination, ids, dry_run).await?;
+    for (destination, ids) in pages.into_iter().rev().flatten() {
+        for batch in ids.rchunks(DELIVERIES_A_TRANSACTION as usize) {
+            count += retry(context, &destination, batch, dry_run).await?;
         }
     }
     Ok(count)
 }
 
-fn by_destination(rows: &[Delivery]) -> BTreeMap<String, Vec<i64>> {
-    let mut groups: BTreeMap<String, Vec<i64>> = BTreeMap::new();
-    rows.iter().for_each(|row| {
-        groups
-            .entry(row.destination.clone())
-            .or_default()
-            .push(row.id)
-    });
-    groups
+fn ids_by_destination(rows: &[Delivery]) -> BTreeMap<String, Vec<i64>> {
+    let mut by_destination: BTreeMap<String, Vec<i64>> = BTreeMap::new();
+    for row in rows {
+        let ids = by_destination.entry(row.destination.clone()).or_default();
+        ids.push(row.id);
+    }
+    by_destination
 }
 
-/// An operator who retries believes that the destination is back, so it is no longer only probed.
-pub async fn retry(
-    context: &Context,
-    destination: &str,
-    ids: &[i64],
-    dry_run: bool,
-) -> db::Result<u64> {
-    let mut tx = context.db.begin().await?;
-    let Some(mut locked) = destinations::lock(&mut tx, destination).await? else {
-        return Ok(0);
-    };
-    (locked.health.failures, locked.health.quiet_until) = (0, locked.now);
-    locked.save(&mut tx).await?;
-    let count = deliveries::retry(&mut tx, &locked, ids).await?;
-    tx.finish(dry_run).await.map(|()| count)
-}
-
-/// Queues the earlier messages that a destination wants and never had. It ends at the last message that there was
-/// when it began, and returns how many it queued.
+/// Queues the earlier messages that a destination wants and never had. It ends at the last message
+/// that there was when it began, and returns how many it queued.
 pub async fn backfill(
     context: &Context,
     name: &str,
@@ -86,82 +100,83 @@ pub async fn backfill(
     dry_run: bool,
 ) -> Result<u64, Error> {
     let mut conn = context.db.conn().await?;
-    let subscriptions = super::subscriptions_of(&mut conn, &context.config, name).await?;
+    let wanted = subscriptions::of_destination(&mut conn, &context.config, name).await?;
     let last_message = deliveries::last_message_id(&mut conn).await?;
     let feed_end = db::feed::end(&mut conn).await?;
     drop(conn);
 
-    let (mut first, mut count) = (0, 0);
+    let mut count = 0;
+    let mut first_message = 0;
     loop {
+        let range = first_message..=last_message;
         let mut search = context.db.begin_long().await?;
         let ids =
-            deliveries::messages_since(&mut search, since, first..=last_message, AT_ONCE).await?;
+            deliveries::messages_since(&mut search, since, range, DELIVERIES_A_TRANSACTION).await?;
         search.commit().await?;
 
         let mut tx = context.db.begin().await?;
-        let mut locked = lock(&mut tx, name).await?;
-        if subscriptions.is_empty() {
-            let remedy = "so its `events` are not known. Give a --config that has it";
+        let mut destination = lock_existing(&mut tx, name).await?;
+        // Checked only now, so that a name which does not exist is reported as that.
+        if wanted.is_empty() {
             return Err(Error::Refused(format!(
-                "no replica with the destination {name} is running, {remedy}"
+                "no replica with the destination {name} is running, so its `events` are not \
+                 known. Give a --config that has it"
             )));
         }
-        count += deliveries::add(
-            &mut tx,
-            &locked,
-            &subscriptions,
-            &ids,
-            deliveries::Route::Backfill,
-        )
-        .await?;
-        // What the feed still holds for it can be older than these.
-        while !dry_run && locked.behind && locked.position < feed_end {
-            deliveries::follow_feed(&mut tx, &mut locked, &subscriptions, 8).await?;
+        count += deliveries::add(&mut tx, &destination, &wanted, &ids, Route::Backfill).await?;
+
+        // What the feed still holds for the destination can be older than these messages.
+        while !dry_run && destination.behind && destination.position < feed_end {
+            deliveries::follow_feed(&mut tx, &mut destination, &wanted, FEED_ROWS_AT_ONCE).await?;
         }
-        deliveries::put_oldest_first(&mut tx, &locked, &ids).await?;
-        locked.save(&mut tx).await?;
+        deliveries::put_oldest_first(&mut tx, &destination, &ids).await?;
+        destination.save(&mut tx).await?;
         tx.finish(dry_run).await?;
 
+        let was_full = ids.len() as i64 == DELIVERIES_A_TRANSACTION;
         match ids.last() {
-            Some(last) if ids.len() as i64 == AT_ONCE => first = last + 1,
+            Some(last) if was_full => first_message = last + 1,
             _ => return Ok(count),
         }
     }
 }
 
-/// Cancels what still waits for a destination that no replica has any more, and removes it. Returns how many
-/// deliveries that were.
+/// Cancels what still waits for a destination that no replica has any more, and removes it.
+/// Returns how many deliveries it canceled.
 pub async fn forget(context: &Context, name: &str, dry_run: bool) -> Result<u64, Error> {
     let fleet = Fleet::read(&mut *context.db.conn().await?).await?;
     if fleet.has_destination(name) {
-        let remedy = "Remove it from the configuration, and restart each replica first";
         return Err(Error::Refused(format!(
-            "a replica still runs with the destination {name}. {remedy}"
+            "a replica still runs with the destination {name}. Remove it from the configuration, \
+             and restart each replica first"
         )));
     }
 
-    let (mut after, mut count) = (0, 0);
+    let mut count = 0;
+    let mut after = 0;
     loop {
         let mut tx = context.db.begin().await?;
-        let locked = lock(&mut tx, name).await?;
-        let ids = deliveries::open_of_destination(&mut tx, &locked, after, AT_ONCE).await?;
+        let destination = lock_existing(&mut tx, name).await?;
+        let ids =
+            deliveries::open_of_destination(&mut tx, &destination, after, DELIVERIES_A_TRANSACTION)
+                .await?;
         let Some(&last) = ids.last() else {
-            // Last, so that a run which is cut off can be repeated.
-            locked.delete(&mut tx).await?;
+            // The row goes last, so that a run which is cut off can be repeated.
+            destination.delete(&mut tx).await?;
             tx.finish(dry_run).await?;
             return Ok(count);
         };
-        deliveries::end_leases(&mut tx, &locked, &ids).await?;
-        count +=
-            deliveries::cancel(&mut tx, &locked, &ids, "its destination was forgotten").await?;
-        locked.save(&mut tx).await?;
+
+        let cause = "its destination was forgotten";
+        deliveries::end_leases(&mut tx, &destination, &ids).await?;
+        count += deliveries::cancel(&mut tx, &destination, &ids, cause).await?;
+        destination.save(&mut tx).await?;
         tx.finish(dry_run).await?;
         after = last;
     }
 }
 
-async fn lock(tx: &mut Tx, name: &str) -> Result<destinations::Locked, Error> {
-    destinations::lock(tx, name)
-        .await?
-        .ok_or_else(|| Error::NotFound(format!("destination {name}")))
+async fn lock_existing(tx: &mut Tx, name: &str) -> Result<Locked, Error> {
+    let destination = destinations::lock(tx, name).await?;
+    destination.ok_or_else(|| Error::NotFound(format!("destination {name}")))
 }

@@ -1,10 +1,13 @@
-//! One turn of a destination's sender. No request is made while its transaction is open.
+//! The two halves of a destination's sender: [`take_turn`] works on the database, and [`send`]
+//! makes a request. So no request is made while a transaction is open.
 
 use std::time::Duration;
 
+use super::subscriptions;
 use crate::config::Destination;
 use crate::db::deliveries::{self, Lease, Settled};
-use crate::db::{self, destinations};
+use crate::db::destinations::Locked;
+use crate::db::{self, Tx, destinations};
 use crate::domain::Timestamp;
 use crate::domain::delivery::{Attempt, DeliveryStatus};
 use crate::domain::message::Outgoing;
@@ -12,86 +15,112 @@ use crate::domain::secret::Secret;
 use crate::sender::standard_webhooks;
 use crate::services::Context;
 use crate::telemetry::metrics::{METRICS, label};
-use crate::telemetry::traces;
+use crate::telemetry::{Throttle, traces};
 
 /// Time to record an attempt that took its whole timeout.
 const LEASE_MARGIN: Duration = Duration::from_secs(10);
 const FEED_ROWS_A_TURN: i64 = 8;
 
+/// An attempt that is over, and has yet to be recorded.
 pub struct Finished {
     lease: Lease,
     attempt: Attempt,
-    /// There was nothing left to send.
+    /// No request was made, since there was nothing left to send.
     canceled: bool,
 }
 
+/// What the sender has to do next.
 #[derive(Default)]
-pub struct Turn {
+pub struct DueDeliveries {
+    /// Each with its message, unless its event was discarded or erased.
     pub leased: Vec<(Lease, Option<Outgoing>)>,
     /// More messages wait to become deliveries.
     pub behind: bool,
 }
 
-/// Records the `finished` attempts, takes on new messages, and leases up to `free` deliveries.
+/// In one transaction: records the `finished` attempts, makes deliveries of new messages, and
+/// leases up to `free_slots` deliveries.
 pub async fn take_turn(
     context: &Context,
     destination: &Destination,
     finished: &[Finished],
-    free: usize,
-) -> db::Result<Turn> {
+    free_slots: usize,
+) -> db::Result<DueDeliveries> {
     let name = &destination.name;
-    if finished.is_empty()
-        && destinations::has_work(&mut *context.db.conn().await?, name).await? == Some(false)
-    {
-        return Ok(Turn::default());
+    if finished.is_empty() && is_idle(context, name).await? {
+        return Ok(DueDeliveries::default());
     }
 
     let mut tx = context.db.begin().await?;
     let Some(mut locked) = destinations::lock(&mut tx, name).await? else {
-        // It was added after the backup that has been restored.
+        // The destination was added after the backup that has been restored.
         destinations::register(&mut tx, &[name]).await?;
-        return tx.commit().await.map(|()| Turn::default());
+        tx.commit().await?;
+        return Ok(DueDeliveries::default());
     };
-    let now = locked.now;
-    let settled: Vec<Settled> = finished
-        .iter()
-        .map(|finished| finished.settle(destination, now))
-        .collect();
-    deliveries::record(&mut tx, &locked, &settled).await?;
-    finished
-        .iter()
-        .filter(|finished| !finished.canceled)
-        .for_each(|finished| locked.health.note(&finished.attempt, now));
-    if locked.behind {
-        let subscriptions = super::subscriptions_of(&mut tx, &context.config, name).await?;
-        deliveries::follow_feed(&mut tx, &mut locked, &subscriptions, FEED_ROWS_A_TURN).await?;
-    }
 
-    let room = if locked.awaits_restore {
-        0
-    } else {
-        locked.health.admits(free, now)
-    };
-    let leased = match room {
+    let settled = record_attempts(&mut tx, &mut locked, destination, finished).await?;
+    if locked.behind {
+        let wanted = subscriptions::of_destination(&mut tx, &context.config, name).await?;
+        deliveries::follow_feed(&mut tx, &mut locked, &wanted, FEED_ROWS_A_TURN).await?;
+    }
+    let lease_time = destination.timeout + LEASE_MARGIN;
+    let leased = match sendable_now(&locked, free_slots) {
         0 => Vec::new(),
-        room => {
-            deliveries::claim(&mut tx, &locked, room, destination.timeout + LEASE_MARGIN).await?
-        }
+        limit => deliveries::claim(&mut tx, &locked, limit, lease_time).await?,
     };
     if locked.health.is_probing() && !leased.is_empty() {
-        locked.health.probed(now);
+        locked.health.probed(locked.now);
     }
     locked.save(&mut tx).await?;
     tx.commit().await?;
-    settled
-        .iter()
-        .for_each(|settled| report(destination, settled));
-    Ok(Turn {
+
+    for attempt in &settled {
+        count_and_log(name, attempt);
+    }
+    Ok(DueDeliveries {
         leased,
         behind: locked.behind,
     })
 }
 
+/// A cheap check that spares a transaction. A destination without a row is not idle: it needs one.
+async fn is_idle(context: &Context, name: &str) -> db::Result<bool> {
+    let has_work = destinations::has_work(&mut *context.db.conn().await?, name).await?;
+    Ok(has_work == Some(false))
+}
+
+/// Writes what has become of each delivery, and notes what that says of the destination's health.
+async fn record_attempts<'f>(
+    tx: &mut Tx,
+    locked: &mut Locked,
+    destination: &Destination,
+    finished: &'f [Finished],
+) -> db::Result<Vec<Settled<'f>>> {
+    let now = locked.now;
+    let settled: Vec<Settled> = finished
+        .iter()
+        .map(|sent| sent.settle(destination, now))
+        .collect();
+    deliveries::record(tx, locked, &settled).await?;
+
+    for sent in finished {
+        if !sent.canceled {
+            locked.health.note(&sent.attempt, now);
+        }
+    }
+    Ok(settled)
+}
+
+/// How many deliveries may go out.
+fn sendable_now(locked: &Locked, free_slots: usize) -> usize {
+    if locked.awaits_restore {
+        return 0;
+    }
+    locked.health.admits(free_slots, locked.now)
+}
+
+/// Makes one attempt at a leased delivery.
 pub async fn send(
     destination: &Destination,
     secrets: &[Secret],
@@ -99,17 +128,9 @@ pub async fn send(
     message: Option<Outgoing>,
 ) -> Finished {
     let Some(message) = message else {
-        let error = Some("its event was discarded or erased".to_owned());
-        return Finished {
-            lease,
-            attempt: Attempt {
-                sent_at: chrono::Utc::now(),
-                error,
-                ..Attempt::default()
-            },
-            canceled: true,
-        };
+        return Finished::without_message(lease);
     };
+
     let attempt = standard_webhooks::post(destination, secrets, &message.id, message.body()).await;
     traces::record(|| traces::Span {
         name: "deliver",
@@ -130,62 +151,66 @@ pub async fn send(
 }
 
 impl Finished {
-    fn settle(&self, destination: &Destination, now: Timestamp) -> Settled<'_> {
-        let Self {
+    fn without_message(lease: Lease) -> Self {
+        let attempt = Attempt {
+            sent_at: chrono::Utc::now(),
+            error: Some("its event was discarded or erased".to_owned()),
+            ..Attempt::default()
+        };
+        Self {
             lease,
             attempt,
-            canceled,
-        } = self;
-        let (status, due_at) = match attempt.error {
-            None => (DeliveryStatus::Succeeded, None),
-            Some(_) if *canceled => (DeliveryStatus::Canceled, None),
-            Some(_) => {
-                match attempt.retry_at(lease.failures + 1, &destination.retry, now, rand::random())
-                {
-                    Some(due_at) => (DeliveryStatus::Pending, Some(due_at)),
-                    None => (DeliveryStatus::Failed, None),
-                }
-            }
-        };
-        Settled {
-            lease: *lease,
+            canceled: true,
+        }
+    }
+
+    /// Decides the delivery's new status, and when it is tried again.
+    fn settle(&self, destination: &Destination, now: Timestamp) -> Settled<'_> {
+        let attempt = &self.attempt;
+        let settled = |status, due_at| Settled {
+            lease: self.lease,
             status,
             due_at,
             attempt,
+        };
+        if attempt.error.is_none() {
+            return settled(DeliveryStatus::Succeeded, None);
+        }
+        if self.canceled {
+            return settled(DeliveryStatus::Canceled, None);
+        }
+
+        let failures = self.lease.failures + 1;
+        let jitter = rand::random();
+        match attempt.retry_at(failures, &destination.retry, now, jitter) {
+            Some(due_at) => settled(DeliveryStatus::Pending, Some(due_at)),
+            None => settled(DeliveryStatus::Failed, None),
         }
     }
 }
 
-fn report(
-    destination: &Destination,
-    Settled {
-        lease,
-        status,
-        attempt,
-        ..
-    }: &Settled,
-) {
-    static RETRIES: crate::telemetry::Throttle = crate::telemetry::Throttle::new(5);
-    let (destination, delivery_id, error) = (
-        &destination.name,
-        lease.delivery_id,
-        attempt.error.as_deref(),
-    );
-    METRICS
-        .delivery_attempts
-        .get_or_create(&[label("destination", destination), label("result", status)])
-        .inc();
-    match status {
+fn count_and_log(destination: &str, settled: &Settled) {
+    static RETRY_LOG: Throttle = Throttle::new(5);
+
+    let labels = [
+        label("destination", destination),
+        label("result", settled.status),
+    ];
+    METRICS.delivery_attempts.get_or_create(&labels).inc();
+
+    let delivery_id = settled.lease.delivery_id;
+    let error = settled.attempt.error.as_deref();
+    match settled.status {
         DeliveryStatus::Failed => {
-            tracing::error!(destination, delivery_id, error, "delivery given up")
+            tracing::error!(destination, delivery_id, error, "delivery given up");
         }
-        DeliveryStatus::Pending if RETRIES.allows() => {
+        DeliveryStatus::Pending if RETRY_LOG.allows() => {
             tracing::warn!(
                 destination,
                 delivery_id,
                 error,
                 "delivery failed, and will be retried"
-            )
+            );
         }
         _ => {}
     }

@@ -2,30 +2,39 @@
 
 use std::time::Duration;
 
-use super::pass::Pass;
-use super::{Error, LEASE, Progress, Request, client};
+use super::error::Error;
+use super::payments;
+use super::progress::Progress;
+use super::request::Request;
+use super::run::{ActiveRun, LEASE};
 use crate::db::{self, reconciliations};
+use crate::domain::Timestamp;
 use crate::domain::account::Account;
 use crate::providers;
 use crate::providers::endpoint::Endpoint;
 use crate::services::Context;
+use crate::services::provider_api::ApiClient;
 
-/// The newest payments are left for the next run, as their webhooks may still be on the way.
-const SETTLING: Duration = Duration::from_secs(300);
+/// The label of a scheduled run's row.
+const LABEL: &str = "schedule";
+/// Payments newer than this are left for the next run, as their webhooks may still be on the way.
+const WEBHOOK_GRACE: Duration = Duration::from_secs(300);
 /// Each run reads again the end of the last, since a provider's lists can lag.
 const OVERLAP: Duration = Duration::from_secs(3600);
 
 /// How often a replica looks for a run that is due, unless runs are closer than that.
 pub const POLL: Duration = Duration::from_secs(60);
 
-/// Coverage that is older than this has missed a whole turn.
+/// Coverage that is older than this has missed a whole run.
 pub fn longest_coverage_age(provider: &str, every: Duration) -> Duration {
-    let list_lag = providers::api_of(provider).and_then(|api| api.longest_list_lag().to_std().ok());
-    2 * every + SETTLING + POLL + list_lag.unwrap_or_default()
+    let list_lag = match providers::api_of(provider) {
+        Some(api) => api.longest_list_lag().to_std().unwrap_or_default(),
+        None => Duration::ZERO,
+    };
+    2 * every + WEBHOOK_GRACE + POLL + list_lag
 }
 
-/// Runs the account's reconciliation if it is due and no other replica has it. An account that has had
-/// no webhook, fruitful hint or reconciliation is left alone, since nothing could show that the API key is its own.
+/// Runs the account's reconciliation if it is due and no other replica has it.
 pub async fn run_if_due(
     context: &Context,
     endpoint: &Endpoint,
@@ -35,30 +44,16 @@ pub async fn run_if_due(
 ) -> Result<(), Error> {
     let mut conn = context.db.conn().await?;
     db::schema::require_own(&mut conn).await?;
-    let until = db::now(&mut conn).await? - SETTLING.min(every);
-    let covered = match reconciliations::coverage(&mut conn, account).await? {
-        Some(span) => Some(span),
-        None => {
-            // Webhooks can be lost before the first one arrives.
-            let served_since = db::accounts::served_since(&mut conn, account).await?;
-            let first_event = reconciliations::first_event_at(&mut conn, account).await?;
-            let start = first_event.map(|first| first.min(served_since.unwrap_or(first)));
-            start.map(|start| (start, start))
-        }
-    };
-    let Some((from, done)) = covered.filter(|(_, done)| *done <= until - every) else {
+    let until = db::now(&mut conn).await? - WEBHOOK_GRACE.min(every);
+    let Some(covered) = covered_so_far(&mut conn, account).await? else {
         return Ok(());
     };
-    let since = (done - OVERLAP).max(from);
-    let client = client(context, endpoint, account)?;
-    let Some((run, saved)) =
-        reconciliations::begin(&mut conn, account, "schedule", (since, until), LEASE, false)
-            .await?
-    else {
+    let is_due = covered.until <= until - every;
+    if !is_due {
         return Ok(());
-    };
-    drop(conn);
+    }
 
+    let since = (covered.until - OVERLAP).max(covered.from);
     let request = Request {
         since,
         until: None,
@@ -69,17 +64,55 @@ pub async fn run_if_due(
         takes_over: false,
         on_progress,
     };
-    let counts = Pass::new(context, &client, run, saved.unwrap_or_default(), &request)
-        .run(every)
-        .await?;
-    let super::Counts {
-        compared,
-        missing,
-        wrong,
-        unknown_to_provider,
-        mended,
-        events_recovered,
-    } = counts;
-    tracing::info!(%account, compared, missing, wrong, unknown_to_provider, mended, events_recovered, "reconciled");
+    let client = ApiClient::with_retries(context, endpoint, account)?;
+    let span = (since, until);
+    let begun =
+        reconciliations::begin(&mut conn, account, LABEL, span, LEASE, request.takes_over).await?;
+    drop(conn);
+    let Some((row, saved_progress)) = begun else {
+        return Ok(());
+    };
+
+    let progress = saved_progress.unwrap_or_default();
+    let run = ActiveRun::new(context, &client, &request, row, progress);
+    let counts = payments::reconcile(run, every).await?;
+    tracing::info!(
+        %account,
+        compared = counts.compared,
+        missing = counts.missing,
+        wrong = counts.wrong,
+        unknown_to_provider = counts.unknown_to_provider,
+        mended = counts.mended,
+        events_recovered = counts.events_recovered,
+        "reconciled"
+    );
     Ok(())
+}
+
+/// The span that needs no more reconciling.
+struct Covered {
+    from: Timestamp,
+    until: Timestamp,
+}
+
+/// The account's coverage or, before its first run, an empty span at the time when it came into
+/// use.
+///
+/// `None` for an account that has had no webhook, fruitful hint or reconciliation. It is left
+/// alone, since nothing could show that the API key is its own.
+async fn covered_so_far(conn: &mut db::Session, account: &Account) -> db::Result<Option<Covered>> {
+    if let Some((from, until)) = reconciliations::coverage(conn, account).await? {
+        return Ok(Some(Covered { from, until }));
+    }
+
+    let served_since = db::accounts::served_since(conn, account).await?;
+    let Some(first_event_at) = reconciliations::first_event_at(conn, account).await? else {
+        return Ok(None);
+    };
+    // Webhooks can be lost before the first one arrives.
+    let start = served_since.unwrap_or(first_event_at).min(first_event_at);
+    Ok(Some(Covered {
+        from: start,
+        until: start,
+    }))
 }

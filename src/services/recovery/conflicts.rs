@@ -1,96 +1,147 @@
 //! Keeping a conflict's first body, or taking the other through the ledger's normal corrections.
 
-use super::Error;
-use crate::db;
+use std::fmt::Display;
+
+use crate::config::Config;
+use crate::db::conflicts::Other;
+use crate::db::events::Event;
+use crate::db::{self, Tx};
+use crate::domain::InboxId;
+use crate::domain::account::PaymentKey;
 use crate::domain::outcome::EventStatus;
-use crate::providers::Meaning;
-use crate::services::booking::apply_now;
+use crate::providers::{Envelope, Meaning};
+use crate::services::booking::{TranslatedEvent, apply_now};
 use crate::services::derive::correction::Correction;
 use crate::services::derive::rederive::Family;
 use crate::services::derive::repair::release_held;
-use crate::services::{Context, translation};
+use crate::services::{Context, Error, translation};
 
-pub async fn resolve(
-    context: &Context,
-    id: i64,
-    take_other: bool,
-    dry_run: bool,
-) -> Result<Correction, Error> {
-    let (config, mut correction) = (
-        &context.config,
-        Correction {
-            resolved: 1,
-            ..Correction::new(dry_run)
-        },
-    );
+/// Closes a conflict, and leaves its event as it is.
+pub async fn keep_first(context: &Context, id: i64, dry_run: bool) -> Result<Correction, Error> {
     let mut tx = context.db.begin().await?;
-    let other = db::conflicts::lock_open(&mut tx, id)
-        .await?
-        .ok_or(Error::NotFound(format!("open conflict {id}")))?;
-    if !take_other {
-        db::conflicts::keep_first(&mut tx, id).await?;
-        tx.finish(dry_run).await?;
-        return Ok(correction);
-    }
+    lock_open(&mut tx, id).await?;
+    db::conflicts::keep_first(&mut tx, id).await?;
+    tx.finish(dry_run).await?;
+    Ok(one_resolved(dry_run))
+}
 
+/// Closes a conflict by giving its event the other body, and books the difference.
+pub async fn take_other(context: &Context, id: i64, dry_run: bool) -> Result<Correction, Error> {
+    let config = &context.config;
+    let mut tx = context.db.begin().await?;
+    let other = lock_open(&mut tx, id).await?;
     let inbox_id = other.inbox_id;
     db::queue::seize(&mut tx, &[inbox_id]).await?;
     let mut event = db::events::load(&mut tx, &[inbox_id]).await?.remove(0);
-    let unusable =
-        |cause: String| Error::Refused(format!("the other body cannot be taken: {cause}"));
-    let endpoint = config
-        .endpoints
-        .get(&other.endpoint)
-        .filter(|endpoint| endpoint.account.provider == event.account.provider);
-    let endpoint = endpoint.ok_or_else(|| {
-        unusable(format!(
-            "its endpoint {} is not in the configuration",
-            other.endpoint
-        ))
-    })?;
-    let envelopes = endpoint.envelopes(&other.headers, &other.body);
-    let envelope = envelopes
-        .iter()
-        .rfind(|envelope| envelope.event_id == event.event_id)
-        .ok_or_else(|| unusable("it lacks the event".into()))?;
-    // With settings of its own, it keeps nothing of what the first body gave.
+    let envelope = envelope_in_other_body(config, &event, &other)?;
+
+    // With settings of its own, the event keeps nothing of what the first body gave.
     let settings = translation::settings(config, &event).into_owned();
     db::events::replace_settings(&mut tx, &[inbox_id], &settings).await?;
     event.settings = Some(settings);
     event.body = Some(envelope.payload(&other.body).to_vec());
-    let meaning = translation::meaning(config, &event)
-        .map_err(|error| unusable(error.failure.to_string()))?;
-    if matches!(meaning, Meaning::NeedsLookup(_)) && event.outcome.event_facts.is_some() {
-        return Err(unusable("it has no amounts, and the first has".into()));
-    }
-    db::conflicts::take_other(&mut tx, id, envelope).await?;
+    require_usable_body(config, &event)?;
+    db::conflicts::take_other(&mut tx, id, &envelope).await?;
 
-    match (&event.outcome.event_facts, &event.outcome.payment_id) {
-        (Some(_), Some(payment)) => {
-            let mut family =
-                Family::lock(&mut tx, config, [event.account.payment(payment)].into()).await?;
-            family.replaced = vec![inbox_id];
-            family
-                .rederive(&mut tx, config, &[], &mut correction)
-                .await?;
-            if !db::outcomes::get(&mut tx, inbox_id)
-                .await?
-                .belongs_in_queue()
-            {
-                db::outcomes::mark(&mut tx, &[], &[inbox_id]).await?;
-            }
-        }
-        _ => {
-            let applied = apply_now(&mut tx, config, &[inbox_id], |reading| {
-                if reading.event.outcome.status != EventStatus::Held {
-                    reading.event.outcome.reopen();
-                }
-            })
-            .await?;
-            correction.add_applied(&applied);
-            release_held(&mut tx, config, &applied.outcomes, &mut correction).await?;
-        }
+    let mut correction = one_resolved(dry_run);
+    match booked_payment(&event) {
+        Some(payment) => rederive(&mut tx, config, inbox_id, payment, &mut correction).await?,
+        None => apply(&mut tx, config, inbox_id, &mut correction).await?,
     }
     tx.finish(dry_run).await?;
     Ok(correction)
+}
+
+async fn lock_open(tx: &mut Tx, id: i64) -> Result<Other, Error> {
+    let other = db::conflicts::lock_open(tx, id).await?;
+    other.ok_or_else(|| Error::NotFound(format!("open conflict {id}")))
+}
+
+/// Finds the event in the other body, which can be a batch.
+fn envelope_in_other_body(
+    config: &Config,
+    event: &Event,
+    other: &Other,
+) -> Result<Envelope, Error> {
+    let name = &other.endpoint;
+    let endpoint = config
+        .endpoints
+        .get(name)
+        .filter(|endpoint| endpoint.account.provider == event.account.provider)
+        .ok_or_else(|| unusable(format!("its endpoint {name} is not in the configuration")))?;
+
+    let envelopes = endpoint.envelopes(&other.headers, &other.body);
+    envelopes
+        .into_iter()
+        .rfind(|envelope| envelope.event_id == event.event_id)
+        .ok_or_else(|| unusable("it lacks the event"))
+}
+
+/// Refuses a new body that cannot be read, or that would leave booked money without its proof.
+fn require_usable_body(config: &Config, event: &Event) -> Result<(), Error> {
+    let first_gave_facts = event.outcome.event_facts.is_some();
+    match translation::meaning(config, event) {
+        Err(untranslatable) => Err(unusable(untranslatable.failure)),
+        Ok(Meaning::NeedsLookup(_)) if first_gave_facts => {
+            Err(unusable("it has no amounts, and the first has"))
+        }
+        Ok(_) => Ok(()),
+    }
+}
+
+/// The payment to which the first body gave facts, if it gave any.
+fn booked_payment(event: &Event) -> Option<PaymentKey> {
+    match (&event.outcome.event_facts, &event.outcome.payment_id) {
+        (Some(_), Some(payment_id)) => Some(event.account.payment(payment_id)),
+        _ => None,
+    }
+}
+
+/// Derives a payment again, now that one of its events has another body.
+async fn rederive(
+    tx: &mut Tx,
+    config: &Config,
+    replaced: InboxId,
+    payment: PaymentKey,
+    correction: &mut Correction,
+) -> Result<(), Error> {
+    let mut family = Family::lock(tx, config, [payment].into()).await?;
+    family.replaced = vec![replaced];
+    family.rederive(tx, config, &[], correction).await?;
+
+    // The event was queued in order to lock it.
+    let outcome = db::outcomes::get(tx, replaced).await?;
+    if !outcome.belongs_in_queue() {
+        db::outcomes::mark(tx, &[], &[replaced]).await?;
+    }
+    Ok(())
+}
+
+/// Applies an event whose first body gave no facts. One that is held stays so.
+async fn apply(
+    tx: &mut Tx,
+    config: &Config,
+    id: InboxId,
+    correction: &mut Correction,
+) -> db::Result<()> {
+    let reopen_unless_held = |translated: &mut TranslatedEvent| {
+        let outcome = &mut translated.event.outcome;
+        if outcome.status != EventStatus::Held {
+            outcome.reopen();
+        }
+    };
+    let applied = apply_now(tx, config, &[id], reopen_unless_held).await?;
+    correction.add_applied(&applied);
+    release_held(tx, config, &applied.outcomes, correction).await
+}
+
+fn one_resolved(dry_run: bool) -> Correction {
+    Correction {
+        resolved: 1,
+        ..Correction::new(dry_run)
+    }
+}
+
+fn unusable(cause: impl Display) -> Error {
+    Error::Refused(format!("the other body cannot be taken: {cause}"))
 }

@@ -1,20 +1,33 @@
 //! `erase`: removing every stored copy of some events' bodies.
 
-use super::Error;
 use crate::db::{self, retention};
 use crate::domain::InboxId;
-use crate::services::Context;
 use crate::services::browse::events::{Event, Filter};
 use crate::services::browse::{Page, Scope};
 use crate::services::derive::correction::Correction;
+use crate::services::{Context, Error};
 
+/// Erases the events of the payment with this row number.
+pub async fn erase_payment_by_row(
+    context: &Context,
+    row: i64,
+    dry_run: bool,
+) -> Result<Correction, Error> {
+    let Some(payment) = context.payment(row).await? else {
+        return Err(Error::NotFound(format!("payment {row}")));
+    };
+    let scope = Scope::of(&payment.provider, &payment.account, &payment.mode);
+    erase_payment(context, &payment.payment_id, scope, dry_run).await
+}
+
+/// Erases the events that are filed under a payment, and those that only name it.
 pub async fn erase_payment(
     context: &Context,
     payment_id: &str,
     scope: Scope,
     dry_run: bool,
 ) -> Result<Correction, Error> {
-    // These first, so that none is missed which a worker files meanwhile.
+    // The unfiled events come first, so that none is missed which a worker files meanwhile.
     let mut search = context.db.begin_long().await?;
     let names = retention::names_of(&mut search, payment_id, &scope).await?;
     let unfiled = retention::unfiled_naming(&mut search, &names, &scope).await?;
@@ -29,37 +42,43 @@ pub async fn erase_payment(
     for id in unfiled {
         events.extend(context.event(id).await?);
     }
+
     if events.is_empty() {
         return Err(Error::NotFound(format!("payment {payment_id}")));
     }
-    erase(context, events, dry_run).await
+    erase_events(context, events, dry_run).await
 }
 
-/// A batch has one body, so the events that came with these lose theirs too.
-pub async fn erase(
+/// Erases the events' bodies, and the destinations' answers that may quote them.
+pub async fn erase_events(
     context: &Context,
     mut events: Vec<Event>,
     dry_run: bool,
 ) -> Result<Correction, Error> {
-    let mut tx = context.db.snapshot().await?;
-    let mates = retention::batch_mates(&mut tx, &ids_of(&events)).await?;
-    tx.commit().await?;
-    for mate in mates {
-        events.extend(context.event(mate).await?);
+    // A batch has one body, so the events that came in the same request lose theirs too.
+    let mut search = context.db.snapshot().await?;
+    let of_same_requests = retention::batch_mates(&mut search, &ids_of(&events)).await?;
+    search.commit().await?;
+    for id in of_same_requests {
+        events.extend(context.event(id).await?);
     }
-    events.iter().try_for_each(require_applied)?;
 
-    // A sender records an answer under its destination's lock. So it has either done that by now, or will see
-    // that the event is erased, and keep none.
+    for event in &events {
+        require_applied(event)?;
+    }
+
+    // A sender records an answer under its destination's lock. So it has either done that by now,
+    // or will see that the event is erased, and keep none.
     let ids = ids_of(&events);
     let mut tx = context.db.begin().await?;
     db::destinations::lock_all(&mut tx).await?;
     let bodies_removed = retention::erase(&mut tx, &ids).await?;
     tx.finish(dry_run).await?;
 
-    let mut tx = context.db.begin_long().await?;
-    retention::erase_answers(&mut tx, &ids).await?;
-    tx.finish(dry_run).await?;
+    let mut long_tx = context.db.begin_long().await?;
+    retention::erase_answers(&mut long_tx, &ids).await?;
+    long_tx.finish(dry_run).await?;
+
     Ok(Correction {
         bodies_removed,
         ..Correction::new(dry_run)
@@ -70,18 +89,15 @@ fn ids_of(events: &[Event]) -> Vec<InboxId> {
     events.iter().map(|event| event.id).collect()
 }
 
-/// An event that has not been applied has nothing but its body, so erasing that would lose its money.
-fn require_applied(
-    Event {
-        id,
-        status,
-        evidence,
-        ..
-    }: &Event,
-) -> Result<(), Error> {
+/// An event that has not been applied has nothing but its body. To erase that would lose its money.
+fn require_applied(event: &Event) -> Result<(), Error> {
+    let Event { id, status, .. } = event;
+    let has_given_facts = event.evidence.is_some();
+    if has_given_facts || matches!(status.as_str(), "succeeded" | "discarded") {
+        return Ok(());
+    }
+
     let remedy = match status.as_str() {
-        _ if evidence.is_some() => return Ok(()),
-        "succeeded" | "discarded" => return Ok(()),
         "processing" | "waiting" => "Run this again once a worker has applied it",
         _ => "Replay or discard it first",
     };

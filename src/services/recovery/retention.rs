@@ -1,15 +1,15 @@
-//! `prune`, in small transactions.
+//! `prune`: removes old messages and bodies, in small transactions.
 
 use std::collections::HashSet;
 
-use crate::db::{self, retention};
-use crate::domain::InboxId;
+use crate::db::{self, Db, retention};
+use crate::domain::{InboxId, Timestamp};
 use crate::services::Context;
 use crate::services::derive::correction::Correction;
 
 const BODIES_AT_ONCE: i64 = 500;
 
-/// `on_progress` is called after each transaction.
+/// Removes what is older than `retention.bodies`. `on_progress` is called after each transaction.
 pub async fn prune(
     context: &Context,
     dry_run: bool,
@@ -19,41 +19,79 @@ pub async fn prune(
     let Some(kept_for) = context.config.retention.bodies.0 else {
         return Ok(correction);
     };
-    let cutoff = db::now(&mut *context.db.conn().await?).await? - kept_for;
-    let last_place = retention::prunable_feed(&mut *context.db.conn().await?, cutoff).await?;
 
-    let mut after = 0;
-    loop {
-        let mut tx = context.db.begin().await?;
-        let pruned = retention::prune_messages(&mut tx, after, last_place).await?;
-        tx.finish(dry_run).await?;
-        on_progress();
-        let Some((position, count)) = pruned else {
-            break;
-        };
-        after = position;
-        correction.messages_removed += count as u64;
+    let db = &context.db;
+    let cutoff = db::now(&mut *db.conn().await?).await? - kept_for;
+    let last_feed_position = retention::prunable_feed(&mut *db.conn().await?, cutoff).await?;
+    let pruner = Pruner {
+        db,
+        cutoff,
+        last_feed_position,
+        dry_run,
+        on_progress,
+    };
+
+    correction.messages_removed = pruner.remove_messages().await?;
+    correction.bodies_removed = pruner.remove_bodies().await?;
+    Ok(correction)
+}
+
+struct Pruner<'a, F> {
+    db: &'a Db,
+    /// What is newer than this stays.
+    cutoff: Timestamp,
+    /// Up to here the feed is old enough, and every destination has passed it.
+    last_feed_position: i64,
+    dry_run: bool,
+    on_progress: F,
+}
+
+impl<F: Fn()> Pruner<'_, F> {
+    /// Goes through the feed one row at a time. Returns how many messages it removed.
+    async fn remove_messages(&self) -> db::Result<u64> {
+        let mut removed = 0;
+        let mut after = 0;
+        loop {
+            let mut tx = self.db.begin().await?;
+            let pruned = retention::prune_messages(&mut tx, after, self.last_feed_position).await?;
+            tx.finish(self.dry_run).await?;
+            (self.on_progress)();
+
+            let Some((position, count)) = pruned else {
+                return Ok(removed);
+            };
+            removed += count as u64;
+            after = position;
+        }
     }
 
-    let mut tx = context.db.begin_long().await?;
-    let awaited: HashSet<InboxId> = retention::awaited(&mut tx, cutoff, last_place)
-        .await?
-        .into_iter()
-        .collect();
-    tx.commit().await?;
+    /// Returns how many bodies it removed.
+    async fn remove_bodies(&self) -> db::Result<u64> {
+        let still_needed = self.events_that_messages_need().await?;
 
-    let mut after = 0;
-    loop {
-        let mut tx = context.db.begin().await?;
-        let mut ids = retention::prunable(&mut tx, cutoff, after, BODIES_AT_ONCE).await?;
-        let last = ids.last().copied();
-        ids.retain(|id| !awaited.contains(id));
-        correction.bodies_removed += retention::erase(&mut tx, &ids).await?;
-        tx.finish(dry_run).await?;
-        on_progress();
-        let Some(last) = last else {
-            return Ok(correction);
-        };
-        after = last;
+        let mut removed = 0;
+        let mut after = 0;
+        loop {
+            let mut tx = self.db.begin().await?;
+            let mut ids = retention::prunable(&mut tx, self.cutoff, after, BODIES_AT_ONCE).await?;
+            let last_id = ids.last().copied();
+            ids.retain(|id| !still_needed.contains(id));
+            removed += retention::erase(&mut tx, &ids).await?;
+            tx.finish(self.dry_run).await?;
+            (self.on_progress)();
+
+            let Some(last_id) = last_id else {
+                return Ok(removed);
+            };
+            after = last_id;
+        }
+    }
+
+    /// The events whose bodies are forwarded by old messages that outlast this pruning.
+    async fn events_that_messages_need(&self) -> db::Result<HashSet<InboxId>> {
+        let mut tx = self.db.begin_long().await?;
+        let ids = retention::awaited(&mut tx, self.cutoff, self.last_feed_position).await?;
+        tx.commit().await?;
+        Ok(HashSet::from_iter(ids))
     }
 }

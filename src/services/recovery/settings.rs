@@ -1,29 +1,31 @@
 //! Correcting the settings under which an endpoint's events came.
 
-use super::Error;
 use crate::db;
 use crate::domain::Timestamp;
 use crate::providers::settings::EventSettings;
-use crate::services::Context;
 use crate::services::derive::correction::Correction;
 use crate::services::derive::rederive::Family;
 use crate::services::derive::repair::in_groups_of_payments;
+use crate::services::{Context, Error};
 
-/// Reads the events that an endpoint received in a span under its settings of today, and books the difference.
+/// Reads the events that an endpoint received in a span again, under its settings of today, and
+/// books the difference.
 pub async fn apply(
     context: &Context,
-    endpoint: &str,
+    endpoint_name: &str,
     since: Timestamp,
     until: Option<Timestamp>,
     dry_run: bool,
 ) -> Result<Correction, Error> {
     let config = &context.config;
     let endpoint = config
-        .endpoint(endpoint)
+        .endpoint(endpoint_name)
         .map_err(|error| Error::Refused(error.to_string()))?;
     if until.is_some_and(|until| until <= since) {
         return Err(Error::Refused("the span ends before it begins".into()));
     }
+
+    // Today's configuration cannot vouch for a password on a request of the past.
     let settings = EventSettings {
         basic_auth: false,
         ..endpoint.settings.clone()
@@ -42,6 +44,7 @@ pub async fn apply(
         // A worker may be booking one under its old settings just now.
         db::queue::wait_for(&mut tx, &ids).await?;
         db::events::replace_settings(&mut tx, &ids, &settings).await?;
+
         let family = Family::of_events(&mut tx, config, &ids).await?;
         family
             .rederive(&mut tx, config, &[], &mut correction)

@@ -11,6 +11,7 @@ use crate::domain::outcome::Effect;
 use crate::providers::endpoint::Endpoint;
 use crate::providers::verification::Delivery;
 
+/// What has become of a dead letter of the wrong mode.
 pub enum Moved {
     /// No endpoint of its mode has its key, so it is still a dead letter.
     Nowhere,
@@ -20,17 +21,19 @@ pub enum Moved {
     AlreadyThere,
 }
 
-/// For a dead letter whose queue row `tx` has locked.
+/// Queues a copy of a dead letter in its own mode, and closes the original. `tx` must have locked
+/// the original's queue row.
 pub async fn move_to_own_mode(tx: &mut Tx, config: &Config, id: InboxId) -> db::Result<Moved> {
     let mut event = db::events::load(tx, &[id]).await?.remove(0);
-    let request = db::wrong_mode::request(tx, id).await?;
-    let Some(endpoint) = request.and_then(|request| endpoint_of_own_mode(config, &event, &request))
-    else {
+    let Some(request) = db::wrong_mode::request(tx, id).await? else {
         return Ok(Moved::Nowhere);
     };
-    let account = endpoint
-        .account
-        .with_sub_account(event.account.sub_account());
+    let Some(endpoint) = endpoint_of_own_mode(config, &event, &request) else {
+        return Ok(Moved::Nowhere);
+    };
+
+    let sub_account = event.account.sub_account();
+    let account = endpoint.account.with_sub_account(sub_account);
     let settings = event
         .settings
         .take()
@@ -39,44 +42,54 @@ pub async fn move_to_own_mode(tx: &mut Tx, config: &Config, id: InboxId) -> db::
 
     event.outcome.succeed(Effect::WrongMode);
     db::outcomes::mark(tx, &[event.outcome], &[id]).await?;
-    Ok(copy.map_or(Moved::AlreadyThere, Moved::To))
+    match copy {
+        Some(copy) => Ok(Moved::To(copy)),
+        None => Ok(Moved::AlreadyThere),
+    }
 }
 
-/// The event's own word does not decide. The endpoint must have the key that verified it, or whoever holds a
-/// sandbox's secret could leave live money to be replayed one day.
+/// An endpoint of the other mode that has the key which verified the event. The one that received
+/// the event is tried first, since its `mode` may have been mended.
+///
+/// The event's own word on its mode does not decide. If it did, whoever holds a sandbox's secret
+/// could leave live money to be replayed one day.
 fn endpoint_of_own_mode<'c>(
     config: &'c Config,
     event: &Event,
     request: &Request,
 ) -> Option<&'c Endpoint> {
     let headers = HeaderMap::try_from(&request.headers).ok()?;
-    let delivery = Delivery {
+    let webhook = Delivery {
         headers: &headers,
         body: &request.body,
     };
-    let same_name = config.endpoints.get(&event.endpoint);
-    let has_its_key = |endpoint: &Endpoint| {
-        let keys = config
-            .credentials(endpoint)
-            .map(|credentials| credentials.keys)
-            .unwrap_or_default();
+
+    let original = config.endpoints.get(&event.endpoint);
+    for candidate in original.into_iter().chain(config.endpoints.values()) {
+        let is_of_other_mode = candidate.account.provider == event.account.provider
+            && candidate.account.mode != event.account.mode;
         // A signature can cover the URL to which it was sent.
-        let addressee = same_name.map_or(endpoint, |original| original);
-        let signed = endpoint
-            .provider
-            .verifier()
-            .read_signature(addressee.verifier_settings(), &delivery);
-        signed.is_ok_and(|signed| keys.iter().any(signed.matches))
+        let addressee = original.unwrap_or(candidate);
+        if is_of_other_mode && has_signing_key(config, candidate, addressee, &webhook) {
+            return Some(candidate);
+        }
+    }
+    None
+}
+
+/// Whether one of `endpoint`'s keys has signed a request that was sent to `addressee`.
+fn has_signing_key(
+    config: &Config,
+    endpoint: &Endpoint,
+    addressee: &Endpoint,
+    request: &Delivery,
+) -> bool {
+    let Ok(credentials) = config.credentials(endpoint) else {
+        return false;
     };
-    let fits = |endpoint: &&Endpoint| {
-        let account = &endpoint.account;
-        account.provider == event.account.provider
-            && account.mode != event.account.mode
-            && has_its_key(endpoint)
+    let verifier = endpoint.provider.verifier();
+    let Ok(signature) = verifier.read_signature(addressee.verifier_settings(), request) else {
+        return false;
     };
-    same_name
-        .into_iter()
-        .chain(config.endpoints.values())
-        .map(|endpoint| &**endpoint)
-        .find(fits)
+    credentials.keys.iter().any(signature.matches)
 }

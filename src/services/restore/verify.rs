@@ -4,9 +4,9 @@ use std::collections::BTreeSet;
 
 use strum::VariantArray;
 
-use super::Restore;
 use crate::config::Config;
 use crate::db;
+use crate::db::restores::Restore;
 use crate::domain::account::Account;
 use crate::domain::outcome::Source;
 use crate::providers::endpoint::Endpoint;
@@ -16,39 +16,44 @@ use crate::services::reconcile::report::ReportFile;
 use crate::services::reconcile::{self, Error, Progress, Report, Request};
 
 impl Restore {
-    /// One with an API key for each account that has yet to be compared.
+    /// For each account that has yet to be compared, one endpoint with an API key.
     pub fn endpoints_to_ask<'c>(&self, config: &'c Config) -> Vec<&'c Endpoint> {
+        let mut endpoints: Vec<&Endpoint> = Vec::new();
         let mut accounts = BTreeSet::new();
-        let with_api = config.apis().map(|(endpoint, _)| &**endpoint);
-        with_api
-            .filter(|endpoint| {
-                !self.verified.contains(&endpoint.name) && accounts.insert(&endpoint.account)
-            })
-            .collect()
+        for (endpoint, _) in config.apis() {
+            if self.verified.contains(&endpoint.name) {
+                continue;
+            }
+            let is_first_of_account = accounts.insert(&endpoint.account);
+            if is_first_of_account {
+                endpoints.push(endpoint);
+            }
+        }
+        endpoints
     }
 }
 
 /// Books what was queued in the backup, so that those payments are compared too.
 pub async fn book_queue(context: &Context) -> db::Result<()> {
-    Booker::new(context.clone())
-        .book_queued(&context.config.endpoint_names(), Source::VARIANTS)
-        .await
+    let endpoints = context.config.endpoint_names();
+    let mut booker = Booker::new(context.clone());
+    booker.book_queued(&endpoints, Source::VARIANTS).await
 }
 
-/// Reconciles the endpoint's account and its sub-accounts.
+/// Reconciles the endpoint's account and its sub-accounts through the provider's API.
 pub async fn ask_provider(
     context: &Context,
     restore: &Restore,
     endpoint: &Endpoint,
     on_progress: &(dyn Fn(&Account, &Progress) + Sync),
 ) -> Result<Vec<Report>, Error> {
+    let Restore {
+        since, began_at, ..
+    } = *restore;
     let request = Request {
-        since: restore.since,
+        since,
         until: None,
-        label: format!(
-            "{}, after the restore of {}",
-            restore.since, restore.began_at
-        ),
+        label: format!("{since}, after the restore of {began_at}"),
         quiet: false,
         trust_key: false,
         asks_about_all_open: true,
@@ -59,37 +64,41 @@ pub async fn ask_provider(
     let mut reports = Vec::new();
     for account in reconcile::readable_accounts(context, endpoint).await? {
         match Box::pin(reconcile::reconcile(context, endpoint, &account, &request)).await {
+            Ok(report) => reports.push(report),
             // Neither side has a payment, so none was lost.
             Err(Error::NothingSeen) => {}
-            report => reports.push(report?),
+            Err(error) => return Err(error),
         }
     }
+
     note_verified(context, restore, endpoint).await?;
     Ok(reports)
 }
 
-/// The same for a provider that has a report in place of an API.
+/// Reconciles the endpoint's accounts from a report, for a provider without an API.
 pub async fn read_report(
     context: &Context,
     restore: &Restore,
     endpoint: &Endpoint,
     file: &ReportFile,
 ) -> Result<Vec<Report>, Error> {
-    let reconciled = Box::pin(reconcile::report::reconcile(context, endpoint, file, false)).await?;
+    let quiet = false;
+    let reconciled = Box::pin(reconcile::report::reconcile(context, endpoint, file, quiet)).await?;
+
     note_verified(context, restore, endpoint).await?;
     Ok(reconciled.accounts)
 }
 
+/// Marks all the endpoints that share this one's account, since their payments are the same.
 async fn note_verified(
     context: &Context,
     restore: &Restore,
     endpoint: &Endpoint,
 ) -> db::Result<()> {
-    let of_its_account = context
-        .config
-        .endpoints
-        .values()
-        .filter(|other| other.account == endpoint.account);
-    let names: Vec<&str> = of_its_account.map(|other| other.name.as_str()).collect();
+    let endpoints = context.config.endpoints.values();
+    let names: Vec<&str> = endpoints
+        .filter(|other| other.account == endpoint.account)
+        .map(|other| other.name.as_str())
+        .collect();
     db::restores::note_verified(&mut *context.db.conn().await?, restore, &names).await
 }

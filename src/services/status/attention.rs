@@ -5,15 +5,19 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Coverage, Destination, Overdue, Status, Unserved};
-use crate::domain::Timestamp;
-use crate::domain::words;
-use crate::telemetry::pulse::Stall;
+use super::Status;
+use crate::domain::{Timestamp, words};
+use crate::services::browse::deliveries::Destination;
 
-const QUEUE_PATIENCE: Duration = Duration::from_secs(60);
-const DELIVERY_PATIENCE: Duration = Duration::from_secs(600);
+/// An event that is queued for longer than this needs attention.
+const LONGEST_QUEUED: Duration = Duration::from_secs(60);
+/// So does a message that is pending for longer than this.
+const LONGEST_PENDING: Duration = Duration::from_secs(600);
+/// So does a destination that has failed this many times in a row.
+const TOO_MANY_FAILURES: i32 = 10;
+/// So does a transaction that is older than this.
 pub const OLD_TRANSACTION: Duration = Duration::from_secs(900);
-/// A pinned certificate has to be replaced by hand, so the warning comes early.
+/// A pinned certificate has to be replaced by hand, so the warning of a key's end comes early.
 const KEY_WARNING: Duration = Duration::from_secs(30 * 86_400);
 
 #[derive(Serialize, JsonSchema)]
@@ -25,27 +29,260 @@ pub struct Attention {
     pub page: &'static str,
 }
 
-struct Findings<'a> {
+/// Where to see more of a problem: a command, and a page of the console.
+struct SeeAlso {
+    command: &'static str,
+    page: &'static str,
+}
+
+const fn see(command: &'static str, page: &'static str) -> SeeAlso {
+    SeeAlso { command, page }
+}
+
+const DOCTOR: SeeAlso = see("doctor", "/");
+const RESTORE: SeeAlso = see("restore", "/");
+const EVENTS: SeeAlso = see("events list", "/events");
+const QUEUED_EVENTS: SeeAlso = see(
+    "events list --status processing",
+    "/events?status=processing",
+);
+const HELD_EVENTS: SeeAlso = see("events list --status held", "/events?status=held");
+const DEAD_LETTERS: SeeAlso = see("dead-letters causes", "/dead-letters");
+const CONFLICTS: SeeAlso = see("conflicts list", "/conflicts");
+const MISMATCHES: SeeAlso = see("mismatches list", "/mismatches");
+const REFUSALS: SeeAlso = see("refusals list", "/refusals");
+const DESTINATIONS: SeeAlso = see("deliveries destinations", "/deliveries");
+const PENDING_DELIVERIES: SeeAlso = see(
+    "deliveries list --status pending",
+    "/deliveries?status=pending",
+);
+const FAILED_DELIVERIES: SeeAlso = see("deliveries list --failed", "/deliveries?status=failed");
+
+/// Everything in a status that needs attention.
+pub fn all(status: &Status) -> Vec<Attention> {
+    let mut review = Review {
+        status,
+        found: Vec::new(),
+    };
+    review.check_release();
+    review.check_restore();
+    review.check_old_transaction();
+    review.check_disagreements();
+    review.check_stalled_loops();
+    review.check_queue();
+    review.check_open_cases();
+    review.check_refusals();
+    for destination in &status.destinations {
+        review.check_destination(destination);
+    }
+    review.check_reconciliations();
+    review.check_keys();
+    review.found
+}
+
+/// Goes through a status, and collects its problems.
+struct Review<'a> {
     status: &'a Status,
     found: Vec<Attention>,
 }
 
-pub fn all(status: &Status) -> Vec<Attention> {
-    let mut findings = Findings {
-        status,
-        found: Vec::new(),
-    };
-    findings.check_database();
-    findings.check_replicas();
-    findings.check_queue();
-    findings.check_open_cases();
-    status
-        .destinations
-        .iter()
-        .for_each(|destination| findings.check_destination(destination));
-    findings.check_reconciliations();
-    findings.check_keys();
-    findings.found
+impl Review<'_> {
+    fn add(&mut self, problem: String, see_also: SeeAlso) {
+        self.found.push(Attention {
+            problem,
+            command: see_also.command,
+            page: see_also.page,
+        });
+    }
+
+    fn check_release(&mut self) {
+        if self.status.stands_back {
+            let problem = "A later release has migrated the database, so this one only takes \
+                           webhooks. Upgrade it";
+            self.add(problem.to_owned(), DOCTOR);
+        }
+    }
+
+    fn check_restore(&mut self) {
+        let Some(restore) = &self.status.restore else {
+            return;
+        };
+
+        let state = if restore.finished_at.is_some() {
+            let endpoints = restore.unverified.join(", ");
+            format!("could not ask about {endpoints}, whose payments may lack what was lost")
+        } else if restore.by_command {
+            "is unfinished, so no message goes out".to_owned()
+        } else {
+            "is being compared with the providers, and no message goes out until then".to_owned()
+        };
+        let began_at = time(restore.began_at);
+        self.add(format!("The restore of {began_at} {state}"), RESTORE);
+    }
+
+    fn check_old_transaction(&mut self) {
+        let counts = &self.status.counts;
+        let Some(holder) = &counts.oldest_transaction else {
+            return;
+        };
+
+        let age = self.status.age(counts.oldest_transaction_at);
+        if age > OLD_TRANSACTION {
+            let how_long = in_whole_minutes(age);
+            let problem =
+                format!("For {how_long}, {holder} has kept Postgres from clearing the queue");
+            self.add(problem, DOCTOR);
+        }
+    }
+
+    fn check_disagreements(&mut self) {
+        for disagreement in &self.status.disagreements {
+            self.add(format!("Replicas disagree: {disagreement}"), DOCTOR);
+        }
+    }
+
+    fn check_stalled_loops(&mut self) {
+        // Under a later release all loops stand still, for the one reason that is given already.
+        if self.status.stands_back {
+            return;
+        }
+
+        for replica in &self.status.replicas {
+            for same_cause in replica.stalled.chunk_by(|a, b| a.error == b.error) {
+                let loops: Vec<&str> = same_cause.iter().map(|stall| &*stall.name).collect();
+                let first = &same_cause[0];
+                let how_long = humantime::format_duration(Duration::from_secs(first.seconds));
+                let problem = format!(
+                    "On {}, {} made no progress for {how_long}: {}",
+                    replica.name,
+                    loops.join(", "),
+                    first.error
+                );
+                self.add(problem, DOCTOR);
+            }
+        }
+    }
+
+    fn check_queue(&mut self) {
+        for unserved in &self.status.unserved {
+            let work = count(unserved.count, unserved.work);
+            let problem = format!("{work} waiting for a worker that has {}", unserved.needs);
+            self.add(problem, EVENTS);
+        }
+
+        let counts = &self.status.counts;
+        let age = self.status.age(counts.oldest_queued_at);
+        if age > LONGEST_QUEUED {
+            let events = count(counts.queued, "event");
+            let how_long = in_whole_minutes(age);
+            let problem =
+                format!("{events} queued, the oldest for {how_long}. Is a worker running?");
+            self.add(problem, QUEUED_EVENTS);
+        }
+    }
+
+    fn check_open_cases(&mut self) {
+        let counts = &self.status.counts;
+        self.add_if_any(counts.dead_letters, "dead letter", DEAD_LETTERS);
+        self.add_if_any(counts.held, "held event", HELD_EVENTS);
+        self.add_if_any(counts.conflicts, "open conflict", CONFLICTS);
+        self.add_if_any(counts.mismatches, "open mismatch", MISMATCHES);
+    }
+
+    fn add_if_any(&mut self, number: i64, noun: &str, see_also: SeeAlso) {
+        if number > 0 {
+            self.add(count(number, noun), see_also);
+        }
+    }
+
+    fn check_refusals(&mut self) {
+        let counts = &self.status.counts;
+        if counts.refusals > 0 {
+            let requests = count(counts.refusals, "refused request");
+            self.add(format!("{requests} lately"), REFUSALS);
+        }
+        if counts.connections_refused > 0 {
+            let connections = count(counts.connections_refused, "refused connection");
+            let problem = format!("{connections} lately, since server.max_connections was reached");
+            self.add(problem, REFUSALS);
+        }
+    }
+
+    fn check_destination(&mut self, destination: &Destination) {
+        if destination.has_sender == Some(false) {
+            self.check_destination_without_sender(destination);
+            return;
+        }
+
+        let name = &destination.name;
+        let is_late = self.status.age(destination.oldest_pending_at) > LONGEST_PENDING;
+        let is_failing = destination.failures >= TOO_MANY_FAILURES;
+        if destination.paused.is_some() || is_failing || is_late {
+            let state = destination.state();
+            let messages = count(destination.pending, "message");
+            let problem = format!("Destination {name} ({state}) has {messages} pending");
+            self.add(problem, PENDING_DELIVERIES);
+        }
+
+        if destination.failed > 0 {
+            let messages = count(destination.failed, "message");
+            let problem = format!("Destination {name} never got {messages}");
+            self.add(problem, FAILED_DELIVERIES);
+        }
+    }
+
+    fn check_destination_without_sender(&mut self, destination: &Destination) {
+        let open_deliveries = destination.pending + destination.failed;
+        if open_deliveries == 0 && destination.oldest_pending_at.is_none() {
+            return;
+        }
+
+        // `forget` refuses a destination that a running replica still has.
+        let name = &destination.name;
+        let remedy = if self.status.configured_destinations.contains(name) {
+            "Start a worker that has it".to_owned()
+        } else {
+            format!("Start a worker that has it, or run `hookledger deliveries forget {name}`")
+        };
+        let problem = format!(
+            "Destination {name} has messages waiting, and no replica sends to it. {remedy}"
+        );
+        self.add(problem, DESTINATIONS);
+    }
+
+    fn check_reconciliations(&mut self) {
+        for coverage in &self.status.coverage {
+            if let Some(error) = &coverage.last_error {
+                let problem = format!(
+                    "Reconciliation of {}:{}:{} has stopped: {error}",
+                    coverage.provider, coverage.account, coverage.mode
+                );
+                self.add(problem, DOCTOR);
+            }
+        }
+
+        for overdue in &self.status.overdue {
+            let problem = format!(
+                "Reconciliation of {} is off its schedule: its coverage ends at {}",
+                overdue.account,
+                time(overdue.complete_until)
+            );
+            self.add(problem, DOCTOR);
+        }
+    }
+
+    fn check_keys(&mut self) {
+        let soon = self.status.counts.now + KEY_WARNING;
+        for keys in self.status.keys.chunk_by(|a, b| a.endpoint == b.endpoint) {
+            let endpoint = &keys[0].endpoint;
+            if let Some(end) = self.status.keys_end(endpoint)
+                && end < soon
+            {
+                let problem = format!("The last key of {endpoint} ends at {}", time(end));
+                self.add(problem, DOCTOR);
+            }
+        }
+    }
 }
 
 fn count(number: i64, noun: &str) -> String {
@@ -56,269 +293,7 @@ fn time(at: Timestamp) -> String {
     at.format("%F %RZ").to_string()
 }
 
-fn in_minutes(span: Duration) -> humantime::FormattedDuration {
-    humantime::format_duration(Duration::from_secs(span.as_secs() / 60 * 60))
-}
-
-impl Findings<'_> {
-    fn add(&mut self, problem: String, command: &'static str, page: &'static str) {
-        self.found.push(Attention {
-            problem,
-            command,
-            page,
-        });
-    }
-
-    fn check_database(&mut self) {
-        let Status {
-            stands_back,
-            restore,
-            counts,
-            ..
-        } = self.status;
-        if *stands_back {
-            let problem = "A later release has migrated the database, so this one only takes webhooks. Upgrade it";
-            self.add(problem.to_owned(), "doctor", "/");
-        }
-
-        if let Some(restore) = restore {
-            let state = match restore.finished_at {
-                None if restore.by_command => "is unfinished, so no message goes out".to_owned(),
-                None => "is being compared with the providers, and no message goes out until then"
-                    .to_owned(),
-                Some(_) => format!(
-                    "could not ask about {}, whose payments may lack what was lost",
-                    restore.unverified.join(", ")
-                ),
-            };
-            self.add(
-                format!("The restore of {} {state}", time(restore.began_at)),
-                "restore",
-                "/",
-            );
-        }
-
-        let age = self.status.age(counts.oldest_transaction_at);
-        if let Some(holder) = counts
-            .oldest_transaction
-            .as_ref()
-            .filter(|_| age > OLD_TRANSACTION)
-        {
-            self.add(
-                format!(
-                    "For {}, {holder} has kept Postgres from clearing the queue",
-                    in_minutes(age)
-                ),
-                "doctor",
-                "/",
-            );
-        }
-    }
-
-    fn check_replicas(&mut self) {
-        for disagreement in &self.status.disagreements {
-            self.add(format!("Replicas disagree: {disagreement}"), "doctor", "/");
-        }
-        // All of their loops stand still for the one reason that is given already.
-        if self.status.stands_back {
-            return;
-        }
-
-        for replica in &self.status.replicas {
-            for stalls in replica.stalled.chunk_by(|a, b| a.error == b.error) {
-                let names: Vec<&str> = stalls.iter().map(|stall| stall.name.as_str()).collect();
-                let Stall { seconds, error, .. } = &stalls[0];
-                let how_long = humantime::format_duration(Duration::from_secs(*seconds));
-                let problem = format!(
-                    "On {}, {} made no progress for {how_long}: {error}",
-                    replica.name,
-                    names.join(", ")
-                );
-                self.add(problem, "doctor", "/");
-            }
-        }
-    }
-
-    fn check_queue(&mut self) {
-        let counts = &self.status.counts;
-        for Unserved {
-            count: number,
-            work,
-            needs,
-        } in &self.status.unserved
-        {
-            let problem = format!(
-                "{} waiting for a worker that has {needs}",
-                count(*number, work)
-            );
-            self.add(problem, "events list", "/events");
-        }
-
-        let age = self.status.age(counts.oldest_queued_at);
-        if age > QUEUE_PATIENCE {
-            let queued = count(counts.queued, "event");
-            let problem = format!(
-                "{queued} queued, the oldest for {}. Is a worker running?",
-                in_minutes(age)
-            );
-            self.add(
-                problem,
-                "events list --status processing",
-                "/events?status=processing",
-            );
-        }
-    }
-
-    fn check_open_cases(&mut self) {
-        let counts = &self.status.counts;
-        for (number, noun, command, page) in [
-            (
-                counts.dead_letters,
-                "dead letter",
-                "dead-letters causes",
-                "/dead-letters",
-            ),
-            (
-                counts.held,
-                "held event",
-                "events list --status held",
-                "/events?status=held",
-            ),
-            (
-                counts.conflicts,
-                "open conflict",
-                "conflicts list",
-                "/conflicts",
-            ),
-            (
-                counts.mismatches,
-                "open mismatch",
-                "mismatches list",
-                "/mismatches",
-            ),
-        ] {
-            if number > 0 {
-                self.add(count(number, noun), command, page);
-            }
-        }
-
-        if counts.refusals > 0 {
-            self.add(
-                format!("{} lately", count(counts.refusals, "refused request")),
-                "refusals list",
-                "/refusals",
-            );
-        }
-        if counts.connections_refused > 0 {
-            let refused = count(counts.connections_refused, "refused connection");
-            self.add(
-                format!("{refused} lately, since server.max_connections was reached"),
-                "refusals list",
-                "/refusals",
-            );
-        }
-    }
-
-    fn check_destination(&mut self, destination: &Destination) {
-        let Destination {
-            name,
-            pending,
-            failed,
-            oldest_pending_at,
-            ..
-        } = destination;
-        if destination.has_sender == Some(false) {
-            return self.check_without_sender(destination);
-        }
-
-        let is_late = self.status.age(*oldest_pending_at) > DELIVERY_PATIENCE;
-        if destination.paused.is_some() || destination.failures >= 10 || is_late {
-            let problem = format!(
-                "Destination {name} ({}) has {} pending",
-                destination.state(),
-                count(*pending, "message")
-            );
-            self.add(
-                problem,
-                "deliveries list --status pending",
-                "/deliveries?status=pending",
-            );
-        }
-        if *failed > 0 {
-            let problem = format!("Destination {name} never got {}", count(*failed, "message"));
-            self.add(
-                problem,
-                "deliveries list --failed",
-                "/deliveries?status=failed",
-            );
-        }
-    }
-
-    fn check_without_sender(
-        &mut self,
-        Destination {
-            name,
-            pending,
-            failed,
-            oldest_pending_at,
-            ..
-        }: &Destination,
-    ) {
-        if pending + failed == 0 && oldest_pending_at.is_none() {
-            return;
-        }
-        let remedy = if self.status.configured_destinations.contains(name) {
-            "Start a worker that has it".to_owned()
-        } else {
-            format!("Start a worker that has it, or run `hookledger deliveries forget {name}`")
-        };
-        let problem = format!(
-            "Destination {name} has messages waiting, and no replica sends to it. {remedy}"
-        );
-        self.add(problem, "deliveries destinations", "/deliveries");
-    }
-
-    fn check_reconciliations(&mut self) {
-        for Coverage {
-            provider,
-            account,
-            mode,
-            last_error,
-            ..
-        } in &self.status.coverage
-        {
-            if let Some(error) = last_error {
-                self.add(
-                    format!("Reconciliation of {provider}:{account}:{mode} has stopped: {error}"),
-                    "doctor",
-                    "/",
-                );
-            }
-        }
-        for Overdue {
-            account,
-            complete_until,
-        } in &self.status.overdue
-        {
-            let problem = format!(
-                "Reconciliation of {account} is off its schedule: its coverage ends at {}",
-                time(*complete_until)
-            );
-            self.add(problem, "doctor", "/");
-        }
-    }
-
-    fn check_keys(&mut self) {
-        for keys in self.status.keys.chunk_by(|a, b| a.endpoint == b.endpoint) {
-            let endpoint = &keys[0].endpoint;
-            let is_soon = |end: &Timestamp| *end < self.status.counts.now + KEY_WARNING;
-            if let Some(end) = self.status.keys_end(endpoint).filter(is_soon) {
-                self.add(
-                    format!("The last key of {endpoint} ends at {}", time(end)),
-                    "doctor",
-                    "/",
-                );
-            }
-        }
-    }
+fn in_whole_minutes(span: Duration) -> humantime::FormattedDuration {
+    let minutes = span.as_secs() / 60;
+    humantime::format_duration(Duration::from_secs(minutes * 60))
 }

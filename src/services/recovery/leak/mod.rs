@@ -1,12 +1,18 @@
-//! Discarding all that a leaked key verified. Most of that is honest, so the provider is asked first. Its
-//! answers take the events' place in the same transaction, and only what it does not confirm is reversed.
+//! Discarding all that a leaked key verified.
+//!
+//! Most of that is honest, so the provider is asked first. Its answers take the events' place in
+//! the same transaction, and only what it does not confirm is reversed.
 
+mod confirm;
+mod lists;
+mod lookups;
 mod report;
-mod witness;
 
-use super::Error;
+use std::fmt::Display;
+
 use crate::db::intake::Entry;
 use crate::db::{self, Tx};
+use crate::domain::account::Account;
 use crate::domain::outcome::Effect;
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::Meaning;
@@ -14,11 +20,13 @@ use crate::providers::arrival::Arrival;
 use crate::services::derive::correction::Correction;
 use crate::services::derive::repair::{Retraction, in_groups_of_payments, retract};
 use crate::services::reconcile::report::ReportFile;
-use crate::services::{Context, translation};
-use witness::{Testimony, Witness};
+use crate::services::{Context, Error, translation};
+use confirm::{Confirmed, Confirmer};
 
+/// A leaked key, and how to tell which of its events are honest.
 pub struct Leak<'a> {
     pub key_id: &'a str,
+    /// The events that the key has verified since then are suspect.
     pub since: Timestamp,
     /// Reverse all of it, and ask nobody.
     pub no_lookup: bool,
@@ -36,62 +44,83 @@ pub async fn discard(
     let suspects = db::proof::verified_by(&mut search, leak.key_id, leak.since).await?;
     search.commit().await?;
 
-    let mut witness = Witness::new(context, leak, &suspects);
+    let suspect_payments = suspects
+        .iter()
+        .filter_map(|(_, payment)| payment.as_deref())
+        .collect();
+    let mut confirmer = Confirmer::new(context, leak, suspect_payments);
+
     let mut correction = Correction::new(dry_run);
     for mut ids in in_groups_of_payments(&suspects) {
-        // Before the transaction, which must not wait for a network.
-        let testimony = if leak.no_lookup {
-            Testimony::default()
+        // The provider is asked before the transaction, which must not wait for a network.
+        let confirmed = if leak.no_lookup {
+            Confirmed::default()
         } else {
-            witness.ask_about(&ids).await?
+            confirmer.confirm(&ids).await?
         };
-        ids.retain(|id| !testimony.honest_events.contains(id));
+        ids.retain(|id| !confirmed.events_to_keep.contains(id));
 
         let mut tx = context.db.begin().await?;
-        let answers = file_answers(&mut tx, context, &testimony.answers).await?;
+        let answer_ids = store_answers(&mut tx, &confirmed.answers).await?;
+        let replacements = file_without_booking(&mut tx, context, &answer_ids).await?;
         let retraction = Retraction {
-            replacements: &answers,
+            replacements: &replacements,
             ..Retraction::of(&ids, reason)
         };
         retract(&mut tx, context, &retraction, &mut correction).await?;
         tx.finish(dry_run).await?;
-        correction.confirmed += testimony.confirmed_payments;
+        correction.confirmed += confirmed.payments;
     }
     Ok(correction)
 }
 
-/// Stores the answers, and files them under their payments without booking them. Booked beside the events
-/// that they replace, they could clash with a forgery.
-async fn file_answers(
-    tx: &mut Tx,
-    context: &Context,
-    answers: &[Arrival],
-) -> db::Result<Vec<InboxId>> {
+/// Puts the provider's answers into the inbox, and returns their IDs there.
+async fn store_answers(tx: &mut Tx, answers: &[Arrival]) -> db::Result<Vec<InboxId>> {
     let mut ids = Vec::new();
     for arrival in answers {
         let (account, envelope) = &arrival.events()[0];
-        let entry = [Entry {
+        let entry = Entry {
             place: 0,
             arrival,
             account,
             envelope,
-        }];
-        db::intake::insert(tx, &[arrival], &entry).await?;
-        ids.push(db::intake::standing(tx, &entry).await?[0].inbox_id);
+        };
+        db::intake::insert(tx, &[arrival], &[entry]).await?;
+        let stored = db::intake::standing(tx, &[entry]).await?;
+        ids.push(stored[0].inbox_id);
+    }
+    Ok(ids)
+}
+
+/// Files stored answers under their payments, and returns those that it could file. Booked beside
+/// the events that they replace, they could clash with a forgery.
+async fn file_without_booking(
+    tx: &mut Tx,
+    context: &Context,
+    ids: &[InboxId],
+) -> db::Result<Vec<InboxId>> {
+    let mut outcomes = Vec::new();
+    for event in db::events::load(tx, ids).await? {
+        let Ok(Meaning::Facts(event_facts)) = translation::meaning(&context.config, &event) else {
+            // It stays in the queue, where a worker makes a dead letter of it.
+            continue;
+        };
+
+        let mut outcome = event.outcome;
+        outcome.succeed(Effect::NoChange);
+        outcome.payment_id = Some(event_facts.payment.clone());
+        outcome.event_facts = Some(event_facts);
+        outcomes.push(outcome);
     }
 
-    let mut outcomes = Vec::new();
-    for event in db::events::load(tx, &ids).await? {
-        // Any other stays in the queue, where a worker makes a dead letter of it.
-        if let Ok(Meaning::Facts(event_facts)) = translation::meaning(&context.config, &event) {
-            let mut outcome = event.outcome;
-            outcome.succeed(Effect::NoChange);
-            outcome.payment_id = Some(event_facts.payment.clone());
-            outcome.event_facts = Some(event_facts);
-            outcomes.push(outcome);
-        }
-    }
     let filed: Vec<InboxId> = outcomes.iter().map(|outcome| outcome.inbox_id).collect();
     db::outcomes::mark(tx, &outcomes, &filed).await?;
     Ok(filed)
+}
+
+fn cannot_ask(account: &Account, cause: impl Display) -> Error {
+    Error::Refused(format!(
+        "cannot ask the provider which payments of {account} are honest: {cause}. \
+         Mend that and run it again, or add --no-lookup to reverse them all"
+    ))
 }

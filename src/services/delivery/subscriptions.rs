@@ -1,0 +1,81 @@
+//! Which messages a destination, or a reader of the feed, gets.
+
+use strum::VariantArray;
+
+use crate::config::{Config, DestinationSummary};
+use crate::db;
+use crate::domain::account::Mode;
+use crate::domain::message::{Pattern, Subscription};
+use crate::services::Context;
+use crate::services::fleet::Fleet;
+
+/// What each replica's configuration, and this one, asks for on a destination's behalf. It gets all
+/// of that, since a message that one replica's filter has passed over would be lost to the others.
+pub async fn of_destination(
+    conn: &mut db::Session,
+    config: &Config,
+    name: &str,
+) -> db::Result<Vec<Subscription>> {
+    let fleet = Fleet::read(conn).await?;
+    let default_modes = default_modes(conn, config, &fleet).await?;
+    let subscription = |destination: DestinationSummary| Subscription {
+        types: destination.events,
+        names_modes: destination.modes.is_some(),
+        modes: destination.modes.unwrap_or_else(|| default_modes.clone()),
+    };
+
+    let mut subscriptions = Vec::new();
+    for replica in fleet.possibly_running() {
+        if let Some(destination) = replica.settings.destinations.get(name) {
+            subscriptions.push(subscription(destination.clone()));
+        }
+    }
+    if let Some(destination) = config.destinations.get(name) {
+        subscriptions.push(subscription(destination.summary()));
+    }
+    Ok(subscriptions)
+}
+
+/// The subscription of a reader of the feed that asks for these types and modes.
+pub async fn of_reader(
+    context: &Context,
+    types: Vec<Pattern>,
+    modes: Option<Vec<Mode>>,
+) -> db::Result<Subscription> {
+    let names_modes = modes.is_some();
+    let modes = match modes {
+        Some(modes) => modes,
+        None => {
+            let mut conn = context.db.conn().await?;
+            let fleet = Fleet::read(&mut conn).await?;
+            default_modes(&mut conn, &context.config, &fleet).await?
+        }
+    };
+    Ok(Subscription {
+        types,
+        modes,
+        names_modes,
+    })
+}
+
+/// Whoever names no modes gets only live messages, as soon as any endpoint is live.
+async fn default_modes(
+    conn: &mut db::Session,
+    config: &Config,
+    fleet: &Fleet,
+) -> db::Result<Vec<Mode>> {
+    let endpoint_modes = fleet.endpoint_modes(config);
+    let any_is_live = if endpoint_modes.is_empty() {
+        db::accounts::any_is_live(conn).await?
+    } else if endpoint_modes.contains(&Mode::Live) {
+        true
+    } else {
+        // The replicas that have the live endpoints may be down. Live money still shows them.
+        db::browse::ledger::has_live_transfers(conn).await?
+    };
+
+    if any_is_live {
+        return Ok(vec![Mode::Live]);
+    }
+    Ok(Mode::VARIANTS.to_vec())
+}

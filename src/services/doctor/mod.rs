@@ -1,0 +1,65 @@
+//! Checks what the promises rest on: the secrets, the database and the API keys.
+
+mod check;
+mod database;
+mod secrets;
+
+use std::time::Duration;
+
+pub use check::{Check, check};
+pub use secrets::secrets;
+
+use super::Context;
+use super::provider_api::ApiClient;
+use crate::db;
+use crate::providers::endpoint::Endpoint;
+use database::{DATABASE, SCHEMA, WRITES};
+
+const DEADLINE: Duration = Duration::from_secs(10);
+
+/// Checks the database, and then each API key. The keys are tried only with a usable database,
+/// since that paces the requests.
+pub async fn connections(context: &Context) -> Vec<Check> {
+    let mut checks = within_deadline(database::check_server(context)).await;
+    if has_failed(&checks, DATABASE) || has_failed(&checks, SCHEMA) {
+        return checks;
+    }
+
+    checks.extend(within_deadline(database::check_operation(context)).await);
+    if has_failed(&checks, WRITES) {
+        return checks;
+    }
+
+    for (endpoint, _) in context.config.apis() {
+        let result = try_api_key(context, endpoint).await;
+        checks.push(check(format!("API key of {}", endpoint.name), result));
+    }
+    checks
+}
+
+/// If the database fails or is too slow, one failed check stands for all of these.
+async fn within_deadline(checks: impl Future<Output = db::Result<Vec<Check>>>) -> Vec<Check> {
+    match db::within(DEADLINE, checks).await {
+        Ok(checks) => checks,
+        Err(error) => vec![Check::failed(DATABASE, error)],
+    }
+}
+
+fn has_failed(checks: &[Check], name: &str) -> bool {
+    checks.iter().any(|done| done.check == name && !done.ok)
+}
+
+/// Tries the key on each list that a reconciliation reads.
+async fn try_api_key(context: &Context, endpoint: &Endpoint) -> Result<String, String> {
+    let client = ApiClient::new(context, endpoint, endpoint.account.clone())
+        .map_err(|error| error.to_string())?;
+
+    let listings = client.api.provider.listings();
+    let now = chrono::Utc::now();
+    for listing in listings {
+        if let Err(failure) = client.probe_listing(listing, now).await {
+            return Err(failure.to_string());
+        }
+    }
+    Ok(format!("reads {}", listings.join(", ")))
+}

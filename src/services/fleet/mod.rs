@@ -1,0 +1,98 @@
+//! The replicas that run on this database, and what their configurations let them do.
+
+mod disagreements;
+
+use std::collections::BTreeSet;
+
+use crate::config::{Config, EndpointSummary};
+use crate::db::replicas::Replica;
+use crate::db::{self, Session};
+use crate::domain::account::{Account, Mode};
+
+/// All replicas, as their last heartbeats describe them.
+#[derive(Default)]
+pub struct Fleet {
+    heard_lately: Vec<Replica>,
+}
+
+impl Fleet {
+    pub async fn read(conn: &mut Session) -> db::Result<Self> {
+        let heard_lately = db::replicas::heard_lately(conn).await?;
+        Ok(Self { heard_lately })
+    }
+
+    pub fn running(&self) -> impl Iterator<Item = &Replica> {
+        self.heard_lately
+            .iter()
+            .filter(|replica| replica.is_running)
+    }
+
+    /// The running replicas that do more than take webhooks.
+    pub fn workers(&self) -> impl Iterator<Item = &Replica> {
+        self.running().filter(|replica| replica.role.works())
+    }
+
+    /// The running replicas, and those that may only be restarting or cut off. One that has been
+    /// silent since another started is taken to be replaced by that.
+    pub fn possibly_running(&self) -> impl Iterator<Item = &Replica> {
+        let last_start = self
+            .heard_lately
+            .iter()
+            .map(|replica| replica.configured_at)
+            .max();
+        self.heard_lately.iter().filter(move |replica| {
+            let is_replaced = last_start.is_some_and(|start| replica.seen_at < start);
+            replica.is_running || !is_replaced
+        })
+    }
+
+    /// The endpoints of each replica that is possibly running. One endpoint can come several times.
+    pub fn endpoints(&self) -> impl Iterator<Item = &EndpointSummary> {
+        self.possibly_running()
+            .flat_map(|replica| replica.settings.endpoints.values())
+    }
+
+    /// The modes of all endpoints, in this configuration and on any replica.
+    pub fn endpoint_modes(&self, config: &Config) -> BTreeSet<Mode> {
+        let own = config.endpoints.values().map(|own| own.account.mode);
+        let others = self.endpoints().map(|other| other.account().mode);
+        own.chain(others).collect()
+    }
+
+    /// Whether any replica has an API key for this account or sub-account.
+    pub fn can_ask(&self, account: &Account) -> bool {
+        let key_owner = account.without_sub_account();
+        self.endpoints()
+            .any(|endpoint| endpoint.api && endpoint.account() == key_owner)
+    }
+
+    /// Whether a running worker books this endpoint's events.
+    pub fn books(&self, endpoint: &str) -> bool {
+        self.workers()
+            .any(|worker| worker.settings.endpoints.contains_key(endpoint))
+    }
+
+    /// Whether a running worker does this account's look-ups.
+    pub fn looks_up(&self, account: &Account) -> bool {
+        self.workers()
+            .flat_map(|worker| worker.settings.endpoints.values())
+            .any(|endpoint| endpoint.api && endpoint.account() == *account)
+    }
+
+    /// Whether a running worker sends this destination's messages.
+    pub fn sends_to(&self, destination: &str) -> bool {
+        self.workers()
+            .any(|worker| worker.settings.destinations.contains_key(destination))
+    }
+
+    /// Whether a running replica of any role has this destination in its configuration.
+    pub fn has_destination(&self, name: &str) -> bool {
+        self.running()
+            .any(|replica| replica.settings.destinations.contains_key(name))
+    }
+
+    /// Where the configurations of the running replicas differ, in words.
+    pub fn disagreements(&self) -> Vec<String> {
+        disagreements::among(self.running())
+    }
+}

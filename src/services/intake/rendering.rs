@@ -1,0 +1,83 @@
+//! Tells a harmless conflict, which is one event written in two ways, from a real one.
+
+use crate::db::intake::{Entry, Standing};
+use crate::domain::outcome::Source;
+use crate::domain::payment::Payment;
+use crate::domain::payment::event_facts::EventFacts;
+use crate::providers::{Meaning, StoredEvent, Translated};
+use crate::services::translation::translate;
+
+/// Whether the entry is the standing event in another API version, or with other empty fields, and
+/// proves the same money.
+pub fn is_another_rendering(standing: &Standing, entry: Entry) -> bool {
+    let envelope = entry.envelope;
+    if standing.event_type != envelope.event_type {
+        return false;
+    }
+
+    let is_other_version = standing.schema_version != envelope.schema_version;
+    let has_same_values = match &standing.body {
+        Some(body) => entry.arrival.differs_only_in_empty_fields(envelope, body),
+        None => false,
+    };
+    if !is_other_version && !has_same_values {
+        return false;
+    }
+
+    // Both are still read, since an empty field can mean something, such as a list of refunds that
+    // is known to be complete.
+    let first = meaning_of_standing(standing);
+    let second = translate_in_place_of(standing, entry.payload());
+    match (first, second) {
+        (Ok(first), Ok(second)) => mean_the_same(&first, &second),
+        // The first is a dead letter already, and the second could not mend it.
+        (Err(_), Err(_)) => has_same_values,
+        (Ok(_), Err(_)) | (Err(_), Ok(_)) => false,
+    }
+}
+
+/// If its body has been removed, the facts that it gave stand for it.
+fn meaning_of_standing(standing: &Standing) -> Translated {
+    match (&standing.body, &standing.event_facts) {
+        (Some(body), _) => translate_in_place_of(standing, body),
+        (None, Some(event_facts)) => Ok(Meaning::Facts(event_facts.clone())),
+        (None, None) => Ok(Meaning::NoPayment),
+    }
+}
+
+/// Reads a body as if it had come to the standing event's account, at its time.
+fn translate_in_place_of(standing: &Standing, body: &[u8]) -> Translated {
+    let stored = StoredEvent::new(body, standing.account.mode, standing.received_at);
+    translate(&standing.account, Source::Webhook, &stored)
+}
+
+fn mean_the_same(first: &Meaning, second: &Meaning) -> bool {
+    match (first, second) {
+        (
+            Meaning::Facts(first) | Meaning::Unconfirmed(first, _),
+            Meaning::Facts(second) | Meaning::Unconfirmed(second, _),
+        ) => name_the_same_payment(first, second) && prove_the_same_money(first, second),
+        _ => first == second,
+    }
+}
+
+fn name_the_same_payment(first: &EventFacts, second: &EventFacts) -> bool {
+    first
+        .names()
+        .any(|name| second.names().any(|other| other == name))
+}
+
+fn prove_the_same_money(first: &EventFacts, second: &EventFacts) -> bool {
+    let first_alone = payment_of(first);
+    let second_alone = payment_of(second);
+    first_alone.record.facts.proven() == second_alone.record.facts.proven()
+        && first_alone.state.currency == second_alone.state.currency
+}
+
+/// The payment as it would stand after this event alone.
+fn payment_of(event_facts: &EventFacts) -> Payment {
+    let mut payment = Payment::default();
+    // This payment is never stored, so the inbox ID does not matter.
+    payment.merge(event_facts, 0);
+    payment
+}

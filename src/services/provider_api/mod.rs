@@ -1,0 +1,214 @@
+//! Asks a provider's API: only at the configured host, in turn with all replicas, and within
+//! limits.
+
+mod pacing;
+mod refusal;
+mod request;
+
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use tokio::sync::OnceCell;
+
+use super::Context;
+use crate::config::{Api, ConfigError};
+use crate::domain::Timestamp;
+use crate::domain::account::Account;
+use crate::domain::failure::Failure;
+use crate::domain::secret::Secret;
+use crate::providers::api::{
+    Answering, Answers, Fetch, ListQuery, Listed, LookupTarget, Request, Session,
+};
+use crate::providers::endpoint::Endpoint;
+use crate::{db, sender};
+use pacing::DATABASE_DEADLINE;
+
+/// The limit for all the answers of one look-up, or of one page of a list, since they are in
+/// memory at the same time.
+const BYTE_BUDGET: usize = 8 << 20;
+/// A client with retries uses only those waits of `worker.retry` that are no longer than this.
+const LONGEST_RETRY_WAIT: Duration = Duration::from_secs(60);
+
+/// Reads one account through an endpoint's API key.
+pub struct ApiClient<'a> {
+    context: &'a Context,
+    pub endpoint: &'a Endpoint,
+    pub api: &'a Api,
+    /// The endpoint's account, or a sub-account of it.
+    pub account: Account,
+    key: Secret,
+    stores: OnceCell<Vec<String>>,
+    /// The wait before each repeat of a request that has failed for a passing cause.
+    retry_waits: Vec<Duration>,
+}
+
+impl<'a> ApiClient<'a> {
+    /// A client that sends each request once.
+    pub fn new(
+        context: &'a Context,
+        endpoint: &'a Endpoint,
+        account: Account,
+    ) -> Result<Self, ConfigError> {
+        let (api, key) = context.config.api(endpoint)?;
+        Ok(Self {
+            context,
+            endpoint,
+            api,
+            account,
+            key,
+            stores: OnceCell::new(),
+            retry_waits: Vec::new(),
+        })
+    }
+
+    /// A client for long work, which one failed request should not end.
+    pub fn with_retries(
+        context: &'a Context,
+        endpoint: &'a Endpoint,
+        account: &Account,
+    ) -> Result<Self, ConfigError> {
+        let mut client = Self::new(context, endpoint, account.clone())?;
+        client.retry_waits = context.config.worker.retry.0.to_vec();
+        client
+            .retry_waits
+            .retain(|wait| *wait <= LONGEST_RETRY_WAIT);
+        Ok(client)
+    }
+
+    /// Everything about the target's payment.
+    pub async fn look_up(&self, target: &LookupTarget) -> Result<Answers, Failure> {
+        let fetcher = BudgetedFetcher::new(self);
+        let session = self.session(&fetcher).await?;
+        self.api.provider.look_up(&session, target).await
+    }
+
+    /// Like [`Self::look_up`], for a payment that we hold as unfinished.
+    pub async fn look_up_unfinished(&self, target: &LookupTarget) -> Result<Answers, Failure> {
+        let fetcher = BudgetedFetcher::new(self);
+        let session = self.session(&fetcher).await?;
+        self.api.provider.look_up_unfinished(&session, target).await
+    }
+
+    /// One page of one of the provider's lists.
+    pub async fn list(&self, query: &ListQuery<'_>) -> Result<Listed, Failure> {
+        let fetcher = BudgetedFetcher::new(self);
+        let session = self.session(&fetcher).await?;
+        self.api.provider.list(&session, query).await
+    }
+
+    /// Checks that the key may read a list, by asking it for an empty span at `now`.
+    pub async fn probe_listing(&self, listing: &str, now: Timestamp) -> Result<(), Failure> {
+        let query = ListQuery {
+            listing,
+            since: now,
+            until: now,
+            after: None,
+        };
+        self.list(&query).await?;
+        Ok(())
+    }
+
+    /// The sub-account, if the key reads that one and nothing else.
+    pub async fn key_holder(&self) -> Result<Option<String>, Failure> {
+        let fetcher = BudgetedFetcher::new(self);
+        let session = self.session(&fetcher).await?;
+        self.api.provider.key_holder(&session).await
+    }
+
+    async fn session<'s>(&'s self, fetcher: &'s dyn Fetch) -> Result<Session<'s>, Failure> {
+        Ok(Session {
+            fetch: fetcher,
+            key: &self.key,
+            token: &self.api.token,
+            sub_account: self.account.sub_account(),
+            mode: self.account.mode,
+            stores: self.stores().await?,
+        })
+    }
+
+    /// The stores that the account's webhooks have named. They are read once.
+    async fn stores(&self) -> Result<&[String], Failure> {
+        if !self.api.provider.has_stores() {
+            return Ok(&[]);
+        }
+
+        let read_stores = || {
+            db::within(DATABASE_DEADLINE, async {
+                let mut conn = self.context.db.conn().await?;
+                db::stores::of_account(&mut conn, &self.account).await
+            })
+        };
+        match self.stores.get_or_try_init(read_stores).await {
+            Ok(stores) => Ok(stores),
+            Err(error) => Err(Failure::Transient(error.to_string())),
+        }
+    }
+
+    async fn send_with_retries(&self, request: &Request) -> Result<Vec<u8>, Failure> {
+        for wait in &self.retry_waits {
+            let result = self.send_once(request).await;
+            let Err(Failure::Transient(error)) = result else {
+                return result;
+            };
+            tracing::warn!(error, "the provider's API failed, and will be asked again");
+            tokio::time::sleep(*wait).await;
+        }
+        self.send_once(request).await
+    }
+
+    /// Returns the body of a 2xx answer.
+    async fn send_once(&self, request: &Request) -> Result<Vec<u8>, Failure> {
+        let db = &self.context.db;
+        // Sub-accounts share the rate limit of the endpoint's account.
+        let paced_account = &self.endpoint.account;
+        let http_request = request::build(self.api, request)?;
+        pacing::wait_for_turn(db, paced_account, self.api).await?;
+
+        let route = request::describe(request);
+        let transient = |cause: String| Failure::Transient(format!("{route}: {cause}"));
+        let answer = sender::send(http_request, BYTE_BUDGET)
+            .await
+            .map_err(transient)?;
+        if answer.status.is_success() {
+            answer.complete.map_err(transient)?;
+            return Ok(answer.body);
+        }
+
+        if let Some(pause) = answer.retry_after {
+            pacing::pause_all_replicas(db, paced_account, pause).await;
+        }
+        Err(refusal::to_failure(self.api, &route, &answer))
+    }
+}
+
+/// Sends the requests of one look-up, or of one page of a list, within one [`BYTE_BUDGET`].
+struct BudgetedFetcher<'a> {
+    client: &'a ApiClient<'a>,
+    bytes_used: AtomicUsize,
+}
+
+impl<'a> BudgetedFetcher<'a> {
+    fn new(client: &'a ApiClient<'a>) -> Self {
+        Self {
+            client,
+            bytes_used: AtomicUsize::new(0),
+        }
+    }
+}
+
+impl Fetch for BudgetedFetcher<'_> {
+    fn fetch(&self, request: Request) -> Answering<'_, Vec<u8>> {
+        async move {
+            let body = self.client.send_with_retries(&request).await?;
+            let used_before = self.bytes_used.fetch_add(body.len(), Ordering::Relaxed);
+            if used_before + body.len() > BYTE_BUDGET {
+                return Err(Failure::format(format!(
+                    "the API's answers are over {BYTE_BUDGET} bytes in all"
+                )));
+            }
+            Ok(body)
+        }
+        .boxed()
+    }
+}

@@ -1,0 +1,142 @@
+//! The actions that an operator can take.
+//!
+//! An [`Action`] is also the body of an API request, and is stored in the record of actions. Its
+//! doc comments are published in the OpenAPI description. A text that is too long for one line
+//! stands in a `description` attribute, since a wrapped comment would publish its line break.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::domain::InboxId;
+use crate::domain::account::Mode;
+use crate::services::browse::{TimeArgument, dead_letters, deliveries};
+use crate::services::reconcile::report::ReportFile;
+
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(tag = "action", rename_all = "snake_case", deny_unknown_fields)]
+pub enum Action {
+    /// Applies a dead letter again. An event that has succeeded is left as it is.
+    Replay {
+        event: InboxId,
+    },
+    ReplayMatching {
+        filter: dead_letters::Filter,
+    },
+    /// Keeps workers from an event that has had no effect yet.
+    Hold {
+        event: InboxId,
+    },
+    Release {
+        event: InboxId,
+    },
+    /// Retracts an event's facts, and books the reversal.
+    Discard {
+        event: InboxId,
+    },
+    /// Discards all that a key verified. What the provider's API confirms keeps its money.
+    DiscardByKey {
+        key_id: String,
+        since: TimeArgument,
+        /// Ask nobody, and reverse all of it.
+        #[serde(default)]
+        no_lookup: bool,
+        /// Only the command line can name a file.
+        #[serde(skip)]
+        report: Option<ReportFile>,
+    },
+    #[schemars(
+        description = "Discards all that an account and its sub-accounts were told of money. The \
+                       app hears nothing of it."
+    )]
+    DiscardAccount {
+        provider: String,
+        account: String,
+        mode: Mode,
+        /// Only what was received before this time.
+        until: Option<TimeArgument>,
+    },
+    KeepFirst {
+        conflict: i64,
+    },
+    TakeOther {
+        conflict: i64,
+    },
+    CloseMismatch {
+        mismatch: i64,
+    },
+    /// Books what an audit finds, of one payment ID or of all.
+    Rebuild {
+        payment_id: Option<String>,
+        /// Also tell the app of old sales that a new reading of their events books or takes back.
+        #[serde(default)]
+        announce_sales: bool,
+    },
+    #[schemars(
+        description = "Reads the events that an endpoint received in a span under its `capture` \
+                       and `reference_from` of today."
+    )]
+    ApplySettings {
+        endpoint: String,
+        since: TimeArgument,
+        until: Option<TimeArgument>,
+    },
+    RetryDelivery {
+        delivery: i64,
+    },
+    /// The filter must have `failed` or a `status`.
+    RetryDeliveries {
+        filter: deliveries::Filter,
+    },
+    Backfill {
+        destination: String,
+        since: TimeArgument,
+    },
+    Pause {
+        destination: String,
+    },
+    Resume {
+        destination: String,
+    },
+    /// Cancels what still waits for a destination that has left the configuration.
+    ForgetDestination {
+        destination: String,
+    },
+    Prune {},
+    EraseEvent {
+        event: InboxId,
+    },
+    /// `payment` is the payment's row number.
+    ErasePayment {
+        payment: i64,
+    },
+    #[schemars(
+        description = "The same by the provider's ID, which also finds a payment that was \
+                       discarded or never booked."
+    )]
+    ErasePaymentById {
+        payment_id: String,
+        provider: Option<String>,
+        account: Option<String>,
+        mode: Option<Mode>,
+    },
+}
+
+impl Action {
+    /// Whether it reaches more than the one thing that it names.
+    pub fn is_bulk(&self) -> bool {
+        matches!(
+            self,
+            Self::ReplayMatching { .. }
+                | Self::DiscardByKey { .. }
+                | Self::DiscardAccount { .. }
+                | Self::Rebuild {
+                    payment_id: None,
+                    ..
+                }
+                | Self::ApplySettings { .. }
+                | Self::RetryDeliveries { .. }
+                | Self::Backfill { .. }
+                | Self::ForgetDestination { .. }
+        )
+    }
+}

@@ -1,0 +1,60 @@
+//! Holding an event back from the workers, and releasing it.
+
+use crate::db;
+use crate::domain::InboxId;
+use crate::domain::outcome::{Effect, EventStatus, Outcome};
+use crate::services::booking::{TranslatedEvent, apply_now};
+use crate::services::derive::correction::Correction;
+use crate::services::derive::repair::{release_held, require_endpoints};
+use crate::services::{Context, Error};
+
+/// Takes an event that has had no effect yet off the queue, until it is released.
+pub async fn hold(context: &Context, id: InboxId, dry_run: bool) -> Result<Correction, Error> {
+    let mut tx = context.db.begin().await?;
+    db::queue::seize(&mut tx, &[id]).await?;
+    let mut outcome = db::outcomes::get(&mut tx, id).await?;
+
+    let status = outcome.status;
+    let is_closed = matches!(status, EventStatus::Succeeded | EventStatus::Discarded);
+    if is_closed || outcome.event_facts.is_some() {
+        return Err(Error::Refused(format!(
+            "event {id} is {status}, so it is too late to hold it. Discarding undoes an event"
+        )));
+    }
+
+    outcome.hold(None);
+    db::outcomes::mark(&mut tx, &[outcome], &[id]).await?;
+    tx.finish(dry_run).await?;
+    Ok(Correction {
+        events: 1,
+        ..Correction::new(dry_run)
+    })
+}
+
+/// Applies a held event, even one that stands behind a dead letter.
+pub async fn release(context: &Context, id: InboxId, dry_run: bool) -> Result<Correction, Error> {
+    let config = &context.config;
+    let mut tx = context.db.begin().await?;
+    db::queue::seize(&mut tx, &[id]).await?;
+    let Outcome { status, effect, .. } = db::outcomes::get(&mut tx, id).await?;
+
+    if status != EventStatus::Held {
+        return Err(Error::Refused(format!("event {id} is {status}, not held")));
+    }
+    // Without its endpoint the event would be left to a worker, which would only hold it again.
+    if effect == Some(Effect::BehindDeadLetter) {
+        require_endpoints(&mut tx, config, &[id]).await?;
+    }
+
+    let let_through = |translated: &mut TranslatedEvent| {
+        translated.event.outcome.reopen();
+        translated.yields_to_dead_letters = false;
+    };
+    let applied = apply_now(&mut tx, config, &[id], let_through).await?;
+
+    let mut correction = Correction::new(dry_run);
+    correction.add_applied(&applied);
+    release_held(&mut tx, config, &applied.outcomes, &mut correction).await?;
+    tx.finish(dry_run).await?;
+    Ok(correction)
+}

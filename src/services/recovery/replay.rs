@@ -1,0 +1,148 @@
+//! Replaying dead letters.
+
+use super::wrong_mode::{Moved, move_to_own_mode};
+use crate::config::Config;
+use crate::db::{self, Tx};
+use crate::domain::InboxId;
+use crate::domain::failure::Reason;
+use crate::domain::outcome::{EventStatus, Outcome};
+use crate::services::booking::{TranslatedEvent, apply_now};
+use crate::services::browse::{Page, dead_letters};
+use crate::services::derive::correction::Correction;
+use crate::services::derive::repair::release_held;
+use crate::services::{Context, Error};
+
+const DEAD_LETTERS_A_PAGE: i64 = 10_000;
+const EVENTS_A_TRANSACTION: usize = 100;
+
+/// Who applies the events of a batch.
+#[derive(Clone, Copy, PartialEq)]
+enum Applier {
+    ThisProcess,
+    Workers,
+}
+
+/// Sorted by payment and then by receipt, so that a dry run sees a payment's events together.
+pub async fn matching_dead_letters(
+    context: &Context,
+    filter: &dead_letters::Filter,
+) -> db::Result<Vec<InboxId>> {
+    let mut found = Vec::new();
+    let mut page = Page::first(DEAD_LETTERS_A_PAGE);
+    loop {
+        let letters = context.dead_letters(filter, page).await?;
+        let Some(last) = letters.last() else { break };
+        page.before = Some(last.inbox_id);
+        for letter in letters {
+            found.push((letter.payment_id, letter.inbox_id));
+        }
+    }
+
+    found.sort();
+    Ok(found.into_iter().map(|(_, inbox_id)| inbox_id).collect())
+}
+
+/// Applies dead letters here and now, so that the operator sees the result. A batch that Postgres
+/// refuses, and an event that has crashed a process, go to the workers, which can set one bad event
+/// apart.
+pub async fn replay(
+    context: &Context,
+    ids: &[InboxId],
+    dry_run: bool,
+) -> Result<Correction, Error> {
+    let mut correction = Correction::new(dry_run);
+    for batch in ids.chunks(EVENTS_A_TRANSACTION) {
+        let first_try = replay_batch(context, batch, Applier::ThisProcess, correction.clone());
+        correction = match Box::pin(first_try).await {
+            Ok(with_batch) => with_batch,
+            Err(outage @ db::Error::Unavailable(_)) => return Err(outage.into()),
+            Err(_) => Box::pin(replay_batch(context, batch, Applier::Workers, correction)).await?,
+        };
+    }
+    Ok(correction)
+}
+
+/// Replays events in one transaction. Returns `correction` with what that has done added.
+async fn replay_batch(
+    context: &Context,
+    ids: &[InboxId],
+    applier: Applier,
+    mut correction: Correction,
+) -> db::Result<Correction> {
+    let config = &context.config;
+    let mut tx = context.db.begin().await?;
+    db::queue::seize(&mut tx, ids).await?;
+    let plan = plan_batch(&mut tx, config, ids, applier, &mut correction).await?;
+
+    db::outcomes::mark(&mut tx, &plan.for_workers, &plan.to_dequeue).await?;
+    correction.left_to_workers += plan.for_workers.len() as u64;
+
+    let reopen = |translated: &mut TranslatedEvent| translated.event.outcome.reopen();
+    let applied = apply_now(&mut tx, config, &plan.to_apply, reopen).await?;
+    correction.add_applied(&applied);
+    release_held(&mut tx, config, &applied.outcomes, &mut correction).await?;
+
+    tx.finish(correction.dry_run).await?;
+    Ok(correction)
+}
+
+/// What to do with the events of a batch, all of which were queued in order to lock them.
+#[derive(Default)]
+struct BatchPlan {
+    to_apply: Vec<InboxId>,
+    /// Reopened events that stay in the queue.
+    for_workers: Vec<Outcome>,
+    /// Events that are left as they were, and so have no place in the queue.
+    to_dequeue: Vec<InboxId>,
+}
+
+/// Decides about each event. One that came to the wrong mode is moved to its own on the way.
+async fn plan_batch(
+    tx: &mut Tx,
+    config: &Config,
+    ids: &[InboxId],
+    applier: Applier,
+    correction: &mut Correction,
+) -> db::Result<BatchPlan> {
+    let applies_here = applier == Applier::ThisProcess;
+    let mut plan = BatchPlan::default();
+    for &id in ids {
+        let mut outcome = db::outcomes::get(tx, id).await?;
+        let has_failed = matches!(outcome.status, EventStatus::Failed | EventStatus::Retrying);
+        if !has_failed {
+            if !outcome.belongs_in_queue() {
+                plan.to_dequeue.push(id);
+            }
+            continue;
+        }
+
+        if outcome.status == EventStatus::Failed && outcome.reason == Some(Reason::WrongMode) {
+            match move_to_own_mode(tx, config, id).await? {
+                Moved::To(copy) if applies_here => plan.to_apply.push(copy),
+                Moved::To(_) => correction.left_to_workers += 1,
+                Moved::AlreadyThere => correction.events += 1,
+                Moved::Nowhere => {
+                    correction.add_problem(no_endpoint_of_its_mode(id));
+                    plan.to_dequeue.push(id);
+                }
+            }
+            continue;
+        }
+
+        if applies_here && outcome.reason != Some(Reason::Crashed) {
+            plan.to_apply.push(id);
+        } else {
+            outcome.reopen();
+            plan.for_workers.push(outcome);
+        }
+    }
+    Ok(plan)
+}
+
+fn no_endpoint_of_its_mode(id: InboxId) -> String {
+    format!(
+        "event {id} is of the other mode, and no endpoint of that mode has the key that verified \
+         it. Mend `mode`, list that key again if it was rolled, and run this where the endpoint's \
+         secrets can be read"
+    )
+}
