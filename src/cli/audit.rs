@@ -1,4 +1,6 @@
-use anyhow::Result;
+//! `audit` and `rebuild`: compare the ledger with the stored bytes, and correct it.
+
+use anyhow::{Result, bail};
 use indicatif::ProgressBar;
 use serde::Serialize;
 
@@ -8,12 +10,13 @@ use super::environment::Environment;
 use super::output::{Tabular, maybe, not_found, table};
 use super::time_zone::TimeZone;
 use crate::domain::words::count;
+use crate::services::Context;
 use crate::services::browse::TimeArgument;
 use crate::services::derive::audit::{self, Checked, Finding};
 use crate::services::recovery::Action;
 
 /// More findings than this are only counted.
-const LISTED: usize = 1000;
+const MAX_LISTED_FINDINGS: usize = 1000;
 
 /// Derive every payment again from the stored bytes, and compare it and the ledger with the result
 ///
@@ -28,8 +31,9 @@ pub struct Audit {
 
 /// Book the differences that `audit` finds, as new transfers, and tell your app
 ///
-/// It also applies the dead letters that can now be read. Where events mean something else than when they were
-/// booked, your app hears of the sales that this books or takes back only with --announce-sales.
+/// It also applies the dead letters that can now be read. Where events mean something else than
+/// when they were booked, your app hears of the sales that this books or takes back only with
+/// --announce-sales.
 #[derive(clap::Args)]
 #[command(after_help = "Example: hookledger rebuild --dry-run")]
 pub struct Rebuild {
@@ -60,51 +64,62 @@ pub struct Rebuild {
 }
 
 #[derive(Default, Serialize)]
-struct Report {
+struct AuditReport {
     #[serde(flatten)]
     checked: Checked,
+    /// The number of all findings, listed or not.
     differences: u64,
     findings: Vec<Finding>,
 }
 
-fn show_progress(spinner: &ProgressBar, checked: Checked) {
-    spinner.set_message(format!(
-        "{} payments and {} events checked",
-        checked.payments, checked.events
-    ));
-    spinner.tick();
+impl AuditReport {
+    fn add(&mut self, findings: Vec<Finding>) {
+        self.differences += findings.len() as u64;
+
+        let room = MAX_LISTED_FINDINGS - self.findings.len();
+        self.findings.extend(findings.into_iter().take(room));
+    }
+
+    fn is_empty(&self) -> bool {
+        self.checked.payments == 0 && self.checked.events == 0 && self.differences == 0
+    }
 }
 
 impl Audit {
     pub async fn run(self, env: &Environment) -> Result<()> {
         let context = env.connect().await?;
-        let (mut audit, mut report) = (
-            audit::Audit::new(&context, self.payment.clone()),
-            Report::default(),
-        );
-        let spinner = ProgressBar::new_spinner();
-        while let Some(findings) = audit.next_page().await? {
-            report.differences += findings.len() as u64;
-            report
-                .findings
-                .extend(findings.into_iter().take(LISTED - report.findings.len()));
-            show_progress(&spinner, audit.checked);
-        }
-        spinner.finish_and_clear();
-        report.checked = audit.checked;
-        if let Some(id) = self
-            .payment
-            .filter(|_| report.checked.payments + report.checked.events + report.differences == 0)
+        let report = run_audit(&context, self.payment.clone()).await?;
+        if let Some(id) = self.payment
+            && report.is_empty()
         {
             return Err(not_found("payment", id));
         }
+
         env.out.show(&report, describe)?;
-        if report.differences == 0 {
-            Ok(())
-        } else {
-            Err(CheckFailed.into())
+        if report.differences > 0 {
+            bail!(CheckFailed);
         }
+        Ok(())
     }
+}
+
+async fn run_audit(context: &Context, only_payment: Option<String>) -> Result<AuditReport> {
+    let mut audit = audit::Audit::new(context, only_payment);
+    let mut report = AuditReport::default();
+
+    let spinner = ProgressBar::new_spinner();
+    while let Some(findings) = audit.next_page().await? {
+        report.add(findings);
+        spinner.set_message(format!(
+            "{} payments and {} events checked",
+            audit.checked.payments, audit.checked.events
+        ));
+        spinner.tick();
+    }
+    spinner.finish_and_clear();
+
+    report.checked = audit.checked;
+    Ok(report)
 }
 
 impl Rebuild {
@@ -113,13 +128,14 @@ impl Rebuild {
         self.time_zone
             .resolve_span(&context, self.since.as_mut(), self.until.as_mut())
             .await?;
-        let action = match self.apply_settings.zip(self.since) {
-            Some((endpoint, since)) => Action::ApplySettings {
+
+        let action = match (self.apply_settings, self.since) {
+            (Some(endpoint), Some(since)) => Action::ApplySettings {
                 endpoint,
                 since,
                 until: self.until,
             },
-            None => Action::Rebuild {
+            _ => Action::Rebuild {
                 payment_id: self.payment,
                 announce_sales: self.announce_sales,
             },
@@ -142,23 +158,19 @@ impl Tabular for Finding {
     }
 }
 
-fn describe(report: &Report) -> String {
-    let checked = format!(
-        "Checked {} and {}",
-        count(report.checked.payments, "payment"),
-        count(report.checked.events, "event")
-    );
+fn describe(report: &AuditReport) -> String {
+    let payments = count(report.checked.payments, "payment");
+    let events = count(report.checked.events, "event");
+    let checked = format!("Checked {payments} and {events}");
     if report.differences == 0 {
         return format!("{checked}: the ledger is what the stored bytes give.");
     }
-    let next = if report.findings.iter().any(|f| f.mendable) {
-        " `hookledger rebuild --dry-run` shows the corrections."
-    } else {
-        ""
-    };
-    format!(
-        "{}\n\n{checked}: {}.{next}",
-        table(&report.findings),
-        count(report.differences, "difference")
-    )
+
+    let findings = table(&report.findings);
+    let differences = count(report.differences, "difference");
+    let mut text = format!("{findings}\n\n{checked}: {differences}.");
+    if report.findings.iter().any(|finding| finding.mendable) {
+        text += " `hookledger rebuild --dry-run` shows the corrections.";
+    }
+    text
 }

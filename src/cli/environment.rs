@@ -4,7 +4,7 @@ use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::output::Output;
 use super::running_dev::Running;
@@ -14,6 +14,7 @@ use crate::services::{Context, setup};
 
 const COMMAND_CONNECTIONS: usize = 4;
 
+/// What every command is given: the global options and `DATABASE_URL`.
 pub struct Environment {
     pub config_path: Option<PathBuf>,
     pub out: Output,
@@ -32,64 +33,74 @@ impl Environment {
         }
     }
 
+    /// Whether `DATABASE_URL` is set.
     pub fn names_a_database(&self) -> bool {
         self.database_url.is_some()
     }
 
+    /// The configuration of a running `dev`, with the ports that it really got, unless `--config`
+    /// names another file. Without either, the defaults.
     pub fn config(&self) -> Result<Config, ConfigError> {
-        match Running::find()
-            .filter(|dev| self.config_path.as_ref().is_none_or(|path| dev.uses(path)))
-        {
-            Some(dev) => dev.config(),
-            None => self
-                .config_path
-                .as_deref()
-                .map_or(Ok(Config::default()), Config::load),
+        match (&self.config_path, Running::find()) {
+            (Some(path), Some(dev)) if dev.uses(path) => dev.config(),
+            (Some(path), _) => Config::load(path),
+            (None, Some(dev)) => dev.config(),
+            (None, None) => Ok(Config::default()),
         }
     }
 
     /// The database that `DATABASE_URL` names.
     pub fn database(&self) -> Result<Database, ConfigError> {
-        let missing = "DATABASE_URL is not set. Set it to postgres://user:password@host/database.";
-        let url = self
-            .database_url
-            .as_deref()
-            .ok_or_else(|| ConfigError::new(missing))?;
-
+        let Some(url) = &self.database_url else {
+            return Err(ConfigError::new(
+                "DATABASE_URL is not set. Set it to postgres://user:password@host/database.",
+            ));
+        };
         Database::from_url(url)
             .map_err(|problem| ConfigError::new(format!("DATABASE_URL {problem}.")))
     }
 
-    /// That of `DATABASE_URL`, or else of a running `dev`.
+    /// The database that `DATABASE_URL` names, or else that of a running `dev`.
     pub fn any_database(&self) -> Result<Database, ConfigError> {
-        Running::find()
-            .filter(|_| !self.names_a_database())
-            .map_or_else(|| self.database(), |dev| dev.database())
+        match self.fallback_dev() {
+            Some(dev) => dev.database(),
+            None => self.database(),
+        }
     }
 
-    /// For a command that works on a database that is already set up.
+    /// Connects a command to a database that is already set up.
     pub async fn connect(&self) -> Result<Context> {
-        let (config, database) = match (
-            &self.config_path,
-            Running::find().filter(|_| !self.names_a_database()),
-        ) {
-            (None, Some(dev)) => (dev.config()?, dev.database()?),
-            (Some(path), Some(dev)) => (Config::load(path)?, dev.database()?),
-            (_, None) if !self.names_a_database() => {
-                let remedy = "Set DATABASE_URL, or start `hookledger dev`";
-                return Err(
-                    ConfigError::new(format!("there is no database to read. {remedy}.")).into(),
-                );
-            }
-            (Some(path), None) => (Config::load(path)?, self.database()?),
-            (None, None) => (Config::default(), self.database()?),
+        let dev = self.fallback_dev();
+        if dev.is_none() && !self.names_a_database() {
+            bail!(ConfigError::new(
+                "there is no database to read. Set DATABASE_URL, or start `hookledger dev`."
+            ));
+        }
+
+        let config = match (&self.config_path, &dev) {
+            (Some(path), _) => Config::load(path)?,
+            (None, Some(dev)) => dev.config()?,
+            (None, None) => Config::default(),
         };
+        let database = match &dev {
+            Some(dev) => dev.database()?,
+            None => self.database()?,
+        };
+
         let db = database.pool(COMMAND_CONNECTIONS, Use::General);
         setup::require_schema(&db).await?;
         Ok(Context {
             config: Arc::new(config),
             db,
         })
+    }
+
+    /// The running `dev` whose database a command uses when `DATABASE_URL` is not set.
+    fn fallback_dev(&self) -> Option<Running> {
+        if self.names_a_database() {
+            return None;
+        }
+        Running::find()
     }
 }
 

@@ -1,3 +1,7 @@
+//! `providers`: what each provider and preset can do.
+
+use std::time::Duration;
+
 use anyhow::Result;
 use serde::Serialize;
 
@@ -16,7 +20,7 @@ struct Abilities {
     books: bool,
     /// `api` or `report`.
     reconciles_by: Option<&'static str>,
-    /// Null where the configuration decides.
+    /// This and `signs_time` are null where the configuration decides.
     signs_id: Option<bool>,
     signs_time: Option<bool>,
     tolerance_seconds: Option<u64>,
@@ -25,25 +29,58 @@ struct Abilities {
 
 impl Providers {
     pub fn run(self, env: &Environment) -> Result<()> {
-        env.out
-            .list(&providers::all().map(abilities).collect::<Vec<_>>())
+        let rows: Vec<Abilities> = providers::all().map(Abilities::of).collect();
+        env.out.list(&rows)
     }
 }
 
-fn abilities(provider: &'static dyn Provider) -> Abilities {
-    let profile = provider.profile();
-    let is_fixed = !profile.settings.contains(&"hmac");
-    Abilities {
-        name: provider.name(),
-        books: profile.books,
-        reconciles_by: provider
-            .api()
-            .map(|_| "api")
-            .or(provider.report_reader().map(|_| "report")),
-        signs_id: is_fixed.then_some(profile.signs_id),
-        signs_time: is_fixed.then_some(profile.signs_time),
-        tolerance_seconds: profile.tolerance.map(|tolerance| tolerance.as_secs()),
-        batches: profile.batches,
+impl Abilities {
+    fn of(provider: &'static dyn Provider) -> Self {
+        let profile = provider.profile();
+        let mut abilities = Self {
+            name: provider.name(),
+            books: profile.books,
+            reconciles_by: reconciles_by(provider),
+            signs_id: Some(profile.signs_id),
+            signs_time: Some(profile.signs_time),
+            tolerance_seconds: profile.tolerance.map(|tolerance| tolerance.as_secs()),
+            batches: profile.batches,
+        };
+
+        let scheme_is_configured = profile.settings.contains(&"hmac");
+        if scheme_is_configured {
+            abilities.signs_id = None;
+            abilities.signs_time = None;
+        }
+        abilities
+    }
+
+    fn describe_signing_time(&self) -> String {
+        if self.signs_time == Some(true)
+            && let Some(seconds) = self.tolerance_seconds
+        {
+            let tolerance = humantime::format_duration(Duration::from_secs(seconds));
+            return format!("signed, within {tolerance}");
+        }
+        describe_signed(self.signs_time).to_owned()
+    }
+}
+
+fn reconciles_by(provider: &'static dyn Provider) -> Option<&'static str> {
+    if provider.api().is_some() {
+        Some("api")
+    } else if provider.report_reader().is_some() {
+        Some("report")
+    } else {
+        None
+    }
+}
+
+fn describe_signed(is_signed: Option<bool>) -> &'static str {
+    match is_signed {
+        Some(true) => "signed",
+        Some(false) => "not signed",
+        None => "as configured",
     }
 }
 
@@ -59,29 +96,19 @@ impl Tabular for Abilities {
     const NONE: &str = "";
 
     fn cells(&self) -> Vec<String> {
-        let signed = |is_signed| match is_signed {
-            Some(true) => "signed",
-            Some(false) => "not signed",
-            None => "as configured",
+        let does = if self.books {
+            "books and forwards"
+        } else {
+            "forwards"
         };
-        let window = self
-            .tolerance_seconds
-            .map(|seconds| humantime::format_duration(std::time::Duration::from_secs(seconds)));
+        let batches = if self.batches { "yes" } else { "" };
         vec![
             self.name.to_owned(),
-            if self.books {
-                "books and forwards"
-            } else {
-                "forwards"
-            }
-            .to_owned(),
+            does.to_owned(),
             self.reconciles_by.unwrap_or_default().to_owned(),
-            signed(self.signs_id).to_owned(),
-            match (self.signs_time, window) {
-                (Some(true), Some(window)) => format!("signed, within {window}"),
-                (signs_time, _) => signed(signs_time).to_owned(),
-            },
-            if self.batches { "yes" } else { "" }.to_owned(),
+            describe_signed(self.signs_id).to_owned(),
+            self.describe_signing_time(),
+            batches.to_owned(),
         ]
     }
 }

@@ -1,6 +1,8 @@
+//! `restore`: makes a database that was restored from a backup safe to serve.
+
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, bail};
 use serde::Serialize;
 use serde_json::json;
 
@@ -8,8 +10,9 @@ use super::CheckFailed;
 use super::correction::operator;
 use super::environment::Environment;
 use super::output::{table, time};
+use super::reconcile::progress::ProgressDisplay;
 use super::reconcile::report_options::ReportOptions;
-use super::reconcile::{Display, with_status};
+use super::reconcile::{has_open_mismatches, unwrap_config_error};
 use super::time_zone::TimeZone;
 use crate::config::{Config, ConfigError};
 use crate::db::Use;
@@ -23,8 +26,9 @@ use crate::services::{Context, setup};
 
 /// Make a database that was restored from a backup safe to serve. Run it before the replicas start
 ///
-/// It moves all numbers past the lost ones, and asks the providers about what was lost. Until it has finished, no
-/// message goes out. If it is interrupted, run it again. The status is 1 if a mismatch stays open.
+/// It moves all numbers past the lost ones, and asks the providers about what was lost. Until it
+/// has finished, no message goes out. If it is interrupted, run it again. The status is 1 if a
+/// mismatch stays open.
 #[derive(clap::Args)]
 #[command(after_help = "Example: hookledger restore --file adyen=payment_accounting_report.csv")]
 pub struct Restore {
@@ -33,66 +37,80 @@ pub struct Restore {
     backup_time: Option<TimeArgument>,
     #[command(flatten)]
     time_zone: TimeZone,
-    /// For an endpoint without an API: the report that covers the lost time. Give it for each such file
-    #[arg(long, value_name = "ENDPOINT=CSV", value_parser = endpoint_and_file)]
-    file: Vec<(String, PathBuf)>,
+    /// For an endpoint without an API: the report that covers the lost time. Give it for each such
+    /// file
+    #[arg(long, value_name = "ENDPOINT=CSV", value_parser = parse_endpoint_file)]
+    file: Vec<EndpointFile>,
     #[command(flatten)]
     report_options: ReportOptions,
-    /// Go on without asking about this endpoint. Your app may then hear an older state of its payments as the newest
+    /// Go on without asking about this endpoint. Your app may then hear an older state of its
+    /// payments as the newest
     #[arg(long, value_name = "ENDPOINT")]
     unverified: Vec<String>,
 }
 
+/// The value of one `--file`.
+#[derive(Clone)]
+struct EndpointFile {
+    endpoint: String,
+    path: PathBuf,
+}
+
+fn parse_endpoint_file(text: &str) -> Result<EndpointFile, &'static str> {
+    let Some((endpoint, path)) = text.split_once('=') else {
+        return Err("write the endpoint's name, = and the file's path");
+    };
+    Ok(EndpointFile {
+        endpoint: endpoint.to_owned(),
+        path: path.into(),
+    })
+}
+
 #[derive(Serialize)]
-struct Done {
+struct FinishedRestore {
     #[serde(flatten)]
     restore: restore::Restore,
     accounts: Vec<Report>,
 }
 
-fn endpoint_and_file(text: &str) -> Result<(String, PathBuf), &'static str> {
-    let (endpoint, path) = text
-        .split_once('=')
-        .ok_or("write the endpoint's name, = and the file's path")?;
-    Ok((endpoint.to_owned(), path.into()))
-}
-
 impl Restore {
     pub async fn run(mut self, env: &Environment) -> Result<()> {
-        // A backup can be of an earlier release.
-        setup::prepare(&env.any_database()?.pool(1, Use::General), true).await?;
+        migrate(env).await?;
         let context = env.connect().await?;
+
         self.time_zone
             .resolve_span(&context, self.backup_time.as_mut(), None)
             .await?;
-        let plan = restore::plan(&context, self.backup_time.as_ref().map(|time| time.at)).await?;
-        self.check(&context.config, &plan)?;
+        let backup_time = self.backup_time.as_ref().map(|time| time.at);
+        let plan = restore::plan(&context, backup_time).await?;
+
+        // Before the restore begins, so that a refusal leaves nothing half done.
+        self.check_arguments(&context.config, &plan)?;
+        self.check_every_endpoint_is_covered(&context.config, &plan)?;
 
         let begun = restore::begin(&context.db, &plan).await?;
         setup::register(&context).await?;
-        let details = json!({ "action": "restore", "since": begun.since, "unverified": self.unverified.join(", ") });
-        let summary =
-            |done: &Done| format!("{} compared", count(done.accounts.len() as u64, "account"));
+        let details = json!({
+            "action": "restore",
+            "since": begun.since,
+            "unverified": self.unverified.join(", "),
+        });
         let work = Box::pin(self.carry_out(&context, &begun));
-        let done = recorded(&context, &operator(None), &details, work, summary).await?;
+        let finished = recorded(&context, &operator(None), &details, work, summarize).await?;
 
-        env.out.show(&done, describe)?;
-        if done
-            .accounts
-            .iter()
-            .any(|account| account.open_mismatches > 0)
-        {
+        env.out.show(&finished, describe)?;
+        if has_open_mismatches(&finished.accounts) {
             eprintln!(
-                "\nSome differences remain. See `hookledger mismatches list` before you start the replicas: \
-                 a forged event that was discarded after the backup is back, and has to be discarded again."
+                "\nSome differences remain. See `hookledger mismatches list` before you start the \
+                 replicas: a forged event that was discarded after the backup is back, and has to \
+                 be discarded again."
             );
-            return Err(CheckFailed.into());
+            bail!(CheckFailed);
         }
         Ok(())
     }
 
-    /// Before anything is changed.
-    fn check(&self, config: &Config, plan: &Plan) -> Result<(), ConfigError> {
+    fn check_arguments(&self, config: &Config, plan: &Plan) -> Result<(), ConfigError> {
         if config.endpoints.is_empty() {
             return Err(ConfigError::new(
                 "pass the service's --config, so that the providers can be asked.",
@@ -100,85 +118,136 @@ impl Restore {
         }
         if plan.looks_whole && self.backup_time.is_none() {
             return Err(ConfigError::new(
-                "replicas are running, and nothing shows that this database was restored. If it was, stop them, and give --backup-time.",
+                "replicas are running, and nothing shows that this database was restored. \
+                 If it was, stop them, and give --backup-time.",
             ));
         }
         config.check_api_keys()?;
-        for (name, _) in &self.file {
-            if config.endpoint(name)?.provider.report_reader().is_none() {
+
+        for file in &self.file {
+            let endpoint = config.endpoint(&file.endpoint)?;
+            if endpoint.provider.report_reader().is_none() {
                 return Err(ConfigError::new(format!(
-                    "the provider of {name} has no report. Give it an `api`."
+                    "the provider of {} has no report. Give it an `api`.",
+                    file.endpoint
                 )));
             }
         }
-        for name in self
-            .unverified
-            .iter()
-            .filter(|name| !plan.cannot_ask.contains(*name))
-        {
-            config.endpoint(name)?;
-        }
 
-        let open = plan
-            .cannot_ask
-            .iter()
-            .filter(|name| !self.unverified.contains(name) && !self.has_file_for(config, name));
-        let remedies: Vec<String> = open
-            .map(|name| format!("\n  {name}: {}", remedy(config, name)))
-            .collect();
+        // `--unverified` names an endpoint of the configuration, or one that only the plan knows.
+        for name in &self.unverified {
+            if !plan.cannot_ask.contains(name) {
+                config.endpoint(name)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// An endpoint whose provider cannot be asked needs `--file` or `--unverified`.
+    fn check_every_endpoint_is_covered(
+        &self,
+        config: &Config,
+        plan: &Plan,
+    ) -> Result<(), ConfigError> {
+        let mut remedies = String::new();
+        for name in &plan.cannot_ask {
+            let is_covered = self.unverified.contains(name) || self.has_file_for(config, name);
+            if !is_covered {
+                remedies += &format!("\n  {name}: {}", remedy(config, name));
+            }
+        }
         if remedies.is_empty() {
             return Ok(());
         }
+
+        let since = time(plan.loss.since);
         Err(ConfigError::new(format!(
-            "nothing can show what these endpoints lost since {}:{}\n\
-             With --unverified ENDPOINT it goes on without, and a refunded order may then be shipped.",
-            time(plan.loss.since),
-            remedies.concat()
+            "nothing can show what these endpoints lost since {since}:{remedies}\n\
+             With --unverified ENDPOINT it goes on without, \
+             and a refunded order may then be shipped."
         )))
     }
 
     /// A report covers all endpoints of its account.
-    fn has_file_for(&self, config: &Config, name: &str) -> bool {
-        let account_of = |name: &str| config.endpoints.get(name).map(|endpoint| &endpoint.account);
+    fn has_file_for(&self, config: &Config, endpoint: &str) -> bool {
+        let account_of = |name: &str| config.endpoints.get(name).map(|found| &found.account);
         self.file
             .iter()
-            .any(|(given, _)| account_of(given) == account_of(name))
+            .any(|file| account_of(&file.endpoint) == account_of(endpoint))
     }
 
-    async fn carry_out(&self, context: &Context, begun: &restore::Restore) -> Result<Done> {
+    async fn carry_out(
+        &self,
+        context: &Context,
+        begun: &restore::Restore,
+    ) -> Result<FinishedRestore> {
         restore::book_queue(context).await?;
 
-        let mut accounts = Vec::new();
-        for (name, path) in &self.file {
-            let file = self.report_options.for_file(path.clone());
-            let read =
-                restore::read_report(context, begun, context.config.endpoint(name)?, &file).await;
-            accounts.extend(read.map_err(with_status)?);
-        }
+        let mut accounts = self.read_reports(context, begun).await?;
+        accounts.extend(self.ask_providers(context, begun).await?);
 
-        let display = Display::new();
+        let Some(restore) = restore::finish(context, begun, &self.unverified).await? else {
+            bail!("another restore has taken over");
+        };
+        Ok(FinishedRestore { restore, accounts })
+    }
+
+    async fn read_reports(
+        &self,
+        context: &Context,
+        begun: &restore::Restore,
+    ) -> Result<Vec<Report>> {
+        let mut accounts = Vec::new();
+        for given in &self.file {
+            let endpoint = context.config.endpoint(&given.endpoint)?;
+            let file = self.report_options.for_file(given.path.clone());
+            let reports = restore::read_report(context, begun, endpoint, &file)
+                .await
+                .map_err(unwrap_config_error)?;
+            accounts.extend(reports);
+        }
+        Ok(accounts)
+    }
+
+    async fn ask_providers(
+        &self,
+        context: &Context,
+        begun: &restore::Restore,
+    ) -> Result<Vec<Report>> {
+        let display = ProgressDisplay::start();
         let on_progress = |account: &Account, progress: &Progress| display.show(account, progress);
+
+        let mut accounts = Vec::new();
         for endpoint in begun.endpoints_to_ask(&context.config) {
             let name = &endpoint.name;
             if self.unverified.contains(name) {
                 continue;
             }
-            let asked = restore::ask_provider(context, begun, endpoint, &on_progress).await;
-            let remedy = "Mend the cause and run this again, or go on with --unverified";
-            accounts.extend(asked.with_context(|| {
-                format!("messages wait, since {name} is not verified. {remedy} {name}")
-            })?);
-        }
-        display.finish();
 
-        let finished = restore::finish(context, begun, &self.unverified).await?;
-        Ok(Done {
-            restore: finished.context("another restore has taken over")?,
-            accounts,
-        })
+            let asked = restore::ask_provider(context, begun, endpoint, &on_progress).await;
+            let reports = asked.with_context(|| {
+                format!(
+                    "messages wait, since {name} is not verified. \
+                     Mend the cause and run this again, or go on with --unverified {name}"
+                )
+            })?;
+            accounts.extend(reports);
+        }
+
+        display.finish();
+        Ok(accounts)
     }
 }
 
+/// A backup can be of an earlier release.
+async fn migrate(env: &Environment) -> Result<()> {
+    let db = env.any_database()?.pool(1, Use::General);
+    let may_migrate = true;
+    setup::prepare(&db, may_migrate).await?;
+    Ok(())
+}
+
+/// What would let a restore learn what this endpoint has lost.
 fn remedy(config: &Config, name: &str) -> String {
     match config.endpoints.get(name) {
         None => "it was in use, and this configuration lacks it. Add it".to_owned(),
@@ -189,30 +258,42 @@ fn remedy(config: &Config, name: &str) -> String {
     }
 }
 
-/// What to do in books that have taken in an export.
+/// Advice for someone whose books have taken in an export of transfers that the restore has lost.
 pub fn lost_transfers(restore: &restore::Restore) -> String {
+    let last_kept = restore.last_transfer_id;
+    let first_new = restore.first_new_number;
     format!(
-        "If your books hold transfers with an id above {0} and below {1}, remove them. Then import all that are above {0}.",
-        restore.last_transfer_id, restore.first_new_number
+        "If your books hold transfers with an id above {last_kept} and below {first_new}, \
+         remove them. Then import all that are above {last_kept}."
     )
 }
 
-fn describe(Done { restore, accounts }: &Done) -> String {
-    let mut parts = Vec::new();
-    if !accounts.is_empty() {
-        parts.push(table(accounts));
+/// What the record of operators' actions says of the restore.
+fn summarize(finished: &FinishedRestore) -> String {
+    let accounts = count(finished.accounts.len() as u64, "account");
+    format!("{accounts} compared")
+}
+
+fn describe(finished: &FinishedRestore) -> String {
+    let restore = &finished.restore;
+    let mut paragraphs = Vec::new();
+
+    if !finished.accounts.is_empty() {
+        paragraphs.push(table(&finished.accounts));
     }
-    parts.push(format!(
-        "Done: the providers were asked from {} on, and all numbers go on from {}. Start the replicas.",
+    paragraphs.push(format!(
+        "Done: the providers were asked from {} on, and all numbers go on from {}. \
+         Start the replicas.",
         time(restore.since),
         restore.first_new_number
     ));
     if !restore.unverified.is_empty() {
-        parts.push(format!(
+        paragraphs.push(format!(
             "Not verified, so an older state can still go out as the newest: {}.",
             restore.unverified.join(", ")
         ));
     }
-    parts.push(lost_transfers(restore));
-    parts.join("\n\n")
+    paragraphs.push(lost_transfers(restore));
+
+    paragraphs.join("\n\n")
 }

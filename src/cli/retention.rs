@@ -1,4 +1,6 @@
-use anyhow::Result;
+//! `prune` and `erase`: the commands that remove stored bodies.
+
+use anyhow::{Result, bail};
 
 use super::correction::Reasoned;
 use super::environment::Environment;
@@ -44,49 +46,46 @@ impl Prune {
     pub async fn run(self, env: &Environment) -> Result<()> {
         let context = env.connect().await?;
         if context.config.endpoints.is_empty() {
-            return Err(ConfigError::new(
-                "pass the service's --config, so that its retention applies and not the default.",
-            )
-            .into());
+            bail!(ConfigError::new(
+                "pass the service's --config, so that its retention applies and not the default."
+            ));
         }
-        self.consent
-            .perform(&context, env.out, Action::Prune {})
-            .await
+
+        let action = Action::Prune {};
+        self.consent.perform(&context, env.out, action).await
     }
 }
 
 impl Erase {
     pub async fn run(self, env: &Environment) -> Result<()> {
         let context = env.connect().await?;
-        let action = match self.payment {
-            Some(id) => erase_payment(&context, id, self.scope).await?,
-            None => Action::EraseEvent {
-                event: events::find(&context, &self.event.unwrap_or_default(), &self.scope)
-                    .await?
-                    .id,
-            },
+        let action = if let Some(id) = self.payment {
+            erase_payment_action(&context, id, self.scope).await?
+        } else {
+            let id = self.event.expect("clap requires it without --payment");
+            let event = events::find(&context, &id, &self.scope).await?;
+            Action::EraseEvent { event: event.id }
         };
+
         self.consent.perform(&context, env.out, action).await
     }
 }
 
-/// A payment that was discarded, or never booked, has no row, but its bodies are still there.
-async fn erase_payment(context: &Context, id: String, scope: Scope) -> Result<Action> {
+async fn erase_payment_action(context: &Context, id: String, scope: Scope) -> Result<Action> {
     let found = context.find_payments(&id, &scope).await?;
+
+    // A payment that was discarded, or never booked, has no row, but its bodies are still there.
     if found.is_empty() {
-        let Scope {
-            provider,
-            account,
-            mode,
-        } = scope;
         return Ok(Action::ErasePaymentById {
             payment_id: id,
-            provider,
-            account,
-            mode,
+            provider: scope.provider,
+            account: scope.account,
+            mode: scope.mode,
         });
     }
+
+    let payment = the_one(found, "payment", &id)?;
     Ok(Action::ErasePayment {
-        payment: the_one(found, "payment", &id)?.id,
+        payment: payment.id,
     })
 }

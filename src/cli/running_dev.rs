@@ -13,8 +13,9 @@ use crate::config::{Config, ConfigError};
 use crate::db::Database;
 use crate::testkit::sandbox;
 
-const FILE: &str = "running.json";
+const FILE_NAME: &str = "running.json";
 
+/// What a running `dev` writes to its file.
 #[derive(Serialize, Deserialize)]
 pub struct Running {
     pub config: PathBuf,
@@ -24,7 +25,8 @@ pub struct Running {
     pub test_provider: SocketAddr,
 }
 
-/// The lock on the file. It ends with the process, however that dies, so a stale file misleads nobody.
+/// The lock that `dev` holds on its file. It ends with the process, however that dies, so a stale
+/// file misleads nobody.
 pub struct Presence(File);
 
 /// Opens a file that only its owner can read.
@@ -38,43 +40,56 @@ pub fn private_file(path: &Path) -> std::io::Result<File> {
 }
 
 impl Presence {
+    /// Locks and empties the file in `folder`. Only one `dev` can.
     pub fn claim(folder: &Path) -> Result<Self> {
-        let file = private_file(&folder.join(FILE))?;
+        let file = private_file(&folder.join(FILE_NAME))?;
         if file.try_lock().is_err() {
             bail!(
-                "`hookledger dev` is already running. Stop it, or set HOOKLEDGER_DEV_DIR to run a second one"
+                "`hookledger dev` is already running. \
+                 Stop it, or set HOOKLEDGER_DEV_DIR to run a second one"
             );
         }
+
         file.set_len(0)?;
         Ok(Self(file))
     }
 
     pub fn publish(&mut self, running: &Running) -> Result<()> {
-        Ok(self.0.write_all(&serde_json::to_vec(running)?)?)
+        let json = serde_json::to_vec(running)?;
+        self.0.write_all(&json)?;
+        Ok(())
     }
 }
 
 impl Running {
+    /// Returns `None` unless a `dev` is running and has finished starting.
     pub fn find() -> Option<Self> {
-        let file = File::open(sandbox::state_dir().ok()?.join(FILE)).ok()?;
-        matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock))
-            .then(|| serde_json::from_reader(file).ok())?
+        let folder = sandbox::state_dir().ok()?;
+        let file = File::open(folder.join(FILE_NAME)).ok()?;
+
+        let is_locked = matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock));
+        if !is_locked {
+            return None;
+        }
+        serde_json::from_reader(file).ok()
     }
 
+    /// Whether `dev` runs with this configuration file.
     pub fn uses(&self, config: &Path) -> bool {
         config.canonicalize().is_ok_and(|path| path == self.config)
     }
 
-    /// Its configuration, with the ports that it really got.
+    /// The configuration of `dev`, with the ports that it really got.
     pub fn config(&self) -> Result<Config, ConfigError> {
         let mut config = Config::load(&self.config)?;
-        (config.server.listen, config.admin.listen) = (self.listen, self.admin);
+        config.server.listen = self.listen;
+        config.admin.listen = self.admin;
         config.move_test_provider(self.test_provider.port());
         Ok(config)
     }
 
     pub fn database(&self) -> Result<Database, ConfigError> {
         Database::from_url(&self.database_url)
-            .map_err(|problem| ConfigError::new(format!("{FILE} {problem}")))
+            .map_err(|problem| ConfigError::new(format!("{FILE_NAME} {problem}")))
     }
 }

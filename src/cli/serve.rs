@@ -1,4 +1,7 @@
-use anyhow::Result;
+//! `serve` and `migrate`.
+
+use anyhow::{Result, bail};
+use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::environment::Environment;
@@ -28,56 +31,69 @@ pub struct Migrate {}
 
 impl Serve {
     pub async fn run(self, env: &Environment) -> Result<()> {
-        let missing = "there is no configuration. Pass --config FILE or set HOOKLEDGER_CONFIG.";
-        let config = Config::load(
-            env.config_path
-                .as_deref()
-                .ok_or_else(|| ConfigError::new(missing))?,
-        )?;
-        let loaded = Loaded::new(config, self.role)?;
-        let config = loaded.config.clone();
-        if config.endpoints.is_empty() && self.role.takes_webhooks() {
-            return Err(ConfigError::new(
-                "the configuration has no endpoint. Add an [endpoints.NAME] section.",
-            )
-            .into());
-        }
-        if config.endpoints.is_empty() {
-            tracing::warn!("the configuration has no endpoint, so this worker books nothing");
-        }
+        let loaded = self.load_config(env)?;
         let database = env.database()?;
-        let (mut signals, hangups) = (StopSignals::listen()?, signal(SignalKind::hangup())?);
-        let setup = database.pool(1, Use::General);
+
+        let mut stop_signals = StopSignals::listen()?;
+        // From here on, so that a SIGHUP during a migration does not end the process.
+        let hangups = signal(SignalKind::hangup())?;
+
+        let setup_db = database.pool(1, Use::General);
+        let may_migrate = !self.no_migrate;
         tokio::select! {
-            prepared = setup::prepare(&setup, !self.no_migrate) => prepared?,
-            () = signals.next() => return Ok(()),
+            prepared = setup::prepare(&setup_db, may_migrate) => prepared?,
+            () = stop_signals.next() => return Ok(()),
         };
-        drop(setup);
+        drop(setup_db);
 
         let ports = Ports {
-            public: bind(config.server.listen, "server")?,
-            admin: bind(config.admin.listen, "admin")?,
+            public: bind(loaded.config.server.listen, "server")?,
+            admin: bind(loaded.config.admin.listen, "admin")?,
         };
         let service = Service::start(loaded, &database, self.role, ports).await?;
-        service.reloader.reload_on(hangups, &service.supervisor);
-        signals.next().await;
+        service.reload_on(hangups);
+
+        stop_signals.next().await;
         service.drain().await;
         Ok(())
+    }
+
+    fn load_config(&self, env: &Environment) -> Result<Loaded> {
+        let Some(path) = &env.config_path else {
+            bail!(ConfigError::new(
+                "there is no configuration. Pass --config FILE or set HOOKLEDGER_CONFIG."
+            ));
+        };
+        let loaded = Loaded::new(Config::load(path)?, self.role)?;
+
+        if loaded.config.endpoints.is_empty() {
+            if self.role.takes_webhooks() {
+                bail!(ConfigError::new(
+                    "the configuration has no endpoint. Add an [endpoints.NAME] section."
+                ));
+            }
+            tracing::warn!("the configuration has no endpoint, so this worker books nothing");
+        }
+        Ok(loaded)
     }
 }
 
 impl Migrate {
     pub async fn run(self, env: &Environment) -> Result<()> {
         // A deployment that migrates first learns of a bad configuration before the schema changes.
-        env.config_path.as_deref().map(Config::load).transpose()?;
-        let applied = setup::prepare(&env.database()?.pool(1, Use::General), true).await?;
-        env.out.show(
-            &serde_json::json!({ "applied": applied }),
-            |_| match applied {
-                0 => "The schema is up to date.".to_owned(),
-                1 => "Applied 1 migration.".to_owned(),
-                _ => format!("Applied {applied} migrations."),
-            },
-        )
+        if let Some(path) = &env.config_path {
+            Config::load(path)?;
+        }
+
+        let db = env.database()?.pool(1, Use::General);
+        let may_migrate = true;
+        let applied = setup::prepare(&db, may_migrate).await?;
+
+        let text = match applied {
+            0 => "The schema is up to date.".to_owned(),
+            1 => "Applied 1 migration.".to_owned(),
+            _ => format!("Applied {applied} migrations."),
+        };
+        env.out.show(&json!({ "applied": applied }), |_| text)
     }
 }

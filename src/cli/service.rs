@@ -13,34 +13,35 @@ use tokio::sync::Notify;
 
 use super::reload::Reloader;
 use crate::config::{Config, LiveConfig, Loaded, Role};
-use crate::db::{Database, Use};
+use crate::db::{Database, Db, Use};
 use crate::http::{Health, admin, server, webhooks};
 use crate::services::group_commit::{Inbox, WRITERS};
 use crate::services::presence::Presence;
 use crate::services::{Context, setup};
 use crate::telemetry::metrics::METRICS;
 use crate::telemetry::traces;
-use crate::workers::{self, Supervisor, USUAL_PATIENCE, WorkerContext};
+use crate::workers::{DEFAULT_HANG_TIMEOUT, Supervisor, WorkerContext, housekeeping};
 
 const GENERAL_CONNECTIONS: usize = 4;
+/// How often intake opens again the connections that it has lost.
 const RESERVE_PERIOD: Duration = Duration::from_secs(1);
-const TRACES_PERIOD: Duration = Duration::from_millis(200);
 
 pub struct Ports {
     pub public: TcpListener,
     pub admin: TcpListener,
 }
 
+/// `section` names the table of the configuration that gave the address, for the error.
 pub fn bind(address: SocketAddr, section: &str) -> Result<TcpListener> {
     server::listen(address)
         .with_context(|| format!("cannot listen on {address} ({section}.listen)"))
 }
 
+/// A running replica.
 pub struct Service {
     pub context: Context,
-
-    pub reloader: Reloader,
-    pub supervisor: Supervisor,
+    supervisor: Supervisor,
+    reloader: Reloader,
     presence: Arc<Presence>,
 }
 
@@ -52,106 +53,71 @@ impl Service {
         role: Role,
         ports: Ports,
     ) -> Result<Self> {
-        // Many systems start with room for only 1024 sockets.
-        _ = getrlimit(Resource::RLIMIT_NOFILE)
-            .and_then(|(_, most)| setrlimit(Resource::RLIMIT_NOFILE, most, most));
+        raise_open_file_limit();
+        let public_address = ports.public.local_addr()?;
+        let admin_address = ports.admin.local_addr()?;
+
         let config = loaded.config.clone();
-        let live = LiveConfig::new(loaded);
-        let supervisor = Supervisor::default();
-        let events_queued = Arc::new(Notify::new());
-        let (listen, admin) = (ports.public.local_addr()?, ports.admin.local_addr()?);
         METRICS.declare(&config);
-        start_traces(&supervisor, &config);
+        traces::start(&config.telemetry);
 
-        let mut inbox = None;
-        if role.takes_webhooks() {
-            inbox = Some(start_intake(&supervisor, database, events_queued.clone()).await?);
-        }
-
-        let reporting = Context {
+        let startup = Startup {
+            supervisor: Supervisor::default(),
             config: config.clone(),
-            db: database.pool(1, Use::General),
-        };
-        let presence = Arc::new(Presence::new(
-            reporting.db.clone(),
-            replica_name(listen),
+            live: LiveConfig::new(loaded),
+            database,
             role,
-        ));
-        setup::register(&reporting).await?;
-        presence.announce(config.summary()).await?;
-        workers::housekeeping::start_reporting(&supervisor, reporting, presence.clone());
-
-        let crew = role
-            .works()
-            .then(|| WorkerContext::new(supervisor.clone(), live.clone(), database, events_queued));
-        crew.iter().for_each(WorkerContext::start_loops);
-
-        let context = Context {
-            config: config.clone(),
-            db: database.pool(GENERAL_CONNECTIONS, Use::General),
+            events_queued: Arc::default(),
         };
-        let health = Health::new(
-            database.pool(1, Use::General),
-            inbox.clone(),
-            supervisor.stop.clone(),
-        );
-        let mut public_routes = health.routes();
-        if let Some(inbox) = inbox {
-            public_routes = public_routes.merge(webhooks::routes(
-                live.clone(),
-                inbox,
-                database.pool(1, Use::General),
-            ));
-        }
-        let admin_routes = admin::routes(
-            live.clone(),
-            context.db.clone(),
-            database.pool(1, Use::General),
-        );
-        start_port(
-            &supervisor,
-            "public port",
-            ports.public,
-            public_routes,
-            &config,
-        );
-        start_port(
-            &supervisor,
-            "admin port",
-            ports.admin,
-            health.routes().merge(admin_routes),
-            &config,
-        );
+        let inbox = startup.start_intake().await?;
+        let presence = startup.join_fleet(public_address).await?;
+        let workers = startup.start_workers();
+        let db = database.pool(GENERAL_CONNECTIONS, Use::General);
+        startup.serve_ports(ports, inbox, db.clone());
 
-        tracing::info!(%listen, %admin, ?role, version = env!("CARGO_PKG_VERSION"), "listening");
+        tracing::info!(
+            listen = %public_address,
+            admin = %admin_address,
+            ?role,
+            version = env!("CARGO_PKG_VERSION"),
+            "listening"
+        );
         let reloader = Reloader {
-            live,
+            live: startup.live,
             role,
-            db: context.db.clone(),
+            db: db.clone(),
             presence: presence.clone(),
-            crew,
+            workers,
         };
         Ok(Self {
-            context,
+            context: Context { config, db },
+            supervisor: startup.supervisor,
             reloader,
-            supervisor,
             presence,
         })
     }
 
-    /// Stops accepting, and lets requests and batches finish. What is cut off was never acknowledged, or
-    /// rolls back.
+    /// From now on, each of these signals makes the service read its configuration again.
+    pub fn reload_on(&self, hangups: Signal) {
+        self.reloader.start(hangups, &self.supervisor);
+    }
+
+    /// Stops accepting, and lets requests and batches finish. What is cut off was never
+    /// acknowledged, or rolls back.
     pub async fn drain(self) {
         tracing::info!("draining");
-        let Supervisor { stop, tasks } = &self.supervisor;
-        stop.cancel();
+        let tasks = &self.supervisor.tasks;
+        self.supervisor.stop.cancel();
         tasks.close();
+
         let finish = async {
             tasks.wait().await;
-            // If this fails, the others see the connection end.
+            // If this fails, the other replicas see the connection end.
             _ = self.presence.leave().await;
+            traces::shut_down().await;
         };
-        match tokio::time::timeout(self.context.config.server.shutdown_timeout, finish).await {
+        let timeout = self.context.config.server.shutdown_timeout;
+        match tokio::time::timeout(timeout, finish).await {
             Ok(()) => tracing::info!("stopped"),
             Err(_) => tracing::warn!(
                 unfinished = tasks.len(),
@@ -161,80 +127,146 @@ impl Service {
     }
 }
 
-/// Its connections are opened before any other, and kept open, so that a limit on connections hits the others.
-async fn start_intake(
-    supervisor: &Supervisor,
-    database: &Database,
+/// What the steps of starting a service share.
+struct Startup<'a> {
+    supervisor: Supervisor,
+    config: Arc<Config>,
+    live: LiveConfig,
+    database: &'a Database,
+    role: Role,
+    /// Intake wakes the workers with this.
     events_queued: Arc<Notify>,
-) -> Result<Inbox> {
-    let db = database.pool(WRITERS, Use::Hot);
-    db.reserve().await?;
+}
 
-    let (inbox, writer) = Inbox::new(db.clone(), events_queued);
-    for number in 1..=WRITERS {
-        let writer = writer.clone();
-        supervisor.spawn(&format!("store {number}"), USUAL_PATIENCE, move |pulse| {
-            writer.clone().run(pulse)
+impl Startup<'_> {
+    /// Returns `None` in a role that takes no webhooks.
+    ///
+    /// Intake opens its connections before any other, and keeps them open, so that the database's
+    /// limit on connections hits the others.
+    async fn start_intake(&self) -> Result<Option<Inbox>> {
+        if !self.role.takes_webhooks() {
+            return Ok(None);
+        }
+        let db = self.database.pool(WRITERS, Use::Hot);
+        db.reserve().await?;
+
+        let supervisor = &self.supervisor;
+        let (inbox, writer) = Inbox::new(db.clone(), self.events_queued.clone());
+        for number in 1..=WRITERS {
+            let name = format!("store {number}");
+            let writer = writer.clone();
+            supervisor.spawn(&name, DEFAULT_HANG_TIMEOUT, move |pulse| {
+                writer.clone().run(pulse)
+            });
+        }
+        supervisor.every("reserve connections", RESERVE_PERIOD, move || {
+            let db = db.clone();
+            async move { db.reserve().await }
+        });
+        Ok(Some(inbox))
+    }
+
+    /// Makes this replica and its configuration known to the others, and starts its heartbeat.
+    async fn join_fleet(&self, public_address: SocketAddr) -> Result<Arc<Presence>> {
+        let context = Context {
+            config: self.config.clone(),
+            db: self.single_connection(),
+        };
+        let name = replica_name(public_address);
+        let presence = Arc::new(Presence::new(context.db.clone(), name, self.role));
+
+        setup::register(&context).await?;
+        presence.announce(self.config.summary()).await?;
+        housekeeping::start_reporting(&self.supervisor, context, presence.clone());
+        Ok(presence)
+    }
+
+    /// Returns `None` in a role that only takes webhooks.
+    fn start_workers(&self) -> Option<WorkerContext> {
+        if !self.role.works() {
+            return None;
+        }
+
+        let workers = WorkerContext::new(
+            self.supervisor.clone(),
+            self.live.clone(),
+            self.database,
+            self.events_queued.clone(),
+        );
+        workers.start_loops();
+        Some(workers)
+    }
+
+    fn serve_ports(&self, ports: Ports, inbox: Option<Inbox>, admin_db: Db) {
+        let stopping = self.supervisor.stop.clone();
+        let health = Health::new(self.single_connection(), inbox.clone(), stopping);
+
+        let mut public_routes = health.routes();
+        if let Some(inbox) = inbox {
+            let webhooks = webhooks::routes(self.live.clone(), inbox, self.single_connection());
+            public_routes = public_routes.merge(webhooks);
+        }
+        let admin = admin::routes(self.live.clone(), admin_db, self.single_connection());
+        let admin_routes = health.routes().merge(admin);
+
+        self.serve_port("public port", ports.public, public_routes);
+        self.serve_port("admin port", ports.admin, admin_routes);
+    }
+
+    fn serve_port(&self, name: &str, listener: TcpListener, routes: Router) {
+        let listener = Arc::new(listener);
+        let limits = self.config.server.clone();
+        let Supervisor { stop, tasks } = self.supervisor.clone();
+
+        self.supervisor.spawn(name, DEFAULT_HANG_TIMEOUT, move |_| {
+            server::serve(
+                listener.clone(),
+                routes.clone(),
+                limits.clone(),
+                stop.clone(),
+                tasks.clone(),
+            )
         });
     }
-    supervisor.every("reserve connections", RESERVE_PERIOD, move || {
-        let db = db.clone();
-        async move { db.reserve().await }
-    });
-    Ok(inbox)
+
+    /// A new pool of one connection.
+    fn single_connection(&self) -> Db {
+        self.database.pool(1, Use::General)
+    }
 }
 
-fn start_port(
-    supervisor: &Supervisor,
-    name: &str,
-    listener: TcpListener,
-    routes: Router,
-    config: &Config,
-) {
-    let (listener, limits) = (Arc::new(listener), config.server.clone());
-    let Supervisor { stop, tasks } = supervisor.clone();
-    supervisor.spawn(name, USUAL_PATIENCE, move |_| {
-        server::serve(
-            listener.clone(),
-            routes.clone(),
-            limits.clone(),
-            stop.clone(),
-            tasks.clone(),
-        )
-    });
+/// Many systems start a process with room for only 1024 sockets.
+fn raise_open_file_limit() {
+    if let Ok((_, hard_limit)) = getrlimit(Resource::RLIMIT_NOFILE) {
+        _ = setrlimit(Resource::RLIMIT_NOFILE, hard_limit, hard_limit);
+    }
 }
 
-fn start_traces(supervisor: &Supervisor, config: &Config) {
-    let Some(collector) = &config.telemetry.otlp_endpoint else {
-        return;
-    };
-    let exporter = traces::Exporter::new(collector.0.clone());
-    supervisor.every("send traces", TRACES_PERIOD, move || {
-        let exporter = exporter.clone();
-        async move { exporter.send_queued().await }
-    });
-}
-
-fn replica_name(listen: SocketAddr) -> String {
+fn replica_name(public_address: SocketAddr) -> String {
     let host = nix::unistd::gethostname().unwrap_or_default();
-    format!("{}:{}", host.to_string_lossy(), listen.port())
+    format!("{}:{}", host.to_string_lossy(), public_address.port())
 }
 
-pub struct StopSignals([Signal; 2]);
+/// SIGTERM and SIGINT.
+pub struct StopSignals {
+    terminate: Signal,
+    interrupt: Signal,
+}
 
 impl StopSignals {
+    /// From now on, these signals no longer end the process by themselves.
     pub fn listen() -> Result<Self> {
-        Ok(Self([
-            signal(SignalKind::terminate())?,
-            signal(SignalKind::interrupt())?,
-        ]))
+        Ok(Self {
+            terminate: signal(SignalKind::terminate())?,
+            interrupt: signal(SignalKind::interrupt())?,
+        })
     }
 
+    /// Waits for either signal.
     pub async fn next(&mut self) {
-        let [terminate, interrupt] = &mut self.0;
         tokio::select! {
-            _ = terminate.recv() => {}
-            _ = interrupt.recv() => {}
+            _ = self.terminate.recv() => {}
+            _ = self.interrupt.recv() => {}
         }
     }
 }

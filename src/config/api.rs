@@ -1,4 +1,4 @@
-//! An endpoint's access to its provider's read API.
+//! An endpoint's `api` table: its access to its provider's read API.
 
 use std::num::NonZeroU32;
 use std::sync::Arc;
@@ -7,14 +7,17 @@ use std::time::Duration;
 use serde::Deserialize;
 use url::Url;
 
-use super::secrets::{SecretSource, one_word};
-use super::values::{HttpUrl, Span, SpanOrOff};
+use super::secrets::{SecretSource, check_one_word};
+use super::values::{DurationOrOff, HttpUrl, PositiveDuration};
 use super::{Config, ConfigError};
 use crate::domain::account::{Account, Mode};
 use crate::domain::secret::Secret;
 use crate::providers::api::{ReadApi, TokenCache};
 use crate::providers::endpoint::Endpoint;
 
+const DEFAULT_RECONCILE_EVERY: Duration = Duration::from_hours(6);
+
+/// The table as it is written.
 #[derive(Deserialize)]
 #[serde(
     deny_unknown_fields,
@@ -24,14 +27,15 @@ pub struct ApiSection {
     key: SecretSource,
     base_url: Option<HttpUrl>,
     proxy: Option<HttpUrl>,
-    timeout: Option<Span>,
+    timeout: Option<PositiveDuration>,
     rate: Option<NonZeroU32>,
     monthly_reads: Option<NonZeroU32>,
-    reconcile_every: Option<SpanOrOff>,
+    reconcile_every: Option<DurationOrOff>,
     #[serde(default)]
     test_provider: bool,
 }
 
+/// The table with the provider's defaults filled in.
 pub struct Api {
     pub provider: &'static dyn ReadApi,
     pub base_url: Url,
@@ -42,80 +46,94 @@ pub struct Api {
     pub monthly_reads: Option<NonZeroU32>,
     pub reconcile_every: Option<Duration>,
     pub token: TokenCache,
-    /// `dev` serves it, and `send` tells it what it plays.
+    /// The API is the test provider's, which `dev` serves and `send` tells of its payments.
     test_provider: bool,
     key: SecretSource,
 }
 
 impl Api {
+    fn new(section: ApiSection, provider: &'static dyn ReadApi, mode: Mode) -> Self {
+        let defaults = provider.defaults(mode);
+        let default_rate = NonZeroU32::new(defaults.rate).expect("not zero");
+        let base_url = match section.base_url {
+            Some(HttpUrl(url)) => url,
+            None => defaults.base_url.parse().expect("a valid URL"),
+        };
+        let reconcile_every = match section.reconcile_every {
+            Some(DurationOrOff(period)) => period,
+            None => Some(DEFAULT_RECONCILE_EVERY),
+        };
+
+        Self {
+            provider,
+            base_url,
+            proxy: section.proxy.map(|proxy| proxy.0),
+            timeout: section
+                .timeout
+                .map_or(defaults.timeout, |timeout| timeout.0),
+            rate: section.rate.unwrap_or(default_rate),
+            monthly_reads: section.monthly_reads,
+            reconcile_every,
+            token: TokenCache::default(),
+            test_provider: section.test_provider,
+            key: section.key,
+        }
+    }
+
     pub(super) fn key_location(&self) -> String {
         self.key.location()
     }
-}
 
-impl ApiSection {
-    /// An error names the key within the section, if it is about one.
-    pub fn check(self, endpoint: &Endpoint) -> Result<Api, (Option<&'static str>, &'static str)> {
-        let provider = endpoint.provider.api().ok_or((
-            None,
-            "is of no use, as this provider has no read API. Remove it",
-        ))?;
-        let defaults = provider.defaults(endpoint.account.mode);
-        let base_url = self.base_url.map_or_else(
-            || defaults.base_url.parse().expect("a valid URL"),
-            |url| url.0,
-        );
-        let stays_on_this_machine = is_loopback(&base_url) && self.proxy.is_none();
-        if base_url.scheme() == "http"
-            && endpoint.account.mode == Mode::Live
-            && !stays_on_this_machine
-        {
-            return Err((
-                Some("base_url"),
-                "would send a live key unencrypted. Use https",
-            ));
+    fn is_on_loopback(&self) -> bool {
+        match self.base_url.host() {
+            Some(url::Host::Ipv4(ip)) => ip.is_loopback(),
+            Some(url::Host::Ipv6(ip)) => ip.is_loopback(),
+            _ => self.base_url.host_str() == Some("localhost"),
         }
-        if self.test_provider && !(endpoint.account.mode == Mode::Test && is_loopback(&base_url)) {
-            return Err((
-                Some("test_provider"),
-                "needs mode = \"test\" and a base_url on 127.0.0.1",
-            ));
-        }
-        Ok(Api {
-            provider,
-            base_url,
-            proxy: self.proxy.map(|url| url.0),
-            timeout: self.timeout.map_or(defaults.timeout, |span| span.0),
-            rate: self
-                .rate
-                .unwrap_or(NonZeroU32::new(defaults.rate).expect("not zero")),
-            monthly_reads: self.monthly_reads,
-            reconcile_every: self
-                .reconcile_every
-                .map_or(Some(Duration::from_secs(6 * 3600)), |every| every.0),
-            token: TokenCache::default(),
-            test_provider: self.test_provider,
-            key: self.key,
-        })
     }
-}
 
-fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(url::Host::Ipv4(ip)) => ip.is_loopback(),
-        Some(url::Host::Ipv6(ip)) => ip.is_loopback(),
-        _ => url.host_str() == Some("localhost"),
+    /// Whether requests would leave this machine unencrypted.
+    fn exposes_its_key(&self) -> bool {
+        let stays_on_this_machine = self.is_on_loopback() && self.proxy.is_none();
+        self.base_url.scheme() == "http" && !stays_on_this_machine
     }
 }
 
 impl Config {
+    pub(super) fn add_api(
+        &mut self,
+        endpoint: &Endpoint,
+        section: ApiSection,
+    ) -> Result<(), ConfigError> {
+        let Some(provider) = endpoint.provider.api() else {
+            let problem = "is of no use, as this provider has no read API. Remove it";
+            return Err(self.endpoint_error(&endpoint.name, &["api"], problem));
+        };
+        let mode = endpoint.account.mode;
+        let api = Api::new(section, provider, mode);
+
+        if mode == Mode::Live && api.exposes_its_key() {
+            let problem = "would send a live key unencrypted. Use https";
+            return Err(self.endpoint_error(&endpoint.name, &["api", "base_url"], problem));
+        }
+        let can_be_test_provider = mode == Mode::Test && api.is_on_loopback();
+        if api.test_provider && !can_be_test_provider {
+            let problem = "needs mode = \"test\" and a base_url on 127.0.0.1";
+            return Err(self.endpoint_error(&endpoint.name, &["api", "test_provider"], problem));
+        }
+
+        self.apis.insert(endpoint.name.clone(), Arc::new(api));
+        Ok(())
+    }
+
+    /// Each endpoint that has an API, with that API.
     pub fn apis(&self) -> impl Iterator<Item = (&Arc<Endpoint>, &Api)> {
         self.apis
             .iter()
-            .map(|(name, api)| (&self.endpoints[name], &**api))
+            .map(|(name, api)| (&self.endpoints[name], api.as_ref()))
     }
 
-    /// `None` if the endpoint has no API, or no schedule.
+    /// Returns `None` if the endpoint has no API, or no schedule.
     pub fn reconcile_every(&self, endpoint: &str) -> Option<Duration> {
         self.apis.get(endpoint)?.reconcile_every
     }
@@ -123,25 +141,32 @@ impl Config {
     /// An endpoint whose key can read this account or sub-account.
     pub fn endpoint_with_api(&self, account: &Account) -> Option<&Endpoint> {
         self.apis()
-            .map(|(endpoint, _)| &**endpoint)
+            .map(|(endpoint, _)| endpoint.as_ref())
             .find(|endpoint| endpoint.serves(account))
     }
 
     /// The endpoint's API, with its key as it is now.
     pub fn api(&self, endpoint: &Endpoint) -> Result<(&Api, Secret), ConfigError> {
-        let missing = "has no API key. Add api = { key = { env = \"NAME\" } }";
-        let api = self
-            .apis
-            .get(&endpoint.name)
-            .ok_or_else(|| self.document.error(&["endpoints", &endpoint.name], missing))?;
-        let key = api.key.key(self.document.folder(), |key| {
-            one_word(key).and_then(|()| api.provider.check_key(key, endpoint.account.mode))
-        });
-        let key = key.map_err(|problem| {
-            self.document
-                .error(&["endpoints", &endpoint.name, "api", "key"], problem)
-        })?;
+        let Some(api) = self.apis.get(&endpoint.name) else {
+            let problem = "has no API key. Add api = { key = { env = \"NAME\" } }";
+            return Err(self.endpoint_error(&endpoint.name, &[], problem));
+        };
+
+        let check = |key: &str| {
+            check_one_word(key)?;
+            api.provider.check_key(key, endpoint.account.mode)
+        };
+        let path = ["endpoints", &endpoint.name, "api", "key"];
+        let key = self.read_key(&path, &api.key, check)?;
         Ok((api, key.secret))
+    }
+
+    /// Checks that every API key can be read and looks right.
+    pub fn check_api_keys(&self) -> Result<(), ConfigError> {
+        for (endpoint, _) in self.apis() {
+            self.api(endpoint)?;
+        }
+        Ok(())
     }
 
     /// The URL and key of the endpoint's API, if that is the test provider's.
@@ -149,25 +174,21 @@ impl Config {
         &self,
         endpoint: &Endpoint,
     ) -> Result<Option<(Url, Secret)>, ConfigError> {
-        let found = self
-            .apis
-            .get(&endpoint.name)
-            .filter(|api| api.test_provider);
-        found
-            .map(|api| Ok((api.base_url.clone(), self.api(endpoint)?.1)))
-            .transpose()
+        let api = self.apis.get(&endpoint.name);
+        if !api.is_some_and(|api| api.test_provider) {
+            return Ok(None);
+        }
+
+        let (api, key) = self.api(endpoint)?;
+        Ok(Some((api.base_url.clone(), key)))
     }
 
     /// Points the test provider's API at the port that it really got.
     pub fn move_test_provider(&mut self, port: u16) {
-        let apis = self.apis.values_mut().filter_map(Arc::get_mut);
-        for api in apis.filter(|api| api.test_provider) {
-            _ = api.base_url.set_port(Some(port));
+        for api in self.apis.values_mut().filter_map(Arc::get_mut) {
+            if api.test_provider {
+                _ = api.base_url.set_port(Some(port));
+            }
         }
-    }
-
-    pub fn check_api_keys(&self) -> Result<(), ConfigError> {
-        self.apis()
-            .try_for_each(|(endpoint, _)| self.api(endpoint).map(drop))
     }
 }

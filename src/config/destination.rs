@@ -1,4 +1,4 @@
-//! Where messages are pushed to.
+//! A `[destinations.NAME]` section: where messages are pushed to.
 
 use std::num::NonZeroU16;
 use std::path::PathBuf;
@@ -8,17 +8,21 @@ use std::time::Duration;
 use serde::Deserialize;
 use strum::VariantArray;
 
-use super::secrets::SecretSource;
+use super::secrets::{SecretSource, decode_signing_secret};
 use super::values::{self, HttpUrl};
 use super::{Config, ConfigError};
 use crate::domain::account::Mode;
 use crate::domain::message::{PAYMENT_TYPES, Pattern};
 use crate::domain::retry::Schedule;
-use crate::providers::{self, endpoint::Key};
-use crate::sender::standard_webhooks::SigningKey;
+use crate::providers;
+use crate::providers::endpoint::{Endpoint, Key};
 
-/// With its margin, a lease then lasts at most a minute.
-const LONGEST_TIMEOUT: Duration = Duration::from_secs(50);
+/// With its margin, a delivery's lease then lasts at most a minute.
+const MAX_TIMEOUT: Duration = Duration::from_secs(50);
+
+/// A destination of `dev` retries every few seconds, for an hour.
+const DEV_RETRY_WAIT: Duration = Duration::from_secs(3);
+const DEV_RETRIES: usize = 1200;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -30,169 +34,188 @@ pub struct Destination {
     secrets: Vec<SecretSource>,
     events: Option<Vec<Pattern>>,
     pub modes: Option<Vec<Mode>>,
-    #[serde(default = "days_of_retries", deserialize_with = "values::schedule")]
+    #[serde(default = "default_retry", deserialize_with = "values::schedule")]
     pub retry: Schedule,
-    #[serde(default = "timeout", deserialize_with = "values::duration")]
+    #[serde(default = "default_timeout", deserialize_with = "values::duration")]
     pub timeout: Duration,
-    #[serde(default = "concurrency")]
+    #[serde(default = "default_concurrency")]
     pub concurrency: NonZeroU16,
 }
 
-impl Destination {
-    pub fn types(&self) -> Vec<Pattern> {
-        self.events
-            .clone()
-            .unwrap_or_else(|| vec![Pattern("payment.*".into())])
-    }
+/// About three days in all.
+fn default_retry() -> Schedule {
+    Schedule(vec![
+        Duration::from_secs(5),
+        Duration::from_mins(1),
+        Duration::from_mins(30),
+        Duration::from_hours(2),
+        Duration::from_hours(10),
+        Duration::from_hours(24),
+        Duration::from_hours(36),
+    ])
 }
 
-fn days_of_retries() -> Schedule {
-    Schedule(
-        [5, 60, 30 * 60, 2 * 3600, 10 * 3600, 24 * 3600, 36 * 3600]
-            .map(Duration::from_secs)
-            .into(),
-    )
-}
-
-fn timeout() -> Duration {
+fn default_timeout() -> Duration {
     Duration::from_secs(15)
 }
 
-fn concurrency() -> NonZeroU16 {
+fn default_concurrency() -> NonZeroU16 {
     NonZeroU16::new(32).expect("not zero")
 }
 
+impl Destination {
+    /// The patterns of the message types that it takes.
+    pub fn types(&self) -> Vec<Pattern> {
+        match &self.events {
+            Some(patterns) => patterns.clone(),
+            None => vec![Pattern("payment.*".into())],
+        }
+    }
+
+    /// Whether it takes any of the provider's own events that this endpoint forwards.
+    fn takes_events_of(&self, endpoint: &Endpoint) -> bool {
+        if let Some(modes) = &self.modes
+            && !modes.contains(&endpoint.account.mode)
+        {
+            return false;
+        }
+
+        let prefix = format!("{}.", endpoint.provider.name());
+        let patterns = self.types();
+        patterns
+            .iter()
+            .any(|pattern| pattern.can_match_under(&prefix))
+    }
+}
+
 /// A mistyped pattern would otherwise lose messages in silence.
-fn can_match(pattern: &Pattern) -> bool {
-    let text = &pattern.0;
+fn can_match_any_message(pattern: &Pattern) -> bool {
+    let Pattern(text) = pattern;
     if text.contains(|c: char| c.is_whitespace() || c == ',') {
         return false;
     }
-    let matches_type = |known: &&str| match text.split_once('*') {
-        Some((start, _)) => known.starts_with(start),
-        None => known == text,
+
+    let matches_a_payment_type = match text.split_once('*') {
+        Some((prefix, _)) => PAYMENT_TYPES.iter().any(|known| known.starts_with(prefix)),
+        None => PAYMENT_TYPES.contains(&text.as_str()),
     };
-    PAYMENT_TYPES.iter().any(matches_type)
-        || providers::all()
-            .any(|provider| pattern.can_match_under(&format!("{}.", provider.name())))
+    if matches_a_payment_type {
+        return true;
+    }
+
+    providers::all().any(|provider| pattern.can_match_under(&format!("{}.", provider.name())))
 }
 
 impl Config {
     pub(super) fn add_destination(
         &mut self,
         name: String,
-        destination: Destination,
+        mut destination: Destination,
     ) -> Result<(), ConfigError> {
-        let problem = match &destination {
-            Destination { secrets, .. } if secrets.is_empty() => Some((
+        destination.name = name.clone();
+        self.check_destination(&destination)?;
+        self.destinations.insert(name, Arc::new(destination));
+        Ok(())
+    }
+
+    fn check_destination(&self, destination: &Destination) -> Result<(), ConfigError> {
+        let refuse = |key: &str, problem: &str| {
+            let path = ["destinations", &destination.name, key];
+            Err(self.document.error(&path, problem))
+        };
+
+        if destination.secrets.is_empty() {
+            return refuse(
                 "secrets",
                 "is empty. Add the secret that your app verifies with",
-            )),
-            Destination { timeout, .. } if *timeout > LONGEST_TIMEOUT => Some((
+            );
+        }
+        if destination.timeout > MAX_TIMEOUT {
+            return refuse(
                 "timeout",
                 "is over 50s. Have your app answer first and work afterwards",
-            )),
-            Destination {
-                events: Some(events),
-                ..
-            } if events.is_empty() || !events.iter().all(can_match) => Some((
+            );
+        }
+        if let Some(patterns) = &destination.events
+            && (patterns.is_empty() || !patterns.iter().all(can_match_any_message))
+        {
+            return refuse(
                 "events",
-                "has a pattern that no message can match. Write them like \"payment.*\", \"payment.captured\", \"stripe.invoice.*\" or \"*\"",
-            )),
-            Destination {
-                modes: Some(modes), ..
-            } if modes.is_empty() => Some((
+                "has a pattern that no message can match. Write them like \"payment.*\", \
+                 \"payment.captured\", \"stripe.invoice.*\" or \"*\"",
+            );
+        }
+        if destination.modes.as_ref().is_some_and(Vec::is_empty) {
+            return refuse(
                 "modes",
                 "is empty, so no message can match. Write it like [\"live\", \"test\"]",
-            )),
-            _ => None,
-        };
-        if let Some((key, problem)) = problem {
-            return Err(self.document.error(&["destinations", &name, key], problem));
+            );
         }
-        self.destinations.insert(
-            name.clone(),
-            Arc::new(Destination {
-                name,
-                ..destination
-            }),
-        );
         Ok(())
     }
 
-    /// A sender that is only forwarded gives no `payment.*` message, so under the default `events` its
-    /// payments would go nowhere.
+    /// An endpoint that is only forwarded gives no `payment.*` message, so under the default
+    /// `events` its payments would go nowhere.
     pub(super) fn check_forwarded_money(&self) -> Result<(), ConfigError> {
-        let Some(with_default) = self
-            .destinations
-            .values()
-            .find(|destination| destination.events.is_none())
-        else {
+        let destinations = || self.destinations.values();
+        let Some(with_default_events) = destinations().find(|each| each.events.is_none()) else {
             return Ok(());
         };
+
         for endpoint in self.endpoints.values() {
             let profile = endpoint.provider.profile();
-            let prefix = format!("{}.", endpoint.provider.name());
-            let takes_its_events = |destination: &Arc<Destination>| {
-                let takes_mode = destination
-                    .modes
-                    .as_ref()
-                    .is_none_or(|modes| modes.contains(&endpoint.account.mode));
-                takes_mode
-                    && destination
-                        .types()
-                        .iter()
-                        .any(|pattern| pattern.can_match_under(&prefix))
-            };
-            let is_wanted = self.destinations.values().any(takes_its_events);
-            if profile.books || !profile.tells_of_money || is_wanted {
+            let only_forwards_money = profile.tells_of_money && !profile.books;
+            if !only_forwards_money || destinations().any(|each| each.takes_events_of(endpoint)) {
                 continue;
             }
+
             let problem = format!(
-                "needs `events`, since the endpoint {} is only forwarded, and no destination takes its events. \
-                 Add events = [\"payment.*\", \"{prefix}*\"], or events = [\"payment.*\"] to do without them",
-                endpoint.name
+                "needs `events`, since the endpoint {} is only forwarded, \
+                 and no destination takes its events. \
+                 Add events = [\"payment.*\", \"{}.*\"], \
+                 or events = [\"payment.*\"] to do without them",
+                endpoint.name,
+                endpoint.provider.name()
             );
-            return Err(self
-                .document
-                .error(&["destinations", &with_default.name], problem));
+            let path = ["destinations", &with_default_events.name];
+            return Err(self.document.error(&path, problem));
         }
         Ok(())
     }
 
-    /// A destination that `dev` makes for itself. It retries every few seconds, for an hour.
+    /// Adds a destination that `dev` makes for itself.
     pub fn add_dev_destination(
         &mut self,
         name: &str,
         url: HttpUrl,
         events: &str,
-        secret: PathBuf,
+        secret_file: PathBuf,
     ) -> Result<(), ConfigError> {
-        let (events, retry) = (
-            vec![Pattern(events.into())],
-            Schedule(vec![Duration::from_secs(3); 1200]),
-        );
-        let secrets = vec![SecretSource::in_file(secret)];
         let destination = Destination {
             name: String::new(),
             url,
             proxy: None,
-            secrets,
-            events: Some(events),
+            secrets: vec![SecretSource::in_file(secret_file)],
+            events: Some(vec![Pattern(events.into())]),
             modes: Some(Mode::VARIANTS.to_vec()),
-            retry,
-            timeout: timeout(),
-            concurrency: concurrency(),
+            retry: Schedule(vec![DEV_RETRY_WAIT; DEV_RETRIES]),
+            timeout: default_timeout(),
+            concurrency: default_concurrency(),
         };
         self.add_destination(name.to_owned(), destination)
     }
 
     /// Reads a destination's signing secrets as they are now.
     pub fn signing_keys(&self, destination: &Destination) -> Result<Vec<Key>, ConfigError> {
+        let check = |secret: &str| {
+            decode_signing_secret(secret)?;
+            Ok(())
+        };
         self.read_keys(
-            ["destinations", &destination.name],
+            "destinations",
+            &destination.name,
             &destination.secrets,
-            |secret| SigningKey::new(secret).map(drop),
+            check,
         )
     }
 }

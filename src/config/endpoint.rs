@@ -4,171 +4,220 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
-use super::secrets::SecretSource;
-use super::values::{FieldPath, HttpUrl, Instant, Name, ProviderName, Span};
+use super::api::ApiSection;
+use super::secrets::{SecretSource, check_one_word};
+use super::values::{DateTime, FieldPath, HttpUrl, Name, PositiveDuration, ProviderName};
 use super::{Config, ConfigError};
 use crate::domain::account::{Account, Mode};
-use crate::providers::endpoint::{Endpoint, OnConflict, OnFailure, OnUnsigned};
+use crate::domain::secret::Secret;
+use crate::providers::Profile;
+use crate::providers::endpoint::{Endpoint, Key, OnConflict, OnFailure, OnUnsigned};
 use crate::providers::hmac::Scheme;
 use crate::providers::settings::{Capture, EventSettings};
 use crate::providers::verification::Credentials;
 
+/// The section as it is written.
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct EndpointSection {
-    pub provider: ProviderName,
+    provider: ProviderName,
     #[serde(default)]
-    pub secrets: Vec<SecretSource>,
-    pub basic_auth: Option<SecretSource>,
-    pub api: Option<super::api::ApiSection>,
-    pub account: Option<Name>,
-    pub mode: Option<Mode>,
-    pub tolerance: Option<Span>,
-    pub reference_from: Option<FieldPath>,
-    pub on_conflict: Option<OnConflict>,
+    secrets: Vec<SecretSource>,
+    basic_auth: Option<SecretSource>,
+    api: Option<ApiSection>,
+    account: Option<Name>,
+    mode: Option<Mode>,
+    tolerance: Option<PositiveDuration>,
+    reference_from: Option<FieldPath>,
+    on_conflict: Option<OnConflict>,
     #[serde(default)]
-    pub on_failure: OnFailure,
-    pub announce_from: Option<Instant>,
-    pub public_url: Option<String>,
-    pub webhook_id: Option<String>,
-    pub capture: Option<Capture>,
-    pub on_unsigned: Option<OnUnsigned>,
-    pub hmac: Option<Scheme>,
+    on_failure: OnFailure,
+    announce_from: Option<DateTime>,
+    public_url: Option<String>,
+    webhook_id: Option<String>,
+    capture: Option<Capture>,
+    on_unsigned: Option<OnUnsigned>,
+    hmac: Option<Scheme>,
 }
 
+/// Where an endpoint's secrets are kept.
 #[derive(Clone)]
 pub struct SecretSources {
     keys: Vec<SecretSource>,
     basic_auth: Option<SecretSource>,
 }
 
+impl EndpointSection {
+    /// The provider's profile, or that of the signing scheme which the section describes itself.
+    fn profile(&self) -> Profile {
+        match &self.hmac {
+            Some(scheme) => scheme.profile(),
+            None => self.provider.0.profile(),
+        }
+    }
+
+    /// Whether the provider knows this key, which is one that only some providers do.
+    fn provider_takes(&self, key: &str) -> bool {
+        self.provider.0.profile().settings.contains(&key)
+    }
+
+    fn on_unsigned(&self) -> OnUnsigned {
+        if let Some(configured) = self.on_unsigned {
+            return configured;
+        }
+
+        // A provider that has this setting leaves honest notices unsigned. Its API can check them.
+        if self.provider_takes("on_unsigned") && self.api.is_some() {
+            OnUnsigned::Hint
+        } else {
+            OnUnsigned::Refuse
+        }
+    }
+
+    /// The first key that is set, although only other providers take it.
+    fn meaningless_key(&self) -> Option<&'static str> {
+        let provider_specific = [
+            ("webhook_id", self.webhook_id.is_some()),
+            ("capture", self.capture.is_some()),
+            ("on_unsigned", self.on_unsigned.is_some()),
+            ("hmac", self.hmac.is_some()),
+        ];
+        for (key, is_set) in provider_specific {
+            if is_set && !self.provider_takes(key) {
+                return Some(key);
+            }
+        }
+        None
+    }
+
+    /// The URL is signed as it is written, so it is never normalised.
+    fn public_url(&self) -> Option<String> {
+        self.public_url.as_ref().map(|url| url.trim().to_owned())
+    }
+
+    /// Builds the endpoint, with its defaults filled in. This takes `hmac` out of the section.
+    fn build(&mut self, name: &str, profile: Profile) -> Endpoint {
+        let mut endpoint = Endpoint::new(name, self.provider.0, self.mode.unwrap_or_default());
+        if let Some(Name(account)) = &self.account {
+            endpoint.account.name = account.clone();
+        }
+
+        endpoint.tolerance = match self.tolerance {
+            Some(PositiveDuration(tolerance)) => Some(tolerance),
+            None => profile.tolerance,
+        };
+        endpoint.settings = EventSettings {
+            reference_from: self.reference_from.as_ref().map(|path| path.0.clone()),
+            capture: self.capture,
+            basic_auth: self.basic_auth.is_some(),
+            announce_from: self.announce_from.map(|time| time.0),
+            holds: self.on_failure == OnFailure::Hold,
+            has_api: self.api.is_some(),
+        };
+        endpoint.on_conflict = self.on_conflict.unwrap_or(OnConflict::default_for(profile));
+        endpoint.on_unsigned = self.on_unsigned();
+        endpoint.public_url = self.public_url();
+        endpoint.webhook_id = self.webhook_id.as_ref().map(|id| id.trim().to_owned());
+        endpoint.hmac = self.hmac.take();
+        endpoint
+    }
+}
+
 impl Config {
     pub(super) fn add_endpoint(
         &mut self,
         name: String,
-        section: EndpointSection,
+        mut section: EndpointSection,
     ) -> Result<(), ConfigError> {
-        let provider = section.provider.0;
-        let error = |keys: &[&str], problem: &str| {
-            self.document
-                .error(&[&["endpoints", &name], keys].concat(), problem)
-        };
-        // A provider that has this setting leaves honest notices unsigned.
-        let can_take_hints =
-            section.api.is_some() && provider.profile().settings.contains(&"on_unsigned");
-        let default_on_unsigned = if can_take_hints {
-            OnUnsigned::Hint
-        } else {
-            OnUnsigned::Refuse
-        };
-        let on_unsigned = section.on_unsigned.unwrap_or(default_on_unsigned);
-        if section.secrets.is_empty() && on_unsigned != OnUnsigned::Hint {
-            return Err(error(
-                &["secrets"],
-                "is missing or empty. Add the signing secret, as secrets = [{ env = \"NAME\" }]",
-            ));
-        }
-        let special = [
-            ("webhook_id", section.webhook_id.is_some()),
-            ("capture", section.capture.is_some()),
-            ("on_unsigned", section.on_unsigned.is_some()),
-            ("hmac", section.hmac.is_some()),
-        ];
-        if let Some((key, _)) = special
-            .iter()
-            .find(|(key, is_set)| *is_set && !provider.profile().settings.contains(key))
-        {
-            return Err(error(
-                &[key],
-                &format!("has no meaning for {}. Remove it", provider.name()),
-            ));
-        }
-        // It is signed as it is written, so it is checked and never normalised.
-        let public_url = section.public_url.map(|url| url.trim().to_owned());
-        public_url
-            .clone()
-            .map(HttpUrl::try_from)
-            .transpose()
-            .map_err(|problem| error(&["public_url"], problem))?;
+        self.check_section(&name, &section)?;
 
-        let mut endpoint = Endpoint::new(&name, provider, section.mode.unwrap_or_default());
-        let profile = section
-            .hmac
-            .as_ref()
-            .map_or(provider.profile(), Scheme::profile);
-        if section.account.is_none() && profile.books {
-            self.without_account.insert(name.clone());
-        }
-        endpoint.account.name = section
-            .account
-            .map_or(endpoint.account.name, |account| account.0);
-        let settings = EventSettings {
-            reference_from: section.reference_from.map(|path| path.0),
-            capture: section.capture,
-            basic_auth: section.basic_auth.is_some(),
-            announce_from: section.announce_from.map(|time| time.0),
-            holds: section.on_failure == OnFailure::Hold,
-            has_api: section.api.is_some(),
-        };
-        let endpoint = Endpoint {
-            tolerance: section
-                .tolerance
-                .map(|tolerance| tolerance.0)
-                .or(profile.tolerance),
-            settings,
-            on_conflict: section
-                .on_conflict
-                .unwrap_or(OnConflict::default_for(profile)),
-            public_url,
-            webhook_id: section.webhook_id.map(|id| id.trim().to_owned()),
-            on_unsigned,
-            hmac: section.hmac,
-            ..endpoint
-        };
-        provider
+        let profile = section.profile();
+        let endpoint = section.build(&name, profile);
+        let provider = endpoint.provider;
+        if let Err(unfit) = provider
             .verifier()
             .check_settings(endpoint.verifier_settings())
-            .map_err(|unfit| error(unfit.setting.as_slice(), unfit.problem))?;
+        {
+            return Err(self.endpoint_error(&name, unfit.setting.as_slice(), unfit.problem));
+        }
+
         // An API key names its mode, or works only in it.
-        if section.mode.is_none() && !profile.shows_mode && !endpoint.settings.has_api {
+        let mode_is_known = section.mode.is_some() || profile.shows_mode || section.api.is_some();
+        if !mode_is_known {
             let problem = format!(
                 "needs `mode`, since nothing in {}'s events tells a test from live money. \
                  Add mode = \"live\" or mode = \"test\"",
                 provider.name()
             );
-            return Err(error(&[], &problem));
+            return Err(self.endpoint_error(&name, &[], &problem));
         }
-        let api = section.api.map(|api| api.check(&endpoint)).transpose();
-        let api =
-            api.map_err(|(key, problem)| error(&[&["api"], key.as_slice()].concat(), problem))?;
-        self.apis
-            .extend(api.map(|api| (name.clone(), Arc::new(api))));
-        self.secrets.insert(
-            name.clone(),
-            SecretSources {
-                keys: section.secrets,
-                basic_auth: section.basic_auth,
-            },
-        );
+
+        if let Some(api) = section.api {
+            self.add_api(&endpoint, api)?;
+        }
+        if section.account.is_none() && profile.books {
+            self.without_account.insert(name.clone());
+        }
+        let sources = SecretSources {
+            keys: section.secrets,
+            basic_auth: section.basic_auth,
+        };
+        self.secrets.insert(name.clone(), sources);
         self.endpoints.insert(name, Arc::new(endpoint));
         Ok(())
     }
 
+    fn check_section(&self, name: &str, section: &EndpointSection) -> Result<(), ConfigError> {
+        if section.secrets.is_empty() && section.on_unsigned() != OnUnsigned::Hint {
+            let problem =
+                "is missing or empty. Add the signing secret, as secrets = [{ env = \"NAME\" }]";
+            return Err(self.endpoint_error(name, &["secrets"], problem));
+        }
+
+        if let Some(key) = section.meaningless_key() {
+            let provider = section.provider.0.name();
+            let problem = format!("has no meaning for {provider}. Remove it");
+            return Err(self.endpoint_error(name, &[key], &problem));
+        }
+
+        if let Some(url) = section.public_url()
+            && let Err(problem) = HttpUrl::try_from(url)
+        {
+            return Err(self.endpoint_error(name, &["public_url"], problem));
+        }
+        Ok(())
+    }
+
+    /// An error about the value at `keys` within the endpoint's section.
+    pub(super) fn endpoint_error(&self, name: &str, keys: &[&str], problem: &str) -> ConfigError {
+        let mut path = vec!["endpoints", name];
+        path.extend(keys);
+        self.document.error(&path, problem)
+    }
+
+    /// The endpoint of this name, or an error that lists the names there are.
     pub fn endpoint(&self, name: &str) -> Result<&Arc<Endpoint>, ConfigError> {
-        self.endpoints.get(name).ok_or_else(|| {
-            let known = self.endpoints.keys().map(String::as_str).collect::<Vec<_>>().join(", ");
-            ConfigError::new(match known.as_str() {
-                "" => "no endpoint is configured. Pass a --config with an [endpoints.NAME] section, or start `hookledger dev`".to_owned(),
-                _ => format!("there is no endpoint {name:?}. The configuration has: {known}"),
-            })
-        })
+        if let Some(endpoint) = self.endpoints.get(name) {
+            return Ok(endpoint);
+        }
+
+        if self.endpoints.is_empty() {
+            return Err(ConfigError::new(
+                "no endpoint is configured. \
+                 Pass a --config with an [endpoints.NAME] section, or start `hookledger dev`",
+            ));
+        }
+        let known = self.endpoint_names().join(", ");
+        Err(ConfigError::new(format!(
+            "there is no endpoint {name:?}. The configuration has: {known}"
+        )))
     }
 
     /// An endpoint of this account, or of the one whose sub-account it is.
     pub fn endpoint_of(&self, account: &Account) -> Option<&Endpoint> {
         self.endpoints
             .values()
-            .map(|endpoint| &**endpoint)
+            .map(Arc::as_ref)
             .find(|endpoint| endpoint.serves(account))
     }
 
@@ -180,39 +229,47 @@ impl Config {
 
     /// Reads an endpoint's secrets as they are now.
     pub fn credentials(&self, endpoint: &Endpoint) -> Result<Credentials, ConfigError> {
-        let (provider, sources) = (endpoint.provider, &self.secrets[&endpoint.name]);
-        let mut keys = self.read_keys(["endpoints", &endpoint.name], &sources.keys, |secret| {
-            if !provider.profile().free_secrets {
-                super::secrets::one_word(secret)?;
-            }
-            provider
-                .verifier()
-                .check_secret(endpoint.verifier_settings(), secret)
-        })?;
-        for key in &mut keys {
-            key.until = key
-                .until
-                .into_iter()
-                .chain(provider.verifier().secret_expires_at(key.secret.expose()))
-                .min();
-        }
-        let has_both = |text: &str| {
-            text.contains(':')
-                .then_some(())
-                .ok_or("must be the user name, a colon and the password")
-        };
-        let basic_auth = sources
-            .basic_auth
-            .as_ref()
-            .map(|source| source.key(self.document.folder(), has_both))
-            .transpose();
-        let basic_auth = basic_auth.map_err(|problem| {
-            self.document
-                .error(&["endpoints", &endpoint.name, "basic_auth"], problem)
-        })?;
         Ok(Credentials {
-            keys,
-            basic_auth: basic_auth.map(|key| key.secret),
+            keys: self.verification_keys(endpoint)?,
+            basic_auth: self.basic_auth(endpoint)?,
         })
     }
+
+    fn verification_keys(&self, endpoint: &Endpoint) -> Result<Vec<Key>, ConfigError> {
+        let verifier = endpoint.provider.verifier();
+        let check = |secret: &str| {
+            if !endpoint.provider.profile().free_secrets {
+                check_one_word(secret)?;
+            }
+            verifier.check_secret(endpoint.verifier_settings(), secret)
+        };
+        let sources = &self.secrets[&endpoint.name].keys;
+        let mut keys = self.read_keys("endpoints", &endpoint.name, sources, check)?;
+
+        // A certificate has an end date of its own. The earlier date holds.
+        for key in &mut keys {
+            if let Some(expires_at) = verifier.secret_expires_at(key.secret.expose())
+                && key.until.is_none_or(|until| expires_at < until)
+            {
+                key.until = Some(expires_at);
+            }
+        }
+        Ok(keys)
+    }
+
+    fn basic_auth(&self, endpoint: &Endpoint) -> Result<Option<Secret>, ConfigError> {
+        let Some(source) = &self.secrets[&endpoint.name].basic_auth else {
+            return Ok(None);
+        };
+        let path = ["endpoints", &endpoint.name, "basic_auth"];
+        let key = self.read_key(&path, source, check_user_and_password)?;
+        Ok(Some(key.secret))
+    }
+}
+
+fn check_user_and_password(secret: &str) -> Result<(), &'static str> {
+    if !secret.contains(':') {
+        return Err("must be the user name, a colon and the password");
+    }
+    Ok(())
 }

@@ -1,4 +1,6 @@
-//! The shape of the configuration file.
+//! The sections of the configuration file, with their defaults.
+//!
+//! serde's errors name a section by its struct, so users see these names.
 
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
@@ -7,23 +9,27 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
+use super::destination::Destination;
 use super::endpoint::EndpointSection;
 use super::secrets::SecretSource;
-use super::values::{self, Name};
+use super::values::{self, DurationOrOff, HttpUrl, Name};
 use crate::domain::retry::Schedule;
+
+const MIB: usize = 1 << 20;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct File {
+pub struct ConfigFile {
     pub server: Server,
     pub admin: Admin,
     pub worker: Worker,
     pub retention: Retention,
     pub telemetry: Telemetry,
     pub endpoints: BTreeMap<Name, EndpointSection>,
-    pub destinations: BTreeMap<Name, super::Destination>,
+    pub destinations: BTreeMap<Name, Destination>,
 }
 
+/// The public port. The admin port has the same limits.
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Server {
@@ -48,8 +54,8 @@ impl Default for Server {
     fn default() -> Self {
         Self {
             listen: ([0, 0, 0, 0], 8080).into(),
-            max_body: 1 << 20,
-            max_buffered: 32 << 20,
+            max_body: MIB,
+            max_buffered: 32 * MIB,
             max_connections: NonZeroU16::new(2048).expect("not zero"),
             read_timeout: Duration::from_secs(10),
             idle_timeout: Duration::from_secs(75),
@@ -81,6 +87,7 @@ pub struct Worker {
     pub concurrency: NonZeroU16,
     #[serde(deserialize_with = "values::schedule")]
     pub retry: Schedule,
+    /// How long an early refund or dispute waits for its capture.
     #[serde(deserialize_with = "values::duration")]
     pub wait_for_payment: Duration,
 }
@@ -90,7 +97,7 @@ impl Default for Worker {
         Self {
             concurrency: NonZeroU16::new(2).expect("not zero"),
             retry: Schedule([1, 10, 60, 600, 3600].map(Duration::from_secs).into()),
-            wait_for_payment: Duration::from_secs(600),
+            wait_for_payment: Duration::from_mins(10),
         }
     }
 }
@@ -98,19 +105,33 @@ impl Default for Worker {
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Retention {
-    pub bodies: values::SpanOrOff,
+    /// How long the bodies of events are kept.
+    pub bodies: DurationOrOff,
 }
 
 impl Default for Retention {
     fn default() -> Self {
         Self {
-            bodies: values::SpanOrOff(Some(Duration::from_secs(90 * 86_400))),
+            bodies: DurationOrOff(Some(Duration::from_hours(90 * 24))),
         }
     }
 }
 
-#[derive(Clone, Default, Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Telemetry {
-    pub otlp_endpoint: Option<values::HttpUrl>,
+    /// The collector of traces. Without one, traces are off.
+    pub otlp_endpoint: Option<HttpUrl>,
+    /// The share of events that are traced.
+    #[serde(deserialize_with = "values::ratio")]
+    pub sample_ratio: f64,
+}
+
+impl Default for Telemetry {
+    fn default() -> Self {
+        Self {
+            otlp_endpoint: None,
+            sample_ratio: 1.0,
+        }
+    }
 }

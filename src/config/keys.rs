@@ -2,82 +2,54 @@
 
 use std::collections::HashMap;
 
-use strum::{Display, IntoStaticStr};
-
-use super::{Config, ConfigError};
+use super::{Config, ConfigError, Role};
 use crate::domain::secret::Secret;
 use crate::providers::endpoint::Key;
 use crate::providers::verification::Credentials;
 
-/// What a replica does, which decides the secrets that it needs.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    clap::ValueEnum,
-    PartialEq,
-    Eq,
-    Display,
-    strum::EnumString,
-    IntoStaticStr,
-)]
-#[strum(serialize_all = "snake_case", const_into_str)]
-#[derive(serde::Serialize, schemars::JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Role {
-    #[default]
-    All,
-    /// Only verify and store webhooks
-    Intake,
-    /// Only book what is stored, and deliver messages
-    Worker,
-}
-
-impl TryFrom<String> for Role {
-    type Error = strum::ParseError;
-
-    fn try_from(word: String) -> Result<Self, Self::Error> {
-        word.parse()
-    }
-}
-
-impl Role {
-    pub fn takes_webhooks(self) -> bool {
-        self != Self::Worker
-    }
-
-    pub fn works(self) -> bool {
-        self != Self::Intake
-    }
-}
-
 #[derive(Default)]
 pub struct Keys {
+    /// What each endpoint verifies with. Empty in a role that takes no webhooks.
     pub endpoints: HashMap<String, Credentials>,
+    /// What each destination's messages are signed with. Empty in a role that delivers none.
     pub destinations: HashMap<String, Vec<Key>>,
     pub admin_token: Option<Secret>,
 }
 
 impl Keys {
+    /// Reads the secrets that this role needs, and no others.
     pub fn read(config: &Config, role: Role) -> Result<Self, ConfigError> {
         let mut keys = Self {
             admin_token: config.admin_token()?,
             ..Self::default()
         };
+
         if role.takes_webhooks() {
             for (name, endpoint) in &config.endpoints {
-                keys.endpoints
-                    .insert(name.clone(), config.credentials(endpoint)?);
+                let credentials = config.credentials(endpoint)?;
+                keys.endpoints.insert(name.clone(), credentials);
             }
         }
+
         if role.works() {
             config.check_api_keys()?;
             for (name, destination) in &config.destinations {
-                keys.destinations
-                    .insert(name.clone(), config.signing_keys(destination)?);
+                let signing_keys = config.signing_keys(destination)?;
+                keys.destinations.insert(name.clone(), signing_keys);
             }
         }
         Ok(keys)
+    }
+
+    /// Takes over the keys of the endpoints and destinations that only `running` has.
+    pub(super) fn keep_removed_of(&mut self, running: &Self) {
+        for (name, credentials) in &running.endpoints {
+            let entry = self.endpoints.entry(name.clone());
+            entry.or_insert_with(|| credentials.clone());
+        }
+        for (name, signing_keys) in &running.destinations {
+            let entry = self.destinations.entry(name.clone());
+            entry.or_insert_with(|| signing_keys.clone());
+        }
     }
 }

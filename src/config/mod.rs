@@ -3,11 +3,15 @@
 mod accounts;
 mod api;
 mod destination;
+mod document;
 mod endpoint;
 mod error;
 mod file;
 mod keys;
+mod live;
+mod redact;
 mod reload;
+mod role;
 mod secrets;
 mod summary;
 mod values;
@@ -18,13 +22,16 @@ use std::sync::Arc;
 
 pub use api::Api;
 pub use destination::Destination;
+use document::Document;
 pub use error::ConfigError;
-use error::Document;
-use file::File;
+use file::ConfigFile;
 pub use file::{Admin, Retention, Server, Telemetry, Worker};
-pub use keys::{Keys, Role};
-pub use reload::{LiveConfig, Loaded};
+pub use keys::Keys;
+pub use live::{LiveConfig, Loaded};
+pub use reload::Changes;
+pub use role::Role;
 use secrets::SecretSource;
+pub use secrets::decode_signing_secret;
 pub use summary::{DestinationSummary, EndpointSummary, Summary};
 pub use values::HttpUrl;
 
@@ -41,44 +48,51 @@ pub struct Config {
     pub telemetry: Telemetry,
     pub endpoints: BTreeMap<String, Arc<Endpoint>>,
     pub destinations: BTreeMap<String, Arc<Destination>>,
+    /// Where each endpoint's secrets are kept, by its name.
     secrets: BTreeMap<String, endpoint::SecretSources>,
+    /// The read API of each endpoint that has one, by its name.
     apis: BTreeMap<String, Arc<Api>>,
     /// The endpoints that book, and do not name their account.
     without_account: BTreeSet<String>,
     document: Document,
-    written: reload::Written,
+    /// A reload compares these to find what has changed.
+    raw_settings: reload::RawSettings,
 }
 
 impl Config {
     pub fn load(path: &Path) -> Result<Self, ConfigError> {
         let document = Document::read(path)?;
-        let file: File = document.parse()?;
+        let file: ConfigFile = document.parse()?;
+        let raw_settings = reload::raw_settings(document.parse()?);
+
+        if file.server.max_buffered < file.server.max_body {
+            let problem = "is more than server.max_buffered. Raise that too, or lower this";
+            return Err(document.error(&["server", "max_body"], problem));
+        }
+
         let mut config = Self {
             server: file.server,
             admin: file.admin,
             worker: file.worker,
             retention: file.retention,
             telemetry: file.telemetry,
-            written: reload::by_name(document.parse()?),
             document,
+            raw_settings,
             ..Self::default()
         };
-        if config.server.max_buffered < config.server.max_body {
-            let problem = "is more than server.max_buffered. Raise that too, or lower this";
-            return Err(config.document.error(&["server", "max_body"], problem));
-        }
         for (name, section) in file.endpoints {
             config.add_endpoint(name.0, section)?;
         }
         for (name, destination) in file.destinations {
             config.add_destination(name.0, destination)?;
         }
-        config.check_together()?;
+
+        config.check_across_sections()?;
         Ok(config)
     }
 
-    /// What no section shows by itself.
-    fn check_together(&self) -> Result<(), ConfigError> {
+    /// Finds the mistakes that no section shows by itself.
+    fn check_across_sections(&self) -> Result<(), ConfigError> {
         self.check_accounts()?;
         self.check_modes()?;
         self.check_forwarded_money()
@@ -88,31 +102,40 @@ impl Config {
         self.endpoints.keys().map(String::as_str).collect()
     }
 
+    /// Reads the admin token as it is now.
+    pub fn admin_token(&self) -> Result<Option<Secret>, ConfigError> {
+        let Some(source) = &self.admin.token else {
+            return Ok(None);
+        };
+        let key = self.read_key(&["admin", "token"], source, secrets::check_admin_token)?;
+        Ok(Some(key.secret))
+    }
+
+    /// Reads the list `secrets` of the section `[table.name]`.
     fn read_keys(
         &self,
-        [table, name]: [&str; 2],
+        table: &str,
+        name: &str,
         sources: &[SecretSource],
         check: impl Fn(&str) -> Result<(), &'static str>,
     ) -> Result<Vec<Key>, ConfigError> {
-        let read = |(index, source): (usize, &SecretSource)| {
-            let key = source.key(self.document.folder(), &check);
-            key.map_err(|problem| {
-                self.document
-                    .error(&[table, name, "secrets", &index.to_string()], problem)
-            })
-        };
-        sources.iter().enumerate().map(read).collect()
+        let mut keys = Vec::new();
+        for (index, source) in sources.iter().enumerate() {
+            let path = [table, name, "secrets", &index.to_string()];
+            keys.push(self.read_key(&path, source, &check)?);
+        }
+        Ok(keys)
     }
 
-    pub fn admin_token(&self) -> Result<Option<Secret>, ConfigError> {
-        let token = self
-            .admin
-            .token
-            .as_ref()
-            .map(|source| source.key(self.document.folder(), secrets::admin_token))
-            .transpose();
-        Ok(token
-            .map_err(|problem| self.document.error(&["admin", "token"], problem))?
-            .map(|key| key.secret))
+    /// Reads the secret whose source is written at `path`, and has `check` judge it.
+    fn read_key(
+        &self,
+        path: &[&str],
+        source: &SecretSource,
+        check: impl Fn(&str) -> Result<(), &'static str>,
+    ) -> Result<Key, ConfigError> {
+        source
+            .read_key(self.document.folder(), check)
+            .map_err(|problem| self.document.error(path, problem))
     }
 }

@@ -1,27 +1,24 @@
-//! The configuration of a running service, and reading it again.
+//! Reads the configuration of a running service again.
+//!
+//! A file can be caught half written, and then only lacks things. So an endpoint or destination
+//! that has left the file stays until a restart. So does the old value of every other setting,
+//! except the admin token.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use tokio::sync::watch;
-
-use super::{Config, ConfigError, Keys, Role};
+use super::{Config, ConfigError, Keys, Loaded, Role};
 
 /// Each setting as it is written, under a name such as `server.listen` or `endpoints.shop`.
-pub(super) type Written = BTreeMap<String, toml::Value>;
+pub(super) type RawSettings = BTreeMap<String, toml::Value>;
 
-/// A configuration with its secrets. A request or a round of work uses one from start to end.
-#[derive(Clone)]
-pub struct Loaded {
-    pub config: Arc<Config>,
-    pub keys: Arc<Keys>,
+/// The result of reading the configuration again.
+pub struct Reloaded {
+    pub loaded: Loaded,
+    pub changes: Changes,
 }
 
-/// The one that is in force.
-#[derive(Clone)]
-pub struct LiveConfig(watch::Sender<Loaded>);
-
-/// What a reload finds, by the settings' names.
+/// The names of the settings that differ from those in force.
 #[derive(Default)]
 pub struct Changes {
     pub added: Vec<String>,
@@ -30,42 +27,14 @@ pub struct Changes {
     pub need_restart: Vec<String>,
 }
 
-impl LiveConfig {
-    pub fn new(loaded: Loaded) -> Self {
-        Self(watch::Sender::new(loaded))
-    }
-
-    pub fn current(&self) -> Loaded {
-        self.0.borrow().clone()
-    }
-
-    pub fn replace(&self, loaded: Loaded) {
-        self.0.send_replace(loaded);
-    }
-
-    pub async fn next_change(&self) {
-        _ = self.0.subscribe().changed().await;
-    }
-}
-
 impl Loaded {
-    pub fn new(config: Config, role: Role) -> Result<Self, ConfigError> {
-        let keys = Keys::read(&config, role)?;
-        Ok(Self {
-            config: Arc::new(config),
-            keys: Arc::new(keys),
-        })
-    }
-
     /// Reads the file and its secrets again. It fails unless all of that is sound.
-    ///
-    /// A file can be caught half written, and then only lacks things. So whatever has left it stays until a restart,
-    /// and so does every setting outside the endpoints and destinations.
-    pub fn read_again(&self, role: Role) -> Result<(Self, Changes), ConfigError> {
+    pub fn read_again(&self, role: Role) -> Result<Reloaded, ConfigError> {
         let running = &*self.config;
         let mut fresh = Config::load(running.document.path())?;
-        if fresh.written.is_empty() || (fresh.endpoints.is_empty() && !running.endpoints.is_empty())
-        {
+
+        let lost_all_endpoints = fresh.endpoints.is_empty() && !running.endpoints.is_empty();
+        if fresh.raw_settings.is_empty() || lost_all_endpoints {
             let path = running.document.path().display();
             return Err(ConfigError::new(format!(
                 "{path} has no endpoint. It may have been only half written."
@@ -73,101 +42,99 @@ impl Loaded {
         }
 
         let mut keys = Keys::read(&fresh, role)?;
-        let changes = Changes::between(&running.written, &fresh.written);
-        fresh.keep_settings_of(running, &changes);
-        fresh.keep_sections_of(running);
-        fresh.check_together()?;
-        for (name, credentials) in &self.keys.endpoints {
-            keys.endpoints
-                .entry(name.clone())
-                .or_insert_with(|| credentials.clone());
-        }
-        for (name, signing_keys) in &self.keys.destinations {
-            keys.destinations
-                .entry(name.clone())
-                .or_insert_with(|| signing_keys.clone());
-        }
-        Ok((
-            Self {
-                config: Arc::new(fresh),
-                keys: Arc::new(keys),
-            },
-            changes,
-        ))
+        keys.keep_removed_of(&self.keys);
+
+        let changes = Changes::between(&running.raw_settings, &fresh.raw_settings);
+        fresh.keep_fixed_settings_of(running, &changes);
+        fresh.keep_removed_sections_of(running);
+        fresh.check_across_sections()?;
+
+        let loaded = Self {
+            config: Arc::new(fresh),
+            keys: Arc::new(keys),
+        };
+        Ok(Reloaded { loaded, changes })
     }
 }
 
 impl Changes {
-    fn between(old: &Written, new: &Written) -> Self {
+    fn between(old: &RawSettings, new: &RawSettings) -> Self {
         let mut changes = Self::default();
-        for name in old.keys().chain(new.keys()).collect::<BTreeSet<_>>() {
+        let names: BTreeSet<&String> = old.keys().chain(new.keys()).collect();
+
+        for name in names {
+            if old.get(name) == new.get(name) {
+                continue;
+            }
+
             let is_section = name.starts_with("endpoints.") || name.starts_with("destinations.");
-            let list = match (old.get(name), new.get(name)) {
-                (old, new) if old == new => continue,
-                _ if name == "admin.token" => &mut changes.changed,
-                (None, _) if is_section => &mut changes.added,
-                (_, Some(_)) if is_section => &mut changes.changed,
-                _ => &mut changes.need_restart,
-            };
-            list.push(name.clone());
+            let was_removed = !new.contains_key(name);
+            if name == "admin.token" {
+                changes.changed.push(name.clone());
+            } else if !is_section || was_removed {
+                changes.need_restart.push(name.clone());
+            } else if old.contains_key(name) {
+                changes.changed.push(name.clone());
+            } else {
+                changes.added.push(name.clone());
+            }
         }
         changes
     }
 }
 
 impl Config {
-    fn keep_settings_of(&mut self, running: &Self, changes: &Changes) {
+    /// Takes over the settings that only a restart can change.
+    fn keep_fixed_settings_of(&mut self, running: &Self, changes: &Changes) {
         self.server = running.server.clone();
         self.admin.listen = running.admin.listen;
         self.worker = running.worker.clone();
         self.retention = running.retention.clone();
         self.telemetry = running.telemetry.clone();
 
-        // So that the next reload names them again.
+        // The old text is kept too, so that the next reload names these settings again.
         for name in &changes.need_restart {
-            match running.written.get(name) {
-                Some(value) => self.written.insert(name.clone(), value.clone()),
-                None => self.written.remove(name),
+            match running.raw_settings.get(name) {
+                Some(value) => self.raw_settings.insert(name.clone(), value.clone()),
+                None => self.raw_settings.remove(name),
             };
         }
     }
 
-    fn keep_sections_of(&mut self, running: &Self) {
+    /// Takes over the endpoints and destinations that only `running` has.
+    fn keep_removed_sections_of(&mut self, running: &Self) {
         for (name, endpoint) in &running.endpoints {
             if self.endpoints.contains_key(name) {
                 continue;
             }
+
             self.endpoints.insert(name.clone(), endpoint.clone());
-            self.secrets
-                .insert(name.clone(), running.secrets[name].clone());
-            self.apis.extend(
-                running
-                    .apis
-                    .get(name)
-                    .map(|api| (name.clone(), api.clone())),
-            );
-            self.without_account
-                .extend(running.without_account.get(name).cloned());
+            let secrets = running.secrets[name].clone();
+            self.secrets.insert(name.clone(), secrets);
+            if let Some(api) = running.apis.get(name) {
+                self.apis.insert(name.clone(), api.clone());
+            }
+            if running.without_account.contains(name) {
+                self.without_account.insert(name.clone());
+            }
         }
+
         for (name, destination) in &running.destinations {
-            self.destinations
-                .entry(name.clone())
-                .or_insert_with(|| destination.clone());
+            let entry = self.destinations.entry(name.clone());
+            entry.or_insert_with(|| destination.clone());
         }
     }
 }
 
-pub(super) fn by_name(file: toml::Table) -> Written {
-    let mut written = Written::new();
-    for (table, settings) in file {
-        let toml::Value::Table(settings) = settings else {
+pub(super) fn raw_settings(file: toml::Table) -> RawSettings {
+    let mut settings = RawSettings::new();
+    for (table_name, table) in file {
+        let toml::Value::Table(table) = table else {
             continue;
         };
-        written.extend(
-            settings
-                .into_iter()
-                .map(|(key, value)| (format!("{table}.{key}"), value)),
-        );
+        for (key, value) in table {
+            settings.insert(format!("{table_name}.{key}"), value);
+        }
     }
-    written
+    settings
 }

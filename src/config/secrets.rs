@@ -1,16 +1,24 @@
-//! Secrets come from the environment or from files, never from the configuration itself.
+//! Reads and checks secrets. They come from the environment or from files, never from the
+//! configuration itself.
 
 use std::env::VarError;
 use std::path::{Path, PathBuf};
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD_NO_PAD;
 use serde::Deserialize;
 
-use super::values::{Instant, Name};
+use super::redact::looks_like_a_secret;
+use super::values::{DateTime, Name};
 use crate::domain::secret::Secret;
 use crate::providers::endpoint::Key;
 
+const MIN_ADMIN_TOKEN_LENGTH: usize = 16;
+const MIN_SIGNING_KEY_BYTES: usize = 16;
+const BYTE_ORDER_MARK: char = '\u{feff}';
 const SEVERAL_WORDS: &str = "holds a blank or a second line. Keep only the one secret there";
 
+/// Where a secret is kept.
 #[derive(Clone, Deserialize)]
 #[serde(
     deny_unknown_fields,
@@ -20,68 +28,14 @@ pub struct SecretSource {
     env: Option<String>,
     file: Option<PathBuf>,
     id: Option<Name>,
-    until: Option<Instant>,
+    until: Option<DateTime>,
 }
 
-/// Whether the secret itself seems to stand where its variable or path belongs. Then it is not echoed.
-fn looks_like_a_secret(text: &str) -> bool {
-    let mixed_case = text.contains(char::is_lowercase) && text.contains(char::is_uppercase);
-    let random = text.len() >= 24 && !text.contains(['.', '_', '-']) && !text.starts_with('/');
-    words(text).any(has_secret_prefix)
-        || (random && (mixed_case || text.chars().all(|c| c.is_ascii_hexdigit())))
-}
-
-/// Each word, with the character that ends it.
-fn words(text: &str) -> impl Iterator<Item = &str> {
-    text.split_inclusive(|c| !in_word(c))
-}
-
-fn in_word(c: char) -> bool {
-    c.is_ascii_alphanumeric() || "_+/".contains(c)
-}
-
-fn has_secret_prefix(word: &str) -> bool {
-    let mut rests = [
-        "whsec_",
-        "sk_",
-        "rk_",
-        "test_sk_",
-        "live_sk_",
-        "live_gsk_",
-        "pdl_",
-        "rzp_",
-    ]
-    .iter()
-    .filter_map(|prefix| word.strip_prefix(prefix));
-    rests.any(|rest| rest.starts_with(in_word))
-}
-
-/// Errors quote keys and values, and a secret can be pasted into any of them.
-pub fn without_secrets(message: &str) -> String {
-    let hide = |word: &str| match has_secret_prefix(word) {
-        true => format!("<secret>{}", word.trim_start_matches(in_word)),
-        false => word.to_owned(),
-    };
-    words(message).map(hide).collect()
-}
-
-/// For a secret that is made by a machine, where a blank means that more than the secret was pasted.
-pub fn one_word(secret: &str) -> Result<(), &'static str> {
-    if secret.contains(char::is_whitespace) {
-        Err(SEVERAL_WORDS)
-    } else {
-        Ok(())
-    }
-}
-
-/// Guesses at it are not limited.
-pub fn admin_token(secret: &str) -> Result<(), &'static str> {
-    one_word(secret)?;
-    if secret.len() < 16 {
-        Err("has under 16 characters. Make one with `openssl rand -hex 24`")
-    } else {
-        Ok(())
-    }
+/// The content of a variable or file, before it is checked.
+struct RawSecret {
+    /// The variable's name or the file's path, for errors.
+    origin: String,
+    text: String,
 }
 
 impl SecretSource {
@@ -94,70 +48,130 @@ impl SecretSource {
         }
     }
 
-    /// The same for two sources that name one variable or file.
+    /// A text that is equal for two sources that name the same variable or file.
     pub fn location(&self) -> String {
         format!("{:?}", (&self.env, &self.file))
     }
 
     /// Reads the secret, and has `check` judge it. A relative path is taken from `folder`.
-    pub fn key(
+    pub fn read_key(
         &self,
         folder: &Path,
         check: impl Fn(&str) -> Result<(), &'static str>,
     ) -> Result<Key, String> {
-        let (origin, text) = self.read(folder)?;
-        // Editors add a final newline, and some on Windows a byte order mark.
-        let secret = text.trim_start_matches('\u{feff}').trim();
-        let problem = match secret {
-            "" => Err("is empty. Put the secret there"),
-            _ if secret.starts_with(['"', '\'', '“', '‘', '„', '«', '`']) => {
-                Err("is in quotes. Remove them")
-            }
-            _ if secret.contains('\0') => Err("is not UTF-8 text. Save it as UTF-8"),
-            _ if secret.contains(['…', '•']) => {
-                Err("is shortened or masked. Reveal it, and copy all of it")
-            }
-            _ if secret
-                .contains(|c| matches!(c, '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')) =>
-            {
-                Err("holds an invisible character. Copy it again")
-            }
-            _ if secret.contains(char::is_control) && !secret.contains("-----BEGIN") => {
-                Err(SEVERAL_WORDS)
-            }
-            _ => check(secret),
+        let raw = match (&self.env, &self.file) {
+            (Some(variable), None) => read_variable(variable)?,
+            (None, Some(file)) => read_file(folder, file)?,
+            _ => return Err("needs exactly one of `env` and `file`".to_owned()),
         };
-        problem.map_err(|problem| format!("{origin} {problem}"))?;
-        Ok(Key::new(
-            self.id.clone().map(|id| id.0),
-            Secret::new(secret),
-            self.until.map(|until| until.0),
-        ))
+
+        // Editors add a final newline, and some on Windows a byte order mark.
+        let secret = raw.text.trim_start_matches(BYTE_ORDER_MARK).trim();
+        let with_origin = |problem| format!("{} {problem}", raw.origin);
+        check_copied_whole(secret).map_err(with_origin)?;
+        check(secret).map_err(with_origin)?;
+
+        let id = self.id.clone().map(|id| id.0);
+        let until = self.until.map(|until| until.0);
+        Ok(Key::new(id, Secret::new(secret), until))
+    }
+}
+
+fn read_variable(name: &str) -> Result<RawSecret, String> {
+    match std::env::var(name) {
+        Ok(text) => Ok(RawSecret {
+            origin: name.to_owned(),
+            text,
+        }),
+        Err(VarError::NotUnicode(_)) => Err(format!("{name} is not UTF-8 text")),
+        Err(VarError::NotPresent) => Err(explain_missing_variable(name)),
+    }
+}
+
+fn explain_missing_variable(name: &str) -> String {
+    if looks_like_a_secret(name) {
+        return holds_the_secret_itself("env");
+    }
+    if name.is_empty() || name.contains(['$', '%', '=', ' ']) {
+        let example = "{ env = \"STRIPE_WEBHOOK_SECRET\" }";
+        return format!("`env` takes only the variable's name, like {example}");
+    }
+    format!("{name} is not set. Export it, or use {{ file = \"…\" }}")
+}
+
+fn read_file(folder: &Path, file: &Path) -> Result<RawSecret, String> {
+    let path = folder.join(file);
+    let origin = path.display().to_string();
+
+    match std::fs::read_to_string(&path) {
+        Ok(text) => Ok(RawSecret { origin, text }),
+        Err(_) if looks_like_a_secret(&file.to_string_lossy()) => {
+            Err(holds_the_secret_itself("file"))
+        }
+        Err(error) => Err(format!("cannot read {origin}: {error}")),
+    }
+}
+
+fn holds_the_secret_itself(key: &str) -> String {
+    format!("`{key}` seems to hold the secret itself. Give the {key} that holds it")
+}
+
+/// Finds the mistakes that are made in copying any secret from a dashboard.
+fn check_copied_whole(secret: &str) -> Result<(), &'static str> {
+    if secret.is_empty() {
+        return Err("is empty. Put the secret there");
+    }
+    if secret.starts_with(['"', '\'', '“', '‘', '„', '«', '`']) {
+        return Err("is in quotes. Remove them");
+    }
+    if secret.contains('\0') {
+        return Err("is not UTF-8 text. Save it as UTF-8");
+    }
+    if secret.contains(['…', '•']) {
+        return Err("is shortened or masked. Reveal it, and copy all of it");
+    }
+    if secret.contains(is_invisible) {
+        return Err("holds an invisible character. Copy it again");
     }
 
-    fn read(&self, folder: &Path) -> Result<(String, String), String> {
-        let misplaced =
-            |key| format!("`{key}` seems to hold the secret itself. Give the {key} that holds it");
-        match (&self.env, &self.file) {
-            (Some(name), None) => match std::env::var(name) {
-                Ok(text) => Ok((name.clone(), text)),
-                Err(VarError::NotUnicode(_)) => Err(format!("{name} is not UTF-8 text")),
-                Err(_) if looks_like_a_secret(name) => Err(misplaced("env")),
-                Err(_) if name.is_empty() || name.contains(['$', '%', '=', ' ']) => {
-                    Err("`env` takes only the variable's name, like { env = \"STRIPE_WEBHOOK_SECRET\" }"
-                        .to_owned())
-                }
-                Err(_) => Err(format!("{name} is not set. Export it, or use {{ file = \"…\" }}")),
-            },
-            (None, Some(file)) => {
-                let path = folder.join(file);
-                match std::fs::read_to_string(&path) {
-                    Ok(text) => Ok((path.display().to_string(), text)),
-                    Err(_) if looks_like_a_secret(&file.to_string_lossy()) => Err(misplaced("file")),
-                    Err(error) => Err(format!("cannot read {}: {error}", path.display())),
-                }
-            }
-            _ => Err("needs exactly one of `env` and `file`".to_owned()),
-        }
+    let is_pem = secret.contains("-----BEGIN");
+    if secret.contains(char::is_control) && !is_pem {
+        return Err(SEVERAL_WORDS);
+    }
+    Ok(())
+}
+
+/// Characters of zero width, and marks of text direction.
+fn is_invisible(character: char) -> bool {
+    matches!(
+        character,
+        '\u{200b}'..='\u{200f}' | '\u{2060}' | BYTE_ORDER_MARK
+    )
+}
+
+/// In a secret that a machine has made, a blank means that more than the secret was pasted.
+pub fn check_one_word(secret: &str) -> Result<(), &'static str> {
+    if secret.contains(char::is_whitespace) {
+        return Err(SEVERAL_WORDS);
+    }
+    Ok(())
+}
+
+/// The admin token must be long, since nothing limits guesses at it.
+pub fn check_admin_token(secret: &str) -> Result<(), &'static str> {
+    check_one_word(secret)?;
+    if secret.len() < MIN_ADMIN_TOKEN_LENGTH {
+        return Err("has under 16 characters. Make one with `openssl rand -hex 24`");
+    }
+    Ok(())
+}
+
+/// The HMAC key in a destination's secret, which Standard Webhooks writes as `whsec_` and base64.
+pub fn decode_signing_secret(secret: &str) -> Result<Vec<u8>, &'static str> {
+    let base64 = secret.strip_prefix("whsec_").unwrap_or(secret);
+    match STANDARD_NO_PAD.decode(base64.trim_end_matches('=')) {
+        Ok(key) if key.len() >= MIN_SIGNING_KEY_BYTES => Ok(key),
+        _ => Err("is not whsec_ and at least 16 bytes in base64. \
+                  Make one with: echo whsec_$(openssl rand -base64 32)"),
     }
 }

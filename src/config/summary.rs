@@ -1,4 +1,5 @@
-//! What a replica tells the others of its configuration. It holds no secret, and no place where one is kept.
+//! What a replica tells the others of its configuration. It holds no secret, and no place where one
+//! is kept.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -13,6 +14,8 @@ use crate::domain::message::Pattern;
 use crate::providers::endpoint::{Endpoint, OnFailure};
 use crate::providers::settings::Capture;
 
+const URL_FINGERPRINT_BYTES: usize = 4;
+
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Summary {
@@ -20,7 +23,7 @@ pub struct Summary {
     pub destinations: BTreeMap<String, DestinationSummary>,
 }
 
-/// Its fields have the names of their keys, by which a difference is reported.
+/// The fields are named as in the configuration, since a difference is reported by those names.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct EndpointSummary {
@@ -56,27 +59,28 @@ impl EndpointSummary {
 
 impl Config {
     pub fn summary(&self) -> Summary {
-        let endpoints = self
-            .endpoints
-            .iter()
-            .map(|(name, endpoint)| (name.clone(), self.summary_of(endpoint)));
-        let destinations = self
-            .destinations
-            .iter()
-            .map(|(name, destination)| (name.clone(), destination.summary()));
-        Summary {
-            endpoints: endpoints.collect(),
-            destinations: destinations.collect(),
+        let mut summary = Summary::default();
+        for (name, endpoint) in &self.endpoints {
+            let endpoint = self.summarize_endpoint(endpoint);
+            summary.endpoints.insert(name.clone(), endpoint);
         }
+        for (name, destination) in &self.destinations {
+            summary
+                .destinations
+                .insert(name.clone(), destination.summary());
+        }
+        summary
     }
 
-    fn summary_of(&self, endpoint: &Endpoint) -> EndpointSummary {
-        let Endpoint {
-            name,
-            account,
-            settings,
-            ..
-        } = endpoint;
+    fn summarize_endpoint(&self, endpoint: &Endpoint) -> EndpointSummary {
+        let account = &endpoint.account;
+        let settings = &endpoint.settings;
+        let on_failure = if settings.holds {
+            OnFailure::Hold
+        } else {
+            OnFailure::Continue
+        };
+
         EndpointSummary {
             provider: account.provider.clone(),
             account: account.name.clone(),
@@ -84,23 +88,20 @@ impl Config {
             reference_from: settings.reference_from.clone(),
             capture: settings.capture,
             announce_from: settings.announce_from,
-            on_failure: if settings.holds {
-                OnFailure::Hold
-            } else {
-                OnFailure::Continue
-            },
+            on_failure,
             api: settings.has_api,
-            reconcile_every: self.reconcile_every(name),
+            reconcile_every: self.reconcile_every(&endpoint.name),
         }
     }
 }
 
 impl Destination {
     pub fn summary(&self) -> DestinationSummary {
-        let address = &self.url.0[url::Position::BeforeHost..url::Position::AfterPath];
-        let url = hex::encode(&Sha256::digest(address)[..4]);
+        let host_and_path = &self.url.0[url::Position::BeforeHost..url::Position::AfterPath];
+        let digest = Sha256::digest(host_and_path);
+
         DestinationSummary {
-            url,
+            url: hex::encode(&digest[..URL_FINGERPRINT_BYTES]),
             events: self.types(),
             modes: self.modes.clone(),
         }

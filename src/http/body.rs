@@ -10,87 +10,113 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::config::Server;
 
-/// A body of usual size needs no share of the budget, so that large, slow ones cannot crowd it out.
-/// The limit on connections bounds these.
-const ALLOWANCE: usize = 16 << 10;
+/// This much of each body is not charged to the memory budget, so that large, slow bodies cannot
+/// crowd out those of usual size. The limit on connections bounds the total.
+const UNCHARGED_BYTES: usize = 16 << 10;
 
 #[derive(Debug)]
 pub enum BodyError {
     TooLarge,
     TooSlow,
+    /// The memory budget is used up.
     NoMemory,
-    Broken,
+    /// The connection failed before the body's end.
+    Incomplete,
 }
 
 pub struct BodyReader {
     max_body: usize,
     timeout: Duration,
-    budget: Arc<Semaphore>,
+    /// One permit for each byte that all bodies together may hold.
+    memory_budget: Arc<Semaphore>,
 }
 
-/// A body's share of the memory budget.
-pub type Reservation = Option<OwnedSemaphorePermit>;
+/// A whole body in memory.
+pub struct BufferedBody {
+    pub bytes: Bytes,
+    /// The body's share of the memory budget, if it needs one. Dropping it gives the share back.
+    pub reservation: Option<OwnedSemaphorePermit>,
+}
 
 impl BodyReader {
     pub fn new(limits: &Server) -> Self {
-        let budget = Arc::new(Semaphore::new(limits.max_buffered));
         Self {
             max_body: limits.max_body,
             timeout: limits.read_timeout,
-            budget,
+            memory_budget: Arc::new(Semaphore::new(limits.max_buffered)),
         }
     }
 
-    pub async fn read(&self, body: Body) -> Result<(Bytes, Reservation), BodyError> {
-        let declared = body.size_hint().lower();
-        if declared > self.max_body as u64 {
+    pub async fn read(&self, body: Body) -> Result<BufferedBody, BodyError> {
+        let declared_length = body.size_hint().lower();
+        if declared_length > self.max_body as u64 {
             return Err(BodyError::TooLarge);
         }
-        let collected = tokio::time::timeout(self.timeout, self.collect(body, declared as usize));
-        collected.await.unwrap_or(Err(BodyError::TooSlow))
+
+        let collect = self.collect(body, declared_length as usize);
+        match tokio::time::timeout(self.timeout, collect).await {
+            Ok(collected) => collected,
+            Err(_) => Err(BodyError::TooSlow),
+        }
     }
 
-    /// Memory is charged as bytes arrive: a declared length costs its sender nothing.
+    /// Memory is charged as bytes arrive, since declaring a length costs the sender nothing.
+    /// `declared_length` is zero for a chunked body.
     async fn collect(
         &self,
         mut body: Body,
-        declared: usize,
-    ) -> Result<(Bytes, Reservation), BodyError> {
-        let mut bytes = Vec::with_capacity(declared.min(ALLOWANCE));
-        let most = if declared > 0 {
-            declared
-        } else {
-            self.max_body
+        declared_length: usize,
+    ) -> Result<BufferedBody, BodyError> {
+        let max_capacity = match declared_length {
+            0 => self.max_body,
+            length => length,
         };
-        let mut reservation: Reservation = None;
+        let mut buffer = Vec::with_capacity(declared_length.min(UNCHARGED_BYTES));
+        let mut reservation = None;
+
         while let Some(frame) = body.frame().await {
-            let Ok(data) = frame.map_err(|_| BodyError::Broken)?.into_data() else {
+            let frame = frame.map_err(|_| BodyError::Incomplete)?;
+            let Ok(data) = frame.into_data() else {
                 continue;
             };
-            let size = bytes.len() + data.len();
-            if size > self.max_body {
+
+            let length = buffer.len() + data.len();
+            if length > self.max_body {
                 return Err(BodyError::TooLarge);
             }
-            let capacity = if size > bytes.capacity() {
-                (2 * size).min(most)
-            } else {
-                bytes.capacity()
-            };
-            let owed = capacity.saturating_sub(ALLOWANCE.max(bytes.capacity()));
-            if owed > 0 {
-                let more = self
-                    .budget
-                    .clone()
-                    .try_acquire_many_owned(owed as u32)
-                    .map_err(|_| BodyError::NoMemory)?;
-                match &mut reservation {
-                    Some(held) => held.merge(more),
-                    None => reservation = Some(more),
+
+            if length > buffer.capacity() {
+                let new_capacity = (2 * length).min(max_capacity);
+                let covered = buffer.capacity().max(UNCHARGED_BYTES);
+                if new_capacity > covered {
+                    self.charge(new_capacity - covered, &mut reservation)?;
                 }
+                buffer.reserve_exact(new_capacity - buffer.len());
             }
-            bytes.reserve_exact(capacity - bytes.len());
-            bytes.extend_from_slice(&data);
+            buffer.extend_from_slice(&data);
         }
-        Ok((bytes.into(), reservation))
+
+        Ok(BufferedBody {
+            bytes: buffer.into(),
+            reservation,
+        })
+    }
+
+    /// Moves `bytes` from the memory budget to the reservation.
+    fn charge(
+        &self,
+        bytes: usize,
+        reservation: &mut Option<OwnedSemaphorePermit>,
+    ) -> Result<(), BodyError> {
+        let budget = self.memory_budget.clone();
+        let Ok(permit) = budget.try_acquire_many_owned(bytes as u32) else {
+            return Err(BodyError::NoMemory);
+        };
+
+        match reservation {
+            Some(held) => held.merge(permit),
+            None => *reservation = Some(permit),
+        }
+        Ok(())
     }
 }

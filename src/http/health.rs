@@ -1,5 +1,5 @@
-//! `/healthz` and `/readyz`, on both ports. The first says whether a restart would help, and the second whether
-//! a webhook could be stored.
+//! The health checks of both ports. `/healthz` says whether a restart would help, and `/readyz`
+//! whether a webhook could be stored.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -14,19 +14,25 @@ use tokio_util::sync::CancellationToken;
 use crate::db::{self, Db};
 use crate::services::group_commit::Inbox;
 use crate::services::presence;
-use crate::telemetry::pulse;
+use crate::telemetry::pulse::{self, Pulse};
 
 const PROBE_DEADLINE: Duration = Duration::from_secs(2);
-/// The public port is open to anyone, so probes share their answer and cannot load the database.
-const ANSWER_KEPT: Duration = Duration::from_millis(250);
+/// The public port is open to anyone, so requests share a probe and cannot load the database.
+const PROBE_CACHE_TIME: Duration = Duration::from_millis(250);
 
 #[derive(Clone)]
 pub struct Health {
     db: Db,
-    /// In a role that takes webhooks.
+    /// Present in a role that takes webhooks.
     inbox: Option<Inbox>,
     stopping: CancellationToken,
-    last: Arc<Mutex<Option<(Instant, bool)>>>,
+    last_probe: Arc<Mutex<Option<Probe>>>,
+}
+
+#[derive(Clone, Copy)]
+struct Probe {
+    ended_at: Instant,
+    takes_writes: bool,
 }
 
 impl Health {
@@ -35,66 +41,80 @@ impl Health {
             db,
             inbox,
             stopping,
-            last: Arc::default(),
+            last_probe: Arc::default(),
         }
     }
 
     pub fn routes(&self) -> Router {
         Router::new()
-            .route("/healthz", get(alive))
-            .route("/readyz", get(ready))
+            .route("/healthz", get(liveness))
+            .route("/readyz", get(readiness))
             .with_state(self.clone())
     }
 
-    async fn takes_writes(&self) -> bool {
-        let mut last = self.last.lock().await;
-        if let Some((_, takes_writes)) = last.filter(|(at, _)| at.elapsed() < ANSWER_KEPT) {
-            return takes_writes;
+    async fn database_takes_writes(&self) -> bool {
+        let mut last_probe = self.last_probe.lock().await;
+        if let Some(probe) = *last_probe
+            && probe.ended_at.elapsed() < PROBE_CACHE_TIME
+        {
+            return probe.takes_writes;
         }
-        let takes_writes = db::within(PROBE_DEADLINE, self.probe())
-            .await
-            .unwrap_or(false);
-        *last = Some((Instant::now(), takes_writes));
+
+        let probed = db::within(PROBE_DEADLINE, self.probe_database()).await;
+        let takes_writes = probed.unwrap_or(false);
+        *last_probe = Some(Probe {
+            ended_at: Instant::now(),
+            takes_writes,
+        });
         takes_writes
     }
 
-    async fn probe(&self) -> db::Result<bool> {
-        let Some(inbox) = self.inbox.as_ref().filter(|inbox| inbox.has_failed()) else {
-            return db::trial::may_store(&self.db).await.map(|()| true);
-        };
-
-        // Only a real write shows a full disk, and only a commit a standby that is away.
-        db::trial::store(&self.db).await?;
-        let commits = pulse::stalled()
-            .iter()
-            .all(|stall| stall.name != presence::HEARTBEAT);
-        if commits {
-            inbox.note_recovery();
+    async fn probe_database(&self) -> db::Result<bool> {
+        if let Some(inbox) = &self.inbox
+            && inbox.has_failed()
+        {
+            return self.probe_after_failure(inbox).await;
         }
-        Ok(commits)
+
+        db::trial::may_store(&self.db).await?;
+        Ok(true)
+    }
+
+    async fn probe_after_failure(&self, inbox: &Inbox) -> db::Result<bool> {
+        // Only a real write shows a full disk.
+        db::trial::store(&self.db).await?;
+
+        // Only a commit shows that a standby is away, and the heartbeat commits all the time.
+        let heartbeat_is_stalled = pulse::stalled()
+            .iter()
+            .any(|stall| stall.name == presence::HEARTBEAT);
+        if heartbeat_is_stalled {
+            return Ok(false);
+        }
+
+        inbox.note_recovery();
+        Ok(true)
     }
 }
 
-/// A loop that fails or panics is tried again, so only one that cannot be ended counts.
-async fn alive() -> (StatusCode, &'static str) {
-    if pulse::all().iter().any(pulse::Pulse::is_wedged) {
-        return (
-            StatusCode::SERVICE_UNAVAILABLE,
-            "a loop hangs, and cannot be started again\n",
-        );
+/// A loop that fails or panics is started again, so only one that cannot be ended counts.
+async fn liveness() -> (StatusCode, &'static str) {
+    if pulse::all().iter().any(Pulse::is_unresponsive) {
+        return unavailable("a loop hangs, and cannot be started again\n");
     }
     (StatusCode::OK, "ok\n")
 }
 
-async fn ready(State(health): State<Health>) -> (StatusCode, &'static str) {
+async fn readiness(State(health): State<Health>) -> (StatusCode, &'static str) {
     if health.stopping.is_cancelled() {
-        (StatusCode::SERVICE_UNAVAILABLE, "stopping\n")
-    } else if health.takes_writes().await {
-        (StatusCode::OK, "ready\n")
-    } else {
-        (
-            StatusCode::SERVICE_UNAVAILABLE,
-            "the database is unavailable, or takes no writes\n",
-        )
+        return unavailable("stopping\n");
     }
+    if !health.database_takes_writes().await {
+        return unavailable("the database is unavailable, or takes no writes\n");
+    }
+    (StatusCode::OK, "ready\n")
+}
+
+fn unavailable(reason: &'static str) -> (StatusCode, &'static str) {
+    (StatusCode::SERVICE_UNAVAILABLE, reason)
 }

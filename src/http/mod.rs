@@ -2,10 +2,11 @@
 
 pub mod admin;
 mod body;
-mod connections;
+mod connection_limit;
+mod connection_state;
 mod health;
 pub mod server;
-mod watched;
+mod timeouts;
 pub mod webhooks;
 
 pub use health::Health;

@@ -1,33 +1,38 @@
-//! Outgoing HTTP.
+//! Outgoing HTTP. An error from here never holds the URL, which may hold a token.
 
 pub mod standard_webhooks;
 
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 use std::error::Error;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use http::{StatusCode, header};
+use chrono::{DateTime, Utc};
+use http::{HeaderMap, StatusCode, header};
 use url::Url;
+
+/// Shared among a host's addresses, so that a dead one leaves time for the next.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
 /// The client that connects directly.
 pub fn client() -> Result<reqwest::Client, String> {
     client_through(None)
 }
 
-/// One client for each proxy. It follows no redirect and ignores the proxy variables; each request sets its own
-/// timeout.
+/// The shared client for this proxy. It follows no redirect and ignores the proxy variables. Each
+/// request must set its own timeout.
 pub fn client_through(proxy: Option<&Url>) -> Result<reqwest::Client, String> {
     static CLIENTS: Mutex<BTreeMap<Option<Url>, reqwest::Client>> = Mutex::new(BTreeMap::new());
+
     let mut clients = CLIENTS.lock().expect("nothing panics under this lock");
-    let client = match clients.entry(proxy.cloned()) {
-        Entry::Occupied(known) => known.into_mut(),
-        Entry::Vacant(unknown) => {
-            unknown.insert(new_client(proxy).map_err(|error| describe(&error.without_url()))?)
-        }
-    };
-    Ok(client.clone())
+    let key = proxy.cloned();
+    if let Some(client) = clients.get(&key) {
+        return Ok(client.clone());
+    }
+
+    let client = new_client(proxy).map_err(describe_error)?;
+    clients.insert(key, client.clone());
+    Ok(client)
 }
 
 #[expect(
@@ -37,50 +42,36 @@ pub fn client_through(proxy: Option<&Url>) -> Result<reqwest::Client, String> {
 fn new_client(proxy: Option<&Url>) -> reqwest::Result<reqwest::Client> {
     // Fails only if a provider is installed already.
     _ = rustls::crypto::ring::default_provider().install_default();
-    let mut client = reqwest::Client::builder()
+
+    let mut builder = reqwest::Client::builder()
         .user_agent(concat!("hookledger/", env!("CARGO_PKG_VERSION")))
-        // Shared among a host's addresses, so that a dead one leaves time for the next.
-        .connect_timeout(Duration::from_secs(5))
+        .connect_timeout(CONNECT_TIMEOUT)
         .no_proxy()
         .redirect(reqwest::redirect::Policy::none());
     if let Some(proxy) = proxy {
-        client = client.proxy(reqwest::Proxy::all(proxy.clone())?);
+        builder = builder.proxy(reqwest::Proxy::all(proxy.clone())?);
     }
-    client.build()
+    builder.build()
 }
 
+/// What a server has answered.
 pub struct Answer {
     pub status: StatusCode,
     pub retry_after: Option<Duration>,
-    /// As much as could be read within the limits.
+    /// As much of the body as could be read within the limits.
     pub body: Vec<u8>,
-    /// Why that is not all of it.
+    /// An error says why `body` is not the whole body.
     pub complete: Result<(), String>,
 }
 
-/// Sends a request, and reads at most `limit` bytes of its answer. An error never holds the URL, which
-/// may hold a token.
-pub async fn send(request: reqwest::RequestBuilder, limit: usize) -> Result<Answer, String> {
-    let mut response = request
-        .send()
-        .await
-        .map_err(|error| describe(&error.without_url()))?;
-    let retry_after = response
-        .headers()
-        .get(header::RETRY_AFTER)
-        .and_then(|value| retry_after(value.to_str().ok()?));
+/// Sends a request, and reads at most `max_body` bytes of its answer.
+pub async fn send(request: reqwest::RequestBuilder, max_body: usize) -> Result<Answer, String> {
+    let mut response = request.send().await.map_err(describe_error)?;
+    let retry_after = retry_after(response.headers());
+
     let mut body = Vec::new();
-    let complete = loop {
-        match response.chunk().await {
-            Ok(None) => break Ok(()),
-            Ok(Some(chunk)) => body.extend_from_slice(&chunk),
-            Err(error) => break Err(describe(&error.without_url())),
-        }
-        if body.len() > limit {
-            body.truncate(limit);
-            break Err(format!("the answer is over {limit} bytes"));
-        }
-    };
+    let complete = read_body(&mut response, &mut body, max_body).await;
+
     Ok(Answer {
         status: response.status(),
         retry_after,
@@ -89,28 +80,44 @@ pub async fn send(request: reqwest::RequestBuilder, limit: usize) -> Result<Answ
     })
 }
 
-/// Seconds, or an HTTP date.
-fn retry_after(value: &str) -> Option<Duration> {
-    let until = || {
-        (chrono::DateTime::parse_from_rfc2822(value).ok()?.to_utc() - chrono::Utc::now())
-            .to_std()
-            .ok()
-    };
-    value
-        .trim()
-        .parse()
-        .ok()
-        .map(Duration::from_secs)
-        .or_else(until)
+/// After an error, `body` holds what was read until then.
+async fn read_body(
+    response: &mut reqwest::Response,
+    body: &mut Vec<u8>,
+    max_body: usize,
+) -> Result<(), String> {
+    while let Some(chunk) = response.chunk().await.map_err(describe_error)? {
+        body.extend_from_slice(&chunk);
+        if body.len() > max_body {
+            body.truncate(max_body);
+            return Err(format!("the answer is over {max_body} bytes"));
+        }
+    }
+    Ok(())
+}
+
+/// Reads `Retry-After`, which holds either seconds or an HTTP date.
+fn retry_after(headers: &HeaderMap) -> Option<Duration> {
+    let value = headers.get(header::RETRY_AFTER)?.to_str().ok()?;
+    if let Ok(seconds) = value.trim().parse() {
+        return Some(Duration::from_secs(seconds));
+    }
+
+    let retry_at = DateTime::parse_from_rfc2822(value).ok()?;
+    let wait = retry_at.to_utc() - Utc::now();
+    wait.to_std().ok()
 }
 
 /// The innermost cause is the one that says what went wrong.
-fn describe(error: &reqwest::Error) -> String {
+fn describe_error(error: reqwest::Error) -> String {
+    let error = error.without_url();
     if error.is_timeout() {
         return "no answer in time".to_owned();
     }
-    std::iter::successors(Some(error as &dyn Error), |error| (*error).source())
-        .last()
-        .unwrap_or(error)
-        .to_string()
+
+    let mut innermost: &dyn Error = &error;
+    while let Some(cause) = innermost.source() {
+        innermost = cause;
+    }
+    innermost.to_string()
 }

@@ -3,89 +3,100 @@
 use std::time::Instant;
 
 use base64::Engine;
-use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
+use base64::engine::general_purpose::STANDARD;
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
-use crate::config::Destination;
+use super::Answer;
+use crate::config::{Destination, decode_signing_secret};
 use crate::domain::delivery::Attempt;
 use crate::domain::secret::Secret;
 
-const ANSWER_KEPT: usize = 1024;
-const SHORTEST_KEY: usize = 16;
+/// This much of the destination's answer is kept with the attempt.
+const MAX_ANSWER_BYTES: usize = 1024;
 
-pub struct SigningKey(Hmac<Sha256>);
-
-impl SigningKey {
-    pub fn new(secret: &str) -> Result<Self, &'static str> {
-        let encoded = secret
-            .strip_prefix("whsec_")
-            .unwrap_or(secret)
-            .trim_end_matches('=');
-        let key = STANDARD_NO_PAD
-            .decode(encoded)
-            .ok()
-            .filter(|key| key.len() >= SHORTEST_KEY);
-        let key = key.ok_or("is not whsec_ and at least 16 bytes in base64. Make one with: echo whsec_$(openssl rand -base64 32)")?;
-        Ok(Self(
-            Hmac::new_from_slice(&key).expect("HMAC takes a key of any length"),
-        ))
-    }
-
-    fn sign(&self, id: &str, timestamp: i64, body: &[u8]) -> String {
-        let mac = self
-            .0
-            .clone()
-            .chain_update(format!("{id}.{timestamp}."))
-            .chain_update(body);
-        format!("v1,{}", STANDARD.encode(mac.finalize().into_bytes()))
-    }
+/// All that a signature covers.
+struct SignedContent<'a> {
+    id: &'a str,
+    timestamp: i64,
+    body: Vec<u8>,
 }
 
-/// Signs with every secret, so that the receiver can hold either during a rotation.
+/// Makes one attempt to deliver a message. It is signed with every secret, so that the receiver can
+/// hold either during a rotation.
 pub async fn post(
     destination: &Destination,
     secrets: &[Secret],
     id: &str,
     body: Vec<u8>,
 ) -> Attempt {
-    let (sent_at, began) = (chrono::Utc::now(), Instant::now());
-    let keys = secrets
-        .iter()
-        .filter_map(|secret| SigningKey::new(secret.expose()).ok());
-    let signatures: Vec<String> = keys
-        .map(|key| key.sign(id, sent_at.timestamp(), &body))
-        .collect();
-    let send = async {
-        if signatures.is_empty() {
-            return Err("every key of the destination has passed its end date".to_owned());
-        }
-        let request = super::client_through(destination.proxy.as_ref().map(|proxy| &proxy.0))?
-            .post(destination.url.0.clone())
-            .timeout(destination.timeout)
-            .header("content-type", "application/json")
-            .header("webhook-id", id)
-            .header("webhook-timestamp", sent_at.timestamp())
-            .header("webhook-signature", signatures.join(" "));
-        super::send(request.body(body), ANSWER_KEPT).await
+    let sent_at = chrono::Utc::now();
+    let began = Instant::now();
+
+    let content = SignedContent {
+        id,
+        timestamp: sent_at.timestamp(),
+        body,
     };
-    let attempt = match send.await {
-        Ok(answer) => Attempt {
-            http_status: Some(answer.status.as_u16()),
-            retry_after: answer.retry_after,
-            answer: Some(String::from_utf8_lossy(&answer.body).replace('\0', "\u{fffd}"))
-                .filter(|text| !text.is_empty()),
-            error: (!answer.status.is_success()).then(|| format!("answered {}", answer.status)),
-            ..Attempt::default()
-        },
-        Err(cause) => Attempt {
-            error: Some(cause),
-            ..Attempt::default()
-        },
-    };
-    Attempt {
+    let sent = sign_and_send(destination, secrets, content).await;
+
+    let mut attempt = Attempt {
         sent_at,
         duration: began.elapsed(),
-        ..attempt
+        ..Attempt::default()
+    };
+    match sent {
+        Ok(answer) => record_answer(&mut attempt, &answer),
+        Err(cause) => attempt.error = Some(cause),
+    }
+    attempt
+}
+
+async fn sign_and_send(
+    destination: &Destination,
+    secrets: &[Secret],
+    content: SignedContent<'_>,
+) -> Result<Answer, String> {
+    let signatures: Vec<String> = secrets
+        .iter()
+        .filter_map(|secret| decode_signing_secret(secret.expose()).ok())
+        .map(|key| sign(&key, &content))
+        .collect();
+    if signatures.is_empty() {
+        return Err("every key of the destination has passed its end date".to_owned());
+    }
+
+    let proxy = destination.proxy.as_ref().map(|proxy| &proxy.0);
+    let request = super::client_through(proxy)?
+        .post(destination.url.0.clone())
+        .timeout(destination.timeout)
+        .header("content-type", "application/json")
+        .header("webhook-id", content.id)
+        .header("webhook-timestamp", content.timestamp)
+        .header("webhook-signature", signatures.join(" "))
+        .body(content.body);
+    super::send(request, MAX_ANSWER_BYTES).await
+}
+
+fn sign(key: &[u8], content: &SignedContent) -> String {
+    let mut mac = Hmac::<Sha256>::new_from_slice(key).expect("HMAC takes a key of any length");
+    mac.update(format!("{}.{}.", content.id, content.timestamp).as_bytes());
+    mac.update(&content.body);
+
+    let signature = STANDARD.encode(mac.finalize().into_bytes());
+    format!("v1,{signature}")
+}
+
+fn record_answer(attempt: &mut Attempt, answer: &Answer) {
+    attempt.http_status = Some(answer.status.as_u16());
+    attempt.retry_after = answer.retry_after;
+
+    if !answer.body.is_empty() {
+        // Postgres cannot store a NUL in text.
+        let text = String::from_utf8_lossy(&answer.body).replace('\0', "\u{fffd}");
+        attempt.answer = Some(text);
+    }
+    if !answer.status.is_success() {
+        attempt.error = Some(format!("answered {}", answer.status));
     }
 }

@@ -1,14 +1,15 @@
-//! What has happened since it was last written to the database. Its size depends on the configuration,
-//! never on the traffic.
+//! Counts of what this process has done, kept until they are written to the database. Their size
+//! depends on the configuration, never on the traffic.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::sync::{LazyLock, Mutex};
 
 use super::Throttle;
 use super::metrics::Refused;
 use crate::domain::Timestamp;
 
-static PENDING: LazyLock<Mutex<Activity>> = LazyLock::new(Mutex::default);
+static UNWRITTEN: LazyLock<Mutex<Activity>> = LazyLock::new(Mutex::default);
 
 #[derive(Default, PartialEq)]
 pub struct Activity {
@@ -18,65 +19,64 @@ pub struct Activity {
     pub longest_ms: i64,
     /// By endpoint and cause.
     pub refusals: BTreeMap<(String, Refused), Refusals>,
-    /// By endpoint and key ID.
+    /// When each key last verified a request, by endpoint and key ID.
     pub key_uses: BTreeMap<(String, String), Timestamp>,
 }
 
+/// The requests that one endpoint refused for one cause.
 #[derive(Default, PartialEq)]
 pub struct Refusals {
     pub count: i64,
     pub last_at: Timestamp,
+    /// Why the last one was refused.
     pub detail: String,
 }
 
+/// Changes the activity that is not written yet.
 pub fn note<T>(change: impl FnOnce(&mut Activity) -> T) -> T {
-    change(&mut PENDING.lock().expect("nothing panics under this lock"))
+    let mut unwritten = UNWRITTEN.lock().expect("nothing panics under this lock");
+    change(&mut unwritten)
 }
 
-/// `detail` must be our own words, never the request's.
+/// Counts and logs a refused request. `detail` must be our own words, never the request's.
 pub fn refused(endpoint: &str, cause: Refused, detail: String) {
-    static LOG: Throttle = Throttle::new(20);
+    static REFUSAL_LOG: Throttle = Throttle::new(20);
+
     cause.counter(endpoint).inc();
-    if LOG.allows() {
-        tracing::warn!(
-            endpoint,
-            cause = cause.into_str(),
-            detail,
-            "request refused"
-        );
+    if REFUSAL_LOG.allows() {
+        let cause = cause.into_str();
+        tracing::warn!(endpoint, cause, detail, "request refused");
     }
+
     note(|activity| {
-        let known = activity
-            .refusals
-            .entry((endpoint.to_owned(), cause))
-            .or_default();
-        *known = Refusals {
-            count: known.count + 1,
-            last_at: chrono::Utc::now(),
-            detail,
-        };
+        let key = (endpoint.to_owned(), cause);
+        let refusals = activity.refusals.entry(key).or_default();
+        refusals.count += 1;
+        refusals.last_at = chrono::Utc::now();
+        refusals.detail = detail;
     });
 }
 
 impl Activity {
     /// Puts back what could not be written.
     pub fn restore(self) {
-        note(|pending| {
-            (pending.accepted, pending.failed) = (
-                pending.accepted + self.accepted,
-                pending.failed + self.failed,
-            );
-            pending.longest_ms = pending.longest_ms.max(self.longest_ms);
-            self.key_uses
-                .into_iter()
-                .for_each(|(key, at)| _ = pending.key_uses.entry(key).or_insert(at));
-            for (key, older) in self.refusals {
-                pending
-                    .refusals
-                    .entry(key)
-                    .and_modify(|newer| newer.count += older.count)
-                    .or_insert(older);
+        note(|unwritten| unwritten.add_older(self));
+    }
+
+    /// Adds up the counts. Where both have a time or a detail, ours is the later one, and stays.
+    fn add_older(&mut self, older: Self) {
+        self.accepted += older.accepted;
+        self.failed += older.failed;
+        self.longest_ms = self.longest_ms.max(older.longest_ms);
+
+        for (key, used_at) in older.key_uses {
+            self.key_uses.entry(key).or_insert(used_at);
+        }
+        for (key, refusals) in older.refusals {
+            match self.refusals.entry(key) {
+                Entry::Occupied(mut newer) => newer.get_mut().count += refusals.count,
+                Entry::Vacant(vacant) => _ = vacant.insert(refusals),
             }
-        });
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! What this process counts. Every label's values come from the configuration or from a fixed list.
+//! What this process counts. A label's values come from the configuration or from a fixed list.
 
 use std::sync::LazyLock;
 
@@ -21,9 +21,15 @@ pub static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::new);
 /// Stands for the endpoint of a request that named no known one.
 pub const NO_ENDPOINT: &str = "-";
 
+const ANSWER_BUCKETS: [f64; 11] = [
+    0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0,
+];
+const QUEUE_WAIT_BUCKETS: [f64; 10] = [0.01, 0.025, 0.05, 0.1, 0.5, 1.0, 5.0, 30.0, 300.0, 3600.0];
+
 type Labels<const N: usize> = [(&'static str, String); N];
 type Histograms<const N: usize> = Family<Labels<N>, Histogram, fn() -> Histogram>;
 
+/// [`Metrics::registry`] says what each one means.
 pub struct Metrics {
     pub answer_seconds: Histograms<1>,
     pub accepted: Family<Labels<1>, Counter>,
@@ -40,40 +46,38 @@ pub struct Metrics {
     pub reload_failed: Gauge,
 }
 
+/// A label of a metric, or an attribute of a span.
 pub fn label(name: &'static str, value: impl ToString) -> (&'static str, String) {
     (name, value.to_string())
 }
 
 impl Refused {
+    /// The series that counts this endpoint's refusals for this cause.
     pub fn counter(self, endpoint: &str) -> Counter {
-        let family = if self <= Self::Ahead {
+        // The causes that concern the signature come first in the enum, and end with this one.
+        let concerns_signature = self <= Self::Ahead;
+        let family = if concerns_signature {
             &METRICS.signature_refusals
         } else {
             &METRICS.rejections
         };
-        family
-            .get_or_create(&[label("endpoint", endpoint), label("cause", self)])
-            .clone()
+
+        let labels = [label("endpoint", endpoint), label("cause", self)];
+        family.get_or_create(&labels).clone()
     }
 }
 
 impl Metrics {
     fn new() -> Self {
         Self {
-            answer_seconds: Family::new_with_constructor(|| {
-                Histogram::new([
-                    0.002, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 10.0,
-                ])
-            }),
+            answer_seconds: Family::new_with_constructor(|| Histogram::new(ANSWER_BUCKETS)),
             accepted: Family::default(),
             duplicates: Family::default(),
             conflicts: Family::default(),
             signature_refusals: Family::default(),
             rejections: Family::default(),
             clock_skew_seconds: Family::default(),
-            queue_wait_seconds: Histogram::new([
-                0.01, 0.025, 0.05, 0.1, 0.5, 1.0, 5.0, 30.0, 300.0, 3600.0,
-            ]),
+            queue_wait_seconds: Histogram::new(QUEUE_WAIT_BUCKETS),
             processed: Family::default(),
             retries: Counter::default(),
             dead_lettered: Family::default(),
@@ -84,119 +88,122 @@ impl Metrics {
 
     /// Makes every series exist at zero, so that its first rise shows in `increase()`.
     pub fn declare(&self, config: &Config) {
-        for name in config.endpoints.keys() {
-            let endpoint = [label("endpoint", name)];
-            [&self.accepted, &self.duplicates, &self.conflicts]
-                .into_iter()
-                .for_each(|family| drop(family.get_or_create(&endpoint)));
-            drop((
-                self.answer_seconds.get_or_create(&endpoint),
-                self.clock_skew_seconds.get_or_create(&endpoint),
-            ));
-            Refused::VARIANTS
-                .iter()
-                .filter(|cause| **cause != Refused::UnknownEndpoint)
-                .for_each(|cause| drop(cause.counter(name)));
+        for endpoint in config.endpoints.keys() {
+            self.declare_endpoint(endpoint);
         }
-        [
+        for cause in [
             Refused::UnknownEndpoint,
             Refused::TooSlow,
             Refused::Unavailable,
-        ]
-        .into_iter()
-        .for_each(|cause| drop(cause.counter(NO_ENDPOINT)));
-        EventStatus::VARIANTS
-            .iter()
-            .for_each(|status| drop(self.processed.get_or_create(&[label("result", status)])));
-        Reason::VARIANTS
-            .iter()
-            .for_each(|reason| drop(self.dead_lettered.get_or_create(&[label("reason", reason)])));
-        for (name, status) in config.destinations.keys().flat_map(|name| {
-            DeliveryStatus::VARIANTS
-                .iter()
-                .map(move |status| (name, status))
-        }) {
-            drop(
-                self.delivery_attempts
-                    .get_or_create(&[label("destination", name), label("result", status)]),
-            );
+        ] {
+            cause.counter(NO_ENDPOINT);
+        }
+
+        for status in EventStatus::VARIANTS {
+            _ = self.processed.get_or_create(&[label("result", status)]);
+        }
+        for reason in Reason::VARIANTS {
+            _ = self.dead_lettered.get_or_create(&[label("reason", reason)]);
+        }
+
+        for destination in config.destinations.keys() {
+            for status in DeliveryStatus::VARIANTS {
+                let labels = [label("destination", destination), label("result", status)];
+                _ = self.delivery_attempts.get_or_create(&labels);
+            }
         }
     }
 
+    fn declare_endpoint(&self, endpoint: &str) {
+        let labels = [label("endpoint", endpoint)];
+        _ = self.accepted.get_or_create(&labels);
+        _ = self.duplicates.get_or_create(&labels);
+        _ = self.conflicts.get_or_create(&labels);
+        _ = self.answer_seconds.get_or_create(&labels);
+        _ = self.clock_skew_seconds.get_or_create(&labels);
+
+        for cause in Refused::VARIANTS {
+            if *cause != Refused::UnknownEndpoint {
+                cause.counter(endpoint);
+            }
+        }
+    }
+
+    /// Every metric under its name and help text, for one scrape.
     pub fn registry(&self) -> Registry {
-        let mut all = Registry::with_prefix("hookledger");
-        all.register(
+        let mut registry = Registry::with_prefix("hookledger");
+        registry.register(
             "answer_seconds",
             "Time from a webhook's headers to its answer",
             self.answer_seconds.clone(),
         );
-        all.register(
+        registry.register(
             "accepted",
             "Requests that brought a new event",
             self.accepted.clone(),
         );
-        all.register(
+        registry.register(
             "duplicates",
             "Requests whose events were all known",
             self.duplicates.clone(),
         );
-        all.register(
+        registry.register(
             "conflicts",
             "Requests with a known event ID and other content",
             self.conflicts.clone(),
         );
-        all.register(
+        registry.register(
             "signature_refusals",
             "Requests answered 401",
             self.signature_refusals.clone(),
         );
-        all.register(
+        registry.register(
             "rejections",
             "Requests answered 404, 408, 413, 415, 422 or 503",
             self.rejections.clone(),
         );
-        all.register(
+        registry.register(
             "clock_skew_seconds",
             "Our clock less the signing time of the last authentic request",
             self.clock_skew_seconds.clone(),
         );
-        all.register(
+        registry.register(
             "queue_wait_seconds",
             "Time from an event's receipt to its first result",
             self.queue_wait_seconds.clone(),
         );
-        all.register(
+        registry.register(
             "processed",
             "Events that a worker has had, by the status that it gave them",
             self.processed.clone(),
         );
-        all.register(
+        registry.register(
             "retries",
             "Failed attempts that will be repeated",
             self.retries.clone(),
         );
-        all.register(
+        registry.register(
             "dead_lettered",
             "Events that a worker made dead letters",
             self.dead_lettered.clone(),
         );
-        all.register(
+        registry.register(
             "delivery_attempts",
             "Attempts, by the status that they left the delivery in",
             self.delivery_attempts.clone(),
         );
-        all.register(
+        registry.register(
             "reload_failed",
             "1 if the last SIGHUP was refused, so the old configuration is in use",
             self.reload_failed.clone(),
         );
-        all.register(
+        registry.register(
             "log_lines_dropped",
             "Lines that were not written, since their reader had stalled",
             ConstCounter::new(logs::lines_dropped()),
         );
-        register_loops(&mut all);
-        all
+        register_loops(&mut registry);
+        registry
     }
 }
 
@@ -204,16 +211,17 @@ fn register_loops(registry: &mut Registry) {
     let last_success = Family::<Labels<1>, Gauge>::default();
     let stalled = Family::<Labels<1>, Gauge>::default();
     let restarts = Family::<Labels<1>, Counter>::default();
+
     for pulse in pulse::all() {
-        let name = [label("loop", &pulse.name)];
-        last_success
-            .get_or_create(&name)
-            .set(pulse.succeeded_at().map_or(0, |at| at.timestamp()));
-        stalled
-            .get_or_create(&name)
-            .set(pulse.stall().is_some().into());
-        restarts.get_or_create(&name).inc_by(pulse.restarts());
+        let labels = [label("loop", &pulse.name)];
+        let succeeded_at = pulse.succeeded_at().map_or(0, |at| at.timestamp());
+        let is_stalled = pulse.stall().is_some();
+
+        last_success.get_or_create(&labels).set(succeeded_at);
+        stalled.get_or_create(&labels).set(is_stalled.into());
+        restarts.get_or_create(&labels).inc_by(pulse.restarts());
     }
+
     registry.register(
         "loop_last_success_timestamp_seconds",
         "When a round of it last ended well, or 0",

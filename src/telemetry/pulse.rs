@@ -1,4 +1,5 @@
-//! How each loop of this process is doing. A loop works in rounds, and rests between them.
+//! The health of each background loop of this process, for the supervisor, the metrics, `/healthz`
+//! and the heartbeat. A loop works in rounds, and rests between them.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -11,28 +12,35 @@ use tokio::time::Instant;
 use crate::domain::Timestamp;
 
 /// A loop whose rounds have failed for this long is stalled.
-const LONGEST_FAILING: Duration = Duration::from_secs(10);
-/// Time for the supervisor to end a round that has run out of patience.
-const TIME_TO_END: Duration = Duration::from_secs(10);
+const STALLED_AFTER: Duration = Duration::from_secs(10);
+/// The time that the supervisor has to abort a round that hangs.
+const ABORT_GRACE: Duration = Duration::from_secs(10);
 
 static LOOPS: Mutex<BTreeMap<String, Pulse>> = Mutex::new(BTreeMap::new());
 
+/// The health of one loop. The loop reports to it, and others read it.
 #[derive(Clone)]
 pub struct Pulse {
     pub name: Arc<str>,
     /// How long a round may go without a sign of progress.
-    pub patience: Duration,
+    pub hang_timeout: Duration,
     state: Arc<Mutex<State>>,
 }
 
 #[derive(Default)]
 struct State {
-    /// The last sign of progress in the round that is running.
+    /// The last sign of progress in the round that is running. `None` while the loop rests.
     progressed_at: Option<Instant>,
-    /// Since when no round has succeeded, and why the last did not.
-    failing: Option<(Instant, String)>,
+    failing: Option<Failing>,
     succeeded_at: Option<Timestamp>,
     restarts: u64,
+}
+
+/// An unbroken series of failed rounds.
+#[derive(Clone)]
+struct Failing {
+    since: Instant,
+    last_error: String,
 }
 
 /// A loop that gets nothing done.
@@ -43,29 +51,30 @@ pub struct Stall {
     pub error: String,
 }
 
+/// Every loop that has been started, in the order of their names.
 pub fn all() -> Vec<Pulse> {
-    LOOPS
-        .lock()
-        .expect("nothing panics under this lock")
-        .values()
-        .cloned()
-        .collect()
+    lock_loops().values().cloned().collect()
 }
 
 pub fn stalled() -> Vec<Stall> {
     all().iter().filter_map(Pulse::stall).collect()
 }
 
+fn lock_loops() -> MutexGuard<'static, BTreeMap<String, Pulse>> {
+    LOOPS.lock().expect("nothing panics under this lock")
+}
+
 impl Pulse {
-    /// `None` if a loop of this name is known already.
-    pub fn register(name: &str, patience: Duration) -> Option<Self> {
-        let mut loops = LOOPS.lock().expect("nothing panics under this lock");
+    /// Returns `None` if a loop of this name is known already.
+    pub fn register(name: &str, hang_timeout: Duration) -> Option<Self> {
+        let mut loops = lock_loops();
         if loops.contains_key(name) {
             return None;
         }
+
         let pulse = Self {
             name: name.into(),
-            patience,
+            hang_timeout,
             state: Arc::default(),
         };
         loops.insert(name.to_owned(), pulse.clone());
@@ -78,6 +87,7 @@ impl Pulse {
         work: impl Future<Output = Result<T, E>>,
     ) -> Result<T, E> {
         self.state().progressed_at = Some(Instant::now());
+
         let result = work.await;
         match &result {
             Ok(_) => self.note_success(),
@@ -86,7 +96,7 @@ impl Pulse {
         result
     }
 
-    /// For a long round: it has got further.
+    /// A long round calls this as it goes, so that it is not taken to hang.
     pub fn note_progress(&self) {
         let mut state = self.state();
         state.progressed_at = Some(Instant::now());
@@ -105,40 +115,47 @@ impl Pulse {
         state.succeeded_at = Some(chrono::Utc::now());
     }
 
-    fn note_failure(&self, cause: String) {
+    fn note_failure(&self, last_error: String) {
         let mut state = self.state();
-        let progressed_at = state.progressed_at.take().unwrap_or_else(Instant::now);
-        let since = state
-            .failing
-            .as_ref()
-            .map_or(progressed_at, |(since, _)| *since);
-        state.failing = Some((since, cause));
+        let progressed_at = state.progressed_at.take();
+        let since = match &state.failing {
+            Some(failing) => failing.since,
+            None => progressed_at.unwrap_or_else(Instant::now),
+        };
+        state.failing = Some(Failing { since, last_error });
     }
 
     /// How long the round that is running has shown no progress. Zero while the loop rests.
-    pub fn silence(&self) -> Duration {
-        self.state()
-            .progressed_at
-            .map(|at| at.elapsed())
-            .unwrap_or_default()
+    pub fn time_without_progress(&self) -> Duration {
+        match self.state().progressed_at {
+            Some(progressed_at) => progressed_at.elapsed(),
+            None => Duration::ZERO,
+        }
     }
 
-    /// Its round could not even be ended, so only a new process helps.
-    pub fn is_wedged(&self) -> bool {
-        self.silence() > self.patience + TIME_TO_END
+    /// Whether a round hangs and could not even be aborted, so that only a new process helps.
+    pub fn is_unresponsive(&self) -> bool {
+        self.time_without_progress() > self.hang_timeout + ABORT_GRACE
     }
 
+    /// Why the loop gets nothing done, if that has lasted long enough to matter.
     pub fn stall(&self) -> Option<Stall> {
-        let (lasted, error) = if self.is_wedged() {
-            (self.silence(), "it does not answer".to_owned())
-        } else {
-            let (since, error) = self.state().failing.clone()?;
-            (since.elapsed(), error)
-        };
-        (lasted > LONGEST_FAILING).then(|| Stall {
+        if self.is_unresponsive() {
+            return self.stall_after(self.time_without_progress(), "it does not answer");
+        }
+
+        let failing = self.state().failing.clone()?;
+        self.stall_after(failing.since.elapsed(), &failing.last_error)
+    }
+
+    fn stall_after(&self, lasted: Duration, error: &str) -> Option<Stall> {
+        if lasted <= STALLED_AFTER {
+            return None;
+        }
+        Some(Stall {
             name: self.name.to_string(),
             seconds: lasted.as_secs(),
-            error,
+            error: error.to_owned(),
         })
     }
 

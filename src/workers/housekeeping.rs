@@ -1,7 +1,10 @@
+//! The loops that report on this replica, and that remove old data.
+
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::{Supervisor, USUAL_PATIENCE, WorkerContext};
+use super::WorkerContext;
+use super::supervisor::{DEFAULT_HANG_TIMEOUT, Supervisor};
 use crate::db;
 use crate::services::presence::{HEARTBEAT, Presence};
 use crate::services::recovery::retention;
@@ -9,10 +12,11 @@ use crate::services::{Context, status};
 use crate::telemetry::pulse::Pulse;
 
 const HEARTBEAT_PERIOD: Duration = Duration::from_secs(1);
-const FLUSH: Duration = Duration::from_secs(1);
-const PRUNE: Duration = Duration::from_secs(3600);
+const ACTIVITY_PERIOD: Duration = Duration::from_secs(1);
+const MIN_PRUNE_PERIOD: Duration = Duration::from_secs(1);
+const MAX_PRUNE_PERIOD: Duration = Duration::from_hours(1);
 
-/// These run in every role.
+/// Starts the heartbeat and the record of activity, which run in every role.
 pub fn start_reporting(supervisor: &Supervisor, context: Context, presence: Arc<Presence>) {
     supervisor.every(HEARTBEAT, HEARTBEAT_PERIOD, move || {
         let presence = presence.clone();
@@ -20,41 +24,47 @@ pub fn start_reporting(supervisor: &Supervisor, context: Context, presence: Arc<
     });
 
     let own_supervisor = supervisor.clone();
-    supervisor.spawn("record activity", USUAL_PATIENCE, move |pulse| {
+    supervisor.spawn("record activity", DEFAULT_HANG_TIMEOUT, move |pulse| {
         record_activity(own_supervisor.clone(), context.clone(), pulse)
     });
 }
 
+/// Writes the activity to the database each period, and once more at shutdown.
 async fn record_activity(supervisor: Supervisor, context: Context, pulse: Pulse) {
-    loop {
-        let goes_on = supervisor.pause(FLUSH).await;
-        // An outage is reported by those who cannot work, and what was noted is kept.
+    let mut is_running = true;
+    while is_running {
+        is_running = supervisor.pause(ACTIVITY_PERIOD).await;
+        // A failure is not logged: the other loops report an outage, and the activity is kept.
         _ = pulse.round(status::flush_activity(&context)).await;
-        if !goes_on {
-            return;
-        }
     }
 }
 
-pub(super) async fn prune(shared: WorkerContext, pulse: Pulse) {
-    let kept_for = shared.config.current().config.retention.bodies.0;
-    let period = kept_for.map_or(PRUNE, |kept_for| kept_for.clamp(FLUSH, PRUNE));
-    let round = || async {
-        let context = shared.context(&shared.chore_db);
-        status::forget_old_activity(&context).await?;
-        let pruned = retention::prune(&context, false, || pulse.note_progress()).await?;
-        if !pruned.is_empty() {
-            tracing::info!(
-                bodies = pruned.bodies_removed,
-                messages = pruned.messages_removed,
-                "pruned"
-            );
-        }
-        Ok::<_, db::Error>(())
+/// Applies `[retention]` each hour, or more often if bodies are kept for less than that.
+pub(super) async fn prune(workers: WorkerContext, pulse: Pulse) {
+    let period = match workers.config.current().config.retention.bodies.0 {
+        Some(kept_for) => kept_for.clamp(MIN_PRUNE_PERIOD, MAX_PRUNE_PERIOD),
+        None => MAX_PRUNE_PERIOD,
     };
     // A replica that is restarted often must get its turn too.
-    shared
-        .supervisor
-        .repeat(&pulse, period / 10, period, round)
-        .await;
+    let first_wait = period / 10;
+
+    let round = || prune_once(&workers, &pulse);
+    let supervisor = &workers.supervisor;
+    supervisor.repeat(&pulse, first_wait, period, round).await;
+}
+
+async fn prune_once(workers: &WorkerContext, pulse: &Pulse) -> db::Result<()> {
+    let context = workers.context(&workers.chore_db);
+    status::forget_old_activity(&context).await?;
+
+    let dry_run = false;
+    let pruned = retention::prune(&context, dry_run, || pulse.note_progress()).await?;
+    if !pruned.is_empty() {
+        tracing::info!(
+            bodies = pruned.bodies_removed,
+            messages = pruned.messages_removed,
+            "pruned"
+        );
+    }
+    Ok(())
 }

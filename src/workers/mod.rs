@@ -1,45 +1,49 @@
 //! The loops that run in the background.
 
-mod asking;
 mod booking;
-mod delivering;
-mod floor;
+mod delivery;
 pub mod housekeeping;
+mod low_water_mark;
+mod provider_api;
 mod supervisor;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use supervisor::{Supervisor, USUAL_PATIENCE};
+pub use supervisor::{DEFAULT_HANG_TIMEOUT, Supervisor};
 use tokio::sync::{Notify, watch};
 
-use crate::config::LiveConfig;
+use crate::config::{Config, LiveConfig};
 use crate::db::{self, Database, Db, Use};
 use crate::services::booking::chores;
 use crate::services::{Context, lookups};
 use crate::telemetry::pulse::Pulse;
-use floor::Floor;
+use low_water_mark::LowWaterMark;
+use provider_api::CONCURRENT_LOOKUPS;
 
 /// Shared by all destinations, whose turns are short.
 const DELIVERY_CONNECTIONS: usize = 3;
-/// A long pruning leaves one for the rest.
+/// A long pruning takes one, and leaves one for the other chores.
 const CHORE_CONNECTIONS: usize = 2;
 const CHORE_PERIOD: Duration = Duration::from_secs(5);
 /// For a round that splits a failing batch, or waits for a provider whose API is down.
-const LONG_PATIENCE: Duration = Duration::from_secs(1800);
+const LONG_HANG_TIMEOUT: Duration = Duration::from_mins(30);
 
-/// What the loops of a replica that books share. Each kind of work has a pool of its own, so that none can starve
-/// another, and no pool grows with the endpoints or destinations.
+/// What the loops of a replica that books share.
 #[derive(Clone)]
 pub struct WorkerContext {
     supervisor: Supervisor,
     config: LiveConfig,
+    floor: Arc<LowWaterMark>,
+
+    // Each kind of work has a pool of its own, so that none can starve another. No pool grows with
+    // the endpoints or destinations.
     booking_db: Db,
-    asking_db: Db,
+    provider_api_db: Db,
     delivery_db: Db,
     chore_db: Db,
-    floor: Arc<Floor>,
-    /// These four only shorten a poll.
+
+    // These wake a loop before its next poll would. No work is lost without them.
     events_queued: Arc<Notify>,
     lookups_due: Arc<Notify>,
     messages_written: Arc<Notify>,
@@ -53,15 +57,18 @@ impl WorkerContext {
         database: &Database,
         events_queued: Arc<Notify>,
     ) -> Self {
-        let workers = usize::from(config.current().config.worker.concurrency.get());
+        let booking_loops = usize::from(config.current().config.worker.concurrency.get());
+        // One more for the loop that watches the queue.
+        let booking_connections = booking_loops + 1;
+
         Self {
             supervisor,
             config,
-            booking_db: database.pool(workers + 1, Use::Hot),
-            asking_db: database.pool(asking::LOOKUPS_AT_ONCE, Use::General),
+            floor: Arc::default(),
+            booking_db: database.pool(booking_connections, Use::Hot),
+            provider_api_db: database.pool(CONCURRENT_LOOKUPS, Use::General),
             delivery_db: database.pool(DELIVERY_CONNECTIONS, Use::Hot),
             chore_db: database.pool(CHORE_CONNECTIONS, Use::General),
-            floor: Arc::default(),
             events_queued,
             lookups_due: Arc::default(),
             messages_written: Arc::default(),
@@ -72,39 +79,58 @@ impl WorkerContext {
     /// Starts each loop that the configuration calls for, and that does not run yet.
     pub fn start_loops(&self) {
         let config = self.config.current().config;
+        self.start_booking(&config);
+        self.start_reading_providers(&config);
+        self.start_delivery(&config);
+        self.start_chores();
+    }
+
+    fn start_booking(&self, config: &Config) {
         for number in 1..=config.worker.concurrency.get() {
-            self.start(&format!("book {number}"), LONG_PATIENCE, booking::book);
+            self.start(&format!("book {number}"), LONG_HANG_TIMEOUT, booking::book);
         }
-        self.start("watch the queue", USUAL_PATIENCE, booking::watch_queue);
+        self.start(
+            "watch the queue",
+            DEFAULT_HANG_TIMEOUT,
+            booking::watch_queue,
+        );
+    }
 
-        for number in 1..=asking::LOOKUPS_AT_ONCE {
-            self.start(
-                &format!("look up {number}"),
-                USUAL_PATIENCE,
-                asking::look_up,
-            );
+    fn start_reading_providers(&self, config: &Config) {
+        for number in 1..=CONCURRENT_LOOKUPS {
+            let name = format!("look up {number}");
+            self.start(&name, DEFAULT_HANG_TIMEOUT, provider_api::look_up);
         }
+
         for (endpoint, _) in config.apis() {
-            let name = endpoint.name.clone();
-            self.start(
-                &format!("reconcile {name}"),
-                LONG_PATIENCE,
-                move |shared, pulse| asking::reconcile(shared, pulse, name.clone()),
-            );
-        }
-        self.start("finish a restore", LONG_PATIENCE, asking::finish_restore);
-
-        self.start("publish", USUAL_PATIENCE, delivering::publish);
-        for name in config.destinations.keys() {
-            let destination = name.clone();
-            self.start(
-                &format!("deliver to {name}"),
-                USUAL_PATIENCE,
-                move |shared, pulse| delivering::deliver(shared, pulse, destination.clone()),
-            );
+            let endpoint = endpoint.name.clone();
+            let name = format!("reconcile {endpoint}");
+            self.start(&name, LONG_HANG_TIMEOUT, move |workers, pulse| {
+                provider_api::reconcile(workers, pulse, endpoint.clone())
+            });
         }
 
-        self.start("prune", LONG_PATIENCE, housekeeping::prune);
+        self.start(
+            "finish a restore",
+            LONG_HANG_TIMEOUT,
+            provider_api::finish_restore,
+        );
+    }
+
+    fn start_delivery(&self, config: &Config) {
+        self.start("publish", DEFAULT_HANG_TIMEOUT, delivery::publish);
+
+        for destination in config.destinations.keys() {
+            let destination = destination.clone();
+            let name = format!("deliver to {destination}");
+            self.start(&name, DEFAULT_HANG_TIMEOUT, move |workers, pulse| {
+                delivery::deliver(workers, pulse, destination.clone())
+            });
+        }
+    }
+
+    fn start_chores(&self) {
+        self.start("prune", LONG_HANG_TIMEOUT, housekeeping::prune);
         self.start_chore("clear claims", |context| async move {
             chores::clear_claims(&context).await
         });
@@ -122,27 +148,27 @@ impl WorkerContext {
     fn start<F>(
         &self,
         name: &str,
-        patience: Duration,
+        hang_timeout: Duration,
         run: impl Fn(Self, Pulse) -> F + Send + Sync + 'static,
     ) where
         F: Future<Output = ()> + Send + 'static,
     {
-        let shared = self.clone();
+        let workers = self.clone();
         self.supervisor
-            .spawn(name, patience, move |pulse| run(shared.clone(), pulse));
+            .spawn(name, hang_timeout, move |pulse| run(workers.clone(), pulse));
     }
 
     fn start_chore<F>(&self, name: &str, chore: fn(Context) -> F)
     where
         F: Future<Output = db::Result<()>> + Send + 'static,
     {
-        let shared = self.clone();
+        let workers = self.clone();
         self.supervisor.every(name, CHORE_PERIOD, move || {
-            chore(shared.context(&shared.chore_db))
+            chore(workers.context(&workers.chore_db))
         });
     }
 
-    /// With the configuration of this moment.
+    /// A context for one round of work, with the configuration of this moment.
     fn context(&self, db: &Db) -> Context {
         Context {
             config: self.config.current().config,

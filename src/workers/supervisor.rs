@@ -1,4 +1,5 @@
-//! Keeps every loop of the service going. One that panics, hangs or ends is started again, and holds up no other.
+//! Keeps every loop of the service going. One that panics, hangs or ends is started again, and
+//! holds up no other.
 
 use std::fmt::Display;
 use std::time::Duration;
@@ -11,30 +12,31 @@ use crate::telemetry::pulse::Pulse;
 
 /// The pause before a loop is started again, or a round that has failed is tried again.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(500);
-/// A chore that has failed is tried again after this, however long its period is.
-const LONGEST_RETRY: Duration = Duration::from_secs(30);
+/// A periodic round that has failed is tried again after this, however long its period is.
+const MAX_RETRY_WAIT: Duration = Duration::from_secs(30);
 /// For a round of a few statements, each of which has a deadline of its own.
-pub const USUAL_PATIENCE: Duration = Duration::from_secs(180);
+pub const DEFAULT_HANG_TIMEOUT: Duration = Duration::from_secs(180);
 
 #[derive(Clone, Default)]
 pub struct Supervisor {
     /// Each loop ends at its next pause once this is cancelled.
     pub stop: CancellationToken,
+    /// What shutdown waits for.
     pub tasks: TaskTracker,
 }
 
 impl Supervisor {
-    /// Starts a loop, unless one of this name runs already. `patience` is how long one of its
+    /// Starts a loop, unless one of this name runs already. `hang_timeout` is how long one of its
     /// [rounds](Pulse::round) may go without progress.
     pub fn spawn<F>(
         &self,
         name: &str,
-        patience: Duration,
+        hang_timeout: Duration,
         run: impl Fn(Pulse) -> F + Send + Sync + 'static,
     ) where
         F: Future<Output = ()> + Send + 'static,
     {
-        if let Some(pulse) = Pulse::register(name, patience) {
+        if let Some(pulse) = Pulse::register(name, hang_timeout) {
             self.tasks.spawn(self.clone().supervise(pulse, run));
         }
     }
@@ -50,13 +52,14 @@ impl Supervisor {
         E: Display + Send,
     {
         let supervisor = self.clone();
-        self.spawn(name, USUAL_PATIENCE, move |pulse| {
-            let (supervisor, round) = (supervisor.clone(), round.clone());
+        self.spawn(name, DEFAULT_HANG_TIMEOUT, move |pulse| {
+            let supervisor = supervisor.clone();
+            let round = round.clone();
             async move { supervisor.repeat(&pulse, period, period, round).await }
         });
     }
 
-    /// The body of such a loop, whose first round comes after `first_wait`.
+    /// Runs a round after `first_wait`, and then one after each `period`, until shutdown.
     pub async fn repeat<F, E>(
         &self,
         pulse: &Pulse,
@@ -69,34 +72,38 @@ impl Supervisor {
     {
         let mut wait = first_wait;
         while self.pause(wait).await {
-            wait = period;
-            if let Some(Err(error)) = self.stop.run_until_cancelled(pulse.round(round())).await {
-                log_failure(pulse, &error);
-                wait = period.min(LONGEST_RETRY);
-            }
+            let Some(result) = self.stop.run_until_cancelled(pulse.round(round())).await else {
+                return;
+            };
+            wait = match result {
+                Ok(()) => period,
+                Err(error) => {
+                    log_failure(pulse, &error);
+                    period.min(MAX_RETRY_WAIT)
+                }
+            };
         }
     }
 
-    /// Runs a round. If that fails, this says so, pauses and gives `None`.
+    /// Runs a round. After a failure, it logs the error, pauses, and returns `None`.
     pub async fn attempt<T, E: Display>(
         &self,
         pulse: &Pulse,
         round: impl Future<Output = Result<T, E>>,
     ) -> Option<T> {
         match pulse.round(round).await {
-            Ok(result) => return Some(result),
+            Ok(value) => return Some(value),
             Err(error) => log_failure(pulse, &error),
         }
+
         self.pause(PAUSE_AFTER_FAILURE).await;
         None
     }
 
-    /// Sleeps, and returns whether to go on.
+    /// Sleeps, and returns whether to go on. Shutdown ends the sleep, and makes it `false`.
     pub async fn pause(&self, duration: Duration) -> bool {
-        self.stop
-            .run_until_cancelled(tokio::time::sleep(duration))
-            .await
-            .is_some()
+        let sleep = tokio::time::sleep(duration);
+        self.stop.run_until_cancelled(sleep).await.is_some()
     }
 
     async fn supervise<F>(self, pulse: Pulse, run: impl Fn(Pulse) -> F)
@@ -104,16 +111,7 @@ impl Supervisor {
         F: Future<Output = ()> + Send + 'static,
     {
         loop {
-            let mut task = AbortOnDropHandle::new(tokio::spawn(run(pulse.clone())));
-            let cause = tokio::select! {
-                ended = &mut task => if ended.is_ok() { "it ended" } else { "it panicked" },
-                () = patience_runs_out(&pulse) => {
-                    task.abort();
-                    // If even this does not come, `/healthz` fails.
-                    _ = task.await;
-                    "it hung"
-                }
-            };
+            let cause = run_until_it_stops(&pulse, run(pulse.clone())).await;
             if self.stop.is_cancelled() {
                 return;
             }
@@ -131,16 +129,44 @@ impl Supervisor {
     }
 }
 
-async fn patience_runs_out(pulse: &Pulse) {
-    while let Some(left) = pulse.patience.checked_sub(pulse.silence()) {
-        tokio::time::sleep(left + Duration::from_millis(1)).await;
+/// Runs a loop as a task of its own, aborts it if it hangs, and returns why it stopped.
+async fn run_until_it_stops(
+    pulse: &Pulse,
+    body: impl Future<Output = ()> + Send + 'static,
+) -> &'static str {
+    let mut task = AbortOnDropHandle::new(tokio::spawn(body));
+    tokio::select! {
+        joined = &mut task => match joined {
+            Ok(()) => "it ended",
+            Err(_) => "it panicked",
+        },
+        () = wait_until_it_hangs(pulse) => {
+            task.abort();
+            // If the task does not end even now, `/healthz` fails.
+            _ = task.await;
+            "it hung"
+        }
+    }
+}
+
+async fn wait_until_it_hangs(pulse: &Pulse) {
+    while let Some(time_left) = pulse
+        .hang_timeout
+        .checked_sub(pulse.time_without_progress())
+    {
+        // Just past the timeout, so that a loop without progress is over it at the next look.
+        tokio::time::sleep(time_left + Duration::from_millis(1)).await;
     }
 }
 
 fn log_failure(pulse: &Pulse, error: &impl Display) {
-    static FAILURES: Throttle = Throttle::new(1);
-    if FAILURES.allows() {
-        tracing::error!(name = &*pulse.name, %error, "background work is paused, and will resume by itself");
+    static FAILURE_LOG: Throttle = Throttle::new(1);
+    if FAILURE_LOG.allows() {
+        tracing::error!(
+            name = &*pulse.name,
+            %error,
+            "background work is paused, and will resume by itself"
+        );
     }
 }
 
@@ -208,14 +234,14 @@ mod tests {
             [2, 0, 0]
         );
         assert_eq!(pulse_of("hangs").stall().unwrap().error, "it hung");
-        assert!(!pulse_of("hangs").is_wedged());
+        assert!(!pulse_of("hangs").is_unresponsive());
     }
 
     #[tokio::test(start_paused = true)]
-    async fn a_round_that_nothing_ends_is_wedged() {
-        let pulse = Pulse::register("wedged", MINUTE).unwrap();
+    async fn a_round_that_nothing_ends_is_unresponsive() {
+        let pulse = Pulse::register("unresponsive", MINUTE).unwrap();
         let round = pulse.round(pending::<Result<(), Infallible>>());
         _ = tokio::time::timeout(MINUTE * 2, round).await;
-        assert!(pulse.is_wedged() && pulse.stall().is_some());
+        assert!(pulse.is_unresponsive() && pulse.stall().is_some());
     }
 }

@@ -34,4 +34,5 @@ mod sdk;
 mod senders;
 mod signatures;
 mod support;
+mod traces;
 mod upgrade;

@@ -1,0 +1,315 @@
+//! `reconcile`: compares our payments with the provider's API or report.
+
+pub mod progress;
+pub mod report_options;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use serde_json::json;
+
+use super::CheckFailed;
+use super::correction::operator;
+use super::environment::Environment;
+use super::output::{Tabular, maybe, time};
+use super::time_zone::TimeZone;
+use crate::config::ConfigError;
+use crate::domain::account::Account;
+use crate::domain::words::count;
+use crate::providers::endpoint::Endpoint;
+use crate::providers::report::Overview;
+use crate::services::Context;
+use crate::services::browse::TimeArgument;
+use crate::services::reconcile::report::Reconciled;
+use crate::services::reconcile::{self, Error, Progress, Report, Request};
+use crate::services::recovery::recorded;
+use progress::ProgressDisplay;
+use report_options::ReportOptions;
+
+/// Compare with the provider's API or report, record what differs, and mend it
+///
+/// An interrupted run resumes when you give the same command again. The status is 1 if a mismatch
+/// stays open.
+#[derive(clap::Args)]
+#[command(after_help = "Example: hookledger reconcile --endpoint shop --since 7d")]
+pub struct Reconcile {
+    /// The endpoint whose account and API key to use
+    #[arg(long)]
+    endpoint: String,
+    /// From when: a date, an RFC 3339 time, Unix seconds, or a span such as 30d
+    #[arg(long, value_name = "TIME", required_unless_present = "file")]
+    since: Option<TimeArgument>,
+    /// Up to when, in the same forms. Now, unless it is given
+    #[arg(long, value_name = "TIME", conflicts_with = "file")]
+    until: Option<TimeArgument>,
+    #[command(flatten)]
+    time_zone: TimeZone,
+    /// A report to compare with, for a provider without an API. All of it is read, whatever --since
+    /// says
+    #[arg(long, value_name = "CSV", conflicts_with_all = ["trust_key", "sub_account"])]
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    report_options: ReportOptions,
+    /// Book what is found, but send your app no message about it
+    #[arg(long)]
+    no_emit: bool,
+    /// Go on even if the provider knows none of the payments that are here
+    #[arg(long)]
+    trust_key: bool,
+    /// Only this sub-account, such as acct_…; needed for one that has no money here yet
+    #[arg(long, value_name = "ID")]
+    sub_account: Option<String>,
+}
+
+/// The time that a run covers.
+struct Period {
+    since: TimeArgument,
+    until: Option<TimeArgument>,
+}
+
+impl Period {
+    /// The period as it was typed. The same words find an interrupted run again.
+    fn label(&self) -> String {
+        match &self.until {
+            Some(until) => format!("{} until {}", self.since.text, until.text),
+            None => self.since.text.clone(),
+        }
+    }
+}
+
+/// How the runs of an endpoint's accounts ended.
+#[derive(Default)]
+struct Runs {
+    reports: Vec<Report>,
+    failures: Vec<Failure>,
+}
+
+struct Failure {
+    account: Account,
+    error: Error,
+}
+
+impl Reconcile {
+    pub async fn run(self, env: &Environment) -> Result<()> {
+        let context = env.connect().await?;
+        let endpoint = context.config.endpoint(&self.endpoint)?;
+
+        let reports = match &self.file {
+            Some(path) => {
+                self.compare_with_file(env, &context, endpoint, path)
+                    .await?
+            }
+            None => self.compare_with_api(env, &context, endpoint).await?,
+        };
+
+        if has_open_mismatches(&reports) {
+            eprintln!("\nSome differences remain. See `hookledger mismatches list`.");
+            bail!(CheckFailed);
+        }
+        Ok(())
+    }
+
+    async fn compare_with_file(
+        &self,
+        env: &Environment,
+        context: &Context,
+        endpoint: &Endpoint,
+        path: &Path,
+    ) -> Result<Vec<Report>> {
+        let file = self.report_options.for_file(path.to_owned());
+        let details = json!({
+            "action": "reconcile",
+            "endpoint": endpoint.name,
+            "file": file.path.to_string_lossy(),
+            "options": file.options,
+            "no_emit": self.no_emit,
+        });
+
+        let run = Box::pin(reconcile::report::reconcile(
+            context,
+            endpoint,
+            &file,
+            self.no_emit,
+        ));
+        let reconciled = recorded(context, &operator(None), &details, run, summarize_file)
+            .await
+            .map_err(unwrap_config_error)?;
+
+        eprintln!("{}", describe_rows(&reconciled.overview));
+        env.out.list(&reconciled.accounts)?;
+        Ok(reconciled.accounts)
+    }
+
+    async fn compare_with_api(
+        &self,
+        env: &Environment,
+        context: &Context,
+        endpoint: &Endpoint,
+    ) -> Result<Vec<Report>> {
+        if endpoint.provider.report_reader().is_some() {
+            bail!(ConfigError::new(
+                "this provider has no read API. Give its report with --file."
+            ));
+        }
+        let period = self.period(context).await?;
+        let accounts = self.accounts(context, endpoint).await?;
+
+        let display = ProgressDisplay::start();
+        let request = Request {
+            since: period.since.at,
+            until: period.until.as_ref().map(|until| until.at),
+            label: period.label(),
+            quiet: self.no_emit,
+            trust_key: self.trust_key,
+            asks_about_all_open: false,
+            takes_over: true,
+            on_progress: &|account: &Account, progress: &Progress| display.show(account, progress),
+        };
+        let runs = reconcile_each(context, endpoint, accounts, &request).await?;
+        display.finish();
+
+        if !runs.reports.is_empty() {
+            env.out.list(&runs.reports)?;
+        }
+        if !runs.failures.is_empty() {
+            let lines: Vec<String> = runs.failures.iter().map(Failure::describe).collect();
+            bail!(lines.join("\n"));
+        }
+        Ok(runs.reports)
+    }
+
+    async fn period(&self, context: &Context) -> Result<Period> {
+        let mut since = self.since.clone().expect("clap requires it without --file");
+        let mut until = self.until.clone();
+        self.time_zone
+            .resolve_span(context, Some(&mut since), until.as_mut())
+            .await?;
+
+        if since.at > chrono::Utc::now() {
+            bail!(ConfigError::new("--since is in the future."));
+        }
+        if until.as_ref().is_some_and(|until| until.at <= since.at) {
+            bail!(ConfigError::new("--until is not after --since."));
+        }
+        Ok(Period { since, until })
+    }
+
+    async fn accounts(&self, context: &Context, endpoint: &Endpoint) -> Result<Vec<Account>> {
+        if let Some(sub_account) = &self.sub_account {
+            return Ok(vec![endpoint.account.with_sub_account(Some(sub_account))]);
+        }
+        reconcile::readable_accounts(context, endpoint)
+            .await
+            .map_err(unwrap_config_error)
+    }
+}
+
+/// An account that fails does not stop the others. Only a wrong configuration does.
+async fn reconcile_each(
+    context: &Context,
+    endpoint: &Endpoint,
+    accounts: Vec<Account>,
+    request: &Request<'_>,
+) -> Result<Runs> {
+    let mut runs = Runs::default();
+    for account in accounts {
+        let details = json!({
+            "action": "reconcile",
+            "account": account.to_string(),
+            "since": request.since,
+            "until": request.until,
+            "no_emit": request.quiet,
+        });
+        let run = Box::pin(reconcile::reconcile(context, endpoint, &account, request));
+        let result = recorded(context, &operator(None), &details, run, summarize).await;
+        match result {
+            Ok(report) => runs.reports.push(report),
+            Err(Error::Config(error)) => bail!(error),
+            Err(error) => runs.failures.push(Failure { account, error }),
+        }
+    }
+
+    // A platform can have no payments of its own. Its sub-accounts have then shown that the key
+    // works.
+    if !runs.reports.is_empty() {
+        runs.failures
+            .retain(|failure| !matches!(failure.error, Error::NothingSeen));
+    }
+    Ok(runs)
+}
+
+impl Failure {
+    fn describe(&self) -> String {
+        format!("{} is not reconciled: {}.", self.account, self.error)
+    }
+}
+
+pub(super) fn has_open_mismatches(reports: &[Report]) -> bool {
+    reports.iter().any(|report| report.open_mismatches > 0)
+}
+
+/// A wrong configuration has an exit status of its own, which is found by the error's type.
+pub(super) fn unwrap_config_error(error: Error) -> anyhow::Error {
+    match error {
+        Error::Config(error) => error.into(),
+        other => other.into(),
+    }
+}
+
+/// What the record of operators' actions says of a run.
+fn summarize(report: &Report) -> String {
+    let counts = &report.counts;
+    format!("{} compared, {} mended", counts.compared, counts.mended)
+}
+
+fn summarize_file(reconciled: &Reconciled) -> String {
+    let summaries: Vec<String> = reconciled.accounts.iter().map(summarize).collect();
+    summaries.join("; ")
+}
+
+/// Accounts for every row of the file.
+fn describe_rows(overview: &Overview) -> String {
+    let mut parts = vec![format!("{} compared", count(overview.rows_kept, "row"))];
+    if overview.rows_ignored > 0 {
+        parts.push(format!(
+            "{} of types that book nothing",
+            overview.rows_ignored
+        ));
+    }
+    if let Some(line) = overview.first_remark_line {
+        parts.push(format!(
+            "{} left out for having no type and no date, from line {line}",
+            overview.remarks
+        ));
+    }
+    parts.join("; ") + "."
+}
+
+impl Tabular for Report {
+    const HEADINGS: &[&str] = &[
+        "ACCOUNT",
+        ">COMPARED",
+        ">MISSING",
+        ">WRONG",
+        ">UNKNOWN",
+        ">MENDED",
+        ">EVENTS RECOVERED",
+        ">STILL OPEN",
+        "COMPLETE UNTIL",
+    ];
+    const NONE: &str = "";
+
+    fn cells(&self) -> Vec<String> {
+        vec![
+            self.account.clone(),
+            self.counts.compared.to_string(),
+            self.counts.missing.to_string(),
+            self.counts.wrong.to_string(),
+            self.counts.unknown_to_provider.to_string(),
+            self.counts.mended.to_string(),
+            self.counts.events_recovered.to_string(),
+            self.open_mismatches.to_string(),
+            maybe(&self.complete_until.map(time)),
+        ]
+    }
+}

@@ -1,0 +1,63 @@
+//! Shows how far a reconciliation has got.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use indicatif::ProgressBar;
+
+use crate::cli::output::printable;
+use crate::domain::account::Account;
+use crate::services::reconcile::Progress;
+
+const SPINNER_TICK: Duration = Duration::from_millis(100);
+const PAYMENTS_PER_LINE: u64 = 1000;
+
+/// A spinner on a terminal. Anywhere else, a line for each stage and each thousand payments.
+pub struct ProgressDisplay {
+    spinner: ProgressBar,
+    last_printed: Mutex<Step>,
+}
+
+/// The stretch of work for which one line is printed.
+#[derive(Default, PartialEq)]
+struct Step {
+    stage: String,
+    thousands_compared: u64,
+}
+
+impl ProgressDisplay {
+    pub fn start() -> Self {
+        let spinner = ProgressBar::new_spinner();
+        spinner.enable_steady_tick(SPINNER_TICK);
+        Self {
+            spinner,
+            last_printed: Mutex::default(),
+        }
+    }
+
+    pub fn show(&self, account: &Account, progress: &Progress) {
+        let counts = &progress.counts;
+        let line = printable(&format!(
+            "{account}: {} compared, {} mended, {} events recovered; reading {}",
+            counts.compared, counts.mended, counts.events_recovered, progress.stage
+        ));
+        if !self.spinner.is_hidden() {
+            self.spinner.set_message(line);
+            return;
+        }
+
+        let step = Step {
+            stage: progress.stage.clone(),
+            thousands_compared: counts.compared / PAYMENTS_PER_LINE,
+        };
+        let mut last_printed = self.last_printed.lock().expect("not poisoned");
+        if *last_printed != step {
+            *last_printed = step;
+            eprintln!("{line}");
+        }
+    }
+
+    pub fn finish(&self) {
+        self.spinner.finish_and_clear();
+    }
+}

@@ -1,0 +1,123 @@
+//! Why a webhook is not accepted. The sender is told little, and the operator all.
+
+use axum::Json;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde_json::json;
+
+use crate::http::body::BodyError;
+use crate::providers::verification::Refusal;
+use crate::telemetry::activity;
+use crate::telemetry::metrics::Refused;
+
+const RETRY_AFTER_SECONDS: HeaderValue = HeaderValue::from_static("5");
+
+pub enum Rejection {
+    UnknownEndpoint,
+    Compressed,
+    Body(BodyError),
+    Unverified(Refusal),
+    /// It is signed with a key of the other endpoint that this names.
+    SignedForEndpoint(String),
+    /// Its signature has come before with another body.
+    ReusedSignature,
+    /// It asks a question to which a success would be the wrong answer. Holds advice.
+    Declined(&'static str),
+    /// Its event ID is known with other content.
+    Conflict,
+    TooManyHints,
+    /// It cannot be stored now.
+    Unavailable,
+}
+
+impl From<BodyError> for Rejection {
+    fn from(error: BodyError) -> Self {
+        Self::Body(error)
+    }
+}
+
+impl Rejection {
+    /// Tells the operator, through the log, the metrics and `refusals list`.
+    pub fn report(&self, endpoint: &str) {
+        let refused = |cause, detail: &str| activity::refused(endpoint, cause, detail.to_owned());
+
+        match self {
+            Self::UnknownEndpoint => refused(Refused::UnknownEndpoint, "the URL names no endpoint"),
+            Self::Compressed => refused(Refused::Compressed, "the body has a Content-Encoding"),
+            Self::Body(BodyError::TooLarge) => {
+                refused(Refused::TooLarge, "the body is over server.max_body");
+            }
+            Self::Body(BodyError::TooSlow) => {
+                refused(
+                    Refused::TooSlow,
+                    "the body took longer than server.read_timeout",
+                );
+            }
+            Self::Body(BodyError::NoMemory) => {
+                refused(Refused::Unavailable, "server.max_buffered is used up");
+            }
+            Self::Unverified(refusal) => refused(refusal.cause(), &refusal.to_string()),
+            Self::SignedForEndpoint(other) => refused(
+                Refused::OtherEndpointsKey,
+                &format!("it was signed with a key of the endpoint {other}"),
+            ),
+            Self::ReusedSignature => refused(
+                Refused::ReusedSignature,
+                "its signature has come before with other bytes: one of them is forged",
+            ),
+            Self::Declined(advice) => refused(Refused::Declined, advice),
+            Self::TooManyHints => refused(
+                Refused::Unavailable,
+                "too many unsigned notices are waiting, or the database is away",
+            ),
+            Self::Unavailable => {
+                refused(Refused::Unavailable, "the database is away or overloaded");
+            }
+            // A conflict has a record of its own, and a broken connection is no refusal of ours.
+            Self::Conflict | Self::Body(BodyError::Incomplete) => {}
+        }
+    }
+}
+
+impl IntoResponse for Rejection {
+    fn into_response(self) -> Response {
+        match self {
+            Self::UnknownEndpoint => answer(StatusCode::NOT_FOUND, "unknown endpoint"),
+            Self::Compressed => answer(
+                StatusCode::UNSUPPORTED_MEDIA_TYPE,
+                "compressed bodies are not accepted",
+            ),
+            Self::Body(BodyError::TooLarge) => {
+                answer(StatusCode::PAYLOAD_TOO_LARGE, "the body is too large")
+            }
+            Self::Body(BodyError::TooSlow) => {
+                answer(StatusCode::REQUEST_TIMEOUT, "the body came too slowly")
+            }
+            Self::Body(BodyError::Incomplete) => {
+                answer(StatusCode::BAD_REQUEST, "the body is incomplete")
+            }
+            // One answer for every cause, so that a forger learns nothing.
+            Self::Unverified(_) | Self::SignedForEndpoint(_) | Self::ReusedSignature => {
+                answer(StatusCode::UNAUTHORIZED, "the signature was refused")
+            }
+            Self::Declined(_) => answer(
+                StatusCode::UNPROCESSABLE_ENTITY,
+                "this request is not for a webhook endpoint",
+            ),
+            Self::Conflict => answer(
+                StatusCode::CONFLICT,
+                "this event ID is known with other content",
+            ),
+            Self::Body(BodyError::NoMemory) | Self::Unavailable | Self::TooManyHints => {
+                let mut response = answer(StatusCode::SERVICE_UNAVAILABLE, "try again later");
+                let headers = response.headers_mut();
+                headers.insert(header::RETRY_AFTER, RETRY_AFTER_SECONDS);
+                response
+            }
+        }
+    }
+}
+
+fn answer(status: StatusCode, error: &str) -> Response {
+    (status, Json(json!({ "error": error }))).into_response()
+}

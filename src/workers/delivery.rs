@@ -1,0 +1,145 @@
+//! The loops that publish messages to the feed, and deliver them. Each destination has a loop and a
+//! budget of requests of its own, so none delays another.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::task::JoinSet;
+
+use super::WorkerContext;
+use crate::config::{Destination, Keys};
+use crate::db;
+use crate::domain::secret::Secret;
+use crate::services::delivery::dispatch::{self, Finished};
+use crate::services::{Context, delivery};
+use crate::telemetry::pulse::Pulse;
+
+/// How soon retries, and messages that another replica wrote, are noticed.
+const POLL: Duration = Duration::from_millis(250);
+/// How long a finished attempt waits for others, to be recorded with them.
+const BATCHING_WAIT: Duration = Duration::from_millis(5);
+const TURN_DEADLINE: Duration = Duration::from_secs(20);
+
+/// Numbers the messages that have committed, and wakes the loops that deliver them.
+pub async fn publish(workers: WorkerContext, pulse: Pulse) {
+    while !workers.is_stopping() {
+        let context = workers.context(&workers.delivery_db);
+        let round = db::within(TURN_DEADLINE, delivery::publish_if_needed(&context));
+        let published = workers.supervisor.attempt(&pulse, round).await;
+        if published == Some(true) {
+            workers.feed_grown.send_replace(());
+        }
+
+        tokio::select! {
+            () = workers.messages_written.notified() => {}
+            _ = workers.supervisor.pause(POLL) => {}
+        }
+    }
+}
+
+/// Delivers to one destination, in turns. A turn records the attempts that have finished, and
+/// leases as many deliveries as there is room for.
+pub async fn deliver(workers: WorkerContext, pulse: Pulse, destination_name: String) {
+    let mut attempts = Attempts::default();
+    let mut feed_grown = workers.feed_grown.subscribe();
+
+    loop {
+        // At shutdown the attempts in flight are finished and recorded, so none is sent twice.
+        let is_stopping = workers.is_stopping();
+        if is_stopping && attempts.is_empty() {
+            return;
+        }
+        attempts.collect_finished();
+
+        let loaded = workers.config.current();
+        let destination = &loaded.config.destinations[&destination_name];
+        let context = Context {
+            config: loaded.config.clone(),
+            db: workers.delivery_db.clone(),
+        };
+        let room = if is_stopping {
+            0
+        } else {
+            attempts.room_at(destination)
+        };
+
+        let take_turn = dispatch::take_turn(&context, destination, &attempts.unrecorded, room);
+        let round = db::within(TURN_DEADLINE, take_turn);
+        let turn = match workers.supervisor.attempt(&pulse, round).await {
+            Some(turn) => turn,
+            None if is_stopping => return,
+            None => continue,
+        };
+        attempts.unrecorded.clear();
+
+        let secrets = valid_secrets(&loaded.keys, destination);
+        for (lease, message) in turn.leased {
+            let destination = destination.clone();
+            let secrets = secrets.clone();
+            let send = async move { dispatch::send(&destination, &secrets, lease, message).await };
+            attempts.in_flight.spawn(send);
+        }
+
+        if !turn.behind {
+            tokio::select! {
+                Some(()) = attempts.wait_for_one() => {}
+                _ = feed_grown.changed() => {}
+                () = tokio::time::sleep(POLL) => {}
+                () = workers.supervisor.stop.cancelled(), if !is_stopping => {}
+            }
+        }
+        _ = tokio::time::timeout(BATCHING_WAIT, attempts.wait_for_all()).await;
+    }
+}
+
+/// The destination's secrets that have not passed their end date.
+fn valid_secrets(keys: &Keys, destination: &Destination) -> Arc<[Secret]> {
+    let now = chrono::Utc::now();
+    keys.destinations[&destination.name]
+        .iter()
+        .filter(|key| key.is_valid_at(now))
+        .map(|key| key.secret.clone())
+        .collect()
+}
+
+/// One destination's attempts that the database does not know the end of. An attempt that panics is
+/// forgotten, and made again when its lease ends.
+#[derive(Default)]
+struct Attempts {
+    in_flight: JoinSet<Finished>,
+    unrecorded: Vec<Finished>,
+}
+
+impl Attempts {
+    fn is_empty(&self) -> bool {
+        self.in_flight.is_empty() && self.unrecorded.is_empty()
+    }
+
+    /// How many more attempts may begin.
+    fn room_at(&self, destination: &Destination) -> usize {
+        let concurrency = usize::from(destination.concurrency.get());
+        concurrency.saturating_sub(self.in_flight.len())
+    }
+
+    /// Takes the attempts that have finished, without waiting.
+    fn collect_finished(&mut self) {
+        while let Some(joined) = self.in_flight.try_join_next() {
+            if let Ok(finished) = joined {
+                self.unrecorded.push(finished);
+            }
+        }
+    }
+
+    /// Returns `None` at once if no attempt is in flight. Cancelling this loses none.
+    async fn wait_for_one(&mut self) -> Option<()> {
+        let joined = self.in_flight.join_next().await?;
+        if let Ok(finished) = joined {
+            self.unrecorded.push(finished);
+        }
+        Some(())
+    }
+
+    async fn wait_for_all(&mut self) {
+        while self.wait_for_one().await.is_some() {}
+    }
+}
