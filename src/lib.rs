@@ -12,6 +12,7 @@ mod providers;
 mod sender;
 mod services;
 mod telemetry;
+mod views;
 mod workers;
 
 // For this project's own tests and benchmarks; not part of any promise.

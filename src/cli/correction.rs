@@ -1,16 +1,22 @@
-//! Performing an operator's action: asking first if it is a bulk one, and showing what it does to the money.
+//! Performing an operator's action: asking first if it is a bulk one, and showing what it does to
+//! the money.
 
-use std::io::IsTerminal;
+use std::io::{self, IsTerminal};
 
 use anyhow::{Result, bail};
 
 use super::CheckFailed;
-use super::output::{Output, Tabular, maybe, money, printable, table};
+use super::output::{Output, money, printable, table};
 use crate::config::ConfigError;
 use crate::services::Context;
-use crate::services::derive::correction::{Correction, NewMessage, NewTransfer};
+use crate::services::derive::correction::Correction;
 use crate::services::recovery::{self, Action, Operator};
 
+/// The first of these that is set names the operator. A container has no user name, so
+/// `HOOKLEDGER_OPERATOR` can give one.
+const OPERATOR_VARIABLES: [&str; 3] = ["HOOKLEDGER_OPERATOR", "SUDO_USER", "USER"];
+
+// The flags of every command that performs an action.
 #[derive(Clone, clap::Args)]
 pub struct Consent {
     /// Show what would result, and change nothing
@@ -34,13 +40,13 @@ pub struct Reasoned {
     consent: Consent,
 }
 
-/// Whoever runs the command. A container has no user name, so `HOOKLEDGER_OPERATOR` can give one.
+/// Whoever runs the command.
 pub fn operator(reason: Option<String>) -> Operator {
-    let named = ["HOOKLEDGER_OPERATOR", "SUDO_USER", "USER"]
+    let name = OPERATOR_VARIABLES
         .into_iter()
-        .find_map(|name| std::env::var(name).ok());
+        .find_map(|variable| std::env::var(variable).ok());
     Operator {
-        name: named.unwrap_or_else(|| format!("user {}", nix::unistd::getuid())),
+        name: name.unwrap_or_else(|| format!("user {}", nix::unistd::getuid())),
         via: "cli",
         reason,
     }
@@ -48,116 +54,105 @@ pub fn operator(reason: Option<String>) -> Operator {
 
 impl Reasoned {
     pub async fn perform(self, context: &Context, out: Output, action: Action) -> Result<()> {
-        Consent {
-            why: self.reason.or(self.consent.why),
-            ..self.consent
+        let mut consent = self.consent;
+        if self.reason.is_some() {
+            consent.why = self.reason;
         }
-        .perform(context, out, action)
-        .await
+        consent.perform(context, out, action).await
     }
 }
 
 impl Consent {
     pub async fn perform(self, context: &Context, out: Output, action: Action) -> Result<()> {
         let operator = operator(self.why);
-        let has_terminal = std::io::stdin().is_terminal();
-        // The service prunes by itself, so a script needs no leave for that.
-        let asks_first = action.is_bulk() || (has_terminal && matches!(action, Action::Prune {}));
-        if asks_first && !self.dry_run && !self.yes {
-            if !has_terminal {
-                let remedy = "there is no terminal to ask at. Add --yes to go ahead, or --dry-run to see what would result.";
-                return Err(ConfigError::new(remedy).into());
-            }
-            eprint!(
-                "{}\n\nGo ahead? [y/N] ",
-                describe(&recovery::perform(context, &operator, &action, true).await?)
-            );
-            let mut answer = String::new();
-            std::io::stdin().read_line(&mut answer)?;
-            if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
-                bail!("nothing was changed");
-            }
+        if needs_confirmation(&action) && !self.dry_run && !self.yes {
+            confirm(context, &operator, &action).await?;
         }
+
         let correction = recovery::perform(context, &operator, &action, self.dry_run).await?;
         out.show(&correction, describe)?;
-        if correction.unmended == 0 || self.dry_run {
-            Ok(())
-        } else {
-            Err(CheckFailed.into())
+
+        if correction.unmended > 0 && !self.dry_run {
+            return Err(CheckFailed.into());
         }
+        Ok(())
     }
+}
+
+fn needs_confirmation(action: &Action) -> bool {
+    // The service prunes by itself, so a script needs no leave for that.
+    let is_pruning_by_hand = matches!(action, Action::Prune {}) && io::stdin().is_terminal();
+    action.is_bulk() || is_pruning_by_hand
+}
+
+/// Shows a dry run, and fails unless the operator then agrees.
+async fn confirm(context: &Context, operator: &Operator, action: &Action) -> Result<()> {
+    if !io::stdin().is_terminal() {
+        let remedy = "there is no terminal to ask at. Add --yes to go ahead, or --dry-run to see \
+                      what would result.";
+        return Err(ConfigError::new(remedy).into());
+    }
+
+    let dry_run = true;
+    let preview = recovery::perform(context, operator, action, dry_run).await?;
+    eprint!("{}\n\nGo ahead? [y/N] ", describe(&preview));
+
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer)?;
+    if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+        bail!("nothing was changed");
+    }
+    Ok(())
 }
 
 fn describe(correction: &Correction) -> String {
-    let mut parts = vec![format!(
-        "{}: {}.",
-        if correction.dry_run {
-            "Dry run"
-        } else {
-            "Done"
-        },
-        correction.summary()
-    )];
-    let more = |listed: usize, all: u64| match all - listed as u64 {
-        0 => String::new(),
-        rest => format!("\n… and {rest} more"),
+    let kind_of_run = if correction.dry_run {
+        "Dry run"
+    } else {
+        "Done"
     };
+    let mut paragraphs = vec![format!("{kind_of_run}: {}.", correction.summary())];
+
     if !correction.transfers.is_empty() {
-        let totals = correction.totals.iter().flat_map(|(kind, sums)| {
-            sums.iter()
-                .map(move |(currency, sum)| format!("{kind} {}", money(*sum, Some(currency))))
-        });
-        let (listed, rest) = (
-            table(&correction.transfers),
-            more(correction.transfers.len(), correction.transfer_count),
-        );
-        parts.push(format!(
-            "{listed}{rest}\nIn all: {}",
-            totals.collect::<Vec<_>>().join(", ")
-        ));
+        paragraphs.push(describe_transfers(correction));
     }
     if !correction.messages.is_empty() {
-        parts.push(
-            table(&correction.messages)
-                + &more(correction.messages.len(), correction.message_count),
-        );
+        let rest = unlisted(&correction.messages, correction.message_count);
+        paragraphs.push(table(&correction.messages) + &rest);
     }
     if correction.dry_run && correction.unannounced_sales > 0 {
-        parts.push(
-            "With --announce-sales, your app hears of the old sales too, and may ship them."
-                .to_owned(),
-        );
+        let hint = "With --announce-sales, your app hears of the old sales too, and may ship them.";
+        paragraphs.push(hint.to_owned());
     }
     if !correction.problems.is_empty() {
-        let problems: Vec<_> = correction
-            .problems
-            .iter()
-            .map(|problem| printable(problem))
-            .collect();
-        parts.push(problems.join("\n") + &more(problems.len(), correction.unmended));
+        paragraphs.push(describe_problems(correction));
     }
-    parts.join("\n\n")
+    paragraphs.join("\n\n")
 }
 
-impl Tabular for NewTransfer {
-    const HEADINGS: &[&str] = &["TRANSFER", ">AMOUNT", "PAYMENT", "ACCOUNT"];
-    const NONE: &str = "";
-
-    fn cells(&self) -> Vec<String> {
-        vec![
-            self.kind.to_owned(),
-            money(self.amount, Some(self.currency)),
-            self.payment_id.clone(),
-            self.account.clone(),
-        ]
+fn describe_transfers(correction: &Correction) -> String {
+    let mut totals = Vec::new();
+    for (kind, sums) in &correction.totals {
+        for (currency, sum) in sums {
+            totals.push(format!("{kind} {}", money(*sum, Some(currency))));
+        }
     }
+
+    let listed = table(&correction.transfers);
+    let rest = unlisted(&correction.transfers, correction.transfer_count);
+    format!("{listed}{rest}\nIn all: {}", totals.join(", "))
 }
 
-impl Tabular for NewMessage {
-    const HEADINGS: &[&str] = &["MESSAGE", "PAYMENT"];
-    const NONE: &str = "";
+fn describe_problems(correction: &Correction) -> String {
+    let problems = &correction.problems;
+    let lines: Vec<_> = problems.iter().map(|problem| printable(problem)).collect();
+    lines.join("\n") + &unlisted(problems, correction.unmended)
+}
 
-    fn cells(&self) -> Vec<String> {
-        vec![self.kind.clone(), maybe(&self.payment_id)]
+/// A last line for a list that has only the first of `total` items.
+fn unlisted<T>(listed: &[T], total: u64) -> String {
+    match total - listed.len() as u64 {
+        0 => String::new(),
+        rest => format!("\n… and {rest} more"),
     }
 }

@@ -1,26 +1,21 @@
+//! `mismatches`.
+
 use anyhow::Result;
 
 use super::correction::Reasoned;
 use super::environment::Environment;
-use super::output::{self, Tabular, fields, maybe, not_found, time};
-use crate::services::browse::Page;
-use crate::services::browse::mismatches::{Filter, Mismatch};
-use crate::services::explain::figures;
+use super::views::{ListCommand, ShowCommand};
+use crate::services::browse::mismatches::Mismatch;
 use crate::services::recovery::Action;
 
 #[derive(clap::Subcommand)]
 pub enum Mismatches {
     /// List open mismatches, newest first
     #[command(after_help = "Example: hookledger mismatches list --all")]
-    List {
-        #[command(flatten)]
-        filter: Filter,
-        #[command(flatten)]
-        page: Page,
-    },
+    List(ListCommand<Mismatch>),
     /// Show one mismatch
     #[command(after_help = "Example: hookledger mismatches show 7")]
-    Show { id: i64 },
+    Show(ShowCommand<Mismatch>),
     /// Close a mismatch that you have checked. It changes no money
     #[command(after_help = "Example: hookledger mismatches close 7")]
     Close {
@@ -34,76 +29,12 @@ impl Mismatches {
     pub async fn run(self, env: &Environment) -> Result<()> {
         let context = env.connect().await?;
         match self {
-            Self::List { filter, page } => {
-                env.out
-                    .page(&context.mismatches(&filter, page).await?, page.limit, |m| {
-                        m.id
-                    })
-            }
-            Self::Show { id } => env.out.show(
-                &context
-                    .mismatch(id)
-                    .await?
-                    .ok_or_else(|| not_found("mismatch", id))?,
-                describe,
-            ),
+            Self::List(list) => list.run(&context, env.out).await,
+            Self::Show(show) => show.run(&context, env.out).await,
             Self::Close { id, consent } => {
-                consent
-                    .perform(&context, env.out, Action::CloseMismatch { mismatch: id })
-                    .await
+                let action = Action::CloseMismatch { mismatch: id };
+                consent.perform(&context, env.out, action).await
             }
         }
     }
-}
-
-impl Tabular for Mismatch {
-    const HEADINGS: &[&str] = &[
-        ">ID",
-        "FOUND",
-        "KIND",
-        "PAYMENT",
-        "RESOLUTION",
-        "OURS",
-        "THEIRS",
-    ];
-    const NONE: &str = "No mismatches.";
-
-    fn cells(&self) -> Vec<String> {
-        let Self {
-            id,
-            found_at,
-            kind,
-            payment_id,
-            resolution,
-            ours,
-            theirs,
-            ..
-        } = self;
-        vec![
-            id.to_string(),
-            time(*found_at),
-            kind.clone(),
-            payment_id.clone(),
-            maybe(resolution),
-            figures(ours),
-            figures(theirs),
-        ]
-    }
-}
-
-fn describe(mismatch: &Mismatch) -> String {
-    fields(&[
-        ("ID", mismatch.id.to_string()),
-        ("Kind", mismatch.kind.clone()),
-        ("Payment", mismatch.payment_id.clone()),
-        (
-            "Account",
-            output::account(&mismatch.provider, &mismatch.account, &mismatch.mode),
-        ),
-        ("Ours", figures(&mismatch.ours)),
-        ("Theirs", figures(&mismatch.theirs)),
-        ("Found", time(mismatch.found_at)),
-        ("Resolved", maybe(&mismatch.resolved_at.map(time))),
-        ("Resolution", maybe(&mismatch.resolution)),
-    ])
 }

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod activity;
 mod audit;
 mod completions;
 mod conflicts;
@@ -7,6 +8,7 @@ mod correction;
 mod dead_letters;
 mod deliveries;
 mod dev;
+mod doctor;
 mod drill;
 mod environment;
 mod events;
@@ -28,6 +30,7 @@ mod service;
 mod status;
 mod time_zone;
 mod verify;
+mod views;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -38,12 +41,18 @@ use crate::config::ConfigError;
 use crate::telemetry::logs;
 use environment::Environment;
 
+/// Unoptimised builds have very large frames in nested async calls.
+const THREAD_STACK_BYTES: usize = 8 << 20;
+/// The exit status for wrong usage or configuration, as clap has it.
+const WRONG_USAGE: u8 = 2;
+
 /// Receives payment webhooks and makes each one count exactly once.
 #[derive(Parser)]
 #[command(
     version,
     max_term_width = 110,
-    after_help = "DATABASE_URL names the database. To try it without one, use `dev`.\n\nExample: hookledger dev"
+    after_help = "DATABASE_URL names the database. To try it without one, use `dev`.\n\n\
+                  Example: hookledger dev"
 )]
 struct Cli {
     /// The configuration file
@@ -68,7 +77,7 @@ enum Command {
     Serve(serve::Serve),
     Migrate(serve::Migrate),
     Status(status::Status),
-    Doctor(status::Doctor),
+    Doctor(doctor::Doctor),
     Health(health::Health),
     Providers(providers::Providers),
     Verify(verify::Verify),
@@ -112,10 +121,10 @@ enum Command {
     Conflicts(conflicts::Conflicts),
     /// The requests that were refused in the last week, and why
     #[command(subcommand, after_help = "Example: hookledger refusals list")]
-    Refusals(status::Refusals),
+    Refusals(activity::Refusals),
     /// What operators have done, when and why
     #[command(subcommand, after_help = "Example: hookledger actions list")]
-    Actions(status::Actions),
+    Actions(activity::Actions),
     Completions(completions::Completions),
 }
 
@@ -124,8 +133,8 @@ enum Command {
 #[error("the check failed")]
 struct CheckFailed;
 
-/// Runs the command in the process's arguments. The status is 0 if all is well, 1 if a check failed or
-/// something was not found, and 2 for wrong usage or configuration.
+/// Runs the command in the process's arguments. The status is 0 if all is well, 1 if a check failed
+/// or something was not found, and 2 for wrong usage or configuration.
 pub fn run() -> ExitCode {
     let cli = Cli::parse();
     let logs = match cli.command {
@@ -133,23 +142,37 @@ pub fn run() -> ExitCode {
         Command::Dev(_) => logs::for_service("warn"),
         _ => logs::for_command(),
     };
-    // Unoptimised builds have very large frames in nested async calls.
+
     let runtime = tokio::runtime::Builder::new_multi_thread()
         .enable_all()
-        .thread_stack_size(8 << 20)
+        .thread_stack_size(THREAD_STACK_BYTES)
         .build()
         .expect("the async runtime starts");
     let result = runtime.block_on(dispatch(cli));
     runtime.shutdown_background();
+    // This flushes the log, so that an error is the last thing printed.
     drop(logs);
+
     match result {
         Ok(()) => ExitCode::SUCCESS,
-        Err(error) if error.is::<CheckFailed>() => ExitCode::FAILURE,
-        Err(error) if output::is_closed_pipe(&error) => ExitCode::SUCCESS,
-        Err(error) => {
-            eprintln!("error: {}", output::printable_lines(&format!("{error:#}")));
-            ExitCode::from(if error.is::<ConfigError>() { 2 } else { 1 })
-        }
+        Err(error) => report(&error),
+    }
+}
+
+/// Prints the error if there is anything left to say, and gives the exit status.
+fn report(error: &anyhow::Error) -> ExitCode {
+    if error.is::<CheckFailed>() {
+        return ExitCode::FAILURE;
+    }
+    if output::is_closed_pipe(error) {
+        return ExitCode::SUCCESS;
+    }
+
+    eprintln!("error: {}", output::printable_lines(&format!("{error:#}")));
+    if error.is::<ConfigError>() {
+        ExitCode::from(WRONG_USAGE)
+    } else {
+        ExitCode::FAILURE
     }
 }
 
@@ -159,28 +182,28 @@ async fn dispatch(cli: Cli) -> anyhow::Result<()> {
         Command::Dev(command) => command.run(&env).await,
         Command::Serve(command) => command.run(&env).await,
         Command::Migrate(command) => command.run(&env).await,
+        Command::Status(command) => command.run(&env).await,
+        Command::Doctor(command) => command.run(&env).await,
         Command::Health(command) => command.run(&env).await,
         Command::Providers(command) => command.run(&env),
         Command::Verify(command) => command.run(&env),
         Command::Send(command) => command.run(&env).await,
+        Command::Drill(command) => command.run(&env).await,
         Command::Reconcile(command) => command.run(&env).await,
         Command::Restore(command) => command.run(&env).await,
         Command::Audit(command) => command.run(&env).await,
         Command::Rebuild(command) => command.run(&env).await,
-        Command::Mismatches(command) => command.run(&env).await,
-        Command::Deliveries(command) => command.run(&env).await,
-        Command::Status(command) => command.run(&env).await,
-        Command::Doctor(command) => command.run(&env).await,
         Command::Prune(command) => command.run(&env).await,
         Command::Erase(command) => command.run(&env).await,
-        Command::Conflicts(command) => command.run(&env).await,
-        Command::Refusals(command) => command.run(&env).await,
-        Command::Actions(command) => command.run(&env).await,
-        Command::Drill(command) => command.run(&env).await,
         Command::Events(command) => command.run(&env).await,
         Command::DeadLetters(command) => command.run(&env).await,
         Command::Payments(command) => command.run(&env).await,
         Command::Ledger(command) => command.run(&env).await,
+        Command::Mismatches(command) => command.run(&env).await,
+        Command::Deliveries(command) => command.run(&env).await,
+        Command::Conflicts(command) => command.run(&env).await,
+        Command::Refusals(command) => command.run(&env).await,
+        Command::Actions(command) => command.run(&env).await,
         Command::Completions(command) => command.run(),
     }
 }
@@ -191,36 +214,33 @@ mod tests {
 
     use super::*;
 
-    fn check_examples(command: &clap::Command, path: &str) {
-        let help = command
-            .get_after_help()
-            .map(ToString::to_string)
-            .unwrap_or_default();
-        let (_, example) = help
-            .split_once("Example: ")
-            .unwrap_or_else(|| panic!("{path} has no example"));
-        let words = shlex::split(
-            &example
-                .split("\n\n")
-                .next()
-                .unwrap()
-                .split(" > ")
-                .next()
-                .unwrap()
-                .replace("\\\n", ""),
-        )
-        .unwrap();
-        let words: Vec<_> = words
+    /// The example's words from `hookledger` on, without a redirection.
+    fn words_of(example: &str) -> Vec<String> {
+        let paragraph = example.split("\n\n").next().unwrap();
+        let command_line = paragraph.split(" > ").next().unwrap();
+        let words = shlex::split(&command_line.replace("\\\n", "")).unwrap();
+        words
             .into_iter()
             .skip_while(|word| word != "hookledger")
-            .collect();
+            .collect()
+    }
+
+    fn check_examples(command: &clap::Command, path: &str) {
+        let help = command.get_after_help().map(ToString::to_string);
+        let help = help.unwrap_or_default();
+        let Some((_, example)) = help.split_once("Example: ") else {
+            panic!("{path} has no example");
+        };
+
+        let words = words_of(example);
         assert!(words.join(" ").starts_with(path), "{path}: {example}");
         if let Err(error) = Cli::try_parse_from(words) {
             panic!("{path}: {error}");
         }
-        command
-            .get_subcommands()
-            .for_each(|sub| check_examples(sub, &format!("{path} {}", sub.get_name())));
+
+        for subcommand in command.get_subcommands() {
+            check_examples(subcommand, &format!("{path} {}", subcommand.get_name()));
+        }
     }
 
     #[test]

@@ -20,15 +20,15 @@ pub struct TimeZone {
 }
 
 impl TimeZone {
-    /// As the time zone database spells it.
+    /// The zone's name, as the time zone database spells it.
     pub async fn name(&self, context: &Context) -> Result<String> {
-        let unknown = || {
-            ConfigError::new(format!(
-                "{:?} is not a time zone. Name one like Europe/Berlin or UTC.",
-                self.zone
-            ))
+        let zone = &self.zone;
+        let Some(name) = context.time_zone(zone).await? else {
+            let problem =
+                format!("{zone:?} is not a time zone. Name one like Europe/Berlin or UTC.");
+            return Err(ConfigError::new(problem).into());
         };
-        Ok(context.time_zone(&self.zone).await?.ok_or_else(unknown)?)
+        Ok(name)
     }
 
     /// Moves each bare date to its midnight in this zone, and prints the span that this gives.
@@ -41,11 +41,12 @@ impl TimeZone {
         if since.is_none() && until.is_none() {
             return Ok(());
         }
-        resolve_span_in(context, &self.name(context).await?, since, until).await
+        let zone = self.name(context).await?;
+        resolve_span_in(context, &zone, since, until).await
     }
 }
 
-/// The same, for a caller that has the zone's [name](TimeZone::name) already.
+/// [`TimeZone::resolve_span`], for a caller that has the zone's [name](TimeZone::name) already.
 pub async fn resolve_span_in(
     context: &Context,
     zone: &str,
@@ -64,13 +65,13 @@ pub async fn resolve_span_in(
     Ok(())
 }
 
-/// Returns the time in words.
-async fn resolve(context: &Context, zone: &str, moment: &mut TimeArgument) -> Result<String> {
-    let Some(day) = moment.bare_date() else {
-        return Ok(time(moment.at));
+/// Moves a bare date to its midnight in the zone, and returns the time in words.
+async fn resolve(context: &Context, zone: &str, argument: &mut TimeArgument) -> Result<String> {
+    let Some(day) = argument.bare_date() else {
+        return Ok(time(argument.at));
     };
-    moment.at = context.midnight(day, zone).await?;
+    argument.at = context.midnight(day, zone).await?;
     // The text names a run that can be resumed, and the same date in another zone is another run.
-    moment.text = moment.at.to_rfc3339();
-    Ok(format!("{} (midnight in {zone})", time(moment.at)))
+    argument.text = argument.at.to_rfc3339();
+    Ok(format!("{} (midnight in {zone})", time(argument.at)))
 }

@@ -7,7 +7,6 @@ pub mod delivery;
 pub mod derive;
 pub mod doctor;
 mod error;
-pub mod explain;
 pub mod fleet;
 pub mod group_commit;
 pub mod intake;

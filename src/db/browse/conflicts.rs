@@ -1,9 +1,13 @@
-use serde::Serialize;
+//! Reads conflicts, each with what is known of its event.
 
-use super::{Conn, Page, Result, Select};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::select::{Page, Select};
+use crate::db::{Result, Session};
 use crate::domain::{InboxId, Timestamp};
 
-#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
+#[derive(Serialize, JsonSchema, sqlx::FromRow)]
 pub struct Conflict {
     pub id: i64,
     pub inbox_id: InboxId,
@@ -17,9 +21,7 @@ pub struct Conflict {
     pub resolution: Option<String>,
 }
 
-#[derive(
-    Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
-)]
+#[derive(Clone, Default, clap::Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[group(skip)]
 pub struct Filter {
@@ -28,27 +30,41 @@ pub struct Filter {
     pub all: bool,
 }
 
-const CONFLICTS: &str = "
+const SELECT: &str = "
     SELECT * FROM (
-        SELECT c.id, c.inbox_id, i.event_id, i.event_type, i.payment_id, c.endpoint, c.key_id, c.received_at, c.resolved_at, c.resolution
-        FROM hookledger.conflicts c JOIN hookledger.inbox i ON i.id = c.inbox_id) conflicts";
+        SELECT c.id, c.inbox_id, i.event_id, i.event_type, i.payment_id, c.endpoint, c.key_id,
+               c.received_at, c.resolved_at, c.resolution
+        FROM hookledger.conflicts c
+        JOIN hookledger.inbox i ON i.id = c.inbox_id
+    ) conflicts";
 
-pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Conflict>> {
-    Select::new(CONFLICTS)
-        .filter("resolved_at IS NULL", (!filter.all).then_some(true))
-        .page(conn, "id", page)
-        .await
+pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec<Conflict>> {
+    let mut select = Select::new(SELECT);
+    if !filter.all {
+        select = select.require("resolved_at IS NULL");
+    }
+    select.page(conn, "id", page).await
 }
 
-pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<(Conflict, Option<Vec<u8>>)>> {
-    let Some(conflict) = Select::new(CONFLICTS)
-        .filter("id = ?", Some(id))
-        .page(conn, "id", Page::first(1))
-        .await?
-        .pop()
-    else {
-        return Ok(None);
-    };
-    let body = sqlx::query_scalar("SELECT body FROM hookledger.conflicts WHERE id = $1").bind(id);
-    Ok(Some((conflict, body.fetch_one(conn).await?)))
+pub async fn get(conn: &mut Session, id: i64) -> Result<Option<Conflict>> {
+    let conflict = sqlx::query_as!(
+        Conflict,
+        r#"SELECT c.id, c.inbox_id, i.event_id AS "event_id!", i.event_type, i.payment_id,
+                  c.endpoint, c.key_id, c.received_at, c.resolved_at, c.resolution
+           FROM hookledger.conflicts c
+           JOIN hookledger.inbox i ON i.id = c.inbox_id
+           WHERE c.id = $1"#,
+        id,
+    )
+    .fetch_optional(conn)
+    .await?;
+    Ok(conflict)
+}
+
+/// The body that is not in the inbox, unless it is erased. The conflict must exist.
+pub async fn body(conn: &mut Session, id: i64) -> Result<Option<Vec<u8>>> {
+    let body = sqlx::query_scalar!("SELECT body FROM hookledger.conflicts WHERE id = $1", id)
+        .fetch_one(conn)
+        .await?;
+    Ok(body)
 }

@@ -1,10 +1,14 @@
-use serde::Serialize;
+//! Reads the open dead letters.
 
-use super::{Conn, Page, Result, Scope, Select};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::select::{Page, Scope, Select};
+use crate::db::{Result, Session};
 use crate::domain::failure::Reason;
 use crate::domain::{InboxId, Timestamp};
 
-#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
+#[derive(Serialize, JsonSchema, sqlx::FromRow)]
 pub struct DeadLetter {
     pub inbox_id: InboxId,
     pub provider: String,
@@ -23,9 +27,7 @@ pub struct DeadLetter {
     pub subject: Option<String>,
 }
 
-#[derive(
-    Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
-)]
+#[derive(Clone, Default, clap::Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[group(skip)]
 pub struct Filter {
@@ -47,31 +49,39 @@ pub struct Filter {
 }
 
 const SELECT: &str = "
-    SELECT inbox_id, provider, account, mode, endpoint, event_id, event_type, reason, last_error, attempts,
-           payment_id, payment_status, failed_at, subject
+    SELECT inbox_id, provider, account, mode, endpoint, event_id, event_type, reason, last_error,
+           attempts, payment_id, payment_status, failed_at, subject
     FROM hookledger.dead_letters";
 
-pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<DeadLetter>> {
+pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec<DeadLetter>> {
     Select::new(SELECT)
         .scope(&filter.scope)
-        .filter("reason = ?", filter.reason.map(<&str>::from))
+        .filter("reason = ?", filter.reason.map(|reason| reason.into_str()))
         .filter("event_type = ?", filter.event_type.as_deref())
-        .filter("(payment_id = ? OR subject = ?)", filter.payment.as_deref())
+        .filter("payment_id = ? OR subject = ?", filter.payment.as_deref())
         .filter("endpoint = ?", filter.endpoint.as_deref())
         .page(conn, "inbox_id", page)
         .await
 }
 
-pub async fn get(conn: &mut Conn, id: InboxId) -> Result<Option<DeadLetter>> {
-    Ok(Select::new(SELECT)
-        .filter("inbox_id = ?", Some(id))
-        .page(conn, "inbox_id", Page::first(1))
-        .await?
-        .pop())
+pub async fn get(conn: &mut Session, id: InboxId) -> Result<Option<DeadLetter>> {
+    let dead_letter = sqlx::query_as!(
+        DeadLetter,
+        r#"SELECT inbox_id AS "inbox_id!", provider AS "provider!", account AS "account!",
+                  mode AS "mode!", endpoint AS "endpoint!", event_id AS "event_id!", event_type,
+                  reason AS "reason!", last_error, attempts AS "attempts!", payment_id,
+                  payment_status, failed_at AS "failed_at!", subject
+           FROM hookledger.dead_letters
+           WHERE inbox_id = $1"#,
+        id,
+    )
+    .fetch_optional(conn)
+    .await?;
+    Ok(dead_letter)
 }
 
 /// The open dead letters with one reason and event type.
-#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
+#[derive(Serialize, JsonSchema)]
 pub struct Cause {
     pub reason: String,
     pub event_type: Option<String>,
@@ -81,10 +91,18 @@ pub struct Cause {
     pub example: Option<String>,
 }
 
-pub async fn causes(conn: &mut Conn) -> Result<Vec<Cause>> {
-    let causes = sqlx::query_as(
-        "SELECT reason, event_type, count(*), min(failed_at) AS oldest_at, min(last_error) AS example
-         FROM hookledger.dead_letters GROUP BY 1, 2 ORDER BY 3 DESC, 1, 2 LIMIT 100",
-    );
-    Ok(causes.fetch_all(conn).await?)
+/// The hundred most frequent causes.
+pub async fn causes(conn: &mut Session) -> Result<Vec<Cause>> {
+    let causes = sqlx::query_as!(
+        Cause,
+        r#"SELECT reason AS "reason!", event_type, count(*) AS "count!",
+                  min(failed_at) AS "oldest_at!", min(last_error) AS example
+           FROM hookledger.dead_letters
+           GROUP BY reason, event_type
+           ORDER BY count(*) DESC, reason, event_type
+           LIMIT 100"#
+    )
+    .fetch_all(conn)
+    .await?;
+    Ok(causes)
 }

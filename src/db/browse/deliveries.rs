@@ -1,10 +1,16 @@
-use serde::Serialize;
+//! Reads deliveries, their attempts, and how each destination is doing.
 
-use super::{Conn, Page, Result, Select};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::select::{Page, Scope, Select};
+use super::time_argument::TimeArgument;
+use crate::db::{Result, Session};
 use crate::domain::Timestamp;
 use crate::domain::delivery::DeliveryStatus;
+use crate::domain::message::Outgoing;
 
-#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
+#[derive(Serialize, JsonSchema, sqlx::FromRow)]
 pub struct Delivery {
     pub id: i64,
     pub outbox_id: i64,
@@ -22,7 +28,7 @@ pub struct Delivery {
     pub inbox_id: i64,
 }
 
-#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
+#[derive(Serialize, JsonSchema)]
 pub struct DeliveryAttempt {
     pub attempt: i32,
     pub sent_at: Timestamp,
@@ -32,7 +38,7 @@ pub struct DeliveryAttempt {
     pub error: Option<String>,
 }
 
-#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
+#[derive(Serialize, JsonSchema)]
 pub struct Destination {
     pub name: String,
     /// Why it is paused.
@@ -47,19 +53,16 @@ pub struct Destination {
     #[serde(skip)]
     pub unread_since: Option<Timestamp>,
     /// Whether any replica that runs sends to it. Null while none runs that could.
-    #[sqlx(skip)]
     pub has_sender: Option<bool>,
 }
 
-#[derive(
-    Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
-)]
+#[derive(Clone, Default, clap::Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[group(skip)]
 pub struct Filter {
     #[command(flatten)]
     #[serde(flatten)]
-    pub scope: super::Scope,
+    pub scope: Scope,
     /// Only this destination
     #[arg(long)]
     pub destination: Option<String>,
@@ -71,7 +74,7 @@ pub struct Filter {
     pub status: Option<DeliveryStatus>,
     /// Only those made since: a date, an RFC 3339 time, or a span such as 2h
     #[arg(long, value_name = "TIME")]
-    pub since: Option<super::TimeArgument>,
+    pub since: Option<TimeArgument>,
     /// Only the messages of this payment
     #[arg(long, value_name = "ID")]
     pub payment: Option<String>,
@@ -79,82 +82,148 @@ pub struct Filter {
 
 const SELECT: &str = "
     SELECT * FROM (
-        SELECT d.id, outbox_id, destination, status, attempts, last_error, d.created_at, due_at, finished_at,
-               m.message_id, m.type AS kind, m.payment_id, m.inbox_id, m.provider, m.account, m.mode
-        FROM hookledger.deliveries d JOIN hookledger.outbox m ON m.id = d.outbox_id) deliveries";
+        SELECT d.id, outbox_id, destination, status, attempts, last_error, d.created_at, due_at,
+               finished_at, m.message_id, m.type AS kind, m.payment_id, m.inbox_id, m.provider,
+               m.account, m.mode
+        FROM hookledger.deliveries d
+        JOIN hookledger.outbox m ON m.id = d.outbox_id
+    ) deliveries";
 
-pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Delivery>> {
-    let status = filter
-        .status
-        .or(filter.failed.then_some(DeliveryStatus::Failed));
+const OF_PAYMENT: &str =
+    "outbox_id = ANY (ARRAY(SELECT id FROM hookledger.messages WHERE payment_id = ?))";
+
+pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec<Delivery>> {
+    let status = match filter.status {
+        None if filter.failed => Some(DeliveryStatus::Failed),
+        status => status,
+    };
+    let since = filter.since.as_ref().map(|since| since.at);
+
     Select::new(SELECT)
         .scope(&filter.scope)
         .filter("destination = ?", filter.destination.as_deref())
-        .filter("status = ?", status.map(<&str>::from))
-        .filter(
-            "created_at >= ?",
-            filter.since.as_ref().map(|since| since.at),
-        )
-        .filter(
-            "outbox_id = ANY (ARRAY(SELECT id FROM hookledger.messages WHERE payment_id = ?))",
-            filter.payment.as_deref(),
-        )
+        .filter("status = ?", status.map(|status| status.into_str()))
+        .filter("created_at >= ?", since)
+        .filter(OF_PAYMENT, filter.payment.as_deref())
         .page(conn, "id", page)
         .await
 }
 
-pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Delivery>> {
-    Ok(Select::new(SELECT)
-        .filter("id = ?", Some(id))
-        .page(conn, "id", Page::first(1))
-        .await?
-        .pop())
+pub async fn get(conn: &mut Session, id: i64) -> Result<Option<Delivery>> {
+    let delivery = sqlx::query_as!(
+        Delivery,
+        r#"SELECT d.id, outbox_id, destination, status, attempts, last_error, d.created_at, due_at,
+                  finished_at, m.message_id AS "message_id!", m.type AS "kind!", m.payment_id,
+                  m.inbox_id AS "inbox_id!"
+           FROM hookledger.deliveries d
+           JOIN hookledger.outbox m ON m.id = d.outbox_id
+           WHERE d.id = $1"#,
+        id,
+    )
+    .fetch_optional(conn)
+    .await?;
+    Ok(delivery)
 }
 
-/// The latest hundred, oldest first.
-pub async fn attempts(conn: &mut Conn, id: i64) -> Result<Vec<DeliveryAttempt>> {
-    let attempts = sqlx::query_as(
+/// The delivery's latest hundred attempts, oldest first.
+pub async fn attempts(conn: &mut Session, id: i64) -> Result<Vec<DeliveryAttempt>> {
+    let attempts = sqlx::query_as!(
+        DeliveryAttempt,
         "SELECT attempt, sent_at, duration_ms, http_status, answer, error
-         FROM (SELECT * FROM hookledger.delivery_attempts WHERE delivery_id = $1 ORDER BY attempt DESC LIMIT 100) a
+         FROM (SELECT * FROM hookledger.delivery_attempts
+               WHERE delivery_id = $1
+               ORDER BY attempt DESC
+               LIMIT 100) latest
          ORDER BY attempt",
-    );
-    Ok(attempts.bind(id).fetch_all(conn).await?)
+        id,
+    )
+    .fetch_all(conn)
+    .await?;
+    Ok(attempts)
 }
 
-/// The message as it is sent.
-pub async fn message(conn: &mut Conn, outbox_id: i64) -> Result<Option<Vec<u8>>> {
-    let message = sqlx::query(concat!(
-        "SELECT ",
-        crate::db::feed::outgoing_columns!(),
-        " FROM hookledger.messages m WHERE id = $1"
-    ));
-    let Some(row) = message.bind(outbox_id).fetch_optional(conn).await? else {
+/// The message's body as it is sent. A withdrawn message has none, and neither has one that
+/// forwards a discarded event.
+pub async fn message(conn: &mut Session, outbox_id: i64) -> Result<Option<Vec<u8>>> {
+    let row = sqlx::query!(
+        r#"SELECT 'msg_' || replace(m.message_id::text, '-', '') AS "message_id!",
+                  m.type AS kind, m.happened_at,
+                  CASE WHEN m.withdrawn THEN NULL
+                       WHEN m.payment_id IS NOT NULL
+                           THEN convert_to(coalesce(m.corrected_data, m.data)::text, 'UTF8')
+                       ELSE (SELECT coalesce(convert_to(m.data::text, 'UTF8'), payload)
+                             FROM hookledger.inbox
+                             WHERE id = m.inbox_id AND status <> 'discarded')
+                  END AS data
+           FROM hookledger.messages m
+           WHERE id = $1"#,
+        outbox_id,
+    )
+    .fetch_optional(conn)
+    .await?;
+
+    let Some(row) = row else {
         return Ok(None);
     };
-    Ok(crate::db::feed::outgoing(&row)?.map(|message| message.body()))
+    let Some(data) = row.data else {
+        return Ok(None);
+    };
+    let message = Outgoing {
+        id: row.message_id,
+        kind: row.kind,
+        timestamp: row.happened_at,
+        data: Outgoing::as_json(data),
+        event: None,
+    };
+    Ok(Some(message.body()))
 }
 
-pub async fn destinations(conn: &mut Conn) -> Result<Vec<Destination>> {
-    let destinations = sqlx::query_as(
-        "SELECT name, paused, failures,
-                (SELECT count(*) FROM (SELECT FROM hookledger.deliveries WHERE status = 'pending' AND destination = name LIMIT 100000) p) AS pending,
-                (SELECT count(*) FROM (SELECT FROM hookledger.deliveries WHERE status = 'failed' AND destination = name LIMIT 100000) f) AS failed,
-                (SELECT created_at FROM hookledger.deliveries WHERE (status, destination) = ('pending', name)
-                 ORDER BY status, destination, id LIMIT 1) AS oldest_pending_at,
-                (SELECT least(to_timestamp(min(position) / 1e6), now()) FROM hookledger.feed WHERE position > d.position
-                 HAVING min(position) IS NOT NULL) AS unread_since
-         FROM hookledger.destinations d ORDER BY name",
-    );
-    Ok(destinations.fetch_all(conn).await?)
+pub async fn destinations(conn: &mut Session) -> Result<Vec<Destination>> {
+    // A position in the feed is a time, in microseconds.
+    let destinations = sqlx::query_as!(
+        Destination,
+        r#"SELECT name, paused, failures,
+                  (SELECT count(*)
+                   FROM (SELECT FROM hookledger.deliveries
+                         WHERE status = 'pending' AND destination = name
+                         LIMIT 100000) p) AS "pending!",
+                  (SELECT count(*)
+                   FROM (SELECT FROM hookledger.deliveries
+                         WHERE status = 'failed' AND destination = name
+                         LIMIT 100000) f) AS "failed!",
+                  (SELECT created_at FROM hookledger.deliveries
+                   WHERE (status, destination) = ('pending', name)
+                   ORDER BY status, destination, id
+                   LIMIT 1) AS oldest_pending_at,
+                  (SELECT least(to_timestamp(min(position) / 1e6), now()) FROM hookledger.feed
+                   WHERE position > d.position
+                   HAVING min(position) IS NOT NULL) AS unread_since,
+                  NULL::boolean AS has_sender
+           FROM hookledger.destinations d
+           ORDER BY name"#
+    )
+    .fetch_all(conn)
+    .await?;
+    Ok(destinations)
 }
 
 impl Destination {
+    /// Whether replicas run, and none of them sends to it.
+    pub fn lacks_sender(&self) -> bool {
+        self.has_sender == Some(false)
+    }
+
+    /// How it is doing, in a few words.
     pub fn state(&self) -> String {
-        match (&self.paused, self.failures) {
-            (Some(reason), _) => format!("paused: {reason}"),
-            (None, _) if self.has_sender == Some(false) => "no sender".to_owned(),
-            (None, 0) => "ok".to_owned(),
-            (None, failures) => format!("failing, {failures} in a row"),
+        if let Some(reason) = &self.paused {
+            return format!("paused: {reason}");
+        }
+        if self.lacks_sender() {
+            return "no sender".to_owned();
+        }
+        match self.failures {
+            0 => "ok".to_owned(),
+            failures => format!("failing, {failures} in a row"),
         }
     }
 }

@@ -1,10 +1,20 @@
-use serde::Serialize;
+//! Reads the inbox.
 
-use super::{Conn, Page, Result, Scope, Select};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::select::{Page, Scope, Select};
+use crate::db::events::counting_back;
+use crate::db::{Result, Session};
 use crate::domain::outcome::EventStatus;
 use crate::domain::{InboxId, Timestamp};
 
-#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
+/// How many events one search for text reads.
+const EVENTS_SEARCHED_FOR_TEXT: i64 = 100_000;
+/// How many events of one provider's ID are offered to choose from.
+const CANDIDATES: Page = Page::first(20);
+
+#[derive(Serialize, JsonSchema, sqlx::FromRow)]
 pub struct Event {
     pub id: InboxId,
     pub provider: String,
@@ -28,9 +38,7 @@ pub struct Event {
     pub processed_at: Option<Timestamp>,
 }
 
-#[derive(
-    Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
-)]
+#[derive(Clone, Default, clap::Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[group(skip)]
 pub struct Filter {
@@ -57,83 +65,100 @@ pub struct Filter {
     pub text: Option<String>,
 }
 
-const TEXT_SEARCHED: i64 = 100_000;
-const NAMED: &str = "id = ANY (ARRAY(
+const SELECT: &str = "
+    SELECT id, provider, account, mode, event_id, endpoint, source, key_id, event_type,
+           schema_version, occurred_at, received_at, encode(content_hash, 'hex') AS content_hash,
+           status, outcome, attempts, last_error, payment_id, evidence, processed_at
+    FROM hookledger.inbox";
+
+const OF_PAYMENT: &str =
+    "id = ANY (ARRAY(SELECT inbox_id FROM hookledger.outcomes WHERE payment_id = ?))";
+
+/// The text is the event's ID, what the event asks us to look up, or its payment's ID, alias or
+/// order.
+const NAMED_BY: &str = "id = ANY (ARRAY(
     SELECT id FROM hookledger.events WHERE event_id = ?
     UNION SELECT inbox_id FROM hookledger.event_subjects WHERE subject = ?
     UNION SELECT inbox_id FROM hookledger.outcomes WHERE payment_id = ANY (? || ARRAY(
-        SELECT coalesce(alias_of, payment_id) FROM hookledger.payment_records WHERE payment_id = ? OR reference = ?))))";
+        SELECT coalesce(alias_of, payment_id)
+        FROM hookledger.payment_records
+        WHERE payment_id = ? OR reference = ?))))";
 
-const SELECT: &str = "
-    SELECT id, provider, account, mode, event_id, endpoint, source, key_id, event_type, schema_version, occurred_at,
-           received_at, encode(content_hash, 'hex') AS content_hash, status, outcome, attempts, last_error, payment_id,
-           evidence, processed_at
-    FROM hookledger.inbox";
-
-pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Event>> {
-    // The view's status is computed, so the rare statuses are first narrowed down by an index.
-    let by_status = match filter.status {
-        Some(EventStatus::Succeeded) => "status = ?",
-        Some(EventStatus::Processing) => {
-            "status = ? AND id IN (SELECT inbox_id FROM hookledger.queue)"
-        }
-        _ => {
-            "id IN (SELECT inbox_id FROM hookledger.outcomes WHERE status = ? AND status <> 'succeeded')"
-        }
-    };
-    let oldest_searched = match filter.text {
-        Some(_) => Some(
-            crate::db::events::counting_back(conn, page.before.unwrap_or(i64::MAX), TEXT_SEARCHED)
-                .await?,
-        ),
-        None => None,
-    };
-    Select::new(SELECT)
-        .scope(&filter.scope)
-        .filter(by_status, filter.status.map(<&str>::from))
+pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec<Event>> {
+    let mut select = Select::new(SELECT).scope(&filter.scope);
+    if let Some(status) = filter.status {
+        select = select.filter(status_condition(status), Some(status.into_str()));
+    }
+    select = select
         .filter("event_type = ?", filter.event_type.as_deref())
-        .filter(
-            "id = ANY (ARRAY(SELECT inbox_id FROM hookledger.outcomes WHERE payment_id = ?))",
-            filter.payment.as_deref(),
-        )
+        .filter(OF_PAYMENT, filter.payment.as_deref())
         .filter("endpoint = ?", filter.endpoint.as_deref())
-        .filter(NAMED, filter.search.as_deref().map(str::trim))
-        .filter(
-            "position(? IN body) > 0",
-            filter.text.as_deref().map(str::as_bytes),
-        )
-        .filter("id > ?", oldest_searched)
-        .page(conn, "id", page)
-        .await
+        .filter(NAMED_BY, filter.search.as_deref().map(str::trim));
+
+    // No index helps to find text, so only so many bodies are read.
+    if let Some(text) = &filter.text {
+        let page_start = page.before.unwrap_or(InboxId::MAX);
+        let last_unsearched = counting_back(conn, page_start, EVENTS_SEARCHED_FOR_TEXT).await?;
+        select = select
+            .filter("position(? IN body) > 0", Some(text.as_bytes()))
+            .filter("id > ?", Some(last_unsearched));
+    }
+    select.page(conn, "id", page).await
 }
 
-/// The event with this inbox ID, or else those with this ID of the provider's.
-pub async fn find(conn: &mut Conn, id: &str, scope: &Scope) -> Result<Vec<Event>> {
-    if let Ok(inbox_id) = id.parse::<InboxId>() {
-        let found = Select::new(SELECT)
-            .scope(scope)
-            .filter("id = ?", Some(inbox_id));
-        let found = found.page(conn, "id", Page::first(1)).await?;
-        if !found.is_empty() {
-            return Ok(found);
+/// The view's status is computed, so the rare statuses are first narrowed down by an index.
+fn status_condition(status: EventStatus) -> &'static str {
+    match status {
+        EventStatus::Succeeded => "status = ?",
+        EventStatus::Processing => "status = ? AND id IN (SELECT inbox_id FROM hookledger.queue)",
+        _ => {
+            "id IN (SELECT inbox_id FROM hookledger.outcomes
+                    WHERE status = ? AND status <> 'succeeded')"
         }
     }
+}
+
+/// The event with this inbox ID, or else the events with this ID of the provider's.
+pub async fn find(conn: &mut Session, id: &str, scope: &Scope) -> Result<Vec<Event>> {
+    if let Ok(inbox_id) = id.parse::<InboxId>() {
+        let by_number = Select::new(SELECT)
+            .scope(scope)
+            .filter("id = ?", Some(inbox_id))
+            .page(conn, "id", Page::first(1))
+            .await?;
+        if !by_number.is_empty() {
+            return Ok(by_number);
+        }
+    }
+
     Select::new(SELECT)
         .scope(scope)
         .filter("event_id = ?", Some(id))
-        .page(conn, "id", Page::first(20))
+        .page(conn, "id", CANDIDATES)
         .await
 }
 
-pub async fn get(conn: &mut Conn, id: InboxId) -> Result<Option<Event>> {
-    Ok(Select::new(SELECT)
-        .filter("id = ?", Some(id))
-        .page(conn, "id", Page::first(1))
-        .await?
-        .pop())
+pub async fn get(conn: &mut Session, id: InboxId) -> Result<Option<Event>> {
+    let event = sqlx::query_as!(
+        Event,
+        r#"SELECT id AS "id!", provider AS "provider!", account AS "account!", mode AS "mode!",
+                  event_id AS "event_id!", endpoint AS "endpoint!", source AS "source!",
+                  key_id, event_type, schema_version, occurred_at, received_at AS "received_at!",
+                  encode(content_hash, 'hex') AS "content_hash!", status AS "status!", outcome,
+                  attempts AS "attempts!", last_error, payment_id, evidence, processed_at
+           FROM hookledger.inbox
+           WHERE id = $1"#,
+        id,
+    )
+    .fetch_optional(conn)
+    .await?;
+    Ok(event)
 }
 
-pub async fn body(conn: &mut Conn, id: InboxId) -> Result<Option<Vec<u8>>> {
-    let body = sqlx::query_scalar("SELECT body FROM hookledger.inbox WHERE id = $1").bind(id);
-    Ok(body.fetch_optional(conn).await?.flatten())
+/// `None` if there is no such event, or its body is erased.
+pub async fn body(conn: &mut Session, id: InboxId) -> Result<Option<Vec<u8>>> {
+    let body = sqlx::query_scalar!("SELECT body FROM hookledger.inbox WHERE id = $1", id)
+        .fetch_optional(conn)
+        .await?;
+    Ok(body.flatten())
 }

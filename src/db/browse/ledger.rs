@@ -1,12 +1,16 @@
+//! Reads the ledger's transfers and balances.
+
 use chrono::{NaiveDate, NaiveDateTime};
 use futures_util::TryStreamExt;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
-use super::{Conn, Page, Result, Scope, Select};
-use crate::db::{self, Tx};
+use super::select::{Page, Scope, Select};
+use super::time_zones;
+use crate::db::{self, Result, Session, Tx};
 use crate::domain::{InboxId, Timestamp};
 
-#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
+#[derive(Serialize, JsonSchema, sqlx::FromRow)]
 pub struct Transfer {
     pub id: i64,
     pub effect_key: String,
@@ -24,9 +28,7 @@ pub struct Transfer {
     pub created_at: Timestamp,
 }
 
-#[derive(
-    Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
-)]
+#[derive(Clone, Default, clap::Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[group(skip)]
 pub struct Filter {
@@ -42,11 +44,11 @@ pub struct Filter {
 }
 
 const SELECT: &str = "
-    SELECT id, effect_key, inbox_id, provider, account, mode, payment_id, kind, debit_account, credit_account,
-           amount, currency, effective_at, created_at
+    SELECT id, effect_key, inbox_id, provider, account, mode, payment_id, kind, debit_account,
+           credit_account, amount, currency, effective_at, created_at
     FROM hookledger.ledger_transfers";
 
-pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Transfer>> {
+pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec<Transfer>> {
     Select::new(SELECT)
         .scope(&filter.scope)
         .filter("payment_id = ?", filter.payment.as_deref())
@@ -55,15 +57,21 @@ pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Tr
         .await
 }
 
-pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Transfer>> {
-    Ok(Select::new(SELECT)
-        .filter("id = ?", Some(id))
-        .page(conn, "id", Page::first(1))
-        .await?
-        .pop())
+pub async fn get(conn: &mut Session, id: i64) -> Result<Option<Transfer>> {
+    let transfer = sqlx::query_as!(
+        Transfer,
+        "SELECT id, effect_key, inbox_id, provider, account, mode, payment_id, kind, debit_account,
+                credit_account, amount, currency, effective_at, created_at
+         FROM hookledger.ledger_transfers
+         WHERE id = $1",
+        id,
+    )
+    .fetch_optional(conn)
+    .await?;
+    Ok(transfer)
 }
 
-#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
+#[derive(Serialize, JsonSchema, sqlx::FromRow)]
 pub struct Balance {
     pub provider: String,
     pub account: String,
@@ -73,25 +81,25 @@ pub struct Balance {
     pub balance: i64,
 }
 
-pub async fn balances(conn: &mut Conn, scope: &Scope) -> Result<Vec<Balance>> {
-    let mut select = Select::new(
-        "SELECT provider, account, mode, ledger_account, currency, balance FROM hookledger.ledger_balances",
-    )
-    .scope(scope)
-    .0;
-    Ok(select
-        .push(" ORDER BY provider, account, mode, currency, ledger_account")
-        .build_query_as()
-        .fetch_all(conn)
-        .await?)
+const SELECT_BALANCES: &str = "
+    SELECT provider, account, mode, ledger_account, currency, balance
+    FROM hookledger.ledger_balances";
+
+pub async fn balances(conn: &mut Session, scope: &Scope) -> Result<Vec<Balance>> {
+    let mut query = Select::new(SELECT_BALANCES)
+        .scope(scope)
+        .order_by("provider, account, mode, currency, ledger_account");
+    Ok(query.build_query_as().fetch_all(conn).await?)
 }
 
-/// A balance keeps its rows even at zero, and has far fewer than the transfers.
-pub async fn has_live_transfers(conn: &mut Conn) -> Result<bool> {
-    let any = sqlx::query_scalar(
-        "SELECT EXISTS (SELECT FROM hookledger.balance_slots WHERE mode = 'live')",
-    );
-    Ok(any.fetch_one(conn).await?)
+/// Asks the balances, which keep their rows even at zero, and have far fewer than the transfers.
+pub async fn has_live_transfers(conn: &mut Session) -> Result<bool> {
+    let has_any = sqlx::query_scalar!(
+        r#"SELECT EXISTS (SELECT FROM hookledger.balance_slots WHERE mode = 'live') AS "exists!""#
+    )
+    .fetch_one(conn)
+    .await?;
+    Ok(has_any)
 }
 
 /// Whole days in a time zone.
@@ -101,7 +109,7 @@ pub struct Period {
     pub time_zone: String,
 }
 
-#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
+#[derive(Serialize, JsonSchema, sqlx::FromRow)]
 pub struct Exported {
     #[sqlx(flatten)]
     #[serde(flatten)]
@@ -112,63 +120,42 @@ pub struct Exported {
     pub event_id: Option<String>,
 }
 
-/// The zone's proper name. Offsets are not taken: Postgres would read `+09:00` as west of Greenwich.
-pub async fn time_zone(conn: &mut Conn, name: &str) -> Result<Option<String>> {
-    let zone =
-        sqlx::query_scalar("SELECT name FROM pg_timezone_names WHERE lower(name) = lower($1)");
-    Ok(zone.bind(name).fetch_optional(conn).await?)
-}
+const SELECT_EXPORTED: &str = "
+    SELECT id, effect_key, inbox_id, provider, account, mode, payment_id, kind, debit_account,
+           credit_account, amount, currency, effective_at, created_at,
+           effective_at::timestamp AS local_time,
+           (SELECT event_id FROM hookledger.events WHERE id = t.inbox_id),
+           (SELECT reference FROM hookledger.payments
+            WHERE (payment_id, provider, account, mode)
+                = (t.payment_id, t.provider, t.account, t.mode))
+    FROM hookledger.ledger_transfers t";
 
-/// When the day begins in a zone.
-pub async fn midnight(tx: &mut Tx, day: NaiveDate, time_zone: &str) -> Result<Timestamp> {
-    use_time_zone(tx, time_zone).await?;
-    Ok(sqlx::query_scalar("SELECT $1::date::timestamptz")
-        .bind(day)
-        .fetch_one(&mut **tx)
-        .await?)
-}
-
-/// As the transaction's zone, since AT TIME ZONE would take a name such as CET for a fixed offset.
-async fn use_time_zone(tx: &mut Tx, name: &str) -> Result<()> {
-    sqlx::query("SELECT set_config('TimeZone', $1, true)")
-        .bind(name)
-        .execute(&mut **tx)
-        .await?;
-    Ok(())
-}
-
-/// Streams the period's transfers, in the order in which the money moved.
+/// Streams the period's transfers to `write`, in the order in which the money moved.
 pub async fn export<E: From<db::Error>>(
     tx: &mut Tx,
     period: &Period,
     scope: &Scope,
-    mut each: impl FnMut(Exported) -> Result<(), E>,
+    mut write: impl FnMut(Exported) -> Result<(), E>,
 ) -> Result<(), E> {
-    use_time_zone(tx, &period.time_zone).await?;
-    // The server can have sent every row long before a slow reader has taken them.
-    let wait_for_the_reader = sqlx::raw_sql("SET LOCAL idle_in_transaction_session_timeout = 0");
-    wait_for_the_reader
-        .execute(&mut **tx)
-        .await
-        .map_err(db::Error::from)?;
-    let mut select = Select::new(
-        "SELECT id, effect_key, inbox_id, provider, account, mode, payment_id, kind, debit_account, credit_account,
-                amount, currency, effective_at, created_at, effective_at::timestamp AS local_time,
-                (SELECT event_id FROM hookledger.events WHERE id = t.inbox_id),
-                (SELECT reference FROM hookledger.payments
-                 WHERE (payment_id, provider, account, mode) = (t.payment_id, t.provider, t.account, t.mode))
-         FROM hookledger.ledger_transfers t",
-    )
-    .scope(scope)
-    .filter("effective_at::date >= ?", Some(period.first_day))
-    .filter("effective_at::date <= ?", Some(period.last_day))
-    .0;
-    let mut rows = select
-        .push(" ORDER BY effective_at, id")
-        .build_query_as()
-        .fetch(&mut **tx);
+    time_zones::set_for_transaction(tx, &period.time_zone).await?;
+    allow_a_slow_reader(tx).await?;
+
+    let mut query = Select::new(SELECT_EXPORTED)
+        .scope(scope)
+        .filter("effective_at::date >= ?", Some(period.first_day))
+        .filter("effective_at::date <= ?", Some(period.last_day))
+        .order_by("effective_at, id");
+    let mut rows = query.build_query_as().fetch(&mut **tx);
     while let Some(row) = rows.try_next().await.map_err(db::Error::from)? {
-        each(row)?;
+        write(row)?;
     }
+    Ok(())
+}
+
+/// The server can have sent every row long before a slow reader has taken them.
+async fn allow_a_slow_reader(tx: &mut Tx) -> Result<()> {
+    sqlx::raw_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+        .execute(&mut **tx)
+        .await?;
     Ok(())
 }

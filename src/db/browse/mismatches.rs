@@ -1,10 +1,14 @@
-use serde::Serialize;
+//! Reads mismatches.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Conn, Page, Result, Scope, Select};
+use super::select::{Page, Scope, Select};
+use crate::db::{Result, Session};
 use crate::domain::Timestamp;
 
-#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
+#[derive(Serialize, JsonSchema, sqlx::FromRow)]
 pub struct Mismatch {
     pub id: i64,
     pub provider: String,
@@ -19,9 +23,7 @@ pub struct Mismatch {
     pub resolution: Option<String>,
 }
 
-#[derive(
-    Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
-)]
+#[derive(Clone, Default, clap::Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[group(skip)]
 pub struct Filter {
@@ -40,23 +42,32 @@ pub struct Filter {
 }
 
 const SELECT: &str = "
-    SELECT id, provider, account, mode, payment_id, kind, ours, theirs, found_at, resolved_at, resolution
+    SELECT id, provider, account, mode, payment_id, kind, ours, theirs, found_at, resolved_at,
+           resolution
     FROM hookledger.mismatches";
 
-pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Mismatch>> {
-    Select::new(SELECT)
-        .scope(&filter.scope)
-        .filter("resolved_at IS NULL", (!filter.all).then_some(true))
+pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec<Mismatch>> {
+    let mut select = Select::new(SELECT).scope(&filter.scope);
+    if !filter.all {
+        select = select.require("resolved_at IS NULL");
+    }
+    select
         .filter("kind = ?", filter.kind.as_deref())
         .filter("payment_id = ?", filter.payment.as_deref())
         .page(conn, "id", page)
         .await
 }
 
-pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Mismatch>> {
-    Ok(Select::new(SELECT)
-        .filter("id = ?", Some(id))
-        .page(conn, "id", Page::first(1))
-        .await?
-        .pop())
+pub async fn get(conn: &mut Session, id: i64) -> Result<Option<Mismatch>> {
+    let mismatch = sqlx::query_as!(
+        Mismatch,
+        "SELECT id, provider, account, mode, payment_id, kind, ours, theirs, found_at, resolved_at,
+                resolution
+         FROM hookledger.mismatches
+         WHERE id = $1",
+        id,
+    )
+    .fetch_optional(conn)
+    .await?;
+    Ok(mismatch)
 }

@@ -1,11 +1,13 @@
 //! Refusals, actions, and the figures that say how things stand.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Conn, Page, Result, Select};
+use super::select::{Page, Select};
+use crate::db::{Result, Session, old_transactions};
 use crate::domain::Timestamp;
 
-#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
+#[derive(Serialize, JsonSchema, sqlx::FromRow)]
 pub struct Refusal {
     pub id: i64,
     pub hour: Timestamp,
@@ -16,13 +18,15 @@ pub struct Refusal {
     pub detail: String,
 }
 
-pub async fn refusals(conn: &mut Conn, page: Page) -> Result<Vec<Refusal>> {
-    Select::new("SELECT id, hour, endpoint, cause, count, last_at, detail FROM hookledger.refusals")
-        .page(conn, "id", page)
-        .await
+pub async fn refusals(conn: &mut Session, page: Page) -> Result<Vec<Refusal>> {
+    let select = Select::new(
+        "SELECT id, hour, endpoint, cause, count, last_at, detail
+         FROM hookledger.refusals",
+    );
+    select.page(conn, "id", page).await
 }
 
-#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
+#[derive(Serialize, JsonSchema, sqlx::FromRow)]
 pub struct RecordedAction {
     pub id: i64,
     pub done_at: Timestamp,
@@ -34,16 +38,17 @@ pub struct RecordedAction {
     pub result: Option<String>,
 }
 
-pub async fn actions(conn: &mut Conn, page: Page) -> Result<Vec<RecordedAction>> {
-    Select::new(
-        "SELECT id, done_at, actor, via, action, details, reason, result FROM hookledger.actions",
-    )
-    .page(conn, "id", page)
-    .await
+pub async fn actions(conn: &mut Session, page: Page) -> Result<Vec<RecordedAction>> {
+    let select = Select::new(
+        "SELECT id, done_at, actor, via, action, details, reason, result
+         FROM hookledger.actions",
+    );
+    select.page(conn, "id", page).await
 }
 
-/// Open work. Each figure comes from the queue or from a small index, never from the inbox as a whole.
-#[derive(Default, Serialize, schemars::JsonSchema, sqlx::FromRow)]
+/// Open work. Each figure comes from the queue or from a small index, never from the inbox as a
+/// whole.
+#[derive(Default, Serialize, JsonSchema)]
 pub struct Counts {
     pub queued: i64,
     pub oldest_queued_at: Option<Timestamp>,
@@ -59,64 +64,78 @@ pub struct Counts {
     pub refusals: i64,
     /// In the same time, for `server.max_connections`.
     pub connections_refused: i64,
-    #[sqlx(skip)]
     pub oldest_transaction_at: Option<Timestamp>,
     /// Whose that transaction is.
-    #[sqlx(skip)]
     pub oldest_transaction: Option<String>,
     pub now: Timestamp,
 }
 
-pub async fn counts(conn: &mut Conn) -> Result<Counts> {
-    let counts = sqlx::query_as(
-        "SELECT (SELECT count(*) FROM hookledger.queue) AS queued,
-                (SELECT coalesce((SELECT processed_at FROM hookledger.outcomes WHERE inbox_id = e.id), received_at)
-                 FROM hookledger.events e WHERE id = (SELECT min(inbox_id) FROM hookledger.queue)) AS oldest_queued_at,
-                count(*) FILTER (WHERE status = 'retrying') AS retrying, count(*) FILTER (WHERE status = 'waiting') AS waiting,
-                count(*) FILTER (WHERE status = 'held') AS held, count(*) FILTER (WHERE status = 'failed') AS dead_letters,
-                min(processed_at) FILTER (WHERE status = 'failed') AS oldest_dead_letter_at,
-                (SELECT count(*) FROM hookledger.conflicts WHERE resolved_at IS NULL) AS conflicts,
-                (SELECT count(*) FROM hookledger.mismatches WHERE resolved_at IS NULL) AS mismatches,
-                (SELECT count(*) FROM hookledger.lookups) AS lookups,
-                (SELECT coalesce(sum(count), 0)::bigint FROM hookledger.refusals
-                 WHERE last_at > now() - interval '1 hour' AND endpoint <> '-') AS refusals,
-                (SELECT coalesce(sum(count), 0)::bigint FROM hookledger.refusals
-                 WHERE last_at > now() - interval '1 hour' AND endpoint = '-' AND cause = 'unavailable') AS connections_refused,
-                now()
-         FROM hookledger.outcomes WHERE status IN ('retrying', 'waiting', 'held', 'failed')",
-    );
-    let counts = counts.fetch_one(&mut *conn).await?;
-    let oldest = crate::db::old_transactions::oldest(conn).await?;
-    let (oldest_transaction_at, oldest_transaction) =
-        oldest.map(|oldest| (oldest.since, oldest.holder)).unzip();
-    Ok(Counts {
-        oldest_transaction_at,
-        oldest_transaction,
-        ..counts
-    })
+pub async fn counts(conn: &mut Session) -> Result<Counts> {
+    // Refusals that belong to no endpoint are recorded under `-`.
+    let mut counts = sqlx::query_as!(
+        Counts,
+        r#"SELECT (SELECT count(*) FROM hookledger.queue) AS "queued!",
+                  (SELECT coalesce(
+                       (SELECT processed_at FROM hookledger.outcomes WHERE inbox_id = e.id),
+                       received_at)
+                   FROM hookledger.events e
+                   WHERE id = (SELECT min(inbox_id) FROM hookledger.queue)) AS oldest_queued_at,
+                  count(*) FILTER (WHERE status = 'retrying') AS "retrying!",
+                  count(*) FILTER (WHERE status = 'waiting') AS "waiting!",
+                  count(*) FILTER (WHERE status = 'held') AS "held!",
+                  count(*) FILTER (WHERE status = 'failed') AS "dead_letters!",
+                  min(processed_at) FILTER (WHERE status = 'failed') AS oldest_dead_letter_at,
+                  (SELECT count(*) FROM hookledger.conflicts
+                   WHERE resolved_at IS NULL) AS "conflicts!",
+                  (SELECT count(*) FROM hookledger.mismatches
+                   WHERE resolved_at IS NULL) AS "mismatches!",
+                  (SELECT count(*) FROM hookledger.lookups) AS "lookups!",
+                  (SELECT coalesce(sum(count), 0)::bigint FROM hookledger.refusals
+                   WHERE last_at > now() - interval '1 hour' AND endpoint <> '-') AS "refusals!",
+                  (SELECT coalesce(sum(count), 0)::bigint FROM hookledger.refusals
+                   WHERE last_at > now() - interval '1 hour' AND endpoint = '-'
+                     AND cause = 'unavailable') AS "connections_refused!",
+                  NULL::timestamptz AS oldest_transaction_at,
+                  NULL::text AS oldest_transaction,
+                  now() AS "now!"
+           FROM hookledger.outcomes
+           WHERE status IN ('retrying', 'waiting', 'held', 'failed')"#
+    )
+    .fetch_one(&mut *conn)
+    .await?;
+
+    if let Some(oldest) = old_transactions::oldest(conn).await? {
+        counts.oldest_transaction_at = Some(oldest.since);
+        counts.oldest_transaction = Some(oldest.holder);
+    }
+    Ok(counts)
 }
 
-#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
+#[derive(Serialize, JsonSchema)]
 pub struct KeyUse {
     pub endpoint: String,
     pub key_id: String,
     pub last_used_at: Option<Timestamp>,
     /// False for a key that has left the configuration, or whose secret cannot be read here.
-    #[sqlx(default)]
     pub configured: bool,
-    #[sqlx(default)]
     pub until: Option<Timestamp>,
 }
 
-pub async fn key_uses(conn: &mut Conn) -> Result<Vec<KeyUse>> {
-    Ok(sqlx::query_as(
-        "SELECT endpoint, key_id, last_used_at FROM hookledger.key_uses ORDER BY endpoint, last_used_at DESC",
+/// Each key that was ever used. What the configuration says of it is for the caller to fill in.
+pub async fn key_uses(conn: &mut Session) -> Result<Vec<KeyUse>> {
+    let uses = sqlx::query_as!(
+        KeyUse,
+        r#"SELECT endpoint, key_id, last_used_at AS "last_used_at?",
+                  false AS "configured!", NULL::timestamptz AS until
+           FROM hookledger.key_uses
+           ORDER BY endpoint, last_used_at DESC"#
     )
     .fetch_all(conn)
-    .await?)
+    .await?;
+    Ok(uses)
 }
 
-#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
+#[derive(Serialize, JsonSchema)]
 pub struct Coverage {
     pub provider: String,
     pub account: String,
@@ -126,16 +145,25 @@ pub struct Coverage {
     pub last_error: Option<String>,
 }
 
-pub async fn coverage(conn: &mut Conn) -> Result<Vec<Coverage>> {
-    let coverage = sqlx::query_as(
-        "SELECT provider, account, mode, complete_until, last_error FROM hookledger.coverage
-         FULL JOIN (SELECT * FROM hookledger.reconciliations WHERE request = 'schedule') r USING (provider, account, mode)
-         ORDER BY last_error IS NULL, account LIKE '%/%', complete_until, 1, 2, 3 LIMIT 200",
-    );
-    Ok(coverage.fetch_all(conn).await?)
+/// How far each account is reconciled. The list is cut off, so stopped schedules come first, and
+/// sub-accounts last.
+pub async fn coverage(conn: &mut Session) -> Result<Vec<Coverage>> {
+    let coverage = sqlx::query_as!(
+        Coverage,
+        r#"SELECT provider AS "provider!", account AS "account!", mode AS "mode!",
+                  complete_until AS "complete_until?", last_error AS "last_error?"
+           FROM hookledger.coverage
+           FULL JOIN (SELECT * FROM hookledger.reconciliations WHERE request = 'schedule') r
+               USING (provider, account, mode)
+           ORDER BY last_error IS NULL, account LIKE '%/%', complete_until, provider, account, mode
+           LIMIT 200"#
+    )
+    .fetch_all(conn)
+    .await?;
+    Ok(coverage)
 }
 
-#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
+#[derive(Serialize, JsonSchema)]
 pub struct Traffic {
     pub from: Timestamp,
     pub accepted: i64,
@@ -147,12 +175,24 @@ pub struct Traffic {
 }
 
 /// The last 60 steps of `minutes` each, oldest first.
-pub async fn traffic(conn: &mut Conn, minutes: i32) -> Result<Vec<Traffic>> {
-    let traffic = sqlx::query_as(
-        r#"SELECT step AS "from", coalesce(sum(accepted), 0)::bigint AS accepted, coalesce(sum(refused), 0)::bigint AS refused,
-                  coalesce(sum(failed), 0)::bigint AS failed, coalesce(max(longest_ms), 0) AS longest_ms
-           FROM make_interval(mins => $1) size, date_bin(size, now(), 'epoch') last, generate_series(last - 59 * size, last, size) step
-           LEFT JOIN hookledger.traffic ON minute >= step AND minute < step + make_interval(mins => $1) GROUP BY 1 ORDER BY 1"#,
-    );
-    Ok(traffic.bind(minutes).fetch_all(conn).await?)
+pub async fn traffic(conn: &mut Session, minutes: i32) -> Result<Vec<Traffic>> {
+    let traffic = sqlx::query_as!(
+        Traffic,
+        r#"SELECT step AS "from!",
+                  coalesce(sum(accepted), 0)::bigint AS "accepted!",
+                  coalesce(sum(refused), 0)::bigint AS "refused!",
+                  coalesce(sum(failed), 0)::bigint AS "failed!",
+                  coalesce(max(longest_ms), 0) AS "longest_ms!"
+           FROM make_interval(mins => $1) size,
+                date_bin(size, now(), 'epoch') last,
+                generate_series(last - 59 * size, last, size) step
+           LEFT JOIN hookledger.traffic
+               ON minute >= step AND minute < step + make_interval(mins => $1)
+           GROUP BY step
+           ORDER BY step"#,
+        minutes,
+    )
+    .fetch_all(conn)
+    .await?;
+    Ok(traffic)
 }

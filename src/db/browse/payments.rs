@@ -1,10 +1,17 @@
-use serde::Serialize;
+//! Reads the present state of payments.
 
-use super::{Conn, Page, Result, Scope, Select};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::select::{Page, Scope, Select};
+use crate::db::{Result, Session};
 use crate::domain::Timestamp;
 use crate::domain::payment::state::Status;
 
-#[derive(Serialize, schemars::JsonSchema, sqlx::FromRow)]
+/// How many payments of one provider's ID are offered to choose from.
+const CANDIDATES: Page = Page::first(20);
+
+#[derive(Serialize, JsonSchema, sqlx::FromRow)]
 pub struct Payment {
     pub id: i64,
     pub provider: String,
@@ -22,16 +29,15 @@ pub struct Payment {
     pub updated_at: Timestamp,
 }
 
-#[derive(
-    Clone, Default, clap::Args, serde::Serialize, serde::Deserialize, schemars::JsonSchema,
-)]
+#[derive(Clone, Default, clap::Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 #[group(skip)]
 pub struct Filter {
     #[command(flatten)]
     #[serde(flatten)]
     pub scope: Scope,
-    /// Only this status: pending, failed, authorized, canceled, captured, partially_refunded or refunded
+    /// Only this status: pending, failed, authorized, canceled, captured, partially_refunded or
+    /// refunded
     #[arg(long)]
     pub status: Option<Status>,
     /// Only the payments of this order
@@ -40,44 +46,57 @@ pub struct Filter {
 }
 
 const SELECT: &str = "
-    SELECT id, provider, account, mode, payment_id, reference, status, currency, amount, captured, refunded, disputed,
-           revision, updated_at
+    SELECT id, provider, account, mode, payment_id, reference, status, currency, amount, captured,
+           refunded, disputed, revision, updated_at
     FROM hookledger.payments";
 
-pub async fn list(conn: &mut Conn, filter: &Filter, page: Page) -> Result<Vec<Payment>> {
+const HAS_ID_OR_ALIAS: &str = "(payment_id, provider, account, mode) IN (
+    SELECT coalesce(alias_of, payment_id), provider, account, mode
+    FROM hookledger.payment_records
+    WHERE payment_id = ?)";
+
+pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec<Payment>> {
     Select::new(SELECT)
         .scope(&filter.scope)
-        .filter("status = ?", filter.status.map(<&str>::from))
+        .filter("status = ?", filter.status.map(|status| status.into_str()))
         .filter("reference = ?", filter.reference.as_deref())
         .page(conn, "id", page)
         .await
 }
 
 /// The payments that have this ID or alias, in any account of the scope, or else this row number.
-pub async fn find(conn: &mut Conn, id: &str, scope: &Scope) -> Result<Vec<Payment>> {
-    let named = "(payment_id, provider, account, mode) IN (
-        SELECT coalesce(alias_of, payment_id), provider, account, mode FROM hookledger.payment_records WHERE payment_id = ?)";
-    let found = Select::new(SELECT)
+pub async fn find(conn: &mut Session, id: &str, scope: &Scope) -> Result<Vec<Payment>> {
+    let by_provider_id = Select::new(SELECT)
         .scope(scope)
-        .filter(named, Some(id))
-        .page(conn, "id", Page::first(20))
+        .filter(HAS_ID_OR_ALIAS, Some(id))
+        .page(conn, "id", CANDIDATES)
         .await?;
-    match id.parse::<i64>() {
-        Ok(row) if found.is_empty() => {
-            Select::new(SELECT)
-                .scope(scope)
-                .filter("id = ?", Some(row))
-                .page(conn, "id", Page::first(1))
-                .await
-        }
-        _ => Ok(found),
+    if !by_provider_id.is_empty() {
+        return Ok(by_provider_id);
     }
+
+    let Ok(number) = id.parse::<i64>() else {
+        return Ok(Vec::new());
+    };
+    Select::new(SELECT)
+        .scope(scope)
+        .filter("id = ?", Some(number))
+        .page(conn, "id", Page::first(1))
+        .await
 }
 
-pub async fn get(conn: &mut Conn, id: i64) -> Result<Option<Payment>> {
-    Ok(Select::new(SELECT)
-        .filter("id = ?", Some(id))
-        .page(conn, "id", Page::first(1))
-        .await?
-        .pop())
+pub async fn get(conn: &mut Session, id: i64) -> Result<Option<Payment>> {
+    let payment = sqlx::query_as!(
+        Payment,
+        r#"SELECT id AS "id!", provider AS "provider!", account AS "account!", mode AS "mode!",
+                  payment_id AS "payment_id!", reference, status AS "status!", currency, amount,
+                  captured AS "captured!", refunded AS "refunded!", disputed AS "disputed!",
+                  revision AS "revision!", updated_at AS "updated_at!"
+           FROM hookledger.payments
+           WHERE id = $1"#,
+        id,
+    )
+    .fetch_optional(conn)
+    .await?;
+    Ok(payment)
 }

@@ -3,7 +3,8 @@
 use axum::Json;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use serde_json::json;
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use crate::db;
 use crate::services;
@@ -19,8 +20,8 @@ pub enum ApiError {
     #[error("{0}")]
     Refused(String),
     #[error(
-        "retention has removed messages after that cursor. Compare your records with /api/v1/payments, \
-         and go on from the cursor {cursor}"
+        "retention has removed messages after that cursor. Compare your records with \
+         /api/v1/payments, and go on from the cursor {cursor}"
     )]
     Pruned { cursor: i64 },
     #[error(transparent)]
@@ -53,14 +54,30 @@ impl ApiError {
     }
 }
 
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "Error")]
+pub struct ErrorBody {
+    error: String,
+    /// Only with 410 from the feed: the oldest cursor that is whole.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cursor: Option<String>,
+}
+
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
-        let challenge =
-            matches!(self, Self::Unauthorized).then_some([(header::WWW_AUTHENTICATE, "Bearer")]);
-        let mut body = json!({ "error": self.to_string() });
-        if let Self::Pruned { cursor } = self {
-            body["cursor"] = cursor.to_string().into();
+        let cursor = match self {
+            Self::Pruned { cursor } => Some(cursor.to_string()),
+            _ => None,
+        };
+        let body = Json(ErrorBody {
+            error: self.to_string(),
+            cursor,
+        });
+
+        if matches!(self, Self::Unauthorized) {
+            let challenge = [(header::WWW_AUTHENTICATE, "Bearer")];
+            return (self.status(), challenge, body).into_response();
         }
-        (self.status(), challenge, Json(body)).into_response()
+        (self.status(), body).into_response()
     }
 }

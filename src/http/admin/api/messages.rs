@@ -1,33 +1,42 @@
 //! The feed, for apps that cannot take a POST.
 
+use axum::Json;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use super::route::{ApiResult, Route};
 use crate::domain::account::Mode;
 use crate::domain::message::{Outgoing, Pattern};
-use crate::http::admin::{Admin, ApiError};
+use crate::http::admin::error::ApiError;
+use crate::http::admin::query::Query;
+use crate::http::admin::state::Admin;
 use crate::services::delivery::{self, Pulled};
+
+const DEFAULT_LIMIT: usize = 100;
+const HIGHEST_LIMIT: usize = 1000;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
-pub struct Parameters {
-    /// The cursor of the last page. Without it, the feed is read from its start. If retention has removed
-    /// messages after it, the answer is 410, with the oldest `cursor` that is whole
+struct FeedQuery {
+    /// The cursor of the last page. Without it, the feed is read from its start. If retention has
+    /// removed messages after it, the answer is 410, with the oldest `cursor` that is whole
     after: Option<String>,
     /// From 1 to 1000; 100 by default
     limit: Option<usize>,
     /// Patterns such as `payment.*`, separated by commas. All types by default
     types: Option<String>,
-    /// `live`, `test`, or both separated by a comma. By default only `live`, once any endpoint is live
+    /// `live`, `test`, or both separated by a comma. By default only `live`, once any endpoint is
+    /// live
     modes: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Feed {
+struct Feed {
     messages: Vec<FeedMessage>,
     cursor: String,
-    /// The feed goes on after the cursor. A page can be empty all the same, if the filter has matched nothing so far.
+    /// The feed goes on after the cursor. A page can be empty all the same, if the filter has
+    /// matched nothing so far.
     more: bool,
 }
 
@@ -40,62 +49,66 @@ struct FeedMessage {
     data: Option<Box<RawValue>>,
 }
 
-pub async fn pull(
-    admin: Admin,
-    Parameters {
-        after,
-        limit,
-        types,
-        modes,
-    }: Parameters,
-) -> Result<Feed, ApiError> {
-    let after = after.as_deref().map(parse_cursor).transpose()?;
-    let modes = modes.as_deref().map(parse_modes).transpose()?;
-    let limit = Some(limit.unwrap_or(100)).filter(|limit| (1..=1000).contains(limit));
-    let limit = limit.ok_or_else(|| ApiError::Invalid("`limit` must be from 1 to 1000".into()))?;
-    let patterns: Vec<_> = types
-        .as_deref()
-        .unwrap_or("*")
-        .split(',')
-        .map(|pattern| Pattern(pattern.trim().into()))
-        .collect();
-
-    let subscription = delivery::subscription(&admin.context, patterns, modes).await?;
-    let (messages, cursor, more) =
-        match delivery::pull(&admin.context, after, &subscription, limit).await? {
-            Pulled::Page {
-                messages,
-                cursor,
-                more,
-            } => (messages, cursor, more),
-            Pulled::Overtaken { oldest_whole } => {
-                return Err(ApiError::Pruned {
-                    cursor: oldest_whole,
-                });
-            }
-        };
-    let shown = |message: Outgoing| FeedMessage {
-        timestamp: message.timestamp_text(),
-        data: serde_json::from_slice(&message.data).ok(),
-        id: message.id,
-        kind: message.kind,
-    };
-    Ok(Feed {
-        messages: messages.into_iter().map(shown).collect(),
-        cursor: cursor.to_string(),
-        more,
-    })
+impl From<Outgoing> for FeedMessage {
+    fn from(message: Outgoing) -> Self {
+        Self {
+            timestamp: message.timestamp_text(),
+            data: serde_json::from_slice(&message.data).ok(),
+            id: message.id,
+            kind: message.kind,
+        }
+    }
 }
 
+pub fn feed() -> Route {
+    Route::get("messages", "The feed of messages, oldest first", pull)
+}
+
+async fn pull(admin: Admin, Query(query): Query<FeedQuery>) -> ApiResult<Feed> {
+    let after = query.after.as_deref().map(parse_cursor).transpose()?;
+    let modes = query.modes.as_deref().map(parse_modes).transpose()?;
+    let patterns = parse_patterns(query.types.as_deref().unwrap_or("*"));
+    let limit = query.limit.unwrap_or(DEFAULT_LIMIT);
+    if !(1..=HIGHEST_LIMIT).contains(&limit) {
+        let problem = format!("`limit` must be from 1 to {HIGHEST_LIMIT}");
+        return Err(ApiError::Invalid(problem));
+    }
+
+    let subscription = delivery::subscription(&admin.context, patterns, modes).await?;
+    match delivery::pull(&admin.context, after, &subscription, limit).await? {
+        Pulled::Page {
+            messages,
+            cursor,
+            more,
+        } => Ok(Json(Feed {
+            messages: messages.into_iter().map(FeedMessage::from).collect(),
+            cursor: cursor.to_string(),
+            more,
+        })),
+        Pulled::Overtaken { oldest_whole } => Err(ApiError::Pruned {
+            cursor: oldest_whole,
+        }),
+    }
+}
+
+/// A cursor is a position in the feed, and has no minus sign.
 fn parse_cursor(text: &str) -> Result<i64, ApiError> {
-    let cursor = text
-        .parse::<u64>()
-        .ok()
-        .and_then(|cursor| i64::try_from(cursor).ok());
-    cursor.ok_or_else(|| ApiError::Invalid("`after` is not a cursor that this feed gave".into()))
+    if let Ok(unsigned) = text.parse::<u64>()
+        && let Ok(cursor) = i64::try_from(unsigned)
+    {
+        return Ok(cursor);
+    }
+    let problem = "`after` is not a cursor that this feed gave";
+    Err(ApiError::Invalid(problem.into()))
 }
 
 fn parse_modes(text: &str) -> Result<Vec<Mode>, ApiError> {
     let modes: Result<_, _> = text.split(',').map(|mode| mode.trim().parse()).collect();
     modes.map_err(|expected| ApiError::Invalid(format!("`modes` is wrong: {expected}")))
+}
+
+fn parse_patterns(text: &str) -> Vec<Pattern> {
+    text.split(',')
+        .map(|pattern| Pattern(pattern.trim().into()))
+        .collect()
 }

@@ -1,158 +1,117 @@
-//! The pages about one thing.
+//! The page of any detail, and how each kind of section looks in HTML.
 
 use axum::extract::Path;
-use maud::html;
+use maud::{Markup, html};
 
-use super::parts::{
-    account, badge, body, code, event_link, facts, link, maybe, money, payment_link, table, text,
-    time,
-};
-use super::rows::amount_of;
-use super::visit::{Shown, Visit};
-use crate::http::admin::ApiError;
-use crate::services::browse::{ConflictDetail, DeliveryDetail, EventDetail, PaymentDetail};
-use crate::services::recovery::Action;
+use super::cells::{badge, buttons, cell, code, money, term, time};
+use super::document::PageResult;
+use super::frame::framed;
+use super::request::PageRequest;
+use super::tables::table;
+use crate::http::admin::error::ApiError;
+use crate::views::event_words::{facts_in_words, result_in_words};
+use crate::views::{Body, Detail, Field, Section, TimelineEntry, links};
 
-fn found<T>(detail: Option<T>, noun: &str, id: i64) -> Result<T, ApiError> {
-    detail.ok_or_else(|| ApiError::NotFound(format!("{noun} {id}")))
-}
-
-pub async fn event(visit: Visit, Path(id): Path<i64>) -> Shown {
-    let EventDetail {
-        event,
-        body: original,
-    } = found(visit.admin.context.event_detail(id).await?, "event", id)?;
-    let status = event.status.as_str();
-    let is_unapplied =
-        event.evidence.is_none() && matches!(status, "processing" | "retrying" | "failed");
-    let content = html! {
-        @if let Some(error) = event.last_error.as_ref().filter(|_| status != "discarded") { p .notice.bad.sentence { (error) } }
-        (facts(vec![
-            ("Status", badge(status)),
-            ("Type", maybe(&event.event_type)),
-            ("Result", html! { @if event.outcome.is_some() || status == "discarded" { (event.result()) } }),
-            ("Proves", text(event.proves())),
-            ("Payment", payment_link(&event.payment_id)),
-            ("Provider's ID", code(&event.event_id)),
-            ("Account", account(&event.provider, &event.account, &event.mode)),
-            ("Source", text(format!("{} at {}", event.source, event.endpoint))),
-            ("Key", code(event.key_id.as_deref().unwrap_or_default())),
-            ("API version", maybe(&event.schema_version)),
-            ("Occurred (UTC)", time(event.occurred_at)),
-            ("Received (UTC)", time(event.received_at)),
-            ("Attempts", text(event.attempts)),
-        ]))
-        div .actions {
-            @if matches!(status, "failed" | "retrying") { (visit.button("Replay", Action::Replay { event: id })) }
-            @if is_unapplied { (visit.button("Hold", Action::Hold { event: id })) }
-            @if status == "held" { (visit.button("Release", Action::Release { event: id })) }
-            @if status != "discarded" { (visit.button("Discard", Action::Discard { event: id })) }
-            @if original.is_some() && !is_unapplied && status != "held" { (visit.button("Erase the body", Action::EraseEvent { event: id })) }
-        }
-        h2 { "Body" }
-        (body(&original))
+pub async fn page<D: Detail>(request: PageRequest, Path(number): Path<i64>) -> PageResult {
+    let Some(detail) = D::read(&request.admin.context, number).await? else {
+        return Err(ApiError::NotFound(format!("{} {number}", D::NOUN)).into());
     };
-    visit.show(&format!("Event {id}"), content)
+
+    let content = html! {
+        @for part in &detail.console_sections() {
+            (section(&request, part))
+        }
+    };
+    Ok(framed(&request, &detail.title(number), content))
 }
 
-pub async fn payment(visit: Visit, Path(id): Path<i64>) -> Shown {
-    let PaymentDetail {
-        payment,
-        events,
-        transfers,
-        deliveries,
-        mismatches,
-    } = found(visit.admin.context.payment_detail(id).await?, "payment", id)?;
-    let content = html! {
-        (facts(vec![
-            ("Status", badge(&payment.status)),
-            ("Order", maybe(&payment.reference)),
-            ("Amount", amount_of(&payment, payment.amount.unwrap_or(0))),
-            ("Captured", amount_of(&payment, payment.captured)),
-            ("Refunded", amount_of(&payment, payment.refunded)),
-            ("Disputed", amount_of(&payment, payment.disputed)),
-            ("Account", account(&payment.provider, &payment.account, &payment.mode)),
-        ]))
-        @if !mismatches.is_empty() { h2 { "Mismatches" } (table(&visit, &mismatches)) }
-        h2 { "Timeline" }
-        ol .timeline {
-            @for event in &events {
-                @let booked: Vec<_> = transfers.iter().filter(|transfer| transfer.inbox_id == event.id).collect();
-                li .moved[!booked.is_empty()] .broken[event.status == "failed"] {
+fn section(request: &PageRequest, section: &Section) -> Markup {
+    match section {
+        Section::Heading(heading) => html! { h2 { (heading) } },
+        Section::Problem(problem) => html! { p .notice.bad.sentence { (problem) } },
+        Section::Fields(all) => fields(request, all),
+        Section::Table(rows) => table(request, rows),
+        Section::Timeline(entries) => timeline(entries),
+        Section::Body(body) => stored_body(body),
+        Section::FoldedBody { title, body } => html! {
+            details {
+                summary { (title) }
+                (stored_body(body))
+            }
+        },
+        Section::Buttons(all) => html! { div .actions { (buttons(request, all)) } },
+    }
+}
+
+fn fields(request: &PageRequest, fields: &[Field]) -> Markup {
+    html! {
+        dl {
+            @for field in fields {
+                @let value = cell(request, &field.cell);
+                @if !value.0.is_empty() {
                     div {
-                        strong { (link(format!("/events/{}", event.id), event.event_type.as_deref().unwrap_or("unreadable"))) }
-                        @if event.status != "succeeded" { " " (badge(&event.status)) }
-                        @for transfer in booked { " " span .badge.good { (transfer.kind.replace('_', " ")) " " (money(transfer.amount, Some(&transfer.currency))) } }
+                        dt { (field.name) }
+                        dd { (value) }
                     }
-                    div { @if event.evidence.is_some() { "Proves: " (event.proves()) ". " } span .sentence { (event.result()) "." } }
-                    div .hint { (time(event.received_at)) " UTC · " (event.source) @if let Some(key) = &event.key_id { " · " (code(key)) } }
                 }
             }
         }
-        h2 { "Transfers" }
-        (table(&visit, &transfers))
-        h2 { "Deliveries" }
-        (table(&visit, &deliveries))
-        div .actions {
-            (visit.button("Derive again", Action::Rebuild { payment_id: Some(payment.payment_id.clone()), announce_sales: false }))
-            (visit.button("Erase the bodies", Action::ErasePayment { payment: id }))
-        }
-    };
-    visit.show(&format!("Payment {}", payment.payment_id), content)
+    }
 }
 
-pub async fn conflict(visit: Visit, Path(id): Path<i64>) -> Shown {
-    let ConflictDetail {
-        conflict,
-        differences,
-        first,
-        other,
-    } = found(visit.admin.context.conflict(id).await?, "conflict", id)?;
-    let content = html! {
-        (facts(vec![
-            ("Resolution", badge(conflict.resolution.as_deref().unwrap_or("open"))),
-            ("Event", event_link(conflict.inbox_id)),
-            ("Type", maybe(&conflict.event_type)),
-            ("Payment", payment_link(&conflict.payment_id)),
-            ("Received (UTC)", time(conflict.received_at)),
-            ("Key", code(conflict.key_id.as_deref().unwrap_or_default())),
-        ]))
-        h2 { "What differs" }
-        (table(&visit, &differences))
-        @if conflict.resolved_at.is_none() {
-            div .actions {
-                (visit.button("Keep the first", Action::KeepFirst { conflict: id }))
-                (visit.button("Take the other", Action::TakeOther { conflict: id }))
+/// The `tabindex` lets a long body be scrolled by keyboard.
+fn stored_body(body: &Body) -> Markup {
+    html! {
+        @if let Some(text) = body.text {
+            pre tabindex="0" { (text) }
+        } @else {
+            p .empty { (body.if_gone) }
+        }
+    }
+}
+
+fn timeline(entries: &[TimelineEntry]) -> Markup {
+    html! {
+        ol .timeline {
+            @for entry in entries {
+                (timeline_entry(entry))
             }
         }
-        details { summary { "The first body" } (body(&first)) }
-        details { summary { "The other body" } (body(&other)) }
-    };
-    visit.show(&format!("Conflict {id}"), content)
+    }
 }
 
-pub async fn delivery(visit: Visit, Path(id): Path<i64>) -> Shown {
-    let DeliveryDetail {
-        delivery,
-        history,
-        message,
-    } = found(visit.admin.context.delivery(id).await?, "delivery", id)?;
-    let is_blocked = delivery.status == "pending" && delivery.due_at.is_none();
-    let content = html! {
-        (facts(vec![
-            ("Status", badge(&delivery.status)),
-            ("To", text(&delivery.destination)),
-            ("Type", text(&delivery.kind)),
-            ("Payment", payment_link(&delivery.payment_id)),
-            ("Event", event_link(delivery.inbox_id)),
-            ("Message ID", code(&delivery.message_id)),
-            ("Next attempt (UTC)", if is_blocked { text("after an earlier message of its payment") } else { time(delivery.due_at) }),
-        ]))
-        div .actions { (visit.button("Send again", Action::RetryDelivery { delivery: id })) }
-        h2 { "Attempts" }
-        (table(&visit, &history))
-        h2 { "Message" }
-        (body(&message))
-    };
-    visit.show(&format!("Delivery {id}"), content)
+fn timeline_entry(entry: &TimelineEntry) -> Markup {
+    let event = entry.event;
+    let event_type = event.event_type.as_deref().unwrap_or("unreadable");
+    html! {
+        li .moved[!entry.transfers.is_empty()] .broken[event.status == "failed"] {
+            div {
+                strong {
+                    a href=(links::event_page(event.id)) { (event_type) }
+                }
+                @if event.status != "succeeded" {
+                    " " (badge(&event.status))
+                }
+                @for transfer in &entry.transfers {
+                    " "
+                    span .badge.good {
+                        (term(&transfer.kind)) " "
+                        (money(transfer.amount, Some(&transfer.currency)))
+                    }
+                }
+            }
+            div {
+                @if event.evidence.is_some() {
+                    "Proves: " (facts_in_words(event)) ". "
+                }
+                span .sentence { (result_in_words(event)) "." }
+            }
+            div .hint {
+                (time(event.received_at)) " UTC · " (event.source)
+                @if let Some(key_id) = &event.key_id {
+                    " · " (code(key_id))
+                }
+            }
+        }
+    }
 }

@@ -1,49 +1,107 @@
 //! The console: pages made on the server, with no script and nothing loaded from elsewhere.
+//! maud escapes all text.
 
-mod acting;
+mod action;
+mod cells;
 mod details;
+mod document;
+mod frame;
 mod lists;
+mod login;
 mod overview;
-mod parts;
-mod rows;
-mod visit;
+mod request;
+mod search;
+mod session_cookie;
+mod tables;
 
-use axum::Router;
+use std::sync::Arc;
+
+use axum::handler::Handler;
 use axum::http::header;
-use axum::routing::{get, post};
+use axum::routing::{MethodRouter, get, post};
+use axum::{Extension, Router};
 
-use super::Port;
+use super::state::AdminState;
+use crate::services::browse::DeliveryDetail;
+use crate::services::browse::conflicts::Conflict;
+use crate::services::browse::dead_letters::DeadLetter;
+use crate::services::browse::deliveries::Delivery;
+use crate::services::browse::events::Event;
+use crate::services::browse::mismatches::Mismatch;
+use crate::services::browse::operations::{RecordedAction, Refusal};
+use crate::services::browse::payments::Payment;
+use crate::views::conflicts::ConflictDetail;
+use crate::views::events::EventDetail;
+use crate::views::payments::PaymentDetail;
+use crate::views::{Detail, List};
+use request::{Menu, MenuEntry};
 
-const ICON: &str = r##"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 16 16"><rect width="16" height="16" rx="4" fill="#2457d6"/><path d="M4 8.5l2.7 2.7L12 5.5" fill="none" stroke="#fff" stroke-width="2"/></svg>"##;
+const STYLES: &str = include_str!("console.css");
+const ICON: &str = include_str!("icon.svg");
 
-pub fn routes() -> Router<Port> {
-    Router::new()
-        .route("/", get(overview::page))
-        .route("/search", get(lists::search))
-        .route("/events", get(lists::events))
-        .route("/events/{id}", get(details::event))
-        .route("/payments", get(lists::payments))
-        .route("/payments/{id}", get(details::payment))
-        .route("/dead-letters", get(lists::dead_letters))
-        .route("/conflicts", get(lists::conflicts))
-        .route("/conflicts/{id}", get(details::conflict))
-        .route("/mismatches", get(lists::mismatches))
-        .route("/deliveries", get(lists::deliveries))
-        .route("/deliveries/{id}", get(details::delivery))
-        .route("/refusals", get(lists::refusals))
-        .route("/actions", get(lists::actions))
-        .route("/act", post(acting::act))
-        .route("/login", get(visit::login_page).post(visit::log_in))
-        .route("/logout", post(visit::log_out))
-        .route(
-            "/console.css",
-            get((
-                [(header::CONTENT_TYPE, "text/css; charset=utf-8")],
-                include_str!("console.css"),
-            )),
-        )
-        .route(
-            "/icon.svg",
-            get(([(header::CONTENT_TYPE, "image/svg+xml")], ICON)),
-        )
+pub fn routes() -> Router<AdminState> {
+    // The menu has the order of these lines.
+    let pages = Pages::default()
+        .in_menu("/".to_owned(), "Overview", get(overview::page))
+        .list::<Event>()
+        .detail::<EventDetail>()
+        .list::<Payment>()
+        .detail::<PaymentDetail>()
+        .list_with_own_page::<DeadLetter, _>(lists::dead_letters)
+        .list::<Conflict>()
+        .detail::<ConflictDetail>()
+        .list::<Mismatch>()
+        .list_with_own_page::<Delivery, _>(lists::deliveries)
+        .detail::<DeliveryDetail>()
+        .list::<Refusal>()
+        .list::<RecordedAction>();
+
+    pages
+        .router
+        .route("/search", get(search::redirect))
+        .route("/act", post(action::preview_or_perform))
+        .route("/login", get(login::page).post(login::log_in))
+        .route("/logout", post(login::log_out))
+        .route("/console.css", file("text/css; charset=utf-8", STYLES))
+        .route("/icon.svg", file("image/svg+xml", ICON))
+        .route_layer(Extension(Menu(Arc::from(pages.menu))))
+}
+
+fn file(content_type: &'static str, content: &'static str) -> MethodRouter<AdminState> {
+    get(([(header::CONTENT_TYPE, content_type)], content))
+}
+
+/// Builds the routes and the menu together.
+#[derive(Default)]
+struct Pages {
+    router: Router<AdminState>,
+    menu: Vec<MenuEntry>,
+}
+
+impl Pages {
+    fn list<L: List>(self) -> Self {
+        self.list_with_own_page::<L, _>(lists::page::<L>)
+    }
+
+    /// For a list whose page shows more than its form and its rows.
+    fn list_with_own_page<L: List, T: 'static>(self, page: impl Handler<T, AdminState>) -> Self {
+        self.in_menu(format!("/{}", L::NAME), L::TITLE, get(page))
+    }
+
+    fn detail<D: Detail>(mut self) -> Self {
+        let path = format!("/{}/{{id}}", D::List::NAME);
+        self.router = self.router.route(&path, get(details::page::<D>));
+        self
+    }
+
+    fn in_menu(
+        mut self,
+        path: String,
+        title: &'static str,
+        page: MethodRouter<AdminState>,
+    ) -> Self {
+        self.router = self.router.route(&path, page);
+        self.menu.push(MenuEntry { path, title });
+        self
+    }
 }

@@ -2,89 +2,199 @@
 
 use maud::{Markup, html};
 
-use super::parts::table;
-use super::visit::{Shown, Visit};
+use super::document::PageResult;
+use super::frame::framed;
+use super::request::PageRequest;
+use super::tables::table_of;
 use crate::services::browse::Scope;
 use crate::services::browse::operations::Traffic;
-use crate::services::status;
+use crate::services::status::{self, Status};
+use crate::views::ledger::AccountTotals;
 
-/// Each span's name and query, and the minutes in each of its 60 bars.
-const SPANS: [(&str, &str, i32); 3] = [("Hour", "", 1), ("Day", "day", 24), ("Week", "week", 168)];
-
-pub async fn page(visit: Visit) -> Shown {
-    let context = &visit.admin.context;
-    let (_, chosen, minutes) = SPANS
-        .into_iter()
-        .find(|(_, query, _)| Some(*query) == visit.uri.query())
-        .unwrap_or(SPANS[0]);
-    let status = status::status(context, &visit.admin.keys).await?;
-    let (traffic, balances) = (
-        context.traffic(minutes).await?,
-        context.balances(&Scope::default()).await?,
-    );
-    let balances: Vec<_> = balances
-        .chunk_by(|a, b| {
-            (&a.provider, &a.account, &a.mode, &a.currency)
-                == (&b.provider, &b.account, &b.mode, &b.currency)
-        })
-        .collect();
-    let total = |value: fn(&Traffic) -> i64| traffic.iter().map(value).sum::<i64>().to_string();
-    let longest = traffic
-        .iter()
-        .map(|step| step.longest_ms)
-        .max()
-        .unwrap_or(0);
-
-    let content = html! {
-        @if status.attention.is_empty() { p .notice.good { "Nothing needs attention." } }
-        div .attention { @for item in &status.attention { a .notice.bad href=(item.page) { (item.problem) "\u{a0}→" } } }
-        div .heading {
-            h2 { "Traffic" }
-            nav .spans aria-label="Time span" {
-                @for (name, query, _) in SPANS { a href={ "/?" (query) } aria-current=[(query == chosen).then_some("true")] { (name) } }
-            }
-        }
-        div .charts {
-            (chart("Accepted requests", total(|step| step.accepted), "calm", &traffic, |step| step.accepted))
-            (chart("Longest wait for a worker", format!("{longest} ms"), "wary", &traffic, |step| step.longest_ms))
-            (chart("Failed attempts", total(|step| step.failed), "bad", &traffic, |step| step.failed))
-            (chart("Refused requests", total(|step| step.refused), "bad", &traffic, |step| step.refused))
-        }
-        p .hint { "Now: " (status.counts.queued) " queued, " (status.counts.retrying) " retrying, " (status.counts.waiting) " waiting for a capture or a look-up." }
-        h2 { "Balances" }
-        (table(&visit, &balances))
-        h2 { "Destinations" }
-        (table(&visit, &status.destinations))
-        h2 { "Replicas" }
-        (table(&visit, &status.replicas))
-        h2 { "Signing keys" }
-        (table(&visit, &status.keys))
-        h2 { "Reconciliation" }
-        (table(&visit, &status.coverage))
-    };
-    visit.show("Overview", content)
+/// A length of time that the charts can show, always as 60 bars.
+#[derive(PartialEq)]
+struct Span {
+    name: &'static str,
+    /// The page's whole query.
+    query: &'static str,
+    minutes_a_bar: i32,
 }
 
-fn chart(
-    title: &str,
-    headline: String,
-    tone: &str,
-    steps: &[Traffic],
-    value: fn(&Traffic) -> i64,
-) -> Markup {
-    let highest = steps.iter().map(value).max().unwrap_or(0);
+/// The first is the default.
+static SPANS: [Span; 3] = [
+    Span {
+        name: "Hour",
+        query: "",
+        minutes_a_bar: 1,
+    },
+    Span {
+        name: "Day",
+        query: "day",
+        minutes_a_bar: 24,
+    },
+    Span {
+        name: "Week",
+        query: "week",
+        minutes_a_bar: 168,
+    },
+];
+
+// In the units of a chart's `viewBox`.
+const CHART_WIDTH: usize = 240;
+const CHART_HEIGHT: i64 = 64;
+const BAR_WIDTH: usize = 3;
+const BAR_SPACING: usize = 4;
+/// The least height of a bar that is not zero.
+const LOWEST_BAR: i64 = 2;
+
+pub async fn page(request: PageRequest) -> PageResult {
+    let context = &request.admin.context;
+    let query = request.uri.query();
+    let asked_span = SPANS.iter().find(|span| query == Some(span.query));
+    let span = asked_span.unwrap_or(&SPANS[0]);
+
+    let status = status::status(context, &request.admin.keys).await?;
+    let traffic = context.traffic(span.minutes_a_bar).await?;
+    let balances = context.balances(&Scope::default()).await?;
+
+    let content = html! {
+        (attention(&status))
+        div .heading {
+            h2 { "Traffic" }
+            (span_links(span))
+        }
+        (charts(&traffic))
+        p .hint {
+            "Now: "
+            (status.counts.queued) " queued, "
+            (status.counts.retrying) " retrying, "
+            (status.counts.waiting) " waiting for a capture or a look-up."
+        }
+        h2 { "Balances" }
+        (table_of(&request, &AccountTotals::group(&balances)))
+        h2 { "Destinations" }
+        (table_of(&request, &status.destinations))
+        h2 { "Replicas" }
+        (table_of(&request, &status.replicas))
+        h2 { "Signing keys" }
+        (table_of(&request, &status.keys))
+        h2 { "Reconciliation" }
+        (table_of(&request, &status.coverage))
+    };
+    Ok(framed(&request, "Overview", content))
+}
+
+fn attention(status: &Status) -> Markup {
+    html! {
+        @if status.attention.is_empty() {
+            p .notice.good { "Nothing needs attention." }
+        }
+        div .attention {
+            @for item in &status.attention {
+                a .notice.bad href=(item.page) { (item.problem) "\u{a0}→" }
+            }
+        }
+    }
+}
+
+fn span_links(chosen: &Span) -> Markup {
+    html! {
+        nav .spans aria-label="Time span" {
+            @for span in &SPANS {
+                @let current = (span == chosen).then_some("true");
+                a href={ "/?" (span.query) } aria-current=[current] { (span.name) }
+            }
+        }
+    }
+}
+
+fn charts(steps: &[Traffic]) -> Markup {
+    let accepted = Series::of(steps, |step| step.accepted);
+    let waits = Series::of(steps, |step| step.longest_ms);
+    let failed = Series::of(steps, |step| step.failed);
+    let refused = Series::of(steps, |step| step.refused);
+
+    let longest_wait = format!("{} ms", waits.peak());
+    html! {
+        div .charts {
+            (chart("Accepted requests", &accepted.total(), "calm", &accepted))
+            (chart("Longest wait for a worker", &longest_wait, "wary", &waits))
+            (chart("Failed attempts", &failed.total(), "bad", &failed))
+            (chart("Refused requests", &refused.total(), "bad", &refused))
+        }
+    }
+}
+
+/// One figure of the traffic, over time.
+struct Series {
+    bars: Vec<Bar>,
+}
+
+struct Bar {
+    /// When its step begins, like `Mon 09:30`.
+    begins: String,
+    value: i64,
+}
+
+impl Series {
+    fn of(steps: &[Traffic], figure: fn(&Traffic) -> i64) -> Self {
+        let bars = steps.iter().map(|step| Bar {
+            begins: step.from.format("%a %H:%M").to_string(),
+            value: figure(step),
+        });
+        Self {
+            bars: bars.collect(),
+        }
+    }
+
+    fn total(&self) -> String {
+        let total: i64 = self.bars.iter().map(|bar| bar.value).sum();
+        total.to_string()
+    }
+
+    fn peak(&self) -> i64 {
+        self.bars.iter().map(|bar| bar.value).max().unwrap_or(0)
+    }
+}
+
+/// `tone` is the CSS class that gives the bars their color.
+fn chart(title: &str, headline: &str, tone: &str, series: &Series) -> Markup {
+    let peak = series.peak();
+    let view_box = format!("0 0 {CHART_WIDTH} {CHART_HEIGHT}");
+    let description = format!("{title} over time, at most {peak} in one bar");
     html! {
         figure .chart.(tone) {
-            figcaption { span .hint { (title) } strong { (headline) } }
-            svg viewBox="0 0 240 64" preserveAspectRatio="none" role="img" aria-label={ (title) " over time, at most " (highest) " in one bar" } {
-                @for (n, step) in steps.iter().enumerate() {
-                    @let height = if value(step) == 0 { 1 } else { 2 + 62 * value(step) / highest };
-                    rect .none[value(step) == 0] x=(n * 4) y=(64 - height) width="3" height=(height) {
-                        title { (step.from.format("%a %H:%M")) " UTC: " (value(step)) }
-                    }
+            figcaption {
+                span .hint { (title) }
+                strong { (headline) }
+            }
+            svg viewBox=(view_box) preserveAspectRatio="none" role="img" aria-label=(description) {
+                @for (index, bar) in series.bars.iter().enumerate() {
+                    (draw_bar(bar, index, peak))
                 }
             }
-            div .axis.hint { @if let Some(first) = steps.first() { span { (first.from.format("%a %H:%M")) } } span { "peak " (highest) } span { "now" } }
+            div .axis.hint {
+                @if let Some(first) = series.bars.first() {
+                    span { (first.begins) }
+                }
+                span { "peak " (peak) }
+                span { "now" }
+            }
+        }
+    }
+}
+
+fn draw_bar(bar: &Bar, index: usize, peak: i64) -> Markup {
+    // Zero is a thin line, so that the time axis stays visible.
+    let height = match bar.value {
+        0 => 1,
+        value => LOWEST_BAR + (CHART_HEIGHT - LOWEST_BAR) * value / peak,
+    };
+    let left = index * BAR_SPACING;
+    let top = CHART_HEIGHT - height;
+    html! {
+        rect .none[bar.value == 0] x=(left) y=(top) width=(BAR_WIDTH) height=(height) {
+            title { (bar.begins) " UTC: " (bar.value) }
         }
     }
 }

@@ -1,0 +1,83 @@
+//! The `list` command of any list, and the `show` command of any detail.
+
+use std::marker::PhantomData;
+
+use anyhow::{Result, bail};
+
+use super::output::{self, Output, not_found, the_one};
+use crate::services::Context;
+use crate::services::browse::{Page, Scope};
+use crate::views::{Detail, HasProviderId, List, PageOfRows};
+
+#[derive(clap::Args)]
+pub struct ListCommand<L: List> {
+    #[command(flatten)]
+    pub filter: L::Filter,
+    #[command(flatten)]
+    pub page: Page,
+}
+
+impl<L: List> ListCommand<L> {
+    /// Lists one page, and says how to get the next.
+    pub async fn run(self, context: &Context, out: Output) -> Result<()> {
+        let page = PageOfRows::<L>::read(context, &self.filter, self.page).await?;
+        out.list(&page.rows)?;
+
+        if let Some(cursor) = page.next
+            && !out.json
+        {
+            eprintln!("\nThere may be more. For the next page, add --before {cursor}");
+        }
+        Ok(())
+    }
+}
+
+// Shows a detail that is asked for by its number.
+#[derive(clap::Args)]
+pub struct ShowCommand<D: Detail> {
+    #[arg(help = D::ID_HELP)]
+    id: i64,
+    #[arg(skip)]
+    detail: PhantomData<D>,
+}
+
+impl<D: Detail> ShowCommand<D> {
+    pub async fn run(self, context: &Context, out: Output) -> Result<()> {
+        let Some(detail) = D::read(context, self.id).await? else {
+            return Err(not_found(D::NOUN, self.id));
+        };
+        out.show(&detail, describe)
+    }
+}
+
+// Shows a detail that is asked for by its number or by the provider's ID.
+#[derive(clap::Args)]
+pub struct ShowByAnyIdCommand<D: HasProviderId> {
+    #[arg(help = D::ID_HELP)]
+    id: String,
+    #[command(flatten)]
+    scope: Scope,
+    #[arg(skip)]
+    detail: PhantomData<D>,
+}
+
+impl<D: HasProviderId> ShowByAnyIdCommand<D> {
+    pub async fn run(self, context: &Context, out: Output) -> Result<()> {
+        let number = self.find_number(context).await?;
+        let Some(detail) = D::read(context, number).await? else {
+            bail!(D::candidate_without_detail(&self.id));
+        };
+        out.show(&detail, describe)
+    }
+
+    /// The number of the one row that the arguments name.
+    pub async fn find_number(&self, context: &Context) -> Result<i64> {
+        let candidates = D::find(context, &self.id, &self.scope).await?;
+        let candidate = the_one(candidates, D::NOUN, &self.id)?;
+        Ok(candidate.number())
+    }
+}
+
+fn describe<D: Detail>(detail: &D) -> String {
+    output::sections(&detail.sections())
+}

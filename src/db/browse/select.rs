@@ -1,0 +1,125 @@
+//! Builds the statement of a list from its filter and its page.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use sqlx::postgres::PgRow;
+use sqlx::{Encode, FromRow, Postgres, QueryBuilder, Type};
+
+use crate::db::{Result, Session};
+use crate::domain::account::Mode;
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct Page {
+    /// Show at most this many rows
+    #[arg(long, default_value_t = 50, value_parser = clap::value_parser!(i64).range(1..=100_000))]
+    pub limit: i64,
+    /// Show only rows whose ID is below this one, to read the next page
+    #[arg(long, value_name = "ID")]
+    pub before: Option<i64>,
+}
+
+impl Page {
+    pub const fn first(limit: i64) -> Self {
+        Self {
+            limit,
+            before: None,
+        }
+    }
+}
+
+// The part of a filter that narrows it to some accounts.
+#[derive(Clone, Default, clap::Args, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Scope {
+    /// Only this provider
+    #[arg(long)]
+    pub provider: Option<String>,
+    /// Only this account
+    #[arg(long)]
+    pub account: Option<String>,
+    /// Only live or only test
+    #[arg(long)]
+    pub mode: Option<Mode>,
+}
+
+impl Scope {
+    /// Exactly one account, as a row names it.
+    pub fn of(provider: &str, account: &str, mode: &str) -> Self {
+        Self {
+            provider: Some(provider.into()),
+            account: Some(account.into()),
+            mode: mode.parse().ok(),
+        }
+    }
+}
+
+/// A SELECT that gains a condition for each filter that is given, so that Postgres plans for those
+/// alone. A statement without filters is a `sqlx::query!`, which the compiler checks.
+pub(super) struct Select {
+    query: QueryBuilder<Postgres>,
+}
+
+impl Select {
+    pub fn new(select_from: &'static str) -> Self {
+        let mut query = QueryBuilder::new(select_from);
+        query.push(" WHERE true");
+        Self { query }
+    }
+
+    pub fn require(mut self, condition: &'static str) -> Self {
+        self.query.push(format_args!(" AND ({condition})"));
+        self
+    }
+
+    /// Adds the condition if there is a value. Each `?` in it stands for that value.
+    pub fn filter<'t, T>(mut self, condition: &'static str, value: Option<T>) -> Self
+    where
+        T: Encode<'t, Postgres> + Type<Postgres> + Clone,
+    {
+        let Some(value) = value else {
+            return self;
+        };
+
+        self.query.push(" AND (");
+        for (index, piece) in condition.split('?').enumerate() {
+            if index > 0 {
+                self.query.push_bind(value.clone());
+            }
+            self.query.push(piece);
+        }
+        self.query.push(")");
+        self
+    }
+
+    pub fn scope(self, scope: &Scope) -> Self {
+        self.filter("provider = ?", scope.provider.as_deref())
+            .filter("account = ?", scope.account.as_deref())
+            .filter("mode = ?", scope.mode.map(|mode| mode.into_str()))
+    }
+
+    /// The finished statement, for all of its rows.
+    pub fn order_by(mut self, columns: &'static str) -> QueryBuilder<Postgres> {
+        self.query.push(format_args!(" ORDER BY {columns}"));
+        self.query
+    }
+
+    /// Reads one page, from the highest value of the cursor's column down.
+    pub async fn page<T>(
+        mut self,
+        conn: &mut Session,
+        cursor_column: &'static str,
+        page: Page,
+    ) -> Result<Vec<T>>
+    where
+        T: for<'r> FromRow<'r, PgRow> + Send + Unpin,
+    {
+        if let Some(before) = page.before {
+            self.query.push(format_args!(" AND {cursor_column} < "));
+            self.query.push_bind(before);
+        }
+
+        let mut query = self.order_by(cursor_column);
+        query.push(" DESC LIMIT ").push_bind(page.limit);
+        Ok(query.build_query_as().fetch_all(conn).await?)
+    }
+}

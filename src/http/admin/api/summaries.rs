@@ -1,0 +1,60 @@
+//! The routes that sum up how things stand. Their answers are short, and have no pages.
+
+use axum::Json;
+
+use super::route::{ApiResult, Route};
+use crate::http::admin::query::{NoParameters, Query};
+use crate::http::admin::state::Admin;
+use crate::services::browse::Scope;
+use crate::services::browse::dead_letters::Cause;
+use crate::services::browse::ledger::Balance;
+use crate::services::browse::operations::Traffic;
+use crate::services::doctor::{self, Check};
+use crate::services::status::{self, Status};
+
+pub fn status() -> Route {
+    let summary = "What needs attention, open work, destinations, and each key's last use";
+    Route::get("status", summary, read_status)
+}
+
+async fn read_status(admin: Admin, _: Query<NoParameters>) -> ApiResult<Status> {
+    let status = status::status(&admin.context, &admin.keys).await?;
+    Ok(Json(status))
+}
+
+pub fn doctor() -> Route {
+    let summary = "Checks secrets, the database and API keys";
+    Route::get("doctor", summary, run_checks)
+}
+
+async fn run_checks(admin: Admin, _: Query<NoParameters>) -> ApiResult<Vec<Check>> {
+    let mut checks = doctor::secrets(&admin.context.config);
+    checks.extend(doctor::connections(&admin.context).await);
+    Ok(Json(checks))
+}
+
+pub fn traffic() -> Route {
+    Route::get("traffic", "The last hour, by the minute", read_traffic)
+}
+
+async fn read_traffic(admin: Admin, _: Query<NoParameters>) -> ApiResult<Vec<Traffic>> {
+    let minutes_a_step = 1;
+    Ok(Json(admin.context.traffic(minutes_a_step).await?))
+}
+
+pub fn balances() -> Route {
+    Route::get("balances", "Each ledger account's balance", read_balances)
+}
+
+async fn read_balances(admin: Admin, Query(scope): Query<Scope>) -> ApiResult<Vec<Balance>> {
+    Ok(Json(admin.context.balances(&scope).await?))
+}
+
+pub fn dead_letter_causes() -> Route {
+    let summary = "Open dead letters by cause";
+    Route::get("dead-letters/causes", summary, read_causes)
+}
+
+async fn read_causes(admin: Admin, _: Query<NoParameters>) -> ApiResult<Vec<Cause>> {
+    Ok(Json(admin.context.dead_letter_causes().await?))
+}

@@ -1,0 +1,83 @@
+//! The routes of any list and any detail.
+
+use axum::Json;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::extract::{AnyId, RowNumber};
+use super::route::{ApiResult, Route};
+use crate::http::admin::error::ApiError;
+use crate::http::admin::query::{ListQuery, NoParameters, Query};
+use crate::http::admin::state::Admin;
+use crate::services::browse::Scope;
+use crate::views::{Detail, HasProviderId, List, PageOfRows};
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "PageOf{T}")]
+struct PageOf<T> {
+    items: Vec<T>,
+    /// Pass it as `cursor` for the next page. Null on the last.
+    cursor: Option<String>,
+}
+
+pub fn list<L: List>() -> Route {
+    Route::get(L::NAME, L::SUMMARY, read_page::<L>)
+}
+
+async fn read_page<L: List>(admin: Admin, query: ListQuery<L::Filter>) -> ApiResult<PageOf<L>> {
+    let page = PageOfRows::read(&admin.context, &query.filter, query.page).await?;
+    Ok(Json(PageOf {
+        items: page.rows,
+        cursor: page.next.map(|cursor| cursor.to_string()),
+    }))
+}
+
+/// A detail that is asked for by its number.
+pub fn detail<D: Detail>() -> Route {
+    Route::get(&detail_path::<D>(), D::SUMMARY, read_by_number::<D>)
+}
+
+async fn read_by_number<D: Detail>(
+    admin: Admin,
+    _: Query<NoParameters>,
+    RowNumber(number): RowNumber,
+) -> ApiResult<D> {
+    let detail = D::read(&admin.context, number).await?;
+    found(detail, &number.to_string())
+}
+
+/// A detail that is asked for by its number or by the provider's ID.
+pub fn detail_by_any_id<D: HasProviderId>() -> Route {
+    Route::get(&detail_path::<D>(), D::SUMMARY, read_by_any_id::<D>)
+}
+
+async fn read_by_any_id<D: HasProviderId>(
+    admin: Admin,
+    AnyId(id): AnyId,
+    Query(scope): Query<Scope>,
+) -> ApiResult<D> {
+    let candidates = D::find_for_api(&admin.context, &id, &scope).await?;
+    let detail = match candidates.as_slice() {
+        [] => None,
+        [candidate] => D::read(&admin.context, candidate.number()).await?,
+        _ => {
+            return Err(ApiError::Refused(format!(
+                "{id} names several {}. Choose one with `provider`, `account` or `mode`, or by \
+                 its number",
+                D::List::NAME
+            )));
+        }
+    };
+    found(detail, &id)
+}
+
+fn detail_path<D: Detail>() -> String {
+    format!("{}/{{id}}", D::List::NAME)
+}
+
+fn found<D: Detail>(detail: Option<D>, id: &str) -> ApiResult<D> {
+    match detail {
+        Some(detail) => Ok(Json(detail)),
+        None => Err(ApiError::NotFound(format!("{id} in {}", D::List::NAME))),
+    }
+}

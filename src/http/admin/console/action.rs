@@ -1,0 +1,114 @@
+//! Every action is shown as a dry run first, and done when that is confirmed.
+
+use axum::Form;
+use maud::{Markup, html};
+use serde::Deserialize;
+
+use super::cells::{money, term};
+use super::document::PageResult;
+use super::frame::framed;
+use super::request::{PageRequest, local_path};
+use super::tables::table_of;
+use crate::http::admin::error::ApiError;
+use crate::http::admin::state::ActionRequest;
+use crate::services::derive::correction::Correction;
+use crate::services::recovery::{Action, Operator};
+use crate::views;
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct ActionForm {
+    csrf: String,
+    /// An [`Action`] as JSON.
+    action: String,
+    /// The page with the button that was pressed.
+    back: String,
+    /// Only the confirming form has this field.
+    reason: Option<String>,
+}
+
+pub async fn preview_or_perform(request: PageRequest, Form(form): Form<ActionForm>) -> PageResult {
+    request.check_csrf(&form.csrf)?;
+    let action: Action =
+        serde_json::from_str(&form.action).map_err(|error| ApiError::Invalid(error.to_string()))?;
+    let action_in_words = views::actions::in_words(&serde_json::json!(action));
+
+    let dry_run = form.reason.is_none();
+    let reason = form.reason.clone();
+    let operator = Operator {
+        name: request.operator_name().to_owned(),
+        via: "console",
+        reason: reason.filter(|reason| !reason.trim().is_empty()),
+    };
+    let asked = ActionRequest {
+        operator,
+        action,
+        dry_run,
+    };
+    let correction = request.admin.perform(asked).await?;
+
+    let content = html! {
+        p .notice .good[!dry_run && correction.unmended == 0] role="status" {
+            strong .sentence { (action_in_words) ": " }
+            (correction.summary()) "."
+            @if dry_run {
+                " This is a preview; nothing has changed yet."
+            }
+        }
+        (effects(&request, &correction))
+        @if dry_run {
+            (confirming_form(&request, &form))
+        } @else {
+            p {
+                a href=(local_path(&form.back)) autofocus { "Go back" }
+            }
+        }
+    };
+    let title = if dry_run {
+        "Check before you confirm"
+    } else {
+        "Done"
+    };
+    Ok(framed(&request, title, content))
+}
+
+fn confirming_form(request: &PageRequest, form: &ActionForm) -> Markup {
+    let back = local_path(&form.back);
+    html! {
+        form .filters method="post" action="/act" {
+            (request.csrf_field())
+            input type="hidden" name="action" value=(form.action);
+            input type="hidden" name="back" value=(back);
+            label .wide {
+                "Why, for the record"
+                input name="reason" maxlength="500" required autofocus;
+            }
+            button .primary { "Confirm" }
+            a href=(back) { "Cancel" }
+        }
+    }
+}
+
+fn effects(request: &PageRequest, correction: &Correction) -> Markup {
+    html! {
+        @for problem in &correction.problems {
+            p .notice.bad.sentence { (problem) }
+        }
+        @if !correction.transfers.is_empty() {
+            h2 { "Money" }
+            (table_of(request, &correction.transfers))
+            p {
+                "In all:"
+                @for (kind, sums) in &correction.totals {
+                    @for (currency, sum) in sums {
+                        " " (term(kind)) " " (money(*sum, Some(currency))) "."
+                    }
+                }
+            }
+        }
+        @if !correction.messages.is_empty() {
+            h2 { "Messages to your app" }
+            (table_of(request, &correction.messages))
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! The cookie that holds a session's ticket.
+
+use std::time::Duration;
+
+use axum::http::{HeaderMap, header};
+use axum_extra::extract::cookie::{Cookie, CookieJar, SameSite};
+
+use crate::http::admin::auth::{SESSION_LENGTH, Session};
+use crate::http::admin::state::Admin;
+
+const NAME: &str = "hookledger_session";
+
+/// The session of a request with these headers, if it has a valid one.
+pub fn read(admin: &Admin, request_headers: &HeaderMap) -> Option<Session> {
+    let cookies = CookieJar::from_headers(request_headers);
+    let ticket = cookies.get(NAME)?.value();
+    Session::from_ticket(admin, ticket)
+}
+
+/// As part of a response, this logs the browser in.
+pub fn set(request_headers: &HeaderMap, ticket: &str) -> CookieJar {
+    jar_with(request_headers, ticket, SESSION_LENGTH)
+}
+
+/// As part of a response, this logs the browser out.
+pub fn clear(request_headers: &HeaderMap) -> CookieJar {
+    jar_with(request_headers, "", Duration::ZERO)
+}
+
+fn jar_with(request_headers: &HeaderMap, ticket: &str, lifetime: Duration) -> CookieJar {
+    // TLS ends at a proxy, so only the browser can say whether there is any.
+    let is_over_tls = request_headers
+        .get(header::ORIGIN)
+        .is_some_and(|origin| origin.as_bytes().starts_with(b"https:"));
+
+    let cookie = Cookie::build((NAME, ticket.to_owned()))
+        .path("/")
+        .max_age(lifetime.try_into().expect("a session lasts only hours"))
+        .http_only(true)
+        .same_site(SameSite::Lax)
+        .secure(is_over_tls);
+    CookieJar::new().add(cookie)
+}

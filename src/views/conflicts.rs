@@ -1,0 +1,152 @@
+//! The list of conflicts, and one conflict with its two bodies.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::differences::{self, Difference};
+use super::{Body, Button, Cell, Column, Detail, Field, List, Row, Section, links};
+use crate::db::browse::conflicts::{self, Conflict, Filter};
+use crate::db::browse::{Page, events};
+use crate::db::{self, Session};
+use crate::services::Context;
+use crate::services::browse::body_text;
+use crate::services::recovery::Action;
+
+impl List for Conflict {
+    const NAME: &str = "conflicts";
+    const TITLE: &str = "Conflicts";
+    const SUMMARY: &str = "Conflicts";
+    const HIDES_RESOLVED: bool = true;
+
+    type Filter = Filter;
+
+    async fn query(conn: &mut Session, filter: &Filter, page: Page) -> db::Result<Vec<Self>> {
+        conflicts::list(conn, filter, page).await
+    }
+
+    fn number(&self) -> i64 {
+        self.id
+    }
+
+    fn hint(_: &Filter) -> Option<&'static str> {
+        Some(
+            "Verified bodies that came under a known event ID with other content. The first \
+             stands until you decide.",
+        )
+    }
+}
+
+impl Row for Conflict {
+    const IF_EMPTY: &str = "No conflicts.";
+    const IF_EMPTY_IN_CONSOLE: &str = "No conflicts match.";
+
+    fn columns(&self) -> Vec<Column> {
+        let page = links::detail::<ConflictDetail>(self.id);
+        vec![
+            Column::number("Conflict", Cell::link(page, self.id)),
+            Column::new("Received (UTC)", self.received_at),
+            Column::new("Type", &self.event_type),
+            Column::new("Event", links::event(self.inbox_id)).right_in_cli(),
+            Column::new("Payment", links::optional_payment(&self.payment_id)),
+            Column::cli("Resolution", &self.resolution),
+            Column::console("Resolution", resolution_or_open(self)),
+        ]
+    }
+}
+
+fn resolution_or_open(conflict: &Conflict) -> Cell {
+    Cell::status(conflict.resolution.as_deref().unwrap_or("open"))
+}
+
+#[derive(Serialize, JsonSchema)]
+pub struct ConflictDetail {
+    #[serde(flatten)]
+    pub conflict: Conflict,
+    pub differences: Vec<Difference>,
+    pub first: Option<String>,
+    pub other: Option<String>,
+}
+
+impl Detail for ConflictDetail {
+    type List = Conflict;
+
+    const NOUN: &str = "conflict";
+    const SUMMARY: &str = "A conflict, field by field";
+
+    async fn read(context: &Context, number: i64) -> db::Result<Option<Self>> {
+        let mut conn = context.db.conn().await?;
+        let Some(conflict) = conflicts::get(&mut conn, number).await? else {
+            return Ok(None);
+        };
+
+        let mut other = conflicts::body(&mut conn, number).await?;
+        let mut first = events::body(&mut conn, conflict.inbox_id).await?;
+        // Taking the other body has put it in the inbox, and the first in the conflict's row.
+        if conflict.resolution.as_deref() == Some("took_other") {
+            std::mem::swap(&mut first, &mut other);
+        }
+
+        Ok(Some(Self {
+            conflict,
+            differences: differences::between(first.as_deref(), other.as_deref()),
+            first: body_text(first),
+            other: body_text(other),
+        }))
+    }
+
+    fn sections(&self) -> Vec<Section<'_>> {
+        let conflict = &self.conflict;
+        let event = format!("{} ({})", conflict.inbox_id, conflict.event_id);
+        let received = Cell::Joined(vec![
+            Cell::Time(conflict.received_at),
+            Cell::Text(format!("at {}", conflict.endpoint)),
+        ]);
+        let fields = vec![
+            Field::new("ID", conflict.id),
+            Field::new("Event", event),
+            Field::new("Type", &conflict.event_type),
+            Field::new("Payment", &conflict.payment_id),
+            Field::new("Received (UTC)", received),
+            Field::new("Key", &conflict.key_id),
+            Field::new("Resolution", &conflict.resolution),
+        ];
+        vec![Section::Fields(fields), Section::table(&self.differences)]
+    }
+
+    fn console_sections(&self) -> Vec<Section<'_>> {
+        let conflict = &self.conflict;
+        let fields = vec![
+            Field::new("Resolution", resolution_or_open(conflict)),
+            Field::new("Event", links::event(conflict.inbox_id)),
+            Field::new("Type", &conflict.event_type),
+            Field::new("Payment", links::optional_payment(&conflict.payment_id)),
+            Field::new("Received (UTC)", conflict.received_at),
+            Field::new("Key", Cell::optional_code(&conflict.key_id)),
+        ];
+
+        let mut sections = vec![
+            Section::Fields(fields),
+            Section::Heading("What differs"),
+            Section::table(&self.differences),
+        ];
+        if conflict.resolved_at.is_none() {
+            sections.push(Section::Buttons(resolving_buttons(conflict.id)));
+        }
+        sections.push(Section::FoldedBody {
+            title: "The first body",
+            body: Body::new(&self.first),
+        });
+        sections.push(Section::FoldedBody {
+            title: "The other body",
+            body: Body::new(&self.other),
+        });
+        sections
+    }
+}
+
+fn resolving_buttons(conflict: i64) -> Vec<Button> {
+    vec![
+        Button::new("Keep the first", Action::KeepFirst { conflict }),
+        Button::new("Take the other", Action::TakeOther { conflict }),
+    ]
+}

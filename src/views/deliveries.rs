@@ -1,0 +1,144 @@
+//! The list of deliveries, and one delivery with its attempts.
+
+use strum::VariantArray;
+
+use super::{Body, Button, Cell, Column, Detail, Field, FilterField, List, Row, Section, links};
+use crate::db::browse::Page;
+use crate::db::browse::deliveries::{self, Delivery, DeliveryAttempt, Destination, Filter};
+use crate::db::{self, Session};
+use crate::domain::delivery::DeliveryStatus;
+use crate::services::Context;
+use crate::services::browse::DeliveryDetail;
+use crate::services::recovery::Action;
+
+/// How many characters of a destination's answer the command line shows.
+const LONGEST_ANSWER: usize = 120;
+
+impl List for Delivery {
+    const NAME: &str = "deliveries";
+    const TITLE: &str = "Deliveries";
+    const SUMMARY: &str = "Deliveries";
+
+    type Filter = Filter;
+
+    async fn query(conn: &mut Session, filter: &Filter, page: Page) -> db::Result<Vec<Self>> {
+        deliveries::list(conn, filter, page).await
+    }
+
+    fn number(&self) -> i64 {
+        self.id
+    }
+}
+
+/// Stands in for [`List::filter_form`], since the destinations to choose from are those of the
+/// database, not of this replica's configuration.
+pub fn filter_form(destinations: &[Destination]) -> Vec<FilterField> {
+    let names = destinations.iter().map(|destination| &destination.name);
+    vec![
+        FilterField::text("Payment", "payment"),
+        FilterField::choice("Destination", "destination", names),
+        FilterField::choice("Status", "status", DeliveryStatus::VARIANTS),
+    ]
+}
+
+impl Row for Delivery {
+    const IF_EMPTY: &str = "No deliveries.";
+
+    fn columns(&self) -> Vec<Column> {
+        let page = links::detail::<DeliveryDetail>(self.id);
+        vec![
+            Column::number("Delivery", Cell::link(page, self.id)),
+            Column::new("Created (UTC)", self.created_at),
+            Column::new("To", &self.destination).in_cli_as("Destination"),
+            Column::new("Message", &self.kind).in_cli_as("Type"),
+            Column::new("Status", Cell::status(&self.status)),
+            Column::new("Attempts", self.attempts).right(),
+            Column::console("Last error", &self.last_error),
+            Column::new("Payment", links::optional_payment(&self.payment_id)),
+            Column::cli("Error", &self.last_error),
+        ]
+    }
+}
+
+impl Row for DeliveryAttempt {
+    const IF_EMPTY: &str = "No attempts yet.";
+
+    fn columns(&self) -> Vec<Column> {
+        let status = self.http_status.map(|status| status.to_string());
+        let answered = self.http_status.map(|status| format!("answered {status}"));
+        let answer = self.answer.as_deref().unwrap_or_default();
+        vec![
+            Column::new("Attempt", self.attempt).right_in_cli(),
+            Column::new("Sent (UTC)", self.sent_at),
+            Column::new("Took", format!("{} ms", self.duration_ms)).right(),
+            Column::cli("Result", self.error.clone().or(status)),
+            Column::console("Result", self.error.clone().or(answered)),
+            Column::cli("Answer", Cell::shortened(answer, LONGEST_ANSWER)),
+            Column::console("Answer", Cell::code(answer)),
+        ]
+    }
+}
+
+impl Detail for DeliveryDetail {
+    type List = Delivery;
+
+    const NOUN: &str = "delivery";
+    const SUMMARY: &str = "A delivery with its attempts";
+
+    async fn read(context: &Context, number: i64) -> db::Result<Option<Self>> {
+        context.delivery(number).await
+    }
+
+    fn sections(&self) -> Vec<Section<'_>> {
+        let delivery = &self.delivery;
+        let fields = vec![
+            Field::new("ID", delivery.id),
+            Field::new("Message", &delivery.message_id),
+            Field::new("Type", &delivery.kind),
+            Field::new("Payment", &delivery.payment_id),
+            Field::new("Event", delivery.inbox_id),
+            Field::new("Destination", &delivery.destination),
+            Field::new("Status", &delivery.status),
+            Field::new("Next attempt (UTC)", next_attempt(delivery)),
+        ];
+        let message = Body::new(&self.message).if_gone("Its event was discarded or erased.");
+        vec![
+            Section::Fields(fields),
+            Section::table(&self.history),
+            Section::Body(message),
+        ]
+    }
+
+    fn console_sections(&self) -> Vec<Section<'_>> {
+        let delivery = &self.delivery;
+        let fields = vec![
+            Field::new("Status", Cell::status(&delivery.status)),
+            Field::new("To", &delivery.destination),
+            Field::new("Type", &delivery.kind),
+            Field::new("Payment", links::optional_payment(&delivery.payment_id)),
+            Field::new("Event", links::event(delivery.inbox_id)),
+            Field::new("Message ID", Cell::code(&delivery.message_id)),
+            Field::new("Next attempt (UTC)", next_attempt(delivery)),
+        ];
+        let retry = Action::RetryDelivery {
+            delivery: delivery.id,
+        };
+        vec![
+            Section::Fields(fields),
+            Section::Buttons(vec![Button::new("Send again", retry)]),
+            Section::Heading("Attempts"),
+            Section::table(&self.history),
+            Section::Heading("Message"),
+            Section::Body(Body::new(&self.message)),
+        ]
+    }
+}
+
+/// Of a payment's pending deliveries, only the oldest has a time.
+fn next_attempt(delivery: &Delivery) -> Cell {
+    match delivery.due_at {
+        Some(due_at) => Cell::Time(due_at),
+        None if delivery.status == "pending" => "after an earlier message of its payment".into(),
+        None => Cell::Empty,
+    }
+}

@@ -1,0 +1,132 @@
+//! Details: one row of a list, with what belongs to it.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::cell::{Button, Cell};
+use super::list::List;
+use super::table::{Row, Table};
+use super::timeline::TimelineEntry;
+use crate::db;
+use crate::db::browse::Scope;
+use crate::services::Context;
+
+/// All that the command line, the API and the console need to show one thing of this type.
+pub trait Detail: Serialize + JsonSchema + Sized + Send + Sync + 'static {
+    /// The list under whose path it is found.
+    type List: List;
+
+    /// What one of them is called, such as `dead letter`.
+    const NOUN: &'static str;
+    /// Its description in the OpenAPI document.
+    const SUMMARY: &'static str;
+    /// The help text of the command's `ID` argument.
+    const ID_HELP: Option<&'static str> = None;
+
+    /// Reads the one with this [number](List::number).
+    fn read(
+        context: &Context,
+        number: i64,
+    ) -> impl Future<Output = db::Result<Option<Self>>> + Send;
+
+    /// What is shown, from top to bottom.
+    fn sections(&self) -> Vec<Section<'_>>;
+
+    /// The sections of its page, where the console lays it out differently.
+    fn console_sections(&self) -> Vec<Section<'_>> {
+        self.sections()
+    }
+
+    /// The title of its page in the console, such as `Event 42`.
+    fn title(&self, number: i64) -> String {
+        let (initial, rest) = Self::NOUN.split_at(1);
+        format!("{}{rest} {number}", initial.to_uppercase())
+    }
+}
+
+/// A detail that can also be asked for by the provider's ID, which can stand in several accounts.
+pub trait HasProviderId: Detail {
+    /// The rows among which the ID is looked for. Their numbers are those of the details.
+    type Candidate: List;
+
+    /// The rows that this text can mean, as a provider's ID or as a number.
+    fn find(
+        context: &Context,
+        id: &str,
+        scope: &Scope,
+    ) -> impl Future<Output = db::Result<Vec<Self::Candidate>>> + Send;
+
+    /// [`find`](Self::find), where the API reads an ambiguous ID differently.
+    fn find_for_api(
+        context: &Context,
+        id: &str,
+        scope: &Scope,
+    ) -> impl Future<Output = db::Result<Vec<Self::Candidate>>> + Send {
+        Self::find(context, id, scope)
+    }
+
+    /// The command's error for an ID that names a candidate which has no detail.
+    fn candidate_without_detail(id: &str) -> String {
+        format!("there is no {} {id}", Self::NOUN)
+    }
+}
+
+pub enum Section<'a> {
+    /// The title of the section after it.
+    Heading(&'static str),
+    /// What went wrong, shown prominently.
+    Problem(String),
+    Fields(Vec<Field>),
+    Table(Table),
+    /// The command line shows it as a table.
+    Timeline(Vec<TimelineEntry<'a>>),
+    Body(Body<'a>),
+    /// A body that the console shows only once its title is clicked.
+    FoldedBody {
+        title: &'static str,
+        body: Body<'a>,
+    },
+    /// Only the console has buttons.
+    Buttons(Vec<Button>),
+}
+
+impl Section<'_> {
+    pub fn table<R: Row>(rows: &[R]) -> Self {
+        Self::Table(Table::of(rows))
+    }
+}
+
+/// A name and a value. It is left out if the value is empty.
+pub struct Field {
+    /// As the console shows it. The command line drops a final `(UTC)`.
+    pub name: &'static str,
+    pub cell: Cell,
+}
+
+impl Field {
+    pub fn new(name: &'static str, cell: impl Into<Cell>) -> Self {
+        let cell = cell.into();
+        Self { name, cell }
+    }
+}
+
+/// Stored bytes as text.
+pub struct Body<'a> {
+    pub text: Option<&'a str>,
+    /// What is shown once the bytes are gone.
+    pub if_gone: &'static str,
+}
+
+impl<'a> Body<'a> {
+    pub fn new(text: &'a Option<String>) -> Self {
+        Self {
+            text: text.as_deref(),
+            if_gone: "It was pruned, erased or discarded.",
+        }
+    }
+
+    pub fn if_gone(mut self, explanation: &'static str) -> Self {
+        self.if_gone = explanation;
+        self
+    }
+}

@@ -1,0 +1,118 @@
+//! The list of mismatches, and one mismatch.
+
+use serde_json::{Map, Value};
+
+use super::{Button, Cell, Column, Detail, Field, List, Row, Section, links};
+use crate::db::browse::Page;
+use crate::db::browse::mismatches::{self, Filter, Mismatch};
+use crate::db::{self, Session};
+use crate::domain::money::Currency;
+use crate::services::Context;
+use crate::services::recovery::Action;
+
+impl List for Mismatch {
+    const NAME: &str = "mismatches";
+    const TITLE: &str = "Mismatches";
+    const SUMMARY: &str = "Mismatches";
+    const HIDES_RESOLVED: bool = true;
+
+    type Filter = Filter;
+
+    async fn query(conn: &mut Session, filter: &Filter, page: Page) -> db::Result<Vec<Self>> {
+        mismatches::list(conn, filter, page).await
+    }
+
+    fn number(&self) -> i64 {
+        self.id
+    }
+
+    fn hint(_: &Filter) -> Option<&'static str> {
+        Some(
+            "Payments whose facts do not add up, or that differ from the provider's. Most close \
+             by themselves when they agree. Money that cannot be booked waits for you.",
+        )
+    }
+}
+
+impl Row for Mismatch {
+    const IF_EMPTY: &str = "No mismatches.";
+    const IF_EMPTY_IN_CONSOLE: &str = "No mismatches match.";
+
+    fn columns(&self) -> Vec<Column> {
+        let resolution_or_button = match &self.resolution {
+            Some(resolution) => Cell::status(resolution),
+            None => Button::new("Close", Action::CloseMismatch { mismatch: self.id }).into(),
+        };
+        vec![
+            Column::cli("ID", self.id).right(),
+            Column::new("Found (UTC)", self.found_at),
+            Column::new("Kind", Cell::term(&self.kind)),
+            Column::new("Payment", links::payment(&self.payment_id)),
+            Column::cli("Resolution", &self.resolution),
+            Column::new("Ours", side_in_words(&self.ours)),
+            Column::new("Theirs", side_in_words(&self.theirs)),
+            Column::buttons(resolution_or_button),
+        ]
+    }
+}
+
+impl Detail for Mismatch {
+    type List = Self;
+
+    const NOUN: &str = "mismatch";
+    const SUMMARY: &str = "A mismatch";
+
+    async fn read(context: &Context, number: i64) -> db::Result<Option<Self>> {
+        let mut conn = context.db.conn().await?;
+        mismatches::get(&mut conn, number).await
+    }
+
+    fn sections(&self) -> Vec<Section<'_>> {
+        let account = Cell::account(&self.provider, &self.account, &self.mode);
+        vec![Section::Fields(vec![
+            Field::new("ID", self.id),
+            Field::new("Kind", Cell::term(&self.kind)),
+            Field::new("Payment", links::payment(&self.payment_id)),
+            Field::new("Account", account),
+            Field::new("Ours", side_in_words(&self.ours)),
+            Field::new("Theirs", side_in_words(&self.theirs)),
+            Field::new("Found (UTC)", self.found_at),
+            Field::new("Resolved (UTC)", self.resolved_at),
+            Field::new("Resolution", &self.resolution),
+        ])]
+    }
+}
+
+/// One side of a mismatch, like `captured $12.50, refunded $2.00`, and its cause if it has one.
+fn side_in_words(side: &Option<Value>) -> String {
+    let Some(Value::Object(members)) = side else {
+        return "nothing".to_owned();
+    };
+
+    let figures = figures_in_words(members);
+    match members.get("cause").and_then(Value::as_str) {
+        None => figures,
+        Some(cause) if figures.is_empty() => cause.to_owned(),
+        Some(cause) => format!("{figures} ({cause})"),
+    }
+}
+
+/// Every number of a side is an amount in its `currency`.
+fn figures_in_words(members: &Map<String, Value>) -> String {
+    let code = members.get("currency").and_then(Value::as_str);
+    let currency = code.and_then(|code| code.parse::<Currency>().ok());
+
+    let mut figures = Vec::new();
+    for (name, value) in members {
+        let figure = match value {
+            Value::Number(amount) => match currency {
+                Some(currency) => currency.pretty(amount.as_i64().unwrap_or(0)),
+                None => amount.to_string(),
+            },
+            Value::String(text) if name != "currency" && name != "cause" => text.clone(),
+            _ => continue,
+        };
+        figures.push(format!("{name} {figure}"));
+    }
+    figures.join(", ")
+}

@@ -1,0 +1,40 @@
+//! What people are shown, defined once for the command line, the API and the console.
+//!
+//! To add a list, write its row, filter and SQL in `db::browse`, and implement [`Row`] (its
+//! columns) and [`List`] (all else) in a file here. `refusals.rs` is the shortest example. Then
+//! name it on each surface that is to have it:
+//!
+//! - in `cli`, as a subcommand `List(ListCommand<Order>)`;
+//! - in `http::admin::api`, as `views::list::<Order>()`;
+//! - in `http::admin::console`, as `.list::<Order>()`.
+//!
+//! Tables, JSON, paging, the filter form and the OpenAPI entry follow from that. The view of one
+//! row implements [`Detail`], and is named in the same three places.
+
+mod cell;
+mod detail;
+mod list;
+mod table;
+mod timeline;
+
+pub mod actions;
+pub mod conflicts;
+mod corrections;
+pub mod dead_letters;
+pub mod deliveries;
+mod destinations;
+mod differences;
+pub mod event_words;
+pub mod events;
+pub mod ledger;
+pub mod links;
+mod mismatches;
+pub mod payments;
+mod refusals;
+mod status;
+
+pub use cell::{Button, Cell};
+pub use detail::{Body, Detail, Field, HasProviderId, Section};
+pub use list::{FilterField, List, NoFilter, PageOfRows};
+pub use table::{Column, Row, Surface, Table};
+pub use timeline::TimelineEntry;

@@ -1,0 +1,258 @@
+//! The list of payments, and one payment with its history.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use strum::VariantArray;
+
+use super::{Button, Cell, Column, Detail, Field, FilterField, HasProviderId, List, Row, Section};
+use super::{links, timeline};
+use crate::config::Config;
+use crate::db::browse::deliveries::{self, Delivery};
+use crate::db::browse::events::{self, Event};
+use crate::db::browse::ledger::{self, Transfer};
+use crate::db::browse::mismatches::{self, Mismatch};
+use crate::db::browse::payments::{self, Filter, Payment};
+use crate::db::browse::{Page, Scope};
+use crate::db::{self, Session};
+use crate::domain::payment::state::Status;
+use crate::services::Context;
+use crate::services::recovery::Action;
+
+/// How many related rows of each kind a payment shows.
+const RELATED: Page = Page::first(200);
+
+impl List for Payment {
+    const NAME: &str = "payments";
+    const TITLE: &str = "Payments";
+    const SUMMARY: &str = "Payments";
+
+    type Filter = Filter;
+
+    async fn query(conn: &mut Session, filter: &Filter, page: Page) -> db::Result<Vec<Self>> {
+        payments::list(conn, filter, page).await
+    }
+
+    fn number(&self) -> i64 {
+        self.id
+    }
+
+    fn filter_form(_: &Config) -> Vec<FilterField> {
+        vec![
+            FilterField::text("Order", "reference"),
+            FilterField::choice("Status", "status", Status::VARIANTS),
+            FilterField::choice("Mode", "mode", ["live", "test"]),
+        ]
+    }
+}
+
+impl Row for Payment {
+    const IF_EMPTY: &str = "No payments.";
+    const IF_EMPTY_IN_CONSOLE: &str = "No payments match.";
+
+    fn columns(&self) -> Vec<Column> {
+        let page = links::detail::<PaymentDetail>(self.id);
+        vec![
+            Column::cli("ID", self.id).right(),
+            Column::new("Payment", Cell::link(page, Cell::code(&self.payment_id))),
+            Column::console("Order", &self.reference),
+            Column::new("Status", Cell::status(&self.status)),
+            Column::cli("Amount", money(self, self.amount.unwrap_or(0))).right(),
+            Column::new("Captured", money(self, self.captured)).right(),
+            Column::new("Refunded", money(self, self.refunded)).right(),
+            Column::new("Disputed", money(self, self.disputed)).right(),
+            Column::cli("Reference", &self.reference),
+            Column::new("Account", account(self)),
+        ]
+    }
+}
+
+/// Zero is left empty, so that the amounts that matter stand out.
+fn money(payment: &Payment, amount: i64) -> Cell {
+    if amount == 0 {
+        return Cell::Empty;
+    }
+    let currency = payment.currency.clone();
+    Cell::Money { amount, currency }
+}
+
+fn account(payment: &Payment) -> Cell {
+    Cell::account(&payment.provider, &payment.account, &payment.mode)
+}
+
+// Each list holds the latest rows. All but the mismatches are oldest first.
+#[derive(Serialize, JsonSchema)]
+pub struct PaymentDetail {
+    #[serde(flatten)]
+    pub payment: Payment,
+    pub events: Vec<Event>,
+    pub transfers: Vec<Transfer>,
+    pub deliveries: Vec<Delivery>,
+    pub mismatches: Vec<Mismatch>,
+}
+
+impl Detail for PaymentDetail {
+    type List = Payment;
+
+    const NOUN: &str = "payment";
+    const SUMMARY: &str = "A payment with its events, transfers and deliveries";
+    const ID_HELP: Option<&str> =
+        Some("The provider's ID of the payment or of its charge, or its number in the list");
+
+    async fn read(context: &Context, number: i64) -> db::Result<Option<Self>> {
+        let mut conn = context.db.conn().await?;
+        let Some(payment) = payments::get(&mut conn, number).await? else {
+            return Ok(None);
+        };
+        Ok(Some(Self {
+            events: events_of(&mut conn, &payment).await?,
+            mismatches: mismatches_of(&mut conn, &payment).await?,
+            deliveries: deliveries_of(&mut conn, &payment).await?,
+            transfers: transfers_of(&mut conn, &payment).await?,
+            payment,
+        }))
+    }
+
+    fn sections(&self) -> Vec<Section<'_>> {
+        let payment = &self.payment;
+        let mut fields = vec![
+            Field::new("Payment", &payment.payment_id),
+            Field::new("Account", account(payment)),
+            Field::new("Reference", &payment.reference),
+            Field::new("Status", &payment.status),
+        ];
+        fields.extend(self.amounts());
+        fields.push(Field::new("Revision", payment.revision));
+        fields.push(Field::new("Updated (UTC)", payment.updated_at));
+
+        self.layout(fields, "Events")
+    }
+
+    fn console_sections(&self) -> Vec<Section<'_>> {
+        let payment = &self.payment;
+        let mut fields = vec![
+            Field::new("Status", Cell::status(&payment.status)),
+            Field::new("Order", &payment.reference),
+        ];
+        fields.extend(self.amounts());
+        fields.push(Field::new("Account", account(payment)));
+
+        let mut sections = self.layout(fields, "Timeline");
+        sections.push(Section::Buttons(self.buttons()));
+        sections
+    }
+
+    fn title(&self, _number: i64) -> String {
+        format!("Payment {}", self.payment.payment_id)
+    }
+}
+
+impl HasProviderId for PaymentDetail {
+    type Candidate = Payment;
+
+    async fn find(context: &Context, id: &str, scope: &Scope) -> db::Result<Vec<Payment>> {
+        context.find_payments(id, scope).await
+    }
+
+    /// A number is a row's, as in the other routes, unless there is no such row or the query names
+    /// a provider.
+    async fn find_for_api(context: &Context, id: &str, scope: &Scope) -> db::Result<Vec<Payment>> {
+        if let Ok(number) = id.parse()
+            && scope.provider.is_none()
+            && let Some(payment) = context.payment(number).await?
+        {
+            return Ok(vec![payment]);
+        }
+        context.find_payments(id, scope).await
+    }
+}
+
+impl PaymentDetail {
+    /// The sections that both surfaces have.
+    fn layout(&self, fields: Vec<Field>, timeline_heading: &'static str) -> Vec<Section<'_>> {
+        let mut sections = vec![Section::Fields(fields)];
+        if !self.mismatches.is_empty() {
+            sections.push(Section::Heading("Mismatches"));
+            sections.push(Section::table(&self.mismatches));
+        }
+        sections.extend([
+            Section::Heading(timeline_heading),
+            Section::Timeline(timeline::of(&self.events, &self.transfers)),
+            Section::Heading("Transfers"),
+            Section::table(&self.transfers),
+            Section::Heading("Deliveries"),
+            Section::table(&self.deliveries),
+        ]);
+        sections
+    }
+
+    fn amounts(&self) -> [Field; 4] {
+        let payment = &self.payment;
+        [
+            Field::new("Amount", money(payment, payment.amount.unwrap_or(0))),
+            Field::new("Captured", money(payment, payment.captured)),
+            Field::new("Refunded", money(payment, payment.refunded)),
+            Field::new("Disputed", money(payment, payment.disputed)),
+        ]
+    }
+
+    fn buttons(&self) -> Vec<Button> {
+        let rebuild = Action::Rebuild {
+            payment_id: Some(self.payment.payment_id.clone()),
+            announce_sales: false,
+        };
+        let erase = Action::ErasePayment {
+            payment: self.payment.id,
+        };
+        vec![
+            Button::new("Derive again", rebuild),
+            Button::new("Erase the bodies", erase),
+        ]
+    }
+}
+
+fn scope_of(payment: &Payment) -> Scope {
+    Scope::of(&payment.provider, &payment.account, &payment.mode)
+}
+
+async fn events_of(conn: &mut Session, payment: &Payment) -> db::Result<Vec<Event>> {
+    let filter = events::Filter {
+        scope: scope_of(payment),
+        payment: Some(payment.payment_id.clone()),
+        ..Default::default()
+    };
+    let mut events = events::list(conn, &filter, RELATED).await?;
+    events.reverse();
+    Ok(events)
+}
+
+async fn mismatches_of(conn: &mut Session, payment: &Payment) -> db::Result<Vec<Mismatch>> {
+    let filter = mismatches::Filter {
+        scope: scope_of(payment),
+        payment: Some(payment.payment_id.clone()),
+        all: true,
+        kind: None,
+    };
+    mismatches::list(conn, &filter, RELATED).await
+}
+
+async fn deliveries_of(conn: &mut Session, payment: &Payment) -> db::Result<Vec<Delivery>> {
+    let filter = deliveries::Filter {
+        scope: scope_of(payment),
+        payment: Some(payment.payment_id.clone()),
+        ..Default::default()
+    };
+    let mut deliveries = deliveries::list(conn, &filter, RELATED).await?;
+    deliveries.reverse();
+    Ok(deliveries)
+}
+
+async fn transfers_of(conn: &mut Session, payment: &Payment) -> db::Result<Vec<Transfer>> {
+    let filter = ledger::Filter {
+        scope: scope_of(payment),
+        payment: Some(payment.payment_id.clone()),
+        kind: None,
+    };
+    let mut transfers = ledger::list(conn, &filter, RELATED).await?;
+    transfers.reverse();
+    Ok(transfers)
+}
