@@ -1,27 +1,42 @@
-//! Every name that Adyen sends, and what is done with it.
+//! Adyen's event codes, payment methods and platform types, and what is done with each.
 
-use super::money::Step;
+use super::change::PaymentChange;
 use crate::providers::catalog::Catalog;
 use crate::providers::catalog::Handling::{Book, Ignore, Mismatch};
 
 /// The `eventCode` of a standard webhook's item, as it reads with `success` true.
-pub const EVENT_CODES: Catalog<Step> = Catalog(&[
-    (&["AUTHORISATION"], Book(Step::Authorised)),
-    (&["AUTHORISATION_ADJUSTMENT"], Book(Step::Adjusted)),
-    (&["CANCELLATION", "TECHNICAL_CANCEL"], Book(Step::Cancelled)),
-    (&["EXPIRE"], Book(Step::Expired)),
-    (&["OFFER_CLOSED"], Book(Step::OfferClosed)),
-    (&["CANCEL_OR_REFUND"], Book(Step::CancelledOrRefunded)),
-    (&["CAPTURE"], Book(Step::Captured)),
-    (&["CAPTURE_FAILED"], Book(Step::CaptureFailed)),
-    (&["REFUND", "REFUND_WITH_DATA"], Book(Step::Refunded)),
+pub const EVENT_CODES: Catalog<PaymentChange> = Catalog(&[
+    (&["AUTHORISATION"], Book(PaymentChange::Authorised)),
+    (&["AUTHORISATION_ADJUSTMENT"], Book(PaymentChange::Adjusted)),
+    (
+        &["CANCELLATION", "TECHNICAL_CANCEL"],
+        Book(PaymentChange::Cancelled),
+    ),
+    (&["EXPIRE"], Book(PaymentChange::Expired)),
+    (&["OFFER_CLOSED"], Book(PaymentChange::OfferClosed)),
+    (
+        &["CANCEL_OR_REFUND"],
+        Book(PaymentChange::CancelledOrRefunded),
+    ),
+    (&["CAPTURE"], Book(PaymentChange::Captured)),
+    (&["CAPTURE_FAILED"], Book(PaymentChange::CaptureFailed)),
+    (
+        &["REFUND", "REFUND_WITH_DATA"],
+        Book(PaymentChange::Refunded),
+    ),
     (
         &["REFUND_FAILED", "REFUNDED_REVERSED"],
-        Book(Step::RefundFailed),
+        Book(PaymentChange::RefundFailed),
     ),
-    (&["CHARGEBACK"], Book(Step::ChargedBack)),
-    (&["CHARGEBACK_REVERSED"], Book(Step::ChargebackReversed)),
-    (&["SECOND_CHARGEBACK"], Book(Step::ChargedBackAgain)),
+    (&["CHARGEBACK"], Book(PaymentChange::ChargedBack)),
+    (
+        &["CHARGEBACK_REVERSED"],
+        Book(PaymentChange::ChargebackReversed),
+    ),
+    (
+        &["SECOND_CHARGEBACK"],
+        Book(PaymentChange::ChargedBackAgain),
+    ),
     (
         &["SETTLED_REVERSED"],
         Mismatch("Adyen took back a settled sale whose money never reached it"),
@@ -37,7 +52,8 @@ pub const EVENT_CODES: Catalog<Step> = Catalog(&[
     (
         &["SCHEME_ARBITRATION_WON", "SCHEME_ARBITRATION_LOST"],
         Mismatch(
-            "the card scheme has ruled on a dispute, and it is not known which event moves its money",
+            "the card scheme has ruled on a dispute, and it is not known which event moves its \
+             money",
         ),
     ),
     (
@@ -120,21 +136,22 @@ pub const EVENT_CODES: Catalog<Step> = Catalog(&[
     (&[REPORT_AVAILABLE], Ignore("a report can be downloaded")),
 ]);
 
+/// The event code that says that a report can be downloaded.
 pub const REPORT_AVAILABLE: &str = "REPORT_AVAILABLE";
 
 /// When a payment method's money is taken.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Taken {
-    /// With the authorisation, whatever the account's setting is. No `CAPTURE` follows.
-    AtOnce,
-    /// As the account's capture setting says.
-    OnCapture,
-    /// The same, but nothing tells whether it was the merchant's money already.
-    FromGiftCard,
+pub enum MethodCapture {
+    /// The authorisation takes it, whatever the account's setting is. No `CAPTURE` follows.
+    Immediate,
+    /// A capture takes it, which is automatic or manual as the account's setting says.
+    Separate,
+    /// A capture takes it, but nothing tells whether it was the merchant's money already.
+    GiftCard,
 }
 
 /// An item's `paymentMethod`, in lower case.
-pub const PAYMENT_METHODS: Catalog<Taken> = Catalog(&[
+pub const PAYMENT_METHODS: Catalog<MethodCapture> = Catalog(&[
     (
         &[
             "bcmc*",
@@ -168,7 +185,7 @@ pub const PAYMENT_METHODS: Catalog<Taken> = Catalog(&[
             "trustly",
             "iris",
         ],
-        Book(Taken::AtOnce),
+        Book(MethodCapture::Immediate),
     ),
     // Wallets.
     (
@@ -188,12 +205,12 @@ pub const PAYMENT_METHODS: Catalog<Taken> = Catalog(&[
             "touchngo",
             "wechatpay*",
         ],
-        Book(Taken::AtOnce),
+        Book(MethodCapture::Immediate),
     ),
     // Vouchers.
     (
         &["doku_*", "econtext_*", "multibanco", "oxxo", "paysafecard"],
-        Book(Taken::AtOnce),
+        Book(MethodCapture::Immediate),
     ),
     // Cards, with their variants, such as `visadebit` and `mc_applepay`.
     (
@@ -223,9 +240,12 @@ pub const PAYMENT_METHODS: Catalog<Taken> = Catalog(&[
             "visa*",
             "vpay*",
         ],
-        Book(Taken::OnCapture),
+        Book(MethodCapture::Separate),
     ),
-    (&["givex", "svs", "valuelink"], Book(Taken::FromGiftCard)),
+    (
+        &["givex", "svs", "valuelink"],
+        Book(MethodCapture::GiftCard),
+    ),
     // Wallets that can hold money.
     (
         &[
@@ -240,7 +260,7 @@ pub const PAYMENT_METHODS: Catalog<Taken> = Catalog(&[
             "twint*",
             "vipps",
         ],
-        Book(Taken::OnCapture),
+        Book(MethodCapture::Separate),
     ),
     // Direct debits, invoices and instalments.
     (
@@ -263,12 +283,12 @@ pub const PAYMENT_METHODS: Catalog<Taken> = Catalog(&[
             "walley*",
             "zip*",
         ],
-        Book(Taken::OnCapture),
+        Book(MethodCapture::Separate),
     ),
 ]);
 
-/// The type of a webhook that is signed whole. None is booked: a shopper's payment, and all that happens to
-/// it, also comes as a standard webhook.
+/// The type of a webhook that is signed whole. None is booked: a shopper's payment, and all that
+/// happens to it, also comes as a standard webhook.
 pub const PLATFORM_TYPES: Catalog<()> = Catalog(&[
     (
         &[

@@ -1,4 +1,4 @@
-//! What an adjustment proves: a refund, a chargeback, or the reversal of one.
+//! The facts that an adjustment proves: a refund, a chargeback, or the reversal of a chargeback.
 
 use super::catalog::{ACTIONS, ADJUSTMENT_STATUSES, Action, AdjustmentStatus};
 use crate::domain::failure::Failure;
@@ -8,39 +8,39 @@ use crate::providers::catalog::Handling;
 use crate::providers::facts_builder::FactsBuilder;
 use crate::providers::json::Object;
 
+/// Whether its action is one that the catalog ignores, such as a credit.
 pub fn moves_no_money(adjustment: &Object) -> bool {
     let action = adjustment.get("action").text().unwrap_or_default();
     matches!(ACTIONS.get(&action), Some(Handling::Ignore(_)))
 }
 
-pub fn add(facts: &mut FactsBuilder, adjustment: &Object) -> Result<(), Failure> {
+pub fn add_facts(facts: &mut FactsBuilder, adjustment: &Object) -> Result<(), Failure> {
     let currency = adjustment.get("currency_code").currency()?;
     let total = adjustment.at("/totals/total", |total| total.minor_units(currency))?;
+    let status = ADJUSTMENT_STATUSES.status(adjustment.get("status"))?;
+    let action = ACTIONS.status(adjustment.get("action"))?;
+    let id = adjustment.get("id").id()?;
 
-    // What was never approved has no amount, so that it cannot pass for a chargeback that was reversed.
-    let item = match ADJUSTMENT_STATUSES.status(adjustment.get("status"))? {
-        AdjustmentStatus::Pending => Item::new(0, 0, false),
-        AdjustmentStatus::Approved => Item::new(total, 0, false),
-        AdjustmentStatus::Rejected => Item::new(0, 0, true),
-        AdjustmentStatus::Reversed => Item::new(total, 0, true),
+    let amount = match status {
+        AdjustmentStatus::Approved | AdjustmentStatus::Reversed => total,
+        // What was never approved has no amount, so it cannot pass for a reversed chargeback.
+        AdjustmentStatus::Pending | AdjustmentStatus::Rejected => 0,
     };
-    let (movement, item) = match ACTIONS.status(adjustment.get("action"))? {
-        Action::Refund => (Movement::Refund, item),
-        Action::Chargeback => (Movement::Dispute, item),
-        // The chargeback itself may also turn `reversed`, and no field links the two.
-        Action::ChargebackReversal => (
-            Movement::Dispute,
-            Item {
-                gives_back: true,
-                ..item
-            },
+    let item = Item {
+        amount,
+        void: matches!(
+            status,
+            AdjustmentStatus::Rejected | AdjustmentStatus::Reversed
         ),
+        // The chargeback itself may also turn `reversed`, and no field links it to its reversal.
+        gives_back: action == Action::ChargebackReversal,
+        ..Item::default()
     };
-    facts.item(
-        movement,
-        adjustment.get("id").id()?,
-        adjustment.get("updated_at").time(),
-        currency,
-        item,
-    )
+
+    let movement = match action {
+        Action::Refund => Movement::Refund,
+        Action::Chargeback | Action::ChargebackReversal => Movement::Dispute,
+    };
+    let updated_at = adjustment.get("updated_at").time();
+    facts.item(movement, id, updated_at, currency, item)
 }

@@ -3,24 +3,25 @@
 use crate::providers::catalog::Catalog;
 use crate::providers::catalog::Handling::{Book, Ignore};
 
-/// What an event holds. Beyond this, the entity's own status decides.
+/// Which entity an event holds. Beyond this, the entity's own status decides what is booked.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Entity {
+pub enum EventContent {
     Transaction,
     /// The event is sent to report the capture.
     PaidTransaction,
+    /// The event is sent because an attempt to pay has failed.
     DeclinedTransaction,
     Adjustment,
 }
 
-pub const EVENT_TYPES: Catalog<Entity> = Catalog(&[
+pub const EVENT_TYPES: Catalog<EventContent> = Catalog(&[
     (
         &["transaction.paid", "transaction.completed"],
-        Book(Entity::PaidTransaction),
+        Book(EventContent::PaidTransaction),
     ),
     (
         &["transaction.payment_failed"],
-        Book(Entity::DeclinedTransaction),
+        Book(EventContent::DeclinedTransaction),
     ),
     (
         &[
@@ -33,11 +34,11 @@ pub const EVENT_TYPES: Catalog<Entity> = Catalog(&[
             "transaction.revised",
             "transaction.*",
         ],
-        Book(Entity::Transaction),
+        Book(EventContent::Transaction),
     ),
     (
         &["adjustment.created", "adjustment.updated", "adjustment.*"],
-        Book(Entity::Adjustment),
+        Book(EventContent::Adjustment),
     ),
     (
         &[
@@ -130,7 +131,8 @@ pub enum AttemptStatus {
     Declined,
 }
 
-/// An attempt books nothing by itself, so one with a status that is not listed is passed over too.
+/// The status of an attempt in a transaction's `payments`. An attempt books nothing by itself, so
+/// one with a status that is not listed is passed over too.
 pub const ATTEMPT_STATUSES: Catalog<AttemptStatus> = Catalog(&[
     (&["captured"], Book(AttemptStatus::Captured)),
     (&["error"], Book(AttemptStatus::Declined)),
@@ -151,6 +153,7 @@ pub const ATTEMPT_STATUSES: Catalog<AttemptStatus> = Catalog(&[
     ),
 ]);
 
+/// What an adjustment does.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Action {
     Refund,
@@ -172,7 +175,8 @@ pub const ACTIONS: Catalog<Action> = Catalog(&[
     (
         &["credit", "credit_reverse"],
         Ignore(
-            "a credit changes what the customer owes, and shows in the total of the transaction that uses it",
+            "a credit changes what the customer owes, and shows in the total of the transaction \
+             that uses it",
         ),
     ),
 ]);

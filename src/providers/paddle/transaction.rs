@@ -1,4 +1,4 @@
-//! What a transaction proves. Its status decides, not the type of its event.
+//! The facts that a transaction proves. Its status decides, not the type of its event.
 
 use super::catalog::{ATTEMPT_STATUSES, AttemptStatus, TRANSACTION_STATUSES, TransactionStatus};
 use crate::domain::Timestamp;
@@ -11,129 +11,138 @@ use crate::providers::StoredEvent;
 use crate::providers::facts_builder::FactsBuilder;
 use crate::providers::json::Object;
 
-pub fn add(
+pub fn add_facts(
     facts: &mut FactsBuilder,
     transaction: &Object,
     stored: &StoredEvent,
 ) -> Result<(), Failure> {
     facts.configured_reference(transaction, stored.reference_from);
+
     let attempts = transaction.get("payments").any_objects()?;
-    if attempts
+    let was_declined = attempts
         .iter()
-        .any(|attempt| status_of(attempt) == Some(AttemptStatus::Declined))
-    {
+        .any(|attempt| attempt_status(attempt) == Some(AttemptStatus::Declined));
+    if was_declined {
         facts.add(Fact::AttemptFailed);
     }
 
     let currency = transaction.get("currency_code").currency()?;
     let status = TRANSACTION_STATUSES.status(transaction.get("status"))?;
-    // With tax, and less the customer's credit.
-    let total = transaction.at("/details/totals/grand_total", |total| total.money(currency));
-    let receipts = Receipt::all_of(&attempts, currency);
+    let captured_attempts = captured_attempts(&attempts, currency);
 
     if status == TransactionStatus::Paid {
-        let total = total?;
+        let total = grand_total(transaction, currency)?;
         facts.firm_price(total);
         facts.captured(total, paid_at(transaction, &attempts))?;
-        return question_difference(facts, &receipts, total);
+        return question_difference(facts, &captured_attempts, total);
     }
+
     if status == TransactionStatus::Canceled {
         facts.add(Fact::Canceled);
     }
     // A draft may have no total yet.
-    let Ok(total) = total else { return Ok(()) };
+    let Ok(total) = grand_total(transaction, currency) else {
+        return Ok(());
+    };
     facts.provisional_price(total);
-    question_part_payments(facts, &receipts, status, total)
+    question_partial_payments(facts, &captured_attempts, status, total)
 }
 
-fn status_of(attempt: &Object) -> Option<AttemptStatus> {
-    ATTEMPT_STATUSES.booked(&attempt.get("status").text().ok()?)
+/// What the customer pays: with tax, and less their credit.
+fn grand_total(transaction: &Object, currency: Currency) -> Result<Money, Failure> {
+    transaction.at("/details/totals/grand_total", |total| total.money(currency))
+}
+
+fn attempt_status(attempt: &Object) -> Option<AttemptStatus> {
+    let status = attempt.get("status").text().ok()?;
+    ATTEMPT_STATUSES.booked(&status)
 }
 
 /// `None` if the time of the event or the last update is the best that is known.
 fn paid_at(transaction: &Object, attempts: &[Object]) -> Option<Timestamp> {
-    let captured_at = attempts
+    let last_captured_at = attempts
         .iter()
         .filter_map(|attempt| attempt.get("captured_at").time())
         .max();
-    if captured_at.is_none() && transaction.get("revised_at").is_present() {
-        // A customer can correct an invoice's address long after paying it, which makes no new sale.
+    if last_captured_at.is_none() && transaction.get("revised_at").is_present() {
+        // A customer can correct an invoice's address long after paying, which makes no new sale.
         return transaction.get("billed_at").time();
     }
-    captured_at
+    last_captured_at
 }
 
-/// An attempt that took money. An invoice can have several, since the customer chooses what to transfer.
-struct Receipt {
+/// An attempt that took money. An invoice can have several, since the customer chooses what to
+/// transfer.
+struct CapturedAttempt {
     id: String,
     amount: i64,
 }
 
-impl Receipt {
-    /// They only check the transaction's own total, so one that cannot be read fails nothing.
-    fn all_of(attempts: &[Object], currency: Currency) -> Vec<Self> {
-        let read = |attempt: &Object| {
-            let amount = attempt.get("amount").minor_units(currency).ok()?;
-            Some(Self {
-                id: attempt.get("payment_attempt_id").id().unwrap_or_default(),
-                amount,
-            })
+/// Attempts only check the transaction's own total, so one that cannot be read fails nothing.
+fn captured_attempts(attempts: &[Object], currency: Currency) -> Vec<CapturedAttempt> {
+    let mut captured = Vec::new();
+    for attempt in attempts {
+        if attempt_status(attempt) != Some(AttemptStatus::Captured) {
+            continue;
+        }
+        let Ok(amount) = attempt.get("amount").minor_units(currency) else {
+            continue;
         };
-        let captured = attempts
-            .iter()
-            .filter(|attempt| status_of(attempt) == Some(AttemptStatus::Captured));
-        captured
-            .filter_map(read)
-            .filter(|receipt| receipt.amount > 0)
-            .collect()
+        if amount > 0 {
+            let id = attempt.get("payment_attempt_id").id().unwrap_or_default();
+            captured.push(CapturedAttempt { id, amount });
+        }
     }
-
-    fn sum(receipts: &[Self]) -> i64 {
-        receipts
-            .iter()
-            .map(|receipt| receipt.amount)
-            .fold(0, i64::saturating_add)
-    }
+    captured
 }
 
-/// A paid transaction that lists no receipt is taken at its word.
+fn amount_received(attempts: &[CapturedAttempt]) -> i64 {
+    let amounts = attempts.iter().map(|attempt| attempt.amount);
+    amounts.fold(0, i64::saturating_add)
+}
+
+/// Questions a paid transaction whose attempts do not add up to its total. With a total of 100 and
+/// transfers of 60 and 50, 100 is booked and the other 10 is questioned.
+///
+/// A transaction that lists no captured attempt is taken at its word.
 fn question_difference(
     facts: &mut FactsBuilder,
-    receipts: &[Receipt],
+    attempts: &[CapturedAttempt],
     total: Money,
 ) -> Result<(), Failure> {
-    let received = Receipt::sum(receipts);
-    if receipts.is_empty() || received == total.amount() {
+    let booked = total.amount();
+    let received = amount_received(attempts);
+    if attempts.is_empty() || received == booked {
         return Ok(());
     }
+
     let cause = format!(
-        "the total of {} is booked, but the transaction's payments add up to {received}",
-        total.amount()
+        "the total of {booked} is booked, but the transaction's payments add up to {received}"
     );
-    facts.question(
-        Question::new(Movement::Capture, "total", received - total.amount(), cause),
-        Some(total.currency()),
-    )
+    let question = Question::new(Movement::Capture, "total", received - booked, cause);
+    facts.question(question, Some(total.currency()))
 }
 
-fn question_part_payments(
+/// Questions each attempt that took money for a transaction that is not paid, and so books nothing.
+fn question_partial_payments(
     facts: &mut FactsBuilder,
-    receipts: &[Receipt],
+    attempts: &[CapturedAttempt],
     status: TransactionStatus,
     total: Money,
 ) -> Result<(), Failure> {
-    let (condition, state) = match status {
-        TransactionStatus::Canceled => (OpenWhile::Always, "is canceled"),
-        _ if Receipt::sum(receipts) < total.amount() => (OpenWhile::Unpaid, "is not paid in full"),
-        // It is about to turn `paid`.
-        _ => return Ok(()),
+    let (open_while, state) = if status == TransactionStatus::Canceled {
+        (OpenWhile::Always, "is canceled")
+    } else if amount_received(attempts) < total.amount() {
+        (OpenWhile::Unpaid, "is not paid in full")
+    } else {
+        // The transaction is about to turn `paid`.
+        return Ok(());
     };
-    for Receipt { id, amount } in receipts {
+
+    for CapturedAttempt { id, amount } in attempts {
         let cause = format!("a payment of {amount} is not booked, since its transaction {state}");
-        facts.question(
-            Question::new(Movement::Capture, id, *amount, cause).open_while(condition),
-            Some(total.currency()),
-        )?;
+        let question = Question::new(Movement::Capture, id, *amount, cause).open_while(open_while);
+        facts.question(question, Some(total.currency()))?;
     }
     Ok(())
 }

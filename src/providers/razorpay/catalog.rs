@@ -6,18 +6,19 @@ use crate::domain::ledger::Movement;
 use crate::providers::catalog::Catalog;
 use crate::providers::catalog::Handling::{Book, Ignore};
 
-/// What an event has to do with the payment that it embeds. The payment's own status says what is booked.
+/// Why an event is sent. What is booked depends on the status of the payment in it, not on this.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Role {
-    /// It is sent because this money has just moved.
+pub enum EventPurpose {
+    /// This money has just moved.
     Reports(Movement),
-    /// It is about the payment, its refund or its dispute.
-    Shows,
-    /// It is about something else, and holds a payment only if one was tried.
-    MayShow,
+    /// Something else happened to the payment, its refund or its dispute.
+    ShowsPayment,
+    /// The event is about a subscription, and holds a payment only if one was tried.
+    MayShowPayment,
 }
 
-pub const EVENTS: Catalog<Role> = Catalog(&[
+/// An event's `event` field.
+pub const EVENT_TYPES: Catalog<EventPurpose> = Catalog(&[
     (
         &[
             "payment.captured",
@@ -30,15 +31,15 @@ pub const EVENTS: Catalog<Role> = Catalog(&[
             "virtual_account.credited",
             "subscription.charged",
         ],
-        Book(Role::Reports(Movement::Capture)),
+        Book(EventPurpose::Reports(Movement::Capture)),
     ),
     (
         &["refund.created", "refund.processed"],
-        Book(Role::Reports(Movement::Refund)),
+        Book(EventPurpose::Reports(Movement::Refund)),
     ),
     (
         &["payment.dispute.lost"],
-        Book(Role::Reports(Movement::Dispute)),
+        Book(EventPurpose::Reports(Movement::Dispute)),
     ),
     (
         &[
@@ -53,7 +54,7 @@ pub const EVENTS: Catalog<Role> = Catalog(&[
             "payment.dispute.won",
             "payment.dispute.closed",
         ],
-        Book(Role::Shows),
+        Book(EventPurpose::ShowsPayment),
     ),
     (
         &[
@@ -67,7 +68,7 @@ pub const EVENTS: Catalog<Role> = Catalog(&[
             "subscription.cancelled",
             "subscription.completed",
         ],
-        Book(Role::MayShow),
+        Book(EventPurpose::MayShowPayment),
     ),
     (
         &[
@@ -115,7 +116,7 @@ pub const EVENTS: Catalog<Role> = Catalog(&[
     ),
 ]);
 
-/// No method takes longer than cash on delivery.
+/// How long a payment can stay unfinished. No method takes longer than cash on delivery.
 pub const LONGEST_UNFINISHED: TimeDelta = TimeDelta::days(45);
 
 /// A payment's `method`, with how long after its creation it can still be captured.
@@ -127,11 +128,11 @@ pub const METHODS: Catalog<TimeDelta> = Catalog(&[
     (&["cod"], Book(LONGEST_UNFINISHED)),
     // Ten working days, with weekends and bank holidays.
     (&["emandate", "nach"], Book(TimeDelta::days(21))),
-    // Cards, UPI, wallets and all the rest: three days, and the notice that precedes a recurring debit.
+    // Cards, UPI, wallets and the rest: three days, plus the notice before a recurring debit.
     (&["*"], Book(TimeDelta::days(5))),
 ]);
 
-/// A payment's `wallet`. Any other is a customer's, like a card.
+/// A payment's `wallet`. One that is not listed is the customer's own, and is booked like a card.
 pub const WALLETS: Catalog<()> = Catalog(&[(
     &["openwallet"],
     Ignore("the money came with the payment that loaded the merchant's own wallet"),
@@ -143,7 +144,7 @@ pub enum PaymentStatus {
     Authorized,
     Failed,
     Captured,
-    /// Also said of an authorisation that was released.
+    /// An authorisation that was released has this status too.
     Refunded,
 }
 
@@ -168,9 +169,9 @@ pub const REFUND_STATUSES: Catalog<RefundStatus> = Catalog(&[
     (&["failed"], Book(RefundStatus::Failed)),
 ]);
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub enum DisputeStatus {
-    /// It holds its `amount_deducted`, which is 0 until it is lost.
+    /// The dispute holds its `amount_deducted`, which is 0 until it is lost.
     NotWon,
     Won,
 }
@@ -183,7 +184,7 @@ pub const DISPUTE_STATUSES: Catalog<DisputeStatus> = Catalog(&[
     (&["won"], Book(DisputeStatus::Won)),
 ]);
 
-/// In order. A dispute that was won can come back in a later one.
+/// A dispute's `phase`, in order. A dispute that was won can come back in a later phase.
 pub const DISPUTE_PHASES: [&str; 5] = [
     "fraud",
     "retrieval",

@@ -1,33 +1,37 @@
-//! Stripe's units, which are ISO 4217 minor units but for three currencies.
+//! Reads Stripe's amounts, which are in ISO 4217 minor units but for three currencies.
 
 use crate::domain::failure::Failure;
 use crate::domain::money::{Currency, Money};
 use crate::providers::json::{Field, Object};
 
-pub fn currency(object: &Object) -> Result<Currency, Failure> {
+pub fn read_currency(object: &Object) -> Result<Currency, Failure> {
     object.get("currency").currency()
 }
 
-pub fn amount(field: Field, currency: Currency) -> Result<i64, Failure> {
-    Ok(money(field, field.integer()?, currency)?.amount())
+/// An amount that cannot be negative, in ISO 4217 minor units.
+pub fn read_amount(field: Field, currency: Currency) -> Result<i64, Failure> {
+    let money = to_money(field, field.integer()?, currency)?;
+    Ok(money.amount())
 }
 
-/// An amount that is negative for money leaving the balance.
-pub fn signed_amount(field: Field, currency: Currency) -> Result<i64, Failure> {
-    Ok(signed_money(field, currency)?.amount())
+/// [`read_amount`] for a field that may be absent.
+pub fn read_optional_amount(field: Field, currency: Currency) -> Result<Option<i64>, Failure> {
+    field.optional(|present| read_amount(present, currency))
 }
 
-pub fn signed_money(field: Field, currency: Currency) -> Result<Money, Failure> {
-    let amount = field.integer()?;
-    let size = money(field, amount.saturating_abs(), currency)?;
-    Ok(if amount < 0 { -size } else { size })
+/// An amount that is negative for money that leaves the balance.
+pub fn read_signed_money(field: Field, currency: Currency) -> Result<Money, Failure> {
+    let units = field.integer()?;
+    let magnitude = to_money(field, units.saturating_abs(), currency)?;
+    Ok(if units < 0 { -magnitude } else { magnitude })
 }
 
-fn money(field: Field, amount: i64, currency: Currency) -> Result<Money, Failure> {
+/// Stripe writes 5 ISK as 500, which is 5 minor units. `field` is only named in an error.
+fn to_money(field: Field, units: i64, currency: Currency) -> Result<Money, Failure> {
     let decimals = match currency.code() {
         "ISK" | "UGX" => 2,
         "MGA" => 0,
         _ => currency.decimals(),
     };
-    Money::from_units(amount, decimals, currency).map_err(|problem| field.error(problem))
+    Money::from_units(units, decimals, currency).map_err(|problem| field.error(problem))
 }

@@ -5,27 +5,30 @@ use crate::domain::ledger::Movement;
 use crate::providers::catalog::Catalog;
 use crate::providers::catalog::Handling::{Book, Ignore, Mismatch};
 
-/// What an event's type adds to the object that it shows.
+/// Why an event is sent. It adds to what the event's object shows, and mostly decides dates.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum News {
-    /// The charge went through. It may be only a hold.
+pub enum EventPurpose {
+    /// A charge went through, which may be only an authorisation.
     Approval,
     Capture,
-    /// It may tell of one capture among several.
+    /// A charge or PaymentIntent changed, which may be one capture among several.
     Update,
     FailedAttempt,
-    /// The hold ran out.
+    /// An authorisation ran out.
     Expiry,
+    /// A charge's `amount_refunded` grew.
     RefundedTotal,
+    /// A refund was made, or failed.
     Refund,
+    /// A dispute took money, or gave it back.
     DisputeMoney,
-    /// Nothing: the object says it all.
+    /// The type adds nothing to what the object shows.
     Snapshot,
-    /// Its object is no payment's. See [`CASH_BALANCE_TYPES`].
+    /// A customer's cash balance changed, which is no payment. See [`CASH_BALANCE_TYPES`].
     CashBalance,
 }
 
-impl News {
+impl EventPurpose {
     /// The movement that the event is sent to report.
     pub fn movement(self) -> Option<Movement> {
         match self {
@@ -41,50 +44,59 @@ impl News {
     }
 }
 
-/// A thin event has the type of its snapshot, after a version.
+/// A thin event's type is that of its snapshot event, after a version: `v1.charge.captured`.
 pub fn without_version(event_type: &str) -> &str {
     event_type.strip_prefix("v1.").unwrap_or(event_type)
 }
 
-/// The frequent types come first.
+/// An event's `type`. The list is searched in order, so the frequent types come first.
 #[rustfmt::skip]
-pub const EVENT_TYPES: Catalog<News> = Catalog(&[
-    (&["charge.succeeded"], Book(News::Approval)),
-    (&["payment_intent.succeeded", "charge.captured"], Book(News::Capture)),
-    (&["charge.updated", "payment_intent.amount_capturable_updated"], Book(News::Update)),
-    (&["payment_intent.payment_failed"], Book(News::FailedAttempt)),
-    (&["charge.expired"], Book(News::Expiry)),
-    (&["charge.refunded"], Book(News::RefundedTotal)),
-    (&["refund.created", "refund.failed"], Book(News::Refund)),
+pub const EVENT_TYPES: Catalog<EventPurpose> = Catalog(&[
+    (&["charge.succeeded"], Book(EventPurpose::Approval)),
+    (&["payment_intent.succeeded", "charge.captured"], Book(EventPurpose::Capture)),
+    (&["charge.updated", "payment_intent.amount_capturable_updated"], Book(EventPurpose::Update)),
+    (&["payment_intent.payment_failed"], Book(EventPurpose::FailedAttempt)),
+    (&["charge.expired"], Book(EventPurpose::Expiry)),
+    (&["charge.refunded"], Book(EventPurpose::RefundedTotal)),
+    (&["refund.created", "refund.failed"], Book(EventPurpose::Refund)),
     (
-        &["charge.dispute.created", "charge.dispute.funds_withdrawn", "charge.dispute.funds_reinstated"],
-        Book(News::DisputeMoney),
+        &[
+            "charge.dispute.created", "charge.dispute.funds_withdrawn",
+            "charge.dispute.funds_reinstated",
+        ],
+        Book(EventPurpose::DisputeMoney),
     ),
     (
         &[
             "payment_intent.created", "payment_intent.processing", "payment_intent.requires_action",
             "payment_intent.partially_funded", "payment_intent.canceled", "payment_intent.expired",
             "charge.pending", "charge.failed", "charge.refund.updated", "refund.updated",
-            "charge.dispute.updated", "charge.dispute.closed",
-            "checkout.session.completed", "checkout.session.expired",
-            "checkout.session.async_payment_succeeded", "checkout.session.async_payment_failed",
+            "charge.dispute.updated", "charge.dispute.closed", "checkout.session.completed",
+            "checkout.session.expired", "checkout.session.async_payment_succeeded",
+            "checkout.session.async_payment_failed",
             // A new type in these families still shows an object that we can read.
             "payment_intent.*", "charge.*", "refund.*",
         ],
-        Book(News::Snapshot),
+        Book(EventPurpose::Snapshot),
     ),
-    (&["customer_cash_balance_transaction.created"], Book(News::CashBalance)),
+    (&["customer_cash_balance_transaction.created"], Book(EventPurpose::CashBalance)),
     (
         &["v2.payments.off_session_payment.succeeded"],
-        Mismatch("an off-session payment succeeded, and its event has no amount and names no PaymentIntent"),
+        Mismatch(
+            "an off-session payment succeeded, and its event has no amount and names no \
+             PaymentIntent",
+        ),
     ),
     (
         &[
-            "invoice.*", "invoice_payment.*", "invoiceitem.*", "credit_note.*", "quote.*", "payment_link.*",
-            "subscription_schedule.*", "billing.*", "billing_portal.*", "order.*", "order_return.*",
-            "terminal.*", "v2.billing.*", "v2.orchestrated_commerce.*",
+            "invoice.*", "invoice_payment.*", "invoiceitem.*", "credit_note.*", "quote.*",
+            "payment_link.*", "subscription_schedule.*", "billing.*", "billing_portal.*", "order.*",
+            "order_return.*", "terminal.*", "v2.billing.*", "v2.orchestrated_commerce.*",
         ],
-        Ignore("it asks for money or records it, and any that moves has a charge or refund of its own"),
+        Ignore(
+            "it asks for money or records it, and any that moves has a charge or refund of its \
+             own",
+        ),
     ),
     (
         &["cash_balance.*", "source.*", "bitcoin.*"],
@@ -96,8 +108,8 @@ pub const EVENT_TYPES: Catalog<News> = Catalog(&[
     ),
     (
         &[
-            "payout.*", "topup.*", "balance.*", "balance_settings.*", "reserve.*", "capital.*", "treasury.*",
-            "fx_quote.*", "v2.money_management.*",
+            "payout.*", "topup.*", "balance.*", "balance_settings.*", "reserve.*", "capital.*",
+            "treasury.*", "fx_quote.*", "v2.money_management.*",
         ],
         Ignore("it moves the merchant's own money"),
     ),
@@ -109,11 +121,11 @@ pub const EVENT_TYPES: Catalog<News> = Catalog(&[
     (
         &[
             "account.*", "account_*", "capability.*", "person.*", "recipient.*", "customer.*",
-            "payment_method.*", "setup_intent.*", "mandate.*", "product.*", "price.*", "plan.*", "sku.*",
-            "coupon.*", "promotion_code.*", "tax.*", "tax_rate.*", "entitlements.*", "identity.*",
-            "financial_connections.*", "file.*", "reporting.*", "sigma.*", "privacy.*", "test_helpers.*", "ping",
-            "v2.core.*", "v2.commerce.*", "v2.data.*", "v2.extend.*", "v2.iam.*", "v2.reporting.*",
-            "v2.payments.off_session_payment.*",
+            "payment_method.*", "setup_intent.*", "mandate.*", "product.*", "price.*", "plan.*",
+            "sku.*", "coupon.*", "promotion_code.*", "tax.*", "tax_rate.*", "entitlements.*",
+            "identity.*", "financial_connections.*", "file.*", "reporting.*", "sigma.*",
+            "privacy.*", "test_helpers.*", "ping", "v2.core.*", "v2.commerce.*", "v2.data.*",
+            "v2.extend.*", "v2.iam.*", "v2.reporting.*", "v2.payments.off_session_payment.*",
         ],
         Ignore("it moves no money"),
     ),
@@ -141,7 +153,8 @@ pub const CASH_BALANCE_TYPES: Catalog<()> = Catalog(&[
     (
         &["adjusted_for_overdraft"],
         Mismatch(
-            "a bank transfer was recalled after it had been spent, and Stripe took it from your balance",
+            "a bank transfer was recalled after it had been spent, and Stripe took it from your \
+             balance",
         ),
     ),
     (
@@ -152,7 +165,7 @@ pub const CASH_BALANCE_TYPES: Catalog<()> = Catalog(&[
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum IntentStatus {
-    /// It holds no money, and may yet.
+    /// The intent holds no money yet, and can still be paid.
     Open,
     Authorized,
     Succeeded,
@@ -192,7 +205,7 @@ pub const CHARGE_STATUSES: Catalog<ChargeStatus> = Catalog(&[
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum RefundStatus {
-    /// Its money has left the balance if it has a balance transaction.
+    /// The refund's money has left the balance only if it has a balance transaction.
     UnderWay,
     Succeeded,
     Failed,
@@ -209,86 +222,52 @@ pub const REFUND_STATUSES: Catalog<RefundStatus> = Catalog(&[
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct DisputeStatus {
-    /// Its place in the order in which a dispute can pass the statuses. It is stored, so it never changes.
+    /// The status's place in the order in which a dispute can pass them. It is stored, so it never
+    /// changes.
     pub stage: i64,
+    /// The disputed amount is out of the merchant's balance.
     pub holds_money: bool,
 }
 
 impl DisputeStatus {
-    pub const INQUIRY: Self = Self {
-        stage: 0,
-        holds_money: false,
-    };
-    pub const WON: Self = Self {
-        stage: 10,
-        holds_money: false,
-    };
+    pub const INQUIRY: Self = Self::without_money(0);
+    pub const WON: Self = Self::without_money(10);
+
+    const fn holding_money(stage: i64) -> Self {
+        Self {
+            stage,
+            holds_money: true,
+        }
+    }
+
+    const fn without_money(stage: i64) -> Self {
+        Self {
+            stage,
+            holds_money: false,
+        }
+    }
 }
 
+/// A dispute's `status`, with its stage.
 pub const DISPUTE_STATUSES: Catalog<DisputeStatus> = Catalog(&[
     (&["warning_needs_response"], Book(DisputeStatus::INQUIRY)),
     (
         &["warning_under_review"],
-        Book(DisputeStatus {
-            stage: 1,
-            holds_money: false,
-        }),
+        Book(DisputeStatus::without_money(1)),
     ),
-    (
-        &["warning_closed"],
-        Book(DisputeStatus {
-            stage: 2,
-            holds_money: false,
-        }),
-    ),
-    (
-        &["needs_response"],
-        Book(DisputeStatus {
-            stage: 3,
-            holds_money: true,
-        }),
-    ),
-    (
-        &["under_review"],
-        Book(DisputeStatus {
-            stage: 4,
-            holds_money: true,
-        }),
-    ),
-    (
-        &["prevented"],
-        Book(DisputeStatus {
-            stage: 5,
-            holds_money: false,
-        }),
-    ),
-    (
-        &["charge_refunded"],
-        Book(DisputeStatus {
-            stage: 6,
-            holds_money: false,
-        }),
-    ),
+    (&["warning_closed"], Book(DisputeStatus::without_money(2))),
+    (&["needs_response"], Book(DisputeStatus::holding_money(3))),
+    (&["under_review"], Book(DisputeStatus::holding_money(4))),
+    (&["prevented"], Book(DisputeStatus::without_money(5))),
+    (&["charge_refunded"], Book(DisputeStatus::without_money(6))),
     (
         &["appeal_needs_response"],
-        Book(DisputeStatus {
-            stage: 7,
-            holds_money: true,
-        }),
+        Book(DisputeStatus::holding_money(7)),
     ),
     (
         &["appeal_under_review"],
-        Book(DisputeStatus {
-            stage: 8,
-            holds_money: true,
-        }),
+        Book(DisputeStatus::holding_money(8)),
     ),
-    (
-        &["lost"],
-        Book(DisputeStatus {
-            stage: 9,
-            holds_money: true,
-        }),
-    ),
+    (&["lost"], Book(DisputeStatus::holding_money(9))),
     (&["won"], Book(DisputeStatus::WON)),
 ]);

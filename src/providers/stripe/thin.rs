@@ -1,8 +1,9 @@
-//! Thin events, which have no amounts. Their URL is never used: only their object's type and ID are.
+//! Thin events, which have no amounts and so prompt a look-up. That goes by their object's type and
+//! ID, and never by the URL that they give.
 
-use super::catalog::{EVENT_TYPES, News, without_version};
-use super::lookup;
-use super::objects::Kind;
+use super::answers;
+use super::catalog::{EVENT_TYPES, EventPurpose, without_version};
+use super::objects::ObjectKind;
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
@@ -12,57 +13,77 @@ use crate::providers::Meaning;
 use crate::providers::api::{Answers, LookupTarget};
 use crate::providers::json::{Field, Object};
 
-pub fn is_thin(event: &Object) -> bool {
-    event.get("object").is("v2.core.event")
-}
-
 pub fn translate(event: &Object) -> Result<Meaning, Failure> {
-    let Some((kind, id)) = related_object(event)? else {
+    let Some(related) = RelatedObject::read(event)? else {
         return Ok(Meaning::NoPayment);
     };
-    Ok(Meaning::NeedsLookup(LookupTarget::of_kind(
-        kind.into_str(),
-        id,
-    )))
+    let target = LookupTarget::of_kind(related.kind.into_str(), related.id);
+    Ok(Meaning::NeedsLookup(target))
 }
 
-/// `None` unless it is an object by which a payment can be looked up.
-fn related_object(event: &Object) -> Result<Option<(Kind, String)>, Failure> {
-    let Some(related) = event.get("related_object").optional(Field::object)? else {
-        return Ok(None);
+/// Whether a look-up's answers do not yet show the money that the event was sent to report. `None`
+/// where the two cannot be compared.
+pub fn are_answers_behind(event_body: &[u8], raw_answers: &Answers) -> Option<bool> {
+    let event = Object::parse(event_body).ok()?;
+    let Ok(Some(related)) = RelatedObject::read(&event) else {
+        return None;
     };
-    match related.get("type").text()?.parse() {
-        Ok(Kind::Checkout) | Err(_) => Ok(None),
-        Ok(kind) => Ok(Some((kind, related.get("id").id()?))),
+    let event_type = event.get("type").text().ok()?;
+    let purpose = EVENT_TYPES.booked(without_version(&event_type))?;
+
+    // Neither dates nor references matter to the comparison.
+    let answers = Object::of(raw_answers).ok()?;
+    let meaning = answers::translate(&answers, Timestamp::UNIX_EPOCH, None).ok()?;
+    let found = meaning.event_facts()?;
+    Some(!shows_reported_money(found, purpose, &related))
+}
+
+fn shows_reported_money(
+    found: &EventFacts,
+    purpose: EventPurpose,
+    related: &RelatedObject,
+) -> bool {
+    let has_its_item = |movement| {
+        let its_key = Item::key(movement, &related.id);
+        found.item_keys().any(|key| key == its_key)
+    };
+    // A hold that was released shows as canceled, with neither a capture nor a refund.
+    let is_canceled = found.facts.contains(&Fact::Canceled);
+
+    match (related.kind, purpose) {
+        (ObjectKind::Refund, _) => has_its_item(Movement::Refund) || is_canceled,
+        (ObjectKind::Dispute, _) => has_its_item(Movement::Dispute),
+        (_, EventPurpose::Approval) => {
+            let is_authorized = found.facts.contains(&Fact::Authorized);
+            has_its_item(Movement::Capture) || is_authorized || is_canceled
+        }
+        (_, EventPurpose::Capture) => found.shows_money(Movement::Capture),
+        (_, EventPurpose::RefundedTotal) => {
+            let refund_prefix = Item::key(Movement::Refund, "");
+            let has_any_refund = found.item_keys().any(|key| key.starts_with(&refund_prefix));
+            has_any_refund || is_canceled
+        }
+        _ => true,
     }
 }
 
-/// Whether the answer does not yet show the money that the event was sent to report. `None` where the two
-/// cannot be compared.
-pub fn is_behind(notice: &[u8], answers: &Answers) -> Option<bool> {
-    let event = Object::parse(notice).ok()?;
-    let (kind, id) = related_object(&event).ok()??;
-    let news = EVENT_TYPES.booked(without_version(&event.get("type").text().ok()?))?;
-
-    let answers = Object::of(answers).ok()?;
-    let meaning = lookup::translate(&answers, Timestamp::UNIX_EPOCH, None).ok()?;
-    Some(!shows(meaning.event_facts()?, news, kind, &id))
+/// The object that a thin event is about.
+struct RelatedObject {
+    kind: ObjectKind,
+    id: String,
 }
 
-fn shows(answer: &EventFacts, news: News, kind: Kind, id: &str) -> bool {
-    let has = |fact| answer.facts.contains(&fact);
-    let has_item = |movement| answer.item_keys().any(|key| key == Item::key(movement, id));
-    match (kind, news) {
-        (Kind::Refund, _) => has_item(Movement::Refund) || has(Fact::Canceled),
-        (Kind::Dispute, _) => has_item(Movement::Dispute),
-        (_, News::Approval) => {
-            has_item(Movement::Capture) || has(Fact::Authorized) || has(Fact::Canceled)
-        }
-        (_, News::Capture) => answer.shows_money(Movement::Capture),
-        (_, News::RefundedTotal) => {
-            let any_refund = Item::key(Movement::Refund, "");
-            answer.item_keys().any(|key| key.starts_with(&any_refund)) || has(Fact::Canceled)
-        }
-        _ => true,
+impl RelatedObject {
+    /// `None` unless the event names an object by which a payment can be looked up.
+    fn read(event: &Object) -> Result<Option<Self>, Failure> {
+        let Some(related) = event.get("related_object").optional(Field::object)? else {
+            return Ok(None);
+        };
+        let kind = match related.get("type").text()?.parse() {
+            Ok(ObjectKind::CheckoutSession) | Err(_) => return Ok(None),
+            Ok(kind) => kind,
+        };
+        let id = related.get("id").id()?;
+        Ok(Some(Self { kind, id }))
     }
 }

@@ -1,20 +1,20 @@
 //! Every record type of the report, and what is done with it.
 
-use crate::providers::adyen::money::Step;
+use crate::providers::adyen::change::PaymentChange;
 use crate::providers::catalog::Catalog;
 use crate::providers::catalog::Handling::{Book, Ignore, Mismatch};
 
 /// The `Record Type` of a row in the Payment accounting report. Any other opens a mismatch.
-pub const RECORD_TYPES: Catalog<Step> = Catalog(&[
-    (&["Authorised"], Book(Step::Authorised)),
-    (&["Refused", "Error"], Book(Step::Refused)),
-    (&["Cancelled", "Expired"], Book(Step::Cancelled)),
-    (&["SentForSettle"], Book(Step::Captured)),
-    (&["CaptureFailed"], Book(Step::CaptureFailed)),
-    (&["SentForRefund"], Book(Step::Refunded)),
+pub const RECORD_TYPES: Catalog<PaymentChange> = Catalog(&[
+    (&["Authorised"], Book(PaymentChange::Authorised)),
+    (&["Refused", "Error"], Book(PaymentChange::Refused)),
+    (&["Cancelled", "Expired"], Book(PaymentChange::Cancelled)),
+    (&["SentForSettle"], Book(PaymentChange::Captured)),
+    (&["CaptureFailed"], Book(PaymentChange::CaptureFailed)),
+    (&["SentForRefund"], Book(PaymentChange::Refunded)),
     (
         &["RefundFailed", "RefundedReversed"],
-        Book(Step::RefundFailed),
+        Book(PaymentChange::RefundFailed),
     ),
     (
         &[
@@ -22,13 +22,13 @@ pub const RECORD_TYPES: Catalog<Step> = Catalog(&[
             "ChargebackExternally",
             "ChargebackExternallyWithInfo",
         ],
-        Book(Step::ChargedBack),
+        Book(PaymentChange::ChargedBack),
     ),
     (
         &["ChargebackReversed", "ChargebackReversedExternallyWithInfo"],
-        Book(Step::ChargebackReversed),
+        Book(PaymentChange::ChargebackReversed),
     ),
-    (&["SecondChargeback"], Book(Step::ChargedBackAgain)),
+    (&["SecondChargeback"], Book(PaymentChange::ChargedBackAgain)),
     (
         &["SettledReversed"],
         Mismatch(

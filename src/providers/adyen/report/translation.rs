@@ -1,147 +1,136 @@
-//! What one payment's stored rows prove.
+//! The facts that one payment's stored report rows prove.
 
-use std::collections::BTreeMap;
-
-use super::entry::{Entry, Says, Spelling};
+use super::attempts::number_attempts;
+use super::row::{CellFormat, ReportRow, RowContent};
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
-use crate::domain::payment::item::{Item, Origin};
+use crate::domain::money::Money;
+use crate::domain::payment::item::Origin;
 use crate::domain::payment::question::Question;
 use crate::providers::Translated;
-use crate::providers::adyen::money::{Step, add, item_of};
+use crate::providers::adyen::change::{
+    Attempt, FIRST_ATTEMPT, PaymentChange, ReportedChange, UNKNOWN_AMOUNT,
+};
 use crate::providers::facts_builder::{FactsBuilder, build_facts};
 use crate::providers::json::Object;
 use crate::providers::report::StoredRows;
 
-pub fn translate(answers: &Object, began_at: Timestamp) -> Translated {
-    let is_of_first_release = answers.has("report");
-    let mut entries = if is_of_first_release {
-        first_release_entries(answers)?
-    } else {
-        entries(answers)?
-    };
-    number_attempts(&mut entries);
+/// The `Merchant Reference` of a report yields to that of a signed webhook.
+const REPORT_REFERENCE_RANK: u8 = 0;
 
-    let last_at = entries.last().map_or(began_at, |entry| entry.at);
-    build_facts(answers.get("payment").id()?, last_at, |facts| {
-        entries
-            .iter()
-            .try_for_each(|entry| add_entry(facts, entry, is_of_first_release))
+/// How a payment's rows stand in the inbox.
+#[derive(Clone, Copy, PartialEq)]
+enum StoredAs {
+    Cells,
+    /// The first release stored its reading of each row.
+    FirstReleaseRows,
+}
+
+pub fn translate(answers: &Object, began_at: Timestamp) -> Translated {
+    let stored_as = if answers.has("report") {
+        StoredAs::FirstReleaseRows
+    } else {
+        StoredAs::Cells
+    };
+    let mut rows = match stored_as {
+        StoredAs::Cells => read_rows(answers)?,
+        StoredAs::FirstReleaseRows => read_first_release_rows(answers)?,
+    };
+    number_attempts(&mut rows);
+
+    let payment = answers.get("payment").id()?;
+    let last_changed_at = rows.last().map_or(began_at, |row| row.at);
+    build_facts(payment, last_changed_at, |facts| {
+        for row in &rows {
+            add_row(facts, row, stored_as)?;
+        }
+        Ok(())
     })
 }
 
-/// In order of time, whatever their order in the file was.
-fn entries(answers: &Object) -> Result<Vec<Entry>, Failure> {
+/// The distinct rows in order of time, whatever their order in the file was.
+fn read_rows(answers: &Object) -> Result<Vec<ReportRow>, Failure> {
     let stored = StoredRows::read(answers)?;
-    let spelling = Spelling {
+    let format = CellFormat {
         options: &stored.options,
         is_untouched: stored.is_untouched,
     };
-    let mut entries = Vec::new();
+
+    let mut rows = Vec::new();
     for cells in &stored.rows {
-        entries.extend(Entry::read(cells, spelling).map_err(Failure::format)?);
-    }
-    entries.sort();
-    entries.dedup();
-    Ok(entries)
-}
-
-/// They were stored in order of time.
-fn first_release_entries(answers: &Object) -> Result<Vec<Entry>, Failure> {
-    answers
-        .get("report")
-        .objects()?
-        .iter()
-        .map(Entry::of_first_release)
-        .collect()
-}
-
-/// A capture or refund that has failed can be tried again under the same reference, which is its next stage.
-fn number_attempts(entries: &mut [Entry]) {
-    let mut by_item: BTreeMap<_, Vec<&mut Entry>> = BTreeMap::new();
-    for entry in entries.iter_mut() {
-        if let Says::Step(
-            step @ (Step::Captured | Step::CaptureFailed | Step::Refunded | Step::RefundFailed),
-            _,
-        ) = entry.says
-        {
-            by_item
-                .entry(item_of(step, &entry.id))
-                .or_default()
-                .push(entry);
+        if let Some(row) = ReportRow::read(cells, format).map_err(Failure::format)? {
+            rows.push(row);
         }
     }
-    by_item
-        .values_mut()
-        .for_each(|entries| number_attempts_at_item(entries));
-    entries.sort_by_key(|entry| (entry.at, entry.stage));
+    rows.sort();
+    rows.dedup();
+    Ok(rows)
 }
 
-fn number_attempts_at_item(entries: &mut [&mut Entry]) {
-    let mut stage = 0;
-    let mut last_was_failure = None;
-    for simultaneous in entries.chunk_by_mut(|one, other| one.at == other.at) {
-        // An attempt sorts before its failure. But while one stands, it has to fail before the next can begin.
-        if last_was_failure == Some(false) {
-            simultaneous.reverse();
-        }
-        for entry in simultaneous {
-            let is_failure = matches!(entry.says, Says::Step(step, _) if step.is_failure());
-            if !is_failure && last_was_failure == Some(true) {
-                stage += 1;
-            }
-            entry.stage = stage;
-            last_was_failure = Some(is_failure);
-        }
-    }
+/// The first release stored the rows in order of time.
+fn read_first_release_rows(answers: &Object) -> Result<Vec<ReportRow>, Failure> {
+    let stored = answers.get("report").objects()?;
+    stored.iter().map(ReportRow::of_first_release).collect()
 }
 
-fn add_entry(
-    facts: &mut FactsBuilder,
-    entry: &Entry,
-    is_of_first_release: bool,
-) -> Result<(), Failure> {
-    let Entry { at, id, stage, .. } = entry;
-    match entry.says {
-        Says::Step(step, money) => {
-            if matches!(step, Step::Authorised | Step::Refused | Step::Captured) {
-                facts.reference(0, entry.order.clone());
-            }
-            if step == Step::Authorised && !is_of_first_release {
-                // Not firm, so that a signed amount stands against a file that anyone may have edited.
-                facts.provisional_price(money);
-                return facts.authorized(money);
-            }
-            let attempt = Item {
-                stage: *stage,
-                origin: Origin::Report,
-                ..Item::default()
-            };
-            add(facts, step, id, money, Some(*at), attempt)
-        }
-        Says::DisputeWithoutAmount {
-            step,
-            ref record_type,
+fn add_row(facts: &mut FactsBuilder, row: &ReportRow, stored_as: StoredAs) -> Result<(), Failure> {
+    let id = &row.reference;
+    match &row.content {
+        RowContent::Change(change, money) => add_change(facts, row, *change, *money, stored_as),
+        RowContent::DisputeWithoutAmount {
+            change,
+            record_type,
         } => {
-            let (movement, item) = item_of(step, id).expect("each step of a dispute is an item");
             let cause = format!(
-                "the report has a {record_type} row for {id} with no amount, and no webhook has booked it"
+                "the report has a {record_type} row for {id} with no amount, and no webhook has \
+                 booked it"
             );
-            facts.question(
-                Question::new(movement, item, 0, cause).answered_at_stage(0),
-                None,
-            )
+            let item_id = change.item_id(id);
+            let question = Question::new(Movement::Dispute, item_id, UNKNOWN_AMOUNT, cause)
+                .answered_at_stage(FIRST_ATTEMPT);
+            facts.question(question, None)
         }
-        Says::Unbookable {
-            ref record_type,
+        RowContent::Unbookable {
+            record_type,
             reason,
         } => {
+            let name = format!("{record_type}:{id}");
             let cause = format!("the report's {record_type} row for {id} is not booked: {reason}");
-            facts.question(
-                Question::new(Movement::Capture, format!("{record_type}:{id}"), 0, cause),
-                None,
-            )
+            let question = Question::new(Movement::Capture, name, UNKNOWN_AMOUNT, cause);
+            facts.question(question, None)
         }
     }
+}
+
+fn add_change(
+    facts: &mut FactsBuilder,
+    row: &ReportRow,
+    change: PaymentChange,
+    money: Money,
+    stored_as: StoredAs,
+) -> Result<(), Failure> {
+    if change.is_authorisation_result() || change == PaymentChange::Captured {
+        facts.reference(REPORT_REFERENCE_RANK, row.merchant_reference.clone());
+    }
+
+    // The price is not firm, so that a signed amount stands against a file that anyone may have
+    // edited. The first release's rows keep the firm price that they were booked with.
+    if change == PaymentChange::Authorised && stored_as == StoredAs::Cells {
+        facts.provisional_price(money);
+        return facts.authorized(money);
+    }
+
+    let reported = ReportedChange {
+        change,
+        reference: &row.reference,
+        money,
+        at: Some(row.at),
+        origin: Origin::Report,
+        attempt: Attempt {
+            stage: row.stage,
+            ..Attempt::default()
+        },
+    };
+    reported.add_facts(facts)
 }

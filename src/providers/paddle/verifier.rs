@@ -1,0 +1,79 @@
+//! Checks Paddle's signature, and names the event.
+//!
+//! The header is `ts=<unix>;h1=<hex>`, where `h1` is the HMAC-SHA256 of `{ts}:{body}`.
+
+use super::Paddle;
+use crate::domain::failure::Failure;
+use crate::providers::content::{VolatileFields, content_hash};
+use crate::providers::json::Object;
+use crate::providers::key::Key;
+use crate::providers::mac::{any_equals, hex_hmac};
+use crate::providers::signature::{Refusal, RequestSignature, WebhookRequest};
+use crate::providers::verifier::{Verifier, VerifierSettings};
+use crate::providers::{Envelope, VerifiedRequest};
+
+const SIGNATURE_HEADER: &str = "Paddle-Signature";
+/// What changes between two deliveries of one event.
+const VOLATILE_FIELDS: VolatileFields = VolatileFields {
+    at_top: &["notification_id"],
+    anywhere: &[],
+};
+
+impl Verifier for Paddle {
+    fn check_secret(&self, _: VerifierSettings, secret: &str) -> Result<(), &'static str> {
+        if secret.contains("_apikey_") {
+            return Err(
+                "is an API key. Use the destination's secret key, which starts with pdl_ntfset_",
+            );
+        }
+        Ok(())
+    }
+
+    fn read_signature<'a>(
+        &self,
+        _: VerifierSettings,
+        request: &WebhookRequest<'a>,
+    ) -> Result<RequestSignature<'a>, Refusal> {
+        let header = request.header(SIGNATURE_HEADER)?;
+        let malformed = |problem| Refusal::malformed(SIGNATURE_HEADER, problem);
+
+        let Some(time_text) = header_values(header, "ts=").next() else {
+            return Err(malformed("has no ts entry"));
+        };
+        let Ok(signed_at) = time_text.parse() else {
+            return Err(malformed("has a ts that is not a Unix time"));
+        };
+        let signatures: Vec<&str> = header_values(header, "h1=").collect();
+
+        let body = request.body;
+        let headers = request.copy_headers(&[SIGNATURE_HEADER]);
+        let matches = move |key: &Key| {
+            let expected = hex_hmac(key.bytes(), &[time_text.as_bytes(), b":", body]);
+            any_equals(&signatures, &expected)
+        };
+        Ok(RequestSignature::new(Some(signed_at), headers, matches))
+    }
+
+    fn envelopes(&self, request: &VerifiedRequest) -> Vec<Envelope> {
+        match read_envelope(request.body) {
+            Ok(envelope) => vec![envelope],
+            Err(_) => vec![Envelope::unreadable(request.body)],
+        }
+    }
+}
+
+/// The values of the header's entries that begin with `prefix`.
+fn header_values<'a>(header: &'a str, prefix: &'static str) -> impl Iterator<Item = &'a str> {
+    let entries = header.split(';');
+    entries.filter_map(move |entry| entry.trim().strip_prefix(prefix))
+}
+
+fn read_envelope(body: &[u8]) -> Result<Envelope, Failure> {
+    let event = Object::parse(body)?;
+    let event_id = event.get("event_id").id()?;
+    let event_type = event.get("event_type").id().ok();
+    Ok(Envelope {
+        occurred_at: event.get("occurred_at").time(),
+        ..Envelope::new(event_id, event_type, content_hash(body, &VOLATILE_FIELDS))
+    })
+}

@@ -1,0 +1,81 @@
+//! Says what a stored Razorpay event or look-up means. The entities in it decide what is booked.
+
+use super::Razorpay;
+use super::catalog::{EVENT_TYPES, EventPurpose};
+use super::entities::Entities;
+use super::source::{Source, WAS_UNFINISHED};
+use crate::domain::Timestamp;
+use crate::domain::ledger::Movement;
+use crate::domain::payment::question::Unbooked;
+use crate::providers::catalog::Handling;
+use crate::providers::json::Object;
+use crate::providers::translator::Translator;
+use crate::providers::{Meaning, StoredEvent, Translated};
+
+impl Translator for Razorpay {
+    fn translate_event(&self, stored: &StoredEvent) -> Translated {
+        let event = Object::parse(stored.body)?;
+        let event_type = event.get("event").id()?;
+
+        let purpose = match EVENT_TYPES.get(&event_type) {
+            Some(Handling::Book(purpose)) => purpose,
+            Some(Handling::Ignore(_)) => return Ok(Meaning::NoPayment),
+            // A type that Razorpay has added can still hold entities that we know.
+            None if shows_a_payment(&event) => EventPurpose::ShowsPayment,
+            Some(Handling::Mismatch(_)) | None => {
+                return Ok(translate_unknown_type(&event, &event_type, stored.body));
+            }
+        };
+        if purpose == EventPurpose::MayShowPayment && !shows_a_payment(&event) {
+            return Ok(Meaning::NoPayment);
+        }
+
+        let source = Source::Event {
+            sent_at: event.get("created_at").time(),
+            reports_capture: purpose == EventPurpose::Reports(Movement::Capture),
+        };
+        Entities::of_event(&event)?.translate(source, stored)
+    }
+
+    fn translate_answers(
+        &self,
+        answers: &Object,
+        began_at: Timestamp,
+        stored: &StoredEvent,
+    ) -> Translated {
+        let source = Source::Lookup {
+            began_at,
+            was_unfinished: answers.has(WAS_UNFINISHED),
+        };
+        Entities::of_answers(answers)?.translate(source, stored)
+    }
+
+    fn reported_movement(&self, event_type: &str, _: &[u8]) -> Option<Movement> {
+        match EVENT_TYPES.booked(event_type)? {
+            EventPurpose::Reports(movement) => Some(movement),
+            EventPurpose::ShowsPayment | EventPurpose::MayShowPayment => None,
+        }
+    }
+}
+
+/// Whether the event holds a payment, or a refund or dispute of one.
+fn shows_a_payment(event: &Object) -> bool {
+    Entities::of_event(event).is_ok_and(|entities| entities.main_entity().is_some())
+}
+
+/// An event of an unknown type that holds no payment may still move money, if it names an amount.
+fn translate_unknown_type(event: &Object, event_type: &str, body: &[u8]) -> Meaning {
+    let names_an_amount = String::from_utf8_lossy(body).contains("\"amount\"");
+    if !names_an_amount {
+        return Meaning::NoPayment;
+    }
+
+    // An event's type begins with the name of its entity.
+    let entity_name = event_type.split('.').next().unwrap_or_default();
+    let entity_id = event.at(&format!("/payload/{entity_name}/entity/id"), |id| id.id());
+    Meaning::Unbooked(Unbooked {
+        id: entity_id.unwrap_or_else(|_| event_type.to_owned()),
+        money: None,
+        cause: format!("an event of the unknown type {event_type} names an amount of money"),
+    })
+}

@@ -1,0 +1,120 @@
+//! Checks Stripe's signature, and names the event.
+//!
+//! The header is `t=<unix>,v1=<hex>`, where `v1` is the HMAC-SHA256 of `{t}.{body}`. The key is the
+//! whole text of the secret.
+
+use super::Stripe;
+use super::event::EventKey;
+use crate::domain::failure::Failure;
+use crate::providers::content::{VolatileFields, content_hash};
+use crate::providers::json::Object;
+use crate::providers::key::Key;
+use crate::providers::mac::{any_equals, hmac_sha256};
+use crate::providers::signature::{Refusal, RequestSignature, WebhookRequest};
+use crate::providers::verifier::{Verifier, VerifierSettings};
+use crate::providers::{Envelope, Headers, VerifiedRequest};
+
+const SIGNATURE_HEADER: &str = "Stripe-Signature";
+const API_KEY_PREFIXES: [&str; 3] = ["sk_", "rk_", "pk_"];
+/// What changes between two deliveries of one event.
+const VOLATILE_FIELDS: VolatileFields = VolatileFields {
+    at_top: &["pending_webhooks"],
+    anywhere: &["receipt_url", "hosted_invoice_url", "invoice_pdf"],
+};
+
+impl Verifier for Stripe {
+    fn check_secret(&self, _: VerifierSettings, secret: &str) -> Result<(), &'static str> {
+        let is_api_key = API_KEY_PREFIXES
+            .iter()
+            .any(|prefix| secret.starts_with(prefix));
+        if is_api_key {
+            return Err(
+                "is an API key. Use the endpoint's signing secret, which starts with whsec_",
+            );
+        }
+
+        let after_prefix = secret.strip_prefix("whsec_").unwrap_or_default();
+        if after_prefix.is_empty() {
+            return Err(
+                "is not a Stripe signing secret. Copy the whole secret, with its whsec_ prefix",
+            );
+        }
+
+        let is_allowed = |c: char| c.is_ascii_alphanumeric() || "_-+/=".contains(c);
+        if !after_prefix.chars().all(is_allowed) {
+            return Err(
+                "holds a character that no Stripe secret has, such as a quote or comma. \
+                 Copy only the secret",
+            );
+        }
+        Ok(())
+    }
+
+    fn read_signature<'a>(
+        &self,
+        _: VerifierSettings,
+        request: &WebhookRequest<'a>,
+    ) -> Result<RequestSignature<'a>, Refusal> {
+        let header = request.header(SIGNATURE_HEADER)?;
+        let malformed = |problem| Refusal::malformed(SIGNATURE_HEADER, problem);
+
+        let Some(time_text) = header_values(header, "t=").next() else {
+            return Err(malformed("has no t entry"));
+        };
+        let Ok(signed_at) = time_text.parse() else {
+            return Err(malformed("has a t that is not a Unix time"));
+        };
+        if header_values(header, "v1=").next().is_none() {
+            return Err(malformed("has no v1 entry"));
+        }
+        let signatures: Vec<Vec<u8>> = header_values(header, "v1=")
+            .filter_map(|signature| hex::decode(signature).ok())
+            .collect();
+
+        let body = request.body;
+        let headers = headers_to_store(time_text, &signatures);
+        let matches = move |key: &Key| {
+            let expected = hmac_sha256(key.bytes(), &[time_text.as_bytes(), b".", body]);
+            any_equals(&signatures, &expected)
+        };
+        Ok(RequestSignature::new(Some(signed_at), headers, matches))
+    }
+
+    fn envelopes(&self, request: &VerifiedRequest) -> Vec<Envelope> {
+        match read_envelope(request.body) {
+            Ok(envelope) => vec![envelope],
+            Err(_) => vec![Envelope::unreadable(request.body)],
+        }
+    }
+}
+
+/// The values of the header's entries that begin with `prefix`.
+fn header_values<'a>(header: &'a str, prefix: &'static str) -> impl Iterator<Item = &'a str> {
+    let entries = header.split(',');
+    entries.filter_map(move |entry| entry.trim().strip_prefix(prefix))
+}
+
+/// The signature header with only its `t` and `v1`, since a diagnostic entry shows part of the
+/// secret.
+fn headers_to_store(time_text: &str, signatures: &[Vec<u8>]) -> Headers {
+    let mut value = format!("t={time_text}");
+    for signature in signatures {
+        value.push_str(",v1=");
+        value.push_str(&hex::encode(signature));
+    }
+    Headers::from([(SIGNATURE_HEADER.to_ascii_lowercase(), value)])
+}
+
+fn read_envelope(body: &[u8]) -> Result<Envelope, Failure> {
+    let event = Object::parse(body)?;
+    let key = EventKey::read(&event)?;
+    Ok(Envelope {
+        event_id: key.id,
+        sub_account: key.account,
+        event_type: event.get("type").id().ok(),
+        schema_version: event.get("api_version").id().ok(),
+        occurred_at: event.get("created").time(),
+        content_hash: content_hash(body, &VOLATILE_FIELDS),
+        part: None,
+    })
+}
