@@ -191,32 +191,3 @@ pub async fn read(
     }
     Ok((messages, cursor))
 }
-
-/// The columns that [`outgoing`] reads, of the message `m`.
-macro_rules! outgoing_columns {
-    () => {
-        "'msg_' || replace(m.message_id::text, '-', '') AS message_id, m.type, m.happened_at,
-         CASE WHEN m.withdrawn THEN NULL
-              WHEN m.payment_id IS NOT NULL
-                  THEN convert_to(coalesce(m.corrected_data, m.data)::text, 'UTF8')
-              ELSE (SELECT coalesce(convert_to(m.data::text, 'UTF8'), payload)
-                    FROM hookledger.inbox
-                    WHERE id = m.inbox_id AND status <> 'discarded')
-         END AS data"
-    };
-}
-pub(super) use outgoing_columns;
-
-/// `None` if there is nothing to send.
-pub(super) fn outgoing(row: &sqlx::postgres::PgRow) -> Result<Option<Outgoing>> {
-    use sqlx::Row;
-
-    let message = MessageRow {
-        message_id: row.try_get("message_id")?,
-        message_type: row.try_get("type")?,
-        happened_at: row.try_get("happened_at")?,
-        data: row.try_get("data")?,
-        event: None,
-    };
-    Ok(message.into_outgoing())
-}

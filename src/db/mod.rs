@@ -57,7 +57,6 @@ pub mod trial;
 mod url;
 pub mod wrong_mode;
 
-use Session as Conn;
 pub use database::{Database, Transport};
 pub use error::{Error, Result, within};
 pub use pool::{Db, Use};
