@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
-use chrono::TimeDelta;
+use chrono::{TimeDelta, Utc};
 use sha2::{Digest, Sha256};
 
 use super::api::{Answers, lookup_body};
 use super::endpoint::Endpoint;
+use super::envelope::{Envelope, HASH_BYTES_IN_ID, Headers};
+use super::rendering;
 use super::settings::EventSettings;
 use super::verification::VerifiedBody;
-use super::{Envelope, rendering};
 use crate::domain::Timestamp;
 use crate::domain::account::{Account, Mode};
 use crate::domain::outcome::Source;
@@ -20,19 +21,21 @@ pub const LONGEST_RETRIES: TimeDelta = TimeDelta::days(4);
 
 /// One request's bytes, and the events in them.
 pub struct Arrival {
+    /// The name of the endpoint.
     pub endpoint: String,
     pub source: Source,
     /// Book it, but tell the app nothing.
     pub quiet: bool,
+    /// The key that gave a webhook's signature.
     pub key_id: Option<String>,
-    /// As JSON.
+    /// A webhook's stored headers, as JSON.
     pub headers: Option<String>,
     /// The ID of a signature that is good for one body only, and when it is too old for any.
     pub single_use: Option<(String, Timestamp)>,
     /// Names the request, where its event's ID could be changed without breaking its signature.
     pub fingerprint: Option<String>,
     pub settings: EventSettings,
-    /// What an unsigned part of the request says.
+    /// The mode that an unsigned part of the request claims.
     pub marked_mode: Option<Mode>,
     /// The endpoint of a webhook, which knows how its sender's content is compared.
     posted_to: Option<Arc<Endpoint>>,
@@ -41,36 +44,31 @@ pub struct Arrival {
 }
 
 impl Arrival {
+    /// A webhook. Each of its events belongs to the sub-account that it names, if it names one.
     pub fn webhook(endpoint: &Arc<Endpoint>, verified: &VerifiedBody) -> Self {
-        let signed_at = verified
-            .signed_at()
-            .and_then(|at| Timestamp::from_timestamp(at, 0))
-            .unwrap_or_else(chrono::Utc::now);
-        let expires_at = signed_at + endpoint.tolerance.unwrap_or_default();
-        let place = |event: &Envelope| {
-            (
-                endpoint
-                    .account
-                    .with_sub_account(event.sub_account.as_deref()),
-                event.clone(),
-            )
-        };
+        let mut events = Vec::with_capacity(verified.events().len());
+        for event in verified.events() {
+            let sub_account = event.sub_account.as_deref();
+            let account = endpoint.account.with_sub_account(sub_account);
+            events.push((account, event.clone()));
+        }
+
+        let headers = serde_json::to_string(verified.headers()).expect("headers are text");
+        let expires_at = signature_expires_at(endpoint, verified);
+        let verifier = endpoint.provider.verifier();
         Self {
             endpoint: endpoint.name.clone(),
             source: Source::Webhook,
             quiet: false,
             key_id: Some(verified.key_id().to_owned()),
-            headers: Some(serde_json::to_string(verified.headers()).expect("headers are text")),
+            headers: Some(headers),
             single_use: verified.single_use().map(|id| (id.to_owned(), expires_at)),
             fingerprint: verified.fingerprint().map(str::to_owned),
             settings: endpoint.settings.clone(),
-            marked_mode: endpoint
-                .provider
-                .verifier()
-                .marked_mode(verified.headers(), verified.body()),
+            marked_mode: verifier.marked_mode(verified.headers(), verified.body()),
             posted_to: Some(endpoint.clone()),
             body: verified.body().clone(),
-            events: verified.events().iter().map(place).collect(),
+            events,
         }
     }
 
@@ -83,29 +81,25 @@ impl Arrival {
         occasion: i64,
     ) -> Self {
         let content_hash: [u8; 32] = Sha256::digest(answers.get()).into();
+        let digits = hex::encode(&content_hash[..HASH_BYTES_IN_ID]);
+        let event_id = format!("lookup:{occasion}:{digits}");
         let envelope = Envelope {
-            event_id: format!("lookup:{occasion}:{}", hex::encode(&content_hash[..16])),
-            sub_account: None,
-            event_type: Some("lookup".to_owned()),
-            schema_version: None,
             occurred_at: Some(began_at),
-            content_hash,
-            part: None,
+            ..Envelope::new(event_id, Some("lookup".to_owned()), content_hash)
         };
-        Self::from_api(
-            endpoint,
-            Source::Lookup,
-            lookup_body(began_at, answers),
-            vec![(account.clone(), envelope)],
-        )
+
+        let body = lookup_body(began_at, answers);
+        let events = vec![(account.clone(), envelope)];
+        Self::from_api(endpoint, Source::Lookup, body, events)
     }
 
-    /// An event from the provider's list. It belongs to the account that was asked, whatever it says.
+    /// An event from the provider's list. It belongs to the account that was asked, whatever it
+    /// says.
     pub fn recovered(endpoint: &Endpoint, account: &Account, body: Vec<u8>) -> Self {
-        let events = endpoint
-            .envelopes(&Default::default(), &body)
+        let envelopes = endpoint.envelopes(&Headers::new(), &body);
+        let events = envelopes
             .into_iter()
-            .map(|event| (account.clone(), event))
+            .map(|envelope| (account.clone(), envelope))
             .collect();
         Self::from_api(endpoint, Source::Recovered, body, events)
     }
@@ -132,47 +126,65 @@ impl Arrival {
         }
     }
 
+    /// Sets whether the app is told nothing of it.
     pub fn quiet(self, quiet: bool) -> Self {
         Self { quiet, ..self }
     }
 
-    /// For the answer to a look-up that an event has asked for. Whichever replica made it, it is no less silent
-    /// than that event, and has its order.
+    /// Gives the answer to a look-up the settings of the event that asked for it. Whichever replica
+    /// made the look-up, it then announces no more than that event would, and finds the same order
+    /// reference.
     pub fn asked_under(mut self, asker: Option<&EventSettings>) -> Self {
         let Some(asker) = asker else { return self };
+
         self.settings.announce_from = self.settings.announce_from.max(asker.announce_from);
-        self.settings.reference_from = self
-            .settings
-            .reference_from
-            .or_else(|| asker.reference_from.clone());
+        if self.settings.reference_from.is_none() {
+            self.settings.reference_from = asker.reference_from.clone();
+        }
         self
     }
 
-    /// For what the API gave, which is always one event.
+    /// Replaces the event's ID. Only for what the API gave, which is always one event.
     pub fn under_id(mut self, event_id: String) -> Self {
-        self.events[0].1.event_id = event_id;
+        let (_, envelope) = &mut self.events[0];
+        envelope.event_id = event_id;
         self
     }
 
-    /// Whether one of this webhook's events has the content of `known`, but for fields without a value.
+    /// Whether one of this webhook's events has the content of `known`, but for fields without a
+    /// value.
     pub fn differs_only_in_empty_fields(&self, event: &Envelope, known: &[u8]) -> bool {
-        let (Some(endpoint), Some(headers)) = (&self.posted_to, &self.headers) else {
+        let Some(endpoint) = &self.posted_to else {
             return false;
         };
-        let headers = serde_json::from_str(headers).expect("they were written as JSON");
-        rendering::differ_only_in_empty_fields(
-            endpoint,
-            &headers,
-            event,
-            [known, event.payload(&self.body)],
-        )
+        let Some(headers_json) = &self.headers else {
+            return false;
+        };
+        let headers = serde_json::from_str(headers_json).expect("they were written as JSON");
+
+        let hash =
+            |payload| rendering::hash_without_empty_fields(endpoint, &headers, event, payload);
+        let Some(known_hash) = hash(known) else {
+            return false;
+        };
+        hash(event.payload(&self.body)) == Some(known_hash)
     }
 
     pub fn body(&self) -> &[u8] {
         &self.body
     }
 
+    /// Each event, with the account that it belongs to.
     pub fn events(&self) -> &[(Account, Envelope)] {
         &self.events
     }
+}
+
+/// When the signature becomes too old to be accepted. One without a time counts from now.
+fn signature_expires_at(endpoint: &Endpoint, verified: &VerifiedBody) -> Timestamp {
+    let signed_at = verified
+        .signed_at()
+        .and_then(|seconds| Timestamp::from_timestamp(seconds, 0))
+        .unwrap_or_else(Utc::now);
+    signed_at + endpoint.tolerance.unwrap_or_default()
 }

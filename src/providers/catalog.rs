@@ -4,9 +4,10 @@ use super::facts_builder::unknown_status;
 use super::json::Field;
 use crate::domain::failure::Failure;
 
+/// What is done with an event, status or row of a certain name.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Handling<T> {
-    /// The translation reads it, in this way.
+    /// The translation reads it. The value tells the provider's code how.
     Book(T),
     /// It moves no money of a payment, for this reason.
     Ignore(&'static str),
@@ -14,19 +15,19 @@ pub enum Handling<T> {
     Mismatch(&'static str),
 }
 
-/// Names, and their handling. One that ends in `*` stands for all that begin like it. The first match counts.
+/// Groups of names, each with its handling. A name that ends in `*` stands for all that begin like
+/// it. The first match counts.
 pub struct Catalog<T: 'static>(pub &'static [(&'static [&'static str], Handling<T>)]);
 
 impl<T: Copy> Catalog<T> {
+    /// `None` for a name that is not listed.
     pub fn get(&self, name: &str) -> Option<Handling<T>> {
-        let fits = |listed: &&str| match listed.strip_suffix('*') {
-            Some(prefix) => name.starts_with(prefix),
-            None => name == *listed,
-        };
-        self.0
-            .iter()
-            .find(|(names, _)| names.iter().any(fits))
-            .map(|(_, handling)| *handling)
+        for (patterns, handling) in self.0 {
+            if patterns.iter().any(|pattern| matches(pattern, name)) {
+                return Some(*handling);
+            }
+        }
+        None
     }
 
     /// Every name as it is listed, with its `*` if it has one.
@@ -37,14 +38,22 @@ impl<T: Copy> Catalog<T> {
     /// How the name is read, if it is one that is booked.
     pub fn booked(&self, name: &str) -> Option<T> {
         match self.get(name)? {
-            Handling::Book(reading) => Some(reading),
+            Handling::Book(how) => Some(how),
             Handling::Ignore(_) | Handling::Mismatch(_) => None,
         }
     }
 
-    /// For a table of statuses that are all booked. Any other status fails its event, which opens a mismatch.
+    /// Reads a field against a catalog of statuses that are all booked. Any other status fails its
+    /// event, which opens a mismatch.
     pub fn status(&self, field: Field) -> Result<T, Failure> {
-        self.booked(&field.text()?)
-            .ok_or_else(|| unknown_status(field))
+        let status = field.text()?;
+        self.booked(&status).ok_or_else(|| unknown_status(field))
+    }
+}
+
+fn matches(pattern: &str, name: &str) -> bool {
+    match pattern.strip_suffix('*') {
+        Some(prefix) => name.starts_with(prefix),
+        None => name == pattern,
     }
 }

@@ -6,9 +6,16 @@ use std::ops::Range;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use sha2::{Digest, Sha256};
 
-/// Fields that honestly change between deliveries of one event.
+/// UTF-8 never holds this byte, so it ends a text without any escaping.
+const END_OF_TEXT: u8 = 0xff;
+/// Room for the members of a usual event's open objects, so that the list seldom has to grow.
+const USUAL_OPEN_MEMBERS: usize = 128;
+
+/// Fields that honestly change between deliveries of one event, and that the hash leaves out.
 pub struct VolatileFields<'a> {
+    /// Left out of the outermost object only.
     pub at_top: &'a [&'a str],
+    /// Left out at any depth.
     pub anywhere: &'a [&'a str],
 }
 
@@ -19,66 +26,113 @@ impl VolatileFields<'_> {
     };
 }
 
-/// Hashes the JSON's content, whatever its spacing, escapes and key order. A body that cannot be parsed
-/// whole is hashed as bytes. Stored keys hold this hash for ever, so its definition must not change.
+/// Hashes the JSON's content, whatever its spacing, escapes and key order. A body that cannot be
+/// parsed whole is hashed as bytes. Stored keys hold this hash for ever, so its definition must not
+/// change.
 pub fn content_hash(body: &[u8], volatile: &VolatileFields) -> [u8; 32] {
-    let mut out = Output {
-        bytes: Vec::with_capacity(body.len()),
-        members: Vec::with_capacity(128),
-    };
-    let parsed = str::from_utf8(body).is_ok_and(|text| {
-        let mut json = serde_json::Deserializer::from_str(text);
-        Canonical {
-            out: &mut out,
-            volatile,
-            top: true,
-        }
-        .deserialize(&mut json)
-        .and_then(|()| json.end())
-        .is_ok()
-    });
-    Sha256::digest(if parsed { &out.bytes } else { body }).into()
+    match canonical_form(body, volatile) {
+        Some(canonical) => Sha256::digest(canonical).into(),
+        None => Sha256::digest(body).into(),
+    }
 }
 
+/// `None` if the body is not JSON.
+fn canonical_form(body: &[u8], volatile: &VolatileFields) -> Option<Vec<u8>> {
+    let text = str::from_utf8(body).ok()?;
+    let mut json = serde_json::Deserializer::from_str(text);
+    let mut output = Output {
+        bytes: Vec::with_capacity(body.len()),
+        members: Vec::with_capacity(USUAL_OPEN_MEMBERS),
+    };
+
+    let writer = CanonicalWriter {
+        output: &mut output,
+        volatile,
+        is_top_level: true,
+    };
+    writer.deserialize(&mut json).ok()?;
+    json.end().ok()?;
+    Some(output.bytes)
+}
+
+/// The canonical form so far.
 struct Output {
     bytes: Vec<u8>,
     /// The members of the objects that are still open, as ranges of `bytes`.
     members: Vec<Range<usize>>,
 }
 
-/// Writes a value in a tagged, unambiguous form, in one pass and without building a tree. An object is
-/// written as the hash of its sorted members, so that no byte is handled again at each level of nesting.
-struct Canonical<'a> {
-    out: &'a mut Output,
-    volatile: &'a VolatileFields<'a>,
-    top: bool,
+/// Where an object that is still open begins in an [`Output`].
+struct ObjectStart {
+    byte: usize,
+    member: usize,
 }
 
-/// UTF-8 never holds this byte.
-const END_OF_TEXT: u8 = 0xff;
+impl Output {
+    fn open_object(&self) -> ObjectStart {
+        ObjectStart {
+            byte: self.bytes.len(),
+            member: self.members.len(),
+        }
+    }
 
-impl Canonical<'_> {
-    fn child(&mut self) -> Canonical<'_> {
-        Canonical {
-            out: self.out,
+    /// The text that was written last, from `start` on, without its tag and its end.
+    fn last_text(&self, start: usize) -> &[u8] {
+        &self.bytes[start + 1..self.bytes.len() - 1]
+    }
+
+    /// Takes the object's members out again, and gives their hash in sorted order.
+    fn close_object(&mut self, start: ObjectStart) -> [u8; 32] {
+        let bytes = &self.bytes;
+        let members = &mut self.members[start.member..];
+        members.sort_by(|a, b| bytes[a.clone()].cmp(&bytes[b.clone()]));
+
+        // Members that are still side by side go into the hash in one piece, which is faster.
+        let mut hash = Sha256::new();
+        for adjacent in members.chunk_by(|a, b| a.end == b.start) {
+            let first = &adjacent[0];
+            let last = &adjacent[adjacent.len() - 1];
+            hash.update(&bytes[first.start..last.end]);
+        }
+
+        self.members.truncate(start.member);
+        self.bytes.truncate(start.byte);
+        hash.finalize().into()
+    }
+}
+
+/// Writes one value in a tagged, unambiguous form, in one pass and without building a tree. An
+/// object is written as the hash of its sorted members, so that no byte is handled again at each
+/// level of nesting.
+struct CanonicalWriter<'a> {
+    output: &'a mut Output,
+    volatile: &'a VolatileFields<'a>,
+    is_top_level: bool,
+}
+
+impl CanonicalWriter<'_> {
+    /// The writer of a key or value inside this one.
+    fn child(&mut self) -> CanonicalWriter<'_> {
+        CanonicalWriter {
+            output: self.output,
             volatile: self.volatile,
-            top: false,
+            is_top_level: false,
         }
     }
 
     fn write<E>(self, tag: u8, bytes: &[u8]) -> Result<(), E> {
-        self.out.bytes.push(tag);
-        self.out.bytes.extend_from_slice(bytes);
+        self.output.bytes.push(tag);
+        self.output.bytes.extend_from_slice(bytes);
         Ok(())
     }
 
     fn is_volatile(&self, key: &[u8]) -> bool {
-        let among = |names: &[&str]| names.iter().any(|name| name.as_bytes() == key);
-        among(self.volatile.anywhere) || (self.top && among(self.volatile.at_top))
+        let is_among = |names: &[&str]| names.iter().any(|name| name.as_bytes() == key);
+        is_among(self.volatile.anywhere) || (self.is_top_level && is_among(self.volatile.at_top))
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Canonical<'_> {
+impl<'de> DeserializeSeed<'de> for CanonicalWriter<'_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'de>>(self, json: D) -> Result<(), D::Error> {
@@ -86,7 +140,7 @@ impl<'de> DeserializeSeed<'de> for Canonical<'_> {
     }
 }
 
-impl<'de> Visitor<'de> for Canonical<'_> {
+impl<'de> Visitor<'de> for CanonicalWriter<'_> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -114,40 +168,37 @@ impl<'de> Visitor<'de> for Canonical<'_> {
     }
 
     fn visit_str<E>(self, value: &str) -> Result<(), E> {
-        self.out.bytes.push(b's');
-        self.out.bytes.extend_from_slice(value.as_bytes());
-        self.out.bytes.push(END_OF_TEXT);
+        self.output.bytes.push(b's');
+        self.output.bytes.extend_from_slice(value.as_bytes());
+        self.output.bytes.push(END_OF_TEXT);
         Ok(())
     }
 
     fn visit_seq<A: SeqAccess<'de>>(mut self, mut elements: A) -> Result<(), A::Error> {
-        self.out.bytes.push(b'[');
+        self.output.bytes.push(b'[');
         while elements.next_element_seed(self.child())?.is_some() {}
         self.write(b']', &[])
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<(), A::Error> {
-        let (start, first_member) = (self.out.bytes.len(), self.out.members.len());
-        let mut end = start;
+        let object_start = self.output.open_object();
+
+        let mut member_start = object_start.byte;
         while members.next_key_seed(self.child())?.is_some() {
-            if self.is_volatile(&self.out.bytes[end + 1..self.out.bytes.len() - 1]) {
-                self.out.bytes.truncate(end);
+            if self.is_volatile(self.output.last_text(member_start)) {
+                self.output.bytes.truncate(member_start);
                 members.next_value::<IgnoredAny>()?;
-            } else {
-                members.next_value_seed(self.child())?;
-                self.out.members.push(end..self.out.bytes.len());
-                end = self.out.bytes.len();
+                continue;
             }
+
+            members.next_value_seed(self.child())?;
+            let member_end = self.output.bytes.len();
+            self.output.members.push(member_start..member_end);
+            member_start = member_end;
         }
-        let Output { bytes, members } = &mut *self.out;
-        members[first_member..].sort_by(|a, b| bytes[a.clone()].cmp(&bytes[b.clone()]));
-        let mut hash = Sha256::new();
-        for run in members[first_member..].chunk_by(|a, b| a.end == b.start) {
-            hash.update(&bytes[run[0].start..run[run.len() - 1].end]);
-        }
-        members.truncate(first_member);
-        bytes.truncate(start);
-        self.write(b'{', &hash.finalize())
+
+        let hash = self.output.close_object(object_start);
+        self.write(b'{', &hash)
     }
 }
 

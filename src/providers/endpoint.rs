@@ -7,12 +7,17 @@ use serde::{Deserialize, Serialize};
 use super::envelope::{Envelope, Headers};
 use super::hmac_scheme::Scheme;
 pub use super::key::Key;
+use super::profile::Profile;
+use super::provider::Provider;
 use super::settings::EventSettings;
 pub use super::verifier::OnUnsigned;
 use super::verifier::{VerifiedRequest, VerifierSettings};
-use super::{Profile, Provider};
 use crate::domain::account::{Account, Mode};
 
+/// The account of a provider whose payments are booked. Any other endpoint is its own account.
+const DEFAULT_ACCOUNT: &str = "default";
+
+/// How a request is answered that has a known event ID and other content.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum OnConflict {
@@ -21,6 +26,7 @@ pub enum OnConflict {
 }
 
 impl OnConflict {
+    /// A conflict is accepted where refusing it would hold back other events too.
     pub fn default_for(profile: Profile) -> Self {
         if profile.batches {
             Self::Accept
@@ -39,10 +45,12 @@ pub enum OnFailure {
     Hold,
 }
 
+/// An endpoint as it is configured, without its secrets.
 pub struct Endpoint {
     pub name: String,
     pub provider: &'static dyn Provider,
     pub account: Account,
+    /// How far a signing time may be from our clock.
     pub tolerance: Option<Duration>,
     pub settings: EventSettings,
     pub on_conflict: OnConflict,
@@ -52,20 +60,21 @@ pub struct Endpoint {
     /// The provider's ID of this endpoint, where that is signed.
     pub webhook_id: Option<String>,
     pub on_unsigned: OnUnsigned,
+    /// How the sender signs, for the provider `hmac`.
     pub hmac: Option<Scheme>,
 }
 
 impl Endpoint {
-    /// With the provider's defaults.
+    /// An endpoint with the provider's defaults.
     pub fn new(name: &str, provider: &'static dyn Provider, mode: Mode) -> Self {
         let profile = provider.profile();
-        let account = if profile.books { "default" } else { name };
+        let account_name = if profile.books { DEFAULT_ACCOUNT } else { name };
         Self {
             name: name.to_owned(),
             provider,
             account: Account {
                 provider: provider.name().to_owned(),
-                name: account.to_owned(),
+                name: account_name.to_owned(),
                 mode,
             },
             tolerance: profile.tolerance,
@@ -102,7 +111,7 @@ impl Endpoint {
         })
     }
 
-    /// Whether this is its account, or a sub-account of that.
+    /// Whether `account` is the endpoint's own, or a sub-account of that.
     pub fn serves(&self, account: &Account) -> bool {
         self.account.with_sub_account(account.sub_account()) == *account
     }

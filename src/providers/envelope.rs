@@ -1,4 +1,4 @@
-//! What intake needs to know of an event.
+//! What intake needs to know of an event, before anything translates it.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -8,13 +8,19 @@ use sha2::{Digest, Sha256};
 use super::content::{VolatileFields, content_hash};
 use crate::domain::Timestamp;
 
-const UNREADABLE: &str = "sha256:";
+/// How the ID of an [`Envelope::unreadable`] begins.
+const UNREADABLE_ID_PREFIX: &str = "sha256:";
+/// How much of a hash goes into an event ID that is made from content.
+pub(super) const HASH_BYTES_IN_ID: usize = 16;
+/// The type of an event whose sender gives it none.
+pub(super) const UNNAMED_EVENT_TYPE: &str = "event";
 /// Each event of a batch reads the whole body again, so their number is bounded.
 pub(super) const LARGEST_BATCH: usize = 1000;
 
-/// By lower-case name.
+/// The headers that are stored with a body, by lower-case name.
 pub type Headers = BTreeMap<String, String>;
 
+/// One event's identity, and its place in the request.
 #[derive(Clone, Debug)]
 pub struct Envelope {
     pub event_id: String,
@@ -22,6 +28,7 @@ pub struct Envelope {
     pub event_type: Option<String>,
     pub schema_version: Option<String>,
     pub occurred_at: Option<Timestamp>,
+    /// Tells a duplicate from a conflict.
     pub content_hash: [u8; 32],
     /// Where the event stands in the body, if that is a batch.
     pub part: Option<Range<usize>>,
@@ -47,28 +54,28 @@ impl Envelope {
     /// For a sender without an event ID. Two types can carry the same body, so the type counts too.
     pub(super) fn by_content(event_type: String, body: &[u8]) -> Self {
         let hash = content_hash(body, &VolatileFields::NONE);
-        let id = Sha256::new()
+        let hash_with_type = Sha256::new()
             .chain_update(hash)
             .chain_update(&event_type)
             .finalize();
-        Self::new(
-            format!("content:{}", hex::encode(&id[..16])),
-            Some(event_type),
-            hash,
-        )
+        let digits = hex::encode(&hash_with_type[..HASH_BYTES_IN_ID]);
+        Self::new(format!("content:{digits}"), Some(event_type), hash)
     }
 
-    /// For an authentic body without a usable ID. A resend would not mend it, so it is kept by its hash.
+    /// For an authentic body without a usable ID. A resend would not mend it, so it is kept by its
+    /// hash.
     pub(super) fn unreadable(body: &[u8]) -> Self {
         let hash: [u8; 32] = Sha256::digest(body).into();
-        Self::new(format!("{UNREADABLE}{}", hex::encode(hash)), None, hash)
+        let event_id = format!("{UNREADABLE_ID_PREFIX}{}", hex::encode(hash));
+        Self::new(event_id, None, hash)
     }
 
+    /// Whether a stored event came in as an [`Envelope::unreadable`].
     pub fn was_unreadable(event_id: &str, event_type: Option<&str>) -> bool {
-        event_id.starts_with(UNREADABLE) && event_type.is_none()
+        event_id.starts_with(UNREADABLE_ID_PREFIX) && event_type.is_none()
     }
 
-    /// Places it at `part`, which is a slice of `body`.
+    /// Places the event at `part`, which must be a slice of `body` and not a copy.
     pub(super) fn within(self, body: &[u8], part: &[u8]) -> Self {
         let start = part.as_ptr().addr() - body.as_ptr().addr();
         Self {
@@ -79,6 +86,9 @@ impl Envelope {
 
     /// This event's own bytes.
     pub fn payload<'a>(&self, body: &'a [u8]) -> &'a [u8] {
-        self.part.clone().map_or(body, |part| &body[part])
+        match &self.part {
+            Some(part) => &body[part.clone()],
+            None => body,
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! What differs from one provider to the next, and the registry of providers. Nothing here does I/O.
+//! All that differs by provider, and the registry of providers. Nothing here does I/O.
 //!
 //! A provider is a folder that implements [`Provider`]. To add one, give it a `mod` line and an
 //! entry in [`REGISTRY`].

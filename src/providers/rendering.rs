@@ -1,36 +1,36 @@
-//! A sender may write a field without a value in one delivery of an event, and leave it out of the next.
+//! Compares events without their empty fields. A sender may write a field without a value in one
+//! delivery of an event, and leave it out of the next.
 
 use serde_json::Value;
 
 use super::content::{VolatileFields, content_hash};
 use super::endpoint::Endpoint;
-use super::{Envelope, Headers};
+use super::envelope::{Envelope, Headers};
 
-/// Whether two renderings of the event in `envelope` have the same content, but for their empty fields.
-pub fn differ_only_in_empty_fields(
+/// The content hash that `payload` would have without its empty fields. `payload` is one version
+/// of the event in `envelope`. `None` if it is not JSON.
+pub fn hash_without_empty_fields(
     endpoint: &Endpoint,
     headers: &Headers,
     envelope: &Envelope,
-    [first, second]: [&[u8]; 2],
-) -> bool {
-    let hash_of = |payload: &[u8]| {
-        let body = without_empty_fields(serde_json::from_slice(payload).ok()?)
-            .to_string()
-            .into_bytes();
-        // A provider reads whole requests, which one event of a batch is not.
-        if envelope.part.is_some() {
-            return Some(content_hash(&body, &VolatileFields::NONE));
-        }
-        // The provider's own hash also leaves out the fields that change between deliveries.
-        let envelopes = endpoint.envelopes(headers, &body);
-        Some(envelopes.first()?.content_hash)
-    };
-    hash_of(first).is_some_and(|hash| Some(hash) == hash_of(second))
+    payload: &[u8],
+) -> Option<[u8; 32]> {
+    let event = serde_json::from_slice(payload).ok()?;
+    let body = without_empty_fields(event).to_string().into_bytes();
+
+    // A provider reads whole requests, which one event of a batch is not.
+    if envelope.part.is_some() {
+        return Some(content_hash(&body, &VolatileFields::NONE));
+    }
+
+    // The provider's own hash also leaves out the fields that change between deliveries.
+    let envelopes = endpoint.envelopes(headers, &body);
+    Some(envelopes.first()?.content_hash)
 }
 
-/// Drops each field that is null, or an empty text, list or object, at any depth. A list keeps its elements,
-/// since their places count.
-pub(super) fn without_empty_fields(value: Value) -> Value {
+/// Drops each field that is null, or an empty text, list or object, at any depth. A list keeps its
+/// elements, since their places count.
+pub fn without_empty_fields(value: Value) -> Value {
     match value {
         Value::Array(elements) => elements.into_iter().map(without_empty_fields).collect(),
         Value::Object(fields) => fields

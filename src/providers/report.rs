@@ -11,11 +11,14 @@ use super::csv_file::{self, Cells, ReadOptions};
 use super::json::Object;
 use crate::domain::failure::Failure;
 
-/// Checks the whole file, and hands on each row that is to be stored. After an error, none of them may be used.
+/// Checks the whole file, and hands on each row that is to be stored. After an error, none of those
+/// rows may be used.
 pub type ReadReport = fn(&mut dyn Read, &ReadOptions, KeepRow) -> Result<Overview, csv_file::Error>;
 
+/// Takes a row that is to be stored.
 pub type KeepRow<'a> = &'a mut dyn FnMut(PaymentRow) -> io::Result<()>;
 
+/// A row, and the payment that it is about.
 pub struct PaymentRow {
     pub sub_account: String,
     pub payment: String,
@@ -28,23 +31,26 @@ pub struct Overview {
     /// Every row is spelled as the provider spells it, so no spreadsheet has been at work.
     pub is_untouched: bool,
     pub rows_kept: u64,
-    /// Their types are listed as repeating another row, or as moving no money.
+    /// Rows whose type is listed as repeating another row, or as moving no money.
     pub rows_ignored: u64,
     /// Rows such as a total, which are about no payment.
     pub remarks: u64,
     pub first_remark_line: Option<u64>,
 }
 
-/// One payment's rows as they stand in the inbox: the cells, and all else that their reading depends on.
+/// One payment's rows as they stand in the inbox: the cells, and all else that their reading
+/// depends on. A `Row` is JSON on the way in, and [`Cells`] on the way out.
 #[derive(Serialize)]
 pub struct StoredRows<Row> {
     pub payment: String,
     pub options: ReadOptions,
+    /// See [`Overview::is_untouched`].
     pub is_untouched: bool,
     pub rows: Vec<Row>,
 }
 
 impl StoredRows<RawJson> {
+    /// The rows as the answers of a look-up. A report may not cover the payment's whole life.
     pub fn into_part(self) -> PartialAnswers {
         let answers = to_raw_value(&self).expect("plain fields serialise");
         PartialAnswers {
@@ -55,6 +61,7 @@ impl StoredRows<RawJson> {
 }
 
 impl StoredRows<Cells> {
+    /// Reads back what [`StoredRows::into_part`] wrote.
     pub fn read(answers: &Object) -> Result<Self, Failure> {
         Ok(Self {
             payment: answers.get("payment").id()?,

@@ -1,5 +1,6 @@
-//! The settings of an endpoint that decide what becomes of its events. Each event keeps those under which it came,
-//! so that changing one rewrites no past, and it does not matter which replica or command picks the event up.
+//! The settings of an endpoint that decide what becomes of its events. Each event keeps those under
+//! which it came, so that changing one rewrites no past, and it does not matter which replica or
+//! command picks the event up.
 
 use serde::{Deserialize, Serialize};
 
@@ -15,9 +16,11 @@ pub enum Capture {
     Manual,
 }
 
+/// The settings that are stored with each event. The field names are part of the storage format.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct EventSettings {
+    /// The path to the merchant's own order reference.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reference_from: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -25,18 +28,20 @@ pub struct EventSettings {
     /// The request carried the endpoint's password, which vouches for its unsigned fields.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub basic_auth: bool,
+    /// Money from before this time is booked, but not announced to the app.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub announce_from: Option<Timestamp>,
-    /// It is held while an earlier event of its payment is a dead letter.
+    /// The event is held while an earlier event of its payment is a dead letter.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub holds: bool,
-    /// The provider can be asked about it.
+    /// The provider can be asked about the event.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_api: bool,
 }
 
 impl EventSettings {
-    /// These for reading the event, and `other`'s for what is done with it.
+    /// Keeps the settings by which the event is read, and takes from `other` those that decide what
+    /// is then done with it.
     pub fn with_rules_of(self, other: &Self) -> Self {
         Self {
             announce_from: other.announce_from,
@@ -48,8 +53,9 @@ impl EventSettings {
 }
 
 impl Capture {
-    /// The setting under which an event gave this evidence. It matters to an authorisation, which presumes a
-    /// capture only if that is automatic, and to a "cancel or refund", which cancels only if it is manual.
+    /// The setting under which an event gave these facts. It matters to an authorisation, which
+    /// presumes a capture only if that is automatic, and to a "cancel or refund", which cancels
+    /// only if it is manual.
     pub fn shown_by(event_facts: &EventFacts) -> Self {
         let presumes_capture = event_facts
             .facts
@@ -57,6 +63,7 @@ impl Capture {
             .any(|fact| matches!(fact, Fact::CapturePresumed { .. }));
         let refunds = event_facts.dependent_movement() == Some(Movement::Refund);
         let cancels = event_facts.facts.contains(&Fact::Canceled);
+
         if presumes_capture || (refunds && !cancels) {
             Self::Automatic
         } else {

@@ -1,4 +1,4 @@
-//! A request that is not yet trusted, the signature that is read from it, and why it can be refused.
+//! A request that is not yet trusted, the signature in it, and the reasons to refuse it.
 
 use bytes::Bytes;
 use http::HeaderMap;
@@ -42,7 +42,7 @@ pub struct RequestSignature<'a> {
     pub signed_at: Option<i64>,
     /// The headers that may be stored with the body.
     pub headers: Headers,
-    /// The signature's ID, where it would also fit a forged body. It is then good for one body only.
+    /// The signature's ID, where it would also fit a forged body. It then counts for one only.
     pub single_use: Option<String>,
     /// All that is signed, where that has a time but not the event's ID. A replay is known by it.
     pub fingerprint: Option<String>,

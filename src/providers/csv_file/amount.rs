@@ -1,28 +1,28 @@
-//! Amounts in major units, with a decimal point or comma and with or without groups of thousands.
+//! Amounts in major units, with a decimal point or comma, and with or without groups of thousands.
 
-use super::DecimalMark;
+use super::options::DecimalMark;
 use crate::domain::money::{Currency, Money};
 
-/// These only ever group thousands: blanks of three widths, and apostrophes.
+/// Marks that only ever group thousands: blanks of several widths, and apostrophes.
 const GROUP_MARKS: [char; 6] = [' ', '\u{a0}', '\u{202f}', '\u{2009}', '\'', '’'];
 const MINUS_SIGNS: [char; 2] = ['-', '−'];
 
-/// Minor units, with their sign.
+/// Reads an amount with its sign.
 ///
-/// `1.234,50` and `12,5` have one meaning. `12.345` has two, and is refused unless `mark` is given. That holds
-/// also where the currency has no three decimals: a spreadsheet pads and converts without knowing the currency.
+/// `1.234,50` and `12,5` have one meaning. `12.345` has two, and is refused unless `mark` is given.
+/// That holds also where the currency has no three decimals: a spreadsheet pads and converts
+/// without knowing the currency.
 pub fn read(cell: &str, currency: Currency, mark: Option<DecimalMark>) -> Result<Money, String> {
-    let (is_negative, digits) = split_sign(cell);
-    let number = match mark {
-        Some(mark) => plain_number(digits, mark)
-            .ok_or_else(|| format!("is not an amount with a decimal {mark}"))?,
-        None => only_meaning(digits)?,
-    };
-    let amount = Money::from_decimal(&number, currency).map_err(|problem| problem.to_string())?;
-    Ok(if is_negative { -amount } else { amount })
+    if let Some(digits) = strip_minus(cell) {
+        let size = read_digits(digits, currency, mark)?;
+        return Ok(-size);
+    }
+    let digits = cell.strip_prefix('+').unwrap_or(cell);
+    read_digits(digits, currency, mark)
 }
 
-/// Whether it is written as a program writes it: no groups, and a point if the currency has decimals.
+/// Whether the cell is written as a program writes it: no groups, and a point if the currency has
+/// decimals.
 pub fn is_plain(cell: &str, currency: Currency) -> bool {
     let digits = cell.strip_prefix('-').unwrap_or(cell);
     match digits.split_once('.') {
@@ -31,25 +31,38 @@ pub fn is_plain(cell: &str, currency: Currency) -> bool {
     }
 }
 
-fn split_sign(cell: &str) -> (bool, &str) {
+/// The digits of a negative amount, which is written `(12.50)`, `-12.50` or `12.50-`.
+fn strip_minus(cell: &str) -> Option<&str> {
     let in_brackets = cell
         .strip_prefix('(')
         .and_then(|rest| rest.strip_suffix(')'));
-    let negative = in_brackets
+    let digits = in_brackets
         .or(cell.strip_prefix(MINUS_SIGNS))
-        .or(cell.strip_suffix(MINUS_SIGNS));
-    match negative {
-        Some(digits) => (true, digits.trim()),
-        None => (false, cell.strip_prefix('+').unwrap_or(cell)),
-    }
+        .or(cell.strip_suffix(MINUS_SIGNS))?;
+    Some(digits.trim())
 }
 
+fn read_digits(
+    digits: &str,
+    currency: Currency,
+    mark: Option<DecimalMark>,
+) -> Result<Money, String> {
+    let number = match mark {
+        Some(mark) => plain_number(digits, mark)
+            .ok_or_else(|| format!("is not an amount with a decimal {mark}"))?,
+        None => only_meaning(digits)?,
+    };
+    Money::from_decimal(&number, currency).map_err(|problem| problem.to_string())
+}
+
+/// Tries both decimal marks, and fails if they give different numbers.
 fn only_meaning(digits: &str) -> Result<String, String> {
     let with_point = plain_number(digits, DecimalMark::Point);
     let with_comma = plain_number(digits, DecimalMark::Comma);
     match (with_point, with_comma) {
         (Some(with_point), Some(with_comma)) if with_point != with_comma => Err(format!(
-            "has two meanings. Add --decimal-mark point for {with_point}, or --decimal-mark comma for {with_comma}"
+            "has two meanings. Add --decimal-mark point for {with_point}, \
+             or --decimal-mark comma for {with_comma}"
         )),
         (Some(number), _) | (_, Some(number)) => Ok(number),
         (None, None) => Err("is not an amount. Write it like 1234.50".to_owned()),
@@ -62,31 +75,47 @@ fn plain_number(digits: &str, mark: DecimalMark) -> Option<String> {
         DecimalMark::Point => ('.', ','),
         DecimalMark::Comma => (',', '.'),
     };
-    match digits.split_once(decimal_mark) {
-        None => ungrouped(digits, group_mark),
-        Some((_, fraction)) if !is_digits(fraction) => None,
-        Some(("", fraction)) => Some(format!("0.{fraction}")),
-        Some((whole, fraction)) => Some(format!("{}.{fraction}", ungrouped(whole, group_mark)?)),
+    let Some((whole, fraction)) = digits.split_once(decimal_mark) else {
+        return without_groups(digits, group_mark);
+    };
+
+    if !is_digits(fraction) {
+        return None;
     }
+    if whole.is_empty() {
+        return Some(format!("0.{fraction}"));
+    }
+    let whole_digits = without_groups(whole, group_mark)?;
+    Some(format!("{whole_digits}.{fraction}"))
 }
 
-fn ungrouped(whole: &str, group_mark: char) -> Option<String> {
-    let Some(mark) = whole
-        .chars()
-        .find(|c| *c == group_mark || GROUP_MARKS.contains(c))
-    else {
-        return is_digits(whole).then(|| whole.to_owned());
-    };
+/// The digits of a whole number, if it has no groups or proper ones with one mark throughout.
+fn without_groups(whole: &str, group_mark: char) -> Option<String> {
+    if is_digits(whole) {
+        return Some(whole.to_owned());
+    }
+
+    let is_mark = |c: &char| *c == group_mark || GROUP_MARKS.contains(c);
+    let mark = whole.chars().find(is_mark)?;
     let groups: Vec<&str> = whole.split(mark).collect();
-    let [first, middle @ .., last] = groups.as_slice() else {
+    if !are_proper_groups(&groups) {
         return None;
+    }
+    Some(groups.concat())
+}
+
+/// Accepts `1,234,567`, and `12,34,567` as India writes it.
+fn are_proper_groups(groups: &[&str]) -> bool {
+    let [first, middle @ .., last] = groups else {
+        return false;
     };
+    if !groups.iter().all(|group| is_digits(group)) || first.starts_with('0') {
+        return false;
+    }
+
     let has_groups_of =
         |size| first.len() <= size && middle.iter().all(|group| group.len() == size);
-    // India writes 12,34,567.
-    let is_grouped = last.len() == 3 && (has_groups_of(3) || has_groups_of(2));
-    let is_number = groups.iter().all(|group| is_digits(group)) && !first.starts_with('0');
-    (is_grouped && is_number).then(|| groups.concat())
+    last.len() == 3 && (has_groups_of(3) || has_groups_of(2))
 }
 
 fn is_digits(text: &str) -> bool {

@@ -1,4 +1,5 @@
-//! A row's cells as they were written. They are stored in this form, so that a later release can read them anew.
+//! A row's cells as they were written. They are stored in this form, so that a later release can
+//! read them anew.
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
@@ -9,7 +10,7 @@ use serde::{Deserialize, Serialize};
 /// A refusal quotes no more characters of a cell than this.
 const LONGEST_QUOTE: usize = 80;
 
-/// By the name of their column. Empty ones are left out.
+/// One row's cells, by the name of their column. Empty ones are left out.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Cells(BTreeMap<Cow<'static, str>, String>);
 
@@ -20,12 +21,13 @@ impl Cells {
         }
     }
 
-    /// Empty if there is no such column.
+    /// The cell is empty if there is no such column.
     pub fn get(&self, column: &str) -> &str {
         self.0.get(column).map_or("", String::as_str)
     }
 
-    /// An error begins with the column and the cell, and goes on with what `read` says of it.
+    /// Reads one cell. An error begins with the column and the cell, and goes on with what `read`
+    /// says of it.
     pub fn read<T, E: Display>(
         &self,
         column: &str,

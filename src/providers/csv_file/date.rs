@@ -1,19 +1,21 @@
-//! Dates and times of day. Each cell is read by itself: one row proves nothing about another, since a
-//! spreadsheet respells only the dates that it understands.
+//! Dates and times of day. Each cell is read by itself: one row proves nothing about another,
+//! since a spreadsheet respells only the dates that it understands.
 
 use std::ops::Range;
 
 use chrono::{Datelike, NaiveDate, NaiveDateTime, NaiveTime};
 use strum::VariantArray;
 
-use super::{DateOrder, ReadOptions, zone};
+use super::options::{DateOrder, ReadOptions};
+use super::zone;
 use crate::domain::Timestamp;
 
-/// This also tells a year of four digits from one of two, since `%Y` takes both.
+/// The years that a date can be in. This also tells a year of four digits from one of two, since
+/// `%Y` takes both.
 const YEARS: Range<i32> = 2000..2100;
 
-/// No option bears on these.
-const CLEAR_DATES: &[&str] = &[
+/// Formats with only one meaning, on which no option bears.
+const UNAMBIGUOUS: &[&str] = &[
     "%Y-%m-%d",
     "%Y/%m/%d",
     "%Y.%m.%d",
@@ -32,48 +34,62 @@ const MONTH_FIRST: &[&str] = &["%m/%d/%Y", "%m-%d-%Y", "%m/%d/%y", "%m-%d-%y"];
 const YEAR_FIRST: &[&str] = &["%y/%m/%d", "%y-%m-%d", "%y.%m.%d"];
 const TIMES: &[&str] = &["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"];
 
-/// `zone` is an abbreviation or an offset. An offset in the cell itself goes before it.
+/// Reads a date, with or without a time. `zone` is an abbreviation or an offset, and counts only if
+/// the cell has no offset of its own.
 pub fn read(cell: &str, zone: &str, options: &ReadOptions) -> Result<Timestamp, String> {
-    if let Some(time) = cell
-        .parse::<Timestamp>()
-        .ok()
-        .filter(|time| YEARS.contains(&time.year()))
+    if let Ok(time) = cell.parse::<Timestamp>()
+        && YEARS.contains(&time.year())
     {
         return Ok(time);
     }
+
     let local = local_time(cell, options.date_order)?;
     let offset = zone::offset(zone, &options.zone_offsets)?;
     Ok((local - offset).and_utc())
 }
 
-/// Whether it is written as a program writes it, like `2026-12-31 23:59:00`.
+/// Whether the cell is written as a program writes it, like `2026-12-31 23:59:00`.
 pub fn is_plain(cell: &str) -> bool {
     cell.len() == "2026-12-31 23:59:00".len()
         && NaiveDateTime::parse_from_str(cell, "%F %T").is_ok()
 }
 
-fn local_time(cell: &str, order: Option<DateOrder>) -> Result<NaiveDateTime, String> {
-    if let Some(time) = parse(cell, CLEAR_DATES) {
+fn local_time(cell: &str, given_order: Option<DateOrder>) -> Result<NaiveDateTime, String> {
+    if let Some(time) = parse(cell, UNAMBIGUOUS) {
         return Ok(time);
     }
-    if let Some(order) = order {
-        return parse(cell, formats(order))
-            .ok_or_else(|| format!("is not a date in the order {order}"));
+    let Some(order) = given_order else {
+        return only_meaning(cell);
+    };
+    parse(cell, formats(order)).ok_or_else(|| format!("is not a date in the order {order}"))
+}
+
+/// What a cell says if its numbers are in a certain order.
+struct DateMeaning {
+    order: DateOrder,
+    time: NaiveDateTime,
+}
+
+/// Tries every order, and fails unless all that give a date give the same.
+fn only_meaning(cell: &str) -> Result<NaiveDateTime, String> {
+    let mut meanings = Vec::new();
+    for &order in DateOrder::VARIANTS {
+        if let Some(time) = parse(cell, formats(order)) {
+            meanings.push(DateMeaning { order, time });
+        }
     }
 
-    let in_order = |&order| Some((order, parse(cell, formats(order))?));
-    let meanings: Vec<(DateOrder, NaiveDateTime)> =
-        DateOrder::VARIANTS.iter().filter_map(in_order).collect();
-    let Some(&(_, first)) = meanings.first() else {
+    let Some(first) = meanings.first() else {
         return Err("is not a date. Write it like 2026-12-31 23:59:00".to_owned());
     };
-    if meanings.iter().all(|(_, time)| *time == first) {
-        return Ok(first);
+    if meanings.iter().all(|meaning| meaning.time == first.time) {
+        return Ok(first.time);
     }
-    let choice = |(order, time): &(DateOrder, NaiveDateTime)| {
-        format!("--date-order {order} for {}", time.date())
-    };
-    let choices: Vec<String> = meanings.iter().map(choice).collect();
+
+    let choices: Vec<String> = meanings
+        .iter()
+        .map(|meaning| format!("--date-order {} for {}", meaning.order, meaning.time.date()))
+        .collect();
     Err(format!(
         "has more than one meaning. Add {}",
         choices.join(", or ")
@@ -88,12 +104,19 @@ fn formats(order: DateOrder) -> &'static [&'static str] {
     }
 }
 
+/// Reads the cell in the first of the formats that fits it.
 fn parse(cell: &str, date_formats: &[&str]) -> Option<NaiveDateTime> {
-    date_formats.iter().find_map(|format| {
-        let (date, rest) = NaiveDate::parse_and_remainder(cell, format).ok()?;
-        let time = time_of_day(rest)?;
-        YEARS.contains(&date.year()).then(|| date.and_time(time))
-    })
+    date_formats
+        .iter()
+        .find_map(|format| parse_as(cell, format))
+}
+
+fn parse_as(cell: &str, date_format: &str) -> Option<NaiveDateTime> {
+    let (date, rest) = NaiveDate::parse_and_remainder(cell, date_format).ok()?;
+    if !YEARS.contains(&date.year()) {
+        return None;
+    }
+    Some(date.and_time(time_of_day(rest)?))
 }
 
 /// Reads what follows a date. A date alone is midnight.

@@ -2,8 +2,10 @@
 
 use std::io::{self, Read};
 
+/// A file in which each `\r\n` and each lone `\r` reads as `\n`.
 pub struct LineFeeds<R> {
     file: R,
+    /// The last byte was `\r`. It is kept here since a pair can span two reads.
     after_return: bool,
 }
 
@@ -22,10 +24,12 @@ impl<R> LineFeeds<R> {
             let byte = bytes[index];
             let ends_a_pair = self.after_return && byte == b'\n';
             self.after_return = byte == b'\r';
-            if !ends_a_pair {
-                bytes[kept] = if self.after_return { b'\n' } else { byte };
-                kept += 1;
+            if ends_a_pair {
+                continue;
             }
+
+            bytes[kept] = if byte == b'\r' { b'\n' } else { byte };
+            kept += 1;
         }
         kept
     }

@@ -1,14 +1,12 @@
 //! What the user says of a file whose cells have more than one meaning.
 
-use std::str::FromStr;
-
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, VariantArray};
 
-use super::zone;
+use super::zone::ZoneOffset;
 use crate::domain::words::UnknownWord;
 
-/// Stored beside the cells that they were given for.
+/// The options are stored beside the cells that they were given for.
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct ReadOptions {
@@ -20,6 +18,7 @@ pub struct ReadOptions {
     pub zone_offsets: Vec<ZoneOffset>,
 }
 
+/// What stands between the whole part of an amount and its fraction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[derive(Display, EnumString, VariantArray)]
@@ -30,6 +29,7 @@ pub enum DecimalMark {
     Comma,
 }
 
+/// The order of the numbers in a date such as `03/04/26`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[derive(Display, EnumString, VariantArray)]
@@ -45,26 +45,4 @@ pub enum DateOrder {
     #[serde(rename = "ymd")]
     #[strum(serialize = "ymd")]
     YearMonthDay,
-}
-
-/// What a zone's name stands for.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct ZoneOffset {
-    /// Empty for the rows that name no zone.
-    pub name: String,
-    pub seconds_east: i32,
-}
-
-/// Reads `CST=-06:00`, or `+01:00` alone.
-impl FromStr for ZoneOffset {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let (name, offset) = text.rsplit_once('=').unwrap_or(("", text));
-        let offset = zone::written_offset(offset).ok_or("write it like CST=-06:00")?;
-        Ok(Self {
-            name: name.to_owned(),
-            seconds_east: offset.local_minus_utc(),
-        })
-    }
 }

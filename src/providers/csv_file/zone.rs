@@ -1,14 +1,20 @@
 //! Time zones as reports name them.
 
+use std::str::FromStr;
+
 use chrono::FixedOffset;
+use serde::{Deserialize, Serialize};
 
-use super::ZoneOffset;
+/// No zone is further from UTC.
+const MOST_HOURS: u8 = 14;
+/// A refusal quotes no more characters of a zone's name than this.
+const LONGEST_QUOTE: usize = 40;
 
-/// Abbreviations by their offset. Those with several meanings are left out: ACT, AMT, AMST, AST, CST, ECT, GST,
-/// IST, SST and WST. So are those whose offset has changed in recent years.
+/// Abbreviations by their offset. Those with several meanings are left out: ACT, AMT, AMST, AST,
+/// CST, ECT, GST, IST, SST and WST. So are those whose offset has changed in recent years.
 ///
-/// BST, CDT, MST and PST are listed as nearly everyone means them. In Bangladesh, Cuba, Malaysia and the
-/// Philippines they need an option, which goes before this table.
+/// BST, CDT, MST and PST are listed as nearly everyone means them. In Bangladesh, Cuba, Malaysia
+/// and the Philippines they need an option, which goes before this table.
 const ABBREVIATIONS: &[(&str, &[&str])] = &[
     ("-11:00", &["NUT"]),
     ("-10:00", &["HST", "HAST", "CKT", "TAHT"]),
@@ -88,25 +94,54 @@ const ABBREVIATIONS: &[(&str, &[&str])] = &[
     ("+14:00", &["LINT"]),
 ];
 
-/// An error goes on from the date that is in this zone.
+/// What the user says that a zone's name stands for.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ZoneOffset {
+    /// Empty for the rows that name no zone.
+    pub name: String,
+    pub seconds_east: i32,
+}
+
+/// Reads `CST=-06:00`, or `+01:00` alone.
+impl FromStr for ZoneOffset {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (name, written) = text.rsplit_once('=').unwrap_or(("", text));
+        let offset = written_offset(written).ok_or("write it like CST=-06:00")?;
+        Ok(Self {
+            name: name.to_owned(),
+            seconds_east: offset.local_minus_utc(),
+        })
+    }
+}
+
+/// The offset of a zone. What the user has `given` comes first. An error is worded to follow the
+/// date that is in this zone.
 pub fn offset(zone: &str, given: &[ZoneOffset]) -> Result<FixedOffset, String> {
-    let given = given
-        .iter()
-        .rfind(|given| given.name.eq_ignore_ascii_case(zone));
-    let given = given.and_then(|given| FixedOffset::east_opt(given.seconds_east));
-    if let Some(offset) = given
+    let known = given_offset(zone, given)
         .or_else(|| written_offset(zone))
-        .or_else(|| abbreviated_offset(zone))
-    {
+        .or_else(|| abbreviated_offset(zone));
+    if let Some(offset) = known {
         return Ok(offset);
     }
+
     if zone.is_empty() {
         return Err("has no zone. Give its offset, like --zone-offset +01:00".to_owned());
     }
-    let name = zone.escape_debug().take(40).collect::<String>();
+    let name: String = zone.escape_debug().take(LONGEST_QUOTE).collect();
     Err(format!(
-        "is in the zone {name}, which is unknown or has several meanings. Give its offset, like --zone-offset {name}=+08:00"
+        "is in the zone {name}, which is unknown or has several meanings. \
+         Give its offset, like --zone-offset {name}=+08:00"
     ))
+}
+
+/// If a zone is given twice, the last counts.
+fn given_offset(zone: &str, given: &[ZoneOffset]) -> Option<FixedOffset> {
+    let entry = given
+        .iter()
+        .rfind(|entry| entry.name.eq_ignore_ascii_case(zone))?;
+    FixedOffset::east_opt(entry.seconds_east)
 }
 
 fn abbreviated_offset(zone: &str) -> Option<FixedOffset> {
@@ -118,25 +153,30 @@ fn abbreviated_offset(zone: &str) -> Option<FixedOffset> {
 }
 
 /// Reads `+05:30`, `+0530`, `-03` and `GMT+1`.
-pub fn written_offset(text: &str) -> Option<FixedOffset> {
+fn written_offset(text: &str) -> Option<FixedOffset> {
     let signed = text
         .strip_prefix("UTC")
         .or(text.strip_prefix("GMT"))
         .unwrap_or(text);
     let digits = signed.strip_prefix(['+', '-'])?;
-    let (hours, minutes) = match digits.split_once(':') {
+
+    let (hour_digits, minute_digits) = match digits.split_once(':') {
         Some(parts) => parts,
         None if digits.len() == 4 => digits.split_at_checked(2)?,
         None => (digits, "0"),
     };
-    let hours: u8 = hours.parse().ok().filter(|hours| *hours <= 14)?;
-    let minutes: u8 = minutes.parse().ok().filter(|minutes| *minutes < 60)?;
+    let hours: u8 = hour_digits.parse().ok()?;
+    let minutes: u8 = minute_digits.parse().ok()?;
+    if hours > MOST_HOURS || minutes >= 60 {
+        return None;
+    }
+
     let seconds = i32::from(hours) * 3600 + i32::from(minutes) * 60;
-    FixedOffset::east_opt(if signed.starts_with('-') {
-        -seconds
+    if signed.starts_with('-') {
+        FixedOffset::west_opt(seconds)
     } else {
-        seconds
-    })
+        FixedOffset::east_opt(seconds)
+    }
 }
 
 #[cfg(test)]

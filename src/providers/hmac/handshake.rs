@@ -7,29 +7,43 @@ use crate::providers::json::Object;
 use crate::providers::key::Key;
 use crate::providers::mac::hmac_sha256;
 
-impl Handshake {
-    /// WooCommerce does not sign its ping.
-    pub fn is_ping(self, body: &[u8]) -> bool {
-        let number = body.strip_prefix(b"webhook_id=");
-        self == Self::WooCommerce
-            && number.is_some_and(|number| number.iter().all(u8::is_ascii_digit))
+/// WooCommerce does not sign its ping, which is a form such as `webhook_id=7`.
+pub fn is_unsigned_ping(handshake: Handshake, body: &[u8]) -> bool {
+    if handshake != Handshake::WooCommerce {
+        return false;
     }
+    let Some(webhook_id) = body.strip_prefix(b"webhook_id=") else {
+        return false;
+    };
+    webhook_id.iter().all(u8::is_ascii_digit)
+}
 
-    /// Only for a verified body: Zoom's answer would otherwise sign any text that a caller chose.
-    pub fn answer(self, key: &Key, body: &[u8]) -> Option<Value> {
-        let request = Object::parse(body).ok()?;
-        match self {
-            Self::Slack if request.get("type").is("url_verification") => {
-                Some(json!({ "challenge": request.get("challenge").text().ok()? }))
-            }
-            Self::Zoom if request.get("event").is("endpoint.url_validation") => {
-                let token = request
-                    .at("/payload/plainToken", |token| token.text())
-                    .ok()?;
-                let proof = hex::encode(hmac_sha256(key.bytes(), &[token.as_bytes()]));
-                Some(json!({ "plainToken": token, "encryptedToken": proof }))
-            }
-            _ => None,
-        }
+/// The answer that the sender expects, if this request is its check. The body must be verified:
+/// Zoom's answer would otherwise sign any text that a caller chose.
+pub fn answer(handshake: Handshake, key: &Key, body: &[u8]) -> Option<Value> {
+    let request = Object::parse(body).ok()?;
+    match handshake {
+        Handshake::Slack => slack_answer(&request),
+        Handshake::Zoom => zoom_answer(&request, key),
+        Handshake::WooCommerce => None,
     }
+}
+
+fn slack_answer(request: &Object) -> Option<Value> {
+    if !request.get("type").is("url_verification") {
+        return None;
+    }
+    let challenge = request.get("challenge").text().ok()?;
+    Some(json!({ "challenge": challenge }))
+}
+
+fn zoom_answer(request: &Object, key: &Key) -> Option<Value> {
+    if !request.get("event").is("endpoint.url_validation") {
+        return None;
+    }
+    let token = request
+        .at("/payload/plainToken", |token| token.text())
+        .ok()?;
+    let proof = hex::encode(hmac_sha256(key.bytes(), &[token.as_bytes()]));
+    Some(json!({ "plainToken": token, "encryptedToken": proof }))
 }

@@ -2,70 +2,65 @@
 
 use std::borrow::Cow;
 
+use serde_json::value::RawValue;
+
 use crate::providers::content::{VolatileFields, content_hash};
-use crate::providers::envelope::LARGEST_BATCH;
+use crate::providers::envelope::{LARGEST_BATCH, UNNAMED_EVENT_TYPE};
 use crate::providers::hmac_scheme::{Scheme, Source};
 use crate::providers::json::{Object, is_usable_id};
-use crate::providers::{Envelope, VerifiedRequest};
+use crate::providers::{Envelope, Headers, VerifiedRequest};
 
-pub fn envelopes(scheme: &Scheme, received: &VerifiedRequest) -> Vec<Envelope> {
-    let body = received.body;
+/// The request's one event, or each event of its batch.
+pub fn envelopes(scheme: &Scheme, request: &VerifiedRequest) -> Vec<Envelope> {
+    let body = request.body;
     let Some(pointer) = &scheme.batch else {
-        return vec![envelope(scheme, received, body)];
+        return vec![envelope(scheme, request.headers, body)];
     };
-    match Object::parse(body).and_then(|batch| batch.at(pointer, |events| events.list())) {
-        Ok(events) if (1..=LARGEST_BATCH).contains(&events.len()) => {
-            let parts = events.iter().map(|event| event.get().as_bytes());
-            parts
-                .map(|part| envelope(scheme, received, part).within(body, part))
-                .collect()
-        }
-        _ => vec![Envelope::unreadable(body)],
-    }
+    let Some(events) = events_of_batch(body, pointer) else {
+        return vec![Envelope::unreadable(body)];
+    };
+
+    let payloads = events.iter().map(|event| event.get().as_bytes());
+    payloads
+        .map(|payload| envelope(scheme, request.headers, payload).within(body, payload))
+        .collect()
 }
 
-fn envelope(scheme: &Scheme, received: &VerifiedRequest, payload: &[u8]) -> Envelope {
-    let in_form = json_in_form(payload);
-    let event = Object::parse(in_form.as_deref().map_or(payload, str::as_bytes)).ok();
-    let first = |sources: &[Source]| {
-        let read = |source: &Source| match source {
-            Source::Header(name) => received.headers.get(name).cloned(),
-            Source::Pointer(pointer) => event.as_ref()?.at(pointer, |field| field.scalar()).ok(),
-            Source::Entry(_) | Source::Hash => None,
-        };
-        sources
-            .iter()
-            .filter_map(read)
-            .find(|text| is_usable_id(text))
-    };
-    let parts: Vec<String> = scheme
-        .event_type
-        .iter()
-        .filter_map(|part| first(&part.0))
-        .collect();
-    let event_type = if parts.is_empty() {
-        "event".to_owned()
-    } else {
-        parts.join(".")
-    };
-    match first(&scheme.id) {
-        Some(id) => {
-            let volatile: Vec<&str> = scheme.volatile.iter().map(String::as_str).collect();
-            Envelope::new(
-                id,
-                Some(event_type),
-                content_hash(
-                    payload,
-                    &VolatileFields {
-                        at_top: &volatile,
-                        anywhere: &[],
-                    },
-                ),
-            )
-        }
-        None if scheme.id.contains(&Source::Hash) => Envelope::by_content(event_type, payload),
-        None => Envelope::unreadable(payload),
+/// `None` if the list is missing, empty or too long.
+fn events_of_batch<'a>(body: &'a [u8], pointer: &str) -> Option<Vec<&'a RawValue>> {
+    let batch = Object::parse(body).ok()?;
+    let events = batch.at(pointer, |events| events.list()).ok()?;
+    if events.is_empty() || events.len() > LARGEST_BATCH {
+        return None;
     }
+    Some(events)
+}
+
+fn envelope(scheme: &Scheme, headers: &Headers, payload: &[u8]) -> Envelope {
+    let form_field = json_in_form(payload);
+    let json = form_field.as_deref().map_or(payload, str::as_bytes);
+    let event = Event {
+        headers,
+        fields: Object::parse(json).ok(),
+    };
+    let event_type = event.type_under(scheme);
+
+    if let Some(event_id) = event.first_usable(&scheme.id) {
+        return Envelope::new(event_id, Some(event_type), hash(scheme, payload));
+    }
+    if scheme.id.contains(&Source::Hash) {
+        return Envelope::by_content(event_type, payload);
+    }
+    Envelope::unreadable(payload)
+}
+
+fn hash(scheme: &Scheme, payload: &[u8]) -> [u8; 32] {
+    let names: Vec<&str> = scheme.volatile.iter().map(String::as_str).collect();
+    let volatile = VolatileFields {
+        at_top: &names,
+        anywhere: &[],
+    };
+    content_hash(payload, &volatile)
 }
 
 /// GitHub by default, and Slack for a button, send a form whose field `payload` holds the event.
@@ -76,4 +71,44 @@ fn json_in_form(body: &[u8]) -> Option<Cow<'_, str>> {
     url::form_urlencoded::parse(body)
         .find(|(name, _)| name == "payload")
         .map(|(_, json)| json)
+}
+
+/// All that a [`Source`] can be read from.
+struct Event<'a> {
+    headers: &'a Headers,
+    /// `None` if the event is not a JSON object.
+    fields: Option<Object<'a>>,
+}
+
+impl Event<'_> {
+    /// The parts of the type that are there, joined by dots.
+    fn type_under(&self, scheme: &Scheme) -> String {
+        let parts: Vec<String> = scheme
+            .event_type
+            .iter()
+            .filter_map(|part| self.first_usable(&part.sources))
+            .collect();
+        if parts.is_empty() {
+            return UNNAMED_EVENT_TYPE.to_owned();
+        }
+        parts.join(".")
+    }
+
+    fn first_usable(&self, sources: &[Source]) -> Option<String> {
+        sources
+            .iter()
+            .filter_map(|source| self.read(source))
+            .find(|text| is_usable_id(text))
+    }
+
+    fn read(&self, source: &Source) -> Option<String> {
+        match source {
+            Source::Header(name) => self.headers.get(name).cloned(),
+            Source::Pointer(pointer) => {
+                let fields = self.fields.as_ref()?;
+                fields.at(pointer, |field| field.scalar()).ok()
+            }
+            Source::SignatureEntry(_) | Source::Hash => None,
+        }
+    }
 }

@@ -4,11 +4,12 @@
 mod handshake;
 mod identity;
 mod signature;
+mod signing_time;
 
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use super::hmac_scheme;
+use super::hmac_scheme::BASE_PROFILE;
 pub use super::hmac_scheme::Scheme;
 use super::key::Key;
 use super::signature::{Refusal, RequestSignature, WebhookRequest};
@@ -18,35 +19,44 @@ use super::{Envelope, Profile, Provider, Reply, Unsigned, VerifiedRequest};
 /// Any other sender's events may be about money.
 const PRESETS_WITHOUT_MONEY: [&str; 4] = ["github", "linear", "slack", "zoom"];
 
-struct Sender {
-    name: String,
-    /// Without one, it is the endpoint's.
-    preset: Option<Scheme>,
-}
+static SENDERS: LazyLock<Vec<Sender>> = LazyLock::new(load_senders);
 
+/// The provider `hmac`, and then the presets by name.
 pub fn senders() -> impl Iterator<Item = &'static dyn Provider> {
-    static SENDERS: LazyLock<Vec<Sender>> = LazyLock::new(|| {
-        let presets: BTreeMap<String, Scheme> =
-            toml::from_str(include_str!("presets.toml")).expect("valid presets");
-        let presets = presets.into_iter().map(|(name, scheme)| Sender {
-            name,
-            preset: Some(scheme),
-        });
-        std::iter::once(Sender {
-            name: "hmac".to_owned(),
-            preset: None,
-        })
-        .chain(presets)
-        .collect()
-    });
     SENDERS.iter().map(|sender| sender as &dyn Provider)
 }
 
+fn load_senders() -> Vec<Sender> {
+    let presets: BTreeMap<String, Scheme> =
+        toml::from_str(include_str!("presets.toml")).expect("valid presets");
+
+    let mut senders = vec![Sender {
+        name: "hmac".to_owned(),
+        preset: None,
+    }];
+    for (name, scheme) in presets {
+        senders.push(Sender {
+            name,
+            preset: Some(scheme),
+        });
+    }
+    senders
+}
+
+struct Sender {
+    name: String,
+    /// Without a preset, each endpoint describes its own scheme.
+    preset: Option<Scheme>,
+}
+
 impl Sender {
+    fn find_scheme<'a>(&'a self, endpoint: VerifierSettings<'a>) -> Option<&'a Scheme> {
+        self.preset.as_ref().or(endpoint.hmac)
+    }
+
+    /// The scheme of an endpoint that has passed [`Verifier::check_settings`].
     fn scheme<'a>(&'a self, endpoint: VerifierSettings<'a>) -> &'a Scheme {
-        self.preset
-            .as_ref()
-            .or(endpoint.hmac)
+        self.find_scheme(endpoint)
             .expect("checked with the configuration")
     }
 }
@@ -57,14 +67,16 @@ impl Provider for Sender {
     }
 
     fn profile(&self) -> Profile {
-        let unknown = Profile {
-            settings: &["hmac"],
-            ..hmac_scheme::PROFILE
+        let of_scheme = match &self.preset {
+            Some(preset) => preset.profile(),
+            None => Profile {
+                settings: &["hmac"],
+                ..BASE_PROFILE
+            },
         };
-        let profile = self.preset.as_ref().map_or(unknown, Scheme::profile);
         Profile {
             tells_of_money: !PRESETS_WITHOUT_MONEY.contains(&self.name()),
-            ..profile
+            ..of_scheme
         }
     }
 
@@ -75,20 +87,23 @@ impl Provider for Sender {
 
 impl Verifier for Sender {
     fn check_settings(&self, endpoint: VerifierSettings) -> Result<(), SettingProblem> {
-        let missing = "needs `hmac`, which describes the signature, such as hmac = { header = \"X-Signature\" }";
-        self.preset
-            .as_ref()
-            .or(endpoint.hmac)
-            .ok_or(SettingProblem::of_endpoint(missing))?
+        let Some(scheme) = self.find_scheme(endpoint) else {
+            return Err(SettingProblem::of_endpoint(
+                "needs `hmac`, which describes the signature, such as \
+                 hmac = { header = \"X-Signature\" }",
+            ));
+        };
+        scheme
             .check()
             .map_err(|problem| SettingProblem::of_setting("hmac", problem))
     }
 
     fn check_secret(&self, endpoint: VerifierSettings, secret: &str) -> Result<(), &'static str> {
-        signature::keys(self.scheme(endpoint), secret)
-            .next()
-            .map(drop)
-            .ok_or("is not in the encoding that this sender's keys have")
+        let mut keys = signature::hmac_keys(self.scheme(endpoint), secret);
+        if keys.next().is_none() {
+            return Err("is not in the encoding that this sender's keys have");
+        }
+        Ok(())
     }
 
     fn read_signature<'a>(
@@ -104,24 +119,21 @@ impl Verifier for Sender {
         endpoint: VerifierSettings,
         body: &[u8],
     ) -> Result<Option<i64>, Refusal> {
-        signature::time_in_body(self.scheme(endpoint), body)
+        signing_time::in_body(self.scheme(endpoint), body)
     }
 
     fn read_unsigned(&self, endpoint: VerifierSettings, body: &[u8]) -> Option<Unsigned> {
-        self.scheme(endpoint)
-            .handshake?
-            .is_ping(body)
-            .then_some(Unsigned::Ping)
+        let kind = self.scheme(endpoint).handshake?;
+        handshake::is_unsigned_ping(kind, body).then_some(Unsigned::Ping)
     }
 
     fn handshake_reply(&self, endpoint: VerifierSettings, key: &Key, body: &[u8]) -> Option<Reply> {
-        self.scheme(endpoint)
-            .handshake?
-            .answer(key, body)
-            .map(|answer| Reply::Answer(answer.to_string()))
+        let kind = self.scheme(endpoint).handshake?;
+        let answer = handshake::answer(kind, key, body)?;
+        Some(Reply::Answer(answer.to_string()))
     }
 
-    fn envelopes(&self, received: &VerifiedRequest) -> Vec<Envelope> {
-        identity::envelopes(self.scheme(received.endpoint), received)
+    fn envelopes(&self, request: &VerifiedRequest) -> Vec<Envelope> {
+        identity::envelopes(self.scheme(request.endpoint), request)
     }
 }

@@ -1,7 +1,7 @@
-//! Amounts are whole ISO 4217 minor units, never floats.
+//! Currencies, and the conversion of their amounts to and from minor units.
 
+use std::cmp::Ordering;
 use std::fmt;
-use std::ops::Neg;
 use std::str::FromStr;
 
 use rust_decimal::Decimal;
@@ -10,6 +10,17 @@ use serde::{Deserialize, Serialize};
 /// Fifteen digits stay exact in JavaScript and in spreadsheets.
 const LARGEST_AMOUNT: i64 = 999_999_999_999_999;
 
+/// Codes that providers take and that today's ISO 4217 lacks: the offshore yuan, and those that
+/// were withdrawn.
+const OTHER_CODES: [&str; 12] = [
+    "ANG", "CNH", "EEK", "GHC", "LTL", "LVL", "MRO", "SKK", "STD", "TMM", "VEF", "ZMK",
+];
+const DECIMALS_OF_OTHER_CODES: u32 = 2;
+
+/// The currencies that are shown by their symbol. Any other symbol would be ambiguous.
+const SHOWN_BY_SYMBOL: [&str; 6] = ["USD", "EUR", "GBP", "JPY", "KRW", "INR"];
+
+/// What is wrong with an amount or a currency. The text goes on from the name of its field.
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum MoneyError {
     #[error("is not an ISO 4217 currency")]
@@ -24,178 +35,136 @@ pub enum MoneyError {
     TooPrecise(Currency),
 }
 
-/// Whole minor units of one currency. Every constructor checks that they have at most 15 digits.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Money {
-    amount: i64,
-    currency: Currency,
-}
-
-impl Money {
-    pub fn zero(currency: Currency) -> Self {
-        Self {
-            amount: 0,
-            currency,
-        }
-    }
-
-    /// From whole `units` that a provider counts with `decimals` places. They cannot be negative.
-    /// Stripe counts krónur with 2 places and ISO 4217 with none, so its 500 are an amount of 5.
-    pub fn from_units(units: i64, decimals: u32, currency: Currency) -> Result<Self, MoneyError> {
-        let amount = currency.minor_units(units, decimals)?;
-        Ok(Self { amount, currency })
-    }
-
-    /// From a decimal in major units, with its sign: `-12.5` of USD is an amount of `-1250`.
-    pub fn from_decimal(text: &str, currency: Currency) -> Result<Self, MoneyError> {
-        let amount = currency.parse_decimal(text)?;
-        Ok(Self { amount, currency })
-    }
-
-    /// In minor units.
-    pub fn amount(self) -> i64 {
-        self.amount
-    }
-
-    pub fn currency(self) -> Currency {
-        self.currency
-    }
-
-    pub fn abs(self) -> Self {
-        Self {
-            amount: self.amount.abs(),
-            ..self
-        }
-    }
-}
-
-impl Neg for Money {
-    type Output = Self;
-
-    fn neg(self) -> Self {
-        Self {
-            amount: -self.amount,
-            ..self
-        }
-    }
-}
-
-/// For people, as [`Currency::pretty`] writes it.
-impl fmt::Display for Money {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.currency.pretty(self.amount))
-    }
-}
-
-/// Codes that providers take and that today's ISO 4217 lacks: the offshore yuan, and those withdrawn. Each
-/// has two decimals.
-const OTHER_CODES: [&str; 12] = [
-    "ANG", "CNH", "EEK", "GHC", "LTL", "LVL", "MRO", "SKK", "STD", "TMM", "VEF", "ZMK",
-];
-
+/// A known currency. It is stored as its code, and sorts by that.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "&str")]
 pub struct Currency(Listed);
 
+/// The list that a currency is in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 enum Listed {
     InIso(iso_currency::Currency),
-    /// Its place in [`OTHER_CODES`].
+    /// Its index in [`OTHER_CODES`].
     Other(u8),
 }
 
 impl Currency {
+    /// Three letters in upper case.
     pub fn code(self) -> &'static str {
         match self.0 {
             Listed::InIso(currency) => currency.code(),
-            Listed::Other(place) => OTHER_CODES[usize::from(place)],
+            Listed::Other(index) => OTHER_CODES[usize::from(index)],
         }
     }
 
+    /// The number of decimal places of its minor unit: 2 for USD, 0 for JPY.
     pub fn decimals(self) -> u32 {
         match self.0 {
             Listed::InIso(currency) => currency.exponent().map_or(0, u32::from),
-            Listed::Other(_) => 2,
+            Listed::Other(_) => DECIMALS_OF_OTHER_CODES,
         }
     }
 
-    /// Converts an amount that a provider counts with `decimals` places into minor units.
+    /// Converts an amount that a provider counts with `decimals` places into minor units. Nothing
+    /// is rounded.
     pub fn minor_units(self, amount: i64, decimals: u32) -> Result<i64, MoneyError> {
         if amount < 0 {
             return Err(MoneyError::Negative);
         }
+
+        // 19,990,000 millionths of a dollar are 19,990,000 * 10^2 / 10^6 = 1999 cents.
         let scaled = i128::from(amount) * 10_i128.pow(self.decimals());
         let divisor = 10_i128.pow(decimals);
         if scaled % divisor != 0 {
             return Err(MoneyError::TooPrecise(self));
         }
-        i64::try_from(scaled / divisor)
-            .ok()
-            .filter(|n| *n <= LARGEST_AMOUNT)
-            .ok_or(MoneyError::TooLarge)
+
+        match i64::try_from(scaled / divisor) {
+            Ok(minor_units) if minor_units <= LARGEST_AMOUNT => Ok(minor_units),
+            _ => Err(MoneyError::TooLarge),
+        }
     }
 
     /// Reads major units exactly, with their sign: `-12.5` of USD is `-1250`.
     pub fn parse_decimal(self, text: &str) -> Result<i64, MoneyError> {
-        let exact = Decimal::from_str_exact(text).or_else(|_| Decimal::from_scientific(text));
-        let number = exact
-            .ok()
-            .filter(|_| !text.contains('_'))
-            .ok_or(MoneyError::NotDecimal)?
+        // `Decimal` would take `1_000` for a thousand.
+        if text.contains('_') {
+            return Err(MoneyError::NotDecimal);
+        }
+        let number = Decimal::from_str_exact(text)
+            .or_else(|_| Decimal::from_scientific(text))
+            .map_err(|_| MoneyError::NotDecimal)?
             .normalize();
+
+        // 12.5 is the digits 125 with one decimal place.
         let digits = i64::try_from(number.mantissa().abs()).map_err(|_| MoneyError::TooLarge)?;
-        Ok(self.minor_units(digits, number.scale())?
-            * if number.is_sign_negative() { -1 } else { 1 })
+        let size = self.minor_units(digits, number.scale())?;
+        Ok(if number.is_sign_negative() {
+            -size
+        } else {
+            size
+        })
     }
 
     /// Minor units as a plain decimal in major units: `-1250` of USD is `-12.50`.
     pub fn decimal(self, minor_units: i64) -> String {
         let places = self.decimals() as usize;
-        let sign = if minor_units < 0 { "-" } else { "" };
+        // Padded so that a digit stands before the point: 5 cents are 005, and so 0.05.
         let digits = format!("{:0width$}", minor_units.unsigned_abs(), width = places + 1);
         let (whole, fraction) = digits.split_at(digits.len() - places);
-        if places == 0 {
-            format!("{sign}{whole}")
-        } else {
-            format!("{sign}{whole}.{fraction}")
-        }
-    }
-}
 
-impl Currency {
-    /// For people: `$12.50`, `₩15,000`, or `KWD 18.600` where a sign would be ambiguous.
+        let sign = if minor_units < 0 { "-" } else { "" };
+        let point = if places == 0 { "" } else { "." };
+        format!("{sign}{whole}{point}{fraction}")
+    }
+
+    /// For people: `$12.50`, `₩15,000`, or `KWD 18.600` where a symbol would be ambiguous.
     pub fn pretty(self, minor_units: i64) -> String {
         let decimal = self.decimal(minor_units);
-        let (sign, digits) = decimal.split_at(usize::from(minor_units < 0));
-        let (whole, fraction) = digits.split_at(digits.find('.').unwrap_or(digits.len()));
-        let groups: Vec<_> = whole
-            .as_bytes()
-            .rchunks(3)
-            .rev()
-            .map(String::from_utf8_lossy)
-            .collect();
-        let unit = match (self.0, self.code()) {
-            (Listed::InIso(currency), "USD" | "EUR" | "GBP" | "JPY" | "KRW" | "INR") => {
-                currency.symbol().symbol
-            }
-            (_, code) => format!("{code}\u{a0}"),
-        };
-        format!("{sign}{unit}{}{fraction}", groups.join(","))
+        let digits = decimal.trim_start_matches('-');
+        let point_at = digits.find('.').unwrap_or(digits.len());
+        let (whole, point_and_fraction) = digits.split_at(point_at);
+
+        let sign = if minor_units < 0 { "-" } else { "" };
+        let unit = self.unit();
+        let grouped = group_thousands(whole);
+        format!("{sign}{unit}{grouped}{point_and_fraction}")
+    }
+
+    /// What stands before the digits: the symbol, or the code and a blank that does not break.
+    fn unit(self) -> String {
+        if let Listed::InIso(currency) = self.0
+            && SHOWN_BY_SYMBOL.contains(&self.code())
+        {
+            return currency.symbol().symbol;
+        }
+        format!("{}\u{a0}", self.code())
     }
 }
 
+fn group_thousands(digits: &str) -> String {
+    let groups: Vec<_> = digits
+        .as_bytes()
+        .rchunks(3)
+        .rev()
+        .map(String::from_utf8_lossy)
+        .collect();
+    groups.join(",")
+}
+
+/// Reads a code in either case.
 impl FromStr for Currency {
     type Err = MoneyError;
 
-    fn from_str(code: &str) -> Result<Self, MoneyError> {
-        let code = code.to_ascii_uppercase();
+    fn from_str(text: &str) -> Result<Self, MoneyError> {
+        let code = text.to_ascii_uppercase();
         if let Some(currency) = iso_currency::Currency::from_code(&code) {
             return Ok(Self(Listed::InIso(currency)));
         }
-        let other = (0..).zip(OTHER_CODES).find(|(_, other)| *other == code);
-        other
-            .map(|(place, _)| Self(Listed::Other(place)))
-            .ok_or(MoneyError::UnknownCurrency)
+        match OTHER_CODES.iter().position(|other| *other == code) {
+            Some(index) => Ok(Self(Listed::Other(index as u8))),
+            None => Err(MoneyError::UnknownCurrency),
+        }
     }
 }
 
@@ -214,13 +183,13 @@ impl From<Currency> for &str {
 }
 
 impl Ord for Currency {
-    fn cmp(&self, other: &Self) -> std::cmp::Ordering {
+    fn cmp(&self, other: &Self) -> Ordering {
         self.code().cmp(other.code())
     }
 }
 
 impl PartialOrd for Currency {
-    fn partial_cmp(&self, other: &Self) -> Option<std::cmp::Ordering> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
     }
 }

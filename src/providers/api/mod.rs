@@ -1,0 +1,27 @@
+//! A provider's read API. The provider says what to ask and reads the answers, in [`ReadApi`]. The
+//! service sends the requests, in [`Fetch`].
+
+mod answers;
+mod listing;
+mod paging;
+mod read_api;
+mod request;
+mod session;
+mod target;
+
+pub use answers::{Answers, RawJson, lookup_body};
+pub(super) use answers::{answers, answers_from, elements, single_answer};
+pub use listing::{ListPage, ListQuery, ListedPayment, PartialAnswers};
+pub use paging::Cursors;
+pub(super) use paging::{ObjectPage, all_pages};
+pub use read_api::ReadApi;
+pub(super) use read_api::{ApiDefaults, KeyPrefixes};
+pub use request::Request;
+pub(super) use request::{QueryParams, basic_auth_header, cursor_param, query, rfc3339};
+pub use session::{ApiFuture, ApiSession, Fetch, TokenCache};
+pub use target::LookupTarget;
+
+pub use self::{
+    ApiFuture as Answering, ApiSession as Session, ListPage as Listed, ListedPayment as Sighting,
+    PartialAnswers as Part, RawJson as Raw,
+};
