@@ -1,313 +1,45 @@
-//! Random stories against the test provider's truth. `HOOKLEDGER_CASES` and `HOOKLEDGER_SEED` widen the search.
+//! Random stories against the stand-ins' truth: in any order, the events end in the truth or in a
+//! doubt, and a look-up restores the truth.
 
-use chrono::Duration;
-use futures_util::FutureExt;
+use rand::RngExt;
 use rand::rngs::StdRng;
 use rand::seq::{IndexedRandom, SliceRandom};
-use rand::{RngExt, SeedableRng};
 
-use super::{End, RECEIVED_AT, as_stored, play, proofs, provider, setting, stored};
-use crate::domain::Timestamp;
-use crate::domain::account::Mode;
-use crate::domain::failure::{Failure, Reason};
-use crate::domain::payment::event_facts::EventFacts;
-use crate::domain::secret::Secret;
-use crate::providers::api::{
-    Answers, ApiFuture, ApiSession, Fetch, ListQuery, LookupTarget, Request, lookup_body,
+use super::asking::answers_about;
+use super::cases::{Case, for_each_dialect};
+use super::replay::{Ending, play};
+use super::translating::{
+    assert_survives_storing, facts_in, meaning_of_lookup, meanings_of_webhooks, stored_lookup,
 };
-use crate::providers::csv_file::ReadOptions;
-use crate::providers::report::{PaymentRow, StoredRows};
-use crate::providers::{Meaning, Provider, translate_lookup};
-use crate::testkit::provider::api::{Call, ReadApi};
+use crate::domain::payment::event_facts::EventFacts;
+use crate::providers::Meaning;
 use crate::testkit::provider::stripe::ApiVersion;
-use crate::testkit::provider::{Action, Dialect, Story, StoryName, Told};
+use crate::testkit::provider::{Action, Dialect, Story, Told};
 
-struct InMemory(ReadApi, Dialect);
-
-impl Fetch for InMemory {
-    fn fetch(&self, request: Request) -> ApiFuture<'_, Vec<u8>> {
-        let header = |name| {
-            request
-                .headers
-                .iter()
-                .find(|(key, _)| *key == name)
-                .map(|(_, value)| value.expose().to_owned())
-        };
-        let root = if matches!(self.1, Dialect::Stripe(_)) {
-            String::new()
-        } else {
-            format!("/{}", self.1.name())
-        };
-        let (status, body) = self.0.answer(&Call {
-            path: format!("{root}/{}", request.path.join("/")),
-            query: request.query.clone(),
-            account: header("stripe-account"),
-            version: header("stripe-version"),
-        });
-        let answer = match status.as_u16() {
-            200 => Ok(body.to_string().into()),
-            404 => Err(Failure::Permanent(Reason::NotFound, body.to_string())),
-            _ => Err(Failure::Transient(body.to_string())),
-        };
-        std::future::ready(answer).boxed()
-    }
-}
-
-/// What the inbox would hold of a report about one payment.
-fn stored_rows(provider: &dyn Provider, report: &str) -> Option<Answers> {
-    let options = ReadOptions::default();
-    let mut payment = String::new();
-    let mut rows = Vec::new();
-    let mut keep = |row: PaymentRow| {
-        payment = row.payment;
-        rows.push(serde_json::value::to_raw_value(&row.cells)?);
-        Ok(())
-    };
-    let overview =
-        provider.report_reader().unwrap()(&mut report.as_bytes(), &options, &mut keep).unwrap();
-    let stored = StoredRows {
-        payment,
-        options,
-        is_untouched: overview.is_untouched,
-        rows,
-    };
-    (overview.rows_kept > 0).then(|| stored.into_part().answers)
-}
-
-/// All that the provider says of the payment when it is asked, or in its report.
-fn ask(dialect: Dialect, story: &Story, told: &Told) -> Vec<EventFacts> {
-    let provider = provider(dialect);
-    let answers: Vec<Answers> = if let Some(api) = provider.api() {
-        let fetch = &InMemory(ReadApi::new(&[]), dialect);
-        fetch.0.record(story, dialect);
-        fetch.0.limit_pages(2);
-        let (key, token, sub_account) = (
-            &Secret::new(""),
-            &Default::default(),
-            told.sub_account.as_deref(),
-        );
-        let session = ApiSession {
-            fetch,
-            key,
-            token,
-            sub_account,
-            mode: Mode::Test,
-            stores: &[],
-        };
-        let mut subjects = vec![LookupTarget::payment(&told.payment_id)];
-        // What cannot be listed by payment is asked for one object at a time.
-        let meanings = told
-            .webhooks
-            .iter()
-            .flat_map(|webhook| super::meanings(dialect, &webhook.body));
-        subjects.extend(meanings.filter_map(|meaning| match meaning {
-            Ok(Meaning::Unconfirmed(event_facts, subject))
-                if event_facts.payment == told.payment_id =>
-            {
-                Some(subject)
-            }
-            _ => None,
-        }));
-        let mut answers: Vec<_> = subjects
-            .iter()
-            .map(|subject| {
-                api.look_up(&session, subject)
-                    .now_or_never()
-                    .unwrap()
-                    .unwrap()
-            })
-            .collect();
-        let since = Timestamp::from_timestamp(story.steps[0].at, 0).unwrap();
-        for listing in api.listings().iter().filter(|_| !api.unlisted().is_empty()) {
-            let mut after = None;
-            loop {
-                let until = since + Duration::days(400);
-                let query = ListQuery {
-                    listing,
-                    since,
-                    until,
-                    after: after.as_deref(),
-                };
-                let page = api.list(&session, &query).now_or_never().unwrap().unwrap();
-                answers.extend(page.parts.into_iter().map(|part| part.answers));
-                after = page.next;
-                if after.is_none() {
-                    break;
-                }
-            }
-        }
-        answers
-    } else {
-        let report = dialect.report([story.clone()].into_iter()).unwrap();
-        Vec::from_iter(stored_rows(provider, &report))
-    };
-    let proof = |answers| {
-        let body = lookup_body(RECEIVED_AT + Duration::microseconds(1_234_567), answers);
-        match translate_lookup(provider, &stored(dialect, &body)) {
-            Ok(Meaning::Facts(event_facts)) => as_stored(event_facts),
-            other => panic!("{other:?} from {answers}"),
-        }
-    };
-    answers.iter().map(proof).collect()
-}
-
-fn webhook_proofs(dialect: Dialect, told: &Told) -> Vec<EventFacts> {
-    let all = told
-        .webhooks
-        .iter()
-        .flat_map(|webhook| proofs(dialect, &webhook.body));
-    all.filter(|event_facts| Some(&event_facts.payment) != told.hold_id.as_ref())
-        .collect()
-}
-
-/// Shuffles the events, repeats some, and cuts them into batches.
-fn scramble(dice: &mut StdRng, events: &[&EventFacts]) -> End {
-    let mut events = events.to_vec();
-    let repeats: Vec<_> = (0..dice.random_range(0..3))
-        .filter_map(|_| events.choose(dice).copied())
-        .collect();
-    events.extend(repeats);
-    events.shuffle(dice);
-    play(events.chunks(dice.random_range(1..=events.len())))
-}
-
-fn is_true(End { state, .. }: &End, story: &Story) -> bool {
-    let truth = story.truth();
-    let happened = |action| story.steps.iter().any(|step| step.action == action);
-    let status_fits = match (truth.status.as_str(), state.status.into_str()) {
-        // No event says that a pending debit came after a decline.
-        ("pending", "failed") => happened(Action::Decline),
-        // A deposit that was reversed can be made again.
-        ("failed", "pending") => happened(Action::FailCapture),
-        (theirs, ours) => theirs == ours,
-    };
-    let ours = (
-        state.amounts.captured,
-        state.amounts.refunded,
-        state.amounts.disputed,
-    );
-    status_fits
-        && state
-            .currency
-            .is_none_or(|currency| currency.code() == truth.currency)
-        && ours == (truth.captured, truth.refunded, truth.disputed)
-}
-
-/// Returns whether the webhooks alone left a doubt.
-fn check(dialect: Dialect, story: &Story, dice: &mut StdRng, context: &str) -> bool {
-    let told = dialect.tell(story);
-    if story.moves_no_money() {
-        let meanings = told
-            .webhooks
-            .iter()
-            .flat_map(|webhook| super::meanings(dialect, &webhook.body));
-        let proofs: Vec<EventFacts> = meanings
-            .filter_map(|meaning| meaning.unwrap().event_facts().cloned())
-            .collect();
-        if !proofs.is_empty() {
-            let end = scramble(dice, &Vec::from_iter(&proofs));
-            assert!(
-                end.state.amounts == Default::default() && !end.waiting,
-                "{end:?} for {context}"
-            );
-        }
-        return false;
-    }
-    let all = webhook_proofs(dialect, &told);
-    let all: Vec<&EventFacts> = all.iter().collect();
-
-    let answers = ask(dialect, story, &told);
-    for lost in [0.0, 0.3, 1.0].into_iter().filter(|_| !answers.is_empty()) {
-        let mut events: Vec<_> = all
-            .iter()
-            .copied()
-            .filter(|_| !dice.random_bool(lost))
-            .collect();
-        events.extend(&answers);
-        let end = scramble(dice, &events);
-        let is_as_expected = match story.stays_in_doubt() {
-            true => !end.doubts.is_empty(),
-            false => is_true(&end, story) && end.doubts.is_empty(),
-        };
-        assert!(
-            is_as_expected && !end.waiting,
-            "{end:?} with {lost} lost for {context}"
-        );
-    }
-    if all.is_empty() {
-        return false;
-    }
-
-    let end = play([&all[..]]);
-    for _ in 0..3 {
-        assert_eq!(scramble(dice, &all), end, "{context}");
-    }
-    assert!(!end.waiting, "{context}");
-    let is_named = end.state.amounts.captured > 0 || matches!(dialect, Dialect::Stripe(_));
-    assert!(
-        !is_named || end.state.reference.as_ref() == Some(&story.reference),
-        "{end:?} for {context}"
-    );
-    let mut meanings = told
-        .webhooks
-        .iter()
-        .flat_map(|webhook| super::meanings(dialect, &webhook.body));
-    let asks = meanings.any(|meaning| matches!(meaning, Ok(Meaning::NeedsLookup(_))));
-    assert!(
-        is_true(&end, story) || !end.doubts.is_empty() || asks,
-        "{end:?} for {context}"
-    );
-    !end.doubts.is_empty()
-}
-
-fn cases(default: u64) -> impl Iterator<Item = (u64, u32, StdRng)> {
-    let seed = setting("HOOKLEDGER_SEED", 1);
-    (0..setting("HOOKLEDGER_CASES", default))
-        .map(move |case| (seed, case as u32, StdRng::seed_from_u64(seed << 32 | case)))
-}
+/// The shares of the webhooks that are lost before a look-up has to make up for them.
+const SHARES_LOST: [f64; 3] = [0.0, 0.3, 1.0];
+/// How many random orders of the webhooks are compared with their own.
+const ORDERS_TRIED: usize = 3;
 
 #[test]
 fn at_stripe_any_order_ends_in_the_truth_or_a_doubt_and_a_look_up_restores_the_truth() {
-    let (mut count, mut in_doubt) = (0, 0);
-    for (seed, case, mut dice) in cases(600) {
-        let dice = &mut dice;
-        let version = *ApiVersion::ALL.choose(dice).unwrap();
-        let story = Dialect::Stripe(version)
-            .story(StoryName::Random, seed, case)
-            .unwrap();
-        let context = format!("seed {seed}, case {case}, {version:?}, {story:?}");
-        let doubted = check(Dialect::Stripe(version), &story, dice, &context);
-        // Only a refund that fails can hide money from a complete set of events.
-        assert!(
-            !doubted
-                || story
-                    .steps
-                    .iter()
-                    .any(|step| matches!(step.action, Action::FailRefund(_))),
-            "{context}"
-        );
-        (count, in_doubt) = (count + 1, in_doubt + u64::from(doubted));
+    let mut count = 0;
+    let mut in_doubt = 0;
+    for case in Case::all(600) {
+        let mut rng = case.rng();
+        let version = *ApiVersion::ALL.choose(&mut rng).unwrap();
+        let mut trial = Trial::new(Dialect::Stripe(version), case, rng);
 
-        // An endpoint that changes its version midway has some events in each shape.
-        let shaped = |version| {
-            webhook_proofs(
-                Dialect::Stripe(version),
-                &Dialect::Stripe(version).tell(&story),
-            )
-        };
-        let (own, other) = (
-            shaped(version),
-            shaped(*ApiVersion::ALL[..4].choose(dice).unwrap()),
-        );
-        let reshaped = other
-            .iter()
-            .filter(|_| version < ApiVersion::Basil && dice.random_bool(0.5));
-        let both: Vec<_> = own.iter().chain(reshaped).collect();
-        let mixed = scramble(dice, &both);
-        assert!(
-            is_true(&mixed, &story) || !mixed.doubts.is_empty(),
-            "{mixed:?} in mixed versions for {context}"
-        );
+        count += 1;
+        if trial.run() == Webhooks::LeaveADoubt {
+            in_doubt += 1;
+            // Only a refund that fails can hide money from a complete set of events.
+            let mut actions = trial.story.steps.iter().map(|step| &step.action);
+            let has_failed_refund = actions.any(|action| matches!(action, Action::FailRefund(_)));
+            assert!(has_failed_refund, "{}", trial.context);
+        }
+
+        trial.check_mixed_stripe_versions(version);
     }
     assert!(
         in_doubt > 0 && in_doubt < count / 5,
@@ -315,37 +47,222 @@ fn at_stripe_any_order_ends_in_the_truth_or_a_doubt_and_a_look_up_restores_the_t
     );
 }
 
-fn holds_at(dialect: Dialect) {
-    let (mut count, mut in_doubt) = (0, 0);
-    for (seed, case, mut dice) in cases(250) {
-        let story = dialect.story(StoryName::Random, seed, case).unwrap();
-        let doubted = check(
-            dialect,
-            &story,
-            &mut dice,
-            &format!("seed {seed}, case {case}, {story:?}"),
-        );
-        (count, in_doubt) = (count + 1, in_doubt + u64::from(doubted));
-    }
-    assert!(in_doubt < count / 2, "{in_doubt} doubts are no exception");
-}
+#[test]
+fn elsewhere_any_order_ends_in_the_truth_or_a_doubt_and_a_look_up_restores_the_truth() {
+    let others = Dialect::ALL
+        .into_iter()
+        .filter(|dialect| !matches!(dialect, Dialect::Stripe(_)));
 
-macro_rules! the_same_at {
-    ($($name:ident: $dialect:expr,)*) => {$(
-        #[test]
-        fn $name() {
-            holds_at($dialect);
+    for_each_dialect(others, |dialect| {
+        let mut count = 0;
+        let mut in_doubt = 0;
+        for case in Case::all(250) {
+            count += 1;
+            if Trial::new(dialect, case, case.rng()).run() == Webhooks::LeaveADoubt {
+                in_doubt += 1;
+            }
         }
-    )*};
+        assert!(in_doubt < count / 2, "{in_doubt} doubts are no exception");
+    });
 }
 
-the_same_at! {
-    at_toss: Dialect::Toss,
-    at_portone: Dialect::PortOne,
-    at_adyen_with_automatic_capture: Dialect::Adyen { automatic_capture: true },
-    at_adyen_with_manual_capture: Dialect::Adyen { automatic_capture: false },
-    at_paypal: Dialect::PayPal,
-    at_square: Dialect::Square,
-    at_razorpay: Dialect::Razorpay,
-    at_paddle: Dialect::Paddle,
+/// What a story's webhooks do without a look-up.
+#[derive(PartialEq)]
+enum Webhooks {
+    LeaveADoubt,
+    LeaveNoDoubt,
+}
+
+/// One random story at one provider.
+struct Trial {
+    dialect: Dialect,
+    story: Story,
+    told: Told,
+    rng: StdRng,
+    /// What a failure has to say so that it can be repeated.
+    context: String,
+}
+
+impl Trial {
+    fn new(dialect: Dialect, case: Case, rng: StdRng) -> Self {
+        let story = case.story(dialect);
+        Self {
+            dialect,
+            told: dialect.tell(&story),
+            rng,
+            context: format!("{case}, {dialect:?}, {story:?}"),
+            story,
+        }
+    }
+
+    fn run(&mut self) -> Webhooks {
+        if self.story.moves_no_money() {
+            self.check_that_nothing_is_booked();
+            return Webhooks::LeaveNoDoubt;
+        }
+
+        let from_webhooks = facts_from_webhooks(self.dialect, &self.told);
+        self.check_with_lookups(&from_webhooks);
+        self.check_without_lookups(&from_webhooks)
+    }
+
+    fn check_that_nothing_is_booked(&mut self) {
+        let proven: Vec<EventFacts> = meanings_of_webhooks(self.dialect, &self.told)
+            .into_iter()
+            .filter_map(|meaning| meaning.unwrap().event_facts().cloned())
+            .collect();
+        if proven.is_empty() {
+            return;
+        }
+
+        let ending = self.play_scrambled(proven.iter().collect());
+        self.expect(ending.amounts() == [0, 0, 0], "no money", &ending);
+        self.expect(!ending.is_waiting, "nothing waiting", &ending);
+    }
+
+    /// However many webhooks are lost, asking the provider leads to the truth.
+    fn check_with_lookups(&mut self, from_webhooks: &[EventFacts]) {
+        let from_lookups = self.facts_from_lookups();
+        if from_lookups.is_empty() {
+            return;
+        }
+
+        for share_lost in SHARES_LOST {
+            let mut arrived = Vec::new();
+            for event_facts in from_webhooks {
+                if !self.rng.random_bool(share_lost) {
+                    arrived.push(event_facts);
+                }
+            }
+            arrived.extend(&from_lookups);
+            let ending = self.play_scrambled(arrived);
+
+            let is_as_expected = if self.story.stays_in_doubt() {
+                !ending.doubts.is_empty()
+            } else {
+                self.is_true(&ending) && ending.doubts.is_empty()
+            };
+            let expected = format!("what a look-up shows, with {share_lost} lost");
+            self.expect(is_as_expected && !ending.is_waiting, &expected, &ending);
+        }
+    }
+
+    /// The webhooks end the same in any order: in the truth, a doubt, or a call for a look-up.
+    fn check_without_lookups(&mut self, from_webhooks: &[EventFacts]) -> Webhooks {
+        if from_webhooks.is_empty() {
+            return Webhooks::LeaveNoDoubt;
+        }
+
+        let in_order: Vec<&EventFacts> = from_webhooks.iter().collect();
+        let ending = play([&in_order[..]]);
+        for _ in 0..ORDERS_TRIED {
+            let scrambled = self.play_scrambled(in_order.clone());
+            assert_eq!(scrambled, ending, "{}", self.context);
+        }
+        self.expect(!ending.is_waiting, "nothing waiting", &ending);
+
+        let is_stripe = matches!(self.dialect, Dialect::Stripe(_));
+        if ending.state.amounts.captured > 0 || is_stripe {
+            let has_reference = ending.state.reference.as_ref() == Some(&self.story.reference);
+            self.expect(has_reference, "the order's reference", &ending);
+        }
+
+        if !ending.doubts.is_empty() {
+            return Webhooks::LeaveADoubt;
+        }
+        let asks_for_lookup = meanings_of_webhooks(self.dialect, &self.told)
+            .iter()
+            .any(|meaning| matches!(meaning, Ok(Meaning::NeedsLookup(_))));
+        self.expect(
+            self.is_true(&ending) || asks_for_lookup,
+            "the truth",
+            &ending,
+        );
+        Webhooks::LeaveNoDoubt
+    }
+
+    /// An endpoint that changes its version midway has some events in each shape.
+    fn check_mixed_stripe_versions(&mut self, own_version: ApiVersion) {
+        let before_basil = &ApiVersion::ALL[..4];
+        let other_dialect = Dialect::Stripe(*before_basil.choose(&mut self.rng).unwrap());
+        let in_own_shape = facts_from_webhooks(self.dialect, &self.told);
+        let in_other_shape = facts_from_webhooks(other_dialect, &other_dialect.tell(&self.story));
+
+        let mut mixed: Vec<&EventFacts> = in_own_shape.iter().collect();
+        for event_facts in &in_other_shape {
+            if own_version < ApiVersion::Basil && self.rng.random_bool(0.5) {
+                mixed.push(event_facts);
+            }
+        }
+
+        let ending = self.play_scrambled(mixed);
+        let is_true_or_in_doubt = self.is_true(&ending) || !ending.doubts.is_empty();
+        self.expect(
+            is_true_or_in_doubt,
+            "the truth or a doubt in mixed versions",
+            &ending,
+        );
+    }
+
+    fn facts_from_lookups(&self) -> Vec<EventFacts> {
+        let mut all_facts = Vec::new();
+        for answers in answers_about(self.dialect, &self.story, &self.told) {
+            let meaning = meaning_of_lookup(self.dialect, &stored_lookup(&answers));
+            let Ok(Meaning::Facts(event_facts)) = meaning else {
+                panic!("{meaning:?} from {answers}")
+            };
+            assert_survives_storing(&event_facts);
+            all_facts.push(event_facts);
+        }
+        all_facts
+    }
+
+    /// Repeats some of the events, shuffles them all, and applies them in batches of a random size.
+    fn play_scrambled(&mut self, mut events: Vec<&EventFacts>) -> Ending {
+        let repeat_count = self.rng.random_range(0..3);
+        let repeats: Vec<&EventFacts> = (0..repeat_count)
+            .filter_map(|_| events.choose(&mut self.rng).copied())
+            .collect();
+        events.extend(repeats);
+        events.shuffle(&mut self.rng);
+
+        let batch_size = self.rng.random_range(1..=events.len());
+        play(events.chunks(batch_size))
+    }
+
+    /// Whether the ending is what the stand-in knows to have happened.
+    fn is_true(&self, ending: &Ending) -> bool {
+        let truth = self.story.truth();
+        let happened = |action| self.story.steps.iter().any(|step| step.action == action);
+
+        let status_fits = match (truth.status.as_str(), ending.state.status.into_str()) {
+            // No event says that a pending debit came after a decline.
+            ("pending", "failed") => happened(Action::Decline),
+            // A deposit that was reversed can be made again.
+            ("failed", "pending") => happened(Action::FailCapture),
+            (theirs, ours) => theirs == ours,
+        };
+        let currency = ending.state.currency;
+        let currency_fits = currency.is_none_or(|currency| currency.code() == truth.currency);
+        let amounts_fit = ending.amounts() == [truth.captured, truth.refunded, truth.disputed];
+        status_fits && currency_fits && amounts_fit
+    }
+
+    #[track_caller]
+    fn expect(&self, holds: bool, expected: &str, ending: &Ending) {
+        assert!(
+            holds,
+            "expected {expected}, but got {ending:?} for {}",
+            self.context
+        );
+    }
+}
+
+/// Without the facts of a hold that the provider keeps as a payment of its own.
+fn facts_from_webhooks(dialect: Dialect, told: &Told) -> Vec<EventFacts> {
+    told.webhooks
+        .iter()
+        .flat_map(|webhook| facts_in(dialect, &webhook.body))
+        .filter(|event_facts| Some(&event_facts.payment) != told.hold_id.as_ref())
+        .collect()
 }
