@@ -9,7 +9,7 @@ use super::CheckFailed;
 use super::output::{Output, money, printable, table};
 use crate::config::ConfigError;
 use crate::services::Context;
-use crate::services::derive::correction::Correction;
+use crate::services::correction::Correction;
 use crate::services::recovery::{self, Action, Operator};
 
 /// The first of these that is set names the operator. A container has no user name, so

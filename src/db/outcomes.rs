@@ -9,8 +9,8 @@ use crate::domain::account::{Mode, PaymentKey};
 use crate::domain::failure::Reason;
 use crate::domain::ledger::Movement;
 use crate::domain::outcome::{Effect, EventStatus, Outcome};
-use crate::domain::payment::batch::SourcedFacts;
 use crate::domain::payment::event_facts::EventFacts;
+use crate::domain::payment::event_facts::SourcedFacts;
 use crate::domain::{InboxId, Timestamp};
 
 /// An event's marker. It is pending if no worker has written one.

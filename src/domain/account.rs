@@ -1,4 +1,4 @@
-//! Whose money it is.
+//! Whose money it is, and the keys of what belongs to an account.
 
 use std::fmt;
 
@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
-use crate::domain::words::UnknownWord;
+use super::words::UnknownWord;
 
 #[derive(
     Clone,
@@ -65,25 +65,29 @@ impl Account {
     }
 
     pub fn without_sub_account(&self) -> Self {
-        let name = self
-            .name
-            .split_once('/')
-            .map_or(self.name.as_str(), |(parent, _)| parent);
-        Self {
-            name: name.to_owned(),
-            ..self.clone()
+        match self.name.split_once('/') {
+            Some((parent, _sub_account)) => Self {
+                name: parent.to_owned(),
+                ..self.clone()
+            },
+            None => self.clone(),
         }
     }
 
     pub fn sub_account(&self) -> Option<&str> {
-        self.name.split_once('/').map(|(_, sub)| sub)
+        let (_parent, sub_account) = self.name.split_once('/')?;
+        Some(sub_account)
     }
 
-    pub fn payment(&self, id: &str) -> PaymentKey {
-        PaymentKey {
+    pub fn entity(&self, id: &str) -> EntityKey {
+        EntityKey {
             id: id.to_owned(),
             account: self.clone(),
         }
+    }
+
+    pub fn payment(&self, id: &str) -> PaymentKey {
+        self.entity(id)
     }
 }
 
@@ -93,13 +97,20 @@ impl fmt::Display for Account {
     }
 }
 
+/// Names one entity, which is one thing of a subject, such as one payment. The engine locks, holds,
+/// looks up, audits and rebuilds by this key, and needs to know no more of the thing.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct PaymentKey {
+pub struct EntityKey {
+    /// The provider's ID.
     pub id: String,
     pub account: Account,
 }
 
-impl fmt::Display for PaymentKey {
+/// The key of an entity that is known to be a payment.
+pub type PaymentKey = EntityKey;
+
+/// Lock numbers and effect keys are made from this, so it must not change.
+impl fmt::Display for EntityKey {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.account, self.id)
     }

@@ -1,5 +1,5 @@
-//! Which changes the app hears of. It hears of what happens while Hookledger serves an account, and not
-//! of that account's history.
+//! Which changes the app hears of. It hears of what happens while Hookledger serves an account, and
+//! not of that account's history.
 
 use serde::{Deserialize, Serialize};
 use strum::EnumString;
@@ -8,6 +8,7 @@ use strum::VariantArray;
 use super::Timestamp;
 use super::ledger::Movement;
 
+/// What a message gives as its `cause`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[derive(EnumString)]
@@ -18,7 +19,8 @@ pub enum Cause {
     Rebuild,
 }
 
-/// Of an account that was never served, all is history, unless the operator says otherwise.
+/// When an account's history ends, and its news begins. If the account was never served, all is
+/// history, unless the operator says otherwise.
 pub fn history_ends(
     announce_from: Option<Timestamp>,
     served_since: Option<Timestamp>,
@@ -26,23 +28,18 @@ pub fn history_ends(
     announce_from.or(served_since).unwrap_or(Timestamp::MAX_UTC)
 }
 
-/// The movements that an event was sent to report, as opposed to those that its snapshot only shows.
+/// The movements that an event was sent to report. A refund's event reports the refund, and only
+/// shows the sale.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct OwnNews([bool; Movement::VARIANTS.len()]);
+pub struct ReportedMovements([bool; Movement::VARIANTS.len()]);
 
-impl OwnNews {
-    pub fn contains(self, movement: Movement) -> bool {
-        self.0[movement as usize]
+impl ReportedMovements {
+    pub fn insert(&mut self, movement: Movement) {
+        self.0[movement as usize] = true;
     }
-}
 
-impl FromIterator<Movement> for OwnNews {
-    fn from_iter<I: IntoIterator<Item = Movement>>(movements: I) -> Self {
-        let mut news = Self::default();
-        for movement in movements {
-            news.0[movement as usize] = true;
-        }
-        news
+    fn contains(self, movement: Movement) -> bool {
+        self.0[movement as usize]
     }
 }
 
@@ -52,11 +49,12 @@ pub struct AnnouncePolicy {
     pub cause: Cause,
     /// The operator has asked for silence about all that happened before this time.
     pub from: Timestamp,
-    /// What happened before this time is history, unless it is the event's own news.
+    /// What happened before this time is history, unless the event was sent to report it.
     pub history_ends: Timestamp,
     /// `None` for an event that is itself history, or that only answers a question of ours.
-    pub own_news: Option<OwnNews>,
-    /// The app hears nothing of a change that books a sale or takes one back. It has long dealt with the order.
+    pub reported: Option<ReportedMovements>,
+    /// The app hears nothing of a change that books a sale or takes one back, since it has long
+    /// dealt with the order.
     pub keeps_sales_back: bool,
 }
 
@@ -66,7 +64,7 @@ impl AnnouncePolicy {
             cause,
             from: Timestamp::MIN_UTC,
             history_ends: Timestamp::MIN_UTC,
-            own_news: None,
+            reported: None,
             keeps_sales_back: false,
         }
     }
@@ -78,19 +76,24 @@ impl AnnouncePolicy {
         }
     }
 
-    /// For the event itself, and for a change of status or reference that it brings.
+    /// Whether the app hears of the event itself, and of a new status or reference that it brings.
     pub fn covers_event(self, happened_at: Timestamp) -> bool {
-        let is_news = self.own_news.is_some() || happened_at >= self.history_ends;
+        let is_news = self.reported.is_some() || happened_at >= self.history_ends;
         is_news && happened_at >= self.from
     }
 
+    /// Whether the app hears of this money.
     pub fn covers_money(self, movement: Movement, moved_at: Timestamp) -> bool {
         let is_news = self.reports(movement) || moved_at >= self.history_ends;
         is_news && moved_at >= self.from
     }
 
+    /// Whether the event was sent to report this movement, which makes it news however old it is.
     pub fn reports(self, movement: Movement) -> bool {
-        let is_kept_back = self.keeps_sales_back && movement == Movement::Capture;
-        !is_kept_back && self.own_news.is_some_and(|news| news.contains(movement))
+        if self.keeps_sales_back && movement == Movement::Capture {
+            return false;
+        }
+        self.reported
+            .is_some_and(|reported| reported.contains(movement))
     }
 }

@@ -8,13 +8,17 @@ use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use super::Timestamp;
 use super::retry::Schedule;
-use crate::domain::words::UnknownWord;
+use super::words::UnknownWord;
 
-/// After this many failures in a row, a destination gets one message at a time, at growing intervals.
+/// After this many failures in a row, a destination is probed: it gets one message at a time, at
+/// growing intervals.
 const FAILURES_BEFORE_PROBING: i32 = 10;
+/// By how much the interval between probes grows with each failure.
+const PROBE_INTERVAL_STEP: Duration = Duration::from_millis(100);
 const LONGEST_PROBE_INTERVAL: Duration = Duration::from_secs(30);
-/// How far `Retry-After` can put off one message, and all of a destination's.
+/// How far `Retry-After` can put off one message.
 const LONGEST_DELAY: Duration = Duration::from_secs(24 * 3600);
+/// How far `Retry-After` can put off all of a destination's messages.
 const LONGEST_QUIET: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -49,42 +53,44 @@ impl Attempt {
         now: Timestamp,
         jitter: f64,
     ) -> Option<Timestamp> {
-        let asked = now + self.retry_after.unwrap_or_default().min(LONGEST_DELAY);
-        schedule
-            .next_attempt(failures, now, jitter)
-            .map(|scheduled| scheduled.max(asked))
+        let scheduled = schedule.next_attempt(failures, now, jitter)?;
+        let delay_asked = self.retry_after.unwrap_or_default().min(LONGEST_DELAY);
+        Some(scheduled.max(now + delay_asked))
     }
 }
 
 /// How a destination is doing. All replicas share it.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Health {
+    /// How many attempts in a row have failed.
     pub failures: i32,
     /// Nothing is sent before this.
     pub quiet_until: Timestamp,
+    /// Why the destination is paused, if it is.
     pub paused: Option<String>,
 }
 
 impl Health {
     pub fn note(&mut self, attempt: &Attempt, now: Timestamp) {
-        match attempt.http_status {
-            // These refusals are about the one message, so they too show that the destination is up.
-            Some(200..=299 | 400 | 409 | 413 | 422) => {
+        match (attempt.http_status, attempt.retry_after) {
+            // These refusals are about the one message, so they too show that the app is up.
+            (Some(200..=299 | 400 | 409 | 413 | 422), _) => {
                 if self.is_probing() {
                     self.quiet_until = now;
                 }
                 self.failures = 0;
             }
-            Some(429) if attempt.retry_after.is_some() => self.failures = 0,
-            Some(410) => {
-                _ = self
-                    .paused
-                    .get_or_insert_with(|| "it answered 410 Gone".to_owned())
+            (Some(429), Some(wait)) => {
+                self.failures = 0;
+                let wait_until = now + wait.min(LONGEST_QUIET);
+                self.quiet_until = self.quiet_until.max(wait_until);
+            }
+            (Some(410), _) => {
+                if self.paused.is_none() {
+                    self.paused = Some("it answered 410 Gone".to_owned());
+                }
             }
             _ => self.failures = self.failures.saturating_add(1),
-        }
-        if let (Some(429), Some(wait)) = (attempt.http_status, attempt.retry_after) {
-            self.quiet_until = self.quiet_until.max(now + wait.min(LONGEST_QUIET));
         }
     }
 
@@ -94,18 +100,19 @@ impl Health {
 
     /// How many messages may go out now, given room for `free` more.
     pub fn admits(&self, free: usize, now: Timestamp) -> usize {
-        match () {
-            () if self.paused.is_some() || now < self.quiet_until => 0,
-            () if self.is_probing() => free.min(1),
-            () => free,
+        if self.paused.is_some() || now < self.quiet_until {
+            return 0;
         }
+        if self.is_probing() {
+            return free.min(1);
+        }
+        free
     }
 
-    /// Call when a probe has gone out. The interval grows by a tenth of a second with each failure.
+    /// Puts off the next probe. Call it when one has gone out.
     pub fn probed(&mut self, now: Timestamp) {
-        self.quiet_until = now
-            + (Duration::from_millis(100) * self.failures.unsigned_abs())
-                .min(LONGEST_PROBE_INTERVAL);
+        let interval = PROBE_INTERVAL_STEP * self.failures.unsigned_abs();
+        self.quiet_until = now + interval.min(LONGEST_PROBE_INTERVAL);
     }
 }
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use super::account::Mode;
-use crate::domain::words::UnknownWord;
+use super::words::UnknownWord;
 
 /// Why an event is a dead letter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -37,6 +37,11 @@ pub enum Reason {
     Crashed,
 }
 
+/// An event's error begins with this where the fault lies with its look-up, and not with the event.
+/// `rebuild` tells stored dead letters apart by it, so it must not change.
+pub const FAILED_IN_LOOKUP: &str = "the look-up";
+
+/// The kind alone decides between a retry and a dead letter.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Failure {
     #[error("{0}")]
@@ -48,6 +53,11 @@ pub enum Failure {
 impl Failure {
     pub fn format(cause: impl Into<String>) -> Self {
         Self::Permanent(Reason::Format, cause.into())
+    }
+
+    pub fn panicked() -> Self {
+        let cause = "applying the event panicked; the log has the place";
+        Self::Permanent(Reason::Crashed, cause.into())
     }
 
     /// Why its event is a dead letter, once no retry is left.

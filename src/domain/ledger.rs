@@ -1,4 +1,4 @@
-//! Transfers. Each has one debit, one credit and one amount, so the ledger balances by construction.
+//! Transfers. Each has one debit, one credit and one amount, so the ledger always balances.
 
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
@@ -7,6 +7,7 @@ use super::account::PaymentKey;
 use super::money::Currency;
 use super::{InboxId, Timestamp};
 
+/// A kind of money that moves.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[derive(Display, EnumString, IntoStaticStr, VariantArray)]
@@ -18,6 +19,9 @@ pub enum Movement {
 }
 
 impl Movement {
+    /// The movements that cannot be booked before a capture.
+    pub const AFTER_CAPTURE: [Self; 2] = [Self::Refund, Self::Dispute];
+
     /// The name of the payment's amount that it changes.
     pub fn figure(self) -> &'static str {
         match self {
@@ -40,14 +44,17 @@ pub struct Posting {
 
 impl Posting {
     pub fn kind(&self) -> &'static str {
-        match (self.movement, self.change > 0) {
-            (movement, true) => movement.into_str(),
-            (Movement::Capture, false) => "capture_reversal",
-            (Movement::Refund, false) => "refund_reversal",
-            (Movement::Dispute, false) => "dispute_reversal",
+        if self.change > 0 {
+            return self.movement.into_str();
+        }
+        match self.movement {
+            Movement::Capture => "capture_reversal",
+            Movement::Refund => "refund_reversal",
+            Movement::Dispute => "dispute_reversal",
         }
     }
 
+    /// The two ledger accounts. A reversal swaps them.
     pub fn debit_and_credit(&self) -> (&'static str, &'static str) {
         let (debit, credit) = match self.movement {
             Movement::Capture => ("provider_balance", "sales"),
@@ -62,26 +69,38 @@ impl Posting {
     }
 }
 
+/// The event that a change cites as its evidence, and the date that the change gets.
+#[derive(Clone, Copy)]
+pub struct Cited {
+    pub inbox_id: InboxId,
+    pub at: Timestamp,
+}
+
+/// A posting as it stands in the ledger.
 #[derive(Clone, Debug)]
 pub struct Transfer {
+    /// Postgres refuses a second transfer with the same key.
     pub effect_key: String,
     pub payment: PaymentKey,
     pub posting: Posting,
 }
 
-/// The transfers of one revision of a payment. One look-up can bring several refunds, so a movement's
-/// later postings are numbered.
+/// The transfers of one revision of a payment. One look-up can bring several refunds, so a
+/// movement's postings are numbered from the second on.
 pub fn transfers(
     payment: &PaymentKey,
     revision: i64,
     postings: Vec<Posting>,
 ) -> impl Iterator<Item = Transfer> {
-    let mut counts = super::payment::state::Amounts::default();
+    let mut counts = [0; Movement::VARIANTS.len()];
     postings.into_iter().map(move |posting| {
-        counts[posting.movement] += 1;
-        let effect_key = match counts[posting.movement] {
-            1 => format!("{payment}:{revision}:{}", posting.movement),
-            nth => format!("{payment}:{revision}:{}.{nth}", posting.movement),
+        let movement = posting.movement;
+        let count = &mut counts[movement as usize];
+        *count += 1;
+
+        let effect_key = match *count {
+            1 => format!("{payment}:{revision}:{movement}"),
+            nth => format!("{payment}:{revision}:{movement}.{nth}"),
         };
         Transfer {
             effect_key,

@@ -1,8 +1,12 @@
 //! The rules of money. Nothing here does I/O or reads a clock.
+//!
+//! Each subject has a folder, such as [`payment`]. The files beside those are the engine's.
 
 pub mod account;
 pub mod announce;
 pub mod delivery;
+pub mod effect;
+pub mod entries;
 pub mod failure;
 pub mod ledger;
 pub mod message;

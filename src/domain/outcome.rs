@@ -5,12 +5,13 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use super::announce::Cause;
+pub use super::effect::Effect;
 use super::failure::{Failure, Reason};
 use super::ledger::Movement;
 use super::payment::event_facts::EventFacts;
 use super::retry::Schedule;
+use super::words::UnknownWord;
 use super::{InboxId, Timestamp};
-use crate::domain::words::UnknownWord;
 
 /// How an event reached the inbox.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr, VariantArray)]
@@ -47,46 +48,24 @@ pub enum EventStatus {
     Discarded,
 }
 
-/// What an event did, or why it did nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumString, IntoStaticStr)]
-#[strum(serialize_all = "snake_case", const_into_str)]
-pub enum Effect {
-    /// It moved money.
-    Booked,
-    /// It changed the payment and moved no money.
-    Updated,
-    /// Other events had already told as much.
-    NoChange,
-    /// It is not about a payment.
-    NoPayment,
-    /// It may move money that belongs to no payment, and has opened a mismatch.
-    Unbooked,
-    /// It is of the other mode, and needs no operator: it is a test, or that mode has it too.
-    WrongMode,
-    AwaitsCapture,
-    AwaitsLookup,
-    /// The provider was asked, and its answer is another event.
-    LookedUp,
-    /// It came early, and took effect once its payment was captured or canceled.
-    AppliedLate,
-    BehindDeadLetter,
-}
-
 #[derive(Clone, Debug)]
 pub struct Outcome {
     pub inbox_id: InboxId,
     pub status: EventStatus,
     pub effect: Option<Effect>,
+    /// Why the event is a dead letter.
     pub reason: Option<Reason>,
     pub last_error: Option<String>,
     pub attempts: i32,
+    /// The ID of the entity under which the event is filed.
     pub payment_id: Option<String>,
-    /// The name of its payment's account, where that is not the account in the event's key.
+    /// The name of the account in which it is booked, where that is not the account in its key.
     pub booked_in: Option<String>,
-    /// Present exactly when these facts are part of the payment.
+    /// Present exactly when these facts have been merged into the entity.
     pub event_facts: Option<EventFacts>,
     /// The movement that cannot be booked without the payment's capture.
     pub early: Option<Movement>,
+    /// The event itself has been passed on to the app.
     pub forwarded: bool,
     /// When the event goes back into the queue.
     pub due_at: Option<Timestamp>,
@@ -119,65 +98,75 @@ impl Outcome {
         )
     }
 
-    /// Whether its place is in the queue: nothing else, no timer and no look-up, will bring it back.
+    /// Whether the event must be in the queue, since no timer and no look-up will bring it back.
     pub fn belongs_in_queue(&self) -> bool {
         self.is_open() && self.due_at.is_none() && self.effect != Some(Effect::AwaitsLookup)
     }
 
     pub fn succeed(&mut self, effect: Effect) {
-        self.set(EventStatus::Succeeded, None);
+        self.reset_to(EventStatus::Succeeded);
         self.effect = Some(effect);
     }
 
+    /// Without a time, it waits until something else puts it back into the queue.
     pub fn wait(&mut self, effect: Effect, until: Option<Timestamp>) {
-        self.set(EventStatus::Waiting, until);
+        self.reset_to(EventStatus::Waiting);
         self.effect = Some(effect);
+        self.due_at = until;
     }
 
-    /// Makes it as if no worker had finished with it. Facts that it has given stay.
+    /// Makes it as if no worker had finished with the event. The facts that it has given stay.
     pub fn reopen(&mut self) {
-        self.set(EventStatus::Processing, None);
+        self.reset_to(EventStatus::Processing);
     }
 
-    /// By an operator, or else `behind` a dead letter of its payment.
-    pub fn hold(&mut self, behind: Option<InboxId>) {
-        self.set(EventStatus::Held, None);
-        self.effect = behind.map(|_| Effect::BehindDeadLetter);
-        self.last_error = behind.map(|letter| format!("held behind the dead letter {letter}"));
+    /// Holds the event until an operator releases it.
+    pub fn hold(&mut self) {
+        self.reset_to(EventStatus::Held);
+    }
+
+    /// Holds the event until this dead letter is replayed or discarded.
+    pub fn hold_behind(&mut self, dead_letter: InboxId) {
+        self.reset_to(EventStatus::Held);
+        self.effect = Some(Effect::BehindDeadLetter);
+        self.last_error = Some(format!("held behind the dead letter {dead_letter}"));
     }
 
     pub fn discard(&mut self, reason: Option<&str>) {
-        self.set(EventStatus::Discarded, None);
-        (self.event_facts, self.early, self.last_error) = (
-            None,
-            None,
-            reason.map(|reason| format!("discarded: {reason}")),
-        );
+        self.reset_to(EventStatus::Discarded);
+        self.event_facts = None;
+        self.early = None;
+        self.last_error = reason.map(|reason| format!("discarded: {reason}"));
     }
 
     /// A transient failure is retried while the schedule lasts. Any other makes a dead letter.
     pub fn fail(&mut self, failure: &Failure, schedule: &Schedule, now: Timestamp, jitter: f64) {
-        let (reason, retry_at) = match failure {
-            Failure::Permanent(reason, _) => (*reason, None),
-            Failure::Transient(_) => (
-                Reason::RetriesExhausted,
-                schedule.next_attempt(self.attempts, now, jitter),
-            ),
+        let retry_at = match failure {
+            Failure::Transient(_) => schedule.next_attempt(self.attempts, now, jitter),
+            Failure::Permanent(..) => None,
         };
-        self.set(
-            if retry_at.is_some() {
-                EventStatus::Retrying
-            } else {
-                EventStatus::Failed
-            },
-            retry_at,
-        );
-        self.reason = retry_at.is_none().then_some(reason);
+        if retry_at.is_none() {
+            return self.give_up(failure);
+        }
+
+        self.reset_to(EventStatus::Retrying);
+        self.due_at = retry_at;
         self.last_error = Some(failure.to_string());
     }
 
-    fn set(&mut self, status: EventStatus, due_at: Option<Timestamp>) {
-        (self.status, self.due_at) = (status, due_at);
-        (self.effect, self.reason, self.last_error) = (None, None, None);
+    /// Makes the event a dead letter.
+    pub fn give_up(&mut self, failure: &Failure) {
+        self.reset_to(EventStatus::Failed);
+        self.reason = Some(failure.reason());
+        self.last_error = Some(failure.to_string());
+    }
+
+    /// Sets the status, and clears all that belonged to the last one.
+    fn reset_to(&mut self, status: EventStatus) {
+        self.status = status;
+        self.effect = None;
+        self.reason = None;
+        self.last_error = None;
+        self.due_at = None;
     }
 }

@@ -1,3 +1,5 @@
+//! The causes of a refusal, as logs, metrics and `refusals list` name them.
+
 use strum::{Display, IntoStaticStr, VariantArray};
 
 /// Why a request was not accepted.

@@ -9,16 +9,19 @@ use super::Timestamp;
 pub struct Schedule(pub Vec<Duration>);
 
 impl Schedule {
-    /// When the attempt after `failed_attempts` failures is due, or `None` if the schedule is used up.
-    /// `jitter`, from 0 to 1, moves it by up to a fifth either way, so that retries do not come in waves.
+    /// When the attempt after `failed_attempts` failures is due, or `None` if the schedule is used
+    /// up. `jitter`, from 0 to 1, moves it by up to a fifth either way, so that retries do not come
+    /// in waves.
     pub fn next_attempt(
         &self,
         failed_attempts: i32,
         now: Timestamp,
         jitter: f64,
     ) -> Option<Timestamp> {
-        let delay = self.0.get(usize::try_from(failed_attempts - 1).ok()?)?;
-        Some(now + delay.mul_f64(0.8 + 0.4 * jitter))
+        let index = usize::try_from(failed_attempts - 1).ok()?;
+        let delay = self.0.get(index)?;
+        let factor = 0.8 + 0.4 * jitter;
+        Some(now + delay.mul_f64(factor))
     }
 }
 

@@ -1,3 +1,5 @@
+//! Keys, passwords and tokens.
+
 use std::fmt;
 
 /// Text that must not reach a log, an error or the database.

@@ -50,7 +50,7 @@ pub use csv_file as sheet;
 pub use envelope::{Envelope, Headers};
 pub use profile::Profile;
 pub use provider::{Provider, translate_event, translate_lookup};
-pub use translator::{Meaning, StoredEvent, Translated, Untranslatable};
+pub use translator::{Meaning, StoredEvent, Translated, Translator, Untranslatable};
 use verifier::VerifiedRequest;
 pub use verifier::{Hint, Reply, Unsigned};
 

@@ -1,8 +1,11 @@
 //! The use cases. Only this layer opens transactions.
+//!
+//! [`booking`], [`lookups`] and [`derive`] are the engine. They reach payments, and any other
+//! subject, only through [`subjects`].
 
-mod announcement;
 pub mod booking;
 pub mod browse;
+pub mod correction;
 pub mod delivery;
 pub mod derive;
 pub mod doctor;
@@ -10,7 +13,10 @@ mod error;
 pub mod fleet;
 pub mod group_commit;
 pub mod intake;
+mod lookup_requests;
 pub mod lookups;
+mod mismatches;
+mod outbox;
 pub mod presence;
 mod provider_api;
 pub mod reconcile;
@@ -18,6 +24,7 @@ pub mod recovery;
 pub mod restore;
 pub mod setup;
 pub mod status;
+mod subjects;
 mod translation;
 
 use std::sync::Arc;

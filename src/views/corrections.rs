@@ -1,7 +1,7 @@
 //! The tables of what an action does: the money that it moves, and what the app is told.
 
 use super::{Cell, Column, Row};
-use crate::services::derive::correction::{NewMessage, NewTransfer};
+use crate::services::correction::{NewMessage, NewTransfer};
 
 impl Row for NewTransfer {
     const IF_EMPTY: &str = "No money moves.";

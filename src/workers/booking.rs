@@ -1,3 +1,5 @@
+//! The loops that book queued events, and that watch the queue for them.
+
 use std::time::Duration;
 
 use tokio::time::Instant;
@@ -5,87 +7,145 @@ use tokio::time::Instant;
 use super::WorkerContext;
 use crate::db;
 use crate::domain::InboxId;
-use crate::services::booking::chores;
-use crate::services::booking::isolation::Booker;
+use crate::services::booking::{Booker, Progress, chores};
 use crate::telemetry::pulse::Pulse;
 
 /// How soon events that another replica stored, and retries that have come due, are noticed.
-const POLL: Duration = Duration::from_millis(250);
-/// Under steady traffic, batches begin at least this far apart, so that they are worth their fixed cost.
-const GATHER: Duration = Duration::from_millis(10);
-/// The same after a batch of more than a few events.
-const GATHER_IN_A_CROWD: Duration = Duration::from_millis(60);
-const CROWD: usize = 16;
-/// How long a worker moves on through a backlog before it looks again at what it passed over.
-const REWIND: Duration = Duration::from_secs(1);
-const DEADLINE: Duration = Duration::from_secs(20);
+const POLL_INTERVAL: Duration = Duration::from_millis(250);
+const POLL_DEADLINE: Duration = Duration::from_secs(20);
 
-pub async fn book(shared: WorkerContext, pulse: Pulse) {
-    let supervisor = &shared.supervisor;
-    let mut booker = Booker::new(shared.context(&shared.booking_db));
-    // The last event of a backlog that was taken. Without one, the worker begins at the floor.
-    let mut reached: Option<InboxId> = None;
-    let mut rewound_at = Instant::now();
-    let mut passed_over = false;
+/// Under steady traffic, batches begin at least this far apart, so that each is worth its fixed
+/// cost.
+const BATCH_INTERVAL: Duration = Duration::from_millis(10);
+/// The interval after a batch of more than [`SMALL_BATCH`] events.
+const BATCH_INTERVAL_UNDER_LOAD: Duration = Duration::from_millis(60);
+const SMALL_BATCH: usize = 16;
 
-    while !shared.is_stopping() {
-        let began = Instant::now();
-        booker.context = shared.context(&shared.booking_db);
-        let after = reached.unwrap_or_else(|| shared.floor.get());
-        let Some(progress) = supervisor.attempt(&pulse, booker.work(after)).await else {
+/// How long a worker moves on through a backlog before it looks again at what it has skipped.
+const REWIND_INTERVAL: Duration = Duration::from_secs(1);
+
+/// Books batch after batch, until the service stops.
+pub async fn book(workers: WorkerContext, pulse: Pulse) {
+    let supervisor = &workers.supervisor;
+    let mut booker = Booker::new(workers.context(&workers.booking_db));
+    let mut position = QueuePosition::new();
+
+    while !workers.is_stopping() {
+        let began_at = Instant::now();
+        // The configuration may have been reloaded.
+        booker.context = workers.context(&workers.booking_db);
+
+        let after = position.last_taken.unwrap_or_else(|| workers.floor.get());
+        let Some(progress) = supervisor.attempt(&pulse, booker.book_next(after)).await else {
             continue;
         };
 
-        if progress.last.is_some() && !booker.context.config.destinations.is_empty() {
-            shared.messages_written.notify_one();
-        }
-        passed_over |= progress.deferred;
-        if progress.more {
-            shared.events_queued.notify_one();
+        let has_destinations = !booker.context.config.destinations.is_empty();
+        if progress.taken > 0 && has_destinations {
+            workers.messages_written.notify_one();
         }
 
-        let had_rewound = reached.is_none();
-        let goes_on = progress.more && (had_rewound || rewound_at.elapsed() < REWIND);
-        reached = progress.last.filter(|_| goes_on);
-        if had_rewound {
-            rewound_at = began;
-        }
-
-        if !progress.more {
-            let gather = if progress.taken > CROWD {
-                GATHER_IN_A_CROWD
-            } else {
-                GATHER
-            };
-            supervisor
-                .pause(gather.saturating_sub(began.elapsed()))
-                .await;
-            if had_rewound && !std::mem::take(&mut passed_over) {
-                supervisor
-                    .stop
-                    .run_until_cancelled(shared.events_queued.notified())
-                    .await;
+        match position.advance(&progress, began_at) {
+            // Another worker can help with the backlog.
+            Next::MoreOfTheBacklog => workers.events_queued.notify_one(),
+            Next::SearchAgain => {
+                supervisor.pause(rest_after(&progress, began_at)).await;
+            }
+            Next::WaitForEvents => {
+                supervisor.pause(rest_after(&progress, began_at)).await;
+                let new_events = workers.events_queued.notified();
+                supervisor.stop.run_until_cancelled(new_events).await;
             }
         }
     }
 }
 
-pub async fn watch_queue(shared: WorkerContext, pulse: Pulse) {
-    let look = async || {
-        let start = shared.floor.start_of_next_search();
-        let context = shared.context(&shared.booking_db);
-        let ready = db::within(DEADLINE, chores::requeue_due(&context, start)).await?;
-        shared.floor.note(start, &ready);
-
-        if ready.oldest_event.is_some() {
-            shared.events_queued.notify_one();
-        }
-        if ready.lookups {
-            shared.lookups_due.notify_one();
-        }
-        Ok::<_, db::Error>(())
+fn rest_after(progress: &Progress, began_at: Instant) -> Duration {
+    let interval = if progress.taken > SMALL_BATCH {
+        BATCH_INTERVAL_UNDER_LOAD
+    } else {
+        BATCH_INTERVAL
     };
-    while shared.supervisor.pause(POLL).await {
-        shared.supervisor.attempt(&pulse, look()).await;
+    interval.saturating_sub(began_at.elapsed())
+}
+
+/// What a worker does after a batch.
+enum Next {
+    MoreOfTheBacklog,
+    /// It has reached the end of the queue, but may have left events behind.
+    SearchAgain,
+    /// It has seen the whole queue, and left nothing.
+    WaitForEvents,
+}
+
+/// Where a worker is in the queue. It moves on through a backlog, so that it does not read the same
+/// busy events again and again. Now and then it goes back to the start for those.
+struct QueuePosition {
+    /// The last event that it took of a backlog. Without one, it begins at the start.
+    last_taken: Option<InboxId>,
+    /// When it last began at the start.
+    rewound_at: Instant,
+    /// It has skipped events since it last saw the whole queue in one batch.
+    has_skipped: bool,
+}
+
+impl QueuePosition {
+    fn new() -> Self {
+        Self {
+            last_taken: None,
+            rewound_at: Instant::now(),
+            has_skipped: false,
+        }
     }
+
+    /// Moves past a batch that began at this time.
+    fn advance(&mut self, progress: &Progress, began_at: Instant) -> Next {
+        let was_from_start = self.last_taken.is_none();
+        if was_from_start {
+            self.rewound_at = began_at;
+        }
+        self.has_skipped |= progress.has_skipped;
+
+        if progress.has_more {
+            let must_rewind = !was_from_start && self.rewound_at.elapsed() >= REWIND_INTERVAL;
+            self.last_taken = if must_rewind {
+                None
+            } else {
+                progress.last_taken
+            };
+            return Next::MoreOfTheBacklog;
+        }
+
+        self.last_taken = None;
+        if !was_from_start {
+            return Next::SearchAgain;
+        }
+        if self.has_skipped {
+            self.has_skipped = false;
+            return Next::SearchAgain;
+        }
+        Next::WaitForEvents
+    }
+}
+
+/// Queues what has come due, and wakes the loops that have work.
+pub async fn watch_queue(workers: WorkerContext, pulse: Pulse) {
+    while workers.supervisor.pause(POLL_INTERVAL).await {
+        workers.supervisor.attempt(&pulse, poll(&workers)).await;
+    }
+}
+
+async fn poll(workers: &WorkerContext) -> db::Result<()> {
+    let start = workers.floor.start_of_next_search();
+    let context = workers.context(&workers.booking_db);
+    let ready = db::within(POLL_DEADLINE, chores::requeue_due(&context, start)).await?;
+    workers.floor.note(start, &ready);
+
+    if ready.oldest_event.is_some() {
+        workers.events_queued.notify_one();
+    }
+    if ready.lookups {
+        workers.lookups_due.notify_one();
+    }
+    Ok(())
 }

@@ -11,7 +11,6 @@ pub use locking::{Locks, try_lock};
 pub use reading::read_whole;
 pub use retraction::{delete_items, retract, retracted};
 
-pub use super::locks::lock;
 use crate::domain::account::PaymentKey;
 use crate::domain::payment::Payment;
 

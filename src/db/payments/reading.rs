@@ -10,7 +10,7 @@ use crate::db::rows::MaybeUnreadable;
 use crate::db::{Result, Tx};
 use crate::domain::account::{Account, Mode, PaymentKey};
 use crate::domain::money::Currency;
-use crate::domain::payment::merged_facts::Items;
+use crate::domain::payment::item::Items;
 use crate::domain::payment::state::{Amounts, State, Status};
 use crate::domain::payment::{Payment, PaymentRecord};
 

@@ -1,28 +1,21 @@
-//! Applies events to the payments that a transaction has locked, and collects what has to be written.
+//! Applies events to the payments that a transaction has locked, and collects what it must write.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use strum::VariantArray;
 
 use super::doubt::{Doubt, doubts};
-use super::event_facts::EventFacts;
+use super::event_facts::{EventFacts, SourcedFacts};
 use super::milestones::Change;
 use super::state::State;
 use super::{Payment, Retracted, same_currency};
 use crate::domain::account::{Account, PaymentKey};
 use crate::domain::announce::AnnouncePolicy;
+use crate::domain::effect::Effect;
+use crate::domain::entries::NewEntries;
 use crate::domain::failure::Failure;
-use crate::domain::ledger::{Movement, Posting, Transfer, transfers};
-use crate::domain::message::Message;
-use crate::domain::outcome::Effect;
+use crate::domain::ledger::{Cited, Movement, Posting, transfers};
 use crate::domain::{InboxId, Timestamp};
-
-/// An event's evidence, and where it came from.
-#[derive(Clone, Debug)]
-pub struct SourcedFacts {
-    pub inbox_id: InboxId,
-    pub event_facts: EventFacts,
-}
 
 pub struct PaymentBatch {
     now: Timestamp,
@@ -30,15 +23,22 @@ pub struct PaymentBatch {
     pub payments: HashMap<PaymentKey, Payment>,
     /// The applied events of each payment that may turn out to be an alias.
     pub histories: HashMap<PaymentKey, Vec<SourcedFacts>>,
-    /// Of payments that are absent because all their evidence was discarded.
+    /// What is left of the payments that are absent because all their events were discarded.
     pub retracted: HashMap<PaymentKey, Retracted>,
+    pub entries: NewEntries,
+    /// The payments and aliases whose rows must be saved.
     changed: BTreeSet<PaymentKey>,
-    joined: Vec<PaymentKey>,
-    pub transfers: Vec<Transfer>,
-    pub messages: Vec<Message>,
-    /// The payments whose sales changed without the app being told.
-    pub sales_kept_back: BTreeSet<PaymentKey>,
+    /// The stored payments that have turned out to be aliases.
+    became_aliases: Vec<PaymentKey>,
+    /// The doubts that each payment had before the batch first touched it.
     doubts_before: BTreeMap<PaymentKey, Vec<Doubt>>,
+}
+
+/// A payment's doubts before and after a batch.
+pub struct DoubtChange<'a> {
+    pub payment: &'a PaymentKey,
+    pub before: &'a [Doubt],
+    pub after: Vec<Doubt>,
 }
 
 impl PaymentBatch {
@@ -48,177 +48,252 @@ impl PaymentBatch {
             payments,
             histories: HashMap::new(),
             retracted: HashMap::new(),
+            entries: NewEntries::default(),
             changed: BTreeSet::new(),
-            joined: Vec::new(),
-            transfers: Vec::new(),
-            messages: Vec::new(),
-            sales_kept_back: BTreeSet::new(),
+            became_aliases: Vec::new(),
             doubts_before: BTreeMap::new(),
         }
     }
 
     /// The payment that a name stands for.
-    pub fn resolve(&self, mut key: PaymentKey) -> PaymentKey {
-        while let Some(target) = self
-            .payments
-            .get(&key)
-            .and_then(|payment| payment.alias_of.as_ref())
-        {
-            key.id.clone_from(target);
+    pub fn resolve(&self, mut name: PaymentKey) -> PaymentKey {
+        while let Some(target) = self.alias_target(&name) {
+            name.id.clone_from(target);
         }
-        key
+        name
     }
 
-    /// Merges one event and books the difference. On failure nothing has changed.
+    fn alias_target(&self, name: &PaymentKey) -> Option<&String> {
+        self.payments.get(name)?.alias_of.as_ref()
+    }
+
+    /// Merges one event, and books the difference. On failure nothing has changed.
     pub fn apply(
         &mut self,
         account: &Account,
-        proof: &SourcedFacts,
-        announce: AnnouncePolicy,
+        event: SourcedFacts,
+        policy: AnnouncePolicy,
     ) -> Result<Effect, Failure> {
-        let key = self.resolve(account.payment(&proof.event_facts.payment));
-        let aliases = self.new_aliases(&key, &proof.event_facts);
-        let known = aliases
-            .iter()
-            .chain([&key])
-            .filter_map(|name| self.payments.get(name));
-        known
-            .map(|payment| payment.record.facts.currency)
-            .try_fold(proof.event_facts.currency, |seen, known| {
-                same_currency(known, seen)
-            })?;
+        let facts = &event.event_facts;
+        let key = self.resolve(account.payment(&facts.payment));
+        let aliases = self.new_aliases(&key, facts);
+        self.check_currency(&key, &aliases, facts)?;
 
-        let mut proofs = Vec::new();
+        // What was booked under a name that this event makes an alias moves to the payment.
+        let cited = Cited {
+            inbox_id: event.inbox_id,
+            at: facts.at,
+        };
+        let mut moved_events = Vec::new();
         for alias in &aliases {
-            proofs.extend(self.absorb(alias, &key, proof, announce));
+            moved_events.extend(self.make_alias(alias, &key, cited, policy));
         }
-        proofs.push(proof.clone());
 
         let payment = self.edit(&key);
-        let (before, record) = (payment.state.clone(), payment.record.clone());
-        let postings: Vec<Posting> = proofs
-            .iter()
-            .flat_map(|p| payment.merge(&p.event_facts, p.inbox_id))
-            .collect();
-        let waits = |movement| payment.record.facts.keeps_waiting(movement);
-        let early = proof
-            .event_facts
-            .dependent_movement()
-            .filter(|movement| waits(*movement));
-        let is_early = early.is_some();
-        if let Some(movement) = early.filter(|movement| announce.reports(*movement)) {
-            payment.record.milestones.note_reported_early(movement);
+        let state_before = payment.state.clone();
+        let record_before = payment.record.clone();
+        let mut postings = Vec::new();
+        for event in moved_events.iter().chain([&event]) {
+            postings.extend(payment.merge(&event.event_facts, event.inbox_id));
         }
-        for &movement in Movement::VARIANTS
-            .iter()
-            .filter(|movement| announce.reports(**movement))
-        {
-            if let Some(moved_at) = proof.event_facts.moved_at(movement) {
-                payment
-                    .record
-                    .milestones
-                    .note_reported_date(movement, moved_at);
-            }
-        }
-        // Events that came from an alias may have been waiting there.
-        payment.record.awaited |= is_early || proofs.len() > 1;
 
-        let effect = match () {
-            () if !postings.is_empty() => Effect::Booked,
-            () if payment.state != before || payment.revision == 0 => Effect::Updated,
-            () => Effect::NoChange,
+        let early_movement = payment.early_movement(facts);
+        note_reported_money(payment, facts, early_movement, policy);
+        // The events that came from an alias may have been waiting there.
+        payment.record.has_waiting_events |= early_movement.is_some() || !moved_events.is_empty();
+
+        let effect = if !postings.is_empty() {
+            Effect::Booked
+        } else if payment.state != state_before || payment.revision == 0 {
+            Effect::Updated
+        } else {
+            Effect::NoChange
         };
-        if effect != Effect::NoChange
-            || payment.record != record
-            || proof.event_facts.item_keys().next().is_some()
-        {
+
+        let may_have_changed_items = facts.item_keys().next().is_some();
+        let has_learnt = payment.record != record_before || may_have_changed_items;
+        if effect != Effect::NoChange {
+            self.record_change(&key, &state_before, postings, cited, policy);
+        } else if has_learnt {
+            // Nobody sees a change, but the row must keep the new facts.
             self.changed.insert(key.clone());
         }
-        if effect != Effect::NoChange {
-            self.record(
-                &key,
-                &before,
-                postings,
-                (proof.inbox_id, proof.event_facts.at),
-                announce,
-            );
+        self.announce_reported_money(&key, event.inbox_id, policy);
+
+        let history = self.histories.entry(key).or_default();
+        history.extend(moved_events);
+        history.push(event);
+
+        match early_movement {
+            Some(_) => Ok(Effect::AwaitsCapture),
+            None => Ok(effect),
         }
-        self.announce_own_news(&key, proof.inbox_id, announce);
-        self.histories.entry(key).or_default().extend(proofs);
-        Ok(if is_early {
-            Effect::AwaitsCapture
-        } else {
-            effect
-        })
+    }
+
+    /// The event's other names for the payment that are no aliases yet. A name that is one keeps
+    /// its first target, so aliases never form a cycle.
+    fn new_aliases(&self, key: &PaymentKey, facts: &EventFacts) -> BTreeSet<PaymentKey> {
+        facts
+            .aliases
+            .iter()
+            .map(|alias| key.account.payment(alias))
+            .filter(|name| name != key && self.alias_target(name).is_none())
+            .collect()
+    }
+
+    fn check_currency(
+        &self,
+        key: &PaymentKey,
+        aliases: &BTreeSet<PaymentKey>,
+        facts: &EventFacts,
+    ) -> Result<(), Failure> {
+        let mut currency = facts.currency;
+        for name in aliases.iter().chain([key]) {
+            if let Some(known) = self.payments.get(name) {
+                currency = same_currency(known.record.facts.currency, currency)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes `alias` a name of `target`. Whatever was booked under it is reversed, and its events
+    /// are returned, to be applied again.
+    fn make_alias(
+        &mut self,
+        alias: &PaymentKey,
+        target: &PaymentKey,
+        cited: Cited,
+        policy: AnnouncePolicy,
+    ) -> Vec<SourcedFacts> {
+        let payment = self.edit(alias);
+        let state_before = payment.state.clone();
+        let was_a_payment = payment.revision > 0;
+        let reversals = payment.become_alias(&target.id, cited);
+
+        self.changed.insert(alias.clone());
+        if was_a_payment {
+            self.became_aliases.push(alias.clone());
+            self.record_change(alias, &state_before, reversals, cited, policy);
+        }
+        self.histories.remove(alias).unwrap_or_default()
     }
 
     /// Announces the money that a webhook reports, if that was booked in silence before it came.
-    pub fn announce_own_news(
+    pub fn announce_reported_money(
         &mut self,
         key: &PaymentKey,
         inbox_id: InboxId,
-        announce: AnnouncePolicy,
+        policy: AnnouncePolicy,
     ) {
         let Some(payment) = self.payments.get_mut(key) else {
             return;
         };
-        let milestones = payment.record.milestones.catch_up(&payment.state, announce);
-        for milestone in milestones {
-            payment.advance_revision(self.now);
+        for milestone in payment.record.milestones.catch_up(&payment.state, policy) {
+            let message = payment.announce(milestone, key, inbox_id, policy.cause, self.now);
+            self.entries.messages.push(message);
             self.changed.insert(key.clone());
-            self.messages.push(Message::of_milestone(
-                milestone,
-                key,
-                payment,
-                inbox_id,
-                announce.cause,
-            ));
         }
     }
 
     /// Puts `derived` in a payment's place, with the `postings` that take the ledger there. Returns
-    /// whether its readers see a change.
+    /// whether the payment's readers see a change.
     pub fn correct(
         &mut self,
         key: &PaymentKey,
         derived: Payment,
         postings: Vec<Posting>,
-        by: InboxId,
-        announce: AnnouncePolicy,
+        inbox_id: InboxId,
+        policy: AnnouncePolicy,
     ) -> bool {
         let payment = self.edit(key);
-        let old = std::mem::replace(
-            payment,
-            Payment {
-                revision: payment.revision,
-                retracted_revision: payment.retracted_revision,
-                ..derived
-            },
-        );
+        let old = std::mem::replace(payment, derived);
+        // These cannot be derived.
+        payment.revision = old.revision;
+        payment.retracted_revision = old.retracted_revision;
         payment.record.milestones = old.record.milestones.clone();
-        let is_payment =
-            |payment: &Payment| payment.alias_of.is_none() && payment.state != State::default();
-        let visible = !postings.is_empty()
-            || ((is_payment(&old) || is_payment(payment)) && old.state != payment.state);
-        // The app has heard what the ledger held, whatever the payment's row says.
-        let mut before = State {
-            amounts: payment.state.amounts,
-            ..old.state
-        };
-        postings
-            .iter()
-            .for_each(|posting| before.amounts[posting.movement] -= posting.change);
-        // A message about reversed money names its currency, even if no fact is left that does.
+
+        let is_shown = old.has_visible_state() || payment.has_visible_state();
+        let is_visible_change = !postings.is_empty() || (is_shown && old.state != payment.state);
+        let is_new = payment.revision == 0 && !payment.is_alias();
+
+        // The app has heard what the ledger held, whatever the payment's row said.
+        let mut state_before = old.state;
+        state_before.amounts = payment.state.amounts;
+        for posting in &postings {
+            state_before.amounts[posting.movement] -= posting.change;
+        }
+
+        // A message about reversed money names its currency, even if no fact is left that does. The
+        // payment has that currency only until the message is written.
         let derived_currency = payment.state.currency;
-        payment.state.currency =
-            derived_currency.or(before.currency.filter(|_| !postings.is_empty()));
-        let is_new = payment.revision == 0 && payment.alias_of.is_none();
+        if derived_currency.is_none() && !postings.is_empty() {
+            payment.state.currency = state_before.currency;
+        }
+
         self.changed.insert(key.clone());
-        if visible || is_new {
-            self.record(key, &before, postings, (by, self.now), announce);
+        if is_visible_change || is_new {
+            let at = self.now;
+            self.record_change(key, &state_before, postings, Cited { inbox_id, at }, policy);
         }
         self.edit(key).state.currency = derived_currency;
-        visible
+        is_visible_change
+    }
+
+    /// The payment, which is created if need be. Every change goes through here.
+    fn edit(&mut self, key: &PaymentKey) -> &mut Payment {
+        let payment = self.payments.entry(key.clone()).or_default();
+        if let Some(retracted) = self.retracted.remove(key) {
+            payment.retracted_revision = retracted.revision;
+            payment.record.milestones = retracted.milestones;
+        }
+        self.doubts_before
+            .entry(key.clone())
+            .or_insert_with(|| doubts(&payment.record.facts));
+        payment
+    }
+
+    /// Gives a changed payment its new revision, its messages and its transfers.
+    fn record_change(
+        &mut self,
+        key: &PaymentKey,
+        state_before: &State,
+        postings: Vec<Posting>,
+        cited: Cited,
+        mut policy: AnnouncePolicy,
+    ) {
+        self.changed.insert(key.clone());
+        let payment = self.payments.get_mut(key).expect("it was just edited");
+        let change = Change {
+            before: state_before,
+            after: &payment.state,
+            postings: &postings,
+            at: cited.at,
+        };
+
+        if policy.keeps_sales_back && changes_what_to_ship(&change) {
+            self.entries.unannounced_sales.insert(key.clone());
+            policy = AnnouncePolicy::nothing(policy.cause);
+        }
+
+        let milestones = payment.record.milestones.pass(&change, policy);
+        if milestones.is_empty() {
+            payment.advance_revision(self.now);
+        }
+        for milestone in milestones {
+            let message = payment.announce(milestone, key, cited.inbox_id, policy.cause, self.now);
+            self.entries.messages.push(message);
+        }
+
+        let transfers = transfers(key, payment.revision, postings);
+        self.entries.transfers.extend(transfers);
+    }
+
+    /// The event's movement that has to wait for this payment's capture, if there is one.
+    pub fn early_movement(&self, key: &PaymentKey, facts: &EventFacts) -> Option<Movement> {
+        match self.payments.get(key) {
+            Some(payment) => payment.early_movement(facts),
+            None => facts.dependent_movement(),
+        }
     }
 
     pub fn changed_payments(&self) -> Vec<(&PaymentKey, &Payment)> {
@@ -228,19 +303,12 @@ impl PaymentBatch {
             .collect()
     }
 
-    /// The payments that became aliases, with the ID that their events now belong to.
-    pub fn joins(&self) -> Vec<(PaymentKey, String)> {
-        self.joined
+    /// The payments that became aliases, each with the ID that its events now belong to.
+    pub fn new_alias_targets(&self) -> Vec<(PaymentKey, String)> {
+        self.became_aliases
             .iter()
             .map(|alias| (alias.clone(), self.resolve(alias.clone()).id))
             .collect()
-    }
-
-    /// Whether an event about `movement` of this payment has to wait for the capture.
-    pub fn keeps_waiting(&self, key: &PaymentKey, movement: Movement) -> bool {
-        self.payments
-            .get(key)
-            .is_none_or(|payment| payment.record.facts.keeps_waiting(movement))
     }
 
     /// The payments and movements for which earlier events need wait no longer.
@@ -250,126 +318,56 @@ impl PaymentBatch {
             let Some(Payment { record, .. }) = self.payments.get_mut(key) else {
                 continue;
             };
-            if record.awaited {
-                let over = [Movement::Refund, Movement::Dispute].into_iter();
-                ended.extend(
-                    over.filter(|m| !record.facts.keeps_waiting(*m))
-                        .map(|m| (key.clone(), m)),
-                );
-                record.awaited = !record.facts.capture_known();
+            if !record.has_waiting_events {
+                continue;
             }
+            for movement in Movement::AFTER_CAPTURE {
+                if !record.facts.keeps_waiting(movement) {
+                    ended.push((key.clone(), movement));
+                }
+            }
+            record.has_waiting_events = !record.facts.capture_known();
         }
         ended
     }
 
-    /// Each payment that the events spoke of, with its doubts before and after them.
-    pub fn doubts(&self) -> impl Iterator<Item = (&PaymentKey, &[Doubt], Vec<Doubt>)> {
-        let now = |key| doubts(&self.payments[key].record.facts);
-        self.doubts_before
-            .iter()
-            .map(move |(key, before)| (key, before.as_slice(), now(key)))
-    }
-
-    /// The first alias of a name stands, so aliases never form a cycle.
-    fn new_aliases(&self, key: &PaymentKey, event_facts: &EventFacts) -> BTreeSet<PaymentKey> {
-        let names = event_facts
-            .aliases
-            .iter()
-            .map(|alias| key.account.payment(alias));
-        let is_free = |name: &PaymentKey| {
-            self.payments
-                .get(name)
-                .is_none_or(|known| known.alias_of.is_none())
-        };
-        names.filter(|name| name != key && is_free(name)).collect()
-    }
-
-    /// Makes `alias` a name of `into`. Whatever was booked under it is reversed, and its events are
-    /// returned to be applied again.
-    fn absorb(
-        &mut self,
-        alias: &PaymentKey,
-        into: &PaymentKey,
-        proof: &SourcedFacts,
-        announce: AnnouncePolicy,
-    ) -> Vec<SourcedFacts> {
-        let payment = self.edit(alias);
-        let (before, existed) = (payment.state.clone(), payment.revision > 0);
-        let reversals = payment.become_alias(&into.id, proof.event_facts.at, proof.inbox_id);
-        self.changed.insert(alias.clone());
-        if existed {
-            self.joined.push(alias.clone());
-            self.record(
-                alias,
-                &before,
-                reversals,
-                (proof.inbox_id, proof.event_facts.at),
-                announce,
-            );
-        }
-        self.histories.remove(alias).unwrap_or_default()
-    }
-
-    fn edit(&mut self, key: &PaymentKey) -> &mut Payment {
-        let payment = self.payments.entry(key.clone()).or_default();
-        if let Some(Retracted {
-            revision,
-            milestones,
-        }) = self.retracted.remove(key)
-        {
-            payment.retracted_revision = revision;
-            payment.record.milestones = milestones;
-        }
-        self.doubts_before
-            .entry(key.clone())
-            .or_insert_with(|| doubts(&payment.record.facts));
-        payment
-    }
-
-    fn record(
-        &mut self,
-        key: &PaymentKey,
-        before: &State,
-        postings: Vec<Posting>,
-        (inbox_id, at): (InboxId, Timestamp),
-        mut announce: AnnouncePolicy,
-    ) {
-        let payment = self
-            .payments
-            .get_mut(key)
-            .expect("the payment was just edited");
-        let changes_a_sale = postings
-            .iter()
-            .any(|posting| posting.movement == Movement::Capture);
-        // An app ships a sale when it learns of its order.
-        let gains_its_order = before.reference.is_none() && payment.state.reference.is_some();
-        let names_a_sale = gains_its_order && payment.state.amounts.captured > 0;
-        if (changes_a_sale || names_a_sale) && announce.keeps_sales_back {
-            self.sales_kept_back.insert(key.clone());
-            announce = AnnouncePolicy::nothing(announce.cause);
-        }
-        let change = Change {
+    /// The doubts of each payment that the batch has touched.
+    pub fn doubt_changes(&self) -> impl Iterator<Item = DoubtChange<'_>> {
+        self.doubts_before.iter().map(|(key, before)| DoubtChange {
+            payment: key,
             before,
-            after: &payment.state,
-            postings: &postings,
-            at,
-        };
-        let milestones = payment.record.milestones.pass(&change, announce);
-        if milestones.is_empty() {
-            payment.advance_revision(self.now);
-        }
-        // A revision for each, since an app drops a message whose revision is not above the last.
-        for milestone in milestones {
-            payment.advance_revision(self.now);
-            self.messages.push(Message::of_milestone(
-                milestone,
-                key,
-                payment,
-                inbox_id,
-                announce.cause,
-            ));
-        }
-        self.transfers
-            .extend(transfers(key, payment.revision, postings));
+            after: doubts(&self.payments[key].record.facts),
+        })
     }
+}
+
+/// Notes what the event was sent to report, for the message that can only follow later.
+fn note_reported_money(
+    payment: &mut Payment,
+    facts: &EventFacts,
+    early_movement: Option<Movement>,
+    policy: AnnouncePolicy,
+) {
+    let milestones = &mut payment.record.milestones;
+    for &movement in Movement::VARIANTS {
+        if !policy.reports(movement) {
+            continue;
+        }
+        if early_movement == Some(movement) {
+            milestones.note_reported_early(movement);
+        }
+        if let Some(moved_at) = facts.moved_at(movement) {
+            milestones.note_reported_date(movement, moved_at);
+        }
+    }
+}
+
+/// An app ships when it hears of a sale, or when it learns which order a sale was for.
+fn changes_what_to_ship(change: &Change) -> bool {
+    let is_capture = |posting: &Posting| posting.movement == Movement::Capture;
+    if change.postings.iter().any(is_capture) {
+        return true;
+    }
+    let gains_its_order = change.before.reference.is_none() && change.after.reference.is_some();
+    gains_its_order && change.after.amounts.captured > 0
 }

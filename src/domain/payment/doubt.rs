@@ -1,16 +1,20 @@
-//! Facts that do not add up. They are never dropped, since that would depend on arrival order.
+//! Facts that do not add up. Such a fact is never dropped, since which one to drop would depend on
+//! the order of arrival. The cautious amount is booked, and the doubt stands in `mismatches`.
 
 use serde::Serialize;
 use strum::VariantArray;
 use strum::{EnumString, IntoStaticStr};
 
-use super::item::{Item, is_default};
-use super::merged_facts::{DisputeMoney, MergedFacts};
+use super::formulas::to_amount;
+use super::is_default;
+use super::item::Item;
+use super::merged_facts::MergedFacts;
 use super::question::{OpenWhile, Question};
 use super::reported_amounts::Extremes;
+use super::tally::DisputeMoney;
 use crate::domain::ledger::Movement;
 
-/// A mismatch words no more questions than this.
+/// A mismatch gives the causes of at most this many questions.
 const MOST_CAUSES: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -23,7 +27,7 @@ pub enum DoubtKind {
     UnlistedRefunds,
     /// After a partial capture, the refunds may or may not include the released rest.
     UnprovenRelease,
-    /// One event says that money moved and another that it did not, and nothing tells which is newer.
+    /// One event says that money moved, another that it did not, and neither is known to be newer.
     UnorderedEvents,
     /// A report's dispute may be one that an event has told of under another ID.
     UnmatchedDispute,
@@ -33,26 +37,26 @@ pub enum DoubtKind {
     ConflictingSources,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
-pub struct Doubt {
-    pub kind: DoubtKind,
-    /// The payment's amount that is in doubt: `captured`, `refunded` or `disputed`.
-    pub figure: &'static str,
-    pub booked: i64,
-    /// What another reading of the events gives.
-    pub possible: i64,
-    /// Where the kind does not say it all.
-    pub cause: Option<String>,
-}
-
 impl DoubtKind {
-    /// Whether it waits for a look-up that is newer than its events, even one that tells nothing new.
+    /// Whether a look-up that is newer than the events ends it, even one that tells nothing new.
     pub fn is_settled_by_lookup(self) -> bool {
         matches!(
             self,
             Self::UnlistedRefunds | Self::UnprovenRelease | Self::UnorderedEvents
         )
     }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Doubt {
+    pub kind: DoubtKind,
+    /// The payment's amount that is in doubt: `captured`, `refunded` or `disputed`.
+    pub figure: &'static str,
+    pub booked: i64,
+    /// What that amount would be if the events were read the other way.
+    pub possible: i64,
+    /// Given where the kind does not say it all.
+    pub cause: Option<String>,
 }
 
 impl Doubt {
@@ -66,7 +70,7 @@ impl Doubt {
         }
     }
 
-    /// One by which the movement's amount would change this much.
+    /// A doubt by which the movement's amount would change this much.
     fn of_change(
         kind: DoubtKind,
         facts: &MergedFacts,
@@ -74,8 +78,8 @@ impl Doubt {
         change: i128,
         cause: String,
     ) -> Self {
-        let possible = (i128::from(facts.bookable()[movement]) + change).max(0);
-        let possible = i64::try_from(possible).unwrap_or(i64::MAX);
+        let booked = i128::from(facts.bookable()[movement]);
+        let possible = to_amount(booked + change);
         Self {
             cause: Some(cause),
             ..Self::new(kind, facts, movement, possible)
@@ -83,32 +87,108 @@ impl Doubt {
     }
 }
 
-/// At most one of each kind.
+/// The payment's doubts: at most one of each kind.
 pub fn doubts(facts: &MergedFacts) -> Vec<Doubt> {
-    let mut doubts = doubts_of_captured(facts);
+    let mut doubts = Vec::new();
+    if facts.capture_known() && !facts.is_released_whole() {
+        doubts.extend(refunds_exceed_capture(facts));
+        doubts.extend(unlisted_refunds(facts));
+        doubts.extend(unproven_release(facts));
+        doubts.extend(unordered_events(facts));
+        doubts.extend(unmatched_dispute(facts));
+    }
     doubts.extend(unbooked_money(facts));
     doubts.extend(conflicting_sources(facts));
     doubts
 }
 
-fn doubts_of_captured(facts: &MergedFacts) -> Vec<Doubt> {
-    if !facts.capture_known() || facts.is_released_whole() {
-        return Vec::new();
+fn refunds_exceed_capture(facts: &MergedFacts) -> Option<Doubt> {
+    let proven = facts.proven().refunded;
+    if proven <= facts.bookable().refunded {
+        return None;
     }
-    let booked = facts.bookable().refunded;
-    let of_refunds =
-        |kind, possible: Option<i64>| Some(Doubt::new(kind, facts, Movement::Refund, possible?));
-    let doubts = [
-        of_refunds(
-            DoubtKind::RefundsExceedCapture,
-            Some(facts.proven().refunded).filter(|proven| *proven > booked),
-        ),
-        of_refunds(DoubtKind::UnlistedRefunds, unlisted_refunds(facts)),
-        of_refunds(DoubtKind::UnprovenRelease, unproven_release(facts)),
-        unordered_events(facts),
-        unmatched_dispute(facts),
-    ];
-    doubts.into_iter().flatten().collect()
+    let kind = DoubtKind::RefundsExceedCapture;
+    Some(Doubt::new(kind, facts, Movement::Refund, proven))
+}
+
+/// The total has reached 500, and the only refund that we know of, of 500, has failed. Either that
+/// total was the failed refund's, and nothing is refunded, or a new refund has taken its place.
+fn unlisted_refunds(facts: &MergedFacts) -> Option<Doubt> {
+    let refunds = &facts.refunds;
+    let is_unexplained = refunds.failed > 0 && refunds.highest_total > refunds.live;
+    // A total that came after the look-up began can hide a refund that the look-up did not see.
+    let is_listed = facts.refunds_listed_at > facts.refunded_total_received_at;
+    if !is_unexplained || is_listed {
+        return None;
+    }
+
+    let highest_total = i64::try_from(refunds.highest_total).ok()?;
+    let possible = (highest_total - facts.released()).max(0);
+    let kind = DoubtKind::UnlistedRefunds;
+    Some(Doubt::new(kind, facts, Movement::Refund, possible))
+}
+
+/// Of 1000 authorised, 400 stay uncaptured, and the provider reports 500 as refunded. That is a
+/// refund of 500, or a release of 400 and a refund of 100.
+fn unproven_release(facts: &MergedFacts) -> Option<Doubt> {
+    let release = &facts.release;
+    let reported = facts.reported_refunds();
+    let may_include_release = release.uncaptured != 0 && reported >= release.uncaptured;
+    if release.confirmed.is_some() || !may_include_release {
+        return None;
+    }
+
+    let is_implied = facts.implied_release() > 0;
+    let possible = match (is_implied, release.absent) {
+        // The events contradict each other, and a release is what is booked.
+        (true, true) => reported,
+        // No event tells, and all of it is booked as a refund.
+        (false, false) => reported - release.uncaptured,
+        (true, false) | (false, true) => return None,
+    };
+    let kind = DoubtKind::UnprovenRelease;
+    Some(Doubt::new(kind, facts, Movement::Refund, possible))
+}
+
+fn unordered_events(facts: &MergedFacts) -> Option<Doubt> {
+    let unordered = &facts.unordered;
+    let movement = unordered.undone?;
+    let is_settled = unordered.settled_at > unordered.last_received_at;
+    if !unordered.stood || is_settled {
+        return None;
+    }
+
+    // What is booked as failed may stand after all. What is booked as standing may be undone.
+    let failed = facts.tally(movement).failed;
+    let possible = if failed > 0 {
+        let booked = facts.bookable()[movement];
+        booked.saturating_add(i64::try_from(failed).ok()?)
+    } else {
+        0
+    };
+    let kind = DoubtKind::UnorderedEvents;
+    Some(Doubt::new(kind, facts, movement, possible))
+}
+
+fn unmatched_dispute(facts: &MergedFacts) -> Option<Doubt> {
+    let booked = facts.bookable().disputed;
+    let left_out = facts.disputes_possibly_counted_twice();
+
+    // Either kind of row may be new money while the other is not.
+    let if_chargebacks_are_new = facts.disputed_without(DisputeMoney {
+        taken: 0,
+        ..left_out
+    });
+    let if_reversals_are_new = facts.disputed_without(DisputeMoney {
+        given_back: 0,
+        ..left_out
+    });
+    let possible = [if_chargebacks_are_new, if_reversals_are_new]
+        .into_iter()
+        .find(|amount| *amount != booked)?;
+
+    let kind = DoubtKind::UnmatchedDispute;
+    Some(Doubt::new(kind, facts, Movement::Dispute, possible))
 }
 
 /// Its figures are those of the first movement that is in question. Its cause tells of them all.
@@ -122,8 +202,9 @@ fn unbooked_money(facts: &MergedFacts) -> Option<Doubt> {
     open.dedup_by_key(|question| (question.movement, &question.id));
 
     let movement = open.first()?.movement;
-    let of_movement = open.iter().filter(|question| question.movement == movement);
-    let change = of_movement
+    let change = open
+        .iter()
+        .filter(|question| question.movement == movement)
         .map(|question| i128::from(question.change))
         .sum();
     let causes: Vec<&str> = open
@@ -131,13 +212,10 @@ fn unbooked_money(facts: &MergedFacts) -> Option<Doubt> {
         .take(MOST_CAUSES)
         .map(|question| question.cause.as_str())
         .collect();
-    Some(Doubt::of_change(
-        DoubtKind::UnbookedMoney,
-        facts,
-        movement,
-        change,
-        causes.join("; "),
-    ))
+
+    let kind = DoubtKind::UnbookedMoney;
+    let cause = causes.join("; ");
+    Some(Doubt::of_change(kind, facts, movement, change, cause))
 }
 
 fn is_open(question: &Question, facts: &MergedFacts) -> bool {
@@ -147,113 +225,55 @@ fn is_open(question: &Question, facts: &MergedFacts) -> bool {
         OpenWhile::Unpaid => !facts.capture_known() && !facts.canceled,
         OpenWhile::MoneyIsBooked => facts.bookable()[question.movement] > 0,
         OpenWhile::NothingIsKnown => is_default(tally),
-        OpenWhile::ItsItemHasFailed => facts
-            .failed_in_question
-            .contains(&Item::key(question.movement, &question.id)),
+        OpenWhile::ItsItemHasFailed => {
+            let key = Item::key(question.movement, &question.id);
+            facts.failed_in_question.contains(&key)
+        }
         OpenWhile::CaptureIsPresumed => facts.is_capture_only_presumed() && !facts.canceled,
-        OpenWhile::TotalExceedsItems => tally.highest_total - tally.failed > tally.live,
+        OpenWhile::TotalExceedsItems => tally.total_without_failures() > tally.live,
     }
 }
 
+/// The first contradiction between the payment's sources.
 fn conflicting_sources(facts: &MergedFacts) -> Option<Doubt> {
-    let conflict = |movement, change, cause: String| {
-        Some(Doubt::of_change(
-            DoubtKind::ConflictingSources,
-            facts,
-            movement,
-            change,
-            cause,
-        ))
+    let conflict = |movement, change, cause| {
+        let kind = DoubtKind::ConflictingSources;
+        Some(Doubt::of_change(kind, facts, movement, change, cause))
     };
-    let two_amounts = |movement| format!("two sources give one {movement} different amounts");
 
-    if let Some((what, fixed)) = facts.fixed.iter().find(|(_, fixed)| fixed.is_in_doubt()) {
-        let Extremes { least, greatest } = &fixed.said;
-        return conflict(
-            Movement::Capture,
-            0,
-            format!("its {what} is given as {least} and as {greatest}"),
-        );
+    for (what, fixed) in &facts.fixed {
+        if fixed.is_in_doubt() {
+            let Extremes { least, greatest } = &fixed.said;
+            let cause = format!("its {what} is given as {least} and as {greatest}");
+            return conflict(Movement::Capture, 0, cause);
+        }
     }
-    if let Some(whole) = facts.whole_captures.filter(Extremes::differ) {
+
+    if let Some(whole) = facts.whole_captures
+        && whole.differ()
+    {
         let change = i128::from(whole.least - whole.greatest);
         return conflict(Movement::Capture, change, two_amounts(Movement::Capture));
     }
-    if facts.unsigned_excess() > 0 {
+
+    let unsigned_excess = facts.unsigned_excess();
+    if unsigned_excess > 0 {
         let cause = "a report captures more than the signed authorisation allows".to_owned();
-        return conflict(Movement::Capture, facts.unsigned_excess(), cause);
+        return conflict(Movement::Capture, unsigned_excess, cause);
     }
+
     for &movement in Movement::VARIANTS {
         let contested = &facts.tally(movement).contested;
-        let may_grow = movement == Movement::Capture && facts.has_captured_total();
+        // Beside a total, a capture's amount may grow, as one charge is captured in parts.
+        let may_grow = movement == Movement::Capture && facts.captured_total().is_some();
         if contested.count > 0 && !may_grow {
-            return conflict(movement, contested.swing, two_amounts(movement));
+            let change = contested.change_if_rivals_stood;
+            return conflict(movement, change, two_amounts(movement));
         }
     }
     None
 }
 
-fn unmatched_dispute(facts: &MergedFacts) -> Option<Doubt> {
-    let booked = facts.bookable().disputed;
-    let in_doubt = facts.disputes_in_doubt();
-    // Either kind of row may be new money while the other is not.
-    let readings = [
-        DisputeMoney {
-            taken: 0,
-            ..in_doubt
-        },
-        DisputeMoney {
-            given_back: 0,
-            ..in_doubt
-        },
-    ]
-    .map(|left_out| facts.disputed_without(left_out));
-    let possible = readings.into_iter().find(|amount| *amount != booked)?;
-    Some(Doubt::new(
-        DoubtKind::UnmatchedDispute,
-        facts,
-        Movement::Dispute,
-        possible,
-    ))
-}
-
-fn unordered_events(facts: &MergedFacts) -> Option<Doubt> {
-    let said = &facts.unordered;
-    let movement = said
-        .undone
-        .filter(|_| said.stood && said.last_received >= said.settled)?;
-    let tally = facts.tally(movement);
-    let booked = facts.bookable()[movement];
-    let possible = if tally.failed > 0 {
-        booked.saturating_add(i64::try_from(tally.failed).ok()?)
-    } else {
-        0
-    };
-    Some(Doubt::new(
-        DoubtKind::UnorderedEvents,
-        facts,
-        movement,
-        possible,
-    ))
-}
-
-fn unlisted_refunds(facts: &MergedFacts) -> Option<i64> {
-    let refunds = &facts.refunds;
-    let unexplained = refunds.failed > 0 && refunds.highest_total > refunds.live;
-    // A total that came after the look-up began can hide a refund that the look-up did not see.
-    let listed = facts.refunds_listed > facts.total_received;
-    let highest = i64::try_from(refunds.highest_total).ok()?;
-    (unexplained && !listed).then(|| (highest - facts.released()).max(0))
-}
-
-fn unproven_release(facts: &MergedFacts) -> Option<i64> {
-    let (release, reported) = (&facts.release, facts.reported_refunds());
-    if release.confirmed.is_some() || release.uncaptured == 0 || reported < release.uncaptured {
-        return None;
-    }
-    match (facts.implied_release() > 0, release.absent) {
-        (true, true) => Some(reported),
-        (false, false) => Some(reported - release.uncaptured),
-        _ => None,
-    }
+fn two_amounts(movement: Movement) -> String {
+    format!("two sources give one {movement} different amounts")
 }

@@ -1,4 +1,4 @@
-//! What one event proves about one payment, in terms that fit every provider.
+//! What one event says about one payment, in terms that fit every provider.
 
 use chrono::serde::{ts_microseconds, ts_seconds};
 use serde::{Deserialize, Serialize};
@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 use super::item::Item;
 use super::question::Question;
 use super::reference::Reference;
-use crate::domain::Timestamp;
 use crate::domain::ledger::Movement;
 use crate::domain::money::Currency;
+use crate::domain::{InboxId, Timestamp};
 
-/// Stored with the event's outcome, so that the money can be derived again after the body is erased.
+/// It is stored with the event's outcome, in the column `evidence`, so that the money can be
+/// derived again after the body is erased. Its keys are part of the storage format.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct EventFacts {
     pub payment: String,
@@ -38,8 +39,8 @@ pub enum Fact {
     /// Nobody had paid by some time. That ends the payment, unless somebody has paid after all.
     Lapsed,
     Adjusted(Adjustment),
-    /// It is paid with value that the merchant already holds, such as a gift card. Its refunds move no
-    /// money either, so they wait for no capture.
+    /// The payment is made with value that the merchant already holds, such as a gift card. Its
+    /// refunds move no money either, so they wait for no capture.
     NoNewMoney,
     /// All captures together have reached this amount.
     CapturedTotal {
@@ -65,6 +66,7 @@ pub enum Fact {
         #[serde(with = "ts_microseconds")]
         received_at: Timestamp,
     },
+    /// One capture, refund or dispute, under the provider's ID for it.
     Item {
         movement: Movement,
         id: String,
@@ -75,18 +77,18 @@ pub enum Fact {
     Release(Release),
     /// A look-up that began at this time listed every refund.
     RefundsListed(#[serde(with = "ts_microseconds")] Timestamp),
-    /// A movement that can go either way stood, or did not, at some time before we received the event.
-    /// Nothing orders two such events.
+    /// A movement that can go either way stood, or did not, at some time before we received the
+    /// event. Nothing tells which of two such events is the newer.
     Unordered {
         movement: Movement,
         stands: bool,
         #[serde(with = "ts_microseconds")]
         received_at: Timestamp,
     },
-    /// A look-up that began at this time told which way they went.
+    /// A look-up that began at this time told which way such a movement went.
     OrderSettled(#[serde(with = "ts_microseconds")] Timestamp),
     Question(Question),
-    /// Something that the payment cannot change. Two values are a conflict, unless one is confirmed.
+    /// Something that the payment cannot change. Two values are a doubt, unless one is confirmed.
     Fixed {
         /// Such as `order`.
         what: String,
@@ -113,7 +115,8 @@ pub struct Adjustment {
     pub amount: i64,
 }
 
-/// What is known of the uncaptured rest of an authorisation, which some providers report as a refund.
+/// What is known of the uncaptured rest of an authorisation. Some providers report its release as a
+/// refund.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Release {
@@ -130,16 +133,22 @@ pub enum Release {
 impl EventFacts {
     /// The payment's ID and its aliases.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        std::iter::once(&self.payment)
-            .chain(&self.aliases)
-            .map(String::as_str)
+        let aliases = self.aliases.iter().map(String::as_str);
+        std::iter::once(self.payment.as_str()).chain(aliases)
     }
 
-    /// The keys of the items that these facts speak of.
+    /// The keys of the items that these facts are about.
     pub fn item_keys(&self) -> impl Iterator<Item = String> {
         self.facts.iter().filter_map(|fact| match fact {
             Fact::Item { movement, id, .. } => Some(Item::key(*movement, id)),
             Fact::Question(question) => Some(Item::key(question.movement, &question.id)),
+            _ => None,
+        })
+    }
+
+    pub fn references(&self) -> impl Iterator<Item = &Reference> {
+        self.facts.iter().filter_map(|fact| match fact {
+            Fact::Reference(reference) => Some(reference),
             _ => None,
         })
     }
@@ -151,6 +160,7 @@ impl EventFacts {
         })
     }
 
+    /// Whether the event shows money of this kind that has moved, and not gone back.
     pub fn shows_money(&self, movement: Movement) -> bool {
         self.facts.iter().any(|fact| match fact {
             Fact::Item { item, .. } if item.live() == 0 => false,
@@ -158,7 +168,7 @@ impl EventFacts {
         })
     }
 
-    /// When it says that this movement's money last moved.
+    /// When money of this kind last moved, as far as the event says.
     pub fn moved_at(&self, movement: Movement) -> Option<Timestamp> {
         self.facts
             .iter()
@@ -167,67 +177,42 @@ impl EventFacts {
             .max()
     }
 
-    /// Whether it has the payment's whole price captured at once, as this amount.
+    /// Whether the event has the payment's whole price captured at once, as this amount.
     pub(super) fn captures_whole(&self, amount: i64) -> bool {
-        let is_the_price = |fact: &Fact| matches!(fact, Fact::Price(price) if price.firm && price.amount == amount);
-        let is_one_of_several = |fact: &Fact| {
-            matches!(
-                fact,
-                Fact::Item {
-                    movement: Movement::Capture,
-                    ..
-                }
-            )
-        };
-        self.facts.iter().any(is_the_price) && !self.facts.iter().any(is_one_of_several)
+        let is_whole_price = self.facts.iter().any(|fact| match fact {
+            Fact::Price(price) => price.firm && price.amount == amount,
+            _ => false,
+        });
+        let is_captured_in_parts = self.facts.iter().any(|fact| match fact {
+            Fact::Item { movement, .. } => *movement == Movement::Capture,
+            _ => false,
+        });
+        is_whole_price && !is_captured_in_parts
     }
 
-    /// What it says of amounts and status, without dates, references and who said it.
-    pub fn substance(&self) -> Self {
-        let undated = Timestamp::UNIX_EPOCH;
-        let substance_of = |fact: &Fact| match fact.clone() {
-            Fact::Reference(_) | Fact::Fixed { .. } => None,
-            Fact::CapturedTotal { amount, .. } => Some(Fact::CapturedTotal {
-                amount,
-                at: undated,
-            }),
-            Fact::CapturedAtMost { amount, .. } => Some(Fact::CapturedAtMost {
-                amount,
-                at: undated,
-            }),
-            Fact::CapturePresumed { amount, .. } => Some(Fact::CapturePresumed {
-                amount,
-                at: undated,
-            }),
-            Fact::Item {
-                movement, id, item, ..
-            } => Some(Fact::Item {
-                movement,
-                id,
-                at: undated,
-                item: item.without_sources(),
-            }),
-            other => Some(other),
-        };
+    /// What the event says of amounts and status, without dates, references and who said it.
+    pub fn amounts_and_status(&self) -> Self {
+        let facts = self.facts.iter().filter_map(Fact::amounts_and_status);
         Self {
-            at: undated,
-            facts: self.facts.iter().filter_map(substance_of).collect(),
+            at: Timestamp::UNIX_EPOCH,
+            facts: facts.collect(),
             ..self.clone()
         }
     }
 
-    /// The movement told of here that cannot be booked without a capture. A dispute waits longer than
-    /// a refund, so it comes first.
+    /// The event's movement that cannot be booked without a capture. Of a refund and a dispute it
+    /// is the dispute, which has to wait in more cases.
     pub fn dependent_movement(&self) -> Option<Movement> {
-        let movements = self.facts.iter().filter_map(Fact::movement);
-        movements
+        self.facts
+            .iter()
+            .filter_map(Fact::movement)
             .filter(|movement| *movement != Movement::Capture)
             .max()
     }
 }
 
 impl Fact {
-    /// The kind of money that it counts, if it counts any.
+    /// The kind of money that the fact counts, if it counts any.
     pub fn movement(&self) -> Option<Movement> {
         match self {
             Self::CapturedTotal { .. }
@@ -249,4 +234,27 @@ impl Fact {
             _ => None,
         }
     }
+
+    fn amounts_and_status(&self) -> Option<Self> {
+        let mut fact = self.clone();
+        match &mut fact {
+            Self::Reference(_) | Self::Fixed { .. } => return None,
+            Self::CapturedTotal { at, .. }
+            | Self::CapturedAtMost { at, .. }
+            | Self::CapturePresumed { at, .. } => *at = Timestamp::UNIX_EPOCH,
+            Self::Item { at, item, .. } => {
+                *at = Timestamp::UNIX_EPOCH;
+                *item = item.without_sources();
+            }
+            _ => {}
+        }
+        Some(fact)
+    }
+}
+
+/// An event's facts, with the event that they came from.
+#[derive(Clone, Debug)]
+pub struct SourcedFacts {
+    pub inbox_id: InboxId,
+    pub event_facts: EventFacts,
 }

@@ -4,10 +4,14 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::reported_amounts::{Extremes, ReportedAmounts, StageAmounts};
+use super::is_default;
+use super::reported_amounts::{Extremes, ReportedAmounts, StageAmounts, join_known};
 use crate::domain::ledger::Movement;
 
-/// What has told of an item.
+/// A payment's items, by their [`Item::key`].
+pub type Items = BTreeMap<String, Item>;
+
+/// Which kinds of source have told of an item.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Origin {
@@ -21,7 +25,7 @@ pub enum Origin {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Item {
-    /// The greatest of its [`ReportedAmounts`].
+    /// The greatest amount that any source has given it.
     pub amount: i64,
     /// The provider's own ordering of this item's states. The highest stage stands.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -41,21 +45,19 @@ pub struct Item {
     #[serde(default, skip_serializing_if = "is_default")]
     pub origin: Origin,
     /// Set by the merge, where the fields above do not tell who gave which amount.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub claims: Option<ReportedAmounts>,
-    /// In Unix seconds. A failure that does not say which attempt it is of, and comes after this, is the second's.
+    #[serde(rename = "claims", default, skip_serializing_if = "Option::is_none")]
+    pub reported_amounts: Option<ReportedAmounts>,
+    /// When the second attempt began, in Unix seconds. A failure that does not name its attempt,
+    /// and comes after this, is the second attempt's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub retried_at: Option<i64>,
+    /// When the latest failure that names no attempt took place, in Unix seconds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failed_at: Option<i64>,
 }
 
 /// The stage of a capture or refund that is made again. The first attempt and its failure have 0.
 pub const SECOND_ATTEMPT: i64 = 1;
-
-pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
 
 impl Item {
     pub fn new(amount: i64, stage: i64, void: bool) -> Self {
@@ -81,62 +83,98 @@ impl Item {
 
     /// Commutative, associative and idempotent, with the default item as its identity.
     pub fn merge(&mut self, other: &Self) {
-        let claims = self
-            .all_claims()
-            .into_iter()
-            .chain(other.all_claims())
-            .reduce(ReportedAmounts::join);
-        if is_default(self) {
-            self.origin = other.origin;
-        } else if self.origin != other.origin && !is_default(other) {
-            self.origin = Origin::Both;
-        }
-        self.amount = claims.map_or(0, |claims| claims.all().greatest);
-        (self.stage, self.void) = (self.stage, self.void).max((other.stage, other.void));
+        // These two read the item as it was before the merge.
+        let reported = join_known(
+            self.all_reported_amounts(),
+            other.all_reported_amounts(),
+            ReportedAmounts::join,
+        );
+        self.origin = self.origin_with(other);
+
+        self.advance_to(other.stage, other.void);
         self.merge_attempt_dates(other);
+        self.merge_entries(other);
         self.converted |= other.converted;
         self.gives_back |= other.gives_back;
-        if let Some(theirs) = &other.entries {
-            let ours = self.entries.get_or_insert_default();
-            for (id, amount) in theirs {
-                ours.entry(id.clone())
-                    .and_modify(|known| *known = (*known).max(*amount))
-                    .or_insert(*amount);
-            }
+
+        // Last, since what is implied depends on the fields above.
+        self.amount = reported.map_or(0, |reported| reported.extremes().greatest);
+        let is_implied = reported == self.implied_amounts();
+        self.reported_amounts = if is_implied { None } else { reported };
+    }
+
+    fn origin_with(&self, other: &Self) -> Origin {
+        if is_default(self) {
+            other.origin
+        } else if is_default(other) || self.origin == other.origin {
+            self.origin
+        } else {
+            Origin::Both
         }
-        self.claims = claims.filter(|claims| Some(*claims) != self.plain_claims());
+    }
+
+    /// The higher stage stands. Within one stage, void stands.
+    fn advance_to(&mut self, stage: i64, void: bool) {
+        if stage > self.stage {
+            self.stage = stage;
+            self.void = void;
+        } else if stage == self.stage {
+            self.void |= void;
+        }
     }
 
     fn merge_attempt_dates(&mut self, other: &Self) {
-        self.retried_at = self.retried_at.into_iter().chain(other.retried_at).min();
-        self.failed_at = self.failed_at.max(other.failed_at);
-        let has_failed_again = self.retried_at.is_some() && self.failed_at > self.retried_at;
-        if has_failed_again {
-            (self.stage, self.void) = (self.stage, self.void).max((SECOND_ATTEMPT, true));
+        self.retried_at = join_known(self.retried_at, other.retried_at, i64::min);
+        self.failed_at = join_known(self.failed_at, other.failed_at, i64::max);
+
+        if let (Some(retried_at), Some(failed_at)) = (self.retried_at, self.failed_at)
+            && failed_at > retried_at
+        {
+            self.advance_to(SECOND_ATTEMPT, true);
         }
     }
 
-    fn all_claims(&self) -> Option<ReportedAmounts> {
-        self.claims.or_else(|| self.plain_claims())
+    fn merge_entries(&mut self, other: &Self) {
+        let Some(seen_entries) = &other.entries else {
+            return;
+        };
+        let entries = self.entries.get_or_insert_default();
+        for (id, &seen) in seen_entries {
+            let known = entries.entry(id.clone()).or_insert(seen);
+            *known = seen.max(*known);
+        }
     }
 
-    /// Those of an item whose sources all gave its amount, at its stage.
-    fn plain_claims(&self) -> Option<ReportedAmounts> {
-        let said = StageAmounts {
+    fn all_reported_amounts(&self) -> Option<ReportedAmounts> {
+        self.reported_amounts.or_else(|| self.implied_amounts())
+    }
+
+    /// What was reported if every source gave the item's own amount, at its own stage. That is the
+    /// usual case, and is not stored.
+    fn implied_amounts(&self) -> Option<ReportedAmounts> {
+        if self.amount == 0 {
+            return None;
+        }
+        let said = Some(StageAmounts {
             stage: self.stage,
             amounts: Extremes::of(self.amount),
+        });
+        let (by_events, by_reports) = match self.origin {
+            Origin::Event => (said, None),
+            Origin::Report => (None, said),
+            Origin::Both => (said, said),
         };
-        (self.amount != 0).then(|| ReportedAmounts {
-            by_events: (self.origin != Origin::Report).then_some(said),
-            by_reports: (self.origin != Origin::Event).then_some(said),
+        Some(ReportedAmounts {
+            by_events,
+            by_reports,
         })
     }
 
-    /// Without the record of who said what, and when.
+    /// The item without the record of who said what, and when.
     pub fn without_sources(&self) -> Self {
         Self {
             origin: Origin::Event,
-            claims: None,
+            reported_amounts: None,
             retried_at: None,
             failed_at: None,
             ..self.clone()
@@ -145,36 +183,44 @@ impl Item {
 
     /// The money that has moved and not gone back.
     pub fn live(&self) -> i128 {
-        let amount = i128::from(self.amount);
-        let Some(entries) = &self.entries else {
-            return if self.void || self.gives_back {
-                0
-            } else {
-                amount
-            };
-        };
-        let net: i128 = entries.values().copied().map(i128::from).sum();
-        match net {
-            ..=0 => 0,
-            _ if self.converted => amount,
-            _ => net,
+        if let Some(entries) = &self.entries {
+            return self.live_by_entries(entries);
         }
+        if self.void || self.gives_back {
+            return 0;
+        }
+        self.amount.into()
     }
 
+    /// A dispute has withdrawn 2500, and 1000 have come back: 1500 are live. Entries in another
+    /// currency can only tell whether any money is still away.
+    fn live_by_entries(&self, entries: &BTreeMap<String, i64>) -> i128 {
+        let net_withdrawn: i128 = entries.values().copied().map(i128::from).sum();
+        if net_withdrawn <= 0 {
+            return 0;
+        }
+        if self.converted {
+            return self.amount.into();
+        }
+        net_withdrawn
+    }
+
+    /// The money that did not move after all, or went back.
     pub fn failed(&self) -> i128 {
-        if self.void && !self.gives_back {
-            self.amount.into()
-        } else {
-            0
+        if self.gives_back || !self.void {
+            return 0;
         }
+        self.amount.into()
     }
 
+    /// The money of other items that this one gives back.
     pub fn given_back(&self) -> i128 {
-        let amount = self.claims.map_or(self.amount, ReportedAmounts::standing);
-        if self.gives_back && !self.void {
-            amount.into()
-        } else {
-            0
+        if !self.gives_back || self.void {
+            return 0;
+        }
+        match self.reported_amounts {
+            Some(reported) => reported.bookable().into(),
+            None => self.amount.into(),
         }
     }
 }

@@ -1,5 +1,7 @@
-//! The merge. Every field only ever joins (a maximum, an "or", a sum over merged items), so the result
-//! depends on the set of facts and never on their order or repetition.
+//! The merge. A field only ever grows: it is a maximum, an "or", or a sum over merged items. So the
+//! result depends on the set of facts, and never on their order or repetition.
+//!
+//! The amounts that follow from the result are in [`super::formulas`].
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,267 +9,271 @@ use serde::{Deserialize, Serialize};
 
 use super::conflict::{ContestedItems, FixedValue};
 use super::event_facts::{Adjustment, EventFacts, Fact, Price, Release};
-use super::item::{Item, Origin, is_default};
+use super::is_default;
+use super::item::{Item, Items, Origin};
 use super::question::Question;
 use super::reference::Reference;
 use super::reported_amounts::Extremes;
-use super::state::{Amounts, State, Status};
+use super::tally::{DisputeRows, Tally};
 use crate::domain::Timestamp;
 use crate::domain::ledger::Movement;
 use crate::domain::money::Currency;
 
-pub type Items = BTreeMap<String, Item>;
-
-/// All facts of one payment in constant space. Items are kept beside it and show here as sums, so that
-/// an event costs the same however many came before it.
+/// All facts of one payment, in constant space. The items are kept beside it, and show here as
+/// sums. It is stored as JSON, so its keys are part of the storage format.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct MergedFacts {
     #[serde(skip_serializing_if = "is_default")]
     pub currency: Option<Currency>,
     #[serde(skip_serializing_if = "is_default")]
-    price: Option<Price>,
+    pub(super) price: Option<Price>,
     #[serde(skip_serializing_if = "is_default")]
-    adjustment: Option<Adjustment>,
+    pub(super) adjustment: Option<Adjustment>,
     #[serde(skip_serializing_if = "is_default")]
-    reference: Option<Reference>,
+    pub(super) reference: Option<Reference>,
     #[serde(skip_serializing_if = "is_default")]
-    authorized: bool,
+    pub(super) authorized: bool,
     #[serde(skip_serializing_if = "is_default")]
-    attempt_failed: bool,
+    pub(super) attempt_failed: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub(super) canceled: bool,
     #[serde(skip_serializing_if = "is_default")]
-    lapsed: bool,
+    pub(super) lapsed: bool,
     #[serde(skip_serializing_if = "is_default")]
-    no_new_money: bool,
+    pub(super) no_new_money: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub(super) captures: Tally,
     #[serde(skip_serializing_if = "is_default")]
-    captured_at_most: i64,
+    pub(super) captured_at_most: i64,
     #[serde(skip_serializing_if = "is_default")]
-    capture_presumed: i64,
+    pub(super) capture_presumed: i64,
     #[serde(skip_serializing_if = "is_default")]
     pub(super) refunds: Tally,
     #[serde(skip_serializing_if = "is_default")]
-    disputes: Tally,
-    /// The captures that only a report has told of.
+    pub(super) disputes: Tally,
+    /// The sum of the captures that only a report has told of. A report has no signature.
     #[serde(skip_serializing_if = "is_default")]
-    unsigned_captures: i128,
-    /// The amounts with which the payment was said to be captured whole.
+    pub(super) unsigned_captures: i128,
+    /// The amounts at which events have said that the whole payment was captured.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) whole_captures: Option<Extremes<i64>>,
+    #[serde(rename = "chargebacks", skip_serializing_if = "is_default")]
+    pub(super) chargeback_rows: DisputeRows,
+    #[serde(rename = "chargeback_reversals", skip_serializing_if = "is_default")]
+    pub(super) reversal_rows: DisputeRows,
     #[serde(skip_serializing_if = "is_default")]
-    chargebacks: Reported,
-    #[serde(skip_serializing_if = "is_default")]
-    chargeback_reversals: Reported,
-    #[serde(skip_serializing_if = "is_default")]
-    pub(super) release: Releases,
-    /// When the latest refunded total was received, in microseconds.
-    #[serde(skip_serializing_if = "is_default")]
-    pub(super) total_received: i64,
+    pub(super) release: ReleaseFacts,
+    /// When we received the latest refunded total, in microseconds.
+    #[serde(rename = "total_received", skip_serializing_if = "is_default")]
+    pub(super) refunded_total_received_at: i64,
     /// When the latest look-up that listed all refunds began, in microseconds.
+    #[serde(rename = "refunds_listed", skip_serializing_if = "is_default")]
+    pub(super) refunds_listed_at: i64,
     #[serde(skip_serializing_if = "is_default")]
-    pub(super) refunds_listed: i64,
-    #[serde(skip_serializing_if = "is_default")]
-    pub(super) unordered: Unordered,
-    /// Those that no item has answered.
+    pub(super) unordered: UnorderedFacts,
+    /// The questions that no item has answered.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) questions: BTreeSet<Question>,
-    /// The keys of the void items that those are about.
+    /// The keys of the items that have failed, and that one of those questions is about.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) failed_in_question: BTreeSet<String>,
+    /// What a payment cannot change, such as its order, by its name.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) fixed: BTreeMap<String, FixedValue>,
 }
 
-/// One kind of movement, as items and as a running total.
+/// What events that cannot be put in order have said of a movement that can go either way, such as
+/// a bank deposit that can be undone and made again.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Tally {
-    #[serde(skip_serializing_if = "is_default")]
-    pub live: i128,
-    #[serde(skip_serializing_if = "is_default")]
-    pub failed: i128,
-    #[serde(skip_serializing_if = "is_default")]
-    pub highest_total: i128,
-    #[serde(skip_serializing_if = "is_default")]
-    pub given_back: i128,
-    #[serde(skip_serializing_if = "is_default")]
-    pub contested: ContestedItems,
-}
-
-impl Tally {
-    /// The live items, each with the amount that stands.
-    fn standing(&self) -> i128 {
-        self.live - self.contested.overstated
-    }
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct DisputeMoney {
-    pub taken: i128,
-    pub given_back: i128,
-}
-
-/// How much of one kind of dispute money a report has shown. Its rows may name a dispute otherwise than
-/// its events do.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-struct Reported {
-    with_event: i128,
-    without_event: i128,
-}
-
-impl Reported {
-    fn add(&mut self, origin: Origin, amount: i128) {
-        match origin {
-            Origin::Event => {}
-            Origin::Report => self.without_event += amount,
-            Origin::Both => self.with_event += amount,
-        }
-    }
-
-    /// The part of `total` that may be counted twice. With an event of 2500 and a row of 2500 under
-    /// another ID, the total is 5000 and the row's 2500 is in doubt. Once each event has a row under its own
-    /// ID, the other rows are other disputes.
-    fn in_doubt(&self, total: i128) -> i128 {
-        let events_without_row = total - self.with_event - self.without_event;
-        self.without_event.min(events_without_row)
-    }
-}
-
-/// What events without an order have said of a movement that can go either way. Times are in microseconds.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
-pub(super) struct Unordered {
+pub(super) struct UnorderedFacts {
+    /// Some event has said that the movement stood.
     pub stood: bool,
+    /// Some event has said that this movement was undone.
     pub undone: Option<Movement>,
-    pub last_received: i64,
-    pub settled: i64,
+    /// When we received the latest such event, in microseconds.
+    #[serde(rename = "last_received")]
+    pub last_received_at: i64,
+    /// When the latest look-up that told which is true began, in microseconds.
+    #[serde(rename = "settled")]
+    pub settled_at: i64,
 }
 
+/// The merged [`Release`] facts.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-pub(super) struct Releases {
+pub(super) struct ReleaseFacts {
     pub uncaptured: i64,
     pub implied: i64,
     pub absent: bool,
     pub confirmed: Option<i64>,
 }
 
-fn raise<T: Ord>(known: &mut T, seen: T) {
+fn keep_greater<T: Ord>(known: &mut T, seen: T) {
     if seen > *known {
         *known = seen;
     }
 }
 
-fn narrow(sum: i128) -> i64 {
-    i64::try_from(sum.max(0)).unwrap_or(i64::MAX)
-}
-
 impl MergedFacts {
-    /// Merges one fact of `evidence`. `items` must hold the item that it speaks of, if the payment already has it.
-    pub fn merge(&mut self, fact: &Fact, event_facts: &EventFacts, items: &mut Items) {
+    /// Merges `fact`, which is one of `event`'s. If the payment already has the item that the fact
+    /// is about, `items` must hold it.
+    pub fn merge(&mut self, fact: &Fact, event: &EventFacts, items: &mut Items) {
         match fact {
-            Fact::Price(price) => raise(&mut self.price, Some(*price)),
-            Fact::Reference(reference) => self.merge_reference(
-                reference
-                    .clone()
-                    .or_seen(event_facts.shows_money(Movement::Capture), event_facts.at),
-            ),
+            Fact::Price(price) => keep_greater(&mut self.price, Some(*price)),
+            Fact::Adjusted(adjustment) => keep_greater(&mut self.adjustment, Some(*adjustment)),
+            Fact::Reference(reference) => self.merge_reference(reference, event),
+
             Fact::Authorized => self.authorized = true,
             Fact::AttemptFailed => self.attempt_failed = true,
             Fact::Canceled => self.canceled = true,
             Fact::Lapsed => self.lapsed = true,
-            Fact::Adjusted(adjustment) => raise(&mut self.adjustment, Some(*adjustment)),
             Fact::NoNewMoney => self.no_new_money = true,
-            Fact::CapturedTotal { amount, .. } => {
-                raise(&mut self.captures.highest_total, (*amount).into());
-                let whole = event_facts
-                    .captures_whole(*amount)
-                    .then(|| Extremes::of(*amount));
-                self.whole_captures = Extremes::join_known(self.whole_captures, whole);
+
+            Fact::CapturedTotal { amount, .. } => self.merge_captured_total(*amount, event),
+            Fact::CapturedAtMost { amount, .. } => {
+                keep_greater(&mut self.captured_at_most, *amount);
             }
-            Fact::CapturedAtMost { amount, .. } => raise(&mut self.captured_at_most, *amount),
-            Fact::CapturePresumed { amount, .. } => raise(&mut self.capture_presumed, *amount),
+            Fact::CapturePresumed { amount, .. } => {
+                keep_greater(&mut self.capture_presumed, *amount);
+            }
+
+            Fact::RefundedTotal {
+                amount,
+                received_at,
+            } => self.merge_refunded_total(*amount, *received_at),
+            Fact::RefundsListed(began_at) => {
+                keep_greater(&mut self.refunds_listed_at, began_at.timestamp_micros());
+            }
+            Fact::Release(release) => self.release.merge(*release),
+
             Fact::Unordered {
                 movement,
                 stands,
                 received_at,
-            } => {
-                self.unordered.stood |= stands;
-                raise(&mut self.unordered.undone, (!stands).then_some(*movement));
-                raise(
-                    &mut self.unordered.last_received,
-                    received_at.timestamp_micros(),
-                );
+            } => self.unordered.merge(*movement, *stands, *received_at),
+            Fact::OrderSettled(began_at) => {
+                keep_greater(&mut self.unordered.settled_at, began_at.timestamp_micros());
             }
-            Fact::OrderSettled(began) => {
-                raise(&mut self.unordered.settled, began.timestamp_micros())
-            }
-            Fact::RefundedTotal {
-                amount,
-                received_at,
-            } => {
-                raise(&mut self.refunds.highest_total, (*amount).into());
-                raise(&mut self.total_received, received_at.timestamp_micros());
-            }
-            Fact::RefundsListed(began) => raise(&mut self.refunds_listed, began.timestamp_micros()),
-            Fact::Release(Release::Uncaptured(amount)) => {
-                raise(&mut self.release.uncaptured, *amount)
-            }
-            Fact::Release(Release::Implied(amount)) => raise(&mut self.release.implied, *amount),
-            Fact::Release(Release::Absent) => self.release.absent = true,
-            Fact::Release(Release::Confirmed(amount)) => {
-                raise(&mut self.release.confirmed, Some(*amount))
-            }
+
             Fact::Item {
                 movement, id, item, ..
-            } => {
-                let known = items.entry(Item::key(*movement, id)).or_default();
-                self.count(*movement, known, -1);
-                known.merge(item);
-                self.count(*movement, known, 1);
-                self.review_questions(*movement, id, known);
-            }
-            Fact::Question(question) => {
-                self.questions.insert(question.clone());
-                if let Some(known) = items.get(&Item::key(question.movement, &question.id)) {
-                    self.review_questions(question.movement, &question.id, known);
-                }
-            }
+            } => self.merge_item(*movement, id, item, items),
+            Fact::Question(question) => self.merge_question(question, items),
             Fact::Fixed {
                 what,
                 value,
                 is_confirmed,
-            } => {
-                let seen = FixedValue::new(value, *is_confirmed);
-                let known = self
-                    .fixed
-                    .entry(what.clone())
-                    .or_insert_with(|| seen.clone());
-                *known = known.clone().join(seen);
+            } => self.merge_fixed(what, FixedValue::new(value, *is_confirmed)),
+        }
+    }
+
+    fn merge_reference(&mut self, reference: &Reference, event: &EventFacts) {
+        let is_captured = event.shows_money(Movement::Capture);
+        let seen = reference.clone().or_seen(is_captured, event.at);
+
+        let is_stronger = match &self.reference {
+            Some(known) => seen.strength() > known.strength(),
+            None => true,
+        };
+        if is_stronger {
+            self.reference = Some(seen);
+        }
+    }
+
+    fn merge_captured_total(&mut self, amount: i64, event: &EventFacts) {
+        keep_greater(&mut self.captures.highest_total, amount.into());
+
+        if event.captures_whole(amount) {
+            let seen = Extremes::of(amount);
+            self.whole_captures = match self.whole_captures {
+                Some(known) => Some(known.join(seen)),
+                None => Some(seen),
+            };
+        }
+    }
+
+    fn merge_refunded_total(&mut self, amount: i64, received_at: Timestamp) {
+        keep_greater(&mut self.refunds.highest_total, amount.into());
+        keep_greater(
+            &mut self.refunded_total_received_at,
+            received_at.timestamp_micros(),
+        );
+    }
+
+    fn merge_item(&mut self, movement: Movement, id: &str, seen: &Item, items: &mut Items) {
+        let known = items.entry(Item::key(movement, id)).or_default();
+
+        // The sums lose the item as it was, and gain it as it is now.
+        self.count(movement, known, -1);
+        known.merge(seen);
+        self.count(movement, known, 1);
+
+        self.review_questions(movement, id, known);
+    }
+
+    /// Adds an item to the sums or, with a `sign` of -1, takes it out of them.
+    fn count(&mut self, movement: Movement, item: &Item, sign: i128) {
+        match movement {
+            Movement::Capture => {
+                self.captures.count(item, sign);
+                if item.origin == Origin::Report {
+                    self.unsigned_captures += sign * item.live();
+                }
+            }
+            Movement::Refund => self.refunds.count(item, sign),
+            Movement::Dispute => {
+                self.disputes.count(item, sign);
+                self.chargeback_rows.add(item.origin, sign * item.live());
+                self.reversal_rows
+                    .add(item.origin, sign * item.given_back());
             }
         }
     }
 
-    /// Brings the questions about an item up to date with it.
+    fn merge_question(&mut self, question: &Question, items: &Items) {
+        self.questions.insert(question.clone());
+
+        // Its answer may have come first.
+        let key = Item::key(question.movement, &question.id);
+        if let Some(item) = items.get(&key) {
+            self.review_questions(question.movement, &question.id, item);
+        }
+    }
+
+    /// Brings the questions about one item up to date with that item.
     fn review_questions(&mut self, movement: Movement, id: &str, item: &Item) {
         let is_about_item =
             |question: &Question| question.movement == movement && question.id == id;
-        self.questions.retain(|question| {
-            let is_far_enough = question
-                .answered_at_stage
-                .is_some_and(|stage| item.stage >= stage);
-            !(is_about_item(question) && is_far_enough)
-        });
+        let is_answered = |question: &Question| {
+            let has_reached = |stage| item.stage >= stage;
+            is_about_item(question) && question.answered_at_stage.is_some_and(has_reached)
+        };
+        self.questions.retain(|question| !is_answered(question));
 
         let key = Item::key(movement, id);
         if item.void && self.questions.iter().any(is_about_item) {
             self.failed_in_question.insert(key);
         } else {
             self.failed_in_question.remove(&key);
+        }
+    }
+
+    fn merge_fixed(&mut self, what: &str, seen: FixedValue) {
+        let merged = match self.fixed.remove(what) {
+            Some(known) => known.join(seen),
+            None => seen,
+        };
+        self.fixed.insert(what.to_owned(), merged);
+    }
+
+    /// The first release did not note when it saw a reference, so one that it stored counts as the
+    /// oldest.
+    pub(super) fn date_stored_reference(&mut self) {
+        let is_captured = self.capture_known();
+        if let Some(stored) = self.reference.take() {
+            self.reference = Some(stored.or_seen(is_captured, Timestamp::UNIX_EPOCH));
         }
     }
 
@@ -279,249 +285,60 @@ impl MergedFacts {
         }
     }
 
-    /// Adds an item to the sums, or with a `sign` of -1 takes it out of them.
-    fn count(&mut self, movement: Movement, item: &Item, sign: i128) {
-        let tally = match movement {
-            Movement::Capture => &mut self.captures,
-            Movement::Refund => &mut self.refunds,
-            Movement::Dispute => &mut self.disputes,
-        };
-        tally.live += sign * item.live();
-        tally.failed += sign * item.failed();
-        tally.given_back += sign * item.given_back();
-        tally.contested.add(item, sign);
-        if movement == Movement::Capture && item.origin == Origin::Report {
-            self.unsigned_captures += sign * item.live();
-        }
-        if movement == Movement::Dispute {
-            self.chargebacks.add(item.origin, sign * item.live());
-            self.chargeback_reversals
-                .add(item.origin, sign * item.given_back());
-        }
-    }
-
-    fn merge_reference(&mut self, seen: Reference) {
-        if self
-            .reference
-            .as_ref()
-            .is_none_or(|known| seen.strength() > known.strength())
-        {
-            self.reference = Some(seen);
-        }
-    }
-
-    /// The first release did not note when it saw a reference, so one of its own counts as the oldest.
-    pub fn date_stored_reference(&mut self) {
-        let is_captured = self.capture_known();
-        self.reference = self
-            .reference
-            .take()
-            .map(|known| known.or_seen(is_captured, Timestamp::UNIX_EPOCH));
-    }
-
-    /// Without the record of who said what, of which the first release kept none. All that it decides shows
-    /// in the state and the doubts.
-    pub fn without_sources(&self) -> Self {
-        let mut facts = Self {
-            reference: None,
-            unsigned_captures: 0,
-            whole_captures: None,
-            fixed: BTreeMap::new(),
-            ..self.clone()
-        };
-        for tally in [&mut facts.captures, &mut facts.refunds, &mut facts.disputes] {
-            tally.contested = ContestedItems::default();
-        }
-        facts
-    }
-
     /// Whether money was ever captured, even if that capture failed later.
     pub fn capture_known(&self) -> bool {
-        self.captures != Tally::default() || self.captured_at_most > 0 || self.capture_presumed > 0
+        !is_default(&self.captures) || self.captured_at_most > 0 || self.capture_presumed > 0
     }
 
-    /// Whether an event without an order has been received at this time or later.
-    pub fn heard_since(&self, time: Timestamp) -> bool {
-        self.unordered.last_received >= time.timestamp_micros()
-    }
-
-    /// Whether an event about `movement` has to wait. A canceled payment will never be captured, and
-    /// what looks like its refund is the released hold.
+    /// Whether an event about `movement` has to wait for the capture.
     pub fn keeps_waiting(&self, movement: Movement) -> bool {
+        if self.capture_known() || self.no_new_money {
+            return false;
+        }
+        // A canceled payment will never be captured. What looks like its refund is the release of
+        // its hold.
         let is_release = self.canceled && movement == Movement::Refund;
-        !self.capture_known() && !is_release && !self.no_new_money
+        !is_release
     }
 
-    fn captured(&self) -> i64 {
-        let Tally {
-            live,
-            failed,
-            highest_total,
-            ..
-        } = self.captures;
-        let total = if highest_total > 0 {
-            highest_total
+    /// Whether we received a [`Fact::Unordered`] at this time or later.
+    pub fn has_unordered_event_since(&self, time: Timestamp) -> bool {
+        self.unordered.last_received_at >= time.timestamp_micros()
+    }
+
+    /// These facts without the record of who said what, which the first release did not keep. An
+    /// audit loses nothing by that: all that the record decides shows in the state and the doubts.
+    pub fn without_sources(&self) -> Self {
+        let mut facts = self.clone();
+        facts.reference = None;
+        facts.unsigned_captures = 0;
+        facts.whole_captures = None;
+        facts.fixed.clear();
+        facts.captures.contested = ContestedItems::default();
+        facts.refunds.contested = ContestedItems::default();
+        facts.disputes.contested = ContestedItems::default();
+        facts
+    }
+}
+
+impl UnorderedFacts {
+    fn merge(&mut self, movement: Movement, stands: bool, received_at: Timestamp) {
+        if stands {
+            self.stood = true;
         } else {
-            self.captured_at_most.into()
-        };
-        let presumed = if self.canceled {
-            0
-        } else {
-            i128::from(self.presumed_amount())
-        };
-        // A total covers the whole payment, so items that describe the same money cannot add to it.
-        narrow(match (total, live) {
-            (1.., _) => live.min(total).max(total - failed),
-            (_, 1..) => self.captures.standing() - self.unsigned_excess(),
-            _ => presumed - failed,
-        })
-    }
-
-    /// What a payment that captures by itself would capture, and 0 for any other.
-    fn presumed_amount(&self) -> i64 {
-        match self.adjustment {
-            Some(adjustment) if self.capture_presumed > 0 => adjustment.amount,
-            _ => self.capture_presumed,
+            keep_greater(&mut self.undone, Some(movement));
         }
+        keep_greater(&mut self.last_received_at, received_at.timestamp_micros());
     }
+}
 
-    /// Whether it captures by itself, and nothing has told of the capture.
-    pub(super) fn is_capture_only_presumed(&self) -> bool {
-        self.capture_presumed > 0 && is_default(&self.captures)
-    }
-
-    /// Whether it was canceled before it could capture by itself, and its refunds are just the released hold.
-    pub(super) fn is_released_whole(&self) -> bool {
-        self.canceled
-            && self.is_capture_only_presumed()
-            && self.reported_refunds() == self.presumed_amount()
-    }
-
-    /// Whether a total says what was captured. Its items may then grow, as one charge is captured in parts.
-    pub(super) fn has_captured_total(&self) -> bool {
-        self.captures.highest_total > 0 || self.captured_at_most > 0
-    }
-
-    /// By how much a report's captures exceed what a payment that captures by itself was authorised for.
-    pub(super) fn unsigned_excess(&self) -> i128 {
-        if self.capture_presumed == 0 {
-            return 0;
-        }
-        let excess = self.captures.standing() - i128::from(self.presumed_amount());
-        excess.min(self.unsigned_captures).max(0)
-    }
-
-    /// The part of the reported refunds that is taken to be a released authorisation, before any look-up.
-    pub(super) fn implied_release(&self) -> i64 {
-        let exact = narrow(self.captures.highest_total);
-        let overstated = if exact > 0 {
-            self.captured_at_most - exact
-        } else {
-            0
-        };
-        self.release.implied.max(overstated)
-    }
-
-    pub(super) fn released(&self) -> i64 {
-        self.release
-            .confirmed
-            .unwrap_or_else(|| self.implied_release())
-    }
-
-    /// The refunds as the provider reports them, with any release.
-    pub(super) fn reported_refunds(&self) -> i64 {
-        narrow(
-            self.refunds
-                .standing()
-                .max(self.refunds.highest_total - self.refunds.failed),
-        )
-    }
-
-    /// What the facts prove, whether or not it can be booked yet.
-    pub fn proven(&self) -> Amounts {
-        Amounts {
-            captured: self.captured(),
-            refunded: (self.reported_refunds() - self.released()).max(0),
-            disputed: self.disputed_without(self.disputes_in_doubt()),
-        }
-    }
-
-    /// What a report's rows may repeat.
-    pub(super) fn disputes_in_doubt(&self) -> DisputeMoney {
-        DisputeMoney {
-            taken: self.chargebacks.in_doubt(self.disputes.live),
-            given_back: self.chargeback_reversals.in_doubt(self.disputes.given_back),
-        }
-    }
-
-    /// What disputes hold, if some of their money is left out.
-    pub(super) fn disputed_without(&self, left_out: DisputeMoney) -> i64 {
-        let taken = self.disputes.standing() - left_out.taken;
-        let given_back = self.disputes.given_back - left_out.given_back;
-        // An item that is void and one that gives it back are the same money.
-        narrow(taken - (given_back - self.disputes.failed).max(0))
-    }
-
-    /// What the ledger should hold.
-    pub fn bookable(&self) -> Amounts {
-        if !self.capture_known() {
-            return Amounts::default();
-        }
-        let proven = self.proven();
-        Amounts {
-            refunded: proven.refunded.min(proven.captured),
-            ..proven
-        }
-    }
-
-    pub fn state(&self) -> State {
-        let amounts = self.bookable();
-        let currency = self.currency.or(self.price.map(|price| price.currency));
-        let price = self.price.filter(|price| Some(price.currency) == currency);
-        State {
-            reference: self.uncontested_reference(),
-            status: self.status(amounts),
-            currency,
-            amount: price.map(|price| {
-                self.adjustment
-                    .map_or(price.amount, |adjusted| adjusted.amount)
-            }),
-            amounts,
-        }
-    }
-
-    /// A payment whose events name two orders ships neither, until a look-up has said which it is.
-    fn uncontested_reference(&self) -> Option<String> {
-        let text = &self.reference.as_ref()?.text;
-        match self
-            .fixed
-            .values()
-            .find(|fixed| fixed.is_contested_as(text))
-        {
-            Some(contested) => contested.confirmed.clone(),
-            None => Some(text.clone()),
-        }
-    }
-
-    fn status(&self, amounts: Amounts) -> Status {
-        // A capture that can go either way, such as a deposit, can be made again once it is undone.
-        let may_be_paid_again = self.unordered.undone == Some(Movement::Capture);
-        match amounts {
-            Amounts {
-                captured: 1..,
-                refunded: 0,
-                ..
-            } => Status::Captured,
-            Amounts { captured: 1.., .. } if amounts.refunded < amounts.captured => {
-                Status::PartiallyRefunded
-            }
-            Amounts { captured: 1.., .. } => Status::Refunded,
-            _ if self.canceled => Status::Canceled,
-            _ if self.capture_known() && !may_be_paid_again => Status::Failed,
-            _ if self.authorized => Status::Authorized,
-            _ if self.lapsed => Status::Canceled,
-            _ if self.attempt_failed => Status::Failed,
-            _ => Status::Pending,
+impl ReleaseFacts {
+    fn merge(&mut self, release: Release) {
+        match release {
+            Release::Uncaptured(amount) => keep_greater(&mut self.uncaptured, amount),
+            Release::Implied(amount) => keep_greater(&mut self.implied, amount),
+            Release::Absent => self.absent = true,
+            Release::Confirmed(amount) => keep_greater(&mut self.confirmed, Some(amount)),
         }
     }
 }

@@ -1,14 +1,15 @@
 //! The milestones that a payment has passed: which of them the app hears of, and under which names.
 //!
-//! A milestone's name follows from the payment's story alone, and not from a clock or a row number. So the
-//! same sale gets the same message ID when it is booked again after a restore from backup.
+//! A milestone's name follows from the payment's story alone, and not from a clock or a row number.
+//! So a sale gets the same message ID when it is booked again after a restore from backup.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
-use super::item::is_default;
+use super::is_default;
+use super::message::{Milestone, type_of_reversal, type_of_rise};
 use super::state::{State, Status};
 use crate::domain::Timestamp;
 use crate::domain::announce::{AnnouncePolicy, Cause};
@@ -17,51 +18,58 @@ use crate::domain::ledger::{Movement, Posting};
 /// Past this many, milestones are not counted one by one, so that a payment's row stays small.
 const MOST_COUNTED: usize = 32;
 
-/// One that the app is to hear of.
-pub struct Milestone {
-    pub message_type: &'static str,
-    /// Unique within its payment, such as `payment.captured 1250 #1`.
-    pub name: String,
-    pub happened_at: Timestamp,
-}
-
 /// One change of one payment.
 pub struct Change<'a> {
     pub before: &'a State,
     pub after: &'a State,
     pub postings: &'a [Posting],
+    /// The time of the event that brought it.
     pub at: Timestamp,
 }
 
-/// Stored with the payment.
+impl Change<'_> {
+    fn moved_at(&self, movement: Movement) -> Timestamp {
+        let latest_posting = self
+            .postings
+            .iter()
+            .filter(|posting| posting.movement == movement)
+            .map(|posting| posting.effective_at)
+            .max();
+        latest_posting.unwrap_or(self.at)
+    }
+}
+
+/// It is stored with the payment, so its keys are part of the storage format.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Milestones {
-    /// How often each was reached, by its type and amount.
+    /// How often each point was reached. A point is a message type with its amount or reference.
     #[serde(skip_serializing_if = "is_default")]
     times_reached: BTreeMap<String, u32>,
-    /// How many were anything but a rise. An amount can only be reached again after one of those.
+    /// How many milestones were anything but a rise. Only after such a turn can a payment reach a
+    /// point again, so this tells apart the points that `times_reached` has no room for.
     #[serde(skip_serializing_if = "is_default")]
     turns: u32,
-    /// The movements whose last rise was booked in silence, with its date.
-    #[serde(skip_serializing_if = "is_default")]
-    untold: BTreeMap<Movement, Timestamp>,
-    /// Of those, the ones that a webhook reported, with its time. The money cannot have moved later.
-    #[serde(skip_serializing_if = "is_default")]
-    moved_by: BTreeMap<Movement, Timestamp>,
+    /// The movements whose last rise was booked without a message, each with its date.
+    #[serde(rename = "untold", skip_serializing_if = "is_default")]
+    unannounced: BTreeMap<Movement, Timestamp>,
+    /// The unannounced movements that a webhook reported, each with that webhook's time. The money
+    /// cannot have moved later.
+    #[serde(rename = "moved_by", skip_serializing_if = "is_default")]
+    latest_possible_date: BTreeMap<Movement, Timestamp>,
     /// The movements that a webhook has reported, and that wait for the capture.
     #[serde(skip_serializing_if = "is_default")]
     reported_early: BTreeSet<Movement>,
 }
 
 impl Milestones {
-    /// Notes each milestone that the change crosses, and returns those that the app hears of.
-    pub fn pass(&mut self, change: &Change, announce: AnnouncePolicy) -> Vec<Milestone> {
+    /// Notes each milestone that the change passes, and returns the ones that the app hears of.
+    pub fn pass(&mut self, change: &Change, policy: AnnouncePolicy) -> Vec<Milestone> {
         let mut announced = Vec::new();
         for &movement in Movement::VARIANTS {
-            announced.extend(self.pass_money(movement, change, announce));
+            announced.extend(self.pass_money(movement, change, policy));
         }
-        announced.extend(self.pass_other(change, announce));
+        announced.extend(self.pass_status_or_reference(change, policy));
         announced
     }
 
@@ -69,127 +77,153 @@ impl Milestones {
         self.reported_early.insert(movement);
     }
 
-    /// Money that was booked in silence takes the date which its own webhook gives it. Another event may have
-    /// known only when the payment began.
-    pub fn note_reported_date(&mut self, movement: Movement, moved_at: Timestamp) {
-        let Some(known) = self.untold.get_mut(&movement) else {
+    /// Money that was booked without a message takes the date which its own webhook gives it. The
+    /// event that booked it may have known only when the payment began.
+    pub fn note_reported_date(&mut self, movement: Movement, mut moved_at: Timestamp) {
+        let Some(known_date) = self.unannounced.get_mut(&movement) else {
             return;
         };
-        let latest_possible = self.moved_by.get(&movement).copied().unwrap_or(moved_at);
-        *known = moved_at.min(latest_possible).max(*known);
+        if let Some(&latest_possible) = self.latest_possible_date.get(&movement) {
+            moved_at = moved_at.min(latest_possible);
+        }
+        *known_date = moved_at.max(*known_date);
     }
 
-    /// Money can be found, and taken for history, before the webhook that reports it arrives. This returns
-    /// what that webhook would have announced had it come first.
-    pub fn catch_up(&mut self, state: &State, announce: AnnouncePolicy) -> Vec<Milestone> {
-        let is_due = |movement: &Movement, moved_at: &mut Timestamp| {
-            announce.reports(*movement) && announce.covers_money(*movement, *moved_at)
-        };
-        let due: Vec<_> = self.untold.extract_if(.., is_due).collect();
-
-        let milestone = |(movement, happened_at)| {
-            let message_type = money_type(movement, true);
-            let name = self.name_of(&format!("{message_type} {}", state.amounts[movement]));
-            Milestone {
-                message_type,
-                name,
-                happened_at,
+    /// Money can be found, and taken for history, before the webhook that reports it arrives. This
+    /// returns what that webhook would have announced had it come first.
+    pub fn catch_up(&mut self, state: &State, policy: AnnouncePolicy) -> Vec<Milestone> {
+        let mut announced = Vec::new();
+        for &movement in Movement::VARIANTS {
+            let Some(&happened_at) = self.unannounced.get(&movement) else {
+                continue;
+            };
+            if !policy.reports(movement) || !policy.covers_money(movement, happened_at) {
+                continue;
             }
-        };
-        due.into_iter().map(milestone).collect()
+
+            self.unannounced.remove(&movement);
+            let message_type = type_of_rise(movement);
+            let point = format!("{message_type} {}", state.amounts[movement]);
+            announced.push(Milestone {
+                message_type,
+                name: self.name_of_last_arrival(&point),
+                happened_at,
+            });
+        }
+        announced
     }
 
     fn pass_money(
         &mut self,
         movement: Movement,
         change: &Change,
-        announce: AnnouncePolicy,
+        policy: AnnouncePolicy,
     ) -> Option<Milestone> {
-        let amount = change.after.amounts[movement];
-        if amount == change.before.amounts[movement] {
+        let before = change.before.amounts[movement];
+        let after = change.after.amounts[movement];
+        if after == before {
             return None;
         }
-        let rises = amount > change.before.amounts[movement];
-        let message_type = money_type(movement, rises);
-        let name = self.count(format!("{message_type} {amount}"), rises);
 
-        let postings = change
-            .postings
-            .iter()
-            .filter(|posting| posting.movement == movement);
-        let happened_at = postings
-            .map(|posting| posting.effective_at)
-            .max()
-            .unwrap_or(change.at);
-        let was_reported = self.reported_early.remove(&movement) && happened_at >= announce.from;
-        let untold_since = self.untold.remove(&movement);
-        self.moved_by.remove(&movement);
+        let is_rise = after > before;
+        let message_type = if is_rise {
+            type_of_rise(movement)
+        } else {
+            self.turns += 1;
+            type_of_reversal(movement)
+        };
+        let name = self.arrive_at(&format!("{message_type} {after}"));
+        let happened_at = change.moved_at(movement);
+
+        // This change supersedes what was noted of the movement so far.
+        let was_reported_early = self.reported_early.remove(&movement);
+        let was_unannounced = self.unannounced.remove(&movement).is_some();
+        self.latest_possible_date.remove(&movement);
+
+        let is_awaited_news = was_reported_early && happened_at >= policy.from;
+        let is_news = is_awaited_news || policy.covers_money(movement, happened_at);
         // A correction is dated now, but history stays history.
-        let corrects_history = announce.cause == Cause::Rebuild && untold_since.is_some();
-
-        if !corrects_history && (was_reported || announce.covers_money(movement, happened_at)) {
+        let corrects_history = policy.cause == Cause::Rebuild && was_unannounced;
+        if is_news && !corrects_history {
             return Some(Milestone {
                 message_type,
                 name,
                 happened_at,
             });
         }
-        if rises {
-            self.untold.insert(movement, happened_at);
-        }
-        if rises && announce.reports(movement) {
-            self.moved_by.insert(movement, change.at);
+
+        if is_rise {
+            self.unannounced.insert(movement, happened_at);
+            if policy.reports(movement) {
+                self.latest_possible_date.insert(movement, change.at);
+            }
         }
         None
     }
 
-    /// A new status that moves no money, or a new reference.
-    fn pass_other(&mut self, change: &Change, announce: AnnouncePolicy) -> Option<Milestone> {
-        let Change {
-            before, after, at, ..
-        } = *change;
-        let has_new_status = after.status != before.status;
-        let has_only_new_reference =
-            after.reference != before.reference && after.amounts == before.amounts;
-        let (message_type, detail) = match after.status {
-            Status::Authorized if has_new_status => ("payment.authorized", ""),
-            Status::Failed if has_new_status => ("payment.failed", ""),
-            Status::Canceled if has_new_status => ("payment.canceled", ""),
-            Status::Pending | Status::Failed | Status::Canceled => return None,
-            // An app would take this message's state for a new sale.
-            _ if self.untold.contains_key(&Movement::Capture) => return None,
-            // Nothing was wrong, and the capture will bring the reference.
-            Status::Authorized
-                if announce.cause == Cause::Rebuild && before.reference.is_none() =>
-            {
-                return None;
-            }
-            // The order reference can come after the money, and the app cannot ship without it.
-            _ if has_only_new_reference => {
-                ("payment.updated", after.reference.as_deref().unwrap_or(""))
-            }
-            _ => return None,
+    /// The milestone of a new status that moves no money, or of a new reference.
+    fn pass_status_or_reference(
+        &mut self,
+        change: &Change,
+        policy: AnnouncePolicy,
+    ) -> Option<Milestone> {
+        let (message_type, detail) = if let Some(message_type) = type_of_new_status(change) {
+            (message_type, "")
+        } else if self.is_new_reference_news(change, policy) {
+            let reference = change.after.reference.as_deref().unwrap_or_default();
+            ("payment.updated", reference)
+        } else {
+            return None;
         };
-        let name = self.count(format!("{message_type} {detail}"), false);
-        announce.covers_event(at).then_some(Milestone {
+
+        self.turns += 1;
+        let name = self.arrive_at(&format!("{message_type} {detail}"));
+        if !policy.covers_event(change.at) {
+            return None;
+        }
+        Some(Milestone {
             message_type,
             name,
-            happened_at: at,
+            happened_at: change.at,
         })
     }
 
-    /// Counts one more arrival at `point`, and returns that arrival's name.
-    fn count(&mut self, point: String, is_rise: bool) -> String {
-        if !is_rise {
-            self.turns += 1;
+    /// The order reference can come after the money, and the app cannot ship without it.
+    fn is_new_reference_news(&self, change: &Change, policy: AnnouncePolicy) -> bool {
+        let Change { before, after, .. } = change;
+
+        // A message about money carries the reference anyway.
+        if after.reference == before.reference || after.amounts != before.amounts {
+            return false;
         }
-        if self.times_reached.len() < MOST_COUNTED || self.times_reached.contains_key(&point) {
-            *self.times_reached.entry(point.clone()).or_default() += 1;
+        // An app that never heard of the sale would take this message's state for a new one.
+        if self.unannounced.contains_key(&Movement::Capture) {
+            return false;
         }
-        self.name_of(&point)
+
+        match after.status {
+            Status::Pending | Status::Failed | Status::Canceled => false,
+            Status::Authorized => {
+                // A rebuild that only adds one has mended nothing wrong, and the capture brings it.
+                let is_added_by_rebuild =
+                    policy.cause == Cause::Rebuild && before.reference.is_none();
+                !is_added_by_rebuild
+            }
+            Status::Captured | Status::PartiallyRefunded | Status::Refunded => true,
+        }
     }
 
-    fn name_of(&self, point: &str) -> String {
+    /// Counts one more arrival at `point`, and returns the name of that arrival.
+    fn arrive_at(&mut self, point: &str) -> String {
+        if let Some(times) = self.times_reached.get_mut(point) {
+            *times += 1;
+        } else if self.times_reached.len() < MOST_COUNTED {
+            self.times_reached.insert(point.to_owned(), 1);
+        }
+        self.name_of_last_arrival(point)
+    }
+
+    fn name_of_last_arrival(&self, point: &str) -> String {
         match self.times_reached.get(point) {
             Some(times) => format!("{point} #{times}"),
             None => format!("{point} after {} turns", self.turns),
@@ -197,14 +231,16 @@ impl Milestones {
     }
 }
 
-pub(super) fn money_type(movement: Movement, rises: bool) -> &'static str {
-    match (movement, rises) {
-        (Movement::Capture, true) => "payment.captured",
-        (Movement::Capture, false) => "payment.capture_reversed",
-        (Movement::Refund, true) => "payment.refunded",
-        (Movement::Refund, false) => "payment.refund_reversed",
-        (Movement::Dispute, true) => "payment.disputed",
-        (Movement::Dispute, false) => "payment.dispute_reversed",
+/// The other statuses come with money, which has messages of its own.
+fn type_of_new_status(change: &Change) -> Option<&'static str> {
+    if change.after.status == change.before.status {
+        return None;
+    }
+    match change.after.status {
+        Status::Authorized => Some("payment.authorized"),
+        Status::Failed => Some("payment.failed"),
+        Status::Canceled => Some("payment.canceled"),
+        _ => None,
     }
 }
 
@@ -222,7 +258,8 @@ mod tests {
             },
             ..State::default()
         };
-        let (mut before, mut names) = (state(0), Vec::new());
+        let mut before = state(0);
+        let mut names = Vec::new();
         for after in totals.into_iter().map(state) {
             let change = Change {
                 before: &before,

@@ -1,32 +1,45 @@
-//! One payment: its facts, and the ledger following them.
+//! The payment subject: who paid, and how much.
+//!
+//! An event is translated to [`event_facts`]. Those are [merged](merged_facts), in any order, and
+//! [`formulas`] give the [`state`]. A [`Payment`] posts the difference between that state and what
+//! is booked, and a [`batch`] collects the transfers and messages of several events.
 
 pub mod batch;
 pub mod confirmation;
 mod conflict;
 pub mod doubt;
 pub mod event_facts;
+mod formulas;
 pub mod item;
 pub mod merged_facts;
+pub mod message;
 pub mod milestones;
+#[cfg(test)]
+mod properties;
 pub mod question;
 pub mod reference;
-pub mod reported_amounts;
+mod reported_amounts;
 pub mod state;
+mod tally;
 pub mod withdrawal;
 
 use chrono::serde::ts_seconds;
 use serde::{Deserialize, Serialize};
 use strum::VariantArray;
 
+use crate::domain::account::PaymentKey;
+use crate::domain::announce::Cause;
 use crate::domain::failure::{Failure, Reason};
-use crate::domain::ledger::{Movement, Posting};
+use crate::domain::ledger::{Cited, Movement, Posting};
+use crate::domain::message::Message;
 use crate::domain::money::Currency;
 use crate::domain::{InboxId, Timestamp};
 use event_facts::EventFacts;
-use item::is_default;
-use merged_facts::{Items, MergedFacts};
+use item::Items;
+use merged_facts::MergedFacts;
+use message::Milestone;
 use milestones::Milestones;
-use state::{Amounts, State};
+use state::{Amounts, State, Status};
 
 /// Early movements past this many are booked together with the last one.
 const EARLY_MOVEMENTS_KEPT: usize = 32;
@@ -34,169 +47,224 @@ const EARLY_MOVEMENTS_KEPT: usize = 32;
 #[derive(Clone, Debug, Default)]
 pub struct Payment {
     pub record: PaymentRecord,
-    /// Every item, or at least those that the events in hand speak of.
+    /// Every item, or at least the items that the events in hand are about.
     pub items: Items,
-    /// The state as last booked and shown.
+    /// The state as it was last booked and shown.
     pub state: State,
+    /// It is 0 until the payment is first stored.
     pub revision: i64,
-    /// The last revision of its earlier life, if a discard has ended that.
+    /// The revision that the payment had when a discard removed it, if one ever did.
     pub retracted_revision: i64,
     /// Set where this ID is only another name of a payment.
     pub alias_of: Option<String>,
 }
 
-/// What is left of a payment whose evidence was all discarded.
+/// What is left of a payment whose events were all discarded.
 pub struct Retracted {
     pub revision: i64,
     pub milestones: Milestones,
 }
 
-/// What a payment keeps between events, besides its items.
+/// What a payment keeps between events, besides its items. It is stored as JSON, in the column
+/// `memory`, so its keys are part of the storage format.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct PaymentRecord {
     pub facts: MergedFacts,
-    #[serde(skip_serializing_if = "is_default")]
-    early: Vec<Early>,
+    #[serde(rename = "early", skip_serializing_if = "is_default")]
+    early_movements: Vec<EarlyMovement>,
     /// Some event has been left waiting for this payment's capture.
-    #[serde(skip_serializing_if = "is_default")]
-    pub awaited: bool,
+    #[serde(rename = "awaited", skip_serializing_if = "is_default")]
+    pub has_waiting_events: bool,
     /// Unlike the rest, these cannot be derived again, so they outlive every correction.
     #[serde(skip_serializing_if = "is_default")]
     pub milestones: Milestones,
 }
 
-/// A refund or dispute that came before the capture. It is kept so that its transfer gets its own date
-/// and evidence.
+/// A refund or dispute that came before the capture. It is kept so that its transfer gets its own
+/// date, and cites its own event.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Early {
+struct EarlyMovement {
     movement: Movement,
-    /// The movement's reported total, with this one.
+    /// All that was reported of this kind of movement, up to and with this one.
     total: i64,
     #[serde(with = "ts_seconds")]
     at: Timestamp,
     inbox_id: InboxId,
 }
 
-/// Fails if two amounts of one payment are in different currencies.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// The one currency of a payment's money. Fails if two amounts are in different ones.
 pub fn same_currency(
     known: Option<Currency>,
     seen: Option<Currency>,
 ) -> Result<Option<Currency>, Failure> {
-    match (known, seen) {
-        (Some(known), Some(seen)) if known != seen => Err(Failure::Permanent(
-            Reason::CurrencyMismatch,
-            format!("the event's money is in {seen}, but the payment's is in {known}"),
-        )),
-        _ => Ok(known.or(seen)),
+    if let (Some(known), Some(seen)) = (known, seen)
+        && known != seen
+    {
+        let cause = format!("the event's money is in {seen}, but the payment's is in {known}");
+        return Err(Failure::Permanent(Reason::CurrencyMismatch, cause));
     }
+    Ok(known.or(seen))
 }
 
 impl Payment {
+    pub fn is_alias(&self) -> bool {
+        self.alias_of.is_some()
+    }
+
+    /// Whether readers see a payment here, and one that has anything to show.
+    fn has_visible_state(&self) -> bool {
+        !self.is_alias() && !is_default(&self.state)
+    }
+
+    /// The event's movement that has to wait for this payment's capture, if there is one.
+    fn early_movement(&self, event: &EventFacts) -> Option<Movement> {
+        event
+            .dependent_movement()
+            .filter(|movement| self.record.facts.keeps_waiting(*movement))
+    }
+
     /// Merges an event's facts, and returns the postings that bring the ledger up to the new state.
     /// The caller has checked the currency.
-    pub fn merge(&mut self, event_facts: &EventFacts, inbox_id: InboxId) -> Vec<Posting> {
-        let mut postings = Vec::new();
-        self.record.facts.currency = self.record.facts.currency.or(event_facts.currency);
+    pub fn merge(&mut self, event: &EventFacts, inbox_id: InboxId) -> Vec<Posting> {
+        self.record.facts.currency = self.record.facts.currency.or(event.currency);
         self.record.facts.date_stored_reference();
-        for fact in &event_facts.facts {
-            let before = self.reported();
-            self.record.facts.merge(fact, event_facts, &mut self.items);
-            let at = fact.at().unwrap_or(event_facts.at);
+
+        // Fact by fact, so that each movement gets a transfer with its own date.
+        let mut postings = Vec::new();
+        for fact in &event.facts {
+            let reported_before = self.reported_amounts();
+            self.record.facts.merge(fact, event, &mut self.items);
+
+            let cited = Cited {
+                inbox_id,
+                at: fact.at().unwrap_or(event.at),
+            };
             if self.record.facts.capture_known() {
-                self.book(at, inbox_id, &mut postings);
+                self.post_all(cited, &mut postings);
             } else {
-                self.remember_early(before, at, inbox_id);
+                self.remember_early_movements(reported_before, cited);
             }
         }
+
         self.state = self.record.facts.state();
         postings
     }
 
     /// Reverses everything, since the payment has turned out to be `other` under another name.
-    pub fn become_alias(&mut self, other: &str, at: Timestamp, inbox_id: InboxId) -> Vec<Posting> {
-        let mut postings = Vec::new();
+    fn become_alias(&mut self, other: &str, cited: Cited) -> Vec<Posting> {
+        let mut reversals = Vec::new();
         for &movement in Movement::VARIANTS {
-            self.post(movement, 0, at, inbox_id, &mut postings);
+            reversals.extend(self.post_up_to(movement, 0, cited));
         }
-        self.state.status = Default::default();
+
+        self.state.status = Status::default();
         self.record = PaymentRecord {
             milestones: std::mem::take(&mut self.record.milestones),
             ..PaymentRecord::default()
         };
         self.items.clear();
         self.alias_of = Some(other.to_owned());
-        postings
+        reversals
     }
 
-    /// Microseconds of the clock, so that revisions keep growing after a restore from backup.
-    pub fn advance_revision(&mut self, now: Timestamp) {
+    /// Each message gets a revision of its own, since an app drops a message whose revision is not
+    /// above the last.
+    fn announce(
+        &mut self,
+        milestone: Milestone,
+        key: &PaymentKey,
+        inbox_id: InboxId,
+        cause: Cause,
+        now: Timestamp,
+    ) -> Message {
+        self.advance_revision(now);
+        milestone.into_message(key, &self.state, self.revision, inbox_id, cause)
+    }
+
+    /// A revision is the clock's microseconds, so that it keeps growing after a restore.
+    fn advance_revision(&mut self, now: Timestamp) {
         let last = self.revision.max(self.retracted_revision);
         self.revision = (last + 1).max(now.timestamp_micros());
     }
 
-    fn reported(&self) -> Amounts {
+    /// The amounts as the provider reports them. Before the capture, nobody can tell a refund from
+    /// the release of a hold.
+    fn reported_amounts(&self) -> Amounts {
+        let facts = &self.record.facts;
         Amounts {
-            refunded: self.record.facts.reported_refunds(),
-            ..self.record.facts.proven()
+            refunded: facts.reported_refunds(),
+            ..facts.proven()
         }
     }
 
-    fn remember_early(&mut self, before: Amounts, at: Timestamp, inbox_id: InboxId) {
-        let after = self.reported();
-        for movement in [Movement::Refund, Movement::Dispute] {
+    fn remember_early_movements(&mut self, before: Amounts, cited: Cited) {
+        let after = self.reported_amounts();
+        let early_movements = &mut self.record.early_movements;
+
+        for movement in Movement::AFTER_CAPTURE {
             if after[movement] > before[movement] {
-                self.record.early.truncate(EARLY_MOVEMENTS_KEPT - 1);
-                self.record.early.push(Early {
+                early_movements.truncate(EARLY_MOVEMENTS_KEPT - 1);
+                early_movements.push(EarlyMovement {
                     movement,
                     total: after[movement],
-                    at,
-                    inbox_id,
+                    at: cited.at,
+                    inbox_id: cited.inbox_id,
                 });
             }
         }
     }
 
-    fn book(&mut self, at: Timestamp, inbox_id: InboxId, postings: &mut Vec<Posting>) {
-        let target = self.record.facts.bookable();
-        self.post(Movement::Capture, target.captured, at, inbox_id, postings);
-        for early in std::mem::take(&mut self.record.early) {
-            let released = if early.movement == Movement::Refund {
-                self.record.facts.released()
-            } else {
-                0
-            };
-            let total = (early.total - released).min(target[early.movement]);
-            if total > self.state.amounts[early.movement] {
-                self.post(early.movement, total, early.at, early.inbox_id, postings);
-            }
+    /// Posts whatever the ledger lacks: the capture, then what waited for it, and then the rest.
+    fn post_all(&mut self, cited: Cited, postings: &mut Vec<Posting>) {
+        let bookable = self.record.facts.bookable();
+
+        postings.extend(self.post_up_to(Movement::Capture, bookable.captured, cited));
+        for early in std::mem::take(&mut self.record.early_movements) {
+            postings.extend(self.post_early(&early, bookable));
         }
-        self.post(Movement::Refund, target.refunded, at, inbox_id, postings);
-        self.post(Movement::Dispute, target.disputed, at, inbox_id, postings);
+        postings.extend(self.post_up_to(Movement::Refund, bookable.refunded, cited));
+        postings.extend(self.post_up_to(Movement::Dispute, bookable.disputed, cited));
     }
 
-    fn post(
-        &mut self,
-        movement: Movement,
-        total: i64,
-        at: Timestamp,
-        inbox_id: InboxId,
-        out: &mut Vec<Posting>,
-    ) {
-        let change = total - std::mem::replace(&mut self.state.amounts[movement], total);
-        if change != 0 {
-            let currency = self
-                .record
-                .facts
-                .currency
-                .expect("evidence of money names its currency");
-            out.push(Posting {
-                movement,
-                change,
-                currency,
-                effective_at: at,
-                inbox_id,
-            });
+    /// An early event reported 500 as refunded. The capture then shows that 400 of that were the
+    /// release of a hold, so 100 are posted, with the early event's date.
+    fn post_early(&mut self, early: &EarlyMovement, bookable: Amounts) -> Option<Posting> {
+        let released = match early.movement {
+            Movement::Refund => self.record.facts.released(),
+            Movement::Capture | Movement::Dispute => 0,
+        };
+        let total = (early.total - released).min(bookable[early.movement]);
+        if total <= self.state.amounts[early.movement] {
+            return None;
         }
+
+        let cited = Cited {
+            inbox_id: early.inbox_id,
+            at: early.at,
+        };
+        self.post_up_to(early.movement, total, cited)
+    }
+
+    /// Sets the movement's booked amount to `total`, and returns the posting that takes it there.
+    fn post_up_to(&mut self, movement: Movement, total: i64, cited: Cited) -> Option<Posting> {
+        let change = total - self.state.amounts[movement];
+        if change == 0 {
+            return None;
+        }
+        self.state.amounts[movement] = total;
+
+        let currency = self.record.facts.currency;
+        Some(Posting {
+            movement,
+            change,
+            currency: currency.expect("facts about money name its currency"),
+            effective_at: cited.at,
+            inbox_id: cited.inbox_id,
+        })
     }
 }

@@ -1,11 +1,12 @@
-//! Money that may have moved, and that is not booked on this word alone. It stands in `mismatches`.
+//! Money that an event only suggests. It is not booked, and stands in `mismatches` instead.
 
 use serde::{Deserialize, Serialize};
 
 use crate::domain::ledger::Movement;
 use crate::domain::money::Money;
 
-/// Of a payment that is known. It is open until an item answers it, and only while its condition holds.
+/// Money of a known payment that may have moved. The question is open until an item answers it, and
+/// only while its condition holds.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Question {
     pub movement: Movement,
@@ -20,6 +21,7 @@ pub struct Question {
     pub open_while: OpenWhile,
 }
 
+/// The condition under which a question is worth asking.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum OpenWhile {
@@ -39,7 +41,7 @@ pub enum OpenWhile {
 }
 
 impl Question {
-    /// One that no fact answers, so that it stays until an operator closes its mismatch.
+    /// A question that no fact answers, so that it stays until an operator closes its mismatch.
     pub fn new(
         movement: Movement,
         id: impl Into<String>,
@@ -71,7 +73,8 @@ impl Question {
     }
 }
 
-/// Of no payment that is known, such as a refund that names none. Only an operator can close its mismatch.
+/// Money of no known payment, such as a refund that names none. Only an operator can close its
+/// mismatch.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Unbooked {
     /// The provider's ID of whatever moved the money.

@@ -1,5 +1,5 @@
-//! The merchant's order ID. It can be edited at the provider, and the value at the capture is the one that
-//! was paid for.
+//! The merchant's order ID. It can be edited at the provider, and the value at the capture is the
+//! one that was paid for.
 
 use chrono::serde::ts_microseconds_option;
 use serde::{Deserialize, Serialize};
@@ -20,7 +20,8 @@ pub struct Reference {
     /// How much the provider's translation trusts the field that it came from.
     pub rank: u8,
     pub text: String,
-    /// In a fact, these two are set only where the translation knows better than the rest of its evidence.
+    /// In a fact, this and `seen_at` are set only where the translation knows better than the
+    /// event's other facts.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seen: Option<Seen>,
     #[serde(
@@ -41,25 +42,26 @@ impl Reference {
         }
     }
 
-    /// Fills in when it was seen, where it does not say.
+    /// Fills in when the reference was seen, where it does not say that itself.
     pub fn or_seen(mut self, is_captured: bool, at: Timestamp) -> Self {
-        self.seen.get_or_insert(if is_captured {
+        let seen = if is_captured {
             Seen::AfterCapture
         } else {
             Seen::WhileUnpaid
-        });
+        };
+        self.seen.get_or_insert(seen);
         self.seen_at.get_or_insert(at);
         self
     }
 
-    /// Of two references, the one with the greater strength stands. When it was seen counts first, then its
-    /// rank, and then how near to the capture that was: the newest until then, and the oldest from then on.
+    /// Of two references, the stronger stands. When it was seen counts first, then its rank, and
+    /// then how near to the capture it was seen. The text only breaks a tie.
     pub fn strength(&self) -> impl Ord {
-        let time = self.seen_at.map_or(0, |at| at.timestamp_micros());
-        let nearness = if self.seen == Some(Seen::WhileUnpaid) {
-            time
-        } else {
-            -time
+        let seen_at = self.seen_at.map_or(0, |at| at.timestamp_micros());
+        // Before the capture the newest is nearest to it, and afterwards the oldest.
+        let nearness = match self.seen {
+            Some(Seen::WhileUnpaid) => seen_at,
+            _ => -seen_at,
         };
         (self.seen, self.rank, nearness, &self.text)
     }

@@ -1,4 +1,4 @@
-//! The amounts that an item's sources have given it. They should all give the same.
+//! The amounts that an item's sources have given it. They should all be the same.
 
 use serde::{Deserialize, Serialize};
 
@@ -27,13 +27,18 @@ impl<T: Ord + Clone> Extremes<T> {
             greatest: self.greatest.max(other.greatest),
         }
     }
+}
 
-    pub fn join_known(one: Option<Self>, other: Option<Self>) -> Option<Self> {
-        one.into_iter().chain(other).reduce(Self::join)
+/// Joins two values where both are known, and otherwise gives the one that is.
+pub(super) fn join_known<T>(one: Option<T>, other: Option<T>, join: fn(T, T) -> T) -> Option<T> {
+    match (one, other) {
+        (Some(one), Some(other)) => Some(join(one, other)),
+        (Some(only), None) | (None, Some(only)) => Some(only),
+        (None, None) => None,
     }
 }
 
-/// What one kind of source has said, at the highest stage at which it gave an amount.
+/// The amounts that one kind of source has given, at the highest stage at which it gave any.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct StageAmounts {
     pub stage: i64,
@@ -42,8 +47,11 @@ pub struct StageAmounts {
 
 impl StageAmounts {
     fn join(self, other: Self) -> Self {
-        if self.stage != other.stage {
-            return std::cmp::max_by_key(self, other, |said| said.stage);
+        if self.stage > other.stage {
+            return self;
+        }
+        if other.stage > self.stage {
+            return other;
         }
         Self {
             stage: self.stage,
@@ -52,8 +60,8 @@ impl StageAmounts {
     }
 }
 
-/// At least one source has spoken. Each keeps its own stage, so that a report's later attempt cannot push a
-/// signed amount aside.
+/// At least one of the two is present. Each kind of source keeps its own stage, so that a later
+/// attempt in a report cannot push a signed amount aside.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ReportedAmounts {
     pub by_events: Option<StageAmounts>,
@@ -62,37 +70,36 @@ pub struct ReportedAmounts {
 
 impl ReportedAmounts {
     pub fn join(self, other: Self) -> Self {
-        let join = |one: Option<StageAmounts>, other| {
-            one.into_iter().chain(other).reduce(StageAmounts::join)
-        };
         Self {
-            by_events: join(self.by_events, other.by_events),
-            by_reports: join(self.by_reports, other.by_reports),
+            by_events: join_known(self.by_events, other.by_events, StageAmounts::join),
+            by_reports: join_known(self.by_reports, other.by_reports, StageAmounts::join),
         }
     }
 
-    pub fn all(self) -> Extremes<i64> {
-        let amounts = self
-            .by_events
-            .into_iter()
-            .chain(self.by_reports)
-            .map(|said| said.amounts);
-        amounts.reduce(Extremes::join).unwrap_or(Extremes::of(0))
+    /// The least and the greatest amount of all sources.
+    pub fn extremes(self) -> Extremes<i64> {
+        let by_events = self.by_events.map(|said| said.amounts);
+        let by_reports = self.by_reports.map(|said| said.amounts);
+        join_known(by_events, by_reports, Extremes::join).unwrap_or(Extremes::of(0))
     }
 
-    /// The amount to book. A signed event counts before a file that anyone may have edited, and then the
-    /// least, since every source agrees on that much.
-    pub fn standing(self) -> i64 {
-        self.by_events
-            .or(self.by_reports)
-            .map_or(0, |said| said.amounts.least)
+    /// The amount to book. A signed event counts before a file that anyone may have edited. Among
+    /// equals the least counts, since they all agree on that much.
+    ///
+    /// If events give 300 and 320, and a report gives 250, this is 300.
+    pub fn bookable(self) -> i64 {
+        match self.by_events.or(self.by_reports) {
+            Some(said) => said.amounts.least,
+            None => 0,
+        }
     }
 
-    /// Another amount than the one that stands, if any was given.
+    /// Another amount than the one to book, if any was given.
     pub fn rival(self) -> Option<i64> {
-        let Extremes { least, greatest } = self.all();
+        let Extremes { least, greatest } = self.extremes();
+        let bookable = self.bookable();
         [greatest, least]
             .into_iter()
-            .find(|amount| *amount != self.standing())
+            .find(|amount| *amount != bookable)
     }
 }

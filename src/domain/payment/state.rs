@@ -37,6 +37,7 @@ pub enum Status {
     Refunded,
 }
 
+/// In minor units of the payment's currency.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Amounts {
     pub captured: i64,
@@ -68,9 +69,11 @@ impl std::ops::IndexMut<Movement> for Amounts {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct State {
+    /// The merchant's order ID.
     pub reference: Option<String>,
     pub status: Status,
     pub currency: Option<Currency>,
+    /// What the customer is asked to pay.
     pub amount: Option<i64>,
     #[serde(flatten)]
     pub amounts: Amounts,

@@ -1,11 +1,13 @@
-//! What becomes of a payment's messages when some of its evidence is discarded. Whoever has had them gets the
-//! correction next. Whoever has not must never get what the discarded events made up, and must miss no true news.
+//! What becomes of a payment's messages when some of its events are discarded.
+//!
+//! An app that has had the messages gets the correction next. An app that has not had them yet must
+//! never get what the discarded events made up, and must miss no true news.
 
 use std::collections::{HashMap, HashSet};
 
 use strum::VariantArray;
 
-use super::milestones::money_type;
+use super::message::{type_of_reversal, type_of_rise};
 use super::state::State;
 use crate::domain::ledger::Movement;
 
@@ -16,92 +18,108 @@ pub struct News {
     pub state: State,
 }
 
-/// A message as it would be handed out now.
-pub struct Written {
+/// A message in the outbox, as it would be handed out now.
+pub struct StoredMessage {
     pub id: i64,
     pub news: News,
     pub author: Author,
 }
 
+/// What wrote a message.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Author {
     /// An event that still counts. A discarded one may have added to the state in its message.
-    StandingEvent,
+    RemainingEvent,
     DiscardedEvent,
     /// An earlier discard or rebuild.
     Correction,
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Fate {
-    Stands,
-    /// It goes out with the payment's corrected state.
+pub enum Verdict {
+    Unchanged,
+    /// The message goes out, with the payment's corrected state.
     Corrected,
     Withdrawn,
 }
 
-/// The fate of each of a payment's messages, which are oldest first. `true_news` is what the remaining events would
-/// have announced by themselves, and `corrected` the state in which they end.
-pub fn fates(messages: &[Written], true_news: &[News], corrected: &State) -> Vec<Fate> {
-    let is_true: HashSet<&News> = true_news.iter().collect();
+/// Judges each of a payment's messages, which are oldest first. `true_news` is what the remaining
+/// events would have announced by themselves, and `true_state` the state in which they end.
+pub fn judge(messages: &[StoredMessage], true_news: &[News], true_state: &State) -> Vec<Verdict> {
+    let exactly_true: HashSet<&News> = true_news.iter().collect();
     let true_types: HashSet<&str> = true_news
         .iter()
         .map(|news| news.message_type.as_str())
         .collect();
-    let mut untold = untold_by_type(messages, true_news);
+    let mut unwritten = UnwrittenNews::new(true_news, messages);
 
-    let mut fates = Vec::new();
+    let mut verdicts = Vec::new();
     let mut all_true_so_far = true;
-    for Written { news, author, .. } in messages {
+    for StoredMessage { news, author, .. } in messages {
         let message_type = news.message_type.as_str();
         let goes_out = match author {
-            // It has got there before an event that proves the same, and that then had nothing to announce.
-            Author::DiscardedEvent => take_one(&mut untold, message_type),
-            _ => true_types.contains(message_type) || fits(message_type, corrected),
+            // The discarded event may have come before a true one, which then had nothing to add.
+            Author::DiscardedEvent => unwritten.take_one(message_type),
+            Author::RemainingEvent | Author::Correction => {
+                true_types.contains(message_type) || can_carry(message_type, true_state)
+            }
         };
-        // After a corrected state, an older one would be taken for the newest.
-        all_true_so_far &= goes_out && is_true.contains(news);
 
-        fates.push(match goes_out {
-            false => Fate::Withdrawn,
-            true if all_true_so_far || news.state == *corrected => Fate::Stands,
-            true => Fate::Corrected,
-        });
+        // Once one message is corrected, so are all later ones. An app would otherwise take their
+        // older states for the newest.
+        all_true_so_far &= goes_out && exactly_true.contains(news);
+
+        let verdict = if !goes_out {
+            Verdict::Withdrawn
+        } else if all_true_so_far || news.state == *true_state {
+            Verdict::Unchanged
+        } else {
+            Verdict::Corrected
+        };
+        verdicts.push(verdict);
     }
-    fates
+    verdicts
 }
 
-/// How many true messages of each type no standing event has written.
-fn untold_by_type<'a>(messages: &[Written], true_news: &'a [News]) -> HashMap<&'a str, usize> {
-    let mut untold = HashMap::new();
-    for news in true_news {
-        *untold.entry(news.message_type.as_str()).or_default() += 1;
+/// How many true messages of each type no remaining event has written.
+struct UnwrittenNews<'a>(HashMap<&'a str, usize>);
+
+impl<'a> UnwrittenNews<'a> {
+    fn new(true_news: &'a [News], messages: &[StoredMessage]) -> Self {
+        let mut counts = HashMap::new();
+        for news in true_news {
+            *counts.entry(news.message_type.as_str()).or_default() += 1;
+        }
+
+        let mut unwritten = Self(counts);
+        for message in messages {
+            if message.author == Author::RemainingEvent {
+                unwritten.take_one(&message.news.message_type);
+            }
+        }
+        unwritten
     }
-    for message in messages
-        .iter()
-        .filter(|message| message.author == Author::StandingEvent)
-    {
-        take_one(&mut untold, &message.news.message_type);
+
+    /// Returns false if none of this type is left.
+    fn take_one(&mut self, message_type: &str) -> bool {
+        match self.0.get_mut(message_type) {
+            Some(count) if *count > 0 => {
+                *count -= 1;
+                true
+            }
+            _ => false,
+        }
     }
-    untold
 }
 
-fn take_one(counts: &mut HashMap<&str, usize>, message_type: &str) -> bool {
-    let Some(count) = counts.get_mut(message_type).filter(|count| **count > 0) else {
-        return false;
-    };
-    *count -= 1;
-    true
-}
-
-/// Whether a message of this type can hold this state.
-fn fits(message_type: &str, state: &State) -> bool {
+/// Whether a message of this type makes sense with this state.
+fn can_carry(message_type: &str, state: &State) -> bool {
     for &movement in Movement::VARIANTS {
-        if message_type == money_type(movement, true) {
+        if message_type == type_of_rise(movement) {
             return state.amounts[movement] > 0;
         }
-        // The app may have heard of the money that it takes back.
-        if message_type == money_type(movement, false) {
+        // The app may have heard of the money that the message takes back.
+        if message_type == type_of_reversal(movement) {
             return true;
         }
     }

@@ -11,7 +11,7 @@ use crate::config::{Keys, LiveConfig, Loaded};
 use crate::db::{self, Db};
 use crate::domain::secret::Secret;
 use crate::services::Context;
-use crate::services::derive::correction::Correction;
+use crate::services::correction::Correction;
 use crate::services::recovery::{self, Action, Operator};
 
 /// The router's state.

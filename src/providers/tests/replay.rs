@@ -10,9 +10,9 @@ use serde_json::Value;
 use super::translating::{RECEIVED_AT, facts_in};
 use crate::domain::account::{Account, Mode};
 use crate::domain::announce::{AnnouncePolicy, Cause};
-use crate::domain::payment::batch::{PaymentBatch, SourcedFacts};
+use crate::domain::payment::batch::PaymentBatch;
 use crate::domain::payment::doubt::{DoubtKind, doubts};
-use crate::domain::payment::event_facts::EventFacts;
+use crate::domain::payment::event_facts::{EventFacts, SourcedFacts};
 use crate::domain::payment::state::{Amounts, State};
 use crate::testkit::provider::Dialect;
 
@@ -98,13 +98,13 @@ impl<'a> Replay<'a> {
             event_facts: event_facts.clone(),
         };
         let announce = AnnouncePolicy::nothing(Cause::Webhook);
-        self.batch.apply(&self.account, &sourced, announce).unwrap();
+        self.batch.apply(&self.account, sourced, announce).unwrap();
         self.applied.push(event_facts);
     }
 
     /// Books the batch's transfers, and begins a new batch with only what the database would keep.
     fn commit(mut self) -> Self {
-        for transfer in &self.batch.transfers {
+        for transfer in &self.batch.entries.transfers {
             self.ledger[transfer.posting.movement] += transfer.posting.change;
         }
         for payment in self.batch.payments.values_mut() {
@@ -137,8 +137,7 @@ impl<'a> Replay<'a> {
         let is_waiting = self
             .applied
             .iter()
-            .filter_map(|event_facts| event_facts.dependent_movement())
-            .any(|movement| self.batch.keeps_waiting(key, movement));
+            .any(|event_facts| self.batch.early_movement(key, event_facts).is_some());
         Ending {
             state: payment.state.clone(),
             doubts: open_doubts.iter().map(|doubt| doubt.kind).collect(),

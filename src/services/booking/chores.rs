@@ -6,15 +6,12 @@ use crate::services::Context;
 
 /// Moves due retries and overdue waits into the queue. Returns what work is waiting after `after`.
 pub async fn requeue_due(context: &Context, after: InboxId) -> db::Result<db::queue::Ready> {
-    db::queue::requeue_due(
-        &mut *context.db.conn().await?,
-        &context.config.endpoint_names(),
-        after,
-    )
-    .await
+    let endpoints = context.config.endpoint_names();
+    let mut conn = context.db.conn().await?;
+    db::queue::requeue_due(&mut conn, &endpoints, after).await
 }
 
-/// Clears the records of dead workers.
+/// Clears the claims of dead workers, once their events are finished.
 pub async fn clear_claims(context: &Context) -> db::Result<()> {
     let mut tx = context.db.begin().await?;
     db::claims::sweep(&mut tx).await?;

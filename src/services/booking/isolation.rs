@@ -1,274 +1,253 @@
-//! Takes batches from the queue, and keeps one bad event from holding up the rest: a failing batch is
-//! split until that event stands alone, and the events of a worker that died are tried one by one.
+//! Takes batches from the queue, and keeps one bad event from holding up the rest.
+//!
+//! A batch that fails is split in halves until the bad event stands alone. The events of a worker
+//! that died are [suspects](super::claims), and are tried one by one.
 
 use std::panic::AssertUnwindSafe;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use futures_util::FutureExt;
 use tokio::sync::Mutex;
 
-use super::decide::Decided;
-use super::{TranslatedEvent, apply_batch, members, report};
-use crate::config::Config;
+use super::claims::{Claim, OpenClaims};
+use super::decide::Decisions;
+use super::{apply_batch, load_translated, telemetry};
 use crate::db::queue::Queued;
 use crate::db::{self, Tx};
 use crate::domain::failure::{Failure, Reason};
-use crate::domain::outcome::Source;
 use crate::domain::{InboxId, Timestamp};
-use crate::services::{Context, translation};
+use crate::services::Context;
+use crate::services::translation::TranslatedEvent;
 
+/// A batch ends with the first event that takes its bodies past this size.
 const BATCH_BYTES: usize = 4 << 20;
-const BATCH_DEADLINE: Duration = Duration::from_secs(30);
-/// How often a command looks at its events while a worker holds them, or their payments.
-const BUSY_POLL: Duration = Duration::from_millis(20);
-const EVENTS_A_PAGE: i64 = 400;
-/// A suspect becomes a dead letter once this many workers have died holding it alone.
+pub(super) const BATCH_DEADLINE: Duration = Duration::from_secs(30);
+/// A suspect becomes a dead letter once this many workers have died while it was their only event.
 const DEATHS_ALLOWED: usize = 3;
 
-/// Two suspects never run at once in a process, or the guilty one would take the other down with it.
-static SUSPECT_TURN: Mutex<()> = Mutex::const_new(());
+/// Two suspects never run at once in a process, or the guilty one would take the other with it.
+static ONE_SUSPECT_AT_A_TIME: Mutex<()> = Mutex::const_new(());
 
+/// What one round of a worker has done.
 #[derive(Default)]
 pub struct Progress {
     /// The last event that was taken from the queue.
-    pub last: Option<InboxId>,
+    pub last_taken: Option<InboxId>,
     pub taken: usize,
     /// More events were ready than fit the batch.
-    pub more: bool,
-    /// Some events stayed in the queue, since their payments were busy.
-    pub deferred: bool,
+    pub has_more: bool,
+    /// Some events stayed in the queue, since another worker had them or their entities.
+    pub has_skipped: bool,
 }
 
-enum Step {
+/// The events that one transaction is to take from the queue.
+pub(super) enum Batch {
     Next { after: InboxId },
     These(Vec<InboxId>),
     Suspect(InboxId),
 }
 
-/// How a batch's transaction ended.
+/// How a batch's transaction ended, if not by an outage.
 enum Ending {
-    Committed(Decided),
+    Committed(Decisions),
     Refused(db::Error),
     Panicked,
 }
 
+/// What to count against the one event that is to blame.
+struct FailedAttempts<'a> {
+    failure: Failure,
+    count: usize,
+    /// The entity that the event is about, if that much could be read.
+    entity_id: Option<&'a str>,
+}
+
 pub struct Booker {
     pub context: Context,
-    /// Records of batches that ended without a death, and could not be removed yet.
-    stale_claims: Vec<i64>,
-    /// The event that has just failed alone, although a trial then passed.
-    doubted: Option<InboxId>,
+    claims: OpenClaims,
+    /// The event that has just failed alone with an error that may also have been an outage.
+    failed_once: Option<InboxId>,
 }
 
 impl Booker {
     pub fn new(context: Context) -> Self {
         Self {
             context,
-            stale_claims: Vec::new(),
-            doubted: None,
+            claims: OpenClaims::default(),
+            failed_once: None,
         }
     }
 
-    /// Works off one batch of this configuration's events after `after`. Those of other endpoints stay queued.
-    pub async fn work(&mut self, after: InboxId) -> db::Result<Progress> {
-        self.work_off(Step::Next { after }).await
+    /// Books the next batch of events after `after`. It leaves the events of the endpoints that
+    /// this configuration does not have.
+    pub async fn book_next(&mut self, after: InboxId) -> db::Result<Progress> {
+        self.book(Batch::Next { after }).await
     }
 
-    /// Returns once these events have left the queue, here or by another worker.
-    pub async fn book_these(&mut self, ids: &[InboxId]) -> db::Result<()> {
-        let mut left = ids.to_vec();
-        let mut progressed_at = Instant::now();
-        while !left.is_empty() {
-            self.work_off(Step::These(left.clone())).await?;
-
-            let still_queued = db::queue::among(&mut *self.context.db.conn().await?, &left).await?;
-            if still_queued.len() < left.len() {
-                progressed_at = Instant::now();
-            } else if progressed_at.elapsed() > BATCH_DEADLINE {
-                let cause = format!(
-                    "event {}, or its payment, stays locked by another session",
-                    left[0]
-                );
-                return Err(db::Error::Unavailable(cause));
-            } else {
-                tokio::time::sleep(BUSY_POLL).await;
-            }
-            left = still_queued;
-        }
-        Ok(())
-    }
-
-    /// The same for all that these endpoints have queued from these sources by now.
-    pub async fn book_queued(&mut self, endpoints: &[&str], sources: &[Source]) -> db::Result<()> {
-        let db = self.context.db.clone();
-        let newest = db::queue::newest(&mut *db.conn().await?).await?;
-        let part = db::queue::Part {
-            endpoints,
-            sources,
-            newest,
-        };
-        loop {
-            let ids = db::queue::oldest_of(&mut *db.conn().await?, &part, EVENTS_A_PAGE).await?;
-            if ids.is_empty() {
-                return Ok(());
-            }
-            Box::pin(self.book_these(&ids)).await?;
-        }
-    }
-
-    async fn work_off(&mut self, first: Step) -> db::Result<Progress> {
-        self.doubted = None;
+    /// Books a batch, and then the smaller ones that take its place if it fails.
+    pub(super) async fn book(&mut self, first: Batch) -> db::Result<Progress> {
+        self.failed_once = None;
         let mut progress = Progress::default();
-        let mut steps = vec![first];
-        // Not even the failure of some event could be written. The others are booked all the same.
-        let mut unrecorded = None;
+        // A stack: its last batch is the next one.
+        let mut to_do = vec![first];
+        let mut unrecorded_failure = None;
 
-        while let Some(step) = steps.pop() {
-            let _turn = if let Step::Suspect(_) = step {
-                Some(SUSPECT_TURN.lock().await)
-            } else {
-                None
+        while let Some(batch) = to_do.pop() {
+            let _guard = match batch {
+                Batch::Suspect(_) => Some(ONE_SUSPECT_AT_A_TIME.lock().await),
+                Batch::Next { .. } | Batch::These(_) => None,
             };
-            match db::within(BATCH_DEADLINE, self.take(step, &mut progress)).await {
-                Ok(next_steps) => steps.extend(next_steps.into_iter().rev()),
+            match db::within(BATCH_DEADLINE, self.try_batch(batch, &mut progress)).await {
+                Ok(replacements) => to_do.extend(replacements.into_iter().rev()),
                 Err(outage @ db::Error::Unavailable(_)) => return Err(outage),
-                Err(error) => unrecorded = Some(error),
+                // Not even an event's failure could be written. The others are booked all the same.
+                Err(error) => unrecorded_failure = Some(error),
             }
         }
-        unrecorded.map_or(Ok(progress), Err)
+
+        match unrecorded_failure {
+            Some(error) => Err(error),
+            None => Ok(progress),
+        }
     }
 
-    /// Returns the steps that take this one's place.
-    async fn take(&mut self, step: Step, progress: &mut Progress) -> db::Result<Vec<Step>> {
-        self.release_stale_claims().await?;
+    /// Returns the batches that take this one's place. There are none if it is done with.
+    async fn try_batch(&mut self, batch: Batch, progress: &mut Progress) -> db::Result<Vec<Batch>> {
+        self.claims.release_all(&self.context.db).await?;
         let mut tx = self.context.db.begin().await?;
-        let queued = match &step {
-            Step::Next { after } => {
-                next_batch(&mut tx, &self.context.config, *after, progress).await?
-            }
-            Step::These(ids) => within_byte_limit(db::queue::lock_these(&mut tx, ids).await?),
-            Step::Suspect(id) => db::queue::lock_these(&mut tx, &[*id]).await?,
-        };
-        if let Step::These(ids) = &step {
-            progress.deferred |= queued.len() < ids.len();
+        let queued = self.lock(&mut tx, &batch, progress).await?;
+        if queued.is_empty() {
+            tx.rollback().await?;
+            return Ok(Vec::new());
         }
 
-        let alone = matches!(step, Step::Suspect(_));
-        if queued.is_empty() || (!alone && queued.iter().any(|event| event.suspect)) {
+        let is_lone_suspect = matches!(batch, Batch::Suspect(_));
+        if is_lone_suspect {
+            let deaths = db::claims::deaths_alone(&mut tx, queued[0].inbox_id).await?;
+            if deaths.len() >= DEATHS_ALLOWED {
+                self.give_up_suspect(tx, &queued[0], &deaths).await?;
+                return Ok(Vec::new());
+            }
+        } else if queued.iter().any(|event| event.suspect) {
             tx.rollback().await?;
             return Ok(set_suspects_apart(&queued));
         }
-        if alone {
-            let deaths = db::claims::deaths_alone(&mut tx, queued[0].inbox_id).await?;
-            if deaths.len() >= DEATHS_ALLOWED {
-                db::claims::release(&mut tx, &deaths, 0).await?;
-                let cause = format!(
-                    "the process died {} times while applying this event alone",
-                    deaths.len()
-                );
-                let failure = Failure::Permanent(Reason::Crashed, cause);
-                return self
-                    .fail(tx, &queued[0], &failure, deaths.len(), None)
-                    .await
-                    .map(|()| Vec::new());
-            }
-        }
-        self.apply(tx, &queued, alone, progress).await
+
+        self.apply(tx, &queued, is_lone_suspect, progress).await
     }
 
+    /// Locks the batch's queue rows. It passes over the ones that another worker has.
+    async fn lock(
+        &self,
+        tx: &mut Tx,
+        batch: &Batch,
+        progress: &mut Progress,
+    ) -> db::Result<Vec<Queued>> {
+        match batch {
+            Batch::Next { after } => {
+                let endpoints = self.context.config.endpoint_names();
+                let ready = db::queue::lock_next(tx, &endpoints, *after).await?;
+                let ready_count = ready.len();
+                let is_full = ready
+                    .first()
+                    .is_some_and(|event| event.batch_size == ready_count as i64);
+                let queued = within_byte_limit(ready);
+
+                progress.last_taken = queued.last().map(|event| event.inbox_id);
+                progress.taken = queued.len();
+                progress.has_more = is_full || queued.len() < ready_count;
+                Ok(queued)
+            }
+            Batch::These(ids) => {
+                let queued = within_byte_limit(db::queue::lock_these(tx, ids).await?);
+                progress.has_skipped |= queued.len() < ids.len();
+                Ok(queued)
+            }
+            Batch::Suspect(id) => db::queue::lock_these(tx, &[*id]).await,
+        }
+    }
+
+    /// Applies events whose queue rows `tx` has locked. Returns the batches to try next.
     async fn apply(
         &mut self,
         tx: Tx,
         queued: &[Queued],
-        alone: bool,
+        is_lone_suspect: bool,
         progress: &mut Progress,
-    ) -> db::Result<Vec<Step>> {
-        let db = self.context.db.clone();
+    ) -> db::Result<Vec<Batch>> {
         let ids: Vec<InboxId> = queued.iter().map(|event| event.inbox_id).collect();
-        let token = rand::random();
-        self.stale_claims.push(token);
-        db::claims::record(&mut *db.spare_conn().await?, token, &ids, alone).await?;
+        let now = queued[0].now;
+        let db = &self.context.db;
+        let claim = self.claims.record(db, &ids, is_lone_suspect).await?;
 
-        let mut readings = Vec::new();
-        let failure = match self
-            .transact(tx, &ids, token, queued[0].now, &mut readings)
-            .await?
-        {
-            Ending::Committed(decided) => {
-                self.stale_claims.pop();
-                progress.deferred |= decided.finished.len() < ids.len();
-                report::batch(&readings, &decided.outcomes, queued[0].now);
+        let mut events = Vec::new();
+        let ending = self.transact(tx, &ids, claim, now, &mut events).await?;
+
+        let failure = match ending {
+            Ending::Committed(decisions) => {
+                self.claims.forget(claim);
+                progress.has_skipped |= decisions.dequeued.len() < ids.len();
+                telemetry::report_batch(&events, &decisions.outcomes, now);
                 return Ok(Vec::new());
             }
             Ending::Refused(db::Error::Unsure(cause)) => {
                 self.rule_out_outage(&cause).await?;
-                // An outage may have ended just before the trial, so an event has to fail again after that.
-                if ids.len() == 1 && self.doubted.replace(ids[0]) != Some(ids[0]) {
-                    return Ok(vec![Step::These(ids)]);
+                if self.deserves_second_try(&ids) {
+                    return Ok(vec![Batch::These(ids)]);
                 }
                 Failure::Transient(db::Error::Failed(cause).to_string())
             }
             Ending::Refused(error) => error.as_failure().ok_or(error)?,
-            Ending::Panicked => translation::panicked(),
+            Ending::Panicked => Failure::panicked(),
         };
-        if ids.len() > 1 {
-            return Ok(ids
-                .chunks(ids.len().div_ceil(2))
-                .map(|half| Step::These(half.to_vec()))
-                .collect());
-        }
 
-        self.release_stale_claims().await?;
-        let mut tx = db.begin().await?;
-        match db::queue::lock_these(&mut tx, &ids).await?.first() {
-            Some(event) => {
-                self.fail(
-                    tx,
-                    event,
-                    &failure,
-                    1,
-                    readings.first().and_then(TranslatedEvent::payment_id),
-                )
-                .await?
-            }
-            None => tx.rollback().await?,
+        if ids.len() > 1 {
+            return Ok(split_in_halves(&ids));
         }
+        let attempt = FailedAttempts {
+            failure,
+            count: 1,
+            entity_id: events.first().and_then(TranslatedEvent::entity_id),
+        };
+        self.blame(ids[0], attempt).await?;
         Ok(Vec::new())
     }
 
-    /// Applies the events and ends the transaction. `readings` gets as much as was read.
+    /// Applies the events, and ends the transaction. `events` gets as many as could be read, also
+    /// after a failure.
     async fn transact(
         &self,
         mut tx: Tx,
         ids: &[InboxId],
-        claim: i64,
+        claim: Claim,
         now: Timestamp,
-        readings: &mut Vec<TranslatedEvent>,
+        events: &mut Vec<TranslatedEvent>,
     ) -> db::Result<Ending> {
         let config = &self.context.config;
-        let batch = async {
-            let events = db::events::load(&mut tx, ids).await?;
-            readings.extend(
-                events
-                    .into_iter()
-                    .map(|event| TranslatedEvent::new(config, event)),
-            );
-            members::redirect(&mut tx, readings).await?;
-            db::claims::release(&mut tx, &[claim], ids[0]).await?;
-            apply_batch(&mut tx, config, readings, now).await
+        let work = async {
+            load_translated(&mut tx, config, ids, events).await?;
+            claim.release_with(&mut tx).await?;
+            apply_batch(&mut tx, config, events, now).await
         };
 
-        match AssertUnwindSafe(batch).catch_unwind().await {
-            Ok(Ok((_, decided))) => Ok(tx
-                .commit()
-                .await
-                .map_or_else(Ending::Refused, |()| Ending::Committed(decided))),
-            Ok(Err(outage @ db::Error::Unavailable(_))) => Err(outage),
-            Ok(Err(error @ db::Error::Unsure(_))) => {
-                tx.abandon().await.map(|()| Ending::Refused(error))
+        let Ok(result) = AssertUnwindSafe(work).catch_unwind().await else {
+            tx.rollback().await?;
+            return Ok(Ending::Panicked);
+        };
+        match result {
+            Ok(decisions) => match tx.commit().await {
+                Ok(()) => Ok(Ending::Committed(decisions)),
+                Err(error) => Ok(Ending::Refused(error)),
+            },
+            Err(outage @ db::Error::Unavailable(_)) => Err(outage),
+            Err(error @ db::Error::Unsure(_)) => {
+                tx.abandon().await?;
+                Ok(Ending::Refused(error))
             }
-            Ok(Err(error)) => tx.rollback().await.map(|()| Ending::Refused(error)),
-            Err(_) => tx.rollback().await.map(|()| Ending::Panicked),
+            Err(error) => {
+                tx.rollback().await?;
+                Ok(Ending::Refused(error))
+            }
         }
     }
 
@@ -282,82 +261,99 @@ impl Booker {
         }
     }
 
-    /// Counts failed attempts against an event whose queue row `tx` has locked.
-    async fn fail(
+    /// An outage may have ended just before it was ruled out. So an event that stands alone is
+    /// blamed only if it fails again after that.
+    fn deserves_second_try(&mut self, ids: &[InboxId]) -> bool {
+        let &[id] = ids else {
+            return false;
+        };
+        let has_failed_before = self.failed_once == Some(id);
+        self.failed_once = Some(id);
+        !has_failed_before
+    }
+
+    /// Counts a failure against an event, in a new transaction.
+    async fn blame(&mut self, id: InboxId, attempts: FailedAttempts<'_>) -> db::Result<()> {
+        self.claims.release_all(&self.context.db).await?;
+        let mut tx = self.context.db.begin().await?;
+
+        let queued = db::queue::lock_these(&mut tx, &[id]).await?;
+        match queued.first() {
+            Some(event) => self.commit_failure(tx, event, attempts).await,
+            // Another worker has taken it meanwhile.
+            None => tx.rollback().await,
+        }
+    }
+
+    /// `deaths` are the claims that were left behind with only this event.
+    async fn give_up_suspect(&self, mut tx: Tx, event: &Queued, deaths: &[i64]) -> db::Result<()> {
+        db::claims::release(&mut tx, deaths, 0).await?;
+
+        let count = deaths.len();
+        let cause = format!("the process died {count} times while applying this event alone");
+        let attempts = FailedAttempts {
+            failure: Failure::Permanent(Reason::Crashed, cause),
+            count,
+            entity_id: None,
+        };
+        self.commit_failure(tx, event, attempts).await
+    }
+
+    /// Makes a retry or a dead letter of an event whose queue row `tx` has locked.
+    async fn commit_failure(
         &self,
         mut tx: Tx,
         event: &Queued,
-        failure: &Failure,
-        attempts: usize,
-        payment: Option<&str>,
+        attempts: FailedAttempts<'_>,
     ) -> db::Result<()> {
         let mut outcome = db::outcomes::get(&mut tx, event.inbox_id).await?;
         if outcome.is_open() {
-            outcome.attempts += attempts as i32;
-            outcome.payment_id = outcome.payment_id.or(payment.map(str::to_owned));
-            outcome.fail(
-                failure,
-                &self.context.config.worker.retry,
-                event.now,
-                rand::random(),
-            );
+            outcome.attempts += attempts.count as i32;
+            if outcome.payment_id.is_none() {
+                outcome.payment_id = attempts.entity_id.map(str::to_owned);
+            }
+            let schedule = &self.context.config.worker.retry;
+            outcome.fail(&attempts.failure, schedule, event.now, rand::random());
         }
+
         db::outcomes::mark(&mut tx, std::slice::from_ref(&outcome), &[event.inbox_id]).await?;
         tx.commit().await?;
-        report::outcome(&outcome);
+        telemetry::report_outcome(&outcome);
         Ok(())
     }
-
-    async fn release_stale_claims(&mut self) -> db::Result<()> {
-        if !self.stale_claims.is_empty() {
-            db::claims::release(&mut *self.context.db.conn().await?, &self.stale_claims, 0).await?;
-            self.stale_claims.clear();
-        }
-        Ok(())
-    }
-}
-
-async fn next_batch(
-    tx: &mut Tx,
-    config: &Config,
-    after: InboxId,
-    progress: &mut Progress,
-) -> db::Result<Vec<Queued>> {
-    let ready = db::queue::lock_next(tx, &config.endpoint_names(), after).await?;
-    let ready_count = ready.len();
-    let is_full = ready
-        .first()
-        .is_some_and(|event| event.batch_size == ready_count as i64);
-    let queued = within_byte_limit(ready);
-
-    progress.last = queued.last().map(|event| event.inbox_id);
-    progress.taken = queued.len();
-    progress.more = is_full || queued.len() < ready_count;
-    Ok(queued)
 }
 
 /// The events past the limit stay locked and queued, and the next batch begins with them.
 fn within_byte_limit(mut queued: Vec<Queued>) -> Vec<Queued> {
     let mut bytes = 0;
-    queued.retain(|event| {
-        let fits = bytes < BATCH_BYTES;
-        bytes += event.bytes as usize;
-        fits
-    });
+    let mut count = 0;
+    while count < queued.len() && bytes < BATCH_BYTES {
+        bytes += queued[count].bytes as usize;
+        count += 1;
+    }
+    queued.truncate(count);
     queued
 }
 
-/// The unsuspected events go first, in case a suspect kills this worker too.
-fn set_suspects_apart(queued: &[Queued]) -> Vec<Step> {
-    let ids = |suspect| {
-        queued
-            .iter()
-            .filter(move |event| event.suspect == suspect)
-            .map(|event| event.inbox_id)
-    };
-    let rest = Some(ids(false).collect::<Vec<_>>()).filter(|rest| !rest.is_empty());
-    rest.map(Step::These)
-        .into_iter()
-        .chain(ids(true).map(Step::Suspect))
-        .collect()
+fn split_in_halves(ids: &[InboxId]) -> Vec<Batch> {
+    let (first, second) = ids.split_at(ids.len().div_ceil(2));
+    vec![Batch::These(first.to_vec()), Batch::These(second.to_vec())]
+}
+
+/// The other events go first, in case a suspect kills this worker too.
+fn set_suspects_apart(queued: &[Queued]) -> Vec<Batch> {
+    let mut others = Vec::new();
+    let mut batches = Vec::new();
+    for event in queued {
+        if event.suspect {
+            batches.push(Batch::Suspect(event.inbox_id));
+        } else {
+            others.push(event.inbox_id);
+        }
+    }
+
+    if !others.is_empty() {
+        batches.insert(0, Batch::These(others));
+    }
+    batches
 }

@@ -9,7 +9,7 @@ use crate::domain::outcome::Source;
 use crate::providers::api::Answers;
 use crate::providers::arrival::Arrival;
 use crate::providers::endpoint::Endpoint;
-use crate::services::booking::isolation::Booker;
+use crate::services::booking::Booker;
 use crate::services::fleet::Fleet;
 use crate::services::{Context, intake};
 

@@ -10,10 +10,11 @@ use crate::domain::InboxId;
 use crate::domain::account::PaymentKey;
 use crate::domain::outcome::EventStatus;
 use crate::providers::{Envelope, Meaning};
-use crate::services::booking::{TranslatedEvent, apply_now};
-use crate::services::derive::correction::Correction;
-use crate::services::derive::rederive::Family;
-use crate::services::derive::repair::release_held;
+use crate::services::booking::apply_now;
+use crate::services::correction::Correction;
+use crate::services::derive::held::release_held;
+use crate::services::derive::rederive::{self, Rederivation};
+use crate::services::translation::TranslatedEvent;
 use crate::services::{Context, Error, translation};
 
 /// Closes a conflict, and leaves its event as it is.
@@ -105,9 +106,11 @@ async fn rederive(
     payment: PaymentKey,
     correction: &mut Correction,
 ) -> Result<(), Error> {
-    let mut family = Family::lock(tx, config, [payment].into()).await?;
-    family.replaced = vec![replaced];
-    family.rederive(tx, config, &[], correction).await?;
+    let request = Rederivation {
+        replaced: &[replaced],
+        ..Rederivation::default()
+    };
+    rederive::entities(tx, config, [payment].into(), &request, correction).await?;
 
     // The event was queued in order to lock it.
     let outcome = db::outcomes::get(tx, replaced).await?;
@@ -125,14 +128,13 @@ async fn apply(
     correction: &mut Correction,
 ) -> db::Result<()> {
     let reopen_unless_held = |translated: &mut TranslatedEvent| {
-        let outcome = &mut translated.event.outcome;
+        let outcome = &mut translated.stored.outcome;
         if outcome.status != EventStatus::Held {
             outcome.reopen();
         }
     };
-    let applied = apply_now(tx, config, &[id], reopen_unless_held).await?;
-    correction.add_applied(&applied);
-    release_held(tx, config, &applied.outcomes, correction).await
+    let outcomes = apply_now(tx, config, &[id], reopen_unless_held, correction).await?;
+    release_held(tx, config, &outcomes, correction).await
 }
 
 fn one_resolved(dry_run: bool) -> Correction {

@@ -2,8 +2,8 @@
 
 use crate::domain::Timestamp;
 use crate::services::browse::deliveries::Filter;
+use crate::services::correction::Correction;
 use crate::services::delivery::control;
-use crate::services::derive::correction::Correction;
 use crate::services::{Context, Error};
 
 pub async fn retry(context: &Context, id: i64, dry_run: bool) -> Result<Correction, Error> {

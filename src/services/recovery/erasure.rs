@@ -4,7 +4,7 @@ use crate::db::{self, retention};
 use crate::domain::InboxId;
 use crate::services::browse::events::{Event, Filter};
 use crate::services::browse::{Page, Scope};
-use crate::services::derive::correction::Correction;
+use crate::services::correction::Correction;
 use crate::services::{Context, Error};
 
 /// Erases the events of the payment with this row number.

@@ -3,9 +3,11 @@
 use crate::db;
 use crate::domain::InboxId;
 use crate::domain::outcome::{Effect, EventStatus, Outcome};
-use crate::services::booking::{TranslatedEvent, apply_now};
-use crate::services::derive::correction::Correction;
-use crate::services::derive::repair::{release_held, require_endpoints};
+use crate::services::booking::apply_now;
+use crate::services::correction::Correction;
+use crate::services::derive::held::release_held;
+use crate::services::derive::rederive::require_endpoints;
+use crate::services::translation::TranslatedEvent;
 use crate::services::{Context, Error};
 
 /// Takes an event that has had no effect yet off the queue, until it is released.
@@ -22,7 +24,7 @@ pub async fn hold(context: &Context, id: InboxId, dry_run: bool) -> Result<Corre
         )));
     }
 
-    outcome.hold(None);
+    outcome.hold();
     db::outcomes::mark(&mut tx, &[outcome], &[id]).await?;
     tx.finish(dry_run).await?;
     Ok(Correction {
@@ -47,14 +49,12 @@ pub async fn release(context: &Context, id: InboxId, dry_run: bool) -> Result<Co
     }
 
     let let_through = |translated: &mut TranslatedEvent| {
-        translated.event.outcome.reopen();
+        translated.stored.outcome.reopen();
         translated.yields_to_dead_letters = false;
     };
-    let applied = apply_now(&mut tx, config, &[id], let_through).await?;
-
     let mut correction = Correction::new(dry_run);
-    correction.add_applied(&applied);
-    release_held(&mut tx, config, &applied.outcomes, &mut correction).await?;
+    let outcomes = apply_now(&mut tx, config, &[id], let_through, &mut correction).await?;
+    release_held(&mut tx, config, &outcomes, &mut correction).await?;
     tx.finish(dry_run).await?;
     Ok(correction)
 }

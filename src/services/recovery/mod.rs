@@ -18,9 +18,9 @@ pub use record::{Operator, recorded};
 
 use super::browse::Scope;
 use super::browse::events::Event;
-use super::derive::correction::Correction;
+use super::correction::Correction;
+use super::derive::discard::{discard_account, discard_event};
 use super::derive::rebuild::rebuild;
-use super::derive::repair;
 use super::{Context, Error};
 use crate::db;
 use crate::domain::InboxId;
@@ -70,7 +70,7 @@ async fn carry_out(
 
         Action::Discard { event } => {
             let event = existing_event(context, *event).await?;
-            repair::discard(context, event.id, reason, dry_run).await
+            discard_event(context, event.id, reason, dry_run).await
         }
         Action::DiscardByKey {
             key_id,
@@ -98,7 +98,7 @@ async fn carry_out(
                 mode: *mode,
             };
             let until = until.as_ref().map(|until| until.at);
-            repair::discard_account(context, &account, until, reason, dry_run).await
+            discard_account(context, &account, until, reason, dry_run).await
         }
 
         Action::KeepFirst { conflict } => conflicts::keep_first(context, *conflict, dry_run).await,

@@ -6,10 +6,11 @@ use crate::db::{self, Tx};
 use crate::domain::InboxId;
 use crate::domain::failure::Reason;
 use crate::domain::outcome::{EventStatus, Outcome};
-use crate::services::booking::{TranslatedEvent, apply_now};
+use crate::services::booking::apply_now;
 use crate::services::browse::{Page, dead_letters};
-use crate::services::derive::correction::Correction;
-use crate::services::derive::repair::release_held;
+use crate::services::correction::Correction;
+use crate::services::derive::held::release_held;
+use crate::services::translation::TranslatedEvent;
 use crate::services::{Context, Error};
 
 const DEAD_LETTERS_A_PAGE: i64 = 10_000;
@@ -77,10 +78,9 @@ async fn replay_batch(
     db::outcomes::mark(&mut tx, &plan.for_workers, &plan.to_dequeue).await?;
     correction.left_to_workers += plan.for_workers.len() as u64;
 
-    let reopen = |translated: &mut TranslatedEvent| translated.event.outcome.reopen();
-    let applied = apply_now(&mut tx, config, &plan.to_apply, reopen).await?;
-    correction.add_applied(&applied);
-    release_held(&mut tx, config, &applied.outcomes, &mut correction).await?;
+    let reopen = |translated: &mut TranslatedEvent| translated.stored.outcome.reopen();
+    let outcomes = apply_now(&mut tx, config, &plan.to_apply, reopen, &mut correction).await?;
+    release_held(&mut tx, config, &outcomes, &mut correction).await?;
 
     tx.finish(correction.dry_run).await?;
     Ok(correction)

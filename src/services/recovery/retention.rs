@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use crate::db::{self, Db, retention};
 use crate::domain::{InboxId, Timestamp};
 use crate::services::Context;
-use crate::services::derive::correction::Correction;
+use crate::services::correction::Correction;
 
 const BODIES_AT_ONCE: i64 = 500;
 

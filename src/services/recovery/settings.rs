@@ -3,9 +3,8 @@
 use crate::db;
 use crate::domain::Timestamp;
 use crate::providers::settings::EventSettings;
-use crate::services::derive::correction::Correction;
-use crate::services::derive::rederive::Family;
-use crate::services::derive::repair::in_groups_of_payments;
+use crate::services::correction::Correction;
+use crate::services::derive::rederive::{self, Rederivation, in_groups_of_entities};
 use crate::services::{Context, Error};
 
 /// Reads the events that an endpoint received in a span again, under its settings of today, and
@@ -39,16 +38,14 @@ pub async fn apply(
         events: events.len() as u64,
         ..Correction::new(dry_run)
     };
-    for ids in in_groups_of_payments(&events) {
+    for ids in in_groups_of_entities(&events) {
         let mut tx = context.db.begin().await?;
         // A worker may be booking one under its old settings just now.
         db::queue::wait_for(&mut tx, &ids).await?;
         db::events::replace_settings(&mut tx, &ids, &settings).await?;
 
-        let family = Family::of_events(&mut tx, config, &ids).await?;
-        family
-            .rederive(&mut tx, config, &[], &mut correction)
-            .await?;
+        let request = Rederivation::default();
+        rederive::entities_of_events(&mut tx, config, &ids, &request, &mut correction).await?;
         tx.finish(dry_run).await?;
     }
     Ok(correction)

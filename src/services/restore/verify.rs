@@ -11,7 +11,7 @@ use crate::domain::account::Account;
 use crate::domain::outcome::Source;
 use crate::providers::endpoint::Endpoint;
 use crate::services::Context;
-use crate::services::booking::isolation::Booker;
+use crate::services::booking::Booker;
 use crate::services::reconcile::report::ReportFile;
 use crate::services::reconcile::{self, Error, Progress, Report, Request};
 

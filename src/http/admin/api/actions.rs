@@ -9,7 +9,7 @@ use super::route::{ApiResult, Route};
 use crate::http::admin::error::ApiError;
 use crate::http::admin::query::VerbatimQuery;
 use crate::http::admin::state::{ActionRequest, Admin};
-use crate::services::derive::correction::Correction;
+use crate::services::correction::Correction;
 use crate::services::recovery::{Action, Operator};
 
 #[derive(Deserialize, JsonSchema)]

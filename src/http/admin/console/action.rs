@@ -11,7 +11,7 @@ use super::request::{PageRequest, local_path};
 use super::tables::table_of;
 use crate::http::admin::error::ApiError;
 use crate::http::admin::state::ActionRequest;
-use crate::services::derive::correction::Correction;
+use crate::services::correction::Correction;
 use crate::services::recovery::{Action, Operator};
 use crate::views;
 

@@ -17,8 +17,9 @@ use crate::domain::outcome::Effect;
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::Meaning;
 use crate::providers::arrival::Arrival;
-use crate::services::derive::correction::Correction;
-use crate::services::derive::repair::{Retraction, in_groups_of_payments, retract};
+use crate::services::correction::Correction;
+use crate::services::derive::discard;
+use crate::services::derive::rederive::{Rederivation, in_groups_of_entities};
 use crate::services::reconcile::report::ReportFile;
 use crate::services::{Context, Error, translation};
 use confirm::{Confirmed, Confirmer};
@@ -51,7 +52,7 @@ pub async fn discard(
     let mut confirmer = Confirmer::new(context, leak, suspect_payments);
 
     let mut correction = Correction::new(dry_run);
-    for mut ids in in_groups_of_payments(&suspects) {
+    for mut ids in in_groups_of_entities(&suspects) {
         // The provider is asked before the transaction, which must not wait for a network.
         let confirmed = if leak.no_lookup {
             Confirmed::default()
@@ -63,11 +64,12 @@ pub async fn discard(
         let mut tx = context.db.begin().await?;
         let answer_ids = store_answers(&mut tx, &confirmed.answers).await?;
         let replacements = file_without_booking(&mut tx, context, &answer_ids).await?;
-        let retraction = Retraction {
-            replacements: &replacements,
-            ..Retraction::of(&ids, reason)
+        let request = Rederivation {
+            discarded: &ids,
+            new_answers: &replacements,
+            ..Rederivation::default()
         };
-        retract(&mut tx, context, &retraction, &mut correction).await?;
+        discard::discard(&mut tx, &context.config, &request, reason, &mut correction).await?;
         tx.finish(dry_run).await?;
         correction.confirmed += confirmed.payments;
     }

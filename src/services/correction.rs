@@ -1,16 +1,16 @@
-//! What a repair did, or would do.
+//! What an operator's action did, or would do.
 
 use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use crate::domain::entries::NewEntries;
+use crate::domain::ledger::Transfer;
 use crate::domain::outcome::{EventStatus, Outcome};
-use crate::domain::payment::batch::PaymentBatch;
 use crate::domain::words::count;
-use crate::services::booking::Applied;
 
-/// More transfers and messages than this are only counted.
-const LISTED: usize = 100;
+/// Problems, transfers and messages past this many are only counted.
+const MOST_LISTED: usize = 100;
 
 #[derive(Clone, Default, Serialize, schemars::JsonSchema)]
 pub struct Correction {
@@ -69,8 +69,22 @@ impl Correction {
         }
     }
 
-    fn parts(&self) -> Vec<String> {
-        let parts = [
+    pub fn is_empty(&self) -> bool {
+        self.phrases().is_empty()
+    }
+
+    /// Such as `2 events, 1 payment corrected, 1 new transfer`.
+    pub fn summary(&self) -> String {
+        let phrases = self.phrases();
+        if phrases.is_empty() {
+            return "nothing to change".to_owned();
+        }
+        phrases.join(", ")
+    }
+
+    /// One for each count that is not 0.
+    fn phrases(&self) -> Vec<String> {
+        let counts = [
             (self.events, "event", ""),
             (self.confirmed, "payment", " known to the provider"),
             (self.payments, "payment", " corrected"),
@@ -88,51 +102,29 @@ impl Correction {
             (self.unannounced_sales, "old sale", " not announced"),
             (self.unmended, "problem", " left"),
         ];
-        parts
-            .into_iter()
-            .filter(|part| part.0 > 0)
-            .map(|(number, noun, what)| count(number, noun) + what)
-            .collect()
-    }
 
-    pub fn is_empty(&self) -> bool {
-        self.parts().is_empty()
-    }
-
-    pub fn summary(&self) -> String {
-        if self.is_empty() {
-            "nothing to change".to_owned()
-        } else {
-            self.parts().join(", ")
+        let mut phrases = Vec::new();
+        for (number, noun, what_happened) in counts {
+            if number > 0 {
+                phrases.push(count(number, noun) + what_happened);
+            }
         }
+        phrases
     }
 
     pub fn add_problem(&mut self, problem: String) {
         self.unmended += 1;
-        self.problems
-            .extend((self.problems.len() < LISTED).then_some(problem));
+        if self.problems.len() < MOST_LISTED {
+            self.problems.push(problem);
+        }
     }
 
-    pub fn add_applied(
-        &mut self,
-        Applied {
-            book,
-            outcomes,
-            left_to_workers,
-        }: &Applied,
-    ) {
-        self.add(book);
-        self.left_to_workers += *left_to_workers as u64;
-        for Outcome {
-            inbox_id,
-            status,
-            last_error,
-            ..
-        } in outcomes
-        {
-            match (status, last_error) {
+    /// Counts the events that were applied again.
+    pub fn add_outcomes(&mut self, outcomes: &[Outcome]) {
+        for outcome in outcomes {
+            match (outcome.status, &outcome.last_error) {
                 (EventStatus::Failed | EventStatus::Retrying, Some(error)) => {
-                    self.add_problem(format!("event {inbox_id} fails: {error}"))
+                    self.add_problem(format!("event {} fails: {error}", outcome.inbox_id));
                 }
                 (EventStatus::Held, _) => {}
                 _ => self.events += 1,
@@ -140,41 +132,41 @@ impl Correction {
         }
     }
 
-    pub fn add(&mut self, book: &PaymentBatch) {
-        self.transfer_count += book.transfers.len() as u64;
-        self.message_count += book.messages.len() as u64;
-        self.unannounced_sales += book.sales_kept_back.len() as u64;
-        for transfer in &book.transfers {
-            let (kind, amount, currency) = (
-                transfer.posting.kind(),
-                transfer.posting.change.abs(),
-                transfer.posting.currency.code(),
-            );
-            let total = self
-                .totals
-                .entry(kind)
-                .or_default()
-                .entry(currency)
-                .or_default();
-            *total = total.saturating_add(amount);
-            if self.transfers.len() < LISTED {
-                let (account, payment_id) = (
-                    transfer.payment.account.to_string(),
-                    transfer.payment.id.clone(),
-                );
-                self.transfers.push(NewTransfer {
-                    account,
-                    payment_id,
-                    kind,
-                    amount,
-                    currency,
+    pub fn add_entries(&mut self, entries: &NewEntries) {
+        self.unannounced_sales += entries.unannounced_sales.len() as u64;
+        for transfer in &entries.transfers {
+            self.add_transfer(transfer);
+        }
+
+        for message in &entries.messages {
+            self.message_count += 1;
+            if self.messages.len() < MOST_LISTED {
+                self.messages.push(NewMessage {
+                    kind: message.kind.clone(),
+                    payment_id: message.payment_id.clone(),
                 });
             }
         }
-        let messages = book.messages.iter().take(LISTED - self.messages.len());
-        self.messages.extend(messages.map(|message| NewMessage {
-            kind: message.kind.clone(),
-            payment_id: message.payment_id.clone(),
-        }));
+    }
+
+    fn add_transfer(&mut self, transfer: &Transfer) {
+        let kind = transfer.posting.kind();
+        let amount = transfer.posting.change.abs();
+        let currency = transfer.posting.currency.code();
+
+        self.transfer_count += 1;
+        let totals_of_kind = self.totals.entry(kind).or_default();
+        let total = totals_of_kind.entry(currency).or_default();
+        *total = total.saturating_add(amount);
+
+        if self.transfers.len() < MOST_LISTED {
+            self.transfers.push(NewTransfer {
+                account: transfer.payment.account.to_string(),
+                payment_id: transfer.payment.id.clone(),
+                kind,
+                amount,
+                currency,
+            });
+        }
     }
 }

@@ -1,0 +1,90 @@
+//! `discard`: takes events' facts back. A dry run does the same work, and rolls it back.
+
+use super::held::release_held;
+use super::rederive::{self, Announcing, Rederivation, in_groups_of_entities};
+use crate::config::Config;
+use crate::db::events::Selection;
+use crate::db::{self, Tx};
+use crate::domain::account::Account;
+use crate::domain::outcome::EventStatus;
+use crate::domain::{InboxId, Timestamp};
+use crate::services::correction::Correction;
+use crate::services::translation::reread;
+use crate::services::{Context, Error};
+
+pub async fn discard_event(
+    context: &Context,
+    id: InboxId,
+    reason: Option<&str>,
+    dry_run: bool,
+) -> Result<Correction, Error> {
+    let request = Rederivation {
+        discarded: &[id],
+        ..Rederivation::default()
+    };
+    let mut correction = Correction::new(dry_run);
+
+    let mut tx = context.db.begin().await?;
+    discard(&mut tx, &context.config, &request, reason, &mut correction).await?;
+    tx.finish(dry_run).await?;
+    Ok(correction)
+}
+
+/// Discards all that an account was told of money, by any source, and tells the app nothing. That
+/// is for money which belongs under another name, or was never real.
+pub async fn discard_account(
+    context: &Context,
+    account: &Account,
+    until: Option<Timestamp>,
+    reason: Option<&str>,
+    dry_run: bool,
+) -> Result<Correction, Error> {
+    let mut search = context.db.begin_long().await?;
+    let events = db::proof::of_account(&mut search, account, until).await?;
+    search.commit().await?;
+
+    let mut correction = Correction::new(dry_run);
+    for ids in in_groups_of_entities(&events) {
+        let request = Rederivation {
+            discarded: &ids,
+            announcing: Announcing::Nothing,
+            ..Rederivation::default()
+        };
+        let mut tx = context.db.begin().await?;
+        discard(&mut tx, &context.config, &request, reason, &mut correction).await?;
+        tx.finish(dry_run).await?;
+    }
+    Ok(correction)
+}
+
+/// Takes back the facts of the request's discarded events, and books the difference. Their keys
+/// stay, so a resend is still a duplicate.
+pub async fn discard(
+    tx: &mut Tx,
+    config: &Config,
+    request: &Rederivation<'_>,
+    reason: Option<&str>,
+    correction: &mut Correction,
+) -> Result<(), Error> {
+    let ids = request.discarded;
+    db::queue::seize(tx, ids).await?;
+
+    let involved = [ids, request.new_answers].concat();
+    rederive::entities_of_events(tx, config, &involved, request, correction).await?;
+
+    let mut outcomes = Vec::new();
+    for event in reread(tx, config, Selection::These(ids)).await? {
+        let mut outcome = event.stored.outcome;
+        if outcome.status != EventStatus::Discarded {
+            outcome.discard(reason);
+            outcomes.push(outcome);
+        }
+    }
+    db::outcomes::mark(tx, &outcomes, ids).await?;
+    correction.events += outcomes.len() as u64;
+
+    // Some of them may have been dead letters.
+    db::mismatches::close_without_dead_letter(tx).await?;
+    release_held(tx, config, &outcomes, correction).await?;
+    Ok(())
+}

@@ -1,0 +1,166 @@
+//! Stores the provider's answer, and wakes the events that waited for it.
+
+use super::ask::{Answer, targets_an_alias};
+use super::{LOOKUP_FAILED, confirm, hints, next_attempt};
+use crate::db::intake::{Entry, Found};
+use crate::db::lookups::Job;
+use crate::db::{self, Session, Tx};
+use crate::domain::Timestamp;
+use crate::domain::account::Account;
+use crate::providers::api::Answers;
+use crate::providers::arrival::Arrival;
+use crate::providers::endpoint::Endpoint;
+use crate::services::subjects::{self, API_BEHIND, Lag};
+use crate::services::{Context, intake, translation};
+
+pub async fn record(context: &Context, job: &Job, answer: &Answer<'_>) -> db::Result<()> {
+    if hints::may_be_ahead_of(job, answer.facts())
+        && let Some(due_at) = next_attempt(context, job)
+    {
+        let cause = "the provider's API does not yet show what an unsigned notice tells of";
+        let mut conn = context.db.conn().await?;
+        return job.retry(&mut conn, due_at, cause).await;
+    }
+
+    let mut tx = context.db.begin().await?;
+    let lag = find_lag(&mut tx, job, answer).await?;
+
+    // An answer that is behind a signed notice is asked for again, while the job has attempts left.
+    if let Some(lag) = &lag {
+        if let Some(revision) = lag.revision_to_store_anyway(&mut tx).await? {
+            store(&mut tx, job, answer, revision).await?;
+        }
+        if let Some(due_at) = next_attempt(context, job) {
+            tracing::info!(
+                subject = job.subject.id,
+                attempts = job.attempts,
+                "the API lags, and will be asked again"
+            );
+            job.retry(&mut tx, due_at, &lag.cause()).await?;
+            return tx.commit().await;
+        }
+    }
+
+    // The job's row before its waiting events, which is the order in which a worker locks them.
+    let is_still_ours = job.finish(&mut tx).await?;
+    if !is_still_ours {
+        return tx.rollback().await;
+    }
+
+    let is_new_answer = match lag {
+        None => accept(&mut tx, job, answer).await?,
+        Some(lag) => {
+            let error = lag.cause();
+            tracing::error!(subject = job.subject.id, error, "look-up given up");
+            db::mismatches::open(&mut tx, &[lag.mismatch()]).await?;
+            false
+        }
+    };
+    wake_events(&mut tx, context, job, answer).await?;
+    tx.commit().await?;
+
+    if answer.facts().is_some() {
+        hints::note_traffic(job, is_new_answer);
+    }
+    Ok(())
+}
+
+async fn find_lag(tx: &mut Tx, job: &Job, answer: &Answer<'_>) -> db::Result<Option<Lag>> {
+    let Some(facts) = answer.facts() else {
+        return Ok(None);
+    };
+    subjects::find_lag(tx, &job.account, &job.subject.id, &answer.objects, facts).await
+}
+
+/// Stores an answer that is up to date, and closes the mismatches that waited for one. Returns
+/// whether the answer is new.
+async fn accept(tx: &mut Tx, job: &Job, answer: &Answer<'_>) -> db::Result<bool> {
+    // Hints that bring the same answer about the same revision are duplicates, so that strangers
+    // cannot fill the inbox.
+    let occasion = if job.needed {
+        job.claimed_at.timestamp_micros()
+    } else if let Some(facts) = answer.facts() {
+        subjects::revision(tx, &job.account, facts).await?
+    } else {
+        0
+    };
+    let is_new = store(tx, job, answer, occasion).await?;
+
+    let mut settled = vec![(job.account.entity(&job.subject.id), LOOKUP_FAILED)];
+    if let Some(id) = answer.entity_id() {
+        settled.push((job.account.entity(id), API_BEHIND));
+    }
+    db::mismatches::close(tx, &settled).await?;
+    Ok(is_new)
+}
+
+/// Puts the answer into the inbox. `occasion` is part of its event ID. Returns false if the inbox
+/// has the same answer on the same occasion already.
+async fn store(tx: &mut Tx, job: &Job, answer: &Answer<'_>, occasion: i64) -> db::Result<bool> {
+    let account = &job.account;
+    let began_at = job.claimed_at;
+    let arrival = Arrival::lookup(
+        answer.endpoint,
+        account,
+        &answer.objects,
+        began_at,
+        occasion,
+    )
+    .quiet(job.quiet)
+    .asked_under(job.asked_under.as_ref());
+
+    let arrivals = intake::past_discarded_copies(tx, vec![arrival]).await?;
+    let arrival = &arrivals[0];
+    let (_account, envelope) = &arrival.events()[0];
+    let entry = Entry {
+        place: 0,
+        arrival,
+        account,
+        envelope,
+    };
+
+    let found = db::intake::insert(tx, &[arrival], &[entry]).await?;
+    Ok(found == [Found::Nothing])
+}
+
+async fn wake_events(
+    tx: &mut Tx,
+    context: &Context,
+    job: &Job,
+    answer: &Answer<'_>,
+) -> db::Result<()> {
+    if answer.endpoint.provider.profile().needs_confirming {
+        confirm::stop_unconfirmed(tx, &context.config, job, answer).await?;
+    }
+    job.wake_waiting(tx, answer.entity_id()).await?;
+    if targets_an_alias(answer.endpoint, job) {
+        job.wake_dead_letters(tx, answer.entity_id()).await?;
+    }
+    Ok(())
+}
+
+/// For a reconciliation, which does not ask again: whether an answer lags, and must be left aside.
+/// This opens its entity's mismatch if so, and otherwise closes it.
+pub async fn hold_back(
+    conn: &mut Session,
+    endpoint: &Endpoint,
+    account: &Account,
+    answers: &Answers,
+    began_at: Timestamp,
+) -> db::Result<bool> {
+    let meaning = translation::of_answers(endpoint, account, answers, began_at);
+    let Some(facts) = translation::facts_in(&meaning) else {
+        return Ok(false);
+    };
+
+    match subjects::find_lag(conn, account, &facts.payment, answers, facts).await? {
+        Some(lag) => {
+            db::mismatches::open(conn, &[lag.mismatch()]).await?;
+            Ok(true)
+        }
+        None => {
+            db::mismatches::close(conn, &[(account.entity(&facts.payment), API_BEHIND)]).await?;
+            Ok(false)
+        }
+    }
+}

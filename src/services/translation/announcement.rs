@@ -1,0 +1,71 @@
+//! Which of an event's changes are news to the app.
+
+use chrono::TimeDelta;
+
+use crate::config::Config;
+use crate::db::events::Event;
+use crate::domain::Timestamp;
+use crate::domain::announce::{self, AnnouncePolicy, ReportedMovements};
+use crate::domain::ledger::Movement;
+use crate::domain::outcome::Source;
+use crate::domain::payment::event_facts::EventFacts;
+
+/// A provider makes an event within this time of the movement that it reports.
+const REPORTING_DELAY: TimeDelta = TimeDelta::minutes(5);
+
+/// `facts` are the event's, if it gives any.
+pub fn policy(config: &Config, event: &Event, facts: Option<&EventFacts>) -> AnnouncePolicy {
+    let cause = event.source.cause();
+    if event.quiet {
+        return AnnouncePolicy::nothing(cause);
+    }
+
+    let history_ends = history_ends(config, event);
+    let is_news = match event.source {
+        Source::Webhook => true,
+        Source::Recovered => event.occurred_at.is_some_and(|at| at >= history_ends),
+        Source::Lookup => false,
+    };
+    AnnouncePolicy {
+        cause,
+        from: announce_from(config, event).unwrap_or(Timestamp::MIN_UTC),
+        history_ends,
+        reported: is_news.then(|| reported_movements(event, facts)),
+        keeps_sales_back: false,
+    }
+}
+
+pub fn history_ends(config: &Config, event: &Event) -> Timestamp {
+    announce::history_ends(announce_from(config, event), event.served_since)
+}
+
+fn announce_from(config: &Config, event: &Event) -> Option<Timestamp> {
+    super::settings(config, event).announce_from
+}
+
+/// The movement that the event's type names, and any that took place just before the event was
+/// made.
+fn reported_movements(event: &Event, facts: Option<&EventFacts>) -> ReportedMovements {
+    let mut reported = ReportedMovements::default();
+    if let Some(movement) = movement_named_by_type(event) {
+        reported.insert(movement);
+    }
+    let Some(facts) = facts else {
+        return reported;
+    };
+
+    for fact in &facts.facts {
+        if let (Some(movement), Some(moved_at)) = (fact.movement(), fact.at())
+            && (facts.at - moved_at).abs() <= REPORTING_DELAY
+        {
+            reported.insert(movement);
+        }
+    }
+    reported
+}
+
+pub fn movement_named_by_type(event: &Event) -> Option<Movement> {
+    let event_type = event.event_type.as_deref()?;
+    let body = event.body.as_deref().unwrap_or_default();
+    super::translator_of(event)?.reported_movement(event_type, body)
+}
