@@ -4,7 +4,9 @@ use std::path::{self, Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+
+use super::folders::path_from_env;
 
 const OLDEST_MAJOR: u32 = 14;
 
@@ -18,30 +20,45 @@ const PACKAGE_FOLDERS: [(&str, &str); 6] = [
     ("/Applications/Postgres.app/Contents/Versions", ""),
 ];
 
+/// A folder that holds `initdb` and `postgres`, in a version that is new enough.
 pub(super) struct Binaries {
     pub(super) dir: PathBuf,
     pub(super) major: u32,
 }
 
 impl Binaries {
+    /// Takes `HOOKLEDGER_PG_BIN`, or else the first on the `PATH`, or else the newest package.
     pub(super) fn find() -> Result<Self> {
-        if let Some(dir) = super::path_from_env("HOOKLEDGER_PG_BIN") {
+        if let Some(dir) = path_from_env("HOOKLEDGER_PG_BIN") {
             return Self::inspect(&dir).context(
                 "HOOKLEDGER_PG_BIN must name the bin folder of Postgres. Correct it, or unset it",
             );
         }
-        let usable = |dir: PathBuf| Self::inspect(&dir).ok();
-        env::split_paths(&env::var_os("PATH").unwrap_or_default())
-            .find_map(usable)
-            .or_else(|| package_folders().filter_map(usable).max_by_key(|found| found.major))
-            .with_context(|| {
-                let os_release = fs::read_to_string("/etc/os-release").unwrap_or_default();
-                format!(
-                    "Postgres {OLDEST_MAJOR} or later is not installed. {}, or set HOOKLEDGER_PG_BIN to \
-                     the folder that holds initdb and postgres",
-                    install_advice(env::consts::OS, &os_release)
-                )
-            })
+        if let Some(found) = Self::first_on_path() {
+            return Ok(found);
+        }
+        if let Some(found) = Self::newest_package() {
+            return Ok(found);
+        }
+
+        let os_release = fs::read_to_string("/etc/os-release").unwrap_or_default();
+        let advice = install_advice(env::consts::OS, &os_release);
+        bail!(
+            "Postgres {OLDEST_MAJOR} or later is not installed. {advice}, or set HOOKLEDGER_PG_BIN \
+             to the folder that holds initdb and postgres"
+        )
+    }
+
+    fn first_on_path() -> Option<Self> {
+        let search_path = env::var_os("PATH").unwrap_or_default();
+        env::split_paths(&search_path).find_map(|dir| Self::inspect(&dir).ok())
+    }
+
+    fn newest_package() -> Option<Self> {
+        package_bin_folders()
+            .iter()
+            .filter_map(|dir| Self::inspect(dir).ok())
+            .max_by_key(|found| found.major)
     }
 
     fn inspect(dir: &Path) -> Result<Self> {
@@ -52,6 +69,7 @@ impl Binaries {
                 dir.display()
             );
         }
+
         let dir = path::absolute(dir)?;
         let postgres = dir.join("postgres");
         let output = Command::new(&postgres)
@@ -60,6 +78,7 @@ impl Binaries {
             .with_context(|| format!("cannot run {}", postgres.display()))?;
         let major = major_version(&String::from_utf8_lossy(&output.stdout))
             .with_context(|| format!("{} did not print its version", postgres.display()))?;
+
         ensure!(
             major >= OLDEST_MAJOR,
             "{} is version {major}, and {OLDEST_MAJOR} or later is needed",
@@ -69,33 +88,47 @@ impl Binaries {
     }
 }
 
-fn package_folders() -> impl Iterator<Item = PathBuf> {
-    PACKAGE_FOLDERS.into_iter().flat_map(|(parent, prefix)| {
-        let entries = fs::read_dir(parent).into_iter().flatten().flatten();
-        entries
-            .filter(move |entry| entry.file_name().to_string_lossy().starts_with(prefix))
-            .map(|entry| entry.path().join("bin"))
-    })
+fn package_bin_folders() -> Vec<PathBuf> {
+    let mut folders = Vec::new();
+    for (parent, prefix) in PACKAGE_FOLDERS {
+        let Ok(entries) = fs::read_dir(parent) else {
+            continue;
+        };
+        for entry in entries.flatten() {
+            if entry.file_name().to_string_lossy().starts_with(prefix) {
+                folders.push(entry.path().join("bin"));
+            }
+        }
+    }
+    folders
 }
 
+/// The first number in what `postgres --version` prints.
 fn major_version(banner: &str) -> Option<u32> {
-    banner
+    let first_number = banner
         .split(|c: char| !c.is_ascii_digit())
-        .find(|digits| !digits.is_empty())?
-        .parse()
-        .ok()
+        .find(|digits| !digits.is_empty())?;
+    first_number.parse().ok()
 }
 
+/// `os_release` is the text of `/etc/os-release`, which names the distribution and its relatives.
 fn install_advice(os: &str, os_release: &str) -> String {
-    let mut families = os_release
-        .lines()
-        .filter_map(|line| {
-            line.strip_prefix("ID=")
-                .or_else(|| line.strip_prefix("ID_LIKE="))
-        })
-        .flat_map(|names| names.trim_matches('"').split(' '))
-        .chain([os]);
-    let command = families.find_map(|family| match family {
+    let mut families = Vec::new();
+    for line in os_release.lines() {
+        if let Some(("ID" | "ID_LIKE", names)) = line.split_once('=') {
+            families.extend(names.trim_matches('"').split(' '));
+        }
+    }
+    families.push(os);
+
+    match families.into_iter().find_map(install_command) {
+        Some(command) => format!("Run `{command}`"),
+        None => "Install this system's Postgres server package".to_owned(),
+    }
+}
+
+fn install_command(family: &str) -> Option<&'static str> {
+    match family {
         "debian" | "ubuntu" => Some("sudo apt-get install postgresql"),
         "amzn" => Some("sudo dnf install postgresql16-server"),
         "fedora" | "rhel" => Some("sudo dnf install postgresql-server"),
@@ -104,11 +137,7 @@ fn install_advice(os: &str, os_release: &str) -> String {
         "alpine" => Some("sudo apk add postgresql"),
         "macos" => Some("brew install postgresql@17"),
         _ => None,
-    });
-    command.map_or_else(
-        || "Install this system's Postgres server package".into(),
-        |it| format!("Run `{it}`"),
-    )
+    }
 }
 
 #[cfg(test)]

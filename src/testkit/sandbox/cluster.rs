@@ -1,7 +1,7 @@
 //! One cluster's folder (`data/`, `password`, `postgres.log`) and the programs that run on it.
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
-use std::io::Write;
+use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
@@ -10,8 +10,8 @@ use std::{env, thread};
 
 use anyhow::{Context, Result, bail, ensure};
 
-use super::account::Account;
 use super::binaries::Binaries;
+use super::system_user::SystemUser;
 use super::watchdog::Watchdog;
 
 pub(super) const SUPERUSER: &str = "postgres";
@@ -28,18 +28,22 @@ const SETTINGS: [&str; 7] = [
 
 /// Long enough to replay a full write-ahead log after a crash.
 const READY_WITHIN: Duration = Duration::from_secs(300);
-const POLL: Duration = Duration::from_millis(10);
+const POLL_EVERY: Duration = Duration::from_millis(10);
 const LOG_LINES_IN_ERRORS: usize = 10;
+
+/// Lines of `postmaster.pid`, counted from 0.
+const PID_LINE: usize = 0;
+const STATE_LINE: usize = 7;
 
 pub(super) struct Cluster {
     pub(super) dir: PathBuf,
     pub(super) binaries: Binaries,
-    account: Account,
+    user: SystemUser,
     watchdog: Watchdog,
 }
 
 /// How one attempt to start the server ended.
-pub(super) enum Launch {
+pub(super) enum StartOutcome {
     Ready(Child),
     PortTaken,
     /// Another server, perhaps one that is still shutting down, has the data open.
@@ -52,11 +56,12 @@ impl Cluster {
         let cluster = Self {
             dir,
             binaries,
-            account: Account::choose()?,
+            user: SystemUser::choose()?,
             watchdog,
         };
-        cluster.account.admit_to(&cluster.dir)?;
-        if cluster.data().exists() {
+        cluster.user.allow_into(&cluster.dir)?;
+
+        if cluster.data_dir().exists() {
             cluster.check_version()?;
         } else {
             cluster.initialise()?;
@@ -64,43 +69,44 @@ impl Cluster {
         Ok(cluster)
     }
 
+    /// The superuser's password.
     pub(super) fn password(&self) -> Result<String> {
-        read(&self.dir.join("password"))
+        read_trimmed(&self.password_path())
     }
 
-    pub(super) fn launch(&self, port: u16) -> Result<Launch> {
+    /// Starts the server, and waits until it is ready or has ended.
+    pub(super) fn try_start(&self, port: u16) -> Result<StartOutcome> {
         let mut postgres = self.command("postgres")?;
-        postgres
-            .arg("-D")
-            .arg(self.data())
-            .args(["-p", &port.to_string()]);
-        postgres.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
-        let mut server = self.watchdog.guard(postgres)?;
+        postgres.arg("-D").arg(self.data_dir());
+        postgres.arg("-p").arg(port.to_string());
+        for setting in SETTINGS {
+            postgres.args(["-c", setting]);
+        }
+        let mut server = self.watchdog.spawn(postgres)?;
 
         let deadline = Instant::now() + READY_WITHIN;
         while server.try_wait()?.is_none() {
             if self.is_ready(&server) {
-                return Ok(Launch::Ready(server));
+                return Ok(StartOutcome::Ready(server));
             }
             if Instant::now() > deadline {
                 server.kill()?;
             }
-            thread::sleep(POLL);
+            thread::sleep(POLL_EVERY);
         }
-        let log = self.log_tail();
-        if log.contains("could not bind") || log.contains("could not listen") {
-            Ok(Launch::PortTaken)
-        } else if log.contains("\"postmaster.pid\" already exists")
-            || log.contains("is still in use")
-        {
-            Ok(Launch::DataInUse)
-        } else {
-            bail!("Postgres did not become ready. Its log ends:\n{log}")
-        }
+        self.explain_failed_start()
     }
 
-    fn data(&self) -> PathBuf {
-        self.dir.join("data")
+    /// Finds in the log why the server ended. A reason that no retry can cure is an error.
+    fn explain_failed_start(&self) -> Result<StartOutcome> {
+        let log = self.log_tail();
+        if log.contains("could not bind") || log.contains("could not listen") {
+            return Ok(StartOutcome::PortTaken);
+        }
+        if log.contains("\"postmaster.pid\" already exists") || log.contains("is still in use") {
+            return Ok(StartOutcome::DataInUse);
+        }
+        bail!("Postgres did not become ready. Its log ends:\n{log}")
     }
 
     fn initialise(&self) -> Result<()> {
@@ -109,43 +115,47 @@ impl Cluster {
         if unfinished.exists() {
             fs::remove_dir_all(&unfinished)?;
         }
-        DirBuilder::new().mode(0o700).create(&unfinished)?;
-        self.account.give(&unfinished)?;
+        create_private_dir(&unfinished)?;
+        self.user.make_owner_of(&unfinished)?;
 
-        let password_path = self.dir.join("password");
-        let mut password = create_private(&password_path)?;
-        password.write_all(hex::encode(rand::random::<[u8; 24]>()).as_bytes())?;
-        password.sync_all()?;
-        self.account.give(&password_path)?;
+        self.write_new_password()?;
+        self.run_initdb(&unfinished)?;
+        Ok(fs::rename(unfinished, self.data_dir())?)
+    }
 
+    fn write_new_password(&self) -> Result<()> {
+        let path = self.password_path();
+        let password = hex::encode(rand::random::<[u8; 24]>());
+
+        let mut file = create_private_file(&path)?;
+        file.write_all(password.as_bytes())?;
+        file.sync_all()?;
+        self.user.make_owner_of(&path)
+    }
+
+    fn run_initdb(&self, data_dir: &Path) -> Result<()> {
         let mut initdb = self.command("initdb")?;
-        initdb.args([
-            "--username",
-            SUPERUSER,
-            "--auth=scram-sha-256",
-            "--encoding=UTF8",
-            "--locale=C",
-        ]);
-        initdb
-            .arg("--pwfile")
-            .arg(&password_path)
-            .arg("--pgdata")
-            .arg(&unfinished);
-        let status = self.watchdog.guard(initdb)?.wait()?;
+        initdb.args(["--username", SUPERUSER]);
+        initdb.args(["--auth=scram-sha-256", "--encoding=UTF8", "--locale=C"]);
+        initdb.arg("--pwfile").arg(self.password_path());
+        initdb.arg("--pgdata").arg(data_dir);
+
+        let status = self.watchdog.spawn(initdb)?.wait()?;
         ensure!(
             status.success(),
             "initdb failed ({status}):\n{}",
             self.log_tail()
         );
-        Ok(fs::rename(unfinished, self.data())?)
+        Ok(())
     }
 
     fn check_version(&self) -> Result<()> {
-        let written_by = read(&self.data().join("PG_VERSION"))?;
+        let written_by = read_trimmed(&self.data_dir().join("PG_VERSION"))?;
         ensure!(
             written_by == self.binaries.major.to_string(),
             "the data in {} belongs to Postgres {written_by}, but {} holds Postgres {}. Set \
-             HOOKLEDGER_PG_BIN to the bin folder of Postgres {written_by}, or delete the data to start afresh",
+             HOOKLEDGER_PG_BIN to the bin folder of Postgres {written_by}, or delete the data to \
+             start afresh",
             self.dir.display(),
             self.binaries.dir.display(),
             self.binaries.major
@@ -153,47 +163,70 @@ impl Cluster {
         Ok(())
     }
 
-    /// The first line of `postmaster.pid` is the server's process, and the eighth its state.
+    /// The process is compared too, since an earlier server may have left its file behind.
     fn is_ready(&self, server: &Child) -> bool {
-        let status = read(&self.data().join("postmaster.pid")).unwrap_or_default();
-        let line = |index| status.lines().nth(index).map(str::trim);
-        line(0) == Some(&server.id().to_string()) && line(7) == Some("ready")
+        let pid_file = read_trimmed(&self.data_dir().join("postmaster.pid")).unwrap_or_default();
+        let line = |index| pid_file.lines().nth(index).map(str::trim);
+
+        let is_this_server = line(PID_LINE) == Some(&server.id().to_string());
+        is_this_server && line(STATE_LINE) == Some("ready")
     }
 
+    /// One of the Postgres programs, with a new, empty log.
     fn command(&self, program: &str) -> Result<Command> {
-        let mut command = self.account.command(self.binaries.dir.join(program));
+        let mut command = self.user.command(self.binaries.dir.join(program));
+
         // PGDATA, PGPORT and the like describe some other server.
-        for (name, _) in
-            env::vars_os().filter(|(name, _)| name.as_encoded_bytes().starts_with(b"PG"))
-        {
-            command.env_remove(name);
+        for (name, _) in env::vars_os() {
+            if name.as_encoded_bytes().starts_with(b"PG") {
+                command.env_remove(name);
+            }
         }
-        // `launch` reads the log, so it has to be in English.
-        command
-            .env("LC_ALL", "C")
-            .stderr(create_private(&self.dir.join("postgres.log"))?);
+
+        // `explain_failed_start` reads the log, so it has to be in English.
+        command.env("LC_ALL", "C");
+        command.stderr(create_private_file(&self.log_path())?);
         Ok(command)
     }
 
     fn log_tail(&self) -> String {
-        let log = fs::read(self.dir.join("postgres.log")).unwrap_or_default();
-        let log = String::from_utf8_lossy(&log);
+        let bytes = fs::read(self.log_path()).unwrap_or_default();
+        let log = String::from_utf8_lossy(&bytes);
         let lines: Vec<_> = log.lines().collect();
-        lines[lines.len().saturating_sub(LOG_LINES_IN_ERRORS)..].join("\n")
+        let first_shown = lines.len().saturating_sub(LOG_LINES_IN_ERRORS);
+        lines[first_shown..].join("\n")
+    }
+
+    fn data_dir(&self) -> PathBuf {
+        self.dir.join("data")
+    }
+
+    fn password_path(&self) -> PathBuf {
+        self.dir.join("password")
+    }
+
+    fn log_path(&self) -> PathBuf {
+        self.dir.join("postgres.log")
     }
 }
 
-pub(super) fn create_private(path: &Path) -> Result<File> {
-    let file = OpenOptions::new()
+/// Creates a folder that only its owner can open.
+pub(super) fn create_private_dir(path: &Path) -> io::Result<()> {
+    DirBuilder::new().mode(0o700).create(path)
+}
+
+/// Creates a file that only its owner can read, or empties the one that is there.
+pub(super) fn create_private_file(path: &Path) -> Result<File> {
+    OpenOptions::new()
         .write(true)
         .create(true)
         .truncate(true)
         .mode(0o600)
-        .open(path);
-    file.with_context(|| format!("cannot write {}", path.display()))
+        .open(path)
+        .with_context(|| format!("cannot write {}", path.display()))
 }
 
-fn read(path: &Path) -> Result<String> {
+fn read_trimmed(path: &Path) -> Result<String> {
     let text =
         fs::read_to_string(path).with_context(|| format!("cannot read {}", path.display()))?;
     Ok(text.trim().to_owned())

@@ -1,8 +1,7 @@
 //! A Postgres server that belongs to this process and never outlives it.
 
-use std::fs::{self, DirBuilder, File, TryLockError};
+use std::fs::{self, File, TryLockError};
 use std::ops::Range;
-use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
 use std::process::Child;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -14,7 +13,7 @@ use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 
 use super::binaries::Binaries;
-use super::cluster::{Cluster, Launch, SUPERUSER, create_private};
+use super::cluster::{Cluster, SUPERUSER, StartOutcome, create_private_dir, create_private_file};
 use super::watchdog::Watchdog;
 
 const FAST_SHUTDOWN: Signal = Signal::SIGINT;
@@ -39,49 +38,45 @@ impl Postgres {
     /// Starts a server on temporary data, which is removed afterwards.
     pub fn scratch() -> Result<Self> {
         let binaries = Binaries::find()?;
-        let temp = fs::canonicalize(env::temp_dir())
+        let temp_dir = fs::canonicalize(env::temp_dir())
             .context("there is no temporary folder. Check TMPDIR")?;
-        let dir = temp.join(format!(
-            "hookledger-pg-{}",
-            hex::encode(rand::random::<[u8; 12]>())
-        ));
+        let random_suffix = hex::encode(rand::random::<[u8; 12]>());
+        let dir = temp_dir.join(format!("hookledger-pg-{random_suffix}"));
+
         // The watchdog comes first, so that the folder is never without one.
         let watchdog = Watchdog::start(IMMEDIATE_SHUTDOWN, Some(&dir))?;
-        DirBuilder::new()
-            .mode(0o700)
-            .create(&dir)
+        create_private_dir(&dir)
             .with_context(|| format!("cannot create {}. Check TMPDIR", dir.display()))?;
-        Self::boot(Cluster::open(dir, binaries, watchdog)?, None)
+
+        let cluster = Cluster::open(dir, binaries, watchdog)?;
+        Self::start_on_any_port(cluster, None)
     }
 
     /// Starts a server whose data and password stay in `data_dir`. The port changes between runs.
     pub fn persistent(data_dir: &Path) -> Result<Self> {
         let binaries = Binaries::find()?;
-        let dir = fs::create_dir_all(data_dir)
-            .and_then(|()| fs::canonicalize(data_dir))
-            .with_context(|| {
-                format!(
-                    "cannot create {}. Choose a writable folder",
-                    data_dir.display()
-                )
-            })?;
-        let lock = create_private(&dir.join("lock"))?;
-        match lock.try_lock() {
-            Ok(()) => {}
-            Err(TryLockError::WouldBlock) => bail!(already_running(&dir)),
-            Err(TryLockError::Error(error)) => bail!("cannot lock {}: {error}", dir.display()),
-        }
+        let cannot_create = || {
+            format!(
+                "cannot create {}. Choose a writable folder",
+                data_dir.display()
+            )
+        };
+        fs::create_dir_all(data_dir).with_context(cannot_create)?;
+        let dir = fs::canonicalize(data_dir).with_context(cannot_create)?;
+
+        let lock = lock_folder(&dir)?;
         let watchdog = Watchdog::start(FAST_SHUTDOWN, None)?;
-        Self::boot(Cluster::open(dir, binaries, watchdog)?, Some(lock))
+        let cluster = Cluster::open(dir, binaries, watchdog)?;
+        Self::start_on_any_port(cluster, Some(lock))
     }
 
-    fn boot(cluster: Cluster, lock: Option<File>) -> Result<Self> {
+    fn start_on_any_port(cluster: Cluster, lock: Option<File>) -> Result<Self> {
         let password = cluster.password()?;
         // Postgres itself finds out whether a port is free: asking first would leave a race.
-        let (server, port) = launch(&cluster, || rand::random_range(PORTS))?;
+        let started = start_when_free(&cluster, || rand::random_range(PORTS))?;
         Ok(Self {
-            server: Mutex::new(Some(server)),
-            port,
+            server: Mutex::new(Some(started.process)),
+            port: started.port,
             password,
             cluster,
             lock,
@@ -124,7 +119,8 @@ impl Postgres {
     pub fn start(&self) -> Result<()> {
         let mut server = self.server();
         if server.is_none() {
-            *server = Some(launch(&self.cluster, || self.port)?.0);
+            let started = start_when_free(&self.cluster, || self.port)?;
+            *server = Some(started.process);
         }
         Ok(())
     }
@@ -134,7 +130,9 @@ impl Postgres {
         let Some(child) = server.as_mut() else {
             return Ok(());
         };
-        kill(Pid::from_raw(child.id().try_into()?), signal).context("cannot signal Postgres")?;
+
+        let pid = Pid::from_raw(child.id().try_into()?);
+        kill(pid, signal).context("cannot signal Postgres")?;
         child.wait().context("cannot wait for Postgres to end")?;
         Ok(())
     }
@@ -142,7 +140,11 @@ impl Postgres {
     /// The running server. One that has ended is forgotten, since its ID may be given out again.
     fn server(&self) -> MutexGuard<'_, Option<Child>> {
         let mut server = self.server.lock().unwrap_or_else(PoisonError::into_inner);
-        server.take_if(|child| matches!(child.try_wait(), Ok(Some(_))));
+        if let Some(child) = server.as_mut()
+            && let Ok(Some(_exit_status)) = child.try_wait()
+        {
+            *server = None;
+        }
         server
     }
 }
@@ -159,17 +161,32 @@ impl Drop for Postgres {
     }
 }
 
+/// Keeps a second owner away from the data, for as long as the file is open.
+fn lock_folder(dir: &Path) -> Result<File> {
+    let lock = create_private_file(&dir.join("lock"))?;
+    match lock.try_lock() {
+        Ok(()) => Ok(lock),
+        Err(TryLockError::WouldBlock) => bail!(already_running(dir)),
+        Err(TryLockError::Error(error)) => bail!("cannot lock {}: {error}", dir.display()),
+    }
+}
+
+struct StartedServer {
+    process: Child,
+    port: u16,
+}
+
 /// Tries until the port and the data are free: a killed owner's server may still be shutting down.
-fn launch(cluster: &Cluster, next_port: impl Fn() -> u16) -> Result<(Child, u16)> {
+fn start_when_free(cluster: &Cluster, next_port: impl Fn() -> u16) -> Result<StartedServer> {
     let deadline = Instant::now() + FREE_WITHIN;
     loop {
         let port = next_port();
-        let obstacle = match cluster.launch(port)? {
-            Launch::Ready(server) => return Ok((server, port)),
-            Launch::PortTaken => {
+        let obstacle = match cluster.try_start(port)? {
+            StartOutcome::Ready(process) => return Ok(StartedServer { process, port }),
+            StartOutcome::PortTaken => {
                 format!("Postgres cannot listen on 127.0.0.1:{port}. Free that port")
             }
-            Launch::DataInUse => already_running(&cluster.dir),
+            StartOutcome::DataInUse => already_running(&cluster.dir),
         };
         ensure!(Instant::now() < deadline, obstacle);
         thread::sleep(RETRY_AFTER);
@@ -178,8 +195,8 @@ fn launch(cluster: &Cluster, next_port: impl Fn() -> u16) -> Result<(Child, u16)
 
 fn already_running(dir: &Path) -> String {
     format!(
-        "Postgres is already running on {}. Stop the other `hookledger dev`, or set HOOKLEDGER_DEV_DIR \
-         to another folder",
+        "Postgres is already running on {}. Stop the other `hookledger dev`, or set \
+         HOOKLEDGER_DEV_DIR to another folder",
         dir.display()
     )
 }

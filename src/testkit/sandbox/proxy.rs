@@ -19,12 +19,13 @@ enum Flow {
     Cut,
 }
 
+/// The state of the simulated network, which every connection watches.
 #[derive(Clone, Copy)]
 struct Link {
     flow: Flow,
     /// Counted, so that a connection notices a cut that was restored before it looked.
     cuts: u64,
-    /// Connections from before the last of these stay open, and pass nothing.
+    /// Connections from before the latest silence stay open, and pass nothing.
     silences: u64,
     upstream_port: u16,
 }
@@ -37,18 +38,20 @@ pub struct Proxy {
 }
 
 impl Proxy {
+    /// Listens on a free port, with traffic passing.
     pub async fn start(upstream_port: u16) -> Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))
             .await
             .context("cannot open a proxy port")?;
         let port = listener.local_addr()?.port();
+
         let (link, changes) = watch::channel(Link {
             flow: Flow::Open,
             cuts: 0,
             silences: 0,
             upstream_port,
         });
-        let acceptor = tokio::spawn(accept(listener, changes));
+        let acceptor = tokio::spawn(accept_connections(listener, changes));
         Ok(Self {
             port,
             link,
@@ -63,11 +66,8 @@ impl Proxy {
     /// Drops every connection, and closes new ones at once. The port stays ours for `restore`.
     pub fn cut(&self) {
         self.link.send_modify(|link| {
-            *link = Link {
-                flow: Flow::Cut,
-                cuts: link.cuts + 1,
-                ..*link
-            }
+            link.flow = Flow::Cut;
+            link.cuts += 1;
         });
     }
 
@@ -76,8 +76,8 @@ impl Proxy {
         self.link.send_modify(|link| link.flow = Flow::Stalled);
     }
 
-    /// Passes nothing any more on the connections that are open, and leaves them open, as a failover without a
-    /// reset does. New ones work.
+    /// Leaves the open connections open and passes nothing on them any more, as a failover without
+    /// a reset does. New connections work.
     pub fn silence(&self) {
         self.link.send_modify(|link| link.silences += 1);
     }
@@ -94,7 +94,7 @@ impl Proxy {
     }
 }
 
-async fn accept(listener: TcpListener, changes: watch::Receiver<Link>) {
+async fn accept_connections(listener: TcpListener, changes: watch::Receiver<Link>) {
     loop {
         let Ok((client, _)) = listener.accept().await else {
             tokio::time::sleep(ACCEPT_RETRY).await;
@@ -102,34 +102,40 @@ async fn accept(listener: TcpListener, changes: watch::Receiver<Link>) {
         };
         let link = *changes.borrow();
         if link.flow != Flow::Cut {
-            tokio::spawn(obey(
-                changes.clone(),
-                link,
-                forward(client, link.upstream_port),
-            ));
+            tokio::spawn(serve_connection(client, link, changes.clone()));
         }
     }
 }
 
-/// Drives `traffic` while the link is open, and abandons it at the next cut.
-async fn obey(mut changes: watch::Receiver<Link>, at_first: Link, traffic: impl Future) {
-    let mut traffic = pin!(traffic);
+/// Forwards traffic while the link is open, and drops the connection at the next cut.
+async fn serve_connection(client: TcpStream, at_accept: Link, mut changes: watch::Receiver<Link>) {
+    let mut traffic = pin!(forward(client, at_accept.upstream_port));
     loop {
         let link = *changes.borrow_and_update();
-        if link.cuts != at_first.cuts {
+        if link.cuts != at_accept.cuts {
             return;
         }
+
+        // Traffic that is not polled stands still, with both sockets open.
+        let is_silenced = link.silences != at_accept.silences;
+        let may_pass = link.flow == Flow::Open && !is_silenced;
         tokio::select! {
             biased;
-            changed = changes.changed() => if changed.is_err() { return },
-            _ = &mut traffic, if link.flow == Flow::Open && link.silences == at_first.silences => return,
+            changed = changes.changed() => {
+                let proxy_was_dropped = changed.is_err();
+                if proxy_was_dropped {
+                    return;
+                }
+            }
+            _ = &mut traffic, if may_pass => return,
         }
     }
 }
 
-async fn forward(mut client: TcpStream, upstream_port: u16) -> io::Result<(u64, u64)> {
+async fn forward(mut client: TcpStream, upstream_port: u16) -> io::Result<()> {
     let mut upstream = TcpStream::connect((Ipv4Addr::LOCALHOST, upstream_port)).await?;
     client.set_nodelay(true)?;
     upstream.set_nodelay(true)?;
-    copy_bidirectional(&mut client, &mut upstream).await
+    copy_bidirectional(&mut client, &mut upstream).await?;
+    Ok(())
 }

@@ -12,7 +12,15 @@ use std::process::{Child, Command, Stdio};
 use anyhow::{Context, Result};
 use nix::sys::signal::Signal;
 
-// TERM ends a program that has no handlers yet; the second signal makes a running server hurry.
+/// `$1` is the shutdown signal, and `$2` the folder to remove, if any. Line by line, the shell:
+///
+/// 1. ignores the signals that it will send to its own group;
+/// 2. keeps the second pipe, which it was given as its standard output, as descriptor 3;
+/// 3. waits for the first pipe, its standard input, to close;
+/// 4. signals the group: TERM ends a program that has no handlers yet, `$1` makes a running server
+///    hurry, and CONT wakes a stopped one;
+/// 5. waits for the second pipe to close;
+/// 6. removes the folder.
 const SCRIPT: &str = r#"
 trap '' HUP INT QUIT TERM
 exec 3<&1 >/dev/null
@@ -24,46 +32,42 @@ cat <&3
 
 pub(super) struct Watchdog {
     shell: Child,
-    /// Becomes the standard output of every guarded program.
-    presence: Option<PipeWriter>,
+    /// The writing end of the second pipe. It becomes the standard output of every watched program.
+    pipe_writer: Option<PipeWriter>,
 }
 
 impl Watchdog {
-    /// When the owner is gone, guarded programs get `shutdown`, and then `scratch` is removed.
-    pub(super) fn start(shutdown: Signal, scratch: Option<&Path>) -> Result<Self> {
-        let (absence, presence) = io::pipe()?;
+    /// When the owner is gone, watched programs get `shutdown`, and then `scratch_dir` is removed.
+    pub(super) fn start(shutdown: Signal, scratch_dir: Option<&Path>) -> Result<Self> {
+        let (pipe_reader, pipe_writer) = io::pipe()?;
+        let signal_name = shutdown.as_str().trim_start_matches("SIG");
+
         let shell = Command::new("/bin/sh")
-            .args([
-                "-c",
-                SCRIPT,
-                "hookledger-watchdog",
-                shutdown.as_str().trim_start_matches("SIG"),
-            ])
-            .args(scratch)
+            .args(["-c", SCRIPT, "hookledger-watchdog", signal_name])
+            .args(scratch_dir)
             .current_dir("/")
             .process_group(0)
             .stdin(Stdio::piped())
-            .stdout(absence)
+            .stdout(pipe_reader)
             .stderr(Stdio::null())
             .spawn()
             .context("cannot start /bin/sh to watch over Postgres")?;
         Ok(Self {
             shell,
-            presence: Some(presence),
+            pipe_writer: Some(pipe_writer),
         })
     }
 
     /// Starts a program that will not outlive the owner.
-    pub(super) fn guard(&self, mut command: Command) -> Result<Child> {
-        let presence = self
-            .presence
+    pub(super) fn spawn(&self, mut command: Command) -> Result<Child> {
+        let pipe_writer = self
+            .pipe_writer
             .as_ref()
-            .context("the watchdog has ended")?
-            .try_clone()?;
-        command
-            .process_group(self.shell.id().try_into()?)
-            .stdin(Stdio::null())
-            .stdout(presence);
+            .context("the watchdog has ended")?;
+        command.stdout(pipe_writer.try_clone()?);
+        command.stdin(Stdio::null());
+        command.process_group(self.shell.id().try_into()?);
+
         command
             .spawn()
             .with_context(|| format!("cannot start {}", command.get_program().display()))
@@ -72,7 +76,7 @@ impl Watchdog {
 
 impl Drop for Watchdog {
     fn drop(&mut self) {
-        self.presence = None;
+        self.pipe_writer = None;
         // `wait` closes the shell's input first, which sets off the clean-up.
         let _ = self.shell.wait();
     }
