@@ -1,0 +1,79 @@
+//! What `dev` prints once it is running: where things are, and what to try.
+
+use super::folder::DevFolder;
+use crate::cli::environment::{Environment, local_url};
+use crate::cli::output::fields;
+use crate::config::Config;
+use crate::http::admin::auth;
+
+/// The destination that `--forward-to` adds.
+pub const FORWARD_DESTINATION: &str = "forward";
+
+pub fn text(
+    config: &Config,
+    folder: &DevFolder,
+    payments_booked: usize,
+    env: &Environment,
+) -> String {
+    let places = places(config, folder);
+    let mut banner = format!("Hookledger is running. Ctrl-C stops it.\n\n{places}\n\n");
+
+    if payments_booked > 0 {
+        banner += &format!("{payments_booked} test payments are booked. ");
+    }
+
+    let program = program_name();
+    banner += "In another terminal, try:\n\n";
+    banner += &format!("  {program} payments list\n");
+    banner += &format!("  {program} send --story refunded\n");
+
+    if env.names_a_database() {
+        banner += "\nDATABASE_URL is set. `dev` ignores it, but other commands will use it until \
+                   you unset it.\n";
+    }
+    banner
+}
+
+/// A table of the addresses and files that the user may need.
+fn places(config: &Config, folder: &DevFolder) -> String {
+    let mut places = Vec::new();
+
+    let server_url = local_url(config.server.listen);
+    for name in config.endpoints.keys() {
+        places.push(("  Webhooks", format!("{server_url}/webhooks/{name}")));
+    }
+    if let Some(app) = config.destinations.get(FORWARD_DESTINATION) {
+        places.push(("  Your app", app.url.0.to_string()));
+    }
+
+    let psql = format!("psql \"$(cat '{}')\"", folder.database_url_file().display());
+    places.extend([
+        ("  Console", console_url(config)),
+        ("  SQL", psql),
+        (
+            "  App secret",
+            folder.app_secret_file().display().to_string(),
+        ),
+        ("  Data", folder.path().display().to_string()),
+    ]);
+    fields(&places)
+}
+
+/// The link signs its user in, if there is an admin token.
+fn console_url(config: &Config) -> String {
+    let admin_url = local_url(config.admin.listen);
+    let Ok(Some(token)) = config.admin_token() else {
+        return admin_url;
+    };
+    let ticket = auth::ticket(&token, "dev");
+    format!("{admin_url}/login?ticket={ticket}")
+}
+
+fn program_name() -> &'static str {
+    // Under `cargo run`, the binary is not on the PATH.
+    if std::env::var_os("CARGO_PKG_NAME").is_some() {
+        "cargo run -q --"
+    } else {
+        "hookledger"
+    }
+}
