@@ -1,21 +1,31 @@
-//! The fault drill. It uses real processes on a scratch Postgres, only from outside, and takes what it
-//! expects from the test provider, never from the service's own translation.
+//! The fault drill.
+//!
+//! It runs real service processes on a scratch Postgres, and sees them only from outside. What it
+//! expects comes from the test provider, never from the service's own translation.
+//!
+//! - `system` is what is drilled: the service, its database, a provider and a receiving app.
+//! - `scenarios` break the system, and say what they expect of it.
+//! - `write_pause`, `liveness` and `truth` are tools that several scenarios share.
 
-mod app;
-mod config;
-mod door;
-mod faults;
-mod gate;
-mod load;
-mod mishaps;
-mod progress;
-mod rig;
-mod verdict;
+mod checks;
+mod liveness;
+mod scenarios;
+mod system;
+mod truth;
+mod wait;
+mod write_pause;
 
 use anyhow::Result;
-use serde::Serialize;
 
-use rig::Rig;
+use crate::testkit::provider::fresh_seed;
+pub use checks::Check;
+use checks::Checklist;
+use scenarios::load::LoadSize;
+use scenarios::{faults, final_checks, intake, load, operations};
+use system::SystemUnderTest;
+
+const MICROS_A_SECOND: u64 = 1_000_000;
+const MICROS_A_DAY: u64 = 86_400 * MICROS_A_SECOND;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -23,77 +33,62 @@ pub struct Options {
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
     /// About how many webhooks to send in the final load
-    #[arg(long, value_name = "N", default_value_t = 2000, value_parser = clap::value_parser!(u32).range(1..=5_000_000))]
+    #[arg(long, value_name = "N", default_value_t = 2000)]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=5_000_000))]
     pub deliveries: u32,
     /// How many kills, cuts, stalls and crashes to cause during it
-    #[arg(long, value_name = "N", default_value_t = 8, value_parser = clap::value_parser!(u32).range(..=5000))]
+    #[arg(long, value_name = "N", default_value_t = 8)]
+    #[arg(value_parser = clap::value_parser!(u32).range(..=5000))]
     pub faults: u32,
 }
 
-#[derive(Serialize)]
-pub struct Row {
-    pub scenario: String,
-    pub expected: String,
-    pub observed: String,
-    pub ok: bool,
-}
-
-pub struct Results<'a> {
-    pub rows: Vec<Row>,
-    on_row: &'a dyn Fn(&Row),
-}
-
-impl Results<'_> {
-    /// A scenario that could not be carried through has observed its error.
-    fn add(&mut self, scenario: &str, expected: &str, observed: Result<String>) {
-        let observed = observed.unwrap_or_else(|error| format!("{error:#}"));
-        let row = Row {
-            scenario: scenario.to_owned(),
-            expected: expected.to_owned(),
-            ok: observed == expected,
-            observed,
-        };
-        (self.on_row)(&row);
-        self.rows.push(row);
-    }
-}
-
-pub async fn run(options: &Options, seed: u64, on_row: &dyn Fn(&Row)) -> Result<Vec<Row>> {
+/// Plays every scenario, and calls `on_check` as each one ends.
+pub async fn run(options: &Options, seed: u64, on_check: &dyn Fn(&Check)) -> Result<Vec<Check>> {
     // Side by side, since both spend much of their time waiting for time-outs.
-    let (faults, mishaps) = tokio::try_join!(
-        play_faults(options, seed, on_row),
-        play_mishaps(seed, on_row)
+    let (mut checks, operations_checks) = tokio::try_join!(
+        drill_faults(options, seed, on_check),
+        drill_operations(seed, on_check)
     )?;
-    Ok(faults.into_iter().chain(mishaps).collect())
+    checks.extend(operations_checks);
+    Ok(checks)
 }
 
-async fn play_faults(options: &Options, seed: u64, on_row: &dyn Fn(&Row)) -> Result<Vec<Row>> {
-    let rig = Rig::start(seed).await?;
-    let mut results = Results {
-        rows: Vec::new(),
-        on_row,
+/// The first system meets forgeries, repeats, kills, outages and load.
+async fn drill_faults(
+    options: &Options,
+    seed: u64,
+    on_check: &dyn Fn(&Check),
+) -> Result<Vec<Check>> {
+    let system = SystemUnderTest::start(seed).await?;
+    let mut checks = Checklist::new(on_check);
+    let load_size = LoadSize {
+        deliveries: options.deliveries.into(),
+        faults: options.faults.into(),
     };
-    Box::pin(door::run(&rig, &mut results)).await;
-    Box::pin(faults::run(&rig, &mut results)).await;
-    Box::pin(load::run(&rig, options, &mut results)).await;
-    Box::pin(verdict::run(&rig, &mut results)).await;
-    Ok(results.rows)
+
+    Box::pin(intake::run(&system, &mut checks)).await;
+    Box::pin(faults::run(&system, &mut checks)).await;
+    Box::pin(load::run(&system, load_size, &mut checks)).await;
+    Box::pin(final_checks::after_faults(&system, &mut checks)).await;
+    Ok(checks.finish())
 }
 
-async fn play_mishaps(seed: u64, on_row: &dyn Fn(&Row)) -> Result<Vec<Row>> {
-    let rig = Rig::start(dated_yesterday(seed)).await?;
-    let mut results = Results {
-        rows: Vec::new(),
-        on_row,
-    };
-    Box::pin(mishaps::run(&rig, &mut results)).await;
-    Box::pin(verdict::after_mishaps(&rig, &mut results)).await;
-    Ok(results.rows)
+/// The second system meets what goes wrong in operations, such as a restore from a backup.
+async fn drill_operations(seed: u64, on_check: &dyn Fn(&Check)) -> Result<Vec<Check>> {
+    let system = SystemUnderTest::start(dated_yesterday(seed)).await?;
+    let mut checks = Checklist::new(on_check);
+
+    Box::pin(operations::run(&system, &mut checks)).await;
+    Box::pin(final_checks::after_operations(&system, &mut checks)).await;
+    Ok(checks.finish())
 }
 
-/// A seed is also its stories' time, in microseconds, and a restore asks only about the last days.
+/// A seed whose stories end in the first second of yesterday.
+///
+/// A seed is also its stories' time, in microseconds, and `restore` asks the provider only about
+/// the last few days.
 fn dated_yesterday(seed: u64) -> u64 {
-    const DAY: u64 = 86_400_000_000;
-    let today = crate::testkit::provider::fresh_seed() / DAY;
-    (today - 1) * DAY + seed % 1_000_000
+    let today = fresh_seed() / MICROS_A_DAY;
+    let start_of_yesterday = (today - 1) * MICROS_A_DAY;
+    start_of_yesterday + seed % MICROS_A_SECOND
 }
