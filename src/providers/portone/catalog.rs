@@ -4,7 +4,8 @@ use crate::domain::ledger::Movement;
 use crate::providers::catalog::Catalog;
 use crate::providers::catalog::Handling::{Book, Ignore};
 
-pub const CONFIRM: &str = "Transaction.Confirm";
+/// PortOne asks whether it may charge. That is a question for the app, and no event.
+pub const CONFIRM_REQUEST: &str = "Transaction.Confirm";
 
 /// What a notice tells of. Each prompts a look-up, whose answer should show it.
 #[derive(Clone, Copy, PartialEq)]
@@ -12,7 +13,7 @@ pub enum Change {
     Paid,
     PartlyCancelled,
     Cancelled,
-    /// It also comes when the bank takes a deposit back.
+    /// A virtual account was issued, or the bank has taken a deposit back.
     AccountIssued,
     Failed,
     DisputeOpened,
@@ -47,7 +48,7 @@ pub const EVENT_TYPES: Catalog<Change> = Catalog(&[
         Book(Change::Other),
     ),
     (
-        &[CONFIRM],
+        &[CONFIRM_REQUEST],
         Ignore("it asks for leave to charge, and is declined before it is stored"),
     ),
     (&["Transaction.*"], Book(Change::Other)),
@@ -68,7 +69,7 @@ pub const EVENT_TYPES: Catalog<Change> = Catalog(&[
 ]);
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Status {
+pub enum PaymentStatus {
     /// An attempt is under way.
     Started,
     AwaitsDeposit,
@@ -79,14 +80,20 @@ pub enum Status {
     Cancelled,
 }
 
-pub const STATUSES: Catalog<Status> = Catalog(&[
+pub const PAYMENT_STATUSES: Catalog<PaymentStatus> = Catalog(&[
     // The specification spells `PAY_PENDING` as `PENDING` in its filters.
-    (&["READY", "PAY_PENDING", "PENDING"], Book(Status::Started)),
-    (&["VIRTUAL_ACCOUNT_ISSUED"], Book(Status::AwaitsDeposit)),
-    (&["FAILED"], Book(Status::Failed)),
-    (&["PAID"], Book(Status::Paid)),
-    (&["PARTIAL_CANCELLED"], Book(Status::PartlyCancelled)),
-    (&["CANCELLED"], Book(Status::Cancelled)),
+    (
+        &["READY", "PAY_PENDING", "PENDING"],
+        Book(PaymentStatus::Started),
+    ),
+    (
+        &["VIRTUAL_ACCOUNT_ISSUED"],
+        Book(PaymentStatus::AwaitsDeposit),
+    ),
+    (&["FAILED"], Book(PaymentStatus::Failed)),
+    (&["PAID"], Book(PaymentStatus::Paid)),
+    (&["PARTIAL_CANCELLED"], Book(PaymentStatus::PartlyCancelled)),
+    (&["CANCELLED"], Book(PaymentStatus::Cancelled)),
 ]);
 
 #[derive(Clone, Copy, PartialEq)]
@@ -103,7 +110,8 @@ pub const CANCELLATION_STATUSES: Catalog<CancellationStatus> = Catalog(&[
     (&["FAILED"], Book(CancellationStatus::Failed)),
 ]);
 
-/// Who asked for a cancellation. Its money has left whoever did, so one with any other trigger is a refund.
+/// Who asked for a cancellation. The money has left whoever asked, so a trigger that is not listed
+/// counts as a refund.
 pub const CANCELLATION_TRIGGERS: Catalog<Movement> = Catalog(&[
     (&["CONSOLE", "API", "PORTONE_ADMIN"], Book(Movement::Refund)),
     (&["CHARGEBACK"], Book(Movement::Dispute)),
@@ -126,12 +134,12 @@ pub const DISPUTE_STATUSES: Catalog<DisputeStatus> = Catalog(&[
 pub enum Discount {
     /// Only a lower price, by the card's issuer or a PortOne promotion.
     LowerPrice,
-    /// That, or a wallet's points and coupons, which the wallet pays out to the merchant.
+    /// A lower price, or a wallet's points and coupons, which the wallet pays out to the merchant.
     MayBePoints,
 }
 
 /// A method that is not listed may have points too.
-pub const METHODS: Catalog<Discount> = Catalog(&[
+pub const PAYMENT_METHODS: Catalog<Discount> = Catalog(&[
     (&["PaymentMethodEasyPay"], Book(Discount::MayBePoints)),
     (
         &[

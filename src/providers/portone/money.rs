@@ -1,7 +1,8 @@
 //! Reads how much a payment took, and how much of that went back.
 
 use super::catalog::{
-    CANCELLATION_STATUSES, CANCELLATION_TRIGGERS, CancellationStatus, Discount, METHODS, Status,
+    CANCELLATION_STATUSES, CANCELLATION_TRIGGERS, CancellationStatus, Discount, PAYMENT_METHODS,
+    PaymentStatus,
 };
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
@@ -9,21 +10,23 @@ use crate::domain::ledger::Movement;
 use crate::domain::money::Currency;
 use crate::providers::json::Object;
 
-pub fn was_paid(payment: &Object, status: Status) -> bool {
+/// Whether the payment took money, even if all of it has gone back since.
+pub fn was_paid(payment: &Object, status: PaymentStatus) -> bool {
     match status {
-        Status::Paid | Status::PartlyCancelled => true,
-        Status::Cancelled => payment.get("paidAt").is_present(),
-        Status::Started | Status::AwaitsDeposit | Status::Failed => false,
+        PaymentStatus::Paid | PaymentStatus::PartlyCancelled => true,
+        PaymentStatus::Cancelled => payment.get("paidAt").is_present(),
+        PaymentStatus::Started | PaymentStatus::AwaitsDeposit | PaymentStatus::Failed => false,
     }
 }
 
+/// A refund or chargeback, whole or partial.
 pub struct Cancellation {
     pub id: String,
     pub status: CancellationStatus,
     pub movement: Movement,
-    /// This and `points` are 0 until it has succeeded.
+    /// 0 until the cancellation has succeeded.
     pub amount: i64,
-    /// The wallet points that it gave back.
+    /// The wallet points that it gave back, also 0 until it has succeeded.
     pub points: i64,
     pub at: Option<Timestamp>,
 }
@@ -41,31 +44,36 @@ impl Cancellation {
     fn read(cancellation: &Object, currency: Currency) -> Result<Self, Failure> {
         let status = CANCELLATION_STATUSES.status(cancellation.get("status"))?;
         let trigger = cancellation.get("trigger").text().unwrap_or_default();
-        let mut read = Self {
-            id: cancellation.get("id").id()?,
-            status,
-            movement: CANCELLATION_TRIGGERS
-                .booked(&trigger)
-                .unwrap_or(Movement::Refund),
-            amount: 0,
-            points: 0,
-            at: cancellation
-                .get("cancelledAt")
-                .time()
-                .or(cancellation.get("requestedAt").time()),
-        };
+        let movement = CANCELLATION_TRIGGERS
+            .booked(&trigger)
+            .unwrap_or(Movement::Refund);
+        let id = cancellation.get("id").id()?;
+
+        let mut amount = 0;
+        let mut points = 0;
         if status == CancellationStatus::Succeeded {
-            read.amount = cancellation.get("totalAmount").minor_units(currency)?;
-            read.points = amount_or_zero(cancellation, "easyPayDiscountAmount", currency)?;
+            amount = cancellation.get("totalAmount").minor_units(currency)?;
+            points = amount_or_zero(cancellation, "easyPayDiscountAmount", currency)?;
         }
-        Ok(read)
+
+        let cancelled_at = cancellation.get("cancelledAt").time();
+        let requested_at = cancellation.get("requestedAt").time();
+        Ok(Self {
+            id,
+            status,
+            movement,
+            amount,
+            points,
+            at: cancelled_at.or(requested_at),
+        })
     }
 }
 
 /// The money of a payment that was paid.
 ///
-/// Of a total of 10000, a buyer paid 7000 through a wallet, and 3000 are `discount`. If a cancellation has given
-/// 1000 points back, those were points: 8000 are captured, and the other 2000 are unexplained.
+/// Of a total of 10000, a buyer paid 7000 through a wallet, and 3000 are `discount`. If a
+/// cancellation has given 1000 points back, that much of the discount was points: 8000 are
+/// captured, and the other 2000 are unexplained.
 pub struct Sale {
     pub captured: i64,
     /// The part of `captured` that was paid in wallet points.
@@ -79,35 +87,24 @@ impl Sale {
         let currency = payment.get("currency").currency()?;
         let amounts = payment.get("amount").object()?;
         let discount = amount_or_zero(&amounts, "discount", currency)?;
+        let paid = paid_before_refunds(&amounts, discount, currency)?;
 
-        let mut paid = amounts.get("paid").minor_units(currency)?;
-        if amount_or_zero(&amounts, "cancelled", currency)? > 0 {
-            // `paid` may have fallen with the refunds.
-            paid = paid.max(amounts.get("total").minor_units(currency)? - discount);
-        }
+        let method = payment.at("/method/type", |method| method.text());
+        let kind_of_discount = PAYMENT_METHODS.booked(&method.unwrap_or_default());
 
-        let method = payment
-            .at("/method/type", |method| method.text())
-            .unwrap_or_default();
-        let kind_of_discount = METHODS.booked(&method);
         // A card's issuer gives no discount where no card was charged.
         let is_all_points = kind_of_discount == Some(Discount::MayBePoints)
             && paid == 0
             && !payment.get("promotionId").is_present();
-        let points_returned = cancellations
-            .iter()
-            .map(|cancellation| cancellation.points)
-            .fold(0, i64::saturating_add);
         let points = if is_all_points {
             discount
         } else {
-            points_returned.min(discount)
+            points_returned(cancellations).min(discount)
         };
 
-        let unexplained = if kind_of_discount == Some(Discount::LowerPrice) {
-            0
-        } else {
-            discount - points
+        let unexplained = match kind_of_discount {
+            Some(Discount::LowerPrice) => 0,
+            Some(Discount::MayBePoints) | None => discount - points,
         };
         Ok(Self {
             captured: paid.saturating_add(points),
@@ -115,6 +112,29 @@ impl Sale {
             unexplained,
         })
     }
+}
+
+/// `paid` may have fallen with the refunds. With a total of 10000, a discount of 1000 and 4000
+/// cancelled, it may say 5000, and 9000 were paid.
+fn paid_before_refunds(
+    amounts: &Object,
+    discount: i64,
+    currency: Currency,
+) -> Result<i64, Failure> {
+    let paid = amounts.get("paid").minor_units(currency)?;
+    let has_refunds = amount_or_zero(amounts, "cancelled", currency)? > 0;
+    if !has_refunds {
+        return Ok(paid);
+    }
+    let total = amounts.get("total").minor_units(currency)?;
+    Ok(paid.max(total - discount))
+}
+
+fn points_returned(cancellations: &[Cancellation]) -> i64 {
+    cancellations
+        .iter()
+        .map(|cancellation| cancellation.points)
+        .fold(0, i64::saturating_add)
 }
 
 fn amount_or_zero(object: &Object, name: &str, currency: Currency) -> Result<i64, Failure> {

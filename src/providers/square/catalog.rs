@@ -8,23 +8,29 @@ use crate::providers::catalog::Handling::{Book, Ignore};
 /// The objects that can hold money.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "snake_case", const_into_str)]
-pub enum Kind {
+pub enum ObjectKind {
     Payment,
     Refund,
     Dispute,
 }
 
 /// A booked type holds one whole object. Its status decides, and not the type.
-pub const EVENTS: Catalog<Kind> = Catalog(&[
-    (&["payment.created", "payment.updated"], Book(Kind::Payment)),
-    (&["refund.created", "refund.updated"], Book(Kind::Refund)),
+pub const EVENT_TYPES: Catalog<ObjectKind> = Catalog(&[
+    (
+        &["payment.created", "payment.updated"],
+        Book(ObjectKind::Payment),
+    ),
+    (
+        &["refund.created", "refund.updated"],
+        Book(ObjectKind::Refund),
+    ),
     (
         &[
             "dispute.created",
             "dispute.state.changed",
             "dispute.state.updated",
         ],
-        Book(Kind::Dispute),
+        Book(ObjectKind::Dispute),
     ),
     (
         &["dispute.evidence.*"],
@@ -93,13 +99,15 @@ pub const EVENTS: Catalog<Kind> = Catalog(&[
     ),
 ]);
 
+/// What a payment was paid with, or where a refund goes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Tender {
     /// The money passes through the seller's Square balance.
     Processed,
-    /// The money comes with another payment: the one that loads the gift card, or settles the house account.
+    /// The money comes with another payment: the one that loads the gift card, or settles the
+    /// house account.
     StoredValue,
-    /// Square only records it, and holds no money.
+    /// Square only records the payment, and holds no money.
     Recorded,
 }
 
@@ -119,7 +127,7 @@ pub const TENDERS: Catalog<Tender> = Catalog(&[
     (&["CASH", "EXTERNAL"], Book(Tender::Recorded)),
 ]);
 
-/// Of a `CARD`, where the brand decides. Every other brand is processed.
+/// The card brands that decide the tender. A card of any other brand is processed.
 pub const CARD_BRANDS: Catalog<Tender> =
     Catalog(&[(&["SQUARE_GIFT_CARD"], Book(Tender::StoredValue))]);
 
@@ -143,12 +151,12 @@ pub const PAYMENT_STATUSES: Catalog<PaymentStatus> = Catalog(&[
 #[derive(Clone, Copy, PartialEq)]
 pub enum RefundStatus {
     Stands,
-    Undone,
+    Failed,
 }
 
 pub const REFUND_STATUSES: Catalog<RefundStatus> = Catalog(&[
     (&["PENDING", "COMPLETED"], Book(RefundStatus::Stands)),
-    (&["REJECTED", "FAILED"], Book(RefundStatus::Undone)),
+    (&["REJECTED", "FAILED"], Book(RefundStatus::Failed)),
 ]);
 
 #[derive(Clone, Copy)]

@@ -3,11 +3,12 @@
 use crate::providers::catalog::Catalog;
 use crate::providers::catalog::Handling::{Book, Ignore};
 
-pub const DEPOSIT: &str = "DEPOSIT_CALLBACK";
+/// The type that is given to a deposit callback, which names none itself.
+pub const DEPOSIT_CALLBACK: &str = "DEPOSIT_CALLBACK";
 
 /// What an event holds.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Content {
+pub enum EventContent {
     /// A whole Payment.
     Payment,
     /// A LinkPay order, with its whole Payment.
@@ -18,11 +19,14 @@ pub enum Content {
     Cancel,
 }
 
-pub const EVENT_TYPES: Catalog<Content> = Catalog(&[
-    (&["PAYMENT_STATUS_CHANGED"], Book(Content::Payment)),
-    (&["ORDER_PAYMENT_STATUS_CHANGED"], Book(Content::LinkOrder)),
-    (&[DEPOSIT], Book(Content::Deposit)),
-    (&["CANCEL_STATUS_CHANGED"], Book(Content::Cancel)),
+pub const EVENT_TYPES: Catalog<EventContent> = Catalog(&[
+    (&["PAYMENT_STATUS_CHANGED"], Book(EventContent::Payment)),
+    (
+        &["ORDER_PAYMENT_STATUS_CHANGED"],
+        Book(EventContent::LinkOrder),
+    ),
+    (&[DEPOSIT_CALLBACK], Book(EventContent::Deposit)),
+    (&["CANCEL_STATUS_CHANGED"], Book(EventContent::Cancel)),
     (
         &["payout.changed", "PAYOUT_STATUS_CHANGED"],
         Ignore("a payout to a seller is no part of a payment"),
@@ -43,7 +47,7 @@ pub const EVENT_TYPES: Catalog<Content> = Catalog(&[
 ]);
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Status {
+pub enum PaymentStatus {
     /// The customer is still in the payment window.
     Started,
     /// A virtual account is issued, or its deposit was reversed.
@@ -55,13 +59,13 @@ pub enum Status {
     Failed,
 }
 
-pub const STATUSES: Catalog<Status> = Catalog(&[
-    (&["READY", "IN_PROGRESS"], Book(Status::Started)),
-    (&["WAITING_FOR_DEPOSIT"], Book(Status::AwaitsDeposit)),
-    (&["DONE"], Book(Status::Paid)),
-    (&["PARTIAL_CANCELED"], Book(Status::PartlyCanceled)),
-    (&["CANCELED"], Book(Status::Canceled)),
-    (&["ABORTED", "EXPIRED"], Book(Status::Failed)),
+pub const PAYMENT_STATUSES: Catalog<PaymentStatus> = Catalog(&[
+    (&["READY", "IN_PROGRESS"], Book(PaymentStatus::Started)),
+    (&["WAITING_FOR_DEPOSIT"], Book(PaymentStatus::AwaitsDeposit)),
+    (&["DONE"], Book(PaymentStatus::Paid)),
+    (&["PARTIAL_CANCELED"], Book(PaymentStatus::PartlyCanceled)),
+    (&["CANCELED"], Book(PaymentStatus::Canceled)),
+    (&["ABORTED", "EXPIRED"], Book(PaymentStatus::Failed)),
 ]);
 
 #[derive(Clone, Copy, PartialEq)]
