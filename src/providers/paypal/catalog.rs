@@ -1,20 +1,47 @@
-//! PayPal's event types, statuses, dispute outcomes and transaction event codes, and what is done with each.
+//! PayPal's event types, statuses, dispute outcomes and transaction event codes, and what is done
+//! with each.
 //!
-//! Statuses and outcomes follow its OpenAPI specification; event types and codes, its reference pages.
+//! Statuses and outcomes follow its OpenAPI specification, and the rest its reference pages.
 
-use super::resources::Kind;
+use strum::{Display, EnumString, IntoStaticStr, VariantArray};
+
 use crate::providers::catalog::Catalog;
 use crate::providers::catalog::Handling::{Book, Ignore, Mismatch};
 
-/// An object's own status decides what is booked, so a new type in a booked family is read like the others.
-pub const EVENTS: Catalog<Kind> = Catalog(&[
+/// What the `resource` of an event is, in the order in which money moves. The names are stored, as
+/// the kinds of look-ups and the keys of their answers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr, VariantArray)]
+#[strum(serialize_all = "snake_case", const_into_str)]
+pub enum ResourceKind {
+    /// A payment of its own, without money.
+    Authorization,
+    Capture,
+    Refund,
+    /// PayPal took the money back. Its object is a refund.
+    Reversal,
+    /// A dispute proves only that money came back. What it takes arrives as a reversal or a refund.
+    Dispute,
+}
+
+impl ResourceKind {
+    pub fn id_field(self) -> &'static str {
+        match self {
+            Self::Dispute => "dispute_id",
+            _ => "id",
+        }
+    }
+}
+
+/// A resource's own status decides what is booked, so a new type in a booked family is read like
+/// the others.
+pub const EVENT_TYPES: Catalog<ResourceKind> = Catalog(&[
     (
         &[
             "PAYMENT.AUTHORIZATION.CREATED",
             "PAYMENT.AUTHORIZATION.VOIDED",
             "PAYMENT.AUTHORIZATION.*",
         ],
-        Book(Kind::Authorization),
+        Book(ResourceKind::Authorization),
     ),
     (
         &[
@@ -24,11 +51,11 @@ pub const EVENTS: Catalog<Kind> = Catalog(&[
             "PAYMENT.REFUND.FAILED",
             "PAYMENT.REFUND.*",
         ],
-        Book(Kind::Refund),
+        Book(ResourceKind::Refund),
     ),
     (
         &["PAYMENT.CAPTURE.REVERSED", "PAYMENT.SALE.REVERSED"],
-        Book(Kind::Reversal),
+        Book(ResourceKind::Reversal),
     ),
     (
         &[
@@ -42,7 +69,7 @@ pub const EVENTS: Catalog<Kind> = Catalog(&[
             "PAYMENT.SALE.DENIED",
             "PAYMENT.SALE.*",
         ],
-        Book(Kind::Capture),
+        Book(ResourceKind::Capture),
     ),
     (
         &[
@@ -51,7 +78,7 @@ pub const EVENTS: Catalog<Kind> = Catalog(&[
             "CUSTOMER.DISPUTE.RESOLVED",
             "CUSTOMER.DISPUTE.*",
         ],
-        Book(Kind::Dispute),
+        Book(ResourceKind::Dispute),
     ),
     (
         &["RISK.DISPUTE.CREATED"],
@@ -105,14 +132,14 @@ pub const EVENTS: Catalog<Kind> = Catalog(&[
 pub enum PaymentStatus {
     Pending,
     Declined,
-    Held,
-    Released,
+    Authorized,
+    Voided,
     Completed,
     /// Completed, and changed since by money that went back. That money has objects of its own.
     CompletedEarlier,
 }
 
-/// v1 writes these and the next two in lower case.
+/// v1 writes the statuses of authorisations, captures and refunds in lower case.
 pub const AUTHORIZATION_STATUSES: Catalog<PaymentStatus> = Catalog(&[
     (&["PENDING"], Book(PaymentStatus::Pending)),
     (
@@ -121,9 +148,9 @@ pub const AUTHORIZATION_STATUSES: Catalog<PaymentStatus> = Catalog(&[
     ),
     (
         &["CREATED", "AUTHORIZED", "CAPTURED", "PARTIALLY_CAPTURED"],
-        Book(PaymentStatus::Held),
+        Book(PaymentStatus::Authorized),
     ),
-    (&["VOIDED", "EXPIRED"], Book(PaymentStatus::Released)),
+    (&["VOIDED", "EXPIRED"], Book(PaymentStatus::Voided)),
 ]);
 
 pub const CAPTURE_STATUSES: Catalog<PaymentStatus> = Catalog(&[
@@ -151,7 +178,8 @@ pub const REFUND_STATUSES: Catalog<RefundStatus> = Catalog(&[
     (&["FAILED", "CANCELLED"], Book(RefundStatus::Failed)),
 ]);
 
-/// Only the end of a dispute says that money should have moved. Its movements are read in any status.
+/// Only the end of a dispute says that money should have moved. Its movements are read in any
+/// status.
 pub const DISPUTE_STATUSES: Catalog<()> = Catalog(&[
     (&["RESOLVED"], Book(())),
     (
@@ -232,8 +260,8 @@ pub enum RowKind {
     ChargebackReturned,
 }
 
-/// The two digits after the `T` are a code's group. Where a whole group is of one nature, a new code in it is
-/// handled like the rest. A code that is not here opens a mismatch.
+/// The two digits after the `T` are a code's group. Where a whole group is of one nature, a new
+/// code in it is handled like the rest. A code that is not here opens a mismatch.
 pub const ROW_CODES: Catalog<RowKind> = Catalog(&[
     (&["T0008"], Ignore("postage")),
     (&["T0014"], Ignore("a rebate, which is no sale")),

@@ -1,13 +1,13 @@
-//! Some events tell of money and book nothing, such as an order's or an open dispute's. No payment can bear those
-//! out, so they are compared with PayPal's own copy.
+//! Confirms the events that tell of money and book nothing, such as an order's or an open
+//! dispute's. No payment can bear those out, so they are compared with PayPal's own copy.
 
 use crate::providers::api::Answers;
 use crate::providers::rendering::without_empty_fields;
 
-/// The kind of such a look-up, and the name of its answer.
+/// The kind of a look-up for an event's copy, and the name of its answer.
 pub const KIND: &str = "event";
 
-const ABOUT_MONEY: [&str; 5] = [
+const TYPES_ABOUT_MONEY: [&str; 5] = [
     "PAYMENT.",
     "CHECKOUT.",
     "CUSTOMER.DISPUTE.",
@@ -16,12 +16,12 @@ const ABOUT_MONEY: [&str; 5] = [
 ];
 
 pub fn is_about_money(event_type: &str) -> bool {
-    ABOUT_MONEY
+    TYPES_ABOUT_MONEY
         .iter()
         .any(|prefix| event_type.starts_with(prefix))
 }
 
-/// The copy's other fields tell of its deliveries.
+/// Compares the type and the resource. The copy's other fields tell of its deliveries.
 pub fn matches(body: &[u8], answers: &Answers) -> bool {
     let Ok(event) = serde_json::from_slice(body).map(without_empty_fields) else {
         return false;
@@ -30,7 +30,5 @@ pub fn matches(body: &[u8], answers: &Answers) -> bool {
         return false;
     };
     let copy = &answers[KIND][0];
-    ["event_type", "resource"]
-        .into_iter()
-        .all(|field| event[field] == copy[field])
+    event["event_type"] == copy["event_type"] && event["resource"] == copy["resource"]
 }

@@ -1,193 +1,156 @@
-//! What authorisations, captures and refunds prove, in the shapes of both v1 and v2.
+//! The facts in PayPal's authorisations, captures and refunds, in the shapes of both v1 and v2.
 
 use chrono::TimeDelta;
-use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use super::catalog::{
     AUTHORIZATION_STATUSES, CAPTURE_STATUSES, PaymentStatus, REFUND_STATUSES, RefundStatus,
+    ResourceKind,
 };
 use super::dispute;
+use super::fields::{CUSTOM_FIELD_RANK, INVOICE_ID_RANK, link, read_status, signed_money};
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
-use crate::domain::money::Money;
 use crate::domain::payment::event_facts::Fact;
 use crate::domain::payment::item::Item;
 use crate::providers::StoredEvent;
 use crate::providers::catalog::Catalog;
-use crate::providers::facts_builder::{FactsBuilder, unknown_status};
-use crate::providers::json::{Field, Object, is_usable_id};
+use crate::providers::facts_builder::FactsBuilder;
+use crate::providers::json::{Object, is_usable_id};
 
 /// PayPal returns a payment that has not been accepted within this time.
 pub const LONGEST_PENDING: TimeDelta = TimeDelta::days(30);
 
-/// In the order in which money moves.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr, VariantArray)]
-#[strum(serialize_all = "snake_case", const_into_str)]
-pub enum Kind {
-    /// A payment of its own, without money.
-    Authorization,
-    Capture,
-    Refund,
-    /// PayPal took the money back. Its object is a refund.
-    Reversal,
-    /// It proves only that money came back. What it takes arrives as a reversal or a refund.
-    Dispute,
+/// An object from an event or a look-up, which does not itself say what kind it is.
+pub struct Resource<'a> {
+    pub kind: ResourceKind,
+    pub object: Object<'a>,
 }
 
-impl Kind {
-    pub fn id_field(self) -> &'static str {
-        if self == Self::Dispute {
-            "dispute_id"
-        } else {
-            "id"
-        }
-    }
-
+impl Resource<'_> {
     /// The ID of the payment that the resource is, or belongs to.
-    pub fn payment(self, resource: &Object) -> Result<String, Failure> {
-        match self {
-            Self::Authorization | Self::Capture => resource.get("id").id(),
-            Self::Refund | Self::Reversal => refunded_payment(resource),
-            Self::Dispute => dispute::payment(resource),
+    pub fn payment_id(&self) -> Result<String, Failure> {
+        match self.kind {
+            ResourceKind::Authorization | ResourceKind::Capture => self.object.get("id").id(),
+            ResourceKind::Refund | ResourceKind::Reversal => refunded_payment_id(&self.object),
+            ResourceKind::Dispute => dispute::payment_id(&self.object),
         }
     }
 
-    pub fn read(
-        self,
-        facts: &mut FactsBuilder,
-        resource: &Object,
-        stored: &StoredEvent,
-    ) -> Result<(), Failure> {
-        match self {
-            Self::Authorization => read_payment(facts, resource, &AUTHORIZATION_STATUSES, stored),
-            Self::Capture => read_payment(facts, resource, &CAPTURE_STATUSES, stored),
-            Self::Refund => read_refund(facts, resource, Movement::Refund),
-            Self::Reversal => read_refund(facts, resource, Movement::Dispute),
-            Self::Dispute => dispute::read(facts, resource),
+    pub fn is_dispute_without_money(&self) -> bool {
+        self.kind == ResourceKind::Dispute && !dispute::may_return_money(&self.object)
+    }
+
+    pub fn add_facts(&self, facts: &mut FactsBuilder, stored: &StoredEvent) -> Result<(), Failure> {
+        let object = &self.object;
+        match self.kind {
+            ResourceKind::Authorization => {
+                add_payment(facts, object, &AUTHORIZATION_STATUSES, stored)
+            }
+            ResourceKind::Capture => add_payment(facts, object, &CAPTURE_STATUSES, stored),
+            ResourceKind::Refund => add_refund(facts, object, Movement::Refund),
+            ResourceKind::Reversal => add_refund(facts, object, Movement::Dispute),
+            ResourceKind::Dispute => dispute::add_facts(facts, object),
         }
     }
 }
 
-fn read_payment(
+/// `payment` is an authorisation, a capture or a sale.
+fn add_payment(
     facts: &mut FactsBuilder,
-    resource: &Object,
+    payment: &Object,
     statuses: &Catalog<PaymentStatus>,
     stored: &StoredEvent,
 ) -> Result<(), Failure> {
-    let first = |names: [&str; 2]| {
-        names
-            .into_iter()
-            .find_map(|name| resource.reference_at(name))
-    };
-    facts.reference(2, first(["invoice_id", "invoice_number"]));
-    facts.reference(1, first(["custom_id", "custom"]));
-    facts.configured_reference(resource, stored.reference_from);
+    facts.reference(
+        INVOICE_ID_RANK,
+        reference(payment, "invoice_id", "invoice_number"),
+    );
+    facts.reference(CUSTOM_FIELD_RANK, reference(payment, "custom_id", "custom"));
+    facts.configured_reference(payment, stored.reference_from);
 
-    let money = signed_money(resource.get("amount"))?;
+    let money = signed_money(payment.get("amount"))?;
     if money.amount() < 0 {
-        return Err(resource.get("amount").error("is negative"));
+        return Err(payment.get("amount").error("is negative"));
     }
     facts.firm_price(money);
 
-    match status(resource, statuses)? {
+    match read_status(payment, statuses)? {
         PaymentStatus::Pending => {}
         PaymentStatus::Declined => facts.add(Fact::AttemptFailed),
-        PaymentStatus::Held => facts.authorized(money)?,
-        PaymentStatus::Released => facts.add(Fact::Canceled),
-        PaymentStatus::Completed => facts.captured(money, completed_at(resource))?,
+        PaymentStatus::Authorized => facts.authorized(money)?,
+        PaymentStatus::Voided => facts.add(Fact::Canceled),
+        PaymentStatus::Completed => facts.captured(money, completed_at(payment))?,
         PaymentStatus::CompletedEarlier => {
-            facts.captured(money, resource.get("create_time").time())?
+            let created_at = payment.get("create_time").time();
+            facts.captured(money, created_at)?;
         }
     }
     Ok(())
 }
 
-fn read_refund(
+fn reference(payment: &Object, name_in_v2: &str, name_in_v1: &str) -> Option<String> {
+    payment
+        .reference_at(name_in_v2)
+        .or_else(|| payment.reference_at(name_in_v1))
+}
+
+/// A capture completes at its last update. An update that is too late for a pending capture is
+/// some other change.
+fn completed_at(capture: &Object) -> Option<Timestamp> {
+    let updated_at = capture.get("update_time").time()?;
+    match capture.get("create_time").time() {
+        Some(created_at) if updated_at - created_at > LONGEST_PENDING => Some(created_at),
+        _ => Some(updated_at),
+    }
+}
+
+/// A reversal has the shape of a refund, and is booked as a dispute.
+fn add_refund(
     facts: &mut FactsBuilder,
     refund: &Object,
     movement: Movement,
 ) -> Result<(), Failure> {
-    let has_failed = status(refund, &REFUND_STATUSES)? == RefundStatus::Failed;
+    let has_failed = read_status(refund, &REFUND_STATUSES)? == RefundStatus::Failed;
     let refunded = signed_money(refund.get("amount"))?.abs();
-    let at = refund
-        .get(if has_failed {
-            "update_time"
-        } else {
-            "create_time"
-        })
-        .time();
-    facts.item(
-        movement,
-        refund.get("id").id()?,
-        at,
-        refunded.currency(),
-        Item::new(refunded.amount(), 0, has_failed),
-    )
-}
-
-/// A capture completes at its last update, unless that is too late for a pending one, and so is another change.
-fn completed_at(capture: &Object) -> Option<Timestamp> {
-    let (created_at, updated_at) = (
-        capture.get("create_time").time(),
-        capture.get("update_time").time(),
-    );
-    let is_too_late = created_at
-        .zip(updated_at)
-        .is_some_and(|(created, updated)| updated - created > LONGEST_PENDING);
-    if is_too_late { created_at } else { updated_at }
-}
-
-/// v1 calls it `state`, and writes it in lower case.
-pub fn status<T: Copy>(resource: &Object, statuses: &Catalog<T>) -> Result<T, Failure> {
-    let field = resource.get(if resource.has("state") {
-        "state"
+    let id = refund.get("id").id()?;
+    let time_field = if has_failed {
+        "update_time"
     } else {
-        "status"
-    });
-    statuses
-        .booked(&field.text()?.to_ascii_uppercase())
-        .ok_or_else(|| unknown_status(field))
-}
-
-pub fn signed_money(field: Field) -> Result<Money, Failure> {
-    let amount = field.object()?;
-    let [value, currency] = if amount.has("total") {
-        ["total", "currency"]
-    } else {
-        ["value", "currency_code"]
+        "create_time"
     };
-    let currency = amount.get(currency).currency()?;
-    amount.get(value).signed_decimal_money(currency)
-}
+    let moved_at = refund.get(time_field).time();
 
-/// The target of a link, which is read and never fetched.
-pub fn link(object: &Object, relation: &str) -> Option<url::Url> {
-    let links = object.get("links").objects().ok()?;
-    links
-        .iter()
-        .find(|link| link.get("rel").is(relation))?
-        .get("href")
-        .text()
-        .ok()?
-        .parse()
-        .ok()
+    let item = Item {
+        amount: refunded.amount(),
+        void: has_failed,
+        ..Item::default()
+    };
+    facts.item(movement, id, moved_at, refunded.currency(), item)
 }
 
 /// The capture or sale of a refund.
-fn refunded_payment(refund: &Object) -> Result<String, Failure> {
-    let linked = || {
-        let up = link(refund, "up")?;
-        let mut steps = up.path_segments()?.rev();
-        let (id, route) = (steps.next()?, steps.next()?);
-        (matches!(route, "captures" | "capture" | "sale") && is_usable_id(id))
-            .then(|| id.to_owned())
-    };
-    let named = refund
-        .get("sale_id")
-        .id()
-        .or_else(|_| refund.get("capture_id").id());
-    named.ok().or_else(linked).ok_or_else(|| {
+fn refunded_payment_id(refund: &Object) -> Result<String, Failure> {
+    for name in ["sale_id", "capture_id"] {
+        if let Ok(id) = refund.get(name).id() {
+            return Ok(id);
+        }
+    }
+    linked_payment_id(refund).ok_or_else(|| {
         Failure::format("it names no capture or sale. `reconcile` can find its payment")
     })
+}
+
+/// The ID at the end of a refund's `up` link, such as `…/v2/payments/captures/ID`.
+fn linked_payment_id(refund: &Object) -> Option<String> {
+    let url = link(refund, "up")?;
+    let mut segments = url.path_segments()?;
+    let id = segments.next_back()?;
+    let route = segments.next_back()?;
+
+    let is_payment = matches!(route, "captures" | "capture" | "sale");
+    if !is_payment || !is_usable_id(id) {
+        return None;
+    }
+    Some(id.to_owned())
 }
