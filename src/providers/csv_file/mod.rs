@@ -19,5 +19,5 @@ pub use cells::Cells;
 pub use error::Error;
 pub use header::{Columns, is_same_name};
 pub use options::{DateOrder, DecimalMark, ReadOptions};
-pub use rows::{CsvFile, Row};
+pub use rows::CsvFile;
 pub use zone::ZoneOffset;
