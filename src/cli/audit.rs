@@ -7,13 +7,14 @@ use serde::Serialize;
 use super::CheckFailed;
 use super::correction::Reasoned;
 use super::environment::Environment;
-use super::output::{Tabular, maybe, not_found, table};
+use super::output::{maybe, not_found, table};
 use super::time_zone::TimeZone;
 use crate::domain::words::count;
 use crate::services::Context;
 use crate::services::browse::TimeArgument;
 use crate::services::derive::audit::{self, Checked, Finding};
 use crate::services::recovery::Action;
+use crate::views::{Column, Row};
 
 /// More findings than this are only counted.
 const MAX_LISTED_FINDINGS: usize = 1000;
@@ -144,16 +145,15 @@ impl Rebuild {
     }
 }
 
-impl Tabular for Finding {
-    const HEADINGS: &[&str] = &["PAYMENT", "ACCOUNT", ">EVENT", "PROBLEM"];
-    const NONE: &str = "";
+impl Row for Finding {
+    const IF_EMPTY: &str = "";
 
-    fn cells(&self) -> Vec<String> {
+    fn columns(&self) -> Vec<Column> {
         vec![
-            maybe(&self.payment_id),
-            maybe(&self.account),
-            maybe(&self.inbox_id),
-            self.problem.clone(),
+            Column::new("Payment", &self.payment_id),
+            Column::new("Account", &self.account),
+            Column::new("Event", maybe(&self.inbox_id)).right(),
+            Column::new("Problem", &self.problem),
         ]
     }
 }

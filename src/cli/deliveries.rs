@@ -10,8 +10,9 @@ use super::views::{ListCommand, ShowCommand};
 use crate::config::ConfigError;
 use crate::services::Context;
 use crate::services::browse::deliveries::{Delivery, Filter};
-use crate::services::browse::{DeliveryDetail, Page, TimeArgument};
+use crate::services::browse::{Page, TimeArgument};
 use crate::services::recovery::Action;
+use crate::views::deliveries::DeliveryDetail;
 
 #[derive(clap::Subcommand)]
 pub enum Deliveries {

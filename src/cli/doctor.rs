@@ -38,13 +38,13 @@ fn check_configuration(config: &Config) -> Check {
         0 => Err("no endpoint. Pass --config FILE"),
         endpoints => Ok(count(endpoints as u64, "endpoint")),
     };
-    doctor::check("configuration", result)
+    Check::from_result("configuration", result)
 }
 
 async fn check_connections(env: &Environment, config: Config) -> Vec<Check> {
     let database = match env.any_database() {
         Ok(database) => database,
-        Err(error) => return vec![doctor::check("database", Err(error))],
+        Err(error) => return vec![Check::from_result("database", Err(error))],
     };
     let context = Context {
         config: Arc::new(config),

@@ -8,10 +8,11 @@ use serde_json::json;
 
 use super::CheckFailed;
 use super::environment::Environment;
-use super::output::{Tabular, table};
+use super::output::table;
 use super::service::StopSignals;
 use crate::testkit::drill::{self, Check, Options};
 use crate::testkit::provider::fresh_seed;
+use crate::views::{Column, Row};
 
 const SPINNER_TICK: Duration = Duration::from_millis(100);
 
@@ -69,17 +70,16 @@ impl Drill {
     }
 }
 
-impl Tabular for Check {
-    const HEADINGS: &[&str] = &["RESULT", "SCENARIO", "EXPECTED", "OBSERVED"];
-    const NONE: &str = "";
+impl Row for Check {
+    const IF_EMPTY: &str = "";
 
-    fn cells(&self) -> Vec<String> {
+    fn columns(&self) -> Vec<Column> {
         let result = if self.ok { "ok" } else { "DIFFERS" };
         vec![
-            result.to_owned(),
-            self.scenario.clone(),
-            self.expected.clone(),
-            self.observed.clone(),
+            Column::new("Result", result),
+            Column::new("Scenario", &self.scenario),
+            Column::new("Expected", &self.expected),
+            Column::new("Observed", &self.observed),
         ]
     }
 }

@@ -6,8 +6,8 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::environment::Environment;
-use super::output::Tabular;
 use crate::providers::{self, Provider};
+use crate::views::{Column, Row};
 
 /// List the providers and presets, and what each can do
 #[derive(clap::Args)]
@@ -84,18 +84,10 @@ fn describe_signed(is_signed: Option<bool>) -> &'static str {
     }
 }
 
-impl Tabular for Abilities {
-    const HEADINGS: &[&str] = &[
-        "PROVIDER",
-        "DOES",
-        "RECONCILES BY",
-        "EVENT ID",
-        "TIME",
-        "BATCHES",
-    ];
-    const NONE: &str = "";
+impl Row for Abilities {
+    const IF_EMPTY: &str = "";
 
-    fn cells(&self) -> Vec<String> {
+    fn columns(&self) -> Vec<Column> {
         let does = if self.books {
             "books and forwards"
         } else {
@@ -103,12 +95,12 @@ impl Tabular for Abilities {
         };
         let batches = if self.batches { "yes" } else { "" };
         vec![
-            self.name.to_owned(),
-            does.to_owned(),
-            self.reconciles_by.unwrap_or_default().to_owned(),
-            describe_signed(self.signs_id).to_owned(),
-            self.describe_signing_time(),
-            batches.to_owned(),
+            Column::new("Provider", self.name),
+            Column::new("Does", does),
+            Column::new("Reconciles by", self.reconciles_by.unwrap_or_default()),
+            Column::new("Event ID", describe_signed(self.signs_id)),
+            Column::new("Time", self.describe_signing_time()),
+            Column::new("Batches", batches),
         ]
     }
 }

@@ -18,11 +18,12 @@ use crate::config::{Config, ConfigError};
 use crate::db::Use;
 use crate::domain::account::Account;
 use crate::domain::words::count;
+use crate::services::Context;
 use crate::services::browse::TimeArgument;
 use crate::services::reconcile::{Progress, Report};
 use crate::services::recovery::recorded;
 use crate::services::restore::{self, Plan};
-use crate::services::{Context, setup};
+use crate::services::setup::{self, IfOutdated};
 
 /// Make a database that was restored from a backup safe to serve. Run it before the replicas start
 ///
@@ -242,8 +243,7 @@ impl Restore {
 /// A backup can be of an earlier release.
 async fn migrate(env: &Environment) -> Result<()> {
     let db = env.any_database()?.pool(1, Use::General);
-    let may_migrate = true;
-    setup::prepare(&db, may_migrate).await?;
+    setup::prepare(&db, IfOutdated::Migrate).await?;
     Ok(())
 }
 

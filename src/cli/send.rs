@@ -5,7 +5,7 @@ use url::Url;
 
 use super::CheckFailed;
 use super::environment::{Environment, local_url};
-use super::output::{Tabular, money, table};
+use super::output::{money, table};
 use crate::config::{Config, ConfigError};
 use crate::domain::account::Mode;
 use crate::providers::endpoint::Endpoint;
@@ -13,6 +13,7 @@ use crate::providers::settings::Capture;
 use crate::testkit::provider::{
     self, Dialect, Plan, ReadApiAccess, Report, SentPayment, Signer, Target,
 };
+use crate::views::{Column, Row};
 
 /// More payments than this are only counted.
 const PAYMENTS_LISTED: usize = 20;
@@ -133,27 +134,19 @@ fn read_api_of(config: &Config, endpoint: &Endpoint) -> Result<Option<ReadApiAcc
     }))
 }
 
-impl Tabular for SentPayment {
-    const HEADINGS: &[&str] = &[
-        "PAYMENT",
-        "STATUS",
-        ">CAPTURED",
-        ">REFUNDED",
-        ">DISPUTED",
-        "REFERENCE",
-    ];
-    const NONE: &str = "";
+impl Row for SentPayment {
+    const IF_EMPTY: &str = "";
 
-    fn cells(&self) -> Vec<String> {
+    fn columns(&self) -> Vec<Column> {
         let truth = &self.truth;
         let money = |amount| money(amount, Some(truth.currency));
         vec![
-            self.payment_id.clone(),
-            truth.status.as_str().to_owned(),
-            money(truth.captured),
-            money(truth.refunded),
-            money(truth.disputed),
-            self.reference.clone(),
+            Column::new("Payment", &self.payment_id),
+            Column::new("Status", truth.status.as_str()),
+            Column::new("Captured", money(truth.captured)).right(),
+            Column::new("Refunded", money(truth.refunded)).right(),
+            Column::new("Disputed", money(truth.disputed)).right(),
+            Column::new("Reference", &self.reference),
         ]
     }
 }

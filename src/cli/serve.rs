@@ -8,7 +8,7 @@ use super::environment::Environment;
 use super::service::{Ports, Service, StopSignals, bind};
 use crate::config::{Config, ConfigError, Loaded, Role};
 use crate::db::Use;
-use crate::services::setup;
+use crate::services::setup::{self, IfOutdated};
 
 /// Migrate the database, then take webhooks and book them until stopped
 #[derive(clap::Args)]
@@ -39,9 +39,13 @@ impl Serve {
         let hangups = signal(SignalKind::hangup())?;
 
         let setup_db = database.pool(1, Use::General);
-        let may_migrate = !self.no_migrate;
+        let if_outdated = if self.no_migrate {
+            IfOutdated::Refuse
+        } else {
+            IfOutdated::Migrate
+        };
         tokio::select! {
-            prepared = setup::prepare(&setup_db, may_migrate) => prepared?,
+            prepared = setup::prepare(&setup_db, if_outdated) => prepared?,
             () = stop_signals.next() => return Ok(()),
         };
         drop(setup_db);
@@ -86,8 +90,7 @@ impl Migrate {
         }
 
         let db = env.database()?.pool(1, Use::General);
-        let may_migrate = true;
-        let applied = setup::prepare(&db, may_migrate).await?;
+        let applied = setup::prepare(&db, IfOutdated::Migrate).await?;
 
         let text = match applied {
             0 => "The schema is up to date.".to_owned(),

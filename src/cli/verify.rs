@@ -12,7 +12,7 @@ use super::output::{fields, maybe};
 use crate::config::ConfigError;
 use crate::domain::Timestamp;
 use crate::providers::endpoint::Endpoint;
-use crate::providers::verification::{Credentials, Delivery, Refusal, VerifiedBody, verify};
+use crate::providers::verification::{Credentials, Refusal, VerifiedBody, WebhookRequest, verify};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
@@ -110,11 +110,11 @@ struct BodyCheck<'a> {
 
 impl BodyCheck<'_> {
     fn verify(&self, body: &[u8]) -> Result<VerifiedBody, Refusal> {
-        let delivery = Delivery {
+        let webhook = WebhookRequest {
             headers: &self.headers,
             body: &body.to_vec().into(),
         };
-        verify(self.endpoint, &self.credentials, &delivery, self.now)
+        verify(self.endpoint, &self.credentials, &webhook, self.now)
     }
 
     /// Whether the signature is right for this body, whatever else is wrong.

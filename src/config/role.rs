@@ -27,14 +27,6 @@ pub enum Role {
     Worker,
 }
 
-impl TryFrom<String> for Role {
-    type Error = strum::ParseError;
-
-    fn try_from(word: String) -> Result<Self, Self::Error> {
-        word.parse()
-    }
-}
-
 impl Role {
     pub fn takes_webhooks(self) -> bool {
         self != Self::Worker

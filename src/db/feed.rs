@@ -108,17 +108,24 @@ pub async fn publish(tx: &mut Tx, batches: i64) -> Result<i64> {
     Ok(published.rows_affected() as i64)
 }
 
-/// Looks at the `span` messages after `cursor`. Returns up to `limit` of them that the subscription
-/// wants, and the cursor from which to go on.
+pub struct FeedPage {
+    pub messages: Vec<Outgoing>,
+    /// Where the next page begins.
+    pub cursor: i64,
+}
+
+/// Looks at the `span` messages after `cursor`. Returns up to `limit` of them that the filter
+/// wants.
 pub async fn read(
     tx: &mut Tx,
     mut cursor: i64,
     subscription: &Subscription,
     span: usize,
     limit: usize,
-) -> Result<(Vec<Outgoing>, i64)> {
+) -> Result<FeedPage> {
     let patterns = like_patterns(&subscription.types);
     let modes = column(&subscription.modes, |mode| mode.into_str());
+    // The `CASE` for `data` is also in `deliveries::claim` and `browse::deliveries::message`.
     let mut rows = sqlx::query!(
         r#"WITH RECURSIVE batches AS (
                -- Only as many as hold the span. Each can hold hundreds of messages.
@@ -189,5 +196,5 @@ pub async fn read(
             messages.push(message);
         }
     }
-    Ok((messages, cursor))
+    Ok(FeedPage { messages, cursor })
 }

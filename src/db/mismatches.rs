@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::columns::{PaymentKeyColumns, column};
 use super::{Result, Session};
-use crate::domain::Timestamp;
 use crate::domain::account::PaymentKey;
+use crate::domain::time_span::TimeSpan;
 
 /// The kind of mismatch of a payment that has a dead letter with the reason of the same name.
 pub const UNKNOWN_STATUS: &str = "unknown_status";
@@ -112,9 +112,8 @@ pub async fn close(conn: &mut Session, agreed: &[(PaymentKey, &'static str)]) ->
 pub async fn close_if_found_in(
     conn: &mut Session,
     name: &PaymentKey,
-    span: (Timestamp, Timestamp),
+    span: TimeSpan,
 ) -> Result<()> {
-    let (from, until) = span;
     sqlx::query!(
         "UPDATE hookledger.mismatches
          SET resolved_at = now(), resolution = 'agreed'
@@ -125,8 +124,8 @@ pub async fn close_if_found_in(
         name.account.name,
         name.account.mode.into_str(),
         name.id,
-        from,
-        until,
+        span.from,
+        span.until,
     )
     .execute(conn)
     .await?;

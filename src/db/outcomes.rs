@@ -6,9 +6,10 @@ use super::columns::{PaymentKeyColumns, column, json_text};
 use super::rows::payment_key_of;
 use super::{Result, Session, Tx};
 use crate::domain::account::{Mode, PaymentKey};
+use crate::domain::effect::Effect;
 use crate::domain::failure::Reason;
 use crate::domain::ledger::Movement;
-use crate::domain::outcome::{Effect, EventStatus, Outcome};
+use crate::domain::outcome::{EventStatus, Outcome};
 use crate::domain::payment::event_facts::EventFacts;
 use crate::domain::payment::event_facts::SourcedFacts;
 use crate::domain::{InboxId, Timestamp};
@@ -125,6 +126,7 @@ pub async fn histories(
     }
 
     let keys = PaymentKeyColumns::of(payments.iter());
+    // `refile` and `end_waits` find the events of a payment with the same `LATERAL`.
     let rows = sqlx::query!(
         r#"SELECT k.payment_id AS "payment_id!", k.provider AS "provider!",
                   k.account AS "account!", k.mode AS "mode!: Mode",
@@ -170,6 +172,7 @@ pub async fn refile(tx: &mut Tx, joined: &[(PaymentKey, String)]) -> Result<()> 
 
     let aliases = PaymentKeyColumns::of(joined.iter().map(|(alias, _)| alias));
     let target_ids = column(joined, |(_, target_id)| target_id.as_str());
+    // The `LATERAL` is also in `histories` and `end_waits`.
     sqlx::query!(
         "WITH moved AS (
              SELECT array_agg(o.inbox_id) AS ids, array_agg(k.target) AS targets
@@ -208,6 +211,7 @@ pub async fn end_waits(tx: &mut Tx, ended: &[(PaymentKey, Movement)]) -> Result<
 
     let keys = PaymentKeyColumns::of(ended.iter().map(|(key, _)| key));
     let movements = column(ended, |(_, movement)| movement.into_str());
+    // The `LATERAL` is also in `histories` and `refile`.
     sqlx::query!(
         "UPDATE hookledger.outcomes
          SET status = 'succeeded', outcome = 'applied_late', reason = NULL, last_error = NULL,

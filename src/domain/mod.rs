@@ -16,6 +16,7 @@ pub mod payment;
 pub mod refused;
 pub mod retry;
 pub mod secret;
+pub mod time_span;
 pub mod words;
 
 pub type Timestamp = chrono::DateTime<chrono::Utc>;

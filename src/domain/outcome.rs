@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use super::announce::Cause;
-pub use super::effect::Effect;
+use super::effect::Effect;
 use super::failure::{Failure, Reason};
 use super::ledger::Movement;
 use super::payment::event_facts::EventFacts;

@@ -26,7 +26,8 @@ use super::connection_limit::{ConnectionLimit, ConnectionPermit, MIN_IDLE_BEFORE
 use super::connection_state::ConnectionState;
 use super::timeouts::TimeoutStream;
 use crate::config::Server;
-use crate::telemetry::metrics::{NO_ENDPOINT, Refused};
+use crate::domain::refused::Refused;
+use crate::telemetry::metrics::NO_ENDPOINT;
 use crate::telemetry::{Throttle, activity};
 
 /// The read buffer of a connection, and so the limit on a request's headers.

@@ -30,8 +30,7 @@ pub struct Arrival {
     pub key_id: Option<String>,
     /// A webhook's stored headers, as JSON.
     pub headers: Option<String>,
-    /// The ID of a signature that is good for one body only, and when it is too old for any.
-    pub single_use: Option<(String, Timestamp)>,
+    pub single_use: Option<SingleUse>,
     /// Names the request, where its event's ID could be changed without breaking its signature.
     pub fingerprint: Option<String>,
     pub settings: EventSettings,
@@ -40,7 +39,20 @@ pub struct Arrival {
     /// The endpoint of a webhook, which knows how its sender's content is compared.
     posted_to: Option<Arc<Endpoint>>,
     body: Bytes,
-    events: Vec<(Account, Envelope)>,
+    events: Vec<ArrivedEvent>,
+}
+
+/// One event of an arrival, with the account that it belongs to.
+pub struct ArrivedEvent {
+    pub account: Account,
+    pub envelope: Envelope,
+}
+
+/// A signature that is good for one body only.
+pub struct SingleUse {
+    pub id: String,
+    /// From then on it is too old for any body.
+    pub expires_at: Timestamp,
 }
 
 impl Arrival {
@@ -50,7 +62,10 @@ impl Arrival {
         for event in verified.events() {
             let sub_account = event.sub_account.as_deref();
             let account = endpoint.account.with_sub_account(sub_account);
-            events.push((account, event.clone()));
+            events.push(ArrivedEvent {
+                account,
+                envelope: event.clone(),
+            });
         }
 
         let headers = serde_json::to_string(verified.headers()).expect("headers are text");
@@ -62,7 +77,10 @@ impl Arrival {
             quiet: false,
             key_id: Some(verified.key_id().to_owned()),
             headers: Some(headers),
-            single_use: verified.single_use().map(|id| (id.to_owned(), expires_at)),
+            single_use: verified.single_use().map(|id| SingleUse {
+                id: id.to_owned(),
+                expires_at,
+            }),
             fingerprint: verified.fingerprint().map(str::to_owned),
             settings: endpoint.settings.clone(),
             marked_mode: verifier.marked_mode(verified.headers(), verified.body()),
@@ -89,7 +107,10 @@ impl Arrival {
         };
 
         let body = lookup_body(began_at, answers);
-        let events = vec![(account.clone(), envelope)];
+        let events = vec![ArrivedEvent {
+            account: account.clone(),
+            envelope,
+        }];
         Self::from_api(endpoint, Source::Lookup, body, events)
     }
 
@@ -99,7 +120,10 @@ impl Arrival {
         let envelopes = endpoint.envelopes(&Headers::new(), &body);
         let events = envelopes
             .into_iter()
-            .map(|envelope| (account.clone(), envelope))
+            .map(|envelope| ArrivedEvent {
+                account: account.clone(),
+                envelope,
+            })
             .collect();
         Self::from_api(endpoint, Source::Recovered, body, events)
     }
@@ -108,7 +132,7 @@ impl Arrival {
         endpoint: &Endpoint,
         source: Source,
         body: Vec<u8>,
-        events: Vec<(Account, Envelope)>,
+        events: Vec<ArrivedEvent>,
     ) -> Self {
         Self {
             endpoint: endpoint.name.clone(),
@@ -146,8 +170,7 @@ impl Arrival {
 
     /// Replaces the event's ID. Only for what the API gave, which is always one event.
     pub fn under_id(mut self, event_id: String) -> Self {
-        let (_, envelope) = &mut self.events[0];
-        envelope.event_id = event_id;
+        self.events[0].envelope.event_id = event_id;
         self
     }
 
@@ -174,8 +197,7 @@ impl Arrival {
         &self.body
     }
 
-    /// Each event, with the account that it belongs to.
-    pub fn events(&self) -> &[(Account, Envelope)] {
+    pub fn events(&self) -> &[ArrivedEvent] {
         &self.events
     }
 }

@@ -46,7 +46,6 @@ mod mac;
 mod tests;
 
 use api::ReadApi;
-pub use csv_file as sheet;
 pub use envelope::{Envelope, Headers};
 pub use profile::Profile;
 pub use provider::{Provider, translate_event, translate_lookup};

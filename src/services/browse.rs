@@ -2,8 +2,6 @@
 //! shown needs nothing here: `views` reads it.
 
 use chrono::NaiveDate;
-use schemars::JsonSchema;
-use serde::Serialize;
 
 use super::Context;
 use super::fleet::Fleet;
@@ -15,25 +13,11 @@ use crate::db::restores::Restore;
 use crate::db::{self, Result};
 use crate::domain::{InboxId, Timestamp};
 use dead_letters::{Cause, DeadLetter};
-use deliveries::{Delivery, DeliveryAttempt, Destination};
+use deliveries::Destination;
 use events::Event;
 use ledger::{Balance, Exported, Period};
 use operations::Traffic;
 use payments::Payment;
-
-#[derive(Serialize, JsonSchema)]
-pub struct DeliveryDetail {
-    #[serde(flatten)]
-    pub delivery: Delivery,
-    pub history: Vec<DeliveryAttempt>,
-    /// The body that is sent.
-    pub message: Option<String>,
-}
-
-/// Stored bytes as text. Bytes that are not UTF-8 become replacement characters.
-pub fn body_text(bytes: Option<Vec<u8>>) -> Option<String> {
-    bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
-}
 
 /// Events and payments.
 impl Context {
@@ -86,22 +70,8 @@ impl Context {
     }
 }
 
-/// Deliveries, and how the service is doing.
+/// Destinations, and how the service is doing.
 impl Context {
-    pub async fn delivery(&self, id: i64) -> Result<Option<DeliveryDetail>> {
-        let mut conn = self.db.conn().await?;
-        let Some(delivery) = deliveries::get(&mut conn, id).await? else {
-            return Ok(None);
-        };
-        let message = deliveries::message(&mut conn, delivery.outbox_id).await?;
-        let history = deliveries::attempts(&mut conn, id).await?;
-        Ok(Some(DeliveryDetail {
-            delivery,
-            history,
-            message: body_text(message),
-        }))
-    }
-
     /// Each destination, with what the running replicas say of it.
     pub async fn destinations(&self) -> Result<Vec<Destination>> {
         let mut conn = self.db.conn().await?;

@@ -19,8 +19,15 @@ pub enum SetupError {
     NotMigrated(usize),
 }
 
+/// What to do about a database that lacks some of this release's migrations.
+#[derive(Clone, Copy, PartialEq)]
+pub enum IfOutdated {
+    Migrate,
+    Refuse,
+}
+
 /// Checks the server and, if allowed, migrates it. Returns how many migrations were applied.
-pub async fn prepare(db: &Db, may_migrate: bool) -> Result<usize, SetupError> {
+pub async fn prepare(db: &Db, if_outdated: IfOutdated) -> Result<usize, SetupError> {
     let mut conn = db.conn().await?;
     let server = schema::server_settings(&mut conn).await?;
     check_server(server)?;
@@ -29,7 +36,7 @@ pub async fn prepare(db: &Db, may_migrate: bool) -> Result<usize, SetupError> {
     if pending == 0 {
         return Ok(0);
     }
-    if !may_migrate {
+    if if_outdated == IfOutdated::Refuse {
         return Err(SetupError::NotMigrated(pending));
     }
     schema::migrate(&mut conn).await?;

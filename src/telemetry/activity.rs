@@ -6,8 +6,8 @@ use std::collections::btree_map::Entry;
 use std::sync::{LazyLock, Mutex};
 
 use super::Throttle;
-use super::metrics::Refused;
 use crate::domain::Timestamp;
+use crate::domain::refused::Refused;
 
 static UNWRITTEN: LazyLock<Mutex<Activity>> = LazyLock::new(Mutex::default);
 

@@ -14,7 +14,7 @@ use crate::config::Config;
 use crate::domain::delivery::DeliveryStatus;
 use crate::domain::failure::Reason;
 use crate::domain::outcome::EventStatus;
-pub use crate::domain::refused::Refused;
+use crate::domain::refused::Refused;
 
 pub static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::new);
 

@@ -3,13 +3,13 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::detail::body_text;
 use super::differences::{self, Difference};
 use super::{Body, Button, Cell, Column, Detail, Field, List, Row, Section, links};
 use crate::db::browse::conflicts::{self, Conflict, Filter};
 use crate::db::browse::{Page, events};
 use crate::db::{self, Session};
 use crate::services::Context;
-use crate::services::browse::body_text;
 use crate::services::recovery::Action;
 
 impl List for Conflict {

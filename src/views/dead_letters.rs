@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::detail::body_text;
 use super::{Body, Button, Cell, Column, Detail, Field, HasProviderId, List, Row, Section};
 use super::{events, links};
 use crate::db::browse::dead_letters::{self, Cause, DeadLetter, Filter};
@@ -10,7 +11,6 @@ use crate::db::browse::events::Event;
 use crate::db::browse::{Page, Scope};
 use crate::db::{self, Session};
 use crate::services::Context;
-use crate::services::browse::body_text;
 use crate::services::recovery::Action;
 
 impl List for DeadLetter {

@@ -1,14 +1,16 @@
 //! The list of deliveries, and one delivery with its attempts.
 
+use schemars::JsonSchema;
+use serde::Serialize;
 use strum::VariantArray;
 
+use super::detail::body_text;
 use super::{Body, Button, Cell, Column, Detail, Field, FilterField, List, Row, Section, links};
 use crate::db::browse::Page;
 use crate::db::browse::deliveries::{self, Delivery, DeliveryAttempt, Destination, Filter};
 use crate::db::{self, Session};
 use crate::domain::delivery::DeliveryStatus;
 use crate::services::Context;
-use crate::services::browse::DeliveryDetail;
 use crate::services::recovery::Action;
 
 /// How many characters of a destination's answer the command line shows.
@@ -79,6 +81,15 @@ impl Row for DeliveryAttempt {
     }
 }
 
+#[derive(Serialize, JsonSchema)]
+pub struct DeliveryDetail {
+    #[serde(flatten)]
+    pub delivery: Delivery,
+    pub history: Vec<DeliveryAttempt>,
+    /// The body that is sent.
+    pub message: Option<String>,
+}
+
 impl Detail for DeliveryDetail {
     type List = Delivery;
 
@@ -86,7 +97,17 @@ impl Detail for DeliveryDetail {
     const SUMMARY: &str = "A delivery with its attempts";
 
     async fn read(context: &Context, number: i64) -> db::Result<Option<Self>> {
-        context.delivery(number).await
+        let mut conn = context.db.conn().await?;
+        let Some(delivery) = deliveries::get(&mut conn, number).await? else {
+            return Ok(None);
+        };
+        let message = deliveries::message(&mut conn, delivery.outbox_id).await?;
+        let history = deliveries::attempts(&mut conn, number).await?;
+        Ok(Some(Self {
+            delivery,
+            history,
+            message: body_text(message),
+        }))
     }
 
     fn sections(&self) -> Vec<Section<'_>> {

@@ -130,3 +130,8 @@ impl<'a> Body<'a> {
         self
     }
 }
+
+/// Stored bytes as text. Bytes that are not UTF-8 become replacement characters.
+pub(super) fn body_text(bytes: Option<Vec<u8>>) -> Option<String> {
+    bytes.map(|bytes| String::from_utf8_lossy(&bytes).into_owned())
+}

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use strum::VariantArray;
 
+use super::detail::body_text;
 use super::event_words::{facts_in_words, result_in_words};
 use super::{Body, Button, Cell, Column, Detail, Field, FilterField, HasProviderId, List, Row};
 use super::{Section, links};
@@ -13,7 +14,6 @@ use crate::db::browse::{Page, Scope};
 use crate::db::{self, Session};
 use crate::domain::outcome::EventStatus;
 use crate::services::Context;
-use crate::services::browse::body_text;
 use crate::services::recovery::Action;
 
 pub(super) const ID_HELP: &str = "Its number in the inbox, or the provider's event ID";

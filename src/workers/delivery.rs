@@ -73,10 +73,10 @@ pub async fn deliver(workers: WorkerContext, pulse: Pulse, destination_name: Str
         attempts.unrecorded.clear();
 
         let secrets = valid_secrets(&loaded.keys, destination);
-        for (lease, message) in turn.leased {
+        for delivery in turn.leased {
             let destination = destination.clone();
             let secrets = secrets.clone();
-            let send = async move { dispatch::send(&destination, &secrets, lease, message).await };
+            let send = async move { dispatch::send(&destination, &secrets, delivery).await };
             attempts.in_flight.spawn(send);
         }
 

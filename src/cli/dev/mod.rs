@@ -86,7 +86,7 @@ impl Dev {
             config: Arc::new(config),
             db: database.pool(1, Use::General),
         };
-        setup::prepare(&context.db, true).await?;
+        setup::prepare(&context.db, setup::IfOutdated::Migrate).await?;
         setup::note_accounts_served(&context, LONGEST_STORY).await?;
 
         let loaded = Loaded {

@@ -6,34 +6,10 @@ use comfy_table::presets::NOTHING;
 use super::escaping::{printable, printable_lines};
 use super::values::cell;
 use crate::views::Surface::Cli;
-use crate::views::{Body, Column, Field, Row, Section, Table};
+use crate::views::{Body, Field, Row, Section, Table};
 
 /// The spaces to the left and to the right of each cell.
 const PADDING: (u16, u16) = (0, 2);
-
-/// A [`Row`] of plain text, for a report that only the command line shows.
-pub trait Tabular {
-    /// A heading that starts with `>` is that of a right-aligned column.
-    const HEADINGS: &[&str];
-    const NONE: &str;
-
-    fn cells(&self) -> Vec<String>;
-}
-
-impl<T: Tabular> Row for T {
-    const IF_EMPTY: &'static str = T::NONE;
-
-    fn columns(&self) -> Vec<Column> {
-        let mut columns = Vec::new();
-        for (heading, text) in T::HEADINGS.iter().zip(self.cells()) {
-            columns.push(match heading.strip_prefix('>') {
-                Some(heading) => Column::new(heading, text).right(),
-                None => Column::new(heading, text),
-            });
-        }
-        columns
-    }
-}
 
 pub fn table<R: Row>(rows: &[R]) -> String {
     draw_table(&Table::of(rows))

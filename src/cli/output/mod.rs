@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use crate::views::Row;
 pub use escaping::{escaped, is_hidden, printable, printable_json, printable_lines};
-pub use layout::{Tabular, fields, sections, table};
+pub use layout::{fields, sections, table};
 pub use values::{maybe, money, time};
 
 #[derive(Clone, Copy)]

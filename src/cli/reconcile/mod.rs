@@ -11,7 +11,7 @@ use serde_json::json;
 use super::CheckFailed;
 use super::correction::operator;
 use super::environment::Environment;
-use super::output::{Tabular, maybe, time};
+use super::output::{maybe, time};
 use super::time_zone::TimeZone;
 use crate::config::ConfigError;
 use crate::domain::account::Account;
@@ -20,9 +20,10 @@ use crate::providers::endpoint::Endpoint;
 use crate::providers::report::Overview;
 use crate::services::Context;
 use crate::services::browse::TimeArgument;
-use crate::services::reconcile::report::Reconciled;
-use crate::services::reconcile::{self, Error, Progress, Report, Request};
+use crate::services::reconcile::report::{FileRequest, Reconciled};
+use crate::services::reconcile::{self, Error, IfLeased, Progress, Report, Request};
 use crate::services::recovery::recorded;
+use crate::views::{Column, Row};
 use progress::ProgressDisplay;
 use report_options::ReportOptions;
 
@@ -125,12 +126,12 @@ impl Reconcile {
             "no_emit": self.no_emit,
         });
 
-        let run = Box::pin(reconcile::report::reconcile(
-            context,
+        let request = FileRequest {
             endpoint,
-            &file,
-            self.no_emit,
-        ));
+            file: &file,
+            quiet: self.no_emit,
+        };
+        let run = Box::pin(reconcile::report::reconcile(context, request));
         let reconciled = recorded(context, &operator(None), &details, run, summarize_file)
             .await
             .map_err(unwrap_config_error)?;
@@ -162,7 +163,7 @@ impl Reconcile {
             quiet: self.no_emit,
             trust_key: self.trust_key,
             asks_about_all_open: false,
-            takes_over: true,
+            if_leased: IfLeased::TakeOver,
             on_progress: &|account: &Account, progress: &Progress| display.show(account, progress),
         };
         let runs = reconcile_each(context, endpoint, accounts, &request).await?;
@@ -285,31 +286,22 @@ fn describe_rows(overview: &Overview) -> String {
     parts.join("; ") + "."
 }
 
-impl Tabular for Report {
-    const HEADINGS: &[&str] = &[
-        "ACCOUNT",
-        ">COMPARED",
-        ">MISSING",
-        ">WRONG",
-        ">UNKNOWN",
-        ">MENDED",
-        ">EVENTS RECOVERED",
-        ">STILL OPEN",
-        "COMPLETE UNTIL",
-    ];
-    const NONE: &str = "";
+impl Row for Report {
+    const IF_EMPTY: &str = "";
 
-    fn cells(&self) -> Vec<String> {
+    fn columns(&self) -> Vec<Column> {
+        let counts = &self.counts;
+        let figure = |heading, count: u64| Column::new(heading, count.to_string()).right();
         vec![
-            self.account.clone(),
-            self.counts.compared.to_string(),
-            self.counts.missing.to_string(),
-            self.counts.wrong.to_string(),
-            self.counts.unknown_to_provider.to_string(),
-            self.counts.mended.to_string(),
-            self.counts.events_recovered.to_string(),
-            self.open_mismatches.to_string(),
-            maybe(&self.complete_until.map(time)),
+            Column::new("Account", &self.account),
+            figure("Compared", counts.compared),
+            figure("Missing", counts.missing),
+            figure("Wrong", counts.wrong),
+            figure("Unknown", counts.unknown_to_provider),
+            figure("Mended", counts.mended),
+            figure("Events recovered", counts.events_recovered),
+            Column::new("Still open", self.open_mismatches.to_string()).right(),
+            Column::new("Complete until", maybe(&self.complete_until.map(time))),
         ]
     }
 }

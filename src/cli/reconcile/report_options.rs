@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use crate::domain::words::UnknownWord;
-use crate::providers::sheet::{DateOrder, DecimalMark, ReadOptions, ZoneOffset};
+use crate::providers::csv_file::{DateOrder, DecimalMark, ReadOptions, ZoneOffset};
 use crate::services::reconcile::report::ReportFile;
 
 /// Only a file that is refused needs one of these, and the refusal names it.

@@ -145,6 +145,7 @@ pub async fn attempts(conn: &mut Session, id: i64) -> Result<Vec<DeliveryAttempt
 /// The message's body as it is sent. A withdrawn message has none, and neither has one that
 /// forwards a discarded event.
 pub async fn message(conn: &mut Session, outbox_id: i64) -> Result<Option<Vec<u8>>> {
+    // The `CASE` is also in `feed::read` and `deliveries::claim`.
     let row = sqlx::query!(
         r#"SELECT 'msg_' || replace(m.message_id::text, '-', '') AS "message_id!",
                   m.type AS kind, m.happened_at,

@@ -19,18 +19,26 @@ pub struct Lease {
     token: i64,
 }
 
-/// Leases due deliveries, oldest first, each with its message if that still has data to send.
+/// A delivery that this process is to attempt.
+pub struct LeasedDelivery {
+    pub lease: Lease,
+    /// `None` if there is nothing left to send, as when its event was discarded or erased.
+    pub message: Option<Outgoing>,
+}
+
+/// Leases due deliveries, oldest first.
 pub async fn claim(
     tx: &mut Tx,
     destination: &Locked,
     limit: usize,
     lease_time: Duration,
-) -> Result<Vec<(Lease, Option<Outgoing>)>> {
+) -> Result<Vec<LeasedDelivery>> {
     let token: i64 = rand::random();
     // A probe takes from either end, so that one message which fails for a reason of its own cannot
     // be every probe.
     let newest_first = destination.health.is_probing() && rand::random();
 
+    // The `CASE` for `data` is also in `feed::read` and `browse::deliveries::message`.
     let rows = sqlx::query!(
         r#"WITH leased AS (
                UPDATE hookledger.deliveries
@@ -91,7 +99,10 @@ pub async fn claim(
             data: row.data,
             event: row.event,
         };
-        leased.push((lease, message.into_outgoing()));
+        leased.push(LeasedDelivery {
+            lease,
+            message: message.into_outgoing(),
+        });
     }
     Ok(leased)
 }

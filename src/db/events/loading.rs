@@ -1,7 +1,7 @@
 //! Whole events, as a worker or an audit reads them.
 //!
-//! The statements here differ only in their last two columns and their conditions. They are written
-//! out so that each has its own plan, and the compiler sees to it that each fills an [`EventRow`].
+//! Each selection is a statement of its own, put together at compile time, so that it has its own
+//! plan.
 
 use futures_util::stream::BoxStream;
 use futures_util::{Stream, StreamExt};
@@ -9,9 +9,10 @@ use futures_util::{Stream, StreamExt};
 use crate::db::rows::account_of;
 use crate::db::{Result, Session};
 use crate::domain::account::{Account, Mode};
+use crate::domain::effect::Effect;
 use crate::domain::failure::Reason;
 use crate::domain::ledger::Movement;
-use crate::domain::outcome::{Effect, EventStatus, Outcome, Source};
+use crate::domain::outcome::{EventStatus, Outcome, Source};
 use crate::domain::payment::event_facts::EventFacts;
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::settings::EventSettings;
@@ -54,33 +55,57 @@ pub enum Selection<'a> {
     },
 }
 
+/// The statement that reads [`EventRow`]s. `checks` gives its columns `intact` and `queued`.
+macro_rules! select_events {
+    (checks: $checks:literal, condition: $condition:literal, $($argument:expr),+) => {
+        sqlx::query_as!(
+            EventRow,
+            r#"SELECT e.id, e.provider, coalesce(o.booked_in, e.account) AS "account!",
+                      e.mode AS "mode: Mode", e.event_id, e.event_type, e.endpoint,
+                      e.source AS "source: Source", e.quiet, e.occurred_at, e.received_at,
+                      hookledger.part_of(b.body, e.part) AS body,
+                      e.settings AS "settings: EventSettings", e.marked_mode AS "marked_mode: Mode",
+                      CASE WHEN e.settings IS NULL AND e.part IS NOT NULL AND o.evidence IS NULL
+                                AND octet_length(b.body) <= 65536
+                           THEN b.body END AS unread_batch,
+                      (SELECT served_since FROM hookledger.accounts
+                       WHERE (provider, account, mode)
+                           = (e.provider, split_part(e.account, '/', 1), e.mode)),
+                      o.status AS "status?: EventStatus", o.outcome AS "effect: Effect",
+                      o.reason AS "reason: Reason", o.last_error, o.attempts AS "attempts?",
+                      o.payment_id, o.booked_in, o.evidence AS "event_facts: EventFacts",
+                      o.early AS "early: Movement", o.forwarded AS "forwarded?", o.due_at,
+            "# + $checks + "
+               FROM hookledger.events e
+               LEFT JOIN LATERAL
+                   (SELECT * FROM hookledger.outcomes WHERE inbox_id = e.id OFFSET 0) o ON true
+               LEFT JOIN LATERAL
+                   (SELECT * FROM hookledger.bodies WHERE id = e.body_id OFFSET 0) b ON true
+               WHERE " + $condition,
+            $($argument),+
+        )
+    };
+}
+
+/// Like `select_events!`, and finds out whether each body is intact and each event is queued.
+macro_rules! select_checked_events {
+    ($condition:literal, $($argument:expr),+) => {
+        select_events!(
+            checks: r#"
+                b.id IS NOT NULL AND coalesce(sha256(b.body) = b.sha256, true) AS "intact!",
+                (SELECT count(*) > 0 FROM hookledger.queue WHERE inbox_id = e.id) AS "queued!""#,
+            condition: $condition,
+            $($argument),+
+        )
+    };
+}
+
 /// Loads events for a worker, which has locked their queue rows. They are in order of receipt.
 pub async fn load(conn: &mut Session, ids: &[InboxId]) -> Result<Vec<Event>> {
-    let mut events = sqlx::query_as!(
-        EventRow,
-        r#"SELECT e.id, e.provider, coalesce(o.booked_in, e.account) AS "account!",
-                  e.mode AS "mode: Mode", e.event_id, e.event_type, e.endpoint,
-                  e.source AS "source: Source", e.quiet, e.occurred_at, e.received_at,
-                  hookledger.part_of(b.body, e.part) AS body,
-                  e.settings AS "settings: EventSettings", e.marked_mode AS "marked_mode: Mode",
-                  CASE WHEN e.settings IS NULL AND e.part IS NOT NULL AND o.evidence IS NULL
-                            AND octet_length(b.body) <= 65536
-                       THEN b.body END AS unread_batch,
-                  (SELECT served_since FROM hookledger.accounts
-                   WHERE (provider, account, mode)
-                       = (e.provider, split_part(e.account, '/', 1), e.mode)),
-                  o.status AS "status?: EventStatus", o.outcome AS "effect: Effect",
-                  o.reason AS "reason: Reason", o.last_error, o.attempts AS "attempts?",
-                  o.payment_id, o.booked_in, o.evidence AS "event_facts: EventFacts",
-                  o.early AS "early: Movement", o.forwarded AS "forwarded?", o.due_at,
-                  true AS "intact!", true AS "queued!"
-           FROM hookledger.events e
-           LEFT JOIN LATERAL (SELECT * FROM hookledger.outcomes WHERE inbox_id = e.id OFFSET 0) o
-               ON true
-           LEFT JOIN LATERAL (SELECT * FROM hookledger.bodies WHERE id = e.body_id OFFSET 0) b
-               ON true
-           WHERE e.id = ANY ($1)"#,
-        ids,
+    let mut events = select_events!(
+        checks: r#"true AS "intact!", true AS "queued!""#,
+        condition: "e.id = ANY ($1)",
+        ids
     )
     .map(EventRow::into_event)
     .fetch_all(conn)
@@ -106,96 +131,23 @@ pub fn stream<'a>(
 type EventRows<'a> = BoxStream<'a, sqlx::Result<EventRow>>;
 
 fn rows_by_id<'a>(conn: &'a mut Session, ids: &[InboxId]) -> EventRows<'a> {
-    sqlx::query_as!(
-        EventRow,
-        r#"SELECT e.id, e.provider, coalesce(o.booked_in, e.account) AS "account!",
-                  e.mode AS "mode: Mode", e.event_id, e.event_type, e.endpoint,
-                  e.source AS "source: Source", e.quiet, e.occurred_at, e.received_at,
-                  hookledger.part_of(b.body, e.part) AS body,
-                  e.settings AS "settings: EventSettings", e.marked_mode AS "marked_mode: Mode",
-                  CASE WHEN e.settings IS NULL AND e.part IS NOT NULL AND o.evidence IS NULL
-                            AND octet_length(b.body) <= 65536
-                       THEN b.body END AS unread_batch,
-                  (SELECT served_since FROM hookledger.accounts
-                   WHERE (provider, account, mode)
-                       = (e.provider, split_part(e.account, '/', 1), e.mode)),
-                  o.status AS "status?: EventStatus", o.outcome AS "effect: Effect",
-                  o.reason AS "reason: Reason", o.last_error, o.attempts AS "attempts?",
-                  o.payment_id, o.booked_in, o.evidence AS "event_facts: EventFacts",
-                  o.early AS "early: Movement", o.forwarded AS "forwarded?", o.due_at,
-                  b.id IS NOT NULL AND coalesce(sha256(b.body) = b.sha256, true) AS "intact!",
-                  (SELECT count(*) > 0 FROM hookledger.queue WHERE inbox_id = e.id) AS "queued!"
-           FROM hookledger.events e
-           LEFT JOIN LATERAL (SELECT * FROM hookledger.outcomes WHERE inbox_id = e.id OFFSET 0) o
-               ON true
-           LEFT JOIN LATERAL (SELECT * FROM hookledger.bodies WHERE id = e.body_id OFFSET 0) b
-               ON true
-           WHERE e.id = ANY ($1)"#,
-        ids,
-    )
-    .fetch(conn)
+    select_checked_events!("e.id = ANY ($1)", ids).fetch(conn)
 }
 
 fn rows_of_payments<'a>(conn: &'a mut Session, payment_ids: &[String]) -> EventRows<'a> {
-    sqlx::query_as!(
-        EventRow,
-        r#"SELECT e.id, e.provider, coalesce(o.booked_in, e.account) AS "account!",
-                  e.mode AS "mode: Mode", e.event_id, e.event_type, e.endpoint,
-                  e.source AS "source: Source", e.quiet, e.occurred_at, e.received_at,
-                  hookledger.part_of(b.body, e.part) AS body,
-                  e.settings AS "settings: EventSettings", e.marked_mode AS "marked_mode: Mode",
-                  CASE WHEN e.settings IS NULL AND e.part IS NOT NULL AND o.evidence IS NULL
-                            AND octet_length(b.body) <= 65536
-                       THEN b.body END AS unread_batch,
-                  (SELECT served_since FROM hookledger.accounts
-                   WHERE (provider, account, mode)
-                       = (e.provider, split_part(e.account, '/', 1), e.mode)),
-                  o.status AS "status?: EventStatus", o.outcome AS "effect: Effect",
-                  o.reason AS "reason: Reason", o.last_error, o.attempts AS "attempts?",
-                  o.payment_id, o.booked_in, o.evidence AS "event_facts: EventFacts",
-                  o.early AS "early: Movement", o.forwarded AS "forwarded?", o.due_at,
-                  b.id IS NOT NULL AND coalesce(sha256(b.body) = b.sha256, true) AS "intact!",
-                  (SELECT count(*) > 0 FROM hookledger.queue WHERE inbox_id = e.id) AS "queued!"
-           FROM hookledger.events e
-           LEFT JOIN LATERAL (SELECT * FROM hookledger.outcomes WHERE inbox_id = e.id OFFSET 0) o
-               ON true
-           LEFT JOIN LATERAL (SELECT * FROM hookledger.bodies WHERE id = e.body_id OFFSET 0) b
-               ON true
-           WHERE e.id = ANY (ARRAY(
-               SELECT inbox_id FROM hookledger.outcomes WHERE payment_id = ANY ($1)))"#,
-        payment_ids,
+    select_checked_events!(
+        "e.id = ANY (ARRAY(
+             SELECT inbox_id FROM hookledger.outcomes WHERE payment_id = ANY ($1)))",
+        payment_ids
     )
     .fetch(conn)
 }
 
 fn rows_without_payment(conn: &mut Session, after: InboxId, last: InboxId) -> EventRows<'_> {
-    sqlx::query_as!(
-        EventRow,
-        r#"SELECT e.id, e.provider, coalesce(o.booked_in, e.account) AS "account!",
-                  e.mode AS "mode: Mode", e.event_id, e.event_type, e.endpoint,
-                  e.source AS "source: Source", e.quiet, e.occurred_at, e.received_at,
-                  hookledger.part_of(b.body, e.part) AS body,
-                  e.settings AS "settings: EventSettings", e.marked_mode AS "marked_mode: Mode",
-                  CASE WHEN e.settings IS NULL AND e.part IS NOT NULL AND o.evidence IS NULL
-                            AND octet_length(b.body) <= 65536
-                       THEN b.body END AS unread_batch,
-                  (SELECT served_since FROM hookledger.accounts
-                   WHERE (provider, account, mode)
-                       = (e.provider, split_part(e.account, '/', 1), e.mode)),
-                  o.status AS "status?: EventStatus", o.outcome AS "effect: Effect",
-                  o.reason AS "reason: Reason", o.last_error, o.attempts AS "attempts?",
-                  o.payment_id, o.booked_in, o.evidence AS "event_facts: EventFacts",
-                  o.early AS "early: Movement", o.forwarded AS "forwarded?", o.due_at,
-                  b.id IS NOT NULL AND coalesce(sha256(b.body) = b.sha256, true) AS "intact!",
-                  (SELECT count(*) > 0 FROM hookledger.queue WHERE inbox_id = e.id) AS "queued!"
-           FROM hookledger.events e
-           LEFT JOIN LATERAL (SELECT * FROM hookledger.outcomes WHERE inbox_id = e.id OFFSET 0) o
-               ON true
-           LEFT JOIN LATERAL (SELECT * FROM hookledger.bodies WHERE id = e.body_id OFFSET 0) b
-               ON true
-           WHERE e.id > $1 AND e.id <= $2 AND o.payment_id IS NULL"#,
+    select_checked_events!(
+        "e.id > $1 AND e.id <= $2 AND o.payment_id IS NULL",
         after,
-        last,
+        last
     )
     .fetch(conn)
 }

@@ -8,7 +8,7 @@ use super::columns::{AccountColumns, column, json_text};
 use super::{Result, Session, Tx};
 use crate::domain::InboxId;
 use crate::domain::account::Account;
-use crate::providers::Envelope;
+use crate::providers::arrival::ArrivedEvent;
 use crate::providers::settings::EventSettings;
 
 /// The numbers of the account's events that have these IDs at the provider.
@@ -33,12 +33,9 @@ pub async fn inbox_ids(
 }
 
 /// For each key, how many discarded events have an ID that begins with the key's own.
-pub async fn discarded_copies(
-    conn: &mut Session,
-    keys: &[&(Account, Envelope)],
-) -> Result<Vec<i64>> {
-    let accounts = AccountColumns::of(keys.iter().map(|(account, _)| account));
-    let event_ids = column(keys, |(_, envelope)| envelope.event_id.as_str());
+pub async fn discarded_copies(conn: &mut Session, events: &[&ArrivedEvent]) -> Result<Vec<i64>> {
+    let accounts = AccountColumns::of(events.iter().map(|event| &event.account));
+    let event_ids = column(events, |event| event.envelope.event_id.as_str());
     let counts = sqlx::query_scalar!(
         r#"SELECT ARRAY(
                SELECT (SELECT count(*) FROM hookledger.events e

@@ -23,19 +23,19 @@ impl<'a> SignatureColumns<'a> {
     fn of(arrivals: &[&'a Arrival]) -> Self {
         let mut columns = Self::default();
         for (place, arrival) in arrivals.iter().enumerate() {
-            let Some((id, expires_at)) = &arrival.single_use else {
+            let Some(signature) = &arrival.single_use else {
                 continue;
             };
-            let Some((account, _)) = arrival.events().first() else {
+            let Some(event) = arrival.events().first() else {
                 continue;
             };
             columns.place.push(place as i32);
-            columns.id.push(id);
-            columns.provider.push(&account.provider);
+            columns.id.push(&signature.id);
+            columns.provider.push(&event.account.provider);
             columns
                 .body_sha256
                 .push(Sha256::digest(arrival.body()).into());
-            columns.expires_at.push(*expires_at);
+            columns.expires_at.push(signature.expires_at);
         }
         columns
     }

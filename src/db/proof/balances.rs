@@ -7,6 +7,7 @@ use crate::db::{Result, Tx};
 
 /// Says of each balance that is not the sum of its transfers how far it is off.
 pub async fn wrong_balances(tx: &mut Tx) -> Result<Vec<String>> {
+    // `mend_balances` has the same sum.
     let findings = sqlx::query_scalar!(
         r#"SELECT format('the balance of %s in %s:%s:%s is off by %s minor units of %s',
                          ledger_account, provider, account, mode, -shortfall, currency)
@@ -47,6 +48,7 @@ pub async fn mend_balances(tx: &mut Tx) -> Result<u64> {
     .execute(&mut **tx)
     .await?;
 
+    // `wrong_balances` has the same sum.
     let mended = sqlx::query!(
         "INSERT INTO hookledger.balance_slots AS s
          SELECT provider, account, mode, ledger_account, currency,

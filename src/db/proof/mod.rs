@@ -6,7 +6,7 @@ mod selections;
 use std::collections::HashMap;
 
 pub use balances::{mend_balances, wrong_balances};
-pub use selections::{of_account, received_by, verified_by};
+pub use selections::{SelectedEvent, of_account, received_by, verified_by};
 
 use super::rows::{MaybeUnreadable, payment_key_of};
 use super::{Result, Session};

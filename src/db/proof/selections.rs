@@ -1,10 +1,16 @@
-//! The events that an operator's action is about, each with the ID of its payment.
+//! The events that an operator's action is about, each with the ID of its entity.
 //!
-//! Events without a payment come first, since they may still be queued.
+//! Events without an entity come first, since they may still be queued.
 
 use crate::db::{Result, Tx};
 use crate::domain::account::Account;
 use crate::domain::{InboxId, Timestamp};
+
+pub struct SelectedEvent {
+    pub inbox_id: InboxId,
+    /// The ID of the entity under which it is filed.
+    pub entity_id: Option<String>,
+}
 
 /// The events that an endpoint received in a span.
 pub async fn received_by(
@@ -12,7 +18,7 @@ pub async fn received_by(
     endpoint: &str,
     since: Timestamp,
     until: Option<Timestamp>,
-) -> Result<Vec<(InboxId, Option<String>)>> {
+) -> Result<Vec<SelectedEvent>> {
     let events = sqlx::query!(
         r#"SELECT id AS "id!", payment_id
            FROM hookledger.inbox
@@ -24,7 +30,10 @@ pub async fn received_by(
         since,
         until,
     )
-    .map(|row| (row.id, row.payment_id))
+    .map(|row| SelectedEvent {
+        inbox_id: row.id,
+        entity_id: row.payment_id,
+    })
     .fetch_all(&mut **tx)
     .await?;
     Ok(events)
@@ -35,7 +44,7 @@ pub async fn verified_by(
     tx: &mut Tx,
     key_id: &str,
     since: Timestamp,
-) -> Result<Vec<(InboxId, Option<String>)>> {
+) -> Result<Vec<SelectedEvent>> {
     let events = sqlx::query!(
         r#"SELECT id AS "id!", payment_id
            FROM hookledger.inbox
@@ -49,19 +58,22 @@ pub async fn verified_by(
         key_id,
         since,
     )
-    .map(|row| (row.id, row.payment_id))
+    .map(|row| SelectedEvent {
+        inbox_id: row.id,
+        entity_id: row.payment_id,
+    })
     .fetch_all(&mut **tx)
     .await?;
     Ok(events)
 }
 
 /// The events of an account and its sub-accounts that are not discarded. Finished events that are
-/// about no payment are left out.
+/// about no entity are left out.
 pub async fn of_account(
     tx: &mut Tx,
     account: &Account,
     until: Option<Timestamp>,
-) -> Result<Vec<(InboxId, Option<String>)>> {
+) -> Result<Vec<SelectedEvent>> {
     let events = sqlx::query!(
         r#"SELECT id AS "id!", payment_id
            FROM hookledger.inbox
@@ -75,7 +87,10 @@ pub async fn of_account(
         account.mode.into_str(),
         until,
     )
-    .map(|row| (row.id, row.payment_id))
+    .map(|row| SelectedEvent {
+        inbox_id: row.id,
+        entity_id: row.payment_id,
+    })
     .fetch_all(&mut **tx)
     .await?;
     Ok(events)

@@ -3,7 +3,7 @@
 //! A worker takes only as many events as it may book. An event locks up to two names, in a table of
 //! locks that the whole server shares. So half of that table is split into shares of 100 events
 //! (200 locks), and a batch takes up to four shares. Without a share it has 16 events, whose locks
-//! fit the room that Postgres keeps for any transaction. `batch_size` in the statements is this
+//! fit the room that Postgres keeps for any transaction. `batch_size` in the statement is this
 //! rule.
 
 use crate::db::{Result, Tx};
@@ -23,31 +23,43 @@ pub struct Queued {
     pub batch_size: i64,
 }
 
+/// The statement that locks the oldest free rows that meet a condition, up to a batch of them. Its
+/// first argument is an ID that none of them is below, which bounds the search for claims.
+macro_rules! lock_batch {
+    ($condition:literal, $($arguments:tt)+) => {
+        sqlx::query_as!(
+            Queued,
+            r#"WITH batch_size AS MATERIALIZED (
+                   SELECT greatest(100 * count(*), 16)
+                   FROM (SELECT
+                         FROM generate_series(
+                             1,
+                             current_setting('max_locks_per_transaction')::int
+                                 * current_setting('max_connections')::int / 2 / 200) AS share
+                         WHERE pg_try_advisory_xact_lock(hashtext('hookledger batch'), share)
+                         LIMIT 4) taken
+               )
+               SELECT inbox_id, bytes, now() AS "now!", (TABLE batch_size) AS "batch_size!",
+                      coalesce(inbox_id <@ (SELECT range_agg(ids)
+                                            FROM hookledger.claims, unnest(inbox_ids) ids
+                                            WHERE upper(inbox_ids) > $1), false) AS "suspect!"
+               FROM hookledger.queue q
+               WHERE "# + $condition + "
+               ORDER BY inbox_id
+               LIMIT (TABLE batch_size)
+               FOR UPDATE OF q SKIP LOCKED",
+            $($arguments)+
+        )
+    };
+}
+
 /// Locks these endpoints' oldest events after `after` that no other worker holds.
 pub async fn lock_next(tx: &mut Tx, endpoints: &[&str], after: InboxId) -> Result<Vec<Queued>> {
-    let locked = sqlx::query_as!(
-        Queued,
-        r#"WITH batch_size AS MATERIALIZED (
-               SELECT greatest(100 * count(*), 16)
-               FROM (SELECT
-                     FROM generate_series(1, current_setting('max_locks_per_transaction')::int
-                                             * current_setting('max_connections')::int / 2 / 200)
-                         AS share
-                     WHERE pg_try_advisory_xact_lock(hashtext('hookledger batch'), share)
-                     LIMIT 4) taken
-           )
-           SELECT inbox_id, bytes, now() AS "now!", (TABLE batch_size) AS "batch_size!",
-                  coalesce(inbox_id <@ (SELECT range_agg(ids)
-                                        FROM hookledger.claims, unnest(inbox_ids) ids
-                                        WHERE upper(inbox_ids) > $1), false) AS "suspect!"
-           FROM hookledger.queue q
-           WHERE inbox_id > $1
-             AND (SELECT endpoint FROM hookledger.events WHERE id = q.inbox_id) = ANY ($2)
-           ORDER BY inbox_id
-           LIMIT (TABLE batch_size)
-           FOR UPDATE OF q SKIP LOCKED"#,
+    let locked = lock_batch!(
+        "inbox_id > $1
+         AND (SELECT endpoint FROM hookledger.events WHERE id = q.inbox_id) = ANY ($2)",
         after,
-        endpoints as _,
+        endpoints as _
     )
     .fetch_all(&mut **tx)
     .await?;
@@ -57,31 +69,9 @@ pub async fn lock_next(tx: &mut Tx, endpoints: &[&str], after: InboxId) -> Resul
 /// Locks these events, if they are still queued and no other worker holds them.
 pub async fn lock_these(tx: &mut Tx, ids: &[InboxId]) -> Result<Vec<Queued>> {
     let oldest = ids.iter().min().copied();
-    let locked = sqlx::query_as!(
-        Queued,
-        r#"WITH batch_size AS MATERIALIZED (
-               SELECT greatest(100 * count(*), 16)
-               FROM (SELECT
-                     FROM generate_series(1, current_setting('max_locks_per_transaction')::int
-                                             * current_setting('max_connections')::int / 2 / 200)
-                         AS share
-                     WHERE pg_try_advisory_xact_lock(hashtext('hookledger batch'), share)
-                     LIMIT 4) taken
-           )
-           SELECT inbox_id, bytes, now() AS "now!", (TABLE batch_size) AS "batch_size!",
-                  coalesce(inbox_id <@ (SELECT range_agg(ids)
-                                        FROM hookledger.claims, unnest(inbox_ids) ids
-                                        WHERE upper(inbox_ids) > $2), false) AS "suspect!"
-           FROM hookledger.queue q
-           WHERE inbox_id = ANY ($1)
-           ORDER BY inbox_id
-           LIMIT (TABLE batch_size)
-           FOR UPDATE OF q SKIP LOCKED"#,
-        ids,
-        oldest,
-    )
-    .fetch_all(&mut **tx)
-    .await?;
+    let locked = lock_batch!("inbox_id = ANY ($2)", oldest, ids)
+        .fetch_all(&mut **tx)
+        .await?;
     Ok(locked)
 }
 

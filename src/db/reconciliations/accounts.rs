@@ -3,6 +3,7 @@
 use crate::db::{Result, Session};
 use crate::domain::Timestamp;
 use crate::domain::account::Account;
+use crate::domain::time_span::TimeSpan;
 
 /// The sub-accounts that have money in the ledger, or that were reconciled before. Each is named
 /// without its parent account.
@@ -47,10 +48,7 @@ pub async fn forget_account(conn: &mut Session, account: &Account) -> Result<()>
 }
 
 /// The span in which the account is known to be complete.
-pub async fn coverage(
-    conn: &mut Session,
-    account: &Account,
-) -> Result<Option<(Timestamp, Timestamp)>> {
+pub async fn coverage(conn: &mut Session, account: &Account) -> Result<Option<TimeSpan>> {
     let span = sqlx::query!(
         "SELECT complete_from, complete_until
          FROM hookledger.coverage
@@ -59,19 +57,17 @@ pub async fn coverage(
         account.name,
         account.mode.into_str(),
     )
-    .map(|row| (row.complete_from, row.complete_until))
+    .map(|row| TimeSpan {
+        from: row.complete_from,
+        until: row.complete_until,
+    })
     .fetch_optional(conn)
     .await?;
     Ok(span)
 }
 
 /// Adds a span to the coverage, unless that would leave a gap.
-pub async fn extend_coverage(
-    conn: &mut Session,
-    account: &Account,
-    span: (Timestamp, Timestamp),
-) -> Result<()> {
-    let (from, until) = span;
+pub async fn extend_coverage(conn: &mut Session, account: &Account, span: TimeSpan) -> Result<()> {
     sqlx::query!(
         "INSERT INTO hookledger.coverage AS c
              (provider, account, mode, complete_from, complete_until)
@@ -83,8 +79,8 @@ pub async fn extend_coverage(
         account.provider,
         account.name,
         account.mode.into_str(),
-        from,
-        until,
+        span.from,
+        span.until,
     )
     .execute(conn)
     .await?;

@@ -7,15 +7,23 @@ use crate::db::{Result, Session};
 use crate::domain::InboxId;
 use crate::domain::account::Account;
 
+/// One page of the payments that are to be compared.
+#[derive(Default)]
+pub struct PaymentPage {
+    pub payment_ids: Vec<String>,
+    /// The ID of the row from which to go on, or `None` after the last page.
+    pub next: Option<i64>,
+}
+
 impl Run {
-    /// A page of the payments that webhooks told of in the run's span, and the last event on it.
+    /// A page of the payments that webhooks told of in the run's span. It goes by event.
     /// Discarded events count, since some of what a leaked key signed was honest.
     pub async fn heard_of(
         &self,
         conn: &mut Session,
         account: &Account,
         after: InboxId,
-    ) -> Result<(Vec<String>, Option<InboxId>)> {
+    ) -> Result<PaymentPage> {
         let page = sqlx::query!(
             r#"SELECT coalesce(array_agg(DISTINCT payment_id) FILTER (WHERE payment_id IS NOT NULL),
                                '{}') AS "payment_ids!",
@@ -47,13 +55,16 @@ impl Run {
         )
         .fetch_one(conn)
         .await?;
-        Ok((page.payment_ids, page.last_event))
+        Ok(PaymentPage {
+            payment_ids: page.payment_ids,
+            next: page.last_event,
+        })
     }
 
     /// Looks at the 2,000 payments that were stored before the row `before`, and returns the
     /// account's unfinished ones that changed within `longest`. Those older than three days are
-    /// given once a day, since most stay as they are. It also returns the page's last row, unless
-    /// all on the page are too old.
+    /// given once a day, since most stay as they are. There is no next page once all on this
+    /// one are too old.
     ///
     /// With `leaves_none_out` it gives each of them now, and also every payment that is authorised.
     pub async fn unfinished(
@@ -63,7 +74,7 @@ impl Run {
         longest: TimeDelta,
         leaves_none_out: bool,
         before: i64,
-    ) -> Result<(Vec<String>, Option<i64>)> {
+    ) -> Result<PaymentPage> {
         let page = sqlx::query!(
             r#"SELECT coalesce(array_agg(payment_id) FILTER (
                           WHERE (provider, account, mode) = ($1, $2, $3)
@@ -94,7 +105,10 @@ impl Run {
         )
         .fetch_one(conn)
         .await?;
-        Ok((page.payment_ids, page.last_row))
+        Ok(PaymentPage {
+            payment_ids: page.payment_ids,
+            next: page.last_row,
+        })
     }
 }
 

@@ -7,7 +7,7 @@ mod progress;
 mod runs;
 
 pub use accounts::{coverage, extend_coverage, first_event_at, forget_account, sub_accounts};
-pub use candidates::{mismatched, samples};
+pub use candidates::{PaymentPage, mismatched, samples};
 pub use our_side::{Ours, known_events, open_mismatches, ours, received_types};
 pub use progress::note_retracted;
-pub use runs::{Run, begin};
+pub use runs::{IfLeased, Run, begin};

@@ -7,6 +7,12 @@ use crate::db::columns::{PaymentKeyColumns, column};
 use crate::db::{Result, Session};
 use crate::domain::account::PaymentKey;
 
+/// A payment that has changed since the run compared it.
+pub struct ChangedPayment {
+    pub payment_id: String,
+    changes: i32,
+}
+
 impl Run {
     /// Which of these payments the run has compared.
     pub async fn compared_among(
@@ -41,8 +47,8 @@ impl Run {
         Ok(())
     }
 
-    /// Some of the payments that are to be compared again, each with the number of its changes.
-    pub async fn changed(&self, conn: &mut Session) -> Result<Vec<(String, i32)>> {
+    /// Some of the payments that are to be compared again.
+    pub async fn changed(&self, conn: &mut Session) -> Result<Vec<ChangedPayment>> {
         let changed = sqlx::query!(
             "SELECT payment_id, changes
              FROM hookledger.reconciled_payments
@@ -50,7 +56,10 @@ impl Run {
              LIMIT 100",
             self.id,
         )
-        .map(|row| (row.payment_id, row.changes))
+        .map(|row| ChangedPayment {
+            payment_id: row.payment_id,
+            changes: row.changes,
+        })
         .fetch_all(conn)
         .await?;
         Ok(changed)
@@ -60,10 +69,10 @@ impl Run {
     pub async fn note_compared_again(
         &self,
         conn: &mut Session,
-        changed: &[(String, i32)],
+        changed: &[ChangedPayment],
     ) -> Result<()> {
-        let payment_ids = column(changed, |(payment_id, _)| payment_id.as_str());
-        let changes = column(changed, |(_, changes)| *changes);
+        let payment_ids = column(changed, |payment| payment.payment_id.as_str());
+        let changes = column(changed, |payment| payment.changes);
         sqlx::query!(
             "UPDATE hookledger.reconciled_payments
              SET changes = changes - ($3::int[])[array_position($2::text[], payment_id)]

@@ -10,6 +10,7 @@ use crate::db::rows::unreadable_column;
 use crate::db::{Result, Session};
 use crate::domain::Timestamp;
 use crate::domain::account::Account;
+use crate::domain::time_span::TimeSpan;
 
 /// A reconciliation that this process has leased.
 #[derive(Clone, Copy)]
@@ -20,18 +21,24 @@ pub struct Run {
     pub until: Timestamp,
 }
 
+/// What to do about a run with the same request that another process still has.
+#[derive(Clone, Copy, PartialEq)]
+pub enum IfLeased {
+    Leave,
+    /// Its holder then stops at its next checkpoint.
+    TakeOver,
+}
+
 /// Begins a run, or takes up the unfinished one with the same `request`, with the progress that it
-/// saved. A run that is still leased is taken only with `take_over`, and its holder then stops at
-/// its next checkpoint. Otherwise this returns `None`.
+/// saved. Returns `None` if that run is still leased, and is left to its holder.
 pub async fn begin<Progress: DeserializeOwned>(
     conn: &mut Session,
     account: &Account,
     request: &str,
-    span: (Timestamp, Timestamp),
+    span: TimeSpan,
     lease_time: Duration,
-    take_over: bool,
+    if_leased: IfLeased,
 ) -> Result<Option<(Run, Option<Progress>)>> {
-    let (since, until) = span;
     let lease: i64 = rand::random();
     let leased = sqlx::query!(
         "INSERT INTO hookledger.reconciliations AS r
@@ -48,11 +55,11 @@ pub async fn begin<Progress: DeserializeOwned>(
         account.name,
         account.mode.into_str(),
         request,
-        since,
-        until,
+        span.from,
+        span.until,
         lease,
         lease_time as _,
-        take_over,
+        if_leased == IfLeased::TakeOver,
     )
     .fetch_optional(conn)
     .await?;

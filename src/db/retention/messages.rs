@@ -19,10 +19,16 @@ pub async fn prunable_feed(conn: &mut Session, cutoff: Timestamp) -> Result<i64>
     Ok(position)
 }
 
+/// One row of the feed that has been pruned.
+pub struct PrunedBatch {
+    pub position: i64,
+    /// How many of its messages were deleted.
+    pub deleted: i64,
+}
+
 /// Deletes the finished messages of the next feed row between the positions `after` and `last`.
-/// Returns that row's position, and how many it deleted. The feed's horizon moves to the last
-/// message deleted.
-pub async fn prune_messages(tx: &mut Tx, after: i64, last: i64) -> Result<Option<(i64, i64)>> {
+/// The feed's horizon moves to the last message deleted.
+pub async fn prune_messages(tx: &mut Tx, after: i64, last: i64) -> Result<Option<PrunedBatch>> {
     let pruned = sqlx::query!(
         r#"WITH batch AS (
                SELECT * FROM hookledger.feed
@@ -62,7 +68,10 @@ pub async fn prune_messages(tx: &mut Tx, after: i64, last: i64) -> Result<Option
         after,
         last,
     )
-    .map(|row| (row.position, row.deleted))
+    .map(|row| PrunedBatch {
+        position: row.position,
+        deleted: row.deleted,
+    })
     .fetch_optional(&mut **tx)
     .await?;
     Ok(pruned)

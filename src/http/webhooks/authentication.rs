@@ -8,7 +8,7 @@ use super::rejection::Rejection;
 use crate::config::Loaded;
 use crate::domain::Timestamp;
 use crate::providers::endpoint::Endpoint;
-use crate::providers::verification::{Delivery, Refusal, VerifiedBody, verify};
+use crate::providers::verification::{Refusal, VerifiedBody, WebhookRequest, verify};
 use crate::telemetry::Throttle;
 use crate::telemetry::metrics::{METRICS, label};
 
@@ -23,11 +23,15 @@ pub enum Authentication {
     Failed(Rejection),
 }
 
-pub fn authenticate(loaded: &Loaded, endpoint: &Endpoint, delivery: &Delivery) -> Authentication {
+pub fn authenticate(
+    loaded: &Loaded,
+    endpoint: &Endpoint,
+    webhook: &WebhookRequest,
+) -> Authentication {
     let now = Utc::now();
     let credentials = &loaded.keys.endpoints[&endpoint.name];
 
-    let result = verify(endpoint, credentials, delivery, now);
+    let result = verify(endpoint, credentials, webhook, now);
     report_clock_skew(endpoint, &result, now);
     let refusal = match result {
         Ok(verified) => return Authentication::Verified(verified),
@@ -45,7 +49,7 @@ pub fn authenticate(loaded: &Loaded, endpoint: &Endpoint, delivery: &Delivery) -
     }
 
     if refusal.is_no_match()
-        && let Some(other) = other_endpoint_that_verifies(loaded, endpoint, delivery, now)
+        && let Some(other) = other_endpoint_that_verifies(loaded, endpoint, webhook, now)
     {
         return Authentication::Failed(Rejection::SignedForEndpoint(other.name.clone()));
     }
@@ -56,7 +60,7 @@ pub fn authenticate(loaded: &Loaded, endpoint: &Endpoint, delivery: &Delivery) -
 fn other_endpoint_that_verifies<'a>(
     loaded: &'a Loaded,
     endpoint: &Endpoint,
-    delivery: &Delivery,
+    webhook: &WebhookRequest,
     now: Timestamp,
 ) -> Option<&'a Endpoint> {
     // Trying every endpoint's keys multiplies the work that a forger can cause, so it is rationed.
@@ -67,7 +71,7 @@ fn other_endpoint_that_verifies<'a>(
 
     for other in loaded.config.endpoints.values() {
         let credentials = &loaded.keys.endpoints[&other.name];
-        if other.name != endpoint.name && verify(other, credentials, delivery, now).is_ok() {
+        if other.name != endpoint.name && verify(other, credentials, webhook, now).is_ok() {
             return Some(other);
         }
     }

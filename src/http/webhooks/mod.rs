@@ -20,7 +20,7 @@ use crate::db::Db;
 use crate::domain::Timestamp;
 use crate::providers::arrival::Arrival;
 use crate::providers::endpoint::{Endpoint, OnConflict};
-use crate::providers::verification::{Delivery, Refusal};
+use crate::providers::verification::{Refusal, WebhookRequest};
 use crate::providers::{Reply, Unsigned};
 use crate::services::group_commit::Inbox;
 use crate::services::intake::Receipt;
@@ -103,11 +103,11 @@ impl Intake {
             return Err(Rejection::Unavailable);
         }
 
-        let delivery = Delivery {
+        let webhook = WebhookRequest {
             headers: &head.headers,
             body: &body.bytes,
         };
-        let verified = match authenticate(loaded, endpoint, &delivery) {
+        let verified = match authenticate(loaded, endpoint, &webhook) {
             Authentication::Verified(verified) => verified,
             Authentication::Unsigned(refusal) => {
                 // Boxed, or every request would move this large future about.

@@ -5,10 +5,10 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
+use crate::domain::refused::Refused;
 use crate::http::body::BodyError;
 use crate::providers::verification::Refusal;
 use crate::telemetry::activity;
-use crate::telemetry::metrics::Refused;
 
 const RETRY_AFTER_SECONDS: HeaderValue = HeaderValue::from_static("5");
 

@@ -20,8 +20,3 @@ pub use request::Request;
 pub(super) use request::{QueryParams, basic_auth_header, cursor_param, query, rfc3339};
 pub use session::{ApiFuture, ApiSession, Fetch, TokenCache};
 pub use target::LookupTarget;
-
-pub use self::{
-    ApiFuture as Answering, ApiSession as Session, ListPage as Listed, ListedPayment as Sighting,
-    PartialAnswers as Part, RawJson as Raw,
-};

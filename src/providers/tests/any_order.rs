@@ -14,7 +14,7 @@ use super::translating::{
 use crate::domain::payment::event_facts::EventFacts;
 use crate::providers::Meaning;
 use crate::testkit::provider::stripe::ApiVersion;
-use crate::testkit::provider::{Action, Dialect, Story, Told};
+use crate::testkit::provider::{Action, Dialect, RenderedStory, Story};
 
 /// The shares of the webhooks that are lost before a look-up has to make up for them.
 const SHARES_LOST: [f64; 3] = [0.0, 0.3, 1.0];
@@ -77,7 +77,7 @@ enum Webhooks {
 struct Trial {
     dialect: Dialect,
     story: Story,
-    told: Told,
+    told: RenderedStory,
     rng: StdRng,
     /// What a failure has to say so that it can be repeated.
     context: String,
@@ -259,7 +259,7 @@ impl Trial {
 }
 
 /// Without the facts of a hold that the provider keeps as a payment of its own.
-fn facts_from_webhooks(dialect: Dialect, told: &Told) -> Vec<EventFacts> {
+fn facts_from_webhooks(dialect: Dialect, told: &RenderedStory) -> Vec<EventFacts> {
     told.webhooks
         .iter()
         .flat_map(|webhook| facts_in(dialect, &webhook.body))

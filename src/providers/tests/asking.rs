@@ -16,7 +16,7 @@ use crate::providers::api::{
 use crate::providers::csv_file::ReadOptions;
 use crate::providers::report::{PaymentRow, StoredRows};
 use crate::testkit::provider::api::{Call, ReadApi as StandInApi};
-use crate::testkit::provider::{Dialect, Story, Told};
+use crate::testkit::provider::{Dialect, RenderedStory, Story};
 
 /// So small that most lists have several pages.
 const PAGE_SIZE: usize = 2;
@@ -24,7 +24,7 @@ const PAGE_SIZE: usize = 2;
 const LISTED_SPAN: TimeDelta = TimeDelta::days(400);
 
 /// All that the provider says of the payment when it is asked, or in its report.
-pub fn answers_about(dialect: Dialect, story: &Story, told: &Told) -> Vec<Answers> {
+pub fn answers_about(dialect: Dialect, story: &Story, told: &RenderedStory) -> Vec<Answers> {
     match provider(dialect).api() {
         Some(api) => answers_from_api(api, dialect, story, told),
         None => Vec::from_iter(answers_from_report(dialect, story)),
@@ -35,7 +35,7 @@ fn answers_from_api(
     api: &dyn ReadApi,
     dialect: Dialect,
     story: &Story,
-    told: &Told,
+    told: &RenderedStory,
 ) -> Vec<Answers> {
     let stand_in = StandInApi::new(&[]);
     stand_in.record(story, dialect);
@@ -65,7 +65,7 @@ fn answers_from_api(
 }
 
 /// The payment, and each object that one of its webhooks needs to have confirmed.
-fn lookup_targets(dialect: Dialect, told: &Told) -> Vec<LookupTarget> {
+fn lookup_targets(dialect: Dialect, told: &RenderedStory) -> Vec<LookupTarget> {
     let mut targets = vec![LookupTarget::payment(&told.payment_id)];
     for meaning in meanings_of_webhooks(dialect, told) {
         if let Ok(Meaning::Unconfirmed(event_facts, target)) = meaning

@@ -9,7 +9,7 @@ use crate::providers::api::{Answers, lookup_body};
 use crate::providers::endpoint::Endpoint;
 use crate::providers::settings::Capture;
 use crate::providers::{self, Envelope, Headers, Meaning, Provider, StoredEvent, Translated};
-use crate::testkit::provider::{Dialect, Told};
+use crate::testkit::provider::{Dialect, RenderedStory};
 
 pub const RECEIVED_AT: Timestamp = Timestamp::UNIX_EPOCH;
 
@@ -56,7 +56,7 @@ pub fn meanings(dialect: Dialect, body: &[u8]) -> Vec<Translated> {
 }
 
 /// The meaning of each event in all of a payment's webhooks.
-pub fn meanings_of_webhooks(dialect: Dialect, told: &Told) -> Vec<Translated> {
+pub fn meanings_of_webhooks(dialect: Dialect, told: &RenderedStory) -> Vec<Translated> {
     told.webhooks
         .iter()
         .flat_map(|webhook| meanings(dialect, &webhook.body))

@@ -5,12 +5,11 @@ use std::time::Duration;
 
 use super::subscriptions;
 use crate::config::Destination;
-use crate::db::deliveries::{self, Lease, Settled};
+use crate::db::deliveries::{self, Lease, LeasedDelivery, Settled};
 use crate::db::destinations::Locked;
 use crate::db::{self, Tx, destinations};
 use crate::domain::Timestamp;
 use crate::domain::delivery::{Attempt, DeliveryStatus};
-use crate::domain::message::Outgoing;
 use crate::domain::secret::Secret;
 use crate::sender::standard_webhooks;
 use crate::services::Context;
@@ -32,8 +31,7 @@ pub struct Finished {
 /// What the sender has to do next.
 #[derive(Default)]
 pub struct DueDeliveries {
-    /// Each with its message, unless its event was discarded or erased.
-    pub leased: Vec<(Lease, Option<Outgoing>)>,
+    pub leased: Vec<LeasedDelivery>,
     /// More messages wait to become deliveries.
     pub behind: bool,
 }
@@ -124,9 +122,9 @@ fn sendable_now(locked: &Locked, free_slots: usize) -> usize {
 pub async fn send(
     destination: &Destination,
     secrets: &[Secret],
-    lease: Lease,
-    message: Option<Outgoing>,
+    delivery: LeasedDelivery,
 ) -> Finished {
+    let LeasedDelivery { lease, message } = delivery;
     let Some(message) = message else {
         return Finished::without_message(lease);
     };

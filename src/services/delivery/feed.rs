@@ -70,8 +70,7 @@ pub async fn pull(
     let mut search_width = limit;
     loop {
         let mut tx = context.db.begin().await?;
-        let (messages, next_cursor) =
-            feed::read(&mut tx, cursor, subscription, search_width, limit).await?;
+        let page = feed::read(&mut tx, cursor, subscription, search_width, limit).await?;
         // The horizon is read after the page, so that it covers whatever was pruned meanwhile.
         let horizon = feed::horizon(&mut tx).await?;
         let feed_end = feed::end(&mut tx).await?;
@@ -84,16 +83,16 @@ pub async fn pull(
             });
         }
 
-        let more = next_cursor < feed_end;
-        if !messages.is_empty() || !more || began_at.elapsed() > LONGEST_SEARCH {
+        let more = page.cursor < feed_end;
+        if !page.messages.is_empty() || !more || began_at.elapsed() > LONGEST_SEARCH {
             return Ok(Pulled::Page {
-                messages,
-                cursor: next_cursor,
+                messages: page.messages,
+                cursor: page.cursor,
                 more,
             });
         }
 
-        cursor = next_cursor;
+        cursor = page.cursor;
         search_width = (search_width * SEARCH_GROWTH).min(WIDEST_SEARCH);
     }
 }

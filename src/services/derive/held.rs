@@ -3,7 +3,8 @@
 use super::rederive::Announcing;
 use crate::config::Config;
 use crate::db::{self, Tx};
-use crate::domain::outcome::{Effect, Outcome};
+use crate::domain::effect::Effect;
+use crate::domain::outcome::Outcome;
 use crate::services::booking::apply_now;
 use crate::services::correction::Correction;
 use crate::services::translation::TranslatedEvent;

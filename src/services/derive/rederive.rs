@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 
 use crate::config::Config;
 use crate::db::events::Selection;
+use crate::db::proof::SelectedEvent;
 use crate::db::{self, Tx};
 use crate::domain::InboxId;
 use crate::domain::account::EntityKey;
@@ -18,18 +19,17 @@ use crate::services::translation::{self, RereadEvent, reread};
 /// Bounds a transaction, and the locks that it takes.
 pub(super) const ENTITIES_AT_ONCE: usize = 100;
 
-/// Splits events into groups for one transaction each. They come with the IDs of their entities,
-/// and sorted by those. An entity's events stay together, so that the app hears of one correction
-/// and not of each step.
-pub fn in_groups_of_entities(events: &[(InboxId, Option<String>)]) -> Vec<Vec<InboxId>> {
+/// Splits events into groups for one transaction each. They come sorted by entity. An entity's
+/// events stay together, so that the app hears of one correction and not of each step.
+pub fn in_groups_of_entities(events: &[SelectedEvent]) -> Vec<Vec<InboxId>> {
     let by_entity: Vec<_> = events
-        .chunk_by(|(_, one), (_, next)| one.is_some() && one == next)
+        .chunk_by(|one, next| one.entity_id.is_some() && one.entity_id == next.entity_id)
         .collect();
 
     let mut groups = Vec::new();
     for entities in by_entity.chunks(ENTITIES_AT_ONCE) {
         let events = entities.iter().copied().flatten();
-        groups.push(events.map(|(id, _)| *id).collect());
+        groups.push(events.map(|event| event.inbox_id).collect());
     }
     groups
 }

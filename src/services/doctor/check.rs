@@ -25,12 +25,12 @@ impl Check {
             ..Self::passed(name, problem)
         }
     }
-}
 
-/// A check that has passed with a detail, or failed with a problem.
-pub fn check(name: impl ToString, result: Result<String, impl ToString>) -> Check {
-    match result {
-        Ok(detail) => Check::passed(name, detail),
-        Err(problem) => Check::failed(name, problem),
+    /// A check that has passed with a detail, or failed with a problem.
+    pub fn from_result(name: impl ToString, result: Result<String, impl ToString>) -> Self {
+        match result {
+            Ok(detail) => Self::passed(name, detail),
+            Err(problem) => Self::failed(name, problem),
+        }
     }
 }

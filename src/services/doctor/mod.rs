@@ -6,7 +6,7 @@ mod secrets;
 
 use std::time::Duration;
 
-pub use check::{Check, check};
+pub use check::Check;
 pub use secrets::secrets;
 
 use super::Context;
@@ -32,7 +32,10 @@ pub async fn connections(context: &Context) -> Vec<Check> {
 
     for (endpoint, _) in context.config.apis() {
         let result = try_api_key(context, endpoint).await;
-        checks.push(check(format!("API key of {}", endpoint.name), result));
+        checks.push(Check::from_result(
+            format!("API key of {}", endpoint.name),
+            result,
+        ));
     }
     checks
 }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use crate::db;
 use crate::domain::outcome::Source;
 use crate::providers::Envelope;
-use crate::providers::arrival::Arrival;
+use crate::providers::arrival::{Arrival, ArrivedEvent};
 
 /// Gives a new ID to each answer of the API of which an operator has discarded a copy. That copy
 /// still holds the key, but the provider has now said it again.
@@ -26,7 +26,7 @@ pub async fn past_discarded_copies(
             to_store.push(arrival);
             continue;
         }
-        let (_, envelope) = &arrival.events()[0];
+        let envelope = &arrival.events()[0].envelope;
         let new_id = format!("{}:{discarded}", envelope.event_id);
         to_store.push(arrival.under_id(new_id));
     }
@@ -46,7 +46,7 @@ pub async fn under_first_ids(
         let Some(fingerprint) = &arrival.fingerprint else {
             continue;
         };
-        let [(account, envelope)] = arrival.events() else {
+        let [ArrivedEvent { account, envelope }] = arrival.events() else {
             continue;
         };
 

@@ -14,7 +14,7 @@ use crate::db::intake::{self, Entry, Found};
 use crate::db::{self, Db};
 use crate::domain::account::Account;
 use crate::providers::Envelope;
-use crate::providers::arrival::Arrival;
+use crate::providers::arrival::{Arrival, ArrivedEvent};
 
 /// What became of an arrival. With several events in it, the greatest stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -72,7 +72,7 @@ fn sorted_entries<'a>(
         if forged.contains(&place) {
             continue;
         }
-        for (account, envelope) in arrival.events() {
+        for ArrivedEvent { account, envelope } in arrival.events() {
             entries.push(Entry {
                 place,
                 arrival,

@@ -111,7 +111,7 @@ async fn store(tx: &mut Tx, job: &Job, answer: &Answer<'_>, occasion: i64) -> db
 
     let arrivals = intake::past_discarded_copies(tx, vec![arrival]).await?;
     let arrival = &arrivals[0];
-    let (_account, envelope) = &arrival.events()[0];
+    let envelope = &arrival.events()[0].envelope;
     let entry = Entry {
         place: 0,
         arrival,

@@ -18,7 +18,7 @@ use crate::domain::account::Account;
 use crate::domain::failure::Failure;
 use crate::domain::secret::Secret;
 use crate::providers::api::{
-    Answering, Answers, Fetch, ListQuery, Listed, LookupTarget, Request, Session,
+    Answers, ApiFuture, ApiSession, Fetch, ListPage, ListQuery, LookupTarget, Request,
 };
 use crate::providers::endpoint::Endpoint;
 use crate::{db, sender};
@@ -91,7 +91,7 @@ impl<'a> ApiClient<'a> {
     }
 
     /// One page of one of the provider's lists.
-    pub async fn list(&self, query: &ListQuery<'_>) -> Result<Listed, Failure> {
+    pub async fn list(&self, query: &ListQuery<'_>) -> Result<ListPage, Failure> {
         let fetcher = BudgetedFetcher::new(self);
         let session = self.session(&fetcher).await?;
         self.api.provider.list(&session, query).await
@@ -116,8 +116,8 @@ impl<'a> ApiClient<'a> {
         self.api.provider.key_holder(&session).await
     }
 
-    async fn session<'s>(&'s self, fetcher: &'s dyn Fetch) -> Result<Session<'s>, Failure> {
-        Ok(Session {
+    async fn session<'s>(&'s self, fetcher: &'s dyn Fetch) -> Result<ApiSession<'s>, Failure> {
+        Ok(ApiSession {
             fetch: fetcher,
             key: &self.key,
             token: &self.api.token,
@@ -198,7 +198,7 @@ impl<'a> BudgetedFetcher<'a> {
 }
 
 impl Fetch for BudgetedFetcher<'_> {
-    fn fetch(&self, request: Request) -> Answering<'_, Vec<u8>> {
+    fn fetch(&self, request: Request) -> ApiFuture<'_, Vec<u8>> {
         async move {
             let body = self.client.send_with_retries(&request).await?;
             let used_before = self.bytes_used.fetch_add(body.len(), Ordering::Relaxed);

@@ -50,7 +50,7 @@ impl Importer<'_> {
         let event_ids: Vec<&str> = to_store
             .iter()
             .flat_map(Arrival::events)
-            .map(|(_, envelope)| envelope.event_id.as_str())
+            .map(|event| event.envelope.event_id.as_str())
             .collect();
         let inbox_ids =
             db::events::inbox_ids(&mut *db.conn().await?, self.account, &event_ids).await?;

@@ -108,8 +108,7 @@ impl<'a> EventRecovery<'a> {
 
 /// What the API gives is always one event.
 fn envelope(arrival: &Arrival) -> &Envelope {
-    let (_, envelope) = &arrival.events()[0];
-    envelope
+    &arrival.events()[0].envelope
 }
 
 /// The ID of an event that is booked in silence while its webhook may still come. Under its own ID

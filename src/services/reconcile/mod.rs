@@ -23,10 +23,13 @@ pub use progress::{Counts, Progress};
 pub use request::Request;
 pub use summary::Report;
 
+pub use crate::db::reconciliations::IfLeased;
+
 use super::Context;
 use super::provider_api::ApiClient;
 use crate::db::{self, reconciliations};
 use crate::domain::account::Account;
+use crate::domain::time_span::TimeSpan;
 use crate::providers::endpoint::Endpoint;
 use run::{ActiveRun, LEASE};
 
@@ -74,9 +77,9 @@ pub async fn reconcile(
     let mut resumed = false;
     loop {
         let mut conn = context.db.conn().await?;
-        let span = (since, until);
+        let span = TimeSpan { from: since, until };
         let begun =
-            reconciliations::begin(&mut conn, account, &label, span, LEASE, request.takes_over)
+            reconciliations::begin(&mut conn, account, &label, span, LEASE, request.if_leased)
                 .await?;
         drop(conn);
         let Some((row, saved_progress)) = begun else {

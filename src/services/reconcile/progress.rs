@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::domain::Timestamp;
-use crate::providers::api::Listed;
+use crate::providers::api::ListPage;
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -45,7 +45,7 @@ impl Progress {
     }
 
     /// Notes what a page of a list shows about the API key, and about how far the list reaches.
-    pub(super) fn note_listed(&mut self, page: &Listed) {
+    pub(super) fn note_listed(&mut self, page: &ListPage) {
         let is_empty = page.payments.is_empty() && page.parts.is_empty() && page.events.is_empty();
         if !is_empty {
             self.key_works = true;

@@ -1,6 +1,7 @@
 //! What a caller asks of a reconciliation.
 
 use super::progress::Progress;
+use crate::db::reconciliations::IfLeased;
 use crate::domain::Timestamp;
 use crate::domain::account::Account;
 
@@ -16,8 +17,8 @@ pub struct Request<'a> {
     pub trust_key: bool,
     /// Ask about every payment that is still open, and not only those whose daily check is due.
     pub asks_about_all_open: bool,
-    /// Take over from a run with the same label that is still going.
-    pub takes_over: bool,
+    /// What to do about a run with the same label that is still going.
+    pub if_leased: IfLeased,
     /// Called after each page.
     pub on_progress: &'a (dyn Fn(&Account, &Progress) + Sync),
 }

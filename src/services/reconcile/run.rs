@@ -12,8 +12,8 @@ use super::progress::{Counts, Progress};
 use super::request::Request;
 use crate::db::reconciliations::{self, Run};
 use crate::db::{self, Db};
-use crate::domain::Timestamp;
-use crate::providers::api::{ListQuery, Listed};
+use crate::domain::time_span::TimeSpan;
+use crate::providers::api::{ListPage, ListQuery};
 use crate::services::provider_api::ApiClient;
 use crate::services::{Context, lookups};
 
@@ -66,7 +66,7 @@ impl<'a> ActiveRun<'a> {
     }
 
     /// Fetches the page of one of the provider's lists at which the run stands.
-    pub async fn fetch_page(&mut self, listing: &str) -> Result<Listed, Error> {
+    pub async fn fetch_page(&mut self, listing: &str) -> Result<ListPage, Error> {
         let query = ListQuery {
             listing,
             since: self.row.since,
@@ -157,22 +157,25 @@ impl<'a> ActiveRun<'a> {
         Ok(())
     }
 
-    /// The start and end of the part of the run's span that every list has shown.
-    fn complete_span(&self) -> Option<(Timestamp, Timestamp)> {
+    /// The part of the run's span that every list has shown.
+    fn complete_span(&self) -> Option<TimeSpan> {
         let Run { since, until, .. } = self.row;
         let complete_from = self.progress.complete_from.unwrap_or(since).max(since);
         let complete_until = self.progress.complete_until.unwrap_or(until).min(until);
         if complete_from > complete_until {
             return None;
         }
-        Some((complete_from, complete_until))
+        Some(TimeSpan {
+            from: complete_from,
+            until: complete_until,
+        })
     }
 
     /// Deletes the finished run's row. If coverage still lags, the schedule would then begin again
     /// at once, so in that case the row stays and holds it off for `pause`.
     async fn release(&self, conn: &mut db::Session, pause: Duration) -> db::Result<()> {
         let coverage = reconciliations::coverage(conn, &self.client.account).await?;
-        let coverage_lags = coverage.is_none_or(|(_, until)| until < self.row.until);
+        let coverage_lags = coverage.is_none_or(|covered| covered.until < self.row.until);
         if coverage_lags && !pause.is_zero() {
             return self.row.rest(conn, pause).await;
         }

@@ -7,9 +7,10 @@ use super::payments;
 use super::progress::Progress;
 use super::request::Request;
 use super::run::{ActiveRun, LEASE};
-use crate::db::{self, reconciliations};
-use crate::domain::Timestamp;
+use crate::db;
+use crate::db::reconciliations::{self, IfLeased};
 use crate::domain::account::Account;
+use crate::domain::time_span::TimeSpan;
 use crate::providers;
 use crate::providers::endpoint::Endpoint;
 use crate::services::Context;
@@ -61,13 +62,13 @@ pub async fn run_if_due(
         quiet: false,
         trust_key: false,
         asks_about_all_open: false,
-        takes_over: false,
+        if_leased: IfLeased::Leave,
         on_progress,
     };
     let client = ApiClient::with_retries(context, endpoint, account)?;
-    let span = (since, until);
+    let span = TimeSpan { from: since, until };
     let begun =
-        reconciliations::begin(&mut conn, account, LABEL, span, LEASE, request.takes_over).await?;
+        reconciliations::begin(&mut conn, account, LABEL, span, LEASE, request.if_leased).await?;
     drop(conn);
     let Some((row, saved_progress)) = begun else {
         return Ok(());
@@ -89,20 +90,14 @@ pub async fn run_if_due(
     Ok(())
 }
 
-/// The span that needs no more reconciling.
-struct Covered {
-    from: Timestamp,
-    until: Timestamp,
-}
-
-/// The account's coverage or, before its first run, an empty span at the time when it came into
-/// use.
+/// The span that needs no more reconciling: the account's coverage or, before its first run, an
+/// empty span at the time when it came into use.
 ///
 /// `None` for an account that has had no webhook, fruitful hint or reconciliation. It is left
 /// alone, since nothing could show that the API key is its own.
-async fn covered_so_far(conn: &mut db::Session, account: &Account) -> db::Result<Option<Covered>> {
-    if let Some((from, until)) = reconciliations::coverage(conn, account).await? {
-        return Ok(Some(Covered { from, until }));
+async fn covered_so_far(conn: &mut db::Session, account: &Account) -> db::Result<Option<TimeSpan>> {
+    if let Some(coverage) = reconciliations::coverage(conn, account).await? {
+        return Ok(Some(coverage));
     }
 
     let served_since = db::accounts::served_since(conn, account).await?;
@@ -111,7 +106,7 @@ async fn covered_so_far(conn: &mut db::Session, account: &Account) -> db::Result
     };
     // Webhooks can be lost before the first one arrives.
     let start = served_since.unwrap_or(first_event_at).min(first_event_at);
-    Ok(Some(Covered {
+    Ok(Some(TimeSpan {
         from: start,
         until: start,
     }))

@@ -38,8 +38,8 @@ impl Report {
             resumed: false,
             counts,
             open_mismatches,
-            complete_from: coverage.map(|(from, _)| from),
-            complete_until: coverage.map(|(_, until)| until),
+            complete_from: coverage.map(|covered| covered.from),
+            complete_until: coverage.map(|covered| covered.until),
         })
     }
 }

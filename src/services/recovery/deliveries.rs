@@ -1,5 +1,6 @@
 //! The actions on deliveries and destinations: checks the request, and reports what was done.
 
+use crate::db;
 use crate::domain::Timestamp;
 use crate::services::browse::deliveries::Filter;
 use crate::services::correction::Correction;
@@ -7,10 +8,11 @@ use crate::services::delivery::control;
 use crate::services::{Context, Error};
 
 pub async fn retry(context: &Context, id: i64, dry_run: bool) -> Result<Correction, Error> {
-    let Some(found) = context.delivery(id).await? else {
+    let found = db::browse::deliveries::get(&mut *context.db.conn().await?, id).await?;
+    let Some(delivery) = found else {
         return Err(Error::NotFound(format!("delivery {id}")));
     };
-    let count = control::retry(context, &found.delivery.destination, &[id], dry_run).await?;
+    let count = control::retry(context, &delivery.destination, &[id], dry_run).await?;
     Ok(queued(count, dry_run))
 }
 

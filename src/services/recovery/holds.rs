@@ -2,7 +2,8 @@
 
 use crate::db;
 use crate::domain::InboxId;
-use crate::domain::outcome::{Effect, EventStatus, Outcome};
+use crate::domain::effect::Effect;
+use crate::domain::outcome::{EventStatus, Outcome};
 use crate::services::booking::apply_now;
 use crate::services::correction::Correction;
 use crate::services::derive::held::release_held;

@@ -57,11 +57,11 @@ impl<F: Fn()> Pruner<'_, F> {
             tx.finish(self.dry_run).await?;
             (self.on_progress)();
 
-            let Some((position, count)) = pruned else {
+            let Some(batch) = pruned else {
                 return Ok(removed);
             };
-            removed += count as u64;
-            after = position;
+            removed += batch.deleted as u64;
+            after = batch.position;
         }
     }
 

@@ -7,9 +7,9 @@ use crate::db::events::Event;
 use crate::db::wrong_mode::Request;
 use crate::db::{self, Tx};
 use crate::domain::InboxId;
-use crate::domain::outcome::Effect;
+use crate::domain::effect::Effect;
 use crate::providers::endpoint::Endpoint;
-use crate::providers::verification::Delivery;
+use crate::providers::verification::WebhookRequest;
 
 /// What has become of a dead letter of the wrong mode.
 pub enum Moved {
@@ -59,7 +59,7 @@ fn endpoint_of_own_mode<'c>(
     request: &Request,
 ) -> Option<&'c Endpoint> {
     let headers = HeaderMap::try_from(&request.headers).ok()?;
-    let webhook = Delivery {
+    let webhook = WebhookRequest {
         headers: &headers,
         body: &request.body,
     };
@@ -82,7 +82,7 @@ fn has_signing_key(
     config: &Config,
     endpoint: &Endpoint,
     addressee: &Endpoint,
-    request: &Delivery,
+    request: &WebhookRequest,
 ) -> bool {
     let Ok(credentials) = config.credentials(endpoint) else {
         return false;

@@ -12,8 +12,8 @@ use crate::domain::outcome::Source;
 use crate::providers::endpoint::Endpoint;
 use crate::services::Context;
 use crate::services::booking::Booker;
-use crate::services::reconcile::report::ReportFile;
-use crate::services::reconcile::{self, Error, Progress, Report, Request};
+use crate::services::reconcile::report::{FileRequest, ReportFile};
+use crate::services::reconcile::{self, Error, IfLeased, Progress, Report, Request};
 
 impl Restore {
     /// For each account that has yet to be compared, one endpoint with an API key.
@@ -50,6 +50,11 @@ pub async fn ask_provider(
     let Restore {
         since, began_at, ..
     } = *restore;
+    let if_leased = if restore.by_command {
+        IfLeased::TakeOver
+    } else {
+        IfLeased::Leave
+    };
     let request = Request {
         since,
         until: None,
@@ -57,7 +62,7 @@ pub async fn ask_provider(
         quiet: false,
         trust_key: false,
         asks_about_all_open: true,
-        takes_over: restore.by_command,
+        if_leased,
         on_progress,
     };
 
@@ -82,8 +87,12 @@ pub async fn read_report(
     endpoint: &Endpoint,
     file: &ReportFile,
 ) -> Result<Vec<Report>, Error> {
-    let quiet = false;
-    let reconciled = Box::pin(reconcile::report::reconcile(context, endpoint, file, quiet)).await?;
+    let request = FileRequest {
+        endpoint,
+        file,
+        quiet: false,
+    };
+    let reconciled = Box::pin(reconcile::report::reconcile(context, request)).await?;
 
     note_verified(context, restore, endpoint).await?;
     Ok(reconciled.accounts)

@@ -15,7 +15,7 @@ mod story;
 
 pub(crate) use send::{Plan, ReadApiAccess, Report, SentPayment, Target, send};
 pub use stand_ins::common::{
-    RenderedStory as Told, SampleSecret, SignedRequest, Signer, TestSetup, Webhook,
+    RenderedStory, SampleSecret, SignedRequest, Signer, TestSetup, Webhook,
 };
 pub use stand_ins::{Dialect, stripe};
 pub(crate) use story::Status;

@@ -13,7 +13,6 @@ use axum::{Json, Router, middleware};
 
 use super::auth;
 use super::state::AdminState;
-use crate::services::browse::DeliveryDetail;
 use crate::services::browse::conflicts::Conflict;
 use crate::services::browse::dead_letters::DeadLetter;
 use crate::services::browse::deliveries::Delivery;
@@ -24,6 +23,7 @@ use crate::services::browse::operations::{RecordedAction, Refusal};
 use crate::services::browse::payments::Payment;
 use crate::views::conflicts::ConflictDetail;
 use crate::views::dead_letters::DeadLetterDetail;
+use crate::views::deliveries::DeliveryDetail;
 use crate::views::events::EventDetail;
 use crate::views::payments::PaymentDetail;
 use openapi::Document;

@@ -22,7 +22,6 @@ use axum::routing::{MethodRouter, get, post};
 use axum::{Extension, Router};
 
 use super::state::AdminState;
-use crate::services::browse::DeliveryDetail;
 use crate::services::browse::conflicts::Conflict;
 use crate::services::browse::dead_letters::DeadLetter;
 use crate::services::browse::deliveries::Delivery;
@@ -31,6 +30,7 @@ use crate::services::browse::mismatches::Mismatch;
 use crate::services::browse::operations::{RecordedAction, Refusal};
 use crate::services::browse::payments::Payment;
 use crate::views::conflicts::ConflictDetail;
+use crate::views::deliveries::DeliveryDetail;
 use crate::views::events::EventDetail;
 use crate::views::payments::PaymentDetail;
 use crate::views::{Detail, List};

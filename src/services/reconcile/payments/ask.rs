@@ -7,7 +7,7 @@ use crate::domain::failure::{Failure, Reason};
 use crate::domain::ledger::Movement;
 use crate::domain::payment::Payment;
 use crate::domain::payment::state::Status;
-use crate::providers::api::{Answers, LookupTarget, Sighting};
+use crate::providers::api::{Answers, ListedPayment, LookupTarget};
 use crate::services::provider_api::ApiClient;
 
 /// What [`provider_view`] needs of the snapshot that it is given.
@@ -24,7 +24,7 @@ pub fn detail_needed(client: &ApiClient<'_>) -> Detail {
 pub async fn provider_view(
     client: &ApiClient<'_>,
     before: &Snapshot,
-    listed: Sighting,
+    listed: ListedPayment,
 ) -> Result<ProviderView, Failure> {
     let payment = &listed.payment;
     if let Some(answers) = listed.answers {

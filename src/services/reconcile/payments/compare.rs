@@ -12,7 +12,7 @@ use super::{ask, mend};
 use crate::db;
 use crate::db::reconciliations::Run;
 use crate::domain::failure::Failure;
-use crate::providers::api::{Part, Sighting};
+use crate::providers::api::{ListedPayment, PartialAnswers};
 use crate::services::lookups;
 use crate::services::provider_api::ApiClient;
 use crate::services::reconcile::error::Error;
@@ -56,7 +56,7 @@ impl<'a> Comparer<'a> {
     /// it did not skip.
     pub async fn compare_payments(
         &mut self,
-        mut page: Vec<Sighting>,
+        mut page: Vec<ListedPayment>,
         recompare: Recompare,
         counts: &mut Counts,
     ) -> Result<Vec<String>, Error> {
@@ -88,7 +88,7 @@ impl<'a> Comparer<'a> {
     /// page, which no checkpoint has saved yet.
     pub async fn compare_parts(
         &self,
-        parts: Vec<Part>,
+        parts: Vec<PartialAnswers>,
         just_compared: &[String],
         counts: &mut Counts,
     ) -> db::Result<()> {
@@ -120,7 +120,7 @@ impl<'a> Comparer<'a> {
     async fn ask_provider(
         &self,
         before: &Snapshot,
-        page: Vec<Sighting>,
+        page: Vec<ListedPayment>,
         compared_earlier: &HashSet<String>,
     ) -> Result<Vec<Finding>, Failure> {
         let mut requests = Vec::new();

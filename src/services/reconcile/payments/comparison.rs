@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::provider_view::ProviderView;
 use super::snapshot::{Detail, Snapshot};
 use crate::db;
-use crate::providers::api::{Answers, Part};
+use crate::providers::api::{Answers, PartialAnswers};
 use crate::services::reconcile::importer::Importer;
 
 /// How much of a payment's story the provider has told.
@@ -35,9 +35,9 @@ pub struct Comparison {
 
 impl Comparison {
     /// Judges parts by what they would add: the provider's side is our payment with them merged in.
-    pub async fn of_parts(importer: Importer<'_>, parts: Vec<Part>) -> db::Result<Self> {
+    pub async fn of_parts(importer: Importer<'_>, parts: Vec<PartialAnswers>) -> db::Result<Self> {
         let mut by_payment: BTreeMap<String, Vec<Answers>> = BTreeMap::new();
-        for Part { payment, answers } in parts {
+        for PartialAnswers { payment, answers } in parts {
             by_payment.entry(payment).or_default().push(answers);
         }
 

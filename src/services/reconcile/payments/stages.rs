@@ -2,8 +2,8 @@
 //! may not have shown.
 
 use super::compare::{Comparer, Recompare};
-use crate::db::reconciliations;
-use crate::providers::api::{Cursors, Sighting};
+use crate::db::reconciliations::{self, PaymentPage};
+use crate::providers::api::{Cursors, ListedPayment};
 use crate::services::lookups;
 use crate::services::reconcile::error::Error;
 use crate::services::reconcile::lost_events::EventRecovery;
@@ -142,13 +142,10 @@ impl<'r, 'a> StageReader<'r, 'a> {
         let account = &self.run.client.account;
         let after = self.cursor_as_row_id().unwrap_or(0);
         let mut conn = self.run.context.db.conn().await?;
-        let (ids, last_event) = self.run.row.heard_of(&mut conn, account, after).await?;
+        let page = self.run.row.heard_of(&mut conn, account, after).await?;
         drop(conn);
 
-        Ok(FinishedPage {
-            compared: self.compare_ours(ids, Recompare::Never).await?,
-            next_cursor: last_event.map(|id| id.to_string()),
-        })
+        self.compare_page(page).await
     }
 
     /// Reads from the newest payment back. The cursor is the last row that was read.
@@ -156,8 +153,8 @@ impl<'r, 'a> StageReader<'r, 'a> {
         let client = self.run.client;
         let revisit_for = client.api.provider.revisit_for();
         let all_open = self.run.request.asks_about_all_open;
-        let (ids, last_row) = if revisit_for.is_zero() && !all_open {
-            (Vec::new(), None)
+        let page = if revisit_for.is_zero() && !all_open {
+            PaymentPage::default()
         } else {
             let before = self.cursor_as_row_id().unwrap_or(i64::MAX);
             let mut conn = self.run.context.db.conn().await?;
@@ -167,10 +164,7 @@ impl<'r, 'a> StageReader<'r, 'a> {
                 .await?
         };
 
-        Ok(FinishedPage {
-            compared: self.compare_ours(ids, Recompare::Never).await?,
-            next_cursor: last_row.map(|id| id.to_string()),
-        })
+        self.compare_page(page).await
     }
 
     /// The cursor is the last payment ID that was read.
@@ -202,7 +196,10 @@ impl<'r, 'a> StageReader<'r, 'a> {
             return Ok(FinishedPage::default());
         }
 
-        let ids = changed.iter().map(|(id, _)| id.clone()).collect();
+        let ids = changed
+            .iter()
+            .map(|payment| payment.payment_id.clone())
+            .collect();
         let compared = self.compare_ours(ids, Recompare::Always).await?;
         row.note_compared_again(&mut *db.conn().await?, &changed)
             .await?;
@@ -214,12 +211,21 @@ impl<'r, 'a> StageReader<'r, 'a> {
         })
     }
 
+    async fn compare_page(&mut self, page: PaymentPage) -> Result<FinishedPage, Error> {
+        Ok(FinishedPage {
+            compared: self
+                .compare_ours(page.payment_ids, Recompare::Never)
+                .await?,
+            next_cursor: page.next.map(|id| id.to_string()),
+        })
+    }
+
     async fn compare_ours(
         &mut self,
         ids: Vec<String>,
         recompare: Recompare,
     ) -> Result<Vec<String>, Error> {
-        let page = ids.into_iter().map(Sighting::named).collect();
+        let page = ids.into_iter().map(ListedPayment::named).collect();
         let counts = &mut self.run.progress.counts;
         self.comparer
             .compare_payments(page, recompare, counts)

@@ -3,7 +3,7 @@
 use std::io;
 
 use super::checked::{CheckedReport, ReportedPayment};
-use crate::providers::api::Part;
+use crate::providers::api::PartialAnswers;
 
 const PAYMENTS_AT_ONCE: usize = 200;
 const BYTES_AT_ONCE: usize = 1 << 20;
@@ -26,7 +26,7 @@ impl<'r> Batches<'r> {
     }
 
     /// `None` once the sub-account has no more payments.
-    pub fn next_of(&mut self, sub_account: &str) -> io::Result<Option<Vec<Part>>> {
+    pub fn next_of(&mut self, sub_account: &str) -> io::Result<Option<Vec<PartialAnswers>>> {
         let is_of_sub_account = |payment: &mut ReportedPayment| payment.sub_account == sub_account;
         let mut parts = Vec::new();
         let mut bytes = 0;

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use tempfile::SpooledTempFile;
 
 use super::grouping::{Key, RowGrouper};
-use crate::providers::api::{Part, Raw};
+use crate::providers::api::{PartialAnswers, RawJson};
 use crate::providers::csv_file::{self, ReadOptions};
 use crate::providers::endpoint::Endpoint;
 use crate::providers::report::{Overview, ReadReport, StoredRows};
@@ -32,7 +32,7 @@ pub struct CheckedReport {
 /// One payment with all its rows.
 pub struct ReportedPayment {
     pub sub_account: String,
-    pub part: Part,
+    pub part: PartialAnswers,
     /// Where [`CheckedReport::payment_at`] finds it again.
     pub position: u64,
 }
@@ -82,7 +82,7 @@ impl CheckedReport {
         }
         self.position += bytes_read as u64;
 
-        let (key, rows): (Key, Vec<Raw>) = serde_json::from_str(&line)?;
+        let (key, rows): (Key, Vec<RawJson>) = serde_json::from_str(&line)?;
         let (sub_account, payment) = key;
         let stored = StoredRows {
             payment,

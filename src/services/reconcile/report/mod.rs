@@ -22,6 +22,14 @@ use crate::providers::report::Overview;
 use crate::services::Context;
 use batches::Batches;
 
+/// Which file to reconcile, and with which endpoint's accounts.
+pub struct FileRequest<'a> {
+    pub endpoint: &'a Endpoint,
+    pub file: &'a ReportFile,
+    /// Book what is found, and tell the app nothing.
+    pub quiet: bool,
+}
+
 /// The result of reconciling one file.
 pub struct Reconciled {
     pub overview: Overview,
@@ -31,12 +39,12 @@ pub struct Reconciled {
 
 /// Checks the whole file, and then books what its rows add. A file covers no known span, so
 /// coverage stays as it is.
-pub async fn reconcile(
-    context: &Context,
-    endpoint: &Endpoint,
-    file: &ReportFile,
-    quiet: bool,
-) -> Result<Reconciled, Error> {
+pub async fn reconcile(context: &Context, request: FileRequest<'_>) -> Result<Reconciled, Error> {
+    let FileRequest {
+        endpoint,
+        file,
+        quiet,
+    } = request;
     let refused = |refusal: String| ConfigError::new(format!("{refusal}."));
     let unreadable = |error: io::Error| refused(file.refusal(error));
     let mut report = file.check(endpoint).map_err(refused)?;

@@ -6,7 +6,7 @@ use super::cannot_ask;
 use crate::db;
 use crate::domain::failure::Failure;
 use crate::domain::{InboxId, Timestamp};
-use crate::providers::api::{Answers, Cursors, ListQuery, Part};
+use crate::providers::api::{Answers, Cursors, ListQuery, PartialAnswers};
 use crate::providers::arrival::Arrival;
 use crate::services::provider_api::ApiClient;
 use crate::services::{Context, Error, translation};
@@ -57,8 +57,8 @@ impl ListedSuspects {
         Ok(listed)
     }
 
-    fn keep_parts(&mut self, parts: Vec<Part>, suspect_payments: &HashSet<&str>) {
-        for Part { payment, answers } in parts {
+    fn keep_parts(&mut self, parts: Vec<PartialAnswers>, suspect_payments: &HashSet<&str>) {
+        for PartialAnswers { payment, answers } in parts {
             if suspect_payments.contains(payment.as_str()) {
                 self.parts.entry(payment).or_default().push(answers);
             }
@@ -88,7 +88,7 @@ async fn events_matching(
     let mut copies = HashMap::new();
     for body in listed_bodies {
         let copy = Arrival::recovered(client.endpoint, &client.account, body);
-        let (_, envelope) = &copy.events()[0];
+        let envelope = &copy.events()[0].envelope;
         copies.insert(envelope.event_id.clone(), copy);
     }
 

@@ -13,10 +13,10 @@ use std::fmt::Display;
 use crate::db::intake::Entry;
 use crate::db::{self, Tx};
 use crate::domain::account::Account;
-use crate::domain::outcome::Effect;
+use crate::domain::effect::Effect;
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::Meaning;
-use crate::providers::arrival::Arrival;
+use crate::providers::arrival::{Arrival, ArrivedEvent};
 use crate::services::correction::Correction;
 use crate::services::derive::discard;
 use crate::services::derive::rederive::{Rederivation, in_groups_of_entities};
@@ -47,7 +47,7 @@ pub async fn discard(
 
     let suspect_payments = suspects
         .iter()
-        .filter_map(|(_, payment)| payment.as_deref())
+        .filter_map(|event| event.entity_id.as_deref())
         .collect();
     let mut confirmer = Confirmer::new(context, leak, suspect_payments);
 
@@ -80,7 +80,7 @@ pub async fn discard(
 async fn store_answers(tx: &mut Tx, answers: &[Arrival]) -> db::Result<Vec<InboxId>> {
     let mut ids = Vec::new();
     for arrival in answers {
-        let (account, envelope) = &arrival.events()[0];
+        let ArrivedEvent { account, envelope } = &arrival.events()[0];
         let entry = Entry {
             place: 0,
             arrival,
