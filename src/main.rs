@@ -1,4 +1,5 @@
-// Each event makes many small allocations. With the system's allocator the service needs a fifth more CPU.
+// Each event makes many small allocations. With the system's allocator the service needs a fifth
+// more CPU.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 

@@ -4,13 +4,13 @@ use anyhow::Result;
 
 use super::environment::Environment;
 use super::views::ListCommand;
-use crate::services::browse::operations::{RecordedAction, Refusal};
+use crate::services::browse::operations::{RecordedAction, RefusalCount};
 
 #[derive(clap::Subcommand)]
 pub enum Refusals {
     /// List them, newest first
     #[command(after_help = "Example: hookledger refusals list --limit 10")]
-    List(ListCommand<Refusal>),
+    List(ListCommand<RefusalCount>),
 }
 
 impl Refusals {

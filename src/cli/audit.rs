@@ -5,14 +5,14 @@ use indicatif::ProgressBar;
 use serde::Serialize;
 
 use super::CheckFailed;
-use super::correction::Reasoned;
+use super::correction::ConsentWithReason;
 use super::environment::Environment;
-use super::output::{maybe, not_found, table};
+use super::output::{not_found, or_empty, table};
 use super::time_zone::TimeZone;
 use crate::domain::words::count;
 use crate::services::Context;
 use crate::services::browse::TimeArgument;
-use crate::services::derive::audit::{self, Checked, Finding};
+use crate::services::derive::audit::{self, AuditFinding, CheckedCounts};
 use crate::services::recovery::Action;
 use crate::views::{Column, Row};
 
@@ -61,20 +61,20 @@ pub struct Rebuild {
     #[command(flatten)]
     time_zone: TimeZone,
     #[command(flatten)]
-    consent: Reasoned,
+    consent: ConsentWithReason,
 }
 
 #[derive(Default, Serialize)]
 struct AuditReport {
     #[serde(flatten)]
-    checked: Checked,
+    checked: CheckedCounts,
     /// The number of all findings, listed or not.
     differences: u64,
-    findings: Vec<Finding>,
+    findings: Vec<AuditFinding>,
 }
 
 impl AuditReport {
-    fn add(&mut self, findings: Vec<Finding>) {
+    fn add(&mut self, findings: Vec<AuditFinding>) {
         self.differences += findings.len() as u64;
 
         let room = MAX_LISTED_FINDINGS - self.findings.len();
@@ -145,14 +145,14 @@ impl Rebuild {
     }
 }
 
-impl Row for Finding {
+impl Row for AuditFinding {
     const IF_EMPTY: &str = "";
 
     fn columns(&self) -> Vec<Column> {
         vec![
             Column::new("Payment", &self.payment_id),
             Column::new("Account", &self.account),
-            Column::new("Event", maybe(&self.inbox_id)).right(),
+            Column::new("Event", or_empty(&self.inbox_id)).right(),
             Column::new("Problem", &self.problem),
         ]
     }

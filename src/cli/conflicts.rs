@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::correction::Reasoned;
+use super::correction::ConsentWithReason;
 use super::environment::Environment;
 use super::views::{ListCommand, ShowCommand};
 use crate::services::browse::conflicts::Conflict;
@@ -25,7 +25,7 @@ pub enum Conflicts {
         #[arg(long)]
         keep: Keep,
         #[command(flatten)]
-        consent: Reasoned,
+        consent: ConsentWithReason,
     },
 }
 

@@ -32,7 +32,7 @@ pub struct Consent {
 
 /// [`Consent`], for the commands in which `--reason` is not a filter.
 #[derive(Clone, clap::Args)]
-pub struct Reasoned {
+pub struct ConsentWithReason {
     /// Why, for the record of actions
     #[arg(long, value_name = "TEXT")]
     reason: Option<String>,
@@ -52,7 +52,7 @@ pub fn operator(reason: Option<String>) -> Operator {
     }
 }
 
-impl Reasoned {
+impl ConsentWithReason {
     pub async fn perform(self, context: &Context, out: Output, action: Action) -> Result<()> {
         let mut consent = self.consent;
         if self.reason.is_some() {

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::correction::Reasoned;
+use super::correction::ConsentWithReason;
 use super::environment::Environment;
 use super::output::Output;
 use super::time_zone::TimeZone;
@@ -105,7 +105,7 @@ pub struct Retry {
     #[command(flatten)]
     time_zone: TimeZone,
     #[command(flatten)]
-    consent: Reasoned,
+    consent: ConsentWithReason,
 }
 
 impl Retry {
@@ -138,7 +138,7 @@ pub struct Backfill {
     #[command(flatten)]
     time_zone: TimeZone,
     #[command(flatten)]
-    consent: Reasoned,
+    consent: ConsentWithReason,
 }
 
 impl Backfill {
@@ -160,7 +160,7 @@ pub struct OneDestination {
     #[command(flatten)]
     named: DestinationName,
     #[command(flatten)]
-    consent: Reasoned,
+    consent: ConsentWithReason,
 }
 
 #[derive(clap::Args)]

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::CheckFailed;
 use super::environment::Environment;
 use crate::config::Config;
-use crate::db::Use;
+use crate::db::PoolPurpose;
 use crate::domain::words::count;
 use crate::services::Context;
 use crate::services::doctor::{self, Check};
@@ -48,7 +48,7 @@ async fn check_connections(env: &Environment, config: Config) -> Vec<Check> {
     };
     let context = Context {
         config: Arc::new(config),
-        db: database.pool(1, Use::General),
+        db: database.pool(1, PoolPurpose::General),
     };
     doctor::connections(&context).await
 }

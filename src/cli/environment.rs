@@ -7,9 +7,9 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 
 use super::output::Output;
-use super::running_dev::Running;
+use super::running_dev::RunningDev;
 use crate::config::{Config, ConfigError};
-use crate::db::{Database, Use};
+use crate::db::{Database, PoolPurpose};
 use crate::services::{Context, setup};
 
 const COMMAND_CONNECTIONS: usize = 4;
@@ -41,7 +41,7 @@ impl Environment {
     /// The configuration of a running `dev`, with the ports that it really got, unless `--config`
     /// names another file. Without either, the defaults.
     pub fn config(&self) -> Result<Config, ConfigError> {
-        match (&self.config_path, Running::find()) {
+        match (&self.config_path, RunningDev::find()) {
             (Some(path), Some(dev)) if dev.uses(path) => dev.config(),
             (Some(path), _) => Config::load(path),
             (None, Some(dev)) => dev.config(),
@@ -87,7 +87,7 @@ impl Environment {
             None => self.database()?,
         };
 
-        let db = database.pool(COMMAND_CONNECTIONS, Use::General);
+        let db = database.pool(COMMAND_CONNECTIONS, PoolPurpose::General);
         setup::require_schema(&db).await?;
         Ok(Context {
             config: Arc::new(config),
@@ -96,11 +96,11 @@ impl Environment {
     }
 
     /// The running `dev` whose database a command uses when `DATABASE_URL` is not set.
-    fn fallback_dev(&self) -> Option<Running> {
+    fn fallback_dev(&self) -> Option<RunningDev> {
         if self.names_a_database() {
             return None;
         }
-        Running::find()
+        RunningDev::find()
     }
 }
 

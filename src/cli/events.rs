@@ -5,9 +5,9 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
-use super::correction::Reasoned;
+use super::correction::ConsentWithReason;
 use super::environment::Environment;
-use super::output::{Output, printable_lines, say, the_one};
+use super::output::{Output, only_match, printable_lines, say};
 use super::reconcile::report_options::ReportOptions;
 use super::time_zone::TimeZone;
 use super::views::{ListCommand, ShowByAnyIdCommand};
@@ -86,7 +86,7 @@ async fn print_body(context: &Context, event: InboxId) -> Result<()> {
 
 /// The one event that has this number or this ID of the provider's.
 pub async fn find(context: &Context, id: &str, scope: &Scope) -> Result<Event> {
-    the_one(context.find_events(id, scope).await?, "event", id)
+    only_match(context.find_events(id, scope).await?, "event", id)
 }
 
 // The arguments of an action on one event.
@@ -97,7 +97,7 @@ pub struct OneEvent {
     #[command(flatten)]
     scope: Scope,
     #[command(flatten)]
-    consent: Reasoned,
+    consent: ConsentWithReason,
 }
 
 impl OneEvent {
@@ -150,7 +150,7 @@ pub struct Discard {
     #[command(flatten)]
     scope: Scope,
     #[command(flatten)]
-    consent: Reasoned,
+    consent: ConsentWithReason,
 }
 
 impl Discard {

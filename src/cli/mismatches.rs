@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::correction::Reasoned;
+use super::correction::ConsentWithReason;
 use super::environment::Environment;
 use super::views::{ListCommand, ShowCommand};
 use crate::services::browse::mismatches::Mismatch;
@@ -21,7 +21,7 @@ pub enum Mismatches {
     Close {
         id: i64,
         #[command(flatten)]
-        consent: Reasoned,
+        consent: ConsentWithReason,
     },
 }
 

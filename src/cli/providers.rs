@@ -39,12 +39,12 @@ impl Abilities {
         let profile = provider.profile();
         let mut abilities = Self {
             name: provider.name(),
-            books: profile.books,
+            books: profile.is_booked,
             reconciles_by: reconciles_by(provider),
             signs_id: Some(profile.signs_id),
             signs_time: Some(profile.signs_time),
             tolerance_seconds: profile.tolerance.map(|tolerance| tolerance.as_secs()),
-            batches: profile.batches,
+            batches: profile.refusal_blocks_others,
         };
 
         let scheme_is_configured = profile.settings.contains(&"hmac");

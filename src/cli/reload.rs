@@ -9,7 +9,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::config::{Changes, Config, LiveConfig, Role};
 use crate::db::Db;
-use crate::services::presence::Presence;
+use crate::services::heartbeat::HeartbeatSender;
 use crate::services::{Context, setup};
 use crate::telemetry::metrics::METRICS;
 use crate::workers::{DEFAULT_HANG_TIMEOUT, Supervisor, WorkerContext};
@@ -20,7 +20,7 @@ pub struct Reloader {
     pub live: LiveConfig,
     pub role: Role,
     pub db: Db,
-    pub presence: Arc<Presence>,
+    pub heartbeat_sender: Arc<HeartbeatSender>,
     /// Present in a role that books.
     pub workers: Option<WorkerContext>,
 }
@@ -76,7 +76,7 @@ impl Reloader {
             db: self.db.clone(),
         };
         setup::register(&context).await?;
-        self.presence.announce(summary).await?;
+        self.heartbeat_sender.send_with_settings(summary).await?;
         Ok(())
     }
 }

@@ -15,13 +15,13 @@ use super::reconcile::report_options::ReportOptions;
 use super::reconcile::{has_open_mismatches, unwrap_config_error};
 use super::time_zone::TimeZone;
 use crate::config::{Config, ConfigError};
-use crate::db::Use;
+use crate::db::PoolPurpose;
 use crate::domain::account::Account;
 use crate::domain::words::count;
 use crate::services::Context;
 use crate::services::browse::TimeArgument;
-use crate::services::reconcile::{Progress, Report};
-use crate::services::recovery::recorded;
+use crate::services::reconcile::{AccountSummary, Progress};
+use crate::services::recovery::run_recorded;
 use crate::services::restore::{self, Plan};
 use crate::services::setup::{self, IfOutdated};
 
@@ -71,7 +71,7 @@ fn parse_endpoint_file(text: &str) -> Result<EndpointFile, &'static str> {
 struct FinishedRestore {
     #[serde(flatten)]
     restore: restore::Restore,
-    accounts: Vec<Report>,
+    accounts: Vec<AccountSummary>,
 }
 
 impl Restore {
@@ -97,7 +97,7 @@ impl Restore {
             "unverified": self.unverified.join(", "),
         });
         let work = Box::pin(self.carry_out(&context, &begun));
-        let finished = recorded(&context, &operator(None), &details, work, summarize).await?;
+        let finished = run_recorded(&context, &operator(None), &details, work, summarize).await?;
 
         env.out.show(&finished, describe)?;
         if has_open_mismatches(&finished.accounts) {
@@ -117,7 +117,7 @@ impl Restore {
                 "pass the service's --config, so that the providers can be asked.",
             ));
         }
-        if plan.looks_whole && self.backup_time.is_none() {
+        if plan.looks_intact && self.backup_time.is_none() {
             return Err(ConfigError::new(
                 "replicas are running, and nothing shows that this database was restored. \
                  If it was, stop them, and give --backup-time.",
@@ -137,7 +137,7 @@ impl Restore {
 
         // `--unverified` names an endpoint of the configuration, or one that only the plan knows.
         for name in &self.unverified {
-            if !plan.cannot_ask.contains(name) {
+            if !plan.endpoints_without_api.contains(name) {
                 config.endpoint(name)?;
             }
         }
@@ -151,7 +151,7 @@ impl Restore {
         plan: &Plan,
     ) -> Result<(), ConfigError> {
         let mut remedies = String::new();
-        for name in &plan.cannot_ask {
+        for name in &plan.endpoints_without_api {
             let is_covered = self.unverified.contains(name) || self.has_file_for(config, name);
             if !is_covered {
                 remedies += &format!("\n  {name}: {}", remedy(config, name));
@@ -197,15 +197,15 @@ impl Restore {
         &self,
         context: &Context,
         begun: &restore::Restore,
-    ) -> Result<Vec<Report>> {
+    ) -> Result<Vec<AccountSummary>> {
         let mut accounts = Vec::new();
         for given in &self.file {
             let endpoint = context.config.endpoint(&given.endpoint)?;
             let file = self.report_options.for_file(given.path.clone());
-            let reports = restore::read_report(context, begun, endpoint, &file)
+            let summaries = restore::read_report(context, begun, endpoint, &file)
                 .await
                 .map_err(unwrap_config_error)?;
-            accounts.extend(reports);
+            accounts.extend(summaries);
         }
         Ok(accounts)
     }
@@ -214,7 +214,7 @@ impl Restore {
         &self,
         context: &Context,
         begun: &restore::Restore,
-    ) -> Result<Vec<Report>> {
+    ) -> Result<Vec<AccountSummary>> {
         let display = ProgressDisplay::start();
         let on_progress = |account: &Account, progress: &Progress| display.show(account, progress);
 
@@ -226,13 +226,13 @@ impl Restore {
             }
 
             let asked = restore::ask_provider(context, begun, endpoint, &on_progress).await;
-            let reports = asked.with_context(|| {
+            let summaries = asked.with_context(|| {
                 format!(
                     "messages wait, since {name} is not verified. \
                      Mend the cause and run this again, or go on with --unverified {name}"
                 )
             })?;
-            accounts.extend(reports);
+            accounts.extend(summaries);
         }
 
         display.finish();
@@ -242,7 +242,7 @@ impl Restore {
 
 /// A backup can be of an earlier release.
 async fn migrate(env: &Environment) -> Result<()> {
-    let db = env.any_database()?.pool(1, Use::General);
+    let db = env.any_database()?.pool(1, PoolPurpose::General);
     setup::prepare(&db, IfOutdated::Migrate).await?;
     Ok(())
 }
@@ -259,7 +259,7 @@ fn remedy(config: &Config, name: &str) -> String {
 }
 
 /// Advice for someone whose books have taken in an export of transfers that the restore has lost.
-pub fn lost_transfers(restore: &restore::Restore) -> String {
+pub fn advice_on_lost_transfers(restore: &restore::Restore) -> String {
     let last_kept = restore.last_transfer_id;
     let first_new = restore.first_new_number;
     format!(
@@ -293,7 +293,7 @@ fn describe(finished: &FinishedRestore) -> String {
             restore.unverified.join(", ")
         ));
     }
-    paragraphs.push(lost_transfers(restore));
+    paragraphs.push(advice_on_lost_transfers(restore));
 
     paragraphs.join("\n\n")
 }

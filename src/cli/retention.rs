@@ -2,10 +2,10 @@
 
 use anyhow::{Result, bail};
 
-use super::correction::Reasoned;
+use super::correction::ConsentWithReason;
 use super::environment::Environment;
 use super::events;
-use super::output::the_one;
+use super::output::only_match;
 use crate::config::ConfigError;
 use crate::services::Context;
 use crate::services::browse::Scope;
@@ -16,7 +16,7 @@ use crate::services::recovery::Action;
 #[command(after_help = "Example: hookledger prune --dry-run")]
 pub struct Prune {
     #[command(flatten)]
-    consent: Reasoned,
+    consent: ConsentWithReason,
 }
 
 /// Remove every stored copy of one payment's or one event's bodies. The money stays
@@ -39,7 +39,7 @@ pub struct Erase {
     #[command(flatten)]
     scope: Scope,
     #[command(flatten)]
-    consent: Reasoned,
+    consent: ConsentWithReason,
 }
 
 impl Prune {
@@ -84,7 +84,7 @@ async fn erase_payment_action(context: &Context, id: String, scope: Scope) -> Re
         });
     }
 
-    let payment = the_one(found, "payment", &id)?;
+    let payment = only_match(found, "payment", &id)?;
     Ok(Action::ErasePayment {
         payment: payment.id,
     })

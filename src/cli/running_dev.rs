@@ -17,7 +17,7 @@ const FILE_NAME: &str = "running.json";
 
 /// What a running `dev` writes to its file.
 #[derive(Serialize, Deserialize)]
-pub struct Running {
+pub struct RunningDev {
     pub config: PathBuf,
     pub database_url: String,
     pub listen: SocketAddr,
@@ -27,10 +27,10 @@ pub struct Running {
 
 /// The lock that `dev` holds on its file. It ends with the process, however that dies, so a stale
 /// file misleads nobody.
-pub struct Presence(File);
+pub struct DevLock(File);
 
 /// Opens a file that only its owner can read.
-pub fn private_file(path: &Path) -> std::io::Result<File> {
+pub fn open_private_file(path: &Path) -> std::io::Result<File> {
     File::options()
         .create(true)
         .write(true)
@@ -39,10 +39,10 @@ pub fn private_file(path: &Path) -> std::io::Result<File> {
         .open(path)
 }
 
-impl Presence {
+impl DevLock {
     /// Locks and empties the file in `folder`. Only one `dev` can.
     pub fn claim(folder: &Path) -> Result<Self> {
-        let file = private_file(&folder.join(FILE_NAME))?;
+        let file = open_private_file(&folder.join(FILE_NAME))?;
         if file.try_lock().is_err() {
             bail!(
                 "`hookledger dev` is already running. \
@@ -54,14 +54,14 @@ impl Presence {
         Ok(Self(file))
     }
 
-    pub fn publish(&mut self, running: &Running) -> Result<()> {
+    pub fn publish(&mut self, running: &RunningDev) -> Result<()> {
         let json = serde_json::to_vec(running)?;
         self.0.write_all(&json)?;
         Ok(())
     }
 }
 
-impl Running {
+impl RunningDev {
     /// Returns `None` unless a `dev` is running and has finished starting.
     pub fn find() -> Option<Self> {
         let folder = sandbox::state_dir().ok()?;
@@ -84,7 +84,7 @@ impl Running {
         let mut config = Config::load(&self.config)?;
         config.server.listen = self.listen;
         config.admin.listen = self.admin;
-        config.move_test_provider(self.test_provider.port());
+        config.set_test_provider_port(self.test_provider.port());
         Ok(config)
     }
 

@@ -11,7 +11,7 @@ use crate::domain::account::Mode;
 use crate::providers::endpoint::Endpoint;
 use crate::providers::settings::Capture;
 use crate::testkit::provider::{
-    self, Dialect, Plan, ReadApiAccess, Report, SentPayment, Signer, Target,
+    self, Dialect, Plan, ReadApiAccess, SendReport, SentPayment, Signer, Target,
 };
 use crate::views::{Column, Row};
 
@@ -151,7 +151,7 @@ impl Row for SentPayment {
     }
 }
 
-fn describe(report: &Report) -> String {
+fn describe(report: &SendReport) -> String {
     let summary = summary(report);
     let payments = report.payments.as_slice();
     if payments.is_empty() || payments.len() > PAYMENTS_LISTED {
@@ -166,7 +166,7 @@ fn describe(report: &Report) -> String {
     )
 }
 
-fn summary(report: &Report) -> String {
+fn summary(report: &SendReport) -> String {
     let answers: Vec<_> = report
         .answers
         .iter()

@@ -6,8 +6,8 @@ use tokio::signal::unix::{SignalKind, signal};
 
 use super::environment::Environment;
 use super::service::{Ports, Service, StopSignals, bind};
-use crate::config::{Config, ConfigError, Loaded, Role};
-use crate::db::Use;
+use crate::config::{Config, ConfigError, LoadedConfig, Role};
+use crate::db::PoolPurpose;
 use crate::services::setup::{self, IfOutdated};
 
 /// Migrate the database, then take webhooks and book them until stopped
@@ -38,7 +38,7 @@ impl Serve {
         // From here on, so that a SIGHUP during a migration does not end the process.
         let hangups = signal(SignalKind::hangup())?;
 
-        let setup_db = database.pool(1, Use::General);
+        let setup_db = database.pool(1, PoolPurpose::General);
         let if_outdated = if self.no_migrate {
             IfOutdated::Refuse
         } else {
@@ -62,13 +62,13 @@ impl Serve {
         Ok(())
     }
 
-    fn load_config(&self, env: &Environment) -> Result<Loaded> {
+    fn load_config(&self, env: &Environment) -> Result<LoadedConfig> {
         let Some(path) = &env.config_path else {
             bail!(ConfigError::new(
                 "there is no configuration. Pass --config FILE or set HOOKLEDGER_CONFIG."
             ));
         };
-        let loaded = Loaded::new(Config::load(path)?, self.role)?;
+        let loaded = LoadedConfig::new(Config::load(path)?, self.role)?;
 
         if loaded.config.endpoints.is_empty() {
             if self.role.takes_webhooks() {
@@ -89,7 +89,7 @@ impl Migrate {
             Config::load(path)?;
         }
 
-        let db = env.database()?.pool(1, Use::General);
+        let db = env.database()?.pool(1, PoolPurpose::General);
         let applied = setup::prepare(&db, IfOutdated::Migrate).await?;
 
         let text = match applied {

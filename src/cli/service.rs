@@ -12,11 +12,11 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::Notify;
 
 use super::reload::Reloader;
-use crate::config::{Config, LiveConfig, Loaded, Role};
-use crate::db::{Database, Db, Use};
-use crate::http::{Health, admin, server, webhooks};
-use crate::services::group_commit::{Inbox, WRITERS};
-use crate::services::presence::Presence;
+use crate::config::{Config, LiveConfig, LoadedConfig, Role};
+use crate::db::{Database, Db, PoolPurpose};
+use crate::http::{HealthProbes, admin, server, webhooks};
+use crate::services::group_commit::{InboxHandle, WRITERS};
+use crate::services::heartbeat::HeartbeatSender;
 use crate::services::{Context, setup};
 use crate::telemetry::metrics::METRICS;
 use crate::telemetry::traces;
@@ -42,13 +42,13 @@ pub struct Service {
     pub context: Context,
     supervisor: Supervisor,
     reloader: Reloader,
-    presence: Arc<Presence>,
+    heartbeat_sender: Arc<HeartbeatSender>,
 }
 
 impl Service {
     /// Intake, workers and readers have a pool each, so that none can starve another.
     pub async fn start(
-        loaded: Loaded,
+        loaded: LoadedConfig,
         database: &Database,
         role: Role,
         ports: Ports,
@@ -70,9 +70,9 @@ impl Service {
             events_queued: Arc::default(),
         };
         let inbox = startup.start_intake().await?;
-        let presence = startup.join_fleet(public_address).await?;
+        let heartbeat_sender = startup.join_fleet(public_address).await?;
         let workers = startup.start_workers();
-        let db = database.pool(GENERAL_CONNECTIONS, Use::General);
+        let db = database.pool(GENERAL_CONNECTIONS, PoolPurpose::General);
         startup.serve_ports(ports, inbox, db.clone());
 
         tracing::info!(
@@ -86,14 +86,14 @@ impl Service {
             live: startup.live,
             role,
             db: db.clone(),
-            presence: presence.clone(),
+            heartbeat_sender: heartbeat_sender.clone(),
             workers,
         };
         Ok(Self {
             context: Context { config, db },
             supervisor: startup.supervisor,
             reloader,
-            presence,
+            heartbeat_sender,
         })
     }
 
@@ -113,7 +113,7 @@ impl Service {
         let finish = async {
             tasks.wait().await;
             // If this fails, the other replicas see the connection end.
-            _ = self.presence.leave().await;
+            _ = self.heartbeat_sender.note_stopped().await;
             traces::shut_down().await;
         };
         let timeout = self.context.config.server.shutdown_timeout;
@@ -143,20 +143,20 @@ impl Startup<'_> {
     ///
     /// Intake opens its connections before any other, and keeps them open, so that the database's
     /// limit on connections hits the others.
-    async fn start_intake(&self) -> Result<Option<Inbox>> {
+    async fn start_intake(&self) -> Result<Option<InboxHandle>> {
         if !self.role.takes_webhooks() {
             return Ok(None);
         }
-        let db = self.database.pool(WRITERS, Use::Hot);
+        let db = self.database.pool(WRITERS, PoolPurpose::KeyedAccess);
         db.reserve().await?;
 
         let supervisor = &self.supervisor;
-        let (inbox, writer) = Inbox::new(db.clone(), self.events_queued.clone());
+        let (inbox, writer) = InboxHandle::new(db.clone(), self.events_queued.clone());
         for number in 1..=WRITERS {
             let name = format!("store {number}");
             let writer = writer.clone();
-            supervisor.spawn(&name, DEFAULT_HANG_TIMEOUT, move |pulse| {
-                writer.clone().run(pulse)
+            supervisor.spawn(&name, DEFAULT_HANG_TIMEOUT, move |loop_health| {
+                writer.clone().run(loop_health)
             });
         }
         supervisor.every("reserve connections", RESERVE_PERIOD, move || {
@@ -167,23 +167,25 @@ impl Startup<'_> {
     }
 
     /// Makes this replica and its configuration known to the others, and starts its heartbeat.
-    async fn join_fleet(&self, public_address: SocketAddr) -> Result<Arc<Presence>> {
+    async fn join_fleet(&self, public_address: SocketAddr) -> Result<Arc<HeartbeatSender>> {
         let context = Context {
             config: self.config.clone(),
             db: self.single_connection(),
         };
         let name = replica_name(public_address);
-        let presence = Arc::new(Presence::new(context.db.clone(), name, self.role));
+        let heartbeat_sender = Arc::new(HeartbeatSender::new(context.db.clone(), name, self.role));
 
         setup::register(&context).await?;
-        presence.announce(self.config.summary()).await?;
-        housekeeping::start_reporting(&self.supervisor, context, presence.clone());
-        Ok(presence)
+        heartbeat_sender
+            .send_with_settings(self.config.summary())
+            .await?;
+        housekeeping::start_reporting(&self.supervisor, context, heartbeat_sender.clone());
+        Ok(heartbeat_sender)
     }
 
     /// Returns `None` in a role that only takes webhooks.
     fn start_workers(&self) -> Option<WorkerContext> {
-        if !self.role.works() {
+        if !self.role.books_and_delivers() {
             return None;
         }
 
@@ -197,9 +199,9 @@ impl Startup<'_> {
         Some(workers)
     }
 
-    fn serve_ports(&self, ports: Ports, inbox: Option<Inbox>, admin_db: Db) {
+    fn serve_ports(&self, ports: Ports, inbox: Option<InboxHandle>, admin_db: Db) {
         let stopping = self.supervisor.stop.clone();
-        let health = Health::new(self.single_connection(), inbox.clone(), stopping);
+        let health = HealthProbes::new(self.single_connection(), inbox.clone(), stopping);
 
         let mut public_routes = health.routes();
         if let Some(inbox) = inbox {
@@ -231,7 +233,7 @@ impl Startup<'_> {
 
     /// A new pool of one connection.
     fn single_connection(&self) -> Db {
-        self.database.pool(1, Use::General)
+        self.database.pool(1, PoolPurpose::General)
     }
 }
 

@@ -40,7 +40,7 @@ fn readable_keys(config: &Config) -> Keys {
     keys
 }
 
-fn describe(status: &status::Status) -> String {
+fn describe(status: &status::ServiceStatus) -> String {
     let counts = &status.counts;
     let open_work = format!(
         "{} queued, {} retrying, {} waiting, {} look-ups pending.",

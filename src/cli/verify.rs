@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use super::CheckFailed;
 use super::environment::Environment;
-use super::output::{fields, maybe};
+use super::output::{fields, or_empty};
 use crate::config::ConfigError;
 use crate::domain::Timestamp;
 use crate::providers::endpoint::Endpoint;
@@ -171,10 +171,10 @@ fn describe(verdict: &Verdict) -> String {
     };
     fields(&[
         ("Result", result.to_owned()),
-        ("Key", maybe(&verdict.key_id)),
+        ("Key", or_empty(&verdict.key_id)),
         ("Events", verdict.event_ids.join(", ")),
-        ("Cause", maybe(&verdict.cause)),
-        ("Why", maybe(&verdict.detail)),
-        ("Hint", maybe(&verdict.hint)),
+        ("Cause", or_empty(&verdict.cause)),
+        ("Why", or_empty(&verdict.detail)),
+        ("Hint", or_empty(&verdict.hint)),
     ])
 }

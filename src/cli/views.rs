@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use anyhow::{Result, bail};
 
-use super::output::{self, Output, not_found, the_one};
+use super::output::{self, Output, not_found, only_match};
 use crate::services::Context;
 use crate::services::browse::{Page, Scope};
 use crate::views::{Detail, HasProviderId, List, PageOfRows};
@@ -73,7 +73,7 @@ impl<D: HasProviderId> ShowByAnyIdCommand<D> {
     /// The number of the one row that the arguments name.
     pub async fn find_number(&self, context: &Context) -> Result<i64> {
         let candidates = D::find(context, &self.id, &self.scope).await?;
-        let candidate = the_one(candidates, D::NOUN, &self.id)?;
+        let candidate = only_match(candidates, D::NOUN, &self.id)?;
         Ok(candidate.number())
     }
 }

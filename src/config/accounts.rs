@@ -11,7 +11,7 @@ use crate::domain::account::Mode;
 use crate::providers::endpoint::Endpoint;
 
 /// An endpoint, with the values that only its own account at the provider could have.
-struct Identified<'a> {
+struct EndpointSecrets<'a> {
     endpoint: &'a Endpoint,
     secrets: BTreeSet<String>,
 }
@@ -110,7 +110,7 @@ impl Config {
     }
 
     /// Returns `None` if the endpoint's signing secrets cannot be read here.
-    fn identify<'a>(&self, endpoint: &'a Endpoint) -> Option<Identified<'a>> {
+    fn identify<'a>(&self, endpoint: &'a Endpoint) -> Option<EndpointSecrets<'a>> {
         let keys = self.credentials(endpoint).ok()?.keys;
         let mut secrets = BTreeSet::new();
 
@@ -128,7 +128,7 @@ impl Config {
                 secrets.insert(key.expose().to_owned());
             }
         }
-        Some(Identified { endpoint, secrets })
+        Some(EndpointSecrets { endpoint, secrets })
     }
 }
 

@@ -184,7 +184,7 @@ impl Config {
     }
 
     /// Points the test provider's API at the port that it really got.
-    pub fn move_test_provider(&mut self, port: u16) {
+    pub fn set_test_provider_port(&mut self, port: u16) {
         for api in self.apis.values_mut().filter_map(Arc::get_mut) {
             if api.test_provider {
                 _ = api.base_url.set_port(Some(port));

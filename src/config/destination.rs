@@ -14,7 +14,7 @@ use super::{Config, ConfigError};
 use crate::domain::account::Mode;
 use crate::domain::message::Pattern;
 use crate::domain::payment::message::PAYMENT_TYPES;
-use crate::domain::retry::Schedule;
+use crate::domain::retry::RetrySchedule;
 use crate::providers;
 use crate::providers::endpoint::{Endpoint, Key};
 
@@ -36,7 +36,7 @@ pub struct Destination {
     events: Option<Vec<Pattern>>,
     pub modes: Option<Vec<Mode>>,
     #[serde(default = "default_retry", deserialize_with = "values::schedule")]
-    pub retry: Schedule,
+    pub retry: RetrySchedule,
     #[serde(default = "default_timeout", deserialize_with = "values::duration")]
     pub timeout: Duration,
     #[serde(default = "default_concurrency")]
@@ -44,8 +44,8 @@ pub struct Destination {
 }
 
 /// About three days in all.
-fn default_retry() -> Schedule {
-    Schedule(vec![
+fn default_retry() -> RetrySchedule {
+    RetrySchedule(vec![
         Duration::from_secs(5),
         Duration::from_mins(1),
         Duration::from_mins(30),
@@ -66,7 +66,7 @@ fn default_concurrency() -> NonZeroU16 {
 
 impl Destination {
     /// The patterns of the message types that it takes.
-    pub fn types(&self) -> Vec<Pattern> {
+    pub fn event_patterns(&self) -> Vec<Pattern> {
         match &self.events {
             Some(patterns) => patterns.clone(),
             None => vec![Pattern("payment.*".into())],
@@ -82,7 +82,7 @@ impl Destination {
         }
 
         let prefix = format!("{}.", endpoint.provider.name());
-        let patterns = self.types();
+        let patterns = self.event_patterns();
         patterns
             .iter()
             .any(|pattern| pattern.can_match_under(&prefix))
@@ -165,7 +165,7 @@ impl Config {
 
         for endpoint in self.endpoints.values() {
             let profile = endpoint.provider.profile();
-            let only_forwards_money = profile.tells_of_money && !profile.books;
+            let only_forwards_money = profile.tells_of_money && !profile.is_booked;
             if !only_forwards_money || destinations().any(|each| each.takes_events_of(endpoint)) {
                 continue;
             }
@@ -199,7 +199,7 @@ impl Config {
             secrets: vec![SecretSource::in_file(secret_file)],
             events: Some(vec![Pattern(events.into())]),
             modes: Some(Mode::VARIANTS.to_vec()),
-            retry: Schedule(vec![DEV_RETRY_WAIT; DEV_RETRIES]),
+            retry: RetrySchedule(vec![DEV_RETRY_WAIT; DEV_RETRIES]),
             timeout: default_timeout(),
             concurrency: default_concurrency(),
         };

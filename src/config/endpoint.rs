@@ -111,7 +111,7 @@ impl EndpointSection {
             capture: self.capture,
             basic_auth: self.basic_auth.is_some(),
             announce_from: self.announce_from.map(|time| time.0),
-            holds: self.on_failure == OnFailure::Hold,
+            holds_behind_dead_letters: self.on_failure == OnFailure::Hold,
             has_api: self.api.is_some(),
         };
         endpoint.on_conflict = self.on_conflict.unwrap_or(OnConflict::default_for(profile));
@@ -155,7 +155,7 @@ impl Config {
         if let Some(api) = section.api {
             self.add_api(&endpoint, api)?;
         }
-        if section.account.is_none() && profile.books {
+        if section.account.is_none() && profile.is_booked {
             self.without_account.insert(name.clone());
         }
         let sources = SecretSources {
@@ -238,7 +238,7 @@ impl Config {
     fn verification_keys(&self, endpoint: &Endpoint) -> Result<Vec<Key>, ConfigError> {
         let verifier = endpoint.provider.verifier();
         let check = |secret: &str| {
-            if !endpoint.provider.profile().free_secrets {
+            if !endpoint.provider.profile().secrets_may_hold_blanks {
                 check_one_word(secret)?;
             }
             verifier.check_secret(endpoint.verifier_settings(), secret)

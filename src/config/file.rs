@@ -13,7 +13,7 @@ use super::destination::Destination;
 use super::endpoint::EndpointSection;
 use super::secrets::SecretSource;
 use super::values::{self, DurationOrOff, HttpUrl, Name};
-use crate::domain::retry::Schedule;
+use crate::domain::retry::RetrySchedule;
 
 const MIB: usize = 1 << 20;
 
@@ -86,7 +86,7 @@ impl Default for Admin {
 pub struct Worker {
     pub concurrency: NonZeroU16,
     #[serde(deserialize_with = "values::schedule")]
-    pub retry: Schedule,
+    pub retry: RetrySchedule,
     /// How long an early refund or dispute waits for its capture.
     #[serde(deserialize_with = "values::duration")]
     pub wait_for_payment: Duration,
@@ -96,7 +96,7 @@ impl Default for Worker {
     fn default() -> Self {
         Self {
             concurrency: NonZeroU16::new(2).expect("not zero"),
-            retry: Schedule([1, 10, 60, 600, 3600].map(Duration::from_secs).into()),
+            retry: RetrySchedule([1, 10, 60, 600, 3600].map(Duration::from_secs).into()),
             wait_for_payment: Duration::from_mins(10),
         }
     }

@@ -31,7 +31,7 @@ impl Keys {
             }
         }
 
-        if role.works() {
+        if role.books_and_delivers() {
             config.check_api_keys()?;
             for (name, destination) in &config.destinations {
                 let signing_keys = config.signing_keys(destination)?;

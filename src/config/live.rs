@@ -8,12 +8,12 @@ use super::{Config, ConfigError, Keys, Role};
 
 /// A configuration with its secrets. A request or a round of work uses one from start to end.
 #[derive(Clone)]
-pub struct Loaded {
+pub struct LoadedConfig {
     pub config: Arc<Config>,
     pub keys: Arc<Keys>,
 }
 
-impl Loaded {
+impl LoadedConfig {
     /// Reads the secrets that this role needs.
     pub fn new(config: Config, role: Role) -> Result<Self, ConfigError> {
         let keys = Keys::read(&config, role)?;
@@ -26,18 +26,18 @@ impl Loaded {
 
 /// A shared handle on the configuration in force, which a reload replaces.
 #[derive(Clone)]
-pub struct LiveConfig(watch::Sender<Loaded>);
+pub struct LiveConfig(watch::Sender<LoadedConfig>);
 
 impl LiveConfig {
-    pub fn new(loaded: Loaded) -> Self {
+    pub fn new(loaded: LoadedConfig) -> Self {
         Self(watch::Sender::new(loaded))
     }
 
-    pub fn current(&self) -> Loaded {
+    pub fn current(&self) -> LoadedConfig {
         self.0.borrow().clone()
     }
 
-    pub fn replace(&self, loaded: Loaded) {
+    pub fn replace(&self, loaded: LoadedConfig) {
         self.0.send_replace(loaded);
     }
 

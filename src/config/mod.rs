@@ -27,7 +27,7 @@ pub use error::ConfigError;
 use file::ConfigFile;
 pub use file::{Admin, Retention, Server, Telemetry, Worker};
 pub use keys::Keys;
-pub use live::{LiveConfig, Loaded};
+pub use live::{LiveConfig, LoadedConfig};
 pub use reload::Changes;
 pub use role::Role;
 use secrets::SecretSource;

@@ -7,14 +7,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Config, ConfigError, Keys, Loaded, Role};
+use super::{Config, ConfigError, Keys, LoadedConfig, Role};
 
 /// Each setting as it is written, under a name such as `server.listen` or `endpoints.shop`.
 pub(super) type RawSettings = BTreeMap<String, toml::Value>;
 
 /// The result of reading the configuration again.
 pub struct Reloaded {
-    pub loaded: Loaded,
+    pub loaded: LoadedConfig,
     pub changes: Changes,
 }
 
@@ -27,7 +27,7 @@ pub struct Changes {
     pub need_restart: Vec<String>,
 }
 
-impl Loaded {
+impl LoadedConfig {
     /// Reads the file and its secrets again. It fails unless all of that is sound.
     pub fn read_again(&self, role: Role) -> Result<Reloaded, ConfigError> {
         let running = &*self.config;

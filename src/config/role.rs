@@ -33,7 +33,7 @@ impl Role {
     }
 
     /// Whether it books events and delivers messages.
-    pub fn works(self) -> bool {
+    pub fn books_and_delivers(self) -> bool {
         self != Self::Intake
     }
 }

@@ -75,7 +75,7 @@ impl Config {
     fn summarize_endpoint(&self, endpoint: &Endpoint) -> EndpointSummary {
         let account = &endpoint.account;
         let settings = &endpoint.settings;
-        let on_failure = if settings.holds {
+        let on_failure = if settings.holds_behind_dead_letters {
             OnFailure::Hold
         } else {
             OnFailure::Continue
@@ -102,7 +102,7 @@ impl Destination {
 
         DestinationSummary {
             url: hex::encode(&digest[..URL_FINGERPRINT_BYTES]),
-            events: self.types(),
+            events: self.event_patterns(),
             modes: self.modes.clone(),
         }
     }

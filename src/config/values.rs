@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer};
 use url::Url;
 
 use crate::domain::Timestamp;
-use crate::domain::retry::Schedule;
+use crate::domain::retry::RetrySchedule;
 use crate::providers::{self, Provider};
 
 const MAX_NAME_LENGTH: usize = 64;
@@ -180,9 +180,11 @@ pub fn duration<'de, D: Deserializer<'de>>(toml: D) -> Result<Duration, D::Error
 }
 
 /// A list of the waits between attempts.
-pub fn schedule<'de, D: Deserializer<'de>>(toml: D) -> Result<Schedule, D::Error> {
+pub fn schedule<'de, D: Deserializer<'de>>(toml: D) -> Result<RetrySchedule, D::Error> {
     let waits = Vec::<PositiveDuration>::deserialize(toml)?;
-    Ok(Schedule(waits.into_iter().map(|wait| wait.0).collect()))
+    Ok(RetrySchedule(
+        waits.into_iter().map(|wait| wait.0).collect(),
+    ))
 }
 
 /// A number of bytes, written like `"1MiB"`.

@@ -35,7 +35,7 @@ pub async fn release(conn: &mut Session, tokens: &[i64], after: InboxId) -> Resu
 }
 
 /// The tokens of the workers that died while they held only this event.
-pub async fn deaths_alone(conn: &mut Session, id: InboxId) -> Result<Vec<i64>> {
+pub async fn solo_crash_tokens(conn: &mut Session, id: InboxId) -> Result<Vec<i64>> {
     let tokens = sqlx::query_scalar!(
         "SELECT token FROM hookledger.claims WHERE alone AND inbox_ids @> $1::bigint",
         id,

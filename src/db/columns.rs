@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::domain::account::{Account, PaymentKey};
+use crate::domain::account::{Account, EntityKey};
 
 /// One field of each row.
 pub(super) fn column<Row, Field>(
@@ -35,16 +35,16 @@ impl<'a> AccountColumns<'a> {
     }
 }
 
-/// The four columns that name a payment.
-pub(super) struct PaymentKeyColumns<'a> {
+/// The four columns that name an entity. Its ID is in `payment_id`, whatever its subject.
+pub(super) struct EntityKeyColumns<'a> {
     pub payment_id: Vec<&'a str>,
     pub provider: Vec<&'a str>,
     pub account: Vec<&'a str>,
     pub mode: Vec<&'static str>,
 }
 
-impl<'a> PaymentKeyColumns<'a> {
-    pub fn of(keys: impl Iterator<Item = &'a PaymentKey> + Clone) -> Self {
+impl<'a> EntityKeyColumns<'a> {
+    pub fn of(keys: impl Iterator<Item = &'a EntityKey> + Clone) -> Self {
         let accounts = AccountColumns::of(keys.clone().map(|key| &key.account));
         Self {
             payment_id: column(keys, |key| key.id.as_str()),

@@ -8,7 +8,7 @@ use crate::domain::InboxId;
 use crate::providers::{Envelope, Headers};
 
 /// The body that came second.
-pub struct Other {
+pub struct ConflictingBody {
     /// The event that it conflicts with.
     pub inbox_id: InboxId,
     pub endpoint: String,
@@ -17,7 +17,7 @@ pub struct Other {
 }
 
 /// Locks a conflict. `None` if it is not open.
-pub async fn lock_open(tx: &mut Tx, id: i64) -> Result<Option<Other>> {
+pub async fn lock_open(tx: &mut Tx, id: i64) -> Result<Option<ConflictingBody>> {
     let other = sqlx::query!(
         r#"SELECT inbox_id, endpoint,
                   coalesce(headers, '{}') AS "headers!: Json<Headers>",
@@ -27,7 +27,7 @@ pub async fn lock_open(tx: &mut Tx, id: i64) -> Result<Option<Other>> {
            FOR UPDATE"#,
         id,
     )
-    .map(|row| Other {
+    .map(|row| ConflictingBody {
         inbox_id: row.inbox_id,
         endpoint: row.endpoint,
         headers: row.headers.into_inner(),

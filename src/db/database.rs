@@ -21,7 +21,7 @@ pub enum Transport {
     VerifiedTls,
     PrivateNetwork,
     /// The URL's `sslmode` allows a public address to be reached unverified.
-    Nothing,
+    Unprotected,
 }
 
 impl Database {
@@ -55,7 +55,7 @@ impl Database {
         if tls::is_verified(options) || tls.is_required_by_address(options).await {
             Transport::VerifiedTls
         } else if tls.is_public(options).await {
-            Transport::Nothing
+            Transport::Unprotected
         } else {
             Transport::PrivateNetwork
         }

@@ -3,7 +3,7 @@
 
 use super::{Result, Session, Tx};
 use crate::domain::Timestamp;
-use crate::domain::delivery::Health;
+use crate::domain::delivery::DestinationHealth;
 
 /// Gives each of these destinations a row. A new destination begins at the end of the feed.
 pub async fn register(conn: &mut Session, names: &[&str]) -> Result<()> {
@@ -48,13 +48,13 @@ pub async fn has_work(conn: &mut Session, name: &str) -> Result<Option<bool>> {
 }
 
 /// A destination whose row this transaction holds.
-pub struct Locked {
+pub struct LockedDestination {
     pub name: String,
-    pub health: Health,
+    pub health: DestinationHealth,
     /// The feed up to here has been turned into deliveries.
     pub position: i64,
     /// The feed goes on past `position`.
-    pub behind: bool,
+    pub is_behind_feed: bool,
     /// No delivery is due before this, nor will one be that this transaction makes due. An old
     /// transaction keeps the index entries of finished deliveries from being cleared, and a search
     /// from here passes them by.
@@ -66,7 +66,7 @@ pub struct Locked {
 }
 
 /// Waits for the destination's lock. `None` if it has no row.
-pub async fn lock(tx: &mut Tx, name: &str) -> Result<Option<Locked>> {
+pub async fn lock(tx: &mut Tx, name: &str) -> Result<Option<LockedDestination>> {
     let destination = sqlx::query!(
         r#"SELECT failures, quiet_until, paused, position,
                   now() AS "now!",
@@ -79,15 +79,15 @@ pub async fn lock(tx: &mut Tx, name: &str) -> Result<Option<Locked>> {
            FOR UPDATE"#,
         name,
     )
-    .map(|row| Locked {
+    .map(|row| LockedDestination {
         name: name.to_owned(),
-        health: Health {
+        health: DestinationHealth {
             failures: row.failures,
             quiet_until: row.quiet_until,
             paused: row.paused,
         },
         position: row.position,
-        behind: row.behind,
+        is_behind_feed: row.behind,
         due_from: row.due_from,
         awaits_restore: row.awaits_restore,
         now: row.now,
@@ -97,7 +97,7 @@ pub async fn lock(tx: &mut Tx, name: &str) -> Result<Option<Locked>> {
     Ok(destination)
 }
 
-impl Locked {
+impl LockedDestination {
     /// Writes the position and the health, and finds `due_from` anew. Whoever makes a delivery due
     /// must call this.
     pub async fn save(&self, tx: &mut Tx) -> Result<()> {

@@ -17,7 +17,7 @@ pub enum Error {
     /// It sounds like an outage, but a trigger or a policy can raise it for one row. Only a
     /// [trial](super::trial) can tell. A caller that makes no trial treats it as an outage.
     #[error("Postgres is unavailable: {0}")]
-    Unsure(String),
+    MaybeUnavailable(String),
     /// The same data would be refused again.
     #[error("Postgres refused the data: {0}")]
     Rejected(String),
@@ -30,7 +30,7 @@ impl Error {
     /// What this means for an event that met it on its own. `None` for an outage.
     pub fn as_failure(&self) -> Option<Failure> {
         match self {
-            Self::Unavailable(_) | Self::Unsure(_) => None,
+            Self::Unavailable(_) | Self::MaybeUnavailable(_) => None,
             Self::Rejected(_) => Some(Failure::Permanent(Reason::Rejected, self.to_string())),
             Self::Failed(_) => Some(Failure::Transient(self.to_string())),
         }
@@ -46,7 +46,7 @@ impl Error {
         if ends_the_session(error) || is_among(UNAVAILABLE_CODES) {
             Self::Unavailable(text)
         } else if is_among(UNSURE_CODES) {
-            Self::Unsure(text)
+            Self::MaybeUnavailable(text)
         } else if is_among(REJECTED_CODES) {
             Self::Rejected(text)
         } else {

@@ -5,7 +5,7 @@ use futures_util::TryStreamExt;
 use super::columns::column;
 use super::{Result, Session, Tx};
 use crate::domain::Timestamp;
-use crate::domain::message::{Outgoing, Pattern, Subscription};
+use crate::domain::message::{MessageFilter, Outgoing, Pattern};
 
 /// A page ends with the message that fills this.
 const PAGE_BYTES: usize = 4 << 20;
@@ -119,12 +119,12 @@ pub struct FeedPage {
 pub async fn read(
     tx: &mut Tx,
     mut cursor: i64,
-    subscription: &Subscription,
+    filter: &MessageFilter,
     span: usize,
     limit: usize,
 ) -> Result<FeedPage> {
-    let patterns = like_patterns(&subscription.types);
-    let modes = column(&subscription.modes, |mode| mode.into_str());
+    let patterns = like_patterns(&filter.types);
+    let modes = column(&filter.modes, |mode| mode.into_str());
     // The `CASE` for `data` is also in `deliveries::claim` and `browse::deliveries::message`.
     let mut rows = sqlx::query!(
         r#"WITH RECURSIVE batches AS (
@@ -172,7 +172,7 @@ pub async fn read(
         &patterns,
         span as i64,
         modes as _,
-        subscription.names_modes,
+        filter.names_modes,
     )
     .fetch(&mut **tx);
 

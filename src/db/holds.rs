@@ -1,24 +1,24 @@
-//! Events that are held behind a dead letter of their payment.
+//! Events that are held behind a dead letter of their entity.
 
 use std::collections::HashMap;
 
-use super::columns::PaymentKeyColumns;
-use super::rows::payment_key_of;
+use super::columns::EntityKeyColumns;
+use super::rows::entity_key_of;
 use super::{Result, Session, Tx};
 use crate::domain::InboxId;
-use crate::domain::account::{Mode, PaymentKey};
+use crate::domain::account::{EntityKey, Mode};
 
-/// The first open dead letter of each of these payments. A dead letter that only waits for its
+/// The first open dead letter of each of these entities. A dead letter that only waits for its
 /// capture holds nothing, and is left out.
 pub async fn first_dead_letters(
     tx: &mut Tx,
-    payments: &[PaymentKey],
-) -> Result<HashMap<PaymentKey, InboxId>> {
-    if payments.is_empty() {
+    entities: &[EntityKey],
+) -> Result<HashMap<EntityKey, InboxId>> {
+    if entities.is_empty() {
         return Ok(HashMap::new());
     }
 
-    let keys = PaymentKeyColumns::of(payments.iter());
+    let keys = EntityKeyColumns::of(entities.iter());
     let rows = sqlx::query!(
         r#"SELECT k.payment_id AS "payment_id!", k.provider AS "provider!",
                   k.account AS "account!", k.mode AS "mode!: Mode", o.inbox_id
@@ -50,18 +50,18 @@ pub async fn first_dead_letters(
     .await?;
     Ok(rows
         .into_iter()
-        .map(|row| (payment_key_of!(row), row.inbox_id))
+        .map(|row| (entity_key_of!(row), row.inbox_id))
         .collect())
 }
 
-/// The events that are held behind dead letters of the payments with these IDs.
-pub async fn held_behind(tx: &mut Tx, payment_ids: &[&str]) -> Result<Vec<InboxId>> {
+/// The events that are held behind dead letters of the entities with these IDs.
+pub async fn held_behind(tx: &mut Tx, entity_ids: &[&str]) -> Result<Vec<InboxId>> {
     let held = sqlx::query_scalar!(
         "SELECT inbox_id
          FROM hookledger.outcomes
          WHERE payment_id = ANY ($1) AND outcome = 'behind_dead_letter'
          ORDER BY 1",
-        payment_ids as _,
+        entity_ids as _,
     )
     .fetch_all(&mut **tx)
     .await?;

@@ -1,12 +1,12 @@
 //! Appending transfers to the ledger.
 
-use super::columns::{PaymentKeyColumns, column};
+use super::columns::{EntityKeyColumns, column};
 use super::{Result, Tx};
 use crate::domain::ledger::Transfer;
 use crate::domain::{InboxId, Timestamp};
 
 struct TransferColumns<'a> {
-    payment: PaymentKeyColumns<'a>,
+    payment: EntityKeyColumns<'a>,
     effect_key: Vec<&'a str>,
     inbox_id: Vec<InboxId>,
     kind: Vec<&'static str>,
@@ -23,7 +23,7 @@ impl<'a> TransferColumns<'a> {
         let (debit_account, credit_account) =
             postings().map(|posting| posting.debit_and_credit()).unzip();
         Self {
-            payment: PaymentKeyColumns::of(transfers.iter().map(|transfer| &transfer.payment)),
+            payment: EntityKeyColumns::of(transfers.iter().map(|transfer| &transfer.payment)),
             effect_key: column(transfers, |transfer| transfer.effect_key.as_str()),
             inbox_id: column(postings(), |posting| posting.inbox_id),
             kind: column(postings(), |posting| posting.kind()),

@@ -3,8 +3,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::columns::{AccountColumns, PaymentKeyColumns};
-use super::rows::{account_of, payment_key_of};
+use super::columns::{AccountColumns, EntityKeyColumns};
+use super::rows::{account_of, entity_key_of};
 use super::{Result, Session, Tx};
 use crate::domain::account::{Account, Mode, PaymentKey};
 
@@ -59,7 +59,7 @@ pub async fn note_rebuilt(conn: &mut Session, members: &HashSet<Account>) -> Res
 
 /// Which of these names have a stored payment.
 pub async fn stored_among(conn: &mut Session, names: &[PaymentKey]) -> Result<HashSet<PaymentKey>> {
-    let keys = PaymentKeyColumns::of(names.iter());
+    let keys = EntityKeyColumns::of(names.iter());
     let rows = sqlx::query!(
         r#"SELECT payment_id, provider, account, mode AS "mode: Mode"
            FROM hookledger.payment_records
@@ -73,5 +73,5 @@ pub async fn stored_among(conn: &mut Session, names: &[PaymentKey]) -> Result<Ha
     )
     .fetch_all(conn)
     .await?;
-    Ok(rows.into_iter().map(|row| payment_key_of!(row)).collect())
+    Ok(rows.into_iter().map(|row| entity_key_of!(row)).collect())
 }

@@ -1,20 +1,20 @@
-//! Opening and closing mismatches: payments whose facts do not add up, or that differ from the
+//! Opening and closing mismatches: entities whose facts do not add up, or that differ from the
 //! provider's.
 
 use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::columns::{PaymentKeyColumns, column};
+use super::columns::{EntityKeyColumns, column};
 use super::{Result, Session};
-use crate::domain::account::PaymentKey;
+use crate::domain::account::EntityKey;
 use crate::domain::time_span::TimeSpan;
 
-/// The kind of mismatch of a payment that has a dead letter with the reason of the same name.
+/// The kind of mismatch of an entity that has a dead letter with the reason of the same name.
 pub const UNKNOWN_STATUS: &str = "unknown_status";
 
 pub struct Mismatch {
-    pub payment: PaymentKey,
+    pub entity: EntityKey,
     pub kind: &'static str,
     /// What is booked.
     pub ours: Value,
@@ -32,10 +32,10 @@ pub async fn open(conn: &mut Session, found: &[Mismatch]) -> Result<()> {
     // two workers cannot deadlock.
     let mut distinct = BTreeMap::new();
     for mismatch in found {
-        distinct.insert((&mismatch.payment, mismatch.kind), mismatch);
+        distinct.insert((&mismatch.entity, mismatch.kind), mismatch);
     }
 
-    let keys = PaymentKeyColumns::of(distinct.values().map(|mismatch| &mismatch.payment));
+    let keys = EntityKeyColumns::of(distinct.values().map(|mismatch| &mismatch.entity));
     let kinds = column(distinct.values(), |mismatch| mismatch.kind);
     let ours = column(distinct.values(), |mismatch| &mismatch.ours);
     let theirs = column(distinct.values(), |mismatch| &mismatch.theirs);
@@ -59,8 +59,8 @@ pub async fn open(conn: &mut Session, found: &[Mismatch]) -> Result<()> {
     Ok(())
 }
 
-/// Whether the payment has an open mismatch of one of these kinds.
-pub async fn is_any_open(conn: &mut Session, payment: &PaymentKey, kinds: &[&str]) -> Result<bool> {
+/// Whether the entity has an open mismatch of one of these kinds.
+pub async fn is_any_open(conn: &mut Session, entity: &EntityKey, kinds: &[&str]) -> Result<bool> {
     let is_any_open = sqlx::query_scalar!(
         r#"SELECT EXISTS (
                SELECT FROM hookledger.mismatches
@@ -68,10 +68,10 @@ pub async fn is_any_open(conn: &mut Session, payment: &PaymentKey, kinds: &[&str
                  AND (provider, account, mode, payment_id) = ($1, $2, $3, $4)
                  AND kind = ANY ($5)
            ) AS "exists!""#,
-        payment.account.provider,
-        payment.account.name,
-        payment.account.mode.into_str(),
-        payment.id,
+        entity.account.provider,
+        entity.account.name,
+        entity.account.mode.into_str(),
+        entity.id,
         kinds as _,
     )
     .fetch_one(conn)
@@ -79,13 +79,13 @@ pub async fn is_any_open(conn: &mut Session, payment: &PaymentKey, kinds: &[&str
     Ok(is_any_open)
 }
 
-/// Closes the mismatches of these payments and kinds, since the facts now agree.
-pub async fn close(conn: &mut Session, agreed: &[(PaymentKey, &'static str)]) -> Result<()> {
+/// Closes the mismatches of these entities and kinds, since the facts now agree.
+pub async fn close(conn: &mut Session, agreed: &[(EntityKey, &'static str)]) -> Result<()> {
     if agreed.is_empty() {
         return Ok(());
     }
 
-    let keys = PaymentKeyColumns::of(agreed.iter().map(|(key, _)| key));
+    let keys = EntityKeyColumns::of(agreed.iter().map(|(key, _)| key));
     let kinds = column(agreed, |(_, kind)| *kind);
     sqlx::query!(
         "UPDATE hookledger.mismatches
@@ -109,11 +109,7 @@ pub async fn close(conn: &mut Session, agreed: &[(PaymentKey, &'static str)]) ->
 }
 
 /// Closes the mismatches under this name that were found within the span.
-pub async fn close_if_found_in(
-    conn: &mut Session,
-    name: &PaymentKey,
-    span: TimeSpan,
-) -> Result<()> {
+pub async fn close_if_found_in(conn: &mut Session, name: &EntityKey, span: TimeSpan) -> Result<()> {
     sqlx::query!(
         "UPDATE hookledger.mismatches
          SET resolved_at = now(), resolution = 'agreed'
@@ -150,9 +146,9 @@ pub async fn close_without_dead_letter(conn: &mut Session) -> Result<()> {
     Ok(())
 }
 
-/// Closes every mismatch of payments that no longer exist here.
-pub async fn close_all(conn: &mut Session, gone: &[PaymentKey]) -> Result<()> {
-    let keys = PaymentKeyColumns::of(gone.iter());
+/// Closes every mismatch of entities that no longer exist here.
+pub async fn close_all(conn: &mut Session, gone: &[EntityKey]) -> Result<()> {
+    let keys = EntityKeyColumns::of(gone.iter());
     sqlx::query!(
         "UPDATE hookledger.mismatches
          SET resolved_at = now(), resolution = 'discarded'

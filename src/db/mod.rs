@@ -18,6 +18,7 @@
 
 pub mod accounts;
 pub mod activity;
+pub mod audit;
 pub mod browse;
 pub mod claims;
 mod columns;
@@ -40,7 +41,6 @@ pub mod outbox;
 pub mod outcomes;
 pub mod payments;
 mod pool;
-pub mod proof;
 pub mod queue;
 pub mod reconciliations;
 pub mod replicas;
@@ -59,7 +59,7 @@ pub mod wrong_mode;
 
 pub use database::{Database, Transport};
 pub use error::{Error, Result, within};
-pub use pool::{Db, Use};
+pub use pool::{Db, PoolPurpose};
 pub use session::Session;
 pub use transaction::Tx;
 

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use super::columns::{AccountColumns, column, json_text};
-use super::rows::payment_key_of;
+use super::rows::entity_key_of;
 use super::{Result, Tx};
 use crate::domain::account::{Mode, PaymentKey};
 use crate::domain::announce::Cause;
 use crate::domain::message::Message;
-use crate::domain::payment::state::State;
+use crate::domain::payment::state::PaymentState;
 use crate::domain::payment::withdrawal::News;
 use crate::domain::{InboxId, Timestamp};
 
@@ -16,7 +16,7 @@ struct MessageColumns<'a> {
     key: AccountColumns<'a>,
     message_id: Vec<&'a str>,
     message_type: Vec<&'a str>,
-    payment_id: Vec<Option<&'a str>>,
+    entity_id: Vec<Option<&'a str>>,
     inbox_id: Vec<InboxId>,
     happened_at: Vec<Timestamp>,
     data: Vec<Option<&'a str>>,
@@ -28,7 +28,7 @@ impl<'a> MessageColumns<'a> {
             key: AccountColumns::of(messages.iter().map(|message| &message.account)),
             message_id: column(messages, |message| message.id.as_str()),
             message_type: column(messages, |message| message.kind.as_str()),
-            payment_id: column(messages, |message| message.payment_id.as_deref()),
+            entity_id: column(messages, |message| message.entity_id.as_deref()),
             inbox_id: column(messages, |message| message.inbox_id),
             happened_at: column(messages, |message| message.timestamp),
             data: column(messages, |message| message.data.as_deref()),
@@ -61,7 +61,7 @@ pub async fn append(tx: &mut Tx, messages: &[Message]) -> Result<()> {
         columns.key.mode as _,
         columns.message_id as _,
         columns.message_type as _,
-        columns.payment_id as _,
+        columns.entity_id as _,
         &columns.inbox_id,
         &columns.happened_at,
         columns.data as _,
@@ -72,7 +72,7 @@ pub async fn append(tx: &mut Tx, messages: &[Message]) -> Result<()> {
 }
 
 /// A message about a payment that is not withdrawn.
-pub struct Standing {
+pub struct PaymentMessage {
     pub id: i64,
     pub payment: PaymentKey,
     pub inbox_id: InboxId,
@@ -81,20 +81,20 @@ pub struct Standing {
 }
 
 /// The messages about the payments with these IDs that are not withdrawn, oldest first.
-pub async fn standing(tx: &mut Tx, payment_ids: &[&str]) -> Result<Vec<Standing>> {
+pub async fn not_withdrawn(tx: &mut Tx, payment_ids: &[&str]) -> Result<Vec<PaymentMessage>> {
     let messages = sqlx::query!(
         r#"SELECT id, payment_id AS "payment_id!", provider, account, mode AS "mode: Mode",
                   type AS message_type, inbox_id,
                   data ->> 'cause' AS "cause: Cause",
-                  coalesce(corrected_data, data) AS "state: State"
+                  coalesce(corrected_data, data) AS "state: PaymentState"
            FROM hookledger.messages
            WHERE payment_id = ANY ($1) AND NOT withdrawn
            ORDER BY id"#,
         payment_ids as _,
     )
-    .map(|row| Standing {
+    .map(|row| PaymentMessage {
         id: row.id,
-        payment: payment_key_of!(row),
+        payment: entity_key_of!(row),
         inbox_id: row.inbox_id,
         cause: row.cause.unwrap_or(Cause::Webhook),
         news: News {
@@ -120,7 +120,7 @@ pub async fn withdraw(tx: &mut Tx, ids: &[i64]) -> Result<()> {
 
 /// Has each of these messages, by ID, go out with another state. What it was written with stays on
 /// record.
-pub async fn correct(tx: &mut Tx, states: &BTreeMap<i64, State>) -> Result<()> {
+pub async fn correct(tx: &mut Tx, states: &BTreeMap<i64, PaymentState>) -> Result<()> {
     let ids = column(states.keys(), |id| *id);
     sqlx::query!(
         "UPDATE hookledger.messages

@@ -1,9 +1,9 @@
-//! Each event's marker: how it ended, and the facts that it gave its payment.
+//! Each event's marker: how it ended, and the facts that it gave its entity.
 
 use std::collections::HashMap;
 
-use super::columns::{PaymentKeyColumns, column, json_text};
-use super::rows::payment_key_of;
+use super::columns::{EntityKeyColumns, column, json_text};
+use super::rows::entity_key_of;
 use super::{Result, Session, Tx};
 use crate::domain::account::{Mode, PaymentKey};
 use crate::domain::effect::Effect;
@@ -19,8 +19,8 @@ pub async fn get(conn: &mut Session, inbox_id: InboxId) -> Result<Outcome> {
     let outcome = sqlx::query_as!(
         Outcome,
         r#"SELECT inbox_id, status AS "status: EventStatus", outcome AS "effect: Effect",
-                  reason AS "reason: Reason", last_error, attempts, payment_id, booked_in,
-                  evidence AS "event_facts: EventFacts", early AS "early: Movement",
+                  reason AS "reason: Reason", last_error, attempts, payment_id AS entity_id,
+                  booked_in, evidence AS "event_facts: EventFacts", early AS "early: Movement",
                   forwarded, due_at
            FROM hookledger.outcomes
            WHERE inbox_id = $1"#,
@@ -38,7 +38,7 @@ struct OutcomeColumns<'a> {
     reason: Vec<Option<&'static str>>,
     last_error: Vec<Option<String>>,
     attempts: Vec<i32>,
-    payment_id: Vec<Option<&'a str>>,
+    entity_id: Vec<Option<&'a str>>,
     event_facts: Vec<Option<String>>,
     early: Vec<Option<&'static str>>,
     forwarded: Vec<bool>,
@@ -57,7 +57,7 @@ impl<'a> OutcomeColumns<'a> {
                 outcome.last_error.as_deref().map(escape_nul)
             }),
             attempts: column(outcomes, |outcome| outcome.attempts),
-            payment_id: column(outcomes, |outcome| outcome.payment_id.as_deref()),
+            entity_id: column(outcomes, |outcome| outcome.entity_id.as_deref()),
             event_facts: column(outcomes, |outcome| {
                 outcome.event_facts.as_ref().map(json_text)
             }),
@@ -103,7 +103,7 @@ pub async fn mark(tx: &mut Tx, outcomes: &[Outcome], finished: &[InboxId]) -> Re
         columns.reason as _,
         columns.last_error as _,
         &columns.attempts,
-        columns.payment_id as _,
+        columns.entity_id as _,
         columns.event_facts as _,
         columns.early as _,
         &columns.forwarded,
@@ -125,7 +125,7 @@ pub async fn histories(
         return Ok(HashMap::new());
     }
 
-    let keys = PaymentKeyColumns::of(payments.iter());
+    let keys = EntityKeyColumns::of(payments.iter());
     // `refile` and `end_waits` find the events of a payment with the same `LATERAL`.
     let rows = sqlx::query!(
         r#"SELECT k.payment_id AS "payment_id!", k.provider AS "provider!",
@@ -156,7 +156,7 @@ pub async fn histories(
                 event_facts,
             };
             histories
-                .entry(payment_key_of!(row))
+                .entry(entity_key_of!(row))
                 .or_default()
                 .push(facts);
         }
@@ -170,7 +170,7 @@ pub async fn refile(tx: &mut Tx, joined: &[(PaymentKey, String)]) -> Result<()> 
         return Ok(());
     }
 
-    let aliases = PaymentKeyColumns::of(joined.iter().map(|(alias, _)| alias));
+    let aliases = EntityKeyColumns::of(joined.iter().map(|(alias, _)| alias));
     let target_ids = column(joined, |(_, target_id)| target_id.as_str());
     // The `LATERAL` is also in `histories` and `end_waits`.
     sqlx::query!(
@@ -209,7 +209,7 @@ pub async fn end_waits(tx: &mut Tx, ended: &[(PaymentKey, Movement)]) -> Result<
         return Ok(());
     }
 
-    let keys = PaymentKeyColumns::of(ended.iter().map(|(key, _)| key));
+    let keys = EntityKeyColumns::of(ended.iter().map(|(key, _)| key));
     let movements = column(ended, |(_, movement)| movement.into_str());
     // The `LATERAL` is also in `histories` and `refile`.
     sqlx::query!(

@@ -30,17 +30,19 @@ const SESSION_SETTINGS: &str = "\
 
 /// What a pool is for.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Use {
+pub enum PoolPurpose {
     /// Short statements that find their rows by key.
-    Hot,
+    KeyedAccess,
     General,
 }
 
-impl Use {
+impl PoolPurpose {
     fn planner_settings(self) -> &'static str {
         match self {
             // A plan that was cached while a table was small must still suit it when it is large.
-            Self::Hot => "SET enable_seqscan = off; SET plan_cache_mode = force_generic_plan",
+            Self::KeyedAccess => {
+                "SET enable_seqscan = off; SET plan_cache_mode = force_generic_plan"
+            }
             Self::General => "SET plan_cache_mode = force_custom_plan",
         }
     }
@@ -57,7 +59,7 @@ pub struct Db {
 
 impl Database {
     /// The pool connects only when it is first used.
-    pub fn pool(&self, size: usize, purpose: Use) -> Db {
+    pub fn pool(&self, size: usize, purpose: PoolPurpose) -> Db {
         let pool_of = |size| {
             let connector = Connector {
                 database: self.clone(),
@@ -148,7 +150,7 @@ struct PooledSession {
 /// Opens a pool's connections, and decides whether one can be used again.
 struct Connector {
     database: Database,
-    purpose: Use,
+    purpose: PoolPurpose,
 }
 
 impl Connector {

@@ -6,7 +6,7 @@ use sqlx::types::Json;
 use super::{Result, Session};
 use crate::config::{Role, Summary};
 use crate::domain::Timestamp;
-use crate::telemetry::pulse::Stall;
+use crate::telemetry::loop_health::Stall;
 
 #[derive(Clone, Serialize, schemars::JsonSchema)]
 pub struct Replica {
@@ -52,7 +52,7 @@ struct ReplicaRow {
 
 /// The replicas that have sent a heartbeat in the last ten minutes, which is longer than a restart
 /// takes.
-pub async fn heard_lately(conn: &mut Session) -> Result<Vec<Replica>> {
+pub async fn recently_seen(conn: &mut Session) -> Result<Vec<Replica>> {
     let replicas = sqlx::query_as!(
         ReplicaRow,
         r#"SELECT name, role AS "role: Role", version, configured_at, seen_at,
@@ -93,21 +93,21 @@ pub struct Heartbeat<'a> {
 }
 
 /// What a replica's row has said so far.
-pub struct Recorded {
+pub struct LastHeartbeat {
     pub heartbeats: i64,
     pub seen_at: Timestamp,
 }
 
 /// `None` if the replica has no row.
-pub async fn recorded(conn: &mut Session, id: i64) -> Result<Option<Recorded>> {
-    let recorded = sqlx::query_as!(
-        Recorded,
+pub async fn last_heartbeat(conn: &mut Session, id: i64) -> Result<Option<LastHeartbeat>> {
+    let last_heartbeat = sqlx::query_as!(
+        LastHeartbeat,
         "SELECT heartbeats, seen_at FROM hookledger.replicas WHERE id = $1",
         id,
     )
     .fetch_optional(conn)
     .await?;
-    Ok(recorded)
+    Ok(last_heartbeat)
 }
 
 /// Writes a heartbeat, and returns the database's time.

@@ -20,7 +20,7 @@ use crate::domain::payment::PaymentRecord;
 use crate::domain::payment::event_facts::EventFacts;
 use crate::domain::payment::item::Item;
 use crate::domain::payment::milestones::Milestones;
-use crate::domain::payment::state::{State, Status};
+use crate::domain::payment::state::{PaymentState, PaymentStatus};
 use crate::providers::settings::EventSettings;
 
 /// Lets these types be read from text columns, by their `FromStr`.
@@ -72,7 +72,7 @@ stored_as_text!(
     Reason,
     Role,
     Source,
-    Status
+    PaymentStatus
 );
 stored_as_json!(
     EventFacts,
@@ -80,7 +80,7 @@ stored_as_json!(
     Item,
     Milestones,
     PaymentRecord,
-    State,
+    PaymentState,
     Summary
 );
 
@@ -95,17 +95,17 @@ macro_rules! account_of {
     };
 }
 
-/// Moves the `PaymentKey` out of a row that has `payment_id` and the columns of an account.
-macro_rules! payment_key_of {
+/// Moves the `EntityKey` out of a row that has `payment_id` and the columns of an account.
+macro_rules! entity_key_of {
     ($row:ident) => {
-        $crate::domain::account::PaymentKey {
+        $crate::domain::account::EntityKey {
             id: $row.payment_id,
             account: $crate::db::rows::account_of!($row),
         }
     };
 }
 
-pub(super) use {account_of, payment_key_of};
+pub(super) use {account_of, entity_key_of};
 
 /// The error for a value that cannot be decoded.
 pub(super) fn unreadable_column(column: &str, cause: BoxDynError) -> Error {

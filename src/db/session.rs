@@ -107,13 +107,13 @@ async fn is_running(database: &Database, backend_pid: i32) -> super::Result<bool
 }
 
 /// The answers to one statement, each of which must come before the deadline.
-struct Answers<'a, T> {
+struct ResultStream<'a, T> {
     stream: BoxStream<'a, sqlx::Result<T>>,
     deadline: &'a Deadline,
     is_interrupted: &'a mut bool,
 }
 
-impl<T> Answers<'_, T> {
+impl<T> ResultStream<'_, T> {
     async fn next(&mut self) -> sqlx::Result<Option<T>> {
         // Most rows are in the buffer already, and need no timer.
         let next = match self.stream.next().now_or_never() {
@@ -143,7 +143,7 @@ impl<'c> Executor<'c> for &'c mut Session {
         E: 'q + Execute<'q, Postgres>,
     {
         self.is_interrupted = true;
-        let answers = Answers {
+        let answers = ResultStream {
             stream: self.connection.fetch_many(query),
             deadline: &self.deadline,
             is_interrupted: &mut self.is_interrupted,

@@ -110,8 +110,8 @@ impl Tx {
         Ok(())
     }
 
-    /// Commits, unless this is a dry run.
-    pub async fn finish(self, dry_run: bool) -> Result<()> {
+    /// A dry run is rolled back.
+    pub async fn commit_unless_dry_run(self, dry_run: bool) -> Result<()> {
         if dry_run {
             self.rollback().await
         } else {

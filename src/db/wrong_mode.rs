@@ -57,20 +57,20 @@ pub async fn close_received_in_both(tx: &mut Tx) -> Result<()> {
 }
 
 /// The whole request that an event came in, as far as verification reads it.
-pub struct Request {
+pub struct StoredRequest {
     pub headers: HashMap<String, String>,
     pub body: Bytes,
 }
 
 /// The request that an event came in. `None` if its body was erased.
-pub async fn request(tx: &mut Tx, id: InboxId) -> Result<Option<Request>> {
+pub async fn request(tx: &mut Tx, id: InboxId) -> Result<Option<StoredRequest>> {
     let request = sqlx::query!(
         r#"SELECT headers::jsonb AS "headers: Json<HashMap<String, String>>", body AS "body!"
            FROM hookledger.bodies
            WHERE id = (SELECT body_id FROM hookledger.events WHERE id = $1) AND body IS NOT NULL"#,
         id,
     )
-    .map(|row| Request {
+    .map(|row| StoredRequest {
         headers: row.headers.unwrap_or_default().into_inner(),
         body: Bytes::from(row.body),
     })

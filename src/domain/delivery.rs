@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use super::Timestamp;
-use super::retry::Schedule;
+use super::retry::RetrySchedule;
 use super::words::UnknownWord;
 
 /// After this many failures in a row, a destination is probed: it gets one message at a time, at
@@ -34,7 +34,7 @@ pub enum DeliveryStatus {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct Attempt {
+pub struct DeliveryAttempt {
     pub sent_at: Timestamp,
     pub duration: Duration,
     pub http_status: Option<u16>,
@@ -44,12 +44,12 @@ pub struct Attempt {
     pub error: Option<String>,
 }
 
-impl Attempt {
+impl DeliveryAttempt {
     /// When to try again after this failure, which is the message's `failures`th.
     pub fn retry_at(
         &self,
         failures: i32,
-        schedule: &Schedule,
+        schedule: &RetrySchedule,
         now: Timestamp,
         jitter: f64,
     ) -> Option<Timestamp> {
@@ -61,7 +61,7 @@ impl Attempt {
 
 /// How a destination is doing. All replicas share it.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Health {
+pub struct DestinationHealth {
     /// How many attempts in a row have failed.
     pub failures: i32,
     /// Nothing is sent before this.
@@ -70,8 +70,8 @@ pub struct Health {
     pub paused: Option<String>,
 }
 
-impl Health {
-    pub fn note(&mut self, attempt: &Attempt, now: Timestamp) {
+impl DestinationHealth {
+    pub fn note(&mut self, attempt: &DeliveryAttempt, now: Timestamp) {
         match (attempt.http_status, attempt.retry_after) {
             // These refusals are about the one message, so they too show that the app is up.
             (Some(200..=299 | 400 | 409 | 413 | 422), _) => {
@@ -122,17 +122,17 @@ mod tests {
 
     const NOW: Timestamp = Timestamp::UNIX_EPOCH;
 
-    fn answered(status: u16, retry_after: Option<u64>) -> Attempt {
-        Attempt {
+    fn answered(status: u16, retry_after: Option<u64>) -> DeliveryAttempt {
+        DeliveryAttempt {
             http_status: Some(status),
             retry_after: retry_after.map(Duration::from_secs),
-            ..Attempt::default()
+            ..DeliveryAttempt::default()
         }
     }
 
     #[test]
     fn a_failing_destination_is_probed_until_one_attempt_succeeds() {
-        let mut health = Health::default();
+        let mut health = DestinationHealth::default();
         (0..50).for_each(|_| health.note(&answered(422, None), NOW));
         assert_eq!(health.admits(32, NOW), 32);
         (0..10).for_each(|_| health.note(&answered(500, None), NOW));
@@ -151,7 +151,7 @@ mod tests {
 
     #[test]
     fn a_success_from_the_same_wave_does_not_end_a_pause_that_was_asked_for() {
-        let mut health = Health::default();
+        let mut health = DestinationHealth::default();
         (0..20).for_each(|_| health.note(&answered(429, Some(60)), NOW));
         health.note(&answered(200, None), NOW);
         assert_eq!(
@@ -165,7 +165,7 @@ mod tests {
 
     #[test]
     fn retry_after_can_put_a_retry_off_within_bounds_but_never_bring_it_forward() {
-        let schedule = Schedule(vec![Duration::from_secs(10)]);
+        let schedule = RetrySchedule(vec![Duration::from_secs(10)]);
         let retry = |asked| {
             answered(503, Some(asked))
                 .retry_at(1, &schedule, NOW, 0.5)

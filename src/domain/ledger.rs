@@ -71,7 +71,7 @@ impl Posting {
 
 /// The event that a change cites as its evidence, and the date that the change gets.
 #[derive(Clone, Copy)]
-pub struct Cited {
+pub struct CitedEvent {
     pub inbox_id: InboxId,
     pub at: Timestamp,
 }

@@ -17,7 +17,7 @@ pub struct Message {
     pub kind: String,
     pub account: Account,
     /// The entity that it is about. One entity's messages are delivered in order.
-    pub payment_id: Option<String>,
+    pub entity_id: Option<String>,
     pub inbox_id: InboxId,
     pub timestamp: Timestamp,
     /// JSON. Without it, the data is the body of the inbox event.
@@ -43,7 +43,7 @@ impl Message {
             id: message_id(&format!("event\0{account}\0{event_id}")),
             kind: format!("{}.{event_type}", account.provider),
             account: account.clone(),
-            payment_id: None,
+            entity_id: None,
             inbox_id,
             timestamp: at,
             data: None,
@@ -100,7 +100,7 @@ impl Pattern {
 }
 
 /// Which messages a destination, or a reader of the feed, gets.
-pub struct Subscription {
+pub struct MessageFilter {
     pub types: Vec<Pattern>,
     pub modes: Vec<Mode>,
     /// The modes were asked for, and are not the default.

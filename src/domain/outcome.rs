@@ -9,7 +9,7 @@ use super::effect::Effect;
 use super::failure::{Failure, Reason};
 use super::ledger::Movement;
 use super::payment::event_facts::EventFacts;
-use super::retry::Schedule;
+use super::retry::RetrySchedule;
 use super::words::UnknownWord;
 use super::{InboxId, Timestamp};
 
@@ -58,7 +58,7 @@ pub struct Outcome {
     pub last_error: Option<String>,
     pub attempts: i32,
     /// The ID of the entity under which the event is filed.
-    pub payment_id: Option<String>,
+    pub entity_id: Option<String>,
     /// The name of the account in which it is booked, where that is not the account in its key.
     pub booked_in: Option<String>,
     /// Present exactly when these facts have been merged into the entity.
@@ -81,7 +81,7 @@ impl Outcome {
             reason: None,
             last_error: None,
             attempts: 0,
-            payment_id: None,
+            entity_id: None,
             booked_in: None,
             event_facts: None,
             early: None,
@@ -140,7 +140,13 @@ impl Outcome {
     }
 
     /// A transient failure is retried while the schedule lasts. Any other makes a dead letter.
-    pub fn fail(&mut self, failure: &Failure, schedule: &Schedule, now: Timestamp, jitter: f64) {
+    pub fn fail(
+        &mut self,
+        failure: &Failure,
+        schedule: &RetrySchedule,
+        now: Timestamp,
+        jitter: f64,
+    ) {
         let retry_at = match failure {
             Failure::Transient(_) => schedule.next_attempt(self.attempts, now, jitter),
             Failure::Permanent(..) => None,

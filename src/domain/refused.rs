@@ -7,7 +7,7 @@ use strum::{Display, IntoStaticStr, VariantArray};
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Display, IntoStaticStr, VariantArray,
 )]
 #[strum(serialize_all = "snake_case", const_into_str)]
-pub enum Refused {
+pub enum RefusalCause {
     NoHeader,
     Malformed,
     NoMatch,

@@ -6,9 +6,9 @@ use super::Timestamp;
 
 /// The delay after each failed attempt. Its length bounds the retries.
 #[derive(Clone, Debug)]
-pub struct Schedule(pub Vec<Duration>);
+pub struct RetrySchedule(pub Vec<Duration>);
 
-impl Schedule {
+impl RetrySchedule {
     /// When the attempt after `failed_attempts` failures is due, or `None` if the schedule is used
     /// up. `jitter`, from 0 to 1, moves it by up to a fifth either way, so that retries do not come
     /// in waves.
@@ -31,7 +31,7 @@ mod tests {
 
     #[test]
     fn each_failure_takes_the_next_delay_until_none_is_left() {
-        let schedule = Schedule(vec![Duration::from_secs(10), Duration::from_secs(100)]);
+        let schedule = RetrySchedule(vec![Duration::from_secs(10), Duration::from_secs(100)]);
         let after = |failures, jitter| {
             schedule
                 .next_attempt(failures, Timestamp::UNIX_EPOCH, jitter)

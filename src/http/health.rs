@@ -12,19 +12,19 @@ use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::db::{self, Db};
-use crate::services::group_commit::Inbox;
-use crate::services::presence;
-use crate::telemetry::pulse::{self, Pulse};
+use crate::services::group_commit::InboxHandle;
+use crate::services::heartbeat;
+use crate::telemetry::loop_health::{self, LoopHealth};
 
 const PROBE_DEADLINE: Duration = Duration::from_secs(2);
 /// The public port is open to anyone, so requests share a probe and cannot load the database.
 const PROBE_CACHE_TIME: Duration = Duration::from_millis(250);
 
 #[derive(Clone)]
-pub struct Health {
+pub struct HealthProbes {
     db: Db,
     /// Present in a role that takes webhooks.
-    inbox: Option<Inbox>,
+    inbox: Option<InboxHandle>,
     stopping: CancellationToken,
     last_probe: Arc<Mutex<Option<Probe>>>,
 }
@@ -35,8 +35,8 @@ struct Probe {
     takes_writes: bool,
 }
 
-impl Health {
-    pub fn new(db: Db, inbox: Option<Inbox>, stopping: CancellationToken) -> Self {
+impl HealthProbes {
+    pub fn new(db: Db, inbox: Option<InboxHandle>, stopping: CancellationToken) -> Self {
         Self {
             db,
             inbox,
@@ -80,14 +80,14 @@ impl Health {
         Ok(true)
     }
 
-    async fn probe_after_failure(&self, inbox: &Inbox) -> db::Result<bool> {
+    async fn probe_after_failure(&self, inbox: &InboxHandle) -> db::Result<bool> {
         // Only a real write shows a full disk.
         db::trial::store(&self.db).await?;
 
         // Only a commit shows that a standby is away, and the heartbeat commits all the time.
-        let heartbeat_is_stalled = pulse::stalled()
+        let heartbeat_is_stalled = loop_health::stalled()
             .iter()
-            .any(|stall| stall.name == presence::HEARTBEAT);
+            .any(|stall| stall.name == heartbeat::HEARTBEAT);
         if heartbeat_is_stalled {
             return Ok(false);
         }
@@ -99,13 +99,13 @@ impl Health {
 
 /// A loop that fails or panics is started again, so only one that cannot be ended counts.
 async fn liveness() -> (StatusCode, &'static str) {
-    if pulse::all().iter().any(Pulse::is_unresponsive) {
+    if loop_health::all().iter().any(LoopHealth::is_unresponsive) {
         return unavailable("a loop hangs, and cannot be started again\n");
     }
     (StatusCode::OK, "ok\n")
 }
 
-async fn readiness(State(health): State<Health>) -> (StatusCode, &'static str) {
+async fn readiness(State(health): State<HealthProbes>) -> (StatusCode, &'static str) {
     if health.stopping.is_cancelled() {
         return unavailable("stopping\n");
     }

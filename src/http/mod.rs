@@ -9,4 +9,4 @@ pub mod server;
 mod timeouts;
 pub mod webhooks;
 
-pub use health::Health;
+pub use health::HealthProbes;

@@ -26,7 +26,7 @@ use super::connection_limit::{ConnectionLimit, ConnectionPermit, MIN_IDLE_BEFORE
 use super::connection_state::ConnectionState;
 use super::timeouts::TimeoutStream;
 use crate::config::Server;
-use crate::domain::refused::Refused;
+use crate::domain::refused::RefusalCause;
 use crate::telemetry::metrics::NO_ENDPOINT;
 use crate::telemetry::{Throttle, activity};
 
@@ -114,7 +114,7 @@ async fn accept(listener: &TcpListener) -> TcpStream {
 
 fn record_limit_reached() {
     let detail = "server.max_connections is reached";
-    activity::refused(NO_ENDPOINT, Refused::Unavailable, detail.into());
+    activity::record_refusal(NO_ENDPOINT, RefusalCause::Unavailable, detail.into());
 }
 
 async fn serve_connection(
@@ -149,7 +149,7 @@ async fn serve_connection(
 
     if stream.headers_timed_out() {
         let detail = "the headers took longer than server.read_timeout";
-        activity::refused(NO_ENDPOINT, Refused::TooSlow, detail.into());
+        activity::record_refusal(NO_ENDPOINT, RefusalCause::TooSlow, detail.into());
         close(stream.into_socket(), Some(REQUEST_TIMEOUT)).await;
     } else {
         close(stream.into_socket(), None).await;

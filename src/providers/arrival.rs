@@ -7,9 +7,9 @@ use chrono::{TimeDelta, Utc};
 use sha2::{Digest, Sha256};
 
 use super::api::{Answers, lookup_body};
+use super::empty_fields;
 use super::endpoint::Endpoint;
 use super::envelope::{Envelope, HASH_BYTES_IN_ID, Headers};
-use super::rendering;
 use super::settings::EventSettings;
 use super::verification::VerifiedBody;
 use crate::domain::Timestamp;
@@ -186,7 +186,7 @@ impl Arrival {
         let headers = serde_json::from_str(headers_json).expect("they were written as JSON");
 
         let hash =
-            |payload| rendering::hash_without_empty_fields(endpoint, &headers, event, payload);
+            |payload| empty_fields::hash_without_empty_fields(endpoint, &headers, event, payload);
         let Some(known_hash) = hash(known) else {
             return false;
         };

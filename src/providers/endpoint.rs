@@ -28,7 +28,7 @@ pub enum OnConflict {
 impl OnConflict {
     /// A conflict is accepted where refusing it would hold back other events too.
     pub fn default_for(profile: Profile) -> Self {
-        if profile.batches {
+        if profile.refusal_blocks_others {
             Self::Accept
         } else {
             Self::Refuse
@@ -68,7 +68,11 @@ impl Endpoint {
     /// An endpoint with the provider's defaults.
     pub fn new(name: &str, provider: &'static dyn Provider, mode: Mode) -> Self {
         let profile = provider.profile();
-        let account_name = if profile.books { DEFAULT_ACCOUNT } else { name };
+        let account_name = if profile.is_booked {
+            DEFAULT_ACCOUNT
+        } else {
+            name
+        };
         Self {
             name: name.to_owned(),
             provider,

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use sha2::{Digest, Sha256};
 
-use super::content::{VolatileFields, content_hash};
+use super::content_hash::{VolatileFields, content_hash};
 use crate::domain::Timestamp;
 
 /// How the ID of an [`Envelope::unreadable`] begins.

@@ -11,7 +11,7 @@ use crate::domain::money::{Currency, Money};
 use crate::domain::payment::event_facts::{EventFacts, Fact, Price};
 use crate::domain::payment::item::Item;
 use crate::domain::payment::question::Question;
-use crate::domain::payment::reference::{Reference, Seen};
+use crate::domain::payment::reference::{Reference, SeenWhen};
 use crate::domain::payment::same_currency;
 
 /// The rank of the endpoint's `reference_from`, which is above any of a provider's own fields.
@@ -37,7 +37,7 @@ pub fn build_facts(
         Ok(()) => Ok(Meaning::Facts(builder.built)),
         Err(failure) => Err(Untranslatable {
             failure,
-            payment: Some(builder.built.payment),
+            entity_id: Some(builder.built.payment),
         }),
     }
 }
@@ -99,7 +99,7 @@ impl FactsBuilder {
     /// A reference that cannot be edited, and so is the one that the capture has.
     pub fn final_reference(&mut self, rank: u8, text: String) {
         self.add(Fact::Reference(Reference {
-            seen: Some(Seen::AtCapture),
+            seen: Some(SeenWhen::AtCapture),
             ..Reference::new(rank, text)
         }));
     }

@@ -25,12 +25,12 @@ mod verifier;
 
 // The way of a webhook into the inbox.
 pub mod arrival;
-mod content;
+mod content_hash;
+mod empty_fields;
 pub mod endpoint;
 mod envelope;
 mod hmac_scheme;
 mod key;
-mod rendering;
 pub mod settings;
 mod signature;
 pub mod verification;
@@ -51,7 +51,7 @@ pub use profile::Profile;
 pub use provider::{Provider, translate_event, translate_lookup};
 pub use translator::{Meaning, StoredEvent, Translated, Translator, Untranslatable};
 use verifier::VerifiedRequest;
-pub use verifier::{Hint, Reply, Unsigned};
+pub use verifier::{HandshakeReply, Hint, UnsignedRequest};
 
 /// The providers that have code of their own. The rest are data, in [`hmac`].
 const REGISTRY: &[&dyn Provider] = &[

@@ -6,7 +6,7 @@ use std::time::Duration;
 #[derive(Clone, Copy)]
 pub struct Profile {
     /// Its events reach the ledger. Otherwise they are only stored and forwarded.
-    pub books: bool,
+    pub is_booked: bool,
     /// Its events can be about money, whether or not they are booked.
     pub tells_of_money: bool,
     /// Its events, its API or its signing key show whether money is live.
@@ -24,9 +24,9 @@ pub struct Profile {
     /// How far the signing time may be from our clock. It follows the provider's retry contract.
     pub tolerance: Option<Duration>,
     /// A refusal would also hold back other events: those of a batch, or of a queue that it blocks.
-    pub batches: bool,
+    pub refusal_blocks_others: bool,
     /// Its secrets are chosen by people, or are documents, so they can hold blanks.
-    pub free_secrets: bool,
+    pub secrets_may_hold_blanks: bool,
     /// The endpoint settings that it takes, of those that only some providers have.
     pub settings: &'static [&'static str],
     /// The body of a success answer, which is the same for a duplicate.
@@ -36,7 +36,7 @@ pub struct Profile {
 impl Profile {
     /// A payment provider that signs each attempt anew, with its time.
     pub(super) const USUAL: Self = Self {
-        books: true,
+        is_booked: true,
         tells_of_money: true,
         shows_mode: true,
         mode_can_be_altered: false,
@@ -45,8 +45,8 @@ impl Profile {
         signs_time: true,
         signs_id: true,
         tolerance: Some(Duration::from_secs(300)),
-        batches: false,
-        free_secrets: false,
+        refusal_blocks_others: false,
+        secrets_may_hold_blanks: false,
         settings: &[],
         acknowledgement: "{\"received\":true}",
     };

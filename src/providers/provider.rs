@@ -5,7 +5,7 @@ use chrono::SubsecRound;
 use super::api::ReadApi;
 use super::json::Object;
 use super::profile::Profile;
-use super::report::ReadReport;
+use super::report::ReportReader;
 use super::translator::{Meaning, StoredEvent, Translated, Translator};
 use super::verifier::Verifier;
 use crate::domain::Timestamp;
@@ -30,7 +30,7 @@ pub trait Provider: Sync {
     }
 
     /// For a provider that is reconciled from a file.
-    fn report_reader(&self) -> Option<ReadReport> {
+    fn report_reader(&self) -> Option<ReportReader> {
         None
     }
 }

@@ -13,7 +13,8 @@ use crate::domain::failure::Failure;
 
 /// Checks the whole file, and hands on each row that is to be stored. After an error, none of those
 /// rows may be used.
-pub type ReadReport = fn(&mut dyn Read, &ReadOptions, KeepRow) -> Result<Overview, csv_file::Error>;
+pub type ReportReader =
+    fn(&mut dyn Read, &ReadOptions, KeepRow) -> Result<ReportSummary, csv_file::Error>;
 
 /// Takes a row that is to be stored.
 pub type KeepRow<'a> = &'a mut dyn FnMut(PaymentRow) -> io::Result<()>;
@@ -27,7 +28,7 @@ pub struct PaymentRow {
 
 /// What is known only at the end of a file.
 #[derive(Default)]
-pub struct Overview {
+pub struct ReportSummary {
     /// Every row is spelled as the provider spells it, so no spreadsheet has been at work.
     pub is_untouched: bool,
     pub rows_kept: u64,
@@ -44,14 +45,14 @@ pub struct Overview {
 pub struct StoredRows<Row> {
     pub payment: String,
     pub options: ReadOptions,
-    /// See [`Overview::is_untouched`].
+    /// See [`ReportSummary::is_untouched`].
     pub is_untouched: bool,
     pub rows: Vec<Row>,
 }
 
 impl StoredRows<RawJson> {
     /// The rows as the answers of a look-up. A report may not cover the payment's whole life.
-    pub fn into_part(self) -> PartialAnswers {
+    pub fn into_partial_answers(self) -> PartialAnswers {
         let answers = to_raw_value(&self).expect("plain fields serialise");
         PartialAnswers {
             payment: self.payment,
@@ -61,7 +62,7 @@ impl StoredRows<RawJson> {
 }
 
 impl StoredRows<Cells> {
-    /// Reads back what [`StoredRows::into_part`] wrote.
+    /// Reads back what [`StoredRows::into_partial_answers`] wrote.
     pub fn read(answers: &Object) -> Result<Self, Failure> {
         Ok(Self {
             payment: answers.get("payment").id()?,

@@ -32,8 +32,8 @@ pub struct EventSettings {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub announce_from: Option<Timestamp>,
     /// The event is held while an earlier event of its payment is a dead letter.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub holds: bool,
+    #[serde(rename = "holds", skip_serializing_if = "std::ops::Not::not")]
+    pub holds_behind_dead_letters: bool,
     /// The provider can be asked about the event.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_api: bool,
@@ -45,7 +45,7 @@ impl EventSettings {
     pub fn with_rules_of(self, other: &Self) -> Self {
         Self {
             announce_from: other.announce_from,
-            holds: other.holds,
+            holds_behind_dead_letters: other.holds_behind_dead_letters,
             has_api: other.has_api,
             ..self
         }

@@ -5,7 +5,7 @@ use http::HeaderMap;
 
 use super::envelope::Headers;
 use super::key::Key;
-use crate::domain::refused::Refused;
+use crate::domain::refused::RefusalCause;
 
 /// A request as it came in, before any check.
 pub struct WebhookRequest<'a> {
@@ -104,19 +104,19 @@ impl Refusal {
 
     /// Whether no configured key gives the signature.
     pub fn is_no_match(&self) -> bool {
-        self.cause() == Refused::NoMatch
+        self.cause() == RefusalCause::NoMatch
     }
 
     /// The kind of refusal without its details, as it is counted.
-    pub fn cause(&self) -> Refused {
+    pub fn cause(&self) -> RefusalCause {
         match self {
-            Self::NoHeader(_) => Refused::NoHeader,
-            Self::Malformed(_) => Refused::Malformed,
-            Self::BasicAuth => Refused::BasicAuth,
-            Self::NoMatch | Self::NoMatchingCertificate(_) => Refused::NoMatch,
-            Self::ExpiredKey(_) => Refused::ExpiredKey,
-            Self::Stale(_) => Refused::Stale,
-            Self::Ahead(_) => Refused::Ahead,
+            Self::NoHeader(_) => RefusalCause::NoHeader,
+            Self::Malformed(_) => RefusalCause::Malformed,
+            Self::BasicAuth => RefusalCause::BasicAuth,
+            Self::NoMatch | Self::NoMatchingCertificate(_) => RefusalCause::NoMatch,
+            Self::ExpiredKey(_) => RefusalCause::ExpiredKey,
+            Self::Stale(_) => RefusalCause::Stale,
+            Self::Ahead(_) => RefusalCause::Ahead,
         }
     }
 }

@@ -4,7 +4,7 @@
 use base64::prelude::{BASE64_STANDARD, Engine};
 use ring::signature::{ED25519, ED25519_PUBLIC_KEY_LEN, UnparsedPublicKey};
 
-use super::content::{VolatileFields, content_hash};
+use super::content_hash::{VolatileFields, content_hash};
 use super::envelope::UNNAMED_EVENT_TYPE;
 use super::json::{Object, is_usable_id};
 use super::key::Key;
@@ -28,7 +28,7 @@ impl Provider for StandardWebhooks {
 
     fn profile(&self) -> Profile {
         Profile {
-            books: false,
+            is_booked: false,
             ..Profile::USUAL
         }
     }

@@ -110,15 +110,15 @@ impl Meaning {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Untranslatable {
     pub failure: Failure,
-    /// The payment that the event is about, if that much could be read.
-    pub payment: Option<String>,
+    /// The ID of the entity that the event is about, if that much could be read.
+    pub entity_id: Option<String>,
 }
 
 impl From<Failure> for Untranslatable {
     fn from(failure: Failure) -> Self {
         Self {
             failure,
-            payment: None,
+            entity_id: None,
         }
     }
 }

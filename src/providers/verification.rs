@@ -12,7 +12,7 @@ use super::mac::any_equals;
 pub use super::mac::hmac_sha256;
 use super::signature::RequestSignature;
 pub use super::signature::{Refusal, WebhookRequest};
-use super::verifier::Reply;
+use super::verifier::HandshakeReply;
 use crate::domain::Timestamp;
 use crate::domain::secret::Secret;
 
@@ -123,7 +123,7 @@ pub struct VerifiedBody {
     headers: Headers,
     single_use: Option<String>,
     fingerprint: Option<String>,
-    reply: Option<Reply>,
+    reply: Option<HandshakeReply>,
     events: Vec<Envelope>,
 }
 
@@ -158,7 +158,7 @@ impl VerifiedBody {
     }
 
     /// If there is a reply, the request is a handshake and holds no events.
-    pub fn reply(&self) -> Option<&Reply> {
+    pub fn reply(&self) -> Option<&HandshakeReply> {
         self.reply.as_ref()
     }
 

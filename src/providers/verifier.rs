@@ -48,7 +48,7 @@ pub trait Verifier {
     }
 
     /// What a request without a signature is taken for. With `None`, it is refused.
-    fn read_unsigned(&self, _endpoint: VerifierSettings, _body: &[u8]) -> Option<Unsigned> {
+    fn read_unsigned(&self, _endpoint: VerifierSettings, _body: &[u8]) -> Option<UnsignedRequest> {
         None
     }
 
@@ -58,7 +58,7 @@ pub trait Verifier {
         _endpoint: VerifierSettings,
         _key: &Key,
         _body: &[u8],
-    ) -> Option<Reply> {
+    ) -> Option<HandshakeReply> {
         None
     }
 
@@ -131,7 +131,7 @@ pub struct VerifiedRequest<'a> {
 }
 
 /// A request without a signature that is not refused. It is never stored as an event.
-pub enum Unsigned {
+pub enum UnsignedRequest {
     /// The sender only checks that the URL answers.
     Ping,
     Hint(Hint),
@@ -139,14 +139,14 @@ pub enum Unsigned {
 
 /// Unsigned word of a payment. It may prompt a look-up, and nothing else.
 pub struct Hint {
-    pub subject: LookupTarget,
+    pub target: LookupTarget,
     /// The money that it claims has moved.
     pub movement: Option<Movement>,
 }
 
 /// The reply to a handshake.
 #[derive(Debug, PartialEq)]
-pub enum Reply {
+pub enum HandshakeReply {
     /// A success, with this JSON as its body.
     Answer(String),
     /// No success, since that would grant something. The text tells the operator what to change.

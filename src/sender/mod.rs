@@ -55,7 +55,7 @@ fn new_client(proxy: Option<&Url>) -> reqwest::Result<reqwest::Client> {
 }
 
 /// What a server has answered.
-pub struct Answer {
+pub struct HttpAnswer {
     pub status: StatusCode,
     pub retry_after: Option<Duration>,
     /// As much of the body as could be read within the limits.
@@ -65,14 +65,14 @@ pub struct Answer {
 }
 
 /// Sends a request, and reads at most `max_body` bytes of its answer.
-pub async fn send(request: reqwest::RequestBuilder, max_body: usize) -> Result<Answer, String> {
+pub async fn send(request: reqwest::RequestBuilder, max_body: usize) -> Result<HttpAnswer, String> {
     let mut response = request.send().await.map_err(describe_error)?;
     let retry_after = retry_after(response.headers());
 
     let mut body = Vec::new();
     let complete = read_body(&mut response, &mut body, max_body).await;
 
-    Ok(Answer {
+    Ok(HttpAnswer {
         status: response.status(),
         retry_after,
         body,

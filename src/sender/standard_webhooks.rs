@@ -7,9 +7,9 @@ use base64::engine::general_purpose::STANDARD;
 use hmac::{Hmac, KeyInit, Mac};
 use sha2::Sha256;
 
-use super::Answer;
+use super::HttpAnswer;
 use crate::config::{Destination, decode_signing_secret};
-use crate::domain::delivery::Attempt;
+use crate::domain::delivery::DeliveryAttempt;
 use crate::domain::secret::Secret;
 
 /// This much of the destination's answer is kept with the attempt.
@@ -29,7 +29,7 @@ pub async fn post(
     secrets: &[Secret],
     id: &str,
     body: Vec<u8>,
-) -> Attempt {
+) -> DeliveryAttempt {
     let sent_at = chrono::Utc::now();
     let began = Instant::now();
 
@@ -40,10 +40,10 @@ pub async fn post(
     };
     let sent = sign_and_send(destination, secrets, content).await;
 
-    let mut attempt = Attempt {
+    let mut attempt = DeliveryAttempt {
         sent_at,
         duration: began.elapsed(),
-        ..Attempt::default()
+        ..DeliveryAttempt::default()
     };
     match sent {
         Ok(answer) => record_answer(&mut attempt, &answer),
@@ -56,7 +56,7 @@ async fn sign_and_send(
     destination: &Destination,
     secrets: &[Secret],
     content: SignedContent<'_>,
-) -> Result<Answer, String> {
+) -> Result<HttpAnswer, String> {
     let signatures: Vec<String> = secrets
         .iter()
         .filter_map(|secret| decode_signing_secret(secret.expose()).ok())
@@ -87,7 +87,7 @@ fn sign(key: &[u8], content: &SignedContent) -> String {
     format!("v1,{signature}")
 }
 
-fn record_answer(attempt: &mut Attempt, answer: &Answer) {
+fn record_answer(attempt: &mut DeliveryAttempt, answer: &HttpAnswer) {
     attempt.http_status = Some(answer.status.as_u16());
     attempt.retry_after = answer.retry_after;
 

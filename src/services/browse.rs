@@ -12,10 +12,10 @@ pub use crate::db::browse::{
 use crate::db::restores::Restore;
 use crate::db::{self, Result};
 use crate::domain::{InboxId, Timestamp};
-use dead_letters::{Cause, DeadLetter};
+use dead_letters::{CauseCount, DeadLetter};
 use deliveries::Destination;
 use events::Event;
-use ledger::{Balance, Exported, Period};
+use ledger::{Balance, ExportedTransfer, Period};
 use operations::Traffic;
 use payments::Payment;
 
@@ -52,7 +52,7 @@ impl Context {
         dead_letters::list(&mut conn, filter, page).await
     }
 
-    pub async fn dead_letter_causes(&self) -> Result<Vec<Cause>> {
+    pub async fn dead_letter_causes(&self) -> Result<Vec<CauseCount>> {
         let mut conn = self.db.conn().await?;
         dead_letters::causes(&mut conn).await
     }
@@ -82,7 +82,7 @@ impl Context {
         for destination in &mut destinations {
             let name = &destination.name;
             if any_replica_runs {
-                destination.has_sender = Some(fleet.sends_to(name));
+                destination.has_sender = Some(fleet.has_worker_for_destination(name));
             }
 
             // Unread messages count as pending, unless the destination has left every
@@ -139,7 +139,7 @@ impl Context {
         &self,
         period: &Period,
         scope: &Scope,
-        write: impl FnMut(Exported) -> Result<(), E>,
+        write: impl FnMut(ExportedTransfer) -> Result<(), E>,
     ) -> Result<(), E> {
         let mut tx = self.db.begin_long().await?;
         ledger::export(&mut tx, period, scope, write).await?;

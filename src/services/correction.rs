@@ -143,7 +143,7 @@ impl Correction {
             if self.messages.len() < MOST_LISTED {
                 self.messages.push(NewMessage {
                     kind: message.kind.clone(),
-                    payment_id: message.payment_id.clone(),
+                    payment_id: message.entity_id.clone(),
                 });
             }
         }

@@ -1,8 +1,8 @@
 //! Lets many requests share one commit.
 //!
-//! A request hands its arrival to the [`Inbox`] and waits. A [`Writer`] takes whatever is waiting,
-//! stores it as one group, and then answers each request. There is no timer, so a lone request is
-//! as quick as it can be and a crowd costs little more.
+//! A request hands its arrival to the [`InboxHandle`] and waits. A [`Writer`] takes whatever is
+//! waiting, stores it as one group, and then answers each request. There is no timer, so a lone
+//! request is as quick as it can be and a crowd costs little more.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -17,7 +17,7 @@ use super::intake::{self, Receipt};
 use crate::db::{self, Db};
 use crate::providers::arrival::Arrival;
 use crate::telemetry::Throttle;
-use crate::telemetry::pulse::Pulse;
+use crate::telemetry::loop_health::LoopHealth;
 
 /// How many groups are written at the same time.
 pub const WRITERS: usize = 2;
@@ -48,7 +48,7 @@ struct WaitingRequest {
 /// The requests' side of the queue. The writers stop when the last handle is dropped and they have
 /// stored what was waiting.
 #[derive(Clone)]
-pub struct Inbox {
+pub struct InboxHandle {
     waiting: Sender<WaitingRequest>,
     has_failed: Arc<AtomicBool>,
 }
@@ -62,7 +62,7 @@ pub struct Writer {
     has_failed: Arc<AtomicBool>,
 }
 
-impl Inbox {
+impl InboxHandle {
     /// `new_events` is notified after each commit that brought new events.
     pub fn new(db: Db, new_events: Arc<Notify>) -> (Self, Writer) {
         let (sender, receiver) = async_channel::bounded(MOST_WAITING_REQUESTS);
@@ -120,8 +120,8 @@ impl Inbox {
 }
 
 impl Writer {
-    /// Writes one group after another, until every [`Inbox`] is dropped.
-    pub async fn run(self, pulse: Pulse) {
+    /// Writes one group after another, until every [`InboxHandle`] is dropped.
+    pub async fn run(self, loop_health: LoopHealth) {
         while let Ok(first) = self.waiting.recv().await {
             self.let_others_join().await;
             let group = self.take_group(first);
@@ -131,7 +131,7 @@ impl Writer {
                 self.write(group).await;
                 Ok::<_, Infallible>(())
             };
-            _ = pulse.round(round).await;
+            _ = loop_health.round(round).await;
         }
     }
 
@@ -224,7 +224,7 @@ impl Writer {
             db::Error::Rejected(_) | db::Error::Failed(_) => true,
             db::Error::Unavailable(_) => false,
             // If a harmless event can be stored, it was no outage.
-            db::Error::Unsure(_) => {
+            db::Error::MaybeUnavailable(_) => {
                 let trial = db::within(TRIAL_DEADLINE, db::trial::store(&self.db)).await;
                 trial.is_ok()
             }

@@ -4,7 +4,7 @@ use super::fleet::Fleet;
 use super::translation;
 use crate::config::Config;
 use crate::db::events::Event;
-use crate::db::lookups::{Request, Requests};
+use crate::db::lookups::{LookupRequest, RequestsByTarget};
 use crate::domain::outcome::Source;
 use crate::providers::api::LookupTarget;
 
@@ -12,7 +12,7 @@ pub struct LookupRequests<'a> {
     config: &'a Config,
     /// Another replica may have the API key that this one lacks.
     fleet: Fleet,
-    pub requests: Requests,
+    pub requests: RequestsByTarget,
 }
 
 impl<'a> LookupRequests<'a> {
@@ -20,7 +20,7 @@ impl<'a> LookupRequests<'a> {
         Self {
             config,
             fleet,
-            requests: Requests::default(),
+            requests: RequestsByTarget::default(),
         }
     }
 
@@ -44,13 +44,13 @@ impl<'a> LookupRequests<'a> {
     }
 
     fn can_ask_about(&self, event: &Event) -> bool {
-        translation::can_ask(self.config, event) || self.fleet.can_ask(&event.account)
+        translation::can_ask(self.config, event) || self.fleet.has_api_key(&event.account)
     }
 
     /// All events about one target share its request.
-    fn request(&mut self, event: &Event, target: LookupTarget) -> &mut Request {
+    fn request(&mut self, event: &Event, target: LookupTarget) -> &mut LookupRequest {
         let key = (event.account.clone(), target.id);
-        let request = self.requests.entry(key).or_insert(Request {
+        let request = self.requests.entry(key).or_insert(LookupRequest {
             kind: target.kind,
             waiting: Vec::new(),
             quiet: true,

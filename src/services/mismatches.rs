@@ -25,7 +25,7 @@ impl MismatchChanges {
         for old in before {
             let is_gone = after.iter().all(|new| new.kind != old.kind);
             if is_gone {
-                self.closed.push((old.payment.clone(), old.kind));
+                self.closed.push((old.entity.clone(), old.kind));
             }
         }
         for new in after {
@@ -49,7 +49,7 @@ fn has_same_figures(one: &Mismatch, other: &Mismatch) -> bool {
 /// The mismatch of money that belongs to no entity.
 pub fn of_unbooked(account: &Account, unbooked: &Unbooked) -> Mismatch {
     Mismatch {
-        payment: account.entity(&unbooked.id),
+        entity: account.entity(&unbooked.id),
         kind: DoubtKind::UnbookedMoney.into_str(),
         ours: Value::Null,
         theirs: json!({
@@ -69,7 +69,7 @@ pub fn of_unknown_status(key: &EntityKey, outcome: &Outcome) -> Option<Mismatch>
     let cause = format!("dead letter {}: {error}", outcome.inbox_id);
 
     Some(Mismatch {
-        payment: key.clone(),
+        entity: key.clone(),
         kind: UNKNOWN_STATUS,
         ours: json!({}),
         theirs: json!({ "cause": storable(&cause) }),

@@ -7,7 +7,7 @@ use std::sync::{LazyLock, Mutex};
 
 use super::Throttle;
 use crate::domain::Timestamp;
-use crate::domain::refused::Refused;
+use crate::domain::refused::RefusalCause;
 
 static UNWRITTEN: LazyLock<Mutex<Activity>> = LazyLock::new(Mutex::default);
 
@@ -18,7 +18,7 @@ pub struct Activity {
     /// The longest that an event waited for its first result.
     pub longest_ms: i64,
     /// By endpoint and cause.
-    pub refusals: BTreeMap<(String, Refused), Refusals>,
+    pub refusals: BTreeMap<(String, RefusalCause), Refusals>,
     /// When each key last verified a request, by endpoint and key ID.
     pub key_uses: BTreeMap<(String, String), Timestamp>,
 }
@@ -33,13 +33,13 @@ pub struct Refusals {
 }
 
 /// Changes the activity that is not written yet.
-pub fn note<T>(change: impl FnOnce(&mut Activity) -> T) -> T {
+pub fn update<T>(change: impl FnOnce(&mut Activity) -> T) -> T {
     let mut unwritten = UNWRITTEN.lock().expect("nothing panics under this lock");
     change(&mut unwritten)
 }
 
 /// Counts and logs a refused request. `detail` must be our own words, never the request's.
-pub fn refused(endpoint: &str, cause: Refused, detail: String) {
+pub fn record_refusal(endpoint: &str, cause: RefusalCause, detail: String) {
     static REFUSAL_LOG: Throttle = Throttle::new(20);
 
     cause.counter(endpoint).inc();
@@ -48,7 +48,7 @@ pub fn refused(endpoint: &str, cause: Refused, detail: String) {
         tracing::warn!(endpoint, cause, detail, "request refused");
     }
 
-    note(|activity| {
+    update(|activity| {
         let key = (endpoint.to_owned(), cause);
         let refusals = activity.refusals.entry(key).or_default();
         refusals.count += 1;
@@ -59,8 +59,8 @@ pub fn refused(endpoint: &str, cause: Refused, detail: String) {
 
 impl Activity {
     /// Puts back what could not be written.
-    pub fn restore(self) {
-        note(|unwritten| unwritten.add_older(self));
+    pub fn put_back(self) {
+        update(|unwritten| unwritten.add_older(self));
     }
 
     /// Adds up the counts. Where both have a time or a detail, ours is the later one, and stays.

@@ -9,12 +9,12 @@ use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
 use strum::VariantArray;
 
-use super::{logs, pulse};
+use super::{logs, loop_health};
 use crate::config::Config;
 use crate::domain::delivery::DeliveryStatus;
 use crate::domain::failure::Reason;
 use crate::domain::outcome::EventStatus;
-use crate::domain::refused::Refused;
+use crate::domain::refused::RefusalCause;
 
 pub static METRICS: LazyLock<Metrics> = LazyLock::new(Metrics::new);
 
@@ -51,7 +51,7 @@ pub fn label(name: &'static str, value: impl ToString) -> (&'static str, String)
     (name, value.to_string())
 }
 
-impl Refused {
+impl RefusalCause {
     /// The series that counts this endpoint's refusals for this cause.
     pub fn counter(self, endpoint: &str) -> Counter {
         // The causes that concern the signature come first in the enum, and end with this one.
@@ -92,9 +92,9 @@ impl Metrics {
             self.declare_endpoint(endpoint);
         }
         for cause in [
-            Refused::UnknownEndpoint,
-            Refused::TooSlow,
-            Refused::Unavailable,
+            RefusalCause::UnknownEndpoint,
+            RefusalCause::TooSlow,
+            RefusalCause::Unavailable,
         ] {
             cause.counter(NO_ENDPOINT);
         }
@@ -122,8 +122,8 @@ impl Metrics {
         _ = self.answer_seconds.get_or_create(&labels);
         _ = self.clock_skew_seconds.get_or_create(&labels);
 
-        for cause in Refused::VARIANTS {
-            if *cause != Refused::UnknownEndpoint {
+        for cause in RefusalCause::VARIANTS {
+            if *cause != RefusalCause::UnknownEndpoint {
                 cause.counter(endpoint);
             }
         }
@@ -212,14 +212,16 @@ fn register_loops(registry: &mut Registry) {
     let stalled = Family::<Labels<1>, Gauge>::default();
     let restarts = Family::<Labels<1>, Counter>::default();
 
-    for pulse in pulse::all() {
-        let labels = [label("loop", &pulse.name)];
-        let succeeded_at = pulse.succeeded_at().map_or(0, |at| at.timestamp());
-        let is_stalled = pulse.stall().is_some();
+    for loop_health in loop_health::all() {
+        let labels = [label("loop", &loop_health.name)];
+        let succeeded_at = loop_health.succeeded_at().map_or(0, |at| at.timestamp());
+        let is_stalled = loop_health.stall().is_some();
 
         last_success.get_or_create(&labels).set(succeeded_at);
         stalled.get_or_create(&labels).set(is_stalled.into());
-        restarts.get_or_create(&labels).inc_by(pulse.restarts());
+        restarts
+            .get_or_create(&labels)
+            .inc_by(loop_health.restarts());
     }
 
     registry.register(

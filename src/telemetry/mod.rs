@@ -2,8 +2,8 @@
 
 pub mod activity;
 pub mod logs;
+pub mod loop_health;
 pub mod metrics;
-pub mod pulse;
 mod throttle;
 pub mod traces;
 

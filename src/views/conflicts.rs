@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::detail::body_text;
-use super::differences::{self, Difference};
+use super::differences::{self, FieldDifference};
 use super::{Body, Button, Cell, Column, Detail, Field, List, Row, Section, links};
 use crate::db::browse::conflicts::{self, Conflict, Filter};
 use crate::db::browse::{Page, events};
@@ -62,7 +62,7 @@ fn resolution_or_open(conflict: &Conflict) -> Cell {
 pub struct ConflictDetail {
     #[serde(flatten)]
     pub conflict: Conflict,
-    pub differences: Vec<Difference>,
+    pub differences: Vec<FieldDifference>,
     pub first: Option<String>,
     pub other: Option<String>,
 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::detail::body_text;
 use super::{Body, Button, Cell, Column, Detail, Field, HasProviderId, List, Row, Section};
 use super::{events, links};
-use crate::db::browse::dead_letters::{self, Cause, DeadLetter, Filter};
+use crate::db::browse::dead_letters::{self, CauseCount, DeadLetter, Filter};
 use crate::db::browse::events::Event;
 use crate::db::browse::{Page, Scope};
 use crate::db::{self, Session};
@@ -69,7 +69,7 @@ fn payment_with_status(letter: &DeadLetter) -> Cell {
     }
 }
 
-impl Row for Cause {
+impl Row for CauseCount {
     const IF_EMPTY: &str = "No dead letters.";
     const IF_EMPTY_IN_CONSOLE: &str = "There are no dead letters.";
 

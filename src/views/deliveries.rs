@@ -7,7 +7,7 @@ use strum::VariantArray;
 use super::detail::body_text;
 use super::{Body, Button, Cell, Column, Detail, Field, FilterField, List, Row, Section, links};
 use crate::db::browse::Page;
-use crate::db::browse::deliveries::{self, Delivery, DeliveryAttempt, Destination, Filter};
+use crate::db::browse::deliveries::{self, Delivery, Destination, Filter, RecordedAttempt};
 use crate::db::{self, Session};
 use crate::domain::delivery::DeliveryStatus;
 use crate::services::Context;
@@ -62,7 +62,7 @@ impl Row for Delivery {
     }
 }
 
-impl Row for DeliveryAttempt {
+impl Row for RecordedAttempt {
     const IF_EMPTY: &str = "No attempts yet.";
 
     fn columns(&self) -> Vec<Column> {
@@ -85,7 +85,7 @@ impl Row for DeliveryAttempt {
 pub struct DeliveryDetail {
     #[serde(flatten)]
     pub delivery: Delivery,
-    pub history: Vec<DeliveryAttempt>,
+    pub history: Vec<RecordedAttempt>,
     /// The body that is sent.
     pub message: Option<String>,
 }

@@ -15,13 +15,14 @@ const LONGEST_VALUE: usize = 100;
 /// One field in which two bodies differ. A side is null where it lacks the field, and is otherwise
 /// JSON.
 #[derive(Serialize, JsonSchema)]
-pub struct Difference {
+#[schemars(rename = "Difference")]
+pub struct FieldDifference {
     pub field: String,
     pub first: Option<String>,
     pub other: Option<String>,
 }
 
-impl Row for Difference {
+impl Row for FieldDifference {
     const IF_EMPTY: &str = "The bodies cannot be compared field by field. --json gives both.";
     const IF_EMPTY_IN_CONSOLE: &str = "The bodies cannot be compared field by field.";
 
@@ -43,7 +44,7 @@ fn shortened(value: &Option<String>) -> Cell {
 }
 
 /// Empty if either body is erased or is not JSON.
-pub fn between(first: Option<&[u8]>, other: Option<&[u8]>) -> Vec<Difference> {
+pub fn between(first: Option<&[u8]>, other: Option<&[u8]>) -> Vec<FieldDifference> {
     let mut found = Vec::new();
     if let Some(first) = parse(first)
         && let Some(other) = parse(other)
@@ -58,7 +59,12 @@ fn parse(body: Option<&[u8]>) -> Option<Value> {
 }
 
 /// Adds the differences at and below this path, which looks like `.data.refunds[0].amount`.
-fn compare(path: &str, first: Option<&Value>, other: Option<&Value>, found: &mut Vec<Difference>) {
+fn compare(
+    path: &str,
+    first: Option<&Value>,
+    other: Option<&Value>,
+    found: &mut Vec<FieldDifference>,
+) {
     if first == other || found.len() == MOST_DIFFERENCES {
         return;
     }
@@ -77,7 +83,7 @@ fn compare(path: &str, first: Option<&Value>, other: Option<&Value>, found: &mut
                 compare(&element, first.get(index), other.get(index), found);
             }
         }
-        _ => found.push(Difference {
+        _ => found.push(FieldDifference {
             field: path.trim_start_matches('.').to_owned(),
             first: first.map(Value::to_string),
             other: other.map(Value::to_string),

@@ -14,7 +14,7 @@ use crate::db::browse::mismatches::{self, Mismatch};
 use crate::db::browse::payments::{self, Filter, Payment};
 use crate::db::browse::{Page, Scope};
 use crate::db::{self, Session};
-use crate::domain::payment::state::Status;
+use crate::domain::payment::state::PaymentStatus;
 use crate::services::Context;
 use crate::services::recovery::Action;
 
@@ -39,7 +39,7 @@ impl List for Payment {
     fn filter_form(_: &Config) -> Vec<FilterField> {
         vec![
             FilterField::text("Order", "reference"),
-            FilterField::choice("Status", "status", Status::VARIANTS),
+            FilterField::choice("Status", "status", PaymentStatus::VARIANTS),
             FilterField::choice("Mode", "mode", ["live", "test"]),
         ]
     }

@@ -2,10 +2,10 @@
 
 use super::{Cell, Column, List, NoFilter, Row};
 use crate::db::browse::Page;
-use crate::db::browse::operations::{self, Refusal};
+use crate::db::browse::operations::{self, RefusalCount};
 use crate::db::{self, Session};
 
-impl List for Refusal {
+impl List for RefusalCount {
     const NAME: &str = "refusals";
     const TITLE: &str = "Refusals";
     const SUMMARY: &str = "Refused requests by hour and cause";
@@ -28,7 +28,7 @@ impl List for Refusal {
     }
 }
 
-impl Row for Refusal {
+impl Row for RefusalCount {
     const IF_EMPTY: &str = "No request was refused in the last week.";
 
     fn columns(&self) -> Vec<Column> {

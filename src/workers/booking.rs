@@ -7,8 +7,8 @@ use tokio::time::Instant;
 use super::WorkerContext;
 use crate::db;
 use crate::domain::InboxId;
-use crate::services::booking::{Booker, Progress, chores};
-use crate::telemetry::pulse::Pulse;
+use crate::services::booking::{Booker, RoundProgress, chores};
+use crate::telemetry::loop_health::LoopHealth;
 
 /// How soon events that another replica stored, and retries that have come due, are noticed.
 const POLL_INTERVAL: Duration = Duration::from_millis(250);
@@ -25,7 +25,7 @@ const SMALL_BATCH: usize = 16;
 const REWIND_INTERVAL: Duration = Duration::from_secs(1);
 
 /// Books batch after batch, until the service stops.
-pub async fn book(workers: WorkerContext, pulse: Pulse) {
+pub async fn book(workers: WorkerContext, loop_health: LoopHealth) {
     let supervisor = &workers.supervisor;
     let mut booker = Booker::new(workers.context(&workers.booking_db));
     let mut position = QueuePosition::new();
@@ -35,8 +35,13 @@ pub async fn book(workers: WorkerContext, pulse: Pulse) {
         // The configuration may have been reloaded.
         booker.context = workers.context(&workers.booking_db);
 
-        let after = position.last_taken.unwrap_or_else(|| workers.floor.get());
-        let Some(progress) = supervisor.attempt(&pulse, booker.book_next(after)).await else {
+        let after = position
+            .last_taken
+            .unwrap_or_else(|| workers.low_water_mark.get());
+        let Some(progress) = supervisor
+            .attempt(&loop_health, booker.book_next(after))
+            .await
+        else {
             continue;
         };
 
@@ -60,7 +65,7 @@ pub async fn book(workers: WorkerContext, pulse: Pulse) {
     }
 }
 
-fn rest_after(progress: &Progress, began_at: Instant) -> Duration {
+fn rest_after(progress: &RoundProgress, began_at: Instant) -> Duration {
     let interval = if progress.taken > SMALL_BATCH {
         BATCH_INTERVAL_UNDER_LOAD
     } else {
@@ -99,7 +104,7 @@ impl QueuePosition {
     }
 
     /// Moves past a batch that began at this time.
-    fn advance(&mut self, progress: &Progress, began_at: Instant) -> Next {
+    fn advance(&mut self, progress: &RoundProgress, began_at: Instant) -> Next {
         let was_from_start = self.last_taken.is_none();
         if was_from_start {
             self.rewound_at = began_at;
@@ -129,22 +134,25 @@ impl QueuePosition {
 }
 
 /// Queues what has come due, and wakes the loops that have work.
-pub async fn watch_queue(workers: WorkerContext, pulse: Pulse) {
+pub async fn watch_queue(workers: WorkerContext, loop_health: LoopHealth) {
     while workers.supervisor.pause(POLL_INTERVAL).await {
-        workers.supervisor.attempt(&pulse, poll(&workers)).await;
+        workers
+            .supervisor
+            .attempt(&loop_health, poll(&workers))
+            .await;
     }
 }
 
 async fn poll(workers: &WorkerContext) -> db::Result<()> {
-    let start = workers.floor.start_of_next_search();
+    let start = workers.low_water_mark.start_of_next_search();
     let context = workers.context(&workers.booking_db);
-    let ready = db::within(POLL_DEADLINE, chores::requeue_due(&context, start)).await?;
-    workers.floor.note(start, &ready);
+    let pending = db::within(POLL_DEADLINE, chores::requeue_due(&context, start)).await?;
+    workers.low_water_mark.note(start, &pending);
 
-    if ready.oldest_event.is_some() {
+    if pending.oldest_event.is_some() {
         workers.events_queued.notify_one();
     }
-    if ready.lookups {
+    if pending.has_due_lookups {
         workers.lookups_due.notify_one();
     }
     Ok(())

@@ -10,9 +10,9 @@ use super::WorkerContext;
 use crate::config::{Destination, Keys};
 use crate::db;
 use crate::domain::secret::Secret;
-use crate::services::delivery::dispatch::{self, Finished};
+use crate::services::delivery::dispatch::{self, FinishedAttempt};
 use crate::services::{Context, delivery};
-use crate::telemetry::pulse::Pulse;
+use crate::telemetry::loop_health::LoopHealth;
 
 /// How soon retries, and messages that another replica wrote, are noticed.
 const POLL: Duration = Duration::from_millis(250);
@@ -21,11 +21,11 @@ const BATCHING_WAIT: Duration = Duration::from_millis(5);
 const TURN_DEADLINE: Duration = Duration::from_secs(20);
 
 /// Numbers the messages that have committed, and wakes the loops that deliver them.
-pub async fn publish(workers: WorkerContext, pulse: Pulse) {
+pub async fn publish(workers: WorkerContext, loop_health: LoopHealth) {
     while !workers.is_stopping() {
         let context = workers.context(&workers.delivery_db);
         let round = db::within(TURN_DEADLINE, delivery::publish_if_needed(&context));
-        let published = workers.supervisor.attempt(&pulse, round).await;
+        let published = workers.supervisor.attempt(&loop_health, round).await;
         if published == Some(true) {
             workers.feed_grown.send_replace(());
         }
@@ -39,7 +39,7 @@ pub async fn publish(workers: WorkerContext, pulse: Pulse) {
 
 /// Delivers to one destination, in turns. A turn records the attempts that have finished, and
 /// leases as many deliveries as there is room for.
-pub async fn deliver(workers: WorkerContext, pulse: Pulse, destination_name: String) {
+pub async fn deliver(workers: WorkerContext, loop_health: LoopHealth, destination_name: String) {
     let mut attempts = Attempts::default();
     let mut feed_grown = workers.feed_grown.subscribe();
 
@@ -63,9 +63,10 @@ pub async fn deliver(workers: WorkerContext, pulse: Pulse, destination_name: Str
             attempts.room_at(destination)
         };
 
-        let take_turn = dispatch::take_turn(&context, destination, &attempts.unrecorded, room);
-        let round = db::within(TURN_DEADLINE, take_turn);
-        let turn = match workers.supervisor.attempt(&pulse, round).await {
+        let record_and_lease =
+            dispatch::record_and_lease(&context, destination, &attempts.unrecorded, room);
+        let round = db::within(TURN_DEADLINE, record_and_lease);
+        let turn = match workers.supervisor.attempt(&loop_health, round).await {
             Some(turn) => turn,
             None if is_stopping => return,
             None => continue,
@@ -80,7 +81,7 @@ pub async fn deliver(workers: WorkerContext, pulse: Pulse, destination_name: Str
             attempts.in_flight.spawn(send);
         }
 
-        if !turn.behind {
+        if !turn.is_behind_feed {
             tokio::select! {
                 Some(()) = attempts.wait_for_one() => {}
                 _ = feed_grown.changed() => {}
@@ -106,8 +107,8 @@ fn valid_secrets(keys: &Keys, destination: &Destination) -> Arc<[Secret]> {
 /// forgotten, and made again when its lease ends.
 #[derive(Default)]
 struct Attempts {
-    in_flight: JoinSet<Finished>,
-    unrecorded: Vec<Finished>,
+    in_flight: JoinSet<FinishedAttempt>,
+    unrecorded: Vec<FinishedAttempt>,
 }
 
 impl Attempts {

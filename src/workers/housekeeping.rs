@@ -6,10 +6,10 @@ use std::time::Duration;
 use super::WorkerContext;
 use super::supervisor::{DEFAULT_HANG_TIMEOUT, Supervisor};
 use crate::db;
-use crate::services::presence::{HEARTBEAT, Presence};
+use crate::services::heartbeat::{HEARTBEAT, HeartbeatSender};
 use crate::services::recovery::retention;
 use crate::services::{Context, status};
-use crate::telemetry::pulse::Pulse;
+use crate::telemetry::loop_health::LoopHealth;
 
 const HEARTBEAT_PERIOD: Duration = Duration::from_secs(1);
 const ACTIVITY_PERIOD: Duration = Duration::from_secs(1);
@@ -17,30 +17,36 @@ const MIN_PRUNE_PERIOD: Duration = Duration::from_secs(1);
 const MAX_PRUNE_PERIOD: Duration = Duration::from_hours(1);
 
 /// Starts the heartbeat and the record of activity, which run in every role.
-pub fn start_reporting(supervisor: &Supervisor, context: Context, presence: Arc<Presence>) {
+pub fn start_reporting(
+    supervisor: &Supervisor,
+    context: Context,
+    heartbeat_sender: Arc<HeartbeatSender>,
+) {
     supervisor.every(HEARTBEAT, HEARTBEAT_PERIOD, move || {
-        let presence = presence.clone();
-        async move { presence.beat().await }
+        let heartbeat_sender = heartbeat_sender.clone();
+        async move { heartbeat_sender.beat().await }
     });
 
     let own_supervisor = supervisor.clone();
-    supervisor.spawn("record activity", DEFAULT_HANG_TIMEOUT, move |pulse| {
-        record_activity(own_supervisor.clone(), context.clone(), pulse)
-    });
+    supervisor.spawn(
+        "record activity",
+        DEFAULT_HANG_TIMEOUT,
+        move |loop_health| record_activity(own_supervisor.clone(), context.clone(), loop_health),
+    );
 }
 
 /// Writes the activity to the database each period, and once more at shutdown.
-async fn record_activity(supervisor: Supervisor, context: Context, pulse: Pulse) {
+async fn record_activity(supervisor: Supervisor, context: Context, loop_health: LoopHealth) {
     let mut is_running = true;
     while is_running {
         is_running = supervisor.pause(ACTIVITY_PERIOD).await;
         // A failure is not logged: the other loops report an outage, and the activity is kept.
-        _ = pulse.round(status::flush_activity(&context)).await;
+        _ = loop_health.round(status::flush_activity(&context)).await;
     }
 }
 
 /// Applies `[retention]` each hour, or more often if bodies are kept for less than that.
-pub(super) async fn prune(workers: WorkerContext, pulse: Pulse) {
+pub(super) async fn prune(workers: WorkerContext, loop_health: LoopHealth) {
     let period = match workers.config.current().config.retention.bodies.0 {
         Some(kept_for) => kept_for.clamp(MIN_PRUNE_PERIOD, MAX_PRUNE_PERIOD),
         None => MAX_PRUNE_PERIOD,
@@ -48,17 +54,19 @@ pub(super) async fn prune(workers: WorkerContext, pulse: Pulse) {
     // A replica that is restarted often must get its turn too.
     let first_wait = period / 10;
 
-    let round = || prune_once(&workers, &pulse);
+    let round = || prune_once(&workers, &loop_health);
     let supervisor = &workers.supervisor;
-    supervisor.repeat(&pulse, first_wait, period, round).await;
+    supervisor
+        .repeat(&loop_health, first_wait, period, round)
+        .await;
 }
 
-async fn prune_once(workers: &WorkerContext, pulse: &Pulse) -> db::Result<()> {
+async fn prune_once(workers: &WorkerContext, loop_health: &LoopHealth) -> db::Result<()> {
     let context = workers.context(&workers.chore_db);
     status::forget_old_activity(&context).await?;
 
     let dry_run = false;
-    let pruned = retention::prune(&context, dry_run, || pulse.note_progress()).await?;
+    let pruned = retention::prune(&context, dry_run, || loop_health.note_progress()).await?;
     if !pruned.is_empty() {
         tracing::info!(
             bodies = pruned.bodies_removed,

@@ -11,7 +11,7 @@
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
-use crate::db::queue::Ready;
+use crate::db::queue::PendingWork;
 use crate::domain::InboxId;
 
 const START_OF_QUEUE: InboxId = 0;
@@ -47,7 +47,7 @@ impl LowWaterMark {
     }
 
     /// Moves the mark by the result of a search that began after `start`.
-    pub fn note(&self, start: InboxId, found: &Ready) {
+    pub fn note(&self, start: InboxId, found: &PendingWork) {
         let mut state = self.state();
 
         let mut mark = state.newest_at_last_search.min(found.newest_event);

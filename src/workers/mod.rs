@@ -14,10 +14,10 @@ pub use supervisor::{DEFAULT_HANG_TIMEOUT, Supervisor};
 use tokio::sync::{Notify, watch};
 
 use crate::config::{Config, LiveConfig};
-use crate::db::{self, Database, Db, Use};
+use crate::db::{self, Database, Db, PoolPurpose};
 use crate::services::booking::chores;
 use crate::services::{Context, lookups};
-use crate::telemetry::pulse::Pulse;
+use crate::telemetry::loop_health::LoopHealth;
 use low_water_mark::LowWaterMark;
 use provider_api::CONCURRENT_LOOKUPS;
 
@@ -34,7 +34,7 @@ const LONG_HANG_TIMEOUT: Duration = Duration::from_mins(30);
 pub struct WorkerContext {
     supervisor: Supervisor,
     config: LiveConfig,
-    floor: Arc<LowWaterMark>,
+    low_water_mark: Arc<LowWaterMark>,
 
     // Each kind of work has a pool of its own, so that none can starve another. No pool grows with
     // the endpoints or destinations.
@@ -64,11 +64,11 @@ impl WorkerContext {
         Self {
             supervisor,
             config,
-            floor: Arc::default(),
-            booking_db: database.pool(booking_connections, Use::Hot),
-            provider_api_db: database.pool(CONCURRENT_LOOKUPS, Use::General),
-            delivery_db: database.pool(DELIVERY_CONNECTIONS, Use::Hot),
-            chore_db: database.pool(CHORE_CONNECTIONS, Use::General),
+            low_water_mark: Arc::default(),
+            booking_db: database.pool(booking_connections, PoolPurpose::KeyedAccess),
+            provider_api_db: database.pool(CONCURRENT_LOOKUPS, PoolPurpose::General),
+            delivery_db: database.pool(DELIVERY_CONNECTIONS, PoolPurpose::KeyedAccess),
+            chore_db: database.pool(CHORE_CONNECTIONS, PoolPurpose::General),
             events_queued,
             lookups_due: Arc::default(),
             messages_written: Arc::default(),
@@ -105,8 +105,8 @@ impl WorkerContext {
         for (endpoint, _) in config.apis() {
             let endpoint = endpoint.name.clone();
             let name = format!("reconcile {endpoint}");
-            self.start(&name, LONG_HANG_TIMEOUT, move |workers, pulse| {
-                provider_api::reconcile(workers, pulse, endpoint.clone())
+            self.start(&name, LONG_HANG_TIMEOUT, move |workers, loop_health| {
+                provider_api::reconcile(workers, loop_health, endpoint.clone())
             });
         }
 
@@ -123,8 +123,8 @@ impl WorkerContext {
         for destination in config.destinations.keys() {
             let destination = destination.clone();
             let name = format!("deliver to {destination}");
-            self.start(&name, DEFAULT_HANG_TIMEOUT, move |workers, pulse| {
-                delivery::deliver(workers, pulse, destination.clone())
+            self.start(&name, DEFAULT_HANG_TIMEOUT, move |workers, loop_health| {
+                delivery::deliver(workers, loop_health, destination.clone())
             });
         }
     }
@@ -149,13 +149,15 @@ impl WorkerContext {
         &self,
         name: &str,
         hang_timeout: Duration,
-        run: impl Fn(Self, Pulse) -> F + Send + Sync + 'static,
+        run: impl Fn(Self, LoopHealth) -> F + Send + Sync + 'static,
     ) where
         F: Future<Output = ()> + Send + 'static,
     {
         let workers = self.clone();
         self.supervisor
-            .spawn(name, hang_timeout, move |pulse| run(workers.clone(), pulse));
+            .spawn(name, hang_timeout, move |loop_health| {
+                run(workers.clone(), loop_health)
+            });
     }
 
     fn start_chore<F>(&self, name: &str, chore: fn(Context) -> F)

@@ -6,7 +6,7 @@ use super::WorkerContext;
 use crate::domain::account::Account;
 use crate::services::reconcile::{self, Error, Progress, schedule};
 use crate::services::{Context, lookups, restore};
-use crate::telemetry::pulse::Pulse;
+use crate::telemetry::loop_health::LoopHealth;
 
 pub const CONCURRENT_LOOKUPS: usize = 4;
 const RESTORE_POLL: Duration = Duration::from_secs(2);
@@ -14,22 +14,22 @@ const RESTORE_POLL: Duration = Duration::from_secs(2);
 const PAUSE_AFTER_REFUSAL: Duration = Duration::from_secs(15);
 
 /// Waits until look-ups are due, and runs them until none is.
-pub async fn look_up(workers: WorkerContext, pulse: Pulse) {
+pub async fn look_up(workers: WorkerContext, loop_health: LoopHealth) {
     let stop = &workers.supervisor.stop;
     loop {
         let woken = stop.run_until_cancelled(workers.lookups_due.notified());
         if woken.await.is_none() {
             return;
         }
-        run_due_lookups(&workers, &pulse).await;
+        run_due_lookups(&workers, &loop_health).await;
     }
 }
 
-async fn run_due_lookups(workers: &WorkerContext, pulse: &Pulse) {
+async fn run_due_lookups(workers: &WorkerContext, loop_health: &LoopHealth) {
     while !workers.is_stopping() {
         let context = workers.context(&workers.provider_api_db);
         let round = lookups::run_next(&context);
-        let Some(found_one) = workers.supervisor.attempt(pulse, round).await else {
+        let Some(found_one) = workers.supervisor.attempt(loop_health, round).await else {
             continue;
         };
         if !found_one {
@@ -44,7 +44,7 @@ async fn run_due_lookups(workers: &WorkerContext, pulse: &Pulse) {
 
 /// Reconciles one endpoint on its schedule. Shutdown cuts a run off. Its progress is saved, so a
 /// replica resumes it when the lease ends.
-pub async fn reconcile(workers: WorkerContext, pulse: Pulse, endpoint: String) {
+pub async fn reconcile(workers: WorkerContext, loop_health: LoopHealth, endpoint: String) {
     let supervisor = &workers.supervisor;
     while !workers.is_stopping() {
         let period = workers.config.current().config.reconcile_every(&endpoint);
@@ -56,8 +56,8 @@ pub async fn reconcile(workers: WorkerContext, pulse: Pulse, endpoint: String) {
         }
 
         let context = workers.context(&workers.provider_api_db);
-        let round = reconcile_due_accounts(&context, &pulse, &endpoint);
-        let attempt = supervisor.attempt(&pulse, round);
+        let round = reconcile_due_accounts(&context, &loop_health, &endpoint);
+        let attempt = supervisor.attempt(&loop_health, round);
         supervisor.stop.run_until_cancelled(attempt).await;
     }
 }
@@ -66,14 +66,14 @@ pub async fn reconcile(workers: WorkerContext, pulse: Pulse, endpoint: String) {
 /// error of our own does, once every account has had its turn.
 async fn reconcile_due_accounts(
     context: &Context,
-    pulse: &Pulse,
+    loop_health: &LoopHealth,
     endpoint_name: &str,
 ) -> Result<(), Error> {
     let Some(period) = context.config.reconcile_every(endpoint_name) else {
         return Ok(());
     };
     let endpoint = context.config.endpoint(endpoint_name)?;
-    let on_progress = |_: &Account, _: &Progress| pulse.note_progress();
+    let on_progress = |_: &Account, _: &Progress| loop_health.note_progress();
 
     let mut result = Ok(());
     for account in reconcile::accounts(context, endpoint).await? {
@@ -91,23 +91,23 @@ async fn reconcile_due_accounts(
 }
 
 /// Watches for a restore that was left unfinished, and carries it on.
-pub async fn finish_restore(workers: WorkerContext, pulse: Pulse) {
+pub async fn finish_restore(workers: WorkerContext, loop_health: LoopHealth) {
     let supervisor = &workers.supervisor;
-    let on_progress = |_: &Account, _: &Progress| pulse.note_progress();
+    let on_progress = |_: &Account, _: &Progress| loop_health.note_progress();
 
     let mut wait = Duration::ZERO;
     while supervisor.pause(wait).await {
         wait = RESTORE_POLL;
         let context = workers.context(&workers.provider_api_db);
         let round = async {
-            let result = restore::carry_on(&context, &on_progress).await;
+            let result = restore::continue_in_worker(&context, &on_progress).await;
             match &result {
                 Ok(_) | Err(restore::Error::Database(_)) => {}
                 Err(_) => wait = PAUSE_AFTER_REFUSAL,
             }
             result
         };
-        let attempt = supervisor.attempt(&pulse, round);
+        let attempt = supervisor.attempt(&loop_health, round);
         supervisor.stop.run_until_cancelled(attempt).await;
     }
 }

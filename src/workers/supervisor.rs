@@ -8,7 +8,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::{AbortOnDropHandle, TaskTracker};
 
 use crate::telemetry::Throttle;
-use crate::telemetry::pulse::Pulse;
+use crate::telemetry::loop_health::LoopHealth;
 
 /// The pause before a loop is started again, or a round that has failed is tried again.
 const PAUSE_AFTER_FAILURE: Duration = Duration::from_millis(500);
@@ -27,17 +27,17 @@ pub struct Supervisor {
 
 impl Supervisor {
     /// Starts a loop, unless one of this name runs already. `hang_timeout` is how long one of its
-    /// [rounds](Pulse::round) may go without progress.
+    /// [rounds](LoopHealth::round) may go without progress.
     pub fn spawn<F>(
         &self,
         name: &str,
         hang_timeout: Duration,
-        run: impl Fn(Pulse) -> F + Send + Sync + 'static,
+        run: impl Fn(LoopHealth) -> F + Send + Sync + 'static,
     ) where
         F: Future<Output = ()> + Send + 'static,
     {
-        if let Some(pulse) = Pulse::register(name, hang_timeout) {
-            self.tasks.spawn(self.clone().supervise(pulse, run));
+        if let Some(loop_health) = LoopHealth::register(name, hang_timeout) {
+            self.tasks.spawn(self.clone().supervise(loop_health, run));
         }
     }
 
@@ -52,17 +52,17 @@ impl Supervisor {
         E: Display + Send,
     {
         let supervisor = self.clone();
-        self.spawn(name, DEFAULT_HANG_TIMEOUT, move |pulse| {
+        self.spawn(name, DEFAULT_HANG_TIMEOUT, move |loop_health| {
             let supervisor = supervisor.clone();
             let round = round.clone();
-            async move { supervisor.repeat(&pulse, period, period, round).await }
+            async move { supervisor.repeat(&loop_health, period, period, round).await }
         });
     }
 
     /// Runs a round after `first_wait`, and then one after each `period`, until shutdown.
     pub async fn repeat<F, E>(
         &self,
-        pulse: &Pulse,
+        loop_health: &LoopHealth,
         first_wait: Duration,
         period: Duration,
         round: impl Fn() -> F,
@@ -72,13 +72,17 @@ impl Supervisor {
     {
         let mut wait = first_wait;
         while self.pause(wait).await {
-            let Some(result) = self.stop.run_until_cancelled(pulse.round(round())).await else {
+            let Some(result) = self
+                .stop
+                .run_until_cancelled(loop_health.round(round()))
+                .await
+            else {
                 return;
             };
             wait = match result {
                 Ok(()) => period,
                 Err(error) => {
-                    log_failure(pulse, &error);
+                    log_failure(loop_health, &error);
                     period.min(MAX_RETRY_WAIT)
                 }
             };
@@ -88,12 +92,12 @@ impl Supervisor {
     /// Runs a round. After a failure, it logs the error, pauses, and returns `None`.
     pub async fn attempt<T, E: Display>(
         &self,
-        pulse: &Pulse,
+        loop_health: &LoopHealth,
         round: impl Future<Output = Result<T, E>>,
     ) -> Option<T> {
-        match pulse.round(round).await {
+        match loop_health.round(round).await {
             Ok(value) => return Some(value),
-            Err(error) => log_failure(pulse, &error),
+            Err(error) => log_failure(loop_health, &error),
         }
 
         self.pause(PAUSE_AFTER_FAILURE).await;
@@ -106,22 +110,22 @@ impl Supervisor {
         self.stop.run_until_cancelled(sleep).await.is_some()
     }
 
-    async fn supervise<F>(self, pulse: Pulse, run: impl Fn(Pulse) -> F)
+    async fn supervise<F>(self, loop_health: LoopHealth, run: impl Fn(LoopHealth) -> F)
     where
         F: Future<Output = ()> + Send + 'static,
     {
         loop {
-            let cause = run_until_it_stops(&pulse, run(pulse.clone())).await;
+            let cause = run_until_it_stops(&loop_health, run(loop_health.clone())).await;
             if self.stop.is_cancelled() {
                 return;
             }
 
             tracing::error!(
-                name = &*pulse.name,
+                name = &*loop_health.name,
                 cause,
                 "a loop has stopped, and is started again"
             );
-            pulse.note_restart(cause);
+            loop_health.note_restart(cause);
             if !self.pause(PAUSE_AFTER_FAILURE).await {
                 return;
             }
@@ -131,7 +135,7 @@ impl Supervisor {
 
 /// Runs a loop as a task of its own, aborts it if it hangs, and returns why it stopped.
 async fn run_until_it_stops(
-    pulse: &Pulse,
+    loop_health: &LoopHealth,
     body: impl Future<Output = ()> + Send + 'static,
 ) -> &'static str {
     let mut task = AbortOnDropHandle::new(tokio::spawn(body));
@@ -140,7 +144,7 @@ async fn run_until_it_stops(
             Ok(()) => "it ended",
             Err(_) => "it panicked",
         },
-        () = wait_until_it_hangs(pulse) => {
+        () = wait_until_it_hangs(loop_health) => {
             task.abort();
             // If the task does not end even now, `/healthz` fails.
             _ = task.await;
@@ -149,21 +153,21 @@ async fn run_until_it_stops(
     }
 }
 
-async fn wait_until_it_hangs(pulse: &Pulse) {
-    while let Some(time_left) = pulse
+async fn wait_until_it_hangs(loop_health: &LoopHealth) {
+    while let Some(time_left) = loop_health
         .hang_timeout
-        .checked_sub(pulse.time_without_progress())
+        .checked_sub(loop_health.time_without_progress())
     {
         // Just past the timeout, so that a loop without progress is over it at the next look.
         tokio::time::sleep(time_left + Duration::from_millis(1)).await;
     }
 }
 
-fn log_failure(pulse: &Pulse, error: &impl Display) {
+fn log_failure(loop_health: &LoopHealth, error: &impl Display) {
     static FAILURE_LOG: Throttle = Throttle::new(1);
     if FAILURE_LOG.allows() {
         tracing::error!(
-            name = &*pulse.name,
+            name = &*loop_health.name,
             %error,
             "background work is paused, and will resume by itself"
         );
@@ -180,14 +184,14 @@ mod tests {
     use tokio::time::sleep;
 
     use super::*;
-    use crate::telemetry::pulse;
+    use crate::telemetry::loop_health;
 
     const MINUTE: Duration = Duration::from_secs(60);
 
-    fn pulse_of(name: &str) -> Pulse {
-        pulse::all()
+    fn health_of(name: &str) -> LoopHealth {
+        loop_health::all()
             .into_iter()
-            .find(|pulse| &*pulse.name == name)
+            .find(|loop_health| &*loop_health.name == name)
             .unwrap()
     }
 
@@ -204,44 +208,44 @@ mod tests {
         });
 
         sleep(Duration::from_secs(20)).await;
-        assert_eq!(pulse_of("panics").stall().unwrap().error, "it panicked");
+        assert_eq!(health_of("panics").stall().unwrap().error, "it panicked");
         sleep(MINUTE).await;
-        assert!(pulse_of("panics").stall().is_none());
-        assert_eq!(pulse_of("panics").restarts(), 3);
+        assert!(health_of("panics").stall().is_none());
+        assert_eq!(health_of("panics").restarts(), 3);
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_round_that_hangs_is_ended_and_one_that_gets_further_or_a_rest_is_not() {
         let supervisor = Supervisor::default();
-        supervisor.spawn("hangs", MINUTE, async |pulse: Pulse| {
-            _ = pulse.round(pending::<Result<(), Infallible>>()).await;
+        supervisor.spawn("hangs", MINUTE, async |loop_health: LoopHealth| {
+            _ = loop_health.round(pending::<Result<(), Infallible>>()).await;
         });
-        supervisor.spawn("gets further", MINUTE, async |pulse: Pulse| {
+        supervisor.spawn("gets further", MINUTE, async |loop_health: LoopHealth| {
             let round = async {
                 for _ in 0..100 {
                     sleep(MINUTE / 2).await;
-                    pulse.note_progress();
+                    loop_health.note_progress();
                 }
                 Ok::<_, Infallible>(())
             };
-            _ = pulse.round(round).await;
+            _ = loop_health.round(round).await;
         });
         supervisor.spawn("rests", MINUTE, |_| pending());
 
         sleep(MINUTE * 5 / 2).await;
         assert_eq!(
-            ["hangs", "gets further", "rests"].map(|name| pulse_of(name).restarts()),
+            ["hangs", "gets further", "rests"].map(|name| health_of(name).restarts()),
             [2, 0, 0]
         );
-        assert_eq!(pulse_of("hangs").stall().unwrap().error, "it hung");
-        assert!(!pulse_of("hangs").is_unresponsive());
+        assert_eq!(health_of("hangs").stall().unwrap().error, "it hung");
+        assert!(!health_of("hangs").is_unresponsive());
     }
 
     #[tokio::test(start_paused = true)]
     async fn a_round_that_nothing_ends_is_unresponsive() {
-        let pulse = Pulse::register("unresponsive", MINUTE).unwrap();
-        let round = pulse.round(pending::<Result<(), Infallible>>());
+        let loop_health = LoopHealth::register("unresponsive", MINUTE).unwrap();
+        let round = loop_health.round(pending::<Result<(), Infallible>>());
         _ = tokio::time::timeout(MINUTE * 2, round).await;
-        assert!(pulse.is_unresponsive() && pulse.stall().is_some());
+        assert!(loop_health.is_unresponsive() && loop_health.stall().is_some());
     }
 }

@@ -1,7 +1,7 @@
 //! Asking the provider about orphans, doubts and thin events.
 
 use hookledger::testkit::provider::api::Fault;
-use hookledger::testkit::provider::stripe::{ApiVersion, Rendered};
+use hookledger::testkit::provider::stripe::{ApiVersion, PaymentEvents};
 use hookledger::testkit::provider::{Action, Step, StoryName};
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
@@ -14,12 +14,12 @@ use crate::support::{App, eventually};
 const IMPATIENT: &str =
     "worker.wait_for_payment = '1ms'\nworker.retry = ['1ms', '1ms', '1ms', '1ms']";
 
-async fn post_only(app: &App, payment: &Rendered, kind: &str) {
+async fn post_only(app: &App, payment: &PaymentEvents, kind: &str) {
     app.flood(
         payment
             .events
             .iter()
-            .filter(|event| event.kind == kind)
+            .filter(|event| event.event_type == kind)
             .map(|event| &event.body),
     )
     .await;
@@ -47,7 +47,7 @@ async fn an_orphan_of_a_connected_account_is_looked_up_there_to_the_last_page() 
         payment
             .events
             .iter()
-            .filter(|event| event.kind == "refund.created")
+            .filter(|event| event.event_type == "refund.created")
             .take(1)
             .map(|event| &event.body),
     )
@@ -148,7 +148,7 @@ async fn a_thin_event_of_any_object_books_its_whole_payment() {
             .happens(story)
             .events
             .into_iter()
-            .find(|event| event.kind == event_type)
+            .find(|event| event.event_type == event_type)
             .unwrap();
         let twin: Value = serde_json::from_slice(&twin.body).unwrap();
         app.deliver([thin(kind, twin["data"]["object"]["id"].as_str().unwrap())])

@@ -92,7 +92,7 @@ async fn an_unsigned_toss_notice_is_refused_or_only_prompts_a_look_up() {
     let provider = Provider::start().await;
     let story = Dialect::Toss.story(StoryName::Paid, 1, 0).unwrap();
     provider.api.record(&story, Dialect::Toss);
-    let payment = Dialect::Toss.tell(&story).payment_id;
+    let payment = Dialect::Toss.render(&story).payment_id;
     let lie = json!({"paymentKey": payment, "status": "DONE", "currency": "KRW", "totalAmount": 999_999_999});
     let lie = json!({"eventType": "PAYMENT_STATUS_CHANGED", "data": lie});
     let post = async |app: &App| {
@@ -185,7 +185,7 @@ async fn paypal_money_that_the_api_does_not_know_is_not_booked_and_an_old_certif
         .app_for(Dialect::PayPal, "[worker]\nretry = ['10ms']")
         .await;
     for webhook in Dialect::PayPal
-        .tell(&Dialect::PayPal.story(StoryName::Paid, 1, 0).unwrap())
+        .render(&Dialect::PayPal.story(StoryName::Paid, 1, 0).unwrap())
         .webhooks
     {
         assert_eq!(
@@ -219,7 +219,7 @@ async fn an_adyen_batch_needs_every_signature_and_its_password_and_counts_each_i
         .await;
     let story = ADYEN.story(StoryName::Paid, 1, 0).unwrap();
     let batch: Value =
-        serde_json::from_slice(&signed(ADYEN, &ADYEN.tell(&story).webhooks[0]).body).unwrap();
+        serde_json::from_slice(&signed(ADYEN, &ADYEN.render(&story).webhooks[0]).body).unwrap();
     let post = async |batch: &Value, password| {
         let answer = app
             .http
@@ -286,7 +286,7 @@ async fn a_report_settles_a_doubt_even_where_it_changes_no_amount() {
         },
         last,
     ]);
-    let mut webhooks = ADYEN.tell(&story).webhooks;
+    let mut webhooks = ADYEN.render(&story).webhooks;
     webhooks.remove(2);
     for webhook in &webhooks {
         assert_eq!(
@@ -311,7 +311,7 @@ async fn a_report_settles_a_doubt_even_where_it_changes_no_amount() {
 async fn a_razorpay_event_under_another_unsigned_id_is_a_duplicate() {
     let app = Provider::start().await.app_for(Dialect::Razorpay, "").await;
     let webhook = Dialect::Razorpay
-        .tell(&Dialect::Razorpay.story(StoryName::Paid, 1, 0).unwrap())
+        .render(&Dialect::Razorpay.story(StoryName::Paid, 1, 0).unwrap())
         .webhooks
         .remove(0);
     for id in ["one", "another"] {

@@ -92,7 +92,7 @@ async fn it_names_missing_wrong_and_unknown_payments_and_recovers_events_without
         wrong
             .events
             .iter()
-            .filter(|event| !event.kind.contains("refund"))
+            .filter(|event| !event.event_type.contains("refund"))
             .map(|event| &event.body),
     )
     .await;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 
-use crate::cli::running_dev::private_file;
+use crate::cli::running_dev::open_private_file;
 use crate::testkit::sandbox;
 
 pub struct DevFolder {
@@ -86,7 +86,7 @@ fn write_if_missing(path: &Path, text: &str) -> Result<()> {
 
 fn write_private(path: &Path, text: &str) -> Result<()> {
     let mut file =
-        private_file(path).with_context(|| format!("cannot write {}", path.display()))?;
+        open_private_file(path).with_context(|| format!("cannot write {}", path.display()))?;
     file.set_len(0)?;
     Ok(file.write_all(text.as_bytes())?)
 }

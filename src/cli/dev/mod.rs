@@ -17,10 +17,10 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::environment::{Environment, local_url};
 use super::output::say;
-use super::running_dev::{Presence, Running};
+use super::running_dev::{DevLock, RunningDev};
 use super::service::{Ports, Service, StopSignals, bind};
-use crate::config::{Config, HttpUrl, Keys, Loaded, Role};
-use crate::db::Use;
+use crate::config::{Config, HttpUrl, Keys, LoadedConfig, Role};
+use crate::db::PoolPurpose;
 use crate::services::{Context, setup};
 use crate::testkit::provider::api::ReadApi;
 use crate::testkit::sandbox::Postgres;
@@ -60,7 +60,7 @@ impl Dev {
     pub async fn run(self, env: &Environment) -> Result<()> {
         let mut signals = StopSignals::listen()?;
         let folder = DevFolder::open()?;
-        let mut presence = Presence::claim(folder.path())?;
+        let mut dev_lock = DevLock::claim(folder.path())?;
 
         let config_path = match &env.config_path {
             Some(path) => path.clone(),
@@ -74,7 +74,7 @@ impl Dev {
         let test_provider = TestProviderApi::start(&mut config, &folder)?;
 
         let postgres = block_in_place(|| Postgres::persistent(&folder.postgres_dir()))?;
-        let running = Running {
+        let running = RunningDev {
             config: config_path.canonicalize()?,
             database_url: postgres.url("postgres"),
             listen: config.server.listen,
@@ -84,17 +84,17 @@ impl Dev {
         let database = running.database()?;
         let context = Context {
             config: Arc::new(config),
-            db: database.pool(1, Use::General),
+            db: database.pool(1, PoolPurpose::General),
         };
         setup::prepare(&context.db, setup::IfOutdated::Migrate).await?;
         setup::note_accounts_served(&context, LONGEST_STORY).await?;
 
-        let loaded = Loaded {
+        let loaded = LoadedConfig {
             config: context.config,
             keys,
         };
         let service = Service::start(loaded, &database, Role::All, ports).await?;
-        presence.publish(&running)?;
+        dev_lock.publish(&running)?;
 
         let payments_booked = sample_payments::book_if_empty(&service.context).await?;
         folder.save_database_url(&running.database_url)?;
@@ -162,7 +162,7 @@ impl TestProviderApi {
         let wanted_port = urls.first().and_then(|url| url.port()).unwrap_or(ANY_PORT);
         let listener = bind_or_take_free_port(loopback(wanted_port), "api")?;
         let address = listener.local_addr()?;
-        config.move_test_provider(address.port());
+        config.set_test_provider_port(address.port());
 
         let accepted_keys: Vec<_> = keys.iter().map(|key| key.expose()).collect();
         let api = ReadApi::new(&accepted_keys);

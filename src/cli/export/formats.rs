@@ -9,7 +9,7 @@ use crate::cli::output::printable_json;
 use crate::domain::money::Currency;
 use crate::services::Context;
 use crate::services::browse::Scope;
-use crate::services::browse::ledger::{Exported, Period, Transfer};
+use crate::services::browse::ledger::{ExportedTransfer, Period, Transfer};
 
 /// Without it, Excel does not read the file as UTF-8.
 const BYTE_ORDER_MARK: char = '\u{feff}';
@@ -35,14 +35,14 @@ const HEADINGS: [&str; 17] = [
 ];
 
 /// Which transfers to write.
-pub struct Selection<'a> {
+pub struct TransferSelection<'a> {
     pub context: &'a Context,
     pub period: &'a Period,
     pub scope: &'a Scope,
 }
 
-impl Selection<'_> {
-    async fn for_each(&self, write: impl FnMut(Exported) -> Result<()>) -> Result<()> {
+impl TransferSelection<'_> {
+    async fn for_each(&self, write: impl FnMut(ExportedTransfer) -> Result<()>) -> Result<()> {
         self.context.export(self.period, self.scope, write).await
     }
 }
@@ -54,7 +54,7 @@ pub enum DecimalMark {
 }
 
 /// One array, with a transfer on each line.
-pub async fn write_json(selection: &Selection<'_>, mut sink: impl Write) -> Result<()> {
+pub async fn write_json(selection: &TransferSelection<'_>, mut sink: impl Write) -> Result<()> {
     write!(sink, "[")?;
 
     let mut separator = "";
@@ -72,7 +72,7 @@ pub async fn write_json(selection: &Selection<'_>, mut sink: impl Write) -> Resu
 }
 
 pub async fn write_csv(
-    selection: &Selection<'_>,
+    selection: &TransferSelection<'_>,
     decimal_mark: DecimalMark,
     mut sink: impl Write,
 ) -> Result<()> {
@@ -97,7 +97,11 @@ pub async fn write_csv(
     Ok(())
 }
 
-fn cells(row: Exported, period: &Period, decimal_mark: DecimalMark) -> [String; HEADINGS.len()] {
+fn cells(
+    row: ExportedTransfer,
+    period: &Period,
+    decimal_mark: DecimalMark,
+) -> [String; HEADINGS.len()] {
     let transfer = row.transfer;
     let amount = decimal_amount(&transfer, decimal_mark);
     [

@@ -11,7 +11,7 @@ use chrono::{Months, NaiveDate};
 use tempfile::NamedTempFile;
 
 use super::output::{self, Output};
-use super::restore::lost_transfers;
+use super::restore::advice_on_lost_transfers;
 use super::time_zone::{TimeZone, resolve_span_in};
 use crate::config::ConfigError;
 use crate::domain::Timestamp;
@@ -20,7 +20,7 @@ use crate::domain::words::count;
 use crate::services::Context;
 use crate::services::browse::ledger::Period;
 use crate::services::browse::{Scope, TimeArgument};
-use formats::{DecimalMark, Selection};
+use formats::{DecimalMark, TransferSelection};
 
 /// Write the transfers of a period as CSV, by the time at which the money moved
 ///
@@ -83,7 +83,7 @@ impl Export {
             scope.mode = Some(Mode::Live);
         }
 
-        let selection = Selection {
+        let selection = TransferSelection {
             context,
             period: &period,
             scope: &scope,
@@ -122,7 +122,12 @@ impl Export {
 
     /// The file gets its name only when it is whole, so that a failure leaves nothing that looks
     /// like the month.
-    async fn write_file(&self, selection: &Selection<'_>, out: Output, path: &Path) -> Result<()> {
+    async fn write_file(
+        &self,
+        selection: &TransferSelection<'_>,
+        out: Output,
+        path: &Path,
+    ) -> Result<()> {
         let cannot_write = || format!("cannot write {}", path.display());
         let absolute_path = std::path::absolute(path)?;
         let Some(folder) = absolute_path.parent() else {
@@ -135,7 +140,12 @@ impl Export {
         Ok(())
     }
 
-    async fn write(&self, selection: &Selection<'_>, out: Output, sink: impl Write) -> Result<()> {
+    async fn write(
+        &self,
+        selection: &TransferSelection<'_>,
+        out: Output,
+        sink: impl Write,
+    ) -> Result<()> {
         let sink = BufWriter::new(sink);
         if out.json {
             return formats::write_json(selection, sink).await;
@@ -161,7 +171,7 @@ async fn print_span(context: &Context, period: &Period) -> Result<Timestamp> {
     Ok(start.at)
 }
 
-async fn report_tests_left_out(written: &Selection<'_>) -> Result<()> {
+async fn report_tests_left_out(written: &TransferSelection<'_>) -> Result<()> {
     let tests = Scope {
         mode: Some(Mode::Test),
         ..written.scope.clone()
@@ -187,7 +197,7 @@ async fn report_lost_transfers(context: &Context, period_begins: Timestamp) -> R
     for restore in context.restores().await? {
         if restore.began_at >= period_begins {
             let restored_at = output::time(restore.began_at);
-            let consequence = lost_transfers(&restore);
+            let consequence = advice_on_lost_transfers(&restore);
             eprintln!("The database was restored at {restored_at}. {consequence}");
         }
     }

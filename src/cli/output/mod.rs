@@ -14,7 +14,7 @@ use serde::Serialize;
 use crate::views::Row;
 pub use escaping::{escaped, is_hidden, printable, printable_json, printable_lines};
 pub use layout::{fields, sections, table};
-pub use values::{maybe, money, time};
+pub use values::{money, or_empty, time};
 
 #[derive(Clone, Copy)]
 pub struct Output {
@@ -60,7 +60,7 @@ pub fn not_found(noun: &str, id: impl Display) -> anyhow::Error {
 }
 
 /// The one row that an ID names. A provider's ID can stand in several accounts.
-pub fn the_one<R: Row>(mut found: Vec<R>, noun: &str, id: &str) -> Result<R> {
+pub fn only_match<R: Row>(mut found: Vec<R>, noun: &str, id: &str) -> Result<R> {
     if found.len() > 1 {
         bail!(
             "{id} names several. Choose one with --account or --mode, or by its number:\n{}",

@@ -30,7 +30,7 @@ pub fn time(at: Timestamp) -> String {
 }
 
 /// The value as text, or nothing.
-pub fn maybe(value: &Option<impl ToString>) -> String {
+pub fn or_empty(value: &Option<impl ToString>) -> String {
     value.as_ref().map(ToString::to_string).unwrap_or_default()
 }
 

@@ -11,18 +11,20 @@ use serde_json::json;
 use super::CheckFailed;
 use super::correction::operator;
 use super::environment::Environment;
-use super::output::{maybe, time};
+use super::output::{or_empty, time};
 use super::time_zone::TimeZone;
 use crate::config::ConfigError;
 use crate::domain::account::Account;
 use crate::domain::words::count;
 use crate::providers::endpoint::Endpoint;
-use crate::providers::report::Overview;
+use crate::providers::report::ReportSummary;
 use crate::services::Context;
 use crate::services::browse::TimeArgument;
-use crate::services::reconcile::report::{FileRequest, Reconciled};
-use crate::services::reconcile::{self, Error, IfLeased, Progress, Report, Request};
-use crate::services::recovery::recorded;
+use crate::services::reconcile::report::{FileRequest, ReconciledFile};
+use crate::services::reconcile::{
+    self, AccountSummary, Error, IfLeased, Progress, ReconcileRequest,
+};
+use crate::services::recovery::run_recorded;
 use crate::views::{Column, Row};
 use progress::ProgressDisplay;
 use report_options::ReportOptions;
@@ -81,7 +83,7 @@ impl Period {
 /// How the runs of an endpoint's accounts ended.
 #[derive(Default)]
 struct Runs {
-    reports: Vec<Report>,
+    summaries: Vec<AccountSummary>,
     failures: Vec<Failure>,
 }
 
@@ -95,7 +97,7 @@ impl Reconcile {
         let context = env.connect().await?;
         let endpoint = context.config.endpoint(&self.endpoint)?;
 
-        let reports = match &self.file {
+        let summaries = match &self.file {
             Some(path) => {
                 self.compare_with_file(env, &context, endpoint, path)
                     .await?
@@ -103,7 +105,7 @@ impl Reconcile {
             None => self.compare_with_api(env, &context, endpoint).await?,
         };
 
-        if has_open_mismatches(&reports) {
+        if has_open_mismatches(&summaries) {
             eprintln!("\nSome differences remain. See `hookledger mismatches list`.");
             bail!(CheckFailed);
         }
@@ -116,7 +118,7 @@ impl Reconcile {
         context: &Context,
         endpoint: &Endpoint,
         path: &Path,
-    ) -> Result<Vec<Report>> {
+    ) -> Result<Vec<AccountSummary>> {
         let file = self.report_options.for_file(path.to_owned());
         let details = json!({
             "action": "reconcile",
@@ -132,11 +134,11 @@ impl Reconcile {
             quiet: self.no_emit,
         };
         let run = Box::pin(reconcile::report::reconcile(context, request));
-        let reconciled = recorded(context, &operator(None), &details, run, summarize_file)
+        let reconciled = run_recorded(context, &operator(None), &details, run, summarize_file)
             .await
             .map_err(unwrap_config_error)?;
 
-        eprintln!("{}", describe_rows(&reconciled.overview));
+        eprintln!("{}", describe_rows(&reconciled.summary));
         env.out.list(&reconciled.accounts)?;
         Ok(reconciled.accounts)
     }
@@ -146,7 +148,7 @@ impl Reconcile {
         env: &Environment,
         context: &Context,
         endpoint: &Endpoint,
-    ) -> Result<Vec<Report>> {
+    ) -> Result<Vec<AccountSummary>> {
         if endpoint.provider.report_reader().is_some() {
             bail!(ConfigError::new(
                 "this provider has no read API. Give its report with --file."
@@ -156,7 +158,7 @@ impl Reconcile {
         let accounts = self.accounts(context, endpoint).await?;
 
         let display = ProgressDisplay::start();
-        let request = Request {
+        let request = ReconcileRequest {
             since: period.since.at,
             until: period.until.as_ref().map(|until| until.at),
             label: period.label(),
@@ -169,14 +171,14 @@ impl Reconcile {
         let runs = reconcile_each(context, endpoint, accounts, &request).await?;
         display.finish();
 
-        if !runs.reports.is_empty() {
-            env.out.list(&runs.reports)?;
+        if !runs.summaries.is_empty() {
+            env.out.list(&runs.summaries)?;
         }
         if !runs.failures.is_empty() {
             let lines: Vec<String> = runs.failures.iter().map(Failure::describe).collect();
             bail!(lines.join("\n"));
         }
-        Ok(runs.reports)
+        Ok(runs.summaries)
     }
 
     async fn period(&self, context: &Context) -> Result<Period> {
@@ -210,7 +212,7 @@ async fn reconcile_each(
     context: &Context,
     endpoint: &Endpoint,
     accounts: Vec<Account>,
-    request: &Request<'_>,
+    request: &ReconcileRequest<'_>,
 ) -> Result<Runs> {
     let mut runs = Runs::default();
     for account in accounts {
@@ -222,9 +224,9 @@ async fn reconcile_each(
             "no_emit": request.quiet,
         });
         let run = Box::pin(reconcile::reconcile(context, endpoint, &account, request));
-        let result = recorded(context, &operator(None), &details, run, summarize).await;
+        let result = run_recorded(context, &operator(None), &details, run, summarize).await;
         match result {
-            Ok(report) => runs.reports.push(report),
+            Ok(summary) => runs.summaries.push(summary),
             Err(Error::Config(error)) => bail!(error),
             Err(error) => runs.failures.push(Failure { account, error }),
         }
@@ -232,7 +234,7 @@ async fn reconcile_each(
 
     // A platform can have no payments of its own. Its sub-accounts have then shown that the key
     // works.
-    if !runs.reports.is_empty() {
+    if !runs.summaries.is_empty() {
         runs.failures
             .retain(|failure| !matches!(failure.error, Error::NothingSeen));
     }
@@ -245,8 +247,8 @@ impl Failure {
     }
 }
 
-pub(super) fn has_open_mismatches(reports: &[Report]) -> bool {
-    reports.iter().any(|report| report.open_mismatches > 0)
+pub(super) fn has_open_mismatches(summaries: &[AccountSummary]) -> bool {
+    summaries.iter().any(|summary| summary.open_mismatches > 0)
 }
 
 /// A wrong configuration has an exit status of its own, which is found by the error's type.
@@ -258,35 +260,35 @@ pub(super) fn unwrap_config_error(error: Error) -> anyhow::Error {
 }
 
 /// What the record of operators' actions says of a run.
-fn summarize(report: &Report) -> String {
-    let counts = &report.counts;
+fn summarize(summary: &AccountSummary) -> String {
+    let counts = &summary.counts;
     format!("{} compared, {} mended", counts.compared, counts.mended)
 }
 
-fn summarize_file(reconciled: &Reconciled) -> String {
+fn summarize_file(reconciled: &ReconciledFile) -> String {
     let summaries: Vec<String> = reconciled.accounts.iter().map(summarize).collect();
     summaries.join("; ")
 }
 
 /// Accounts for every row of the file.
-fn describe_rows(overview: &Overview) -> String {
-    let mut parts = vec![format!("{} compared", count(overview.rows_kept, "row"))];
-    if overview.rows_ignored > 0 {
+fn describe_rows(summary: &ReportSummary) -> String {
+    let mut parts = vec![format!("{} compared", count(summary.rows_kept, "row"))];
+    if summary.rows_ignored > 0 {
         parts.push(format!(
             "{} of types that book nothing",
-            overview.rows_ignored
+            summary.rows_ignored
         ));
     }
-    if let Some(line) = overview.first_remark_line {
+    if let Some(line) = summary.first_remark_line {
         parts.push(format!(
             "{} left out for having no type and no date, from line {line}",
-            overview.remarks
+            summary.remarks
         ));
     }
     parts.join("; ") + "."
 }
 
-impl Row for Report {
+impl Row for AccountSummary {
     const IF_EMPTY: &str = "";
 
     fn columns(&self) -> Vec<Column> {
@@ -301,7 +303,7 @@ impl Row for Report {
             figure("Mended", counts.mended),
             figure("Events recovered", counts.events_recovered),
             Column::new("Still open", self.open_mismatches.to_string()).right(),
-            Column::new("Complete until", maybe(&self.complete_until.map(time))),
+            Column::new("Complete until", or_empty(&self.complete_until.map(time))),
         ]
     }
 }

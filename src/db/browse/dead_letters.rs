@@ -82,7 +82,8 @@ pub async fn get(conn: &mut Session, id: InboxId) -> Result<Option<DeadLetter>> 
 
 /// The open dead letters with one reason and event type.
 #[derive(Serialize, JsonSchema)]
-pub struct Cause {
+#[schemars(rename = "Cause")]
+pub struct CauseCount {
     pub reason: String,
     pub event_type: Option<String>,
     pub count: i64,
@@ -92,9 +93,9 @@ pub struct Cause {
 }
 
 /// The hundred most frequent causes.
-pub async fn causes(conn: &mut Session) -> Result<Vec<Cause>> {
+pub async fn causes(conn: &mut Session) -> Result<Vec<CauseCount>> {
     let causes = sqlx::query_as!(
-        Cause,
+        CauseCount,
         r#"SELECT reason AS "reason!", event_type, count(*) AS "count!",
                   min(failed_at) AS "oldest_at!", min(last_error) AS example
            FROM hookledger.dead_letters

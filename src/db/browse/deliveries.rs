@@ -29,7 +29,8 @@ pub struct Delivery {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct DeliveryAttempt {
+#[schemars(rename = "DeliveryAttempt")]
+pub struct RecordedAttempt {
     pub attempt: i32,
     pub sent_at: Timestamp,
     pub duration_ms: i32,
@@ -126,9 +127,9 @@ pub async fn get(conn: &mut Session, id: i64) -> Result<Option<Delivery>> {
 }
 
 /// The delivery's latest hundred attempts, oldest first.
-pub async fn attempts(conn: &mut Session, id: i64) -> Result<Vec<DeliveryAttempt>> {
+pub async fn attempts(conn: &mut Session, id: i64) -> Result<Vec<RecordedAttempt>> {
     let attempts = sqlx::query_as!(
-        DeliveryAttempt,
+        RecordedAttempt,
         "SELECT attempt, sent_at, duration_ms, http_status, answer, error
          FROM (SELECT * FROM hookledger.delivery_attempts
                WHERE delivery_id = $1

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::select::{Page, Scope, Select};
-use crate::db::events::counting_back;
+use crate::db::events::nth_before;
 use crate::db::{Result, Session};
 use crate::domain::outcome::EventStatus;
 use crate::domain::{InboxId, Timestamp};
@@ -98,7 +98,7 @@ pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec
     // No index helps to find text, so only so many bodies are read.
     if let Some(text) = &filter.text {
         let page_start = page.before.unwrap_or(InboxId::MAX);
-        let last_unsearched = counting_back(conn, page_start, EVENTS_SEARCHED_FOR_TEXT).await?;
+        let last_unsearched = nth_before(conn, page_start, EVENTS_SEARCHED_FOR_TEXT).await?;
         select = select
             .filter("position(? IN body) > 0", Some(text.as_bytes()))
             .filter("id > ?", Some(last_unsearched));

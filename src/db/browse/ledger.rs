@@ -110,7 +110,8 @@ pub struct Period {
 }
 
 #[derive(Serialize, JsonSchema, sqlx::FromRow)]
-pub struct Exported {
+#[schemars(rename = "Exported")]
+pub struct ExportedTransfer {
     #[sqlx(flatten)]
     #[serde(flatten)]
     pub transfer: Transfer,
@@ -135,7 +136,7 @@ pub async fn export<E: From<db::Error>>(
     tx: &mut Tx,
     period: &Period,
     scope: &Scope,
-    mut write: impl FnMut(Exported) -> Result<(), E>,
+    mut write: impl FnMut(ExportedTransfer) -> Result<(), E>,
 ) -> Result<(), E> {
     time_zones::set_for_transaction(tx, &period.time_zone).await?;
     allow_a_slow_reader(tx).await?;

@@ -8,7 +8,8 @@ use crate::db::{Result, Session, old_transactions};
 use crate::domain::Timestamp;
 
 #[derive(Serialize, JsonSchema, sqlx::FromRow)]
-pub struct Refusal {
+#[schemars(rename = "Refusal")]
+pub struct RefusalCount {
     pub id: i64,
     pub hour: Timestamp,
     pub endpoint: String,
@@ -18,7 +19,7 @@ pub struct Refusal {
     pub detail: String,
 }
 
-pub async fn refusals(conn: &mut Session, page: Page) -> Result<Vec<Refusal>> {
+pub async fn refusals(conn: &mut Session, page: Page) -> Result<Vec<RefusalCount>> {
     let select = Select::new(
         "SELECT id, hour, endpoint, cause, count, last_at, detail
          FROM hookledger.refusals",
@@ -49,7 +50,8 @@ pub async fn actions(conn: &mut Session, page: Page) -> Result<Vec<RecordedActio
 /// Open work. Each figure comes from the queue or from a small index, never from the inbox as a
 /// whole.
 #[derive(Default, Serialize, JsonSchema)]
-pub struct Counts {
+#[schemars(rename = "Counts")]
+pub struct OpenWork {
     pub queued: i64,
     pub oldest_queued_at: Option<Timestamp>,
     pub retrying: i64,
@@ -70,10 +72,10 @@ pub struct Counts {
     pub now: Timestamp,
 }
 
-pub async fn counts(conn: &mut Session) -> Result<Counts> {
+pub async fn counts(conn: &mut Session) -> Result<OpenWork> {
     // Refusals that belong to no endpoint are recorded under `-`.
     let mut counts = sqlx::query_as!(
-        Counts,
+        OpenWork,
         r#"SELECT (SELECT count(*) FROM hookledger.queue) AS "queued!",
                   (SELECT coalesce(
                        (SELECT processed_at FROM hookledger.outcomes WHERE inbox_id = e.id),

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::select::{Page, Scope, Select};
 use crate::db::{Result, Session};
 use crate::domain::Timestamp;
-use crate::domain::payment::state::Status;
+use crate::domain::payment::state::PaymentStatus;
 
 /// How many payments of one provider's ID are offered to choose from.
 const CANDIDATES: Page = Page::first(20);
@@ -39,7 +39,7 @@ pub struct Filter {
     /// Only this status: pending, failed, authorized, canceled, captured, partially_refunded or
     /// refunded
     #[arg(long)]
-    pub status: Option<Status>,
+    pub status: Option<PaymentStatus>,
     /// Only the payments of this order
     #[arg(long)]
     pub reference: Option<String>,

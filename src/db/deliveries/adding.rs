@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use crate::db::columns::column;
-use crate::db::destinations::Locked;
+use crate::db::destinations::LockedDestination;
 use crate::db::feed::like_patterns;
 use crate::db::{Result, Session, Tx};
 use crate::domain::Timestamp;
-use crate::domain::message::Subscription;
+use crate::domain::message::MessageFilter;
 
 /// How messages come to a destination.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Route {
+pub enum MessageOrigin {
     /// A message that was written before there were modes is owed to the destination, whatever its
     /// default mode is now.
     Feed,
@@ -21,7 +21,7 @@ pub enum Route {
 
 /// One kind of message that a destination wants.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct MessageFilter {
+struct WantedKind {
     /// For `LIKE`.
     type_pattern: String,
     mode: &'static str,
@@ -29,13 +29,13 @@ struct MessageFilter {
     takes_older: bool,
 }
 
-fn message_filters(subscriptions: &[Subscription], route: Route) -> BTreeSet<MessageFilter> {
-    let mut filters = BTreeSet::new();
-    for subscription in subscriptions {
-        let takes_older = route == Route::Feed && !subscription.names_modes;
-        for pattern in like_patterns(&subscription.types) {
-            for mode in &subscription.modes {
-                filters.insert(MessageFilter {
+fn wanted_kinds(filters: &[MessageFilter], origin: MessageOrigin) -> BTreeSet<WantedKind> {
+    let mut kinds = BTreeSet::new();
+    for filter in filters {
+        let takes_older = origin == MessageOrigin::Feed && !filter.names_modes;
+        for pattern in like_patterns(&filter.types) {
+            for mode in &filter.modes {
+                kinds.insert(WantedKind {
                     type_pattern: pattern.clone(),
                     mode: mode.into_str(),
                     takes_older,
@@ -43,22 +43,22 @@ fn message_filters(subscriptions: &[Subscription], route: Route) -> BTreeSet<Mes
             }
         }
     }
-    filters
+    kinds
 }
 
-/// Makes deliveries of the messages that any of the subscriptions wants, and that the destination
+/// Makes deliveries of the messages that any of the filters wants, and that the destination
 /// has none for. Returns how many.
 pub async fn add(
     tx: &mut Tx,
-    destination: &Locked,
-    subscriptions: &[Subscription],
+    destination: &LockedDestination,
+    filters: &[MessageFilter],
     message_ids: &[i64],
-    route: Route,
+    origin: MessageOrigin,
 ) -> Result<u64> {
-    let filters = message_filters(subscriptions, route);
-    let patterns = column(&filters, |filter| filter.type_pattern.as_str());
-    let modes = column(&filters, |filter| filter.mode);
-    let takes_older = column(&filters, |filter| filter.takes_older);
+    let kinds = wanted_kinds(filters, origin);
+    let patterns = column(&kinds, |kind| kind.type_pattern.as_str());
+    let modes = column(&kinds, |kind| kind.mode);
+    let takes_older = column(&kinds, |kind| kind.takes_older);
 
     let added = sqlx::query!(
         "INSERT INTO hookledger.deliveries (outbox_id, destination, lane, due_at)
@@ -101,8 +101,8 @@ pub async fn add(
 /// past them.
 pub async fn follow_feed(
     tx: &mut Tx,
-    destination: &mut Locked,
-    subscriptions: &[Subscription],
+    destination: &mut LockedDestination,
+    filters: &[MessageFilter],
     batches: i64,
 ) -> Result<()> {
     let rows = sqlx::query!(
@@ -120,10 +120,10 @@ pub async fn follow_feed(
     if let Some(last) = rows.last() {
         destination.position = last.position;
     }
-    destination.behind = rows.len() as i64 == batches;
+    destination.is_behind_feed = rows.len() as i64 == batches;
 
     let message_ids: Vec<i64> = rows.into_iter().flat_map(|row| row.message_ids).collect();
-    add(tx, destination, subscriptions, &message_ids, Route::Feed).await?;
+    add(tx, destination, filters, &message_ids, MessageOrigin::Feed).await?;
     Ok(())
 }
 

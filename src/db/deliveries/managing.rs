@@ -2,7 +2,7 @@
 //!
 //! A delivery is open while it is pending or failed.
 
-use crate::db::destinations::Locked;
+use crate::db::destinations::LockedDestination;
 use crate::db::{Result, Tx};
 
 /// The open deliveries of these messages, by the name of their destination.
@@ -24,7 +24,7 @@ pub async fn open_of_messages(tx: &mut Tx, message_ids: &[i64]) -> Result<Vec<(S
 /// Up to `limit` of a destination's open deliveries after the number `after`.
 pub async fn open_of_destination(
     tx: &mut Tx,
-    destination: &Locked,
+    destination: &LockedDestination,
     after: i64,
     limit: i64,
 ) -> Result<Vec<i64>> {
@@ -49,7 +49,7 @@ pub async fn open_of_destination(
 }
 
 /// Ends these deliveries' leases. This is for a destination whose senders are all gone.
-pub async fn end_leases(tx: &mut Tx, _: &Locked, ids: &[i64]) -> Result<()> {
+pub async fn end_leases(tx: &mut Tx, _: &LockedDestination, ids: &[i64]) -> Result<()> {
     sqlx::query!(
         "UPDATE hookledger.deliveries SET lease = NULL WHERE id = ANY ($1) AND lease IS NOT NULL",
         ids,
@@ -61,7 +61,7 @@ pub async fn end_leases(tx: &mut Tx, _: &Locked, ids: &[i64]) -> Result<()> {
 
 /// Cancels these deliveries if they are open and not being sent just now, and lets the next of each
 /// lane go. Returns how many it canceled.
-pub async fn cancel(tx: &mut Tx, _: &Locked, ids: &[i64], why: &str) -> Result<u64> {
+pub async fn cancel(tx: &mut Tx, _: &LockedDestination, ids: &[i64], why: &str) -> Result<u64> {
     let canceled = sqlx::query_scalar!(
         "UPDATE hookledger.deliveries
          SET status = 'canceled', last_error = $2, finished_at = now(), due_at = NULL, lease = NULL
@@ -93,7 +93,7 @@ pub async fn cancel(tx: &mut Tx, _: &Locked, ids: &[i64], why: &str) -> Result<u
 
 /// Gives these deliveries a fresh schedule, unless their messages are withdrawn. Pending ones that
 /// are due later become due now. Returns how many.
-pub async fn retry(tx: &mut Tx, destination: &Locked, ids: &[i64]) -> Result<u64> {
+pub async fn retry(tx: &mut Tx, destination: &LockedDestination, ids: &[i64]) -> Result<u64> {
     let not_withdrawn = sqlx::query_scalar!(
         "SELECT id
          FROM hookledger.deliveries d
@@ -139,7 +139,7 @@ pub async fn retry(tx: &mut Tx, destination: &Locked, ids: &[i64]) -> Result<u64
 /// being sent. This is needed after older messages have joined their lanes.
 pub async fn put_oldest_first(
     tx: &mut Tx,
-    destination: &Locked,
+    destination: &LockedDestination,
     message_ids: &[i64],
 ) -> Result<()> {
     sqlx::query!(

@@ -10,8 +10,8 @@ mod adding;
 mod managing;
 mod sending;
 
-pub use adding::{Route, add, follow_feed, last_message_id, messages_since};
+pub use adding::{MessageOrigin, add, follow_feed, last_message_id, messages_since};
 pub use managing::{
     cancel, end_leases, open_of_destination, open_of_messages, put_oldest_first, retry,
 };
-pub use sending::{Lease, LeasedDelivery, Settled, claim, record};
+pub use sending::{DecidedAttempt, Lease, LeasedDelivery, claim, record};

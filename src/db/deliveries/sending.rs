@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use crate::db::columns::column;
-use crate::db::destinations::Locked;
+use crate::db::destinations::LockedDestination;
 use crate::db::feed::MessageRow;
 use crate::db::{Result, Tx};
 use crate::domain::Timestamp;
-use crate::domain::delivery::{Attempt, DeliveryStatus};
+use crate::domain::delivery::{DeliveryAttempt, DeliveryStatus};
 use crate::domain::message::Outgoing;
 
 /// The right to record one attempt.
@@ -29,7 +29,7 @@ pub struct LeasedDelivery {
 /// Leases due deliveries, oldest first.
 pub async fn claim(
     tx: &mut Tx,
-    destination: &Locked,
+    destination: &LockedDestination,
     limit: usize,
     lease_time: Duration,
 ) -> Result<Vec<LeasedDelivery>> {
@@ -108,12 +108,12 @@ pub async fn claim(
 }
 
 /// An attempt, and what becomes of its delivery.
-pub struct Settled<'a> {
+pub struct DecidedAttempt<'a> {
     pub lease: Lease,
     pub status: DeliveryStatus,
     /// The next attempt, if there is one.
     pub due_at: Option<Timestamp>,
-    pub attempt: &'a Attempt,
+    pub attempt: &'a DeliveryAttempt,
 }
 
 struct AttemptColumns<'a> {
@@ -129,7 +129,7 @@ struct AttemptColumns<'a> {
 }
 
 impl<'a> AttemptColumns<'a> {
-    fn of(rows: &[Settled<'a>]) -> Self {
+    fn of(rows: &[DecidedAttempt<'a>]) -> Self {
         Self {
             delivery_id: column(rows, |row| row.lease.delivery_id),
             lease: column(rows, |row| row.lease.token),
@@ -146,13 +146,17 @@ impl<'a> AttemptColumns<'a> {
 
 /// Records the attempts whose leases still hold, and lets the next message of each finished lane
 /// go.
-pub async fn record(tx: &mut Tx, _: &Locked, settled: &[Settled<'_>]) -> Result<()> {
-    if settled.is_empty() {
+pub async fn record(
+    tx: &mut Tx,
+    _: &LockedDestination,
+    decided: &[DecidedAttempt<'_>],
+) -> Result<()> {
+    if decided.is_empty() {
         return Ok(());
     }
 
     // The arrays are read by index, `n`, and not joined, so that the planner has no choice.
-    let columns = AttemptColumns::of(settled);
+    let columns = AttemptColumns::of(decided);
     let finished = sqlx::query_scalar!(
         "WITH recorded AS (
              UPDATE hookledger.deliveries d

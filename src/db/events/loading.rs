@@ -47,9 +47,9 @@ pub struct Event {
 /// Which events to [`stream`].
 pub enum Selection<'a> {
     These(&'a [InboxId]),
-    /// The events of the payments with these IDs, in any account.
-    OfPayments(&'a [String]),
-    WithoutPayment {
+    /// The events of the entities with these IDs, in any account.
+    OfEntities(&'a [String]),
+    WithoutEntity {
         after: InboxId,
         last: InboxId,
     },
@@ -122,8 +122,8 @@ pub fn stream<'a>(
 ) -> impl Stream<Item = Result<Event>> + use<'a> {
     let rows = match selection {
         Selection::These(ids) => rows_by_id(conn, ids),
-        Selection::OfPayments(payment_ids) => rows_of_payments(conn, payment_ids),
-        Selection::WithoutPayment { after, last } => rows_without_payment(conn, after, last),
+        Selection::OfEntities(entity_ids) => rows_of_entities(conn, entity_ids),
+        Selection::WithoutEntity { after, last } => rows_without_entity(conn, after, last),
     };
     rows.map(|row| Ok(row?.into_event()))
 }
@@ -134,16 +134,16 @@ fn rows_by_id<'a>(conn: &'a mut Session, ids: &[InboxId]) -> EventRows<'a> {
     select_checked_events!("e.id = ANY ($1)", ids).fetch(conn)
 }
 
-fn rows_of_payments<'a>(conn: &'a mut Session, payment_ids: &[String]) -> EventRows<'a> {
+fn rows_of_entities<'a>(conn: &'a mut Session, entity_ids: &[String]) -> EventRows<'a> {
     select_checked_events!(
         "e.id = ANY (ARRAY(
              SELECT inbox_id FROM hookledger.outcomes WHERE payment_id = ANY ($1)))",
-        payment_ids
+        entity_ids
     )
     .fetch(conn)
 }
 
-fn rows_without_payment(conn: &mut Session, after: InboxId, last: InboxId) -> EventRows<'_> {
+fn rows_without_entity(conn: &mut Session, after: InboxId, last: InboxId) -> EventRows<'_> {
     select_checked_events!(
         "e.id > $1 AND e.id <= $2 AND o.payment_id IS NULL",
         after,
@@ -209,7 +209,7 @@ impl EventRow {
                 reason: self.reason,
                 last_error: self.last_error,
                 attempts: self.attempts.unwrap_or_default(),
-                payment_id: self.payment_id,
+                entity_id: self.payment_id,
                 booked_in: self.booked_in,
                 event_facts: self.event_facts,
                 early: self.early,

@@ -77,7 +77,7 @@ pub async fn other_endpoints(
 
 /// The number of the event that stands `count` events before the number `before`, or 0. Numbers
 /// have gaps, and a restore leaves a very wide one.
-pub async fn counting_back(conn: &mut Session, before: InboxId, count: i64) -> Result<InboxId> {
+pub async fn nth_before(conn: &mut Session, before: InboxId, count: i64) -> Result<InboxId> {
     let id = sqlx::query_scalar!(
         "SELECT id FROM hookledger.events WHERE id < $1 ORDER BY id DESC OFFSET $2 LIMIT 1",
         before,
@@ -89,11 +89,7 @@ pub async fn counting_back(conn: &mut Session, before: InboxId, count: i64) -> R
 }
 
 /// The number of the `count`th event after the number `after`, if there are so many.
-pub async fn counting_on(
-    conn: &mut Session,
-    after: InboxId,
-    count: i64,
-) -> Result<Option<InboxId>> {
+pub async fn nth_after(conn: &mut Session, after: InboxId, count: i64) -> Result<Option<InboxId>> {
     let id = sqlx::query_scalar!(
         "SELECT id FROM hookledger.events WHERE id > $1 ORDER BY id OFFSET $2::bigint - 1 LIMIT 1",
         after,

@@ -1,6 +1,6 @@
 //! Events whose keys are taken: reading the first one, and keeping a body that conflicts with it.
 
-use super::Entry;
+use super::IncomingEvent;
 use crate::db::columns::{AccountColumns, column};
 use crate::db::rows::account_of;
 use crate::db::{Result, Session};
@@ -9,7 +9,7 @@ use crate::domain::payment::event_facts::EventFacts;
 use crate::domain::{InboxId, Timestamp};
 
 /// The event that is stored under a key.
-pub struct Standing {
+pub struct FirstEvent {
     pub inbox_id: InboxId,
     pub account: Account,
     pub same_content: bool,
@@ -22,15 +22,20 @@ pub struct Standing {
     pub event_facts: Option<EventFacts>,
 }
 
-/// What is stored under each entry's key, in order. This is a statement of its own, since the
+/// What is stored under each event's key, in order. This is a statement of its own, since the
 /// insert's snapshot may not show the row that won.
-pub async fn standing(conn: &mut Session, entries: &[Entry<'_>]) -> Result<Vec<Standing>> {
-    let accounts = AccountColumns::of(entries.iter().map(|entry| entry.account));
-    let event_ids = column(entries, |entry| entry.envelope.event_id.as_str());
-    let content_hashes = column(entries, |entry| entry.envelope.content_hash);
+pub async fn first_events(
+    conn: &mut Session,
+    incoming_events: &[IncomingEvent<'_>],
+) -> Result<Vec<FirstEvent>> {
+    let accounts = AccountColumns::of(incoming_events.iter().map(|incoming| incoming.account));
+    let event_ids = column(incoming_events, |incoming| {
+        incoming.envelope.event_id.as_str()
+    });
+    let content_hashes = column(incoming_events, |incoming| incoming.envelope.content_hash);
 
     // Every key has its event. If one had none, the outer join would give nulls and so an error,
-    // where an inner join would shift the later rows to the wrong entries.
+    // where an inner join would shift the later rows to the wrong events.
     let rows = sqlx::query!(
         r#"SELECT e.id AS "id!", e.provider AS "provider!", e.account AS "account!",
                   e.mode AS "mode!: Mode", e.event_type, e.schema_version,
@@ -56,7 +61,7 @@ pub async fn standing(conn: &mut Session, entries: &[Entry<'_>]) -> Result<Vec<S
         event_ids as _,
         content_hashes as _,
     )
-    .map(|row| Standing {
+    .map(|row| FirstEvent {
         inbox_id: row.id,
         account: account_of!(row),
         same_content: row.same_content,
@@ -76,7 +81,7 @@ pub async fn standing(conn: &mut Session, entries: &[Entry<'_>]) -> Result<Vec<S
 pub async fn keep_conflict(
     conn: &mut Session,
     inbox_id: InboxId,
-    entry: Entry<'_>,
+    incoming: IncomingEvent<'_>,
     same_money: bool,
 ) -> Result<bool> {
     let is_open = sqlx::query_scalar!(
@@ -88,11 +93,11 @@ pub async fn keep_conflict(
            ON CONFLICT (inbox_id, content_hash) DO UPDATE SET inbox_id = excluded.inbox_id
            RETURNING resolved_at IS NULL AS "is_open!""#,
         inbox_id,
-        entry.envelope.content_hash.as_slice(),
-        entry.arrival.body(),
-        entry.arrival.headers,
-        entry.arrival.endpoint,
-        entry.arrival.key_id,
+        incoming.envelope.content_hash.as_slice(),
+        incoming.arrival.body(),
+        incoming.arrival.headers,
+        incoming.arrival.endpoint,
+        incoming.arrival.key_id,
         same_money,
     )
     .fetch_one(conn)

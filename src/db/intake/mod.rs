@@ -4,10 +4,10 @@ mod duplicates;
 mod signatures;
 mod storing;
 
-pub use duplicates::{Standing, keep_conflict, standing};
+pub use duplicates::{FirstEvent, first_events, keep_conflict};
 pub use signatures::reused_signatures;
 use sqlx::postgres::types::PgRange;
-pub use storing::{Found, insert};
+pub use storing::{InsertResult, insert};
 
 use crate::domain::account::Account;
 use crate::providers::Envelope;
@@ -15,15 +15,15 @@ use crate::providers::arrival::Arrival;
 
 /// One event of one of the arrivals that are stored together.
 #[derive(Clone, Copy)]
-pub struct Entry<'a> {
+pub struct IncomingEvent<'a> {
     /// The arrival's index in its group.
-    pub place: usize,
+    pub arrival_index: usize,
     pub arrival: &'a Arrival,
     pub account: &'a Account,
     pub envelope: &'a Envelope,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> IncomingEvent<'a> {
     /// The event's own part of the body.
     pub fn payload(self) -> &'a [u8] {
         self.envelope.payload(self.arrival.body())

@@ -11,7 +11,7 @@ use crate::providers::arrival::Arrival;
 #[derive(Default)]
 struct SignatureColumns<'a> {
     /// The arrival's index in its group.
-    place: Vec<i32>,
+    arrival_index: Vec<i32>,
     id: Vec<&'a str>,
     provider: Vec<&'a str>,
     body_sha256: Vec<[u8; 32]>,
@@ -22,14 +22,14 @@ impl<'a> SignatureColumns<'a> {
     /// Leaves out the arrivals that have no such signature.
     fn of(arrivals: &[&'a Arrival]) -> Self {
         let mut columns = Self::default();
-        for (place, arrival) in arrivals.iter().enumerate() {
+        for (arrival_index, arrival) in arrivals.iter().enumerate() {
             let Some(signature) = &arrival.single_use else {
                 continue;
             };
             let Some(event) = arrival.events().first() else {
                 continue;
             };
-            columns.place.push(place as i32);
+            columns.arrival_index.push(arrival_index as i32);
             columns.id.push(&signature.id);
             columns.provider.push(&event.account.provider);
             columns
@@ -52,7 +52,7 @@ pub async fn reused_signatures(
         return Ok(HashSet::new());
     }
 
-    let places = sqlx::query_scalar!(
+    let arrival_indexes = sqlx::query_scalar!(
         r#"WITH used AS (
                SELECT *
                FROM unnest($1::int[], $2::text[], $3::text[], $4::bytea[], $5::timestamptz[])
@@ -72,7 +72,7 @@ pub async fn reused_signatures(
            FROM used
            JOIN standing USING (id, provider)
            WHERE used.sha256 <> standing.sha256"#,
-        &columns.place,
+        &columns.arrival_index,
         columns.id as _,
         columns.provider as _,
         columns.body_sha256 as _,
@@ -80,5 +80,8 @@ pub async fn reused_signatures(
     )
     .fetch_all(conn)
     .await?;
-    Ok(places.into_iter().map(|place| place as usize).collect())
+    Ok(arrival_indexes
+        .into_iter()
+        .map(|arrival_index| arrival_index as usize)
+        .collect())
 }

@@ -3,20 +3,21 @@
 use sha2::{Digest, Sha256};
 use sqlx::postgres::types::PgRange;
 
-use super::{Entry, part_range};
+use super::{IncomingEvent, part_range};
 use crate::db::columns::{AccountColumns, column, json_text};
 use crate::db::{Result, Session};
 use crate::domain::Timestamp;
 use crate::providers::arrival::Arrival;
 
-/// What an insert found under an entry's key.
+/// What has become of an event that was to be inserted.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Found {
+pub enum InsertResult {
     /// The event is new, and has been stored.
-    Nothing,
-    SameContent,
-    /// Other content, or a row that is too new for the statement to see.
-    Something,
+    Stored,
+    /// Its key is known, with the same content.
+    Duplicate,
+    /// Its key has other content, or a row that is too new for the statement to see.
+    Undecided,
 }
 
 /// One row for each arrival.
@@ -36,7 +37,7 @@ impl<'a> BodyColumns<'a> {
     }
 }
 
-/// One row for each entry.
+/// One row for each event.
 struct EventColumns<'a> {
     key: AccountColumns<'a>,
     event_id: Vec<&'a str>,
@@ -57,28 +58,46 @@ struct EventColumns<'a> {
 }
 
 impl<'a> EventColumns<'a> {
-    fn of(entries: &[Entry<'a>]) -> Self {
+    fn of(incoming_events: &[IncomingEvent<'a>]) -> Self {
         Self {
-            key: AccountColumns::of(entries.iter().map(|entry| entry.account)),
-            event_id: column(entries, |entry| entry.envelope.event_id.as_str()),
-            body_number: column(entries, |entry| entry.place as i32 + 1),
-            endpoint: column(entries, |entry| entry.arrival.endpoint.as_str()),
-            source: column(entries, |entry| entry.arrival.source.into_str()),
-            key_id: column(entries, |entry| entry.arrival.key_id.as_deref()),
-            event_type: column(entries, |entry| entry.envelope.event_type.as_deref()),
-            schema_version: column(entries, |entry| entry.envelope.schema_version.as_deref()),
-            occurred_at: column(entries, |entry| entry.envelope.occurred_at),
-            content_hash: column(entries, |entry| entry.envelope.content_hash),
-            quiet: column(entries, |entry| entry.arrival.quiet),
-            bytes: column(entries, |entry| entry.payload().len() as i32),
-            part: column(entries, |entry| part_range(entry.envelope)),
-            settings: column(entries, |entry| json_text(&entry.arrival.settings)),
-            marked_mode: column(entries, |entry| entry.arrival.marked_mode.map(<&str>::from)),
+            key: AccountColumns::of(incoming_events.iter().map(|incoming| incoming.account)),
+            event_id: column(incoming_events, |incoming| {
+                incoming.envelope.event_id.as_str()
+            }),
+            body_number: column(incoming_events, |incoming| {
+                incoming.arrival_index as i32 + 1
+            }),
+            endpoint: column(incoming_events, |incoming| {
+                incoming.arrival.endpoint.as_str()
+            }),
+            source: column(incoming_events, |incoming| {
+                incoming.arrival.source.into_str()
+            }),
+            key_id: column(incoming_events, |incoming| {
+                incoming.arrival.key_id.as_deref()
+            }),
+            event_type: column(incoming_events, |incoming| {
+                incoming.envelope.event_type.as_deref()
+            }),
+            schema_version: column(incoming_events, |incoming| {
+                incoming.envelope.schema_version.as_deref()
+            }),
+            occurred_at: column(incoming_events, |incoming| incoming.envelope.occurred_at),
+            content_hash: column(incoming_events, |incoming| incoming.envelope.content_hash),
+            quiet: column(incoming_events, |incoming| incoming.arrival.quiet),
+            bytes: column(incoming_events, |incoming| incoming.payload().len() as i32),
+            part: column(incoming_events, |incoming| part_range(incoming.envelope)),
+            settings: column(incoming_events, |incoming| {
+                json_text(&incoming.arrival.settings)
+            }),
+            marked_mode: column(incoming_events, |incoming| {
+                incoming.arrival.marked_mode.map(<&str>::from)
+            }),
         }
     }
 }
 
-/// Stores and queues the events whose keys are new, in one statement. The entries are sorted and
+/// Stores and queues the events whose keys are new, in one statement. The events are sorted and
 /// distinct, so that two groups never wait on each other's keys.
 ///
 /// Its commit is always durable. Postgres waits for a standby only after a write, and a duplicate's
@@ -87,10 +106,10 @@ impl<'a> EventColumns<'a> {
 pub async fn insert(
     conn: &mut Session,
     arrivals: &[&Arrival],
-    entries: &[Entry<'_>],
-) -> Result<Vec<Found>> {
+    incoming_events: &[IncomingEvent<'_>],
+) -> Result<Vec<InsertResult>> {
     let bodies = BodyColumns::of(arrivals);
-    let events = EventColumns::of(entries);
+    let events = EventColumns::of(incoming_events);
     let indexes = sqlx::query!(
         r#"WITH body_ids AS MATERIALIZED (
                SELECT ARRAY(SELECT nextval('hookledger.bodies_id_seq')
@@ -186,12 +205,12 @@ pub async fn insert(
     .fetch_one(conn)
     .await?;
 
-    let mut found = vec![Found::Something; entries.len()];
+    let mut results = vec![InsertResult::Undecided; incoming_events.len()];
     for index in indexes.new {
-        found[index as usize] = Found::Nothing;
+        results[index as usize] = InsertResult::Stored;
     }
     for index in indexes.same_content {
-        found[index as usize] = Found::SameContent;
+        results[index as usize] = InsertResult::Duplicate;
     }
-    Ok(found)
+    Ok(results)
 }

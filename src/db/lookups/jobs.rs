@@ -14,7 +14,7 @@ use crate::providers::settings::EventSettings;
 /// A look-up that this worker has leased.
 pub struct Job {
     pub account: Account,
-    pub subject: LookupTarget,
+    pub target: LookupTarget,
     /// The events that wait for the answer.
     pub waiting: Vec<InboxId>,
     /// The answer is booked in silence.
@@ -78,7 +78,7 @@ pub async fn claim(
     )
     .map(|row| Job {
         account: account_of!(row),
-        subject: LookupTarget {
+        target: LookupTarget {
             id: row.subject,
             kind: row.kind,
         },
@@ -125,7 +125,7 @@ impl Job {
                  attempts = 0, last_error = NULL, due_at = now(), lease = NULL
              WHERE (subject, provider, account, mode, lease) = ($1, $2, $3, $4, $5)
              RETURNING requests",
-            self.subject.id,
+            self.target.id,
             self.account.provider,
             self.account.name,
             self.account.mode.into_str(),
@@ -141,7 +141,7 @@ impl Job {
         sqlx::query!(
             "DELETE FROM hookledger.lookups
              WHERE (subject, provider, account, mode) = ($1, $2, $3, $4)",
-            self.subject.id,
+            self.target.id,
             self.account.provider,
             self.account.name,
             self.account.mode.into_str(),
@@ -159,7 +159,7 @@ impl Job {
                  last_error = $7,
                  lease = NULL
              WHERE (subject, provider, account, mode, lease) = ($1, $2, $3, $4, $5)",
-            self.subject.id,
+            self.target.id,
             self.account.provider,
             self.account.name,
             self.account.mode.into_str(),

@@ -10,14 +10,14 @@ mod waiting_events;
 
 pub use api_reads::{captures_in_30_days, hold_off, reads_in_30_days, take_turn};
 pub use jobs::{Job, claim};
-pub use requests::{Request, Requests, hint, payment_with_alias, request};
+pub use requests::{LookupRequest, RequestsByTarget, hint, payment_with_alias, request};
 
 use super::rows::account_of;
 use super::{Result, Session};
 use crate::domain::account::{Account, Mode};
 
 /// The jobs of one account that are due.
-pub struct Due {
+pub struct DueJobs {
     pub account: Account,
     pub jobs: i64,
     /// Nobody has taken the first of them for an hour.
@@ -25,7 +25,7 @@ pub struct Due {
 }
 
 /// Counts the jobs that are due, by the account whose API key they need.
-pub async fn due_by_account(conn: &mut Session) -> Result<Vec<Due>> {
+pub async fn due_by_account(conn: &mut Session) -> Result<Vec<DueJobs>> {
     let due = sqlx::query!(
         r#"SELECT provider, split_part(account, '/', 1) AS "account!", mode AS "mode: Mode",
                   count(*) AS "jobs!",
@@ -35,7 +35,7 @@ pub async fn due_by_account(conn: &mut Session) -> Result<Vec<Due>> {
            GROUP BY 1, 2, 3
            ORDER BY 1, 2, 3"#
     )
-    .map(|row| Due {
+    .map(|row| DueJobs {
         account: account_of!(row),
         jobs: row.jobs,
         is_old: row.is_old,

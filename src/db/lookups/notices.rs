@@ -1,9 +1,9 @@
-//! The signed webhooks of one payment, with which a look-up's answer is compared.
+//! The signed webhooks of one entity, with which a look-up's answer is compared.
 
 use std::time::Duration;
 
 use crate::db::{Result, Session};
-use crate::domain::account::PaymentKey;
+use crate::domain::account::EntityKey;
 use crate::domain::{InboxId, Timestamp};
 
 const MOST_NOTICES: i64 = 20;
@@ -20,11 +20,11 @@ pub struct Notice {
     pub is_fresh: bool,
 }
 
-/// The notices that are filed under the payment, and those that name one of `target_ids` and have
+/// The notices that are filed under the entity, and those that name one of `target_ids` and have
 /// had no answer, newest first. A notice stays fresh for `fresh_for`.
 pub async fn newest(
     conn: &mut Session,
-    payment: &PaymentKey,
+    entity: &EntityKey,
     target_ids: &[&str],
     fresh_for: Duration,
 ) -> Result<Vec<Notice>> {
@@ -60,10 +60,10 @@ pub async fn newest(
            LATERAL (SELECT body FROM hookledger.bodies WHERE id = n.body_id OFFSET 0) b
            WHERE b.body IS NOT NULL
            ORDER BY n.made_at DESC"#,
-        payment.account.provider,
-        payment.account.name,
-        payment.account.mode.into_str(),
-        payment.id,
+        entity.account.provider,
+        entity.account.name,
+        entity.account.mode.into_str(),
+        entity.id,
         target_ids as _,
         MOST_NOTICES,
         fresh_for as _,

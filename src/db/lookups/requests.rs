@@ -10,10 +10,10 @@ use crate::providers::Hint;
 use crate::providers::endpoint::Endpoint;
 
 /// By account and target ID. They are sorted, so that two workers cannot deadlock.
-pub type Requests = BTreeMap<(Account, String), Request>;
+pub type RequestsByTarget = BTreeMap<(Account, String), LookupRequest>;
 
 /// What verified events ask of one look-up.
-pub struct Request {
+pub struct LookupRequest {
     /// The kind of its target, if that is not a payment.
     pub kind: Option<String>,
     /// The events that wait for the answer.
@@ -32,7 +32,7 @@ struct RequestColumns<'a> {
 }
 
 impl<'a> RequestColumns<'a> {
-    fn of(requests: &'a Requests) -> Self {
+    fn of(requests: &'a RequestsByTarget) -> Self {
         Self {
             key: AccountColumns::of(requests.keys().map(|(account, _)| account)),
             target_id: column(requests.keys(), |(_, target_id)| target_id.as_str()),
@@ -45,7 +45,7 @@ impl<'a> RequestColumns<'a> {
 
 /// Adds each request to its target's job, or begins one. A job that is backing off starts its
 /// retries anew, since the provider has just shown that it has news.
-pub async fn request(tx: &mut Tx, requests: &Requests) -> Result<()> {
+pub async fn request(tx: &mut Tx, requests: &RequestsByTarget) -> Result<()> {
     if requests.is_empty() {
         return Ok(());
     }
@@ -94,8 +94,8 @@ pub async fn hint(conn: &mut Session, endpoint: &Endpoint, hint: &Hint, most: i6
         endpoint.account.provider,
         endpoint.account.name,
         endpoint.account.mode.into_str(),
-        hint.subject.id,
-        hint.subject.kind,
+        hint.target.id,
+        hint.target.kind,
         endpoint.name,
         hint.movement.map(<&str>::from),
         most,

@@ -8,7 +8,7 @@ use crate::domain::failure::Reason;
 impl Job {
     /// Makes the waiting events due as soon as the queue has passed the answer, which `tx` has
     /// stored.
-    pub async fn wake_waiting(&self, tx: &mut Tx, payment_id: Option<&str>) -> Result<()> {
+    pub async fn wake_waiting(&self, tx: &mut Tx, entity_id: Option<&str>) -> Result<()> {
         sqlx::query!(
             "UPDATE hookledger.outcomes
              SET outcome = 'looked_up',
@@ -16,7 +16,7 @@ impl Job {
                  payment_id = coalesce(payment_id, $2)
              WHERE inbox_id = ANY ($1) AND status = 'waiting'",
             &self.waiting,
-            payment_id,
+            entity_id,
         )
         .execute(&mut **tx)
         .await?;
@@ -25,7 +25,7 @@ impl Job {
 
     /// Wakes the dead letters that an earlier look-up of this target has left, as
     /// [`Self::wake_waiting`] does the waiting events.
-    pub async fn wake_dead_letters(&self, tx: &mut Tx, payment_id: Option<&str>) -> Result<()> {
+    pub async fn wake_dead_letters(&self, tx: &mut Tx, entity_id: Option<&str>) -> Result<()> {
         sqlx::query!(
             "UPDATE hookledger.outcomes o
              SET status = 'waiting', outcome = 'looked_up', reason = NULL, last_error = NULL,
@@ -39,8 +39,8 @@ impl Job {
             self.account.provider,
             self.account.name,
             self.account.mode.into_str(),
-            self.subject.id,
-            payment_id,
+            self.target.id,
+            entity_id,
         )
         .execute(&mut **tx)
         .await?;
@@ -49,7 +49,7 @@ impl Job {
 
     /// Files the waiting events under what they name, so that a search finds them though no answer
     /// came.
-    pub async fn file_waiting(&self, tx: &mut Tx, payment_id: Option<&str>) -> Result<()> {
+    pub async fn file_waiting(&self, tx: &mut Tx, entity_id: Option<&str>) -> Result<()> {
         sqlx::query!(
             "WITH filed AS (
                  UPDATE hookledger.outcomes
@@ -61,8 +61,8 @@ impl Job {
              SELECT inbox_id, $2 FROM filed
              ON CONFLICT (inbox_id) DO UPDATE SET subject = excluded.subject",
             &self.waiting,
-            self.subject.id,
-            payment_id,
+            self.target.id,
+            entity_id,
         )
         .execute(&mut **tx)
         .await?;

@@ -12,7 +12,7 @@ use crate::domain::payment::item::Item;
 
 /// Which payments a transaction holds, and how they are stored.
 #[derive(Default)]
-pub struct Locks {
+pub struct PaymentLocks {
     /// The names that another transaction holds.
     busy: HashSet<PaymentKey>,
     /// The held payments that have a row.
@@ -21,8 +21,11 @@ pub struct Locks {
 
 /// Locks and reads the payments with these names, and those that they are aliases of. A payment
 /// that is busy is passed over, so it holds up no other.
-pub async fn try_lock(tx: &mut Tx, names: BTreeSet<PaymentKey>) -> Result<(Locks, Payments)> {
-    let mut locks = Locks::default();
+pub async fn try_lock(
+    tx: &mut Tx,
+    names: BTreeSet<PaymentKey>,
+) -> Result<(PaymentLocks, Payments)> {
+    let mut locks = PaymentLocks::default();
     let mut payments = Payments::new();
     let mut to_try: Vec<PaymentKey> = names.iter().cloned().collect();
     let mut seen = names;
@@ -56,7 +59,7 @@ pub async fn try_lock(tx: &mut Tx, names: BTreeSet<PaymentKey>) -> Result<(Locks
     Ok((locks, payments))
 }
 
-impl Locks {
+impl PaymentLocks {
     /// For payments that [`locks::lock`] holds, that have rows, and that will be saved with all
     /// their items.
     pub fn held<'a>(stored: impl Iterator<Item = &'a PaymentKey>) -> Self {

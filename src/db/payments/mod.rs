@@ -7,8 +7,8 @@ mod saving;
 
 use std::collections::HashMap;
 
-pub use locking::{Locks, try_lock};
-pub use reading::read_whole;
+pub use locking::{PaymentLocks, try_lock};
+pub use reading::read_with_all_items;
 pub use retraction::{delete_items, retract, retracted};
 
 use crate::domain::account::PaymentKey;

@@ -5,13 +5,13 @@ use std::mem;
 use sqlx::types::Json;
 
 use super::Payments;
-use crate::db::columns::PaymentKeyColumns;
+use crate::db::columns::EntityKeyColumns;
 use crate::db::rows::MaybeUnreadable;
 use crate::db::{Result, Tx};
 use crate::domain::account::{Account, Mode, PaymentKey};
 use crate::domain::money::Currency;
 use crate::domain::payment::item::Items;
-use crate::domain::payment::state::{Amounts, State, Status};
+use crate::domain::payment::state::{Amounts, PaymentState, PaymentStatus};
 use crate::domain::payment::{Payment, PaymentRecord};
 
 /// Where a payment's items are stored.
@@ -32,7 +32,7 @@ pub(super) struct PaymentRow {
     mode: Mode,
     alias_of: Option<String>,
     reference: Option<String>,
-    status: MaybeUnreadable<Status>,
+    status: MaybeUnreadable<PaymentStatus>,
     currency: Option<MaybeUnreadable<Currency>>,
     amount: Option<i64>,
     captured: i64,
@@ -80,7 +80,7 @@ impl PaymentRow {
         Ok(Payment {
             record,
             items,
-            state: State {
+            state: PaymentState {
                 reference: self.reference,
                 status,
                 currency,
@@ -100,7 +100,7 @@ impl PaymentRow {
 
 /// Reads the rows with these names, and locks those that no other transaction holds.
 pub(super) async fn read_for_update(tx: &mut Tx, names: &[PaymentKey]) -> Result<Vec<PaymentRow>> {
-    let keys = PaymentKeyColumns::of(names.iter());
+    let keys = EntityKeyColumns::of(names.iter());
     let rows = sqlx::query_as!(
         PaymentRow,
         r#"SELECT id, p.payment_id, p.provider, p.account, p.mode AS "mode: Mode",
@@ -127,7 +127,7 @@ pub(super) async fn read_for_update(tx: &mut Tx, names: &[PaymentKey]) -> Result
 }
 
 /// The payments and aliases with these IDs in any account, each with all of its items.
-pub async fn read_whole(tx: &mut Tx, ids: &[String]) -> Result<Payments> {
+pub async fn read_with_all_items(tx: &mut Tx, ids: &[String]) -> Result<Payments> {
     let rows = sqlx::query_as!(
         PaymentRow,
         r#"SELECT id, payment_id, provider, account, mode AS "mode: Mode",

@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::Payments;
-use crate::db::columns::{PaymentKeyColumns, column};
-use crate::db::rows::{MaybeUnreadable, payment_key_of};
+use crate::db::columns::{EntityKeyColumns, column};
+use crate::db::rows::{MaybeUnreadable, entity_key_of};
 use crate::db::{Result, Tx};
 use crate::domain::account::{Mode, PaymentKey};
 use crate::domain::payment::Retracted;
@@ -12,7 +12,7 @@ use crate::domain::payment::milestones::Milestones;
 
 /// Deletes these payments' rows of `payment_items`.
 pub async fn delete_items(tx: &mut Tx, payments: &[PaymentKey]) -> Result<()> {
-    let keys = PaymentKeyColumns::of(payments.iter());
+    let keys = EntityKeyColumns::of(payments.iter());
     sqlx::query!(
         "DELETE FROM hookledger.payment_items
          WHERE record_id = ANY (ARRAY(
@@ -33,7 +33,7 @@ pub async fn delete_items(tx: &mut Tx, payments: &[PaymentKey]) -> Result<()> {
 
 /// Deletes payments of which no facts are left. Only their revisions and milestones are kept.
 pub async fn retract(tx: &mut Tx, payments: &[PaymentKey]) -> Result<()> {
-    let keys = PaymentKeyColumns::of(payments.iter());
+    let keys = EntityKeyColumns::of(payments.iter());
     sqlx::query!(
         "WITH gone AS (
              DELETE FROM hookledger.payment_records
@@ -89,7 +89,7 @@ pub async fn retracted(
     let mut retracted = HashMap::new();
     for row in rows {
         // The same ID can also name a payment of another account.
-        let key = payment_key_of!(row);
+        let key = entity_key_of!(row);
         if absent.contains(&key) {
             let milestones = row.milestones.read("milestones")?;
             retracted.insert(

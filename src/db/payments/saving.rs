@@ -1,8 +1,8 @@
 //! Writing the payments that a transaction holds.
 
-use super::locking::Locks;
+use super::locking::PaymentLocks;
 use super::reading::ItemStorage;
-use crate::db::columns::{PaymentKeyColumns, column, json_text};
+use crate::db::columns::{EntityKeyColumns, column, json_text};
 use crate::db::{Result, Tx};
 use crate::domain::account::PaymentKey;
 use crate::domain::money::Currency;
@@ -13,7 +13,7 @@ use crate::domain::payment::item::Item;
 const MOST_INLINE_ITEMS: usize = 16;
 
 struct RecordColumns<'a> {
-    key: PaymentKeyColumns<'a>,
+    key: EntityKeyColumns<'a>,
     alias_of: Vec<Option<&'a str>>,
     reference: Vec<Option<&'a str>>,
     status: Vec<&'static str>,
@@ -29,11 +29,11 @@ struct RecordColumns<'a> {
 }
 
 impl<'a> RecordColumns<'a> {
-    fn of(payments: &[(&'a PaymentKey, &'a Payment)], locks: &Locks) -> Self {
+    fn of(payments: &[(&'a PaymentKey, &'a Payment)], locks: &PaymentLocks) -> Self {
         let keys = || payments.iter().map(|(key, _)| *key);
         let values = || payments.iter().map(|(_, payment)| *payment);
         Self {
-            key: PaymentKeyColumns::of(keys()),
+            key: EntityKeyColumns::of(keys()),
             alias_of: column(values(), |payment| payment.alias_of.as_deref()),
             reference: column(values(), |payment| payment.state.reference.as_deref()),
             status: column(values(), |payment| payment.state.status.into_str()),
@@ -52,7 +52,7 @@ impl<'a> RecordColumns<'a> {
     }
 }
 
-impl Locks {
+impl PaymentLocks {
     /// Inserts or updates these payments, with their items.
     pub async fn save(&self, tx: &mut Tx, payments: &[(&PaymentKey, &Payment)]) -> Result<()> {
         if payments.is_empty() {
@@ -164,7 +164,7 @@ async fn save_items(tx: &mut Tx, rows: &[ItemRow<'_>]) -> Result<()> {
         return Ok(());
     }
 
-    let payments = PaymentKeyColumns::of(rows.iter().map(|row| row.payment));
+    let payments = EntityKeyColumns::of(rows.iter().map(|row| row.payment));
     let item_keys = column(rows, |row| row.key);
     let items = column(rows, |row| json_text(row.item));
     sqlx::query!(

@@ -11,7 +11,7 @@ use crate::domain::{InboxId, Timestamp};
 
 /// A queue row that this transaction holds.
 #[derive(Clone)]
-pub struct Queued {
+pub struct LockedEvent {
     pub inbox_id: InboxId,
     /// The size of the event's payload.
     pub bytes: i32,
@@ -28,7 +28,7 @@ pub struct Queued {
 macro_rules! lock_batch {
     ($condition:literal, $($arguments:tt)+) => {
         sqlx::query_as!(
-            Queued,
+            LockedEvent,
             r#"WITH batch_size AS MATERIALIZED (
                    SELECT greatest(100 * count(*), 16)
                    FROM (SELECT
@@ -54,7 +54,11 @@ macro_rules! lock_batch {
 }
 
 /// Locks these endpoints' oldest events after `after` that no other worker holds.
-pub async fn lock_next(tx: &mut Tx, endpoints: &[&str], after: InboxId) -> Result<Vec<Queued>> {
+pub async fn lock_next(
+    tx: &mut Tx,
+    endpoints: &[&str],
+    after: InboxId,
+) -> Result<Vec<LockedEvent>> {
     let locked = lock_batch!(
         "inbox_id > $1
          AND (SELECT endpoint FROM hookledger.events WHERE id = q.inbox_id) = ANY ($2)",
@@ -67,7 +71,7 @@ pub async fn lock_next(tx: &mut Tx, endpoints: &[&str], after: InboxId) -> Resul
 }
 
 /// Locks these events, if they are still queued and no other worker holds them.
-pub async fn lock_these(tx: &mut Tx, ids: &[InboxId]) -> Result<Vec<Queued>> {
+pub async fn lock_these(tx: &mut Tx, ids: &[InboxId]) -> Result<Vec<LockedEvent>> {
     let oldest = ids.iter().min().copied();
     let locked = lock_batch!("inbox_id = ANY ($2)", oldest, ids)
         .fetch_all(&mut **tx)
@@ -77,7 +81,7 @@ pub async fn lock_these(tx: &mut Tx, ids: &[InboxId]) -> Result<Vec<Queued>> {
 
 /// Locks these events' queue rows, and waits for any worker that has one. An event that is not
 /// queued is queued first.
-pub async fn seize(tx: &mut Tx, ids: &[InboxId]) -> Result<()> {
+pub async fn enqueue_and_lock(tx: &mut Tx, ids: &[InboxId]) -> Result<()> {
     sqlx::query!(
         "INSERT INTO hookledger.queue AS q (inbox_id, bytes)
          SELECT id, coalesce(octet_length(payload), 0)

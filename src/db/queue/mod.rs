@@ -3,8 +3,8 @@
 mod locking;
 mod requeueing;
 
-pub use locking::{Queued, lock_next, lock_these, seize, wait_for};
-pub use requeueing::{Ready, requeue_due};
+pub use locking::{LockedEvent, enqueue_and_lock, lock_next, lock_these, wait_for};
+pub use requeueing::{PendingWork, requeue_due};
 
 use super::columns::column;
 use super::{Result, Session};
@@ -12,7 +12,7 @@ use crate::domain::InboxId;
 use crate::domain::outcome::Source;
 
 /// Which of `ids` are still queued.
-pub async fn among(conn: &mut Session, ids: &[InboxId]) -> Result<Vec<InboxId>> {
+pub async fn still_queued(conn: &mut Session, ids: &[InboxId]) -> Result<Vec<InboxId>> {
     let queued = sqlx::query_scalar!(
         "SELECT inbox_id FROM hookledger.queue WHERE inbox_id = ANY ($1) ORDER BY 1",
         ids,
@@ -33,7 +33,7 @@ pub async fn newest(conn: &mut Session) -> Result<InboxId> {
 }
 
 /// The queued events that came to these endpoints from these sources.
-pub struct Part<'a> {
+pub struct QueueFilter<'a> {
     pub endpoints: &'a [&'a str],
     pub sources: &'a [Source],
     /// Later events are not part of it, so it comes to an end under live traffic too.
@@ -41,8 +41,12 @@ pub struct Part<'a> {
 }
 
 /// The oldest `limit` events of a part of the queue.
-pub async fn oldest_of(conn: &mut Session, part: &Part<'_>, limit: i64) -> Result<Vec<InboxId>> {
-    let sources = column(part.sources, |source| source.into_str());
+pub async fn oldest_of(
+    conn: &mut Session,
+    filter: &QueueFilter<'_>,
+    limit: i64,
+) -> Result<Vec<InboxId>> {
+    let sources = column(filter.sources, |source| source.into_str());
     let oldest = sqlx::query_scalar!(
         "SELECT inbox_id
          FROM hookledger.queue q
@@ -51,9 +55,9 @@ pub async fn oldest_of(conn: &mut Session, part: &Part<'_>, limit: i64) -> Resul
                 FROM hookledger.events WHERE id = q.inbox_id)
          ORDER BY inbox_id
          LIMIT $4",
-        part.endpoints as _,
+        filter.endpoints as _,
         sources as _,
-        part.newest,
+        filter.newest,
         limit,
     )
     .fetch_all(conn)

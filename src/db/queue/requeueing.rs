@@ -4,13 +4,13 @@ use crate::db::{Result, Session, schema};
 use crate::domain::InboxId;
 
 /// The work that is waiting.
-pub struct Ready {
+pub struct PendingWork {
     /// The oldest queued event that was seen.
     pub oldest_event: Option<InboxId>,
     /// The newest event of the inbox.
     pub newest_event: InboxId,
     /// Some look-up is due.
-    pub lookups: bool,
+    pub has_due_lookups: bool,
     /// What the search cost the server.
     pub took_seconds: f64,
 }
@@ -18,9 +18,13 @@ pub struct Ready {
 /// Queues these endpoints' retries that are due, and their waiting events whose time the queue has
 /// passed: until then, the capture may be among the events still queued. It looks at the queue from
 /// `after` on.
-pub async fn requeue_due(conn: &mut Session, endpoints: &[&str], after: InboxId) -> Result<Ready> {
-    let ready = sqlx::query_as!(
-        Ready,
+pub async fn requeue_due(
+    conn: &mut Session,
+    endpoints: &[&str],
+    after: InboxId,
+) -> Result<PendingWork> {
+    let pending = sqlx::query_as!(
+        PendingWork,
         r#"WITH head AS (
                SELECT inbox_id, received_at
                FROM hookledger.queue q,
@@ -64,7 +68,8 @@ pub async fn requeue_due(conn: &mut Session, endpoints: &[&str], after: InboxId)
            SELECT least((SELECT inbox_id FROM head), (SELECT min(inbox_id) FROM due))
                       AS oldest_event,
                   (SELECT coalesce(max(id), 0) FROM hookledger.events) AS "newest_event!",
-                  EXISTS (SELECT FROM hookledger.lookups WHERE due_at <= now()) AS "lookups!",
+                  EXISTS (SELECT FROM hookledger.lookups WHERE due_at <= now())
+                      AS "has_due_lookups!",
                   extract(epoch FROM clock_timestamp() - statement_timestamp())::float8
                       AS "took_seconds!"
            -- This fails the statement if a later release has migrated the database.
@@ -75,5 +80,5 @@ pub async fn requeue_due(conn: &mut Session, endpoints: &[&str], after: InboxId)
     )
     .fetch_one(conn)
     .await?;
-    Ok(ready)
+    Ok(pending)
 }

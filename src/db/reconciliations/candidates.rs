@@ -2,7 +2,7 @@
 
 use chrono::TimeDelta;
 
-use super::runs::Run;
+use super::runs::RunRow;
 use crate::db::{Result, Session};
 use crate::domain::InboxId;
 use crate::domain::account::Account;
@@ -15,10 +15,10 @@ pub struct PaymentPage {
     pub next: Option<i64>,
 }
 
-impl Run {
-    /// A page of the payments that webhooks told of in the run's span. It goes by event.
+impl RunRow {
+    /// A page of the payments that webhooks told of in the run's span, after the event `after`.
     /// Discarded events count, since some of what a leaked key signed was honest.
-    pub async fn heard_of(
+    pub async fn payments_from_webhooks(
         &self,
         conn: &mut Session,
         account: &Account,
@@ -67,7 +67,7 @@ impl Run {
     /// one are too old.
     ///
     /// With `leaves_none_out` it gives each of them now, and also every payment that is authorised.
-    pub async fn unfinished(
+    pub async fn unfinished_payments(
         &self,
         conn: &mut Session,
         account: &Account,

@@ -8,6 +8,8 @@ mod runs;
 
 pub use accounts::{coverage, extend_coverage, first_event_at, forget_account, sub_accounts};
 pub use candidates::{PaymentPage, mismatched, samples};
-pub use our_side::{Ours, known_events, open_mismatches, ours, received_types};
+pub use our_side::{
+    PaymentSummary, known_events, open_mismatches, payment_summaries, received_types,
+};
 pub use progress::note_retracted;
-pub use runs::{IfLeased, Run, begin};
+pub use runs::{IfLeased, RunRow, begin};

@@ -6,29 +6,30 @@ use crate::db::{Result, Session, events};
 use crate::domain::InboxId;
 use crate::domain::account::Account;
 use crate::domain::money::Currency;
-use crate::domain::payment::state::{Amounts, State, Status};
+use crate::domain::payment::state::{Amounts, PaymentState, PaymentStatus};
 
 /// How many of the newest events show which types an account receives.
 const EVENTS_SEARCHED_FOR_TYPES: i64 = 1_000_000;
 
 /// Our side of one payment.
-pub struct Ours {
+pub struct PaymentSummary {
     /// Only its status, currency and amounts are read.
-    pub state: State,
+    pub state: PaymentState,
     pub revision: i64,
     /// The kinds of its open mismatches.
-    pub open: Vec<String>,
+    pub open_mismatches: Vec<String>,
 }
 
 /// The payments with these IDs or aliases, by the name that was asked for.
-pub async fn ours(
+pub async fn payment_summaries(
     conn: &mut Session,
     account: &Account,
     names: &[&str],
-) -> Result<HashMap<String, Ours>> {
+) -> Result<HashMap<String, PaymentSummary>> {
     let rows = sqlx::query!(
         r#"SELECT n.payment_id AS name,
-                  p.status AS "status!: Status", p.currency AS "currency: Currency",
+                  p.status AS "status!: PaymentStatus",
+                  p.currency AS "currency: Currency",
                   p.captured AS "captured!", p.refunded AS "refunded!", p.disputed AS "disputed!",
                   p.revision AS "revision!",
                   ARRAY(SELECT kind FROM hookledger.mismatches
@@ -51,7 +52,7 @@ pub async fn ours(
 
     let mut by_name = HashMap::new();
     for row in rows {
-        let state = State {
+        let state = PaymentState {
             status: row.status,
             currency: row.currency,
             amounts: Amounts {
@@ -59,14 +60,14 @@ pub async fn ours(
                 refunded: row.refunded,
                 disputed: row.disputed,
             },
-            ..State::default()
+            ..PaymentState::default()
         };
         by_name.insert(
             row.name,
-            Ours {
+            PaymentSummary {
                 state,
                 revision: row.revision,
-                open: row.open_mismatches,
+                open_mismatches: row.open_mismatches,
             },
         );
     }
@@ -114,7 +115,7 @@ pub async fn known_events(
 /// The types of the account's recent webhooks. Sub-accounts share a subscription, so they count
 /// together.
 pub async fn received_types(conn: &mut Session, account: &Account) -> Result<HashSet<String>> {
-    let after = events::counting_back(conn, InboxId::MAX, EVENTS_SEARCHED_FOR_TYPES).await?;
+    let after = events::nth_before(conn, InboxId::MAX, EVENTS_SEARCHED_FOR_TYPES).await?;
     let types = sqlx::query_scalar!(
         r#"SELECT DISTINCT event_type AS "event_type!"
            FROM hookledger.events

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use super::runs::Run;
-use crate::db::columns::{PaymentKeyColumns, column};
+use super::runs::RunRow;
+use crate::db::columns::{EntityKeyColumns, column};
 use crate::db::{Result, Session};
 use crate::domain::account::PaymentKey;
 
@@ -13,7 +13,7 @@ pub struct ChangedPayment {
     changes: i32,
 }
 
-impl Run {
+impl RunRow {
     /// Which of these payments the run has compared.
     pub async fn compared_among(
         &self,
@@ -90,7 +90,7 @@ impl Run {
 /// Has each unfinished run of these payments' accounts compare them again, since some of their
 /// facts are gone.
 pub async fn note_retracted(conn: &mut Session, payments: &[&PaymentKey]) -> Result<()> {
-    let keys = PaymentKeyColumns::of(payments.iter().copied());
+    let keys = EntityKeyColumns::of(payments.iter().copied());
     sqlx::query!(
         "INSERT INTO hookledger.reconciled_payments AS p (run_id, payment_id, changes)
          SELECT r.id, k.payment_id, 1

@@ -14,7 +14,7 @@ use crate::domain::time_span::TimeSpan;
 
 /// A reconciliation that this process has leased.
 #[derive(Clone, Copy)]
-pub struct Run {
+pub struct RunRow {
     pub(super) id: i64,
     lease: i64,
     pub since: Timestamp,
@@ -38,7 +38,7 @@ pub async fn begin<Progress: DeserializeOwned>(
     span: TimeSpan,
     lease_time: Duration,
     if_leased: IfLeased,
-) -> Result<Option<(Run, Option<Progress>)>> {
+) -> Result<Option<(RunRow, Option<Progress>)>> {
     let lease: i64 = rand::random();
     let leased = sqlx::query!(
         "INSERT INTO hookledger.reconciliations AS r
@@ -67,7 +67,7 @@ pub async fn begin<Progress: DeserializeOwned>(
         return Ok(None);
     };
 
-    let run = Run {
+    let run = RunRow {
         id: row.id,
         lease,
         since: row.since,
@@ -85,7 +85,7 @@ fn read_progress<Progress: DeserializeOwned>(json: &str) -> Result<Progress> {
     serde_json::from_str(json).map_err(|error| unreadable_column("progress", error.into()))
 }
 
-impl Run {
+impl RunRow {
     /// Saves the progress with the payments that it covers, and renews the lease. False if the
     /// lease was lost.
     pub async fn checkpoint(
@@ -150,7 +150,7 @@ impl Run {
     }
 
     /// Ends the run, and keeps the next one with its request from beginning for `pause`.
-    pub async fn rest(&self, conn: &mut Session, pause: Duration) -> Result<()> {
+    pub async fn finish_and_pause(&self, conn: &mut Session, pause: Duration) -> Result<()> {
         sqlx::query!(
             "WITH run AS (
                  UPDATE hookledger.reconciliations
@@ -169,7 +169,7 @@ impl Run {
     }
 
     /// Ends the run, and leaves no trace of it.
-    pub async fn forget(&self, conn: &mut Session) -> Result<()> {
+    pub async fn delete(&self, conn: &mut Session) -> Result<()> {
         sqlx::query!(
             "WITH run AS (
                  DELETE FROM hookledger.reconciliations WHERE id = $1 AND lease = $2 RETURNING id

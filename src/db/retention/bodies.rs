@@ -26,7 +26,11 @@ pub async fn names_of(tx: &mut Tx, payment_id: &str, scope: &Scope) -> Result<Ve
 
 /// The events that hold one of these names as a value, and that no worker has filed under a
 /// payment. They are queued, or they failed, wait or were discarded before a worker got so far.
-pub async fn unfiled_naming(tx: &mut Tx, names: &[String], scope: &Scope) -> Result<Vec<InboxId>> {
+pub async fn unfiled_events_naming(
+    tx: &mut Tx,
+    names: &[String],
+    scope: &Scope,
+) -> Result<Vec<InboxId>> {
     let unfiled = sqlx::query_scalar!(
         r#"SELECT id AS "id!"
            FROM hookledger.inbox
@@ -82,7 +86,7 @@ pub async fn prunable(
 }
 
 /// The other events of the batches that these came in.
-pub async fn batch_mates(tx: &mut Tx, ids: &[InboxId]) -> Result<Vec<InboxId>> {
+pub async fn others_in_same_batch(tx: &mut Tx, ids: &[InboxId]) -> Result<Vec<InboxId>> {
     let others = sqlx::query_scalar!(
         "SELECT id
          FROM hookledger.events

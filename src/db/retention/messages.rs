@@ -79,8 +79,8 @@ pub async fn prune_messages(tx: &mut Tx, after: i64, last: i64) -> Result<Option
 
 /// The events whose bodies are needed by old messages that outlast the pruning of the feed up to
 /// `last`. A dry run keeps all messages, so this does not go by which are left.
-pub async fn awaited(tx: &mut Tx, cutoff: Timestamp, last: i64) -> Result<Vec<InboxId>> {
-    let awaited = sqlx::query_scalar!(
+pub async fn needed_by_messages(tx: &mut Tx, cutoff: Timestamp, last: i64) -> Result<Vec<InboxId>> {
+    let needed_by_messages = sqlx::query_scalar!(
         r#"SELECT inbox_id AS "inbox_id!"
            FROM hookledger.messages m
            LEFT JOIN (SELECT unnest(message_ids) AS id FROM hookledger.feed WHERE position <= $2)
@@ -101,5 +101,5 @@ pub async fn awaited(tx: &mut Tx, cutoff: Timestamp, last: i64) -> Result<Vec<In
     )
     .fetch_all(&mut **tx)
     .await?;
-    Ok(awaited)
+    Ok(needed_by_messages)
 }

@@ -3,5 +3,7 @@
 mod bodies;
 mod messages;
 
-pub use bodies::{batch_mates, erase, erase_answers, names_of, prunable, unfiled_naming};
-pub use messages::{awaited, prunable_feed, prune_messages};
+pub use bodies::{
+    erase, erase_answers, names_of, others_in_same_batch, prunable, unfiled_events_naming,
+};
+pub use messages::{needed_by_messages, prunable_feed, prune_messages};

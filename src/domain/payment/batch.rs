@@ -6,15 +6,15 @@ use strum::VariantArray;
 
 use super::doubt::{Doubt, doubts};
 use super::event_facts::{EventFacts, SourcedFacts};
-use super::milestones::Change;
-use super::state::State;
+use super::milestones::StateChange;
+use super::state::PaymentState;
 use super::{Payment, Retracted, same_currency};
 use crate::domain::account::{Account, PaymentKey};
 use crate::domain::announce::AnnouncePolicy;
 use crate::domain::effect::Effect;
 use crate::domain::entries::NewEntries;
 use crate::domain::failure::Failure;
-use crate::domain::ledger::{Cited, Movement, Posting, transfers};
+use crate::domain::ledger::{CitedEvent, Movement, Posting, transfers};
 use crate::domain::{InboxId, Timestamp};
 
 pub struct PaymentBatch {
@@ -80,7 +80,7 @@ impl PaymentBatch {
         self.check_currency(&key, &aliases, facts)?;
 
         // What was booked under a name that this event makes an alias moves to the payment.
-        let cited = Cited {
+        let cited = CitedEvent {
             inbox_id: event.inbox_id,
             at: facts.at,
         };
@@ -162,7 +162,7 @@ impl PaymentBatch {
         &mut self,
         alias: &PaymentKey,
         target: &PaymentKey,
-        cited: Cited,
+        cited: CitedEvent,
         policy: AnnouncePolicy,
     ) -> Vec<SourcedFacts> {
         let payment = self.edit(alias);
@@ -233,7 +233,13 @@ impl PaymentBatch {
         self.changed.insert(key.clone());
         if is_visible_change || is_new {
             let at = self.now;
-            self.record_change(key, &state_before, postings, Cited { inbox_id, at }, policy);
+            self.record_change(
+                key,
+                &state_before,
+                postings,
+                CitedEvent { inbox_id, at },
+                policy,
+            );
         }
         self.edit(key).state.currency = derived_currency;
         is_visible_change
@@ -256,14 +262,14 @@ impl PaymentBatch {
     fn record_change(
         &mut self,
         key: &PaymentKey,
-        state_before: &State,
+        state_before: &PaymentState,
         postings: Vec<Posting>,
-        cited: Cited,
+        cited: CitedEvent,
         mut policy: AnnouncePolicy,
     ) {
         self.changed.insert(key.clone());
         let payment = self.payments.get_mut(key).expect("it was just edited");
-        let change = Change {
+        let change = StateChange {
             before: state_before,
             after: &payment.state,
             postings: &postings,
@@ -363,7 +369,7 @@ fn note_reported_money(
 }
 
 /// An app ships when it hears of a sale, or when it learns which order a sale was for.
-fn changes_what_to_ship(change: &Change) -> bool {
+fn changes_what_to_ship(change: &StateChange) -> bool {
     let is_capture = |posting: &Posting| posting.movement == Movement::Capture;
     if change.postings.iter().any(is_capture) {
         return true;

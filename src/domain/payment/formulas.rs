@@ -2,7 +2,7 @@
 
 use super::is_default;
 use super::merged_facts::MergedFacts;
-use super::state::{Amounts, State, Status};
+use super::state::{Amounts, PaymentState, PaymentStatus};
 use super::tally::DisputeMoney;
 use crate::domain::ledger::Movement;
 
@@ -13,11 +13,11 @@ pub(super) fn to_amount(sum: i128) -> i64 {
 
 impl MergedFacts {
     /// The payment as its readers see it.
-    pub fn state(&self) -> State {
+    pub fn state(&self) -> PaymentState {
         let amounts = self.bookable();
         let currency_of_price = self.price.map(|price| price.currency);
 
-        State {
+        PaymentState {
             reference: self.uncontested_reference(),
             status: self.status(amounts),
             currency: self.currency.or(currency_of_price),
@@ -211,40 +211,40 @@ impl MergedFacts {
     }
 
     /// The first rule that fits decides.
-    fn status(&self, amounts: Amounts) -> Status {
+    fn status(&self, amounts: Amounts) -> PaymentStatus {
         if amounts.captured > 0 {
             return status_of_captured(amounts);
         }
         if self.canceled {
-            return Status::Canceled;
+            return PaymentStatus::Canceled;
         }
 
         // The capture has failed. But one that can go either way, such as a deposit, can be made
         // again.
         let may_be_paid_again = self.unordered.undone == Some(Movement::Capture);
         if self.capture_known() && !may_be_paid_again {
-            return Status::Failed;
+            return PaymentStatus::Failed;
         }
 
         if self.authorized {
-            return Status::Authorized;
+            return PaymentStatus::Authorized;
         }
         if self.lapsed {
-            return Status::Canceled;
+            return PaymentStatus::Canceled;
         }
         if self.attempt_failed {
-            return Status::Failed;
+            return PaymentStatus::Failed;
         }
-        Status::Pending
+        PaymentStatus::Pending
     }
 }
 
-fn status_of_captured(amounts: Amounts) -> Status {
+fn status_of_captured(amounts: Amounts) -> PaymentStatus {
     if amounts.refunded == 0 {
-        Status::Captured
+        PaymentStatus::Captured
     } else if amounts.refunded < amounts.captured {
-        Status::PartiallyRefunded
+        PaymentStatus::PartiallyRefunded
     } else {
-        Status::Refunded
+        PaymentStatus::Refunded
     }
 }

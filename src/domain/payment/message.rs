@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::state::State;
+use super::state::PaymentState;
 use crate::domain::account::{Mode, PaymentKey};
 use crate::domain::announce::Cause;
 use crate::domain::ledger::Movement;
@@ -55,7 +55,7 @@ struct MessageData<'a> {
     mode: Mode,
     payment_id: &'a str,
     #[serde(flatten)]
-    state: &'a State,
+    state: &'a PaymentState,
     revision: i64,
     cause: Cause,
 }
@@ -64,7 +64,7 @@ impl Milestone {
     pub(super) fn into_message(
         self,
         key: &PaymentKey,
-        state: &State,
+        state: &PaymentState,
         revision: i64,
         inbox_id: InboxId,
         cause: Cause,
@@ -84,7 +84,7 @@ impl Milestone {
             id: message_id(&format!("payment\0{account}\0{id}\0{}", self.name)),
             kind: self.message_type.to_owned(),
             account: account.clone(),
-            payment_id: Some(id.clone()),
+            entity_id: Some(id.clone()),
             inbox_id,
             timestamp: self.happened_at,
             data: Some(serde_json::to_string(&data).expect("plain fields serialise")),

@@ -10,7 +10,7 @@ use strum::VariantArray;
 
 use super::is_default;
 use super::message::{Milestone, type_of_reversal, type_of_rise};
-use super::state::{State, Status};
+use super::state::{PaymentState, PaymentStatus};
 use crate::domain::Timestamp;
 use crate::domain::announce::{AnnouncePolicy, Cause};
 use crate::domain::ledger::{Movement, Posting};
@@ -19,15 +19,15 @@ use crate::domain::ledger::{Movement, Posting};
 const MOST_COUNTED: usize = 32;
 
 /// One change of one payment.
-pub struct Change<'a> {
-    pub before: &'a State,
-    pub after: &'a State,
+pub struct StateChange<'a> {
+    pub before: &'a PaymentState,
+    pub after: &'a PaymentState,
     pub postings: &'a [Posting],
     /// The time of the event that brought it.
     pub at: Timestamp,
 }
 
-impl Change<'_> {
+impl StateChange<'_> {
     fn moved_at(&self, movement: Movement) -> Timestamp {
         let latest_posting = self
             .postings
@@ -64,7 +64,7 @@ pub struct Milestones {
 
 impl Milestones {
     /// Notes each milestone that the change passes, and returns the ones that the app hears of.
-    pub fn pass(&mut self, change: &Change, policy: AnnouncePolicy) -> Vec<Milestone> {
+    pub fn pass(&mut self, change: &StateChange, policy: AnnouncePolicy) -> Vec<Milestone> {
         let mut announced = Vec::new();
         for &movement in Movement::VARIANTS {
             announced.extend(self.pass_money(movement, change, policy));
@@ -91,7 +91,7 @@ impl Milestones {
 
     /// Money can be found, and taken for history, before the webhook that reports it arrives. This
     /// returns what that webhook would have announced had it come first.
-    pub fn catch_up(&mut self, state: &State, policy: AnnouncePolicy) -> Vec<Milestone> {
+    pub fn catch_up(&mut self, state: &PaymentState, policy: AnnouncePolicy) -> Vec<Milestone> {
         let mut announced = Vec::new();
         for &movement in Movement::VARIANTS {
             let Some(&happened_at) = self.unannounced.get(&movement) else {
@@ -116,7 +116,7 @@ impl Milestones {
     fn pass_money(
         &mut self,
         movement: Movement,
-        change: &Change,
+        change: &StateChange,
         policy: AnnouncePolicy,
     ) -> Option<Milestone> {
         let before = change.before.amounts[movement];
@@ -164,7 +164,7 @@ impl Milestones {
     /// The milestone of a new status that moves no money, or of a new reference.
     fn pass_status_or_reference(
         &mut self,
-        change: &Change,
+        change: &StateChange,
         policy: AnnouncePolicy,
     ) -> Option<Milestone> {
         let (message_type, detail) = if let Some(message_type) = type_of_new_status(change) {
@@ -189,8 +189,8 @@ impl Milestones {
     }
 
     /// The order reference can come after the money, and the app cannot ship without it.
-    fn is_new_reference_news(&self, change: &Change, policy: AnnouncePolicy) -> bool {
-        let Change { before, after, .. } = change;
+    fn is_new_reference_news(&self, change: &StateChange, policy: AnnouncePolicy) -> bool {
+        let StateChange { before, after, .. } = change;
 
         // A message about money carries the reference anyway.
         if after.reference == before.reference || after.amounts != before.amounts {
@@ -202,14 +202,16 @@ impl Milestones {
         }
 
         match after.status {
-            Status::Pending | Status::Failed | Status::Canceled => false,
-            Status::Authorized => {
+            PaymentStatus::Pending | PaymentStatus::Failed | PaymentStatus::Canceled => false,
+            PaymentStatus::Authorized => {
                 // A rebuild that only adds one has mended nothing wrong, and the capture brings it.
                 let is_added_by_rebuild =
                     policy.cause == Cause::Rebuild && before.reference.is_none();
                 !is_added_by_rebuild
             }
-            Status::Captured | Status::PartiallyRefunded | Status::Refunded => true,
+            PaymentStatus::Captured
+            | PaymentStatus::PartiallyRefunded
+            | PaymentStatus::Refunded => true,
         }
     }
 
@@ -232,14 +234,14 @@ impl Milestones {
 }
 
 /// The other statuses come with money, which has messages of its own.
-fn type_of_new_status(change: &Change) -> Option<&'static str> {
+fn type_of_new_status(change: &StateChange) -> Option<&'static str> {
     if change.after.status == change.before.status {
         return None;
     }
     match change.after.status {
-        Status::Authorized => Some("payment.authorized"),
-        Status::Failed => Some("payment.failed"),
-        Status::Canceled => Some("payment.canceled"),
+        PaymentStatus::Authorized => Some("payment.authorized"),
+        PaymentStatus::Failed => Some("payment.failed"),
+        PaymentStatus::Canceled => Some("payment.canceled"),
         _ => None,
     }
 }
@@ -251,17 +253,17 @@ mod tests {
 
     /// The names of the milestones by which the refunded amount goes through these totals.
     fn names(milestones: &mut Milestones, totals: impl IntoIterator<Item = i64>) -> Vec<String> {
-        let state = |refunded| State {
+        let state = |refunded| PaymentState {
             amounts: Amounts {
                 refunded,
                 ..Amounts::default()
             },
-            ..State::default()
+            ..PaymentState::default()
         };
         let mut before = state(0);
         let mut names = Vec::new();
         for after in totals.into_iter().map(state) {
-            let change = Change {
+            let change = StateChange {
                 before: &before,
                 after: &after,
                 postings: &[],

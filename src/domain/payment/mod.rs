@@ -30,7 +30,7 @@ use strum::VariantArray;
 use crate::domain::account::PaymentKey;
 use crate::domain::announce::Cause;
 use crate::domain::failure::{Failure, Reason};
-use crate::domain::ledger::{Cited, Movement, Posting};
+use crate::domain::ledger::{CitedEvent, Movement, Posting};
 use crate::domain::message::Message;
 use crate::domain::money::Currency;
 use crate::domain::{InboxId, Timestamp};
@@ -39,7 +39,7 @@ use item::Items;
 use merged_facts::MergedFacts;
 use message::Milestone;
 use milestones::Milestones;
-use state::{Amounts, State, Status};
+use state::{Amounts, PaymentState, PaymentStatus};
 
 /// Early movements past this many are booked together with the last one.
 const EARLY_MOVEMENTS_KEPT: usize = 32;
@@ -50,7 +50,7 @@ pub struct Payment {
     /// Every item, or at least the items that the events in hand are about.
     pub items: Items,
     /// The state as it was last booked and shown.
-    pub state: State,
+    pub state: PaymentState,
     /// It is 0 until the payment is first stored.
     pub revision: i64,
     /// The revision that the payment had when a discard removed it, if one ever did.
@@ -140,7 +140,7 @@ impl Payment {
             let reported_before = self.reported_amounts();
             self.record.facts.merge(fact, event, &mut self.items);
 
-            let cited = Cited {
+            let cited = CitedEvent {
                 inbox_id,
                 at: fact.at().unwrap_or(event.at),
             };
@@ -156,13 +156,13 @@ impl Payment {
     }
 
     /// Reverses everything, since the payment has turned out to be `other` under another name.
-    fn become_alias(&mut self, other: &str, cited: Cited) -> Vec<Posting> {
+    fn become_alias(&mut self, other: &str, cited: CitedEvent) -> Vec<Posting> {
         let mut reversals = Vec::new();
         for &movement in Movement::VARIANTS {
             reversals.extend(self.post_up_to(movement, 0, cited));
         }
 
-        self.state.status = Status::default();
+        self.state.status = PaymentStatus::default();
         self.record = PaymentRecord {
             milestones: std::mem::take(&mut self.record.milestones),
             ..PaymentRecord::default()
@@ -202,7 +202,7 @@ impl Payment {
         }
     }
 
-    fn remember_early_movements(&mut self, before: Amounts, cited: Cited) {
+    fn remember_early_movements(&mut self, before: Amounts, cited: CitedEvent) {
         let after = self.reported_amounts();
         let early_movements = &mut self.record.early_movements;
 
@@ -220,7 +220,7 @@ impl Payment {
     }
 
     /// Posts whatever the ledger lacks: the capture, then what waited for it, and then the rest.
-    fn post_all(&mut self, cited: Cited, postings: &mut Vec<Posting>) {
+    fn post_all(&mut self, cited: CitedEvent, postings: &mut Vec<Posting>) {
         let bookable = self.record.facts.bookable();
 
         postings.extend(self.post_up_to(Movement::Capture, bookable.captured, cited));
@@ -243,7 +243,7 @@ impl Payment {
             return None;
         }
 
-        let cited = Cited {
+        let cited = CitedEvent {
             inbox_id: early.inbox_id,
             at: early.at,
         };
@@ -251,7 +251,7 @@ impl Payment {
     }
 
     /// Sets the movement's booked amount to `total`, and returns the posting that takes it there.
-    fn post_up_to(&mut self, movement: Movement, total: i64, cited: Cited) -> Option<Posting> {
+    fn post_up_to(&mut self, movement: Movement, total: i64, cited: CitedEvent) -> Option<Posting> {
         let change = total - self.state.amounts[movement];
         if change == 0 {
             return None;

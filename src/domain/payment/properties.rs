@@ -15,7 +15,7 @@ use super::item::{Item, Items, Origin};
 use super::merged_facts::MergedFacts;
 use super::question::{OpenWhile, Question};
 use super::reference::Reference;
-use super::state::{Amounts, State};
+use super::state::{Amounts, PaymentState};
 use crate::domain::Timestamp;
 use crate::domain::ledger::Movement;
 use crate::domain::money::Currency;
@@ -164,7 +164,7 @@ fn events_in_two_orders() -> impl Strategy<Value = (Vec<EventFacts>, Vec<EventFa
 struct Merged {
     facts: MergedFacts,
     items: Items,
-    state: State,
+    state: PaymentState,
     doubts: Vec<Doubt>,
 }
 

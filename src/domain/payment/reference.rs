@@ -9,7 +9,7 @@ use crate::domain::Timestamp;
 /// When in its payment's life a reference was seen, from the weakest claim to the strongest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Seen {
+pub enum SeenWhen {
     WhileUnpaid,
     AfterCapture,
     AtCapture,
@@ -23,7 +23,7 @@ pub struct Reference {
     /// In a fact, this and `seen_at` are set only where the translation knows better than the
     /// event's other facts.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub seen: Option<Seen>,
+    pub seen: Option<SeenWhen>,
     #[serde(
         default,
         skip_serializing_if = "Option::is_none",
@@ -45,9 +45,9 @@ impl Reference {
     /// Fills in when the reference was seen, where it does not say that itself.
     pub fn or_seen(mut self, is_captured: bool, at: Timestamp) -> Self {
         let seen = if is_captured {
-            Seen::AfterCapture
+            SeenWhen::AfterCapture
         } else {
-            Seen::WhileUnpaid
+            SeenWhen::WhileUnpaid
         };
         self.seen.get_or_insert(seen);
         self.seen_at.get_or_insert(at);
@@ -60,7 +60,7 @@ impl Reference {
         let seen_at = self.seen_at.map_or(0, |at| at.timestamp_micros());
         // Before the capture the newest is nearest to it, and afterwards the oldest.
         let nearness = match self.seen {
-            Some(Seen::WhileUnpaid) => seen_at,
+            Some(SeenWhen::WhileUnpaid) => seen_at,
             _ => -seen_at,
         };
         (self.seen, self.rank, nearness, &self.text)

@@ -26,7 +26,8 @@ use crate::domain::words::UnknownWord;
 #[derive(Display, EnumString, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "snake_case", const_into_str)]
 #[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
-pub enum Status {
+#[schemars(rename = "Status")]
+pub enum PaymentStatus {
     #[default]
     Pending,
     Failed,
@@ -68,10 +69,10 @@ impl std::ops::IndexMut<Movement> for Amounts {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct State {
+pub struct PaymentState {
     /// The merchant's order ID.
     pub reference: Option<String>,
-    pub status: Status,
+    pub status: PaymentStatus,
     pub currency: Option<Currency>,
     /// What the customer is asked to pay.
     pub amount: Option<i64>,

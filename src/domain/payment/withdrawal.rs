@@ -8,14 +8,14 @@ use std::collections::{HashMap, HashSet};
 use strum::VariantArray;
 
 use super::message::{type_of_reversal, type_of_rise};
-use super::state::State;
+use super::state::PaymentState;
 use crate::domain::ledger::Movement;
 
 /// What a message says of its payment.
 #[derive(PartialEq, Eq, Hash)]
 pub struct News {
     pub message_type: String,
-    pub state: State,
+    pub state: PaymentState,
 }
 
 /// A message in the outbox, as it would be handed out now.
@@ -45,7 +45,11 @@ pub enum Verdict {
 
 /// Judges each of a payment's messages, which are oldest first. `true_news` is what the remaining
 /// events would have announced by themselves, and `true_state` the state in which they end.
-pub fn judge(messages: &[StoredMessage], true_news: &[News], true_state: &State) -> Vec<Verdict> {
+pub fn judge(
+    messages: &[StoredMessage],
+    true_news: &[News],
+    true_state: &PaymentState,
+) -> Vec<Verdict> {
     let exactly_true: HashSet<&News> = true_news.iter().collect();
     let true_types: HashSet<&str> = true_news
         .iter()
@@ -113,7 +117,7 @@ impl<'a> UnwrittenNews<'a> {
 }
 
 /// Whether a message of this type makes sense with this state.
-fn can_carry(message_type: &str, state: &State) -> bool {
+fn can_carry(message_type: &str, state: &PaymentState) -> bool {
     for &movement in Movement::VARIANTS {
         if message_type == type_of_rise(movement) {
             return state.amounts[movement] > 0;
@@ -123,5 +127,5 @@ fn can_carry(message_type: &str, state: &State) -> bool {
             return true;
         }
     }
-    *state != State::default()
+    *state != PaymentState::default()
 }

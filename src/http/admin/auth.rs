@@ -58,7 +58,7 @@ fn bearer_token(headers: &HeaderMap) -> Option<&str> {
 }
 
 /// Someone who is logged in to the console.
-pub(super) struct Session {
+pub(super) struct ConsoleSession {
     pub name: String,
     /// Every form carries this, and no other site can know it.
     pub csrf: String,
@@ -73,7 +73,7 @@ pub fn ticket(token: &Secret, name: &str) -> String {
     format!("{claim}.{signature}")
 }
 
-impl Session {
+impl ConsoleSession {
     /// `None` unless the admin token signed the ticket, and its time is not over.
     pub fn from_ticket(admin: &Admin, ticket: &str) -> Option<Self> {
         let token = admin.token()?;

@@ -46,7 +46,7 @@ impl ApiError {
             Self::Refused(_) => StatusCode::CONFLICT,
             Self::Pruned { .. } => StatusCode::GONE,
             Self::Invalid(_) | Self::Database(db::Error::Rejected(_)) => StatusCode::BAD_REQUEST,
-            Self::Database(db::Error::Unavailable(_) | db::Error::Unsure(_)) => {
+            Self::Database(db::Error::Unavailable(_) | db::Error::MaybeUnavailable(_)) => {
                 StatusCode::SERVICE_UNAVAILABLE
             }
             Self::Database(db::Error::Failed(_)) => StatusCode::INTERNAL_SERVER_ERROR,

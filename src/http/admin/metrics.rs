@@ -14,7 +14,7 @@ use crate::config::Config;
 use crate::db;
 use crate::domain::Timestamp;
 use crate::domain::account::Account;
-use crate::services::status::{self, Status};
+use crate::services::status::{self, ServiceStatus};
 use crate::telemetry::metrics::{METRICS, label};
 
 const DEADLINE: Duration = Duration::from_secs(4);
@@ -41,7 +41,7 @@ pub async fn scrape(admin: Admin) -> impl IntoResponse {
 }
 
 /// The gauges without labels.
-fn add_totals(registry: &mut Registry, status: &Status) {
+fn add_totals(registry: &mut Registry, status: &ServiceStatus) {
     let counts = &status.counts;
     let unserved_work = status.unserved.iter().map(|work| work.count).sum();
     let stopped_accounts = status
@@ -124,7 +124,7 @@ fn add_totals(registry: &mut Registry, status: &Status) {
 }
 
 /// The gauges of each destination that this replica is configured with.
-fn add_destinations(registry: &mut Registry, status: &Status, config: &Config) {
+fn add_destinations(registry: &mut Registry, status: &ServiceStatus, config: &Config) {
     let mut gauges = |name, help| LabeledGauges::register(registry, name, help, "destination");
     let pending = gauges("deliveries_pending", "Counted up to 100,000");
     let failed = gauges(
@@ -150,7 +150,7 @@ fn add_destinations(registry: &mut Registry, status: &Status, config: &Config) {
 }
 
 /// The gauges of each endpoint that this replica is configured with.
-fn add_endpoints(registry: &mut Registry, status: &Status, config: &Config) {
+fn add_endpoints(registry: &mut Registry, status: &ServiceStatus, config: &Config) {
     let mut gauges = |name, help| LabeledGauges::register(registry, name, help, "endpoint");
     let coverage_age = gauges(
         "coverage_age_seconds",
@@ -173,7 +173,7 @@ fn add_endpoints(registry: &mut Registry, status: &Status, config: &Config) {
     }
 }
 
-fn covered_until(status: &Status, account: &Account) -> Option<Timestamp> {
+fn covered_until(status: &ServiceStatus, account: &Account) -> Option<Timestamp> {
     let wanted = account.to_string();
     let coverage = status
         .coverage
@@ -182,7 +182,7 @@ fn covered_until(status: &Status, account: &Account) -> Option<Timestamp> {
     coverage.complete_until
 }
 
-fn last_key_use(status: &Status, endpoint: &str) -> Option<Timestamp> {
+fn last_key_use(status: &ServiceStatus, endpoint: &str) -> Option<Timestamp> {
     status
         .keys
         .iter()
@@ -191,7 +191,7 @@ fn last_key_use(status: &Status, endpoint: &str) -> Option<Timestamp> {
         .max()
 }
 
-fn age_in_seconds(status: &Status, since: Option<Timestamp>) -> i64 {
+fn age_in_seconds(status: &ServiceStatus, since: Option<Timestamp>) -> i64 {
     status.age(since).as_secs() as i64
 }
 

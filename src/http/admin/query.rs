@@ -32,7 +32,7 @@ impl<T: DeserializeOwned + JsonSchema, S: Sync> FromRequestParts<S> for Query<T>
 }
 
 /// A list's query: the keys of its filter, and those of [`Paging`].
-pub struct ListQuery<F> {
+pub struct ListParameters<F> {
     pub filter: F,
     pub page: Page,
 }
@@ -45,7 +45,7 @@ pub struct Paging {
     cursor: Option<i64>,
 }
 
-impl<F: DeserializeOwned + JsonSchema, S: Sync> FromRequestParts<S> for ListQuery<F> {
+impl<F: DeserializeOwned + JsonSchema, S: Sync> FromRequestParts<S> for ListParameters<F> {
     type Rejection = ApiError;
 
     async fn from_request_parts(request: &mut Parts, _: &S) -> Result<Self, ApiError> {

@@ -7,7 +7,7 @@ use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 
 use super::error::ApiError;
-use crate::config::{Keys, LiveConfig, Loaded};
+use crate::config::{Keys, LiveConfig, LoadedConfig};
 use crate::db::{self, Db};
 use crate::domain::secret::Secret;
 use crate::services::Context;
@@ -38,7 +38,7 @@ impl FromRequestParts<AdminState> for Admin {
     type Rejection = Infallible;
 
     async fn from_request_parts(_: &mut Parts, state: &AdminState) -> Result<Self, Infallible> {
-        let Loaded { config, keys } = state.config.current();
+        let LoadedConfig { config, keys } = state.config.current();
         let db = state.db.clone();
         let context = Context { config, db };
         Ok(Self { context, keys })

@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::Utc;
 
 use super::rejection::Rejection;
-use crate::config::Loaded;
+use crate::config::LoadedConfig;
 use crate::domain::Timestamp;
 use crate::providers::endpoint::Endpoint;
 use crate::providers::verification::{Refusal, VerifiedBody, WebhookRequest, verify};
@@ -19,12 +19,12 @@ const MAX_TOLERANCE_FOR_SKEW: Duration = Duration::from_hours(1);
 pub enum Authentication {
     Verified(VerifiedBody),
     /// There is no signature to judge. The refusal holds, unless the provider sends such requests.
-    Unsigned(Refusal),
+    UnsignedRequest(Refusal),
     Failed(Rejection),
 }
 
 pub fn authenticate(
-    loaded: &Loaded,
+    loaded: &LoadedConfig,
     endpoint: &Endpoint,
     webhook: &WebhookRequest,
 ) -> Authentication {
@@ -45,7 +45,7 @@ pub fn authenticate(
         _ => credentials.keys.is_empty(),
     };
     if is_unsigned {
-        return Authentication::Unsigned(refusal);
+        return Authentication::UnsignedRequest(refusal);
     }
 
     if refusal.is_no_match()
@@ -58,7 +58,7 @@ pub fn authenticate(
 
 /// Finds the endpoint that a request may have been meant for.
 fn other_endpoint_that_verifies<'a>(
-    loaded: &'a Loaded,
+    loaded: &'a LoadedConfig,
     endpoint: &Endpoint,
     webhook: &WebhookRequest,
     now: Timestamp,

@@ -15,14 +15,14 @@ use axum::routing::post;
 use chrono::Utc;
 
 use super::body::BodyReader;
-use crate::config::{LiveConfig, Loaded};
+use crate::config::{LiveConfig, LoadedConfig};
 use crate::db::Db;
 use crate::domain::Timestamp;
 use crate::providers::arrival::Arrival;
 use crate::providers::endpoint::{Endpoint, OnConflict};
 use crate::providers::verification::{Refusal, WebhookRequest};
-use crate::providers::{Reply, Unsigned};
-use crate::services::group_commit::Inbox;
+use crate::providers::{HandshakeReply, UnsignedRequest};
+use crate::services::group_commit::InboxHandle;
 use crate::services::intake::Receipt;
 use crate::services::lookups;
 use crate::telemetry::metrics::{METRICS, NO_ENDPOINT};
@@ -33,7 +33,7 @@ use rejection::Rejection;
 struct Intake {
     config: LiveConfig,
     body_reader: BodyReader,
-    inbox: Inbox,
+    inbox: InboxHandle,
     /// For the look-ups that unsigned notices ask for.
     hints_db: Db,
 }
@@ -41,7 +41,7 @@ struct Intake {
 /// A 200, with the body that the provider expects.
 struct Accepted(Cow<'static, str>);
 
-pub fn routes(config: LiveConfig, inbox: Inbox, hints_db: Db) -> Router {
+pub fn routes(config: LiveConfig, inbox: InboxHandle, hints_db: Db) -> Router {
     let body_reader = BodyReader::new(&config.current().config.server);
     let intake = Intake {
         config,
@@ -87,7 +87,7 @@ async fn receive(
 impl Intake {
     async fn accept(
         &self,
-        loaded: &Loaded,
+        loaded: &LoadedConfig,
         endpoint: &Arc<Endpoint>,
         request: Request,
         began_at: Timestamp,
@@ -109,7 +109,7 @@ impl Intake {
         };
         let verified = match authenticate(loaded, endpoint, &webhook) {
             Authentication::Verified(verified) => verified,
-            Authentication::Unsigned(refusal) => {
+            Authentication::UnsignedRequest(refusal) => {
                 // Boxed, or every request would move this large future about.
                 return Box::pin(self.accept_unsigned(endpoint, &body.bytes, refusal)).await;
             }
@@ -118,8 +118,8 @@ impl Intake {
 
         // A provider's handshake is answered, and not stored.
         match verified.reply() {
-            Some(Reply::Answer(answer)) => return Ok(Accepted(answer.clone().into())),
-            Some(Reply::Decline(advice)) => return Err(Rejection::Declined(advice)),
+            Some(HandshakeReply::Answer(answer)) => return Ok(Accepted(answer.clone().into())),
+            Some(HandshakeReply::Decline(advice)) => return Err(Rejection::Declined(advice)),
             None => {}
         }
 
@@ -151,8 +151,8 @@ impl Intake {
         let verifier = endpoint.provider.verifier();
         match verifier.read_unsigned(endpoint.verifier_settings(), body) {
             None => return Err(Rejection::Unverified(refusal)),
-            Some(Unsigned::Ping) => {}
-            Some(Unsigned::Hint(hint)) => {
+            Some(UnsignedRequest::Ping) => {}
+            Some(UnsignedRequest::Hint(hint)) => {
                 let was_taken = lookups::hint(&self.hints_db, endpoint, &hint).await;
                 if !was_taken {
                     return Err(Rejection::TooManyHints);

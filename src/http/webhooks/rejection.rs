@@ -5,7 +5,7 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
-use crate::domain::refused::Refused;
+use crate::domain::refused::RefusalCause;
 use crate::http::body::BodyError;
 use crate::providers::verification::Refusal;
 use crate::telemetry::activity;
@@ -39,39 +39,47 @@ impl From<BodyError> for Rejection {
 impl Rejection {
     /// Tells the operator, through the log, the metrics and `refusals list`.
     pub fn report(&self, endpoint: &str) {
-        let refused = |cause, detail: &str| activity::refused(endpoint, cause, detail.to_owned());
+        let refused =
+            |cause, detail: &str| activity::record_refusal(endpoint, cause, detail.to_owned());
 
         match self {
-            Self::UnknownEndpoint => refused(Refused::UnknownEndpoint, "the URL names no endpoint"),
-            Self::Compressed => refused(Refused::Compressed, "the body has a Content-Encoding"),
+            Self::UnknownEndpoint => {
+                refused(RefusalCause::UnknownEndpoint, "the URL names no endpoint")
+            }
+            Self::Compressed => {
+                refused(RefusalCause::Compressed, "the body has a Content-Encoding")
+            }
             Self::Body(BodyError::TooLarge) => {
-                refused(Refused::TooLarge, "the body is over server.max_body");
+                refused(RefusalCause::TooLarge, "the body is over server.max_body");
             }
             Self::Body(BodyError::TooSlow) => {
                 refused(
-                    Refused::TooSlow,
+                    RefusalCause::TooSlow,
                     "the body took longer than server.read_timeout",
                 );
             }
             Self::Body(BodyError::NoMemory) => {
-                refused(Refused::Unavailable, "server.max_buffered is used up");
+                refused(RefusalCause::Unavailable, "server.max_buffered is used up");
             }
             Self::Unverified(refusal) => refused(refusal.cause(), &refusal.to_string()),
             Self::SignedForEndpoint(other) => refused(
-                Refused::OtherEndpointsKey,
+                RefusalCause::OtherEndpointsKey,
                 &format!("it was signed with a key of the endpoint {other}"),
             ),
             Self::ReusedSignature => refused(
-                Refused::ReusedSignature,
+                RefusalCause::ReusedSignature,
                 "its signature has come before with other bytes: one of them is forged",
             ),
-            Self::Declined(advice) => refused(Refused::Declined, advice),
+            Self::Declined(advice) => refused(RefusalCause::Declined, advice),
             Self::TooManyHints => refused(
-                Refused::Unavailable,
+                RefusalCause::Unavailable,
                 "too many unsigned notices are waiting, or the database is away",
             ),
             Self::Unavailable => {
-                refused(Refused::Unavailable, "the database is away or overloaded");
+                refused(
+                    RefusalCause::Unavailable,
+                    "the database is away or overloaded",
+                );
             }
             // A conflict has a record of its own, and a broken connection is no refusal of ours.
             Self::Conflict | Self::Body(BodyError::Incomplete) => {}

@@ -24,7 +24,7 @@ pub fn committed(
         .get_or_create(&[label("endpoint", &endpoint.name)])
         .inc();
 
-    activity::note(|activity| {
+    activity::update(|activity| {
         activity.accepted += 1;
         let key = (endpoint.name.clone(), verified.key_id().to_owned());
         activity.key_uses.insert(key, began_at);

@@ -14,7 +14,7 @@ mod translator;
 mod unsigned_fields;
 mod verifier;
 
-use crate::providers::report::ReadReport;
+use crate::providers::report::ReportReader;
 use crate::providers::translator::Translator;
 use crate::providers::verifier::Verifier;
 use crate::providers::{Profile, Provider};
@@ -31,7 +31,7 @@ impl Provider for Adyen {
 
     fn profile(&self) -> Profile {
         Profile {
-            batches: true,
+            refusal_blocks_others: true,
             // No signature covers a batch's `live`.
             mode_can_be_altered: true,
             settings: &["capture"],
@@ -48,7 +48,7 @@ impl Provider for Adyen {
         Some(self)
     }
 
-    fn report_reader(&self) -> Option<ReadReport> {
+    fn report_reader(&self) -> Option<ReportReader> {
         Some(report::read)
     }
 }

@@ -15,7 +15,7 @@ use crate::providers::key::Key;
 use crate::providers::mac::{any_equals, base64_hmac};
 use crate::providers::signature::{Refusal, RequestSignature, WebhookRequest};
 use crate::providers::verifier::{SettingProblem, Verifier, VerifierSettings};
-use crate::providers::{Envelope, Headers, Reply, VerifiedRequest};
+use crate::providers::{Envelope, HandshakeReply, Headers, VerifiedRequest};
 
 /// Only a webhook that is signed whole has this header.
 const SIGNATURE_HEADER: &str = "hmacsignature";
@@ -60,7 +60,12 @@ impl Verifier for Adyen {
     }
 
     /// A batch of nothing but unsigned notices of reports is accepted, and not stored.
-    fn handshake_reply(&self, endpoint: VerifierSettings, _: &Key, body: &[u8]) -> Option<Reply> {
+    fn handshake_reply(
+        &self,
+        endpoint: VerifierSettings,
+        _: &Key,
+        body: &[u8],
+    ) -> Option<HandshakeReply> {
         if !endpoint.basic_auth {
             return None;
         }
@@ -68,7 +73,7 @@ impl Verifier for Adyen {
         if !items.is_empty() {
             return None;
         }
-        Some(Reply::Answer(ACCEPTED.to_owned()))
+        Some(HandshakeReply::Answer(ACCEPTED.to_owned()))
     }
 
     fn envelopes(&self, request: &VerifiedRequest) -> Vec<Envelope> {

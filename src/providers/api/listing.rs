@@ -16,7 +16,7 @@ pub struct ListQuery<'a> {
 #[derive(Default)]
 pub struct ListPage {
     pub payments: Vec<ListedPayment>,
-    pub parts: Vec<PartialAnswers>,
+    pub partial_answers: Vec<PartialAnswers>,
     /// Events in the shape of their webhooks.
     pub events: Vec<Vec<u8>>,
     /// The cursor of the next page, if there is one.
@@ -39,7 +39,7 @@ pub struct ListedPayment {
 
 impl ListedPayment {
     /// A payment that the listing only names, and that has to be looked up.
-    pub fn named(payment: String) -> Self {
+    pub fn name_only(payment: String) -> Self {
         Self {
             payment,
             answers: None,
@@ -48,7 +48,7 @@ impl ListedPayment {
     }
 
     /// A payment whose answers, if there are any, say as much as a look-up would.
-    pub(in crate::providers) fn whole(payment: String, answers: Option<Answers>) -> Self {
+    pub(in crate::providers) fn with_answers(payment: String, answers: Option<Answers>) -> Self {
         Self {
             payment,
             answers,

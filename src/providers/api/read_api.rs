@@ -122,7 +122,7 @@ pub trait ReadApi: Sync {
 
     /// The movements that the API cannot list by payment. Its listings give them as
     /// [`ListPage::parts`].
-    fn unlisted(&self) -> &'static [Movement] {
+    fn movements_not_in_lookup(&self) -> &'static [Movement] {
         &[]
     }
 

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 
 use serde_json::value::RawValue;
 
-use crate::providers::content::{VolatileFields, content_hash};
+use crate::providers::content_hash::{VolatileFields, content_hash};
 use crate::providers::envelope::{LARGEST_BATCH, UNNAMED_EVENT_TYPE};
-use crate::providers::hmac_scheme::{Scheme, Source};
+use crate::providers::hmac_scheme::{RequestPart, Scheme};
 use crate::providers::json::{Object, is_usable_id};
 use crate::providers::{Envelope, Headers, VerifiedRequest};
 
@@ -48,7 +48,7 @@ fn envelope(scheme: &Scheme, headers: &Headers, payload: &[u8]) -> Envelope {
     if let Some(event_id) = event.first_usable(&scheme.id) {
         return Envelope::new(event_id, Some(event_type), hash(scheme, payload));
     }
-    if scheme.id.contains(&Source::Hash) {
+    if scheme.id.contains(&RequestPart::Hash) {
         return Envelope::by_content(event_type, payload);
     }
     Envelope::unreadable(payload)
@@ -73,7 +73,7 @@ fn json_in_form(body: &[u8]) -> Option<Cow<'_, str>> {
         .map(|(_, json)| json)
 }
 
-/// All that a [`Source`] can be read from.
+/// All that a [`RequestPart`] can be read from.
 struct Event<'a> {
     headers: &'a Headers,
     /// `None` if the event is not a JSON object.
@@ -94,21 +94,21 @@ impl Event<'_> {
         parts.join(".")
     }
 
-    fn first_usable(&self, sources: &[Source]) -> Option<String> {
+    fn first_usable(&self, sources: &[RequestPart]) -> Option<String> {
         sources
             .iter()
             .filter_map(|source| self.read(source))
             .find(|text| is_usable_id(text))
     }
 
-    fn read(&self, source: &Source) -> Option<String> {
+    fn read(&self, source: &RequestPart) -> Option<String> {
         match source {
-            Source::Header(name) => self.headers.get(name).cloned(),
-            Source::Pointer(pointer) => {
+            RequestPart::Header(name) => self.headers.get(name).cloned(),
+            RequestPart::Pointer(pointer) => {
                 let fields = self.fields.as_ref()?;
                 fields.at(pointer, |field| field.scalar()).ok()
             }
-            Source::SignatureEntry(_) | Source::Hash => None,
+            RequestPart::SignatureEntry(_) | RequestPart::Hash => None,
         }
     }
 }

@@ -14,7 +14,7 @@ pub use super::hmac_scheme::Scheme;
 use super::key::Key;
 use super::signature::{Refusal, RequestSignature, WebhookRequest};
 use super::verifier::{SettingProblem, Verifier, VerifierSettings};
-use super::{Envelope, Profile, Provider, Reply, Unsigned, VerifiedRequest};
+use super::{Envelope, HandshakeReply, Profile, Provider, UnsignedRequest, VerifiedRequest};
 
 /// Any other sender's events may be about money.
 const PRESETS_WITHOUT_MONEY: [&str; 4] = ["github", "linear", "slack", "zoom"];
@@ -122,15 +122,20 @@ impl Verifier for Sender {
         signing_time::in_body(self.scheme(endpoint), body)
     }
 
-    fn read_unsigned(&self, endpoint: VerifierSettings, body: &[u8]) -> Option<Unsigned> {
+    fn read_unsigned(&self, endpoint: VerifierSettings, body: &[u8]) -> Option<UnsignedRequest> {
         let kind = self.scheme(endpoint).handshake?;
-        handshake::is_unsigned_ping(kind, body).then_some(Unsigned::Ping)
+        handshake::is_unsigned_ping(kind, body).then_some(UnsignedRequest::Ping)
     }
 
-    fn handshake_reply(&self, endpoint: VerifierSettings, key: &Key, body: &[u8]) -> Option<Reply> {
+    fn handshake_reply(
+        &self,
+        endpoint: VerifierSettings,
+        key: &Key,
+        body: &[u8],
+    ) -> Option<HandshakeReply> {
         let kind = self.scheme(endpoint).handshake?;
         let answer = handshake::answer(kind, key, body)?;
-        Some(Reply::Answer(answer.to_string()))
+        Some(HandshakeReply::Answer(answer.to_string()))
     }
 
     fn envelopes(&self, request: &VerifiedRequest) -> Vec<Envelope> {

@@ -1,6 +1,6 @@
 //! Finds the signing time where a [`Scheme`] says that it is.
 
-use crate::providers::hmac_scheme::{Scheme, Source, Unit};
+use crate::providers::hmac_scheme::{RequestPart, Scheme, Unit};
 use crate::providers::json::Object;
 use crate::providers::signature::{Refusal, WebhookRequest};
 
@@ -23,12 +23,12 @@ pub fn in_headers<'a>(
         return Ok(None);
     };
     let text = match &timestamp.from {
-        Source::Header(name) => request.header(name)?,
-        Source::SignatureEntry(prefix) => entries
+        RequestPart::Header(name) => request.header(name)?,
+        RequestPart::SignatureEntry(prefix) => entries
             .iter()
             .find_map(|entry| entry.strip_prefix(prefix.as_str()))
             .ok_or_else(|| Refusal::malformed(&scheme.header, "has no time"))?,
-        Source::Pointer(_) | Source::Hash => return Ok(None),
+        RequestPart::Pointer(_) | RequestPart::Hash => return Ok(None),
     };
     let unix_seconds = parse(text, timestamp.unit)?;
     Ok(Some(HeaderTime { text, unix_seconds }))
@@ -39,7 +39,7 @@ pub fn in_body(scheme: &Scheme, body: &[u8]) -> Result<Option<i64>, Refusal> {
     let Some(timestamp) = &scheme.timestamp else {
         return Ok(None);
     };
-    let Source::Pointer(pointer) = &timestamp.from else {
+    let RequestPart::Pointer(pointer) = &timestamp.from else {
         return Ok(None);
     };
 

@@ -3,7 +3,7 @@
 use http::HeaderName;
 
 use super::Scheme;
-use super::source::Source;
+use super::source::RequestPart;
 
 const PLACEHOLDERS: [&str; 3] = ["{body}", "{ts}", "{id}"];
 
@@ -35,9 +35,9 @@ impl Scheme {
 
     fn check_timestamp(&self) -> Result<(), &'static str> {
         let is_in_a_header = match self.time_source() {
-            Some(Source::Hash) => return Err("cannot take its timestamp from the hash"),
-            Some(Source::Header(_) | Source::SignatureEntry(_)) => true,
-            Some(Source::Pointer(_)) | None => false,
+            Some(RequestPart::Hash) => return Err("cannot take its timestamp from the hash"),
+            Some(RequestPart::Header(_) | RequestPart::SignatureEntry(_)) => true,
+            Some(RequestPart::Pointer(_)) | None => false,
         };
         if is_in_a_header != self.signed.contains("{ts}") {
             return Err(
@@ -55,9 +55,11 @@ impl Scheme {
             return Err("has an empty `id` or `key`");
         }
 
-        let is_unfit_for_id = |source: &Source| matches!(source, Source::SignatureEntry(_));
-        let is_unfit_for_type =
-            |source: &Source| matches!(source, Source::SignatureEntry(_) | Source::Hash);
+        let is_unfit_for_id =
+            |source: &RequestPart| matches!(source, RequestPart::SignatureEntry(_));
+        let is_unfit_for_type = |source: &RequestPart| {
+            matches!(source, RequestPart::SignatureEntry(_) | RequestPart::Hash)
+        };
         if self.id.iter().any(is_unfit_for_id) || self.type_sources().any(is_unfit_for_type) {
             return Err(
                 "can take `id` only from a header, a pointer or the hash, and `type` from a header \
@@ -65,7 +67,7 @@ impl Scheme {
             );
         }
 
-        if self.batch.is_some() && self.id.iter().any(Source::is_header) {
+        if self.batch.is_some() && self.id.iter().any(RequestPart::is_header) {
             return Err("has a `batch`, so each event needs an `id` of its own and not a header");
         }
         Ok(())

@@ -9,13 +9,13 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::profile::Profile;
-pub use source::Source;
+pub use source::RequestPart;
 use source::TypePart;
 
 /// What holds for every sender that a [`Scheme`] describes.
 pub(super) const BASE_PROFILE: Profile = Profile {
-    books: false,
-    free_secrets: true,
+    is_booked: false,
+    secrets_may_hold_blanks: true,
     ..Profile::UNTIMED
 };
 
@@ -51,7 +51,7 @@ pub struct Scheme {
     pub(super) timestamp: Option<SigningTime>,
     /// Where the event's ID is. The first source that is there counts.
     #[serde(default = "default_id")]
-    pub(super) id: Vec<Source>,
+    pub(super) id: Vec<RequestPart>,
     /// The parts of the event's type, which are joined by dots.
     #[serde(default, rename = "type")]
     pub(super) event_type: Vec<TypePart>,
@@ -71,8 +71,8 @@ fn default_signed() -> String {
     "{body}".to_owned()
 }
 
-fn default_id() -> Vec<Source> {
-    vec![Source::Hash]
+fn default_id() -> Vec<RequestPart> {
+    vec![RequestPart::Hash]
 }
 
 impl Scheme {
@@ -82,7 +82,7 @@ impl Scheme {
             signs_time: self.timestamp.is_some(),
             signs_id: self.signs_identity(),
             tolerance: self.timestamp.as_ref().map(SigningTime::tolerance),
-            batches: self.batch.is_some(),
+            refusal_blocks_others: self.batch.is_some(),
             ..BASE_PROFILE
         }
     }
@@ -93,18 +93,18 @@ impl Scheme {
         if self.signed.contains("{id}") {
             return true;
         }
-        if self.id.iter().any(Source::is_header) {
+        if self.id.iter().any(RequestPart::is_header) {
             return false;
         }
         // The hash covers the type, so an unsigned type can make a new event too.
-        let has_unsigned_type = self.type_sources().any(Source::is_header);
-        !(self.id.contains(&Source::Hash) && has_unsigned_type)
+        let has_unsigned_type = self.type_sources().any(RequestPart::is_header);
+        !(self.id.contains(&RequestPart::Hash) && has_unsigned_type)
     }
 
     /// The header whose value stands for `{id}` in the signed text.
     pub(super) fn signed_id_header(&self) -> Option<&str> {
         match &self.id[..] {
-            [Source::Header(name)] if self.signed.contains("{id}") => Some(name),
+            [RequestPart::Header(name)] if self.signed.contains("{id}") => Some(name),
             _ => None,
         }
     }
@@ -115,15 +115,15 @@ impl Scheme {
             .iter()
             .chain(self.type_sources())
             .chain(self.time_source())
-            .filter_map(Source::header_name)
+            .filter_map(RequestPart::header_name)
             .collect()
     }
 
-    fn type_sources(&self) -> impl Iterator<Item = &Source> {
+    fn type_sources(&self) -> impl Iterator<Item = &RequestPart> {
         self.event_type.iter().flat_map(|part| &part.sources)
     }
 
-    fn time_source(&self) -> Option<&Source> {
+    fn time_source(&self) -> Option<&RequestPart> {
         self.timestamp.as_ref().map(|timestamp| &timestamp.from)
     }
 }
@@ -172,7 +172,7 @@ pub enum Handshake {
     expecting = "a table such as { from = \"X-Timestamp\" }"
 )]
 pub struct SigningTime {
-    pub from: Source,
+    pub from: RequestPart,
     #[serde(default)]
     pub unit: Unit,
     /// Off for a sender that may repeat the first attempt's time, whose window is then a week.
@@ -190,7 +190,7 @@ impl SigningTime {
             return TOLERANCE_OF_REPEATED_TIME;
         }
         match self.from {
-            Source::Pointer(_) => TOLERANCE_OF_TIME_IN_BODY,
+            RequestPart::Pointer(_) => TOLERANCE_OF_TIME_IN_BODY,
             _ => USUAL_TOLERANCE,
         }
     }

@@ -9,7 +9,7 @@ const HEADERS_WITH_CREDENTIALS: [&str; 3] = ["cookie", "authorization", "proxy-a
 /// One place in a request.
 #[derive(Deserialize, PartialEq)]
 #[serde(try_from = "String")]
-pub enum Source {
+pub enum RequestPart {
     /// A header, by its lower-case name.
     Header(String),
     /// A JSON pointer into the event, written like `/id`.
@@ -20,7 +20,7 @@ pub enum Source {
     Hash,
 }
 
-impl Source {
+impl RequestPart {
     pub fn header_name(&self) -> Option<&str> {
         match self {
             Self::Header(name) => Some(name),
@@ -54,7 +54,7 @@ impl Source {
     }
 }
 
-impl TryFrom<String> for Source {
+impl TryFrom<String> for RequestPart {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
@@ -67,14 +67,14 @@ impl TryFrom<String> for Source {
 #[serde(try_from = "String")]
 pub struct TypePart {
     /// The first source that is there counts.
-    pub sources: Vec<Source>,
+    pub sources: Vec<RequestPart>,
 }
 
 impl TryFrom<String> for TypePart {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        let sources = text.split('|').map(Source::parse);
+        let sources = text.split('|').map(RequestPart::parse);
         Ok(Self {
             sources: sources.collect::<Result<_, _>>()?,
         })

@@ -4,7 +4,7 @@
 
 use super::Paddle;
 use crate::domain::failure::Failure;
-use crate::providers::content::{VolatileFields, content_hash};
+use crate::providers::content_hash::{VolatileFields, content_hash};
 use crate::providers::json::Object;
 use crate::providers::key::Key;
 use crate::providers::mac::{any_equals, hex_hmac};

@@ -70,7 +70,7 @@ impl ReadApi for PayPal {
         event_copy::matches(body, answers)
     }
 
-    fn unlisted(&self) -> &'static [Movement] {
+    fn movements_not_in_lookup(&self) -> &'static [Movement] {
         &[Movement::Refund, Movement::Dispute]
     }
 

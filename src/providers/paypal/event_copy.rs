@@ -2,7 +2,7 @@
 //! dispute's. No payment can bear those out, so they are compared with PayPal's own copy.
 
 use crate::providers::api::Answers;
-use crate::providers::rendering::without_empty_fields;
+use crate::providers::empty_fields::without_empty_fields;
 
 /// The kind of a look-up for an event's copy, and the name of its answer.
 pub const KIND: &str = "event";

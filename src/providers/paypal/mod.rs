@@ -36,7 +36,7 @@ impl Provider for PayPal {
     fn profile(&self) -> Profile {
         Profile {
             tolerance: Some(TOLERANCE),
-            free_secrets: true,
+            secrets_may_hold_blanks: true,
             shares_keys: true,
             needs_confirming: true,
             settings: &["webhook_id"],

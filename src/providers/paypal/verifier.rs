@@ -11,7 +11,7 @@ use super::certificate::Certificate;
 use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
-use crate::providers::content::{VolatileFields, content_hash};
+use crate::providers::content_hash::{VolatileFields, content_hash};
 use crate::providers::json::{Object, is_usable_id};
 use crate::providers::key::Key;
 use crate::providers::signature::{Refusal, RequestSignature, WebhookRequest};

@@ -7,7 +7,7 @@ use crate::providers::key::Key;
 use crate::providers::signature::{Refusal, RequestSignature, WebhookRequest};
 use crate::providers::standard_webhooks::StandardWebhooks;
 use crate::providers::verifier::{SettingProblem, Verifier, VerifierSettings};
-use crate::providers::{Envelope, Reply, VerifiedRequest};
+use crate::providers::{Envelope, HandshakeReply, VerifiedRequest};
 
 impl Verifier for PortOne {
     fn check_settings(&self, endpoint: VerifierSettings) -> Result<(), SettingProblem> {
@@ -37,12 +37,12 @@ impl Verifier for PortOne {
         StandardWebhooks.read_signature(endpoint, request)
     }
 
-    fn handshake_reply(&self, _: VerifierSettings, _: &Key, body: &[u8]) -> Option<Reply> {
+    fn handshake_reply(&self, _: VerifierSettings, _: &Key, body: &[u8]) -> Option<HandshakeReply> {
         let notice = Notice::parse(body).ok()?;
         if notice.event_type != CONFIRM_REQUEST {
             return None;
         }
-        Some(Reply::Decline(
+        Some(HandshakeReply::Decline(
             "it asks for leave to charge, which only your app can give. \
              Point confirmUrl at the app",
         ))

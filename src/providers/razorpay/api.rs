@@ -60,7 +60,7 @@ impl ReadApi for Razorpay {
         lookup::lacks_refund_failure(notice, answers).ok()
     }
 
-    fn unlisted(&self) -> &'static [Movement] {
+    fn movements_not_in_lookup(&self) -> &'static [Movement] {
         &[Movement::Dispute]
     }
 

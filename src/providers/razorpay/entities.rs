@@ -4,7 +4,7 @@ use super::catalog::{
     DISPUTE_PHASES, DISPUTE_STATUSES, DisputeStatus, METHODS, PAYMENT_STATUSES, PaymentStatus,
     REFUND_STATUSES, RefundStatus, WALLETS,
 };
-use super::source::Source;
+use super::source::FactSource;
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
@@ -54,7 +54,7 @@ impl<'a> Entities<'a> {
         payment.or(self.refunds.first()).or(self.disputes.first())
     }
 
-    pub fn translate(&self, source: Source, stored: &StoredEvent) -> Translated {
+    pub fn translate(&self, source: FactSource, stored: &StoredEvent) -> Translated {
         if self.payment.as_ref().is_some_and(brings_no_new_money) {
             return Ok(Meaning::NoPayment);
         }
@@ -75,7 +75,7 @@ impl<'a> Entities<'a> {
     fn add_facts(
         &self,
         facts: &mut FactsBuilder,
-        source: Source,
+        source: FactSource,
         stored: &StoredEvent,
     ) -> Result<(), Failure> {
         if let Some(order) = &self.order {
@@ -112,7 +112,7 @@ impl<'a> Entities<'a> {
     }
 
     /// A capture that a look-up finds late was still made before its first refund.
-    fn captured_at(&self, payment: &Object, source: Source) -> Option<Timestamp> {
+    fn captured_at(&self, payment: &Object, source: FactSource) -> Option<Timestamp> {
         let mut captured_at = source.captured_at(payment)?;
         for refund in &self.refunds {
             if let Some(refunded_at) = refund.get("created_at").time() {
@@ -143,7 +143,7 @@ pub fn refund_has_failed(refund: &Object) -> bool {
 fn add_refund(
     facts: &mut FactsBuilder,
     refund: &Object,
-    source: Source,
+    source: FactSource,
     stored: &StoredEvent,
 ) -> Result<(), Failure> {
     let status = REFUND_STATUSES.status(refund.get("status"))?;
@@ -173,7 +173,11 @@ fn add_refund(
 }
 
 /// A dispute holds its `amount_deducted` until it is won.
-fn add_dispute(facts: &mut FactsBuilder, dispute: &Object, source: Source) -> Result<(), Failure> {
+fn add_dispute(
+    facts: &mut FactsBuilder,
+    dispute: &Object,
+    source: FactSource,
+) -> Result<(), Failure> {
     let deducted = money(dispute, "amount_deducted")?;
     let stage = dispute_stage(dispute)?;
     let is_won = DISPUTE_STATUSES.status(dispute.get("status"))? == DisputeStatus::Won;
@@ -184,10 +188,10 @@ fn add_dispute(facts: &mut FactsBuilder, dispute: &Object, source: Source) -> Re
     let id = dispute.get("id").id()?;
     let moved_at = match source {
         // An event is sent when the money moves, so its own date stands.
-        Source::Event { .. } => None,
-        Source::Lookup { began_at, .. } if is_won => Some(began_at),
+        FactSource::Event { .. } => None,
+        FactSource::Lookup { began_at, .. } if is_won => Some(began_at),
         // An old dispute must not be dated by the day on which we asked.
-        Source::Lookup { began_at, .. } => dispute.get("created_at").time().or(Some(began_at)),
+        FactSource::Lookup { began_at, .. } => dispute.get("created_at").time().or(Some(began_at)),
     };
 
     let amount = if is_won { 0 } else { deducted.amount() };

@@ -31,7 +31,7 @@ impl Provider for Razorpay {
     fn profile(&self) -> Profile {
         Profile {
             // The merchant makes the secret up.
-            free_secrets: true,
+            secrets_may_hold_blanks: true,
             // Test and live events look alike.
             shows_mode: false,
             ..Profile::UNTIMED

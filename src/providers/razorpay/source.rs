@@ -10,7 +10,7 @@ pub const WAS_UNFINISHED: &str = "was_unfinished";
 
 /// Where a payment's entities came from.
 #[derive(Clone, Copy)]
-pub enum Source {
+pub enum FactSource {
     Event {
         sent_at: Option<Timestamp>,
         /// The event is sent because the payment has just been captured.
@@ -23,7 +23,7 @@ pub enum Source {
     },
 }
 
-impl Source {
+impl FactSource {
     /// `None` for an event.
     pub fn lookup_began_at(self) -> Option<Timestamp> {
         match self {

@@ -3,7 +3,7 @@
 use super::Razorpay;
 use super::catalog::{EVENT_TYPES, EventPurpose};
 use super::entities::Entities;
-use super::source::{Source, WAS_UNFINISHED};
+use super::source::{FactSource, WAS_UNFINISHED};
 use crate::domain::Timestamp;
 use crate::domain::ledger::Movement;
 use crate::domain::payment::question::Unbooked;
@@ -30,7 +30,7 @@ impl Translator for Razorpay {
             return Ok(Meaning::NoPayment);
         }
 
-        let source = Source::Event {
+        let source = FactSource::Event {
             sent_at: event.get("created_at").time(),
             reports_capture: purpose == EventPurpose::Reports(Movement::Capture),
         };
@@ -43,7 +43,7 @@ impl Translator for Razorpay {
         began_at: Timestamp,
         stored: &StoredEvent,
     ) -> Translated {
-        let source = Source::Lookup {
+        let source = FactSource::Lookup {
             began_at,
             was_unfinished: answers.has(WAS_UNFINISHED),
         };

@@ -49,7 +49,7 @@ impl ReadApi for Square {
         lookup::look_up(session, &target.id).boxed()
     }
 
-    fn unlisted(&self) -> &'static [Movement] {
+    fn movements_not_in_lookup(&self) -> &'static [Movement] {
         &[Movement::Dispute]
     }
 

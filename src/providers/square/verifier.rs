@@ -3,7 +3,7 @@
 use super::Square;
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
-use crate::providers::content::{VolatileFields, content_hash};
+use crate::providers::content_hash::{VolatileFields, content_hash};
 use crate::providers::json::{Field, Object};
 use crate::providers::key::Key;
 use crate::providers::mac::{any_equals, base64_hmac};

@@ -5,7 +5,7 @@ use chrono::{SubsecRound, TimeDelta};
 
 use super::amounts::{read_amount, read_currency, read_optional_amount};
 use super::catalog::EventPurpose;
-use super::facts::{FactCollector, Source};
+use super::facts::{FactCollector, FactSource};
 use super::objects::{
     ObjectKind, balance_transaction_time, comes_from_a_transfer, expanded, payment_of,
 };
@@ -42,7 +42,7 @@ pub fn translate(
         return Ok(Meaning::NoPayment);
     };
 
-    let source = Source {
+    let source = FactSource {
         purpose: EventPurpose::Snapshot,
         at: began_at.trunc_subsecs(0),
         // Just before the look-up, so that its own list of refunds explains any total in it.

@@ -17,14 +17,14 @@ use crate::domain::ledger::Movement;
 use crate::domain::money::Currency;
 use crate::domain::payment::event_facts::{EventFacts, Fact};
 use crate::domain::payment::item::Item;
-use crate::domain::payment::reference::{Reference, Seen};
+use crate::domain::payment::reference::{Reference, SeenWhen};
 use crate::domain::payment::same_currency;
 use crate::providers::Untranslatable;
 use crate::providers::json::Object;
 
 /// The event or look-up that the objects came in.
 #[derive(Clone, Copy)]
-pub struct Source<'a> {
+pub struct FactSource<'a> {
     pub purpose: EventPurpose,
     /// When the event was created or the look-up began, in whole seconds.
     pub at: Timestamp,
@@ -49,14 +49,14 @@ enum ReferenceRank {
 /// The facts of one payment so far. Stripe's objects repeat and embed each other, so this drops
 /// repeated facts and sorts the rest, which the shared `FactsBuilder` does not.
 pub struct FactCollector<'a> {
-    source: Source<'a>,
+    source: FactSource<'a>,
     collected: EventFacts,
     /// Stripe holds back one of the refunds that were read.
     has_held_refund: bool,
 }
 
 impl<'a> FactCollector<'a> {
-    pub fn new(payment: String, source: Source<'a>) -> Self {
+    pub fn new(payment: String, source: FactSource<'a>) -> Self {
         Self {
             source,
             collected: EventFacts {
@@ -99,7 +99,7 @@ impl<'a> FactCollector<'a> {
         let reports_capture = self.source.purpose.movement() == Some(Movement::Capture);
         if reports_capture && self.collected.shows_money(Movement::Capture) {
             for reference in self.collected.references_mut() {
-                reference.seen = Some(Seen::AtCapture);
+                reference.seen = Some(SeenWhen::AtCapture);
             }
         }
         self.collected
@@ -109,7 +109,7 @@ impl<'a> FactCollector<'a> {
     pub fn fail(self, failure: Failure) -> Untranslatable {
         Untranslatable {
             failure,
-            payment: Some(self.collected.payment),
+            entity_id: Some(self.collected.payment),
         }
     }
 

@@ -4,7 +4,7 @@ use chrono::SubsecRound;
 
 use super::catalog::{EVENT_TYPES, EventPurpose, without_version};
 use super::event::{EventKey, is_of_organization_member, is_thin, reports_release_as_refund};
-use super::facts::{FactCollector, Source};
+use super::facts::{FactCollector, FactSource};
 use super::objects::{ObjectKind, comes_from_a_transfer, payment_of};
 use super::{Stripe, answers, thin, unbooked};
 use crate::domain::Timestamp;
@@ -102,7 +102,7 @@ fn is_of_other_mode(event: &Object, endpoint_mode: Mode) -> Result<bool, Failure
     Ok(is_live != (endpoint_mode == Mode::Live))
 }
 
-fn translate_object(kind: ObjectKind, object: &Object, source: Source) -> Translated {
+fn translate_object(kind: ObjectKind, object: &Object, source: FactSource) -> Translated {
     if comes_from_a_transfer(kind, object) {
         return Ok(Meaning::NoPayment);
     }
@@ -154,9 +154,9 @@ impl<'a> ParsedEvent<'a> {
         purpose: EventPurpose,
         kind: ObjectKind,
         stored: &StoredEvent<'s>,
-    ) -> Source<'s> {
+    ) -> FactSource<'s> {
         let created = self.event.get("created").time();
-        Source {
+        FactSource {
             purpose,
             at: created.unwrap_or(stored.received_at.trunc_subsecs(0)),
             received_at: stored.received_at,

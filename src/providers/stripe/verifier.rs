@@ -6,7 +6,7 @@
 use super::Stripe;
 use super::event::EventKey;
 use crate::domain::failure::Failure;
-use crate::providers::content::{VolatileFields, content_hash};
+use crate::providers::content_hash::{VolatileFields, content_hash};
 use crate::providers::json::Object;
 use crate::providers::key::Key;
 use crate::providers::mac::{any_equals, hmac_sha256};

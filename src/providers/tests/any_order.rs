@@ -77,7 +77,7 @@ enum Webhooks {
 struct Trial {
     dialect: Dialect,
     story: Story,
-    told: RenderedStory,
+    rendered: RenderedStory,
     rng: StdRng,
     /// What a failure has to say so that it can be repeated.
     context: String,
@@ -88,7 +88,7 @@ impl Trial {
         let story = case.story(dialect);
         Self {
             dialect,
-            told: dialect.tell(&story),
+            rendered: dialect.render(&story),
             rng,
             context: format!("{case}, {dialect:?}, {story:?}"),
             story,
@@ -101,13 +101,13 @@ impl Trial {
             return Webhooks::LeaveNoDoubt;
         }
 
-        let from_webhooks = facts_from_webhooks(self.dialect, &self.told);
+        let from_webhooks = facts_from_webhooks(self.dialect, &self.rendered);
         self.check_with_lookups(&from_webhooks);
         self.check_without_lookups(&from_webhooks)
     }
 
     fn check_that_nothing_is_booked(&mut self) {
-        let proven: Vec<EventFacts> = meanings_of_webhooks(self.dialect, &self.told)
+        let proven: Vec<EventFacts> = meanings_of_webhooks(self.dialect, &self.rendered)
             .into_iter()
             .filter_map(|meaning| meaning.unwrap().event_facts().cloned())
             .collect();
@@ -170,7 +170,7 @@ impl Trial {
         if !ending.doubts.is_empty() {
             return Webhooks::LeaveADoubt;
         }
-        let asks_for_lookup = meanings_of_webhooks(self.dialect, &self.told)
+        let asks_for_lookup = meanings_of_webhooks(self.dialect, &self.rendered)
             .iter()
             .any(|meaning| matches!(meaning, Ok(Meaning::NeedsLookup(_))));
         self.expect(
@@ -185,8 +185,8 @@ impl Trial {
     fn check_mixed_stripe_versions(&mut self, own_version: ApiVersion) {
         let before_basil = &ApiVersion::ALL[..4];
         let other_dialect = Dialect::Stripe(*before_basil.choose(&mut self.rng).unwrap());
-        let in_own_shape = facts_from_webhooks(self.dialect, &self.told);
-        let in_other_shape = facts_from_webhooks(other_dialect, &other_dialect.tell(&self.story));
+        let in_own_shape = facts_from_webhooks(self.dialect, &self.rendered);
+        let in_other_shape = facts_from_webhooks(other_dialect, &other_dialect.render(&self.story));
 
         let mut mixed: Vec<&EventFacts> = in_own_shape.iter().collect();
         for event_facts in &in_other_shape {
@@ -206,7 +206,7 @@ impl Trial {
 
     fn facts_from_lookups(&self) -> Vec<EventFacts> {
         let mut all_facts = Vec::new();
-        for answers in answers_about(self.dialect, &self.story, &self.told) {
+        for answers in answers_about(self.dialect, &self.story, &self.rendered) {
             let meaning = meaning_of_lookup(self.dialect, &stored_lookup(&answers));
             let Ok(Meaning::Facts(event_facts)) = meaning else {
                 panic!("{meaning:?} from {answers}")
@@ -259,10 +259,11 @@ impl Trial {
 }
 
 /// Without the facts of a hold that the provider keeps as a payment of its own.
-fn facts_from_webhooks(dialect: Dialect, told: &RenderedStory) -> Vec<EventFacts> {
-    told.webhooks
+fn facts_from_webhooks(dialect: Dialect, rendered: &RenderedStory) -> Vec<EventFacts> {
+    rendered
+        .webhooks
         .iter()
         .flat_map(|webhook| facts_in(dialect, &webhook.body))
-        .filter(|event_facts| Some(&event_facts.payment) != told.hold_id.as_ref())
+        .filter(|event_facts| Some(&event_facts.payment) != rendered.hold_id.as_ref())
         .collect()
 }

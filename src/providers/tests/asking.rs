@@ -24,9 +24,9 @@ const PAGE_SIZE: usize = 2;
 const LISTED_SPAN: TimeDelta = TimeDelta::days(400);
 
 /// All that the provider says of the payment when it is asked, or in its report.
-pub fn answers_about(dialect: Dialect, story: &Story, told: &RenderedStory) -> Vec<Answers> {
+pub fn answers_about(dialect: Dialect, story: &Story, rendered: &RenderedStory) -> Vec<Answers> {
     match provider(dialect).api() {
-        Some(api) => answers_from_api(api, dialect, story, told),
+        Some(api) => answers_from_api(api, dialect, story, rendered),
         None => Vec::from_iter(answers_from_report(dialect, story)),
     }
 }
@@ -35,7 +35,7 @@ fn answers_from_api(
     api: &dyn ReadApi,
     dialect: Dialect,
     story: &Story,
-    told: &RenderedStory,
+    rendered: &RenderedStory,
 ) -> Vec<Answers> {
     let stand_in = StandInApi::new(&[]);
     stand_in.record(story, dialect);
@@ -44,18 +44,18 @@ fn answers_from_api(
         fetch: &InMemory { stand_in, dialect },
         key: &Secret::new(""),
         token: &TokenCache::default(),
-        sub_account: told.sub_account.as_deref(),
+        sub_account: rendered.sub_account.as_deref(),
         mode: Mode::Test,
         stores: &[],
     };
 
     let mut answers = Vec::new();
-    for target in lookup_targets(dialect, told) {
+    for target in lookup_targets(dialect, rendered) {
         answers.push(at_once(api.look_up(&session, &target)));
     }
 
     // Only the listings show the movements that a look-up of the payment cannot.
-    if !api.unlisted().is_empty() {
+    if !api.movements_not_in_lookup().is_empty() {
         let since = Timestamp::from_timestamp(story.steps[0].at, 0).unwrap();
         for listing in api.listings() {
             answers.extend(partial_answers_in(listing, since, api, &session));
@@ -65,11 +65,11 @@ fn answers_from_api(
 }
 
 /// The payment, and each object that one of its webhooks needs to have confirmed.
-fn lookup_targets(dialect: Dialect, told: &RenderedStory) -> Vec<LookupTarget> {
-    let mut targets = vec![LookupTarget::payment(&told.payment_id)];
-    for meaning in meanings_of_webhooks(dialect, told) {
+fn lookup_targets(dialect: Dialect, rendered: &RenderedStory) -> Vec<LookupTarget> {
+    let mut targets = vec![LookupTarget::payment(&rendered.payment_id)];
+    for meaning in meanings_of_webhooks(dialect, rendered) {
         if let Ok(Meaning::Unconfirmed(event_facts, target)) = meaning
-            && event_facts.payment == told.payment_id
+            && event_facts.payment == rendered.payment_id
         {
             targets.push(target);
         }
@@ -93,7 +93,7 @@ fn partial_answers_in(
             after: cursor.as_deref(),
         };
         let page = at_once(api.list(session, &query));
-        answers.extend(page.parts.into_iter().map(|part| part.answers));
+        answers.extend(page.partial_answers.into_iter().map(|part| part.answers));
 
         if page.next.is_none() {
             return answers;
@@ -131,7 +131,7 @@ fn answers_from_report(dialect: Dialect, story: &Story) -> Option<Answers> {
         is_untouched: overview.is_untouched,
         rows,
     };
-    Some(stored.into_part().answers)
+    Some(stored.into_partial_answers().answers)
 }
 
 /// Hands requests to the stand-in's API without a network.

@@ -19,7 +19,7 @@ fn a_provider_is_booked_exactly_if_it_can_be_translated() {
     for provider in providers::all() {
         let can_be_translated = provider.translator().is_some();
         assert_eq!(
-            provider.profile().books,
+            provider.profile().is_booked,
             can_be_translated,
             "{}",
             provider.name()
@@ -30,7 +30,7 @@ fn a_provider_is_booked_exactly_if_it_can_be_translated() {
 /// The random tests go through the stand-ins, and so would pass over a provider without one.
 #[test]
 fn every_provider_that_is_booked_has_a_stand_in() {
-    for provider in providers::all().filter(|provider| provider.profile().books) {
+    for provider in providers::all().filter(|provider| provider.profile().is_booked) {
         let name = provider.name();
         assert!(
             Dialect::ALL.iter().any(|dialect| dialect.name() == name),

@@ -13,13 +13,13 @@ use crate::domain::announce::{AnnouncePolicy, Cause};
 use crate::domain::payment::batch::PaymentBatch;
 use crate::domain::payment::doubt::{DoubtKind, doubts};
 use crate::domain::payment::event_facts::{EventFacts, SourcedFacts};
-use crate::domain::payment::state::{Amounts, State};
+use crate::domain::payment::state::{Amounts, PaymentState};
 use crate::testkit::provider::Dialect;
 
 /// Where the events of one payment have led.
 #[derive(Debug, PartialEq)]
 pub struct Ending {
-    pub state: State,
+    pub state: PaymentState,
     pub doubts: Vec<DoubtKind>,
     /// An event still waits for money that it depends on.
     pub is_waiting: bool,

@@ -56,8 +56,9 @@ pub fn meanings(dialect: Dialect, body: &[u8]) -> Vec<Translated> {
 }
 
 /// The meaning of each event in all of a payment's webhooks.
-pub fn meanings_of_webhooks(dialect: Dialect, told: &RenderedStory) -> Vec<Translated> {
-    told.webhooks
+pub fn meanings_of_webhooks(dialect: Dialect, rendered: &RenderedStory) -> Vec<Translated> {
+    rendered
+        .webhooks
         .iter()
         .flat_map(|webhook| meanings(dialect, &webhook.body))
         .collect()

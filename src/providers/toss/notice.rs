@@ -10,7 +10,7 @@ use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
 use crate::providers::Envelope;
 use crate::providers::api::LookupTarget;
-use crate::providers::content::{VolatileFields, content_hash};
+use crate::providers::content_hash::{VolatileFields, content_hash};
 use crate::providers::json::Object;
 
 /// The kind of a look-up by the merchant's order ID.

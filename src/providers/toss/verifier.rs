@@ -7,7 +7,7 @@ use crate::providers::key::Key;
 use crate::providers::mac::{any_equals, base64_hmac};
 use crate::providers::signature::{Refusal, RequestSignature, WebhookRequest};
 use crate::providers::verifier::{OnUnsigned, SettingProblem, Verifier, VerifierSettings};
-use crate::providers::{Envelope, Hint, Unsigned, VerifiedRequest};
+use crate::providers::{Envelope, Hint, UnsignedRequest, VerifiedRequest};
 
 const SIGNATURE_HEADER: &str = "tosspayments-webhook-signature";
 const TIME_HEADER: &str = "tosspayments-webhook-transmission-time";
@@ -59,16 +59,16 @@ impl Verifier for Toss {
         ))
     }
 
-    fn read_unsigned(&self, endpoint: VerifierSettings, body: &[u8]) -> Option<Unsigned> {
+    fn read_unsigned(&self, endpoint: VerifierSettings, body: &[u8]) -> Option<UnsignedRequest> {
         if endpoint.on_unsigned != OnUnsigned::Hint {
             return None;
         }
         let notice = Notice::parse(body).ok()?;
         let Some(target) = notice.lookup_target() else {
-            return Some(Unsigned::Ping);
+            return Some(UnsignedRequest::Ping);
         };
-        Some(Unsigned::Hint(Hint {
-            subject: target,
+        Some(UnsignedRequest::Hint(Hint {
+            target,
             movement: notice.reported_movement(),
         }))
     }

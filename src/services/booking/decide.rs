@@ -199,7 +199,7 @@ impl Decider<'_, '_> {
 
         let mismatch = mismatches::of_unknown_status(&key, outcome);
         self.decisions.mismatches.extend(mismatch);
-        outcome.payment_id = Some(key.id);
+        outcome.entity_id = Some(key.id);
     }
 }
 

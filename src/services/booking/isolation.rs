@@ -12,7 +12,7 @@ use tokio::sync::Mutex;
 use super::claims::{Claim, OpenClaims};
 use super::decide::Decisions;
 use super::{apply_batch, load_translated, telemetry};
-use crate::db::queue::Queued;
+use crate::db::queue::LockedEvent;
 use crate::db::{self, Tx};
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::{InboxId, Timestamp};
@@ -30,7 +30,7 @@ static ONE_SUSPECT_AT_A_TIME: Mutex<()> = Mutex::const_new(());
 
 /// What one round of a worker has done.
 #[derive(Default)]
-pub struct Progress {
+pub struct RoundProgress {
     /// The last event that was taken from the queue.
     pub last_taken: Option<InboxId>,
     pub taken: usize,
@@ -80,14 +80,14 @@ impl Booker {
 
     /// Books the next batch of events after `after`. It leaves the events of the endpoints that
     /// this configuration does not have.
-    pub async fn book_next(&mut self, after: InboxId) -> db::Result<Progress> {
+    pub async fn book_next(&mut self, after: InboxId) -> db::Result<RoundProgress> {
         self.book(Batch::Next { after }).await
     }
 
     /// Books a batch, and then the smaller ones that take its place if it fails.
-    pub(super) async fn book(&mut self, first: Batch) -> db::Result<Progress> {
+    pub(super) async fn book(&mut self, first: Batch) -> db::Result<RoundProgress> {
         self.failed_once = None;
-        let mut progress = Progress::default();
+        let mut progress = RoundProgress::default();
         // A stack: its last batch is the next one.
         let mut to_do = vec![first];
         let mut unrecorded_failure = None;
@@ -112,7 +112,11 @@ impl Booker {
     }
 
     /// Returns the batches that take this one's place. There are none if it is done with.
-    async fn try_batch(&mut self, batch: Batch, progress: &mut Progress) -> db::Result<Vec<Batch>> {
+    async fn try_batch(
+        &mut self,
+        batch: Batch,
+        progress: &mut RoundProgress,
+    ) -> db::Result<Vec<Batch>> {
         self.claims.release_all(&self.context.db).await?;
         let mut tx = self.context.db.begin().await?;
         let queued = self.lock(&mut tx, &batch, progress).await?;
@@ -123,7 +127,7 @@ impl Booker {
 
         let is_lone_suspect = matches!(batch, Batch::Suspect(_));
         if is_lone_suspect {
-            let deaths = db::claims::deaths_alone(&mut tx, queued[0].inbox_id).await?;
+            let deaths = db::claims::solo_crash_tokens(&mut tx, queued[0].inbox_id).await?;
             if deaths.len() >= DEATHS_ALLOWED {
                 self.give_up_suspect(tx, &queued[0], &deaths).await?;
                 return Ok(Vec::new());
@@ -141,8 +145,8 @@ impl Booker {
         &self,
         tx: &mut Tx,
         batch: &Batch,
-        progress: &mut Progress,
-    ) -> db::Result<Vec<Queued>> {
+        progress: &mut RoundProgress,
+    ) -> db::Result<Vec<LockedEvent>> {
         match batch {
             Batch::Next { after } => {
                 let endpoints = self.context.config.endpoint_names();
@@ -171,9 +175,9 @@ impl Booker {
     async fn apply(
         &mut self,
         tx: Tx,
-        queued: &[Queued],
+        queued: &[LockedEvent],
         is_lone_suspect: bool,
-        progress: &mut Progress,
+        progress: &mut RoundProgress,
     ) -> db::Result<Vec<Batch>> {
         let ids: Vec<InboxId> = queued.iter().map(|event| event.inbox_id).collect();
         let now = queued[0].now;
@@ -190,7 +194,7 @@ impl Booker {
                 telemetry::report_batch(&events, &decisions.outcomes, now);
                 return Ok(Vec::new());
             }
-            Ending::Refused(db::Error::Unsure(cause)) => {
+            Ending::Refused(db::Error::MaybeUnavailable(cause)) => {
                 self.rule_out_outage(&cause).await?;
                 if self.deserves_second_try(&ids) {
                     return Ok(vec![Batch::These(ids)]);
@@ -240,7 +244,7 @@ impl Booker {
                 Err(error) => Ok(Ending::Refused(error)),
             },
             Err(outage @ db::Error::Unavailable(_)) => Err(outage),
-            Err(error @ db::Error::Unsure(_)) => {
+            Err(error @ db::Error::MaybeUnavailable(_)) => {
                 tx.abandon().await?;
                 Ok(Ending::Refused(error))
             }
@@ -254,7 +258,7 @@ impl Booker {
     /// Fails if Postgres does not take a sale of our own making either. No event is to blame then.
     async fn rule_out_outage(&self, cause: &str) -> db::Result<()> {
         match db::trial::book(&self.context.db).await {
-            Err(db::Error::Unavailable(_) | db::Error::Unsure(_)) => {
+            Err(db::Error::Unavailable(_) | db::Error::MaybeUnavailable(_)) => {
                 Err(db::Error::Unavailable(cause.to_owned()))
             }
             _ => Ok(()),
@@ -286,7 +290,12 @@ impl Booker {
     }
 
     /// `deaths` are the claims that were left behind with only this event.
-    async fn give_up_suspect(&self, mut tx: Tx, event: &Queued, deaths: &[i64]) -> db::Result<()> {
+    async fn give_up_suspect(
+        &self,
+        mut tx: Tx,
+        event: &LockedEvent,
+        deaths: &[i64],
+    ) -> db::Result<()> {
         db::claims::release(&mut tx, deaths, 0).await?;
 
         let count = deaths.len();
@@ -303,14 +312,14 @@ impl Booker {
     async fn commit_failure(
         &self,
         mut tx: Tx,
-        event: &Queued,
+        event: &LockedEvent,
         attempts: FailedAttempts<'_>,
     ) -> db::Result<()> {
         let mut outcome = db::outcomes::get(&mut tx, event.inbox_id).await?;
         if outcome.is_open() {
             outcome.attempts += attempts.count as i32;
-            if outcome.payment_id.is_none() {
-                outcome.payment_id = attempts.entity_id.map(str::to_owned);
+            if outcome.entity_id.is_none() {
+                outcome.entity_id = attempts.entity_id.map(str::to_owned);
             }
             let schedule = &self.context.config.worker.retry;
             outcome.fail(&attempts.failure, schedule, event.now, rand::random());
@@ -324,7 +333,7 @@ impl Booker {
 }
 
 /// The events past the limit stay locked and queued, and the next batch begins with them.
-fn within_byte_limit(mut queued: Vec<Queued>) -> Vec<Queued> {
+fn within_byte_limit(mut queued: Vec<LockedEvent>) -> Vec<LockedEvent> {
     let mut bytes = 0;
     let mut count = 0;
     while count < queued.len() && bytes < BATCH_BYTES {
@@ -341,7 +350,7 @@ fn split_in_halves(ids: &[InboxId]) -> Vec<Batch> {
 }
 
 /// The other events go first, in case a suspect kills this worker too.
-fn set_suspects_apart(queued: &[Queued]) -> Vec<Batch> {
+fn set_suspects_apart(queued: &[LockedEvent]) -> Vec<Batch> {
     let mut others = Vec::new();
     let mut batches = Vec::new();
     for event in queued {

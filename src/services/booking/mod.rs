@@ -11,7 +11,7 @@ mod telemetry;
 
 use std::collections::{BTreeSet, HashSet};
 
-pub use isolation::{Booker, Progress};
+pub use isolation::{Booker, RoundProgress};
 pub(super) use on_demand::apply_now;
 
 use super::fleet::Fleet;

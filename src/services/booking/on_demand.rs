@@ -24,7 +24,8 @@ impl Booker {
         while !left.is_empty() {
             self.book(Batch::These(left.clone())).await?;
 
-            let still_queued = db::queue::among(&mut *self.context.db.conn().await?, &left).await?;
+            let still_queued =
+                db::queue::still_queued(&mut *self.context.db.conn().await?, &left).await?;
             if still_queued.len() < left.len() {
                 progressed_at = Instant::now();
             } else if progressed_at.elapsed() > BATCH_DEADLINE {
@@ -43,14 +44,14 @@ impl Booker {
     pub async fn book_queued(&mut self, endpoints: &[&str], sources: &[Source]) -> db::Result<()> {
         let db = self.context.db.clone();
         let newest = db::queue::newest(&mut *db.conn().await?).await?;
-        let part = db::queue::Part {
+        let filter = db::queue::QueueFilter {
             endpoints,
             sources,
             newest,
         };
 
         loop {
-            let ids = db::queue::oldest_of(&mut *db.conn().await?, &part, EVENTS_A_PAGE).await?;
+            let ids = db::queue::oldest_of(&mut *db.conn().await?, &filter, EVENTS_A_PAGE).await?;
             if ids.is_empty() {
                 return Ok(());
             }

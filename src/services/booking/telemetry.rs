@@ -29,7 +29,7 @@ pub fn report_batch(events: &[TranslatedEvent], outcomes: &[Outcome], began_at: 
             longest_wait_ms = longest_wait_ms.max(wait.num_milliseconds());
         }
     }
-    activity::note(|activity| activity.longest_ms = activity.longest_ms.max(longest_wait_ms));
+    activity::update(|activity| activity.longest_ms = activity.longest_ms.max(longest_wait_ms));
 }
 
 fn record_span(event: &TranslatedEvent, outcome: &Outcome, began_at: Timestamp) {
@@ -61,7 +61,7 @@ pub fn report_outcome(outcome: &Outcome) {
             let reason_labels = [label("reason", reason.unwrap_or_default())];
             METRICS.dead_lettered.get_or_create(&reason_labels).inc();
             tracing::error!(inbox_id, attempts, reason, error, "event dead-lettered");
-            activity::note(|activity| activity.failed += 1);
+            activity::update(|activity| activity.failed += 1);
         }
         EventStatus::Retrying => {
             METRICS.retries.inc();
@@ -71,7 +71,7 @@ pub fn report_outcome(outcome: &Outcome) {
                 error,
                 "event failed, and will be retried"
             );
-            activity::note(|activity| activity.failed += 1);
+            activity::update(|activity| activity.failed += 1);
         }
         _ => tracing::debug!(inbox_id, %status, "event applied"),
     }

@@ -2,11 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use super::subscriptions;
+use super::filters;
 use crate::db::browse::Page;
 use crate::db::browse::deliveries::{self as browse, Delivery, Filter};
-use crate::db::deliveries::Route;
-use crate::db::destinations::Locked;
+use crate::db::deliveries::MessageOrigin;
+use crate::db::destinations::LockedDestination;
 use crate::db::{self, Tx, deliveries, destinations};
 use crate::domain::Timestamp;
 use crate::services::fleet::Fleet;
@@ -27,7 +27,7 @@ pub async fn pause(
     let mut destination = lock_existing(&mut tx, name).await?;
     destination.health.paused = Some(reason.to_owned());
     destination.save(&mut tx).await?;
-    Ok(tx.finish(dry_run).await?)
+    Ok(tx.commit_unless_dry_run(dry_run).await?)
 }
 
 /// Sends to a paused destination again.
@@ -37,12 +37,12 @@ pub async fn resume(context: &Context, name: &str, dry_run: bool) -> Result<(), 
     forget_failures(&mut destination);
     destination.health.paused = None;
     destination.save(&mut tx).await?;
-    Ok(tx.finish(dry_run).await?)
+    Ok(tx.commit_unless_dry_run(dry_run).await?)
 }
 
 /// An operator who resumes or retries believes that the destination is back. So it gets its
 /// messages at once, and no longer only a probe now and then.
-fn forget_failures(destination: &mut Locked) {
+fn forget_failures(destination: &mut LockedDestination) {
     destination.health.failures = 0;
     destination.health.quiet_until = destination.now;
 }
@@ -57,7 +57,7 @@ pub async fn retry(context: &Context, name: &str, ids: &[i64], dry_run: bool) ->
     destination.save(&mut tx).await?;
 
     let count = deliveries::retry(&mut tx, &destination, ids).await?;
-    tx.finish(dry_run).await?;
+    tx.commit_unless_dry_run(dry_run).await?;
     Ok(count)
 }
 
@@ -100,7 +100,7 @@ pub async fn backfill(
     dry_run: bool,
 ) -> Result<u64, Error> {
     let mut conn = context.db.conn().await?;
-    let wanted = subscriptions::of_destination(&mut conn, &context.config, name).await?;
+    let wanted = filters::destination_filters(&mut conn, &context.config, name).await?;
     let last_message = deliveries::last_message_id(&mut conn).await?;
     let feed_end = db::feed::end(&mut conn).await?;
     drop(conn);
@@ -123,15 +123,22 @@ pub async fn backfill(
                  known. Give a --config that has it"
             )));
         }
-        count += deliveries::add(&mut tx, &destination, &wanted, &ids, Route::Backfill).await?;
+        count += deliveries::add(
+            &mut tx,
+            &destination,
+            &wanted,
+            &ids,
+            MessageOrigin::Backfill,
+        )
+        .await?;
 
         // What the feed still holds for the destination can be older than these messages.
-        while !dry_run && destination.behind && destination.position < feed_end {
+        while !dry_run && destination.is_behind_feed && destination.position < feed_end {
             deliveries::follow_feed(&mut tx, &mut destination, &wanted, FEED_ROWS_AT_ONCE).await?;
         }
         deliveries::put_oldest_first(&mut tx, &destination, &ids).await?;
         destination.save(&mut tx).await?;
-        tx.finish(dry_run).await?;
+        tx.commit_unless_dry_run(dry_run).await?;
 
         let was_full = ids.len() as i64 == DELIVERIES_A_TRANSACTION;
         match ids.last() {
@@ -163,7 +170,7 @@ pub async fn forget(context: &Context, name: &str, dry_run: bool) -> Result<u64,
         let Some(&last) = ids.last() else {
             // The row goes last, so that a run which is cut off can be repeated.
             destination.delete(&mut tx).await?;
-            tx.finish(dry_run).await?;
+            tx.commit_unless_dry_run(dry_run).await?;
             return Ok(count);
         };
 
@@ -171,12 +178,12 @@ pub async fn forget(context: &Context, name: &str, dry_run: bool) -> Result<u64,
         deliveries::end_leases(&mut tx, &destination, &ids).await?;
         count += deliveries::cancel(&mut tx, &destination, &ids, cause).await?;
         destination.save(&mut tx).await?;
-        tx.finish(dry_run).await?;
+        tx.commit_unless_dry_run(dry_run).await?;
         after = last;
     }
 }
 
-async fn lock_existing(tx: &mut Tx, name: &str) -> Result<Locked, Error> {
+async fn lock_existing(tx: &mut Tx, name: &str) -> Result<LockedDestination, Error> {
     let destination = destinations::lock(tx, name).await?;
     destination.ok_or_else(|| Error::NotFound(format!("destination {name}")))
 }

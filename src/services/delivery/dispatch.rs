@@ -1,15 +1,15 @@
-//! The two halves of a destination's sender: [`take_turn`] works on the database, and [`send`]
-//! makes a request. So no request is made while a transaction is open.
+//! The two halves of a destination's sender: [`record_and_lease`] works on the database, and
+//! [`send`] makes a request. So no request is made while a transaction is open.
 
 use std::time::Duration;
 
-use super::subscriptions;
+use super::filters;
 use crate::config::Destination;
-use crate::db::deliveries::{self, Lease, LeasedDelivery, Settled};
-use crate::db::destinations::Locked;
+use crate::db::deliveries::{self, DecidedAttempt, Lease, LeasedDelivery};
+use crate::db::destinations::LockedDestination;
 use crate::db::{self, Tx, destinations};
 use crate::domain::Timestamp;
-use crate::domain::delivery::{Attempt, DeliveryStatus};
+use crate::domain::delivery::{DeliveryAttempt, DeliveryStatus};
 use crate::domain::secret::Secret;
 use crate::sender::standard_webhooks;
 use crate::services::Context;
@@ -21,9 +21,9 @@ const LEASE_MARGIN: Duration = Duration::from_secs(10);
 const FEED_ROWS_A_TURN: i64 = 8;
 
 /// An attempt that is over, and has yet to be recorded.
-pub struct Finished {
+pub struct FinishedAttempt {
     lease: Lease,
-    attempt: Attempt,
+    attempt: DeliveryAttempt,
     /// No request was made, since there was nothing left to send.
     canceled: bool,
 }
@@ -33,15 +33,15 @@ pub struct Finished {
 pub struct DueDeliveries {
     pub leased: Vec<LeasedDelivery>,
     /// More messages wait to become deliveries.
-    pub behind: bool,
+    pub is_behind_feed: bool,
 }
 
 /// In one transaction: records the `finished` attempts, makes deliveries of new messages, and
 /// leases up to `free_slots` deliveries.
-pub async fn take_turn(
+pub async fn record_and_lease(
     context: &Context,
     destination: &Destination,
-    finished: &[Finished],
+    finished: &[FinishedAttempt],
     free_slots: usize,
 ) -> db::Result<DueDeliveries> {
     let name = &destination.name;
@@ -57,9 +57,9 @@ pub async fn take_turn(
         return Ok(DueDeliveries::default());
     };
 
-    let settled = record_attempts(&mut tx, &mut locked, destination, finished).await?;
-    if locked.behind {
-        let wanted = subscriptions::of_destination(&mut tx, &context.config, name).await?;
+    let decided = record_attempts(&mut tx, &mut locked, destination, finished).await?;
+    if locked.is_behind_feed {
+        let wanted = filters::destination_filters(&mut tx, &context.config, name).await?;
         deliveries::follow_feed(&mut tx, &mut locked, &wanted, FEED_ROWS_A_TURN).await?;
     }
     let lease_time = destination.timeout + LEASE_MARGIN;
@@ -73,12 +73,12 @@ pub async fn take_turn(
     locked.save(&mut tx).await?;
     tx.commit().await?;
 
-    for attempt in &settled {
+    for attempt in &decided {
         count_and_log(name, attempt);
     }
     Ok(DueDeliveries {
         leased,
-        behind: locked.behind,
+        is_behind_feed: locked.is_behind_feed,
     })
 }
 
@@ -91,27 +91,27 @@ async fn is_idle(context: &Context, name: &str) -> db::Result<bool> {
 /// Writes what has become of each delivery, and notes what that says of the destination's health.
 async fn record_attempts<'f>(
     tx: &mut Tx,
-    locked: &mut Locked,
+    locked: &mut LockedDestination,
     destination: &Destination,
-    finished: &'f [Finished],
-) -> db::Result<Vec<Settled<'f>>> {
+    finished: &'f [FinishedAttempt],
+) -> db::Result<Vec<DecidedAttempt<'f>>> {
     let now = locked.now;
-    let settled: Vec<Settled> = finished
+    let decided: Vec<DecidedAttempt> = finished
         .iter()
-        .map(|sent| sent.settle(destination, now))
+        .map(|sent| sent.decide(destination, now))
         .collect();
-    deliveries::record(tx, locked, &settled).await?;
+    deliveries::record(tx, locked, &decided).await?;
 
     for sent in finished {
         if !sent.canceled {
             locked.health.note(&sent.attempt, now);
         }
     }
-    Ok(settled)
+    Ok(decided)
 }
 
 /// How many deliveries may go out.
-fn sendable_now(locked: &Locked, free_slots: usize) -> usize {
+fn sendable_now(locked: &LockedDestination, free_slots: usize) -> usize {
     if locked.awaits_restore {
         return 0;
     }
@@ -123,10 +123,10 @@ pub async fn send(
     destination: &Destination,
     secrets: &[Secret],
     delivery: LeasedDelivery,
-) -> Finished {
+) -> FinishedAttempt {
     let LeasedDelivery { lease, message } = delivery;
     let Some(message) = message else {
-        return Finished::without_message(lease);
+        return FinishedAttempt::without_message(lease);
     };
 
     let attempt = standard_webhooks::post(destination, secrets, &message.id, message.body()).await;
@@ -141,19 +141,19 @@ pub async fn send(
         ],
         error: attempt.error.as_deref(),
     });
-    Finished {
+    FinishedAttempt {
         lease,
         attempt,
         canceled: false,
     }
 }
 
-impl Finished {
+impl FinishedAttempt {
     fn without_message(lease: Lease) -> Self {
-        let attempt = Attempt {
+        let attempt = DeliveryAttempt {
             sent_at: chrono::Utc::now(),
             error: Some("its event was discarded or erased".to_owned()),
-            ..Attempt::default()
+            ..DeliveryAttempt::default()
         };
         Self {
             lease,
@@ -163,42 +163,42 @@ impl Finished {
     }
 
     /// Decides the delivery's new status, and when it is tried again.
-    fn settle(&self, destination: &Destination, now: Timestamp) -> Settled<'_> {
+    fn decide(&self, destination: &Destination, now: Timestamp) -> DecidedAttempt<'_> {
         let attempt = &self.attempt;
-        let settled = |status, due_at| Settled {
+        let decided = |status, due_at| DecidedAttempt {
             lease: self.lease,
             status,
             due_at,
             attempt,
         };
         if attempt.error.is_none() {
-            return settled(DeliveryStatus::Succeeded, None);
+            return decided(DeliveryStatus::Succeeded, None);
         }
         if self.canceled {
-            return settled(DeliveryStatus::Canceled, None);
+            return decided(DeliveryStatus::Canceled, None);
         }
 
         let failures = self.lease.failures + 1;
         let jitter = rand::random();
         match attempt.retry_at(failures, &destination.retry, now, jitter) {
-            Some(due_at) => settled(DeliveryStatus::Pending, Some(due_at)),
-            None => settled(DeliveryStatus::Failed, None),
+            Some(due_at) => decided(DeliveryStatus::Pending, Some(due_at)),
+            None => decided(DeliveryStatus::Failed, None),
         }
     }
 }
 
-fn count_and_log(destination: &str, settled: &Settled) {
+fn count_and_log(destination: &str, decided: &DecidedAttempt) {
     static RETRY_LOG: Throttle = Throttle::new(5);
 
     let labels = [
         label("destination", destination),
-        label("result", settled.status),
+        label("result", decided.status),
     ];
     METRICS.delivery_attempts.get_or_create(&labels).inc();
 
-    let delivery_id = settled.lease.delivery_id;
-    let error = settled.attempt.error.as_deref();
-    match settled.status {
+    let delivery_id = decided.lease.delivery_id;
+    let error = decided.attempt.error.as_deref();
+    match decided.status {
         DeliveryStatus::Failed => {
             tracing::error!(destination, delivery_id, error, "delivery given up");
         }

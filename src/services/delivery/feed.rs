@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use crate::db::{self, feed};
-use crate::domain::message::{Outgoing, Subscription};
+use crate::domain::message::{MessageFilter, Outgoing};
 use crate::services::Context;
 
 const BATCHES_PUBLISHED_AT_ONCE: i64 = 1000;
@@ -47,9 +47,9 @@ pub enum Pulled {
         more: bool,
     },
     /// Retention has removed messages that the reader has not had.
-    Overtaken {
+    CursorTooOld {
         /// The oldest cursor after which it has removed none.
-        oldest_whole: i64,
+        oldest_cursor: i64,
     },
 }
 
@@ -57,7 +57,7 @@ pub enum Pulled {
 pub async fn pull(
     context: &Context,
     after: Option<i64>,
-    subscription: &Subscription,
+    filter: &MessageFilter,
     limit: usize,
 ) -> db::Result<Pulled> {
     let began_at = Instant::now();
@@ -70,7 +70,7 @@ pub async fn pull(
     let mut search_width = limit;
     loop {
         let mut tx = context.db.begin().await?;
-        let page = feed::read(&mut tx, cursor, subscription, search_width, limit).await?;
+        let page = feed::read(&mut tx, cursor, filter, search_width, limit).await?;
         // The horizon is read after the page, so that it covers whatever was pruned meanwhile.
         let horizon = feed::horizon(&mut tx).await?;
         let feed_end = feed::end(&mut tx).await?;
@@ -78,8 +78,8 @@ pub async fn pull(
 
         // A reader without a cursor has asked for whatever is oldest, and so has missed nothing.
         if after.is_some() && cursor < horizon {
-            return Ok(Pulled::Overtaken {
-                oldest_whole: horizon,
+            return Ok(Pulled::CursorTooOld {
+                oldest_cursor: horizon,
             });
         }
 

@@ -3,10 +3,10 @@
 pub mod control;
 pub mod dispatch;
 mod feed;
-mod subscriptions;
+mod filters;
 
 pub use feed::{Pulled, publish, publish_if_needed, pull};
-pub use subscriptions::of_reader as subscription;
+pub use filters::reader_filter;
 
 use super::Context;
 use crate::db;

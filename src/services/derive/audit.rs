@@ -19,7 +19,7 @@ const ENTITY_IDS_A_PAGE: i64 = 400;
 const EVENTS_A_PAGE: i64 = 5000;
 
 #[derive(Clone, Serialize)]
-pub struct Finding {
+pub struct AuditFinding {
     /// The entity that has to be derived again to mend it.
     #[serde(skip)]
     pub entity: Option<EntityKey>,
@@ -36,7 +36,7 @@ pub struct Finding {
 
 /// How much an audit has checked so far.
 #[derive(Clone, Copy, Default, Serialize)]
-pub struct Checked {
+pub struct CheckedCounts {
     pub payments: u64,
     pub events: u64,
 }
@@ -53,7 +53,7 @@ pub struct Audit<'a> {
     context: &'a Context,
     /// The next page of each part that is not finished, in order.
     to_do: VecDeque<Page>,
-    pub checked: Checked,
+    pub checked: CheckedCounts,
 }
 
 impl<'a> Audit<'a> {
@@ -69,12 +69,12 @@ impl<'a> Audit<'a> {
         Self {
             context,
             to_do,
-            checked: Checked::default(),
+            checked: CheckedCounts::default(),
         }
     }
 
     /// The findings of the next page, or `None` at the end.
-    pub async fn next_page(&mut self) -> db::Result<Option<Vec<Finding>>> {
+    pub async fn next_page(&mut self) -> db::Result<Option<Vec<AuditFinding>>> {
         let Some(page) = self.to_do.pop_front() else {
             return Ok(None);
         };
@@ -93,8 +93,8 @@ impl<'a> Audit<'a> {
                 self.check_entities(&mut tx, subject, &ids).await?
             }
             Page::Balances => {
-                let problems = db::proof::wrong_balances(&mut tx).await?;
-                problems.into_iter().map(Finding::of_balance).collect()
+                let problems = db::audit::wrong_balances(&mut tx).await?;
+                problems.into_iter().map(AuditFinding::of_balance).collect()
             }
         };
         tx.commit().await?;
@@ -105,14 +105,14 @@ impl<'a> Audit<'a> {
         &mut self,
         tx: &mut Tx,
         after: InboxId,
-    ) -> db::Result<Vec<Finding>> {
-        let page_end = db::events::counting_on(tx, after, EVENTS_A_PAGE).await?;
+    ) -> db::Result<Vec<AuditFinding>> {
+        let page_end = db::events::nth_after(tx, after, EVENTS_A_PAGE).await?;
         if let Some(after) = page_end {
             self.to_do.push_front(Page::EventsWithoutEntity { after });
         }
 
         let last = page_end.unwrap_or(InboxId::MAX);
-        let selection = Selection::WithoutPayment { after, last };
+        let selection = Selection::WithoutEntity { after, last };
         let events = reread(tx, &self.context.config, selection).await?;
 
         self.checked.events += events.len() as u64;
@@ -124,7 +124,7 @@ impl<'a> Audit<'a> {
         tx: &mut Tx,
         subject: Subject,
         after: &str,
-    ) -> db::Result<Vec<Finding>> {
+    ) -> db::Result<Vec<AuditFinding>> {
         let ids = subject.ids_after(tx, after, ENTITY_IDS_A_PAGE).await?;
 
         // A short page is the last. Under live traffic, an empty one might never come.
@@ -141,8 +141,8 @@ impl<'a> Audit<'a> {
         tx: &mut Tx,
         subject: Subject,
         ids: &[String],
-    ) -> db::Result<Vec<Finding>> {
-        let events = reread(tx, &self.context.config, Selection::OfPayments(ids)).await?;
+    ) -> db::Result<Vec<AuditFinding>> {
+        let events = reread(tx, &self.context.config, Selection::OfEntities(ids)).await?;
         let entities = subject.check(tx, ids, &events).await?;
 
         self.checked.events += events.len() as u64;
@@ -150,8 +150,8 @@ impl<'a> Audit<'a> {
             Subject::Payments => self.checked.payments += entities.count,
         }
 
-        let mut findings: Vec<Finding> = events.iter().filter_map(check_event).collect();
-        findings.extend(entities.problems.into_iter().map(Finding::of_entity));
+        let mut findings: Vec<AuditFinding> = events.iter().filter_map(check_event).collect();
+        findings.extend(entities.problems.into_iter().map(AuditFinding::of_entity));
         Ok(findings)
     }
 }
@@ -169,31 +169,31 @@ fn first_pages() -> VecDeque<Page> {
 }
 
 /// The first thing that is wrong with the event itself.
-fn check_event(event: &RereadEvent) -> Option<Finding> {
+fn check_event(event: &RereadEvent) -> Option<AuditFinding> {
     let outcome = &event.stored.outcome;
 
     if let Some(problem) = &event.problem {
-        return Some(Finding::of_event(event, problem).unmendable());
+        return Some(AuditFinding::of_event(event, problem).unmendable());
     }
     if let Some(problem) = event.why_unapplied {
-        return Some(Finding::of_unapplied_event(event, problem));
+        return Some(AuditFinding::of_unapplied_event(event, problem));
     }
     if outcome.status == EventStatus::Processing && !event.stored.queued {
         let problem = "it is neither queued nor finished";
-        return Some(Finding::of_unapplied_event(event, problem));
+        return Some(AuditFinding::of_unapplied_event(event, problem));
     }
-    if event.facts.is_some() && outcome.payment_id.is_none() {
+    if event.facts.is_some() && outcome.entity_id.is_none() {
         let problem = "it is filed under no payment";
-        return Some(Finding::of_event(event, problem).unmendable());
+        return Some(AuditFinding::of_event(event, problem).unmendable());
     }
     if event.has_other_facts() {
         let problem = "its body gives other facts than those stored";
-        return Some(Finding::of_event(event, problem));
+        return Some(AuditFinding::of_event(event, problem));
     }
     None
 }
 
-impl Finding {
+impl AuditFinding {
     fn of_balance(problem: String) -> Self {
         Self {
             entity: None,
@@ -222,7 +222,7 @@ impl Finding {
         Self {
             entity: event.filed_under(),
             account: Some(event.stored.account.to_string()),
-            payment_id: event.stored.outcome.payment_id.clone(),
+            payment_id: event.stored.outcome.entity_id.clone(),
             inbox_id: Some(event.id()),
             problem: format!("event {}: {problem}", event.stored.event_id),
             mendable: true,

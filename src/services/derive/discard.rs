@@ -26,7 +26,7 @@ pub async fn discard_event(
 
     let mut tx = context.db.begin().await?;
     discard(&mut tx, &context.config, &request, reason, &mut correction).await?;
-    tx.finish(dry_run).await?;
+    tx.commit_unless_dry_run(dry_run).await?;
     Ok(correction)
 }
 
@@ -40,7 +40,7 @@ pub async fn discard_account(
     dry_run: bool,
 ) -> Result<Correction, Error> {
     let mut search = context.db.begin_long().await?;
-    let events = db::proof::of_account(&mut search, account, until).await?;
+    let events = db::audit::events_of_account(&mut search, account, until).await?;
     search.commit().await?;
 
     let mut correction = Correction::new(dry_run);
@@ -52,7 +52,7 @@ pub async fn discard_account(
         };
         let mut tx = context.db.begin().await?;
         discard(&mut tx, &context.config, &request, reason, &mut correction).await?;
-        tx.finish(dry_run).await?;
+        tx.commit_unless_dry_run(dry_run).await?;
     }
     Ok(correction)
 }
@@ -67,7 +67,7 @@ pub async fn discard(
     correction: &mut Correction,
 ) -> Result<(), Error> {
     let ids = request.discarded;
-    db::queue::seize(tx, ids).await?;
+    db::queue::enqueue_and_lock(tx, ids).await?;
 
     let involved = [ids, request.new_answers].concat();
     rederive::entities_of_events(tx, config, &involved, request, correction).await?;

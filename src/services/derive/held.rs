@@ -33,7 +33,7 @@ pub(super) async fn release_held_announcing(
 ) -> db::Result<()> {
     let entity_ids: Vec<&str> = settled
         .iter()
-        .filter_map(|outcome| outcome.payment_id.as_deref())
+        .filter_map(|outcome| outcome.entity_id.as_deref())
         .collect();
     let held = db::holds::held_behind(tx, &entity_ids).await?;
 
@@ -45,7 +45,7 @@ pub(super) async fn release_held_announcing(
         }
     };
     for ids in held.chunks(EVENTS_AT_ONCE) {
-        db::queue::seize(tx, ids).await?;
+        db::queue::enqueue_and_lock(tx, ids).await?;
         apply_now(tx, config, ids, reopen, correction).await?;
     }
     Ok(())

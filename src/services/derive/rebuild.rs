@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::audit::{Audit, Finding};
+use super::audit::{Audit, AuditFinding};
 use super::held::release_held_announcing;
 use super::rederive::{self, Announcing, ENTITIES_AT_ONCE, Rederivation, require_endpoints};
 use crate::db::{self, Tx};
@@ -56,7 +56,7 @@ struct Rebuild<'a> {
 }
 
 impl Rebuild<'_> {
-    async fn mend_page(&mut self, findings: Vec<Finding>) -> db::Result<()> {
+    async fn mend_page(&mut self, findings: Vec<AuditFinding>) -> db::Result<()> {
         let mut mendable = Vec::new();
         let mut has_wrong_balance = false;
         for finding in findings {
@@ -73,7 +73,7 @@ impl Rebuild<'_> {
 
         // An entity's findings go into one transaction, so that a dry run sees them together.
         mendable.sort_by(|one, other| one.payment_id.cmp(&other.payment_id));
-        let by_entity: Vec<&[Finding]> = mendable
+        let by_entity: Vec<&[AuditFinding]> = mendable
             .chunk_by(|one, next| one.payment_id.is_some() && one.payment_id == next.payment_id)
             .collect();
         for entities in by_entity.chunks(ENTITIES_AT_ONCE) {
@@ -82,15 +82,18 @@ impl Rebuild<'_> {
 
         if has_wrong_balance {
             let mut tx = self.context.db.begin_long().await?;
-            self.correction.balances_mended += db::proof::mend_balances(&mut tx).await?;
-            tx.finish(self.correction.dry_run).await?;
+            self.correction.balances_mended += db::audit::mend_balances(&mut tx).await?;
+            tx.commit_unless_dry_run(self.correction.dry_run).await?;
         }
         Ok(())
     }
 
     /// Each of `entities` is the findings of one. If one is refused, it is reported, and holds up
     /// no other.
-    async fn mend_together_or_each_alone(&mut self, entities: &[&[Finding]]) -> db::Result<()> {
+    async fn mend_together_or_each_alone(
+        &mut self,
+        entities: &[&[AuditFinding]],
+    ) -> db::Result<()> {
         if entities.len() > 1 {
             match Box::pin(self.mend(&entities.concat())).await {
                 Ok(()) => return Ok(()),
@@ -114,7 +117,7 @@ impl Rebuild<'_> {
 
     /// In one transaction, derives the findings' entities again, and then applies the events that
     /// have had no effect.
-    async fn mend(&mut self, findings: &[Finding]) -> Result<(), Error> {
+    async fn mend(&mut self, findings: &[AuditFinding]) -> Result<(), Error> {
         let config = &self.context.config;
         let keys: BTreeSet<EntityKey> = findings
             .iter()
@@ -129,7 +132,7 @@ impl Rebuild<'_> {
         let mut tx = self.context.db.begin().await?;
         // These events cannot be left to the workers, which would announce their sales.
         require_endpoints(&mut tx, config, &unapplied).await?;
-        db::queue::seize(&mut tx, &unapplied).await?;
+        db::queue::enqueue_and_lock(&mut tx, &unapplied).await?;
 
         if !keys.is_empty() {
             let request = Rederivation {
@@ -141,7 +144,7 @@ impl Rebuild<'_> {
         if !unapplied.is_empty() {
             self.apply_anew(&mut tx, &unapplied).await?;
         }
-        tx.finish(self.correction.dry_run).await?;
+        tx.commit_unless_dry_run(self.correction.dry_run).await?;
         Ok(())
     }
 

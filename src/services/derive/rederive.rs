@@ -4,8 +4,8 @@
 use std::collections::BTreeSet;
 
 use crate::config::Config;
+use crate::db::audit::SelectedEvent;
 use crate::db::events::Selection;
-use crate::db::proof::SelectedEvent;
 use crate::db::{self, Tx};
 use crate::domain::InboxId;
 use crate::domain::account::EntityKey;
@@ -91,7 +91,7 @@ async fn lock_related(
 
         // This selects by ID, in all accounts.
         let ids: Vec<String> = wanted.iter().map(|key| key.id.clone()).collect();
-        let mut events = reread(tx, config, Selection::OfPayments(&ids)).await?;
+        let mut events = reread(tx, config, Selection::OfEntities(&ids)).await?;
         events.retain(|event| event.filed_under().is_some_and(|key| wanted.contains(&key)));
         locked.append(&mut wanted);
 

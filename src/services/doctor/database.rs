@@ -59,7 +59,7 @@ fn check_transport(transport: Transport) -> Check {
     match transport {
         Transport::VerifiedTls => Check::passed(name, "verified TLS"),
         Transport::PrivateNetwork => Check::passed(name, "within the private network"),
-        Transport::Nothing => Check::failed(
+        Transport::Unprotected => Check::failed(
             name,
             "to a public address, and its sslmode does not verify the server. Use \
              sslmode=verify-full",

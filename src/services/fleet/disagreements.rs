@@ -17,7 +17,7 @@ pub fn among<'a>(replicas: impl Iterator<Item = &'a Replica>) -> Vec<String> {
 
         destinations.add(&replica.name, &replica.settings.destinations);
         // A replica that only takes webhooks needs no destination.
-        if replica.role.works() {
+        if replica.role.books_and_delivers() {
             destinations.needed_by.push(&replica.name);
         }
     }

@@ -12,35 +12,36 @@ use crate::domain::account::{Account, Mode};
 /// All replicas, as their last heartbeats describe them.
 #[derive(Default)]
 pub struct Fleet {
-    heard_lately: Vec<Replica>,
+    recently_seen: Vec<Replica>,
 }
 
 impl Fleet {
     pub async fn read(conn: &mut Session) -> db::Result<Self> {
-        let heard_lately = db::replicas::heard_lately(conn).await?;
-        Ok(Self { heard_lately })
+        let recently_seen = db::replicas::recently_seen(conn).await?;
+        Ok(Self { recently_seen })
     }
 
     pub fn running(&self) -> impl Iterator<Item = &Replica> {
-        self.heard_lately
+        self.recently_seen
             .iter()
             .filter(|replica| replica.is_running)
     }
 
     /// The running replicas that do more than take webhooks.
     pub fn workers(&self) -> impl Iterator<Item = &Replica> {
-        self.running().filter(|replica| replica.role.works())
+        self.running()
+            .filter(|replica| replica.role.books_and_delivers())
     }
 
     /// The running replicas, and those that may only be restarting or cut off. One that has been
     /// silent since another started is taken to be replaced by that.
     pub fn possibly_running(&self) -> impl Iterator<Item = &Replica> {
         let last_start = self
-            .heard_lately
+            .recently_seen
             .iter()
             .map(|replica| replica.configured_at)
             .max();
-        self.heard_lately.iter().filter(move |replica| {
+        self.recently_seen.iter().filter(move |replica| {
             let is_replaced = last_start.is_some_and(|start| replica.seen_at < start);
             replica.is_running || !is_replaced
         })
@@ -60,27 +61,27 @@ impl Fleet {
     }
 
     /// Whether any replica has an API key for this account or sub-account.
-    pub fn can_ask(&self, account: &Account) -> bool {
+    pub fn has_api_key(&self, account: &Account) -> bool {
         let key_owner = account.without_sub_account();
         self.endpoints()
             .any(|endpoint| endpoint.api && endpoint.account() == key_owner)
     }
 
     /// Whether a running worker books this endpoint's events.
-    pub fn books(&self, endpoint: &str) -> bool {
+    pub fn has_worker_for_endpoint(&self, endpoint: &str) -> bool {
         self.workers()
             .any(|worker| worker.settings.endpoints.contains_key(endpoint))
     }
 
     /// Whether a running worker does this account's look-ups.
-    pub fn looks_up(&self, account: &Account) -> bool {
+    pub fn has_worker_for_lookups(&self, account: &Account) -> bool {
         self.workers()
             .flat_map(|worker| worker.settings.endpoints.values())
             .any(|endpoint| endpoint.api && endpoint.account() == *account)
     }
 
     /// Whether a running worker sends this destination's messages.
-    pub fn sends_to(&self, destination: &str) -> bool {
+    pub fn has_worker_for_destination(&self, destination: &str) -> bool {
         self.workers()
             .any(|worker| worker.settings.destinations.contains_key(destination))
     }

@@ -9,7 +9,7 @@ use crate::providers::arrival::{Arrival, ArrivedEvent};
 
 /// Gives a new ID to each answer of the API of which an operator has discarded a copy. That copy
 /// still holds the key, but the provider has now said it again.
-pub async fn past_discarded_copies(
+pub async fn renamed_if_discarded(
     conn: &mut db::Session,
     arrivals: Vec<Arrival>,
 ) -> db::Result<Vec<Arrival>> {
@@ -35,14 +35,14 @@ pub async fn past_discarded_copies(
 
 /// Where an event's ID is not signed, a known request can be sent again under another ID. This
 /// gives each such event the ID under which its request first came, so that it is a duplicate like
-/// any other. Returns the new envelopes by their arrivals' places.
+/// any other. Returns the new envelopes by their arrivals' indexes.
 pub async fn under_first_ids(
     conn: &mut db::Session,
     arrivals: &[&Arrival],
 ) -> db::Result<HashMap<usize, Envelope>> {
     let mut requests = Vec::new();
     let mut proposed_ids = BTreeMap::new();
-    for (place, arrival) in arrivals.iter().enumerate() {
+    for (arrival_index, arrival) in arrivals.iter().enumerate() {
         let Some(fingerprint) = &arrival.fingerprint else {
             continue;
         };
@@ -55,17 +55,17 @@ pub async fn under_first_ids(
         proposed_ids
             .entry(request.clone())
             .or_insert(envelope.event_id.as_str());
-        requests.push((place, request, envelope));
+        requests.push((arrival_index, request, envelope));
     }
     let first_ids = db::signed_requests::first_ids(conn, &proposed_ids).await?;
 
     let mut renamed = HashMap::with_capacity(requests.len());
-    for (place, request, envelope) in requests {
+    for (arrival_index, request, envelope) in requests {
         let under_first_id = Envelope {
             event_id: first_ids[&request].clone(),
             ..envelope.clone()
         };
-        renamed.insert(place, under_first_id);
+        renamed.insert(arrival_index, under_first_id);
     }
     Ok(renamed)
 }

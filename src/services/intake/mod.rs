@@ -1,16 +1,15 @@
 //! Commits arrivals to the inbox, and settles duplicates and conflicts.
 //!
-//! Arrivals are stored in groups. An arrival's *place* is its index in the group, and an *entry* is
-//! one of its events.
+//! Arrivals are stored in groups.
 
 mod event_ids;
 mod rendering;
 
 use std::collections::{HashMap, HashSet};
 
-pub use event_ids::past_discarded_copies;
+pub use event_ids::renamed_if_discarded;
 
-use crate::db::intake::{self, Entry, Found};
+use crate::db::intake::{self, IncomingEvent, InsertResult};
 use crate::db::{self, Db};
 use crate::domain::account::Account;
 use crate::providers::Envelope;
@@ -49,12 +48,12 @@ async fn store_on(conn: &mut db::Session, arrivals: &[&Arrival]) -> db::Result<V
     let forged = intake::reused_signatures(conn, arrivals).await?;
 
     let mut receipts = vec![Receipt::Duplicate; arrivals.len()];
-    for &place in &forged {
-        receipts[place] = Receipt::Forged;
+    for &arrival_index in &forged {
+        receipts[arrival_index] = Receipt::Forged;
     }
 
-    let entries = sorted_entries(arrivals, &renamed, &forged);
-    let may_conflict = insert_new(conn, arrivals, &entries, &mut receipts).await?;
+    let incoming_events = sorted_events(arrivals, &renamed, &forged);
+    let may_conflict = insert_new(conn, arrivals, &incoming_events, &mut receipts).await?;
     if !may_conflict.is_empty() {
         keep_conflicts(conn, &may_conflict, &mut receipts).await?;
     }
@@ -62,57 +61,57 @@ async fn store_on(conn: &mut db::Session, arrivals: &[&Arrival]) -> db::Result<V
 }
 
 /// The events of the arrivals that are not forged, in the order of their keys.
-fn sorted_entries<'a>(
+fn sorted_events<'a>(
     arrivals: &[&'a Arrival],
     renamed: &'a HashMap<usize, Envelope>,
     forged: &HashSet<usize>,
-) -> Vec<Entry<'a>> {
-    let mut entries = Vec::new();
-    for (place, &arrival) in arrivals.iter().enumerate() {
-        if forged.contains(&place) {
+) -> Vec<IncomingEvent<'a>> {
+    let mut incoming_events = Vec::new();
+    for (arrival_index, &arrival) in arrivals.iter().enumerate() {
+        if forged.contains(&arrival_index) {
             continue;
         }
         for ArrivedEvent { account, envelope } in arrival.events() {
-            entries.push(Entry {
-                place,
+            incoming_events.push(IncomingEvent {
+                arrival_index,
                 arrival,
                 account,
-                envelope: renamed.get(&place).unwrap_or(envelope),
+                envelope: renamed.get(&arrival_index).unwrap_or(envelope),
             });
         }
     }
 
     // Sorted, so that two groups never wait on each other's keys. The sort is stable, so that the
     // first body stands.
-    entries.sort_by_key(key);
-    entries
+    incoming_events.sort_by_key(key);
+    incoming_events
 }
 
 /// What makes an event the same as another.
-fn key<'a>(entry: &Entry<'a>) -> (&'a str, &'a Account) {
-    (&entry.envelope.event_id, entry.account)
+fn key<'a>(incoming: &IncomingEvent<'a>) -> (&'a str, &'a Account) {
+    (&incoming.envelope.event_id, incoming.account)
 }
 
-/// Inserts the first entry of each key, unless the inbox has that key. Returns the entries whose
+/// Inserts the first event of each key, unless the inbox has that key. Returns the events whose
 /// content may differ from what now stands under their key.
 async fn insert_new<'a>(
     conn: &mut db::Session,
     arrivals: &[&Arrival],
-    entries: &[Entry<'a>],
+    incoming_events: &[IncomingEvent<'a>],
     receipts: &mut [Receipt],
-) -> db::Result<Vec<Entry<'a>>> {
-    let by_key: Vec<&[Entry]> = entries.chunk_by(|a, b| key(a) == key(b)).collect();
-    let first_of_each: Vec<Entry> = by_key.iter().map(|copies| copies[0]).collect();
-    let found_under_keys = intake::insert(conn, arrivals, &first_of_each).await?;
+) -> db::Result<Vec<IncomingEvent<'a>>> {
+    let by_key: Vec<&[IncomingEvent]> = incoming_events.chunk_by(|a, b| key(a) == key(b)).collect();
+    let first_of_each: Vec<IncomingEvent> = by_key.iter().map(|copies| copies[0]).collect();
+    let results = intake::insert(conn, arrivals, &first_of_each).await?;
 
     let mut may_conflict = Vec::new();
-    for (copies, found) in by_key.into_iter().zip(found_under_keys) {
+    for (copies, result) in by_key.into_iter().zip(results) {
         let first = copies[0];
-        if found == Found::Nothing {
-            receipts[first.place] = Receipt::New;
+        if result == InsertResult::Stored {
+            receipts[first.arrival_index] = Receipt::New;
         }
 
-        let first_stands = matches!(found, Found::Nothing | Found::SameContent);
+        let first_stands = matches!(result, InsertResult::Stored | InsertResult::Duplicate);
         for copy in copies {
             if !first_stands || copy.envelope.content_hash != first.envelope.content_hash {
                 may_conflict.push(*copy);
@@ -122,24 +121,24 @@ async fn insert_new<'a>(
     Ok(may_conflict)
 }
 
-/// Keeps the body of each entry whose content differs from the event that stands under its key.
+/// Keeps the body of each event whose content differs from the event that stands under its key.
 async fn keep_conflicts(
     conn: &mut db::Session,
-    entries: &[Entry<'_>],
+    incoming_events: &[IncomingEvent<'_>],
     receipts: &mut [Receipt],
 ) -> db::Result<()> {
-    let standing_events = intake::standing(conn, entries).await?;
-    for (standing, &entry) in standing_events.into_iter().zip(entries) {
-        if standing.same_content {
+    let first_events = intake::first_events(conn, incoming_events).await?;
+    for (first_event, &incoming) in first_events.into_iter().zip(incoming_events) {
+        if first_event.same_content {
             continue;
         }
 
-        let inbox_id = standing.inbox_id;
-        let is_harmless = rendering::is_another_rendering(&standing, entry);
-        let is_open = intake::keep_conflict(conn, inbox_id, entry, is_harmless).await?;
+        let inbox_id = first_event.inbox_id;
+        let is_harmless = rendering::is_another_rendering(&first_event, incoming);
+        let is_open = intake::keep_conflict(conn, inbox_id, incoming, is_harmless).await?;
         if is_open {
             tracing::warn!(inbox_id, "a known event ID came with other content");
-            receipts[entry.place] = Receipt::Conflict;
+            receipts[incoming.arrival_index] = Receipt::Conflict;
         }
     }
     Ok(())

@@ -1,23 +1,25 @@
 //! Tells a harmless conflict, which is one event written in two ways, from a real one.
 
-use crate::db::intake::{Entry, Standing};
+use crate::db::intake::{FirstEvent, IncomingEvent};
 use crate::domain::outcome::Source;
 use crate::domain::payment::Payment;
 use crate::domain::payment::event_facts::EventFacts;
 use crate::providers::{Meaning, StoredEvent, Translated};
 use crate::services::translation::translate;
 
-/// Whether the entry is the standing event in another API version, or with other empty fields, and
+/// Whether this is the first event in another API version, or with other empty fields, and
 /// proves the same money.
-pub fn is_another_rendering(standing: &Standing, entry: Entry) -> bool {
-    let envelope = entry.envelope;
-    if standing.event_type != envelope.event_type {
+pub fn is_another_rendering(first_event: &FirstEvent, incoming: IncomingEvent) -> bool {
+    let envelope = incoming.envelope;
+    if first_event.event_type != envelope.event_type {
         return false;
     }
 
-    let is_other_version = standing.schema_version != envelope.schema_version;
-    let has_same_values = match &standing.body {
-        Some(body) => entry.arrival.differs_only_in_empty_fields(envelope, body),
+    let is_other_version = first_event.schema_version != envelope.schema_version;
+    let has_same_values = match &first_event.body {
+        Some(body) => incoming
+            .arrival
+            .differs_only_in_empty_fields(envelope, body),
         None => false,
     };
     if !is_other_version && !has_same_values {
@@ -26,8 +28,8 @@ pub fn is_another_rendering(standing: &Standing, entry: Entry) -> bool {
 
     // Both are still read, since an empty field can mean something, such as a list of refunds that
     // is known to be complete.
-    let first = meaning_of_standing(standing);
-    let second = translate_in_place_of(standing, entry.payload());
+    let first = meaning_of_first_event(first_event);
+    let second = translate_in_place_of(first_event, incoming.payload());
     match (first, second) {
         (Ok(first), Ok(second)) => mean_the_same(&first, &second),
         // The first is a dead letter already, and the second could not mend it.
@@ -37,18 +39,18 @@ pub fn is_another_rendering(standing: &Standing, entry: Entry) -> bool {
 }
 
 /// If its body has been removed, the facts that it gave stand for it.
-fn meaning_of_standing(standing: &Standing) -> Translated {
-    match (&standing.body, &standing.event_facts) {
-        (Some(body), _) => translate_in_place_of(standing, body),
+fn meaning_of_first_event(first_event: &FirstEvent) -> Translated {
+    match (&first_event.body, &first_event.event_facts) {
+        (Some(body), _) => translate_in_place_of(first_event, body),
         (None, Some(event_facts)) => Ok(Meaning::Facts(event_facts.clone())),
         (None, None) => Ok(Meaning::NoPayment),
     }
 }
 
-/// Reads a body as if it had come to the standing event's account, at its time.
-fn translate_in_place_of(standing: &Standing, body: &[u8]) -> Translated {
-    let stored = StoredEvent::new(body, standing.account.mode, standing.received_at);
-    translate(&standing.account, Source::Webhook, &stored)
+/// Reads a body as if it had come to the first event's account, at its time.
+fn translate_in_place_of(first_event: &FirstEvent, body: &[u8]) -> Translated {
+    let stored = StoredEvent::new(body, first_event.account.mode, first_event.received_at);
+    translate(&first_event.account, Source::Webhook, &stored)
 }
 
 fn mean_the_same(first: &Meaning, second: &Meaning) -> bool {

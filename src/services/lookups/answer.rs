@@ -1,8 +1,8 @@
 //! Stores the provider's answer, and wakes the events that waited for it.
 
-use super::ask::{Answer, targets_an_alias};
+use super::ask::{LookupAnswer, targets_an_alias};
 use super::{LOOKUP_FAILED, confirm, hints, next_attempt};
-use crate::db::intake::{Entry, Found};
+use crate::db::intake::{IncomingEvent, InsertResult};
 use crate::db::lookups::Job;
 use crate::db::{self, Session, Tx};
 use crate::domain::Timestamp;
@@ -13,7 +13,7 @@ use crate::providers::endpoint::Endpoint;
 use crate::services::subjects::{self, API_BEHIND, Lag};
 use crate::services::{Context, intake, translation};
 
-pub async fn record(context: &Context, job: &Job, answer: &Answer<'_>) -> db::Result<()> {
+pub async fn record(context: &Context, job: &Job, answer: &LookupAnswer<'_>) -> db::Result<()> {
     if hints::may_be_ahead_of(job, answer.facts())
         && let Some(due_at) = next_attempt(context, job)
     {
@@ -32,7 +32,7 @@ pub async fn record(context: &Context, job: &Job, answer: &Answer<'_>) -> db::Re
         }
         if let Some(due_at) = next_attempt(context, job) {
             tracing::info!(
-                subject = job.subject.id,
+                subject = job.target.id,
                 attempts = job.attempts,
                 "the API lags, and will be asked again"
             );
@@ -51,7 +51,7 @@ pub async fn record(context: &Context, job: &Job, answer: &Answer<'_>) -> db::Re
         None => accept(&mut tx, job, answer).await?,
         Some(lag) => {
             let error = lag.cause();
-            tracing::error!(subject = job.subject.id, error, "look-up given up");
+            tracing::error!(subject = job.target.id, error, "look-up given up");
             db::mismatches::open(&mut tx, &[lag.mismatch()]).await?;
             false
         }
@@ -65,16 +65,16 @@ pub async fn record(context: &Context, job: &Job, answer: &Answer<'_>) -> db::Re
     Ok(())
 }
 
-async fn find_lag(tx: &mut Tx, job: &Job, answer: &Answer<'_>) -> db::Result<Option<Lag>> {
+async fn find_lag(tx: &mut Tx, job: &Job, answer: &LookupAnswer<'_>) -> db::Result<Option<Lag>> {
     let Some(facts) = answer.facts() else {
         return Ok(None);
     };
-    subjects::find_lag(tx, &job.account, &job.subject.id, &answer.objects, facts).await
+    subjects::find_lag(tx, &job.account, &job.target.id, &answer.objects, facts).await
 }
 
 /// Stores an answer that is up to date, and closes the mismatches that waited for one. Returns
 /// whether the answer is new.
-async fn accept(tx: &mut Tx, job: &Job, answer: &Answer<'_>) -> db::Result<bool> {
+async fn accept(tx: &mut Tx, job: &Job, answer: &LookupAnswer<'_>) -> db::Result<bool> {
     // Hints that bring the same answer about the same revision are duplicates, so that strangers
     // cannot fill the inbox.
     let occasion = if job.needed {
@@ -86,7 +86,7 @@ async fn accept(tx: &mut Tx, job: &Job, answer: &Answer<'_>) -> db::Result<bool>
     };
     let is_new = store(tx, job, answer, occasion).await?;
 
-    let mut settled = vec![(job.account.entity(&job.subject.id), LOOKUP_FAILED)];
+    let mut settled = vec![(job.account.entity(&job.target.id), LOOKUP_FAILED)];
     if let Some(id) = answer.entity_id() {
         settled.push((job.account.entity(id), API_BEHIND));
     }
@@ -96,7 +96,12 @@ async fn accept(tx: &mut Tx, job: &Job, answer: &Answer<'_>) -> db::Result<bool>
 
 /// Puts the answer into the inbox. `occasion` is part of its event ID. Returns false if the inbox
 /// has the same answer on the same occasion already.
-async fn store(tx: &mut Tx, job: &Job, answer: &Answer<'_>, occasion: i64) -> db::Result<bool> {
+async fn store(
+    tx: &mut Tx,
+    job: &Job,
+    answer: &LookupAnswer<'_>,
+    occasion: i64,
+) -> db::Result<bool> {
     let account = &job.account;
     let began_at = job.claimed_at;
     let arrival = Arrival::lookup(
@@ -109,25 +114,25 @@ async fn store(tx: &mut Tx, job: &Job, answer: &Answer<'_>, occasion: i64) -> db
     .quiet(job.quiet)
     .asked_under(job.asked_under.as_ref());
 
-    let arrivals = intake::past_discarded_copies(tx, vec![arrival]).await?;
+    let arrivals = intake::renamed_if_discarded(tx, vec![arrival]).await?;
     let arrival = &arrivals[0];
     let envelope = &arrival.events()[0].envelope;
-    let entry = Entry {
-        place: 0,
+    let incoming = IncomingEvent {
+        arrival_index: 0,
         arrival,
         account,
         envelope,
     };
 
-    let found = db::intake::insert(tx, &[arrival], &[entry]).await?;
-    Ok(found == [Found::Nothing])
+    let results = db::intake::insert(tx, &[arrival], &[incoming]).await?;
+    Ok(results == [InsertResult::Stored])
 }
 
 async fn wake_events(
     tx: &mut Tx,
     context: &Context,
     job: &Job,
-    answer: &Answer<'_>,
+    answer: &LookupAnswer<'_>,
 ) -> db::Result<()> {
     if answer.endpoint.provider.profile().needs_confirming {
         confirm::stop_unconfirmed(tx, &context.config, job, answer).await?;

@@ -12,13 +12,13 @@ use crate::services::provider_api::ApiClient;
 use crate::services::{Context, translation};
 
 /// What the provider said.
-pub struct Answer<'c> {
+pub struct LookupAnswer<'c> {
     pub endpoint: &'c Endpoint,
     pub objects: Answers,
     pub meaning: Translated,
 }
 
-impl Answer<'_> {
+impl LookupAnswer<'_> {
     pub fn facts(&self) -> Option<&EventFacts> {
         translation::facts_in(&self.meaning)
     }
@@ -28,7 +28,7 @@ impl Answer<'_> {
     }
 }
 
-pub async fn ask<'c>(context: &'c Context, job: &Job) -> Result<Answer<'c>, Failure> {
+pub async fn ask<'c>(context: &'c Context, job: &Job) -> Result<LookupAnswer<'c>, Failure> {
     let Some(endpoint) = context.config.endpoint_with_api(&job.account) else {
         let cause = "no endpoint of the account has `api`";
         return Err(Failure::Permanent(Reason::Permission, cause.into()));
@@ -39,11 +39,11 @@ pub async fn ask<'c>(context: &'c Context, job: &Job) -> Result<Answer<'c>, Fail
     let target = if targets_an_alias(endpoint, job) {
         resolve_alias(context, job).await?
     } else {
-        job.subject.clone()
+        job.target.clone()
     };
     let objects = client.look_up(&target).await?;
 
-    Ok(Answer {
+    Ok(LookupAnswer {
         meaning: translation::of_answers(endpoint, &job.account, &objects, job.claimed_at),
         endpoint,
         objects,
@@ -52,7 +52,7 @@ pub async fn ask<'c>(context: &'c Context, job: &Job) -> Result<Answer<'c>, Fail
 
 pub fn targets_an_alias(endpoint: &Endpoint, job: &Job) -> bool {
     let api = endpoint.provider.api();
-    api.is_some_and(|api| api.is_alias(&job.subject))
+    api.is_some_and(|api| api.is_alias(&job.target))
 }
 
 /// The payment that has the job's alias. If we know of none, the provider has to search for it,
@@ -60,11 +60,11 @@ pub fn targets_an_alias(endpoint: &Endpoint, job: &Job) -> bool {
 async fn resolve_alias(context: &Context, job: &Job) -> Result<LookupTarget, Failure> {
     let search = async {
         let mut conn = context.db.conn().await?;
-        db::lookups::payment_with_alias(&mut conn, &job.account, &job.subject.id).await
+        db::lookups::payment_with_alias(&mut conn, &job.account, &job.target.id).await
     };
     match db::within(DATABASE_DEADLINE, search).await {
         Ok(Some(payment_id)) => Ok(LookupTarget::payment(&payment_id)),
-        Ok(None) if job.needed => Ok(job.subject.clone()),
+        Ok(None) if job.needed => Ok(job.target.clone()),
         Ok(None) => {
             let cause = "no payment has this name";
             Err(Failure::Permanent(Reason::NotFound, cause.into()))

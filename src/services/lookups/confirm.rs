@@ -1,7 +1,7 @@
 //! Where a signature would also fit a forgery, an event counts only if the provider's answer bears
 //! it out.
 
-use super::ask::Answer;
+use super::ask::LookupAnswer;
 use crate::config::Config;
 use crate::db::events::Event;
 use crate::db::lookups::Job;
@@ -17,7 +17,7 @@ pub async fn stop_unconfirmed(
     tx: &mut Tx,
     config: &Config,
     job: &Job,
-    answer: &Answer<'_>,
+    answer: &LookupAnswer<'_>,
 ) -> db::Result<()> {
     let is_only_a_test = answer.meaning == Ok(Meaning::WrongMode) && job.account.mode == Mode::Live;
 
@@ -38,7 +38,7 @@ pub async fn stop_unconfirmed(
     Ok(())
 }
 
-fn confirm(config: &Config, event: &Event, answer: &Answer) -> Result<(), Failure> {
+fn confirm(config: &Config, event: &Event, answer: &LookupAnswer) -> Result<(), Failure> {
     if let Err(untranslatable) = &answer.meaning {
         let failure = &untranslatable.failure;
         let cause = format!("{FAILED_IN_LOOKUP}'s answer cannot be read: {failure}");
@@ -58,7 +58,7 @@ fn confirm(config: &Config, event: &Event, answer: &Answer) -> Result<(), Failur
 }
 
 /// Names what the event tells of, and the answer does not bear out.
-fn contradiction(config: &Config, event: &Event, answer: &Answer) -> Option<&'static str> {
+fn contradiction(config: &Config, event: &Event, answer: &LookupAnswer) -> Option<&'static str> {
     let body = event.body.as_deref()?;
 
     match translation::as_written(config, event) {

@@ -17,7 +17,7 @@ pub async fn record(context: &Context, job: &Job, failure: &Failure) -> db::Resu
     {
         let error = failure.to_string();
         tracing::warn!(
-            subject = job.subject.id,
+            subject = job.target.id,
             attempts = job.attempts,
             error,
             "look-up failed, and will be retried"
@@ -56,10 +56,10 @@ fn may_succeed_later(context: &Context, job: &Job, failure: &Failure) -> bool {
 async fn give_up(tx: &mut Tx, job: &Job, failure: &Failure) -> db::Result<()> {
     let reason = failure.reason();
     let error = format!("{FAILED_IN_LOOKUP} failed: {failure}");
-    tracing::error!(subject = job.subject.id, %reason, error, "look-up given up");
+    tracing::error!(subject = job.target.id, %reason, error, "look-up given up");
 
     if job.waiting.is_empty() {
-        return open_mismatch(tx, job.account.entity(&job.subject.id), reason, &error).await;
+        return open_mismatch(tx, job.account.entity(&job.target.id), reason, &error).await;
     }
     job.file_waiting(tx, entity_targeted(job)).await?;
     job.fail_waiting(tx, &job.waiting, reason, &error).await
@@ -68,7 +68,7 @@ async fn give_up(tx: &mut Tx, job: &Job, failure: &Failure) -> db::Result<()> {
 /// The job's target, if that is an entity itself and not one of its objects.
 fn entity_targeted(job: &Job) -> Option<&str> {
     let api = providers::api_of(&job.account.provider)?;
-    api.is_payment(&job.subject).then_some(&job.subject.id)
+    api.is_payment(&job.target).then_some(&job.target.id)
 }
 
 /// A hint about nothing leaves nothing. Any other may have been about money, and its mismatch stays
@@ -88,7 +88,7 @@ async fn give_up_hint(tx: &mut Tx, job: &Job, failure: &Failure) -> db::Result<(
 
 async fn open_mismatch(tx: &mut Tx, key: EntityKey, reason: Reason, error: &str) -> db::Result<()> {
     let mismatch = Mismatch {
-        payment: key,
+        entity: key,
         kind: LOOKUP_FAILED,
         ours: json!({}),
         theirs: json!({ "reason": reason, "error": error }),

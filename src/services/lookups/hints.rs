@@ -65,7 +65,7 @@ pub fn note_traffic(job: &Job, is_new_answer: bool) {
     };
     counters.get_or_create(&[label("endpoint", endpoint)]).inc();
 
-    activity::note(|activity| {
+    activity::update(|activity| {
         activity.accepted += 1;
         let key = (endpoint.clone(), HINTS_KEY_ID.to_owned());
         activity.key_uses.insert(key, job.claimed_at);

@@ -55,7 +55,7 @@ pub async fn give_up_unserved(context: &Context) -> db::Result<()> {
     }
 
     let fleet = Fleet::read(&mut conn).await?;
-    unserved.retain(|due| !fleet.can_ask(&due.account));
+    unserved.retain(|due| !fleet.has_api_key(&due.account));
     drop(conn);
 
     // Run here, without a key, each job fails for good and says why.

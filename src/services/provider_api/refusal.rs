@@ -5,10 +5,10 @@ use http::StatusCode;
 use crate::config::Api;
 use crate::domain::failure::{Failure, Reason};
 use crate::providers::json::Object;
-use crate::sender::Answer;
+use crate::sender::HttpAnswer;
 
 /// `route` is the method and path of the request.
-pub fn to_failure(api: &Api, route: &str, answer: &Answer) -> Failure {
+pub fn to_failure(api: &Api, route: &str, answer: &HttpAnswer) -> Failure {
     let status = answer.status;
     let Some(code) = error_code(api, &answer.body) else {
         return by_status(status, format!("{route} was answered {status}"));

@@ -44,7 +44,7 @@ impl Importer<'_> {
             .into_iter()
             .map(|arrival| arrival.quiet(self.quiet))
             .collect();
-        let to_store = intake::past_discarded_copies(&mut *db.conn().await?, marked).await?;
+        let to_store = intake::renamed_if_discarded(&mut *db.conn().await?, marked).await?;
         intake::store(db, &Vec::from_iter(&to_store)).await?;
 
         let event_ids: Vec<&str> = to_store
@@ -77,13 +77,15 @@ impl Importer<'_> {
         let Context { config, db } = self.context;
         let fleet = Fleet::read(&mut *db.conn().await?).await?;
         let mut endpoints = config.endpoint_names();
-        endpoints.retain(|name| config.endpoints[*name].serves(self.account) && fleet.books(name));
+        endpoints.retain(|name| {
+            config.endpoints[*name].serves(self.account) && fleet.has_worker_for_endpoint(name)
+        });
         let newest = db::queue::newest(&mut *db.conn().await?).await?;
         if endpoints.is_empty() {
             return Ok(());
         }
 
-        let webhooks = db::queue::Part {
+        let webhooks = db::queue::QueueFilter {
             endpoints: &endpoints,
             sources: &[Source::Webhook],
             newest,

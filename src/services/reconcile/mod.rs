@@ -19,9 +19,9 @@ mod summary;
 use std::time::Duration;
 
 pub use error::Error;
-pub use progress::{Counts, Progress};
-pub use request::Request;
-pub use summary::Report;
+pub use progress::{Progress, RunCounts};
+pub use request::ReconcileRequest;
+pub use summary::AccountSummary;
 
 pub use crate::db::reconciliations::IfLeased;
 
@@ -65,8 +65,8 @@ pub async fn reconcile(
     context: &Context,
     endpoint: &Endpoint,
     account: &Account,
-    request: &Request<'_>,
-) -> Result<Report, Error> {
+    request: &ReconcileRequest<'_>,
+) -> Result<AccountSummary, Error> {
     let client = ApiClient::with_retries(context, endpoint, account)?;
     let now = db::now(&mut *context.db.conn().await?).await?;
     let until = request.until.unwrap_or(now).min(now);
@@ -90,8 +90,8 @@ pub async fn reconcile(
         let run = ActiveRun::new(context, &client, request, row, progress);
         let counts = payments::reconcile(run, Duration::ZERO).await?;
         if row.until >= until {
-            let report = Report::read(context, account, counts).await?;
-            return Ok(Report { resumed, ..report });
+            let summary = AccountSummary::read(context, account, counts).await?;
+            return Ok(AccountSummary { resumed, ..summary });
         }
 
         // That was an interrupted run, which kept its own end.

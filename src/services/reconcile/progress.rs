@@ -18,13 +18,13 @@ pub struct Progress {
     pub(super) complete_from: Option<Timestamp>,
     /// Set if a list ended before the end of the run's span.
     pub(super) complete_until: Option<Timestamp>,
-    pub counts: Counts,
+    pub counts: RunCounts,
 }
 
 /// What a run has found. All but `events_recovered` count payments.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Counts {
+pub struct RunCounts {
     pub compared: u64,
     pub missing: u64,
     /// Payments with another amount or status than the provider's.
@@ -36,7 +36,7 @@ pub struct Counts {
 
 impl Progress {
     /// The start of a run that continues a finished one, which has shown that the key works.
-    pub(super) fn following_a_run(counts: Counts) -> Self {
+    pub(super) fn following_a_run(counts: RunCounts) -> Self {
         Self {
             counts,
             key_works: true,
@@ -46,7 +46,8 @@ impl Progress {
 
     /// Notes what a page of a list shows about the API key, and about how far the list reaches.
     pub(super) fn note_listed(&mut self, page: &ListPage) {
-        let is_empty = page.payments.is_empty() && page.parts.is_empty() && page.events.is_empty();
+        let is_empty =
+            page.payments.is_empty() && page.partial_answers.is_empty() && page.events.is_empty();
         if !is_empty {
             self.key_works = true;
         }

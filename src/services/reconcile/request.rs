@@ -5,7 +5,7 @@ use crate::db::reconciliations::IfLeased;
 use crate::domain::Timestamp;
 use crate::domain::account::Account;
 
-pub struct Request<'a> {
+pub struct ReconcileRequest<'a> {
     pub since: Timestamp,
     /// The span ends now, unless this is given and earlier.
     pub until: Option<Timestamp>,
@@ -23,7 +23,7 @@ pub struct Request<'a> {
     pub on_progress: &'a (dyn Fn(&Account, &Progress) + Sync),
 }
 
-impl Request<'_> {
+impl ReconcileRequest<'_> {
     /// The label of the run's row. A quiet run and one that announces never resume each other.
     pub(super) fn stored_label(&self) -> String {
         let suffix = if self.quiet { ", no-emit" } else { "" };

@@ -8,9 +8,9 @@ use std::time::Duration;
 use super::allowance::ReadAllowance;
 use super::error::Error;
 use super::importer::Importer;
-use super::progress::{Counts, Progress};
-use super::request::Request;
-use crate::db::reconciliations::{self, Run};
+use super::progress::{Progress, RunCounts};
+use super::request::ReconcileRequest;
+use crate::db::reconciliations::{self, RunRow};
 use crate::db::{self, Db};
 use crate::domain::time_span::TimeSpan;
 use crate::providers::api::{ListPage, ListQuery};
@@ -27,9 +27,9 @@ const LONGEST_PAUSE_AFTER_OUTAGE: Duration = Duration::from_secs(30);
 pub struct ActiveRun<'a> {
     pub context: &'a Context,
     pub client: &'a ApiClient<'a>,
-    pub request: &'a Request<'a>,
+    pub request: &'a ReconcileRequest<'a>,
     /// Its row in `reconciliations`, which has the span.
-    pub row: Run,
+    pub row: RunRow,
     pub progress: Progress,
     allowance: ReadAllowance,
 }
@@ -38,8 +38,8 @@ impl<'a> ActiveRun<'a> {
     pub fn new(
         context: &'a Context,
         client: &'a ApiClient<'a>,
-        request: &'a Request<'a>,
-        row: Run,
+        request: &'a ReconcileRequest<'a>,
+        row: RunRow,
         progress: Progress,
     ) -> Self {
         Self {
@@ -128,7 +128,7 @@ impl<'a> ActiveRun<'a> {
 
     /// Records how the run has ended. After a failure its progress is kept, and the schedule waits
     /// for `pause` before it resumes.
-    pub async fn end(self, result: Result<(), Error>, pause: Duration) -> Result<Counts, Error> {
+    pub async fn end(self, result: Result<(), Error>, pause: Duration) -> Result<RunCounts, Error> {
         let mut conn = self.context.db.conn().await?;
         if let Err(error) = result {
             let pause = match error {
@@ -159,7 +159,7 @@ impl<'a> ActiveRun<'a> {
 
     /// The part of the run's span that every list has shown.
     fn complete_span(&self) -> Option<TimeSpan> {
-        let Run { since, until, .. } = self.row;
+        let RunRow { since, until, .. } = self.row;
         let complete_from = self.progress.complete_from.unwrap_or(since).max(since);
         let complete_until = self.progress.complete_until.unwrap_or(until).min(until);
         if complete_from > complete_until {
@@ -177,14 +177,14 @@ impl<'a> ActiveRun<'a> {
         let coverage = reconciliations::coverage(conn, &self.client.account).await?;
         let coverage_lags = coverage.is_none_or(|covered| covered.until < self.row.until);
         if coverage_lags && !pause.is_zero() {
-            return self.row.rest(conn, pause).await;
+            return self.row.finish_and_pause(conn, pause).await;
         }
-        self.row.forget(conn).await
+        self.row.delete(conn).await
     }
 }
 
 /// Renews a run's lease for as long as `work` takes, since one page can outlast the lease.
-pub async fn while_leased<T>(db: &Db, row: Run, work: impl Future<Output = T>) -> T {
+pub async fn while_leased<T>(db: &Db, row: RunRow, work: impl Future<Output = T>) -> T {
     let renew_for_ever = async {
         loop {
             tokio::time::sleep(RENEW_LEASE_EVERY).await;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::error::Error;
 use super::payments;
 use super::progress::Progress;
-use super::request::Request;
+use super::request::ReconcileRequest;
 use super::run::{ActiveRun, LEASE};
 use crate::db;
 use crate::db::reconciliations::{self, IfLeased};
@@ -55,7 +55,7 @@ pub async fn run_if_due(
     }
 
     let since = (covered.until - OVERLAP).max(covered.from);
-    let request = Request {
+    let request = ReconcileRequest {
         since,
         until: None,
         label: String::new(),

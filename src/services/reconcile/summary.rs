@@ -2,19 +2,19 @@
 
 use serde::Serialize;
 
-use super::Counts;
+use super::RunCounts;
 use crate::db::{self, reconciliations};
 use crate::domain::Timestamp;
 use crate::domain::account::Account;
 use crate::services::Context;
 
 #[derive(Serialize)]
-pub struct Report {
+pub struct AccountSummary {
     pub account: String,
     /// An interrupted run was finished first.
     pub resumed: bool,
     #[serde(flatten)]
-    pub counts: Counts,
+    pub counts: RunCounts,
     pub open_mismatches: i64,
     /// The start of the account's coverage.
     pub complete_from: Option<Timestamp>,
@@ -22,12 +22,12 @@ pub struct Report {
     pub complete_until: Option<Timestamp>,
 }
 
-impl Report {
+impl AccountSummary {
     /// A run's counts, with the account's coverage and open mismatches as they stand now.
     pub(super) async fn read(
         context: &Context,
         account: &Account,
-        counts: Counts,
+        counts: RunCounts,
     ) -> db::Result<Self> {
         let mut conn = context.db.conn().await?;
         let coverage = reconciliations::coverage(&mut conn, account).await?;

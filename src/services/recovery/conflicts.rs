@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use crate::config::Config;
-use crate::db::conflicts::Other;
+use crate::db::conflicts::ConflictingBody;
 use crate::db::events::Event;
 use crate::db::{self, Tx};
 use crate::domain::InboxId;
@@ -22,7 +22,7 @@ pub async fn keep_first(context: &Context, id: i64, dry_run: bool) -> Result<Cor
     let mut tx = context.db.begin().await?;
     lock_open(&mut tx, id).await?;
     db::conflicts::keep_first(&mut tx, id).await?;
-    tx.finish(dry_run).await?;
+    tx.commit_unless_dry_run(dry_run).await?;
     Ok(one_resolved(dry_run))
 }
 
@@ -32,7 +32,7 @@ pub async fn take_other(context: &Context, id: i64, dry_run: bool) -> Result<Cor
     let mut tx = context.db.begin().await?;
     let other = lock_open(&mut tx, id).await?;
     let inbox_id = other.inbox_id;
-    db::queue::seize(&mut tx, &[inbox_id]).await?;
+    db::queue::enqueue_and_lock(&mut tx, &[inbox_id]).await?;
     let mut event = db::events::load(&mut tx, &[inbox_id]).await?.remove(0);
     let envelope = envelope_in_other_body(config, &event, &other)?;
 
@@ -49,11 +49,11 @@ pub async fn take_other(context: &Context, id: i64, dry_run: bool) -> Result<Cor
         Some(payment) => rederive(&mut tx, config, inbox_id, payment, &mut correction).await?,
         None => apply(&mut tx, config, inbox_id, &mut correction).await?,
     }
-    tx.finish(dry_run).await?;
+    tx.commit_unless_dry_run(dry_run).await?;
     Ok(correction)
 }
 
-async fn lock_open(tx: &mut Tx, id: i64) -> Result<Other, Error> {
+async fn lock_open(tx: &mut Tx, id: i64) -> Result<ConflictingBody, Error> {
     let other = db::conflicts::lock_open(tx, id).await?;
     other.ok_or_else(|| Error::NotFound(format!("open conflict {id}")))
 }
@@ -62,7 +62,7 @@ async fn lock_open(tx: &mut Tx, id: i64) -> Result<Other, Error> {
 fn envelope_in_other_body(
     config: &Config,
     event: &Event,
-    other: &Other,
+    other: &ConflictingBody,
 ) -> Result<Envelope, Error> {
     let name = &other.endpoint;
     let endpoint = config
@@ -92,7 +92,7 @@ fn require_usable_body(config: &Config, event: &Event) -> Result<(), Error> {
 
 /// The payment to which the first body gave facts, if it gave any.
 fn booked_payment(event: &Event) -> Option<PaymentKey> {
-    match (&event.outcome.event_facts, &event.outcome.payment_id) {
+    match (&event.outcome.event_facts, &event.outcome.entity_id) {
         (Some(_), Some(payment_id)) => Some(event.account.payment(payment_id)),
         _ => None,
     }

@@ -30,7 +30,7 @@ pub async fn erase_payment(
     // The unfiled events come first, so that none is missed which a worker files meanwhile.
     let mut search = context.db.begin_long().await?;
     let names = retention::names_of(&mut search, payment_id, &scope).await?;
-    let unfiled = retention::unfiled_naming(&mut search, &names, &scope).await?;
+    let unfiled = retention::unfiled_events_naming(&mut search, &names, &scope).await?;
     search.commit().await?;
 
     let filter = Filter {
@@ -57,7 +57,7 @@ pub async fn erase_events(
 ) -> Result<Correction, Error> {
     // A batch has one body, so the events that came in the same request lose theirs too.
     let mut search = context.db.snapshot().await?;
-    let of_same_requests = retention::batch_mates(&mut search, &ids_of(&events)).await?;
+    let of_same_requests = retention::others_in_same_batch(&mut search, &ids_of(&events)).await?;
     search.commit().await?;
     for id in of_same_requests {
         events.extend(context.event(id).await?);
@@ -73,11 +73,11 @@ pub async fn erase_events(
     let mut tx = context.db.begin().await?;
     db::destinations::lock_all(&mut tx).await?;
     let bodies_removed = retention::erase(&mut tx, &ids).await?;
-    tx.finish(dry_run).await?;
+    tx.commit_unless_dry_run(dry_run).await?;
 
     let mut long_tx = context.db.begin_long().await?;
     retention::erase_answers(&mut long_tx, &ids).await?;
-    long_tx.finish(dry_run).await?;
+    long_tx.commit_unless_dry_run(dry_run).await?;
 
     Ok(Correction {
         bodies_removed,

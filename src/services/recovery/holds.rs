@@ -14,7 +14,7 @@ use crate::services::{Context, Error};
 /// Takes an event that has had no effect yet off the queue, until it is released.
 pub async fn hold(context: &Context, id: InboxId, dry_run: bool) -> Result<Correction, Error> {
     let mut tx = context.db.begin().await?;
-    db::queue::seize(&mut tx, &[id]).await?;
+    db::queue::enqueue_and_lock(&mut tx, &[id]).await?;
     let mut outcome = db::outcomes::get(&mut tx, id).await?;
 
     let status = outcome.status;
@@ -27,7 +27,7 @@ pub async fn hold(context: &Context, id: InboxId, dry_run: bool) -> Result<Corre
 
     outcome.hold();
     db::outcomes::mark(&mut tx, &[outcome], &[id]).await?;
-    tx.finish(dry_run).await?;
+    tx.commit_unless_dry_run(dry_run).await?;
     Ok(Correction {
         events: 1,
         ..Correction::new(dry_run)
@@ -38,7 +38,7 @@ pub async fn hold(context: &Context, id: InboxId, dry_run: bool) -> Result<Corre
 pub async fn release(context: &Context, id: InboxId, dry_run: bool) -> Result<Correction, Error> {
     let config = &context.config;
     let mut tx = context.db.begin().await?;
-    db::queue::seize(&mut tx, &[id]).await?;
+    db::queue::enqueue_and_lock(&mut tx, &[id]).await?;
     let Outcome { status, effect, .. } = db::outcomes::get(&mut tx, id).await?;
 
     if status != EventStatus::Held {
@@ -56,6 +56,6 @@ pub async fn release(context: &Context, id: InboxId, dry_run: bool) -> Result<Co
     let mut correction = Correction::new(dry_run);
     let outcomes = apply_now(&mut tx, config, &[id], let_through, &mut correction).await?;
     release_held(&mut tx, config, &outcomes, &mut correction).await?;
-    tx.finish(dry_run).await?;
+    tx.commit_unless_dry_run(dry_run).await?;
     Ok(correction)
 }

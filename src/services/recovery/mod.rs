@@ -14,7 +14,7 @@ mod settings;
 mod wrong_mode;
 
 pub use action::Action;
-pub use record::{Operator, recorded};
+pub use record::{Operator, run_recorded};
 
 use super::browse::Scope;
 use super::browse::events::Event;
@@ -41,7 +41,7 @@ pub async fn perform(
     }
 
     let details = serde_json::json!(action);
-    recorded(context, operator, &details, work, Correction::summary).await
+    run_recorded(context, operator, &details, work, Correction::summary).await
 }
 
 async fn carry_out(
@@ -164,7 +164,7 @@ async fn existing_event(context: &Context, id: InboxId) -> Result<Event, Error> 
 async fn close_mismatch(context: &Context, id: i64, dry_run: bool) -> Result<Correction, Error> {
     let mut tx = context.db.begin().await?;
     let was_open = db::mismatches::dismiss(&mut tx, id).await?;
-    tx.finish(dry_run).await?;
+    tx.commit_unless_dry_run(dry_run).await?;
 
     if !was_open {
         return Err(Error::NotFound(format!("open mismatch {id}")));

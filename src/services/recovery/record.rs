@@ -17,7 +17,7 @@ pub struct Operator {
 /// Does `work`, and records it with its `details` and the `summary` of its result.
 ///
 /// The record is written before the work begins, so that work which is cut off leaves a trace too.
-pub async fn recorded<T, E: From<db::Error> + Display>(
+pub async fn run_recorded<T, E: From<db::Error> + Display>(
     context: &Context,
     operator: &Operator,
     details: &serde_json::Value,

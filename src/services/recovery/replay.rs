@@ -72,7 +72,7 @@ async fn replay_batch(
 ) -> db::Result<Correction> {
     let config = &context.config;
     let mut tx = context.db.begin().await?;
-    db::queue::seize(&mut tx, ids).await?;
+    db::queue::enqueue_and_lock(&mut tx, ids).await?;
     let plan = plan_batch(&mut tx, config, ids, applier, &mut correction).await?;
 
     db::outcomes::mark(&mut tx, &plan.for_workers, &plan.to_dequeue).await?;
@@ -82,7 +82,7 @@ async fn replay_batch(
     let outcomes = apply_now(&mut tx, config, &plan.to_apply, reopen, &mut correction).await?;
     release_held(&mut tx, config, &outcomes, &mut correction).await?;
 
-    tx.finish(correction.dry_run).await?;
+    tx.commit_unless_dry_run(correction.dry_run).await?;
     Ok(correction)
 }
 

@@ -54,7 +54,7 @@ impl<F: Fn()> Pruner<'_, F> {
         loop {
             let mut tx = self.db.begin().await?;
             let pruned = retention::prune_messages(&mut tx, after, self.last_feed_position).await?;
-            tx.finish(self.dry_run).await?;
+            tx.commit_unless_dry_run(self.dry_run).await?;
             (self.on_progress)();
 
             let Some(batch) = pruned else {
@@ -77,7 +77,7 @@ impl<F: Fn()> Pruner<'_, F> {
             let last_id = ids.last().copied();
             ids.retain(|id| !still_needed.contains(id));
             removed += retention::erase(&mut tx, &ids).await?;
-            tx.finish(self.dry_run).await?;
+            tx.commit_unless_dry_run(self.dry_run).await?;
             (self.on_progress)();
 
             let Some(last_id) = last_id else {
@@ -90,7 +90,8 @@ impl<F: Fn()> Pruner<'_, F> {
     /// The events whose bodies are forwarded by old messages that outlast this pruning.
     async fn events_that_messages_need(&self) -> db::Result<HashSet<InboxId>> {
         let mut tx = self.db.begin_long().await?;
-        let ids = retention::awaited(&mut tx, self.cutoff, self.last_feed_position).await?;
+        let ids =
+            retention::needed_by_messages(&mut tx, self.cutoff, self.last_feed_position).await?;
         tx.commit().await?;
         Ok(HashSet::from_iter(ids))
     }

@@ -31,7 +31,7 @@ pub async fn apply(
     };
 
     let mut search = context.db.begin_long().await?;
-    let events = db::proof::received_by(&mut search, &endpoint.name, since, until).await?;
+    let events = db::audit::events_received_by(&mut search, &endpoint.name, since, until).await?;
     search.commit().await?;
 
     let mut correction = Correction {
@@ -46,7 +46,7 @@ pub async fn apply(
 
         let request = Rederivation::default();
         rederive::entities_of_events(&mut tx, config, &ids, &request, &mut correction).await?;
-        tx.finish(dry_run).await?;
+        tx.commit_unless_dry_run(dry_run).await?;
     }
     Ok(correction)
 }

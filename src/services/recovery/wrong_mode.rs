@@ -4,7 +4,7 @@ use http::HeaderMap;
 
 use crate::config::Config;
 use crate::db::events::Event;
-use crate::db::wrong_mode::Request;
+use crate::db::wrong_mode::StoredRequest;
 use crate::db::{self, Tx};
 use crate::domain::InboxId;
 use crate::domain::effect::Effect;
@@ -56,7 +56,7 @@ pub async fn move_to_own_mode(tx: &mut Tx, config: &Config, id: InboxId) -> db::
 fn endpoint_of_own_mode<'c>(
     config: &'c Config,
     event: &Event,
-    request: &Request,
+    request: &StoredRequest,
 ) -> Option<&'c Endpoint> {
     let headers = HeaderMap::try_from(&request.headers).ok()?;
     let webhook = WebhookRequest {

@@ -81,7 +81,7 @@ pub async fn begin(db: &Db, plan: &Plan) -> db::Result<Restore> {
 }
 
 /// For a worker: does what it can of a restore that no command has in hand.
-pub async fn carry_on(
+pub async fn continue_in_worker(
     context: &Context,
     on_progress: &(dyn Fn(&Account, &Progress) + Sync),
 ) -> Result<(), Error> {

@@ -15,10 +15,10 @@ use crate::services::fleet::Fleet;
 pub struct Plan {
     pub loss: Loss,
     /// Replicas are running, and nothing shows that the database has lost anything.
-    pub looks_whole: bool,
+    pub looks_intact: bool,
     /// The endpoints that may have lost money, and that no API key of this configuration can ask
     /// about.
-    pub cannot_ask: BTreeSet<String>,
+    pub endpoints_without_api: BTreeSet<String>,
 }
 
 /// Makes the command's plan, and changes nothing.
@@ -44,8 +44,8 @@ pub async fn plan(context: &Context, backup_time: Option<Timestamp>) -> db::Resu
     let is_served = fleet.running().next().is_some();
     Ok(Plan {
         loss,
-        looks_whole: is_served && no_restore_is_open && !is_copy,
-        cannot_ask,
+        looks_intact: is_served && no_restore_is_open && !is_copy,
+        endpoints_without_api: cannot_ask,
     })
 }
 
@@ -99,7 +99,7 @@ pub async fn endpoints_without_api(
         // Test money ships orders only where nothing is live.
         let ships_orders = endpoint.account.mode == Mode::Live || !config.has_live_endpoint();
         let has_api = config.endpoint_with_api(&endpoint.account).is_some();
-        if endpoint.provider.profile().books && ships_orders && !has_api {
+        if endpoint.provider.profile().is_booked && ships_orders && !has_api {
             names.insert(endpoint.name.clone());
         }
     }

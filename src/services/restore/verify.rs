@@ -13,7 +13,9 @@ use crate::providers::endpoint::Endpoint;
 use crate::services::Context;
 use crate::services::booking::Booker;
 use crate::services::reconcile::report::{FileRequest, ReportFile};
-use crate::services::reconcile::{self, Error, IfLeased, Progress, Report, Request};
+use crate::services::reconcile::{
+    self, AccountSummary, Error, IfLeased, Progress, ReconcileRequest,
+};
 
 impl Restore {
     /// For each account that has yet to be compared, one endpoint with an API key.
@@ -46,7 +48,7 @@ pub async fn ask_provider(
     restore: &Restore,
     endpoint: &Endpoint,
     on_progress: &(dyn Fn(&Account, &Progress) + Sync),
-) -> Result<Vec<Report>, Error> {
+) -> Result<Vec<AccountSummary>, Error> {
     let Restore {
         since, began_at, ..
     } = *restore;
@@ -55,7 +57,7 @@ pub async fn ask_provider(
     } else {
         IfLeased::Leave
     };
-    let request = Request {
+    let request = ReconcileRequest {
         since,
         until: None,
         label: format!("{since}, after the restore of {began_at}"),
@@ -66,10 +68,10 @@ pub async fn ask_provider(
         on_progress,
     };
 
-    let mut reports = Vec::new();
+    let mut summaries = Vec::new();
     for account in reconcile::readable_accounts(context, endpoint).await? {
         match Box::pin(reconcile::reconcile(context, endpoint, &account, &request)).await {
-            Ok(report) => reports.push(report),
+            Ok(summary) => summaries.push(summary),
             // Neither side has a payment, so none was lost.
             Err(Error::NothingSeen) => {}
             Err(error) => return Err(error),
@@ -77,7 +79,7 @@ pub async fn ask_provider(
     }
 
     note_verified(context, restore, endpoint).await?;
-    Ok(reports)
+    Ok(summaries)
 }
 
 /// Reconciles the endpoint's accounts from a report, for a provider without an API.
@@ -86,7 +88,7 @@ pub async fn read_report(
     restore: &Restore,
     endpoint: &Endpoint,
     file: &ReportFile,
-) -> Result<Vec<Report>, Error> {
+) -> Result<Vec<AccountSummary>, Error> {
     let request = FileRequest {
         endpoint,
         file,

@@ -11,7 +11,7 @@ const FLUSH_DEADLINE: Duration = Duration::from_secs(3);
 /// Writes what this process has noted since the last time. What cannot be written is kept for the
 /// next.
 pub async fn flush_activity(context: &Context) -> db::Result<()> {
-    let noted = activity::note(std::mem::take);
+    let noted = activity::update(std::mem::take);
     if noted == Activity::default() {
         return Ok(());
     }
@@ -19,7 +19,7 @@ pub async fn flush_activity(context: &Context) -> db::Result<()> {
     let write = async { db::activity::add(&mut *context.db.conn().await?, &noted).await };
     let written = db::within(FLUSH_DEADLINE, write).await;
     if written.is_err() {
-        noted.restore();
+        noted.put_back();
     }
     written
 }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Status;
+use super::ServiceStatus;
 use crate::domain::{Timestamp, words};
 use crate::services::browse::deliveries::Destination;
 
@@ -59,7 +59,7 @@ const PENDING_DELIVERIES: SeeAlso = see(
 const FAILED_DELIVERIES: SeeAlso = see("deliveries list --failed", "/deliveries?status=failed");
 
 /// Everything in a status that needs attention.
-pub fn all(status: &Status) -> Vec<Attention> {
+pub fn all(status: &ServiceStatus) -> Vec<Attention> {
     let mut review = Review {
         status,
         found: Vec::new(),
@@ -82,7 +82,7 @@ pub fn all(status: &Status) -> Vec<Attention> {
 
 /// Goes through a status, and collects its problems.
 struct Review<'a> {
-    status: &'a Status,
+    status: &'a ServiceStatus,
     found: Vec<Attention>,
 }
 

@@ -18,7 +18,7 @@ pub use unserved::Unserved;
 
 use super::Context;
 use super::browse::deliveries::Destination;
-use super::browse::operations::{self, Counts, Coverage, KeyUse};
+use super::browse::operations::{self, Coverage, KeyUse, OpenWork};
 use super::fleet::Fleet;
 use super::restore::{self, Restore};
 use crate::config::Keys;
@@ -28,12 +28,13 @@ use crate::domain::Timestamp;
 
 // The doc comments of this type are published in the OpenAPI description.
 #[derive(Serialize, JsonSchema)]
-pub struct Status {
+#[schemars(rename = "Status")]
+pub struct ServiceStatus {
     pub attention: Vec<Attention>,
     /// A later release has migrated the database, so this one only takes webhooks.
     pub stands_back: bool,
     #[serde(flatten)]
-    pub counts: Counts,
+    pub counts: OpenWork,
     pub destinations: Vec<Destination>,
     pub keys: Vec<KeyUse>,
     pub coverage: Vec<Coverage>,
@@ -54,7 +55,7 @@ pub struct Status {
 
 /// Reads how things stand. `loaded_keys` are the configured keys, as far as this process can read
 /// them.
-pub async fn status(context: &Context, loaded_keys: &Keys) -> db::Result<Status> {
+pub async fn status(context: &Context, loaded_keys: &Keys) -> db::Result<ServiceStatus> {
     let config = &context.config;
     let destinations = context.destinations().await?;
 
@@ -71,7 +72,7 @@ pub async fn status(context: &Context, loaded_keys: &Keys) -> db::Result<Status>
         .running()
         .flat_map(|replica| replica.settings.destinations.keys().cloned())
         .collect();
-    let mut status = Status {
+    let mut status = ServiceStatus {
         attention: Vec::new(),
         stands_back,
         destinations,
@@ -89,7 +90,7 @@ pub async fn status(context: &Context, loaded_keys: &Keys) -> db::Result<Status>
     Ok(status)
 }
 
-impl Status {
+impl ServiceStatus {
     /// How long ago a time was, by the database's clock. Zero for no time, or one in the future.
     pub fn age(&self, since: Option<Timestamp>) -> Duration {
         match since {

@@ -23,7 +23,7 @@ pub async fn find(conn: &mut db::Session, fleet: &Fleet) -> db::Result<Vec<Unser
 
     let mut unserved = Vec::new();
     for (endpoint, count) in db::queue::waiting_by_endpoint(conn).await? {
-        if !fleet.books(&endpoint) {
+        if !fleet.has_worker_for_endpoint(&endpoint) {
             unserved.push(Unserved {
                 count,
                 work: "event",
@@ -32,7 +32,7 @@ pub async fn find(conn: &mut db::Session, fleet: &Fleet) -> db::Result<Vec<Unser
         }
     }
     for due in db::lookups::due_by_account(conn).await? {
-        if !fleet.looks_up(&due.account) {
+        if !fleet.has_worker_for_lookups(&due.account) {
             unserved.push(Unserved {
                 count: due.jobs,
                 work: "look-up",

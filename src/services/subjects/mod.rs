@@ -153,7 +153,7 @@ impl Subject {
     /// The next IDs that any of the subject's tables knows, in order.
     pub async fn ids_after(self, tx: &mut Tx, after: &str, limit: i64) -> db::Result<Vec<String>> {
         match self {
-            Self::Payments => db::proof::payment_ids_after(tx, after, limit).await,
+            Self::Payments => db::audit::payment_ids_after(tx, after, limit).await,
         }
     }
 

@@ -36,7 +36,7 @@ impl TranslatedEvent {
         let meaning = super::meaning(config, &stored);
         let announce = announcement::policy(config, &stored, super::facts_in(&meaning));
         let signed_part = super::signed_part(config, &stored);
-        let yields_to_dead_letters = super::settings(config, &stored).holds;
+        let yields_to_dead_letters = super::settings(config, &stored).holds_behind_dead_letters;
 
         stored.body = None;
         Self {
@@ -62,10 +62,10 @@ impl TranslatedEvent {
     pub fn entity_id(&self) -> Option<&str> {
         let named_in_body = match &self.meaning {
             Ok(meaning) => meaning.event_facts().map(|facts| facts.payment.as_str()),
-            Err(untranslatable) => untranslatable.payment.as_deref(),
+            Err(untranslatable) => untranslatable.entity_id.as_deref(),
         };
         // A look-up files the events that waited for it.
-        named_in_body.or(self.stored.outcome.payment_id.as_deref())
+        named_in_body.or(self.stored.outcome.entity_id.as_deref())
     }
 
     pub fn entity(&self) -> Option<EntityKey> {

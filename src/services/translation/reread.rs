@@ -198,7 +198,7 @@ impl RereadEvent {
 
     /// The entity that its stored outcome names.
     pub fn filed_under(&self) -> Option<EntityKey> {
-        let id = self.stored.outcome.payment_id.as_ref()?;
+        let id = self.stored.outcome.entity_id.as_ref()?;
         Some(self.stored.account.entity(id))
     }
 

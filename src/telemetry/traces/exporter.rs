@@ -125,7 +125,7 @@ impl HttpClient for CollectorClient {
     }
 }
 
-async fn post(url: Url, request: Request<Bytes>) -> Result<sender::Answer, String> {
+async fn post(url: Url, request: Request<Bytes>) -> Result<sender::HttpAnswer, String> {
     let (mut head, body) = request.into_parts();
     // Our client sends its own.
     head.headers.remove(header::USER_AGENT);
@@ -138,7 +138,7 @@ async fn post(url: Url, request: Request<Bytes>) -> Result<sender::Answer, Strin
     sender::send(request, MAX_ANSWER_BYTES).await
 }
 
-fn to_response(answer: sender::Answer) -> Result<Response<Bytes>, HttpError> {
+fn to_response(answer: sender::HttpAnswer) -> Result<Response<Bytes>, HttpError> {
     let mut response = Response::builder().status(answer.status);
     if let Some(wait) = answer.retry_after {
         response = response.header(header::RETRY_AFTER, wait.as_secs());

@@ -81,7 +81,7 @@ async fn the_simulators_story_leaves_nothing_on_a_live_endpoint_in_any_order() {
         let story = Dialect::Paddle
             .story(StoryName::Simulated, 1, index)
             .unwrap();
-        let webhooks = Dialect::Paddle.tell(&story).webhooks;
+        let webhooks = Dialect::Paddle.render(&story).webhooks;
         for position in order {
             let answer = app
                 .request(signed(Dialect::Paddle, &webhooks[position]))

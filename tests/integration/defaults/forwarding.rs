@@ -65,7 +65,7 @@ async fn a_paypal_body_with_the_crc_of_an_honest_one_is_neither_booked_nor_forwa
     for (number, (field, lie)) in (0..).zip(&forgeries) {
         let story = Dialect::PayPal.story(StoryName::Paid, 1, number).unwrap();
         provider.api.record(&story, Dialect::PayPal);
-        let honest: Webhook = Dialect::PayPal.tell(&story).webhooks.pop().unwrap();
+        let honest: Webhook = Dialect::PayPal.render(&story).webhooks.pop().unwrap();
         let mut forged: Value = serde_json::from_slice(&honest.body).unwrap();
         *forged.pointer_mut(field).unwrap() = lie.clone();
         let body = with_crc(&forged.to_string(), crc32fast::hash(&honest.body)).into();
@@ -101,7 +101,7 @@ async fn a_paypal_event_about_money_that_books_nothing_is_confirmed_too() {
         .await;
     let story = Dialect::PayPal.story(StoryName::DisputeLost, 1, 0).unwrap();
     provider.api.record(&story, Dialect::PayPal);
-    let webhooks = Dialect::PayPal.tell(&story).webhooks;
+    let webhooks = Dialect::PayPal.render(&story).webhooks;
     let mut events = webhooks
         .iter()
         .map(|webhook| serde_json::from_slice::<Value>(&webhook.body).unwrap());

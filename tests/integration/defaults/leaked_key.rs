@@ -103,7 +103,7 @@ async fn an_old_sale_that_the_providers_answer_brings_to_light_is_history() {
     let events = provider.record(&story, ApiVersion::default()).events;
     let refund = events
         .iter()
-        .find(|event| event.kind == "refund.created")
+        .find(|event| event.event_type == "refund.created")
         .unwrap();
     assert_eq!(
         app.post_as(

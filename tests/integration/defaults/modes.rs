@@ -240,7 +240,7 @@ async fn an_unsigned_marker_stops_a_booking_in_either_direction_until_the_mode_i
 async fn squares_sandbox_header_stops_a_live_booking() {
     let mut app = App::of(Dialect::Square, "mode = 'live'").await;
     let story = Dialect::Square.story(StoryName::Paid, 1, 0).unwrap();
-    let completed: Webhook = Dialect::Square.tell(&story).webhooks.pop().unwrap();
+    let completed: Webhook = Dialect::Square.render(&story).webhooks.pop().unwrap();
     let request = app
         .request(signed(Dialect::Square, &completed))
         .header("square-environment", "Sandbox");

@@ -92,7 +92,7 @@ async fn many_workers_together_take_only_their_share_of_the_lock_table() {
 async fn a_paypal_request_commits_together_with_its_event() {
     let app = App::of(Dialect::PayPal, "").await;
     let told = (0..20)
-        .map(|n| Dialect::PayPal.tell(&Dialect::PayPal.story(StoryName::Paid, 1, n).unwrap()));
+        .map(|n| Dialect::PayPal.render(&Dialect::PayPal.story(StoryName::Paid, 1, n).unwrap()));
     let webhooks: Vec<_> = told.flat_map(|told| told.webhooks).collect();
 
     let posts = webhooks

@@ -262,7 +262,7 @@ async fn look_ups_are_left_for_the_replica_that_has_the_key() {
     let events = provider.happens(StoryName::Refunded).events;
     let refund = events
         .into_iter()
-        .find(|event| event.kind == "refund.created")
+        .find(|event| event.event_type == "refund.created")
         .unwrap();
     let only_named = provider.happens(StoryName::Paid).payment_id;
 

@@ -1,7 +1,7 @@
 //! After a restore no number has a second meaning, and the app hears no older state as the newest.
 
 use hookledger::testkit::provider::api::Fault;
-use hookledger::testkit::provider::stripe::Rendered;
+use hookledger::testkit::provider::stripe::PaymentEvents;
 use hookledger::testkit::provider::{Dialect, StoryName};
 use hookledger::testkit::sandbox::Proxy;
 use serde_json::{Value, json};
@@ -19,7 +19,7 @@ struct Loss {
     app: App,
     provider: Provider,
     receiver: Receiver,
-    unknown: Rendered,
+    unknown: PaymentEvents,
     heard: usize,
 }
 

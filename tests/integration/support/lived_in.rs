@@ -65,7 +65,7 @@ impl App {
         })
         .await;
         let mut app = App::of(Dialect::PayPal, "").await;
-        let paypal = Dialect::PayPal.tell(&Dialect::PayPal.story(StoryName::Paid, 1, 0).unwrap());
+        let paypal = Dialect::PayPal.render(&Dialect::PayPal.story(StoryName::Paid, 1, 0).unwrap());
         for webhook in &paypal.webhooks {
             assert_eq!(
                 app.request(signed(Dialect::PayPal, webhook))

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use bytes::Bytes;
 use futures_util::{StreamExt, stream};
 use hookledger::testkit::provider::api::ReadApi;
-use hookledger::testkit::provider::stripe::{ApiVersion, Rendered, SAMPLE_API_KEY, render};
+use hookledger::testkit::provider::stripe::{ApiVersion, PaymentEvents, SAMPLE_API_KEY, render};
 use hookledger::testkit::provider::{Dialect, Story, StoryName, Truth};
 use serde_json::{Value, json};
 use tokio_util::task::AbortOnDropHandle;
@@ -69,7 +69,7 @@ impl Provider {
     }
 
     /// Makes it true at the provider, and returns its webhooks.
-    pub fn record(&mut self, story: &Story, version: ApiVersion) -> Rendered {
+    pub fn record(&mut self, story: &Story, version: ApiVersion) -> PaymentEvents {
         self.api.record(story, Dialect::Stripe(version));
         let rendered = render(story, version);
         self.truths
@@ -77,7 +77,7 @@ impl Provider {
         rendered
     }
 
-    pub fn happens(&mut self, name: StoryName) -> Rendered {
+    pub fn happens(&mut self, name: StoryName) -> PaymentEvents {
         self.record(&self.story(name), ApiVersion::default())
     }
 

@@ -43,7 +43,7 @@ async fn play(app: &App, dialect: Dialect) -> (Vec<Value>, Vec<String>) {
     (
         payments,
         ordinary
-            .map(|story| dialect.tell(&story).payment_id)
+            .map(|story| dialect.render(&story).payment_id)
             .collect(),
     )
 }

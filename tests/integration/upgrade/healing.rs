@@ -306,7 +306,7 @@ async fn a_simulated_sale_is_reversed_and_an_old_cancel_that_cannot_be_found_bec
     app.settle().await;
     app.serve_as(Dialect::Paddle, "mode = 'live'").await;
     let simulated =
-        Dialect::Paddle.tell(&Dialect::Paddle.story(StoryName::Simulated, 1, 0).unwrap());
+        Dialect::Paddle.render(&Dialect::Paddle.story(StoryName::Simulated, 1, 0).unwrap());
     for webhook in &simulated.webhooks {
         assert_eq!(
             app.request(signed(Dialect::Paddle, webhook))

@@ -10,7 +10,7 @@ use serde_json::json;
 
 use super::openapi::{Input, Inputs};
 use crate::http::admin::error::ApiError;
-use crate::http::admin::query::{ListQuery, Paging, Query, VerbatimQuery};
+use crate::http::admin::query::{ListParameters, Paging, Query, VerbatimQuery};
 use crate::http::admin::state::Admin;
 
 /// The path's `{id}`, which must be a row's number.
@@ -101,7 +101,7 @@ impl<T: JsonSchema> Input for VerbatimQuery<T> {
     }
 }
 
-impl<F: JsonSchema> Input for ListQuery<F> {
+impl<F: JsonSchema> Input for ListParameters<F> {
     fn describe(inputs: &mut Inputs) {
         inputs.add_query::<F>();
         inputs.add_query::<Paging>();

@@ -74,8 +74,8 @@ async fn pull(admin: Admin, Query(query): Query<FeedQuery>) -> ApiResult<Feed> {
         return Err(ApiError::Invalid(problem));
     }
 
-    let subscription = delivery::subscription(&admin.context, patterns, modes).await?;
-    match delivery::pull(&admin.context, after, &subscription, limit).await? {
+    let filter = delivery::reader_filter(&admin.context, patterns, modes).await?;
+    match delivery::pull(&admin.context, after, &filter, limit).await? {
         Pulled::Page {
             messages,
             cursor,
@@ -85,8 +85,8 @@ async fn pull(admin: Admin, Query(query): Query<FeedQuery>) -> ApiResult<Feed> {
             cursor: cursor.to_string(),
             more,
         })),
-        Pulled::Overtaken { oldest_whole } => Err(ApiError::Pruned {
-            cursor: oldest_whole,
+        Pulled::CursorTooOld { oldest_cursor } => Err(ApiError::Pruned {
+            cursor: oldest_cursor,
         }),
     }
 }

@@ -19,7 +19,7 @@ use crate::services::browse::deliveries::Delivery;
 use crate::services::browse::events::Event;
 use crate::services::browse::ledger::Transfer;
 use crate::services::browse::mismatches::Mismatch;
-use crate::services::browse::operations::{RecordedAction, Refusal};
+use crate::services::browse::operations::{RecordedAction, RefusalCount};
 use crate::services::browse::payments::Payment;
 use crate::views::conflicts::ConflictDetail;
 use crate::views::dead_letters::DeadLetterDetail;
@@ -51,7 +51,7 @@ fn all_routes() -> Vec<Route> {
         views::detail::<Mismatch>(),
         views::list::<Delivery>(),
         views::detail::<DeliveryDetail>(),
-        views::list::<Refusal>(),
+        views::list::<RefusalCount>(),
         views::list::<RecordedAction>(),
         actions::perform(),
     ]

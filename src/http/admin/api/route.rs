@@ -21,7 +21,7 @@ impl Route {
     /// The path is below `/api/v1/`.
     pub fn get<H, T: 'static, Arguments>(path: &str, summary: &'static str, handler: H) -> Self
     where
-        H: Handler<T, AdminState> + Signature<Arguments>,
+        H: Handler<T, AdminState> + DescribedHandler<Arguments>,
     {
         Self {
             handler: routing::get(handler),
@@ -32,7 +32,7 @@ impl Route {
     /// The path is below `/api/v1/`.
     pub fn post<H, T: 'static, Arguments>(path: &str, summary: &'static str, handler: H) -> Self
     where
-        H: Handler<T, AdminState> + Signature<Arguments>,
+        H: Handler<T, AdminState> + DescribedHandler<Arguments>,
     {
         Self {
             handler: routing::post(handler),
@@ -43,7 +43,7 @@ impl Route {
 
 /// An async function of two or three [`Input`]s that returns an [`ApiResult`]. `Arguments` only
 /// tells the implementations apart, as in axum's `Handler`.
-pub trait Signature<Arguments> {
+pub trait DescribedHandler<Arguments> {
     type Answer: JsonSchema;
 
     fn describe_arguments(inputs: &mut Inputs);
@@ -61,7 +61,7 @@ pub trait Signature<Arguments> {
     }
 }
 
-impl<H, A: Input, B: Input, Work, Answer: JsonSchema> Signature<(A, B)> for H
+impl<H, A: Input, B: Input, Work, Answer: JsonSchema> DescribedHandler<(A, B)> for H
 where
     H: FnOnce(A, B) -> Work,
     Work: Future<Output = ApiResult<Answer>>,
@@ -74,7 +74,7 @@ where
     }
 }
 
-impl<H, A: Input, B: Input, C: Input, Work, Answer: JsonSchema> Signature<(A, B, C)> for H
+impl<H, A: Input, B: Input, C: Input, Work, Answer: JsonSchema> DescribedHandler<(A, B, C)> for H
 where
     H: FnOnce(A, B, C) -> Work,
     Work: Future<Output = ApiResult<Answer>>,

@@ -6,18 +6,18 @@ use super::route::{ApiResult, Route};
 use crate::http::admin::query::{NoParameters, Query};
 use crate::http::admin::state::Admin;
 use crate::services::browse::Scope;
-use crate::services::browse::dead_letters::Cause;
+use crate::services::browse::dead_letters::CauseCount;
 use crate::services::browse::ledger::Balance;
 use crate::services::browse::operations::Traffic;
 use crate::services::doctor::{self, Check};
-use crate::services::status::{self, Status};
+use crate::services::status::{self, ServiceStatus};
 
 pub fn status() -> Route {
     let summary = "What needs attention, open work, destinations, and each key's last use";
     Route::get("status", summary, read_status)
 }
 
-async fn read_status(admin: Admin, _: Query<NoParameters>) -> ApiResult<Status> {
+async fn read_status(admin: Admin, _: Query<NoParameters>) -> ApiResult<ServiceStatus> {
     let status = status::status(&admin.context, &admin.keys).await?;
     Ok(Json(status))
 }
@@ -55,6 +55,6 @@ pub fn dead_letter_causes() -> Route {
     Route::get("dead-letters/causes", summary, read_causes)
 }
 
-async fn read_causes(admin: Admin, _: Query<NoParameters>) -> ApiResult<Vec<Cause>> {
+async fn read_causes(admin: Admin, _: Query<NoParameters>) -> ApiResult<Vec<CauseCount>> {
     Ok(Json(admin.context.dead_letter_causes().await?))
 }

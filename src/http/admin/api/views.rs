@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::extract::{AnyId, RowNumber};
 use super::route::{ApiResult, Route};
 use crate::http::admin::error::ApiError;
-use crate::http::admin::query::{ListQuery, NoParameters, Query};
+use crate::http::admin::query::{ListParameters, NoParameters, Query};
 use crate::http::admin::state::Admin;
 use crate::services::browse::Scope;
 use crate::views::{Detail, HasProviderId, List, PageOfRows};
@@ -24,7 +24,10 @@ pub fn list<L: List>() -> Route {
     Route::get(L::NAME, L::SUMMARY, read_page::<L>)
 }
 
-async fn read_page<L: List>(admin: Admin, query: ListQuery<L::Filter>) -> ApiResult<PageOf<L>> {
+async fn read_page<L: List>(
+    admin: Admin,
+    query: ListParameters<L::Filter>,
+) -> ApiResult<PageOf<L>> {
     let page = PageOfRows::read(&admin.context, &query.filter, query.page).await?;
     Ok(Json(PageOf {
         items: page.rows,

@@ -8,14 +8,14 @@ use super::frame::framed;
 use super::request::PageRequest;
 use super::tables::table_of;
 use crate::http::admin::error::ApiError;
-use crate::http::admin::query::ListQuery;
+use crate::http::admin::query::ListParameters;
 use crate::services::browse::dead_letters::DeadLetter;
 use crate::services::browse::deliveries::Delivery;
 use crate::views::{self, FilterField, List, PageOfRows, links};
 
 /// A list's query, or what is wrong with it. The handler makes a page of that error, where the
 /// extractor would answer in JSON.
-type QueryOf<L> = Result<ListQuery<<L as List>::Filter>, ApiError>;
+type QueryOf<L> = Result<ListParameters<<L as List>::Filter>, ApiError>;
 
 pub async fn page<L: List>(request: PageRequest, query: QueryOf<L>) -> PageResult {
     let query = query?;

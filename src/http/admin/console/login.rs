@@ -9,7 +9,7 @@ use serde::Deserialize;
 use super::document::{PageResult, document};
 use super::request::{PageRequest, local_path};
 use super::session_cookie;
-use crate::http::admin::auth::{self, Session};
+use crate::http::admin::auth::{self, ConsoleSession};
 use crate::http::admin::query;
 use crate::http::admin::state::Admin;
 
@@ -36,7 +36,7 @@ pub struct LogoutForm {
 
 pub async fn page(admin: Admin, uri: Uri, headers: HeaderMap) -> PageResult {
     let link: LoginForm = query::read_leniently(&uri)?;
-    if Session::from_ticket(&admin, &link.ticket).is_some() {
+    if ConsoleSession::from_ticket(&admin, &link.ticket).is_some() {
         return Ok(begin_session(&headers, &link.ticket, &link.next));
     }
     Ok(show_form(StatusCode::OK, &link))

@@ -27,7 +27,7 @@ use crate::services::browse::dead_letters::DeadLetter;
 use crate::services::browse::deliveries::Delivery;
 use crate::services::browse::events::Event;
 use crate::services::browse::mismatches::Mismatch;
-use crate::services::browse::operations::{RecordedAction, Refusal};
+use crate::services::browse::operations::{RecordedAction, RefusalCount};
 use crate::services::browse::payments::Payment;
 use crate::views::conflicts::ConflictDetail;
 use crate::views::deliveries::DeliveryDetail;
@@ -53,7 +53,7 @@ pub fn routes() -> Router<AdminState> {
         .list::<Mismatch>()
         .list_with_own_page::<Delivery, _>(lists::deliveries)
         .detail::<DeliveryDetail>()
-        .list::<Refusal>()
+        .list::<RefusalCount>()
         .list::<RecordedAction>();
 
     pages

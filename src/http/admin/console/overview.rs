@@ -8,12 +8,12 @@ use super::request::PageRequest;
 use super::tables::table_of;
 use crate::services::browse::Scope;
 use crate::services::browse::operations::Traffic;
-use crate::services::status::{self, Status};
+use crate::services::status::{self, ServiceStatus};
 use crate::views::ledger::AccountTotals;
 
 /// A length of time that the charts can show, always as 60 bars.
 #[derive(PartialEq)]
-struct Span {
+struct ChartRange {
     name: &'static str,
     /// The page's whole query.
     query: &'static str,
@@ -21,18 +21,18 @@ struct Span {
 }
 
 /// The first is the default.
-static SPANS: [Span; 3] = [
-    Span {
+static SPANS: [ChartRange; 3] = [
+    ChartRange {
         name: "Hour",
         query: "",
         minutes_a_bar: 1,
     },
-    Span {
+    ChartRange {
         name: "Day",
         query: "day",
         minutes_a_bar: 24,
     },
-    Span {
+    ChartRange {
         name: "Week",
         query: "week",
         minutes_a_bar: 168,
@@ -84,7 +84,7 @@ pub async fn page(request: PageRequest) -> PageResult {
     Ok(framed(&request, "Overview", content))
 }
 
-fn attention(status: &Status) -> Markup {
+fn attention(status: &ServiceStatus) -> Markup {
     html! {
         @if status.attention.is_empty() {
             p .notice.good { "Nothing needs attention." }
@@ -97,7 +97,7 @@ fn attention(status: &Status) -> Markup {
     }
 }
 
-fn span_links(chosen: &Span) -> Markup {
+fn span_links(chosen: &ChartRange) -> Markup {
     html! {
         nav .spans aria-label="Time span" {
             @for span in &SPANS {

@@ -11,7 +11,7 @@ use maud::{Markup, html};
 
 use super::document::PageError;
 use super::session_cookie;
-use crate::http::admin::auth::{self, Session};
+use crate::http::admin::auth::{self, ConsoleSession};
 use crate::http::admin::query;
 use crate::http::admin::state::{Admin, AdminState};
 use crate::views::links;
@@ -21,7 +21,7 @@ pub struct PageRequest {
     pub admin: Admin,
     pub uri: Uri,
     pub menu: Menu,
-    session: Session,
+    session: ConsoleSession,
 }
 
 /// The links at the top of every page.

@@ -5,16 +5,16 @@ use std::time::Duration;
 use axum::http::{HeaderMap, header};
 use axum_extra::extract::cookie::{Cookie, CookieJar, SameSite};
 
-use crate::http::admin::auth::{SESSION_LENGTH, Session};
+use crate::http::admin::auth::{ConsoleSession, SESSION_LENGTH};
 use crate::http::admin::state::Admin;
 
 const NAME: &str = "hookledger_session";
 
 /// The session of a request with these headers, if it has a valid one.
-pub fn read(admin: &Admin, request_headers: &HeaderMap) -> Option<Session> {
+pub fn read(admin: &Admin, request_headers: &HeaderMap) -> Option<ConsoleSession> {
     let cookies = CookieJar::from_headers(request_headers);
     let ticket = cookies.get(NAME)?.value();
-    Session::from_ticket(admin, ticket)
+    ConsoleSession::from_ticket(admin, ticket)
 }
 
 /// As part of a response, this logs the browser in.

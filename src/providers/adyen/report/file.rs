@@ -9,7 +9,7 @@ use super::columns::{
 };
 use super::row::{CellFormat, LOST_DIGITS, ReportRow, read_name, read_psp_reference};
 use crate::providers::csv_file::{Cells, CsvFile, Error, ReadOptions, amount, date};
-use crate::providers::report::{KeepRow, Overview, PaymentRow};
+use crate::providers::report::{KeepRow, PaymentRow, ReportSummary};
 
 /// Adyen offers CSV and TSV.
 const ADYENS_SEPARATORS: [u8; 2] = *b",\t";
@@ -18,7 +18,11 @@ const PSP_REFERENCE_LENGTH: usize = 16;
 const TOO_MANY_ENDING_IN_ZERO: usize = 5;
 
 /// Checks the whole file, and hands each row that is to be stored to `keep`.
-pub fn read(file: &mut dyn Read, options: &ReadOptions, keep: KeepRow) -> Result<Overview, Error> {
+pub fn read(
+    file: &mut dyn Read,
+    options: &ReadOptions,
+    keep: KeepRow,
+) -> Result<ReportSummary, Error> {
     let mut csv_file = CsvFile::open(file, &STORED_COLUMNS)?;
     let mut check = FileCheck::new(options, csv_file.separator());
 
@@ -36,7 +40,7 @@ pub fn read(file: &mut dyn Read, options: &ReadOptions, keep: KeepRow) -> Result
 /// What the rows so far have shown of a file.
 struct FileCheck<'a> {
     options: &'a ReadOptions,
-    overview: Overview,
+    overview: ReportSummary,
     /// The error of the first row that can be read only if the file is untouched. It is held back,
     /// since any row up to the last can show that a spreadsheet has been at work.
     refusal_if_touched: Option<Error>,
@@ -47,9 +51,9 @@ impl<'a> FileCheck<'a> {
     fn new(options: &'a ReadOptions, separator: u8) -> Self {
         Self {
             options,
-            overview: Overview {
+            overview: ReportSummary {
                 is_untouched: ADYENS_SEPARATORS.contains(&separator),
-                ..Overview::default()
+                ..ReportSummary::default()
             },
             refusal_if_touched: None,
             numeric_references: NumericReferences::default(),
@@ -109,7 +113,7 @@ impl<'a> FileCheck<'a> {
         Ok(row)
     }
 
-    fn finish(self) -> Result<Overview, Error> {
+    fn finish(self) -> Result<ReportSummary, Error> {
         if !self.overview.is_untouched
             && let Some(refusal) = self.refusal_if_touched
         {

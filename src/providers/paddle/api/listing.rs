@@ -60,7 +60,7 @@ fn newest_first(per_page: u32) -> QueryParams {
 /// A listed transaction includes its adjustments, so it needs no look-up.
 fn add_transaction(listed: &mut ListPage, raw: &RawJson) -> Result<(), Failure> {
     let id = Object::of(raw)?.get("id").id()?;
-    let payment = ListedPayment::whole(id, Some(single_answer(TRANSACTIONS, raw)));
+    let payment = ListedPayment::with_answers(id, Some(single_answer(TRANSACTIONS, raw)));
     listed.payments.push(payment);
     Ok(())
 }
@@ -78,7 +78,9 @@ fn add_adjustment(listed: &mut ListPage, raw: &RawJson, asked: &ListQuery) -> Re
     }
 
     let transaction_id = adjustment.get("transaction_id").id()?;
-    listed.payments.push(ListedPayment::named(transaction_id));
+    listed
+        .payments
+        .push(ListedPayment::name_only(transaction_id));
     Ok(())
 }
 

@@ -164,29 +164,32 @@ async fn add_row(
         RowEffect::PendingSale => {
             // Once the sale is known here, it is looked up until it ends. Its row will not be
             // listed again.
-            page.payments.push(ListedPayment::named(own_id()?));
+            page.payments.push(ListedPayment::name_only(own_id()?));
         }
         RowEffect::Sale => {
             let payment = own_id()?;
             // The capture knows when it completed.
             if search_row::was_updated_later(&row) {
-                page.payments.push(ListedPayment::named(payment.clone()));
+                page.payments
+                    .push(ListedPayment::name_only(payment.clone()));
             }
-            page.parts.push(part(payment, ANSWER));
+            page.partial_answers.push(part(payment, ANSWER));
         }
         RowEffect::Moves {
             payment, movement, ..
         }
         | RowEffect::Undone { payment, movement } => {
             if movement == Movement::Dispute && !is_a_capture(session, &payment).await? {
-                page.parts.push(part(own_id()?, ANSWER_WITHOUT_PAYMENT));
+                page.partial_answers
+                    .push(part(own_id()?, ANSWER_WITHOUT_PAYMENT));
             } else {
                 // The payment can be older than the search.
-                page.payments.push(ListedPayment::named(payment.clone()));
-                page.parts.push(part(payment, ANSWER));
+                page.payments
+                    .push(ListedPayment::name_only(payment.clone()));
+                page.partial_answers.push(part(payment, ANSWER));
             }
         }
-        RowEffect::Unbookable(_) => page.parts.push(part(own_id()?, ANSWER)),
+        RowEffect::Unbookable(_) => page.partial_answers.push(part(own_id()?, ANSWER)),
     }
     Ok(())
 }

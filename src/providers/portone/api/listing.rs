@@ -112,13 +112,13 @@ fn listed_payments(
     // Another page may hold the same ID in another of the account's stores. Only a look-up sees
     // them all.
     if session.stores.len() > 1 {
-        return Ok(by_id.into_keys().map(ListedPayment::named).collect());
+        return Ok(by_id.into_keys().map(ListedPayment::name_only).collect());
     }
 
     let mut listed = Vec::new();
     for (id, with_this_id) in by_id {
         let whole_answers = answers([("payments", &with_this_id)]);
-        listed.push(ListedPayment::whole(id, Some(whole_answers)));
+        listed.push(ListedPayment::with_answers(id, Some(whole_answers)));
     }
     Ok(listed)
 }

@@ -76,10 +76,12 @@ fn add_refund(listed: &mut ListPage, raw: &RawJson, since: Timestamp) -> Result<
     let payment = refund.get("payment_id").id()?;
 
     if is_created_since(&refund, since) {
-        listed.payments.push(ListedPayment::named(payment));
+        listed.payments.push(ListedPayment::name_only(payment));
     } else if refund_has_failed(&refund) {
         let answers = single_answer(REFUNDS, raw);
-        listed.parts.push(PartialAnswers { payment, answers });
+        listed
+            .partial_answers
+            .push(PartialAnswers { payment, answers });
     }
     Ok(())
 }
@@ -90,10 +92,14 @@ fn add_dispute(listed: &mut ListPage, raw: &RawJson, since: Timestamp) -> Result
     let payment = dispute.get("payment_id").id()?;
 
     if is_created_since(&dispute, since) {
-        listed.payments.push(ListedPayment::named(payment.clone()));
+        listed
+            .payments
+            .push(ListedPayment::name_only(payment.clone()));
     }
     let answers = single_answer(DISPUTES, raw);
-    listed.parts.push(PartialAnswers { payment, answers });
+    listed
+        .partial_answers
+        .push(PartialAnswers { payment, answers });
     Ok(())
 }
 

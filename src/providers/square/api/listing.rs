@@ -104,7 +104,10 @@ fn listed_payments(payments: &[RawJson]) -> Result<Vec<ListedPayment>, Failure> 
         } else {
             None
         };
-        listed.push(ListedPayment::whole(payment.get("id").id()?, answers));
+        listed.push(ListedPayment::with_answers(
+            payment.get("id").id()?,
+            answers,
+        ));
     }
     Ok(listed)
 }
@@ -129,14 +132,15 @@ fn page_of_parts(
         let payment = match payment_id(kind, &object)? {
             Some(payment) => {
                 if may_have_changed_since(&object, since) {
-                    page.payments.push(ListedPayment::named(payment.clone()));
+                    page.payments
+                        .push(ListedPayment::name_only(payment.clone()));
                 }
                 payment
             }
             // An unlinked refund opens a mismatch under its own ID.
             None => object.get("id").id()?,
         };
-        page.parts.push(PartialAnswers {
+        page.partial_answers.push(PartialAnswers {
             payment,
             answers: single_answer(kind.into_str(), raw_object),
         });

@@ -75,7 +75,9 @@ fn add_object(
         // reads the account, where that has nothing but transfers.
         if kind == ObjectKind::Charge {
             let answers = single_answer(listing, raw);
-            listed.parts.push(PartialAnswers { payment, answers });
+            listed
+                .partial_answers
+                .push(PartialAnswers { payment, answers });
         }
         return Ok(());
     }
@@ -90,7 +92,9 @@ fn add_object(
     } else {
         None
     };
-    listed.payments.push(ListedPayment::whole(payment, answers));
+    listed
+        .payments
+        .push(ListedPayment::with_answers(payment, answers));
     Ok(())
 }
 

@@ -61,15 +61,15 @@ impl Fuzzer {
     fn run(&mut self, case: Case) {
         let mut rng = case.rng();
         let story = case.story(self.dialect);
-        let told = self.dialect.tell(&story);
+        let rendered = self.dialect.render(&story);
 
         let mut translations = Vec::new();
-        for webhook in &told.webhooks {
+        for webhook in &rendered.webhooks {
             translations.extend(self.translate_webhook(&webhook.body, &mut rng, case));
         }
         // A sale that moves no money is never asked about.
         if !story.moves_no_money() {
-            for answers in answers_about(self.dialect, &story, &told) {
+            for answers in answers_about(self.dialect, &story, &rendered) {
                 translations.push(self.translate_lookup(&stored_lookup(&answers), &mut rng));
             }
         }

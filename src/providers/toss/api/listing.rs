@@ -19,7 +19,7 @@ pub async fn list(session: &ApiSession<'_>, query: &ListQuery<'_>) -> Result<Lis
     let mut page = ListPage::default();
     for row in &rows {
         let payment_key = Object::of(row)?.get("paymentKey").id()?;
-        page.payments.push(ListedPayment::named(payment_key));
+        page.payments.push(ListedPayment::name_only(payment_key));
     }
 
     let is_full = rows.len() >= PAGE_SIZE;

@@ -1,21 +1,21 @@
 //! Gets the provider's whole story of one payment, from a list's row if that will do.
 
-use super::difference::Difference;
+use super::difference::DifferenceKind;
 use super::provider_view::ProviderView;
-use super::snapshot::{Detail, Snapshot};
+use super::snapshot::{Snapshot, SnapshotDepth};
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::ledger::Movement;
 use crate::domain::payment::Payment;
-use crate::domain::payment::state::Status;
+use crate::domain::payment::state::PaymentStatus;
 use crate::providers::api::{Answers, ListedPayment, LookupTarget};
 use crate::services::provider_api::ApiClient;
 
 /// What [`provider_view`] needs of the snapshot that it is given.
-pub fn detail_needed(client: &ApiClient<'_>) -> Detail {
-    if client.api.provider.unlisted().is_empty() {
-        Detail::StateOnly
+pub fn detail_needed(client: &ApiClient<'_>) -> SnapshotDepth {
+    if client.api.provider.movements_not_in_lookup().is_empty() {
+        SnapshotDepth::StateOnly
     } else {
-        Detail::WithFacts
+        SnapshotDepth::WithFacts
     }
 }
 
@@ -31,7 +31,7 @@ pub async fn provider_view(
         let view = read_answers(client, before, payment, answers);
         let list_suffices = match before.ours(payment) {
             None => listed.has_reference,
-            ours => Difference::between(ours, &view).is_none() && !before.has_doubt(payment),
+            ours => DifferenceKind::between(ours, &view).is_none() && !before.has_doubt(payment),
         };
         if list_suffices {
             return Ok(view);
@@ -56,7 +56,7 @@ async fn look_up(
     let target = LookupTarget::payment(payment);
     let our_status = before.ours(payment).map(|ours| ours.state.status);
     match our_status {
-        Some(Status::Pending | Status::Authorized | Status::Failed) => {
+        Some(PaymentStatus::Pending | PaymentStatus::Authorized | PaymentStatus::Failed) => {
             client.look_up_unfinished(&target).await
         }
         _ => client.look_up(&target).await,
@@ -76,7 +76,7 @@ fn read_answers(
     let merged_into = |base: Payment, answers: Answers| {
         ProviderView::merged_into(base, vec![answers], &client.account, before.taken_at)
     };
-    let unlisted = client.api.provider.unlisted();
+    let unlisted = client.api.provider.movements_not_in_lookup();
     if unlisted.is_empty() {
         return merged_into(Payment::default(), answers);
     }

@@ -4,20 +4,20 @@ use std::collections::{HashMap, HashSet};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::comparison::{Comparison, Extent, Finding};
-use super::difference::Difference;
+use super::comparison::{Comparison, Extent, PaymentFinding};
+use super::difference::DifferenceKind;
 use super::provider_view::ProviderView;
 use super::snapshot::Snapshot;
 use super::{ask, mend};
 use crate::db;
-use crate::db::reconciliations::Run;
+use crate::db::reconciliations::RunRow;
 use crate::domain::failure::Failure;
 use crate::providers::api::{ListedPayment, PartialAnswers};
 use crate::services::lookups;
 use crate::services::provider_api::ApiClient;
 use crate::services::reconcile::error::Error;
 use crate::services::reconcile::importer::Importer;
-use crate::services::reconcile::progress::Counts;
+use crate::services::reconcile::progress::RunCounts;
 use crate::services::reconcile::run::ActiveRun;
 
 const LOOKUPS_AT_ONCE: usize = 4;
@@ -37,7 +37,7 @@ pub enum Recompare {
 pub struct Comparer<'a> {
     client: &'a ApiClient<'a>,
     importer: Importer<'a>,
-    run: Run,
+    run: RunRow,
     /// By payment, how often it has changed while it was being compared.
     times_changed: HashMap<String, u32>,
 }
@@ -58,7 +58,7 @@ impl<'a> Comparer<'a> {
         &mut self,
         mut page: Vec<ListedPayment>,
         recompare: Recompare,
-        counts: &mut Counts,
+        counts: &mut RunCounts,
     ) -> Result<Vec<String>, Error> {
         page.sort_by(|a, b| a.payment.cmp(&b.payment));
         page.dedup_by(|a, b| a.payment == b.payment);
@@ -90,7 +90,7 @@ impl<'a> Comparer<'a> {
         &self,
         parts: Vec<PartialAnswers>,
         just_compared: &[String],
-        counts: &mut Counts,
+        counts: &mut RunCounts,
     ) -> db::Result<()> {
         if parts.is_empty() {
             return Ok(());
@@ -122,11 +122,11 @@ impl<'a> Comparer<'a> {
         before: &Snapshot,
         page: Vec<ListedPayment>,
         compared_earlier: &HashSet<String>,
-    ) -> Result<Vec<Finding>, Failure> {
+    ) -> Result<Vec<PaymentFinding>, Failure> {
         let mut requests = Vec::new();
         for listed in page {
             requests.push(async move {
-                Ok(Finding {
+                Ok(PaymentFinding {
                     payment: listed.payment.clone(),
                     extent: Extent::Whole,
                     is_repeat: compared_earlier.contains(&listed.payment),
@@ -144,8 +144,8 @@ impl<'a> Comparer<'a> {
     async fn without_stale(
         &self,
         before: &Snapshot,
-        findings: Vec<Finding>,
-    ) -> db::Result<Vec<Finding>> {
+        findings: Vec<PaymentFinding>,
+    ) -> db::Result<Vec<PaymentFinding>> {
         let mut conn = self.importer.context.db.conn().await?;
         let mut current = Vec::new();
         for finding in findings {
@@ -161,7 +161,7 @@ impl<'a> Comparer<'a> {
         &self,
         conn: &mut db::Session,
         before: &Snapshot,
-        finding: &Finding,
+        finding: &PaymentFinding,
     ) -> db::Result<bool> {
         let ProviderView::Known(known) = &finding.theirs else {
             return Ok(false);
@@ -169,8 +169,8 @@ impl<'a> Comparer<'a> {
 
         // An answer that agrees with a healthy payment changes nothing, and needs no check.
         let ours = before.ours(&finding.payment);
-        let is_healthy = ours.is_some_and(|ours| ours.open.is_empty());
-        if is_healthy && Difference::between(ours, &finding.theirs).is_none() {
+        let is_healthy = ours.is_some_and(|ours| ours.open_mismatches.is_empty());
+        if is_healthy && DifferenceKind::between(ours, &finding.theirs).is_none() {
             return Ok(false);
         }
 
@@ -201,7 +201,7 @@ impl<'a> Comparer<'a> {
 
 /// Whether a part is about a payment that we do not have, and shows no capture of it. A list
 /// without a time filter also shows the disputes of payments from before ours began.
-fn lacks_its_payment(before: &Snapshot, finding: &Finding) -> bool {
+fn lacks_its_payment(before: &Snapshot, finding: &PaymentFinding) -> bool {
     let ProviderView::Known(known) = &finding.theirs else {
         return false;
     };

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::provider_view::ProviderView;
-use super::snapshot::{Detail, Snapshot};
+use super::snapshot::{Snapshot, SnapshotDepth};
 use crate::db;
 use crate::providers::api::{Answers, PartialAnswers};
 use crate::services::reconcile::importer::Importer;
@@ -18,7 +18,7 @@ pub enum Extent {
 }
 
 /// The provider's side of one payment.
-pub struct Finding {
+pub struct PaymentFinding {
     pub payment: String,
     pub theirs: ProviderView,
     pub extent: Extent,
@@ -30,7 +30,7 @@ pub struct Comparison {
     /// Our side, as it stood before any of the findings was booked.
     pub before: Snapshot,
     /// One for each payment.
-    pub findings: Vec<Finding>,
+    pub findings: Vec<PaymentFinding>,
 }
 
 impl Comparison {
@@ -42,12 +42,12 @@ impl Comparison {
         }
 
         let ids: Vec<String> = by_payment.keys().cloned().collect();
-        let before = Snapshot::take(importer, &ids, Detail::WithFacts).await?;
+        let before = Snapshot::take(importer, &ids, SnapshotDepth::WithFacts).await?;
 
         let mut findings = Vec::new();
         for (payment, answers) in by_payment {
             let ours = before.copy_of_payment(&payment);
-            findings.push(Finding {
+            findings.push(PaymentFinding {
                 payment,
                 theirs: ProviderView::merged_into(ours, answers, importer.account, before.taken_at),
                 extent: Extent::Part,

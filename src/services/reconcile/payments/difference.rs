@@ -5,14 +5,14 @@ use strum::{IntoStaticStr, VariantArray};
 
 use super::provider_view::ProviderView;
 use crate::db::mismatches::Mismatch;
-use crate::db::reconciliations::Ours;
+use crate::db::reconciliations::PaymentSummary;
 use crate::domain::account::PaymentKey;
-use crate::domain::payment::state::{Amounts, State};
+use crate::domain::payment::state::{Amounts, PaymentState};
 
 /// Each is stored as the kind of a mismatch.
 #[derive(Clone, Copy, PartialEq, IntoStaticStr, VariantArray)]
 #[strum(serialize_all = "snake_case", const_into_str)]
-pub enum Difference {
+pub enum DifferenceKind {
     /// Only the provider has the payment.
     MissingPayment,
     /// The amounts or the currency differ.
@@ -24,9 +24,9 @@ pub enum Difference {
     UnreadableAtProvider,
 }
 
-impl Difference {
+impl DifferenceKind {
     /// `None` if the two sides agree.
-    pub fn between(ours: Option<&Ours>, theirs: &ProviderView) -> Option<Self> {
+    pub fn between(ours: Option<&PaymentSummary>, theirs: &ProviderView) -> Option<Self> {
         match (ours, theirs) {
             (Some(ours), ProviderView::Known(known)) => Self::of_states(&ours.state, &known.state),
             (None, ProviderView::Known(_)) => Some(Self::MissingPayment),
@@ -37,7 +37,7 @@ impl Difference {
         }
     }
 
-    fn of_states(ours: &State, theirs: &State) -> Option<Self> {
+    fn of_states(ours: &PaymentState, theirs: &PaymentState) -> Option<Self> {
         if ours.amounts != theirs.amounts {
             return Some(Self::WrongAmount);
         }
@@ -60,11 +60,11 @@ impl Difference {
     pub fn to_mismatch(
         self,
         payment: PaymentKey,
-        ours: Option<&Ours>,
+        ours: Option<&PaymentSummary>,
         theirs: &ProviderView,
     ) -> Mismatch {
         Mismatch {
-            payment,
+            entity: payment,
             kind: self.into_str(),
             ours: match ours {
                 Some(ours) => figures(&ours.state),
@@ -79,7 +79,7 @@ impl Difference {
     }
 }
 
-fn figures(state: &State) -> Value {
+fn figures(state: &PaymentState) -> Value {
     json!({
         "status": state.status,
         "currency": state.currency,

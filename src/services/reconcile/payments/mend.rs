@@ -5,15 +5,15 @@
 
 use strum::VariantArray;
 
-use super::comparison::{Comparison, Extent, Finding};
-use super::difference::Difference;
+use super::comparison::{Comparison, Extent, PaymentFinding};
+use super::difference::DifferenceKind;
 use super::provider_view::ProviderView;
-use super::snapshot::{Detail, Snapshot};
+use super::snapshot::{Snapshot, SnapshotDepth};
 use crate::db::{self, mismatches, reconciliations};
 use crate::providers::api::Answers;
 use crate::services::lookups::LOOKUP_FAILED;
 use crate::services::reconcile::importer::Importer;
-use crate::services::reconcile::progress::Counts;
+use crate::services::reconcile::progress::RunCounts;
 
 /// Opens a mismatch for each difference, books the answers, and closes the mismatches of the
 /// payments that then agree.
@@ -23,14 +23,14 @@ use crate::services::reconcile::progress::Counts;
 pub async fn mend(
     importer: Importer<'_>,
     comparison: &Comparison,
-    counts: &mut Counts,
+    counts: &mut RunCounts,
 ) -> db::Result<Vec<String>> {
     let before = &comparison.before;
     let mut to_open = Vec::new();
     let mut to_book = Vec::new();
     for finding in &comparison.findings {
         let ours = before.ours(&finding.payment);
-        let difference = Difference::between(ours, &finding.theirs);
+        let difference = DifferenceKind::between(ours, &finding.theirs);
         count(finding, difference, counts);
 
         if let Some(difference) = difference {
@@ -47,7 +47,7 @@ pub async fn mend(
     close_what_agrees(importer, comparison, counts).await
 }
 
-fn count(finding: &Finding, difference: Option<Difference>, counts: &mut Counts) {
+fn count(finding: &PaymentFinding, difference: Option<DifferenceKind>, counts: &mut RunCounts) {
     if !finding.is_repeat {
         counts.compared += 1;
     }
@@ -58,10 +58,12 @@ fn count(finding: &Finding, difference: Option<Difference>, counts: &mut Counts)
     }
     match difference {
         None => {}
-        Some(Difference::MissingPayment) => counts.missing += 1,
-        Some(Difference::UnknownToProvider) => counts.unknown_to_provider += 1,
+        Some(DifferenceKind::MissingPayment) => counts.missing += 1,
+        Some(DifferenceKind::UnknownToProvider) => counts.unknown_to_provider += 1,
         Some(
-            Difference::WrongAmount | Difference::WrongStatus | Difference::UnreadableAtProvider,
+            DifferenceKind::WrongAmount
+            | DifferenceKind::WrongStatus
+            | DifferenceKind::UnreadableAtProvider,
         ) => counts.wrong += 1,
     }
 }
@@ -69,8 +71,8 @@ fn count(finding: &Finding, difference: Option<Difference>, counts: &mut Counts)
 /// The finding's answers, unless they would tell us nothing.
 fn answers_to_book<'f>(
     before: &Snapshot,
-    finding: &'f Finding,
-    difference: Option<Difference>,
+    finding: &'f PaymentFinding,
+    difference: Option<DifferenceKind>,
 ) -> &'f [Answers] {
     let known = match &finding.theirs {
         ProviderView::Known(known) => known,
@@ -96,7 +98,7 @@ fn answers_to_book<'f>(
 /// As a rule it is the payment's revision. The same answer about the same revision is then a
 /// duplicate, so what cannot be mended is stored once. An answer that settles a doubt must be
 /// booked even if it came before, so it goes by its time.
-fn occasion(before: &Snapshot, finding: &Finding) -> i64 {
+fn occasion(before: &Snapshot, finding: &PaymentFinding) -> i64 {
     if finding.extent == Extent::Whole && before.has_doubt_for_lookup(&finding.payment) {
         return before.taken_at.timestamp_micros();
     }
@@ -111,12 +113,13 @@ fn occasion(before: &Snapshot, finding: &Finding) -> i64 {
 async fn close_what_agrees(
     importer: Importer<'_>,
     comparison: &Comparison,
-    counts: &mut Counts,
+    counts: &mut RunCounts,
 ) -> db::Result<Vec<String>> {
     let db = &importer.context.db;
     let Comparison { before, findings } = comparison;
     let ids: Vec<&str> = findings.iter().map(|found| &*found.payment).collect();
-    let after = reconciliations::ours(&mut *db.conn().await?, importer.account, &ids).await?;
+    let after =
+        reconciliations::payment_summaries(&mut *db.conn().await?, importer.account, &ids).await?;
 
     let mut to_close = Vec::new();
     let mut changed_meanwhile = Vec::new();
@@ -126,7 +129,7 @@ async fn close_what_agrees(
         let has_changed =
             ours_before.map(|ours| ours.revision) != ours_now.map(|ours| ours.revision);
 
-        let mut agrees = Difference::between(ours_now, &finding.theirs).is_none();
+        let mut agrees = DifferenceKind::between(ours_now, &finding.theirs).is_none();
         // A webhook may have taken the payment further than the provider's answer.
         if !agrees && has_changed {
             match finding.extent {
@@ -138,7 +141,7 @@ async fn close_what_agrees(
             continue;
         }
 
-        let mended = Difference::between(ours_before, &finding.theirs);
+        let mended = DifferenceKind::between(ours_before, &finding.theirs);
         if mended.is_some() {
             counts.mended += 1;
         }
@@ -152,10 +155,10 @@ async fn close_what_agrees(
 }
 
 /// The kinds of mismatch that are over once a payment agrees with a finding.
-fn kinds_to_close(extent: Extent, mended: Option<Difference>) -> Vec<&'static str> {
+fn kinds_to_close(extent: Extent, mended: Option<DifferenceKind>) -> Vec<&'static str> {
     match (extent, mended) {
         (Extent::Whole, _) => {
-            let mut kinds: Vec<&str> = Difference::VARIANTS.iter().map(Into::into).collect();
+            let mut kinds: Vec<&str> = DifferenceKind::VARIANTS.iter().map(Into::into).collect();
             kinds.push(LOOKUP_FAILED);
             kinds
         }
@@ -166,18 +169,21 @@ fn kinds_to_close(extent: Extent, mended: Option<Difference>) -> Vec<&'static st
 }
 
 /// Merges a part into the payment as it stands now, and says whether that makes no difference.
-async fn part_adds_nothing_now(importer: Importer<'_>, finding: &Finding) -> db::Result<bool> {
+async fn part_adds_nothing_now(
+    importer: Importer<'_>,
+    finding: &PaymentFinding,
+) -> db::Result<bool> {
     let ProviderView::Known(known) = &finding.theirs else {
         return Ok(false);
     };
 
     let id = &finding.payment;
-    let now = Snapshot::take(importer, std::slice::from_ref(id), Detail::WithFacts).await?;
+    let now = Snapshot::take(importer, std::slice::from_ref(id), SnapshotDepth::WithFacts).await?;
     let with_part = ProviderView::merged_into(
         now.copy_of_payment(id),
         known.answers.clone(),
         importer.account,
         now.taken_at,
     );
-    Ok(Difference::between(now.ours(id), &with_part).is_none())
+    Ok(DifferenceKind::between(now.ours(id), &with_part).is_none())
 }

@@ -20,13 +20,13 @@ mod stages;
 use std::time::Duration;
 
 use super::error::Error;
-use super::progress::Counts;
+use super::progress::RunCounts;
 use super::run::{self, ActiveRun};
 use stages::StageReader;
 
 /// Does a run to its end, from where it stands. After a failure its progress is kept, and the
 /// schedule waits for `pause` before it resumes.
-pub async fn reconcile(mut run: ActiveRun<'_>, pause: Duration) -> Result<Counts, Error> {
+pub async fn reconcile(mut run: ActiveRun<'_>, pause: Duration) -> Result<RunCounts, Error> {
     let db = &run.context.db;
     let row = run.row;
     let result = run::while_leased(db, row, Box::pin(check_and_compare(&mut run))).await;

@@ -4,7 +4,7 @@ use crate::domain::Timestamp;
 use crate::domain::account::Account;
 use crate::domain::outcome::Source;
 use crate::domain::payment::doubt::{Doubt, doubts};
-use crate::domain::payment::state::{Amounts, State};
+use crate::domain::payment::state::{Amounts, PaymentState};
 use crate::domain::payment::{Payment, same_currency};
 use crate::providers::api::{Answers, lookup_body};
 use crate::providers::{Meaning, StoredEvent};
@@ -24,7 +24,7 @@ pub enum ProviderView {
 /// Where a payment stands by the provider's answers.
 pub struct KnownPayment {
     pub answers: Vec<Answers>,
-    pub state: State,
+    pub state: PaymentState,
     /// The amounts before refunds are capped at the capture.
     pub proven: Amounts,
     pub doubts: Vec<Doubt>,

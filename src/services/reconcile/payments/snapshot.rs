@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::db;
-use crate::db::reconciliations::{self, Ours};
+use crate::db::reconciliations::{self, PaymentSummary};
 use crate::domain::Timestamp;
 use crate::domain::payment::Payment;
 use crate::domain::payment::doubt::DoubtKind;
@@ -11,7 +11,7 @@ use crate::services::reconcile::importer::Importer;
 
 /// How much of each payment a snapshot holds.
 #[derive(Clone, Copy)]
-pub enum Detail {
+pub enum SnapshotDepth {
     /// Its state, its revision and its open mismatches.
     StateOnly,
     /// Also all its facts, so that more can be merged into them.
@@ -22,21 +22,25 @@ pub enum Detail {
 pub struct Snapshot {
     /// The provider is asked after this, so its answers are dated by it.
     pub taken_at: Timestamp,
-    states: HashMap<String, Ours>,
+    states: HashMap<String, PaymentSummary>,
     with_facts: HashMap<String, Payment>,
 }
 
 impl Snapshot {
-    pub async fn take(importer: Importer<'_>, ids: &[String], detail: Detail) -> db::Result<Self> {
+    pub async fn take(
+        importer: Importer<'_>,
+        ids: &[String],
+        detail: SnapshotDepth,
+    ) -> db::Result<Self> {
         let names: Vec<&str> = ids.iter().map(String::as_str).collect();
         let ids_with_facts = match detail {
-            Detail::StateOnly => &[],
-            Detail::WithFacts => ids,
+            SnapshotDepth::StateOnly => &[],
+            SnapshotDepth::WithFacts => ids,
         };
 
         let mut tx = importer.context.db.snapshot().await?;
-        let states = reconciliations::ours(&mut tx, importer.account, &names).await?;
-        let of_any_account = db::payments::read_whole(&mut tx, ids_with_facts).await?;
+        let states = reconciliations::payment_summaries(&mut tx, importer.account, &names).await?;
+        let of_any_account = db::payments::read_with_all_items(&mut tx, ids_with_facts).await?;
         let taken_at = db::now(&mut tx).await?;
         tx.commit().await?;
 
@@ -53,7 +57,7 @@ impl Snapshot {
     }
 
     /// `None` if we have no such payment.
-    pub fn ours(&self, id: &str) -> Option<&Ours> {
+    pub fn ours(&self, id: &str) -> Option<&PaymentSummary> {
         self.states.get(id)
     }
 
@@ -79,7 +83,10 @@ impl Snapshot {
     }
 
     fn open_doubts(&self, id: &str) -> impl Iterator<Item = DoubtKind> {
-        let open_mismatches = self.ours(id).into_iter().flat_map(|ours| &ours.open);
+        let open_mismatches = self
+            .ours(id)
+            .into_iter()
+            .flat_map(|ours| &ours.open_mismatches);
         open_mismatches.filter_map(|kind| kind.parse().ok())
     }
 }

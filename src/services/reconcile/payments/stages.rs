@@ -128,7 +128,7 @@ impl<'r, 'a> StageReader<'r, 'a> {
             .compare_payments(page.payments, Recompare::Never, counts)
             .await?;
         self.comparer
-            .compare_parts(page.parts, &compared, counts)
+            .compare_parts(page.partial_answers, &compared, counts)
             .await?;
 
         Ok(FinishedPage {
@@ -142,7 +142,11 @@ impl<'r, 'a> StageReader<'r, 'a> {
         let account = &self.run.client.account;
         let after = self.cursor_as_row_id().unwrap_or(0);
         let mut conn = self.run.context.db.conn().await?;
-        let page = self.run.row.heard_of(&mut conn, account, after).await?;
+        let page = self
+            .run
+            .row
+            .payments_from_webhooks(&mut conn, account, after)
+            .await?;
         drop(conn);
 
         self.compare_page(page).await
@@ -160,7 +164,7 @@ impl<'r, 'a> StageReader<'r, 'a> {
             let mut conn = self.run.context.db.conn().await?;
             self.run
                 .row
-                .unfinished(&mut conn, &client.account, revisit_for, all_open, before)
+                .unfinished_payments(&mut conn, &client.account, revisit_for, all_open, before)
                 .await?
         };
 
@@ -225,7 +229,7 @@ impl<'r, 'a> StageReader<'r, 'a> {
         ids: Vec<String>,
         recompare: Recompare,
     ) -> Result<Vec<String>, Error> {
-        let page = ids.into_iter().map(ListedPayment::named).collect();
+        let page = ids.into_iter().map(ListedPayment::name_only).collect();
         let counts = &mut self.run.progress.counts;
         self.comparer
             .compare_payments(page, recompare, counts)

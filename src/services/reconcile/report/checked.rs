@@ -7,11 +7,11 @@ use std::path::PathBuf;
 
 use tempfile::SpooledTempFile;
 
-use super::grouping::{Key, RowGrouper};
+use super::grouping::{GroupKey, RowGrouper};
 use crate::providers::api::{PartialAnswers, RawJson};
 use crate::providers::csv_file::{self, ReadOptions};
 use crate::providers::endpoint::Endpoint;
-use crate::providers::report::{Overview, ReadReport, StoredRows};
+use crate::providers::report::{ReportReader, ReportSummary, StoredRows};
 
 /// A file, with what the user has said of its spelling.
 #[derive(Clone)]
@@ -21,7 +21,7 @@ pub struct ReportFile {
 }
 
 pub struct CheckedReport {
-    pub overview: Overview,
+    pub summary: ReportSummary,
     options: ReadOptions,
     /// The file that [`RowGrouper::finish`] has made, with a line for each payment.
     payments: BufReader<SpooledTempFile>,
@@ -53,17 +53,17 @@ impl ReportFile {
         format!("cannot use {}: {cause}", self.path.display())
     }
 
-    fn check_with(&self, read: ReadReport) -> Result<CheckedReport, csv_file::Error> {
+    fn check_with(&self, read: ReportReader) -> Result<CheckedReport, csv_file::Error> {
         let mut file = File::open(&self.path)?;
         let mut grouper = RowGrouper::new();
-        let overview = read(&mut file, &self.options, &mut |row| grouper.add(&row))?;
-        if overview.rows_kept + overview.rows_ignored == 0 {
+        let summary = read(&mut file, &self.options, &mut |row| grouper.add(&row))?;
+        if summary.rows_kept + summary.rows_ignored == 0 {
             let cause = "no row of it is about a payment";
             return Err(csv_file::Error::File(cause.to_owned()));
         }
 
         Ok(CheckedReport {
-            overview,
+            summary,
             options: self.options.clone(),
             payments: BufReader::new(grouper.finish()?),
             position: 0,
@@ -82,17 +82,17 @@ impl CheckedReport {
         }
         self.position += bytes_read as u64;
 
-        let (key, rows): (Key, Vec<RawJson>) = serde_json::from_str(&line)?;
+        let (key, rows): (GroupKey, Vec<RawJson>) = serde_json::from_str(&line)?;
         let (sub_account, payment) = key;
         let stored = StoredRows {
             payment,
             options: self.options.clone(),
-            is_untouched: self.overview.is_untouched,
+            is_untouched: self.summary.is_untouched,
             rows,
         };
         Ok(Some(ReportedPayment {
             sub_account,
-            part: stored.into_part(),
+            part: stored.into_partial_answers(),
             position,
         }))
     }

@@ -18,7 +18,7 @@ const MOST_BYTES_IN_MEMORY: usize = 8 * MIB;
 const MOST_BYTES_A_PAYMENT: usize = MIB;
 
 /// A sub-account, and the ID of a payment in it.
-pub type Key = (String, String);
+pub type GroupKey = (String, String);
 
 /// Takes a report's rows in any order.
 pub struct RowGrouper {
@@ -91,7 +91,8 @@ impl PaymentRows {
 
         self.bytes += cells.len();
         if self.bytes > MOST_BYTES_A_PAYMENT {
-            let (_, payment): Key = serde_json::from_str(&self.key).map_err(io::Error::from)?;
+            let (_, payment): GroupKey =
+                serde_json::from_str(&self.key).map_err(io::Error::from)?;
             let limit = MOST_BYTES_A_PAYMENT / MIB;
             return Err(csv_file::Error::File(format!(
                 "the rows of payment {payment} are over {limit} MiB. Download shorter spans"

@@ -14,11 +14,11 @@ use super::error::Error;
 use super::importer::Importer;
 use super::payments::comparison::Comparison;
 use super::payments::mend::mend;
-use super::progress::Counts;
-use super::summary::Report;
+use super::progress::RunCounts;
+use super::summary::AccountSummary;
 use crate::config::ConfigError;
 use crate::providers::endpoint::Endpoint;
-use crate::providers::report::Overview;
+use crate::providers::report::ReportSummary;
 use crate::services::Context;
 use batches::Batches;
 
@@ -31,15 +31,18 @@ pub struct FileRequest<'a> {
 }
 
 /// The result of reconciling one file.
-pub struct Reconciled {
-    pub overview: Overview,
+pub struct ReconciledFile {
+    pub summary: ReportSummary,
     /// One for each sub-account in the file.
-    pub accounts: Vec<Report>,
+    pub accounts: Vec<AccountSummary>,
 }
 
 /// Checks the whole file, and then books what its rows add. A file covers no known span, so
 /// coverage stays as it is.
-pub async fn reconcile(context: &Context, request: FileRequest<'_>) -> Result<Reconciled, Error> {
+pub async fn reconcile(
+    context: &Context,
+    request: FileRequest<'_>,
+) -> Result<ReconciledFile, Error> {
     let FileRequest {
         endpoint,
         file,
@@ -61,17 +64,17 @@ pub async fn reconcile(context: &Context, request: FileRequest<'_>) -> Result<Re
         };
         importer.catch_up_with_queue().await?;
 
-        let mut counts = Counts::default();
+        let mut counts = RunCounts::default();
         while let Some(parts) = batches.next_of(&sub_account).map_err(unreadable)? {
             let comparison = Comparison::of_parts(importer, parts).await?;
             mend(importer, &comparison, &mut counts).await?;
             retries::check(importer, &comparison).await?;
         }
-        accounts.push(Report::read(context, &account, counts).await?);
+        accounts.push(AccountSummary::read(context, &account, counts).await?);
     }
 
-    Ok(Reconciled {
-        overview: report.overview,
+    Ok(ReconciledFile {
+        summary: report.summary,
         accounts,
     })
 }

@@ -19,7 +19,7 @@ use crate::domain::payment::event_facts::{EventFacts, Fact};
 use crate::domain::payment::item::Item;
 use crate::providers::api::Answers;
 use crate::services::reconcile::importer::Importer;
-use crate::services::reconcile::payments::comparison::{Comparison, Finding};
+use crate::services::reconcile::payments::comparison::{Comparison, PaymentFinding};
 use crate::services::reconcile::payments::provider_view::ProviderView;
 use crate::services::reconcile::payments::snapshot::Snapshot;
 use crate::services::translation;
@@ -90,7 +90,7 @@ pub async fn check(importer: Importer<'_>, comparison: &Comparison) -> db::Resul
 fn with_failure<'f>(
     importer: Importer<'_>,
     before: &Snapshot,
-    finding: &'f Finding,
+    finding: &'f PaymentFinding,
 ) -> Option<PaymentWithFailure<'f>> {
     let ProviderView::Known(known) = &finding.theirs else {
         return None;
@@ -151,7 +151,7 @@ async fn stored_mentions(
         .map(|payment| payment.id.to_owned())
         .collect();
     let mut conn = importer.context.db.conn().await?;
-    let mut events = db::events::stream(&mut conn, Selection::OfPayments(&ids));
+    let mut events = db::events::stream(&mut conn, Selection::OfEntities(&ids));
 
     let mut by_payment: HashMap<String, Vec<Mention>> = HashMap::new();
     while let Some(event) = events.try_next().await? {
@@ -214,7 +214,7 @@ fn incomplete_report(payment: PaymentKey, row: &Mention) -> Mismatch {
     );
 
     Mismatch {
-        payment,
+        entity: payment,
         kind: INCOMPLETE_REPORT,
         ours: json!({}),
         theirs: json!({ "cause": cause }),

@@ -221,7 +221,7 @@ fn tells_more_than_lookup(client: &ApiClient, event: &Event, looked_up: &EventFa
         return false;
     };
 
-    let unlisted = client.api.provider.unlisted();
+    let unlisted = client.api.provider.movements_not_in_lookup();
     event_facts.facts.iter().any(|fact| match fact {
         Fact::Reference(reference) => !has_reference(looked_up, &reference.text),
         _ => fact

@@ -43,7 +43,7 @@ impl ListedSuspects {
                 };
                 let page = client.list(&query).await.map_err(refused)?;
 
-                listed.keep_parts(page.parts, suspect_payments);
+                listed.keep_parts(page.partial_answers, suspect_payments);
                 let matching = events_matching(context, client, page.events).await?;
                 listed.matching_events.extend(matching);
 

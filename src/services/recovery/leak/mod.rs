@@ -10,7 +10,7 @@ mod report;
 
 use std::fmt::Display;
 
-use crate::db::intake::Entry;
+use crate::db::intake::IncomingEvent;
 use crate::db::{self, Tx};
 use crate::domain::account::Account;
 use crate::domain::effect::Effect;
@@ -42,7 +42,7 @@ pub async fn discard(
     dry_run: bool,
 ) -> Result<Correction, Error> {
     let mut search = context.db.begin_long().await?;
-    let suspects = db::proof::verified_by(&mut search, leak.key_id, leak.since).await?;
+    let suspects = db::audit::events_verified_by(&mut search, leak.key_id, leak.since).await?;
     search.commit().await?;
 
     let suspect_payments = suspects
@@ -70,7 +70,7 @@ pub async fn discard(
             ..Rederivation::default()
         };
         discard::discard(&mut tx, &context.config, &request, reason, &mut correction).await?;
-        tx.finish(dry_run).await?;
+        tx.commit_unless_dry_run(dry_run).await?;
         correction.confirmed += confirmed.payments;
     }
     Ok(correction)
@@ -81,14 +81,14 @@ async fn store_answers(tx: &mut Tx, answers: &[Arrival]) -> db::Result<Vec<Inbox
     let mut ids = Vec::new();
     for arrival in answers {
         let ArrivedEvent { account, envelope } = &arrival.events()[0];
-        let entry = Entry {
-            place: 0,
+        let incoming = IncomingEvent {
+            arrival_index: 0,
             arrival,
             account,
             envelope,
         };
-        db::intake::insert(tx, &[arrival], &[entry]).await?;
-        let stored = db::intake::standing(tx, &[entry]).await?;
+        db::intake::insert(tx, &[arrival], &[incoming]).await?;
+        let stored = db::intake::first_events(tx, &[incoming]).await?;
         ids.push(stored[0].inbox_id);
     }
     Ok(ids)
@@ -110,7 +110,7 @@ async fn file_without_booking(
 
         let mut outcome = event.outcome;
         outcome.succeed(Effect::NoChange);
-        outcome.payment_id = Some(event_facts.payment.clone());
+        outcome.entity_id = Some(event_facts.payment.clone());
         outcome.event_facts = Some(event_facts);
         outcomes.push(outcome);
     }

@@ -25,7 +25,7 @@ impl<'a> ReportedSuspects<'a> {
     ) -> Result<Self, Error> {
         let mut report = file.check(endpoint).map_err(Error::Refused)?;
         // By such a file, every honest payment would look forged.
-        if report.overview.rows_kept == 0 {
+        if report.summary.rows_kept == 0 {
             return Err(unusable(file, "no row of it confirms a payment"));
         }
 

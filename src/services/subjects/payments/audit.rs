@@ -6,20 +6,20 @@ use serde_json::json;
 
 use super::ledger::{change_by, shortfalls};
 use super::replay::{Replay, replay};
+use crate::db::audit::TransferTotal;
 use crate::db::payments::Payments;
-use crate::db::proof::Booked;
 use crate::db::{self, Tx};
 use crate::domain::Timestamp;
 use crate::domain::account::PaymentKey;
 use crate::domain::payment::Payment;
 use crate::domain::payment::doubt::doubts;
 use crate::domain::payment::item::Items;
-use crate::domain::payment::state::State;
+use crate::domain::payment::state::PaymentState;
 use crate::services::subjects::{CheckedEntities, Problem};
 use crate::services::translation::RereadEvent;
 
 pub async fn ids_meant_by(tx: &mut Tx, id: &str) -> db::Result<Vec<String>> {
-    let stored = db::payments::read_whole(tx, &[id.to_owned()]).await?;
+    let stored = db::payments::read_with_all_items(tx, &[id.to_owned()]).await?;
     let mut ids: Vec<String> = stored
         .into_values()
         .filter_map(|payment| payment.alias_of)
@@ -33,13 +33,13 @@ pub async fn check(
     ids: &[String],
     events: &[RereadEvent],
 ) -> db::Result<CheckedEntities> {
-    let booked = db::proof::booked(tx, ids).await?;
-    let stored = db::payments::read_whole(tx, &with_aliases(ids, events)).await?;
+    let totals = db::audit::transfer_totals(tx, ids).await?;
+    let stored = db::payments::read_with_all_items(tx, &with_aliases(ids, events)).await?;
 
     // A payment is checked if any table knows it, so that a row missing from another is noticed.
     let mut events_by_payment: BTreeMap<PaymentKey, Vec<&RereadEvent>> = BTreeMap::new();
     let on_page: BTreeSet<&String> = ids.iter().collect();
-    for key in stored.keys().chain(booked.keys()) {
+    for key in stored.keys().chain(totals.keys()) {
         if on_page.contains(&key.id) {
             events_by_payment.entry(key.clone()).or_default();
         }
@@ -54,8 +54,8 @@ pub async fn check(
         if payment_in(&stored, key).is_some() {
             checked.count += 1;
         }
-        let booked = booked.get(key).map(Vec::as_slice).unwrap_or_default();
-        let problems = check_payment(key, events, &stored, booked);
+        let totals = totals.get(key).map(Vec::as_slice).unwrap_or_default();
+        let problems = check_payment(key, events, &stored, totals);
         checked.problems.extend(problems);
     }
     Ok(checked)
@@ -78,7 +78,7 @@ fn check_payment(
     key: &PaymentKey,
     events: &[&RereadEvent],
     stored: &Payments,
-    booked: &[Booked],
+    totals: &[TransferTotal],
 ) -> Vec<Problem> {
     let mendable = |text| Problem {
         entity: key.clone(),
@@ -100,10 +100,10 @@ fn check_payment(
 
     let mut differences = misfiled_events(key, &replay, stored);
     differences.extend(difference(payment_in(stored, key), derived));
-    differences.extend(ledger_differences(booked, derived));
+    differences.extend(ledger_differences(totals, derived));
 
     let mut problems: Vec<Problem> = differences.into_iter().map(mendable).collect();
-    problems.extend(booked.iter().filter_map(flaw_of_transfers).map(unmendable));
+    problems.extend(totals.iter().filter_map(flaw_of_transfers).map(unmendable));
     problems
 }
 
@@ -144,7 +144,7 @@ fn difference(stored: Option<&Payment>, derived: Option<&Payment>) -> Option<Str
     None
 }
 
-fn state_difference(stored: &State, derived: &State) -> String {
+fn state_difference(stored: &PaymentState, derived: &PaymentState) -> String {
     let stored = json!(stored);
     let derived = json!(derived);
 
@@ -179,12 +179,12 @@ fn items_without_sources(payment: &Payment) -> Items {
         .collect()
 }
 
-fn ledger_differences(booked: &[Booked], derived: Option<&Payment>) -> Vec<String> {
-    let no_money = State::default();
+fn ledger_differences(totals: &[TransferTotal], derived: Option<&Payment>) -> Vec<String> {
+    let no_money = PaymentState::default();
     let state = derived.map_or(&no_money, |payment| &payment.state);
 
     let mut problems = Vec::new();
-    for shortfall in shortfalls(booked, state) {
+    for shortfall in shortfalls(totals, state) {
         let currency = shortfall.currency;
         let movement = shortfall.movement;
         let amount = currency.decimal(shortfall.change.abs());
@@ -197,13 +197,13 @@ fn ledger_differences(booked: &[Booked], derived: Option<&Payment>) -> Vec<Strin
 }
 
 /// The ledger cannot be changed, so no rebuild mends these.
-fn flaw_of_transfers(booked: &Booked) -> Option<String> {
-    let flaw = if change_by(booked).is_none() {
+fn flaw_of_transfers(total: &TransferTotal) -> Option<String> {
+    let flaw = if change_by(total).is_none() {
         "has the wrong accounts or currency"
-    } else if !booked.has_evidence {
+    } else if !total.has_evidence {
         "leads to no event of its account"
     } else {
         return None;
     };
-    Some(format!("a transfer of the kind {} {flaw}", booked.kind))
+    Some(format!("a transfer of the kind {} {flaw}", total.kind))
 }

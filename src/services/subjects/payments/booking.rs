@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::save::save;
 use crate::config::Config;
 use crate::db::events::Event;
-use crate::db::payments::Locks;
+use crate::db::payments::PaymentLocks;
 use crate::db::{self, Tx};
 use crate::domain::Timestamp;
 use crate::domain::account::PaymentKey;
@@ -23,7 +23,7 @@ use crate::services::lookup_requests::LookupRequests;
 use crate::services::translation::TranslatedEvent;
 
 pub struct LockedPayments {
-    locks: Locks,
+    locks: PaymentLocks,
     batch: PaymentBatch,
 }
 

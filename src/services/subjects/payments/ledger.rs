@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use strum::VariantArray;
 
-use crate::db::proof::Booked;
+use crate::db::audit::TransferTotal;
 use crate::domain::Timestamp;
 use crate::domain::ledger::{Movement, Posting};
 use crate::domain::money::Currency;
-use crate::domain::payment::state::State;
+use crate::domain::payment::state::PaymentState;
 
 /// A signed amount of one kind of money.
-pub struct Difference {
+pub struct MoneyChange {
     pub movement: Movement,
     pub currency: Currency,
     pub change: i64,
@@ -19,15 +19,12 @@ pub struct Difference {
 
 /// What a sum of transfers has changed. It is `None` unless we could have booked such transfers:
 /// their kind and their two ledger accounts must be those of a posting.
-pub fn change_by(booked: &Booked) -> Option<Difference> {
-    let currency = booked.currency?;
-    let accounts = (
-        booked.debit_account.as_str(),
-        booked.credit_account.as_str(),
-    );
+pub fn change_by(total: &TransferTotal) -> Option<MoneyChange> {
+    let currency = total.currency?;
+    let accounts = (total.debit_account.as_str(), total.credit_account.as_str());
 
     for &movement in Movement::VARIANTS {
-        for change in [booked.amount, -booked.amount] {
+        for change in [total.amount, -total.amount] {
             let posting = Posting {
                 movement,
                 change,
@@ -35,8 +32,8 @@ pub fn change_by(booked: &Booked) -> Option<Difference> {
                 effective_at: Timestamp::UNIX_EPOCH,
                 inbox_id: 0,
             };
-            if posting.kind() == booked.kind && posting.debit_and_credit() == accounts {
-                return Some(Difference {
+            if posting.kind() == total.kind && posting.debit_and_credit() == accounts {
+                return Some(MoneyChange {
                     movement,
                     currency,
                     change,
@@ -51,21 +48,21 @@ pub fn change_by(booked: &Booked) -> Option<Difference> {
 ///
 /// The state has 1000 captured and 300 refunded. The ledger holds a capture of 1000 and refunds of
 /// 500. The one shortfall is a refund of -200.
-pub fn shortfalls(booked: &[Booked], state: &State) -> Vec<Difference> {
+pub fn shortfalls(totals: &[TransferTotal], state: &PaymentState) -> Vec<MoneyChange> {
     let mut lacking: BTreeMap<(Movement, Currency), i64> = BTreeMap::new();
     if let Some(currency) = state.currency {
         for &movement in Movement::VARIANTS {
             lacking.insert((movement, currency), state.amounts[movement]);
         }
     }
-    for held in booked.iter().filter_map(change_by) {
+    for held in totals.iter().filter_map(change_by) {
         *lacking.entry((held.movement, held.currency)).or_default() -= held.change;
     }
 
     let mut shortfalls = Vec::new();
     for ((movement, currency), change) in lacking {
         if change != 0 {
-            shortfalls.push(Difference {
+            shortfalls.push(MoneyChange {
                 movement,
                 currency,
                 change,
@@ -76,8 +73,8 @@ pub fn shortfalls(booked: &[Booked], state: &State) -> Vec<Difference> {
 }
 
 /// Whether the ledger has any transfer of this kind of money.
-pub fn has_any(booked: &[Booked], movement: Movement) -> bool {
-    booked
+pub fn has_any(totals: &[TransferTotal], movement: Movement) -> bool {
+    totals
         .iter()
         .filter_map(change_by)
         .any(|held| held.movement == movement)

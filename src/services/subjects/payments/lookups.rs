@@ -8,13 +8,13 @@ use serde_json::json;
 
 use crate::db::lookups::notices::{self, Notice};
 use crate::db::mismatches::Mismatch;
-use crate::db::reconciliations::Ours;
+use crate::db::reconciliations::PaymentSummary;
 use crate::db::{self, Session, Tx};
 use crate::domain::account::{Account, PaymentKey};
 use crate::domain::ledger::Movement;
 use crate::domain::payment::doubt::DoubtKind;
 use crate::domain::payment::event_facts::EventFacts;
-use crate::domain::payment::state::State;
+use crate::domain::payment::state::PaymentState;
 use crate::domain::payment::{Payment, confirmation};
 use crate::providers::api::Answers;
 use crate::providers::{self, Provider};
@@ -29,7 +29,7 @@ pub struct Lag {
     payment: PaymentKey,
     notice: Notice,
     /// The payment as the answer has it.
-    answered: State,
+    answered: PaymentState,
     /// The answer lacks only refunds, so it is right about the sale.
     shows_the_sale: bool,
 }
@@ -127,13 +127,13 @@ impl Lag {
         let Some(ours) = read_ours(tx, &self.payment.account, &self.payment.id).await? else {
             return Ok(Some(0));
         };
-        let lacks_the_sale = ours.state.amounts.captured == 0 && ours.open.is_empty();
+        let lacks_the_sale = ours.state.amounts.captured == 0 && ours.open_mismatches.is_empty();
         Ok(lacks_the_sale.then_some(ours.revision))
     }
 
     pub fn mismatch(&self) -> Mismatch {
         Mismatch {
-            payment: self.payment.clone(),
+            entity: self.payment.clone(),
             kind: API_BEHIND,
             ours: json!({ "event": self.notice.inbox_id, "event_type": self.notice.event_type }),
             theirs: json!({
@@ -152,8 +152,8 @@ pub async fn revision(tx: &mut Tx, account: &Account, facts: &EventFacts) -> db:
     Ok(ours.map_or(0, |ours| ours.revision))
 }
 
-async fn read_ours(tx: &mut Tx, account: &Account, id: &str) -> db::Result<Option<Ours>> {
-    let found = db::reconciliations::ours(tx, account, &[id]).await?;
+async fn read_ours(tx: &mut Tx, account: &Account, id: &str) -> db::Result<Option<PaymentSummary>> {
+    let found = db::reconciliations::payment_summaries(tx, account, &[id]).await?;
     Ok(found.into_values().next())
 }
 

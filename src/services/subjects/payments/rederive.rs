@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use super::ledger::{self, Difference};
+use super::ledger::{self, MoneyChange};
 use super::replay::{Replay, replay};
 use super::save::save;
 use super::withdrawal::Discredited;
 use crate::config::Config;
-use crate::db::payments::{Locks, Payments};
-use crate::db::proof::Booked;
+use crate::db::audit::TransferTotal;
+use crate::db::payments::{PaymentLocks, Payments};
 use crate::db::{self, Tx};
 use crate::domain::account::{Account, PaymentKey};
 use crate::domain::announce::{AnnouncePolicy, Cause};
@@ -17,7 +17,7 @@ use crate::domain::entries::NewEntries;
 use crate::domain::ledger::Posting;
 use crate::domain::outcome::{EventStatus, Outcome};
 use crate::domain::payment::batch::PaymentBatch;
-use crate::domain::payment::state::State;
+use crate::domain::payment::state::PaymentState;
 use crate::domain::{InboxId, Timestamp};
 use crate::services::correction::Correction;
 use crate::services::subjects::{Announcing, Rederivation};
@@ -28,7 +28,7 @@ pub struct StoredPayments {
     /// All that were asked for, with or without a row.
     names: BTreeSet<PaymentKey>,
     rows: Payments,
-    booked: HashMap<PaymentKey, Vec<Booked>>,
+    totals: HashMap<PaymentKey, Vec<TransferTotal>>,
 }
 
 impl StoredPayments {
@@ -39,10 +39,10 @@ impl StoredPayments {
     ) -> db::Result<Vec<PaymentKey>> {
         // These read by ID, in all accounts.
         let ids: Vec<String> = keys.iter().map(|key| key.id.clone()).collect();
-        let mut rows = db::payments::read_whole(tx, &ids).await?;
-        let mut booked = db::proof::booked(tx, &ids).await?;
+        let mut rows = db::payments::read_with_all_items(tx, &ids).await?;
+        let mut totals = db::audit::transfer_totals(tx, &ids).await?;
         rows.retain(|key, _| keys.contains(key));
-        booked.retain(|key, _| keys.contains(key));
+        totals.retain(|key, _| keys.contains(key));
 
         let mut alias_targets = Vec::new();
         for (key, payment) in &rows {
@@ -53,7 +53,7 @@ impl StoredPayments {
 
         self.names.extend(keys.iter().cloned());
         self.rows.extend(rows);
-        self.booked.extend(booked);
+        self.totals.extend(totals);
         Ok(alias_targets)
     }
 
@@ -78,20 +78,20 @@ impl StoredPayments {
         db::reconciliations::note_retracted(tx, &discredited.payments()).await?;
 
         // Put each derived payment in the place of the stored one.
-        let locks = Locks::held(self.rows.keys());
+        let locks = PaymentLocks::held(self.rows.keys());
         let mut batch = PaymentBatch::new(self.rows, now);
         batch.retracted = db::payments::retracted(tx, &self.names, &batch.payments).await?;
         let mut vanished = Vec::new();
         for key in &self.names {
-            let booked = self.booked.get(key).map(Vec::as_slice).unwrap_or_default();
+            let totals = self.totals.get(key).map(Vec::as_slice).unwrap_or_default();
             if !derived.batch.payments.contains_key(key) {
-                let has_existed = batch.payments.contains_key(key) || !booked.is_empty();
+                let has_existed = batch.payments.contains_key(key) || !totals.is_empty();
                 if !has_existed {
                     continue;
                 }
                 vanished.push(key.clone());
             }
-            if rules.correct(&mut batch, key, &derived.batch, booked) {
+            if rules.correct(&mut batch, key, &derived.batch, totals) {
                 correction.payments += 1;
             }
         }
@@ -159,16 +159,21 @@ impl<'a> CorrectionRules<'a> {
         batch: &mut PaymentBatch,
         key: &PaymentKey,
         derived: &PaymentBatch,
-        booked: &[Booked],
+        totals: &[TransferTotal],
     ) -> bool {
         let payment = derived.payments.get(key).cloned().unwrap_or_default();
-        let citation = self.citation(key, derived, booked);
-        let postings = self.postings(key, &payment.state, derived, booked, citation);
+        let citation = self.citation(key, derived, totals);
+        let postings = self.postings(key, &payment.state, derived, totals, citation);
         let policy = self.policy(key, citation);
         batch.correct(key, payment, postings, citation.inbox_id, policy)
     }
 
-    fn citation(&self, key: &PaymentKey, derived: &PaymentBatch, booked: &[Booked]) -> Citation {
+    fn citation(
+        &self,
+        key: &PaymentKey,
+        derived: &PaymentBatch,
+        totals: &[TransferTotal],
+    ) -> Citation {
         if let Some(own) = self.citations.get(key) {
             return *own;
         }
@@ -177,7 +182,7 @@ impl<'a> CorrectionRules<'a> {
         }
 
         // No event is left at all, so the reversal cites what the last transfer cited.
-        let last_cited = booked.iter().map(|transfers| transfers.last_inbox_id).max();
+        let last_cited = totals.iter().map(|transfers| transfers.last_inbox_id).max();
         Citation {
             inbox_id: last_cited.unwrap_or(0),
             is_announced: true,
@@ -187,14 +192,14 @@ impl<'a> CorrectionRules<'a> {
     fn postings(
         &self,
         key: &PaymentKey,
-        state: &State,
+        state: &PaymentState,
         derived: &PaymentBatch,
-        booked: &[Booked],
+        totals: &[TransferTotal],
         citation: Citation,
     ) -> Vec<Posting> {
         let mut postings = Vec::new();
-        for shortfall in ledger::shortfalls(booked, state) {
-            let found_date = self.date_of_found_money(key, &shortfall, derived, booked);
+        for shortfall in ledger::shortfalls(totals, state) {
+            let found_date = self.date_of_found_money(key, &shortfall, derived, totals);
             postings.push(Posting {
                 movement: shortfall.movement,
                 change: shortfall.change,
@@ -211,15 +216,15 @@ impl<'a> CorrectionRules<'a> {
     fn date_of_found_money(
         &self,
         key: &PaymentKey,
-        shortfall: &Difference,
+        shortfall: &MoneyChange,
         derived: &PaymentBatch,
-        booked: &[Booked],
+        totals: &[TransferTotal],
     ) -> Option<Timestamp> {
         if shortfall.change < 0 {
             return None;
         }
         let movement = shortfall.movement;
-        let was_never_booked = self.has_new_meaning(key) && !ledger::has_any(booked, movement);
+        let was_never_booked = self.has_new_meaning(key) && !ledger::has_any(totals, movement);
         let is_found = |posting: &Posting| {
             was_never_booked || self.request.new_answers.contains(&posting.inbox_id)
         };
@@ -320,7 +325,7 @@ fn changed_outcomes(
 
         let is_unchanged = new.status == old.status
             && new.early == old.early
-            && new.payment_id == old.payment_id
+            && new.entity_id == old.entity_id
             && new.event_facts == old.event_facts;
         if event.changes_account() || !is_unchanged {
             changed.push(new);
@@ -339,14 +344,14 @@ fn refile(outcome: &mut Outcome, event: &RereadEvent, derived: &Replay, wait_unt
         return;
     }
     let Some(facts) = &event.facts else {
-        outcome.payment_id = None;
+        outcome.entity_id = None;
         outcome.succeed(Effect::NoPayment);
         return;
     };
 
     let key = derived.batch.resolve(event.account.payment(&facts.payment));
     outcome.early = derived.batch.early_movement(&key, facts);
-    outcome.payment_id = Some(key.id);
+    outcome.entity_id = Some(key.id);
     outcome.event_facts = Some(facts.clone());
 
     let is_early = outcome.early.is_some();

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::db::mismatches::Mismatch;
-use crate::db::payments::Locks;
+use crate::db::payments::PaymentLocks;
 use crate::db::{self, Tx};
 use crate::domain::account::PaymentKey;
 use crate::domain::money::Currency;
@@ -11,7 +11,7 @@ use crate::domain::payment::batch::PaymentBatch;
 use crate::domain::payment::doubt::Doubt;
 use crate::services::mismatches::{MismatchChanges, storable};
 
-pub async fn save(tx: &mut Tx, locks: &Locks, batch: &mut PaymentBatch) -> db::Result<()> {
+pub async fn save(tx: &mut Tx, locks: &PaymentLocks, batch: &mut PaymentBatch) -> db::Result<()> {
     db::outcomes::refile(tx, &batch.new_alias_targets()).await?;
     db::outcomes::end_waits(tx, &batch.end_waits()).await?;
     locks.save(tx, &batch.changed_payments()).await?;
@@ -40,7 +40,7 @@ fn mismatch(payment: &PaymentKey, doubt: &Doubt, currency: Option<Currency>) -> 
     }
 
     Mismatch {
-        payment: payment.clone(),
+        entity: payment.clone(),
         kind: doubt.kind.into_str(),
         ours,
         theirs,

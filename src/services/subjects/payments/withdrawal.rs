@@ -9,7 +9,7 @@ use crate::db::{self, Tx};
 use crate::domain::account::PaymentKey;
 use crate::domain::announce::{AnnouncePolicy, Cause};
 use crate::domain::payment::batch::PaymentBatch;
-use crate::domain::payment::state::State;
+use crate::domain::payment::state::PaymentState;
 use crate::domain::payment::withdrawal::{self, Author, News, StoredMessage, Verdict};
 use crate::domain::{InboxId, Timestamp};
 use crate::services::outbox::withdraw_messages;
@@ -71,7 +71,7 @@ impl Discredited {
         for (key, messages) in &stored.by_payment {
             let true_state = match truth.payments.get(key) {
                 Some(payment) => payment.state.clone(),
-                None => State::default(),
+                None => PaymentState::default(),
             };
             let true_news = true_news.get(key).map(Vec::as_slice).unwrap_or_default();
             let verdicts = withdrawal::judge(messages, true_news, &true_state);
@@ -107,7 +107,7 @@ impl Discredited {
         let ids: Vec<&str> = self.payments.iter().map(|key| key.id.as_str()).collect();
 
         let mut stored = StoredMessages::default();
-        for row in db::outbox::standing(tx, &ids).await? {
+        for row in db::outbox::not_withdrawn(tx, &ids).await? {
             // The same ID in another account.
             if !self.payments.contains(&row.payment) {
                 continue;
@@ -158,7 +158,7 @@ fn replay_alone(
 fn news_by_payment(batch: &PaymentBatch) -> HashMap<PaymentKey, Vec<News>> {
     let mut by_payment: HashMap<PaymentKey, Vec<News>> = HashMap::new();
     for message in &batch.entries.messages {
-        let (Some(payment_id), Some(data)) = (&message.payment_id, &message.data) else {
+        let (Some(payment_id), Some(data)) = (&message.entity_id, &message.data) else {
             continue;
         };
         let news = News {

@@ -144,7 +144,7 @@ async fn restored_from_backup(system: &SystemUnderTest) -> Result<String> {
     let (refund_events, capture_events): (Vec<_>, Vec<_>) = sale
         .events
         .iter()
-        .partition(|event| event.kind.contains("refund"));
+        .partition(|event| event.event_type.contains("refund"));
 
     // Before the backup: the capture is stored, and not booked.
     service.restart().await?;

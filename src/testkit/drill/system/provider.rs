@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::config::API_KEY;
 use crate::testkit::provider::api::ReadApi;
-use crate::testkit::provider::stripe::{self, ApiVersion, Event, Rendered};
+use crate::testkit::provider::stripe::{self, ApiVersion, Event, PaymentEvents};
 use crate::testkit::provider::{Dialect, Story, StoryName, Truth};
 
 /// Every payment that it makes must be booked by the end of the drill.
@@ -49,13 +49,13 @@ impl TestProvider {
     }
 
     /// Makes a payment that only its webhooks tell of, and gives them.
-    pub fn new_payment(&self, name: StoryName, version: ApiVersion) -> Rendered {
+    pub fn new_payment(&self, name: StoryName, version: ApiVersion) -> PaymentEvents {
         let story = self.next_story(name);
         self.render_and_remember(&story, version)
     }
 
     /// Makes a payment in the account of the endpoint `asking`, where the read API knows it too.
-    pub fn new_payment_in_api(&self, name: StoryName) -> Rendered {
+    pub fn new_payment_in_api(&self, name: StoryName) -> PaymentEvents {
         let story = self.next_story(name);
         let version = ApiVersion::default();
         self.api.record(&story, Dialect::Stripe(version));
@@ -67,7 +67,7 @@ impl TestProvider {
         let event = payment
             .events
             .into_iter()
-            .find(|event| event.kind == "charge.succeeded")
+            .find(|event| event.event_type == "charge.succeeded")
             .expect("a paid story has a charge");
         Capture {
             payment_id: payment.payment_id,
@@ -96,7 +96,7 @@ impl TestProvider {
         name.story(self.seed, index)
     }
 
-    fn render_and_remember(&self, story: &Story, version: ApiVersion) -> Rendered {
+    fn render_and_remember(&self, story: &Story, version: ApiVersion) -> PaymentEvents {
         let rendered = stripe::render(story, version);
         self.truths()
             .insert(rendered.payment_id.clone(), story.truth());

@@ -93,7 +93,7 @@ impl ReadApi {
 
         let empty_store = RecordStore::new(state.page_limit);
         let store = state.records.entry(dialect.name()).or_insert(empty_store);
-        store.add(dialect.tell(story).records);
+        store.add(dialect.render(story).records);
     }
 
     /// Records a Stripe event that belongs to no story.

@@ -18,7 +18,7 @@ use rand::seq::SliceRandom;
 use error::SendError;
 pub use plan::Plan;
 use report::StoryOutcome;
-pub use report::{Report, SentPayment};
+pub use report::{SendReport, SentPayment};
 use sender::Sender;
 pub use sender::{ReadApiAccess, Target};
 
@@ -32,7 +32,7 @@ use super::story::{Story, StoryName, fresh_seed};
 const MOST_PAYMENTS_LISTED: u32 = 1000;
 
 /// Sends each payment's events in order, and several payments at a time.
-pub async fn send(mut target: Target, plan: Plan) -> Result<Report, SendError> {
+pub async fn send(mut target: Target, plan: Plan) -> Result<SendReport, SendError> {
     let started = Instant::now();
     target.dialect = target.dialect.with_api_version(plan.version);
     let batch = StoryBatch {
@@ -65,14 +65,18 @@ async fn write_provider_report(batch: &StoryBatch, file: &Path) -> Result<(), Se
         .map_err(SendError::Report)
 }
 
-async fn play_batch(sender: &Sender, batch: &StoryBatch, plan: &Plan) -> Result<Report, SendError> {
+async fn play_batch(
+    sender: &Sender,
+    batch: &StoryBatch,
+    plan: &Plan,
+) -> Result<SendReport, SendError> {
     let mut outcomes = stream::iter(batch.stories().enumerate())
         .map(|(index, story)| play_story(sender, plan, index, story))
         .buffer_unordered(plan.concurrency.max(1).into());
 
-    let mut report = Report {
+    let mut report = SendReport {
         seed: batch.seed,
-        ..Report::default()
+        ..SendReport::default()
     };
     let mut payments_by_index = BTreeMap::new();
     while let Some(finished) = outcomes.next().await {
@@ -127,9 +131,9 @@ async fn play_story(
 
 /// Leaves out an old sale's own webhooks, which went to whatever served the account then.
 fn render_for_endpoint(dialect: Dialect, story: &Story, plan: &Plan) -> RenderedStory {
-    let mut rendered = dialect.tell(story);
+    let mut rendered = dialect.render(story);
     if plan.story == StoryName::OldSaleRefunded {
-        let sale = dialect.tell(&story.first_steps(1));
+        let sale = dialect.render(&story.first_steps(1));
         rendered.webhooks.drain(..sale.webhooks.len());
     }
     rendered

@@ -10,7 +10,7 @@ use crate::testkit::provider::story::Truth;
 
 /// The outcome of a whole run.
 #[derive(Debug, Default, Serialize)]
-pub struct Report {
+pub struct SendReport {
     pub seed: u64,
     /// In the order of their stories. Empty for a run of more than 1,000.
     pub payments: Vec<SentPayment>,
@@ -46,7 +46,7 @@ pub struct StoryOutcome {
     pub answers: Vec<StatusCode>,
 }
 
-impl Report {
+impl SendReport {
     pub(super) fn count(&mut self, outcome: &StoryOutcome) {
         self.events += outcome.events;
         self.dropped += outcome.dropped;

@@ -37,7 +37,7 @@ impl Dialect {
     }
 
     /// The story in this provider's words. It must be one that [`Self::story`] gave.
-    pub fn tell(self, story: &Story) -> RenderedStory {
+    pub fn render(self, story: &Story) -> RenderedStory {
         self.stand_in().render(story)
     }
 

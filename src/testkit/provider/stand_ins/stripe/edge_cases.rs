@@ -19,7 +19,7 @@ const WITHDRAWAL_RATE_PER_MILLE: i64 = 920;
 const RETURN_RATE_PER_MILLE: i64 = 905;
 
 /// An amount in the currency of the merchant's balance.
-pub struct Settled<'a> {
+pub struct BalanceAmount<'a> {
     pub amount: i64,
     pub currency: &'a str,
 }
@@ -80,9 +80,9 @@ impl PaymentObjects<'_> {
 
     /// What a dispute's movement comes to in the balance. Where it is converted, the rate falls
     /// between withdrawal and return: 10.00 USD leaves as 9.20 CHF, and returns as 9.05 CHF.
-    pub fn settled(&self, amount: i64) -> Settled<'_> {
+    pub fn settled(&self, amount: i64) -> BalanceAmount<'_> {
         if !self.story.is_edge_case(StoryName::ConvertedDispute) {
-            return Settled {
+            return BalanceAmount {
                 amount,
                 currency: &self.currency,
             };
@@ -92,7 +92,7 @@ impl PaymentObjects<'_> {
         } else {
             RETURN_RATE_PER_MILLE
         };
-        Settled {
+        BalanceAmount {
             amount: amount * rate / 1000,
             currency: "chf",
         }

@@ -12,7 +12,7 @@ use crate::testkit::provider::story::Story;
 const USUAL_BODY_BYTES: usize = 4608;
 
 /// One payment's events.
-pub struct Rendered {
+pub struct PaymentEvents {
     /// The PaymentIntent.
     pub payment_id: String,
     /// The connected account, `acct_…`.
@@ -26,7 +26,7 @@ pub struct Rendered {
 pub struct Event {
     /// The same in every API version that has this event.
     pub id: String,
-    pub kind: &'static str,
+    pub event_type: &'static str,
     pub created: i64,
     pub body: Bytes,
 }
@@ -35,11 +35,11 @@ pub struct Event {
 ///
 /// # Panics
 /// If the story is impossible, such as a capture with no authorization.
-pub fn render(story: &Story, version: ApiVersion) -> Rendered {
+pub fn render(story: &Story, version: ApiVersion) -> PaymentEvents {
     let mut objects = PaymentObjects::new(story, version);
     let mut events = Vec::new();
     objects.play(|objects, change| events.push(event(objects, change)));
-    Rendered {
+    PaymentEvents {
         payment_id: objects.intent.id,
         sub_account: objects.account,
         events,
@@ -53,7 +53,7 @@ fn event(objects: &PaymentObjects, change: Change) -> Event {
         .expect("writing to memory cannot fail");
     Event {
         id,
-        kind: change.event_type,
+        event_type: change.event_type,
         created: objects.now,
         body: body.into(),
     }

@@ -17,7 +17,7 @@ mod tests;
 mod version;
 mod writer;
 
-pub use events::{Event, Rendered, render};
+pub use events::{Event, PaymentEvents, render};
 pub use version::ApiVersion;
 
 use super::StandIn;

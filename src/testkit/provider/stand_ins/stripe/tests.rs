@@ -187,7 +187,7 @@ fn the_usual_mix_is_as_heavy_as_real_traffic() {
     assert!(mean >= 3072, "{mean}");
     for event in events
         .iter()
-        .filter(|event| event.kind == "charge.succeeded")
+        .filter(|event| event.event_type == "charge.succeeded")
     {
         assert!(
             (3000..5000).contains(&event.body.len()),

@@ -16,11 +16,11 @@ const STALLED_AFTER: Duration = Duration::from_secs(10);
 /// The time that the supervisor has to abort a round that hangs.
 const ABORT_GRACE: Duration = Duration::from_secs(10);
 
-static LOOPS: Mutex<BTreeMap<String, Pulse>> = Mutex::new(BTreeMap::new());
+static LOOPS: Mutex<BTreeMap<String, LoopHealth>> = Mutex::new(BTreeMap::new());
 
 /// The health of one loop. The loop reports to it, and others read it.
 #[derive(Clone)]
-pub struct Pulse {
+pub struct LoopHealth {
     pub name: Arc<str>,
     /// How long a round may go without a sign of progress.
     pub hang_timeout: Duration,
@@ -52,19 +52,19 @@ pub struct Stall {
 }
 
 /// Every loop that has been started, in the order of their names.
-pub fn all() -> Vec<Pulse> {
+pub fn all() -> Vec<LoopHealth> {
     lock_loops().values().cloned().collect()
 }
 
 pub fn stalled() -> Vec<Stall> {
-    all().iter().filter_map(Pulse::stall).collect()
+    all().iter().filter_map(LoopHealth::stall).collect()
 }
 
-fn lock_loops() -> MutexGuard<'static, BTreeMap<String, Pulse>> {
+fn lock_loops() -> MutexGuard<'static, BTreeMap<String, LoopHealth>> {
     LOOPS.lock().expect("nothing panics under this lock")
 }
 
-impl Pulse {
+impl LoopHealth {
     /// Returns `None` if a loop of this name is known already.
     pub fn register(name: &str, hang_timeout: Duration) -> Option<Self> {
         let mut loops = lock_loops();
@@ -72,13 +72,13 @@ impl Pulse {
             return None;
         }
 
-        let pulse = Self {
+        let loop_health = Self {
             name: name.into(),
             hang_timeout,
             state: Arc::default(),
         };
-        loops.insert(name.to_owned(), pulse.clone());
-        Some(pulse)
+        loops.insert(name.to_owned(), loop_health.clone());
+        Some(loop_health)
     }
 
     /// Runs one round, and notes how it ended.

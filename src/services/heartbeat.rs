@@ -13,14 +13,14 @@ use crate::config::{Role, Summary};
 use crate::db::replicas::Heartbeat;
 use crate::db::{self, Db};
 use crate::domain::Timestamp;
-use crate::telemetry::pulse;
+use crate::telemetry::loop_health;
 
 /// The name of the loop that sends the heartbeat.
 pub const HEARTBEAT: &str = "heartbeat";
 const DEADLINE: Duration = Duration::from_secs(5);
 
 /// Sends this replica's heartbeats, one at a time.
-pub struct Presence {
+pub struct HeartbeatSender {
     /// A pool of one connection, by which the others see that this process lives.
     db: Db,
     replica_id: i64,
@@ -40,7 +40,7 @@ struct HeartbeatState {
     first_committed_at: Option<Timestamp>,
 }
 
-impl Presence {
+impl HeartbeatSender {
     pub fn new(db: Db, name: String, role: Role) -> Self {
         Self {
             db,
@@ -52,7 +52,7 @@ impl Presence {
     }
 
     /// Sends a heartbeat with new settings. If that fails, the next has the old ones again.
-    pub async fn announce(&self, settings: Summary) -> db::Result<()> {
+    pub async fn send_with_settings(&self, settings: Summary) -> db::Result<()> {
         let mut state = self.state.lock().await;
         let old_settings = std::mem::replace(&mut state.settings, settings);
 
@@ -70,7 +70,7 @@ impl Presence {
     }
 
     /// Tells the others that this replica has stopped.
-    pub async fn leave(&self) -> db::Result<()> {
+    pub async fn note_stopped(&self) -> db::Result<()> {
         let _no_heartbeat_meanwhile = self.state.lock().await;
         let note_stopped = async {
             let mut conn = self.db.conn().await?;
@@ -87,7 +87,7 @@ impl Presence {
             role: self.role,
             number: state.last_sent,
             settings: &state.settings,
-            stalled: &pulse::stalled(),
+            stalled: &loop_health::stalled(),
         };
 
         let check_and_record = async {
@@ -107,7 +107,8 @@ impl Presence {
             return Ok(());
         };
 
-        let row = db::replicas::recorded(&mut *self.db.conn().await?, self.replica_id).await?;
+        let row =
+            db::replicas::last_heartbeat(&mut *self.db.conn().await?, self.replica_id).await?;
         let intact_until = match row {
             Some(row) if row.heartbeats >= state.last_committed => return Ok(()),
             Some(row) => row.seen_at,

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use super::content::{VolatileFields, content_hash};
+use super::content_hash::{VolatileFields, content_hash};
 use super::endpoint::Endpoint;
 use super::envelope::{Envelope, Headers};
 

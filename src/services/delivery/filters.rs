@@ -5,43 +5,43 @@ use strum::VariantArray;
 use crate::config::{Config, DestinationSummary};
 use crate::db;
 use crate::domain::account::Mode;
-use crate::domain::message::{Pattern, Subscription};
+use crate::domain::message::{MessageFilter, Pattern};
 use crate::services::Context;
 use crate::services::fleet::Fleet;
 
 /// What each replica's configuration, and this one, asks for on a destination's behalf. It gets all
 /// of that, since a message that one replica's filter has passed over would be lost to the others.
-pub async fn of_destination(
+pub async fn destination_filters(
     conn: &mut db::Session,
     config: &Config,
     name: &str,
-) -> db::Result<Vec<Subscription>> {
+) -> db::Result<Vec<MessageFilter>> {
     let fleet = Fleet::read(conn).await?;
     let default_modes = default_modes(conn, config, &fleet).await?;
-    let subscription = |destination: DestinationSummary| Subscription {
+    let filter_of = |destination: DestinationSummary| MessageFilter {
         types: destination.events,
         names_modes: destination.modes.is_some(),
         modes: destination.modes.unwrap_or_else(|| default_modes.clone()),
     };
 
-    let mut subscriptions = Vec::new();
+    let mut filters = Vec::new();
     for replica in fleet.possibly_running() {
         if let Some(destination) = replica.settings.destinations.get(name) {
-            subscriptions.push(subscription(destination.clone()));
+            filters.push(filter_of(destination.clone()));
         }
     }
     if let Some(destination) = config.destinations.get(name) {
-        subscriptions.push(subscription(destination.summary()));
+        filters.push(filter_of(destination.summary()));
     }
-    Ok(subscriptions)
+    Ok(filters)
 }
 
-/// The subscription of a reader of the feed that asks for these types and modes.
-pub async fn of_reader(
+/// The filter of a reader of the feed that asks for these types and modes.
+pub async fn reader_filter(
     context: &Context,
     types: Vec<Pattern>,
     modes: Option<Vec<Mode>>,
-) -> db::Result<Subscription> {
+) -> db::Result<MessageFilter> {
     let names_modes = modes.is_some();
     let modes = match modes {
         Some(modes) => modes,
@@ -51,7 +51,7 @@ pub async fn of_reader(
             default_modes(&mut conn, &context.config, &fleet).await?
         }
     };
-    Ok(Subscription {
+    Ok(MessageFilter {
         types,
         modes,
         names_modes,

@@ -13,7 +13,7 @@ pub struct SelectedEvent {
 }
 
 /// The events that an endpoint received in a span.
-pub async fn received_by(
+pub async fn events_received_by(
     tx: &mut Tx,
     endpoint: &str,
     since: Timestamp,
@@ -40,7 +40,7 @@ pub async fn received_by(
 }
 
 /// The events that a key verified since a time, and that are not discarded.
-pub async fn verified_by(
+pub async fn events_verified_by(
     tx: &mut Tx,
     key_id: &str,
     since: Timestamp,
@@ -69,7 +69,7 @@ pub async fn verified_by(
 
 /// The events of an account and its sub-accounts that are not discarded. Finished events that are
 /// about no entity are left out.
-pub async fn of_account(
+pub async fn events_of_account(
     tx: &mut Tx,
     account: &Account,
     until: Option<Timestamp>,

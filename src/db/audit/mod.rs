@@ -6,9 +6,9 @@ mod selections;
 use std::collections::HashMap;
 
 pub use balances::{mend_balances, wrong_balances};
-pub use selections::{SelectedEvent, of_account, received_by, verified_by};
+pub use selections::{SelectedEvent, events_of_account, events_received_by, events_verified_by};
 
-use super::rows::{MaybeUnreadable, payment_key_of};
+use super::rows::{MaybeUnreadable, entity_key_of};
 use super::{Result, Session};
 use crate::domain::InboxId;
 use crate::domain::account::{Mode, PaymentKey};
@@ -36,7 +36,7 @@ pub async fn payment_ids_after(conn: &mut Session, after: &str, limit: i64) -> R
 }
 
 /// The sum of a payment's transfers of one kind.
-pub struct Booked {
+pub struct TransferTotal {
     pub kind: String,
     pub debit_account: String,
     pub credit_account: String,
@@ -49,10 +49,10 @@ pub struct Booked {
 }
 
 /// What the ledger holds for the payments with these IDs, in any account.
-pub async fn booked(
+pub async fn transfer_totals(
     conn: &mut Session,
     payment_ids: &[String],
-) -> Result<HashMap<PaymentKey, Vec<Booked>>> {
+) -> Result<HashMap<PaymentKey, Vec<TransferTotal>>> {
     let rows = sqlx::query!(
         r#"SELECT payment_id, provider, account, mode AS "mode: Mode",
                   kind, debit_account, credit_account,
@@ -77,7 +77,7 @@ pub async fn booked(
 
     let mut by_payment: HashMap<_, Vec<_>> = HashMap::new();
     for row in rows {
-        let booked = Booked {
+        let total = TransferTotal {
             kind: row.kind,
             debit_account: row.debit_account,
             credit_account: row.credit_account,
@@ -87,9 +87,9 @@ pub async fn booked(
             last_inbox_id: row.last_inbox_id,
         };
         by_payment
-            .entry(payment_key_of!(row))
+            .entry(entity_key_of!(row))
             .or_default()
-            .push(booked);
+            .push(total);
     }
     Ok(by_payment)
 }
