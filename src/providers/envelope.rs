@@ -7,6 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::content_hash::{VolatileFields, content_hash};
 use crate::domain::Timestamp;
+use crate::domain::failure::Failure;
 
 /// How the ID of an [`Envelope::unreadable`] begins.
 const UNREADABLE_ID_PREFIX: &str = "sha256:";
@@ -68,6 +69,11 @@ impl Envelope {
         let hash: [u8; 32] = Sha256::digest(body).into();
         let event_id = format!("{UNREADABLE_ID_PREFIX}{}", hex::encode(hash));
         Self::new(event_id, None, hash)
+    }
+
+    /// The envelope that was read from `body`, or else an [`Envelope::unreadable`].
+    pub(super) fn or_unreadable(read: Result<Self, Failure>, body: &[u8]) -> Self {
+        read.unwrap_or_else(|_| Self::unreadable(body))
     }
 
     /// Whether a stored event came in as an [`Envelope::unreadable`].

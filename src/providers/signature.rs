@@ -36,6 +36,16 @@ impl<'a> WebhookRequest<'a> {
     }
 }
 
+/// The values of a header's entries that begin with `prefix`, such as `t=` in `t=1,v1=ab`.
+pub(super) fn header_values<'a>(
+    header: &'a str,
+    separator: char,
+    prefix: &'static str,
+) -> impl Iterator<Item = &'a str> {
+    let entries = header.split(separator);
+    entries.filter_map(move |entry| entry.trim().strip_prefix(prefix))
+}
+
 /// A signature as its provider read it from a request. It has not been checked yet.
 pub struct RequestSignature<'a> {
     /// The signing time in Unix seconds, where the signature covers one.

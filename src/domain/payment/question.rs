@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 use crate::domain::ledger::Movement;
 use crate::domain::money::Money;
 
+/// The [`Question::change`] of a question that cannot say how much money is at stake.
+pub const UNKNOWN_AMOUNT: i64 = 0;
+
 /// Money of a known payment that may have moved. The question is open until an item answers it, and
 /// only while its condition holds.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -12,7 +15,7 @@ pub struct Question {
     pub movement: Movement,
     /// The ID of the item that it is about, or any other name that is unique within the payment.
     pub id: String,
-    /// By how much the movement's amount would change. It is 0 where that is not known.
+    /// By how much the movement's amount would change. It can be [`UNKNOWN_AMOUNT`].
     pub change: i64,
     /// For the operator: what was said, and why it is not booked.
     pub cause: String,

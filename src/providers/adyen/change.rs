@@ -10,8 +10,6 @@ use crate::providers::facts_builder::FactsBuilder;
 
 /// The stage of a capture or refund that has not been tried before, and of any dispute.
 pub const FIRST_ATTEMPT: i64 = 0;
-/// The amount of a question that cannot say how much money is at stake.
-pub const UNKNOWN_AMOUNT: i64 = 0;
 
 /// What happened to a payment. Event codes and record types are both mapped to this.
 ///

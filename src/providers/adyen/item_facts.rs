@@ -4,7 +4,7 @@
 //! raise a question, which a signed item or a report's row answers.
 
 use super::catalog::{MethodCapture, PAYMENT_METHODS};
-use super::change::{Attempt, FIRST_ATTEMPT, PaymentChange, ReportedChange, UNKNOWN_AMOUNT};
+use super::change::{Attempt, FIRST_ATTEMPT, PaymentChange, ReportedChange};
 use super::signed_fields::SignedFields;
 use super::unsigned_fields::{self, ModificationAction};
 use crate::domain::failure::Failure;
@@ -12,7 +12,7 @@ use crate::domain::ledger::Movement;
 use crate::domain::money::Money;
 use crate::domain::payment::event_facts::{Adjustment, Fact};
 use crate::domain::payment::item::{Origin, SECOND_ATTEMPT};
-use crate::domain::payment::question::{OpenWhile, Question};
+use crate::domain::payment::question::{OpenWhile, Question, UNKNOWN_AMOUNT};
 use crate::providers::StoredEvent;
 use crate::providers::catalog::Handling;
 use crate::providers::facts_builder::FactsBuilder;

@@ -1,14 +1,14 @@
 //! Says what a stored item, platform webhook or set of report rows means.
 
 use super::catalog::EVENT_CODES;
-use super::change::{PaymentChange, UNKNOWN_AMOUNT};
+use super::change::PaymentChange;
 use super::item_facts::BookedItem;
 use super::signed_fields::SignedFields;
 use super::{Adyen, platform, report, unsigned_fields};
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
-use crate::domain::payment::question::{Question, Unbooked};
+use crate::domain::payment::question::{Question, UNKNOWN_AMOUNT, Unbooked};
 use crate::providers::catalog::Handling;
 use crate::providers::facts_builder::build_facts;
 use crate::providers::json::{Object, is_usable_id};

@@ -8,11 +8,12 @@ use crate::providers::content_hash::{VolatileFields, content_hash};
 use crate::providers::json::Object;
 use crate::providers::key::Key;
 use crate::providers::mac::{any_equals, hex_hmac};
-use crate::providers::signature::{Refusal, RequestSignature, WebhookRequest};
+use crate::providers::signature::{Refusal, RequestSignature, WebhookRequest, header_values};
 use crate::providers::verifier::{Verifier, VerifierSettings};
 use crate::providers::{Envelope, VerifiedRequest};
 
 const SIGNATURE_HEADER: &str = "Paddle-Signature";
+const ENTRY_SEPARATOR: char = ';';
 /// What changes between two deliveries of one event.
 const VOLATILE_FIELDS: VolatileFields = VolatileFields {
     at_top: &["notification_id"],
@@ -37,13 +38,13 @@ impl Verifier for Paddle {
         let header = request.header(SIGNATURE_HEADER)?;
         let malformed = |problem| Refusal::malformed(SIGNATURE_HEADER, problem);
 
-        let Some(time_text) = header_values(header, "ts=").next() else {
+        let Some(time_text) = header_values(header, ENTRY_SEPARATOR, "ts=").next() else {
             return Err(malformed("has no ts entry"));
         };
         let Ok(signed_at) = time_text.parse() else {
             return Err(malformed("has a ts that is not a Unix time"));
         };
-        let signatures: Vec<&str> = header_values(header, "h1=").collect();
+        let signatures: Vec<&str> = header_values(header, ENTRY_SEPARATOR, "h1=").collect();
 
         let body = request.body;
         let headers = request.copy_headers(&[SIGNATURE_HEADER]);
@@ -55,17 +56,11 @@ impl Verifier for Paddle {
     }
 
     fn envelopes(&self, request: &VerifiedRequest) -> Vec<Envelope> {
-        match read_envelope(request.body) {
-            Ok(envelope) => vec![envelope],
-            Err(_) => vec![Envelope::unreadable(request.body)],
-        }
+        vec![Envelope::or_unreadable(
+            read_envelope(request.body),
+            request.body,
+        )]
     }
-}
-
-/// The values of the header's entries that begin with `prefix`.
-fn header_values<'a>(header: &'a str, prefix: &'static str) -> impl Iterator<Item = &'a str> {
-    let entries = header.split(';');
-    entries.filter_map(move |entry| entry.trim().strip_prefix(prefix))
 }
 
 fn read_envelope(body: &[u8]) -> Result<Envelope, Failure> {

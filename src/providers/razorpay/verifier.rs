@@ -38,10 +38,10 @@ impl Verifier for Razorpay {
     }
 
     fn envelopes(&self, request: &VerifiedRequest) -> Vec<Envelope> {
-        match read_envelope(request.body) {
-            Ok(envelope) => vec![envelope],
-            Err(_) => vec![Envelope::unreadable(request.body)],
-        }
+        vec![Envelope::or_unreadable(
+            read_envelope(request.body),
+            request.body,
+        )]
     }
 }
 

@@ -57,10 +57,10 @@ impl Verifier for Square {
     }
 
     fn envelopes(&self, request: &VerifiedRequest) -> Vec<Envelope> {
-        match read_envelope(request.body) {
-            Ok(envelope) => vec![envelope],
-            Err(_) => vec![Envelope::unreadable(request.body)],
-        }
+        vec![Envelope::or_unreadable(
+            read_envelope(request.body),
+            request.body,
+        )]
     }
 
     fn marked_mode(&self, headers: &Headers, _: &[u8]) -> Option<Mode> {

@@ -10,11 +10,12 @@ use crate::providers::content_hash::{VolatileFields, content_hash};
 use crate::providers::json::Object;
 use crate::providers::key::Key;
 use crate::providers::mac::{any_equals, hmac_sha256};
-use crate::providers::signature::{Refusal, RequestSignature, WebhookRequest};
+use crate::providers::signature::{Refusal, RequestSignature, WebhookRequest, header_values};
 use crate::providers::verifier::{Verifier, VerifierSettings};
 use crate::providers::{Envelope, Headers, VerifiedRequest};
 
 const SIGNATURE_HEADER: &str = "Stripe-Signature";
+const ENTRY_SEPARATOR: char = ',';
 const API_KEY_PREFIXES: [&str; 3] = ["sk_", "rk_", "pk_"];
 /// What changes between two deliveries of one event.
 const VOLATILE_FIELDS: VolatileFields = VolatileFields {
@@ -58,16 +59,19 @@ impl Verifier for Stripe {
         let header = request.header(SIGNATURE_HEADER)?;
         let malformed = |problem| Refusal::malformed(SIGNATURE_HEADER, problem);
 
-        let Some(time_text) = header_values(header, "t=").next() else {
+        let Some(time_text) = header_values(header, ENTRY_SEPARATOR, "t=").next() else {
             return Err(malformed("has no t entry"));
         };
         let Ok(signed_at) = time_text.parse() else {
             return Err(malformed("has a t that is not a Unix time"));
         };
-        if header_values(header, "v1=").next().is_none() {
+        if header_values(header, ENTRY_SEPARATOR, "v1=")
+            .next()
+            .is_none()
+        {
             return Err(malformed("has no v1 entry"));
         }
-        let signatures: Vec<Vec<u8>> = header_values(header, "v1=")
+        let signatures: Vec<Vec<u8>> = header_values(header, ENTRY_SEPARATOR, "v1=")
             .filter_map(|signature| hex::decode(signature).ok())
             .collect();
 
@@ -81,17 +85,11 @@ impl Verifier for Stripe {
     }
 
     fn envelopes(&self, request: &VerifiedRequest) -> Vec<Envelope> {
-        match read_envelope(request.body) {
-            Ok(envelope) => vec![envelope],
-            Err(_) => vec![Envelope::unreadable(request.body)],
-        }
+        vec![Envelope::or_unreadable(
+            read_envelope(request.body),
+            request.body,
+        )]
     }
-}
-
-/// The values of the header's entries that begin with `prefix`.
-fn header_values<'a>(header: &'a str, prefix: &'static str) -> impl Iterator<Item = &'a str> {
-    let entries = header.split(',');
-    entries.filter_map(move |entry| entry.trim().strip_prefix(prefix))
 }
 
 /// The signature header with only its `t` and `v1`, since a diagnostic entry shows part of the

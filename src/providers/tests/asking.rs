@@ -143,10 +143,8 @@ struct InMemory {
 impl Fetch for InMemory {
     fn fetch(&self, request: Request) -> ApiFuture<'_, Vec<u8>> {
         let route = request.path.join("/");
-        let path = match self.dialect {
-            Dialect::Stripe(_) => format!("/{route}"),
-            other => format!("/{}/{route}", other.name()),
-        };
+        let prefix = self.dialect.api_prefix().unwrap_or_default();
+        let path = format!("{prefix}/{route}");
         let (status, body) = self.stand_in.answer(&Call {
             path,
             query: request.query.clone(),

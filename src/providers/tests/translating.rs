@@ -20,11 +20,6 @@ pub fn provider(dialect: Dialect) -> &'static dyn Provider {
 
 /// An inbox row, with the settings that fit the stand-in.
 fn stored(dialect: Dialect, body: &[u8]) -> StoredEvent<'_> {
-    let reference_from = match dialect {
-        Dialect::Paddle => "custom_data.order_id",
-        Dialect::Razorpay => "notes.order_id",
-        _ => "metadata.order_id",
-    };
     let capture = match dialect {
         Dialect::Adyen {
             automatic_capture: true,
@@ -32,7 +27,7 @@ fn stored(dialect: Dialect, body: &[u8]) -> StoredEvent<'_> {
         _ => Capture::Manual,
     };
     StoredEvent {
-        reference_from: Some(reference_from),
+        reference_from: Some(dialect.test_setup().reference_from),
         capture: Some(capture),
         ..StoredEvent::new(body, Mode::Test, RECEIVED_AT)
     }

@@ -7,11 +7,9 @@ use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
 use crate::domain::money::Money;
 use crate::domain::payment::item::Origin;
-use crate::domain::payment::question::Question;
+use crate::domain::payment::question::{Question, UNKNOWN_AMOUNT};
 use crate::providers::Translated;
-use crate::providers::adyen::change::{
-    Attempt, FIRST_ATTEMPT, PaymentChange, ReportedChange, UNKNOWN_AMOUNT,
-};
+use crate::providers::adyen::change::{Attempt, FIRST_ATTEMPT, PaymentChange, ReportedChange};
 use crate::providers::facts_builder::{FactsBuilder, build_facts};
 use crate::providers::json::Object;
 use crate::providers::report::StoredRows;
