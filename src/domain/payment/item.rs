@@ -33,13 +33,13 @@ pub struct Item {
     /// The money did not move, or went back. Within one stage this is final.
     #[serde(default, skip_serializing_if = "is_default")]
     pub void: bool,
-    /// The provider's balance movements by ID, with withdrawals positive. Where given, they decide.
+    /// A dispute's balance movements by ID, with withdrawals positive. Where given, they decide.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub entries: Option<BTreeMap<String, i64>>,
     /// The entries are in another currency than `amount`.
     #[serde(default, skip_serializing_if = "is_default")]
     pub converted: bool,
-    /// It gives back the money of another item, which it does not name.
+    /// It gives back the money of another dispute, which it does not name.
     #[serde(default, skip_serializing_if = "is_default")]
     pub gives_back: bool,
     #[serde(default, skip_serializing_if = "is_default")]

@@ -122,8 +122,13 @@ fn fact_about_a_total() -> impl Strategy<Value = Fact> {
 
 prop_compose! {
     fn fact_about_an_item()(
-        movement in movement(), id in name(), at in time(), item in item(),
+        movement in movement(), id in name(), at in time(), mut item in item(),
     ) -> Fact {
+        // Only a dispute has balance entries, or gives back another item's money.
+        if movement != Movement::Dispute {
+            item.entries = None;
+            item.gives_back = false;
+        }
         Fact::Item { movement, id, at, item }
     }
 }
