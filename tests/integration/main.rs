@@ -1,4 +1,5 @@
-//! Every test here runs the real binary against a real Postgres, over real sockets.
+//! Every test here runs the real binary against a real Postgres, over real sockets. Only
+//! `layers` reads the source instead.
 
 mod admin;
 mod bad_events;
@@ -18,6 +19,7 @@ mod example;
 mod export;
 mod feed;
 mod formats;
+mod layers;
 mod limits;
 mod lookups;
 mod manual;
