@@ -25,6 +25,7 @@ use crate::workers::{DEFAULT_HANG_TIMEOUT, Supervisor, WorkerContext, housekeepi
 const GENERAL_CONNECTIONS: usize = 4;
 /// How often intake opens again the connections that it has lost.
 const RESERVE_PERIOD: Duration = Duration::from_secs(1);
+const TRACES_CHECK_PERIOD: Duration = Duration::from_secs(1);
 
 pub struct Ports {
     pub public: TcpListener,
@@ -59,7 +60,6 @@ impl Service {
 
         let config = loaded.config.clone();
         METRICS.declare(&config);
-        traces::start(&config.telemetry);
 
         let startup = Startup {
             supervisor: Supervisor::default(),
@@ -69,6 +69,7 @@ impl Service {
             role,
             events_queued: Arc::default(),
         };
+        startup.start_traces();
         let inbox = startup.start_intake().await?;
         let heartbeat_sender = startup.join_fleet(public_address).await?;
         let workers = startup.start_workers();
@@ -139,6 +140,19 @@ struct Startup<'a> {
 }
 
 impl Startup<'_> {
+    /// The exporter has a thread of its own. This loop shows its failures where all others show.
+    fn start_traces(&self) {
+        let settings = &self.config.telemetry;
+        if settings.otlp_endpoint.is_none() {
+            return;
+        }
+        traces::start(settings);
+
+        let check = || async { traces::check_collector() };
+        self.supervisor
+            .every("send traces", TRACES_CHECK_PERIOD, check);
+    }
+
     /// Returns `None` in a role that takes no webhooks.
     ///
     /// Intake opens its connections before any other, and keeps them open, so that the database's

@@ -111,6 +111,34 @@ async fn a_collector_that_refuses_spans_is_logged_without_the_secrets_of_its_url
 }
 
 #[tokio::test]
+async fn a_collector_that_refuses_spans_shows_as_a_stalled_loop() {
+    let collector = Receiver::start(|_| async { StatusCode::UNAUTHORIZED }).await;
+    let app = App::with(&format!("telemetry.otlp_endpoint = '{}'", collector.url)).await;
+
+    app.deliver([paid("pi_1", 100)]).await;
+
+    let series = r#"loop_stalled{loop="send traces"}"#;
+    app.wait_for_metric(series, |stalled| stalled == 1.0).await;
+}
+
+#[tokio::test]
+async fn variables_that_are_meant_for_another_collector_have_no_effect() {
+    let collector = Receiver::accepting().await;
+    let config = format!("telemetry.otlp_endpoint = '{}'", collector.url);
+    let mut app = App::stopped(Database::new().await, &config);
+    let mut serve = app.command(&["serve"]);
+    serve.env("OTEL_EXPORTER_OTLP_HEADERS", "authorization=hunter2");
+    serve.env("OTEL_EXPORTER_OTLP_COMPRESSION", "gzip");
+    app.serve_with(serve).await;
+
+    app.deliver([paid("pi_1", 100)]).await;
+
+    let requests = collector.wait_for(1).await;
+    assert!(!requests[0].headers.contains_key("authorization"));
+    assert_eq!(spans_by_event(&requests).len(), 1);
+}
+
+#[tokio::test]
 async fn a_collector_that_never_answers_holds_up_neither_booking_nor_shutdown() {
     let collector = Receiver::start(|_| std::future::pending::<()>()).await;
     let app = App::with(&format!("telemetry.otlp_endpoint = '{}'", collector.url)).await;

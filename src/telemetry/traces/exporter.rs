@@ -1,9 +1,9 @@
 //! Sends spans to the collector as OTLP JSON, with retries, through our own HTTP client.
 //!
-//! Of the `OTEL_*` variables, the OTLP exporter still reads those for headers and compression. All
-//! else that it would read is set here.
+//! The `OTEL_*` variables have no effect. They may be meant for another program's collector.
 
-use std::time::Duration;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
 
 use bytes::Bytes;
 use http::{Request, Response, header};
@@ -33,6 +33,21 @@ const RETRY_DEADLINE: Duration = Duration::from_secs(30);
 /// The OTLP exporter quotes its endpoint in errors, and the collector's URL may hold a secret. So
 /// the exporter is given this, and only [`CollectorClient`] knows the URL.
 const PLACEHOLDER_ENDPOINT: &str = "/v1/traces";
+
+/// Without traffic, nothing shows that the collector is back. So a failure counts only this long.
+const FAILURE_SHOWN_FOR: Duration = Duration::from_secs(60);
+
+/// When the last batch was given up, unless a later one has arrived.
+static LAST_FAILED_AT: Mutex<Option<Instant>> = Mutex::new(None);
+
+/// Fails while the collector takes no spans. The log has the cause.
+pub fn check_collector() -> Result<(), &'static str> {
+    let failed_at = *LAST_FAILED_AT.lock().expect("nothing panics under it");
+    match failed_at {
+        Some(at) if at.elapsed() < FAILURE_SHOWN_FOR => Err("the collector takes no traces"),
+        _ => Ok(()),
+    }
+}
 
 /// The OTLP exporter, with a line in our log for a batch that it gives up on.
 #[derive(Debug)]
@@ -73,6 +88,9 @@ impl SpanExporter for CollectorExporter {
         {
             tracing::error!(spans, %error, "traces were dropped");
         }
+
+        let failed_at = result.is_err().then(Instant::now);
+        *LAST_FAILED_AT.lock().expect("nothing panics under it") = failed_at;
         result
     }
 }
@@ -126,15 +144,12 @@ impl HttpClient for CollectorClient {
 }
 
 async fn post(url: Url, request: Request<Bytes>) -> Result<sender::HttpAnswer, String> {
-    let (mut head, body) = request.into_parts();
-    // Our client sends its own.
-    head.headers.remove(header::USER_AGENT);
-
+    // The exporter's own headers are left out. They can hold credentials from the environment.
     let request = sender::client()?
         .post(url)
         .timeout(REQUEST_TIMEOUT)
-        .headers(head.headers)
-        .body(body);
+        .header(header::CONTENT_TYPE, "application/json")
+        .body(request.into_body());
     sender::send(request, MAX_ANSWER_BYTES).await
 }
 

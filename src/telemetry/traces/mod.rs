@@ -22,6 +22,7 @@ use sha2::{Digest, Sha256};
 use crate::config::Telemetry;
 use crate::domain::Timestamp;
 use exporter::CollectorExporter;
+pub use exporter::check_collector;
 
 const SERVICE_NAME: &str = "hookledger";
 /// Spans that find the queue full are dropped, so a slow collector never holds anything up.
@@ -58,7 +59,7 @@ pub fn start(settings: &Telemetry) {
     };
     let exporter = match CollectorExporter::new(&collector.0, SERVICE_NAME) {
         Ok(exporter) => exporter,
-        // A bad `OTEL_*` variable is no reason to refuse webhooks.
+        // That is no reason to refuse webhooks.
         Err(error) => {
             tracing::error!(%error, "traces are off, since their exporter cannot be set up");
             return;
