@@ -302,6 +302,16 @@ async fn the_console_needs_a_session_shows_markup_as_text_and_takes_no_forged_fo
         .next()
         .unwrap();
 
+    // A parent domain's cookie of the same name comes first, and must not hide ours.
+    let open_only = app
+        .admin("/mismatches?all=false")
+        .header("cookie", format!("hookledger_session=stale; {cookie}"));
+    let open_only = open_only.send().await.unwrap().text().await.unwrap();
+    assert!(
+        open_only.contains("Show the resolved ones too"),
+        "{open_only}"
+    );
+
     let mut shown = String::new();
     for path in PAGES {
         let forged = app

@@ -134,7 +134,8 @@ fn filter_input(field: &FilterField, value: Option<&String>) -> Markup {
 }
 
 fn resolved_switch(request: &PageRequest) -> Markup {
-    let shows_resolved = request.parameters().contains_key("all");
+    let parameters = request.parameters();
+    let shows_resolved = parameters.get("all").is_some_and(|all| all == "true");
     html! {
         p {
             @if shows_resolved {

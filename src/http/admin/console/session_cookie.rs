@@ -12,9 +12,15 @@ const NAME: &str = "hookledger_session";
 
 /// The session of a request with these headers, if it has a valid one.
 pub fn read(admin: &Admin, request_headers: &HeaderMap) -> Option<ConsoleSession> {
-    let cookies = CookieJar::from_headers(request_headers);
-    let ticket = cookies.get(NAME)?.value();
-    ConsoleSession::from_ticket(admin, ticket)
+    // A `CookieJar` would keep only the first with our name, and that can be a parent domain's.
+    request_headers
+        .get_all(header::COOKIE)
+        .iter()
+        .filter_map(|value| value.to_str().ok())
+        .flat_map(Cookie::split_parse)
+        .filter_map(Result::ok)
+        .filter(|cookie| cookie.name() == NAME)
+        .find_map(|cookie| ConsoleSession::from_ticket(admin, cookie.value()))
 }
 
 /// As part of a response, this logs the browser in.
