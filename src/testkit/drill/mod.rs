@@ -16,16 +16,13 @@ mod wait;
 mod write_pause;
 
 use anyhow::Result;
+use chrono::{Days, NaiveTime, Utc};
 
-use crate::testkit::provider::fresh_seed;
 pub use checks::Check;
 use checks::Checklist;
 use scenarios::load::LoadSize;
 use scenarios::{faults, final_checks, intake, load, operations};
 use system::SystemUnderTest;
-
-const MICROS_A_SECOND: u64 = 1_000_000;
-const MICROS_A_DAY: u64 = 86_400 * MICROS_A_SECOND;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -59,7 +56,7 @@ async fn drill_faults(
     seed: u64,
     on_check: &dyn Fn(&Check),
 ) -> Result<Vec<Check>> {
-    let system = SystemUnderTest::start(seed).await?;
+    let system = SystemUnderTest::start(seed, None).await?;
     let mut checks = Checklist::new(on_check);
     let load_size = LoadSize {
         deliveries: options.deliveries.into(),
@@ -75,7 +72,8 @@ async fn drill_faults(
 
 /// The second system meets what goes wrong in operations, such as a restore from a backup.
 async fn drill_operations(seed: u64, on_check: &dyn Fn(&Check)) -> Result<Vec<Check>> {
-    let system = SystemUnderTest::start(dated_yesterday(seed)).await?;
+    // `restore` asks the provider only about the last few days.
+    let system = SystemUnderTest::start(seed, Some(start_of_yesterday())).await?;
     let mut checks = Checklist::new(on_check);
 
     Box::pin(operations::run(&system, &mut checks)).await;
@@ -83,12 +81,7 @@ async fn drill_operations(seed: u64, on_check: &dyn Fn(&Check)) -> Result<Vec<Ch
     Ok(checks.finish())
 }
 
-/// A seed whose stories end in the first second of yesterday.
-///
-/// A seed is also its stories' time, in microseconds, and `restore` asks the provider only about
-/// the last few days.
-fn dated_yesterday(seed: u64) -> u64 {
-    let today = fresh_seed() / MICROS_A_DAY;
-    let start_of_yesterday = (today - 1) * MICROS_A_DAY;
-    start_of_yesterday + seed % MICROS_A_SECOND
+fn start_of_yesterday() -> i64 {
+    let yesterday = Utc::now().date_naive() - Days::new(1);
+    yesterday.and_time(NaiveTime::MIN).and_utc().timestamp()
 }

@@ -46,8 +46,9 @@ pub struct SystemUnderTest {
 }
 
 impl SystemUnderTest {
-    /// Starts every part, and waits until the service is ready.
-    pub async fn start(seed: u64) -> Result<Self> {
+    /// Starts every part, and waits until the service is ready. The payments end at the Unix time
+    /// `payments_end_at`, or else at the seed's own date.
+    pub async fn start(seed: u64, payments_end_at: Option<i64>) -> Result<Self> {
         let database = Database::start().await?;
 
         let app_listener = TcpListener::bind("127.0.0.1:0").await?;
@@ -60,7 +61,7 @@ impl SystemUnderTest {
         };
 
         let app = Arc::new(ReceivingApp::default());
-        let provider = TestProvider::new(seed);
+        let provider = TestProvider::new(seed, payments_end_at);
         let system = Self {
             service: Service::new(ports, database.url_through_proxy()?)?,
             webhooks: WebhookSender::new(ports.service),

@@ -16,6 +16,7 @@ use crate::testkit::provider::{Dialect, Story, StoryName, Truth};
 pub struct TestProvider {
     pub api: ReadApi,
     seed: u64,
+    stories_end_at: Option<i64>,
     next_story_index: AtomicU32,
     truths: Mutex<HashMap<String, Truth>>,
 }
@@ -34,10 +35,11 @@ pub struct ThinEvent {
 }
 
 impl TestProvider {
-    pub fn new(seed: u64) -> Self {
+    pub fn new(seed: u64, stories_end_at: Option<i64>) -> Self {
         Self {
             api: ReadApi::new(&[API_KEY]),
             seed,
+            stories_end_at,
             next_story_index: AtomicU32::new(0),
             truths: Mutex::default(),
         }
@@ -93,7 +95,11 @@ impl TestProvider {
 
     fn next_story(&self, name: StoryName) -> Story {
         let index = self.next_story_index.fetch_add(1, SeqCst);
-        name.story(self.seed, index)
+        let story = name.story(self.seed, index);
+        match self.stories_end_at {
+            Some(end) => story.ending_at(end),
+            None => story,
+        }
     }
 
     fn render_and_remember(&self, story: &Story, version: ApiVersion) -> PaymentEvents {
