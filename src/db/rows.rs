@@ -23,6 +23,11 @@ use crate::domain::payment::milestones::Milestones;
 use crate::domain::payment::state::{PaymentState, PaymentStatus};
 use crate::providers::settings::EventSettings;
 
+/// sqlx gives only the column's number, so this says what the column should have held.
+fn unreadable(what: &str, cause: String) -> BoxDynError {
+    format!("the stored {what} cannot be read: {cause}").into()
+}
+
 /// Lets these types be read from text columns, by their `FromStr`.
 macro_rules! stored_as_text {
     ($($stored:ty),+) => {$(
@@ -34,7 +39,9 @@ macro_rules! stored_as_text {
 
         impl Decode<'_, Postgres> for $stored {
             fn decode(value: PgValueRef<'_>) -> Result<Self, BoxDynError> {
-                Ok(value.as_str()?.parse()?)
+                let text = value.as_str()?;
+                text.parse()
+                    .map_err(|error| unreadable(stringify!($stored), format!("{text:?}: {error}")))
             }
         }
     )+};
@@ -55,8 +62,10 @@ macro_rules! stored_as_json {
 
         impl Decode<'_, Postgres> for $stored {
             fn decode(value: PgValueRef<'_>) -> Result<Self, BoxDynError> {
-                let Json(stored) = Decode::<Postgres>::decode(value)?;
-                Ok(stored)
+                match Decode::<Postgres>::decode(value) {
+                    Ok(Json(stored)) => Ok(stored),
+                    Err(error) => Err(unreadable(stringify!($stored), error.to_string())),
+                }
             }
         }
     )+};
