@@ -16,8 +16,15 @@ pub type RawJson = Box<RawValue>;
 /// `{"payments": [...], "refunds": [...]}`.
 pub type Answers = RawJson;
 
-/// Copies the elements of the list `name` out of an API's response.
+/// Copies the elements of the list `name` out of an API's response. A response without that list
+/// must fail, and not pass for an empty one: a reconciliation would count its span as covered.
 pub fn elements(response: &Object, name: &str) -> Result<Vec<RawJson>, Failure> {
+    response.get(name).raw()?;
+    elements_if_any(response, name)
+}
+
+/// Like [`elements`], for an API that leaves an empty list out.
+pub fn elements_if_any(response: &Object, name: &str) -> Result<Vec<RawJson>, Failure> {
     let list = response.get(name).list()?;
     Ok(list.into_iter().map(RawValue::to_owned).collect())
 }

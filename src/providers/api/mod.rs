@@ -10,7 +10,7 @@ mod session;
 mod target;
 
 pub use answers::{Answers, RawJson, lookup_body};
-pub(super) use answers::{answers, answers_from, elements, single_answer};
+pub(super) use answers::{answers, answers_from, elements, elements_if_any, single_answer};
 pub use listing::{ListPage, ListQuery, ListedPayment, PartialAnswers};
 pub use paging::Cursors;
 pub(super) use paging::{ObjectPage, all_pages};

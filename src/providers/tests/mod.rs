@@ -3,6 +3,7 @@
 // The tests.
 mod any_order;
 mod fuzz;
+mod lists;
 mod others;
 mod registry;
 mod stripe;

@@ -42,6 +42,10 @@ pub async fn get_page(
     let id_field = if route == EVENTS { "event_id" } else { "id" };
     let next = match objects.last() {
         Some(last) if has_more => Some(Object::of(last)?.get(id_field).id()?),
+        None if has_more => {
+            let cause = format!("the list of {route} says that it has more, but is empty");
+            return Err(Failure::Transient(cause));
+        }
         _ => None,
     };
     Ok(ObjectPage { objects, next })

@@ -7,8 +7,8 @@ use crate::domain::Timestamp;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::ledger::Movement;
 use crate::providers::api::{
-    ApiSession, ListPage, ListQuery, ListedPayment, PartialAnswers, RawJson, elements, query,
-    rfc3339, single_answer,
+    ApiSession, ListPage, ListQuery, ListedPayment, PartialAnswers, RawJson, elements_if_any,
+    query, rfc3339, single_answer,
 };
 use crate::providers::json::Object;
 use crate::providers::paypal::catalog::ResourceKind;
@@ -104,7 +104,7 @@ pub async fn list(session: &ApiSession<'_>, query: &ListQuery<'_>) -> Result<Lis
     };
     let answer = Object::of(&raw_answer)?;
 
-    for details in elements(&answer, "transaction_details")? {
+    for details in elements_if_any(&answer, "transaction_details")? {
         let row = Object::of(&details)?
             .get("transaction_info")
             .raw()?

@@ -2,7 +2,7 @@
 
 use crate::domain::failure::Failure;
 use crate::providers::api::{
-    ApiSession, ObjectPage, QueryParams, RawJson, Request, cursor_param, elements,
+    ApiSession, ObjectPage, QueryParams, RawJson, Request, cursor_param, elements_if_any,
 };
 use crate::providers::json::{Field, Object};
 use crate::providers::square::catalog::ObjectKind;
@@ -43,7 +43,7 @@ pub async fn get_page(
     let raw_answer = get(session, &[route], params).await?;
 
     let answer = Object::of(&raw_answer)?;
-    let objects = elements(&answer, route)?;
+    let objects = elements_if_any(&answer, route)?;
     let next_cursor = answer.get("cursor").optional(Field::text)?;
     Ok(ObjectPage {
         objects,

@@ -84,8 +84,6 @@ pub async fn get_page(
     let answer = get(session, &[route], params).await?;
 
     let list = Object::of(&answer)?;
-    // An answer without `data` must fail, and not pass for an empty list.
-    list.get("data").raw()?;
     let objects = elements(&list, "data")?;
     for object in &objects {
         check_mode(session, object)?;
