@@ -44,8 +44,8 @@ pub async fn try_lock<Name: Display>(tx: &mut Tx, names: Vec<Name>) -> Result<Lo
     Ok(attempt)
 }
 
-/// Waits for the locks on these names. Workers never wait for one, so this cannot deadlock with
-/// them.
+/// Waits for the locks on these names. Workers never wait for one. But a worker can wait for a
+/// balance that this transaction has written, and Postgres then ends one of the two.
 pub async fn lock<Name: Display>(tx: &mut Tx, names: &BTreeSet<Name>) -> Result<()> {
     let numbers = column(names, lock_number);
     sqlx::query!(

@@ -8,7 +8,7 @@ mod saving;
 use std::collections::HashMap;
 
 pub use locking::{PaymentLocks, try_lock};
-pub use reading::read_with_all_items;
+pub use reading::{alias_targets, read_with_all_items};
 pub use retraction::{delete_items, retract, retracted};
 
 use crate::domain::account::PaymentKey;

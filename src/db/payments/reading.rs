@@ -1,5 +1,6 @@
 //! Reading payments from their rows.
 
+use std::collections::BTreeSet;
 use std::mem;
 
 use sqlx::types::Json;
@@ -153,4 +154,30 @@ pub async fn read_with_all_items(tx: &mut Tx, ids: &[String]) -> Result<Payments
         payments.insert(key, row.into_payment().unwrap_or_default());
     }
     Ok(payments)
+}
+
+/// The keys of the payments that these names are aliases of.
+pub async fn alias_targets(tx: &mut Tx, names: &BTreeSet<PaymentKey>) -> Result<Vec<PaymentKey>> {
+    let ids: Vec<String> = names.iter().map(|name| name.id.clone()).collect();
+    let rows = sqlx::query!(
+        r#"SELECT payment_id, provider, account, mode AS "mode: Mode", alias_of AS "alias_of!"
+           FROM hookledger.payment_records
+           WHERE payment_id = ANY ($1) AND alias_of IS NOT NULL"#,
+        &ids,
+    )
+    .fetch_all(&mut **tx)
+    .await?;
+
+    let mut targets = Vec::new();
+    for row in rows {
+        let account = Account {
+            provider: row.provider,
+            name: row.account,
+            mode: row.mode,
+        };
+        if names.contains(&account.payment(&row.payment_id)) {
+            targets.push(account.payment(&row.alias_of));
+        }
+    }
+    Ok(targets)
 }

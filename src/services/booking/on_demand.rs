@@ -1,5 +1,6 @@
 //! Booking for a command, which names its events and waits for the result.
 
+use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
 use super::isolation::{BATCH_DEADLINE, Batch, Booker};
@@ -7,8 +8,10 @@ use super::{apply_batch, load_translated};
 use crate::config::Config;
 use crate::db::{self, Tx};
 use crate::domain::InboxId;
+use crate::domain::account::EntityKey;
 use crate::domain::outcome::{Outcome, Source};
 use crate::services::correction::Correction;
+use crate::services::subjects;
 use crate::services::translation::TranslatedEvent;
 
 /// How often a command looks at its events while a worker has them, or their entities.
@@ -76,9 +79,8 @@ pub async fn apply_now(
     load_translated(tx, config, ids, &mut events).await?;
     events.iter_mut().for_each(prepare);
 
-    // Unlike a worker, an operator waits for the entities.
     let names = events.iter().flat_map(TranslatedEvent::names).collect();
-    db::locks::lock(tx, &names).await?;
+    wait_for_entities(tx, names).await?;
 
     // An event that stays in the queue must reach its worker as it was prepared.
     let open: Vec<Outcome> = events
@@ -97,4 +99,18 @@ pub async fn apply_now(
     correction.add_outcomes(&decisions.outcomes);
     correction.left_to_workers += (ids.len() - decisions.dequeued.len()) as u64;
     Ok(decisions.outcomes)
+}
+
+/// Unlike a worker, an operator waits for the entities, also behind their aliases. An event that
+/// was left to a worker would be announced as news, even by a rebuild.
+async fn wait_for_entities(tx: &mut Tx, mut wanted: BTreeSet<EntityKey>) -> db::Result<()> {
+    let mut locked = BTreeSet::new();
+    while !wanted.is_empty() {
+        db::locks::lock(tx, &wanted).await?;
+        let targets = subjects::alias_targets(tx, &wanted).await?;
+
+        locked.append(&mut wanted);
+        wanted.extend(targets.into_iter().filter(|key| !locked.contains(key)));
+    }
+    Ok(())
 }

@@ -10,7 +10,7 @@ use tokio::sync::Semaphore;
 use crate::support::corners::Scripted;
 use crate::support::provider::Provider;
 use crate::support::receiver::{Received, Receiver};
-use crate::support::stripe::{charge, event, paid, refunded, with};
+use crate::support::stripe::{charge, event, paid, refund, refunded, with};
 use crate::support::{App, Database, Finished, adyen, eventually, now, razorpay};
 
 const RECONCILE: [&str; 3] = ["reconcile", "--endpoint=shop", "--since=7d"];
@@ -498,4 +498,29 @@ async fn a_discard_releases_more_held_events_than_fit_one_batch() {
     );
 
     assert_eq!(app.payment("pi_1").await[2], 450);
+}
+
+#[tokio::test]
+async fn an_action_waits_for_a_busy_payment_that_its_event_names_only_by_an_alias() {
+    let app = App::start().await;
+    app.deliver([paid("pi_1", 1000)]).await;
+    app.refuse_transfers().await;
+    let of_the_charge = with(refund("pi_1", "re_1", 300), json!({"payment_intent": null}));
+    app.deliver([event("refund.created", of_the_charge)]).await;
+    app.db.execute("DROP FUNCTION refuse CASCADE").await;
+
+    // The lock that a worker holds while it books this payment.
+    let lock = "SELECT pg_advisory_xact_lock(
+        ('x' || left(encode(sha256('stripe:default:test:pi_1'), 'hex'), 16))::bit(64)::bigint)";
+    let mut worker = app.db.pool.begin().await.unwrap();
+    sqlx::raw_sql(lock).execute(&mut *worker).await.unwrap();
+    let finish_booking = async {
+        app.db.wait_for_sessions(1, "wait_event = 'advisory'").await;
+        worker.rollback().await.unwrap();
+    };
+    let replay = app.json(&["dead-letters", "replay", "--all", "--yes"]);
+    let (replayed, ()) = tokio::join!(replay, finish_booking);
+
+    assert_eq!(replayed["left_to_workers"], 0);
+    assert_eq!(replayed["totals"], json!({"refund": {"USD": 300}}));
 }
