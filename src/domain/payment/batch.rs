@@ -7,7 +7,7 @@ use strum::VariantArray;
 use super::doubt::{Doubt, doubts};
 use super::event_facts::{EventFacts, SourcedFacts};
 use super::milestones::StateChange;
-use super::state::PaymentState;
+use super::state::{Amounts, PaymentState};
 use super::{Payment, Retracted, same_currency};
 use crate::domain::account::{Account, PaymentKey};
 use crate::domain::announce::AnnouncePolicy;
@@ -93,9 +93,10 @@ impl PaymentBatch {
         let state_before = payment.state.clone();
         let record_before = payment.record.clone();
         let mut postings = Vec::new();
-        for event in moved_events.iter().chain([&event]) {
-            postings.extend(payment.merge(&event.event_facts, event.inbox_id));
+        for moved in &moved_events {
+            postings.extend(payment.merge(&moved.event_facts, moved.inbox_id));
         }
+        postings.extend(payment.merge(facts, event.inbox_id));
 
         let early_movement = payment.early_movement(facts);
         note_reported_money(payment, facts, early_movement, policy);
@@ -110,11 +111,9 @@ impl PaymentBatch {
             Effect::NoChange
         };
 
-        let may_have_changed_items = facts.item_keys().next().is_some();
-        let has_learnt = payment.record != record_before || may_have_changed_items;
         if effect != Effect::NoChange {
             self.record_change(&key, &state_before, postings, cited, policy);
-        } else if has_learnt {
+        } else if payment.record != record_before || facts.is_about_items() {
             // Nobody sees a change, but the row must keep the new facts.
             self.changed.insert(key.clone());
         }
@@ -217,11 +216,10 @@ impl PaymentBatch {
         let is_new = payment.revision == 0 && !payment.is_alias();
 
         // The app has heard what the ledger held, whatever the payment's row said.
-        let mut state_before = old.state;
-        state_before.amounts = payment.state.amounts;
-        for posting in &postings {
-            state_before.amounts[posting.movement] -= posting.change;
-        }
+        let state_before = PaymentState {
+            amounts: amounts_before(&postings, payment.state.amounts),
+            ..old.state
+        };
 
         // A message about reversed money names its currency, even if no fact is left that does. The
         // payment has that currency only until the message is written.
@@ -233,19 +231,14 @@ impl PaymentBatch {
         self.changed.insert(key.clone());
         if is_visible_change || is_new {
             let at = self.now;
-            self.record_change(
-                key,
-                &state_before,
-                postings,
-                CitedEvent { inbox_id, at },
-                policy,
-            );
+            let cited = CitedEvent { inbox_id, at };
+            self.record_change(key, &state_before, postings, cited, policy);
         }
         self.edit(key).state.currency = derived_currency;
         is_visible_change
     }
 
-    /// The payment, which is created if need be. Every change goes through here.
+    /// The payment, which is created if need be. Every change of its facts goes through here.
     fn edit(&mut self, key: &PaymentKey) -> &mut Payment {
         let payment = self.payments.entry(key.clone()).or_default();
         if let Some(retracted) = self.retracted.remove(key) {
@@ -345,6 +338,15 @@ impl PaymentBatch {
             after: doubts(&self.payments[key].record.facts),
         })
     }
+}
+
+/// If a refund of -200 leaves 300 refunded, 500 were refunded before it.
+fn amounts_before(postings: &[Posting], after: Amounts) -> Amounts {
+    let mut amounts = after;
+    for posting in postings {
+        amounts[posting.movement] -= posting.change;
+    }
+    amounts
 }
 
 /// Notes what the event was sent to report, for the message that can only follow later.

@@ -146,6 +146,10 @@ impl EventFacts {
         })
     }
 
+    pub fn is_about_items(&self) -> bool {
+        self.item_keys().next().is_some()
+    }
+
     pub fn references(&self) -> impl Iterator<Item = &Reference> {
         self.facts.iter().filter_map(|fact| match fact {
             Fact::Reference(reference) => Some(reference),

@@ -25,7 +25,7 @@ pub enum Origin {
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Item {
-    /// The greatest amount that any source has given it.
+    /// The greatest of its [`ReportedAmounts`].
     pub amount: i64,
     /// The provider's own ordering of this item's states. The highest stage stands.
     #[serde(default, skip_serializing_if = "is_default")]

@@ -1,5 +1,5 @@
-//! The merge. A field only ever grows: it is a maximum, an "or", or a sum over merged items. So the
-//! result depends on the set of facts, and never on their order or repetition.
+//! The merge. Each field is a maximum, an "or", or a sum over merged items. So the result depends
+//! on the set of facts, and never on their order or repetition.
 //!
 //! The amounts that follow from the result are in [`super::formulas`].
 

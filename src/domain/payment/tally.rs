@@ -10,7 +10,7 @@ use super::item::{Item, Origin};
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct Tally {
-    /// The items whose money has moved and not gone back, each at the greatest amount given for it.
+    /// The items whose money has moved and not gone back, each at its greatest reported amount.
     #[serde(skip_serializing_if = "is_default")]
     pub live: i128,
     /// The items whose money did not move, or went back.

@@ -69,8 +69,8 @@ pub fn judge(
             }
         };
 
-        // Once one message is corrected, so are all later ones. An app would otherwise take their
-        // older states for the newest.
+        // Once one message is corrected, all later ones must carry the true state too. An app would
+        // otherwise take their older states for the newest.
         all_true_so_far &= goes_out && exactly_true.contains(news);
 
         let verdict = if !goes_out {

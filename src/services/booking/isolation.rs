@@ -25,6 +25,9 @@ pub(super) const BATCH_DEADLINE: Duration = Duration::from_secs(30);
 /// A suspect becomes a dead letter once this many workers have died while it was their only event.
 const DEATHS_ALLOWED: usize = 3;
 
+/// For a batch that is done with.
+const NO_MORE_BATCHES: Vec<Batch> = Vec::new();
+
 /// Two suspects never run at once in a process, or the guilty one would take the other with it.
 static ONE_SUSPECT_AT_A_TIME: Mutex<()> = Mutex::const_new(());
 
@@ -122,7 +125,7 @@ impl Booker {
         let queued = self.lock(&mut tx, &batch, progress).await?;
         if queued.is_empty() {
             tx.rollback().await?;
-            return Ok(Vec::new());
+            return Ok(NO_MORE_BATCHES);
         }
 
         let is_lone_suspect = matches!(batch, Batch::Suspect(_));
@@ -130,7 +133,7 @@ impl Booker {
             let deaths = db::claims::solo_crash_tokens(&mut tx, queued[0].inbox_id).await?;
             if deaths.len() >= DEATHS_ALLOWED {
                 self.give_up_suspect(tx, &queued[0], &deaths).await?;
-                return Ok(Vec::new());
+                return Ok(NO_MORE_BATCHES);
             }
         } else if queued.iter().any(|event| event.suspect) {
             tx.rollback().await?;
@@ -192,7 +195,7 @@ impl Booker {
                 self.claims.forget(claim);
                 progress.has_skipped |= decisions.dequeued.len() < ids.len();
                 telemetry::report_batch(&events, &decisions.outcomes, now);
-                return Ok(Vec::new());
+                return Ok(NO_MORE_BATCHES);
             }
             Ending::Refused(db::Error::MaybeUnavailable(cause)) => {
                 self.rule_out_outage(&cause).await?;
@@ -201,7 +204,11 @@ impl Booker {
                 }
                 Failure::Transient(db::Error::Failed(cause).to_string())
             }
-            Ending::Refused(error) => error.as_failure().ok_or(error)?,
+            Ending::Refused(error) => match error.as_failure() {
+                Some(failure) => failure,
+                // The commit has met an outage.
+                None => return Err(error),
+            },
             Ending::Panicked => Failure::panicked(),
         };
 
@@ -214,7 +221,7 @@ impl Booker {
             entity_id: events.first().and_then(TranslatedEvent::entity_id),
         };
         self.blame(ids[0], attempt).await?;
-        Ok(Vec::new())
+        Ok(NO_MORE_BATCHES)
     }
 
     /// Applies the events, and ends the transaction. `events` gets as many as could be read, also

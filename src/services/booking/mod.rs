@@ -64,7 +64,7 @@ async fn apply_batch(
     Ok(decisions)
 }
 
-/// Comes last in its transaction, since it locks the balances that all workers share.
+/// This locks balances that all workers share, so it comes as late in a transaction as it can.
 pub(super) async fn write_entries(tx: &mut Tx, entries: &NewEntries) -> db::Result<()> {
     db::outbox::append(tx, &entries.messages).await?;
     db::ledger::append(tx, &entries.transfers).await

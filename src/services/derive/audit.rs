@@ -73,7 +73,8 @@ impl<'a> Audit<'a> {
         }
     }
 
-    /// The findings of the next page, or `None` at the end.
+    /// The findings of the next page, or `None` at the end. After an error the audit is incomplete,
+    /// and must be begun again.
     pub async fn next_page(&mut self) -> db::Result<Option<Vec<AuditFinding>>> {
         let Some(page) = self.to_do.pop_front() else {
             return Ok(None);

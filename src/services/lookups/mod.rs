@@ -73,10 +73,10 @@ async fn run_next_of(context: &Context, accounts: &[&Account]) -> db::Result<boo
     };
 
     let is_still_wanted = job.needed || job.hinted;
-    if !is_still_wanted {
+    if is_still_wanted {
+        run(context, &job).await?;
+    } else {
         db::within(DATABASE_DEADLINE, drop_job(context, &job)).await?;
-    } else if let Err(failure) = ask_and_record(context, &job).await? {
-        db::within(DATABASE_DEADLINE, failure::record(context, &job, &failure)).await?;
     }
     Ok(true)
 }
@@ -93,27 +93,40 @@ async fn drop_job(context: &Context, job: &Job) -> db::Result<()> {
     tx.commit().await
 }
 
-/// The outer error is an outage of Postgres, which costs the job nothing. The inner one counts
-/// against the job.
-async fn ask_and_record(context: &Context, job: &Job) -> db::Result<Result<(), Failure>> {
-    let answer = match tokio::time::timeout(ASKING_DEADLINE, ask::ask(context, job)).await {
-        Ok(Ok(answer)) => answer,
-        Ok(Err(failure)) => return Ok(Err(failure)),
-        Err(_elapsed) => {
-            let cause = "the provider's API was too slow to page to the end";
-            return Ok(Err(Failure::Transient(cause.into())));
-        }
+/// Asks the provider, and stores its answer or the failure. An error is an outage of Postgres,
+/// which leaves the job to the end of its lease.
+async fn run(context: &Context, job: &Job) -> db::Result<()> {
+    let answer = match ask_in_time(context, job).await {
+        Ok(answer) => answer,
+        Err(failure) => return record_failure(context, job, &failure).await,
     };
 
     let recording = answer::record(context, job, &answer);
     let Err(error) = db::within(DATABASE_DEADLINE, recording).await else {
-        return Ok(Ok(()));
+        return Ok(());
     };
     // An answer that Postgres refuses must count, or its job would be tried for ever.
     match error.as_failure() {
-        Some(failure) => Ok(Err(failure)),
+        Some(failure) => record_failure(context, job, &failure).await,
         None => Err(error),
     }
+}
+
+async fn ask_in_time<'c>(
+    context: &'c Context,
+    job: &Job,
+) -> Result<ask::LookupAnswer<'c>, Failure> {
+    match tokio::time::timeout(ASKING_DEADLINE, ask::ask(context, job)).await {
+        Ok(result) => result,
+        Err(_elapsed) => {
+            let cause = "the provider's API was too slow to page to the end";
+            Err(Failure::Transient(cause.into()))
+        }
+    }
+}
+
+async fn record_failure(context: &Context, job: &Job, failure: &Failure) -> db::Result<()> {
+    db::within(DATABASE_DEADLINE, failure::record(context, job, failure)).await
 }
 
 /// When the job is tried again, or `None` if it has no attempt left.

@@ -5,9 +5,14 @@
 //! All else is the engine's, and is written once: claiming, isolation of bad events, dead letters,
 //! holds, look-ups, mismatches, `audit`, `rebuild` and `discard`.
 //!
-//! This file lists all that the engine asks of a subject, and is the only one that names them. A
-//! new subject is a private folder here, and a field or an arm in each item below.
+//! This file lists all that the engine asks of a subject. A new subject is a private folder here,
+//! and a field or an arm in each item below. ARCHITECTURE.md says what else it has to widen.
 
+// What the subjects share.
+mod corrections;
+mod outcomes;
+
+// The subjects.
 mod payments;
 
 use std::collections::BTreeSet;
@@ -95,6 +100,11 @@ impl LockedEntities {
     pub async fn save(self, tx: &mut Tx) -> db::Result<()> {
         self.payments.save(tx).await
     }
+}
+
+/// The keys of the entities that these names are aliases of.
+pub async fn alias_targets(tx: &mut Tx, names: &BTreeSet<EntityKey>) -> db::Result<Vec<EntityKey>> {
+    db::payments::alias_targets(tx, names).await
 }
 
 // Look-ups

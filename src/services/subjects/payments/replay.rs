@@ -7,12 +7,35 @@ use crate::domain::failure::Failure;
 use crate::domain::payment::batch::PaymentBatch;
 use crate::domain::payment::event_facts::SourcedFacts;
 use crate::domain::{InboxId, Timestamp};
+use crate::services::subjects::outcomes::Placement;
 use crate::services::translation::RereadEvent;
 
 pub struct Replay {
     pub batch: PaymentBatch,
     /// The events that could not be applied.
     pub refused: HashMap<InboxId, Failure>,
+}
+
+impl Replay {
+    /// What has become of each of the replayed events that gives facts.
+    pub fn placements(&self, events: &[RereadEvent]) -> HashMap<InboxId, Placement> {
+        let mut placements = HashMap::new();
+        for event in events {
+            let Some(facts) = &event.facts else {
+                continue;
+            };
+            let key = self.batch.resolve(event.account.payment(&facts.payment));
+            let placement = match self.refused.get(&event.id()) {
+                Some(failure) => Placement::Refused(failure.clone()),
+                None => Placement::Merged {
+                    early: self.batch.early_movement(&key, facts),
+                    entity_id: key.id,
+                },
+            };
+            placements.insert(event.id(), placement);
+        }
+        placements
+    }
 }
 
 /// Applies the events, in order of receipt, to payments that start from nothing.
