@@ -4,6 +4,7 @@ use futures_util::TryStreamExt;
 
 use super::columns::column;
 use super::{Result, Session, Tx};
+use crate::db::fragments::query_with_message_data;
 use crate::domain::Timestamp;
 use crate::domain::message::{MessageFilter, Outgoing, Pattern};
 
@@ -125,8 +126,7 @@ pub async fn read(
 ) -> Result<FeedPage> {
     let patterns = like_patterns(&filter.types);
     let modes = column(&filter.modes, |mode| mode.into_str());
-    // The `CASE` for `data` is also in `deliveries::claim` and `browse::deliveries::message`.
-    let mut rows = sqlx::query!(
+    let mut rows = query_with_message_data!(
         r#"WITH RECURSIVE batches AS (
                -- Only as many as hold the span. Each can hold hundreds of messages.
                SELECT $1::bigint AS position, '{}'::bigint[] AS message_ids, 0::bigint AS messages
@@ -154,13 +154,9 @@ pub async fn read(
            LEFT JOIN LATERAL (
                SELECT 'msg_' || replace(m.message_id::text, '-', '') AS message_id,
                       m.type, m.happened_at,
-                      CASE WHEN m.withdrawn THEN NULL
-                           WHEN m.payment_id IS NOT NULL
-                               THEN convert_to(coalesce(m.corrected_data, m.data)::text, 'UTF8')
-                           ELSE (SELECT coalesce(convert_to(m.data::text, 'UTF8'), payload)
-                                 FROM hookledger.inbox
-                                 WHERE id = m.inbox_id AND status <> 'discarded')
-                      END AS data
+                      "#
+            + MESSAGE_DATA
+            + r#"AS data
                FROM hookledger.messages m
                WHERE m.id = f.id
                  AND m.type LIKE ANY ($2)

@@ -29,6 +29,7 @@ pub mod destinations;
 mod error;
 pub mod events;
 pub mod feed;
+mod fragments;
 pub mod holds;
 pub mod intake;
 pub mod ledger;

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use super::columns::{EntityKeyColumns, column, json_text};
 use super::rows::entity_key_of;
 use super::{Result, Session, Tx};
+use crate::db::fragments::query_with_outcomes_of_entity;
 use crate::domain::account::{Mode, PaymentKey};
 use crate::domain::effect::Effect;
 use crate::domain::failure::Reason;
@@ -126,19 +127,15 @@ pub async fn histories(
     }
 
     let keys = EntityKeyColumns::of(payments.iter());
-    // `refile` and `end_waits` find the events of a payment with the same `LATERAL`.
-    let rows = sqlx::query!(
+    let rows = query_with_outcomes_of_entity!(
         r#"SELECT k.payment_id AS "payment_id!", k.provider AS "provider!",
                   k.account AS "account!", k.mode AS "mode!: Mode",
                   o.inbox_id, o.evidence AS "event_facts: EventFacts"
            FROM unnest($1::text[], $2::text[], $3::text[], $4::text[])
                AS k (payment_id, provider, account, mode),
-           LATERAL (SELECT * FROM hookledger.outcomes o
-                    WHERE o.payment_id = k.payment_id
-                      AND (k.provider, k.account, k.mode)
-                          = (SELECT provider, coalesce(o.booked_in, account), mode
-                             FROM hookledger.events WHERE id = o.inbox_id)
-                    OFFSET 0) o
+           LATERAL "#
+            + OUTCOMES_OF_ENTITY
+            + r#"o
            ORDER BY o.inbox_id"#,
         keys.payment_id as _,
         keys.provider as _,
@@ -172,18 +169,14 @@ pub async fn refile(tx: &mut Tx, joined: &[(PaymentKey, String)]) -> Result<()> 
 
     let aliases = EntityKeyColumns::of(joined.iter().map(|(alias, _)| alias));
     let target_ids = column(joined, |(_, target_id)| target_id.as_str());
-    // The `LATERAL` is also in `histories` and `end_waits`.
-    sqlx::query!(
+    query_with_outcomes_of_entity!(
         "WITH moved AS (
              SELECT array_agg(o.inbox_id) AS ids, array_agg(k.target) AS targets
              FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[])
                  AS k (payment_id, provider, account, mode, target),
-             LATERAL (SELECT * FROM hookledger.outcomes o
-                      WHERE o.payment_id = k.payment_id
-                        AND (k.provider, k.account, k.mode)
-                            = (SELECT provider, coalesce(o.booked_in, account), mode
-                               FROM hookledger.events WHERE id = o.inbox_id)
-                      OFFSET 0) o
+             LATERAL "
+            + OUTCOMES_OF_ENTITY
+            + "o
          ), target AS (
              -- Each event's new payment, as a map, so that the update needs no join.
              SELECT jsonb_object(ids::text[], targets) AS by_id FROM moved
@@ -211,8 +204,7 @@ pub async fn end_waits(tx: &mut Tx, ended: &[(PaymentKey, Movement)]) -> Result<
 
     let keys = EntityKeyColumns::of(ended.iter().map(|(key, _)| key));
     let movements = column(ended, |(_, movement)| movement.into_str());
-    // The `LATERAL` is also in `histories` and `refile`.
-    sqlx::query!(
+    query_with_outcomes_of_entity!(
         "UPDATE hookledger.outcomes
          SET status = 'succeeded', outcome = 'applied_late', reason = NULL, last_error = NULL,
              early = NULL, due_at = NULL, processed_at = now()
@@ -220,12 +212,9 @@ pub async fn end_waits(tx: &mut Tx, ended: &[(PaymentKey, Movement)]) -> Result<
              SELECT o.inbox_id
              FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[])
                  AS k (payment_id, provider, account, mode, early),
-             LATERAL (SELECT * FROM hookledger.outcomes o
-                      WHERE o.payment_id = k.payment_id
-                        AND (k.provider, k.account, k.mode)
-                            = (SELECT provider, coalesce(o.booked_in, account), mode
-                               FROM hookledger.events WHERE id = o.inbox_id)
-                      OFFSET 0) o
+             LATERAL "
+            + OUTCOMES_OF_ENTITY
+            + "o
              WHERE o.early = k.early))",
         keys.payment_id as _,
         keys.provider as _,

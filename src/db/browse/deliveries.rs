@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::select::{Page, Scope, Select};
 use super::time_argument::TimeArgument;
+use crate::db::fragments::query_with_message_data;
 use crate::db::{Result, Session};
 use crate::domain::Timestamp;
 use crate::domain::delivery::DeliveryStatus;
@@ -146,17 +147,12 @@ pub async fn attempts(conn: &mut Session, id: i64) -> Result<Vec<RecordedAttempt
 /// The message's body as it is sent. A withdrawn message has none, and neither has one that
 /// forwards a discarded event.
 pub async fn message(conn: &mut Session, outbox_id: i64) -> Result<Option<Vec<u8>>> {
-    // The `CASE` is also in `feed::read` and `deliveries::claim`.
-    let row = sqlx::query!(
+    let row = query_with_message_data!(
         r#"SELECT 'msg_' || replace(m.message_id::text, '-', '') AS "message_id!",
                   m.type AS kind, m.happened_at,
-                  CASE WHEN m.withdrawn THEN NULL
-                       WHEN m.payment_id IS NOT NULL
-                           THEN convert_to(coalesce(m.corrected_data, m.data)::text, 'UTF8')
-                       ELSE (SELECT coalesce(convert_to(m.data::text, 'UTF8'), payload)
-                             FROM hookledger.inbox
-                             WHERE id = m.inbox_id AND status <> 'discarded')
-                  END AS data
+                  "#
+            + MESSAGE_DATA
+            + r#"AS data
            FROM hookledger.messages m
            WHERE id = $1"#,
         outbox_id,

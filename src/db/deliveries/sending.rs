@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::db::columns::column;
 use crate::db::destinations::LockedDestination;
 use crate::db::feed::MessageRow;
+use crate::db::fragments::query_with_message_data;
 use crate::db::{Result, Tx};
 use crate::domain::Timestamp;
 use crate::domain::delivery::{DeliveryAttempt, DeliveryStatus};
@@ -38,8 +39,7 @@ pub async fn claim(
     // be every probe.
     let newest_first = destination.health.is_probing() && rand::random();
 
-    // The `CASE` for `data` is also in `feed::read` and `browse::deliveries::message`.
-    let rows = sqlx::query!(
+    let rows = query_with_message_data!(
         r#"WITH leased AS (
                UPDATE hookledger.deliveries
                SET lease = $3, due_at = clock_timestamp() + $4::interval
@@ -63,13 +63,9 @@ pub async fn claim(
                        FROM hookledger.events WHERE id = m.inbox_id) AS event,
                       'msg_' || replace(m.message_id::text, '-', '') AS message_id,
                       m.type, m.happened_at,
-                      CASE WHEN m.withdrawn THEN NULL
-                           WHEN m.payment_id IS NOT NULL
-                               THEN convert_to(coalesce(m.corrected_data, m.data)::text, 'UTF8')
-                           ELSE (SELECT coalesce(convert_to(m.data::text, 'UTF8'), payload)
-                                 FROM hookledger.inbox
-                                 WHERE id = m.inbox_id AND status <> 'discarded')
-                      END AS data
+                      "#
+            + MESSAGE_DATA
+            + r#"AS data
                FROM hookledger.messages m
                WHERE m.id = d.outbox_id
                OFFSET 0
