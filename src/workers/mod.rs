@@ -135,7 +135,7 @@ impl WorkerContext {
             chores::clear_claims(&context).await
         });
         self.start_chore("release holds", |context| async move {
-            chores::release_holds(&context).await
+            chores::requeue_unblocked(&context).await
         });
         self.start_chore("close cases", |context| async move {
             chores::close_cases(&context).await

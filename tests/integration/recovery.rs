@@ -110,6 +110,22 @@ async fn a_held_event_waits_for_its_release() {
 }
 
 #[tokio::test]
+async fn a_dead_letter_that_makes_later_events_wait_cannot_be_held() {
+    let app = App::with("endpoints.shop.on_failure = 'hold'").await;
+    let broken = with(refund("pi_1", "re_0", 1), json!({"amount": null}));
+    app.deliver([event("refund.created", broken), paid("pi_1", 1000)])
+        .await;
+
+    let refused = app.cli(&["events", "hold", "1"]).await;
+
+    assert!(
+        refused.stderr.contains("would let them through"),
+        "{refused:?}"
+    );
+    assert_eq!(statuses(&app).await, json!(["failed", "held"]));
+}
+
+#[tokio::test]
 async fn on_failure_decides_whether_later_events_wait_for_a_dead_letter() {
     let broken = event(
         "refund.created",

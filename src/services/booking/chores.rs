@@ -19,7 +19,7 @@ pub async fn clear_claims(context: &Context) -> db::Result<()> {
 }
 
 /// Queues the held events that have no dead letter before them any more.
-pub async fn release_holds(context: &Context) -> db::Result<()> {
+pub async fn requeue_unblocked(context: &Context) -> db::Result<()> {
     let mut tx = context.db.begin().await?;
     db::holds::requeue_unblocked(&mut tx).await?;
     tx.commit().await

@@ -1,6 +1,7 @@
 //! Holding an event back from the workers, and releasing it.
 
-use crate::db;
+use crate::config::Config;
+use crate::db::{self, Tx};
 use crate::domain::InboxId;
 use crate::domain::effect::Effect;
 use crate::domain::outcome::{EventStatus, Outcome};
@@ -8,7 +9,7 @@ use crate::services::booking::apply_now;
 use crate::services::correction::Correction;
 use crate::services::derive::held::release_held;
 use crate::services::derive::rederive::require_endpoints;
-use crate::services::translation::TranslatedEvent;
+use crate::services::translation::{self, TranslatedEvent};
 use crate::services::{Context, Error};
 
 /// Takes an event that has had no effect yet off the queue, until it is released.
@@ -24,6 +25,12 @@ pub async fn hold(context: &Context, id: InboxId, dry_run: bool) -> Result<Corre
             "event {id} is {status}, so it is too late to hold it. Discarding undoes an event"
         )));
     }
+    if holds_later_events(&mut tx, &context.config, &outcome).await? {
+        return Err(Error::Refused(format!(
+            "event {id} keeps its payment's later events waiting, and holding it would let them \
+             through. Replay or discard it"
+        )));
+    }
 
     outcome.hold();
     db::outcomes::mark(&mut tx, &[outcome], &[id]).await?;
@@ -32,6 +39,26 @@ pub async fn hold(context: &Context, id: InboxId, dry_run: bool) -> Result<Corre
         events: 1,
         ..Correction::new(dry_run)
     })
+}
+
+/// Only an event that has failed makes others wait, so it must not lose that status.
+async fn holds_later_events(tx: &mut Tx, config: &Config, outcome: &Outcome) -> db::Result<bool> {
+    let Some(entity_id) = &outcome.entity_id else {
+        return Ok(false);
+    };
+    match outcome.status {
+        // Even if none waits yet, the next one would.
+        EventStatus::Failed => {
+            let event = db::events::load(tx, &[outcome.inbox_id]).await?.remove(0);
+            Ok(translation::settings(config, &event).holds_behind_dead_letters)
+        }
+        // It may be a dead letter that is being replayed.
+        EventStatus::Processing | EventStatus::Retrying => {
+            let held = db::holds::held_behind(tx, &[entity_id]).await?;
+            Ok(held.iter().any(|id| *id > outcome.inbox_id))
+        }
+        _ => Ok(false),
+    }
 }
 
 /// Applies a held event, even one that stands behind a dead letter.
