@@ -161,3 +161,24 @@ async fn dev_prints_and_forwards_messages_and_reconciles_what_send_loses() {
     killpg(Pid::from_raw(dev.id().unwrap() as i32), Signal::SIGINT).unwrap();
     assert!(dev.wait().await.unwrap().success());
 }
+
+#[tokio::test]
+async fn dev_leaves_out_the_samples_that_cannot_happen_at_its_provider() {
+    let scratch = tempfile::tempdir().unwrap();
+    let folder = scratch.path();
+    fs::set_permissions(folder, Permissions::from_mode(0o755)).unwrap();
+    let config = folder.join("razorpay.toml");
+    let only_razorpay = "
+        server.listen = '127.0.0.1:0'
+        admin.listen = '127.0.0.1:0'
+        endpoints.shop = { provider = 'razorpay', mode = 'test', secrets = [{ file = 'secret' }] }";
+    fs::write(&config, only_razorpay).unwrap();
+    fs::write(folder.join("secret"), "a-secret-of-the-tests").unwrap();
+
+    let (mut dev, banner) = start(folder, &["--config", config.to_str().unwrap()]).await;
+
+    // Razorpay has no partial capture.
+    assert!(banner.contains("4 test payments are booked"), "{banner}");
+    killpg(Pid::from_raw(dev.id().unwrap() as i32), Signal::SIGINT).unwrap();
+    assert!(dev.wait().await.unwrap().success());
+}

@@ -8,7 +8,7 @@ use crate::cli::send;
 use crate::domain::outcome::EventStatus;
 use crate::services::Context;
 use crate::services::browse::{Page, events};
-use crate::testkit::provider::{self, Plan, StoryName};
+use crate::testkit::provider::{self, Plan, SendError, StoryName};
 
 const STORIES: [StoryName; 5] = [
     StoryName::DisputeLost,
@@ -31,16 +31,22 @@ pub async fn book_if_empty(context: &Context) -> Result<usize> {
         return Ok(0);
     }
 
+    let mut sent = 0;
     for story in STORIES {
         let target = send::target(&context.config, None)?;
-        provider::send(target, Plan::new(story, 1)).await?;
+        match provider::send(target, Plan::new(story, 1)).await {
+            Ok(_) => sent += 1,
+            // Not every provider has disputes, or partial captures.
+            Err(SendError::ImpossibleStory(_)) => {}
+            Err(error) => return Err(error.into()),
+        }
     }
 
     let booking = tokio::time::timeout(BOOKED_WITHIN, wait_until_booked(context));
     booking
         .await
         .context("the test payments were not booked")??;
-    Ok(STORIES.len())
+    Ok(sent)
 }
 
 async fn wait_until_booked(context: &Context) -> Result<()> {

@@ -13,7 +13,7 @@ mod send;
 mod stand_ins;
 mod story;
 
-pub(crate) use send::{Plan, ReadApiAccess, SendReport, SentPayment, Target, send};
+pub(crate) use send::{Plan, ReadApiAccess, SendError, SendReport, SentPayment, Target, send};
 pub use stand_ins::common::{
     RenderedStory, SampleSecret, SignedRequest, Signer, TestSetup, Webhook,
 };

@@ -15,7 +15,7 @@ use futures_util::{StreamExt, stream};
 use rand::RngExt;
 use rand::seq::SliceRandom;
 
-use error::SendError;
+pub use error::SendError;
 pub use plan::Plan;
 use report::StoryOutcome;
 pub use report::{SendReport, SentPayment};
