@@ -172,13 +172,15 @@ fn summary(report: &SendReport) -> String {
         .iter()
         .map(|(status, count)| format!("{count} × {status}"))
         .collect();
-    let sent = format!(
-        "Sent {} events in {:.2} s with seed {}. Answers: {}.",
+    let mut sent = format!(
+        "Sent {} events in {:.2} s with seed {}.",
         report.events,
         report.elapsed.as_secs_f64(),
         report.seed,
-        answers.join(", ")
     );
+    if !answers.is_empty() {
+        sent += &format!(" Answers: {}.", answers.join(", "));
+    }
     match report.dropped {
         0 => sent,
         lost => format!("{sent} Lost on purpose: {lost}, for `hookledger reconcile` to find."),

@@ -13,17 +13,20 @@ use crate::domain::payment::question::Unbooked;
 /// Turns a provider's events and answers into facts about payments. It sees only what is stored,
 /// so that an audit can translate the same bytes again.
 pub trait Translator {
-    /// Reads a webhook, or an event from the provider's list.
+    /// Reads a webhook, or an event from the provider's list. If its signed bytes show that it is
+    /// not of `stored.mode`, this must give [`Meaning::WrongMode`].
     fn translate_event(&self, stored: &StoredEvent) -> Translated;
 
     /// Reads what the API or a report gave. The asking began at `began_at`, so the answers show
-    /// all that happened before that.
+    /// all that happened before that. Only a provider with neither can leave this out.
     fn translate_answers(
         &self,
-        answers: &Object,
-        began_at: Timestamp,
-        stored: &StoredEvent,
-    ) -> Translated;
+        _answers: &Object,
+        _began_at: Timestamp,
+        _stored: &StoredEvent,
+    ) -> Translated {
+        Err(Failure::format("this provider has no API and no report").into())
+    }
 
     /// The movement that an event of this type is sent to report, whatever date its money has.
     fn reported_movement(&self, _event_type: &str, _body: &[u8]) -> Option<Movement> {

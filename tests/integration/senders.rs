@@ -1,6 +1,9 @@
 //! Senders that are verified, stored once and forwarded, and book nothing.
 
+use std::collections::BTreeSet;
+
 use hmac::{Hmac, KeyInit, Mac};
+use hookledger::testkit::provider::Dialect;
 use serde_json::{Value, json};
 
 use crate::support::receiver::Receiver;
@@ -167,15 +170,16 @@ async fn the_list_of_providers_says_what_each_can_do() {
             .find(|provider| provider["name"] == name)
             .unwrap()
     };
+    let booked: BTreeSet<&str> = listed
+        .iter()
+        .filter(|provider| provider["books"] == true)
+        .map(|provider| provider["name"].as_str().unwrap())
+        .collect();
+    assert_eq!(booked, BTreeSet::from(Dialect::ALL.map(Dialect::name)));
     assert_eq!(
-        (
-            listed.len(),
-            listed
-                .iter()
-                .filter(|provider| provider["books"] == true)
-                .count()
-        ),
-        (28, 8)
+        listed.len() - booked.len(),
+        20,
+        "senders that are only forwarded"
     );
     assert_eq!(
         [

@@ -154,6 +154,11 @@ impl Reconcile {
                 "this provider has no read API. Give its report with --file."
             ));
         }
+        if endpoint.provider.api().is_none() {
+            bail!(ConfigError::new(
+                "this provider has no read API and no report, so it cannot be reconciled."
+            ));
+        }
         let period = self.period(context).await?;
         let accounts = self.accounts(context, endpoint).await?;
 

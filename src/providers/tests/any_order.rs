@@ -90,7 +90,10 @@ impl Trial {
             dialect,
             rendered: dialect.render(&story),
             rng,
-            context: format!("{case}, {dialect:?}, {story:?}"),
+            context: format!(
+                "{case}, {dialect:?}, {story:?}, in truth {:?}",
+                story.truth()
+            ),
             story,
         }
     }

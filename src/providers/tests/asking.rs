@@ -109,7 +109,7 @@ fn at_once<T>(call: ApiFuture<T>) -> T {
 
 /// What the inbox would hold of a report about this one payment.
 fn answers_from_report(dialect: Dialect, story: &Story) -> Option<Answers> {
-    let report = dialect.report([story.clone()].into_iter()).unwrap();
+    let report = dialect.report([story.clone()].into_iter())?;
     let read_report = provider(dialect).report_reader().unwrap();
 
     let options = ReadOptions::default();

@@ -2,8 +2,10 @@
 
 use itertools::Itertools;
 
-use crate::providers;
-use crate::testkit::provider::Dialect;
+use super::translating::{envelopes, provider, stored};
+use crate::domain::account::Mode;
+use crate::providers::{self, Headers, Meaning, StoredEvent};
+use crate::testkit::provider::{Dialect, StoryName};
 
 #[test]
 fn no_two_providers_have_one_name() {
@@ -36,5 +38,36 @@ fn every_provider_that_is_booked_has_a_stand_in() {
             Dialect::ALL.iter().any(|dialect| dialect.name() == name),
             "{name}"
         );
+    }
+}
+
+/// A profile that claims `shows_mode` lets an endpoint be live by default.
+#[test]
+fn a_test_payment_proves_nothing_at_a_live_endpoint_of_a_provider_that_shows_its_mode() {
+    for dialect in Dialect::ALL {
+        let provider = provider(dialect);
+        // Square's mode shows in a header, and its signature covers the endpoint's URL.
+        if !provider.profile().shows_mode || dialect == Dialect::Square {
+            continue;
+        }
+
+        let sale = dialect.story(StoryName::Paid, 1, 0).unwrap();
+        for webhook in dialect.render(&sale).webhooks {
+            let body = &webhook.body;
+            if provider.verifier().marked_mode(&Headers::new(), body) == Some(Mode::Test) {
+                continue;
+            }
+            for envelope in envelopes(dialect, body) {
+                let at_live_endpoint = StoredEvent {
+                    mode: Mode::Live,
+                    ..stored(dialect, envelope.payload(body))
+                };
+                let meaning = providers::translate_event(provider, &at_live_endpoint);
+                assert!(
+                    !matches!(meaning, Ok(Meaning::Facts(_))),
+                    "{dialect:?} must give `Meaning::WrongMode`"
+                );
+            }
+        }
     }
 }

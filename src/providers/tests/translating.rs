@@ -19,7 +19,7 @@ pub fn provider(dialect: Dialect) -> &'static dyn Provider {
 }
 
 /// An inbox row, with the settings that fit the stand-in.
-fn stored(dialect: Dialect, body: &[u8]) -> StoredEvent<'_> {
+pub fn stored(dialect: Dialect, body: &[u8]) -> StoredEvent<'_> {
     let capture = match dialect {
         Dialect::Adyen {
             automatic_capture: true,

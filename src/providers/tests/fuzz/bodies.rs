@@ -156,7 +156,10 @@ impl Fuzzer {
             self.dialect, self.merges, self.webhooks, self.answers
         );
         self.webhooks.assert_floors();
-        self.answers.assert_floors();
+        let can_be_asked = self.dialect.api_prefix().is_some() || self.dialect.has_report();
+        if can_be_asked {
+            self.answers.assert_floors();
+        }
         assert!(
             self.merges * 100 >= self.cases * LEAST_MERGES_IN_100_CASES,
             "the mutations should reach the merge"

@@ -6,7 +6,7 @@ pub enum SendError {
     ImpossibleStory(&'static str),
     #[error("cannot sign, since the endpoint's secret {0}")]
     Secret(&'static str),
-    #[error("{0} has a read API in place of a report. Leave out --write-report")]
+    #[error("{0} has no report. Leave out --write-report")]
     NoReport(&'static str),
     #[error("cannot write the report")]
     Report(#[source] std::io::Error),

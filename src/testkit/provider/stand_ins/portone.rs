@@ -38,6 +38,7 @@ impl StandIn for PortOne {
                 StoryName::SlowRefund,
                 StoryName::Recaptured,
             ],
+            ..Abilities::USUAL
         }
     }
 

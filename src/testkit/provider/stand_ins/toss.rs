@@ -35,6 +35,7 @@ impl StandIn for Toss {
                 StoryName::SlowRefund,
                 StoryName::PaymentLink,
             ],
+            ..Abilities::USUAL
         }
     }
 

@@ -29,6 +29,8 @@ pub struct Abilities {
     pub failing_captures: bool,
     pub failing_refunds: bool,
     pub disputes: bool,
+    /// Whether an unpaid payment can be canceled.
+    pub cancels: bool,
     pub edge_cases: &'static [StoryName],
 }
 
@@ -40,6 +42,7 @@ impl Abilities {
         failing_captures: false,
         failing_refunds: true,
         disputes: true,
+        cancels: true,
         edge_cases: &[],
     };
 
@@ -107,6 +110,9 @@ impl Abilities {
             story
                 .steps
                 .retain(|step| step.action != Action::FailCapture);
+        }
+        if !self.cancels {
+            story.steps.retain(|step| step.action != Action::Void);
         }
         if !self.disputes {
             story.steps.retain(|step| !step.action.concerns_dispute());
