@@ -1,11 +1,11 @@
 //! Razorpay: its profile, and what it can do. This folder is the model for a new provider.
 //!
-//! Every provider has these files:
+//! A provider has these files:
 //!
 //! - `verifier` checks a webhook's signature, and names the event in it.
 //! - `catalog` lists the event types and statuses, and says what is done with each.
 //! - `translator` says what a stored event or look-up means.
-//! - `api` asks the provider about its payments, for look-ups and reconciliation.
+//! - `api`, if it has one, asks it about its payments, for look-ups and reconciliation.
 //!
 //! The rest are Razorpay's own: `entities` has the rules for its money, and `source` for its dates.
 
