@@ -46,6 +46,31 @@ pub(super) fn header_values<'a>(
     entries.filter_map(move |entry| entry.trim().strip_prefix(prefix))
 }
 
+/// The signing time in a header of entries, such as the `t` of `t=1700000000,v1=…`.
+pub(super) struct SigningTime<'a> {
+    /// As it is written, which is how it was signed.
+    pub text: &'a str,
+    pub unix_seconds: i64,
+}
+
+impl<'a> SigningTime<'a> {
+    /// Reads the first entry with this prefix, such as `t=`. An error says what the header has.
+    pub(super) fn in_header(
+        header: &'a str,
+        separator: char,
+        prefix: &'static str,
+    ) -> Result<Self, String> {
+        let entry = prefix.trim_end_matches('=');
+        let Some(text) = header_values(header, separator, prefix).next() else {
+            return Err(format!("has no {entry} entry"));
+        };
+        let Ok(unix_seconds) = text.parse() else {
+            return Err(format!("has a {entry} that is not a Unix time"));
+        };
+        Ok(Self { text, unix_seconds })
+    }
+}
+
 /// A signature as its provider read it from a request. It has not been checked yet.
 pub struct RequestSignature<'a> {
     /// The signing time in Unix seconds, where the signature covers one.

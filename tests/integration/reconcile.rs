@@ -289,14 +289,7 @@ async fn the_schedule_finds_a_payment_whose_webhooks_were_all_lost() {
     let app = provider
         .app("endpoints.shop.api.reconcile_every = '300ms'")
         .await;
-    app.flood(
-        provider
-            .happens(StoryName::Paid)
-            .events
-            .into_iter()
-            .map(|event| event.body),
-    )
-    .await;
+    app.flood(provider.webhooks_of_new(StoryName::Paid)).await;
     app.db.wait_for_count("coverage", 1).await;
 
     let mut story = provider.story(StoryName::Paid);

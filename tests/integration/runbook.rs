@@ -283,14 +283,7 @@ async fn reconciliation_stopped_while_the_endpoint_is_silent() {
         .app("endpoints.shop.api.reconcile_every = '300ms'")
         .await;
     app.write("api.key", "sk_test_revoked");
-    app.flood(
-        provider
-            .happens(StoryName::Paid)
-            .events
-            .into_iter()
-            .map(|event| event.body),
-    )
-    .await;
+    app.flood(provider.webhooks_of_new(StoryName::Paid)).await;
     app.wait_for_metric(r#"last_event_timestamp_seconds{endpoint="shop"}"#, |at| {
         at > 0.0
     })

@@ -19,8 +19,9 @@ pub async fn events_received_by(
     since: Timestamp,
     until: Option<Timestamp>,
 ) -> Result<Vec<SelectedEvent>> {
-    let events = sqlx::query!(
-        r#"SELECT id AS "id!", payment_id
+    let events = sqlx::query_as!(
+        SelectedEvent,
+        r#"SELECT id AS "inbox_id!", payment_id AS entity_id
            FROM hookledger.inbox
            WHERE endpoint = $1
              AND received_at >= $2
@@ -30,10 +31,6 @@ pub async fn events_received_by(
         since,
         until,
     )
-    .map(|row| SelectedEvent {
-        inbox_id: row.id,
-        entity_id: row.payment_id,
-    })
     .fetch_all(&mut **tx)
     .await?;
     Ok(events)
@@ -45,8 +42,9 @@ pub async fn events_verified_by(
     key_id: &str,
     since: Timestamp,
 ) -> Result<Vec<SelectedEvent>> {
-    let events = sqlx::query!(
-        r#"SELECT id AS "id!", payment_id
+    let events = sqlx::query_as!(
+        SelectedEvent,
+        r#"SELECT id AS "inbox_id!", payment_id AS entity_id
            FROM hookledger.inbox
            WHERE key_id = $1
              AND status <> 'discarded'
@@ -58,10 +56,6 @@ pub async fn events_verified_by(
         key_id,
         since,
     )
-    .map(|row| SelectedEvent {
-        inbox_id: row.id,
-        entity_id: row.payment_id,
-    })
     .fetch_all(&mut **tx)
     .await?;
     Ok(events)
@@ -74,8 +68,9 @@ pub async fn events_of_account(
     account: &Account,
     until: Option<Timestamp>,
 ) -> Result<Vec<SelectedEvent>> {
-    let events = sqlx::query!(
-        r#"SELECT id AS "id!", payment_id
+    let events = sqlx::query_as!(
+        SelectedEvent,
+        r#"SELECT id AS "inbox_id!", payment_id AS entity_id
            FROM hookledger.inbox
            WHERE provider = $1 AND (account = $2 OR starts_with(account, $2 || '/')) AND mode = $3
              AND received_at < coalesce($4::timestamptz, 'infinity')
@@ -87,10 +82,6 @@ pub async fn events_of_account(
         account.mode.into_str(),
         until,
     )
-    .map(|row| SelectedEvent {
-        inbox_id: row.id,
-        entity_id: row.payment_id,
-    })
     .fetch_all(&mut **tx)
     .await?;
     Ok(events)

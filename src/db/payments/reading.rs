@@ -7,7 +7,7 @@ use sqlx::types::Json;
 
 use super::Payments;
 use crate::db::columns::EntityKeyColumns;
-use crate::db::rows::MaybeUnreadable;
+use crate::db::rows::{MaybeUnreadable, entity_key_of};
 use crate::db::{Result, Tx};
 use crate::domain::account::{Account, Mode, PaymentKey};
 use crate::domain::money::Currency;
@@ -170,13 +170,10 @@ pub async fn alias_targets(tx: &mut Tx, names: &BTreeSet<PaymentKey>) -> Result<
 
     let mut targets = Vec::new();
     for row in rows {
-        let account = Account {
-            provider: row.provider,
-            name: row.account,
-            mode: row.mode,
-        };
-        if names.contains(&account.payment(&row.payment_id)) {
-            targets.push(account.payment(&row.alias_of));
+        // The statement selects by ID, in all accounts.
+        let alias = entity_key_of!(row);
+        if names.contains(&alias) {
+            targets.push(alias.account.payment(&row.alias_of));
         }
     }
     Ok(targets)

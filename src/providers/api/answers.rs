@@ -19,6 +19,7 @@ pub type Answers = RawJson;
 /// Copies the elements of the list `name` out of an API's response. A response without that list
 /// must fail, and not pass for an empty one: a reconciliation would count its span as covered.
 pub fn elements(response: &Object, name: &str) -> Result<Vec<RawJson>, Failure> {
+    // This fails if the field is absent.
     response.get(name).raw()?;
     elements_if_any(response, name)
 }

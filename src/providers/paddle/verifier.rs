@@ -8,7 +8,9 @@ use crate::providers::content_hash::{VolatileFields, content_hash};
 use crate::providers::json::Object;
 use crate::providers::key::Key;
 use crate::providers::mac::{any_equals, hex_hmac};
-use crate::providers::signature::{Refusal, RequestSignature, WebhookRequest, header_values};
+use crate::providers::signature::{
+    Refusal, RequestSignature, SigningTime, WebhookRequest, header_values,
+};
 use crate::providers::verifier::{Verifier, VerifierSettings};
 use crate::providers::{Envelope, VerifiedRequest};
 
@@ -36,23 +38,21 @@ impl Verifier for Paddle {
         request: &WebhookRequest<'a>,
     ) -> Result<RequestSignature<'a>, Refusal> {
         let header = request.header(SIGNATURE_HEADER)?;
-        let malformed = |problem| Refusal::malformed(SIGNATURE_HEADER, problem);
-
-        let Some(time_text) = header_values(header, ENTRY_SEPARATOR, "ts=").next() else {
-            return Err(malformed("has no ts entry"));
-        };
-        let Ok(signed_at) = time_text.parse() else {
-            return Err(malformed("has a ts that is not a Unix time"));
-        };
+        let time = SigningTime::in_header(header, ENTRY_SEPARATOR, "ts=")
+            .map_err(|problem| Refusal::malformed(SIGNATURE_HEADER, &problem))?;
         let signatures: Vec<&str> = header_values(header, ENTRY_SEPARATOR, "h1=").collect();
 
         let body = request.body;
         let headers = request.copy_headers(&[SIGNATURE_HEADER]);
         let matches = move |key: &Key| {
-            let expected = hex_hmac(key.bytes(), &[time_text.as_bytes(), b":", body]);
+            let expected = hex_hmac(key.bytes(), &[time.text.as_bytes(), b":", body]);
             any_equals(&signatures, &expected)
         };
-        Ok(RequestSignature::new(Some(signed_at), headers, matches))
+        Ok(RequestSignature::new(
+            Some(time.unix_seconds),
+            headers,
+            matches,
+        ))
     }
 
     fn envelopes(&self, request: &VerifiedRequest) -> Vec<Envelope> {

@@ -10,7 +10,9 @@ use crate::providers::content_hash::{VolatileFields, content_hash};
 use crate::providers::json::Object;
 use crate::providers::key::Key;
 use crate::providers::mac::{any_equals, hmac_sha256};
-use crate::providers::signature::{Refusal, RequestSignature, WebhookRequest, header_values};
+use crate::providers::signature::{
+    Refusal, RequestSignature, SigningTime, WebhookRequest, header_values,
+};
 use crate::providers::verifier::{Verifier, VerifierSettings};
 use crate::providers::{Envelope, Headers, VerifiedRequest};
 
@@ -57,31 +59,29 @@ impl Verifier for Stripe {
         request: &WebhookRequest<'a>,
     ) -> Result<RequestSignature<'a>, Refusal> {
         let header = request.header(SIGNATURE_HEADER)?;
-        let malformed = |problem| Refusal::malformed(SIGNATURE_HEADER, problem);
-
-        let Some(time_text) = header_values(header, ENTRY_SEPARATOR, "t=").next() else {
-            return Err(malformed("has no t entry"));
-        };
-        let Ok(signed_at) = time_text.parse() else {
-            return Err(malformed("has a t that is not a Unix time"));
-        };
+        let time = SigningTime::in_header(header, ENTRY_SEPARATOR, "t=")
+            .map_err(|problem| Refusal::malformed(SIGNATURE_HEADER, &problem))?;
         if header_values(header, ENTRY_SEPARATOR, "v1=")
             .next()
             .is_none()
         {
-            return Err(malformed("has no v1 entry"));
+            return Err(Refusal::malformed(SIGNATURE_HEADER, "has no v1 entry"));
         }
         let signatures: Vec<Vec<u8>> = header_values(header, ENTRY_SEPARATOR, "v1=")
             .filter_map(|signature| hex::decode(signature).ok())
             .collect();
 
         let body = request.body;
-        let headers = headers_to_store(time_text, &signatures);
+        let headers = headers_to_store(time.text, &signatures);
         let matches = move |key: &Key| {
-            let expected = hmac_sha256(key.bytes(), &[time_text.as_bytes(), b".", body]);
+            let expected = hmac_sha256(key.bytes(), &[time.text.as_bytes(), b".", body]);
             any_equals(&signatures, &expected)
         };
-        Ok(RequestSignature::new(Some(signed_at), headers, matches))
+        Ok(RequestSignature::new(
+            Some(time.unix_seconds),
+            headers,
+            matches,
+        ))
     }
 
     fn envelopes(&self, request: &VerifiedRequest) -> Vec<Envelope> {

@@ -41,7 +41,8 @@ pub async fn hold(context: &Context, id: InboxId, dry_run: bool) -> Result<Corre
     })
 }
 
-/// Only an event that has failed makes others wait, so it must not lose that status.
+/// Whether later events of the same entity wait for this one. They wait only for a dead letter, or
+/// for one that is being replayed, so they would be booked once this event had the status `held`.
 async fn holds_later_events(tx: &mut Tx, config: &Config, outcome: &Outcome) -> db::Result<bool> {
     let Some(entity_id) = &outcome.entity_id else {
         return Ok(false);

@@ -303,14 +303,7 @@ async fn a_restart_keeps_the_installations_date_and_the_schedule_begins_there() 
     app.serve(&[]).await;
     // Lost before any webhook arrived.
     provider.happens(StoryName::Paid);
-    app.flood(
-        provider
-            .happens(StoryName::Paid)
-            .events
-            .into_iter()
-            .map(|event| event.body),
-    )
-    .await;
+    app.flood(provider.webhooks_of_new(StoryName::Paid)).await;
     app.db
         .wait_for_count("outbox WHERE type = 'payment.captured'", 2)
         .await;

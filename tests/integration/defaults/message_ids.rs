@@ -19,12 +19,7 @@ async fn ids(app: &App) -> Value {
 async fn a_sale_that_comes_back_after_a_restore_has_the_id_that_the_app_knows() {
     let mut provider = Provider::start().await;
     let settings = "endpoints.shop.announce_from = 2020-01-01T00:00:00Z";
-    let webhooks: Vec<_> = provider
-        .happens(StoryName::Refunded)
-        .events
-        .into_iter()
-        .map(|event| event.body)
-        .collect();
+    let webhooks: Vec<_> = provider.webhooks_of_new(StoryName::Refunded);
     let before = provider.app(settings).await;
     before.flood(&webhooks).await;
     let heard = ids(&before).await;

@@ -21,14 +21,7 @@ async fn a_resumed_reconciliation_compares_again_what_was_discarded_since() {
     let mut provider = Provider::start().await;
     let app = provider.app("").await;
     for _ in 0..3 {
-        app.flood(
-            provider
-                .happens(StoryName::Paid)
-                .events
-                .into_iter()
-                .map(|event| event.body),
-        )
-        .await;
+        app.flood(provider.webhooks_of_new(StoryName::Paid)).await;
     }
     let key = app.db.rows("SELECT key_id FROM hookledger.inbox").await[0]
         .as_str()

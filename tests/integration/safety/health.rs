@@ -147,14 +147,7 @@ async fn the_schedule_outlives_coverage_that_ends_at_the_end_of_time() {
     let app = provider
         .app("endpoints.shop.api.reconcile_every = '200ms'")
         .await;
-    app.flood(
-        provider
-            .happens(StoryName::Paid)
-            .events
-            .into_iter()
-            .map(|event| event.body),
-    )
-    .await;
+    app.flood(provider.webhooks_of_new(StoryName::Paid)).await;
     app.db.wait_for_count("coverage", 1).await;
 
     app.db
@@ -215,14 +208,7 @@ async fn reconciling_and_pruning_go_on_after_their_connections_have_gone_silent(
     let mut serve = app.command(&["serve"]);
     serve.env("DATABASE_URL", app.db.url_through(proxy.port()));
     app.serve_with(serve).await;
-    app.flood(
-        provider
-            .happens(StoryName::Paid)
-            .events
-            .into_iter()
-            .map(|event| event.body),
-    )
-    .await;
+    app.flood(provider.webhooks_of_new(StoryName::Paid)).await;
 
     // Both are in the middle of a statement.
     let gate = app

@@ -81,6 +81,12 @@ impl Provider {
         self.record(&self.story(name), ApiVersion::default())
     }
 
+    /// Has a new payment happen, and gives the bodies of its webhooks.
+    pub fn webhooks_of_new(&mut self, name: StoryName) -> Vec<Bytes> {
+        let events = self.happens(name).events;
+        events.into_iter().map(|event| event.body).collect()
+    }
+
     /// The webhooks of random stories in all API versions.
     pub fn many_happen(&mut self, count: usize) -> Vec<Bytes> {
         let versions = ApiVersion::ALL.into_iter().cycle().take(count);

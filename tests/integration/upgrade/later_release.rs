@@ -22,14 +22,7 @@ async fn it_only_takes_webhooks_says_so_and_loses_nothing() {
         receiver.destination("app", "")
     );
     let mut app = provider.app(&settings).await;
-    app.flood(
-        provider
-            .happens(StoryName::Paid)
-            .events
-            .into_iter()
-            .map(|event| event.body),
-    )
-    .await;
+    app.flood(provider.webhooks_of_new(StoryName::Paid)).await;
     app.db
         .wait_for_count("deliveries WHERE status = 'succeeded'", 1)
         .await;
