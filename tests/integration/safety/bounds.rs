@@ -72,8 +72,10 @@ async fn many_workers_together_take_only_their_share_of_the_lock_table() {
         .await;
 
     let _workers = app.replica(&["--role=worker"]).await;
-    gate.reached_by(4).await;
+    // Small batches can overtake the full ones, so the count is final only when all have arrived.
+    gate.reached_by(8).await;
 
+    // Half of the room, and 16 events for each worker that got no share. At least three got some.
     let locks = app
         .db
         .rows("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1")
