@@ -77,6 +77,7 @@ impl App {
             );
         }
         app.settle().await;
+        app.wait_until_use_is_recorded("other").await;
         app.serve_as(
             Dialect::PortOne,
             &provider.api_of(Dialect::PortOne, "[worker]\nretry = []"),
@@ -101,6 +102,7 @@ impl App {
             200
         );
         app.settle().await;
+        app.wait_until_use_is_recorded("india").await;
 
         let destinations = receiver.destination("app", "retry = []")
             + &receiver.destination("patient", "retry = ['1d']")
@@ -157,13 +159,26 @@ impl App {
             .await;
         app.server().signal(Signal::SIGTERM);
         assert_eq!(app.server().exit_code().await, Some(0));
-        app.act(&["restore", "--unverified=shop"]).await;
+        app.act(&[
+            "restore",
+            "--unverified=shop",
+            "--unverified=other",
+            "--unverified=india",
+        ])
+        .await;
         app.die_at_work().await;
         app
     }
 
     async fn act(&self, args: &[&str]) {
         self.cli(args).await.success();
+    }
+
+    /// `restore` asks about each endpoint that has this record. A service writes it once a second,
+    /// so one that is killed sooner may or may not have left it.
+    async fn wait_until_use_is_recorded(&self, endpoint: &str) {
+        let uses = format!("key_uses WHERE endpoint = '{endpoint}'");
+        self.db.wait_for_count(&uses, 1).await;
     }
 
     async fn inbox_id(&self, payment: &str) -> String {
