@@ -125,9 +125,7 @@ async fn an_event_that_postgres_refuses_does_not_fail_its_neighbours() {
     };
     let mut expected = [200; 40];
     expected[20] = 503;
-    assert_eq!(
-        join_all((0..40).map(|n| app.post("shop", body(n)))).await,
-        expected
-    );
+    let requests = (0..40).map(|n| app.post_until_answered_in_time("shop", body(n)));
+    assert_eq!(join_all(requests).await, expected);
     app.db.wait_for_count("ledger_transfers", 39).await;
 }

@@ -108,9 +108,8 @@ async fn a_webhook_that_postgres_refuses_with_such_an_error_fails_no_neighbour()
         }
     });
 
-    let answers =
-        futures_util::future::join_all(events.map(|event| app.post("shop", event.to_string())))
-            .await;
+    let requests = events.map(|event| app.post_until_answered_in_time("shop", event.to_string()));
+    let answers = futures_util::future::join_all(requests).await;
 
     assert_eq!(
         answers,

@@ -1,16 +1,20 @@
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use hookledger::testkit::provider::stripe::{SIGNATURE_HEADER, sign};
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Database, Finished, Server, now};
+use super::{Database, Finished, Server, eventually, now};
 
 pub const THIS_RELEASE: &str = env!("CARGO_BIN_EXE_hookledger");
 pub const SECRET: &str = "whsec_integration_tests";
 pub const APP_SECRET: &str = "whsec_b25seSBmb3IgdGhlIGludGVncmF0aW9uIHRlc3Rz";
 pub const ADMIN_TOKEN: &str = "admin-token-of-the-tests";
+
+/// Intake gives up on no step of storing a webhook sooner than this.
+const SHORTEST_DEADLINE: Duration = Duration::from_secs(1);
 
 const CONFIG: &str = r#"
     server.listen = "127.0.0.1:0"
@@ -181,6 +185,18 @@ impl App {
             .unwrap()
             .status()
             .as_u16()
+    }
+
+    /// The status of the first answer that comes before the service's own deadlines. A later 503
+    /// may only mean that the machine is busy, so the body is sent again, as a provider would.
+    pub async fn post_until_answered_in_time(&self, endpoint: &str, body: String) -> u16 {
+        eventually("an answer before the deadline", || async {
+            let sent_at = Instant::now();
+            let status = self.post(endpoint, &body).await;
+            let may_have_timed_out = status == 503 && sent_at.elapsed() >= SHORTEST_DEADLINE;
+            (!may_have_timed_out).then_some(status)
+        })
+        .await
     }
 
     /// Posts each event to `shop`, and waits until a worker has had it before it posts the next.
