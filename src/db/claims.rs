@@ -34,6 +34,22 @@ pub async fn release(conn: &mut Session, tokens: &[i64], after: InboxId) -> Resu
     Ok(())
 }
 
+/// Those of these events that a claim holds.
+pub async fn claimed_among(conn: &mut Session, ids: &[InboxId]) -> Result<Vec<InboxId>> {
+    let oldest = ids.iter().min().copied();
+    let claimed = sqlx::query_scalar!(
+        r#"SELECT id AS "id!"
+           FROM unnest($1::bigint[]) id
+           WHERE EXISTS (SELECT FROM hookledger.claims
+                         WHERE upper(inbox_ids) > $2 AND inbox_ids @> id)"#,
+        ids,
+        oldest,
+    )
+    .fetch_all(conn)
+    .await?;
+    Ok(claimed)
+}
+
 /// The tokens of the workers that died while they held only this event.
 pub async fn solo_crash_tokens(conn: &mut Session, id: InboxId) -> Result<Vec<i64>> {
     let tokens = sqlx::query_scalar!(

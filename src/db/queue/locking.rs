@@ -15,8 +15,8 @@ pub struct LockedEvent {
     pub inbox_id: InboxId,
     /// The size of the event's payload.
     pub bytes: i32,
-    /// A worker that held it did not finish.
-    pub suspect: bool,
+    /// A claim held it when the statement began. Its worker may have died, or committed since.
+    pub seems_claimed: bool,
     /// The transaction's time.
     pub now: Timestamp,
     /// How many events the transaction could take.
@@ -42,7 +42,7 @@ macro_rules! lock_batch {
                SELECT inbox_id, bytes, now() AS "now!", (TABLE batch_size) AS "batch_size!",
                       coalesce(inbox_id <@ (SELECT range_agg(ids)
                                             FROM hookledger.claims, unnest(inbox_ids) ids
-                                            WHERE upper(inbox_ids) > $1), false) AS "suspect!"
+                                            WHERE upper(inbox_ids) > $1), false) AS "seems_claimed!"
                FROM hookledger.queue q
                WHERE "# + $condition + "
                ORDER BY inbox_id

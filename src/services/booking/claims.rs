@@ -4,6 +4,7 @@
 //! ever. So each batch is first recorded outside its transaction, as a claim, which that
 //! transaction removes. A claim that is left behind makes its events suspects.
 
+use crate::db::queue::LockedEvent;
 use crate::db::{self, Db, Tx};
 use crate::domain::InboxId;
 
@@ -60,4 +61,21 @@ impl Claim {
     pub async fn release_with(self, tx: &mut Tx) -> db::Result<()> {
         db::claims::release(tx, &[self.token], self.first_event).await
     }
+}
+
+/// Of these events, the ones whose claim was really left behind.
+///
+/// The statement that locked them may have begun just before another worker committed. It then saw
+/// that worker's claim, and got the rows that the worker had left in the queue. Now that `tx` holds
+/// the rows, that transaction has ended, so a second look is sure.
+pub async fn suspects_among(tx: &mut Tx, queued: &[LockedEvent]) -> db::Result<Vec<InboxId>> {
+    let seemed_claimed: Vec<InboxId> = queued
+        .iter()
+        .filter(|event| event.seems_claimed)
+        .map(|event| event.inbox_id)
+        .collect();
+    if seemed_claimed.is_empty() {
+        return Ok(Vec::new());
+    }
+    db::claims::claimed_among(tx, &seemed_claimed).await
 }

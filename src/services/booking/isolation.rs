@@ -9,7 +9,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use tokio::sync::Mutex;
 
-use super::claims::{Claim, OpenClaims};
+use super::claims::{Claim, OpenClaims, suspects_among};
 use super::decide::Decisions;
 use super::{apply_batch, load_translated, telemetry};
 use crate::db::queue::LockedEvent;
@@ -135,9 +135,12 @@ impl Booker {
                 self.give_up_suspect(tx, &queued[0], &deaths).await?;
                 return Ok(NO_MORE_BATCHES);
             }
-        } else if queued.iter().any(|event| event.suspect) {
-            tx.rollback().await?;
-            return Ok(set_suspects_apart(&queued));
+        } else {
+            let suspects = suspects_among(&mut tx, &queued).await?;
+            if !suspects.is_empty() {
+                tx.rollback().await?;
+                return Ok(set_suspects_apart(&queued, &suspects));
+            }
         }
 
         self.apply(tx, &queued, is_lone_suspect, progress).await
@@ -357,11 +360,11 @@ fn split_in_halves(ids: &[InboxId]) -> Vec<Batch> {
 }
 
 /// The other events go first, in case a suspect kills this worker too.
-fn set_suspects_apart(queued: &[LockedEvent]) -> Vec<Batch> {
+fn set_suspects_apart(queued: &[LockedEvent], suspects: &[InboxId]) -> Vec<Batch> {
     let mut others = Vec::new();
     let mut batches = Vec::new();
     for event in queued {
-        if event.suspect {
+        if suspects.contains(&event.inbox_id) {
             batches.push(Batch::Suspect(event.inbox_id));
         } else {
             others.push(event.inbox_id);

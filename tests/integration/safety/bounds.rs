@@ -48,6 +48,32 @@ async fn fifty_destinations_leave_intake_its_connections_under_a_limit_of_thirty
 }
 
 #[tokio::test]
+async fn a_batch_that_commits_while_another_is_being_locked_leaves_no_suspects() {
+    let mut app = App::stopped(Database::new().await, "worker.concurrency = 1");
+    app.serve(&["--role=intake"]).await;
+    for n in 0..5 {
+        let sale = paid(&format!("pi_{n}"), 100);
+        assert_eq!(app.post("shop", sale.to_string()).await, 200);
+    }
+    // The claim of another worker, which found these events' payments busy and left them queued.
+    app.db
+        .execute(
+            "INSERT INTO hookledger.claims (token, alone, inbox_ids) VALUES (1, false, '{[1,5]}')",
+        )
+        .await;
+    let gate = app.db.shut_gate_before_queue().await;
+
+    let _worker = app.replica(&["--role=worker"]).await;
+    gate.reached().await;
+    app.db.execute("DELETE FROM hookledger.claims").await;
+    gate.open().await;
+
+    app.db.wait_for_count("ledger_transfers", 5).await;
+    let transactions = "SELECT count(DISTINCT xmin::text) FROM hookledger.ledger_transfers";
+    assert_eq!(app.db.rows(transactions).await, json!([1]));
+}
+
+#[tokio::test]
 async fn many_workers_together_take_only_their_share_of_the_lock_table() {
     let mut app = App::stopped(Database::in_own_cluster().await, "worker.concurrency = 8");
     // With the cluster's 400 connections, that is room for 4,000 locks, which five full batches would fill.

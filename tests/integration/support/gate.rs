@@ -1,4 +1,4 @@
-//! Stops whoever writes a row of a table, until the test lets it go on.
+//! Stops the service at a point in its SQL, until the test lets it go on.
 
 use super::{Database, eventually};
 
@@ -14,6 +14,24 @@ impl Database {
                  RETURN NEW;
              END $$;
              CREATE TRIGGER gate {when} FOR EACH ROW EXECUTE FUNCTION gate()"
+        ))
+        .await;
+        Gate(self)
+    }
+
+    /// Stops a worker inside the statement that locks a batch: it has its snapshot, and no row yet.
+    /// That statement begins by calling `hashtext`, which this replaces for all new sessions.
+    pub async fn shut_gate_before_queue(&self) -> Gate<'_> {
+        let database = &self.name;
+        self.execute(&format!(
+            "CREATE TABLE shut AS SELECT;
+             CREATE FUNCTION public.hashtext(name text) RETURNS int LANGUAGE plpgsql AS $$ BEGIN
+                 WHILE name = 'hookledger batch' AND EXISTS (TABLE public.shut) LOOP
+                     PERFORM pg_sleep(0.02);
+                 END LOOP;
+                 RETURN pg_catalog.hashtext(name);
+             END $$;
+             ALTER DATABASE {database} SET search_path = public, pg_catalog"
         ))
         .await;
         Gate(self)
