@@ -65,9 +65,11 @@ impl Claim {
 
 /// Of these events, the ones whose claim was really left behind.
 ///
-/// The statement that locked them may have begun just before another worker committed. It then saw
-/// that worker's claim, and got the rows that the worker had left in the queue. Now that `tx` holds
-/// the rows, that transaction has ended, so a second look is sure.
+/// `seems_claimed` can be a false alarm. If another worker commits while we lock our batch, we still
+/// see its claim, although the commit has removed it. So we read the claims again. This time the
+/// answer is sure: we hold the events' rows, so any other worker that had them has ended its batch.
+///
+/// Nearly every batch has no such event, and needs no second query.
 pub async fn suspects_among(tx: &mut Tx, queued: &[LockedEvent]) -> db::Result<Vec<InboxId>> {
     let seemed_claimed: Vec<InboxId> = queued
         .iter()
