@@ -57,12 +57,13 @@ ALTER DEFAULT PRIVILEGES FOR ROLE hookledger_owner IN SCHEMA hookledger REVOKE A
 REVOKE ALL ON ALL TABLES IN SCHEMA hookledger FROM hookledger_reader;
 GRANT USAGE ON SCHEMA hookledger TO hookledger_reader;
 GRANT SELECT ON
-    hookledger.inbox, hookledger.dead_letters, hookledger.conflicts, hookledger.payments,
+    hookledger.inbox, hookledger.dead_letters, hookledger.conflicts, hookledger.payments, hookledger.orders,
     hookledger.ledger_transfers, hookledger.ledger_balances, hookledger.outbox, hookledger.deliveries,
     hookledger.mismatches, hookledger.lookups, hookledger.reconciliations, hookledger.coverage
     TO hookledger_reader;
 -- What the commands that list those need: the schema's version, the restores, and the columns by which they filter.
-GRANT SELECT ON hookledger.migrations, hookledger.restores, hookledger.event_subjects TO hookledger_reader;
+GRANT SELECT ON hookledger.migrations, hookledger.restores, hookledger.event_subjects, hookledger.order_records
+    TO hookledger_reader;
 GRANT SELECT (id, event_id) ON hookledger.events TO hookledger_reader;
 GRANT SELECT (inbox_id) ON hookledger.queue TO hookledger_reader;
 GRANT SELECT (inbox_id, status, payment_id) ON hookledger.outcomes TO hookledger_reader;

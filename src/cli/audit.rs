@@ -9,6 +9,7 @@ use super::correction::ConsentWithReason;
 use super::environment::Environment;
 use super::output::{not_found, or_empty, table};
 use super::time_zone::TimeZone;
+use crate::domain::account::Subject;
 use crate::domain::words::count;
 use crate::services::Context;
 use crate::services::browse::TimeArgument;
@@ -19,7 +20,7 @@ use crate::views::{Column, Row};
 /// More findings than this are only counted.
 const MAX_LISTED_FINDINGS: usize = 1000;
 
-/// Derive every payment again from the stored bytes, and compare it and the ledger with the result
+/// Derive every payment and order again from the stored bytes, and compare all that is booked
 ///
 /// It changes nothing, and can run beside the service. The status is 1 on any difference.
 #[derive(clap::Args)]
@@ -28,6 +29,9 @@ pub struct Audit {
     /// Only this payment
     #[arg(long, value_name = "ID")]
     payment: Option<String>,
+    /// Only this order
+    #[arg(long, value_name = "REFERENCE", conflicts_with = "payment")]
+    order: Option<String>,
 }
 
 /// Book the differences that `audit` finds, as new transfers, and tell your app
@@ -41,6 +45,9 @@ pub struct Rebuild {
     /// Only this payment
     #[arg(long, value_name = "ID")]
     payment: Option<String>,
+    /// Only this order
+    #[arg(long, value_name = "REFERENCE", conflicts_with = "payment")]
+    order: Option<String>,
     /// Also tell your app of old sales that are booked or taken back
     #[arg(long, conflicts_with = "apply_settings")]
     announce_sales: bool,
@@ -49,7 +56,7 @@ pub struct Rebuild {
         long,
         value_name = "ENDPOINT",
         requires = "since",
-        conflicts_with = "payment"
+        conflicts_with_all = ["payment", "order"]
     )]
     apply_settings: Option<String>,
     /// With --apply-settings: the events that were received from this time on
@@ -89,11 +96,12 @@ impl AuditReport {
 impl Audit {
     pub async fn run(self, env: &Environment) -> Result<()> {
         let context = env.connect().await?;
-        let report = run_audit(&context, self.payment.clone()).await?;
-        if let Some(id) = self.payment
+        let only = audit::only_entity(self.payment, self.order)?;
+        let report = run_audit(&context, only.clone()).await?;
+        if let Some((subject, id)) = only
             && report.is_empty()
         {
-            return Err(not_found("payment", id));
+            return Err(not_found(subject.noun(), id));
         }
 
         env.out.show(&report, describe)?;
@@ -104,8 +112,8 @@ impl Audit {
     }
 }
 
-async fn run_audit(context: &Context, only_payment: Option<String>) -> Result<AuditReport> {
-    let mut audit = audit::Audit::new(context, only_payment);
+async fn run_audit(context: &Context, only: Option<(Subject, String)>) -> Result<AuditReport> {
+    let mut audit = audit::Audit::new(context, only);
     let mut report = AuditReport::default();
 
     let spinner = ProgressBar::new_spinner();
@@ -138,6 +146,7 @@ impl Rebuild {
             },
             _ => Action::Rebuild {
                 payment_id: self.payment,
+                order: self.order,
                 announce_sales: self.announce_sales,
             },
         };
@@ -161,7 +170,13 @@ impl Row for AuditFinding {
 fn describe(report: &AuditReport) -> String {
     let payments = count(report.checked.payments, "payment");
     let events = count(report.checked.events, "event");
-    let checked = format!("Checked {payments} and {events}");
+    let checked = match report.checked.orders {
+        0 => format!("Checked {payments} and {events}"),
+        orders => format!(
+            "Checked {payments}, {} and {events}",
+            count(orders, "order")
+        ),
+    };
     if report.differences == 0 {
         return format!("{checked}: the ledger is what the stored bytes give.");
     }

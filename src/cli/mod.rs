@@ -16,6 +16,7 @@ mod export;
 mod health;
 mod ledger;
 mod mismatches;
+mod orders;
 mod output;
 mod payments;
 mod providers;
@@ -98,6 +99,12 @@ enum Command {
     /// The events that could not be applied
     #[command(subcommand, after_help = "Example: hookledger dead-letters causes")]
     DeadLetters(dead_letters::DeadLetters),
+    /// What your app expects to be paid, and how each order stands
+    #[command(
+        subcommand,
+        after_help = "Example: hookledger orders list --status underpaid"
+    )]
+    Orders(orders::Orders),
     /// The present state of each payment
     #[command(
         subcommand,
@@ -107,7 +114,7 @@ enum Command {
     /// The transfers that were booked
     #[command(subcommand, after_help = "Example: hookledger ledger balances")]
     Ledger(ledger::Ledger),
-    /// Payments whose facts do not add up, or that differ from the provider's
+    /// Payments whose facts do not add up, and orders that are not paid as expected
     #[command(subcommand, after_help = "Example: hookledger mismatches list")]
     Mismatches(mismatches::Mismatches),
     /// Messages on their way to your app
@@ -197,6 +204,7 @@ async fn dispatch(cli: Cli) -> anyhow::Result<()> {
         Command::Erase(command) => command.run(&env).await,
         Command::Events(command) => command.run(&env).await,
         Command::DeadLetters(command) => command.run(&env).await,
+        Command::Orders(command) => command.run(&env).await,
         Command::Payments(command) => command.run(&env).await,
         Command::Ledger(command) => command.run(&env).await,
         Command::Mismatches(command) => command.run(&env).await,

@@ -15,8 +15,10 @@ use super::reload::Reloader;
 use crate::config::{Config, LiveConfig, LoadedConfig, Role};
 use crate::db::{Database, Db, PoolPurpose};
 use crate::http::{HealthProbes, admin, server, webhooks};
-use crate::services::group_commit::{InboxHandle, WRITERS};
+use crate::services::group_commit::{CommitHandle, GroupWork, WRITERS};
 use crate::services::heartbeat::HeartbeatSender;
+use crate::services::intake::{InboxHandle, Webhooks};
+use crate::services::orders::Registrations;
 use crate::services::{Context, setup};
 use crate::telemetry::metrics::METRICS;
 use crate::telemetry::traces;
@@ -164,20 +166,28 @@ impl Startup<'_> {
         let db = self.database.pool(WRITERS, PoolPurpose::KeyedAccess);
         db.reserve().await?;
 
-        let supervisor = &self.supervisor;
-        let (inbox, writer) = InboxHandle::new(db.clone(), self.events_queued.clone());
-        for number in 1..=WRITERS {
-            let name = format!("store {number}");
-            let writer = writer.clone();
-            supervisor.spawn(&name, DEFAULT_HANG_TIMEOUT, move |loop_health| {
-                writer.clone().run(loop_health)
+        let new_events = self.events_queued.clone();
+        let inbox = self.start_writers("store", db.clone(), Webhooks { new_events });
+        self.supervisor
+            .every("reserve connections", RESERVE_PERIOD, move || {
+                let db = db.clone();
+                async move { db.reserve().await }
             });
-        }
-        supervisor.every("reserve connections", RESERVE_PERIOD, move || {
-            let db = db.clone();
-            async move { db.reserve().await }
-        });
         Ok(Some(inbox))
+    }
+
+    /// Starts the loops that commit one kind of request in groups.
+    fn start_writers<W: GroupWork>(&self, name: &str, db: Db, work: W) -> CommitHandle<W> {
+        let (handle, writer) = CommitHandle::new(db, work);
+        for number in 1..=WRITERS {
+            let name = format!("{name} {number}");
+            let writer = writer.clone();
+            self.supervisor
+                .spawn(&name, DEFAULT_HANG_TIMEOUT, move |loop_health| {
+                    writer.clone().run(loop_health)
+                });
+        }
+        handle
     }
 
     /// Makes this replica and its configuration known to the others, and starts its heartbeat.
@@ -222,7 +232,11 @@ impl Startup<'_> {
             let webhooks = webhooks::routes(self.live.clone(), inbox, self.single_connection());
             public_routes = public_routes.merge(webhooks);
         }
-        let admin = admin::routes(self.live.clone(), admin_db, self.single_connection());
+
+        let orders_db = self.database.pool(WRITERS, PoolPurpose::KeyedAccess);
+        let registrar = self.start_writers("register orders", orders_db, Registrations);
+        let metrics_db = self.single_connection();
+        let admin = admin::routes(self.live.clone(), admin_db, metrics_db, registrar);
         let admin_routes = health.routes().merge(admin);
 
         self.serve_port("public port", ports.public, public_routes);

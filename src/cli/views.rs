@@ -78,6 +78,6 @@ impl<D: HasProviderId> ShowByAnyIdCommand<D> {
     }
 }
 
-fn describe<D: Detail>(detail: &D) -> String {
+pub fn describe<D: Detail>(detail: &D) -> String {
     output::sections(&detail.sections())
 }

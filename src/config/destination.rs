@@ -13,6 +13,7 @@ use super::values::{self, HttpUrl};
 use super::{Config, ConfigError};
 use crate::domain::account::Mode;
 use crate::domain::message::Pattern;
+use crate::domain::order::message::ORDER_TYPES;
 use crate::domain::payment::message::PAYMENT_TYPES;
 use crate::domain::retry::RetrySchedule;
 use crate::providers;
@@ -96,11 +97,12 @@ fn can_match_any_message(pattern: &Pattern) -> bool {
         return false;
     }
 
-    let matches_a_payment_type = match text.split_once('*') {
-        Some((prefix, _)) => PAYMENT_TYPES.iter().any(|known| known.starts_with(prefix)),
-        None => PAYMENT_TYPES.contains(&text.as_str()),
+    let mut own_types = PAYMENT_TYPES.iter().chain(&ORDER_TYPES);
+    let matches_an_own_type = match text.split_once('*') {
+        Some((prefix, _)) => own_types.any(|known| known.starts_with(prefix)),
+        None => own_types.any(|known| known == text),
     };
-    if matches_a_payment_type {
+    if matches_an_own_type {
         return true;
     }
 
@@ -143,7 +145,7 @@ impl Config {
             return refuse(
                 "events",
                 "has a pattern that no message can match. Write them like \"payment.*\", \
-                 \"payment.captured\", \"stripe.invoice.*\" or \"*\"",
+                 \"order.paid\", \"stripe.invoice.*\" or \"*\"",
             );
         }
         if destination.modes.as_ref().is_some_and(Vec::is_empty) {

@@ -36,6 +36,7 @@ pub use summary::{DestinationSummary, EndpointSummary, Summary};
 pub use values::HttpUrl;
 
 use crate::domain::secret::Secret;
+use crate::providers::arrival::ORDERS_ENDPOINT;
 use crate::providers::endpoint::{Endpoint, Key};
 
 /// Secrets are read only when asked for, so that a command that reads the database needs none.
@@ -100,6 +101,13 @@ impl Config {
 
     pub fn endpoint_names(&self) -> Vec<&str> {
         self.endpoints.keys().map(String::as_str).collect()
+    }
+
+    /// The endpoints whose events can be booked with this configuration. Orders need none of it.
+    pub fn bookable_endpoints(&self) -> Vec<&str> {
+        let mut names = self.endpoint_names();
+        names.push(ORDERS_ENDPOINT);
+        names
     }
 
     /// Reads the admin token as it is now.

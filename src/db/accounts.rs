@@ -1,10 +1,12 @@
 //! Since when each account has been served. A sub-account has its account's time.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
+use super::rows::account_of;
 use super::{Result, Session};
 use crate::domain::Timestamp;
-use crate::domain::account::Account;
+use crate::domain::account::{Account, Mode};
 
 /// Notes that the account has been served since `ago`, unless that is known already. Its events may
 /// have been coming for longer, to an endpoint that had the wrong mode.
@@ -43,6 +45,15 @@ pub async fn served_since(conn: &mut Session, account: &Account) -> Result<Optio
     .fetch_optional(conn)
     .await?;
     Ok(since)
+}
+
+/// Every account that was ever served.
+pub async fn ever_served(conn: &mut Session) -> Result<BTreeSet<Account>> {
+    let rows =
+        sqlx::query!(r#"SELECT provider, account, mode AS "mode: Mode" FROM hookledger.accounts"#)
+            .fetch_all(conn)
+            .await?;
+    Ok(rows.into_iter().map(|row| account_of!(row)).collect())
 }
 
 /// Whether a live account was ever served.

@@ -19,6 +19,31 @@ pub struct LockAttempt<Name> {
     pub busy: Vec<Name>,
 }
 
+/// What to do about a name that another transaction holds.
+#[derive(Clone, Copy, PartialEq)]
+pub enum IfBusy {
+    /// For a worker, which has other things to do meanwhile.
+    Skip,
+    /// For an operator, who wants the result.
+    Wait,
+}
+
+/// Either [`try_lock`] or [`lock`].
+pub async fn take<Name: Display>(
+    tx: &mut Tx,
+    names: BTreeSet<Name>,
+    if_busy: IfBusy,
+) -> Result<LockAttempt<Name>> {
+    if if_busy == IfBusy::Skip {
+        return try_lock(tx, Vec::from_iter(names)).await;
+    }
+    lock(tx, &names).await?;
+    Ok(LockAttempt {
+        held: Vec::from_iter(names),
+        busy: Vec::new(),
+    })
+}
+
 /// Locks the names that are free, and waits for none.
 pub async fn try_lock<Name: Display>(tx: &mut Tx, names: Vec<Name>) -> Result<LockAttempt<Name>> {
     let numbers = column(&names, lock_number);

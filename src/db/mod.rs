@@ -38,6 +38,7 @@ pub mod lookups;
 pub mod member_accounts;
 pub mod mismatches;
 pub mod old_transactions;
+pub mod orders;
 pub mod outbox;
 pub mod outcomes;
 pub mod payments;

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use super::columns::{AccountColumns, column, json_text};
+use super::columns::{AccountColumns, EntityKeyColumns, column, json_text};
 use super::rows::entity_key_of;
 use super::{Result, Tx};
-use crate::domain::account::{Mode, PaymentKey};
+use crate::domain::account::{EntityKey, Mode, PaymentKey};
 use crate::domain::announce::Cause;
 use crate::domain::message::Message;
 use crate::domain::payment::state::PaymentState;
@@ -88,7 +88,7 @@ pub async fn not_withdrawn(tx: &mut Tx, payment_ids: &[&str]) -> Result<Vec<Paym
                   data ->> 'cause' AS "cause: Cause",
                   coalesce(corrected_data, data) AS "state: PaymentState"
            FROM hookledger.messages
-           WHERE payment_id = ANY ($1) AND NOT withdrawn
+           WHERE payment_id = ANY ($1) AND NOT withdrawn AND starts_with(type, 'payment.')
            ORDER BY id"#,
         payment_ids as _,
     )
@@ -105,6 +105,27 @@ pub async fn not_withdrawn(tx: &mut Tx, payment_ids: &[&str]) -> Result<Vec<Paym
     .fetch_all(&mut **tx)
     .await?;
     Ok(messages)
+}
+
+/// The IDs of these entities' messages that have this type, and are not withdrawn.
+pub async fn of_type(tx: &mut Tx, entities: &[&EntityKey], message_type: &str) -> Result<Vec<i64>> {
+    let keys = EntityKeyColumns::of(entities.iter().copied());
+    let ids = sqlx::query_scalar!(
+        "SELECT m.id
+         FROM unnest($1::text[], $2::text[], $3::text[], $4::text[])
+                  AS k (payment_id, provider, account, mode),
+         LATERAL (SELECT * FROM hookledger.messages WHERE payment_id = k.payment_id OFFSET 0) m
+         WHERE (m.provider, m.account, m.mode) = (k.provider, k.account, k.mode)
+           AND type = $5 AND NOT withdrawn",
+        keys.payment_id as _,
+        keys.provider as _,
+        keys.account as _,
+        keys.mode as _,
+        message_type,
+    )
+    .fetch_all(&mut **tx)
+    .await?;
+    Ok(ids)
 }
 
 /// Keeps these messages from being handed out any more.
@@ -134,8 +155,8 @@ pub async fn correct(tx: &mut Tx, states: &BTreeMap<i64, PaymentState>) -> Resul
     Ok(())
 }
 
-/// Takes the next ten unpublished batches after `after`. Each message of their payments that has
-/// yet to go out gets its payment's present state. Returns where to go on, unless these batches
+/// Takes the next ten unpublished batches after `after`. Each message of their entities that has
+/// yet to go out gets its entity's present state. Returns where to go on, unless these batches
 /// were the last.
 pub async fn bring_up_to_date(tx: &mut Tx, after: i64) -> Result<Option<i64>> {
     let next_after = sqlx::query_scalar!(
@@ -150,6 +171,12 @@ pub async fn bring_up_to_date(tx: &mut Tx, after: i64) -> Result<Option<i64>> {
                            FROM hookledger.payments
                            WHERE (payment_id, provider, account, mode)
                                = (m.payment_id, m.provider, m.account, m.mode)) state
+                 ), (
+                     SELECT to_jsonb(state)
+                     FROM (SELECT status, currency, amount, captured, refunded, disputed
+                           FROM hookledger.orders
+                           WHERE (reference, mode) = (m.payment_id, m.mode)
+                             AND starts_with(m.type, 'order.')) state
                  ), '{}'))::json
              WHERE payment_id = ANY (ARRAY(
                        SELECT payment_id FROM hookledger.messages

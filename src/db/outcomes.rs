@@ -8,6 +8,7 @@ use super::{Result, Session, Tx};
 use crate::db::fragments::query_with_outcomes_of_entity;
 use crate::domain::account::{Mode, PaymentKey};
 use crate::domain::effect::Effect;
+use crate::domain::facts::Facts;
 use crate::domain::failure::Reason;
 use crate::domain::ledger::Movement;
 use crate::domain::outcome::{EventStatus, Outcome};
@@ -21,7 +22,7 @@ pub async fn get(conn: &mut Session, inbox_id: InboxId) -> Result<Outcome> {
         Outcome,
         r#"SELECT inbox_id, status AS "status: EventStatus", outcome AS "effect: Effect",
                   reason AS "reason: Reason", last_error, attempts, payment_id AS entity_id,
-                  booked_in, evidence AS "event_facts: EventFacts", early AS "early: Movement",
+                  booked_in, evidence AS "event_facts: Facts", early AS "early: Movement",
                   forwarded, due_at
            FROM hookledger.outcomes
            WHERE inbox_id = $1"#,

@@ -2,6 +2,7 @@
 //!
 //! A query names the type of a column that holds one of them: `mode AS "mode: Mode"`.
 
+use serde_json::value::RawValue;
 use sqlx::error::BoxDynError;
 use sqlx::postgres::{PgTypeInfo, PgValueRef};
 use sqlx::types::Json;
@@ -12,9 +13,13 @@ use crate::config::{Role, Summary};
 use crate::domain::account::Mode;
 use crate::domain::announce::Cause;
 use crate::domain::effect::Effect;
+use crate::domain::facts::Facts;
 use crate::domain::failure::Reason;
 use crate::domain::ledger::Movement;
 use crate::domain::money::Currency;
+use crate::domain::order::OrderRecord;
+use crate::domain::order::state::OrderStatus;
+use crate::domain::order::terms::Accounts;
 use crate::domain::outcome::{EventStatus, Source};
 use crate::domain::payment::PaymentRecord;
 use crate::domain::payment::event_facts::EventFacts;
@@ -78,20 +83,40 @@ stored_as_text!(
     EventStatus,
     Mode,
     Movement,
+    OrderStatus,
     Reason,
     Role,
     Source,
     PaymentStatus
 );
 stored_as_json!(
+    Accounts,
     EventFacts,
     EventSettings,
     Item,
     Milestones,
+    OrderRecord,
     PaymentRecord,
     PaymentState,
     Summary
 );
+
+impl Type<Postgres> for Facts {
+    fn type_info() -> PgTypeInfo {
+        <EventFacts as Type<Postgres>>::type_info()
+    }
+
+    fn compatible(column: &PgTypeInfo) -> bool {
+        <EventFacts as Type<Postgres>>::compatible(column)
+    }
+}
+
+impl Decode<'_, Postgres> for Facts {
+    fn decode(value: PgValueRef<'_>) -> Result<Self, BoxDynError> {
+        let Json(json) = <Json<&RawValue> as Decode<Postgres>>::decode(value)?;
+        Self::from_json(json.get()).map_err(|error| unreadable("EventFacts", error.to_string()))
+    }
+}
 
 /// Moves the `Account` out of a row that has the columns `provider`, `account` and `mode`.
 macro_rules! account_of {

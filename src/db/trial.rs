@@ -65,6 +65,10 @@ pub async fn book(db: &Db) -> Result<()> {
              DELETE FROM hookledger.claims WHERE false
          ), items AS (
              INSERT INTO hookledger.payment_items SELECT * FROM hookledger.payment_items WHERE false
+         ), orders AS (
+             INSERT INTO hookledger.order_records OVERRIDING SYSTEM VALUE
+             SELECT * FROM hookledger.order_records WHERE false
+             ON CONFLICT (reference, mode) DO UPDATE SET revision = 1
          ), stores AS (
              INSERT INTO hookledger.stores SELECT * FROM hookledger.stores WHERE false
          ), members AS (

@@ -53,7 +53,47 @@ pub struct Account {
     pub mode: Mode,
 }
 
+/// The provider of the [accounts](Account::of_orders) under which orders are filed.
+pub const APP: &str = "app";
+
+/// A kind of entity. They are in the order in which they are audited and rebuilt, since an order
+/// follows from its payments.
+#[derive(Clone, Copy, Debug, PartialEq, VariantArray)]
+pub enum Subject {
+    Payments,
+    Orders,
+}
+
+impl Subject {
+    /// What one of its entities is called.
+    pub fn noun(self) -> &'static str {
+        match self {
+            Self::Payments => "payment",
+            Self::Orders => "order",
+        }
+    }
+}
+
 impl Account {
+    /// An order can be paid at any provider, so it belongs to none of their accounts. The app
+    /// stands in for its provider, and the engine files orders as it files payments.
+    pub fn of_orders(mode: Mode) -> Self {
+        Self {
+            provider: APP.to_owned(),
+            name: "orders".to_owned(),
+            mode,
+        }
+    }
+
+    /// The subject of the entities that are filed under this account.
+    pub fn subject(&self) -> Subject {
+        if self.provider == APP {
+            Subject::Orders
+        } else {
+            Subject::Payments
+        }
+    }
+
     pub fn with_sub_account(&self, sub_account: Option<&str>) -> Self {
         match sub_account {
             Some(sub) => Self {
@@ -101,7 +141,7 @@ impl fmt::Display for Account {
 /// looks up, audits and rebuilds by this key, and needs to know no more of the thing.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct EntityKey {
-    /// The provider's ID.
+    /// The provider's ID of a payment, or the app's reference of an order.
     pub id: String,
     pub account: Account,
 }

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use strum::EnumString;
 use strum::VariantArray;
 
-use super::Timestamp;
 use super::ledger::Movement;
+use super::{InboxId, Timestamp};
 
 /// What a message gives as its `cause`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,6 +17,7 @@ pub enum Cause {
     Webhook,
     Lookup,
     Rebuild,
+    Registration,
 }
 
 /// When an account's history ends, and its news begins. If the account was never served, all is
@@ -56,6 +57,8 @@ pub struct AnnouncePolicy {
     /// The app hears nothing of a change that books a sale or takes one back, since it has long
     /// dealt with the order.
     pub keeps_sales_back: bool,
+    /// Somebody has asked for this look-up, and the operator for no silence.
+    pub is_requested: bool,
 }
 
 impl AnnouncePolicy {
@@ -66,6 +69,7 @@ impl AnnouncePolicy {
             history_ends: Timestamp::MIN_UTC,
             reported: None,
             keeps_sales_back: false,
+            is_requested: false,
         }
     }
 
@@ -95,5 +99,42 @@ impl AnnouncePolicy {
         }
         self.reported
             .is_some_and(|reported| reported.contains(movement))
+    }
+}
+
+/// The event behind a change that is settled only at the end of a batch, as an order's is.
+#[derive(Clone, Copy, Debug)]
+pub struct Trigger {
+    pub inbox_id: InboxId,
+    pub at: Timestamp,
+    pub cause: Cause,
+    /// The app hears of what the event has done.
+    pub is_news: bool,
+    /// It is a look-up that somebody has asked for.
+    pub is_requested: bool,
+}
+
+impl Trigger {
+    pub fn of_event(inbox_id: InboxId, at: Timestamp, policy: AnnouncePolicy) -> Self {
+        Self {
+            inbox_id,
+            at,
+            cause: policy.cause,
+            is_news: policy.covers_event(at),
+            is_requested: policy.is_requested,
+        }
+    }
+
+    /// What stands for two events: the later one, unless only the earlier is news.
+    pub fn followed_by(self, later: Self) -> Self {
+        let cited = if self.is_news && !later.is_news {
+            self
+        } else {
+            later
+        };
+        Self {
+            is_requested: self.is_requested || later.is_requested,
+            ..cited
+        }
     }
 }

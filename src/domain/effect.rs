@@ -28,4 +28,6 @@ pub enum Effect {
     AppliedLate,
     /// It is held, since an earlier event of its payment is a dead letter.
     BehindDeadLetter,
+    /// It gave an order its terms.
+    Registered,
 }

@@ -6,6 +6,7 @@ use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use super::announce::Cause;
 use super::effect::Effect;
+use super::facts::Facts;
 use super::failure::{Failure, Reason};
 use super::ledger::Movement;
 use super::payment::event_facts::EventFacts;
@@ -22,6 +23,8 @@ pub enum Source {
     Lookup,
     /// An event that never arrived, read from the provider's API.
     Recovered,
+    /// The app's word of what it expects for an order.
+    Registration,
 }
 
 impl Source {
@@ -29,6 +32,7 @@ impl Source {
         match self {
             Self::Webhook => Cause::Webhook,
             Self::Lookup | Self::Recovered => Cause::Lookup,
+            Self::Registration => Cause::Registration,
         }
     }
 }
@@ -62,7 +66,7 @@ pub struct Outcome {
     /// The name of the account in which it is booked, where that is not the account in its key.
     pub booked_in: Option<String>,
     /// Present exactly when these facts have been merged into the entity.
-    pub event_facts: Option<EventFacts>,
+    pub event_facts: Option<Facts>,
     /// The movement that cannot be booked without the payment's capture.
     pub early: Option<Movement>,
     /// The event itself has been passed on to the app.
@@ -88,6 +92,11 @@ impl Outcome {
             forwarded: false,
             due_at: None,
         }
+    }
+
+    /// The facts that the event has given to a payment.
+    pub fn payment_facts(&self) -> Option<&EventFacts> {
+        self.event_facts.as_ref()?.of_payment()
     }
 
     /// The marker check: a worker leaves any other event as it is.

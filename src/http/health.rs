@@ -12,8 +12,8 @@ use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::db::{self, Db};
-use crate::services::group_commit::InboxHandle;
 use crate::services::heartbeat;
+use crate::services::intake::InboxHandle;
 use crate::telemetry::loop_health::{self, LoopHealth};
 
 const PROBE_DEADLINE: Duration = Duration::from_secs(2);

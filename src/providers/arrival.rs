@@ -1,15 +1,15 @@
-//! What may enter the inbox: a verified webhook, or what the provider's own API said.
+//! What may enter the inbox: a verified webhook, what the provider's own API said, or an order that
+//! the app has registered.
 
 use std::sync::Arc;
 
 use bytes::Bytes;
 use chrono::{TimeDelta, Utc};
-use sha2::{Digest, Sha256};
 
 use super::api::{Answers, lookup_body};
 use super::empty_fields;
 use super::endpoint::Endpoint;
-use super::envelope::{Envelope, HASH_BYTES_IN_ID, Headers};
+use super::envelope::{Envelope, Headers};
 use super::settings::EventSettings;
 use super::verification::VerifiedBody;
 use crate::domain::Timestamp;
@@ -18,6 +18,9 @@ use crate::domain::outcome::Source;
 
 /// A webhook can arrive this long after its event was made.
 pub const LONGEST_RETRIES: TimeDelta = TimeDelta::days(4);
+
+/// Where registrations come in. No configured endpoint can have this name.
+pub const ORDERS_ENDPOINT: &str = "/api/v1/orders";
 
 /// One request's bytes, and the events in them.
 pub struct Arrival {
@@ -98,12 +101,9 @@ impl Arrival {
         began_at: Timestamp,
         occasion: i64,
     ) -> Self {
-        let content_hash: [u8; 32] = Sha256::digest(answers.get()).into();
-        let digits = hex::encode(&content_hash[..HASH_BYTES_IN_ID]);
-        let event_id = format!("lookup:{occasion}:{digits}");
         let envelope = Envelope {
             occurred_at: Some(began_at),
-            ..Envelope::new(event_id, Some("lookup".to_owned()), content_hash)
+            ..Envelope::of_our_own("lookup", occasion, answers.get().as_bytes())
         };
 
         let body = lookup_body(began_at, answers);
@@ -128,6 +128,15 @@ impl Arrival {
         Self::from_api(endpoint, Source::Recovered, body, events)
     }
 
+    /// An order's registration. The app may go back to earlier terms, so each is a new event.
+    pub fn registration(account: &Account, body: Vec<u8>, at: Timestamp) -> Self {
+        let events = vec![ArrivedEvent {
+            account: account.clone(),
+            envelope: Envelope::of_our_own("registration", at.timestamp_micros(), &body),
+        }];
+        Self::unsigned(ORDERS_ENDPOINT, Source::Registration, body, events)
+    }
+
     fn from_api(
         endpoint: &Endpoint,
         source: Source,
@@ -135,14 +144,21 @@ impl Arrival {
         events: Vec<ArrivedEvent>,
     ) -> Self {
         Self {
-            endpoint: endpoint.name.clone(),
+            settings: endpoint.settings.clone(),
+            ..Self::unsigned(&endpoint.name, source, body, events)
+        }
+    }
+
+    fn unsigned(endpoint: &str, source: Source, body: Vec<u8>, events: Vec<ArrivedEvent>) -> Self {
+        Self {
+            endpoint: endpoint.to_owned(),
             source,
             quiet: false,
             key_id: None,
             headers: None,
             single_use: None,
             fingerprint: None,
-            settings: endpoint.settings.clone(),
+            settings: EventSettings::default(),
             marked_mode: None,
             posted_to: None,
             body: body.into(),

@@ -63,6 +63,15 @@ impl Envelope {
         Self::new(format!("content:{digits}"), Some(event_type), hash)
     }
 
+    /// For what no provider has sent, such as the answer to a look-up. The same content on the same
+    /// `occasion` is the same event.
+    pub(super) fn of_our_own(event_type: &str, occasion: i64, content: &[u8]) -> Self {
+        let hash: [u8; 32] = Sha256::digest(content).into();
+        let digits = hex::encode(&hash[..HASH_BYTES_IN_ID]);
+        let event_id = format!("{event_type}:{occasion}:{digits}");
+        Self::new(event_id, Some(event_type.to_owned()), hash)
+    }
+
     /// For an authentic body without a usable ID. A resend would not mend it, so it is kept by its
     /// hash.
     pub(super) fn unreadable(body: &[u8]) -> Self {

@@ -37,6 +37,9 @@ pub struct EventSettings {
     /// The provider can be asked about the event.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_api: bool,
+    /// It is the answer to a look-up that a person or the app has asked for.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub on_request: bool,
 }
 
 impl EventSettings {

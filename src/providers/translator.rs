@@ -5,8 +5,10 @@ use super::json::Object;
 use super::settings::Capture;
 use crate::domain::Timestamp;
 use crate::domain::account::Mode;
+use crate::domain::facts::Facts;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
+use crate::domain::order::registration::Registration;
 use crate::domain::payment::event_facts::EventFacts;
 use crate::domain::payment::question::Unbooked;
 
@@ -87,6 +89,8 @@ pub type Translated = Result<Meaning, Untranslatable>;
 pub enum Meaning {
     /// The event proves these facts about one payment.
     Facts(EventFacts),
+    /// The app expects this of an order. No provider's event means that.
+    Registration(Registration),
     /// The event says only that this object has changed, so the provider has to be asked.
     NeedsLookup(LookupTarget),
     /// The signature is too weak to prove these facts, so the provider is asked. Only a test
@@ -105,6 +109,24 @@ impl Meaning {
         match self {
             Self::Facts(event_facts) => Some(event_facts),
             _ => None,
+        }
+    }
+
+    /// The facts that are proven, whatever their subject.
+    pub fn into_facts(self) -> Option<Facts> {
+        match self {
+            Self::Facts(facts) => Some(Facts::Payment(facts)),
+            Self::Registration(registration) => Some(Facts::Order(registration)),
+            _ => None,
+        }
+    }
+}
+
+impl From<Facts> for Meaning {
+    fn from(facts: Facts) -> Self {
+        match facts {
+            Facts::Payment(facts) => Self::Facts(facts),
+            Facts::Order(registration) => Self::Registration(registration),
         }
     }
 }

@@ -7,19 +7,21 @@ use super::Context;
 use super::fleet::Fleet;
 pub use crate::db::browse::{
     Page, Scope, TimeArgument, conflicts, dead_letters, deliveries, events, ledger, mismatches,
-    operations, payments,
+    operations, orders, payments,
 };
 use crate::db::restores::Restore;
 use crate::db::{self, Result};
+use crate::domain::account::Mode;
 use crate::domain::{InboxId, Timestamp};
 use dead_letters::{CauseCount, DeadLetter};
 use deliveries::Destination;
 use events::Event;
 use ledger::{Balance, ExportedTransfer, Period};
 use operations::Traffic;
+use orders::Order;
 use payments::Payment;
 
-/// Events and payments.
+/// Events, payments and orders.
 impl Context {
     pub async fn events(&self, filter: &events::Filter, page: Page) -> Result<Vec<Event>> {
         let mut conn = self.db.conn().await?;
@@ -67,6 +69,12 @@ impl Context {
     pub async fn find_payments(&self, id: &str, scope: &Scope) -> Result<Vec<Payment>> {
         let mut conn = self.db.conn().await?;
         payments::find(&mut conn, id, scope).await
+    }
+
+    /// The orders with this reference, in this mode or in both.
+    pub async fn find_orders(&self, reference: &str, mode: Option<Mode>) -> Result<Vec<Order>> {
+        let mut conn = self.db.conn().await?;
+        orders::find(&mut conn, reference, mode).await
     }
 }
 

@@ -17,6 +17,7 @@ pub struct Correction {
     pub dry_run: bool,
     pub events: u64,
     pub payments: u64,
+    pub orders: u64,
     /// Payments that the provider knows. They keep as much money as it confirms.
     pub confirmed: u64,
     pub balances_mended: u64,
@@ -88,6 +89,7 @@ impl Correction {
             (self.events, "event", ""),
             (self.confirmed, "payment", " known to the provider"),
             (self.payments, "payment", " corrected"),
+            (self.orders, "order", " corrected"),
             (self.balances_mended, "balance", " mended"),
             (self.resolved, "case", " closed"),
             (self.destinations, "destination", " switched"),

@@ -8,6 +8,9 @@ pub enum Error {
     /// With what was looked for, such as `event 7`.
     #[error("there is no {0}")]
     NotFound(String),
+    /// The request is wrong in itself.
+    #[error("{0}")]
+    Invalid(String),
     /// The action does not fit the state that things are in.
     #[error("{0}")]
     Refused(String),

@@ -1,8 +1,8 @@
 //! Lets many requests share one commit.
 //!
-//! A request hands its arrival to the [`InboxHandle`] and waits. A [`Writer`] takes whatever is
-//! waiting, stores it as one group, and then answers each request. There is no timer, so a lone
-//! request is as quick as it can be and a crowd costs little more.
+//! A request is handed to a [`CommitHandle`], and waits. A [`Writer`] takes whatever is waiting,
+//! stores it as one group, and then answers each request. There is no timer, so a lone request is
+//! as quick as it can be and a crowd costs little more.
 
 use std::convert::Infallible;
 use std::sync::Arc;
@@ -10,19 +10,16 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use async_channel::{Receiver, Sender};
-use tokio::sync::{Notify, oneshot};
+use tokio::sync::oneshot;
 use tokio::time::{Instant, timeout_at};
 
-use super::intake::{self, Receipt};
 use crate::db::{self, Db};
-use crate::providers::arrival::Arrival;
 use crate::telemetry::Throttle;
 use crate::telemetry::loop_health::LoopHealth;
 
 /// How many groups are written at the same time.
 pub const WRITERS: usize = 2;
 const MOST_WAITING_REQUESTS: usize = 1024;
-const MOST_REQUESTS_A_GROUP: usize = 256;
 /// A group takes no more requests once its bodies have reached this size.
 const MOST_BYTES_A_GROUP: usize = 2 << 20;
 /// With this many requests waiting, a group is written without giving others a turn to join it.
@@ -33,14 +30,34 @@ const ANSWER_DEADLINE: Duration = Duration::from_millis(2500);
 const SHORTEST_WRITE_LIMIT: Duration = Duration::from_secs(1);
 const TRIAL_DEADLINE: Duration = Duration::from_secs(1);
 
+/// One kind of request, and how a group of them is stored.
+pub trait GroupWork: Clone + Send + Sync + 'static {
+    type Request: Send + Sync;
+    type Answer: Send;
+
+    /// In one group.
+    const MOST_REQUESTS: usize;
+
+    /// The size of the request's body, in bytes.
+    fn size(request: &Self::Request) -> usize;
+
+    /// Gives one answer for each request, and returns only once they are all durable. After an
+    /// error some may be, and storing them again is safe.
+    fn store(
+        &self,
+        db: &Db,
+        requests: &[&Self::Request],
+    ) -> impl Future<Output = db::Result<Vec<Self::Answer>>> + Send;
+}
+
 /// The database is away or overloaded. The event may or may not be stored, and a resend is safe.
 pub struct Unavailable;
 
 /// A request that waits for its commit. To drop it without a reply answers it [`Unavailable`].
-struct WaitingRequest {
-    arrival: Arrival,
+struct WaitingRequest<W: GroupWork> {
+    content: W::Request,
     deadline: Instant,
-    reply: oneshot::Sender<Receipt>,
+    reply: oneshot::Sender<W::Answer>,
     /// Keeps the body counted against the memory limit, even if its client has hung up.
     _reservation: Box<dyn Send + Sync>,
 }
@@ -48,37 +65,36 @@ struct WaitingRequest {
 /// The requests' side of the queue. The writers stop when the last handle is dropped and they have
 /// stored what was waiting.
 #[derive(Clone)]
-pub struct InboxHandle {
-    waiting: Sender<WaitingRequest>,
+pub struct CommitHandle<W: GroupWork> {
+    waiting: Sender<WaitingRequest<W>>,
     has_failed: Arc<AtomicBool>,
 }
 
 /// The database's side of the queue. Each of the [`WRITERS`] runs a copy.
 #[derive(Clone)]
-pub struct Writer {
+pub struct Writer<W: GroupWork> {
     db: Db,
-    waiting: Receiver<WaitingRequest>,
-    new_events: Arc<Notify>,
+    work: W,
+    waiting: Receiver<WaitingRequest<W>>,
     has_failed: Arc<AtomicBool>,
 }
 
-impl InboxHandle {
-    /// `new_events` is notified after each commit that brought new events.
-    pub fn new(db: Db, new_events: Arc<Notify>) -> (Self, Writer) {
+impl<W: GroupWork> CommitHandle<W> {
+    pub fn new(db: Db, work: W) -> (Self, Writer<W>) {
         let (sender, receiver) = async_channel::bounded(MOST_WAITING_REQUESTS);
         let has_failed = Arc::new(AtomicBool::new(false));
 
-        let inbox = Self {
+        let handle = Self {
             waiting: sender,
             has_failed: has_failed.clone(),
         };
         let writer = Writer {
             db,
+            work,
             waiting: receiver,
-            new_events,
             has_failed,
         };
-        (inbox, writer)
+        (handle, writer)
     }
 
     /// Whether the last group could not be stored.
@@ -95,16 +111,16 @@ impl InboxHandle {
         self.waiting.is_full()
     }
 
-    /// Stores an arrival, and succeeds only after the commit. Dropping this future cancels nothing.
+    /// Stores a request, and succeeds only after the commit. Dropping this future cancels nothing.
     pub async fn commit(
         &self,
-        arrival: Arrival,
+        content: W::Request,
         reservation: impl Send + Sync + 'static,
-    ) -> Result<Receipt, Unavailable> {
+    ) -> Result<W::Answer, Unavailable> {
         let (reply, replied) = oneshot::channel();
         let deadline = Instant::now() + ANSWER_DEADLINE;
         let request = WaitingRequest {
-            arrival,
+            content,
             deadline,
             reply,
             _reservation: Box::new(reservation),
@@ -112,15 +128,15 @@ impl InboxHandle {
         self.waiting.try_send(request).map_err(|_| Unavailable)?;
 
         match timeout_at(deadline, replied).await {
-            Ok(Ok(receipt)) => Ok(receipt),
+            Ok(Ok(answer)) => Ok(answer),
             // The writer has given up on it, or has not got to it in time.
             Ok(Err(_)) | Err(_) => Err(Unavailable),
         }
     }
 }
 
-impl Writer {
-    /// Writes one group after another, until every [`InboxHandle`] is dropped.
+impl<W: GroupWork> Writer<W> {
+    /// Writes one group after another, until every [`CommitHandle`] is dropped.
     pub async fn run(self, loop_health: LoopHealth) {
         while let Ok(first) = self.waiting.recv().await {
             self.let_others_join().await;
@@ -149,14 +165,14 @@ impl Writer {
         }
     }
 
-    fn take_group(&self, first: WaitingRequest) -> Vec<WaitingRequest> {
-        let mut bytes = first.arrival.body().len();
+    fn take_group(&self, first: WaitingRequest<W>) -> Vec<WaitingRequest<W>> {
+        let mut bytes = W::size(&first.content);
         let mut group = vec![first];
-        while group.len() < MOST_REQUESTS_A_GROUP && bytes < MOST_BYTES_A_GROUP {
+        while group.len() < W::MOST_REQUESTS && bytes < MOST_BYTES_A_GROUP {
             let Ok(request) = self.waiting.try_recv() else {
                 break;
             };
-            bytes += request.arrival.body().len();
+            bytes += W::size(&request.content);
             group.push(request);
         }
         group
@@ -164,7 +180,7 @@ impl Writer {
 
     /// Stores a group, and answers its requests. A group that Postgres refuses is split in halves
     /// until the bad event stands alone, so that it never fails its neighbours.
-    async fn write(&self, whole_group: Vec<WaitingRequest>) {
+    async fn write(&self, whole_group: Vec<WaitingRequest<W>>) {
         static FAILURE_LOG: Throttle = Throttle::new(1);
 
         let mut unwritten = vec![whole_group];
@@ -179,8 +195,8 @@ impl Writer {
             let stored = self.store(&group, newest.deadline).await;
             self.has_failed.store(stored.is_err(), Relaxed);
             let error = match stored {
-                Ok(receipts) => {
-                    self.reply(group, receipts);
+                Ok(answers) => {
+                    Self::reply(group, answers);
                     continue;
                 }
                 Err(error) => error,
@@ -197,25 +213,22 @@ impl Writer {
         }
     }
 
-    async fn store(&self, group: &[WaitingRequest], deadline: Instant) -> db::Result<Vec<Receipt>> {
-        let arrivals: Vec<&Arrival> = group.iter().map(|request| &request.arrival).collect();
+    async fn store(
+        &self,
+        group: &[WaitingRequest<W>],
+        deadline: Instant,
+    ) -> db::Result<Vec<W::Answer>> {
+        let contents: Vec<&W::Request> = group.iter().map(|request| &request.content).collect();
         let time_left = deadline.saturating_duration_since(Instant::now());
         // In whole milliseconds, since the error of a timeout prints it.
         let limit = Duration::from_millis(time_left.as_millis() as u64).max(SHORTEST_WRITE_LIMIT);
-        db::within(limit, intake::store(&self.db, &arrivals)).await
+        db::within(limit, self.work.store(&self.db, &contents)).await
     }
 
-    fn reply(&self, group: Vec<WaitingRequest>, receipts: Vec<Receipt>) {
-        let only_duplicates = receipts
-            .iter()
-            .all(|receipt| *receipt == Receipt::Duplicate);
-        if !only_duplicates {
-            self.new_events.notify_one();
-        }
-
-        for (request, receipt) in group.into_iter().zip(receipts) {
+    fn reply(group: Vec<WaitingRequest<W>>, answers: Vec<W::Answer>) {
+        for (request, answer) in group.into_iter().zip(answers) {
             // The client may have hung up.
-            _ = request.reply.send(receipt);
+            _ = request.reply.send(answer);
         }
     }
 

@@ -1,7 +1,7 @@
 //! The use cases. Only this layer opens transactions.
 //!
-//! [`booking`], [`lookups`] and [`derive`] are the engine. They reach payments, and any other
-//! subject, only through [`subjects`].
+//! [`booking`], [`lookups`] and [`derive`] are the engine. They reach payments and orders
+//! only through [`subjects`].
 
 pub mod booking;
 pub mod browse;
@@ -17,6 +17,7 @@ pub mod intake;
 mod lookup_requests;
 pub mod lookups;
 mod mismatches;
+pub mod orders;
 mod outbox;
 mod provider_api;
 pub mod reconcile;

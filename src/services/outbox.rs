@@ -6,7 +6,7 @@ use crate::db::{self, Tx};
 ///
 /// A delivery that is on its way just now may arrive, and the correction follows it. If it fails,
 /// it is not sent again.
-pub async fn withdraw_messages(tx: &mut Tx, message_ids: &[i64]) -> db::Result<u64> {
+pub async fn withdraw_messages(tx: &mut Tx, message_ids: &[i64], why: &str) -> db::Result<u64> {
     db::outbox::withdraw(tx, message_ids).await?;
 
     let mut canceled = 0;
@@ -14,8 +14,7 @@ pub async fn withdraw_messages(tx: &mut Tx, message_ids: &[i64]) -> db::Result<u
         let Some(destination) = db::destinations::lock(tx, &name).await? else {
             continue;
         };
-        let cause = "its event was discarded";
-        canceled += db::deliveries::cancel(tx, &destination, &delivery_ids, cause).await?;
+        canceled += db::deliveries::cancel(tx, &destination, &delivery_ids, why).await?;
         destination.save(tx).await?;
     }
     Ok(canceled)

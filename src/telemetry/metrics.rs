@@ -7,7 +7,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::Registry;
-use strum::VariantArray;
+use strum::{Display, VariantArray};
 
 use super::{logs, loop_health};
 use crate::config::Config;
@@ -38,6 +38,7 @@ pub struct Metrics {
     pub signature_refusals: Family<Labels<2>, Counter>,
     pub rejections: Family<Labels<2>, Counter>,
     pub clock_skew_seconds: Family<Labels<1>, Gauge>,
+    pub order_registrations: Family<Labels<1>, Counter>,
     pub queue_wait_seconds: Histogram,
     pub processed: Family<Labels<1>, Counter>,
     pub retries: Counter,
@@ -67,6 +68,24 @@ impl RefusalCause {
     }
 }
 
+/// How a request to register an order was answered.
+#[derive(Clone, Copy, Display, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum RegistrationResult {
+    Accepted,
+    Invalid,
+    /// Money has come under other terms.
+    Refused,
+    Unavailable,
+}
+
+impl RegistrationResult {
+    pub fn counter(self) -> Counter {
+        let labels = [label("result", self)];
+        METRICS.order_registrations.get_or_create(&labels).clone()
+    }
+}
+
 impl Metrics {
     fn new() -> Self {
         Self {
@@ -77,6 +96,7 @@ impl Metrics {
             signature_refusals: Family::default(),
             rejections: Family::default(),
             clock_skew_seconds: Family::default(),
+            order_registrations: Family::default(),
             queue_wait_seconds: Histogram::new(QUEUE_WAIT_BUCKETS),
             processed: Family::default(),
             retries: Counter::default(),
@@ -99,6 +119,9 @@ impl Metrics {
             cause.counter(NO_ENDPOINT);
         }
 
+        for result in RegistrationResult::VARIANTS {
+            result.counter();
+        }
         for status in EventStatus::VARIANTS {
             _ = self.processed.get_or_create(&[label("result", status)]);
         }
@@ -166,6 +189,11 @@ impl Metrics {
             "clock_skew_seconds",
             "Our clock less the signing time of the last authentic request",
             self.clock_skew_seconds.clone(),
+        );
+        registry.register(
+            "order_registrations",
+            "Requests to register an order, by how they were answered",
+            self.order_registrations.clone(),
         );
         registry.register(
             "queue_wait_seconds",

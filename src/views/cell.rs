@@ -13,6 +13,8 @@ pub enum Cell {
     Code(String),
     /// The console shows it as a colored badge.
     Status(String),
+    /// Like `Status`. An order that is open is no fault, unlike a case that is.
+    OrderStatus(String),
     Time(Timestamp),
     Money {
         /// In minor units.
@@ -71,6 +73,15 @@ impl Cell {
 
     pub fn money(amount: i64, currency: &str) -> Self {
         let currency = Some(currency.to_owned());
+        Self::Money { amount, currency }
+    }
+
+    /// Zero is left empty, so that the amounts that matter stand out.
+    pub fn money_unless_zero(amount: i64, currency: Option<&String>) -> Self {
+        if amount == 0 {
+            return Self::Empty;
+        }
+        let currency = currency.cloned();
         Self::Money { amount, currency }
     }
 

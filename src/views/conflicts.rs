@@ -47,7 +47,7 @@ impl Row for Conflict {
             Column::new("Received (UTC)", self.received_at),
             Column::new("Type", &self.event_type),
             Column::new("Event", links::event(self.inbox_id)).right_in_cli(),
-            Column::new("Payment", links::optional_payment(&self.payment_id)),
+            Column::new("Payment", self.payment_id.as_deref().map(links::search)),
             Column::cli("Resolution", &self.resolution),
             Column::console("Resolution", resolution_or_open(self)),
         ]
@@ -119,7 +119,7 @@ impl Detail for ConflictDetail {
             Field::new("Resolution", resolution_or_open(conflict)),
             Field::new("Event", links::event(conflict.inbox_id)),
             Field::new("Type", &conflict.event_type),
-            Field::new("Payment", links::optional_payment(&conflict.payment_id)),
+            Field::new("Payment", conflict.payment_id.as_deref().map(links::search)),
             Field::new("Received (UTC)", conflict.received_at),
             Field::new("Key", Cell::optional_code(&conflict.key_id)),
         ];

@@ -22,7 +22,7 @@ impl Row for NewMessage {
     fn columns(&self) -> Vec<Column> {
         vec![
             Column::new("Message", &self.kind),
-            Column::new("Payment", Cell::optional_code(&self.payment_id)),
+            Column::new("About", Cell::optional_code(&self.payment_id)),
         ]
     }
 }

@@ -56,7 +56,7 @@ impl Row for DeadLetter {
 
 fn payment_or_lookup_target(letter: &DeadLetter) -> Cell {
     match &letter.payment_id {
-        Some(id) => links::payment(id),
+        Some(id) => links::search(id),
         None => Cell::from(&letter.subject),
     }
 }

@@ -56,7 +56,7 @@ impl Row for Delivery {
             Column::new("Status", Cell::status(&self.status)),
             Column::new("Attempts", self.attempts).right(),
             Column::console("Last error", &self.last_error),
-            Column::new("Payment", links::optional_payment(&self.payment_id)),
+            Column::new("About", self.payment_id.as_deref().map(links::search)),
             Column::cli("Error", &self.last_error),
         ]
     }
@@ -136,7 +136,7 @@ impl Detail for DeliveryDetail {
             Field::new("Status", Cell::status(&delivery.status)),
             Field::new("To", &delivery.destination),
             Field::new("Type", &delivery.kind),
-            Field::new("Payment", links::optional_payment(&delivery.payment_id)),
+            Field::new("About", delivery.payment_id.as_deref().map(links::search)),
             Field::new("Event", links::event(delivery.inbox_id)),
             Field::new("Message ID", Cell::code(&delivery.message_id)),
             Field::new("Next attempt (UTC)", next_attempt(delivery)),

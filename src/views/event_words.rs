@@ -1,9 +1,9 @@
 //! What an event proved and what it did, in words.
 
-use serde::Deserialize;
-
 use crate::db::browse::events::Event;
+use crate::domain::facts::Facts;
 use crate::domain::ledger::Movement;
+use crate::domain::order::terms::Terms;
 use crate::domain::payment::event_facts::{EventFacts, Fact, Release};
 use crate::domain::payment::item::Item;
 
@@ -15,8 +15,9 @@ pub fn facts_in_words(event: &Event) -> String {
     let Some(stored) = &event.evidence else {
         return String::new();
     };
-    match EventFacts::deserialize(stored) {
-        Ok(facts) => in_words(&facts),
+    match Facts::from_json(&stored.to_string()) {
+        Ok(Facts::Payment(facts)) => in_words(&facts),
+        Ok(Facts::Order(registration)) => terms_in_words(&registration.terms),
         Err(_) => String::new(),
     }
 }
@@ -34,7 +35,20 @@ pub fn result_in_words(event: &Event) -> &str {
         Some("awaits_lookup") => "waits for a look-up",
         Some("looked_up") => "prompted a look-up",
         Some("applied_late") => "came early, and was applied later",
+        Some("registered") => "registered the order",
         _ => event.last_error.as_deref().unwrap_or(&event.status),
+    }
+}
+
+/// Like `the app expects $12.50, at eu or us`.
+fn terms_in_words(terms: &Terms) -> String {
+    let expected = format!("the app expects {}", terms.currency.pretty(terms.amount));
+    match terms.accounts.named() {
+        Some(names) => {
+            let names = Vec::from_iter(names.iter().map(String::as_str));
+            format!("{expected}, at {}", names.join(" or "))
+        }
+        None => expected,
     }
 }
 

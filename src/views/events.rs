@@ -65,7 +65,10 @@ impl Row for Event {
             Column::new("Status", Cell::status(&self.status)),
             Column::cli("Outcome", &self.outcome),
             Column::console("Result", result_in_words(self)),
-            Column::new("Payment", links::optional_payment(&self.payment_id)),
+            Column::new(
+                "About",
+                links::optional_entity(&self.provider, &self.payment_id),
+            ),
             Column::cli("Event", &self.event_id),
         ]
     }
@@ -112,7 +115,10 @@ impl Detail for EventDetail {
             Field::new("Proves", facts_in_words(event)),
             Field::new("Attempts", event.attempts),
             Field::new("Last error", &event.last_error),
-            Field::new("Payment", &event.payment_id),
+            Field::new(
+                "About",
+                links::optional_entity(&event.provider, &event.payment_id),
+            ),
             Field::new("Content hash", &event.content_hash),
         ];
         let body = Body::new(&self.body).if_gone(BODY_WAS_ERASED);
@@ -176,7 +182,10 @@ impl EventDetail {
             Field::new("Type", &event.event_type),
             Field::new("Result", result),
             Field::new("Proves", facts_in_words(event)),
-            Field::new("Payment", links::optional_payment(&event.payment_id)),
+            Field::new(
+                "About",
+                links::optional_entity(&event.provider, &event.payment_id),
+            ),
             Field::new("Provider's ID", Cell::code(&event.event_id)),
             Field::new("Account", self.account()),
             Field::new("Source", self.source()),

@@ -60,7 +60,7 @@ impl Detail for Transfer {
             Field::new("Amount", Cell::money(self.amount, &self.currency)),
             Field::new("Debit", Cell::code(&self.debit_account)),
             Field::new("Credit", Cell::code(&self.credit_account)),
-            Field::new("Payment", links::payment(&self.payment_id)),
+            Field::new("Payment", links::search(&self.payment_id)),
             Field::new("Account", account),
             Field::new("Effective (UTC)", self.effective_at),
             Field::new("Booked (UTC)", self.created_at),

@@ -4,6 +4,7 @@ use super::cell::Cell;
 use super::detail::Detail;
 use super::list::List;
 use crate::domain::InboxId;
+use crate::domain::account::APP;
 
 /// A path with an encoded query.
 pub fn url(path: &str, query: &[(&str, &str)]) -> String {
@@ -31,11 +32,20 @@ pub fn event(id: InboxId) -> Cell {
     Cell::link(event_page(id), id)
 }
 
-/// A provider's ID of a payment. It links to the search, since the payment's number is not at hand.
-pub fn payment(id: &str) -> Cell {
+/// A payment's ID or an order's reference. It links to the search, since the number of its row is
+/// not at hand.
+pub fn search(id: &str) -> Cell {
     Cell::link(url("/search", &[("q", id)]), Cell::code(id))
 }
 
-pub fn optional_payment(id: &Option<String>) -> Cell {
-    id.as_deref().map(payment).into()
+/// What a row is about: a payment or, where its provider is the app, an order.
+pub fn entity(provider: &str, id: &str) -> Cell {
+    if provider == APP {
+        return Cell::Joined(vec!["order".into(), search(id)]);
+    }
+    search(id)
+}
+
+pub fn optional_entity(provider: &str, id: &Option<String>) -> Cell {
+    id.as_deref().map(|id| entity(provider, id)).into()
 }

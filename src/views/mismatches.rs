@@ -28,8 +28,9 @@ impl List for Mismatch {
 
     fn hint(_: &Filter) -> Option<&'static str> {
         Some(
-            "Payments whose facts do not add up, or that differ from the provider's. Most close \
-             by themselves when they agree. Money that cannot be booked waits for you.",
+            "Payments whose facts do not add up or differ from the provider's, and orders that \
+             are not paid as expected. Most close by themselves when they agree. Money that \
+             cannot be booked waits for you.",
         )
     }
 }
@@ -47,7 +48,7 @@ impl Row for Mismatch {
             Column::cli("ID", self.id).right(),
             Column::new("Found (UTC)", self.found_at),
             Column::new("Kind", Cell::term(&self.kind)),
-            Column::new("Payment", links::payment(&self.payment_id)),
+            Column::new("About", links::entity(&self.provider, &self.payment_id)),
             Column::cli("Resolution", &self.resolution),
             Column::new("Ours", side_in_words(&self.ours)),
             Column::new("Theirs", side_in_words(&self.theirs)),
@@ -72,7 +73,7 @@ impl Detail for Mismatch {
         vec![Section::Fields(vec![
             Field::new("ID", self.id),
             Field::new("Kind", Cell::term(&self.kind)),
-            Field::new("Payment", links::payment(&self.payment_id)),
+            Field::new("About", links::entity(&self.provider, &self.payment_id)),
             Field::new("Account", account),
             Field::new("Ours", side_in_words(&self.ours)),
             Field::new("Theirs", side_in_words(&self.theirs)),

@@ -29,8 +29,11 @@ pub mod events;
 pub mod ledger;
 pub mod links;
 mod mismatches;
+mod order_payments;
+pub mod orders;
 pub mod payments;
 mod refusals;
+mod related;
 mod status;
 
 pub use cell::{Button, Cell};

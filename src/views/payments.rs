@@ -4,22 +4,20 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use strum::VariantArray;
 
+use super::related::Entity;
 use super::{Button, Cell, Column, Detail, Field, FilterField, HasProviderId, List, Row, Section};
 use super::{links, timeline};
 use crate::config::Config;
-use crate::db::browse::deliveries::{self, Delivery};
-use crate::db::browse::events::{self, Event};
-use crate::db::browse::ledger::{self, Transfer};
-use crate::db::browse::mismatches::{self, Mismatch};
+use crate::db::browse::deliveries::Delivery;
+use crate::db::browse::events::Event;
+use crate::db::browse::ledger::Transfer;
+use crate::db::browse::mismatches::Mismatch;
 use crate::db::browse::payments::{self, Filter, Payment};
 use crate::db::browse::{Page, Scope};
 use crate::db::{self, Session};
 use crate::domain::payment::state::PaymentStatus;
 use crate::services::Context;
 use crate::services::recovery::Action;
-
-/// How many related rows of each kind a payment shows.
-const RELATED: Page = Page::first(200);
 
 impl List for Payment {
     const NAME: &str = "payments";
@@ -66,13 +64,8 @@ impl Row for Payment {
     }
 }
 
-/// Zero is left empty, so that the amounts that matter stand out.
 fn money(payment: &Payment, amount: i64) -> Cell {
-    if amount == 0 {
-        return Cell::Empty;
-    }
-    let currency = payment.currency.clone();
-    Cell::Money { amount, currency }
+    Cell::money_unless_zero(amount, payment.currency.as_ref())
 }
 
 fn account(payment: &Payment) -> Cell {
@@ -103,11 +96,12 @@ impl Detail for PaymentDetail {
         let Some(payment) = payments::get(&mut conn, number).await? else {
             return Ok(None);
         };
+        let itself = Entity::of_payment(&payment);
         Ok(Some(Self {
-            events: events_of(&mut conn, &payment).await?,
-            mismatches: mismatches_of(&mut conn, &payment).await?,
-            deliveries: deliveries_of(&mut conn, &payment).await?,
-            transfers: transfers_of(&mut conn, &payment).await?,
+            events: itself.events(&mut conn).await?,
+            mismatches: itself.mismatches(&mut conn).await?,
+            deliveries: itself.deliveries(&mut conn).await?,
+            transfers: itself.transfers(&mut conn).await?,
             payment,
         }))
     }
@@ -131,7 +125,7 @@ impl Detail for PaymentDetail {
         let payment = &self.payment;
         let mut fields = vec![
             Field::new("Status", Cell::status(&payment.status)),
-            Field::new("Order", &payment.reference),
+            Field::new("Order", payment.reference.as_deref().map(links::search)),
         ];
         fields.extend(self.amounts());
         fields.push(Field::new("Account", account(payment)));
@@ -198,6 +192,7 @@ impl PaymentDetail {
     fn buttons(&self) -> Vec<Button> {
         let rebuild = Action::Rebuild {
             payment_id: Some(self.payment.payment_id.clone()),
+            order: None,
             announce_sales: false,
         };
         let erase = Action::ErasePayment {
@@ -208,51 +203,4 @@ impl PaymentDetail {
             Button::new("Erase the bodies", erase),
         ]
     }
-}
-
-fn scope_of(payment: &Payment) -> Scope {
-    Scope::of(&payment.provider, &payment.account, &payment.mode)
-}
-
-async fn events_of(conn: &mut Session, payment: &Payment) -> db::Result<Vec<Event>> {
-    let filter = events::Filter {
-        scope: scope_of(payment),
-        payment: Some(payment.payment_id.clone()),
-        ..Default::default()
-    };
-    let mut events = events::list(conn, &filter, RELATED).await?;
-    events.reverse();
-    Ok(events)
-}
-
-async fn mismatches_of(conn: &mut Session, payment: &Payment) -> db::Result<Vec<Mismatch>> {
-    let filter = mismatches::Filter {
-        scope: scope_of(payment),
-        payment: Some(payment.payment_id.clone()),
-        all: true,
-        kind: None,
-    };
-    mismatches::list(conn, &filter, RELATED).await
-}
-
-async fn deliveries_of(conn: &mut Session, payment: &Payment) -> db::Result<Vec<Delivery>> {
-    let filter = deliveries::Filter {
-        scope: scope_of(payment),
-        payment: Some(payment.payment_id.clone()),
-        ..Default::default()
-    };
-    let mut deliveries = deliveries::list(conn, &filter, RELATED).await?;
-    deliveries.reverse();
-    Ok(deliveries)
-}
-
-async fn transfers_of(conn: &mut Session, payment: &Payment) -> db::Result<Vec<Transfer>> {
-    let filter = ledger::Filter {
-        scope: scope_of(payment),
-        payment: Some(payment.payment_id.clone()),
-        kind: None,
-    };
-    let mut transfers = ledger::list(conn, &filter, RELATED).await?;
-    transfers.reverse();
-    Ok(transfers)
 }

@@ -8,7 +8,11 @@ use crate::views::Cell;
 pub fn cell(value: &Cell) -> String {
     match value {
         Cell::Empty | Cell::Buttons(_) => String::new(),
-        Cell::Text(text) | Cell::Term(text) | Cell::Code(text) | Cell::Status(text) => text.clone(),
+        Cell::Text(text)
+        | Cell::Term(text)
+        | Cell::Code(text)
+        | Cell::Status(text)
+        | Cell::OrderStatus(text) => text.clone(),
         Cell::Time(at) => time(*at),
         Cell::Money { amount, currency } => money(*amount, currency.as_deref()),
         Cell::Account {

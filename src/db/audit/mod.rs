@@ -1,4 +1,4 @@
-//! Everything that is stored about some payments, for deriving them again.
+//! Everything that is stored about some entities, for deriving them again.
 
 mod balances;
 mod selections;
@@ -33,6 +33,34 @@ pub async fn payment_ids_after(conn: &mut Session, after: &str, limit: i64) -> R
     .fetch_all(conn)
     .await?;
     Ok(payment_ids)
+}
+
+/// The next IDs that an order or an event is filed under, each with whether it is an order's
+/// reference. Those of payments are not left out, since a search past millions of them would not
+/// end in time.
+pub async fn order_references_after(
+    conn: &mut Session,
+    after: &str,
+    limit: i64,
+) -> Result<Vec<(String, bool)>> {
+    let ids = sqlx::query!(
+        r#"SELECT id AS "id!", bool_or(is_order) AS "is_order!"
+           FROM ((SELECT DISTINCT reference AS id, true AS is_order FROM hookledger.order_records
+                  WHERE reference > $1 ORDER BY 1 LIMIT $2)
+                 UNION ALL
+                 (SELECT payment_id, bool_or(outcome IS NOT DISTINCT FROM 'registered')
+                  FROM hookledger.outcomes
+                  WHERE payment_id > $1 GROUP BY 1 ORDER BY 1 LIMIT $2)) known
+           GROUP BY 1
+           ORDER BY 1
+           LIMIT $2"#,
+        after,
+        limit,
+    )
+    .map(|row| (row.id, row.is_order))
+    .fetch_all(conn)
+    .await?;
+    Ok(ids)
 }
 
 /// The sum of a payment's transfers of one kind.

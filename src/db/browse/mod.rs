@@ -10,6 +10,7 @@ pub mod events;
 pub mod ledger;
 pub mod mismatches;
 pub mod operations;
+pub mod orders;
 pub mod payments;
 mod select;
 mod time_argument;

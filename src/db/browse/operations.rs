@@ -1,11 +1,16 @@
 //! Refusals, actions, and the figures that say how things stand.
 
+use std::collections::BTreeMap;
+
 use schemars::JsonSchema;
 use serde::Serialize;
+use strum::VariantArray;
 
 use super::select::{Page, Select};
 use crate::db::{Result, Session, old_transactions};
 use crate::domain::Timestamp;
+use crate::domain::account::APP;
+use crate::domain::order::discrepancy::DiscrepancyKind;
 
 #[derive(Serialize, JsonSchema, sqlx::FromRow)]
 #[schemars(rename = "Refusal")]
@@ -111,6 +116,27 @@ pub async fn counts(conn: &mut Session) -> Result<OpenWork> {
         counts.oldest_transaction = Some(oldest.holder);
     }
     Ok(counts)
+}
+
+/// How many of the open mismatches are about orders, for each kind that an order can have.
+pub async fn order_mismatches(conn: &mut Session) -> Result<BTreeMap<&'static str, i64>> {
+    let rows = sqlx::query!(
+        r#"SELECT kind, count(*) AS "open!"
+           FROM hookledger.mismatches
+           WHERE resolved_at IS NULL AND provider = $1
+           GROUP BY kind"#,
+        APP,
+    )
+    .fetch_all(conn)
+    .await?;
+
+    let mut by_kind = BTreeMap::new();
+    for kind in DiscrepancyKind::VARIANTS {
+        let kind = kind.into_str();
+        let row = rows.iter().find(|row| row.kind == kind);
+        by_kind.insert(kind, row.map_or(0, |row| row.open));
+    }
+    Ok(by_kind)
 }
 
 #[derive(Serialize, JsonSchema)]

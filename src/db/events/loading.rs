@@ -10,10 +10,10 @@ use crate::db::rows::account_of;
 use crate::db::{Result, Session};
 use crate::domain::account::{Account, Mode};
 use crate::domain::effect::Effect;
+use crate::domain::facts::Facts;
 use crate::domain::failure::Reason;
 use crate::domain::ledger::Movement;
 use crate::domain::outcome::{EventStatus, Outcome, Source};
-use crate::domain::payment::event_facts::EventFacts;
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::settings::EventSettings;
 use crate::providers::{self, Headers};
@@ -73,7 +73,7 @@ macro_rules! select_events {
                            = (e.provider, split_part(e.account, '/', 1), e.mode)),
                       o.status AS "status?: EventStatus", o.outcome AS "effect: Effect",
                       o.reason AS "reason: Reason", o.last_error, o.attempts AS "attempts?",
-                      o.payment_id, o.booked_in, o.evidence AS "event_facts: EventFacts",
+                      o.payment_id, o.booked_in, o.evidence AS "event_facts: Facts",
                       o.early AS "early: Movement", o.forwarded AS "forwarded?", o.due_at,
             "# + $checks + "
                FROM hookledger.events e
@@ -183,7 +183,7 @@ struct EventRow {
     attempts: Option<i32>,
     payment_id: Option<String>,
     booked_in: Option<String>,
-    event_facts: Option<EventFacts>,
+    event_facts: Option<Facts>,
     early: Option<Movement>,
     forwarded: Option<bool>,
     due_at: Option<Timestamp>,

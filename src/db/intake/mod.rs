@@ -7,7 +7,7 @@ mod storing;
 pub use duplicates::{FirstEvent, first_events, keep_conflict};
 pub use signatures::reused_signatures;
 use sqlx::postgres::types::PgRange;
-pub use storing::{InsertResult, insert};
+pub use storing::{InsertResult, insert, insert_unqueued};
 
 use crate::domain::account::Account;
 use crate::providers::Envelope;

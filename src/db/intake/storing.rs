@@ -5,8 +5,8 @@ use sqlx::postgres::types::PgRange;
 
 use super::{IncomingEvent, part_range};
 use crate::db::columns::{AccountColumns, column, json_text};
-use crate::db::{Result, Session};
-use crate::domain::Timestamp;
+use crate::db::{Error, Result, Session, Tx};
+use crate::domain::{InboxId, Timestamp};
 use crate::providers::arrival::Arrival;
 
 /// What has become of an event that was to be inserted.
@@ -99,18 +99,65 @@ impl<'a> EventColumns<'a> {
 
 /// Stores and queues the events whose keys are new, in one statement. The events are sorted and
 /// distinct, so that two groups never wait on each other's keys.
-///
-/// Its commit is always durable. Postgres waits for a standby only after a write, and a duplicate's
-/// first copy may not have reached the standby yet. So a group without new events writes an empty
-/// message to the log, which makes its commit wait too.
 pub async fn insert(
     conn: &mut Session,
     arrivals: &[&Arrival],
     incoming_events: &[IncomingEvent<'_>],
 ) -> Result<Vec<InsertResult>> {
+    let queues = true;
+    let inserted = insert_rows(conn, arrivals, incoming_events, queues).await?;
+
+    let mut results = vec![InsertResult::Undecided; incoming_events.len()];
+    for index in inserted.new {
+        results[index as usize] = InsertResult::Stored;
+    }
+    for index in inserted.same_content {
+        results[index as usize] = InsertResult::Duplicate;
+    }
+    Ok(results)
+}
+
+/// Stores events that are sure to be new, for a transaction that applies them itself. Returns their
+/// numbers, in order.
+pub async fn insert_unqueued(
+    tx: &mut Tx,
+    arrivals: &[&Arrival],
+    incoming_events: &[IncomingEvent<'_>],
+) -> Result<Vec<InboxId>> {
+    let queues = false;
+    let mut inbox_ids = insert_rows(tx, arrivals, incoming_events, queues)
+        .await?
+        .inbox_ids;
+    if inbox_ids.len() != incoming_events.len() {
+        return Err(Error::Failed("a new event's ID is in use".into()));
+    }
+
+    // The events were given their numbers one after another.
+    inbox_ids.sort_unstable();
+    Ok(inbox_ids)
+}
+
+struct InsertedRows {
+    /// The indexes of the events that are new.
+    new: Vec<i32>,
+    /// The indexes of the others whose key is known with the same content.
+    same_content: Vec<i32>,
+    /// The numbers of the new events.
+    inbox_ids: Vec<InboxId>,
+}
+
+/// Its commit is always durable. Postgres waits for a standby only after a write, and a duplicate's
+/// first copy may not have reached the standby yet. So a group without new events writes an empty
+/// message to the log, which makes its commit wait too.
+async fn insert_rows(
+    conn: &mut Session,
+    arrivals: &[&Arrival],
+    incoming_events: &[IncomingEvent<'_>],
+    queues: bool,
+) -> Result<InsertedRows> {
     let bodies = BodyColumns::of(arrivals);
     let events = EventColumns::of(incoming_events);
-    let indexes = sqlx::query!(
+    let row = sqlx::query!(
         r#"WITH body_ids AS MATERIALIZED (
                SELECT ARRAY(SELECT nextval('hookledger.bodies_id_seq')
                             FROM generate_series(1, cardinality($2::bytea[]))) AS ids
@@ -161,9 +208,10 @@ pub async fn insert(
                INSERT INTO hookledger.queue (inbox_id, bytes)
                SELECT id, bytes
                FROM incoming
-               WHERE id = ANY ((SELECT ids FROM fresh)::bigint[])
+               WHERE $21 AND id = ANY ((SELECT ids FROM fresh)::bigint[])
            )
            SELECT ARRAY(SELECT entry_index FROM incoming WHERE id = ANY (ids)) AS "new!",
+                  coalesce(ids, '{}') AS "inbox_ids!",
                   -- The CASE spares new events the search.
                   ARRAY(SELECT entry_index FROM incoming i
                         WHERE CASE WHEN id = ANY (ids) THEN false
@@ -199,18 +247,16 @@ pub async fn insert(
         events.part as _,
         &events.settings,
         events.marked_mode as _,
+        queues,
     )
     // This reads on until the server is ready again, and so past the commit. A stream would give
     // the row before it.
     .fetch_one(conn)
     .await?;
 
-    let mut results = vec![InsertResult::Undecided; incoming_events.len()];
-    for index in indexes.new {
-        results[index as usize] = InsertResult::Stored;
-    }
-    for index in indexes.same_content {
-        results[index as usize] = InsertResult::Duplicate;
-    }
-    Ok(results)
+    Ok(InsertedRows {
+        new: row.new,
+        same_content: row.same_content,
+        inbox_ids: row.inbox_ids,
+    })
 }

@@ -1,10 +1,10 @@
 //! Locking queue rows, which gives a transaction their events.
 //!
-//! A worker takes only as many events as it may book. An event locks up to two names, in a table of
-//! locks that the whole server shares. So half of that table is split into shares of 100 events
-//! (200 locks), and a batch takes up to four shares. Without a share it has 16 events, whose locks
-//! fit the room that Postgres keeps for any transaction. `batch_size` in the statement is this
-//! rule.
+//! A worker takes only as many events as it may book. An event locks about three names: its
+//! payment, an alias and an order. They stand in a table of locks that the whole server shares. So
+//! half of that table is split into shares of 100 events (300 locks), and a batch takes up to four
+//! shares. Without a share it has 16 events, whose locks fit the room that Postgres keeps for any
+//! transaction. `batch_size` in the statement is this rule.
 
 use crate::db::{Result, Tx};
 use crate::domain::{InboxId, Timestamp};
@@ -35,7 +35,7 @@ macro_rules! lock_batch {
                          FROM generate_series(
                              1,
                              current_setting('max_locks_per_transaction')::int
-                                 * current_setting('max_connections')::int / 2 / 200) AS share
+                                 * current_setting('max_connections')::int / 2 / 300) AS share
                          WHERE pg_try_advisory_xact_lock(hashtext('hookledger batch'), share)
                          LIMIT 4) taken
                )

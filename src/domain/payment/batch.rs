@@ -9,8 +9,8 @@ use super::event_facts::{EventFacts, SourcedFacts};
 use super::milestones::StateChange;
 use super::state::{Amounts, PaymentState};
 use super::{Payment, Retracted, same_currency};
-use crate::domain::account::{Account, PaymentKey};
-use crate::domain::announce::AnnouncePolicy;
+use crate::domain::account::{Account, Mode, PaymentKey};
+use crate::domain::announce::{AnnouncePolicy, Trigger};
 use crate::domain::effect::Effect;
 use crate::domain::entries::NewEntries;
 use crate::domain::failure::Failure;
@@ -26,12 +26,35 @@ pub struct PaymentBatch {
     /// What is left of the payments that are absent because all their events were discarded.
     pub retracted: HashMap<PaymentKey, Retracted>,
     pub entries: NewEntries,
+    /// In the order of their changes. One reference can come several times.
+    pub touched_references: Vec<TouchedReference>,
     /// The payments and aliases whose rows must be saved.
     changed: BTreeSet<PaymentKey>,
     /// The stored payments that have turned out to be aliases.
     became_aliases: Vec<PaymentKey>,
     /// The doubts that each payment had before the batch first touched it.
     doubts_before: BTreeMap<PaymentKey, Vec<Doubt>>,
+}
+
+/// The reference of a payment whose money has changed, or has come to or left that reference.
+pub struct TouchedReference {
+    pub mode: Mode,
+    pub text: String,
+    pub trigger: Trigger,
+}
+
+impl TouchedReference {
+    /// `None` for a payment that has no reference in this state, or no money.
+    fn of(key: &PaymentKey, state: &PaymentState, trigger: Trigger) -> Option<Self> {
+        if state.amounts.captured == 0 {
+            return None;
+        }
+        Some(Self {
+            mode: key.account.mode,
+            text: state.reference.clone()?,
+            trigger,
+        })
+    }
 }
 
 /// A payment's doubts before and after a batch.
@@ -49,6 +72,7 @@ impl PaymentBatch {
             histories: HashMap::new(),
             retracted: HashMap::new(),
             entries: NewEntries::default(),
+            touched_references: Vec::new(),
             changed: BTreeSet::new(),
             became_aliases: Vec::new(),
             doubts_before: BTreeMap::new(),
@@ -188,6 +212,13 @@ impl PaymentBatch {
             return;
         };
         for milestone in payment.record.milestones.catch_up(&payment.state, policy) {
+            let trigger = Trigger {
+                is_news: true,
+                ..Trigger::of_event(inbox_id, milestone.happened_at, policy)
+            };
+            self.touched_references
+                .extend(TouchedReference::of(key, &payment.state, trigger));
+
             let message = payment.announce(milestone, key, inbox_id, policy.cause, self.now);
             self.entries.messages.push(message);
             self.changed.insert(key.clone());
@@ -275,6 +306,15 @@ impl PaymentBatch {
         }
 
         let milestones = payment.record.milestones.pass(&change, policy);
+        let trigger = Trigger {
+            is_news: !milestones.is_empty(),
+            ..Trigger::of_event(cited.inbox_id, cited.at, policy)
+        };
+        for state in [state_before, &payment.state] {
+            self.touched_references
+                .extend(TouchedReference::of(key, state, trigger));
+        }
+
         if milestones.is_empty() {
             payment.advance_revision(self.now);
         }

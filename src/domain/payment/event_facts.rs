@@ -157,6 +157,19 @@ impl EventFacts {
         })
     }
 
+    /// Every reference that these facts could give their payment.
+    pub fn possible_references(&self) -> impl Iterator<Item = &str> {
+        self.facts.iter().filter_map(|fact| match fact {
+            Fact::Reference(reference) => Some(reference.text.as_str()),
+            Fact::Fixed {
+                value,
+                is_confirmed: true,
+                ..
+            } => Some(value.as_str()),
+            _ => None,
+        })
+    }
+
     pub fn references_mut(&mut self) -> impl Iterator<Item = &mut Reference> {
         self.facts.iter_mut().filter_map(|fact| match fact {
             Fact::Reference(reference) => Some(reference),

@@ -169,6 +169,13 @@ impl MergedFacts {
         }
     }
 
+    /// Every reference that the payment has, or that these facts could give it with further ones.
+    pub fn possible_references(&self) -> impl Iterator<Item = &str> {
+        let strongest = self.reference.iter().map(|reference| &reference.text);
+        let confirmed = self.fixed.values().flat_map(|fixed| &fixed.confirmed);
+        strongest.chain(confirmed).map(String::as_str)
+    }
+
     fn merge_reference(&mut self, reference: &Reference, event: &EventFacts) {
         let is_captured = event.shows_money(Movement::Capture);
         let seen = reference.clone().or_seen(is_captured, event.at);

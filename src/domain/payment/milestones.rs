@@ -73,6 +73,11 @@ impl Milestones {
         announced
     }
 
+    /// Whether the payment's last capture was booked without a message.
+    pub fn has_unannounced_sale(&self) -> bool {
+        self.unannounced.contains_key(&Movement::Capture)
+    }
+
     pub fn note_reported_early(&mut self, movement: Movement) {
         self.reported_early.insert(movement);
     }
@@ -197,7 +202,7 @@ impl Milestones {
             return false;
         }
         // An app that never heard of the sale would take this message's state for a new one.
-        if self.unannounced.contains_key(&Movement::Capture) {
+        if self.has_unannounced_sale() {
             return false;
         }
 

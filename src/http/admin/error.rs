@@ -32,6 +32,7 @@ impl From<services::Error> for ApiError {
     fn from(error: services::Error) -> Self {
         match error {
             services::Error::NotFound(what) => Self::NotFound(what),
+            services::Error::Invalid(why) => Self::Invalid(why),
             services::Error::Refused(why) => Self::Refused(why),
             services::Error::Database(error) => Self::Database(error),
         }

@@ -31,6 +31,7 @@ pub async fn scrape(admin: Admin) -> impl IntoResponse {
     );
     if let Ok(status) = &status {
         add_totals(&mut registry, status);
+        add_orders(&mut registry, status);
         add_destinations(&mut registry, status, &admin.context.config);
         add_endpoints(&mut registry, status, &admin.context.config);
     }
@@ -121,6 +122,14 @@ fn add_totals(registry: &mut Registry, status: &ServiceStatus) {
         "Accounts whose schedule has failed",
         stopped_accounts.count() as i64,
     );
+}
+
+fn add_orders(registry: &mut Registry, status: &ServiceStatus) {
+    let help = "Open mismatches of orders that are not paid as expected";
+    let mismatches = LabeledGauges::register(registry, "order_mismatches", help, "kind");
+    for (kind, open) in &status.order_mismatches {
+        mismatches.set(kind, *open);
+    }
 }
 
 /// The gauges of each destination that this replica is configured with.

@@ -20,6 +20,7 @@ use axum::routing::get;
 
 use crate::config::LiveConfig;
 use crate::db::{self, Db};
+use crate::services::orders::Registrar;
 use error::ApiError;
 use state::{Admin, AdminState};
 
@@ -37,12 +38,16 @@ const SAFETY_HEADERS: [(&str, &str); 4] = [
 ];
 
 /// The metrics have a connection of their own, so that a slow page cannot blind the alerts.
-pub fn routes(config: LiveConfig, db: Db, metrics_db: Db) -> Router {
+pub fn routes(config: LiveConfig, db: Db, metrics_db: Db, registrar: Registrar) -> Router {
     let metrics = Router::new()
         .route("/metrics", get(metrics::scrape))
-        .with_state(AdminState::new(config.clone(), metrics_db));
+        .with_state(AdminState::new(
+            config.clone(),
+            metrics_db,
+            registrar.clone(),
+        ));
 
-    let state = AdminState::new(config, db);
+    let state = AdminState::new(config, db, registrar);
     api::routes(&state)
         .merge(console::routes())
         .route_layer(middleware::from_fn_with_state(state.clone(), guard))

@@ -12,6 +12,7 @@ use crate::db::{self, Db};
 use crate::domain::secret::Secret;
 use crate::services::Context;
 use crate::services::correction::Correction;
+use crate::services::orders::Registrar;
 use crate::services::recovery::{self, Action, Operator};
 
 /// The router's state.
@@ -19,11 +20,16 @@ use crate::services::recovery::{self, Action, Operator};
 pub struct AdminState {
     config: LiveConfig,
     db: Db,
+    registrar: Registrar,
 }
 
 impl AdminState {
-    pub fn new(config: LiveConfig, db: Db) -> Self {
-        Self { config, db }
+    pub fn new(config: LiveConfig, db: Db, registrar: Registrar) -> Self {
+        Self {
+            config,
+            db,
+            registrar,
+        }
     }
 }
 
@@ -32,6 +38,7 @@ impl AdminState {
 pub struct Admin {
     pub context: Context,
     pub keys: Arc<Keys>,
+    pub registrar: Registrar,
 }
 
 impl FromRequestParts<AdminState> for Admin {
@@ -41,7 +48,12 @@ impl FromRequestParts<AdminState> for Admin {
         let LoadedConfig { config, keys } = state.config.current();
         let db = state.db.clone();
         let context = Context { config, db };
-        Ok(Self { context, keys })
+        let registrar = state.registrar.clone();
+        Ok(Self {
+            context,
+            keys,
+            registrar,
+        })
     }
 }
 

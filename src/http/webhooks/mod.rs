@@ -22,7 +22,7 @@ use crate::providers::arrival::Arrival;
 use crate::providers::endpoint::{Endpoint, OnConflict};
 use crate::providers::verification::{Refusal, WebhookRequest};
 use crate::providers::{HandshakeReply, UnsignedRequest};
-use crate::services::group_commit::InboxHandle;
+use crate::services::intake::InboxHandle;
 use crate::services::intake::Receipt;
 use crate::services::lookups;
 use crate::telemetry::metrics::{METRICS, NO_ENDPOINT};

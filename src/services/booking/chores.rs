@@ -6,7 +6,7 @@ use crate::services::Context;
 
 /// Moves due retries and overdue waits into the queue. Returns what work is waiting after `after`.
 pub async fn requeue_due(context: &Context, after: InboxId) -> db::Result<db::queue::PendingWork> {
-    let endpoints = context.config.endpoint_names();
+    let endpoints = context.config.bookable_endpoints();
     let mut conn = context.db.conn().await?;
     db::queue::requeue_due(&mut conn, &endpoints, after).await
 }

@@ -8,10 +8,10 @@ use crate::db::mismatches::Mismatch;
 use crate::domain::account::EntityKey;
 use crate::domain::effect::Effect;
 use crate::domain::entries::NewEntries;
+use crate::domain::facts::Facts;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::message::Message;
 use crate::domain::outcome::{EventStatus, Outcome, Source};
-use crate::domain::payment::event_facts::EventFacts;
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::api::LookupTarget;
 use crate::providers::{self, Meaning};
@@ -46,8 +46,8 @@ impl Decider<'_, '_> {
     pub fn decide(mut self, events: &[TranslatedEvent]) -> Decisions {
         let mut decided = Vec::new();
         for event in events {
-            // Another worker has the entity. The event stays queued, and holds up no other.
-            if event.names().any(|name| self.entities.is_busy(name)) {
+            // Another worker has an entity of it. The event stays queued, and holds up no other.
+            if self.entities.must_wait(event) {
                 continue;
             }
             self.decisions.dequeued.push(event.id());
@@ -126,7 +126,10 @@ impl Decider<'_, '_> {
     ) -> Result<Effect, Failure> {
         match &event.meaning {
             Ok(Meaning::Facts(facts) | Meaning::Unconfirmed(facts, _)) => {
-                self.merge(event, facts, outcome)
+                self.merge(event, Facts::Payment(facts.clone()), outcome)
+            }
+            Ok(Meaning::Registration(registration)) => {
+                self.merge(event, Facts::Order(registration.clone()), outcome)
             }
             Ok(Meaning::NeedsLookup(target)) => self.look_up(event, target),
             Ok(Meaning::Unbooked(unbooked)) => {
@@ -143,7 +146,7 @@ impl Decider<'_, '_> {
     fn merge(
         &mut self,
         event: &TranslatedEvent,
-        facts: &EventFacts,
+        facts: Facts,
         outcome: &mut Outcome,
     ) -> Result<Effect, Failure> {
         // Its facts are in the entity already. It is back only because it has waited too long.
@@ -152,8 +155,8 @@ impl Decider<'_, '_> {
         }
 
         let entries = &mut self.decisions.entries;
-        let effect = self.entities.apply(event, facts, entries)?;
-        outcome.event_facts = Some(facts.clone());
+        let effect = self.entities.apply(event, &facts, entries)?;
+        outcome.event_facts = Some(facts);
         Ok(effect)
     }
 
@@ -207,7 +210,8 @@ impl Decider<'_, '_> {
 fn forwarded_copy(event: &TranslatedEvent) -> Option<Message> {
     let stored = &event.stored;
     let happened_at = stored.occurred_at.unwrap_or(stored.received_at);
-    let is_news = stored.source != Source::Lookup && event.announce.covers_event(happened_at);
+    let is_providers_own = matches!(stored.source, Source::Webhook | Source::Recovered);
+    let is_news = is_providers_own && event.announce.covers_event(happened_at);
     if !is_news || !can_be_vouched_for(event) {
         return None;
     }

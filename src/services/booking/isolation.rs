@@ -12,6 +12,7 @@ use tokio::sync::Mutex;
 use super::claims::{Claim, OpenClaims, suspects_among};
 use super::decide::Decisions;
 use super::{apply_batch, load_translated, telemetry};
+use crate::db::locks::IfBusy;
 use crate::db::queue::LockedEvent;
 use crate::db::{self, Tx};
 use crate::domain::failure::{Failure, Reason};
@@ -155,7 +156,7 @@ impl Booker {
     ) -> db::Result<Vec<LockedEvent>> {
         match batch {
             Batch::Next { after } => {
-                let endpoints = self.context.config.endpoint_names();
+                let endpoints = self.context.config.bookable_endpoints();
                 let ready = db::queue::lock_next(tx, &endpoints, *after).await?;
                 let ready_count = ready.len();
                 let is_full = ready
@@ -241,7 +242,7 @@ impl Booker {
         let work = async {
             load_translated(&mut tx, config, ids, events).await?;
             claim.release_with(&mut tx).await?;
-            apply_batch(&mut tx, config, events, now).await
+            apply_batch(&mut tx, config, events, now, IfBusy::Skip).await
         };
 
         let Ok(result) = AssertUnwindSafe(work).catch_unwind().await else {

@@ -19,6 +19,7 @@ use super::lookup_requests::LookupRequests;
 use super::subjects::LockedEntities;
 use super::translation::{self, TranslatedEvent};
 use crate::config::Config;
+use crate::db::locks::IfBusy;
 use crate::db::{self, Tx};
 use crate::domain::account::Account;
 use crate::domain::entries::NewEntries;
@@ -35,9 +36,10 @@ async fn apply_batch(
     config: &Config,
     events: &[TranslatedEvent],
     now: Timestamp,
+    if_busy: IfBusy,
 ) -> db::Result<Decisions> {
     // Lock and read what the events are about.
-    let mut entities = LockedEntities::try_lock(tx, events, now).await?;
+    let mut entities = LockedEntities::lock(tx, events, now, if_busy).await?;
     let dead_letters = DeadLetters::read(tx, events, &entities).await?;
     let received_in_both_modes = received_in_both_modes(tx, events).await?;
     let mut lookups = LookupRequests::new(config, fleet_if_needed(tx, config, events).await?);
@@ -52,14 +54,14 @@ async fn apply_batch(
         now,
         decisions: Decisions::default(),
     };
-    let decisions = decider.decide(events);
+    let mut decisions = decider.decide(events);
 
     // Write each event's marker in place of its queue row, and then all its effects.
     db::outcomes::mark(tx, &decisions.outcomes, &decisions.dequeued).await?;
     db::stores::note(tx, stores_named(events)).await?;
     db::lookups::request(tx, &lookups.requests).await?;
     db::mismatches::open(tx, &decisions.mismatches).await?;
-    entities.save(tx).await?;
+    entities.save(tx, &mut decisions.entries).await?;
     write_entries(tx, &decisions.entries).await?;
     Ok(decisions)
 }

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 use super::isolation::{BATCH_DEADLINE, Batch, Booker};
 use super::{apply_batch, load_translated};
 use crate::config::Config;
+use crate::db::locks::IfBusy;
 use crate::db::{self, Tx};
 use crate::domain::InboxId;
 use crate::domain::account::EntityKey;
@@ -90,9 +91,10 @@ pub async fn apply_now(
         .collect();
     db::outcomes::mark(tx, &open, &[]).await?;
 
-    events.retain(|event| config.endpoints.contains_key(&event.stored.endpoint));
+    let bookable = config.bookable_endpoints();
+    events.retain(|event| bookable.contains(&event.stored.endpoint.as_str()));
     let now = db::now(tx).await?;
-    let decisions = apply_batch(tx, config, &events, now).await?;
+    let decisions = apply_batch(tx, config, &events, now, IfBusy::Wait).await?;
     db::mismatches::close_without_dead_letter(tx).await?;
 
     correction.add_entries(&decisions.entries);

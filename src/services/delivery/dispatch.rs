@@ -152,7 +152,7 @@ impl FinishedAttempt {
     fn without_message(lease: Lease) -> Self {
         let attempt = DeliveryAttempt {
             sent_at: chrono::Utc::now(),
-            error: Some("its event was discarded or erased".to_owned()),
+            error: Some("it was withdrawn, or its event was discarded or erased".to_owned()),
             ..DeliveryAttempt::default()
         };
         Self {

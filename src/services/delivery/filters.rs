@@ -64,17 +64,7 @@ async fn default_modes(
     config: &Config,
     fleet: &Fleet,
 ) -> db::Result<Vec<Mode>> {
-    let endpoint_modes = fleet.endpoint_modes(config);
-    let any_is_live = if endpoint_modes.is_empty() {
-        db::accounts::any_is_live(conn).await?
-    } else if endpoint_modes.contains(&Mode::Live) {
-        true
-    } else {
-        // The replicas that have the live endpoints may be down. Live money still shows them.
-        db::browse::ledger::has_live_transfers(conn).await?
-    };
-
-    if any_is_live {
+    if fleet.is_any_endpoint_live(conn, config).await? {
         return Ok(vec![Mode::Live]);
     }
     Ok(Mode::VARIANTS.to_vec())

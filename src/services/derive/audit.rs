@@ -9,13 +9,12 @@ use strum::VariantArray;
 use crate::db::events::Selection;
 use crate::db::{self, Tx};
 use crate::domain::InboxId;
-use crate::domain::account::EntityKey;
+use crate::domain::account::{EntityKey, Subject};
 use crate::domain::outcome::EventStatus;
-use crate::services::Context;
-use crate::services::subjects::{Problem, Subject};
+use crate::services::subjects::{self, Problem};
 use crate::services::translation::{RereadEvent, reread};
+use crate::services::{Context, Error};
 
-const ENTITY_IDS_A_PAGE: i64 = 400;
 const EVENTS_A_PAGE: i64 = 5000;
 
 #[derive(Clone, Serialize)]
@@ -38,6 +37,7 @@ pub struct AuditFinding {
 #[derive(Clone, Copy, Default, Serialize)]
 pub struct CheckedCounts {
     pub payments: u64,
+    pub orders: u64,
     pub events: u64,
 }
 
@@ -57,13 +57,10 @@ pub struct Audit<'a> {
 }
 
 impl<'a> Audit<'a> {
-    /// An audit of everything, or only of the payments with one ID.
-    pub fn new(context: &'a Context, only_payment: Option<String>) -> Self {
-        let to_do = match only_payment {
-            Some(id) => VecDeque::from([Page::OneEntity {
-                subject: Subject::Payments,
-                id,
-            }]),
+    /// An audit of everything, or only of one subject's entities with one ID.
+    pub fn new(context: &'a Context, only: Option<(Subject, String)>) -> Self {
+        let to_do = match only {
+            Some((subject, id)) => VecDeque::from([Page::OneEntity { subject, id }]),
             None => first_pages(),
         };
         Self {
@@ -90,7 +87,7 @@ impl<'a> Audit<'a> {
                 self.check_entities_after(&mut tx, subject, &after).await?
             }
             Page::OneEntity { subject, id } => {
-                let ids = subject.ids_meant_by(&mut tx, &id).await?;
+                let ids = subjects::ids_meant_by(&mut tx, subject, &id).await?;
                 self.check_entities(&mut tx, subject, &ids).await?
             }
             Page::Balances => {
@@ -126,15 +123,11 @@ impl<'a> Audit<'a> {
         subject: Subject,
         after: &str,
     ) -> db::Result<Vec<AuditFinding>> {
-        let ids = subject.ids_after(tx, after, ENTITY_IDS_A_PAGE).await?;
-
-        // A short page is the last. Under live traffic, an empty one might never come.
-        let is_full = ids.len() as i64 == ENTITY_IDS_A_PAGE;
-        if is_full && let Some(last) = ids.last() {
-            let after = last.clone();
+        let page = subjects::ids_after(tx, subject, after).await?;
+        if let Some(after) = page.goes_on_after {
             self.to_do.push_front(Page::Entities { subject, after });
         }
-        self.check_entities(tx, subject, &ids).await
+        self.check_entities(tx, subject, &page.ids).await
     }
 
     async fn check_entities(
@@ -143,17 +136,35 @@ impl<'a> Audit<'a> {
         subject: Subject,
         ids: &[String],
     ) -> db::Result<Vec<AuditFinding>> {
-        let events = reread(tx, &self.context.config, Selection::OfEntities(ids)).await?;
-        let entities = subject.check(tx, ids, &events).await?;
+        // This selects by ID, and an order's reference can be a payment's ID too.
+        let mut events = reread(tx, &self.context.config, Selection::OfEntities(ids)).await?;
+        events.retain(|event| event.subject() == subject);
+        let entities = subjects::check(tx, subject, ids, &events).await?;
 
         self.checked.events += events.len() as u64;
         match subject {
             Subject::Payments => self.checked.payments += entities.count,
+            Subject::Orders => self.checked.orders += entities.count,
         }
 
         let mut findings: Vec<AuditFinding> = events.iter().filter_map(check_event).collect();
         findings.extend(entities.problems.into_iter().map(AuditFinding::of_entity));
         Ok(findings)
+    }
+}
+
+/// What an audit or a rebuild is narrowed to, if either of these is given.
+pub fn only_entity(
+    payment_id: Option<String>,
+    order: Option<String>,
+) -> Result<Option<(Subject, String)>, Error> {
+    match (payment_id, order) {
+        (None, None) => Ok(None),
+        (Some(id), None) => Ok(Some((Subject::Payments, id))),
+        (None, Some(reference)) => Ok(Some((Subject::Orders, reference))),
+        (Some(_), Some(_)) => Err(Error::Invalid(
+            "name a payment or an order, not both".into(),
+        )),
     }
 }
 

@@ -7,7 +7,7 @@ use super::held::release_held_announcing;
 use super::rederive::{self, Announcing, ENTITIES_AT_ONCE, Rederivation, require_endpoints};
 use crate::db::{self, Tx};
 use crate::domain::InboxId;
-use crate::domain::account::EntityKey;
+use crate::domain::account::{EntityKey, Subject};
 use crate::domain::announce::Cause;
 use crate::domain::outcome::EventStatus;
 use crate::services::booking::apply_now;
@@ -15,11 +15,11 @@ use crate::services::correction::Correction;
 use crate::services::translation::TranslatedEvent;
 use crate::services::{Context, Error};
 
-/// Rebuilds everything, or only the entities with one ID. Where events mean something else than
-/// they did, the app hears of the sales that follow only with `announce_sales`.
+/// Rebuilds everything, or only one subject's entities with one ID. Where events mean something
+/// else than they did, the app hears of the sales that follow only with `announce_sales`.
 pub async fn rebuild(
     context: &Context,
-    only: Option<String>,
+    only: Option<(Subject, String)>,
     announce_sales: bool,
     dry_run: bool,
 ) -> db::Result<Correction> {

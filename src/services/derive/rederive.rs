@@ -115,7 +115,7 @@ fn require_settings(config: &Config, events: &[RereadEvent]) -> Result<(), Error
 
 /// Refuses unless the configuration has the endpoint of each of these events.
 pub async fn require_endpoints(tx: &mut Tx, config: &Config, ids: &[InboxId]) -> Result<(), Error> {
-    let unknown = db::events::other_endpoints(tx, ids, &config.endpoint_names()).await?;
+    let unknown = db::events::other_endpoints(tx, ids, &config.bookable_endpoints()).await?;
     match unknown.first() {
         Some(endpoint) => Err(Error::lacks_endpoint(endpoint)),
         None => Ok(()),

@@ -53,11 +53,29 @@ impl Fleet {
             .flat_map(|replica| replica.settings.endpoints.values())
     }
 
-    /// The modes of all endpoints, in this configuration and on any replica.
-    pub fn endpoint_modes(&self, config: &Config) -> BTreeSet<Mode> {
-        let own = config.endpoints.values().map(|own| own.account.mode);
-        let others = self.endpoints().map(|other| other.account().mode);
+    /// The accounts of all endpoints, in this configuration and on any replica.
+    pub fn accounts(&self, config: &Config) -> BTreeSet<Account> {
+        let own = config.endpoints.values().map(|own| own.account.clone());
+        let others = self.endpoints().map(EndpointSummary::account);
         own.chain(others).collect()
+    }
+
+    /// Whether any endpoint is live, as far as this configuration, the replicas and the database
+    /// show.
+    pub async fn is_any_endpoint_live(
+        &self,
+        conn: &mut Session,
+        config: &Config,
+    ) -> db::Result<bool> {
+        let accounts = self.accounts(config);
+        if accounts.is_empty() {
+            return db::accounts::any_is_live(conn).await;
+        }
+        if accounts.iter().any(|account| account.mode == Mode::Live) {
+            return Ok(true);
+        }
+        // The replicas that have the live endpoints may be down. Live money still shows them.
+        db::browse::ledger::has_live_transfers(conn).await
     }
 
     /// Whether any replica has an API key for this account or sub-account.

@@ -6,9 +6,12 @@ mod event_ids;
 mod rendering;
 
 use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
 pub use event_ids::renamed_if_discarded;
+use tokio::sync::Notify;
 
+use super::group_commit::{CommitHandle, GroupWork};
 use crate::db::intake::{self, IncomingEvent, InsertResult};
 use crate::db::{self, Db};
 use crate::domain::account::Account;
@@ -24,6 +27,37 @@ pub enum Receipt {
     Conflict,
     /// Its signature is good for one body only, and came with another. Nothing was stored.
     Forged,
+}
+
+/// Lets webhooks share their commits.
+pub type InboxHandle = CommitHandle<Webhooks>;
+
+#[derive(Clone)]
+pub struct Webhooks {
+    /// It is notified after each commit that brought new events.
+    pub new_events: Arc<Notify>,
+}
+
+impl GroupWork for Webhooks {
+    type Request = Arrival;
+    type Answer = Receipt;
+
+    const MOST_REQUESTS: usize = 256;
+
+    fn size(arrival: &Arrival) -> usize {
+        arrival.body().len()
+    }
+
+    async fn store(&self, db: &Db, arrivals: &[&Arrival]) -> db::Result<Vec<Receipt>> {
+        let receipts = store(db, arrivals).await?;
+        let only_duplicates = receipts
+            .iter()
+            .all(|receipt| *receipt == Receipt::Duplicate);
+        if !only_duplicates {
+            self.new_events.notify_one();
+        }
+        Ok(receipts)
+    }
 }
 
 /// Stores a group, and gives one receipt for each arrival. Returns only once every arrival is

@@ -64,9 +64,12 @@ pub enum Action {
     CloseMismatch {
         mismatch: i64,
     },
-    /// Books what an audit finds, of one payment ID or of all.
+    /// Books what an audit finds: of one payment ID, of one order, or of all.
     Rebuild {
         payment_id: Option<String>,
+        /// The order's reference.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        order: Option<String>,
         /// Also tell the app of old sales that a new reading of their events books or takes back.
         #[serde(default)]
         announce_sales: bool,
@@ -131,6 +134,7 @@ impl Action {
                 | Self::DiscardAccount { .. }
                 | Self::Rebuild {
                     payment_id: None,
+                    order: None,
                     ..
                 }
                 | Self::ApplySettings { .. }

@@ -19,6 +19,7 @@ pub use record::{Operator, run_recorded};
 use super::browse::Scope;
 use super::browse::events::Event;
 use super::correction::Correction;
+use super::derive::audit::only_entity;
 use super::derive::discard::{discard_account, discard_event};
 use super::derive::rebuild::rebuild;
 use super::{Context, Error};
@@ -106,8 +107,12 @@ async fn carry_out(
         Action::CloseMismatch { mismatch } => close_mismatch(context, *mismatch, dry_run).await,
         Action::Rebuild {
             payment_id,
+            order,
             announce_sales,
-        } => Ok(rebuild(context, payment_id.clone(), *announce_sales, dry_run).await?),
+        } => {
+            let only = only_entity(payment_id.clone(), order.clone())?;
+            Ok(rebuild(context, only, *announce_sales, dry_run).await?)
+        }
         Action::ApplySettings {
             endpoint,
             since,

@@ -4,8 +4,10 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::Serialize;
+use strum::VariantArray;
 
 use super::ServiceStatus;
+use crate::domain::order::discrepancy::DiscrepancyKind;
 use crate::domain::{Timestamp, words};
 use crate::services::browse::deliveries::Destination;
 
@@ -50,6 +52,22 @@ const HELD_EVENTS: SeeAlso = see("events list --status held", "/events?status=he
 const DEAD_LETTERS: SeeAlso = see("dead-letters causes", "/dead-letters");
 const CONFLICTS: SeeAlso = see("conflicts list", "/conflicts");
 const MISMATCHES: SeeAlso = see("mismatches list", "/mismatches");
+const UNDERPAID: SeeAlso = see(
+    "mismatches list --kind underpaid",
+    "/mismatches?kind=underpaid",
+);
+const OVERPAID: SeeAlso = see(
+    "mismatches list --kind overpaid",
+    "/mismatches?kind=overpaid",
+);
+const PAID_TWICE: SeeAlso = see(
+    "mismatches list --kind paid_twice",
+    "/mismatches?kind=paid_twice",
+);
+const WRONG_CURRENCY: SeeAlso = see(
+    "mismatches list --kind wrong_currency",
+    "/mismatches?kind=wrong_currency",
+);
 const REFUSALS: SeeAlso = see("refusals list", "/refusals");
 const DESTINATIONS: SeeAlso = see("deliveries destinations", "/deliveries");
 const PENDING_DELIVERIES: SeeAlso = see(
@@ -71,6 +89,7 @@ pub fn all(status: &ServiceStatus) -> Vec<Attention> {
     review.check_stalled_loops();
     review.check_queue();
     review.check_open_cases();
+    review.check_orders();
     review.check_refusals();
     for destination in &status.destinations {
         review.check_destination(destination);
@@ -186,7 +205,24 @@ impl Review<'_> {
         self.add_if_any(counts.dead_letters, "dead letter", DEAD_LETTERS);
         self.add_if_any(counts.held, "held event", HELD_EVENTS);
         self.add_if_any(counts.conflicts, "open conflict", CONFLICTS);
-        self.add_if_any(counts.mismatches, "open mismatch", MISMATCHES);
+
+        let of_orders: i64 = self.status.order_mismatches.values().sum();
+        self.add_if_any(counts.mismatches - of_orders, "open mismatch", MISMATCHES);
+    }
+
+    fn check_orders(&mut self) {
+        for &kind in DiscrepancyKind::VARIANTS {
+            let (how, see_also) = match kind {
+                DiscrepancyKind::Underpaid => ("paid too little", UNDERPAID),
+                DiscrepancyKind::Overpaid => ("paid too much", OVERPAID),
+                DiscrepancyKind::PaidTwice => ("paid twice", PAID_TWICE),
+                DiscrepancyKind::WrongCurrency => ("paid in the wrong currency", WRONG_CURRENCY),
+            };
+            let number = self.status.order_mismatches[kind.into_str()];
+            if number > 0 {
+                self.add(format!("{} {how}", count(number, "order")), see_also);
+            }
+        }
     }
 
     fn add_if_any(&mut self, number: i64, noun: &str, see_also: SeeAlso) {

@@ -6,7 +6,7 @@ mod keys;
 mod overdue;
 mod unserved;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 pub use activity::{flush_activity, forget_old_activity};
@@ -35,6 +35,8 @@ pub struct ServiceStatus {
     pub stands_back: bool,
     #[serde(flatten)]
     pub counts: OpenWork,
+    /// The part of `mismatches` that is about orders, by kind.
+    pub order_mismatches: BTreeMap<&'static str, i64>,
     pub destinations: Vec<Destination>,
     pub keys: Vec<KeyUse>,
     pub coverage: Vec<Coverage>,
@@ -61,6 +63,7 @@ pub async fn status(context: &Context, loaded_keys: &Keys) -> db::Result<Service
 
     let mut conn = context.db.conn().await?;
     let counts = operations::counts(&mut conn).await?;
+    let order_mismatches = operations::order_mismatches(&mut conn).await?;
     let coverage = operations::coverage(&mut conn).await?;
     let stands_back = db::schema::is_newer(&mut conn).await?;
     let used_keys = operations::key_uses(&mut conn).await?;
@@ -84,6 +87,7 @@ pub async fn status(context: &Context, loaded_keys: &Keys) -> db::Result<Service
         restore: latest_restore.filter(|latest| !restore::is_settled(latest)),
         configured_destinations,
         counts,
+        order_mismatches,
         coverage,
     };
     status.attention = attention::all(&status);

@@ -113,12 +113,13 @@ fn citations(
         let fresh_and_stored = event.facts.iter().chain(&event.stored.outcome.event_facts);
         for facts in fresh_and_stored {
             let policy = announcement::policy(config, &event.stored, None);
-            let named = event.account.entity(&facts.payment);
+            let named = event.account.entity(facts.entity_id());
+            let happened_at = facts.at().unwrap_or(event.stored.received_at);
 
             for key in event.filed_under().into_iter().chain([named]) {
                 let citation = citations.entry(key).or_default();
                 citation.inbox_id = event.id();
-                citation.is_announced |= policy.covers_event(facts.at);
+                citation.is_announced |= policy.covers_event(happened_at);
             }
         }
     }

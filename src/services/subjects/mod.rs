@@ -6,30 +6,37 @@
 //! holds, look-ups, mismatches, `audit`, `rebuild` and `discard`.
 //!
 //! This file lists all that the engine asks of a subject. A new subject is a private folder here,
-//! and a field or an arm in each item below. ARCHITECTURE.md says what else it has to widen.
+//! and a field or an arm in each item below. It is also the only place where one subject meets
+//! another: orders follow their payments.
 
 // What the subjects share.
 mod corrections;
+mod differences;
 mod outcomes;
 
 // The subjects.
+mod orders;
 mod payments;
 
 use std::collections::BTreeSet;
 
+pub use orders::booking::LockedOrders;
 pub use payments::lookups::{API_BEHIND, Lag};
-use strum::VariantArray;
 
 use super::correction::Correction;
 use super::lookup_requests::LookupRequests;
 use super::translation::{RereadEvent, TranslatedEvent};
 use crate::config::Config;
+use crate::db::locks::IfBusy;
 use crate::db::{self, Session, Tx};
-use crate::domain::account::{Account, EntityKey};
+use crate::domain::account::{Account, EntityKey, Subject};
+use crate::domain::announce::Trigger;
 use crate::domain::effect::Effect;
 use crate::domain::entries::NewEntries;
+use crate::domain::facts::Facts;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
+use crate::domain::order::{self, OrderKey};
 use crate::domain::outcome::Outcome;
 use crate::domain::payment::event_facts::EventFacts;
 use crate::domain::{InboxId, Timestamp};
@@ -39,20 +46,33 @@ use payments::rederive::StoredPayments;
 
 // Booking
 
-/// The entities that a batch of events is about, locked and read.
+/// The entities that a batch of events is about, or can change, locked and read.
 pub struct LockedEntities {
     payments: LockedPayments,
+    orders: LockedOrders,
+    now: Timestamp,
 }
 
 impl LockedEntities {
-    /// Only tries each lock, so that a busy entity holds up no other.
-    pub async fn try_lock(
+    /// It only tries the locks of the entities that the events name, so that a busy one holds up no
+    /// other. Whoever wants to wait for those locks them first. `if_busy` is for the entities that
+    /// follow from them, which nobody knows beforehand.
+    pub async fn lock(
         tx: &mut Tx,
         events: &[TranslatedEvent],
         now: Timestamp,
+        if_busy: IfBusy,
     ) -> db::Result<Self> {
         let payments = LockedPayments::try_lock(tx, events, now).await?;
-        Ok(Self { payments })
+
+        let mut orders = LockedOrders::default();
+        let order_keys = events.iter().flat_map(|event| orders_of(event, &payments));
+        orders.lock(tx, order_keys.collect(), if_busy).await?;
+        Ok(Self {
+            payments,
+            orders,
+            now,
+        })
     }
 
     /// The entity that a name stands for.
@@ -60,9 +80,16 @@ impl LockedEntities {
         self.payments.resolve(name)
     }
 
-    /// Whether another transaction has the entity with this name.
-    pub fn is_busy(&self, name: EntityKey) -> bool {
-        self.payments.is_busy(name)
+    /// Whether another transaction has an entity that the event can change.
+    pub fn must_wait(&self, event: &TranslatedEvent) -> bool {
+        if event.names().any(|name| self.payments.is_busy(name)) {
+            return true;
+        }
+        // The first test is the quick one.
+        self.orders.is_any_busy()
+            && orders_of(event, &self.payments)
+                .iter()
+                .any(|key| self.orders.is_busy(key))
     }
 
     /// Merges an event's facts, and adds the messages and transfers that follow to `entries`. On
@@ -70,10 +97,19 @@ impl LockedEntities {
     pub fn apply(
         &mut self,
         event: &TranslatedEvent,
-        facts: &EventFacts,
+        facts: &Facts,
         entries: &mut NewEntries,
     ) -> Result<Effect, Failure> {
-        self.payments.apply(event, facts, entries)
+        match facts {
+            Facts::Payment(facts) => self.payments.apply(event, facts, entries),
+            Facts::Order(registration) => {
+                let key = event.stored.account.entity(&registration.reference);
+                let trigger = Trigger::of_event(event.id(), self.now, event.announce);
+                self.orders
+                    .register(&key, &registration.terms, event.id(), trigger);
+                Ok(Effect::Registered)
+            }
+        }
     }
 
     /// For an event whose look-up's answer is booked by now. That answer may have taken for history
@@ -92,14 +128,33 @@ impl LockedEntities {
         lookups: &mut LookupRequests,
         config: &Config,
     ) {
-        self.payments
-            .follow_up(key, event, outcome, lookups, config);
+        if event.subject() == Subject::Payments {
+            self.payments
+                .follow_up(key, event, outcome, lookups, config);
+        }
     }
 
-    /// Writes the entities that have changed, and their mismatches.
-    pub async fn save(self, tx: &mut Tx) -> db::Result<()> {
-        self.payments.save(tx).await
+    /// Writes the entities that have changed, and their mismatches. Those that follow from others
+    /// change only now, and add their messages to `entries`.
+    pub async fn save(mut self, tx: &mut Tx, entries: &mut NewEntries) -> db::Result<()> {
+        let touched_references = self.payments.save(tx).await?;
+        self.orders.follow_payments(tx, touched_references).await?;
+        self.orders.save(tx, self.now, entries).await?;
+        Ok(())
     }
+}
+
+/// The orders that the event can change.
+fn orders_of(event: &TranslatedEvent, payments: &LockedPayments) -> Vec<OrderKey> {
+    if event.subject() == Subject::Orders {
+        return event.names().collect();
+    }
+    let mut references = payments.possible_references(event);
+    references.dedup();
+
+    let mode = event.stored.account.mode;
+    let key_of = |reference| order::key(mode, reference);
+    references.into_iter().map(key_of).collect()
 }
 
 /// The keys of the entities that these names are aliases of.
@@ -138,10 +193,16 @@ pub fn contradiction(
 
 // Audit
 
-/// In the order in which they are audited and rebuilt.
-#[derive(Clone, Copy, VariantArray)]
-pub enum Subject {
-    Payments,
+const PAYMENT_IDS_A_PAGE: i64 = 400;
+/// Most of them are those of payments, and registrations are small.
+const IDS_A_PAGE_OF_ORDERS: i64 = 2000;
+
+/// Some IDs of one subject's entities, in order.
+pub struct PageOfIds {
+    pub ids: Vec<String>,
+    /// The next page begins after this. A short page is the last, since under live traffic an empty
+    /// one might never come.
+    pub goes_on_after: Option<String>,
 }
 
 /// What an audit has found on one page of entities.
@@ -159,31 +220,44 @@ pub struct Problem {
     pub is_mendable: bool,
 }
 
-impl Subject {
-    /// The next IDs that any of the subject's tables knows, in order.
-    pub async fn ids_after(self, tx: &mut Tx, after: &str, limit: i64) -> db::Result<Vec<String>> {
-        match self {
-            Self::Payments => db::audit::payment_ids_after(tx, after, limit).await,
+/// The next IDs that any of the subject's tables knows.
+pub async fn ids_after(tx: &mut Tx, subject: Subject, after: &str) -> db::Result<PageOfIds> {
+    match subject {
+        Subject::Payments => {
+            let ids = db::audit::payment_ids_after(tx, after, PAYMENT_IDS_A_PAGE).await?;
+            let goes_on_after = ids.get(PAYMENT_IDS_A_PAGE as usize - 1).cloned();
+            Ok(PageOfIds { ids, goes_on_after })
+        }
+        Subject::Orders => {
+            let seen = db::audit::order_references_after(tx, after, IDS_A_PAGE_OF_ORDERS).await?;
+            let last_of_full_page = seen.get(IDS_A_PAGE_OF_ORDERS as usize - 1);
+            let goes_on_after = last_of_full_page.map(|(id, _)| id.clone());
+
+            let of_orders = seen.into_iter().filter(|(_, is_order)| *is_order);
+            let ids = of_orders.map(|(id, _)| id).collect();
+            Ok(PageOfIds { ids, goes_on_after })
         }
     }
+}
 
-    /// This ID, and those that it is an alias of in any account.
-    pub async fn ids_meant_by(self, tx: &mut Tx, id: &str) -> db::Result<Vec<String>> {
-        match self {
-            Self::Payments => payments::audit::ids_meant_by(tx, id).await,
-        }
+/// This ID, and those that it is an alias of in any account.
+pub async fn ids_meant_by(tx: &mut Tx, subject: Subject, id: &str) -> db::Result<Vec<String>> {
+    match subject {
+        Subject::Payments => payments::audit::ids_meant_by(tx, id).await,
+        Subject::Orders => Ok(vec![id.to_owned()]),
     }
+}
 
-    /// Compares the entities with these IDs with what `events`, which are all of theirs, give.
-    pub async fn check(
-        self,
-        tx: &mut Tx,
-        ids: &[String],
-        events: &[RereadEvent],
-    ) -> db::Result<CheckedEntities> {
-        match self {
-            Self::Payments => payments::audit::check(tx, ids, events).await,
-        }
+/// Compares the entities with these IDs with what `events`, which are all of theirs, give.
+pub async fn check(
+    tx: &mut Tx,
+    subject: Subject,
+    ids: &[String],
+    events: &[RereadEvent],
+) -> db::Result<CheckedEntities> {
+    match subject {
+        Subject::Payments => payments::audit::check(tx, ids, events).await,
+        Subject::Orders => orders::audit::check(tx, ids, events).await,
     }
 }
 
@@ -218,6 +292,8 @@ pub enum Announcing {
 #[derive(Default)]
 pub struct StoredEntities {
     payments: StoredPayments,
+    /// They are read only when they are derived.
+    order_keys: BTreeSet<OrderKey>,
 }
 
 impl StoredEntities {
@@ -227,7 +303,10 @@ impl StoredEntities {
         tx: &mut Tx,
         keys: &BTreeSet<EntityKey>,
     ) -> db::Result<Vec<EntityKey>> {
-        self.payments.read(tx, keys).await
+        let is_order = |key: &EntityKey| key.account.subject() == Subject::Orders;
+        let (mut order_keys, payment_keys) = keys.iter().cloned().partition(is_order);
+        self.order_keys.append(&mut order_keys);
+        self.payments.read(tx, &payment_keys).await
     }
 
     /// Replaces the entities by what `events`, which are all of theirs, give now. Returns the
@@ -240,8 +319,27 @@ impl StoredEntities {
         request: &Rederivation<'_>,
         correction: &mut Correction,
     ) -> db::Result<NewEntries> {
-        self.payments
-            .rederive(tx, config, events, request, correction)
-            .await
+        let now = db::now(tx).await?;
+        let (registrations, of_payments) = events
+            .into_iter()
+            .partition(|event| event.subject() == Subject::Orders);
+
+        let payments = self
+            .payments
+            .rederive(tx, config, of_payments, request, now, correction)
+            .await?;
+        let mut entries = payments.entries;
+
+        let keys = self.order_keys;
+        let mut orders =
+            orders::rederive::rederive(tx, config, keys, registrations, request, now).await?;
+        orders
+            .follow_payments(tx, payments.touched_references)
+            .await?;
+        let settled = orders.save(tx, now, &mut entries).await?;
+
+        correction.orders += settled.visible_changes;
+        correction.deliveries_canceled += settled.deliveries_canceled;
+        Ok(entries)
     }
 }

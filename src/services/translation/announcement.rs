@@ -22,25 +22,24 @@ pub fn policy(config: &Config, event: &Event, facts: Option<&EventFacts>) -> Ann
 
     let history_ends = history_ends(config, event);
     let is_news = match event.source {
-        Source::Webhook => true,
+        Source::Webhook | Source::Registration => true,
         Source::Recovered => event.occurred_at.is_some_and(|at| at >= history_ends),
         Source::Lookup => false,
     };
+    let settings = super::settings(config, event);
     AnnouncePolicy {
         cause,
-        from: announce_from(config, event).unwrap_or(Timestamp::MIN_UTC),
+        from: settings.announce_from.unwrap_or(Timestamp::MIN_UTC),
         history_ends,
         reported: is_news.then(|| reported_movements(event, facts)),
         keeps_sales_back: false,
+        is_requested: settings.on_request && settings.announce_from.is_none(),
     }
 }
 
 pub fn history_ends(config: &Config, event: &Event) -> Timestamp {
-    announce::history_ends(announce_from(config, event), event.served_since)
-}
-
-fn announce_from(config: &Config, event: &Event) -> Option<Timestamp> {
-    super::settings(config, event).announce_from
+    let announce_from = super::settings(config, event).announce_from;
+    announce::history_ends(announce_from, event.served_since)
 }
 
 /// The movement that the event's type names, and any that took place just before the event was

@@ -4,7 +4,7 @@ use super::announcement;
 use crate::config::Config;
 use crate::db::events::Event;
 use crate::domain::InboxId;
-use crate::domain::account::{Account, EntityKey, Mode};
+use crate::domain::account::{Account, EntityKey, Mode, Subject};
 use crate::domain::announce::AnnouncePolicy;
 use crate::domain::outcome::Source;
 use crate::domain::payment::event_facts::EventFacts;
@@ -54,6 +54,11 @@ impl TranslatedEvent {
         self.stored.outcome.inbox_id
     }
 
+    pub fn subject(&self) -> Subject {
+        self.stored.account.subject()
+    }
+
+    /// The facts that it gives to a payment.
     pub fn facts(&self) -> Option<&EventFacts> {
         super::facts_in(&self.meaning)
     }
@@ -61,6 +66,7 @@ impl TranslatedEvent {
     /// The ID of the entity that the event is about, as far as that is known.
     pub fn entity_id(&self) -> Option<&str> {
         let named_in_body = match &self.meaning {
+            Ok(Meaning::Registration(registration)) => Some(registration.reference.as_str()),
             Ok(meaning) => meaning.event_facts().map(|facts| facts.payment.as_str()),
             Err(untranslatable) => untranslatable.entity_id.as_deref(),
         };

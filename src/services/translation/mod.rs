@@ -16,6 +16,7 @@ use crate::domain::Timestamp;
 use crate::domain::account::{Account, Mode};
 use crate::domain::effect::Effect;
 use crate::domain::failure::{Failure, Reason};
+use crate::domain::order::registration::Registration;
 use crate::domain::outcome::Source;
 use crate::domain::payment::event_facts::{EventFacts, Fact};
 use crate::domain::payment::reference::Reference;
@@ -37,7 +38,7 @@ pub fn meaning(config: &Config, event: &Event) -> Translated {
     };
     // The first release did not keep an event's `reference_from`.
     if event.settings.is_none()
-        && let Some(stored) = &event.outcome.event_facts
+        && let Some(stored) = event.outcome.payment_facts()
     {
         keep_references(&mut facts, stored);
     }
@@ -49,10 +50,16 @@ pub fn as_written(config: &Config, event: &Event) -> Translated {
     let Some(body) = &event.body else {
         // An event whose body was erased means what it meant before.
         return match &event.outcome.event_facts {
-            Some(stored) => Ok(Meaning::Facts(stored.clone())),
+            Some(stored) => Ok(Meaning::from(stored.clone())),
             None => Err(unreadable("the body was erased").into()),
         };
     };
+    if event.source == Source::Registration {
+        return match Registration::from_stored_body(body) {
+            Ok(registration) => Ok(Meaning::Registration(registration)),
+            Err(problem) => Err(unreadable(&problem).into()),
+        };
+    }
     if event.marked_mode == Some(event.account.mode.other()) {
         return Ok(Meaning::WrongMode);
     }
@@ -90,7 +97,7 @@ pub fn translate(account: &Account, source: Source, stored: &StoredEvent) -> Tra
     };
     let translate = || match source {
         Source::Lookup => providers::translate_lookup(provider, stored),
-        Source::Webhook | Source::Recovered => providers::translate_event(provider, stored),
+        _ => providers::translate_event(provider, stored),
     };
     match catch_unwind(AssertUnwindSafe(translate)) {
         Ok(translated) => translated,
@@ -115,7 +122,7 @@ pub fn settings<'e>(config: &Config, event: &'e Event) -> Cow<'e, EventSettings>
         None => EventSettings::default(),
     };
     // But the facts of a booked event show which `capture` it had.
-    if let Some(facts) = &event.outcome.event_facts {
+    if let Some(facts) = event.outcome.payment_facts() {
         settings.capture = Some(Capture::shown_by(facts));
     }
     settings.basic_auth = false;

@@ -8,8 +8,9 @@ use crate::config::Config;
 use crate::db::events::{Event, Selection};
 use crate::db::{self, Tx};
 use crate::domain::InboxId;
-use crate::domain::account::{Account, EntityKey};
+use crate::domain::account::{Account, EntityKey, Subject};
 use crate::domain::effect::Effect;
+use crate::domain::facts::Facts;
 use crate::domain::failure::{FAILED_IN_LOOKUP, Reason};
 use crate::domain::outcome::{EventStatus, Outcome, Source};
 use crate::domain::payment::event_facts::EventFacts;
@@ -22,7 +23,7 @@ pub struct RereadEvent {
     /// The account in which the event belongs now.
     pub account: Account,
     /// The facts that it gives its entity now.
-    pub facts: Option<EventFacts>,
+    pub facts: Option<Facts>,
     /// Why it has to be applied anew, as a worker would apply it.
     pub why_unapplied: Option<&'static str>,
     /// The entity that it will then be about, where it names one.
@@ -129,7 +130,9 @@ impl RereadEvent {
             self.account = parent;
         }
         match super::meaning(config, &self.stored) {
-            Ok(Meaning::Facts(fresh)) => self.facts = Some(fresh),
+            Ok(proven @ (Meaning::Facts(_) | Meaning::Registration(_))) => {
+                self.facts = proven.into_facts();
+            }
             Ok(Meaning::NoPayment) => self.facts = None,
             Ok(_) => {
                 self.facts = None;
@@ -196,6 +199,15 @@ impl RereadEvent {
         self.stored.outcome.inbox_id
     }
 
+    pub fn subject(&self) -> Subject {
+        self.account.subject()
+    }
+
+    /// The facts that it gives to a payment now.
+    pub fn payment_facts(&self) -> Option<&EventFacts> {
+        self.facts.as_ref()?.of_payment()
+    }
+
     /// The entity that its stored outcome names.
     pub fn filed_under(&self) -> Option<EntityKey> {
         let id = self.stored.outcome.entity_id.as_ref()?;
@@ -210,10 +222,7 @@ impl RereadEvent {
     /// Whether its body now gives other amounts, or another status, than the facts that are stored.
     pub fn has_other_facts(&self) -> bool {
         match (&self.facts, &self.stored.outcome.event_facts) {
-            (Some(fresh), Some(stored)) => {
-                // The first test is the quick one.
-                fresh != stored && fresh.amounts_and_status() != stored.amounts_and_status()
-            }
+            (Some(fresh), Some(stored)) => !fresh.say_the_same_as(stored),
             (None, None) => false,
             (Some(_), None) | (None, Some(_)) => true,
         }
@@ -227,8 +236,8 @@ impl RereadEvent {
     }
 }
 
-fn keys_in(account: &Account, facts: &Option<EventFacts>) -> impl Iterator<Item = EntityKey> {
-    let ids = facts.iter().flat_map(EventFacts::names);
+fn keys_in(account: &Account, facts: &Option<Facts>) -> impl Iterator<Item = EntityKey> {
+    let ids = facts.iter().flat_map(Facts::names);
     ids.map(|id| account.entity(id))
 }
 

@@ -1,4 +1,4 @@
-//! The one route that changes anything.
+//! The route of an operator's actions.
 
 use axum::Json;
 use schemars::JsonSchema;

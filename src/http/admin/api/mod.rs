@@ -4,11 +4,12 @@ mod actions;
 mod extract;
 mod messages;
 mod openapi;
+mod orders;
 mod route;
 mod summaries;
 mod views;
 
-use axum::routing::get;
+use axum::routing::{any, get};
 use axum::{Json, Router, middleware};
 
 use super::auth;
@@ -20,6 +21,7 @@ use crate::services::browse::events::Event;
 use crate::services::browse::ledger::Transfer;
 use crate::services::browse::mismatches::Mismatch;
 use crate::services::browse::operations::{RecordedAction, RefusalCount};
+use crate::services::browse::orders::Order;
 use crate::services::browse::payments::Payment;
 use crate::views::conflicts::ConflictDetail;
 use crate::views::dead_letters::DeadLetterDetail;
@@ -39,6 +41,9 @@ fn all_routes() -> Vec<Route> {
         views::detail_by_any_id::<EventDetail>(),
         views::list::<Payment>(),
         views::detail_by_any_id::<PaymentDetail>(),
+        views::list::<Order>(),
+        orders::register(),
+        orders::read(),
         views::list::<Transfer>(),
         views::detail::<Transfer>(),
         summaries::balances(),
@@ -68,6 +73,7 @@ pub fn routes(state: &AdminState) -> Router<AdminState> {
 
     let require_token = middleware::from_fn_with_state(state.clone(), auth::require_token);
     router
+        .route("/api/v1/orders/", any(orders::refuse_empty_reference))
         .route_layer(require_token)
         .route("/api/v1/openapi.json", get(Json(document.finish())))
 }

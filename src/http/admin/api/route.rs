@@ -39,6 +39,17 @@ impl Route {
             operation: H::operation("post", path, summary),
         }
     }
+
+    /// The path is below `/api/v1/`.
+    pub fn put<H, T: 'static, Arguments>(path: &str, summary: &'static str, handler: H) -> Self
+    where
+        H: Handler<T, AdminState> + DescribedHandler<Arguments>,
+    {
+        Self {
+            handler: routing::put(handler),
+            operation: H::operation("put", path, summary),
+        }
+    }
 }
 
 /// An async function of two or three [`Input`]s that returns an [`ApiResult`]. `Arguments` only

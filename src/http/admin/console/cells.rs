@@ -14,6 +14,7 @@ pub fn cell(request: &PageRequest, value: &Cell) -> Markup {
         Cell::Term(name) => term(name),
         Cell::Code(text) => code(text),
         Cell::Status(status) => badge(status),
+        Cell::OrderStatus(status) => order_badge(status),
         Cell::Time(at) => time(*at),
         Cell::Money { amount, currency } => money(*amount, currency.as_deref()),
         Cell::Account {
@@ -51,6 +52,20 @@ pub fn badge(status: &str) -> Markup {
         | "failing" => "wary",
         _ => "plain",
     };
+    badge_in_tone(status, tone)
+}
+
+fn order_badge(status: &str) -> Markup {
+    let tone = match status {
+        "paid" => "good",
+        "overpaid" => "wary",
+        "underpaid" => "bad",
+        _ => "plain",
+    };
+    badge_in_tone(status, tone)
+}
+
+fn badge_in_tone(status: &str, tone: &str) -> Markup {
     html! {
         span .badge.(tone) { (term(status)) }
     }

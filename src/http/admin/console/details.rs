@@ -108,6 +108,9 @@ fn timeline_entry(entry: &TimelineEntry) -> Markup {
             }
             div .hint {
                 (time(event.received_at)) " UTC · " (event.source)
+                @if let Some(payment_id) = entry.payment_id() {
+                    " · " (event.provider) " " (code(payment_id))
+                }
                 @if let Some(key_id) = &event.key_id {
                     " · " (code(key_id))
                 }

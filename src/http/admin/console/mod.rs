@@ -28,10 +28,12 @@ use crate::services::browse::deliveries::Delivery;
 use crate::services::browse::events::Event;
 use crate::services::browse::mismatches::Mismatch;
 use crate::services::browse::operations::{RecordedAction, RefusalCount};
+use crate::services::browse::orders::Order;
 use crate::services::browse::payments::Payment;
 use crate::views::conflicts::ConflictDetail;
 use crate::views::deliveries::DeliveryDetail;
 use crate::views::events::EventDetail;
+use crate::views::orders::OrderDetail;
 use crate::views::payments::PaymentDetail;
 use crate::views::{Detail, List};
 use request::{Menu, MenuEntry};
@@ -45,6 +47,8 @@ pub fn routes() -> Router<AdminState> {
         .in_menu("/".to_owned(), "Overview", get(overview::page))
         .list::<Event>()
         .detail::<EventDetail>()
+        .list::<Order>()
+        .detail::<OrderDetail>()
         .list::<Payment>()
         .detail::<PaymentDetail>()
         .list_with_own_page::<DeadLetter, _>(lists::dead_letters)

@@ -4,10 +4,14 @@ use axum::response::{IntoResponse, Redirect};
 
 use super::document::PageResult;
 use super::request::PageRequest;
+use crate::db;
+use crate::services::Context;
 use crate::services::browse::events::{Event, Filter};
+use crate::services::browse::orders::Order;
 use crate::services::browse::payments::Payment;
 use crate::services::browse::{Page, Scope};
 use crate::views::links;
+use crate::views::orders::OrderDetail;
 use crate::views::payments::PaymentDetail;
 
 /// Enough to tell one event from several.
@@ -16,6 +20,10 @@ const TWO_EVENTS: Page = Page::first(2);
 pub async fn redirect(request: PageRequest) -> PageResult {
     let context = &request.admin.context;
     let text = request.parameters().remove("q").unwrap_or_default();
+
+    if let Some(page) = page_of_order(context, &text).await? {
+        return Ok(Redirect::to(&page).into_response());
+    }
 
     let payments = context
         .find_payments(text.trim(), &Scope::default())
@@ -28,6 +36,20 @@ pub async fn redirect(request: PageRequest) -> PageResult {
 
     let page = best_page(&text, &payments, &events);
     Ok(Redirect::to(&page).into_response())
+}
+
+/// The page of the order that has the text as its reference. It lists that order's payments, so it
+/// also comes before a payment with the same ID.
+async fn page_of_order(context: &Context, text: &str) -> db::Result<Option<String>> {
+    // A pasted reference can bring blanks along, but it can also have them.
+    for reference in [text, text.trim()] {
+        match context.find_orders(reference, None).await?.as_slice() {
+            [] => {}
+            [order] => return Ok(Some(links::detail::<OrderDetail>(order.id))),
+            _ => return Ok(Some(links::filtered::<Order>(&[("reference", reference)]))),
+        }
+    }
+    Ok(None)
 }
 
 /// The payment or the events that the text is an ID of, or else a search for it in bodies.

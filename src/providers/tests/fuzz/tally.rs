@@ -38,6 +38,7 @@ impl Reached {
             Ok(Meaning::WrongMode) => Self::WrongMode,
             Err(refused) if refused.failure.reason() == Reason::Unreadable => Self::Unreadable,
             Err(_) => Self::BadField,
+            Ok(Meaning::Registration(_)) => panic!("a provider's event registers an order"),
         }
     }
 }

@@ -158,11 +158,11 @@ async fn stored_mentions(
         if event.account != *importer.account || event.outcome.status == EventStatus::Discarded {
             continue;
         }
-        let Some(event_facts) = event.outcome.event_facts else {
+        let Some(event_facts) = event.outcome.payment_facts() else {
             continue;
         };
-        let mentions = mentions_in(&event_facts, event.source);
-        let of_payment = by_payment.entry(event_facts.payment).or_default();
+        let mentions = mentions_in(event_facts, event.source);
+        let of_payment = by_payment.entry(event_facts.payment.clone()).or_default();
         of_payment.extend(mentions);
     }
     Ok(by_payment)

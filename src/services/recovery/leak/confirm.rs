@@ -203,7 +203,7 @@ impl<'a> Confirmer<'a> {
 fn group_by_account(events: Vec<Event>) -> BTreeMap<Account, EventsByPayment> {
     let mut by_account: BTreeMap<Account, EventsByPayment> = BTreeMap::new();
     for event in events {
-        let Some(event_facts) = &event.outcome.event_facts else {
+        let Some(event_facts) = event.outcome.payment_facts() else {
             continue;
         };
         let payment = event_facts.payment.clone();
@@ -217,7 +217,7 @@ fn group_by_account(events: Vec<Event>) -> BTreeMap<Account, EventsByPayment> {
 /// that it cannot look up by payment, or a reference from another object, such as a Checkout
 /// Session.
 fn tells_more_than_lookup(client: &ApiClient, event: &Event, looked_up: &EventFacts) -> bool {
-    let Some(event_facts) = &event.outcome.event_facts else {
+    let Some(event_facts) = event.outcome.payment_facts() else {
         return false;
     };
 

@@ -14,6 +14,7 @@ use crate::db::intake::IncomingEvent;
 use crate::db::{self, Tx};
 use crate::domain::account::Account;
 use crate::domain::effect::Effect;
+use crate::domain::facts::Facts;
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::Meaning;
 use crate::providers::arrival::{Arrival, ArrivedEvent};
@@ -111,7 +112,7 @@ async fn file_without_booking(
         let mut outcome = event.outcome;
         outcome.succeed(Effect::NoChange);
         outcome.entity_id = Some(event_facts.payment.clone());
-        outcome.event_facts = Some(event_facts);
+        outcome.event_facts = Some(Facts::Payment(event_facts));
         outcomes.push(outcome);
     }
 

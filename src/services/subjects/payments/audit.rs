@@ -2,8 +2,6 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::json;
-
 use super::ledger::{change_by, shortfalls};
 use super::replay::{Replay, replay};
 use crate::db::audit::TransferTotal;
@@ -15,6 +13,7 @@ use crate::domain::payment::Payment;
 use crate::domain::payment::doubt::doubts;
 use crate::domain::payment::item::Items;
 use crate::domain::payment::state::PaymentState;
+use crate::services::subjects::differences::field_differences;
 use crate::services::subjects::{CheckedEntities, Problem};
 use crate::services::translation::RereadEvent;
 
@@ -63,7 +62,7 @@ pub async fn check(
 
 fn with_aliases(ids: &[String], events: &[RereadEvent]) -> Vec<String> {
     let mut names: BTreeSet<&str> = ids.iter().map(String::as_str).collect();
-    for facts in events.iter().filter_map(|event| event.facts.as_ref()) {
+    for facts in events.iter().filter_map(RereadEvent::payment_facts) {
         names.extend(facts.names());
     }
     names.into_iter().map(str::to_owned).collect()
@@ -136,28 +135,12 @@ fn difference(stored: Option<&Payment>, derived: Option<&Payment>) -> Option<Str
     };
 
     if stored.state != derived.state {
-        return Some(state_difference(&stored.state, &derived.state));
+        return Some(field_differences(&stored.state, &derived.state));
     }
     if !has_same_facts(stored, derived) {
         return Some("its merged facts are not those that its events give".into());
     }
     None
-}
-
-fn state_difference(stored: &PaymentState, derived: &PaymentState) -> String {
-    let stored = json!(stored);
-    let derived = json!(derived);
-
-    let mut differences = Vec::new();
-    for (field, value) in stored.as_object().expect("a state is an object") {
-        let true_value = &derived[field];
-        if value != true_value {
-            differences.push(format!(
-                "{field} is {value}, but its events give {true_value}"
-            ));
-        }
-    }
-    differences.join("; ")
 }
 
 /// Who said what is left out. The reference is compared as part of the state, and the doubts show

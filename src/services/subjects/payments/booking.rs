@@ -8,13 +8,13 @@ use crate::db::events::Event;
 use crate::db::payments::PaymentLocks;
 use crate::db::{self, Tx};
 use crate::domain::Timestamp;
-use crate::domain::account::PaymentKey;
+use crate::domain::account::{PaymentKey, Subject};
 use crate::domain::effect::Effect;
 use crate::domain::entries::NewEntries;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::ledger::Movement;
 use crate::domain::outcome::{EventStatus, Outcome, Source};
-use crate::domain::payment::batch::PaymentBatch;
+use crate::domain::payment::batch::{PaymentBatch, TouchedReference};
 use crate::domain::payment::doubt::doubts;
 use crate::domain::payment::event_facts::{EventFacts, SourcedFacts};
 use crate::providers;
@@ -34,7 +34,11 @@ impl LockedPayments {
         events: &[TranslatedEvent],
         now: Timestamp,
     ) -> db::Result<Self> {
-        let names: BTreeSet<PaymentKey> = events.iter().flat_map(TranslatedEvent::names).collect();
+        let names: BTreeSet<PaymentKey> = events
+            .iter()
+            .filter(|event| event.subject() == Subject::Payments)
+            .flat_map(TranslatedEvent::names)
+            .collect();
         let (locks, payments) = db::payments::try_lock(tx, names.clone()).await?;
         let mut batch = PaymentBatch::new(payments, now);
         batch.retracted = db::payments::retracted(tx, &names, &batch.payments).await?;
@@ -56,6 +60,22 @@ impl LockedPayments {
 
     pub fn is_busy(&self, name: PaymentKey) -> bool {
         self.locks.is_busy(&self.resolve(name))
+    }
+
+    /// Every reference that the event's payments have, or can have once it is applied.
+    pub fn possible_references<'a>(&'a self, event: &'a TranslatedEvent) -> Vec<&'a str> {
+        let mut references = Vec::new();
+        if let Some(facts) = event.facts() {
+            references.extend(facts.possible_references());
+        }
+        for name in event.names() {
+            let Some(payment) = self.batch.payments.get(&self.resolve(name)) else {
+                continue;
+            };
+            references.extend(payment.state.reference.as_deref());
+            references.extend(payment.record.facts.possible_references());
+        }
+        references
     }
 
     pub fn apply(
@@ -93,7 +113,7 @@ impl LockedPayments {
         lookups: &mut LookupRequests,
         config: &Config,
     ) {
-        outcome.early = match &outcome.event_facts {
+        outcome.early = match outcome.payment_facts() {
             Some(facts) => self.batch.early_movement(key, facts),
             None => None,
         };
@@ -127,8 +147,10 @@ impl LockedPayments {
         !doubts(facts).is_empty()
     }
 
-    pub async fn save(mut self, tx: &mut Tx) -> db::Result<()> {
-        save(tx, &self.locks, &mut self.batch).await
+    /// Returns the references whose money has changed.
+    pub async fn save(mut self, tx: &mut Tx) -> db::Result<Vec<TouchedReference>> {
+        save(tx, &self.locks, &mut self.batch).await?;
+        Ok(self.batch.touched_references)
     }
 }
 

@@ -11,7 +11,6 @@ use crate::db::audit::TransferTotal;
 use crate::db::payments::{PaymentLocks, Payments};
 use crate::db::{self, Tx};
 use crate::domain::account::PaymentKey;
-use crate::domain::entries::NewEntries;
 use crate::domain::ledger::Posting;
 use crate::domain::payment::Payment;
 use crate::domain::payment::batch::PaymentBatch;
@@ -57,16 +56,16 @@ impl StoredPayments {
         Ok(alias_targets)
     }
 
+    /// Returns the batch that has made the corrections. Its payments are saved.
     pub async fn rederive(
         self,
         tx: &mut Tx,
         config: &Config,
         mut events: Vec<RereadEvent>,
         request: &Rederivation<'_>,
+        now: Timestamp,
         correction: &mut Correction,
-    ) -> db::Result<NewEntries> {
-        let now = db::now(tx).await?;
-
+    ) -> db::Result<PaymentBatch> {
         // What the corrections say depends on the discarded events too. What they book does not.
         let discredited = Discredited::new(&events, request);
         let rules = CorrectionRules::new(config, &events, request, now);
@@ -106,7 +105,7 @@ impl StoredPayments {
         for sub_account in rules.sub_accounts_left() {
             db::reconciliations::forget_account(tx, sub_account).await?;
         }
-        Ok(batch.entries)
+        Ok(batch)
     }
 }
 

@@ -21,7 +21,7 @@ impl Replay {
     pub fn placements(&self, events: &[RereadEvent]) -> HashMap<InboxId, Placement> {
         let mut placements = HashMap::new();
         for event in events {
-            let Some(facts) = &event.facts else {
+            let Some(facts) = event.payment_facts() else {
                 continue;
             };
             let key = self.batch.resolve(event.account.payment(&facts.payment));
@@ -55,7 +55,7 @@ pub fn replay_with_messages<'a>(
     let mut batch = PaymentBatch::new(HashMap::new(), now);
     let mut refused = HashMap::new();
     for event in events {
-        let Some(facts) = &event.facts else {
+        let Some(facts) = event.payment_facts() else {
             continue;
         };
         let sourced = SourcedFacts {

@@ -91,7 +91,7 @@ impl Discredited {
         }
 
         db::outbox::correct(tx, &corrected).await?;
-        withdraw_messages(tx, &withdrawn).await
+        withdraw_messages(tx, &withdrawn, "its event was discarded").await
     }
 
     async fn read_messages(
@@ -150,7 +150,7 @@ fn replay_alone(
         if false_author.is_some_and(|discarded| event.id() >= *discarded) {
             return AnnouncePolicy::everything(event.stored.source.cause());
         }
-        announcement::policy(config, &event.stored, event.facts.as_ref())
+        announcement::policy(config, &event.stored, event.payment_facts())
     };
     replay_with_messages(events, now, policy_of).batch
 }

@@ -1,0 +1,116 @@
+//! What the app expects of an order: how much, and from whose payments.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::domain::account::Account;
+use crate::domain::money::Currency;
+
+/// It is stored as JSON with each registration, so its keys are part of the storage format.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Terms {
+    pub currency: Currency,
+    /// In minor units.
+    pub amount: i64,
+    pub accounts: Accounts,
+}
+
+/// Whose payments an order takes. Two shops can share an order number, and the seller behind a
+/// connected account writes any reference that it likes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Accounts {
+    /// Those that the app has named, each as `account` or `provider:account`.
+    Named(BTreeSet<String>),
+    /// The app has named none, since each provider had one account. These are their names by
+    /// provider, so that a shop which is added later pays none of this one's orders.
+    Implied(BTreeMap<String, String>),
+}
+
+impl Terms {
+    /// Whether the app has asked for the same in both.
+    pub fn asks_the_same_as(&self, other: &Self) -> bool {
+        self.currency == other.currency
+            && self.amount == other.amount
+            && self.accounts.named() == other.accounts.named()
+    }
+}
+
+impl Accounts {
+    /// The accounts of an order that names these, or none. `served` are all that book payments in
+    /// the order's mode. The error says what the app has to change.
+    pub fn choose(
+        named: Option<&BTreeSet<String>>,
+        served: &BTreeSet<&Account>,
+    ) -> Result<Self, String> {
+        let Some(names) = named else {
+            return Self::implied_by(served);
+        };
+
+        // With a mistyped name, the order would never be paid.
+        for name in names {
+            let (without_sub_account, _) = name.split_once('/').unwrap_or((name, ""));
+            let is_served = |account: &&Account| is_name_of(without_sub_account, account);
+            if !served.is_empty() && !served.iter().any(is_served) {
+                return Err(format!(
+                    "`accounts` has {name:?}, which no endpoint of this mode books. They book {}. \
+                     Write a connected account after its own, as in \"default/acct_123\"",
+                    listed(served.iter().copied())
+                ));
+            }
+        }
+        Ok(Self::Named(names.clone()))
+    }
+
+    fn implied_by(served: &BTreeSet<&Account>) -> Result<Self, String> {
+        let mut by_provider = BTreeMap::new();
+        for account in served {
+            let provider = &account.provider;
+            let is_second = by_provider
+                .insert(provider.clone(), account.name.clone())
+                .is_some();
+            if is_second {
+                return Err(format!(
+                    "`accounts` is needed, since {provider} has several and two shops can share \
+                     an order number. Name those that may pay this order, out of {}",
+                    listed(served.iter().copied())
+                ));
+            }
+        }
+        Ok(Self::Implied(by_provider))
+    }
+
+    pub fn named(&self) -> Option<&BTreeSet<String>> {
+        match self {
+            Self::Named(names) => Some(names),
+            Self::Implied(_) => None,
+        }
+    }
+
+    pub fn include(&self, account: &Account) -> bool {
+        match self {
+            Self::Named(names) => names.iter().any(|name| is_name_of(name, account)),
+            Self::Implied(by_provider) => match by_provider.get(&account.provider) {
+                Some(name) => *name == account.name,
+                // The provider was added after the order.
+                None => account.sub_account().is_none(),
+            },
+        }
+    }
+}
+
+fn is_name_of(name: &str, account: &Account) -> bool {
+    if name == account.name {
+        return true;
+    }
+    name.split_once(':') == Some((&account.provider, &account.name))
+}
+
+/// Like `"stripe:eu", "stripe:us"`.
+fn listed<'a>(accounts: impl Iterator<Item = &'a Account>) -> String {
+    let names: Vec<String> = accounts
+        .map(|account| format!("\"{}:{}\"", account.provider, account.name))
+        .collect();
+    names.join(", ")
+}

@@ -1,0 +1,217 @@
+//! The transaction that stores a group of registrations, and applies them.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use chrono::Utc;
+
+use super::served::ServedAccounts;
+use crate::config::Config;
+use crate::db::intake::IncomingEvent;
+use crate::db::locks::IfBusy;
+use crate::db::{self, Db, Tx};
+use crate::domain::announce::{AnnouncePolicy, Cause, Trigger};
+use crate::domain::effect::Effect;
+use crate::domain::entries::NewEntries;
+use crate::domain::facts::Facts;
+use crate::domain::order::message::OrderSummary;
+use crate::domain::order::registration::{Registration, Request};
+use crate::domain::order::terms::Terms;
+use crate::domain::order::{self, Order, OrderKey};
+use crate::domain::outcome::Outcome;
+use crate::domain::{InboxId, Timestamp};
+use crate::providers::arrival::Arrival;
+use crate::services::Error;
+use crate::services::booking::write_entries;
+use crate::services::group_commit::GroupWork;
+use crate::services::subjects::LockedOrders;
+
+/// A request, with the configuration of its moment.
+#[derive(Clone)]
+pub struct Submission {
+    pub config: Arc<Config>,
+    pub request: Arc<Request>,
+}
+
+pub enum Answer {
+    Decided(Result<OrderSummary, Error>),
+    /// Another transaction has the order, so nothing was done.
+    Busy,
+}
+
+/// What a group does about one of its requests.
+enum Verdict {
+    /// Once the group has committed, the order has the request's terms.
+    Stands,
+    Refused(Error),
+    Busy,
+}
+
+/// A request that gives its order new terms.
+struct NewTerms<'a> {
+    request: &'a Request,
+    terms: Terms,
+}
+
+#[derive(Clone)]
+pub struct Registrations;
+
+impl GroupWork for Registrations {
+    type Request = Submission;
+    type Answer = Answer;
+
+    /// Each takes a place in the table of locks that the whole server shares.
+    const MOST_REQUESTS: usize = 128;
+
+    fn size(submission: &Submission) -> usize {
+        submission.request.size()
+    }
+
+    async fn store(&self, db: &Db, submissions: &[&Submission]) -> db::Result<Vec<Answer>> {
+        let now = Utc::now();
+        let newest = submissions.last().expect("a group is never empty");
+        let requests: Vec<&Request> = submissions.iter().map(|each| &*each.request).collect();
+
+        // Lock and read the orders.
+        let mut tx = db.begin().await?;
+        let served = ServedAccounts::read(&mut tx, &newest.config).await?;
+        let key_of = |request: &&Request| {
+            let mode = request.mode.unwrap_or(served.default_mode());
+            order::key(mode, &request.reference)
+        };
+        let keys: Vec<OrderKey> = requests.iter().map(key_of).collect();
+        let mut orders = LockedOrders::default();
+        orders
+            .lock(&mut tx, keys.iter().cloned().collect(), IfBusy::Skip)
+            .await?;
+
+        // Decide, with no I/O.
+        let mut new_terms = BTreeMap::new();
+        let mut verdicts = Vec::new();
+        for (key, request) in keys.iter().zip(requests) {
+            verdicts.push(judge(key, request, &orders, &served, &mut new_terms));
+        }
+
+        // Write the evidence, and then all its effects.
+        store_and_merge(&mut tx, new_terms, &mut orders, now).await?;
+        let mut entries = NewEntries::default();
+        let settled = orders.save(&mut tx, now, &mut entries).await?;
+        write_entries(&mut tx, &entries).await?;
+        tx.commit().await?;
+
+        let answer = |(key, verdict): (&OrderKey, Verdict)| match verdict {
+            Verdict::Stands => Answer::Decided(Ok(settled.orders[key].summary(key))),
+            Verdict::Refused(error) => Answer::Decided(Err(error)),
+            Verdict::Busy => Answer::Busy,
+        };
+        Ok(keys.iter().zip(verdicts).map(answer).collect())
+    }
+}
+
+/// Adds the request to `new_terms` if it changes its order.
+fn judge<'a>(
+    key: &'a OrderKey,
+    request: &'a Request,
+    orders: &LockedOrders,
+    served: &ServedAccounts,
+    new_terms: &mut BTreeMap<&'a OrderKey, NewTerms<'a>>,
+) -> Verdict {
+    if orders.is_busy(key) {
+        return Verdict::Busy;
+    }
+    // Whether other terms may follow those of this group depends on how the order stands after it.
+    if let Some(earlier) = new_terms.get(key) {
+        if request.asks_for(&earlier.terms) {
+            return Verdict::Stands;
+        }
+        return Verdict::Busy;
+    }
+
+    if let Some(order) = orders.registered(key) {
+        if request.asks_for(&order.terms) {
+            return Verdict::Stands;
+        }
+        if !order.takes_other_terms() {
+            return Verdict::Refused(too_late(key, order));
+        }
+    }
+
+    match served.accounts_of(request, key.account.mode) {
+        Ok(accounts) => {
+            let terms = request.terms(accounts);
+            new_terms.insert(key, NewTerms { request, terms });
+            Verdict::Stands
+        }
+        Err(problem) => Verdict::Refused(Error::Invalid(problem)),
+    }
+}
+
+fn too_late(key: &OrderKey, order: &Order) -> Error {
+    let currency = order.terms.currency;
+    Error::Refused(format!(
+        "the order {} expects {}, and {} is captured, so its terms can no longer change. Register \
+         another order, or have an operator discard this one's registration",
+        key.id,
+        currency.pretty(order.terms.amount),
+        currency.pretty(order.state.amounts.captured),
+    ))
+}
+
+/// Puts each registration into the inbox with its marker, and gives its order the terms.
+async fn store_and_merge(
+    tx: &mut Tx,
+    new_terms: BTreeMap<&OrderKey, NewTerms<'_>>,
+    orders: &mut LockedOrders,
+    now: Timestamp,
+) -> db::Result<()> {
+    if new_terms.is_empty() {
+        return Ok(());
+    }
+    let arrivals: Vec<Arrival> = new_terms
+        .iter()
+        .map(|(key, new)| {
+            let body = new.request.stored_body(&new.terms);
+            Arrival::registration(&key.account, body, now)
+        })
+        .collect();
+    let inbox_ids = insert(tx, &arrivals).await?;
+
+    let mut outcomes = Vec::new();
+    for ((key, new), inbox_id) in new_terms.into_iter().zip(inbox_ids) {
+        let policy = AnnouncePolicy::everything(Cause::Registration);
+        let trigger = Trigger::of_event(inbox_id, now, policy);
+        orders.register(key, &new.terms, inbox_id, trigger);
+        outcomes.push(outcome_of(inbox_id, key, new.terms));
+    }
+    db::outcomes::mark(tx, &outcomes, &[]).await
+}
+
+async fn insert(tx: &mut Tx, arrivals: &[Arrival]) -> db::Result<Vec<InboxId>> {
+    let arrivals = Vec::from_iter(arrivals);
+    let mut incoming_events = Vec::new();
+    for (arrival_index, arrival) in arrivals.iter().enumerate() {
+        let event = &arrival.events()[0];
+        incoming_events.push(IncomingEvent {
+            arrival_index,
+            arrival,
+            account: &event.account,
+            envelope: &event.envelope,
+        });
+    }
+    db::intake::insert_unqueued(tx, &arrivals, &incoming_events).await
+}
+
+fn outcome_of(inbox_id: InboxId, key: &OrderKey, terms: Terms) -> Outcome {
+    let registration = Registration {
+        reference: key.id.clone(),
+        terms,
+    };
+    let mut outcome = Outcome {
+        attempts: 1,
+        entity_id: Some(key.id.clone()),
+        event_facts: Some(Facts::Order(registration)),
+        ..Outcome::pending(inbox_id)
+    };
+    outcome.succeed(Effect::Registered);
+    outcome
+}

@@ -1,0 +1,102 @@
+//! The payments that carry an order's reference, each with whether it counts.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::payments::PaymentDetail;
+use super::{Cell, Column, Row, links};
+use crate::db::browse::orders::Order;
+use crate::db::browse::payments::{self, Payment};
+use crate::db::browse::{Page, Scope};
+use crate::db::{self, Session};
+use crate::domain::account::{Account, Mode};
+use crate::domain::order::state::{OrderPayment, Standing};
+use crate::domain::order::terms::Terms;
+use crate::domain::payment::state::Amounts;
+
+/// How many of an order's payments are shown.
+const LATEST: Page = Page::first(50);
+
+#[derive(Serialize, JsonSchema)]
+pub struct PaymentOfOrder {
+    #[serde(flatten)]
+    pub payment: Payment,
+    pub standing: Standing,
+}
+
+/// Oldest first.
+pub async fn read(conn: &mut Session, order: &Order) -> db::Result<Vec<PaymentOfOrder>> {
+    let mode: Mode = order.mode.parse().unwrap_or_default();
+    let key = crate::domain::order::key(mode, &order.reference);
+    let Some(stored) = db::orders::get(conn, &key).await? else {
+        return Ok(Vec::new());
+    };
+
+    let filter = payments::Filter {
+        scope: Scope {
+            mode: Some(mode),
+            ..Scope::default()
+        },
+        status: None,
+        reference: Some(order.reference.clone()),
+    };
+    let newest_first = payments::list(conn, &filter, LATEST).await?;
+
+    let with_standing = newest_first.into_iter().map(|payment| PaymentOfOrder {
+        standing: standing(&payment, mode, &stored.terms),
+        payment,
+    });
+    Ok(with_standing.rev().collect())
+}
+
+fn standing(payment: &Payment, mode: Mode, terms: &Terms) -> Standing {
+    let currency = payment.currency.as_deref().unwrap_or_default();
+    let Ok(currency) = currency.parse() else {
+        return Standing::NothingCaptured;
+    };
+
+    let of_order = OrderPayment {
+        account: Account {
+            provider: payment.provider.clone(),
+            name: payment.account.clone(),
+            mode,
+        },
+        currency,
+        amounts: Amounts {
+            captured: payment.captured,
+            refunded: payment.refunded,
+            disputed: payment.disputed,
+        },
+        // It has no bearing on whether the payment counts.
+        is_history: false,
+    };
+    of_order.standing(terms)
+}
+
+impl Row for PaymentOfOrder {
+    const IF_EMPTY: &str = "No payment carries this reference.";
+
+    fn columns(&self) -> Vec<Column> {
+        let payment = &self.payment;
+        let page = links::detail::<PaymentDetail>(payment.id);
+        let money = |amount| Cell::money_unless_zero(amount, payment.currency.as_ref());
+        let account = Cell::account(&payment.provider, &payment.account, &payment.mode);
+        let counts = match self.standing {
+            Standing::Counts => "yes",
+            Standing::OtherAccount => "no: not one of the order's accounts",
+            Standing::NothingCaptured => "no: nothing is captured",
+            Standing::OtherCurrency => "no: another currency",
+            Standing::GoneBack => "no: all of it has gone back",
+        };
+
+        vec![
+            Column::new("Payment", Cell::link(page, Cell::code(&payment.payment_id))),
+            Column::new("Status", Cell::status(&payment.status)),
+            Column::new("Captured", money(payment.captured)).right(),
+            Column::new("Refunded", money(payment.refunded)).right(),
+            Column::new("Disputed", money(payment.disputed)).right(),
+            Column::new("Account", account),
+            Column::new("Counts", counts),
+        ]
+    }
+}
