@@ -10,9 +10,13 @@ use futures_util::stream::FuturesUnordered;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::TcpStream;
 
-use crate::workload::Workload;
-
 const ANSWER_LIMIT: Duration = Duration::from_secs(30);
+
+/// Requests that can be told apart by their numbers.
+pub trait Requests {
+    /// The whole HTTP request with this number.
+    fn request(&self, number: usize) -> Vec<u8>;
+}
 
 #[derive(Default)]
 pub struct Answers {
@@ -25,7 +29,7 @@ pub struct Answers {
 /// Posts the requests with these numbers once each. Before each, it waits for `turn`.
 pub async fn post(
     address: SocketAddr,
-    workload: &Workload,
+    workload: &impl Requests,
     numbers: impl Iterator<Item = usize>,
     connections: usize,
     turn: impl AsyncFn(usize),
@@ -48,7 +52,7 @@ pub async fn post(
                     .borrow_mut()
                     .refused
                     .push((number, started.elapsed())),
-                status => bail!("the service answered {status} to an honest event"),
+                status => bail!("the service answered {status} to an honest request"),
             }
         }
         Ok(())
@@ -62,7 +66,11 @@ pub async fn post(
 }
 
 /// Sends the refused requests again, as a provider does.
-pub async fn resend(address: SocketAddr, workload: &Workload, answers: &Answers) -> Result<()> {
+pub async fn resend(
+    address: SocketAddr,
+    workload: &impl Requests,
+    answers: &Answers,
+) -> Result<()> {
     let mut refused = answers.refused.clone();
     for _ in 0..10 {
         if refused.is_empty() {

@@ -44,7 +44,7 @@ pub async fn overload(postgres: &Postgres) -> Result<()> {
             tokio::time::sleep_until((started + Duration::from_secs_f64(n as f64 / offered)).into())
                 .await
         };
-        let mut answers = client::post(service.address, &USUAL, numbers, CROWD, turn).await?;
+        let mut answers = client::post(service.address, &*USUAL, numbers, CROWD, turn).await?;
         let (seconds, booked) = (
             started.elapsed().as_secs_f64(),
             site.booked().await? - before,
@@ -68,7 +68,7 @@ pub async fn overload(postgres: &Postgres) -> Result<()> {
         spans.push(answers);
     }
     for answers in &spans {
-        client::resend(service.address, &USUAL, answers).await?;
+        client::resend(service.address, &*USUAL, answers).await?;
     }
     site.drain(POLL).await?;
     drop(service);

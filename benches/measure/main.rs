@@ -14,6 +14,7 @@ mod figures;
 mod floor;
 mod held;
 mod open_transaction;
+mod orders;
 mod process;
 mod reading;
 mod report;
@@ -30,6 +31,8 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 enum Benchmark {
     /// Hookledger beside the usual receiver, stripe-sync-engine and Postgres alone. Needs Node
     Compare(compare::Args),
+    /// Registering orders, and booking payments with and without them
+    Orders(orders::Args),
     /// Twice the sustainable rate
     Overload,
     /// The rates with 200,000 and with 2,000,000 events stored
@@ -67,6 +70,7 @@ fn main() -> anyhow::Result<()> {
         .block_on(async {
             match benchmark {
                 Benchmark::Compare(args) => compare::run(&args, postgres).await,
+                Benchmark::Orders(args) => orders::run(&args, postgres).await,
                 Benchmark::Overload => endurance::overload(postgres).await,
                 Benchmark::Growth => endurance::growth(postgres).await,
                 Benchmark::Steady => endurance::steady(postgres).await,

@@ -49,7 +49,7 @@ async fn one_at_a_time(site: &mut Site<'_>, service: &Service) -> Result<Measure
     for number in numbers.by_ref().take(PROBES) {
         client::post(
             service.address,
-            &USUAL,
+            &*USUAL,
             [number].into_iter(),
             1,
             async |_| (),
@@ -60,8 +60,8 @@ async fn one_at_a_time(site: &mut Site<'_>, service: &Service) -> Result<Measure
     let elapsed = started.elapsed();
     let [.., postgres_after] = site.cpu_seconds(service)?;
 
-    let rest = client::post(service.address, &USUAL, numbers, 16, async |_| ()).await?;
-    client::resend(service.address, &USUAL, &rest).await?;
+    let rest = client::post(service.address, &*USUAL, numbers, 16, async |_| ()).await?;
+    client::resend(service.address, &*USUAL, &rest).await?;
     site.drain(POLL).await?;
     Ok(vec![
         (

@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use tokio::sync::watch;
 
-use crate::client::{self, Answers, Connection};
+use crate::client::{self, Answers, Connection, Requests};
 use crate::figures::{Measured, percentile};
 use crate::process::family_peak_rss_bytes;
 use crate::service::{Receiver, Service};
@@ -17,23 +17,29 @@ pub const BOOKED: &str = "Backlog booked a second";
 pub const SUSTAINED: &str = "POST to ledger a second, sustained";
 pub const DELAYED: &str = "The same with 2 ms of delay to Postgres";
 
-const CONNECTIONS: usize = 64;
+pub const CONNECTIONS: usize = 64;
 /// Sustained load pauses while more events than this are waiting.
 const BACKLOG_LIMIT: i64 = 3000;
-const POLL: Duration = Duration::from_millis(25);
+pub const POLL: Duration = Duration::from_millis(25);
 const IDLE: Duration = Duration::from_secs(15);
 
 /// The time and CPU of one run.
-struct Watch(Instant, [f64; 3]);
+pub struct Watch(Instant, [f64; 3]);
 
 impl Watch {
-    async fn start(site: &mut Site<'_>, service: &Service) -> Result<Self> {
+    pub async fn start(site: &mut Site<'_>, service: &Service) -> Result<Self> {
         site.rest().await?;
         let cpu = site.cpu_seconds(service)?;
         Ok(Self(Instant::now(), cpu))
     }
 
-    fn stop(self, site: &Site, service: &Service, name: &str, count: usize) -> Result<Measured> {
+    pub fn stop(
+        self,
+        site: &Site,
+        service: &Service,
+        name: &str,
+        count: usize,
+    ) -> Result<Measured> {
         let (rate, cpu) = (
             count as f64 / self.0.elapsed().as_secs_f64(),
             site.cpu_seconds(service)?,
@@ -66,13 +72,13 @@ async fn post(
 ) -> Result<Answers> {
     let answers = client::post(
         service.address,
-        &USUAL,
+        &*USUAL,
         site.next(laps),
         connections,
         async |_| (),
     )
     .await?;
-    client::resend(service.address, &USUAL, &answers).await?;
+    client::resend(service.address, &*USUAL, &answers).await?;
     Ok(answers)
 }
 
@@ -87,7 +93,7 @@ pub async fn keep_posting(site: &mut Site<'_>, service: &Service, laps: usize) -
         }
     };
     tokio::select! {
-        answers = client::post(service.address, &USUAL, numbers, CONNECTIONS, turn) => client::resend(service.address, &USUAL, &answers?).await,
+        answers = client::post(service.address, &*USUAL, numbers, CONNECTIONS, turn) => client::resend(service.address, &*USUAL, &answers?).await,
         failed = watching => failed,
     }
 }
@@ -168,7 +174,7 @@ pub async fn light(site: &mut Site<'_>) -> Result<Measured> {
     let (mut numbers, mut booking) = (site.next(1), Vec::new());
     let mut answers = client::post(
         service.address,
-        &USUAL,
+        &*USUAL,
         numbers.by_ref().take(2000),
         1,
         async |_| (),
@@ -190,7 +196,7 @@ pub async fn light(site: &mut Site<'_>) -> Result<Measured> {
         site.drain(Duration::from_millis(1)).await?;
         booking.push(started.elapsed());
     }
-    client::post(service.address, &USUAL, numbers, CONNECTIONS, async |_| ()).await?;
+    client::post(service.address, &*USUAL, numbers, CONNECTIONS, async |_| ()).await?;
     site.drain(POLL).await?;
 
     let mut measured = vec![

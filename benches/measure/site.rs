@@ -122,7 +122,7 @@ impl<'p> Site<'p> {
     pub async fn check(&mut self) -> Result<()> {
         let (count, expected, balances) = match self.receiver {
             Receiver::Hookledger => (
-                "SELECT count(*) FROM hookledger.inbox WHERE status = 'succeeded'",
+                "SELECT count(*) FROM hookledger.inbox WHERE status = 'succeeded' AND source = 'webhook'",
                 USUAL.events(),
                 Some("SELECT currency, ledger_account, balance FROM hookledger.ledger_balances"),
             ),

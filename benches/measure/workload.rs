@@ -8,12 +8,14 @@ use std::sync::LazyLock;
 use hookledger::testkit::provider::stripe::{self, ApiVersion};
 use hookledger::testkit::provider::{StoryName, Truth};
 
+use crate::client::Requests;
 use crate::service::{ENDPOINT, SECRET};
 
 const PAYMENTS_A_LAP: u32 = 1000;
 /// A payment's later events, such as its refund, come after this many other payments.
 const LATER: u32 = 300;
 const DUPLICATE_EVERY: usize = 20;
+const MARK_IN_REFERENCE: usize = "order-123".len();
 const DIGITS: &[u8; 62] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
 
 /// A shop's usual mix of payments, all of one account.
@@ -35,7 +37,27 @@ pub struct Workload {
     /// Indexes of events, duplicates included.
     requests: Vec<usize>,
     pub payments: usize,
+    /// What each payment was to pay.
+    pub orders: Vec<Order>,
     pub balances: Balances,
+}
+
+pub struct Order {
+    pub reference: String,
+    pub currency: &'static str,
+    pub amount: i64,
+}
+
+/// What stands in a lap's IDs and references, and sets them apart from those of other laps.
+fn mark_of(lap: usize) -> [u8; 3] {
+    [lap / 62 / 62, lap / 62 % 62, lap % 62].map(|digit| DIGITS[digit])
+}
+
+pub fn reference_in_lap(reference: &str, lap: usize) -> String {
+    let mut bytes = reference.as_bytes().to_vec();
+    let mark = mark_of(lap);
+    bytes[MARK_IN_REFERENCE..][..mark.len()].copy_from_slice(&mark);
+    String::from_utf8(bytes).expect("both are ASCII")
 }
 
 impl Workload {
@@ -44,6 +66,11 @@ impl Workload {
         for index in 0..PAYMENTS_A_LAP {
             let story = StoryName::Mixed.story(1, index);
             workload.add_payment(story.truth());
+            workload.orders.push(Order {
+                reference: story.reference.clone(),
+                currency: story.truth().currency,
+                amount: story.amount,
+            });
             let rendered = stripe::render(&story, ApiVersion::default());
             // In an ID, this comes after five characters of time.
             let account = rendered.payment_id["pi_3".len() + 5..][..11].to_owned();
@@ -54,7 +81,7 @@ impl Workload {
                     let ids = text.match_indices(&account).map(|(at, _)| at - 5);
                     let orders = text
                         .match_indices(&story.reference)
-                        .map(|(at, _)| at + "order-123".len());
+                        .map(|(at, _)| at + MARK_IN_REFERENCE);
                     (
                         index + step * LATER,
                         Event {
@@ -137,14 +164,16 @@ impl Workload {
             .sum::<usize>() as f64
             / self.events() as f64
     }
+}
 
-    /// The whole HTTP request with this number, counted through all laps.
-    pub fn request(&self, number: usize) -> Vec<u8> {
+/// The numbers count through all laps.
+impl Requests for Workload {
+    fn request(&self, number: usize) -> Vec<u8> {
         let (lap, event) = (
             number / self.requests(),
             &self.events[self.requests[number % self.requests()]],
         );
-        let mark = [lap / 62 / 62, lap / 62 % 62, lap % 62].map(|digit| DIGITS[digit]);
+        let mark = mark_of(lap);
         let mut body = event.body.clone();
         event
             .marks

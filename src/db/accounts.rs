@@ -56,6 +56,32 @@ pub async fn ever_served(conn: &mut Session) -> Result<BTreeSet<Account>> {
     Ok(rows.into_iter().map(|row| account_of!(row)).collect())
 }
 
+/// The first and the last of the account's sub-accounts that have had money. That tells one from
+/// several, and costs the same however many there are.
+pub async fn outermost_sub_accounts(conn: &mut Session, account: &Account) -> Result<Vec<Account>> {
+    let row = sqlx::query!(
+        "SELECT min(account) AS first, max(account) AS last
+         FROM hookledger.balance_slots
+         WHERE provider = $1 AND starts_with(account, $2 || '/') AND mode = $3",
+        account.provider,
+        account.name,
+        account.mode.into_str(),
+    )
+    .fetch_one(conn)
+    .await?;
+
+    let with_name = |name| Account {
+        name,
+        ..account.clone()
+    };
+    Ok(row
+        .first
+        .into_iter()
+        .chain(row.last)
+        .map(with_name)
+        .collect())
+}
+
 /// Whether a live account was ever served.
 pub async fn any_is_live(conn: &mut Session) -> Result<bool> {
     let any_is_live = sqlx::query_scalar!(

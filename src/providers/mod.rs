@@ -53,6 +53,8 @@ pub use translator::{Meaning, StoredEvent, Translated, Translator, Untranslatabl
 use verifier::VerifiedRequest;
 pub use verifier::{HandshakeReply, Hint, UnsignedRequest};
 
+use crate::domain::account::Account;
+
 /// The providers that have code of their own. The rest are data, in [`hmac`].
 const REGISTRY: &[&dyn Provider] = &[
     &stripe::Stripe,
@@ -78,4 +80,14 @@ pub fn named(name: &str) -> Option<&'static dyn Provider> {
 /// The API of the provider with this name, if it has one.
 pub fn api_of(name: &str) -> Option<&'static dyn ReadApi> {
     named(name)?.api()
+}
+
+/// Whether this provider books every payment in a sub-account.
+pub fn always_has_sub_account(name: &str) -> bool {
+    named(name).is_some_and(|provider| provider.profile().always_has_sub_account)
+}
+
+/// Whether this is the account of a seller on the user's platform, and not one of the user's own.
+pub fn is_connected_account(account: &Account) -> bool {
+    account.sub_account().is_some() && !always_has_sub_account(&account.provider)
 }

@@ -15,6 +15,9 @@ pub struct Profile {
     pub mode_can_be_altered: bool,
     /// All merchants' events are verified with one key, which thus says nothing of the account.
     pub shares_keys: bool,
+    /// Every payment names its merchant, and so is booked in a sub-account, also where there is only
+    /// one. Otherwise a sub-account is a connected account.
+    pub always_has_sub_account: bool,
     /// An event about money may be forged, or of the other mode, until a look-up has confirmed it.
     pub needs_confirming: bool,
     /// The signature covers the time at which it was made.
@@ -41,6 +44,7 @@ impl Profile {
         shows_mode: true,
         mode_can_be_altered: false,
         shares_keys: false,
+        always_has_sub_account: false,
         needs_confirming: false,
         signs_time: true,
         signs_id: true,

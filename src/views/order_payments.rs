@@ -13,6 +13,7 @@ use crate::domain::account::{Account, Mode};
 use crate::domain::order::state::{OrderPayment, Standing};
 use crate::domain::order::terms::Terms;
 use crate::domain::payment::state::Amounts;
+use crate::providers;
 
 /// How many of an order's payments are shown.
 const LATEST: Page = Page::first(50);
@@ -55,12 +56,14 @@ fn standing(payment: &Payment, mode: Mode, terms: &Terms) -> Standing {
         return Standing::NothingCaptured;
     };
 
+    let account = Account {
+        provider: payment.provider.clone(),
+        name: payment.account.clone(),
+        mode,
+    };
     let of_order = OrderPayment {
-        account: Account {
-            provider: payment.provider.clone(),
-            name: payment.account.clone(),
-            mode,
-        },
+        is_at_connected_account: providers::is_connected_account(&account),
+        account,
         currency,
         amounts: Amounts {
             captured: payment.captured,

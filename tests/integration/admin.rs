@@ -9,12 +9,14 @@ use crate::support::stripe::{charge, event, paid, refunded, with};
 use crate::support::{ADMIN_TOKEN, App, Database, Finished};
 
 const MARKUP: &str = "<img src=x onerror=alert(1)>\"'";
-const PAGES: [&str; 17] = [
+const PAGES: [&str; 19] = [
     "/",
     "/?day",
     "/events",
     "/events/1",
     "/events/5",
+    "/orders",
+    "/orders/1",
     "/payments",
     "/payments/4",
     "/dead-letters",
@@ -73,6 +75,16 @@ async fn eventful() -> (App, Receiver) {
     (app, receiver)
 }
 
+/// The same, with an underpaid order and an open one.
+async fn eventful_with_orders() -> (App, Receiver) {
+    let (app, receiver) = eventful().await;
+    for reference in [MARKUP, "order-1"] {
+        let terms = json!({"currency": "KRW", "amount": 20_000});
+        assert_eq!(app.put_order(reference, terms).await.0, 200);
+    }
+    (app, receiver)
+}
+
 async fn get(app: &App, path: &str) -> (u16, Value) {
     let answer = app.admin(path).send().await.unwrap();
     (answer.status().as_u16(), answer.json().await.unwrap())
@@ -85,7 +97,7 @@ fn post(app: &App, path: &str) -> reqwest::RequestBuilder {
 
 #[tokio::test]
 async fn every_route_answers_as_its_openapi_document_says_and_needs_the_token() {
-    let (app, _receiver) = eventful().await;
+    let (app, _receiver) = eventful_with_orders().await;
     let (_, document) = get(&app, "/api/v1/openapi.json").await;
     let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
     compiler.add_resource("urn:api", document.clone()).unwrap();
@@ -120,7 +132,9 @@ async fn every_route_answers_as_its_openapi_document_says_and_needs_the_token() 
                 "1"
             },
         );
-        let real = real.replace("payments/1", "payments/4");
+        let real = real
+            .replace("payments/1", "payments/4")
+            .replace("{reference}", "order-1");
         let (status, answer) = get(&app, &real).await;
         assert!(
             status == 200 && answer != json!([]) && answer["items"] != json!([]),
@@ -151,6 +165,11 @@ async fn every_route_answers_as_its_openapi_document_says_and_needs_the_token() 
             404
         );
     }
+
+    let terms = json!({"currency": "USD", "amount": 1, "mode": "test", "accounts": ["default"]});
+    let (_, order) = app.put_order("order-2", &terms).await;
+    check("/api/v1/orders/{reference}", "put", "requestBody", &terms);
+    check("/api/v1/orders/{reference}", "put", "responses/200", &order);
 
     let replay = json!({"action": "replay_matching", "filter": {"reason": "rejected"}});
     check("/api/v1/actions", "post", "requestBody", &replay);
@@ -269,7 +288,7 @@ async fn without_a_token_only_health_and_metrics_are_served() {
 
 #[tokio::test]
 async fn the_console_needs_a_session_shows_markup_as_text_and_takes_no_forged_form() {
-    let (app, _receiver) = eventful().await;
+    let (app, _receiver) = eventful_with_orders().await;
     let form = |path, fields: &[(&str, &str)]| {
         post(&app, path)
             .header("content-type", "application/x-www-form-urlencoded")
@@ -370,7 +389,7 @@ async fn the_console_needs_a_session_shows_markup_as_text_and_takes_no_forged_fo
 #[tokio::test]
 #[ignore = "needs Chromium, node, and `npm ci --prefix tests/sdk`"]
 async fn in_a_browser_a_dead_letter_is_replayed_by_keyboard_and_each_page_fits_a_phone() {
-    let (app, _receiver) = eventful().await;
+    let (app, _receiver) = eventful_with_orders().await;
     let mut node = Command::new("node");
     node.args([
         concat!(env!("CARGO_MANIFEST_DIR"), "/tests/sdk/console.js"),

@@ -23,6 +23,7 @@ mod layers;
 mod limits;
 mod lookups;
 mod manual;
+mod orders;
 mod outages;
 mod proof;
 mod providers;

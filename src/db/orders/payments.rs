@@ -11,6 +11,7 @@ use crate::domain::order::state::OrderPayment;
 use crate::domain::order::{self, OrderKey};
 use crate::domain::payment::milestones::Milestones;
 use crate::domain::payment::state::Amounts;
+use crate::providers;
 
 /// The payments of these orders that have captured something, at any account.
 ///
@@ -45,6 +46,8 @@ pub async fn payments_of(
         let milestones = row.milestones.and_then(MaybeUnreadable::ok);
         let key = order::key(row.mode, &row.reference);
 
+        let account = account_of!(row);
+
         by_order.entry(key).or_default().push(OrderPayment {
             currency,
             amounts: Amounts {
@@ -53,7 +56,8 @@ pub async fn payments_of(
                 disputed: row.disputed,
             },
             is_history: milestones.is_some_and(|passed| passed.has_unannounced_sale()),
-            account: account_of!(row),
+            is_at_connected_account: providers::is_connected_account(&account),
+            account,
         });
     }
     Ok(by_order)

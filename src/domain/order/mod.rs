@@ -94,9 +94,8 @@ impl Order {
     /// Derives the order's state and its discrepancies from `payments`, which are all that carry
     /// its reference. Returns its own among them.
     pub fn follow<'a>(&mut self, payments: &'a [OrderPayment]) -> Vec<&'a OrderPayment> {
-        let is_own = |payment: &&OrderPayment| {
-            self.is_registered() && self.terms.accounts.include(&payment.account)
-        };
+        let is_own =
+            |payment: &&OrderPayment| self.is_registered() && payment.is_at_account_of(&self.terms);
         let own_payments: Vec<&OrderPayment> = payments.iter().filter(is_own).collect();
 
         self.state = state::of(&self.terms, &own_payments);

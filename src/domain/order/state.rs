@@ -42,6 +42,8 @@ pub struct OrderState {
 #[derive(Clone, Debug)]
 pub struct OrderPayment {
     pub account: Account,
+    /// That account is a seller's, which is connected to the app's own.
+    pub is_at_connected_account: bool,
     pub currency: Currency,
     pub amounts: Amounts,
     /// Its sale was booked without a message.
@@ -67,8 +69,14 @@ impl OrderPayment {
         self.amounts.captured.saturating_sub(gone_back).max(0)
     }
 
+    pub fn is_at_account_of(&self, terms: &Terms) -> bool {
+        terms
+            .accounts
+            .include(&self.account, self.is_at_connected_account)
+    }
+
     pub fn standing(&self, terms: &Terms) -> Standing {
-        if !terms.accounts.include(&self.account) {
+        if !self.is_at_account_of(terms) {
             Standing::OtherAccount
         } else if self.amounts.captured == 0 {
             Standing::NothingCaptured

@@ -38,7 +38,7 @@ impl Terms {
 }
 
 impl Accounts {
-    /// The accounts of an order that names these, or none. `served` are all that book payments in
+    /// The accounts of an order that names these, or none. `served` are those that book payments in
     /// the order's mode. The error says what the app has to change.
     pub fn choose(
         named: Option<&BTreeSet<String>>,
@@ -51,11 +51,13 @@ impl Accounts {
         // With a mistyped name, the order would never be paid.
         for name in names {
             let (without_sub_account, _) = name.split_once('/').unwrap_or((name, ""));
-            let is_served = |account: &&Account| is_name_of(without_sub_account, account);
+            let is_served = |account: &&Account| {
+                is_name_of(without_sub_account, &account.without_sub_account())
+            };
             if !served.is_empty() && !served.iter().any(is_served) {
                 return Err(format!(
                     "`accounts` has {name:?}, which no endpoint of this mode books. They book {}. \
-                     Write a connected account after its own, as in \"default/acct_123\"",
+                     Write a sub-account after its account, as in \"default/acct_123\"",
                     listed(served.iter().copied())
                 ));
             }
@@ -73,7 +75,7 @@ impl Accounts {
             if is_second {
                 return Err(format!(
                     "`accounts` is needed, since {provider} has several and two shops can share \
-                     an order number. Name those that may pay this order, out of {}",
+                     an order number. Name those that may pay this order, such as {}",
                     listed(served.iter().copied())
                 ));
             }
@@ -88,13 +90,19 @@ impl Accounts {
         }
     }
 
-    pub fn include(&self, account: &Account) -> bool {
+    /// Whether they include this account. Its parent's name stands for it too, unless it is a
+    /// connected account, which is somebody else's.
+    pub fn include(&self, account: &Account, is_connected: bool) -> bool {
+        let stands_for_it = |name: &String| {
+            is_name_of(name, account)
+                || (!is_connected && is_name_of(name, &account.without_sub_account()))
+        };
         match self {
-            Self::Named(names) => names.iter().any(|name| is_name_of(name, account)),
+            Self::Named(names) => names.iter().any(stands_for_it),
             Self::Implied(by_provider) => match by_provider.get(&account.provider) {
-                Some(name) => *name == account.name,
+                Some(name) => stands_for_it(name),
                 // The provider was added after the order.
-                None => account.sub_account().is_none(),
+                None => !is_connected,
             },
         }
     }

@@ -36,6 +36,7 @@ impl Provider for Adyen {
             mode_can_be_altered: true,
             settings: &["capture"],
             acknowledgement: ACCEPTED,
+            always_has_sub_account: true,
             ..Profile::UNTIMED
         }
     }

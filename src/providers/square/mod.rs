@@ -25,7 +25,10 @@ impl Provider for Square {
     }
 
     fn profile(&self) -> Profile {
-        Profile::UNTIMED
+        Profile {
+            always_has_sub_account: true,
+            ..Profile::UNTIMED
+        }
     }
 
     fn verifier(&self) -> &dyn Verifier {

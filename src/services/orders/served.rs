@@ -20,12 +20,16 @@ pub struct ServedAccounts {
 impl ServedAccounts {
     pub async fn read(conn: &mut Session, config: &Config) -> db::Result<Self> {
         let fleet = Fleet::read(conn).await?;
-        let mut booking = fleet.accounts(config);
-        if booking.is_empty() {
+        let mut configured = fleet.accounts(config);
+        if configured.is_empty() {
             // A command that has no configuration, while no replica runs.
-            booking = db::accounts::ever_served(conn).await?;
+            configured = db::accounts::ever_served(conn).await?;
         }
-        booking.retain(books_payments);
+
+        let mut booking = BTreeSet::new();
+        for account in configured.into_iter().filter(books_payments) {
+            booking.extend(where_it_books(conn, account).await?);
+        }
 
         let is_any_live = fleet.is_any_endpoint_live(conn, config).await?;
         Ok(Self {
@@ -47,6 +51,18 @@ impl ServedAccounts {
         let in_mode = self.booking.iter().filter(|account| account.mode == mode);
         Accounts::choose(request.accounts.as_ref(), &in_mode.collect())
     }
+}
+
+/// Where every payment is booked in a sub-account, it is those that can be two shops. They are not
+/// in the configuration, so only their money shows them.
+async fn where_it_books(conn: &mut Session, account: Account) -> db::Result<Vec<Account>> {
+    if providers::always_has_sub_account(&account.provider) {
+        let sub_accounts = db::accounts::outermost_sub_accounts(conn, &account).await?;
+        if !sub_accounts.is_empty() {
+            return Ok(sub_accounts);
+        }
+    }
+    Ok(vec![account])
 }
 
 fn books_payments(account: &Account) -> bool {

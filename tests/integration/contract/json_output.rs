@@ -67,6 +67,7 @@ async fn lists(keys: &mut JsonKeys, app: &App) {
         "ledger balances",
         "ledger list",
         "mismatches list",
+        "orders list",
         "payments list",
         "providers",
         "refusals list",
@@ -95,6 +96,7 @@ async fn single_rows(keys: &mut JsonKeys, app: &App) {
         keys.run(app, command, &[&id]).await;
     }
     keys.run(app, "payments show", &["pi_doubted"]).await;
+    keys.run(app, "orders show", &["order-short"]).await;
 }
 
 /// Dry runs, so that none takes away what the next one acts on.
@@ -164,6 +166,8 @@ async fn setting_up(keys: &mut JsonKeys) {
     // `health` finds the service by its port.
     app.configure(&format!("admin.listen = '{}'", app.server().admin));
     keys.run(&app, "health", &[]).await;
+    let terms = ["order-1", "--amount=100", "--currency=USD"];
+    keys.run(&app, "orders expect", &terms).await;
     keys.run(&app, "send", &["--url", &app.url("shop")]).await;
 }
 

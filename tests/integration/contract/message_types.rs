@@ -4,9 +4,10 @@ use hookledger::testkit::provider::StoryName;
 use serde_json::json;
 
 use crate::support::App;
+use crate::support::orders::paid_for;
 use crate::support::provider::Provider;
 use crate::support::receiver::Receiver;
-use crate::support::stripe::{charge, event, paid, with};
+use crate::support::stripe::{charge, event, paid, refunded, with};
 
 /// A forwarded type is the provider's name and its own type. This one stands for them all.
 const FORWARDED: &str = "stripe.charge.succeeded";
@@ -39,6 +40,20 @@ pub async fn as_received() -> Vec<String> {
             app.settle().await;
         }
     }
+
+    // Its `order.paid` would be withdrawn if the refund overtook it.
+    app.expect_order("order-1", 100).await;
+    app.deliver([
+        paid_for("order-1", "pi_half", 50),
+        paid_for("order-1", "pi_whole", 100),
+    ])
+    .await;
+    wait_for_all_messages(&app).await;
+    app.deliver([
+        refunded("pi_whole", "re_whole", 100),
+        refunded("pi_half", "re_half", 50),
+    ])
+    .await;
 
     let forged = paid("pi_forged", 100);
     app.deliver([&forged]).await;

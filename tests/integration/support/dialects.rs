@@ -76,7 +76,51 @@ fn secret(dialect: Dialect) -> String {
     }
 }
 
+/// The keys that every endpoint of this provider must have.
+fn required_settings(dialect: Dialect) -> String {
+    let setup = dialect.test_setup();
+    match setup.webhook_id {
+        Some(id) => format!("webhook_id = '{id}'\n{}", setup.settings),
+        None => setup.settings.to_owned(),
+    }
+}
+
+/// Leaves out the further ways in which one provider can be set up.
+pub fn one_dialect_of_each_provider() -> Vec<Dialect> {
+    let mut dialects = Dialect::ALL.to_vec();
+    dialects.dedup_by_key(|dialect| dialect.name());
+    dialects
+}
+
 impl Provider {
+    /// It has a test endpoint for each provider, under that provider's name, and finds each story's
+    /// order.
+    pub async fn app_for_every_provider(&self) -> App {
+        let mut app = App::stopped(Database::new().await, "");
+        let mut settings = "endpoints.shop.account = 'default'\n".to_owned();
+        for dialect in one_dialect_of_each_provider() {
+            let name = dialect.name();
+            let setup = dialect.test_setup();
+            app.write(&format!("{name}.key"), setup.api_key);
+            app.write(&format!("{name}.secret"), secret(dialect));
+
+            let api = self
+                .api_of(dialect, settings_for_any_story(dialect))
+                .replace("api.key", &format!("{name}.key"));
+            settings += &format!(
+                "[endpoints.{name}]\nprovider = '{name}'\nmode = 'test'\naccount = 'default'\n\
+                 secrets = [{{ file = '{name}.secret' }}]\npublic_url = '{PUBLIC_URL}'\n\
+                 reference_from = '{}'\n{}\n{api}\n",
+                setup.reference_from,
+                required_settings(dialect),
+            );
+        }
+        app.write("basic", "adyen:pass word");
+        app.configure(&settings);
+        app.serve(&[]).await;
+        app
+    }
+
     /// It asks this provider's API, if there is one. `changes` are further keys of the endpoint.
     pub async fn app_for(&self, dialect: Dialect, changes: &str) -> App {
         App::of(dialect, &self.api_of(dialect, changes)).await
@@ -112,10 +156,7 @@ impl App {
     pub async fn serve_as(&mut self, dialect: Dialect, changes: &str) {
         let name = dialect.name();
         let setup = dialect.test_setup();
-        let own = match setup.webhook_id {
-            Some(id) => format!("webhook_id = '{id}'\n{}", setup.settings),
-            None => setup.settings.to_owned(),
-        };
+        let own = required_settings(dialect);
         let mode = if changes.contains("mode = ") {
             ""
         } else {
@@ -183,12 +224,17 @@ pub fn signed(dialect: Dialect, webhook: &Webhook) -> SignedRequest {
 }
 
 impl App {
-    pub fn request(
+    pub fn request(&self, signed: SignedRequest) -> reqwest::RequestBuilder {
+        self.request_to("other", signed)
+    }
+
+    pub fn request_to(
         &self,
+        endpoint: &str,
         SignedRequest { headers, body }: SignedRequest,
     ) -> reqwest::RequestBuilder {
         headers.into_iter().fold(
-            self.http.post(self.url("other")).body(body),
+            self.http.post(self.url(endpoint)).body(body),
             |request, (name, value)| request.header(name, value),
         )
     }

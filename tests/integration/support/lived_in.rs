@@ -6,6 +6,7 @@ use nix::sys::signal::Signal;
 use serde_json::json;
 
 use super::dialects::signed;
+use super::orders::paid_for;
 use super::provider::{API_KEY, Provider};
 use super::receiver::Receiver;
 use super::stripe::{charge, event, intent, paid, refunded, thin, with};
@@ -17,7 +18,7 @@ const STATES: [(&str, &str, &str); 4] = [
         "status",
         "discarded failed held processing retrying succeeded waiting",
     ),
-    ("inbox", "source", "lookup recovered webhook"),
+    ("inbox", "source", "lookup recovered registration webhook"),
     (
         "payments",
         "status",
@@ -126,6 +127,7 @@ impl App {
         .await;
         app.take_payments_in_every_state().await;
         app.take_troubled_events().await;
+        app.take_orders().await;
         app.db
             .wait_for_count("deliveries WHERE status = 'failed'", 2)
             .await;
@@ -244,6 +246,19 @@ impl App {
         .await;
         self.flood((0..17).map(|n| refunded("pi_many_refunds", &format!("re_{n}"), 1).to_string()))
             .await;
+    }
+
+    async fn take_orders(&self) {
+        let only_default = json!({"currency": "USD", "amount": 1000, "accounts": ["default"]});
+        assert_eq!(self.put_order("order-short", only_default).await.0, 200);
+        for reference in ["order-open", "order-paid"] {
+            self.expect_order(reference, 1000).await;
+        }
+        self.deliver([
+            paid_for("order-short", "pi_short", 400),
+            paid_for("order-paid", "pi_of_order", 1000),
+        ])
+        .await;
     }
 
     async fn take_troubled_events(&self) {

@@ -6,6 +6,7 @@ pub mod dialects;
 pub mod first_release;
 pub mod gate;
 mod lived_in;
+pub mod orders;
 mod probes;
 mod process;
 pub mod provider;

@@ -1,0 +1,258 @@
+//! A registration is evidence like any other: `audit`, `rebuild`, `discard`, `prune` and `erase`.
+
+use serde_json::{Value, json};
+
+use crate::support::App;
+use crate::support::orders::paid_for;
+use crate::support::stripe::{charge, event, with};
+
+async fn registrations(app: &App, reference: &str) -> Vec<String> {
+    let select = format!(
+        "SELECT id::text FROM hookledger.inbox WHERE source = 'registration' AND payment_id = '{reference}' ORDER BY inbox.id"
+    );
+    serde_json::from_value(app.db.rows(&select).await).unwrap()
+}
+
+async fn discard(app: &App, id: &str) -> Value {
+    app.json(&["events", "discard", id, "--reason=a mistake", "--yes"])
+        .await
+}
+
+#[tokio::test]
+async fn discarding_a_forged_payment_takes_its_order_back() {
+    let app = App::start().await;
+    app.expect_order("order-1", 1000).await;
+    let forged = paid_for("order-1", "pi_forged", 1000);
+    app.deliver([&forged]).await;
+    let forged_id = forged["id"].as_str().unwrap();
+
+    let preview = app
+        .json(&["events", "discard", forged_id, "--dry-run"])
+        .await;
+    assert_eq!(preview["orders"], 1);
+    assert_eq!(
+        preview["messages"][1],
+        json!({"type": "order.unpaid", "payment_id": "order-1"})
+    );
+    assert_eq!(app.order_types_in_feed().await, ["order.paid"]);
+
+    discard(&app, forged_id).await;
+    assert_eq!(app.order("order-1").await, json!(["open", 0, 0, 0]));
+    assert_eq!(app.order_types_in_feed().await, ["order.unpaid"]);
+
+    app.deliver([paid_for("order-1", "pi_true", 1000)]).await;
+    assert_eq!(
+        app.order_types_in_feed().await,
+        ["order.unpaid", "order.paid"]
+    );
+    app.cli(&["audit"]).await.success();
+}
+
+#[tokio::test]
+async fn discarding_a_registration_brings_back_the_one_before_it_or_removes_the_order() {
+    let app = App::start().await;
+    app.expect_order("order-1", 1000).await;
+    app.expect_order("order-1", 10_000).await;
+    app.deliver([paid_for("order-1", "pi_1", 1000)]).await;
+    let [first, second] = registrations(&app, "order-1").await.try_into().unwrap();
+
+    discard(&app, &second).await;
+    assert_eq!(app.order("order-1").await, json!(["paid", 1000, 0, 0]));
+    assert_eq!(app.open_mismatches("order-1").await, json!([]));
+    let first_paid = app.feed("types=order.paid").await["messages"][0].clone();
+    assert_eq!(first_paid["data"]["cause"], "rebuild");
+    app.cli(&["audit"]).await.success();
+
+    discard(&app, &first).await;
+    assert_eq!(app.order("order-1").await, Value::Null);
+    assert_eq!(app.feed("types=order.paid").await["messages"], json!([]));
+    assert_eq!(
+        app.order_types_in_feed().await.last().unwrap(),
+        "order.unpaid"
+    );
+    app.cli(&["audit"]).await.success();
+
+    // The order is free for any terms now, and uses no message ID or revision twice.
+    assert_eq!(app.expect_order("order-1", 900).await["status"], "overpaid");
+    let paid_again = app.feed("types=order.paid").await["messages"][0].clone();
+    assert_ne!(paid_again["id"], first_paid["id"]);
+    assert!(paid_again["data"]["revision"].as_i64() > first_paid["data"]["revision"].as_i64());
+    app.cli(&["audit"]).await.success();
+}
+
+#[tokio::test]
+async fn audit_finds_each_kind_of_damage_and_rebuild_mends_it() {
+    let of_registration = "WHERE outcome = 'registered'";
+    for (damage, finding) in [
+        (
+            "UPDATE order_records SET status = 'paid'",
+            r#"status is "paid", but its events give "underpaid""#,
+        ),
+        (
+            "UPDATE order_records SET captured = 1",
+            "captured is 1, but its events give 400",
+        ),
+        (
+            "UPDATE order_records SET amount = 400",
+            "amount is 400, but its events give 1000",
+        ),
+        (
+            r#"UPDATE order_records SET accounts = '{"named": ["eu"]}'"#,
+            "accounts is",
+        ),
+        (
+            "UPDATE order_records SET status = 'shipped'",
+            "an order that is not stored",
+        ),
+        (
+            "UPDATE order_records SET memory = '{}'",
+            "its mismatches are not those",
+        ),
+        (
+            "UPDATE order_records SET registered_by = 99",
+            "another registration",
+        ),
+        (
+            "UPDATE order_records SET reference = 'order-2'",
+            "no event registers this order",
+        ),
+        ("DELETE FROM order_records", "an order that is not stored"),
+        (
+            "UPDATE payment_records SET captured = 1000",
+            "captured is 1000, but its events give 400",
+        ),
+        (
+            &format!(
+                "UPDATE outcomes SET evidence = replace(evidence::text, '1000', '400')::json {of_registration}"
+            ),
+            "its body gives other facts",
+        ),
+        (
+            &format!("DELETE FROM outcomes {of_registration}"),
+            "neither queued nor finished",
+        ),
+    ] {
+        let app = App::start().await;
+        app.expect_order("order-1", 1000).await;
+        app.deliver([paid_for("order-1", "pi_1", 400)]).await;
+        app.db
+            .execute(&format!("SET LOCAL search_path = hookledger; {damage}"))
+            .await;
+
+        let audit = app.cli(&["audit"]).await;
+        assert_eq!(audit.code, 1, "{damage}");
+        assert!(audit.stdout.contains(finding), "{damage}: {}", audit.stdout);
+
+        app.cli(&["rebuild", "--yes"]).await.success();
+        assert_eq!(app.json(&["audit"]).await["orders"], 1, "{damage}");
+        assert_eq!(
+            app.order("order-1").await,
+            json!(["underpaid", 400, 0, 0]),
+            "{damage}"
+        );
+        assert_eq!(
+            app.open_mismatches("order-1").await,
+            json!(["underpaid"]),
+            "{damage}"
+        );
+        assert_eq!(
+            app.db.count("outbox WHERE type = 'order.paid'").await,
+            0,
+            "{damage}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn one_order_is_audited_and_rebuilt_apart_from_a_payment_with_the_same_id() {
+    let app = App::start().await;
+    app.expect_order("same", 1000).await;
+    let sale = paid_for("same", "same", 1000);
+    app.deliver([&sale]).await;
+    let counts = |audit: Value| json!([audit["payments"], audit["orders"], audit["events"]]);
+    assert_eq!(counts(app.json(&["audit"]).await), json!([1, 1, 2]));
+    assert_eq!(
+        counts(app.json(&["audit", "--order=same"]).await),
+        json!([0, 1, 1])
+    );
+    assert_eq!(
+        counts(app.json(&["audit", "--payment=same"]).await),
+        json!([1, 0, 1])
+    );
+    assert!(
+        app.cli(&["audit", "--order=other"])
+            .await
+            .stderr
+            .contains("there is no order other")
+    );
+
+    app.db
+        .execute("UPDATE hookledger.order_records SET refunded = 7")
+        .await;
+    assert_eq!(
+        app.json(&["rebuild", "--order=same", "--yes"]).await["orders"],
+        1
+    );
+    discard(&app, sale["id"].as_str().unwrap()).await;
+    assert_eq!(app.order("same").await, json!(["open", 0, 0, 0]));
+}
+
+#[tokio::test]
+async fn audit_reaches_every_order_past_pages_of_payments() {
+    let app = App::start().await;
+    for reference in ["a-first", "z-last"] {
+        app.expect_order(reference, 100).await;
+    }
+    app.flood(
+        (0..2100)
+            .map(|number| crate::support::stripe::paid(&format!("pi_{number}"), 1).to_string()),
+    )
+    .await;
+    app.db.execute("DELETE FROM hookledger.order_records").await;
+
+    let audit = app.cli(&["audit", "--json"]).await.json();
+    assert_eq!(audit["differences"], 2);
+}
+
+#[tokio::test]
+async fn a_mended_reference_from_pays_the_orders_that_were_waiting() {
+    let mut app = App::start().await;
+    app.expect_order("order-1", 1000).await;
+    let under_other_key = with(
+        charge("pi_1", 1000),
+        json!({"metadata": {"cart": "order-1"}}),
+    );
+    app.deliver([event("charge.succeeded", under_other_key)])
+        .await;
+    assert_eq!(app.order("order-1").await[0], "open");
+
+    app.configure("endpoints.shop.reference_from = 'metadata.cart'");
+    app.serve(&[]).await;
+    app.cli(&["rebuild", "--apply-settings=shop", "--since=1d", "--yes"])
+        .await
+        .success();
+    assert_eq!(app.order_types_in_feed().await, ["order.paid"]);
+}
+
+#[tokio::test]
+async fn retention_keeps_a_registration_and_its_order_survives_erasing_it() {
+    let app = App::with("retention.bodies = '1d'").await;
+    app.expect_order("order-1", 1000).await;
+    app.db
+        .execute("UPDATE hookledger.outcomes SET processed_at = now() - interval '1 year'")
+        .await;
+    assert_eq!(app.json(&["prune", "--yes"]).await["bodies_removed"], 0);
+
+    let [registration] = registrations(&app, "order-1").await.try_into().unwrap();
+    app.cli(&["erase", "--event", &registration, "--reason=asked", "--yes"])
+        .await
+        .success();
+    assert_eq!(app.db.count("inbox WHERE body IS NULL").await, 1);
+
+    app.db.execute("DELETE FROM hookledger.order_records").await;
+    app.cli(&["rebuild", "--yes"]).await.success();
+    assert_eq!(
+        app.json(&["orders", "show", "order-1"]).await["amount"],
+        1000
+    );
+}
