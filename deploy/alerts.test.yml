@@ -35,3 +35,18 @@ tests:
         exp_samples:
           - { labels: '{alertname="HookledgerLoopStalled",instance="a"}', value: 1 }
           - { labels: '{alertname="HookledgerDatabaseUnavailable",instance="b"}', value: 1 }
+  - name: an order's mismatch fires its own alert, and a payment's the other
+    interval: 1m
+    input_series:
+      - { series: 'hookledger_mismatches{instance="a"}', values: 1x40 2x40 }
+      - { series: 'hookledger_order_mismatches{instance="a",kind="paid_twice"}', values: 1x80 }
+      - { series: 'hookledger_order_mismatches{instance="a",kind="underpaid"}', values: 0x80 }
+    promql_expr_test:
+      - expr: count by (alertname, kind) (ALERTS{alertstate="firing"})
+        eval_time: 40m
+        exp_samples:
+          - { labels: '{alertname="HookledgerOrdersMispaid",kind="paid_twice"}', value: 1 }
+      - expr: count(ALERTS{alertname="HookledgerMismatches",alertstate="firing"})
+        eval_time: 80m
+        exp_samples:
+          - { labels: '{}', value: 1 }

@@ -119,13 +119,21 @@ groups:
           respond_within: 1d
           runbook: docs/runbook.md#hookledgerconflicts
       - alert: HookledgerMismatches
-        expr: max(hookledger_mismatches) > 0
+        expr: max(hookledger_mismatches - sum without (kind) (hookledger_order_mismatches)) > 0
         for: 30m
         labels: { severity: ticket, owner: payments engineer }
         annotations:
           summary: "A payment's figures are in doubt, or differ from the provider's"
           respond_within: 1d
           runbook: docs/runbook.md#hookledgermismatches
+      - alert: HookledgerOrdersMispaid
+        expr: max by (kind) (hookledger_order_mismatches) > 0
+        for: 30m
+        labels: { severity: ticket, owner: customer support }
+        annotations:
+          summary: "An order is not paid as expected: {{ $labels.kind }}"
+          respond_within: 1d
+          runbook: docs/runbook.md#hookledgerordersmispaid
       - alert: HookledgerReconciliationStopped
         expr: max(hookledger_reconciliations_stopped) > 0 or max(hookledger_reconciliations_overdue) > 0
         for: 15m

@@ -159,7 +159,7 @@ impl Row for AuditFinding {
 
     fn columns(&self) -> Vec<Column> {
         vec![
-            Column::new("Payment", &self.payment_id),
+            Column::new("Payment or order", &self.payment_id),
             Column::new("Account", &self.account),
             Column::new("Event", or_empty(&self.inbox_id)).right(),
             Column::new("Problem", &self.problem),

@@ -67,6 +67,10 @@ fn parse_endpoint_file(text: &str) -> Result<EndpointFile, &'static str> {
     })
 }
 
+/// No provider knows of them, so only the app can bring them back.
+const ADVICE_ON_LOST_ORDERS: &str = "If your app registers orders, have it register again those that it has made or changed since \
+     the backup.";
+
 #[derive(Serialize)]
 struct FinishedRestore {
     #[serde(flatten)]
@@ -294,6 +298,7 @@ fn describe(finished: &FinishedRestore) -> String {
         ));
     }
     paragraphs.push(advice_on_lost_transfers(restore));
+    paragraphs.push(ADVICE_ON_LOST_ORDERS.to_owned());
 
     paragraphs.join("\n\n")
 }

@@ -206,10 +206,8 @@ async fn ends_as_the_model_says(seed: u64, requests_at_once: usize) -> Vec<Value
     }
 
     // An app that reads the feed only now ships exactly what is paid.
-    let feed = app.feed("types=order.paid&limit=1000").await;
-    let mut shipped: Vec<&str> = feed["messages"]
-        .as_array()
-        .unwrap()
+    let feed = app.whole_feed("order.paid").await;
+    let mut shipped: Vec<&str> = feed
         .iter()
         .map(|message| message["data"]["reference"].as_str().unwrap())
         .collect();

@@ -53,10 +53,21 @@ impl App {
         rows[0].clone()
     }
 
-    /// The types of the `order.*` messages that a new reader of the feed gets.
+    /// The messages of these types that a new reader of the feed gets.
+    pub async fn whole_feed(&self, types: &str) -> Vec<Value> {
+        let (mut messages, mut cursor) = (Vec::new(), String::new());
+        loop {
+            let page = self.feed(&format!("types={types}&after={cursor}")).await;
+            messages.extend(page["messages"].as_array().unwrap().clone());
+            cursor = page["cursor"].as_str().unwrap().to_owned();
+            if page["more"] == false {
+                return messages;
+            }
+        }
+    }
+
     pub async fn order_types_in_feed(&self) -> Vec<Value> {
-        let feed = self.feed("types=order.*").await;
-        let messages = feed["messages"].as_array().unwrap().iter();
+        let messages = self.whole_feed("order.*").await.into_iter();
         messages.map(|message| message["type"].clone()).collect()
     }
 
