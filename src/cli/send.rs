@@ -10,17 +10,20 @@ use crate::config::{Config, ConfigError};
 use crate::domain::account::Mode;
 use crate::providers::endpoint::Endpoint;
 use crate::providers::settings::Capture;
+use crate::providers::verification::Credentials;
 use crate::testkit::provider::{
-    self, Dialect, Plan, ReadApiAccess, SendReport, SentPayment, Signer, Target,
+    self, Dialect, Plan, ReadApiAccess, SendError, SendReport, SentPayment, Signer, Target,
 };
 use crate::views::{Column, Row};
 
 /// More payments than this are only counted.
 const PAYMENTS_LISTED: usize = 20;
 
-/// Play the provider: post signed test payments to a test endpoint
+/// Play the provider: post test payments to a test endpoint
 #[derive(clap::Args)]
-#[command(after_help = "Example: hookledger send --story refunded --count 3")]
+#[command(after_help = "Examples:
+  hookledger send --story refunded --count 3
+  hookledger send --reference order-1001 --amount 4000 --currency EUR")]
 pub struct Send {
     /// The endpoint, if there are several test endpoints
     #[arg(long)]
@@ -37,11 +40,20 @@ impl Send {
         let mut target = target(&env.config()?, self.endpoint.as_deref())?;
         if let Some(url) = self.url {
             target.url = url;
-            // The configured read API belongs to the service on the configured port.
-            target.api = None;
+            // The configured read API belongs to the service on the configured port. Hints keep
+            // it, since they book nothing that it does not know.
+            if target.signer.is_some() {
+                target.api = None;
+            }
         }
 
-        let report = provider::send(target, self.plan).await?;
+        let report = match provider::send(target, self.plan).await {
+            Ok(report) => report,
+            Err(SendError::Unplayable(cause)) => {
+                return Err(ConfigError::new(cause.to_string()).into());
+            }
+            Err(error) => return Err(error.into()),
+        };
         env.out.show(&report, describe)?;
         if report.acknowledged != report.events {
             return Err(CheckFailed.into());
@@ -57,27 +69,49 @@ pub fn target(config: &Config, endpoint_name: Option<&str>) -> Result<Target> {
     let dialect = dialect_of(endpoint)?;
 
     let credentials = config.credentials(endpoint)?;
-    let now = chrono::Utc::now();
-    let Some(key) = credentials.keys.iter().find(|key| key.is_valid_at(now)) else {
-        return Err(ConfigError::new(format!("{name} has no key that is valid now")).into());
-    };
-    let signer = Signer {
-        secret: key.secret.expose().to_owned(),
-        public_url: endpoint.public_url.clone().unwrap_or_default(),
-        webhook_id: endpoint.webhook_id.clone().unwrap_or_default(),
-    };
+    let signer = signer_of(endpoint, &credentials)?;
     let basic_auth = credentials
         .basic_auth
         .map(|secret| secret.expose().to_owned());
+
+    let api = read_api_of(config, endpoint, dialect)?;
+    if signer.is_none() && api.is_none() {
+        return Err(ConfigError::new(format!(
+            "{name} has no secret, so it books only what its API shows, and {provider} knows \
+             nothing of test payments. Set api.test_provider = true and \
+             api.base_url = \"http://127.0.0.1:8082/{provider}\", and start `hookledger dev`",
+            provider = dialect.name()
+        ))
+        .into());
+    }
 
     let url = format!("{}/webhooks/{name}", local_url(config.server.listen)).parse()?;
     Ok(Target {
         url,
         dialect,
         signer,
+        reference_from: endpoint.settings.reference_from.clone(),
         basic_auth,
-        api: read_api_of(config, endpoint)?,
+        api,
     })
+}
+
+/// `None` for an endpoint without secrets, which is one that takes only hints.
+fn signer_of(endpoint: &Endpoint, credentials: &Credentials) -> Result<Option<Signer>> {
+    if credentials.keys.is_empty() {
+        return Ok(None);
+    }
+
+    let now = chrono::Utc::now();
+    let Some(key) = credentials.keys.iter().find(|key| key.is_valid_at(now)) else {
+        let name = &endpoint.name;
+        return Err(ConfigError::new(format!("{name} has no key that is valid now")).into());
+    };
+    Ok(Some(Signer {
+        secret: key.secret.expose().to_owned(),
+        public_url: endpoint.public_url.clone().unwrap_or_default(),
+        webhook_id: endpoint.webhook_id.clone().unwrap_or_default(),
+    }))
 }
 
 fn test_endpoint<'c>(config: &'c Config, name: Option<&str>) -> Result<&'c Endpoint, ConfigError> {
@@ -124,10 +158,27 @@ fn dialect_of(endpoint: &Endpoint) -> Result<Dialect, ConfigError> {
 }
 
 /// `None` unless the endpoint's API is the test provider's.
-fn read_api_of(config: &Config, endpoint: &Endpoint) -> Result<Option<ReadApiAccess>> {
+fn read_api_of(
+    config: &Config,
+    endpoint: &Endpoint,
+    dialect: Dialect,
+) -> Result<Option<ReadApiAccess>> {
     let Some((url, key)) = config.test_provider_api(endpoint)? else {
         return Ok(None);
     };
+
+    // Under another path, every look-up would fail long after `send` has reported success.
+    let prefix = dialect.api_prefix().unwrap_or_default();
+    if url.path().trim_end_matches('/') != prefix {
+        return Err(ConfigError::new(format!(
+            "the test provider has {}'s API at another path. \
+             Set the api.base_url of {} to \"{}{prefix}\"",
+            dialect.name(),
+            endpoint.name,
+            url.origin().ascii_serialization()
+        ))
+        .into());
+    }
     Ok(Some(ReadApiAccess {
         url,
         key: key.expose().to_owned(),

@@ -34,6 +34,7 @@ mod roles;
 mod runbook;
 mod safety;
 mod sdk;
+mod send;
 mod senders;
 mod signatures;
 mod support;

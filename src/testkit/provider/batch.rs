@@ -3,7 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::stand_ins::Dialect;
-use super::story::{Story, StoryName};
+use super::stand_ins::common::RenderedStory;
+use super::story::{ReferencePlace, Story, StoryName};
+use super::terms::Terms;
 
 /// Where `send` tells the read API, in another process, which batch it is about to play.
 pub const REGISTER_PATH: &str = "/test-provider/series";
@@ -18,6 +20,12 @@ pub struct StoryBatch {
     /// The Unix time at which the stories end, if it is not the seed's own.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub ends_at: Option<i64>,
+    #[serde(default)]
+    pub terms: Terms,
+    /// The path in the payment's object at which a chosen reference goes. Without one, it goes in
+    /// the provider's own field.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reference_path: Option<String>,
 }
 
 impl StoryBatch {
@@ -26,11 +34,33 @@ impl StoryBatch {
         (0..self.count).filter_map(|index| self.story_at(index))
     }
 
-    fn story_at(&self, index: u32) -> Option<Story> {
-        let story = self.dialect.story(self.story, self.seed, index)?;
-        match self.ends_at {
-            Some(end) => Some(story.ending_at(end)),
-            None => Some(story),
+    /// Leaves out an old sale's own webhooks, which went to whatever served the account then.
+    pub fn render_for_endpoint(&self, story: &Story) -> RenderedStory {
+        let mut rendered = self.dialect.render(story);
+        if self.story == StoryName::OldSaleRefunded {
+            let sale = self.dialect.render(&story.first_steps(1));
+            rendered.webhooks.drain(..sale.webhooks.len());
         }
+        rendered
+    }
+
+    fn story_at(&self, index: u32) -> Option<Story> {
+        let abilities = self.dialect.stand_in().abilities();
+        let price = self.terms.price_at(abilities);
+        let mut story = abilities.story(self.story, self.seed, index, price)?;
+        if let Some(end) = self.ends_at {
+            story = story.ending_at(end);
+        }
+
+        if let Some(reference) = &self.terms.reference {
+            story.reference = reference.clone();
+            story.reference_place = match &self.reference_path {
+                Some(path) => ReferencePlace::At(path.clone()),
+                None => ReferencePlace::OwnField,
+            };
+        }
+        // Only now, since the seed also dates the story.
+        story.seed ^= self.terms.fingerprint();
+        Some(story)
     }
 }

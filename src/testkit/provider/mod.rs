@@ -3,6 +3,7 @@
 //! that the two share no mistake.
 //!
 //! - `story` makes up what happens to a payment, in no provider's words.
+//! - `terms` are what a user chooses of that: the order, the amount and the currency.
 //! - `stand_ins` put a story into the words of one provider each.
 //! - `send` posts their webhooks, and `api` serves their read APIs.
 
@@ -12,6 +13,7 @@ mod random;
 mod send;
 mod stand_ins;
 mod story;
+mod terms;
 
 pub(crate) use send::{Plan, ReadApiAccess, SendError, SendReport, SentPayment, Target, send};
 pub use stand_ins::common::{

@@ -10,6 +10,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use http::StatusCode;
+use percent_encoding::percent_decode_str;
 use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
@@ -136,6 +137,18 @@ impl ReadApi {
         }
     }
 
+    /// Whether the batch's chosen reference is the ID of a payment that cannot be made again.
+    fn is_id_taken(&self, batch: &StoryBatch) -> bool {
+        let Some(story) = batch.stories().next() else {
+            return false;
+        };
+        let state = self.state();
+        let Some(records) = state.records.get(batch.dialect.name()) else {
+            return false;
+        };
+        batch.terms.reference.is_some() && batch.dialect.stand_in().is_id_taken(&story, records)
+    }
+
     /// Records a batch, and adds it to the journal if there is one.
     fn register(&self, batch: &StoryBatch) -> io::Result<()> {
         self.record_batch(batch);
@@ -184,7 +197,11 @@ impl State {
             return stripe::api::answer(&self.stripe, call, self.page_limit);
         };
 
-        let route: Vec<&str> = call.path.split('/').skip(2).collect();
+        let segments = call.path.split('/').skip(2);
+        let decoded: Vec<_> = segments
+            .map(|segment| percent_decode_str(segment).decode_utf8_lossy())
+            .collect();
+        let route: Vec<&str> = decoded.iter().map(AsRef::as_ref).collect();
         let empty_store = RecordStore::new(1);
         dialect.stand_in().answer(&ApiRequest {
             route: &route,

@@ -63,6 +63,9 @@ async fn register(
     if !api.admits(REGISTER_PATH, authorization(&headers)) {
         return StatusCode::UNAUTHORIZED;
     }
+    if api.is_id_taken(&batch) {
+        return StatusCode::CONFLICT;
+    }
     match tokio::task::spawn_blocking(move || api.register(&batch)).await {
         Ok(Ok(())) => StatusCode::NO_CONTENT,
         _ => StatusCode::INTERNAL_SERVER_ERROR,

@@ -1,5 +1,6 @@
 //! Plays stories to an endpoint, and loses, repeats or shuffles their webhooks if asked to.
 
+mod checks;
 mod error;
 mod plan;
 mod report;
@@ -16,6 +17,7 @@ use rand::RngExt;
 use rand::seq::SliceRandom;
 
 pub use error::SendError;
+use error::Unplayable;
 pub use plan::Plan;
 use report::StoryOutcome;
 pub use report::{SendReport, SentPayment};
@@ -24,8 +26,7 @@ pub use sender::{ReadApiAccess, Target};
 
 use super::batch::StoryBatch;
 use super::random::SeededRng;
-use super::stand_ins::Dialect;
-use super::stand_ins::common::{RenderedStory, Webhook};
+use super::stand_ins::common::Webhook;
 use super::story::{Story, StoryName, fresh_seed};
 
 /// A run of more payments than this lists none, so that memory does not grow with the count.
@@ -35,16 +36,7 @@ const MOST_PAYMENTS_LISTED: u32 = 1000;
 pub async fn send(mut target: Target, plan: Plan) -> Result<SendReport, SendError> {
     let started = Instant::now();
     target.dialect = target.dialect.with_api_version(plan.version);
-    let batch = StoryBatch {
-        story: plan.story,
-        seed: plan.seed.unwrap_or_else(fresh_seed),
-        count: plan.count,
-        dialect: target.dialect,
-        ends_at: plan.ends_at,
-    };
-    if batch.stories().next().is_none() {
-        return Err(SendError::ImpossibleStory(batch.dialect.name()));
-    }
+    let batch = playable_batch(&target, &plan)?;
     if let Some(file) = &plan.write_report {
         write_provider_report(&batch, file).await?;
     }
@@ -54,6 +46,33 @@ pub async fn send(mut target: Target, plan: Plan) -> Result<SendReport, SendErro
     let mut report = play_batch(&sender, &batch, &plan).await?;
     report.elapsed = started.elapsed();
     Ok(report)
+}
+
+/// The plan's stories, unless they cannot be played to this endpoint.
+fn playable_batch(target: &Target, plan: &Plan) -> Result<StoryBatch, SendError> {
+    if target.signer.is_none() && plan.expects_refusal() {
+        return Err(Unplayable::NothingSigned.into());
+    }
+
+    let reference_from = target.reference_from.as_deref();
+    let writable_path =
+        reference_from.filter(|path| checks::is_merchants_field(target.dialect, path));
+    let batch = StoryBatch {
+        story: plan.story,
+        seed: plan.seed.unwrap_or_else(fresh_seed),
+        count: plan.count,
+        dialect: target.dialect,
+        ends_at: plan.ends_at,
+        terms: plan.terms.clone(),
+        reference_path: writable_path.map(str::to_owned),
+    };
+
+    checks::check_price(&batch)?;
+    if batch.stories().next().is_none() {
+        return Err(SendError::ImpossibleStory(batch.dialect.name()));
+    }
+    checks::check_reference(&batch, reference_from)?;
+    Ok(batch)
 }
 
 async fn write_provider_report(batch: &StoryBatch, file: &Path) -> Result<(), SendError> {
@@ -71,7 +90,7 @@ async fn play_batch(
     plan: &Plan,
 ) -> Result<SendReport, SendError> {
     let mut outcomes = stream::iter(batch.stories().enumerate())
-        .map(|(index, story)| play_story(sender, plan, index, story))
+        .map(|(index, story)| play_story(sender, batch, plan, index, story))
         .buffer_unordered(plan.concurrency.max(1).into());
 
     let mut report = SendReport {
@@ -92,11 +111,12 @@ async fn play_batch(
 
 async fn play_story(
     sender: &Sender,
+    batch: &StoryBatch,
     plan: &Plan,
     index: usize,
     story: Story,
 ) -> Result<StoryOutcome, SendError> {
-    let rendered = render_for_endpoint(sender.dialect(), &story, plan);
+    let rendered = batch.render_for_endpoint(&story);
     let rendered_count = rendered.webhooks.len();
 
     let mut rng = story.incidental_rng();
@@ -127,16 +147,6 @@ async fn play_story(
         dropped: dropped as u64,
         answers,
     })
-}
-
-/// Leaves out an old sale's own webhooks, which went to whatever served the account then.
-fn render_for_endpoint(dialect: Dialect, story: &Story, plan: &Plan) -> RenderedStory {
-    let mut rendered = dialect.render(story);
-    if plan.story == StoryName::OldSaleRefunded {
-        let sale = dialect.render(&story.first_steps(1));
-        rendered.webhooks.drain(..sale.webhooks.len());
-    }
-    rendered
 }
 
 fn lose_some(mut webhooks: Vec<Webhook>, plan: &Plan, rng: &mut SeededRng) -> Vec<Webhook> {

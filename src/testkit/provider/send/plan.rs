@@ -7,6 +7,7 @@ use clap::value_parser;
 
 use crate::testkit::provider::stand_ins::stripe::ApiVersion;
 use crate::testkit::provider::story::StoryName;
+use crate::testkit::provider::terms::Terms;
 
 const DEFAULT_CONCURRENCY: u16 = 16;
 
@@ -15,6 +16,8 @@ pub struct Plan {
     /// What happens to each payment
     #[arg(long, value_enum, default_value = "paid")]
     pub story: StoryName,
+    #[command(flatten)]
+    pub terms: Terms,
     /// How many payments to make; each sends several events
     #[arg(long, value_name = "N", default_value_t = 1)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
@@ -67,6 +70,7 @@ impl Plan {
     pub fn new(story: StoryName, count: u32) -> Self {
         Self {
             story,
+            terms: Terms::default(),
             count,
             seed: None,
             concurrency: DEFAULT_CONCURRENCY,

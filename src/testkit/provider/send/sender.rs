@@ -6,7 +6,7 @@ use std::time::Duration;
 use reqwest::{Client, StatusCode};
 use url::Url;
 
-use super::error::SendError;
+use super::error::{SendError, Unplayable};
 use super::plan::Plan;
 use crate::testkit::provider::batch::{REGISTER_PATH, StoryBatch};
 use crate::testkit::provider::stand_ins::Dialect;
@@ -22,7 +22,9 @@ const REGISTER_TIMEOUT: Duration = Duration::from_secs(600);
 pub struct Target {
     pub url: Url,
     pub dialect: Dialect,
-    pub signer: Signer,
+    /// `None` for an endpoint that has no secret, and takes each webhook as a hint.
+    pub signer: Option<Signer>,
+    pub reference_from: Option<String>,
     /// As `user:password`.
     pub basic_auth: Option<String>,
     /// The test provider's read API, if that should know of these payments too.
@@ -74,10 +76,6 @@ impl Sender {
         })
     }
 
-    pub fn dialect(&self) -> Dialect {
-        self.target.dialect
-    }
-
     /// Tells the target's read API, if it has one, of the payments that are about to be sent.
     pub async fn register(&self, batch: &StoryBatch) -> Result<(), SendError> {
         let Some(api) = &self.target.api else {
@@ -94,6 +92,9 @@ impl Sender {
             .json(batch)
             .timeout(REGISTER_TIMEOUT);
         let response = request.send().await.map_err(SendError::ReadApi)?;
+        if response.status() == StatusCode::CONFLICT {
+            return Err(Unplayable::id_taken(batch.dialect).into());
+        }
         response.error_for_status().map_err(SendError::ReadApi)?;
         Ok(())
     }
@@ -134,6 +135,9 @@ impl Sender {
                 Attempt::EndRun(SendError::SignatureRefused(self.address()))
             }
             StatusCode::NOT_FOUND => Attempt::EndRun(SendError::NoSuchEndpoint(self.address())),
+            StatusCode::SERVICE_UNAVAILABLE if self.target.signer.is_none() => {
+                Attempt::Retry(SendError::TooManyHints(self.address()))
+            }
             StatusCode::SERVICE_UNAVAILABLE => {
                 Attempt::Retry(SendError::Unavailable(self.address()))
             }
@@ -152,11 +156,15 @@ impl Sender {
     }
 
     fn sign(&self, webhook: &Webhook, plan: &Plan) -> Result<SignedRequest, SendError> {
+        let Some(signer) = &self.target.signer else {
+            return Ok(webhook.with_headers([]));
+        };
+
         let age = plan.age.unwrap_or_default();
         let now = chrono::Utc::now().timestamp();
         let signed_at = now.saturating_sub_unsigned(age.as_secs());
 
-        let signed = self.dialect().sign(&self.target.signer, signed_at, webhook);
+        let signed = self.target.dialect.sign(signer, signed_at, webhook);
         let mut request = signed.map_err(SendError::Secret)?;
         if plan.alter_byte {
             alter_one_byte(&mut request);
@@ -194,8 +202,8 @@ impl Sender {
 fn alter_one_byte(request: &mut SignedRequest) {
     let body = String::from_utf8_lossy(&request.body);
     let altered = if request.headers.is_empty() {
-        // A signature inside the body covers only some fields, and the order ID is one of them.
-        body.replacen("order-", "order+", 1)
+        // A signature inside the body covers only some fields, and the account is one of them.
+        body.replacen("TestShop", "BestShop", 1)
     } else {
         // Where the whole body is signed, even a blank in place of a newline must be refused.
         body.replacen('\n', " ", 1)

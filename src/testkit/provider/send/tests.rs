@@ -12,7 +12,8 @@ fn target(address: std::net::SocketAddr) -> Target {
     Target {
         url: format!("http://{address}/hook").parse().unwrap(),
         dialect: Dialect::ALL[0],
-        signer: Signer::default(),
+        signer: Some(Signer::default()),
+        reference_from: None,
         basic_auth: None,
         api: None,
     }

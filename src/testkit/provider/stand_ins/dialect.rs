@@ -33,7 +33,7 @@ impl Dialect {
 
     /// `None` for a named story that cannot happen at this provider.
     pub fn story(self, name: StoryName, seed: u64, index: u32) -> Option<Story> {
-        self.stand_in().abilities().story(name, seed, index)
+        self.stand_in().abilities().story(name, seed, index, None)
     }
 
     /// The story in this provider's words. It must be one that [`Self::story`] gave.

@@ -1,7 +1,7 @@
 //! What a stand-in implements.
 
 use super::common::{
-    Answer, ApiRequest, Refusal, RenderedStory, SignResult, Signer, TestSetup, Webhook,
+    Answer, ApiRequest, RecordStore, Refusal, RenderedStory, SignResult, Signer, TestSetup, Webhook,
 };
 use crate::testkit::provider::story::{Abilities, Story};
 
@@ -29,6 +29,18 @@ pub trait StandIn {
     /// The secret and the settings with which the tests set up an endpoint of this provider.
     fn test_setup(&self) -> TestSetup {
         TestSetup::USUAL
+    }
+
+    /// The fields of a payment in which a merchant can keep its order ID. `notes.*` stands for any
+    /// key of `notes`. [`Self::render`] heeds a story's reference path only if it is one of these.
+    fn merchant_fields(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Whether the provider would refuse this story, because another payment has its ID. That can
+    /// happen only where the merchant chooses the ID.
+    fn is_id_taken(&self, _story: &Story, _records: &RecordStore) -> bool {
+        false
     }
 
     /// Whether the stand-in has a read API. If so, it is served under `/NAME`, by [`Self::answer`].

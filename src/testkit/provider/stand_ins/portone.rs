@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use super::StandIn;
 use super::common::{
-    Answer, ApiRequest, Page, Refusal, RenderedStory, SignResult, Signer, Webhook, base64_hmac,
-    in_zone, parse_rfc3339, utc,
+    Answer, ApiRequest, Page, RecordStore, Refusal, RenderedStory, SignResult, Signer, TestSetup,
+    Webhook, base64_hmac, in_zone, parse_rfc3339, utc,
 };
 use crate::testkit::provider::story::{
     Abilities, Action, Holds, PaymentState, Status, Story, StoryName,
@@ -43,7 +43,7 @@ impl StandIn for PortOne {
     }
 
     fn render(&self, story: &Story) -> RenderedStory {
-        let mut rendered = RenderedStory::new(story.reference.clone());
+        let mut rendered = RenderedStory::new(payment_id(story));
         for state in story.states() {
             if story.is_edge_case(StoryName::SlowRefund) && state.changed_refund().is_some() {
                 let pending = event(story, &state, "Transaction.CancelPending");
@@ -55,7 +55,7 @@ impl StandIn for PortOne {
             rendered.add_webhook(story.id("event", state.step_index), &changed);
 
             let payment = payment(story, &state, status);
-            rendered.add_record("payments", &story.reference, state.at, &payment);
+            rendered.add_record("payments", &payment_id(story), state.at, &payment);
         }
         rendered
     }
@@ -73,6 +73,26 @@ impl StandIn for PortOne {
         ]))
     }
 
+    fn test_setup(&self) -> TestSetup {
+        TestSetup {
+            reference_from: "customData.order_id",
+            ..TestSetup::USUAL
+        }
+    }
+
+    fn merchant_fields(&self) -> &'static [&'static str] {
+        &["id", "orderName", "customData", "customData.*"]
+    }
+
+    /// A payment can have many attempts, but only one that succeeds.
+    fn is_id_taken(&self, story: &Story, records: &RecordStore) -> bool {
+        let Ok(known) = records.get("payments", &payment_id(story)) else {
+            return false;
+        };
+        let is_same_attempt = known["transactionId"] == story.id("attempt", 0);
+        !is_same_attempt && !known["paidAt"].is_null()
+    }
+
     fn has_read_api(&self) -> bool {
         true
     }
@@ -87,6 +107,14 @@ impl StandIn for PortOne {
             ["payments"] => list_payments(request),
             _ => Err(Refusal::not_found()),
         }
+    }
+}
+
+/// The merchant chooses it. It is the order ID, unless the merchant keeps that in another field.
+fn payment_id(story: &Story) -> String {
+    match story.reference_path() {
+        None | Some("id") => story.reference.clone(),
+        Some(_) => format!("payment-{}", story.id("payment", 0)),
     }
 }
 
@@ -121,7 +149,7 @@ fn changed_at(state: &PaymentState) -> String {
 
 fn event(story: &Story, state: &PaymentState, event_type: &str) -> Value {
     let mut data = json!({
-        "paymentId": story.reference,
+        "paymentId": payment_id(story),
         "storeId": STORE,
         "transactionId": story.id("attempt", 0),
     });
@@ -148,7 +176,7 @@ fn payment(story: &Story, state: &PaymentState, status: &str) -> Value {
     };
     let mut payment = json!({
         "status": status,
-        "id": story.reference,
+        "id": payment_id(story),
         "transactionId": story.id("attempt", 0),
         "storeId": STORE,
         "channel": { "type": "TEST" },
@@ -169,6 +197,7 @@ fn payment(story: &Story, state: &PaymentState, status: &str) -> Value {
     if points > 0 {
         payment["method"] = json!({ "type": "PaymentMethodEasyPay", "provider": "NAVERPAY" });
     }
+    story.write_reference_as_text(&mut payment);
     payment
 }
 

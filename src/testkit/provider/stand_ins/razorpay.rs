@@ -8,7 +8,8 @@ use super::common::{
     basic_auth, hex_hmac,
 };
 use crate::testkit::provider::story::{
-    Abilities, Action, Dispute, Holds, PaymentState, Refund, Status, Story, StoryName,
+    Abilities, Action, Dispute, Holds, PaymentState, ReferencePlace, Refund, Status, Story,
+    StoryName,
 };
 
 const ID_DIGITS: usize = 14;
@@ -79,6 +80,10 @@ impl StandIn for Razorpay {
             reference_from: "notes.order_id",
             ..TestSetup::USUAL
         }
+    }
+
+    fn merchant_fields(&self) -> &'static [&'static str] {
+        &["notes.*", "description"]
     }
 
     fn has_read_api(&self) -> bool {
@@ -182,7 +187,8 @@ fn payment(story: &Story, state: &PaymentState) -> Value {
         _ => "card",
     };
     // Some events of a link embed no order, so only the payment's notes can name it.
-    let notes = if story.is_edge_case(StoryName::PaymentLink) {
+    let is_link = story.is_edge_case(StoryName::PaymentLink);
+    let notes = if is_link && story.reference_place == ReferencePlace::Usual {
         json!({ "order_id": story.reference })
     } else {
         json!([])
@@ -191,7 +197,7 @@ fn payment(story: &Story, state: &PaymentState) -> Value {
         Status::Canceled => story.amount,
         _ => state.totals.refunded,
     };
-    json!({
+    let mut payment = json!({
         "id": payment_id(story),
         "entity": "payment",
         "amount": story.amount,
@@ -204,7 +210,9 @@ fn payment(story: &Story, state: &PaymentState) -> Value {
         "notes": notes,
         "amount_refunded": amount_refunded,
         "created_at": story.began_at(),
-    })
+    });
+    story.write_reference(&mut payment);
+    payment
 }
 
 /// A refund or a dispute, which its events show beside the payment.

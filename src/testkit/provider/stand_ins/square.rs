@@ -36,6 +36,7 @@ impl StandIn for Square {
     fn abilities(&self) -> Abilities {
         Abilities {
             currencies: &["USD", "EUR", "GBP", "JPY"],
+            accepted_currencies: &["AUD", "CAD", "EUR", "GBP", "JPY", "USD"],
             retries: false,
             holds: Holds::Whole,
             edge_cases: &[StoryName::SlowPayment, StoryName::StoredValue],
@@ -73,6 +74,10 @@ impl StandIn for Square {
         let key = signer.secret.as_bytes();
         let signature = base64_hmac(key, &[signer.public_url.as_bytes(), &webhook.body]);
         Ok(webhook.with_headers([("x-square-hmacsha256-signature", signature)]))
+    }
+
+    fn merchant_fields(&self) -> &'static [&'static str] {
+        &["reference_id", "note"]
     }
 
     fn has_read_api(&self) -> bool {
@@ -190,7 +195,7 @@ fn payment(story: &Story, state: &PaymentState) -> Value {
     // The story's amount includes the tip: a total of 1000 is an amount of 900 and a tip of 100.
     let tip = story.amount / 10;
     let refund_ids = state.refunds.iter().map(|refund| refund_id(story, refund));
-    json!({
+    let mut payment = json!({
         "id": payment_id(story),
         "created_at": utc(story.began_at()),
         "updated_at": utc(state.at),
@@ -204,7 +209,9 @@ fn payment(story: &Story, state: &PaymentState) -> Value {
         "location_id": LOCATIONS[story.serial as usize % LOCATIONS.len()],
         "card_details": card_details(story, state),
         "refund_ids": refund_ids.collect::<Vec<_>>(),
-    })
+    });
+    story.write_reference(&mut payment);
+    payment
 }
 
 fn card_details(story: &Story, state: &PaymentState) -> Value {

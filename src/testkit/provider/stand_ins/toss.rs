@@ -9,10 +9,11 @@ use super::common::{
     TestSetup, Webhook, base64_hmac, basic_auth, count_up_to, in_zone, parse_rfc3339,
 };
 use crate::testkit::provider::story::{
-    Abilities, Action, Holds, PaymentState, Refund, Status, Story, StoryName,
+    Abilities, Action, Holds, PaymentState, ReferencePlace, Refund, Status, Story, StoryName,
 };
 
 const KOREA_HOURS_EAST: i32 = 9;
+const CURRENCIES: &[&str] = &["KRW", "USD", "JPY"];
 
 pub struct Toss;
 
@@ -23,7 +24,8 @@ impl StandIn for Toss {
 
     fn abilities(&self) -> Abilities {
         Abilities {
-            currencies: &["KRW", "USD", "JPY"],
+            currencies: CURRENCIES,
+            accepted_currencies: CURRENCIES,
             retries: false,
             holds: Holds::None,
             failing_captures: true,
@@ -82,6 +84,10 @@ impl StandIn for Toss {
         }
     }
 
+    fn merchant_fields(&self) -> &'static [&'static str] {
+        &["orderId", "orderName", "metadata.*"]
+    }
+
     fn has_read_api(&self) -> bool {
         true
     }
@@ -130,7 +136,10 @@ fn event(story: &Story, state: &PaymentState, payment: &Value) -> Value {
     let created_at = format!("{second}.{:06}", state.step_index);
 
     let changes_deposit = matches!(state.action, Action::Pay | Action::FailCapture);
-    if changes_deposit && is_virtual_account(story) {
+    // A deposit callback names only the order. Several payments can share a chosen one, so theirs
+    // are told by the status event that Toss also has for a deposit.
+    let has_order_to_itself = story.reference_place == ReferencePlace::Usual;
+    if changes_deposit && is_virtual_account(story) && has_order_to_itself {
         return json!({
             "createdAt": created_at,
             "secret": format!("ps_{}", story.id("secret", 0)),
@@ -177,7 +186,7 @@ fn payment(story: &Story, state: &PaymentState, approved_at: Option<i64>) -> Val
         [] => Value::Null,
         refunds => refunds.iter().map(|refund| cancel(story, refund)).collect(),
     };
-    json!({
+    let mut payment = json!({
         "version": "2022-11-16",
         "mId": "tosspayments",
         "paymentKey": payment_key(story),
@@ -192,7 +201,9 @@ fn payment(story: &Story, state: &PaymentState, approved_at: Option<i64>) -> Val
         "approvedAt": approved_at.map(korean_time),
         "cancels": cancels,
         "metadata": null,
-    })
+    });
+    story.write_reference(&mut payment);
+    payment
 }
 
 fn cancel(story: &Story, refund: &Refund) -> Value {

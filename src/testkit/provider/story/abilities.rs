@@ -1,6 +1,6 @@
 //! Cuts a story down to what can happen at one provider.
 
-use super::{Action, Step, Story, StoryName};
+use super::{Action, ChosenPrice, Step, Story, StoryName};
 
 /// One in this many random stories is an edge case.
 const EDGE_CASE_EVERY: usize = 4;
@@ -21,8 +21,13 @@ pub enum Holds {
 /// What can happen to a payment at one provider.
 #[derive(Clone, Copy)]
 pub struct Abilities {
-    /// Empty for all. A story in any other currency is given the first of these.
+    /// Those of its made-up stories, or empty for all. A story that draws any other currency is
+    /// given the first of these.
     pub currencies: &'static [&'static str],
+    /// The only currencies that a user can ask for, or empty for all.
+    pub accepted_currencies: &'static [&'static str],
+    /// The currencies that have two decimals in ISO 4217, and none here.
+    pub currencies_without_decimals: &'static [&'static str],
     /// Whether a payment outlives a declined attempt.
     pub retries: bool,
     pub holds: Holds,
@@ -37,6 +42,8 @@ pub struct Abilities {
 impl Abilities {
     pub const USUAL: Self = Self {
         currencies: &[],
+        accepted_currencies: &[],
+        currencies_without_decimals: &[],
         retries: true,
         holds: Holds::Parts,
         failing_captures: false,
@@ -47,13 +54,25 @@ impl Abilities {
     };
 
     /// `None` for a named story that cannot happen at this provider.
-    pub fn story(self, name: StoryName, seed: u64, index: u32) -> Option<Story> {
-        if name == StoryName::Random
-            && let Some(edge_case) = self.random_edge_case(index as usize)
-        {
-            return self.fit(edge_case, edge_case.story_in_place_of(name, seed, index));
+    pub fn story(
+        self,
+        name: StoryName,
+        seed: u64,
+        index: u32,
+        price: Option<ChosenPrice>,
+    ) -> Option<Story> {
+        let told = match name {
+            StoryName::Random => self.random_edge_case(index as usize).unwrap_or(name),
+            _ => name,
+        };
+        let mut story = told.story_in_place_of(name, seed, index, price);
+
+        let is_usual_here = self.currencies.is_empty() || self.currencies.contains(&story.currency);
+        if price.is_none() && !is_usual_here {
+            story.currency = self.currencies[0];
         }
-        self.fit(name, name.story(seed, index))
+        let has_chosen_amount = price.is_some_and(|price| price.amount.is_some());
+        self.fit(told, story, has_chosen_amount)
     }
 
     /// The edge case that takes the place of the random story at `index`, if one does.
@@ -74,16 +93,13 @@ impl Abilities {
     }
 
     /// Takes out of the story what cannot happen here. `None` if that changes a named story.
-    fn fit(self, name: StoryName, mut story: Story) -> Option<Story> {
-        if !self.currencies.is_empty() && !self.currencies.contains(&story.currency) {
-            story.currency = self.currencies[0];
-        }
+    fn fit(self, name: StoryName, mut story: Story, keeps_amount: bool) -> Option<Story> {
         if story.edge_case.is_some() {
             return self.edge_cases.contains(&name).then_some(story);
         }
 
         let original_steps = story.steps.clone();
-        self.remove_impossible_steps(&mut story);
+        self.remove_impossible_steps(&mut story, keeps_amount);
 
         match name {
             StoryName::Random if self.failing_captures => Some(with_some_captures_failed(story)),
@@ -93,12 +109,12 @@ impl Abilities {
         }
     }
 
-    fn remove_impossible_steps(self, story: &mut Story) {
+    fn remove_impossible_steps(self, story: &mut Story, keeps_amount: bool) {
         if !self.retries {
             keep_last_attempt(&mut story.steps);
         }
         if self.holds != Holds::Parts {
-            merge_captures(story);
+            merge_captures(story, keeps_amount);
         }
         if self.holds == Holds::None {
             turn_holds_into_debits(&mut story.steps);
@@ -135,14 +151,17 @@ fn keep_last_attempt(steps: &mut Vec<Step>) {
     }
 }
 
-/// Lowers the payment to what is captured of it, and captures that at once.
-fn merge_captures(story: &mut Story) {
+/// Captures the whole payment at once. Unless it keeps its amount, it is first lowered to what the
+/// story captures of it.
+fn merge_captures(story: &mut Story, keeps_amount: bool) {
     let is_capture = |step: &Step| step.action.is_capture();
     let Some(last_capture) = story.steps.iter().rposition(is_capture) else {
         return;
     };
 
-    story.amount = story.truth().captured;
+    if !keeps_amount {
+        story.amount = story.truth().captured;
+    }
     story.steps[last_capture].action = Action::Capture(story.amount);
     story
         .steps

@@ -3,19 +3,20 @@
 //! An edge case can happen only at the stand-ins that list it in their abilities. Its steps are
 //! ordinary ones, and a stand-in asks [`Story::is_edge_case`] to know how to tell them.
 
-use super::{Action, Story, StoryName};
+use super::{Action, Price, Story, StoryName};
 
 impl StoryName {
     /// `None` for a story that is no edge case.
-    pub(super) fn edge_case_actions(self, amount: i64) -> Option<Vec<Action>> {
+    pub(super) fn edge_case_actions(self, price: Price) -> Option<Vec<Action>> {
         use Action::*;
-        let tenth = amount / 10;
+        let amount = price.amount;
+        let tenths = |count| price.tenths(count);
         let actions = match self {
             Self::SlowPayment | Self::CreditedInvoice => vec![StartDebit, Pay],
             Self::Recaptured => vec![Pay, FailCapture, Pay],
-            Self::RefundRetried => vec![Pay, Refund(3 * tenth), FailRefund(0), Refund(3 * tenth)],
-            Self::SlowRefund | Self::StoredValue => vec![Pay, Refund(3 * tenth)],
-            Self::AdjustedHold => vec![Authorize, Capture(7 * tenth)],
+            Self::RefundRetried => vec![Pay, Refund(tenths(3)), FailRefund(0), Refund(tenths(3))],
+            Self::SlowRefund | Self::StoredValue => vec![Pay, Refund(tenths(3))],
+            Self::AdjustedHold => vec![Authorize, Capture(tenths(7))],
             Self::CanceledBeforeCapture => vec![Authorize, Void],
             Self::CashOnDelivery => vec![StartDebit],
             Self::ConvertedDispute | Self::DisputePaidOut => {

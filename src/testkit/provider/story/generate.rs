@@ -4,7 +4,7 @@ use rand::RngExt;
 
 use super::arbitrary::arbitrary_actions;
 use super::dates::{DAY_SECONDS, dated_steps};
-use super::{Action, Story, StoryName};
+use super::{Action, ChosenPrice, Currency, Price, ReferencePlace, Story, StoryName};
 use crate::testkit::provider::random::{SeededRng, pick, seeded_rng};
 
 const OLD_SALE_SECONDS: i64 = 90 * DAY_SECONDS;
@@ -12,19 +12,6 @@ const OLD_SALE_SECONDS: i64 = 90 * DAY_SECONDS;
 const SLOW_PAYMENT_SECONDS: i64 = 5 * DAY_SECONDS;
 const SUB_ACCOUNTS: u8 = 3;
 const SUB_ACCOUNT_SHARE: f64 = 0.2;
-
-#[derive(Clone, Copy)]
-pub struct Currency {
-    code: &'static str,
-    /// Every amount is a multiple of this many minor units.
-    price_step: i64,
-}
-
-impl Currency {
-    const fn new(code: &'static str, price_step: i64) -> Self {
-        Self { code, price_step }
-    }
-}
 
 pub const CURRENCIES: [Currency; 7] = [
     Currency::new("USD", 1),
@@ -43,18 +30,31 @@ impl StoryName {
     /// The story at `index` among those of this name and seed. No two names, seeds or indexes
     /// share IDs.
     pub fn story(self, seed: u64, index: u32) -> Story {
-        self.story_in_place_of(self, seed, index)
+        self.story_in_place_of(self, seed, index, None)
     }
 
     /// A story of this name, with the IDs and the amount that `replaced` has at this index.
-    pub(super) fn story_in_place_of(self, replaced: Self, seed: u64, index: u32) -> Story {
+    pub(super) fn story_in_place_of(
+        self,
+        replaced: Self,
+        seed: u64,
+        index: u32,
+        chosen: Option<ChosenPrice>,
+    ) -> Story {
         let serial = (replaced as u64) << 32 | u64::from(index);
         let rng = &mut seeded_rng(seed, serial);
 
-        let currency = replaced.draw_currency(rng);
+        let drawn_currency = replaced.draw_currency(rng);
+        let currency = chosen.map_or(drawn_currency, |chosen| chosen.currency);
         // A multiple of ten steps, since the named stories move tenths of it.
-        let amount = rng.random_range(50..=3000_i64) * 10 * currency.price_step;
-        let actions = self.draw_actions(rng, amount, currency.price_step);
+        let drawn_amount = rng.random_range(50..=3000_i64) * 10 * currency.price_step;
+        let chosen_amount = chosen.and_then(|chosen| chosen.amount);
+        let price = Price {
+            amount: chosen_amount.unwrap_or(drawn_amount),
+            step: currency.price_step,
+        };
+
+        let actions = self.draw_actions(rng, price);
         let reference = format!("order-{}-{index}", rng.random_range(100_000..1_000_000));
         let sub_account = self.draw_sub_account(rng);
 
@@ -65,13 +65,14 @@ impl StoryName {
             _ => {}
         }
 
-        let is_edge_case = self.edge_case_actions(amount).is_some();
+        let is_edge_case = self.edge_case_actions(price).is_some();
         Story {
             seed,
             serial,
             currency: currency.code,
-            amount,
+            amount: price.amount,
             reference,
+            reference_place: ReferencePlace::Usual,
             sub_account,
             steps,
             edge_case: is_edge_case.then_some(self),
@@ -93,34 +94,38 @@ impl StoryName {
         None
     }
 
-    fn draw_actions(self, rng: &mut SeededRng, amount: i64, price_step: i64) -> Vec<Action> {
+    fn draw_actions(self, rng: &mut SeededRng, price: Price) -> Vec<Action> {
         use Action::*;
-        let tenth = amount / 10;
+        let amount = price.amount;
+        let tenths = |count| price.tenths(count);
         match self {
             Self::Paid | Self::LostWebhook => vec![Pay],
             Self::FailedCapture => vec![Pay, FailCapture],
-            Self::OldSaleRefunded => vec![Pay, Refund(tenth)],
+            Self::OldSaleRefunded => vec![Pay, Refund(tenths(1))],
             Self::Declined => vec![Decline],
             Self::DeclinedThenPaid => vec![Decline, Pay],
             Self::Authorized => vec![Authorize],
             Self::Canceled => vec![Authorize, Void],
-            Self::PartialCapture => vec![Authorize, Capture(7 * tenth)],
+            Self::PartialCapture => vec![Authorize, Capture(tenths(7))],
             Self::Multicapture => vec![
                 Authorize,
-                CapturePart(2 * tenth),
-                CapturePart(3 * tenth),
-                Capture(5 * tenth),
+                CapturePart(tenths(2)),
+                CapturePart(tenths(3)),
+                Capture(amount - tenths(2) - tenths(3)),
             ],
             Self::BankDebit => vec![StartDebit, Pay],
             Self::Refunded => vec![Pay, Refund(amount)],
-            Self::PartialRefunds => vec![Pay, Refund(2 * tenth), Refund(3 * tenth)],
-            Self::FailedRefund => vec![Pay, Refund(7 * tenth), FailRefund(0)],
+            Self::PartialRefunds => vec![Pay, Refund(tenths(2)), Refund(tenths(3))],
+            Self::FailedRefund => vec![Pay, Refund(tenths(7)), FailRefund(0)],
             Self::DisputeWon => vec![Pay, OpenDispute(amount), WinDispute],
             Self::DisputeLost => vec![Pay, OpenDispute(amount), LoseDispute],
-            Self::Mixed => Self::draw_from_usual_mix(rng).draw_actions(rng, amount, price_step),
-            Self::Random => arbitrary_actions(rng, amount, price_step),
+            Self::Mixed => match Self::draw_from_usual_mix(rng) {
+                drawn if price.is_enough_for(drawn) => drawn.draw_actions(rng, price),
+                _ => Self::Paid.draw_actions(rng, price),
+            },
+            Self::Random => arbitrary_actions(rng, amount, price.step),
             edge_case => edge_case
-                .edge_case_actions(amount)
+                .edge_case_actions(price)
                 .expect("every other story is an edge case"),
         }
     }

@@ -6,6 +6,7 @@ mod dates;
 mod edge_cases;
 mod generate;
 mod name;
+mod price;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -14,6 +15,7 @@ mod truth;
 pub use abilities::{Abilities, Holds};
 pub use dates::{DAY_SECONDS, fresh_seed};
 pub use name::StoryName;
+pub use price::{ChosenPrice, Currency, Price};
 pub use state::{Dispute, PaymentState, Refund};
 pub(crate) use truth::Status;
 pub use truth::Truth;
@@ -32,11 +34,23 @@ pub struct Story {
     pub amount: i64,
     /// The merchant's order ID.
     pub reference: String,
+    pub(crate) reference_place: ReferencePlace,
     /// Which of the platform's sub-accounts took the payment, if any did.
     pub sub_account: Option<u8>,
     pub steps: Vec<Step>,
     /// The edge case that this story is, if any: an odd way in which a provider tells these steps.
     pub edge_case: Option<StoryName>,
+}
+
+/// Where the merchant gives the provider its order ID.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum ReferencePlace {
+    /// Wherever the stand-in's own merchant does. Only a made-up order ID goes there.
+    Usual,
+    /// In the field that the provider has for it.
+    OwnField,
+    /// At this dotted path in the payment's object.
+    At(String),
 }
 
 /// One thing that happened to a payment, and when.
@@ -101,6 +115,14 @@ impl Story {
 
     pub(super) fn has_action(&self, is_wanted: impl Fn(Action) -> bool) -> bool {
         self.steps.iter().any(|step| is_wanted(step.action))
+    }
+
+    /// The path in the payment's object at which the merchant has put its order ID, if it has.
+    pub(super) fn reference_path(&self) -> Option<&str> {
+        match &self.reference_place {
+            ReferencePlace::At(path) => Some(path),
+            ReferencePlace::Usual | ReferencePlace::OwnField => None,
+        }
     }
 
     /// Whether the refund at this position fails at any time in the story.

@@ -9,6 +9,7 @@ use super::common::{RenderedStory, SampleSecret, SignResult, Signer, TestSetup, 
 use crate::testkit::provider::story::{Abilities, Holds, Story, StoryName};
 
 const WITH_MANUAL_CAPTURE: Abilities = Abilities {
+    currencies_without_decimals: &["CVE", "IDR"],
     retries: false,
     holds: Holds::Parts,
     failing_captures: true,

@@ -75,8 +75,8 @@ fn item(story: &Story, state: &PaymentState, change: &Change) -> Value {
 /// Adyen departs from ISO 4217: 500 ISK is 50000 to it, and 500.00 IDR is 500.
 fn in_adyen_units(story: &Story, iso_minor_units: i64) -> i64 {
     match story.currency {
-        "ISK" => iso_minor_units * 100,
-        "IDR" => iso_minor_units / 100,
+        "CLP" | "ISK" => iso_minor_units * 100,
+        "CVE" | "IDR" => iso_minor_units / 100,
         _ => iso_minor_units,
     }
 }

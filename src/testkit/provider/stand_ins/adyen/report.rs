@@ -17,7 +17,7 @@ const HEADINGS: [&str; 11] = [
     "Modification Psp Reference",
 ];
 
-/// CSV, of which no cell needs quotes.
+/// CSV, of which only the merchant's reference can need quotes.
 pub fn accounting_report(stories: impl Iterator<Item = Story>) -> String {
     let mut report = HEADINGS.join(",") + "\n";
     for story in stories {
@@ -52,7 +52,7 @@ fn row(story: &Story, state: &PaymentState, change: &Change) -> Option<String> {
         "TestCompany",
         &merchant_account(story),
         &payment_reference(story),
-        &story.reference,
+        &text_cell(&story.reference),
         &change.time(state).format("%F %T").to_string(),
         "CET",
         &record_type.to_string(),
@@ -62,6 +62,13 @@ fn row(story: &Story, state: &PaymentState, change: &Change) -> Option<String> {
         change.modification.as_deref().unwrap_or_default(),
     ];
     Some(cells.join(",") + "\n")
+}
+
+fn text_cell(text: &str) -> String {
+    if !text.contains([',', '"']) {
+        return text.to_owned();
+    }
+    format!("\"{}\"", text.replace('"', "\"\""))
 }
 
 fn amount_cell(story: &Story, amount: i64) -> String {

@@ -2,6 +2,7 @@
 
 mod formats;
 mod records;
+mod reference;
 mod refusal;
 mod rendered;
 mod request;

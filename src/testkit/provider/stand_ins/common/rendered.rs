@@ -40,6 +40,23 @@ impl RenderedStory {
         });
     }
 
+    /// Whether any webhook has a field with exactly this text.
+    pub(crate) fn has_in_webhooks(&self, text: &str) -> bool {
+        self.webhooks_contain(&format!(": {}", Value::from(text)))
+    }
+
+    /// Whether any object in the webhooks or the records has this key.
+    pub(crate) fn has_key(&self, key: &str) -> bool {
+        let json = format!("{}:", Value::from(key));
+        let is_in_record = |record: &Record| record.body.to_string().contains(&json);
+        self.webhooks_contain(&json) || self.records.iter().any(is_in_record)
+    }
+
+    fn webhooks_contain(&self, json: &str) -> bool {
+        let has_it = |webhook: &Webhook| String::from_utf8_lossy(&webhook.body).contains(json);
+        self.webhooks.iter().any(has_it)
+    }
+
     /// Has the read API show `body`, in the list `kind`.
     pub(crate) fn add_record(&mut self, kind: &'static str, id: &str, at: i64, body: &Value) {
         self.records.push(Record {

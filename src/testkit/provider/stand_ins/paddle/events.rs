@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::testkit::provider::stand_ins::common::{RenderedStory, utc};
 use crate::testkit::provider::story::{
-    Action, Dispute, PaymentState, Refund, Status, Story, StoryName,
+    Action, Dispute, PaymentState, ReferencePlace, Refund, Status, Story, StoryName,
 };
 
 const CREATED: &str = "adjustment.created";
@@ -167,11 +167,16 @@ fn transaction(story: &Story, state: &PaymentState, status: &str) -> Value {
     } else {
         0
     };
-    json!({
+    // Paddle has no field of its own for an order ID.
+    let custom_data = match story.reference_place {
+        ReferencePlace::Usual => json!({ "order_id": story.reference }),
+        ReferencePlace::OwnField | ReferencePlace::At(_) => Value::Null,
+    };
+    let mut transaction = json!({
         "id": transaction_id(story),
         "status": status,
         "currency_code": story.currency,
-        "custom_data": { "order_id": story.reference },
+        "custom_data": custom_data,
         "details": {
             "totals": {
                 "total": total.to_string(),
@@ -182,7 +187,9 @@ fn transaction(story: &Story, state: &PaymentState, status: &str) -> Value {
         "payments": payment_attempts(story, state),
         "created_at": utc(story.began_at()),
         "updated_at": utc(state.at),
-    })
+    });
+    story.write_reference(&mut transaction);
+    transaction
 }
 
 fn payment_attempts(story: &Story, state: &PaymentState) -> Vec<Value> {

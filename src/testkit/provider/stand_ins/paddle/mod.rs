@@ -9,6 +9,12 @@ use super::common::{
 };
 use crate::testkit::provider::story::{Abilities, Holds, Story, StoryName};
 
+const ACCEPTED_CURRENCIES: &[&str] = &[
+    "ARS", "AUD", "BRL", "CAD", "CHF", "CLP", "CNY", "COP", "CZK", "DKK", "EUR", "GBP", "HKD",
+    "HUF", "ILS", "INR", "JPY", "KRW", "MXN", "NOK", "NZD", "PEN", "PLN", "RUB", "SEK", "SGD",
+    "THB", "TRY", "TWD", "UAH", "USD", "VND", "ZAR",
+];
+
 pub struct Paddle;
 
 impl StandIn for Paddle {
@@ -19,6 +25,7 @@ impl StandIn for Paddle {
     fn abilities(&self) -> Abilities {
         Abilities {
             currencies: &["USD", "EUR", "GBP", "JPY"],
+            accepted_currencies: ACCEPTED_CURRENCIES,
             holds: Holds::None,
             edge_cases: &[
                 StoryName::CreditedInvoice,
@@ -45,6 +52,10 @@ impl StandIn for Paddle {
             reference_from: "custom_data.order_id",
             ..TestSetup::USUAL
         }
+    }
+
+    fn merchant_fields(&self) -> &'static [&'static str] {
+        &["custom_data.*"]
     }
 
     fn has_read_api(&self) -> bool {

@@ -15,6 +15,12 @@ use crate::testkit::provider::story::{Abilities, Holds, Story, StoryName};
 /// Where the links in its answers point. Nothing can be reached there.
 const LINK_ORIGIN: &str = "https://api.paypal.invalid";
 
+const ACCEPTED_CURRENCIES: &[&str] = &[
+    "AUD", "BRL", "CAD", "CHF", "CNY", "CZK", "DKK", "EUR", "GBP", "HKD", "HUF", "ILS", "JPY",
+    "MXN", "MYR", "NOK", "NZD", "PHP", "PLN", "RUB", "SEK", "SGD", "THB", "TWD", "USD",
+];
+const CURRENCIES_WITHOUT_DECIMALS: &[&str] = &["HUF", "TWD"];
+
 pub struct PayPal;
 
 impl StandIn for PayPal {
@@ -25,6 +31,8 @@ impl StandIn for PayPal {
     fn abilities(&self) -> Abilities {
         Abilities {
             currencies: &["USD", "EUR", "GBP", "JPY"],
+            accepted_currencies: ACCEPTED_CURRENCIES,
+            currencies_without_decimals: CURRENCIES_WITHOUT_DECIMALS,
             retries: false,
             holds: Holds::Whole,
             edge_cases: &[
@@ -50,6 +58,10 @@ impl StandIn for PayPal {
             webhook_id: Some("W1"),
             ..TestSetup::USUAL
         }
+    }
+
+    fn merchant_fields(&self) -> &'static [&'static str] {
+        &["invoice_id", "custom_id", "custom_id.*"]
     }
 
     fn has_read_api(&self) -> bool {

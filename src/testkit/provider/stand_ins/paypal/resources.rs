@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::LINK_ORIGIN;
+use super::{CURRENCIES_WITHOUT_DECIMALS, LINK_ORIGIN};
 use crate::testkit::provider::stand_ins::common::utc;
 use crate::testkit::provider::story::{Action, Dispute, PaymentState, Refund, Story, StoryName};
 
@@ -21,7 +21,12 @@ pub fn capture_id(story: &Story) -> String {
 }
 
 pub fn money(story: &Story, amount: i64) -> Value {
-    json!({ "currency_code": story.currency, "value": story.decimal(amount) })
+    let value = if CURRENCIES_WITHOUT_DECIMALS.contains(&story.currency) {
+        (amount / 100).to_string()
+    } else {
+        story.decimal(amount)
+    };
+    json!({ "currency_code": story.currency, "value": value })
 }
 
 /// The `create_time` of the authorisation or the capture.
@@ -123,7 +128,8 @@ impl ResourceWriter<'_> {
 
     fn payment(&self, list: &'static str, id: String, status: &str) -> Resource {
         let created_at = payment_created_at(self.story, self.state);
-        let body = self.common_fields(&id, status, self.story.amount, created_at);
+        let mut body = self.common_fields(&id, status, self.story.amount, created_at);
+        self.story.write_reference_as_text(&mut body);
         Resource { list, id, body }
     }
 

@@ -111,7 +111,7 @@ impl Customer {
             phone: fictional_phone_number(rng),
             street: format!("{} {}", rng.random_range(1..2000), pick(rng, &STREETS)),
             postal_code: rng.random_range(10_000..100_000).to_string(),
-            purchase: format!("{} ({})", pick(rng, &GOODS), story.reference),
+            purchase: description(story, pick(rng, &GOODS)),
             cart: format!("{:032x}", rng.random::<u128>()),
             exp_month: rng.random_range(1..=12),
             exp_year: rng.random_range(2030..2036),
@@ -144,6 +144,13 @@ impl Customer {
             "tracking_number": Json::Null,
         }
     }
+}
+
+fn description(story: &Story, goods: &str) -> String {
+    if story.reference_path() == Some("description") {
+        return story.reference.clone();
+    }
+    format!("{goods} ({})", story.reference)
 }
 
 fn fictional_phone_number(rng: &mut SeededRng) -> String {

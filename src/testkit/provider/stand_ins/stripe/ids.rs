@@ -17,7 +17,7 @@ const TAIL_BITS: u32 = SERIAL_BITS + STEP_BITS + SLOT_BITS;
 const TAIL_DIGITS: usize = 10;
 
 /// A step sends each type at most once, so a type's position here is the slot of its event.
-const EVENT_TYPES: [&str; 22] = [
+const EVENT_TYPES: [&str; 24] = [
     "payment_intent.created",
     "payment_intent.processing",
     "payment_intent.payment_failed",
@@ -40,6 +40,8 @@ const EVENT_TYPES: [&str; 22] = [
     "charge.dispute.funds_reinstated",
     "charge.dispute.closed",
     "payment.created",
+    "checkout.session.completed",
+    "checkout.session.expired",
 ];
 const OBJECT_SLOT: u64 = 30;
 const RELEASE_SLOT: u64 = 31;

@@ -14,7 +14,7 @@ pub enum Json<'a> {
     Number(i64),
     Text(Cow<'a, str>),
     List(Vec<Json<'a>>),
-    Object(Vec<(&'static str, Json<'a>)>),
+    Object(Vec<(&'a str, Json<'a>)>),
 }
 
 /// An object with these members, in this order. A value of `None` is written as `null`.

@@ -13,13 +13,24 @@ impl PaymentObjects<'_> {
     /// Lets the whole story happen. `send` gets each event, with the objects as they then are.
     pub fn play(&mut self, mut send: impl FnMut(&Self, Change)) {
         send(self, Intent.event("payment_intent.created"));
-        for step in &self.story.steps {
+        for (position, step) in self.story.steps.iter().enumerate() {
             for change in self.apply(step) {
                 send(self, change);
             }
             for change in self.follow_up(step.action) {
                 send(self, change);
             }
+            if self.uses_checkout() && position == self.end_of_checkout() {
+                send(self, self.checkout_ended());
+            }
+        }
+    }
+
+    fn checkout_ended(&self) -> Change {
+        if self.has_checkout_expired() {
+            ObjectRef::CheckoutSession.event("checkout.session.expired")
+        } else {
+            ObjectRef::CheckoutSession.event("checkout.session.completed")
         }
     }
 

@@ -39,6 +39,7 @@ impl StandIn for Stripe {
 
     fn abilities(&self) -> Abilities {
         Abilities {
+            currencies_without_decimals: &["MGA"],
             edge_cases: edge_cases::EDGE_CASES,
             ..Abilities::USUAL
         }
@@ -67,6 +68,10 @@ impl StandIn for Stripe {
             api_key: SAMPLE_API_KEY,
             ..TestSetup::USUAL
         }
+    }
+
+    fn merchant_fields(&self) -> &'static [&'static str] {
+        &["metadata.*", "description", "client_reference_id"]
     }
 
     fn has_read_api(&self) -> bool {

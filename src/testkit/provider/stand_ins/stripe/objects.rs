@@ -3,7 +3,7 @@
 use super::customer::Customer;
 use super::ids::Ids;
 use super::version::ApiVersion;
-use crate::testkit::provider::story::{Action, Story};
+use crate::testkit::provider::story::{Action, ReferencePlace, Story};
 
 /// Points at one of a payment's objects.
 #[derive(Clone, Copy)]
@@ -14,6 +14,7 @@ pub enum ObjectRef {
     Dispute(usize),
     /// What a connected account sees of a sale that is transferred to it.
     TransferCharge,
+    CheckoutSession,
 }
 
 /// An event to send, and the object that it shows.
@@ -135,6 +136,25 @@ impl<'a> PaymentObjects<'a> {
             refunds: Vec::new(),
             disputes: Vec::new(),
         }
+    }
+
+    /// Stripe's only field for an order ID is a Checkout Session's `client_reference_id`.
+    pub fn uses_checkout(&self) -> bool {
+        self.story.reference_place == ReferencePlace::OwnField
+            || self.story.reference_path() == Some("client_reference_id")
+    }
+
+    /// The position of the step that ends the customer's visit to Checkout: the first attempt that
+    /// is not declined, or else the last step.
+    pub fn end_of_checkout(&self) -> usize {
+        let steps = &self.story.steps;
+        let first_success = steps.iter().position(|step| step.action != Action::Decline);
+        first_success.unwrap_or(steps.len() - 1)
+    }
+
+    pub fn has_checkout_expired(&self) -> bool {
+        let last_action = self.story.steps[self.end_of_checkout()].action;
+        matches!(last_action, Action::Decline | Action::Void)
     }
 
     pub fn last_charge(&self) -> ObjectRef {

@@ -1,6 +1,7 @@
 //! Writes Stripe's objects as JSON, in one API version.
 
 mod charge;
+mod checkout;
 mod dispute;
 mod intent;
 mod refund;
@@ -9,6 +10,7 @@ use super::json::Json::{self, Null};
 use super::json::{object, only_if};
 use super::objects::{Charge, ObjectRef, PaymentObjects};
 use super::version::ApiVersion;
+use crate::testkit::provider::story::ReferencePlace;
 
 /// An embedded list shows only its newest items.
 const EMBEDDED_ITEMS: usize = 10;
@@ -29,6 +31,7 @@ impl<'a> ObjectWriter<'a> {
             ObjectRef::Refund(index) => self.refund(&self.objects.refunds[index]),
             ObjectRef::Dispute(index) => self.dispute(&self.objects.disputes[index]),
             ObjectRef::TransferCharge => self.transfer_charge(),
+            ObjectRef::CheckoutSession => self.checkout_session(),
         }
     }
 
@@ -54,10 +57,18 @@ impl<'a> ObjectWriter<'a> {
     }
 
     fn metadata(self) -> Json<'a> {
-        object! {
-            "order_id": &self.objects.story.reference,
-            "cart_token": &self.objects.customer.cart,
-            "sales_channel": "online_store",
+        let story = self.objects.story;
+        match &story.reference_place {
+            ReferencePlace::Usual => object! {
+                "order_id": &story.reference,
+                "cart_token": &self.objects.customer.cart,
+                "sales_channel": "online_store",
+            },
+            ReferencePlace::OwnField => object! {},
+            ReferencePlace::At(path) => match path.strip_prefix("metadata.") {
+                Some(key) => Json::Object(vec![(key, Json::from(&story.reference))]),
+                None => object! {},
+            },
         }
     }
 
