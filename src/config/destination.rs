@@ -191,7 +191,7 @@ impl Config {
         &mut self,
         name: &str,
         url: HttpUrl,
-        events: &str,
+        events: &[&str],
         secret_file: PathBuf,
     ) -> Result<(), ConfigError> {
         let destination = Destination {
@@ -199,7 +199,7 @@ impl Config {
             url,
             proxy: None,
             secrets: vec![SecretSource::in_file(secret_file)],
-            events: Some(vec![Pattern(events.into())]),
+            events: Some(events.iter().map(|&text| Pattern(text.into())).collect()),
             modes: Some(Mode::VARIANTS.to_vec()),
             retry: RetrySchedule(vec![DEV_RETRY_WAIT; DEV_RETRIES]),
             timeout: default_timeout(),

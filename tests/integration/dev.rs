@@ -8,6 +8,8 @@ use std::process::Command;
 
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
+use serde_json::{Value, json};
+use tempfile::TempDir;
 use tokio::process::Child;
 
 use crate::support::{Finished, eventually};
@@ -36,9 +38,37 @@ async fn start(folder: &Path, args: &[&str]) -> (Child, String) {
     let printed = || async {
         fs::read_to_string(&banner)
             .ok()
-            .filter(|text| text.contains("payments list"))
+            .filter(|text| text.contains("orders list"))
     };
     (child, eventually("the banner", printed).await)
+}
+
+/// `[reference, status, captured]` of each order, newest first.
+async fn orders(folder: &Path) -> Value {
+    let listed = Finished::run(command(folder, &["orders", "list", "--json"])).await;
+    let orders = listed.success().json();
+    let row = |order: &Value| json!([order["reference"], order["status"], order["captured"]]);
+    orders.as_array().unwrap().iter().map(row).collect()
+}
+
+fn sample_orders() -> Value {
+    json!([
+        ["sample-paid-twice", "overpaid", 80_000],
+        ["sample-underpaid", "underpaid", 400],
+        ["sample-paid", "paid", 40_000],
+    ])
+}
+
+/// A folder for `dev` that the system's user for Postgres can enter.
+fn dev_folder() -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    fs::set_permissions(&folder, Permissions::from_mode(0o755)).unwrap();
+    folder
+}
+
+async fn stop(mut dev: Child) {
+    killpg(Pid::from_raw(dev.id().unwrap() as i32), Signal::SIGINT).unwrap();
+    assert!(dev.wait().await.unwrap().success());
 }
 
 /// The live processes of a group. Postgres shares one with its watchdog.
@@ -67,9 +97,8 @@ fn postgres_group(folder: &Path) -> String {
 
 #[tokio::test]
 async fn dev_books_samples_once_keeps_its_data_and_leaves_no_process_however_it_ends() {
-    let scratch = tempfile::tempdir().unwrap();
+    let scratch = dev_folder();
     let folder = scratch.path();
-    fs::set_permissions(folder, Permissions::from_mode(0o755)).unwrap();
     let run = |args: &[&str]| Finished::run(command(folder, args));
 
     for (round, signal) in [Signal::SIGTERM, Signal::SIGKILL, Signal::SIGINT]
@@ -78,7 +107,7 @@ async fn dev_books_samples_once_keeps_its_data_and_leaves_no_process_however_it_
     {
         let (mut dev, banner) = start(folder, &[]).await;
         assert_eq!(
-            banner.contains("5 test payments are booked"),
+            banner.contains("9 test payments and 3 orders are booked"),
             round == 0,
             "{banner}"
         );
@@ -90,11 +119,13 @@ async fn dev_books_samples_once_keeps_its_data_and_leaves_no_process_however_it_
                 .unwrap()
                 .len()
         };
-        assert_eq!(payments().await, 5 + round);
+        assert_eq!(payments().await, 9 + round);
+        assert_eq!(orders(folder).await, sample_orders());
+        run(&["audit"]).await.success();
         run(&["health", "--ready"]).await.success();
         run(&["send"]).await.success();
         eventually("the payment", || async {
-            (payments().await == 6 + round).then_some(())
+            (payments().await == 10 + round).then_some(())
         })
         .await;
         assert!(run(&["dev"]).await.stderr.contains("already running"));
@@ -116,11 +147,10 @@ async fn dev_books_samples_once_keeps_its_data_and_leaves_no_process_however_it_
 
 #[tokio::test]
 async fn dev_prints_and_forwards_messages_and_reconciles_what_send_loses() {
-    let scratch = tempfile::tempdir().unwrap();
+    let scratch = dev_folder();
     let folder = scratch.path();
-    fs::set_permissions(folder, Permissions::from_mode(0o755)).unwrap();
     let receiver = crate::support::receiver::Receiver::accepting().await;
-    let (mut dev, _) = start(
+    let (dev, _) = start(
         folder,
         &["--forward-to", receiver.url.trim_start_matches("http://")],
     )
@@ -158,15 +188,13 @@ async fn dev_prints_and_forwards_messages_and_reconciles_what_send_loses() {
         "lookup"
     );
 
-    killpg(Pid::from_raw(dev.id().unwrap() as i32), Signal::SIGINT).unwrap();
-    assert!(dev.wait().await.unwrap().success());
+    stop(dev).await;
 }
 
 #[tokio::test]
 async fn dev_leaves_out_the_samples_that_cannot_happen_at_its_provider() {
-    let scratch = tempfile::tempdir().unwrap();
+    let scratch = dev_folder();
     let folder = scratch.path();
-    fs::set_permissions(folder, Permissions::from_mode(0o755)).unwrap();
     let config = folder.join("razorpay.toml");
     let only_razorpay = "
         server.listen = '127.0.0.1:0'
@@ -175,10 +203,73 @@ async fn dev_leaves_out_the_samples_that_cannot_happen_at_its_provider() {
     fs::write(&config, only_razorpay).unwrap();
     fs::write(folder.join("secret"), "a-secret-of-the-tests").unwrap();
 
-    let (mut dev, banner) = start(folder, &["--config", config.to_str().unwrap()]).await;
+    let (dev, banner) = start(folder, &["--config", config.to_str().unwrap()]).await;
 
-    // Razorpay has no partial capture.
-    assert!(banner.contains("4 test payments are booked"), "{banner}");
-    killpg(Pid::from_raw(dev.id().unwrap() as i32), Signal::SIGINT).unwrap();
-    assert!(dev.wait().await.unwrap().success());
+    // At Razorpay, a second attempt is another payment.
+    assert!(
+        banner.contains("8 test payments and 3 orders are booked"),
+        "{banner}"
+    );
+    assert_eq!(orders(folder).await, sample_orders());
+    stop(dev).await;
+}
+
+#[tokio::test]
+async fn the_banners_commands_pay_an_order_and_dev_prints_that() {
+    let scratch = dev_folder();
+    let folder = scratch.path();
+    let (dev, banner) = start(folder, &[]).await;
+
+    for line in banner.lines().filter(|line| line.contains(" order-1 ")) {
+        // The program is named `hookledger`, or `cargo run -q --`.
+        let is_program = |word: &&str| !matches!(*word, "orders" | "send");
+        let args: Vec<&str> = line.split(' ').skip_while(is_program).collect();
+        Finished::run(command(folder, &args)).await.success();
+    }
+
+    for expected in [
+        "order.updated             sample-underpaid  underpaid: expected 400.00 USD, captured 4.00",
+        "order.paid                order-1  paid: expected 25.00 USD, captured 25.00 USD",
+    ] {
+        eventually(expected, || async {
+            let printed = fs::read_to_string(folder.join("banner")).unwrap();
+            printed.contains(expected).then_some(())
+        })
+        .await;
+    }
+    stop(dev).await;
+}
+
+#[tokio::test]
+async fn dev_books_its_sample_orders_at_a_toss_endpoint_that_has_only_hints() {
+    let scratch = dev_folder();
+    let folder = scratch.path();
+    let only_hints = "
+        server.listen = '127.0.0.1:0'
+        admin.listen = '127.0.0.1:0'
+
+        [endpoints.toss]
+        provider = 'toss'
+        mode = 'test'
+        api.key.file = 'toss-api.key'
+        api.base_url = 'http://127.0.0.1:0/toss'
+        api.test_provider = true
+        api.rate = 1000";
+    fs::write(folder.join("hookledger.toml"), only_hints).unwrap();
+    fs::write(folder.join("toss-api.key"), "test_sk_dev").unwrap();
+
+    let (dev, _) = start(folder, &[]).await;
+    eventually("the samples", || async {
+        (orders(folder).await == sample_orders()).then_some(())
+    })
+    .await;
+
+    let top_up = ["send", "--reference=sample-underpaid", "--amount=39600"];
+    Finished::run(command(folder, &top_up)).await.success();
+    let topped_up = json!(["sample-underpaid", "paid", 40_000]);
+    eventually("the top-up", || async {
+        (orders(folder).await[1] == topped_up).then_some(())
+    })
+    .await;
+    stop(dev).await;
 }

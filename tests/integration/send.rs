@@ -175,6 +175,31 @@ async fn each_send_with_one_reference_makes_another_payment() {
 }
 
 #[tokio::test]
+async fn at_every_provider_two_halves_pay_a_registered_order() {
+    for dialect in Dialect::ALL {
+        let setup = Setup::with_reference_from(dialect).await;
+        let mut expect = vec!["orders", "expect", "o1", "--amount=1000", "--currency=USD"];
+        if dialect == STRIPE {
+            // The endpoint `shop` is a second account of Stripe.
+            expect.push("--account=default");
+        }
+        setup.app.cli(&expect).await.success();
+
+        for status in ["underpaid", "paid"] {
+            setup
+                .send(&["--reference=o1", "--amount=500", "--currency=USD"])
+                .await;
+            let booked = setup
+                .app
+                .db
+                .rows("SELECT status FROM hookledger.orders")
+                .await;
+            assert_eq!(booked, json!([status]), "{dialect:?}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_seed_repeats_its_payment_only_under_the_same_terms() {
     let setup = Setup::new(STRIPE, "").await;
 

@@ -1,6 +1,7 @@
 //! What `dev` prints once it is running: where things are, and what to try.
 
 use super::folder::DevFolder;
+use super::samples::Samples;
 use crate::cli::environment::{Environment, local_url};
 use crate::cli::output::fields;
 use crate::config::Config;
@@ -9,23 +10,27 @@ use crate::http::admin::auth;
 /// The destination that `--forward-to` adds.
 pub const FORWARD_DESTINATION: &str = "forward";
 
-pub fn text(
-    config: &Config,
-    folder: &DevFolder,
-    payments_booked: usize,
-    env: &Environment,
-) -> String {
+pub fn text(config: &Config, folder: &DevFolder, samples: &Samples, env: &Environment) -> String {
     let places = places(config, folder);
     let mut banner = format!("Hookledger is running. Ctrl-C stops it.\n\n{places}\n\n");
 
-    if payments_booked > 0 {
-        banner += &format!("{payments_booked} test payments are booked. ");
+    let Samples { payments, orders } = samples;
+    if *orders > 0 {
+        banner += &format!("{payments} test payments and {orders} orders are booked. ");
+    } else if *payments > 0 {
+        banner += &format!("{payments} test payments are booked. ");
     }
 
     let program = program_name();
     banner += "In another terminal, try:\n\n";
     banner += &format!("  {program} payments list\n");
     banner += &format!("  {program} send --story refunded\n");
+
+    let price = "--amount 2500 --currency USD";
+    banner += "\nOr register an order, pay it, and see how it stands:\n\n";
+    banner += &format!("  {program} orders expect order-1 {price}\n");
+    banner += &format!("  {program} send --reference order-1 {price}\n");
+    banner += &format!("  {program} orders list\n");
 
     if env.names_a_database() {
         banner += "\nDATABASE_URL is set. `dev` ignores it, but other commands will use it until \

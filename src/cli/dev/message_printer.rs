@@ -26,26 +26,48 @@ async fn print(Json(message): Json<Value>) {
         return;
     }
 
-    let payment = &message["data"];
+    let data = &message["data"];
     let message_type = message["type"].as_str().unwrap_or_default();
-    let payment_id = payment["payment_id"].as_str().unwrap_or_default();
-    let amounts = positive_amounts(payment);
+    let state = if message_type.starts_with("order.") {
+        describe_order(data)
+    } else {
+        describe_payment(data)
+    };
 
-    let line = format!("  delivered {message_type:<25} {payment_id}  {amounts}");
+    let line = format!("  delivered {message_type:<25} {state}");
     _ = say(printable(&line).trim_end());
 }
 
+fn describe_payment(payment: &Value) -> String {
+    let payment_id = payment["payment_id"].as_str().unwrap_or_default();
+    format!("{payment_id}  {}", positive_amounts(payment).join(", "))
+}
+
+/// Like `order-1  underpaid: expected 400.00 USD, captured 4.00 USD`.
+fn describe_order(order: &Value) -> String {
+    let reference = order["reference"].as_str().unwrap_or_default();
+    let status = order["status"].as_str().unwrap_or_default();
+    let expected = order["amount"].as_i64().unwrap_or_default();
+
+    let mut amounts = vec![format!(
+        "expected {}",
+        money(expected, order["currency"].as_str())
+    )];
+    amounts.extend(positive_amounts(order));
+    format!("{reference}  {status}: {}", amounts.join(", "))
+}
+
 /// What is captured, refunded and disputed, leaving out what is zero.
-fn positive_amounts(payment: &Value) -> String {
-    let currency = payment["currency"].as_str();
+fn positive_amounts(data: &Value) -> Vec<String> {
+    let currency = data["currency"].as_str();
 
     let mut amounts = Vec::new();
     for name in ["captured", "refunded", "disputed"] {
-        if let Some(amount) = payment[name].as_i64()
+        if let Some(amount) = data[name].as_i64()
             && amount > 0
         {
             amounts.push(format!("{name} {}", money(amount, currency)));
         }
     }
-    amounts.join(", ")
+    amounts
 }

@@ -3,7 +3,7 @@
 mod banner;
 mod folder;
 mod message_printer;
-mod sample_payments;
+mod samples;
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -96,12 +96,12 @@ impl Dev {
         let service = Service::start(loaded, &database, Role::All, ports).await?;
         dev_lock.publish(&running)?;
 
-        let payments_booked = sample_payments::book_if_empty(&service.context).await?;
+        let samples = samples::book_if_empty(&service.context).await?;
         folder.save_database_url(&running.database_url)?;
         say(&banner::text(
             &service.context.config,
             &folder,
-            payments_booked,
+            &samples,
             env,
         ))?;
         // Only now, so that messages are printed below the banner.
@@ -122,10 +122,11 @@ impl Dev {
         let secret_file = folder.ensure_app_secret()?;
 
         let printer_url = HttpUrl(local_url(printer_listener.local_addr()?).parse()?);
-        config.add_dev_destination("terminal", printer_url, "payment.*", secret_file.clone())?;
+        let printed = ["payment.*", "order.*"];
+        config.add_dev_destination("terminal", printer_url, &printed, secret_file.clone())?;
 
         if let Some(app_url) = self.forward_to.clone() {
-            config.add_dev_destination(FORWARD_DESTINATION, app_url, "*", secret_file)?;
+            config.add_dev_destination(FORWARD_DESTINATION, app_url, &["*"], secret_file)?;
         }
         Ok(())
     }
