@@ -1,6 +1,8 @@
-"""Ships each order once, however often and in whatever order Hookledger's messages come.
+"""A shop that tells Hookledger what each order costs, and ships it once when it is paid.
 
-APP_WEBHOOK_SECRET=whsec_… python app.py shop.db 3000 stripe:default:live
+export HOOKLEDGER_URL=http://127.0.0.1:8081 HOOKLEDGER_TOKEN=… APP_WEBHOOK_SECRET=whsec_…
+python app.py shop.db live serve 3000
+python app.py shop.db live order order-1001 9690 USD
 """
 
 import json
@@ -9,77 +11,44 @@ import sqlite3
 import sys
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from typing import Any
+from urllib.parse import quote
+from urllib.request import Request, urlopen
 
 from standardwebhooks import Webhook, WebhookVerificationError
 
 MAX_BODY = 2 << 20
 SCHEMA = """
-CREATE TABLE IF NOT EXISTS orders (id TEXT PRIMARY KEY, amount INTEGER, currency TEXT);
-CREATE TABLE IF NOT EXISTS states (id TEXT PRIMARY KEY, revision INTEGER, state TEXT);
-CREATE TABLE IF NOT EXISTS first_captures (payment_id TEXT PRIMARY KEY, revision INTEGER, is_new INTEGER);
-CREATE TABLE IF NOT EXISTS shipments (order_id TEXT PRIMARY KEY, payment_id TEXT);
-CREATE TABLE IF NOT EXISTS reviews (payment_id TEXT PRIMARY KEY, reason TEXT);
+CREATE TABLE IF NOT EXISTS orders (id TEXT PRIMARY KEY, status TEXT, revision INTEGER DEFAULT 0);
+CREATE TABLE IF NOT EXISTS shipments (id TEXT PRIMARY KEY);
+CREATE VIEW IF NOT EXISTS paid AS SELECT id FROM orders WHERE status IN ('paid', 'overpaid');
+-- Shipped, and then refunded or unpaid: a person has to stop the parcel or ask for the money.
+CREATE VIEW IF NOT EXISTS reviews AS
+    SELECT id, status FROM orders JOIN shipments USING (id) WHERE status NOT IN ('paid', 'overpaid');
 """
 
 
-def handle(db: sqlite3.Connection, message_type: str, payment: dict[str, Any]) -> None:
-    """Keeps the payment's newest state, which each message holds whole, and acts on it if it is a sale."""
-    payment_id = payment["payment_id"]
-    db.execute(
-        "INSERT INTO states VALUES (?, ?, ?) ON CONFLICT DO UPDATE"
-        " SET revision = excluded.revision, state = excluded.state WHERE excluded.revision > revision",
-        (payment_id, payment["revision"], json.dumps(payment)),
-    )
-    # A sale from before Hookledger is never announced, though what happens to it later is. So the oldest
-    # message about its capture, if there is any, is a reversal. An operator's correction shows nothing of
-    # the kind: the forged capture before it may have been withdrawn.
-    is_reversed_at_provider = message_type == "payment.capture_reversed" and payment["cause"] != "rebuild"
-    if message_type == "payment.captured" or is_reversed_at_provider:
-        db.execute(
-            "INSERT INTO first_captures VALUES (?, ?, ?) ON CONFLICT DO UPDATE"
-            " SET revision = excluded.revision, is_new = excluded.is_new WHERE excluded.revision < revision",
-            (payment_id, payment["revision"], message_type == "payment.captured"),
-        )
-
-    sale = db.execute(
-        "SELECT state, is_new FROM first_captures JOIN states ON id = payment_id WHERE id = ?", (payment_id,)
-    ).fetchone()
-    if sale:
-        newest_state, is_new = sale
-        fulfil(db, json.loads(newest_state), bool(is_new))
+def place_order(db: sqlite3.Connection, mode: str, order_id: str, amount: int, currency: str) -> None:
+    # Stored first, since order.paid comes at once if the payment is already there.
+    with db:
+        db.execute("INSERT OR IGNORE INTO orders (id) VALUES (?)", (order_id,))
+    url = f"{os.environ['HOOKLEDGER_URL']}/api/v1/orders/{quote(order_id, safe='')}"
+    terms = json.dumps({"amount": amount, "currency": currency, "mode": mode}).encode()
+    headers = {"authorization": f"Bearer {os.environ['HOOKLEDGER_TOKEN']}"}
+    with urlopen(Request(url, terms, headers, method="PUT"), timeout=10) as answer:
+        print(json.load(answer)["status"])
 
 
-def fulfil(db: sqlite3.Connection, payment: dict[str, Any], is_new: bool) -> None:
-    """Ships the payment's order, or asks for a review. Doing it again changes nothing."""
-    payment_id, order_id = payment["payment_id"], payment["reference"]
-    order = db.execute("SELECT amount, currency FROM orders WHERE id = ?", (order_id,)).fetchone()
-    shipped_for = db.execute("SELECT payment_id FROM shipments WHERE order_id = ?", (order_id,)).fetchone()
-    has_shipped = db.execute("SELECT 1 FROM shipments WHERE payment_id = ?", (payment_id,)).fetchone()
-    kept = payment["captured"] - payment["refunded"] - payment["disputed"]
-    pays_the_order = order == (kept, payment["currency"])
-
-    problem = None
-    if shipped_for == (payment_id,):
-        problem = None if pays_the_order else "money went back after shipping"
-    elif has_shipped:
-        problem = "shipped under another reference"
-    elif kept <= 0:
-        pass
-    elif not is_new:
-        problem = "an older sale was captured again"
-    elif shipped_for:
-        problem = "a second payment for this order"
-    elif not pays_the_order:
-        problem = "does not match its order" if order else "no such order"
-    else:
-        db.execute("INSERT INTO shipments VALUES (?, ?)", (order_id, payment_id))
-
-    db.execute("DELETE FROM reviews WHERE payment_id = ?", (payment_id,))
-    if problem:
-        db.execute("INSERT INTO reviews VALUES (?, ?)", (payment_id, problem))
+def handle(db: sqlite3.Connection, message_type: str, order: dict[str, Any]) -> None:
+    """A message that comes again, or after a newer one, ships nothing twice and undoes nothing."""
+    keep_newest = "UPDATE orders SET status = :status, revision = :revision"
+    db.execute(f"{keep_newest} WHERE id = :reference AND revision < :revision", order)
+    if message_type == "order.paid":
+        db.execute("INSERT OR IGNORE INTO shipments SELECT id FROM paid WHERE id = :reference", order)
 
 
-def serve(db: sqlite3.Connection, webhook: Webhook, port: int, account: str) -> None:
+def serve(db: sqlite3.Connection, mode: str, port: int) -> None:
+    webhook = Webhook(os.environ["APP_WEBHOOK_SECRET"])
+
     class Receiver(BaseHTTPRequestHandler):
         timeout = 10
 
@@ -90,14 +59,11 @@ def serve(db: sqlite3.Connection, webhook: Webhook, port: int, account: str) -> 
             except (WebhookVerificationError, ValueError):
                 self.send_error(401)
                 return
-            data = message["data"]
-            # A test payment, or one of another account, must never ship a real order.
-            if message["type"].startswith("payment.") and account == "{provider}:{account}:{mode}".format(
-                **data
-            ):
+            # A test order must never ship a live one that has the same reference.
+            if message["type"].startswith("order.") and message["data"]["mode"] == mode:
                 # One transaction, committed before the answer. If it fails, the message comes again.
                 with db:
-                    handle(db, message["type"], data)
+                    handle(db, message["type"], message["data"])
             self.send_response(204)
             self.end_headers()
 
@@ -110,4 +76,10 @@ def serve(db: sqlite3.Connection, webhook: Webhook, port: int, account: str) -> 
 if __name__ == "__main__":
     shop = sqlite3.connect(sys.argv[1])
     shop.executescript(SCHEMA)
-    serve(shop, Webhook(os.environ["APP_WEBHOOK_SECRET"]), int(sys.argv[2]), sys.argv[3])
+    match sys.argv[2:]:
+        case [mode, "serve", port]:
+            serve(shop, mode, int(port))
+        case [mode, "order", order_id, amount, currency]:
+            place_order(shop, mode, order_id, int(amount), currency)
+        case _:
+            sys.exit(__doc__)

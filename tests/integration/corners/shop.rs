@@ -31,24 +31,14 @@ fn dispute(payment: &str, status: &str, movements: &[i64]) -> Value {
     })
 }
 
-async fn until_delivered(app: &App) {
-    let messages = app.db.count("outbox WHERE type LIKE 'payment.%'").await;
-    app.db
-        .wait_for_count("deliveries WHERE status = 'succeeded'", messages)
-        .await;
-}
-
 #[tokio::test]
 #[ignore = "needs Python with examples/fulfil/requirements.txt"]
 async fn a_won_dispute_on_an_order_from_before_the_move_ships_nothing() {
-    let shop = Shop::start("stripe:default:test").await;
+    let shop = Shop::start("test").await;
     let app = App::with(&format!("{MOVED_IN}{}", shop.destination())).await;
     for (number, order) in orders_of(3).into_iter().enumerate() {
         let (payment, reference) = (format!("pi_{number}"), format!("o{number}"));
-        shop.rows(&format!(
-            "INSERT INTO orders VALUES ('{reference}', 1000, 'USD')"
-        ))
-        .await;
+        shop.place_order(&app, &reference, 1000).await;
         let events = [
             event("charge.succeeded", paid_for(&reference, &payment)),
             later(event(
@@ -62,25 +52,25 @@ async fn a_won_dispute_on_an_order_from_before_the_move_ships_nothing() {
         ];
         app.deliver(order.iter().map(|&place| &events[place])).await;
     }
-    until_delivered(&app).await;
+    shop.catch_up(&app).await;
 
     assert_eq!(
         app.messages_of("pi_0").await,
         json!(["payment.disputed", "payment.dispute_reversed"])
     );
-    assert_eq!(shop.rows("SELECT order_id FROM shipments").await, json!([]));
+    assert!(shop.shipments().await.is_empty());
 }
 
 #[tokio::test]
 #[ignore = "needs Python with examples/fulfil/requirements.txt"]
-async fn only_a_first_capture_ships_even_if_its_reference_comes_later() {
-    let shop = Shop::start("stripe:default:test").await;
-    let orders = "('new', 1000, 'USD'), ('old', 1000, 'USD'), ('shipped', 1000, 'USD')";
-    shop.rows(&format!("INSERT INTO orders VALUES {orders}"))
-        .await;
-    shop.rows("INSERT INTO shipments VALUES ('shipped', 'pi_of_the_old_handler')")
-        .await;
+async fn what_the_old_handler_has_shipped_does_not_ship_again_when_it_is_paid_anew() {
+    let shop = Shop::start("test").await;
     let app = App::with(&format!("{MOVED_IN}{}", shop.destination())).await;
+    for reference in ["new", "old", "shipped"] {
+        shop.place_order(&app, reference, 1000).await;
+    }
+    shop.rows("INSERT INTO shipments VALUES ('old'), ('shipped')")
+        .await;
 
     let session = json!({"object": "checkout.session", "payment_intent": "pi_new", "client_reference_id": "new"});
     app.deliver([
@@ -103,19 +93,11 @@ async fn only_a_first_capture_ships_even_if_its_reference_comes_later() {
         later(event("charge.succeeded", paid_for("shipped", "pi_second"))),
     ])
     .await;
-    until_delivered(&app).await;
+    shop.catch_up(&app).await;
 
-    assert_eq!(
-        shop.rows("SELECT * FROM shipments ORDER BY 1").await,
-        json!([["new", "pi_new"], ["shipped", "pi_of_the_old_handler"]])
-    );
-    assert_eq!(
-        shop.rows("SELECT * FROM reviews ORDER BY 1").await,
-        json!([
-            ["pi_old", "an older sale was captured again"],
-            ["pi_second", "a second payment for this order"]
-        ])
-    );
+    assert_eq!(app.db.count("outbox WHERE type = 'order.paid'").await, 3);
+    assert_eq!(shop.shipments().await, ["new", "old", "shipped"]);
+    assert_eq!(shop.rows("SELECT * FROM reviews").await, json!([]));
 }
 
 /// The rows of `payments show` for the events of this type.

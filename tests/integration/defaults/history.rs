@@ -312,18 +312,14 @@ async fn a_restart_keeps_the_installations_date_and_the_schedule_begins_there() 
 #[tokio::test]
 #[ignore = "needs Python with examples/fulfil/requirements.txt"]
 async fn the_example_app_ships_no_old_order_and_ships_the_one_that_was_paid_for() {
-    let (mut provider, shop) = (
-        Provider::start().await,
-        Shop::start("stripe:default:test").await,
-    );
+    let (mut provider, shop) = (Provider::start().await, Shop::start("test").await);
     let app = provider.app(&shop.destination()).await;
     let old = provider.story(StoryName::Paid);
     provider.happens(StoryName::Paid);
-    let orders = format!(
-        "INSERT INTO orders VALUES ('{}', {}, 'USD'), ('old', 5000, 'USD'), ('order-99', 100, 'USD'), ('order-100', 100, 'USD')",
-        old.reference, old.amount
-    );
-    shop.rows(&orders).await;
+    shop.place_order(&app, &old.reference, old.amount).await;
+    for (reference, amount) in [("old", 5000), ("order-99", 100), ("order-100", 100)] {
+        shop.place_order(&app, reference, amount).await;
+    }
     app.cli(&["reconcile", "--endpoint=shop", "--since=7d"])
         .await
         .success();
@@ -367,11 +363,6 @@ async fn the_example_app_ships_no_old_order_and_ships_the_one_that_was_paid_for(
             "payment.captured"
         ])
     );
-    app.db
-        .wait_for_count("deliveries WHERE status = 'succeeded'", 3)
-        .await;
-    assert_eq!(
-        shop.rows("SELECT * FROM shipments").await,
-        json!([["order-100", "pi_1"]])
-    );
+    shop.catch_up(&app).await;
+    assert_eq!(shop.shipments().await, ["order-100"]);
 }

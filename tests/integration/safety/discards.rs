@@ -287,28 +287,20 @@ async fn a_forgery_announces_no_sale_that_was_booked_as_history() {
 #[tokio::test]
 #[ignore = "needs Python with examples/fulfil/requirements.txt"]
 async fn the_example_app_ships_an_honest_sale_after_a_forgery_that_it_never_heard_of() {
-    let shop = Shop::start("stripe:default:test").await;
-    shop.rows("INSERT INTO orders VALUES ('o1', 100, 'USD')")
-        .await;
+    let shop = Shop::start("test").await;
     let app = App::with(&shop.destination()).await;
     app.cli(&["deliveries", "pause", "app"]).await.success();
     app.deliver([paid_for("o1", "pi_1", 100)]).await;
+    shop.place_order(&app, "o1", 100).await;
     app.cli(&["events", "discard", "1"]).await.success();
     app.cli(&["deliveries", "resume", "app"]).await.success();
-    app.db
-        .wait_for_count("deliveries WHERE status = 'succeeded'", 1)
-        .await;
-    assert_eq!(shop.rows("SELECT order_id FROM shipments").await, json!([]));
+    shop.catch_up(&app).await;
+    assert!(shop.shipments().await.is_empty());
 
     app.deliver([succeeded_for("o1", 100)]).await;
 
-    app.db
-        .wait_for_count("deliveries WHERE status = 'succeeded'", 2)
-        .await;
-    assert_eq!(
-        shop.rows("SELECT order_id FROM shipments").await,
-        json!([["o1"]])
-    );
+    shop.catch_up(&app).await;
+    assert_eq!(shop.shipments().await, ["o1"]);
 }
 
 async fn assert_revisions_rise(app: &App, types: Value) {

@@ -33,10 +33,15 @@ impl Loss {
                 "{SERVED_FOR_YEARS}worker.retry = []\n{destinations}"
             ))
             .await;
-        let (queued, unknown) = (
-            provider.happens(StoryName::Refunded),
-            provider.happens(StoryName::Refunded),
-        );
+        let mut refunded_sale = async || {
+            let story = provider.story(StoryName::Refunded);
+            if let Some(shop) = destination {
+                shop.place_order(&app, &story.reference, story.amount).await;
+            }
+            provider.happens(StoryName::Refunded)
+        };
+        let queued = refunded_sale().await;
+        let unknown = refunded_sale().await;
         app.serve(&["--role=intake"]).await;
         for event in &queued.events[..4] {
             assert_eq!(app.post("shop", &event.body).await, 200);
@@ -55,10 +60,15 @@ impl Loss {
         app.flood(unknown.events[..4].iter().map(|event| &event.body))
             .await;
         let heard = receiver.wait_for(4).await.len();
-        let deliveries = if destination.is_some() { 8 } else { 4 };
         app.db
-            .wait_for_count("deliveries WHERE status = 'succeeded'", deliveries)
+            .wait_for_count(
+                "deliveries WHERE status = 'succeeded' AND destination = 'all'",
+                4,
+            )
             .await;
+        if let Some(shop) = destination {
+            shop.catch_up(&app).await;
+        }
 
         app.server().kill();
         app.db = backup;
@@ -122,27 +132,22 @@ async fn after_the_command_the_app_hears_no_older_state_as_the_newest() {
 #[tokio::test]
 #[ignore = "needs Python with examples/fulfil/requirements.txt"]
 async fn the_example_app_ships_no_refunded_order_after_a_restore() {
-    let shop = Shop::start("stripe:default:test").await;
+    let shop = Shop::start("test").await;
     let mut loss = Loss::happens(Some(&shop)).await;
-    let paid_orders = "INSERT INTO orders SELECT state ->> 'reference', state ->> 'captured', state ->> 'currency' FROM states";
-    shop.rows(paid_orders).await;
+    // Without its own memory of the refunds, only what the shop hears from now on holds it back.
+    shop.rows("UPDATE orders SET status = NULL, revision = 0")
+        .await;
 
     loss.app.cli(&["restore"]).await.success();
     loss.app.serve(&[]).await;
     loss.assert_no_older_state().await;
 
-    loss.app
-        .db
-        .wait_for_count(
-            "deliveries WHERE status = 'succeeded' AND destination = 'app'",
-            4,
-        )
-        .await;
+    shop.catch_up(&loss.app).await;
     assert_eq!(
-        shop.rows("SELECT (SELECT count(*) FROM orders), count(*) FROM shipments")
-            .await,
-        json!([[2, 0]])
+        shop.rows("SELECT status FROM orders").await,
+        json!([["refunded"], ["refunded"]])
     );
+    assert!(shop.shipments().await.is_empty());
 }
 
 #[tokio::test]

@@ -7,12 +7,13 @@ use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::Child;
 
-use super::{APP_SECRET, Finished};
+use super::{ADMIN_TOKEN, APP_SECRET, App, Finished};
 
 const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/fulfil/app.py");
 
 pub struct Shop {
     pub url: String,
+    mode: &'static str,
     _process: Child,
     folder: TempDir,
 }
@@ -27,11 +28,13 @@ fn python(folder: &TempDir, args: &[&str]) -> Command {
 }
 
 impl Shop {
-    /// `account` is the one whose payments ship orders, such as `stripe:default:test`.
-    pub async fn start(account: &str) -> Self {
+    /// `mode` is that of the orders which it places and ships.
+    pub async fn start(mode: &'static str) -> Self {
         let folder = TempDir::new().unwrap();
-        let mut command =
-            tokio::process::Command::from(python(&folder, &[EXAMPLE, "shop.db", "0", account]));
+        let mut command = tokio::process::Command::from(python(
+            &folder,
+            &[EXAMPLE, "shop.db", mode, "serve", "0"],
+        ));
         let mut process = command
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
@@ -46,6 +49,7 @@ impl Shop {
             .expect("the example starts");
         Self {
             url: format!("http://127.0.0.1:{port}/"),
+            mode,
             _process: process,
             folder,
         }
@@ -54,9 +58,39 @@ impl Shop {
     /// The configuration of a destination that posts here.
     pub fn destination(&self) -> String {
         format!(
-            "[destinations.app]\nurl = '{}'\nsecrets = [{{ env = 'APP_SECRET' }}]\n",
+            "[destinations.app]\nurl = '{}'\nsecrets = [{{ env = 'APP_SECRET' }}]\n\
+             events = ['order.*']\n",
             self.url
         )
+    }
+
+    /// Has the shop place an order in USD, which it registers with `app`.
+    pub async fn place_order(&self, app: &App, reference: &str, amount: i64) {
+        let amount = amount.to_string();
+        let args = [
+            EXAMPLE, "shop.db", self.mode, "order", reference, &amount, "USD",
+        ];
+        let mut command = python(&self.folder, &args);
+        command
+            .env("HOOKLEDGER_URL", format!("http://{}", app.server().admin))
+            .env("HOOKLEDGER_TOKEN", ADMIN_TOKEN)
+            .env("no_proxy", "127.0.0.1");
+        Finished::run(command).await.success();
+    }
+
+    /// Waits until the shop has had every message about an order that is still to go out.
+    pub async fn catch_up(&self, app: &App) {
+        let undelivered = "outbox o WHERE type LIKE 'order.%' AND NOT withdrawn AND NOT EXISTS (
+            SELECT FROM hookledger.deliveries
+            WHERE outbox_id = o.id AND destination = 'app' AND status = 'succeeded')";
+        app.db.wait_for_count(undelivered, 0).await;
+    }
+
+    /// The references of the orders that have shipped, sorted.
+    pub async fn shipments(&self) -> Vec<String> {
+        let rows = self.rows("SELECT id FROM shipments ORDER BY 1").await;
+        let references: Vec<[String; 1]> = serde_json::from_value(rows).unwrap();
+        references.concat()
     }
 
     pub async fn rows(&self, sql: &str) -> Value {
