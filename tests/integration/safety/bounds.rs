@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::support::corners::Scripted;
 use crate::support::dialects::signed;
+use crate::support::orders::paid_for;
 use crate::support::provider::API_KEY;
 use crate::support::receiver::Receiver;
 use crate::support::stripe::{intent, list, paid, thin};
@@ -76,7 +77,7 @@ async fn a_batch_that_commits_while_another_is_being_locked_leaves_no_suspects()
 #[tokio::test]
 async fn many_workers_together_take_only_their_share_of_the_lock_table() {
     let mut app = App::stopped(Database::in_own_cluster().await, "worker.concurrency = 8");
-    // With the cluster's 400 connections, that is room for 4,000 locks, which five full batches would fill.
+    // With the cluster's 400 connections, that is room for 4,000 locks, which four full batches would fill.
     app.db
         .execute("ALTER SYSTEM SET max_locks_per_transaction = 10")
         .await;
@@ -84,11 +85,8 @@ async fn many_workers_together_take_only_their_share_of_the_lock_table() {
     app.db.postgres.start().unwrap();
     app.serve(&["--role=intake"]).await;
     let post = async |n: usize| {
-        assert_eq!(
-            app.post("shop", paid(&format!("pi_{n}"), 100).to_string())
-                .await,
-            200
-        )
+        let sale = paid_for(&format!("order-{n}"), &format!("pi_{n}"), 100);
+        assert_eq!(app.post("shop", sale.to_string()).await, 200)
     };
     futures_util::StreamExt::for_each_concurrent(futures_util::stream::iter(0..1500), 32, post)
         .await;
@@ -101,13 +99,13 @@ async fn many_workers_together_take_only_their_share_of_the_lock_table() {
     // Small batches can overtake the full ones, so the count is final only when all have arrived.
     gate.reached_by(8).await;
 
-    // Half of the room, and 16 events for each worker that got no share. At least three got some.
+    // Six shares of 300 locks fit half of the room. At least two workers got some, and each other one has 16 events.
     let locks = app
         .db
         .rows("SELECT count(*) FROM pg_locks WHERE locktype = 'advisory' AND objsubid = 1")
         .await;
     assert!(
-        (2000..=2000 + 5 * 32).contains(&locks[0].as_i64().unwrap()),
+        (1800..=1800 + 6 * 48).contains(&locks[0].as_i64().unwrap()),
         "{locks}"
     );
     gate.open().await;

@@ -12,13 +12,14 @@ use super::receiver::Receiver;
 use super::stripe::{charge, event, intent, paid, refunded, thin, with};
 use super::{App, Database};
 
+/// What every release can have. A later one adds more.
 const STATES: [(&str, &str, &str); 4] = [
     (
         "inbox",
         "status",
         "discarded failed held processing retrying succeeded waiting",
     ),
-    ("inbox", "source", "lookup recovered registration webhook"),
+    ("inbox", "source", "lookup recovered webhook"),
     (
         "payments",
         "status",
@@ -47,9 +48,10 @@ impl Database {
             assert!(self.count(table).await > 0, "{table} is empty");
         }
         for (view, column, states) in STATES {
-            let present =
-                format!("SELECT string_agg(DISTINCT {column}, ' ') FROM hookledger.{view}");
-            assert_eq!(self.rows(&present).await, json!([states]));
+            let present = format!(
+                "SELECT array_agg(DISTINCT {column}) @> string_to_array('{states}', ' ') FROM hookledger.{view}"
+            );
+            assert_eq!(self.rows(&present).await, json!([true]), "{view}.{column}");
         }
     }
 }
