@@ -6,11 +6,12 @@ use std::io::{self, IsTerminal};
 use anyhow::{Result, bail};
 
 use super::CheckFailed;
-use super::output::{Output, money, printable, table};
+use super::output::{Output, money, printable, sections, table};
 use crate::config::ConfigError;
 use crate::services::Context;
 use crate::services::correction::Correction;
 use crate::services::recovery::{self, Action, Operator};
+use crate::views;
 
 /// The first of these that is set names the operator. A container has no user name, so
 /// `HOOKLEDGER_OPERATOR` can give one.
@@ -72,7 +73,9 @@ impl Consent {
         let correction = recovery::perform(context, &operator, &action, self.dry_run).await?;
         out.show(&correction, describe)?;
 
-        if correction.unmended > 0 && !self.dry_run {
+        let found = correction.found.as_ref();
+        let has_found_nothing = found.is_some_and(|found| found.payments.is_empty());
+        if has_found_nothing || (correction.unmended > 0 && !self.dry_run) {
             return Err(CheckFailed.into());
         }
         Ok(())
@@ -113,8 +116,13 @@ fn describe(correction: &Correction) -> String {
     };
     let mut paragraphs = vec![format!("{kind_of_run}: {}.", correction.summary())];
 
+    if let Some(findings) = &correction.found {
+        paragraphs.push(sections(&views::findings::sections(findings)));
+    }
     if !correction.transfers.is_empty() {
         paragraphs.push(describe_transfers(correction));
+    } else if correction.found.is_some() {
+        paragraphs.push("No new money to book.".to_owned());
     }
     if !correction.messages.is_empty() {
         let rest = unlisted(&correction.messages, correction.message_count);
@@ -124,7 +132,8 @@ fn describe(correction: &Correction) -> String {
         let hint = "With --announce-sales, your app hears of the old sales too, and may ship them.";
         paragraphs.push(hint.to_owned());
     }
-    if !correction.problems.is_empty() {
+    // A look-up's problems are among its notes.
+    if !correction.problems.is_empty() && correction.found.is_none() {
         paragraphs.push(describe_problems(correction));
     }
     paragraphs.join("\n\n")

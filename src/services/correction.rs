@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Serialize;
 
+use super::findings::{Findings, NoteKind};
 use crate::domain::entries::NewEntries;
 use crate::domain::ledger::Transfer;
 use crate::domain::outcome::{EventStatus, Outcome};
@@ -41,18 +42,21 @@ pub struct Correction {
     pub transfer_count: u64,
     pub message_count: u64,
     /// The sum of the transfers, by kind and currency.
-    pub totals: BTreeMap<&'static str, BTreeMap<&'static str, i64>>,
+    pub totals: BTreeMap<String, BTreeMap<String, i64>>,
     pub transfers: Vec<NewTransfer>,
     pub messages: Vec<NewMessage>,
+    /// Only a look-up has this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub found: Option<Findings>,
 }
 
 #[derive(Clone, Serialize, schemars::JsonSchema)]
 pub struct NewTransfer {
     pub account: String,
     pub payment_id: String,
-    pub kind: &'static str,
+    pub kind: String,
     pub amount: i64,
-    pub currency: &'static str,
+    pub currency: String,
 }
 
 #[derive(Clone, Serialize, schemars::JsonSchema)]
@@ -137,38 +141,57 @@ impl Correction {
     pub fn add_entries(&mut self, entries: &NewEntries) {
         self.unannounced_sales += entries.unannounced_sales.len() as u64;
         for transfer in &entries.transfers {
-            self.add_transfer(transfer);
+            self.add_transfer(NewTransfer::of(transfer));
         }
 
         for message in &entries.messages {
-            self.message_count += 1;
-            if self.messages.len() < MOST_LISTED {
-                self.messages.push(NewMessage {
-                    kind: message.kind.clone(),
-                    payment_id: message.entity_id.clone(),
-                });
-            }
+            self.add_message(NewMessage {
+                kind: message.kind.clone(),
+                payment_id: message.entity_id.clone(),
+            });
         }
     }
 
-    fn add_transfer(&mut self, transfer: &Transfer) {
-        let kind = transfer.posting.kind();
-        let amount = transfer.posting.change.abs();
-        let currency = transfer.posting.currency.code();
-
+    pub fn add_transfer(&mut self, transfer: NewTransfer) {
         self.transfer_count += 1;
-        let totals_of_kind = self.totals.entry(kind).or_default();
-        let total = totals_of_kind.entry(currency).or_default();
-        *total = total.saturating_add(amount);
+        let totals_of_kind = self.totals.entry(transfer.kind.clone()).or_default();
+        let total = totals_of_kind.entry(transfer.currency.clone()).or_default();
+        *total = total.saturating_add(transfer.amount);
 
         if self.transfers.len() < MOST_LISTED {
-            self.transfers.push(NewTransfer {
-                account: transfer.payment.account.to_string(),
-                payment_id: transfer.payment.id.clone(),
-                kind,
-                amount,
-                currency,
-            });
+            self.transfers.push(transfer);
+        }
+    }
+
+    pub fn add_message(&mut self, message: NewMessage) {
+        self.message_count += 1;
+        if self.messages.len() < MOST_LISTED {
+            self.messages.push(message);
+        }
+    }
+
+    /// An account that could not answer is a problem, since it may have a payment too.
+    pub fn add_findings(&mut self, findings: Findings) {
+        let confirmed = findings.payments.iter().filter(|found| found.confirmed);
+        self.confirmed = confirmed.count() as u64;
+
+        for note in &findings.notes {
+            if matches!(note.kind, NoteKind::Failed | NoteKind::Busy) {
+                self.add_problem(note.in_words());
+            }
+        }
+        self.found = Some(findings);
+    }
+}
+
+impl NewTransfer {
+    fn of(transfer: &Transfer) -> Self {
+        Self {
+            account: transfer.payment.account.to_string(),
+            payment_id: transfer.payment.id.clone(),
+            kind: transfer.posting.kind().to_owned(),
+            amount: transfer.posting.change.abs(),
+            currency: transfer.posting.currency.code().to_owned(),
         }
     }
 }

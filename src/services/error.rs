@@ -14,6 +14,12 @@ pub enum Error {
     /// The action does not fit the state that things are in.
     #[error("{0}")]
     Refused(String),
+    /// Too much of the same is waiting. It can be tried again soon.
+    #[error("{0}")]
+    Busy(String),
+    /// A provider's API is down, has refused the key, or gave an answer that is of no use.
+    #[error("{0}")]
+    Provider(String),
     #[error(transparent)]
     Database(#[from] db::Error),
 }

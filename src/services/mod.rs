@@ -10,6 +10,7 @@ pub mod delivery;
 pub mod derive;
 pub mod doctor;
 mod error;
+pub mod findings;
 pub mod fleet;
 pub mod group_commit;
 pub mod heartbeat;

@@ -44,6 +44,7 @@ pub struct Metrics {
     pub retries: Counter,
     pub dead_lettered: Family<Labels<1>, Counter>,
     pub delivery_attempts: Family<Labels<2>, Counter>,
+    pub api_reads: Family<Labels<1>, Counter>,
     pub reload_failed: Gauge,
 }
 
@@ -102,6 +103,7 @@ impl Metrics {
             retries: Counter::default(),
             dead_lettered: Family::default(),
             delivery_attempts: Family::default(),
+            api_reads: Family::default(),
             reload_failed: Gauge::default(),
         }
     }
@@ -110,6 +112,11 @@ impl Metrics {
     pub fn declare(&self, config: &Config) {
         for endpoint in config.endpoints.keys() {
             self.declare_endpoint(endpoint);
+        }
+        for (endpoint, _) in config.apis() {
+            _ = self
+                .api_reads
+                .get_or_create(&[label("endpoint", &endpoint.name)]);
         }
         for cause in [
             RefusalCause::UnknownEndpoint,
@@ -219,6 +226,11 @@ impl Metrics {
             "delivery_attempts",
             "Attempts, by the status that they left the delivery in",
             self.delivery_attempts.clone(),
+        );
+        registry.register(
+            "api_reads",
+            "Requests to a provider's API, for look-ups and reconciliation",
+            self.api_reads.clone(),
         );
         registry.register(
             "reload_failed",

@@ -8,8 +8,8 @@ impl Row for NewTransfer {
 
     fn columns(&self) -> Vec<Column> {
         vec![
-            Column::new("Transfer", Cell::term(self.kind)),
-            Column::new("Amount", Cell::money(self.amount, self.currency)).right(),
+            Column::new("Transfer", Cell::term(&self.kind)),
+            Column::new("Amount", Cell::money(self.amount, &self.currency)).right(),
             Column::new("Payment", Cell::code(&self.payment_id)),
             Column::cli("Account", &self.account),
         ]

@@ -14,7 +14,7 @@ use crate::db::browse::{Page, Scope};
 use crate::db::{self, Session};
 use crate::domain::outcome::EventStatus;
 use crate::services::Context;
-use crate::services::recovery::Action;
+use crate::services::recovery::{Action, LookUp};
 
 pub(super) const ID_HELP: &str = "Its number in the inbox, or the provider's event ID";
 pub(super) const BODY_WAS_ERASED: &str = "The body was erased.";
@@ -50,6 +50,18 @@ impl List for Event {
         } else {
             None
         }
+    }
+
+    /// The search box leads here with an ID that nothing has.
+    fn buttons_if_empty(filter: &Filter) -> Vec<Button> {
+        let Some(text) = filter.search.as_ref().or(filter.text.as_ref()) else {
+            return Vec::new();
+        };
+        let look_up = LookUp::within(text.trim(), filter.scope.clone());
+        vec![Button::new(
+            "Look up at the provider",
+            Action::LookUp(look_up),
+        )]
     }
 }
 

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::cell::Button;
 use super::table::Row;
 use crate::config::Config;
 use crate::db::browse::Page;
@@ -43,6 +44,11 @@ pub trait List: Row + Serialize + JsonSchema + Sized + Send + Sync + 'static {
     /// A sentence that the console shows above the rows.
     fn hint(_filter: &Self::Filter) -> Option<&'static str> {
         None
+    }
+
+    /// What the console offers to do where the filter finds no row.
+    fn buttons_if_empty(_filter: &Self::Filter) -> Vec<Button> {
+        Vec::new()
     }
 }
 

@@ -26,6 +26,7 @@ mod destinations;
 mod differences;
 pub mod event_words;
 pub mod events;
+pub mod findings;
 pub mod ledger;
 pub mod links;
 mod mismatches;

@@ -17,7 +17,7 @@ use crate::db::browse::{Page, Scope};
 use crate::db::{self, Session};
 use crate::domain::payment::state::PaymentStatus;
 use crate::services::Context;
-use crate::services::recovery::Action;
+use crate::services::recovery::{Action, LookUp};
 
 impl List for Payment {
     const NAME: &str = "payments";
@@ -40,6 +40,20 @@ impl List for Payment {
             FilterField::choice("Status", "status", PaymentStatus::VARIANTS),
             FilterField::choice("Mode", "mode", ["live", "test"]),
         ]
+    }
+
+    fn buttons_if_empty(filter: &Filter) -> Vec<Button> {
+        let Some(reference) = &filter.reference else {
+            return Vec::new();
+        };
+        let look_up = LookUp {
+            order: true,
+            ..LookUp::within(reference, filter.scope.clone())
+        };
+        vec![Button::new(
+            "Look up at the provider",
+            Action::LookUp(look_up),
+        )]
     }
 }
 
@@ -64,11 +78,11 @@ impl Row for Payment {
     }
 }
 
-fn money(payment: &Payment, amount: i64) -> Cell {
+pub(super) fn money(payment: &Payment, amount: i64) -> Cell {
     Cell::money_unless_zero(amount, payment.currency.as_ref())
 }
 
-fn account(payment: &Payment) -> Cell {
+pub(super) fn account(payment: &Payment) -> Cell {
     Cell::account(&payment.provider, &payment.account, &payment.mode)
 }
 
@@ -190,6 +204,8 @@ impl PaymentDetail {
     }
 
     fn buttons(&self) -> Vec<Button> {
+        let Entity { scope, id } = Entity::of_payment(&self.payment);
+        let look_up = LookUp::within(&id, scope);
         let rebuild = Action::Rebuild {
             payment_id: Some(self.payment.payment_id.clone()),
             order: None,
@@ -199,6 +215,7 @@ impl PaymentDetail {
             payment: self.payment.id,
         };
         vec![
+            Button::new("Look up", Action::LookUp(look_up)),
             Button::new("Derive again", rebuild),
             Button::new("Erase the bodies", erase),
         ]

@@ -11,7 +11,7 @@ use crate::domain::payment::state::PaymentStatus;
 /// How many payments of one provider's ID are offered to choose from.
 const CANDIDATES: Page = Page::first(20);
 
-#[derive(Serialize, JsonSchema, sqlx::FromRow)]
+#[derive(Clone, Serialize, JsonSchema, sqlx::FromRow)]
 pub struct Payment {
     pub id: i64,
     pub provider: String,
@@ -64,13 +64,18 @@ pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec
         .await
 }
 
-/// The payments that have this ID or alias, in any account of the scope, or else this row number.
-pub async fn find(conn: &mut Session, id: &str, scope: &Scope) -> Result<Vec<Payment>> {
-    let by_provider_id = Select::new(SELECT)
+/// The payments that have this ID or alias, in any account of the scope.
+pub async fn with_id(conn: &mut Session, id: &str, scope: &Scope) -> Result<Vec<Payment>> {
+    Select::new(SELECT)
         .scope(scope)
         .filter(HAS_ID_OR_ALIAS, Some(id))
         .page(conn, "id", CANDIDATES)
-        .await?;
+        .await
+}
+
+/// The payments that have this ID or alias, in any account of the scope, or else this row number.
+pub async fn find(conn: &mut Session, id: &str, scope: &Scope) -> Result<Vec<Payment>> {
+    let by_provider_id = with_id(conn, id, scope).await?;
     if !by_provider_id.is_empty() {
         return Ok(by_provider_id);
     }

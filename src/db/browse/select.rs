@@ -6,7 +6,7 @@ use sqlx::postgres::PgRow;
 use sqlx::{Encode, FromRow, Postgres, QueryBuilder, Type};
 
 use crate::db::{Result, Session};
-use crate::domain::account::Mode;
+use crate::domain::account::{Account, Mode};
 
 #[derive(Clone, Copy, clap::Args)]
 pub struct Page {
@@ -43,6 +43,11 @@ pub struct Scope {
 }
 
 impl Scope {
+    /// Exactly this account.
+    pub fn of_account(account: &Account) -> Self {
+        Self::of(&account.provider, &account.name, account.mode.into_str())
+    }
+
     /// Exactly one account, as a row names it.
     pub fn of(provider: &str, account: &str, mode: &str) -> Self {
         Self {

@@ -6,25 +6,30 @@ use crate::db::{Result, Session};
 use crate::domain::account::Account;
 
 /// Counts one read, and returns how long to wait for its turn. The next turn comes `spacing` later.
+///
+/// If the wait would be over `longest_wait`, this takes no turn and returns `None`.
 pub async fn take_turn(
     conn: &mut Session,
     account: &Account,
     spacing: Duration,
-) -> Result<Duration> {
+    longest_wait: Option<Duration>,
+) -> Result<Option<Duration>> {
     let seconds_to_wait = sqlx::query_scalar!(
         r#"INSERT INTO hookledger.api_reads AS r (provider, account, mode, day, reads, next_at)
            VALUES ($1, $2, $3, (now() AT TIME ZONE 'UTC')::date, 1, now() + $4::interval)
            ON CONFLICT (provider, account, mode, day) DO UPDATE
            SET reads = r.reads + 1, next_at = greatest(r.next_at, now()) + $4
+           WHERE $5::interval IS NULL OR r.next_at <= clock_timestamp() + $5
            RETURNING extract(epoch FROM next_at - $4 - clock_timestamp())::float8 AS "seconds!""#,
         account.provider,
         account.name,
         account.mode.into_str(),
         spacing as _,
+        longest_wait as _,
     )
-    .fetch_one(conn)
+    .fetch_optional(conn)
     .await?;
-    Ok(Duration::from_secs_f64(seconds_to_wait.max(0.0)))
+    Ok(seconds_to_wait.map(|seconds| Duration::from_secs_f64(seconds.max(0.0))))
 }
 
 /// Gives the account no turn for this long.

@@ -3,6 +3,7 @@
 //! The column `subject` holds the ID of a job's target: a payment, an order or another object.
 
 mod api_reads;
+pub mod booked;
 mod jobs;
 pub mod notices;
 mod requests;

@@ -19,6 +19,10 @@ pub enum ApiError {
     NotFound(String),
     #[error("{0}")]
     Refused(String),
+    #[error("{0}")]
+    Busy(String),
+    #[error("{0}")]
+    Provider(String),
     #[error(
         "retention has removed messages after that cursor. Compare your records with \
          /api/v1/payments, and go on from the cursor {cursor}"
@@ -34,6 +38,8 @@ impl From<services::Error> for ApiError {
             services::Error::NotFound(what) => Self::NotFound(what),
             services::Error::Invalid(why) => Self::Invalid(why),
             services::Error::Refused(why) => Self::Refused(why),
+            services::Error::Busy(why) => Self::Busy(why),
+            services::Error::Provider(why) => Self::Provider(why),
             services::Error::Database(error) => Self::Database(error),
         }
     }
@@ -45,6 +51,8 @@ impl ApiError {
             Self::Unauthorized => StatusCode::UNAUTHORIZED,
             Self::NotFound(_) => StatusCode::NOT_FOUND,
             Self::Refused(_) => StatusCode::CONFLICT,
+            Self::Busy(_) => StatusCode::TOO_MANY_REQUESTS,
+            Self::Provider(_) => StatusCode::BAD_GATEWAY,
             Self::Pruned { .. } => StatusCode::GONE,
             Self::Invalid(_) | Self::Database(db::Error::Rejected(_)) => StatusCode::BAD_REQUEST,
             Self::Database(db::Error::Unavailable(_) | db::Error::MaybeUnavailable(_)) => {
@@ -78,6 +86,10 @@ impl IntoResponse for ApiError {
         if matches!(self, Self::Unauthorized) {
             let challenge = [(header::WWW_AUTHENTICATE, "Bearer")];
             return (self.status(), challenge, body).into_response();
+        }
+        if matches!(self, Self::Busy(_)) {
+            let in_a_second = [(header::RETRY_AFTER, "1")];
+            return (self.status(), in_a_second, body).into_response();
         }
         (self.status(), body).into_response()
     }

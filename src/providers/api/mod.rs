@@ -2,6 +2,7 @@
 //! service sends the requests, in [`Fetch`].
 
 mod answers;
+mod finding;
 mod listing;
 mod paging;
 mod read_api;
@@ -11,6 +12,8 @@ mod target;
 
 pub use answers::{Answers, RawJson, lookup_body};
 pub(super) use answers::{answers, answers_from, elements, elements_if_any, single_answer};
+pub(super) use finding::no_payment;
+pub use finding::{IdShape, ReferenceQuery};
 pub use listing::{ListPage, ListQuery, ListedPayment, PartialAnswers};
 pub use paging::Cursors;
 pub(super) use paging::{ObjectPage, all_pages};

@@ -6,6 +6,7 @@ use chrono::TimeDelta;
 use futures_util::FutureExt;
 
 use super::answers::Answers;
+use super::finding::{IdShape, ReferenceQuery};
 use super::listing::{ListPage, ListQuery};
 use super::session::{ApiFuture, ApiSession};
 use super::target::LookupTarget;
@@ -91,6 +92,35 @@ pub trait ReadApi: Sync {
     /// Whether the target's ID is a payment's own.
     fn is_payment(&self, target: &LookupTarget) -> bool {
         target.kind.is_none()
+    }
+
+    // Finding what somebody asks for.
+
+    /// Whether the ID can be one that [`Self::targets_of`] takes. No read is spent on any other.
+    fn id_shape(&self, id: &str, mode: Mode) -> IdShape;
+
+    /// What to look up for an ID that we do not know. It can be a payment's, or that of an object
+    /// which leads to payments, such as the provider's own order.
+    fn targets_of<'a>(
+        &self,
+        _session: &'a ApiSession,
+        id: &'a str,
+    ) -> ApiFuture<'a, Vec<LookupTarget>> {
+        std::future::ready(Ok(vec![LookupTarget::payment(id)])).boxed()
+    }
+
+    /// Says why [`Self::search`] is of no use to an endpoint with this `reference_from`.
+    fn check_search(&self, _reference_from: Option<&str>) -> Result<(), &'static str> {
+        Err("this provider has no search by an order's reference")
+    }
+
+    /// What to look up for the merchant's own order reference.
+    fn search<'a>(
+        &self,
+        _session: &'a ApiSession,
+        _query: &'a ReferenceQuery,
+    ) -> ApiFuture<'a, Vec<LookupTarget>> {
+        std::future::ready(Ok(Vec::new())).boxed()
     }
 
     // Comparing an answer with a webhook.

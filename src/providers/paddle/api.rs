@@ -10,8 +10,8 @@ use super::Paddle;
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
 use crate::providers::api::{
-    Answers, ApiDefaults, ApiFuture, ApiSession, KeyPrefixes, ListPage, ListQuery, LookupTarget,
-    ReadApi,
+    Answers, ApiDefaults, ApiFuture, ApiSession, IdShape, KeyPrefixes, ListPage, ListQuery,
+    LookupTarget, ReadApi,
 };
 use crate::providers::json::Object;
 
@@ -48,6 +48,10 @@ impl ReadApi for Paddle {
         target: &'a LookupTarget,
     ) -> ApiFuture<'a, Answers> {
         lookup::look_up(session, &target.id).boxed()
+    }
+
+    fn id_shape(&self, id: &str, _: Mode) -> IdShape {
+        IdShape::own_if(id.starts_with("txn_"))
     }
 
     fn listings(&self) -> &'static [&'static str] {

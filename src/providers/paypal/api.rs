@@ -2,6 +2,7 @@
 
 mod client;
 mod event_list;
+mod finding;
 mod lag;
 mod lookup;
 mod search;
@@ -15,7 +16,8 @@ use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
 use crate::providers::api::{
-    Answers, ApiDefaults, ApiFuture, ApiSession, ListPage, ListQuery, LookupTarget, ReadApi,
+    Answers, ApiDefaults, ApiFuture, ApiSession, IdShape, ListPage, ListQuery, LookupTarget,
+    ReadApi,
 };
 use crate::providers::json::Object;
 
@@ -53,6 +55,18 @@ impl ReadApi for PayPal {
         target: &'a LookupTarget,
     ) -> ApiFuture<'a, Answers> {
         lookup::look_up(session, target).boxed()
+    }
+
+    fn id_shape(&self, id: &str, _: Mode) -> IdShape {
+        finding::id_shape(id)
+    }
+
+    fn targets_of<'a>(
+        &self,
+        session: &'a ApiSession,
+        id: &'a str,
+    ) -> ApiFuture<'a, Vec<LookupTarget>> {
+        finding::targets_of(session, id).boxed()
     }
 
     fn is_behind(&self, notice: &[u8], answers: &Answers) -> Option<bool> {

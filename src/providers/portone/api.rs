@@ -11,7 +11,8 @@ use super::PortOne;
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
 use crate::providers::api::{
-    Answers, ApiDefaults, ApiFuture, ApiSession, ListPage, ListQuery, LookupTarget, ReadApi,
+    Answers, ApiDefaults, ApiFuture, ApiSession, IdShape, ListPage, ListQuery, LookupTarget,
+    ReadApi, ReferenceQuery,
 };
 use crate::providers::json::Object;
 
@@ -52,6 +53,24 @@ impl ReadApi for PortOne {
         target: &'a LookupTarget,
     ) -> ApiFuture<'a, Answers> {
         lookup::look_up(session, target).boxed()
+    }
+
+    /// The merchant chooses a payment's ID.
+    fn id_shape(&self, _: &str, _: Mode) -> IdShape {
+        IdShape::Possible
+    }
+
+    fn check_search(&self, _: Option<&str>) -> Result<(), &'static str> {
+        Ok(())
+    }
+
+    /// A payment's ID is its reference.
+    fn search<'a>(
+        &self,
+        _: &'a ApiSession,
+        query: &'a ReferenceQuery,
+    ) -> ApiFuture<'a, Vec<LookupTarget>> {
+        std::future::ready(Ok(vec![LookupTarget::payment(query.reference)])).boxed()
     }
 
     fn is_behind(&self, notice: &[u8], answers: &Answers) -> Option<bool> {

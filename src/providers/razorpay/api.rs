@@ -1,6 +1,7 @@
 //! Razorpay's read API: its keys and limits, and which requests serve which purpose.
 
 mod client;
+mod finding;
 mod listing;
 mod lookup;
 
@@ -13,8 +14,8 @@ use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
 use crate::providers::api::{
-    Answers, ApiDefaults, ApiFuture, ApiSession, KeyPrefixes, ListPage, ListQuery, LookupTarget,
-    ReadApi,
+    Answers, ApiDefaults, ApiFuture, ApiSession, IdShape, KeyPrefixes, ListPage, ListQuery,
+    LookupTarget, ReadApi, ReferenceQuery,
 };
 use crate::providers::json::Object;
 
@@ -54,6 +55,30 @@ impl ReadApi for Razorpay {
         target: &'a LookupTarget,
     ) -> ApiFuture<'a, Answers> {
         lookup::look_up_unfinished(session, &target.id).boxed()
+    }
+
+    fn id_shape(&self, id: &str, _: Mode) -> IdShape {
+        finding::id_shape(id)
+    }
+
+    fn targets_of<'a>(
+        &self,
+        session: &'a ApiSession,
+        id: &'a str,
+    ) -> ApiFuture<'a, Vec<LookupTarget>> {
+        finding::targets_of(session, id).boxed()
+    }
+
+    fn check_search(&self, _: Option<&str>) -> Result<(), &'static str> {
+        Ok(())
+    }
+
+    fn search<'a>(
+        &self,
+        session: &'a ApiSession,
+        query: &'a ReferenceQuery,
+    ) -> ApiFuture<'a, Vec<LookupTarget>> {
+        finding::search(session, query.reference).boxed()
     }
 
     fn is_behind(&self, notice: &[u8], answers: &Answers) -> Option<bool> {

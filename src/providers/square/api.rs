@@ -1,6 +1,7 @@
 //! Square's read API: its keys and limits, and which requests serve which purpose.
 
 mod client;
+mod finding;
 mod listing;
 mod lookup;
 
@@ -11,7 +12,8 @@ use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
 use crate::providers::api::{
-    Answers, ApiDefaults, ApiFuture, ApiSession, ListPage, ListQuery, LookupTarget, ReadApi,
+    Answers, ApiDefaults, ApiFuture, ApiSession, IdShape, ListPage, ListQuery, LookupTarget,
+    ReadApi,
 };
 use crate::providers::json::Object;
 
@@ -47,6 +49,18 @@ impl ReadApi for Square {
         target: &'a LookupTarget,
     ) -> ApiFuture<'a, Answers> {
         lookup::look_up(session, &target.id).boxed()
+    }
+
+    fn id_shape(&self, id: &str, _: Mode) -> IdShape {
+        finding::id_shape(id)
+    }
+
+    fn targets_of<'a>(
+        &self,
+        session: &'a ApiSession,
+        id: &'a str,
+    ) -> ApiFuture<'a, Vec<LookupTarget>> {
+        finding::targets_of(session, id).boxed()
     }
 
     fn movements_not_in_lookup(&self) -> &'static [Movement] {

@@ -24,6 +24,9 @@ pub const NO_PAYMENT: &str = "no_payment";
 /// An empty list beside the other answers. It marks that the account which was asked for has turned
 /// out to be the key's own.
 pub const IN_OWN_ACCOUNT: &str = "in_own_account";
+/// Holds the Checkout Session by which the payment was asked for, since that may be the only object
+/// with the order's reference.
+pub const CHECKOUT_SESSIONS: &str = "checkout_sessions";
 
 pub fn translate(
     answers: &Object,
@@ -71,6 +74,7 @@ struct PaymentObjects<'a> {
     charges: Vec<Object<'a>>,
     refunds: Vec<Object<'a>>,
     disputes: Vec<Object<'a>>,
+    checkout_sessions: Vec<Object<'a>>,
     /// The answers have a list of refunds, even if it is empty.
     lists_refunds: bool,
 }
@@ -91,6 +95,7 @@ impl<'a> PaymentObjects<'a> {
             charges,
             refunds: answers.get("refunds").any_objects()?,
             disputes: answers.get("disputes").any_objects()?,
+            checkout_sessions: answers.get(CHECKOUT_SESSIONS).any_objects()?,
             lists_refunds: answers.get("refunds").is_present(),
         })
     }
@@ -102,6 +107,7 @@ impl<'a> PaymentObjects<'a> {
             (ObjectKind::PaymentIntent, &self.intents),
             (ObjectKind::Refund, &self.refunds),
             (ObjectKind::Dispute, &self.disputes),
+            (ObjectKind::CheckoutSession, &self.checkout_sessions),
         ];
         lists
             .into_iter()

@@ -1,6 +1,7 @@
 //! Stripe's read API: its keys and limits, and which requests serve which purpose.
 
 mod client;
+mod finding;
 mod listing;
 mod lookup;
 
@@ -10,8 +11,8 @@ use super::{Stripe, thin};
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
 use crate::providers::api::{
-    Answers, ApiDefaults, ApiFuture, ApiSession, KeyPrefixes, ListPage, ListQuery, LookupTarget,
-    ReadApi,
+    Answers, ApiDefaults, ApiFuture, ApiSession, IdShape, KeyPrefixes, ListPage, ListQuery,
+    LookupTarget, ReadApi, ReferenceQuery,
 };
 use crate::providers::json::Object;
 
@@ -53,6 +54,29 @@ impl ReadApi for Stripe {
         target: &'a LookupTarget,
     ) -> ApiFuture<'a, Answers> {
         lookup::look_up(session, target).boxed()
+    }
+
+    fn id_shape(&self, id: &str, mode: Mode) -> IdShape {
+        finding::id_shape(id, mode)
+    }
+
+    fn targets_of<'a>(&self, _: &'a ApiSession, id: &'a str) -> ApiFuture<'a, Vec<LookupTarget>> {
+        std::future::ready(Ok(vec![finding::target_of(id)])).boxed()
+    }
+
+    fn check_search(&self, reference_from: Option<&str>) -> Result<(), &'static str> {
+        match finding::metadata_key(reference_from) {
+            Some(_) => Ok(()),
+            None => Err("Stripe searches only metadata, and `reference_from` names no key of it"),
+        }
+    }
+
+    fn search<'a>(
+        &self,
+        session: &'a ApiSession,
+        query: &'a ReferenceQuery,
+    ) -> ApiFuture<'a, Vec<LookupTarget>> {
+        finding::search(session, query).boxed()
     }
 
     fn is_behind(&self, notice: &[u8], answers: &Answers) -> Option<bool> {

@@ -11,12 +11,12 @@ use chrono::TimeDelta;
 use futures_util::FutureExt;
 
 use super::Toss;
-use super::notice::CANCEL_KIND;
+use super::notice::{CANCEL_KIND, ORDER_KIND};
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
 use crate::providers::api::{
-    Answers, ApiDefaults, ApiFuture, ApiSession, KeyPrefixes, ListPage, ListQuery, LookupTarget,
-    ReadApi,
+    Answers, ApiDefaults, ApiFuture, ApiSession, IdShape, KeyPrefixes, ListPage, ListQuery,
+    LookupTarget, ReadApi, ReferenceQuery,
 };
 use crate::providers::json::Object;
 
@@ -29,6 +29,8 @@ const KEY_PREFIXES: KeyPrefixes = KeyPrefixes {
     live: "live_",
     test: "test_",
 };
+/// A key has no documented form, but none is as short as most references are.
+const SHORTEST_PAYMENT_KEY: usize = 16;
 /// A virtual account is open for a week by default, and no notice or transaction tells that it
 /// has expired.
 const LONGEST_UNFINISHED: TimeDelta = TimeDelta::days(8);
@@ -71,6 +73,23 @@ impl ReadApi for Toss {
         target: &'a LookupTarget,
     ) -> ApiFuture<'a, Answers> {
         lookup::look_up(session, target).boxed()
+    }
+
+    fn id_shape(&self, id: &str, _: Mode) -> IdShape {
+        IdShape::possible_if(id.len() >= SHORTEST_PAYMENT_KEY && id.is_ascii())
+    }
+
+    fn check_search(&self, _: Option<&str>) -> Result<(), &'static str> {
+        Ok(())
+    }
+
+    fn search<'a>(
+        &self,
+        _: &'a ApiSession,
+        query: &'a ReferenceQuery,
+    ) -> ApiFuture<'a, Vec<LookupTarget>> {
+        let order = LookupTarget::of_kind(ORDER_KIND, query.reference.to_owned());
+        std::future::ready(Ok(vec![order])).boxed()
     }
 
     fn is_behind(&self, notice: &[u8], answers: &Answers) -> Option<bool> {

@@ -8,7 +8,7 @@ use crate::db::{self, Session, Tx};
 use crate::domain::Timestamp;
 use crate::domain::account::Account;
 use crate::providers::api::Answers;
-use crate::providers::arrival::Arrival;
+use crate::providers::arrival::{Arrival, ArrivedEvent};
 use crate::providers::endpoint::Endpoint;
 use crate::services::subjects::{self, API_BEHIND, Lag};
 use crate::services::{Context, intake, translation};
@@ -23,12 +23,12 @@ pub async fn record(context: &Context, job: &Job, answer: &LookupAnswer<'_>) -> 
     }
 
     let mut tx = context.db.begin().await?;
-    let lag = find_lag(&mut tx, job, answer).await?;
+    let lag = find_lag(&mut tx, &job.target.id, answer).await?;
 
     // An answer that is behind a signed notice is asked for again, while the job has attempts left.
     if let Some(lag) = &lag {
         if let Some(revision) = lag.revision_to_store_anyway(&mut tx).await? {
-            store(&mut tx, job, answer, revision).await?;
+            store_for_job(&mut tx, job, answer, revision).await?;
         }
         if let Some(due_at) = next_attempt(context, job) {
             tracing::info!(
@@ -65,11 +65,15 @@ pub async fn record(context: &Context, job: &Job, answer: &LookupAnswer<'_>) -> 
     Ok(())
 }
 
-async fn find_lag(tx: &mut Tx, job: &Job, answer: &LookupAnswer<'_>) -> db::Result<Option<Lag>> {
+pub(super) async fn find_lag(
+    tx: &mut Tx,
+    target_id: &str,
+    answer: &LookupAnswer<'_>,
+) -> db::Result<Option<Lag>> {
     let Some(facts) = answer.facts() else {
         return Ok(None);
     };
-    subjects::find_lag(tx, &job.account, &job.target.id, &answer.objects, facts).await
+    subjects::find_lag(tx, &answer.account, target_id, &answer.objects, facts).await
 }
 
 /// Stores an answer that is up to date, and closes the mismatches that waited for one. Returns
@@ -84,39 +88,50 @@ async fn accept(tx: &mut Tx, job: &Job, answer: &LookupAnswer<'_>) -> db::Result
     } else {
         0
     };
-    let is_new = store(tx, job, answer, occasion).await?;
-
-    let mut settled = vec![(job.account.entity(&job.target.id), LOOKUP_FAILED)];
-    if let Some(id) = answer.entity_id() {
-        settled.push((job.account.entity(id), API_BEHIND));
-    }
-    db::mismatches::close(tx, &settled).await?;
+    let is_new = store_for_job(tx, job, answer, occasion).await?;
+    close_mismatches(tx, &job.target.id, answer).await?;
     Ok(is_new)
 }
 
-/// Puts the answer into the inbox. `occasion` is part of its event ID. Returns false if the inbox
-/// has the same answer on the same occasion already.
-async fn store(
+/// Closes the mismatches that waited for an up-to-date answer about this target.
+pub(super) async fn close_mismatches(
+    tx: &mut Tx,
+    target_id: &str,
+    answer: &LookupAnswer<'_>,
+) -> db::Result<()> {
+    let mut settled = vec![(answer.account.entity(target_id), LOOKUP_FAILED)];
+    if let Some(id) = answer.entity_id() {
+        settled.push((answer.account.entity(id), API_BEHIND));
+    }
+    db::mismatches::close(tx, &settled).await
+}
+
+/// Returns false if the inbox has the same answer on the same occasion already.
+async fn store_for_job(
     tx: &mut Tx,
     job: &Job,
     answer: &LookupAnswer<'_>,
     occasion: i64,
 ) -> db::Result<bool> {
-    let account = &job.account;
-    let began_at = job.claimed_at;
-    let arrival = Arrival::lookup(
-        answer.endpoint,
-        account,
-        &answer.objects,
-        began_at,
-        occasion,
-    )
-    .quiet(job.quiet)
-    .asked_under(job.asked_under.as_ref());
+    let arrival = answer
+        .arrival(occasion)
+        .quiet(job.quiet)
+        .asked_under(job.asked_under.as_ref());
+    Ok(store(tx, arrival).await?.is_new)
+}
 
+/// An answer's place in the inbox.
+pub(super) struct StoredAnswer {
+    pub event_id: String,
+    /// False if the inbox had it already.
+    pub is_new: bool,
+}
+
+/// Puts an answer into the inbox.
+pub(super) async fn store(tx: &mut Tx, arrival: Arrival) -> db::Result<StoredAnswer> {
     let arrivals = intake::renamed_if_discarded(tx, vec![arrival]).await?;
     let arrival = &arrivals[0];
-    let envelope = &arrival.events()[0].envelope;
+    let ArrivedEvent { account, envelope } = &arrival.events()[0];
     let incoming = IncomingEvent {
         arrival_index: 0,
         arrival,
@@ -125,7 +140,10 @@ async fn store(
     };
 
     let results = db::intake::insert(tx, &[arrival], &[incoming]).await?;
-    Ok(results == [InsertResult::Stored])
+    Ok(StoredAnswer {
+        event_id: envelope.event_id.clone(),
+        is_new: results == [InsertResult::Stored],
+    })
 }
 
 async fn wake_events(

@@ -3,10 +3,13 @@
 use super::DATABASE_DEADLINE;
 use crate::db;
 use crate::db::lookups::Job;
+use crate::domain::Timestamp;
+use crate::domain::account::Account;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::payment::event_facts::EventFacts;
 use crate::providers::Translated;
 use crate::providers::api::{Answers, LookupTarget};
+use crate::providers::arrival::Arrival;
 use crate::providers::endpoint::Endpoint;
 use crate::services::provider_api::ApiClient;
 use crate::services::{Context, translation};
@@ -14,11 +17,36 @@ use crate::services::{Context, translation};
 /// What the provider said.
 pub struct LookupAnswer<'c> {
     pub endpoint: &'c Endpoint,
+    /// The endpoint's account, or a sub-account of it.
+    pub account: Account,
+    pub began_at: Timestamp,
     pub objects: Answers,
     pub meaning: Translated,
 }
 
-impl LookupAnswer<'_> {
+impl<'c> LookupAnswer<'c> {
+    /// `objects` are what the client was given, by asking from `began_at` on.
+    pub fn new(client: &ApiClient<'c>, objects: Answers, began_at: Timestamp) -> Self {
+        Self {
+            meaning: translation::of_answers(client.endpoint, &client.account, &objects, began_at),
+            endpoint: client.endpoint,
+            account: client.account.clone(),
+            began_at,
+            objects,
+        }
+    }
+
+    /// The answer as an event. The same answer on the same `occasion` is a duplicate.
+    pub(super) fn arrival(&self, occasion: i64) -> Arrival {
+        Arrival::lookup(
+            self.endpoint,
+            &self.account,
+            &self.objects,
+            self.began_at,
+            occasion,
+        )
+    }
+
     pub fn facts(&self) -> Option<&EventFacts> {
         translation::facts_in(&self.meaning)
     }
@@ -42,12 +70,7 @@ pub async fn ask<'c>(context: &'c Context, job: &Job) -> Result<LookupAnswer<'c>
         job.target.clone()
     };
     let objects = client.look_up(&target).await?;
-
-    Ok(LookupAnswer {
-        meaning: translation::of_answers(endpoint, &job.account, &objects, job.claimed_at),
-        endpoint,
-        objects,
-    })
+    Ok(LookupAnswer::new(&client, objects, job.claimed_at))
 }
 
 pub fn targets_an_alias(endpoint: &Endpoint, job: &Job) -> bool {

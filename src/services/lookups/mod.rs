@@ -6,10 +6,12 @@ mod ask;
 mod confirm;
 mod failure;
 mod hints;
+pub(super) mod requested;
 
 use std::time::Duration;
 
 pub use answer::hold_back;
+pub(super) use ask::LookupAnswer;
 use chrono::Utc;
 pub use hints::{HINTS_KEY_ID, hint, lost_hints};
 

@@ -5,7 +5,7 @@ mod pacing;
 mod refusal;
 mod request;
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -18,9 +18,11 @@ use crate::domain::account::Account;
 use crate::domain::failure::Failure;
 use crate::domain::secret::Secret;
 use crate::providers::api::{
-    Answers, ApiFuture, ApiSession, Fetch, ListPage, ListQuery, LookupTarget, Request,
+    Answers, ApiFuture, ApiSession, Fetch, ListPage, ListQuery, LookupTarget, ReferenceQuery,
+    Request,
 };
 use crate::providers::endpoint::Endpoint;
+use crate::telemetry::metrics::{METRICS, label};
 use crate::{db, sender};
 use pacing::DATABASE_DEADLINE;
 
@@ -41,6 +43,8 @@ pub struct ApiClient<'a> {
     stores: OnceCell<Vec<String>>,
     /// The wait before each repeat of a request that has failed for a passing cause.
     retry_waits: Vec<Duration>,
+    /// The next request has waited for its turn already.
+    has_turn: AtomicBool,
 }
 
 impl<'a> ApiClient<'a> {
@@ -59,6 +63,7 @@ impl<'a> ApiClient<'a> {
             key,
             stores: OnceCell::new(),
             retry_waits: Vec::new(),
+            has_turn: AtomicBool::new(false),
         })
     }
 
@@ -74,6 +79,33 @@ impl<'a> ApiClient<'a> {
             .retry_waits
             .retain(|wait| *wait <= LONGEST_RETRY_WAIT);
         Ok(client)
+    }
+
+    /// Waits for the turn of the next request, unless that is more than `longest_wait` away.
+    /// Returns whether it did. Later requests wait as long as it takes, so that work which has
+    /// begun is not thrown away.
+    pub async fn get_in_line(&self, longest_wait: Duration) -> Result<bool, Failure> {
+        let has_turn = self.wait_for_turn(Some(longest_wait)).await?;
+        self.has_turn.store(has_turn, Ordering::Relaxed);
+        Ok(has_turn)
+    }
+
+    /// What to look up for an ID that we do not know.
+    pub async fn targets_of(&self, id: &str) -> Result<Vec<LookupTarget>, Failure> {
+        let fetcher = BudgetedFetcher::new(self);
+        let session = self.session(&fetcher).await?;
+        self.api.provider.targets_of(&session, id).await
+    }
+
+    /// What to look up for an order's reference.
+    pub async fn search(&self, reference: &str) -> Result<Vec<LookupTarget>, Failure> {
+        let query = ReferenceQuery {
+            reference,
+            reference_from: self.endpoint.settings.reference_from.as_deref(),
+        };
+        let fetcher = BudgetedFetcher::new(self);
+        let session = self.session(&fetcher).await?;
+        self.api.provider.search(&session, &query).await
     }
 
     /// Everything about the target's payment.
@@ -157,13 +189,21 @@ impl<'a> ApiClient<'a> {
         self.send_once(request).await
     }
 
+    /// Sub-accounts share the rate limit of the endpoint's account.
+    async fn wait_for_turn(&self, longest_wait: Option<Duration>) -> Result<bool, Failure> {
+        let account = &self.endpoint.account;
+        pacing::wait_for_turn(&self.context.db, account, self.api, longest_wait).await
+    }
+
     /// Returns the body of a 2xx answer.
     async fn send_once(&self, request: &Request) -> Result<Vec<u8>, Failure> {
-        let db = &self.context.db;
-        // Sub-accounts share the rate limit of the endpoint's account.
-        let paced_account = &self.endpoint.account;
         let http_request = request::build(self.api, request)?;
-        pacing::wait_for_turn(db, paced_account, self.api).await?;
+        let had_turn = self.has_turn.swap(false, Ordering::Relaxed);
+        if !had_turn {
+            self.wait_for_turn(None).await?;
+        }
+        let labels = [label("endpoint", &self.endpoint.name)];
+        METRICS.api_reads.get_or_create(&labels).inc();
 
         let route = request::describe(request);
         let transient = |cause: String| Failure::Transient(format!("{route}: {cause}"));
@@ -176,7 +216,7 @@ impl<'a> ApiClient<'a> {
         }
 
         if let Some(pause) = answer.retry_after {
-            pacing::pause_all_replicas(db, paced_account, pause).await;
+            pacing::pause_all_replicas(&self.context.db, &self.endpoint.account, pause).await;
         }
         Err(refusal::to_failure(self.api, &route, &answer))
     }

@@ -13,17 +13,29 @@ pub const DATABASE_DEADLINE: Duration = Duration::from_secs(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 const MICROS_A_SECOND: u64 = 1_000_000;
 
-/// Reserves the account's next free moment for a request, and sleeps until then.
-pub async fn wait_for_turn(db: &Db, account: &Account, api: &Api) -> Result<(), Failure> {
+/// Reserves the account's next free moment for a request, and sleeps until then. Returns false at
+/// once, with nothing reserved, if that is more than `longest_wait` away.
+pub async fn wait_for_turn(
+    db: &Db,
+    account: &Account,
+    api: &Api,
+    longest_wait: Option<Duration>,
+) -> Result<bool, Failure> {
     let requests_a_second = u64::from(api.rate.get());
     let spacing = Duration::from_micros(MICROS_A_SECOND / requests_a_second);
 
-    let reserve = async { db::lookups::take_turn(&mut *db.conn().await?, account, spacing).await };
-    let wait = db::within(DATABASE_DEADLINE, reserve)
+    let reserve = async {
+        let mut conn = db.conn().await?;
+        db::lookups::take_turn(&mut conn, account, spacing, longest_wait).await
+    };
+    let turn = db::within(DATABASE_DEADLINE, reserve)
         .await
         .map_err(|error| Failure::Transient(error.to_string()))?;
+    let Some(wait) = turn else {
+        return Ok(false);
+    };
     tokio::time::sleep(wait).await;
-    Ok(())
+    Ok(true)
 }
 
 /// Obeys a `Retry-After`. An error is dropped, since the caller has the API's refusal to report.

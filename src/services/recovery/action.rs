@@ -7,6 +7,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::look_up::LookUp;
 use crate::domain::InboxId;
 use crate::domain::account::Mode;
 use crate::services::browse::{TimeArgument, dead_letters, deliveries};
@@ -55,6 +56,8 @@ pub enum Action {
         /// Only what was received before this time.
         until: Option<TimeArgument>,
     },
+    /// Asks the provider now about a payment or an order, and books its answer.
+    LookUp(LookUp),
     KeepFirst {
         conflict: i64,
     },

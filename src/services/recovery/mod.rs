@@ -7,6 +7,7 @@ mod deliveries;
 mod erasure;
 mod holds;
 mod leak;
+mod look_up;
 mod record;
 mod replay;
 pub mod retention;
@@ -14,6 +15,7 @@ mod settings;
 mod wrong_mode;
 
 pub use action::Action;
+pub use look_up::LookUp;
 pub use record::{Operator, run_recorded};
 
 use super::browse::Scope;
@@ -101,6 +103,8 @@ async fn carry_out(
             let until = until.as_ref().map(|until| until.at);
             discard_account(context, &account, until, reason, dry_run).await
         }
+
+        Action::LookUp(request) => look_up::look_up(context, request, dry_run).await,
 
         Action::KeepFirst { conflict } => conflicts::keep_first(context, *conflict, dry_run).await,
         Action::TakeOther { conflict } => conflicts::take_other(context, *conflict, dry_run).await,

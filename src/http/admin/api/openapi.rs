@@ -98,7 +98,7 @@ impl Document {
         let error = self.schemas.subschema_for::<ErrorBody>();
         entry["responses"] = json!({
             "200": response("Done", answer),
-            "default": response("400, 401, 404, 409, 410, 500 or 503, with the cause", error),
+            "default": response("400, 401, 404, 409, 410, 429, 500, 502 or 503, with the cause", error),
         });
 
         self.paths[&operation.path][operation.method] = entry;

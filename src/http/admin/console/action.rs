@@ -5,6 +5,7 @@ use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::cells::{money, term};
+use super::details::section;
 use super::document::PageResult;
 use super::frame::framed;
 use super::request::{PageRequest, local_path};
@@ -93,6 +94,11 @@ fn effects(request: &PageRequest, correction: &Correction) -> Markup {
     html! {
         @for problem in &correction.problems {
             p .notice.bad.sentence { (problem) }
+        }
+        @if let Some(findings) = &correction.found {
+            @for part in &views::findings::sections(findings) {
+                (section(request, part))
+            }
         }
         @if !correction.transfers.is_empty() {
             h2 { "Money" }

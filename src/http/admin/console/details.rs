@@ -25,7 +25,7 @@ pub async fn page<D: Detail>(request: PageRequest, Path(number): Path<i64>) -> P
     Ok(framed(&request, &detail.title(number), content))
 }
 
-fn section(request: &PageRequest, section: &Section) -> Markup {
+pub fn section(request: &PageRequest, section: &Section) -> Markup {
     match section {
         Section::Heading(heading) => html! { h2 { (heading) } },
         Section::Problem(problem) => html! { p .notice.bad.sentence { (problem) } },

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 
-use super::cells::term;
+use super::cells::{buttons, term};
 use super::document::PageResult;
 use super::frame::framed;
 use super::request::PageRequest;
@@ -26,6 +26,9 @@ pub async fn page<L: List>(request: PageRequest, query: QueryOf<L>) -> PageResul
         (filter_form(&request, &L::filter_form(&context.config)))
         (hint::<L>(&query.filter))
         (rows(&request, &page))
+        @if page.rows.is_empty() {
+            (offers::<L>(&request, &query.filter))
+        }
         @if L::HIDES_RESOLVED {
             (resolved_switch(&request))
         }
@@ -69,6 +72,15 @@ fn hint<L: List>(filter: &L::Filter) -> Markup {
     html! {
         @if let Some(hint) = L::hint(filter) {
             p .hint { (hint) }
+        }
+    }
+}
+
+fn offers<L: List>(request: &PageRequest, filter: &L::Filter) -> Markup {
+    let offered = L::buttons_if_empty(filter);
+    html! {
+        @if !offered.is_empty() {
+            div .actions { (buttons(request, &offered)) }
         }
     }
 }

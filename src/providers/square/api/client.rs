@@ -62,7 +62,7 @@ pub async fn get_object(
     Ok(object.to_owned())
 }
 
-async fn get(
+pub async fn get(
     session: &ApiSession<'_>,
     route: &[&str],
     params: QueryParams,

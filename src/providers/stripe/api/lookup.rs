@@ -6,22 +6,23 @@ use super::client::{
 };
 use crate::domain::failure::Failure;
 use crate::providers::api::{
-    Answers, ApiSession, LookupTarget, QueryParams, RawJson, answers_from, query, single_answer,
+    Answers, ApiSession, LookupTarget, QueryParams, RawJson, answers_from, no_payment, query,
+    single_answer,
 };
 use crate::providers::json::Object;
-use crate::providers::stripe::answers::{IN_OWN_ACCOUNT, NO_PAYMENT};
+use crate::providers::stripe::answers::{CHECKOUT_SESSIONS, IN_OWN_ACCOUNT, NO_PAYMENT};
 use crate::providers::stripe::objects::{ObjectKind, comes_from_a_transfer, linked_id, payment_of};
 
 /// Only a PaymentIntent's prefix can be relied on. Any other ID is taken for a charge's.
 const INTENT_ID_PREFIX: &str = "pi_";
 
 pub async fn look_up(session: &ApiSession<'_>, target: &LookupTarget) -> Result<Answers, Failure> {
-    // Only a thin event names the kind of its object.
+    // Only a thin event, or an ID that somebody asks about, tells the kind of its object.
     let kind_name = target.kind.as_deref().unwrap_or_default();
     let Ok(kind) = kind_name.parse::<ObjectKind>() else {
         return look_up_payment(session, &target.id).await;
     };
-    look_up_for_thin_event(session, kind, &target.id).await
+    look_up_object(session, kind, &target.id).await
 }
 
 async fn look_up_payment(session: &ApiSession<'_>, id: &str) -> Result<Answers, Failure> {
@@ -31,7 +32,7 @@ async fn look_up_payment(session: &ApiSession<'_>, id: &str) -> Result<Answers, 
     }
 }
 
-async fn look_up_for_thin_event(
+async fn look_up_object(
     session: &ApiSession<'_>,
     kind: ObjectKind,
     id: &str,
@@ -43,6 +44,16 @@ async fn look_up_for_thin_event(
         _ => None,
     };
     let mut payment_id = id.to_owned();
+    let mut checkout = None;
+    if kind == ObjectKind::CheckoutSession {
+        let object = get(session, &["checkout", "sessions", id], QueryParams::new()).await?;
+        payment_id = payment_of(kind, &Object::of(&object)?)?.ok_or_else(|| {
+            no_payment(
+                "the Checkout Session has no PaymentIntent. It is unpaid, or a subscription's",
+            )
+        })?;
+        checkout = Some(object);
+    }
     if let Some(route) = route {
         let object = get(session, &[route, id], QueryParams::new()).await?;
         match payment_of(kind, &Object::of(&object)?)? {
@@ -57,6 +68,9 @@ async fn look_up_for_thin_event(
     };
 
     let mut lists = sale.named_lists();
+    if checkout.is_some() {
+        lists.push((CHECKOUT_SESSIONS, checkout.as_slice()));
+    }
     if session.sub_account.is_some() && sale.is_in_own_account(session).await? {
         lists.push((IN_OWN_ACCOUNT, &[]));
     }
