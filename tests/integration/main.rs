@@ -21,6 +21,7 @@ mod feed;
 mod formats;
 mod layers;
 mod limits;
+mod look_up_now;
 mod lookups;
 mod manual;
 mod orders;

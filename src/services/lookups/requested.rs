@@ -44,13 +44,16 @@ pub async fn record(
     }
 
     close_mismatches(tx, target_id, answer).await?;
+
+    // The revision first. If another caller's answer is booked meanwhile, ours then either finds it
+    // or has its key.
+    let revision = subjects::revision(tx, &answer.account, facts).await?;
     if let Some(earlier) = repeated_event(tx, answer, &facts.payment).await? {
         return Ok(RecordedAnswer {
             event: Some(earlier),
             ..RecordedAnswer::default()
         });
     }
-    let revision = subjects::revision(tx, &answer.account, facts).await?;
     store_at(tx, answer, revision).await
 }
 

@@ -4,7 +4,7 @@ use hookledger::testkit::provider::StoryName;
 use hookledger::testkit::provider::stripe::{SIGNATURE_HEADER, sign};
 
 use super::json_keys::JsonKeys;
-use crate::support::provider::Provider;
+use crate::support::provider::{Provider, SERVED_FOR_YEARS};
 use crate::support::stripe::paid;
 use crate::support::{App, Database, Finished, SECRET, now};
 
@@ -21,6 +21,7 @@ pub async fn of_all_but_the_drill() -> JsonKeys {
     setting_up(&mut keys).await;
     replaying(&mut keys).await;
     auditing_and_rebuilding(&mut keys).await;
+    looking_up(&mut keys).await;
     reconciling_and_restoring(&mut keys).await;
     status_of_troubled_replicas(&mut keys).await;
     keys
@@ -194,6 +195,19 @@ async fn auditing_and_rebuilding(keys: &mut JsonKeys) {
 
     keys.run(&app, "audit", &[]).await;
     keys.run(&app, "rebuild", &["--announce-sales", "--yes"])
+        .await;
+}
+
+/// The account without an API gives a note.
+async fn looking_up(keys: &mut JsonKeys) {
+    let second_endpoint = "endpoints.eu = { provider = 'stripe', account = 'eu', mode = 'test', secrets = [{ env = 'TEST_SECRET' }] }";
+    let mut provider = Provider::start().await;
+    let app = provider
+        .app(&format!("{SERVED_FOR_YEARS}{second_endpoint}"))
+        .await;
+    let sale = provider.happens(StoryName::Paid);
+
+    keys.run(&app, "payments look-up", &[&sale.payment_id])
         .await;
 }
 

@@ -7,6 +7,7 @@ use super::request::LookUp;
 use crate::db::browse::payments::Payment;
 use crate::domain::Timestamp;
 use crate::domain::failure::{Failure, Reason};
+use crate::domain::ledger::Movement;
 use crate::domain::payment::event_facts::EventFacts;
 use crate::domain::payment::state::PaymentStatus;
 use crate::providers::Meaning;
@@ -86,7 +87,7 @@ impl Asker<'_> {
             return Ok(());
         }
 
-        let mut targets = Vec::new();
+        let mut targets = self.unseen_refunds(&inquiry.payments).await?;
         if inquiry.by_id && self.enter_account_of_key(request).await? {
             let found = self.client.targets_of(&request.id).await;
             targets.extend(self.unless_absent(found)?.unwrap_or_default());
@@ -106,6 +107,21 @@ impl Asker<'_> {
             self.look_up(target, ours).await?;
         }
         Ok(())
+    }
+
+    /// Where a payment's answer leaves its refunds out, they are found as for an ID that is new to
+    /// us. Otherwise a refunded payment would be confirmed as paid.
+    async fn unseen_refunds(&self, ours: &[&Payment]) -> Result<Vec<LookupTarget>, Failure> {
+        let left_out = self.client.api.provider.movements_not_in_lookup();
+        if !left_out.contains(&Movement::Refund) {
+            return Ok(Vec::new());
+        }
+
+        let mut targets = Vec::new();
+        for payment in ours.iter().filter(|payment| payment.refunded == 0) {
+            targets.extend(self.client.targets_of(&payment.payment_id).await?);
+        }
+        Ok(targets)
     }
 
     /// Where a key reads one sub-account and nothing else, its payments belong there. Returns false

@@ -4,8 +4,8 @@ use serde_json::{Value, json};
 
 use super::StandIn;
 use super::common::{
-    Answer, ApiRequest, Page, Refusal, RenderedStory, SignResult, Signer, TestSetup, Webhook,
-    basic_auth, hex_hmac,
+    Answer, ApiRequest, Page, Record, Refusal, RenderedStory, SignResult, Signer, TestSetup,
+    Webhook, basic_auth, hex_hmac,
 };
 use crate::testkit::provider::story::{
     Abilities, Action, Dispute, Holds, PaymentState, ReferencePlace, Refund, Status, Story,
@@ -48,6 +48,7 @@ impl StandIn for Razorpay {
     fn render(&self, story: &Story) -> RenderedStory {
         let payment_id = payment_id(story);
         let mut rendered = RenderedStory::new(payment_id.clone());
+        rendered.checkout_id = Some(order_id(story));
         rendered.add_record("orders", &order_id(story), story.began_at(), &order(story));
 
         for state in story.states() {
@@ -98,6 +99,8 @@ impl StandIn for Razorpay {
         match request.route {
             ["v1", "payments", id] => get(request, "payments", id),
             ["v1", "orders", id] => get(request, "orders", id),
+            ["v1", "orders", id, "payments"] => payments_of_order(request, id),
+            ["v1", "orders"] => list_orders(request),
             ["v1", "payments", id, "refunds"] => list(request, "refunds", Some(id)),
             ["v1", kind @ ("payments" | "refunds" | "disputes")] => list(request, kind, None),
             _ => Err(Refusal::not_found()),
@@ -295,15 +298,37 @@ fn get(request: &ApiRequest, kind: &str, id: &str) -> Answer {
     found.map_err(|_| Refusal::invalid("id"))
 }
 
-/// Newest first.
 fn list(request: &ApiRequest, kind: &str, payment_id: Option<&str>) -> Answer {
     let query = request.query;
     query.allow_only(&["from", "to", "count", "skip"])?;
     let span = query.parse_or("from", 0)?..=query.parse_or("to", i64::MAX)?;
 
-    let mut found = request.records.list(kind, |record| {
+    let found = request.records.list(kind, |record| {
         span.contains(&record.listed_at) && payment_id.is_none_or(|id| id == record.payment_id)
     });
+    newest_first(request, found)
+}
+
+/// The filter gives the orders whose receipts contain its text.
+fn list_orders(request: &ApiRequest) -> Answer {
+    request.query.allow_only(&["receipt", "count", "skip"])?;
+    let wanted = request.query.text("receipt").unwrap_or_default();
+
+    let found = request.records.list("orders", |order| {
+        let receipt = order.body["receipt"].as_str();
+        receipt.is_some_and(|receipt| receipt.contains(wanted))
+    });
+    newest_first(request, found)
+}
+
+fn payments_of_order(request: &ApiRequest, order_id: &str) -> Answer {
+    get(request, "orders", order_id)?;
+    let is_of_order = |payment: &Record| payment.body["order_id"] == order_id;
+    newest_first(request, request.records.list("payments", is_of_order))
+}
+
+fn newest_first(request: &ApiRequest, mut found: Vec<&Record>) -> Answer {
+    let query = request.query;
     found.reverse();
 
     let skip = query.parse_or("skip", 0)?;

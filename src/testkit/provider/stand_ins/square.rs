@@ -67,6 +67,15 @@ impl StandIn for Square {
                 rendered.add_record(change.list, object_id, state.at, &change.object);
             }
         }
+
+        let order_id = story.id("order", 0);
+        rendered.add_record(
+            "orders",
+            &order_id,
+            story.began_at(),
+            &order(story, &order_id),
+        );
+        rendered.checkout_id = Some(order_id);
         rendered
     }
 
@@ -93,6 +102,7 @@ impl StandIn for Square {
             }
             ["v2", "payments", id] => Ok(json!({ "payment": records.get("payments", id)? })),
             ["v2", "refunds", id] => Ok(json!({ "refund": records.get("refunds", id)? })),
+            ["v2", "orders", id] => Ok(json!({ "order": records.get("orders", id)? })),
             ["v2", "payments"] => list(request, "payments", LIST_PARAMETERS),
             ["v2", "refunds"] => list(request, "refunds", LIST_PARAMETERS),
             ["v2", "disputes"] => list(request, "disputes", &["cursor"]),
@@ -212,6 +222,14 @@ fn payment(story: &Story, state: &PaymentState) -> Value {
     });
     story.write_reference(&mut payment);
     payment
+}
+
+fn order(story: &Story, id: &str) -> Value {
+    json!({
+        "id": id,
+        "total_money": money(story, story.amount),
+        "tenders": [{ "id": payment_id(story), "payment_id": payment_id(story) }],
+    })
 }
 
 fn card_details(story: &Story, state: &PaymentState) -> Value {

@@ -10,7 +10,7 @@ mod signing;
 mod test_setup;
 
 pub use formats::{in_zone, parse_rfc3339, utc};
-pub use records::{Page, RecordStore, count_up_to};
+pub use records::{Page, Record, RecordStore, count_up_to};
 pub use refusal::{Answer, Refusal};
 pub use rendered::{RenderedStory, Webhook};
 pub use request::{ApiRequest, Call, Query};

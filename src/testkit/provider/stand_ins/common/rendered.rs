@@ -12,6 +12,8 @@ pub struct RenderedStory {
     pub(crate) sub_account: Option<String>,
     /// An authorisation that the provider keeps as a payment of its own.
     pub hold_id: Option<String>,
+    /// The ID that a checkout holds before there is a payment, at a provider that has one.
+    pub checkout_id: Option<String>,
     /// In the order in which they happened.
     pub webhooks: Vec<Webhook>,
     /// What the read API holds. Of two with one kind and ID, the later stands.

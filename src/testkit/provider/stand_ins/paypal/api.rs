@@ -17,8 +17,9 @@ pub fn answer(request: &ApiRequest) -> Answer {
             "token_type": "Bearer",
             "expires_in": 32400,
         })),
+        ["v2", "checkout", "orders", id] => show_order(request, id),
         ["v2", "payments", "authorizations", id] => records.get("authorizations", id),
-        ["v2", "payments", "captures", id] => records.get("captures", id),
+        ["v2", "payments", "captures", id] => show_capture(request, id),
         ["v2", "payments", "refunds", id] => records.get("refunds", id),
         ["v1", "customer", "disputes", id] => records.get("disputes", id),
         ["v1", "notifications", "webhooks-events", id] => records.get("events", id),
@@ -26,6 +27,40 @@ pub fn answer(request: &ApiRequest) -> Answer {
         ["v1", "reporting", "transactions"] => search_transactions(request),
         _ => Err(Refusal::not_found()),
     }
+}
+
+/// An order shows what has been authorised, captured and refunded under it.
+fn show_order(request: &ApiRequest, id: &str) -> Answer {
+    let records = request.records;
+    let Some(order) = records.list("orders", |order| order.id == id).pop() else {
+        return Err(Refusal::not_found());
+    };
+
+    let mut payments = json!({});
+    for list in ["authorizations", "captures", "refunds"] {
+        let mut found = records.list(list, |record| record.payment_id == order.payment_id);
+        // A chargeback's reversal is kept among the refunds, with a negative amount.
+        found.retain(|record| {
+            let amount = record.body["amount"]["value"].as_str();
+            amount.is_some_and(|amount| !amount.starts_with('-'))
+        });
+        if !found.is_empty() {
+            payments[list] = found.iter().map(|record| record.body.clone()).collect();
+        }
+    }
+
+    let mut body = order.body.clone();
+    body["purchase_units"][0]["payments"] = payments;
+    Ok(body)
+}
+
+fn show_capture(request: &ApiRequest, id: &str) -> Answer {
+    let records = request.records;
+    let mut capture = records.get("captures", id)?;
+    if let Some(order) = records.list("orders", |order| order.payment_id == id).pop() {
+        capture["supplementary_data"] = json!({ "related_ids": { "order_id": order.id } });
+    }
+    Ok(capture)
 }
 
 /// Newest first.

@@ -37,7 +37,20 @@ pub fn render(story: &Story) -> RenderedStory {
         }
         add_events(&mut rendered, story, state, change);
     }
+    add_order(&mut rendered, story);
     rendered
+}
+
+/// The read API adds the order's payments.
+fn add_order(rendered: &mut RenderedStory, story: &Story) {
+    let order_id = id(story, "order", 0);
+    let order = json!({
+        "id": order_id,
+        "status": "COMPLETED",
+        "purchase_units": [{ "amount": money(story, story.amount), "invoice_id": story.reference }],
+    });
+    rendered.add_record("orders", &order_id, story.began_at(), &order);
+    rendered.checkout_id = Some(order_id);
 }
 
 /// A payment is known by its capture, or by its authorisation if nothing is ever captured.

@@ -53,6 +53,7 @@ impl StandIn for Stripe {
         });
         RenderedStory {
             sub_account: rendered.sub_account,
+            checkout_id: Some(api::session_id(&rendered.payment_id)),
             webhooks: webhooks.collect(),
             ..RenderedStory::new(rendered.payment_id)
         }

@@ -1,11 +1,14 @@
 //! Stripe's read API.
 
+mod checkout;
 mod expansions;
 mod parameters;
 mod refusals;
 mod routes;
+mod search;
 mod store;
 
+pub use checkout::session_id;
 pub use refusals::refusal;
 pub use routes::answer;
 pub use store::ObjectStore;

@@ -2,10 +2,12 @@
 
 use serde_json::{Value, json};
 
+use super::checkout;
 use super::parameters::{Parameters, Resource};
-use super::refusals::{no_access, no_such_object};
+use super::refusals::{invalid_parameter, no_access, no_such_object};
+use super::search::MetadataClause;
 use super::store::{AccountIndex, IndexKey, ObjectStore};
-use crate::testkit::provider::stand_ins::common::{Answer, Call, Refusal};
+use crate::testkit::provider::stand_ins::common::{Answer, Call, Query, Refusal};
 use crate::testkit::provider::stand_ins::stripe::version::ApiVersion;
 use crate::testkit::provider::story::DAY_SECONDS;
 
@@ -17,6 +19,13 @@ pub fn answer(store: &ObjectStore, call: &Call, page_limit: usize) -> Answer {
     let Some(path) = call.path.strip_prefix("/v1/") else {
         return Err(no_such_object(&call.path));
     };
+
+    if path == "payment_intents/search" {
+        return Request::about_intents(store, call)?.search(call);
+    }
+    if let Some(id) = path.strip_prefix("checkout/sessions/") {
+        return Request::about_intents(store, call)?.checkout_session(id);
+    }
 
     if let Some((resource_name, id)) = path.split_once('/') {
         let resource = Resource::named(resource_name)?;
@@ -65,6 +74,40 @@ impl<'a> Request<'a> {
             version: ApiVersion::for_header(call.version.as_deref()),
             oldest_kept,
         })
+    }
+
+    fn about_intents(store: &'a ObjectStore, call: &Call) -> Result<Self, Refusal> {
+        let intents = Resource::named("payment_intents")?;
+        Self::new(store, call, intents, Parameters::default())
+    }
+
+    fn checkout_session(&self, id: &str) -> Answer {
+        let intent_id = checkout::intent_id(id).ok_or_else(|| no_such_object(id))?;
+        let intent = self.show(self.find(&intent_id)?);
+        Ok(checkout::session(id, &intent))
+    }
+
+    /// Only the order's ID is indexed.
+    fn search(&self, call: &Call) -> Answer {
+        let query = Query(&call.query);
+        query.allow_only(&["query", "limit"])?;
+        let text = query
+            .text("query")
+            .ok_or_else(|| invalid_parameter("query"))?;
+        let clause = MetadataClause::parse(text)?;
+        let size = query.count_or("limit", DEFAULT_PAGE_SIZE, 100)?;
+
+        let keys = match clause.key.as_str() {
+            "order_id" => self.store.intents_of_order(self.account, &clause.value),
+            _ => Vec::new(),
+        };
+        let data: Vec<Value> = keys.iter().take(size).map(|key| self.show(key)).collect();
+        Ok(json!({
+            "object": "search_result",
+            "data": data,
+            "has_more": keys.len() > size,
+            "url": call.path,
+        }))
     }
 
     fn find(&self, id: &str) -> Result<&'a IndexKey, Refusal> {

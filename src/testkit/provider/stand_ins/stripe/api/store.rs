@@ -208,6 +208,29 @@ impl ObjectStore {
         self.connected_accounts.get(id)
     }
 
+    /// Newest first. Like Stripe's search, this ignores case.
+    pub(super) fn intents_of_order<'a>(
+        &self,
+        account: &'a AccountIndex,
+        reference: &str,
+    ) -> Vec<&'a IndexKey> {
+        let mut keys = Vec::new();
+        for (key, entry) in account.entries.iter().rev() {
+            if let Entry::Object {
+                story_index,
+                object: ObjectRef::Intent,
+            } = entry
+                && self.stories[*story_index]
+                    .story
+                    .reference
+                    .eq_ignore_ascii_case(reference)
+            {
+                keys.push(key);
+            }
+        }
+        keys
+    }
+
     /// An object is written in `version`, with its `expansions`. An event stays as it was sent.
     pub(super) fn show(
         &self,
