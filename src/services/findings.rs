@@ -6,9 +6,12 @@ use strum::IntoStaticStr;
 
 use crate::db::browse::payments::Payment;
 use crate::domain::account::Account;
+use crate::domain::order::message::OrderSummary;
 
 #[derive(Clone, Default, Serialize, JsonSchema)]
 pub struct Findings {
+    /// The registered orders that the reference or a payment belongs to.
+    pub orders: Vec<OrderSummary>,
     /// As they stand once the answers are booked.
     pub payments: Vec<FoundPayment>,
     /// One for each account that was not asked, or that gave less than a full answer.

@@ -1,19 +1,41 @@
 //! The tables of what a look-up has found.
 
 use super::{Cell, Column, Row, Section, links};
+use crate::domain::order::message::OrderSummary;
 use crate::services::findings::{Findings, FoundPayment, Note};
 
 /// What the command line and the console show above what was booked.
 pub fn sections(findings: &Findings) -> Vec<Section<'static>> {
-    let mut sections = vec![
-        Section::Heading("Payments"),
-        Section::table(&findings.payments),
-    ];
+    let mut sections = Vec::new();
+    if !findings.orders.is_empty() {
+        sections.push(Section::Heading("Orders"));
+        sections.push(Section::table(&findings.orders));
+    }
+    sections.push(Section::Heading("Payments"));
+    sections.push(Section::table(&findings.payments));
     if !findings.notes.is_empty() {
         sections.push(Section::Heading("Notes"));
         sections.push(Section::table(&findings.notes));
     }
     sections
+}
+
+impl Row for OrderSummary {
+    const IF_EMPTY: &str = "No order is registered for it.";
+
+    fn columns(&self) -> Vec<Column> {
+        let currency = self.currency.to_owned();
+        let money = |amount| Cell::money_unless_zero(amount, Some(&currency));
+        vec![
+            Column::new("Order", links::search(&self.reference)),
+            Column::new("Status", Cell::OrderStatus(self.status.to_string())),
+            Column::new("Expected", money(self.amount)).right(),
+            Column::new("Captured", money(self.captured)).right(),
+            Column::new("Refunded", money(self.refunded)).right(),
+            Column::new("Disputed", money(self.disputed)).right(),
+            Column::new("Mode", Cell::status(self.mode.into_str())),
+        ]
+    }
 }
 
 impl Row for FoundPayment {

@@ -19,7 +19,7 @@ use crate::db::{self, Session};
 use crate::domain::account::APP;
 use crate::domain::order::state::OrderStatus;
 use crate::services::Context;
-use crate::services::recovery::Action;
+use crate::services::recovery::{Action, LookUp};
 
 impl List for Order {
     const NAME: &str = "orders";
@@ -179,11 +179,19 @@ impl OrderDetail {
     }
 
     fn buttons(&self) -> Vec<Button> {
+        let in_its_mode = Scope {
+            mode: self.order.mode.parse().ok(),
+            ..Scope::default()
+        };
+        let look_up = LookUp::of_order(&self.order.reference, in_its_mode);
         let rebuild = Action::Rebuild {
             payment_id: None,
             order: Some(self.order.reference.clone()),
             announce_sales: false,
         };
-        vec![Button::new("Derive again", rebuild)]
+        vec![
+            Button::new("Look up", Action::LookUp(look_up)),
+            Button::new("Derive again", rebuild),
+        ]
     }
 }

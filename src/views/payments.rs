@@ -46,10 +46,7 @@ impl List for Payment {
         let Some(reference) = &filter.reference else {
             return Vec::new();
         };
-        let look_up = LookUp {
-            order: true,
-            ..LookUp::within(reference, filter.scope.clone())
-        };
+        let look_up = LookUp::of_order(reference, filter.scope.clone());
         vec![Button::new(
             "Look up at the provider",
             Action::LookUp(look_up),

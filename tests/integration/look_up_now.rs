@@ -757,6 +757,145 @@ async fn a_refunded_paypal_capture_is_not_booked_where_its_refunds_cannot_be_rea
     assert_nothing_is_left(&app).await;
 }
 
+/// Registers the order that the sale pays, with these further flags.
+async fn register(app: &App, sale: &Sale, flags: &[&str]) {
+    let story = &sale.story;
+    let amount = format!("--amount={}", story.amount);
+    let currency = format!("--currency={}", story.truth().currency);
+    let command = ["orders", "expect", &story.reference, &amount, &currency];
+    app.cli(&[&command, flags].concat()).await.success();
+}
+
+fn orders(result: &Value) -> Value {
+    pick(&result["found"]["orders"], &["reference", "status"])
+}
+
+#[tokio::test]
+async fn a_checkout_sees_its_order_paid_in_one_call_and_order_paid_goes_out_once() {
+    for dialect in dialects_with_api() {
+        let provider = Provider::start().await;
+        // With no `announce_from`, the sale is history: it is older than the installation.
+        let settings = match dialect {
+            Dialect::Paddle => "reference_from = 'custom_data.order_id'",
+            _ => "reference_from = 'metadata.order_id'",
+        };
+        let app = provider.app_for(dialect, settings).await;
+        let sale = Sale::new(&provider, dialect, StoryName::Paid, 0);
+        let reference = &sale.story.reference;
+        let account = match dialect {
+            Dialect::Square => "default/MLTESTSELLER1",
+            _ => "default",
+        };
+        register(&app, &sale, &["--account", account]).await;
+        let paid = json!([[reference, "paid"]]);
+
+        let preview = app
+            .json(&["payments", "look-up", sale.id(), "--dry-run"])
+            .await;
+        assert_eq!(orders(&preview), paid, "{dialect:?}");
+        assert_eq!(app.db.count("orders WHERE status = 'open'").await, 1);
+
+        let result = look_up(&app, sale.id()).await;
+        assert_eq!(orders(&result), paid, "{dialect:?}");
+        assert_eq!(
+            pick(&result["messages"], &["type"]),
+            json!([["order.paid"]])
+        );
+
+        assert_eq!(orders(&look_up(&app, reference).await), paid);
+        sale.send_webhooks(&app).await;
+        assert_eq!(orders(&look_up(&app, reference).await), paid);
+        assert_eq!(app.db.count("outbox WHERE type = 'order.paid'").await, 1);
+        app.cli(&["audit"]).await.success();
+    }
+}
+
+#[tokio::test]
+async fn an_order_that_nobody_has_paid_is_shown_as_open_until_somebody_has() {
+    let provider = Provider::start().await;
+    let app = provider.app("").await;
+    let elsewhere = Provider::start().await;
+    let sale = Sale::new(&elsewhere, STRIPE, StoryName::Paid, 0);
+    let reference = &sale.story.reference;
+    register(&app, &sale, &[]).await;
+
+    let unpaid = look_up(&app, reference).await;
+    assert_eq!(orders(&unpaid), json!([[reference, "open"]]));
+    assert_eq!(found(&unpaid), json!([]));
+    assert_eq!(unpaid["found"]["notes"][0]["kind"], "not_found");
+    assert_eq!(app.cli(&["payments", "look-up", reference]).await.code, 1);
+
+    provider.api.record(&sale.story, STRIPE);
+    let text = app
+        .cli(&["payments", "look-up", reference])
+        .await
+        .success()
+        .stdout;
+    assert!(text.contains(&format!("{reference}  paid")), "{text}");
+    assert_eq!(app.db.count("outbox WHERE type = 'order.paid'").await, 1);
+}
+
+#[tokio::test]
+async fn for_a_registered_order_only_its_mode_and_its_accounts_are_asked() {
+    let provider = Provider::start().await;
+    let app = app_with(&provider, &[Dialect::Toss, Dialect::PortOne]).await;
+    let sale = Sale::new(&provider, Dialect::Toss, StoryName::Paid, 0);
+    let reference = &sale.story.reference;
+    register(&app, &sale, &["--account=toss:default"]).await;
+
+    assert_eq!(
+        orders(&look_up(&app, reference).await),
+        json!([[reference, "paid"]])
+    );
+    assert_eq!(
+        paths_called(&provider),
+        [format!("/toss/v1/payments/orders/{reference}")]
+    );
+
+    // A test payment with its reference is nothing to a live order.
+    let of_live_order = Sale::new(&provider, Dialect::Toss, StoryName::Paid, 1);
+    register(&app, &of_live_order, &["--mode=live"]).await;
+    let (status, _) = ask(&app, json!({ "id": of_live_order.story.reference })).await;
+    assert_eq!(status, 409);
+    assert_eq!(paths_called(&provider), [""; 0]);
+    assert_eq!(orders(&look_up(&app, of_live_order.id()).await), json!([]));
+}
+
+#[tokio::test]
+async fn a_connected_account_is_searched_only_for_an_order_that_names_it() {
+    let provider = Provider::start().await;
+    let app = provider.app("").await;
+    let [named, not_named] = [0, 1].map(|index| {
+        let mut story = story(STRIPE, StoryName::Paid, index);
+        story.sub_account = Some(1);
+        Sale::of(&provider, STRIPE, story)
+    });
+    let event: Value = serde_json::from_slice(&named.rendered.webhooks[0].body).unwrap();
+    let account = format!("default/{}", event["account"].as_str().unwrap());
+    register(&app, &named, &["--account", &account]).await;
+    register(&app, &not_named, &[]).await;
+
+    let result = look_up(&app, &named.story.reference).await;
+    assert_eq!(result["found"]["orders"][0]["status"], "paid");
+    let mut searches = provider.api.take_calls();
+    searches.retain(|call| call.path.ends_with("/search"));
+    let searched: Vec<_> = searches
+        .iter()
+        .map(|call| call.account.as_deref())
+        .collect();
+    assert_eq!(searched, [event["account"].as_str()]);
+
+    // Its seller writes the reference, so the payment is none of the order's.
+    let (_, by_id) = ask(&app, json!({ "id": not_named.id(), "account": account })).await;
+    assert_eq!(
+        [found(&by_id), orders(&by_id)],
+        [as_captured(&not_named), json!([])]
+    );
+    let by_reference = look_up(&app, &not_named.story.reference).await;
+    assert_eq!(by_reference["found"]["orders"][0]["status"], "open");
+    assert_eq!(found(&by_reference), json!([]));
+}
+
 /// Somebody who is logged in to the console.
 struct Console<'a> {
     app: &'a App,
@@ -866,4 +1005,17 @@ async fn the_console_offers_it_where_a_search_finds_nothing_and_on_a_payments_pa
         .page("/payments?reference=%22%3E%3Cimg%20src%3Dx%3E")
         .await;
     assert!(marked.contains("<button>Look up") && !marked.contains("<img src=x"));
+}
+
+#[tokio::test]
+async fn the_button_on_an_orders_page_finds_its_payment() {
+    let provider = Provider::start().await;
+    let app = provider.app("").await;
+    let sale = Sale::new(&provider, STRIPE, StoryName::Paid, 0);
+    register(&app, &sale, &[]).await;
+
+    let [_, result] = Console::log_in(&app).await.press_look_up("/orders/1").await;
+
+    assert!(result.contains("order.paid"), "{result}");
+    assert_eq!(app.db.count("orders WHERE status = 'paid'").await, 1);
 }

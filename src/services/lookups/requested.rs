@@ -63,7 +63,10 @@ async fn store_at(
     answer: &LookupAnswer<'_>,
     revision: i64,
 ) -> db::Result<RecordedAnswer> {
-    let stored = store(tx, answer.arrival(revision)).await?;
+    let mut arrival = answer.arrival(revision);
+    arrival.settings.on_request = true;
+
+    let stored = store(tx, arrival).await?;
     let events = db::events::inbox_ids(tx, &answer.account, &[&stored.event_id]).await?;
     Ok(RecordedAnswer {
         event: events.first().copied(),

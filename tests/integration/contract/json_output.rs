@@ -1,7 +1,7 @@
 //! Runs each command with `--json`, in a state that fills its lists. An empty list would hide its items' keys.
 
 use hookledger::testkit::provider::StoryName;
-use hookledger::testkit::provider::stripe::{SIGNATURE_HEADER, sign};
+use hookledger::testkit::provider::stripe::{ApiVersion, SIGNATURE_HEADER, sign};
 
 use super::json_keys::JsonKeys;
 use crate::support::provider::{Provider, SERVED_FOR_YEARS};
@@ -205,7 +205,11 @@ async fn looking_up(keys: &mut JsonKeys) {
     let app = provider
         .app(&format!("{SERVED_FOR_YEARS}{second_endpoint}"))
         .await;
-    let sale = provider.happens(StoryName::Paid);
+    let story = provider.story(StoryName::Paid);
+    let sale = provider.record(&story, ApiVersion::default());
+    let terms = ["--amount=100", "--currency=USD", "--account=default"];
+    let expect = [&["orders", "expect", &story.reference][..], &terms].concat();
+    app.cli(&expect).await.success();
 
     keys.run(&app, "payments look-up", &[&sale.payment_id])
         .await;

@@ -1,14 +1,17 @@
 //! Takes the answers through the inbox, and reads what has come of them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::ask::Answered;
 use super::known::{Known, account_of};
+use super::orders::RegisteredOrders;
 use crate::db::browse::{Scope, events, payments};
 use crate::db::lookups::booked::{self, NewestRows};
 use crate::db::{self, Session};
 use crate::domain::InboxId;
 use crate::domain::account::PaymentKey;
+use crate::domain::order::OrderKey;
+use crate::domain::order::message::OrderSummary;
 use crate::domain::outcome::EventStatus;
 use crate::services::Context;
 use crate::services::booking::{Booker, apply_now};
@@ -111,6 +114,7 @@ impl StoredAnswers<'_> {
                 findings.add_payment(FoundPayment { payment, confirmed });
             }
         }
+        findings.orders = read_orders(conn, known, &findings.payments).await?;
         Ok(Booked {
             correction,
             findings,
@@ -176,4 +180,30 @@ async fn read_outcome(
     let lag = recorded.lag.as_ref();
     let note = lag.map(|cause| Note::new(&key.account, NoteKind::Behind, cause));
     Ok((key, note))
+}
+
+/// The orders that were asked for, and those that count one of the payments.
+async fn read_orders(
+    conn: &mut Session,
+    known: &Known,
+    payments: &[FoundPayment],
+) -> db::Result<Vec<OrderSummary>> {
+    let mut keys: BTreeSet<OrderKey> = known.orders.keys().cloned().collect();
+    for FoundPayment { payment, .. } in payments {
+        let Some(reference) = &payment.reference else {
+            continue;
+        };
+        let account = account_of(payment);
+        let of_reference = RegisteredOrders::read(conn, reference, Some(account.mode)).await?;
+        if of_reference.admit(&account) {
+            keys.extend(of_reference.keys().cloned());
+        }
+    }
+
+    let mut summaries = Vec::new();
+    for key in &keys {
+        let order = db::orders::get(conn, key).await?;
+        summaries.extend(order.map(|order| order.summary(key)));
+    }
+    Ok(summaries)
 }

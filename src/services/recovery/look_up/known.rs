@@ -1,5 +1,6 @@
 //! What we already know under the ID, before any provider is asked.
 
+use super::orders::RegisteredOrders;
 use super::request::LookUp;
 use crate::db;
 use crate::db::browse::payments::{self, Payment};
@@ -14,6 +15,8 @@ const PAYMENTS_OF_A_REFERENCE: Page = Page::first(100);
 pub struct Known {
     /// The payments that have the ID or the reference.
     pub payments: Vec<Payment>,
+    /// The orders that have it as their reference.
+    pub orders: RegisteredOrders,
     /// Some payment has it as its ID, or as an alias.
     pub is_payment: bool,
     /// It is an order's reference. At PortOne, it is both.
@@ -27,11 +30,18 @@ impl Known {
         request: &LookUp,
         endpoint: Option<&Endpoint>,
     ) -> db::Result<Self> {
+        let mut conn = context.db.conn().await?;
+        let mode = request
+            .mode
+            .or(endpoint.map(|endpoint| endpoint.account.mode));
+        let orders = RegisteredOrders::read(&mut conn, &request.id, mode).await?;
+
         let is_wanted = |payment: &Payment| {
             let account = account_of(payment);
-            request.covers(&account) && endpoint.is_none_or(|endpoint| endpoint.serves(&account))
+            request.covers(&account)
+                && orders.admit(&account)
+                && endpoint.is_none_or(|endpoint| endpoint.serves(&account))
         };
-        let mut conn = context.db.conn().await?;
 
         let mut with_id = Vec::new();
         if !request.order {
@@ -47,11 +57,12 @@ impl Known {
             payments::list(&mut conn, &of_reference, PAYMENTS_OF_A_REFERENCE).await?;
         with_reference.retain(is_wanted);
 
-        let is_reference = request.order || !with_reference.is_empty();
+        let is_reference = request.order || !orders.is_empty() || !with_reference.is_empty();
         with_reference.retain(|payment| !with_id.iter().any(|same| same.id == payment.id));
         Ok(Self {
             is_payment: !with_id.is_empty(),
             is_reference,
+            orders,
             payments: [with_id, with_reference].concat(),
         })
     }

@@ -6,6 +6,7 @@
 mod ask;
 mod book;
 mod known;
+mod orders;
 mod plan;
 mod request;
 
@@ -106,7 +107,8 @@ fn check_without_answer(request: &LookUp, known: &Known, findings: &Findings) ->
             "{id} cannot be looked up. {causes}"
         )));
     }
-    if known.is_reference && !findings.payments.is_empty() {
+    let has_own_to_show = !findings.payments.is_empty() || !findings.orders.is_empty();
+    if known.is_reference && has_own_to_show {
         return Ok(());
     }
     Err(Error::NotFound(format!(

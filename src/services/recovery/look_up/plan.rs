@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::known::{Known, account_of};
+use super::orders::RegisteredOrders;
 use super::request::LookUp;
 use crate::config::Config;
 use crate::db::browse::payments::Payment;
@@ -41,11 +42,11 @@ impl<'a> Plan<'a> {
         named_endpoint: Option<&'a Endpoint>,
         known: &'a Known,
     ) -> Result<Self, Error> {
-        let accounts = accounts_in_scope(config, request, named_endpoint);
+        let accounts = accounts_in_scope(config, request, named_endpoint, &known.orders);
         if accounts.is_empty() {
             return Err(Error::Refused(
-                "no endpoint that books payments fits the look-up. Check the configuration, and \
-                 any endpoint, provider, account or mode that you gave"
+                "no endpoint that books payments fits the look-up. Check the configuration, any \
+                 endpoint, provider, account or mode that you gave, and the order's own accounts"
                     .to_owned(),
             ));
         }
@@ -62,28 +63,27 @@ impl<'a> Plan<'a> {
             }
         }
 
-        if known.is_reference {
+        // An ID with a provider's own prefix is taken at its word. It can be a reference too, where
+        // a shop names its orders after the provider's.
+        let may_be_new_id = !known.is_payment && !request.order;
+        let owners = with_shape(&accounts, &request.id, IdShape::Own);
+        if may_be_new_id {
+            plan.ask_by_id(&owners);
+        }
+
+        // Any other that we have never seen can be an ID without a prefix, or a reference.
+        let is_unclear = may_be_new_id && !known.is_reference && owners.is_empty();
+        if is_unclear {
+            plan.ask_by_id(&with_shape(&accounts, &request.id, IdShape::Possible));
+        }
+        if is_unclear || known.is_reference {
             plan.search(&accounts);
-        } else if !known.is_payment {
-            plan.guess(&accounts, &request.id);
         }
         Ok(plan)
     }
 
-    /// For an ID that we have never seen. One with a provider's own prefix is taken at its word.
-    /// Any other can be an ID without a prefix, or a reference.
-    fn guess(&mut self, accounts: &[Account], id: &str) {
-        let with_shape = |shape| {
-            let has_shape = move |account: &&Account| shape_at(account, id) == shape;
-            accounts.iter().filter(has_shape)
-        };
-
-        let mut candidates: Vec<&Account> = with_shape(IdShape::Own).collect();
-        if candidates.is_empty() {
-            candidates = with_shape(IdShape::Possible).collect();
-            self.search(accounts);
-        }
-        for account in candidates {
+    fn ask_by_id(&mut self, accounts: &[&Account]) {
+        for account in accounts {
             if let Some(inquiry) = self.inquiry(account) {
                 inquiry.by_id = true;
             }
@@ -143,20 +143,36 @@ impl<'a> Plan<'a> {
 }
 
 /// Each account once, however many endpoints it has.
-fn accounts_in_scope(config: &Config, request: &LookUp, named: Option<&Endpoint>) -> Vec<Account> {
+fn accounts_in_scope(
+    config: &Config,
+    request: &LookUp,
+    named: Option<&Endpoint>,
+    orders: &RegisteredOrders,
+) -> Vec<Account> {
     let mut accounts = BTreeSet::new();
     for endpoint in config.endpoints.values() {
         let is_wanted = named.is_none_or(|named| named.name == endpoint.name);
-        if is_wanted && endpoint.provider.profile().is_booked {
-            accounts.extend(request.account_under(&endpoint.account));
+        if !is_wanted || !endpoint.provider.profile().is_booked {
+            continue;
+        }
+        accounts.extend(request.account_under(&endpoint.account));
+        for sub_account in orders.named_sub_accounts() {
+            accounts.insert(endpoint.account.with_sub_account(Some(sub_account)));
         }
     }
+
+    accounts.retain(|account| request.covers(account) && orders.admit(account));
     accounts.into_iter().collect()
 }
 
-fn shape_at(account: &Account, id: &str) -> IdShape {
-    match providers::api_of(&account.provider) {
+/// The accounts at whose provider the ID has this shape.
+fn with_shape<'a>(accounts: &'a [Account], id: &str, shape: IdShape) -> Vec<&'a Account> {
+    let shape_at = |account: &Account| match providers::api_of(&account.provider) {
         Some(api) => api.id_shape(id, account.mode),
         None => IdShape::Possible,
-    }
+    };
+    accounts
+        .iter()
+        .filter(|account| shape_at(account) == shape)
+        .collect()
 }

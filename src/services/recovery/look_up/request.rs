@@ -44,6 +44,14 @@ impl LookUp {
         }
     }
 
+    /// By an order's reference.
+    pub fn of_order(reference: &str, scope: Scope) -> Self {
+        Self {
+            order: true,
+            ..Self::within(reference, scope)
+        }
+    }
+
     /// Refuses an ID that no provider could be asked about.
     pub(super) fn check(&self) -> Result<(), Error> {
         let id = &self.id;

@@ -1,0 +1,61 @@
+//! The registered orders that a look-up is about.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use strum::VariantArray;
+
+use crate::db::{self, Session};
+use crate::domain::account::{Account, Mode};
+use crate::domain::order::terms::Accounts;
+use crate::domain::order::{self, OrderKey};
+
+/// The orders that have one reference, of which each mode has one at most.
+#[derive(Default)]
+pub struct RegisteredOrders {
+    /// Whose payments each counts.
+    accounts: BTreeMap<OrderKey, Accounts>,
+}
+
+impl RegisteredOrders {
+    /// With no `only_mode`, those of both modes.
+    pub async fn read(
+        conn: &mut Session,
+        reference: &str,
+        only_mode: Option<Mode>,
+    ) -> db::Result<Self> {
+        let mut orders = Self::default();
+        for &mode in Mode::VARIANTS {
+            if only_mode.is_some_and(|only| only != mode) {
+                continue;
+            }
+            let key = order::key(mode, reference);
+            if let Some(order) = db::orders::get(conn, &key).await? {
+                orders.accounts.insert(key, order.terms.accounts);
+            }
+        }
+        Ok(orders)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.accounts.is_empty()
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &OrderKey> {
+        self.accounts.keys()
+    }
+
+    /// Whether the account is worth asking. With no order, any is.
+    pub fn admit(&self, account: &Account) -> bool {
+        let counts_it = |(key, accounts): (&OrderKey, &Accounts)| {
+            key.account.mode == account.mode && accounts.include(account)
+        };
+        self.is_empty() || self.accounts.iter().any(counts_it)
+    }
+
+    /// The sub-accounts that any of the orders names, each without its parent account.
+    pub fn named_sub_accounts(&self) -> BTreeSet<&str> {
+        let names = self.accounts.values().filter_map(Accounts::named).flatten();
+        let parts = names.filter_map(|name| name.split_once('/'));
+        parts.map(|(_parent, sub_account)| sub_account).collect()
+    }
+}
