@@ -605,6 +605,44 @@ async fn a_connected_accounts_payment_is_asked_for_and_booked_in_that_account() 
 }
 
 #[tokio::test]
+async fn no_payment_is_booked_in_a_sub_account_that_is_not_its_own() {
+    for dialect in dialects_with_api() {
+        let provider = Provider::start().await;
+        let app = provider.app_for(dialect, USUAL).await;
+        let sale = Sale::new(&provider, dialect, StoryName::Paid, 0);
+        let account = "default/acct_invented";
+        register(&app, &sale, &["--account", account]).await;
+
+        let by_id = json!({ "id": sale.id(), "account": account });
+        assert_ne!(ask(&app, by_id).await.0, 200, "{dialect:?}");
+        ask(&app, json!({ "id": sale.story.reference })).await;
+
+        assert_eq!(app.db.count("payments").await, 0, "{dialect:?}");
+    }
+}
+
+#[tokio::test]
+async fn an_order_of_a_square_seller_is_shown_though_square_cannot_be_searched() {
+    let provider = Provider::start().await;
+    let app = provider.app_for(Dialect::Square, "").await;
+    let [earlier, sale] =
+        [0, 1].map(|index| Sale::new(&provider, Dialect::Square, StoryName::Paid, index));
+    // From now on, an order counts this seller's sub-account.
+    earlier.send_webhooks(&app).await;
+    register(&app, &sale, &[]).await;
+    let reference = &sale.story.reference;
+
+    let (_, result) = ask(&app, json!({ "id": reference, "provider": "square" })).await;
+    assert_eq!(orders(&result), json!([[reference, "open"]]));
+    assert_eq!(result["found"]["notes"][0]["kind"], "not_searched");
+
+    assert_eq!(
+        orders(&look_up(&app, sale.id()).await),
+        json!([[reference, "paid"]])
+    );
+}
+
+#[tokio::test]
 async fn an_organisations_name_for_the_own_account_does_not_book_its_payment_twice() {
     let provider = Provider::start().await;
     let app = provider.app_for(STRIPE, "").await;
@@ -782,11 +820,7 @@ async fn a_checkout_sees_its_order_paid_in_one_call_and_order_paid_goes_out_once
         let app = provider.app_for(dialect, settings).await;
         let sale = Sale::new(&provider, dialect, StoryName::Paid, 0);
         let reference = &sale.story.reference;
-        let account = match dialect {
-            Dialect::Square => "default/MLTESTSELLER1",
-            _ => "default",
-        };
-        register(&app, &sale, &["--account", account]).await;
+        register(&app, &sale, &["--account=default"]).await;
         let paid = json!([[reference, "paid"]]);
 
         let preview = app

@@ -37,6 +37,11 @@ pub trait ReadApi: Sync {
         false
     }
 
+    /// Whether a request can name the [`ApiSession::sub_account`] that it is about.
+    fn reads_connected_accounts(&self) -> bool {
+        false
+    }
+
     /// The sub-account that the key belongs to, if the key reads that one and nothing else.
     fn key_holder<'a>(&self, _session: &'a ApiSession) -> ApiFuture<'a, Option<String>> {
         std::future::ready(Ok(None)).boxed()

@@ -43,6 +43,10 @@ impl ReadApi for Stripe {
         (READS_PER_PAYMENT * payments).max(LEAST_MONTHLY_READS)
     }
 
+    fn reads_connected_accounts(&self) -> bool {
+        true
+    }
+
     fn error_code(&self, error: &Object) -> Result<String, Failure> {
         let code = error.at("/error/code", |code| code.id());
         code.or_else(|_| error.at("/error/type", |kind| kind.id()))

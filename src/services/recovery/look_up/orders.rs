@@ -8,6 +8,7 @@ use crate::db::{self, Session};
 use crate::domain::account::{Account, Mode};
 use crate::domain::order::terms::Accounts;
 use crate::domain::order::{self, OrderKey};
+use crate::providers;
 
 /// The orders that have one reference, of which each mode has one at most.
 #[derive(Default)]
@@ -46,16 +47,23 @@ impl RegisteredOrders {
 
     /// Whether the account is worth asking. With no order, any is.
     pub fn admit(&self, account: &Account) -> bool {
+        let is_connected = providers::is_connected_account(account);
         let counts_it = |(key, accounts): (&OrderKey, &Accounts)| {
-            key.account.mode == account.mode && accounts.include(account)
+            key.account.mode == account.mode && accounts.include(account, is_connected)
         };
         self.is_empty() || self.accounts.iter().any(counts_it)
     }
 
-    /// The sub-accounts that any of the orders names, each without its parent account.
+    /// The sub-accounts that any of the orders counts by name, each without its parent account.
     pub fn named_sub_accounts(&self) -> BTreeSet<&str> {
-        let names = self.accounts.values().filter_map(Accounts::named).flatten();
-        let parts = names.filter_map(|name| name.split_once('/'));
+        let mut names: Vec<&String> = Vec::new();
+        for accounts in self.accounts.values() {
+            match accounts {
+                Accounts::Named(named) => names.extend(named),
+                Accounts::Implied(by_provider) => names.extend(by_provider.values()),
+            }
+        }
+        let parts = names.into_iter().filter_map(|name| name.split_once('/'));
         parts.map(|(_parent, sub_account)| sub_account).collect()
     }
 }

@@ -161,8 +161,18 @@ fn accounts_in_scope(
         }
     }
 
-    accounts.retain(|account| request.covers(account) && orders.admit(account));
+    accounts
+        .retain(|account| can_exist(account) && request.covers(account) && orders.admit(account));
     accounts.into_iter().collect()
+}
+
+/// Most APIs know no sub-accounts. Asked for one, they would give the parent account's payment,
+/// which would then be booked in both.
+fn can_exist(account: &Account) -> bool {
+    let provider = &account.provider;
+    let reads_connected =
+        providers::api_of(provider).is_some_and(|api| api.reads_connected_accounts());
+    reads_connected || !providers::is_connected_account(account)
 }
 
 /// The accounts at whose provider the ID has this shape.
