@@ -113,11 +113,6 @@ impl Metrics {
         for endpoint in config.endpoints.keys() {
             self.declare_endpoint(endpoint);
         }
-        for (endpoint, _) in config.apis() {
-            _ = self
-                .api_reads
-                .get_or_create(&[label("endpoint", &endpoint.name)]);
-        }
         for cause in [
             RefusalCause::UnknownEndpoint,
             RefusalCause::TooSlow,
@@ -151,6 +146,7 @@ impl Metrics {
         _ = self.conflicts.get_or_create(&labels);
         _ = self.answer_seconds.get_or_create(&labels);
         _ = self.clock_skew_seconds.get_or_create(&labels);
+        _ = self.api_reads.get_or_create(&labels);
 
         for cause in RefusalCause::VARIANTS {
             if *cause != RefusalCause::UnknownEndpoint {

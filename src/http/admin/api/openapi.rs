@@ -96,9 +96,10 @@ impl Document {
 
         let answer = (operation.answer)(&mut self.schemas);
         let error = self.schemas.subschema_for::<ErrorBody>();
+        let error_statuses = "400, 401, 404, 409, 410, 429, 500, 502 or 503, with the cause";
         entry["responses"] = json!({
             "200": response("Done", answer),
-            "default": response("400, 401, 404, 409, 410, 429, 500, 502 or 503, with the cause", error),
+            "default": response(error_statuses, error),
         });
 
         self.paths[&operation.path][operation.method] = entry;
