@@ -159,8 +159,8 @@ impl<'p> Site<'p> {
         let truth = USUAL
             .balances
             .iter()
-            .filter(|(_, sum)| **sum != 0)
-            .map(|(key, sum)| (key.clone(), sum * self.laps as i64));
+            .map(|(key, sum)| (key.clone(), sum * self.laps as i64))
+            .filter(|(_, sum)| *sum != 0);
         let truth: Balances = truth.collect();
         ensure!(
             booked == truth,
