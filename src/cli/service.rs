@@ -234,7 +234,7 @@ impl Startup<'_> {
         }
 
         let orders_db = self.database.pool(WRITERS, PoolPurpose::KeyedAccess);
-        let registrar = self.start_writers("register orders", orders_db, Registrations);
+        let registrar = self.start_writers("register orders", orders_db, Registrations::default());
         let metrics_db = self.single_connection();
         let admin = admin::routes(self.live.clone(), admin_db, metrics_db, registrar);
         let admin_routes = health.routes().merge(admin);

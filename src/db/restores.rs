@@ -206,18 +206,31 @@ pub async fn note_verified(
 }
 
 /// Some of the payments that their provider does not confirm, and whose sale may yet be announced:
-/// its message is pending, or has no delivery by which to tell.
+/// its own message or its order's is pending, or has no delivery by which to tell.
 pub async fn unconfirmed_sales(conn: &mut Session) -> Result<Vec<String>> {
     let payment_ids = sqlx::query_scalar!(
-        "SELECT DISTINCT payment_id
-         FROM hookledger.mismatches
-         JOIN hookledger.messages m USING (payment_id, provider, account, mode)
-         WHERE resolved_at IS NULL AND kind IN ('unknown_to_provider', 'wrong_amount')
-           AND type = 'payment.captured' AND NOT withdrawn AND corrected_data IS NULL
-           AND (SELECT coalesce(bool_or(status = 'pending'), true)
-                FROM hookledger.deliveries WHERE outbox_id = m.id)
-         ORDER BY 1
-         LIMIT 10"
+        r#"WITH unconfirmed AS (
+               SELECT payment_id, provider, account, mode
+               FROM hookledger.mismatches
+               WHERE resolved_at IS NULL AND kind IN ('unknown_to_provider', 'wrong_amount')
+           ), announcing AS (
+               SELECT payment_id, m.id
+               FROM unconfirmed
+               JOIN hookledger.messages m USING (payment_id, provider, account, mode)
+               WHERE type = 'payment.captured' AND NOT withdrawn AND corrected_data IS NULL
+               UNION ALL
+               SELECT p.payment_id, m.id
+               FROM unconfirmed
+               JOIN hookledger.payments p USING (payment_id, provider, account, mode)
+               JOIN hookledger.messages m ON (m.payment_id, m.mode) = (p.reference, p.mode)
+               WHERE type = 'order.paid' AND NOT withdrawn AND p.captured > 0
+           )
+           SELECT DISTINCT payment_id AS "payment_id!"
+           FROM announcing a
+           WHERE (SELECT coalesce(bool_or(status = 'pending'), true)
+                  FROM hookledger.deliveries WHERE outbox_id = a.id)
+           ORDER BY 1
+           LIMIT 10"#
     )
     .fetch_all(conn)
     .await?;

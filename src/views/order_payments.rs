@@ -5,11 +5,11 @@ use serde::Serialize;
 
 use super::payments::PaymentDetail;
 use super::{Cell, Column, Row, links};
-use crate::db::browse::orders::Order;
 use crate::db::browse::payments::{self, Payment};
 use crate::db::browse::{Page, Scope};
 use crate::db::{self, Session};
 use crate::domain::account::{Account, Mode};
+use crate::domain::order::OrderKey;
 use crate::domain::order::state::{OrderPayment, Standing};
 use crate::domain::order::terms::Terms;
 use crate::domain::payment::state::Amounts;
@@ -26,25 +26,24 @@ pub struct PaymentOfOrder {
 }
 
 /// Oldest first.
-pub async fn read(conn: &mut Session, order: &Order) -> db::Result<Vec<PaymentOfOrder>> {
-    let mode: Mode = order.mode.parse().unwrap_or_default();
-    let key = crate::domain::order::key(mode, &order.reference);
-    let Some(stored) = db::orders::get(conn, &key).await? else {
-        return Ok(Vec::new());
-    };
-
+pub async fn read(
+    conn: &mut Session,
+    key: &OrderKey,
+    terms: &Terms,
+) -> db::Result<Vec<PaymentOfOrder>> {
+    let mode = key.account.mode;
     let filter = payments::Filter {
         scope: Scope {
             mode: Some(mode),
             ..Scope::default()
         },
         status: None,
-        reference: Some(order.reference.clone()),
+        reference: Some(key.id.clone()),
     };
     let newest_first = payments::list(conn, &filter, LATEST).await?;
 
     let with_standing = newest_first.into_iter().map(|payment| PaymentOfOrder {
-        standing: standing(&payment, mode, &stored.terms),
+        standing: standing(&payment, mode, terms),
         payment,
     });
     Ok(with_standing.rev().collect())

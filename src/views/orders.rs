@@ -16,7 +16,6 @@ use crate::db::browse::mismatches::Mismatch;
 use crate::db::browse::orders::{self, Filter, Order};
 use crate::db::browse::{Page, Scope};
 use crate::db::{self, Session};
-use crate::domain::account::APP;
 use crate::domain::order::state::OrderStatus;
 use crate::services::Context;
 use crate::services::recovery::{Action, LookUp};
@@ -77,6 +76,8 @@ fn money(order: &Order, amount: i64) -> Cell {
 pub struct OrderDetail {
     #[serde(flatten)]
     pub order: Order,
+    /// Old sales pay it, so the app got no `order.paid`.
+    pub paid_in_silence: bool,
     pub payments: Vec<PaymentOfOrder>,
     /// Its registrations, and the events of its payments.
     pub events: Vec<Event>,
@@ -96,16 +97,17 @@ impl Detail for OrderDetail {
         let Some(order) = orders::get(&mut conn, number).await? else {
             return Ok(None);
         };
+        let key =
+            crate::domain::order::key(order.mode.parse().unwrap_or_default(), &order.reference);
+        let Some(stored) = db::orders::get(&mut conn, &key).await? else {
+            return Ok(None);
+        };
         let itself = Entity {
-            scope: Scope {
-                provider: Some(APP.to_owned()),
-                account: None,
-                mode: order.mode.parse().ok(),
-            },
-            id: order.reference.clone(),
+            scope: Scope::of_account(&key.account),
+            id: key.id.clone(),
         };
 
-        let payments = order_payments::read(&mut conn, &order).await?;
+        let payments = order_payments::read(&mut conn, &key, &stored.terms).await?;
         let mut events = itself.events(&mut conn).await?;
         let mut transfers = Vec::new();
         for of_order in &payments {
@@ -119,6 +121,7 @@ impl Detail for OrderDetail {
         Ok(Some(Self {
             deliveries: itself.deliveries(&mut conn).await?,
             mismatches: itself.mismatches(&mut conn).await?,
+            paid_in_silence: stored.is_paid_in_silence(),
             order,
             payments,
             events,
@@ -165,9 +168,11 @@ impl OrderDetail {
     fn fields(&self) -> Vec<Field> {
         let order = &self.order;
         let accounts = order.accounts.as_ref().map(|names| names.join(", "));
+        let silence = "no order.paid was sent, since its sale was booked in silence";
         vec![
             Field::new("Order", &order.reference),
             Field::new("Status", Cell::OrderStatus(order.status.clone())),
+            Field::new("Note", self.paid_in_silence.then_some(silence)),
             Field::new("Expected", money(order, order.amount)),
             Field::new("Captured", money(order, order.captured)),
             Field::new("Refunded", money(order, order.refunded)),

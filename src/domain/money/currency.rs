@@ -65,6 +65,14 @@ impl Currency {
         }
     }
 
+    /// ISO 4217 also has codes for metals, for tests and for "no currency". They have no minor unit.
+    pub fn is_money(self) -> bool {
+        match self.0 {
+            Listed::InIso(currency) => currency.exponent().is_some(),
+            Listed::Other(_) => true,
+        }
+    }
+
     /// Converts an amount that a provider counts with `decimals` places into minor units. Nothing
     /// is rounded.
     pub fn minor_units(self, amount: i64, decimals: u32) -> Result<i64, MoneyError> {

@@ -18,6 +18,7 @@ pub enum DiscrepancyKind {
     Overpaid,
     PaidTwice,
     WrongCurrency,
+    OtherAccount,
 }
 
 /// It is stored with its order, so its keys are part of the storage format.
@@ -26,41 +27,64 @@ pub struct Discrepancy {
     pub kind: DiscrepancyKind,
     pub expected: i64,
     pub expected_in: Currency,
-    /// The money that it is about. Only a wrong currency can have more than one entry.
+    /// The money that it is about. Only money that does not count can be in several currencies.
     pub paid: BTreeMap<Currency, i64>,
+    /// What has gone back of that.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    gone_back: i64,
 }
 
-/// The discrepancies of an order with these terms, and these payments of its own.
-pub(super) fn among(terms: &Terms, own_payments: &[&OrderPayment]) -> Vec<Discrepancy> {
-    let discrepancy = |kind, paid| Discrepancy {
-        kind,
-        expected: terms.amount,
-        expected_in: terms.currency,
-        paid,
-    };
+fn is_zero(amount: &i64) -> bool {
+    *amount == 0
+}
 
-    let mut found = Vec::new();
-    if let Some((kind, paid)) = wrong_amount(terms, own_payments) {
-        found.push(discrepancy(kind, BTreeMap::from([(terms.currency, paid)])));
-    }
-    let foreign_money = held_in_other_currencies(terms, own_payments);
-    if !foreign_money.is_empty() {
-        found.push(discrepancy(DiscrepancyKind::WrongCurrency, foreign_money));
+/// The discrepancies of an order with these terms. `payments` are all that carry its reference.
+pub(super) fn among(terms: &Terms, payments: &[OrderPayment]) -> Vec<Discrepancy> {
+    let (own, others): (Vec<&OrderPayment>, Vec<&OrderPayment>) = payments
+        .iter()
+        .partition(|payment| payment.is_at_account_of(terms));
+    let status = state::of(terms, &own).status;
+
+    let mut found = Vec::from_iter(wrong_amount(terms, status, &own));
+    let in_other_currency = own.iter().filter(|one| one.currency != terms.currency);
+    found.extend(uncounted(
+        DiscrepancyKind::WrongCurrency,
+        terms,
+        in_other_currency,
+    ));
+
+    // The app has not chosen to leave these out: their account came after the order, or has a new
+    // name. An order that is paid waits for nothing, so their money is then another shop's.
+    if terms.accounts.named().is_none() && !status.is_paid() {
+        let at_new_account = others.iter().filter(|one| !one.is_at_connected_account);
+        found.extend(uncounted(
+            DiscrepancyKind::OtherAccount,
+            terms,
+            at_new_account,
+        ));
     }
     found
 }
 
-/// What is wrong with the money in the order's own currency, and how much of it there is.
-fn wrong_amount(terms: &Terms, own_payments: &[&OrderPayment]) -> Option<(DiscrepancyKind, i64)> {
+/// What is wrong with the money that counts.
+fn wrong_amount(
+    terms: &Terms,
+    status: OrderStatus,
+    own_payments: &[&OrderPayment],
+) -> Option<Discrepancy> {
     let counted = Counted::among(terms, own_payments);
-    match state::of(terms, own_payments).status {
-        OrderStatus::Underpaid => Some((DiscrepancyKind::Underpaid, counted.captured)),
+    let (kind, paid) = match status {
+        OrderStatus::Underpaid => (DiscrepancyKind::Underpaid, counted.captured),
         OrderStatus::Overpaid if is_paid_twice(terms, own_payments) => {
-            Some((DiscrepancyKind::PaidTwice, counted.held))
+            (DiscrepancyKind::PaidTwice, counted.held)
         }
-        OrderStatus::Overpaid => Some((DiscrepancyKind::Overpaid, counted.held)),
-        OrderStatus::Open | OrderStatus::Paid | OrderStatus::Refunded => None,
-    }
+        OrderStatus::Overpaid => (DiscrepancyKind::Overpaid, counted.held),
+        OrderStatus::Open | OrderStatus::Paid | OrderStatus::Refunded => return None,
+    };
+    Some(Discrepancy {
+        gone_back: paid - counted.held,
+        ..Discrepancy::new(kind, terms, BTreeMap::from([(terms.currency, paid)]))
+    })
 }
 
 /// Whether more than one payment would pay the order alone.
@@ -71,54 +95,73 @@ fn is_paid_twice(terms: &Terms, own_payments: &[&OrderPayment]) -> bool {
     whole_payments.count() > 1
 }
 
-fn held_in_other_currencies(
+/// The discrepancy of payments that do not count, if they still hold any money.
+fn uncounted<'a>(
+    kind: DiscrepancyKind,
     terms: &Terms,
-    own_payments: &[&OrderPayment],
-) -> BTreeMap<Currency, i64> {
+    payments: impl Iterator<Item = &'a &'a OrderPayment>,
+) -> Option<Discrepancy> {
     let mut by_currency: BTreeMap<Currency, i64> = BTreeMap::new();
-    for payment in own_payments {
-        if payment.currency != terms.currency && payment.held() > 0 {
-            let held = by_currency.entry(payment.currency).or_default();
-            *held = held.saturating_add(payment.held());
-        }
+    for payment in payments.filter(|payment| payment.held() > 0) {
+        let held = by_currency.entry(payment.currency).or_default();
+        *held = held.saturating_add(payment.held());
     }
-    by_currency
+
+    if by_currency.is_empty() {
+        return None;
+    }
+    Some(Discrepancy::new(kind, terms, by_currency))
 }
 
 impl Discrepancy {
-    /// What is missing or too much, under that name. Money in another currency has no such figure.
+    fn new(kind: DiscrepancyKind, terms: &Terms, paid: BTreeMap<Currency, i64>) -> Self {
+        Self {
+            kind,
+            expected: terms.amount,
+            expected_in: terms.currency,
+            paid,
+            gone_back: 0,
+        }
+    }
+
+    /// What is missing or too much, under that name. Money that does not count has no such figure.
     pub fn difference(&self) -> Option<(&'static str, i64)> {
         let paid = self.paid.get(&self.expected_in)?;
-        let name = if *paid < self.expected {
-            "missing"
-        } else {
-            "excess"
-        };
-        Some((name, (paid - self.expected).abs()))
+        match self.kind {
+            DiscrepancyKind::Underpaid => Some(("missing", self.expected - paid)),
+            DiscrepancyKind::Overpaid | DiscrepancyKind::PaidTwice => {
+                Some(("excess", paid - self.expected))
+            }
+            DiscrepancyKind::WrongCurrency | DiscrepancyKind::OtherAccount => None,
+        }
     }
 
     /// What a person has to do about it.
     pub fn remedy(&self) -> String {
         let (_, difference) = self.difference().unwrap_or_default();
         let difference = self.expected_in.pretty(difference);
-        let paid: Vec<String> = self
+        let held: Vec<String> = self
             .paid
             .iter()
-            .map(|(currency, amount)| currency.pretty(*amount))
+            .map(|(currency, paid)| currency.pretty(paid - self.gone_back))
             .collect();
-        let paid = paid.join(" and ");
+        let held = held.join(" and ");
 
         match self.kind {
             DiscrepancyKind::Underpaid => {
-                format!("Do not ship. Ask for the missing {difference}, or refund the {paid}")
+                format!("Do not ship. Ask for the missing {difference}, or refund the {held}")
             }
             DiscrepancyKind::Overpaid => format!("Refund the {difference} that were too much"),
             DiscrepancyKind::PaidTwice => {
                 format!("It was paid more than once. Ship it once, and refund {difference}")
             }
-            DiscrepancyKind::WrongCurrency => format!(
-                "Only {} pays this order. Refund the {paid}",
-                self.expected_in
+            DiscrepancyKind::WrongCurrency => {
+                let currency = self.expected_in;
+                format!("Only {currency} pays this order. Refund the {held}")
+            }
+            DiscrepancyKind::OtherAccount => format!(
+                "The {held} were paid at an account that is newer than the order. If they are for \
+                 it, register it again and name that account"
             ),
         }
     }

@@ -82,20 +82,26 @@ impl OrderChange<'_> {
         self.before.is_some() || self.payments.iter().any(is_new_money)
     }
 
+    /// Whether the order was paid and refunded within this one change, as when both are in a batch.
+    ///
+    /// An order of 1000 holds 400. A change that captures 600 more, and refunds it all, is such.
+    fn skips_being_paid(&self) -> bool {
+        if self.was_paid() || self.after.status != OrderStatus::Refunded {
+            return false;
+        }
+        let before = self.before.unwrap_or_default().amounts;
+        let held_before = (before.captured - before.refunded - before.disputed).max(0);
+        let newly_captured = self.after.amounts.captured - before.captured;
+        held_before.saturating_add(newly_captured) >= self.terms.amount
+    }
+
     /// The type of its message, if that is not `order.paid`.
     fn message_type(&self) -> &'static str {
-        let status_before = self.before.unwrap_or_default().status;
-        let becomes_refunded =
-            self.after.status == OrderStatus::Refunded && status_before != OrderStatus::Refunded;
-        // A payment and its refund can be booked together, and the order then skips being paid.
-        let has_had_its_amount = self.after.amounts.captured >= self.terms.amount;
-
-        if becomes_refunded && has_had_its_amount {
-            REFUNDED
-        } else if self.was_paid() && !self.after.status.is_paid() {
-            if becomes_refunded { REFUNDED } else { UNPAID }
-        } else {
-            UPDATED
+        let has_been_paid = self.was_paid() || self.skips_being_paid();
+        match self.after.status {
+            OrderStatus::Refunded if has_been_paid => REFUNDED,
+            OrderStatus::Open | OrderStatus::Underpaid if has_been_paid => UNPAID,
+            _ => UPDATED,
         }
     }
 }
@@ -108,7 +114,7 @@ pub(super) struct Announcements {
     /// An `order.paid` was written, and the order has been paid ever since.
     #[serde(rename = "paid", skip_serializing_if = "std::ops::Not::not")]
     stands_as_paid: bool,
-    /// How many messages of each type were written.
+    /// How many messages of each type were written or skipped.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     counts: BTreeMap<String, u32>,
 }
@@ -136,6 +142,12 @@ impl Announcements {
                 self.stands_as_paid = true;
                 return Some(self.count(PAID));
             }
+        }
+
+        // After a restore, the app may have had the `order.paid` that this change skips. The next
+        // one must not pass for a repeat of that.
+        if change.skips_being_paid() {
+            self.count(PAID);
         }
 
         change

@@ -94,12 +94,13 @@ impl Order {
     /// Derives the order's state and its discrepancies from `payments`, which are all that carry
     /// its reference. Returns its own among them.
     pub fn follow<'a>(&mut self, payments: &'a [OrderPayment]) -> Vec<&'a OrderPayment> {
-        let is_own =
-            |payment: &&OrderPayment| self.is_registered() && payment.is_at_account_of(&self.terms);
+        // An order that is discarded expects nothing, so nothing about it can be wrong.
+        let payments = if self.is_registered() { payments } else { &[] };
+        let is_own = |payment: &&OrderPayment| payment.is_at_account_of(&self.terms);
         let own_payments: Vec<&OrderPayment> = payments.iter().filter(is_own).collect();
 
         self.state = state::of(&self.terms, &own_payments);
-        self.record.discrepancies = discrepancy::among(&self.terms, &own_payments);
+        self.record.discrepancies = discrepancy::among(&self.terms, payments);
         own_payments
     }
 
@@ -142,6 +143,11 @@ impl Order {
             withdraws_paid: was_told_paid && !self.state.status.is_paid(),
             is_visible,
         }
+    }
+
+    /// Whether it is paid, and the app was not told, since old sales pay it.
+    pub fn is_paid_in_silence(&self) -> bool {
+        self.state.status.is_paid() && !self.record.announcements.stands_as_paid()
     }
 
     fn looks_like(&self, other: &Self) -> bool {

@@ -151,8 +151,13 @@ pub fn check_reference(reference: &str) -> Result<(), String> {
 
 fn read_currency(value: &Value) -> Result<Currency, String> {
     let code = value.as_str().unwrap_or_default();
-    code.parse()
-        .map_err(|error| format!("`currency` {value} {error}, such as \"USD\""))
+    match code.parse::<Currency>() {
+        Ok(currency) if currency.is_money() => Ok(currency),
+        _ => Err(format!(
+            "`currency` {value} {}, such as \"USD\"",
+            MoneyError::UnknownCurrency
+        )),
+    }
 }
 
 fn read_amount(value: &Value, currency: Currency) -> Result<i64, String> {

@@ -49,20 +49,19 @@ impl Accounts {
         };
 
         // With a mistyped name, the order would never be paid.
-        for name in names {
-            let (without_sub_account, _) = name.split_once('/').unwrap_or((name, ""));
-            let is_served = |account: &&Account| {
-                is_name_of(without_sub_account, &account.without_sub_account())
-            };
-            if !served.is_empty() && !served.iter().any(is_served) {
-                return Err(format!(
-                    "`accounts` has {name:?}, which no endpoint of this mode books. They book {}. \
-                     Write a sub-account after its account, as in \"default/acct_123\"",
-                    listed(served.iter().copied())
-                ));
-            }
+        let Some(unknown) = names.iter().find(|name| !is_served(name, served)) else {
+            return Ok(Self::Named(names.clone()));
+        };
+        if served.is_empty() {
+            return Err(format!(
+                "`accounts` has {unknown:?}, but no endpoint of this mode is known"
+            ));
         }
-        Ok(Self::Named(names.clone()))
+        Err(format!(
+            "`accounts` has {unknown:?}, which no endpoint of this mode books. They book {}. Write \
+             a sub-account after its account, as in \"default/acct_123\"",
+            listed(served.iter().copied())
+        ))
     }
 
     fn implied_by(served: &BTreeSet<&Account>) -> Result<Self, String> {
@@ -106,6 +105,18 @@ impl Accounts {
             },
         }
     }
+}
+
+/// Whether the name is that of a served account, or of any sub-account of one.
+fn is_served(name: &str, served: &BTreeSet<&Account>) -> bool {
+    let parent_name = match name.split_once('/') {
+        Some((_, "")) => return false,
+        Some((parent_name, _sub_account)) => parent_name,
+        None => name,
+    };
+    served
+        .iter()
+        .any(|account| is_name_of(parent_name, &account.without_sub_account()))
 }
 
 fn is_name_of(name: &str, account: &Account) -> bool {

@@ -36,8 +36,9 @@ pub async fn register(
     body: &[u8],
 ) -> Result<OrderSummary, Error> {
     let submission = submission(&context.config, reference, body)?;
+    let registrations = Registrations::default();
     until_free(|| async {
-        let mut answers = Registrations.store(&context.db, &[&submission]).await?;
+        let mut answers = registrations.store(&context.db, &[&submission]).await?;
         Ok(answers.remove(0))
     })
     .await

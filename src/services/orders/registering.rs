@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use chrono::Utc;
 
-use super::served::ServedAccounts;
+use super::served::{LastReading, ServedAccounts};
 use crate::config::Config;
 use crate::db::intake::IncomingEvent;
 use crate::db::locks::IfBusy;
@@ -53,8 +53,10 @@ struct NewTerms<'a> {
     terms: Terms,
 }
 
-#[derive(Clone)]
-pub struct Registrations;
+#[derive(Clone, Default)]
+pub struct Registrations {
+    served: LastReading,
+}
 
 impl GroupWork for Registrations {
     type Request = Submission;
@@ -74,7 +76,7 @@ impl GroupWork for Registrations {
 
         // Lock and read the orders.
         let mut tx = db.begin().await?;
-        let served = ServedAccounts::read(&mut tx, &newest.config).await?;
+        let served = self.served.or_read(&mut tx, &newest.config).await?;
         let key_of = |request: &&Request| {
             let mode = request.mode.unwrap_or(served.default_mode());
             order::key(mode, &request.reference)

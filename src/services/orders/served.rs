@@ -2,6 +2,8 @@
 //! name its accounts.
 
 use std::collections::BTreeSet;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use crate::config::Config;
 use crate::db::{self, Session};
@@ -10,6 +12,9 @@ use crate::domain::order::registration::Request;
 use crate::domain::order::terms::Accounts;
 use crate::providers;
 use crate::services::fleet::Fleet;
+
+/// Under load, groups follow each other much faster than replicas change.
+const FRESH_FOR: Duration = Duration::from_millis(50);
 
 pub struct ServedAccounts {
     /// Those that book payments, here or on any other replica.
@@ -50,6 +55,41 @@ impl ServedAccounts {
     pub fn accounts_of(&self, request: &Request, mode: Mode) -> Result<Accounts, String> {
         let in_mode = self.booking.iter().filter(|account| account.mode == mode);
         Accounts::choose(request.accounts.as_ref(), &in_mode.collect())
+    }
+}
+
+/// The last [`ServedAccounts`] that were read.
+#[derive(Clone, Default)]
+pub struct LastReading(Arc<Mutex<Option<Reading>>>);
+
+struct Reading {
+    began_at: Instant,
+    config: Arc<Config>,
+    accounts: Arc<ServedAccounts>,
+}
+
+impl LastReading {
+    /// Reads them again, unless they are fresh and of the same configuration.
+    pub async fn or_read(
+        &self,
+        conn: &mut Session,
+        config: &Arc<Config>,
+    ) -> db::Result<Arc<ServedAccounts>> {
+        if let Some(last) = &*self.0.lock().expect("no holder panics")
+            && last.began_at.elapsed() < FRESH_FOR
+            && Arc::ptr_eq(&last.config, config)
+        {
+            return Ok(last.accounts.clone());
+        }
+
+        let began_at = Instant::now();
+        let accounts = Arc::new(ServedAccounts::read(conn, config).await?);
+        *self.0.lock().expect("no holder panics") = Some(Reading {
+            began_at,
+            config: config.clone(),
+            accounts: accounts.clone(),
+        });
+        Ok(accounts)
     }
 }
 

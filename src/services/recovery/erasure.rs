@@ -2,6 +2,7 @@
 
 use crate::db::{self, retention};
 use crate::domain::InboxId;
+use crate::domain::account::APP;
 use crate::services::browse::events::{Event, Filter};
 use crate::services::browse::{Page, Scope};
 use crate::services::correction::Correction;
@@ -39,6 +40,9 @@ pub async fn erase_payment(
         ..Filter::default()
     };
     let mut events = context.events(&filter, Page::first(i64::MAX)).await?;
+    // The ID may be an order's reference. To erase only its registration would pass for having
+    // erased its customer's data.
+    events.retain(|event| event.provider != APP);
     for id in unfiled {
         events.extend(context.event(id).await?);
     }

@@ -68,6 +68,10 @@ const WRONG_CURRENCY: SeeAlso = see(
     "mismatches list --kind wrong_currency",
     "/mismatches?kind=wrong_currency",
 );
+const OTHER_ACCOUNT: SeeAlso = see(
+    "mismatches list --kind other_account",
+    "/mismatches?kind=other_account",
+);
 const REFUSALS: SeeAlso = see("refusals list", "/refusals");
 const DESTINATIONS: SeeAlso = see("deliveries destinations", "/deliveries");
 const PENDING_DELIVERIES: SeeAlso = see(
@@ -217,6 +221,7 @@ impl Review<'_> {
                 DiscrepancyKind::Overpaid => ("paid too much", OVERPAID),
                 DiscrepancyKind::PaidTwice => ("paid twice", PAID_TWICE),
                 DiscrepancyKind::WrongCurrency => ("paid in the wrong currency", WRONG_CURRENCY),
+                DiscrepancyKind::OtherAccount => ("paid at another account", OTHER_ACCOUNT),
             };
             let number = self.status.order_mismatches[kind.into_str()];
             if number > 0 {

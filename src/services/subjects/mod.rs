@@ -41,6 +41,7 @@ use crate::domain::outcome::Outcome;
 use crate::domain::payment::event_facts::EventFacts;
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::api::Answers;
+use corrections::CorrectionRules;
 use payments::booking::LockedPayments;
 use payments::rederive::StoredPayments;
 
@@ -320,9 +321,16 @@ impl StoredEntities {
         correction: &mut Correction,
     ) -> db::Result<NewEntries> {
         let now = db::now(tx).await?;
-        let (registrations, of_payments) = events
+        let (registrations, of_payments): (Vec<_>, Vec<_>) = events
             .into_iter()
             .partition(|event| event.subject() == Subject::Orders);
+
+        // All orders are locked before any destination, as a worker does it, or the two could
+        // deadlock.
+        let mut orders = LockedOrders::default();
+        let mut order_keys = self.payments.possible_orders(&of_payments);
+        order_keys.extend(self.order_keys.iter().cloned());
+        orders.lock(tx, order_keys, IfBusy::Wait).await?;
 
         let payments = self
             .payments
@@ -330,9 +338,10 @@ impl StoredEntities {
             .await?;
         let mut entries = payments.entries;
 
-        let keys = self.order_keys;
-        let mut orders =
-            orders::rederive::rederive(tx, config, keys, registrations, request, now).await?;
+        let rules = CorrectionRules::new(config, &registrations, request, now);
+        orders
+            .register_anew(tx, &self.order_keys, registrations, request, &rules, now)
+            .await?;
         orders
             .follow_payments(tx, payments.touched_references)
             .await?;

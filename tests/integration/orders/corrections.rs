@@ -1,10 +1,13 @@
 //! A registration is evidence like any other: `audit`, `rebuild`, `discard`, `prune` and `erase`.
 
+use hookledger::testkit::provider::StoryName;
 use serde_json::{Value, json};
 
-use crate::support::App;
-use crate::support::orders::paid_for;
+use crate::support::orders::{charge_for, paid_for};
+use crate::support::provider::Provider;
+use crate::support::receiver::Receiver;
 use crate::support::stripe::{charge, event, with};
+use crate::support::{App, now};
 
 async fn registrations(app: &App, reference: &str) -> Vec<String> {
     let select = format!(
@@ -243,6 +246,14 @@ async fn retention_keeps_a_registration_and_its_order_survives_erasing_it() {
         .await;
     assert_eq!(app.json(&["prune", "--yes"]).await["bodies_removed"], 0);
 
+    let by_reference = app
+        .cli(&["erase", "--payment=order-1", "--reason=asked", "--yes"])
+        .await;
+    assert!(
+        by_reference.stderr.contains("there is no payment order-1"),
+        "{by_reference:?}"
+    );
+
     let [registration] = registrations(&app, "order-1").await.try_into().unwrap();
     app.cli(&["erase", "--event", &registration, "--reason=asked", "--yes"])
         .await
@@ -254,5 +265,63 @@ async fn retention_keeps_a_registration_and_its_order_survives_erasing_it() {
     assert_eq!(
         app.json(&["orders", "show", "order-1"]).await["amount"],
         1000
+    );
+}
+
+#[tokio::test]
+async fn a_restore_holds_back_the_order_paid_of_a_sale_that_the_provider_does_not_know() {
+    let (shop, books) = (Receiver::accepting().await, Receiver::accepting().await);
+    let mut provider = Provider::start().await;
+    let destinations =
+        shop.destination("shop", "events = ['order.*']") + &books.destination("books", "");
+    let mut app = provider.app(&destinations).await;
+    app.flood(provider.webhooks_of_new(StoryName::Paid)).await;
+    app.cli(&["deliveries", "pause", "shop"]).await.success();
+
+    app.expect_order("order-1", 1000).await;
+    let sale = with(
+        charge_for("order-1", "pi_forged", 1000),
+        json!({"created": now()}),
+    );
+    let forged = with(event("charge.succeeded", sale), json!({"created": now()}));
+    app.deliver([&forged]).await;
+    app.db
+        .wait_for_count("deliveries WHERE status = 'succeeded'", 2)
+        .await;
+    app.db
+        .wait_for_count("deliveries WHERE status = 'pending'", 1)
+        .await;
+    app.server().kill();
+    app.db = app.db.dump_and_load().await;
+
+    let held = app.cli(&["restore"]).await;
+    assert!(
+        held.stderr
+            .contains("does not confirm the sale of pi_forged"),
+        "{held:?}"
+    );
+    discard(&app, forged["id"].as_str().unwrap()).await;
+    app.cli(&["restore"]).await.success();
+
+    app.cli(&["deliveries", "resume", "shop"]).await.success();
+    app.serve(&[]).await;
+    shop.wait_for(1).await;
+    assert_eq!(shop.types(), ["order.unpaid"]);
+}
+
+#[tokio::test]
+async fn a_discarded_order_leaves_no_mismatch_and_follows_no_payment() {
+    let app = App::start().await;
+    app.expect_order("order-1", 1000).await;
+    app.deliver([paid_for("order-1", "pi_1", 400)]).await;
+    let [registration] = registrations(&app, "order-1").await.try_into().unwrap();
+
+    discard(&app, &registration).await;
+    assert_eq!(app.open_mismatches("order-1").await, json!([]));
+    app.deliver([paid_for("order-1", "pi_2", 1000)]).await;
+    assert_eq!(app.open_mismatches("order-1").await, json!([]));
+    assert_eq!(
+        app.order_messages("order-1").await,
+        json!(["order.updated"])
     );
 }

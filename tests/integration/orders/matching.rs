@@ -39,14 +39,26 @@ async fn too_little_stands_as_a_mismatch_until_a_top_up() {
     app.wait_for_metric(r#"order_mismatches{kind="underpaid"}"#, |open| open == 1.0)
         .await;
 
-    app.deliver([paid_for("order-1", "pi_2", 600)]).await;
-    assert_eq!(open_mismatch(&app).await[2]["missing"], 39_000);
+    app.deliver([
+        paid_for("order-1", "pi_2", 600),
+        refunded("pi_2", "re_1", 100),
+    ])
+    .await;
+    assert_eq!(
+        open_mismatch(&app).await[2]["cause"],
+        "Do not ship. Ask for the missing $390.00, or refund the $9.00"
+    );
 
     app.deliver([paid_for("order-1", "pi_3", 39_000)]).await;
-    assert_eq!(app.order("order-1").await, json!(["paid", 40_000, 0, 0]));
+    assert_eq!(app.order("order-1").await, json!(["paid", 40_000, 100, 0]));
     assert_eq!(
         app.order_messages("order-1").await,
-        json!(["order.updated", "order.updated", "order.paid"])
+        json!([
+            "order.updated",
+            "order.updated",
+            "order.updated",
+            "order.paid"
+        ])
     );
     app.wait_for_no_attention().await;
 }
@@ -243,11 +255,10 @@ async fn where_every_payment_names_its_merchant_one_merchant_needs_no_naming_and
     };
     let app = App::of(adyen, "").await;
     let first_story = adyen.story(StoryName::Paid, 1, 0).unwrap();
-    let terms = json!({"currency": first_story.truth().currency, "amount": 1000});
     let pay = async |reference: &str, merchant: Option<u8>, seed: u64| {
         let mut stories = (0..).map(|index| adyen.story(StoryName::Paid, seed, index).unwrap());
         let mut story = stories
-            .find(|story| story.truth().currency == terms["currency"])
+            .find(|story| story.truth().currency == first_story.truth().currency)
             .unwrap();
         (story.reference, story.amount, story.sub_account) = (reference.to_owned(), 1000, merchant);
         for webhook in adyen.render(&story).webhooks {
@@ -261,32 +272,53 @@ async fn where_every_payment_names_its_merchant_one_merchant_needs_no_naming_and
         app.settle().await;
     };
 
-    app.put_order("before-any-sale", &terms).await;
+    // By command, since the API may take a moment to notice a new merchant.
+    let currency = format!("--currency={}", first_story.truth().currency);
+    let expect = async |more: &[&str]| {
+        app.cli(&[&["orders", "expect", "--amount=1000", &currency], more].concat())
+            .await
+    };
+
+    expect(&["before-any-sale"]).await.success();
     pay("before-any-sale", None, 1).await;
     assert_eq!(app.order("before-any-sale").await[0], "paid");
 
-    app.put_order("of-first-shop", &terms).await;
+    expect(&["of-first-shop"]).await.success();
     pay("of-first-shop", Some(1), 2).await;
     assert_eq!(app.order("of-first-shop").await[0], "open");
+    assert_eq!(
+        app.open_mismatches("of-first-shop").await,
+        json!(["other_account"])
+    );
     pay("of-first-shop", None, 3).await;
     assert_eq!(app.order("of-first-shop").await[0], "paid");
+    assert_eq!(app.open_mismatches("of-first-shop").await, json!([]));
 
-    let (status, answer) = app.put_order("of-any-shop", &terms).await;
-    assert_eq!(status, 400);
-    assert!(
-        answer["error"]
-            .as_str()
-            .unwrap()
-            .contains("adyen has several"),
-        "{answer}"
-    );
-    app.put_order(
-        "of-any-shop",
-        with(terms.clone(), json!({"accounts": ["adyen:default"]})),
-    )
-    .await;
+    let refused = expect(&["of-any-shop"]).await;
+    assert!(refused.stderr.contains("adyen has several"), "{refused:?}");
+    expect(&["of-any-shop", "--account=adyen:default"])
+        .await
+        .success();
     pay("of-any-shop", Some(1), 4).await;
     assert_eq!(app.order("of-any-shop").await[0], "paid");
+}
+
+#[tokio::test]
+async fn an_order_that_is_paid_under_its_accounts_new_name_stands_as_a_mismatch_until_it_names_that()
+ {
+    let mut app = App::start().await;
+    app.expect_order("order-1", 1000).await;
+    app.configure("endpoints.shop.account = 'eu'");
+    app.serve(&[]).await;
+
+    app.deliver([paid_for("order-1", "pi_1", 1000)]).await;
+    assert_eq!(app.order("order-1").await[0], "open");
+    app.wait_for_attention("1 order paid at another account")
+        .await;
+
+    let named = json!({"currency": "USD", "amount": 1000, "accounts": ["eu"]});
+    assert_eq!(app.put_order("order-1", named).await.1["status"], "paid");
+    assert_eq!(app.open_mismatches("order-1").await, json!([]));
 }
 
 /// Holds a worker just before its commit, with this event booked.

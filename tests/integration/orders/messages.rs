@@ -232,6 +232,8 @@ async fn announce_from_keeps_the_orders_of_the_old_handler_from_the_app() {
 
     assert_eq!(app.db.count("orders WHERE status = 'paid'").await, 2);
     assert_eq!(app.db.count("outbox").await, 0);
+    let shown = app.cli(&["orders", "show", "first"]).await.success().stdout;
+    assert!(shown.contains("no order.paid was sent"), "{shown}");
 }
 
 #[tokio::test]
@@ -271,4 +273,47 @@ async fn an_order_that_is_paid_again_after_a_restore_has_the_same_message_id() {
     }
     assert!(ids[0].is_string());
     assert_eq!(ids[0], ids[1]);
+}
+
+#[tokio::test]
+async fn a_payment_and_refund_that_a_restore_books_together_leave_the_next_order_paid_its_own_id() {
+    let first_try = || {
+        [
+            paid_for("order-1", "pi_1", 1000),
+            refunded("pi_1", "re_1", 1000),
+        ]
+    };
+    let (original, restored) = (App::start().await, App::start().await);
+    original.expect_order("order-1", 1000).await;
+    original.deliver(first_try()).await;
+    restored.deliver(first_try()).await;
+    restored.expect_order("order-1", 1000).await;
+
+    let mut ids = Vec::new();
+    for app in [original, restored] {
+        app.deliver([paid_for("order-1", "pi_2", 1000)]).await;
+        ids.push(app.whole_feed("order.paid").await[0]["id"].clone());
+    }
+    assert_eq!(ids[0], ids[1]);
+}
+
+#[tokio::test]
+async fn an_order_that_was_never_paid_is_never_announced_as_refunded() {
+    let app = App::start().await;
+    app.expect_order("order-1", 1000).await;
+    for payment in ["pi_1", "pi_2"] {
+        app.deliver([
+            paid_for("order-1", payment, 600),
+            refunded(payment, "re_1", 600),
+        ])
+        .await;
+    }
+    assert_eq!(
+        app.order("order-1").await,
+        json!(["refunded", 1200, 1200, 0])
+    );
+    assert_eq!(
+        app.order_messages("order-1").await,
+        json!(vec!["order.updated"; 4])
+    );
 }

@@ -127,6 +127,18 @@ async fn a_wrong_request_gets_400_with_its_cause_and_stores_nothing() {
             r#"`currency` "ABC" is not an ISO 4217 currency"#,
         ),
         (r#"{"currency": 840, "amount": 1}"#, "`currency` 840 is not"),
+        (
+            r#"{"currency": "XXX", "amount": 1}"#,
+            "is not an ISO 4217 currency",
+        ),
+        (
+            r#"{"currency": "USD", "amount": 1, "accounts": ["default/"]}"#,
+            "which no endpoint",
+        ),
+        (
+            r#"{"currency": "USD", "amount": 1, "mode": "live", "accounts": ["default"]}"#,
+            "no endpoint of this mode is known",
+        ),
         (r#"{"amount": 1}"#, "missing field `currency`"),
         (
             r#"{"currency": "USD", "amount": 1, "amount": 2}"#,
@@ -187,6 +199,8 @@ async fn a_wrong_request_gets_400_with_its_cause_and_stores_nothing() {
     let put = |url: String| app.http.put(url).json(&terms);
     let with_query = put(format!("{url}?mode=live")).bearer_auth(ADMIN_TOKEN);
     assert_eq!(with_query.send().await.unwrap().status(), 400);
+    let with_slash = put(format!("{url}/part-2")).bearer_auth(ADMIN_TOKEN);
+    assert_eq!(with_slash.send().await.unwrap().status(), 400);
     assert_eq!(put(url.into()).send().await.unwrap().status(), 401);
 
     assert_eq!(app.db.count("inbox").await, 0);
@@ -256,7 +270,15 @@ async fn an_order_is_live_once_any_endpoint_is_and_each_mode_has_its_own() {
 #[tokio::test]
 async fn the_accounts_must_be_named_where_any_replica_has_a_second_one() {
     let app = App::start().await;
-    let before = app.expect_order("order-old", 100).await;
+    let before = app
+        .json(&[
+            "orders",
+            "expect",
+            "order-old",
+            "--amount=100",
+            "--currency=USD",
+        ])
+        .await;
     let _other_shop = app.replica_with(SECOND_SHOP, "intake").await;
 
     let (status, answer) = app

@@ -74,6 +74,10 @@ pub fn routes(state: &AdminState) -> Router<AdminState> {
     let require_token = middleware::from_fn_with_state(state.clone(), auth::require_token);
     router
         .route("/api/v1/orders/", any(orders::refuse_empty_reference))
+        .route(
+            "/api/v1/orders/{reference}/{*rest}",
+            any(orders::refuse_slash),
+        )
         .route_layer(require_token)
         .route("/api/v1/openapi.json", get(Json(document.finish())))
 }

@@ -69,6 +69,10 @@ pub async fn refuse_empty_reference() -> ApiError {
     ApiError::Invalid("the reference is empty".into())
 }
 
+pub async fn refuse_slash() -> ApiError {
+    ApiError::Invalid("write a / in the reference as %2F".into())
+}
+
 /// The path's `{reference}`.
 struct Reference(String);
 

@@ -121,7 +121,8 @@ impl LockedOrders {
             .map(|touched| (order::key(touched.mode, &touched.text), touched.trigger))
             .collect();
 
-        // A worker holds them all by now. A rebuild learns of them only here.
+        // The caller has locked every reference that it could foresee. Any other is waited for,
+        // since no order may miss a change.
         let not_held = triggers.iter().filter(|(key, _)| !self.held.contains(key));
         let not_held = not_held.map(|(key, _)| key.clone()).collect();
         self.lock(tx, not_held, IfBusy::Wait).await?;

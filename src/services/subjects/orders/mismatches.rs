@@ -22,7 +22,7 @@ pub fn compare(
     changes.compare(&before, mismatches_of(after));
 }
 
-/// A side has one currency, so money in a further wrong one shows only in the cause.
+/// A side has one currency, so money in a further one shows only in the cause.
 fn mismatch(key: &OrderKey, discrepancy: &Discrepancy) -> Mismatch {
     let (paid_in, paid) = discrepancy.paid.first_key_value().unzip();
     let ours = json!({ "paid": paid, "currency": paid_in });

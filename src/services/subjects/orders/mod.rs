@@ -4,4 +4,4 @@
 pub mod audit;
 pub mod booking;
 mod mismatches;
-pub mod rederive;
+mod rederive;

@@ -12,8 +12,10 @@ use crate::db::payments::{PaymentLocks, Payments};
 use crate::db::{self, Tx};
 use crate::domain::account::PaymentKey;
 use crate::domain::ledger::Posting;
+use crate::domain::order::{self, OrderKey};
 use crate::domain::payment::Payment;
 use crate::domain::payment::batch::PaymentBatch;
+use crate::domain::payment::event_facts::EventFacts;
 use crate::domain::payment::state::PaymentState;
 use crate::domain::{InboxId, Timestamp};
 use crate::services::correction::Correction;
@@ -54,6 +56,21 @@ impl StoredPayments {
         self.rows.extend(rows);
         self.totals.extend(totals);
         Ok(alias_targets)
+    }
+
+    /// The orders that the payments have, or can have once they are derived from these events.
+    pub fn possible_orders(&self, events: &[RereadEvent]) -> BTreeSet<OrderKey> {
+        let mut keys = BTreeSet::new();
+        for (key, payment) in &self.rows {
+            let reference = payment.state.reference.as_deref();
+            keys.extend(reference.map(|text| order::key(key.account.mode, text)));
+        }
+        for event in events {
+            let facts = event.payment_facts().into_iter();
+            let references = facts.flat_map(EventFacts::possible_references);
+            keys.extend(references.map(|text| order::key(event.account.mode, text)));
+        }
+        keys
     }
 
     /// Returns the batch that has made the corrections. Its payments are saved.
