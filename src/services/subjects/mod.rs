@@ -36,7 +36,7 @@ use crate::domain::entries::NewEntries;
 use crate::domain::facts::Facts;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
-use crate::domain::order::{self, OrderKey};
+use crate::domain::order::OrderKey;
 use crate::domain::outcome::Outcome;
 use crate::domain::payment::event_facts::EventFacts;
 use crate::domain::{InboxId, Timestamp};
@@ -66,9 +66,14 @@ impl LockedEntities {
     ) -> db::Result<Self> {
         let payments = LockedPayments::try_lock(tx, events, now).await?;
 
+        let mut order_keys = payments.possible_orders(events);
+        let registrations = events
+            .iter()
+            .filter(|event| event.subject() == Subject::Orders);
+        order_keys.extend(registrations.flat_map(TranslatedEvent::names));
+
         let mut orders = LockedOrders::default();
-        let order_keys = events.iter().flat_map(|event| orders_of(event, &payments));
-        orders.lock(tx, order_keys.collect(), if_busy).await?;
+        orders.lock(tx, order_keys, if_busy).await?;
         Ok(Self {
             payments,
             orders,
@@ -83,14 +88,20 @@ impl LockedEntities {
 
     /// Whether another transaction has an entity that the event can change.
     pub fn must_wait(&self, event: &TranslatedEvent) -> bool {
-        if event.names().any(|name| self.payments.is_busy(name)) {
+        let is_busy = |name: EntityKey| match event.subject() {
+            Subject::Payments => self.payments.is_busy(name),
+            Subject::Orders => self.orders.is_busy(&name),
+        };
+        if event.names().any(is_busy) {
             return true;
         }
-        // The first test is the quick one.
-        self.orders.is_any_busy()
-            && orders_of(event, &self.payments)
-                .iter()
-                .any(|key| self.orders.is_busy(key))
+
+        // Nearly every batch ends here.
+        if !self.orders.is_any_busy() {
+            return false;
+        }
+        let order_keys = self.payments.possible_orders_of(event);
+        order_keys.iter().any(|key| self.orders.is_busy(key))
     }
 
     /// Merges an event's facts, and adds the messages and transfers that follow to `entries`. On
@@ -143,19 +154,6 @@ impl LockedEntities {
         self.orders.save(tx, self.now, entries).await?;
         Ok(())
     }
-}
-
-/// The orders that the event can change.
-fn orders_of(event: &TranslatedEvent, payments: &LockedPayments) -> Vec<OrderKey> {
-    if event.subject() == Subject::Orders {
-        return event.names().collect();
-    }
-    let mut references = payments.possible_references(event);
-    references.dedup();
-
-    let mode = event.stored.account.mode;
-    let key_of = |reference| order::key(mode, reference);
-    references.into_iter().map(key_of).collect()
 }
 
 /// The keys of the entities that these names are aliases of.

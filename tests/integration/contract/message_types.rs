@@ -50,12 +50,13 @@ pub async fn as_received() -> Vec<String> {
     .await;
     wait_for_all_messages(&app).await;
     app.deliver([
-        refunded("pi_whole", "re_whole", 100),
         refunded("pi_half", "re_half", 50),
+        refunded("pi_whole", "re_whole", 100),
     ])
     .await;
 
-    let forged = paid("pi_forged", 100);
+    app.expect_order("order-2", 100).await;
+    let forged = paid_for("order-2", "pi_forged", 100);
     app.deliver([&forged]).await;
     // A discard withdraws the messages that have yet to go out.
     wait_for_all_messages(&app).await;

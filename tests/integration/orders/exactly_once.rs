@@ -315,7 +315,7 @@ async fn with_kills_and_a_flaky_app_each_of_500_paid_orders_ships_once() {
 }
 
 #[tokio::test]
-#[ignore = "takes a minute"]
+#[ignore = "takes two minutes"]
 async fn with_kills_and_a_flaky_app_each_of_10_000_paid_orders_ships_once() {
     ships_each_paid_order_once(10_000, 20).await;
 }

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::references::possible_orders;
 use super::save::save;
 use crate::config::Config;
 use crate::db::events::Event;
@@ -13,6 +14,7 @@ use crate::domain::effect::Effect;
 use crate::domain::entries::NewEntries;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::ledger::Movement;
+use crate::domain::order::OrderKey;
 use crate::domain::outcome::{EventStatus, Outcome, Source};
 use crate::domain::payment::batch::{PaymentBatch, TouchedReference};
 use crate::domain::payment::doubt::doubts;
@@ -62,20 +64,21 @@ impl LockedPayments {
         self.locks.is_busy(&self.resolve(name))
     }
 
-    /// Every reference that the event's payments have, or can have once it is applied.
-    pub fn possible_references<'a>(&'a self, event: &'a TranslatedEvent) -> Vec<&'a str> {
-        let mut references = Vec::new();
-        if let Some(facts) = event.facts() {
-            references.extend(facts.possible_references());
-        }
-        for name in event.names() {
-            let Some(payment) = self.batch.payments.get(&self.resolve(name)) else {
-                continue;
-            };
-            references.extend(payment.state.reference.as_deref());
-            references.extend(payment.record.facts.possible_references());
-        }
-        references
+    /// The orders that these events' payments have, or can have once the events are applied.
+    pub fn possible_orders(&self, events: &[TranslatedEvent]) -> BTreeSet<OrderKey> {
+        let facts = events
+            .iter()
+            .filter_map(|event| Some((event.stored.account.mode, event.facts()?)));
+        possible_orders(&self.batch.payments, facts)
+    }
+
+    /// The part of [`Self::possible_orders`] that this one event can change.
+    pub fn possible_orders_of(&self, event: &TranslatedEvent) -> BTreeSet<OrderKey> {
+        let payments = event
+            .names()
+            .filter_map(|name| self.batch.payments.get_key_value(&self.resolve(name)));
+        let mode = event.stored.account.mode;
+        possible_orders(payments, event.facts().map(|facts| (mode, facts)))
     }
 
     pub fn apply(

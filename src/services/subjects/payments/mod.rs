@@ -6,6 +6,7 @@ pub mod booking;
 mod ledger;
 pub mod lookups;
 pub mod rederive;
+mod references;
 mod replay;
 mod save;
 mod withdrawal;

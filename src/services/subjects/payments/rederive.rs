@@ -3,6 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use super::ledger::{self, MoneyChange};
+use super::references::possible_orders;
 use super::replay::replay;
 use super::save::save;
 use super::withdrawal::Discredited;
@@ -12,10 +13,9 @@ use crate::db::payments::{PaymentLocks, Payments};
 use crate::db::{self, Tx};
 use crate::domain::account::PaymentKey;
 use crate::domain::ledger::Posting;
-use crate::domain::order::{self, OrderKey};
+use crate::domain::order::OrderKey;
 use crate::domain::payment::Payment;
 use crate::domain::payment::batch::PaymentBatch;
-use crate::domain::payment::event_facts::EventFacts;
 use crate::domain::payment::state::PaymentState;
 use crate::domain::{InboxId, Timestamp};
 use crate::services::correction::Correction;
@@ -60,17 +60,10 @@ impl StoredPayments {
 
     /// The orders that the payments have, or can have once they are derived from these events.
     pub fn possible_orders(&self, events: &[RereadEvent]) -> BTreeSet<OrderKey> {
-        let mut keys = BTreeSet::new();
-        for (key, payment) in &self.rows {
-            let reference = payment.state.reference.as_deref();
-            keys.extend(reference.map(|text| order::key(key.account.mode, text)));
-        }
-        for event in events {
-            let facts = event.payment_facts().into_iter();
-            let references = facts.flat_map(EventFacts::possible_references);
-            keys.extend(references.map(|text| order::key(event.account.mode, text)));
-        }
-        keys
+        let facts = events
+            .iter()
+            .filter_map(|event| Some((event.account.mode, event.payment_facts()?)));
+        possible_orders(&self.rows, facts)
     }
 
     /// Returns the batch that has made the corrections. Its payments are saved.
