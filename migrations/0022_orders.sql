@@ -37,6 +37,33 @@ COMMENT ON COLUMN hookledger.orders.captured IS 'The sum over its payments in it
 COMMENT ON COLUMN hookledger.orders.revision IS 'Grows with every change, with gaps.';
 COMMENT ON COLUMN hookledger.orders.accounts IS 'The only accounts whose payments count, or null if the app named none.';
 
+-- A statement sees only what had committed when it began, which is before it gets its locks. Each statement of
+-- a function begins anew, so the second one here sees what a lock's last holder has committed.
+CREATE FUNCTION hookledger.lock_unused_references(texts text[], modes text[], locks bigint[], newest_known bigint)
+RETURNS bigint[] LANGUAGE plpgsql SET enable_seqscan = off SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    held bigint[];
+BEGIN
+    -- A migration is running, and may be waiting for the caller's tables.
+    IF NOT pg_try_advisory_xact_lock_shared(hashtext('hookledger'), 0) THEN
+        RETURN '{}';
+    END IF;
+    PERFORM hookledger.require_schema(newest_known);
+
+    held := ARRAY(SELECT number FROM unnest(locks) WITH ORDINALITY AS l (name, number)
+                  WHERE pg_try_advisory_xact_lock(name));
+    RETURN ARRAY(
+        SELECT number
+        FROM unnest(texts, modes) WITH ORDINALITY AS k (reference, mode, number)
+        WHERE number = ANY (held)
+          AND (SELECT true FROM hookledger.order_records WHERE (reference, mode) = (k.reference, k.mode)) IS NULL
+          AND (SELECT true FROM hookledger.payment_records
+               WHERE reference = k.reference AND mode = k.mode AND captured > 0
+               LIMIT 1) IS NULL);
+END $$;
+COMMENT ON FUNCTION hookledger.lock_unused_references IS
+    'Internal. Tries these orders'' locks. Returns the places, from 1, of those that it holds and that have no row and no money.';
+
 COMMENT ON COLUMN hookledger.inbox.source IS
     'webhook; lookup for what the provider''s API or report said; recovered for a lost event read from it; registration for an order.';
 COMMENT ON COLUMN hookledger.inbox.outcome IS

@@ -83,7 +83,7 @@ pub async fn lock<Name: Display>(tx: &mut Tx, names: &BTreeSet<Name>) -> Result<
 }
 
 /// The first eight bytes of the name's SHA-256.
-fn lock_number(name: &impl Display) -> i64 {
+pub(super) fn lock_number(name: &impl Display) -> i64 {
     let digest = Sha256::digest(name.to_string());
     i64::from_be_bytes(digest[..8].try_into().expect("eight bytes"))
 }

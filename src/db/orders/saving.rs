@@ -5,22 +5,22 @@ use crate::db::{Result, Tx};
 use crate::domain::InboxId;
 use crate::domain::order::{Order, OrderKey};
 
-struct OrderColumns<'a> {
-    key: EntityKeyColumns<'a>,
-    registered_by: Vec<Option<InboxId>>,
-    status: Vec<&'static str>,
-    currency: Vec<&'static str>,
-    amount: Vec<i64>,
-    accounts: Vec<String>,
-    captured: Vec<i64>,
-    refunded: Vec<i64>,
-    disputed: Vec<i64>,
-    revision: Vec<i64>,
-    memory: Vec<String>,
+pub(super) struct OrderColumns<'a> {
+    pub key: EntityKeyColumns<'a>,
+    pub registered_by: Vec<Option<InboxId>>,
+    pub status: Vec<&'static str>,
+    pub currency: Vec<&'static str>,
+    pub amount: Vec<i64>,
+    pub accounts: Vec<String>,
+    pub captured: Vec<i64>,
+    pub refunded: Vec<i64>,
+    pub disputed: Vec<i64>,
+    pub revision: Vec<i64>,
+    pub memory: Vec<String>,
 }
 
 impl<'a> OrderColumns<'a> {
-    fn of(orders: &[(&'a OrderKey, &'a Order)]) -> Self {
+    pub fn of(orders: &[(&'a OrderKey, &'a Order)]) -> Self {
         let values = || orders.iter().map(|(_, order)| *order);
         Self {
             key: EntityKeyColumns::of(orders.iter().map(|(key, _)| *key)),

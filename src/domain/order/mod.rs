@@ -74,6 +74,18 @@ impl Order {
         }
     }
 
+    /// A new order that no payment has touched. That needs no settling, since it sends nothing.
+    pub fn unpaid(terms: Terms, now: Timestamp) -> Self {
+        let mut order = Self::new(terms, InboxId::default());
+        order.advance_revision(now);
+        order
+    }
+
+    /// A revision is the clock's microseconds, so that it keeps growing after a restore.
+    fn advance_revision(&mut self, now: Timestamp) {
+        self.revision = (self.revision + 1).max(now.timestamp_micros());
+    }
+
     pub fn is_registered(&self) -> bool {
         self.registered_by.is_some()
     }
@@ -134,8 +146,7 @@ impl Order {
         let was_told_paid = self.record.announcements.stands_as_paid();
         let milestone = self.record.announcements.pass(&change, trigger);
         if is_visible || milestone.is_some() {
-            // The clock's microseconds, so that it keeps growing after a restore.
-            self.revision = (self.revision + 1).max(now.timestamp_micros());
+            self.advance_revision(now);
         }
 
         Settlement {

@@ -111,6 +111,13 @@ impl Request {
         }
     }
 
+    pub fn registration(&self, terms: Terms) -> Registration {
+        Registration {
+            reference: self.reference.clone(),
+            terms,
+        }
+    }
+
     /// The bytes from which [`Registration::from_stored_body`] gives these terms again.
     pub fn stored_body(&self, terms: &Terms) -> Vec<u8> {
         let body = StoredBody {

@@ -3,15 +3,18 @@
 //! A registration enters the inbox like any other evidence. But the app waits for the order's
 //! state, so the transaction that stores the registration also applies it.
 
-mod registering;
+mod group;
 mod served;
+mod transaction;
+mod unused;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-pub use registering::Registrations;
-use registering::{Answer, Submission};
+pub use group::Registrations;
+use group::Submission;
 use served::ServedAccounts;
+use transaction::Answer;
 
 use super::group_commit::{CommitHandle, GroupWork, Unavailable};
 use super::{Context, Error};

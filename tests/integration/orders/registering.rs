@@ -4,6 +4,7 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 
 use crate::support::orders::{order_url, paid_for};
+use crate::support::stripe::with;
 use crate::support::{ADMIN_TOKEN, App, Database};
 
 pub const SECOND_SHOP: &str = "endpoints.eu = { provider = 'stripe', account = 'eu', mode = 'test', secrets = [{ env = 'TEST_SECRET' }], reference_from = 'metadata.order_id' }";
@@ -349,4 +350,42 @@ async fn the_command_registers_with_no_service_and_no_configuration() {
     let listed = app.json(&["orders", "list", "--status=open"]).await;
     assert_eq!(listed.as_array().unwrap().len(), 1);
     assert_eq!(listed[0]["amount"], 40000);
+}
+
+#[tokio::test]
+async fn a_registration_is_stored_alike_whether_or_not_its_reference_was_unused() {
+    let app = App::start().await;
+    // Money that does not count, and leaves the order as if it had none.
+    let of_seller = with(paid_for("used", "pi_1", 100), json!({"account": "acct_1"}));
+    app.deliver([of_seller]).await;
+
+    let mut stored = Vec::new();
+    for reference in ["unused", "used"] {
+        app.expect_order(reference, 100).await;
+        let rows = format!(
+            "SELECT to_jsonb(e) - '{{id,body_id,event_id,received_at,content_hash}}'::text[] AS event,
+                    to_jsonb(o) - '{{inbox_id,payment_id,processed_at}}'::text[] #- '{{evidence,order}}' AS marker,
+                    to_jsonb(r) - '{{id,reference,registered_by,revision,updated_at}}'::text[] AS order,
+                    b.headers, b.sha256 = sha256(b.body) AS is_intact, r.revision > 0 AS has_revision
+             FROM hookledger.order_records r
+             JOIN hookledger.events e ON e.id = r.registered_by
+             JOIN hookledger.outcomes o ON o.inbox_id = e.id
+             JOIN hookledger.bodies b ON b.id = e.body_id
+             WHERE r.reference = '{reference}'"
+        );
+        stored.push(app.db.rows(&rows).await[0].clone());
+    }
+    assert!(stored[0].is_array());
+    assert_eq!(stored[0], stored[1]);
+}
+
+#[tokio::test]
+async fn a_release_that_stands_back_registers_nothing() {
+    let app = App::start().await;
+    app.db
+        .execute("INSERT INTO hookledger.migrations SELECT 9999, description, installed_on, success, checksum, execution_time FROM hookledger.migrations LIMIT 1")
+        .await;
+    let terms = json!({"currency": "USD", "amount": 100});
+    assert_eq!(app.put_order("order-1", terms).await.0, 503);
+    assert_eq!(app.db.count("order_records").await, 0);
 }

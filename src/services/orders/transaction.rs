@@ -1,12 +1,8 @@
-//! The transaction that stores a group of registrations, and applies them.
+//! The transaction that stores registrations and applies them, whatever their orders have had.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
-use chrono::Utc;
-
-use super::served::{LastReading, ServedAccounts};
-use crate::config::Config;
+use super::served::ServedAccounts;
 use crate::db::intake::IncomingEvent;
 use crate::db::locks::IfBusy;
 use crate::db::{self, Db, Tx};
@@ -15,23 +11,15 @@ use crate::domain::effect::Effect;
 use crate::domain::entries::NewEntries;
 use crate::domain::facts::Facts;
 use crate::domain::order::message::OrderSummary;
-use crate::domain::order::registration::{Registration, Request};
+use crate::domain::order::registration::Request;
 use crate::domain::order::terms::Terms;
-use crate::domain::order::{self, Order, OrderKey};
+use crate::domain::order::{Order, OrderKey};
 use crate::domain::outcome::Outcome;
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::arrival::Arrival;
 use crate::services::Error;
 use crate::services::booking::write_entries;
-use crate::services::group_commit::GroupWork;
 use crate::services::subjects::LockedOrders;
-
-/// A request, with the configuration of its moment.
-#[derive(Clone)]
-pub struct Submission {
-    pub config: Arc<Config>,
-    pub request: Arc<Request>,
-}
 
 pub enum Answer {
     Decided(Result<OrderSummary, Error>),
@@ -53,61 +41,45 @@ struct NewTerms<'a> {
     terms: Terms,
 }
 
-#[derive(Clone, Default)]
-pub struct Registrations {
-    served: LastReading,
-}
+/// Gives one answer for each request.
+pub async fn register(
+    db: &Db,
+    requests: &[(OrderKey, &Request)],
+    served: &ServedAccounts,
+    now: Timestamp,
+) -> db::Result<Vec<Answer>> {
+    if requests.is_empty() {
+        return Ok(Vec::new());
+    }
+    let keys = || requests.iter().map(|(key, _)| key);
 
-impl GroupWork for Registrations {
-    type Request = Submission;
-    type Answer = Answer;
+    // Lock and read the orders.
+    let mut tx = db.begin().await?;
+    let mut orders = LockedOrders::default();
+    orders
+        .lock(&mut tx, keys().cloned().collect(), IfBusy::Skip)
+        .await?;
 
-    /// Each takes a place in the table of locks that the whole server shares.
-    const MOST_REQUESTS: usize = 128;
-
-    fn size(submission: &Submission) -> usize {
-        submission.request.size()
+    // Decide, with no I/O.
+    let mut new_terms = BTreeMap::new();
+    let mut verdicts = Vec::new();
+    for (key, request) in requests {
+        verdicts.push(judge(key, request, &orders, served, &mut new_terms));
     }
 
-    async fn store(&self, db: &Db, submissions: &[&Submission]) -> db::Result<Vec<Answer>> {
-        let now = Utc::now();
-        let newest = submissions.last().expect("a group is never empty");
-        let requests: Vec<&Request> = submissions.iter().map(|each| &*each.request).collect();
+    // Write the evidence, and then all its effects.
+    store_and_merge(&mut tx, new_terms, &mut orders, now).await?;
+    let mut entries = NewEntries::default();
+    let settled = orders.save(&mut tx, now, &mut entries).await?;
+    write_entries(&mut tx, &entries).await?;
+    tx.commit().await?;
 
-        // Lock and read the orders.
-        let mut tx = db.begin().await?;
-        let served = self.served.or_read(&mut tx, &newest.config).await?;
-        let key_of = |request: &&Request| {
-            let mode = request.mode.unwrap_or(served.default_mode());
-            order::key(mode, &request.reference)
-        };
-        let keys: Vec<OrderKey> = requests.iter().map(key_of).collect();
-        let mut orders = LockedOrders::default();
-        orders
-            .lock(&mut tx, keys.iter().cloned().collect(), IfBusy::Skip)
-            .await?;
-
-        // Decide, with no I/O.
-        let mut new_terms = BTreeMap::new();
-        let mut verdicts = Vec::new();
-        for (key, request) in keys.iter().zip(requests) {
-            verdicts.push(judge(key, request, &orders, &served, &mut new_terms));
-        }
-
-        // Write the evidence, and then all its effects.
-        store_and_merge(&mut tx, new_terms, &mut orders, now).await?;
-        let mut entries = NewEntries::default();
-        let settled = orders.save(&mut tx, now, &mut entries).await?;
-        write_entries(&mut tx, &entries).await?;
-        tx.commit().await?;
-
-        let answer = |(key, verdict): (&OrderKey, Verdict)| match verdict {
-            Verdict::Stands => Answer::Decided(Ok(settled.orders[key].summary(key))),
-            Verdict::Refused(error) => Answer::Decided(Err(error)),
-            Verdict::Busy => Answer::Busy,
-        };
-        Ok(keys.iter().zip(verdicts).map(answer).collect())
-    }
+    let answer = |(key, verdict): (&OrderKey, Verdict)| match verdict {
+        Verdict::Stands => Answer::Decided(Ok(settled.orders[key].summary(key))),
+        Verdict::Refused(error) => Answer::Decided(Err(error)),
+        Verdict::Busy => Answer::Busy,
+    };
+    Ok(keys().zip(verdicts).map(answer).collect())
 }
 
 /// Adds the request to `new_terms` if it changes its order.
@@ -183,7 +155,10 @@ async fn store_and_merge(
         let policy = AnnouncePolicy::everything(Cause::Registration);
         let trigger = Trigger::of_event(inbox_id, now, policy);
         orders.register(key, &new.terms, inbox_id, trigger);
-        outcomes.push(outcome_of(inbox_id, key, new.terms));
+        outcomes.push(outcome_of(
+            inbox_id,
+            Facts::Order(new.request.registration(new.terms)),
+        ));
     }
     db::outcomes::mark(tx, &outcomes, &[]).await
 }
@@ -203,15 +178,11 @@ async fn insert(tx: &mut Tx, arrivals: &[Arrival]) -> db::Result<Vec<InboxId>> {
     db::intake::insert_unqueued(tx, &arrivals, &incoming_events).await
 }
 
-fn outcome_of(inbox_id: InboxId, key: &OrderKey, terms: Terms) -> Outcome {
-    let registration = Registration {
-        reference: key.id.clone(),
-        terms,
-    };
+fn outcome_of(inbox_id: InboxId, facts: Facts) -> Outcome {
     let mut outcome = Outcome {
         attempts: 1,
-        entity_id: Some(key.id.clone()),
-        event_facts: Some(Facts::Order(registration)),
+        entity_id: Some(facts.entity_id().to_owned()),
+        event_facts: Some(facts),
         ..Outcome::pending(inbox_id)
     };
     outcome.succeed(Effect::Registered);
