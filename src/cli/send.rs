@@ -21,9 +21,9 @@ const PAYMENTS_LISTED: usize = 20;
 
 /// Play the provider: post test payments to a test endpoint
 #[derive(clap::Args)]
-#[command(after_help = "Examples:
-  hookledger send --story refunded --count 3
-  hookledger send --reference order-1001 --amount 4000 --currency EUR")]
+#[command(after_help = "Example: hookledger send --story refunded --count 3\n\n\
+                        To pay an order: hookledger send --reference order-1001 --amount 4000 \
+                        --currency EUR")]
 pub struct Send {
     /// The endpoint, if there are several test endpoints
     #[arg(long)]
