@@ -52,6 +52,36 @@ async fn discarding_a_forged_payment_takes_its_order_back() {
 }
 
 #[tokio::test]
+async fn a_discard_that_waits_for_a_busy_order_leaves_the_destinations_to_its_worker() {
+    let shop = Receiver::accepting().await;
+    let destination = shop.destination("shop", "events = ['payment.*', 'order.*']");
+    let app = App::with(&destination).await;
+    app.cli(&["deliveries", "pause", "shop"]).await.success();
+    app.expect_order("order-1", 1000).await;
+    let forged = paid_for("order-1", "pi_forged", 1000);
+    app.deliver([&forged]).await;
+
+    // The lock that a worker holds while it settles this order. To withdraw a message, that worker
+    // locks the destinations next, and would deadlock with a discard that held one.
+    let lock = "SELECT pg_advisory_xact_lock(
+        ('x' || left(encode(sha256('app:orders:test:order-1'), 'hex'), 16))::bit(64)::bigint)";
+    let free_destinations = "destinations
+        WHERE name IN (SELECT name FROM hookledger.destinations FOR UPDATE SKIP LOCKED)";
+    let mut worker = app.db.pool.begin().await.unwrap();
+    sqlx::raw_sql(lock).execute(&mut *worker).await.unwrap();
+    let finish_booking = async {
+        app.db.wait_for_sessions(1, "wait_event = 'advisory'").await;
+        app.db.wait_for_count(free_destinations, 1).await;
+        worker.rollback().await.unwrap();
+    };
+    let discarding = discard(&app, forged["id"].as_str().unwrap());
+    let (discarded, ()) = tokio::join!(discarding, finish_booking);
+
+    assert_eq!(discarded["deliveries_canceled"], 2);
+    assert_eq!(app.order("order-1").await, json!(["open", 0, 0, 0]));
+}
+
+#[tokio::test]
 async fn discarding_a_registration_brings_back_the_one_before_it_or_removes_the_order() {
     let app = App::start().await;
     app.expect_order("order-1", 1000).await;
