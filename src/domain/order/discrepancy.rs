@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use strum::{IntoStaticStr, VariantArray};
 
-use super::state::{self, Counted, OrderPayment, OrderStatus};
+use super::state::{Counted, OrderPayment, OrderStatus};
 use super::terms::Terms;
 use crate::domain::money::Currency;
 
@@ -38,25 +38,31 @@ fn is_zero(amount: &i64) -> bool {
     *amount == 0
 }
 
-/// The discrepancies of an order with these terms. `payments` are all that carry its reference.
-pub(super) fn among(terms: &Terms, payments: &[OrderPayment]) -> Vec<Discrepancy> {
-    let (own, others): (Vec<&OrderPayment>, Vec<&OrderPayment>) = payments
+/// The discrepancies of an order with these terms and this status. `other_payments` carry its
+/// reference too, but were made at accounts that are not its own.
+pub(super) fn among(
+    terms: &Terms,
+    status: OrderStatus,
+    own_payments: &[&OrderPayment],
+    other_payments: &[&OrderPayment],
+) -> Vec<Discrepancy> {
+    let mut found = Vec::from_iter(wrong_amount(terms, status, own_payments));
+    let in_other_currency = own_payments
         .iter()
-        .partition(|payment| payment.is_at_account_of(terms));
-    let status = state::of(terms, &own).status;
-
-    let mut found = Vec::from_iter(wrong_amount(terms, status, &own));
-    let in_other_currency = own.iter().filter(|one| one.currency != terms.currency);
+        .filter(|one| one.currency != terms.currency);
     found.extend(uncounted(
         DiscrepancyKind::WrongCurrency,
         terms,
         in_other_currency,
     ));
 
-    // The app has not chosen to leave these out: their account came after the order, or has a new
-    // name. An order that is paid waits for nothing, so their money is then another shop's.
+    // An app that names no accounts has not chosen to leave any out. So such a payment is at an
+    // account that came after the order, or has a new name. Once the order is paid, though, it
+    // waits for no money, and the payment is taken for another shop's.
     if terms.accounts.named().is_none() && !status.is_paid() {
-        let at_new_account = others.iter().filter(|one| !one.is_at_connected_account);
+        let at_new_account = other_payments
+            .iter()
+            .filter(|one| !one.is_at_connected_account);
         found.extend(uncounted(
             DiscrepancyKind::OtherAccount,
             terms,
@@ -102,9 +108,9 @@ fn uncounted<'a>(
     payments: impl Iterator<Item = &'a &'a OrderPayment>,
 ) -> Option<Discrepancy> {
     let mut by_currency: BTreeMap<Currency, i64> = BTreeMap::new();
-    for payment in payments.filter(|payment| payment.held() > 0) {
+    for payment in payments.filter(|payment| payment.amounts.held() > 0) {
         let held = by_currency.entry(payment.currency).or_default();
-        *held = held.saturating_add(payment.held());
+        *held = held.saturating_add(payment.amounts.held());
     }
 
     if by_currency.is_empty() {

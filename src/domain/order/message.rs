@@ -84,15 +84,15 @@ impl OrderChange<'_> {
 
     /// Whether the order was paid and refunded within this one change, as when both are in a batch.
     ///
-    /// An order of 1000 holds 400. A change that captures 600 more, and refunds it all, is such.
+    /// Suppose that an order of 1000 holds 400. If one change captures 600 more and refunds all
+    /// 1000, the order goes from underpaid to refunded, though it was paid in between.
     fn skips_being_paid(&self) -> bool {
         if self.was_paid() || self.after.status != OrderStatus::Refunded {
             return false;
         }
         let before = self.before.unwrap_or_default().amounts;
-        let held_before = (before.captured - before.refunded - before.disputed).max(0);
         let newly_captured = self.after.amounts.captured - before.captured;
-        held_before.saturating_add(newly_captured) >= self.terms.amount
+        before.held().saturating_add(newly_captured) >= self.terms.amount
     }
 
     /// The type of its message, if that is not `order.paid`.

@@ -109,10 +109,15 @@ impl Order {
         // An order that is discarded expects nothing, so nothing about it can be wrong.
         let payments = if self.is_registered() { payments } else { &[] };
         let is_own = |payment: &&OrderPayment| payment.is_at_account_of(&self.terms);
-        let own_payments: Vec<&OrderPayment> = payments.iter().filter(is_own).collect();
+        let (own_payments, other_payments): (Vec<_>, Vec<_>) = payments.iter().partition(is_own);
 
         self.state = state::of(&self.terms, &own_payments);
-        self.record.discrepancies = discrepancy::among(&self.terms, payments);
+        self.record.discrepancies = discrepancy::among(
+            &self.terms,
+            self.state.status,
+            &own_payments,
+            &other_payments,
+        );
         own_payments
     }
 

@@ -63,12 +63,6 @@ pub enum Standing {
 }
 
 impl OrderPayment {
-    /// What has not gone back. Of 1000 captured, with 300 refunded and 900 disputed, that is 0.
-    pub fn held(&self) -> i64 {
-        let gone_back = self.amounts.refunded.saturating_add(self.amounts.disputed);
-        self.amounts.captured.saturating_sub(gone_back).max(0)
-    }
-
     pub fn is_at_account_of(&self, terms: &Terms) -> bool {
         terms
             .accounts
@@ -82,7 +76,7 @@ impl OrderPayment {
             Standing::NothingCaptured
         } else if self.currency != terms.currency {
             Standing::OtherCurrency
-        } else if self.held() == 0 {
+        } else if self.amounts.held() == 0 {
             Standing::GoneBack
         } else {
             Standing::Counts
@@ -105,7 +99,7 @@ impl Counted {
         let counting = || own_payments.iter().filter(|one| one.counts_for(terms));
         Self {
             captured: sum(counting().map(|payment| payment.amounts.captured)),
-            held: sum(counting().map(|payment| payment.held())),
+            held: sum(counting().map(|payment| payment.amounts.held())),
         }
     }
 }

@@ -46,6 +46,14 @@ pub struct Amounts {
     pub disputed: i64,
 }
 
+impl Amounts {
+    /// What has not gone back. Of 1000 captured, with 300 refunded and 900 disputed, that is 0.
+    pub fn held(self) -> i64 {
+        let gone_back = self.refunded.saturating_add(self.disputed);
+        self.captured.saturating_sub(gone_back).max(0)
+    }
+}
+
 impl std::ops::Index<Movement> for Amounts {
     type Output = i64;
 

@@ -155,10 +155,9 @@ async fn store_and_merge(
         let policy = AnnouncePolicy::everything(Cause::Registration);
         let trigger = Trigger::of_event(inbox_id, now, policy);
         orders.register(key, &new.terms, inbox_id, trigger);
-        outcomes.push(outcome_of(
-            inbox_id,
-            Facts::Order(new.request.registration(new.terms)),
-        ));
+
+        let registration = new.request.registration(new.terms);
+        outcomes.push(outcome_of(inbox_id, Facts::Order(registration)));
     }
     db::outcomes::mark(tx, &outcomes, &[]).await
 }
