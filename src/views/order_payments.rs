@@ -8,7 +8,6 @@ use super::{Cell, Column, Row, links};
 use crate::db::browse::payments::{self, Payment};
 use crate::db::browse::{Page, Scope};
 use crate::db::{self, Session};
-use crate::domain::account::{Account, Mode};
 use crate::domain::order::OrderKey;
 use crate::domain::order::state::{OrderPayment, Standing};
 use crate::domain::order::terms::Terms;
@@ -31,10 +30,9 @@ pub async fn read(
     key: &OrderKey,
     terms: &Terms,
 ) -> db::Result<Vec<PaymentOfOrder>> {
-    let mode = key.account.mode;
     let filter = payments::Filter {
         scope: Scope {
-            mode: Some(mode),
+            mode: Some(key.account.mode),
             ..Scope::default()
         },
         status: None,
@@ -43,23 +41,19 @@ pub async fn read(
     let newest_first = payments::list(conn, &filter, LATEST).await?;
 
     let with_standing = newest_first.into_iter().map(|payment| PaymentOfOrder {
-        standing: standing(&payment, mode, terms),
+        standing: standing(&payment, terms),
         payment,
     });
     Ok(with_standing.rev().collect())
 }
 
-fn standing(payment: &Payment, mode: Mode, terms: &Terms) -> Standing {
+fn standing(payment: &Payment, terms: &Terms) -> Standing {
     let currency = payment.currency.as_deref().unwrap_or_default();
     let Ok(currency) = currency.parse() else {
         return Standing::NothingCaptured;
     };
 
-    let account = Account {
-        provider: payment.provider.clone(),
-        name: payment.account.clone(),
-        mode,
-    };
+    let account = payment.whole_account();
     let of_order = OrderPayment {
         is_at_connected_account: providers::is_connected_account(&account),
         account,

@@ -97,8 +97,8 @@ impl Detail for OrderDetail {
         let Some(order) = orders::get(&mut conn, number).await? else {
             return Ok(None);
         };
-        let key =
-            crate::domain::order::key(order.mode.parse().unwrap_or_default(), &order.reference);
+        let mode = order.mode.parse().unwrap_or_default();
+        let key = crate::domain::order::key(mode, &order.reference);
         let Some(stored) = db::orders::get(&mut conn, &key).await? else {
             return Ok(None);
         };

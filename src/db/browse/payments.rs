@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::select::{Page, Scope, Select};
 use crate::db::{Result, Session};
 use crate::domain::Timestamp;
+use crate::domain::account::Account;
 use crate::domain::payment::state::PaymentStatus;
 
 /// How many payments of one provider's ID are offered to choose from.
@@ -27,6 +28,17 @@ pub struct Payment {
     pub disputed: i64,
     pub revision: i64,
     pub updated_at: Timestamp,
+}
+
+impl Payment {
+    /// The account that its three columns name.
+    pub fn whole_account(&self) -> Account {
+        Account {
+            provider: self.provider.clone(),
+            name: self.account.clone(),
+            mode: self.mode.parse().unwrap_or_default(),
+        }
+    }
 }
 
 #[derive(Clone, Default, clap::Args, Serialize, Deserialize, JsonSchema)]

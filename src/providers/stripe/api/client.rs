@@ -22,7 +22,7 @@ pub const BALANCE_TRANSACTIONS: &[&str] = &["balance_transaction", "failure_bala
 
 /// Pinned, so that the account's default version cannot change the answers.
 const API_VERSION: &str = "2025-03-31.basil";
-const PAGE_SIZE: u32 = 100;
+pub const PAGE_SIZE: u32 = 100;
 
 /// Asks for the objects behind these links of a single object, in place of their IDs.
 pub fn expand(links: &[&str]) -> QueryParams {

@@ -1,6 +1,6 @@
 //! Finds a payment by the ID of any of its objects, or by the order's reference in its metadata.
 
-use super::client::{PAYMENT_INTENTS, get};
+use super::client::{PAGE_SIZE, PAYMENT_INTENTS, get};
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
 use crate::providers::api::{ApiSession, IdShape, LookupTarget, ReferenceQuery, no_payment, query};
@@ -17,7 +17,6 @@ const ID_PREFIXES: [(&str, ObjectKind); 8] = [
     ("du_", ObjectKind::Dispute),
     ("cs_", ObjectKind::CheckoutSession),
 ];
-const LARGEST_PAGE: u32 = 100;
 
 pub fn id_shape(id: &str, mode: Mode) -> IdShape {
     // Only a Checkout Session's ID tells its mode.
@@ -52,7 +51,7 @@ pub async fn search(
         return Ok(Vec::new());
     };
     let clause = format!("metadata[{}]:{}", quoted(key), quoted(wanted.reference));
-    let params = query([("query", &clause), ("limit", &LARGEST_PAGE)]);
+    let params = query([("query", &clause), ("limit", &PAGE_SIZE)]);
     let answer = get(session, &[PAYMENT_INTENTS, "search"], params).await?;
 
     let mut targets = Vec::new();

@@ -1,18 +1,18 @@
 //! Takes the answers through the inbox, and reads what has come of them.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use super::ask::Answered;
-use super::known::{Known, account_of};
-use super::orders::RegisteredOrders;
+use super::known::Known;
 use crate::db::browse::{Scope, events, payments};
 use crate::db::lookups::booked::{self, NewestRows};
 use crate::db::{self, Session};
 use crate::domain::InboxId;
 use crate::domain::account::PaymentKey;
-use crate::domain::order::OrderKey;
+use crate::domain::order;
 use crate::domain::order::message::OrderSummary;
 use crate::domain::outcome::EventStatus;
+use crate::providers;
 use crate::services::Context;
 use crate::services::booking::{Booker, apply_now};
 use crate::services::correction::{Correction, NewMessage, NewTransfer};
@@ -98,7 +98,8 @@ impl StoredAnswers<'_> {
         // Whether the provider has confirmed each payment that is shown.
         let mut shown = BTreeMap::new();
         for payment in &known.payments {
-            shown.insert(account_of(payment).payment(&payment.payment_id), false);
+            let key = payment.whole_account().payment(&payment.payment_id);
+            shown.insert(key, false);
         }
 
         let mut findings = Findings::default();
@@ -188,22 +189,31 @@ async fn read_orders(
     known: &Known,
     payments: &[FoundPayment],
 ) -> db::Result<Vec<OrderSummary>> {
-    let mut keys: BTreeSet<OrderKey> = known.orders.keys().cloned().collect();
+    let mut summaries = BTreeMap::new();
+
+    // These are read again, since the answers may have changed them.
+    for key in known.orders.keys() {
+        if let Some(order) = db::orders::get(conn, key).await? {
+            summaries.insert(key.clone(), order.summary(key));
+        }
+    }
+
     for FoundPayment { payment, .. } in payments {
         let Some(reference) = &payment.reference else {
             continue;
         };
-        let account = account_of(payment);
-        let of_reference = RegisteredOrders::read(conn, reference, Some(account.mode)).await?;
-        if of_reference.admit(&account) {
-            keys.extend(of_reference.keys().cloned());
+        let account = payment.whole_account();
+        let key = order::key(account.mode, reference);
+        if summaries.contains_key(&key) {
+            continue;
+        }
+
+        let is_connected = providers::is_connected_account(&account);
+        if let Some(order) = db::orders::get(conn, &key).await?
+            && order.terms.accounts.include(&account, is_connected)
+        {
+            summaries.insert(key.clone(), order.summary(&key));
         }
     }
-
-    let mut summaries = Vec::new();
-    for key in &keys {
-        let order = db::orders::get(conn, key).await?;
-        summaries.extend(order.map(|order| order.summary(key)));
-    }
-    Ok(summaries)
+    Ok(summaries.into_values().collect())
 }

@@ -5,7 +5,6 @@ use super::request::LookUp;
 use crate::db;
 use crate::db::browse::payments::{self, Payment};
 use crate::db::browse::{Page, Scope};
-use crate::domain::account::Account;
 use crate::providers::endpoint::Endpoint;
 use crate::services::Context;
 
@@ -37,7 +36,7 @@ impl Known {
         let orders = RegisteredOrders::read(&mut conn, &request.id, mode).await?;
 
         let is_wanted = |payment: &Payment| {
-            let account = account_of(payment);
+            let account = payment.whole_account();
             request.covers(&account)
                 && orders.admit(&account)
                 && endpoint.is_none_or(|endpoint| endpoint.serves(&account))
@@ -65,13 +64,5 @@ impl Known {
             orders,
             payments: [with_id, with_reference].concat(),
         })
-    }
-}
-
-pub fn account_of(payment: &Payment) -> Account {
-    Account {
-        provider: payment.provider.clone(),
-        name: payment.account.clone(),
-        mode: payment.mode.parse().unwrap_or_default(),
     }
 }

@@ -2,12 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use strum::VariantArray;
-
 use crate::db::{self, Session};
 use crate::domain::account::{Account, Mode};
+use crate::domain::order::OrderKey;
 use crate::domain::order::terms::Accounts;
-use crate::domain::order::{self, OrderKey};
 use crate::providers;
 
 /// The orders that have one reference, of which each mode has one at most.
@@ -25,12 +23,13 @@ impl RegisteredOrders {
         only_mode: Option<Mode>,
     ) -> db::Result<Self> {
         let mut orders = Self::default();
-        for &mode in Mode::VARIANTS {
-            if only_mode.is_some_and(|only| only != mode) {
+        for row in db::orders::read(conn, &[reference.to_owned()]).await? {
+            let key = row.key();
+            if only_mode.is_some_and(|only| only != key.account.mode) {
                 continue;
             }
-            let key = order::key(mode, reference);
-            if let Some(order) = db::orders::get(conn, &key).await? {
+            let order = row.into_order()?;
+            if order.is_registered() {
                 orders.accounts.insert(key, order.terms.accounts);
             }
         }

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::known::{Known, account_of};
+use super::known::Known;
 use super::orders::RegisteredOrders;
 use super::request::LookUp;
 use crate::config::Config;
@@ -58,7 +58,7 @@ impl<'a> Plan<'a> {
             notes: Vec::new(),
         };
         for payment in &known.payments {
-            if let Some(inquiry) = plan.inquiry(&account_of(payment)) {
+            if let Some(inquiry) = plan.inquiry(&payment.whole_account()) {
                 inquiry.payments.push(payment);
             }
         }

@@ -8,7 +8,8 @@ use crate::domain::account::{Account, Mode};
 use crate::providers::json::is_usable_id;
 use crate::services::Error;
 
-// Its fields are both the command's arguments and the action's keys.
+// Its fields are both the command's arguments and the action's keys. The last three are not a
+// flattened `Scope`, since serde does not support that together with `deny_unknown_fields`.
 #[derive(Clone, Default, clap::Args, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[group(skip)]
