@@ -17,22 +17,24 @@ const HEADINGS: [&str; 11] = [
     "Modification Psp Reference",
 ];
 
-/// CSV, of which only the merchant's reference can need quotes.
 pub fn accounting_report(stories: impl Iterator<Item = Story>) -> String {
-    let mut report = HEADINGS.join(",") + "\n";
+    let mut report = csv::Writer::from_writer(Vec::new());
+    report.write_record(HEADINGS).expect("it is in memory");
     for story in stories {
         for state in story.states() {
             for change in changes(&story, &state) {
                 if let Some(row) = row(&story, &state, &change) {
-                    report.push_str(&row);
+                    report.write_record(row).expect("it is in memory");
                 }
             }
         }
     }
-    report
+
+    let bytes = report.into_inner().expect("it is in memory");
+    String::from_utf8(bytes).expect("every cell is text")
 }
 
-fn row(story: &Story, state: &PaymentState, change: &Change) -> Option<String> {
+fn row(story: &Story, state: &PaymentState, change: &Change) -> Option<[String; HEADINGS.len()]> {
     use RecordType::*;
     let record_type = change.record_type?;
 
@@ -52,7 +54,7 @@ fn row(story: &Story, state: &PaymentState, change: &Change) -> Option<String> {
         "TestCompany",
         &merchant_account(story),
         &payment_reference(story),
-        &text_cell(&story.reference),
+        &story.reference,
         &change.time(state).format("%F %T").to_string(),
         "CET",
         &record_type.to_string(),
@@ -61,14 +63,7 @@ fn row(story: &Story, state: &PaymentState, change: &Change) -> Option<String> {
         &amount_cell(story, captured),
         change.modification.as_deref().unwrap_or_default(),
     ];
-    Some(cells.join(",") + "\n")
-}
-
-fn text_cell(text: &str) -> String {
-    if !text.contains([',', '"']) {
-        return text.to_owned();
-    }
-    format!("\"{}\"", text.replace('"', "\"\""))
+    Some(cells.map(str::to_owned))
 }
 
 fn amount_cell(story: &Story, amount: i64) -> String {

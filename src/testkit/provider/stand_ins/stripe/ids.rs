@@ -16,6 +16,9 @@ const TAIL_BITS: u32 = SERIAL_BITS + STEP_BITS + SLOT_BITS;
 /// Enough for `TAIL_BITS`.
 const TAIL_DIGITS: usize = 10;
 
+const SESSION_PREFIX: &str = "cs_test_";
+const INTENT_PREFIX: &str = "pi_";
+
 /// A step sends each type at most once, so a type's position here is the slot of its event.
 const EVENT_TYPES: [&str; 24] = [
     "payment_intent.created",
@@ -161,4 +164,14 @@ pub fn base62(mut value: u64, digits: usize) -> String {
         value /= 62;
     }
     text[..digits].iter().copied().map(char::from).collect()
+}
+
+/// A Checkout Session is named after its PaymentIntent, so that each ID leads to the other.
+pub fn session_id_of(intent_id: &str) -> String {
+    intent_id.replacen(INTENT_PREFIX, SESSION_PREFIX, 1)
+}
+
+pub fn intent_id_of(session_id: &str) -> Option<String> {
+    let own_part = session_id.strip_prefix(SESSION_PREFIX)?;
+    Some(format!("{INTENT_PREFIX}{own_part}"))
 }

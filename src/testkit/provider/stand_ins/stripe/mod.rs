@@ -53,7 +53,7 @@ impl StandIn for Stripe {
         });
         RenderedStory {
             sub_account: rendered.sub_account,
-            checkout_id: Some(api::session_id(&rendered.payment_id)),
+            checkout_id: Some(ids::session_id_of(&rendered.payment_id)),
             webhooks: webhooks.collect(),
             ..RenderedStory::new(rendered.payment_id)
         }

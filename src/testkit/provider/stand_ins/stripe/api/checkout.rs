@@ -1,18 +1,6 @@
-//! Checkout Sessions. Each payment was made through one, which is named after its PaymentIntent.
+//! Checkout Sessions. Each payment was made through one.
 
 use serde_json::{Value, json};
-
-const SESSION_PREFIX: &str = "cs_test_";
-const INTENT_PREFIX: &str = "pi_";
-
-pub fn session_id(intent_id: &str) -> String {
-    intent_id.replacen(INTENT_PREFIX, SESSION_PREFIX, 1)
-}
-
-pub fn intent_id(session_id: &str) -> Option<String> {
-    let own_part = session_id.strip_prefix(SESSION_PREFIX)?;
-    Some(format!("{INTENT_PREFIX}{own_part}"))
-}
 
 pub fn session(id: &str, intent: &Value) -> Value {
     let is_paid = intent["status"] == "succeeded";

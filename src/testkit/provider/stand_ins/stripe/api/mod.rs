@@ -8,7 +8,6 @@ mod routes;
 mod search;
 mod store;
 
-pub use checkout::session_id;
 pub use refusals::refusal;
 pub use routes::answer;
 pub use store::ObjectStore;

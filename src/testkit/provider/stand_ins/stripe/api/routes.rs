@@ -8,6 +8,7 @@ use super::refusals::{invalid_parameter, no_access, no_such_object};
 use super::search::MetadataClause;
 use super::store::{AccountIndex, IndexKey, ObjectStore};
 use crate::testkit::provider::stand_ins::common::{Answer, Call, Query, Refusal};
+use crate::testkit::provider::stand_ins::stripe::ids::intent_id_of;
 use crate::testkit::provider::stand_ins::stripe::version::ApiVersion;
 use crate::testkit::provider::story::DAY_SECONDS;
 
@@ -82,7 +83,7 @@ impl<'a> Request<'a> {
     }
 
     fn checkout_session(&self, id: &str) -> Answer {
-        let intent_id = checkout::intent_id(id).ok_or_else(|| no_such_object(id))?;
+        let intent_id = intent_id_of(id).ok_or_else(|| no_such_object(id))?;
         let intent = self.show(self.find(&intent_id)?);
         Ok(checkout::session(id, &intent))
     }

@@ -1,6 +1,7 @@
 //! Writes a Checkout Session, as it stands when the customer leaves it.
 
 use super::ObjectWriter;
+use crate::testkit::provider::stand_ins::stripe::ids::session_id_of;
 use crate::testkit::provider::stand_ins::stripe::json::{Json, object};
 
 impl<'a> ObjectWriter<'a> {
@@ -8,7 +9,7 @@ impl<'a> ObjectWriter<'a> {
         let objects = self.objects;
         let intent = &objects.intent;
         object! {
-            "id": intent.id.replacen("pi", "cs_test", 1),
+            "id": session_id_of(&intent.id),
             "object": "checkout.session",
             "amount_subtotal": intent.amount,
             "amount_total": intent.amount,
