@@ -5,6 +5,7 @@ use hookledger::testkit::provider::api::Fault;
 use hookledger::testkit::provider::{Dialect, RenderedStory, Story, StoryName};
 use serde_json::{Value, json};
 
+use crate::support::console::Console;
 use crate::support::corners::Scripted;
 use crate::support::dialects::signed;
 use crate::support::provider::{API_KEY, Provider, SERVED_FOR_YEARS};
@@ -930,58 +931,7 @@ async fn a_connected_account_is_searched_only_for_an_order_that_names_it() {
     assert_eq!(found(&by_reference), json!([]));
 }
 
-/// Somebody who is logged in to the console.
-struct Console<'a> {
-    app: &'a App,
-    cookie: String,
-}
-
-impl<'a> Console<'a> {
-    async fn log_in(app: &'a App) -> Self {
-        let mut console = Self {
-            app,
-            cookie: String::new(),
-        };
-        let answer = console
-            .post("/login", &[("token", ADMIN_TOKEN), ("name", "Ada")])
-            .await;
-        let cookie = answer.headers()["set-cookie"].to_str().unwrap();
-        console.cookie = cookie.split(';').next().unwrap().to_owned();
-        console
-    }
-
-    fn url(&self, path: &str) -> String {
-        format!("http://{}{path}", self.app.server().admin)
-    }
-
-    async fn post(&self, path: &str, form: &[(&str, &str)]) -> reqwest::Response {
-        let request = self
-            .app
-            .http
-            .post(self.url(path))
-            .header("cookie", &self.cookie)
-            .header("content-type", "application/x-www-form-urlencoded")
-            .body(serde_urlencoded::to_string(form).unwrap());
-        request.send().await.unwrap()
-    }
-
-    /// Follows redirects.
-    async fn page(&self, path: &str) -> String {
-        let mut path = path.to_owned();
-        loop {
-            let request = self
-                .app
-                .http
-                .get(self.url(&path))
-                .header("cookie", &self.cookie);
-            let answer = request.send().await.unwrap();
-            match answer.headers().get("location") {
-                Some(next) => path = next.to_str().unwrap().to_owned(),
-                None => return answer.text().await.unwrap(),
-            }
-        }
-    }
-
+impl Console<'_> {
     /// Presses the page's look-up button, and confirms. Gives the preview and the result.
     async fn press_look_up(&self, path: &str) -> [String; 2] {
         let page = self.page(path).await;

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use crate::support::App;
 use crate::support::corners::{Scripted, orders_of};
+use crate::support::orders::{charge_for, paid_for};
 use crate::support::shop::Shop;
 use crate::support::stripe::{CREATED, charge, event, paid, with};
 
@@ -14,13 +15,6 @@ const MOVED_IN: &str = "endpoints.shop.announce_from = 2026-01-15T00:00:00Z\n";
 
 fn later(event: Value) -> Value {
     with(event, json!({"created": A_MONTH_LATER}))
-}
-
-fn paid_for(order: &str, payment: &str) -> Value {
-    with(
-        charge(payment, 1000),
-        json!({"metadata": {"order_id": order}}),
-    )
 }
 
 fn dispute(payment: &str, status: &str, movements: &[i64]) -> Value {
@@ -40,7 +34,7 @@ async fn a_won_dispute_on_an_order_from_before_the_move_ships_nothing() {
         let (payment, reference) = (format!("pi_{number}"), format!("o{number}"));
         shop.place_order(&app, &reference, 1000).await;
         let events = [
-            event("charge.succeeded", paid_for(&reference, &payment)),
+            paid_for(&reference, &payment, 1000),
             later(event(
                 "charge.dispute.created",
                 dispute(&payment, "needs_response", &[-1000]),
@@ -79,7 +73,7 @@ async fn what_the_old_handler_has_shipped_does_not_ship_again_when_it_is_paid_an
     ])
     .await;
 
-    let old = paid_for("old", "pi_old");
+    let old = charge_for("old", "pi_old", 1000);
     app.deliver([
         event("charge.succeeded", old.clone()),
         later(event(
@@ -90,7 +84,7 @@ async fn what_the_old_handler_has_shipped_does_not_ship_again_when_it_is_paid_an
             "charge.succeeded",
             with(old, json!({"id": "ch_again"})),
         )),
-        later(event("charge.succeeded", paid_for("shipped", "pi_second"))),
+        later(paid_for("shipped", "pi_second", 1000)),
     ])
     .await;
     shop.catch_up(&app).await;

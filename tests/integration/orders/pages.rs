@@ -3,9 +3,10 @@
 use serde_json::json;
 
 use super::registering::LIVE_SHOP;
+use crate::support::App;
+use crate::support::console::Console;
 use crate::support::orders::{charge_for, paid_for};
 use crate::support::stripe::{event, refunded, with};
-use crate::support::{ADMIN_TOKEN, App};
 
 /// An order that is underpaid, with a payment of each standing.
 async fn with_troubled_order() -> App {
@@ -38,35 +39,13 @@ async fn with_troubled_order() -> App {
 
 /// Where the console's search leads, and the page there.
 async fn search(app: &App, text: &str) -> (String, String) {
-    let login = app
-        .http
-        .post(format!("http://{}/login", app.server().admin));
-    let login = login
-        .header("content-type", "application/x-www-form-urlencoded")
-        .body(format!("token={ADMIN_TOKEN}&name=support"));
-    let login = login.send().await.unwrap();
-    let cookie = login.headers()["set-cookie"]
-        .to_str()
-        .unwrap()
-        .split(';')
-        .next()
-        .unwrap();
-
+    let console = Console::log_in(app).await;
     let query = serde_urlencoded::to_string([("q", text)]).unwrap();
-    let found = app
-        .admin(&format!("/search?{query}"))
-        .header("cookie", cookie);
-    let path = found.send().await.unwrap().headers()["location"]
-        .to_str()
-        .unwrap()
-        .to_owned();
-    let page = app
-        .admin(&path)
-        .header("cookie", cookie)
-        .send()
-        .await
-        .unwrap();
-    (path, page.text().await.unwrap())
+    let found = console.get(&format!("/search?{query}")).await;
+
+    let path = found.headers()["location"].to_str().unwrap();
+    let page = console.get(path).await;
+    (path.to_owned(), page.text().await.unwrap())
 }
 
 #[tokio::test]

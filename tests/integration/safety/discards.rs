@@ -7,8 +7,8 @@ use axum::http::StatusCode;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::paid_for;
 use crate::support::App;
+use crate::support::orders::paid_for;
 use crate::support::receiver::Receiver;
 use crate::support::shop::Shop;
 use crate::support::stripe::{event, intent, paid, refunded, with};

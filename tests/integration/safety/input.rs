@@ -3,7 +3,8 @@
 use hmac::{Hmac, KeyInit, Mac};
 use serde_json::{Value, json};
 
-use super::{EU, paid_for};
+use super::EU;
+use crate::support::orders::paid_for;
 use crate::support::provider::{API_KEY, Provider};
 use crate::support::receiver::Receiver;
 use crate::support::stripe::{charge, event, paid, thin, with};

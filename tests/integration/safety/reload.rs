@@ -3,8 +3,9 @@
 use hookledger::testkit::provider::StoryName;
 use serde_json::json;
 
-use super::{EU, paid_for};
+use super::EU;
 use crate::support::App;
+use crate::support::orders::paid_for;
 use crate::support::provider::{API_KEY, Provider};
 use crate::support::receiver::Receiver;
 use crate::support::stripe::{paid, thin};

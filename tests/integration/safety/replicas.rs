@@ -4,8 +4,9 @@ use hookledger::testkit::provider::{Dialect, StoryName};
 use nix::sys::signal::Signal;
 use serde_json::json;
 
-use super::{EU, paid_for};
+use super::EU;
 use crate::support::corners::Scripted;
+use crate::support::orders::paid_for;
 use crate::support::provider::{API_KEY, Provider};
 use crate::support::receiver::Receiver;
 use crate::support::stripe::{paid, refunded, thin, with};
