@@ -31,6 +31,9 @@ pub struct ApiSection {
     rate: Option<NonZeroU32>,
     monthly_reads: Option<NonZeroU32>,
     reconcile_every: Option<DurationOrOff>,
+    /// Look-ups and reconciliation cover subscriptions and invoices, which needs more permissions.
+    #[serde(default)]
+    pub(super) billing: bool,
     #[serde(default)]
     test_provider: bool,
 }
@@ -143,6 +146,13 @@ impl Config {
         self.apis()
             .map(|(endpoint, _)| endpoint.as_ref())
             .find(|endpoint| endpoint.serves(account))
+    }
+
+    /// An endpoint whose key can read this account's subscriptions and invoices.
+    pub fn endpoint_with_billing_api(&self, account: &Account) -> Option<&Endpoint> {
+        self.apis()
+            .map(|(endpoint, _)| endpoint.as_ref())
+            .find(|endpoint| endpoint.settings.has_billing_api && endpoint.serves(account))
     }
 
     /// The endpoint's API, with its key as it is now.

@@ -113,6 +113,7 @@ impl EndpointSection {
             announce_from: self.announce_from.map(|time| time.0),
             holds_behind_dead_letters: self.on_failure == OnFailure::Hold,
             has_api: self.api.is_some(),
+            has_billing_api: self.api.as_ref().is_some_and(|api| api.billing),
             on_request: false,
         };
         endpoint.on_conflict = self.on_conflict.unwrap_or(OnConflict::default_for(profile));

@@ -12,6 +12,8 @@ use super::{Error, Result};
 use crate::config::{Role, Summary};
 use crate::domain::account::Mode;
 use crate::domain::announce::Cause;
+use crate::domain::billing::entity::BillingRecord;
+use crate::domain::billing::state::BillingKind;
 use crate::domain::effect::Effect;
 use crate::domain::facts::Facts;
 use crate::domain::failure::Reason;
@@ -77,6 +79,7 @@ macro_rules! stored_as_json {
 }
 
 stored_as_text!(
+    BillingKind,
     Cause,
     Currency,
     Effect,
@@ -91,6 +94,7 @@ stored_as_text!(
 );
 stored_as_json!(
     Accounts,
+    BillingRecord,
     EventFacts,
     EventSettings,
     Item,

@@ -4,6 +4,7 @@
 
 pub mod account;
 pub mod announce;
+pub mod billing;
 pub mod delivery;
 pub mod effect;
 pub mod entries;

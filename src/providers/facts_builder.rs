@@ -31,6 +31,7 @@ pub fn build_facts(
             currency: None,
             at: at.trunc_subsecs(0),
             facts: vec![],
+            billing: vec![],
         },
     };
     match read(&mut builder) {

@@ -37,6 +37,9 @@ pub struct EventSettings {
     /// The provider can be asked about the event.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub has_api: bool,
+    /// It can be asked about subscriptions and invoices too.
+    #[serde(rename = "billing", skip_serializing_if = "std::ops::Not::not")]
+    pub has_billing_api: bool,
     /// It is the answer to a look-up that a person or the app has asked for.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub on_request: bool,
@@ -50,6 +53,7 @@ impl EventSettings {
             announce_from: other.announce_from,
             holds_behind_dead_letters: other.holds_behind_dead_letters,
             has_api: other.has_api,
+            has_billing_api: other.has_billing_api,
             ..self
         }
     }

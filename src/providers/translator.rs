@@ -5,6 +5,7 @@ use super::json::Object;
 use super::settings::Capture;
 use crate::domain::Timestamp;
 use crate::domain::account::Mode;
+use crate::domain::billing::facts::BillingFacts;
 use crate::domain::facts::Facts;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
@@ -89,6 +90,9 @@ pub type Translated = Result<Meaning, Untranslatable>;
 pub enum Meaning {
     /// The event proves these facts about one payment.
     Facts(EventFacts),
+    /// The event is about no payment, and says this of one or more subscriptions and invoices. It is
+    /// filed under the first of them.
+    Billing(Vec<BillingFacts>),
     /// The app expects this of an order. No provider's event means that.
     Registration(Registration),
     /// The event says only that this object has changed, so the provider has to be asked.
@@ -112,10 +116,20 @@ impl Meaning {
         }
     }
 
+    /// What is proven of subscriptions and invoices, with or without a payment.
+    pub fn billing_facts(&self) -> &[BillingFacts] {
+        match self {
+            Self::Facts(event_facts) => &event_facts.billing,
+            Self::Billing(billing) => billing,
+            _ => &[],
+        }
+    }
+
     /// The facts that are proven, whatever their subject.
     pub fn into_facts(self) -> Option<Facts> {
         match self {
             Self::Facts(facts) => Some(Facts::Payment(facts)),
+            Self::Billing(billing) => Some(Facts::Billing { billing }),
             Self::Registration(registration) => Some(Facts::Order(registration)),
             _ => None,
         }
@@ -126,6 +140,7 @@ impl From<Facts> for Meaning {
     fn from(facts: Facts) -> Self {
         match facts {
             Facts::Payment(facts) => Self::Facts(facts),
+            Facts::Billing { billing } => Self::Billing(billing),
             Facts::Order(registration) => Self::Registration(registration),
         }
     }

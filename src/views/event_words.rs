@@ -1,6 +1,7 @@
 //! What an event proved and what it did, in words.
 
 use crate::db::browse::events::Event;
+use crate::domain::billing::links::Link;
 use crate::domain::facts::Facts;
 use crate::domain::ledger::Movement;
 use crate::domain::order::terms::Terms;
@@ -18,7 +19,7 @@ pub fn facts_in_words(event: &Event) -> String {
     match Facts::from_json(&stored.to_string()) {
         Ok(Facts::Payment(facts)) => in_words(&facts),
         Ok(Facts::Order(registration)) => terms_in_words(&registration.terms),
-        Err(_) => String::new(),
+        Ok(Facts::Billing { .. }) | Err(_) => String::new(),
     }
 }
 
@@ -110,6 +111,10 @@ fn phrase<'a>(fact: &'a Fact, event: &EventFacts) -> Phrase<'a> {
             Background(format!("a price of {price}"))
         }
         Fact::Reference(reference) => Background(format!("its order is {}", reference.text)),
+        Fact::Link(Link::Customer(id)) => Background(format!("its customer is {id}")),
+        Fact::Link(Link::Invoice(id)) => Background(format!("its invoice is {id}")),
+        Fact::Link(Link::Subscription(id)) => Background(format!("its subscription is {id}")),
+        Fact::Link(Link::ProviderOrder(id)) => Background(format!("the provider's order is {id}")),
         Fact::Fixed { what, value, .. } => Background(format!("its {what} is {value}")),
         Fact::Authorized => News("authorized".into()),
         Fact::AttemptFailed => News(ATTEMPT_FAILED.into()),

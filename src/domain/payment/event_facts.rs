@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::item::Item;
 use super::question::Question;
 use super::reference::Reference;
+use crate::domain::billing::facts::BillingFacts;
+use crate::domain::billing::links::Link;
 use crate::domain::ledger::Movement;
 use crate::domain::money::Currency;
 use crate::domain::{InboxId, Timestamp};
@@ -26,6 +28,9 @@ pub struct EventFacts {
     pub at: Timestamp,
     /// Any order gives the same state, but transfers are booked in this one.
     pub facts: Vec<Fact>,
+    /// What the same event says of subscriptions and invoices.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub billing: Vec<BillingFacts>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -33,6 +38,7 @@ pub struct EventFacts {
 pub enum Fact {
     Price(Price),
     Reference(Reference),
+    Link(Link),
     Authorized,
     AttemptFailed,
     Canceled,
@@ -157,6 +163,13 @@ impl EventFacts {
         })
     }
 
+    pub fn links(&self) -> impl Iterator<Item = &Link> {
+        self.facts.iter().filter_map(|fact| match fact {
+            Fact::Link(link) => Some(link),
+            _ => None,
+        })
+    }
+
     /// Every reference that these facts could give their payment.
     pub fn possible_references(&self) -> impl Iterator<Item = &str> {
         self.facts.iter().filter_map(|fact| match fact {
@@ -207,12 +220,13 @@ impl EventFacts {
         is_whole_price && !is_captured_in_parts
     }
 
-    /// What the event says of amounts and status, without dates, references and who said it.
+    /// What the event says of amounts and status, without dates, references, links and who said it.
     pub fn amounts_and_status(&self) -> Self {
         let facts = self.facts.iter().filter_map(Fact::amounts_and_status);
         Self {
             at: Timestamp::UNIX_EPOCH,
             facts: facts.collect(),
+            billing: Vec::new(),
             ..self.clone()
         }
     }
@@ -255,7 +269,7 @@ impl Fact {
     fn amounts_and_status(&self) -> Option<Self> {
         let mut fact = self.clone();
         match &mut fact {
-            Self::Reference(_) | Self::Fixed { .. } => return None,
+            Self::Reference(_) | Self::Link(_) | Self::Fixed { .. } => return None,
             Self::CapturedTotal { at, .. }
             | Self::CapturedAtMost { at, .. }
             | Self::CapturePresumed { at, .. } => *at = Timestamp::UNIX_EPOCH,

@@ -16,6 +16,7 @@ use super::reference::Reference;
 use super::reported_amounts::Extremes;
 use super::tally::{DisputeRows, Tally};
 use crate::domain::Timestamp;
+use crate::domain::billing::links::OwnLinks;
 use crate::domain::ledger::Movement;
 use crate::domain::money::Currency;
 
@@ -32,6 +33,8 @@ pub struct MergedFacts {
     pub(super) adjustment: Option<Adjustment>,
     #[serde(skip_serializing_if = "is_default")]
     pub(super) reference: Option<Reference>,
+    #[serde(skip_serializing_if = "is_default")]
+    pub links: OwnLinks,
     #[serde(skip_serializing_if = "is_default")]
     pub(super) authorized: bool,
     #[serde(skip_serializing_if = "is_default")]
@@ -124,6 +127,7 @@ impl MergedFacts {
             Fact::Price(price) => keep_greater(&mut self.price, Some(*price)),
             Fact::Adjusted(adjustment) => keep_greater(&mut self.adjustment, Some(*adjustment)),
             Fact::Reference(reference) => self.merge_reference(reference, event),
+            Fact::Link(link) => self.links.merge(link, event.at),
 
             Fact::Authorized => self.authorized = true,
             Fact::AttemptFailed => self.attempt_failed = true,

@@ -150,6 +150,7 @@ fn events() -> impl Strategy<Value = Vec<EventFacts>> {
         1 => question().prop_map(Fact::Question),
     ];
     let event = (time(), vec(fact, 1..4)).prop_map(|(at, facts)| EventFacts {
+        billing: vec![],
         payment: "pi_1".into(),
         aliases: Vec::new(),
         currency: Some(dollars()),

@@ -65,6 +65,7 @@ impl<'a> FactCollector<'a> {
                 currency: None,
                 at: source.at,
                 facts: vec![],
+                billing: vec![],
             },
             has_held_refund: false,
         }

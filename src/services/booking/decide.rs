@@ -128,6 +128,10 @@ impl Decider<'_, '_> {
             Ok(Meaning::Facts(facts) | Meaning::Unconfirmed(facts, _)) => {
                 self.merge(event, Facts::Payment(facts.clone()), outcome)
             }
+            Ok(Meaning::Billing(billing)) => {
+                let billing = billing.clone();
+                self.merge(event, Facts::Billing { billing }, outcome)
+            }
             Ok(Meaning::Registration(registration)) => {
                 self.merge(event, Facts::Order(registration.clone()), outcome)
             }

@@ -114,6 +114,7 @@ impl LockedEntities {
     ) -> Result<Effect, Failure> {
         match facts {
             Facts::Payment(facts) => self.payments.apply(event, facts, entries),
+            Facts::Billing { .. } => Ok(Effect::NoChange),
             Facts::Order(registration) => {
                 let key = event.stored.account.entity(&registration.reference);
                 let trigger = Trigger::of_event(event.id(), self.now, event.announce);
