@@ -2,6 +2,7 @@
 //! service sends the requests, in [`Fetch`].
 
 mod answers;
+pub mod billing;
 mod finding;
 mod listing;
 mod paging;
