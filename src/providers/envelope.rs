@@ -7,6 +7,7 @@ use sha2::{Digest, Sha256};
 
 use super::content_hash::{VolatileFields, content_hash};
 use crate::domain::Timestamp;
+use crate::domain::account::Account;
 use crate::domain::failure::Failure;
 
 /// How the ID of an [`Envelope::unreadable`] begins.
@@ -21,6 +22,10 @@ pub(super) const LARGEST_BATCH: usize = 1000;
 /// The headers that are stored with a body, by lower-case name.
 pub type Headers = BTreeMap<String, String>;
 
+/// Stands for one of a provider's objects in one account. Should two objects ever share a hash,
+/// their events only wait for each other.
+pub type ObjectHash = i64;
+
 /// One event's identity, and its place in the request.
 #[derive(Clone, Debug)]
 pub struct Envelope {
@@ -29,6 +34,9 @@ pub struct Envelope {
     pub event_type: Option<String>,
     pub schema_version: Option<String>,
     pub occurred_at: Option<Timestamp>,
+    /// The provider's ID of what the event is about, such as a subscription. The events about one
+    /// object are forwarded in the order of their receipt.
+    pub object_id: Option<String>,
     /// Tells a duplicate from a conflict.
     pub content_hash: [u8; 32],
     /// Where the event stands in the body, if that is a batch.
@@ -47,6 +55,7 @@ impl Envelope {
             event_type,
             schema_version: None,
             occurred_at: None,
+            object_id: None,
             content_hash,
             part: None,
         }
@@ -97,6 +106,21 @@ impl Envelope {
             part: Some(start..start + part.len()),
             ..self
         }
+    }
+
+    /// Stored events hold this hash, and would lose their order with later ones if it changed.
+    pub fn object_hash(&self, account: &Account) -> Option<ObjectHash> {
+        let object_id = self.object_id.as_deref()?;
+
+        let mut hash = Sha256::new();
+        let mode = account.mode.into_str();
+        for part in [&account.provider, &account.name, mode, object_id] {
+            hash.update(part);
+            // No ID holds a NUL.
+            hash.update([0]);
+        }
+        let first_bytes = hash.finalize()[..8].try_into().expect("eight bytes");
+        Some(ObjectHash::from_be_bytes(first_bytes))
     }
 
     /// This event's own bytes.

@@ -46,7 +46,7 @@ mod mac;
 mod tests;
 
 use api::ReadApi;
-pub use envelope::{Envelope, Headers};
+pub use envelope::{Envelope, Headers, ObjectHash};
 pub use profile::Profile;
 pub use provider::{Provider, translate_event, translate_lookup};
 pub use translator::{Meaning, StoredEvent, Translated, Translator, Untranslatable};

@@ -76,14 +76,17 @@ impl Verifier for StandardWebhooks {
         };
 
         // The body need not be JSON.
-        let event = Object::parse(body).ok();
+        let (event, data) = Object::parse_with_inner(body, &["data"]).ok().unzip();
         let named_type = event.as_ref().and_then(|event| event.get("type").id().ok());
         let event_type = named_type.unwrap_or_else(|| UNNAMED_EVENT_TYPE.to_owned());
         let occurred_at = event.and_then(|event| event.get("timestamp").time());
+        // The standard prescribes no place for it, but its examples and many senders have it here.
+        let object_id = data.flatten().and_then(|data| data.get("id").scalar().ok());
 
         let hash = content_hash(body, &VolatileFields::NONE);
         vec![Envelope {
             occurred_at,
+            object_id,
             ..Envelope::new(id.clone(), Some(event_type), hash)
         }]
     }

@@ -25,7 +25,7 @@ const MOST_BYTES_A_GROUP: usize = 2 << 20;
 /// With this many requests waiting, a group is written without giving others a turn to join it.
 const WORTH_A_COMMIT: usize = 24;
 /// Every provider waits longer than this for an answer.
-const ANSWER_DEADLINE: Duration = Duration::from_millis(2500);
+pub const ANSWER_DEADLINE: Duration = Duration::from_millis(2500);
 /// A write gets at least this long, however near its requests' deadlines are.
 const SHORTEST_WRITE_LIMIT: Duration = Duration::from_secs(1);
 const TRIAL_DEADLINE: Duration = Duration::from_secs(1);

@@ -155,11 +155,13 @@ impl Detail for DeliveryDetail {
     }
 }
 
-/// Of a payment's pending deliveries, only the oldest has a time.
+/// Of a lane's pending deliveries, only the oldest has a time.
 fn next_attempt(delivery: &Delivery) -> Cell {
     match delivery.due_at {
         Some(due_at) => Cell::Time(due_at),
-        None if delivery.status == "pending" => "after an earlier message of its payment".into(),
+        None if delivery.status == "pending" => {
+            "after an earlier message about the same thing".into()
+        }
         None => Cell::Empty,
     }
 }

@@ -5,9 +5,11 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::WorkerContext;
+use super::low_water_mark::LowWaterMark;
 use crate::db;
 use crate::domain::InboxId;
-use crate::services::booking::{Booker, RoundProgress, chores};
+use crate::providers::ObjectHash;
+use crate::services::booking::{Booker, QueueSearch, RoundProgress, chores};
 use crate::telemetry::loop_health::LoopHealth;
 
 /// How soon events that another replica stored, and retries that have come due, are noticed.
@@ -23,6 +25,9 @@ const SMALL_BATCH: usize = 16;
 
 /// How long a worker moves on through a backlog before it looks again at what it has skipped.
 const REWIND_INTERVAL: Duration = Duration::from_secs(1);
+/// After this many passes through the queue that booked nothing, what is left is locked for long.
+/// The worker then tries again only with each poll, or when new events come.
+const MOST_IDLE_PASSES: u32 = 10;
 
 /// Books batch after batch, until the service stops.
 pub async fn book(workers: WorkerContext, loop_health: LoopHealth) {
@@ -35,11 +40,9 @@ pub async fn book(workers: WorkerContext, loop_health: LoopHealth) {
         // The configuration may have been reloaded.
         booker.context = workers.context(&workers.booking_db);
 
-        let after = position
-            .last_taken
-            .unwrap_or_else(|| workers.low_water_mark.get());
+        let search = position.next_search(&workers.low_water_mark);
         let Some(progress) = supervisor
-            .attempt(&loop_health, booker.book_next(after))
+            .attempt(&loop_health, booker.book_next(search))
             .await
         else {
             continue;
@@ -51,8 +54,9 @@ pub async fn book(workers: WorkerContext, loop_health: LoopHealth) {
         }
 
         match position.advance(&progress, began_at) {
-            // Another worker can help with the backlog.
-            Next::MoreOfTheBacklog => workers.events_queued.notify_one(),
+            // Another worker can help with the backlog, unless that is stuck.
+            Next::MoreOfTheBacklog if progress.has_booked => workers.events_queued.notify_one(),
+            Next::MoreOfTheBacklog => {}
             Next::SearchAgain => {
                 supervisor.pause(rest_after(&progress, began_at)).await;
             }
@@ -79,7 +83,7 @@ enum Next {
     MoreOfTheBacklog,
     /// It has reached the end of the queue, but may have left events behind.
     SearchAgain,
-    /// It has seen the whole queue, and left nothing.
+    /// It has seen the whole queue, and left nothing that it could book soon.
     WaitForEvents,
 }
 
@@ -92,6 +96,10 @@ struct QueuePosition {
     rewound_at: Instant,
     /// It has skipped events since it last saw the whole queue in one batch.
     has_skipped: bool,
+    /// The objects of the events that it has skipped since it began at the start.
+    skipped_objects: Vec<ObjectHash>,
+    /// How many passes in a row have skipped events, since it last booked one.
+    idle_passes: u32,
 }
 
 impl QueuePosition {
@@ -100,7 +108,22 @@ impl QueuePosition {
             last_taken: None,
             rewound_at: Instant::now(),
             has_skipped: false,
+            skipped_objects: Vec::new(),
+            idle_passes: 0,
         }
+    }
+
+    fn next_search(&self, low_water_mark: &LowWaterMark) -> QueueSearch {
+        QueueSearch {
+            after: self.last_taken.unwrap_or_else(|| low_water_mark.get()),
+            passed_over: self.skipped_objects.clone(),
+            finished_up_to: low_water_mark.get_safe(),
+        }
+    }
+
+    fn rewind(&mut self) {
+        self.last_taken = None;
+        self.skipped_objects.clear();
     }
 
     /// Moves past a batch that began at this time.
@@ -110,18 +133,31 @@ impl QueuePosition {
             self.rewound_at = began_at;
         }
         self.has_skipped |= progress.has_skipped;
+        self.skipped_objects.extend(&progress.skipped_objects);
+        if progress.has_booked {
+            self.idle_passes = 0;
+        }
 
         if progress.has_more {
             let must_rewind = !was_from_start && self.rewound_at.elapsed() >= REWIND_INTERVAL;
-            self.last_taken = if must_rewind {
-                None
+            if must_rewind {
+                self.rewind();
             } else {
-                progress.last_taken
-            };
+                self.last_taken = progress.last_taken;
+            }
             return Next::MoreOfTheBacklog;
         }
 
-        self.last_taken = None;
+        self.rewind();
+        self.idle_passes = if self.has_skipped {
+            self.idle_passes.saturating_add(1)
+        } else {
+            0
+        };
+        if self.idle_passes > MOST_IDLE_PASSES {
+            self.has_skipped = false;
+            return Next::WaitForEvents;
+        }
         if !was_from_start {
             return Next::SearchAgain;
         }
@@ -144,7 +180,7 @@ pub async fn watch_queue(workers: WorkerContext, loop_health: LoopHealth) {
 }
 
 async fn poll(workers: &WorkerContext) -> db::Result<()> {
-    let start = workers.low_water_mark.start_of_next_search();
+    let start = workers.low_water_mark.begin_search();
     let context = workers.context(&workers.booking_db);
     let pending = db::within(POLL_DEADLINE, chores::requeue_due(&context, start)).await?;
     workers.low_water_mark.note(start, &pending);

@@ -19,6 +19,7 @@ mod example;
 mod export;
 mod feed;
 mod formats;
+mod forwarded_order;
 mod layers;
 mod limits;
 mod look_up_now;

@@ -70,11 +70,13 @@ pub async fn add(
                                 WHERE lane = n.lane AND status = 'pending') IS NULL)
                      THEN now() END
          FROM (
-             -- A message without a payment has a null here, and so no lane.
+             -- A forwarded event has no entity. If it has no object either, its lane is null.
              SELECT id AS outbox_id,
-                    encode(substr(sha256(convert_to(
+                    encode(substr(sha256(convert_to(coalesce(
                         $1 || ':' || provider || ':' || account || ':' || mode || ':' || payment_id,
-                        'UTF8')), 1, 16), 'hex')::uuid AS lane
+                        $1 || ' object ' || (SELECT object_hash FROM hookledger.events
+                                             WHERE id = m.inbox_id)
+                    ), 'UTF8')), 1, 16), 'hex')::uuid AS lane
              FROM hookledger.messages m
              WHERE id = ANY ($2)
                AND NOT withdrawn
@@ -84,6 +86,8 @@ pub async fn add(
                         AS wanted (pattern, mode, takes_older))
                AND (SELECT id FROM hookledger.deliveries
                     WHERE (outbox_id, destination) = (m.id, $1)) IS NULL
+             -- So that each lane is computed once.
+             OFFSET 0
          ) n
          ORDER BY n.outbox_id",
         destination.name,

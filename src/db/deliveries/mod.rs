@@ -1,7 +1,8 @@
 //! Each message's way to each destination.
 //!
-//! A lane is one payment at one destination. In each lane exactly one pending delivery has a
-//! `due_at`. When that is finished, the oldest of the rest takes its place.
+//! A lane is one entity, or the forwarded events about one object, at one destination. In each lane
+//! exactly one pending delivery has a `due_at`. When that is finished, the oldest of the rest takes
+//! its place.
 //!
 //! Whatever changes a lane takes the [locked destination](super::destinations::Locked) as an
 //! argument, if only as proof that the caller holds it.

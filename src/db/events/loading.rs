@@ -16,7 +16,7 @@ use crate::domain::ledger::Movement;
 use crate::domain::outcome::{EventStatus, Outcome, Source};
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::settings::EventSettings;
-use crate::providers::{self, Headers};
+use crate::providers::{self, Headers, ObjectHash};
 
 /// A stored event, with its body and its marker.
 pub struct Event {
@@ -24,6 +24,8 @@ pub struct Event {
     pub account: Account,
     pub event_id: String,
     pub event_type: Option<String>,
+    /// The provider's object that it is about, if it names one.
+    pub object: Option<ObjectHash>,
     pub endpoint: String,
     pub source: Source,
     pub quiet: bool,
@@ -63,7 +65,7 @@ macro_rules! select_events {
             r#"SELECT e.id, e.provider, coalesce(o.booked_in, e.account) AS "account!",
                       e.mode AS "mode: Mode", e.event_id, e.event_type, e.endpoint,
                       e.source AS "source: Source", e.quiet, e.occurred_at, e.received_at,
-                      hookledger.part_of(b.body, e.part) AS body,
+                      hookledger.part_of(b.body, e.part) AS body, e.object_hash,
                       e.settings AS "settings: EventSettings", e.marked_mode AS "marked_mode: Mode",
                       CASE WHEN e.settings IS NULL AND e.part IS NOT NULL AND o.evidence IS NULL
                                 AND octet_length(b.body) <= 65536
@@ -159,6 +161,7 @@ struct EventRow {
     mode: Mode,
     event_id: String,
     event_type: Option<String>,
+    object_hash: Option<ObjectHash>,
     endpoint: String,
     source: Source,
     quiet: bool,
@@ -222,6 +225,7 @@ impl EventRow {
             account: account_of!(self),
             event_id: self.event_id,
             event_type: self.event_type,
+            object: self.object_hash,
             endpoint: self.endpoint,
             source: self.source,
             quiet: self.quiet,

@@ -28,6 +28,12 @@ impl<'a> IncomingEvent<'a> {
     pub fn payload(self) -> &'a [u8] {
         self.envelope.payload(self.arrival.body())
     }
+
+    /// Sorts events as they were received: by their requests, and then as each batch lists them.
+    fn place_in_group(self) -> (usize, Option<usize>) {
+        let start_in_body = self.envelope.part.as_ref().map(|part| part.start);
+        (self.arrival_index, start_in_body)
+    }
 }
 
 /// The value of `events.part`: where the event stands in its body, if that is a batch.

@@ -7,6 +7,7 @@ use super::{IncomingEvent, part_range};
 use crate::db::columns::{AccountColumns, column, json_text};
 use crate::db::{Error, Result, Session, Tx};
 use crate::domain::{InboxId, Timestamp};
+use crate::providers::ObjectHash;
 use crate::providers::arrival::Arrival;
 
 /// What has become of an event that was to be inserted.
@@ -55,6 +56,9 @@ struct EventColumns<'a> {
     part: Vec<Option<PgRange<i32>>>,
     settings: Vec<String>,
     marked_mode: Vec<Option<&'static str>>,
+    object_hash: Vec<Option<ObjectHash>>,
+    /// Its place in the order of receipt, counted from 1.
+    receipt_number: Vec<i32>,
 }
 
 impl<'a> EventColumns<'a> {
@@ -93,8 +97,24 @@ impl<'a> EventColumns<'a> {
             marked_mode: column(incoming_events, |incoming| {
                 incoming.arrival.marked_mode.map(<&str>::from)
             }),
+            object_hash: column(incoming_events, |incoming| {
+                incoming.envelope.object_hash(incoming.account)
+            }),
+            receipt_number: receipt_numbers(incoming_events),
         }
     }
+}
+
+/// Events are inserted in the order of their keys, but numbered in the order of their receipt.
+fn receipt_numbers(incoming_events: &[IncomingEvent]) -> Vec<i32> {
+    let mut indexes = Vec::from_iter(0..incoming_events.len());
+    indexes.sort_by_key(|&index| incoming_events[index].place_in_group());
+
+    let mut numbers = vec![0; incoming_events.len()];
+    for (number, index) in (1..).zip(indexes) {
+        numbers[index] = number;
+    }
+    numbers
 }
 
 /// Stores and queues the events whose keys are new, in one statement. The events are sorted and
@@ -161,8 +181,11 @@ async fn insert_rows(
         r#"WITH body_ids AS MATERIALIZED (
                SELECT ARRAY(SELECT nextval('hookledger.bodies_id_seq')
                             FROM generate_series(1, cardinality($2::bytea[]))) AS ids
+           ), event_ids AS MATERIALIZED (
+               SELECT ARRAY(SELECT nextval('hookledger.events_id_seq')
+                            FROM generate_series(1, cardinality($8::int[]))) AS ids
            ), incoming AS (
-               SELECT nextval('hookledger.events_id_seq') AS id,
+               SELECT (SELECT ids FROM event_ids)[receipt_number] AS id,
                       (SELECT ids FROM body_ids)[body_number] AS body_id,
                       i.*
                FROM (SELECT unnest($4::text[]) AS provider,
@@ -182,15 +205,17 @@ async fn insert_rows(
                             unnest($18::int4range[]) AS part,
                             unnest($19::text[]::jsonb[]) AS settings,
                             unnest($20::text[]) AS marked_mode,
+                            unnest($22::bigint[]) AS object_hash,
+                            unnest($23::int[]) AS receipt_number,
                             generate_series(0, cardinality($8) - 1) AS entry_index) i
            ), stored AS (
                INSERT INTO hookledger.events
                    (id, body_id, provider, account, mode, event_id, endpoint, source, key_id,
                     event_type, schema_version, occurred_at, content_hash, quiet, part,
-                    settings, marked_mode)
+                    settings, marked_mode, object_hash)
                SELECT id, body_id, provider, account, mode, event_id, endpoint, source, key_id,
                       event_type, schema_version, occurred_at, content_hash, quiet, part,
-                      settings, marked_mode
+                      settings, marked_mode, object_hash
                FROM incoming
                ON CONFLICT (event_id, provider, account, mode) DO NOTHING
                RETURNING id, body_id
@@ -248,6 +273,8 @@ async fn insert_rows(
         &events.settings,
         events.marked_mode as _,
         queues,
+        events.object_hash as _,
+        &events.receipt_number,
     )
     // This reads on until the server is ready again, and so past the commit. A stream would give
     // the row before it.

@@ -8,6 +8,7 @@
 
 use crate::db::{Result, Tx};
 use crate::domain::{InboxId, Timestamp};
+use crate::providers::ObjectHash;
 
 /// A queue row that this transaction holds.
 #[derive(Clone)]
@@ -15,6 +16,7 @@ pub struct LockedEvent {
     pub inbox_id: InboxId,
     /// The size of the event's payload.
     pub bytes: i32,
+    pub object: Option<ObjectHash>,
     /// A claim held it when the statement began. Its worker may have died, or committed since.
     pub seems_claimed: bool,
     /// The transaction's time.
@@ -40,10 +42,14 @@ macro_rules! lock_batch {
                          LIMIT 4) taken
                )
                SELECT inbox_id, bytes, now() AS "now!", (TABLE batch_size) AS "batch_size!",
+                      object_hash AS object,
                       coalesce(inbox_id <@ (SELECT range_agg(ids)
                                             FROM hookledger.claims, unnest(inbox_ids) ids
                                             WHERE upper(inbox_ids) > $1), false) AS "seems_claimed!"
-               FROM hookledger.queue q
+               FROM hookledger.queue q,
+               LATERAL (SELECT endpoint, object_hash FROM hookledger.events
+                        WHERE id = q.inbox_id
+                        OFFSET 0) e
                WHERE "# + $condition + "
                ORDER BY inbox_id
                LIMIT (TABLE batch_size)
@@ -53,17 +59,21 @@ macro_rules! lock_batch {
     };
 }
 
-/// Locks these endpoints' oldest events after `after` that no other worker holds.
+/// Locks these endpoints' oldest events after `after` that no other worker holds, apart from those
+/// about the objects to be `passed_over`.
 pub async fn lock_next(
     tx: &mut Tx,
     endpoints: &[&str],
     after: InboxId,
+    passed_over: &[ObjectHash],
 ) -> Result<Vec<LockedEvent>> {
     let locked = lock_batch!(
         "inbox_id > $1
-         AND (SELECT endpoint FROM hookledger.events WHERE id = q.inbox_id) = ANY ($2)",
+         AND endpoint = ANY ($2)
+         AND (object_hash IN (SELECT unnest($3::bigint[]))) IS NOT TRUE",
         after,
-        endpoints as _
+        endpoints as _,
+        passed_over
     )
     .fetch_all(&mut **tx)
     .await?;

@@ -1,9 +1,11 @@
 //! The events that are ready for a worker.
 
 mod locking;
+mod predecessors;
 mod requeueing;
 
 pub use locking::{LockedEvent, enqueue_and_lock, lock_next, lock_these, wait_for};
+pub use predecessors::{Successors, queued_predecessors, unconfirmed_predecessors};
 pub use requeueing::{PendingWork, requeue_due};
 
 use super::columns::column;

@@ -8,10 +8,13 @@ use crate::providers::{Envelope, Meaning};
 
 /// These webhooks have no ID, so each is known by its content.
 pub fn envelope(body: &[u8]) -> Envelope {
-    if let Ok(event) = Object::parse(body)
+    if let Ok((event, data)) = Object::parse_with_inner(body, &["data"])
         && let Some(event_type) = event_type(&event)
     {
-        return Envelope::by_content(event_type, body);
+        return Envelope {
+            object_id: data.and_then(|data| data.get("id").id().ok()),
+            ..Envelope::by_content(event_type, body)
+        };
     }
     Envelope::unreadable(body)
 }

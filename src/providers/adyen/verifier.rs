@@ -197,7 +197,14 @@ fn item_envelope(endpoint: VerifierSettings, item_bytes: &[u8]) -> Option<Envelo
         None
     };
     let content_hash = Sha256::digest(signed.signed_text()).into();
+    // A payment's first event has its reference, and each later one has that as the original.
+    let payment_reference = if signed.original_reference.is_empty() {
+        signed.psp_reference
+    } else {
+        signed.original_reference
+    };
     Some(Envelope {
+        object_id: Some(payment_reference),
         sub_account: Some(signed.merchant_account),
         occurred_at,
         ..Envelope::new(event_id, Some(signed.event_code), content_hash)

@@ -1,4 +1,4 @@
-//! Finds each event's ID and type where a [`Scheme`] says that they are.
+//! Finds each event's ID, type and object where a [`Scheme`] says that they are.
 
 use std::borrow::Cow;
 
@@ -45,13 +45,15 @@ fn envelope(scheme: &Scheme, headers: &Headers, payload: &[u8]) -> Envelope {
     };
     let event_type = event.type_under(scheme);
 
-    if let Some(event_id) = event.first_usable(&scheme.id) {
-        return Envelope::new(event_id, Some(event_type), hash(scheme, payload));
+    let identified = match event.first_usable(&scheme.id) {
+        Some(event_id) => Envelope::new(event_id, Some(event_type), hash(scheme, payload)),
+        None if scheme.id.contains(&RequestPart::Hash) => Envelope::by_content(event_type, payload),
+        None => return Envelope::unreadable(payload),
+    };
+    Envelope {
+        object_id: event.first_usable(&scheme.object),
+        ..identified
     }
-    if scheme.id.contains(&RequestPart::Hash) {
-        return Envelope::by_content(event_type, payload);
-    }
-    Envelope::unreadable(payload)
 }
 
 fn hash(scheme: &Scheme, payload: &[u8]) -> [u8; 32] {

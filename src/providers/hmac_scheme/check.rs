@@ -67,6 +67,11 @@ impl Scheme {
             );
         }
 
+        let is_pointer = |source: &RequestPart| matches!(source, RequestPart::Pointer(_));
+        if !self.object.iter().all(is_pointer) {
+            return Err("can take `object` only from pointers, such as \"/data/id\"");
+        }
+
         if self.batch.is_some() && self.id.iter().any(RequestPart::is_header) {
             return Err("has a `batch`, so each event needs an `id` of its own and not a header");
         }

@@ -55,6 +55,9 @@ pub struct Scheme {
     /// The parts of the event's type, which are joined by dots.
     #[serde(default, rename = "type")]
     pub(super) event_type: Vec<TypePart>,
+    /// Where the ID of the event's object is. The first pointer that is there counts.
+    #[serde(default)]
+    pub(super) object: Vec<RequestPart>,
     /// A JSON pointer to the list of events.
     pub(super) batch: Option<String>,
     /// Top-level fields that change between deliveries of one event.

@@ -47,6 +47,11 @@ impl<'a> Object<'a> {
     /// The body, the object under `path[0]`, the one under `path[1]` in that and so on, in one pass
     /// instead of one for each level. None of them lists the next as a field.
     pub fn parse_along<const N: usize>(body: &'a [u8], path: &[&str]) -> Option<[Self; N]> {
+        Self::levels_along(body, path)?.try_into().ok()
+    }
+
+    /// Outermost first, and as far as the path's keys are there.
+    fn levels_along(body: &'a [u8], path: &[&str]) -> Option<Vec<Self>> {
         let text = str::from_utf8(body).ok()?;
         let levels = Members::along(text, path).ok()?;
 
@@ -57,7 +62,21 @@ impl<'a> Object<'a> {
                 members,
             });
         }
-        objects.try_into().ok()
+        Some(objects)
+    }
+
+    /// Like [`Self::parse`], and also gives the object at `path` if there is one, in the same pass.
+    /// The body may then not list `path[0]` as a field.
+    pub fn parse_with_inner(
+        body: &'a [u8],
+        path: &[&str],
+    ) -> Result<(Self, Option<Self>), Failure> {
+        let Some(mut levels) = Self::levels_along(body, path) else {
+            return Ok((Self::parse(body)?, None));
+        };
+        let outer = levels.remove(0);
+        let reaches_inner = levels.len() == path.len();
+        Ok((outer, levels.pop().filter(|_| reaches_inner)))
     }
 
     /// Like [`Self::parse`], for JSON that was kept as it was sent.

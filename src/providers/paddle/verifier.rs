@@ -64,11 +64,12 @@ impl Verifier for Paddle {
 }
 
 fn read_envelope(body: &[u8]) -> Result<Envelope, Failure> {
-    let event = Object::parse(body)?;
+    let (event, data) = Object::parse_with_inner(body, &["data"])?;
     let event_id = event.get("event_id").id()?;
     let event_type = event.get("event_type").id().ok();
     Ok(Envelope {
         occurred_at: event.get("occurred_at").time(),
+        object_id: data.and_then(|data| data.get("id").id().ok()),
         ..Envelope::new(event_id, event_type, content_hash(body, &VOLATILE_FIELDS))
     })
 }

@@ -151,13 +151,26 @@ fn certificate_id(request: &WebhookRequest) -> Option<String> {
 }
 
 fn read_envelope(body: &[u8]) -> Result<Envelope, Failure> {
-    let event = Object::parse(body)?;
+    let (event, resource) = Object::parse_with_inner(body, &["resource"])?;
     let event_id = event.get("id").id()?;
     let event_type = event.get("event_type").id().ok();
     let hash = content_hash(body, &VOLATILE_FIELDS);
     Ok(Envelope {
         schema_version: event.get("resource_version").id().ok(),
         occurred_at: event.get("create_time").time(),
+        object_id: resource.as_ref().and_then(resource_id),
         ..Envelope::new(event_id, event_type, hash)
     })
+}
+
+fn resource_id(resource: &Object) -> Option<String> {
+    for name in ["id", "dispute_id", "payout_item_id"] {
+        if let Ok(id) = resource.get(name).id() {
+            return Some(id);
+        }
+    }
+    // These two kinds of resource have their ID one level down.
+    ["/invoice/id", "/batch_header/payout_batch_id"]
+        .into_iter()
+        .find_map(|pointer| resource.at(pointer, |id| id.id()).ok())
 }

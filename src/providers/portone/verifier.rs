@@ -67,6 +67,7 @@ fn read_envelope(request: &VerifiedRequest) -> Option<Envelope> {
     }
     Some(Envelope {
         event_type: Some(notice.event_type),
+        object_id: notice.payment_id,
         ..standard
     })
 }

@@ -47,10 +47,23 @@ impl Verifier for Razorpay {
 
 /// Razorpay's event ID is in an unsigned header, so an event is known by its content.
 fn read_envelope(body: &[u8]) -> Result<Envelope, Failure> {
-    let event = Object::parse(body)?;
+    let (event, payload) = Object::parse_with_inner(body, &["payload"])?;
     let event_type = event.get("event").id()?;
     Ok(Envelope {
         occurred_at: event.get("created_at").time(),
+        object_id: payload.and_then(|payload| main_entity_id(&payload, &event_type)),
         ..Envelope::by_content(event_type, body)
     })
+}
+
+/// An event can hold several entities, and its type names the one that it is about:
+/// `subscription.charged` the `subscription`, and `payment.dispute.won` the `dispute`.
+fn main_entity_id(payload: &Object, event_type: &str) -> Option<String> {
+    let (kind, _action) = event_type.rsplit_once('.')?;
+    // A few entities have a dot in their name, such as `payment.downtime`.
+    let mut names = std::iter::once(kind).chain(kind.rsplit('.'));
+    let wrapper = names.find_map(|name| payload.get(name).raw().ok())?;
+
+    let [_, entity] = Object::parse_along(wrapper.get().as_bytes(), &["entity"])?;
+    entity.get("id").id().ok()
 }

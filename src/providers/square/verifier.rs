@@ -74,7 +74,7 @@ impl Verifier for Square {
 }
 
 fn read_envelope(body: &[u8]) -> Result<Envelope, Failure> {
-    let event = Object::parse(body)?;
+    let (event, data) = Object::parse_with_inner(body, &["data"])?;
     let seller = event.get("merchant_id").optional(Field::id)?;
     let event_id = event.get("event_id").id()?;
     let event_type = event.get("type").id().ok();
@@ -82,6 +82,7 @@ fn read_envelope(body: &[u8]) -> Result<Envelope, Failure> {
     Ok(Envelope {
         sub_account: seller,
         occurred_at: event.get("created_at").time(),
+        object_id: data.and_then(|data| data.get("id").id().ok()),
         ..Envelope::new(event_id, event_type, hash)
     })
 }

@@ -104,14 +104,20 @@ fn headers_to_store(time_text: &str, signatures: &[Vec<u8>]) -> Headers {
 }
 
 fn read_envelope(body: &[u8]) -> Result<Envelope, Failure> {
-    let event = Object::parse(body)?;
+    let (event, object) = Object::parse_with_inner(body, &["data", "object"])?;
     let key = EventKey::read(&event)?;
+    let object_id = match object {
+        Some(object) => object.get("id").id(),
+        // A thin event only names its object.
+        None => event.at("/related_object/id", |id| id.id()),
+    };
     Ok(Envelope {
         event_id: key.id,
         sub_account: key.account,
         event_type: event.get("type").id().ok(),
         schema_version: event.get("api_version").id().ok(),
         occurred_at: event.get("created").time(),
+        object_id: object_id.ok(),
         content_hash: content_hash(body, &VOLATILE_FIELDS),
         part: None,
     })

@@ -4,6 +4,7 @@
 mod any_order;
 mod fuzz;
 mod lists;
+mod objects;
 mod others;
 mod registry;
 mod stripe;

@@ -51,7 +51,16 @@ impl<'a> Notice<'a> {
         Envelope {
             occurred_at: self.created_at(),
             schema_version: version.ok(),
+            object_id: self.object_id(),
             ..identified
+        }
+    }
+
+    /// The payment as the notice names it, or else the payout or seller that it holds.
+    fn object_id(&self) -> Option<String> {
+        match self.lookup_target() {
+            Some(target) => Some(target.id),
+            None => self.event.at("/entityBody/id", |id| id.id()).ok(),
         }
     }
 

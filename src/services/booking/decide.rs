@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::dead_letters::DeadLetters;
+use super::object_order::{ObjectOrder, wait_behind_unconfirmed};
 use crate::config::Config;
 use crate::db::mismatches::Mismatch;
 use crate::domain::account::EntityKey;
@@ -35,6 +36,7 @@ pub struct Decider<'a, 'config> {
     pub entities: &'a mut LockedEntities,
     pub lookups: &'a mut LookupRequests<'config>,
     pub dead_letters: DeadLetters,
+    pub object_order: ObjectOrder,
     /// The misdirected events that an endpoint of their own mode has received too.
     pub received_in_both_modes: HashSet<InboxId>,
     pub config: &'config Config,
@@ -46,8 +48,9 @@ impl Decider<'_, '_> {
     pub fn decide(mut self, events: &[TranslatedEvent]) -> Decisions {
         let mut decided = Vec::new();
         for event in events {
-            // Another worker has an entity of it. The event stays queued, and holds up no other.
-            if self.entities.must_wait(event) {
+            // Another worker has an entity of it. It stays queued, with the rest of its object.
+            if self.entities.must_wait(event) || self.object_order.is_behind_queued(event) {
+                self.object_order.note_left_queued(event);
                 continue;
             }
             self.decisions.dequeued.push(event.id());
@@ -56,7 +59,9 @@ impl Decider<'_, '_> {
             if !event.stored.outcome.is_open() {
                 continue;
             }
-            decided.push((event, self.hold_or_apply(event)));
+            let outcome = self.hold_or_apply(event);
+            self.object_order.note_outcome(event, &outcome);
+            decided.push((event, outcome));
         }
 
         // Only now, since a later event of the batch can bring a capture or an alias, or end a
@@ -104,6 +109,10 @@ impl Decider<'_, '_> {
         if !outcome.forwarded
             && let Some(message) = forwarded_copy(event)
         {
+            if self.object_order.is_behind_unconfirmed(event) {
+                wait_behind_unconfirmed(&mut outcome, self.now);
+                return outcome;
+            }
             self.decisions.entries.messages.push(message);
             outcome.forwarded = true;
         }

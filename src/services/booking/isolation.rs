@@ -3,6 +3,7 @@
 //! A batch that fails is split in halves until the bad event stands alone. The events of a worker
 //! that died are [suspects](super::claims), and are tried one by one.
 
+use std::collections::HashSet;
 use std::panic::AssertUnwindSafe;
 use std::time::Duration;
 
@@ -11,12 +12,13 @@ use tokio::sync::Mutex;
 
 use super::claims::{Claim, OpenClaims, suspects_among};
 use super::decide::Decisions;
-use super::{apply_batch, load_translated, telemetry};
+use super::{apply_batch, load_translated, object_order, telemetry};
 use crate::db::locks::IfBusy;
 use crate::db::queue::LockedEvent;
 use crate::db::{self, Tx};
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::{InboxId, Timestamp};
+use crate::providers::ObjectHash;
 use crate::services::Context;
 use crate::services::translation::TranslatedEvent;
 
@@ -40,13 +42,41 @@ pub struct RoundProgress {
     pub taken: usize,
     /// More events were ready than fit the batch.
     pub has_more: bool,
-    /// Some events stayed in the queue, since another worker had them or their entities.
+    /// Some events have left the queue.
+    pub has_booked: bool,
+    /// Some events stayed in the queue, since another worker had them or their entities, or since
+    /// it was not their turn.
     pub has_skipped: bool,
+    /// The objects of those events. Their later events cannot be booked either.
+    pub skipped_objects: HashSet<ObjectHash>,
+    /// Earlier events of the batch's objects that were queued outside it.
+    pub predecessors: Vec<InboxId>,
+}
+
+impl RoundProgress {
+    /// Notes which of the `locked` events are not among those that `went_on`. Both are sorted.
+    fn note_skipped(&mut self, locked: &[LockedEvent], went_on: &[InboxId]) {
+        for event in locked {
+            if went_on.binary_search(&event.inbox_id).is_err() {
+                self.has_skipped = true;
+                self.skipped_objects.extend(event.object);
+            }
+        }
+    }
+}
+
+/// Where a worker looks for its next batch.
+pub struct QueueSearch {
+    pub after: InboxId,
+    /// The objects whose events it leaves, since it has skipped an earlier one of each.
+    pub passed_over: Vec<ObjectHash>,
+    /// No event up to this one is queued, or will be once intake has committed it.
+    pub finished_up_to: InboxId,
 }
 
 /// The events that one transaction is to take from the queue.
 pub(super) enum Batch {
-    Next { after: InboxId },
+    Next(QueueSearch),
     These(Vec<InboxId>),
     Suspect(InboxId),
 }
@@ -71,6 +101,8 @@ pub struct Booker {
     claims: OpenClaims,
     /// The event that has just failed alone with an error that may also have been an outage.
     failed_once: Option<InboxId>,
+    /// Where the search for a batch's predecessors begins. For a command it stays at the start.
+    finished_up_to: InboxId,
 }
 
 impl Booker {
@@ -79,13 +111,15 @@ impl Booker {
             context,
             claims: OpenClaims::default(),
             failed_once: None,
+            finished_up_to: 0,
         }
     }
 
-    /// Books the next batch of events after `after`. It leaves the events of the endpoints that
-    /// this configuration does not have.
-    pub async fn book_next(&mut self, after: InboxId) -> db::Result<RoundProgress> {
-        self.book(Batch::Next { after }).await
+    /// Books the next batch of events. It leaves the events of the endpoints that this
+    /// configuration does not have.
+    pub async fn book_next(&mut self, search: QueueSearch) -> db::Result<RoundProgress> {
+        self.finished_up_to = search.finished_up_to;
+        self.book(Batch::Next(search)).await
     }
 
     /// Books a batch, and then the smaller ones that take its place if it fails.
@@ -99,7 +133,7 @@ impl Booker {
         while let Some(batch) = to_do.pop() {
             let _guard = match batch {
                 Batch::Suspect(_) => Some(ONE_SUSPECT_AT_A_TIME.lock().await),
-                Batch::Next { .. } | Batch::These(_) => None,
+                Batch::Next(_) | Batch::These(_) => None,
             };
             match db::within(BATCH_DEADLINE, self.try_batch(batch, &mut progress)).await {
                 Ok(replacements) => to_do.extend(replacements.into_iter().rev()),
@@ -123,7 +157,8 @@ impl Booker {
     ) -> db::Result<Vec<Batch>> {
         self.claims.release_all(&self.context.db).await?;
         let mut tx = self.context.db.begin().await?;
-        let queued = self.lock(&mut tx, &batch, progress).await?;
+        let locked = self.lock(&mut tx, &batch, progress).await?;
+        let queued = self.keep_in_turn(&mut tx, &locked, progress).await?;
         if queued.is_empty() {
             tx.rollback().await?;
             return Ok(NO_MORE_BATCHES);
@@ -155,9 +190,10 @@ impl Booker {
         progress: &mut RoundProgress,
     ) -> db::Result<Vec<LockedEvent>> {
         match batch {
-            Batch::Next { after } => {
+            Batch::Next(search) => {
                 let endpoints = self.context.config.bookable_endpoints();
-                let ready = db::queue::lock_next(tx, &endpoints, *after).await?;
+                let ready =
+                    db::queue::lock_next(tx, &endpoints, search.after, &search.passed_over).await?;
                 let ready_count = ready.len();
                 let is_full = ready
                     .first()
@@ -176,6 +212,22 @@ impl Booker {
             }
             Batch::Suspect(id) => db::queue::lock_these(tx, &[*id]).await,
         }
+    }
+
+    /// Of the locked events, those that would overtake no earlier event of their object.
+    async fn keep_in_turn(
+        &self,
+        tx: &mut Tx,
+        locked: &[LockedEvent],
+        progress: &mut RoundProgress,
+    ) -> db::Result<Vec<LockedEvent>> {
+        let config = &self.context.config;
+        let turn = object_order::in_turn(tx, config, locked, self.finished_up_to).await?;
+
+        let ids: Vec<InboxId> = turn.events.iter().map(|event| event.inbox_id).collect();
+        progress.note_skipped(locked, &ids);
+        progress.predecessors.extend(turn.predecessors);
+        Ok(turn.events)
     }
 
     /// Applies events whose queue rows `tx` has locked. Returns the batches to try next.
@@ -197,7 +249,8 @@ impl Booker {
         let failure = match ending {
             Ending::Committed(decisions) => {
                 self.claims.forget(claim);
-                progress.has_skipped |= decisions.dequeued.len() < ids.len();
+                progress.has_booked |= !decisions.dequeued.is_empty();
+                progress.note_skipped(queued, &decisions.dequeued);
                 telemetry::report_batch(&events, &decisions.outcomes, now);
                 return Ok(NO_MORE_BATCHES);
             }

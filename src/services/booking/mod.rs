@@ -5,13 +5,14 @@ mod claims;
 mod dead_letters;
 mod decide;
 mod isolation;
+mod object_order;
 mod on_demand;
 mod sub_accounts;
 mod telemetry;
 
 use std::collections::{BTreeSet, HashSet};
 
-pub use isolation::{Booker, RoundProgress};
+pub use isolation::{Booker, QueueSearch, RoundProgress};
 pub(super) use on_demand::apply_now;
 
 use super::fleet::Fleet;
@@ -28,6 +29,7 @@ use crate::domain::{InboxId, Timestamp};
 use crate::providers::Meaning;
 use dead_letters::DeadLetters;
 use decide::{Decider, Decisions};
+use object_order::ObjectOrder;
 
 /// Applies events whose queue rows `tx` has locked. Marker, state, outbox and ledger commit
 /// together or not at all, and nothing in here touches any network but Postgres.
@@ -41,6 +43,7 @@ async fn apply_batch(
     // Lock and read what the events are about.
     let mut entities = LockedEntities::lock(tx, events, now, if_busy).await?;
     let dead_letters = DeadLetters::read(tx, events, &entities).await?;
+    let object_order = ObjectOrder::read(tx, config, events).await?;
     let received_in_both_modes = received_in_both_modes(tx, events).await?;
     let mut lookups = LookupRequests::new(config, fleet_if_needed(tx, config, events).await?);
 
@@ -49,6 +52,7 @@ async fn apply_batch(
         entities: &mut entities,
         lookups: &mut lookups,
         dead_letters,
+        object_order,
         received_in_both_modes,
         config,
         now,

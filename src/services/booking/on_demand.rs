@@ -20,13 +20,21 @@ const BUSY_POLL: Duration = Duration::from_millis(20);
 const EVENTS_A_PAGE: i64 = 400;
 
 impl Booker {
-    /// Returns once these events have left the queue, here or through another worker.
+    /// Returns once these events have left the queue, here or through another worker. It also books
+    /// the earlier events of their objects, since no worker may be running.
     pub async fn book_these(&mut self, ids: &[InboxId]) -> db::Result<()> {
         let mut left = ids.to_vec();
         let mut progressed_at = Instant::now();
 
         while !left.is_empty() {
-            self.book(Batch::These(left.clone())).await?;
+            let round = self.book(Batch::These(left.clone())).await?;
+            if !round.predecessors.is_empty() {
+                let earlier_round = self.book(Batch::These(round.predecessors)).await?;
+                if earlier_round.has_booked {
+                    progressed_at = Instant::now();
+                    continue;
+                }
+            }
 
             let still_queued =
                 db::queue::still_queued(&mut *self.context.db.conn().await?, &left).await?;

@@ -72,7 +72,7 @@ pub async fn retry_matching(context: &Context, filter: &Filter, dry_run: bool) -
         pages.push(ids_by_destination(&rows));
     }
 
-    // The list is newest first. Going through it backwards sends each payment's messages in order.
+    // The list is newest first. Going through it backwards sends each lane's messages in order.
     let mut count = 0;
     for (destination, ids) in pages.into_iter().rev().flatten() {
         for batch in ids.rchunks(DELIVERIES_A_TRANSACTION as usize) {
