@@ -255,7 +255,9 @@ impl App {
 
     /// Waits until no event and no look-up is left, though each can bring the other.
     pub async fn settle_lookups(&self) {
-        let woken = "(SELECT FROM hookledger.outcomes WHERE status = 'waiting' AND outcome = 'looked_up') woken";
+        // An event without an outcome waits only for an earlier one of its object.
+        let woken = "(SELECT FROM hookledger.outcomes
+            WHERE status = 'waiting' AND (outcome = 'looked_up' OR outcome IS NULL)) woken";
         let work =
             format!("queue FULL JOIN hookledger.lookups ON false FULL JOIN {woken} ON false");
         self.db.wait_for_count(&work, 0).await;
