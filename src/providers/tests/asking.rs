@@ -148,6 +148,7 @@ impl Fetch for InMemory {
         let (status, body) = self.stand_in.answer(&Call {
             path,
             query: request.query.clone(),
+            body: serde_json::Value::Null,
             account: header(&request, "stripe-account"),
             version: header(&request, "stripe-version"),
         });

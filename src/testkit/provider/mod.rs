@@ -3,21 +3,27 @@
 //! that the two share no mistake.
 //!
 //! - `story` makes up what happens to a payment, in no provider's words.
+//! - `life` does the same for a subscription, with its invoices and their payments.
 //! - `terms` are what a user chooses of that: the order, the amount and the currency.
 //! - `stand_ins` put a story into the words of one provider each.
 //! - `send` posts their webhooks, and `api` serves their read APIs.
 
 pub mod api;
 mod batch;
+mod life;
 mod random;
 mod send;
 mod stand_ins;
 mod story;
 mod terms;
 
+pub use life::{
+    Change, InvoiceStatus, InvoiceTruth, Item, ItemTruth, Life, LifeName, LifeStep, LifeTruth,
+    PaymentTruth, SubscriptionStatus, SubscriptionTruth, Tier,
+};
 pub(crate) use send::{Plan, ReadApiAccess, SendError, SendReport, SentPayment, Target, send};
 pub use stand_ins::common::{
-    RenderedStory, SampleSecret, SignedRequest, Signer, TestSetup, Webhook,
+    RenderedLife, RenderedStory, SampleSecret, SignedRequest, Signer, TestSetup, Webhook,
 };
 pub use stand_ins::{Dialect, stripe};
 pub(crate) use story::Status;

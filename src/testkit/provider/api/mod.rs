@@ -16,8 +16,9 @@ use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::batch::StoryBatch;
+use super::life::Life;
 pub use super::stand_ins::common::Call;
-use super::stand_ins::common::{Answer, ApiRequest, Query, RecordStore};
+use super::stand_ins::common::{Answer, ApiRequest, Query, Record, RecordStore};
 use super::stand_ins::{Dialect, stripe};
 use super::story::Story;
 
@@ -92,9 +93,19 @@ impl ReadApi {
             return;
         }
 
-        let empty_store = RecordStore::new(state.page_limit);
-        let store = state.records.entry(dialect.name()).or_insert(empty_store);
-        store.add(dialect.render(story).records);
+        state.add_records(dialect, dialect.render(story).records);
+    }
+
+    /// Records a subscription, with its invoices and payments. A life that is recorded again with
+    /// more steps is the same subscription, later.
+    pub fn record_life(&self, life: &Life, dialect: Dialect) {
+        let mut state = self.state();
+        if let Dialect::Stripe(version) = dialect {
+            state.stripe.record_life(life, version);
+            return;
+        }
+
+        state.add_records(dialect, dialect.render_life(life).records);
     }
 
     /// Records a Stripe event that belongs to no story.
@@ -192,6 +203,12 @@ impl ReadApi {
 }
 
 impl State {
+    fn add_records(&mut self, dialect: Dialect, records: Vec<Record>) {
+        let empty_store = RecordStore::new(self.page_limit);
+        let store = self.records.entry(dialect.name()).or_insert(empty_store);
+        store.add(records);
+    }
+
     fn answer(&self, call: &Call) -> Answer {
         let Some(dialect) = dialect_named_in(&call.path) else {
             return stripe::api::answer(&self.stripe, call, self.page_limit);

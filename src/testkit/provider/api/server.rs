@@ -4,6 +4,7 @@ use axum::extract::{Query, State};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
 use axum::{Json, Router};
+use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
 
 use super::{Call, Fault, ReadApi};
@@ -22,10 +23,12 @@ async fn read(
     uri: Uri,
     headers: HeaderMap,
     Query(query): Query<Vec<(String, String)>>,
+    body: Bytes,
 ) -> Response {
     let call = Call {
         path: uri.path().to_owned(),
         query,
+        body: serde_json::from_slice(&body).unwrap_or_default(),
         account: header_text(&headers, "stripe-account"),
         version: header_text(&headers, "stripe-version"),
     };

@@ -1,9 +1,10 @@
 //! What `send` and the tests ask of a stand-in, whichever it is.
 
 use super::Dialect;
-use super::common::{RenderedStory, SignResult, Signer, TestSetup, Webhook};
+use super::common::{RenderedLife, RenderedStory, SignResult, Signer, TestSetup, Webhook};
 use super::stripe::ApiVersion;
-use crate::testkit::provider::story::{Story, StoryName};
+use crate::testkit::provider::life::{Life, LifeName};
+use crate::testkit::provider::story::{ChosenPrice, Story, StoryName};
 
 impl Dialect {
     pub(crate) fn named(name: &str) -> Option<Self> {
@@ -39,6 +40,31 @@ impl Dialect {
     /// The story in this provider's words. It must be one that [`Self::story`] gave.
     pub fn render(self, story: &Story) -> RenderedStory {
         self.stand_in().render(story)
+    }
+
+    /// The life at `index` among those of this name and seed. `None` if it cannot happen at this
+    /// provider. The seed also dates it, until [`Life::ending_at`] moves it.
+    pub fn life(self, name: LifeName, seed: u64, index: u32) -> Option<Life> {
+        self.life_at_price(name, seed, index, None)
+    }
+
+    pub(crate) fn life_at_price(
+        self,
+        name: LifeName,
+        seed: u64,
+        index: u32,
+        price: Option<ChosenPrice>,
+    ) -> Option<Life> {
+        let stand_in = self.stand_in();
+        let currencies = stand_in.abilities().currencies;
+        let abilities = stand_in.billing()?.abilities();
+        abilities.life(name, seed, index, currencies, price)
+    }
+
+    /// The life in this provider's words, with its truth. It must be one that [`Self::life`] gave.
+    pub fn render_life(self, life: &Life) -> RenderedLife {
+        let billing = self.stand_in().billing();
+        billing.expect("the provider gave this life").render(life)
     }
 
     /// Signs a webhook as if it were sent at the Unix time `at`.

@@ -1,8 +1,10 @@
 //! What a stand-in implements.
 
 use super::common::{
-    Answer, ApiRequest, RecordStore, Refusal, RenderedStory, SignResult, Signer, TestSetup, Webhook,
+    Answer, ApiRequest, RecordStore, Refusal, RenderedLife, RenderedStory, SignResult, Signer,
+    TestSetup, Webhook,
 };
+use crate::testkit::provider::life::{BillingAbilities, Life};
 use crate::testkit::provider::story::{Abilities, Story};
 
 /// Behaves as one payment provider does, as far as a receiver of its webhooks can see.
@@ -43,6 +45,11 @@ pub trait StandIn {
         false
     }
 
+    /// `None` at a provider that keeps no subscriptions.
+    fn billing(&self) -> Option<Box<dyn Billing>> {
+        None
+    }
+
     /// Whether the stand-in has a read API. If so, it is served under `/NAME`, by [`Self::answer`].
     fn has_read_api(&self) -> bool {
         false
@@ -62,4 +69,14 @@ pub trait StandIn {
     fn report(&self, _stories: &mut dyn Iterator<Item = Story>) -> Option<String> {
         None
     }
+}
+
+/// The part of a stand-in that keeps subscriptions.
+pub trait Billing {
+    /// What can happen to a subscription here. [`Self::render`] is given no other lives.
+    fn abilities(&self) -> BillingAbilities;
+
+    /// The life's truth and webhooks, and the records that the read API holds afterwards. The same
+    /// life must give the same bytes, and a later step must not change an earlier webhook.
+    fn render(&self, life: &Life) -> RenderedLife;
 }

@@ -7,6 +7,8 @@
 pub(super) mod common;
 mod dialect;
 mod interface;
+#[cfg(test)]
+mod tests;
 
 mod adyen;
 mod paddle;

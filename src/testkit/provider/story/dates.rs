@@ -25,7 +25,7 @@ pub fn fresh_seed() -> u64 {
 }
 
 /// The Unix time at which a seed's first stories end.
-fn date_of(seed: u64) -> i64 {
+pub fn date_of(seed: u64) -> i64 {
     FIRST_SECOND + (seed / MICROS_A_SECOND % CENTURY_SECONDS) as i64
 }
 

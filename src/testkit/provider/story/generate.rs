@@ -76,6 +76,7 @@ impl StoryName {
             sub_account,
             steps,
             edge_case: is_edge_case.then_some(self),
+            billed: None,
         }
     }
 

@@ -13,7 +13,7 @@ mod tests;
 mod truth;
 
 pub use abilities::{Abilities, Holds};
-pub use dates::{DAY_SECONDS, fresh_seed};
+pub use dates::{DAY_SECONDS, date_of, fresh_seed};
 pub use name::StoryName;
 pub use price::{ChosenPrice, Currency, Price};
 pub use state::{Dispute, PaymentState, Refund};
@@ -40,6 +40,17 @@ pub struct Story {
     pub steps: Vec<Step>,
     /// The edge case that this story is, if any: an odd way in which a provider tells these steps.
     pub edge_case: Option<StoryName>,
+    /// `None` unless the payment is for a subscription's invoice.
+    pub(crate) billed: Option<Billed>,
+}
+
+/// What a payment knows of the invoice that it is for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Billed {
+    pub customer_seed: u64,
+    pub invoiced_at: i64,
+    /// Whether the invoice is the one with which the subscription was created.
+    pub is_first: bool,
 }
 
 /// Where the merchant gives the provider its order ID.
@@ -51,6 +62,8 @@ pub(crate) enum ReferencePlace {
     OwnField,
     /// At this dotted path in the payment's object.
     At(String),
+    /// The provider made the payment itself, for an invoice.
+    Nowhere,
 }
 
 /// One thing that happened to a payment, and when.
@@ -121,7 +134,7 @@ impl Story {
     pub(super) fn reference_path(&self) -> Option<&str> {
         match &self.reference_place {
             ReferencePlace::At(path) => Some(path),
-            ReferencePlace::Usual | ReferencePlace::OwnField => None,
+            ReferencePlace::Usual | ReferencePlace::OwnField | ReferencePlace::Nowhere => None,
         }
     }
 

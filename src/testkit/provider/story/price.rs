@@ -25,7 +25,7 @@ pub struct ChosenPrice {
 }
 
 /// An amount that is a whole number of price steps.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Price {
     pub amount: i64,
     pub step: i64,

@@ -1,6 +1,6 @@
 //! The ways of writing IDs, amounts and times that several providers share.
 
-use chrono::{DateTime, FixedOffset, SecondsFormat};
+use chrono::{DateTime, FixedOffset, SecondsFormat, Utc};
 use sha2::{Digest, Sha256};
 
 use crate::testkit::provider::story::Story;
@@ -33,8 +33,11 @@ impl Story {
 /// A Unix time on the clocks of a zone.
 pub fn in_zone(at: i64, hours_east: i32) -> DateTime<FixedOffset> {
     let zone = FixedOffset::east_opt(hours_east * 3600).expect("within a day");
-    let time = DateTime::from_timestamp(at, 0).expect("a story's time");
-    time.with_timezone(&zone)
+    instant(at).with_timezone(&zone)
+}
+
+pub fn instant(at: i64) -> DateTime<Utc> {
+    DateTime::from_timestamp(at, 0).expect("a story's time")
 }
 
 /// A Unix time as `2026-01-01T00:00:00Z`.

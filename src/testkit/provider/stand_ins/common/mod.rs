@@ -5,14 +5,16 @@ mod records;
 mod reference;
 mod refusal;
 mod rendered;
+mod rendered_life;
 mod request;
 mod signing;
 mod test_setup;
 
-pub use formats::{in_zone, parse_rfc3339, utc};
+pub use formats::{in_zone, instant, parse_rfc3339, utc};
 pub use records::{Page, Record, RecordStore, count_up_to};
 pub use refusal::{Answer, Refusal};
 pub use rendered::{RenderedStory, Webhook};
+pub use rendered_life::RenderedLife;
 pub use request::{ApiRequest, Call, Query};
 pub use signing::{SignResult, SignedRequest, Signer, base64_hmac, basic_auth, hex_hmac};
 pub use test_setup::{SampleSecret, TestSetup};

@@ -2,6 +2,8 @@
 
 use std::str::FromStr;
 
+use serde_json::Value;
+
 use super::formats::parse_rfc3339;
 use super::records::RecordStore;
 use super::refusal::Refusal;
@@ -11,6 +13,8 @@ use super::refusal::Refusal;
 pub struct Call {
     pub path: String,
     pub query: Vec<(String, String)>,
+    /// The JSON that was posted, or else null.
+    pub body: Value,
     /// The `Stripe-Account` header.
     pub account: Option<String>,
     /// The `Stripe-Version` header.

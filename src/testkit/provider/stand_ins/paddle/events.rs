@@ -170,7 +170,7 @@ fn transaction(story: &Story, state: &PaymentState, status: &str) -> Value {
     // Paddle has no field of its own for an order ID.
     let custom_data = match story.reference_place {
         ReferencePlace::Usual => json!({ "order_id": story.reference }),
-        ReferencePlace::OwnField | ReferencePlace::At(_) => Value::Null,
+        _ => Value::Null,
     };
     let mut transaction = json!({
         "id": transaction_id(story),

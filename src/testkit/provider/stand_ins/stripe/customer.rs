@@ -4,7 +4,7 @@ use rand::RngExt;
 
 use super::ids::base62;
 use super::json::{Json, object};
-use crate::testkit::provider::random::{SeededRng, pick};
+use crate::testkit::provider::random::{SeededRng, pick, seeded_rng};
 use crate::testkit::provider::story::Story;
 
 const GIVEN_NAMES: [&str; 8] = [
@@ -100,7 +100,34 @@ pub struct Customer {
 
 impl Customer {
     pub fn of(story: &Story) -> Self {
-        let rng = &mut story.incidental_rng();
+        let mut drawn = Self::draw(&mut story.incidental_rng());
+        let Some(billed) = story.billed else {
+            drawn.purchase = description(story, &drawn.purchase);
+            return drawn;
+        };
+
+        let purchase = if billed.is_first {
+            "Subscription creation"
+        } else {
+            "Subscription update"
+        };
+        Self {
+            purchase: purchase.to_owned(),
+            risk_score: drawn.risk_score,
+            authorization_code: drawn.authorization_code,
+            network_transaction_id: drawn.network_transaction_id,
+            client_token: drawn.client_token,
+            receipt_token: drawn.receipt_token,
+            ..Self::subscriber(billed.customer_seed)
+        }
+    }
+
+    /// The same customer for every payment of a subscription.
+    pub fn subscriber(customer_seed: u64) -> Self {
+        Self::draw(&mut seeded_rng(customer_seed, 0))
+    }
+
+    fn draw(rng: &mut SeededRng) -> Self {
         // The fields are drawn in the order in which they are written here, which must not change.
         Self {
             town: pick(rng, &TOWNS),
@@ -111,7 +138,7 @@ impl Customer {
             phone: fictional_phone_number(rng),
             street: format!("{} {}", rng.random_range(1..2000), pick(rng, &STREETS)),
             postal_code: rng.random_range(10_000..100_000).to_string(),
-            purchase: description(story, pick(rng, &GOODS)),
+            purchase: pick(rng, &GOODS).to_owned(),
             cart: format!("{:032x}", rng.random::<u128>()),
             exp_month: rng.random_range(1..=12),
             exp_year: rng.random_range(2030..2036),

@@ -48,15 +48,19 @@ pub fn render(story: &Story, version: ApiVersion) -> PaymentEvents {
 
 fn event(objects: &PaymentObjects, change: Change) -> Event {
     let id = objects.ids.event(change.event_type);
-    let mut body = Vec::with_capacity(USUAL_BODY_BYTES);
-    serde_json::to_writer_pretty(&mut body, &envelope(&id, objects, change))
-        .expect("writing to memory cannot fail");
+    let body = to_body(&envelope(&id, objects, change));
     Event {
         id,
         event_type: change.event_type,
         created: objects.now,
-        body: body.into(),
+        body,
     }
+}
+
+pub(super) fn to_body(event: &Json) -> Bytes {
+    let mut body = Vec::with_capacity(USUAL_BODY_BYTES);
+    serde_json::to_writer_pretty(&mut body, event).expect("writing to memory cannot fail");
+    body.into()
 }
 
 fn envelope<'a>(id: &'a str, objects: &'a PaymentObjects, change: Change) -> Json<'a> {

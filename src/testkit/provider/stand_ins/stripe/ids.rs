@@ -66,12 +66,16 @@ pub struct RequestIds {
 
 impl Ids {
     pub fn new(story: &Story, created: i64) -> Self {
-        let account = base62(scramble(story.seed, u64::BITS), MOST_BASE62_DIGITS);
+        Self::of(story.seed, story.serial, created)
+    }
+
+    pub fn of(seed: u64, serial: u64, created: i64) -> Self {
+        let account = base62(scramble(seed, u64::BITS), MOST_BASE62_DIGITS);
         let time = base62(created.unsigned_abs(), 5);
         Self {
             stem: format!("3{time}{account}"),
             account,
-            serial: story.serial,
+            serial,
             step: 0,
         }
     }
@@ -164,6 +168,17 @@ pub fn base62(mut value: u64, digits: usize) -> String {
         value /= 62;
     }
     text[..digits].iter().copied().map(char::from).collect()
+}
+
+/// An invoice has the seed and the serial of its payment's story.
+pub fn invoice_id(seed: u64, serial: u64, created: i64) -> String {
+    Ids::of(seed, serial, created).object("in")
+}
+
+/// The ID of a product or a price, which is the same for every subscriber.
+pub fn catalog_id(prefix: &str, name: &str) -> String {
+    let hash = scramble(crc32fast::hash(name.as_bytes()).into(), u64::BITS);
+    format!("{prefix}_1Qc{}", base62(hash, MOST_BASE62_DIGITS))
 }
 
 /// A Checkout Session is named after its PaymentIntent, so that each ID leads to the other.

@@ -6,6 +6,7 @@ use std::borrow::Cow;
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
+#[derive(PartialEq)]
 pub enum Json<'a> {
     /// A member that is left out of its object.
     Absent,
@@ -28,6 +29,24 @@ pub(super) use object;
 /// A member that its object has only if `present`.
 pub fn only_if<'a>(present: bool, value: impl Into<Json<'a>>) -> Json<'a> {
     if present { value.into() } else { Json::Absent }
+}
+
+impl Json<'_> {
+    /// The old values of what differs in `newer`, as `previous_attributes` has them: of an object
+    /// only the members that changed, and a list whole. Two objects must have the same keys.
+    pub fn changed_in(self, newer: &Self) -> Self {
+        if self == *newer {
+            return Self::Absent;
+        }
+        match (self, newer) {
+            (Self::Object(old), Self::Object(new)) => {
+                let pairs = old.into_iter().zip(new);
+                let changes = pairs.map(|((key, old), (_, new))| (key, old.changed_in(new)));
+                Self::Object(changes.collect())
+            }
+            (old, _) => old,
+        }
+    }
 }
 
 impl Serialize for Json<'_> {

@@ -1,10 +1,12 @@
 //! Stripe. `objects` is what it holds of a payment, `lifecycle` is how each step changes that, and
 //! `writer` writes an object in one API version. An event is a snapshot of one object.
+//! `billing` adds subscriptions and invoices.
 //!
 //! It is also the provider of the drill and the benchmarks, so it is built for volume. Unlike the
 //! other stand-ins it renders no records: its read API has a store of its own, in `api`.
 
 pub(in crate::testkit::provider) mod api;
+mod billing;
 mod customer;
 mod edge_cases;
 mod events;
@@ -17,11 +19,13 @@ mod tests;
 mod version;
 mod writer;
 
+pub use billing::last_renewal;
 pub use events::{Event, PaymentEvents, render};
 pub use version::ApiVersion;
 
 use super::StandIn;
 use super::common::{RenderedStory, SignResult, Signer, TestSetup, Webhook, hex_hmac};
+use super::interface::Billing;
 use crate::testkit::provider::story::{Abilities, Story};
 
 pub const SIGNATURE_HEADER: &str = "stripe-signature";
@@ -73,6 +77,11 @@ impl StandIn for Stripe {
 
     fn merchant_fields(&self) -> &'static [&'static str] {
         &["metadata.*", "description", "client_reference_id"]
+    }
+
+    fn billing(&self) -> Option<Box<dyn Billing>> {
+        let version = self.version;
+        Some(Box::new(billing::StripeBilling { version }))
     }
 
     fn has_read_api(&self) -> bool {

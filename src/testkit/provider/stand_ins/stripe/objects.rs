@@ -1,7 +1,7 @@
 //! What Stripe holds about one payment. Amounts are in Stripe's units.
 
 use super::customer::Customer;
-use super::ids::Ids;
+use super::ids::{Ids, invoice_id};
 use super::version::ApiVersion;
 use crate::testkit::provider::story::{Action, ReferencePlace, Story};
 
@@ -157,6 +157,13 @@ impl<'a> PaymentObjects<'a> {
         matches!(last_action, Action::Decline | Action::Void)
     }
 
+    /// The invoice that the payment is for, if it is for one.
+    pub fn invoice_id(&self) -> Option<String> {
+        let story = self.story;
+        let billed = story.billed?;
+        Some(invoice_id(story.seed, story.serial, billed.invoiced_at))
+    }
+
     pub fn last_charge(&self) -> ObjectRef {
         ObjectRef::Charge(self.charges.len() - 1)
     }
@@ -180,7 +187,11 @@ impl Refund {
 
 /// Stripe departs from ISO 4217: 500 ISK is 50000 to it, and 500.00 MGA is 500.
 pub fn in_stripe_units(story: &Story, iso_minor_units: i64) -> i64 {
-    match story.currency {
+    in_units_of(story.currency, iso_minor_units)
+}
+
+pub fn in_units_of(currency: &str, iso_minor_units: i64) -> i64 {
+    match currency {
         "ISK" | "UGX" => iso_minor_units * 100,
         "MGA" => iso_minor_units / 100,
         _ => iso_minor_units,

@@ -28,7 +28,7 @@ pub enum ApiVersion {
     /// Every refund has events; a released hold still shows as a refund
     #[value(name = "2024-10-28.acacia")]
     Acacia,
-    /// A released hold is no refund
+    /// A released hold is no refund, and a payment does not name its invoice
     #[default]
     #[value(name = "2025-03-31.basil")]
     Basil,
@@ -84,6 +84,10 @@ impl ApiVersion {
 
     pub(super) fn has_refund_events(self) -> bool {
         self >= Self::Acacia
+    }
+
+    pub(super) fn has_invoice_payments(self) -> bool {
+        self >= Self::Basil
     }
 
     pub(super) fn shows_release_as_refund(self) -> bool {

@@ -1,7 +1,9 @@
 //! Stripe's read API.
 
+mod billing;
 mod checkout;
 mod expansions;
+mod index;
 mod parameters;
 mod refusals;
 mod routes;

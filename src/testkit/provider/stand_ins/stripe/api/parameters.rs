@@ -8,20 +8,24 @@ const LARGEST_PAGE: i64 = 100;
 /// A kind of object that the API serves under `/v1/NAME`.
 pub struct Resource {
     pub name: &'static str,
-    /// The filters that its list has besides `created`.
+    /// The parameters by which its list finds the objects of one parent.
     filters: &'static [&'static str],
+    /// The others that narrow its list, besides `created`.
+    conditions: &'static [&'static str],
     expandable: &'static [&'static str],
 }
 
-static RESOURCES: [Resource; 5] = [
+static RESOURCES: [Resource; 9] = [
     Resource {
         name: "payment_intents",
         filters: &[],
+        conditions: &[],
         expandable: &["latest_charge"],
     },
     Resource {
         name: "charges",
         filters: &["payment_intent"],
+        conditions: &[],
         expandable: &[
             "payment_intent",
             "balance_transaction",
@@ -31,6 +35,7 @@ static RESOURCES: [Resource; 5] = [
     Resource {
         name: "refunds",
         filters: &["payment_intent", "charge"],
+        conditions: &[],
         expandable: &[
             "payment_intent",
             "charge",
@@ -41,11 +46,45 @@ static RESOURCES: [Resource; 5] = [
     Resource {
         name: "disputes",
         filters: &["payment_intent", "charge"],
+        conditions: &[],
         expandable: &["payment_intent", "charge"],
     },
     Resource {
         name: "events",
         filters: &[],
+        conditions: &["type", "types[]"],
+        expandable: &[],
+    },
+    Resource {
+        name: "subscriptions",
+        filters: &["customer"],
+        conditions: &[
+            "status",
+            "price",
+            "current_period_end[gt]",
+            "current_period_end[gte]",
+            "current_period_end[lt]",
+            "current_period_end[lte]",
+        ],
+        expandable: &["latest_invoice"],
+    },
+    Resource {
+        name: "invoices",
+        filters: &["customer", "subscription"],
+        conditions: &["status"],
+        expandable: &["payments"],
+    },
+    Resource {
+        name: "invoice_payments",
+        filters: &["invoice", "payment[payment_intent]"],
+        conditions: &["status", "payment[type]"],
+        expandable: &["invoice"],
+    },
+    // Only the sessions of subscriptions are listed.
+    Resource {
+        name: "checkout/sessions",
+        filters: &["customer", "subscription"],
+        conditions: &["status"],
         expandable: &[],
     },
 ];
@@ -55,7 +94,9 @@ pub struct Parameters<'a> {
     /// The fields to replace by their objects.
     pub expansions: Vec<&'a str>,
     /// Such as `charge=ch_…`.
-    pub filter: Option<String>,
+    pub filters: Vec<String>,
+    /// Names and values, such as `status` and `open`.
+    pub conditions: Vec<(&'a str, &'a str)>,
     pub starting_after: Option<&'a str>,
     pub limit: Option<usize>,
     pub created_from: Option<i64>,
@@ -104,12 +145,24 @@ impl Resource {
                         .push(self.expanded_field(value, "data.")?);
                 }
                 filter if self.filters.contains(&filter) => {
-                    parameters.filter = Some(format!("{filter}={value}"));
+                    parameters.filters.push(format!("{filter}={value}"));
                 }
+                _ if self.has_condition(name) => parameters.conditions.push((name, value)),
                 _ => return Err(invalid_parameter(name)),
             }
         }
+
+        let has = |wanted| query.iter().any(|(name, _)| name == wanted);
+        if has("payment[payment_intent]") && !has("payment[type]") {
+            return Err(invalid_parameter("payment[type]"));
+        }
         Ok(parameters)
+    }
+
+    /// The members of a list can be numbered: `types[0]` is one of `types[]`.
+    fn has_condition(&self, name: &str) -> bool {
+        let unnumbered = name.replace(|character: char| character.is_ascii_digit(), "");
+        self.conditions.contains(&unnumbered.as_str())
     }
 
     /// The field that an expansion's path names after `prefix`.

@@ -3,10 +3,11 @@
 use serde_json::{Value, json};
 
 use super::checkout;
+use super::index::{AccountIndex, IndexKey};
 use super::parameters::{Parameters, Resource};
 use super::refusals::{invalid_parameter, no_access, no_such_object};
 use super::search::MetadataClause;
-use super::store::{AccountIndex, IndexKey, ObjectStore};
+use super::store::ObjectStore;
 use crate::testkit::provider::stand_ins::common::{Answer, Call, Query, Refusal};
 use crate::testkit::provider::stand_ins::stripe::ids::intent_id_of;
 use crate::testkit::provider::stand_ins::stripe::version::ApiVersion;
@@ -28,7 +29,9 @@ pub fn answer(store: &ObjectStore, call: &Call, page_limit: usize) -> Answer {
         return Request::about_intents(store, call)?.checkout_session(id);
     }
 
-    if let Some((resource_name, id)) = path.split_once('/') {
+    if path != "checkout/sessions"
+        && let Some((resource_name, id)) = path.split_once('/')
+    {
         let resource = Resource::named(resource_name)?;
         let parameters = resource.object_parameters(&call.query)?;
         let request = Request::new(store, call, resource, parameters)?;
@@ -83,6 +86,13 @@ impl<'a> Request<'a> {
     }
 
     fn checkout_session(&self, id: &str) -> Answer {
+        // A subscription's session is kept. A payment's is made up from its PaymentIntent.
+        if let Some(key) = self.account.key_of(id)
+            && key.resource == "checkout/sessions"
+        {
+            return Ok(self.show(key));
+        }
+
         let intent_id = intent_id_of(id).ok_or_else(|| no_such_object(id))?;
         let intent = self.show(self.find(&intent_id)?);
         Ok(checkout::session(id, &intent))
@@ -141,9 +151,7 @@ impl<'a> Request<'a> {
             .unwrap_or(DEFAULT_PAGE_SIZE)
             .min(page_limit);
         // One more than fits tells whether more follow.
-        let keys = self
-            .account
-            .newest(start..end, parameters.filter.as_deref(), size + 1);
+        let keys = self.account.newest(start..end, parameters, size + 1);
         let data: Vec<Value> = keys.iter().take(size).map(|key| self.show(key)).collect();
         Ok(json!({
             "object": "list",

@@ -1,132 +1,20 @@
-//! Everything that the Stripe stand-in knows, indexed as its API lists it.
+//! Everything that the Stripe stand-in knows, account by account.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::ops::Range;
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
+use super::billing::listings;
 use super::expansions::write_expanded;
+use super::index::{AccountIndex, Entry, IndexKey};
+use crate::testkit::provider::life::Life;
+use crate::testkit::provider::stand_ins::stripe::billing::{LifeObjects, notices, write_event};
 use crate::testkit::provider::stand_ins::stripe::events::render;
 use crate::testkit::provider::stand_ins::stripe::objects::{ObjectRef, PaymentObjects};
 use crate::testkit::provider::stand_ins::stripe::version::ApiVersion;
 use crate::testkit::provider::stand_ins::stripe::writer::ObjectWriter;
 use crate::testkit::provider::story::Story;
-
-/// Where an object stands in the API's lists. Keys sort by these fields, in this order.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct IndexKey {
-    pub resource: &'static str,
-    pub created: i64,
-    id: String,
-}
-
-impl IndexKey {
-    fn new(resource: &'static str, created: i64, id: &str) -> Self {
-        Self {
-            resource,
-            created,
-            id: id.to_owned(),
-        }
-    }
-
-    /// Sorts before every object that was created in this second.
-    pub fn first_at(resource: &'static str, created: i64) -> Self {
-        Self::new(resource, created, "")
-    }
-}
-
-/// Objects are rendered when they are asked for, so that many stories take little memory.
-enum Entry {
-    Object {
-        story_index: usize,
-        object: ObjectRef,
-    },
-    Event {
-        story_index: usize,
-    },
-    /// An event that belongs to no story.
-    GivenEvent(Value),
-}
-
-/// The objects and events of one account.
-#[derive(Default)]
-pub struct AccountIndex {
-    entries: BTreeMap<IndexKey, Entry>,
-    by_id: HashMap<String, IndexKey>,
-    /// The objects that each filter, such as `charge=ch_…`, finds.
-    by_filter: HashMap<String, Vec<IndexKey>>,
-}
-
-impl AccountIndex {
-    fn add(&mut self, key: IndexKey, entry: Entry, filters: &[String]) {
-        let is_new = self.by_id.insert(key.id.clone(), key.clone()).is_none();
-        if is_new {
-            for filter in filters {
-                let found = self.by_filter.entry(filter.clone()).or_default();
-                found.push(key.clone());
-            }
-        }
-        self.entries.insert(key, entry);
-    }
-
-    fn add_objects(&mut self, story_index: usize, objects: &PaymentObjects) {
-        let entry = |object| Entry::Object {
-            story_index,
-            object,
-        };
-
-        let intent = &objects.intent;
-        let intent_key = IndexKey::new("payment_intents", intent.created, &intent.id);
-        self.add(intent_key, entry(ObjectRef::Intent), &[]);
-
-        let mut filters = vec![format!("payment_intent={}", intent.id)];
-        for (index, charge) in objects.charges.iter().enumerate() {
-            let key = IndexKey::new("charges", charge.created, &charge.id);
-            self.add(key, entry(ObjectRef::Charge(index)), &filters);
-        }
-
-        if let Some(charge) = objects.charges.last() {
-            filters.push(format!("charge={}", charge.id));
-        }
-        for (index, refund) in objects.refunds.iter().enumerate() {
-            let key = IndexKey::new("refunds", refund.created, &refund.id);
-            self.add(key, entry(ObjectRef::Refund(index)), &filters);
-        }
-        for (index, dispute) in objects.disputes.iter().enumerate() {
-            let key = IndexKey::new("disputes", dispute.created, &dispute.id);
-            self.add(key, entry(ObjectRef::Dispute(index)), &filters);
-        }
-    }
-
-    pub fn key_of(&self, id: &str) -> Option<&IndexKey> {
-        self.by_id.get(id)
-    }
-
-    /// The last `count` keys in the range that pass the filter, newest first.
-    pub fn newest(
-        &self,
-        range: Range<IndexKey>,
-        filter: Option<&str>,
-        count: usize,
-    ) -> Vec<&IndexKey> {
-        if range.is_empty() {
-            return Vec::new();
-        }
-        let Some(filter) = filter else {
-            let newest_first = self.entries.range(range).rev();
-            return newest_first.take(count).map(|(key, _)| key).collect();
-        };
-
-        let Some(filtered) = self.by_filter.get(filter) else {
-            return Vec::new();
-        };
-        let mut keys: Vec<_> = filtered.iter().filter(|key| range.contains(*key)).collect();
-        keys.sort();
-        keys.reverse();
-        keys.truncate(count);
-        keys
-    }
-}
 
 struct RecordedStory {
     story: Story,
@@ -158,7 +46,11 @@ impl ObjectStore {
             let account = self.account_mut(objects.account_of(change.object));
             let event_id = objects.ids.event(change.event_type);
             let event_key = IndexKey::new("events", objects.now, &event_id);
-            account.add(event_key, Entry::Event { story_index }, &[]);
+            let entry = Entry::Event {
+                story_index,
+                event_type: change.event_type,
+            };
+            account.add(event_key, entry, &[]);
 
             // This is the only object that is in another account than its payment.
             if let object @ ObjectRef::TransferCharge = change.object {
@@ -179,6 +71,27 @@ impl ObjectStore {
         }
         let account = self.account_mut(objects.account.clone());
         account.add_objects(story_index, &objects);
+    }
+
+    /// A life that is recorded again with more steps is the same subscription, later.
+    pub fn record_life(&mut self, life: &Life, version: ApiVersion) {
+        let objects = Arc::new(LifeObjects::new(life, version));
+        for invoice in &objects.invoices {
+            if let Some(payment) = life.payment_of(invoice) {
+                self.record(&payment, version);
+            }
+        }
+
+        for notice in notices(&objects) {
+            let key = IndexKey::new("events", notice.created, &notice.id);
+            let entry = Entry::BillingEvent(Arc::clone(&objects), Box::new(notice));
+            self.own_account.add(key, entry, &[]);
+        }
+        for listing in listings(&objects) {
+            let key = IndexKey::new(listing.resource, listing.created, &listing.id);
+            let entry = Entry::BillingObject(Box::new(listing.object));
+            self.own_account.add(key, entry, &listing.filters);
+        }
     }
 
     /// Records an event that belongs to no story.
@@ -241,7 +154,9 @@ impl ObjectStore {
     ) -> Value {
         match &account.entries[key] {
             Entry::GivenEvent(event) => event.clone(),
-            Entry::Event { story_index } => self.stories[*story_index].event(&key.id),
+            Entry::BillingEvent(objects, notice) => json!(write_event(objects, notice)),
+            Entry::BillingObject(object) => object.show(version, expansions),
+            Entry::Event { story_index, .. } => self.stories[*story_index].event(&key.id),
             Entry::Object {
                 story_index,
                 object,

@@ -39,7 +39,7 @@ impl<'a> ObjectWriter<'a> {
             "failure_code": failed.then(|| failure_code(charge)),
             "failure_message": failed.then_some(DECLINE_MESSAGE),
             "fraud_details": object! {},
-            "invoice": only_if(self.version < ApiVersion::Basil, Null),
+            "invoice": only_if(self.version < ApiVersion::Basil, self.objects.invoice_id()),
             "livemode": false,
             "metadata": self.metadata(),
             "on_behalf_of": Null,

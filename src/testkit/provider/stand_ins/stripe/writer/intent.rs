@@ -45,7 +45,7 @@ impl<'a> ObjectWriter<'a> {
             "currency": &self.objects.currency,
             "customer": &customer.id,
             "description": &customer.purchase,
-            "invoice": only_if(self.version < ApiVersion::Basil, Null),
+            "invoice": only_if(self.version < ApiVersion::Basil, self.objects.invoice_id()),
             "last_payment_error": last_payment_error,
             "latest_charge": only_if(!self.version.embeds_lists(), latest_charge_id),
             "livemode": false,

@@ -64,7 +64,7 @@ impl<'a> ObjectWriter<'a> {
                 "cart_token": &self.objects.customer.cart,
                 "sales_channel": "online_store",
             },
-            ReferencePlace::OwnField => object! {},
+            ReferencePlace::OwnField | ReferencePlace::Nowhere => object! {},
             ReferencePlace::At(path) => match path.strip_prefix("metadata.") {
                 Some(key) => Json::Object(vec![(key, Json::from(&story.reference))]),
                 None => object! {},
