@@ -112,6 +112,11 @@ impl Config {
             let problem = "is of no use, as this provider has no read API. Remove it";
             return Err(self.endpoint_error(&endpoint.name, &["api"], problem));
         };
+        if section.billing && provider.billing().is_none() {
+            let problem =
+                "is of no use, as this provider has no subscriptions or invoices. Remove it";
+            return Err(self.endpoint_error(&endpoint.name, &["api", "billing"], problem));
+        }
         let mode = endpoint.account.mode;
         let api = Api::new(section, provider, mode);
 
@@ -141,11 +146,12 @@ impl Config {
         self.apis.get(endpoint)?.reconcile_every
     }
 
-    /// An endpoint whose key can read this account or sub-account.
+    /// An endpoint whose key can read this account or sub-account. Of several, one that reads
+    /// billing too is preferred.
     pub fn endpoint_with_api(&self, account: &Account) -> Option<&Endpoint> {
-        self.apis()
-            .map(|(endpoint, _)| endpoint.as_ref())
-            .find(|endpoint| endpoint.serves(account))
+        let mut with_api = self.apis().map(|(endpoint, _)| endpoint.as_ref());
+        self.endpoint_with_billing_api(account)
+            .or_else(|| with_api.find(|endpoint| endpoint.serves(account)))
     }
 
     /// An endpoint whose key can read this account's subscriptions and invoices.

@@ -35,6 +35,7 @@ pub struct EndpointSummary {
     announce_from: Option<Timestamp>,
     on_failure: OnFailure,
     pub api: bool,
+    pub billing: bool,
     pub reconcile_every: Option<Duration>,
 }
 
@@ -90,6 +91,7 @@ impl Config {
             announce_from: settings.announce_from,
             on_failure,
             api: settings.has_api,
+            billing: settings.has_billing_api,
             reconcile_every: self.reconcile_every(&endpoint.name),
         }
     }

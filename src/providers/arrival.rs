@@ -6,7 +6,7 @@ use std::sync::Arc;
 use bytes::Bytes;
 use chrono::{TimeDelta, Utc};
 
-use super::api::{Answers, lookup_body};
+use super::api::{Answers, billing, lookup_body};
 use super::empty_fields;
 use super::endpoint::Endpoint;
 use super::envelope::{Envelope, Headers};
@@ -101,9 +101,10 @@ impl Arrival {
         began_at: Timestamp,
         occasion: i64,
     ) -> Self {
+        let content = billing::without_date(answers);
         let envelope = Envelope {
             occurred_at: Some(began_at),
-            ..Envelope::of_our_own("lookup", occasion, answers.get().as_bytes())
+            ..Envelope::of_our_own("lookup", occasion, content.as_bytes())
         };
 
         let body = lookup_body(began_at, answers);

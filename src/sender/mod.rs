@@ -58,6 +58,8 @@ fn new_client(proxy: Option<&Url>) -> reqwest::Result<reqwest::Client> {
 pub struct HttpAnswer {
     pub status: StatusCode,
     pub retry_after: Option<Duration>,
+    /// The server's own time, from the `Date` header.
+    pub date: Option<DateTime<Utc>>,
     /// As much of the body as could be read within the limits.
     pub body: Vec<u8>,
     /// An error says why `body` is not the whole body.
@@ -68,6 +70,7 @@ pub struct HttpAnswer {
 pub async fn send(request: reqwest::RequestBuilder, max_body: usize) -> Result<HttpAnswer, String> {
     let mut response = request.send().await.map_err(describe_error)?;
     let retry_after = retry_after(response.headers());
+    let date = date(response.headers());
 
     let mut body = Vec::new();
     let complete = read_body(&mut response, &mut body, max_body).await;
@@ -75,6 +78,7 @@ pub async fn send(request: reqwest::RequestBuilder, max_body: usize) -> Result<H
     Ok(HttpAnswer {
         status: response.status(),
         retry_after,
+        date,
         body,
         complete,
     })
@@ -94,6 +98,11 @@ async fn read_body(
         }
     }
     Ok(())
+}
+
+fn date(headers: &HeaderMap) -> Option<DateTime<Utc>> {
+    let value = headers.get(header::DATE)?.to_str().ok()?;
+    Some(DateTime::parse_from_rfc2822(value).ok()?.to_utc())
 }
 
 /// Reads `Retry-After`, which holds either seconds or an HTTP date.

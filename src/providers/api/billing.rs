@@ -4,7 +4,10 @@
 //! The object is the provider's own, without the envelope of its response. The names of the lists
 //! are part of the storage format.
 
-use serde_json::value::to_raw_value;
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+
+use serde_json::value::{RawValue, to_raw_value};
 
 use super::answers::{Answers, RawJson, answers_from};
 use super::request::rfc3339;
@@ -69,4 +72,17 @@ pub fn answered_at(answers: &Object) -> Result<Option<Timestamp>, Failure> {
     };
     let date = serde_json::from_str(date.get()).map_err(|_| field.error("is not a time"))?;
     Ok(Some(date))
+}
+
+/// What makes two answers the same. Their dates do not count, or none would ever be a duplicate.
+pub fn without_date(answers: &Answers) -> Cow<'_, str> {
+    let whole = answers.get();
+    let Ok(mut lists) = serde_json::from_str::<BTreeMap<&str, &RawValue>>(whole) else {
+        return whole.into();
+    };
+    if lists.remove(ANSWERED_AT).is_none() {
+        return whole.into();
+    }
+    let rest = serde_json::to_string(&lists).expect("JSON in a map with text keys serialises");
+    rest.into()
 }

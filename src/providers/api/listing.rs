@@ -2,6 +2,7 @@
 
 use super::answers::Answers;
 use crate::domain::Timestamp;
+use crate::domain::billing::state::BillingKind;
 
 /// Asks for one page of a listing.
 pub struct ListQuery<'a> {
@@ -17,6 +18,7 @@ pub struct ListQuery<'a> {
 pub struct ListPage {
     pub payments: Vec<ListedPayment>,
     pub partial_answers: Vec<PartialAnswers>,
+    pub billing: Vec<ListedBilling>,
     /// Events in the shape of their webhooks.
     pub events: Vec<Vec<u8>>,
     /// The cursor of the next page, if there is one.
@@ -61,5 +63,12 @@ impl ListedPayment {
 /// we have too much.
 pub struct PartialAnswers {
     pub payment: String,
+    pub answers: Answers,
+}
+
+/// A subscription or invoice that a listing shows. Its answers say as much as a look-up would.
+pub struct ListedBilling {
+    pub kind: BillingKind,
+    pub id: String,
     pub answers: Answers,
 }

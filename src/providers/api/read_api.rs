@@ -6,6 +6,7 @@ use chrono::TimeDelta;
 use futures_util::FutureExt;
 
 use super::answers::Answers;
+use super::billing_api::BillingApi;
 use super::finding::{IdShape, ReferenceQuery};
 use super::listing::{ListPage, ListQuery};
 use super::session::{ApiFuture, ApiSession};
@@ -45,6 +46,11 @@ pub trait ReadApi: Sync {
     /// The sub-account that the key belongs to, if the key reads that one and nothing else.
     fn key_holder<'a>(&self, _session: &'a ApiSession) -> ApiFuture<'a, Option<String>> {
         std::future::ready(Ok(None)).boxed()
+    }
+
+    /// `None` for a provider that has no subscriptions or invoices.
+    fn billing(&self) -> Option<&'static dyn BillingApi> {
+        None
     }
 
     // Errors.

@@ -15,8 +15,13 @@ pub struct Request {
     pub path: Vec<String>,
     pub query: QueryParams,
     pub headers: Vec<(&'static str, Secret)>,
-    /// With a form, the request is a POST. Otherwise it is a GET.
-    pub form: Option<&'static str>,
+    /// With a body, the request is a POST. Otherwise it is a GET.
+    pub body: Option<RequestBody>,
+}
+
+pub enum RequestBody {
+    Form(&'static str),
+    Json(serde_json::Value),
 }
 
 impl Request {
@@ -30,7 +35,7 @@ impl Request {
             path: path.iter().map(|segment| (*segment).to_owned()).collect(),
             query,
             headers: vec![("authorization", Secret::new(authorization))],
-            form: None,
+            body: None,
         }
     }
 

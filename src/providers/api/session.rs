@@ -2,10 +2,12 @@
 
 use std::sync::Mutex;
 
+use chrono::Utc;
 use futures_util::future::BoxFuture;
 
 use super::answers::RawJson;
 use super::request::Request;
+use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
 use crate::domain::secret::Secret;
@@ -20,6 +22,11 @@ pub type TokenCache = Mutex<Option<Secret>>;
 pub trait Fetch: Sync {
     /// Sends a request to the configured host, and gives the body of a 2xx answer.
     fn fetch(&self, request: Request) -> ApiFuture<'_, Vec<u8>>;
+
+    /// The `Date` of the latest answer. Where it has none, our own clock stands in.
+    fn answered_at(&self) -> Timestamp {
+        Utc::now()
+    }
 }
 
 /// The connection, credentials and account with which an API is asked.
@@ -31,6 +38,8 @@ pub struct ApiSession<'a> {
     pub mode: Mode,
     /// The stores that the account's own webhooks have named, in order.
     pub stores: &'a [String],
+    /// The key may read subscriptions and invoices, so a payment's answer can tell of those too.
+    pub reads_billing: bool,
 }
 
 impl ApiSession<'_> {

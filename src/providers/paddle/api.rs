@@ -1,5 +1,6 @@
 //! Paddle's read API: its keys and limits, and which requests serve which purpose.
 
+mod billing;
 mod client;
 mod listing;
 mod lookup;
@@ -10,8 +11,8 @@ use super::Paddle;
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
 use crate::providers::api::{
-    Answers, ApiDefaults, ApiFuture, ApiSession, IdShape, KeyPrefixes, ListPage, ListQuery,
-    LookupTarget, ReadApi,
+    Answers, ApiDefaults, ApiFuture, ApiSession, BillingApi, IdShape, KeyPrefixes, ListPage,
+    ListQuery, LookupTarget, ReadApi,
 };
 use crate::providers::json::Object;
 
@@ -36,6 +37,10 @@ impl ReadApi for Paddle {
             return Err("is a destination's secret key. Use an API key");
         }
         KEY_PREFIXES.check(key, mode)
+    }
+
+    fn billing(&self) -> Option<&'static dyn BillingApi> {
+        Some(&billing::PaddleBilling)
     }
 
     fn error_code(&self, error: &Object) -> Result<String, Failure> {

@@ -1,5 +1,6 @@
 //! PayPal's read API: its keys and limits, and which requests serve which purpose.
 
+mod billing;
 mod client;
 mod event_list;
 mod finding;
@@ -16,8 +17,8 @@ use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
 use crate::providers::api::{
-    Answers, ApiDefaults, ApiFuture, ApiSession, IdShape, ListPage, ListQuery, LookupTarget,
-    ReadApi,
+    Answers, ApiDefaults, ApiFuture, ApiSession, BillingApi, IdShape, ListPage, ListQuery,
+    LookupTarget, ReadApi,
 };
 use crate::providers::json::Object;
 
@@ -39,6 +40,10 @@ impl ReadApi for PayPal {
             return Err("needs the app's client ID and its secret, as CLIENT_ID:SECRET");
         }
         Ok(())
+    }
+
+    fn billing(&self) -> Option<&'static dyn BillingApi> {
+        Some(&billing::PayPalBilling)
     }
 
     fn error_code(&self, error: &Object) -> Result<String, Failure> {

@@ -1,5 +1,6 @@
 //! Razorpay's read API: its keys and limits, and which requests serve which purpose.
 
+mod billing;
 mod client;
 mod finding;
 mod listing;
@@ -14,8 +15,8 @@ use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
 use crate::providers::api::{
-    Answers, ApiDefaults, ApiFuture, ApiSession, IdShape, KeyPrefixes, ListPage, ListQuery,
-    LookupTarget, ReadApi, ReferenceQuery,
+    Answers, ApiDefaults, ApiFuture, ApiSession, BillingApi, IdShape, KeyPrefixes, ListPage,
+    ListQuery, LookupTarget, ReadApi, ReferenceQuery,
 };
 use crate::providers::json::Object;
 
@@ -35,6 +36,10 @@ impl ReadApi for Razorpay {
             return Err("needs the key's ID and its secret, as rzp_live_…:SECRET");
         }
         KEY_PREFIXES.check(key, mode)
+    }
+
+    fn billing(&self) -> Option<&'static dyn BillingApi> {
+        Some(&billing::RazorpayBilling)
     }
 
     fn error_code(&self, error: &Object) -> Result<String, Failure> {

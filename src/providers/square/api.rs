@@ -1,5 +1,6 @@
 //! Square's read API: its keys and limits, and which requests serve which purpose.
 
+mod billing;
 mod client;
 mod finding;
 mod listing;
@@ -12,8 +13,8 @@ use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
 use crate::providers::api::{
-    Answers, ApiDefaults, ApiFuture, ApiSession, IdShape, ListPage, ListQuery, LookupTarget,
-    ReadApi,
+    Answers, ApiDefaults, ApiFuture, ApiSession, BillingApi, IdShape, ListPage, ListQuery,
+    LookupTarget, ReadApi,
 };
 use crate::providers::json::Object;
 
@@ -33,6 +34,10 @@ impl ReadApi for Square {
             return Err("is an application ID or secret. Use an access token");
         }
         Ok(())
+    }
+
+    fn billing(&self) -> Option<&'static dyn BillingApi> {
+        Some(&billing::SquareBilling)
     }
 
     fn error_code(&self, error: &Object) -> Result<String, Failure> {

@@ -1,5 +1,6 @@
 //! Stripe's read API: its keys and limits, and which requests serve which purpose.
 
+mod billing;
 mod client;
 mod finding;
 mod listing;
@@ -11,8 +12,8 @@ use super::{Stripe, thin};
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
 use crate::providers::api::{
-    Answers, ApiDefaults, ApiFuture, ApiSession, IdShape, KeyPrefixes, ListPage, ListQuery,
-    LookupTarget, ReadApi, ReferenceQuery,
+    Answers, ApiDefaults, ApiFuture, ApiSession, BillingApi, IdShape, KeyPrefixes, ListPage,
+    ListQuery, LookupTarget, ReadApi, ReferenceQuery,
 };
 use crate::providers::json::Object;
 
@@ -45,6 +46,10 @@ impl ReadApi for Stripe {
 
     fn reads_connected_accounts(&self) -> bool {
         true
+    }
+
+    fn billing(&self) -> Option<&'static dyn BillingApi> {
+        Some(&billing::StripeBilling)
     }
 
     fn error_code(&self, error: &Object) -> Result<String, Failure> {

@@ -47,6 +47,7 @@ fn answers_from_api(
         sub_account: rendered.sub_account.as_deref(),
         mode: Mode::Test,
         stores: &[],
+        reads_billing: false,
     };
 
     let mut answers = Vec::new();

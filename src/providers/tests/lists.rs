@@ -27,6 +27,7 @@ fn listings_that_accept(provider: &str, answer: &'static str) -> Vec<&'static st
         sub_account: None,
         mode: Mode::Test,
         stores: &["store-1".to_owned()],
+        reads_billing: false,
     };
     let since: Timestamp = "2026-01-01T00:00:00Z".parse().unwrap();
 

@@ -1,5 +1,6 @@
 //! Checks what the promises rest on: the secrets, the database and the API keys.
 
+mod billing;
 mod check;
 mod database;
 mod secrets;
@@ -31,11 +32,7 @@ pub async fn connections(context: &Context) -> Vec<Check> {
     }
 
     for (endpoint, _) in context.config.apis() {
-        let result = try_api_key(context, endpoint).await;
-        checks.push(Check::from_result(
-            format!("API key of {}", endpoint.name),
-            result,
-        ));
+        checks.extend(check_api_key(context, endpoint).await);
     }
     checks
 }
@@ -52,11 +49,25 @@ fn has_failed(checks: &[Check], name: &str) -> bool {
     checks.iter().any(|done| done.check == name && !done.ok)
 }
 
-/// Tries the key on each list that a reconciliation reads.
-async fn try_api_key(context: &Context, endpoint: &Endpoint) -> Result<String, String> {
-    let client = ApiClient::new(context, endpoint, endpoint.account.clone())
-        .map_err(|error| error.to_string())?;
+/// A key that fails on payments is not tried on billing, which would only fail the same way.
+async fn check_api_key(context: &Context, endpoint: &Endpoint) -> Vec<Check> {
+    let name = format!("API key of {}", endpoint.name);
+    let client = match ApiClient::new(context, endpoint, endpoint.account.clone()) {
+        Ok(client) => client,
+        Err(error) => return vec![Check::failed(name, error)],
+    };
 
+    let for_payments = Check::from_result(&name, try_listings(&client).await);
+    let Some(billing_api) = client.billing().filter(|_| for_payments.ok) else {
+        return vec![for_payments];
+    };
+    let result = billing::try_key(&client, billing_api).await;
+    let for_billing = Check::from_result(format!("{name}, for billing"), result);
+    vec![for_payments, for_billing]
+}
+
+/// Tries the key on each list of payments that a reconciliation reads.
+async fn try_listings(client: &ApiClient<'_>) -> Result<String, String> {
     let listings = client.api.provider.listings();
     let now = chrono::Utc::now();
     for listing in listings {

@@ -85,6 +85,13 @@ impl Fleet {
             .any(|endpoint| endpoint.api && endpoint.account() == key_owner)
     }
 
+    /// Whether any replica may read the subscriptions and invoices of this account or sub-account.
+    pub fn has_billing_api(&self, account: &Account) -> bool {
+        let key_owner = account.without_sub_account();
+        self.endpoints()
+            .any(|endpoint| endpoint.billing && endpoint.account() == key_owner)
+    }
+
     /// Whether a running worker books this endpoint's events.
     pub fn has_worker_for_endpoint(&self, endpoint: &str) -> bool {
         self.workers()

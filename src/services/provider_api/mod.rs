@@ -1,11 +1,13 @@
 //! Asks a provider's API: only at the configured host, in turn with all replicas, and within
 //! limits.
 
+pub mod allowance;
+mod fetcher;
 mod pacing;
 mod refusal;
 mod request;
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -15,20 +17,19 @@ use super::Context;
 use crate::config::{Api, ConfigError};
 use crate::domain::Timestamp;
 use crate::domain::account::Account;
-use crate::domain::failure::Failure;
+use crate::domain::failure::{Failure, Reason};
 use crate::domain::secret::Secret;
 use crate::providers::api::{
-    Answers, ApiFuture, ApiSession, Fetch, ListPage, ListQuery, LookupTarget, ReferenceQuery,
-    Request,
+    Answers, ApiFuture, ApiSession, BillingApi, Fetch, ListPage, ListQuery, LookupTarget,
+    ReferenceQuery, Request,
 };
 use crate::providers::endpoint::Endpoint;
+use crate::sender::HttpAnswer;
 use crate::telemetry::metrics::{METRICS, label};
 use crate::{db, sender};
+use fetcher::{BYTE_BUDGET, BudgetedFetcher, Transport};
 use pacing::DATABASE_DEADLINE;
 
-/// The limit for all the answers of one look-up, or of one page of a list, since they are in
-/// memory at the same time.
-const BYTE_BUDGET: usize = 8 << 20;
 /// A client with retries uses only those waits of `worker.retry` that are no longer than this.
 const LONGEST_RETRY_WAIT: Duration = Duration::from_secs(60);
 
@@ -108,11 +109,28 @@ impl<'a> ApiClient<'a> {
         self.api.provider.search(&session, &query).await
     }
 
-    /// Everything about the target's payment.
+    /// The routes of subscriptions and invoices, if the endpoint has `billing = true`.
+    pub fn billing(&self) -> Option<&'static dyn BillingApi> {
+        let is_enabled = self.endpoint.settings.has_billing_api;
+        self.api.provider.billing().filter(|_| is_enabled)
+    }
+
+    fn require_billing(&self) -> Result<&'static dyn BillingApi, Failure> {
+        self.billing().ok_or_else(|| {
+            let cause = "no endpoint of the account has `billing = true` in its `api`";
+            Failure::Permanent(Reason::Permission, cause.into())
+        })
+    }
+
+    /// The target's subscription or invoice, or else everything about its payment.
     pub async fn look_up(&self, target: &LookupTarget) -> Result<Answers, Failure> {
         let fetcher = BudgetedFetcher::new(self);
         let session = self.session(&fetcher).await?;
-        self.api.provider.look_up(&session, target).await
+        let Some(kind) = target.billing_kind() else {
+            return self.api.provider.look_up(&session, target).await;
+        };
+        let billing = self.require_billing()?;
+        billing.look_up_billing(&session, kind, &target.id).await
     }
 
     /// Like [`Self::look_up`], for a payment that we hold as unfinished.
@@ -126,7 +144,10 @@ impl<'a> ApiClient<'a> {
     pub async fn list(&self, query: &ListQuery<'_>) -> Result<ListPage, Failure> {
         let fetcher = BudgetedFetcher::new(self);
         let session = self.session(&fetcher).await?;
-        self.api.provider.list(&session, query).await
+        if self.api.provider.listings().contains(&query.listing) {
+            return self.api.provider.list(&session, query).await;
+        }
+        self.require_billing()?.list_billing(&session, query).await
     }
 
     /// Checks that the key may read a list, by asking it for an empty span at `now`.
@@ -156,6 +177,7 @@ impl<'a> ApiClient<'a> {
             sub_account: self.account.sub_account(),
             mode: self.account.mode,
             stores: self.stores().await?,
+            reads_billing: self.billing().is_some(),
         })
     }
 
@@ -177,7 +199,7 @@ impl<'a> ApiClient<'a> {
         }
     }
 
-    async fn send_with_retries(&self, request: &Request) -> Result<Vec<u8>, Failure> {
+    async fn send_with_retries(&self, request: &Request) -> Result<HttpAnswer, Failure> {
         for wait in &self.retry_waits {
             let result = self.send_once(request).await;
             let Err(Failure::Transient(error)) = result else {
@@ -195,8 +217,8 @@ impl<'a> ApiClient<'a> {
         pacing::wait_for_turn(&self.context.db, account, self.api, longest_wait).await
     }
 
-    /// Returns the body of a 2xx answer.
-    async fn send_once(&self, request: &Request) -> Result<Vec<u8>, Failure> {
+    /// Returns only a whole 2xx answer.
+    async fn send_once(&self, request: &Request) -> Result<HttpAnswer, Failure> {
         let http_request = request::build(self.api, request)?;
         let had_turn = self.has_turn.swap(false, Ordering::Relaxed);
         if !had_turn {
@@ -211,8 +233,8 @@ impl<'a> ApiClient<'a> {
             .await
             .map_err(transient)?;
         if answer.status.is_success() {
-            answer.complete.map_err(transient)?;
-            return Ok(answer.body);
+            answer.complete.clone().map_err(transient)?;
+            return Ok(answer);
         }
 
         if let Some(pause) = answer.retry_after {
@@ -222,33 +244,8 @@ impl<'a> ApiClient<'a> {
     }
 }
 
-/// Sends the requests of one look-up, or of one page of a list, within one [`BYTE_BUDGET`].
-struct BudgetedFetcher<'a> {
-    client: &'a ApiClient<'a>,
-    bytes_used: AtomicUsize,
-}
-
-impl<'a> BudgetedFetcher<'a> {
-    fn new(client: &'a ApiClient<'a>) -> Self {
-        Self {
-            client,
-            bytes_used: AtomicUsize::new(0),
-        }
-    }
-}
-
-impl Fetch for BudgetedFetcher<'_> {
-    fn fetch(&self, request: Request) -> ApiFuture<'_, Vec<u8>> {
-        async move {
-            let body = self.client.send_with_retries(&request).await?;
-            let used_before = self.bytes_used.fetch_add(body.len(), Ordering::Relaxed);
-            if used_before + body.len() > BYTE_BUDGET {
-                return Err(Failure::format(format!(
-                    "the API's answers are over {BYTE_BUDGET} bytes in all"
-                )));
-            }
-            Ok(body)
-        }
-        .boxed()
+impl Transport for ApiClient<'_> {
+    fn send<'a>(&'a self, request: &'a Request) -> ApiFuture<'a, HttpAnswer> {
+        self.send_with_retries(request).boxed()
     }
 }

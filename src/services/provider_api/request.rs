@@ -6,18 +6,22 @@ use url::Url;
 
 use crate::config::Api;
 use crate::domain::failure::Failure;
-use crate::providers::api::Request;
+use crate::providers::api::{Request, RequestBody};
 use crate::sender;
 
 pub fn build(api: &Api, request: &Request) -> Result<reqwest::RequestBuilder, Failure> {
     let url = url_under(&api.base_url, &request.path)?;
     let client = sender::client_through(api.proxy.as_ref()).map_err(Failure::Transient)?;
 
-    let mut builder = match request.form {
-        Some(form) => client
+    let mut builder = match &request.body {
+        Some(RequestBody::Form(form)) => client
             .post(url)
             .header(CONTENT_TYPE, "application/x-www-form-urlencoded")
-            .body(form),
+            .body(*form),
+        Some(RequestBody::Json(json)) => client
+            .post(url)
+            .header(CONTENT_TYPE, "application/json")
+            .body(json.to_string()),
         None => client.get(url),
     };
     builder = builder.query(&request.query).timeout(api.timeout);
@@ -33,7 +37,7 @@ pub fn build(api: &Api, request: &Request) -> Result<reqwest::RequestBuilder, Fa
 
 /// The method and path, for an error message.
 pub fn describe(request: &Request) -> String {
-    let method = match request.form {
+    let method = match request.body {
         Some(_) => "POST",
         None => "GET",
     };

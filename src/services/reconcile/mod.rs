@@ -4,7 +4,6 @@
 //! the provider's lists, record coverage, and import what was found. [`payments`] holds the rules
 //! by which payments are compared and mended. [`report`] applies those rules to a file.
 
-mod allowance;
 mod error;
 mod importer;
 mod lost_events;

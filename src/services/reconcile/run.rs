@@ -5,7 +5,6 @@
 
 use std::time::Duration;
 
-use super::allowance::ReadAllowance;
 use super::error::Error;
 use super::importer::Importer;
 use super::progress::{Progress, RunCounts};
@@ -15,6 +14,7 @@ use crate::db::{self, Db};
 use crate::domain::time_span::TimeSpan;
 use crate::providers::api::{ListPage, ListQuery};
 use crate::services::provider_api::ApiClient;
+use crate::services::provider_api::allowance::ReadAllowance;
 use crate::services::{Context, lookups};
 
 /// A run that gives no sign of life for this long can be taken up by another replica.
@@ -48,7 +48,7 @@ impl<'a> ActiveRun<'a> {
             request,
             row,
             progress,
-            allowance: ReadAllowance::default(),
+            allowance: ReadAllowance::new(client.api.provider, client.api.monthly_reads),
         }
     }
 
@@ -61,8 +61,17 @@ impl<'a> ActiveRun<'a> {
         }
     }
 
+    /// Fails if the account has used up its reads.
     pub async fn check_allowance(&mut self) -> Result<(), Error> {
-        self.allowance.check(self.context, self.client).await
+        let mut conn = self.context.db.conn().await?;
+        let granted = self
+            .allowance
+            .grant(&mut conn, &self.client.account, 1)
+            .await?;
+        if granted == 0 {
+            return Err(Error::AllowanceUsed(self.allowance.limit()));
+        }
+        Ok(())
     }
 
     /// Fetches the page of one of the provider's lists at which the run stands.

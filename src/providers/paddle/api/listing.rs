@@ -7,10 +7,12 @@ use chrono::TimeDelta;
 
 use super::client::{ADJUSTMENTS, ADJUSTMENTS_PER_PAGE, EVENTS, TRANSACTIONS, get_page};
 use crate::domain::Timestamp;
+use crate::domain::billing::state::BillingKind;
 use crate::domain::failure::Failure;
+use crate::providers::api::billing::{ANSWERED_AT, date_as_json};
 use crate::providers::api::{
-    ApiSession, ListPage, ListQuery, ListedPayment, QueryParams, RawJson, query, rfc3339,
-    single_answer,
+    ApiSession, ListPage, ListQuery, ListedBilling, ListedPayment, QueryParams, RawJson, answers,
+    query, rfc3339, single_answer,
 };
 use crate::providers::json::{Field, Object};
 
@@ -31,7 +33,7 @@ pub async fn list(session: &ApiSession<'_>, asked: &ListQuery<'_>) -> Result<Lis
     };
     for raw in &page.objects {
         match asked.listing {
-            TRANSACTIONS => add_transaction(&mut listed, raw)?,
+            TRANSACTIONS => add_transaction(&mut listed, raw, session)?,
             ADJUSTMENTS => add_adjustment(&mut listed, raw, asked)?,
             _ => add_event(&mut listed, raw, asked)?,
         }
@@ -58,10 +60,31 @@ fn newest_first(per_page: u32) -> QueryParams {
 }
 
 /// A listed transaction includes its adjustments, so it needs no look-up.
-fn add_transaction(listed: &mut ListPage, raw: &RawJson) -> Result<(), Failure> {
+fn add_transaction(
+    listed: &mut ListPage,
+    raw: &RawJson,
+    session: &ApiSession,
+) -> Result<(), Failure> {
     let id = Object::of(raw)?.get("id").id()?;
-    let payment = ListedPayment::with_answers(id, Some(single_answer(TRANSACTIONS, raw)));
+    if !session.reads_billing {
+        let payment = ListedPayment::with_answers(id, Some(single_answer(TRANSACTIONS, raw)));
+        listed.payments.push(payment);
+        return Ok(());
+    }
+
+    // With its date, the transaction is a snapshot of the invoice too.
+    let date = date_as_json(session.fetch.answered_at());
+    let dated = answers([
+        (TRANSACTIONS, std::slice::from_ref(raw)),
+        (ANSWERED_AT, &[date]),
+    ]);
+    let payment = ListedPayment::with_answers(id.clone(), Some(dated.clone()));
     listed.payments.push(payment);
+    listed.billing.push(ListedBilling {
+        kind: BillingKind::Invoice,
+        id,
+        answers: dated,
+    });
     Ok(())
 }
 

@@ -4,7 +4,9 @@ use std::sync::MutexGuard;
 
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::secret::Secret;
-use crate::providers::api::{ApiSession, QueryParams, RawJson, Request, basic_auth_header};
+use crate::providers::api::{
+    ApiSession, QueryParams, RawJson, Request, RequestBody, basic_auth_header,
+};
 use crate::providers::json::Object;
 use crate::providers::paypal::catalog::ResourceKind;
 
@@ -88,7 +90,7 @@ fn token_cache<'a>(session: &ApiSession<'a>) -> MutexGuard<'a, Option<Secret>> {
 async fn get_token(session: &ApiSession<'_>) -> Result<Secret, Failure> {
     let authorization = basic_auth_header(session.key.expose());
     let login = Request {
-        form: Some("grant_type=client_credentials"),
+        body: Some(RequestBody::Form("grant_type=client_credentials")),
         ..Request::new(
             &["v1", "oauth2", "token"],
             QueryParams::new(),

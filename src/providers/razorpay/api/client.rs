@@ -1,12 +1,15 @@
 //! Sends one request to Razorpay, with its authentication and paging.
 
-use crate::domain::failure::Failure;
+use crate::domain::Timestamp;
+use crate::domain::failure::{Failure, Reason};
 use crate::providers::api::{
     ApiSession, ObjectPage, QueryParams, RawJson, Request, basic_auth_header, elements, query,
 };
 use crate::providers::json::Object;
 
 const PAGE_SIZE: usize = 100;
+/// The start of the year 2000 in Unix seconds. Razorpay refuses an earlier time.
+const EARLIEST_TIME: i64 = 946_684_800;
 
 pub async fn get(
     session: &ApiSession<'_>,
@@ -17,6 +20,26 @@ pub async fn get(
     let authorization = basic_auth_header(session.key.expose());
     let request = Request::new(&versioned_path, params, authorization);
     session.json(request).await
+}
+
+pub async fn get_entity(
+    session: &ApiSession<'_>,
+    route: &str,
+    id: &str,
+) -> Result<RawJson, Failure> {
+    match get(session, &[route, id], QueryParams::new()).await {
+        // Razorpay answers an unknown ID with 400.
+        Err(Failure::Permanent(Reason::Rejected, cause)) => {
+            Err(Failure::Permanent(Reason::NotFound, cause))
+        }
+        result => result,
+    }
+}
+
+/// Filters a list by creation time.
+pub fn created_between(since: Timestamp, until: Timestamp) -> QueryParams {
+    let from = since.timestamp().max(EARLIEST_TIME);
+    query([("from", &from), ("to", &until.timestamp())])
 }
 
 /// One page of a list. Razorpay pages by offset, so a cursor is the number of entities to skip.

@@ -2,11 +2,11 @@
 
 use chrono::TimeDelta;
 
-use super::client::get_page;
+use super::client::{created_between, get_page};
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
 use crate::providers::api::{
-    ApiSession, ListPage, ListQuery, ListedPayment, PartialAnswers, QueryParams, RawJson, query,
+    ApiSession, ListPage, ListQuery, ListedPayment, PartialAnswers, QueryParams, RawJson,
     single_answer,
 };
 use crate::providers::json::Object;
@@ -18,8 +18,6 @@ const DISPUTES: &str = "disputes";
 /// Refunds come first: a failed one leaves no trace on its payment, which is compared only once.
 pub const LISTINGS: &[&str] = &[REFUNDS, PAYMENTS, DISPUTES];
 
-/// The start of the year 2000 in Unix seconds. Razorpay refuses an earlier time.
-const EARLIEST_TIME: i64 = 946_684_800;
 /// A refund takes up to seven working days, and can fail until then.
 const LONGEST_REFUND: TimeDelta = TimeDelta::days(14);
 
@@ -101,11 +99,6 @@ fn add_dispute(listed: &mut ListPage, raw: &RawJson, since: Timestamp) -> Result
         .partial_answers
         .push(PartialAnswers { payment, answers });
     Ok(())
-}
-
-fn created_between(since: Timestamp, until: Timestamp) -> QueryParams {
-    let from = since.timestamp().max(EARLIEST_TIME);
-    query([("from", &from), ("to", &until.timestamp())])
 }
 
 fn is_created_since(entity: &Object, since: Timestamp) -> bool {

@@ -1,7 +1,7 @@
 //! Fetches one payment with its order and refunds. Razorpay does not list disputes by payment.
 
-use super::client::{get, get_page};
-use crate::domain::failure::{Failure, Reason};
+use super::client::{get, get_entity, get_page};
+use crate::domain::failure::Failure;
 use crate::providers::api::{Answers, ApiSession, QueryParams, RawJson, all_pages, answers_from};
 use crate::providers::json::{Field, Object};
 use crate::providers::razorpay::entities::refund_has_failed;
@@ -47,7 +47,7 @@ struct FetchedPayment {
 
 impl FetchedPayment {
     async fn fetch(session: &ApiSession<'_>, id: &str) -> Result<Self, Failure> {
-        let payment = get_payment(session, id).await?;
+        let payment = get_entity(session, "payments", id).await?;
 
         let order_id = Object::of(&payment)?.get("order_id").optional(Field::id)?;
         let order = match order_id {
@@ -73,15 +73,5 @@ impl FetchedPayment {
             ("orders", self.order.as_slice()),
             ("refunds", &self.refunds),
         ]
-    }
-}
-
-async fn get_payment(session: &ApiSession<'_>, id: &str) -> Result<RawJson, Failure> {
-    match get(session, &["payments", id], QueryParams::new()).await {
-        // Razorpay answers an unknown ID with 400.
-        Err(Failure::Permanent(Reason::Rejected, cause)) => {
-            Err(Failure::Permanent(Reason::NotFound, cause))
-        }
-        result => result,
     }
 }

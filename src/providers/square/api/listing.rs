@@ -2,10 +2,10 @@
 
 use chrono::TimeDelta;
 
-use super::client::{Location, get_locations, get_page};
+use super::client::{get_page, get_page_of_locations};
 use super::lookup::refund_ids;
 use crate::domain::Timestamp;
-use crate::domain::failure::{Failure, Reason};
+use crate::domain::failure::Failure;
 use crate::providers::api::{
     ApiSession, ListPage, ListQuery, ListedPayment, ObjectPage, PartialAnswers, QueryParams,
     RawJson, query, rfc3339, single_answer,
@@ -38,56 +38,17 @@ pub async fn list(session: &ApiSession<'_>, query: &ListQuery<'_>) -> Result<Lis
     }
 }
 
-/// Square lists one location at a time. Our cursor is that location's ID, a blank, and Square's
-/// own cursor, which is empty for the location's first page.
 async fn list_payments(
     session: &ApiSession<'_>,
     query: &ListQuery<'_>,
 ) -> Result<ListPage, Failure> {
-    let locations = get_locations(session).await?;
-    check_seller(session, &locations)?;
-
-    let cursor = query.after.unwrap_or_default();
-    let (first_location_id, squares_cursor) = cursor.split_once(' ').unwrap_or_default();
-    let mut unread = locations
-        .iter()
-        .map(|location| location.id.as_str())
-        .filter(|id| *id >= first_location_id);
-    let Some(location_id) = unread.next() else {
-        return Ok(ListPage::default());
-    };
-
-    let mut params = changed_in_span(query);
-    params.push(("location_id".to_owned(), location_id.to_owned()));
-    let after = if squares_cursor.is_empty() {
-        None
-    } else {
-        Some(squares_cursor)
-    };
-    let payments = get_page(session, PAYMENTS, params, after).await?;
-
-    let next = match payments.next {
-        Some(next_page) => Some(format!("{location_id} {next_page}")),
-        None => unread
-            .next()
-            .map(|next_location| format!("{next_location} ")),
-    };
+    let params = changed_in_span(query);
+    let page = get_page_of_locations(session, PAYMENTS, params, query.after).await?;
     Ok(ListPage {
-        payments: listed_payments(&payments.objects)?,
-        next,
+        payments: listed_payments(&page.objects)?,
+        next: page.next,
         ..ListPage::default()
     })
-}
-
-fn check_seller(session: &ApiSession, locations: &[Location]) -> Result<(), Failure> {
-    let Some(seller) = session.sub_account else {
-        return Ok(());
-    };
-    if locations.iter().any(|location| location.seller != seller) {
-        let cause = "the access token is another seller's";
-        return Err(Failure::Permanent(Reason::Permission, cause.into()));
-    }
-    Ok(())
 }
 
 fn listed_payments(payments: &[RawJson]) -> Result<Vec<ListedPayment>, Failure> {

@@ -1,10 +1,12 @@
 //! Fetches everything about one payment, starting from any of its objects.
 
+use super::billing::invoice_payments_of;
 use super::client::{
     BALANCE_TRANSACTIONS, CHARGES, DISPUTES, PAYMENT_INTENTS, REFUNDS, created_between, expand,
     expand_each, get, get_all,
 };
 use crate::domain::failure::Failure;
+use crate::providers::api::billing::INVOICE_PAYMENTS;
 use crate::providers::api::{
     Answers, ApiSession, LookupTarget, QueryParams, RawJson, answers_from, no_payment, query,
     single_answer,
@@ -110,6 +112,7 @@ struct Sale {
     charges: Vec<RawJson>,
     refunds: Vec<RawJson>,
     disputes: Vec<RawJson>,
+    invoice_payments: Vec<RawJson>,
 }
 
 impl Sale {
@@ -119,10 +122,13 @@ impl Sale {
         let charges = get_all(session, CHARGES, with_balance_transactions(&filter)).await?;
 
         let mut sale = Self {
-            intent: Some(intent),
             charges,
             ..Self::default()
         };
+        if session.reads_billing {
+            sale.invoice_payments = invoice_payments_of(session, &intent).await?;
+        }
+        sale.intent = Some(intent);
         if !sale.charges.is_empty() {
             sale.fetch_refunds_and_disputes(session, filter).await?;
         }
@@ -185,6 +191,9 @@ impl Sale {
             lists.push((CHARGES, &self.charges));
             lists.push((REFUNDS, &self.refunds));
             lists.push((DISPUTES, &self.disputes));
+        }
+        if !self.invoice_payments.is_empty() {
+            lists.push((INVOICE_PAYMENTS, &self.invoice_payments));
         }
         lists
     }
