@@ -65,6 +65,10 @@ COMMENT ON COLUMN hookledger.invoices.total IS 'Negative for a credit. Null wher
 COMMENT ON COLUMN hookledger.invoices.amount_paid IS 'As the provider counts it. That can include money which has no payment here.';
 COMMENT ON COLUMN hookledger.invoices.revision IS 'Grows with every change, with gaps.';
 
+CREATE FUNCTION hookledger.rfc3339(at timestamptz) RETURNS text LANGUAGE sql STABLE
+RETURN replace(to_char(at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"'), '.000000', '');
+COMMENT ON FUNCTION hookledger.rfc3339 IS 'Internal. A time as it stands in a message.';
+
 -- The next two only help to find things. The facts decide, so a row that a discard has left behind does no harm.
 CREATE TABLE hookledger.mentions (
     name         text COLLATE "C" NOT NULL,

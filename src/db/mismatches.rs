@@ -12,6 +12,8 @@ use crate::domain::time_span::TimeSpan;
 
 /// The kind of mismatch of an entity that has a dead letter with the reason of the same name.
 pub const UNKNOWN_STATUS: &str = "unknown_status";
+/// The kind for a subscription that still runs well after its period has ended, with no news.
+pub const SUBSCRIPTION_OVERDUE: &str = "subscription_overdue";
 
 pub struct Mismatch {
     pub entity: EntityKey,

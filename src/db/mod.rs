@@ -19,6 +19,7 @@
 pub mod accounts;
 pub mod activity;
 pub mod audit;
+pub mod billing;
 pub mod browse;
 pub mod claims;
 mod columns;

@@ -1,6 +1,8 @@
 //! Writing messages, and taking back what they should not say.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
+
+use serde::Serialize;
 
 use super::columns::{AccountColumns, EntityKeyColumns, column, json_text};
 use super::rows::entity_key_of;
@@ -107,6 +109,47 @@ pub async fn not_withdrawn(tx: &mut Tx, payment_ids: &[&str]) -> Result<Vec<Paym
     Ok(messages)
 }
 
+pub struct MessageHeader {
+    pub id: i64,
+    pub kind: String,
+    pub inbox_id: InboxId,
+}
+
+/// Each of these entities' messages that are not withdrawn, oldest first.
+pub async fn headers(
+    tx: &mut Tx,
+    entities: &[&EntityKey],
+) -> Result<HashMap<EntityKey, Vec<MessageHeader>>> {
+    let ids = column(entities, |key| key.id.as_str());
+    let rows = sqlx::query!(
+        r#"SELECT id, payment_id AS "payment_id!", provider, account, mode AS "mode: Mode",
+                  type AS kind, inbox_id
+           FROM hookledger.messages
+           WHERE payment_id = ANY ($1) AND NOT withdrawn
+           ORDER BY id"#,
+        ids as _,
+    )
+    .fetch_all(&mut **tx)
+    .await?;
+
+    // The statement selects by ID, in all accounts.
+    let mut by_entity: HashMap<EntityKey, Vec<MessageHeader>> = entities
+        .iter()
+        .map(|&key| (key.clone(), Vec::new()))
+        .collect();
+    for row in rows {
+        let header = MessageHeader {
+            id: row.id,
+            kind: row.kind,
+            inbox_id: row.inbox_id,
+        };
+        if let Some(headers) = by_entity.get_mut(&entity_key_of!(row)) {
+            headers.push(header);
+        }
+    }
+    Ok(by_entity)
+}
+
 /// The IDs of these entities' messages that have this type, and are not withdrawn.
 pub async fn of_type(tx: &mut Tx, entities: &[&EntityKey], message_type: &str) -> Result<Vec<i64>> {
     let keys = EntityKeyColumns::of(entities.iter().copied());
@@ -139,13 +182,13 @@ pub async fn withdraw(tx: &mut Tx, ids: &[i64]) -> Result<()> {
     Ok(())
 }
 
-/// Has each of these messages, by ID, go out with another state. What it was written with stays on
-/// record.
-pub async fn correct(tx: &mut Tx, states: &BTreeMap<i64, PaymentState>) -> Result<()> {
+/// Has each of these messages, by ID, go out with these fields in its data. What it was written
+/// with stays on record.
+pub async fn correct(tx: &mut Tx, states: &BTreeMap<i64, impl Serialize>) -> Result<()> {
     let ids = column(states.keys(), |id| *id);
     sqlx::query!(
         "UPDATE hookledger.messages
-         SET corrected_data = (data::jsonb || ($2::text::jsonb -> id::text))::json
+         SET corrected_data = (coalesce(corrected_data, data)::jsonb || ($2::text::jsonb -> id::text))::json
          WHERE id = ANY ($1)",
         &ids,
         json_text(states),
@@ -167,10 +210,29 @@ pub async fn bring_up_to_date(tx: &mut Tx, after: i64) -> Result<Option<i64>> {
              SET corrected_data = NULL,
                  data = (coalesce(corrected_data, data)::jsonb || coalesce((
                      SELECT to_jsonb(state)
-                     FROM (SELECT reference, status, currency, amount, captured, refunded, disputed
+                     FROM (SELECT reference, status, currency, amount, captured, refunded, disputed,
+                                  customer_id, invoice_id, subscription_id
                            FROM hookledger.payments
                            WHERE (payment_id, provider, account, mode)
-                               = (m.payment_id, m.provider, m.account, m.mode)) state
+                               = (m.payment_id, m.provider, m.account, m.mode)
+                             AND starts_with(m.type, 'payment.')) state
+                 ), (
+                     SELECT to_jsonb(state)
+                     FROM (SELECT customer_id, reference, status, provider_status, items,
+                                  hookledger.rfc3339(current_period_end) AS current_period_end,
+                                  hookledger.rfc3339(trial_end) AS trial_end,
+                                  hookledger.rfc3339(cancel_at) AS cancel_at
+                           FROM hookledger.subscriptions
+                           WHERE (subscription_id, provider, account, mode)
+                               = (m.payment_id, m.provider, m.account, m.mode)
+                             AND starts_with(m.type, 'subscription.')) state
+                 ), (
+                     SELECT to_jsonb(state)
+                     FROM (SELECT customer_id, subscription_id, status, currency, total, amount_paid
+                           FROM hookledger.invoices
+                           WHERE (invoice_id, provider, account, mode)
+                               = (m.payment_id, m.provider, m.account, m.mode)
+                             AND starts_with(m.type, 'invoice.')) state
                  ), (
                      SELECT to_jsonb(state)
                      FROM (SELECT status, currency, amount, captured, refunded, disputed

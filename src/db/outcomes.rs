@@ -12,25 +12,30 @@ use crate::domain::facts::Facts;
 use crate::domain::failure::Reason;
 use crate::domain::ledger::Movement;
 use crate::domain::outcome::{EventStatus, Outcome};
-use crate::domain::payment::event_facts::EventFacts;
 use crate::domain::payment::event_facts::SourcedFacts;
 use crate::domain::{InboxId, Timestamp};
 
 /// An event's marker. It is pending if no worker has written one.
 pub async fn get(conn: &mut Session, inbox_id: InboxId) -> Result<Outcome> {
-    let outcome = sqlx::query_as!(
+    let stored = get_all(conn, &[inbox_id]).await?.pop();
+    Ok(stored.unwrap_or_else(|| Outcome::pending(inbox_id)))
+}
+
+/// The markers of those of these events that have one.
+pub async fn get_all(conn: &mut Session, inbox_ids: &[InboxId]) -> Result<Vec<Outcome>> {
+    let outcomes = sqlx::query_as!(
         Outcome,
         r#"SELECT inbox_id, status AS "status: EventStatus", outcome AS "effect: Effect",
                   reason AS "reason: Reason", last_error, attempts, payment_id AS entity_id,
                   booked_in, evidence AS "event_facts: Facts", early AS "early: Movement",
                   forwarded, due_at
            FROM hookledger.outcomes
-           WHERE inbox_id = $1"#,
-        inbox_id,
+           WHERE inbox_id = ANY ($1)"#,
+        inbox_ids,
     )
-    .fetch_optional(conn)
+    .fetch_all(conn)
     .await?;
-    Ok(outcome.unwrap_or_else(|| Outcome::pending(inbox_id)))
+    Ok(outcomes)
 }
 
 struct OutcomeColumns<'a> {
@@ -131,7 +136,7 @@ pub async fn histories(
     let rows = query_with_outcomes_of_entity!(
         r#"SELECT k.payment_id AS "payment_id!", k.provider AS "provider!",
                   k.account AS "account!", k.mode AS "mode!: Mode",
-                  o.inbox_id, o.evidence AS "event_facts: EventFacts"
+                  o.inbox_id, o.evidence AS "event_facts: Facts"
            FROM unnest($1::text[], $2::text[], $3::text[], $4::text[])
                AS k (payment_id, provider, account, mode),
            LATERAL "#
@@ -148,7 +153,7 @@ pub async fn histories(
 
     let mut histories: HashMap<_, Vec<_>> = HashMap::new();
     for row in rows {
-        if let Some(event_facts) = row.event_facts {
+        if let Some(Facts::Payment(event_facts)) = row.event_facts {
             let facts = SourcedFacts {
                 inbox_id: row.inbox_id,
                 event_facts,

@@ -13,7 +13,7 @@ use crate::config::{Role, Summary};
 use crate::domain::account::Mode;
 use crate::domain::announce::Cause;
 use crate::domain::billing::entity::BillingRecord;
-use crate::domain::billing::state::BillingKind;
+use crate::domain::billing::state::{BillingKind, BillingState};
 use crate::domain::effect::Effect;
 use crate::domain::facts::Facts;
 use crate::domain::failure::Reason;
@@ -95,6 +95,7 @@ stored_as_text!(
 stored_as_json!(
     Accounts,
     BillingRecord,
+    BillingState,
     EventFacts,
     EventSettings,
     Item,

@@ -69,6 +69,14 @@ pub async fn book(db: &Db) -> Result<()> {
              INSERT INTO hookledger.order_records OVERRIDING SYSTEM VALUE
              SELECT * FROM hookledger.order_records WHERE false
              ON CONFLICT (reference, mode) DO UPDATE SET revision = 1
+         ), billing AS (
+             INSERT INTO hookledger.billing_records OVERRIDING SYSTEM VALUE
+             SELECT * FROM hookledger.billing_records WHERE false
+             ON CONFLICT (entity_id, provider, account, mode, kind) DO UPDATE SET revision = 1
+         ), mentions AS (
+             INSERT INTO hookledger.mentions SELECT * FROM hookledger.mentions WHERE false
+         ), filings AS (
+             INSERT INTO hookledger.also_filed SELECT * FROM hookledger.also_filed WHERE false
          ), stores AS (
              INSERT INTO hookledger.stores SELECT * FROM hookledger.stores WHERE false
          ), members AS (

@@ -60,6 +60,7 @@ pub const APP: &str = "app";
 /// follows from its payments.
 #[derive(Clone, Copy, Debug, PartialEq, VariantArray)]
 pub enum Subject {
+    /// With the subscriptions and invoices, which share their accounts and even some of their IDs.
     Payments,
     Orders,
 }
@@ -141,7 +142,7 @@ impl fmt::Display for Account {
 /// looks up, audits and rebuilds by this key, and needs to know no more of the thing.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct EntityKey {
-    /// The provider's ID of a payment, or the app's reference of an order.
+    /// The provider's ID of a payment, subscription or invoice, or the app's reference of an order.
     pub id: String,
     pub account: Account,
 }

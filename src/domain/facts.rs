@@ -58,6 +58,11 @@ impl Facts {
         }
     }
 
+    /// The billing facts that do more than name their entity.
+    pub fn to_merge_into_billing(&self) -> impl Iterator<Item = &BillingFacts> {
+        self.of_billing().iter().filter(|of| of.tell_anything())
+    }
+
     /// Whether they hold anything that a release without billing did not read.
     pub fn has_billing_or_links(&self) -> bool {
         let mut links = self.of_payment().into_iter().flat_map(EventFacts::links);
@@ -89,7 +94,7 @@ impl Facts {
     /// The ID of each entity that they are about, and the other IDs that they give a payment.
     pub fn names(&self) -> impl Iterator<Item = &str> {
         let aliases = self.of_payment().into_iter().flat_map(|of| &of.aliases);
-        let billing_ids = self.of_billing().iter().map(|facts| &facts.id);
+        let billing_ids = self.to_merge_into_billing().map(|facts| &facts.id);
         std::iter::once(self.entity_id()).chain(aliases.chain(billing_ids).map(String::as_str))
     }
 

@@ -112,6 +112,14 @@ impl Outcome {
         self.is_open() && self.due_at.is_none() && self.effect != Some(Effect::AwaitsLookup)
     }
 
+    /// Whether the two markers of one event differ in how it ended, or in what it gave to whom.
+    pub fn has_other_result_than(&self, other: &Self) -> bool {
+        self.status != other.status
+            || self.effect != other.effect
+            || self.entity_id != other.entity_id
+            || self.event_facts != other.event_facts
+    }
+
     pub fn succeed(&mut self, effect: Effect) {
         self.reset_to(EventStatus::Succeeded);
         self.effect = Some(effect);

@@ -19,6 +19,8 @@ pub struct Correction {
     pub events: u64,
     pub payments: u64,
     pub orders: u64,
+    pub subscriptions: u64,
+    pub invoices: u64,
     /// Payments that the provider knows. They keep as much money as it confirms.
     pub confirmed: u64,
     pub balances_mended: u64,
@@ -94,6 +96,8 @@ impl Correction {
             (self.confirmed, "payment", " known to the provider"),
             (self.payments, "payment", " corrected"),
             (self.orders, "order", " corrected"),
+            (self.subscriptions, "subscription", " corrected"),
+            (self.invoices, "invoice", " corrected"),
             (self.balances_mended, "balance", " mended"),
             (self.resolved, "case", " closed"),
             (self.destinations, "destination", " switched"),

@@ -31,6 +31,16 @@ impl<'a> LookupRequests<'a> {
         }
     }
 
+    /// Like [`Self::ask`], for a subscription or an invoice. Not every key may read those.
+    pub fn ask_about_billing(&mut self, event: &Event, target: LookupTarget) {
+        let settings = event.settings.as_ref();
+        let came_with_key = settings.is_some_and(|kept| kept.has_billing_api);
+        let endpoint_with_key = self.config.endpoint_with_billing_api(&event.account);
+        if came_with_key || endpoint_with_key.is_some() {
+            self.request(event, target);
+        }
+    }
+
     /// Has the target looked up, and the event queued again when the answer is there. Returns false
     /// if no replica can ask, or if the event is itself an answer, which could go on for ever.
     #[must_use]

@@ -36,6 +36,11 @@ impl MismatchChanges {
         }
     }
 
+    /// For a mismatch that follows from no facts.
+    pub fn close(&mut self, entity: &EntityKey, kind: &'static str) {
+        self.closed.push((entity.clone(), kind));
+    }
+
     pub async fn write(&self, tx: &mut Tx) -> db::Result<()> {
         db::mismatches::close(tx, &self.closed).await?;
         db::mismatches::open(tx, &self.opened).await

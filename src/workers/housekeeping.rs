@@ -1,4 +1,4 @@
-//! The loops that report on this replica, and that remove old data.
+//! The loops that report on this replica, remove old data, and finish an upgrade.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,6 +6,7 @@ use std::time::Duration;
 use super::WorkerContext;
 use super::supervisor::{DEFAULT_HANG_TIMEOUT, Supervisor};
 use crate::db;
+use crate::services::booking::billing_upgrade::{self, Page};
 use crate::services::heartbeat::{HEARTBEAT, HeartbeatSender};
 use crate::services::recovery::retention;
 use crate::services::{Context, status};
@@ -13,6 +14,7 @@ use crate::telemetry::loop_health::LoopHealth;
 
 const HEARTBEAT_PERIOD: Duration = Duration::from_secs(1);
 const ACTIVITY_PERIOD: Duration = Duration::from_secs(1);
+const UPGRADE_PERIOD: Duration = Duration::from_secs(5);
 const MIN_PRUNE_PERIOD: Duration = Duration::from_secs(1);
 const MAX_PRUNE_PERIOD: Duration = Duration::from_hours(1);
 
@@ -43,6 +45,23 @@ async fn record_activity(supervisor: Supervisor, context: Context, loop_health: 
         // A failure is not logged: the other loops report an outage, and the activity is kept.
         _ = loop_health.round(status::flush_activity(&context)).await;
     }
+}
+
+/// Reads older events for billing, page after page, until none is left or one has to wait.
+pub(super) async fn upgrade_billing(workers: WorkerContext, loop_health: LoopHealth) {
+    let round = || upgrade_pages(&workers, &loop_health);
+    let supervisor = &workers.supervisor;
+    supervisor
+        .repeat(&loop_health, Duration::ZERO, UPGRADE_PERIOD, round)
+        .await;
+}
+
+async fn upgrade_pages(workers: &WorkerContext, loop_health: &LoopHealth) -> db::Result<()> {
+    let context = workers.context(&workers.chore_db);
+    while !workers.is_stopping() && billing_upgrade::next_page(&context).await? == Page::Done {
+        loop_health.note_progress();
+    }
+    Ok(())
 }
 
 /// Applies `[retention]` each hour, or more often if bodies are kept for less than that.

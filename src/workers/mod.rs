@@ -131,6 +131,11 @@ impl WorkerContext {
 
     fn start_chores(&self) {
         self.start("prune", LONG_HANG_TIMEOUT, housekeeping::prune);
+        self.start(
+            "upgrade billing",
+            DEFAULT_HANG_TIMEOUT,
+            housekeeping::upgrade_billing,
+        );
         self.start_chore("clear claims", |context| async move {
             chores::clear_claims(&context).await
         });

@@ -3,6 +3,7 @@
 
 mod admin;
 mod bad_events;
+mod billing;
 mod booking;
 mod cli;
 mod config;

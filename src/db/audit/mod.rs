@@ -14,7 +14,8 @@ use crate::domain::InboxId;
 use crate::domain::account::{Mode, PaymentKey};
 use crate::domain::money::Currency;
 
-/// The next payment IDs that any table knows, so that a row missing from one of them is noticed.
+/// The next IDs of payments, subscriptions and invoices that any table knows, so that a row missing
+/// from one of them is noticed.
 pub async fn payment_ids_after(conn: &mut Session, after: &str, limit: i64) -> Result<Vec<String>> {
     let payment_ids = sqlx::query_scalar!(
         r#"(SELECT DISTINCT payment_id AS "payment_id!" FROM hookledger.payment_records
@@ -25,6 +26,12 @@ pub async fn payment_ids_after(conn: &mut Session, after: &str, limit: i64) -> R
            UNION
            (SELECT DISTINCT payment_id FROM hookledger.ledger_transfers
             WHERE payment_id > $1 ORDER BY 1 LIMIT $2)
+           UNION
+           (SELECT DISTINCT entity_id FROM hookledger.billing_records
+            WHERE entity_id > $1 ORDER BY 1 LIMIT $2)
+           UNION
+           (SELECT DISTINCT entity_id FROM hookledger.also_filed
+            WHERE entity_id > $1 ORDER BY 1 LIMIT $2)
            ORDER BY 1
            LIMIT $2"#,
         after,

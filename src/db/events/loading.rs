@@ -35,6 +35,8 @@ pub struct Event {
     pub marked_mode: Option<Mode>,
     /// When its account was first served, if it ever was.
     pub served_since: Option<Timestamp>,
+    /// When its account gained billing, if it was served before that.
+    pub billing_since: Option<Timestamp>,
     pub occurred_at: Option<Timestamp>,
     pub received_at: Timestamp,
     /// Only this event's part, if it came in a batch. `None` once it is erased.
@@ -70,9 +72,7 @@ macro_rules! select_events {
                       CASE WHEN e.settings IS NULL AND e.part IS NOT NULL AND o.evidence IS NULL
                                 AND octet_length(b.body) <= 65536
                            THEN b.body END AS unread_batch,
-                      (SELECT served_since FROM hookledger.accounts
-                       WHERE (provider, account, mode)
-                           = (e.provider, split_part(e.account, '/', 1), e.mode)),
+                      a.served_since AS "served_since?", a.billing_since,
                       o.status AS "status?: EventStatus", o.outcome AS "effect: Effect",
                       o.reason AS "reason: Reason", o.last_error, o.attempts AS "attempts?",
                       o.payment_id, o.booked_in, o.evidence AS "event_facts: Facts",
@@ -83,6 +83,11 @@ macro_rules! select_events {
                    (SELECT * FROM hookledger.outcomes WHERE inbox_id = e.id OFFSET 0) o ON true
                LEFT JOIN LATERAL
                    (SELECT * FROM hookledger.bodies WHERE id = e.body_id OFFSET 0) b ON true
+               LEFT JOIN LATERAL
+                   (SELECT * FROM hookledger.accounts
+                    WHERE (provider, account, mode)
+                        = (e.provider, split_part(e.account, '/', 1), e.mode)
+                    OFFSET 0) a ON true
                WHERE " + $condition,
             $($argument),+
         )
@@ -175,6 +180,7 @@ struct EventRow {
     /// batch, so this is done only up to 64 KiB. Adyen sends one item at a time.
     unread_batch: Option<Vec<u8>>,
     served_since: Option<Timestamp>,
+    billing_since: Option<Timestamp>,
     intact: bool,
     queued: bool,
 
@@ -232,6 +238,7 @@ impl EventRow {
             settings: self.settings,
             marked_mode,
             served_since: self.served_since,
+            billing_since: self.billing_since,
             occurred_at: self.occurred_at,
             received_at: self.received_at,
             body: self.body,

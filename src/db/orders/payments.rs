@@ -30,7 +30,7 @@ pub async fn payments_of(
            LATERAL (SELECT * FROM hookledger.payment_records
                     WHERE reference = k.reference
                     OFFSET 0) p
-           WHERE p.mode = k.mode AND alias_of IS NULL AND captured > 0"#,
+           WHERE p.mode = k.mode AND alias_of IS NULL AND captured > 0 AND NOT inherits_reference"#,
         keys.payment_id as _,
         keys.mode as _,
     )

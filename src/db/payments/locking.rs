@@ -4,8 +4,9 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::mem;
 
 use super::Payments;
-use super::reading::{ItemStorage, read_for_update};
+use super::reading::{ItemStorage, read_for_update, wait_for_rows};
 use crate::db::columns::column;
+use crate::db::locks::IfBusy;
 use crate::db::{Result, Tx, locks};
 use crate::domain::account::PaymentKey;
 use crate::domain::payment::item::Item;
@@ -59,6 +60,39 @@ pub async fn try_lock(
     Ok((locks, payments))
 }
 
+/// Locks and reads the payments with these keys by their rows alone, which takes no room in the
+/// table of locks. Whoever has locked one by name then finds it busy. A key without a row is passed
+/// over.
+pub async fn lock_rows(
+    tx: &mut Tx,
+    keys: &[PaymentKey],
+    if_busy: IfBusy,
+) -> Result<(PaymentLocks, Payments)> {
+    let mut locks = PaymentLocks::default();
+    let mut payments = Payments::new();
+    if keys.is_empty() {
+        return Ok((locks, payments));
+    }
+    if if_busy == IfBusy::Wait {
+        wait_for_rows(tx, keys).await?;
+    }
+
+    for mut row in read_for_update(tx, keys).await? {
+        let key = row.take_key();
+        if row.is_busy {
+            locks.busy.insert(key);
+            continue;
+        }
+        // A damaged payment is left to `rebuild`, and keeps no subscription from changing.
+        let item_storage = row.item_storage();
+        if let Ok(payment) = row.into_payment() {
+            locks.stored.insert(key.clone(), item_storage);
+            payments.insert(key, payment);
+        }
+    }
+    Ok((locks, payments))
+}
+
 impl PaymentLocks {
     /// For payments that [`locks::lock`] holds, that have rows, and that will be saved with all
     /// their items.
@@ -74,6 +108,10 @@ impl PaymentLocks {
     /// Whether another transaction holds this payment.
     pub fn is_busy(&self, key: &PaymentKey) -> bool {
         self.busy.contains(key)
+    }
+
+    pub fn busy(&self) -> impl Iterator<Item = &PaymentKey> {
+        self.busy.iter()
     }
 
     /// Reads the items with these keys into the payments whose items are not in their own rows.

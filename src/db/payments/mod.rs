@@ -7,8 +7,8 @@ mod saving;
 
 use std::collections::HashMap;
 
-pub use locking::{PaymentLocks, try_lock};
-pub use reading::{alias_targets, read_with_all_items};
+pub use locking::{PaymentLocks, lock_rows, try_lock};
+pub use reading::{alias_targets, read_with_all_items, wait_for_rows};
 pub use retraction::{delete_items, retract, retracted};
 
 use crate::domain::account::PaymentKey;

@@ -10,6 +10,7 @@ use crate::db::columns::EntityKeyColumns;
 use crate::db::rows::{MaybeUnreadable, entity_key_of};
 use crate::db::{Result, Tx};
 use crate::domain::account::{Account, Mode, PaymentKey};
+use crate::domain::billing::links::PaymentLinks;
 use crate::domain::money::Currency;
 use crate::domain::payment::item::Items;
 use crate::domain::payment::state::{Amounts, PaymentState, PaymentStatus};
@@ -33,6 +34,10 @@ pub(super) struct PaymentRow {
     mode: Mode,
     alias_of: Option<String>,
     reference: Option<String>,
+    inherits_reference: bool,
+    customer_id: Option<String>,
+    invoice_id: Option<String>,
+    subscription_id: Option<String>,
     status: MaybeUnreadable<PaymentStatus>,
     currency: Option<MaybeUnreadable<Currency>>,
     amount: Option<i64>,
@@ -78,11 +83,16 @@ impl PaymentRow {
             None => None,
         };
 
+        let (reference, inherited_reference) = match self.inherits_reference {
+            true => (None, self.reference),
+            false => (self.reference, None),
+        };
+
         Ok(Payment {
             record,
             items,
             state: PaymentState {
-                reference: self.reference,
+                reference,
                 status,
                 currency,
                 amount: self.amount,
@@ -91,6 +101,12 @@ impl PaymentRow {
                     refunded: self.refunded,
                     disputed: self.disputed,
                 },
+            },
+            links: PaymentLinks {
+                customer_id: self.customer_id,
+                invoice_id: self.invoice_id,
+                subscription_id: self.subscription_id,
+                inherited_reference,
             },
             revision: self.revision,
             retracted_revision: 0,
@@ -107,6 +123,7 @@ pub(super) async fn read_for_update(tx: &mut Tx, names: &[PaymentKey]) -> Result
         r#"SELECT id, p.payment_id, p.provider, p.account, p.mode AS "mode: Mode",
                   alias_of, reference, status AS "status: _", currency AS "currency: _",
                   amount, captured, refunded, disputed, revision,
+                  inherits_reference, customer_id, invoice_id, subscription_id,
                   memory AS "memory: _", items AS "items: _",
                   (SELECT true FROM hookledger.payment_records
                    WHERE ctid = p.ctid
@@ -127,6 +144,27 @@ pub(super) async fn read_for_update(tx: &mut Tx, names: &[PaymentKey]) -> Result
     Ok(rows)
 }
 
+/// Locks the rows with these names, and waits for whoever holds one.
+pub async fn wait_for_rows(tx: &mut Tx, names: &[PaymentKey]) -> Result<()> {
+    let keys = EntityKeyColumns::of(names.iter());
+    sqlx::query!(
+        "SELECT
+         FROM unnest($1::text[], $2::text[], $3::text[], $4::text[])
+                  AS k (payment_id, provider, account, mode),
+         LATERAL (SELECT FROM hookledger.payment_records
+                  WHERE (payment_id, provider, account, mode)
+                      = (k.payment_id, k.provider, k.account, k.mode)
+                  FOR UPDATE) p",
+        keys.payment_id as _,
+        keys.provider as _,
+        keys.account as _,
+        keys.mode as _,
+    )
+    .execute(&mut **tx)
+    .await?;
+    Ok(())
+}
+
 /// The payments and aliases with these IDs in any account, each with all of its items.
 pub async fn read_with_all_items(tx: &mut Tx, ids: &[String]) -> Result<Payments> {
     let rows = sqlx::query_as!(
@@ -134,6 +172,7 @@ pub async fn read_with_all_items(tx: &mut Tx, ids: &[String]) -> Result<Payments
         r#"SELECT id, payment_id, provider, account, mode AS "mode: Mode",
                   alias_of, reference, status AS "status: _", currency AS "currency: _",
                   amount, captured, refunded, disputed, revision,
+                  inherits_reference, customer_id, invoice_id, subscription_id,
                   memory AS "memory: _",
                   coalesce(items, (SELECT json_object_agg(key, item)
                                    FROM hookledger.payment_items

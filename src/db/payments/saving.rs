@@ -16,6 +16,10 @@ struct RecordColumns<'a> {
     key: EntityKeyColumns<'a>,
     alias_of: Vec<Option<&'a str>>,
     reference: Vec<Option<&'a str>>,
+    inherits_reference: Vec<bool>,
+    customer_id: Vec<Option<&'a str>>,
+    invoice_id: Vec<Option<&'a str>>,
+    subscription_id: Vec<Option<&'a str>>,
     status: Vec<&'static str>,
     currency: Vec<Option<&'static str>>,
     amount: Vec<Option<i64>>,
@@ -32,10 +36,15 @@ impl<'a> RecordColumns<'a> {
     fn of(payments: &[(&'a PaymentKey, &'a Payment)], locks: &PaymentLocks) -> Self {
         let keys = || payments.iter().map(|(key, _)| *key);
         let values = || payments.iter().map(|(_, payment)| *payment);
+        let links = || values().map(|payment| &payment.links);
         Self {
             key: EntityKeyColumns::of(keys()),
             alias_of: column(values(), |payment| payment.alias_of.as_deref()),
-            reference: column(values(), |payment| payment.state.reference.as_deref()),
+            reference: column(values(), Payment::shown_reference),
+            inherits_reference: column(links(), |links| links.inherited_reference.is_some()),
+            customer_id: column(links(), |links| links.customer_id.as_deref()),
+            invoice_id: column(links(), |links| links.invoice_id.as_deref()),
+            subscription_id: column(links(), |links| links.subscription_id.as_deref()),
             status: column(values(), |payment| payment.state.status.into_str()),
             currency: column(values(), |payment| {
                 payment.state.currency.map(Currency::code)
@@ -98,20 +107,22 @@ async fn save_records(tx: &mut Tx, columns: RecordColumns<'_>) -> Result<()> {
              FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[],
                          $7::text[], $8::text[], $9::bigint[], $10::bigint[], $11::bigint[],
                          $12::bigint[], $13::bigint[], $14::text[]::json[], $15::text[]::json[],
-                         $16::bool[])
+                         $16::bool[], $17::bool[], $18::text[], $19::text[], $20::text[])
                  AS n (payment_id, provider, account, mode, alias_of, reference,
                        status, currency, amount, captured, refunded,
                        disputed, revision, memory, items,
-                       has_row)
+                       has_row, inherits_reference, customer_id, invoice_id, subscription_id)
          ), updated AS (
              -- An update, written as an insert that always conflicts, so that it needs no join.
              -- The ID 0 is never stored, and keeps it from using up a number.
              INSERT INTO hookledger.payment_records AS p
                  (payment_id, provider, account, mode, alias_of, reference, status, currency,
-                  amount, captured, refunded, disputed, revision, memory, items, id)
+                  amount, captured, refunded, disputed, revision, memory, items,
+                  inherits_reference, customer_id, invoice_id, subscription_id, id)
              OVERRIDING SYSTEM VALUE
              SELECT payment_id, provider, account, mode, alias_of, reference, status, currency,
-                    amount, captured, refunded, disputed, revision, memory, items, 0
+                    amount, captured, refunded, disputed, revision, memory, items,
+                    inherits_reference, customer_id, invoice_id, subscription_id, 0
              FROM new
              WHERE has_row
              ON CONFLICT (payment_id, provider, account, mode) DO UPDATE
@@ -120,14 +131,19 @@ async fn save_records(tx: &mut Tx, columns: RecordColumns<'_>) -> Result<()> {
                  amount = excluded.amount, captured = excluded.captured,
                  refunded = excluded.refunded, disputed = excluded.disputed,
                  revision = excluded.revision, memory = excluded.memory, items = excluded.items,
+                 inherits_reference = excluded.inherits_reference,
+                 customer_id = excluded.customer_id, invoice_id = excluded.invoice_id,
+                 subscription_id = excluded.subscription_id,
                  updated_at = CASE WHEN excluded.revision = p.revision THEN p.updated_at
                                    ELSE now() END
          )
          INSERT INTO hookledger.payment_records
              (payment_id, provider, account, mode, alias_of, reference, status, currency,
-              amount, captured, refunded, disputed, revision, memory, items)
+              amount, captured, refunded, disputed, revision, memory, items,
+              inherits_reference, customer_id, invoice_id, subscription_id)
          SELECT payment_id, provider, account, mode, alias_of, reference, status, currency,
-                amount, captured, refunded, disputed, revision, memory, items
+                amount, captured, refunded, disputed, revision, memory, items,
+                inherits_reference, customer_id, invoice_id, subscription_id
          FROM new
          WHERE NOT has_row",
         columns.key.payment_id as _,
@@ -146,6 +162,10 @@ async fn save_records(tx: &mut Tx, columns: RecordColumns<'_>) -> Result<()> {
         &columns.memory,
         columns.items as _,
         &columns.has_row,
+        &columns.inherits_reference,
+        columns.customer_id as _,
+        columns.invoice_id as _,
+        columns.subscription_id as _,
     )
     .execute(&mut **tx)
     .await?;

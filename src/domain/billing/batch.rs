@@ -23,13 +23,39 @@ pub struct BillingBatch {
     before: BTreeMap<BillingKey, BillingEntity>,
     /// The last event to change the links of the entities with each name.
     relinked_by: HashMap<EntityKey, Trigger>,
+    /// It is the batch of a rebuild or a discard.
+    has_corrections: bool,
 }
 
-/// An entity whose row must be saved.
-pub struct ChangedEntity<'a> {
+/// An entity that the batch has touched, changed or not.
+pub struct TouchedEntity<'a> {
     pub key: &'a BillingKey,
     pub before: &'a BillingEntity,
     pub after: &'a BillingEntity,
+    /// Its row may be wrong, even if its facts were right.
+    is_corrected: bool,
+}
+
+impl<'a> TouchedEntity<'a> {
+    pub fn must_be_saved(&self) -> bool {
+        self.is_corrected
+            || self.before.record != self.after.record
+            || self.before.revision != self.after.revision
+    }
+
+    /// What the invoice is paid through, and may not be known to be.
+    pub fn new_payers(&self) -> impl Iterator<Item = &'a String> + use<'a> {
+        let known = &self.before.record.facts.paid_through;
+        let is_corrected = self.is_corrected;
+        let all = self.after.record.facts.paid_through.iter();
+        all.filter(move |id| is_corrected || !known.contains(*id))
+    }
+
+    /// A subscription stays overdue until news moves the time at which it is.
+    pub fn is_still_overdue(&self) -> bool {
+        let overdue_at = |entity: &BillingEntity| entity.record.facts.overdue_at();
+        self.before.is_overdue && overdue_at(self.before) == overdue_at(self.after)
+    }
 }
 
 impl BillingBatch {
@@ -59,7 +85,7 @@ impl BillingBatch {
         })
     }
 
-    /// Like [`Self::apply`], for facts that replace the entity's own. `shown` is its stored state.
+    /// Puts derived facts in the place of the entity's own. `shown` is its stored state.
     pub fn correct(
         &mut self,
         key: &BillingKey,
@@ -68,13 +94,13 @@ impl BillingBatch {
         trigger: Trigger,
         now: Timestamp,
         entries: &mut NewEntries,
-    ) -> bool {
-        let is_visible = self.change(key, entries, |entity| {
+    ) {
+        self.has_corrections = true;
+        self.change(key, entries, |entity| {
             entity.correct(&key.name, shown, derived, trigger, now)
         });
-        // Its payments may have been wrong even where its own row was right.
+        // Its payments may have been wrong even where its own facts were right.
         self.relinked_by.entry(key.name.clone()).or_insert(trigger);
-        is_visible
     }
 
     fn change(
@@ -112,12 +138,12 @@ impl BillingBatch {
         }
     }
 
-    /// The entities that the batch has touched, changed or not.
-    pub fn touched(&self) -> impl Iterator<Item = ChangedEntity<'_>> {
-        self.before.iter().map(|(key, before)| ChangedEntity {
+    pub fn touched(&self) -> impl Iterator<Item = TouchedEntity<'_>> {
+        self.before.iter().map(|(key, before)| TouchedEntity {
             key,
             before,
             after: &self.entities[key],
+            is_corrected: self.has_corrections,
         })
     }
 

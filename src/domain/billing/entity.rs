@@ -181,12 +181,9 @@ impl BillingEntity {
         applied
     }
 
-    /// Whether the provider should be asked about the entity, now that it has these facts.
+    /// Whether the entity has a doubt that the provider should be asked about, after these facts.
     pub fn wants_lookup(&self, facts: &BillingFacts) -> bool {
         let merged = &self.record.facts;
-        if facts.needs_lookup {
-            return true;
-        }
         // An answer prompts another only if it came too soon to settle anything.
         if facts.is_answer() && !merged.newest.was_asked_too_soon() {
             return false;

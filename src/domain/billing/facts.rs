@@ -100,6 +100,17 @@ impl BillingFacts {
         in_snapshot.or(self.subscription_id.as_ref())
     }
 
+    /// Whether there is anything to merge. An event can also say no more than that it has changed.
+    pub fn tell_anything(&self) -> bool {
+        self.snapshot.is_some()
+            || self.customer_id.is_some()
+            || self.subscription_id.is_some()
+            || self.reference.is_some()
+            || !self.paid_through.is_empty()
+            || self.failed_at.is_some()
+            || self.unreadable.is_some()
+    }
+
     pub fn is_answer(&self) -> bool {
         self.snapshot.as_ref().is_some_and(|of| of.is_answer)
     }

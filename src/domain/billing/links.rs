@@ -49,6 +49,18 @@ impl OwnLinks {
         }
     }
 
+    /// The links that lead to an invoice or a subscription.
+    pub fn to_billing(&self) -> impl Iterator<Item = Link> {
+        let invoices = self.invoices.iter().cloned().map(Link::Invoice);
+        let orders = self
+            .provider_orders
+            .iter()
+            .cloned()
+            .map(Link::ProviderOrder);
+        let subscription = self.subscription().cloned().map(Link::Subscription);
+        invoices.chain(orders).chain(subscription)
+    }
+
     pub fn customer(&self) -> Option<&String> {
         Some(&self.customer.as_ref()?.1)
     }

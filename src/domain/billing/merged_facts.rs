@@ -77,6 +77,11 @@ impl MergedBilling {
         Some(state)
     }
 
+    /// The newest snapshot's state, without the links that only other events have given.
+    pub fn standing_snapshot(&self) -> Option<&BillingState> {
+        self.newest.state()
+    }
+
     pub fn customer_id(&self) -> Option<&String> {
         let in_snapshot = self.newest.state().and_then(BillingState::customer_id);
         in_snapshot.or(self.customer_id.as_ref())

@@ -11,6 +11,7 @@ use super::state::{Amounts, PaymentState};
 use super::{Payment, Retracted, same_currency};
 use crate::domain::account::{Account, Mode, PaymentKey};
 use crate::domain::announce::{AnnouncePolicy, Trigger};
+use crate::domain::billing::batch::BillingBatch;
 use crate::domain::effect::Effect;
 use crate::domain::entries::NewEntries;
 use crate::domain::failure::Failure;
@@ -64,6 +65,25 @@ pub struct DoubtChange<'a> {
     pub after: Vec<Doubt>,
 }
 
+/// What a payment's links follow from, and whether the app hears of new ones.
+#[derive(Clone, Copy)]
+pub struct Linking<'a> {
+    pub billing: &'a BillingBatch,
+    pub policy: AnnouncePolicy,
+}
+
+impl Linking<'_> {
+    /// A link that is only found is history if its sale is.
+    fn trigger(self, event: &SourcedFacts) -> Trigger {
+        let facts = &event.event_facts;
+        let sold_at = facts.moved_at(Movement::Capture).unwrap_or(facts.at);
+        Trigger {
+            at: facts.at,
+            ..Trigger::of_event(event.inbox_id, sold_at, self.policy)
+        }
+    }
+}
+
 impl PaymentBatch {
     pub fn new(payments: HashMap<PaymentKey, Payment>, now: Timestamp) -> Self {
         Self {
@@ -91,12 +111,30 @@ impl PaymentBatch {
         self.payments.get(name)?.alias_of.as_ref()
     }
 
-    /// Merges one event, and books the difference. On failure nothing has changed.
+    /// Like [`Self::apply_linked`], where only the money matters.
     pub fn apply(
         &mut self,
         account: &Account,
         event: SourcedFacts,
         policy: AnnouncePolicy,
+    ) -> Result<Effect, Failure> {
+        let billing = &BillingBatch::default();
+        self.apply_linked(account, event, policy, Linking { billing, policy })
+    }
+
+    /// Fails if [`Self::apply_linked`] would.
+    pub fn check(&self, account: &Account, facts: &EventFacts) -> Result<(), Failure> {
+        let key = self.resolve(account.payment(&facts.payment));
+        self.check_currency(&key, &self.new_aliases(&key, facts), facts)
+    }
+
+    /// Merges one event, and books the difference. On failure nothing has changed.
+    pub fn apply_linked(
+        &mut self,
+        account: &Account,
+        event: SourcedFacts,
+        policy: AnnouncePolicy,
+        linking: Linking,
     ) -> Result<Effect, Failure> {
         let facts = &event.event_facts;
         let key = self.resolve(account.payment(&facts.payment));
@@ -121,6 +159,9 @@ impl PaymentBatch {
             postings.extend(payment.merge(&moved.event_facts, moved.inbox_id));
         }
         postings.extend(payment.merge(facts, event.inbox_id));
+        let links = payment.links_in(&key, linking.billing);
+        let has_new_links = links != payment.links;
+        payment.links = links;
 
         let early_movement = payment.early_movement(facts);
         note_reported_money(payment, facts, early_movement, policy);
@@ -129,19 +170,25 @@ impl PaymentBatch {
 
         let effect = if !postings.is_empty() {
             Effect::Booked
-        } else if payment.state != state_before || payment.revision == 0 {
+        } else if payment.state != state_before || has_new_links || payment.revision == 0 {
             Effect::Updated
         } else {
             Effect::NoChange
         };
 
+        let has_new_facts = payment.record != record_before || facts.is_about_items();
+        let message_count = self.entries.messages.len();
         if effect != Effect::NoChange {
             self.record_change(&key, &state_before, postings, cited, policy);
-        } else if payment.record != record_before || facts.is_about_items() {
+        } else if has_new_facts {
             // Nobody sees a change, but the row must keep the new facts.
             self.changed.insert(key.clone());
         }
         self.announce_reported_money(&key, event.inbox_id, policy);
+        // Any other message carries the links too.
+        if has_new_links && self.entries.messages.len() == message_count {
+            self.announce_links(&key, linking.trigger(&event));
+        }
 
         let history = self.histories.entry(key).or_default();
         history.extend(moved_events);
@@ -225,6 +272,51 @@ impl PaymentBatch {
         }
     }
 
+    /// Merges only the links of an event whose other facts the payment has, and tells nobody.
+    pub fn add_links(&mut self, key: &PaymentKey, facts: &EventFacts, billing: &BillingBatch) {
+        let Some(payment) = self.payments.get_mut(key) else {
+            return;
+        };
+        for link in facts.links() {
+            payment.record.facts.links.merge(link, facts.at);
+        }
+        let links = payment.links_in(key, billing);
+        if links != payment.links {
+            payment.links = links;
+            payment.advance_revision(self.now);
+        }
+        self.changed.insert(key.clone());
+    }
+
+    /// Gives a payment the links that it has now that invoices or subscriptions have changed.
+    pub fn follow_billing(&mut self, key: &PaymentKey, billing: &BillingBatch) {
+        let Some(payment) = self.payments.get_mut(key) else {
+            return;
+        };
+        let links = payment.links_in(key, billing);
+        if links == payment.links {
+            return;
+        }
+
+        let trigger = billing.cause_of_relinking(&key.account, [&payment.links, &links]);
+        payment.links = links;
+        payment.advance_revision(self.now);
+        self.changed.insert(key.clone());
+        if let Some(trigger) = trigger {
+            self.announce_links(key, trigger);
+        }
+    }
+
+    fn announce_links(&mut self, key: &PaymentKey, trigger: Trigger) {
+        let payment = self.payments.get_mut(key).expect("it has just changed");
+        let milestones = &mut payment.record.milestones;
+        if let Some(milestone) = milestones.pass_links(&payment.state, &payment.links, trigger) {
+            let message =
+                payment.announce(milestone, key, trigger.inbox_id, trigger.cause, self.now);
+            self.entries.messages.push(message);
+        }
+    }
+
     /// Puts `derived` in a payment's place, with the `postings` that take the ledger there. Returns
     /// whether the payment's readers see a change.
     pub fn correct(
@@ -243,7 +335,9 @@ impl PaymentBatch {
         payment.record.milestones = old.record.milestones.clone();
 
         let is_shown = old.has_visible_state() || payment.has_visible_state();
-        let is_visible_change = !postings.is_empty() || (is_shown && old.state != payment.state);
+        let has_new_links = old.links != payment.links;
+        let is_visible_change =
+            !postings.is_empty() || has_new_links || (is_shown && old.state != payment.state);
         let is_new = payment.revision == 0 && !payment.is_alias();
 
         // The app has heard what the ledger held, whatever the payment's row said.
@@ -260,10 +354,15 @@ impl PaymentBatch {
         }
 
         self.changed.insert(key.clone());
+        let message_count = self.entries.messages.len();
         if is_visible_change || is_new {
             let at = self.now;
             let cited = CitedEvent { inbox_id, at };
             self.record_change(key, &state_before, postings, cited, policy);
+        }
+        let is_kept_back = self.entries.unannounced_sales.contains(key);
+        if has_new_links && !is_kept_back && self.entries.messages.len() == message_count {
+            self.announce_links(key, Trigger::of_event(inbox_id, self.now, policy));
         }
         self.edit(key).state.currency = derived_currency;
         is_visible_change

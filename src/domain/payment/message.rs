@@ -5,6 +5,7 @@ use serde::Serialize;
 use super::state::PaymentState;
 use crate::domain::account::{Mode, PaymentKey};
 use crate::domain::announce::Cause;
+use crate::domain::billing::links::PaymentLinks;
 use crate::domain::ledger::Movement;
 use crate::domain::message::{Message, message_id};
 use crate::domain::{InboxId, Timestamp};
@@ -48,6 +49,13 @@ pub struct Milestone {
     pub happened_at: Timestamp,
 }
 
+/// A payment as its readers see it.
+pub(super) struct ShownPayment<'a> {
+    pub state: &'a PaymentState,
+    pub links: &'a PaymentLinks,
+    pub revision: i64,
+}
+
 #[derive(Serialize)]
 struct MessageData<'a> {
     provider: &'a str,
@@ -55,7 +63,10 @@ struct MessageData<'a> {
     mode: Mode,
     payment_id: &'a str,
     #[serde(flatten)]
-    state: &'a PaymentState,
+    state: PaymentState,
+    customer_id: Option<&'a str>,
+    invoice_id: Option<&'a str>,
+    subscription_id: Option<&'a str>,
     revision: i64,
     cause: Cause,
 }
@@ -64,19 +75,27 @@ impl Milestone {
     pub(super) fn into_message(
         self,
         key: &PaymentKey,
-        state: &PaymentState,
-        revision: i64,
+        payment: ShownPayment,
         inbox_id: InboxId,
         cause: Cause,
     ) -> Message {
         let PaymentKey { id, account } = key;
+        let links = payment.links;
+        let mut state = payment.state.clone();
+        if state.reference.is_none() {
+            state.reference.clone_from(&links.inherited_reference);
+        }
+
         let data = MessageData {
             provider: &account.provider,
             account: &account.name,
             mode: account.mode,
             payment_id: id,
             state,
-            revision,
+            customer_id: links.customer_id.as_deref(),
+            invoice_id: links.invoice_id.as_deref(),
+            subscription_id: links.subscription_id.as_deref(),
+            revision: payment.revision,
             cause,
         };
 

@@ -12,8 +12,10 @@ use super::is_default;
 use super::message::{Milestone, type_of_reversal, type_of_rise};
 use super::state::{PaymentState, PaymentStatus};
 use crate::domain::Timestamp;
-use crate::domain::announce::{AnnouncePolicy, Cause};
+use crate::domain::announce::{AnnouncePolicy, Cause, Trigger};
+use crate::domain::billing::links::PaymentLinks;
 use crate::domain::ledger::{Movement, Posting};
+use crate::domain::message::message_id;
 
 /// Past this many, milestones are not counted one by one, so that a payment's row stays small.
 const MOST_COUNTED: usize = 32;
@@ -71,6 +73,29 @@ impl Milestones {
         }
         announced.extend(self.pass_status_or_reference(change, policy));
         announced
+    }
+
+    /// The milestone of links that have come after the money, if the app is to hear of it.
+    pub fn pass_links(
+        &mut self,
+        state: &PaymentState,
+        links: &PaymentLinks,
+        trigger: Trigger,
+    ) -> Option<Milestone> {
+        let has_money = state.amounts.captured > 0 || state.status == PaymentStatus::Authorized;
+        // An app that never heard of the sale would take this message's state for a new one.
+        if !trigger.is_news || !has_money || self.has_unannounced_sale() {
+            return None;
+        }
+
+        let message_type = "payment.updated";
+        let links = serde_json::to_string(links).expect("plain fields serialise");
+        self.turns += 1;
+        Some(Milestone {
+            message_type,
+            name: self.arrive_at(&format!("{message_type} links {}", message_id(&links))),
+            happened_at: trigger.at,
+        })
     }
 
     /// Whether the payment's last capture was booked without a message.

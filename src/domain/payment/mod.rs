@@ -29,6 +29,8 @@ use strum::VariantArray;
 
 use crate::domain::account::PaymentKey;
 use crate::domain::announce::Cause;
+use crate::domain::billing::batch::BillingBatch;
+use crate::domain::billing::links::PaymentLinks;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::ledger::{CitedEvent, Movement, Posting};
 use crate::domain::message::Message;
@@ -37,7 +39,7 @@ use crate::domain::{InboxId, Timestamp};
 use event_facts::EventFacts;
 use item::Items;
 use merged_facts::MergedFacts;
-use message::Milestone;
+use message::{Milestone, ShownPayment};
 use milestones::Milestones;
 use state::{Amounts, PaymentState, PaymentStatus};
 
@@ -51,6 +53,8 @@ pub struct Payment {
     pub items: Items,
     /// The state as it was last booked and shown.
     pub state: PaymentState,
+    /// As they were last shown. They follow from its own facts, its invoices and its subscription.
+    pub links: PaymentLinks,
     /// It is 0 until the payment is first stored.
     pub revision: i64,
     /// The revision that the payment had when a discard removed it, if one ever did.
@@ -116,6 +120,21 @@ impl Payment {
         self.alias_of.is_some()
     }
 
+    /// Its own reference, or else its subscription's.
+    pub fn shown_reference(&self) -> Option<&str> {
+        let inherited = self.links.inherited_reference.as_deref();
+        self.state.reference.as_deref().or(inherited)
+    }
+
+    /// The links that it has with these invoices and subscriptions.
+    pub fn links_in(&self, key: &PaymentKey, billing: &BillingBatch) -> PaymentLinks {
+        if self.is_alias() {
+            return PaymentLinks::default();
+        }
+        let has_reference = self.state.reference.is_some();
+        billing.links_of(key, &self.record.facts.links, has_reference)
+    }
+
     /// Whether readers see a payment here, and one that has anything to show.
     fn has_visible_state(&self) -> bool {
         !self.is_alias() && !is_default(&self.state)
@@ -168,6 +187,7 @@ impl Payment {
             ..PaymentRecord::default()
         };
         self.items.clear();
+        self.links = PaymentLinks::default();
         self.alias_of = Some(other.to_owned());
         reversals
     }
@@ -183,7 +203,12 @@ impl Payment {
         now: Timestamp,
     ) -> Message {
         self.advance_revision(now);
-        milestone.into_message(key, &self.state, self.revision, inbox_id, cause)
+        let shown = ShownPayment {
+            state: &self.state,
+            links: &self.links,
+            revision: self.revision,
+        };
+        milestone.into_message(key, shown, inbox_id, cause)
     }
 
     /// A revision is the clock's microseconds, so that it keeps growing after a restore.

@@ -1,5 +1,6 @@
 //! The engine's transaction, in which events take effect. It is the same for every subject.
 
+pub mod billing_upgrade;
 pub mod chores;
 mod claims;
 mod dead_letters;

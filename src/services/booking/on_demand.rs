@@ -16,7 +16,7 @@ use crate::services::subjects;
 use crate::services::translation::TranslatedEvent;
 
 /// How often a command looks at its events while a worker has them, or their entities.
-const BUSY_POLL: Duration = Duration::from_millis(20);
+pub(super) const BUSY_POLL: Duration = Duration::from_millis(20);
 const EVENTS_A_PAGE: i64 = 400;
 
 impl Booker {

@@ -11,7 +11,8 @@ use crate::db::{self, Tx};
 use crate::domain::InboxId;
 use crate::domain::account::{EntityKey, Subject};
 use crate::domain::outcome::EventStatus;
-use crate::services::subjects::{self, Problem};
+pub use crate::services::subjects::CheckedCounts;
+use crate::services::subjects::{self, CheckedEntities, Problem};
 use crate::services::translation::{RereadEvent, reread};
 use crate::services::{Context, Error};
 
@@ -31,14 +32,6 @@ pub struct AuditFinding {
     /// To mend it, its event has to be applied as a worker would apply it.
     #[serde(skip)]
     pub needs_applying: bool,
-}
-
-/// How much an audit has checked so far.
-#[derive(Clone, Copy, Default, Serialize)]
-pub struct CheckedCounts {
-    pub payments: u64,
-    pub orders: u64,
-    pub events: u64,
 }
 
 /// One page of an audit.
@@ -139,13 +132,22 @@ impl<'a> Audit<'a> {
         // This selects by ID, and an order's reference can be a payment's ID too.
         let mut events = reread(tx, &self.context.config, Selection::OfEntities(ids)).await?;
         events.retain(|event| event.subject() == subject);
-        let entities = subjects::check(tx, subject, ids, &events).await?;
 
+        let mut entities = CheckedEntities {
+            counts: self.checked,
+            problems: Vec::new(),
+        };
+        subjects::check(
+            tx,
+            &self.context.config,
+            subject,
+            ids,
+            &events,
+            &mut entities,
+        )
+        .await?;
+        self.checked = entities.counts;
         self.checked.events += events.len() as u64;
-        match subject {
-            Subject::Payments => self.checked.payments += entities.count,
-            Subject::Orders => self.checked.orders += entities.count,
-        }
 
         let mut findings: Vec<AuditFinding> = events.iter().filter_map(check_event).collect();
         findings.extend(entities.problems.into_iter().map(AuditFinding::of_entity));

@@ -10,7 +10,7 @@ use crate::domain::InboxId;
 use crate::domain::account::{EntityKey, Subject};
 use crate::domain::announce::Cause;
 use crate::domain::outcome::EventStatus;
-use crate::services::booking::apply_now;
+use crate::services::booking::{apply_now, billing_upgrade};
 use crate::services::correction::Correction;
 use crate::services::translation::TranslatedEvent;
 use crate::services::{Context, Error};
@@ -23,6 +23,11 @@ pub async fn rebuild(
     announce_sales: bool,
     dry_run: bool,
 ) -> db::Result<Correction> {
+    // Or it would take the links and subscriptions of old events for corrections.
+    if !dry_run {
+        billing_upgrade::finish(context).await?;
+    }
+
     let is_complete = only.is_none() && !dry_run;
     // Read first, since one that turns up during the rebuild needs another.
     let member_accounts =

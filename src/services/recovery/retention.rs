@@ -32,7 +32,12 @@ pub async fn prune(
     };
 
     correction.messages_removed = pruner.remove_messages().await?;
-    correction.bodies_removed = pruner.remove_bodies().await?;
+
+    // Until the upgrade has read a body, nobody knows whether it gives facts.
+    let upgrade = db::billing::upgrade::remaining(&mut *db.conn().await?).await?;
+    if upgrade.is_none() {
+        correction.bodies_removed = pruner.remove_bodies().await?;
+    }
     Ok(correction)
 }
 

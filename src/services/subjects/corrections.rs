@@ -113,10 +113,12 @@ fn citations(
         let fresh_and_stored = event.facts.iter().chain(&event.stored.outcome.event_facts);
         for facts in fresh_and_stored {
             let policy = announcement::policy(config, &event.stored, None);
-            let named = event.account.entity(facts.entity_id());
+            let billing_ids = facts.to_merge_into_billing().map(|of| of.id.as_str());
+            let named = billing_ids.chain([facts.entity_id()]);
+            let named = named.map(|id| event.account.entity(id));
             let happened_at = facts.at().unwrap_or(event.stored.received_at);
 
-            for key in event.filed_under().into_iter().chain([named]) {
+            for key in event.filed_under().into_iter().chain(named) {
                 let citation = citations.entry(key).or_default();
                 citation.inbox_id = event.id();
                 citation.is_announced |= policy.covers_event(happened_at);

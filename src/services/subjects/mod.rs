@@ -7,7 +7,7 @@
 //!
 //! This file lists all that the engine asks of a subject. A new subject is a private folder here,
 //! and a field or an arm in each item below. It is also the only place where one subject meets
-//! another: orders follow their payments.
+//! another: orders follow their payments, and payments follow billing through [`links`].
 
 // What the subjects share.
 mod corrections;
@@ -15,10 +15,14 @@ mod differences;
 mod outcomes;
 
 // The subjects.
+mod billing;
+mod links;
 mod orders;
 mod payments;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+
+use serde::Serialize;
 
 pub use orders::booking::LockedOrders;
 pub use payments::lookups::{API_BEHIND, Lag};
@@ -31,6 +35,7 @@ use crate::db::locks::IfBusy;
 use crate::db::{self, Session, Tx};
 use crate::domain::account::{Account, EntityKey, Subject};
 use crate::domain::announce::Trigger;
+use crate::domain::billing::facts::BillingFacts;
 use crate::domain::effect::Effect;
 use crate::domain::entries::NewEntries;
 use crate::domain::facts::Facts;
@@ -41,7 +46,9 @@ use crate::domain::outcome::Outcome;
 use crate::domain::payment::event_facts::EventFacts;
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::api::Answers;
+use billing::locking::LockedBilling;
 use corrections::CorrectionRules;
+use links::Relinking;
 use payments::booking::LockedPayments;
 use payments::rederive::StoredPayments;
 
@@ -51,6 +58,9 @@ use payments::rederive::StoredPayments;
 pub struct LockedEntities {
     payments: LockedPayments,
     orders: LockedOrders,
+    billing: LockedBilling,
+    /// The other payments whose links can change.
+    followers: LockedPayments,
     now: Timestamp,
 }
 
@@ -66,6 +76,21 @@ impl LockedEntities {
     ) -> db::Result<Self> {
         let payments = LockedPayments::try_lock(tx, events, now).await?;
 
+        let billing_facts: Vec<(&Account, &BillingFacts)> =
+            events.iter().flat_map(billing_facts_of).collect();
+        let payment_facts = events
+            .iter()
+            .filter_map(|event| Some((payments.resolve(event.entity()?), event.facts()?)));
+        let possible_links = links::possible_links(payments.payments(), payment_facts);
+        let mut billing = LockedBilling::new(if_busy);
+        billing.lock(tx, &billing_facts, &possible_links).await?;
+
+        let is_held = |key: &EntityKey| payments.payments().contains_key(key);
+        let followers = Relinking::by_facts(&billing, &billing_facts)
+            .lock_followers(tx, &mut billing, is_held, if_busy, now)
+            .await?;
+        billing.spread_busy(payments.busy().chain(followers.busy()));
+
         let mut order_keys = payments.possible_orders(events);
         let registrations = events
             .iter()
@@ -77,6 +102,8 @@ impl LockedEntities {
         Ok(Self {
             payments,
             orders,
+            billing,
+            followers,
             now,
         })
     }
@@ -92,7 +119,7 @@ impl LockedEntities {
             Subject::Payments => self.payments.is_busy(name),
             Subject::Orders => self.orders.is_busy(&name),
         };
-        if event.names().any(is_busy) {
+        if event.names().any(is_busy) || self.has_busy_billing(event) {
             return true;
         }
 
@@ -104,6 +131,16 @@ impl LockedEntities {
         order_keys.iter().any(|key| self.orders.is_busy(key))
     }
 
+    fn has_busy_billing(&self, event: &TranslatedEvent) -> bool {
+        if !self.billing.is_any_busy() {
+            return false;
+        }
+        let payments = event.names().map(|name| self.resolve(name));
+        let of_billing = billing_facts_of(event).map(|(account, facts)| account.entity(&facts.id));
+        let mut names = payments.chain(of_billing);
+        names.any(|name| self.billing.is_busy(&name))
+    }
+
     /// Merges an event's facts, and adds the messages and transfers that follow to `entries`. On
     /// failure nothing has changed.
     pub fn apply(
@@ -113,8 +150,23 @@ impl LockedEntities {
         entries: &mut NewEntries,
     ) -> Result<Effect, Failure> {
         match facts {
-            Facts::Payment(facts) => self.payments.apply(event, facts, entries),
-            Facts::Billing { .. } => Ok(Effect::NoChange),
+            Facts::Payment(of_payment) => {
+                // Billing comes first, so that the payment's message has the links that it brings.
+                let mut billing_effect = Effect::NoChange;
+                if !of_payment.billing.is_empty() {
+                    self.payments
+                        .batch
+                        .check(&event.stored.account, of_payment)?;
+                    billing_effect = self.billing.apply(event, facts, self.now, entries);
+                }
+
+                let billing = &self.billing.batch;
+                match self.payments.apply(event, of_payment, billing, entries)? {
+                    Effect::NoChange => Ok(billing_effect),
+                    effect => Ok(effect),
+                }
+            }
+            Facts::Billing { .. } => Ok(self.billing.apply(event, facts, self.now, entries)),
             Facts::Order(registration) => {
                 let key = event.stored.account.entity(&registration.reference);
                 let trigger = Trigger::of_event(event.id(), self.now, event.announce);
@@ -123,6 +175,19 @@ impl LockedEntities {
                 Ok(Effect::Registered)
             }
         }
+    }
+
+    /// For an event whose money is booked already: merges the rest of its facts, in silence.
+    pub fn add_billing_and_links(&mut self, event: &TranslatedEvent, facts: &Facts) -> Effect {
+        let effect = self
+            .billing
+            .apply(event, facts, self.now, &mut NewEntries::default());
+        if let Some(of_payment) = facts.of_payment() {
+            let key = self.resolve(event.stored.account.payment(&of_payment.payment));
+            let billing = &self.billing.batch;
+            self.payments.batch.add_links(&key, of_payment, billing);
+        }
+        effect
     }
 
     /// For an event whose look-up's answer is booked by now. That answer may have taken for history
@@ -141,7 +206,8 @@ impl LockedEntities {
         lookups: &mut LookupRequests,
         config: &Config,
     ) {
-        if event.subject() == Subject::Payments {
+        self.billing.follow_up(event, outcome, lookups);
+        if event.subject() == Subject::Payments && !event.is_only_about_billing() {
             self.payments
                 .follow_up(key, event, outcome, lookups, config);
         }
@@ -150,11 +216,20 @@ impl LockedEntities {
     /// Writes the entities that have changed, and their mismatches. Those that follow from others
     /// change only now, and add their messages to `entries`.
     pub async fn save(mut self, tx: &mut Tx, entries: &mut NewEntries) -> db::Result<()> {
-        let touched_references = self.payments.save(tx).await?;
+        self.billing.save(tx).await?;
+        links::save(tx, &mut self.followers, &self.billing, entries).await?;
+        let touched_references =
+            links::save(tx, &mut self.payments, &self.billing, entries).await?;
         self.orders.follow_payments(tx, touched_references).await?;
         self.orders.save(tx, self.now, entries).await?;
         Ok(())
     }
+}
+
+/// The billing facts that the event gives to merge, each with its account.
+fn billing_facts_of(event: &TranslatedEvent) -> impl Iterator<Item = (&Account, &BillingFacts)> {
+    let to_merge = event.billing_facts().iter().filter(|of| of.tell_anything());
+    to_merge.map(|facts| (&event.stored.account, facts))
 }
 
 /// The keys of the entities that these names are aliases of.
@@ -205,10 +280,19 @@ pub struct PageOfIds {
     pub goes_on_after: Option<String>,
 }
 
+/// How much an audit has checked so far.
+#[derive(Clone, Copy, Default, Serialize)]
+pub struct CheckedCounts {
+    pub payments: u64,
+    pub orders: u64,
+    pub subscriptions: u64,
+    pub invoices: u64,
+    pub events: u64,
+}
+
 /// What an audit has found on one page of entities.
-#[derive(Default)]
 pub struct CheckedEntities {
-    pub count: u64,
+    pub counts: CheckedCounts,
     pub problems: Vec<Problem>,
 }
 
@@ -218,6 +302,16 @@ pub struct Problem {
     pub text: String,
     /// Whether `rebuild` can mend it.
     pub is_mendable: bool,
+}
+
+impl Problem {
+    fn mendable(entity: EntityKey, text: String) -> Self {
+        Self {
+            entity,
+            text,
+            is_mendable: true,
+        }
+    }
 }
 
 /// The next IDs that any of the subject's tables knows.
@@ -251,13 +345,19 @@ pub async fn ids_meant_by(tx: &mut Tx, subject: Subject, id: &str) -> db::Result
 /// Compares the entities with these IDs with what `events`, which are all of theirs, give.
 pub async fn check(
     tx: &mut Tx,
+    config: &Config,
     subject: Subject,
     ids: &[String],
     events: &[RereadEvent],
-) -> db::Result<CheckedEntities> {
+    checked: &mut CheckedEntities,
+) -> db::Result<()> {
     match subject {
-        Subject::Payments => payments::audit::check(tx, ids, events).await,
-        Subject::Orders => orders::audit::check(tx, ids, events).await,
+        Subject::Payments => {
+            let payments = payments::audit::check(tx, ids, events, checked).await?;
+            billing::audit::check(tx, config, ids, events, checked).await?;
+            links::check(tx, &payments, checked).await
+        }
+        Subject::Orders => orders::audit::check(tx, ids, events, checked).await,
     }
 }
 
@@ -276,6 +376,13 @@ pub struct Rederivation<'a> {
     pub announcing: Announcing,
 }
 
+impl Rederivation<'_> {
+    /// The events whose word no longer counts.
+    fn discredited(&self) -> impl Iterator<Item = InboxId> {
+        self.discarded.iter().chain(self.replaced).copied()
+    }
+}
+
 /// Which corrections the app hears of.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum Announcing {
@@ -292,7 +399,8 @@ pub enum Announcing {
 #[derive(Default)]
 pub struct StoredEntities {
     payments: StoredPayments,
-    /// They are read only when they are derived.
+    // The entities with these keys are read only when they are derived.
+    billing_names: BTreeSet<EntityKey>,
     order_keys: BTreeSet<OrderKey>,
 }
 
@@ -304,8 +412,10 @@ impl StoredEntities {
         keys: &BTreeSet<EntityKey>,
     ) -> db::Result<Vec<EntityKey>> {
         let is_order = |key: &EntityKey| key.account.subject() == Subject::Orders;
-        let (mut order_keys, payment_keys) = keys.iter().cloned().partition(is_order);
+        let (mut order_keys, payment_keys): (_, BTreeSet<_>) =
+            keys.iter().cloned().partition(is_order);
         self.order_keys.append(&mut order_keys);
+        self.billing_names.extend(payment_keys.iter().cloned());
         self.payments.read(tx, &payment_keys).await
     }
 
@@ -324,6 +434,32 @@ impl StoredEntities {
             .into_iter()
             .partition(|event| event.subject() == Subject::Orders);
 
+        // Billing is derived first, since the payments' links follow from it.
+        let names = &self.billing_names;
+        let mut billing = LockedBilling::new(IfBusy::Wait);
+        let derived = billing
+            .derive(tx, config, names, &of_payments, request)
+            .await?;
+        let payment_facts = of_payments.iter().filter_map(|event| {
+            let facts = event.payment_facts()?;
+            Some((event.account.payment(&facts.payment), facts))
+        });
+        let possible_links = links::possible_links(self.payments.payments(), payment_facts);
+        billing.lock(tx, &[], &possible_links).await?;
+        let mut followers = Relinking::by_derivation(&derived)
+            .lock_followers(
+                tx,
+                &mut billing,
+                |key| names.contains(key),
+                IfBusy::Wait,
+                now,
+            )
+            .await?;
+        let mut old_links = BTreeMap::new();
+        for (key, payment) in self.payments.payments().iter().chain(followers.payments()) {
+            old_links.insert(key.clone(), payment.links.clone());
+        }
+
         // All orders are locked before any destination, as a worker does it, or the two could
         // deadlock.
         let mut orders = LockedOrders::default();
@@ -331,11 +467,25 @@ impl StoredEntities {
         order_keys.extend(self.order_keys.iter().cloned());
         orders.lock(tx, order_keys, IfBusy::Wait).await?;
 
-        let payments = self
+        let mut entries = NewEntries::default();
+        let rules = CorrectionRules::new(config, &of_payments, request, now);
+        let corrected = billing.correct(derived, &rules, now, &mut entries);
+        let discredited: HashSet<InboxId> = request.discredited().collect();
+        billing.save(tx).await?;
+        billing::rederive::finish(tx, &corrected, &discredited, correction).await?;
+
+        let mut payments = self
             .payments
-            .rederive(tx, config, of_payments, request, now, correction)
+            .rederive(tx, config, of_payments, request, &billing.batch, correction)
             .await?;
-        let mut entries = payments.entries;
+        entries.append(&mut payments.entries);
+        links::save_mentions(tx, &payments).await?;
+        links::save(tx, &mut followers, &billing, &mut entries).await?;
+        correction.payments += followers.batch.changed_payments().len() as u64;
+        if !discredited.is_empty() {
+            links::correct_messages(tx, &old_links, &payments.payments).await?;
+            links::correct_messages(tx, &old_links, followers.payments()).await?;
+        }
 
         let rules = CorrectionRules::new(config, &registrations, request, now);
         orders

@@ -4,6 +4,7 @@
 use std::collections::HashMap;
 
 use crate::domain::effect::Effect;
+use crate::domain::facts::Facts;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
 use crate::domain::outcome::{EventStatus, Outcome};
@@ -21,7 +22,8 @@ pub enum Placement {
 }
 
 /// The events' new outcomes, where those differ from the stored ones. `placements` has each event
-/// that gives facts now. One that has to wait again does so until `wait_until`.
+/// that gives facts to a payment or an order now. One that has to wait again does so until
+/// `wait_until`.
 pub fn changed_outcomes(
     events: &[RereadEvent],
     placements: &HashMap<InboxId, Placement>,
@@ -35,7 +37,9 @@ pub fn changed_outcomes(
             new.booked_in = Some(event.account.name.clone());
         }
         if old.event_facts.is_some() {
-            replace_facts(&mut new, event, placements.get(&event.id()), wait_until);
+            let of_billing = event.facts.as_ref().and_then(placement_of_billing);
+            let placement = placements.get(&event.id()).or(of_billing.as_ref());
+            replace_facts(&mut new, event, placement, wait_until);
         }
 
         let is_unchanged = new.status == old.status
@@ -47,6 +51,17 @@ pub fn changed_outcomes(
         }
     }
     changed
+}
+
+/// Billing facts are never refused, and wait for nothing.
+fn placement_of_billing(facts: &Facts) -> Option<Placement> {
+    let Facts::Billing { .. } = facts else {
+        return None;
+    };
+    Some(Placement::Merged {
+        entity_id: facts.entity_id().to_owned(),
+        early: None,
+    })
 }
 
 /// Gives the outcome of an event that had facts the ones that it gives now.

@@ -42,6 +42,27 @@ pub fn history_ends(config: &Config, event: &Event) -> Timestamp {
     announce::history_ends(announce_from, event.served_since)
 }
 
+/// The policy for an event's subscriptions, invoices and links, given that for its money. What came
+/// before its account gained billing is history too.
+pub fn for_billing(policy: AnnouncePolicy, event: &Event) -> AnnouncePolicy {
+    // A rebuild is applying an old event, which the app has long dealt with.
+    if policy.keeps_sales_back {
+        return AnnouncePolicy::nothing(policy.cause);
+    }
+    let is_set_by_operator = policy.from > Timestamp::MIN_UTC;
+    let Some(billing_since) = event.billing_since.filter(|_| !is_set_by_operator) else {
+        return policy;
+    };
+
+    let is_recovered_history =
+        event.source == Source::Recovered && event.occurred_at < Some(billing_since);
+    AnnouncePolicy {
+        history_ends: policy.history_ends.max(billing_since),
+        reported: policy.reported.filter(|_| !is_recovered_history),
+        ..policy
+    }
+}
+
 /// The movement that the event's type names, and any that took place just before the event was
 /// made.
 fn reported_movements(event: &Event, facts: Option<&EventFacts>) -> ReportedMovements {

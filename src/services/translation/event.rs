@@ -6,6 +6,7 @@ use crate::db::events::Event;
 use crate::domain::InboxId;
 use crate::domain::account::{Account, EntityKey, Mode, Subject};
 use crate::domain::announce::AnnouncePolicy;
+use crate::domain::billing::facts::BillingFacts;
 use crate::domain::outcome::Source;
 use crate::domain::payment::event_facts::EventFacts;
 use crate::providers::{Meaning, Translated};
@@ -63,10 +64,23 @@ impl TranslatedEvent {
         super::facts_in(&self.meaning)
     }
 
+    pub fn billing_facts(&self) -> &[BillingFacts] {
+        self.meaning.as_ref().map_or(&[], Meaning::billing_facts)
+    }
+
+    pub fn is_only_about_billing(&self) -> bool {
+        matches!(self.meaning, Ok(Meaning::Billing(_)))
+    }
+
+    pub fn billing_policy(&self) -> AnnouncePolicy {
+        announcement::for_billing(self.announce, &self.stored)
+    }
+
     /// The ID of the entity that the event is about, as far as that is known.
     pub fn entity_id(&self) -> Option<&str> {
         let named_in_body = match &self.meaning {
             Ok(Meaning::Registration(registration)) => Some(registration.reference.as_str()),
+            Ok(Meaning::Billing(billing)) => billing.first().map(|facts| facts.id.as_str()),
             Ok(meaning) => meaning.event_facts().map(|facts| facts.payment.as_str()),
             Err(untranslatable) => untranslatable.entity_id.as_deref(),
         };

@@ -2,6 +2,7 @@
 
 pub mod announcement;
 mod event;
+mod references;
 mod reread;
 
 use std::borrow::Cow;
@@ -18,8 +19,7 @@ use crate::domain::effect::Effect;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::order::registration::Registration;
 use crate::domain::outcome::Source;
-use crate::domain::payment::event_facts::{EventFacts, Fact};
-use crate::domain::payment::reference::Reference;
+use crate::domain::payment::event_facts::EventFacts;
 use crate::providers::api::{Answers, LookupTarget, lookup_body};
 use crate::providers::endpoint::Endpoint;
 use crate::providers::settings::{Capture, EventSettings};
@@ -33,16 +33,17 @@ pub fn meaning(config: &Config, event: &Event) -> Translated {
         return Ok(Meaning::NeedsLookup(target));
     }
 
-    let (Meaning::Facts(mut facts) | Meaning::Unconfirmed(mut facts, _)) = written else {
-        return Ok(written);
+    let mut meaning = match written {
+        Meaning::Unconfirmed(facts, _) => Meaning::Facts(facts),
+        other => other,
     };
     // The first release did not keep an event's `reference_from`.
     if event.settings.is_none()
-        && let Some(stored) = event.outcome.payment_facts()
+        && let Some(stored) = &event.outcome.event_facts
     {
-        keep_references(&mut facts, stored);
+        references::keep(&mut meaning, stored);
     }
-    Ok(Meaning::Facts(facts))
+    Ok(meaning)
 }
 
 /// What the event says, whether or not its signature is strong enough for that to be believed.
@@ -154,8 +155,8 @@ fn lookup_to_confirm(config: &Config, event: &Event, written: &Meaning) -> Optio
     let target = match written {
         Meaning::Unconfirmed(_, target) => target.clone(),
         Meaning::NoPayment => copy_to_ask_for(event)?,
-        // It opens its mismatch once the provider's copy has borne it out.
-        Meaning::Unbooked(_) if !was_looked_up => copy_to_ask_for(event)?,
+        // These take effect once the provider's copy has borne them out.
+        Meaning::Unbooked(_) | Meaning::Billing(_) if !was_looked_up => copy_to_ask_for(event)?,
         _ => return None,
     };
     can_be_confirmed(config, event).then_some(target)
@@ -180,23 +181,6 @@ fn can_be_confirmed(config: &Config, event: &Event) -> bool {
     event.account.mode == Mode::Live
         || can_ask(config, event)
         || event.outcome.effect == Some(Effect::LookedUp)
-}
-
-/// Replaces the references in `fresh` by the ones that the event gave when it was booked.
-fn keep_references(fresh: &mut EventFacts, stored: &EventFacts) {
-    let fresh_references: Vec<Reference> = fresh.references().cloned().collect();
-    fresh
-        .facts
-        .retain(|fact| !matches!(fact, Fact::Reference(_)));
-
-    for kept in stored.references() {
-        // Today's translation of the same reference also knows when it was seen.
-        let same = fresh_references
-            .iter()
-            .find(|new| new.rank == kept.rank && new.text == kept.text);
-        let reference = same.unwrap_or(kept).clone();
-        fresh.facts.push(Fact::Reference(reference));
-    }
 }
 
 /// The account above the event's own, if its money belongs there.

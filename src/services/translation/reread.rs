@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use futures_util::TryStreamExt;
 
 use crate::config::Config;
+use crate::db::billing::upgrade::Remaining;
 use crate::db::events::{Event, Selection};
 use crate::db::{self, Tx};
 use crate::domain::InboxId;
@@ -30,6 +31,8 @@ pub struct RereadEvent {
     pub unapplied_entity_id: Option<String>,
     /// What is wrong with it that no rebuild can mend.
     pub problem: Option<String>,
+    /// The upgrade has yet to read its links, subscriptions and invoices. Until then it has none.
+    awaits_upgrade: bool,
 }
 
 /// Reads and translates the selected events. It holds one body at a time.
@@ -38,8 +41,9 @@ pub async fn reread(
     config: &Config,
     selection: Selection<'_>,
 ) -> db::Result<Vec<RereadEvent>> {
+    let upgrade = db::billing::upgrade::remaining(tx).await?;
     let mut events: Vec<RereadEvent> = db::events::stream(tx, selection)
-        .map_ok(|stored| RereadEvent::new(config, stored))
+        .map_ok(|stored| RereadEvent::new(config, stored, upgrade))
         .try_collect()
         .await?;
 
@@ -94,13 +98,18 @@ fn move_entities_without_webhook(events: &mut [RereadEvent], member_accounts: &H
 impl RereadEvent {
     /// Bytes that were altered, erased or can no longer be read never replace the facts that they
     /// once gave.
-    fn new(config: &Config, stored: Event) -> Self {
+    fn new(config: &Config, stored: Event, upgrade: Option<Remaining>) -> Self {
+        let facts = stored.outcome.event_facts.as_ref();
+        let awaits_upgrade = upgrade.is_some_and(|left| left.contains(stored.outcome.inbox_id))
+            && !facts.is_some_and(Facts::has_billing_or_links);
+
         let mut event = Self {
             account: stored.account.clone(),
             facts: stored.outcome.event_facts.clone(),
             why_unapplied: None,
             unapplied_entity_id: None,
             problem: None,
+            awaits_upgrade,
             stored,
         };
 
@@ -130,8 +139,11 @@ impl RereadEvent {
             self.account = parent;
         }
         match super::meaning(config, &self.stored) {
-            Ok(proven @ (Meaning::Facts(_) | Meaning::Registration(_))) => {
+            Ok(proven @ (Meaning::Facts(_) | Meaning::Billing(_) | Meaning::Registration(_))) => {
                 self.facts = proven.into_facts();
+                if self.awaits_upgrade {
+                    self.facts = self.facts.take().and_then(Facts::without_billing_and_links);
+                }
             }
             Ok(Meaning::NoPayment) => self.facts = None,
             Ok(_) => {
@@ -157,6 +169,11 @@ impl RereadEvent {
             Ok(meaning @ (Meaning::Facts(_) | Meaning::NeedsLookup(_))) => {
                 self.unapplied_entity_id = meaning.event_facts().map(|facts| facts.payment.clone());
                 self.why_unapplied = Some("it is about a payment, and was not applied");
+            }
+            Ok(Meaning::Billing(_)) | Err(_) if self.awaits_upgrade => {}
+            Ok(Meaning::Billing(billing)) => {
+                self.unapplied_entity_id = billing.first().map(|facts| facts.id.clone());
+                self.why_unapplied = Some("it is about billing, and was not applied");
             }
             Ok(Meaning::Unbooked(_)) if effect != Effect::Unbooked => {
                 self.why_unapplied = Some("it may move money, and was passed over");

@@ -1,5 +1,6 @@
 pub mod adyen;
 mod app;
+pub mod billing;
 pub mod console;
 pub mod corners;
 mod database;

@@ -17,7 +17,8 @@ pub async fn check(
     tx: &mut Tx,
     references: &[String],
     events: &[RereadEvent],
-) -> db::Result<CheckedEntities> {
+    checked: &mut CheckedEntities,
+) -> db::Result<()> {
     let stored = stored_orders(tx, references).await?;
     let mut derived = registered_orders(events);
 
@@ -27,21 +28,14 @@ pub async fn check(
         order.follow(payments);
     }
 
-    let mut checked = CheckedEntities {
-        count: stored.len() as u64,
-        problems: Vec::new(),
-    };
+    checked.counts.orders += stored.len() as u64;
     let keys: BTreeSet<&OrderKey> = stored.keys().chain(derived.keys()).collect();
     for key in keys {
         if let Some(text) = difference(stored.get(key), derived.get(key)) {
-            checked.problems.push(Problem {
-                entity: key.clone(),
-                text,
-                is_mendable: true,
-            });
+            checked.problems.push(Problem::mendable(key.clone(), text));
         }
     }
-    Ok(checked)
+    Ok(())
 }
 
 /// A row that cannot be read counts as missing, so that a rebuild replaces it.

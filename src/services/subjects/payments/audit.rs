@@ -27,13 +27,15 @@ pub async fn ids_meant_by(tx: &mut Tx, id: &str) -> db::Result<Vec<String>> {
     Ok(ids)
 }
 
+/// Returns the stored payments that it has checked.
 pub async fn check(
     tx: &mut Tx,
     ids: &[String],
     events: &[RereadEvent],
-) -> db::Result<CheckedEntities> {
+    checked: &mut CheckedEntities,
+) -> db::Result<Payments> {
     let totals = db::audit::transfer_totals(tx, ids).await?;
-    let stored = db::payments::read_with_all_items(tx, &with_aliases(ids, events)).await?;
+    let mut stored = db::payments::read_with_all_items(tx, &with_aliases(ids, events)).await?;
 
     // A payment is checked if any table knows it, so that a row missing from another is noticed.
     let mut events_by_payment: BTreeMap<PaymentKey, Vec<&RereadEvent>> = BTreeMap::new();
@@ -48,16 +50,17 @@ pub async fn check(
         events_by_payment.entry(key).or_default().push(event);
     }
 
-    let mut checked = CheckedEntities::default();
     for (key, events) in &events_by_payment {
         if payment_in(&stored, key).is_some() {
-            checked.count += 1;
+            checked.counts.payments += 1;
         }
         let totals = totals.get(key).map(Vec::as_slice).unwrap_or_default();
         let problems = check_payment(key, events, &stored, totals);
         checked.problems.extend(problems);
     }
-    Ok(checked)
+
+    stored.retain(|key, _| on_page.contains(&key.id));
+    Ok(stored)
 }
 
 fn with_aliases(ids: &[String], events: &[RereadEvent]) -> Vec<String> {
@@ -79,11 +82,7 @@ fn check_payment(
     stored: &Payments,
     totals: &[TransferTotal],
 ) -> Vec<Problem> {
-    let mendable = |text| Problem {
-        entity: key.clone(),
-        text,
-        is_mendable: true,
-    };
+    let mendable = |text| Problem::mendable(key.clone(), text);
     let unmendable = |text| Problem {
         is_mendable: false,
         ..mendable(text)

@@ -6,17 +6,19 @@ use super::references::possible_orders;
 use super::save::save;
 use crate::config::Config;
 use crate::db::events::Event;
-use crate::db::payments::PaymentLocks;
+use crate::db::locks::IfBusy;
+use crate::db::payments::{PaymentLocks, Payments};
 use crate::db::{self, Tx};
 use crate::domain::Timestamp;
 use crate::domain::account::{PaymentKey, Subject};
+use crate::domain::billing::batch::BillingBatch;
 use crate::domain::effect::Effect;
 use crate::domain::entries::NewEntries;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::ledger::Movement;
 use crate::domain::order::OrderKey;
 use crate::domain::outcome::{EventStatus, Outcome, Source};
-use crate::domain::payment::batch::{PaymentBatch, TouchedReference};
+use crate::domain::payment::batch::{Linking, PaymentBatch, TouchedReference};
 use crate::domain::payment::doubt::doubts;
 use crate::domain::payment::event_facts::{EventFacts, SourcedFacts};
 use crate::providers;
@@ -26,7 +28,7 @@ use crate::services::translation::TranslatedEvent;
 
 pub struct LockedPayments {
     locks: PaymentLocks,
-    batch: PaymentBatch,
+    pub(in crate::services::subjects) batch: PaymentBatch,
 }
 
 impl LockedPayments {
@@ -38,7 +40,7 @@ impl LockedPayments {
     ) -> db::Result<Self> {
         let names: BTreeSet<PaymentKey> = events
             .iter()
-            .filter(|event| event.subject() == Subject::Payments)
+            .filter(|event| event.subject() == Subject::Payments && !event.is_only_about_billing())
             .flat_map(TranslatedEvent::names)
             .collect();
         let (locks, payments) = db::payments::try_lock(tx, names.clone()).await?;
@@ -54,6 +56,26 @@ impl LockedPayments {
             .load_items(tx, &mut batch.payments, &item_keys)
             .await?;
         Ok(Self { locks, batch })
+    }
+
+    /// Locks and reads stored payments whose money is not to change.
+    pub async fn lock_rows(
+        tx: &mut Tx,
+        keys: &[PaymentKey],
+        if_busy: IfBusy,
+        now: Timestamp,
+    ) -> db::Result<Self> {
+        let (locks, payments) = db::payments::lock_rows(tx, keys, if_busy).await?;
+        let batch = PaymentBatch::new(payments, now);
+        Ok(Self { locks, batch })
+    }
+
+    pub fn payments(&self) -> &Payments {
+        &self.batch.payments
+    }
+
+    pub fn busy(&self) -> impl Iterator<Item = PaymentKey> {
+        self.locks.busy().cloned()
     }
 
     pub fn resolve(&self, name: PaymentKey) -> PaymentKey {
@@ -85,6 +107,7 @@ impl LockedPayments {
         &mut self,
         event: &TranslatedEvent,
         facts: &EventFacts,
+        billing: &BillingBatch,
         entries: &mut NewEntries,
     ) -> Result<Effect, Failure> {
         let sourced = SourcedFacts {
@@ -92,7 +115,13 @@ impl LockedPayments {
             event_facts: facts.clone(),
         };
         let account = &event.stored.account;
-        let effect = self.batch.apply(account, sourced, event.announce)?;
+        let linking = Linking {
+            billing,
+            policy: event.billing_policy(),
+        };
+        let effect = self
+            .batch
+            .apply_linked(account, sourced, event.announce, linking)?;
 
         entries.append(&mut self.batch.entries);
         Ok(effect)
@@ -151,9 +180,9 @@ impl LockedPayments {
     }
 
     /// Returns the references whose money has changed.
-    pub async fn save(mut self, tx: &mut Tx) -> db::Result<Vec<TouchedReference>> {
+    pub async fn save(&mut self, tx: &mut Tx) -> db::Result<Vec<TouchedReference>> {
         save(tx, &self.locks, &mut self.batch).await?;
-        Ok(self.batch.touched_references)
+        Ok(std::mem::take(&mut self.batch.touched_references))
     }
 }
 

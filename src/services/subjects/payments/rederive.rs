@@ -12,6 +12,7 @@ use crate::db::audit::TransferTotal;
 use crate::db::payments::{PaymentLocks, Payments};
 use crate::db::{self, Tx};
 use crate::domain::account::PaymentKey;
+use crate::domain::billing::batch::BillingBatch;
 use crate::domain::ledger::Posting;
 use crate::domain::order::OrderKey;
 use crate::domain::payment::Payment;
@@ -38,6 +39,9 @@ impl StoredPayments {
         tx: &mut Tx,
         keys: &BTreeSet<PaymentKey>,
     ) -> db::Result<Vec<PaymentKey>> {
+        // A worker that changes only their links holds their rows, and not their names.
+        db::payments::wait_for_rows(tx, &Vec::from_iter(keys.iter().cloned())).await?;
+
         // These read by ID, in all accounts.
         let ids: Vec<String> = keys.iter().map(|key| key.id.clone()).collect();
         let mut rows = db::payments::read_with_all_items(tx, &ids).await?;
@@ -58,6 +62,10 @@ impl StoredPayments {
         Ok(alias_targets)
     }
 
+    pub fn payments(&self) -> &Payments {
+        &self.rows
+    }
+
     /// The orders that the payments have, or can have once they are derived from these events.
     pub fn possible_orders(&self, events: &[RereadEvent]) -> BTreeSet<OrderKey> {
         let facts = events
@@ -73,9 +81,11 @@ impl StoredPayments {
         config: &Config,
         mut events: Vec<RereadEvent>,
         request: &Rederivation<'_>,
-        now: Timestamp,
+        billing: &BillingBatch,
         correction: &mut Correction,
     ) -> db::Result<PaymentBatch> {
+        let now = db::now(tx).await?;
+
         // What the corrections say depends on the discarded events too. What they book does not.
         let discredited = Discredited::new(&events, request);
         let rules = CorrectionRules::new(config, &events, request, now);
@@ -94,6 +104,7 @@ impl StoredPayments {
         batch.retracted = db::payments::retracted(tx, &self.names, &batch.payments).await?;
         let corrector = Corrector {
             derived: &derived.batch,
+            billing,
             totals: &self.totals,
             rules: &rules,
             new_answers: request.new_answers,
@@ -122,6 +133,7 @@ impl StoredPayments {
 /// Works out the postings that take each stored payment to its derived one.
 struct Corrector<'a> {
     derived: &'a PaymentBatch,
+    billing: &'a BillingBatch,
     /// What the ledger holds for each payment.
     totals: &'a HashMap<PaymentKey, Vec<TransferTotal>>,
     rules: &'a CorrectionRules,
@@ -147,7 +159,10 @@ impl Corrector<'_> {
         for key in names {
             let has_existed = batch.payments.contains_key(key) || !self.totals_of(key).is_empty();
             let payment = match self.derived.payments.get(key) {
-                Some(derived) => derived.clone(),
+                Some(derived) => Payment {
+                    links: derived.links_in(key, self.billing),
+                    ..derived.clone()
+                },
                 None if has_existed => {
                     corrected.vanished.push(key.clone());
                     Payment::default()

@@ -34,7 +34,7 @@ struct StoredMessages {
 
 impl Discredited {
     pub fn new(events: &[RereadEvent], request: &Rederivation) -> Self {
-        let ids: HashSet<&InboxId> = request.discarded.iter().chain(request.replaced).collect();
+        let ids: HashSet<InboxId> = request.discredited().collect();
 
         let mut discredited = Self::default();
         for event in events {

@@ -1,0 +1,229 @@
+//! Locks and reads subscriptions and invoices, and all that a payment's links follow from.
+//!
+//! A link joins two names, and either can bring it. So whoever changes a payment holds the names of
+//! its invoices and their subscriptions, and whoever changes an invoice holds its subscription's.
+//! That goes for names without a row too, or two events that commit together would each miss the
+//! other.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+use crate::db::billing::also_filed::Filing;
+use crate::db::billing::{BillingRow, mentions};
+use crate::db::locks::IfBusy;
+use crate::db::{self, Tx};
+use crate::domain::account::{Account, EntityKey, PaymentKey};
+use crate::domain::billing::batch::BillingBatch;
+use crate::domain::billing::entity::BillingKey;
+use crate::domain::billing::facts::BillingFacts;
+use crate::domain::billing::links::Link;
+use crate::domain::billing::state::BillingState;
+
+/// Payments, each with the links that it has or can get from its own events.
+pub type PossibleLinks = HashMap<PaymentKey, Vec<Link>>;
+
+pub struct LockedBilling {
+    pub batch: BillingBatch,
+    /// `None` for an audit, which takes no locks.
+    if_busy: Option<IfBusy>,
+    /// The names that are held, or were found to be busy.
+    tried: HashSet<EntityKey>,
+    busy: HashSet<EntityKey>,
+    /// The pairs of names of which neither can change unless both are held.
+    ties: Vec<(EntityKey, EntityKey)>,
+    /// What the rows show. It is read only for an operator.
+    pub(super) shown: HashMap<BillingKey, BillingState>,
+    /// The transaction's events that give facts to more entities than the one they are filed under.
+    pub(super) filings: Vec<Filing>,
+}
+
+impl LockedBilling {
+    pub fn new(if_busy: IfBusy) -> Self {
+        Self {
+            if_busy: Some(if_busy),
+            ..Self::without_locks()
+        }
+    }
+
+    pub fn without_locks() -> Self {
+        Self {
+            batch: BillingBatch::default(),
+            if_busy: None,
+            tried: HashSet::new(),
+            busy: HashSet::new(),
+            ties: Vec::new(),
+            shown: HashMap::new(),
+            filings: Vec::new(),
+        }
+    }
+
+    /// Locks what these facts name, and what these payments' links follow from. The caller holds
+    /// the payments.
+    pub async fn lock(
+        &mut self,
+        tx: &mut Tx,
+        facts: &[(&Account, &BillingFacts)],
+        payments: &PossibleLinks,
+    ) -> db::Result<()> {
+        let mut names = BTreeSet::new();
+        for (account, facts) in facts {
+            let entity = account.entity(&facts.id);
+            for id in facts.paid_through.iter().chain(facts.named_subscription()) {
+                names.insert(self.tie(&entity, id));
+            }
+            names.insert(entity);
+        }
+
+        let mut provider_orders = BTreeSet::new();
+        for (payment, links) in payments {
+            for link in links {
+                match link {
+                    Link::Customer(_) => {}
+                    Link::Invoice(id) | Link::Subscription(id) => {
+                        names.insert(self.tie(payment, id));
+                    }
+                    Link::ProviderOrder(id) => {
+                        provider_orders.insert(self.tie(payment, id));
+                    }
+                }
+            }
+        }
+        names.extend(provider_orders.iter().cloned());
+        self.lock_names(tx, names).await?;
+
+        // Only now, so that it sees what the last holder of a provider's order committed.
+        let payers: Vec<&EntityKey> = payments.keys().chain(&provider_orders).collect();
+        let mut invoices = BTreeSet::new();
+        for mention in mentions::of_names(tx, &payers).await? {
+            if mention.by_invoice {
+                invoices.insert(self.tie(&mention.name, &mention.by));
+            }
+        }
+        self.lock_names(tx, invoices).await
+    }
+
+    /// Locks and reads the entities with these names, and the subscriptions of those that are
+    /// invoices.
+    pub async fn lock_names(
+        &mut self,
+        tx: &mut Tx,
+        mut names: BTreeSet<EntityKey>,
+    ) -> db::Result<()> {
+        loop {
+            names.retain(|name| self.tried.insert(name.clone()));
+            if names.is_empty() {
+                return Ok(());
+            }
+
+            let mut subscriptions = BTreeSet::new();
+            for mut row in self.lock_and_read(tx, names).await? {
+                let key = row.key();
+                if row.is_busy {
+                    self.busy.insert(key.name);
+                    continue;
+                }
+                if let Some(shown) = row.take_shown() {
+                    self.shown.insert(key.clone(), shown);
+                }
+                let entity = match self.if_busy {
+                    Some(IfBusy::Skip) => row.into_entity()?,
+                    Some(IfBusy::Wait) | None => row.into_entity_or_empty(),
+                };
+
+                for id in entity.record.facts.possible_subscriptions() {
+                    subscriptions.insert(self.tie(&key.name, id));
+                }
+                self.batch.add(key, entity);
+            }
+            names = subscriptions;
+        }
+    }
+
+    async fn lock_and_read(
+        &mut self,
+        tx: &mut Tx,
+        names: BTreeSet<EntityKey>,
+    ) -> db::Result<Vec<BillingRow>> {
+        let Some(if_busy) = self.if_busy else {
+            return db::billing::read_by_name(tx, &Vec::from_iter(names)).await;
+        };
+        let attempt = db::locks::take(tx, names, if_busy).await?;
+        self.busy.extend(attempt.busy);
+
+        // A new statement, so that it sees what the lock's last holder committed.
+        match if_busy {
+            IfBusy::Skip => db::billing::read_for_update(tx, &attempt.held).await,
+            IfBusy::Wait => db::billing::read_by_name(tx, &attempt.held).await,
+        }
+    }
+
+    /// The payments whose links can change with these entities, which are held. `further_payers`
+    /// are the names that the invoices among them are about to gain.
+    ///
+    /// A subscription can have hundreds, and they are not locked by name. Their rows' locks do.
+    pub async fn payments_following(
+        &mut self,
+        tx: &mut Tx,
+        entities: &BTreeSet<BillingKey>,
+        further_payers: BTreeSet<EntityKey>,
+    ) -> db::Result<BTreeSet<PaymentKey>> {
+        let mut payers = further_payers;
+        for key in entities {
+            let stored = self.batch.get(key);
+            let ids = stored.map(|entity| entity.record.facts.paid_through.clone());
+            for id in ids.unwrap_or_default() {
+                payers.insert(self.tie(&key.name, &id));
+            }
+        }
+        self.lock_names(tx, payers.clone()).await?;
+
+        let names: Vec<&EntityKey> = entities
+            .iter()
+            .map(|key| &key.name)
+            .chain(&payers)
+            .collect();
+        let mut payments = BTreeSet::new();
+        for mention in mentions::by_payments(tx, &names).await? {
+            payments.insert(self.tie(&mention.name, &mention.by));
+        }
+        payments.append(&mut payers);
+        Ok(payments)
+    }
+
+    /// Ties a name to another in its account, and returns that.
+    fn tie(&mut self, name: &EntityKey, other_id: &str) -> EntityKey {
+        let other = name.account.entity(other_id);
+        self.ties.push((name.clone(), other.clone()));
+        other
+    }
+
+    /// Call it once all is locked, with the payments that are busy. Whatever is tied to a busy name
+    /// counts as busy from then on.
+    pub fn spread_busy(&mut self, busy_payments: impl IntoIterator<Item = PaymentKey>) {
+        self.busy.extend(busy_payments);
+        if self.busy.is_empty() {
+            return;
+        }
+
+        let mut neighbours: HashMap<&EntityKey, Vec<&EntityKey>> = HashMap::new();
+        for (one, other) in &self.ties {
+            neighbours.entry(one).or_default().push(other);
+            neighbours.entry(other).or_default().push(one);
+        }
+        let mut to_visit: Vec<EntityKey> = self.busy.iter().cloned().collect();
+        while let Some(name) = to_visit.pop() {
+            for &neighbour in neighbours.get(&name).into_iter().flatten() {
+                if self.busy.insert(neighbour.clone()) {
+                    to_visit.push(neighbour.clone());
+                }
+            }
+        }
+    }
+
+    pub fn is_any_busy(&self) -> bool {
+        !self.busy.is_empty()
+    }
+
+    pub fn is_busy(&self, name: &EntityKey) -> bool {
+        self.busy.contains(name)
+    }
+}

@@ -1,0 +1,1 @@
+//! Subscriptions, invoices and the links of payments, and what the app hears of them.
