@@ -59,7 +59,8 @@ GRANT USAGE ON SCHEMA hookledger TO hookledger_reader;
 GRANT SELECT ON
     hookledger.inbox, hookledger.dead_letters, hookledger.conflicts, hookledger.payments, hookledger.orders,
     hookledger.ledger_transfers, hookledger.ledger_balances, hookledger.outbox, hookledger.deliveries,
-    hookledger.mismatches, hookledger.lookups, hookledger.reconciliations, hookledger.coverage
+    hookledger.mismatches, hookledger.lookups, hookledger.reconciliations, hookledger.coverage,
+    hookledger.subscriptions, hookledger.invoices
     TO hookledger_reader;
 -- What the commands that list those need: the schema's version, the restores, and the columns by which they filter.
 GRANT SELECT ON hookledger.migrations, hookledger.restores, hookledger.event_subjects, hookledger.order_records
@@ -67,7 +68,10 @@ GRANT SELECT ON hookledger.migrations, hookledger.restores, hookledger.event_sub
 GRANT SELECT (id, event_id) ON hookledger.events TO hookledger_reader;
 GRANT SELECT (inbox_id) ON hookledger.queue TO hookledger_reader;
 GRANT SELECT (inbox_id, status, payment_id) ON hookledger.outcomes TO hookledger_reader;
-GRANT SELECT (payment_id, provider, account, mode, alias_of, reference) ON hookledger.payment_records TO hookledger_reader;
+GRANT SELECT (id, payment_id, provider, account, mode, alias_of, reference, inherits_reference, invoice_id, memory)
+    ON hookledger.payment_records TO hookledger_reader;
+GRANT SELECT (entity_id, provider, account, mode, kind, memory) ON hookledger.billing_records TO hookledger_reader;
+GRANT SELECT ON hookledger.mentions, hookledger.also_filed TO hookledger_reader;
 GRANT SELECT (id, payment_id) ON hookledger.messages TO hookledger_reader;
 GRANT SELECT (mode) ON hookledger.balance_slots TO hookledger_reader;
 

@@ -27,9 +27,10 @@ CREATE TABLE hookledger.billing_records (
     PRIMARY KEY (entity_id, provider, account, mode, kind)
 ) WITH (fillfactor = 90);
 CREATE INDEX billing_by_age ON hookledger.billing_records (kind, id);
-CREATE INDEX billing_by_status ON hookledger.billing_records (kind, status, id);
-CREATE INDEX billing_by_customer ON hookledger.billing_records (customer_id) WHERE customer_id IS NOT NULL;
-CREATE INDEX billing_by_subscription ON hookledger.billing_records (subscription_id) WHERE subscription_id IS NOT NULL;
+CREATE INDEX billing_by_status ON hookledger.billing_records (kind, status, id) INCLUDE (mode);
+CREATE INDEX billing_by_customer ON hookledger.billing_records (customer_id, kind, id) WHERE customer_id IS NOT NULL;
+CREATE INDEX billing_by_subscription ON hookledger.billing_records (subscription_id, kind, id)
+    WHERE subscription_id IS NOT NULL;
 CREATE INDEX billing_by_reference ON hookledger.billing_records (reference) WHERE reference IS NOT NULL;
 CREATE INDEX billing_overdue ON hookledger.billing_records (overdue_at) WHERE overdue_at IS NOT NULL AND NOT is_overdue;
 COMMENT ON TABLE hookledger.billing_records IS

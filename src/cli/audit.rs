@@ -20,18 +20,42 @@ use crate::views::{Column, Row};
 /// More findings than this are only counted.
 const MAX_LISTED_FINDINGS: usize = 1000;
 
-/// Derive every payment and order again from the stored bytes, and compare all that is booked
+// The flags that narrow either command to one thing.
+#[derive(clap::Args)]
+#[group(id = "only", multiple = false)]
+struct Only {
+    /// Only this payment
+    #[arg(long, value_name = "ID")]
+    payment: Option<String>,
+    /// Only this subscription
+    #[arg(long, value_name = "ID")]
+    subscription: Option<String>,
+    /// Only this invoice
+    #[arg(long, value_name = "ID")]
+    invoice: Option<String>,
+    /// Only this order
+    #[arg(long, value_name = "REFERENCE")]
+    order: Option<String>,
+}
+
+impl Only {
+    /// What the operator has called the ID, if that is not its subject's own word.
+    fn billing_noun(&self) -> Option<&'static str> {
+        if self.subscription.is_some() {
+            return Some("subscription");
+        }
+        self.invoice.is_some().then_some("invoice")
+    }
+}
+
+/// Derive everything again from the stored bytes, and compare all that is booked
 ///
 /// It changes nothing, and can run beside the service. The status is 1 on any difference.
 #[derive(clap::Args)]
 #[command(after_help = "Example: hookledger audit")]
 pub struct Audit {
-    /// Only this payment
-    #[arg(long, value_name = "ID")]
-    payment: Option<String>,
-    /// Only this order
-    #[arg(long, value_name = "REFERENCE", conflicts_with = "payment")]
-    order: Option<String>,
+    #[command(flatten)]
+    only: Only,
 }
 
 /// Book the differences that `audit` finds, as new transfers, and tell your app
@@ -42,12 +66,8 @@ pub struct Audit {
 #[derive(clap::Args)]
 #[command(after_help = "Example: hookledger rebuild --dry-run")]
 pub struct Rebuild {
-    /// Only this payment
-    #[arg(long, value_name = "ID")]
-    payment: Option<String>,
-    /// Only this order
-    #[arg(long, value_name = "REFERENCE", conflicts_with = "payment")]
-    order: Option<String>,
+    #[command(flatten)]
+    only: Only,
     /// Also tell your app of old sales that are booked or taken back
     #[arg(long, conflicts_with = "apply_settings")]
     announce_sales: bool,
@@ -56,7 +76,7 @@ pub struct Rebuild {
         long,
         value_name = "ENDPOINT",
         requires = "since",
-        conflicts_with_all = ["payment", "order"]
+        conflicts_with = "only"
     )]
     apply_settings: Option<String>,
     /// With --apply-settings: the events that were received from this time on
@@ -96,12 +116,20 @@ impl AuditReport {
 impl Audit {
     pub async fn run(self, env: &Environment) -> Result<()> {
         let context = env.connect().await?;
-        let only = audit::only_entity(self.payment, self.order)?;
+        let billing_noun = self.only.billing_noun();
+        let Only {
+            payment,
+            subscription,
+            invoice,
+            order,
+        } = self.only;
+        // To the engine, all three are IDs in a provider's account.
+        let only = audit::only_entity(payment.or(subscription).or(invoice), order)?;
         let report = run_audit(&context, only.clone()).await?;
         if let Some((subject, id)) = only
             && report.is_empty()
         {
-            return Err(not_found(subject.noun(), id));
+            return Err(not_found(billing_noun.unwrap_or(subject.noun()), id));
         }
 
         env.out.show(&report, describe)?;
@@ -145,8 +173,10 @@ impl Rebuild {
                 until: self.until,
             },
             _ => Action::Rebuild {
-                payment_id: self.payment,
-                order: self.order,
+                payment_id: self.only.payment,
+                subscription_id: self.only.subscription,
+                invoice_id: self.only.invoice,
+                order: self.only.order,
                 announce_sales: self.announce_sales,
             },
         };
@@ -159,7 +189,7 @@ impl Row for AuditFinding {
 
     fn columns(&self) -> Vec<Column> {
         vec![
-            Column::new("Payment or order", &self.payment_id),
+            Column::new("About", &self.payment_id),
             Column::new("Account", &self.account),
             Column::new("Event", or_empty(&self.inbox_id)).right(),
             Column::new("Problem", &self.problem),

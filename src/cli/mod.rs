@@ -2,6 +2,7 @@
 
 mod activity;
 mod audit;
+mod billing;
 mod completions;
 mod conflicts;
 mod correction;
@@ -111,10 +112,28 @@ enum Command {
         after_help = "Example: hookledger payments list --status refunded"
     )]
     Payments(payments::Payments),
+    /// The present state of each subscription
+    #[command(
+        subcommand,
+        after_help = "Example: hookledger subscriptions list --status past_due"
+    )]
+    Subscriptions(billing::Subscriptions),
+    /// The present state of each invoice
+    #[command(
+        subcommand,
+        after_help = "Example: hookledger invoices list --status open"
+    )]
+    Invoices(billing::Invoices),
+    /// All that belongs to one customer
+    #[command(
+        subcommand,
+        after_help = "Example: hookledger customers show cus_NffrFeUfNV2Hib"
+    )]
+    Customers(billing::Customers),
     /// The transfers that were booked
     #[command(subcommand, after_help = "Example: hookledger ledger balances")]
     Ledger(ledger::Ledger),
-    /// Payments whose facts do not add up, and orders that are not paid as expected
+    /// Facts that do not add up, states in doubt, and orders that are not paid as expected
     #[command(subcommand, after_help = "Example: hookledger mismatches list")]
     Mismatches(mismatches::Mismatches),
     /// Messages on their way to your app
@@ -206,6 +225,9 @@ async fn dispatch(cli: Cli) -> anyhow::Result<()> {
         Command::DeadLetters(command) => command.run(&env).await,
         Command::Orders(command) => command.run(&env).await,
         Command::Payments(command) => command.run(&env).await,
+        Command::Subscriptions(command) => command.run(&env).await,
+        Command::Invoices(command) => command.run(&env).await,
+        Command::Customers(command) => command.run(&env).await,
         Command::Ledger(command) => command.run(&env).await,
         Command::Mismatches(command) => command.run(&env).await,
         Command::Deliveries(command) => command.run(&env).await,

@@ -7,6 +7,7 @@ use super::environment::Environment;
 use super::events;
 use super::output::only_match;
 use crate::config::ConfigError;
+use crate::domain::billing::state::BillingKind;
 use crate::services::Context;
 use crate::services::browse::Scope;
 use crate::services::recovery::Action;
@@ -19,22 +20,25 @@ pub struct Prune {
     consent: ConsentWithReason,
 }
 
-/// Remove every stored copy of one payment's or one event's bodies. The money stays
+/// Remove every stored copy of the bodies of one payment, subscription, invoice or event. The money
+/// stays
 #[derive(clap::Args)]
 #[command(
+    group = clap::ArgGroup::new("what").required(true),
     after_help = "Example: hookledger erase --payment pi_3MtwBwLkdIwHu7ix --reason 'request 118'"
 )]
 pub struct Erase {
     /// The provider's ID of the payment
-    #[arg(
-        long,
-        value_name = "ID",
-        required_unless_present = "event",
-        conflicts_with = "event"
-    )]
+    #[arg(long, value_name = "ID", group = "what")]
     payment: Option<String>,
+    /// The provider's ID of the subscription. The bodies of its invoices and payments stay
+    #[arg(long, value_name = "ID", group = "what")]
+    subscription: Option<String>,
+    /// The provider's ID of the invoice. The bodies of its payments stay
+    #[arg(long, value_name = "ID", group = "what")]
+    invoice: Option<String>,
     /// The event's number in the inbox, or the provider's ID of it
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", group = "what")]
     event: Option<String>,
     #[command(flatten)]
     scope: Scope,
@@ -61,8 +65,12 @@ impl Erase {
         let context = env.connect().await?;
         let action = if let Some(id) = self.payment {
             erase_payment_action(&context, id, self.scope).await?
+        } else if let Some(id) = self.subscription {
+            Action::erase_billing(BillingKind::Subscription, id, self.scope)
+        } else if let Some(id) = self.invoice {
+            Action::erase_billing(BillingKind::Invoice, id, self.scope)
         } else {
-            let id = self.event.expect("clap requires it without --payment");
+            let id = self.event.expect("clap requires one of the four");
             let event = events::find(&context, &id, &self.scope).await?;
             Action::EraseEvent { event: event.id }
         };

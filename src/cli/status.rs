@@ -46,14 +46,15 @@ fn describe(status: &status::ServiceStatus) -> String {
         "{} queued, {} retrying, {} waiting, {} look-ups pending.",
         counts.queued, counts.retrying, counts.waiting, counts.lookups
     );
-    let paragraphs = [
-        describe_attention(&status.attention),
+    let mut paragraphs = vec![describe_attention(&status.attention)];
+    paragraphs.extend(status.upgrade_in_words());
+    paragraphs.extend([
         open_work,
         table(&status.replicas),
         table(&status.keys),
         table(&status.destinations),
         table(&status.coverage),
-    ];
+    ]);
     paragraphs.join("\n\n")
 }
 

@@ -12,6 +12,7 @@ use super::secrets::{SecretSource, decode_signing_secret};
 use super::values::{self, HttpUrl};
 use super::{Config, ConfigError};
 use crate::domain::account::Mode;
+use crate::domain::billing::message::{INVOICE_TYPES, SUBSCRIPTION_TYPES};
 use crate::domain::message::Pattern;
 use crate::domain::order::message::ORDER_TYPES;
 use crate::domain::payment::message::PAYMENT_TYPES;
@@ -97,7 +98,11 @@ fn can_match_any_message(pattern: &Pattern) -> bool {
         return false;
     }
 
-    let mut own_types = PAYMENT_TYPES.iter().chain(&ORDER_TYPES);
+    let mut own_types = PAYMENT_TYPES
+        .iter()
+        .chain(&ORDER_TYPES)
+        .chain(&SUBSCRIPTION_TYPES)
+        .chain(&INVOICE_TYPES);
     let matches_an_own_type = match text.split_once('*') {
         Some((prefix, _)) => own_types.any(|known| known.starts_with(prefix)),
         None => own_types.any(|known| known == text),
@@ -145,7 +150,7 @@ impl Config {
             return refuse(
                 "events",
                 "has a pattern that no message can match. Write them like \"payment.*\", \
-                 \"order.paid\", \"stripe.invoice.*\" or \"*\"",
+                 \"order.paid\", \"subscription.*\", \"stripe.invoice.*\" or \"*\"",
             );
         }
         if destination.modes.as_ref().is_some_and(Vec::is_empty) {

@@ -6,20 +6,23 @@ use chrono::NaiveDate;
 use super::Context;
 use super::fleet::Fleet;
 pub use crate::db::browse::{
-    Page, Scope, TimeArgument, conflicts, dead_letters, deliveries, events, ledger, mismatches,
-    operations, orders, payments,
+    Page, Scope, TimeArgument, billing_totals, conflicts, customers, dead_letters, deliveries,
+    events, invoices, ledger, mismatches, operations, orders, payments, subscriptions,
 };
 use crate::db::restores::Restore;
 use crate::db::{self, Result};
 use crate::domain::account::Mode;
 use crate::domain::{InboxId, Timestamp};
+use customers::Customer;
 use dead_letters::{CauseCount, DeadLetter};
 use deliveries::Destination;
 use events::Event;
+use invoices::Invoice;
 use ledger::{Balance, ExportedTransfer, Period};
 use operations::Traffic;
 use orders::Order;
 use payments::Payment;
+use subscriptions::Subscription;
 
 /// Events, payments and orders.
 impl Context {
@@ -75,6 +78,27 @@ impl Context {
     pub async fn find_orders(&self, reference: &str, mode: Option<Mode>) -> Result<Vec<Order>> {
         let mut conn = self.db.conn().await?;
         orders::find(&mut conn, reference, mode).await
+    }
+}
+
+/// Subscriptions, invoices and customers.
+impl Context {
+    /// The subscriptions with this ID of the provider's, or else the one with this row number.
+    pub async fn find_subscriptions(&self, id: &str, scope: &Scope) -> Result<Vec<Subscription>> {
+        let mut conn = self.db.conn().await?;
+        subscriptions::find(&mut conn, id, scope).await
+    }
+
+    /// The invoices with this ID of the provider's, or else the one with this row number.
+    pub async fn find_invoices(&self, id: &str, scope: &Scope) -> Result<Vec<Invoice>> {
+        let mut conn = self.db.conn().await?;
+        invoices::find(&mut conn, id, scope).await
+    }
+
+    /// One for each account of the scope that has a customer with this ID.
+    pub async fn find_customers(&self, id: &str, scope: &Scope) -> Result<Vec<Customer>> {
+        let mut conn = self.db.conn().await?;
+        customers::find(&mut conn, id, scope).await
     }
 }
 

@@ -15,6 +15,8 @@ pub enum Cell {
     Status(String),
     /// Like `Status`. An order that is open is no fault, unlike a case that is.
     OrderStatus(String),
+    /// Like `Status`, for a subscription or an invoice.
+    BillingStatus(String),
     Time(Timestamp),
     Money {
         /// In minor units.

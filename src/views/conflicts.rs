@@ -47,11 +47,16 @@ impl Row for Conflict {
             Column::new("Received (UTC)", self.received_at),
             Column::new("Type", &self.event_type),
             Column::new("Event", links::event(self.inbox_id)).right_in_cli(),
-            Column::new("Payment", self.payment_id.as_deref().map(links::search)),
+            Column::new("About", about(self)),
             Column::cli("Resolution", &self.resolution),
             Column::console("Resolution", resolution_or_open(self)),
         ]
     }
+}
+
+fn about(conflict: &Conflict) -> Option<Cell> {
+    let id = conflict.payment_id.as_deref()?;
+    Some(links::payment_or_billing(id, &conflict.billing_kind))
 }
 
 fn resolution_or_open(conflict: &Conflict) -> Cell {
@@ -105,7 +110,7 @@ impl Detail for ConflictDetail {
             Field::new("ID", conflict.id),
             Field::new("Event", event),
             Field::new("Type", &conflict.event_type),
-            Field::new("Payment", &conflict.payment_id),
+            Field::new("About", about(conflict)),
             Field::new("Received (UTC)", received),
             Field::new("Key", &conflict.key_id),
             Field::new("Resolution", &conflict.resolution),
@@ -119,7 +124,7 @@ impl Detail for ConflictDetail {
             Field::new("Resolution", resolution_or_open(conflict)),
             Field::new("Event", links::event(conflict.inbox_id)),
             Field::new("Type", &conflict.event_type),
-            Field::new("Payment", conflict.payment_id.as_deref().map(links::search)),
+            Field::new("About", about(conflict)),
             Field::new("Received (UTC)", conflict.received_at),
             Field::new("Key", Cell::optional_code(&conflict.key_id)),
         ];

@@ -1,6 +1,6 @@
 //! The tables of what an action does: the money that it moves, and what the app is told.
 
-use super::{Cell, Column, Row};
+use super::{Cell, Column, Row, links};
 use crate::services::correction::{NewMessage, NewTransfer};
 
 impl Row for NewTransfer {
@@ -22,7 +22,7 @@ impl Row for NewMessage {
     fn columns(&self) -> Vec<Column> {
         vec![
             Column::new("Message", &self.kind),
-            Column::new("About", Cell::optional_code(&self.payment_id)),
+            Column::new("About", links::about_message(&self.kind, &self.payment_id)),
         ]
     }
 }

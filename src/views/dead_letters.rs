@@ -46,23 +46,23 @@ impl Row for DeadLetter {
             Column::cli("Reason", &self.reason),
             Column::console("Error", &self.last_error),
             Column::new("Attempts", self.attempts).right(),
-            Column::cli("Payment", payment_or_lookup_target(self)),
-            Column::console("Payment", payment_with_status(self)),
+            Column::cli("About", entity_or_lookup_target(self)),
+            Column::console("About", payment_with_status(self)),
             Column::cli("Error", &self.last_error),
             Column::buttons(Button::new("Replay", Action::Replay { event })),
         ]
     }
 }
 
-fn payment_or_lookup_target(letter: &DeadLetter) -> Cell {
+fn entity_or_lookup_target(letter: &DeadLetter) -> Cell {
     match &letter.payment_id {
-        Some(id) => links::search(id),
+        Some(id) => links::payment_or_billing(id, &letter.billing_kind),
         None => Cell::from(&letter.subject),
     }
 }
 
 fn payment_with_status(letter: &DeadLetter) -> Cell {
-    let payment = payment_or_lookup_target(letter);
+    let payment = entity_or_lookup_target(letter);
     match &letter.payment_status {
         Some(status) => Cell::Joined(vec![payment, Cell::status(status)]),
         None => payment,
@@ -122,6 +122,8 @@ impl Detail for DeadLetterDetail {
     fn sections(&self) -> Vec<Section<'_>> {
         let letter = &self.dead_letter;
         let account = Cell::account(&letter.provider, &letter.account, &letter.mode);
+        let about =
+            links::optional_entity(&letter.provider, &letter.payment_id, &letter.billing_kind);
         let fields = vec![
             Field::new("ID", letter.inbox_id),
             Field::new("Event", &letter.event_id),
@@ -131,7 +133,7 @@ impl Detail for DeadLetterDetail {
             Field::new("Reason", &letter.reason),
             Field::new("Last error", &letter.last_error),
             Field::new("Attempts", letter.attempts),
-            Field::new("Payment", &letter.payment_id),
+            Field::new("About", about),
             Field::new("Payment status", &letter.payment_status),
             Field::new("Looked up", &letter.subject),
         ];

@@ -37,7 +37,7 @@ impl List for Delivery {
 pub fn filter_form(destinations: &[Destination]) -> Vec<FilterField> {
     let names = destinations.iter().map(|destination| &destination.name);
     vec![
-        FilterField::text("Payment", "payment"),
+        FilterField::text("About", "payment"),
         FilterField::choice("Destination", "destination", names),
         FilterField::choice("Status", "status", DeliveryStatus::VARIANTS),
     ]
@@ -56,10 +56,14 @@ impl Row for Delivery {
             Column::new("Status", Cell::status(&self.status)),
             Column::new("Attempts", self.attempts).right(),
             Column::console("Last error", &self.last_error),
-            Column::new("About", self.payment_id.as_deref().map(links::search)),
+            Column::new("About", about(self)),
             Column::cli("Error", &self.last_error),
         ]
     }
+}
+
+fn about(delivery: &Delivery) -> Cell {
+    links::about_message(&delivery.kind, &delivery.payment_id)
 }
 
 impl Row for RecordedAttempt {
@@ -116,7 +120,7 @@ impl Detail for DeliveryDetail {
             Field::new("ID", delivery.id),
             Field::new("Message", &delivery.message_id),
             Field::new("Type", &delivery.kind),
-            Field::new("Payment", &delivery.payment_id),
+            Field::new("About", about(delivery)),
             Field::new("Event", delivery.inbox_id),
             Field::new("Destination", &delivery.destination),
             Field::new("Status", &delivery.status),
@@ -136,7 +140,7 @@ impl Detail for DeliveryDetail {
             Field::new("Status", Cell::status(&delivery.status)),
             Field::new("To", &delivery.destination),
             Field::new("Type", &delivery.kind),
-            Field::new("About", delivery.payment_id.as_deref().map(links::search)),
+            Field::new("About", about(delivery)),
             Field::new("Event", links::event(delivery.inbox_id)),
             Field::new("Message ID", Cell::code(&delivery.message_id)),
             Field::new("Next attempt (UTC)", next_attempt(delivery)),

@@ -76,8 +76,11 @@ pub enum Section<'a> {
     Heading(&'static str),
     /// What went wrong, shown prominently.
     Problem(String),
+    /// How the thing stands, in a sentence or two.
+    Summary(String),
     Fields(Vec<Field>),
     Table(Table),
+    More(More),
     /// The command line shows it as a table.
     Timeline(Vec<TimelineEntry<'a>>),
     Body(Body<'a>),
@@ -94,6 +97,14 @@ impl Section<'_> {
     pub fn table<R: Row>(rows: &[R]) -> Self {
         Self::Table(Table::of(rows))
     }
+}
+
+/// The way to the older rows of the table before it.
+pub struct More {
+    /// The console's page.
+    pub href: String,
+    /// What the command line says in its place.
+    pub command: String,
 }
 
 /// A name and a value. It is left out if the value is empty.

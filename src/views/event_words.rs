@@ -1,5 +1,6 @@
 //! What an event proved and what it did, in words.
 
+use super::billing_words;
 use crate::db::browse::events::Event;
 use crate::domain::billing::links::Link;
 use crate::domain::facts::Facts;
@@ -16,18 +17,30 @@ pub fn facts_in_words(event: &Event) -> String {
     let Some(stored) = &event.evidence else {
         return String::new();
     };
-    match Facts::from_json(&stored.to_string()) {
-        Ok(Facts::Payment(facts)) => in_words(&facts),
-        Ok(Facts::Order(registration)) => terms_in_words(&registration.terms),
-        Ok(Facts::Billing { .. }) | Err(_) => String::new(),
+    let Ok(facts) = Facts::from_json(&stored.to_string()) else {
+        return String::new();
+    };
+
+    let mut parts = match &facts {
+        Facts::Payment(facts) => vec![in_words(facts)],
+        Facts::Order(registration) => vec![terms_in_words(&registration.terms)],
+        Facts::Billing { .. } => Vec::new(),
+    };
+    for billing in facts.of_billing() {
+        parts.push(billing_words::facts_in_words(
+            billing,
+            event.payment_id.as_deref(),
+        ));
     }
+    parts.join("; ")
 }
 
 /// What the event did, or why it did nothing.
 pub fn result_in_words(event: &Event) -> &str {
     match event.outcome.as_deref() {
         Some("booked") => "booked",
-        Some("updated") => "updated the payment",
+        Some("updated") => what_was_updated(event),
+        Some("no_change") if event.billing_kind.is_some() => "told nothing newer",
         Some("no_change") => "changed no amount or status",
         Some("no_payment") => "not about a payment",
         Some("unbooked") => "not booked: it opened a mismatch",
@@ -38,6 +51,19 @@ pub fn result_in_words(event: &Event) -> &str {
         Some("applied_late") => "came early, and was applied later",
         Some("registered") => "registered the order",
         _ => event.last_error.as_deref().unwrap_or(&event.status),
+    }
+}
+
+fn what_was_updated(event: &Event) -> &'static str {
+    let billing_facts = event
+        .evidence
+        .as_ref()
+        .and_then(|facts| facts.get("billing"));
+    match event.billing_kind.as_deref() {
+        Some("subscription") => "updated the subscription",
+        Some(_) => "updated the invoice",
+        None if billing_facts.is_some() => "updated the payment or what it pays for",
+        None => "updated the payment",
     }
 }
 
@@ -158,10 +184,7 @@ fn phrase<'a>(fact: &'a Fact, event: &EventFacts) -> Phrase<'a> {
 
 /// An amount in the event's currency, or in bare minor units if it names none.
 fn money(amount: i64, event: &EventFacts) -> String {
-    match event.currency {
-        Some(currency) => currency.pretty(amount),
-        None => amount.to_string(),
-    }
+    billing_words::money(amount, event.currency)
 }
 
 /// These words fit both money that has gone back and money that has not come yet, which some

@@ -36,7 +36,7 @@ impl List for Event {
 
     fn filter_form(config: &Config) -> Vec<FilterField> {
         vec![
-            FilterField::text("Event, payment or order", "search"),
+            FilterField::text("Any ID", "search"),
             FilterField::text("Text in the body", "text"),
             FilterField::text("Type", "event_type"),
             FilterField::choice("Status", "status", EventStatus::VARIANTS),
@@ -77,13 +77,14 @@ impl Row for Event {
             Column::new("Status", Cell::status(&self.status)),
             Column::cli("Outcome", &self.outcome),
             Column::console("Result", result_in_words(self)),
-            Column::new(
-                "About",
-                links::optional_entity(&self.provider, &self.payment_id),
-            ),
+            Column::new("About", about(self)),
             Column::cli("Event", &self.event_id),
         ]
     }
+}
+
+fn about(event: &Event) -> Cell {
+    links::optional_entity(&event.provider, &event.payment_id, &event.billing_kind)
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -127,10 +128,7 @@ impl Detail for EventDetail {
             Field::new("Proves", facts_in_words(event)),
             Field::new("Attempts", event.attempts),
             Field::new("Last error", &event.last_error),
-            Field::new(
-                "About",
-                links::optional_entity(&event.provider, &event.payment_id),
-            ),
+            Field::new("About", about(event)),
             Field::new("Content hash", &event.content_hash),
         ];
         let body = Body::new(&self.body).if_gone(BODY_WAS_ERASED);
@@ -194,10 +192,7 @@ impl EventDetail {
             Field::new("Type", &event.event_type),
             Field::new("Result", result),
             Field::new("Proves", facts_in_words(event)),
-            Field::new(
-                "About",
-                links::optional_entity(&event.provider, &event.payment_id),
-            ),
+            Field::new("About", about(event)),
             Field::new("Provider's ID", Cell::code(&event.event_id)),
             Field::new("Account", self.account()),
             Field::new("Source", self.source()),

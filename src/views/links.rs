@@ -3,8 +3,10 @@
 use super::cell::Cell;
 use super::detail::Detail;
 use super::list::List;
+use crate::db::browse::Scope;
 use crate::domain::InboxId;
 use crate::domain::account::APP;
+use crate::domain::billing::state::BillingKind;
 
 /// A path with an encoded query.
 pub fn url(path: &str, query: &[(&str, &str)]) -> String {
@@ -20,6 +22,22 @@ pub fn filtered<L: List>(filter: &[(&str, &str)]) -> String {
 /// The page of the detail with this number.
 pub fn detail<D: Detail>(number: i64) -> String {
     format!("/{}/{number}", D::List::NAME)
+}
+
+/// The page of this row's detail.
+pub fn row<L: List>(row: &L) -> String {
+    format!("/{}/{}", L::NAME, row.number())
+}
+
+/// The scope as keys of a query.
+pub fn keys_of(scope: &Scope) -> impl Iterator<Item = (&'static str, &str)> {
+    let keys = [
+        ("provider", scope.provider.as_deref()),
+        ("account", scope.account.as_deref()),
+        ("mode", scope.mode.map(|mode| mode.into_str())),
+    ];
+    keys.into_iter()
+        .filter_map(|(key, value)| Some((key, value?)))
 }
 
 /// Stands in for [`detail`], which would make every view that names an event depend on its view.
@@ -38,14 +56,79 @@ pub fn search(id: &str) -> Cell {
     Cell::link(url("/search", &[("q", id)]), Cell::code(id))
 }
 
-/// What a row is about: a payment or, where its provider is the app, an order.
-pub fn entity(provider: &str, id: &str) -> Cell {
+pub fn customer_page(id: &str, scope: &Scope) -> String {
+    let mut query = vec![("id", id)];
+    query.extend(keys_of(scope));
+    url("/customers", &query)
+}
+
+pub fn customer(id: &Option<String>, scope: &Scope) -> Cell {
+    let link = |id| Cell::link(customer_page(id, scope), Cell::code(id));
+    id.as_deref().map(link).into()
+}
+
+pub fn subscription(id: &Option<String>, scope: &Scope) -> Cell {
+    let link = |id| billing_entity(BillingKind::Subscription, id, scope);
+    id.as_deref().map(link).into()
+}
+
+pub fn invoice(id: &Option<String>, scope: &Scope) -> Cell {
+    let link = |id| billing_entity(BillingKind::Invoice, id, scope);
+    id.as_deref().map(link).into()
+}
+
+/// Like [`search`]. It names the kind, since an invoice can have its payment's ID.
+fn billing_entity(kind: BillingKind, id: &str, scope: &Scope) -> Cell {
+    let mut query = vec![("q", id), ("kind", kind.into_str())];
+    query.extend(keys_of(scope));
+    Cell::link(url("/search", &query), Cell::code(id))
+}
+
+/// A reference, linked to all subscriptions that have it.
+pub fn subscriptions_with(reference: &str) -> Cell {
+    Cell::link(
+        url("/subscriptions", &[("reference", reference)]),
+        reference,
+    )
+}
+
+/// What a row is about: an order where its provider is the app, a subscription or an invoice where
+/// it has that `billing_kind`, and otherwise a payment.
+pub fn entity(provider: &str, id: &str, billing_kind: &Option<String>) -> Cell {
     if provider == APP {
         return Cell::Joined(vec!["order".into(), search(id)]);
     }
-    search(id)
+    payment_or_billing(id, billing_kind)
 }
 
-pub fn optional_entity(provider: &str, id: &Option<String>) -> Cell {
-    id.as_deref().map(|id| entity(provider, id)).into()
+pub fn optional_entity(provider: &str, id: &Option<String>, billing_kind: &Option<String>) -> Cell {
+    id.as_deref()
+        .map(|id| entity(provider, id, billing_kind))
+        .into()
+}
+
+/// Like [`entity`], for a row that is never about an order.
+pub fn payment_or_billing(id: &str, billing_kind: &Option<String>) -> Cell {
+    let kind = billing_kind.as_ref().and_then(|kind| kind.parse().ok());
+    named_with_kind(id, kind)
+}
+
+/// What a message of this type is about.
+pub fn about_message(message_type: &str, id: &Option<String>) -> Cell {
+    let kind = kind_of_message(message_type);
+    id.as_deref().map(|id| named_with_kind(id, kind)).into()
+}
+
+/// `None` unless it is a message like `subscription.started` or `invoice.paid`.
+pub fn kind_of_message(message_type: &str) -> Option<BillingKind> {
+    let (subject, _milestone) = message_type.split_once('.')?;
+    subject.parse().ok()
+}
+
+fn named_with_kind(id: &str, kind: Option<BillingKind>) -> Cell {
+    let Some(kind) = kind else {
+        return search(id);
+    };
+    let link = billing_entity(kind, id, &Scope::default());
+    Cell::Joined(vec![kind.into_str().into(), link])
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value};
 
-use super::{Button, Cell, Column, Detail, Field, List, Row, Section, links};
+use super::{Button, Cell, Column, Detail, Field, List, Row, Section, billing_mismatches, links};
 use crate::db::browse::Page;
 use crate::db::browse::mismatches::{self, Filter, Mismatch};
 use crate::db::{self, Session};
@@ -28,9 +28,9 @@ impl List for Mismatch {
 
     fn hint(_: &Filter) -> Option<&'static str> {
         Some(
-            "Payments whose facts do not add up or differ from the provider's, and orders that \
-             are not paid as expected. Most close by themselves when they agree. Money that \
-             cannot be booked waits for you.",
+            "Payments whose facts do not add up or differ from the provider's, orders that are \
+             not paid as expected, and subscriptions and invoices whose state is in doubt. Most \
+             close by themselves when they agree. Money that cannot be booked waits for you.",
         )
     }
 }
@@ -44,14 +44,15 @@ impl Row for Mismatch {
             Some(resolution) => Cell::status(resolution),
             None => Button::new("Close", Action::CloseMismatch { mismatch: self.id }).into(),
         };
+        let kind = Cell::link(links::row(self), Cell::term(&self.kind));
         vec![
             Column::cli("ID", self.id).right(),
             Column::new("Found (UTC)", self.found_at),
-            Column::new("Kind", Cell::term(&self.kind)),
-            Column::new("About", links::entity(&self.provider, &self.payment_id)),
+            Column::new("Kind", kind),
+            Column::new("About", about(self)),
             Column::cli("Resolution", &self.resolution),
-            Column::new("Ours", side_in_words(&self.ours)),
-            Column::new("Theirs", side_in_words(&self.theirs)),
+            Column::new("Ours", side_in_words(self, &self.ours, &self.theirs)),
+            Column::new("Theirs", side_in_words(self, &self.theirs, &self.ours)),
             Column::buttons(resolution_or_button),
         ]
     }
@@ -70,27 +71,45 @@ impl Detail for Mismatch {
 
     fn sections(&self) -> Vec<Section<'_>> {
         let account = Cell::account(&self.provider, &self.account, &self.mode);
-        vec![Section::Fields(vec![
+        let fields = vec![
             Field::new("ID", self.id),
             Field::new("Kind", Cell::term(&self.kind)),
-            Field::new("About", links::entity(&self.provider, &self.payment_id)),
+            Field::new("About", about(self)),
             Field::new("Account", account),
-            Field::new("Ours", side_in_words(&self.ours)),
-            Field::new("Theirs", side_in_words(&self.theirs)),
+            Field::new("Ours", side_in_words(self, &self.ours, &self.theirs)),
+            Field::new("Theirs", side_in_words(self, &self.theirs, &self.ours)),
             Field::new("Found (UTC)", self.found_at),
             Field::new("Resolved (UTC)", self.resolved_at),
             Field::new("Resolution", &self.resolution),
-        ])]
+        ];
+
+        let mut sections = Vec::new();
+        if self.resolved_at.is_none() {
+            sections.extend(billing_mismatches::advice(self).map(Section::Problem));
+        }
+        sections.push(Section::Fields(fields));
+        sections
     }
 }
 
+fn about(mismatch: &Mismatch) -> Cell {
+    links::entity(
+        &mismatch.provider,
+        &mismatch.payment_id,
+        &mismatch.billing_kind,
+    )
+}
+
 /// One side of a mismatch, like `captured $12.50, refunded $2.00`, and its cause if it has one.
-fn side_in_words(side: &Option<Value>) -> String {
-    let Some(Value::Object(members)) = side else {
+fn side_in_words(mismatch: &Mismatch, side: &Option<Value>, other: &Option<Value>) -> String {
+    let Some(side @ Value::Object(members)) = side else {
         return "nothing".to_owned();
     };
 
-    let figures = figures_in_words(members);
+    let figures = match mismatch.billing_kind {
+        Some(_) => billing_mismatches::state_in_words(side, other.as_ref()),
+        None => figures_in_words(members),
+    };
     match members.get("cause").and_then(Value::as_str) {
         None => figures,
         Some(cause) if figures.is_empty() => cause.to_owned(),

@@ -5,8 +5,8 @@ use serde::Serialize;
 
 use super::payments::PaymentDetail;
 use super::{Cell, Column, Row, links};
+use crate::db::browse::Page;
 use crate::db::browse::payments::{self, Payment};
-use crate::db::browse::{Page, Scope};
 use crate::db::{self, Session};
 use crate::domain::order::OrderKey;
 use crate::domain::order::state::{OrderPayment, Standing};
@@ -30,15 +30,7 @@ pub async fn read(
     key: &OrderKey,
     terms: &Terms,
 ) -> db::Result<Vec<PaymentOfOrder>> {
-    let filter = payments::Filter {
-        scope: Scope {
-            mode: Some(key.account.mode),
-            ..Scope::default()
-        },
-        status: None,
-        reference: Some(key.id.clone()),
-    };
-    let newest_first = payments::list(conn, &filter, LATEST).await?;
+    let newest_first = payments::of_order(conn, &key.id, key.account.mode, LATEST).await?;
 
     let with_standing = newest_first.into_iter().map(|payment| PaymentOfOrder {
         standing: standing(&payment, terms),

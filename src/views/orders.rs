@@ -191,6 +191,8 @@ impl OrderDetail {
         let look_up = LookUp::of_order(&self.order.reference, in_its_mode);
         let rebuild = Action::Rebuild {
             payment_id: None,
+            subscription_id: None,
+            invoice_id: None,
             order: Some(self.order.reference.clone()),
             announce_sales: false,
         };

@@ -36,7 +36,8 @@ impl List for Payment {
 
     fn filter_form(_: &Config) -> Vec<FilterField> {
         vec![
-            FilterField::text("Order", "reference"),
+            FilterField::text("Reference", "reference"),
+            FilterField::text("Customer", "customer"),
             FilterField::choice("Status", "status", PaymentStatus::VARIANTS),
             FilterField::choice("Mode", "mode", ["live", "test"]),
         ]
@@ -60,16 +61,21 @@ impl Row for Payment {
 
     fn columns(&self) -> Vec<Column> {
         let page = links::detail::<PaymentDetail>(self.id);
+        let scope = self.scope();
         vec![
             Column::cli("ID", self.id).right(),
             Column::new("Payment", Cell::link(page, Cell::code(&self.payment_id))),
-            Column::console("Order", &self.reference),
+            Column::console("Reference", &self.reference),
             Column::new("Status", Cell::status(&self.status)),
             Column::cli("Amount", money(self, self.amount.unwrap_or(0))).right(),
             Column::new("Captured", money(self, self.captured)).right(),
             Column::new("Refunded", money(self, self.refunded)).right(),
             Column::new("Disputed", money(self, self.disputed)).right(),
             Column::cli("Reference", &self.reference),
+            Column::new("Customer", links::customer(&self.customer_id, &scope)).if_any(),
+            Column::new("Invoice", links::invoice(&self.invoice_id, &scope)).if_any(),
+            // The console has no room for it, and the invoice leads there.
+            Column::cli("Subscription", &self.subscription_id).if_any(),
             Column::new("Account", account(self)),
         ]
     }
@@ -88,6 +94,8 @@ pub(super) fn account(payment: &Payment) -> Cell {
 pub struct PaymentDetail {
     #[serde(flatten)]
     pub payment: Payment,
+    /// Its reference is its subscription's, and pays no order.
+    pub inherits_reference: bool,
     pub events: Vec<Event>,
     pub transfers: Vec<Transfer>,
     pub deliveries: Vec<Delivery>,
@@ -109,6 +117,7 @@ impl Detail for PaymentDetail {
         };
         let itself = Entity::of_payment(&payment);
         Ok(Some(Self {
+            inherits_reference: payments::inherits_reference(&mut conn, number).await?,
             events: itself.events(&mut conn).await?,
             mismatches: itself.mismatches(&mut conn).await?,
             deliveries: itself.deliveries(&mut conn).await?,
@@ -126,6 +135,7 @@ impl Detail for PaymentDetail {
             Field::new("Status", &payment.status),
         ];
         fields.extend(self.amounts());
+        fields.extend(self.links());
         fields.push(Field::new("Revision", payment.revision));
         fields.push(Field::new("Updated (UTC)", payment.updated_at));
 
@@ -136,9 +146,10 @@ impl Detail for PaymentDetail {
         let payment = &self.payment;
         let mut fields = vec![
             Field::new("Status", Cell::status(&payment.status)),
-            Field::new("Order", payment.reference.as_deref().map(links::search)),
+            self.linked_reference(),
         ];
         fields.extend(self.amounts());
+        fields.extend(self.links());
         fields.push(Field::new("Account", account(payment)));
 
         let mut sections = self.layout(fields, "Timeline");
@@ -200,11 +211,35 @@ impl PaymentDetail {
         ]
     }
 
+    fn linked_reference(&self) -> Field {
+        let reference = self.payment.reference.as_deref();
+        if self.inherits_reference {
+            let subscriptions = reference.map(links::subscriptions_with);
+            return Field::new("Subscription's reference", subscriptions);
+        }
+        Field::new("Order", reference.map(links::search))
+    }
+
+    fn links(&self) -> [Field; 3] {
+        let payment = &self.payment;
+        let scope = payment.scope();
+        [
+            Field::new("Customer", links::customer(&payment.customer_id, &scope)),
+            Field::new("Invoice", links::invoice(&payment.invoice_id, &scope)),
+            Field::new(
+                "Subscription",
+                links::subscription(&payment.subscription_id, &scope),
+            ),
+        ]
+    }
+
     fn buttons(&self) -> Vec<Button> {
         let Entity { scope, id } = Entity::of_payment(&self.payment);
         let look_up = LookUp::within(&id, scope);
         let rebuild = Action::Rebuild {
             payment_id: Some(self.payment.payment_id.clone()),
+            subscription_id: None,
+            invoice_id: None,
             order: None,
             announce_sales: false,
         };

@@ -1,4 +1,4 @@
-//! The latest rows that belong to one payment or order. All but the mismatches are oldest first.
+//! The latest rows that belong to one entity. All but the mismatches are oldest first.
 
 use crate::db::browse::deliveries::{self, Delivery};
 use crate::db::browse::events::{self, Event};
@@ -9,9 +9,9 @@ use crate::db::browse::{Page, Scope};
 use crate::db::{self, Session};
 
 /// How many rows of each kind are shown.
-const LATEST: Page = Page::first(200);
+pub const LATEST: Page = Page::first(200);
 
-/// One payment or order, as other rows name it.
+/// One payment, order, subscription or invoice, as other rows name it.
 pub struct Entity {
     pub scope: Scope,
     pub id: String,
@@ -20,7 +20,7 @@ pub struct Entity {
 impl Entity {
     pub fn of_payment(payment: &Payment) -> Self {
         Self {
-            scope: Scope::of(&payment.provider, &payment.account, &payment.mode),
+            scope: payment.scope(),
             id: payment.payment_id.clone(),
         }
     }

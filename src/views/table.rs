@@ -26,6 +26,7 @@ pub struct Column {
     cli_heading: &'static str,
     only_on: Option<Surface>,
     alignment: Alignment,
+    is_optional: bool,
 }
 
 enum Alignment {
@@ -44,6 +45,7 @@ impl Column {
             cli_heading: heading,
             only_on: None,
             alignment: Alignment::Left,
+            is_optional: false,
         }
     }
 
@@ -75,6 +77,12 @@ impl Column {
 
     pub fn in_cli_as(mut self, heading: &'static str) -> Self {
         self.cli_heading = heading;
+        self
+    }
+
+    /// Leaves the column out of a table in which no row has a value for it.
+    pub fn if_any(mut self) -> Self {
+        self.is_optional = true;
         self
     }
 
@@ -124,14 +132,37 @@ impl Table {
         }
     }
 
+    /// The table without the columns that have these headings.
+    pub fn without(mut self, headings: &[&str]) -> Self {
+        for row in &mut self.rows {
+            row.retain(|column| !headings.contains(&column.heading));
+        }
+        self
+    }
+
     /// Each row, with only the columns that this surface has.
     pub fn rows(&self, surface: Surface) -> Vec<Vec<&Column>> {
-        let mut rows = Vec::new();
-        for row in &self.rows {
-            let shown = row.iter().filter(|column| column.appears_on(surface));
-            rows.push(shown.collect());
+        let Some(first_row) = self.rows.first() else {
+            return Vec::new();
+        };
+
+        let mut rows = vec![Vec::new(); self.rows.len()];
+        for (index, column) in first_row.iter().enumerate() {
+            let is_left_out = column.is_optional && self.is_empty_column(index);
+            if is_left_out || !column.appears_on(surface) {
+                continue;
+            }
+            for (shown, row) in rows.iter_mut().zip(&self.rows) {
+                shown.push(&row[index]);
+            }
         }
         rows
+    }
+
+    fn is_empty_column(&self, index: usize) -> bool {
+        self.rows
+            .iter()
+            .all(|row| matches!(row[index].cell, Cell::Empty))
     }
 
     pub fn if_empty(&self, surface: Surface) -> &'static str {

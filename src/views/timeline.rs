@@ -2,19 +2,49 @@
 
 use super::event_words::{facts_in_words, result_in_words};
 use super::table::{Column, Row};
+use super::{Cell, links};
 use crate::db::browse::events::Event;
 use crate::db::browse::ledger::Transfer;
+use crate::domain::Timestamp;
 use crate::domain::account::APP;
 
 pub struct TimelineEntry<'a> {
     pub event: &'a Event,
     /// The transfers that this event booked.
     pub transfers: Vec<&'a Transfer>,
-    /// The timeline is of several payments, so each entry says which it is about.
-    pub names_its_payment: bool,
+    of: StoryOf,
+}
+
+#[derive(Clone, Copy)]
+enum StoryOf {
+    OnePayment,
+    /// Each entry says which it is about.
+    SeveralPayments,
+    /// Subscriptions, invoices and payments. That spans months, and can all be received in one
+    /// backfill, so it goes by when things happened.
+    Billing,
 }
 
 pub fn of<'a>(events: &'a [Event], transfers: &'a [Transfer]) -> Vec<TimelineEntry<'a>> {
+    entries(events, transfers, StoryOf::OnePayment)
+}
+
+pub fn of_several_payments<'a>(
+    events: &'a [Event],
+    transfers: &'a [Transfer],
+) -> Vec<TimelineEntry<'a>> {
+    entries(events, transfers, StoryOf::SeveralPayments)
+}
+
+pub fn of_billing<'a>(events: &'a [Event], transfers: &'a [Transfer]) -> Vec<TimelineEntry<'a>> {
+    entries(events, transfers, StoryOf::Billing)
+}
+
+fn entries<'a>(
+    events: &'a [Event],
+    transfers: &'a [Transfer],
+    of: StoryOf,
+) -> Vec<TimelineEntry<'a>> {
     let mut entries = Vec::new();
     for event in events {
         let booked = transfers
@@ -23,30 +53,33 @@ pub fn of<'a>(events: &'a [Event], transfers: &'a [Transfer]) -> Vec<TimelineEnt
         entries.push(TimelineEntry {
             event,
             transfers: booked.collect(),
-            names_its_payment: false,
+            of,
         });
     }
     entries
 }
 
-pub fn of_several_payments<'a>(
-    events: &'a [Event],
-    transfers: &'a [Transfer],
-) -> Vec<TimelineEntry<'a>> {
-    let mut entries = of(events, transfers);
-    for entry in &mut entries {
-        entry.names_its_payment = true;
-    }
-    entries
+pub fn happened_at(event: &Event) -> Timestamp {
+    event.occurred_at.unwrap_or(event.received_at)
 }
 
 impl TimelineEntry<'_> {
-    /// The ID of the payment that it names. A registration names none.
-    pub fn payment_id(&self) -> Option<&str> {
-        if !self.names_its_payment || self.event.provider == APP {
+    /// The time by which the entries are in order.
+    pub fn time(&self) -> Timestamp {
+        match self.of {
+            StoryOf::OnePayment | StoryOf::SeveralPayments => self.event.received_at,
+            StoryOf::Billing => happened_at(self.event),
+        }
+    }
+
+    /// What it is about, on a timeline of several things. A registration names nothing.
+    pub fn about(&self) -> Option<Cell> {
+        let event = self.event;
+        if matches!(self.of, StoryOf::OnePayment) || event.provider == APP {
             return None;
         }
-        self.event.payment_id.as_deref()
+        let id = event.payment_id.as_deref()?;
+        Some(links::payment_or_billing(id, &event.billing_kind))
     }
 }
 
@@ -55,16 +88,20 @@ impl Row for TimelineEntry<'_> {
 
     fn columns(&self) -> Vec<Column> {
         let event = self.event;
-        let payment_or_key = if self.names_its_payment {
-            Column::new("Payment", self.payment_id())
-        } else {
-            Column::new("Key", &event.key_id)
+        let time_heading = match self.of {
+            StoryOf::OnePayment | StoryOf::SeveralPayments => "Received (UTC)",
+            StoryOf::Billing => "Happened (UTC)",
+        };
+        let about_or_key = match self.of {
+            StoryOf::OnePayment => Column::new("Key", &event.key_id),
+            StoryOf::SeveralPayments => Column::new("Payment", self.about()),
+            StoryOf::Billing => Column::new("About", self.about()),
         };
         vec![
             Column::number("Event", event.id),
-            Column::new("Received (UTC)", event.received_at),
+            Column::new(time_heading, self.time()),
             Column::new("Type", &event.event_type),
-            payment_or_key,
+            about_or_key,
             Column::new("Proves", facts_in_words(event)),
             Column::new("Result", result_in_words(event)),
         ]

@@ -79,7 +79,8 @@ pub fn sections(sections: &[Section]) -> String {
                 continue;
             }
             Section::Buttons(_) => continue,
-            Section::Problem(problem) => printable(problem),
+            Section::Problem(text) | Section::Summary(text) => printable(text),
+            Section::More(more) => printable(&more.command),
             Section::Fields(all) => draw_fields(all),
             Section::Table(rows) => draw_table(rows),
             Section::Timeline(entries) => table(entries),

@@ -12,7 +12,8 @@ pub fn cell(value: &Cell) -> String {
         | Cell::Term(text)
         | Cell::Code(text)
         | Cell::Status(text)
-        | Cell::OrderStatus(text) => text.clone(),
+        | Cell::OrderStatus(text)
+        | Cell::BillingStatus(text) => text.clone(),
         Cell::Time(at) => time(*at),
         Cell::Money { amount, currency } => money(*amount, currency.as_deref()),
         Cell::Account {

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::billing_kind::billing_kind_of;
 use super::select::{Page, Select};
 use crate::db::{Result, Session};
 use crate::domain::{InboxId, Timestamp};
@@ -14,6 +15,8 @@ pub struct Conflict {
     pub event_id: String,
     pub event_type: Option<String>,
     pub payment_id: Option<String>,
+    /// `subscription` or `invoice`, where `payment_id` is the ID of one.
+    pub billing_kind: Option<String>,
     pub endpoint: String,
     pub key_id: Option<String>,
     pub received_at: Timestamp,
@@ -30,13 +33,17 @@ pub struct Filter {
     pub all: bool,
 }
 
-const SELECT: &str = "
+const SELECT: &str = concat!(
+    "
     SELECT * FROM (
         SELECT c.id, c.inbox_id, i.event_id, i.event_type, i.payment_id, c.endpoint, c.key_id,
-               c.received_at, c.resolved_at, c.resolution
+               c.received_at, c.resolved_at, c.resolution, ",
+    billing_kind_of!("i"),
+    " AS billing_kind
         FROM hookledger.conflicts c
         JOIN hookledger.inbox i ON i.id = c.inbox_id
-    ) conflicts";
+    ) conflicts"
+);
 
 pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec<Conflict>> {
     let mut select = Select::new(SELECT);
@@ -47,18 +54,7 @@ pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec
 }
 
 pub async fn get(conn: &mut Session, id: i64) -> Result<Option<Conflict>> {
-    let conflict = sqlx::query_as!(
-        Conflict,
-        r#"SELECT c.id, c.inbox_id, i.event_id AS "event_id!", i.event_type, i.payment_id,
-                  c.endpoint, c.key_id, c.received_at, c.resolved_at, c.resolution
-           FROM hookledger.conflicts c
-           JOIN hookledger.inbox i ON i.id = c.inbox_id
-           WHERE c.id = $1"#,
-        id,
-    )
-    .fetch_optional(conn)
-    .await?;
-    Ok(conflict)
+    Select::new(SELECT).one(conn, "id = ?", id).await
 }
 
 /// The body that is not in the inbox, unless it is erased. The conflict must exist.

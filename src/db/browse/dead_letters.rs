@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::billing_kind::billing_kind_of;
 use super::select::{Page, Scope, Select};
 use crate::db::{Result, Session};
 use crate::domain::failure::Reason;
@@ -21,6 +22,8 @@ pub struct DeadLetter {
     pub last_error: Option<String>,
     pub attempts: i32,
     pub payment_id: Option<String>,
+    /// `subscription` or `invoice`, where `payment_id` is the ID of one.
+    pub billing_kind: Option<String>,
     pub payment_status: Option<String>,
     pub failed_at: Timestamp,
     /// The payment, order or other object that the event names, if its look-up failed.
@@ -40,7 +43,7 @@ pub struct Filter {
     /// Only this event type
     #[arg(long = "type", value_name = "TYPE")]
     pub event_type: Option<String>,
-    /// Only the dead letters of this payment, or that name this order
+    /// Only the dead letters of this payment, subscription or invoice, or that name this order
     #[arg(long, value_name = "ID")]
     pub payment: Option<String>,
     /// Only the events that this endpoint received
@@ -48,10 +51,14 @@ pub struct Filter {
     pub endpoint: Option<String>,
 }
 
-const SELECT: &str = "
+const SELECT: &str = concat!(
+    "
     SELECT inbox_id, provider, account, mode, endpoint, event_id, event_type, reason, last_error,
-           attempts, payment_id, payment_status, failed_at, subject
-    FROM hookledger.dead_letters";
+           attempts, payment_id, payment_status, failed_at, subject, ",
+    billing_kind_of!("dead_letters"),
+    " AS billing_kind
+    FROM hookledger.dead_letters"
+);
 
 pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec<DeadLetter>> {
     Select::new(SELECT)
@@ -65,19 +72,7 @@ pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec
 }
 
 pub async fn get(conn: &mut Session, id: InboxId) -> Result<Option<DeadLetter>> {
-    let dead_letter = sqlx::query_as!(
-        DeadLetter,
-        r#"SELECT inbox_id AS "inbox_id!", provider AS "provider!", account AS "account!",
-                  mode AS "mode!", endpoint AS "endpoint!", event_id AS "event_id!", event_type,
-                  reason AS "reason!", last_error, attempts AS "attempts!", payment_id,
-                  payment_status, failed_at AS "failed_at!", subject
-           FROM hookledger.dead_letters
-           WHERE inbox_id = $1"#,
-        id,
-    )
-    .fetch_optional(conn)
-    .await?;
-    Ok(dead_letter)
+    Select::new(SELECT).one(conn, "inbox_id = ?", id).await
 }
 
 /// The open dead letters with one reason and event type.

@@ -77,7 +77,7 @@ pub struct Filter {
     /// Only those made since: a date, an RFC 3339 time, or a span such as 2h
     #[arg(long, value_name = "TIME")]
     pub since: Option<TimeArgument>,
-    /// Only the messages of this payment
+    /// Only the messages of this payment, subscription or invoice
     #[arg(long, value_name = "ID")]
     pub payment: Option<String>,
 }

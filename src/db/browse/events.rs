@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::select::{Page, Scope, Select};
+use super::billing_kind::billing_kind_of;
+use super::select::{CANDIDATES, Page, Scope, Select};
 use crate::db::events::nth_before;
 use crate::db::{Result, Session};
 use crate::domain::outcome::EventStatus;
@@ -11,8 +12,6 @@ use crate::domain::{InboxId, Timestamp};
 
 /// How many events one search for text reads.
 const EVENTS_SEARCHED_FOR_TEXT: i64 = 100_000;
-/// How many events of one provider's ID are offered to choose from.
-const CANDIDATES: Page = Page::first(20);
 
 #[derive(Serialize, JsonSchema, sqlx::FromRow)]
 pub struct Event {
@@ -34,6 +33,8 @@ pub struct Event {
     pub attempts: i32,
     pub last_error: Option<String>,
     pub payment_id: Option<String>,
+    /// `subscription` or `invoice`, where `payment_id` is the ID of one.
+    pub billing_kind: Option<String>,
     pub evidence: Option<serde_json::Value>,
     pub processed_at: Option<Timestamp>,
 }
@@ -51,13 +52,14 @@ pub struct Filter {
     /// Only this event type
     #[arg(long = "type", value_name = "TYPE")]
     pub event_type: Option<String>,
-    /// Only the events of this payment
+    /// Only the events that are filed under this payment, subscription or invoice
     #[arg(long, value_name = "ID")]
     pub payment: Option<String>,
     /// Only the events that this endpoint received
     #[arg(long)]
     pub endpoint: Option<String>,
-    /// Only the event with this ID, or the events of the payment, charge or order with it
+    /// Only the event with this ID, or the events of the payment, charge, order, subscription or
+    /// invoice with it
     #[arg(long, value_name = "ID")]
     pub search: Option<String>,
     /// Only those whose body holds this text, among the 100,000 events before the page's start
@@ -65,20 +67,29 @@ pub struct Filter {
     pub text: Option<String>,
 }
 
-const SELECT: &str = "
+const SELECT: &str = concat!(
+    "
     SELECT id, provider, account, mode, event_id, endpoint, source, key_id, event_type,
            schema_version, occurred_at, received_at, encode(content_hash, 'hex') AS content_hash,
-           status, outcome, attempts, last_error, payment_id, evidence, processed_at
-    FROM hookledger.inbox";
+           status, outcome, attempts, last_error, payment_id, evidence, processed_at, ",
+    billing_kind_of!("inbox"),
+    " AS billing_kind
+    FROM hookledger.inbox"
+);
 
 const OF_PAYMENT: &str =
     "id = ANY (ARRAY(SELECT inbox_id FROM hookledger.outcomes WHERE payment_id = ?))";
 
-/// The text is the event's ID, what the event asks us to look up, or its payment's ID, alias or
-/// order.
+const OF_ENTITIES: &str = "id = ANY (ARRAY(
+    SELECT inbox_id FROM hookledger.outcomes WHERE payment_id = ANY (?)
+    UNION SELECT inbox_id FROM hookledger.also_filed WHERE entity_id = ANY (?)))";
+
+/// The text is the event's ID, what the event asks us to look up, a subscription or invoice that it
+/// tells of, or its payment's ID, alias or order.
 const NAMED_BY: &str = "id = ANY (ARRAY(
     SELECT id FROM hookledger.events WHERE event_id = ?
     UNION SELECT inbox_id FROM hookledger.event_subjects WHERE subject = ?
+    UNION SELECT inbox_id FROM hookledger.also_filed WHERE entity_id = ?
     UNION SELECT inbox_id FROM hookledger.outcomes WHERE payment_id = ANY (? || ARRAY(
         SELECT coalesce(alias_of, payment_id)
         FROM hookledger.payment_records
@@ -104,6 +115,20 @@ pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec
             .filter("id > ?", Some(last_unsearched));
     }
     select.page(conn, "id", page).await
+}
+
+/// The events that are filed under these payments, subscriptions and invoices, or also tell of one.
+pub async fn of_entities(
+    conn: &mut Session,
+    ids: &[&str],
+    scope: &Scope,
+    page: Page,
+) -> Result<Vec<Event>> {
+    Select::new(SELECT)
+        .scope(scope)
+        .filter(OF_ENTITIES, Some(ids))
+        .page(conn, "id", page)
+        .await
 }
 
 /// The view's status is computed, so the rare statuses are first narrowed down by an index.
@@ -139,20 +164,7 @@ pub async fn find(conn: &mut Session, id: &str, scope: &Scope) -> Result<Vec<Eve
 }
 
 pub async fn get(conn: &mut Session, id: InboxId) -> Result<Option<Event>> {
-    let event = sqlx::query_as!(
-        Event,
-        r#"SELECT id AS "id!", provider AS "provider!", account AS "account!", mode AS "mode!",
-                  event_id AS "event_id!", endpoint AS "endpoint!", source AS "source!",
-                  key_id, event_type, schema_version, occurred_at, received_at AS "received_at!",
-                  encode(content_hash, 'hex') AS "content_hash!", status AS "status!", outcome,
-                  attempts AS "attempts!", last_error, payment_id, evidence, processed_at
-           FROM hookledger.inbox
-           WHERE id = $1"#,
-        id,
-    )
-    .fetch_optional(conn)
-    .await?;
-    Ok(event)
+    Select::new(SELECT).one(conn, "id = ?", id).await
 }
 
 /// `None` if there is no such event, or its body is erased.

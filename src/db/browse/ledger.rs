@@ -57,6 +57,21 @@ pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec
         .await
 }
 
+pub async fn of_payments(
+    conn: &mut Session,
+    payment_ids: &[&str],
+    scope: &Scope,
+    page: Page,
+) -> Result<Vec<Transfer>> {
+    let of_payments =
+        "id = ANY (ARRAY(SELECT id FROM hookledger.ledger_transfers WHERE payment_id = ANY (?)))";
+    Select::new(SELECT)
+        .scope(scope)
+        .filter(of_payments, Some(payment_ids))
+        .page(conn, "id", page)
+        .await
+}
+
 pub async fn get(conn: &mut Session, id: i64) -> Result<Option<Transfer>> {
     let transfer = sqlx::query_as!(
         Transfer,

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::billing_kind::billing_kind_of;
 use super::select::{Page, Scope, Select};
 use crate::db::{Result, Session};
 use crate::domain::Timestamp;
@@ -15,6 +16,8 @@ pub struct Mismatch {
     pub account: String,
     pub mode: String,
     pub payment_id: String,
+    /// `subscription` or `invoice`, where `payment_id` is the ID of one.
+    pub billing_kind: Option<String>,
     pub kind: String,
     pub ours: Option<Value>,
     pub theirs: Option<Value>,
@@ -36,15 +39,23 @@ pub struct Filter {
     /// Only this kind, such as wrong_amount
     #[arg(long)]
     pub kind: Option<String>,
-    /// Only those of this payment
+    /// Only those of this payment, subscription or invoice
     #[arg(long, value_name = "ID")]
     pub payment: Option<String>,
 }
 
-const SELECT: &str = "
+/// A doubt about snapshots is never a payment's. Where a payment has its ID, it is the invoice's.
+const SELECT: &str = concat!(
+    "
     SELECT id, provider, account, mode, payment_id, kind, ours, theirs, found_at, resolved_at,
-           resolution
-    FROM hookledger.mismatches";
+           resolution,
+           coalesce(",
+    billing_kind_of!("mismatches"),
+    ",
+               CASE WHEN kind IN ('tied_snapshots', 'contrary_answer', 'unreadable_snapshot')
+                    THEN 'invoice' END) AS billing_kind
+    FROM hookledger.mismatches"
+);
 
 pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec<Mismatch>> {
     let mut select = Select::new(SELECT).scope(&filter.scope);
@@ -58,16 +69,21 @@ pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec
         .await
 }
 
+/// The open mismatches of these payments, subscriptions and invoices.
+pub async fn open_of_entities(
+    conn: &mut Session,
+    ids: &[&str],
+    scope: &Scope,
+    page: Page,
+) -> Result<Vec<Mismatch>> {
+    Select::new(SELECT)
+        .scope(scope)
+        .require("resolved_at IS NULL")
+        .filter("payment_id = ANY (?)", Some(ids))
+        .page(conn, "id", page)
+        .await
+}
+
 pub async fn get(conn: &mut Session, id: i64) -> Result<Option<Mismatch>> {
-    let mismatch = sqlx::query_as!(
-        Mismatch,
-        "SELECT id, provider, account, mode, payment_id, kind, ours, theirs, found_at, resolved_at,
-                resolution
-         FROM hookledger.mismatches
-         WHERE id = $1",
-        id,
-    )
-    .fetch_optional(conn)
-    .await?;
-    Ok(mismatch)
+    Select::new(SELECT).one(conn, "id = ?", id).await
 }

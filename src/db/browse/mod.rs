@@ -3,16 +3,22 @@
 //! The doc comments on a row or a filter are its description in the OpenAPI document, and those on
 //! a filter's fields are also the help text of its flags.
 
+mod billing_kind;
+pub mod billing_totals;
 pub mod conflicts;
+pub mod customers;
 pub mod dead_letters;
 pub mod deliveries;
 pub mod events;
+pub mod invoices;
 pub mod ledger;
+pub mod messages;
 pub mod mismatches;
 pub mod operations;
 pub mod orders;
 pub mod payments;
 mod select;
+pub mod subscriptions;
 mod time_argument;
 pub mod time_zones;
 

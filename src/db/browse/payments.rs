@@ -3,14 +3,12 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::select::{Page, Scope, Select};
+use super::invoices;
+use super::select::{self, CANDIDATES, Page, Scope, Select};
 use crate::db::{Result, Session};
 use crate::domain::Timestamp;
-use crate::domain::account::Account;
+use crate::domain::account::{Account, Mode};
 use crate::domain::payment::state::PaymentStatus;
-
-/// How many payments of one provider's ID are offered to choose from.
-const CANDIDATES: Page = Page::first(20);
 
 #[derive(Clone, Serialize, JsonSchema, sqlx::FromRow)]
 pub struct Payment {
@@ -28,9 +26,18 @@ pub struct Payment {
     pub disputed: i64,
     pub revision: i64,
     pub updated_at: Timestamp,
+    pub customer_id: Option<String>,
+    /// The invoice that it pays. Of several, the lowest ID.
+    pub invoice_id: Option<String>,
+    pub subscription_id: Option<String>,
 }
 
 impl Payment {
+    /// Exactly its account.
+    pub fn scope(&self) -> Scope {
+        Scope::of(&self.provider, &self.account, &self.mode)
+    }
+
     /// The account that its three columns name.
     pub fn whole_account(&self) -> Account {
         Account {
@@ -52,14 +59,23 @@ pub struct Filter {
     /// refunded
     #[arg(long)]
     pub status: Option<PaymentStatus>,
-    /// Only the payments of this order
+    /// Only the payments of this order, or of the subscriptions with this reference
     #[arg(long)]
     pub reference: Option<String>,
+    /// Only the payments of this customer
+    #[arg(long, value_name = "ID")]
+    pub customer: Option<String>,
+    /// Only the payments of this subscription
+    #[arg(long, value_name = "ID")]
+    pub subscription: Option<String>,
+    /// Only the payments of this invoice
+    #[arg(long, value_name = "ID")]
+    pub invoice: Option<String>,
 }
 
 const SELECT: &str = "
     SELECT id, provider, account, mode, payment_id, reference, status, currency, amount, captured,
-           refunded, disputed, revision, updated_at
+           refunded, disputed, revision, updated_at, customer_id, invoice_id, subscription_id
     FROM hookledger.payments";
 
 const HAS_ID_OR_ALIAS: &str = "(payment_id, provider, account, mode) IN (
@@ -67,11 +83,43 @@ const HAS_ID_OR_ALIAS: &str = "(payment_id, provider, account, mode) IN (
     FROM hookledger.payment_records
     WHERE payment_id = ?)";
 
+// With a plain condition, Postgres may look for a large customer's page among all payments by age.
+const OF_CUSTOMER: &str =
+    "id = ANY (ARRAY(SELECT id FROM hookledger.payments WHERE customer_id = ?))";
+const OF_SUBSCRIPTION: &str =
+    "id = ANY (ARRAY(SELECT id FROM hookledger.payments WHERE subscription_id = ?))";
+
+const OF_ORDER: &str = "id = ANY (ARRAY(
+    SELECT id FROM hookledger.payment_records WHERE reference = ? AND NOT inherits_reference))";
+
 pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec<Payment>> {
+    let of_invoice = match &filter.invoice {
+        Some(invoice_id) => Some(invoices::payment_numbers(conn, invoice_id).await?),
+        None => None,
+    };
+
     Select::new(SELECT)
         .scope(&filter.scope)
         .filter("status = ?", filter.status.map(|status| status.into_str()))
         .filter("reference = ?", filter.reference.as_deref())
+        .filter(OF_CUSTOMER, filter.customer.as_deref())
+        .filter(OF_SUBSCRIPTION, filter.subscription.as_deref())
+        .filter("id = ANY (?)", of_invoice)
+        .page(conn, "id", page)
+        .await
+}
+
+/// The payments that have this reference as their own. One that has it from its subscription pays
+/// no order.
+pub async fn of_order(
+    conn: &mut Session,
+    reference: &str,
+    mode: Mode,
+    page: Page,
+) -> Result<Vec<Payment>> {
+    Select::new(SELECT)
+        .filter(OF_ORDER, Some(reference))
+        .filter("mode = ?", Some(mode.into_str()))
         .page(conn, "id", page)
         .await
 }
@@ -87,33 +135,21 @@ pub async fn with_id(conn: &mut Session, id: &str, scope: &Scope) -> Result<Vec<
 
 /// The payments that have this ID or alias, in any account of the scope, or else this row number.
 pub async fn find(conn: &mut Session, id: &str, scope: &Scope) -> Result<Vec<Payment>> {
-    let by_provider_id = with_id(conn, id, scope).await?;
-    if !by_provider_id.is_empty() {
-        return Ok(by_provider_id);
-    }
-
-    let Ok(number) = id.parse::<i64>() else {
-        return Ok(Vec::new());
-    };
-    Select::new(SELECT)
-        .scope(scope)
-        .filter("id = ?", Some(number))
-        .page(conn, "id", Page::first(1))
-        .await
+    select::by_id_or_number(conn, SELECT, HAS_ID_OR_ALIAS, id, scope).await
 }
 
 pub async fn get(conn: &mut Session, id: i64) -> Result<Option<Payment>> {
-    let payment = sqlx::query_as!(
-        Payment,
-        r#"SELECT id AS "id!", provider AS "provider!", account AS "account!", mode AS "mode!",
-                  payment_id AS "payment_id!", reference, status AS "status!", currency, amount,
-                  captured AS "captured!", refunded AS "refunded!", disputed AS "disputed!",
-                  revision AS "revision!", updated_at AS "updated_at!"
-           FROM hookledger.payments
-           WHERE id = $1"#,
+    Select::new(SELECT).one(conn, "id = ?", id).await
+}
+
+/// Whether the payment with this row number has its reference from its subscription.
+pub async fn inherits_reference(conn: &mut Session, id: i64) -> Result<bool> {
+    let inherits = sqlx::query_scalar!(
+        "SELECT inherits_reference FROM hookledger.payment_records
+         WHERE id = $1 AND alias_of IS NULL",
         id,
     )
     .fetch_optional(conn)
     .await?;
-    Ok(payment)
+    Ok(inherits.unwrap_or(false))
 }

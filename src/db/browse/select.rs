@@ -8,6 +8,9 @@ use sqlx::{Encode, FromRow, Postgres, QueryBuilder, Type};
 use crate::db::{Result, Session};
 use crate::domain::account::{Account, Mode};
 
+/// How many rows of one provider's ID are offered to choose from.
+pub(super) const CANDIDATES: Page = Page::first(20);
+
 #[derive(Clone, Copy, clap::Args)]
 pub struct Page {
     /// Show at most this many rows
@@ -108,6 +111,20 @@ impl Select {
         self.query
     }
 
+    /// Reads the row that has this number.
+    pub async fn one<T>(
+        self,
+        conn: &mut Session,
+        has_number: &'static str,
+        number: i64,
+    ) -> Result<Option<T>>
+    where
+        T: for<'r> FromRow<'r, PgRow> + Send + Unpin,
+    {
+        let mut query = self.filter(has_number, Some(number)).query;
+        Ok(query.build_query_as().fetch_optional(conn).await?)
+    }
+
     /// Reads one page, from the highest value of the cursor's column down.
     pub async fn page<T>(
         mut self,
@@ -127,4 +144,29 @@ impl Select {
         query.push(" DESC LIMIT ").push_bind(page.limit);
         Ok(query.build_query_as().fetch_all(conn).await?)
     }
+}
+
+/// The rows of the scope that have this ID of the provider's, or else this row number.
+pub(super) async fn by_id_or_number<T>(
+    conn: &mut Session,
+    select_from: &'static str,
+    has_id: &'static str,
+    id: &str,
+    scope: &Scope,
+) -> Result<Vec<T>>
+where
+    T: for<'r> FromRow<'r, PgRow> + Send + Unpin,
+{
+    let in_scope = || Select::new(select_from).scope(scope);
+    let with_id = in_scope().filter(has_id, Some(id));
+    let by_provider_id = with_id.page(conn, "id", CANDIDATES).await?;
+    if !by_provider_id.is_empty() {
+        return Ok(by_provider_id);
+    }
+
+    let Ok(number) = id.parse() else {
+        return Ok(Vec::new());
+    };
+    let by_number = in_scope().one(conn, "id = ?", number).await?;
+    Ok(Vec::from_iter(by_number))
 }

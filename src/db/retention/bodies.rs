@@ -24,8 +24,29 @@ pub async fn names_of(tx: &mut Tx, payment_id: &str, scope: &Scope) -> Result<Ve
     Ok(names)
 }
 
-/// The events that hold one of these names as a value, and that no worker has filed under a
-/// payment. They are queued, or they failed, wait or were discarded before a worker got so far.
+/// What has this ID: `payment`, `subscription` or `invoice`, once for each account of the scope.
+pub async fn kinds_with_id(tx: &mut Tx, id: &str, scope: &Scope) -> Result<Vec<String>> {
+    let kinds = sqlx::query_scalar!(
+        r#"SELECT kind AS "kind!"
+           FROM (SELECT kind, provider, account, mode
+                 FROM hookledger.billing_records WHERE entity_id = $1
+                 UNION ALL
+                 SELECT 'payment', provider, account, mode
+                 FROM hookledger.payment_records WHERE payment_id = $1) holders
+           WHERE (provider, account, mode)
+                 = (coalesce($2, provider), coalesce($3, account), coalesce($4, mode))"#,
+        id,
+        scope.provider,
+        scope.account,
+        scope.mode.map(<&str>::from),
+    )
+    .fetch_all(&mut **tx)
+    .await?;
+    Ok(kinds)
+}
+
+/// The events that hold one of these names as a value, and that no worker has filed under an
+/// entity. They are queued, or they failed, wait or were discarded before a worker got so far.
 pub async fn unfiled_events_naming(
     tx: &mut Tx,
     names: &[String],

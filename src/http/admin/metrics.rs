@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use axum::Extension;
 use axum::http::header;
 use axum::response::IntoResponse;
 use prometheus_client::encoding::text::encode;
@@ -14,15 +15,16 @@ use crate::config::Config;
 use crate::db;
 use crate::domain::Timestamp;
 use crate::domain::account::Account;
-use crate::services::status::{self, ServiceStatus};
+use crate::services::status::{self, BillingCounts, Census, ServiceStatus};
 use crate::telemetry::metrics::{METRICS, label};
 
 const DEADLINE: Duration = Duration::from_secs(4);
 const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-pub async fn scrape(admin: Admin) -> impl IntoResponse {
+pub async fn scrape(admin: Admin, Extension(census): Extension<Census>) -> impl IntoResponse {
     let mut registry = METRICS.registry();
-    let status = db::within(DEADLINE, status::status(&admin.context, &admin.keys)).await;
+    let status = db::within(DEADLINE, status::status(&admin.context, &admin.keys));
+    let (status, billing_counts) = tokio::join!(status, census.latest());
 
     registry.register(
         "database_up",
@@ -34,6 +36,9 @@ pub async fn scrape(admin: Admin) -> impl IntoResponse {
         add_orders(&mut registry, status);
         add_destinations(&mut registry, status, &admin.context.config);
         add_endpoints(&mut registry, status, &admin.context.config);
+    }
+    if let Some(counts) = &billing_counts {
+        add_billing(&mut registry, counts);
     }
 
     let mut text = String::new();
@@ -129,6 +134,27 @@ fn add_orders(registry: &mut Registry, status: &ServiceStatus) {
     let mismatches = LabeledGauges::register(registry, "order_mismatches", help, "kind");
     for (kind, open) in &status.order_mismatches {
         mismatches.set(kind, *open);
+    }
+}
+
+fn add_billing(registry: &mut Registry, counts: &BillingCounts) {
+    let subscriptions = ("subscriptions", "Subscriptions", &counts.subscriptions);
+    let invoices = (
+        "unsettled_invoices",
+        "Invoices that are neither paid nor void",
+        &counts.unsettled_invoices,
+    );
+
+    for (name, help, by_status) in [subscriptions, invoices] {
+        let family = Family::<[(&str, String); 2], Gauge>::default();
+        for counted in by_status {
+            let labels = [
+                label("status", &counted.status),
+                label("mode", &counted.mode),
+            ];
+            family.get_or_create(&labels).set(counted.count);
+        }
+        registry.register(name, help, family);
     }
 }
 

@@ -11,16 +11,17 @@ mod state;
 
 use std::time::Duration;
 
-use axum::Router;
 use axum::extract::Request;
 use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
+use axum::{Extension, Router};
 
 use crate::config::LiveConfig;
 use crate::db::{self, Db};
 use crate::services::orders::Registrar;
+use crate::services::status::Census;
 use error::ApiError;
 use state::{Admin, AdminState};
 
@@ -37,10 +38,12 @@ const SAFETY_HEADERS: [(&str, &str); 4] = [
     ("cache-control", "no-store"),
 ];
 
-/// The metrics have a connection of their own, so that a slow page cannot blind the alerts.
+/// The metrics have a connection of their own, so that a slow page cannot blind the alerts. For
+/// the same reason, the census does not use that one.
 pub fn routes(config: LiveConfig, db: Db, metrics_db: Db, registrar: Registrar) -> Router {
     let metrics = Router::new()
         .route("/metrics", get(metrics::scrape))
+        .layer(Extension(Census::new(db.clone())))
         .with_state(AdminState::new(
             config.clone(),
             metrics_db,

@@ -10,7 +10,8 @@ use serde::{Deserialize, Serialize};
 use super::look_up::LookUp;
 use crate::domain::InboxId;
 use crate::domain::account::Mode;
-use crate::services::browse::{TimeArgument, dead_letters, deliveries};
+use crate::domain::billing::state::BillingKind;
+use crate::services::browse::{Scope, TimeArgument, dead_letters, deliveries};
 use crate::services::reconcile::report::ReportFile;
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -67,9 +68,13 @@ pub enum Action {
     CloseMismatch {
         mismatch: i64,
     },
-    /// Books what an audit finds: of one payment ID, of one order, or of all.
+    /// Books what an audit finds: of one payment, subscription, invoice or order, or of all.
     Rebuild {
         payment_id: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        subscription_id: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        invoice_id: Option<String>,
         /// The order's reference.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         order: Option<String>,
@@ -125,9 +130,56 @@ pub enum Action {
         account: Option<String>,
         mode: Option<Mode>,
     },
+    /// The bodies of its invoices and payments stay.
+    EraseSubscription {
+        subscription_id: String,
+        provider: Option<String>,
+        account: Option<String>,
+        mode: Option<Mode>,
+    },
+    /// The bodies of its payments stay.
+    EraseInvoice {
+        invoice_id: String,
+        provider: Option<String>,
+        account: Option<String>,
+        mode: Option<Mode>,
+    },
 }
 
 impl Action {
+    pub fn erase_billing(kind: BillingKind, id: String, scope: Scope) -> Self {
+        let Scope {
+            provider,
+            account,
+            mode,
+        } = scope;
+        match kind {
+            BillingKind::Subscription => Self::EraseSubscription {
+                subscription_id: id,
+                provider,
+                account,
+                mode,
+            },
+            BillingKind::Invoice => Self::EraseInvoice {
+                invoice_id: id,
+                provider,
+                account,
+                mode,
+            },
+        }
+    }
+
+    pub fn rebuild_billing(kind: BillingKind, id: &str) -> Self {
+        let id_if = |wanted| (kind == wanted).then(|| id.to_owned());
+        Self::Rebuild {
+            payment_id: None,
+            subscription_id: id_if(BillingKind::Subscription),
+            invoice_id: id_if(BillingKind::Invoice),
+            order: None,
+            announce_sales: false,
+        }
+    }
+
     /// Whether it reaches more than the one thing that it names.
     pub fn is_bulk(&self) -> bool {
         matches!(
@@ -137,6 +189,8 @@ impl Action {
                 | Self::DiscardAccount { .. }
                 | Self::Rebuild {
                     payment_id: None,
+                    subscription_id: None,
+                    invoice_id: None,
                     order: None,
                     ..
                 }

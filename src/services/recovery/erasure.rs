@@ -3,8 +3,9 @@
 use crate::db::{self, retention};
 use crate::domain::InboxId;
 use crate::domain::account::APP;
-use crate::services::browse::events::{Event, Filter};
-use crate::services::browse::{Page, Scope};
+use crate::domain::billing::state::BillingKind;
+use crate::services::browse::events::{self, Event, Filter};
+use crate::services::browse::{Page, Scope, billing_totals};
 use crate::services::correction::Correction;
 use crate::services::{Context, Error};
 
@@ -49,6 +50,53 @@ pub async fn erase_payment(
 
     if events.is_empty() {
         return Err(Error::NotFound(format!("payment {payment_id}")));
+    }
+    erase_events(context, events, dry_run).await
+}
+
+/// Erases the events that are filed under a subscription or invoice, those that also tell of it,
+/// and those that only name it.
+pub async fn erase_billing(
+    context: &Context,
+    kind: BillingKind,
+    id: &str,
+    scope: &Scope,
+    dry_run: bool,
+) -> Result<Correction, Error> {
+    let mut search = context.db.begin_long().await?;
+    if billing_totals::upgrade(&mut search).await?.is_some() {
+        return Err(Error::Refused(format!(
+            "the upgrade is still reading stored events, so some of this {kind}'s could be \
+             missed. Run this again once `hookledger status` no longer shows it"
+        )));
+    }
+
+    // With no holder at all, it may be one whose events were never applied.
+    let holders = retention::kinds_with_id(&mut search, id, scope).await?;
+    let accounts = holders.iter().filter(|of| *of == kind.into_str()).count();
+    if accounts == 0 && !holders.is_empty() {
+        return Err(Error::NotFound(format!("{kind} {id}")));
+    }
+    if accounts > 1 {
+        return Err(Error::Refused(format!(
+            "{id} names several {kind}s. Choose one by its provider, account or mode"
+        )));
+    }
+
+    // The unfiled events come first, so that none is missed which a worker files meanwhile.
+    let unfiled = retention::unfiled_events_naming(&mut search, &[id.to_owned()], scope).await?;
+    search.commit().await?;
+
+    let mut conn = context.db.conn().await?;
+    let mut events = events::of_entities(&mut conn, &[id], scope, Page::first(i64::MAX)).await?;
+    events.retain(|event| event.provider != APP);
+    for id in unfiled {
+        events.extend(events::get(&mut conn, id).await?);
+    }
+    drop(conn);
+
+    if events.is_empty() {
+        return Err(Error::NotFound(format!("{kind} {id}")));
     }
     erase_events(context, events, dry_run).await
 }
@@ -105,7 +153,11 @@ fn require_applied(event: &Event) -> Result<(), Error> {
         "processing" | "waiting" => "Run this again once a worker has applied it",
         _ => "Replay or discard it first",
     };
+    let at_stake = match event.billing_kind {
+        Some(_) => "what it tells",
+        None => "its money",
+    };
     Err(Error::Refused(format!(
-        "event {id} is {status}, and its money would be lost. {remedy}"
+        "event {id} is {status}, and {at_stake} would be lost. {remedy}"
     )))
 }

@@ -27,7 +27,8 @@ use super::derive::rebuild::rebuild;
 use super::{Context, Error};
 use crate::db;
 use crate::domain::InboxId;
-use crate::domain::account::Account;
+use crate::domain::account::{Account, Mode};
+use crate::domain::billing::state::BillingKind;
 use leak::Leak;
 
 /// Carries out an action, and records it. A dry run changes nothing, and is not recorded.
@@ -111,10 +112,13 @@ async fn carry_out(
         Action::CloseMismatch { mismatch } => close_mismatch(context, *mismatch, dry_run).await,
         Action::Rebuild {
             payment_id,
+            subscription_id,
+            invoice_id,
             order,
             announce_sales,
         } => {
-            let only = only_entity(payment_id.clone(), order.clone())?;
+            let id = at_most_one_id([payment_id, subscription_id, invoice_id])?;
+            let only = only_entity(id, order.clone())?;
             Ok(rebuild(context, only, *announce_sales, dry_run).await?)
         }
         Action::ApplySettings {
@@ -155,14 +159,47 @@ async fn carry_out(
             account,
             mode,
         } => {
-            let scope = Scope {
-                provider: provider.clone(),
-                account: account.clone(),
-                mode: *mode,
-            };
+            let scope = scope_of(provider, account, *mode);
             erasure::erase_payment(context, payment_id, scope, dry_run).await
         }
+        Action::EraseSubscription {
+            subscription_id: id,
+            provider,
+            account,
+            mode,
+        } => {
+            let scope = scope_of(provider, account, *mode);
+            erasure::erase_billing(context, BillingKind::Subscription, id, &scope, dry_run).await
+        }
+        Action::EraseInvoice {
+            invoice_id: id,
+            provider,
+            account,
+            mode,
+        } => {
+            let scope = scope_of(provider, account, *mode);
+            erasure::erase_billing(context, BillingKind::Invoice, id, &scope, dry_run).await
+        }
     }
+}
+
+fn scope_of(provider: &Option<String>, account: &Option<String>, mode: Option<Mode>) -> Scope {
+    Scope {
+        provider: provider.clone(),
+        account: account.clone(),
+        mode,
+    }
+}
+
+/// To the engine, a payment, a subscription and an invoice are all IDs in a provider's account.
+fn at_most_one_id(ids: [&Option<String>; 3]) -> Result<Option<String>, Error> {
+    let mut given = ids.into_iter().flatten();
+    let first = given.next();
+    if given.next().is_some() {
+        let problem = "name only one payment, subscription or invoice";
+        return Err(Error::Invalid(problem.into()));
+    }
+    Ok(first.cloned())
 }
 
 async fn existing_event(context: &Context, id: InboxId) -> Result<Event, Error> {

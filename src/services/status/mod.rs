@@ -2,6 +2,7 @@
 
 mod activity;
 mod attention;
+mod census;
 mod keys;
 mod overdue;
 mod unserved;
@@ -11,12 +12,14 @@ use std::time::Duration;
 
 pub use activity::{flush_activity, forget_old_activity};
 pub use attention::{Attention, OLD_TRANSACTION};
+pub use census::{BillingCounts, Census};
 pub use overdue::Overdue;
 use schemars::JsonSchema;
 use serde::Serialize;
 pub use unserved::Unserved;
 
 use super::Context;
+use super::browse::billing_totals::{self, BillingUpgrade};
 use super::browse::deliveries::Destination;
 use super::browse::operations::{self, Coverage, KeyUse, OpenWork};
 use super::fleet::Fleet;
@@ -50,6 +53,8 @@ pub struct ServiceStatus {
     pub overdue: Vec<Overdue>,
     /// The last restore, until it is finished and each provider was asked.
     pub restore: Option<Restore>,
+    /// It is there while an upgraded database is still being read for billing. That is no fault.
+    pub billing_upgrade: Option<BillingUpgrade>,
     /// The destinations that some running replica has.
     #[serde(skip)]
     configured_destinations: BTreeSet<String>,
@@ -70,6 +75,7 @@ pub async fn status(context: &Context, loaded_keys: &Keys) -> db::Result<Service
     let fleet = Fleet::read(&mut conn).await?;
     let unserved = unserved::find(&mut conn, &fleet).await?;
     let latest_restore = db::restores::latest(&mut conn).await?;
+    let billing_upgrade = billing_totals::upgrade(&mut conn).await?;
 
     let configured_destinations = fleet
         .running()
@@ -85,6 +91,7 @@ pub async fn status(context: &Context, loaded_keys: &Keys) -> db::Result<Service
         unserved,
         overdue: overdue::find(config, &fleet, &coverage, counts.now),
         restore: latest_restore.filter(|latest| !restore::is_settled(latest)),
+        billing_upgrade,
         configured_destinations,
         counts,
         order_mismatches,
@@ -95,6 +102,16 @@ pub async fn status(context: &Context, loaded_keys: &Keys) -> db::Result<Service
 }
 
 impl ServiceStatus {
+    /// How far the billing upgrade is, while it runs.
+    pub fn upgrade_in_words(&self) -> Option<String> {
+        let BillingUpgrade { done_up_to, last } = self.billing_upgrade.as_ref()?;
+        let percent = 100 * done_up_to / last.max(&1);
+        Some(format!(
+            "The upgrade is reading stored events for subscriptions, invoices and links: \
+             {percent}% done, at event {done_up_to} of {last}. Some are missing until it ends."
+        ))
+    }
+
     /// How long ago a time was, by the database's clock. Zero for no time, or one in the future.
     pub fn age(&self, since: Option<Timestamp>) -> Duration {
         match since {

@@ -66,6 +66,30 @@ impl Input for AnyId {
     }
 }
 
+/// The path's `{id}`, for something that has only the provider's ID.
+pub struct ProviderId(pub String);
+
+impl<S: Send + Sync> FromRequestParts<S> for ProviderId {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(request: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        let AnyId(id) = AnyId::from_request_parts(request, state).await?;
+        Ok(Self(id))
+    }
+}
+
+impl Input for ProviderId {
+    fn describe(inputs: &mut Inputs) {
+        inputs.add_parameter(json!({
+            "name": "id",
+            "in": "path",
+            "required": true,
+            "schema": { "type": "string" },
+            "description": "The provider's ID",
+        }));
+    }
+}
+
 pub struct JsonBody<T>(pub T);
 
 impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for JsonBody<T> {

@@ -1,6 +1,7 @@
 //! `/api/v1`.
 
 mod actions;
+mod customers;
 mod extract;
 mod messages;
 mod openapi;
@@ -18,16 +19,20 @@ use crate::services::browse::conflicts::Conflict;
 use crate::services::browse::dead_letters::DeadLetter;
 use crate::services::browse::deliveries::Delivery;
 use crate::services::browse::events::Event;
+use crate::services::browse::invoices::Invoice;
 use crate::services::browse::ledger::Transfer;
 use crate::services::browse::mismatches::Mismatch;
 use crate::services::browse::operations::{RecordedAction, RefusalCount};
 use crate::services::browse::orders::Order;
 use crate::services::browse::payments::Payment;
+use crate::services::browse::subscriptions::Subscription;
 use crate::views::conflicts::ConflictDetail;
 use crate::views::dead_letters::DeadLetterDetail;
 use crate::views::deliveries::DeliveryDetail;
 use crate::views::events::EventDetail;
+use crate::views::invoices::InvoiceDetail;
 use crate::views::payments::PaymentDetail;
+use crate::views::subscriptions::SubscriptionDetail;
 use openapi::Document;
 use route::Route;
 
@@ -41,6 +46,11 @@ fn all_routes() -> Vec<Route> {
         views::detail_by_any_id::<EventDetail>(),
         views::list::<Payment>(),
         views::detail_by_any_id::<PaymentDetail>(),
+        views::list::<Subscription>(),
+        views::detail_by_any_id::<SubscriptionDetail>(),
+        views::list::<Invoice>(),
+        views::detail_by_any_id::<InvoiceDetail>(),
+        customers::read(),
         views::list::<Order>(),
         orders::register(),
         orders::read(),

@@ -15,6 +15,7 @@ pub fn cell(request: &PageRequest, value: &Cell) -> Markup {
         Cell::Code(text) => code(text),
         Cell::Status(status) => badge(status),
         Cell::OrderStatus(status) => order_badge(status),
+        Cell::BillingStatus(status) => billing_badge(status),
         Cell::Time(at) => time(*at),
         Cell::Money { amount, currency } => money(*amount, currency.as_deref()),
         Cell::Account {
@@ -60,6 +61,16 @@ fn order_badge(status: &str) -> Markup {
         "paid" => "good",
         "overpaid" => "wary",
         "underpaid" => "bad",
+        _ => "plain",
+    };
+    badge_in_tone(status, tone)
+}
+
+fn billing_badge(status: &str) -> Markup {
+    let tone = match status {
+        "active" | "trialing" | "paid" => "good",
+        "incomplete" | "past_due" | "paused" | "open" => "wary",
+        "unpaid" | "uncollectible" => "bad",
         _ => "plain",
     };
     badge_in_tone(status, tone)

@@ -29,9 +29,11 @@ pub fn section(request: &PageRequest, section: &Section) -> Markup {
     match section {
         Section::Heading(heading) => html! { h2 { (heading) } },
         Section::Problem(problem) => html! { p .notice.bad.sentence { (problem) } },
+        Section::Summary(summary) => html! { p .notice { (summary) } },
+        Section::More(more) => html! { p { a href=(more.href) { "Older →" } } },
         Section::Fields(all) => fields(request, all),
         Section::Table(rows) => table(request, rows),
-        Section::Timeline(entries) => timeline(entries),
+        Section::Timeline(entries) => timeline(request, entries),
         Section::Body(body) => stored_body(body),
         Section::FoldedBody { title, body } => html! {
             details {
@@ -70,17 +72,17 @@ fn stored_body(body: &Body) -> Markup {
     }
 }
 
-fn timeline(entries: &[TimelineEntry]) -> Markup {
+fn timeline(request: &PageRequest, entries: &[TimelineEntry]) -> Markup {
     html! {
         ol .timeline {
             @for entry in entries {
-                (timeline_entry(entry))
+                (timeline_entry(request, entry))
             }
         }
     }
 }
 
-fn timeline_entry(entry: &TimelineEntry) -> Markup {
+fn timeline_entry(request: &PageRequest, entry: &TimelineEntry) -> Markup {
     let event = entry.event;
     let event_type = event.event_type.as_deref().unwrap_or("unreadable");
     html! {
@@ -107,9 +109,9 @@ fn timeline_entry(entry: &TimelineEntry) -> Markup {
                 span .sentence { (result_in_words(event)) "." }
             }
             div .hint {
-                (time(event.received_at)) " UTC · " (event.source)
-                @if let Some(payment_id) = entry.payment_id() {
-                    " · " (event.provider) " " (code(payment_id))
+                (time(entry.time())) " UTC · " (event.source)
+                @if let Some(about) = entry.about() {
+                    " · " (event.provider) " " (cell(request, &about))
                 }
                 @if let Some(key_id) = &event.key_id {
                     " · " (code(key_id))

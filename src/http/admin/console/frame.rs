@@ -18,7 +18,7 @@ pub fn framed(request: &PageRequest, title: &str, content: Markup) -> Response {
             }
             form role="search" action="/search" {
                 input type="search" name="q" aria-label="Search"
-                    placeholder="Event, payment, order or text" required;
+                    placeholder="Any ID, reference or text" required;
             }
             form method="post" action="/logout" {
                 (request.csrf_field())

@@ -3,6 +3,7 @@
 
 mod action;
 mod cells;
+mod customers;
 mod details;
 mod document;
 mod frame;
@@ -26,15 +27,19 @@ use crate::services::browse::conflicts::Conflict;
 use crate::services::browse::dead_letters::DeadLetter;
 use crate::services::browse::deliveries::Delivery;
 use crate::services::browse::events::Event;
+use crate::services::browse::invoices::Invoice;
 use crate::services::browse::mismatches::Mismatch;
 use crate::services::browse::operations::{RecordedAction, RefusalCount};
 use crate::services::browse::orders::Order;
 use crate::services::browse::payments::Payment;
+use crate::services::browse::subscriptions::Subscription;
 use crate::views::conflicts::ConflictDetail;
 use crate::views::deliveries::DeliveryDetail;
 use crate::views::events::EventDetail;
+use crate::views::invoices::InvoiceDetail;
 use crate::views::orders::OrderDetail;
 use crate::views::payments::PaymentDetail;
+use crate::views::subscriptions::SubscriptionDetail;
 use crate::views::{Detail, List};
 use request::{Menu, MenuEntry};
 
@@ -51,10 +56,15 @@ pub fn routes() -> Router<AdminState> {
         .detail::<OrderDetail>()
         .list::<Payment>()
         .detail::<PaymentDetail>()
+        .list::<Subscription>()
+        .detail::<SubscriptionDetail>()
+        .list::<Invoice>()
+        .detail::<InvoiceDetail>()
         .list_with_own_page::<DeadLetter, _>(lists::dead_letters)
         .list::<Conflict>()
         .detail::<ConflictDetail>()
         .list::<Mismatch>()
+        .detail::<Mismatch>()
         .list_with_own_page::<Delivery, _>(lists::deliveries)
         .detail::<DeliveryDetail>()
         .list::<RefusalCount>()
@@ -62,6 +72,7 @@ pub fn routes() -> Router<AdminState> {
 
     pages
         .router
+        .route("/customers", get(customers::page))
         .route("/search", get(search::redirect))
         .route("/act", post(action::preview_or_perform))
         .route("/login", get(login::page).post(login::log_in))

@@ -59,6 +59,9 @@ pub async fn page(request: PageRequest) -> PageResult {
 
     let content = html! {
         (attention(&status))
+        @if let Some(progress) = status.upgrade_in_words() {
+            p .notice { (progress) }
+        }
         div .heading {
             h2 { "Traffic" }
             (span_links(span))

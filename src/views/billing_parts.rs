@@ -1,0 +1,169 @@
+//! The parts that the pages of a subscription, an invoice and a customer have in common.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::related::{Entity, LATEST};
+use super::{Button, Cell, Column, List, More, Row, Section, Table};
+use super::{billing_mismatches, links, timeline};
+use crate::db::browse::deliveries::Delivery;
+use crate::db::browse::events::{self, Event};
+use crate::db::browse::ledger::{self, Transfer};
+use crate::db::browse::messages::{self, BillingMessage};
+use crate::db::browse::mismatches::Mismatch;
+use crate::db::browse::{Page, Scope};
+use crate::db::{self, Session};
+use crate::domain::billing::state::BillingKind;
+use crate::services::recovery::Action;
+
+/// How many of its subscriptions, invoices or payments a page shows.
+pub const NEWEST: Page = Page::first(50);
+
+/// The latest events of all that a page shows, and the money that they moved.
+#[derive(Serialize, JsonSchema)]
+pub struct Story {
+    /// In the order in which they happened, by the provider's clock.
+    pub events: Vec<Event>,
+    pub transfers: Vec<Transfer>,
+}
+
+impl Story {
+    /// `ids` are those of subscriptions, invoices and payments in the scope's one account.
+    pub async fn read(conn: &mut Session, ids: &[&str], scope: &Scope) -> db::Result<Self> {
+        let mut events = events::of_entities(conn, ids, scope, LATEST).await?;
+        events.sort_by_key(|event| (timeline::happened_at(event), event.id));
+
+        let mut transfers = ledger::of_payments(conn, ids, scope, LATEST).await?;
+        transfers.reverse();
+        Ok(Self { events, transfers })
+    }
+
+    pub fn sections(&self) -> [Section<'_>; 2] {
+        let is_cut_off = self.events.len() as i64 == LATEST.limit;
+        let heading = if is_cut_off {
+            "Timeline of the latest events"
+        } else {
+            "Timeline"
+        };
+        let entries = timeline::of_billing(&self.events, &self.transfers);
+        [Section::Heading(heading), Section::Timeline(entries)]
+    }
+}
+
+/// What the app and the operator have been told of one subscription or invoice.
+#[derive(Serialize, JsonSchema)]
+pub struct Notices {
+    /// The latest, oldest first.
+    pub messages: Vec<BillingMessage>,
+    /// The latest, oldest first.
+    pub deliveries: Vec<Delivery>,
+    pub mismatches: Vec<Mismatch>,
+}
+
+impl Notices {
+    pub async fn read(conn: &mut Session, kind: BillingKind, entity: &Entity) -> db::Result<Self> {
+        let mut messages =
+            messages::of_entity(conn, kind, &entity.id, &entity.scope, LATEST).await?;
+        messages.reverse();
+
+        // An invoice can have its payment's ID, and so the rows of both are found.
+        let mut deliveries = entity.deliveries(conn).await?;
+        deliveries.retain(|delivery| links::kind_of_message(&delivery.kind) == Some(kind));
+        let mut mismatches = entity.mismatches(conn).await?;
+        mismatches.retain(|mismatch| mismatch.billing_kind.is_some());
+
+        Ok(Self {
+            messages,
+            deliveries,
+            mismatches,
+        })
+    }
+
+    /// What each open mismatch means, and what to do about it.
+    pub fn problems(&self) -> impl Iterator<Item = Section<'static>> {
+        self.mismatches
+            .iter()
+            .filter(|mismatch| mismatch.resolved_at.is_none())
+            .filter_map(billing_mismatches::advice)
+            .map(Section::Problem)
+    }
+
+    pub fn sections(&self) -> Vec<Section<'static>> {
+        let mut sections = Vec::new();
+        if !self.mismatches.is_empty() {
+            sections.push(Section::Heading("Mismatches"));
+            sections.push(Section::Table(
+                Table::of(&self.mismatches).without(&["About"]),
+            ));
+        }
+        sections.push(Section::Heading("Messages"));
+        sections.push(Section::table(&self.messages));
+        if !self.messages.is_empty() {
+            sections.push(Section::Heading("Deliveries"));
+            sections.push(Section::Table(
+                Table::of(&self.deliveries).without(&["About"]),
+            ));
+        }
+        sections
+    }
+}
+
+impl Row for BillingMessage {
+    const IF_EMPTY: &str = "There is no message about it, or all have been pruned.";
+
+    fn columns(&self) -> Vec<Column> {
+        let withdrawn = self.withdrawn.then(|| Cell::status("withdrawn"));
+        vec![
+            Column::new("Created (UTC)", self.created_at),
+            Column::new("Type", &self.kind),
+            Column::new("Status", self.status.clone().map(Cell::BillingStatus)),
+            Column::new("Event", links::event(self.inbox_id)).right_in_cli(),
+            Column::new("Message ID", Cell::code(&self.message_id)),
+            Column::new("Note", withdrawn).if_any(),
+        ]
+    }
+}
+
+/// The subscription, invoice or customer whose rows a page lists.
+pub struct Owner<'a> {
+    /// Its key in a list's filter, such as `customer`.
+    pub key: &'static str,
+    pub id: &'a str,
+    pub scope: Scope,
+    /// The headings of the columns that would only repeat what the page says above.
+    pub repeated: &'static [&'static str],
+}
+
+impl Owner<'_> {
+    /// A heading and the rows, with the way to the older ones if there may be any.
+    pub fn list<L: List>(&self, rows: &[L]) -> Vec<Section<'static>> {
+        let table = Table::of(rows).without(self.repeated);
+        let mut sections = vec![Section::Heading(L::TITLE), Section::Table(table)];
+
+        if let Some(last) = rows.last()
+            && rows.len() as i64 == NEWEST.limit
+        {
+            let cursor = last.number().to_string();
+            let mut query = vec![(self.key, self.id), ("cursor", &cursor)];
+            query.extend(links::keys_of(&self.scope));
+
+            let Self { key, id, .. } = self;
+            sections.push(Section::More(More {
+                href: links::filtered::<L>(&query),
+                command: format!(
+                    "There may be more: hookledger {} list --{key} {id} --before {cursor}",
+                    L::NAME
+                ),
+            }));
+        }
+        sections
+    }
+}
+
+pub fn buttons(kind: BillingKind, id: &str, scope: Scope) -> Section<'static> {
+    let erase = Action::erase_billing(kind, id.to_owned(), scope);
+    Section::Buttons(vec![
+        Button::new("Derive again", Action::rebuild_billing(kind, id)),
+        Button::new("Erase the bodies", erase),
+    ])
+}
