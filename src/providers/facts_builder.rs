@@ -5,6 +5,8 @@ use chrono::{SubsecRound, TimeDelta};
 use super::json::{Field, Object};
 use super::translator::{Meaning, StoredEvent, Translated, Untranslatable};
 use crate::domain::Timestamp;
+use crate::domain::billing::facts::BillingFacts;
+use crate::domain::billing::links::Link;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::ledger::Movement;
 use crate::domain::money::{Currency, Money};
@@ -110,6 +112,18 @@ impl FactsBuilder {
         if let Some(path) = path {
             self.reference(CONFIGURED_REFERENCE_RANK, object.reference_at(path));
         }
+    }
+
+    /// The payment's customer, invoice or subscription, if the object names one.
+    pub fn link(&mut self, kind: fn(String) -> Link, id: Option<String>) {
+        if let Some(id) = id {
+            self.add(Fact::Link(kind(id)));
+        }
+    }
+
+    /// What the same event says of a subscription or an invoice.
+    pub fn billing(&mut self, billing: BillingFacts) {
+        self.built.billing.push(billing);
     }
 
     /// The money is held, and not captured yet.

@@ -41,6 +41,7 @@ pub mod csv_file;
 mod facts_builder;
 pub mod json;
 mod mac;
+mod snapshot_builder;
 
 #[cfg(test)]
 mod tests;

@@ -7,6 +7,7 @@ use super::catalog::{MethodCapture, PAYMENT_METHODS};
 use super::change::{Attempt, FIRST_ATTEMPT, PaymentChange, ReportedChange};
 use super::signed_fields::SignedFields;
 use super::unsigned_fields::{self, ModificationAction};
+use crate::domain::billing::links::Link;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
 use crate::domain::money::Money;
@@ -41,6 +42,12 @@ impl BookedItem<'_> {
         let order = &self.signed.merchant_reference;
         if self.change.is_authorisation_result() && is_usable_id(order) {
             facts.final_reference(SIGNED_REFERENCE_RANK, order.clone());
+        }
+        if self.is_vouched_for() {
+            facts.link(
+                Link::Customer,
+                unsigned_fields::shopper_reference(self.item),
+            );
         }
         if let Some(ending) = self.change.ending_fact() {
             facts.add(ending);

@@ -50,6 +50,14 @@ pub fn payment_method(item: &Object) -> Option<String> {
     Some(method.to_ascii_lowercase())
 }
 
+/// The merchant's own ID for the customer. The second name is that of an item which stores a card.
+pub fn shopper_reference(item: &Object) -> Option<String> {
+    let additional_data = item.get("additionalData").object().ok()?;
+    ["shopperReference", "recurring.shopperReference"]
+        .into_iter()
+        .find_map(|name| additional_data.get(name).link_by_merchant())
+}
+
 /// What a `CANCEL_OR_REFUND` did.
 #[derive(Clone, Copy, PartialEq)]
 pub enum ModificationAction {

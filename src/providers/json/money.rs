@@ -20,6 +20,16 @@ impl Field<'_, '_> {
         Ok(self.money(currency)?.amount())
     }
 
+    /// Like [`Self::minor_units`], for an amount that may be negative.
+    pub fn signed_minor_units(self, currency: Currency) -> Result<i64, Failure> {
+        let Ok(units) = self.scalar()?.parse::<i64>() else {
+            return Err(self.error("is not a whole number"));
+        };
+        let magnitude = Money::from_units(units.saturating_abs(), currency.decimals(), currency);
+        let magnitude = magnitude.map_err(|problem| self.error(problem))?;
+        Ok(magnitude.amount() * units.signum())
+    }
+
     /// A whole number, where the provider counts the currency with other `decimals` than ISO 4217.
     pub fn money_with_decimals(self, currency: Currency, decimals: u32) -> Result<Money, Failure> {
         let written = self.scalar()?;

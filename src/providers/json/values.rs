@@ -1,6 +1,8 @@
 //! Reads a field as text, an ID, a number, a flag or a time.
 
-use super::object::Field;
+use chrono::SubsecRound;
+
+use super::object::{Field, Object};
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
 
@@ -40,6 +42,18 @@ impl Field<'_, '_> {
         Ok(text)
     }
 
+    /// The ID of a customer or another object that this one names. A link must never fail its
+    /// event, so an unusable one counts as absent.
+    pub fn link(self) -> Option<String> {
+        self.optional(Self::id).ok().flatten()
+    }
+
+    /// A [`Self::link`] to a customer whose ID the merchant has chosen. One that may be an e-mail
+    /// address counts as absent, since erasing a body would leave it behind.
+    pub fn link_by_merchant(self) -> Option<String> {
+        self.link().filter(|id| !id.contains('@'))
+    }
+
     /// Text, or a number or flag as it is written.
     pub fn scalar(self) -> Result<String, Failure> {
         let json = self.raw()?.get();
@@ -54,22 +68,51 @@ impl Field<'_, '_> {
         self.decode("a whole number")
     }
 
+    /// A whole number that is not negative, and may be written as text.
+    pub fn count(self) -> Result<i64, Failure> {
+        let count = self.scalar()?.parse().ok().filter(|count| *count >= 0);
+        count.ok_or_else(|| self.error("is not a whole number of 0 or more"))
+    }
+
     pub fn flag(self) -> Result<bool, Failure> {
         self.decode("true or false")
     }
 
     /// Unix seconds or RFC 3339, cut to whole seconds. An unusable time counts as absent.
     pub fn time(self) -> Option<Timestamp> {
-        let seconds = match self.integer() {
-            Ok(seconds) => seconds,
-            Err(_) => {
-                let text = self.text().ok()?;
-                text.parse::<Timestamp>().ok()?.timestamp()
-            }
-        };
-        if !is_usable_time(seconds) {
-            return None;
+        Timestamp::from_timestamp(self.usable_time()?.timestamp(), 0)
+    }
+
+    /// Unix seconds or RFC 3339, to the microsecond, which is all that Postgres keeps.
+    pub fn exact_time(self) -> Result<Timestamp, Failure> {
+        self.raw()?;
+        match self.usable_time() {
+            Some(time) => Ok(time.trunc_subsecs(6)),
+            None => Err(self.error("is not a time")),
         }
-        Timestamp::from_timestamp(seconds, 0)
+    }
+
+    /// An [`Self::exact_time`] that may be absent. An unusable one is an error.
+    pub fn optional_time(self) -> Result<Option<Timestamp>, Failure> {
+        self.optional(Self::exact_time)
+    }
+
+    fn usable_time(self) -> Option<Timestamp> {
+        let time = match self.integer() {
+            Ok(seconds) => Timestamp::from_timestamp(seconds, 0)?,
+            Err(_) => self.text().ok()?.parse().ok()?,
+        };
+        is_usable_time(time.timestamp()).then_some(time)
+    }
+}
+
+impl Object<'_> {
+    /// The latest of the times under these names, of which any may be absent.
+    pub fn latest_time(&self, names: &[&str]) -> Result<Option<Timestamp>, Failure> {
+        let mut latest = None;
+        for name in names {
+            latest = latest.max(self.get(name).optional_time()?);
+        }
+        Ok(latest)
     }
 }

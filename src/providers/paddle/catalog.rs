@@ -1,5 +1,7 @@
 //! Every event type, status and action of Paddle Billing, and what is done with each.
 
+use crate::domain::billing::snapshot::Stage;
+use crate::domain::billing::state::{InvoiceStatus, SubscriptionStatus};
 use crate::providers::catalog::Catalog;
 use crate::providers::catalog::Handling::{Book, Ignore};
 
@@ -7,11 +9,14 @@ use crate::providers::catalog::Handling::{Book, Ignore};
 #[derive(Clone, Copy, PartialEq)]
 pub enum EventContent {
     Transaction,
+    NewTransaction,
     /// The event is sent to report the capture.
     PaidTransaction,
     /// The event is sent because an attempt to pay has failed.
     DeclinedTransaction,
     Adjustment,
+    Subscription,
+    NewSubscription,
 }
 
 pub const EVENT_TYPES: Catalog<EventContent> = Catalog(&[
@@ -23,9 +28,9 @@ pub const EVENT_TYPES: Catalog<EventContent> = Catalog(&[
         &["transaction.payment_failed"],
         Book(EventContent::DeclinedTransaction),
     ),
+    (&["transaction.created"], Book(EventContent::NewTransaction)),
     (
         &[
-            "transaction.created",
             "transaction.ready",
             "transaction.billed",
             "transaction.past_due",
@@ -41,8 +46,11 @@ pub const EVENT_TYPES: Catalog<EventContent> = Catalog(&[
         Book(EventContent::Adjustment),
     ),
     (
+        &["subscription.created"],
+        Book(EventContent::NewSubscription),
+    ),
+    (
         &[
-            "subscription.created",
             "subscription.imported",
             "subscription.trialing",
             "subscription.activated",
@@ -53,7 +61,7 @@ pub const EVENT_TYPES: Catalog<EventContent> = Catalog(&[
             "subscription.canceled",
             "subscription.*",
         ],
-        Ignore("each charge of a subscription is a transaction of its own"),
+        Book(EventContent::Subscription),
     ),
     (
         &["payout.created", "payout.paid"],
@@ -194,4 +202,23 @@ pub const ADJUSTMENT_STATUSES: Catalog<AdjustmentStatus> = Catalog(&[
     (&["approved"], Book(AdjustmentStatus::Approved)),
     (&["rejected"], Book(AdjustmentStatus::Rejected)),
     (&["reversed"], Book(AdjustmentStatus::Reversed)),
+]);
+
+/// A subscription's `status`. That nothing follows `canceled` is not verified.
+#[rustfmt::skip]
+pub const SUBSCRIPTION_STATUSES: Catalog<(SubscriptionStatus, Stage)> = Catalog(&[
+    (&["trialing"], Book((SubscriptionStatus::Trialing, Stage::Live))),
+    (&["active"], Book((SubscriptionStatus::Active, Stage::Live))),
+    (&["past_due"], Book((SubscriptionStatus::PastDue, Stage::Live))),
+    (&["paused"], Book((SubscriptionStatus::Paused, Stage::Live))),
+    (&["canceled"], Book((SubscriptionStatus::Canceled, Stage::Live))),
+]);
+
+/// A transaction's `status`, as that of an invoice.
+#[rustfmt::skip]
+pub const INVOICE_STATUSES: Catalog<(InvoiceStatus, Stage)> = Catalog(&[
+    (&["draft", "ready"], Book((InvoiceStatus::Draft, Stage::Early))),
+    (&["billed", "past_due"], Book((InvoiceStatus::Open, Stage::Live))),
+    (&["paid", "completed"], Book((InvoiceStatus::Paid, Stage::Live))),
+    (&["canceled"], Book((InvoiceStatus::Void, Stage::Terminal))),
 ]);

@@ -1,9 +1,11 @@
 //! Paddle Billing: its profile, and what it can do.
 //!
-//! A payment is a `transaction`, and its refunds and chargebacks are each an `adjustment`.
+//! A payment is a `transaction`, and its refunds and chargebacks are each an `adjustment`. A
+//! transaction is its own invoice, which `billing` reads, as it does subscriptions.
 
 mod adjustment;
 mod api;
+mod billing;
 mod catalog;
 mod transaction;
 mod translator;

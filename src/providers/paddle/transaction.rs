@@ -2,6 +2,7 @@
 
 use super::catalog::{ATTEMPT_STATUSES, AttemptStatus, TRANSACTION_STATUSES, TransactionStatus};
 use crate::domain::Timestamp;
+use crate::domain::billing::links::Link;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
 use crate::domain::money::{Currency, Money};
@@ -11,46 +12,88 @@ use crate::providers::StoredEvent;
 use crate::providers::facts_builder::FactsBuilder;
 use crate::providers::json::Object;
 
-pub fn add_facts(
-    facts: &mut FactsBuilder,
-    transaction: &Object,
-    stored: &StoredEvent,
-) -> Result<(), Failure> {
-    facts.configured_reference(transaction, stored.reference_from);
-
-    let attempts = transaction.get("payments").any_objects()?;
-    let was_declined = attempts
-        .iter()
-        .any(|attempt| attempt_status(attempt) == Some(AttemptStatus::Declined));
-    if was_declined {
-        facts.add(Fact::AttemptFailed);
-    }
-
-    let currency = transaction.get("currency_code").currency()?;
-    let status = TRANSACTION_STATUSES.status(transaction.get("status"))?;
-    let captured_attempts = captured_attempts(&attempts, currency);
-
-    if status == TransactionStatus::Paid {
-        let total = grand_total(transaction, currency)?;
-        facts.firm_price(total);
-        facts.captured(total, paid_at(transaction, &attempts))?;
-        return question_difference(facts, &captured_attempts, total);
-    }
-
-    if status == TransactionStatus::Canceled {
-        facts.add(Fact::Canceled);
-    }
-    // A draft may have no total yet.
-    let Ok(total) = grand_total(transaction, currency) else {
-        return Ok(());
-    };
-    facts.provisional_price(total);
-    question_partial_payments(facts, &captured_attempts, status, total)
+/// A transaction with the parts that both its payment and its invoice need, each decoded once.
+pub struct Transaction<'o, 'a> {
+    pub object: &'o Object<'a>,
+    attempts: Vec<Object<'a>>,
+    /// The failure counts only for a transaction that must have a total.
+    totals: Result<Object<'a>, Failure>,
 }
 
-/// What the customer pays: with tax, and less their credit.
-fn grand_total(transaction: &Object, currency: Currency) -> Result<Money, Failure> {
-    transaction.at("/details/totals/grand_total", |total| total.money(currency))
+impl<'o, 'a> Transaction<'o, 'a> {
+    pub fn read(object: &'o Object<'a>) -> Result<Self, Failure> {
+        Ok(Self {
+            object,
+            attempts: object.get("payments").any_objects()?,
+            totals: object.at("/details/totals", |totals| totals.object()),
+        })
+    }
+
+    pub fn add_facts(&self, facts: &mut FactsBuilder, stored: &StoredEvent) -> Result<(), Failure> {
+        let transaction = self.object;
+        facts.configured_reference(transaction, stored.reference_from);
+        facts.link(Link::Customer, transaction.get("customer_id").link());
+        facts.link(Link::Invoice, transaction.get("id").link());
+        facts.link(
+            Link::Subscription,
+            transaction.get("subscription_id").link(),
+        );
+
+        let was_declined = self
+            .attempts
+            .iter()
+            .any(|attempt| attempt_status(attempt) == Some(AttemptStatus::Declined));
+        if was_declined {
+            facts.add(Fact::AttemptFailed);
+        }
+
+        let currency = transaction.get("currency_code").currency()?;
+        let status = TRANSACTION_STATUSES.status(transaction.get("status"))?;
+        let captured_attempts = captured_attempts(&self.attempts, currency);
+
+        if status == TransactionStatus::Paid {
+            let total = self.grand_total(currency)?;
+            facts.firm_price(total);
+            facts.captured(total, paid_at(transaction, &self.attempts))?;
+            return question_difference(facts, &captured_attempts, total);
+        }
+
+        if status == TransactionStatus::Canceled {
+            facts.add(Fact::Canceled);
+        }
+        // A draft may have no total yet.
+        let Ok(total) = self.grand_total(currency) else {
+            return Ok(());
+        };
+        facts.provisional_price(total);
+        question_partial_payments(facts, &captured_attempts, status, total)
+    }
+
+    /// What the customer pays: with tax, and less their credit.
+    pub fn grand_total(&self, currency: Currency) -> Result<Money, Failure> {
+        let totals = self.totals.as_ref().map_err(Failure::clone)?;
+        totals.get("grand_total").money(currency)
+    }
+
+    /// What the transaction is for, with tax. It is negative for a downgrade that leaves a credit.
+    pub fn total_before_credit(&self, currency: Currency) -> Result<Option<i64>, Failure> {
+        let totals = match &self.totals {
+            Ok(totals) => totals,
+            // A draft may have no total yet.
+            Err(_) if self.object.get("status").is("draft") => return Ok(None),
+            Err(failure) => return Err(failure.clone()),
+        };
+        let total = match totals.get("total") {
+            total if total.is_present() => total,
+            _ => totals.get("grand_total"),
+        };
+        total.optional(|total| total.signed_minor_units(currency))
+    }
+
+    /// What the attempts have taken so far.
+    pub fn amount_received(&self, currency: Currency) -> i64 {
+        amount_received(&captured_attempts(&self.attempts, currency))
+    }
 }
 
 fn attempt_status(attempt: &Object) -> Option<AttemptStatus> {

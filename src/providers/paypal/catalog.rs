@@ -5,8 +5,11 @@
 
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
+use crate::domain::billing::snapshot::Stage;
+use crate::domain::billing::state::{BillingKind, SubscriptionStatus};
 use crate::providers::catalog::Catalog;
 use crate::providers::catalog::Handling::{Book, Ignore, Mismatch};
+use crate::providers::snapshot_builder::BillingEvent;
 
 /// What the `resource` of an event is, in the order in which money moves. The names are stored, as
 /// the kinds of look-ups and the keys of their answers.
@@ -97,7 +100,7 @@ pub const EVENT_TYPES: Catalog<ResourceKind> = Catalog(&[
     ),
     (
         &["INVOICING.*", "BILLING.*"],
-        Ignore("an invoice, plan or subscription; the money comes with its sale"),
+        Ignore("an invoice or a plan; the money comes with its sale"),
     ),
     (
         &[
@@ -125,6 +128,42 @@ pub const EVENT_TYPES: Catalog<ResourceKind> = Catalog(&[
         &["PAYMENT.*", "PAYMENTS.*"],
         Mismatch("an unknown type of event about a payment"),
     ),
+]);
+
+/// The types that hold a subscription. They go before [`EVENT_TYPES`].
+pub const SUBSCRIPTION_EVENT_TYPES: Catalog<BillingEvent> = Catalog(&[
+    (
+        &["BILLING.SUBSCRIPTION.CREATED"],
+        Book(BillingEvent::Created(BillingKind::Subscription)),
+    ),
+    (
+        &[
+            "BILLING.SUBSCRIPTION.ACTIVATED",
+            "BILLING.SUBSCRIPTION.UPDATED",
+            "BILLING.SUBSCRIPTION.SUSPENDED",
+            "BILLING.SUBSCRIPTION.RE-ACTIVATED",
+            "BILLING.SUBSCRIPTION.CANCELLED",
+            "BILLING.SUBSCRIPTION.EXPIRED",
+            "BILLING.SUBSCRIPTION.PAYMENT.FAILED",
+            "BILLING.SUBSCRIPTION.*",
+        ],
+        Book(BillingEvent::Changed(BillingKind::Subscription)),
+    ),
+]);
+
+/// A subscription's `status`, or an agreement's `state` in upper case.
+#[rustfmt::skip]
+pub const SUBSCRIPTION_STATUSES: Catalog<(SubscriptionStatus, Stage)> = Catalog(&[
+    (
+        &["APPROVAL_PENDING", "APPROVED", "PENDING"],
+        Book((SubscriptionStatus::Incomplete, Stage::Early)),
+    ),
+    // Its cycles tell whether it is in a trial, or past due.
+    (&["ACTIVE"], Book((SubscriptionStatus::Active, Stage::Live))),
+    (&["SUSPENDED"], Book((SubscriptionStatus::Paused, Stage::Live))),
+    // That nothing follows these two is not verified.
+    (&["CANCELLED"], Book((SubscriptionStatus::Canceled, Stage::Live))),
+    (&["EXPIRED"], Book((SubscriptionStatus::Expired, Stage::Live))),
 ]);
 
 /// Where an authorisation, capture or sale stands.

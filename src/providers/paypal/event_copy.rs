@@ -1,5 +1,6 @@
-//! Confirms the events that tell of money and book nothing, such as an order's or an open
-//! dispute's. No payment can bear those out, so they are compared with PayPal's own copy.
+//! Confirms the events that tell of money and book nothing, such as an order's, an open
+//! dispute's or a subscription's. No payment can bear those out, so they are compared with PayPal's
+//! own copy.
 
 use crate::providers::api::Answers;
 use crate::providers::empty_fields::without_empty_fields;
@@ -7,10 +8,11 @@ use crate::providers::empty_fields::without_empty_fields;
 /// The kind of a look-up for an event's copy, and the name of its answer.
 pub const KIND: &str = "event";
 
-const TYPES_ABOUT_MONEY: [&str; 5] = [
+const TYPES_ABOUT_MONEY: [&str; 6] = [
     "PAYMENT.",
     "CHECKOUT.",
     "CUSTOMER.DISPUTE.",
+    "BILLING.SUBSCRIPTION.",
     "INVOICING.INVOICE.PAID",
     "INVOICING.INVOICE.REFUNDED",
 ];

@@ -13,9 +13,13 @@ pub const INVOICE_ID_RANK: u8 = 2;
 pub const CUSTOM_FIELD_RANK: u8 = 1;
 
 /// v1 calls the status `state`, and writes it in lower case.
-pub fn read_status<T: Copy>(resource: &Object, statuses: &Catalog<T>) -> Result<T, Failure> {
+pub fn status_field<'o, 'a>(resource: &'o Object<'a>) -> Field<'o, 'a> {
     let is_v1 = resource.has("state");
-    let field = resource.get(if is_v1 { "state" } else { "status" });
+    resource.get(if is_v1 { "state" } else { "status" })
+}
+
+pub fn read_status<T: Copy>(resource: &Object, statuses: &Catalog<T>) -> Result<T, Failure> {
+    let field = status_field(resource);
     let status = field.text()?.to_ascii_uppercase();
     statuses
         .booked(&status)

@@ -2,10 +2,11 @@
 //! disputes name nothing else.
 //!
 //! Beside the files that every provider has, `resources`, `dispute` and `search_row` have the rules
-//! for its money, and `fields` reads what they have in common. `certificate` reads its signing
-//! certificate, and `event_copy` confirms the events that book nothing.
+//! for its money, and `fields` reads what they have in common. `billing` reads its subscriptions,
+//! `certificate` its signing certificate, and `event_copy` confirms the events that book nothing.
 
 mod api;
+mod billing;
 mod catalog;
 mod certificate;
 mod dispute;

@@ -6,8 +6,8 @@ use super::catalog::{
     AUTHORIZATION_STATUSES, CAPTURE_STATUSES, PaymentStatus, REFUND_STATUSES, RefundStatus,
     ResourceKind,
 };
-use super::dispute;
 use super::fields::{CUSTOM_FIELD_RANK, INVOICE_ID_RANK, link, read_status, signed_money};
+use super::{billing, dispute};
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
@@ -68,6 +68,7 @@ fn add_payment(
     );
     facts.reference(CUSTOM_FIELD_RANK, reference(payment, "custom_id", "custom"));
     facts.configured_reference(payment, stored.reference_from);
+    billing::add_subscription_of_sale(facts, payment.get("billing_agreement_id"));
 
     let money = signed_money(payment.get("amount"))?;
     if money.amount() < 0 {

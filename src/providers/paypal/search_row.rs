@@ -2,6 +2,7 @@
 
 use chrono::TimeDelta;
 
+use super::billing;
 use super::catalog::{ROW_CODES, ROW_STATUSES, RowKind, RowStatus};
 use super::fields::{CUSTOM_FIELD_RANK, INVOICE_ID_RANK, signed_money};
 use crate::domain::Timestamp;
@@ -180,6 +181,7 @@ fn add_sale(facts: &mut FactsBuilder, row: &Object) -> Result<(), Failure> {
     let money = row_money(row)?;
     facts.reference(INVOICE_ID_RANK, row.reference_at("invoice_id"));
     facts.reference(CUSTOM_FIELD_RANK, row.reference_at("custom_field"));
+    billing::add_subscription_of_sale(facts, row.get("paypal_reference_id"));
     facts.firm_price(money);
     facts.captured(money, initiated_at(row))
 }

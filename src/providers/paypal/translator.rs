@@ -1,12 +1,12 @@
-//! Says what a stored PayPal event or look-up means. An event's facts are never more than
-//! unconfirmed, since PayPal signs only a checksum of the body.
+//! Says what a stored PayPal event or look-up means. PayPal signs only a checksum of the body, so a
+//! payment's facts are never more than unconfirmed, and a subscription's wait for `event_copy`.
 
 use strum::VariantArray;
 
-use super::catalog::{EVENT_TYPES, ResourceKind};
+use super::catalog::{EVENT_TYPES, ResourceKind, SUBSCRIPTION_EVENT_TYPES};
 use super::fields::signed_money;
 use super::resources::Resource;
-use super::{PayPal, dispute, event_copy, search_row};
+use super::{PayPal, billing, dispute, event_copy, search_row};
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
@@ -16,6 +16,7 @@ use crate::providers::api::LookupTarget;
 use crate::providers::catalog::Handling;
 use crate::providers::facts_builder::build_facts;
 use crate::providers::json::Object;
+use crate::providers::snapshot_builder::translate_billing_answer;
 use crate::providers::translator::Translator;
 use crate::providers::{Meaning, StoredEvent, Translated};
 
@@ -23,6 +24,10 @@ impl Translator for PayPal {
     fn translate_event(&self, stored: &StoredEvent) -> Translated {
         let event = Object::parse(stored.body)?;
         let event_type = event.get("event_type").id()?;
+        if let Some(billing_type) = SUBSCRIPTION_EVENT_TYPES.booked(&event_type) {
+            return billing::translate_event(&event, billing_type, stored);
+        }
+
         match EVENT_TYPES.get(&event_type) {
             Some(Handling::Book(kind)) => translate_resource_in(&event, kind, stored),
             Some(Handling::Ignore(_)) => Ok(Meaning::NoPayment),
@@ -43,6 +48,12 @@ impl Translator for PayPal {
     ) -> Translated {
         if answers.has(event_copy::KIND) {
             return Ok(Meaning::NoPayment);
+        }
+        let subscription = translate_billing_answer(answers, stored, |_, subscription, source| {
+            billing::read_subscription(subscription, source)
+        });
+        if let Some(translated) = subscription {
+            return translated;
         }
         if answers.has(search_row::ANSWER) {
             let row = answers.get(search_row::ANSWER).only_object()?;

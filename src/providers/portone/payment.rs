@@ -7,6 +7,7 @@ use super::money::{Cancellation, Sale, was_paid};
 use super::stores::store_of;
 use crate::domain::Timestamp;
 use crate::domain::account::Mode;
+use crate::domain::billing::links::Link;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
 use crate::domain::money::{Currency, Money};
@@ -46,6 +47,7 @@ pub fn translate(
         // The merchant chooses the ID.
         facts.reference(PAYMENT_ID_RANK, Some(id));
         facts.configured_reference(payment, stored.reference_from);
+        facts.link(Link::Customer, customer_id(payment));
         add_stores(facts, &payments);
 
         // A deposit can be reversed, so the latest look-up stands.
@@ -64,6 +66,11 @@ fn is_of_other_mode(payment: &Object, mode: Mode) -> bool {
     };
     let channel_type = payment.at("/channel/type", |field| field.text());
     channel_type.is_ok_and(|channel_type| channel_type == other_mode)
+}
+
+fn customer_id(payment: &Object) -> Option<String> {
+    let customer = payment.get("customer").object().ok()?;
+    customer.get("id").link_by_merchant()
 }
 
 fn add_stores(facts: &mut FactsBuilder, payments: &[Object]) {

@@ -2,6 +2,8 @@
 
 use chrono::TimeDelta;
 
+use crate::domain::billing::snapshot::Stage;
+use crate::domain::billing::state::{BillingKind, InvoiceStatus, SubscriptionStatus};
 use crate::domain::ledger::Movement;
 use crate::providers::catalog::Catalog;
 use crate::providers::catalog::Handling::{Book, Ignore};
@@ -13,7 +15,7 @@ pub enum EventPurpose {
     Reports(Movement),
     /// Something else happened to the payment, its refund or its dispute.
     ShowsPayment,
-    /// The event is about a subscription, and holds a payment only if one was tried.
+    /// The event is about a subscription or an invoice, and holds a payment only if one was tried.
     MayShowPayment,
 }
 
@@ -67,6 +69,7 @@ pub const EVENT_TYPES: Catalog<EventPurpose> = Catalog(&[
             "subscription.resumed",
             "subscription.cancelled",
             "subscription.completed",
+            "invoice.expired",
         ],
         Book(EventPurpose::MayShowPayment),
     ),
@@ -79,7 +82,6 @@ pub const EVENT_TYPES: Catalog<EventPurpose> = Catalog(&[
             "order.notification.failed",
             "payment_link.cancelled",
             "payment_link.expired",
-            "invoice.expired",
             "qr_code.created",
             "qr_code.closed",
             "virtual_account.created",
@@ -114,6 +116,37 @@ pub const EVENT_TYPES: Catalog<EventPurpose> = Catalog(&[
         &["payment.downtime.*", "account.*", "product.*"],
         Ignore("it is about the state of a bank or of the merchant's account"),
     ),
+]);
+
+/// The types that hold a subscription or an invoice, with or without a payment.
+pub const BILLING_EVENT_TYPES: Catalog<BillingKind> = Catalog(&[
+    (&["subscription.*"], Book(BillingKind::Subscription)),
+    (&["invoice.*"], Book(BillingKind::Invoice)),
+]);
+
+/// A subscription's `status`.
+#[rustfmt::skip]
+pub const SUBSCRIPTION_STATUSES: Catalog<(SubscriptionStatus, Stage)> = Catalog(&[
+    (&["created"], Book((SubscriptionStatus::Incomplete, Stage::Early))),
+    (&["authenticated"], Book((SubscriptionStatus::Trialing, Stage::Live))),
+    (&["active"], Book((SubscriptionStatus::Active, Stage::Live))),
+    (&["pending"], Book((SubscriptionStatus::PastDue, Stage::Live))),
+    (&["halted"], Book((SubscriptionStatus::Unpaid, Stage::Live))),
+    (&["paused"], Book((SubscriptionStatus::Paused, Stage::Live))),
+    (&["cancelled"], Book((SubscriptionStatus::Canceled, Stage::Terminal))),
+    (&["expired"], Book((SubscriptionStatus::Expired, Stage::Terminal))),
+    // That nothing follows it is not verified.
+    (&["completed"], Book((SubscriptionStatus::Expired, Stage::Live))),
+]);
+
+/// An invoice's `status`.
+#[rustfmt::skip]
+pub const INVOICE_STATUSES: Catalog<(InvoiceStatus, Stage)> = Catalog(&[
+    (&["draft"], Book((InvoiceStatus::Draft, Stage::Early))),
+    (&["issued", "partially_paid"], Book((InvoiceStatus::Open, Stage::Live))),
+    (&["paid"], Book((InvoiceStatus::Paid, Stage::Live))),
+    (&["expired"], Book((InvoiceStatus::Void, Stage::Live))),
+    (&["cancelled", "deleted"], Book((InvoiceStatus::Void, Stage::Terminal))),
 ]);
 
 /// How long a payment can stay unfinished. No method takes longer than cash on delivery.

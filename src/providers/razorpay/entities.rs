@@ -6,6 +6,7 @@ use super::catalog::{
 };
 use super::source::FactSource;
 use crate::domain::Timestamp;
+use crate::domain::billing::links::Link;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
 use crate::domain::money::Money;
@@ -84,6 +85,8 @@ impl<'a> Entities<'a> {
 
         if let Some(payment) = &self.payment {
             facts.configured_reference(payment, stored.reference_from);
+            facts.link(Link::Customer, payment.get("customer_id").link());
+            facts.link(Link::Invoice, payment.get("invoice_id").link());
             let price = money(payment, "amount")?;
             facts.firm_price(price);
 
@@ -211,7 +214,7 @@ fn dispute_stage(dispute: &Object) -> Result<i64, Failure> {
 }
 
 /// An event's payload wraps each entity: `{"refund": {"entity": {…}}}`.
-fn entity_in<'a>(payload: &Object<'a>, name: &str) -> Result<Option<Object<'a>>, Failure> {
+pub fn entity_in<'a>(payload: &Object<'a>, name: &str) -> Result<Option<Object<'a>>, Failure> {
     let wrapper = payload.get(name);
     wrapper.optional(|field| field.object()?.get("entity").object())
 }

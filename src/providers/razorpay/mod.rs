@@ -5,11 +5,13 @@
 //! - `verifier` checks a webhook's signature, and names the event in it.
 //! - `catalog` lists the event types and statuses, and says what is done with each.
 //! - `translator` says what a stored event or look-up means.
+//! - `billing`, if it has subscriptions or invoices, reads those.
 //! - `api`, if it has one, asks it about its payments, for look-ups and reconciliation.
 //!
 //! The rest are Razorpay's own: `entities` has the rules for its money, and `source` for its dates.
 
 mod api;
+mod billing;
 mod catalog;
 mod entities;
 mod source;

@@ -1,14 +1,15 @@
 //! Says what a stored Razorpay event or look-up means. The entities in it decide what is booked.
 
-use super::Razorpay;
-use super::catalog::{EVENT_TYPES, EventPurpose};
+use super::catalog::{BILLING_EVENT_TYPES, EVENT_TYPES, EventPurpose};
 use super::entities::Entities;
 use super::source::{FactSource, WAS_UNFINISHED};
+use super::{Razorpay, billing};
 use crate::domain::Timestamp;
 use crate::domain::ledger::Movement;
 use crate::domain::payment::question::Unbooked;
 use crate::providers::catalog::Handling;
 use crate::providers::json::Object;
+use crate::providers::snapshot_builder::translate_billing_answer;
 use crate::providers::translator::Translator;
 use crate::providers::{Meaning, StoredEvent, Translated};
 
@@ -17,24 +18,20 @@ impl Translator for Razorpay {
         let event = Object::parse(stored.body)?;
         let event_type = event.get("event").id()?;
 
-        let purpose = match EVENT_TYPES.get(&event_type) {
-            Some(Handling::Book(purpose)) => purpose,
-            Some(Handling::Ignore(_)) => return Ok(Meaning::NoPayment),
-            // A type that Razorpay has added can still hold entities that we know.
-            None if shows_a_payment(&event) => EventPurpose::ShowsPayment,
-            Some(Handling::Mismatch(_)) | None => {
-                return Ok(translate_unknown_type(&event, &event_type, stored.body));
-            }
+        let of_payment = translate_payment_in(&event, &event_type, stored)?;
+        let Some(kind) = BILLING_EVENT_TYPES.booked(&event_type) else {
+            return Ok(of_payment);
         };
-        if purpose == EventPurpose::MayShowPayment && !shows_a_payment(&event) {
-            return Ok(Meaning::NoPayment);
-        }
 
-        let source = FactSource::Event {
-            sent_at: event.get("created_at").time(),
-            reports_capture: purpose == EventPurpose::Reports(Movement::Capture),
-        };
-        Entities::of_event(&event)?.translate(source, stored)
+        match of_payment {
+            Meaning::Facts(mut payment) => {
+                let of_billing = billing::translate_event(&event, kind, stored);
+                billing::add_to_payment(&mut payment, kind, of_billing);
+                Ok(Meaning::Facts(payment))
+            }
+            Meaning::NoPayment => billing::translate_event(&event, kind, stored),
+            may_move_money => Ok(may_move_money),
+        }
     }
 
     fn translate_answers(
@@ -43,6 +40,10 @@ impl Translator for Razorpay {
         began_at: Timestamp,
         stored: &StoredEvent,
     ) -> Translated {
+        if let Some(translated) = translate_billing_answer(answers, stored, billing::read) {
+            return translated;
+        }
+
         let source = FactSource::Lookup {
             began_at,
             was_unfinished: answers.has(WAS_UNFINISHED),
@@ -56,6 +57,28 @@ impl Translator for Razorpay {
             EventPurpose::ShowsPayment | EventPurpose::MayShowPayment => None,
         }
     }
+}
+
+/// What the event says of money.
+fn translate_payment_in(event: &Object, event_type: &str, stored: &StoredEvent) -> Translated {
+    let purpose = match EVENT_TYPES.get(event_type) {
+        Some(Handling::Book(purpose)) => purpose,
+        Some(Handling::Ignore(_)) => return Ok(Meaning::NoPayment),
+        // A type that Razorpay has added can still hold entities that we know.
+        None if shows_a_payment(event) => EventPurpose::ShowsPayment,
+        Some(Handling::Mismatch(_)) | None => {
+            return Ok(translate_unknown_type(event, event_type, stored.body));
+        }
+    };
+    if purpose == EventPurpose::MayShowPayment && !shows_a_payment(event) {
+        return Ok(Meaning::NoPayment);
+    }
+
+    let source = FactSource::Event {
+        sent_at: event.get("created_at").time(),
+        reports_capture: purpose == EventPurpose::Reports(Movement::Capture),
+    };
+    Entities::of_event(event)?.translate(source, stored)
 }
 
 /// Whether the event holds a payment, or a refund or dispute of one.

@@ -2,8 +2,11 @@
 
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
+use crate::domain::billing::snapshot::Stage;
+use crate::domain::billing::state::{BillingKind, InvoiceStatus, SubscriptionStatus};
 use crate::providers::catalog::Catalog;
 use crate::providers::catalog::Handling::{Book, Ignore};
+use crate::providers::snapshot_builder::BillingEvent;
 
 /// The objects that can hold money.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, EnumString, IntoStaticStr, VariantArray)]
@@ -38,9 +41,6 @@ pub const EVENT_TYPES: Catalog<ObjectKind> = Catalog(&[
     ),
     (
         &[
-            "invoice.payment_made",
-            "invoice.refunded",
-            "invoice.scheduled_charge_failed",
             "terminal.checkout.created",
             "terminal.checkout.updated",
             "terminal.refund.created",
@@ -49,16 +49,7 @@ pub const EVENT_TYPES: Catalog<ObjectKind> = Catalog(&[
         Ignore("its money is a payment or refund, which has events of its own"),
     ),
     (
-        &[
-            "invoice.created",
-            "invoice.published",
-            "invoice.updated",
-            "invoice.canceled",
-            "invoice.deleted",
-            "order.*",
-            "subscription.created",
-            "subscription.updated",
-        ],
+        &["order.*"],
         Ignore("it says what is owed, and not what was paid"),
     ),
     (
@@ -97,6 +88,63 @@ pub const EVENT_TYPES: Catalog<ObjectKind> = Catalog(&[
         ],
         Ignore("it is about the seller's stock, staff, customers or settings"),
     ),
+]);
+
+/// The types about a subscription or an invoice. An invoice's money is a payment or refund, which
+/// has events of its own.
+pub const BILLING_EVENT_TYPES: Catalog<BillingEvent> = Catalog(&[
+    (
+        &["subscription.created"],
+        Book(BillingEvent::Created(BillingKind::Subscription)),
+    ),
+    (
+        &["subscription.updated"],
+        Book(BillingEvent::Changed(BillingKind::Subscription)),
+    ),
+    (
+        &["invoice.created"],
+        Book(BillingEvent::Created(BillingKind::Invoice)),
+    ),
+    (
+        &[
+            "invoice.published",
+            "invoice.updated",
+            "invoice.payment_made",
+            "invoice.refunded",
+            "invoice.canceled",
+        ],
+        Book(BillingEvent::Changed(BillingKind::Invoice)),
+    ),
+    (
+        &["invoice.scheduled_charge_failed"],
+        Book(BillingEvent::InvoicePaymentFailed),
+    ),
+    (&["invoice.deleted"], Book(BillingEvent::InvoiceDeleted)),
+]);
+
+/// A subscription's `status`.
+#[rustfmt::skip]
+pub const SUBSCRIPTION_STATUSES: Catalog<(SubscriptionStatus, Stage)> = Catalog(&[
+    (&["PENDING"], Book((SubscriptionStatus::Incomplete, Stage::Early))),
+    (&["ACTIVE"], Book((SubscriptionStatus::Active, Stage::Live))),
+    (&["DEACTIVATED"], Book((SubscriptionStatus::Unpaid, Stage::Live))),
+    (&["PAUSED"], Book((SubscriptionStatus::Paused, Stage::Live))),
+    // That nothing follows these two is not verified.
+    (&["CANCELED"], Book((SubscriptionStatus::Canceled, Stage::Live))),
+    (&["COMPLETED"], Book((SubscriptionStatus::Expired, Stage::Live))),
+]);
+
+/// An invoice's `status`. Its version orders them, so none has to count as final.
+#[rustfmt::skip]
+pub const INVOICE_STATUSES: Catalog<(InvoiceStatus, Stage)> = Catalog(&[
+    (&["DRAFT"], Book((InvoiceStatus::Draft, Stage::Early))),
+    (
+        &["SCHEDULED", "UNPAID", "PAYMENT_PENDING", "PARTIALLY_PAID"],
+        Book((InvoiceStatus::Open, Stage::Live)),
+    ),
+    (&["PAID", "PARTIALLY_REFUNDED", "REFUNDED"], Book((InvoiceStatus::Paid, Stage::Live))),
+    // `FAILED` is an invoice that Square itself has canceled.
+    (&["CANCELED", "FAILED"], Book((InvoiceStatus::Void, Stage::Live))),
 ]);
 
 /// What a payment was paid with, or where a refund goes.

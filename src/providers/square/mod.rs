@@ -2,9 +2,11 @@
 //! can serve many.
 //!
 //! Beside the files that every provider has, `objects` has the rules for its money, `tender` says
-//! whether any moves, and `dates` says when a payment completed.
+//! whether any moves, and `dates` says when a payment completed. `billing` reads its subscriptions
+//! and invoices.
 
 mod api;
+mod billing;
 mod catalog;
 mod dates;
 mod objects;

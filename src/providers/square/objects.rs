@@ -6,6 +6,7 @@ use super::catalog::{
 };
 use super::{dates, tender};
 use crate::domain::Timestamp;
+use crate::domain::billing::links::Link;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
 use crate::domain::money::Money;
@@ -110,7 +111,7 @@ fn translate_unlinked_refund(refund: &Object) -> Translated {
     }))
 }
 
-fn read_money(field: Field) -> Result<Money, Failure> {
+pub fn read_money(field: Field) -> Result<Money, Failure> {
     let money = field.object()?;
     let currency = money.get("currency").currency()?;
     money.get("amount").money(currency)
@@ -126,6 +127,9 @@ fn add_payment(
 
     facts.reference(REFERENCE_ID_RANK, payment.reference_at("reference_id"));
     facts.configured_reference(payment, stored.reference_from);
+    facts.link(Link::Customer, payment.get("customer_id").link());
+    // A payment does not name its invoice, but the two name the same order.
+    facts.link(Link::ProviderOrder, payment.get("order_id").link());
 
     // The total includes the tip, which `amount_money` leaves out.
     let total = read_money(payment.get("total_money"))?;

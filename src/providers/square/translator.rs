@@ -1,7 +1,7 @@
 //! Says what a stored Square event or look-up means. The object in it decides what is booked.
 
-use super::catalog::{EVENT_TYPES, ObjectKind};
-use super::{Square, dates, objects};
+use super::catalog::{BILLING_EVENT_TYPES, EVENT_TYPES, ObjectKind};
+use super::{Square, billing, dates, objects};
 use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
@@ -9,6 +9,7 @@ use crate::domain::ledger::Movement;
 use crate::domain::payment::question::Unbooked;
 use crate::providers::catalog::Handling;
 use crate::providers::json::Object;
+use crate::providers::snapshot_builder::translate_billing_answer;
 use crate::providers::translator::Translator;
 use crate::providers::{Meaning, StoredEvent, Translated};
 
@@ -26,6 +27,10 @@ impl Translator for Square {
         }
 
         let event_type = event.get("type").id()?;
+        if let Some(billing_type) = BILLING_EVENT_TYPES.booked(&event_type) {
+            return billing::translate_event(&event, billing_type, stored);
+        }
+
         match EVENT_TYPES.get(&event_type) {
             Some(Handling::Book(kind)) => translate_object_in(&event, kind, stored),
             Some(Handling::Ignore(_)) => Ok(Meaning::NoPayment),
@@ -35,13 +40,17 @@ impl Translator for Square {
         }
     }
 
-    /// The answers are a payment with its refunds, or one refund or dispute from a list.
+    /// The answers are a payment with its refunds, one refund or dispute from a list, or one
+    /// subscription or invoice.
     fn translate_answers(
         &self,
         answers: &Object,
         _: Timestamp,
         stored: &StoredEvent,
     ) -> Translated {
+        if let Some(translated) = translate_billing_answer(answers, stored, billing::read) {
+            return translated;
+        }
         let objects_of = |kind: ObjectKind| answers.get(kind.into_str()).any_objects();
 
         if let Some(payment) = objects_of(ObjectKind::Payment)?.pop() {

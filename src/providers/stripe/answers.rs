@@ -12,6 +12,7 @@ use super::objects::{
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
 use crate::domain::payment::event_facts::{Fact, Release};
+use crate::providers::api::billing::INVOICE_PAYMENTS;
 use crate::providers::json::Object;
 use crate::providers::{Meaning, Translated};
 
@@ -75,6 +76,7 @@ struct PaymentObjects<'a> {
     refunds: Vec<Object<'a>>,
     disputes: Vec<Object<'a>>,
     checkout_sessions: Vec<Object<'a>>,
+    invoice_payments: Vec<Object<'a>>,
     /// The answers have a list of refunds, even if it is empty.
     lists_refunds: bool,
 }
@@ -96,6 +98,11 @@ impl<'a> PaymentObjects<'a> {
             refunds: answers.get("refunds").any_objects()?,
             disputes: answers.get("disputes").any_objects()?,
             checkout_sessions: answers.get(CHECKOUT_SESSIONS).any_objects()?,
+            // They give only links, which must not keep money from being booked.
+            invoice_payments: answers
+                .get(INVOICE_PAYMENTS)
+                .any_objects()
+                .unwrap_or_default(),
             lists_refunds: answers.get("refunds").is_present(),
         })
     }
@@ -117,6 +124,9 @@ impl<'a> PaymentObjects<'a> {
     fn add_to(&self, collector: &mut FactCollector, began_at: Timestamp) -> Result<(), Failure> {
         for (kind, object) in self.in_reading_order() {
             collector.add_object(kind, object)?;
+        }
+        for invoice_payment in &self.invoice_payments {
+            collector.add_invoice_link(invoice_payment);
         }
         if !self.lists_refunds {
             return Ok(());

@@ -1,9 +1,12 @@
 //! Stripe's event types and statuses, and what is done with each. They are those of API version
 //! 2026-07-29 with its previews, and the retired ones that old endpoints still get.
 
+use crate::domain::billing::snapshot::Stage;
+use crate::domain::billing::state::{BillingKind, InvoiceStatus, SubscriptionStatus};
 use crate::domain::ledger::Movement;
 use crate::providers::catalog::Catalog;
 use crate::providers::catalog::Handling::{Book, Ignore, Mismatch};
+use crate::providers::snapshot_builder::BillingEvent;
 
 /// Why an event is sent. It adds to what the event's object shows, and mostly decides dates.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,6 +29,10 @@ pub enum EventPurpose {
     Snapshot,
     /// A customer's cash balance changed, which is no payment. See [`CASH_BALANCE_TYPES`].
     CashBalance,
+    /// A subscription or an invoice changed.
+    Billing(BillingEvent),
+    /// A payment has paid an invoice, or a part of one.
+    InvoicePayment,
 }
 
 impl EventPurpose {
@@ -39,7 +46,9 @@ impl EventPurpose {
             | Self::FailedAttempt
             | Self::Expiry
             | Self::Snapshot
-            | Self::CashBalance => None,
+            | Self::CashBalance
+            | Self::Billing(_)
+            | Self::InvoicePayment => None,
         }
     }
 }
@@ -79,6 +88,31 @@ pub const EVENT_TYPES: Catalog<EventPurpose> = Catalog(&[
         ],
         Book(EventPurpose::Snapshot),
     ),
+    (&["invoice.upcoming"], Ignore("it is a preview, and no invoice")),
+    (&["invoice.created"], Book(EventPurpose::Billing(BillingEvent::Created(BillingKind::Invoice)))),
+    (&["invoice.payment_failed"], Book(EventPurpose::Billing(BillingEvent::InvoicePaymentFailed))),
+    (&["invoice.deleted"], Book(EventPurpose::Billing(BillingEvent::InvoiceDeleted))),
+    (
+        &[
+            "invoice.finalized", "invoice.updated", "invoice.paid", "invoice.payment_succeeded",
+            "invoice.payment_action_required", "invoice.marked_uncollectible", "invoice.voided",
+            "invoice.*",
+        ],
+        Book(EventPurpose::Billing(BillingEvent::Changed(BillingKind::Invoice))),
+    ),
+    (&["invoice_payment.paid"], Book(EventPurpose::InvoicePayment)),
+    (
+        &["customer.subscription.created"],
+        Book(EventPurpose::Billing(BillingEvent::Created(BillingKind::Subscription))),
+    ),
+    (
+        &[
+            "customer.subscription.updated", "customer.subscription.deleted",
+            "customer.subscription.paused", "customer.subscription.resumed",
+            "customer.subscription.trial_will_end", "customer.subscription.*",
+        ],
+        Book(EventPurpose::Billing(BillingEvent::Changed(BillingKind::Subscription))),
+    ),
     (&["customer_cash_balance_transaction.created"], Book(EventPurpose::CashBalance)),
     (
         &["v2.payments.off_session_payment.succeeded"],
@@ -89,7 +123,7 @@ pub const EVENT_TYPES: Catalog<EventPurpose> = Catalog(&[
     ),
     (
         &[
-            "invoice.*", "invoice_payment.*", "invoiceitem.*", "credit_note.*", "quote.*",
+            "invoice_payment.*", "invoiceitem.*", "credit_note.*", "quote.*",
             "payment_link.*", "subscription_schedule.*", "billing.*", "billing_portal.*", "order.*",
             "order_return.*", "terminal.*", "v2.billing.*", "v2.orchestrated_commerce.*",
         ],
@@ -270,4 +304,28 @@ pub const DISPUTE_STATUSES: Catalog<DisputeStatus> = Catalog(&[
     ),
     (&["lost"], Book(DisputeStatus::holding_money(9))),
     (&["won"], Book(DisputeStatus::WON)),
+]);
+
+/// A subscription's `status`.
+#[rustfmt::skip]
+pub const SUBSCRIPTION_STATUSES: Catalog<(SubscriptionStatus, Stage)> = Catalog(&[
+    (&["incomplete"], Book((SubscriptionStatus::Incomplete, Stage::Early))),
+    (&["trialing"], Book((SubscriptionStatus::Trialing, Stage::Live))),
+    (&["active"], Book((SubscriptionStatus::Active, Stage::Live))),
+    (&["past_due"], Book((SubscriptionStatus::PastDue, Stage::Live))),
+    (&["unpaid"], Book((SubscriptionStatus::Unpaid, Stage::Live))),
+    (&["paused"], Book((SubscriptionStatus::Paused, Stage::Live))),
+    (&["canceled"], Book((SubscriptionStatus::Canceled, Stage::Terminal))),
+    (&["incomplete_expired"], Book((SubscriptionStatus::Expired, Stage::Terminal))),
+]);
+
+/// An invoice's `status`.
+#[rustfmt::skip]
+pub const INVOICE_STATUSES: Catalog<(InvoiceStatus, Stage)> = Catalog(&[
+    (&["draft"], Book((InvoiceStatus::Draft, Stage::Early))),
+    (&["open"], Book((InvoiceStatus::Open, Stage::Live))),
+    (&["uncollectible"], Book((InvoiceStatus::Uncollectible, Stage::Live))),
+    // A payment can be detached, which opens its invoice again.
+    (&["paid"], Book((InvoiceStatus::Paid, Stage::Live))),
+    (&["void"], Book((InvoiceStatus::Void, Stage::Terminal))),
 ]);

@@ -4,14 +4,17 @@
 //! Each kind of object has its rules in a file of its own.
 
 mod charge;
+mod checkout;
 mod dispute;
 mod intent;
 mod refund;
 
+pub use self::checkout::subscription_facts;
 use super::amounts::read_currency;
 use super::catalog::EventPurpose;
-use super::objects::ObjectKind;
+use super::objects::{ObjectKind, usable_link};
 use crate::domain::Timestamp;
+use crate::domain::billing::links::Link;
 use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
 use crate::domain::money::Currency;
@@ -114,14 +117,20 @@ impl<'a> FactCollector<'a> {
         }
     }
 
-    /// A Checkout Session gives only order references. Its money is its PaymentIntent's.
-    fn add_checkout_session(&mut self, session: &Object) {
-        self.add_reference(
-            session,
-            "client_reference_id",
-            ReferenceRank::ClientReferenceId,
-        );
-        self.add_configured_reference(session, ReferenceRank::CheckoutSession);
+    /// A PaymentIntent, a charge and a Checkout Session have the same two links. From API version
+    /// 2025-03-31 on, only the last names its invoice.
+    fn add_links(&mut self, object: &Object) {
+        if let Some(id) = usable_link(object.get("customer")) {
+            self.add(Fact::Link(Link::Customer(id)));
+        }
+        self.add_invoice_link(object);
+    }
+
+    /// For any object that has an `invoice`.
+    pub fn add_invoice_link(&mut self, object: &Object) {
+        if let Some(id) = usable_link(object.get("invoice")) {
+            self.add(Fact::Link(Link::Invoice(id)));
+        }
     }
 
     /// Repeated items are left to the merge, so that a long list does not cost its square here.

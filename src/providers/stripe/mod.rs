@@ -1,11 +1,13 @@
 //! Stripe: its profile, and what it can do.
 //!
 //! A payment is a PaymentIntent, or a charge that has none. The `translator` hands the object in a
-//! webhook to `facts`, and `answers` does so with all the objects of a look-up.
+//! webhook to `facts`, and `answers` does so with all the objects of a look-up. `billing` reads
+//! subscriptions and invoices.
 
 mod amounts;
 mod answers;
 mod api;
+mod billing;
 mod catalog;
 mod event;
 mod facts;

@@ -69,6 +69,11 @@ pub fn linked_id(link: Field) -> Result<Option<String>, Failure> {
     Ok(Some(id))
 }
 
+/// Like [`linked_id`], for a link on which no money depends. An unusable one counts as absent.
+pub fn usable_link(link: Field) -> Option<String> {
+    linked_id(link).ok().flatten()
+}
+
 /// The object in a link, if the link has been expanded.
 pub fn expanded<'a>(link: Field<'_, 'a>) -> Option<Object<'a>> {
     // Checked first, so that a plain ID costs no error message.

@@ -9,9 +9,12 @@ use crate::domain::failure::Failure;
 use crate::domain::ledger::Movement;
 use crate::domain::payment::event_facts::{EventFacts, Fact};
 use crate::domain::payment::item::Item;
-use crate::providers::Meaning;
 use crate::providers::api::{Answers, LookupTarget};
 use crate::providers::json::{Field, Object};
+use crate::providers::snapshot_builder::{
+    BillingEvent, SnapshotBuilder, SnapshotSource, needing_lookup,
+};
+use crate::providers::{Meaning, StoredEvent};
 
 pub fn translate(event: &Object) -> Result<Meaning, Failure> {
     let Some(related) = RelatedObject::read(event)? else {
@@ -19,6 +22,29 @@ pub fn translate(event: &Object) -> Result<Meaning, Failure> {
     };
     let target = LookupTarget::of_kind(related.kind.into_str(), related.id);
     Ok(Meaning::NeedsLookup(target))
+}
+
+/// The type alone tells of a deletion or a failed attempt. The rest takes a look-up.
+pub fn translate_billing(
+    event: &Object,
+    event_type: BillingEvent,
+    stored: &StoredEvent,
+) -> Result<Meaning, Failure> {
+    let id = event.at("/related_object/id", |id| id.id())?;
+    let created = event.get("created");
+
+    // The API no longer knows a deleted draft.
+    if event_type == BillingEvent::InvoiceDeleted {
+        let source = SnapshotSource::of_event(event_type, created.exact_time()?, stored);
+        let deleted = SnapshotBuilder::of_deleted_invoice().finish(id, source);
+        return Ok(Meaning::Billing(vec![deleted]));
+    }
+
+    let mut facts = needing_lookup(event_type.kind(), id);
+    if event_type == BillingEvent::InvoicePaymentFailed {
+        facts.failed_at = Some(created.exact_time()?);
+    }
+    Ok(Meaning::Billing(vec![facts]))
 }
 
 /// Whether a look-up's answers do not yet show the money that the event was sent to report. `None`

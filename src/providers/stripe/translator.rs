@@ -4,9 +4,9 @@ use chrono::SubsecRound;
 
 use super::catalog::{EVENT_TYPES, EventPurpose, without_version};
 use super::event::{EventKey, is_of_organization_member, is_thin, reports_release_as_refund};
-use super::facts::{FactCollector, FactSource};
-use super::objects::{ObjectKind, comes_from_a_transfer, payment_of};
-use super::{Stripe, answers, thin, unbooked};
+use super::facts::{FactCollector, FactSource, subscription_facts};
+use super::objects::{ObjectKind, comes_from_a_transfer, expanded, payment_of};
+use super::{Stripe, answers, billing, thin, unbooked};
 use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::failure::{Failure, Reason};
@@ -40,7 +40,12 @@ impl Translator for Stripe {
             None => None,
         };
         if is_thin(event) {
-            return Ok(thin::translate(event)?);
+            return match listed_purpose {
+                Some(EventPurpose::Billing(billing_type)) => {
+                    Ok(thin::translate_billing(event, billing_type, stored)?)
+                }
+                _ => Ok(thin::translate(event)?),
+            };
         }
 
         let object = match &parsed.object {
@@ -48,8 +53,22 @@ impl Translator for Stripe {
             Err(_) if listed_purpose.is_none() => return Ok(Meaning::NoPayment),
             Err(failure) => return Err(failure.clone().into()),
         };
-        if listed_purpose == Some(EventPurpose::CashBalance) {
-            return Ok(unbooked::of_cash_balance(object)?);
+        match listed_purpose {
+            Some(EventPurpose::CashBalance) => return Ok(unbooked::of_cash_balance(object)?),
+            Some(EventPurpose::InvoicePayment) => {
+                return billing::translate_invoice_payment(object);
+            }
+            Some(EventPurpose::Billing(billing_type)) => {
+                let replaced = parsed.previous_attributes();
+                return billing::translate_event(
+                    billing_type,
+                    event,
+                    object,
+                    replaced.as_ref(),
+                    stored,
+                );
+            }
+            _ => {}
         }
 
         // A listed type must say what its object is. An unknown type is read only if it does.
@@ -72,6 +91,9 @@ impl Translator for Stripe {
         began_at: Timestamp,
         stored: &StoredEvent,
     ) -> Translated {
+        if let Some(translated) = billing::translate_answers(answers, stored) {
+            return translated;
+        }
         answers::translate(answers, began_at, stored.reference_from)
     }
 
@@ -107,7 +129,7 @@ fn translate_object(kind: ObjectKind, object: &Object, source: FactSource) -> Tr
         return Ok(Meaning::NoPayment);
     }
     let Some(payment) = payment_of(kind, object)? else {
-        return Ok(Meaning::NoPayment);
+        return Ok(translate_without_payment(kind, object, source));
     };
 
     let mut collector = FactCollector::new(payment, source);
@@ -115,6 +137,18 @@ fn translate_object(kind: ObjectKind, object: &Object, source: FactSource) -> Tr
         Ok(()) => Ok(Meaning::Facts(collector.finish())),
         Err(failure) => Err(collector.fail(failure)),
     }
+}
+
+/// A subscription's Checkout Session names no payment, and still tells whose subscription it is.
+fn translate_without_payment(kind: ObjectKind, object: &Object, source: FactSource) -> Meaning {
+    if kind != ObjectKind::CheckoutSession {
+        return Meaning::NoPayment;
+    }
+    let billing = subscription_facts(object, source.reference_from);
+    if billing.is_empty() {
+        return Meaning::NoPayment;
+    }
+    Meaning::Billing(billing)
 }
 
 /// The three levels of an event's body: `{"data": {"object": {…}}}`.
@@ -178,12 +212,14 @@ impl<'a> ParsedEvent<'a> {
             ObjectKind::Refund => &["balance_transaction"],
             _ => return false,
         };
-        let Some(data) = &self.data else {
-            return false;
-        };
-        let Ok(changed) = data.get("previous_attributes").object() else {
+        let Some(changed) = self.previous_attributes() else {
             return false;
         };
         money_fields.iter().any(|name| changed.has(name))
+    }
+
+    /// The old values of the fields that the event's change has replaced.
+    fn previous_attributes(&self) -> Option<Object<'a>> {
+        expanded(self.data.as_ref()?.get("previous_attributes"))
     }
 }

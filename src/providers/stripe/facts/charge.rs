@@ -15,6 +15,7 @@ use crate::providers::stripe::objects::{EmbeddedList, balance_transaction_time};
 impl FactCollector<'_> {
     pub(super) fn add_charge(&mut self, charge: &Object) -> Result<(), Failure> {
         self.add_configured_reference(charge, ReferenceRank::Charge);
+        self.add_links(charge);
         let id = charge.get("id").id()?;
         let status = read_status(charge)?;
         if self.source.purpose == EventPurpose::Expiry {

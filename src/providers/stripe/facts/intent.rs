@@ -11,6 +11,7 @@ use crate::providers::stripe::objects::{EmbeddedList, expanded, linked_id};
 impl FactCollector<'_> {
     pub(super) fn add_intent(&mut self, intent: &Object) -> Result<(), Failure> {
         self.add_configured_reference(intent, ReferenceRank::PaymentIntent);
+        self.add_links(intent);
         let status = INTENT_STATUSES.status(intent.get("status"))?;
         let holds_money = matches!(status, IntentStatus::Succeeded | IntentStatus::Authorized);
 
