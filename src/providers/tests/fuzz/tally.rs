@@ -20,6 +20,7 @@ const LEAST_PERCENT_UNREADABLE: u64 = 4;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Reached {
     Facts,
+    Billing,
     NeedsLookup,
     Unbooked,
     NoPayment,
@@ -32,6 +33,7 @@ impl Reached {
     fn of(translated: &Translated) -> Self {
         match translated {
             Ok(Meaning::Facts(_) | Meaning::Unconfirmed(..)) => Self::Facts,
+            Ok(Meaning::Billing(_)) => Self::Billing,
             Ok(Meaning::NeedsLookup(_)) => Self::NeedsLookup,
             Ok(Meaning::Unbooked(_)) => Self::Unbooked,
             Ok(Meaning::NoPayment) => Self::NoPayment,
