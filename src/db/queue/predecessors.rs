@@ -66,17 +66,22 @@ pub async fn unconfirmed_predecessors(
     let predecessors = sqlx::query_as!(
         Predecessors,
         r#"WITH unconfirmed AS NOT MATERIALIZED (
-               SELECT inbox_id
+               SELECT status, inbox_id
                FROM hookledger.outcomes
-               WHERE status = 'waiting' AND inbox_id < $3
+               -- As a range of `outcomes_open`. With `status =`, the planner may walk the primary
+               -- key instead, through every event that ever succeeded.
+               WHERE status <> 'succeeded'
+                 AND (status, inbox_id) > ('waiting', 0) AND (status, inbox_id) < ('waiting', $3)
                  AND NOT forwarded AND outcome IS DISTINCT FROM 'awaits_capture'
                  AND inbox_id NOT IN (SELECT unnest($1::bigint[]))
+           ), ends AS (
+               (TABLE unconfirmed ORDER BY status, inbox_id LIMIT 1000)
+               UNION ALL
+               (TABLE unconfirmed ORDER BY status DESC, inbox_id DESC LIMIT 1000)
            )
            SELECT object_hash AS "object!", ARRAY[min(id)] AS "ids!"
            FROM hookledger.events
-           WHERE id = ANY (ARRAY((TABLE unconfirmed ORDER BY inbox_id LIMIT 1000)
-                                 UNION ALL
-                                 (TABLE unconfirmed ORDER BY inbox_id DESC LIMIT 1000)))
+           WHERE id = ANY (ARRAY(SELECT inbox_id FROM ends))
              AND (object_hash IN (SELECT unnest($2::bigint[]))) IS TRUE
              AND endpoint = ANY ($4)
            GROUP BY object_hash"#,
