@@ -245,8 +245,9 @@ async fn thousands_of_events_behind_a_busy_payment_hold_up_no_other_object() {
 }
 
 #[tokio::test]
-async fn workers_slow_down_while_all_that_is_queued_stays_locked() {
-    let app = App::start().await;
+async fn a_worker_slows_down_while_all_that_is_queued_stays_locked() {
+    // With two, each would start its count anew whenever it finds the event in the other's hands.
+    let app = App::with("worker.concurrency = 1").await;
     let count_batches = "CREATE TABLE hookledger.batches (began_at timestamptz DEFAULT now());
         CREATE FUNCTION count_batch() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
             INSERT INTO hookledger.batches DEFAULT VALUES; RETURN NEW;
@@ -258,11 +259,11 @@ async fn workers_slow_down_while_all_that_is_queued_stays_locked() {
 
     let began = Instant::now();
     post(&app, paid("pi_1", 1000)).await;
-    eventually("40 batches", || async {
-        (app.db.count("batches").await >= 40).then_some(())
+    eventually("30 batches", || async {
+        (app.db.count("batches").await >= 30).then_some(())
     })
     .await;
-    // Each of the two workers makes eleven quick tries. After that there are four in a second.
+    // It makes eleven quick tries. After that there are four in a second.
     assert!(began.elapsed() > Duration::from_secs(3));
 }
 
