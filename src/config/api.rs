@@ -146,6 +146,12 @@ impl Config {
         self.apis.get(endpoint)?.reconcile_every
     }
 
+    /// The limit that is configured for the account's key, if there is one.
+    pub fn monthly_reads(&self, account: &Account) -> Option<NonZeroU32> {
+        let endpoint = self.endpoint_with_api(account)?;
+        self.apis[&endpoint.name].monthly_reads
+    }
+
     /// An endpoint whose key can read this account or sub-account. Of several, one that reads
     /// billing too is preferred.
     pub fn endpoint_with_api(&self, account: &Account) -> Option<&Endpoint> {

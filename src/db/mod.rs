@@ -42,6 +42,7 @@ pub mod old_transactions;
 pub mod orders;
 pub mod outbox;
 pub mod outcomes;
+pub mod overdue;
 pub mod payments;
 mod pool;
 pub mod queue;

@@ -148,6 +148,9 @@ impl WorkerContext {
         self.start_chore("give up look-ups", |context| async move {
             lookups::give_up_unserved(&context).await
         });
+        self.start_chore("find overdue subscriptions", |context| async move {
+            lookups::overdue::follow_up(&context).await
+        });
     }
 
     fn start<F>(

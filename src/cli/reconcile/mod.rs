@@ -1,7 +1,8 @@
-//! `reconcile`: compares our payments with the provider's API or report.
+//! `reconcile`: compares what is booked with the provider's API or report.
 
 pub mod progress;
 pub mod report_options;
+mod summary;
 
 use std::path::{Path, PathBuf};
 
@@ -11,23 +12,20 @@ use serde_json::json;
 use super::CheckFailed;
 use super::correction::operator;
 use super::environment::Environment;
-use super::output::{or_empty, time};
 use super::time_zone::TimeZone;
 use crate::config::ConfigError;
 use crate::domain::account::Account;
-use crate::domain::words::count;
 use crate::providers::endpoint::Endpoint;
-use crate::providers::report::ReportSummary;
 use crate::services::Context;
 use crate::services::browse::TimeArgument;
-use crate::services::reconcile::report::{FileRequest, ReconciledFile};
+use crate::services::reconcile::report::FileRequest;
 use crate::services::reconcile::{
-    self, AccountSummary, Error, IfLeased, Progress, ReconcileRequest,
+    self, AccountSummary, Error, IfLeased, Progress, ReconcileRequest, Sweep,
 };
 use crate::services::recovery::run_recorded;
-use crate::views::{Column, Row};
 use progress::ProgressDisplay;
 use report_options::ReportOptions;
+use summary::{describe_rows, summarize, summarize_file};
 
 /// Compare with the provider's API or report, record what differs, and mend it
 ///
@@ -170,6 +168,7 @@ impl Reconcile {
             quiet: self.no_emit,
             trust_key: self.trust_key,
             asks_about_all_open: false,
+            sweep: Sweep::Full,
             if_leased: IfLeased::TakeOver,
             on_progress: &|account: &Account, progress: &Progress| display.show(account, progress),
         };
@@ -178,6 +177,9 @@ impl Reconcile {
 
         if !runs.summaries.is_empty() {
             env.out.list(&runs.summaries)?;
+        }
+        if endpoint.settings.has_billing_api {
+            runs.summaries.iter().for_each(summary::print_billing);
         }
         if !runs.failures.is_empty() {
             let lines: Vec<String> = runs.failures.iter().map(Failure::describe).collect();
@@ -261,54 +263,5 @@ pub(super) fn unwrap_config_error(error: Error) -> anyhow::Error {
     match error {
         Error::Config(error) => error.into(),
         other => other.into(),
-    }
-}
-
-/// What the record of operators' actions says of a run.
-fn summarize(summary: &AccountSummary) -> String {
-    let counts = &summary.counts;
-    format!("{} compared, {} mended", counts.compared, counts.mended)
-}
-
-fn summarize_file(reconciled: &ReconciledFile) -> String {
-    let summaries: Vec<String> = reconciled.accounts.iter().map(summarize).collect();
-    summaries.join("; ")
-}
-
-/// Accounts for every row of the file.
-fn describe_rows(summary: &ReportSummary) -> String {
-    let mut parts = vec![format!("{} compared", count(summary.rows_kept, "row"))];
-    if summary.rows_ignored > 0 {
-        parts.push(format!(
-            "{} of types that book nothing",
-            summary.rows_ignored
-        ));
-    }
-    if let Some(line) = summary.first_remark_line {
-        parts.push(format!(
-            "{} left out for having no type and no date, from line {line}",
-            summary.remarks
-        ));
-    }
-    parts.join("; ") + "."
-}
-
-impl Row for AccountSummary {
-    const IF_EMPTY: &str = "";
-
-    fn columns(&self) -> Vec<Column> {
-        let counts = &self.counts;
-        let figure = |heading, count: u64| Column::new(heading, count.to_string()).right();
-        vec![
-            Column::new("Account", &self.account),
-            figure("Compared", counts.compared),
-            figure("Missing", counts.missing),
-            figure("Wrong", counts.wrong),
-            figure("Unknown", counts.unknown_to_provider),
-            figure("Mended", counts.mended),
-            figure("Events recovered", counts.events_recovered),
-            Column::new("Still open", self.open_mismatches.to_string()).right(),
-            Column::new("Complete until", or_empty(&self.complete_until.map(time))),
-        ]
     }
 }

@@ -10,9 +10,9 @@ use crate::domain::account::Account;
 use crate::services::reconcile::Progress;
 
 const SPINNER_TICK: Duration = Duration::from_millis(100);
-const PAYMENTS_PER_LINE: u64 = 1000;
+const COMPARED_PER_LINE: u64 = 1000;
 
-/// A spinner on a terminal. Anywhere else, a line for each stage and each thousand payments.
+/// A spinner on a terminal. Anywhere else, a line for each stage and each thousand compared.
 pub struct ProgressDisplay {
     spinner: ProgressBar,
     last_printed: Mutex<Step>,
@@ -37,9 +37,11 @@ impl ProgressDisplay {
 
     pub fn show(&self, account: &Account, progress: &Progress) {
         let counts = &progress.counts;
+        let compared = counts.compared + counts.billing_compared;
+        let mended = counts.mended + counts.billing_mended;
         let line = printable(&format!(
-            "{account}: {} compared, {} mended, {} events recovered; reading {}",
-            counts.compared, counts.mended, counts.events_recovered, progress.stage
+            "{account}: {compared} compared, {mended} mended, {} events recovered; reading {}",
+            counts.events_recovered, progress.stage
         ));
         if !self.spinner.is_hidden() {
             self.spinner.set_message(line);
@@ -48,7 +50,7 @@ impl ProgressDisplay {
 
         let step = Step {
             stage: progress.stage.clone(),
-            thousands_compared: counts.compared / PAYMENTS_PER_LINE,
+            thousands_compared: compared / COMPARED_PER_LINE,
         };
         let mut last_printed = self.last_printed.lock().expect("not poisoned");
         if *last_printed != step {

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::billing::ANSWER_DELAY;
 use crate::db::columns::column;
 use crate::db::rows::account_of;
 use crate::db::{Result, Session, Tx};
@@ -22,7 +23,7 @@ pub struct Job {
     /// The attempts so far, this one included.
     pub attempts: i32,
     /// Some event still waits for it, or it was asked for about a mismatch or dead letter that is
-    /// still open.
+    /// still open. A job about a subscription or invoice is always needed.
     pub needed: bool,
     /// An unsigned notice asked for it.
     pub hinted: bool,
@@ -38,21 +39,31 @@ pub struct Job {
     lease: i64,
 }
 
-/// Leases the job that has been due longest among these accounts and their sub-accounts.
+/// The accounts, each with its sub-accounts, whose jobs a worker takes.
+#[derive(Default)]
+pub struct Readable<'a> {
+    pub payments_of: Vec<&'a Account>,
+    pub billing_of: Vec<&'a Account>,
+}
+
+/// Leases the job that has been due longest among those.
 pub async fn claim(
     conn: &mut Session,
-    accounts: &[&Account],
+    readable: &Readable<'_>,
     lease_time: Duration,
 ) -> Result<Option<Job>> {
     let lease: i64 = rand::random();
-    let account_names = column(accounts, ToString::to_string);
+    let payments_of = column(&readable.payments_of, ToString::to_string);
+    let billing_of = column(&readable.billing_of, ToString::to_string);
     let job = sqlx::query!(
         r#"UPDATE hookledger.lookups l
            SET lease = $1, due_at = now() + $2::interval, attempts = attempts + 1
            WHERE ctid = (
                SELECT ctid FROM hookledger.lookups
                WHERE due_at <= now()
-                 AND concat_ws(':', provider, split_part(account, '/', 1), mode) = ANY ($3)
+                 AND concat_ws(':', provider, split_part(account, '/', 1), mode)
+                     = ANY (CASE WHEN kind IN ('subscription', 'invoice') THEN $4::text[]
+                                 ELSE $3::text[] END)
                ORDER BY due_at
                LIMIT 1
                FOR UPDATE SKIP LOCKED)
@@ -62,8 +73,9 @@ pub async fn claim(
                now() AS "now!",
                (SELECT settings FROM hookledger.events WHERE id = l.inbox_ids[1])
                    AS "settings: EventSettings",
-               EXISTS (SELECT FROM hookledger.outcomes
-                       WHERE inbox_id = ANY (l.inbox_ids) AND status = 'waiting')
+               coalesce(kind IN ('subscription', 'invoice'), false)
+               OR EXISTS (SELECT FROM hookledger.outcomes
+                          WHERE inbox_id = ANY (l.inbox_ids) AND status = 'waiting')
                OR signed AND EXISTS (SELECT FROM hookledger.mismatches
                                      WHERE resolved_at IS NULL
                                        AND (payment_id, provider, account, mode)
@@ -74,7 +86,8 @@ pub async fn claim(
                    AS "needed!""#,
         lease,
         lease_time as _,
-        &account_names,
+        &payments_of,
+        &billing_of,
     )
     .map(|row| Job {
         account: account_of!(row),
@@ -100,6 +113,14 @@ pub async fn claim(
 }
 
 impl Job {
+    /// How long the job waits after it is asked for.
+    fn delay(&self) -> Duration {
+        match self.target.billing_kind() {
+            Some(_) => ANSWER_DELAY,
+            None => Duration::ZERO,
+        }
+    }
+
     /// Ends the job, or makes it due again if it was asked for meanwhile. False if the lease was
     /// lost.
     pub async fn finish(&self, tx: &mut Tx) -> Result<bool> {
@@ -122,7 +143,7 @@ impl Job {
              SET inbox_ids = inbox_ids[$6 + 1:],
                  -- Only a signed request sets the attempts of a running job to 0.
                  signed = (attempts = 0),
-                 attempts = 0, last_error = NULL, due_at = now(), lease = NULL
+                 attempts = 0, last_error = NULL, due_at = now() + $7::interval, lease = NULL
              WHERE (subject, provider, account, mode, lease) = ($1, $2, $3, $4, $5)
              RETURNING requests",
             self.target.id,
@@ -131,6 +152,7 @@ impl Job {
             self.account.mode.into_str(),
             self.lease,
             self.waiting.len() as i32,
+            self.delay() as _,
         )
         .fetch_optional(&mut **tx)
         .await?;
@@ -151,11 +173,11 @@ impl Job {
         Ok(())
     }
 
-    /// Has the job tried again at `due_at`, or at once if a signed request has come meanwhile.
+    /// Has the job tried again at `due_at`, or as a new one if a signed request has come meanwhile.
     pub async fn retry(&self, conn: &mut Session, due_at: Timestamp, error: &str) -> Result<()> {
         sqlx::query!(
             "UPDATE hookledger.lookups
-             SET due_at = CASE WHEN attempts = 0 THEN now() ELSE $6 END,
+             SET due_at = CASE WHEN attempts = 0 THEN now() + $8::interval ELSE $6 END,
                  last_error = $7,
                  lease = NULL
              WHERE (subject, provider, account, mode, lease) = ($1, $2, $3, $4, $5)",
@@ -166,6 +188,7 @@ impl Job {
             self.lease,
             due_at,
             error,
+            self.delay() as _,
         )
         .execute(conn)
         .await?;

@@ -3,6 +3,7 @@
 //! The column `subject` holds the ID of a job's target: a payment, an order or another object.
 
 mod api_reads;
+mod billing;
 pub mod booked;
 mod jobs;
 pub mod notices;
@@ -10,7 +11,8 @@ mod requests;
 mod waiting_events;
 
 pub use api_reads::{captures_in_30_days, hold_off, reads_in_30_days, take_turn};
-pub use jobs::{Job, claim};
+pub use billing::{ANSWER_DELAY, accounts_with_old_billing_jobs, billing_jobs_in_line};
+pub use jobs::{Job, Readable, claim};
 pub use requests::{LookupRequest, RequestsByTarget, hint, payment_with_alias, request};
 
 use super::rows::account_of;

@@ -2,12 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use super::billing::ANSWER_DELAY;
 use crate::db::columns::{AccountColumns, column, json_text};
 use crate::db::{Result, Session, Tx};
 use crate::domain::InboxId;
 use crate::domain::account::Account;
 use crate::providers::Hint;
 use crate::providers::endpoint::Endpoint;
+
+/// This many requests each put a subscription's or invoice's job off, so that its answer outranks
+/// them all. Further ones do not, or a stream of events would starve it.
+const MOST_POSTPONEMENTS: i64 = 5;
 
 /// By account and target ID. They are sorted, so that two workers cannot deadlock.
 pub type RequestsByTarget = BTreeMap<(Account, String), LookupRequest>;
@@ -53,9 +58,11 @@ pub async fn request(tx: &mut Tx, requests: &RequestsByTarget) -> Result<()> {
     let columns = RequestColumns::of(requests);
     sqlx::query!(
         "INSERT INTO hookledger.lookups AS l
-             (provider, account, mode, subject, kind, inbox_ids, quiet, signed)
+             (provider, account, mode, subject, kind, inbox_ids, quiet, signed, due_at)
          SELECT provider, account, mode, subject, kind,
-                translate(ids, '[]', '{}')::bigint[], quiet, true
+                translate(ids, '[]', '{}')::bigint[], quiet, true,
+                CASE WHEN kind IN ('subscription', 'invoice') THEN now() + $8::interval
+                     ELSE now() END
          FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[],
                      $7::bool[])
              AS r (provider, account, mode, subject, kind, ids, quiet)
@@ -66,7 +73,10 @@ pub async fn request(tx: &mut Tx, requests: &RequestsByTarget) -> Result<()> {
              quiet = l.quiet AND excluded.quiet,
              signed = true,
              attempts = 0,
-             due_at = CASE WHEN l.lease IS NULL THEN least(l.due_at, now()) ELSE l.due_at END",
+             due_at = CASE WHEN l.lease IS NOT NULL THEN l.due_at
+                           WHEN l.kind IN ('subscription', 'invoice') AND l.requests <= $9
+                               THEN excluded.due_at
+                           ELSE least(l.due_at, excluded.due_at) END",
         columns.key.provider as _,
         columns.key.account as _,
         columns.key.mode as _,
@@ -74,6 +84,8 @@ pub async fn request(tx: &mut Tx, requests: &RequestsByTarget) -> Result<()> {
         columns.kind as _,
         &columns.waiting,
         &columns.quiet,
+        ANSWER_DELAY as _,
+        MOST_POSTPONEMENTS,
     )
     .execute(&mut **tx)
     .await?;

@@ -1,6 +1,7 @@
 //! How far each reconciliation got, and our side of its comparison.
 
 mod accounts;
+pub mod billing;
 mod candidates;
 mod our_side;
 mod progress;

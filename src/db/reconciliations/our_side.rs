@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use crate::db::{Result, Session, events};
 use crate::domain::InboxId;
 use crate::domain::account::Account;
+use crate::domain::billing::links::OwnLinks;
 use crate::domain::money::Currency;
 use crate::domain::payment::state::{Amounts, PaymentState, PaymentStatus};
 
@@ -16,6 +17,8 @@ pub struct PaymentSummary {
     /// Only its status, currency and amounts are read.
     pub state: PaymentState,
     pub revision: i64,
+    /// What its own events have named. `None` if that cannot be read.
+    pub links: Option<OwnLinks>,
     /// The kinds of its open mismatches.
     pub open_mismatches: Vec<String>,
 }
@@ -32,14 +35,16 @@ pub async fn payment_summaries(
                   p.currency AS "currency: Currency",
                   p.captured AS "captured!", p.refunded AS "refunded!", p.disputed AS "disputed!",
                   p.revision AS "revision!",
+                  coalesce(p.memory #>> '{facts,links}', '{}') AS "links!",
                   ARRAY(SELECT kind FROM hookledger.mismatches
                         WHERE resolved_at IS NULL
                           AND (payment_id, provider, account, mode) = (p.payment_id, $1, $2, $3))
                       AS "open_mismatches!"
            FROM hookledger.payment_records n,
-           LATERAL (SELECT * FROM hookledger.payments
+           LATERAL (SELECT * FROM hookledger.payment_records
                     WHERE (payment_id, provider, account, mode)
                         = (coalesce(n.alias_of, n.payment_id), $1, $2, $3)
+                      AND alias_of IS NULL
                     OFFSET 0) p
            WHERE (n.provider, n.account, n.mode) = ($1, $2, $3) AND n.payment_id = ANY ($4)"#,
         account.provider,
@@ -67,6 +72,7 @@ pub async fn payment_summaries(
             PaymentSummary {
                 state,
                 revision: row.revision,
+                links: serde_json::from_str(&row.links).ok(),
                 open_mismatches: row.open_mismatches,
             },
         );

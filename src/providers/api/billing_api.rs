@@ -37,9 +37,8 @@ pub trait BillingApi: Sync {
         query: &'a ListQuery,
     ) -> ApiFuture<'a, ListPage>;
 
-    /// Whether a list shows every invoice that has changed in a span, however old it is. Otherwise
-    /// those that are not settled are asked about again.
-    fn lists_changed_invoices(&self) -> bool {
+    /// Whether an invoice is its payment, and so is listed and looked up as that.
+    fn invoice_is_payment(&self) -> bool {
         false
     }
 }

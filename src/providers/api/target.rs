@@ -3,7 +3,7 @@
 use crate::domain::billing::state::BillingKind;
 
 /// A payment, another object of the provider's that belongs to one, a subscription or an invoice.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct LookupTarget {
     pub id: String,
     /// The kind of object, in the provider's words. `None` for a payment.

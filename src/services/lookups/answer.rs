@@ -1,9 +1,12 @@
 //! Stores the provider's answer, and wakes the events that waited for it.
 
+use chrono::Utc;
+
 use super::ask::{LookupAnswer, targets_an_alias};
+use super::billing::{self, Verdict};
 use super::{LOOKUP_FAILED, confirm, hints, next_attempt};
 use crate::db::intake::{IncomingEvent, InsertResult};
-use crate::db::lookups::Job;
+use crate::db::lookups::{ANSWER_DELAY, Job};
 use crate::db::{self, Session, Tx};
 use crate::domain::Timestamp;
 use crate::domain::account::Account;
@@ -12,6 +15,10 @@ use crate::providers::arrival::{Arrival, ArrivedEvent};
 use crate::providers::endpoint::Endpoint;
 use crate::services::subjects::{self, API_BEHIND, Lag};
 use crate::services::{Context, intake, translation};
+
+/// After this many answers that came too soon to settle a doubt, the API's clock is taken to be
+/// wrong, and the doubt stays.
+const MOST_ATTEMPTS_TOO_SOON: i32 = 3;
 
 pub async fn record(context: &Context, job: &Job, answer: &LookupAnswer<'_>) -> db::Result<()> {
     if hints::may_be_ahead_of(job, answer.facts())
@@ -23,6 +30,14 @@ pub async fn record(context: &Context, job: &Job, answer: &LookupAnswer<'_>) -> 
     }
 
     let mut tx = context.db.begin().await?;
+    let verdict = judge_billing(&mut tx, job, answer).await?;
+    let can_wait = job.waiting.is_empty() && job.attempts < MOST_ATTEMPTS_TOO_SOON;
+    if can_wait && verdict.is_some_and(|verdict| verdict.is_too_soon) {
+        let cause = "the answer was too near in time to the newest event to outrank it";
+        job.retry(&mut tx, Utc::now() + ANSWER_DELAY, cause).await?;
+        return tx.commit().await;
+    }
+
     let lag = find_lag(&mut tx, &job.target.id, answer).await?;
 
     // An answer that is behind a signed notice is asked for again, while the job has attempts left.
@@ -48,7 +63,7 @@ pub async fn record(context: &Context, job: &Job, answer: &LookupAnswer<'_>) -> 
     }
 
     let is_new_answer = match lag {
-        None => accept(&mut tx, job, answer).await?,
+        None => accept(&mut tx, job, answer, verdict).await?,
         Some(lag) => {
             let error = lag.cause();
             tracing::error!(subject = job.target.id, error, "look-up given up");
@@ -65,6 +80,19 @@ pub async fn record(context: &Context, job: &Job, answer: &LookupAnswer<'_>) -> 
     Ok(())
 }
 
+/// `None` unless the job is about a subscription or invoice, and the answer tells of that.
+async fn judge_billing(
+    tx: &mut Tx,
+    job: &Job,
+    answer: &LookupAnswer<'_>,
+) -> db::Result<Option<Verdict>> {
+    let Some(facts) = billing::facts_about(&job.target, &answer.meaning) else {
+        return Ok(None);
+    };
+    let ours = billing::read_one(tx, &job.account, &job.target).await?;
+    Ok(Some(Verdict::of(&ours, facts)))
+}
+
 pub(super) async fn find_lag(
     tx: &mut Tx,
     target_id: &str,
@@ -78,19 +106,32 @@ pub(super) async fn find_lag(
 
 /// Stores an answer that is up to date, and closes the mismatches that waited for one. Returns
 /// whether the answer is new.
-async fn accept(tx: &mut Tx, job: &Job, answer: &LookupAnswer<'_>) -> db::Result<bool> {
+async fn accept(
+    tx: &mut Tx,
+    job: &Job,
+    answer: &LookupAnswer<'_>,
+    verdict: Option<Verdict>,
+) -> db::Result<bool> {
+    close_mismatches(tx, &job.target.id, answer).await?;
+
+    // A stored answer can ask for the next. This ends that chain, whatever the API's clock does.
+    let is_only_billing = answer.facts().is_none() && job.waiting.is_empty();
+    if is_only_billing && verdict.is_some_and(|verdict| !verdict.is_worth_storing()) {
+        return Ok(false);
+    }
+
     // Hints that bring the same answer about the same revision are duplicates, so that strangers
     // cannot fill the inbox.
-    let occasion = if job.needed {
+    let occasion = if let Some(answered_at) = verdict.and_then(|verdict| verdict.answered_at) {
+        answered_at.timestamp_micros()
+    } else if job.needed {
         job.claimed_at.timestamp_micros()
     } else if let Some(facts) = answer.facts() {
         subjects::revision(tx, &job.account, facts).await?
     } else {
         0
     };
-    let is_new = store_for_job(tx, job, answer, occasion).await?;
-    close_mismatches(tx, &job.target.id, answer).await?;
-    Ok(is_new)
+    store_for_job(tx, job, answer, occasion).await
 }
 
 /// Closes the mismatches that waited for an up-to-date answer about this target.

@@ -66,7 +66,7 @@ fn contradiction(config: &Config, event: &Event, answer: &LookupAnswer) -> Optio
             let reported = announcement::movement_named_by_type(event);
             subjects::contradiction(&claim, reported, answer.facts())
         }
-        Ok(Meaning::NoPayment | Meaning::Unbooked(_)) => {
+        Ok(Meaning::NoPayment | Meaning::Unbooked(_) | Meaning::Billing(_)) => {
             let api = providers::api_of(&event.account.provider);
             let is_the_copy = api.is_some_and(|api| api.matches_copy(body, &answer.objects));
             if is_the_copy {

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{LOOKUP_FAILED, hints, next_attempt};
+use super::{LOOKUP_FAILED, billing, hints, next_attempt};
 use crate::db::lookups::Job;
 use crate::db::mismatches::Mismatch;
 use crate::db::{self, Tx};
@@ -40,10 +40,11 @@ pub async fn record(context: &Context, job: &Job, failure: &Failure) -> db::Resu
 }
 
 fn may_succeed_later(context: &Context, job: &Job, failure: &Failure) -> bool {
+    let is_named_by_event = !job.waiting.is_empty() || job.target.billing_kind().is_some();
     match failure {
         Failure::Transient(_) => true,
         // A signed event has named the object, and some APIs learn of it only later.
-        Failure::Permanent(Reason::NotFound, _) if !job.waiting.is_empty() => {
+        Failure::Permanent(Reason::NotFound, _) if is_named_by_event => {
             let endpoint = context.config.endpoint_with_api(&job.account);
             let api = endpoint.and_then(|endpoint| endpoint.provider.api());
             api.is_some_and(|api| api.may_lack_new_objects())
@@ -55,6 +56,9 @@ fn may_succeed_later(context: &Context, job: &Job, failure: &Failure) -> bool {
 /// The cause goes to the events that waited or, if the look-up was for a doubt, beside that doubt.
 async fn give_up(tx: &mut Tx, job: &Job, failure: &Failure) -> db::Result<()> {
     let reason = failure.reason();
+    if reason == Reason::NotFound && job.waiting.is_empty() && is_deleted(tx, job).await? {
+        return Ok(());
+    }
     let error = format!("{FAILED_IN_LOOKUP} failed: {failure}");
     tracing::error!(subject = job.target.id, %reason, error, "look-up given up");
 
@@ -63,6 +67,15 @@ async fn give_up(tx: &mut Tx, job: &Job, failure: &Failure) -> db::Result<()> {
     }
     job.file_waiting(tx, entity_targeted(job)).await?;
     job.fail_waiting(tx, &job.waiting, reason, &error).await
+}
+
+/// Whether the job is about an invoice of which we know that it may be gone.
+async fn is_deleted(tx: &mut Tx, job: &Job) -> db::Result<bool> {
+    if job.target.billing_kind().is_none() {
+        return Ok(false);
+    }
+    let ours = billing::read_one(tx, &job.account, &job.target).await?;
+    Ok(billing::may_be_deleted(&ours))
 }
 
 /// The job's target, if that is an entity itself and not one of its objects.

@@ -3,9 +3,11 @@
 
 mod answer;
 mod ask;
+pub(super) mod billing;
 mod confirm;
 mod failure;
 mod hints;
+pub mod overdue;
 pub(super) mod requested;
 
 use std::time::Duration;
@@ -18,9 +20,8 @@ pub use hints::{HINTS_KEY_ID, hint, lost_hints};
 use super::Context;
 use super::fleet::Fleet;
 use crate::db;
-use crate::db::lookups::Job;
+use crate::db::lookups::{Job, Readable};
 use crate::domain::Timestamp;
-use crate::domain::account::Account;
 use crate::domain::failure::Failure;
 
 /// The kind of the mismatch for a look-up that was given up, and that no event waited for.
@@ -30,47 +31,58 @@ pub const LOOKUP_FAILED: &str = "lookup_failed";
 const LEASE: Duration = Duration::from_secs(60);
 const ASKING_DEADLINE: Duration = Duration::from_secs(50);
 const DATABASE_DEADLINE: Duration = Duration::from_secs(10);
-/// For each account, in one round.
+/// In one round.
 const MOST_GIVEN_UP: i64 = 100;
 
 /// Runs one job of an account whose API key is in this configuration. Returns false if none is due.
 pub async fn run_next(context: &Context) -> db::Result<bool> {
-    let accounts: Vec<&Account> = context
-        .config
-        .apis()
-        .map(|(endpoint, _api)| &endpoint.account)
-        .collect();
-    if accounts.is_empty() {
+    let mut readable = Readable::default();
+    for (endpoint, _api) in context.config.apis() {
+        readable.payments_of.push(&endpoint.account);
+        if endpoint.settings.has_billing_api {
+            readable.billing_of.push(&endpoint.account);
+        }
+    }
+    if readable.payments_of.is_empty() {
         return Ok(false);
     }
-    run_next_of(context, &accounts).await
+    run_next_of(context, &readable).await
 }
 
 /// Gives up the jobs that have waited for an hour while no replica has their API key. That key was
-/// removed.
+/// removed, or has lost its `billing = true`.
 pub async fn give_up_unserved(context: &Context) -> db::Result<()> {
+    let config = &context.config;
     let mut conn = context.db.conn().await?;
     let mut unserved = db::lookups::due_by_account(&mut conn).await?;
-    unserved.retain(|due| due.is_old && context.config.endpoint_with_api(&due.account).is_none());
+    unserved.retain(|due| due.is_old);
     if unserved.is_empty() {
         return Ok(());
     }
 
     let fleet = Fleet::read(&mut conn).await?;
-    unserved.retain(|due| !fleet.has_api_key(&due.account));
+    let mut without_billing = db::lookups::accounts_with_old_billing_jobs(&mut conn).await?;
     drop(conn);
+    unserved.retain(|due| config.endpoint_with_api(&due.account).is_none());
+    unserved.retain(|due| !fleet.has_api_key(&due.account));
+    without_billing.retain(|account| config.endpoint_with_billing_api(account).is_none());
+    without_billing.retain(|account| !fleet.has_billing_api(account));
 
     // Run here, without a key, each job fails for good and says why.
-    for due in unserved {
-        for _ in 0..due.jobs.min(MOST_GIVEN_UP) {
-            run_next_of(context, &[&due.account]).await?;
+    let to_give_up = Readable {
+        payments_of: unserved.iter().map(|due| &due.account).collect(),
+        billing_of: without_billing.iter().collect(),
+    };
+    for _ in 0..MOST_GIVEN_UP {
+        if !run_next_of(context, &to_give_up).await? {
+            break;
         }
     }
     Ok(())
 }
 
-async fn run_next_of(context: &Context, accounts: &[&Account]) -> db::Result<bool> {
-    let Some(job) = db::within(DATABASE_DEADLINE, claim(context, accounts)).await? else {
+async fn run_next_of(context: &Context, readable: &Readable<'_>) -> db::Result<bool> {
+    let Some(job) = db::within(DATABASE_DEADLINE, claim(context, readable)).await? else {
         return Ok(false);
     };
 
@@ -83,10 +95,10 @@ async fn run_next_of(context: &Context, accounts: &[&Account]) -> db::Result<boo
     Ok(true)
 }
 
-async fn claim(context: &Context, accounts: &[&Account]) -> db::Result<Option<Job>> {
+async fn claim(context: &Context, readable: &Readable<'_>) -> db::Result<Option<Job>> {
     let mut conn = context.db.conn().await?;
     db::schema::require_own(&mut conn).await?;
-    db::lookups::claim(&mut conn, accounts, LEASE).await
+    db::lookups::claim(&mut conn, readable, LEASE).await
 }
 
 async fn drop_job(context: &Context, job: &Job) -> db::Result<()> {

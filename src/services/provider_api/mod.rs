@@ -17,6 +17,7 @@ use super::Context;
 use crate::config::{Api, ConfigError};
 use crate::domain::Timestamp;
 use crate::domain::account::Account;
+use crate::domain::billing::state::BillingKind;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::secret::Secret;
 use crate::providers::api::{
@@ -113,6 +114,12 @@ impl<'a> ApiClient<'a> {
     pub fn billing(&self) -> Option<&'static dyn BillingApi> {
         let is_enabled = self.endpoint.settings.has_billing_api;
         self.api.provider.billing().filter(|_| is_enabled)
+    }
+
+    /// Whether the target is an invoice that has its payment's ID, and its payment's answer.
+    pub fn is_a_payment_too(&self, target: &LookupTarget) -> bool {
+        let is_invoice = target.billing_kind() == Some(BillingKind::Invoice);
+        is_invoice && self.billing().is_some_and(BillingApi::invoice_is_payment)
     }
 
     fn require_billing(&self) -> Result<&'static dyn BillingApi, Failure> {

@@ -14,8 +14,8 @@ pub enum Error {
     #[error(transparent)]
     Provider(#[from] Failure),
     #[error(
-        "the provider knows none of the {0} payments of ours that were tried. The API key is \
-         probably another account's; if it is right, run `reconcile` with --trust-key"
+        "the provider knows none of the {0} payments or subscriptions of ours that were tried. The \
+         API key is probably another account's; if it is right, run `reconcile` with --trust-key"
     )]
     KeyOfAnotherAccount(usize),
     #[error(

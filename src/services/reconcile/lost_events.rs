@@ -6,8 +6,9 @@ use super::importer::Importer;
 use crate::db::{self, reconciliations};
 use crate::domain::outcome::Source;
 use crate::domain::{Timestamp, announce};
+use crate::providers::api::ReadApi;
 use crate::providers::arrival::{Arrival, LONGEST_RETRIES};
-use crate::providers::{Envelope, Meaning, StoredEvent};
+use crate::providers::{Envelope, Meaning, StoredEvent, Translated};
 use crate::services::translation::translate;
 
 /// Recovers one account's lost events during one run.
@@ -83,6 +84,7 @@ impl<'a> EventRecovery<'a> {
     }
 
     /// Whether the event may be about money, or is of a type that the account's webhooks have had.
+    /// With `billing = true`, one about a subscription or invoice is wanted too.
     ///
     /// A provider also lists the events that the endpoint never subscribed to. Those were not lost,
     /// and can hold personal data that nobody asked us to keep.
@@ -90,7 +92,14 @@ impl<'a> EventRecovery<'a> {
         let account = self.importer.account;
         let stored = StoredEvent::new(arrival.body(), account.mode, self.span_end);
         let meaning = translate(account, Source::Recovered, &stored);
-        if !matches!(meaning, Ok(Meaning::NoPayment | Meaning::WrongMode)) {
+        let is_always_wanted = match &meaning {
+            Ok(Meaning::NoPayment | Meaning::WrongMode) => false,
+            _ if self.is_only_about_billing(&meaning) => {
+                self.importer.endpoint.settings.has_billing_api
+            }
+            _ => true,
+        };
+        if is_always_wanted {
             return Ok(true);
         }
 
@@ -103,6 +112,23 @@ impl<'a> EventRecovery<'a> {
         };
         let event_type = envelope(arrival).event_type.as_ref();
         Ok(event_type.is_some_and(|event_type| received_types.contains(event_type)))
+    }
+
+    fn is_only_about_billing(&self, meaning: &Translated) -> bool {
+        let untranslatable = match meaning {
+            Ok(meaning) => return matches!(meaning, Meaning::Billing(_)),
+            Err(untranslatable) => untranslatable,
+        };
+        let billing = self
+            .importer
+            .endpoint
+            .provider
+            .api()
+            .and_then(ReadApi::billing);
+        match (billing, &untranslatable.entity_id) {
+            (Some(billing), Some(id)) => billing.kind_of_id(id).is_some(),
+            _ => false,
+        }
     }
 }
 

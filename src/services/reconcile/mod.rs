@@ -1,9 +1,11 @@
 //! Compares an account with its provider, records what differs, and mends it through the inbox.
 //!
 //! The files of this folder do what any reconciliation needs: they lease and resume a run, page
-//! the provider's lists, record coverage, and import what was found. [`payments`] holds the rules
-//! by which payments are compared and mended. [`report`] applies those rules to a file.
+//! the provider's lists, record coverage, and import what was found. [`payments`] and [`billing`]
+//! hold the rules by which each subject is compared and mended, and [`stages`] takes a run through
+//! both. [`report`] applies the rules of payments to a file.
 
+mod billing;
 mod error;
 mod importer;
 mod lost_events;
@@ -13,13 +15,14 @@ pub mod report;
 mod request;
 mod run;
 pub mod schedule;
+mod stages;
 mod summary;
 
 use std::time::Duration;
 
 pub use error::Error;
 pub use progress::{Progress, RunCounts};
-pub use request::ReconcileRequest;
+pub use request::{ReconcileRequest, Sweep};
 pub use summary::AccountSummary;
 
 pub use crate::db::reconciliations::IfLeased;
@@ -87,7 +90,7 @@ pub async fn reconcile(
 
         let progress = saved_progress.unwrap_or(fresh_progress);
         let run = ActiveRun::new(context, &client, request, row, progress);
-        let counts = payments::reconcile(run, Duration::ZERO).await?;
+        let counts = stages::reconcile(run, Duration::ZERO).await?;
         if row.until >= until {
             let summary = AccountSummary::read(context, account, counts).await?;
             return Ok(AccountSummary { resumed, ..summary });

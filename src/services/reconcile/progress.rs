@@ -21,7 +21,7 @@ pub struct Progress {
     pub counts: RunCounts,
 }
 
-/// What a run has found. All but `events_recovered` count payments.
+/// What a run has found. The first five count payments.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct RunCounts {
@@ -32,6 +32,14 @@ pub struct RunCounts {
     pub unknown_to_provider: u64,
     pub mended: u64,
     pub events_recovered: u64,
+
+    // These count subscriptions and invoices.
+    pub billing_compared: u64,
+    pub billing_missing: u64,
+    /// They have another state or other links than the provider's, or its answer cannot be read.
+    pub billing_wrong: u64,
+    pub billing_unknown_to_provider: u64,
+    pub billing_mended: u64,
 }
 
 impl Progress {
@@ -46,8 +54,10 @@ impl Progress {
 
     /// Notes what a page of a list shows about the API key, and about how far the list reaches.
     pub(super) fn note_listed(&mut self, page: &ListPage) {
-        let is_empty =
-            page.payments.is_empty() && page.partial_answers.is_empty() && page.events.is_empty();
+        let is_empty = page.payments.is_empty()
+            && page.partial_answers.is_empty()
+            && page.billing.is_empty()
+            && page.events.is_empty();
         if !is_empty {
             self.key_works = true;
         }

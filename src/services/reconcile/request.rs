@@ -1,5 +1,7 @@
 //! What a caller asks of a reconciliation.
 
+use chrono::Weekday;
+
 use super::progress::Progress;
 use crate::db::reconciliations::IfLeased;
 use crate::domain::Timestamp;
@@ -17,10 +19,21 @@ pub struct ReconcileRequest<'a> {
     pub trust_key: bool,
     /// Ask about every payment that is still open, and not only those whose daily check is due.
     pub asks_about_all_open: bool,
+    pub sweep: Sweep,
     /// What to do about a run with the same label that is still going.
     pub if_leased: IfLeased,
     /// Called after each page.
     pub on_progress: &'a (dyn Fn(&Account, &Progress) + Sync),
+}
+
+/// How much a run reads of the subscriptions and invoices that no list can narrow to its span.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sweep {
+    /// The whole lists, and then each unfinished one of ours that they have not shown.
+    Full,
+    /// The same, but it asks one by one about only the seventh whose turn it is.
+    Daily(Weekday),
+    None,
 }
 
 impl ReconcileRequest<'_> {

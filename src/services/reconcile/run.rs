@@ -23,6 +23,15 @@ const RENEW_LEASE_EVERY: Duration = Duration::from_secs(LEASE.as_secs() / 3);
 /// An error of the database is soon over, so after one the schedule waits no longer than this.
 const LONGEST_PAUSE_AFTER_OUTAGE: Duration = Duration::from_secs(30);
 
+/// A page that has been compared and mended.
+#[derive(Default)]
+pub struct FinishedPage {
+    /// The names under which the run remembers what was compared.
+    pub compared: Vec<String>,
+    /// `None` after the stage's last page.
+    pub next_cursor: Option<String>,
+}
+
 /// A run whose lease this process holds.
 pub struct ActiveRun<'a> {
     pub context: &'a Context,
@@ -85,6 +94,11 @@ impl<'a> ActiveRun<'a> {
         let page = self.client.list(&query).await?;
         self.progress.note_listed(&page);
         Ok(page)
+    }
+
+    /// Where a stage that pages by row IDs goes on.
+    pub fn cursor_as_row_id(&self) -> Option<i64> {
+        self.progress.cursor.as_ref()?.parse().ok()
     }
 
     /// Saves that a page is done, and that its stage goes on at `cursor`.

@@ -2,11 +2,13 @@
 
 use std::time::Duration;
 
+use chrono::Datelike;
+
 use super::error::Error;
-use super::payments;
 use super::progress::Progress;
-use super::request::ReconcileRequest;
+use super::request::{ReconcileRequest, Sweep};
 use super::run::{ActiveRun, LEASE};
+use super::stages;
 use crate::db;
 use crate::db::reconciliations::{self, IfLeased};
 use crate::domain::account::Account;
@@ -55,6 +57,12 @@ pub async fn run_if_due(
     }
 
     let since = (covered.until - OVERLAP).max(covered.from);
+    let is_first_run_of_day = covered.until.date_naive() != until.date_naive();
+    let sweep = if is_first_run_of_day {
+        Sweep::Daily(until.weekday())
+    } else {
+        Sweep::None
+    };
     let request = ReconcileRequest {
         since,
         until: None,
@@ -62,6 +70,7 @@ pub async fn run_if_due(
         quiet: false,
         trust_key: false,
         asks_about_all_open: false,
+        sweep,
         if_leased: IfLeased::Leave,
         on_progress,
     };
@@ -76,7 +85,7 @@ pub async fn run_if_due(
 
     let progress = saved_progress.unwrap_or_default();
     let run = ActiveRun::new(context, &client, &request, row, progress);
-    let counts = payments::reconcile(run, every).await?;
+    let counts = stages::reconcile(run, every).await?;
     tracing::info!(
         %account,
         compared = counts.compared,
@@ -85,6 +94,8 @@ pub async fn run_if_due(
         unknown_to_provider = counts.unknown_to_provider,
         mended = counts.mended,
         events_recovered = counts.events_recovered,
+        billing_compared = counts.billing_compared,
+        billing_mended = counts.billing_mended,
         "reconciled"
     );
     Ok(())

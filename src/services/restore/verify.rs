@@ -14,7 +14,7 @@ use crate::services::Context;
 use crate::services::booking::Booker;
 use crate::services::reconcile::report::{FileRequest, ReportFile};
 use crate::services::reconcile::{
-    self, AccountSummary, Error, IfLeased, Progress, ReconcileRequest,
+    self, AccountSummary, Error, IfLeased, Progress, ReconcileRequest, Sweep,
 };
 
 impl Restore {
@@ -64,6 +64,7 @@ pub async fn ask_provider(
         quiet: false,
         trust_key: false,
         asks_about_all_open: true,
+        sweep: Sweep::Full,
         if_leased,
         on_progress,
     };

@@ -55,7 +55,7 @@ impl BillingApi for PaddleBilling {
         list(session, query).boxed()
     }
 
-    fn lists_changed_invoices(&self) -> bool {
+    fn invoice_is_payment(&self) -> bool {
         true
     }
 }

@@ -79,7 +79,11 @@ fn answers_to_book<'f>(
         ProviderView::Unbooked(answers) => return answers,
         ProviderView::Unknown | ProviderView::Unreadable(_) => return &[],
     };
-    if difference.is_some() {
+    let our_links = before
+        .ours(&finding.payment)
+        .and_then(|ours| ours.links.as_ref());
+    let adds_a_link = our_links.is_some_and(|ours| known.has_more_links_than(ours));
+    if difference.is_some() || adds_a_link {
         return &known.answers;
     }
 

@@ -24,7 +24,17 @@ pub async fn check_member_accounts(run: &ActiveRun<'_>) -> Result<(), Error> {
 /// payments into our ledger.
 pub async fn check_key(run: &mut ActiveRun<'_>) -> Result<(), Error> {
     let account = &run.client.account;
-    let samples = reconciliations::samples(&mut *run.context.db.conn().await?, account).await?;
+    let mut conn = run.context.db.conn().await?;
+    let payments = reconciliations::samples(&mut conn, account).await?;
+    let mut samples: Vec<_> = payments
+        .iter()
+        .map(|id| LookupTarget::payment(id))
+        .collect();
+    // An account can have nothing but trials so far.
+    if samples.is_empty() && run.client.billing().is_some() {
+        samples = reconciliations::billing::samples(&mut conn, account).await?;
+    }
+    drop(conn);
 
     if provider_knows_any(run.client, &samples).await? || run.request.trust_key {
         run.progress.key_works = true;
@@ -37,9 +47,12 @@ pub async fn check_key(run: &mut ActiveRun<'_>) -> Result<(), Error> {
     Err(Error::KeyOfAnotherAccount(samples.len()))
 }
 
-async fn provider_knows_any(client: &ApiClient<'_>, payments: &[String]) -> Result<bool, Failure> {
-    for payment in payments {
-        match client.look_up(&LookupTarget::payment(payment)).await {
+async fn provider_knows_any(
+    client: &ApiClient<'_>,
+    samples: &[LookupTarget],
+) -> Result<bool, Failure> {
+    for sample in samples {
+        match client.look_up(sample).await {
             Ok(_) => return Ok(true),
             Err(Failure::Permanent(Reason::NotFound | Reason::Format | Reason::Rejected, _)) => {}
             Err(failure) => return Err(failure),

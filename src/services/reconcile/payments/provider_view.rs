@@ -2,6 +2,7 @@
 
 use crate::domain::Timestamp;
 use crate::domain::account::Account;
+use crate::domain::billing::links::OwnLinks;
 use crate::domain::outcome::Source;
 use crate::domain::payment::doubt::{Doubt, doubts};
 use crate::domain::payment::state::{Amounts, PaymentState};
@@ -28,6 +29,7 @@ pub struct KnownPayment {
     /// The amounts before refunds are capped at the capture.
     pub proven: Amounts,
     pub doubts: Vec<Doubt>,
+    links: OwnLinks,
 }
 
 impl ProviderView {
@@ -60,12 +62,22 @@ impl ProviderView {
             answers,
             proven: payment.record.facts.proven(),
             doubts: doubts(&payment.record.facts),
+            links: payment.record.facts.links,
             state: payment.state,
         })
     }
 }
 
 impl KnownPayment {
+    /// Whether this names a customer, invoice, subscription or provider's order that `ours` lacks.
+    pub fn has_more_links_than(&self, ours: &OwnLinks) -> bool {
+        let theirs = &self.links;
+        (theirs.customer().is_some() && ours.customer().is_none())
+            || (theirs.subscription().is_some() && ours.subscription().is_none())
+            || !theirs.invoices.is_subset(&ours.invoices)
+            || !theirs.provider_orders.is_subset(&ours.provider_orders)
+    }
+
     /// Whether this has other proven amounts or doubts than `ours`. That can be so while the states
     /// agree, as when one of too many refunds has failed.
     pub fn has_other_facts_than(&self, ours: &Payment) -> bool {

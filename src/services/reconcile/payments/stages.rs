@@ -1,18 +1,14 @@
-//! Which payments a run compares: those in the provider's lists, then those of ours that the lists
-//! may not have shown.
+//! Which of our own payments a run compares, since the provider's lists may not have shown them.
 
 use super::compare::{Comparer, Recompare};
 use crate::db::reconciliations::{self, PaymentPage};
-use crate::providers::api::{Cursors, ListedPayment};
+use crate::providers::api::ListedPayment;
 use crate::services::lookups;
 use crate::services::reconcile::error::Error;
-use crate::services::reconcile::lost_events::EventRecovery;
-use crate::services::reconcile::run::ActiveRun;
+use crate::services::reconcile::run::{ActiveRun, FinishedPage};
 
 #[derive(Clone, Copy, PartialEq)]
-enum Stage {
-    /// One of the provider's lists.
-    Listing(&'static str),
+pub enum PaymentStage {
     /// The payments that webhooks told of in the run's span.
     FromWebhooks,
     /// The payments that may have finished without a webhook.
@@ -23,124 +19,49 @@ enum Stage {
     Changed,
 }
 
-impl Stage {
-    /// The stages that follow the provider's lists, in order.
-    const OURS: [Self; 4] = [
+impl PaymentStage {
+    pub const IN_ORDER: [Self; 4] = [
         Self::FromWebhooks,
         Self::Unfinished,
         Self::Mismatched,
         Self::Changed,
     ];
 
-    /// The operator sees this name, and a saved run is resumed by it.
-    fn name(self) -> &'static str {
+    pub fn name(self) -> &'static str {
         match self {
-            Self::Listing(listing) => listing,
             Self::FromWebhooks => "payments that only we know",
             Self::Unfinished => "unfinished payments",
             Self::Mismatched => "open mismatches",
             Self::Changed => "payments that changed meanwhile",
         }
     }
+
+    /// Compares and mends the page at which the run stands.
+    pub async fn read_page<'a>(
+        self,
+        run: &mut ActiveRun<'a>,
+        comparer: &mut Comparer<'a>,
+    ) -> Result<FinishedPage, Error> {
+        let mut reader = PageReader { run, comparer };
+        match self {
+            Self::FromWebhooks => reader.read_from_webhooks().await,
+            Self::Unfinished => reader.read_unfinished().await,
+            Self::Mismatched => reader.read_mismatched().await,
+            Self::Changed => reader.read_changed().await,
+        }
+    }
 }
 
-/// A page that has been compared and mended.
-#[derive(Default)]
-struct FinishedPage {
-    /// The IDs of the payments that were compared.
-    compared: Vec<String>,
-    /// `None` after the stage's last page.
-    next_cursor: Option<String>,
-}
-
-/// Takes a run through its stages, page by page.
-pub struct StageReader<'r, 'a> {
+struct PageReader<'r, 'a> {
     run: &'r mut ActiveRun<'a>,
-    comparer: Comparer<'a>,
-    event_recovery: EventRecovery<'a>,
+    comparer: &'r mut Comparer<'a>,
 }
 
-impl<'r, 'a> StageReader<'r, 'a> {
-    pub fn new(run: &'r mut ActiveRun<'a>) -> Self {
-        Self {
-            comparer: Comparer::new(run),
-            event_recovery: EventRecovery::new(run.importer(), run.row.until),
-            run,
-        }
-    }
-
-    /// Begins at the stage that the run has saved, or else at the first.
-    pub async fn read_remaining_stages(&mut self) -> Result<(), Error> {
-        let listings = self.run.client.api.provider.listings();
-        let mut stages: Vec<Stage> = listings.iter().copied().map(Stage::Listing).collect();
-        stages.extend(Stage::OURS);
-        let first = stages
-            .iter()
-            .position(|stage| stage.name() == self.run.progress.stage)
-            .unwrap_or(0);
-
-        for (index, &stage) in stages.iter().enumerate().skip(first) {
-            // The lists were the last chance to show that the key works.
-            if stage == Stage::FromWebhooks {
-                self.run.require_working_key().await?;
-            }
-            let next_stage = stages.get(index + 1).copied();
-            self.read_stage(stage, next_stage).await?;
-        }
-        Ok(())
-    }
-
-    async fn read_stage(&mut self, stage: Stage, next_stage: Option<Stage>) -> Result<(), Error> {
-        self.run.progress.stage = stage.name().to_owned();
-        let mut seen_cursors = Cursors::default();
-        loop {
-            let page = Box::pin(self.read_page(stage)).await?;
-            let Some(cursor) = page.next_cursor else {
-                let next_name = next_stage.map(Stage::name);
-                return self.run.finish_stage(&page.compared, next_name).await;
-            };
-
-            // Only a provider's list can go in circles.
-            if let Stage::Listing(listing) = stage {
-                seen_cursors.follow(&format!("the list of {listing}"), &cursor)?;
-            }
-            self.run.finish_page(&page.compared, cursor).await?;
-        }
-    }
-
-    async fn read_page(&mut self, stage: Stage) -> Result<FinishedPage, Error> {
-        match stage {
-            Stage::Listing(listing) => self.read_listed(listing).await,
-            Stage::FromWebhooks => self.read_from_webhooks().await,
-            Stage::Unfinished => self.read_unfinished().await,
-            Stage::Mismatched => self.read_mismatched().await,
-            Stage::Changed => self.read_changed().await,
-        }
-    }
-
-    async fn read_listed(&mut self, listing: &str) -> Result<FinishedPage, Error> {
-        let page = self.run.fetch_page(listing).await?;
-        let counts = &mut self.run.progress.counts;
-
-        counts.events_recovered += self.event_recovery.recover(page.events).await?;
-        let compared = self
-            .comparer
-            .compare_payments(page.payments, Recompare::Never, counts)
-            .await?;
-        self.comparer
-            .compare_parts(page.partial_answers, &compared, counts)
-            .await?;
-
-        Ok(FinishedPage {
-            compared,
-            next_cursor: page.next,
-        })
-    }
-
+impl PageReader<'_, '_> {
     /// The cursor is the last event that was read.
     async fn read_from_webhooks(&mut self) -> Result<FinishedPage, Error> {
         let account = &self.run.client.account;
-        let after = self.cursor_as_row_id().unwrap_or(0);
+        let after = self.run.cursor_as_row_id().unwrap_or(0);
         let mut conn = self.run.context.db.conn().await?;
         let page = self
             .run
@@ -160,7 +81,7 @@ impl<'r, 'a> StageReader<'r, 'a> {
         let page = if revisit_for.is_zero() && !all_open {
             PaymentPage::default()
         } else {
-            let before = self.cursor_as_row_id().unwrap_or(i64::MAX);
+            let before = self.run.cursor_as_row_id().unwrap_or(i64::MAX);
             let mut conn = self.run.context.db.conn().await?;
             self.run
                 .row
@@ -229,6 +150,7 @@ impl<'r, 'a> StageReader<'r, 'a> {
         ids: Vec<String>,
         recompare: Recompare,
     ) -> Result<Vec<String>, Error> {
+        let ids = self.without_billing(ids).await?;
         let page = ids.into_iter().map(ListedPayment::name_only).collect();
         let counts = &mut self.run.progress.counts;
         self.comparer
@@ -236,7 +158,17 @@ impl<'r, 'a> StageReader<'r, 'a> {
             .await
     }
 
-    fn cursor_as_row_id(&self) -> Option<i64> {
-        self.run.progress.cursor.as_ref()?.parse().ok()
+    /// Subscriptions and invoices have events and mismatches too, and are no payments to ask about.
+    /// One that has had nothing but dead letters is known only by the form of its ID.
+    async fn without_billing(&self, mut ids: Vec<String>) -> Result<Vec<String>, Error> {
+        let client = self.run.client;
+        let Some(billing) = client.api.provider.billing() else {
+            return Ok(ids);
+        };
+        let mut conn = self.run.context.db.conn().await?;
+        let stored =
+            reconciliations::billing::only_of_billing(&mut conn, &client.account, &ids).await?;
+        ids.retain(|id| !stored.contains(id) && billing.kind_of_id(id).is_none());
+        Ok(ids)
     }
 }

@@ -1,17 +1,17 @@
-//! Finds out what the provider confirms of the payments that a leaked key has touched.
+//! Finds out what the provider confirms of all that a leaked key has touched.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 
 use super::lists::ListedSuspects;
 use super::report::ReportedSuspects;
-use super::{Leak, cannot_ask, lookups};
+use super::suspects::{AccountSuspects, group_by_account};
+use super::{Leak, billing, cannot_ask, lookups};
 use crate::db;
 use crate::db::events::Event;
 use crate::domain::account::Account;
 use crate::domain::failure::{Failure, Reason};
 use crate::domain::payment::event_facts::{EventFacts, Fact};
 use crate::domain::{InboxId, Timestamp};
-use crate::providers::api::Answers;
 use crate::providers::arrival::{Arrival, LONGEST_RETRIES};
 use crate::providers::endpoint::Endpoint;
 use crate::services::provider_api::ApiClient;
@@ -27,27 +27,6 @@ pub struct Confirmed {
     pub payments: u64,
     /// Events that the provider lists itself, and that tell something which its answers do not.
     pub events_to_keep: HashSet<InboxId>,
-}
-
-/// Suspect events, by the ID of the payment to which they gave facts.
-type EventsByPayment = BTreeMap<String, Vec<Event>>;
-
-/// The suspect events of one account in one group.
-struct AccountSuspects<'a> {
-    endpoint: &'a Endpoint,
-    account: Account,
-    by_payment: EventsByPayment,
-    /// When the questions about the group began.
-    asked_at: Timestamp,
-}
-
-impl AccountSuspects<'_> {
-    /// The occasion is the time, so that an answer is no duplicate of an earlier run's.
-    fn arrival_of(&self, answers: &Answers) -> Arrival {
-        let asked_at = self.asked_at;
-        let occasion = asked_at.timestamp_micros();
-        Arrival::lookup(self.endpoint, &self.account, answers, asked_at, occasion)
-    }
 }
 
 /// Asks about one group of events after another, and keeps what is costly to read twice.
@@ -73,7 +52,7 @@ impl<'a> Confirmer<'a> {
         }
     }
 
-    /// Asks about the payments of these events. Nothing is confirmed for an account that has
+    /// Asks about the entities of these events. Nothing is confirmed for an account that has
     /// neither an API nor a report.
     pub async fn confirm(&mut self, ids: &[InboxId]) -> Result<Confirmed, Error> {
         let mut conn = self.context.db.conn().await?;
@@ -82,13 +61,9 @@ impl<'a> Confirmer<'a> {
         drop(conn);
 
         let mut confirmed = Confirmed::default();
-        for (account, by_payment) in group_by_account(events) {
-            let suspects = AccountSuspects {
-                endpoint: self.endpoint_of(&account)?,
-                account,
-                by_payment,
-                asked_at,
-            };
+        for (account, events) in group_by_account(events) {
+            let suspects =
+                AccountSuspects::new(self.endpoint_of(&account)?, account, events, asked_at);
             if suspects.endpoint.settings.has_api {
                 self.confirm_by_api(&suspects, &mut confirmed).await?;
             } else if let Some(file) = self.leak.report {
@@ -117,8 +92,7 @@ impl<'a> Confirmer<'a> {
         let client = ApiClient::with_retries(context, suspects.endpoint, account)
             .map_err(|error| cannot_ask(account, error))?;
 
-        let ids: Vec<&str> = suspects.by_payment.keys().map(String::as_str).collect();
-        let found = match lookups::look_up_all(&client, &ids, suspects.asked_at).await {
+        let (payments, billing) = match suspects.look_up(&client).await {
             Ok(found) => found,
             Err(failure) => {
                 let is_forbidden = matches!(failure, Failure::Permanent(Reason::Permission, _));
@@ -129,12 +103,25 @@ impl<'a> Confirmer<'a> {
             }
         };
         // Either all of them are forged, or the API key is the wrong one.
-        if found.iter().all(Option::is_none) {
+        if payments.iter().all(Option::is_none) && billing.is_empty() {
             let all_suspects = &self.suspect_payments;
             return lookups::check_key(context, &client, all_suspects, suspects.asked_at).await;
         }
 
-        for ((payment, events), found) in suspects.by_payment.iter().zip(found) {
+        for entity in billing.values() {
+            confirmed.answers.push(suspects.arrival_of(&entity.answers));
+        }
+        for event in suspects.events() {
+            if !billing::tells_more_than_lookup(event, &billing) {
+                continue;
+            }
+            let listed = self.lists_of(&client, suspects.asked_at).await?;
+            if listed.confirms(event.outcome.inbox_id) {
+                confirmed.events_to_keep.insert(event.outcome.inbox_id);
+            }
+        }
+
+        for ((payment, events), found) in suspects.by_payment.iter().zip(payments) {
             let Some(found) = found else { continue };
             confirmed.payments += 1;
             confirmed.answers.push(suspects.arrival_of(&found.answers));
@@ -199,23 +186,9 @@ impl<'a> Confirmer<'a> {
     }
 }
 
-/// Leaves out the events that gave no facts, since they have nothing to confirm.
-fn group_by_account(events: Vec<Event>) -> BTreeMap<Account, EventsByPayment> {
-    let mut by_account: BTreeMap<Account, EventsByPayment> = BTreeMap::new();
-    for event in events {
-        let Some(event_facts) = event.outcome.payment_facts() else {
-            continue;
-        };
-        let payment = event_facts.payment.clone();
-        let by_payment = by_account.entry(event.account.clone()).or_default();
-        by_payment.entry(payment).or_default().push(event);
-    }
-    by_account
-}
-
 /// Whether the event tells of something that only the provider's lists can confirm: a movement
-/// that it cannot look up by payment, or a reference from another object, such as a Checkout
-/// Session.
+/// that it cannot look up by payment, or a reference or link from another object, such as a
+/// Checkout Session.
 fn tells_more_than_lookup(client: &ApiClient, event: &Event, looked_up: &EventFacts) -> bool {
     let Some(event_facts) = event.outcome.payment_facts() else {
         return false;
@@ -224,6 +197,7 @@ fn tells_more_than_lookup(client: &ApiClient, event: &Event, looked_up: &EventFa
     let unlisted = client.api.provider.movements_not_in_lookup();
     event_facts.facts.iter().any(|fact| match fact {
         Fact::Reference(reference) => !has_reference(looked_up, &reference.text),
+        Fact::Link(_) => client.billing().is_some() && !looked_up.facts.contains(fact),
         _ => fact
             .movement()
             .is_some_and(|movement| unlisted.contains(&movement)),

@@ -14,7 +14,7 @@ use crate::providers::api::{Answers, LookupTarget};
 use crate::services::provider_api::ApiClient;
 use crate::services::{Context, Error, translation};
 
-const LOOKUPS_AT_ONCE: usize = 4;
+pub const LOOKUPS_AT_ONCE: usize = 4;
 
 /// A payment that the provider knows.
 pub struct FoundPayment {

@@ -3,10 +3,12 @@
 //! Most of that is honest, so the provider is asked first. Its answers take the events' place in
 //! the same transaction, and only what it does not confirm is reversed.
 
+mod billing;
 mod confirm;
 mod lists;
 mod lookups;
 mod report;
+mod suspects;
 
 use std::fmt::Display;
 
@@ -14,7 +16,6 @@ use crate::db::intake::IncomingEvent;
 use crate::db::{self, Tx};
 use crate::domain::account::Account;
 use crate::domain::effect::Effect;
-use crate::domain::facts::Facts;
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::Meaning;
 use crate::providers::arrival::{Arrival, ArrivedEvent};
@@ -95,7 +96,7 @@ async fn store_answers(tx: &mut Tx, answers: &[Arrival]) -> db::Result<Vec<Inbox
     Ok(ids)
 }
 
-/// Files stored answers under their payments, and returns those that it could file. Booked beside
+/// Files stored answers under their entities, and returns those that it could file. Booked beside
 /// the events that they replace, they could clash with a forgery.
 async fn file_without_booking(
     tx: &mut Tx,
@@ -104,15 +105,16 @@ async fn file_without_booking(
 ) -> db::Result<Vec<InboxId>> {
     let mut outcomes = Vec::new();
     for event in db::events::load(tx, ids).await? {
-        let Ok(Meaning::Facts(event_facts)) = translation::meaning(&context.config, &event) else {
+        let meaning = translation::meaning(&context.config, &event);
+        let Some(facts) = meaning.ok().and_then(Meaning::into_facts) else {
             // It stays in the queue, where a worker makes a dead letter of it.
             continue;
         };
 
         let mut outcome = event.outcome;
         outcome.succeed(Effect::NoChange);
-        outcome.entity_id = Some(event_facts.payment.clone());
-        outcome.event_facts = Some(Facts::Payment(event_facts));
+        outcome.entity_id = Some(facts.entity_id().to_owned());
+        outcome.event_facts = Some(facts);
         outcomes.push(outcome);
     }
 
