@@ -5,25 +5,27 @@ use url::Url;
 
 use super::CheckFailed;
 use super::environment::{Environment, local_url};
-use super::output::{money, table};
+use super::output::{money, or_empty, table, time};
 use crate::config::{Config, ConfigError};
 use crate::domain::account::Mode;
 use crate::providers::endpoint::Endpoint;
 use crate::providers::settings::Capture;
 use crate::providers::verification::Credentials;
 use crate::testkit::provider::{
-    self, Dialect, Plan, ReadApiAccess, SendError, SendReport, SentPayment, Signer, Target,
+    self, Dialect, LifeTruth, Plan, ReadApiAccess, SendError, SendReport, SentPayment, Signer,
+    Target,
 };
 use crate::views::{Column, Row};
 
-/// More payments than this are only counted.
-const PAYMENTS_LISTED: usize = 20;
+/// More payments or subscriptions than this are only counted.
+const STORIES_LISTED: usize = 20;
 
-/// Play the provider: post test payments to a test endpoint
+/// Play the provider: post test payments or subscriptions to a test endpoint
 #[derive(clap::Args)]
 #[command(after_help = "Example: hookledger send --story refunded --count 3\n\n\
                         To pay an order: hookledger send --reference order-1001 --amount 4000 \
-                        --currency EUR")]
+                        --currency EUR\n\n\
+                        To subscribe a user: hookledger send --story renewal --reference user-42")]
 pub struct Send {
     /// The endpoint, if there are several test endpoints
     #[arg(long)]
@@ -202,18 +204,45 @@ impl Row for SentPayment {
     }
 }
 
+impl Row for LifeTruth {
+    const IF_EMPTY: &str = "";
+
+    fn columns(&self) -> Vec<Column> {
+        let subscription = &self.subscription;
+        let period_end = subscription.current_period_end.map(time);
+        let sum = self.payments.iter().map(|payment| payment.captured).sum();
+        let first_payment = self.payments.first();
+        let captured = first_payment.map(|payment| money(sum, Some(payment.currency)));
+        vec![
+            Column::new("Subscription", &subscription.subscription_id),
+            Column::new("Status", subscription.status.as_str()),
+            Column::new("Period ends", or_empty(&period_end)),
+            Column::new("Invoices", self.invoices.len().to_string()).right(),
+            Column::new("Captured", or_empty(&captured)).right(),
+            Column::new("Reference", or_empty(&subscription.reference)),
+        ]
+    }
+}
+
 fn describe(report: &SendReport) -> String {
     let summary = summary(report);
-    let payments = report.payments.as_slice();
-    if payments.is_empty() || payments.len() > PAYMENTS_LISTED {
+    if report.payments.len() + report.subscriptions.len() > STORIES_LISTED {
         return summary;
     }
+
+    let (truths, command) = if let Some(first) = report.payments.first() {
+        let command = format!("payments show {}", first.payment_id);
+        (table(&report.payments), command)
+    } else if let Some(first) = report.subscriptions.first() {
+        let command = format!("subscriptions show {}", first.subscription.subscription_id);
+        (table(&report.subscriptions), command)
+    } else {
+        return summary;
+    };
     format!(
         "{summary}\n\n\
-         What happened at the provider:\n{}\n\n\
-         Compare: hookledger payments show {}",
-        table(payments),
-        payments[0].payment_id
+         What happened at the provider:\n{truths}\n\n\
+         Compare: hookledger {command}"
     )
 }
 

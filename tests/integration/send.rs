@@ -1,7 +1,9 @@
-//! `hookledger send` pays the order that a user names, at every provider.
+//! `hookledger send` pays the order that a user names, and plays subscriptions, at every provider.
+
+use std::collections::BTreeMap;
 
 use clap::ValueEnum;
-use hookledger::testkit::provider::{Dialect, StoryName};
+use hookledger::testkit::provider::{Dialect, LifeName, StoryName};
 use serde_json::{Value, json};
 
 use crate::support::dialects::{reconcile_source, settings_for_any_story, write_report_flags};
@@ -76,6 +78,16 @@ impl Setup {
         let sent = self.try_send(flags).await.success().json();
         self.app.settle_lookups().await;
         sent["payments"].as_array().unwrap().clone()
+    }
+
+    /// Returns the true subscriptions, once they are booked.
+    async fn subscribe(&self, flags: &[&str]) -> Vec<Value> {
+        let ended = format!("--ends-at={}", now() - 60);
+        let send = ["send", "--endpoint=other", "--json", &ended];
+        let sent = self.app.cli(&[&send, flags].concat()).await;
+        self.app.settle_lookups().await;
+        let report = sent.success().json();
+        report["subscriptions"].as_array().unwrap().clone()
     }
 
     /// Checks that `send` gives this cause, and sends nothing.
@@ -492,4 +504,143 @@ async fn hints_that_no_look_up_could_bear_out_are_not_sent() {
     let without_prefix = std::fs::read_to_string(file).unwrap().replace("/toss", "");
     setup.app.write("hookledger.toml", without_prefix);
     setup.assert_refused(&[], "API at another path").await;
+}
+
+const WITH_SUBSCRIPTIONS: [Dialect; 5] = [
+    STRIPE,
+    Dialect::Paddle,
+    Dialect::PayPal,
+    Dialect::Square,
+    Dialect::Razorpay,
+];
+
+#[tokio::test]
+async fn the_money_of_each_subscription_story_is_booked_as_told() {
+    for dialect in WITH_SUBSCRIPTIONS {
+        let setup = Setup::with_reference_from(dialect).await;
+
+        let mut truths = BTreeMap::new();
+        for &name in LifeName::value_variants() {
+            if dialect.life(name, 1, 0).is_none() {
+                continue;
+            }
+            let story = name.to_possible_value().unwrap();
+            let flags = ["--story", story.get_name(), "--count=3", "--seed=1"];
+            let unruly = [&flags[..], &["--shuffle", "--repeat=2"]].concat();
+            for life in setup.subscribe(&unruly).await {
+                for payment in life["payments"].as_array().unwrap() {
+                    let id = payment["payment_id"].as_str().unwrap();
+                    truths.insert(id.to_owned(), payment["captured"].clone());
+                }
+            }
+        }
+
+        let rows = setup.booked("payment_id, captured").await;
+        let booked: Vec<(String, Value)> = serde_json::from_value(rows).unwrap();
+        assert_eq!(BTreeMap::from_iter(booked), truths, "{dialect:?}");
+        assert_eq!(setup.app.db.count("dead_letters").await, 0, "{dialect:?}");
+        assert_eq!(setup.app.db.count("conflicts").await, 0, "{dialect:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_subscription_whose_webhooks_tell_its_end_is_booked_as_send_reports_it() {
+    let columns = [
+        "customer_id",
+        "reference",
+        "status",
+        "provider_status",
+        "items",
+    ];
+    let select = format!(
+        "SELECT {} FROM hookledger.subscriptions",
+        columns.join(", ")
+    );
+
+    for dialect in WITH_SUBSCRIPTIONS {
+        let setup = Setup::with_reference_from(dialect).await;
+        for &name in LifeName::value_variants() {
+            let Some(life) = dialect.life(name, 1, 0) else {
+                continue;
+            };
+            let truth = dialect.render_life(&life).truth;
+            // Changes in one second can leave a doubt, which only a look-up closes.
+            if truth.subscription.needs_look_up || name == LifeName::RandomSubscription {
+                continue;
+            }
+
+            let story = name.to_possible_value().unwrap();
+            let flags = ["--story", story.get_name(), "--seed=1", "--shuffle"];
+            let reported = &setup.subscribe(&flags).await[0];
+
+            let id = reported["subscription_id"].as_str().unwrap();
+            let of_this_one = format!("{select} WHERE subscription_id = '{id}'");
+            assert_eq!(
+                setup.app.db.rows(&of_this_one).await,
+                json!([columns.map(|column| &reported[column])]),
+                "{dialect:?} {name:?}"
+            );
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_subscription_has_the_chosen_reference_and_price() {
+    for dialect in WITH_SUBSCRIPTIONS {
+        let setup = Setup::with_reference_from(dialect).await;
+        let flags = [
+            "--story=renewal",
+            "--reference",
+            AWKWARD_REFERENCE,
+            "--amount=1999",
+            "--currency=EUR",
+        ];
+        if dialect == Dialect::Square {
+            setup.assert_refused(&flags, "Leave out --reference").await;
+            continue;
+        }
+
+        let lives = setup.subscribe(&flags).await;
+
+        assert_eq!(lives[0]["reference"], AWKWARD_REFERENCE, "{dialect:?}");
+        assert_eq!(
+            setup.booked("captured, currency").await,
+            json!([[1999, "EUR"], [1999, "EUR"]]),
+            "{dialect:?}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn a_subscription_that_cannot_be_played_is_refused() {
+    let flags = ["--story=renewal", "--reference=user-1"];
+    let setup = Setup::new(Dialect::Razorpay, "").await;
+    let advice = "reference_from = \"notes.order_id\"";
+    setup.assert_refused(&flags, advice).await;
+
+    let setup = Setup::new(STRIPE, "reference_from = 'customer'").await;
+    let cause = "stripe fills that field itself";
+    setup.assert_refused(&flags, cause).await;
+
+    for (dialect, story) in [(ADYEN, "renewal"), (Dialect::PayPal, "upgrade")] {
+        let setup = Setup::new(dialect, "").await;
+        let sent = setup.try_send(&["--story", story]).await;
+        assert!(sent.stderr.contains("cannot happen"), "{sent:?}");
+    }
+}
+
+#[tokio::test]
+async fn reconciliation_finds_the_lost_payments_of_a_subscription() {
+    for dialect in WITH_SUBSCRIPTIONS {
+        let setup = Setup::with_reference_from(dialect).await;
+        let lost = ["--story=renewal", "--amount=1999", "--drop=1"];
+        setup.subscribe(&lost).await;
+
+        let reconcile = ["reconcile", "--endpoint=other", "--since=45d"];
+        setup.app.cli(&reconcile).await.success();
+        setup.app.settle_lookups().await;
+
+        let booked = setup.booked("captured").await;
+        assert_eq!(booked, json!([1999, 1999]), "{dialect:?}");
+    }
 }

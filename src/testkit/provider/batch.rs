@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::life::{Life, LifeName};
 use super::stand_ins::Dialect;
 use super::stand_ins::common::RenderedStory;
 use super::story::{ReferencePlace, Story, StoryName};
@@ -9,6 +10,22 @@ use super::terms::Terms;
 
 /// Where `send` tells the read API, in another process, which batch it is about to play.
 pub const REGISTER_PATH: &str = "/test-provider/series";
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+pub enum Batch {
+    Payments(StoryBatch),
+    Subscriptions(LifeBatch),
+}
+
+impl Batch {
+    pub fn seed(&self) -> u64 {
+        match self {
+            Self::Payments(batch) => batch.seed,
+            Self::Subscriptions(batch) => batch.seed,
+        }
+    }
+}
 
 /// The first `count` stories of a name and seed.
 #[derive(Serialize, Deserialize)]
@@ -62,5 +79,39 @@ impl StoryBatch {
         // Only now, since the seed also dates the story.
         story.seed ^= self.terms.fingerprint();
         Some(story)
+    }
+}
+
+/// The first `count` lives of a name and seed. Its fields mean what those of a [`StoryBatch`] do.
+#[derive(Serialize, Deserialize)]
+pub struct LifeBatch {
+    pub life: LifeName,
+    pub seed: u64,
+    pub count: u32,
+    pub dialect: Dialect,
+    pub ends_at: Option<i64>,
+    pub terms: Terms,
+    /// A made-up reference goes here too.
+    pub reference_path: Option<String>,
+}
+
+impl LifeBatch {
+    /// Empty if the life cannot happen at the provider.
+    pub fn lives(&self) -> impl Iterator<Item = Life> {
+        (0..self.count).map_while(|index| self.life_at(self.life, index))
+    }
+
+    /// The life of this name that the batch's seed and terms give.
+    pub fn life_at(&self, name: LifeName, index: u32) -> Option<Life> {
+        let price = self.terms.price_at(self.dialect.stand_in().abilities());
+        let mut life = self.dialect.life_at_price(name, self.seed, index, price)?;
+        if let Some(end) = self.ends_at {
+            life = life.ending_at(end);
+        }
+        life.seed ^= self.terms.fingerprint();
+
+        let chosen = self.terms.reference.clone();
+        let reference = chosen.unwrap_or_else(|| life.reference.clone());
+        Some(life.with_reference(&reference, self.reference_path.as_deref()))
     }
 }

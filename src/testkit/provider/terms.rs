@@ -16,10 +16,10 @@ const WHOLE_UNIT: i64 = 100;
 /// Whatever is left out is made up.
 #[derive(Clone, Debug, Default, PartialEq, clap::Args, Serialize, Deserialize)]
 pub struct Terms {
-    /// The order that each payment is for [default: a new one for each]
+    /// The order that each payment is for, or your ID for each subscriber [default: a new one for each]
     #[arg(long, value_name = "TEXT", value_parser = parse_reference)]
     pub reference: Option<String>,
-    /// What each payment is for, in ISO 4217 minor units: 1250 is 12.50 USD
+    /// What each payment or period costs, in ISO 4217 minor units: 1250 is 12.50 USD
     #[arg(long, value_name = "N", value_parser = parse_amount, allow_negative_numbers = true)]
     pub amount: Option<i64>,
     /// The currency of each payment, such as EUR [default: the provider's usual one]

@@ -15,7 +15,7 @@ use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::batch::StoryBatch;
+use super::batch::Batch;
 use super::life::Life;
 pub use super::stand_ins::common::Call;
 use super::stand_ins::common::{Answer, ApiRequest, Query, Record, RecordStore};
@@ -142,14 +142,26 @@ impl ReadApi {
         }
     }
 
-    fn record_batch(&self, batch: &StoryBatch) {
-        for story in batch.stories() {
-            self.record(&story, batch.dialect);
+    fn record_batch(&self, batch: &Batch) {
+        match batch {
+            Batch::Payments(batch) => {
+                for story in batch.stories() {
+                    self.record(&story, batch.dialect);
+                }
+            }
+            Batch::Subscriptions(batch) => {
+                for life in batch.lives() {
+                    self.record_life(&life, batch.dialect);
+                }
+            }
         }
     }
 
     /// Whether the batch's chosen reference is the ID of a payment that cannot be made again.
-    fn is_id_taken(&self, batch: &StoryBatch) -> bool {
+    fn is_id_taken(&self, batch: &Batch) -> bool {
+        let Batch::Payments(batch) = batch else {
+            return false;
+        };
         let Some(story) = batch.stories().next() else {
             return false;
         };
@@ -161,7 +173,7 @@ impl ReadApi {
     }
 
     /// Records a batch, and adds it to the journal if there is one.
-    fn register(&self, batch: &StoryBatch) -> io::Result<()> {
+    fn register(&self, batch: &Batch) -> io::Result<()> {
         self.record_batch(batch);
 
         // The lock is held while writing, so that two batches never share a line.
@@ -223,6 +235,7 @@ impl State {
         dialect.stand_in().answer(&ApiRequest {
             route: &route,
             query: Query(&call.query),
+            body: &call.body,
             records: self.records.get(dialect.name()).unwrap_or(&empty_store),
         })
     }

@@ -8,7 +8,7 @@ use bytes::Bytes;
 use http::{HeaderMap, HeaderValue, StatusCode, Uri, header};
 
 use super::{Call, Fault, ReadApi};
-use crate::testkit::provider::batch::{REGISTER_PATH, StoryBatch};
+use crate::testkit::provider::batch::{Batch, REGISTER_PATH};
 use crate::testkit::provider::stand_ins::stripe;
 
 pub fn router(api: ReadApi) -> Router {
@@ -61,7 +61,7 @@ async fn read(
 async fn register(
     State(api): State<ReadApi>,
     headers: HeaderMap,
-    Json(batch): Json<StoryBatch>,
+    Json(batch): Json<Batch>,
 ) -> StatusCode {
     if !api.admits(REGISTER_PATH, authorization(&headers)) {
         return StatusCode::UNAUTHORIZED;

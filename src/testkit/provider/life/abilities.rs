@@ -5,6 +5,8 @@ use super::Change;
 /// How a subscription can exist before its first payment.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Waiting {
+    /// It is made only once the customer has paid, or begun a trial.
+    Never,
     /// With an open invoice, whose payment was declined.
     AfterDecline,
     /// With nothing billed yet.

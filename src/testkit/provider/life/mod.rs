@@ -17,8 +17,10 @@ mod tests;
 mod truth;
 
 pub use abilities::{BillingAbilities, Pausing, Waiting};
-pub use invoice::{Invoice, InvoiceReason};
+pub use invoice::{Invoice, InvoiceReason, Period};
 pub use name::LifeName;
+pub use payments::Try;
+pub use script::INCOMPLETE_SECONDS;
 pub use state::{Attempt, LifeState, Subscription};
 pub use truth::{
     InvoiceStatus, InvoiceTruth, ItemTruth, LifeTruth, PaymentTruth, SubscriptionStatus,
@@ -187,6 +189,24 @@ impl Life {
             None => ReferencePlace::OwnField,
         };
         self
+    }
+
+    /// The path in the subscription at which the merchant was told to put its reference.
+    pub(crate) fn reference_path(&self) -> Option<&str> {
+        match &self.reference_place {
+            ReferencePlace::At(path) => Some(path),
+            _ => None,
+        }
+    }
+
+    /// The key under which the reference is in this field of the subscription, if it is there.
+    pub(crate) fn reference_key(&self, field: &str) -> Option<&str> {
+        if self.reference_place == ReferencePlace::Usual {
+            return Some("order_id");
+        }
+        self.reference_path()?
+            .strip_prefix(field)?
+            .strip_prefix('.')
     }
 
     /// What one seat of the tier costs for a period.

@@ -1,9 +1,21 @@
-//! An invoice's attempts as the story of a payment, for a provider that tells both alike.
+//! The attempts to collect a life's invoices: one by one, or as the story of one payment.
 
+use super::Life;
 use super::invoice::{Invoice, InvoiceReason};
 use super::state::Attempt;
-use super::{Change, Life};
+use super::truth::InvoiceStatus;
 use crate::testkit::provider::story::{Action, Billed, ReferencePlace, Step, Story};
+
+/// One attempt to collect an invoice.
+#[derive(Clone, Copy)]
+pub struct Try {
+    /// Its position among all attempts of the life.
+    pub position: usize,
+    pub at: i64,
+    pub outcome: Attempt,
+    /// As it stood afterwards.
+    pub invoice: Invoice,
+}
 
 impl Invoice {
     /// Tells the IDs of this invoice and its payment from the others of the life, whose own is 0.
@@ -13,26 +25,46 @@ impl Invoice {
 }
 
 impl Life {
-    /// `None` for an invoice that nobody tried to collect.
+    /// Oldest first.
+    pub(crate) fn tries(&self) -> Vec<Try> {
+        let mut tries = Vec::new();
+        for state in self.states() {
+            if let (Some(outcome), Some(invoice)) = (state.attempt, state.invoice) {
+                tries.push(Try {
+                    position: tries.len(),
+                    at: state.at,
+                    outcome,
+                    invoice,
+                });
+            }
+        }
+        tries
+    }
+
+    /// All attempts at an invoice, at a provider where they are one payment. `None` if there were
+    /// none.
     pub(crate) fn payment_of(&self, invoice: &Invoice) -> Option<Story> {
         let mut steps = Vec::new();
-        for state in self.states() {
-            if state.invoice.map(|latest| latest.position) != Some(invoice.position) {
-                continue;
-            }
-            let action = match (state.attempt, state.change) {
-                (Some(Attempt::Paid), _) => Action::Pay,
-                (Some(Attempt::Declined), _) => Action::Decline,
-                (None, Change::Expire) => Action::Void,
-                (None, _) => continue,
+        for tried in self.tries() {
+            let action = match tried.outcome {
+                Attempt::Paid => Action::Pay,
+                Attempt::Declined => Action::Decline,
             };
-            steps.push(Step {
-                at: state.at,
-                action,
-            });
+            if tried.invoice.position == invoice.position {
+                steps.push(Step {
+                    at: tried.at,
+                    action,
+                });
+            }
         }
         if steps.is_empty() {
             return None;
+        }
+        if let (InvoiceStatus::Void, Some(at)) = (invoice.status, invoice.closed_at) {
+            steps.push(Step {
+                at,
+                action: Action::Void,
+            });
         }
 
         let billed = Billed {

@@ -123,6 +123,12 @@ impl Subscription {
 }
 
 impl LifeState {
+    /// How many attempts at the latest invoice were declined, unless it was paid after all.
+    pub fn failures(&self) -> usize {
+        let unpaid = self.invoice.filter(|invoice| !invoice.is_paid());
+        unpaid.map_or(0, |invoice| invoice.attempts)
+    }
+
     fn before_first(step: LifeStep) -> Self {
         let subscription = Subscription {
             status: Status::Incomplete,

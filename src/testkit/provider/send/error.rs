@@ -83,6 +83,8 @@ pub enum Unplayable {
         provider: &'static str,
         suggested: &'static str,
     },
+    #[error("a subscription at {0} has no field for a reference. Leave out --reference")]
+    NoSubscriptionField(&'static str),
     #[error("the reference is the payment's ID at {0}, and an ID of only dots cannot be in a URL")]
     IdOfDots(&'static str),
     #[error(

@@ -1,64 +1,64 @@
-//! Plays stories to an endpoint, and loses, repeats or shuffles their webhooks if asked to.
+//! Plays stories to an endpoint: makes a batch of them, checks it, and has `play` post it.
 
 mod checks;
 mod error;
 mod plan;
+mod play;
 mod report;
 mod sender;
+mod story;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::time::Instant;
-
-use futures_util::{StreamExt, stream};
-use rand::RngExt;
-use rand::seq::SliceRandom;
 
 pub use error::SendError;
 use error::Unplayable;
 pub use plan::Plan;
-use report::StoryOutcome;
 pub use report::{SendReport, SentPayment};
 use sender::Sender;
 pub use sender::{ReadApiAccess, Target};
+use story::AnyStory;
 
-use super::batch::StoryBatch;
-use super::random::SeededRng;
-use super::stand_ins::common::Webhook;
-use super::story::{Story, StoryName, fresh_seed};
+use super::batch::{Batch, LifeBatch, StoryBatch};
+use super::life::LifeName;
+use super::story::{StoryName, fresh_seed};
 
-/// A run of more payments than this lists none, so that memory does not grow with the count.
-const MOST_PAYMENTS_LISTED: u32 = 1000;
-
-/// Sends each payment's events in order, and several payments at a time.
+/// Sends each story's events in order, and several stories at a time.
 pub async fn send(mut target: Target, plan: Plan) -> Result<SendReport, SendError> {
     let started = Instant::now();
+    if target.signer.is_none() && plan.expects_refusal() {
+        return Err(Unplayable::NothingSigned.into());
+    }
+
     target.dialect = target.dialect.with_api_version(plan.version);
-    let batch = playable_batch(&target, &plan)?;
+    let batch = match plan.story {
+        AnyStory::Payment(name) => Batch::Payments(playable_stories(&target, &plan, name)?),
+        AnyStory::Subscription(name) => Batch::Subscriptions(playable_lives(&target, &plan, name)?),
+    };
     if let Some(file) = &plan.write_report {
         write_provider_report(&batch, file).await?;
     }
 
     let sender = Sender::new(target)?;
     sender.register(&batch).await?;
-    let mut report = play_batch(&sender, &batch, &plan).await?;
+    let mut report = play::play_batch(&sender, &batch, &plan).await?;
     report.elapsed = started.elapsed();
     Ok(report)
 }
 
-/// The plan's stories, unless they cannot be played to this endpoint.
-fn playable_batch(target: &Target, plan: &Plan) -> Result<StoryBatch, SendError> {
-    if target.signer.is_none() && plan.expects_refusal() {
-        return Err(Unplayable::NothingSigned.into());
-    }
-
+/// The plan's payments, unless they cannot be played to this endpoint.
+fn playable_stories(
+    target: &Target,
+    plan: &Plan,
+    name: StoryName,
+) -> Result<StoryBatch, SendError> {
+    let fields = target.dialect.stand_in().merchant_fields();
     let reference_from = target.reference_from.as_deref();
-    let writable_path =
-        reference_from.filter(|path| checks::is_merchants_field(target.dialect, path));
+    let writable_path = reference_from.filter(|path| checks::is_among(fields, path));
     let batch = StoryBatch {
-        story: plan.story,
+        story: name,
         seed: plan.seed.unwrap_or_else(fresh_seed),
         count: plan.count,
         dialect: target.dialect,
@@ -67,7 +67,7 @@ fn playable_batch(target: &Target, plan: &Plan) -> Result<StoryBatch, SendError>
         reference_path: writable_path.map(str::to_owned),
     };
 
-    checks::check_price(&batch)?;
+    checks::check_price(batch.dialect, &batch.terms, name.parts())?;
     if batch.stories().next().is_none() {
         return Err(SendError::ImpossibleStory(batch.dialect.name()));
     }
@@ -75,95 +75,39 @@ fn playable_batch(target: &Target, plan: &Plan) -> Result<StoryBatch, SendError>
     Ok(batch)
 }
 
-async fn write_provider_report(batch: &StoryBatch, file: &Path) -> Result<(), SendError> {
-    let Some(contents) = batch.dialect.report(batch.stories()) else {
-        return Err(SendError::NoReport(batch.dialect.name()));
+/// The plan's subscriptions, unless they cannot be played to this endpoint.
+fn playable_lives(target: &Target, plan: &Plan, name: LifeName) -> Result<LifeBatch, SendError> {
+    let impossible = || SendError::ImpossibleStory(target.dialect.name());
+    let billing = target.dialect.stand_in().billing().ok_or_else(impossible)?;
+    let fields = billing.merchant_fields();
+    let reference_from = target.reference_from.as_deref();
+    let writable_path = reference_from.filter(|path| checks::is_among(fields, path));
+    let batch = LifeBatch {
+        life: name,
+        seed: plan.seed.unwrap_or_else(fresh_seed),
+        count: plan.count,
+        dialect: target.dialect,
+        ends_at: plan.ends_at,
+        terms: plan.terms.clone(),
+        reference_path: writable_path.map(str::to_owned),
     };
+
+    checks::check_price(batch.dialect, &batch.terms, 1)?;
+    if batch.lives().next().is_none() {
+        return Err(impossible());
+    }
+    checks::check_subscriptions_reference(&batch, fields, reference_from)?;
+    Ok(batch)
+}
+
+async fn write_provider_report(batch: &Batch, file: &Path) -> Result<(), SendError> {
+    let (dialect, contents) = match batch {
+        Batch::Payments(batch) => (batch.dialect, batch.dialect.report(batch.stories())),
+        // Every provider that keeps subscriptions has a read API in place of a report.
+        Batch::Subscriptions(batch) => (batch.dialect, None),
+    };
+    let contents = contents.ok_or(SendError::NoReport(dialect.name()))?;
     tokio::fs::write(file, contents)
         .await
         .map_err(SendError::Report)
-}
-
-async fn play_batch(
-    sender: &Sender,
-    batch: &StoryBatch,
-    plan: &Plan,
-) -> Result<SendReport, SendError> {
-    let mut outcomes = stream::iter(batch.stories().enumerate())
-        .map(|(index, story)| play_story(sender, batch, plan, index, story))
-        .buffer_unordered(plan.concurrency.max(1).into());
-
-    let mut report = SendReport {
-        seed: batch.seed,
-        ..SendReport::default()
-    };
-    let mut payments_by_index = BTreeMap::new();
-    while let Some(finished) = outcomes.next().await {
-        let outcome = finished?;
-        report.count(&outcome);
-        if plan.count <= MOST_PAYMENTS_LISTED {
-            payments_by_index.insert(outcome.index, outcome.payment);
-        }
-    }
-    report.payments = payments_by_index.into_values().collect();
-    Ok(report)
-}
-
-async fn play_story(
-    sender: &Sender,
-    batch: &StoryBatch,
-    plan: &Plan,
-    index: usize,
-    story: Story,
-) -> Result<StoryOutcome, SendError> {
-    let rendered = batch.render_for_endpoint(&story);
-    let rendered_count = rendered.webhooks.len();
-
-    let mut rng = story.incidental_rng();
-    let kept = lose_some(rendered.webhooks, plan, &mut rng);
-    let dropped = rendered_count - kept.len();
-    let webhooks = repeat_and_shuffle(kept, plan, &mut rng);
-
-    let mut answers = Vec::new();
-    for (position, webhook) in webhooks.iter().enumerate() {
-        if position > 0
-            && let Some(delay) = plan.delay
-        {
-            tokio::time::sleep(delay).await;
-        }
-        sender.deliver(webhook, plan, &mut answers).await?;
-    }
-
-    let payment = SentPayment {
-        payment_id: rendered.payment_id,
-        sub_account: rendered.sub_account,
-        truth: story.truth(),
-        reference: story.reference,
-    };
-    Ok(StoryOutcome {
-        index,
-        payment,
-        events: webhooks.len() as u64,
-        dropped: dropped as u64,
-        answers,
-    })
-}
-
-fn lose_some(mut webhooks: Vec<Webhook>, plan: &Plan, rng: &mut SeededRng) -> Vec<Webhook> {
-    if plan.story == StoryName::LostWebhook {
-        return Vec::new();
-    }
-    webhooks.retain(|_| !rng.random_bool(plan.drop));
-    webhooks
-}
-
-fn repeat_and_shuffle(webhooks: Vec<Webhook>, plan: &Plan, rng: &mut SeededRng) -> Vec<Webhook> {
-    let mut repeated = Vec::new();
-    for webhook in webhooks {
-        repeated.extend(std::iter::repeat_n(webhook, plan.repeat.into()));
-    }
-    if plan.shuffle {
-        repeated.shuffle(rng);
-    }
-    repeated
 }

@@ -5,27 +5,27 @@ use std::time::Duration;
 
 use clap::value_parser;
 
+use super::story::AnyStory;
 use crate::testkit::provider::stand_ins::stripe::ApiVersion;
-use crate::testkit::provider::story::StoryName;
 use crate::testkit::provider::terms::Terms;
 
 const DEFAULT_CONCURRENCY: u16 = 16;
 
 #[derive(Clone, Debug, clap::Args)]
 pub struct Plan {
-    /// What happens to each payment
+    /// What happens to each payment or subscription
     #[arg(long, value_enum, default_value = "paid")]
-    pub story: StoryName,
+    pub story: AnyStory,
     #[command(flatten)]
     pub terms: Terms,
-    /// How many payments to make; each sends several events
+    /// How many payments or subscriptions to make; each sends several events
     #[arg(long, value_name = "N", default_value_t = 1)]
     #[arg(value_parser = value_parser!(u32).range(1..))]
     pub count: u32,
     /// The same seed sends the same events again [default: a new one each time]
     #[arg(long, value_name = "N")]
     pub seed: Option<u64>,
-    /// How many payments to send at a time
+    /// How many of them to send at a time
     #[arg(long, value_name = "N", default_value_t = DEFAULT_CONCURRENCY)]
     #[arg(value_parser = value_parser!(u16).range(1..=1024))]
     pub concurrency: u16,
@@ -44,10 +44,10 @@ pub struct Plan {
     #[arg(long, value_name = "N", default_value_t = 1)]
     #[arg(value_parser = value_parser!(u16).range(1..=1000))]
     pub repeat: u16,
-    /// Send each payment's webhooks in a random order
+    /// Send each story's webhooks in a random order
     #[arg(long)]
     pub shuffle: bool,
-    /// Wait this long between a payment's webhooks, such as 500ms
+    /// Wait this long between a story's webhooks, such as 500ms
     #[arg(long, value_name = "SPAN", value_parser = humantime::parse_duration)]
     pub delay: Option<Duration>,
     /// Change one byte of each body after signing it, which must be refused
@@ -67,9 +67,9 @@ pub struct Plan {
 
 impl Plan {
     /// What the flags default to.
-    pub fn new(story: StoryName, count: u32) -> Self {
+    pub fn new(story: impl Into<AnyStory>, count: u32) -> Self {
         Self {
-            story,
+            story: story.into(),
             terms: Terms::default(),
             count,
             seed: None,

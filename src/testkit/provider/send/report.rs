@@ -6,6 +6,7 @@ use std::time::Duration;
 use reqwest::StatusCode;
 use serde::Serialize;
 
+use crate::testkit::provider::life::LifeTruth;
 use crate::testkit::provider::story::Truth;
 
 /// The outcome of a whole run.
@@ -14,6 +15,8 @@ pub struct SendReport {
     pub seed: u64,
     /// In the order of their stories. Empty for a run of more than 1,000.
     pub payments: Vec<SentPayment>,
+    /// The same for subscriptions, each with its own invoices and payments.
+    pub subscriptions: Vec<LifeTruth>,
     pub events: u64,
     /// The webhooks that were lost on purpose. Not counted in `events`.
     pub dropped: u64,
@@ -35,11 +38,16 @@ pub struct SentPayment {
     pub truth: Truth,
 }
 
+pub enum StoryTruth {
+    Payment(SentPayment),
+    Subscription(LifeTruth),
+}
+
 /// The outcome of one story.
 pub struct StoryOutcome {
     /// The story's position in the run.
     pub index: usize,
-    pub payment: SentPayment,
+    pub truth: StoryTruth,
     pub events: u64,
     pub dropped: u64,
     /// One for each attempt that was answered.

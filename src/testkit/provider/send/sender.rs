@@ -8,7 +8,7 @@ use url::Url;
 
 use super::error::{SendError, Unplayable};
 use super::plan::Plan;
-use crate::testkit::provider::batch::{REGISTER_PATH, StoryBatch};
+use crate::testkit::provider::batch::{Batch, REGISTER_PATH};
 use crate::testkit::provider::stand_ins::Dialect;
 use crate::testkit::provider::stand_ins::common::{SignedRequest, Signer, Webhook};
 
@@ -76,8 +76,8 @@ impl Sender {
         })
     }
 
-    /// Tells the target's read API, if it has one, of the payments that are about to be sent.
-    pub async fn register(&self, batch: &StoryBatch) -> Result<(), SendError> {
+    /// Tells the target's read API, if it has one, of the stories that are about to be sent.
+    pub async fn register(&self, batch: &Batch) -> Result<(), SendError> {
         let Some(api) = &self.target.api else {
             return Ok(());
         };
@@ -93,7 +93,7 @@ impl Sender {
             .timeout(REGISTER_TIMEOUT);
         let response = request.send().await.map_err(SendError::ReadApi)?;
         if response.status() == StatusCode::CONFLICT {
-            return Err(Unplayable::id_taken(batch.dialect).into());
+            return Err(Unplayable::id_taken(self.target.dialect).into());
         }
         response.error_for_status().map_err(SendError::ReadApi)?;
         Ok(())

@@ -1,5 +1,6 @@
 //! Checks how `send` takes each kind of answer.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
 use reqwest::StatusCode;

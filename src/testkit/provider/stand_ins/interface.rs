@@ -76,6 +76,10 @@ pub trait Billing {
     /// What can happen to a subscription here. [`Self::render`] is given no other lives.
     fn abilities(&self) -> BillingAbilities;
 
+    /// The fields of a subscription in which a merchant can keep its own ID, written as in
+    /// [`StandIn::merchant_fields`].
+    fn merchant_fields(&self) -> &'static [&'static str];
+
     /// The life's truth and webhooks, and the records that the read API holds afterwards. The same
     /// life must give the same bytes, and a later step must not change an earlier webhook.
     fn render(&self, life: &Life) -> RenderedLife;

@@ -10,24 +10,45 @@ const ID_BYTES: usize = 10;
 impl Story {
     /// Twenty hex digits that name one thing of this story, such as its second refund.
     pub(in crate::testkit::provider) fn id(&self, thing: &str, position: usize) -> String {
-        let name = format!("{} {} {thing} {position}", self.seed, self.serial);
-        hex::encode(&Sha256::digest(name)[..ID_BYTES])
+        hex_id(&format!("{} {} {thing} {position}", self.seed, self.serial))
     }
 
-    /// An amount in major units: 1250 is `12.50` in USD, `1250` in JPY and `1.250` in KWD.
     pub(in crate::testkit::provider) fn decimal(&self, amount: i64) -> String {
-        let currency = iso_currency::Currency::from_code(self.currency).expect("an ISO 4217 code");
-        let places = usize::from(currency.exponent().unwrap_or(0));
-        if places == 0 {
-            return amount.to_string();
-        }
-
-        let major_unit = 10_i64.pow(places as u32);
-        let sign = if amount < 0 { "-" } else { "" };
-        let whole = amount.abs() / major_unit;
-        let fraction = amount.abs() % major_unit;
-        format!("{sign}{whole}.{fraction:0places$}")
+        decimal(self.currency, amount)
     }
+}
+
+pub fn hex_id(name: &str) -> String {
+    hex::encode(&Sha256::digest(name)[..ID_BYTES])
+}
+
+/// A version 4 UUID that stands for this ID.
+pub fn as_uuid(id: &str) -> String {
+    let hex = hex::encode(Sha256::digest(id));
+    let groups = [
+        &hex[..8],
+        &hex[8..12],
+        &hex[12..15],
+        &hex[15..18],
+        &hex[18..30],
+    ];
+    let [first, second, third, fourth, fifth] = groups;
+    format!("{first}-{second}-4{third}-a{fourth}-{fifth}")
+}
+
+/// An amount in major units: 1250 is `12.50` in USD, `1250` in JPY and `1.250` in KWD.
+pub fn decimal(currency: &str, amount: i64) -> String {
+    let currency = iso_currency::Currency::from_code(currency).expect("an ISO 4217 code");
+    let places = usize::from(currency.exponent().unwrap_or(0));
+    if places == 0 {
+        return amount.to_string();
+    }
+
+    let major_unit = 10_i64.pow(places as u32);
+    let sign = if amount < 0 { "-" } else { "" };
+    let whole = amount.abs() / major_unit;
+    let fraction = amount.abs() % major_unit;
+    format!("{sign}{whole}.{fraction:0places$}")
 }
 
 /// A Unix time on the clocks of a zone.

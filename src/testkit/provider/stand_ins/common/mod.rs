@@ -1,6 +1,7 @@
 //! The parts that stand-ins are built from.
 
 mod formats;
+mod life_ids;
 mod records;
 mod reference;
 mod refusal;
@@ -10,11 +11,11 @@ mod request;
 mod signing;
 mod test_setup;
 
-pub use formats::{in_zone, instant, parse_rfc3339, utc};
+pub use formats::{as_uuid, decimal, in_zone, instant, parse_rfc3339, utc};
 pub use records::{Page, Record, RecordStore, count_up_to};
 pub use refusal::{Answer, Refusal};
 pub use rendered::{RenderedStory, Webhook};
-pub use rendered_life::RenderedLife;
+pub use rendered_life::{Outbox, RenderedLife};
 pub use request::{ApiRequest, Call, Query};
 pub use signing::{SignResult, SignedRequest, Signer, base64_hmac, basic_auth, hex_hmac};
 pub use test_setup::{SampleSecret, TestSetup};

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use crate::testkit::provider::life::Life;
 use crate::testkit::provider::story::Story;
 
 impl Story {
@@ -28,5 +29,13 @@ impl Story {
             Some((field, key)) => Some((field, json!({ key: self.reference }))),
             None => Some((path, json!(self.reference))),
         }
+    }
+}
+
+impl Life {
+    /// What a field such as `notes` holds, if the merchant has put the reference in it.
+    pub(in crate::testkit::provider) fn reference_object(&self, field: &str) -> Option<Value> {
+        let key = self.reference_key(field)?;
+        Some(json!({ key: self.reference }))
     }
 }

@@ -26,6 +26,8 @@ pub struct ApiRequest<'a> {
     /// The segments of the path after the provider's name.
     pub route: &'a [&'a str],
     pub query: Query<'a>,
+    /// The JSON that was posted, or else null.
+    pub body: &'a Value,
     pub records: &'a RecordStore,
 }
 
@@ -47,6 +49,13 @@ impl<'a> Query<'a> {
     pub fn text(self, name: &str) -> Option<&'a str> {
         let (_, value) = self.0.iter().find(|(given, _)| given == name)?;
         Some(value)
+    }
+
+    /// Whether a filter lets this value through. It does if it is not given, or lists the value
+    /// among others with commas between them.
+    pub fn admits(self, filter: &str, value: &Value) -> bool {
+        let lists_it = |wanted: &str| wanted.split(',').any(|one| value == one);
+        self.text(filter).is_none_or(lists_it)
     }
 
     pub fn parse_or<T: FromStr>(self, name: &str, default: T) -> Result<T, Refusal> {

@@ -8,6 +8,17 @@ use crate::testkit::provider::stand_ins::common::{
 
 const PAGING_PARAMETERS: &[&str] = &["order_by", "per_page", "after"];
 
+/// The filters that list the values which a field may have, and where that field is.
+const FIELD_FILTERS: [(&str, &str); 7] = [
+    ("id", "/id"),
+    ("subscription_id", "/subscription_id"),
+    ("customer_id", "/customer_id"),
+    ("status", "/status"),
+    ("origin", "/origin"),
+    ("price_id", "/items/0/price/id"),
+    ("scheduled_change_action", "/scheduled_change/action"),
+];
+
 struct ListRoute {
     kind: &'static str,
     largest_page: usize,
@@ -18,7 +29,26 @@ struct ListRoute {
 const TRANSACTIONS: ListRoute = ListRoute {
     kind: "transactions",
     largest_page: 30,
-    filters: &["updated_at[GTE]", "created_at[LTE]", "include"],
+    filters: &[
+        "updated_at[GTE]",
+        "created_at[LTE]",
+        "include",
+        "subscription_id",
+        "customer_id",
+        "status",
+        "origin",
+    ],
+};
+const SUBSCRIPTIONS: ListRoute = ListRoute {
+    kind: "subscriptions",
+    largest_page: 200,
+    filters: &[
+        "id",
+        "customer_id",
+        "status",
+        "price_id",
+        "scheduled_change_action",
+    ],
 };
 const ADJUSTMENTS: ListRoute = ListRoute {
     kind: "adjustments",
@@ -35,6 +65,8 @@ pub fn answer(request: &ApiRequest) -> Answer {
     match request.route {
         ["transactions", id] => Ok(json!({ "data": request.records.get("transactions", id)? })),
         ["transactions"] => list(request, &TRANSACTIONS),
+        ["subscriptions", id] => Ok(json!({ "data": request.records.get("subscriptions", id)? })),
+        ["subscriptions"] => list(request, &SUBSCRIPTIONS),
         ["adjustments"] => list(request, &ADJUSTMENTS),
         ["events"] => list(request, &EVENTS),
         _ => Err(Refusal::not_found()),
@@ -54,6 +86,15 @@ fn list(request: &ApiRequest, route: &ListRoute) -> Answer {
         // Times that are written alike sort as text.
         let created_until = utc(query.time_or("created_at[LTE]", 0)?);
         found.retain(|record| record.body["created_at"].as_str() <= Some(&created_until));
+    }
+
+    for (filter, pointer) in FIELD_FILTERS {
+        if query.text(filter).is_some() {
+            found.retain(|record| {
+                let field = record.body.pointer(pointer);
+                field.is_some_and(|value| query.admits(filter, value))
+            });
+        }
     }
 
     found.sort_by_key(|record| &record.id);

@@ -50,7 +50,7 @@ pub fn render(story: &Story) -> RenderedStory {
 }
 
 /// An ID begins with a time, since Paddle orders its lists by ID.
-fn dated_id(prefix: &str, at: i64, own_part: &str) -> String {
+pub fn dated_id(prefix: &str, at: i64, own_part: &str) -> String {
     format!("{prefix}_{at:09x}{own_part}")
 }
 

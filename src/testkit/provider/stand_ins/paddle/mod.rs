@@ -1,12 +1,14 @@
 //! Paddle Billing. A refund awaits approval, and a won chargeback is told twice.
 
 mod api;
+mod billing;
 mod events;
 
 use super::StandIn;
 use super::common::{
     Answer, ApiRequest, RenderedStory, SignResult, Signer, TestSetup, Webhook, hex_hmac,
 };
+use super::interface::Billing;
 use crate::testkit::provider::story::{Abilities, Holds, Story, StoryName};
 
 const ACCEPTED_CURRENCIES: &[&str] = &[
@@ -56,6 +58,10 @@ impl StandIn for Paddle {
 
     fn merchant_fields(&self) -> &'static [&'static str] {
         &["custom_data.*"]
+    }
+
+    fn billing(&self) -> Option<Box<dyn Billing>> {
+        Some(Box::new(billing::PaddleBilling))
     }
 
     fn has_read_api(&self) -> bool {

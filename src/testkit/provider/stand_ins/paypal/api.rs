@@ -21,6 +21,9 @@ pub fn answer(request: &ApiRequest) -> Answer {
         ["v2", "payments", "authorizations", id] => records.get("authorizations", id),
         ["v2", "payments", "captures", id] => show_capture(request, id),
         ["v2", "payments", "refunds", id] => records.get("refunds", id),
+        ["v1", "payments", "sale", id] => records.get("sales", id),
+        ["v1", "billing", "subscriptions", id] => records.get("subscriptions", id),
+        ["v1", "billing", "subscriptions", id, "transactions"] => list_sales(request, id),
         ["v1", "customer", "disputes", id] => records.get("disputes", id),
         ["v1", "notifications", "webhooks-events", id] => records.get("events", id),
         ["v1", "notifications", "webhooks-events"] => list_events(request),
@@ -63,16 +66,41 @@ fn show_capture(request: &ApiRequest, id: &str) -> Answer {
     Ok(capture)
 }
 
+/// One subscription's payments, newest first. Both ends of the time span must be given.
+fn list_sales(request: &ApiRequest, subscription_id: &str) -> Answer {
+    let ApiRequest { query, records, .. } = *request;
+    records.get("subscriptions", subscription_id)?;
+    query.allow_only(&["start_time", "end_time"])?;
+    let time = |name| match query.text(name) {
+        Some(_) => query.time_or(name, 0),
+        None => Err(Refusal::invalid(name)),
+    };
+    let span = time("start_time")?..=time("end_time")?;
+
+    let sales = records.list("sales", |sale| {
+        sale.body["billing_agreement_id"] == subscription_id && span.contains(&sale.listed_at)
+    });
+    let mut transactions = Vec::new();
+    for sale in sales.iter().rev() {
+        transactions.push(records.get("subscription transactions", &sale.id)?);
+    }
+    if transactions.is_empty() {
+        return Ok(json!({}));
+    }
+    Ok(json!({ "transactions": transactions }))
+}
+
 /// Newest first.
 fn list_events(request: &ApiRequest) -> Answer {
     let query = request.query;
-    query.allow_only(&["start_time", "end_time", "page_size", "index"])?;
+    query.allow_only(&["start_time", "end_time", "event_type", "page_size", "index"])?;
     let start = query.time_or("start_time", 0)?;
     let end = query.time_or("end_time", i64::MAX)?;
 
     let mut found = request
         .records
         .list("events", |event| (start..=end).contains(&event.listed_at));
+    found.retain(|event| query.admits("event_type", &event.body["event_type"]));
     found.reverse();
 
     let skip = query.parse_or("index", 0)?;
@@ -82,7 +110,10 @@ fn list_events(request: &ApiRequest) -> Answer {
 
     let mut links = Vec::new();
     if page.has_more {
-        let span = format!("start_time={}&end_time={}", utc(start), utc(end));
+        let mut span = format!("start_time={}&end_time={}", utc(start), utc(end));
+        if let Some(event_type) = query.text("event_type") {
+            span += &format!("&event_type={event_type}");
+        }
         let paging = format!("page_size={size}&index={}", skip + size);
         links.push(json!({
             "rel": "next",

@@ -212,6 +212,6 @@ fn add_search_row(
     rendered.add_record("transactions", &row.id, began_at, &body);
 }
 
-fn search_time(at: i64) -> String {
+pub fn search_time(at: i64) -> String {
     utc(at).replace('Z', "+0000")
 }

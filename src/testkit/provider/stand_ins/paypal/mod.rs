@@ -1,6 +1,7 @@
 //! PayPal. An authorisation and its capture are two objects, and a chargeback is a reversal.
 
 mod api;
+mod billing;
 mod events;
 mod resources;
 mod signature;
@@ -10,6 +11,7 @@ use super::common::{
     Answer, ApiRequest, RenderedStory, SampleSecret, SignResult, Signer, TestSetup, Webhook,
     basic_auth,
 };
+use super::interface::Billing;
 use crate::testkit::provider::story::{Abilities, Holds, Story, StoryName};
 
 /// Where the links in its answers point. Nothing can be reached there.
@@ -62,6 +64,10 @@ impl StandIn for PayPal {
 
     fn merchant_fields(&self) -> &'static [&'static str] {
         &["invoice_id", "custom_id", "custom_id.*"]
+    }
+
+    fn billing(&self) -> Option<Box<dyn Billing>> {
+        Some(Box::new(billing::PayPalBilling))
     }
 
     fn has_read_api(&self) -> bool {

@@ -3,10 +3,10 @@
 use serde_json::{Value, json};
 
 use super::{CURRENCIES_WITHOUT_DECIMALS, LINK_ORIGIN};
-use crate::testkit::provider::stand_ins::common::utc;
+use crate::testkit::provider::stand_ins::common::{decimal, utc};
 use crate::testkit::provider::story::{Action, Dispute, PaymentState, Refund, Story, StoryName};
 
-const ID_DIGITS: usize = 17;
+pub const ID_DIGITS: usize = 17;
 
 pub fn id(story: &Story, thing: &str, position: usize) -> String {
     story.id(thing, position)[..ID_DIGITS].to_uppercase()
@@ -21,12 +21,16 @@ pub fn capture_id(story: &Story) -> String {
 }
 
 pub fn money(story: &Story, amount: i64) -> Value {
-    let value = if CURRENCIES_WITHOUT_DECIMALS.contains(&story.currency) {
+    money_in(story.currency, amount)
+}
+
+pub fn money_in(currency: &str, amount: i64) -> Value {
+    let value = if CURRENCIES_WITHOUT_DECIMALS.contains(&currency) {
         (amount / 100).to_string()
     } else {
-        story.decimal(amount)
+        decimal(currency, amount)
     };
-    json!({ "currency_code": story.currency, "value": value })
+    json!({ "currency_code": currency, "value": value })
 }
 
 /// The `create_time` of the authorisation or the capture.

@@ -39,6 +39,10 @@ impl Billing for StripeBilling {
         }
     }
 
+    fn merchant_fields(&self) -> &'static [&'static str] {
+        &["metadata.*", "description"]
+    }
+
     fn render(&self, life: &Life) -> RenderedLife {
         let objects = LifeObjects::new(life, self.version);
         let events = events::sent_since(&objects, i64::MIN);

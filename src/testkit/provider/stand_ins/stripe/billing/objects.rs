@@ -92,15 +92,6 @@ impl LifeObjects {
         in_units_of(self.life.currency, iso_minor_units)
     }
 
-    /// The key of the subscription's metadata that holds the reference, if one does.
-    pub fn metadata_key(&self) -> Option<&str> {
-        match &self.life.reference_place {
-            ReferencePlace::Usual => Some("order_id"),
-            ReferencePlace::At(path) => path.strip_prefix("metadata."),
-            ReferencePlace::OwnField | ReferencePlace::Nowhere => None,
-        }
-    }
-
     /// Whether the customer got through Checkout, which takes a first payment or a trial.
     pub fn has_completed_checkout(&self) -> bool {
         let uses_checkout = matches!(

@@ -5,7 +5,6 @@ use super::writer::{BillingWriter, empty_list, whole_list};
 use crate::testkit::provider::life::{Invoice, Subscription};
 use crate::testkit::provider::stand_ins::stripe::json::Json::{self, Null};
 use crate::testkit::provider::stand_ins::stripe::json::object;
-use crate::testkit::provider::story::ReferencePlace;
 
 impl<'a> BillingWriter<'a> {
     pub(super) fn subscription(self, subscription: &Subscription, latest: &Invoice) -> Json<'a> {
@@ -113,9 +112,6 @@ impl<'a> BillingWriter<'a> {
 
     fn description(self) -> Option<&'a String> {
         let life = &self.objects.life;
-        match &life.reference_place {
-            ReferencePlace::At(path) if path == "description" => Some(&life.reference),
-            _ => None,
-        }
+        (life.reference_path() == Some("description")).then_some(&life.reference)
     }
 }

@@ -24,7 +24,7 @@ impl<'a> BillingWriter<'a> {
 
     /// The subscription's metadata. Its invoices show a copy, and its payments do not.
     pub fn metadata(self) -> Json<'a> {
-        match self.objects.metadata_key() {
+        match self.objects.life.reference_key("metadata") {
             Some(key) => Json::Object(vec![(key, Json::from(&self.objects.life.reference))]),
             None => object! {},
         }

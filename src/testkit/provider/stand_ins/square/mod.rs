@@ -1,12 +1,15 @@
 //! Square: one seller with two locations.
 
+mod api;
+mod billing;
+
 use serde_json::{Value, json};
 
 use super::StandIn;
 use super::common::{
-    Answer, ApiRequest, Page, Refusal, RenderedStory, SignResult, Signer, Webhook, base64_hmac,
-    count_up_to, parse_rfc3339, utc,
+    Answer, ApiRequest, RenderedStory, SignResult, Signer, Webhook, base64_hmac, utc,
 };
+use super::interface::Billing;
 use crate::testkit::provider::story::{
     Abilities, Action, Dispute, Holds, PaymentState, Refund, Status, Story, StoryName,
 };
@@ -14,17 +17,6 @@ use crate::testkit::provider::story::{
 const SELLER: &str = "MLTESTSELLER1";
 const MAIN_LOCATION: &str = "LMAINSTREET01";
 const LOCATIONS: [&str; 2] = [MAIN_LOCATION, "LHARBOURSIDE2"];
-
-/// What the lists of payments and of refunds take.
-const LIST_PARAMETERS: &[&str] = &[
-    "begin_time",
-    "end_time",
-    "updated_at_begin_time",
-    "updated_at_end_time",
-    "location_id",
-    "limit",
-    "cursor",
-];
 
 pub struct Square;
 
@@ -89,25 +81,16 @@ impl StandIn for Square {
         &["reference_id", "note"]
     }
 
+    fn billing(&self) -> Option<Box<dyn Billing>> {
+        Some(Box::new(billing::SquareBilling))
+    }
+
     fn has_read_api(&self) -> bool {
         true
     }
 
     fn answer(&self, request: &ApiRequest) -> Answer {
-        let records = request.records;
-        match request.route {
-            ["v2", "locations"] => {
-                let locations = LOCATIONS.map(|id| json!({ "id": id, "merchant_id": SELLER }));
-                Ok(json!({ "locations": locations }))
-            }
-            ["v2", "payments", id] => Ok(json!({ "payment": records.get("payments", id)? })),
-            ["v2", "refunds", id] => Ok(json!({ "refund": records.get("refunds", id)? })),
-            ["v2", "orders", id] => Ok(json!({ "order": records.get("orders", id)? })),
-            ["v2", "payments"] => list(request, "payments", LIST_PARAMETERS),
-            ["v2", "refunds"] => list(request, "refunds", LIST_PARAMETERS),
-            ["v2", "disputes"] => list(request, "disputes", &["cursor"]),
-            _ => Err(Refusal::not_found()),
-        }
+        api::answer(request)
     }
 }
 
@@ -264,38 +247,4 @@ fn refund_id(story: &Story, refund: &Refund) -> String {
 
 fn money(story: &Story, amount: i64) -> Value {
     json!({ "amount": amount, "currency": story.currency })
-}
-
-fn list(request: &ApiRequest, kind: &str, parameters: &[&str]) -> Answer {
-    let query = request.query;
-    query.allow_only(parameters)?;
-    let updated_from = query.time_or("updated_at_begin_time", 0)?;
-    let updated_before = query.time_or("updated_at_end_time", i64::MAX)?;
-    let created_from = query.time_or("begin_time", 0)?;
-    let created_before = query.time_or("end_time", i64::MAX)?;
-
-    let mut found = request.records.list(kind, |record| {
-        let created_at = record.body["created_at"].as_str().and_then(parse_rfc3339);
-        (updated_from..updated_before).contains(&record.listed_at)
-            && created_at.is_some_and(|at| (created_from..created_before).contains(&at))
-    });
-    if kind == "payments" {
-        // Without a location, only the main one's payments are listed.
-        let location = query.text("location_id").unwrap_or(MAIN_LOCATION);
-        found.retain(|record| record.body["location_id"] == location);
-    }
-
-    let size = query.count_or("limit", 100, 100)?;
-    let skip = count_up_to(&found, query.text("cursor"))?;
-    let page = Page::of(&found, skip, size.min(request.records.page_limit));
-    let Some(last) = page.bodies.last() else {
-        // An empty list is left out.
-        return Ok(json!({}));
-    };
-    let cursor = if page.has_more {
-        &last["id"]
-    } else {
-        &Value::Null
-    };
-    Ok(json!({ kind: page.bodies, "cursor": cursor }))
 }

@@ -1,18 +1,22 @@
 //! Razorpay. A released authorisation is told as a refund.
 
+mod api;
+mod billing;
+
 use serde_json::{Value, json};
 
 use super::StandIn;
 use super::common::{
-    Answer, ApiRequest, Page, Record, Refusal, RenderedStory, SignResult, Signer, TestSetup,
-    Webhook, basic_auth, hex_hmac,
+    Answer, ApiRequest, RenderedStory, SignResult, Signer, TestSetup, Webhook, basic_auth, hex_hmac,
 };
+use super::interface::Billing;
 use crate::testkit::provider::story::{
     Abilities, Action, Dispute, Holds, PaymentState, ReferencePlace, Refund, Status, Story,
     StoryName,
 };
 
 const ID_DIGITS: usize = 14;
+const ACCOUNT_ID: &str = "acc_TestMerchant01";
 
 /// A merchant may subscribe to just one of these, in place of `payment.captured`.
 const LINK_EVENTS: [&str; 5] = [
@@ -87,6 +91,10 @@ impl StandIn for Razorpay {
         &["notes.*", "description"]
     }
 
+    fn billing(&self) -> Option<Box<dyn Billing>> {
+        Some(Box::new(billing::RazorpayBilling))
+    }
+
     fn has_read_api(&self) -> bool {
         true
     }
@@ -96,15 +104,7 @@ impl StandIn for Razorpay {
     }
 
     fn answer(&self, request: &ApiRequest) -> Answer {
-        match request.route {
-            ["v1", "payments", id] => get(request, "payments", id),
-            ["v1", "orders", id] => get(request, "orders", id),
-            ["v1", "orders", id, "payments"] => payments_of_order(request, id),
-            ["v1", "orders"] => list_orders(request),
-            ["v1", "payments", id, "refunds"] => list(request, "refunds", Some(id)),
-            ["v1", kind @ ("payments" | "refunds" | "disputes")] => list(request, kind, None),
-            _ => Err(Refusal::not_found()),
-        }
+        api::answer(request)
     }
 }
 
@@ -157,7 +157,7 @@ fn event(
     }
     json!({
         "entity": "event",
-        "account_id": "acc_TestMerchant01",
+        "account_id": ACCOUNT_ID,
         "event": event_type,
         "payload": payload,
         "created_at": state.at,
@@ -290,49 +290,4 @@ fn dispute_entity(story: &Story, action: Action, dispute: Dispute) -> RelatedEnt
         created_at: dispute.created_at,
         body,
     }
-}
-
-/// An unknown ID gets a 400, and not a 404.
-fn get(request: &ApiRequest, kind: &str, id: &str) -> Answer {
-    let found = request.records.get(kind, id);
-    found.map_err(|_| Refusal::invalid("id"))
-}
-
-fn list(request: &ApiRequest, kind: &str, payment_id: Option<&str>) -> Answer {
-    let query = request.query;
-    query.allow_only(&["from", "to", "count", "skip"])?;
-    let span = query.parse_or("from", 0)?..=query.parse_or("to", i64::MAX)?;
-
-    let found = request.records.list(kind, |record| {
-        span.contains(&record.listed_at) && payment_id.is_none_or(|id| id == record.payment_id)
-    });
-    newest_first(request, found)
-}
-
-/// The filter gives the orders whose receipts contain its text.
-fn list_orders(request: &ApiRequest) -> Answer {
-    request.query.allow_only(&["receipt", "count", "skip"])?;
-    let wanted = request.query.text("receipt").unwrap_or_default();
-
-    let found = request.records.list("orders", |order| {
-        let receipt = order.body["receipt"].as_str();
-        receipt.is_some_and(|receipt| receipt.contains(wanted))
-    });
-    newest_first(request, found)
-}
-
-fn payments_of_order(request: &ApiRequest, order_id: &str) -> Answer {
-    get(request, "orders", order_id)?;
-    let is_of_order = |payment: &Record| payment.body["order_id"] == order_id;
-    newest_first(request, request.records.list("payments", is_of_order))
-}
-
-fn newest_first(request: &ApiRequest, mut found: Vec<&Record>) -> Answer {
-    let query = request.query;
-    found.reverse();
-
-    let skip = query.parse_or("skip", 0)?;
-    let size = query.count_or("count", 10, 100)?;
-    let items = Page::of(&found, skip, size).bodies;
-    Ok(json!({ "entity": "collection", "count": items.len(), "items": items }))
 }
