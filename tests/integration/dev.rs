@@ -107,7 +107,7 @@ async fn dev_books_samples_once_keeps_its_data_and_leaves_no_process_however_it_
     {
         let (mut dev, banner) = start(folder, &[]).await;
         assert_eq!(
-            banner.contains("9 test payments and 3 orders are booked"),
+            banner.contains("14 test payments, 3 orders and 3 subscriptions are booked"),
             round == 0,
             "{banner}"
         );
@@ -119,13 +119,13 @@ async fn dev_books_samples_once_keeps_its_data_and_leaves_no_process_however_it_
                 .unwrap()
                 .len()
         };
-        assert_eq!(payments().await, 9 + round);
+        assert_eq!(payments().await, 14 + round);
         assert_eq!(orders(folder).await, sample_orders());
         run(&["audit"]).await.success();
         run(&["health", "--ready"]).await.success();
         run(&["send"]).await.success();
         eventually("the payment", || async {
-            (payments().await == 10 + round).then_some(())
+            (payments().await == 15 + round).then_some(())
         })
         .await;
         assert!(run(&["dev"]).await.stderr.contains("already running"));
@@ -207,7 +207,7 @@ async fn dev_leaves_out_the_samples_that_cannot_happen_at_its_provider() {
 
     // At Razorpay, a second attempt is another payment.
     assert!(
-        banner.contains("8 test payments and 3 orders are booked"),
+        banner.contains("13 test payments, 3 orders and 3 subscriptions are booked"),
         "{banner}"
     );
     assert_eq!(orders(folder).await, sample_orders());
@@ -230,6 +230,41 @@ async fn the_banners_commands_pay_an_order_and_dev_prints_that() {
     for expected in [
         "order.updated             sample-underpaid  underpaid: expected 400.00 USD, captured 4.00",
         "order.paid                order-1  paid: expected 25.00 USD, captured 25.00 USD",
+    ] {
+        eventually(expected, || async {
+            let printed = fs::read_to_string(folder.join("banner")).unwrap();
+            printed.contains(expected).then_some(())
+        })
+        .await;
+    }
+    stop(dev).await;
+}
+
+#[tokio::test]
+async fn dev_starts_with_three_subscriptions_and_prints_the_messages_of_the_banners_one() {
+    let scratch = dev_folder();
+    let folder = scratch.path();
+    let (dev, banner) = start(folder, &[]).await;
+
+    let listed = Finished::run(command(folder, &["subscriptions", "list", "--json"])).await;
+    let listed = listed.success().json();
+    let samples = listed.as_array().unwrap().iter();
+    let mut statuses: Vec<_> = samples
+        .map(|sample| sample["status"].as_str().unwrap())
+        .collect();
+    statuses.sort_unstable();
+    assert_eq!(statuses, ["active", "canceled", "past_due"]);
+
+    let line = banner.lines().find(|line| line.ends_with(" user-1"));
+    let words = line.unwrap().split(' ');
+    let args: Vec<&str> = words.skip_while(|word| *word != "send").collect();
+    Finished::run(command(folder, &[&args[..], &["--amount=1234"]].concat()))
+        .await
+        .success();
+
+    for expected in [
+        "active for user-1, period ends 20",
+        "paid: total 12.34 USD, paid 12.34 USD",
     ] {
         eventually(expected, || async {
             let printed = fs::read_to_string(folder.join("banner")).unwrap();

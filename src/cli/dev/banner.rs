@@ -14,12 +14,7 @@ pub fn text(config: &Config, folder: &DevFolder, samples: &Samples, env: &Enviro
     let places = places(config, folder);
     let mut banner = format!("Hookledger is running. Ctrl-C stops it.\n\n{places}\n\n");
 
-    let Samples { payments, orders } = samples;
-    if *orders > 0 {
-        banner += &format!("{payments} test payments and {orders} orders are booked. ");
-    } else if *payments > 0 {
-        banner += &format!("{payments} test payments are booked. ");
-    }
+    banner += &what_is_booked(samples);
 
     let program = program_name();
     banner += "In another terminal, try:\n\n";
@@ -32,11 +27,33 @@ pub fn text(config: &Config, folder: &DevFolder, samples: &Samples, env: &Enviro
     banner += &format!("  {program} send --reference order-1 {price}\n");
     banner += &format!("  {program} orders list\n");
 
+    banner += "\nOr play a subscription, and see how it stands:\n\n";
+    banner += &format!("  {program} send --story failed-renewal --reference user-1\n");
+    banner += &format!("  {program} subscriptions list\n");
+
     if env.names_a_database() {
         banner += "\nDATABASE_URL is set. `dev` ignores it, but other commands will use it until \
                    you unset it.\n";
     }
     banner
+}
+
+/// Like `14 test payments, 3 orders and 3 subscriptions are booked. `
+fn what_is_booked(samples: &Samples) -> String {
+    let kinds = [
+        (samples.payments, "test payments"),
+        (samples.orders, "orders"),
+        (samples.subscriptions, "subscriptions"),
+    ];
+    let made = kinds.iter().filter(|(count, _)| *count > 0);
+    let counts: Vec<_> = made
+        .map(|(count, kind)| format!("{count} {kind}"))
+        .collect();
+    match counts.split_last() {
+        None => String::new(),
+        Some((only, [])) => format!("{only} are booked. "),
+        Some((last, others)) => format!("{} and {last} are booked. ", others.join(", ")),
+    }
 }
 
 /// A table of the addresses and files that the user may need.

@@ -12,7 +12,7 @@ use crate::cli::output::{money, printable, say};
 use crate::telemetry::Throttle;
 
 /// Keeps a flood of messages from filling the terminal.
-static PRINTED_LINES: Throttle = Throttle::new(30);
+static PRINTED_LINES: Throttle = Throttle::new(100);
 
 /// Prints messages until the handle is dropped.
 pub fn serve(listener: TcpListener) -> AbortOnDropHandle<io::Result<()>> {
@@ -28,10 +28,11 @@ async fn print(Json(message): Json<Value>) {
 
     let data = &message["data"];
     let message_type = message["type"].as_str().unwrap_or_default();
-    let state = if message_type.starts_with("order.") {
-        describe_order(data)
-    } else {
-        describe_payment(data)
+    let state = match message_type.split_once('.') {
+        Some(("order", _)) => describe_order(data),
+        Some(("subscription", _)) => describe_subscription(data),
+        Some(("invoice", _)) => describe_invoice(data),
+        _ => describe_payment(data),
     };
 
     let line = format!("  delivered {message_type:<25} {state}");
@@ -55,6 +56,43 @@ fn describe_order(order: &Value) -> String {
     )];
     amounts.extend(positive_amounts(order));
     format!("{reference}  {status}: {}", amounts.join(", "))
+}
+
+/// Like `sub_1  active for user-1, period ends 2026-02-01, cancels 2026-02-01`.
+fn describe_subscription(subscription: &Value) -> String {
+    let id = subscription["subscription_id"].as_str().unwrap_or_default();
+    let status = subscription["status"].as_str().unwrap_or_default();
+    let mut line = format!("{id}  {status}");
+    if let Some(reference) = subscription["reference"].as_str() {
+        line += &format!(" for {reference}");
+    }
+    if matches!(status, "canceled" | "expired") {
+        return line;
+    }
+
+    for (label, field) in [
+        ("period ends", "current_period_end"),
+        ("cancels", "cancel_at"),
+    ] {
+        let time = subscription[field].as_str().unwrap_or_default();
+        if let Some((date, _)) = time.split_once('T') {
+            line += &format!(", {label} {date}");
+        }
+    }
+    line
+}
+
+/// Like `in_1  open: total 29.00 USD, paid 0.00 USD`.
+fn describe_invoice(invoice: &Value) -> String {
+    let id = invoice["invoice_id"].as_str().unwrap_or_default();
+    let status = invoice["status"].as_str().unwrap_or_default();
+    let amount = |field| {
+        let minor_units = Value::as_i64(&invoice[field]).unwrap_or_default();
+        money(minor_units, invoice["currency"].as_str())
+    };
+    let total = amount("total");
+    let paid = amount("amount_paid");
+    format!("{id}  {status}: total {total}, paid {paid}")
 }
 
 /// What is captured, refunded and disputed, leaving out what is zero.

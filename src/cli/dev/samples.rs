@@ -10,7 +10,7 @@ use crate::domain::account::Mode;
 use crate::domain::outcome::EventStatus;
 use crate::services::browse::{Page, events};
 use crate::services::{Context, orders};
-use crate::testkit::provider::{self, Plan, SendError, SendReport, StoryName};
+use crate::testkit::provider::{self, LifeName, Plan, SendError, SendReport, StoryName};
 
 const STORIES: [StoryName; 5] = [
     StoryName::DisputeLost,
@@ -18,6 +18,12 @@ const STORIES: [StoryName; 5] = [
     StoryName::PartialCapture,
     StoryName::DeclinedThenPaid,
     StoryName::Paid,
+];
+
+const LIVES: [LifeName; 3] = [
+    LifeName::CancelNow,
+    LifeName::PastDue,
+    LifeName::TrialThenPaid,
 ];
 
 const ORDER_AMOUNT: i64 = 40_000;
@@ -54,6 +60,7 @@ struct SampleOrder {
 pub struct Samples {
     pub payments: u32,
     pub orders: u32,
+    pub subscriptions: u32,
 }
 
 /// Makes none if the database has events, or if `send` has no endpoint to send to.
@@ -66,6 +73,12 @@ pub async fn book_if_empty(context: &Context) -> Result<Samples> {
         return Ok(samples);
     }
 
+    for life in LIVES {
+        if let Some(sent) = play(context, Plan::new(life, 1)).await? {
+            samples.payments += sent.subscriptions[0].payments.len() as u32;
+            samples.subscriptions += 1;
+        }
+    }
     for story in STORIES {
         if play(context, Plan::new(story, 1)).await?.is_some() {
             samples.payments += 1;
@@ -101,8 +114,8 @@ async fn pay_and_register(context: &Context, order: &SampleOrder) -> Result<bool
     Ok(true)
 }
 
-/// `None` if the plan cannot be played to this endpoint. Not every provider has disputes, or a
-/// field for the order.
+/// `None` if the plan cannot be played to this endpoint. Not every provider has disputes,
+/// subscriptions, or a field for the order.
 async fn play(context: &Context, plan: Plan) -> Result<Option<SendReport>> {
     let target = send::target(&context.config, None)?;
     match provider::send(target, plan).await {
