@@ -5,7 +5,7 @@ use crate::db::columns::{AccountColumns, column};
 use crate::db::rows::account_of;
 use crate::db::{Result, Session};
 use crate::domain::account::{Account, Mode};
-use crate::domain::payment::event_facts::EventFacts;
+use crate::domain::facts::Facts;
 use crate::domain::{InboxId, Timestamp};
 
 /// The event that is stored under a key.
@@ -19,7 +19,7 @@ pub struct FirstEvent {
     /// Read only where the content differs.
     pub body: Option<Vec<u8>>,
     /// Read only where the content differs.
-    pub event_facts: Option<EventFacts>,
+    pub event_facts: Option<Facts>,
 }
 
 /// What is stored under each event's key, in order. This is a statement of its own, since the
@@ -45,7 +45,7 @@ pub async fn first_events(
                    WHERE id = e.body_id AND e.content_hash <> k.content_hash) AS body,
                   (SELECT evidence FROM hookledger.outcomes
                    WHERE inbox_id = e.id AND e.content_hash <> k.content_hash)
-                      AS "event_facts: EventFacts"
+                      AS "event_facts: Facts"
            FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::bytea[])
                WITH ORDINALITY AS k (provider, account, mode, event_id, content_hash, n)
            LEFT JOIN LATERAL (

@@ -4,7 +4,8 @@
 //! payment, an alias and an order. They stand in a table of locks that the whole server shares. So
 //! half of that table is split into shares of 100 events (300 locks), and a batch takes up to four
 //! shares. Without a share it has 16 events, whose locks fit the room that Postgres keeps for any
-//! transaction. `batch_size` in the statement is this rule.
+//! transaction. `batch_size` in the statement is this rule. A batch of nothing but renewals' payments
+//! also locks an invoice and a subscription for each, and those fit into the table's other half.
 
 use crate::db::{Result, Tx};
 use crate::domain::{InboxId, Timestamp};

@@ -11,5 +11,7 @@ pub mod links;
 pub mod merged_facts;
 pub mod message;
 mod newest;
+#[cfg(test)]
+mod properties;
 pub mod snapshot;
 pub mod state;

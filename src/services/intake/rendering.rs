@@ -1,6 +1,7 @@
 //! Tells a harmless conflict, which is one event written in two ways, from a real one.
 
 use crate::db::intake::{FirstEvent, IncomingEvent};
+use crate::domain::billing::facts::BillingFacts;
 use crate::domain::outcome::Source;
 use crate::domain::payment::Payment;
 use crate::domain::payment::event_facts::EventFacts;
@@ -42,7 +43,7 @@ pub fn is_another_rendering(first_event: &FirstEvent, incoming: IncomingEvent) -
 fn meaning_of_first_event(first_event: &FirstEvent) -> Translated {
     match (&first_event.body, &first_event.event_facts) {
         (Some(body), _) => translate_in_place_of(first_event, body),
-        (None, Some(event_facts)) => Ok(Meaning::Facts(event_facts.clone())),
+        (None, Some(facts)) => Ok(Meaning::from(facts.clone())),
         (None, None) => Ok(Meaning::NoPayment),
     }
 }
@@ -59,8 +60,19 @@ fn mean_the_same(first: &Meaning, second: &Meaning) -> bool {
             Meaning::Facts(first) | Meaning::Unconfirmed(first, _),
             Meaning::Facts(second) | Meaning::Unconfirmed(second, _),
         ) => name_the_same_payment(first, second) && prove_the_same_money(first, second),
+        (Meaning::Billing(first), Meaning::Billing(second)) => statuses(first).eq(statuses(second)),
+        // The first was pruned by a release that did not read such events.
+        (Meaning::NoPayment, Meaning::Billing(_)) => true,
         _ => first == second,
     }
+}
+
+/// Each entity's ID and status. Two API versions can differ in the rest.
+fn statuses(billing: &[BillingFacts]) -> impl Iterator<Item = (&str, Option<&str>)> {
+    billing.iter().map(|facts| {
+        let status = facts.snapshot.as_ref().map(|of| of.state.status());
+        (facts.id.as_str(), status)
+    })
 }
 
 fn name_the_same_payment(first: &EventFacts, second: &EventFacts) -> bool {

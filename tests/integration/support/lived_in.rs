@@ -5,6 +5,7 @@ use hookledger::testkit::provider::{Dialect, StoryName};
 use nix::sys::signal::Signal;
 use serde_json::json;
 
+use super::billing::{checkout, invoice, invoice_payment, paid_by_customer, subscription_event};
 use super::dialects::signed;
 use super::orders::paid_for;
 use super::provider::{API_KEY, Provider};
@@ -44,7 +45,8 @@ impl Database {
     }
 
     pub async fn assert_lived_in(&self, tables: &[String]) {
-        for table in tables {
+        // It has a row only for a short while after an upgrade.
+        for table in tables.iter().filter(|table| *table != "billing_upgrade") {
             assert!(self.count(table).await > 0, "{table} is empty");
         }
         for (view, column, states) in STATES {
@@ -130,6 +132,7 @@ impl App {
         app.take_payments_in_every_state().await;
         app.take_troubled_events().await;
         app.take_orders().await;
+        app.take_subscriptions().await;
         app.db
             .wait_for_count("deliveries WHERE status = 'failed'", 2)
             .await;
@@ -259,6 +262,24 @@ impl App {
         self.deliver([
             paid_for("order-short", "pi_short", 400),
             paid_for("order-paid", "pi_of_order", 1000),
+        ])
+        .await;
+    }
+
+    async fn take_subscriptions(&self) {
+        let mut with_invoice = checkout("sub_lived_in", "user-1");
+        with_invoice["data"]["object"]["invoice"] = json!("in_lived_in");
+        self.deliver([
+            with_invoice,
+            subscription_event(0, "sub_lived_in", "active"),
+            event(
+                "invoice.paid",
+                invoice("in_lived_in", "sub_lived_in", "paid"),
+            ),
+            invoice_payment("in_lived_in", "pi_renewal"),
+            paid_by_customer("pi_renewal"),
+            subscription_event(0, "sub_tied", "active"),
+            subscription_event(0, "sub_tied", "past_due"),
         ])
         .await;
     }
