@@ -17,6 +17,7 @@ mod open_transaction;
 mod orders;
 mod process;
 mod reading;
+mod renewals;
 mod report;
 mod scenarios;
 mod service;
@@ -33,6 +34,8 @@ enum Benchmark {
     Compare(compare::Args),
     /// Registering orders, and booking payments with and without them
     Orders(orders::Args),
+    /// A day on which many subscriptions renew, beside as many events of plain payments
+    Renewals(renewals::Args),
     /// Twice the sustainable rate
     Overload,
     /// The rates with 200,000 and with 2,000,000 events stored
@@ -71,6 +74,7 @@ fn main() -> anyhow::Result<()> {
             match benchmark {
                 Benchmark::Compare(args) => compare::run(&args, postgres).await,
                 Benchmark::Orders(args) => orders::run(&args, postgres).await,
+                Benchmark::Renewals(args) => renewals::run(&args, postgres).await,
                 Benchmark::Overload => endurance::overload(postgres).await,
                 Benchmark::Growth => endurance::growth(postgres).await,
                 Benchmark::Steady => endurance::steady(postgres).await,

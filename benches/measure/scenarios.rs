@@ -10,7 +10,6 @@ use crate::figures::{Measured, percentile};
 use crate::process::family_peak_rss_bytes;
 use crate::service::{Receiver, Service};
 use crate::site::Site;
-use crate::workload::USUAL;
 
 pub const ACKNOWLEDGED: &str = "Acknowledged a second, 64 connections";
 pub const BOOKED: &str = "Backlog booked a second";
@@ -72,19 +71,20 @@ async fn post(
 ) -> Result<Answers> {
     let answers = client::post(
         service.address,
-        &*USUAL,
+        site.workload,
         site.next(laps),
         connections,
         async |_| (),
     )
     .await?;
-    client::resend(service.address, &*USUAL, &answers).await?;
+    client::resend(service.address, site.workload, &answers).await?;
     Ok(answers)
 }
 
 /// Posts as fast as the ledger keeps up. Some of it may still be waiting afterwards.
 pub async fn keep_posting(site: &mut Site<'_>, service: &Service, laps: usize) -> Result<()> {
     let (behind, numbers) = (watch::Sender::new(false), site.next(laps));
+    let workload = site.workload;
     let turn = async |_| _ = behind.subscribe().wait_for(|behind| !behind).await;
     let watching = async {
         loop {
@@ -93,7 +93,7 @@ pub async fn keep_posting(site: &mut Site<'_>, service: &Service, laps: usize) -
         }
     };
     tokio::select! {
-        answers = client::post(service.address, &*USUAL, numbers, CONNECTIONS, turn) => client::resend(service.address, &*USUAL, &answers?).await,
+        answers = client::post(service.address, workload, numbers, CONNECTIONS, turn) => client::resend(service.address, workload, &answers?).await,
         failed = watching => failed,
     }
 }
@@ -111,7 +111,12 @@ pub async fn intake_then_backlog(site: &mut Site<'_>, laps: usize) -> Result<(Me
     post(site, &service, 1, CONNECTIONS).await?;
     let watch = Watch::start(site, &service).await?;
     let mut answers = post(site, &service, laps, CONNECTIONS).await?;
-    let mut measured = watch.stop(site, &service, ACKNOWLEDGED, laps * USUAL.requests())?;
+    let mut measured = watch.stop(
+        site,
+        &service,
+        ACKNOWLEDGED,
+        laps * site.workload.requests(),
+    )?;
     measured.insert(
         1,
         ("Its p99, ms".into(), percentile(&mut answers.accepted, 99)),
@@ -124,7 +129,8 @@ pub async fn intake_then_backlog(site: &mut Site<'_>, laps: usize) -> Result<(Me
     site.rest().await?;
     let service = site.serve("worker").await?;
     // The first lap warms up.
-    while site.backlog_exceeds((laps * USUAL.events()) as i64).await? {
+    let timed_events = laps * site.workload.events();
+    while site.backlog_exceeds(timed_events as i64).await? {
         tokio::time::sleep(POLL).await;
     }
     let (watch, left) = (
@@ -148,7 +154,7 @@ pub async fn sustained(
         Service::start(site.receiver, url.as_str(), "all", "").await?,
     )
     .await?;
-    let (disk, events) = (site.disk_bytes().await?, laps * USUAL.events());
+    let (disk, events) = (site.disk_bytes().await?, laps * site.workload.events());
     let watch = Watch::start(site, &service).await?;
     keep_posting(site, &service, laps).await?;
     site.drain(POLL).await?;
@@ -174,7 +180,7 @@ pub async fn light(site: &mut Site<'_>) -> Result<Measured> {
     let (mut numbers, mut booking) = (site.next(1), Vec::new());
     let mut answers = client::post(
         service.address,
-        &*USUAL,
+        site.workload,
         numbers.by_ref().take(2000),
         1,
         async |_| (),
@@ -190,13 +196,20 @@ pub async fn light(site: &mut Site<'_>) -> Result<Measured> {
         pace.tick().await;
         let started = Instant::now();
         anyhow::ensure!(
-            connection.ask(&USUAL.request(number)).await? == 200,
+            connection.ask(&site.workload.request(number)).await? == 200,
             "a light load was refused"
         );
         site.drain(Duration::from_millis(1)).await?;
         booking.push(started.elapsed());
     }
-    client::post(service.address, &*USUAL, numbers, CONNECTIONS, async |_| ()).await?;
+    client::post(
+        service.address,
+        site.workload,
+        numbers,
+        CONNECTIONS,
+        async |_| (),
+    )
+    .await?;
     site.drain(POLL).await?;
 
     let mut measured = vec![

@@ -10,7 +10,7 @@ use sqlx::{AssertSqlSafe, Connection, Executor, PgConnection};
 
 use crate::process;
 use crate::service::{Receiver, Service};
-use crate::workload::{Balances, USUAL};
+use crate::workload::{Balances, USUAL, Workload};
 
 const DRAIN_LIMIT: Duration = Duration::from_secs(600);
 
@@ -20,7 +20,10 @@ pub struct Site<'p> {
     pub db: PgConnection,
     pub url: String,
     name: String,
+    pub workload: &'static Workload,
     pub laps: usize,
+    /// The events that were booked before the first lap, and that move no money.
+    pub earlier_events: usize,
 }
 
 impl<'p> Site<'p> {
@@ -35,7 +38,9 @@ impl<'p> Site<'p> {
             db: PgConnection::connect(&url).await?,
             url,
             name,
+            workload: &USUAL,
             laps: 0,
+            earlier_events: 0,
         })
     }
 
@@ -46,7 +51,7 @@ impl<'p> Site<'p> {
     /// The numbers of the requests of the next laps.
     pub fn next(&mut self, laps: usize) -> Range<usize> {
         self.laps += laps;
-        (self.laps - laps) * USUAL.requests()..self.laps * USUAL.requests()
+        (self.laps - laps) * self.workload.requests()..self.laps * self.workload.requests()
     }
 
     /// So that no run pays for the one before it.
@@ -123,22 +128,22 @@ impl<'p> Site<'p> {
         let (count, expected, balances) = match self.receiver {
             Receiver::Hookledger => (
                 "SELECT count(*) FROM hookledger.inbox WHERE status = 'succeeded' AND source = 'webhook'",
-                USUAL.events(),
+                self.workload.events(),
                 Some("SELECT currency, ledger_account, balance FROM hookledger.ledger_balances"),
             ),
             Receiver::Usual(_) => (
                 "SELECT count(processed_at) FROM inbox",
-                USUAL.events(),
+                self.workload.events(),
                 Some(
                     "SELECT currency, account, sum(change)::bigint
                      FROM ledger, LATERAL (VALUES (debit, amount), (credit, -amount)) side (account, change) GROUP BY 1, 2",
                 ),
             ),
-            Receiver::SyncEngine(_) => ("SELECT count(*) FROM stripe.payment_intents", USUAL.payments, None),
+            Receiver::SyncEngine(_) => ("SELECT count(*) FROM stripe.payment_intents", self.workload.payments, None),
         };
         let (count, expected): (i64, _) = (
             sqlx::query_scalar(count).fetch_one(&mut self.db).await?,
-            expected * self.laps,
+            expected * self.laps + self.earlier_events,
         );
         ensure!(
             count == expected as i64,
@@ -156,7 +161,8 @@ impl<'p> Site<'p> {
             .filter(|row| row.2 != 0)
             .map(|(currency, account, sum)| ((currency, account), sum))
             .collect();
-        let truth = USUAL
+        let truth = self
+            .workload
             .balances
             .iter()
             .map(|(key, sum)| (key.clone(), sum * self.laps as i64))

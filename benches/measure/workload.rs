@@ -6,7 +6,7 @@ use std::io::Write;
 use std::sync::LazyLock;
 
 use hookledger::testkit::provider::stripe::{self, ApiVersion};
-use hookledger::testkit::provider::{StoryName, Truth};
+use hookledger::testkit::provider::{Dialect, Life, LifeName, StoryName};
 
 use crate::client::Requests;
 use crate::service::{ENDPOINT, SECRET};
@@ -16,10 +16,19 @@ const PAYMENTS_A_LAP: u32 = 1000;
 const LATER: u32 = 300;
 const DUPLICATE_EVERY: usize = 20;
 const MARK_IN_REFERENCE: usize = "order-123".len();
+/// How the IDs begin that differ from one lap's subscriptions to the next's.
+const ID_PREFIXES: [&str; 7] = ["evt_", "sub_", "cus_", "in_", "inpay_", "pi_", "ch_"];
 const DIGITS: &[u8; 62] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz";
+
+static STARTED_AT: LazyLock<i64> = LazyLock::new(|| chrono::Utc::now().timestamp());
 
 /// A shop's usual mix of payments, all of one account.
 pub static USUAL: LazyLock<Workload> = LazyLock::new(Workload::usual);
+
+/// One renewal of each of a lap's subscriptions, with its invoice and its payment.
+pub static RENEWALS: LazyLock<Workload> = LazyLock::new(Workload::renewals);
+/// The events that have created those subscriptions.
+pub static SUBSCRIPTIONS: LazyLock<Workload> = LazyLock::new(Workload::subscriptions);
 
 /// Debits less credits, by currency and ledger account.
 pub type Balances = BTreeMap<(String, String), i64>;
@@ -28,6 +37,31 @@ struct Event {
     body: Vec<u8>,
     /// Where the lap's number goes.
     marks: Vec<usize>,
+}
+
+impl Event {
+    /// The lap's number goes where an ID has its time, which is after its first character.
+    fn with_marks_in_ids(body: &[u8]) -> Self {
+        let text = String::from_utf8_lossy(body);
+        let mut marks = Vec::new();
+        for prefix in ID_PREFIXES {
+            let opening = format!("\"{prefix}");
+            for (at, _) in text.match_indices(&opening) {
+                let rest = &text[at + opening.len()..];
+                let is_id = rest
+                    .bytes()
+                    .take(12)
+                    .all(|byte| byte.is_ascii_alphanumeric());
+                if is_id {
+                    marks.push(at + opening.len() + 1);
+                }
+            }
+        }
+        Self {
+            body: body.to_vec(),
+            marks,
+        }
+    }
 }
 
 /// One lap.
@@ -60,12 +94,27 @@ pub fn reference_in_lap(reference: &str, lap: usize) -> String {
     String::from_utf8(bytes).expect("both are ASCII")
 }
 
+fn stripe_dialect() -> Dialect {
+    Dialect::Stripe(ApiVersion::default())
+}
+
+/// It was renewed an hour ago, so it is not overdue before its renewal is booked either.
+fn renewed_life(index: u32) -> Life {
+    let life = stripe_dialect().life(LifeName::Renewal, 1, index);
+    life.expect("Stripe has renewals")
+        .ending_at(*STARTED_AT - 3600)
+}
+
 impl Workload {
     fn usual() -> Self {
         let (mut workload, mut timed) = (Self::default(), Vec::new());
         for index in 0..PAYMENTS_A_LAP {
             let story = StoryName::Mixed.story(1, index);
-            workload.add_payment(story.truth());
+            let truth = story.truth();
+            workload.add_payment(
+                truth.currency,
+                [truth.captured, truth.refunded, truth.disputed],
+            );
             workload.orders.push(Order {
                 reference: story.reference.clone(),
                 currency: story.truth().currency,
@@ -99,6 +148,46 @@ impl Workload {
         workload
     }
 
+    fn renewals() -> Self {
+        let mut workload = Self::default();
+        let mut timed = Vec::new();
+        for index in 0..PAYMENTS_A_LAP {
+            let life = renewed_life(index);
+            let truth = stripe_dialect().render_life(&life).truth;
+            let payment = truth.payments.last().expect("it is paid");
+            workload.add_payment(payment.currency, [payment.captured, 0, 0]);
+
+            // An invoice is a draft for an hour, so its payment comes among later renewals.
+            let events = stripe::last_renewal(&life, ApiVersion::default());
+            let began_at = events[0].created;
+            for event in events {
+                let delay = if event.created > began_at { LATER } else { 0 };
+                timed.push((index + delay, Event::with_marks_in_ids(&event.body)));
+            }
+        }
+        timed.sort_by_key(|(place, _)| *place);
+        for (_, event) in timed {
+            workload.add_event(event);
+        }
+        workload
+    }
+
+    fn subscriptions() -> Self {
+        let mut workload = Self::default();
+        for index in 0..PAYMENTS_A_LAP {
+            let webhooks = stripe_dialect()
+                .render_life(&renewed_life(index).first_steps(1))
+                .webhooks;
+            for webhook in webhooks {
+                let text = String::from_utf8_lossy(&webhook.body);
+                if text.contains("\"customer.subscription.") {
+                    workload.add_event(Event::with_marks_in_ids(&webhook.body));
+                }
+            }
+        }
+        workload
+    }
+
     /// Good for one lap only.
     pub fn of(bodies: impl IntoIterator<Item = String>) -> Self {
         let mut workload = Self::default();
@@ -111,16 +200,7 @@ impl Workload {
         workload
     }
 
-    fn add_payment(
-        &mut self,
-        Truth {
-            currency,
-            captured,
-            refunded,
-            disputed,
-            ..
-        }: Truth,
-    ) {
+    fn add_payment(&mut self, currency: &str, [captured, refunded, disputed]: [i64; 3]) {
         self.payments += 1;
         for (account, change) in [
             ("provider_balance", captured - refunded - disputed),

@@ -59,6 +59,9 @@ pub struct AnnouncePolicy {
     pub keeps_sales_back: bool,
     /// Somebody has asked for this look-up, and the operator for no silence.
     pub is_requested: bool,
+    /// The event is being read for billing, long after it was booked. That is no news, except of an
+    /// entity whose last message has been written without it.
+    pub is_upgrade: bool,
 }
 
 impl AnnouncePolicy {
@@ -70,6 +73,7 @@ impl AnnouncePolicy {
             reported: None,
             keeps_sales_back: false,
             is_requested: false,
+            is_upgrade: false,
         }
     }
 
@@ -112,6 +116,8 @@ pub struct Trigger {
     pub is_news: bool,
     /// It is a look-up that somebody has asked for.
     pub is_requested: bool,
+    /// As in [`AnnouncePolicy`].
+    pub is_upgrade: bool,
 }
 
 impl Trigger {
@@ -122,6 +128,7 @@ impl Trigger {
             cause: policy.cause,
             is_news: policy.covers_event(at),
             is_requested: policy.is_requested,
+            is_upgrade: policy.is_upgrade,
         }
     }
 

@@ -49,6 +49,8 @@ pub struct BillingRecord {
     // Unlike the facts, these cannot be derived again, so they outlive every correction.
     #[serde(rename = "started", skip_serializing_if = "std::ops::Not::not")]
     has_started: bool,
+    #[serde(rename = "told", skip_serializing_if = "std::ops::Not::not")]
+    has_messages: bool,
     /// The state came from an answer that was taken for history, so its webhook is still news.
     #[serde(rename = "untold", skip_serializing_if = "std::ops::Not::not")]
     is_unannounced: bool,
@@ -100,7 +102,8 @@ impl BillingEntity {
             return applied;
         };
 
-        let is_news = applied.trigger.is_news;
+        let trigger = applied.trigger;
+        let is_news = trigger.is_news || (trigger.is_upgrade && self.record.has_messages);
         let has_failed = self.record.facts.failed_at > failed_before && is_owed(&after);
         let catches_up = is_news && self.is_webhook_of_untold_state(facts);
         applied.is_visible = before.as_ref() != Some(&after) || has_failed || catches_up;
@@ -131,7 +134,7 @@ impl BillingEntity {
                 state: &after,
                 occasion: occasion.event_id,
             };
-            applied.message = Some(announcement.into_message(key, self.revision, applied.trigger));
+            applied.message = Some(self.announce(announcement, key, trigger));
         }
         applied
     }
@@ -176,9 +179,19 @@ impl BillingEntity {
                 state: &after,
                 occasion: &format!("correction {}", self.revision),
             };
-            applied.message = Some(announcement.into_message(key, self.revision, trigger));
+            applied.message = Some(self.announce(announcement, key, trigger));
         }
         applied
+    }
+
+    fn announce(
+        &mut self,
+        announcement: Announcement,
+        key: &EntityKey,
+        trigger: Trigger,
+    ) -> Message {
+        self.record.has_messages = true;
+        announcement.into_message(key, self.revision, trigger)
     }
 
     /// Whether the entity has a doubt that the provider should be asked about, after these facts.

@@ -83,8 +83,10 @@ impl Milestones {
         trigger: Trigger,
     ) -> Option<Milestone> {
         let has_money = state.amounts.captured > 0 || state.status == PaymentStatus::Authorized;
+        // A release without billing counted no milestones.
+        let is_news = trigger.is_news || (trigger.is_upgrade && !self.times_reached.is_empty());
         // An app that never heard of the sale would take this message's state for a new one.
-        if !trigger.is_news || !has_money || self.has_unannounced_sale() {
+        if !is_news || !has_money || self.has_unannounced_sale() {
             return None;
         }
 

@@ -1,5 +1,6 @@
 //! Gives the events that a release without billing has booked their links, subscriptions and
-//! invoices. It moves no money, and sends no message.
+//! invoices. It moves no money, and announces nothing but what it adds to an entity of which the
+//! app has heard meanwhile.
 
 use std::collections::HashMap;
 use std::time::Instant;
@@ -13,6 +14,7 @@ use crate::config::Config;
 use crate::db::billing::upgrade;
 use crate::db::events::{Event, Selection};
 use crate::db::locks::IfBusy;
+use crate::db::mismatches::Mismatch;
 use crate::db::{self, Tx};
 use crate::domain::InboxId;
 use crate::domain::announce::{AnnouncePolicy, Cause};
@@ -129,7 +131,8 @@ async fn upgrade_events(
     db::outcomes::mark(tx, &upgraded.dead_letters, &not_queued).await?;
     upgrade::amend_outcomes(tx, &upgraded.amended).await?;
     db::mismatches::open(tx, &upgraded.mismatches).await?;
-    entities.save(tx, &mut NewEntries::default()).await?;
+    entities.save(tx, &mut upgraded.entries).await?;
+    db::outbox::append(tx, &upgraded.entries.messages).await?;
     Ok(first_left_out)
 }
 
@@ -148,7 +151,10 @@ async fn events_with_more_to_give(
         }
 
         let mut event = TranslatedEvent::new(config, stored);
-        event.announce = AnnouncePolicy::nothing(Cause::Rebuild);
+        event.announce = AnnouncePolicy {
+            is_upgrade: true,
+            ..AnnouncePolicy::nothing(Cause::Rebuild)
+        };
         if has_more_to_give(&event) {
             events.push(event);
         }
@@ -177,7 +183,8 @@ struct UpgradedEvents {
     amended: Vec<Outcome>,
     /// The events whose snapshot cannot be read, as a worker would leave them.
     dead_letters: Vec<Outcome>,
-    mismatches: Vec<db::mismatches::Mismatch>,
+    mismatches: Vec<Mismatch>,
+    entries: NewEntries,
 }
 
 impl UpgradedEvents {
@@ -206,7 +213,7 @@ impl UpgradedEvents {
             },
         };
 
-        let effect = entities.add_billing_and_links(event, &facts);
+        let effect = entities.add_billing_and_links(event, &facts, &mut self.entries);
         if outcome.effect == Some(Effect::NoPayment) {
             outcome.effect = Some(effect);
         }

@@ -177,11 +177,14 @@ impl LockedEntities {
         }
     }
 
-    /// For an event whose money is booked already: merges the rest of its facts, in silence.
-    pub fn add_billing_and_links(&mut self, event: &TranslatedEvent, facts: &Facts) -> Effect {
-        let effect = self
-            .billing
-            .apply(event, facts, self.now, &mut NewEntries::default());
+    /// For an event whose money is booked already: merges the rest of its facts.
+    pub fn add_billing_and_links(
+        &mut self,
+        event: &TranslatedEvent,
+        facts: &Facts,
+        entries: &mut NewEntries,
+    ) -> Effect {
+        let effect = self.billing.apply(event, facts, self.now, entries);
         if let Some(of_payment) = facts.of_payment() {
             let key = self.resolve(event.stored.account.payment(&of_payment.payment));
             let billing = &self.billing.batch;

@@ -34,6 +34,7 @@ pub fn policy(config: &Config, event: &Event, facts: Option<&EventFacts>) -> Ann
         reported: is_news.then(|| reported_movements(event, facts)),
         keeps_sales_back: false,
         is_requested: settings.on_request && settings.announce_from.is_none(),
+        is_upgrade: false,
     }
 }
 

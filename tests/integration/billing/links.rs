@@ -9,7 +9,7 @@ use crate::support::billing::{
     CUSTOMER, checkout, invoice, invoice_payment, paid_by_customer, subscription_event,
 };
 use crate::support::orders::charge_for;
-use crate::support::stripe::{charge, event, with};
+use crate::support::stripe::{charge, event, refunded, with};
 
 /// A renewal in the shape of 2025-03-31, in which no event names more than its neighbour.
 fn pieces(n: usize) -> Vec<Value> {
@@ -177,7 +177,7 @@ async fn a_locked_subscription_or_payment_holds_up_only_what_is_linked_to_it() {
     app.deliver([subscription_event(0, "sub_1", "active")])
         .await;
 
-    let refund = crate::support::stripe::refunded("pi_1", "re_1", 250);
+    let refund = refunded("pi_1", "re_1", 250);
     let cases = [
         ("payment_records WHERE payment_id = 'pi_1'", late_checkout),
         ("billing_records WHERE entity_id = 'sub_1'", refund),

@@ -91,10 +91,7 @@ async fn its_database_gains_links_and_subscriptions_by_itself_and_announces_none
     assert_gained_in_silence(&app, messages_before).await;
 
     // What happens from now on is news.
-    let recovered = crate::support::stripe::with(
-        subscription_event(2, "sub_0", "active"),
-        json!({"id": "evt_after"}),
-    );
+    let recovered = subscription_event(2, "sub_0", "active");
     app.deliver([recovered]).await;
     assert_eq!(
         app.messages_about("sub_0").await,
@@ -121,8 +118,14 @@ async fn a_new_event_that_comes_before_the_upgrade_has_read_the_old_ones_stands(
     sqlx::raw_sql(lock).execute(&mut *holder).await.unwrap();
 
     app.serve(&[]).await;
-    app.deliver([subscription_event(2, "sub_0", "paused")])
-        .await;
+    let renewal = invoice("in_new", "sub_0", "paid");
+    app.deliver([
+        subscription_event(2, "sub_0", "paused"),
+        event("invoice.paid", renewal),
+        invoice_payment("in_new", "pi_new"),
+        paid_by_customer("pi_new"),
+    ])
+    .await;
     holder.rollback().await.unwrap();
     app.db.wait_for_count("billing_upgrade", 0).await;
 
@@ -132,6 +135,14 @@ async fn a_new_event_that_comes_before_the_upgrade_has_read_the_old_ones_stands(
     assert_eq!(
         app.subscription("sub_0").await["revision"],
         told["revision"]
+    );
+    assert_eq!(
+        app.last_message_about("pi_new").await["reference"],
+        "user-0"
+    );
+    assert_eq!(
+        app.messages_about("pi_0").await,
+        json!(["payment.captured"])
     );
     assert_eq!(app.messages_about("sub_1").await, json!([]));
     app.cli(&["audit"]).await.success();
