@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::facts::BillingFacts;
 use super::merged_facts::MergedBilling;
-use super::message::{Announcement, Change, STARTED};
+use super::message::{Announcement, Change};
 use super::state::{BillingKind, BillingState, InvoiceStatus, SubscriptionStatus};
 use crate::domain::account::{Account, EntityKey};
 use crate::domain::announce::{AnnouncePolicy, Trigger};
@@ -125,7 +125,7 @@ impl BillingEntity {
         };
         let message_type = change.message_type();
 
-        self.record.has_started = change.had_started || message_type == STARTED;
+        self.record.has_started = change.had_started || shows_a_start(&after);
         self.record.is_unannounced = !is_news && facts.is_answer();
         self.advance_revision(now);
         if is_news {
@@ -171,7 +171,7 @@ impl BillingEntity {
         let message_type = change.message_type();
 
         let is_gone = self.state().is_none();
-        self.record.has_started = !is_gone && (change.had_started || message_type == STARTED);
+        self.record.has_started = !is_gone && (change.had_started || shows_a_start(&after));
         self.advance_revision(now);
         if trigger.is_news {
             let announcement = Announcement {
@@ -249,6 +249,16 @@ fn began_long_before(facts: &BillingFacts, policy: AnnouncePolicy) -> bool {
     !snapshot.is_of_creation()
         && began_at < policy.history_ends
         && snapshot.position.at - began_at > TIME_TO_START
+}
+
+/// A subscription that is first seen as past due or paused does not start when it runs again.
+fn shows_a_start(state: &BillingState) -> bool {
+    let has_begun = |status: SubscriptionStatus| {
+        status != SubscriptionStatus::Incomplete && !status.has_ended()
+    };
+    state
+        .of_subscription()
+        .is_some_and(|of| has_begun(of.status))
 }
 
 fn previous_state(facts: &BillingFacts) -> Option<&BillingState> {

@@ -8,7 +8,7 @@ use crate::domain::account::{EntityKey, Mode};
 use crate::domain::announce::{Cause, Trigger};
 use crate::domain::message::{Message, message_id};
 
-pub(super) const STARTED: &str = "subscription.started";
+const STARTED: &str = "subscription.started";
 const RENEWED: &str = "subscription.renewed";
 const PAST_DUE: &str = "subscription.past_due";
 const PAUSED: &str = "subscription.paused";

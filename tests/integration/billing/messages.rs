@@ -124,7 +124,7 @@ async fn a_tie_is_a_mismatch_until_a_later_snapshot_comes() {
     let app = App::start().await;
     app.deliver(["active", "past_due"].map(|status| subscription_event(1, "sub_1", status)))
         .await;
-    let sides = "SELECT kind, ours ->> 'status', theirs ->> 'status' FROM hookledger.mismatches";
+    let sides = "SELECT kind, ours ->> 'status' AS ours, theirs ->> 'status' AS theirs FROM hookledger.mismatches";
     assert_eq!(
         app.db.rows(sides).await,
         json!([["tied_snapshots", "past_due", "active"]])

@@ -156,7 +156,7 @@ struct Verdicts {
 }
 
 impl Verdicts {
-    /// `messages` are the entity's, oldest first. Those before the first false one were true.
+    /// `messages` are the entity's, oldest first. Those before the first discredited event were true.
     fn judge(
         &mut self,
         entity: &CorrectedEntity,
@@ -175,7 +175,11 @@ impl Verdicts {
         let last_id = messages.last().map(|message| message.id);
         let needed_id = last_id.filter(|_| !entity.has_changed);
 
-        for message in messages.iter().skip_while(|message| !is_false(message)) {
+        // A false link can stand in later messages without having had one of its own.
+        let first_discredited = discredited.iter().min().copied();
+        let was_true = |message: &&&MessageHeader| Some(message.inbox_id) < first_discredited;
+
+        for message in messages.iter().skip_while(was_true) {
             if Some(message.id) == needed_id {
                 continue;
             }
