@@ -83,14 +83,10 @@ pub struct SnapshotBuilder {
 }
 
 impl SnapshotBuilder {
-    /// A subscription that has ended has no period and nothing scheduled. Some providers leave the
-    /// last values in place, and those would read as time that is still paid for.
+    /// A subscription that has ended keeps the dates that its provider still shows. An app may let
+    /// the customer use up the last period.
     pub fn of_subscription(mut subscription: SubscriptionState, stage: Stage) -> Self {
         subscription.items.sort();
-        if subscription.status.has_ended() {
-            subscription.current_period_end = None;
-            subscription.cancel_at = None;
-        }
         Self::new(BillingState::Subscription(subscription), stage, 0)
     }
 
