@@ -4,12 +4,13 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+use crate::support::billing::{checkout, event_at, invoice, invoice_payment, subscription};
 use crate::support::receiver::Receiver;
 use crate::support::stripe::{charge, event, paid, refunded, with};
 use crate::support::{ADMIN_TOKEN, App, Database, Finished};
 
 const MARKUP: &str = "<img src=x onerror=alert(1)>\"'";
-const PAGES: [&str; 19] = [
+const PAGES: [&str; 27] = [
     "/",
     "/?day",
     "/events",
@@ -19,6 +20,14 @@ const PAGES: [&str; 19] = [
     "/orders/1",
     "/payments",
     "/payments/4",
+    "/subscriptions",
+    "/subscriptions/1",
+    "/invoices",
+    "/invoices/2",
+    "/customers?id=cus_1",
+    "/payments?customer=cus_1",
+    "/events?search=sub_1",
+    "/mismatches/1",
     "/dead-letters",
     "/conflicts",
     "/conflicts/1",
@@ -75,13 +84,27 @@ async fn eventful() -> (App, Receiver) {
     (app, receiver)
 }
 
-/// The same, with an underpaid order and an open one.
-async fn eventful_with_orders() -> (App, Receiver) {
+/// The same, with an underpaid order, an open one, and a subscription whose state is in doubt.
+async fn eventful_with_orders_and_billing() -> (App, Receiver) {
     let (app, receiver) = eventful().await;
     for reference in [MARKUP, "order-1"] {
         let terms = json!({"currency": "KRW", "amount": 20_000});
         assert_eq!(app.put_order(reference, terms).await.0, 200);
     }
+
+    let marked = |status| {
+        let mut object = subscription("sub_1", status);
+        object["items"]["data"][0]["price"]["id"] = json!(format!("{status}{MARKUP}"));
+        event_at(0, "customer.subscription.updated", object)
+    };
+    app.deliver([
+        checkout("sub_1", &format!("user {MARKUP}")),
+        marked("active"),
+        marked("past_due"),
+        event("invoice.paid", invoice("in_1", "sub_1", "paid")),
+        invoice_payment("in_1", "pi_1"),
+    ])
+    .await;
     (app, receiver)
 }
 
@@ -97,7 +120,7 @@ fn post(app: &App, path: &str) -> reqwest::RequestBuilder {
 
 #[tokio::test]
 async fn every_route_answers_as_its_openapi_document_says_and_needs_the_token() {
-    let (app, _receiver) = eventful_with_orders().await;
+    let (app, _receiver) = eventful_with_orders_and_billing().await;
     let (_, document) = get(&app, "/api/v1/openapi.json").await;
     let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
     compiler.add_resource("urn:api", document.clone()).unwrap();
@@ -134,6 +157,8 @@ async fn every_route_answers_as_its_openapi_document_says_and_needs_the_token() 
         );
         let real = real
             .replace("payments/1", "payments/4")
+            .replace("invoices/1", "invoices/in_1")
+            .replace("customers/1", "customers/cus_1")
             .replace("{reference}", "order-1");
         let (status, answer) = get(&app, &real).await;
         assert!(
@@ -288,7 +313,7 @@ async fn without_a_token_only_health_and_metrics_are_served() {
 
 #[tokio::test]
 async fn the_console_needs_a_session_shows_markup_as_text_and_takes_no_forged_form() {
-    let (app, _receiver) = eventful_with_orders().await;
+    let (app, _receiver) = eventful_with_orders_and_billing().await;
     let form = |path, fields: &[(&str, &str)]| {
         post(&app, path)
             .header("content-type", "application/x-www-form-urlencoded")
@@ -389,7 +414,7 @@ async fn the_console_needs_a_session_shows_markup_as_text_and_takes_no_forged_fo
 #[tokio::test]
 #[ignore = "needs Chromium, node, and `npm ci --prefix tests/sdk`"]
 async fn in_a_browser_a_dead_letter_is_replayed_by_keyboard_and_each_page_fits_a_phone() {
-    let (app, _receiver) = eventful_with_orders().await;
+    let (app, _receiver) = eventful_with_orders_and_billing().await;
     let mut node = Command::new("node");
     node.args([
         concat!(env!("CARGO_MANIFEST_DIR"), "/tests/sdk/console.js"),

@@ -2,10 +2,15 @@
 
 use hookledger::testkit::provider::StoryName;
 use hookledger::testkit::provider::stripe::{ApiVersion, SIGNATURE_HEADER, sign};
+use serde_json::json;
 
 use super::json_keys::JsonKeys;
+use crate::support::billing::{
+    CUSTOMER, event_at, invoice, invoice_payment, paid_by_customer, subscription_event,
+};
 use crate::support::provider::{Provider, SERVED_FOR_YEARS};
-use crate::support::stripe::paid;
+use crate::support::receiver::Receiver;
+use crate::support::stripe::{paid, with};
 use crate::support::{App, Database, Finished, SECRET, now};
 
 pub async fn of_all_but_the_drill() -> JsonKeys {
@@ -18,6 +23,7 @@ pub async fn of_all_but_the_drill() -> JsonKeys {
     forgetting_a_destination(&mut keys, &mut lived_in).await;
     drop(lived_in);
 
+    billing(&mut keys).await;
     setting_up(&mut keys).await;
     replaying(&mut keys).await;
     auditing_and_rebuilding(&mut keys).await;
@@ -145,6 +151,39 @@ async fn forgetting_a_destination(keys: &mut JsonKeys, app: &mut App) {
     app.serve(&[]).await;
     keys.run(app, "deliveries forget", &["patient", "--dry-run"])
         .await;
+}
+
+/// The subscription and its invoice each have two states in one second, and so a mismatch.
+async fn billing(keys: &mut JsonKeys) {
+    let receiver = Receiver::accepting().await;
+    let mut app = App::with(&receiver.destination("app", "events = ['*']")).await;
+    let paid_invoice = invoice("in_1", "sub_1", "paid");
+    let larger_invoice = with(paid_invoice.clone(), json!({"total": 2500}));
+    app.deliver([
+        subscription_event(0, "sub_1", "active"),
+        subscription_event(0, "sub_1", "past_due"),
+        event_at(0, "invoice.updated", paid_invoice),
+        event_at(0, "invoice.updated", larger_invoice),
+        invoice_payment("in_1", "pi_1"),
+        paid_by_customer("pi_1"),
+    ])
+    .await;
+    let messages = app.db.count("outbox").await;
+    app.db.wait_for_count("deliveries", messages).await;
+    assert_eq!(app.db.count("mismatches").await, 2);
+
+    keys.run(&app, "subscriptions list", &[]).await;
+    keys.run(&app, "subscriptions show", &["sub_1"]).await;
+    keys.run(&app, "invoices list", &[]).await;
+    keys.run(&app, "invoices show", &["in_1"]).await;
+    keys.run(&app, "customers show", &[CUSTOMER]).await;
+
+    // Without a worker, an upgrade stays unfinished.
+    app.serve(&["--role=intake"]).await;
+    app.db
+        .execute("INSERT INTO hookledger.billing_upgrade VALUES (0, 1)")
+        .await;
+    keys.run(&app, "status", &[]).await;
 }
 
 async fn setting_up(keys: &mut JsonKeys) {

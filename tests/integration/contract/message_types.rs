@@ -1,9 +1,12 @@
-//! Plays payments until the app has had a message of each type.
+//! Plays payments, orders and a subscription until the app has had a message of each type.
 
 use hookledger::testkit::provider::StoryName;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::support::App;
+use crate::support::billing::{
+    MONTH, PERIOD_END, checkout, event_at, invoice, subscription_event, subscription_until,
+};
 use crate::support::orders::paid_for;
 use crate::support::provider::Provider;
 use crate::support::receiver::Receiver;
@@ -63,13 +66,58 @@ pub async fn as_received() -> Vec<String> {
     app.cli(&["events", "discard", forged["id"].as_str().unwrap()])
         .await
         .success();
+    live_a_subscription(&app).await;
     wait_for_all_messages(&app).await;
 
     let mut types = receiver.types();
     types.retain(|kind| kind == FORWARDED || !kind.starts_with("stripe."));
-    types
+    let mut lines: Vec<String> = types
         .iter()
         .map(|kind| format!("message type {kind}"))
+        .collect();
+    for request in receiver.all() {
+        lines.extend(billing_fields(&request.json()));
+    }
+    lines
+}
+
+async fn live_a_subscription(app: &App) {
+    let renewed = subscription_until("sub_1", "active", PERIOD_END + MONTH);
+    app.deliver([
+        subscription_event(0, "sub_1", "active"),
+        checkout("sub_1", "user-1"),
+        event_at(10, "customer.subscription.updated", renewed),
+        subscription_event(20, "sub_1", "past_due"),
+        subscription_event(30, "sub_1", "paused"),
+        subscription_event(40, "sub_1", "active"),
+        subscription_event(50, "sub_1", "canceled"),
+        event_at(0, "invoice.finalized", invoice("in_1", "sub_1", "open")),
+        event_at(
+            10,
+            "invoice.payment_failed",
+            invoice("in_1", "sub_1", "open"),
+        ),
+        event_at(20, "invoice.paid", invoice("in_1", "sub_1", "paid")),
+        event_at(30, "invoice.voided", invoice("in_2", "sub_1", "void")),
+    ])
+    .await;
+}
+
+/// Lines like `message subscription data status`, if it is about a subscription or an invoice.
+fn billing_fields(message: &Value) -> Vec<String> {
+    let (subject, _) = message["type"].as_str().unwrap().split_once('.').unwrap();
+    if !["subscription", "invoice"].contains(&subject) {
+        return Vec::new();
+    }
+
+    let data = &message["data"];
+    let mut fields: Vec<String> = data.as_object().unwrap().keys().cloned().collect();
+    if let Some(item) = data["items"][0].as_object() {
+        fields.extend(item.keys().map(|key| format!("items[].{key}")));
+    }
+    fields
+        .iter()
+        .map(|field| format!("message {subject} data {field}"))
         .collect()
 }
 

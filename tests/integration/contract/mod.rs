@@ -9,6 +9,7 @@ use std::sync::Mutex;
 
 use serde_json::{Value, json};
 
+use crate::support::billing::{invoice, invoice_payment};
 use crate::support::receiver::Receiver;
 use crate::support::stripe::{charge, event, with};
 use crate::support::{App, Database, PUBLIC_SQL};
@@ -146,6 +147,9 @@ async fn routes(app: &App) -> Vec<String> {
 }
 
 async fn metrics(app: &App) -> Vec<String> {
+    // It is counted beside the scrape.
+    app.wait_for_metric(r#"subscriptions{status="active",mode="test"}"#, |_| true)
+        .await;
     let text = app
         .admin("/metrics")
         .send()
@@ -180,7 +184,13 @@ async fn messages(app: &App, receiver: &Receiver) -> Vec<String> {
         charge("pi_1", 100),
         json!({"metadata": {"order_id": "1042"}}),
     );
-    app.deliver([event("charge.succeeded", ordered)]).await;
+    // With its links known beforehand, no field of the payment's message is null.
+    app.deliver([
+        event("invoice.paid", invoice("in_1", "sub_1", "paid")),
+        invoice_payment("in_1", "pi_1"),
+        event("charge.succeeded", ordered),
+    ])
+    .await;
     let pushed = receiver.wait_for(1).await.remove(0);
     let feed: Value = app
         .admin("/api/v1/messages")

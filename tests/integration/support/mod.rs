@@ -5,6 +5,7 @@ pub mod console;
 pub mod corners;
 mod database;
 pub mod dialects;
+pub mod example;
 pub mod first_release;
 pub mod gate;
 mod lived_in;

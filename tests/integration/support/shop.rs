@@ -1,76 +1,38 @@
 //! The example app, with a database of its own. It needs Python with `examples/fulfil/requirements.txt`.
 
-use std::process::{Command, Stdio};
-
 use serde_json::Value;
-use tempfile::TempDir;
-use tokio::io::{AsyncBufReadExt, BufReader};
-use tokio::process::Child;
 
-use super::{ADMIN_TOKEN, APP_SECRET, App, Finished};
-
-const EXAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/fulfil/app.py");
+use super::example::{DATABASE, Example};
+use super::{ADMIN_TOKEN, App, Finished};
 
 pub struct Shop {
     pub url: String,
     mode: &'static str,
-    _process: Child,
-    folder: TempDir,
-}
-
-fn python(folder: &TempDir, args: &[&str]) -> Command {
-    let mut python = Command::new(std::env::var("HOOKLEDGER_PYTHON").unwrap_or("python3".into()));
-    python
-        .args(args)
-        .current_dir(folder)
-        .env("APP_WEBHOOK_SECRET", APP_SECRET);
-    python
+    example: Example,
 }
 
 impl Shop {
     /// `mode` is that of the orders which it places and ships.
     pub async fn start(mode: &'static str) -> Self {
-        let folder = TempDir::new().unwrap();
-        let mut command = tokio::process::Command::from(python(
-            &folder,
-            &[EXAMPLE, "shop.db", mode, "serve", "0"],
-        ));
-        let mut process = command
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .kill_on_drop(true)
-            .spawn()
-            .unwrap();
-        let mut lines = BufReader::new(process.stdout.take().unwrap()).lines();
-        let port = lines
-            .next_line()
-            .await
-            .unwrap()
-            .expect("the example starts");
+        let example = Example::serve("fulfil", mode).await;
         Self {
-            url: format!("http://127.0.0.1:{port}/"),
+            url: example.url.clone(),
             mode,
-            _process: process,
-            folder,
+            example,
         }
     }
 
     /// The configuration of a destination that posts here.
     pub fn destination(&self) -> String {
-        format!(
-            "[destinations.app]\nurl = '{}'\nsecrets = [{{ env = 'APP_SECRET' }}]\n\
-             events = ['order.*']\n",
-            self.url
-        )
+        self.example.destination("order.*")
     }
 
     /// Has the shop place an order in USD, which it registers with `app`.
     pub async fn place_order(&self, app: &App, reference: &str, amount: i64) {
         let amount = amount.to_string();
-        let args = [
-            EXAMPLE, "shop.db", self.mode, "order", reference, &amount, "USD",
-        ];
-        let mut command = python(&self.folder, &args);
+        let mut command = self
+            .example
+            .command(&[self.mode, "order", reference, &amount, "USD"]);
         command
             .env("HOOKLEDGER_URL", format!("http://{}", app.server().admin))
             .env("HOOKLEDGER_TOKEN", ADMIN_TOKEN)
@@ -94,9 +56,9 @@ impl Shop {
     }
 
     pub async fn rows(&self, sql: &str) -> Value {
-        let script = "import sqlite3, sys, json; db = sqlite3.connect('shop.db'); \
-                      print(json.dumps(db.execute(sys.argv[1]).fetchall())); db.commit()";
-        Finished::run(python(&self.folder, &["-c", script, sql]))
+        let script = "import sqlite3, sys, json; db = sqlite3.connect(sys.argv[1]); \
+                      print(json.dumps(db.execute(sys.argv[2]).fetchall())); db.commit()";
+        Finished::run(self.example.python(&["-c", script, DATABASE, sql]))
             .await
             .success()
             .json()
