@@ -109,7 +109,9 @@ impl AuditReport {
     }
 
     fn is_empty(&self) -> bool {
-        self.checked.payments == 0 && self.checked.events == 0 && self.differences == 0
+        let checked = &self.checked;
+        let entities = checked.payments + checked.subscriptions + checked.invoices;
+        entities == 0 && checked.events == 0 && self.differences == 0
     }
 }
 
@@ -147,10 +149,7 @@ async fn run_audit(context: &Context, only: Option<(Subject, String)>) -> Result
     let spinner = ProgressBar::new_spinner();
     while let Some(findings) = audit.next_page().await? {
         report.add(findings);
-        spinner.set_message(format!(
-            "{} payments and {} events checked",
-            audit.checked.payments, audit.checked.events
-        ));
+        spinner.set_message(checked_in_words(&audit.checked));
         spinner.tick();
     }
     spinner.finish_and_clear();
@@ -198,15 +197,7 @@ impl Row for AuditFinding {
 }
 
 fn describe(report: &AuditReport) -> String {
-    let payments = count(report.checked.payments, "payment");
-    let events = count(report.checked.events, "event");
-    let checked = match report.checked.orders {
-        0 => format!("Checked {payments} and {events}"),
-        orders => format!(
-            "Checked {payments}, {} and {events}",
-            count(orders, "order")
-        ),
-    };
+    let checked = checked_in_words(&report.checked);
     if report.differences == 0 {
         return format!("{checked}: the ledger is what the stored bytes give.");
     }
@@ -218,4 +209,20 @@ fn describe(report: &AuditReport) -> String {
         text += " `hookledger rebuild --dry-run` shows the corrections.";
     }
     text
+}
+
+/// Like `Checked 3 payments, 1 subscription and 9 events`.
+fn checked_in_words(checked: &CheckedCounts) -> String {
+    let mut entities = vec![count(checked.payments, "payment")];
+    for (number, noun) in [
+        (checked.orders, "order"),
+        (checked.subscriptions, "subscription"),
+        (checked.invoices, "invoice"),
+    ] {
+        if number > 0 {
+            entities.push(count(number, noun));
+        }
+    }
+    let events = count(checked.events, "event");
+    format!("Checked {} and {events}", entities.join(", "))
 }

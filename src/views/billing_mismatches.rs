@@ -7,9 +7,6 @@ use crate::db::browse::mismatches::Mismatch;
 use crate::domain::Timestamp;
 use crate::domain::billing::state::SubscriptionItem;
 
-/// What is shown of a state that has no rival to differ from.
-const MAIN_FIELDS: [&str; 4] = ["current_period_end", "cancel_at", "total", "amount_paid"];
-
 /// What it means and what to do, for the kinds that only billing has.
 pub fn advice(mismatch: &Mismatch) -> Option<String> {
     let noun = mismatch.billing_kind.as_deref()?;
@@ -50,7 +47,7 @@ pub fn state_in_words(side: &Value, other: Option<&Value>) -> String {
             rival["status"] == side["status"] && rival[name] != *value
         }
         Some(rival) => rival[name] != *value,
-        None => MAIN_FIELDS.contains(&name) && !value.is_null(),
+        None => !value.is_null(),
     };
 
     let mut phrases = Vec::new();

@@ -54,7 +54,8 @@ fn sides(standing: Option<&BillingState>, doubt: BillingDoubt) -> (Value, Value)
     let their_fields = other.fields();
     let mut theirs = json!({ "status": other.status() });
     for (field, value) in their_fields.as_object().expect("it is a struct") {
-        if our_fields[field] != *value {
+        // An amount cannot be read without its currency.
+        if our_fields[field] != *value || field == "currency" {
             ours[field] = our_fields[field].clone();
             theirs[field] = value.clone();
         }
