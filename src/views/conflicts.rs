@@ -41,7 +41,7 @@ impl Row for Conflict {
     const IF_EMPTY_IN_CONSOLE: &str = "No conflicts match.";
 
     fn columns(&self) -> Vec<Column> {
-        let page = links::detail::<ConflictDetail>(self.id);
+        let page = links::row(self);
         vec![
             Column::number("Conflict", Cell::link(page, self.id)),
             Column::new("Received (UTC)", self.received_at),

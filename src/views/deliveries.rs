@@ -47,7 +47,7 @@ impl Row for Delivery {
     const IF_EMPTY: &str = "No deliveries.";
 
     fn columns(&self) -> Vec<Column> {
-        let page = links::detail::<DeliveryDetail>(self.id);
+        let page = links::row(self);
         vec![
             Column::number("Delivery", Cell::link(page, self.id)),
             Column::new("Created (UTC)", self.created_at),

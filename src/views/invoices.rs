@@ -47,7 +47,7 @@ impl Row for Invoice {
     const IF_EMPTY: &str = "No invoices.";
 
     fn columns(&self) -> Vec<Column> {
-        let page = links::detail::<InvoiceDetail>(self.id);
+        let page = links::row(self);
         let scope = self.scope();
         vec![
             Column::cli("ID", self.id).right(),

@@ -1,7 +1,6 @@
 //! Addresses of the console's pages, and cells that link to them.
 
 use super::cell::Cell;
-use super::detail::Detail;
 use super::list::List;
 use crate::db::browse::Scope;
 use crate::domain::InboxId;
@@ -17,11 +16,6 @@ pub fn url(path: &str, query: &[(&str, &str)]) -> String {
 /// The list's page, with these keys of its filter set.
 pub fn filtered<L: List>(filter: &[(&str, &str)]) -> String {
     url(&format!("/{}", L::NAME), filter)
-}
-
-/// The page of the detail with this number.
-pub fn detail<D: Detail>(number: i64) -> String {
-    format!("/{}/{number}", D::List::NAME)
 }
 
 /// The page of this row's detail.
@@ -40,7 +34,7 @@ pub fn keys_of(scope: &Scope) -> impl Iterator<Item = (&'static str, &str)> {
         .filter_map(|(key, value)| Some((key, value?)))
 }
 
-/// Stands in for [`detail`], which would make every view that names an event depend on its view.
+/// Stands in for [`row`], where only the event's number is at hand.
 pub fn event_page(id: InboxId) -> String {
     format!("/events/{id}")
 }

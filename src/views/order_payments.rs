@@ -3,7 +3,6 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::payments::PaymentDetail;
 use super::{Cell, Column, Row, links};
 use crate::db::browse::Page;
 use crate::db::browse::payments::{self, Payment};
@@ -66,7 +65,7 @@ impl Row for PaymentOfOrder {
 
     fn columns(&self) -> Vec<Column> {
         let payment = &self.payment;
-        let page = links::detail::<PaymentDetail>(payment.id);
+        let page = links::row(payment);
         let money = |amount| Cell::money_unless_zero(amount, payment.currency.as_ref());
         let account = Cell::account(&payment.provider, &payment.account, &payment.mode);
         let counts = match self.standing {

@@ -53,7 +53,7 @@ impl Row for Order {
     const IF_EMPTY_IN_CONSOLE: &str = "No orders match.";
 
     fn columns(&self) -> Vec<Column> {
-        let page = links::detail::<OrderDetail>(self.id);
+        let page = links::row(self);
         vec![
             Column::new("Order", Cell::link(page, Cell::code(&self.reference))),
             Column::new("Status", Cell::OrderStatus(self.status.clone())),

@@ -60,7 +60,7 @@ impl Row for Payment {
     const IF_EMPTY_IN_CONSOLE: &str = "No payments match.";
 
     fn columns(&self) -> Vec<Column> {
-        let page = links::detail::<PaymentDetail>(self.id);
+        let page = links::row(self);
         let scope = self.scope();
         vec![
             Column::cli("ID", self.id).right(),

@@ -48,7 +48,7 @@ impl Row for Subscription {
     const IF_EMPTY: &str = "No subscriptions.";
 
     fn columns(&self) -> Vec<Column> {
-        let page = links::detail::<SubscriptionDetail>(self.id);
+        let page = links::row(self);
         let its_id = Cell::link(page, Cell::code(&self.subscription_id));
         vec![
             Column::cli("ID", self.id).right(),

@@ -21,9 +21,9 @@ const PAGES: [&str; 27] = [
     "/payments",
     "/payments/4",
     "/subscriptions",
-    "/subscriptions/1",
+    "/subscriptions/2",
     "/invoices",
-    "/invoices/2",
+    "/invoices/1",
     "/customers?id=cus_1",
     "/payments?customer=cus_1",
     "/events?search=sub_1",
@@ -98,10 +98,10 @@ async fn eventful_with_orders_and_billing() -> (App, Receiver) {
         event_at(0, "customer.subscription.updated", object)
     };
     app.deliver([
+        event("invoice.paid", invoice("in_1", "sub_1", "paid")),
         checkout("sub_1", &format!("user {MARKUP}")),
         marked("active"),
         marked("past_due"),
-        event("invoice.paid", invoice("in_1", "sub_1", "paid")),
         invoice_payment("in_1", "pi_1"),
     ])
     .await;
@@ -157,7 +157,7 @@ async fn every_route_answers_as_its_openapi_document_says_and_needs_the_token() 
         );
         let real = real
             .replace("payments/1", "payments/4")
-            .replace("invoices/1", "invoices/in_1")
+            .replace("subscriptions/1", "subscriptions/sub_1")
             .replace("customers/1", "customers/cus_1")
             .replace("{reference}", "order-1");
         let (status, answer) = get(&app, &real).await;

@@ -16,8 +16,6 @@ use crate::services::browse::orders::Order;
 use crate::services::browse::payments::{self, Payment};
 use crate::services::browse::subscriptions::{self, Subscription};
 use crate::services::browse::{Page, Scope};
-use crate::views::orders::OrderDetail;
-use crate::views::payments::PaymentDetail;
 use crate::views::{List, PageOfRows, links};
 
 /// Enough to tell one row from several.
@@ -92,7 +90,7 @@ impl Search<'_> {
         for reference in self.references() {
             match self.context.find_orders(reference, None).await?.as_slice() {
                 [] => {}
-                [order] => return Ok(Some(links::detail::<OrderDetail>(order.id))),
+                [order] => return Ok(Some(links::row(order))),
                 _ => return Ok(Some(links::filtered::<Order>(&[("reference", reference)]))),
             }
         }
@@ -103,9 +101,7 @@ impl Search<'_> {
         let found = self.context.find_payments(self.id, self.scope).await?;
         match found.as_slice() {
             // A payment is also found by its row's number, which is not what the box asks for.
-            [payment] if self.id != payment.id.to_string() => {
-                Ok(Some(links::detail::<PaymentDetail>(payment.id)))
-            }
+            [payment] if self.id != payment.id.to_string() => Ok(Some(links::row(payment))),
             _ => Ok(None),
         }
     }
