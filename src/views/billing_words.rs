@@ -83,7 +83,7 @@ pub fn facts_in_words(facts: &BillingFacts, own_id: Option<&str>) -> String {
         None => link_clauses(facts),
     };
     if facts.failed_at.is_some() {
-        clauses.push("had an attempt to pay it fail".into());
+        clauses.push("has had a failed payment attempt".into());
     }
     if let Some(unreadable) = &facts.unreadable {
         clauses.push(format!("could not be read ({})", unreadable.cause));

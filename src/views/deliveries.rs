@@ -52,7 +52,7 @@ impl Row for Delivery {
             Column::number("Delivery", Cell::link(page, self.id)),
             Column::new("Created (UTC)", self.created_at),
             Column::new("To", &self.destination).in_cli_as("Destination"),
-            Column::new("Message", &self.kind).in_cli_as("Type"),
+            Column::new("Message", Cell::code(&self.kind)).in_cli_as("Type"),
             Column::new("Status", Cell::status(&self.status)),
             Column::new("Attempts", self.attempts).right(),
             Column::console("Last error", &self.last_error),

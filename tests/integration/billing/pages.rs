@@ -1,5 +1,6 @@
 //! How people see subscriptions, invoices and customers: the commands, the API and the console.
 
+use hookledger::testkit::provider::Dialect;
 use serde_json::{Value, json};
 
 use crate::support::App;
@@ -154,6 +155,27 @@ async fn a_payment_of_several_invoices_shows_on_each_until_its_link_is_discarded
     let event_id = second_link["id"].as_str().unwrap();
     app.cli(&["events", "discard", event_id]).await.success();
     assert_eq!(payments_of("in_2").await, json!([]));
+}
+
+/// Paddle's invoice has its payment's ID, and Square's names only the order that its payment names.
+#[tokio::test]
+async fn an_invoice_has_its_own_page_and_its_payment_however_the_provider_links_them() {
+    for dialect in [Dialect::Paddle, Dialect::Square, Dialect::Razorpay] {
+        let app = App::of(dialect, "").await;
+        app.play(&["--story=renewal"]).await;
+
+        let invoices = app.json(&["invoices", "list", "--status=paid"]).await;
+        let id = invoices[0]["invoice_id"].as_str().unwrap();
+        let shown = app.json(&["invoices", "show", id]).await;
+        assert_eq!(column(&shown["payments"], "invoice_id"), json!([id]));
+
+        let query = serde_urlencoded::to_string([("q", id), ("kind", "invoice")]).unwrap();
+        let page = Console::log_in(&app)
+            .await
+            .page(&format!("/search?{query}"))
+            .await;
+        assert_says(&page, &[&format!("<h1>Invoice {id}</h1>"), "invoice.paid"]);
+    }
 }
 
 #[tokio::test]
