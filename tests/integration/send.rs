@@ -538,7 +538,8 @@ async fn the_money_of_each_subscription_story_is_booked_as_told() {
         let rows = setup.booked("payment_id, captured").await;
         let booked: Vec<(String, Value)> = serde_json::from_value(rows).unwrap();
         assert_eq!(BTreeMap::from_iter(booked), truths, "{dialect:?}");
-        assert_eq!(setup.app.db.count("dead_letters").await, 0, "{dialect:?}");
+        let failures = "SELECT DISTINCT event_type, last_error FROM hookledger.dead_letters";
+        assert_eq!(setup.app.db.rows(failures).await, json!([]), "{dialect:?}");
         assert_eq!(setup.app.db.count("conflicts").await, 0, "{dialect:?}");
     }
 }

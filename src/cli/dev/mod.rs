@@ -122,7 +122,7 @@ impl Dev {
         let secret_file = folder.ensure_app_secret()?;
 
         let printer_url = HttpUrl(local_url(printer_listener.local_addr()?).parse()?);
-        let printed = ["payment.*", "order.*"];
+        let printed = ["payment.*", "order.*", "subscription.*", "invoice.*"];
         config.add_dev_destination("terminal", printer_url, &printed, secret_file.clone())?;
 
         if let Some(app_url) = self.forward_to.clone() {

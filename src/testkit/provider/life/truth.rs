@@ -34,7 +34,7 @@ pub struct SubscriptionTruth {
 pub struct ItemTruth {
     pub price_id: String,
     pub product_id: Option<String>,
-    pub quantity: i64,
+    pub quantity: Option<i64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]

@@ -29,7 +29,7 @@ fn subscription(life: &Life) -> SubscriptionTruth {
     let item = ItemTruth {
         price_id: price_id(life, subscription.item.tier),
         product_id: Some(product_id(subscription.item.tier)),
-        quantity: subscription.item.quantity,
+        quantity: Some(subscription.item.quantity),
     };
     SubscriptionTruth {
         subscription_id: subscription_id(life),

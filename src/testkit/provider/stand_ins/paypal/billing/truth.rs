@@ -29,7 +29,7 @@ fn subscription(life: &Life, state: &LifeState) -> SubscriptionTruth {
     let item = ItemTruth {
         price_id: plan_id(life, subscription.item.tier),
         product_id: None,
-        quantity: subscription.item.quantity,
+        quantity: Some(subscription.item.quantity),
     };
     let is_approved = subscription.status != Status::Incomplete;
     SubscriptionTruth {

@@ -32,7 +32,7 @@ fn subscription(life: &Life) -> SubscriptionTruth {
     let item = ItemTruth {
         price_id: plan_id(life, subscription.item.tier),
         product_id: None,
-        quantity: subscription.item.quantity,
+        quantity: Some(subscription.item.quantity),
     };
     SubscriptionTruth {
         subscription_id: subscription_id(life),

@@ -30,7 +30,7 @@ fn subscription(life: &Life) -> SubscriptionTruth {
     let item = ItemTruth {
         price_id: plan_variation_id(life, subscription.item.tier),
         product_id: None,
-        quantity: subscription.item.quantity,
+        quantity: None,
     };
     SubscriptionTruth {
         subscription_id: subscription_id(life),

@@ -23,7 +23,7 @@ fn subscription(objects: &LifeObjects) -> SubscriptionTruth {
     let item = ItemTruth {
         price_id: objects.price_id(subscription.item.tier),
         product_id: Some(objects.product_id(subscription.item.tier)),
-        quantity: subscription.item.quantity,
+        quantity: Some(subscription.item.quantity),
     };
     let has_reference =
         life.reference_place != ReferencePlace::OwnField || objects.has_completed_checkout();
