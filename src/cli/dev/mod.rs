@@ -28,8 +28,8 @@ use banner::FORWARD_DESTINATION;
 use folder::DevFolder;
 
 /// A story that `send` plays ends now, and so begins before `dev` did. None of it is to count as
-/// history.
-const LONGEST_STORY: Duration = Duration::from_secs(7 * 86_400);
+/// history, except the sale of `old-sale-refunded`, which is 90 days old.
+const LONGEST_STORY: Duration = Duration::from_secs(80 * 86_400);
 
 /// Asks the system for a free port.
 const ANY_PORT: u16 = 0;
