@@ -59,8 +59,7 @@ pub struct AnnouncePolicy {
     pub keeps_sales_back: bool,
     /// Somebody has asked for this look-up, and the operator for no silence.
     pub is_requested: bool,
-    /// The event is being read for billing, long after it was booked. That is no news, except of an
-    /// entity whose last message has been written without it.
+    /// The event is being read for billing, long after it was booked. Its webhook will not come again.
     pub is_upgrade: bool,
 }
 
@@ -116,8 +115,9 @@ pub struct Trigger {
     pub is_news: bool,
     /// It is a look-up that somebody has asked for.
     pub is_requested: bool,
-    /// As in [`AnnouncePolicy`].
-    pub is_upgrade: bool,
+    /// Even if it is history, the app hears what it adds to an entity of which it has had a message.
+    /// That is so unless the operator has asked for silence.
+    pub completes_news: bool,
 }
 
 impl Trigger {
@@ -128,7 +128,7 @@ impl Trigger {
             cause: policy.cause,
             is_news: policy.covers_event(at),
             is_requested: policy.is_requested,
-            is_upgrade: policy.is_upgrade,
+            completes_news: policy.is_upgrade || at >= policy.from,
         }
     }
 

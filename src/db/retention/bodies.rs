@@ -46,7 +46,8 @@ pub async fn kinds_with_id(tx: &mut Tx, id: &str, scope: &Scope) -> Result<Vec<S
 }
 
 /// The events that hold one of these names as a value, and that no worker has filed under an
-/// entity. They are queued, or they failed, wait or were discarded before a worker got so far.
+/// entity. They are queued, or they failed, wait or were discarded before a worker got so far. Or
+/// they gave no facts, as the provider's copy of an event and the preview of an invoice do.
 pub async fn unfiled_events_naming(
     tx: &mut Tx,
     names: &[String],
@@ -58,7 +59,10 @@ pub async fn unfiled_events_naming(
            WHERE id = ANY (ARRAY(
                      SELECT inbox_id FROM hookledger.queue
                      UNION
-                     SELECT inbox_id FROM hookledger.outcomes WHERE status <> 'succeeded'))
+                     SELECT inbox_id FROM hookledger.outcomes WHERE status <> 'succeeded'
+                     UNION
+                     SELECT inbox_id FROM hookledger.outcomes
+                     WHERE evidence IS NULL AND NOT erased))
              AND payment_id IS NULL
              AND (provider, split_part(account, '/', 1), mode)
                  = (coalesce($2, provider), split_part(coalesce($3, account), '/', 1),

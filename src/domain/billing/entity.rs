@@ -51,9 +51,16 @@ pub struct BillingRecord {
     has_started: bool,
     #[serde(rename = "told", skip_serializing_if = "std::ops::Not::not")]
     has_messages: bool,
-    /// The state came from an answer that was taken for history, so its webhook is still news.
-    #[serde(rename = "untold", skip_serializing_if = "std::ops::Not::not")]
-    is_unannounced: bool,
+    /// Set while the state has changed in silence. The webhook of that change is still news.
+    #[serde(rename = "untold", skip_serializing_if = "Option::is_none")]
+    before_silence: Option<Box<LastKnown>>,
+}
+
+/// What a change is compared with, to name its message.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct LastKnown {
+    state: Option<BillingState>,
+    has_started: bool,
 }
 
 /// The event that brings some facts.
@@ -103,30 +110,37 @@ impl BillingEntity {
         };
 
         let trigger = applied.trigger;
-        let is_news = trigger.is_news || (trigger.is_upgrade && self.record.has_messages);
+        let is_news = trigger.is_news || (trigger.completes_news && self.record.has_messages);
         let has_failed = self.record.facts.failed_at > failed_before && is_owed(&after);
-        let catches_up = is_news && self.is_webhook_of_untold_state(facts);
+        let catches_up = trigger.is_news && self.is_webhook_of_untold_state(facts);
         applied.is_visible = before.as_ref() != Some(&after) || has_failed || catches_up;
         if !applied.is_visible {
             return applied;
         }
 
-        // An entity that the app has not heard of is compared with what its event says came before.
-        let is_first_word = before.is_none() || catches_up;
-        let was_running_already = is_first_word && began_long_before(facts, occasion.policy);
+        // The app has not heard of what changed in silence, unless that was its history.
+        let stored = LastKnown {
+            state: before,
+            has_started: self.record.has_started,
+        };
+        let last_known = match self.record.before_silence.take() {
+            Some(untold) if !is_news || catches_up || self.record.has_messages => *untold,
+            _ => stored,
+        };
+
+        // An entity that is new here is compared with what its event says came before.
+        let was_running_already =
+            last_known.state.is_none() && began_long_before(facts, occasion.policy);
+        let previous = previous_state(facts).filter(|_| was_running_already);
         let change = Change {
-            before: match is_first_word {
-                true => previous_state(facts).filter(|_| was_running_already),
-                false => before.as_ref(),
-            },
+            before: last_known.state.as_ref().or(previous),
             after: &after,
-            had_started: was_running_already || (self.record.has_started && !catches_up),
+            had_started: last_known.has_started || was_running_already,
             has_failed,
         };
         let message_type = change.message_type();
 
-        self.record.has_started = change.had_started || shows_a_start(&after);
-        self.record.is_unannounced = !is_news && facts.is_answer();
+        self.record.has_started |= change.had_started || shows_a_start(&after);
         self.advance_revision(now);
         if is_news {
             let announcement = Announcement {
@@ -135,6 +149,8 @@ impl BillingEntity {
                 occasion: occasion.event_id,
             };
             applied.message = Some(self.announce(announcement, key, trigger));
+        } else if !occasion.policy.is_upgrade {
+            self.record.before_silence = Some(Box::new(last_known));
         }
         applied
     }
@@ -191,6 +207,7 @@ impl BillingEntity {
         trigger: Trigger,
     ) -> Message {
         self.record.has_messages = true;
+        self.record.before_silence = None;
         announcement.into_message(key, self.revision, trigger)
     }
 
@@ -209,7 +226,7 @@ impl BillingEntity {
             return false;
         };
         let stands = self.record.facts.newest.state() == Some(&snapshot.state);
-        self.record.is_unannounced && !snapshot.is_answer && stands
+        self.record.before_silence.is_some() && !snapshot.is_answer && stands
     }
 
     /// A revision is the clock's microseconds, so that it keeps growing after a restore.

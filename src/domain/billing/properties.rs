@@ -97,6 +97,13 @@ fn merged<'a>(facts: impl IntoIterator<Item = &'a BillingFacts>) -> MergedBillin
 }
 
 fn announced(all_facts: &[BillingFacts]) -> (BillingEntity, Vec<Message>) {
+    let as_news = |facts| (facts, AnnouncePolicy::everything(Cause::Webhook));
+    announced_under(all_facts.iter().map(as_news))
+}
+
+fn announced_under<'a>(
+    events: impl IntoIterator<Item = (&'a BillingFacts, AnnouncePolicy)>,
+) -> (BillingEntity, Vec<Message>) {
     let account = Account {
         provider: "stripe".into(),
         name: "default".into(),
@@ -104,12 +111,12 @@ fn announced(all_facts: &[BillingFacts]) -> (BillingEntity, Vec<Message>) {
     };
     let mut entity = BillingEntity::default();
     let mut messages = Vec::new();
-    for (inbox_id, facts) in (1..).zip(all_facts) {
+    for (inbox_id, (facts, policy)) in (1..).zip(events) {
         let occasion = Occasion {
             inbox_id,
             event_id: &format!("evt_{inbox_id}"),
             at: time(0),
-            policy: AnnouncePolicy::everything(Cause::Webhook),
+            policy,
         };
         let applied = entity.apply(&account.entity(ID), facts, occasion, time(0));
         messages.extend(applied.message);
@@ -200,4 +207,66 @@ fn a_flood_of_tied_snapshots_keeps_the_row_small_and_is_a_doubt() {
     assert_eq!(merged(chain.iter().rev()), facts);
     assert_eq!(facts.newest.tied_states().count(), 32);
     assert_eq!(facts.doubts().len(), 1);
+}
+
+fn status_at(seconds: i64, status: SubscriptionStatus) -> BillingFacts {
+    let snapshot = event_at(seconds, state_of(status, 1, None), None);
+    BillingFacts::of_snapshot(ID.to_owned(), snapshot)
+}
+
+fn types(messages: &[Message]) -> Vec<&str> {
+    messages
+        .iter()
+        .map(|message| message.kind.as_str())
+        .collect()
+}
+
+#[test]
+fn a_change_that_was_found_in_silence_is_announced_once_by_its_webhook() {
+    use SubscriptionStatus::{Active, Canceled, Incomplete, Paused};
+
+    let news = AnnouncePolicy::everything(Cause::Webhook);
+    let silence = AnnouncePolicy::nothing(Cause::Lookup);
+    let cases = [
+        (Active, Canceled, "subscription.ended"),
+        (Incomplete, Active, "subscription.started"),
+        (Paused, Active, "subscription.resumed"),
+    ];
+    for (told, found, expected) in cases {
+        let (told, found) = (status_at(0, told), status_at(1, found));
+        let events = [
+            (&told, news),
+            (&found, silence),
+            (&found, news),
+            (&found, news),
+        ];
+        let (_, messages) = announced_under(events);
+        assert_eq!(types(&messages)[1..], [expected]);
+    }
+}
+
+#[test]
+fn history_is_announced_only_where_it_adds_to_what_the_app_has_heard() {
+    let news = AnnouncePolicy::everything(Cause::Webhook);
+    let history = AnnouncePolicy {
+        history_ends: time(100),
+        ..AnnouncePolicy::everything(Cause::Lookup)
+    };
+    let active = status_at(0, SubscriptionStatus::Active);
+    let checkout = BillingFacts {
+        reference: Some(RankedReference {
+            rank: 0,
+            text: "user-1".into(),
+        }),
+        ..BillingFacts::about(BillingKind::Subscription, ID.to_owned())
+    };
+
+    let (_, messages) = announced_under([(&active, history), (&checkout, history)]);
+    assert!(messages.is_empty());
+
+    let (_, messages) = announced_under([(&active, news), (&checkout, history)]);
+    assert_eq!(
+        types(&messages),
+        ["subscription.started", "subscription.updated"]
+    );
 }

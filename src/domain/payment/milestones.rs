@@ -82,11 +82,16 @@ impl Milestones {
         links: &PaymentLinks,
         trigger: Trigger,
     ) -> Option<Milestone> {
-        let has_money = state.amounts.captured > 0 || state.status == PaymentStatus::Authorized;
-        // A release without billing counted no milestones.
-        let is_news = trigger.is_news || (trigger.is_upgrade && !self.times_reached.is_empty());
         // An app that never heard of the sale would take this message's state for a new one.
-        if !is_news || !has_money || self.has_unannounced_sale() {
+        if self.has_unannounced_sale() {
+            return None;
+        }
+        let is_sold = state.amounts.captured > 0;
+        let has_money = is_sold || state.status == PaymentStatus::Authorized;
+        // A release without billing counted no milestones.
+        let has_told_of_sale = is_sold && !self.times_reached.is_empty();
+        let is_news = trigger.is_news || (trigger.completes_news && has_told_of_sale);
+        if !is_news || !has_money {
             return None;
         }
 

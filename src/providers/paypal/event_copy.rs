@@ -2,6 +2,9 @@
 //! dispute's or a subscription's. No payment can bear those out, so they are compared with PayPal's
 //! own copy.
 
+use serde_json::Value;
+
+use crate::domain::Timestamp;
 use crate::providers::api::Answers;
 use crate::providers::empty_fields::without_empty_fields;
 
@@ -23,7 +26,7 @@ pub fn is_about_money(event_type: &str) -> bool {
         .any(|prefix| event_type.starts_with(prefix))
 }
 
-/// Compares the type and the resource. The copy's other fields tell of its deliveries.
+/// Compares the type, the time and the resource. The copy's other fields tell of its deliveries.
 pub fn matches(body: &[u8], answers: &Answers) -> bool {
     let Ok(event) = serde_json::from_slice(body).map(without_empty_fields) else {
         return false;
@@ -32,5 +35,13 @@ pub fn matches(body: &[u8], answers: &Answers) -> bool {
         return false;
     };
     let copy = &answers[KIND][0];
-    event["event_type"] == copy["event_type"] && event["resource"] == copy["resource"]
+    event["event_type"] == copy["event_type"]
+        && event["resource"] == copy["resource"]
+        && second_of(&event) == second_of(copy)
+}
+
+/// An event's time can order its snapshot. The copy may write that time in another way.
+fn second_of(event: &Value) -> Option<i64> {
+    let created_at: Timestamp = event["create_time"].as_str()?.parse().ok()?;
+    Some(created_at.timestamp())
 }

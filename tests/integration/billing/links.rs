@@ -202,3 +202,38 @@ async fn a_locked_subscription_or_payment_holds_up_only_what_is_linked_to_it() {
     assert_linked(&app, 1).await;
     assert_eq!(app.payment("pi_1").await[2], 250);
 }
+
+#[tokio::test]
+async fn a_new_reference_reaches_every_renewal_without_a_lock_for_each() {
+    const RENEWALS: i64 = 60;
+    let app = App::start().await;
+    let renewals = (0..RENEWALS).flat_map(|n| {
+        let (payment, invoice_id) = (format!("pi_{n}"), format!("in_{n}"));
+        [
+            event("invoice.paid", invoice(&invoice_id, "sub_1", "paid")),
+            invoice_payment(&invoice_id, &payment),
+            paid_by_customer(&payment),
+        ]
+    });
+    app.flood(renewals.map(|event| event.to_string())).await;
+
+    // This stops the worker at its last step, when it has all its locks.
+    let mut blocker = app.db.pool.begin().await.unwrap();
+    let lock = "LOCK hookledger.messages IN SHARE MODE";
+    sqlx::raw_sql(lock).execute(&mut *blocker).await.unwrap();
+    let session = checkout("sub_1", "user-1").to_string();
+    assert_eq!(app.post("shop", session).await, 200);
+    app.db.wait_for_sessions(1, "wait_event = 'relation'").await;
+    let held = "SELECT count(*) < 20 FROM pg_locks
+        WHERE locktype = 'advisory'
+          AND database = (SELECT oid FROM pg_database WHERE datname = current_database())";
+    assert_eq!(app.db.rows(held).await, json!([true]));
+
+    blocker.rollback().await.unwrap();
+    app.settle().await;
+    assert_eq!(
+        app.db.count("payments WHERE reference = 'user-1'").await,
+        RENEWALS
+    );
+    app.cli(&["audit"]).await.success();
+}

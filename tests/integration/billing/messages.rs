@@ -164,3 +164,15 @@ async fn the_same_event_in_another_api_version_is_no_conflict() {
     older["data"]["object"]["status"] = json!("canceled");
     assert_eq!(app.post("shop", older.to_string()).await, 409);
 }
+
+#[tokio::test]
+async fn a_prorated_total_is_rounded_where_stripe_has_more_decimals_than_the_currency() {
+    let app = App::start().await;
+    for (id, total, rounded) in [("in_1", 1_234_567, 12_346), ("in_2", -149, -1)] {
+        let amounts = json!({"currency": "ugx", "total": total});
+        let object = with(invoice(id, "sub_1", "open"), amounts);
+        app.deliver([event_at(0, "invoice.finalized", object)])
+            .await;
+        assert_eq!(app.invoice(id).await["total"], rounded);
+    }
+}

@@ -8,7 +8,7 @@ use crate::domain::failure::Failure;
 use crate::domain::money::Currency;
 use crate::providers::json::{Field, Object};
 use crate::providers::snapshot_builder::{BillingEvent, SnapshotBuilder, SnapshotSource};
-use crate::providers::stripe::amounts::{read_amount, read_signed_money};
+use crate::providers::stripe::amounts::{read_amount, read_rounded_total};
 use crate::providers::stripe::catalog::INVOICE_STATUSES;
 use crate::providers::stripe::objects::{EmbeddedList, expanded, usable_link};
 
@@ -26,13 +26,13 @@ pub fn read(invoice: Layers, source: SnapshotSource) -> Result<SnapshotBuilder, 
         _ => INVOICE_STATUSES.status(invoice.get("status"))?,
     };
     let currency = invoice.get("currency").currency()?;
-    let total = read_signed_money(invoice.get("total"), currency)?;
+    let total = read_rounded_total(invoice.get("total"), currency)?;
     let state = InvoiceState {
         customer_id: usable_link(invoice.get("customer")),
         subscription_id: subscription_of(invoice),
         status,
         currency: Some(currency),
-        total: Some(total.amount()),
+        total: Some(total),
         amount_paid: amount_paid(invoice, currency)?,
     };
 

@@ -13,13 +13,20 @@ use crate::db::locks::IfBusy;
 use crate::db::{self, Tx};
 use crate::domain::account::{Account, EntityKey, PaymentKey};
 use crate::domain::billing::batch::BillingBatch;
-use crate::domain::billing::entity::BillingKey;
+use crate::domain::billing::entity::{BillingEntity, BillingKey};
 use crate::domain::billing::facts::BillingFacts;
 use crate::domain::billing::links::Link;
 use crate::domain::billing::state::BillingState;
 
 /// Payments, each with the links that it has or can get from its own events.
 pub type PossibleLinks = HashMap<PaymentKey, Vec<Link>>;
+
+#[derive(Default)]
+struct NamedByPayments {
+    invoices: BTreeSet<EntityKey>,
+    subscriptions: BTreeSet<EntityKey>,
+    provider_orders: BTreeSet<EntityKey>,
+}
 
 pub struct LockedBilling {
     pub batch: BillingBatch,
@@ -73,32 +80,84 @@ impl LockedBilling {
             names.insert(entity);
         }
 
-        let mut provider_orders = BTreeSet::new();
-        for (payment, links) in payments {
-            for link in links {
-                match link {
-                    Link::Customer(_) => {}
-                    Link::Invoice(id) | Link::Subscription(id) => {
-                        names.insert(self.tie(payment, id));
-                    }
-                    Link::ProviderOrder(id) => {
-                        provider_orders.insert(self.tie(payment, id));
-                    }
-                }
-            }
-        }
-        names.extend(provider_orders.iter().cloned());
+        let named = self.tie_payments(payments);
+        names.extend(named.invoices.into_iter().chain(named.subscriptions));
+        names.extend(named.provider_orders.iter().cloned());
         self.lock_names(tx, names).await?;
 
         // Only now, so that it sees what the last holder of a provider's order committed.
-        let payers: Vec<&EntityKey> = payments.keys().chain(&provider_orders).collect();
+        let invoices = self
+            .invoices_naming(tx, payments, &named.provider_orders)
+            .await?;
+        self.lock_names(tx, invoices).await
+    }
+
+    /// Like [`Self::lock`], for payments that are held by their rows and get no facts. It comes last.
+    ///
+    /// Their invoices are read without a lock, since there can be hundreds. Whoever changes what one
+    /// of those gives to a payment needs that payment's row.
+    pub async fn read_for_followers(
+        &mut self,
+        tx: &mut Tx,
+        payments: &PossibleLinks,
+    ) -> db::Result<()> {
+        let mut named = self.tie_payments(payments);
+        let of_payers = self
+            .invoices_naming(tx, payments, &named.provider_orders)
+            .await?;
+        named.invoices.extend(of_payers);
+        named.invoices.retain(|name| !self.tried.contains(name));
+
+        if !named.invoices.is_empty() {
+            let rows = db::billing::read_by_name(tx, &Vec::from_iter(named.invoices)).await?;
+            for row in rows {
+                let key = row.key();
+                named
+                    .subscriptions
+                    .extend(self.add(key, row.into_entity_or_empty()));
+            }
+        }
+        self.lock_names(tx, named.subscriptions).await
+    }
+
+    fn tie_payments(&mut self, payments: &PossibleLinks) -> NamedByPayments {
+        let mut named = NamedByPayments::default();
+        for (payment, links) in payments {
+            for link in links {
+                let (names, id) = match link {
+                    Link::Customer(_) => continue,
+                    Link::Invoice(id) => (&mut named.invoices, id),
+                    Link::Subscription(id) => (&mut named.subscriptions, id),
+                    Link::ProviderOrder(id) => (&mut named.provider_orders, id),
+                };
+                names.insert(self.tie(payment, id));
+            }
+        }
+        named
+    }
+
+    async fn invoices_naming(
+        &mut self,
+        tx: &mut Tx,
+        payments: &PossibleLinks,
+        provider_orders: &BTreeSet<EntityKey>,
+    ) -> db::Result<BTreeSet<EntityKey>> {
+        let payers: Vec<&EntityKey> = payments.keys().chain(provider_orders).collect();
         let mut invoices = BTreeSet::new();
         for mention in mentions::of_names(tx, &payers).await? {
             if mention.by_invoice {
                 invoices.insert(self.tie(&mention.name, &mention.by));
             }
         }
-        self.lock_names(tx, invoices).await
+        Ok(invoices)
+    }
+
+    /// Adds an entity as it is stored. Returns the subscriptions that it can belong to.
+    fn add(&mut self, key: BillingKey, entity: BillingEntity) -> Vec<EntityKey> {
+        let ids = entity.record.facts.possible_subscriptions();
+        let subscriptions = ids.map(|id| self.tie(&key.name, id)).collect();
+        self.batch.add(key, entity);
+        subscriptions
     }
 
     /// Locks and reads the entities with these names, and the subscriptions of those that are
@@ -128,11 +187,7 @@ impl LockedBilling {
                     Some(IfBusy::Skip) => row.into_entity()?,
                     Some(IfBusy::Wait) | None => row.into_entity_or_empty(),
                 };
-
-                for id in entity.record.facts.possible_subscriptions() {
-                    subscriptions.insert(self.tie(&key.name, id));
-                }
-                self.batch.add(key, entity);
+                subscriptions.extend(self.add(key, entity));
             }
             names = subscriptions;
         }

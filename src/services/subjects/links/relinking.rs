@@ -66,7 +66,7 @@ impl Relinking {
 
         let followers = LockedPayments::lock_rows(tx, &Vec::from_iter(keys), if_busy, now).await?;
         let their_links = possible_links(followers.payments(), std::iter::empty());
-        billing.lock(tx, &[], &their_links).await?;
+        billing.read_for_followers(tx, &their_links).await?;
         Ok(followers)
     }
 }
