@@ -2,6 +2,7 @@
 
 // The tests.
 mod any_order;
+mod billing;
 mod fuzz;
 mod lists;
 mod objects;

@@ -1,5 +1,6 @@
 //! Mutated events, answers and headers against the parsers.
 
+mod billing;
 mod bodies;
 mod headers;
 mod mutation;
