@@ -6,3 +6,4 @@ mod links;
 mod messages;
 mod operating;
 mod pages;
+mod traps;

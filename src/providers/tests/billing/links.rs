@@ -64,7 +64,10 @@ fn a_paypal_sale_has_its_subscription_looked_up_and_a_token_is_no_link() {
         });
         let event = json!({"event_type": "PAYMENT.SALE.COMPLETED", "resource": sale});
         let lookup = lookup_of(json!({"capture": [sale]}));
-        [translate_event("paypal", &event), translate_lookup("paypal", &lookup)]
+        [
+            translate_event("paypal", &event),
+            translate_lookup("paypal", &lookup),
+        ]
     };
 
     for translated in translations("I-1") {
@@ -135,7 +138,10 @@ fn an_adyen_shopper_counts_only_under_basic_auth() {
             capture: Some(Capture::Automatic),
             ..stored(body.as_bytes())
         };
-        links(providers::translate_event(providers::named("adyen").unwrap(), &event))
+        links(providers::translate_event(
+            providers::named("adyen").unwrap(),
+            &event,
+        ))
     };
     assert_eq!(links_with(true), json!([{"customer": "u_1"}]));
     assert_eq!(links_with(false), json!([]));

@@ -95,7 +95,9 @@ fn a_paid_paddle_transaction_without_an_answers_date_still_follows_an_unpaid_one
     let paid = billed.clone().with(json!({"status": "paid"}));
     let lookup = lookup_of(json!({"transactions": [paid.object]}));
 
-    let found = first_facts(translate_lookup("paddle", &lookup)).snapshot.unwrap();
+    let found = first_facts(translate_lookup("paddle", &lookup))
+        .snapshot
+        .unwrap();
     assert!(!found.is_answer);
     assert!(found.position.at < billed.snapshot().position.at);
     assert!(found.rank() > billed.snapshot().rank());
@@ -111,13 +113,17 @@ fn a_paypal_trial_lasts_until_a_regular_cycle_is_billed() {
                 {"tenure_type": "REGULAR", "cycles_completed": regular_billed},
             ],
         });
-        let subscription = Sample::subscription("paypal").with(json!({"billing_info": billing_info}));
+        let subscription =
+            Sample::subscription("paypal").with(json!({"billing_info": billing_info}));
         let state = subscription.subscription_state();
         (state.status, state.trial_end)
     };
 
     assert_eq!(read(1, 0, 0), (SubscriptionStatus::Trialing, None));
-    assert_eq!(read(0, 0, 0), (SubscriptionStatus::Trialing, time(PERIOD_END)));
+    assert_eq!(
+        read(0, 0, 0),
+        (SubscriptionStatus::Trialing, time(PERIOD_END))
+    );
     assert_eq!(read(0, 0, 1).0, SubscriptionStatus::PastDue);
     assert_eq!(read(0, 1, 0), (SubscriptionStatus::Active, None));
 }
@@ -126,7 +132,10 @@ fn a_paypal_trial_lasts_until_a_regular_cycle_is_billed() {
 fn a_razorpay_subscriptions_states_of_one_second_follow_its_paid_cycles() {
     let position = |status: &str, paid_count: i64| {
         let changes: Value = json!({"status": status, "paid_count": paid_count});
-        Sample::subscription("razorpay").with(changes).snapshot().position
+        Sample::subscription("razorpay")
+            .with(changes)
+            .snapshot()
+            .position
     };
     let life = [
         position("authenticated", 0),

@@ -123,7 +123,10 @@ fn a_deleted_draft_is_void_for_good_and_a_preview_is_no_invoice() {
 #[test]
 fn an_invoice_names_its_payments_in_either_shape() {
     let paid_through = |changes| invoice(changes).facts().paid_through;
-    assert_eq!(paid_through(json!({"payment_intent": "pi_1", "charge": "ch_1"})), ["pi_1"]);
+    assert_eq!(
+        paid_through(json!({"payment_intent": "pi_1", "charge": "ch_1"})),
+        ["pi_1"]
+    );
     assert_eq!(paid_through(json!({"charge": "ch_1"})), ["ch_1"]);
 
     let by_intent = json!({"payment": {"payment_intent": {"id": "pi_1"}}});

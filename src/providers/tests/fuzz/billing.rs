@@ -24,7 +24,8 @@ fn no_billing_body_panics_or_gives_what_cannot_be_stored() {
         for case in Case::all(CASES) {
             let mut rng = case.rng();
             let of_event = providers::translate_event(provider, &stored(&mutate(&mut rng, &event)));
-            let of_lookup = providers::translate_lookup(provider, &stored(&mutate(&mut rng, &lookup)));
+            let of_lookup =
+                providers::translate_lookup(provider, &stored(&mutate(&mut rng, &lookup)));
 
             for translated in [of_event, of_lookup] {
                 tally.count_honest(&sample.translated());

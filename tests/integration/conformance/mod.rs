@@ -1,5 +1,7 @@
 //! The signature vectors, the providers' public payloads and Stripe's SDK. `.ci/run` runs these.
 
+mod billing;
+
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::process::Command;
