@@ -36,9 +36,9 @@ const QUERIES: [&str; 5] = [
 async fn every_billing_sample_gives_what_it_proves() {
     let mut read = Vec::new();
     for provider in file_names(FOLDER) {
-        let names = file_names(&format!("{FOLDER}/{provider}"));
-        for name in names.filter(|name| name != "SOURCES.md") {
-            let sample = shared(&format!("{FOLDER}/{provider}/{name}"));
+        let folder = format!("{FOLDER}/{provider}");
+        for name in file_names(&folder).filter(|name| name != "SOURCES.md") {
+            let sample = shared(&format!("{folder}/{name}"));
             let body = as_event(&name, serde_json::from_str(&sample).unwrap());
 
             read.push(format!("{provider}/{name}"));
