@@ -100,7 +100,7 @@ async fn it_names_missing_wrong_and_unknown_payments_and_recovers_events_without
     let subscription = with(
         event(
             "customer.subscription.deleted",
-            json!({"object": "subscription"}),
+            crate::support::billing::subscription("sub_1", "canceled"),
         ),
         json!({"created": now() - 60}),
     );

@@ -261,7 +261,7 @@ async fn pruning_keeps_keys_evidence_and_open_work() {
         &payout,
         &paid("pi_1", 100),
         &event("charge.succeeded", json!({})),
-        &event("invoice.paid", json!({"object": "invoice"})),
+        &event("invoice.upcoming", json!({"object": "invoice"})),
     ])
     .await;
     let kept = || {

@@ -13,7 +13,7 @@ use crate::providers::json::{Field, Object};
 use crate::providers::snapshot_builder::{
     BillingEvent, SnapshotBuilder, SnapshotSource, build_billing, unreadable,
 };
-use crate::providers::{Meaning, StoredEvent, Translated};
+use crate::providers::{Meaning, StoredEvent, Translated, Untranslatable};
 
 /// What an event says of the subscription or invoice in it, leaving its payment aside.
 pub fn translate_event(event: &Object, kind: BillingKind, stored: &StoredEvent) -> Translated {
@@ -32,26 +32,19 @@ pub fn translate_event(event: &Object, kind: BillingKind, stored: &StoredEvent) 
 /// Adds what [`translate_event`] gave to the facts of the same event's payment.
 pub fn add_to_payment(payment: &mut EventFacts, kind: BillingKind, translated: Translated) {
     let entity_id = match translated {
-        Ok(Meaning::Billing(billing)) => {
-            payment.billing = billing;
-            payment.billing[0].id.clone()
+        Ok(meaning) => {
+            payment.billing = meaning.billing_facts().to_vec();
+            payment.billing.first().map(|facts| facts.id.clone())
         }
-        Ok(_) => return,
-        Err(untranslatable) => {
-            let entity_id = untranslatable.entity_id;
-            let name = entity_id.as_ref().unwrap_or(&payment.payment).clone();
-            let stand_in = unreadable(kind, name, payment.at, &untranslatable.failure);
-            payment.billing.push(stand_in);
-            match entity_id {
-                Some(id) => id,
-                None => return,
-            }
+        Err(Untranslatable { failure, entity_id }) => {
+            let filed_under = entity_id.as_ref().unwrap_or(&payment.payment).clone();
+            payment.billing = vec![unreadable(kind, filed_under, payment.at, &failure)];
+            entity_id
         }
     };
 
-    match kind {
-        BillingKind::Subscription => link_to_subscription(payment, entity_id),
-        BillingKind::Invoice => link_to_invoice(payment, entity_id),
+    if let (BillingKind::Subscription, Some(subscription_id)) = (kind, entity_id) {
+        link_to_subscription(payment, subscription_id);
     }
 }
 
@@ -70,13 +63,6 @@ fn link_to_subscription(payment: &mut EventFacts, subscription_id: String) {
     }
     let link = Link::Subscription(subscription_id);
     payment.facts.push(Fact::Link(link));
-}
-
-fn link_to_invoice(payment: &mut EventFacts, invoice_id: String) {
-    let link = Fact::Link(Link::Invoice(invoice_id));
-    if !payment.facts.contains(&link) {
-        payment.facts.push(link);
-    }
 }
 
 pub fn read(

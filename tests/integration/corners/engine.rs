@@ -4,6 +4,7 @@ use hookledger::testkit::provider::{Dialect, StoryName};
 use serde_json::{Value, json};
 
 use crate::support::App;
+use crate::support::billing::invoice;
 use crate::support::corners::orders_of;
 use crate::support::provider::Provider;
 use crate::support::stripe::{charge, event, paid, refund, refunded, with};
@@ -107,16 +108,12 @@ async fn a_lost_event_without_money_is_recovered_only_if_the_endpoint_gets_its_t
             json!({"created": crate::support::now() - 60}),
         )
     };
-    app.deliver([recent(
-        "invoice.paid",
-        json!({"id": "in_1", "object": "invoice"}),
-    )])
-    .await;
+    app.deliver([recent("invoice.paid", invoice("in_1", "sub_1", "paid"))])
+        .await;
 
-    provider.api.record_event(recent(
-        "invoice.paid",
-        json!({"id": "in_2", "object": "invoice"}),
-    ));
+    provider
+        .api
+        .record_event(recent("invoice.paid", invoice("in_2", "sub_1", "paid")));
     provider.api.record_event(recent(
         "customer.created",
         json!({"id": "cus_1", "object": "customer"}),

@@ -63,13 +63,14 @@ fn the_order_of_items_is_no_change_and_the_first_to_end_gives_the_period() {
 }
 
 #[test]
-fn an_ended_subscription_has_no_period_and_nothing_scheduled() {
+fn an_ended_subscription_keeps_its_dates_and_has_changed_at_its_end() {
     let ended = subscription(json!({
         "status": "canceled", "cancel_at": PERIOD_END, "canceled_at": SENT_AT - 9, "ended_at": SENT_AT,
     }));
 
     let state = ended.subscription_state();
-    assert_eq!((state.current_period_end, state.cancel_at), (None, None));
+    assert_eq!(state.current_period_end, time(PERIOD_END));
+    assert_eq!(state.cancel_at, time(PERIOD_END));
     assert_eq!(ended.answered_facts().changed_at, time(SENT_AT));
 }
 

@@ -57,8 +57,8 @@ fn update(dialect: Dialect, second: u8, id: &str, changes: Value) -> Value {
 /// `[reason, error]` of each of an entity's dead letters.
 async fn dead_letters(app: &App, id: &str) -> Vec<Value> {
     let query = format!(
-        "SELECT reason, last_error FROM hookledger.inbox
-         WHERE status = 'dead' AND payment_id = '{id}' ORDER BY reason"
+        "SELECT reason, last_error FROM hookledger.dead_letters
+         WHERE payment_id = '{id}' ORDER BY reason"
     );
     app.db.rows(&query).await.as_array().unwrap().clone()
 }

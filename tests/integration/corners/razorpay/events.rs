@@ -59,7 +59,7 @@ async fn an_embedded_payment_is_booked_once_with_or_without_its_own_event() {
                 event(event_type, now(), &[&wrapper, &payment]),
                 event("payment.captured", now(), &[&payment]),
             ];
-            for position in order {
+            for &position in &order {
                 deliver(&app, &events[position]).await;
             }
             assert_eq!(
@@ -67,11 +67,14 @@ async fn an_embedded_payment_is_booked_once_with_or_without_its_own_event() {
                 json!(["captured", 50000, 0, 0]),
                 "{id}"
             );
-            assert_eq!(
-                app.messages_of(&id).await,
-                json!(["payment.captured"]),
-                "{id}"
-            );
+            // A subscription's event that comes second brings a link.
+            let links_later = event_type.starts_with("subscription.") && order == [1, 0];
+            let expected = if links_later {
+                json!(["payment.captured", "payment.updated"])
+            } else {
+                json!(["payment.captured"])
+            };
+            assert_eq!(app.messages_of(&id).await, expected, "{id}");
         }
     }
     assert_eq!(app.db.count("ledger_transfers").await, 3 * 8);
@@ -140,11 +143,7 @@ async fn only_an_unknown_event_that_names_an_amount_opens_a_mismatch() {
         |kind: &str| json!({"id": format!("{kind}_1"), "entity": kind, "amount": 700});
     let events = [
         event("settlement.processed", now(), &[&with_amount("settlement")]),
-        event(
-            "subscription.halted",
-            now(),
-            &[&with_amount("subscription")],
-        ),
+        event("order.placed", now(), &[&with_amount("order")]),
         event(
             "payment_link.expired",
             now(),

@@ -83,7 +83,7 @@ async fn only_an_unknown_event_that_names_money_opens_a_mismatch() {
     for known in [
         "payout.paid",
         "gift_card.activity.created",
-        "invoice.payment_made",
+        "order.updated",
         "terminal.checkout.updated",
     ] {
         deliver(&app, &event(known, &with_money("known"))).await;
