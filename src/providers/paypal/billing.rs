@@ -161,12 +161,11 @@ impl Cycles {
         })
     }
 
-    /// PayPal dates only the next cycle, so a trial's end shows only in its last.
+    /// PayPal dates only the next cycle, so a trial's end shows only in its last. Once the first
+    /// regular payment has failed, that date belongs to a later attempt.
     fn trial_end(&self) -> Option<Timestamp> {
-        match self.trial {
-            Trial::InLastCycle => self.next_billing_at,
-            Trial::Running | Trial::Over => None,
-        }
+        let is_about_to_end = self.trial == Trial::InLastCycle && self.failed_payments == 0;
+        self.next_billing_at.filter(|_| is_about_to_end)
     }
 }
 
