@@ -25,6 +25,7 @@ pub fn contradiction(claim: &EventFacts, answer: &EventFacts) -> Option<&'static
         Fact::Reference(_) => "the order reference",
         Fact::Price(_) => "the amount",
         Fact::Authorized | Fact::AttemptFailed | Fact::Canceled => "the status",
+        Fact::Link(_) => "the link",
         _ => "the money that moved",
     };
     Some(what)
@@ -32,11 +33,13 @@ pub fn contradiction(claim: &EventFacts, answer: &EventFacts) -> Option<&'static
 
 fn is_borne_out(claimed: &Fact, answer: &[Fact]) -> bool {
     let is_reference = |fact: &Fact| matches!(fact, Fact::Reference(_));
+    let is_link = |fact: &Fact| matches!(fact, Fact::Link(_));
     match claimed {
         // A hold may have ended since. Its amount is checked as the price.
         Fact::Authorized => answer.contains(&Fact::Authorized) || answer.contains(&Fact::Canceled),
-        // Another version of the API may leave references out altogether.
+        // Another version of the API may leave references or links out altogether.
         Fact::Reference(_) if !answer.iter().any(is_reference) => true,
+        Fact::Link(_) if !answer.iter().any(is_link) => true,
         // A question claims no money, and is often the very reason for the look-up.
         Fact::Question(_) => true,
         _ => answer.iter().any(|fact| says_the_same(claimed, fact)),

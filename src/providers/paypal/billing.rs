@@ -23,6 +23,9 @@ const CLOCK_MARGIN: TimeDelta = TimeDelta::days(1);
 /// Other billing agreements begin with `B-`. Those are tokens by which the merchant can charge.
 const SUBSCRIPTION_ID_PREFIX: &str = "I-";
 
+/// The kind of a look-up's target that is a subscription's payment.
+pub const SUBSCRIPTION_SALE: &str = "subscription_sale";
+
 pub fn translate_event(
     event: &Object,
     event_type: BillingEvent,
@@ -49,13 +52,19 @@ pub fn translate_event(
 /// Links a sale to the subscription in `field`, if that names one. A renewal sends no event but its
 /// sale's, so only a look-up can tell the new period.
 pub fn add_subscription_of_sale(facts: &mut FactsBuilder, field: Field) {
-    let Some(id) = field.link() else {
-        return;
-    };
-    if id.starts_with(SUBSCRIPTION_ID_PREFIX) {
+    if let Some(id) = subscription_id_in(field) {
         facts.link(Link::Subscription, Some(id.clone()));
         facts.billing(needing_lookup(BillingKind::Subscription, id));
     }
+}
+
+pub fn is_subscription_sale(resource: &Object) -> bool {
+    subscription_id_in(resource.get("billing_agreement_id")).is_some()
+}
+
+fn subscription_id_in(field: Field) -> Option<String> {
+    let id = field.link()?;
+    id.starts_with(SUBSCRIPTION_ID_PREFIX).then_some(id)
 }
 
 pub fn read_subscription(

@@ -93,7 +93,13 @@ fn unbooked_event(event: &Object, event_type: &str, why: &str) -> Translated {
 fn translate_resource_in(event: &Object, kind: ResourceKind, stored: &StoredEvent) -> Translated {
     let object = event.get("resource").object()?;
     let resource_id = object.get(kind.id_field()).id()?;
-    let target = LookupTarget::of_kind(kind.into_str(), resource_id);
+    let target_kind = match kind {
+        ResourceKind::Capture if billing::is_subscription_sale(&object) => {
+            billing::SUBSCRIPTION_SALE
+        }
+        _ => kind.into_str(),
+    };
+    let target = LookupTarget::of_kind(target_kind, resource_id);
 
     let resource = Resource { kind, object };
     if resource.is_dispute_without_money() {

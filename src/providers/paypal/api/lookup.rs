@@ -6,6 +6,7 @@ use crate::providers::api::{
     Answers, ApiSession, LookupTarget, QueryParams, answers, single_answer,
 };
 use crate::providers::json::Object;
+use crate::providers::paypal::billing::SUBSCRIPTION_SALE;
 use crate::providers::paypal::catalog::ResourceKind;
 use crate::providers::paypal::event_copy;
 use crate::providers::paypal::resources::Resource;
@@ -14,6 +15,9 @@ pub async fn look_up(session: &ApiSession<'_>, target: &LookupTarget) -> Result<
     let kind_name = target.kind.as_deref().unwrap_or_default();
     if kind_name == event_copy::KIND {
         return look_up_event_copy(session, &target.id).await;
+    }
+    if kind_name == SUBSCRIPTION_SALE {
+        return look_up_subscription_sale(session, &target.id).await;
     }
 
     match kind_name.parse() {
@@ -29,6 +33,17 @@ async fn look_up_event_copy(session: &ApiSession<'_>, id: &str) -> Result<Answer
     let path = ["v1", "notifications", "webhooks-events", id];
     let copy = get(session, &path, QueryParams::new()).await?;
     Ok(single_answer(event_copy::KIND, &copy))
+}
+
+/// Only v1 names a sale's subscription. If it refuses for good, v2 can still prove the money.
+async fn look_up_subscription_sale(session: &ApiSession<'_>, id: &str) -> Result<Answers, Failure> {
+    let kind = ResourceKind::Capture;
+    let path = ["v1", "payments", "sale", id];
+    match get(session, &path, QueryParams::new()).await {
+        Ok(sale) => Ok(single_answer(kind.into_str(), &sale)),
+        Err(Failure::Permanent(..)) => look_up_alone(session, kind, id).await,
+        Err(transient) => Err(transient),
+    }
 }
 
 /// A payment's ID does not tell whether it is a capture or an authorisation.
