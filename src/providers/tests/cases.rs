@@ -7,7 +7,7 @@ use std::thread;
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 
-use crate::testkit::provider::{Dialect, Story, StoryName};
+use crate::testkit::provider::{Dialect, Life, LifeName, Story, StoryName};
 
 const DEFAULT_SEED: u64 = 1;
 
@@ -34,6 +34,13 @@ impl Case {
     pub fn story(self, dialect: Dialect) -> Story {
         dialect
             .story(StoryName::Random, self.seed, self.number)
+            .unwrap()
+    }
+
+    /// The life of one random subscription at this provider.
+    pub fn life(self, dialect: Dialect) -> Life {
+        dialect
+            .life(LifeName::RandomSubscription, self.seed, self.number)
             .unwrap()
     }
 }

@@ -5,6 +5,7 @@ mod any_order;
 mod billing;
 mod fuzz;
 mod lists;
+mod lives;
 mod objects;
 mod others;
 mod registry;

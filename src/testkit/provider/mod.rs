@@ -19,7 +19,7 @@ mod terms;
 
 pub use life::{
     Change, InvoiceStatus, InvoiceTruth, Item, ItemTruth, Life, LifeName, LifeStep, LifeTruth,
-    PaymentTruth, SubscriptionStatus, SubscriptionTruth, Tier,
+    PaymentTruth, RowKind, SubscriptionStatus, SubscriptionTruth, Tier, TrueRow,
 };
 pub(crate) use send::{Plan, ReadApiAccess, SendError, SendReport, SentPayment, Target, send};
 pub use stand_ins::common::{

@@ -10,6 +10,7 @@ mod invoice;
 mod name;
 mod named;
 mod payments;
+mod rows;
 mod script;
 mod state;
 #[cfg(test)]
@@ -20,6 +21,7 @@ pub use abilities::{BillingAbilities, Pausing, Waiting};
 pub use invoice::{Invoice, InvoiceReason, Period};
 pub use name::LifeName;
 pub use payments::Try;
+pub use rows::{RowKind, TrueRow};
 pub use script::INCOMPLETE_SECONDS;
 pub use state::{Attempt, LifeState, Subscription};
 pub use truth::{

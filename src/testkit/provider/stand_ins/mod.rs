@@ -56,6 +56,16 @@ impl Dialect {
         Self::Paddle,
     ];
 
+    /// Those that keep subscriptions, with Stripe in both of its shapes.
+    pub const WITH_BILLING: [Self; 6] = [
+        Self::Stripe(ApiVersion::Basil),
+        Self::Stripe(ApiVersion::Acacia),
+        Self::PayPal,
+        Self::Square,
+        Self::Razorpay,
+        Self::Paddle,
+    ];
+
     pub(super) fn stand_in(self) -> Box<dyn StandIn> {
         match self {
             Self::Stripe(version) => Box::new(stripe::Stripe { version }),
