@@ -1,8 +1,11 @@
 //! Subscriptions, invoices and the links of payments, and what the app hears of them.
 
+mod any_order;
 mod corrections;
 mod example;
+mod last_message;
 mod links;
+mod lost_events;
 mod messages;
 mod operating;
 mod pages;

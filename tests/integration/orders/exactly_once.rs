@@ -1,9 +1,8 @@
 //! Two replicas that are killed again and again, an app that fails at random, and a reader of the
 //! feed. Each ships on `order.paid`, and drops repeats by ID.
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
 use std::collections::{BTreeMap, HashSet};
-use std::rc::Rc;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
@@ -17,6 +16,7 @@ use serde_json::{Value, json};
 
 use crate::support::orders::{charge_for, order_url, paid_for};
 use crate::support::receiver::Receiver;
+use crate::support::replicas::Replicas;
 use crate::support::stripe::{event, paid, refunded, with};
 use crate::support::{ADMIN_TOKEN, App, Database, SECRET, Server, eventually, now};
 
@@ -145,53 +145,22 @@ async fn flaky_app(shop: Arc<Mutex<Shop>>) -> Receiver {
     .await
 }
 
-struct Replicas<'a> {
-    app: &'a App,
-    servers: [RefCell<Rc<Server>>; 2],
-    turn: Cell<usize>,
-}
-
-impl Replicas<'_> {
-    /// Like a load balancer that does not know which replica is dead.
-    fn next(&self) -> Rc<Server> {
-        self.turn.set(self.turn.get() + 1);
-        self.servers[self.turn.get() % 2].borrow().clone()
-    }
-
-    async fn kill_and_restart(&self, number: usize) {
-        let server = &self.servers[number % 2];
-        server.borrow().kill();
-        let restarted = self.app.replica(&[]).await;
-        server.replace(Rc::new(restarted));
-    }
-
-    /// The body of the first 200. Until then the request is sent again.
-    async fn ask(&self, build: impl Fn(&Server) -> reqwest::RequestBuilder) -> bytes::Bytes {
-        eventually("a replica's answer", || async {
-            let answer = build(&self.next()).send().await.ok()?;
-            assert!(matches!(answer.status().as_u16(), 200 | 503), "{answer:?}");
-            answer.error_for_status().ok()?.bytes().await.ok()
-        })
-        .await
-    }
-
-    async fn send(&self, request: &Request) {
-        let http = &self.app.http;
-        self.ask(|server| match request {
-            Request::Register(reference) => http
-                .put(order_url(&server.admin, reference))
-                .bearer_auth(ADMIN_TOKEN)
-                .json(&json!({"currency": "USD", "amount": PRICE})),
-            Request::Webhook(event) => http
-                .post(format!("http://{}/webhooks/shop", server.public))
-                .header(
-                    SIGNATURE_HEADER,
-                    sign(SECRET, now(), event.to_string().as_bytes()),
-                )
-                .body(event.to_string()),
-        })
-        .await;
-    }
+async fn send(replicas: &Replicas<'_>, request: &Request) {
+    let http = &replicas.app.http;
+    let build = |server: &Server| match request {
+        Request::Register(reference) => http
+            .put(order_url(&server.admin, reference))
+            .bearer_auth(ADMIN_TOKEN)
+            .json(&json!({"currency": "USD", "amount": PRICE})),
+        Request::Webhook(event) => http
+            .post(format!("http://{}/webhooks/shop", server.public))
+            .header(
+                SIGNATURE_HEADER,
+                sign(SECRET, now(), event.to_string().as_bytes()),
+            )
+            .body(event.to_string()),
+    };
+    replicas.ask(build).await;
 }
 
 #[derive(Default)]
@@ -250,16 +219,11 @@ async fn ships_each_paid_order_once(paid_orders: usize, kills: usize) {
         Database::new().await,
         &receiver.destination("app", &settings),
     );
-    let replicas = Replicas {
-        app: &app,
-        servers: [app.replica(&[]).await, app.replica(&[]).await]
-            .map(|server| RefCell::new(Rc::new(server))),
-        turn: Cell::new(0),
-    };
+    let replicas = Replicas::start(&app).await;
 
     let sent = Cell::new(0);
     let sending = stream::iter(&requests).for_each_concurrent(32, async |request| {
-        replicas.send(request).await;
+        send(&replicas, request).await;
         sent.set(sent.get() + 1);
     });
     let killing = async {

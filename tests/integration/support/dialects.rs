@@ -99,21 +99,8 @@ impl Provider {
         let mut app = App::stopped(Database::new().await, "");
         let mut settings = "endpoints.shop.account = 'default'\n".to_owned();
         for dialect in one_dialect_of_each_provider() {
-            let name = dialect.name();
-            let setup = dialect.test_setup();
-            app.write(&format!("{name}.key"), setup.api_key);
-            app.write(&format!("{name}.secret"), secret(dialect));
-
-            let api = self
-                .api_of(dialect, settings_for_any_story(dialect))
-                .replace("api.key", &format!("{name}.key"));
-            settings += &format!(
-                "[endpoints.{name}]\nprovider = '{name}'\nmode = 'test'\naccount = 'default'\n\
-                 secrets = [{{ file = '{name}.secret' }}]\npublic_url = '{PUBLIC_URL}'\n\
-                 reference_from = '{}'\n{}\n{api}\n",
-                setup.reference_from,
-                required_settings(dialect),
-            );
+            let api = self.api_of(dialect, settings_for_any_story(dialect));
+            settings += &app.endpoint_named_after(dialect, &api);
         }
         app.write("basic", "adyen:pass word");
         app.configure(&settings);
@@ -150,6 +137,24 @@ impl App {
         let mut app = App::stopped(Database::new().await, "");
         app.serve_as(dialect, changes).await;
         app
+    }
+
+    /// Writes the secrets of a test endpoint that has its provider's name, and returns its table.
+    /// `changes` are further keys of it.
+    pub fn endpoint_named_after(&self, dialect: Dialect, changes: &str) -> String {
+        let name = dialect.name();
+        let setup = dialect.test_setup();
+        self.write(&format!("{name}.key"), setup.api_key);
+        self.write(&format!("{name}.secret"), secret(dialect));
+
+        let changes = changes.replace("api.key", &format!("{name}.key"));
+        format!(
+            "[endpoints.{name}]\nprovider = '{name}'\nmode = 'test'\naccount = 'default'\n\
+             secrets = [{{ file = '{name}.secret' }}]\npublic_url = '{PUBLIC_URL}'\n\
+             reference_from = '{}'\n{}\n{changes}\n",
+            setup.reference_from,
+            required_settings(dialect),
+        )
     }
 
     /// Starts the service anew, with `other` as a test endpoint unless `changes` give it another mode.
