@@ -124,7 +124,7 @@ fn a_paypal_trial_lasts_until_a_regular_cycle_is_billed() {
         read(0, 0, 0),
         (SubscriptionStatus::Trialing, time(PERIOD_END))
     );
-    assert_eq!(read(0, 0, 1).0, SubscriptionStatus::PastDue);
+    assert_eq!(read(0, 0, 1), (SubscriptionStatus::PastDue, None));
     assert_eq!(read(0, 1, 0), (SubscriptionStatus::Active, None));
 }
 
