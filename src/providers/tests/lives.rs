@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::cases::{Case, for_each_dialect};
 use super::translating::{RECEIVED_AT, provider, stored};
+use crate::domain::Timestamp;
 use crate::domain::account::{Account, Mode};
 use crate::domain::announce::{AnnouncePolicy, Cause};
 use crate::domain::billing::batch::BillingBatch;
@@ -21,7 +22,7 @@ use crate::domain::entries::NewEntries;
 use crate::domain::facts::Facts;
 use crate::domain::payment::batch::PaymentBatch;
 use crate::domain::payment::event_facts::SourcedFacts;
-use crate::providers::{self, Meaning};
+use crate::providers::{self, Meaning, StoredEvent};
 use crate::testkit::provider::{Dialect, Life, RowKind, Webhook};
 
 const REPEATED_SHARE: f64 = 0.3;
@@ -68,7 +69,8 @@ fn check_life(dialect: Dialect, case: Case, tally: &mut Tally) {
     let life = case.life(dialect);
     let rendered = dialect.render_life(&life);
     let context = format!("{case}: {:?}", life.steps);
-    let events = translate(dialect, &rendered.webhooks);
+    let ended_at = Timestamp::from_timestamp(life.steps.last().unwrap().at, 0).unwrap();
+    let events = translate(dialect, &rendered.webhooks, ended_at);
 
     let ending = Ending::of(events.iter());
     let mut rng = case.rng();
@@ -115,10 +117,13 @@ fn changes_in(life: &Life, second: i64) -> usize {
 }
 
 /// The facts of the webhooks that have any, in their order.
-fn translate(dialect: Dialect, webhooks: &[Webhook]) -> Vec<Facts> {
+fn translate(dialect: Dialect, webhooks: &[Webhook], received_at: Timestamp) -> Vec<Facts> {
     let mut events = Vec::new();
     for webhook in webhooks {
-        let event = stored(dialect, &webhook.body);
+        let event = StoredEvent {
+            received_at,
+            ..stored(dialect, &webhook.body)
+        };
         match providers::translate_event(provider(dialect), &event) {
             Ok(Meaning::Facts(facts) | Meaning::Unconfirmed(facts, _)) => {
                 events.push(Facts::Payment(facts));
