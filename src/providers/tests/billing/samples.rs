@@ -8,7 +8,6 @@ use crate::domain::billing::facts::BillingFacts;
 use crate::domain::billing::snapshot::Snapshot;
 use crate::domain::billing::state::BillingKind::{self, Invoice, Subscription};
 use crate::domain::billing::state::{InvoiceState, SubscriptionState};
-use crate::providers::tests::translating::RECEIVED_AT;
 use crate::providers::{self, StoredEvent, Translated};
 
 /// When every event is sent, where the provider counts in seconds.
@@ -185,7 +184,7 @@ pub fn first_facts(translated: Translated) -> BillingFacts {
 pub fn stored(body: &[u8]) -> StoredEvent<'_> {
     StoredEvent {
         reference_from: Some("notes.user"),
-        ..StoredEvent::new(body, Mode::Test, RECEIVED_AT)
+        ..StoredEvent::new(body, Mode::Test, ANSWERED_AT.parse().unwrap())
     }
 }
 
