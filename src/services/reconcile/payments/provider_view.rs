@@ -13,7 +13,7 @@ use crate::services::translation::translate;
 
 /// What the provider says of one payment.
 pub enum ProviderView {
-    Known(KnownPayment),
+    Known(Box<KnownPayment>),
     /// It may move money, and is no payment. Once its answers are booked, they open a mismatch.
     Unbooked(Vec<Answers>),
     /// The provider has no such payment.
@@ -58,13 +58,13 @@ impl ProviderView {
             payment.merge(&event_facts, 0);
         }
 
-        Self::Known(KnownPayment {
+        Self::Known(Box::new(KnownPayment {
             answers,
             proven: payment.record.facts.proven(),
             doubts: doubts(&payment.record.facts),
             links: payment.record.facts.links,
             state: payment.state,
-        })
+        }))
     }
 }
 
