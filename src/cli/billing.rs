@@ -2,6 +2,7 @@
 
 use anyhow::{Result, bail};
 
+use super::correction::ConsentWithReason;
 use super::environment::Environment;
 use super::output::{Output, not_found, sections, table};
 use super::views::{ListCommand, ShowByAnyIdCommand};
@@ -9,6 +10,7 @@ use crate::services::Context;
 use crate::services::browse::Scope;
 use crate::services::browse::invoices::Invoice;
 use crate::services::browse::subscriptions::Subscription;
+use crate::services::recovery::{Action, BillingLookUp};
 use crate::views::customers::CustomerDetail;
 use crate::views::invoices::InvoiceDetail;
 use crate::views::subscriptions::SubscriptionDetail;
@@ -21,6 +23,14 @@ pub enum Subscriptions {
     /// Explain one subscription: its state, invoices, payments, events and messages
     #[command(after_help = "Example: hookledger subscriptions show sub_1MowQVLkdIwHu7ix")]
     Show(ShowByAnyIdCommand<SubscriptionDetail>),
+    /// Ask the provider now about a subscription, and book its answer
+    #[command(after_help = "Example: hookledger subscriptions look-up sub_1MowQVLkdIwHu7ix")]
+    LookUp {
+        #[command(flatten)]
+        request: BillingLookUp,
+        #[command(flatten)]
+        consent: ConsentWithReason,
+    },
 }
 
 #[derive(clap::Subcommand)]
@@ -31,6 +41,14 @@ pub enum Invoices {
     /// Explain one invoice: its state, payments, events and messages
     #[command(after_help = "Example: hookledger invoices show in_1MtHbELkdIwHu7ix")]
     Show(ShowByAnyIdCommand<InvoiceDetail>),
+    /// Ask the provider now about an invoice, and book its answer
+    #[command(after_help = "Example: hookledger invoices look-up in_1MtHbELkdIwHu7ix")]
+    LookUp {
+        #[command(flatten)]
+        request: BillingLookUp,
+        #[command(flatten)]
+        consent: ConsentWithReason,
+    },
 }
 
 #[derive(clap::Subcommand)]
@@ -54,6 +72,10 @@ impl Subscriptions {
         match self {
             Self::List(list) => list.run(&context, env.out).await,
             Self::Show(show) => show.run(&context, env.out).await,
+            Self::LookUp { request, consent } => {
+                let action = Action::LookUpSubscription(request);
+                consent.perform(&context, env.out, action).await
+            }
         }
     }
 }
@@ -64,6 +86,10 @@ impl Invoices {
         match self {
             Self::List(list) => list.run(&context, env.out).await,
             Self::Show(show) => show.run(&context, env.out).await,
+            Self::LookUp { request, consent } => {
+                let action = Action::LookUpInvoice(request);
+                consent.perform(&context, env.out, action).await
+            }
         }
     }
 }

@@ -5,6 +5,7 @@
 
 use super::answer::{close_mismatches, find_lag, store};
 use super::ask::LookupAnswer;
+use super::billing::Verdict;
 use crate::db::browse::{Page, Scope, events};
 use crate::db::{self, Tx};
 use crate::domain::InboxId;
@@ -57,13 +58,30 @@ pub async fn record(
     store_at(tx, answer, revision).await
 }
 
-/// Callers that bring the same answer about the same revision at once share one event.
+/// For an answer about a subscription or invoice. Returns its event, if that is new.
+pub async fn record_billing(
+    tx: &mut Tx,
+    target_id: &str,
+    answer: &LookupAnswer<'_>,
+    verdict: Verdict,
+) -> db::Result<Option<InboxId>> {
+    close_mismatches(tx, target_id, answer).await?;
+    if !verdict.is_worth_storing() {
+        return Ok(None);
+    }
+
+    let date = verdict.answered_at.unwrap_or(answer.began_at);
+    let recorded = store_at(tx, answer, date.timestamp_micros()).await?;
+    Ok(recorded.event.filter(|_| recorded.is_new))
+}
+
+/// Callers that bring the same answer on the same occasion at once share one event.
 async fn store_at(
     tx: &mut Tx,
     answer: &LookupAnswer<'_>,
-    revision: i64,
+    occasion: i64,
 ) -> db::Result<RecordedAnswer> {
-    let mut arrival = answer.arrival(revision);
+    let mut arrival = answer.arrival(occasion);
     arrival.settings.on_request = true;
 
     let stored = store(tx, arrival).await?;

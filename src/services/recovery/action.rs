@@ -7,7 +7,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::look_up::LookUp;
+use super::look_up::{BillingLookUp, LookUp};
 use crate::domain::InboxId;
 use crate::domain::account::Mode;
 use crate::domain::billing::state::BillingKind;
@@ -59,6 +59,10 @@ pub enum Action {
     },
     /// Asks the provider now about a payment or an order, and books its answer.
     LookUp(LookUp),
+    /// The same for a subscription. It needs `billing = true`.
+    LookUpSubscription(BillingLookUp),
+    /// The same for an invoice. It needs `billing = true`.
+    LookUpInvoice(BillingLookUp),
     KeepFirst {
         conflict: i64,
     },

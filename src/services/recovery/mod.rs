@@ -15,7 +15,7 @@ mod settings;
 mod wrong_mode;
 
 pub use action::Action;
-pub use look_up::LookUp;
+pub use look_up::{BillingLookUp, LookUp};
 pub use record::{Operator, run_recorded};
 
 use super::browse::Scope;
@@ -106,6 +106,12 @@ async fn carry_out(
         }
 
         Action::LookUp(request) => look_up::look_up(context, request, dry_run).await,
+        Action::LookUpSubscription(request) => {
+            look_up::look_up_billing(context, BillingKind::Subscription, request, dry_run).await
+        }
+        Action::LookUpInvoice(request) => {
+            look_up::look_up_billing(context, BillingKind::Invoice, request, dry_run).await
+        }
 
         Action::KeepFirst { conflict } => conflicts::keep_first(context, *conflict, dry_run).await,
         Action::TakeOther { conflict } => conflicts::take_other(context, *conflict, dry_run).await,

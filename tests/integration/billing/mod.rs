@@ -1,12 +1,15 @@
 //! Subscriptions, invoices and the links of payments, and what the app hears of them.
 
 mod any_order;
+mod asking;
 mod corrections;
 mod example;
 mod last_message;
 mod links;
+mod lookups;
 mod lost_events;
 mod messages;
 mod operating;
 mod pages;
+mod reconcile;
 mod traps;

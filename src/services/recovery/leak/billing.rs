@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::lookups::LOOKUPS_AT_ONCE;
 use crate::db::events::Event;
 use crate::domain::Timestamp;
 use crate::domain::billing::facts::BillingFacts;
@@ -13,6 +12,8 @@ use crate::providers::api::{Answers, LookupTarget};
 use crate::services::lookups::billing::facts_about;
 use crate::services::provider_api::ApiClient;
 use crate::services::translation;
+
+const LOOKUPS_AT_ONCE: usize = 4;
 
 /// The subscriptions and invoices that the provider knows.
 pub type FoundBilling = BTreeMap<LookupTarget, FoundEntity>;
@@ -58,7 +59,7 @@ pub async fn look_up_all(
 }
 
 /// `None` if the provider has no such thing.
-async fn look_up(
+pub async fn look_up(
     client: &ApiClient<'_>,
     target: &LookupTarget,
     asked_at: Timestamp,

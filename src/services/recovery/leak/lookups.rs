@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 
-use super::cannot_ask;
+use super::{billing, cannot_ask};
 use crate::db::reconciliations;
 use crate::domain::Timestamp;
 use crate::domain::failure::{Failure, Reason};
@@ -14,7 +14,7 @@ use crate::providers::api::{Answers, LookupTarget};
 use crate::services::provider_api::ApiClient;
 use crate::services::{Context, Error, translation};
 
-pub const LOOKUPS_AT_ONCE: usize = 4;
+const LOOKUPS_AT_ONCE: usize = 4;
 
 /// A payment that the provider knows.
 pub struct FoundPayment {
@@ -61,8 +61,8 @@ async fn look_up(
 }
 
 /// Fails if the API key seems to be another account's, with which every honest payment would look
-/// forged. It seems so if it finds none of a few of our payments, although some of those are above
-/// suspicion.
+/// forged. It seems so if it finds none of a few of our payments and subscriptions, although some of
+/// those are above suspicion.
 pub async fn check_key(
     context: &Context,
     client: &ApiClient<'_>,
@@ -80,9 +80,22 @@ pub async fn check_key(
         }
     }
 
-    let all_may_be_forged = samples
-        .iter()
-        .all(|payment| suspect_payments.contains(payment.as_str()));
+    let mut subscriptions = Vec::new();
+    if client.billing().is_some() {
+        let mut conn = context.db.conn().await?;
+        subscriptions = reconciliations::billing::samples(&mut conn, account).await?;
+    }
+    for subscription in &subscriptions {
+        let found = billing::look_up(client, subscription, asked_at)
+            .await
+            .map_err(|failure| cannot_ask(account, failure))?;
+        if found.is_some() {
+            return Ok(());
+        }
+    }
+
+    let mut ids = samples.iter().chain(subscriptions.iter().map(|of| &of.id));
+    let all_may_be_forged = ids.all(|id| suspect_payments.contains(id.as_str()));
     if all_may_be_forged {
         return Ok(());
     }

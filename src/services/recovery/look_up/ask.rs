@@ -18,8 +18,8 @@ use crate::services::lookups::LookupAnswer;
 use crate::services::provider_api::ApiClient;
 
 /// With a longer line at the account's `rate`, the caller is told to come back.
-const LONGEST_WAIT_FOR_A_TURN: Duration = Duration::from_secs(3);
-const ASKING_DEADLINE: Duration = Duration::from_secs(25);
+pub const LONGEST_WAIT_FOR_A_TURN: Duration = Duration::from_secs(3);
+pub const ASKING_DEADLINE: Duration = Duration::from_secs(25);
 /// For each account.
 const MOST_TARGETS: usize = 25;
 

@@ -204,7 +204,7 @@ async fn read_orders(
         };
         let account = payment.whole_account();
         let key = order::key(account.mode, reference);
-        if summaries.contains_key(&key) {
+        if summaries.contains_key(&key) || payments::inherits_reference(conn, payment.id).await? {
             continue;
         }
 

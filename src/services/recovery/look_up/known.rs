@@ -5,6 +5,7 @@ use super::request::LookUp;
 use crate::db;
 use crate::db::browse::payments::{self, Payment};
 use crate::db::browse::{Page, Scope};
+use crate::domain::account::Mode;
 use crate::providers::endpoint::Endpoint;
 use crate::services::Context;
 
@@ -48,12 +49,12 @@ impl Known {
             with_id.retain(is_wanted);
         }
 
-        let of_reference = payments::Filter {
-            reference: Some(request.id.clone()),
-            ..Default::default()
-        };
-        let mut with_reference =
-            payments::list(&mut conn, &of_reference, PAYMENTS_OF_A_REFERENCE).await?;
+        let mut with_reference = Vec::new();
+        for mode in [Mode::Live, Mode::Test] {
+            let of_order =
+                payments::of_order(&mut conn, &request.id, mode, PAYMENTS_OF_A_REFERENCE);
+            with_reference.extend(of_order.await?);
+        }
         with_reference.retain(is_wanted);
 
         let is_reference = request.order || !orders.is_empty() || !with_reference.is_empty();

@@ -4,12 +4,14 @@
 //! an answer that tells nothing new is not stored.
 
 mod ask;
+mod billing;
 mod book;
 mod known;
 mod orders;
 mod plan;
 mod request;
 
+pub use billing::{BillingLookUp, look_up_billing};
 use futures_util::future::join_all;
 pub use request::LookUp;
 use tokio::sync::Semaphore;

@@ -168,7 +168,7 @@ fn accounts_in_scope(
 
 /// Most APIs know no sub-accounts. Asked for one, they would give the parent account's payment,
 /// which would then be booked in both.
-fn can_exist(account: &Account) -> bool {
+pub fn can_exist(account: &Account) -> bool {
     let provider = &account.provider;
     let reads_connected =
         providers::api_of(provider).is_some_and(|api| api.reads_connected_accounts());
