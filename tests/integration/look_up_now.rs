@@ -142,7 +142,9 @@ async fn a_payment_is_booked_once_however_often_it_is_asked_for_and_though_its_w
         let first = app.json(&["payments", "look-up", sale.id()]).await;
         assert_eq!(found(&first), as_captured(&sale), "{dialect:?}");
         assert_eq!(pick(&first["transfers"], &["kind", "amount"]), capture);
-        assert_eq!(first["messages"][0]["type"], "payment.captured");
+        // At Paddle, its invoice has a message too.
+        let messages = first["messages"].as_array().unwrap();
+        assert_eq!(messages.last().unwrap()["type"], "payment.captured");
         assert_eq!(app.transfers().await, capture);
 
         for _ in 0..3 {
