@@ -29,7 +29,7 @@ pub struct KnownPayment {
     /// The amounts before refunds are capped at the capture.
     pub proven: Amounts,
     pub doubts: Vec<Doubt>,
-    links: Box<OwnLinks>,
+    links: OwnLinks,
 }
 
 impl ProviderView {
@@ -62,7 +62,7 @@ impl ProviderView {
             answers,
             proven: payment.record.facts.proven(),
             doubts: doubts(&payment.record.facts),
-            links: Box::new(payment.record.facts.links),
+            links: payment.record.facts.links,
             state: payment.state,
         }))
     }
