@@ -14,7 +14,7 @@ use crate::db::browse::mismatches::Mismatch;
 use crate::db::browse::{Page, Scope};
 use crate::db::{self, Session};
 use crate::domain::billing::state::BillingKind;
-use crate::services::recovery::Action;
+use crate::services::recovery::{Action, BillingLookUp};
 
 /// How many of its subscriptions, invoices or payments a page shows.
 pub const NEWEST: Page = Page::first(50);
@@ -161,8 +161,19 @@ impl Owner<'_> {
 }
 
 pub fn buttons(kind: BillingKind, id: &str, scope: Scope) -> Section<'static> {
+    let request = BillingLookUp {
+        id: id.to_owned(),
+        provider: scope.provider.clone(),
+        account: scope.account.clone(),
+        mode: scope.mode,
+    };
+    let look_up = match kind {
+        BillingKind::Subscription => Action::LookUpSubscription(request),
+        BillingKind::Invoice => Action::LookUpInvoice(request),
+    };
     let erase = Action::erase_billing(kind, id.to_owned(), scope);
     Section::Buttons(vec![
+        Button::new("Look up", look_up),
         Button::new("Derive again", Action::rebuild_billing(kind, id)),
         Button::new("Erase the bodies", erase),
     ])

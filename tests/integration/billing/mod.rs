@@ -1,7 +1,7 @@
 //! Subscriptions, invoices and the links of payments, and what the app hears of them.
 
 mod any_order;
-mod asking;
+pub mod asking;
 mod corrections;
 mod example;
 mod last_message;

@@ -1,10 +1,11 @@
 //! Runs each command with `--json`, in a state that fills its lists. An empty list would hide its items' keys.
 
-use hookledger::testkit::provider::StoryName;
 use hookledger::testkit::provider::stripe::{ApiVersion, SIGNATURE_HEADER, sign};
+use hookledger::testkit::provider::{LifeName, StoryName};
 use serde_json::json;
 
 use super::json_keys::JsonKeys;
+use crate::billing::asking::{self, STRIPE};
 use crate::support::billing::{
     CUSTOMER, event_at, invoice, invoice_payment, paid_by_customer, subscription_event,
 };
@@ -28,6 +29,7 @@ pub async fn of_all_but_the_drill() -> JsonKeys {
     replaying(&mut keys).await;
     auditing_and_rebuilding(&mut keys).await;
     looking_up(&mut keys).await;
+    looking_up_billing(&mut keys).await;
     reconciling_and_restoring(&mut keys).await;
     status_of_troubled_replicas(&mut keys).await;
     keys
@@ -252,6 +254,19 @@ async fn looking_up(keys: &mut JsonKeys) {
 
     keys.run(&app, "payments look-up", &[&sale.payment_id])
         .await;
+}
+
+async fn looking_up_billing(keys: &mut JsonKeys) {
+    let provider = Provider::start().await;
+    let app = asking::billing_app(&provider, STRIPE, asking::SERVED_FOR_YEARS).await;
+    let life = asking::life(STRIPE, LifeName::Renewal, 0, 60);
+    let truth = asking::happens_unseen(&provider, STRIPE, &life);
+
+    let subscription_id = &truth.subscription.subscription_id;
+    keys.run(&app, "subscriptions look-up", &[subscription_id])
+        .await;
+    let invoice_id = &truth.invoices[0].invoice_id;
+    keys.run(&app, "invoices look-up", &[invoice_id]).await;
 }
 
 async fn reconciling_and_restoring(keys: &mut JsonKeys) {
