@@ -1,8 +1,6 @@
 //! Reads PayPal's subscriptions, and the older agreements that its events can hold in their place.
 //! PayPal has no invoice for a subscription's payment.
 
-use chrono::TimeDelta;
-
 use super::catalog::SUBSCRIPTION_STATUSES;
 use super::fields::{read_status, status_field};
 use crate::domain::Timestamp;
@@ -17,8 +15,6 @@ use crate::providers::snapshot_builder::{
     BillingEvent, SnapshotBuilder, SnapshotSource, build_billing, needing_lookup,
 };
 use crate::providers::{StoredEvent, Translated};
-
-const CLOCK_MARGIN: TimeDelta = TimeDelta::days(1);
 
 /// Other billing agreements begin with `B-`. Those are tokens by which the merchant can charge.
 const SUBSCRIPTION_ID_PREFIX: &str = "I-";
@@ -36,15 +32,6 @@ pub fn translate_event(
         let sent_at = sent_at(event, &subscription)?;
         let source = SnapshotSource::of_event(event_type, sent_at, stored);
         let snapshot = read_subscription(&subscription, source)?;
-
-        // Such a snapshot would outrank every true one, and nothing confirmed the events that
-        // release 0.1 stored.
-        let latest_possible = stored.received_at + CLOCK_MARGIN;
-        if snapshot.changed_at.max(Some(sent_at)) > Some(latest_possible) {
-            return Err(Failure::format(
-                "it is dated over a day after it was received",
-            ));
-        }
         Ok(vec![snapshot.finish(id, source)])
     })
 }
