@@ -70,6 +70,7 @@ async fn a_capture_books_one_transfer_and_tells_the_app() {
         json!({"type": "payment.captured", "timestamp": "2026-01-01T00:00:00Z", "data": {
             "provider": "stripe", "account": "default", "mode": "test", "payment_id": "pi_1", "reference": "A-1",
             "status": "captured", "currency": "USD", "amount": 1250, "captured": 1250, "refunded": 0, "disputed": 0,
+            "customer_id": null, "invoice_id": null, "subscription_id": null,
             "revision": revision, "cause": "webhook",
         }})
     );
