@@ -357,3 +357,21 @@ async fn after_a_leak_a_forged_end_is_undone_and_an_invented_subscription_is_gon
     assert_eq!(app.subscription("sub_invented").await, Value::Null);
     app.cli(&["audit"]).await.success();
 }
+
+#[tokio::test]
+async fn after_a_leak_without_billing_no_subscription_ends_and_the_operator_is_told() {
+    let provider = Provider::start().await;
+    let app = provider.app_for(STRIPE, "").await;
+    let renewed = life(STRIPE, LifeName::Renewal, 0, 600);
+    let truth = happens(&app, &provider, STRIPE, &renewed).await;
+    let id = &truth.subscription.subscription_id;
+    let messages_before = app.messages_about(id).await;
+
+    let discard = ["events", "discard", "--key=other", "--since=1h", "--yes"];
+    let done = app.cli(&discard).await;
+    assert_eq!(done.code, 1);
+    assert!(done.stdout.contains("billing = true"), "{}", done.stdout);
+    assert_eq!(app.subscription(id).await["status"], "active");
+    assert_eq!(app.messages_about(id).await, messages_before);
+    app.cli(&["audit"]).await.success();
+}

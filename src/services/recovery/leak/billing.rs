@@ -7,6 +7,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use crate::db::events::Event;
 use crate::domain::Timestamp;
 use crate::domain::billing::facts::BillingFacts;
+use crate::domain::facts::Facts;
 use crate::domain::failure::{Failure, Reason};
 use crate::providers::api::{Answers, LookupTarget};
 use crate::services::lookups::billing::facts_about;
@@ -27,6 +28,10 @@ pub struct FoundEntity {
 fn facts_of(event: &Event) -> impl Iterator<Item = &BillingFacts> {
     let facts = event.outcome.event_facts.iter();
     facts.flat_map(|facts| facts.to_merge_into_billing())
+}
+
+pub fn is_only_about_billing(event: &Event) -> bool {
+    matches!(event.outcome.event_facts, Some(Facts::Billing { .. }))
 }
 
 fn target_of(facts: &BillingFacts) -> LookupTarget {

@@ -27,6 +27,9 @@ pub struct Confirmed {
     pub payments: u64,
     /// Events that the provider lists itself, and that tell something which its answers do not.
     pub events_to_keep: HashSet<InboxId>,
+    /// Events of subscriptions and invoices about which the API key may not ask. They stay too, or
+    /// the app would be told that each honest subscription since the leak has ended.
+    pub unchecked: HashSet<InboxId>,
 }
 
 /// Asks about one group of events after another, and keeps what is costly to read twice.
@@ -66,6 +69,14 @@ impl<'a> Confirmer<'a> {
                 AccountSuspects::new(self.endpoint_of(&account)?, account, events, asked_at);
             if suspects.endpoint.settings.has_api {
                 self.confirm_by_api(&suspects, &mut confirmed).await?;
+                if !suspects.endpoint.settings.has_billing_api {
+                    let of_billing = suspects
+                        .events()
+                        .filter(|event| billing::is_only_about_billing(event));
+                    confirmed
+                        .unchecked
+                        .extend(of_billing.map(|event| event.outcome.inbox_id));
+                }
             } else if let Some(file) = self.leak.report {
                 self.confirm_by_report(file, &suspects, &mut confirmed)?;
             }

@@ -16,6 +16,7 @@ use crate::db::intake::IncomingEvent;
 use crate::db::{self, Tx};
 use crate::domain::account::Account;
 use crate::domain::effect::Effect;
+use crate::domain::words::count;
 use crate::domain::{InboxId, Timestamp};
 use crate::providers::Meaning;
 use crate::providers::arrival::{Arrival, ArrivedEvent};
@@ -54,6 +55,7 @@ pub async fn discard(
     let mut confirmer = Confirmer::new(context, leak, suspect_payments);
 
     let mut correction = Correction::new(dry_run);
+    let mut unchecked_count = 0;
     for mut ids in in_groups_of_entities(&suspects) {
         // The provider is asked before the transaction, which must not wait for a network.
         let confirmed = if leak.no_lookup {
@@ -61,7 +63,10 @@ pub async fn discard(
         } else {
             confirmer.confirm(&ids).await?
         };
-        ids.retain(|id| !confirmed.events_to_keep.contains(id));
+        ids.retain(|id| {
+            !confirmed.events_to_keep.contains(id) && !confirmed.unchecked.contains(id)
+        });
+        unchecked_count += confirmed.unchecked.len() as u64;
 
         let mut tx = context.db.begin().await?;
         let answer_ids = store_answers(&mut tx, &confirmed.answers).await?;
@@ -74,6 +79,14 @@ pub async fn discard(
         discard::discard(&mut tx, &context.config, &request, reason, &mut correction).await?;
         tx.commit_unless_dry_run(dry_run).await?;
         correction.confirmed += confirmed.payments;
+    }
+
+    if unchecked_count > 0 {
+        let events = count(unchecked_count, "event");
+        correction.add_problem(format!(
+            "{events} of subscriptions and invoices could not be checked, and may be forged. Set \
+             `billing = true` in the endpoint's `api`, and run this again"
+        ));
     }
     Ok(correction)
 }
