@@ -60,6 +60,8 @@ async fn seen(app: &App, queries: &Value, payments: &[String]) -> Vec<Value> {
         let query = queries
             .find(|query| query.ends_with(&format!(".{view}")))
             .unwrap();
+        // A payment that gains its links gets a new revision.
+        let query = query.replace(", revision, updated_at", "");
         let rows = format!(
             "({query}) v WHERE payment_id = ANY ('{{{}}}')",
             payments.join(",")
