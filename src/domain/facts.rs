@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::Timestamp;
-use super::billing::facts::BillingFacts;
+use super::billing::facts::{BillingFacts, to_merge};
 use super::order::registration::Registration;
 use super::payment::event_facts::{EventFacts, Fact};
 
@@ -58,9 +58,8 @@ impl Facts {
         }
     }
 
-    /// The billing facts that do more than name their entity.
     pub fn to_merge_into_billing(&self) -> impl Iterator<Item = &BillingFacts> {
-        self.of_billing().iter().filter(|of| of.tell_anything())
+        to_merge(self.of_billing())
     }
 
     /// Whether they hold anything that a release without billing did not read.

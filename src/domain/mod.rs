@@ -18,6 +18,7 @@ pub mod outcome;
 pub mod payment;
 pub mod refused;
 pub mod retry;
+mod revision;
 pub mod secret;
 pub mod time_span;
 pub mod words;

@@ -1,15 +1,17 @@
-//! One subscription or invoice: its facts, its revision, and what the app has heard of it.
+//! One subscription or invoice, and the message that each change of it has.
 
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use super::facts::BillingFacts;
 use super::merged_facts::MergedBilling;
-use super::message::{Announcement, Change};
+use super::message::Announcement;
 use super::state::{BillingKind, BillingState, InvoiceStatus, SubscriptionStatus};
+use super::told::{Baseline, Told};
 use crate::domain::account::{Account, EntityKey};
 use crate::domain::announce::{AnnouncePolicy, Trigger};
 use crate::domain::message::Message;
+use crate::domain::revision::next_revision;
 use crate::domain::{InboxId, Timestamp};
 
 /// A subscription's first events come within this time of its creation.
@@ -45,22 +47,7 @@ pub struct BillingEntity {
 #[serde(default)]
 pub struct BillingRecord {
     pub facts: MergedBilling,
-
-    // Unlike the facts, these cannot be derived again, so they outlive every correction.
-    #[serde(rename = "started", skip_serializing_if = "std::ops::Not::not")]
-    has_started: bool,
-    #[serde(rename = "told", skip_serializing_if = "std::ops::Not::not")]
-    has_messages: bool,
-    /// Set while the state has changed in silence. The webhook of that change is still news.
-    #[serde(rename = "untold", skip_serializing_if = "Option::is_none")]
-    before_silence: Option<Box<LastKnown>>,
-}
-
-/// What a change is compared with, to name its message.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct LastKnown {
-    state: Option<BillingState>,
-    has_started: bool,
+    told: Told,
 }
 
 /// The event that brings some facts.
@@ -110,7 +97,6 @@ impl BillingEntity {
         };
 
         let trigger = applied.trigger;
-        let is_news = trigger.is_news || (trigger.completes_news && self.record.has_messages);
         let has_failed = self.record.facts.failed_at > failed_before && is_owed(&after);
         let catches_up = trigger.is_news && self.is_webhook_of_untold_state(facts);
         applied.is_visible = before.as_ref() != Some(&after) || has_failed || catches_up;
@@ -118,41 +104,37 @@ impl BillingEntity {
             return applied;
         }
 
-        // The app has not heard of what changed in silence, unless that was its history.
-        let stored = LastKnown {
-            state: before,
-            has_started: self.record.has_started,
-        };
-        let last_known = match self.record.before_silence.take() {
-            Some(untold) if !is_news || catches_up || self.record.has_messages => *untold,
-            _ => stored,
-        };
+        let has_messages = self.record.told.has_messages();
+        let is_news = trigger.is_news || (trigger.completes_news && has_messages);
+        // What changed in silence before an entity's first message was its history.
+        let was_silence_history = is_news && !catches_up && !has_messages;
+        let baseline = self.take_baseline(before, was_silence_history);
 
-        // An entity that is new here is compared with what its event says came before.
-        let was_running_already =
-            last_known.state.is_none() && began_long_before(facts, occasion.policy);
-        let previous = previous_state(facts).filter(|_| was_running_already);
-        let change = Change {
-            before: last_known.state.as_ref().or(previous),
-            after: &after,
-            had_started: last_known.has_started || was_running_already,
-            has_failed,
-        };
-        let message_type = change.message_type();
+        let mut change = baseline.change_to(&after);
+        change.has_failed = has_failed;
+        if baseline.is_of_new_entity() && began_long_before(facts, occasion.policy) {
+            change.before = previous_state(facts);
+            change.had_started = true;
+        }
+        self.record.told.note_change(&change);
+        self.revision = next_revision(self.revision, now);
 
-        self.record.has_started |= change.had_started || shows_a_start(&after);
-        self.advance_revision(now);
         if is_news {
-            let announcement = Announcement {
-                message_type,
-                state: &after,
-                occasion: occasion.event_id,
-            };
+            let announcement = change.announcement(occasion.event_id);
             applied.message = Some(self.announce(announcement, key, trigger));
         } else if !occasion.policy.is_upgrade {
-            self.record.before_silence = Some(Box::new(last_known));
+            self.record.told.note_silence(baseline);
         }
         applied
+    }
+
+    /// What the app knows: the state from before any silent changes, or else the `stored` one.
+    fn take_baseline(&mut self, stored: Option<BillingState>, skips_silence: bool) -> Baseline {
+        let told = &mut self.record.told;
+        match told.take_before_silence() {
+            Some(baseline) if !skips_silence => baseline,
+            _ => told.up_to(stored),
+        }
     }
 
     /// Puts derived facts in the place of its own. `shown` is what its readers have seen so far.
@@ -175,26 +157,22 @@ impl BillingEntity {
             return applied;
         }
 
+        let is_gone = derived_state.is_none();
         let after = derived_state
             .or_else(|| shown.clone().map(as_withdrawn))
             .expect("two states that differ are not both missing");
-        let change = Change {
-            before: shown.as_ref(),
-            after: &after,
-            had_started: self.record.has_started,
-            has_failed: false,
-        };
-        let message_type = change.message_type();
+        let baseline = self.record.told.up_to(shown);
+        let change = baseline.change_to(&after);
+        if is_gone {
+            self.record.told.note_withdrawal();
+        } else {
+            self.record.told.note_change(&change);
+        }
+        self.revision = next_revision(self.revision, now);
 
-        let is_gone = self.state().is_none();
-        self.record.has_started = !is_gone && (change.had_started || shows_a_start(&after));
-        self.advance_revision(now);
         if trigger.is_news {
-            let announcement = Announcement {
-                message_type,
-                state: &after,
-                occasion: &format!("correction {}", self.revision),
-            };
+            let occasion = format!("correction {}", self.revision);
+            let announcement = change.announcement(&occasion);
             applied.message = Some(self.announce(announcement, key, trigger));
         }
         applied
@@ -206,8 +184,7 @@ impl BillingEntity {
         key: &EntityKey,
         trigger: Trigger,
     ) -> Message {
-        self.record.has_messages = true;
-        self.record.before_silence = None;
+        self.record.told.note_message();
         announcement.into_message(key, self.revision, trigger)
     }
 
@@ -226,12 +203,7 @@ impl BillingEntity {
             return false;
         };
         let stands = self.record.facts.newest.state() == Some(&snapshot.state);
-        self.record.before_silence.is_some() && !snapshot.is_answer && stands
-    }
-
-    /// A revision is the clock's microseconds, so that it keeps growing after a restore.
-    fn advance_revision(&mut self, now: Timestamp) {
-        self.revision = (self.revision + 1).max(now.timestamp_micros());
+        self.record.told.is_behind() && !snapshot.is_answer && stands
     }
 }
 
@@ -260,22 +232,12 @@ fn began_long_before(facts: &BillingFacts, policy: AnnouncePolicy) -> bool {
         let subscription = state.of_subscription();
         subscription.is_some_and(|of| of.status == SubscriptionStatus::Incomplete)
     };
-    if is_starting(&snapshot.state) || snapshot.previous.as_ref().is_some_and(is_starting) {
+    if is_starting(&snapshot.state) || previous_state(facts).is_some_and(is_starting) {
         return false;
     }
     !snapshot.is_of_creation()
         && began_at < policy.history_ends
         && snapshot.position.at - began_at > TIME_TO_START
-}
-
-/// A subscription that is first seen as past due or paused does not start when it runs again.
-fn shows_a_start(state: &BillingState) -> bool {
-    let has_begun = |status: SubscriptionStatus| {
-        status != SubscriptionStatus::Incomplete && !status.has_ended()
-    };
-    state
-        .of_subscription()
-        .is_some_and(|of| has_begun(of.status))
 }
 
 fn previous_state(facts: &BillingFacts) -> Option<&BillingState> {

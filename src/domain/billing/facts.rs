@@ -101,7 +101,7 @@ impl BillingFacts {
     }
 
     /// Whether there is anything to merge. An event can also say no more than that it has changed.
-    pub fn tell_anything(&self) -> bool {
+    fn tell_anything(&self) -> bool {
         self.snapshot.is_some()
             || self.customer_id.is_some()
             || self.subscription_id.is_some()
@@ -114,4 +114,9 @@ impl BillingFacts {
     pub fn is_answer(&self) -> bool {
         self.snapshot.as_ref().is_some_and(|of| of.is_answer)
     }
+}
+
+/// Those of an event's facts that do more than name their entity.
+pub fn to_merge(facts: &[BillingFacts]) -> impl Iterator<Item = &BillingFacts> {
+    facts.iter().filter(|of| of.tell_anything())
 }

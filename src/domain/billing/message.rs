@@ -43,8 +43,17 @@ pub(super) struct Change<'a> {
     pub has_failed: bool,
 }
 
-impl Change<'_> {
-    pub fn message_type(&self) -> &'static str {
+impl<'a> Change<'a> {
+    /// `occasion` is what brought it: an event, by the provider's ID, or a correction.
+    pub fn announcement(&self, occasion: &'a str) -> Announcement<'a> {
+        Announcement {
+            message_type: self.message_type(),
+            state: self.after,
+            occasion,
+        }
+    }
+
+    fn message_type(&self) -> &'static str {
         match self.after {
             BillingState::Subscription(after) => self.type_for_subscription(after),
             BillingState::Invoice(after) => self.type_for_invoice(after),
@@ -126,10 +135,9 @@ enum EntityData<'a> {
 
 /// A change that the app is to hear of.
 pub(super) struct Announcement<'a> {
-    pub message_type: &'static str,
-    pub state: &'a BillingState,
-    /// What brought it: an event, by the provider's ID, or a correction.
-    pub occasion: &'a str,
+    message_type: &'static str,
+    state: &'a BillingState,
+    occasion: &'a str,
 }
 
 impl Announcement<'_> {

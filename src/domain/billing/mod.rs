@@ -15,3 +15,4 @@ mod newest;
 mod properties;
 pub mod snapshot;
 pub mod state;
+mod told;

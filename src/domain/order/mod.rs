@@ -17,6 +17,7 @@ use serde::{Deserialize, Serialize};
 use crate::domain::account::{Account, EntityKey, Mode};
 use crate::domain::announce::Trigger;
 use crate::domain::message::Message;
+use crate::domain::revision::next_revision;
 use crate::domain::{InboxId, Timestamp};
 use discrepancy::Discrepancy;
 use message::{Announcements, OrderChange, OrderSummary};
@@ -81,9 +82,8 @@ impl Order {
         order
     }
 
-    /// A revision is the clock's microseconds, so that it keeps growing after a restore.
     fn advance_revision(&mut self, now: Timestamp) {
-        self.revision = (self.revision + 1).max(now.timestamp_micros());
+        self.revision = next_revision(self.revision, now);
     }
 
     pub fn is_registered(&self) -> bool {

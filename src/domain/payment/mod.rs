@@ -35,6 +35,7 @@ use crate::domain::failure::{Failure, Reason};
 use crate::domain::ledger::{CitedEvent, Movement, Posting};
 use crate::domain::message::Message;
 use crate::domain::money::Currency;
+use crate::domain::revision::next_revision;
 use crate::domain::{InboxId, Timestamp};
 use event_facts::EventFacts;
 use item::Items;
@@ -211,10 +212,9 @@ impl Payment {
         milestone.into_message(key, shown, inbox_id, cause)
     }
 
-    /// A revision is the clock's microseconds, so that it keeps growing after a restore.
     fn advance_revision(&mut self, now: Timestamp) {
         let last = self.revision.max(self.retracted_revision);
-        self.revision = (last + 1).max(now.timestamp_micros());
+        self.revision = next_revision(last, now);
     }
 
     /// The amounts as the provider reports them. Before the capture, nobody can tell a refund from

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::links::LockedLinks;
+use super::links::{LockedLinks, relink};
 use super::orders::booking::LockedOrders;
 use super::payments::booking::LockedPayments;
 use crate::config::Config;
@@ -160,7 +160,7 @@ impl LockedEntities {
     /// Writes the entities that have changed, and their mismatches. Those that follow from others
     /// change only now, and add their messages to `entries`.
     pub async fn save(mut self, tx: &mut Tx, entries: &mut NewEntries) -> db::Result<()> {
-        self.links.follow_billing(&mut self.payments.batch, entries);
+        relink(&mut self.payments.batch, &self.links.billing, entries);
         self.links.save(tx, &self.payments.batch, entries).await?;
         let touched_references = self.payments.save(tx).await?;
         self.orders.follow_payments(tx, touched_references).await?;

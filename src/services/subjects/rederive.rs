@@ -4,7 +4,8 @@
 use std::collections::{BTreeSet, HashSet};
 
 use super::billing;
-use super::billing::locking::LockedBilling;
+use super::billing::locking::{Holder, LockedBilling};
+use super::billing::withdrawal::withdraw_false_messages;
 use super::corrections::CorrectionRules;
 use super::links::LockedLinks;
 use super::orders::booking::LockedOrders;
@@ -62,7 +63,7 @@ impl StoredEntities {
 
         // Billing is derived first, since the payments' links follow from it.
         let names = &self.billing_names;
-        let mut billing = LockedBilling::new(IfBusy::Wait);
+        let mut billing = LockedBilling::new(Holder::Operator);
         let derived = billing
             .derive(tx, config, names, &of_payments, request)
             .await?;
@@ -88,8 +89,12 @@ impl StoredEntities {
         let mut entries = NewEntries::default();
         let rules = CorrectionRules::new(config, &of_payments, request, now);
         let corrected = links.billing.correct(derived, &rules, now, &mut entries);
+        billing::rederive::settle(tx, &corrected, correction).await?;
         let discredited: HashSet<InboxId> = request.discredited().collect();
-        billing::rederive::finish(tx, &corrected, &discredited, correction).await?;
+        if !discredited.is_empty() {
+            correction.deliveries_canceled +=
+                withdraw_false_messages(tx, &corrected, &discredited).await?;
+        }
 
         let billing = &links.billing.batch;
         let mut payments = self

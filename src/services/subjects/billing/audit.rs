@@ -31,11 +31,7 @@ pub async fn check(
         .iter()
         .flat_map(|(key, facts)| mentions_by_invoice(key, facts.paid_through.iter()))
         .collect();
-    for mention in missing_mentions(tx, needed_mentions).await? {
-        let text = format!("{} does not lead to it", mention.name.id);
-        let invoice = mention.name.account.entity(&mention.by);
-        checked.problems.push(Problem::mendable(invoice, text));
-    }
+    check_mentions(tx, needed_mentions, checked).await?;
 
     for row in db::billing::read(tx, ids).await? {
         let key = row.key();
@@ -79,12 +75,21 @@ fn difference(mut row: BillingRow, kind: BillingKind, derived: &MergedBilling) -
     None
 }
 
-/// Those of these mentions that are not stored.
-pub async fn missing_mentions(tx: &mut Tx, mut needed: Vec<Mention>) -> db::Result<Vec<Mention>> {
+/// Each of these mentions that is not stored is a problem of the invoice or payment that makes it.
+pub async fn check_mentions(
+    tx: &mut Tx,
+    needed: Vec<Mention>,
+    checked: &mut CheckedEntities,
+) -> db::Result<()> {
     let names: Vec<&EntityKey> = needed.iter().map(|mention| &mention.name).collect();
     let stored = BTreeSet::from_iter(mentions::of_names(tx, &names).await?);
-    needed.retain(|mention| !stored.contains(mention));
-    Ok(needed)
+
+    for mention in needed.iter().filter(|mention| !stored.contains(mention)) {
+        let text = format!("{} does not lead to it", mention.name.id);
+        let entity = mention.name.account.entity(&mention.by);
+        checked.problems.push(Problem::mendable(entity, text));
+    }
+    Ok(())
 }
 
 /// The events that give facts to an entity from which they cannot be found.

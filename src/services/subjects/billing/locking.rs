@@ -28,10 +28,29 @@ struct NamedByPayments {
     provider_orders: BTreeSet<EntityKey>,
 }
 
+/// Who reads the entities, which decides how they are locked.
+#[derive(Clone, Copy)]
+pub enum Holder {
+    /// Passes over what is busy, and fails on a damaged row.
+    Worker,
+    /// Waits for what is busy, and takes a damaged row for empty, so that a rebuild can replace it.
+    Operator,
+    /// Reads as an operator does, but from one snapshot, and so needs no lock.
+    Auditor,
+}
+
+impl From<IfBusy> for Holder {
+    fn from(if_busy: IfBusy) -> Self {
+        match if_busy {
+            IfBusy::Skip => Self::Worker,
+            IfBusy::Wait => Self::Operator,
+        }
+    }
+}
+
 pub struct LockedBilling {
     pub batch: BillingBatch,
-    /// `None` for an audit, which takes no locks.
-    if_busy: Option<IfBusy>,
+    holder: Holder,
     /// The names that are held, or were found to be busy.
     tried: HashSet<EntityKey>,
     busy: HashSet<EntityKey>,
@@ -44,17 +63,10 @@ pub struct LockedBilling {
 }
 
 impl LockedBilling {
-    pub fn new(if_busy: IfBusy) -> Self {
-        Self {
-            if_busy: Some(if_busy),
-            ..Self::without_locks()
-        }
-    }
-
-    pub fn without_locks() -> Self {
+    pub fn new(holder: Holder) -> Self {
         Self {
             batch: BillingBatch::default(),
-            if_busy: None,
+            holder,
             tried: HashSet::new(),
             busy: HashSet::new(),
             ties: Vec::new(),
@@ -75,7 +87,7 @@ impl LockedBilling {
         for (account, facts) in facts {
             let entity = account.entity(&facts.id);
             for id in facts.paid_through.iter().chain(facts.named_subscription()) {
-                names.insert(self.tie(&entity, id));
+                names.insert(self.tied_name(&entity, id));
             }
             names.insert(entity);
         }
@@ -130,7 +142,7 @@ impl LockedBilling {
                     Link::Subscription(id) => (&mut named.subscriptions, id),
                     Link::ProviderOrder(id) => (&mut named.provider_orders, id),
                 };
-                names.insert(self.tie(payment, id));
+                names.insert(self.tied_name(payment, id));
             }
         }
         named
@@ -146,7 +158,7 @@ impl LockedBilling {
         let mut invoices = BTreeSet::new();
         for mention in mentions::of_names(tx, &payers).await? {
             if mention.by_invoice {
-                invoices.insert(self.tie(&mention.name, &mention.by));
+                invoices.insert(self.tied_name(&mention.name, &mention.by));
             }
         }
         Ok(invoices)
@@ -155,7 +167,7 @@ impl LockedBilling {
     /// Adds an entity as it is stored. Returns the subscriptions that it can belong to.
     fn add(&mut self, key: BillingKey, entity: BillingEntity) -> Vec<EntityKey> {
         let ids = entity.record.facts.possible_subscriptions();
-        let subscriptions = ids.map(|id| self.tie(&key.name, id)).collect();
+        let subscriptions = ids.map(|id| self.tied_name(&key.name, id)).collect();
         self.batch.add(key, entity);
         subscriptions
     }
@@ -183,9 +195,9 @@ impl LockedBilling {
                 if let Some(shown) = row.take_shown() {
                     self.shown.insert(key.clone(), shown);
                 }
-                let entity = match self.if_busy {
-                    Some(IfBusy::Skip) => row.into_entity()?,
-                    Some(IfBusy::Wait) | None => row.into_entity_or_empty(),
+                let entity = match self.holder {
+                    Holder::Worker => row.into_entity()?,
+                    Holder::Operator | Holder::Auditor => row.into_entity_or_empty(),
                 };
                 subscriptions.extend(self.add(key, entity));
             }
@@ -198,16 +210,18 @@ impl LockedBilling {
         tx: &mut Tx,
         names: BTreeSet<EntityKey>,
     ) -> db::Result<Vec<BillingRow>> {
-        let Some(if_busy) = self.if_busy else {
-            return db::billing::read_by_name(tx, &Vec::from_iter(names)).await;
-        };
-        let attempt = db::locks::take(tx, names, if_busy).await?;
-        self.busy.extend(attempt.busy);
-
-        // A new statement, so that it sees what the lock's last holder committed.
-        match if_busy {
-            IfBusy::Skip => db::billing::read_for_update(tx, &attempt.held).await,
-            IfBusy::Wait => db::billing::read_by_name(tx, &attempt.held).await,
+        // Each read is a new statement, so that it sees what the lock's last holder committed.
+        match self.holder {
+            Holder::Worker => {
+                let attempt = db::locks::try_lock(tx, Vec::from_iter(names)).await?;
+                self.busy.extend(attempt.busy);
+                db::billing::read_for_update(tx, &attempt.held).await
+            }
+            Holder::Operator => {
+                db::locks::lock(tx, &names).await?;
+                db::billing::read_by_name(tx, &Vec::from_iter(names)).await
+            }
+            Holder::Auditor => db::billing::read_by_name(tx, &Vec::from_iter(names)).await,
         }
     }
 
@@ -226,7 +240,7 @@ impl LockedBilling {
             let stored = self.batch.get(key);
             let ids = stored.map(|entity| entity.record.facts.paid_through.clone());
             for id in ids.unwrap_or_default() {
-                payers.insert(self.tie(&key.name, &id));
+                payers.insert(self.tied_name(&key.name, &id));
             }
         }
         self.lock_names(tx, payers.clone()).await?;
@@ -238,14 +252,14 @@ impl LockedBilling {
             .collect();
         let mut payments = BTreeSet::new();
         for mention in mentions::by_payments(tx, &names).await? {
-            payments.insert(self.tie(&mention.name, &mention.by));
+            payments.insert(self.tied_name(&mention.name, &mention.by));
         }
         payments.append(&mut payers);
         Ok(payments)
     }
 
-    /// Ties a name to another in its account, and returns that.
-    fn tie(&mut self, name: &EntityKey, other_id: &str) -> EntityKey {
+    /// The name with this ID in the same account, which is tied to `name` from now on.
+    fn tied_name(&mut self, name: &EntityKey, other_id: &str) -> EntityKey {
         let other = name.account.entity(other_id);
         self.ties.push((name.clone(), other.clone()));
         other

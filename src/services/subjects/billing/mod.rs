@@ -7,3 +7,4 @@ mod history;
 pub mod locking;
 mod mismatches;
 pub mod rederive;
+pub mod withdrawal;

@@ -1,23 +1,21 @@
 //! Replaces subscriptions and invoices by what their events give now.
 
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 use strum::VariantArray;
 
 use super::history::{derive, filings_of, further_events};
 use super::locking::LockedBilling;
 use crate::config::Config;
-use crate::db::outbox::MessageHeader;
 use crate::db::{self, Tx};
+use crate::domain::Timestamp;
 use crate::domain::account::EntityKey;
 use crate::domain::announce::Trigger;
 use crate::domain::billing::entity::BillingKey;
 use crate::domain::billing::merged_facts::MergedBilling;
 use crate::domain::billing::state::{BillingKind, BillingState};
 use crate::domain::entries::NewEntries;
-use crate::domain::{InboxId, Timestamp};
 use crate::services::correction::Correction;
-use crate::services::outbox::withdraw_messages;
 use crate::services::subjects::Rederivation;
 use crate::services::subjects::corrections::CorrectionRules;
 use crate::services::translation::RereadEvent;
@@ -27,9 +25,9 @@ pub type DerivedBilling = BTreeMap<BillingKey, MergedBilling>;
 
 /// An entity that has been derived again.
 pub struct CorrectedEntity {
-    key: BillingKey,
-    state: Option<BillingState>,
-    has_changed: bool,
+    pub(super) key: BillingKey,
+    pub(super) state: Option<BillingState>,
+    pub(super) has_changed: bool,
 }
 
 impl LockedBilling {
@@ -107,12 +105,10 @@ impl LockedBilling {
     }
 }
 
-/// Counts the corrections, and keeps what `discredited` events have made up from an app that has
-/// not had it yet.
-pub async fn finish(
+/// Counts the entities that have changed, and closes the mismatches of those that are gone.
+pub async fn settle(
     tx: &mut Tx,
     corrected: &[CorrectedEntity],
-    discredited: &HashSet<InboxId>,
     correction: &mut Correction,
 ) -> db::Result<()> {
     let mut vanished = Vec::new();
@@ -125,69 +121,8 @@ pub async fn finish(
             vanished.push(entity.key.name.clone());
         }
     }
-    if !vanished.is_empty() {
-        db::mismatches::close_all(tx, &vanished).await?;
-    }
-    if corrected.is_empty() || discredited.is_empty() {
+    if vanished.is_empty() {
         return Ok(());
     }
-
-    let names: Vec<&EntityKey> = corrected.iter().map(|entity| &entity.key.name).collect();
-    let stored = db::outbox::headers(tx, &names).await?;
-    let mut verdicts = Verdicts::default();
-    for entity in corrected {
-        let prefix = format!("{}.", entity.key.kind);
-        let messages = stored.get(&entity.key.name).into_iter().flatten();
-        let own: Vec<_> = messages.filter(|of| of.kind.starts_with(&prefix)).collect();
-        verdicts.judge(entity, &own, discredited);
-    }
-
-    db::outbox::correct(tx, &verdicts.corrected).await?;
-    correction.deliveries_canceled +=
-        withdraw_messages(tx, &verdicts.withdrawn, "its event was discarded").await?;
-    Ok(())
-}
-
-#[derive(Default)]
-struct Verdicts {
-    withdrawn: Vec<i64>,
-    /// Each message's new state.
-    corrected: BTreeMap<i64, serde_json::Value>,
-}
-
-impl Verdicts {
-    /// `messages` are the entity's, oldest first. Those before the first discredited event were true.
-    fn judge(
-        &mut self,
-        entity: &CorrectedEntity,
-        messages: &[&MessageHeader],
-        discredited: &HashSet<InboxId>,
-    ) {
-        let Some(true_state) = &entity.state else {
-            self.withdrawn
-                .extend(messages.iter().map(|message| message.id));
-            return;
-        };
-        let is_false = |message: &MessageHeader| discredited.contains(&message.inbox_id);
-
-        // Without a correction, the last message is all that tells the app of the true state. A true
-        // event that came after a false one may have had nothing to add.
-        let last_id = messages.last().map(|message| message.id);
-        let needed_id = last_id.filter(|_| !entity.has_changed);
-
-        // A false link can stand in later messages without having had one of its own.
-        let first_discredited = discredited.iter().min().copied();
-        let was_true = |message: &&&MessageHeader| Some(message.inbox_id) < first_discredited;
-
-        for message in messages.iter().skip_while(was_true) {
-            if Some(message.id) == needed_id {
-                continue;
-            }
-            if is_false(message) {
-                self.withdrawn.push(message.id);
-            } else if entity.has_changed {
-                self.corrected.insert(message.id, true_state.fields());
-            }
-        }
-    }
+    db::mismatches::close_all(tx, &vanished).await
 }

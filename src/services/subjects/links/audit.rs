@@ -7,8 +7,8 @@ use crate::db::payments::Payments;
 use crate::db::{self, Tx};
 use crate::domain::account::PaymentKey;
 use crate::domain::payment::Payment;
-use crate::services::subjects::billing::audit::missing_mentions;
-use crate::services::subjects::billing::locking::LockedBilling;
+use crate::services::subjects::billing::audit::check_mentions;
+use crate::services::subjects::billing::locking::{Holder, LockedBilling};
 use crate::services::subjects::differences::field_differences;
 use crate::services::subjects::{CheckedEntities, Problem};
 
@@ -19,7 +19,7 @@ pub async fn check(
     payments: &Payments,
     checked: &mut CheckedEntities,
 ) -> db::Result<()> {
-    let mut billing = LockedBilling::without_locks();
+    let mut billing = LockedBilling::new(Holder::Auditor);
     let their_links = possible_links(payments, std::iter::empty());
     billing.lock(tx, &[], &their_links).await?;
 
@@ -35,10 +35,5 @@ pub async fn check(
     }
 
     let needed = sorted.into_iter().flat_map(mentions_by_payment).collect();
-    for mention in missing_mentions(tx, needed).await? {
-        let text = format!("{} does not lead to it", mention.name.id);
-        let payment = mention.name.account.payment(&mention.by);
-        checked.problems.push(Problem::mendable(payment, text));
-    }
-    Ok(())
+    check_mentions(tx, needed, checked).await
 }

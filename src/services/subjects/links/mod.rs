@@ -17,7 +17,7 @@ use crate::db::payments::Payments;
 use crate::db::{self, Tx};
 use crate::domain::Timestamp;
 use crate::domain::account::{Account, PaymentKey};
-use crate::domain::billing::facts::BillingFacts;
+use crate::domain::billing::facts::{BillingFacts, to_merge};
 use crate::domain::billing::links::PaymentLinks;
 use crate::domain::entries::NewEntries;
 use crate::domain::payment::Payment;
@@ -49,7 +49,7 @@ impl LockedLinks {
         });
         let their_links = possible_links(payments.payments(), payment_facts);
 
-        let mut billing = LockedBilling::new(if_busy);
+        let mut billing = LockedBilling::new(if_busy.into());
         billing.lock(tx, &billing_facts, &their_links).await?;
 
         let is_held = |key: &PaymentKey| payments.payments().contains_key(key);
@@ -93,12 +93,6 @@ impl LockedLinks {
         let of_billing = billing_facts_of(event).map(|(account, facts)| account.entity(&facts.id));
         let mut names = own_names.chain(of_billing);
         names.any(|name| self.billing.is_busy(&name))
-    }
-
-    /// Gives these payments the links that follow from the transaction's billing facts, and adds
-    /// their messages to `entries`.
-    pub fn follow_billing(&self, payments: &mut PaymentBatch, entries: &mut NewEntries) {
-        relink(payments, &self.billing, entries);
     }
 
     /// Saves billing and the followers. The caller saves its own `payments`. Returns how many
@@ -168,11 +162,12 @@ impl LockedLinks {
 
 /// The billing facts that the event gives to merge, each with its account.
 fn billing_facts_of(event: &TranslatedEvent) -> impl Iterator<Item = (&Account, &BillingFacts)> {
-    let to_merge = event.billing_facts().iter().filter(|of| of.tell_anything());
-    to_merge.map(|facts| (&event.stored.account, facts))
+    to_merge(event.billing_facts()).map(|facts| (&event.stored.account, facts))
 }
 
-fn relink(batch: &mut PaymentBatch, billing: &LockedBilling, entries: &mut NewEntries) {
+/// Gives the batch's payments the links that follow from the transaction's billing facts, and adds
+/// their messages to `entries`.
+pub fn relink(batch: &mut PaymentBatch, billing: &LockedBilling, entries: &mut NewEntries) {
     if !billing.batch.has_relinked() {
         return;
     }

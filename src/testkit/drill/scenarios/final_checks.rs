@@ -75,11 +75,19 @@ async fn missing_messages(system: &SystemUnderTest) -> Result<String> {
 }
 
 async fn unfinished_events(system: &SystemUnderTest) -> Result<String> {
-    let unfinished = system
-        .database
-        .count("inbox WHERE status <> 'succeeded'")
-        .await?;
-    Ok(format!("{unfinished} left"))
+    let unfinished: Vec<String> = sqlx::query_scalar(
+        "SELECT concat_ws(' ', event_type, status, outcome, reason, last_error)
+         FROM hookledger.inbox
+         WHERE status <> 'succeeded'
+         ORDER BY id",
+    )
+    .fetch_all(&system.database.pool)
+    .await?;
+
+    Ok(match unfinished.first() {
+        Some(oldest) => format!("{} left, the oldest: {oldest}", unfinished.len()),
+        None => "0 left".to_owned(),
+    })
 }
 
 async fn audit(system: &SystemUnderTest) -> Result<String> {
