@@ -133,8 +133,13 @@ impl Database {
         wait_until(what, async || Ok(self.count(rows).await? > 0)).await
     }
 
-    /// Waits until no event is queued.
+    /// Waits until no event is queued, or about to be queued again.
     pub async fn wait_for_workers(&self) -> Result<()> {
+        // An event whose look-up or pause has ended stays outside the queue until the next poll.
+        let coming_back = "outcomes WHERE due_at < now() + interval '1 second'";
+
+        self.wait_until_empty("queue").await?;
+        self.wait_until_empty(coming_back).await?;
         self.wait_until_empty("queue").await
     }
 
