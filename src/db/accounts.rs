@@ -1,12 +1,21 @@
 //! Since when each account has been served. A sub-account has its account's time.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use super::columns::AccountColumns;
 use super::rows::account_of;
 use super::{Result, Session};
 use crate::domain::Timestamp;
 use crate::domain::account::{Account, Mode};
+
+#[derive(Clone, Copy)]
+pub struct AccountDates {
+    /// When it was first served, if it ever was.
+    pub served_since: Option<Timestamp>,
+    /// When it gained billing, if it was served before that.
+    pub billing_since: Option<Timestamp>,
+}
 
 /// Notes that the account has been served since `ago`, unless that is known already. Its events may
 /// have been coming for longer, to an endpoint that had the wrong mode.
@@ -45,6 +54,29 @@ pub async fn served_since(conn: &mut Session, account: &Account) -> Result<Optio
     .fetch_optional(conn)
     .await?;
     Ok(since)
+}
+
+pub(super) async fn dates_of(
+    conn: &mut Session,
+    accounts: BTreeSet<&Account>,
+) -> Result<BTreeMap<Account, AccountDates>> {
+    let keys = AccountColumns::of(accounts.iter().copied());
+    let dates = sqlx::query_as!(
+        AccountDates,
+        r#"SELECT a.served_since AS "served_since?", a.billing_since
+           FROM unnest($1::text[], $2::text[], $3::text[])
+                    WITH ORDINALITY AS k (provider, account, mode, number)
+           LEFT JOIN hookledger.accounts a
+               ON (a.provider, a.account, a.mode)
+                = (k.provider, split_part(k.account, '/', 1), k.mode)
+           ORDER BY k.number"#,
+        keys.provider as _,
+        keys.account as _,
+        keys.mode as _,
+    )
+    .fetch_all(conn)
+    .await?;
+    Ok(accounts.into_iter().cloned().zip(dates).collect())
 }
 
 /// Every account that was ever served.

@@ -81,45 +81,71 @@ fn escape_nul(text: &str) -> String {
     text.replace('\0', "\\0")
 }
 
+/// The statement that writes markers, and takes the `finished` events off the queue.
+macro_rules! write_markers {
+    ($columns:ident, $finished:ident, $on_conflict:literal) => {
+        sqlx::query!(
+            "WITH dequeued AS (
+                 DELETE FROM hookledger.queue WHERE inbox_id = ANY ($13)
+             )
+             INSERT INTO hookledger.outcomes
+                 (inbox_id, status, outcome,
+                  reason, last_error, attempts,
+                  payment_id, evidence, early,
+                  forwarded, due_at, booked_in)
+             SELECT unnest($1::bigint[]), unnest($2::text[]), unnest($3::text[]),
+                    unnest($4::text[]), unnest($5::text[]), unnest($6::int[]),
+                    unnest($7::text[]), unnest($8::text[]::json[]), unnest($9::text[]),
+                    unnest($10::bool[]), unnest($11::timestamptz[]), unnest($12::text[])
+             "
+                + $on_conflict,
+            &$columns.inbox_id,
+            $columns.status as _,
+            $columns.effect as _,
+            $columns.reason as _,
+            $columns.last_error as _,
+            &$columns.attempts,
+            $columns.entity_id as _,
+            $columns.event_facts as _,
+            $columns.early as _,
+            &$columns.forwarded,
+            $columns.due_at as _,
+            $columns.booked_in as _,
+            $finished,
+        )
+    };
+}
+
 /// Writes the markers, and takes the `finished` events off the queue.
 pub async fn mark(tx: &mut Tx, outcomes: &[Outcome], finished: &[InboxId]) -> Result<()> {
     let columns = OutcomeColumns::of(outcomes);
-    sqlx::query!(
-        "WITH dequeued AS (
-             DELETE FROM hookledger.queue WHERE inbox_id = ANY ($13)
-         )
-         INSERT INTO hookledger.outcomes
-             (inbox_id, status, outcome,
-              reason, last_error, attempts,
-              payment_id, evidence, early,
-              forwarded, due_at, booked_in)
-         SELECT unnest($1::bigint[]), unnest($2::text[]), unnest($3::text[]),
-                unnest($4::text[]), unnest($5::text[]), unnest($6::int[]),
-                unnest($7::text[]), unnest($8::text[]::json[]), unnest($9::text[]),
-                unnest($10::bool[]), unnest($11::timestamptz[]), unnest($12::text[])
-         ON CONFLICT (inbox_id) DO UPDATE
+    write_markers!(
+        columns,
+        finished,
+        "ON CONFLICT (inbox_id) DO UPDATE
          SET status = excluded.status, outcome = excluded.outcome,
              reason = excluded.reason, last_error = excluded.last_error,
              attempts = excluded.attempts, payment_id = excluded.payment_id,
              evidence = excluded.evidence, early = excluded.early,
              forwarded = excluded.forwarded, due_at = excluded.due_at,
-             booked_in = excluded.booked_in, processed_at = now()",
-        &columns.inbox_id,
-        columns.status as _,
-        columns.effect as _,
-        columns.reason as _,
-        columns.last_error as _,
-        &columns.attempts,
-        columns.entity_id as _,
-        columns.event_facts as _,
-        columns.early as _,
-        &columns.forwarded,
-        columns.due_at as _,
-        columns.booked_in as _,
-        finished,
+             booked_in = excluded.booked_in, processed_at = now()"
     )
     .execute(&mut **tx)
     .await?;
+    Ok(())
+}
+
+/// Like [`mark`], for events that have no marker yet. A plain insert spares each of them a search of
+/// the index, and a record in the log.
+pub async fn mark_for_first_time(
+    tx: &mut Tx,
+    outcomes: &[Outcome],
+    finished: &[InboxId],
+) -> Result<()> {
+    let columns = OutcomeColumns::of(outcomes);
+    write_markers!(columns, finished, "")
+        .execute(&mut **tx)
+        .await?;
     Ok(())
 }
 

@@ -1,6 +1,7 @@
 //! Whose money it is, and the keys of what belongs to an account.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -140,11 +141,18 @@ impl fmt::Display for Account {
 
 /// Names one entity, which is one thing of a subject, such as one payment. The engine locks, holds,
 /// looks up, audits and rebuilds by this key, and needs to know no more of the thing.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct EntityKey {
     /// The provider's ID of a payment, subscription or invoice, or the app's reference of an order.
     pub id: String,
     pub account: Account,
+}
+
+/// An ID hardly ever stands in two accounts, so hashing the account too would only take time.
+impl Hash for EntityKey {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.id.hash(state);
+    }
 }
 
 /// The key of an entity that is known to be a payment.

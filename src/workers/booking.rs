@@ -9,7 +9,7 @@ use super::low_water_mark::LowWaterMark;
 use crate::db;
 use crate::domain::InboxId;
 use crate::providers::ObjectHash;
-use crate::services::booking::{Booker, QueueSearch, RoundProgress, chores};
+use crate::services::booking::{Booker, Neighbours, QueueSearch, RoundProgress, chores};
 use crate::telemetry::loop_health::LoopHealth;
 
 /// How soon events that another replica stored, and retries that have come due, are noticed.
@@ -32,7 +32,8 @@ const MOST_IDLE_PASSES: u32 = 10;
 /// Books batch after batch, until the service stops.
 pub async fn book(workers: WorkerContext, loop_health: LoopHealth) {
     let supervisor = &workers.supervisor;
-    let mut booker = Booker::new(workers.context(&workers.booking_db));
+    let neighbours = Neighbours::join(workers.last_batches.clone());
+    let mut booker = Booker::beside(workers.context(&workers.booking_db), neighbours);
     let mut position = QueuePosition::new();
 
     while !workers.is_stopping() {

@@ -6,6 +6,7 @@
 use futures_util::stream::BoxStream;
 use futures_util::{Stream, StreamExt};
 
+use crate::db::accounts::{self, AccountDates};
 use crate::db::rows::account_of;
 use crate::db::{Result, Session};
 use crate::domain::account::{Account, Mode};
@@ -33,10 +34,7 @@ pub struct Event {
     pub settings: Option<EventSettings>,
     /// The mode that an unsigned part of its request names.
     pub marked_mode: Option<Mode>,
-    /// When its account was first served, if it ever was.
-    pub served_since: Option<Timestamp>,
-    /// When its account gained billing, if it was served before that.
-    pub billing_since: Option<Timestamp>,
+    pub account_dates: AccountDates,
     pub occurred_at: Option<Timestamp>,
     pub received_at: Timestamp,
     /// Only this event's part, if it came in a batch. `None` once it is erased.
@@ -44,6 +42,8 @@ pub struct Event {
     /// The body is as it was received, or was erased on purpose.
     pub intact: bool,
     pub queued: bool,
+    /// Without one, the event is pending.
+    pub has_marker: bool,
     /// The marker as it stands.
     pub outcome: Outcome,
 }
@@ -59,9 +59,10 @@ pub enum Selection<'a> {
     },
 }
 
-/// The statement that reads [`EventRow`]s. `checks` gives its columns `intact` and `queued`.
+/// The statement that reads [`EventRow`]s. `columns` gives its account's dates, `intact` and
+/// `queued`, and `joins` what those need.
 macro_rules! select_events {
-    (checks: $checks:literal, condition: $condition:literal, $($argument:expr),+) => {
+    (columns: $columns:literal, joins: $joins:literal, condition: $condition:literal, $($argument:expr),+) => {
         sqlx::query_as!(
             EventRow,
             r#"SELECT e.id, e.provider, coalesce(o.booked_in, e.account) AS "account!",
@@ -72,22 +73,17 @@ macro_rules! select_events {
                       CASE WHEN e.settings IS NULL AND e.part IS NOT NULL AND o.evidence IS NULL
                                 AND octet_length(b.body) <= 65536
                            THEN b.body END AS unread_batch,
-                      a.served_since AS "served_since?", a.billing_since,
                       o.status AS "status?: EventStatus", o.outcome AS "effect: Effect",
                       o.reason AS "reason: Reason", o.last_error, o.attempts AS "attempts?",
                       o.payment_id, o.booked_in, o.evidence AS "event_facts: Facts",
                       o.early AS "early: Movement", o.forwarded AS "forwarded?", o.due_at,
-            "# + $checks + "
+            "# + $columns + "
                FROM hookledger.events e
                LEFT JOIN LATERAL
                    (SELECT * FROM hookledger.outcomes WHERE inbox_id = e.id OFFSET 0) o ON true
                LEFT JOIN LATERAL
                    (SELECT * FROM hookledger.bodies WHERE id = e.body_id OFFSET 0) b ON true
-               LEFT JOIN LATERAL
-                   (SELECT * FROM hookledger.accounts
-                    WHERE (provider, account, mode)
-                        = (e.provider, split_part(e.account, '/', 1), e.mode)
-                    OFFSET 0) a ON true
+            " + $joins + "
                WHERE " + $condition,
             $($argument),+
         )
@@ -98,9 +94,16 @@ macro_rules! select_events {
 macro_rules! select_checked_events {
     ($condition:literal, $($argument:expr),+) => {
         select_events!(
-            checks: r#"
+            columns: r#"
+                a.served_since AS "served_since?", a.billing_since,
                 b.id IS NOT NULL AND coalesce(sha256(b.body) = b.sha256, true) AS "intact!",
                 (SELECT count(*) > 0 FROM hookledger.queue WHERE inbox_id = e.id) AS "queued!""#,
+            joins: "
+                LEFT JOIN LATERAL
+                    (SELECT * FROM hookledger.accounts
+                     WHERE (provider, account, mode)
+                         = (e.provider, split_part(e.account, '/', 1), e.mode)
+                     OFFSET 0) a ON true",
             condition: $condition,
             $($argument),+
         )
@@ -110,15 +113,23 @@ macro_rules! select_checked_events {
 /// Loads events for a worker, which has locked their queue rows. They are in order of receipt.
 pub async fn load(conn: &mut Session, ids: &[InboxId]) -> Result<Vec<Event>> {
     let mut events = select_events!(
-        checks: r#"true AS "intact!", true AS "queued!""#,
+        columns: r#"NULL::timestamptz AS served_since, NULL::timestamptz AS billing_since,
+                    true AS "intact!", true AS "queued!""#,
+        joins: "",
         condition: "e.id = ANY ($1)",
         ids
     )
     .map(EventRow::into_event)
-    .fetch_all(conn)
+    .fetch_all(&mut *conn)
     .await?;
-
     events.sort_by_key(|event| event.outcome.inbox_id);
+
+    // A batch has few accounts, so each is looked up once, and not with each of its events.
+    let their_accounts = events.iter().map(|event| &event.account).collect();
+    let dates = accounts::dates_of(conn, their_accounts).await?;
+    for event in &mut events {
+        event.account_dates = dates[&event.account];
+    }
     Ok(events)
 }
 
@@ -237,13 +248,16 @@ impl EventRow {
             quiet: self.quiet,
             settings: self.settings,
             marked_mode,
-            served_since: self.served_since,
-            billing_since: self.billing_since,
+            account_dates: AccountDates {
+                served_since: self.served_since,
+                billing_since: self.billing_since,
+            },
             occurred_at: self.occurred_at,
             received_at: self.received_at,
             body: self.body,
             intact: self.intact,
             queued: self.queued,
+            has_marker: self.status.is_some(),
             outcome,
         }
     }

@@ -12,8 +12,8 @@ use crate::providers::ObjectHash;
 
 /// The batch whose predecessors are wanted.
 pub struct Successors<'a> {
-    /// All its events, which are never among the results.
-    pub ids: &'a [InboxId],
+    /// All its own events, and any others that are known to be no predecessors.
+    pub ruled_out: &'a [InboxId],
     pub objects: &'a [ObjectHash],
     /// The newest of its events that is about one of those objects.
     pub newest: InboxId,
@@ -44,7 +44,7 @@ pub async fn queued_predecessors(
              AND (object_hash IN (SELECT unnest($2::bigint[]))) IS TRUE
              AND endpoint = ANY ($4)
            GROUP BY object_hash"#,
-        successors.ids,
+        successors.ruled_out,
         successors.objects,
         successors.newest,
         successors.endpoints as _,
@@ -85,7 +85,7 @@ pub async fn unconfirmed_predecessors(
              AND (object_hash IN (SELECT unnest($2::bigint[]))) IS TRUE
              AND endpoint = ANY ($4)
            GROUP BY object_hash"#,
-        successors.ids,
+        successors.ruled_out,
         successors.objects,
         successors.newest,
         successors.endpoints as _,

@@ -5,6 +5,7 @@
 
 use std::collections::HashSet;
 use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -12,6 +13,7 @@ use tokio::sync::Mutex;
 
 use super::claims::{Claim, OpenClaims, suspects_among};
 use super::decide::Decisions;
+use super::neighbours::Neighbours;
 use super::{apply_batch, load_translated, object_order, telemetry};
 use crate::db::locks::IfBusy;
 use crate::db::queue::LockedEvent;
@@ -103,15 +105,22 @@ pub struct Booker {
     failed_once: Option<InboxId>,
     /// Where the search for a batch's predecessors begins. For a command it stays at the start.
     finished_up_to: InboxId,
+    neighbours: Neighbours,
 }
 
 impl Booker {
+    /// For a command, which books alone.
     pub fn new(context: Context) -> Self {
+        Self::beside(context, Neighbours::join(Arc::default()))
+    }
+
+    pub fn beside(context: Context, neighbours: Neighbours) -> Self {
         Self {
             context,
             claims: OpenClaims::default(),
             failed_once: None,
             finished_up_to: 0,
+            neighbours,
         }
     }
 
@@ -222,7 +231,10 @@ impl Booker {
         progress: &mut RoundProgress,
     ) -> db::Result<Vec<LockedEvent>> {
         let config = &self.context.config;
-        let turn = object_order::in_turn(tx, config, locked, self.finished_up_to).await?;
+        let neighbours = &self.neighbours;
+        neighbours.show_own_batch(locked);
+        let turn =
+            object_order::in_turn(tx, config, locked, self.finished_up_to, neighbours).await?;
 
         let ids: Vec<InboxId> = turn.events.iter().map(|event| event.inbox_id).collect();
         progress.note_skipped(locked, &ids);

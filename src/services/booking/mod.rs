@@ -6,6 +6,7 @@ mod claims;
 mod dead_letters;
 mod decide;
 mod isolation;
+mod neighbours;
 mod object_order;
 mod on_demand;
 mod sub_accounts;
@@ -14,6 +15,7 @@ mod telemetry;
 use std::collections::{BTreeSet, HashSet};
 
 pub use isolation::{Booker, QueueSearch, RoundProgress};
+pub use neighbours::{LastBatches, Neighbours};
 pub(super) use on_demand::apply_now;
 
 use super::fleet::Fleet;
@@ -62,7 +64,11 @@ async fn apply_batch(
     let mut decisions = decider.decide(events);
 
     // Write each event's marker in place of its queue row, and then all its effects.
-    db::outcomes::mark(tx, &decisions.outcomes, &decisions.dequeued).await?;
+    if events.iter().any(|event| event.stored.has_marker) {
+        db::outcomes::mark(tx, &decisions.outcomes, &decisions.dequeued).await?;
+    } else {
+        db::outcomes::mark_for_first_time(tx, &decisions.outcomes, &decisions.dequeued).await?;
+    }
     db::stores::note(tx, stores_named(events)).await?;
     db::lookups::request(tx, &lookups.requests).await?;
     db::mismatches::open(tx, &decisions.mismatches).await?;

@@ -15,6 +15,7 @@ use std::collections::{HashMap, HashSet};
 
 use chrono::{SubsecRound, TimeDelta};
 
+use super::neighbours::Neighbours;
 use crate::config::Config;
 use crate::db::queue::{LockedEvent, Successors};
 use crate::db::{self, Tx};
@@ -41,6 +42,7 @@ pub async fn in_turn(
     config: &Config,
     batch: &[LockedEvent],
     after: InboxId,
+    neighbours: &Neighbours,
 ) -> db::Result<InTurn> {
     let Some(newest) = batch.iter().rfind(|event| event.object.is_some()) else {
         return Ok(InTurn {
@@ -49,10 +51,11 @@ pub async fn in_turn(
         });
     };
 
-    let ids: Vec<InboxId> = batch.iter().map(|event| event.inbox_id).collect();
     let objects: Vec<ObjectHash> = batch.iter().filter_map(|event| event.object).collect();
+    let mut ruled_out = neighbours.unrelated_events(&objects, newest.inbox_id);
+    ruled_out.extend(batch.iter().map(|event| event.inbox_id));
     let successors = Successors {
-        ids: &ids,
+        ruled_out: &ruled_out,
         objects: &objects,
         newest: newest.inbox_id,
         endpoints: &config.bookable_endpoints(),
@@ -103,7 +106,7 @@ impl ObjectOrder {
             .filter_map(|event| event.stored.object)
             .collect();
         let successors = Successors {
-            ids: &ids,
+            ruled_out: &ids,
             objects: &objects,
             newest: newest.id(),
             endpoints: &config.bookable_endpoints(),

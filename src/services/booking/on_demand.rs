@@ -98,6 +98,9 @@ pub async fn apply_now(
         .filter(Outcome::is_open)
         .collect();
     db::outcomes::mark(tx, &open, &[]).await?;
+    for event in &mut events {
+        event.stored.has_marker = true;
+    }
 
     let bookable = config.bookable_endpoints();
     events.retain(|event| bookable.contains(&event.stored.endpoint.as_str()));

@@ -40,7 +40,7 @@ pub fn policy(config: &Config, event: &Event, facts: Option<&EventFacts>) -> Ann
 
 pub fn history_ends(config: &Config, event: &Event) -> Timestamp {
     let announce_from = super::settings(config, event).announce_from;
-    announce::history_ends(announce_from, event.served_since)
+    announce::history_ends(announce_from, event.account_dates.served_since)
 }
 
 /// The policy for an event's subscriptions, invoices and links, given that for its money. What came
@@ -51,7 +51,8 @@ pub fn for_billing(policy: AnnouncePolicy, event: &Event) -> AnnouncePolicy {
         return AnnouncePolicy::nothing(policy.cause);
     }
     let is_set_by_operator = policy.from > Timestamp::MIN_UTC;
-    let Some(billing_since) = event.billing_since.filter(|_| !is_set_by_operator) else {
+    let billing_since = event.account_dates.billing_since;
+    let Some(billing_since) = billing_since.filter(|_| !is_set_by_operator) else {
         return policy;
     };
 

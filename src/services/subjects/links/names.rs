@@ -3,11 +3,12 @@
 use crate::db::billing::mentions::Mention;
 use crate::db::payments::Payments;
 use crate::domain::account::PaymentKey;
+use crate::domain::billing::links::Link;
 use crate::domain::payment::Payment;
 use crate::domain::payment::event_facts::EventFacts;
 use crate::services::subjects::billing::locking::PossibleLinks;
 
-/// The links that these payments have, and those that further facts about a payment give it.
+/// The links to billing that these payments have, and those that further facts about a payment give it.
 pub fn possible_links<'a>(
     payments: &Payments,
     further_facts: impl Iterator<Item = (PaymentKey, &'a EventFacts)>,
@@ -16,7 +17,8 @@ pub fn possible_links<'a>(
     for (key, facts) in further_facts {
         let links = possible.entry(key).or_default();
         for link in facts.links() {
-            if !links.contains(link) {
+            let leads_to_billing = !matches!(link, Link::Customer(_));
+            if leads_to_billing && !links.contains(link) {
                 links.push(link.clone());
             }
         }
