@@ -1,15 +1,14 @@
 //! Since when each account has been served. A sub-account has its account's time.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
-use super::columns::AccountColumns;
 use super::rows::account_of;
 use super::{Result, Session};
 use crate::domain::Timestamp;
 use crate::domain::account::{Account, Mode};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct AccountDates {
     /// When it was first served, if it ever was.
     pub served_since: Option<Timestamp>,
@@ -56,27 +55,25 @@ pub async fn served_since(conn: &mut Session, account: &Account) -> Result<Optio
     Ok(since)
 }
 
-pub(super) async fn dates_of(
-    conn: &mut Session,
-    accounts: BTreeSet<&Account>,
-) -> Result<BTreeMap<Account, AccountDates>> {
-    let keys = AccountColumns::of(accounts.iter().copied());
-    let dates = sqlx::query_as!(
-        AccountDates,
-        r#"SELECT a.served_since AS "served_since?", a.billing_since
-           FROM unnest($1::text[], $2::text[], $3::text[])
-                    WITH ORDINALITY AS k (provider, account, mode, number)
-           LEFT JOIN hookledger.accounts a
-               ON (a.provider, a.account, a.mode)
-                = (k.provider, split_part(k.account, '/', 1), k.mode)
-           ORDER BY k.number"#,
-        keys.provider as _,
-        keys.account as _,
-        keys.mode as _,
+/// There are no more of these than endpoints that were ever configured.
+pub(super) async fn dates_of_all(conn: &mut Session) -> Result<HashMap<Account, AccountDates>> {
+    let rows = sqlx::query!(
+        r#"SELECT provider, account, mode AS "mode: Mode", served_since, billing_since
+           FROM hookledger.accounts
+           ORDER BY provider, account, mode"#
     )
     .fetch_all(conn)
     .await?;
-    Ok(accounts.into_iter().cloned().zip(dates).collect())
+
+    let mut by_account = HashMap::new();
+    for row in rows {
+        let dates = AccountDates {
+            served_since: Some(row.served_since),
+            billing_since: row.billing_since,
+        };
+        by_account.insert(account_of!(row), dates);
+    }
+    Ok(by_account)
 }
 
 /// Every account that was ever served.

@@ -38,7 +38,7 @@ impl<'a> MessageColumns<'a> {
     }
 }
 
-/// Writes the messages, and leaves them as one batch for the [feed](super::feed) to publish.
+/// Writes the messages, and leaves them in batches for the [feed](super::feed) to publish.
 pub async fn append(tx: &mut Tx, messages: &[Message]) -> Result<()> {
     if messages.is_empty() {
         return Ok(());
@@ -57,7 +57,10 @@ pub async fn append(tx: &mut Tx, messages: &[Message]) -> Result<()> {
              RETURNING id
          )
          INSERT INTO hookledger.unpublished (first_id, message_ids)
-         SELECT min(id), array_agg(id ORDER BY id) FROM written",
+         SELECT min(id), array_agg(id ORDER BY id)
+         FROM written
+         -- Postgres would take the time to compress a longer list.
+         GROUP BY (id - (SELECT min(id) FROM written)) / 240",
         columns.key.provider as _,
         columns.key.account as _,
         columns.key.mode as _,

@@ -24,7 +24,10 @@ const BATCH_INTERVAL_UNDER_LOAD: Duration = Duration::from_millis(60);
 const SMALL_BATCH: usize = 16;
 
 /// How long a worker moves on through a backlog before it looks again at what it has skipped.
-const REWIND_INTERVAL: Duration = Duration::from_secs(1);
+/// Until then, each search for predecessors reads those events too.
+const REWIND_INTERVAL: Duration = Duration::from_millis(250);
+/// The interval once it has skipped most of a batch, since it must get past such a stretch.
+const REWIND_INTERVAL_WHEN_BLOCKED: Duration = Duration::from_secs(1);
 /// After this many passes through the queue that booked nothing, what is left is locked for long.
 /// The worker then tries again only with each poll, or when new events come.
 const MOST_IDLE_PASSES: u32 = 10;
@@ -32,7 +35,7 @@ const MOST_IDLE_PASSES: u32 = 10;
 /// Books batch after batch, until the service stops.
 pub async fn book(workers: WorkerContext, loop_health: LoopHealth) {
     let supervisor = &workers.supervisor;
-    let neighbours = Neighbours::join(workers.last_batches.clone());
+    let neighbours = Neighbours::join(workers.batches_in_hand.clone());
     let mut booker = Booker::beside(workers.context(&workers.booking_db), neighbours);
     let mut position = QueuePosition::new();
 
@@ -95,6 +98,8 @@ struct QueuePosition {
     last_taken: Option<InboxId>,
     /// When it last began at the start.
     rewound_at: Instant,
+    /// How long it moves on from there.
+    rewind_interval: Duration,
     /// It has skipped events since it last saw the whole queue in one batch.
     has_skipped: bool,
     /// The objects of the events that it has skipped since it began at the start.
@@ -108,6 +113,7 @@ impl QueuePosition {
         Self {
             last_taken: None,
             rewound_at: Instant::now(),
+            rewind_interval: REWIND_INTERVAL,
             has_skipped: false,
             skipped_objects: Vec::new(),
             idle_passes: 0,
@@ -117,6 +123,7 @@ impl QueuePosition {
     fn next_search(&self, low_water_mark: &LowWaterMark) -> QueueSearch {
         QueueSearch {
             after: self.last_taken.unwrap_or_else(|| low_water_mark.get()),
+            is_within_backlog: self.last_taken.is_some(),
             passed_over: self.skipped_objects.clone(),
             finished_up_to: low_water_mark.get_safe(),
         }
@@ -132,6 +139,10 @@ impl QueuePosition {
         let was_from_start = self.last_taken.is_none();
         if was_from_start {
             self.rewound_at = began_at;
+            self.rewind_interval = REWIND_INTERVAL;
+        }
+        if progress.skipped > progress.taken / 2 {
+            self.rewind_interval = REWIND_INTERVAL_WHEN_BLOCKED;
         }
         self.has_skipped |= progress.has_skipped;
         self.skipped_objects.extend(&progress.skipped_objects);
@@ -140,7 +151,7 @@ impl QueuePosition {
         }
 
         if progress.has_more {
-            let must_rewind = !was_from_start && self.rewound_at.elapsed() >= REWIND_INTERVAL;
+            let must_rewind = !was_from_start && self.rewound_at.elapsed() >= self.rewind_interval;
             if must_rewind {
                 self.rewind();
             } else {
@@ -160,6 +171,11 @@ impl QueuePosition {
             return Next::WaitForEvents;
         }
         if !was_from_start {
+            // What it has left on its way is the rest of the backlog, and has waited long enough.
+            let has_booked_in_this_pass = self.idle_passes <= 1;
+            if self.has_skipped && has_booked_in_this_pass {
+                return Next::MoreOfTheBacklog;
+            }
             return Next::SearchAgain;
         }
         if self.has_skipped {

@@ -15,7 +15,7 @@ use tokio::sync::{Notify, watch};
 
 use crate::config::{Config, LiveConfig};
 use crate::db::{self, Database, Db, PoolPurpose};
-use crate::services::booking::LastBatches;
+use crate::services::booking::BatchesInHand;
 use crate::services::booking::chores;
 use crate::services::{Context, lookups};
 use crate::telemetry::loop_health::LoopHealth;
@@ -36,7 +36,7 @@ pub struct WorkerContext {
     supervisor: Supervisor,
     config: LiveConfig,
     low_water_mark: Arc<LowWaterMark>,
-    last_batches: Arc<LastBatches>,
+    batches_in_hand: Arc<BatchesInHand>,
 
     // Each kind of work has a pool of its own, so that none can starve another. No pool grows with
     // the endpoints or destinations.
@@ -67,7 +67,7 @@ impl WorkerContext {
             supervisor,
             config,
             low_water_mark: Arc::default(),
-            last_batches: Arc::default(),
+            batches_in_hand: Arc::default(),
             booking_db: database.pool(booking_connections, PoolPurpose::KeyedAccess),
             provider_api_db: database.pool(CONCURRENT_LOOKUPS, PoolPurpose::General),
             delivery_db: database.pool(DELIVERY_CONNECTIONS, PoolPurpose::KeyedAccess),

@@ -4,7 +4,7 @@
 //! plan.
 
 use futures_util::stream::BoxStream;
-use futures_util::{Stream, StreamExt};
+use futures_util::{Stream, StreamExt, TryStreamExt};
 
 use crate::db::accounts::{self, AccountDates};
 use crate::db::rows::account_of;
@@ -80,7 +80,11 @@ macro_rules! select_events {
             "# + $columns + "
                FROM hookledger.events e
                LEFT JOIN LATERAL
-                   (SELECT * FROM hookledger.outcomes WHERE inbox_id = e.id OFFSET 0) o ON true
+                   (SELECT * FROM hookledger.outcomes
+                    WHERE inbox_id = e.id
+                      -- This spares a new event the search.
+                      AND e.id <= (SELECT max(inbox_id) FROM hookledger.outcomes)
+                    OFFSET 0) o ON true
                LEFT JOIN LATERAL
                    (SELECT * FROM hookledger.bodies WHERE id = e.body_id OFFSET 0) b ON true
             " + $joins + "
@@ -110,27 +114,39 @@ macro_rules! select_checked_events {
     };
 }
 
-/// Loads events for a worker, which has locked their queue rows. They are in order of receipt.
+/// Loads events whose queue rows are locked. They are in order of receipt.
 pub async fn load(conn: &mut Session, ids: &[InboxId]) -> Result<Vec<Event>> {
-    let mut events = select_events!(
+    let mut events = Vec::new();
+    load_each(conn, ids, |event| events.push(event)).await?;
+    events.sort_by_key(|event| event.outcome.inbox_id);
+    Ok(events)
+}
+
+/// Like [`load`], in any order. `take` gets each event while Postgres is still reading the next.
+pub async fn load_each(
+    conn: &mut Session,
+    ids: &[InboxId],
+    mut take: impl FnMut(Event),
+) -> Result<()> {
+    // Once, since a join would search the index for each event.
+    let dates = accounts::dates_of_all(conn).await?;
+
+    let mut rows = select_events!(
         columns: r#"NULL::timestamptz AS served_since, NULL::timestamptz AS billing_since,
                     true AS "intact!", true AS "queued!""#,
         joins: "",
         condition: "e.id = ANY ($1)",
         ids
     )
-    .map(EventRow::into_event)
-    .fetch_all(&mut *conn)
-    .await?;
-    events.sort_by_key(|event| event.outcome.inbox_id);
+    .fetch(conn);
 
-    // A batch has few accounts, so each is looked up once, and not with each of its events.
-    let their_accounts = events.iter().map(|event| &event.account).collect();
-    let dates = accounts::dates_of(conn, their_accounts).await?;
-    for event in &mut events {
-        event.account_dates = dates[&event.account];
+    while let Some(row) = rows.try_next().await? {
+        let mut event = row.into_event();
+        let of_account = dates.get(&event.account.without_sub_account());
+        event.account_dates = of_account.copied().unwrap_or_default();
+        take(event);
     }
-    Ok(events)
+    Ok(())
 }
 
 /// Reads events one at a time, and checks each body against its hash.

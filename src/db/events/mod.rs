@@ -2,7 +2,7 @@
 
 mod loading;
 
-pub use loading::{Event, Selection, load, stream};
+pub use loading::{Event, Selection, load, load_each, stream};
 
 use super::columns::{AccountColumns, column, json_text};
 use super::{Result, Session, Tx};

@@ -103,15 +103,16 @@ impl PaymentLocks {
 async fn save_records(tx: &mut Tx, columns: RecordColumns<'_>) -> Result<()> {
     sqlx::query!(
         "WITH new AS (
-             SELECT *
-             FROM unnest($1::text[], $2::text[], $3::text[], $4::text[], $5::text[], $6::text[],
-                         $7::text[], $8::text[], $9::bigint[], $10::bigint[], $11::bigint[],
-                         $12::bigint[], $13::bigint[], $14::text[]::json[], $15::text[]::json[],
-                         $16::bool[], $17::bool[], $18::text[], $19::text[], $20::text[])
-                 AS n (payment_id, provider, account, mode, alias_of, reference,
-                       status, currency, amount, captured, refunded,
-                       disputed, revision, memory, items,
-                       has_row, inherits_reference, customer_id, invoice_id, subscription_id)
+             SELECT unnest($1::text[]) AS payment_id, unnest($2::text[]) AS provider,
+                    unnest($3::text[]) AS account, unnest($4::text[]) AS mode,
+                    unnest($5::text[]) AS alias_of, unnest($6::text[]) AS reference,
+                    unnest($7::text[]) AS status, unnest($8::text[]) AS currency,
+                    unnest($9::bigint[]) AS amount, unnest($10::bigint[]) AS captured,
+                    unnest($11::bigint[]) AS refunded, unnest($12::bigint[]) AS disputed,
+                    unnest($13::bigint[]) AS revision, unnest($14::text[]::json[]) AS memory,
+                    unnest($15::text[]::json[]) AS items, unnest($16::bool[]) AS has_row,
+                    unnest($17::bool[]) AS inherits_reference, unnest($18::text[]) AS customer_id,
+                    unnest($19::text[]) AS invoice_id, unnest($20::text[]) AS subscription_id
          ), updated AS (
              -- An update, written as an insert that always conflicts, so that it needs no join.
              -- The ID 0 is never stored, and keeps it from using up a number.

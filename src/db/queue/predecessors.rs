@@ -40,7 +40,11 @@ pub async fn queued_predecessors(
            FROM hookledger.events
            WHERE id = ANY (ARRAY(SELECT inbox_id FROM hookledger.queue
                                  WHERE inbox_id > $5 AND inbox_id < $3
-                                   AND inbox_id NOT IN (SELECT unnest($1::bigint[]))))
+                                   AND inbox_id NOT IN (SELECT unnest($1::bigint[]))
+                                 -- This leaves nothing out. It keeps the planner from a bitmap
+                                 -- scan, which would read the same dead rows each time.
+                                 ORDER BY inbox_id
+                                 LIMIT greatest($3 - $5, 0)))
              AND (object_hash IN (SELECT unnest($2::bigint[]))) IS TRUE
              AND endpoint = ANY ($4)
            GROUP BY object_hash"#,

@@ -49,6 +49,8 @@ pub struct RoundProgress {
     /// Some events stayed in the queue, since another worker had them or their entities, or since
     /// it was not their turn.
     pub has_skipped: bool,
+    /// How many of those it had taken itself.
+    pub skipped: usize,
     /// The objects of those events. Their later events cannot be booked either.
     pub skipped_objects: HashSet<ObjectHash>,
     /// Earlier events of the batch's objects that were queued outside it.
@@ -61,6 +63,7 @@ impl RoundProgress {
         for event in locked {
             if went_on.binary_search(&event.inbox_id).is_err() {
                 self.has_skipped = true;
+                self.skipped += 1;
                 self.skipped_objects.extend(event.object);
             }
         }
@@ -70,6 +73,8 @@ impl RoundProgress {
 /// Where a worker looks for its next batch.
 pub struct QueueSearch {
     pub after: InboxId,
+    /// It goes on from its last batch, and will come back for whatever it passes now.
+    pub is_within_backlog: bool,
     /// The objects whose events it leaves, since it has skipped an earlier one of each.
     pub passed_over: Vec<ObjectHash>,
     /// No event up to this one is queued, or will be once intake has committed it.
@@ -126,9 +131,14 @@ impl Booker {
 
     /// Books the next batch of events. It leaves the events of the endpoints that this
     /// configuration does not have.
-    pub async fn book_next(&mut self, search: QueueSearch) -> db::Result<RoundProgress> {
+    pub async fn book_next(&mut self, mut search: QueueSearch) -> db::Result<RoundProgress> {
         self.finished_up_to = search.finished_up_to;
-        self.book(Batch::Next(search)).await
+        if search.is_within_backlog {
+            search.after = self.neighbours.skip_their_stretch(search.after);
+        }
+        let progress = self.book(Batch::Next(search)).await;
+        self.neighbours.clear_own_batch();
+        progress
     }
 
     /// Books a batch, and then the smaller ones that take its place if it fails.
@@ -208,6 +218,7 @@ impl Booker {
                     .first()
                     .is_some_and(|event| event.batch_size == ready_count as i64);
                 let queued = within_byte_limit(ready);
+                self.neighbours.show_own_batch(search.after, &queued);
 
                 progress.last_taken = queued.last().map(|event| event.inbox_id);
                 progress.taken = queued.len();
@@ -232,7 +243,6 @@ impl Booker {
     ) -> db::Result<Vec<LockedEvent>> {
         let config = &self.context.config;
         let neighbours = &self.neighbours;
-        neighbours.show_own_batch(locked);
         let turn =
             object_order::in_turn(tx, config, locked, self.finished_up_to, neighbours).await?;
 

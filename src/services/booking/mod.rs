@@ -15,7 +15,7 @@ mod telemetry;
 use std::collections::{BTreeSet, HashSet};
 
 pub use isolation::{Booker, QueueSearch, RoundProgress};
-pub use neighbours::{LastBatches, Neighbours};
+pub use neighbours::{BatchesInHand, Neighbours};
 pub(super) use on_demand::apply_now;
 
 use super::fleet::Fleet;
@@ -83,16 +83,16 @@ pub(super) async fn write_entries(tx: &mut Tx, entries: &NewEntries) -> db::Resu
     db::ledger::append(tx, &entries.transfers).await
 }
 
-/// Reads events from the inbox, and translates them.
+/// Reads events from the inbox and translates them, in order of receipt. It holds one body at a time.
 async fn load_translated(
     tx: &mut Tx,
     config: &Config,
     ids: &[InboxId],
     events: &mut Vec<TranslatedEvent>,
 ) -> db::Result<()> {
-    for stored in db::events::load(tx, ids).await? {
-        events.push(TranslatedEvent::new(config, stored));
-    }
+    let translate = |stored| events.push(TranslatedEvent::new(config, stored));
+    db::events::load_each(tx, ids, translate).await?;
+    events.sort_by_cached_key(TranslatedEvent::id);
     sub_accounts::send_to_parents(tx, events).await
 }
 

@@ -136,9 +136,10 @@ impl PaymentBatch {
             moved_events.extend(self.make_alias(alias, &key, cited, policy));
         }
 
+        let is_saved_anyway = self.changed.contains(&key);
         let payment = self.edit(&key);
         let state_before = payment.state.clone();
-        let record_before = payment.record.clone();
+        let record_before = (!is_saved_anyway).then(|| payment.record.clone());
         let mut postings = Vec::new();
         for moved in &moved_events {
             postings.extend(payment.merge(&moved.event_facts, moved.inbox_id));
@@ -161,7 +162,8 @@ impl PaymentBatch {
             Effect::NoChange
         };
 
-        let has_new_facts = payment.record != record_before || facts.is_about_items();
+        let has_new_facts =
+            record_before.is_some_and(|before| payment.record != before || facts.is_about_items());
         let message_count = self.entries.messages.len();
         if effect != Effect::NoChange {
             self.record_change(&key, &state_before, postings, cited, policy);
@@ -310,14 +312,17 @@ impl PaymentBatch {
 
     /// The payment, which is created if need be. Every change of its facts goes through here.
     fn edit(&mut self, key: &PaymentKey) -> &mut Payment {
+        if self.doubts_before.contains_key(key) {
+            return self.payments.get_mut(key).expect("it was edited before");
+        }
+
         let payment = self.payments.entry(key.clone()).or_default();
         if let Some(retracted) = self.retracted.remove(key) {
             payment.retracted_revision = retracted.revision;
             payment.record.milestones = retracted.milestones;
         }
         self.doubts_before
-            .entry(key.clone())
-            .or_insert_with(|| doubts(&payment.record.facts));
+            .insert(key.clone(), doubts(&payment.record.facts));
         payment
     }
 
