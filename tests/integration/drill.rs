@@ -12,7 +12,13 @@ async fn the_short_drill_passes_and_leaves_the_users_database_alone() {
     drill.envs(
         std::env::vars().filter(|(name, _)| ["PATH", "HOOKLEDGER_PG_BIN"].contains(&name.as_str())),
     );
-    println!("{}", Finished::run(drill).await.success().stdout);
+    let drilled = Finished::run(drill).await;
+    let mut differing = drilled
+        .stdout
+        .lines()
+        .filter(|line| line.starts_with("DIFFERS"));
+    assert_eq!(differing.next(), None);
+    println!("{}", drilled.success().stdout);
     assert_eq!(app.db.count("inbox").await, 0);
 }
 

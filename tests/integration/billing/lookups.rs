@@ -6,8 +6,8 @@ use hookledger::testkit::provider::{Change, Dialect, Life, LifeName, LifeStep, W
 use serde_json::{Value, json};
 
 use super::asking::{
-    DAY, FrozenApi, SERVED_FOR_YEARS, STRIPE, assert_true, billing_app, billing_dialects, happens,
-    happens_unseen, hurry_lookups, life, post_all, with_billing,
+    DAY, FrozenApi, SERVED_FOR_YEARS, STRIPE, assert_true, billing_app, billing_dialects,
+    canceled_life, happens, happens_unseen, hurry_lookups, life, post_all, with_billing,
 };
 use crate::support::billing::{
     event_at, invoice, subscription, subscription_event, subscription_until,
@@ -114,10 +114,73 @@ async fn a_paypal_subscription_event_that_differs_from_paypals_own_copy_changes_
     altered["resource"]["status"] = "ACTIVE".into();
     assert_eq!(app.post_as(paypal, &event_id, altered).await, 200);
 
+    // An event's time can decide which snapshot stands.
+    let (event_id, mut redated) = webhook_of_type(&webhooks, "BILLING.SUBSCRIPTION.ACTIVATED");
+    let later = DateTime::from_timestamp(now(), 0).unwrap();
+    redated["create_time"] = later.to_rfc3339_opts(SecondsFormat::Secs, true).into();
+    assert_eq!(app.post_as(paypal, &event_id, redated).await, 200);
+
     app.db
-        .wait_for_count("dead_letters WHERE reason = 'unconfirmed'", 1)
+        .wait_for_count("dead_letters WHERE reason = 'unconfirmed'", 2)
         .await;
     assert_eq!(app.db.count("subscriptions").await, 0);
+}
+
+#[tokio::test]
+async fn a_paypal_subscriptions_sale_is_booked_though_the_old_api_refuses_to_show_it() {
+    let paypal = Dialect::PayPal;
+    let provider = Provider::start().await;
+    let app = billing_app(&provider, paypal, "").await;
+    // This fetches the token, so that the next request is the one for the sale.
+    happens(&app, &provider, paypal, &canceled_life(paypal, 1, 600)).await;
+
+    let life = life(paypal, LifeName::Renewal, 0, 600).first_steps(1);
+    let sale = happens_unseen(&provider, paypal, &life).payments.remove(0);
+    let webhooks = paypal.render_life(&life).webhooks;
+    let (event_id, completed) = webhook_of_type(&webhooks, "PAYMENT.SALE.COMPLETED");
+    provider.api.take_calls();
+    provider.api.fail([Fault::Status(404)], Fault::None);
+    assert_eq!(app.post_as(paypal, &event_id, completed).await, 200);
+    hurry_lookups(&app).await;
+
+    let id = &sale.payment_id;
+    let calls = provider.api.take_calls();
+    assert_eq!(calls[0].path, format!("/paypal/v1/payments/sale/{id}"));
+    assert_eq!(calls[1].path, format!("/paypal/v2/payments/captures/{id}"));
+    assert_eq!(app.payment(id).await[1], sale.captured);
+    assert_eq!(app.db.count("dead_letters").await, 0);
+}
+
+#[tokio::test]
+async fn no_subscription_is_overdue_while_its_accounts_news_may_be_in_the_queue() {
+    let mut app = App::of(STRIPE, "").await;
+    let lapsed = |id| {
+        let object = subscription_until(id, "active", now() - 3 * DAY);
+        event_at(0, "customer.subscription.updated", object)
+    };
+
+    // An event of `shop` has been queued for a minute, and no worker can take it.
+    app.serve(&["--role=intake"]).await;
+    let stuck = subscription_event(0, "sub_stuck", "active").to_string();
+    assert_eq!(app.post("shop", stuck.as_bytes()).await, 200);
+    let age = "UPDATE hookledger.events SET received_at = now() - interval '1 minute'";
+    app.db.execute(age).await;
+    let mut holder = app.db.pool.begin().await.unwrap();
+    let lock = "SELECT FROM hookledger.queue FOR UPDATE";
+    sqlx::raw_sql(lock).execute(&mut *holder).await.unwrap();
+
+    app.serve(&[]).await;
+    let behind = lapsed("sub_behind").to_string();
+    assert_eq!(app.post("shop", behind.as_bytes()).await, 200);
+    app.db.wait_for_count("subscriptions", 1).await;
+    assert_eq!(app.post_as(STRIPE, "", lapsed("sub_elsewhere")).await, 200);
+
+    let overdue = |id| format!("mismatches WHERE payment_id = '{id}'");
+    app.db.wait_for_count(&overdue("sub_elsewhere"), 1).await;
+    assert_eq!(app.db.count(&overdue("sub_behind")).await, 0);
+
+    holder.rollback().await.unwrap();
+    app.db.wait_for_count(&overdue("sub_behind"), 1).await;
 }
 
 #[tokio::test]

@@ -12,4 +12,5 @@ mod messages;
 mod operating;
 mod pages;
 mod reconcile;
+mod restore;
 mod traps;

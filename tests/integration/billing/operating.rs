@@ -1,10 +1,13 @@
 //! What an operator does about billing: erasing, auditing one thing, and watching the figures.
 
+use hookledger::testkit::provider::Dialect;
 use serde_json::{Value, json};
 
+use super::asking::{billing_app, canceled_life, happens};
 use super::pages::with_a_subscriber;
 use crate::support::billing::{checkout, subscription_event};
 use crate::support::console::Console;
+use crate::support::provider::Provider;
 use crate::support::stripe::with;
 use crate::support::{App, Database, Finished};
 
@@ -28,6 +31,25 @@ async fn erasing_takes_the_bodies_that_tell_of_one_thing_and_leaves_its_state() 
     let erasure = app.json(&["erase", "--subscription=sub_1"]).await;
     assert_eq!(erasure["bodies_removed"], 3);
     assert_eq!(app.subscription("sub_1").await, before);
+    app.cli(&["audit"]).await.success();
+}
+
+#[tokio::test]
+async fn erasing_a_paypal_subscription_takes_paypals_copies_of_its_events_too() {
+    let paypal = Dialect::PayPal;
+    let provider = Provider::start().await;
+    let app = billing_app(&provider, paypal, "").await;
+    let truth = happens(&app, &provider, paypal, &canceled_life(paypal, 0, 600)).await;
+    let id = &truth.subscription.subscription_id;
+    let with_its_snapshot = format!(
+        "inbox WHERE convert_from(body, 'UTF8') LIKE '%BILLING.SUBSCRIPTION.%'
+                 AND convert_from(body, 'UTF8') LIKE '%{id}%'"
+    );
+    let copies = format!("{with_its_snapshot} AND source = 'lookup'");
+    assert_ne!(app.db.count(&copies).await, 0);
+
+    app.cli(&["erase", "--subscription", id]).await.success();
+    assert_eq!(app.db.count(&with_its_snapshot).await, 0);
     app.cli(&["audit"]).await.success();
 }
 

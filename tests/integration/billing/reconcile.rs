@@ -170,6 +170,51 @@ async fn the_schedule_finds_a_lost_cancellation_at_every_provider() {
     futures_util::future::join_all(billing_dialects().map(lost_at)).await;
 }
 
+/// Waits for a scheduled run that begins from now on. Returns the subscriptions that PayPal has been
+/// asked about since the last call, sorted.
+async fn asked_until_next_run(app: &App, provider: &Provider) -> Value {
+    let covered = format!("coverage WHERE complete_until > '{}'", chrono::Utc::now());
+    app.db.wait_for_count(&covered, 1).await;
+
+    let calls = provider.api.take_calls();
+    let mut ids: Vec<&str> = calls
+        .iter()
+        .filter_map(|call| call.path.strip_prefix("/paypal/v1/billing/subscriptions/"))
+        .collect();
+    ids.sort_unstable();
+    json!(ids)
+}
+
+#[tokio::test]
+async fn only_the_days_first_run_asks_one_by_one_and_about_a_seventh_of_the_subscriptions() {
+    let paypal = Dialect::PayPal;
+    let provider = Provider::start().await;
+    let mut app = billing_app(&provider, paypal, "").await;
+    for index in 0..40 {
+        let started = life(paypal, LifeName::Renewal, index, 0).first_steps(1);
+        let started = started.ending_at(now() - 600);
+        happens_unseen(&provider, paypal, &started);
+        post_all(&app, paypal, &paypal.render_life(&started).webhooks).await;
+    }
+    hurry_lookups(&app).await;
+    reconcile(&app, &["--since=2d"]).await;
+
+    let last_run_was_yesterday =
+        "UPDATE hookledger.coverage SET complete_until = now() - interval '1 day'";
+    app.db.execute(last_run_was_yesterday).await;
+    provider.api.take_calls();
+    let on_schedule = with_billing(&provider, paypal, "").replace("'off'", "'1s'");
+    app.serve_as(paypal, &on_schedule).await;
+
+    let todays_turn = "SELECT subscription_id FROM hookledger.subscriptions
+                       WHERE abs(hashtext(subscription_id) % 7) + 1
+                           = extract(isodow FROM now() AT TIME ZONE 'UTC')
+                       ORDER BY subscription_id";
+    let expected = app.db.rows(todays_turn).await;
+    assert_eq!(asked_until_next_run(&app, &provider).await, expected);
+    assert_eq!(asked_until_next_run(&app, &provider).await, json!([]));
+}
+
 #[tokio::test]
 async fn what_no_answer_can_mend_is_one_mismatch_however_many_runs_find_it() {
     let api = FrozenApi::start(now(), subscription("sub_1", "hibernating")).await;
