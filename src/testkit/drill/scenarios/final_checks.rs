@@ -76,7 +76,7 @@ async fn missing_messages(system: &SystemUnderTest) -> Result<String> {
 
 async fn unfinished_events(system: &SystemUnderTest) -> Result<String> {
     let unfinished: Vec<String> = sqlx::query_scalar(
-        "SELECT concat_ws(' ', event_type, status, outcome, reason, last_error)
+        "SELECT concat_ws(' ', event_type, status, outcome, last_error)
          FROM hookledger.inbox
          WHERE status <> 'succeeded'
          ORDER BY id",
