@@ -11,6 +11,7 @@ mod deliveries;
 mod dev;
 mod doctor;
 mod drill;
+mod effects;
 mod environment;
 mod events;
 mod export;

@@ -17,7 +17,8 @@ mod list;
 mod table;
 mod timeline;
 
-pub mod actions;
+pub mod action_words;
+mod actions;
 mod billing_mismatches;
 mod billing_parts;
 mod billing_words;

@@ -4,15 +4,12 @@ use axum::Form;
 use maud::{Markup, html};
 use serde::Deserialize;
 
-use super::cells::{money, term};
-use super::details::section;
 use super::document::PageResult;
+use super::effects::effects;
 use super::frame::framed;
 use super::request::{PageRequest, local_path};
-use super::tables::table_of;
 use crate::http::admin::error::ApiError;
 use crate::http::admin::state::ActionRequest;
-use crate::services::correction::Correction;
 use crate::services::recovery::{Action, Operator};
 use crate::views;
 
@@ -32,7 +29,7 @@ pub async fn preview_or_perform(request: PageRequest, Form(form): Form<ActionFor
     request.check_csrf(&form.csrf)?;
     let action: Action =
         serde_json::from_str(&form.action).map_err(|error| ApiError::Invalid(error.to_string()))?;
-    let action_in_words = views::actions::in_words(&serde_json::json!(action));
+    let action_in_words = views::action_words::in_words(&serde_json::json!(action));
 
     let dry_run = form.reason.is_none();
     let reason = form.reason.clone();
@@ -86,35 +83,6 @@ fn confirming_form(request: &PageRequest, form: &ActionForm) -> Markup {
             }
             button .primary { "Confirm" }
             a href=(back) { "Cancel" }
-        }
-    }
-}
-
-fn effects(request: &PageRequest, correction: &Correction) -> Markup {
-    html! {
-        @for problem in &correction.problems {
-            p .notice.bad.sentence { (problem) }
-        }
-        @if let Some(findings) = &correction.found {
-            @for part in &views::findings::sections(findings) {
-                (section(request, part))
-            }
-        }
-        @if !correction.transfers.is_empty() {
-            h2 { "Money" }
-            (table_of(request, &correction.transfers))
-            p {
-                "In all:"
-                @for (kind, sums) in &correction.totals {
-                    @for (currency, sum) in sums {
-                        " " (term(kind)) " " (money(*sum, Some(currency))) "."
-                    }
-                }
-            }
-        }
-        @if !correction.messages.is_empty() {
-            h2 { "Messages to your app" }
-            (table_of(request, &correction.messages))
         }
     }
 }

@@ -2,10 +2,11 @@
 
 use maud::{Markup, html};
 
+use super::buttons::buttons;
 use super::request::PageRequest;
 use crate::domain::Timestamp;
 use crate::domain::money::Currency;
-use crate::views::{Button, Cell};
+use crate::views::Cell;
 
 pub fn cell(request: &PageRequest, value: &Cell) -> Markup {
     match value {
@@ -115,20 +116,6 @@ fn joined(request: &PageRequest, values: &[Cell]) -> Markup {
         @for (index, value) in values.iter().enumerate() {
             @if index > 0 { " " }
             (cell(request, value))
-        }
-    }
-}
-
-/// Each is a form of its own, which leads to the action's preview and from there back to this page.
-pub fn buttons(request: &PageRequest, buttons: &[Button]) -> Markup {
-    html! {
-        @for button in buttons {
-            form .action method="post" action="/act" {
-                (request.csrf_field())
-                input type="hidden" name="action" value=(serde_json::json!(button.action));
-                input type="hidden" name="back" value=(request.uri);
-                button { (button.label) }
-            }
         }
     }
 }

@@ -3,7 +3,8 @@
 use axum::extract::Path;
 use maud::{Markup, html};
 
-use super::cells::{badge, buttons, cell, code, money, term, time};
+use super::buttons::buttons;
+use super::cells::{badge, cell, code, money, term, time};
 use super::document::PageResult;
 use super::frame::framed;
 use super::request::PageRequest;

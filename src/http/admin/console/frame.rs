@@ -5,10 +5,9 @@ use axum::response::Response;
 use maud::{Markup, html};
 
 use super::document::document;
-use super::request::{Menu, MenuEntry, PageRequest};
+use super::request::PageRequest;
 
 pub fn framed(request: &PageRequest, title: &str, content: Markup) -> Response {
-    let Menu(menu) = &request.menu;
     let body = html! {
         a .skip href="#content" { "Skip to the content" }
         header {
@@ -24,11 +23,7 @@ pub fn framed(request: &PageRequest, title: &str, content: Markup) -> Response {
                 (request.csrf_field())
                 button .quiet { "Log out" }
             }
-            nav aria-label="Sections" {
-                @for entry in menu.iter() {
-                    (menu_link(entry, request.uri.path()))
-                }
-            }
+            (request.menu.links(request.uri.path()))
         }
         main #content {
             h1 { (title) }
@@ -36,16 +31,4 @@ pub fn framed(request: &PageRequest, title: &str, content: Markup) -> Response {
         }
     };
     document(StatusCode::OK, title, body)
-}
-
-fn menu_link(entry: &MenuEntry, current_path: &str) -> Markup {
-    // A list's entry stays marked on the pages of its details.
-    let is_current = if entry.path == "/" {
-        current_path == "/"
-    } else {
-        current_path.starts_with(&entry.path)
-    };
-    html! {
-        a href=(entry.path) aria-current=[is_current.then_some("page")] { (entry.title) }
-    }
 }

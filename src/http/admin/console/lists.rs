@@ -2,7 +2,8 @@
 
 use maud::{Markup, html};
 
-use super::cells::{buttons, term};
+use super::buttons::buttons;
+use super::cells::term;
 use super::document::PageResult;
 use super::frame::framed;
 use super::request::PageRequest;

@@ -1,7 +1,6 @@
 //! A request by someone who is logged in. Anyone else is sent to the log-in page.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
@@ -10,6 +9,7 @@ use axum::response::Redirect;
 use maud::{Markup, html};
 
 use super::document::PageError;
+use super::menu::Menu;
 use super::session_cookie;
 use crate::http::admin::auth::{self, ConsoleSession};
 use crate::http::admin::query;
@@ -22,15 +22,6 @@ pub struct PageRequest {
     pub uri: Uri,
     pub menu: Menu,
     session: ConsoleSession,
-}
-
-/// The links at the top of every page.
-#[derive(Clone, Default)]
-pub struct Menu(pub Arc<[MenuEntry]>);
-
-pub struct MenuEntry {
-    pub path: String,
-    pub title: &'static str,
 }
 
 impl FromRequestParts<AdminState> for PageRequest {

@@ -1,0 +1,63 @@
+//! What an action did, or would do, as text.
+
+use super::output::{money, printable, sections, table};
+use crate::services::correction::Correction;
+use crate::views;
+
+pub fn describe(correction: &Correction) -> String {
+    let kind_of_run = if correction.dry_run {
+        "Dry run"
+    } else {
+        "Done"
+    };
+    let mut paragraphs = vec![format!("{kind_of_run}: {}.", correction.summary())];
+
+    if let Some(findings) = &correction.found {
+        paragraphs.push(sections(&views::findings::sections(findings)));
+    }
+    if !correction.transfers.is_empty() {
+        paragraphs.push(describe_transfers(correction));
+    } else if correction.found.is_some() {
+        paragraphs.push("No new money to book.".to_owned());
+    }
+    if !correction.messages.is_empty() {
+        let rest = unlisted(&correction.messages, correction.message_count);
+        paragraphs.push(table(&correction.messages) + &rest);
+    }
+    if correction.dry_run && correction.unannounced_sales > 0 {
+        let hint = "With --announce-sales, your app hears of the old sales too, and may ship them.";
+        paragraphs.push(hint.to_owned());
+    }
+    // A look-up's problems are among its notes.
+    if !correction.problems.is_empty() && correction.found.is_none() {
+        paragraphs.push(describe_problems(correction));
+    }
+    paragraphs.join("\n\n")
+}
+
+fn describe_transfers(correction: &Correction) -> String {
+    let mut totals = Vec::new();
+    for (kind, sums) in &correction.totals {
+        for (currency, sum) in sums {
+            totals.push(format!("{kind} {}", money(*sum, Some(currency))));
+        }
+    }
+
+    let listed = table(&correction.transfers);
+    let rest = unlisted(&correction.transfers, correction.transfer_count);
+    format!("{listed}{rest}\nIn all: {}", totals.join(", "))
+}
+
+fn describe_problems(correction: &Correction) -> String {
+    let problems = &correction.problems;
+    let lines: Vec<_> = problems.iter().map(|problem| printable(problem)).collect();
+    lines.join("\n") + &unlisted(problems, correction.unmended)
+}
+
+/// A last line for a list that has only the first of `total` items.
+fn unlisted<T>(listed: &[T], total: u64) -> String {
+    match total - listed.len() as u64 {
+        0 => String::new(),
+        rest => format!("\n… and {rest} more"),
+    }
+}

@@ -1,0 +1,20 @@
+//! The buttons that lead to an action.
+
+use maud::{Markup, html};
+
+use super::request::PageRequest;
+use crate::views::Button;
+
+/// Each is a form of its own, which leads to the action's preview and from there back to this page.
+pub fn buttons(request: &PageRequest, buttons: &[Button]) -> Markup {
+    html! {
+        @for button in buttons {
+            form .action method="post" action="/act" {
+                (request.csrf_field())
+                input type="hidden" name="action" value=(serde_json::json!(button.action));
+                input type="hidden" name="back" value=(request.uri);
+                button { (button.label) }
+            }
+        }
+    }
+}
