@@ -4,7 +4,8 @@ use anyhow::Result;
 
 use super::environment::Environment;
 use super::views::ListCommand;
-use crate::services::browse::operations::{RecordedAction, RefusalCount};
+use crate::services::browse::operations::RefusalCount;
+use crate::services::record::RecordedAction;
 
 #[derive(clap::Subcommand)]
 pub enum Refusals {

@@ -10,9 +10,10 @@ use super::effects::describe;
 use super::output::Output;
 use crate::config::ConfigError;
 use crate::services::Context;
-use crate::services::recovery::{self, Action, Operator};
+use crate::services::record::Operator;
+use crate::services::recovery::{self, Action};
 
-/// The first of these that is set names the operator. A container has no user name, so
+/// The first of these that is set names the operator, as a claim. A container has no user name, so
 /// `HOOKLEDGER_OPERATOR` can give one.
 const OPERATOR_VARIABLES: [&str; 3] = ["HOOKLEDGER_OPERATOR", "SUDO_USER", "USER"];
 
@@ -46,7 +47,8 @@ pub fn operator(reason: Option<String>) -> Operator {
         .into_iter()
         .find_map(|variable| std::env::var(variable).ok());
     Operator {
-        name: name.unwrap_or_else(|| format!("user {}", nix::unistd::getuid())),
+        identity: None,
+        claimed_name: Some(name.unwrap_or_else(|| format!("user {}", nix::unistd::getuid()))),
         via: "cli",
         reason,
     }

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod access;
 mod activity;
 mod audit;
 mod billing;
@@ -149,9 +150,18 @@ enum Command {
     /// The requests that were refused in the last week, and why
     #[command(subcommand, after_help = "Example: hookledger refusals list")]
     Refusals(activity::Refusals),
-    /// What operators have done, when and why
+    /// Who has done what, logged in or opened a body
     #[command(subcommand, after_help = "Example: hookledger actions list")]
     Actions(activity::Actions),
+    /// The tokens of the API and the console
+    #[command(
+        subcommand,
+        after_help = "Example: hookledger tokens create shop --role app"
+    )]
+    Tokens(access::Tokens),
+    /// Who is logged in to the console
+    #[command(subcommand, after_help = "Example: hookledger sessions list")]
+    Sessions(access::Sessions),
     Completions(completions::Completions),
 }
 
@@ -235,6 +245,8 @@ async fn dispatch(cli: Cli) -> anyhow::Result<()> {
         Command::Conflicts(command) => command.run(&env).await,
         Command::Refusals(command) => command.run(&env).await,
         Command::Actions(command) => command.run(&env).await,
+        Command::Tokens(command) => command.run(&env).await,
+        Command::Sessions(command) => command.run(&env).await,
         Command::Completions(command) => command.run(),
     }
 }

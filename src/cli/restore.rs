@@ -21,7 +21,7 @@ use crate::domain::words::count;
 use crate::services::Context;
 use crate::services::browse::TimeArgument;
 use crate::services::reconcile::{AccountSummary, Progress};
-use crate::services::recovery::run_recorded;
+use crate::services::record::run_recorded;
 use crate::services::restore::{self, Plan};
 use crate::services::setup::{self, IfOutdated};
 

@@ -235,8 +235,12 @@ impl Startup<'_> {
 
         let orders_db = self.database.pool(WRITERS, PoolPurpose::KeyedAccess);
         let registrar = self.start_writers("register orders", orders_db, Registrations::default());
-        let metrics_db = self.single_connection();
-        let admin = admin::routes(self.live.clone(), admin_db, metrics_db, registrar);
+        let pools = admin::AdminPools {
+            general: admin_db,
+            metrics: self.single_connection(),
+            tokens: self.single_connection(),
+        };
+        let admin = admin::routes(self.live.clone(), pools, registrar);
         let admin_routes = health.routes().merge(admin);
 
         self.serve_port("public port", ports.public, public_routes);

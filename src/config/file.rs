@@ -12,6 +12,7 @@ use serde::Deserialize;
 use super::destination::Destination;
 use super::endpoint::EndpointSection;
 use super::secrets::SecretSource;
+use super::sign_on::Oidc;
 use super::values::{self, DurationOrOff, HttpUrl, Name};
 use crate::domain::retry::RetrySchedule;
 
@@ -70,6 +71,8 @@ pub struct Admin {
     #[serde(deserialize_with = "values::address")]
     pub listen: SocketAddr,
     pub(super) token: Option<SecretSource>,
+    pub(super) metrics_token: Option<SecretSource>,
+    pub oidc: Option<Oidc>,
 }
 
 impl Default for Admin {
@@ -77,6 +80,8 @@ impl Default for Admin {
         Self {
             listen: ([127, 0, 0, 1], 8081).into(),
             token: None,
+            metrics_token: None,
+            oidc: None,
         }
     }
 }

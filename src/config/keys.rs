@@ -14,6 +14,8 @@ pub struct Keys {
     /// What each destination's messages are signed with. Empty in a role that delivers none.
     pub destinations: HashMap<String, Vec<Key>>,
     pub admin_token: Option<Secret>,
+    pub metrics_token: Option<Secret>,
+    pub oidc_client_secret: Option<Secret>,
 }
 
 impl Keys {
@@ -21,6 +23,8 @@ impl Keys {
     pub fn read(config: &Config, role: Role) -> Result<Self, ConfigError> {
         let mut keys = Self {
             admin_token: config.admin_token()?,
+            metrics_token: config.metrics_token()?,
+            oidc_client_secret: config.oidc_client_secret()?,
             ..Self::default()
         };
 

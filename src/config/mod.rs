@@ -13,6 +13,7 @@ mod redact;
 mod reload;
 mod role;
 mod secrets;
+mod sign_on;
 mod summary;
 mod values;
 
@@ -32,8 +33,9 @@ pub use reload::Changes;
 pub use role::Role;
 use secrets::SecretSource;
 pub use secrets::decode_signing_secret;
+pub use sign_on::{CALLBACK_PATH, Oidc};
 pub use summary::{DestinationSummary, EndpointSummary, Summary};
-pub use values::HttpUrl;
+pub use values::{HttpUrl, Name, PositiveDuration};
 
 use crate::domain::secret::Secret;
 use crate::providers::arrival::ORDERS_ENDPOINT;
@@ -96,6 +98,7 @@ impl Config {
     fn check_across_sections(&self) -> Result<(), ConfigError> {
         self.check_accounts()?;
         self.check_modes()?;
+        self.check_sign_on()?;
         self.check_forwarded_money()
     }
 
@@ -112,10 +115,23 @@ impl Config {
 
     /// Reads the admin token as it is now.
     pub fn admin_token(&self) -> Result<Option<Secret>, ConfigError> {
-        let Some(source) = &self.admin.token else {
+        self.read_token("token", &self.admin.token)
+    }
+
+    /// Reads the token of `/metrics` as it is now.
+    pub fn metrics_token(&self) -> Result<Option<Secret>, ConfigError> {
+        self.read_token("metrics_token", &self.admin.metrics_token)
+    }
+
+    fn read_token(
+        &self,
+        key: &str,
+        source: &Option<SecretSource>,
+    ) -> Result<Option<Secret>, ConfigError> {
+        let Some(source) = source else {
             return Ok(None);
         };
-        let key = self.read_key(&["admin", "token"], source, secrets::check_admin_token)?;
+        let key = self.read_key(&["admin", key], source, secrets::check_token)?;
         Ok(Some(key.secret))
     }
 

@@ -2,12 +2,14 @@
 //!
 //! A file can be caught half written, and then only lacks things. So an endpoint or destination
 //! that has left the file stays until a restart. So does the old value of every other setting,
-//! except the admin token.
+//! except who is let in to the admin port.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Config, ConfigError, Keys, LoadedConfig, Role};
+
+const ACCESS_SETTINGS: [&str; 3] = ["admin.token", "admin.metrics_token", "admin.oidc"];
 
 /// Each setting as it is written, under a name such as `server.listen` or `endpoints.shop`.
 pub(super) type RawSettings = BTreeMap<String, toml::Value>;
@@ -69,7 +71,7 @@ impl Changes {
 
             let is_section = name.starts_with("endpoints.") || name.starts_with("destinations.");
             let was_removed = !new.contains_key(name);
-            if name == "admin.token" {
+            if ACCESS_SETTINGS.contains(&name.as_str()) {
                 changes.changed.push(name.clone());
             } else if !is_section || was_removed {
                 changes.need_restart.push(name.clone());

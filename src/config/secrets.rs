@@ -13,7 +13,7 @@ use super::values::{DateTime, Name};
 use crate::domain::secret::Secret;
 use crate::providers::endpoint::Key;
 
-const MIN_ADMIN_TOKEN_LENGTH: usize = 16;
+const MIN_TOKEN_LENGTH: usize = 16;
 const MIN_SIGNING_KEY_BYTES: usize = 16;
 const BYTE_ORDER_MARK: char = '\u{feff}';
 const SEVERAL_WORDS: &str = "holds a blank or a second line. Keep only the one secret there";
@@ -157,10 +157,10 @@ pub fn check_one_word(secret: &str) -> Result<(), &'static str> {
     Ok(())
 }
 
-/// The admin token must be long, since nothing limits guesses at it.
-pub fn check_admin_token(secret: &str) -> Result<(), &'static str> {
+/// A token must be long, since guesses at it are only slowed down.
+pub fn check_token(secret: &str) -> Result<(), &'static str> {
     check_one_word(secret)?;
-    if secret.len() < MIN_ADMIN_TOKEN_LENGTH {
+    if secret.len() < MIN_TOKEN_LENGTH {
         return Err("has under 16 characters. Make one with `openssl rand -hex 24`");
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! Refusals, key uses, traffic and operators' actions.
+//! Refusals, key uses and traffic.
 
 use super::{Result, Session};
 use crate::domain::Timestamp;
@@ -108,41 +108,6 @@ pub async fn forget_old(conn: &mut Session) -> Result<()> {
              DELETE FROM hookledger.used_signatures WHERE expires_at < now() - interval '30 days'
          )
          DELETE FROM hookledger.traffic WHERE minute < now() - interval '7 days'"
-    )
-    .execute(conn)
-    .await?;
-    Ok(())
-}
-
-/// Records an operator's action before it begins, and returns its ID. `details` names the action
-/// under the key `action`.
-pub async fn begin_action(
-    conn: &mut Session,
-    actor: &str,
-    via: &str,
-    details: &serde_json::Value,
-    reason: Option<&str>,
-) -> Result<i64> {
-    let id = sqlx::query_scalar!(
-        "INSERT INTO hookledger.actions (actor, via, action, details, reason)
-         VALUES ($1, $2, $3::jsonb ->> 'action', jsonb_strip_nulls($3 - 'action'), $4)
-         RETURNING id",
-        actor,
-        via,
-        details,
-        reason,
-    )
-    .fetch_one(conn)
-    .await?;
-    Ok(id)
-}
-
-/// Records how the action ended.
-pub async fn end_action(conn: &mut Session, id: i64, result: &str) -> Result<()> {
-    sqlx::query!(
-        "UPDATE hookledger.actions SET result = $2 WHERE id = $1",
-        id,
-        result
     )
     .execute(conn)
     .await?;

@@ -16,6 +16,7 @@
 //! - `argument as _`: the argument's type is not checked. sqlx needs that for a `Duration`, and for
 //!   an array of borrowed or optional values.
 
+pub mod access;
 pub mod accounts;
 pub mod activity;
 pub mod audit;

@@ -43,7 +43,7 @@ const BEGIN_LONG: &str = "\
     SET LOCAL enable_seqscan = on;
     SET LOCAL idle_in_transaction_session_timeout = '1min'";
 
-const BEGIN_INTAKE: &str = "\
+const BEGIN_ON_ANY_SCHEMA: &str = "\
     BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL idle_in_transaction_session_timeout = '5s'";
 
@@ -79,9 +79,9 @@ impl Db {
         Ok(tx)
     }
 
-    /// For intake, which goes on under a later release's schema and waits for no migration.
-    pub async fn begin_intake(&self) -> Result<Tx> {
-        self.begin_with(BEGIN_INTAKE).await
+    /// For intake and log-ins, which go on under a later release's schema and wait for no migration.
+    pub async fn begin_on_any_schema(&self) -> Result<Tx> {
+        self.begin_with(BEGIN_ON_ANY_SCHEMA).await
     }
 
     async fn begin_with(&self, statements: &'static str) -> Result<Tx> {

@@ -28,7 +28,7 @@ pub async fn store(db: &Db) -> Result<()> {
     let mut body = vec![0_u8; BODY_BYTES];
     rand::rng().fill(&mut body[..]);
 
-    let mut tx = db.begin_intake().await?;
+    let mut tx = db.begin_on_any_schema().await?;
     sqlx::query!(
         "WITH body AS (
              INSERT INTO hookledger.bodies (id, sha256, body) VALUES ($1, '', $2)

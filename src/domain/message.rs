@@ -30,6 +30,13 @@ pub(super) fn message_id(identity: &str) -> String {
     hex::encode(&digest[..16])
 }
 
+/// Whether a message of this type carries a provider's own payload. An unknown type is taken to,
+/// so that a mistake here hides too much.
+pub fn is_forwarded(message_type: &str) -> bool {
+    let subject = message_type.split('.').next().unwrap_or_default();
+    !matches!(subject, "payment" | "order" | "subscription" | "invoice")
+}
+
 impl Message {
     /// Passes a provider's event on as it came.
     pub fn forward(

@@ -2,6 +2,7 @@
 //!
 //! Each subject has a folder, such as [`payment`]. The files beside those are the engine's.
 
+pub mod access;
 pub mod account;
 pub mod announce;
 pub mod billing;

@@ -33,6 +33,8 @@ pub struct Correction {
     pub deliveries_canceled: u64,
     pub bodies_removed: u64,
     pub messages_removed: u64,
+    pub tokens_revoked: u64,
+    pub sessions_ended: u64,
     /// Events that were queued, and not applied at once.
     pub left_to_workers: u64,
     /// Events that failed again, and findings of an audit that cannot be mended.
@@ -106,6 +108,8 @@ impl Correction {
             (self.deliveries_canceled, "delivery", " canceled"),
             (self.bodies_removed, "body", " removed"),
             (self.messages_removed, "message", " removed"),
+            (self.tokens_revoked, "token", " revoked"),
+            (self.sessions_ended, "session", " ended"),
             (self.left_to_workers, "event", " queued for the workers"),
             (self.transfer_count, "new transfer", ""),
             (self.message_count, "new message", ""),

@@ -1,6 +1,7 @@
 //! The error of an operator's action.
 
 use crate::db;
+use crate::domain::access::RoleTooLow;
 
 /// Why an operator's action was not done.
 #[derive(Debug, thiserror::Error)]
@@ -11,6 +12,8 @@ pub enum Error {
     /// The request is wrong in itself.
     #[error("{0}")]
     Invalid(String),
+    #[error(transparent)]
+    Forbidden(#[from] RoleTooLow),
     /// The action does not fit the state that things are in.
     #[error("{0}")]
     Refused(String),

@@ -3,6 +3,7 @@
 //! [`booking`], [`lookups`] and [`derive`] are the engine. They reach payments and orders
 //! only through [`subjects`].
 
+pub mod access;
 pub mod booking;
 pub mod browse;
 pub mod correction;
@@ -22,6 +23,7 @@ pub mod orders;
 mod outbox;
 mod provider_api;
 pub mod reconcile;
+pub mod record;
 pub mod recovery;
 pub mod restore;
 pub mod setup;

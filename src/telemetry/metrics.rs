@@ -45,6 +45,7 @@ pub struct Metrics {
     pub dead_lettered: Family<Labels<1>, Counter>,
     pub delivery_attempts: Family<Labels<2>, Counter>,
     pub api_reads: Family<Labels<1>, Counter>,
+    pub auth_failures: Family<Labels<1>, Counter>,
     pub reload_failed: Gauge,
 }
 
@@ -87,6 +88,23 @@ impl RegistrationResult {
     }
 }
 
+/// Where someone tries to get in to the admin port.
+#[derive(Clone, Copy, Display, VariantArray)]
+#[strum(serialize_all = "snake_case")]
+pub enum Entrance {
+    Api,
+    Console,
+    SignOn,
+    Metrics,
+}
+
+impl Entrance {
+    pub fn failures(self) -> Counter {
+        let labels = [label("via", self)];
+        METRICS.auth_failures.get_or_create(&labels).clone()
+    }
+}
+
 impl Metrics {
     fn new() -> Self {
         Self {
@@ -104,6 +122,7 @@ impl Metrics {
             dead_lettered: Family::default(),
             delivery_attempts: Family::default(),
             api_reads: Family::default(),
+            auth_failures: Family::default(),
             reload_failed: Gauge::default(),
         }
     }
@@ -123,6 +142,9 @@ impl Metrics {
 
         for result in RegistrationResult::VARIANTS {
             result.counter();
+        }
+        for entrance in Entrance::VARIANTS {
+            entrance.failures();
         }
         for status in EventStatus::VARIANTS {
             _ = self.processed.get_or_create(&[label("result", status)]);
@@ -227,6 +249,11 @@ impl Metrics {
             "api_reads",
             "Requests to a provider's API, for look-ups and reconciliation",
             self.api_reads.clone(),
+        );
+        registry.register(
+            "auth_failures",
+            "Wrong tokens and refused log-ins",
+            self.auth_failures.clone(),
         );
         registry.register(
             "reload_failed",

@@ -1,13 +1,12 @@
-//! A limit on how often something happens in a second.
+//! A limit on how often something happens.
 
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-const WINDOW_LENGTH: Duration = Duration::from_secs(1);
-
 /// Bounds a log line, or other work, that outsiders or an outage can cause again and again.
 pub struct Throttle {
-    per_second: u32,
+    window_length: Duration,
+    calls_a_window: u32,
     window: Mutex<Option<Window>>,
 }
 
@@ -18,8 +17,13 @@ struct Window {
 
 impl Throttle {
     pub const fn new(per_second: u32) -> Self {
+        Self::over(Duration::from_secs(1), per_second)
+    }
+
+    pub const fn over(window_length: Duration, calls_a_window: u32) -> Self {
         Self {
-            per_second,
+            window_length,
+            calls_a_window,
             window: Mutex::new(None),
         }
     }
@@ -28,14 +32,14 @@ impl Throttle {
     pub fn allows(&self) -> bool {
         let mut current = self.window.lock().expect("nothing panics under this lock");
         let window = match &mut *current {
-            Some(window) if window.began_at.elapsed() < WINDOW_LENGTH => window,
+            Some(window) if window.began_at.elapsed() < self.window_length => window,
             ended => ended.insert(Window {
                 began_at: Instant::now(),
                 calls: 0,
             }),
         };
 
-        let is_allowed = window.calls < self.per_second;
+        let is_allowed = window.calls < self.calls_a_window;
         window.calls = window.calls.saturating_add(1);
         is_allowed
     }

@@ -17,6 +17,7 @@ mod list;
 mod table;
 mod timeline;
 
+mod access;
 pub mod action_words;
 mod actions;
 mod billing_mismatches;

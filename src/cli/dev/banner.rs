@@ -5,7 +5,7 @@ use super::samples::Samples;
 use crate::cli::environment::{Environment, local_url};
 use crate::cli::output::fields;
 use crate::config::Config;
-use crate::http::admin::auth;
+use crate::http::admin::login_link;
 
 /// The destination that `--forward-to` adds.
 pub const FORWARD_DESTINATION: &str = "forward";
@@ -87,8 +87,7 @@ fn console_url(config: &Config) -> String {
     let Ok(Some(token)) = config.admin_token() else {
         return admin_url;
     };
-    let ticket = auth::ticket(&token, "dev");
-    format!("{admin_url}/login?ticket={ticket}")
+    admin_url + &login_link(&token)
 }
 
 fn program_name() -> &'static str {

@@ -10,6 +10,7 @@ use anyhow::{Context as _, Result, bail};
 use chrono::{Months, NaiveDate};
 use tempfile::NamedTempFile;
 
+use super::correction::operator;
 use super::output::{self, Output};
 use super::restore::advice_on_lost_transfers;
 use super::time_zone::{TimeZone, resolve_span_in};
@@ -20,6 +21,7 @@ use crate::domain::words::count;
 use crate::services::Context;
 use crate::services::browse::ledger::Period;
 use crate::services::browse::{Scope, TimeArgument};
+use crate::services::record::note_reading;
 use formats::{DecimalMark, TransferSelection};
 
 /// Write the transfers of a period as CSV, by the time at which the money moved
@@ -82,6 +84,8 @@ impl Export {
         if leaves_tests_out {
             scope.mode = Some(Mode::Live);
         }
+
+        note_reading(context, &operator(None), &entry_in_record(&period, &scope)).await?;
 
         let selection = TransferSelection {
             context,
@@ -158,6 +162,17 @@ impl Export {
         };
         formats::write_csv(selection, decimal_mark, sink).await
     }
+}
+
+fn entry_in_record(period: &Period, scope: &Scope) -> serde_json::Value {
+    serde_json::json!({
+        "action": "export_ledger",
+        "from": period.first_day,
+        "to": period.last_day,
+        "provider": scope.provider,
+        "account": scope.account,
+        "mode": scope.mode,
+    })
 }
 
 /// Prints the period as a span of time, and returns its start. The export itself goes by the days.

@@ -22,7 +22,7 @@ use crate::services::reconcile::report::FileRequest;
 use crate::services::reconcile::{
     self, AccountSummary, Error, IfLeased, Progress, ReconcileRequest, Sweep,
 };
-use crate::services::recovery::run_recorded;
+use crate::services::record::run_recorded;
 use progress::ProgressDisplay;
 use report_options::ReportOptions;
 use summary::{describe_rows, summarize, summarize_file};

@@ -32,26 +32,6 @@ pub async fn refusals(conn: &mut Session, page: Page) -> Result<Vec<RefusalCount
     select.page(conn, "id", page).await
 }
 
-#[derive(Serialize, JsonSchema, sqlx::FromRow)]
-pub struct RecordedAction {
-    pub id: i64,
-    pub done_at: Timestamp,
-    pub actor: String,
-    pub via: String,
-    pub action: String,
-    pub details: serde_json::Value,
-    pub reason: Option<String>,
-    pub result: Option<String>,
-}
-
-pub async fn actions(conn: &mut Session, page: Page) -> Result<Vec<RecordedAction>> {
-    let select = Select::new(
-        "SELECT id, done_at, actor, via, action, details, reason, result
-         FROM hookledger.actions",
-    );
-    select.page(conn, "id", page).await
-}
-
 /// Open work. Each figure comes from the queue or from a small index, never from the inbox as a
 /// whole.
 #[derive(Default, Serialize, JsonSchema)]

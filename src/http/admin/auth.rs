@@ -1,51 +1,109 @@
-//! The admin token, and the console's sessions. A session is signed with the token, so any replica
-//! can check it, and a new token ends them all.
+//! The guards of routes outside the console: a token as `Bearer`, or none.
 
-use std::time::Duration;
+use std::convert::Infallible;
+use std::marker::PhantomData;
+use std::ops::Deref;
 
-use axum::extract::Request;
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
 use axum::http::{HeaderMap, header};
-use axum::middleware::Next;
-use axum::response::Response;
-use chrono::Utc;
-use sha2::{Digest, Sha256};
-use subtle::ConstantTimeEq;
 
 use super::error::ApiError;
-use super::state::Admin;
-use crate::domain::secret::Secret;
-use crate::providers::verification::hmac_sha256;
+use super::rights::{Guard, RequiredRight};
+use super::state::{Admin, AdminState};
+use crate::domain::access::{Identity, Right};
+use crate::services::access::secrets_match;
+use crate::services::record::Operator;
+use crate::telemetry::metrics::Entrance;
 
-pub(super) const SESSION_LENGTH: Duration = Duration::from_secs(12 * 3600);
-/// How much of an HMAC is kept as a signature.
-const SIGNATURE_BYTES: usize = 16;
-
-/// Compares hashes, so that not even the length shows in the time taken.
-pub(super) fn secrets_match(given: &str, expected: &str) -> bool {
-    let given = Sha256::digest(given);
-    given.ct_eq(&Sha256::digest(expected)).into()
-}
-
-/// The admin token, if that is what was given.
-pub(super) fn check_token<'a>(admin: &'a Admin, given: &str) -> Option<&'a Secret> {
-    let token = admin.token()?;
-    if !secrets_match(given.trim(), token.expose()) {
-        return None;
-    }
-    Some(token)
-}
-
-/// The API's middleware.
-pub(super) async fn require_token(
+/// Someone whose token has the right `R`.
+pub struct Caller<R> {
     admin: Admin,
-    request: Request,
-    next: Next,
-) -> Result<Response, ApiError> {
-    let given = bearer_token(request.headers()).ok_or(ApiError::Unauthorized)?;
-    if check_token(&admin, given).is_none() {
-        return Err(ApiError::Unauthorized);
+    pub identity: Identity,
+    right: PhantomData<R>,
+}
+
+impl<R: RequiredRight> Guard for Caller<R> {
+    const RIGHT: Option<Right> = Some(R::RIGHT);
+}
+
+impl<R: RequiredRight> FromRequestParts<AdminState> for Caller<R> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(request: &mut Parts, state: &AdminState) -> Result<Self, ApiError> {
+        let admin = state.for_request();
+        let token = bearer_token(&request.headers).ok_or_else(no_token)?;
+        let identity = admin.identify(token, Entrance::Api).await?.identity;
+        identity.require(R::RIGHT)?;
+
+        Ok(Self {
+            admin,
+            identity,
+            right: PhantomData,
+        })
     }
-    Ok(next.run(request).await)
+}
+
+impl<R> Caller<R> {
+    pub fn operator(&self) -> Operator {
+        Operator {
+            identity: Some(self.identity.clone()),
+            claimed_name: None,
+            via: "api",
+            reason: None,
+        }
+    }
+}
+
+impl<R> Deref for Caller<R> {
+    type Target = Admin;
+
+    fn deref(&self) -> &Admin {
+        &self.admin
+    }
+}
+
+/// Whoever reaches the port, for a route that needs no right.
+pub struct Anyone(pub Admin);
+
+impl Guard for Anyone {
+    const RIGHT: Option<Right> = None;
+}
+
+impl FromRequestParts<AdminState> for Anyone {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(_: &mut Parts, state: &AdminState) -> Result<Self, Infallible> {
+        Ok(Self(state.for_request()))
+    }
+}
+
+/// Whoever has `admin.metrics_token`, or anyone if that is not set. It is no named token, since
+/// the metrics must be served while Postgres is away.
+pub struct Scraper(pub Admin);
+
+impl Guard for Scraper {
+    const RIGHT: Option<Right> = None;
+}
+
+impl FromRequestParts<AdminState> for Scraper {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(request: &mut Parts, state: &AdminState) -> Result<Self, ApiError> {
+        let admin = state.for_request();
+        if let Some(expected) = &admin.keys.metrics_token {
+            let given = bearer_token(&request.headers).ok_or_else(no_token)?;
+            if !secrets_match(given.trim(), expected.expose()) {
+                let wrong = ApiError::Unauthorized("that is not admin.metrics_token".into());
+                return Err(admin.guesses.refuse(Entrance::Metrics, wrong).await);
+            }
+        }
+        Ok(Self(admin))
+    }
+}
+
+fn no_token() -> ApiError {
+    ApiError::Unauthorized("send a token as `Authorization: Bearer TOKEN`".into())
 }
 
 fn bearer_token(headers: &HeaderMap) -> Option<&str> {
@@ -55,50 +113,4 @@ fn bearer_token(headers: &HeaderMap) -> Option<&str> {
         return None;
     }
     Some(token)
-}
-
-/// Someone who is logged in to the console.
-pub(super) struct ConsoleSession {
-    pub name: String,
-    /// Every form carries this, and no other site can know it.
-    pub csrf: String,
-}
-
-/// The value of a session's cookie, or of a link that logs in: `END.NAME.SIGNATURE`, with the end
-/// in Unix seconds and the others in hex.
-pub fn ticket(token: &Secret, name: &str) -> String {
-    let ends_at = Utc::now() + SESSION_LENGTH;
-    let claim = format!("{}.{}", ends_at.timestamp(), hex::encode(name));
-    let signature = sign(token, "session", &claim);
-    format!("{claim}.{signature}")
-}
-
-impl ConsoleSession {
-    /// `None` unless the admin token signed the ticket, and its time is not over.
-    pub fn from_ticket(admin: &Admin, ticket: &str) -> Option<Self> {
-        let token = admin.token()?;
-        let (claim, signature) = ticket.rsplit_once('.')?;
-        if !secrets_match(signature, &sign(token, "session", claim)) {
-            return None;
-        }
-
-        let (ends_at, hex_name) = claim.split_once('.')?;
-        let ends_at: i64 = ends_at.parse().ok()?;
-        if ends_at <= Utc::now().timestamp() {
-            return None;
-        }
-
-        let name = hex::decode(hex_name).ok()?;
-        Some(Self {
-            name: String::from_utf8(name).ok()?,
-            csrf: sign(token, "csrf", claim),
-        })
-    }
-}
-
-/// The purpose is signed too, so that a signature for one use is worthless for the other.
-fn sign(token: &Secret, purpose: &str, text: &str) -> String {
-    let message = [purpose.as_bytes(), b"\0", text.as_bytes()];
-    let mac = hmac_sha256(token.expose().as_bytes(), &message);
-    hex::encode(&mac[..SIGNATURE_BYTES])
 }

@@ -1,18 +1,28 @@
 //! The one place where a failure becomes an answer.
 
-use axum::Json;
-use axum::http::{StatusCode, header};
+use std::time::Duration;
+
+use axum::http::{HeaderName, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use axum::{Extension, Json};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use crate::db;
+use crate::domain::access::RoleTooLow;
 use crate::services;
 
 #[derive(Debug, thiserror::Error)]
 pub enum ApiError {
-    #[error("send the admin token as `Authorization: Bearer TOKEN`")]
-    Unauthorized,
+    #[error("{0}")]
+    Unauthorized(String),
+    #[error("{0}")]
+    Forbidden(String),
+    #[error("{cause}. Too many attempts have failed, so they are slowed down")]
+    TooManyGuesses {
+        cause: String,
+        retry_after: Duration,
+    },
     #[error("{0}")]
     Invalid(String),
     #[error("there is no {0}")]
@@ -37,6 +47,7 @@ impl From<services::Error> for ApiError {
         match error {
             services::Error::NotFound(what) => Self::NotFound(what),
             services::Error::Invalid(why) => Self::Invalid(why),
+            services::Error::Forbidden(too_low) => too_low.into(),
             services::Error::Refused(why) => Self::Refused(why),
             services::Error::Busy(why) => Self::Busy(why),
             services::Error::Provider(why) => Self::Provider(why),
@@ -45,13 +56,30 @@ impl From<services::Error> for ApiError {
     }
 }
 
+impl From<RoleTooLow> for ApiError {
+    fn from(too_low: RoleTooLow) -> Self {
+        Self::Forbidden(too_low.to_string())
+    }
+}
+
 impl ApiError {
+    /// The header that goes with 429.
+    pub fn retry_after(&self) -> Option<(HeaderName, HeaderValue)> {
+        let seconds = match self {
+            Self::Busy(_) => 1,
+            Self::TooManyGuesses { retry_after, .. } => retry_after.as_secs(),
+            _ => return None,
+        };
+        Some((header::RETRY_AFTER, seconds.into()))
+    }
+
     pub fn status(&self) -> StatusCode {
         match self {
-            Self::Unauthorized => StatusCode::UNAUTHORIZED,
+            Self::Unauthorized(_) => StatusCode::UNAUTHORIZED,
+            Self::Forbidden(_) => StatusCode::FORBIDDEN,
             Self::NotFound(_) => StatusCode::NOT_FOUND,
             Self::Refused(_) => StatusCode::CONFLICT,
-            Self::Busy(_) => StatusCode::TOO_MANY_REQUESTS,
+            Self::Busy(_) | Self::TooManyGuesses { .. } => StatusCode::TOO_MANY_REQUESTS,
             Self::Provider(_) => StatusCode::BAD_GATEWAY,
             Self::Pruned { .. } => StatusCode::GONE,
             Self::Invalid(_) | Self::Database(db::Error::Rejected(_)) => StatusCode::BAD_REQUEST,
@@ -72,25 +100,26 @@ pub struct ErrorBody {
     cursor: Option<String>,
 }
 
+/// Goes with the answer to a failure, so that the console can make a page of it.
+#[derive(Clone)]
+pub struct Cause(pub String);
+
 impl IntoResponse for ApiError {
     fn into_response(self) -> Response {
         let cursor = match self {
             Self::Pruned { cursor } => Some(cursor.to_string()),
             _ => None,
         };
-        let body = Json(ErrorBody {
-            error: self.to_string(),
-            cursor,
-        });
+        let error = self.to_string();
+        let cause = Extension(Cause(error.clone()));
+        let body = Json(ErrorBody { error, cursor });
 
-        if matches!(self, Self::Unauthorized) {
-            let challenge = [(header::WWW_AUTHENTICATE, "Bearer")];
-            return (self.status(), challenge, body).into_response();
+        let mut answer = (self.status(), cause, body).into_response();
+        let headers = answer.headers_mut();
+        headers.extend(self.retry_after());
+        if matches!(self, Self::Unauthorized(_)) {
+            headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         }
-        if matches!(self, Self::Busy(_)) {
-            let in_a_second = [(header::RETRY_AFTER, "1")];
-            return (self.status(), in_a_second, body).into_response();
-        }
-        (self.status(), body).into_response()
+        answer
     }
 }

@@ -10,7 +10,7 @@ use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
 
-use super::state::Admin;
+use super::auth::Scraper;
 use crate::config::Config;
 use crate::db;
 use crate::domain::Timestamp;
@@ -21,7 +21,10 @@ use crate::telemetry::metrics::{METRICS, label};
 const DEADLINE: Duration = Duration::from_secs(4);
 const CONTENT_TYPE: &str = "application/openmetrics-text; version=1.0.0; charset=utf-8";
 
-pub async fn scrape(admin: Admin, Extension(census): Extension<Census>) -> impl IntoResponse {
+pub async fn scrape(
+    Scraper(admin): Scraper,
+    Extension(census): Extension<Census>,
+) -> impl IntoResponse {
     let mut registry = METRICS.registry();
     let status = db::within(DEADLINE, status::status(&admin.context, &admin.keys));
     let (status, billing_counts) = tokio::join!(status, census.latest());

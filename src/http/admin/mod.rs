@@ -1,31 +1,32 @@
-//! The admin port: metrics, the API and the console. Without a token in the configuration, only the
+//! The admin port: metrics, the API and the console. While nobody has a way to log in, only the
 //! metrics are served.
 
 mod api;
-pub mod auth;
+mod auth;
 mod console;
+mod deadline;
 mod error;
+mod guesses;
 mod metrics;
 mod query;
+mod rights;
+mod routing;
 mod state;
-
-use std::time::Duration;
 
 use axum::extract::Request;
 use axum::http::{HeaderValue, StatusCode};
 use axum::middleware::{self, Next};
 use axum::response::{IntoResponse, Response};
-use axum::routing::get;
 use axum::{Extension, Router};
 
 use crate::config::LiveConfig;
-use crate::db::{self, Db};
+use crate::db::Db;
 use crate::services::orders::Registrar;
 use crate::services::status::Census;
-use error::ApiError;
+pub use console::login_link;
+pub use routing::RouteRight;
+use routing::Routes;
 use state::{Admin, AdminState};
-
-const READ_DEADLINE: Duration = Duration::from_secs(35);
 
 const SAFETY_HEADERS: [(&str, &str); 4] = [
     (
@@ -38,45 +39,56 @@ const SAFETY_HEADERS: [(&str, &str); 4] = [
     ("cache-control", "no-store"),
 ];
 
-/// The metrics have a connection of their own, so that a slow page cannot blind the alerts. For
-/// the same reason, the census does not use that one.
-pub fn routes(config: LiveConfig, db: Db, metrics_db: Db, registrar: Registrar) -> Router {
-    let metrics = Router::new()
-        .route("/metrics", get(metrics::scrape))
-        .layer(Extension(Census::new(db.clone())))
-        .with_state(AdminState::new(
-            config.clone(),
-            metrics_db,
-            registrar.clone(),
-        ));
+pub struct AdminPools {
+    pub general: Db,
+    /// Its own, so that a slow page cannot blind the alerts.
+    pub metrics: Db,
+    /// Its own, so that a slow page keeps no app from being let in.
+    pub tokens: Db,
+}
 
-    let state = AdminState::new(config, db, registrar);
-    api::routes(&state)
-        .merge(console::routes())
-        .route_layer(middleware::from_fn_with_state(state.clone(), guard))
+pub fn routes(config: LiveConfig, pools: AdminPools, registrar: Registrar) -> Router {
+    // The census is slow, so it does not use the metrics' connection.
+    let census = Census::new(pools.general.clone());
+    let state = AdminState::new(config, pools.general, pools.tokens, registrar);
+
+    let metrics = metrics_route()
+        .into_router()
+        .layer(Extension(census))
+        .with_state(state.on_pool(pools.metrics));
+
+    api::router()
+        .merge(console::router(&state))
+        .layer(middleware::from_fn_with_state(state.clone(), guard))
         .with_state(state)
         .merge(metrics)
 }
 
+fn metrics_route() -> Routes {
+    Routes::default().get("/metrics", metrics::scrape)
+}
+
+/// Every route that [`routes`] serves.
+pub fn rights_of_routes() -> Vec<RouteRight> {
+    let all = [
+        metrics_route(),
+        api::routes(),
+        console::routes(),
+        console::files(),
+    ];
+    all.into_iter().flat_map(Routes::into_list).collect()
+}
+
 /// The rules for every route of the API and the console.
 async fn guard(admin: Admin, request: Request, next: Next) -> Response {
-    if admin.token().is_none() {
+    if admin.lets_nobody_in().await {
         return StatusCode::NOT_FOUND.into_response();
     }
 
-    let mut response = if request.method().is_safe() {
-        read_in_time(request, next).await.into_response()
-    } else {
-        next.run(request).await
-    };
-
+    let mut response = next.run(request).await;
     let headers = response.headers_mut();
     for (name, value) in SAFETY_HEADERS {
         headers.insert(name, HeaderValue::from_static(value));
     }
     response
-}
-
-async fn read_in_time(request: Request, next: Next) -> Result<Response, ApiError> {
-    db::within(READ_DEADLINE, async { Ok(next.run(request).await) }).await
 }

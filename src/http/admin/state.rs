@@ -7,13 +7,13 @@ use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 
 use super::error::ApiError;
+use super::guesses::Guesses;
 use crate::config::{Keys, LiveConfig, LoadedConfig};
 use crate::db::{self, Db};
-use crate::domain::secret::Secret;
-use crate::services::Context;
-use crate::services::correction::Correction;
+use crate::services::access::{TokenDirectory, TokenHolder};
 use crate::services::orders::Registrar;
-use crate::services::recovery::{self, Action, Operator};
+use crate::services::{self, Context};
+use crate::telemetry::metrics::Entrance;
 
 /// The router's state.
 #[derive(Clone)]
@@ -21,69 +21,87 @@ pub struct AdminState {
     config: LiveConfig,
     db: Db,
     registrar: Registrar,
+    tokens: Arc<TokenDirectory>,
+    guesses: Arc<Guesses>,
 }
 
 impl AdminState {
-    pub fn new(config: LiveConfig, db: Db, registrar: Registrar) -> Self {
+    pub fn new(config: LiveConfig, db: Db, tokens_db: Db, registrar: Registrar) -> Self {
         Self {
             config,
             db,
             registrar,
+            tokens: Arc::new(TokenDirectory::new(tokens_db)),
+            guesses: Arc::new(Guesses::new()),
+        }
+    }
+
+    /// The same state, for routes that read through another pool.
+    pub fn on_pool(&self, db: Db) -> Self {
+        Self { db, ..self.clone() }
+    }
+
+    pub fn for_request(&self) -> Admin {
+        let LoadedConfig { config, keys } = self.config.current();
+        let db = self.db.clone();
+        Admin {
+            context: Context { config, db },
+            keys,
+            registrar: self.registrar.clone(),
+            tokens: self.tokens.clone(),
+            guesses: self.guesses.clone(),
         }
     }
 }
 
-/// One request's way to the services, with the configuration of that moment. Every handler takes
-/// it. It checks nothing: the API's middleware asks for the token, and the console for a session.
+/// One request's way to the services, with the configuration of that moment. It checks nothing, so
+/// a handler gets it only through its [guard](super::rights::Guard).
+#[derive(Clone)]
 pub struct Admin {
     pub context: Context,
     pub keys: Arc<Keys>,
     pub registrar: Registrar,
+    pub guesses: Arc<Guesses>,
+    tokens: Arc<TokenDirectory>,
 }
 
+// For middleware.
 impl FromRequestParts<AdminState> for Admin {
     type Rejection = Infallible;
 
     async fn from_request_parts(_: &mut Parts, state: &AdminState) -> Result<Self, Infallible> {
-        let LoadedConfig { config, keys } = state.config.current();
-        let db = state.db.clone();
-        let context = Context { config, db };
-        let registrar = state.registrar.clone();
-        Ok(Self {
-            context,
-            keys,
-            registrar,
-        })
+        Ok(state.for_request())
     }
-}
-
-/// An action, as someone asks for it.
-pub struct ActionRequest {
-    pub operator: Operator,
-    pub action: Action,
-    pub dry_run: bool,
 }
 
 impl Admin {
-    /// The admin token, if one is configured.
-    pub fn token(&self) -> Option<&Secret> {
-        self.keys.admin_token.as_ref()
+    /// While Postgres is away that is not known, and each route answers for itself.
+    pub async fn lets_nobody_in(&self) -> bool {
+        if self.keys.admin_token.is_some() || self.context.config.admin.oidc.is_some() {
+            return false;
+        }
+        matches!(self.tokens.has_any().await, Ok(false))
     }
 
-    /// Runs as a task of its own, so that an operator who hangs up does not cut the action off
-    /// halfway.
-    pub async fn perform(&self, request: ActionRequest) -> Result<Correction, ApiError> {
-        let context = self.context.clone();
-        let task = tokio::spawn(async move {
-            let ActionRequest {
-                operator,
-                action,
-                dry_run,
-            } = request;
-            recovery::perform(&context, &operator, &action, dry_run).await
-        });
+    /// Whose token this is. A wrong one is counted, and may be slowed down.
+    pub async fn identify(&self, token: &str, entrance: Entrance) -> Result<TokenHolder, ApiError> {
+        if let Some(holder) = self.tokens.identify(&self.keys, token).await? {
+            return Ok(holder);
+        }
+        let wrong = ApiError::Unauthorized("that token is unknown, expired or revoked".into());
+        Err(self.guesses.refuse(entrance, wrong).await)
+    }
 
-        match task.await {
+    /// Runs as a task of its own, so that an operator who hangs up does not cut the work off
+    /// halfway.
+    pub async fn run_to_its_end<T: Send + 'static, Work>(
+        &self,
+        work: impl FnOnce(Context) -> Work,
+    ) -> Result<T, ApiError>
+    where
+        Work: Future<Output = Result<T, services::Error>> + Send + 'static,
+    {
+        match tokio::spawn(work(self.context.clone())).await {
             Ok(result) => Ok(result?),
             Err(_) => Err(db::Error::Failed("the action panicked".into()).into()),
         }

@@ -11,7 +11,9 @@ pub use check::Check;
 pub use secrets::secrets;
 
 use super::Context;
+use super::access::sign_on::SignOn;
 use super::provider_api::ApiClient;
+use crate::config::Config;
 use crate::db;
 use crate::providers::endpoint::Endpoint;
 use database::{DATABASE, SCHEMA, WRITES};
@@ -34,7 +36,26 @@ pub async fn connections(context: &Context) -> Vec<Check> {
     for (endpoint, _) in context.config.apis() {
         checks.extend(check_api_key(context, endpoint).await);
     }
+    checks.extend(check_sign_on(&context.config).await);
     checks
+}
+
+/// Only a log-in can show whether the provider takes the client secret.
+async fn check_sign_on(config: &Config) -> Option<Check> {
+    let name = "single sign-on";
+    let oidc = config.admin.oidc.as_ref()?;
+    let client_secret = match config.oidc_client_secret() {
+        Ok(secret) => secret?,
+        Err(error) => return Some(Check::failed(name, error)),
+    };
+
+    let sign_on = SignOn {
+        oidc,
+        client_secret: &client_secret,
+    };
+    let result = sign_on.check().await;
+    let detail = format!("{} gives its keys", oidc.issuer);
+    Some(Check::from_result(name, result.map(|()| detail)))
 }
 
 /// If the database fails or is too slow, one failed check stands for all of these.

@@ -28,6 +28,10 @@ pub fn secrets(config: &Config) -> Vec<Check> {
     }
 
     checks.push(check_admin_token(config));
+    if let Some(token) = config.metrics_token().transpose() {
+        let result = token.map(|_| "set".to_owned());
+        checks.push(Check::from_result("metrics token", result));
+    }
     if let Some(variable) = proxy_variable_in_use() {
         let detail = format!(
             "{variable} is ignored. A destination or an `api` goes directly, unless it has `proxy`"
@@ -71,7 +75,7 @@ fn check_admin_token(config: &Config) -> Check {
     let name = "admin token";
     match config.admin_token() {
         Ok(Some(_)) => Check::passed(name, "set"),
-        Ok(None) => Check::passed(name, "none, so there is no console or API"),
+        Ok(None) => Check::passed(name, "none, so only named tokens and single sign-on let in"),
         Err(error) => Check::failed(name, error),
     }
 }

@@ -71,7 +71,7 @@ pub async fn store(db: &Db, arrivals: &[&Arrival]) -> db::Result<Vec<Receipt>> {
     }
 
     // Several statements write, and a transaction lets them share one commit.
-    let mut tx = db.begin_intake().await?;
+    let mut tx = db.begin_on_any_schema().await?;
     let receipts = store_on(&mut tx, arrivals).await?;
     tx.commit().await?;
     Ok(receipts)

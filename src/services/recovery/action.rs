@@ -116,6 +116,14 @@ pub enum Action {
     ForgetDestination {
         destination: String,
     },
+    /// Ends a token, and the sessions that began with it.
+    RevokeToken {
+        name: String,
+    },
+    /// Logs a person or a token out of the console, everywhere.
+    EndSessions {
+        actor: String,
+    },
     Prune {},
     EraseEvent {
         event: InboxId,

@@ -8,22 +8,23 @@ mod erasure;
 mod holds;
 mod leak;
 mod look_up;
-mod record;
 mod replay;
 pub mod retention;
+mod rights;
 mod settings;
 mod wrong_mode;
 
 pub use action::Action;
 pub use look_up::{BillingLookUp, LookUp};
-pub use record::{Operator, run_recorded};
 
+use super::access::{sessions, tokens};
 use super::browse::Scope;
 use super::browse::events::Event;
 use super::correction::Correction;
 use super::derive::audit::only_entity;
 use super::derive::discard::{discard_account, discard_event};
 use super::derive::rebuild::rebuild;
+use super::record::{Operator, run_recorded};
 use super::{Context, Error};
 use crate::db;
 use crate::domain::InboxId;
@@ -38,6 +39,11 @@ pub async fn perform(
     action: &Action,
     dry_run: bool,
 ) -> Result<Correction, Error> {
+    operator.require(action.right())?;
+    if let Action::RevokeToken { name } = action {
+        tokens::refuse_token_as_name(name)?;
+    }
+
     let reason = operator.reason.as_deref();
     let work = Box::pin(carry_out(context, action, reason, dry_run));
     if dry_run {
@@ -150,6 +156,9 @@ async fn carry_out(
         Action::ForgetDestination { destination } => {
             deliveries::forget_destination(context, destination, dry_run).await
         }
+
+        Action::RevokeToken { name } => tokens::revoke(context, name, dry_run).await,
+        Action::EndSessions { actor } => sessions::end_all_of(context, actor, dry_run).await,
 
         Action::Prune {} => Ok(retention::prune(context, dry_run, || ()).await?),
         Action::EraseEvent { event } => {

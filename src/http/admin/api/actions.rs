@@ -6,11 +6,12 @@ use serde::Deserialize;
 
 use super::extract::JsonBody;
 use super::route::{ApiResult, Route};
+use crate::http::admin::auth::Caller;
 use crate::http::admin::error::ApiError;
 use crate::http::admin::query::VerbatimQuery;
-use crate::http::admin::state::{ActionRequest, Admin};
+use crate::http::admin::rights::Act;
 use crate::services::correction::Correction;
-use crate::services::recovery::{Action, Operator};
+use crate::services::recovery::{self, Action};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -32,20 +33,15 @@ pub fn perform() -> Route {
 /// The query is read verbatim, since otherwise an empty `dry_run=` would mean a real run. A wrong
 /// body is reported before a wrong query.
 async fn perform_action(
-    admin: Admin,
+    caller: Caller<Act>,
     query: Result<VerbatimQuery<ActionOptions>, ApiError>,
     JsonBody(action): JsonBody<Action>,
 ) -> ApiResult<Correction> {
     let VerbatimQuery(options) = query?;
-    let operator = Operator {
-        name: options.actor.unwrap_or_else(|| "admin token".into()),
-        via: "api",
-        reason: options.reason,
-    };
-    let request = ActionRequest {
-        operator,
-        action,
-        dry_run: options.dry_run,
-    };
-    Ok(Json(admin.perform(request).await?))
+    let mut operator = caller.operator();
+    operator.claimed_name = options.actor;
+    operator.reason = options.reason;
+    let work =
+        async move |context| recovery::perform(&context, &operator, &action, options.dry_run).await;
+    Ok(Json(caller.run_to_its_end(work).await?))
 }

@@ -4,9 +4,10 @@ use axum::Json;
 
 use super::extract::ProviderId;
 use super::route::{ApiResult, Route};
+use crate::http::admin::auth::Caller;
 use crate::http::admin::error::ApiError;
 use crate::http::admin::query::Query;
-use crate::http::admin::state::Admin;
+use crate::http::admin::rights::Browse;
 use crate::services::browse::Scope;
 use crate::views::customers::CustomerDetail;
 
@@ -16,11 +17,11 @@ pub fn read() -> Route {
 }
 
 async fn read_customer(
-    admin: Admin,
+    caller: Caller<Browse>,
     ProviderId(id): ProviderId,
     Query(scope): Query<Scope>,
 ) -> ApiResult<CustomerDetail> {
-    let mut found = admin.context.find_customers(&id, &scope).await?;
+    let mut found = caller.context.find_customers(&id, &scope).await?;
     if found.len() > 1 {
         return Err(ApiError::Refused(format!(
             "{id} names several customers. Choose one with `provider`, `account` or `mode`"
@@ -29,5 +30,5 @@ async fn read_customer(
     let Some(customer) = found.pop() else {
         return Err(ApiError::NotFound(format!("customer {id}")));
     };
-    Ok(Json(CustomerDetail::read(&admin.context, customer).await?))
+    Ok(Json(CustomerDetail::read(&caller.context, customer).await?))
 }

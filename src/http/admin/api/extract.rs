@@ -9,9 +9,9 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 use super::openapi::{Input, Inputs};
+use crate::http::admin::auth::Caller;
 use crate::http::admin::error::ApiError;
 use crate::http::admin::query::{ListParameters, Paging, Query, VerbatimQuery};
-use crate::http::admin::state::Admin;
 
 /// The path's `{id}`, which must be a row's number.
 pub struct RowNumber(pub i64);
@@ -109,7 +109,7 @@ impl<T: JsonSchema> Input for JsonBody<T> {
     }
 }
 
-impl Input for Admin {
+impl<R> Input for Caller<R> {
     fn describe(_: &mut Inputs) {}
 }
 

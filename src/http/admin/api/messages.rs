@@ -8,9 +8,10 @@ use serde_json::value::RawValue;
 use super::route::{ApiResult, Route};
 use crate::domain::account::Mode;
 use crate::domain::message::{Outgoing, Pattern};
+use crate::http::admin::auth::Caller;
 use crate::http::admin::error::ApiError;
 use crate::http::admin::query::Query;
-use crate::http::admin::state::Admin;
+use crate::http::admin::rights::ReadSales;
 use crate::services::delivery::{self, Pulled};
 
 const DEFAULT_LIMIT: usize = 100;
@@ -64,7 +65,7 @@ pub fn feed() -> Route {
     Route::get("messages", "The feed of messages, oldest first", pull)
 }
 
-async fn pull(admin: Admin, Query(query): Query<FeedQuery>) -> ApiResult<Feed> {
+async fn pull(caller: Caller<ReadSales>, Query(query): Query<FeedQuery>) -> ApiResult<Feed> {
     let after = query.after.as_deref().map(parse_cursor).transpose()?;
     let modes = query.modes.as_deref().map(parse_modes).transpose()?;
     let patterns = parse_patterns(query.types.as_deref().unwrap_or("*"));
@@ -74,8 +75,8 @@ async fn pull(admin: Admin, Query(query): Query<FeedQuery>) -> ApiResult<Feed> {
         return Err(ApiError::Invalid(problem));
     }
 
-    let filter = delivery::reader_filter(&admin.context, patterns, modes).await?;
-    match delivery::pull(&admin.context, after, &filter, limit).await? {
+    let filter = delivery::reader_filter(&caller.context, patterns, modes).await?;
+    match delivery::pull(&caller.context, after, &filter, limit).await? {
         Pulled::Page {
             messages,
             cursor,

@@ -8,13 +8,19 @@ mod openapi;
 mod orders;
 mod route;
 mod summaries;
+mod tokens;
 mod views;
 
-use axum::routing::{any, get};
+use axum::http::Method;
 use axum::{Json, Router, middleware};
 
-use super::auth;
+use super::auth::Anyone;
+use super::deadline::read_in_time;
+use super::rights::{Browse, ManageAccess, ReadSales};
+use super::routing::{GuardedRoute, Routes};
 use super::state::AdminState;
+use crate::services::access::sessions::OpenSession;
+use crate::services::access::tokens::Token;
 use crate::services::browse::conflicts::Conflict;
 use crate::services::browse::dead_letters::DeadLetter;
 use crate::services::browse::deliveries::Delivery;
@@ -22,10 +28,11 @@ use crate::services::browse::events::Event;
 use crate::services::browse::invoices::Invoice;
 use crate::services::browse::ledger::Transfer;
 use crate::services::browse::mismatches::Mismatch;
-use crate::services::browse::operations::{RecordedAction, RefusalCount};
+use crate::services::browse::operations::RefusalCount;
 use crate::services::browse::orders::Order;
 use crate::services::browse::payments::Payment;
 use crate::services::browse::subscriptions::Subscription;
+use crate::services::record::RecordedAction;
 use crate::views::conflicts::ConflictDetail;
 use crate::views::dead_letters::DeadLetterDetail;
 use crate::views::deliveries::DeliveryDetail;
@@ -36,58 +43,70 @@ use crate::views::subscriptions::SubscriptionDetail;
 use openapi::Document;
 use route::Route;
 
-fn all_routes() -> Vec<Route> {
+fn described_routes() -> Vec<Route> {
     vec![
         summaries::status(),
         summaries::doctor(),
         summaries::traffic(),
         messages::feed(),
-        views::list::<Event>(),
-        views::detail_by_any_id::<EventDetail>(),
-        views::list::<Payment>(),
-        views::detail_by_any_id::<PaymentDetail>(),
-        views::list::<Subscription>(),
-        views::detail_by_any_id::<SubscriptionDetail>(),
-        views::list::<Invoice>(),
-        views::detail_by_any_id::<InvoiceDetail>(),
+        views::list::<Event, Browse>(),
+        views::detail_by_any_id::<EventDetail, Browse>(),
+        views::list::<Payment, ReadSales>(),
+        views::detail_by_any_id::<PaymentDetail, ReadSales>(),
+        views::list::<Subscription, ReadSales>(),
+        views::detail_by_any_id::<SubscriptionDetail, ReadSales>(),
+        views::list::<Invoice, Browse>(),
+        views::detail_by_any_id::<InvoiceDetail, Browse>(),
         customers::read(),
-        views::list::<Order>(),
+        views::list::<Order, ReadSales>(),
         orders::register(),
         orders::read(),
-        views::list::<Transfer>(),
-        views::detail::<Transfer>(),
+        views::list::<Transfer, Browse>(),
+        views::detail::<Transfer, Browse>(),
         summaries::balances(),
-        views::list::<DeadLetter>(),
+        views::list::<DeadLetter, Browse>(),
         summaries::dead_letter_causes(),
-        views::detail_by_any_id::<DeadLetterDetail>(),
-        views::list::<Conflict>(),
-        views::detail::<ConflictDetail>(),
-        views::list::<Mismatch>(),
-        views::detail::<Mismatch>(),
-        views::list::<Delivery>(),
-        views::detail::<DeliveryDetail>(),
-        views::list::<RefusalCount>(),
-        views::list::<RecordedAction>(),
+        views::detail_by_any_id::<DeadLetterDetail, Browse>(),
+        views::list::<Conflict, Browse>(),
+        views::detail::<ConflictDetail, Browse>(),
+        views::list::<Mismatch, Browse>(),
+        views::detail::<Mismatch, Browse>(),
+        views::list::<Delivery, Browse>(),
+        views::detail::<DeliveryDetail, Browse>(),
+        views::list::<RefusalCount, Browse>(),
+        views::list::<RecordedAction, Browse>(),
         actions::perform(),
+        views::list::<Token, ManageAccess>(),
+        tokens::create(),
+        views::list::<OpenSession, ManageAccess>(),
     ]
 }
 
-/// Every route needs the token, except the OpenAPI document.
-pub fn routes(state: &AdminState) -> Router<AdminState> {
-    let mut router = Router::new();
+pub fn router() -> Router<AdminState> {
+    let router = routes().into_router();
+    router.layer(middleware::from_fn(read_in_time))
+}
+
+pub fn routes() -> Routes {
+    let mut routes = Routes::default();
     let mut document = Document::new();
-    for route in all_routes() {
-        router = router.route(&route.operation.path, route.handler);
+    for route in described_routes() {
+        routes = routes.with(route.guarded);
         document.add(route.operation);
     }
 
-    let require_token = middleware::from_fn_with_state(state.clone(), auth::require_token);
-    router
-        .route("/api/v1/orders/", any(orders::refuse_empty_reference))
-        .route(
-            "/api/v1/orders/{reference}/{*rest}",
-            any(orders::refuse_slash),
-        )
-        .route_layer(require_token)
-        .route("/api/v1/openapi.json", get(Json(document.finish())))
+    for method in [Method::GET, Method::PUT] {
+        let without_reference = "/api/v1/orders/";
+        let with_slash = "/api/v1/orders/{reference}/{*rest}";
+        routes = routes
+            .with(GuardedRoute::new(
+                method.clone(),
+                without_reference,
+                orders::refuse_empty_reference,
+            ))
+            .with(GuardedRoute::new(method, with_slash, orders::refuse_slash));
+    }
+
+    let document = Json(document.finish());
+    routes.get("/api/v1/openapi.json", async |_: Anyone| document)
 }

@@ -5,11 +5,11 @@ use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Value, json};
 
 use crate::http::admin::error::ErrorBody;
+use crate::http::admin::routing::RouteRight;
 
 /// One method of one path.
 pub struct Operation {
-    pub method: &'static str,
-    pub path: String,
+    pub route: RouteRight,
     pub summary: &'static str,
     pub inputs: Inputs,
     /// Gives the schema of the answer, and adds the types that it names to the generator.
@@ -90,19 +90,23 @@ impl Document {
             "summary": operation.summary,
             "parameters": operation.inputs.parameters,
         });
+        if let Some(right) = operation.route.right {
+            entry["x-roles"] = json!(right.roles());
+        }
         if let Some(body) = operation.inputs.body {
             entry["requestBody"] = body;
         }
 
         let answer = (operation.answer)(&mut self.schemas);
         let error = self.schemas.subschema_for::<ErrorBody>();
-        let error_statuses = "400, 401, 404, 409, 410, 429, 500, 502 or 503, with the cause";
+        let error_statuses = "400, 401, 403, 404, 409, 410, 429, 500, 502 or 503, with the cause";
         entry["responses"] = json!({
             "200": response("Done", answer),
             "default": response(error_statuses, error),
         });
 
-        self.paths[&operation.path][operation.method] = entry;
+        let RouteRight { method, path, .. } = operation.route;
+        self.paths[path][method.as_str().to_lowercase()] = entry;
     }
 
     pub fn finish(mut self) -> Value {

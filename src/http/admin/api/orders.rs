@@ -14,9 +14,10 @@ use super::route::{ApiResult, Route};
 use crate::domain::account::Mode;
 use crate::domain::order::message::OrderSummary;
 use crate::domain::order::registration::{LONGEST_REQUEST, RequestBody};
+use crate::http::admin::auth::Caller;
 use crate::http::admin::error::ApiError;
 use crate::http::admin::query::Query;
-use crate::http::admin::state::Admin;
+use crate::http::admin::rights::{ReadSales, RegisterOrders};
 use crate::services::{Error, orders};
 use crate::telemetry::metrics::RegistrationResult;
 
@@ -28,12 +29,12 @@ pub fn register() -> Route {
 }
 
 async fn register_order(
-    admin: Admin,
+    caller: Caller<RegisterOrders>,
     Reference(reference): Reference,
     Terms(body): Terms,
 ) -> ApiResult<OrderSummary> {
-    let config = &admin.context.config;
-    let registered = admin.registrar.register(config, &reference, &body).await;
+    let config = &caller.context.config;
+    let registered = caller.registrar.register(config, &reference, &body).await;
 
     let result = match &registered {
         Ok(_) => RegistrationResult::Accepted,
@@ -56,20 +57,20 @@ pub fn read() -> Route {
 }
 
 async fn read_order(
-    admin: Admin,
+    caller: Caller<ReadSales>,
     Reference(reference): Reference,
     Query(query): Query<OrderQuery>,
 ) -> ApiResult<OrderSummary> {
-    let order = orders::find(&admin.context, &reference, query.mode).await?;
+    let order = orders::find(&caller.context, &reference, query.mode).await?;
     Ok(Json(order))
 }
 
 /// A path's parameter cannot be empty, so such a request would otherwise get a bare 404.
-pub async fn refuse_empty_reference() -> ApiError {
+pub async fn refuse_empty_reference(_: Caller<ReadSales>) -> ApiError {
     ApiError::Invalid("the reference is empty".into())
 }
 
-pub async fn refuse_slash() -> ApiError {
+pub async fn refuse_slash(_: Caller<ReadSales>) -> ApiError {
     ApiError::Invalid("write a / in the reference as %2F".into())
 }
 

@@ -2,53 +2,74 @@
 
 use axum::Json;
 use axum::handler::Handler;
-use axum::routing::{self, MethodRouter};
+use axum::http::Method;
 use schemars::JsonSchema;
 
 use super::openapi::{Input, Inputs, Operation};
 use crate::http::admin::error::ApiError;
+use crate::http::admin::rights::GuardedArguments;
+use crate::http::admin::routing::GuardedRoute;
 use crate::http::admin::state::AdminState;
 
 /// What every handler of the API returns.
 pub type ApiResult<T> = Result<Json<T>, ApiError>;
 
 pub struct Route {
-    pub handler: MethodRouter<AdminState>,
+    pub guarded: GuardedRoute,
     pub operation: Operation,
 }
 
+/// Each path is below `/api/v1/`.
 impl Route {
-    /// The path is below `/api/v1/`.
-    pub fn get<H, T: 'static, Arguments>(path: &str, summary: &'static str, handler: H) -> Self
+    pub fn get<H, T: GuardedArguments, Arguments>(
+        path: &str,
+        summary: &'static str,
+        handler: H,
+    ) -> Self
     where
         H: Handler<T, AdminState> + DescribedHandler<Arguments>,
     {
-        Self {
-            handler: routing::get(handler),
-            operation: H::operation("get", path, summary),
-        }
+        Self::new(Method::GET, path, summary, handler)
     }
 
-    /// The path is below `/api/v1/`.
-    pub fn post<H, T: 'static, Arguments>(path: &str, summary: &'static str, handler: H) -> Self
+    pub fn post<H, T: GuardedArguments, Arguments>(
+        path: &str,
+        summary: &'static str,
+        handler: H,
+    ) -> Self
     where
         H: Handler<T, AdminState> + DescribedHandler<Arguments>,
     {
-        Self {
-            handler: routing::post(handler),
-            operation: H::operation("post", path, summary),
-        }
+        Self::new(Method::POST, path, summary, handler)
     }
 
-    /// The path is below `/api/v1/`.
-    pub fn put<H, T: 'static, Arguments>(path: &str, summary: &'static str, handler: H) -> Self
+    pub fn put<H, T: GuardedArguments, Arguments>(
+        path: &str,
+        summary: &'static str,
+        handler: H,
+    ) -> Self
     where
         H: Handler<T, AdminState> + DescribedHandler<Arguments>,
     {
-        Self {
-            handler: routing::put(handler),
-            operation: H::operation("put", path, summary),
-        }
+        Self::new(Method::PUT, path, summary, handler)
+    }
+
+    fn new<H, T, Arguments>(method: Method, path: &str, summary: &'static str, handler: H) -> Self
+    where
+        H: Handler<T, AdminState> + DescribedHandler<Arguments>,
+        T: GuardedArguments,
+    {
+        let guarded = GuardedRoute::new(method, &format!("/api/v1/{path}"), handler);
+
+        let mut inputs = Inputs::default();
+        H::describe_arguments(&mut inputs);
+        let operation = Operation {
+            route: guarded.listed.clone(),
+            summary,
+            inputs,
+            answer: |schemas| schemas.subschema_for::<H::Answer>(),
+        };
+        Self { guarded, operation }
     }
 }
 
@@ -58,18 +79,6 @@ pub trait DescribedHandler<Arguments> {
     type Answer: JsonSchema;
 
     fn describe_arguments(inputs: &mut Inputs);
-
-    fn operation(method: &'static str, path: &str, summary: &'static str) -> Operation {
-        let mut inputs = Inputs::default();
-        Self::describe_arguments(&mut inputs);
-        Operation {
-            method,
-            path: format!("/api/v1/{path}"),
-            summary,
-            inputs,
-            answer: |schemas| schemas.subschema_for::<Self::Answer>(),
-        }
-    }
 }
 
 impl<H, A: Input, B: Input, Work, Answer: JsonSchema> DescribedHandler<(A, B)> for H

@@ -3,8 +3,9 @@
 use axum::Json;
 
 use super::route::{ApiResult, Route};
+use crate::http::admin::auth::Caller;
 use crate::http::admin::query::{NoParameters, Query};
-use crate::http::admin::state::Admin;
+use crate::http::admin::rights::Browse;
 use crate::services::browse::Scope;
 use crate::services::browse::dead_letters::CauseCount;
 use crate::services::browse::ledger::Balance;
@@ -17,8 +18,8 @@ pub fn status() -> Route {
     Route::get("status", summary, read_status)
 }
 
-async fn read_status(admin: Admin, _: Query<NoParameters>) -> ApiResult<ServiceStatus> {
-    let status = status::status(&admin.context, &admin.keys).await?;
+async fn read_status(caller: Caller<Browse>, _: Query<NoParameters>) -> ApiResult<ServiceStatus> {
+    let status = status::status(&caller.context, &caller.keys).await?;
     Ok(Json(status))
 }
 
@@ -27,9 +28,9 @@ pub fn doctor() -> Route {
     Route::get("doctor", summary, run_checks)
 }
 
-async fn run_checks(admin: Admin, _: Query<NoParameters>) -> ApiResult<Vec<Check>> {
-    let mut checks = doctor::secrets(&admin.context.config);
-    checks.extend(doctor::connections(&admin.context).await);
+async fn run_checks(caller: Caller<Browse>, _: Query<NoParameters>) -> ApiResult<Vec<Check>> {
+    let mut checks = doctor::secrets(&caller.context.config);
+    checks.extend(doctor::connections(&caller.context).await);
     Ok(Json(checks))
 }
 
@@ -37,17 +38,20 @@ pub fn traffic() -> Route {
     Route::get("traffic", "The last hour, by the minute", read_traffic)
 }
 
-async fn read_traffic(admin: Admin, _: Query<NoParameters>) -> ApiResult<Vec<Traffic>> {
+async fn read_traffic(caller: Caller<Browse>, _: Query<NoParameters>) -> ApiResult<Vec<Traffic>> {
     let minutes_a_step = 1;
-    Ok(Json(admin.context.traffic(minutes_a_step).await?))
+    Ok(Json(caller.context.traffic(minutes_a_step).await?))
 }
 
 pub fn balances() -> Route {
     Route::get("balances", "Each ledger account's balance", read_balances)
 }
 
-async fn read_balances(admin: Admin, Query(scope): Query<Scope>) -> ApiResult<Vec<Balance>> {
-    Ok(Json(admin.context.balances(&scope).await?))
+async fn read_balances(
+    caller: Caller<Browse>,
+    Query(scope): Query<Scope>,
+) -> ApiResult<Vec<Balance>> {
+    Ok(Json(caller.context.balances(&scope).await?))
 }
 
 pub fn dead_letter_causes() -> Route {
@@ -55,6 +59,6 @@ pub fn dead_letter_causes() -> Route {
     Route::get("dead-letters/causes", summary, read_causes)
 }
 
-async fn read_causes(admin: Admin, _: Query<NoParameters>) -> ApiResult<Vec<CauseCount>> {
-    Ok(Json(admin.context.dead_letter_causes().await?))
+async fn read_causes(caller: Caller<Browse>, _: Query<NoParameters>) -> ApiResult<Vec<CauseCount>> {
+    Ok(Json(caller.context.dead_letter_causes().await?))
 }

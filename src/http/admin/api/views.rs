@@ -6,9 +6,10 @@ use serde::Serialize;
 
 use super::extract::{AnyId, RowNumber};
 use super::route::{ApiResult, Route};
+use crate::http::admin::auth::Caller;
 use crate::http::admin::error::ApiError;
 use crate::http::admin::query::{ListParameters, NoParameters, Query};
-use crate::http::admin::state::Admin;
+use crate::http::admin::rights::RequiredRight;
 use crate::services::browse::Scope;
 use crate::views::{Detail, HasProviderId, List, PageOfRows};
 
@@ -20,15 +21,15 @@ struct PageOf<T> {
     cursor: Option<String>,
 }
 
-pub fn list<L: List>() -> Route {
-    Route::get(L::NAME, L::SUMMARY, read_page::<L>)
+pub fn list<L: List, R: RequiredRight>() -> Route {
+    Route::get(L::NAME, L::SUMMARY, read_page::<L, R>)
 }
 
-async fn read_page<L: List>(
-    admin: Admin,
+async fn read_page<L: List, R: RequiredRight>(
+    caller: Caller<R>,
     query: ListParameters<L::Filter>,
 ) -> ApiResult<PageOf<L>> {
-    let page = PageOfRows::read(&admin.context, &query.filter, query.page).await?;
+    let page = PageOfRows::read(&caller.context, &query.filter, query.page).await?;
     Ok(Json(PageOf {
         items: page.rows,
         cursor: page.next.map(|cursor| cursor.to_string()),
@@ -36,33 +37,33 @@ async fn read_page<L: List>(
 }
 
 /// A detail that is asked for by its number.
-pub fn detail<D: Detail>() -> Route {
-    Route::get(&detail_path::<D>(), D::SUMMARY, read_by_number::<D>)
+pub fn detail<D: Detail, R: RequiredRight>() -> Route {
+    Route::get(&detail_path::<D>(), D::SUMMARY, read_by_number::<D, R>)
 }
 
-async fn read_by_number<D: Detail>(
-    admin: Admin,
+async fn read_by_number<D: Detail, R: RequiredRight>(
+    caller: Caller<R>,
     _: Query<NoParameters>,
     RowNumber(number): RowNumber,
 ) -> ApiResult<D> {
-    let detail = D::read(&admin.context, number).await?;
+    let detail = D::read(&caller.context, number).await?;
     found(detail, &number.to_string())
 }
 
 /// A detail that is asked for by its number or by the provider's ID.
-pub fn detail_by_any_id<D: HasProviderId>() -> Route {
-    Route::get(&detail_path::<D>(), D::SUMMARY, read_by_any_id::<D>)
+pub fn detail_by_any_id<D: HasProviderId, R: RequiredRight>() -> Route {
+    Route::get(&detail_path::<D>(), D::SUMMARY, read_by_any_id::<D, R>)
 }
 
-async fn read_by_any_id<D: HasProviderId>(
-    admin: Admin,
+async fn read_by_any_id<D: HasProviderId, R: RequiredRight>(
+    caller: Caller<R>,
     AnyId(id): AnyId,
     Query(scope): Query<Scope>,
 ) -> ApiResult<D> {
-    let candidates = D::find_for_api(&admin.context, &id, &scope).await?;
+    let candidates = D::find_for_api(&caller.context, &id, &scope).await?;
     let detail = match candidates.as_slice() {
         [] => None,
-        [candidate] => D::read(&admin.context, candidate.number()).await?,
+        [candidate] => D::read(&caller.context, candidate.number()).await?,
         _ => {
             return Err(ApiError::Refused(format!(
                 "{id} names several {}. Choose one with `provider`, `account` or `mode`, or by \

@@ -7,10 +7,10 @@ use serde::Deserialize;
 use super::document::PageResult;
 use super::effects::effects;
 use super::frame::framed;
-use super::request::{PageRequest, local_path};
+use super::request::{PageRequest, Visit, local_path};
 use crate::http::admin::error::ApiError;
-use crate::http::admin::state::ActionRequest;
-use crate::services::recovery::{Action, Operator};
+use crate::http::admin::rights::Act;
+use crate::services::recovery::{self, Action};
 use crate::views;
 
 #[derive(Default, Deserialize)]
@@ -25,7 +25,7 @@ pub struct ActionForm {
     reason: Option<String>,
 }
 
-pub async fn preview_or_perform(request: PageRequest, Form(form): Form<ActionForm>) -> PageResult {
+pub async fn preview_or_perform(request: Visit<Act>, Form(form): Form<ActionForm>) -> PageResult {
     request.check_csrf(&form.csrf)?;
     let action: Action =
         serde_json::from_str(&form.action).map_err(|error| ApiError::Invalid(error.to_string()))?;
@@ -33,17 +33,9 @@ pub async fn preview_or_perform(request: PageRequest, Form(form): Form<ActionFor
 
     let dry_run = form.reason.is_none();
     let reason = form.reason.clone();
-    let operator = Operator {
-        name: request.operator_name().to_owned(),
-        via: "console",
-        reason: reason.filter(|reason| !reason.trim().is_empty()),
-    };
-    let asked = ActionRequest {
-        operator,
-        action,
-        dry_run,
-    };
-    let correction = request.admin.perform(asked).await?;
+    let operator = request.session.operator(reason);
+    let work = async move |context| recovery::perform(&context, &operator, &action, dry_run).await;
+    let correction = request.admin.run_to_its_end(work).await?;
 
     let content = html! {
         p .notice .good[!dry_run && correction.unmended == 0] role="status" {

@@ -6,9 +6,13 @@ use super::request::PageRequest;
 use crate::views::Button;
 
 /// Each is a form of its own, which leads to the action's preview and from there back to this page.
+/// Those that the role may not use are left out.
 pub fn buttons(request: &PageRequest, buttons: &[Button]) -> Markup {
+    let allowed = buttons
+        .iter()
+        .filter(|button| request.may(button.action.right()));
     html! {
-        @for button in buttons {
+        @for button in allowed {
             form .action method="post" action="/act" {
                 (request.csrf_field())
                 input type="hidden" name="action" value=(serde_json::json!(button.action));

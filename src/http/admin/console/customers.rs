@@ -7,10 +7,11 @@ use serde::Deserialize;
 use super::details::section;
 use super::document::PageResult;
 use super::frame::framed;
-use super::request::PageRequest;
+use super::request::Visit;
 use super::tables::table_of;
 use crate::http::admin::error::ApiError;
 use crate::http::admin::query::Query;
+use crate::http::admin::rights::Browse;
 use crate::services::browse::Scope;
 use crate::views::customers::CustomerDetail;
 
@@ -22,7 +23,7 @@ pub struct CustomerQuery {
 }
 
 pub async fn page(
-    request: PageRequest,
+    request: Visit<Browse>,
     query: Result<Query<CustomerQuery>, ApiError>,
 ) -> PageResult {
     let Query(CustomerQuery { id, scope }) = query?;
@@ -38,7 +39,7 @@ pub async fn page(
         return Ok(framed(&request, &title, choices));
     }
     let Some(customer) = found.pop() else {
-        return Err(ApiError::NotFound(format!("customer {id}")).into());
+        return Err(ApiError::NotFound(format!("customer {id}")));
     };
 
     let detail = CustomerDetail::read(context, customer).await?;

@@ -7,15 +7,16 @@ use super::buttons::buttons;
 use super::cells::{badge, cell, code, money, term, time};
 use super::document::PageResult;
 use super::frame::framed;
-use super::request::PageRequest;
+use super::request::{PageRequest, Visit};
 use super::tables::table;
 use crate::http::admin::error::ApiError;
+use crate::http::admin::rights::Browse;
 use crate::views::event_words::{facts_in_words, result_in_words};
 use crate::views::{Body, Detail, Field, Section, TimelineEntry, links};
 
-pub async fn page<D: Detail>(request: PageRequest, Path(number): Path<i64>) -> PageResult {
+pub async fn page<D: Detail>(request: Visit<Browse>, Path(number): Path<i64>) -> PageResult {
     let Some(detail) = D::read(&request.admin.context, number).await? else {
-        return Err(ApiError::NotFound(format!("{} {number}", D::NOUN)).into());
+        return Err(ApiError::NotFound(format!("{} {number}", D::NOUN)));
     };
 
     let content = html! {

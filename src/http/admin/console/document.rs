@@ -1,4 +1,4 @@
-//! The HTML document around any content, and the page that tells of a failure.
+//! The HTML document around any content.
 
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Response};
@@ -6,8 +6,8 @@ use maud::{DOCTYPE, Markup, html};
 
 use crate::http::admin::error::ApiError;
 
-/// What a handler of the console returns.
-pub type PageResult = Result<Response, PageError>;
+/// What a handler of the console returns. [`visit`](super::visit) makes a page of the error.
+pub type PageResult = Result<Response, ApiError>;
 
 pub fn document(status: StatusCode, title: &str, body: Markup) -> Response {
     let page = html! {
@@ -26,33 +26,9 @@ pub fn document(status: StatusCode, title: &str, body: Markup) -> Response {
     (status, Html(page.into_string())).into_response()
 }
 
-pub struct PageError {
-    pub status: StatusCode,
-    pub message: String,
-}
-
-impl<E: Into<ApiError>> From<E> for PageError {
-    fn from(error: E) -> Self {
-        let error = error.into();
-        Self {
-            status: error.status(),
-            message: error.to_string(),
-        }
-    }
-}
-
-impl IntoResponse for PageError {
-    fn into_response(self) -> Response {
-        let title = self.status.canonical_reason().unwrap_or_default();
-        let body = html! {
-            main .narrow {
-                h1 { (title) }
-                p .sentence { (self.message) "." }
-                p {
-                    a href="/" { "Back to the overview" }
-                }
-            }
-        };
-        document(self.status, title, body)
+/// An error's text, with a capital letter and a full stop.
+pub fn sentence(text: &str) -> Markup {
+    html! {
+        span .sentence { (text) "." }
     }
 }

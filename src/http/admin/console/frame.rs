@@ -8,6 +8,7 @@ use super::document::document;
 use super::request::PageRequest;
 
 pub fn framed(request: &PageRequest, title: &str, content: Markup) -> Response {
+    let identity = &request.session.identity;
     let body = html! {
         a .skip href="#content" { "Skip to the content" }
         header {
@@ -21,6 +22,7 @@ pub fn framed(request: &PageRequest, title: &str, content: Markup) -> Response {
             }
             form method="post" action="/logout" {
                 (request.csrf_field())
+                span .hint { (identity.name) " · " (identity.role) " " }
                 button .quiet { "Log out" }
             }
             (request.menu.links(request.uri.path()))

@@ -6,10 +6,11 @@ use super::buttons::buttons;
 use super::cells::term;
 use super::document::PageResult;
 use super::frame::framed;
-use super::request::PageRequest;
+use super::request::{PageRequest, Visit};
 use super::tables::table_of;
 use crate::http::admin::error::ApiError;
 use crate::http::admin::query::ListParameters;
+use crate::http::admin::rights::Browse;
 use crate::services::browse::dead_letters::DeadLetter;
 use crate::services::browse::deliveries::Delivery;
 use crate::views::{self, FilterField, List, PageOfRows, links};
@@ -18,7 +19,7 @@ use crate::views::{self, FilterField, List, PageOfRows, links};
 /// extractor would answer in JSON.
 type QueryOf<L> = Result<ListParameters<<L as List>::Filter>, ApiError>;
 
-pub async fn page<L: List>(request: PageRequest, query: QueryOf<L>) -> PageResult {
+pub async fn page<L: List>(request: Visit<Browse>, query: QueryOf<L>) -> PageResult {
     let query = query?;
     let context = &request.admin.context;
     let page = PageOfRows::<L>::read(context, &query.filter, query.page).await?;
@@ -37,7 +38,7 @@ pub async fn page<L: List>(request: PageRequest, query: QueryOf<L>) -> PageResul
     Ok(framed(&request, L::TITLE, content))
 }
 
-pub async fn dead_letters(request: PageRequest, query: QueryOf<DeadLetter>) -> PageResult {
+pub async fn dead_letters(request: Visit<Browse>, query: QueryOf<DeadLetter>) -> PageResult {
     let query = query?;
     let context = &request.admin.context;
     let causes = context.dead_letter_causes().await?;
@@ -54,7 +55,7 @@ pub async fn dead_letters(request: PageRequest, query: QueryOf<DeadLetter>) -> P
     Ok(framed(&request, DeadLetter::TITLE, content))
 }
 
-pub async fn deliveries(request: PageRequest, query: QueryOf<Delivery>) -> PageResult {
+pub async fn deliveries(request: Visit<Browse>, query: QueryOf<Delivery>) -> PageResult {
     let query = query?;
     let context = &request.admin.context;
     let destinations = context.destinations().await?;

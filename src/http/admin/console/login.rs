@@ -1,31 +1,120 @@
-//! Logging in and out.
+//! Logging in with a token or by a link, and logging out.
 
-use axum::Form;
-use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::http::{HeaderMap, Uri};
 use axum::response::{IntoResponse, Redirect, Response};
-use maud::html;
+use axum::{Extension, Form};
+use axum_extra::extract::cookie::CookieJar;
 use serde::Deserialize;
 
-use super::document::{PageResult, document};
+use super::cookies::{self, Transport};
+use super::document::PageResult;
+use super::login_page::{LONGEST_NAME, LoginPage};
 use super::request::{PageRequest, local_path};
-use super::session_cookie;
-use crate::http::admin::auth::{self, ConsoleSession};
+use super::ticket;
+use crate::http::admin::auth::Anyone;
+use crate::http::admin::error::ApiError;
 use crate::http::admin::query;
 use crate::http::admin::state::Admin;
+use crate::services::access::sessions::{self, ConsoleSession};
+use crate::services::access::{TokenHolder, secrets_match, tokens};
+use crate::telemetry::metrics::Entrance;
 
-/// In characters.
-const LONGEST_NAME: usize = 100;
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct LoginQuery {
+    next: String,
+    /// A link with a valid ticket logs in without the form.
+    ticket: Option<String>,
+    /// Names a sentence, so that no link can put its own words on the page.
+    notice: String,
+}
 
-/// The fields of the form, which a link can also give as its query.
+pub async fn page(Anyone(admin): Anyone, uri: Uri, headers: HeaderMap) -> PageResult {
+    let link: LoginQuery = query::read_leniently(&uri)?;
+    let page = LoginPage {
+        admin: &admin,
+        name: "",
+        next: &link.next,
+    };
+
+    if let Some(ticket) = &link.ticket {
+        return Ok(match session_by_ticket(&admin, ticket).await {
+            Ok(session) => enter(&session, Transport::of_request(&headers), &link.next),
+            Err(failure) => page.with_failure(&failure),
+        });
+    }
+
+    let notice = match link.notice.as_str() {
+        "logged_out" => Some("You are logged out."),
+        "nothing_done" => {
+            Some("Your session has ended, so nothing was done. Log in, and try again.")
+        }
+        _ => None,
+    };
+    Ok(page.with_notice(notice))
+}
+
+async fn session_by_ticket(admin: &Admin, ticket: &str) -> Result<ConsoleSession, ApiError> {
+    if !ticket::is_valid(&admin.keys, ticket) {
+        let cause = "that link has expired, or is not whole. Log in with a token";
+        let wrong = ApiError::Unauthorized(cause.into());
+        return Err(admin.guesses.refuse(Entrance::Console, wrong).await);
+    }
+    let holder = TokenHolder::of_admin_token();
+    Ok(sessions::begin_with_token(&admin.context, &admin.keys, holder, None).await?)
+}
+
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct LoginForm {
     name: String,
     token: String,
-    /// A link with a valid ticket logs in without the form.
-    ticket: String,
-    /// Where to go afterwards.
     next: String,
+}
+
+pub async fn log_in(
+    Anyone(admin): Anyone,
+    headers: HeaderMap,
+    Form(form): Form<LoginForm>,
+) -> Response {
+    let claimed_name = claimed_name(&admin, &form.name);
+    let page = LoginPage {
+        admin: &admin,
+        name: claimed_name.as_deref().unwrap_or_default(),
+        next: &form.next,
+    };
+    match session_by_token(&admin, &form.token, claimed_name.clone()).await {
+        Ok(session) => enter(&session, Transport::of_request(&headers), &form.next),
+        Err(failure) => page.with_failure(&failure),
+    }
+}
+
+/// `None` for a blank name, and for a token that was pasted into the wrong field.
+fn claimed_name(admin: &Admin, typed: &str) -> Option<String> {
+    let typed = typed.trim();
+    let admin_token = admin.keys.admin_token.as_ref();
+    let is_admin_token = admin_token.is_some_and(|token| secrets_match(typed, token.expose()));
+    if typed.is_empty() || is_admin_token || tokens::looks_like_one(typed) {
+        return None;
+    }
+
+    let printable = typed.chars().filter(|c| !c.is_control());
+    Some(printable.take(LONGEST_NAME).collect())
+}
+
+async fn session_by_token(
+    admin: &Admin,
+    token: &str,
+    claimed_name: Option<String>,
+) -> Result<ConsoleSession, ApiError> {
+    let holder = admin.identify(token, Entrance::Console).await?;
+    Ok(sessions::begin_with_token(&admin.context, &admin.keys, holder, claimed_name).await?)
+}
+
+/// Gives the browser its session, and sends it on.
+pub fn enter(session: &ConsoleSession, transport: Transport, next: &str) -> Response {
+    let cookie = cookies::SESSION.set(session.cookie.expose(), transport);
+    (CookieJar::new().add(cookie), Redirect::to(local_path(next))).into_response()
 }
 
 #[derive(Default, Deserialize)]
@@ -34,60 +123,19 @@ pub struct LogoutForm {
     csrf: String,
 }
 
-pub async fn page(admin: Admin, uri: Uri, headers: HeaderMap) -> PageResult {
-    let link: LoginForm = query::read_leniently(&uri)?;
-    if ConsoleSession::from_ticket(&admin, &link.ticket).is_some() {
-        return Ok(begin_session(&headers, &link.ticket, &link.next));
-    }
-    Ok(show_form(StatusCode::OK, &link))
-}
-
-pub async fn log_in(admin: Admin, headers: HeaderMap, Form(form): Form<LoginForm>) -> Response {
-    let Some(token) = auth::check_token(&admin, &form.token) else {
-        return show_form(StatusCode::UNAUTHORIZED, &form);
-    };
-
-    let printable = form.name.trim().chars().filter(|c| !c.is_control());
-    let name: String = printable.take(LONGEST_NAME).collect();
-    begin_session(&headers, &auth::ticket(token, &name), &form.next)
-}
-
+/// It needs no right, so that logging out twice is no error.
 pub async fn log_out(
-    request: PageRequest,
+    Anyone(admin): Anyone,
+    visit: Option<Extension<PageRequest>>,
     headers: HeaderMap,
     Form(form): Form<LogoutForm>,
 ) -> PageResult {
-    request.check_csrf(&form.csrf)?;
-    let cookie = session_cookie::clear(&headers);
-    Ok((cookie, Redirect::to("/login")).into_response())
-}
+    if let Some(Extension(request)) = visit {
+        request.check_csrf(&form.csrf)?;
+        sessions::log_out(&admin.context, &request.session).await?;
+    }
 
-fn begin_session(request_headers: &HeaderMap, ticket: &str, next: &str) -> Response {
-    let cookie = session_cookie::set(request_headers, ticket);
-    (cookie, Redirect::to(local_path(next))).into_response()
-}
-
-fn show_form(status: StatusCode, form: &LoginForm) -> Response {
-    let body = html! {
-        main .narrow {
-            h1 { "Log in to Hookledger" }
-            @if status == StatusCode::UNAUTHORIZED {
-                p .notice.bad role="alert" { "That is not the admin token." }
-            }
-            form .stacked method="post" action="/login" {
-                label {
-                    "Your name, for the record of actions"
-                    input name="name" value=(form.name) maxlength=(LONGEST_NAME)
-                        autocomplete="username" required autofocus;
-                }
-                label {
-                    "Admin token"
-                    input name="token" type="password" autocomplete="current-password" required;
-                }
-                input type="hidden" name="next" value=(form.next);
-                button .primary { "Log in" }
-            }
-        }
-    };
-    document(status, "Log in", body)
+    let cookie = cookies::SESSION.clear(Transport::of_request(&headers));
+    let to_login_page = Redirect::to("/login?notice=logged_out");
+    Ok((CookieJar::new().add(cookie), to_login_page).into_response())
 }

@@ -1,9 +1,11 @@
 //! The console: pages made on the server, with no script and nothing loaded from elsewhere.
 //! maud escapes all text.
 
+mod access;
 mod action;
 mod buttons;
 mod cells;
+mod cookies;
 mod customers;
 mod details;
 mod document;
@@ -11,38 +13,61 @@ mod effects;
 mod frame;
 mod lists;
 mod login;
+mod login_page;
 mod menu;
 mod overview;
 mod pages;
 mod request;
 mod search;
-mod session_cookie;
+mod sign_on;
 mod tables;
+mod ticket;
+mod visit;
 
 use std::sync::Arc;
 
 use axum::http::header;
-use axum::routing::{MethodRouter, get, post};
-use axum::{Extension, Router};
+use axum::{Extension, Router, middleware};
 
+use super::auth::Anyone;
+use super::deadline::read_in_time;
+use super::routing::Routes;
 use super::state::AdminState;
+use crate::config::CALLBACK_PATH;
 use menu::Menu;
+pub use ticket::login_link;
 
 const STYLES: &str = include_str!("console.css");
 const ICON: &str = include_str!("icon.svg");
 
-pub fn routes() -> Router<AdminState> {
-    let pages = pages::all();
-    pages
-        .router
-        .route("/act", post(action::preview_or_perform))
-        .route("/login", get(login::page).post(login::log_in))
-        .route("/logout", post(login::log_out))
-        .route("/console.css", file("text/css; charset=utf-8", STYLES))
-        .route("/icon.svg", file("image/svg+xml", ICON))
-        .route_layer(Extension(Menu(Arc::from(pages.menu))))
+pub fn router(state: &AdminState) -> Router<AdminState> {
+    let menu = Menu(Arc::from(pages::all().menu));
+    routes()
+        .into_router()
+        .fallback(visit::unknown_page)
+        .layer(middleware::from_fn(read_in_time))
+        .layer(middleware::from_fn_with_state(state.clone(), visit::serve))
+        .layer(Extension(menu))
+        .merge(files().into_router())
 }
 
-fn file(content_type: &'static str, content: &'static str) -> MethodRouter<AdminState> {
-    get(([(header::CONTENT_TYPE, content_type)], content))
+pub fn routes() -> Routes {
+    pages::all()
+        .routes
+        .post("/act", action::preview_or_perform)
+        .post("/tokens", access::create_token)
+        .get("/login", login::page)
+        .post("/login", login::log_in)
+        .get(login_page::SIGN_ON_PATH, sign_on::begin)
+        .get(CALLBACK_PATH, sign_on::finish)
+        .post("/logout", login::log_out)
+}
+
+/// These need no session, so a page that tells of an outage has them too.
+pub fn files() -> Routes {
+    let styles = async |_: Anyone| ([(header::CONTENT_TYPE, "text/css; charset=utf-8")], STYLES);
+    let icon = async |_: Anyone| ([(header::CONTENT_TYPE, "image/svg+xml")], ICON);
+    Routes::default()
+        .get("/console.css", styles)
+        .get("/icon.svg", icon)
 }

@@ -4,8 +4,9 @@ use maud::{Markup, html};
 
 use super::document::PageResult;
 use super::frame::framed;
-use super::request::PageRequest;
+use super::request::Visit;
 use super::tables::table_of;
+use crate::http::admin::rights::Browse;
 use crate::services::browse::Scope;
 use crate::services::browse::operations::Traffic;
 use crate::services::status::{self, ServiceStatus};
@@ -47,7 +48,7 @@ const BAR_SPACING: usize = 4;
 /// The least height of a bar that is not zero.
 const LOWEST_BAR: i64 = 2;
 
-pub async fn page(request: PageRequest) -> PageResult {
+pub async fn page(request: Visit<Browse>) -> PageResult {
     let context = &request.admin.context;
     let query = request.uri.query();
     let asked_span = SPANS.iter().find(|span| query == Some(span.query));

@@ -1,11 +1,11 @@
 //! The pages that show data, and the menu that leads to them.
 
-use axum::Router;
 use axum::handler::Handler;
-use axum::routing::{MethodRouter, get};
 
 use super::menu::MenuEntry;
-use super::{customers, details, lists, overview, search};
+use super::{access, customers, details, lists, overview, search};
+use crate::http::admin::rights::GuardedArguments;
+use crate::http::admin::routing::Routes;
 use crate::http::admin::state::AdminState;
 use crate::services::browse::conflicts::Conflict;
 use crate::services::browse::dead_letters::DeadLetter;
@@ -13,10 +13,11 @@ use crate::services::browse::deliveries::Delivery;
 use crate::services::browse::events::Event;
 use crate::services::browse::invoices::Invoice;
 use crate::services::browse::mismatches::Mismatch;
-use crate::services::browse::operations::{RecordedAction, RefusalCount};
+use crate::services::browse::operations::RefusalCount;
 use crate::services::browse::orders::Order;
 use crate::services::browse::payments::Payment;
 use crate::services::browse::subscriptions::Subscription;
+use crate::services::record::RecordedAction;
 use crate::views::conflicts::ConflictDetail;
 use crate::views::deliveries::DeliveryDetail;
 use crate::views::events::EventDetail;
@@ -29,7 +30,7 @@ use crate::views::{Detail, List};
 pub fn all() -> Pages {
     // The menu has the order of these lines.
     Pages::default()
-        .in_menu("/".to_owned(), "Overview", get(overview::page))
+        .in_menu("/".to_owned(), "Overview", overview::page)
         .list::<Event>()
         .detail::<EventDetail>()
         .list::<Order>()
@@ -49,14 +50,15 @@ pub fn all() -> Pages {
         .detail::<DeliveryDetail>()
         .list::<RefusalCount>()
         .list::<RecordedAction>()
-        .outside_menu("/customers", get(customers::page))
-        .outside_menu("/search", get(search::redirect))
+        .in_menu("/tokens".to_owned(), access::TITLE, access::page)
+        .outside_menu("/customers", customers::page)
+        .outside_menu("/search", search::redirect)
 }
 
 /// Builds the routes and the menu together.
 #[derive(Default)]
 pub struct Pages {
-    pub router: Router<AdminState>,
+    pub routes: Routes,
     pub menu: Vec<MenuEntry>,
 }
 
@@ -66,28 +68,35 @@ impl Pages {
     }
 
     /// For a list whose page shows more than its form and its rows.
-    fn list_with_own_page<L: List, T: 'static>(self, page: impl Handler<T, AdminState>) -> Self {
-        self.in_menu(format!("/{}", L::NAME), L::TITLE, get(page))
+    fn list_with_own_page<L: List, T: GuardedArguments>(
+        self,
+        page: impl Handler<T, AdminState>,
+    ) -> Self {
+        self.in_menu(format!("/{}", L::NAME), L::TITLE, page)
     }
 
     fn detail<D: Detail>(mut self) -> Self {
         let path = format!("/{}/{{id}}", D::List::NAME);
-        self.router = self.router.route(&path, get(details::page::<D>));
+        self.routes = self.routes.get(&path, details::page::<D>);
         self
     }
 
-    fn outside_menu(mut self, path: &str, page: MethodRouter<AdminState>) -> Self {
-        self.router = self.router.route(path, page);
+    fn outside_menu<T: GuardedArguments>(
+        mut self,
+        path: &str,
+        page: impl Handler<T, AdminState>,
+    ) -> Self {
+        self.routes = self.routes.get(path, page);
         self
     }
 
-    fn in_menu(
+    fn in_menu<T: GuardedArguments>(
         mut self,
         path: String,
         title: &'static str,
-        page: MethodRouter<AdminState>,
+        page: impl Handler<T, AdminState>,
     ) -> Self {
-        self.router = self.router.route(&path, page);
+        self.routes = self.routes.get(&path, page);
         self.menu.push(MenuEntry { path, title });
         self
     }

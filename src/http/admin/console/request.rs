@@ -1,59 +1,99 @@
 //! A request by someone who is logged in. Anyone else is sent to the log-in page.
 
 use std::collections::BTreeMap;
+use std::marker::PhantomData;
+use std::ops::Deref;
 
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use axum::http::{StatusCode, Uri};
-use axum::response::Redirect;
+use axum::http::{Uri, header};
+use axum::response::{IntoResponse, Redirect, Response};
 use maud::{Markup, html};
 
-use super::document::PageError;
 use super::menu::Menu;
-use super::session_cookie;
-use crate::http::admin::auth::{self, ConsoleSession};
+use crate::domain::access::Right;
+use crate::http::admin::error::ApiError;
 use crate::http::admin::query;
-use crate::http::admin::state::{Admin, AdminState};
+use crate::http::admin::rights::{Guard, RequiredRight};
+use crate::http::admin::state::Admin;
+use crate::services::access::secrets_match;
+use crate::services::access::sessions::ConsoleSession;
 use crate::views::links;
 
-/// A page's handler takes this as its first argument, which is what keeps strangers out.
-pub struct PageRequest {
-    pub admin: Admin,
-    pub uri: Uri,
-    pub menu: Menu,
-    session: ConsoleSession,
+/// A page's handler takes this as its first argument, which lets in only those with the right `R`.
+pub struct Visit<R> {
+    request: PageRequest,
+    right: PhantomData<R>,
 }
 
-impl FromRequestParts<AdminState> for PageRequest {
-    type Rejection = Redirect;
+impl<R: RequiredRight> Guard for Visit<R> {
+    const RIGHT: Option<Right> = Some(R::RIGHT);
+}
 
-    async fn from_request_parts(request: &mut Parts, state: &AdminState) -> Result<Self, Redirect> {
-        let Ok(admin) = Admin::from_request_parts(request, state).await;
-        let Some(session) = session_cookie::read(&admin, &request.headers) else {
-            return Err(to_login_page(request));
+impl<R: RequiredRight, S: Sync> FromRequestParts<S> for Visit<R> {
+    type Rejection = Response;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Response> {
+        let Some(request) = parts.extensions.remove::<PageRequest>() else {
+            return Err(to_login_page(parts).into_response());
         };
+        if let Err(too_low) = request.session.identity.require(R::RIGHT) {
+            return Err(ApiError::from(too_low).into_response());
+        }
         Ok(Self {
-            admin,
-            uri: request.uri.clone(),
-            menu: request.extensions.get().cloned().unwrap_or_default(),
-            session,
+            request,
+            right: PhantomData,
         })
     }
 }
 
+impl<R> Deref for Visit<R> {
+    type Target = PageRequest;
+
+    fn deref(&self) -> &PageRequest {
+        &self.request
+    }
+}
+
 fn to_login_page(request: &Parts) -> Redirect {
-    // A form cannot be sent again by a redirect, so that log-in leads to the overview.
-    let next = match request.uri.path_and_query() {
-        Some(page) if request.method.is_safe() => page.as_str(),
-        _ => "/",
-    };
-    Redirect::to(&links::url("/login", &[("next", next)]))
+    if request.method.is_safe() {
+        let next = path_and_query(&request.uri);
+        return Redirect::to(&links::url("/login", &[("next", next)]));
+    }
+
+    // A redirect cannot send a form again, so the log-in leads to the page that the form was on.
+    let referrer = request.headers.get(header::REFERER);
+    let form_page = referrer.and_then(|value| Uri::try_from(value.as_bytes()).ok());
+    let next = form_page.as_ref().map_or("/", path_and_query);
+    let query = [("next", next), ("notice", "nothing_done")];
+    Redirect::to(&links::url("/login", &query))
+}
+
+fn path_and_query(uri: &Uri) -> &str {
+    uri.path_and_query().map_or("/", |page| page.as_str())
+}
+
+/// All that a page needs to know of its request.
+#[derive(Clone)]
+pub struct PageRequest {
+    pub admin: Admin,
+    pub uri: Uri,
+    pub menu: Menu,
+    pub session: ConsoleSession,
 }
 
 impl PageRequest {
-    /// The name that was given at the log-in.
-    pub fn operator_name(&self) -> &str {
-        &self.session.name
+    pub fn new(admin: Admin, uri: Uri, menu: Menu, session: ConsoleSession) -> Self {
+        Self {
+            admin,
+            uri,
+            menu,
+            session,
+        }
+    }
+
+    pub fn may(&self, right: Right) -> bool {
+        self.session.identity.may(right)
     }
 
     /// The query's keys that have a value.
@@ -64,18 +104,18 @@ impl PageRequest {
     /// Every form that is posted must have this field.
     pub fn csrf_field(&self) -> Markup {
         html! {
-            input type="hidden" name="csrf" value=(self.session.csrf);
+            input type="hidden" name="csrf" value=(self.session.csrf_token());
         }
     }
 
-    pub fn check_csrf(&self, given: &str) -> Result<(), PageError> {
-        if auth::secrets_match(given, &self.session.csrf) {
+    pub fn check_csrf(&self, given: &str) -> Result<(), ApiError> {
+        if secrets_match(given, &self.session.csrf_token()) {
             return Ok(());
         }
-        Err(PageError {
-            status: StatusCode::FORBIDDEN,
-            message: "this form did not come from your session. Load the page again".into(),
-        })
+        Err(ApiError::Forbidden(
+            "this form is not of your present session, so nothing was done. Load its page again"
+                .into(),
+        ))
     }
 }
 

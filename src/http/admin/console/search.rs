@@ -5,10 +5,11 @@ use axum::response::{IntoResponse, Redirect};
 use serde::Deserialize;
 
 use super::document::PageResult;
-use super::request::PageRequest;
+use super::request::Visit;
 use crate::db;
 use crate::domain::billing::state::BillingKind;
 use crate::http::admin::query::read_leniently;
+use crate::http::admin::rights::Browse;
 use crate::services::Context;
 use crate::services::browse::events::{self, Event};
 use crate::services::browse::invoices::{self, Invoice};
@@ -31,7 +32,7 @@ struct SearchQuery {
     scope: Scope,
 }
 
-pub async fn redirect(request: PageRequest) -> PageResult {
+pub async fn redirect(request: Visit<Browse>) -> PageResult {
     let query: SearchQuery = read_leniently(&request.uri)?;
     let search = Search {
         context: &request.admin.context,

@@ -1,0 +1,10 @@
+//! Who someone is: by a token, by single sign-on, or by the session that either began.
+
+mod directory;
+mod secrets;
+pub mod sessions;
+pub mod sign_on;
+pub mod tokens;
+
+pub use directory::{TokenDirectory, TokenHolder};
+pub use secrets::{secrets_match, sign};

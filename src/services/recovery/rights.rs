@@ -1,0 +1,40 @@
+//! What each action asks of whoever takes it.
+
+use super::action::Action;
+use crate::domain::access::Right;
+
+impl Action {
+    pub fn right(&self) -> Right {
+        match self {
+            Self::LookUp(_) | Self::LookUpSubscription(_) | Self::LookUpInvoice(_) => Right::LookUp,
+
+            Self::Replay { .. }
+            | Self::ReplayMatching { .. }
+            | Self::Hold { .. }
+            | Self::Release { .. }
+            | Self::KeepFirst { .. }
+            | Self::CloseMismatch { .. }
+            | Self::RetryDelivery { .. }
+            | Self::RetryDeliveries { .. }
+            | Self::Backfill { .. }
+            | Self::Pause { .. }
+            | Self::Resume { .. } => Right::Repair,
+
+            Self::Discard { .. }
+            | Self::DiscardByKey { .. }
+            | Self::DiscardAccount { .. }
+            | Self::TakeOther { .. }
+            | Self::Rebuild { .. }
+            | Self::ApplySettings { .. }
+            | Self::ForgetDestination { .. }
+            | Self::Prune {}
+            | Self::EraseEvent { .. }
+            | Self::ErasePayment { .. }
+            | Self::ErasePaymentById { .. }
+            | Self::EraseSubscription { .. }
+            | Self::EraseInvoice { .. } => Right::Retract,
+
+            Self::RevokeToken { .. } | Self::EndSessions { .. } => Right::ManageAccess,
+        }
+    }
+}
