@@ -18,5 +18,7 @@ mod workers;
 // For this project's own tests and benchmarks; not part of any promise.
 #[doc(hidden)]
 pub mod testkit;
+#[doc(hidden)]
+pub use http::admin::rights_of_routes;
 
 pub use cli::run;

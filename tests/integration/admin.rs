@@ -4,12 +4,9 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::billing::{checkout, event_at, invoice, invoice_payment, subscription};
-use crate::support::receiver::Receiver;
-use crate::support::stripe::{charge, event, paid, refunded, with};
+use crate::support::eventful::{MARKUP, eventful, eventful_with_orders_and_billing};
 use crate::support::{ADMIN_TOKEN, App, Database, Finished};
 
-const MARKUP: &str = "<img src=x onerror=alert(1)>\"'";
 const PAGES: [&str; 27] = [
     "/",
     "/?day",
@@ -39,74 +36,6 @@ const PAGES: [&str; 27] = [
     "/events?status=failed&search=&text=onerror",
     "/events?cursor=3",
 ];
-
-/// An app with a row of every kind, and markup in every field that an outsider can fill.
-async fn eventful() -> (App, Receiver) {
-    let receiver =
-        Receiver::start(|_| async { (axum::http::StatusCode::UNPROCESSABLE_ENTITY, MARKUP) }).await;
-    let app = App::with(&receiver.destination("app", "events = ['*']\nretry = []")).await;
-    let marked = with(
-        charge(MARKUP, 15_000),
-        json!({"currency": "krw", "metadata": {"order_id": MARKUP}}),
-    );
-    let marked = with(
-        event(&format!("charge.{MARKUP}"), marked),
-        json!({"id": MARKUP, "api_version": MARKUP}),
-    );
-    let unknown = event(
-        "charge.updated",
-        with(charge("pi_2", 1), json!({"status": MARKUP})),
-    );
-    app.deliver([
-        &marked,
-        &paid("pi_1", 1250),
-        &refunded("pi_1", "re_1", 2000),
-        &paid("pi_1", 1250),
-        &unknown,
-    ])
-    .await;
-    app.refuse_transfers().await;
-    app.deliver([paid("pi_3", 700)]).await;
-    app.db.execute("DROP FUNCTION refuse CASCADE").await;
-    app.post("shop", with(marked, json!({MARKUP: MARKUP})).to_string())
-        .await;
-    app.http.post(app.url("shop")).send().await.unwrap();
-    app.db
-        .wait_for_count(
-            "deliveries WHERE status = 'failed'",
-            app.db.count("outbox").await,
-        )
-        .await;
-    app.cli(&["deliveries", "pause", "app", "--reason", MARKUP])
-        .await
-        .success();
-    app.db.wait_for_count("refusals", 1).await;
-    (app, receiver)
-}
-
-/// The same, with an underpaid order, an open one, and a subscription whose state is in doubt.
-async fn eventful_with_orders_and_billing() -> (App, Receiver) {
-    let (app, receiver) = eventful().await;
-    for reference in [MARKUP, "order-1"] {
-        let terms = json!({"currency": "KRW", "amount": 20_000});
-        assert_eq!(app.put_order(reference, terms).await.0, 200);
-    }
-
-    let marked = |status| {
-        let mut object = subscription("sub_1", status);
-        object["items"]["data"][0]["price"]["id"] = json!(format!("{status}{MARKUP}"));
-        event_at(0, "customer.subscription.updated", object)
-    };
-    app.deliver([
-        event("invoice.paid", invoice("in_1", "sub_1", "paid")),
-        checkout("sub_1", &format!("user {MARKUP}")),
-        marked("active"),
-        marked("past_due"),
-        invoice_payment("in_1", "pi_1"),
-    ])
-    .await;
-    (app, receiver)
-}
 
 async fn get(app: &App, path: &str) -> (u16, Value) {
     let answer = app.admin(path).send().await.unwrap();

@@ -5,6 +5,7 @@ pub mod console;
 pub mod corners;
 mod database;
 pub mod dialects;
+pub mod eventful;
 pub mod example;
 pub mod first_release;
 pub mod gate;
@@ -19,7 +20,9 @@ pub mod receiver;
 pub mod replicas;
 pub mod sender;
 pub mod shop;
+pub mod sign_on;
 pub mod stripe;
+mod tokens;
 pub mod wire;
 
 use std::sync::atomic::{AtomicU64, Ordering};
