@@ -42,9 +42,12 @@ pub enum Deliveries {
     /// reporting it
     #[command(after_help = "Example: hookledger deliveries forget old-app --dry-run")]
     Forget(OneDestination),
-    /// Send to a paused destination again
+    /// Send to a paused destination again, beginning with all that waits
     #[command(after_help = "Example: hookledger deliveries resume --destination app")]
     Resume(OneDestination),
+    /// Send all of a destination's pending messages without waiting for their next attempts
+    #[command(after_help = "Example: hookledger deliveries send-now app")]
+    SendNow(OneDestination),
 }
 
 impl Deliveries {
@@ -67,6 +70,10 @@ impl Deliveries {
             Self::Resume(named) => {
                 let resume = |destination| Action::Resume { destination };
                 named.perform(&context, env.out, resume).await
+            }
+            Self::SendNow(named) => {
+                let send_now = |destination| Action::SendNow { destination };
+                named.perform(&context, env.out, send_now).await
             }
         }
     }

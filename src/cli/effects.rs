@@ -1,16 +1,19 @@
 //! What an action did, or would do, as text.
 
 use super::output::{money, printable, sections, table};
-use crate::services::correction::Correction;
+use crate::services::correction::{Correction, Verdict};
+use crate::services::notice::{Notice, Offer};
 use crate::views;
 
 pub fn describe(correction: &Correction) -> String {
-    let kind_of_run = if correction.dry_run {
-        "Dry run"
-    } else {
-        "Done"
+    let heading = match correction.verdict() {
+        _ if correction.dry_run => "Dry run",
+        Verdict::Done => "Done",
+        Verdict::Pending => "Pending",
+        Verdict::ProblemsLeft => "Needs attention",
     };
-    let mut paragraphs = vec![format!("{kind_of_run}: {}.", correction.summary())];
+    let summary = printable(&correction.summary());
+    let mut paragraphs = vec![format!("{heading}: {summary}.")];
 
     if let Some(findings) = &correction.found {
         paragraphs.push(sections(&views::findings::sections(findings)));
@@ -32,7 +35,31 @@ pub fn describe(correction: &Correction) -> String {
     if !correction.problems.is_empty() && correction.found.is_none() {
         paragraphs.push(describe_problems(correction));
     }
+    paragraphs.extend(correction.notices.iter().map(describe_notice));
     paragraphs.join("\n\n")
+}
+
+fn describe_notice(notice: &Notice) -> String {
+    let mut lines = vec![printable(&notice.text)];
+    if !notice.events.is_empty() {
+        lines.push(table(&notice.events) + &unlisted(&notice.events, notice.event_count));
+    }
+    lines.extend(notice.offer.as_ref().map(describe_offer));
+    lines.join("\n")
+}
+
+fn describe_offer(offer: &Offer) -> String {
+    match offer {
+        Offer::DiscardEvents { events } => {
+            let ids: Vec<String> = events.iter().map(ToString::to_string).collect();
+            let ids = ids.join(" ");
+            format!("To discard them too: hookledger events discard {ids}")
+        }
+        Offer::Resume { destination } => {
+            let name = printable(destination);
+            format!("To resume it: hookledger deliveries resume {name}")
+        }
+    }
 }
 
 fn describe_transfers(correction: &Correction) -> String {

@@ -32,8 +32,8 @@ pub enum Events {
         #[command(flatten)]
         show: ShowByAnyIdCommand<EventDetail>,
     },
-    /// Retract the facts of one event, of all that a key verified or of a whole account, and book
-    /// the reversal
+    /// Retract the facts of some events, of all that a key verified or of a whole account, and
+    /// book the reversal
     ///
     /// With --key, the provider is asked first. What it confirms keeps its money, and your app
     /// hears nothing of it.
@@ -115,9 +115,9 @@ impl OneEvent {
 
 #[derive(clap::Args)]
 pub struct Discard {
-    /// Its number in the inbox, or the provider's event ID
+    /// Its number in the inbox, or the provider's event ID. Several are discarded together
     #[arg(required_unless_present_any = ["key", "all"], conflicts_with_all = ["key", "all"])]
-    id: Option<String>,
+    id: Vec<String>,
     /// The ID of a key, as `events show` gives it
     #[arg(
         long,
@@ -164,7 +164,7 @@ impl Discard {
         consent.perform(context, out, action).await
     }
 
-    /// The flags' rules leave three forms: `--key`, `--all`, or an ID.
+    /// The flags' rules leave three forms: `--key`, `--all`, or IDs.
     async fn into_action(self, context: &Context) -> Result<Action> {
         if let Some(key_id) = self.key
             && let Some(since) = self.since
@@ -190,7 +190,13 @@ impl Discard {
             });
         }
 
-        let event = find(context, &self.id.unwrap_or_default(), &self.scope).await?;
-        Ok(Action::Discard { event: event.id })
+        let mut events = Vec::new();
+        for id in &self.id {
+            events.push(find(context, id, &self.scope).await?.id);
+        }
+        match events[..] {
+            [event] => Ok(Action::Discard { event }),
+            _ => Ok(Action::DiscardEvents { events }),
+        }
     }
 }

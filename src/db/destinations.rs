@@ -20,6 +20,13 @@ pub async fn register(conn: &mut Session, names: &[&str]) -> Result<()> {
     Ok(())
 }
 
+pub async fn names(conn: &mut Session) -> Result<Vec<String>> {
+    let names = sqlx::query_scalar!("SELECT name FROM hookledger.destinations ORDER BY name")
+        .fetch_all(conn)
+        .await?;
+    Ok(names)
+}
+
 /// Keeps every sender from recording an attempt until the transaction ends.
 pub async fn lock_all(tx: &mut Tx) -> Result<()> {
     sqlx::query!("SELECT FROM hookledger.destinations ORDER BY name FOR UPDATE")

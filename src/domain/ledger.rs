@@ -22,6 +22,15 @@ impl Movement {
     /// The movements that cannot be booked before a capture.
     pub const AFTER_CAPTURE: [Self; 2] = [Self::Refund, Self::Dispute];
 
+    /// The kind of transfer that takes it back.
+    pub fn reversal(self) -> &'static str {
+        match self {
+            Self::Capture => "capture_reversal",
+            Self::Refund => "refund_reversal",
+            Self::Dispute => "dispute_reversal",
+        }
+    }
+
     /// The name of the payment's amount that it changes.
     pub fn figure(self) -> &'static str {
         match self {
@@ -47,11 +56,7 @@ impl Posting {
         if self.change > 0 {
             return self.movement.into_str();
         }
-        match self.movement {
-            Movement::Capture => "capture_reversal",
-            Movement::Refund => "refund_reversal",
-            Movement::Dispute => "dispute_reversal",
-        }
+        self.movement.reversal()
     }
 
     /// The two ledger accounts. A reversal swaps them.

@@ -90,6 +90,26 @@ impl Outgoing {
 pub struct Pattern(pub String);
 
 impl Pattern {
+    /// It must agree with the `LIKE` by which the database hands messages out.
+    pub fn matches(&self, message_type: &str) -> bool {
+        let Some((start, after_star)) = self.0.split_once('*') else {
+            return self.0 == message_type;
+        };
+        let (middle, end) = after_star.rsplit_once('*').unwrap_or(("", after_star));
+
+        let after_start = message_type.strip_prefix(start);
+        let Some(mut rest) = after_start.and_then(|rest| rest.strip_suffix(end)) else {
+            return false;
+        };
+        for piece in middle.split('*') {
+            match rest.split_once(piece) {
+                Some((_, after_piece)) => rest = after_piece,
+                None => return false,
+            }
+        }
+        true
+    }
+
     /// Whether it matches some type that begins with `prefix`.
     pub fn can_match_under(&self, prefix: &str) -> bool {
         match self.0.split_once('*') {
@@ -105,4 +125,15 @@ pub struct MessageFilter {
     pub modes: Vec<Mode>,
     /// The modes were asked for, and are not the default.
     pub names_modes: bool,
+}
+
+impl MessageFilter {
+    /// Whether it takes a message that is written now.
+    pub fn takes(&self, message_type: &str, mode: Mode) -> bool {
+        let has_type = self
+            .types
+            .iter()
+            .any(|pattern| pattern.matches(message_type));
+        has_type && self.modes.contains(&mode)
+    }
 }

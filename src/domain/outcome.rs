@@ -137,9 +137,13 @@ impl Outcome {
         self.reset_to(EventStatus::Processing);
     }
 
-    /// Holds the event until an operator releases it.
+    /// Holds the event until an operator releases it. Its own error stays, since that is what the
+    /// operator is looking into.
     pub fn hold(&mut self) {
+        let is_behind_another = self.effect == Some(Effect::BehindDeadLetter);
+        let own_error = self.last_error.take().filter(|_| !is_behind_another);
         self.reset_to(EventStatus::Held);
+        self.last_error = own_error;
     }
 
     /// Holds the event until this dead letter is replayed or discarded.

@@ -2,18 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::findings::{Findings, NoteKind};
+use super::notice::{Notice, NoticeKind};
+use crate::db::{self, Session};
+use crate::domain::InboxId;
+use crate::domain::account::{Mode, PaymentKey};
 use crate::domain::entries::NewEntries;
-use crate::domain::ledger::Transfer;
+use crate::domain::ledger::{Movement, Transfer};
+use crate::domain::money::Currency;
 use crate::domain::outcome::{EventStatus, Outcome};
 use crate::domain::words::count;
 
-/// Problems, transfers and messages past this many are only counted.
+/// Problems, transfers, messages and a notice's events past this many are only counted.
 const MOST_LISTED: usize = 100;
 
-#[derive(Clone, Default, Serialize, schemars::JsonSchema)]
+// With defaults, so that a stored result can be read after a key is added.
+#[derive(Clone, Default, Serialize, Deserialize, schemars::JsonSchema)]
+#[serde(default)]
 pub struct Correction {
     pub dry_run: bool,
     pub events: u64,
@@ -26,7 +33,10 @@ pub struct Correction {
     pub balances_mended: u64,
     /// Conflicts or mismatches.
     pub resolved: u64,
+    /// Paused or resumed.
     pub destinations: u64,
+    pub destinations_paused: u64,
+    pub destinations_resumed: u64,
     pub destinations_forgotten: u64,
     pub deliveries_queued: u64,
     /// Of messages that a discard has made untrue, or to a destination that is forgotten.
@@ -47,12 +57,23 @@ pub struct Correction {
     pub totals: BTreeMap<String, BTreeMap<String, i64>>,
     pub transfers: Vec<NewTransfer>,
     pub messages: Vec<NewMessage>,
+    /// What is still open, and why.
+    pub notices: Vec<Notice>,
     /// Only a look-up has this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub found: Option<Findings>,
 }
 
-#[derive(Clone, Serialize, schemars::JsonSchema)]
+/// How an action has ended, or would end.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Verdict {
+    Done,
+    /// Something is queued or waits, so the end is not known yet.
+    Pending,
+    ProblemsLeft,
+}
+
+#[derive(Clone, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct NewTransfer {
     pub account: String,
     pub payment_id: String,
@@ -61,11 +82,14 @@ pub struct NewTransfer {
     pub currency: String,
 }
 
-#[derive(Clone, Serialize, schemars::JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, schemars::JsonSchema)]
 pub struct NewMessage {
     #[serde(rename = "type")]
     pub kind: String,
     pub payment_id: Option<String>,
+    pub mode: Mode,
+    /// The destinations that take it. With none, it only goes to the feed.
+    pub destinations: Vec<String>,
 }
 
 impl Correction {
@@ -80,7 +104,20 @@ impl Correction {
         self.phrases().is_empty()
     }
 
-    /// Such as `2 events, 1 payment corrected, 1 new transfer`.
+    pub fn verdict(&self) -> Verdict {
+        let has_problem = self.notices.iter().any(|notice| notice.kind.is_problem());
+        if has_problem || self.unmended > 0 {
+            return Verdict::ProblemsLeft;
+        }
+
+        let has_queued = self.left_to_workers > 0 || self.deliveries_queued > 0;
+        if has_queued || !self.notices.is_empty() {
+            return Verdict::Pending;
+        }
+        Verdict::Done
+    }
+
+    /// Such as `2 events, 1 payment corrected, 1 new transfer (capture $12.50)`.
     pub fn summary(&self) -> String {
         let phrases = self.phrases();
         if phrases.is_empty() {
@@ -89,8 +126,9 @@ impl Correction {
         phrases.join(", ")
     }
 
-    /// One for each count that is not 0.
+    /// One for each count that is not 0, and for each notice that no count tells of.
     fn phrases(&self) -> Vec<String> {
+        let amounts = format!(" ({})", self.totals_in_words());
         let counts = [
             (self.events, "event", ""),
             (self.confirmed, "payment", " known to the provider"),
@@ -100,14 +138,15 @@ impl Correction {
             (self.invoices, "invoice", " corrected"),
             (self.balances_mended, "balance", " mended"),
             (self.resolved, "case", " closed"),
-            (self.destinations, "destination", " switched"),
+            (self.destinations_paused, "destination", " paused"),
+            (self.destinations_resumed, "destination", " resumed"),
             (self.destinations_forgotten, "destination", " forgotten"),
             (self.deliveries_queued, "delivery", " queued"),
             (self.deliveries_canceled, "delivery", " canceled"),
             (self.bodies_removed, "body", " removed"),
             (self.messages_removed, "message", " removed"),
             (self.left_to_workers, "event", " queued for the workers"),
-            (self.transfer_count, "new transfer", ""),
+            (self.transfer_count, "new transfer", amounts.as_str()),
             (self.message_count, "new message", ""),
             (self.unannounced_sales, "old sale", " not announced"),
             (self.unmended, "problem", " left"),
@@ -119,7 +158,87 @@ impl Correction {
                 phrases.push(count(number, noun) + what_happened);
             }
         }
+        phrases.extend(
+            self.notices
+                .iter()
+                .filter_map(|notice| self.phrase_of(notice)),
+        );
         phrases
+    }
+
+    fn phrase_of(&self, notice: &Notice) -> Option<String> {
+        let events = count(notice.event_count, "event");
+        let destination = notice.destination.as_deref().unwrap_or_default();
+        let phrase = match notice.kind {
+            NoticeKind::Queued if self.left_to_workers > 0 => return None,
+            NoticeKind::StillFails if self.unmended > 0 => return None,
+            NoticeKind::Queued => format!("{events} still queued"),
+            NoticeKind::StillFails => format!("{events} still failing"),
+            NoticeKind::AwaitsLookup => format!("{events} waiting for the provider"),
+            NoticeKind::AwaitsCapture => format!("{events} waiting for a capture"),
+            NoticeKind::Held => format!("{events} still held"),
+            NoticeKind::BecomesDeadLetter => count(notice.event_count, "new dead letter"),
+            NoticeKind::MoneyStays if self.transfer_count == 0 => "no money moves".to_owned(),
+            NoticeKind::MoneyStays => "some money stays".to_owned(),
+            NoticeKind::DestinationPaused => format!("{destination} is paused"),
+            NoticeKind::NoSender => format!("{destination} has no sender"),
+            NoticeKind::AwaitsRestore => format!("{destination} waits for the restore"),
+        };
+        Some(phrase)
+    }
+
+    /// Like `capture $12.50; refund reversal €3.00`.
+    fn totals_in_words(&self) -> String {
+        let mut totals = Vec::new();
+        for (kind, sums) in &self.totals {
+            for (code, sum) in sums {
+                let amount = match code.parse::<Currency>() {
+                    Ok(currency) => currency.pretty(*sum),
+                    Err(_) => format!("{sum} {code}"),
+                };
+                totals.push(format!("{} {amount}", kind.replace('_', " ")));
+            }
+        }
+        totals.join("; ")
+    }
+
+    /// Whether a listed transfer takes some of this money back.
+    pub fn lists_reversal(&self, payment: &PaymentKey, movement: Movement) -> bool {
+        let account = payment.account.to_string();
+        self.transfers.iter().any(|transfer| {
+            let is_its_own = transfer.account == account && transfer.payment_id == payment.id;
+            is_its_own && transfer.kind == movement.reversal()
+        })
+    }
+
+    /// The notice of this kind about events. It is added if there is none.
+    pub fn notice(&mut self, kind: NoticeKind) -> &mut Notice {
+        let position = self.notices.iter().position(|notice| notice.kind == kind);
+        let position = position.unwrap_or_else(|| {
+            self.notices.push(Notice::new(kind));
+            self.notices.len() - 1
+        });
+        &mut self.notices[position]
+    }
+
+    /// Names an event in the notice of this kind.
+    pub async fn add_to_notice(
+        &mut self,
+        conn: &mut Session,
+        kind: NoticeKind,
+        id: InboxId,
+    ) -> db::Result<()> {
+        let notice = self.notice(kind);
+        if notice.events.iter().any(|event| event.id == id) {
+            return Ok(());
+        }
+
+        notice.event_count += 1;
+        if notice.events.len() < MOST_LISTED {
+            let event = db::browse::events::get(conn, id).await?;
+            notice.events.extend(event.map(Into::into));
+        }
+        Ok(())
     }
 
     pub fn add_problem(&mut self, problem: String) {
@@ -152,6 +271,8 @@ impl Correction {
             self.add_message(NewMessage {
                 kind: message.kind.clone(),
                 payment_id: message.entity_id.clone(),
+                mode: message.account.mode,
+                destinations: Vec::new(),
             });
         }
     }

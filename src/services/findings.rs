@@ -1,14 +1,14 @@
 //! What a look-up on request has found.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use strum::IntoStaticStr;
 
 use crate::db::browse::payments::Payment;
 use crate::domain::account::Account;
 use crate::domain::order::message::OrderSummary;
 
-#[derive(Clone, Default, Serialize, JsonSchema)]
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
 pub struct Findings {
     /// The registered orders that the reference or a payment belongs to.
     pub orders: Vec<OrderSummary>,
@@ -18,7 +18,7 @@ pub struct Findings {
     pub notes: Vec<Note>,
 }
 
-#[derive(Clone, Serialize, JsonSchema)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct FoundPayment {
     #[serde(flatten)]
     pub payment: Payment,
@@ -26,14 +26,14 @@ pub struct FoundPayment {
     pub confirmed: bool,
 }
 
-#[derive(Clone, PartialEq, Serialize, JsonSchema)]
+#[derive(Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Note {
     pub account: String,
     pub kind: NoteKind,
     pub detail: String,
 }
 
-#[derive(Clone, Copy, PartialEq, Serialize, JsonSchema, IntoStaticStr)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema, IntoStaticStr)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", const_into_str)]
 pub enum NoteKind {

@@ -18,6 +18,7 @@ pub mod intake;
 mod lookup_requests;
 pub mod lookups;
 mod mismatches;
+pub mod notice;
 pub mod orders;
 mod outbox;
 mod provider_api;
@@ -28,6 +29,7 @@ pub mod setup;
 pub mod status;
 mod subjects;
 mod translation;
+mod unfinished;
 
 use std::sync::Arc;
 

@@ -1,7 +1,9 @@
-//! The tables of what an action does: the money that it moves, and what the app is told.
+//! The tables of what an action does: the money that it moves, what the app is told, and the
+//! events that it leaves open.
 
-use super::{Cell, Column, Row, links};
+use super::{Button, Cell, Column, Row, links};
 use crate::services::correction::{NewMessage, NewTransfer};
+use crate::services::notice::{NamedEvent, Offer};
 
 impl Row for NewTransfer {
     const IF_EMPTY: &str = "No money moves.";
@@ -23,6 +25,36 @@ impl Row for NewMessage {
         vec![
             Column::new("Message", &self.kind),
             Column::new("About", links::about_message(&self.kind, &self.payment_id)),
+            Column::new("Goes to", receivers(self)),
         ]
     }
+}
+
+fn receivers(message: &NewMessage) -> String {
+    if message.destinations.is_empty() {
+        return "only the feed".to_owned();
+    }
+    message.destinations.join(", ")
+}
+
+impl Row for NamedEvent {
+    const IF_EMPTY: &str = "No events.";
+
+    fn columns(&self) -> Vec<Column> {
+        let page = links::event_page(self.id);
+        vec![
+            Column::cli("ID", self.id).right(),
+            Column::new("Event", Cell::link(page, Cell::code(&self.event_id))),
+            Column::new("Type", &self.event_type),
+            Column::new("About", self.payment_id.as_deref().map(links::search)).if_any(),
+        ]
+    }
+}
+
+pub fn offer_button(offer: &Offer) -> Button {
+    let label = match offer {
+        Offer::DiscardEvents { .. } => "Discard these too",
+        Offer::Resume { .. } => "Resume",
+    };
+    Button::new(label, offer.clone().into())
 }

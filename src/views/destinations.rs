@@ -30,6 +30,9 @@ fn state_with_badge(destination: &Destination) -> Cell {
         return Cell::explained_status("waiting", "no replica sends to it");
     }
     match destination.failures {
+        0 if destination.retrying > 0 => {
+            Cell::explained_status("retrying", format!("{} waiting", destination.retrying))
+        }
         0 => Cell::status("ok"),
         failures => Cell::explained_status("failing", format!("{failures} in a row")),
     }
@@ -45,6 +48,11 @@ fn buttons(row: &Destination) -> Vec<Button> {
         };
         let retry = Action::RetryDeliveries { filter };
         buttons.push(Button::new("Retry failed", retry));
+    }
+    let can_send = row.paused.is_none() && !row.lacks_sender();
+    if can_send && row.pending > 0 {
+        let destination = row.name.clone();
+        buttons.push(Button::new("Send all now", Action::SendNow { destination }));
     }
     if row.lacks_sender() {
         let destination = row.name.clone();

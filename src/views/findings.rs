@@ -24,8 +24,7 @@ impl Row for OrderSummary {
     const IF_EMPTY: &str = "No order is registered for it.";
 
     fn columns(&self) -> Vec<Column> {
-        let currency = self.currency.to_owned();
-        let money = |amount| Cell::money_unless_zero(amount, Some(&currency));
+        let money = |amount| Cell::money_unless_zero(amount, Some(&self.currency));
         vec![
             Column::new("Order", links::search(&self.reference)),
             Column::new("Status", Cell::OrderStatus(self.status.to_string())),

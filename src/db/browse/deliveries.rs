@@ -49,6 +49,8 @@ pub struct Destination {
     pub failures: i32,
     /// Counted up to 100,000.
     pub pending: i64,
+    /// The pending deliveries that have failed, and wait for their next attempt.
+    pub retrying: i64,
     pub failed: i64,
     pub oldest_pending_at: Option<Timestamp>,
     /// Since when the feed has held messages that no sender has looked at for it.
@@ -186,6 +188,10 @@ pub async fn destinations(conn: &mut Session) -> Result<Vec<Destination>> {
                          WHERE status = 'pending' AND destination = name
                          LIMIT 100000) p) AS "pending!",
                   (SELECT count(*)
+                   FROM (SELECT FROM hookledger.deliveries waiting
+                         WHERE destination = name AND due_at > now() AND waiting.failures > 0
+                         LIMIT 100000) r) AS "retrying!",
+                  (SELECT count(*)
                    FROM (SELECT FROM hookledger.deliveries
                          WHERE status = 'failed' AND destination = name
                          LIMIT 100000) f) AS "failed!",
@@ -220,6 +226,7 @@ impl Destination {
             return "no sender".to_owned();
         }
         match self.failures {
+            0 if self.retrying > 0 => format!("retrying, {} waiting", self.retrying),
             0 => "ok".to_owned(),
             failures => format!("failing, {failures} in a row"),
         }

@@ -10,7 +10,7 @@ use crate::domain::Timestamp;
 use crate::domain::account::{Account, Mode};
 use crate::domain::payment::state::PaymentStatus;
 
-#[derive(Clone, Serialize, JsonSchema, sqlx::FromRow)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema, sqlx::FromRow)]
 pub struct Payment {
     pub id: i64,
     pub provider: String,

@@ -48,6 +48,39 @@ pub async fn open_of_destination(
     Ok(ids)
 }
 
+/// Takes up to `limit` of a destination's pending deliveries after the number `after`, and returns
+/// them in order. Those that wait for a later attempt become due. They get a fresh schedule, or
+/// trying early would use their retries up.
+pub async fn make_due(
+    tx: &mut Tx,
+    destination: &LockedDestination,
+    after: i64,
+    limit: i64,
+) -> Result<Vec<i64>> {
+    let ids = sqlx::query_scalar!(
+        "SELECT id
+         FROM hookledger.deliveries
+         WHERE (status, destination) = ('pending', $1) AND id > $2
+         ORDER BY status, destination, id
+         LIMIT $3",
+        destination.name,
+        after,
+        limit,
+    )
+    .fetch_all(&mut **tx)
+    .await?;
+
+    sqlx::query!(
+        "UPDATE hookledger.deliveries
+         SET due_at = now(), failures = 0
+         WHERE id = ANY ($1) AND lease IS NULL AND due_at > now()",
+        &ids,
+    )
+    .execute(&mut **tx)
+    .await?;
+    Ok(ids)
+}
+
 /// Ends these deliveries' leases. This is for a destination whose senders are all gone.
 pub async fn end_leases(tx: &mut Tx, _: &LockedDestination, ids: &[i64]) -> Result<()> {
     sqlx::query!(

@@ -13,6 +13,6 @@ mod sending;
 
 pub use adding::{MessageOrigin, add, follow_feed, last_message_id, messages_since};
 pub use managing::{
-    cancel, end_leases, open_of_destination, open_of_messages, put_oldest_first, retry,
+    cancel, end_leases, make_due, open_of_destination, open_of_messages, put_oldest_first, retry,
 };
 pub use sending::{DecidedAttempt, Lease, LeasedDelivery, claim, record};

@@ -23,6 +23,7 @@ pub struct BookedTransfer {
 pub struct BookedMessage {
     pub kind: String,
     pub payment_id: Option<String>,
+    pub mode: Mode,
 }
 
 pub async fn newest_rows(conn: &mut Session) -> Result<NewestRows> {
@@ -73,10 +74,10 @@ pub async fn messages(
 ) -> Result<Vec<BookedMessage>> {
     let messages = sqlx::query_as!(
         BookedMessage,
-        "SELECT type AS kind, payment_id
-         FROM hookledger.messages
-         WHERE id > $2 AND inbox_id = ANY ($1)
-         ORDER BY id",
+        r#"SELECT type AS kind, payment_id, mode AS "mode: Mode"
+           FROM hookledger.messages
+           WHERE id > $2 AND inbox_id = ANY ($1)
+           ORDER BY id"#,
         answers,
         after.message,
     )

@@ -20,12 +20,12 @@ const UPDATED: &str = "order.updated";
 pub const ORDER_TYPES: [&str; 4] = [PAID, REFUNDED, UNPAID, UPDATED];
 
 /// An order as the app sees it. Amounts are in minor units.
-#[derive(Clone, Debug, Serialize, JsonSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct OrderSummary {
     pub mode: Mode,
     pub reference: String,
     pub status: OrderStatus,
-    pub currency: &'static str,
+    pub currency: String,
     /// What the app expects.
     pub amount: i64,
     /// The sum over its payments in its currency, like `refunded` and `disputed`.

@@ -177,7 +177,7 @@ impl Order {
             mode: key.account.mode,
             reference: key.id.clone(),
             status: self.state.status,
-            currency: self.terms.currency.code(),
+            currency: self.terms.currency.code().to_owned(),
             amount: self.terms.amount,
             captured: self.state.amounts.captured,
             refunded: self.state.amounts.refunded,

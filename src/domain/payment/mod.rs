@@ -19,6 +19,7 @@ mod properties;
 pub mod question;
 pub mod reference;
 mod reported_amounts;
+pub mod same_money;
 pub mod state;
 mod tally;
 pub mod withdrawal;

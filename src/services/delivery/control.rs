@@ -30,14 +30,39 @@ pub async fn pause(
     Ok(tx.commit_unless_dry_run(dry_run).await?)
 }
 
-/// Sends to a paused destination again.
-pub async fn resume(context: &Context, name: &str, dry_run: bool) -> Result<(), Error> {
+/// Sends to a paused destination again, beginning with all that waits. Returns how many that is.
+pub async fn resume(context: &Context, name: &str, dry_run: bool) -> Result<u64, Error> {
+    // While it is still paused, so that no delivery gets two early attempts.
+    let count = send_now(context, name, dry_run).await?;
+
     let mut tx = context.db.begin().await?;
     let mut destination = lock_existing(&mut tx, name).await?;
-    forget_failures(&mut destination);
     destination.health.paused = None;
     destination.save(&mut tx).await?;
-    Ok(tx.commit_unless_dry_run(dry_run).await?)
+    tx.commit_unless_dry_run(dry_run).await?;
+    Ok(count)
+}
+
+/// Ends the wait of each of a destination's pending deliveries. Returns how many are pending.
+pub async fn send_now(context: &Context, name: &str, dry_run: bool) -> Result<u64, Error> {
+    let mut count = 0;
+    let mut after = 0;
+    loop {
+        let mut tx = context.db.begin().await?;
+        let mut destination = lock_existing(&mut tx, name).await?;
+        let ids =
+            deliveries::make_due(&mut tx, &destination, after, DELIVERIES_A_TRANSACTION).await?;
+        forget_failures(&mut destination);
+        destination.save(&mut tx).await?;
+        tx.commit_unless_dry_run(dry_run).await?;
+        count += ids.len() as u64;
+
+        let was_full = ids.len() as i64 == DELIVERIES_A_TRANSACTION;
+        match ids.last() {
+            Some(last) if was_full => after = *last,
+            _ => return Ok(count),
+        }
+    }
 }
 
 /// An operator who resumes or retries believes that the destination is back. So it gets its
@@ -61,8 +86,12 @@ pub async fn retry(context: &Context, name: &str, ids: &[i64], dry_run: bool) ->
     Ok(count)
 }
 
-/// Does a [`retry`] of all the deliveries that match. Returns how many.
-pub async fn retry_matching(context: &Context, filter: &Filter, dry_run: bool) -> db::Result<u64> {
+/// Does a [`retry`] of all the deliveries that match. Returns how many, by destination.
+pub async fn retry_matching(
+    context: &Context,
+    filter: &Filter,
+    dry_run: bool,
+) -> db::Result<BTreeMap<String, u64>> {
     let mut pages = Vec::new();
     let mut page = Page::first(DELIVERIES_A_PAGE);
     loop {
@@ -73,13 +102,14 @@ pub async fn retry_matching(context: &Context, filter: &Filter, dry_run: bool) -
     }
 
     // The list is newest first. Going through it backwards sends each lane's messages in order.
-    let mut count = 0;
+    let mut counts = BTreeMap::new();
     for (destination, ids) in pages.into_iter().rev().flatten() {
+        let count = counts.entry(destination.clone()).or_default();
         for batch in ids.rchunks(DELIVERIES_A_TRANSACTION as usize) {
-            count += retry(context, &destination, batch, dry_run).await?;
+            *count += retry(context, &destination, batch, dry_run).await?;
         }
     }
-    Ok(count)
+    Ok(counts)
 }
 
 fn ids_by_destination(rows: &[Delivery]) -> BTreeMap<String, Vec<i64>> {

@@ -4,9 +4,11 @@ pub mod control;
 pub mod dispatch;
 mod feed;
 mod filters;
+mod routes;
 
 pub use feed::{Pulled, publish, publish_if_needed, pull};
 pub use filters::reader_filter;
+pub use routes::Routes;
 
 use super::Context;
 use crate::db;

@@ -1,6 +1,7 @@
 //! `discard`: takes events' facts back. A dry run does the same work, and rolls it back.
 
 use super::held::release_held;
+use super::other_proof;
 use super::rederive::{self, Announcing, Rederivation, in_groups_of_entities};
 use crate::config::Config;
 use crate::db::events::Selection;
@@ -9,25 +10,55 @@ use crate::domain::account::Account;
 use crate::domain::outcome::EventStatus;
 use crate::domain::{InboxId, Timestamp};
 use crate::services::correction::Correction;
+use crate::services::notice::{NoticeKind, Offer};
 use crate::services::translation::reread;
-use crate::services::{Context, Error};
+use crate::services::{Context, Error, unfinished};
 
-pub async fn discard_event(
+/// Bounds the transaction of a discard that names its events.
+pub const MOST_NAMED_EVENTS: usize = 1000;
+
+/// Discards these events together. If others keep their money in the ledger, it says so.
+pub async fn discard_events(
     context: &Context,
-    id: InboxId,
+    ids: &[InboxId],
     reason: Option<&str>,
     dry_run: bool,
 ) -> Result<Correction, Error> {
     let request = Rederivation {
-        discarded: &[id],
+        discarded: ids,
         ..Rederivation::default()
     };
     let mut correction = Correction::new(dry_run);
 
     let mut tx = context.db.begin().await?;
+    let proofs = other_proof::read(&mut tx, &context.config, ids).await?;
     discard(&mut tx, &context.config, &request, reason, &mut correction).await?;
+
+    let others = Vec::from_iter(other_proof::keeping_money(proofs, &correction));
+    if !others.is_empty() {
+        offer_to_discard_too(&mut tx, ids, &others, &mut correction).await?;
+    }
     tx.commit_unless_dry_run(dry_run).await?;
     Ok(correction)
+}
+
+/// The offer has the `discarded` events too, so that it does the whole job from a preview.
+async fn offer_to_discard_too(
+    tx: &mut Tx,
+    discarded: &[InboxId],
+    others: &[InboxId],
+    correction: &mut Correction,
+) -> db::Result<()> {
+    let kind = NoticeKind::MoneyStays;
+    for &other in others {
+        correction.add_to_notice(tx, kind, other).await?;
+    }
+
+    let events = [discarded, others].concat();
+    if events.len() <= MOST_NAMED_EVENTS {
+        correction.notice(kind).offer = Some(Offer::DiscardEvents { events });
+    }
+    Ok(())
 }
 
 /// Discards all that an account was told of money, by any source, and tells the app nothing. That
@@ -85,6 +116,6 @@ pub async fn discard(
 
     // Some of them may have been dead letters.
     db::mismatches::close_without_dead_letter(tx).await?;
-    release_held(tx, config, &outcomes, correction).await?;
-    Ok(())
+    let held = release_held(tx, config, &outcomes, correction).await?;
+    Ok(unfinished::report(tx, &held, correction).await?)
 }

@@ -3,6 +3,7 @@
 use super::rederive::Announcing;
 use crate::config::Config;
 use crate::db::{self, Tx};
+use crate::domain::InboxId;
 use crate::domain::effect::Effect;
 use crate::domain::outcome::Outcome;
 use crate::services::booking::apply_now;
@@ -13,13 +14,13 @@ use crate::services::translation::TranslatedEvent;
 const EVENTS_AT_ONCE: usize = 400;
 
 /// Applies what was held behind dead letters of the `settled` events' entities. An event that still
-/// has a dead letter before it stays held.
+/// has a dead letter before it stays held. Returns all that were held.
 pub async fn release_held(
     tx: &mut Tx,
     config: &Config,
     settled: &[Outcome],
     correction: &mut Correction,
-) -> db::Result<()> {
+) -> db::Result<Vec<InboxId>> {
     release_held_announcing(tx, config, settled, Announcing::All, correction).await
 }
 
@@ -30,7 +31,7 @@ pub(super) async fn release_held_announcing(
     settled: &[Outcome],
     announcing: Announcing,
     correction: &mut Correction,
-) -> db::Result<()> {
+) -> db::Result<Vec<InboxId>> {
     let entity_ids: Vec<&str> = settled
         .iter()
         .filter_map(|outcome| outcome.entity_id.as_deref())
@@ -48,5 +49,5 @@ pub(super) async fn release_held_announcing(
         db::queue::enqueue_and_lock(tx, ids).await?;
         apply_now(tx, config, ids, reopen, correction).await?;
     }
-    Ok(())
+    Ok(held)
 }

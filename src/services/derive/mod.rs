@@ -4,5 +4,6 @@
 pub mod audit;
 pub mod discard;
 pub mod held;
+mod other_proof;
 pub mod rebuild;
 pub mod rederive;

@@ -13,7 +13,7 @@ use crate::domain::outcome::EventStatus;
 use crate::services::booking::{apply_now, billing_upgrade};
 use crate::services::correction::Correction;
 use crate::services::translation::TranslatedEvent;
-use crate::services::{Context, Error};
+use crate::services::{Context, Error, unfinished};
 
 /// Rebuilds everything, or only one subject's entities with one ID. Where events mean something
 /// else than they did, the app hears of the sales that follow only with `announce_sales`.
@@ -170,6 +170,7 @@ impl Rebuild<'_> {
 
         let correction = &mut self.correction;
         let outcomes = apply_now(tx, config, ids, reopen, correction).await?;
-        release_held_announcing(tx, config, &outcomes, announcing, correction).await
+        let held = release_held_announcing(tx, config, &outcomes, announcing, correction).await?;
+        unfinished::report(tx, &[ids, &held].concat(), correction).await
     }
 }

@@ -12,6 +12,7 @@ use crate::domain::InboxId;
 use crate::domain::account::Mode;
 use crate::domain::billing::state::BillingKind;
 use crate::services::browse::{Scope, TimeArgument, dead_letters, deliveries};
+use crate::services::notice::Offer;
 use crate::services::reconcile::report::ReportFile;
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -34,6 +35,10 @@ pub enum Action {
     /// Retracts an event's facts, and books the reversal.
     Discard {
         event: InboxId,
+    },
+    /// The same for up to 1,000 events together.
+    DiscardEvents {
+        events: Vec<InboxId>,
     },
     /// Discards all that a key verified. What the provider's API confirms keeps its money.
     DiscardByKey {
@@ -109,7 +114,12 @@ pub enum Action {
     Pause {
         destination: String,
     },
+    /// Also sends at once all that waits for the destination.
     Resume {
+        destination: String,
+    },
+    /// Sends all of a destination's pending messages without waiting for their next attempts.
+    SendNow {
         destination: String,
     },
     /// Cancels what still waits for a destination that has left the configuration.
@@ -148,6 +158,15 @@ pub enum Action {
         account: Option<String>,
         mode: Option<Mode>,
     },
+}
+
+impl From<Offer> for Action {
+    fn from(offer: Offer) -> Self {
+        match offer {
+            Offer::DiscardEvents { events } => Self::DiscardEvents { events },
+            Offer::Resume { destination } => Self::Resume { destination },
+        }
+    }
 }
 
 impl Action {
@@ -189,6 +208,7 @@ impl Action {
         matches!(
             self,
             Self::ReplayMatching { .. }
+                | Self::DiscardEvents { .. }
                 | Self::DiscardByKey { .. }
                 | Self::DiscardAccount { .. }
                 | Self::Rebuild {

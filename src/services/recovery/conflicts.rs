@@ -15,7 +15,7 @@ use crate::services::correction::Correction;
 use crate::services::derive::held::release_held;
 use crate::services::derive::rederive::{self, Rederivation};
 use crate::services::translation::TranslatedEvent;
-use crate::services::{Context, Error, translation};
+use crate::services::{Context, Error, translation, unfinished};
 
 /// Closes a conflict, and leaves its event as it is.
 pub async fn keep_first(context: &Context, id: i64, dry_run: bool) -> Result<Correction, Error> {
@@ -34,6 +34,11 @@ pub async fn take_other(context: &Context, id: i64, dry_run: bool) -> Result<Cor
     let inbox_id = other.inbox_id;
     db::queue::enqueue_and_lock(&mut tx, &[inbox_id]).await?;
     let mut event = db::events::load(&mut tx, &[inbox_id]).await?.remove(0);
+    if event.outcome.status == EventStatus::Discarded {
+        return Err(unusable(
+            "its event was discarded, and would count again. Keep the first to close the conflict",
+        ));
+    }
     let envelope = envelope_in_other_body(config, &event, &other)?;
 
     // With settings of its own, the event keeps nothing of what the first body gave.
@@ -134,7 +139,9 @@ async fn apply(
         }
     };
     let outcomes = apply_now(tx, config, &[id], reopen_unless_held, correction).await?;
-    release_held(tx, config, &outcomes, correction).await
+    let mut touched = release_held(tx, config, &outcomes, correction).await?;
+    touched.push(id);
+    unfinished::report(tx, &touched, correction).await
 }
 
 fn one_resolved(dry_run: bool) -> Correction {

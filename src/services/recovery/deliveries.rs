@@ -2,9 +2,10 @@
 
 use crate::db;
 use crate::domain::Timestamp;
-use crate::services::browse::deliveries::Filter;
+use crate::services::browse::deliveries::{Destination, Filter};
 use crate::services::correction::Correction;
 use crate::services::delivery::control;
+use crate::services::notice::{Notice, NoticeKind, Offer};
 use crate::services::{Context, Error};
 
 pub async fn retry(context: &Context, id: i64, dry_run: bool) -> Result<Correction, Error> {
@@ -12,8 +13,10 @@ pub async fn retry(context: &Context, id: i64, dry_run: bool) -> Result<Correcti
     let Some(delivery) = found else {
         return Err(Error::NotFound(format!("delivery {id}")));
     };
-    let count = control::retry(context, &delivery.destination, &[id], dry_run).await?;
-    Ok(queued(count, dry_run))
+    let name = &delivery.destination;
+    let obstacles = Obstacles::read(context).await?;
+    let count = control::retry(context, name, &[id], dry_run).await?;
+    Ok(queued(count, obstacles.of(name), dry_run))
 }
 
 pub async fn retry_matching(
@@ -26,8 +29,10 @@ pub async fn retry_matching(
             "say which deliveries: one by its ID, the failed ones, or those of a status".into(),
         ));
     }
-    let count = control::retry_matching(context, filter, dry_run).await?;
-    Ok(queued(count, dry_run))
+    let obstacles = Obstacles::read(context).await?;
+    let counts = control::retry_matching(context, filter, dry_run).await?;
+    let notices = counts.keys().flat_map(|name| obstacles.of(name)).collect();
+    Ok(queued(counts.values().sum(), notices, dry_run))
 }
 
 pub async fn backfill(
@@ -36,8 +41,19 @@ pub async fn backfill(
     since: Timestamp,
     dry_run: bool,
 ) -> Result<Correction, Error> {
+    let obstacles = Obstacles::read(context).await?;
     let count = control::backfill(context, destination, since, dry_run).await?;
-    Ok(queued(count, dry_run))
+    Ok(queued(count, obstacles.of(destination), dry_run))
+}
+
+pub async fn send_now(
+    context: &Context,
+    destination: &str,
+    dry_run: bool,
+) -> Result<Correction, Error> {
+    let obstacles = Obstacles::read(context).await?;
+    let count = control::send_now(context, destination, dry_run).await?;
+    Ok(queued(count, obstacles.of(destination), dry_run))
 }
 
 pub async fn pause(
@@ -48,7 +64,11 @@ pub async fn pause(
 ) -> Result<Correction, Error> {
     let reason = reason.unwrap_or("by an operator");
     control::pause(context, destination, reason, dry_run).await?;
-    Ok(one_switched(dry_run))
+    Ok(Correction {
+        destinations: 1,
+        destinations_paused: 1,
+        ..Correction::new(dry_run)
+    })
 }
 
 pub async fn resume(
@@ -56,8 +76,15 @@ pub async fn resume(
     destination: &str,
     dry_run: bool,
 ) -> Result<Correction, Error> {
-    control::resume(context, destination, dry_run).await?;
-    Ok(one_switched(dry_run))
+    let mut notices = Obstacles::read(context).await?.of(destination);
+    notices.retain(|notice| notice.kind != NoticeKind::DestinationPaused);
+
+    let count = control::resume(context, destination, dry_run).await?;
+    Ok(Correction {
+        destinations: 1,
+        destinations_resumed: 1,
+        ..queued(count, notices, dry_run)
+    })
 }
 
 pub async fn forget_destination(
@@ -73,16 +100,49 @@ pub async fn forget_destination(
     })
 }
 
-fn queued(deliveries_queued: u64, dry_run: bool) -> Correction {
+fn queued(deliveries_queued: u64, notices: Vec<Notice>, dry_run: bool) -> Correction {
     Correction {
         deliveries_queued,
+        notices,
         ..Correction::new(dry_run)
     }
 }
 
-fn one_switched(dry_run: bool) -> Correction {
-    Correction {
-        destinations: 1,
-        ..Correction::new(dry_run)
+/// What keeps queued deliveries from going out. It is read before the action, so that no error can
+/// follow work that is committed.
+struct Obstacles {
+    destinations: Vec<Destination>,
+    awaits_restore: bool,
+}
+
+impl Obstacles {
+    async fn read(context: &Context) -> db::Result<Self> {
+        let restore = db::restores::latest(&mut *context.db.conn().await?).await?;
+        Ok(Self {
+            destinations: context.destinations().await?,
+            awaits_restore: restore.is_some_and(|restore| restore.finished_at.is_none()),
+        })
+    }
+
+    fn of(&self, name: &str) -> Vec<Notice> {
+        let Some(destination) = self.destinations.iter().find(|known| known.name == name) else {
+            return Vec::new();
+        };
+
+        let mut notices = Vec::new();
+        if destination.paused.is_some() {
+            let destination = name.to_owned();
+            notices.push(Notice {
+                offer: Some(Offer::Resume { destination }),
+                ..Notice::about_destination(NoticeKind::DestinationPaused, name)
+            });
+        }
+        if destination.has_sender != Some(true) {
+            notices.push(Notice::about_destination(NoticeKind::NoSender, name));
+        }
+        if self.awaits_restore {
+            notices.push(Notice::about_destination(NoticeKind::AwaitsRestore, name));
+        }
+        notices
     }
 }

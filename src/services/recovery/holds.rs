@@ -10,7 +10,7 @@ use crate::services::correction::Correction;
 use crate::services::derive::held::release_held;
 use crate::services::derive::rederive::require_endpoints;
 use crate::services::translation::{self, TranslatedEvent};
-use crate::services::{Context, Error};
+use crate::services::{Context, Error, unfinished};
 
 /// Takes an event that has had no effect yet off the queue, until it is released.
 pub async fn hold(context: &Context, id: InboxId, dry_run: bool) -> Result<Correction, Error> {
@@ -83,7 +83,9 @@ pub async fn release(context: &Context, id: InboxId, dry_run: bool) -> Result<Co
     };
     let mut correction = Correction::new(dry_run);
     let outcomes = apply_now(&mut tx, config, &[id], let_through, &mut correction).await?;
-    release_held(&mut tx, config, &outcomes, &mut correction).await?;
+    let mut touched = release_held(&mut tx, config, &outcomes, &mut correction).await?;
+    touched.push(id);
+    unfinished::report(&mut tx, &touched, &mut correction).await?;
     tx.commit_unless_dry_run(dry_run).await?;
     Ok(correction)
 }

@@ -14,6 +14,8 @@ pub mod retention;
 mod settings;
 mod wrong_mode;
 
+use std::collections::BTreeSet;
+
 pub use action::Action;
 pub use look_up::{BillingLookUp, LookUp};
 pub use record::{Operator, run_recorded};
@@ -21,8 +23,9 @@ pub use record::{Operator, run_recorded};
 use super::browse::Scope;
 use super::browse::events::Event;
 use super::correction::Correction;
+use super::delivery::Routes;
 use super::derive::audit::only_entity;
-use super::derive::discard::{discard_account, discard_event};
+use super::derive::discard::{MOST_NAMED_EVENTS, discard_account, discard_events};
 use super::derive::rebuild::rebuild;
 use super::{Context, Error};
 use crate::db;
@@ -39,13 +42,30 @@ pub async fn perform(
     dry_run: bool,
 ) -> Result<Correction, Error> {
     let reason = operator.reason.as_deref();
-    let work = Box::pin(carry_out(context, action, reason, dry_run));
+    let work = Box::pin(carry_out_and_route(context, action, reason, dry_run));
     if dry_run {
         return work.await;
     }
 
     let details = serde_json::json!(action);
     run_recorded(context, operator, &details, work, Correction::summary).await
+}
+
+/// Carries out an action, and says where each of its messages goes.
+async fn carry_out_and_route(
+    context: &Context,
+    action: &Action,
+    reason: Option<&str>,
+    dry_run: bool,
+) -> Result<Correction, Error> {
+    // Read first, so that no error can follow work that is committed.
+    let routes = Routes::read(context).await?;
+
+    let mut correction = Box::pin(carry_out(context, action, reason, dry_run)).await?;
+    for message in &mut correction.messages {
+        message.destinations = routes.destinations_of(&message.kind, message.mode);
+    }
+    Ok(correction)
 }
 
 async fn carry_out(
@@ -57,11 +77,11 @@ async fn carry_out(
     match action {
         Action::Replay { event } => {
             let event = existing_event(context, *event).await?;
-            replay::replay(context, &[event.id], dry_run).await
+            replay::replay(context, &[vec![event.id]], dry_run).await
         }
         Action::ReplayMatching { filter } => {
-            let ids = replay::matching_dead_letters(context, filter).await?;
-            replay::replay(context, &ids, dry_run).await
+            let batches = replay::matching_dead_letters(context, filter).await?;
+            replay::replay(context, &batches, dry_run).await
         }
         Action::Hold { event } => {
             let event = existing_event(context, *event).await?;
@@ -74,7 +94,11 @@ async fn carry_out(
 
         Action::Discard { event } => {
             let event = existing_event(context, *event).await?;
-            discard_event(context, event.id, reason, dry_run).await
+            discard_events(context, &[event.id], reason, dry_run).await
+        }
+        Action::DiscardEvents { events } => {
+            let ids = existing_events(context, events).await?;
+            discard_events(context, &ids, reason, dry_run).await
         }
         Action::DiscardByKey {
             key_id,
@@ -147,6 +171,9 @@ async fn carry_out(
             deliveries::pause(context, destination, reason, dry_run).await
         }
         Action::Resume { destination } => deliveries::resume(context, destination, dry_run).await,
+        Action::SendNow { destination } => {
+            deliveries::send_now(context, destination, dry_run).await
+        }
         Action::ForgetDestination { destination } => {
             deliveries::forget_destination(context, destination, dry_run).await
         }
@@ -211,6 +238,20 @@ fn at_most_one_id(ids: [&Option<String>; 3]) -> Result<Option<String>, Error> {
 async fn existing_event(context: &Context, id: InboxId) -> Result<Event, Error> {
     let event = context.event(id).await?;
     event.ok_or_else(|| Error::NotFound(format!("event {id}")))
+}
+
+/// Each of these events once.
+async fn existing_events(context: &Context, ids: &[InboxId]) -> Result<Vec<InboxId>, Error> {
+    if ids.is_empty() || ids.len() > MOST_NAMED_EVENTS {
+        let problem = format!("name from 1 to {MOST_NAMED_EVENTS} events");
+        return Err(Error::Invalid(problem));
+    }
+
+    let mut existing = Vec::new();
+    for &id in BTreeSet::from_iter(ids) {
+        existing.push(existing_event(context, id).await?.id);
+    }
+    Ok(existing)
 }
 
 async fn close_mismatch(context: &Context, id: i64, dry_run: bool) -> Result<Correction, Error> {

@@ -1,5 +1,7 @@
 //! Replaying dead letters.
 
+use std::collections::HashMap;
+
 use super::wrong_mode::{Moved, move_to_own_mode};
 use crate::config::Config;
 use crate::db::{self, Tx};
@@ -11,9 +13,10 @@ use crate::services::browse::{Page, dead_letters};
 use crate::services::correction::Correction;
 use crate::services::derive::held::release_held;
 use crate::services::translation::TranslatedEvent;
-use crate::services::{Context, Error};
+use crate::services::{Context, Error, unfinished};
 
 const DEAD_LETTERS_A_PAGE: i64 = 10_000;
+/// A transaction ends with the payment that takes it to this many.
 const EVENTS_A_TRANSACTION: usize = 100;
 
 /// Who applies the events of a batch.
@@ -23,11 +26,11 @@ enum Applier {
     Workers,
 }
 
-/// Sorted by payment and then by receipt, so that a dry run sees a payment's events together.
+/// The dead letters that match, in batches for one transaction each.
 pub async fn matching_dead_letters(
     context: &Context,
     filter: &dead_letters::Filter,
-) -> db::Result<Vec<InboxId>> {
+) -> db::Result<Vec<Vec<InboxId>>> {
     let mut found = Vec::new();
     let mut page = Page::first(DEAD_LETTERS_A_PAGE);
     loop {
@@ -39,8 +42,24 @@ pub async fn matching_dead_letters(
         }
     }
 
-    found.sort();
-    Ok(found.into_iter().map(|(_, inbox_id)| inbox_id).collect())
+    Ok(in_batches_of_whole_payments(found))
+}
+
+/// A dry run rolls each batch back before the next. So it shows what the real run does only if all
+/// of a payment's events are in one batch.
+fn in_batches_of_whole_payments(mut letters: Vec<(Option<String>, InboxId)>) -> Vec<Vec<InboxId>> {
+    letters.sort();
+    let by_payment = letters.chunk_by(|(one, _), (next, _)| one.is_some() && one == next);
+
+    let mut batches: Vec<Vec<InboxId>> = Vec::new();
+    for of_payment in by_payment {
+        let ids = of_payment.iter().map(|(_, inbox_id)| *inbox_id);
+        match batches.last_mut() {
+            Some(batch) if batch.len() < EVENTS_A_TRANSACTION => batch.extend(ids),
+            _ => batches.push(ids.collect()),
+        }
+    }
+    batches
 }
 
 /// Applies dead letters here and now, so that the operator sees the result. A batch that Postgres
@@ -48,11 +67,11 @@ pub async fn matching_dead_letters(
 /// apart.
 pub async fn replay(
     context: &Context,
-    ids: &[InboxId],
+    batches: &[Vec<InboxId>],
     dry_run: bool,
 ) -> Result<Correction, Error> {
     let mut correction = Correction::new(dry_run);
-    for batch in ids.chunks(EVENTS_A_TRANSACTION) {
+    for batch in batches {
         let first_try = replay_batch(context, batch, Applier::ThisProcess, correction.clone());
         correction = match Box::pin(first_try).await {
             Ok(with_batch) => with_batch,
@@ -80,10 +99,28 @@ async fn replay_batch(
 
     let reopen = |translated: &mut TranslatedEvent| translated.stored.outcome.reopen();
     let outcomes = apply_now(&mut tx, config, &plan.to_apply, reopen, &mut correction).await?;
-    release_held(&mut tx, config, &outcomes, &mut correction).await?;
+    let mut touched = release_held(&mut tx, config, &outcomes, &mut correction).await?;
+
+    touched.extend(ids);
+    touched.extend(plan.originals.keys());
+    unfinished::report(&mut tx, &touched, &mut correction).await?;
+    if correction.dry_run {
+        name_originals(&plan.originals, &mut correction);
+    }
 
     tx.commit_unless_dry_run(correction.dry_run).await?;
     Ok(correction)
+}
+
+/// The copies that a dry run makes are rolled back, so a link to one would lead nowhere.
+fn name_originals(originals: &HashMap<InboxId, InboxId>, correction: &mut Correction) {
+    for notice in &mut correction.notices {
+        for event in &mut notice.events {
+            if let Some(original) = originals.get(&event.id) {
+                event.id = *original;
+            }
+        }
+    }
 }
 
 /// What to do with the events of a batch, all of which were queued in order to lock them.
@@ -94,6 +131,8 @@ struct BatchPlan {
     for_workers: Vec<Outcome>,
     /// Events that are left as they were, and so have no place in the queue.
     to_dequeue: Vec<InboxId>,
+    /// For each copy that was made in its own mode, the dead letter that it stands for.
+    originals: HashMap<InboxId, InboxId>,
 }
 
 /// Decides about each event. One that came to the wrong mode is moved to its own on the way.
@@ -118,8 +157,14 @@ async fn plan_batch(
 
         if outcome.status == EventStatus::Failed && outcome.reason == Some(Reason::WrongMode) {
             match move_to_own_mode(tx, config, id).await? {
-                Moved::To(copy) if applies_here => plan.to_apply.push(copy),
-                Moved::To(_) => correction.left_to_workers += 1,
+                Moved::To(copy) => {
+                    plan.originals.insert(copy, id);
+                    if applies_here {
+                        plan.to_apply.push(copy);
+                    } else {
+                        correction.left_to_workers += 1;
+                    }
+                }
                 Moved::AlreadyThere => correction.events += 1,
                 Moved::Nowhere => {
                     correction.add_problem(no_endpoint_of_its_mode(id));

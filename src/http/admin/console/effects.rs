@@ -1,18 +1,29 @@
 //! What an action did, or would do, in HTML.
 
+use axum::response::Response;
 use maud::{Markup, html};
 
+use super::buttons::buttons;
 use super::cells::{money, term};
 use super::details::section;
+use super::frame::framed;
 use super::request::PageRequest;
 use super::tables::table_of;
+use crate::db;
+use crate::services::browse::Scope;
 use crate::services::correction::Correction;
+use crate::services::notice::Notice;
 use crate::views;
+use crate::views::corrections::offer_button;
+use crate::views::discarded_payments::DiscardedPayment;
 
 pub fn effects(request: &PageRequest, correction: &Correction) -> Markup {
     html! {
         @for problem in &correction.problems {
             p .notice.bad.sentence { (problem) }
+        }
+        @for each in &correction.notices {
+            (notice(request, each))
         }
         @if let Some(findings) = &correction.found {
             @for part in &views::findings::sections(findings) {
@@ -32,8 +43,41 @@ pub fn effects(request: &PageRequest, correction: &Correction) -> Markup {
             }
         }
         @if !correction.messages.is_empty() {
-            h2 { "Messages to your app" }
+            h2 { "Messages" }
             (table_of(request, &correction.messages))
         }
     }
+}
+
+fn notice(request: &PageRequest, notice: &Notice) -> Markup {
+    let unlisted = notice.event_count - notice.events.len() as u64;
+    html! {
+        p .notice .bad[notice.kind.is_problem()] { (notice.text) }
+        @if !notice.events.is_empty() {
+            (table_of(request, &notice.events))
+        }
+        @if unlisted > 0 {
+            p { "… and " (unlisted) " more" }
+        }
+        @if let Some(offer) = &notice.offer {
+            div .actions { (buttons(request, &[offer_button(offer)])) }
+        }
+    }
+}
+
+/// The page of what a discard has left of a payment, if this is the ID of one.
+pub async fn discarded_payment_page(
+    request: &PageRequest,
+    id: &str,
+    scope: &Scope,
+) -> db::Result<Option<Response>> {
+    let Some(payment) = DiscardedPayment::read(&request.admin.context, id, scope).await? else {
+        return Ok(None);
+    };
+    let content = html! {
+        @for part in &payment.sections() {
+            (section(request, part))
+        }
+    };
+    Ok(Some(framed(request, &payment.title(), content)))
 }

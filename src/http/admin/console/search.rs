@@ -5,6 +5,7 @@ use axum::response::{IntoResponse, Redirect};
 use serde::Deserialize;
 
 use super::document::PageResult;
+use super::effects::discarded_payment_page;
 use super::request::PageRequest;
 use crate::db;
 use crate::domain::billing::state::BillingKind;
@@ -46,7 +47,10 @@ pub async fn redirect(request: PageRequest) -> PageResult {
     };
     let page = match page {
         Some(page) => page,
-        None => search.events().await?,
+        None => match discarded_payment_page(&request, search.id, search.scope).await? {
+            Some(page) => return Ok(page),
+            None => search.events().await?,
+        },
     };
     Ok(Redirect::to(&page).into_response())
 }

@@ -143,6 +143,8 @@ impl StoredAnswers<'_> {
             correction.add_message(NewMessage {
                 kind: message.kind,
                 payment_id: message.payment_id,
+                mode: message.mode,
+                destinations: Vec::new(),
             });
         }
         Ok(())

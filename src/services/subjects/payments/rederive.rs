@@ -24,6 +24,7 @@ use crate::services::subjects::Rederivation;
 use crate::services::subjects::corrections::{Citation, CorrectionRules};
 use crate::services::subjects::outcomes::changed_outcomes;
 use crate::services::translation::RereadEvent;
+use crate::services::unfinished;
 
 #[derive(Default)]
 pub struct StoredPayments {
@@ -117,6 +118,7 @@ impl StoredPayments {
         let wait_until = now + config.worker.wait_for_payment;
         let outcomes = changed_outcomes(&events, &derived.placements(&events), wait_until);
         db::outcomes::mark(tx, &outcomes, &[]).await?;
+        unfinished::report_stranded(tx, &outcomes, correction).await?;
         db::payments::delete_items(tx, &Vec::from_iter(self.names)).await?;
         save(tx, &locks, &mut batch).await?;
 
