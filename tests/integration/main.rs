@@ -1,6 +1,7 @@
 //! Every test here runs the real binary against a real Postgres, over real sockets. Only
 //! `layers` reads the source instead.
 
+mod acting;
 mod admin;
 mod bad_events;
 mod billing;

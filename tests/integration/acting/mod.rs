@@ -1,0 +1,34 @@
+//! An action says truly what it will do, and what it did.
+
+mod deliveries;
+mod discards;
+mod replays;
+
+use serde_json::Value;
+
+use crate::support::{ADMIN_TOKEN, App};
+
+/// A result's only notice, which must be of this kind.
+fn only_notice<'a>(result: &'a Value, kind: &str) -> &'a Value {
+    let notices = result["notices"].as_array().unwrap();
+    assert_eq!(notices.len(), 1, "{result:#}");
+    assert_eq!(notices[0]["kind"], kind, "{result:#}");
+    &notices[0]
+}
+
+/// The numbers of the events that a notice names.
+fn named_events(notice: &Value) -> Vec<i64> {
+    let events = notice["events"].as_array().unwrap().iter();
+    events.map(|event| event["id"].as_i64().unwrap()).collect()
+}
+
+async fn post_action(app: &App, action: &Value) -> reqwest::Response {
+    let url = format!("http://{}/api/v1/actions", app.server().admin);
+    let request = app.http.post(url).bearer_auth(ADMIN_TOKEN).json(action);
+    request.send().await.unwrap()
+}
+
+async fn last_recorded_result(app: &App) -> Value {
+    let select = "SELECT result FROM hookledger.actions ORDER BY id DESC LIMIT 1";
+    app.db.rows(select).await[0].clone()
+}
