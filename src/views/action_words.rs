@@ -220,7 +220,12 @@ fn limits(filter: &impl Serialize) -> String {
     if arguments.is_empty() {
         return String::new();
     }
-    format!(" ({})", arguments.join(", "))
+
+    // A flag reads better as `failed` than as `failed true`.
+    let words = arguments
+        .iter()
+        .map(|argument| argument.trim_end_matches(" true"));
+    format!(" ({})", Vec::from_iter(words).join(", "))
 }
 
 fn time(argument: &TimeArgument) -> String {

@@ -145,7 +145,7 @@ async fn rebuild_follows_a_corrected_translation_and_tells_the_app_of_an_old_sal
     let unasked = app.json(&["rebuild", "--dry-run"]).await;
     assert_eq!(
         unasked["messages"],
-        json!([{"type": "payment.updated", "payment_id": "pi_1"}])
+        json!([{"type": "payment.updated", "payment_id": "pi_1", "mode": "test", "destinations": []}])
     );
     assert_eq!(unasked["unannounced_sales"], 1);
     let preview = app
@@ -154,7 +154,7 @@ async fn rebuild_follows_a_corrected_translation_and_tells_the_app_of_an_old_sal
     assert_eq!(preview["totals"], json!({"capture": {"USD": 500}}));
     assert_eq!(
         preview["messages"],
-        json!([{"type": "payment.captured", "payment_id": "pi_2"}, {"type": "payment.updated", "payment_id": "pi_1"}])
+        json!([{"type": "payment.captured", "payment_id": "pi_2", "mode": "test", "destinations": []}, {"type": "payment.updated", "payment_id": "pi_1", "mode": "test", "destinations": []}])
     );
     assert_eq!(app.db.count("payments").await, 1);
 

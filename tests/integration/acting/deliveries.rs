@@ -179,7 +179,7 @@ async fn a_preview_names_the_destinations_that_then_take_each_message() {
         receiver.destination("app", "events = ['payment.captured']"),
         receiver.destination("books", "events = ['p*.*d']"),
         receiver.destination("live", "events = ['*']\nmodes = ['live']"),
-        receiver.destination("other", "events = ['payment.capture', 'payment*payment*']"),
+        receiver.destination("other", "events = ['payment.refunded', 'payment.*ed*ed']"),
     ];
     let app = App::with(&destinations.concat()).await;
     app.refuse_transfers().await;

@@ -24,7 +24,7 @@ async fn a_replay_that_needs_a_look_up_says_that_money_may_be_booked() {
     let mut provider = Provider::start().await;
     let app = provider.app("worker.retry = []").await;
     let payment = provider.happens(StoryName::Paid);
-    provider.api.fail([Fault::Status(500)]);
+    provider.api.fail([Fault::Status(500)], Fault::None);
     app.deliver([thin("payment_intent", &payment.payment_id)])
         .await;
     app.db.wait_for_count("dead_letters", 1).await;

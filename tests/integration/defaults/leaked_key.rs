@@ -172,7 +172,7 @@ async fn a_reference_that_the_provider_does_not_list_goes_and_one_that_it_lists_
     let forged = discard(&app, &["--dry-run"]).await.success().json();
     assert_eq!(
         forged["messages"],
-        json!([{"type": "payment.updated", "payment_id": honest["payment_id"]}])
+        json!([{"type": "payment.updated", "payment_id": honest["payment_id"], "mode": "test", "destinations": []}])
     );
 
     // The same API, but for its list of events.

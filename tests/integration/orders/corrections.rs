@@ -35,7 +35,7 @@ async fn discarding_a_forged_payment_takes_its_order_back() {
     assert_eq!(preview["orders"], 1);
     assert_eq!(
         preview["messages"][1],
-        json!({"type": "order.unpaid", "payment_id": "order-1"})
+        json!({"type": "order.unpaid", "payment_id": "order-1", "mode": "test", "destinations": []})
     );
     assert_eq!(app.order_types_in_feed().await, ["order.paid"]);
 
