@@ -19,6 +19,7 @@ pub mod intake;
 mod lookup_requests;
 pub mod lookups;
 mod mismatches;
+pub mod notice;
 pub mod orders;
 mod outbox;
 mod provider_api;
@@ -30,6 +31,7 @@ pub mod setup;
 pub mod status;
 mod subjects;
 mod translation;
+mod unfinished;
 
 use std::sync::Arc;
 

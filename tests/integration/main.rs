@@ -2,6 +2,7 @@
 //! `layers` reads the source instead.
 
 mod access;
+mod acting;
 mod admin;
 mod bad_events;
 mod billing;

@@ -32,14 +32,21 @@ async fn wrong_tokens_get_429_while_valid_ones_and_webhooks_go_through() {
     assert_eq!(app.payment("pi_1").await, json!(["captured", 100, 0, 0]));
 
     let metrics = app.metrics().await;
-    for series in [r#"{via="api"} 150"#, r#"{via="console"} 1"#, r#"{via="sign_on"} 0"#] {
+    for series in [
+        r#"{via="api"} 150"#,
+        r#"{via="console"} 1"#,
+        r#"{via="sign_on"} 0"#,
+    ] {
         assert!(metrics.contains(&format!("hookledger_auth_failures_total{series}\n")));
     }
 }
 
 #[tokio::test]
 async fn without_postgres_a_named_token_gets_503_and_the_metrics_take_only_their_own() {
-    let mut app = App::stopped(Database::new().await, "admin.metrics_token.file = 'scraper'");
+    let mut app = App::stopped(
+        Database::new().await,
+        "admin.metrics_token.file = 'scraper'",
+    );
     app.write("scraper", "token-of-the-scraper\n");
     let port = url::Url::parse(&app.db.url()).unwrap().port().unwrap();
     let proxy = Proxy::start(port).await.unwrap();

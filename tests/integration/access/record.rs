@@ -10,7 +10,8 @@ async fn the_record_names_who_was_authenticated_and_shows_a_typed_name_as_a_clai
     let app = App::start().await;
     let token = app.token("admin").await;
     let prune = json!({"action": "prune"});
-    app.call(&token, "POST", "actions?actor=the+boss", &prune).await;
+    app.call(&token, "POST", "actions?actor=the+boss", &prune)
+        .await;
     let console = Console::with_token(&app, &token).await;
     let mut command = app.command(&["prune", "--yes"]);
     command.env("HOOKLEDGER_OPERATOR", "root");
@@ -36,7 +37,9 @@ async fn the_record_names_who_was_authenticated_and_shows_a_typed_name_as_a_clai
 async fn no_entry_can_be_changed_or_removed_except_to_give_it_its_result_once() {
     let app = App::stopped(Database::in_own_cluster().await, "");
     app.cli(&["prune", "--yes"]).await.success();
-    app.db.execute(include_str!("../../../deploy/roles.sql")).await;
+    app.db
+        .execute(include_str!("../../../deploy/roles.sql"))
+        .await;
     let as_service = async |sql: &str| {
         let sql = format!("SET LOCAL ROLE hookledger_service; {sql}");
         app.db.try_execute(&sql).await
@@ -59,5 +62,8 @@ async fn no_entry_can_be_changed_or_removed_except_to_give_it_its_result_once() 
     ] {
         assert!(as_service(way_around).await.is_err(), "{way_around}");
     }
-    assert_eq!(app.recorded("result", "true").await, json!(["nothing to change"]));
+    assert_eq!(
+        app.recorded("result", "true").await,
+        json!(["nothing to change"])
+    );
 }

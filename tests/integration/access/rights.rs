@@ -174,7 +174,10 @@ async fn every_action_is_open_to_the_roles_of_the_table_and_no_others() {
     let (_, actions) = table_of_rights();
     let samples = sample_actions(&app).await;
     let names = |keys: Vec<&String>| keys.into_iter().cloned().collect::<BTreeSet<_>>();
-    assert_eq!(names(samples.keys().collect()), names(actions.keys().collect()));
+    assert_eq!(
+        names(samples.keys().collect()),
+        names(actions.keys().collect())
+    );
 
     let holders = holders(&app).await;
     let entries_before = app.db.count("actions").await;
@@ -204,7 +207,14 @@ async fn every_action_is_open_to_the_roles_of_the_table_and_no_others() {
 #[tokio::test]
 async fn a_page_shows_only_the_controls_that_its_role_may_use() {
     let (app, _receiver) = eventful_with_orders_and_billing().await;
-    let pages = ["/", "/events/5", "/payments/4", "/conflicts/1", "/dead-letters", "/deliveries"];
+    let pages = [
+        "/",
+        "/events/5",
+        "/payments/4",
+        "/conflicts/1",
+        "/dead-letters",
+        "/deliveries",
+    ];
     let controls = [
         ">Replay</button>",
         ">Look up</button>",
@@ -224,7 +234,10 @@ async fn a_page_shows_only_the_controls_that_its_role_may_use() {
             html += &console.page(path).await;
         }
 
-        let shown: Vec<_> = controls.into_iter().filter(|it| html.contains(it)).collect();
+        let shown: Vec<_> = controls
+            .into_iter()
+            .filter(|it| html.contains(it))
+            .collect();
         assert_eq!(shown, controls[..shown_count], "{role}");
         assert_eq!(html.contains(r#"action="/act""#), shown_count > 0, "{role}");
     }

@@ -13,7 +13,9 @@ async fn logging_out_ends_the_session_on_every_replica_and_twice_is_no_error() {
     let colleague = Console::log_in(&app).await;
     assert!(console.at(&other).is_logged_in().await);
 
-    let forged = console.post("/logout", &[("csrf", &colleague.csrf().await)]).await;
+    let forged = console
+        .post("/logout", &[("csrf", &colleague.csrf().await)])
+        .await;
     assert_eq!(forged.status(), 403);
 
     let form = [("csrf", &*console.csrf().await)];
@@ -30,12 +32,17 @@ async fn logging_out_ends_the_session_on_every_replica_and_twice_is_no_error() {
 async fn a_session_ends_with_its_time_with_the_admin_token_and_by_command() {
     let mut app = App::stopped(Database::new().await, "");
     let config = std::fs::read_to_string(app.folder.path().join("hookledger.toml")).unwrap();
-    app.write("hookledger.toml", config.replace("env = \"ADMIN_TOKEN\"", "file = 'token'"));
+    app.write(
+        "hookledger.toml",
+        config.replace("env = \"ADMIN_TOKEN\"", "file = 'token'"),
+    );
     app.write("token", ADMIN_TOKEN);
     app.serve(&[]).await;
 
     let console = Console::log_in(&app).await;
-    app.db.execute("UPDATE hookledger.sessions SET expires_at = now()").await;
+    app.db
+        .execute("UPDATE hookledger.sessions SET expires_at = now()")
+        .await;
     assert!(!console.is_logged_in().await);
 
     let console = Console::log_in(&app).await;
@@ -57,7 +64,11 @@ async fn a_session_does_not_come_back_with_a_backup() {
 
     let mut restored = App::stopped(app.db.dump_and_load().await, "");
     restored.serve(&[]).await;
-    assert!(!Console::with_cookie(&restored, &cookie).is_logged_in().await);
+    assert!(
+        !Console::with_cookie(&restored, &cookie)
+            .is_logged_in()
+            .await
+    );
 }
 
 #[tokio::test]
@@ -96,17 +107,26 @@ async fn a_failed_log_in_says_why_and_keeps_what_was_typed() {
         assert!(page.contains(r#"value="Ada""#) && page.contains(r#"value="/payments""#));
     }
 
-    let page = stranger.page("/login?ticket=1700000000.abc&next=/orders").await;
+    let page = stranger
+        .page("/login?ticket=1700000000.abc&next=/orders")
+        .await;
     assert_says(&page, "link has expired");
     assert!(page.contains(r#"value="/orders""#));
 
     let from_elsewhere = stranger.form("/login", &[("token", ADMIN_TOKEN)]);
-    let answer = from_elsewhere.header("sec-fetch-site", "cross-site").send().await;
+    let answer = from_elsewhere
+        .header("sec-fetch-site", "cross-site")
+        .send()
+        .await;
     assert_eq!(answer.unwrap().status(), 403);
 
-    let without_name = stranger.post("/login", &[("name", "  "), ("token", ADMIN_TOKEN)]).await;
+    let without_name = stranger
+        .post("/login", &[("name", "  "), ("token", ADMIN_TOKEN)])
+        .await;
     assert_eq!(location(&without_name).unwrap(), "/");
-    let log_ins = app.recorded("actor, claimed_name", "action = 'log_in'").await;
+    let log_ins = app
+        .recorded("actor, claimed_name", "action = 'log_in'")
+        .await;
     assert_eq!(log_ins, json!([["admin.token", null]]));
 }
 
@@ -130,14 +150,19 @@ async fn a_mistyped_address_gets_a_page_in_the_frame() {
 
     let (status, answer) = app.read(ADMIN_TOKEN, "paymnets").await;
     assert_eq!(status, 404);
-    assert_eq!(answer["error"], "there is no page or route /api/v1/paymnets");
+    assert_eq!(
+        answer["error"],
+        "there is no page or route /api/v1/paymnets"
+    );
 }
 
 #[tokio::test]
 async fn a_mistyped_date_is_explained_beside_the_form_that_still_holds_it() {
     let app = App::start().await;
     let console = Console::log_in(&app).await;
-    let answer = console.get("/events?since=31.12.2026&event_type=charge.failed").await;
+    let answer = console
+        .get("/events?since=31.12.2026&event_type=charge.failed")
+        .await;
     assert_eq!(answer.status(), 400);
 
     let page = answer.text().await.unwrap();

@@ -35,7 +35,9 @@ impl Attempt<'_> {
 
 async fn sign_on(app: &App, provider: &SignOnProvider, account: &str) -> Response {
     let attempt = begin(app).await;
-    let callback = provider.log_in(app, attempt.provider_url.clone(), account).await;
+    let callback = provider
+        .log_in(app, attempt.provider_url.clone(), account)
+        .await;
     attempt.come_back(&callback).await
 }
 
@@ -47,7 +49,11 @@ fn session<'a>(app: &'a App, answer: &Response) -> Console<'a> {
 fn with_parameter(url: &Url, key: &str, value: &str) -> Url {
     let others = url.query_pairs().filter(|(name, _)| name != key);
     let mut changed = url.clone();
-    changed.query_pairs_mut().clear().extend_pairs(others).append_pair(key, value);
+    changed
+        .query_pairs_mut()
+        .clear()
+        .extend_pairs(others)
+        .append_pair(key, value);
     changed
 }
 
@@ -67,11 +73,17 @@ async fn groups_give_roles_whether_they_come_in_the_id_token_or_from_user_info()
     let app = provider.app(CONSOLE).await;
 
     for in_id_token in [false, true] {
-        provider.set(&app, json!({"claimsInIdToken": in_id_token})).await;
+        provider
+            .set(&app, json!({"claimsInIdToken": in_id_token}))
+            .await;
         for (account, tokens_page) in [("support", 403), ("lead", 200), ("unverified", 403)] {
             let answer = sign_on(&app, &provider, account).await;
             assert_eq!(location(&answer).unwrap(), "/payments");
-            assert!(set_cookie(&answer, "hookledger_session").unwrap().contains("Secure"));
+            assert!(
+                set_cookie(&answer, "hookledger_session")
+                    .unwrap()
+                    .contains("Secure")
+            );
 
             let console = session(&app, &answer);
             assert!(console.is_logged_in().await);
@@ -82,12 +94,23 @@ async fn groups_give_roles_whether_they_come_in_the_id_token_or_from_user_info()
 
         let latest = "id > (SELECT max(id) - 4 FROM hookledger.actions)";
         assert_eq!(
-            app.recorded("actor, authenticated_by, role, result", latest).await,
+            app.recorded("actor, authenticated_by, role, result", latest)
+                .await,
             json!([
                 ["support@example.com", "sign_on", "viewer", "logged in"],
                 ["lead@example.com", "sign_on", "admin", "logged in"],
-                ["lead@example.com (unverified)", "sign_on", "viewer", "logged in"],
-                ["outsider@example.com", "sign_on", null, "refused: no group has a role"],
+                [
+                    "lead@example.com (unverified)",
+                    "sign_on",
+                    "viewer",
+                    "logged in"
+                ],
+                [
+                    "outsider@example.com",
+                    "sign_on",
+                    null,
+                    "refused: no group has a role"
+                ],
             ])
         );
     }
@@ -119,20 +142,40 @@ async fn an_answer_that_is_not_to_this_browsers_attempt_lets_nobody_in() {
     let app = provider.app(CONSOLE).await;
 
     let attempt = begin(&app).await;
-    let callback = provider.log_in(&app, attempt.provider_url.clone(), "lead").await;
+    let callback = provider
+        .log_in(&app, attempt.provider_url.clone(), "lead")
+        .await;
     for state in ["another", ""] {
-        let answer = attempt.come_back(&with_parameter(&callback, "state", state)).await;
+        let answer = attempt
+            .come_back(&with_parameter(&callback, "state", state))
+            .await;
         assert_refused(answer, 401, "the state of another sign-on").await;
     }
     let other_browser = begin(&app).await;
-    assert_refused(other_browser.come_back(&callback).await, 401, "state of another").await;
+    assert_refused(
+        other_browser.come_back(&callback).await,
+        401,
+        "state of another",
+    )
+    .await;
     let without_cookie = Console::with_cookie(&app, "");
-    let answer = without_cookie.get(&callback.as_str()[CONSOLE.len()..]).await;
+    let answer = without_cookie
+        .get(&callback.as_str()[CONSOLE.len()..])
+        .await;
     assert_refused(answer, 401, "did not begin in this browser").await;
 
     // The code works once.
-    assert!(session(&app, &attempt.come_back(&callback).await).is_logged_in().await);
-    assert_refused(attempt.come_back(&callback).await, 401, "answered invalid_grant").await;
+    assert!(
+        session(&app, &attempt.come_back(&callback).await)
+            .is_logged_in()
+            .await
+    );
+    assert_refused(
+        attempt.come_back(&callback).await,
+        401,
+        "answered invalid_grant",
+    )
+    .await;
 
     for (key, cause) in [
         ("nonce", "has the nonce of another attempt"),
@@ -147,7 +190,11 @@ async fn an_answer_that_is_not_to_this_browsers_attempt_lets_nobody_in() {
     let cancelled = sign_on(&app, &provider, "cancels").await;
     assert_refused(cancelled, 401, "answered access_denied").await;
     assert_eq!(app.db.count("sessions").await, 1);
-    assert!(app.metrics().await.contains("auth_failures_total{via=\"sign_on\"} 8\n"));
+    assert!(
+        app.metrics()
+            .await
+            .contains("auth_failures_total{via=\"sign_on\"} 8\n")
+    );
 }
 
 #[tokio::test]
@@ -158,21 +205,43 @@ async fn an_id_token_that_is_not_valid_lets_nobody_in() {
 
     for (claims, cause) in [
         (json!({"aud": "another-client"}), "is for another audience"),
-        (json!({"aud": ["hookledger", "another-client"]}), "is for another audience"),
+        (
+            json!({"aud": ["hookledger", "another-client"]}),
+            "is for another audience",
+        ),
         (json!({"exp": now() - 1}), "has expired"),
-        (json!({"iss": "https://another.example"}), "is of another issuer"),
+        (
+            json!({"iss": "https://another.example"}),
+            "is of another issuer",
+        ),
         (json!({"nonce": null}), "has the nonce of another attempt"),
     ] {
         provider.set(&app, json!({"changedClaims": claims})).await;
         assert_refused(sign_on(&app, &provider, "lead").await, 401, cause).await;
     }
 
-    provider.set(&app, json!({"changedClaims": {}, "signsWithUnknownKey": true})).await;
-    assert_refused(sign_on(&app, &provider, "lead").await, 401, "none of its keys").await;
+    provider
+        .set(
+            &app,
+            json!({"changedClaims": {}, "signsWithUnknownKey": true}),
+        )
+        .await;
+    assert_refused(
+        sign_on(&app, &provider, "lead").await,
+        401,
+        "none of its keys",
+    )
+    .await;
 
     // So it was not the signing again that spoiled the others.
-    provider.set(&app, json!({"signsWithUnknownKey": false})).await;
-    assert!(session(&app, &sign_on(&app, &provider, "lead").await).is_logged_in().await);
+    provider
+        .set(&app, json!({"signsWithUnknownKey": false}))
+        .await;
+    assert!(
+        session(&app, &sign_on(&app, &provider, "lead").await)
+            .is_logged_in()
+            .await
+    );
     assert_eq!(app.db.count("sessions").await, 1);
 }
 
@@ -184,10 +253,16 @@ async fn a_key_that_is_rotated_in_the_middle_of_a_sign_on_is_followed() {
     let before = session(&app, &sign_on(&app, &provider, "lead").await);
 
     let attempt = begin(&app).await;
-    let callback = provider.log_in(&app, attempt.provider_url.clone(), "support").await;
+    let callback = provider
+        .log_in(&app, attempt.provider_url.clone(), "support")
+        .await;
     provider.set(&app, json!({"rotatesKey": true})).await;
 
-    assert!(session(&app, &attempt.come_back(&callback).await).is_logged_in().await);
+    assert!(
+        session(&app, &attempt.come_back(&callback).await)
+            .is_logged_in()
+            .await
+    );
     assert!(before.is_logged_in().await);
 }
 
@@ -201,9 +276,16 @@ async fn while_the_provider_is_down_the_service_starts_and_sessions_and_tokens_w
     assert!(doctor(&app).await.contains("gives its keys"));
 
     let attempt = begin(&app).await;
-    let callback = provider.log_in(&app, attempt.provider_url.clone(), "support").await;
+    let callback = provider
+        .log_in(&app, attempt.provider_url.clone(), "support")
+        .await;
     provider.set(&app, json!({"isDown": true})).await;
-    assert_refused(attempt.come_back(&callback).await, 502, "provider cannot be used").await;
+    assert_refused(
+        attempt.come_back(&callback).await,
+        502,
+        "provider cannot be used",
+    )
+    .await;
 
     app.serve(&[]).await;
     let answer = Console::with_cookie(&app, "").get("/login/sign-on").await;
@@ -213,11 +295,20 @@ async fn while_the_provider_is_down_the_service_starts_and_sessions_and_tokens_w
     assert!(Console::log_in(&app).await.is_logged_in().await);
 
     provider.set(&app, json!({"isDown": false})).await;
-    assert!(session(&app, &sign_on(&app, &provider, "support").await).is_logged_in().await);
+    assert!(
+        session(&app, &sign_on(&app, &provider, "support").await)
+            .is_logged_in()
+            .await
+    );
 
     app.write("client.secret", "another-secret");
     app.reload().await;
-    assert_refused(sign_on(&app, &provider, "lead").await, 401, "answered invalid_client").await;
+    assert_refused(
+        sign_on(&app, &provider, "lead").await,
+        401,
+        "answered invalid_client",
+    )
+    .await;
     let log = app.server().log();
     assert!(!log.contains(CLIENT_SECRET) && !log.contains("another-secret"));
 }
@@ -232,17 +323,44 @@ async fn a_wrong_setting_stops_the_start_with_its_key_and_cause() {
         redirect_url = 'https://console.example/login/callback'
         roles.support = 'viewer'";
     for (from, to, cause) in [
-        ("https://login", "http://login", "oidc.issuer: must begin with https://"),
-        ("login.example", "login.example/.well-known/x", "oidc.issuer: is the address of a"),
+        (
+            "https://login",
+            "http://login",
+            "oidc.issuer: must begin with https://",
+        ),
+        (
+            "login.example",
+            "login.example/.well-known/x",
+            "oidc.issuer: is the address of a",
+        ),
         ("'hookledger'", "' '", "oidc.client_id: is empty"),
-        ("/login/callback", "/", "oidc.redirect_url: must be the console's address"),
-        ("TEST_SECRET", "OTHER", "oidc.client_secret: OTHER is not set"),
-        (".env = 'TEST_SECRET'", " = 'hunter2'", "oidc.client_secret: found text"),
-        ("'viewer'", "'root'", "oidc.roles.support: unknown value `root`"),
+        (
+            "/login/callback",
+            "/",
+            "oidc.redirect_url: must be the console's address",
+        ),
+        (
+            "TEST_SECRET",
+            "OTHER",
+            "oidc.client_secret: OTHER is not set",
+        ),
+        (
+            ".env = 'TEST_SECRET'",
+            " = 'hunter2'",
+            "oidc.client_secret: found text",
+        ),
+        (
+            "'viewer'",
+            "'root'",
+            "oidc.roles.support: unknown value `root`",
+        ),
         ("'viewer'", "'app'", "oidc.roles: has the role app"),
         (".support = 'viewer'", " = {}", "oidc.roles: is empty"),
     ] {
         let refusal = app.refusal(&right.replace(from, to)).await;
-        assert!(refusal.contains(cause) && !refusal.contains("hunter2"), "{refusal}");
+        assert!(
+            refusal.contains(cause) && !refusal.contains("hunter2"),
+            "{refusal}"
+        );
     }
 }

@@ -25,7 +25,10 @@ async fn a_new_token_works_at_once_and_a_revoked_one_ends_on_every_replica() {
     assert_eq!(status_at(&app, &other, "hlt_not-yet").await, 401);
 
     let token = app.token("viewer").await;
-    assert_eq!(app.json(&["tokens", "list"]).await[0]["last_used_at"], Value::Null);
+    assert_eq!(
+        app.json(&["tokens", "list"]).await[0]["last_used_at"],
+        Value::Null
+    );
     for replica in [&other, app.server()] {
         assert_eq!(status_at(&app, replica, &token).await, 200);
     }
@@ -48,16 +51,25 @@ async fn a_new_token_works_at_once_and_a_revoked_one_ends_on_every_replica() {
 #[tokio::test]
 async fn a_token_is_announced_before_it_expires_and_then_ends_with_its_sessions() {
     let app = App::start().await;
-    let create = ["tokens", "create", "support", "--role=viewer", "--expires=3d"];
+    let create = [
+        "tokens",
+        "create",
+        "support",
+        "--role=viewer",
+        "--expires=3d",
+    ];
     let token = app.cli(&create).await.success().stdout;
     let token = token.trim();
     assert!(!app.attention().await.contains("support"));
 
     let console = Console::with_token(&app, token).await;
     app.wait_for_attention("token support expires").await;
-    app.wait_for_metric("hookledger_tokens_expiring", |count| count == 1.0).await;
+    app.wait_for_metric("hookledger_tokens_expiring", |count| count == 1.0)
+        .await;
 
-    app.db.execute("UPDATE hookledger.tokens SET expires_at = now()").await;
+    app.db
+        .execute("UPDATE hookledger.tokens SET expires_at = now()")
+        .await;
     assert!(!console.is_logged_in().await);
     wait_until_refused(&app, app.server(), token).await;
     assert_eq!(app.json(&["tokens", "list"]).await[0]["status"], "expired");
@@ -69,7 +81,9 @@ async fn no_token_or_cookie_reaches_the_database_or_the_log_even_if_typed_as_a_n
     let token = app.token("admin").await;
     let stranger = Console::with_cookie(&app, "");
     for secret in [&token, ADMIN_TOKEN] {
-        stranger.post("/login", &[("name", secret), ("token", secret)]).await;
+        stranger
+            .post("/login", &[("name", secret), ("token", secret)])
+            .await;
     }
     let console = Console::with_token(&app, &token).await;
     for command in [
@@ -102,11 +116,20 @@ async fn a_token_that_cannot_be_made_is_refused_with_the_cause() {
         (&["my shop", "--role=app"], "not a usable name"),
         (&["admin.token", "--role=app"], "configured token"),
         (&["shop", "--role=root"], "app, viewer, operator, admin"),
-        (&["shop", "--role=app", "--expires=90"], "such as 12h or 90d"),
-        (&["shop", "--role=app", "--expires=3M"], "such as 12h or 90d"),
+        (
+            &["shop", "--role=app", "--expires=90"],
+            "such as 12h or 90d",
+        ),
+        (
+            &["shop", "--role=app", "--expires=3M"],
+            "such as 12h or 90d",
+        ),
     ] {
         let refused = app.cli(&[&["tokens", "create"], args].concat()).await;
-        assert!(refused.code != 0 && refused.stderr.contains(cause), "{refused:?}");
+        assert!(
+            refused.code != 0 && refused.stderr.contains(cause),
+            "{refused:?}"
+        );
     }
     assert_eq!(app.db.count("tokens").await, 1);
 }
@@ -121,9 +144,17 @@ async fn an_admin_makes_and_revokes_tokens_in_the_console_and_by_the_api() {
 
     let console = Console::log_in(&app).await;
     let csrf = console.csrf().await;
-    let form = [("csrf", &*csrf), ("name", "finance"), ("role", "viewer"), ("expires", "")];
+    let form = [
+        ("csrf", &*csrf),
+        ("name", "finance"),
+        ("role", "viewer"),
+        ("expires", ""),
+    ];
     let page = words(&console.follow(console.post("/tokens", &form).await).await);
-    let finance = page.split(' ').find(|word| word.starts_with("hlt_")).unwrap();
+    let finance = page
+        .split(' ')
+        .find(|word| word.starts_with("hlt_"))
+        .unwrap();
     assert_eq!(app.read(finance, "balances").await.0, 200);
 
     let reloaded = console.follow(console.post("/tokens", &form).await).await;
@@ -131,10 +162,14 @@ async fn an_admin_makes_and_revokes_tokens_in_the_console_and_by_the_api() {
     assert!(!reloaded.contains("hlt_") && reloaded.contains(r#"value="finance""#));
 
     let preview = console.press("/tokens", "Revoke").await;
-    assert_says(&console.confirm(&preview, "not needed").await, "1 token revoked");
+    assert_says(
+        &console.confirm(&preview, "not needed").await,
+        "1 token revoked",
+    );
     wait_until_refused(&app, app.server(), finance).await;
     assert_eq!(
-        app.recorded("action, details ->> 'name', via", "action LIKE '%_token'").await,
+        app.recorded("action, details ->> 'name', via", "action LIKE '%_token'")
+            .await,
         json!([
             ["create_token", "shop", "api"],
             ["create_token", "finance", "console"],
@@ -147,7 +182,10 @@ async fn an_admin_makes_and_revokes_tokens_in_the_console_and_by_the_api() {
 async fn named_tokens_work_without_an_admin_token() {
     let mut app = App::stopped(Database::new().await, "");
     let config = std::fs::read_to_string(app.folder.path().join("hookledger.toml")).unwrap();
-    app.write("hookledger.toml", config.replace("[admin.token]\nenv = \"ADMIN_TOKEN\"", ""));
+    app.write(
+        "hookledger.toml",
+        config.replace("[admin.token]\nenv = \"ADMIN_TOKEN\"", ""),
+    );
     app.serve(&[]).await;
     assert_eq!(app.probe("/login").await, 404);
 

@@ -124,7 +124,9 @@ pub fn location(answer: &Response) -> Option<String> {
 pub fn set_cookie(answer: &Response, name: &str) -> Option<String> {
     let headers = answer.headers().get_all("set-cookie");
     let mut values = headers.iter().map(|value| value.to_str().unwrap());
-    values.find(|value| value.starts_with(name)).map(str::to_owned)
+    values
+        .find(|value| value.starts_with(name))
+        .map(str::to_owned)
 }
 
 /// As a browser would send it back.
@@ -142,7 +144,9 @@ pub fn field(html: &str, name: &str) -> String {
 
 /// What a reader sees of a page, with one blank in place of any tags.
 pub fn words(html: &str) -> String {
-    let between_tags = html.split('<').filter_map(|part| Some(part.split_once('>')?.1));
+    let between_tags = html
+        .split('<')
+        .filter_map(|part| Some(part.split_once('>')?.1));
     let words: Vec<_> = between_tags.flat_map(str::split_whitespace).collect();
     unescaped(&words.join(" "))
 }

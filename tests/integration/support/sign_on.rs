@@ -75,7 +75,10 @@ impl SignOnProvider {
                 url.path_segments_mut().unwrap().push(account);
             }
             let header: Vec<String> = cookies.values().cloned().collect();
-            let request = app.http.get(url.clone()).header("cookie", header.join("; "));
+            let request = app
+                .http
+                .get(url.clone())
+                .header("cookie", header.join("; "));
             let answer = request.send().await.unwrap();
 
             for cookie in answer.headers().get_all("set-cookie") {
@@ -84,7 +87,10 @@ impl SignOnProvider {
                 cookies.insert(name.to_owned(), pair.to_owned());
             }
             let Some(next) = answer.headers().get("location") else {
-                panic!("the provider stopped at {url}: {}", answer.text().await.unwrap());
+                panic!(
+                    "the provider stopped at {url}: {}",
+                    answer.text().await.unwrap()
+                );
             };
             url = url.join(next.to_str().unwrap()).unwrap();
         }

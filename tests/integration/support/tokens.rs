@@ -28,7 +28,8 @@ impl App {
 
     /// The columns of the record's entries that meet a condition, oldest first.
     pub async fn recorded(&self, columns: &str, condition: &str) -> Value {
-        let select = format!("SELECT {columns} FROM hookledger.actions WHERE {condition} ORDER BY id");
+        let select =
+            format!("SELECT {columns} FROM hookledger.actions WHERE {condition} ORDER BY id");
         self.db.rows(&select).await
     }
 }
