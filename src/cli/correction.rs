@@ -9,9 +9,11 @@ use super::CheckFailed;
 use super::effects::describe;
 use super::output::Output;
 use crate::config::ConfigError;
-use crate::services::Context;
+use crate::services::correction::Correction;
 use crate::services::record::Operator;
 use crate::services::recovery::{self, Action};
+use crate::services::run::Run;
+use crate::services::{Context, Error, previews};
 
 /// The first of these that is set names the operator, as a claim. A container has no user name, so
 /// `HOOKLEDGER_OPERATOR` can give one.
@@ -67,11 +69,17 @@ impl ConsentWithReason {
 impl Consent {
     pub async fn perform(self, context: &Context, out: Output, action: Action) -> Result<()> {
         let operator = operator(self.why);
-        if needs_confirmation(&action) && !self.dry_run && !self.yes {
-            confirm(context, &operator, &action).await?;
+        if let Err(Error::Invalid(problem)) = recovery::check_request(&operator, &action) {
+            bail!(ConfigError::new(problem));
         }
 
-        let correction = recovery::perform(context, &operator, &action, self.dry_run).await?;
+        let correction = if self.dry_run {
+            recovery::perform(context, &operator, &action, &Run::dry()).await?
+        } else if needs_confirmation(&action) && !self.yes {
+            ask_and_perform(context, &operator, &action).await?
+        } else {
+            recovery::perform(context, &operator, &action, &Run::without_preview()).await?
+        };
         out.show(&correction, describe)?;
 
         let found = correction.found.as_ref();
@@ -89,22 +97,37 @@ fn needs_confirmation(action: &Action) -> bool {
     action.is_bulk() || is_pruning_by_hand
 }
 
-/// Shows a dry run, and fails unless the operator then agrees.
-async fn confirm(context: &Context, operator: &Operator, action: &Action) -> Result<()> {
+/// Shows a preview, and confirms it if the operator agrees. If it is out of date by then, it shows
+/// a new one.
+async fn ask_and_perform(
+    context: &Context,
+    operator: &Operator,
+    action: &Action,
+) -> Result<Correction> {
     if !io::stdin().is_terminal() {
         let remedy = "there is no terminal to ask at. Add --yes to go ahead, or --dry-run to see \
                       what would result.";
         return Err(ConfigError::new(remedy).into());
     }
 
-    let dry_run = true;
-    let preview = recovery::perform(context, operator, action, dry_run).await?;
-    eprint!("{}\n\nGo ahead? [y/N] ", describe(&preview));
+    let mut refusal = "nothing was changed";
+    loop {
+        let preview = previews::create(context, operator, action.clone()).await?;
+        eprint!("{}\n\nGo ahead? [y/N] ", describe(&preview.shown));
+        if !agrees()? {
+            bail!(refusal);
+        }
 
+        match previews::confirm(context, operator, &preview).await {
+            Err(error) if error.is_outdated() => eprintln!("\nStopped: {error}.\n"),
+            result => return Ok(result?),
+        }
+        refusal = "nothing more was changed";
+    }
+}
+
+fn agrees() -> io::Result<bool> {
     let mut answer = String::new();
     io::stdin().read_line(&mut answer)?;
-    if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
-        bail!("nothing was changed");
-    }
-    Ok(())
+    Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
 }

@@ -92,7 +92,7 @@ pub async fn add(conn: &mut Session, activity: &Activity) -> Result<()> {
     Ok(())
 }
 
-/// Deletes the counts, heartbeats and signatures that are too old to matter.
+/// Deletes the counts, heartbeats, previews and signatures that are too old to matter.
 pub async fn forget_old(conn: &mut Session) -> Result<()> {
     sqlx::query!(
         "WITH refusals AS (
@@ -104,6 +104,8 @@ pub async fn forget_old(conn: &mut Session) -> Result<()> {
              DELETE FROM hookledger.replicas
              WHERE seen_at < now() - CASE backend_pid WHEN 0 THEN interval '1 hour'
                                                       ELSE interval '30 days' END
+         ), previews AS (
+             DELETE FROM hookledger.previews WHERE created_at < now() - interval '1 day'
          ), signatures AS (
              DELETE FROM hookledger.used_signatures WHERE expires_at < now() - interval '30 days'
          )

@@ -46,6 +46,7 @@ pub mod outcomes;
 pub mod overdue;
 pub mod payments;
 mod pool;
+pub mod previews;
 pub mod queue;
 pub mod reconciliations;
 pub mod replicas;

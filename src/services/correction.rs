@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
 
 use super::findings::{Findings, NoteKind};
 use super::notice::{Notice, NoticeKind};
@@ -64,10 +65,13 @@ pub struct Correction {
     /// Only a look-up has this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub found: Option<Findings>,
+    /// The fingerprints of the transfers that its [run](super::run) has yet to see.
+    #[serde(skip)]
+    pub unchecked_transfers: Vec<i64>,
 }
 
-/// How an action has ended, or would end.
-#[derive(Clone, Copy, PartialEq)]
+/// How an action has ended, or would end, from the best to the worst.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
     Done,
     /// Something is queued or waits, so the end is not known yet.
@@ -283,6 +287,8 @@ impl Correction {
 
     pub fn add_transfer(&mut self, transfer: NewTransfer) {
         self.transfer_count += 1;
+        self.unchecked_transfers.push(transfer.fingerprint());
+
         let totals_of_kind = self.totals.entry(transfer.kind.clone()).or_default();
         let total = totals_of_kind.entry(transfer.currency.clone()).or_default();
         *total = total.saturating_add(transfer.amount);
@@ -314,6 +320,12 @@ impl Correction {
 }
 
 impl NewTransfer {
+    /// The same for two transfers that a preview would show alike.
+    fn fingerprint(&self) -> i64 {
+        let digest = Sha256::digest(serde_json::json!(self).to_string());
+        i64::from_be_bytes(*digest.first_chunk().expect("a digest has 32 bytes"))
+    }
+
     fn of(transfer: &Transfer) -> Self {
         Self {
             account: transfer.payment.account.to_string(),

@@ -23,11 +23,26 @@ pub enum Error {
     /// A provider's API is down, has refused the key, or gave an answer that is of no use.
     #[error("{0}")]
     Provider(String),
+    /// A confirmed action would have booked other money than its preview showed.
+    #[error(
+        "things have changed since the preview, and it would move other money now, so it was not done"
+    )]
+    Outdated,
+    /// An action of several transactions has failed after some had committed.
+    #[error("{cause}. Only this part was done: {done}")]
+    Halfway { cause: Box<Error>, done: String },
     #[error(transparent)]
     Database(#[from] db::Error),
 }
 
 impl Error {
+    pub fn is_outdated(&self) -> bool {
+        match self {
+            Self::Halfway { cause, .. } => cause.is_outdated(),
+            other => matches!(other, Self::Outdated),
+        }
+    }
+
     /// Refuses to apply an event whose endpoint is not configured, since its safeguards would be
     /// off.
     pub fn lacks_endpoint(name: &str) -> Self {

@@ -86,6 +86,11 @@ impl NoticeKind {
         )
     }
 
+    /// Whether a worker or the provider will soon settle its events.
+    pub fn ends_by_itself(self) -> bool {
+        matches!(self, Self::Queued | Self::AwaitsLookup)
+    }
+
     fn explanation(self) -> &'static str {
         match self {
             Self::Queued => {

@@ -16,7 +16,6 @@ const MOST_NAMED_EVENTS: usize = 3;
 
 /// An action with its target as people know it, like `Replay charge.succeeded evt_1 of pi_1`. A
 /// target that does not exist keeps its number.
-#[expect(dead_code, reason = "no page has it as its heading yet")]
 pub async fn describe(context: &Context, action: &Action) -> db::Result<String> {
     let words = match action {
         Action::Replay { event } => format!("Replay {}", event_name(context, *event).await?),
@@ -118,6 +117,9 @@ pub async fn describe(context: &Context, action: &Action) -> db::Result<String> 
         Action::Resume { destination } => format!("Resume {destination}"),
         Action::SendNow { destination } => format!("Send all that waits for {destination} now"),
         Action::ForgetDestination { destination } => format!("Forget {destination}"),
+
+        Action::RevokeToken { name } => format!("Revoke the token {name}"),
+        Action::EndSessions { actor } => format!("Log {actor} out everywhere"),
 
         Action::Prune {} => "Remove old bodies and messages".to_owned(),
         Action::EraseEvent { event } => {

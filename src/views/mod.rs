@@ -20,6 +20,7 @@ mod timeline;
 mod access;
 pub mod action_words;
 mod actions;
+pub mod aftermath;
 mod billing_mismatches;
 mod billing_parts;
 mod billing_words;

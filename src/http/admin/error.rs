@@ -33,6 +33,9 @@ pub enum ApiError {
     Busy(String),
     #[error("{0}")]
     Provider(String),
+    /// Postgres has failed in the middle of an action. The text says what is known of that.
+    #[error("{0}")]
+    Unavailable(String),
     #[error(
         "retention has removed messages after that cursor. Compare your records with \
          /api/v1/payments, and go on from the cursor {cursor}"
@@ -51,6 +54,11 @@ impl From<services::Error> for ApiError {
             services::Error::Refused(why) => Self::Refused(why),
             services::Error::Busy(why) => Self::Busy(why),
             services::Error::Provider(why) => Self::Provider(why),
+            services::Error::Outdated => Self::Refused(error.to_string()),
+            services::Error::Halfway { ref cause, .. } => match **cause {
+                services::Error::Database(_) => Self::Unavailable(error.to_string()),
+                _ => Self::Refused(error.to_string()),
+            },
             services::Error::Database(error) => Self::Database(error),
         }
     }
@@ -83,7 +91,8 @@ impl ApiError {
             Self::Provider(_) => StatusCode::BAD_GATEWAY,
             Self::Pruned { .. } => StatusCode::GONE,
             Self::Invalid(_) | Self::Database(db::Error::Rejected(_)) => StatusCode::BAD_REQUEST,
-            Self::Database(db::Error::Unavailable(_) | db::Error::MaybeUnavailable(_)) => {
+            Self::Unavailable(_)
+            | Self::Database(db::Error::Unavailable(_) | db::Error::MaybeUnavailable(_)) => {
                 StatusCode::SERVICE_UNAVAILABLE
             }
             Self::Database(db::Error::Failed(_)) => StatusCode::INTERNAL_SERVER_ERROR,

@@ -10,6 +10,7 @@ use crate::db::destinations::LockedDestination;
 use crate::db::{self, Tx, deliveries, destinations};
 use crate::domain::Timestamp;
 use crate::services::fleet::Fleet;
+use crate::services::run::Run;
 use crate::services::{Context, Error};
 
 const DELIVERIES_A_TRANSACTION: i64 = 1000;
@@ -90,14 +91,15 @@ pub async fn retry(context: &Context, name: &str, ids: &[i64], dry_run: bool) ->
 pub async fn retry_matching(
     context: &Context,
     filter: &Filter,
-    dry_run: bool,
+    run: &Run,
 ) -> db::Result<BTreeMap<String, u64>> {
     let mut pages = Vec::new();
     let mut page = Page::first(DELIVERIES_A_PAGE);
     loop {
-        let rows = browse::list(&mut *context.db.conn().await?, filter, page).await?;
+        let mut rows = browse::list(&mut *context.db.conn().await?, filter, page).await?;
         let Some(last) = rows.last() else { break };
         page.before = Some(last.id);
+        rows.retain(|row| run.covers_row(row.id));
         pages.push(ids_by_destination(&rows));
     }
 
@@ -106,7 +108,7 @@ pub async fn retry_matching(
     for (destination, ids) in pages.into_iter().rev().flatten() {
         let count = counts.entry(destination.clone()).or_default();
         for batch in ids.rchunks(DELIVERIES_A_TRANSACTION as usize) {
-            *count += retry(context, &destination, batch, dry_run).await?;
+            *count += retry(context, &destination, batch, run.is_dry()).await?;
         }
     }
     Ok(counts)
@@ -127,11 +129,12 @@ pub async fn backfill(
     context: &Context,
     name: &str,
     since: Timestamp,
-    dry_run: bool,
+    run: &Run,
 ) -> Result<u64, Error> {
+    let dry_run = run.is_dry();
     let mut conn = context.db.conn().await?;
     let wanted = filters::destination_filters(&mut conn, &context.config, name).await?;
-    let last_message = deliveries::last_message_id(&mut conn).await?;
+    let last_message = run.last_message(deliveries::last_message_id(&mut conn).await?);
     let feed_end = db::feed::end(&mut conn).await?;
     drop(conn);
 

@@ -11,6 +11,7 @@ use crate::domain::outcome::EventStatus;
 use crate::domain::{InboxId, Timestamp};
 use crate::services::correction::Correction;
 use crate::services::notice::{NoticeKind, Offer};
+use crate::services::run::Run;
 use crate::services::translation::reread;
 use crate::services::{Context, Error, unfinished};
 
@@ -22,13 +23,13 @@ pub async fn discard_events(
     context: &Context,
     ids: &[InboxId],
     reason: Option<&str>,
-    dry_run: bool,
+    run: &Run,
 ) -> Result<Correction, Error> {
     let request = Rederivation {
         discarded: ids,
         ..Rederivation::default()
     };
-    let mut correction = Correction::new(dry_run);
+    let mut correction = Correction::new(run.is_dry());
 
     let mut tx = context.db.begin().await?;
     let proofs = other_proof::read(&mut tx, &context.config, ids).await?;
@@ -38,7 +39,7 @@ pub async fn discard_events(
     if !others.is_empty() {
         offer_to_discard_too(&mut tx, ids, &others, &mut correction).await?;
     }
-    tx.commit_unless_dry_run(dry_run).await?;
+    run.commit(tx, &mut correction).await?;
     Ok(correction)
 }
 
@@ -68,13 +69,13 @@ pub async fn discard_account(
     account: &Account,
     until: Option<Timestamp>,
     reason: Option<&str>,
-    dry_run: bool,
+    run: &Run,
 ) -> Result<Correction, Error> {
     let mut search = context.db.begin_long().await?;
     let events = db::audit::events_of_account(&mut search, account, until).await?;
     search.commit().await?;
 
-    let mut correction = Correction::new(dry_run);
+    let mut correction = Correction::new(run.is_dry());
     for ids in in_groups_of_entities(&events) {
         let request = Rederivation {
             discarded: &ids,
@@ -83,7 +84,7 @@ pub async fn discard_account(
         };
         let mut tx = context.db.begin().await?;
         discard(&mut tx, &context.config, &request, reason, &mut correction).await?;
-        tx.commit_unless_dry_run(dry_run).await?;
+        run.commit(tx, &mut correction).await?;
     }
     Ok(correction)
 }

@@ -12,6 +12,7 @@ use crate::domain::announce::Cause;
 use crate::domain::outcome::EventStatus;
 use crate::services::booking::{apply_now, billing_upgrade};
 use crate::services::correction::Correction;
+use crate::services::run::Run;
 use crate::services::translation::TranslatedEvent;
 use crate::services::{Context, Error, unfinished};
 
@@ -21,26 +22,27 @@ pub async fn rebuild(
     context: &Context,
     only: Option<(Subject, String)>,
     announce_sales: bool,
-    dry_run: bool,
-) -> db::Result<Correction> {
+    run: &Run,
+) -> Result<Correction, Error> {
     // Or it would take the links and subscriptions of old events for corrections.
-    if !dry_run {
+    if !run.is_dry() {
         billing_upgrade::finish(context).await?;
     }
 
-    let is_complete = only.is_none() && !dry_run;
+    let is_complete = only.is_none() && !run.is_dry();
     // Read first, since one that turns up during the rebuild needs another.
     let member_accounts =
         db::member_accounts::awaiting_rebuild(&mut *context.db.conn().await?).await?;
 
     let mut rebuild = Rebuild {
         context,
+        run,
         announcing: if announce_sales {
             Announcing::All
         } else {
             Announcing::AllButOldSales
         },
-        correction: Correction::new(dry_run),
+        correction: Correction::new(run.is_dry()),
     };
     let mut audit = Audit::new(context, only);
     while let Some(findings) = audit.next_page().await? {
@@ -56,12 +58,13 @@ pub async fn rebuild(
 
 struct Rebuild<'a> {
     context: &'a Context,
+    run: &'a Run,
     announcing: Announcing,
     correction: Correction,
 }
 
 impl Rebuild<'_> {
-    async fn mend_page(&mut self, findings: Vec<AuditFinding>) -> db::Result<()> {
+    async fn mend_page(&mut self, findings: Vec<AuditFinding>) -> Result<(), Error> {
         let mut mendable = Vec::new();
         let mut has_wrong_balance = false;
         for finding in findings {
@@ -88,7 +91,7 @@ impl Rebuild<'_> {
         if has_wrong_balance {
             let mut tx = self.context.db.begin_long().await?;
             self.correction.balances_mended += db::audit::mend_balances(&mut tx).await?;
-            tx.commit_unless_dry_run(self.correction.dry_run).await?;
+            self.run.commit(tx, &mut self.correction).await?;
         }
         Ok(())
     }
@@ -98,11 +101,11 @@ impl Rebuild<'_> {
     async fn mend_together_or_each_alone(
         &mut self,
         entities: &[&[AuditFinding]],
-    ) -> db::Result<()> {
+    ) -> Result<(), Error> {
         if entities.len() > 1 {
             match Box::pin(self.mend(&entities.concat())).await {
                 Ok(()) => return Ok(()),
-                Err(Error::Database(error)) => return Err(error),
+                Err(error @ (Error::Database(_) | Error::Outdated)) => return Err(error),
                 Err(_refusal) => {}
             }
         }
@@ -110,7 +113,7 @@ impl Rebuild<'_> {
         for findings in entities {
             match Box::pin(self.mend(findings)).await {
                 Ok(()) => {}
-                Err(Error::Database(error)) => return Err(error),
+                Err(error @ (Error::Database(_) | Error::Outdated)) => return Err(error),
                 Err(refusal) => {
                     let id = findings[0].payment_id.as_deref().unwrap_or("an event");
                     self.correction.add_problem(format!("{id}: {refusal}"));
@@ -149,7 +152,7 @@ impl Rebuild<'_> {
         if !unapplied.is_empty() {
             self.apply_anew(&mut tx, &unapplied).await?;
         }
-        tx.commit_unless_dry_run(self.correction.dry_run).await?;
+        self.run.commit(tx, &mut self.correction).await?;
         Ok(())
     }
 

@@ -211,12 +211,22 @@ impl Action {
         }
     }
 
-    /// Whether it reaches more than the one thing that it names.
+    /// Whether it reaches more than one thing.
     pub fn is_bulk(&self) -> bool {
+        self.moves_money_by_filter()
+            || matches!(
+                self,
+                Self::DiscardEvents { .. } | Self::RetryDeliveries { .. }
+                    | Self::Backfill { .. }
+                    | Self::ForgetDestination { .. }
+            )
+    }
+
+    /// Such an action needs a preview, unless it is forced.
+    pub fn moves_money_by_filter(&self) -> bool {
         matches!(
             self,
             Self::ReplayMatching { .. }
-                | Self::DiscardEvents { .. }
                 | Self::DiscardByKey { .. }
                 | Self::DiscardAccount { .. }
                 | Self::Rebuild {
@@ -227,9 +237,11 @@ impl Action {
                     ..
                 }
                 | Self::ApplySettings { .. }
-                | Self::RetryDeliveries { .. }
-                | Self::Backfill { .. }
-                | Self::ForgetDestination { .. }
         )
+    }
+
+    /// Whether all the money that it moves is in one transaction.
+    pub fn books_all_at_once(&self) -> bool {
+        !self.moves_money_by_filter() && !matches!(self, Self::Rebuild { .. })
     }
 }

@@ -14,6 +14,7 @@ use crate::services::booking::apply_now;
 use crate::services::correction::Correction;
 use crate::services::derive::held::release_held;
 use crate::services::derive::rederive::{self, Rederivation};
+use crate::services::run::Run;
 use crate::services::translation::TranslatedEvent;
 use crate::services::{Context, Error, translation, unfinished};
 
@@ -27,7 +28,7 @@ pub async fn keep_first(context: &Context, id: i64, dry_run: bool) -> Result<Cor
 }
 
 /// Closes a conflict by giving its event the other body, and books the difference.
-pub async fn take_other(context: &Context, id: i64, dry_run: bool) -> Result<Correction, Error> {
+pub async fn take_other(context: &Context, id: i64, run: &Run) -> Result<Correction, Error> {
     let config = &context.config;
     let mut tx = context.db.begin().await?;
     let other = lock_open(&mut tx, id).await?;
@@ -49,12 +50,12 @@ pub async fn take_other(context: &Context, id: i64, dry_run: bool) -> Result<Cor
     require_usable_body(config, &event)?;
     db::conflicts::take_other(&mut tx, id, &envelope).await?;
 
-    let mut correction = one_resolved(dry_run);
+    let mut correction = one_resolved(run.is_dry());
     match booked_payment(&event) {
         Some(payment) => rederive(&mut tx, config, inbox_id, payment, &mut correction).await?,
         None => apply(&mut tx, config, inbox_id, &mut correction).await?,
     }
-    tx.commit_unless_dry_run(dry_run).await?;
+    run.commit(tx, &mut correction).await?;
     Ok(correction)
 }
 

@@ -6,6 +6,7 @@ use crate::services::browse::deliveries::{Destination, Filter};
 use crate::services::correction::Correction;
 use crate::services::delivery::control;
 use crate::services::notice::{Notice, NoticeKind, Offer};
+use crate::services::run::Run;
 use crate::services::{Context, Error};
 
 pub async fn retry(context: &Context, id: i64, dry_run: bool) -> Result<Correction, Error> {
@@ -22,7 +23,7 @@ pub async fn retry(context: &Context, id: i64, dry_run: bool) -> Result<Correcti
 pub async fn retry_matching(
     context: &Context,
     filter: &Filter,
-    dry_run: bool,
+    run: &Run,
 ) -> Result<Correction, Error> {
     if !filter.failed && filter.status.is_none() {
         return Err(Error::Refused(
@@ -30,20 +31,20 @@ pub async fn retry_matching(
         ));
     }
     let obstacles = Obstacles::read(context).await?;
-    let counts = control::retry_matching(context, filter, dry_run).await?;
+    let counts = control::retry_matching(context, filter, run).await?;
     let notices = counts.keys().flat_map(|name| obstacles.of(name)).collect();
-    Ok(queued(counts.values().sum(), notices, dry_run))
+    Ok(queued(counts.values().sum(), notices, run.is_dry()))
 }
 
 pub async fn backfill(
     context: &Context,
     destination: &str,
     since: Timestamp,
-    dry_run: bool,
+    run: &Run,
 ) -> Result<Correction, Error> {
     let obstacles = Obstacles::read(context).await?;
-    let count = control::backfill(context, destination, since, dry_run).await?;
-    Ok(queued(count, obstacles.of(destination), dry_run))
+    let count = control::backfill(context, destination, since, run).await?;
+    Ok(queued(count, obstacles.of(destination), run.is_dry()))
 }
 
 pub async fn send_now(

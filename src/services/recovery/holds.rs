@@ -9,6 +9,7 @@ use crate::services::booking::apply_now;
 use crate::services::correction::Correction;
 use crate::services::derive::held::release_held;
 use crate::services::derive::rederive::require_endpoints;
+use crate::services::run::Run;
 use crate::services::translation::{self, TranslatedEvent};
 use crate::services::{Context, Error, unfinished};
 
@@ -63,7 +64,7 @@ async fn holds_later_events(tx: &mut Tx, config: &Config, outcome: &Outcome) -> 
 }
 
 /// Applies a held event, even one that stands behind a dead letter.
-pub async fn release(context: &Context, id: InboxId, dry_run: bool) -> Result<Correction, Error> {
+pub async fn release(context: &Context, id: InboxId, run: &Run) -> Result<Correction, Error> {
     let config = &context.config;
     let mut tx = context.db.begin().await?;
     db::queue::enqueue_and_lock(&mut tx, &[id]).await?;
@@ -81,11 +82,11 @@ pub async fn release(context: &Context, id: InboxId, dry_run: bool) -> Result<Co
         translated.stored.outcome.reopen();
         translated.yields_to_dead_letters = false;
     };
-    let mut correction = Correction::new(dry_run);
+    let mut correction = Correction::new(run.is_dry());
     let outcomes = apply_now(&mut tx, config, &[id], let_through, &mut correction).await?;
     let mut touched = release_held(&mut tx, config, &outcomes, &mut correction).await?;
     touched.push(id);
     unfinished::report(&mut tx, &touched, &mut correction).await?;
-    tx.commit_unless_dry_run(dry_run).await?;
+    run.commit(tx, &mut correction).await?;
     Ok(correction)
 }

@@ -28,6 +28,7 @@ use super::derive::audit::only_entity;
 use super::derive::discard::{MOST_NAMED_EVENTS, discard_account, discard_events};
 use super::derive::rebuild::rebuild;
 use super::record::{Operator, run_recorded};
+use super::run::Run;
 use super::{Context, Error};
 use crate::db;
 use crate::domain::InboxId;
@@ -40,16 +41,13 @@ pub async fn perform(
     context: &Context,
     operator: &Operator,
     action: &Action,
-    dry_run: bool,
+    run: &Run,
 ) -> Result<Correction, Error> {
-    operator.require(action.right())?;
-    if let Action::RevokeToken { name } = action {
-        tokens::refuse_token_as_name(name)?;
-    }
+    check_request(operator, action)?;
 
     let reason = operator.reason.as_deref();
-    let work = Box::pin(carry_out_and_route(context, action, reason, dry_run));
-    if dry_run {
+    let work = Box::pin(carry_out_and_route(context, action, reason, run));
+    if run.is_dry() {
         return work.await;
     }
 
@@ -57,17 +55,34 @@ pub async fn perform(
     run_recorded(context, operator, &details, work, Correction::summary).await
 }
 
+/// Refuses what must not even reach the record.
+pub fn check_request(operator: &Operator, action: &Action) -> Result<(), Error> {
+    operator.require(action.right())?;
+
+    let reason = operator.reason.as_deref();
+    if reason.is_some_and(|reason| reason.trim().is_empty()) {
+        return Err(Error::Invalid(
+            "the reason is blank. Say why, or leave it out".into(),
+        ));
+    }
+    if let Action::RevokeToken { name } | Action::EndSessions { actor: name } = action {
+        tokens::refuse_token_as_name(name)?;
+    }
+    Ok(())
+}
+
 /// Carries out an action, and says where each of its messages goes.
 async fn carry_out_and_route(
     context: &Context,
     action: &Action,
     reason: Option<&str>,
-    dry_run: bool,
+    run: &Run,
 ) -> Result<Correction, Error> {
     // Read first, so that no error can follow work that is committed.
     let routes = Routes::read(context).await?;
 
-    let mut correction = Box::pin(carry_out(context, action, reason, dry_run)).await?;
+    let result = Box::pin(carry_out(context, action, reason, run)).await;
+    let mut correction = result.map_err(|error| run.with_progress(error))?;
     for message in &mut correction.messages {
         message.destinations = routes.destinations_of(&message.kind, message.mode);
     }
@@ -78,16 +93,18 @@ async fn carry_out(
     context: &Context,
     action: &Action,
     reason: Option<&str>,
-    dry_run: bool,
+    run: &Run,
 ) -> Result<Correction, Error> {
+    // What cannot book money and has no filter only needs to know whether to commit.
+    let dry_run = run.is_dry();
     match action {
         Action::Replay { event } => {
             let event = existing_event(context, *event).await?;
-            replay::replay(context, &[vec![event.id]], dry_run).await
+            replay::replay(context, &[vec![event.id]], run).await
         }
         Action::ReplayMatching { filter } => {
-            let batches = replay::matching_dead_letters(context, filter).await?;
-            replay::replay(context, &batches, dry_run).await
+            let batches = replay::matching_dead_letters(context, filter, run).await?;
+            replay::replay(context, &batches, run).await
         }
         Action::Hold { event } => {
             let event = existing_event(context, *event).await?;
@@ -95,16 +112,16 @@ async fn carry_out(
         }
         Action::Release { event } => {
             let event = existing_event(context, *event).await?;
-            holds::release(context, event.id, dry_run).await
+            holds::release(context, event.id, run).await
         }
 
         Action::Discard { event } => {
             let event = existing_event(context, *event).await?;
-            discard_events(context, &[event.id], reason, dry_run).await
+            discard_events(context, &[event.id], reason, run).await
         }
         Action::DiscardEvents { events } => {
             let ids = existing_events(context, events).await?;
-            discard_events(context, &ids, reason, dry_run).await
+            discard_events(context, &ids, reason, run).await
         }
         Action::DiscardByKey {
             key_id,
@@ -118,7 +135,7 @@ async fn carry_out(
                 no_lookup: *no_lookup,
                 report: report.as_ref(),
             };
-            leak::discard(context, &leak, reason, dry_run).await
+            leak::discard(context, &leak, reason, run).await
         }
         Action::DiscardAccount {
             provider,
@@ -132,19 +149,19 @@ async fn carry_out(
                 mode: *mode,
             };
             let until = until.as_ref().map(|until| until.at);
-            discard_account(context, &account, until, reason, dry_run).await
+            discard_account(context, &account, until, reason, run).await
         }
 
-        Action::LookUp(request) => look_up::look_up(context, request, dry_run).await,
+        Action::LookUp(request) => look_up::look_up(context, request, run).await,
         Action::LookUpSubscription(request) => {
-            look_up::look_up_billing(context, BillingKind::Subscription, request, dry_run).await
+            look_up::look_up_billing(context, BillingKind::Subscription, request, run).await
         }
         Action::LookUpInvoice(request) => {
-            look_up::look_up_billing(context, BillingKind::Invoice, request, dry_run).await
+            look_up::look_up_billing(context, BillingKind::Invoice, request, run).await
         }
 
         Action::KeepFirst { conflict } => conflicts::keep_first(context, *conflict, dry_run).await,
-        Action::TakeOther { conflict } => conflicts::take_other(context, *conflict, dry_run).await,
+        Action::TakeOther { conflict } => conflicts::take_other(context, *conflict, run).await,
         Action::CloseMismatch { mismatch } => close_mismatch(context, *mismatch, dry_run).await,
         Action::Rebuild {
             payment_id,
@@ -155,7 +172,7 @@ async fn carry_out(
         } => {
             let id = at_most_one_id([payment_id, subscription_id, invoice_id])?;
             let only = only_entity(id, order.clone())?;
-            Ok(rebuild(context, only, *announce_sales, dry_run).await?)
+            rebuild(context, only, *announce_sales, run).await
         }
         Action::ApplySettings {
             endpoint,
@@ -163,15 +180,15 @@ async fn carry_out(
             until,
         } => {
             let until = until.as_ref().map(|until| until.at);
-            settings::apply(context, endpoint, since.at, until, dry_run).await
+            settings::apply(context, endpoint, since.at, until, run).await
         }
 
         Action::RetryDelivery { delivery } => deliveries::retry(context, *delivery, dry_run).await,
         Action::RetryDeliveries { filter } => {
-            deliveries::retry_matching(context, filter, dry_run).await
+            deliveries::retry_matching(context, filter, run).await
         }
         Action::Backfill { destination, since } => {
-            deliveries::backfill(context, destination, since.at, dry_run).await
+            deliveries::backfill(context, destination, since.at, run).await
         }
         Action::Pause { destination } => {
             deliveries::pause(context, destination, reason, dry_run).await

@@ -12,6 +12,7 @@ use crate::services::booking::apply_now;
 use crate::services::browse::{Page, dead_letters};
 use crate::services::correction::Correction;
 use crate::services::derive::held::release_held;
+use crate::services::run::Run;
 use crate::services::translation::TranslatedEvent;
 use crate::services::{Context, Error, unfinished};
 
@@ -30,6 +31,7 @@ enum Applier {
 pub async fn matching_dead_letters(
     context: &Context,
     filter: &dead_letters::Filter,
+    run: &Run,
 ) -> db::Result<Vec<Vec<InboxId>>> {
     let mut found = Vec::new();
     let mut page = Page::first(DEAD_LETTERS_A_PAGE);
@@ -38,7 +40,9 @@ pub async fn matching_dead_letters(
         let Some(last) = letters.last() else { break };
         page.before = Some(last.inbox_id);
         for letter in letters {
-            found.push((letter.payment_id, letter.inbox_id));
+            if run.covers_row(letter.inbox_id) {
+                found.push((letter.payment_id, letter.inbox_id));
+            }
         }
     }
 
@@ -68,15 +72,32 @@ fn in_batches_of_whole_payments(mut letters: Vec<(Option<String>, InboxId)>) -> 
 pub async fn replay(
     context: &Context,
     batches: &[Vec<InboxId>],
-    dry_run: bool,
+    run: &Run,
 ) -> Result<Correction, Error> {
-    let mut correction = Correction::new(dry_run);
+    let mut correction = Correction::new(run.is_dry());
     for batch in batches {
-        let first_try = replay_batch(context, batch, Applier::ThisProcess, correction.clone());
+        let first_try = replay_batch(
+            context,
+            batch,
+            Applier::ThisProcess,
+            run,
+            correction.clone(),
+        );
         correction = match Box::pin(first_try).await {
             Ok(with_batch) => with_batch,
-            Err(outage @ db::Error::Unavailable(_)) => return Err(outage.into()),
-            Err(_) => Box::pin(replay_batch(context, batch, Applier::Workers, correction)).await?,
+            Err(error @ (Error::Database(db::Error::Unavailable(_)) | Error::Outdated)) => {
+                return Err(error);
+            }
+            Err(_) => {
+                Box::pin(replay_batch(
+                    context,
+                    batch,
+                    Applier::Workers,
+                    run,
+                    correction,
+                ))
+                .await?
+            }
         };
     }
     Ok(correction)
@@ -87,8 +108,9 @@ async fn replay_batch(
     context: &Context,
     ids: &[InboxId],
     applier: Applier,
+    run: &Run,
     mut correction: Correction,
-) -> db::Result<Correction> {
+) -> Result<Correction, Error> {
     let config = &context.config;
     let mut tx = context.db.begin().await?;
     db::queue::enqueue_and_lock(&mut tx, ids).await?;
@@ -108,7 +130,7 @@ async fn replay_batch(
         name_originals(&plan.originals, &mut correction);
     }
 
-    tx.commit_unless_dry_run(correction.dry_run).await?;
+    run.commit(tx, &mut correction).await?;
     Ok(correction)
 }
 

@@ -18,9 +18,11 @@ impl Action {
             | Self::RetryDeliveries { .. }
             | Self::Backfill { .. }
             | Self::Pause { .. }
+            | Self::SendNow { .. }
             | Self::Resume { .. } => Right::Repair,
 
             Self::Discard { .. }
+            | Self::DiscardEvents { .. }
             | Self::DiscardByKey { .. }
             | Self::DiscardAccount { .. }
             | Self::TakeOther { .. }

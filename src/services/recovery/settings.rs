@@ -5,6 +5,7 @@ use crate::domain::Timestamp;
 use crate::providers::settings::EventSettings;
 use crate::services::correction::Correction;
 use crate::services::derive::rederive::{self, Rederivation, in_groups_of_entities};
+use crate::services::run::Run;
 use crate::services::{Context, Error};
 
 /// Reads the events that an endpoint received in a span again, under its settings of today, and
@@ -14,7 +15,7 @@ pub async fn apply(
     endpoint_name: &str,
     since: Timestamp,
     until: Option<Timestamp>,
-    dry_run: bool,
+    run: &Run,
 ) -> Result<Correction, Error> {
     let config = &context.config;
     let endpoint = config
@@ -36,7 +37,7 @@ pub async fn apply(
 
     let mut correction = Correction {
         events: events.len() as u64,
-        ..Correction::new(dry_run)
+        ..Correction::new(run.is_dry())
     };
     for ids in in_groups_of_entities(&events) {
         let mut tx = context.db.begin().await?;
@@ -46,7 +47,7 @@ pub async fn apply(
 
         let request = Rederivation::default();
         rederive::entities_of_events(&mut tx, config, &ids, &request, &mut correction).await?;
-        tx.commit_unless_dry_run(dry_run).await?;
+        run.commit(tx, &mut correction).await?;
     }
     Ok(correction)
 }

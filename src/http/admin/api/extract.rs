@@ -90,6 +90,30 @@ impl Input for ProviderId {
     }
 }
 
+/// The path's `{id}`, which is a preview's.
+pub struct PreviewId(pub String);
+
+impl<S: Send + Sync> FromRequestParts<S> for PreviewId {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(request: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        let AnyId(id) = AnyId::from_request_parts(request, state).await?;
+        Ok(Self(id))
+    }
+}
+
+impl Input for PreviewId {
+    fn describe(inputs: &mut Inputs) {
+        inputs.add_parameter(json!({
+            "name": "id",
+            "in": "path",
+            "required": true,
+            "schema": { "type": "string" },
+            "description": "The `preview` of a dry run's answer",
+        }));
+    }
+}
+
 pub struct JsonBody<T>(pub T);
 
 impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for JsonBody<T> {

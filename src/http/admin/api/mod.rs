@@ -76,6 +76,7 @@ fn described_routes() -> Vec<Route> {
         views::list::<RefusalCount, Browse>(),
         views::list::<RecordedAction, Browse>(),
         actions::perform(),
+        actions::confirm(),
         views::list::<Token, ManageAccess>(),
         tokens::create(),
         views::list::<OpenSession, ManageAccess>(),

@@ -6,8 +6,12 @@ use super::request::PageRequest;
 use crate::views::Button;
 
 /// Each is a form of its own, which leads to the action's preview and from there back to this page.
-/// Those that the role may not use are left out.
 pub fn buttons(request: &PageRequest, buttons: &[Button]) -> Markup {
+    buttons_from(request, &request.uri.to_string(), buttons)
+}
+
+/// Those that the role may not use are left out.
+pub fn buttons_from(request: &PageRequest, back: &str, buttons: &[Button]) -> Markup {
     let allowed = buttons
         .iter()
         .filter(|button| request.may(button.action.right()));
@@ -16,7 +20,7 @@ pub fn buttons(request: &PageRequest, buttons: &[Button]) -> Markup {
             form .action method="post" action="/act" {
                 (request.csrf_field())
                 input type="hidden" name="action" value=(serde_json::json!(button.action));
-                input type="hidden" name="back" value=(request.uri);
+                input type="hidden" name="back" value=(back);
                 button { (button.label) }
             }
         }

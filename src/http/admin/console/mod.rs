@@ -17,6 +17,7 @@ mod login_page;
 mod menu;
 mod overview;
 mod pages;
+mod preview_page;
 mod request;
 mod search;
 mod sign_on;
@@ -54,7 +55,9 @@ pub fn router(state: &AdminState) -> Router<AdminState> {
 pub fn routes() -> Routes {
     pages::all()
         .routes
-        .post("/act", action::preview_or_perform)
+        .post("/act", action::make_preview)
+        .get("/previews/{id}", action::show)
+        .post("/previews/{id}", action::confirm)
         .post("/tokens", access::create_token)
         .get("/login", login::page)
         .post("/login", login::log_in)

@@ -24,6 +24,7 @@ use crate::services::correction::Correction;
 use crate::services::derive::discard;
 use crate::services::derive::rederive::{Rederivation, in_groups_of_entities};
 use crate::services::reconcile::report::ReportFile;
+use crate::services::run::Run;
 use crate::services::{Context, Error, translation};
 use confirm::{Confirmed, Confirmer};
 
@@ -42,7 +43,7 @@ pub async fn discard(
     context: &Context,
     leak: &Leak<'_>,
     reason: Option<&str>,
-    dry_run: bool,
+    run: &Run,
 ) -> Result<Correction, Error> {
     let mut search = context.db.begin_long().await?;
     let suspects = db::audit::events_verified_by(&mut search, leak.key_id, leak.since).await?;
@@ -54,7 +55,7 @@ pub async fn discard(
         .collect();
     let mut confirmer = Confirmer::new(context, leak, suspect_payments);
 
-    let mut correction = Correction::new(dry_run);
+    let mut correction = Correction::new(run.is_dry());
     let mut unchecked_count = 0;
     for mut ids in in_groups_of_entities(&suspects) {
         // The provider is asked before the transaction, which must not wait for a network.
@@ -77,8 +78,8 @@ pub async fn discard(
             ..Rederivation::default()
         };
         discard::discard(&mut tx, &context.config, &request, reason, &mut correction).await?;
-        tx.commit_unless_dry_run(dry_run).await?;
         correction.confirmed += confirmed.payments;
+        run.commit(tx, &mut correction).await?;
     }
 
     if unchecked_count > 0 {

@@ -21,6 +21,7 @@ use crate::services::correction::Correction;
 use crate::services::lookups::billing::{self, Verdict};
 use crate::services::lookups::{LookupAnswer, requested};
 use crate::services::provider_api::ApiClient;
+use crate::services::run::Run;
 use crate::services::{Context, Error};
 
 #[derive(Clone, clap::Args, Serialize, Deserialize, JsonSchema)]
@@ -45,7 +46,7 @@ pub async fn look_up_billing(
     context: &Context,
     kind: BillingKind,
     request: &BillingLookUp,
-    dry_run: bool,
+    run: &Run,
 ) -> Result<Correction, Error> {
     let id = &request.id;
     let scope = Scope {
@@ -63,7 +64,7 @@ pub async fn look_up_billing(
             continue;
         };
         match ask(context, endpoint, &account, &target).await {
-            Ok(answer) => return book(context, &target, &answer, dry_run).await,
+            Ok(answer) => return book(context, &target, &answer, run).await,
             Err(Error::NotFound(cause)) => causes.push(format!("{account}: {cause}")),
             Err(error) => return Err(error),
         }
@@ -157,7 +158,7 @@ async fn book(
     context: &Context,
     target: &LookupTarget,
     answer: &LookupAnswer<'_>,
-    dry_run: bool,
+    run: &Run,
 ) -> Result<Correction, Error> {
     let id = &target.id;
     let Some(facts) = billing::facts_about(target, &answer.meaning) else {
@@ -180,12 +181,12 @@ async fn book(
         )));
     }
 
-    let mut correction = Correction::new(dry_run);
+    let mut correction = Correction::new(run.is_dry());
     if let Some(event) = requested::record_billing(&mut tx, id, answer, verdict).await? {
         // Nobody else can see the event yet, so its queue row needs no lock.
         apply_now(&mut tx, &context.config, &[event], |_| (), &mut correction).await?;
     }
-    tx.commit_unless_dry_run(dry_run).await?;
+    run.commit(tx, &mut correction).await?;
 
     match facts.kind {
         BillingKind::Subscription => correction.subscriptions += u64::from(verdict.differs),

@@ -20,6 +20,7 @@ use crate::db;
 use crate::providers::endpoint::Endpoint;
 use crate::services::correction::Correction;
 use crate::services::findings::{Findings, NoteKind};
+use crate::services::run::Run;
 use crate::services::{Context, Error};
 use book::Booked;
 use known::Known;
@@ -30,11 +31,7 @@ use plan::Plan;
 const MOST_AT_ONCE: usize = 64;
 static PLACES: Semaphore = Semaphore::const_new(MOST_AT_ONCE);
 
-pub async fn look_up(
-    context: &Context,
-    request: &LookUp,
-    dry_run: bool,
-) -> Result<Correction, Error> {
+pub async fn look_up(context: &Context, request: &LookUp, run: &Run) -> Result<Correction, Error> {
     request.check()?;
     let Ok(_place) = PLACES.try_acquire() else {
         let cause = format!("{MOST_AT_ONCE} look-ups are running already. Try again soon");
@@ -55,11 +52,20 @@ pub async fn look_up(
         notes.extend(replies.notes);
     }
 
+    // The real booking may be a worker's, so it is tried out first.
+    if run.is_confirmed() {
+        let dry_run = true;
+        let mut trial = book::book(context, &known, &answers, dry_run).await?;
+        run.check_transfers(&mut trial.correction)?;
+    }
     let Booked {
         mut correction,
         mut findings,
-    } = book::book(context, &known, &answers, dry_run).await?;
+    } = book::book(context, &known, &answers, run.is_dry()).await?;
     findings.notes.extend(notes);
+    if run.is_dry() {
+        run.check_transfers(&mut correction)?;
+    }
 
     let has_answer = !answers.is_empty() && !findings.payments.is_empty();
     if !has_answer {
