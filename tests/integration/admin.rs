@@ -4,38 +4,9 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
-use crate::support::eventful::{MARKUP, eventful, eventful_with_orders_and_billing};
+use crate::support::console::Console;
+use crate::support::eventful::{MARKUP, PAGES, eventful, eventful_with_orders_and_billing};
 use crate::support::{ADMIN_TOKEN, App, Database, Finished};
-
-const PAGES: [&str; 27] = [
-    "/",
-    "/?day",
-    "/events",
-    "/events/1",
-    "/events/5",
-    "/orders",
-    "/orders/1",
-    "/payments",
-    "/payments/4",
-    "/subscriptions",
-    "/subscriptions/2",
-    "/invoices",
-    "/invoices/1",
-    "/customers?id=cus_1",
-    "/payments?customer=cus_1",
-    "/events?search=sub_1",
-    "/mismatches/1",
-    "/dead-letters",
-    "/conflicts",
-    "/conflicts/1",
-    "/mismatches",
-    "/deliveries",
-    "/deliveries/1",
-    "/refusals",
-    "/actions",
-    "/events?status=failed&search=&text=onerror",
-    "/events?cursor=3",
-];
 
 async fn get(app: &App, path: &str) -> (u16, Value) {
     let answer = app.admin(path).send().await.unwrap();
@@ -50,6 +21,7 @@ fn post(app: &App, path: &str) -> reqwest::RequestBuilder {
 #[tokio::test]
 async fn every_route_answers_as_its_openapi_document_says_and_needs_the_token() {
     let (app, _receiver) = eventful_with_orders_and_billing().await;
+    Console::with_token(&app, &app.token("viewer").await).await;
     let (_, document) = get(&app, "/api/v1/openapi.json").await;
     let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
     compiler.add_resource("urn:api", document.clone()).unwrap();
@@ -75,7 +47,10 @@ async fn every_route_answers_as_its_openapi_document_says_and_needs_the_token() 
             .unwrap_or_else(|error| panic!("{path}: {error:#}"));
     };
 
-    for path in document["paths"].as_object().unwrap().keys() {
+    for (path, methods) in document["paths"].as_object().unwrap() {
+        if methods["get"].is_null() {
+            continue;
+        }
         let real = path.replace(
             "{id}",
             if path.contains("dead-letters") {
@@ -102,12 +77,7 @@ async fn every_route_answers_as_its_openapi_document_says_and_needs_the_token() 
             .await
             .unwrap();
         assert_eq!(bare.status(), 401, "{path}");
-        check(
-            path,
-            "get",
-            "responses/default",
-            &bare.json().await.unwrap(),
-        );
+        check(path, "get", "responses/401", &bare.json().await.unwrap());
         assert_eq!(
             app.http
                 .get(format!("http://{}{real}", app.server().public))
@@ -136,7 +106,10 @@ async fn every_route_answers_as_its_openapi_document_says_and_needs_the_token() 
             .status(),
         401
     );
-    for (query, dead_letters) in [("dry_run=true", 2), ("actor=bot&reason=mended", 1)] {
+    for (query, dead_letters) in [
+        ("dry_run=true", 2),
+        ("force=true&actor=bot&reason=mended", 1),
+    ] {
         let answer: Value = post(&app, &format!("/api/v1/actions?{query}"))
             .bearer_auth(ADMIN_TOKEN)
             .json(&replay)
@@ -157,7 +130,7 @@ async fn every_route_answers_as_its_openapi_document_says_and_needs_the_token() 
     }
     assert_eq!(
         app.db
-            .count("actions WHERE (actor, via, reason) = ('bot', 'api', 'mended')")
+            .count("actions WHERE (claimed_name, via, reason) = ('bot', 'api', 'mended')")
             .await,
         1
     );
@@ -286,10 +259,10 @@ async fn the_console_needs_a_session_shows_markup_as_text_and_takes_no_forged_fo
     );
 
     let mut shown = String::new();
-    for path in PAGES {
+    for &path in PAGES {
         let forged = app
             .admin(path)
-            .header("cookie", cookie.replacen("=1", "=2", 1))
+            .header("cookie", format!("{cookie}0"))
             .send()
             .await
             .unwrap();
@@ -339,24 +312,28 @@ async fn the_console_needs_a_session_shows_markup_as_text_and_takes_no_forged_fo
     assert_eq!(app.db.count("inbox WHERE status = 'discarded'").await, 0);
 }
 
-/// `HOOKLEDGER_SCREENSHOTS` names a folder for a picture of each page.
+/// It uses `admin.token`, since it may revoke any other.
 #[tokio::test]
-#[ignore = "needs Chromium, node, and `npm ci --prefix tests/sdk`"]
-async fn in_a_browser_a_dead_letter_is_replayed_by_keyboard_and_each_page_fits_a_phone() {
+#[ignore = "needs schemathesis, named by HOOKLEDGER_SCHEMATHESIS"]
+async fn schemathesis_finds_no_server_error_and_no_answer_that_breaks_the_document() {
     let (app, _receiver) = eventful_with_orders_and_billing().await;
-    let mut node = Command::new("node");
-    node.args([
-        concat!(env!("CARGO_MANIFEST_DIR"), "/tests/sdk/console.js"),
-        &format!("http://{}", app.server().admin),
-        ADMIN_TOKEN,
-    ])
-    .args(PAGES);
-    assert_eq!(Finished::run(node).await.success().json(), json!([]));
-    assert_eq!(
-        app.db
-            .rows("SELECT actor, via, reason FROM hookledger.actions WHERE action = 'replay'")
-            .await,
-        json!([["on-call", "console", "mended"]])
-    );
-    assert_eq!(app.payment("pi_3").await, json!(["captured", 700, 0, 0]));
+    let checks = "not_a_server_error,status_code_conformance,content_type_conformance,\
+                  response_schema_conformance";
+    let examples = std::env::var("HOOKLEDGER_CASES").unwrap_or("20".into());
+
+    let mut schemathesis = Command::new(std::env::var("HOOKLEDGER_SCHEMATHESIS").unwrap());
+    schemathesis
+        .current_dir(app.folder.path())
+        .env("no_proxy", "127.0.0.1")
+        .arg("run")
+        .arg(format!("http://{}/api/v1/openapi.json", app.server().admin))
+        .args(["--header", &format!("Authorization: Bearer {ADMIN_TOKEN}")])
+        .args(["--checks", checks, "--phases", "coverage,fuzzing"])
+        .args(["--seed", "1", "--max-examples", &examples]);
+    let run = Finished::run(schemathesis).await;
+
+    println!("{}", run.stdout);
+    assert_eq!(run.code, 0, "{}", run.stderr);
+    assert!(app.db.count("actions WHERE via = 'api'").await > 20);
+    assert!(!app.server().log().contains("panicked"));
 }

@@ -1,28 +1,8 @@
-// Uses the console in Chromium, and prints what went wrong: node console.js URL TOKEN PATH…
-import { existsSync } from "node:fs";
-import { chromium } from "playwright-core";
+// Looks at pages, and replays a dead letter by keyboard alone: node console.js URL TOKEN PATH…
+import { heading, openBrowser } from "./browser.js";
 
 const [base, token, ...paths] = process.argv.slice(2);
-const onPath = process.env.PATH.split(":").map((folder) => `${folder}/chromium`).find(existsSync);
-const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? onPath });
-const page = await browser.newPage();
-const problems = [];
-page.on("console", (message) => problems.push(message.text()));
-page.on("dialog", (dialog) => problems.push(`a script ran: ${dialog.message()}`));
-page.on("request", (request) => request.url().startsWith(base) || problems.push(`loaded ${request.url()}`));
-
-async function look(name) {
-  for (const width of [375, 1280]) {
-    await page.setViewportSize({ width, height: 800 });
-    if (await page.evaluate(() => document.documentElement.scrollWidth > innerWidth)) {
-      problems.push(`${name} is wider than ${width}`);
-    }
-    const folder = process.env.HOOKLEDGER_SCREENSHOTS;
-    if (folder) {
-      await page.screenshot({ path: `${folder}/${width}${name.replace(/\W/g, "_")}.png`, fullPage: true, caret: "initial" });
-    }
-  }
-}
+const { page, look, finish } = await openBrowser([base]);
 
 async function enter() {
   await Promise.all([page.waitForEvent("load"), page.keyboard.press("Enter")]);
@@ -34,7 +14,7 @@ async function typeInFocusedField(text) {
 }
 
 async function tabTo(label) {
-  for (let presses = 0; presses < 60; presses++) {
+  for (let presses = 0; presses < 80; presses++) {
     await page.keyboard.press("Tab");
     if ((await page.evaluate(() => document.activeElement.textContent)) === label) return;
   }
@@ -59,10 +39,10 @@ await page.getByText("$7.00").first().waitFor();
 await look("/preview");
 await typeInFocusedField("mended");
 await enter();
-await page.getByRole("heading", { name: "Done" }).waitFor();
+await heading(page, "Done");
+await look("/done");
 
-await page.getByRole("searchbox").fill("ch_pi_3");
+await page.getByRole("searchbox").first().fill("ch_pi_3");
 await enter();
-await page.getByRole("heading", { name: "Payment pi_3" }).waitFor();
-await browser.close();
-console.log(JSON.stringify(problems));
+await heading(page, "Payment pi_3");
+await finish();

@@ -1,6 +1,6 @@
 // An OpenID Connect provider on loopback, and a proxy that ends TLS in front of the console.
 //
-//     node sign-on.js [KEY_FILE CERTIFICATE_FILE]
+//     node sign-on.js [FILE_WITH_KEY_AND_CERTIFICATE]
 //
 // It prints its ports as JSON. A POST of JSON to /control changes `settings`.
 import { generateKeyPairSync, randomUUID, sign } from "node:crypto";
@@ -124,8 +124,9 @@ async function listen(server) {
 const ports = { provider: await listen(http.createServer(serve)) };
 configure(`http://127.0.0.1:${ports.provider}`);
 
-const [keyFile, certificateFile] = process.argv.slice(2);
-if (keyFile) {
-  ports.tls = await listen(https.createServer({ key: readFileSync(keyFile), cert: readFileSync(certificateFile) }, forward));
+const [pemFile] = process.argv.slice(2);
+if (pemFile) {
+  const pem = readFileSync(pemFile);
+  ports.tls = await listen(https.createServer({ key: pem, cert: pem }, forward));
 }
 console.log(JSON.stringify(ports));

@@ -216,7 +216,8 @@ impl Action {
         self.moves_money_by_filter()
             || matches!(
                 self,
-                Self::DiscardEvents { .. } | Self::RetryDeliveries { .. }
+                Self::DiscardEvents { .. }
+                    | Self::RetryDeliveries { .. }
                     | Self::Backfill { .. }
                     | Self::ForgetDestination { .. }
             )

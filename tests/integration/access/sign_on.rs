@@ -69,7 +69,7 @@ async fn assert_refused(answer: Response, status: u16, cause: &str) {
 #[tokio::test]
 #[ignore = "needs node, and `npm ci --prefix tests/sdk`"]
 async fn groups_give_roles_whether_they_come_in_the_id_token_or_from_user_info() {
-    let provider = SignOnProvider::start(&[]).await;
+    let provider = SignOnProvider::start(None).await;
     let app = provider.app(CONSOLE).await;
 
     for in_id_token in [false, true] {
@@ -120,7 +120,7 @@ async fn groups_give_roles_whether_they_come_in_the_id_token_or_from_user_info()
 #[tokio::test]
 #[ignore = "needs node, and `npm ci --prefix tests/sdk`"]
 async fn a_changed_map_of_roles_applies_to_those_who_are_logged_in() {
-    let provider = SignOnProvider::start(&[]).await;
+    let provider = SignOnProvider::start(None).await;
     let app = provider.app(CONSOLE).await;
     let support = session(&app, &sign_on(&app, &provider, "support").await);
     let lead = session(&app, &sign_on(&app, &provider, "lead").await);
@@ -138,7 +138,7 @@ async fn a_changed_map_of_roles_applies_to_those_who_are_logged_in() {
 #[tokio::test]
 #[ignore = "needs node, and `npm ci --prefix tests/sdk`"]
 async fn an_answer_that_is_not_to_this_browsers_attempt_lets_nobody_in() {
-    let provider = SignOnProvider::start(&[]).await;
+    let provider = SignOnProvider::start(None).await;
     let app = provider.app(CONSOLE).await;
 
     let attempt = begin(&app).await;
@@ -200,7 +200,7 @@ async fn an_answer_that_is_not_to_this_browsers_attempt_lets_nobody_in() {
 #[tokio::test]
 #[ignore = "needs node, and `npm ci --prefix tests/sdk`"]
 async fn an_id_token_that_is_not_valid_lets_nobody_in() {
-    let provider = SignOnProvider::start(&[]).await;
+    let provider = SignOnProvider::start(None).await;
     let app = provider.app(CONSOLE).await;
 
     for (claims, cause) in [
@@ -248,7 +248,7 @@ async fn an_id_token_that_is_not_valid_lets_nobody_in() {
 #[tokio::test]
 #[ignore = "needs node, and `npm ci --prefix tests/sdk`"]
 async fn a_key_that_is_rotated_in_the_middle_of_a_sign_on_is_followed() {
-    let provider = SignOnProvider::start(&[]).await;
+    let provider = SignOnProvider::start(None).await;
     let app = provider.app(CONSOLE).await;
     let before = session(&app, &sign_on(&app, &provider, "lead").await);
 
@@ -269,7 +269,7 @@ async fn a_key_that_is_rotated_in_the_middle_of_a_sign_on_is_followed() {
 #[tokio::test]
 #[ignore = "needs node, and `npm ci --prefix tests/sdk`"]
 async fn while_the_provider_is_down_the_service_starts_and_sessions_and_tokens_work() {
-    let provider = SignOnProvider::start(&[]).await;
+    let provider = SignOnProvider::start(None).await;
     let mut app = provider.app(CONSOLE).await;
     let cookie = session(&app, &sign_on(&app, &provider, "lead").await).cookie;
     let doctor = async |app: &App| app.cli(&["doctor"]).await.stdout;

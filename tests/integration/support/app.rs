@@ -6,6 +6,7 @@ use hookledger::testkit::provider::stripe::{SIGNATURE_HEADER, sign};
 use serde_json::Value;
 use tempfile::TempDir;
 
+use super::stripe::paid;
 use super::{Database, Finished, Server, eventually, now};
 
 pub const THIS_RELEASE: &str = env!("CARGO_BIN_EXE_hookledger");
@@ -136,6 +137,14 @@ impl App {
         let refuse = "CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE check_violation; END $$;
             CREATE TRIGGER refuse BEFORE INSERT ON hookledger.ledger_transfers FOR EACH ROW EXECUTE FUNCTION refuse()";
         self.db.execute(refuse).await;
+    }
+
+    /// Makes a dead letter of each sale, given by its payment and amount. A replay can book them.
+    pub async fn make_dead_letters(&self, sales: &[(&str, i64)]) {
+        self.refuse_transfers().await;
+        let events = sales.iter().map(|(payment, amount)| paid(payment, *amount));
+        self.flood(events.map(|event| event.to_string())).await;
+        self.db.execute("DROP FUNCTION refuse CASCADE").await;
     }
 
     /// Another `serve` beside the app's own.

@@ -9,6 +9,38 @@ use super::stripe::{charge, event, paid, refunded, with};
 
 pub const MARKUP: &str = "<img src=x onerror=alert(1)>\"'";
 
+/// The console's pages, each of which has something to show in the fuller of the two apps.
+pub const PAGES: &[&str] = &[
+    "/",
+    "/?day",
+    "/events",
+    "/events/1",
+    "/events/5",
+    "/orders",
+    "/orders/1",
+    "/payments",
+    "/payments/4",
+    "/subscriptions",
+    "/subscriptions/2",
+    "/invoices",
+    "/invoices/1",
+    "/customers?id=cus_1",
+    "/payments?customer=cus_1",
+    "/events?search=sub_1",
+    "/mismatches/1",
+    "/dead-letters",
+    "/conflicts",
+    "/conflicts/1",
+    "/mismatches",
+    "/deliveries",
+    "/deliveries/1",
+    "/refusals",
+    "/actions",
+    "/tokens",
+    "/events?status=failed&search=&text=onerror",
+    "/events?cursor=3",
+];
+
 /// An app with a row of every kind, and markup in every field that an outsider can fill.
 pub async fn eventful() -> (App, Receiver) {
     let receiver =

@@ -1,14 +1,16 @@
 //! The example app, with a database of its own. It needs Python with `examples/fulfil/requirements.txt`.
 
 use serde_json::Value;
+use tokio::sync::OnceCell;
 
 use super::example::{DATABASE, Example};
-use super::{ADMIN_TOKEN, App, Finished};
+use super::{App, Finished};
 
 pub struct Shop {
     pub url: String,
     mode: &'static str,
     example: Example,
+    token: OnceCell<String>,
 }
 
 impl Shop {
@@ -19,6 +21,7 @@ impl Shop {
             url: example.url.clone(),
             mode,
             example,
+            token: OnceCell::new(),
         }
     }
 
@@ -29,13 +32,14 @@ impl Shop {
 
     /// Has the shop place an order in USD, which it registers with `app`.
     pub async fn place_order(&self, app: &App, reference: &str, amount: i64) {
+        let token = self.token.get_or_init(|| app.token("app")).await;
         let amount = amount.to_string();
         let mut command = self
             .example
             .command(&[self.mode, "order", reference, &amount, "USD"]);
         command
             .env("HOOKLEDGER_URL", format!("http://{}", app.server().admin))
-            .env("HOOKLEDGER_TOKEN", ADMIN_TOKEN)
+            .env("HOOKLEDGER_TOKEN", token)
             .env("no_proxy", "127.0.0.1");
         Finished::run(command).await.success();
     }

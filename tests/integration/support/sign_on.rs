@@ -21,7 +21,7 @@ pub struct SignOnProvider {
 }
 
 impl SignOnProvider {
-    pub async fn start(key_and_certificate: &[&Path]) -> Self {
+    pub async fn start(key_and_certificate: Option<&Path>) -> Self {
         let mut process = Command::new("node")
             .arg(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/sdk/sign-on.js"))
             .args(key_and_certificate)

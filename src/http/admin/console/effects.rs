@@ -22,6 +22,7 @@ pub fn effects(request: &PageRequest, correction: &Correction) -> Markup {
         @for problem in &correction.problems {
             p .notice.bad.sentence { (problem) }
         }
+        (unlisted(&correction.problems, correction.unmended))
         @for each in &correction.notices {
             (notice(request, each))
         }
@@ -33,6 +34,7 @@ pub fn effects(request: &PageRequest, correction: &Correction) -> Markup {
         @if !correction.transfers.is_empty() {
             h2 { "Money" }
             (table_of(request, &correction.transfers))
+            (unlisted(&correction.transfers, correction.transfer_count))
             p {
                 "In all:"
                 @for (kind, sums) in &correction.totals {
@@ -45,20 +47,28 @@ pub fn effects(request: &PageRequest, correction: &Correction) -> Markup {
         @if !correction.messages.is_empty() {
             h2 { "Messages" }
             (table_of(request, &correction.messages))
+            (unlisted(&correction.messages, correction.message_count))
+        }
+    }
+}
+
+/// A last line for a list that has only the first of `total` items.
+fn unlisted<T>(listed: &[T], total: u64) -> Markup {
+    let rest = total - listed.len() as u64;
+    html! {
+        @if rest > 0 {
+            p { "… and " (rest) " more" }
         }
     }
 }
 
 fn notice(request: &PageRequest, notice: &Notice) -> Markup {
-    let unlisted = notice.event_count - notice.events.len() as u64;
     html! {
         p .notice .bad[notice.kind.is_problem()] { (notice.text) }
         @if !notice.events.is_empty() {
             (table_of(request, &notice.events))
         }
-        @if unlisted > 0 {
-            p { "… and " (unlisted) " more" }
-        }
+        (unlisted(&notice.events, notice.event_count))
         @if let Some(offer) = &notice.offer {
             div .actions { (buttons(request, &[offer_button(offer)])) }
         }
