@@ -36,7 +36,7 @@ impl Context {
         events::get(&mut conn, id).await
     }
 
-    /// The event with this number, or else the events with this ID of the provider's.
+    /// The events with this ID of the provider's, and the one with this number.
     pub async fn find_events(&self, id: &str, scope: &Scope) -> Result<Vec<Event>> {
         let mut conn = self.db.conn().await?;
         events::find(&mut conn, id, scope).await
@@ -74,7 +74,7 @@ impl Context {
         payments::find(&mut conn, id, scope).await
     }
 
-    /// The orders with this reference, in this mode or in both.
+    /// The orders that a person may mean by this reference, in this mode or in both.
     pub async fn find_orders(&self, reference: &str, mode: Option<Mode>) -> Result<Vec<Order>> {
         let mut conn = self.db.conn().await?;
         orders::find(&mut conn, reference, mode).await

@@ -37,7 +37,7 @@ pub async fn find(conn: &mut Session, id: &str, scope: &Scope) -> Result<Vec<Cus
                  = (coalesce($2, provider), coalesce($3, account), coalesce($4, mode))
            ORDER BY provider, account, mode
            LIMIT $5"#,
-        id,
+        id.trim(),
         scope.provider,
         scope.account,
         scope.mode.map(<&str>::from),

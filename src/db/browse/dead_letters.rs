@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::billing_kind::billing_kind_of;
 use super::select::{Page, Scope, Select};
+use super::typed;
 use crate::db::{Result, Session};
 use crate::domain::failure::Reason;
 use crate::domain::{InboxId, Timestamp};
@@ -40,11 +41,12 @@ pub struct Filter {
     /// Only this reason, such as format or missing_payment
     #[arg(long)]
     pub reason: Option<Reason>,
-    /// Only this event type
+    /// Only this event type. A * stands for any text, as in charge.*
     #[arg(long = "type", value_name = "TYPE")]
     pub event_type: Option<String>,
     /// Only the dead letters of this payment, subscription or invoice, or that name this order
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = typed::id_flag)]
+    #[serde(deserialize_with = "typed::id_key")]
     pub payment: Option<String>,
     /// Only the events that this endpoint received
     #[arg(long)]
@@ -61,10 +63,11 @@ const SELECT: &str = concat!(
 );
 
 pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec<DeadLetter>> {
+    let types = filter.event_type.as_deref().map(typed::type_patterns);
     Select::new(SELECT)
         .scope(&filter.scope)
         .filter("reason = ?", filter.reason.map(|reason| reason.into_str()))
-        .filter("event_type = ?", filter.event_type.as_deref())
+        .filter("event_type LIKE ANY (?)", types)
         .filter("payment_id = ? OR subject = ?", filter.payment.as_deref())
         .filter("endpoint = ?", filter.endpoint.as_deref())
         .page(conn, "inbox_id", page)

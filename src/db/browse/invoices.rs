@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::select::{self, Page, Scope, Select};
+use super::typed;
 use crate::db::{Result, Session};
 use crate::domain::Timestamp;
 use crate::domain::billing::state::InvoiceStatus;
@@ -45,13 +46,16 @@ pub struct Filter {
     #[arg(long)]
     pub status: Option<InvoiceStatus>,
     /// Only the invoices of this customer
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = typed::id_flag)]
+    #[serde(deserialize_with = "typed::id_key")]
     pub customer: Option<String>,
     /// Only the invoices of this subscription
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = typed::id_flag)]
+    #[serde(deserialize_with = "typed::id_key")]
     pub subscription: Option<String>,
     /// Only the invoice with this ID
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = typed::id_flag)]
+    #[serde(deserialize_with = "typed::id_key")]
     pub invoice: Option<String>,
 }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::select::{Page, Scope, Select};
 use super::time_zones;
+use super::typed;
 use crate::db::{self, Result, Session, Tx};
 use crate::domain::{InboxId, Timestamp};
 
@@ -36,7 +37,8 @@ pub struct Filter {
     #[serde(flatten)]
     pub scope: Scope,
     /// Only the transfers of this payment
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = typed::id_flag)]
+    #[serde(deserialize_with = "typed::id_key")]
     pub payment: Option<String>,
     /// Only this kind: capture, refund or dispute, or one of them with _reversal
     #[arg(long)]

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::billing_kind::billing_kind_of;
 use super::select::{Page, Scope, Select};
+use super::typed;
 use crate::db::{Result, Session};
 use crate::domain::Timestamp;
 
@@ -40,7 +41,8 @@ pub struct Filter {
     #[arg(long)]
     pub kind: Option<String>,
     /// Only those of this payment, subscription or invoice
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = typed::id_flag)]
+    #[serde(deserialize_with = "typed::id_key")]
     pub payment: Option<String>,
 }
 

@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::references;
 use super::select::{Page, Select};
 use crate::db::{Result, Session};
 use crate::domain::Timestamp;
@@ -47,15 +48,16 @@ const SELECT: &str = "
     FROM hookledger.orders";
 
 pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec<Order>> {
+    let references = references::meant_by(conn, filter.reference.as_deref()).await?;
     Select::new(SELECT)
         .filter("status = ?", filter.status.map(|status| status.into_str()))
-        .filter("reference = ?", filter.reference.as_deref())
+        .filter("reference = ANY (?)", references)
         .filter("mode = ?", filter.mode.map(|mode| mode.into_str()))
         .page(conn, "id", page)
         .await
 }
 
-/// The orders with this reference: one in each mode at most.
+/// The orders that a person may mean by this reference. Two are enough to tell one from several.
 pub async fn find(conn: &mut Session, reference: &str, mode: Option<Mode>) -> Result<Vec<Order>> {
     let filter = Filter {
         status: None,

@@ -3,8 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::invoices;
 use super::select::{self, CANDIDATES, Page, Scope, Select};
+use super::typed;
+use super::{invoices, references};
 use crate::db::{Result, Session};
 use crate::domain::Timestamp;
 use crate::domain::account::{Account, Mode};
@@ -63,13 +64,16 @@ pub struct Filter {
     #[arg(long)]
     pub reference: Option<String>,
     /// Only the payments of this customer
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = typed::id_flag)]
+    #[serde(deserialize_with = "typed::id_key")]
     pub customer: Option<String>,
     /// Only the payments of this subscription
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = typed::id_flag)]
+    #[serde(deserialize_with = "typed::id_key")]
     pub subscription: Option<String>,
     /// Only the payments of this invoice
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = typed::id_flag)]
+    #[serde(deserialize_with = "typed::id_key")]
     pub invoice: Option<String>,
 }
 
@@ -89,19 +93,24 @@ const OF_CUSTOMER: &str =
 const OF_SUBSCRIPTION: &str =
     "id = ANY (ARRAY(SELECT id FROM hookledger.payments WHERE subscription_id = ?))";
 
+const WITH_REFERENCE: &str =
+    "id = ANY (ARRAY(SELECT id FROM hookledger.payments WHERE reference = ANY (?)))";
+
 const OF_ORDER: &str = "id = ANY (ARRAY(
-    SELECT id FROM hookledger.payment_records WHERE reference = ? AND NOT inherits_reference))";
+    SELECT id FROM hookledger.payment_records
+    WHERE reference = ANY (?) AND NOT inherits_reference))";
 
 pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec<Payment>> {
     let of_invoice = match &filter.invoice {
         Some(invoice_id) => Some(invoices::payment_numbers(conn, invoice_id).await?),
         None => None,
     };
+    let references = references::meant_by(conn, filter.reference.as_deref()).await?;
 
     Select::new(SELECT)
         .scope(&filter.scope)
         .filter("status = ?", filter.status.map(|status| status.into_str()))
-        .filter("reference = ?", filter.reference.as_deref())
+        .filter(WITH_REFERENCE, references)
         .filter(OF_CUSTOMER, filter.customer.as_deref())
         .filter(OF_SUBSCRIPTION, filter.subscription.as_deref())
         .filter("id = ANY (?)", of_invoice)
@@ -118,8 +127,23 @@ pub async fn of_order(
     page: Page,
 ) -> Result<Vec<Payment>> {
     Select::new(SELECT)
-        .filter(OF_ORDER, Some(reference))
+        .filter(OF_ORDER, Some([reference]))
         .filter("mode = ?", Some(mode.into_str()))
+        .page(conn, "id", page)
+        .await
+}
+
+/// The payments whose own reference a person may mean by this text.
+pub async fn with_own_reference(
+    conn: &mut Session,
+    typed: &str,
+    scope: &Scope,
+    page: Page,
+) -> Result<Vec<Payment>> {
+    let references = references::meant_by(conn, Some(typed)).await?;
+    Select::new(SELECT)
+        .scope(scope)
+        .filter(OF_ORDER, references)
         .page(conn, "id", page)
         .await
 }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use sqlx::postgres::PgRow;
 use sqlx::{Encode, FromRow, Postgres, QueryBuilder, Type};
 
+use super::typed;
 use crate::db::{Result, Session};
 use crate::domain::account::{Account, Mode};
 
@@ -157,6 +158,7 @@ pub(super) async fn by_id_or_number<T>(
 where
     T: for<'r> FromRow<'r, PgRow> + Send + Unpin,
 {
+    let id = id.trim();
     let in_scope = || Select::new(select_from).scope(scope);
     let with_id = in_scope().filter(has_id, Some(id));
     let by_provider_id = with_id.page(conn, "id", CANDIDATES).await?;
@@ -164,7 +166,7 @@ where
         return Ok(by_provider_id);
     }
 
-    let Ok(number) = id.parse() else {
+    let Some(number) = typed::row_number(id) else {
         return Ok(Vec::new());
     };
     let by_number = in_scope().one(conn, "id = ?", number).await?;

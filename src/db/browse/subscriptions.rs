@@ -3,7 +3,9 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::references;
 use super::select::{self, Page, Scope, Select};
+use super::typed;
 use crate::db::{Result, Session};
 use crate::domain::Timestamp;
 use crate::domain::billing::state::{SubscriptionItem, SubscriptionStatus};
@@ -50,13 +52,15 @@ pub struct Filter {
     #[arg(long)]
     pub status: Option<SubscriptionStatus>,
     /// Only the subscriptions of this customer
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = typed::id_flag)]
+    #[serde(deserialize_with = "typed::id_key")]
     pub customer: Option<String>,
     /// Only those with this reference of yours
     #[arg(long)]
     pub reference: Option<String>,
     /// Only the subscription with this ID
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = typed::id_flag)]
+    #[serde(deserialize_with = "typed::id_key")]
     pub subscription: Option<String>,
 }
 
@@ -68,11 +72,12 @@ const SELECT: &str = "
 const HAS_ID: &str = "subscription_id = ?";
 
 pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec<Subscription>> {
+    let references = references::meant_by(conn, filter.reference.as_deref()).await?;
     Select::new(SELECT)
         .scope(&filter.scope)
         .filter("status = ?", filter.status.map(|status| status.into_str()))
         .filter("customer_id = ?", filter.customer.as_deref())
-        .filter("reference = ?", filter.reference.as_deref())
+        .filter("reference = ANY (?)", references)
         .filter(HAS_ID, filter.subscription.as_deref())
         .page(conn, "id", page)
         .await
