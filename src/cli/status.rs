@@ -58,7 +58,7 @@ fn describe(status: &status::ServiceStatus) -> String {
     paragraphs.join("\n\n")
 }
 
-/// Each problem, with the command that tells more.
+/// Each problem, with what to do and the command that tells more.
 fn describe_attention(items: &[Attention]) -> String {
     if items.is_empty() {
         return "Nothing needs attention.".to_owned();
@@ -67,6 +67,7 @@ fn describe_attention(items: &[Attention]) -> String {
     let mut lines = vec!["Needs attention:".to_owned()];
     for item in items {
         lines.push(format!("  {}", printable(&item.problem)));
+        lines.push(format!("      {}", item.advice));
         lines.push(format!("      hookledger {}", item.command));
     }
     lines.join("\n")

@@ -21,6 +21,7 @@ mod summary;
 use std::time::Duration;
 
 pub use error::Error;
+pub use payments::DifferenceKind;
 pub use progress::{Progress, RunCounts};
 pub use request::{ReconcileRequest, Sweep};
 pub use summary::AccountSummary;

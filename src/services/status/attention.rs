@@ -7,6 +7,7 @@ use serde::Serialize;
 use strum::VariantArray;
 
 use super::ServiceStatus;
+use super::remedies::{self, Remedy, Urgency};
 use crate::domain::order::discrepancy::DiscrepancyKind;
 use crate::domain::{Timestamp, words};
 use crate::services::browse::deliveries::Destination;
@@ -25,62 +26,16 @@ const KEY_WARNING: Duration = Duration::from_secs(30 * 86_400);
 #[derive(Serialize, JsonSchema)]
 pub struct Attention {
     pub problem: String,
+    pub urgency: Urgency,
+    /// What to do about it.
+    pub advice: &'static str,
     /// The command that shows more, without `hookledger`.
     pub command: &'static str,
     /// The console's page for it.
     pub page: &'static str,
 }
 
-/// Where to see more of a problem: a command, and a page of the console.
-struct SeeAlso {
-    command: &'static str,
-    page: &'static str,
-}
-
-const fn see(command: &'static str, page: &'static str) -> SeeAlso {
-    SeeAlso { command, page }
-}
-
-const DOCTOR: SeeAlso = see("doctor", "/");
-const RESTORE: SeeAlso = see("restore", "/");
-const EVENTS: SeeAlso = see("events list", "/events");
-const QUEUED_EVENTS: SeeAlso = see(
-    "events list --status processing",
-    "/events?status=processing",
-);
-const HELD_EVENTS: SeeAlso = see("events list --status held", "/events?status=held");
-const DEAD_LETTERS: SeeAlso = see("dead-letters causes", "/dead-letters");
-const CONFLICTS: SeeAlso = see("conflicts list", "/conflicts");
-const MISMATCHES: SeeAlso = see("mismatches list", "/mismatches");
-const UNDERPAID: SeeAlso = see(
-    "mismatches list --kind underpaid",
-    "/mismatches?kind=underpaid",
-);
-const OVERPAID: SeeAlso = see(
-    "mismatches list --kind overpaid",
-    "/mismatches?kind=overpaid",
-);
-const PAID_TWICE: SeeAlso = see(
-    "mismatches list --kind paid_twice",
-    "/mismatches?kind=paid_twice",
-);
-const WRONG_CURRENCY: SeeAlso = see(
-    "mismatches list --kind wrong_currency",
-    "/mismatches?kind=wrong_currency",
-);
-const OTHER_ACCOUNT: SeeAlso = see(
-    "mismatches list --kind other_account",
-    "/mismatches?kind=other_account",
-);
-const REFUSALS: SeeAlso = see("refusals list", "/refusals");
-const DESTINATIONS: SeeAlso = see("deliveries destinations", "/deliveries");
-const PENDING_DELIVERIES: SeeAlso = see(
-    "deliveries list --status pending",
-    "/deliveries?status=pending",
-);
-const FAILED_DELIVERIES: SeeAlso = see("deliveries list --failed", "/deliveries?status=failed");
-
-/// Everything in a status that needs attention.
+/// Everything in a status that needs attention, the worst first.
 pub fn all(status: &ServiceStatus) -> Vec<Attention> {
     let mut review = Review {
         status,
@@ -100,6 +55,8 @@ pub fn all(status: &ServiceStatus) -> Vec<Attention> {
     }
     review.check_reconciliations();
     review.check_keys();
+
+    review.found.sort_by_key(|item| item.urgency);
     review.found
 }
 
@@ -110,11 +67,13 @@ struct Review<'a> {
 }
 
 impl Review<'_> {
-    fn add(&mut self, problem: String, see_also: SeeAlso) {
+    fn add(&mut self, problem: String, remedy: Remedy) {
         self.found.push(Attention {
             problem,
-            command: see_also.command,
-            page: see_also.page,
+            urgency: remedy.urgency,
+            advice: remedy.advice,
+            command: remedy.command,
+            page: remedy.page,
         });
     }
 
@@ -122,7 +81,7 @@ impl Review<'_> {
         if self.status.stands_back {
             let problem = "A later release has migrated the database, so this one only takes \
                            webhooks. Upgrade it";
-            self.add(problem.to_owned(), DOCTOR);
+            self.add(problem.to_owned(), remedies::OLD_RELEASE);
         }
     }
 
@@ -140,7 +99,10 @@ impl Review<'_> {
             "is being compared with the providers, and no message goes out until then".to_owned()
         };
         let began_at = time(restore.began_at);
-        self.add(format!("The restore of {began_at} {state}"), RESTORE);
+        self.add(
+            format!("The restore of {began_at} {state}"),
+            remedies::RESTORE,
+        );
     }
 
     fn check_old_transaction(&mut self) {
@@ -154,13 +116,16 @@ impl Review<'_> {
             let how_long = in_whole_minutes(age);
             let problem =
                 format!("For {how_long}, {holder} has kept Postgres from clearing the queue");
-            self.add(problem, DOCTOR);
+            self.add(problem, remedies::OLD_TRANSACTION);
         }
     }
 
     fn check_disagreements(&mut self) {
         for disagreement in &self.status.disagreements {
-            self.add(format!("Replicas disagree: {disagreement}"), DOCTOR);
+            self.add(
+                format!("Replicas disagree: {disagreement}"),
+                remedies::DISAGREEMENT,
+            );
         }
     }
 
@@ -181,7 +146,7 @@ impl Review<'_> {
                     loops.join(", "),
                     first.error
                 );
-                self.add(problem, DOCTOR);
+                self.add(problem, remedies::STALLED_LOOP);
             }
         }
     }
@@ -190,7 +155,7 @@ impl Review<'_> {
         for unserved in &self.status.unserved {
             let work = count(unserved.count, unserved.work);
             let problem = format!("{work} waiting for a worker that has {}", unserved.needs);
-            self.add(problem, EVENTS);
+            self.add(problem, remedies::UNSERVED);
         }
 
         let counts = &self.status.counts;
@@ -200,39 +165,47 @@ impl Review<'_> {
             let how_long = in_whole_minutes(age);
             let problem =
                 format!("{events} queued, the oldest for {how_long}. Is a worker running?");
-            self.add(problem, QUEUED_EVENTS);
+            self.add(problem, remedies::QUEUED_EVENTS);
         }
     }
 
     fn check_open_cases(&mut self) {
         let counts = &self.status.counts;
-        self.add_if_any(counts.dead_letters, "dead letter", DEAD_LETTERS);
-        self.add_if_any(counts.held, "held event", HELD_EVENTS);
-        self.add_if_any(counts.conflicts, "open conflict", CONFLICTS);
+        self.add_if_any(counts.dead_letters, "dead letter", remedies::DEAD_LETTERS);
+        self.add_if_any(counts.held, "held event", remedies::HELD_EVENTS);
+        self.add_if_any(counts.conflicts, "open conflict", remedies::CONFLICTS);
 
         let of_orders: i64 = self.status.order_mismatches.values().sum();
-        self.add_if_any(counts.mismatches - of_orders, "open mismatch", MISMATCHES);
+        self.add_if_any(
+            counts.mismatches - of_orders,
+            "open mismatch",
+            remedies::MISMATCHES,
+        );
     }
 
     fn check_orders(&mut self) {
         for &kind in DiscrepancyKind::VARIANTS {
-            let (how, see_also) = match kind {
-                DiscrepancyKind::Underpaid => ("paid too little", UNDERPAID),
-                DiscrepancyKind::Overpaid => ("paid too much", OVERPAID),
-                DiscrepancyKind::PaidTwice => ("paid twice", PAID_TWICE),
-                DiscrepancyKind::WrongCurrency => ("paid in the wrong currency", WRONG_CURRENCY),
-                DiscrepancyKind::OtherAccount => ("paid at another account", OTHER_ACCOUNT),
+            let (how, remedy) = match kind {
+                DiscrepancyKind::Underpaid => ("paid too little", remedies::UNDERPAID),
+                DiscrepancyKind::Overpaid => ("paid too much", remedies::OVERPAID),
+                DiscrepancyKind::PaidTwice => ("paid twice", remedies::PAID_TWICE),
+                DiscrepancyKind::WrongCurrency => {
+                    ("paid in the wrong currency", remedies::WRONG_CURRENCY)
+                }
+                DiscrepancyKind::OtherAccount => {
+                    ("paid at another account", remedies::OTHER_ACCOUNT)
+                }
             };
             let number = self.status.order_mismatches[kind.into_str()];
             if number > 0 {
-                self.add(format!("{} {how}", count(number, "order")), see_also);
+                self.add(format!("{} {how}", count(number, "order")), remedy);
             }
         }
     }
 
-    fn add_if_any(&mut self, number: i64, noun: &str, see_also: SeeAlso) {
+    fn add_if_any(&mut self, number: i64, noun: &str, remedy: Remedy) {
         if number > 0 {
-            self.add(count(number, noun), see_also);
+            self.add(count(number, noun), remedy);
         }
     }
 
@@ -240,12 +213,17 @@ impl Review<'_> {
         let counts = &self.status.counts;
         if counts.refusals > 0 {
             let requests = count(counts.refusals, "refused request");
-            self.add(format!("{requests} lately"), REFUSALS);
+            self.add(format!("{requests} lately"), remedies::REFUSALS);
         }
         if counts.connections_refused > 0 {
             let connections = count(counts.connections_refused, "refused connection");
             let problem = format!("{connections} lately, since server.max_connections was reached");
-            self.add(problem, REFUSALS);
+            self.add(problem, remedies::REFUSED_CONNECTIONS);
+        }
+        if counts.refusals_without_endpoint > 0 {
+            let requests = count(counts.refusals_without_endpoint, "refused request");
+            let problem = format!("{requests} lately that reached no known endpoint");
+            self.add(problem, remedies::NO_ENDPOINT);
         }
     }
 
@@ -262,13 +240,13 @@ impl Review<'_> {
             let state = destination.state();
             let messages = count(destination.pending, "message");
             let problem = format!("Destination {name} ({state}) has {messages} pending");
-            self.add(problem, PENDING_DELIVERIES);
+            self.add(problem, remedies::PENDING_DELIVERIES);
         }
 
         if destination.failed > 0 {
             let messages = count(destination.failed, "message");
             let problem = format!("Destination {name} never got {messages}");
-            self.add(problem, FAILED_DELIVERIES);
+            self.add(problem, remedies::FAILED_DELIVERIES);
         }
     }
 
@@ -288,7 +266,7 @@ impl Review<'_> {
         let problem = format!(
             "Destination {name} has messages waiting, and no replica sends to it. {remedy}"
         );
-        self.add(problem, DESTINATIONS);
+        self.add(problem, remedies::NO_SENDER);
     }
 
     fn check_reconciliations(&mut self) {
@@ -298,7 +276,7 @@ impl Review<'_> {
                     "Reconciliation of {}:{}:{} has stopped: {error}",
                     coverage.provider, coverage.account, coverage.mode
                 );
-                self.add(problem, DOCTOR);
+                self.add(problem, remedies::RECONCILIATION);
             }
         }
 
@@ -308,7 +286,7 @@ impl Review<'_> {
                 overdue.account,
                 time(overdue.complete_until)
             );
-            self.add(problem, DOCTOR);
+            self.add(problem, remedies::RECONCILIATION);
         }
     }
 
@@ -320,7 +298,7 @@ impl Review<'_> {
                 && end < soon
             {
                 let problem = format!("The last key of {endpoint} ends at {}", time(end));
-                self.add(problem, DOCTOR);
+                self.add(problem, remedies::KEY_ENDING);
             }
         }
     }

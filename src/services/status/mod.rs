@@ -5,6 +5,7 @@ mod attention;
 mod census;
 mod keys;
 mod overdue;
+mod remedies;
 mod unserved;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,6 +15,7 @@ pub use activity::{flush_activity, forget_old_activity};
 pub use attention::{Attention, OLD_TRANSACTION};
 pub use census::{BillingCounts, Census};
 pub use overdue::Overdue;
+pub use remedies::Urgency;
 use schemars::JsonSchema;
 use serde::Serialize;
 pub use unserved::Unserved;
@@ -33,6 +35,7 @@ use crate::domain::Timestamp;
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Status")]
 pub struct ServiceStatus {
+    /// The worst first.
     pub attention: Vec<Attention>,
     /// A later release has migrated the database, so this one only takes webhooks.
     pub stands_back: bool,

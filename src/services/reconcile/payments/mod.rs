@@ -17,3 +17,5 @@ pub mod preflight;
 pub mod provider_view;
 pub mod snapshot;
 pub mod stages;
+
+pub use difference::DifferenceKind;

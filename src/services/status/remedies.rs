@@ -1,0 +1,204 @@
+//! For each kind of problem: how urgent it is, what to do, and where to see more. The runbook has
+//! the long form.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+// In order, the worst first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Urgency {
+    /// Payments are not being taken, booked or told to the app.
+    Now,
+    /// Some money or some message may be wrong or missing.
+    Today,
+    /// It can wait a few days.
+    Soon,
+}
+
+pub struct Remedy {
+    pub urgency: Urgency,
+    pub advice: &'static str,
+    pub command: &'static str,
+    pub page: &'static str,
+}
+
+pub const OLD_RELEASE: Remedy = Remedy {
+    urgency: Urgency::Now,
+    advice: "Finish the upgrade. Nothing is lost meanwhile, but this release books and delivers \
+             nothing.",
+    command: "doctor",
+    page: "/",
+};
+
+pub const RESTORE: Remedy = Remedy {
+    urgency: Urgency::Now,
+    advice: "Run `hookledger restore`, which says what it still needs.",
+    command: "restore",
+    page: "/",
+};
+
+pub const STALLED_LOOP: Remedy = Remedy {
+    urgency: Urgency::Now,
+    advice: "Fix what the error names, and the work goes on by itself. If it panicked or hung, \
+             keep the replica's log and report a bug.",
+    command: "doctor",
+    page: "/",
+};
+
+pub const UNSERVED: Remedy = Remedy {
+    urgency: Urgency::Now,
+    advice: "Start a worker whose configuration has it. Nothing is lost meanwhile.",
+    command: "events list",
+    page: "/events",
+};
+
+pub const QUEUED_EVENTS: Remedy = Remedy {
+    urgency: Urgency::Now,
+    advice: "These payments are not booked yet. Check that a replica runs as a worker. If the \
+             queue is shrinking, wait or add one.",
+    command: "events list --status processing",
+    page: "/events?status=processing",
+};
+
+pub const REFUSED_CONNECTIONS: Remedy = Remedy {
+    urgency: Urgency::Now,
+    advice: "Raise `server.max_connections`, or add a replica. Providers resend what was refused.",
+    command: "refusals list",
+    page: "/refusals",
+};
+
+pub const NO_SENDER: Remedy = Remedy {
+    urgency: Urgency::Now,
+    advice: "Your app is not hearing of payments. Check which replicas have this destination.",
+    command: "deliveries destinations",
+    page: "/deliveries",
+};
+
+pub const PENDING_DELIVERIES: Remedy = Remedy {
+    urgency: Urgency::Now,
+    advice: "Your app is not hearing of payments. Read its answers and fix it. If the destination \
+             is paused, resume it.",
+    command: "deliveries list --status pending",
+    page: "/deliveries?status=pending",
+};
+
+pub const DEAD_LETTERS: Remedy = Remedy {
+    urgency: Urgency::Today,
+    advice: "These events could not be applied, so their money may be missing from the ledger. \
+             Fix the cause, and replay them.",
+    command: "dead-letters causes",
+    page: "/dead-letters",
+};
+
+pub const REFUSALS: Remedy = Remedy {
+    urgency: Urgency::Today,
+    advice: "Webhooks may be missing. Look at the cause: a wrong secret is the usual one. \
+             Providers resend what was refused.",
+    command: "refusals list",
+    page: "/refusals",
+};
+
+pub const FAILED_DELIVERIES: Remedy = Remedy {
+    urgency: Urgency::Today,
+    advice: "These messages have used up their retries. Fix your app, and send them again.",
+    command: "deliveries list --failed",
+    page: "/deliveries?status=failed",
+};
+
+pub const UNDERPAID: Remedy = Remedy {
+    urgency: Urgency::Today,
+    advice: "Do not ship. Ask the customer for the rest, or refund what was paid.",
+    command: "mismatches list --kind underpaid",
+    page: "/mismatches?kind=underpaid",
+};
+
+pub const OVERPAID: Remedy = Remedy {
+    urgency: Urgency::Today,
+    advice: "Refund the excess at the provider.",
+    command: "mismatches list --kind overpaid",
+    page: "/mismatches?kind=overpaid",
+};
+
+pub const PAID_TWICE: Remedy = Remedy {
+    urgency: Urgency::Today,
+    advice: "Ship once, and refund the second payment at the provider.",
+    command: "mismatches list --kind paid_twice",
+    page: "/mismatches?kind=paid_twice",
+};
+
+pub const WRONG_CURRENCY: Remedy = Remedy {
+    urgency: Urgency::Today,
+    advice: "That money does not pay the order. Refund it at the provider.",
+    command: "mismatches list --kind wrong_currency",
+    page: "/mismatches?kind=wrong_currency",
+};
+
+pub const OTHER_ACCOUNT: Remedy = Remedy {
+    urgency: Urgency::Today,
+    advice: "If the money is for the order, register the order again and name that account.",
+    command: "mismatches list --kind other_account",
+    page: "/mismatches?kind=other_account",
+};
+
+pub const MISMATCHES: Remedy = Remedy {
+    urgency: Urgency::Today,
+    advice: "Some figures are in doubt, or differ from the provider's. Open each mismatch: it \
+             says what to do.",
+    command: "mismatches list",
+    page: "/mismatches",
+};
+
+pub const CONFLICTS: Remedy = Remedy {
+    urgency: Urgency::Today,
+    advice: "A known event came again with other content. Compare the two, and keep the first or \
+             take the other.",
+    command: "conflicts list",
+    page: "/conflicts",
+};
+
+pub const DISAGREEMENT: Remedy = Remedy {
+    urgency: Urgency::Today,
+    advice: "Finish the change of configuration, or take it back. Nothing is lost meanwhile.",
+    command: "doctor",
+    page: "/",
+};
+
+pub const OLD_TRANSACTION: Remedy = Remedy {
+    urgency: Urgency::Today,
+    advice: "End it with `pg_terminate_backend`, unless it is a backup.",
+    command: "doctor",
+    page: "/",
+};
+
+pub const RECONCILIATION: Remedy = Remedy {
+    urgency: Urgency::Today,
+    advice: "Nothing is looking for lost webhooks. Run `hookledger doctor`, which tries the API \
+             key, and check that a worker has that key.",
+    command: "doctor",
+    page: "/",
+};
+
+pub const HELD_EVENTS: Remedy = Remedy {
+    urgency: Urgency::Soon,
+    advice: "A held event is not booked. Release or discard each, or settle the dead letter that \
+             it waits behind.",
+    command: "events list --status held",
+    page: "/events?status=held",
+};
+
+pub const NO_ENDPOINT: Remedy = Remedy {
+    urgency: Urgency::Soon,
+    advice: "Check the webhook's URL at each provider, and that its endpoint is configured. If \
+             all are right, the requests are a stranger's, and you need do nothing.",
+    command: "refusals list",
+    page: "/refusals",
+};
+
+pub const KEY_ENDING: Remedy = Remedy {
+    urgency: Urgency::Soon,
+    advice: "Rotate the secret, or add the next certificate. Its webhooks are refused from then \
+             on.",
+    command: "doctor",
+    page: "/",
+};
