@@ -3,6 +3,8 @@
 use std::marker::PhantomData;
 
 use anyhow::{Result, bail};
+use serde::Serialize;
+use serde_json::Value;
 
 use super::output::{self, Output, not_found, only_match};
 use crate::services::Context;
@@ -23,13 +25,37 @@ impl<L: List> ListCommand<L> {
         let page = PageOfRows::<L>::read(context, &self.filter, self.page).await?;
         out.list(&page.rows)?;
 
+        if page.rows.is_empty() && !out.json {
+            say_filters(&self.filter)?;
+        }
+
+        // A program takes the cursor from the last row. A search for text can end elsewhere.
+        let last_number = page.rows.last().map(List::number);
         if let Some(cursor) = page.next
-            && !out.json
+            && (!out.json || page.next != last_number)
         {
             eprintln!("\nThere may be more. For the next page, add --before {cursor}");
         }
         Ok(())
     }
+}
+
+/// Names the filters that are on, since one of them may be why a list is empty.
+fn say_filters(filter: &impl Serialize) -> Result<()> {
+    let Value::Object(fields) = serde_json::to_value(filter)? else {
+        return Ok(());
+    };
+
+    let mut filters = Vec::new();
+    for (name, value) in fields {
+        if !matches!(value, Value::Null | Value::Bool(false)) {
+            filters.push(format!("{} {value}", name.replace('_', " ")));
+        }
+    }
+    if !filters.is_empty() {
+        eprintln!("Filters: {}", output::printable(&filters.join(", ")));
+    }
+    Ok(())
 }
 
 // Shows a detail that is asked for by its number.

@@ -2,39 +2,55 @@
 
 use serde_json::Value;
 
+use super::Advice;
 use super::billing_words::{items_in_words, money};
 use crate::db::browse::mismatches::Mismatch;
 use crate::domain::Timestamp;
 use crate::domain::billing::state::SubscriptionItem;
 
 /// What it means and what to do, for the kinds that only billing has.
-pub fn advice(mismatch: &Mismatch) -> Option<String> {
-    let noun = mismatch.billing_kind.as_deref()?;
+pub fn advice(mismatch: &Mismatch) -> Option<Advice> {
+    let noun = mismatch.billing_kind.as_deref().unwrap_or("subscription");
     let look_up = format!("`hookledger {noun}s look-up {}`", mismatch.payment_id);
-    let meaning = match mismatch.kind.as_str() {
-        "tied_snapshots" => format!(
-            "Two events of the same moment give this {noun} different states, and nothing tells \
-             which came last, so the one that stands may be wrong. Look it up with {look_up}. Its \
-             next event also settles this."
+    let advice = match mismatch.kind.as_str() {
+        "tied_snapshots" => Advice::new(
+            format!(
+                "Two events of the same moment give this {noun} different states, and nothing \
+                 tells which came last, so the one that stands may be wrong."
+            ),
+            format!("Look it up with {look_up}. Its next event also settles this."),
         ),
-        "contrary_answer" => format!(
-            "The provider's API has given this {noun} another state than its events have, and one \
-             of the two may be behind. Look it up again with {look_up}. If they still differ, \
-             check it in the provider's dashboard."
+        "contrary_answer" => Advice::new(
+            format!(
+                "The provider's API has given this {noun} another state than its events have, and \
+                 one of the two may be behind."
+            ),
+            format!(
+                "Look it up again with {look_up}. If they still differ, check it in the \
+                 provider's dashboard."
+            ),
         ),
-        "unreadable_snapshot" => format!(
-            "An event's money was booked, but what it says of this {noun} could not be read, so \
-             its state may be out of date. Look it up with {look_up}, or wait for its next event. \
-             If the cause is a new status, upgrade Hookledger and run `hookledger rebuild`."
+        "unreadable_snapshot" => Advice::new(
+            format!(
+                "An event's money was booked, but what it says of this {noun} could not be read, \
+                 so its state may be out of date."
+            ),
+            format!(
+                "Look it up with {look_up}, or wait for its next event. If the cause is a new \
+                 status, upgrade Hookledger and run `hookledger rebuild`."
+            ),
         ),
-        "subscription_overdue" => format!(
-            "Its period ended days ago, and there has been no news of a renewal or an end, so your \
-             app may be giving access that is not paid for. Look it up with {look_up}, and check \
-             that the provider sends subscription webhooks."
+        "subscription_overdue" => Advice::new(
+            "Its period ended days ago, and there has been no news of a renewal or an end, so \
+             your app may be giving access that is not paid for.",
+            format!(
+                "Look it up with {look_up}, and check that the provider sends subscription \
+                 webhooks."
+            ),
         ),
         _ => return None,
     };
-    Some(meaning)
+    Some(advice)
 }
 
 /// One side's status, and the fields in which it differs from the other side.

@@ -1,11 +1,15 @@
 //! The parts that the pages of a subscription, an invoice and a customer have in common.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::detail::shell_word;
+use super::list::cursor_after;
 use super::related::{Entity, LATEST};
 use super::{Button, Cell, Column, List, More, Row, Section, Table};
-use super::{billing_mismatches, links, timeline};
+use super::{links, mismatches, timeline};
 use crate::db::browse::deliveries::Delivery;
 use crate::db::browse::events::{self, Event};
 use crate::db::browse::ledger::{self, Transfer};
@@ -38,7 +42,7 @@ impl Story {
         Ok(Self { events, transfers })
     }
 
-    pub fn sections(&self) -> [Section<'_>; 2] {
+    pub fn sections(&self) -> Vec<Section<'_>> {
         let is_cut_off = self.events.len() as i64 == LATEST.limit;
         let heading = if is_cut_off {
             "Timeline of the latest events"
@@ -46,7 +50,36 @@ impl Story {
             "Timeline"
         };
         let entries = timeline::of_billing(&self.events, &self.transfers);
-        [Section::Heading(heading), Section::Timeline(entries)]
+        let mut sections = vec![Section::Heading(heading), Section::Timeline(entries)];
+        if is_cut_off {
+            sections.extend(self.ways_to_older_events());
+        }
+        sections
+    }
+
+    /// No list has the events of a whole story. So this leads to all those of each subscription,
+    /// which is the only thing in it that goes on for years.
+    fn ways_to_older_events(&self) -> Vec<Section<'static>> {
+        let subscriptions: BTreeSet<&str> = self
+            .events
+            .iter()
+            .filter(|event| event.billing_kind.as_deref() == Some("subscription"))
+            .filter_map(|event| event.payment_id.as_deref())
+            .collect();
+
+        let notice = "Older events are left out here. Each invoice and payment shows its own.";
+        let mut sections = vec![Section::Summary(notice.to_owned())];
+        for id in subscriptions {
+            sections.push(Section::More(More {
+                label: format!("All events of {id}"),
+                href: links::filtered::<Event>(&[("search", id)]),
+                command: format!(
+                    "See also: hookledger events list --search {}",
+                    shell_word(id)
+                ),
+            }));
+        }
+        sections
     }
 }
 
@@ -80,12 +113,8 @@ impl Notices {
     }
 
     /// What each open mismatch means, and what to do about it.
-    pub fn problems(&self) -> impl Iterator<Item = Section<'static>> {
-        self.mismatches
-            .iter()
-            .filter(|mismatch| mismatch.resolved_at.is_none())
-            .filter_map(billing_mismatches::advice)
-            .map(Section::Problem)
+    pub fn problems(&self) -> impl Iterator<Item = Section<'_>> {
+        mismatches::advice_on_open(&self.mismatches)
     }
 
     pub fn sections(&self) -> Vec<Section<'static>> {
@@ -140,21 +169,11 @@ impl Owner<'_> {
         let table = Table::of(rows).without(self.repeated);
         let mut sections = vec![Section::Heading(L::TITLE), Section::Table(table)];
 
-        if let Some(last) = rows.last()
-            && rows.len() as i64 == NEWEST.limit
-        {
-            let cursor = last.number().to_string();
-            let mut query = vec![(self.key, self.id), ("cursor", &cursor)];
-            query.extend(links::keys_of(&self.scope));
-
-            let Self { key, id, .. } = self;
-            sections.push(Section::More(More {
-                href: links::filtered::<L>(&query),
-                command: format!(
-                    "There may be more: hookledger {} list --{key} {id} --before {cursor}",
-                    L::NAME
-                ),
-            }));
+        if let Some(cursor) = cursor_after(rows, NEWEST) {
+            let mut filter = vec![(self.key, self.id)];
+            filter.extend(links::keys_of(&self.scope));
+            let label = format!("Older {}", L::NAME);
+            sections.push(Section::More(More::of_list::<L>(label, &filter, cursor)));
         }
         sections
     }

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::detail::body_text;
 use super::differences::{self, FieldDifference};
-use super::{Body, Button, Cell, Column, Detail, Field, List, Row, Section, links};
+use super::{Advice, Body, Button, Cell, Column, Detail, Field, List, Row, Section, links};
 use crate::db::browse::conflicts::{self, Conflict, Filter};
 use crate::db::browse::{Page, events};
 use crate::db::{self, Session};
@@ -115,7 +115,11 @@ impl Detail for ConflictDetail {
             Field::new("Key", &conflict.key_id),
             Field::new("Resolution", &conflict.resolution),
         ];
-        vec![Section::Fields(fields), Section::table(&self.differences)]
+        vec![
+            lead(conflict),
+            Section::Fields(fields),
+            Section::table(&self.differences),
+        ]
     }
 
     fn console_sections(&self) -> Vec<Section<'_>> {
@@ -130,6 +134,7 @@ impl Detail for ConflictDetail {
         ];
 
         let mut sections = vec![
+            lead(conflict),
             Section::Fields(fields),
             Section::Heading("What differs"),
             Section::table(&self.differences),
@@ -147,6 +152,18 @@ impl Detail for ConflictDetail {
         });
         sections
     }
+}
+
+fn lead(conflict: &Conflict) -> Section<'static> {
+    if conflict.resolved_at.is_some() {
+        let summary = "One event came twice with different content. That is resolved.";
+        return Section::Summary(summary.to_owned());
+    }
+    Section::Advice(Advice::new(
+        "One event came twice with different content. Only the first counts.",
+        "Compare what differs with the provider's dashboard. Then keep the first, or take the \
+         other.",
+    ))
 }
 
 fn resolving_buttons(conflict: i64) -> Vec<Button> {

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::billing_parts::{NEWEST, Owner, Story};
 use super::related::LATEST;
-use super::{Cell, Column, Field, Row, Section, links};
+use super::{Cell, Column, Field, Row, Section, answers, links};
 use crate::db;
 use crate::db::browse::customers::Customer;
 use crate::db::browse::invoices::{self, Invoice};
@@ -98,10 +98,15 @@ impl CustomerDetail {
             repeated: &["Customer", "Account"],
         };
 
-        let mut sections = vec![Section::Fields(vec![
+        let mut sections = Vec::new();
+        if let Some(latest) = self.payments.first() {
+            let answer = answers::of_payment(latest);
+            sections.push(Section::Summary(format!("Their latest payment — {answer}")));
+        }
+        sections.push(Section::Fields(vec![
             Field::new("Customer", Cell::code(&customer.customer_id)),
             Field::new("Account", account(customer)),
-        ])];
+        ]));
         if !self.mismatches.is_empty() {
             sections.push(Section::Heading("Open mismatches"));
             sections.push(Section::table(&self.mismatches));

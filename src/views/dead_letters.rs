@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::detail::body_text;
 use super::{Body, Button, Cell, Column, Detail, Field, HasProviderId, List, Row, Section};
-use super::{events, links};
+use super::{dead_letter_reasons, events, links};
 use crate::db::browse::dead_letters::{self, CauseCount, DeadLetter, Filter};
 use crate::db::browse::events::Event;
 use crate::db::browse::{Page, Scope};
@@ -29,7 +29,7 @@ impl List for DeadLetter {
     }
 
     fn hint(_: &Filter) -> Option<&'static str> {
-        Some("Accepted events that could not be applied. Mend the cause, then replay them.")
+        Some("Events that could not be applied, so their money may be missing from the ledger.")
     }
 }
 
@@ -40,7 +40,7 @@ impl Row for DeadLetter {
     fn columns(&self) -> Vec<Column> {
         let event = self.inbox_id;
         vec![
-            Column::number("Event", links::event(event)),
+            Column::cli("ID", event).right(),
             Column::new("Failed (UTC)", self.failed_at),
             Column::new("Type", &self.event_type),
             Column::cli("Reason", &self.reason),
@@ -49,6 +49,7 @@ impl Row for DeadLetter {
             Column::cli("About", entity_or_lookup_target(self)),
             Column::console("About", payment_with_status(self)),
             Column::cli("Error", &self.last_error),
+            Column::console("Event", links::event(event)),
             Column::buttons(Button::new("Replay", Action::Replay { event })),
         ]
     }
@@ -138,7 +139,11 @@ impl Detail for DeadLetterDetail {
             Field::new("Looked up", &letter.subject),
         ];
         let body = Body::new(&self.body).if_gone(events::BODY_WAS_ERASED);
-        vec![Section::Fields(fields), Section::Body(body)]
+        vec![
+            Section::Advice(dead_letter_reasons::advice(&letter.reason)),
+            Section::Fields(fields),
+            Section::Body(body),
+        ]
     }
 }
 

@@ -3,7 +3,9 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::advice::Advice;
 use super::cell::{Button, Cell};
+use super::links;
 use super::list::List;
 use super::table::{Row, Table};
 use super::timeline::TimelineEntry;
@@ -76,6 +78,8 @@ pub enum Section<'a> {
     Heading(&'static str),
     /// What went wrong, shown prominently.
     Problem(String),
+    /// What an open case means, and what to do next.
+    Advice(Advice),
     /// How the thing stands, in a sentence or two.
     Summary(String),
     Fields(Vec<Field>),
@@ -101,10 +105,40 @@ impl Section<'_> {
 
 /// The way to the older rows of the table before it.
 pub struct More {
+    /// The text of the console's link.
+    pub label: String,
     /// The console's page.
     pub href: String,
     /// What the command line says in its place.
     pub command: String,
+}
+
+impl More {
+    /// The rows of a list before this cursor. Each key of the filter is also a flag.
+    pub fn of_list<L: List>(label: String, filter: &[(&str, &str)], cursor: i64) -> Self {
+        let mut command = format!("There may be more: hookledger {} list", L::NAME);
+        for (key, value) in filter {
+            command += &format!(" --{key} {}", shell_word(value));
+        }
+        command += &format!(" --before {cursor}");
+
+        let cursor = cursor.to_string();
+        let query = [filter, &[("cursor", &cursor)]].concat();
+        Self {
+            label,
+            href: links::filtered::<L>(&query),
+            command,
+        }
+    }
+}
+
+/// Outside text, in a command that somebody will paste.
+pub(super) fn shell_word(text: &str) -> String {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_-./:".contains(letter);
+    if text.chars().all(is_plain) {
+        return text.to_owned();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
 }
 
 /// A name and a value. It is left out if the value is empty.

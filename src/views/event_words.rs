@@ -35,6 +35,15 @@ pub fn facts_in_words(event: &Event) -> String {
     parts.join("; ")
 }
 
+/// An event's status as people are shown it. `succeeded` would read as "paid", even beside a
+/// payment that failed.
+pub fn status_in_words(status: &str) -> &str {
+    match status {
+        "succeeded" => "processed",
+        other => other,
+    }
+}
+
 /// What the event did, or why it did nothing.
 pub fn result_in_words(event: &Event) -> &str {
     match event.outcome.as_deref() {
@@ -50,7 +59,10 @@ pub fn result_in_words(event: &Event) -> &str {
         Some("looked_up") => "prompted a look-up",
         Some("applied_late") => "came early, and was applied later",
         Some("registered") => "registered the order",
-        _ => event.last_error.as_deref().unwrap_or(&event.status),
+        _ => event
+            .last_error
+            .as_deref()
+            .unwrap_or(status_in_words(&event.status)),
     }
 }
 
@@ -244,21 +256,27 @@ fn refund_or_dispute<'a>(
     item: &Item,
     event: &EventFacts,
 ) -> Phrase<'a> {
+    // The ID shows that two events tell of one refund.
+    let mut words = format!("{movement} of {} ({id})", money(item.amount, event));
+    if let Some(fate) = what_became_of(item) {
+        words += &format!(", {fate}");
+    }
+    Phrase::ItemNews { id, words }
+}
+
+/// `None` for a refund or dispute that simply stands.
+pub(super) fn what_became_of(item: &Item) -> Option<&'static str> {
     let withdrawn = item
         .entries
         .as_ref()
         .map(|entries| entries.values().copied().fold(0, i64::saturating_add));
-    let what_became_of_it = match withdrawn {
-        Some(1..) => ", money withdrawn",
-        Some(..0) => ", money returned",
-        Some(0) => ", which holds no money",
-        None if item.void && item.gives_back => ", money not returned after all",
-        None if item.void => ", which holds no money",
-        None if item.gives_back => ", money returned",
-        None => "",
-    };
-
-    let amount = money(item.amount, event);
-    let words = format!("{movement} of {amount}{what_became_of_it}");
-    Phrase::ItemNews { id, words }
+    match withdrawn {
+        Some(1..) => Some("money withdrawn"),
+        Some(..0) => Some("money returned"),
+        Some(0) => Some("holds no money"),
+        None if item.void && item.gives_back => Some("money not returned after all"),
+        None if item.void => Some("holds no money"),
+        None if item.gives_back => Some("money returned"),
+        None => None,
+    }
 }

@@ -5,18 +5,20 @@ use serde::Serialize;
 use strum::VariantArray;
 
 use super::detail::body_text;
-use super::event_words::{facts_in_words, result_in_words};
+use super::event_words::{facts_in_words, result_in_words, status_in_words};
 use super::{Body, Button, Cell, Column, Detail, Field, FilterField, HasProviderId, List, Row};
-use super::{Section, links};
+use super::{PageOfRows, Section, answers, dead_letter_reasons, links};
 use crate::config::Config;
 use crate::db::browse::events::{self, Event, Filter};
-use crate::db::browse::{Page, Scope};
+use crate::db::browse::payments::{self, Payment};
+use crate::db::browse::{Page, Scope, dead_letters};
 use crate::db::{self, Session};
 use crate::domain::outcome::EventStatus;
 use crate::services::Context;
 use crate::services::recovery::{Action, LookUp};
 
-pub(super) const ID_HELP: &str = "Its number in the inbox, or the provider's event ID";
+pub(super) const ID_HELP: &str =
+    "The provider's event ID, or its number in the inbox, as 42 or row:42";
 pub(super) const BODY_WAS_ERASED: &str = "The body was erased.";
 
 impl List for Event {
@@ -30,6 +32,18 @@ impl List for Event {
         events::list(conn, filter, page).await
     }
 
+    /// A search for text can end its page before that is full.
+    async fn query_page(
+        conn: &mut Session,
+        filter: &Filter,
+        page: Page,
+    ) -> db::Result<PageOfRows<Self>> {
+        let found = events::search(conn, filter, page).await?;
+        let mut page = PageOfRows::of(found.events, page);
+        page.next = page.next.or(found.unsearched_below);
+        Ok(page)
+    }
+
     fn number(&self) -> i64 {
         self.id
     }
@@ -38,8 +52,8 @@ impl List for Event {
         vec![
             FilterField::text("Any ID", "search"),
             FilterField::text("Text in the body", "text"),
-            FilterField::text("Type", "event_type"),
-            FilterField::choice("Status", "status", EventStatus::VARIANTS),
+            FilterField::text("Type, such as charge.*", "event_type"),
+            FilterField::choice("Status", "status", EventStatus::VARIANTS).worded(status_in_words),
             FilterField::choice("Endpoint", "endpoint", config.endpoints.keys()),
         ]
     }
@@ -48,7 +62,10 @@ impl List for Event {
         if filter.text.is_some() {
             Some("Text is looked for in 100,000 events at a time.")
         } else {
-            None
+            Some(
+                "What the providers have sent. \"Processed\" means that Hookledger has read an \
+                 event, and not that its payment was paid.",
+            )
         }
     }
 
@@ -71,16 +88,26 @@ impl Row for Event {
 
     fn columns(&self) -> Vec<Column> {
         vec![
-            Column::number("Event", links::event(self.id)),
+            Column::cli("ID", self.id).right(),
             Column::new("Received (UTC)", self.received_at),
-            Column::new("Type", &self.event_type),
-            Column::new("Status", Cell::status(&self.status)),
+            Column::cli("Type", &self.event_type),
+            Column::console("Type", Cell::link(links::row(self), type_of(self))),
+            Column::new("Status", status(self)),
             Column::cli("Outcome", &self.outcome),
             Column::console("Result", result_in_words(self)),
             Column::new("About", about(self)),
             Column::cli("Event", &self.event_id),
+            Column::console("Number", self.id).right(),
         ]
     }
+}
+
+fn type_of(event: &Event) -> &str {
+    event.event_type.as_deref().unwrap_or("unreadable")
+}
+
+fn status(event: &Event) -> Cell {
+    Cell::status(status_in_words(&event.status))
 }
 
 fn about(event: &Event) -> Cell {
@@ -93,6 +120,12 @@ pub struct EventDetail {
     pub event: Event,
     /// The stored bytes as text, or null once they are erased.
     pub body: Option<String>,
+    /// The payment that it is about, as that stands now.
+    #[serde(skip)]
+    payment: Option<Payment>,
+    /// Why it is a dead letter, if it is one.
+    #[serde(skip)]
+    reason: Option<String>,
 }
 
 impl Detail for EventDetail {
@@ -107,7 +140,15 @@ impl Detail for EventDetail {
             return Ok(None);
         };
         let body = body_text(context.body(number).await?);
-        Ok(Some(Self { event, body }))
+
+        let mut conn = context.db.conn().await?;
+        let dead_letter = dead_letters::get(&mut conn, number).await?;
+        Ok(Some(Self {
+            payment: payment_of(&mut conn, &event).await?,
+            reason: dead_letter.map(|letter| letter.reason),
+            event,
+            body,
+        }))
     }
 
     fn sections(&self) -> Vec<Section<'_>> {
@@ -123,20 +164,22 @@ impl Detail for EventDetail {
             Field::new("Occurred (UTC)", event.occurred_at),
             Field::new("Received (UTC)", event.received_at),
             Field::new("Processed (UTC)", event.processed_at),
-            Field::new("Status", &event.status),
+            Field::new("Status", status(event)),
             Field::new("Outcome", &event.outcome),
-            Field::new("Proves", facts_in_words(event)),
+            Field::new("Says", facts_in_words(event)),
             Field::new("Attempts", event.attempts),
             Field::new("Last error", &event.last_error),
             Field::new("About", about(event)),
             Field::new("Content hash", &event.content_hash),
         ];
         let body = Body::new(&self.body).if_gone(BODY_WAS_ERASED);
-        vec![Section::Fields(fields), Section::Body(body)]
+        let mut sections = self.lead();
+        sections.extend([Section::Fields(fields), Section::Body(body)]);
+        sections
     }
 
     fn console_sections(&self) -> Vec<Section<'_>> {
-        let mut sections = Vec::new();
+        let mut sections = self.lead();
         if let Some(error) = &self.event.last_error
             && !self.is_discarded()
         {
@@ -150,6 +193,18 @@ impl Detail for EventDetail {
         ]);
         sections
     }
+
+    fn title(&self, _number: i64) -> String {
+        format!("Event {}", type_of(&self.event))
+    }
+}
+
+async fn payment_of(conn: &mut Session, event: &Event) -> db::Result<Option<Payment>> {
+    let Some(id) = &event.payment_id else {
+        return Ok(None);
+    };
+    let its_account = Scope::of(&event.provider, &event.account, &event.mode);
+    Ok(payments::with_id(conn, id, &its_account).await?.pop())
 }
 
 impl HasProviderId for EventDetail {
@@ -165,6 +220,29 @@ impl HasProviderId for EventDetail {
 }
 
 impl EventDetail {
+    /// What became of the event, and how its payment stands, which is another matter.
+    fn lead(&self) -> Vec<Section<'static>> {
+        let mut summary = match self.event.status.parse() {
+            Ok(EventStatus::Processing) => "This event is stored, and waits for a worker.",
+            Ok(EventStatus::Retrying) => "This event has failed, and will be tried again.",
+            Ok(EventStatus::Waiting) => "This event waits for a capture or a look-up.",
+            Ok(EventStatus::Succeeded) => "This event was processed.",
+            Ok(EventStatus::Failed) => "This event could not be applied, and is a dead letter.",
+            Ok(EventStatus::Held) => "This event is held, and has had no effect.",
+            Ok(EventStatus::Discarded) => "This event was discarded, and counts for nothing.",
+            Err(_) => "This release does not know this event's status.",
+        }
+        .to_owned();
+        if let Some(payment) = &self.payment {
+            summary += &format!(" Its payment today — {}", answers::of_payment(payment));
+        }
+
+        let advice = self.reason.as_deref().map(dead_letter_reasons::advice);
+        let mut sections = vec![Section::Summary(summary)];
+        sections.extend(advice.map(Section::Advice));
+        sections
+    }
+
     fn is_discarded(&self) -> bool {
         self.event.status == "discarded"
     }
@@ -188,10 +266,10 @@ impl EventDetail {
         };
 
         vec![
-            Field::new("Status", Cell::status(&event.status)),
+            Field::new("Status", status(event)),
             Field::new("Type", &event.event_type),
             Field::new("Result", result),
-            Field::new("Proves", facts_in_words(event)),
+            Field::new("Says", facts_in_words(event)),
             Field::new("About", about(event)),
             Field::new("Provider's ID", Cell::code(&event.event_id)),
             Field::new("Account", self.account()),
@@ -201,6 +279,7 @@ impl EventDetail {
             Field::new("Occurred (UTC)", event.occurred_at),
             Field::new("Received (UTC)", event.received_at),
             Field::new("Attempts", event.attempts),
+            Field::new("Number", event.id),
         ]
     }
 

@@ -1,10 +1,22 @@
 //! The list of transfers, one transfer, and the balances.
 
-use super::{Cell, Column, Detail, Field, List, Row, Section, links};
-use crate::db::browse::Page;
+use super::billing_words::money;
+use super::{Cell, Column, Detail, Field, FilterField, List, Row, Section, links};
+use crate::config::Config;
 use crate::db::browse::ledger::{self, Balance, Filter, Transfer};
+use crate::db::browse::{Page, Scope};
 use crate::db::{self, Session};
 use crate::services::Context;
+
+/// Each kind of transfer, and what it did to its amount.
+const KINDS: [(&str, &str); 6] = [
+    ("capture", "came in from a customer"),
+    ("refund", "was refunded to a customer"),
+    ("dispute", "was taken by a dispute"),
+    ("capture_reversal", "no longer counts as captured"),
+    ("refund_reversal", "no longer counts as refunded"),
+    ("dispute_reversal", "no longer counts as taken by a dispute"),
+];
 
 impl List for Transfer {
     const NAME: &str = "transfers";
@@ -20,6 +32,21 @@ impl List for Transfer {
     fn number(&self) -> i64 {
         self.id
     }
+
+    fn filter_form(_: &Config) -> Vec<FilterField> {
+        vec![
+            FilterField::text("Payment", "payment"),
+            FilterField::choice("Kind", "kind", KINDS.map(|(kind, _)| kind)),
+            FilterField::choice("Mode", "mode", ["live", "test"]),
+        ]
+    }
+
+    fn hint(_: &Filter) -> Option<&'static str> {
+        Some(
+            "Every movement of money, the last booked first. None is ever changed: a reversal \
+             takes one back.",
+        )
+    }
 }
 
 impl Row for Transfer {
@@ -27,14 +54,16 @@ impl Row for Transfer {
     const IF_EMPTY_IN_CONSOLE: &str = "No money has moved.";
 
     fn columns(&self) -> Vec<Column> {
+        let account = Cell::account(&self.provider, &self.account, &self.mode);
         vec![
             Column::cli("ID", self.id).right(),
             Column::new("Effective (UTC)", self.effective_at),
-            Column::new("Kind", Cell::term(&self.kind)),
+            Column::new("Kind", Cell::link(links::row(self), Cell::term(&self.kind))),
             Column::new("Amount", Cell::money(self.amount, &self.currency)).right(),
-            Column::new("Debit", Cell::code(&self.debit_account)),
-            Column::new("Credit", Cell::code(&self.credit_account)),
-            Column::cli("Payment", &self.payment_id),
+            Column::cli("Debit", Cell::code(&self.debit_account)),
+            Column::cli("Credit", Cell::code(&self.credit_account)),
+            Column::new("Payment", links::search(&self.payment_id)),
+            Column::console("Account", account),
             Column::new("Event", links::event(self.inbox_id)).right_in_cli(),
         ]
     }
@@ -54,8 +83,7 @@ impl Detail for Transfer {
 
     fn sections(&self) -> Vec<Section<'_>> {
         let account = Cell::account(&self.provider, &self.account, &self.mode);
-        vec![Section::Fields(vec![
-            Field::new("ID", self.id),
+        let fields = vec![
             Field::new("Kind", Cell::term(&self.kind)),
             Field::new("Amount", Cell::money(self.amount, &self.currency)),
             Field::new("Debit", Cell::code(&self.debit_account)),
@@ -64,10 +92,30 @@ impl Detail for Transfer {
             Field::new("Account", account),
             Field::new("Effective (UTC)", self.effective_at),
             Field::new("Booked (UTC)", self.created_at),
-            Field::new("Evidence", format!("event {}", self.inbox_id)),
+            Field::new(
+                "Evidence",
+                Cell::link(
+                    links::event_page(self.inbox_id),
+                    format!("event {}", self.inbox_id),
+                ),
+            ),
             Field::new("Effect key", Cell::code(&self.effect_key)),
-        ])]
+            Field::new("ID", self.id),
+        ];
+        vec![Section::Summary(in_words(self)), Section::Fields(fields)]
     }
+
+    fn title(&self, _number: i64) -> String {
+        format!("Transfer: {}", self.kind.replace('_', " "))
+    }
+}
+
+/// Like `$12.50 came in from a customer.`
+fn in_words(transfer: &Transfer) -> String {
+    let amount = money(transfer.amount, transfer.currency.parse().ok());
+    let known = KINDS.iter().find(|(kind, _)| *kind == transfer.kind);
+    let what_happened = known.map_or("was booked", |(_, words)| words);
+    format!("{amount} {what_happened}.")
 }
 
 impl Row for Balance {
@@ -98,6 +146,19 @@ impl<'a> AccountTotals<'a> {
             .collect()
     }
 
+    pub fn currency(&self) -> &'a str {
+        &self.balances[0].currency
+    }
+
+    pub fn is_live(&self) -> bool {
+        self.balances[0].mode == "live"
+    }
+
+    /// Sales less refunds and disputes.
+    pub fn net(&self) -> i64 {
+        self.balance("provider_balance")
+    }
+
     /// Debits less credits.
     fn balance(&self, ledger_account: &str) -> i64 {
         self.balances
@@ -124,13 +185,17 @@ impl Row for AccountTotals<'_> {
 
         // Sales are credits: a sale of 12.50 gives a balance of -12.50, and is shown as 12.50.
         let sales = -self.balance("sales");
-        let net = money(self.balance("provider_balance"));
+        let net = money(self.net());
+        let scope = Scope::of(&first.provider, &first.account, &first.mode);
+        let its_transfers = links::filtered::<Transfer>(&Vec::from_iter(links::keys_of(&scope)));
         vec![
             Column::new("Account", account),
-            Column::new("Sales", money(sales)).right(),
-            Column::new("Refunds", money(self.balance("refunds"))).right(),
-            Column::new("Disputes", money(self.balance("disputes"))).right(),
-            Column::new("Net, before fees", Cell::Strong(Box::new(net))).right(),
+            Column::new("Currency", &first.currency),
+            Column::new("Customers paid", money(sales)).right(),
+            Column::new("Refunded", money(self.balance("refunds"))).right(),
+            Column::new("Taken by disputes", money(self.balance("disputes"))).right(),
+            Column::new("Left, before fees", Cell::Strong(Box::new(net))).right(),
+            Column::new("Details", Cell::link(its_transfers, "Transfers")),
         ]
     }
 }

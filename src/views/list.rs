@@ -24,13 +24,25 @@ pub trait List: Row + Serialize + JsonSchema + Sized + Send + Sync + 'static {
     const HIDES_RESOLVED: bool = false;
 
     /// Its fields are both the command's flags and the query's keys.
-    type Filter: clap::Args + DeserializeOwned + JsonSchema + Send + Sync;
+    type Filter: clap::Args + Serialize + DeserializeOwned + JsonSchema + Send + Sync;
 
     fn query(
         conn: &mut Session,
         filter: &Self::Filter,
         page: Page,
     ) -> impl Future<Output = db::Result<Vec<Self>>> + Send;
+
+    /// Only a list whose short page need not be its last has its own.
+    fn query_page(
+        conn: &mut Session,
+        filter: &Self::Filter,
+        page: Page,
+    ) -> impl Future<Output = db::Result<PageOfRows<Self>>> + Send {
+        async move {
+            let rows = Self::query(conn, filter, page).await?;
+            Ok(PageOfRows::of(rows, page))
+        }
+    }
 
     /// The number by which the query orders its rows. It is the cursor, and names the row's
     /// [detail](super::Detail).
@@ -53,7 +65,7 @@ pub trait List: Row + Serialize + JsonSchema + Sized + Send + Sync + 'static {
 }
 
 /// The filter of a list that has none.
-#[derive(clap::Args, Deserialize, JsonSchema)]
+#[derive(clap::Args, Serialize, Deserialize, JsonSchema)]
 pub struct NoFilter {}
 
 pub struct PageOfRows<L> {
@@ -65,15 +77,20 @@ pub struct PageOfRows<L> {
 impl<L: List> PageOfRows<L> {
     pub async fn read(context: &Context, filter: &L::Filter, page: Page) -> db::Result<Self> {
         let mut conn = context.db.conn().await?;
-        let rows = L::query(&mut conn, filter, page).await?;
-
-        let is_full = rows.len() as i64 == page.limit;
-        let next = match rows.last() {
-            Some(last) if is_full => Some(last.number()),
-            _ => None,
-        };
-        Ok(Self { rows, next })
+        L::query_page(&mut conn, filter, page).await
     }
+
+    pub fn of(rows: Vec<L>, page: Page) -> Self {
+        let next = cursor_after(&rows, page);
+        Self { rows, next }
+    }
+}
+
+/// The cursor of the next page, if these rows fill theirs. They can be in any order.
+pub(super) fn cursor_after<L: List>(rows: &[L], page: Page) -> Option<i64> {
+    let is_full = rows.len() as i64 == page.limit;
+    let oldest = rows.iter().map(List::number).min();
+    oldest.filter(|_| is_full)
 }
 
 /// One input of the console's filter form.
@@ -83,6 +100,8 @@ pub struct FilterField {
     pub key: &'static str,
     /// The values to choose from, or `None` for free text.
     pub choices: Option<Vec<String>>,
+    /// What people are shown for a value.
+    pub wording: fn(&str) -> &str,
 }
 
 impl FilterField {
@@ -91,6 +110,7 @@ impl FilterField {
             label,
             key,
             choices: None,
+            wording: |value| value,
         }
     }
 
@@ -104,6 +124,12 @@ impl FilterField {
             label,
             key,
             choices: Some(choices.collect()),
+            wording: |value| value,
         }
+    }
+
+    pub fn worded(mut self, wording: fn(&str) -> &str) -> Self {
+        self.wording = wording;
+        self
     }
 }

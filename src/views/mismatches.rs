@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use super::mismatch_kinds::explain;
 use super::{Button, Cell, Column, Detail, Field, List, Row, Section, billing_mismatches, links};
 use crate::db::browse::Page;
 use crate::db::browse::mismatches::{self, Filter, Mismatch};
@@ -30,7 +31,8 @@ impl List for Mismatch {
         Some(
             "Payments whose facts do not add up or differ from the provider's, orders that are \
              not paid as expected, and subscriptions and invoices whose state is in doubt. Most \
-             close by themselves when they agree. Money that cannot be booked waits for you.",
+             close by themselves when they agree. Open one to see what it means and what \
+             to do.",
         )
     }
 }
@@ -44,15 +46,16 @@ impl Row for Mismatch {
             Some(resolution) => Cell::status(resolution),
             None => Button::new("Close", Action::CloseMismatch { mismatch: self.id }).into(),
         };
+        let other_side = format!("{}: {}", explain(self).other_side, theirs(self));
         let kind = Cell::link(links::row(self), Cell::term(&self.kind));
         vec![
             Column::cli("ID", self.id).right(),
-            Column::new("Found (UTC)", self.found_at),
             Column::new("Kind", kind),
             Column::new("About", about(self)),
             Column::cli("Resolution", &self.resolution),
-            Column::new("Ours", side_in_words(self, &self.ours, &self.theirs)),
-            Column::new("Theirs", side_in_words(self, &self.theirs, &self.ours)),
+            Column::new("Hookledger has", ours(self)),
+            Column::new("Compared with", other_side),
+            Column::new("Found (UTC)", self.found_at),
             Column::buttons(resolution_or_button),
         ]
     }
@@ -71,25 +74,51 @@ impl Detail for Mismatch {
 
     fn sections(&self) -> Vec<Section<'_>> {
         let account = Cell::account(&self.provider, &self.account, &self.mode);
+        let explanation = explain(self);
         let fields = vec![
-            Field::new("ID", self.id),
-            Field::new("Kind", Cell::term(&self.kind)),
             Field::new("About", about(self)),
+            Field::new("Hookledger has", ours(self)),
+            Field::new(explanation.other_side, theirs(self)),
             Field::new("Account", account),
-            Field::new("Ours", side_in_words(self, &self.ours, &self.theirs)),
-            Field::new("Theirs", side_in_words(self, &self.theirs, &self.ours)),
             Field::new("Found (UTC)", self.found_at),
             Field::new("Resolved (UTC)", self.resolved_at),
             Field::new("Resolution", &self.resolution),
+            Field::new("Kind", Cell::term(&self.kind)),
+            Field::new("ID", self.id),
         ];
 
-        let mut sections = Vec::new();
-        if self.resolved_at.is_none() {
-            sections.extend(billing_mismatches::advice(self).map(Section::Problem));
+        if self.resolved_at.is_some() {
+            let meaning = explanation.advice.meaning;
+            let summary = format!("It is resolved, and needs nothing more. It was this: {meaning}");
+            return vec![Section::Summary(summary), Section::Fields(fields)];
         }
-        sections.push(Section::Fields(fields));
-        sections
+        let close = Button::new("Close", Action::CloseMismatch { mismatch: self.id });
+        vec![
+            Section::Advice(explanation.advice),
+            Section::Fields(fields),
+            Section::Buttons(vec![close]),
+        ]
     }
+
+    fn title(&self, _number: i64) -> String {
+        format!("Mismatch: {}", self.kind.replace('_', " "))
+    }
+}
+
+/// What each open one means, and what to do about it.
+pub(super) fn advice_on_open(mismatches: &[Mismatch]) -> impl Iterator<Item = Section<'_>> {
+    mismatches
+        .iter()
+        .filter(|mismatch| mismatch.resolved_at.is_none())
+        .map(|mismatch| Section::Advice(explain(mismatch).advice))
+}
+
+fn ours(mismatch: &Mismatch) -> String {
+    side_in_words(mismatch, &mismatch.ours, &mismatch.theirs)
+}
+
+fn theirs(mismatch: &Mismatch) -> String {
+    side_in_words(mismatch, &mismatch.theirs, &mismatch.ours)
 }
 
 fn about(mismatch: &Mismatch) -> Cell {
@@ -111,6 +140,7 @@ fn side_in_words(mismatch: &Mismatch, side: &Option<Value>, other: &Option<Value
         None => figures_in_words(members),
     };
     match members.get("cause").and_then(Value::as_str) {
+        None if figures.is_empty() => "nothing".to_owned(),
         None => figures,
         Some(cause) if figures.is_empty() => cause.to_owned(),
         Some(cause) => format!("{figures} ({cause})"),

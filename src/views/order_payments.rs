@@ -38,6 +38,13 @@ pub async fn read(
     Ok(with_standing.rev().collect())
 }
 
+/// The cursor of the payments before these, if there may be any.
+pub fn cursor_before(oldest_first: &[PaymentOfOrder]) -> Option<i64> {
+    let is_full = oldest_first.len() as i64 == LATEST.limit;
+    let oldest = oldest_first.first()?;
+    is_full.then_some(oldest.payment.id)
+}
+
 fn standing(payment: &Payment, terms: &Terms) -> Standing {
     let currency = payment.currency.as_deref().unwrap_or_default();
     let Ok(currency) = currency.parse() else {
@@ -79,9 +86,13 @@ impl Row for PaymentOfOrder {
         vec![
             Column::new("Payment", Cell::link(page, Cell::code(&payment.payment_id))),
             Column::new("Status", Cell::status(&payment.status)),
+            Column::new("Asked", money(payment.amount.unwrap_or(0))).right(),
             Column::new("Captured", money(payment.captured)).right(),
             Column::new("Refunded", money(payment.refunded)).right(),
-            Column::new("Disputed", money(payment.disputed)).right(),
+            Column::new("Disputed", money(payment.disputed))
+                .right()
+                .if_any(),
+            Column::new("Updated (UTC)", payment.updated_at),
             Column::new("Account", account),
             Column::new("Counts", counts),
         ]

@@ -4,16 +4,18 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use strum::VariantArray;
 
+use super::list::cursor_after;
 use super::order_payments::{self, PaymentOfOrder};
-use super::related::Entity;
+use super::related::{Entity, LATEST};
 use super::{Button, Cell, Column, Detail, Field, FilterField, List, Row, Section};
-use super::{links, timeline};
+use super::{More, answers, links, mismatches, timeline};
 use crate::config::Config;
 use crate::db::browse::deliveries::Delivery;
 use crate::db::browse::events::Event;
 use crate::db::browse::ledger::Transfer;
 use crate::db::browse::mismatches::Mismatch;
 use crate::db::browse::orders::{self, Filter, Order};
+use crate::db::browse::payments::Payment;
 use crate::db::browse::{Page, Scope};
 use crate::db::{self, Session};
 use crate::domain::order::state::OrderStatus;
@@ -60,7 +62,9 @@ impl Row for Order {
             Column::new("Expected", money(self, self.amount)).right(),
             Column::new("Captured", money(self, self.captured)).right(),
             Column::new("Refunded", money(self, self.refunded)).right(),
-            Column::new("Disputed", money(self, self.disputed)).right(),
+            Column::new("Disputed", money(self, self.disputed))
+                .right()
+                .if_any(),
             Column::new("Mode", Cell::status(&self.mode)),
             Column::new("Updated (UTC)", self.updated_at),
         ]
@@ -84,6 +88,9 @@ pub struct OrderDetail {
     pub transfers: Vec<Transfer>,
     pub deliveries: Vec<Delivery>,
     pub mismatches: Vec<Mismatch>,
+    /// It or one of its payments may have older events. `/events?search=` with its reference
+    /// pages through them all.
+    pub has_older_events: bool,
 }
 
 impl Detail for OrderDetail {
@@ -109,10 +116,13 @@ impl Detail for OrderDetail {
 
         let payments = order_payments::read(&mut conn, &key, &stored.terms).await?;
         let mut events = itself.events(&mut conn).await?;
+        let mut has_older_events = cursor_after(&events, LATEST).is_some();
         let mut transfers = Vec::new();
         for of_order in &payments {
             let payment = Entity::of_payment(&of_order.payment);
-            events.extend(payment.events(&mut conn).await?);
+            let its_events = payment.events(&mut conn).await?;
+            has_older_events |= cursor_after(&its_events, LATEST).is_some();
+            events.extend(its_events);
             transfers.extend(payment.transfers(&mut conn).await?);
         }
         events.sort_by_key(|event| event.id);
@@ -122,6 +132,7 @@ impl Detail for OrderDetail {
             deliveries: itself.deliveries(&mut conn).await?,
             mismatches: itself.mismatches(&mut conn).await?,
             paid_in_silence: stored.is_paid_in_silence(),
+            has_older_events,
             order,
             payments,
             events,
@@ -130,15 +141,20 @@ impl Detail for OrderDetail {
     }
 
     fn sections(&self) -> Vec<Section<'_>> {
-        let mut sections: Vec<Section> = self.remedies().map(Section::Problem).collect();
+        let mut sections = vec![Section::Summary(answers::of_order(&self.order))];
+        sections.extend(mismatches::advice_on_open(&self.mismatches));
         sections.extend([
             Section::Fields(self.fields()),
             Section::Heading("Payments"),
             Section::table(&self.payments),
+        ]);
+        sections.extend(self.older_payments());
+        sections.extend([
             Section::Buttons(self.buttons()),
             Section::Heading("Timeline"),
             Section::Timeline(timeline::of_several_payments(&self.events, &self.transfers)),
         ]);
+        sections.extend(self.all_events());
         if !self.mismatches.is_empty() {
             sections.push(Section::Heading("Mismatches"));
             sections.push(Section::table(&self.mismatches));
@@ -156,13 +172,32 @@ impl Detail for OrderDetail {
 }
 
 impl OrderDetail {
-    /// What to do about each of its open mismatches.
-    fn remedies(&self) -> impl Iterator<Item = String> {
-        self.mismatches
-            .iter()
-            .filter(|mismatch| mismatch.resolved_at.is_none())
-            .filter_map(|mismatch| mismatch.theirs.as_ref()?["cause"].as_str())
-            .map(|remedy| format!("{remedy}."))
+    fn older_payments(&self) -> Option<Section<'static>> {
+        let Order {
+            reference, mode, ..
+        } = &self.order;
+        let cursor = order_payments::cursor_before(&self.payments)?;
+        let filter = [("reference", reference.as_str()), ("mode", mode)];
+        let more = More::of_list::<Payment>("Older payments".to_owned(), &filter, cursor);
+        Some(Section::More(more))
+    }
+
+    /// Each payment is cut off at its own place, so this starts again from the newest event.
+    fn all_events(&self) -> Option<Section<'static>> {
+        if !self.has_older_events {
+            return None;
+        }
+        let Order {
+            reference, mode, ..
+        } = &self.order;
+        let newest = self.events.last()?;
+        let filter = [("search", reference.as_str()), ("mode", mode)];
+        let label = "Older events are left out. See them all".to_owned();
+        Some(Section::More(More::of_list::<Event>(
+            label,
+            &filter,
+            newest.id + 1,
+        )))
     }
 
     fn fields(&self) -> Vec<Field> {

@@ -4,9 +4,10 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use strum::VariantArray;
 
-use super::related::Entity;
+use super::refunds::{self, RefundOrDispute};
+use super::related::{Entity, OlderRows};
 use super::{Button, Cell, Column, Detail, Field, FilterField, HasProviderId, List, Row, Section};
-use super::{links, timeline};
+use super::{Table, answers, links, mismatches, timeline};
 use crate::config::Config;
 use crate::db::browse::deliveries::Delivery;
 use crate::db::browse::events::Event;
@@ -43,11 +44,15 @@ impl List for Payment {
         ]
     }
 
+    fn hint(_: &Filter) -> Option<&'static str> {
+        Some("Every attempt to pay, newest first. Only what is captured was paid.")
+    }
+
     fn buttons_if_empty(filter: &Filter) -> Vec<Button> {
         let Some(reference) = &filter.reference else {
             return Vec::new();
         };
-        let look_up = LookUp::of_order(reference, filter.scope.clone());
+        let look_up = LookUp::of_order(reference.trim(), filter.scope.clone());
         vec![Button::new(
             "Look up at the provider",
             Action::LookUp(look_up),
@@ -61,20 +66,22 @@ impl Row for Payment {
 
     fn columns(&self) -> Vec<Column> {
         let page = links::row(self);
-        let scope = self.scope();
         vec![
             Column::cli("ID", self.id).right(),
             Column::new("Payment", Cell::link(page, Cell::code(&self.payment_id))),
             Column::console("Reference", &self.reference),
             Column::new("Status", Cell::status(&self.status)),
-            Column::cli("Amount", money(self, self.amount.unwrap_or(0))).right(),
+            Column::new("Asked", money(self, self.amount.unwrap_or(0))).right(),
             Column::new("Captured", money(self, self.captured)).right(),
             Column::new("Refunded", money(self, self.refunded)).right(),
-            Column::new("Disputed", money(self, self.disputed)).right(),
+            Column::new("Disputed", money(self, self.disputed))
+                .right()
+                .if_any(),
+            Column::new("Updated (UTC)", self.updated_at),
             Column::cli("Reference", &self.reference),
-            Column::new("Customer", links::customer(&self.customer_id, &scope)).if_any(),
-            Column::new("Invoice", links::invoice(&self.invoice_id, &scope)).if_any(),
-            // The console has no room for it, and the invoice leads there.
+            // The console has no room for these three, and the payment's page has them.
+            Column::cli("Customer", &self.customer_id).if_any(),
+            Column::cli("Invoice", &self.invoice_id).if_any(),
             Column::cli("Subscription", &self.subscription_id).if_any(),
             Column::new("Account", account(self)),
         ]
@@ -96,10 +103,13 @@ pub struct PaymentDetail {
     pub payment: Payment,
     /// Its reference is its subscription's, and pays no order.
     pub inherits_reference: bool,
+    /// Each refund and dispute once, however many events tell of it.
+    pub refunds_and_disputes: Vec<RefundOrDispute>,
     pub events: Vec<Event>,
     pub transfers: Vec<Transfer>,
     pub deliveries: Vec<Delivery>,
     pub mismatches: Vec<Mismatch>,
+    pub older: OlderRows,
 }
 
 impl Detail for PaymentDetail {
@@ -116,12 +126,17 @@ impl Detail for PaymentDetail {
             return Ok(None);
         };
         let itself = Entity::of_payment(&payment);
+        let events = itself.events(&mut conn).await?;
+        let transfers = itself.transfers(&mut conn).await?;
+        let deliveries = itself.deliveries(&mut conn).await?;
         Ok(Some(Self {
             inherits_reference: payments::inherits_reference(&mut conn, number).await?,
-            events: itself.events(&mut conn).await?,
+            refunds_and_disputes: refunds::read(&mut conn, &payment).await?,
             mismatches: itself.mismatches(&mut conn).await?,
-            deliveries: itself.deliveries(&mut conn).await?,
-            transfers: itself.transfers(&mut conn).await?,
+            older: OlderRows::before(&events, &transfers, &deliveries),
+            events,
+            transfers,
+            deliveries,
             payment,
         }))
     }
@@ -151,9 +166,17 @@ impl Detail for PaymentDetail {
         fields.extend(self.amounts());
         fields.extend(self.links());
         fields.push(Field::new("Account", account(payment)));
+        fields.push(Field::new("Updated (UTC)", payment.updated_at));
 
         let mut sections = self.layout(fields, "Timeline");
-        sections.push(Section::Buttons(self.buttons()));
+        sections.extend([
+            Section::Heading("For engineers"),
+            Section::Fields(vec![
+                Field::new("Row number", payment.id),
+                Field::new("Revision", payment.revision),
+            ]),
+            Section::Buttons(self.buttons()),
+        ]);
         sections
     }
 
@@ -168,43 +191,44 @@ impl HasProviderId for PaymentDetail {
     async fn find(context: &Context, id: &str, scope: &Scope) -> db::Result<Vec<Payment>> {
         context.find_payments(id, scope).await
     }
-
-    /// A number is a row's, as in the other routes, unless there is no such row or the query names
-    /// a provider.
-    async fn find_for_api(context: &Context, id: &str, scope: &Scope) -> db::Result<Vec<Payment>> {
-        if let Ok(number) = id.parse()
-            && scope.provider.is_none()
-            && let Some(payment) = context.payment(number).await?
-        {
-            return Ok(vec![payment]);
-        }
-        context.find_payments(id, scope).await
-    }
 }
 
 impl PaymentDetail {
     /// The sections that both surfaces have.
     fn layout(&self, fields: Vec<Field>, timeline_heading: &'static str) -> Vec<Section<'_>> {
-        let mut sections = vec![Section::Fields(fields)];
+        let itself = Entity::of_payment(&self.payment);
+        let transfers = Table::of(&self.transfers).without(&["Payment", "Account"]);
+
+        let mut sections = vec![Section::Summary(answers::of_payment(&self.payment))];
+        sections.extend(mismatches::advice_on_open(&self.mismatches));
+        sections.push(Section::Fields(fields));
+        if !self.refunds_and_disputes.is_empty() {
+            sections.push(Section::Heading("Refunds and disputes"));
+            sections.push(Section::table(&self.refunds_and_disputes));
+        }
         if !self.mismatches.is_empty() {
             sections.push(Section::Heading("Mismatches"));
             sections.push(Section::table(&self.mismatches));
         }
-        sections.extend([
-            Section::Heading(timeline_heading),
-            Section::Timeline(timeline::of(&self.events, &self.transfers)),
-            Section::Heading("Transfers"),
-            Section::table(&self.transfers),
-            Section::Heading("Deliveries"),
-            Section::table(&self.deliveries),
-        ]);
+
+        sections.push(Section::Heading(timeline_heading));
+        sections.push(Section::Timeline(timeline::of(
+            &self.events,
+            &self.transfers,
+        )));
+        sections.extend(itself.older(&self.events));
+        sections.extend([Section::Heading("Transfers"), Section::Table(transfers)]);
+        sections.extend(itself.older(&self.transfers));
+        sections.push(Section::Heading("Deliveries"));
+        sections.push(Section::table(&self.deliveries));
+        sections.extend(itself.older(&self.deliveries));
         sections
     }
 
     fn amounts(&self) -> [Field; 4] {
         let payment = &self.payment;
         [
-            Field::new("Amount", money(payment, payment.amount.unwrap_or(0))),
+            Field::new("Asked", money(payment, payment.amount.unwrap_or(0))),
             Field::new("Captured", money(payment, payment.captured)),
             Field::new("Refunded", money(payment, payment.refunded)),
             Field::new("Disputed", money(payment, payment.disputed)),

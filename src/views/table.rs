@@ -70,9 +70,9 @@ impl Column {
         Self::new(heading, cell).in_cli_as("ID").right_in_cli()
     }
 
-    /// The console's last column, which has no heading.
+    /// The console's last column.
     pub fn buttons(cell: impl Into<Cell>) -> Self {
-        Self::console("", cell).right()
+        Self::console("Action", cell).right()
     }
 
     pub fn in_cli_as(mut self, heading: &'static str) -> Self {

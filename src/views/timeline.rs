@@ -1,5 +1,8 @@
 //! The story of one thing: its events in order, each with the money that it moved.
 
+use strum::VariantArray;
+
+use super::billing_words::money;
 use super::event_words::{facts_in_words, result_in_words};
 use super::table::{Column, Row};
 use super::{Cell, links};
@@ -7,6 +10,7 @@ use crate::db::browse::events::Event;
 use crate::db::browse::ledger::Transfer;
 use crate::domain::Timestamp;
 use crate::domain::account::APP;
+use crate::domain::ledger::Movement;
 
 pub struct TimelineEntry<'a> {
     pub event: &'a Event,
@@ -72,6 +76,18 @@ impl TimelineEntry<'_> {
         }
     }
 
+    /// How it changed the payment's totals, like `refunded +$10.00`. That can differ from the
+    /// refund that it tells of, if a total has come before it.
+    pub fn booked(&self) -> Option<String> {
+        let changes: Vec<String> = self.transfers.iter().copied().map(change).collect();
+        (!changes.is_empty()).then(|| changes.join(", "))
+    }
+
+    /// Whether other events had already booked all that it says.
+    pub fn only_repeats(&self) -> bool {
+        self.transfers.is_empty() && self.event.outcome.as_deref() == Some("no_change")
+    }
+
     /// What it is about, on a timeline of several things. A registration names nothing.
     pub fn about(&self) -> Option<Cell> {
         let event = self.event;
@@ -81,6 +97,17 @@ impl TimelineEntry<'_> {
         let id = event.payment_id.as_deref()?;
         Some(links::payment_or_billing(id, &event.billing_kind))
     }
+}
+
+fn change(transfer: &Transfer) -> String {
+    let (kind, sign) = match transfer.kind.strip_suffix("_reversal") {
+        Some(reversed) => (reversed, '-'),
+        None => (transfer.kind.as_str(), '+'),
+    };
+    let movement = Movement::VARIANTS.iter().find(|one| one.into_str() == kind);
+    let total = movement.map_or(kind, |movement| movement.figure());
+    let amount = money(transfer.amount, transfer.currency.parse().ok());
+    format!("{total} {sign}{amount}")
 }
 
 impl Row for TimelineEntry<'_> {
@@ -102,7 +129,8 @@ impl Row for TimelineEntry<'_> {
             Column::new(time_heading, self.time()),
             Column::new("Type", &event.event_type),
             about_or_key,
-            Column::new("Proves", facts_in_words(event)),
+            Column::new("Booked", self.booked()).if_any(),
+            Column::new("Says", facts_in_words(event)),
             Column::new("Result", result_in_words(event)),
         ]
     }

@@ -6,7 +6,7 @@ use comfy_table::presets::NOTHING;
 use super::escaping::{printable, printable_lines};
 use super::values::cell;
 use crate::views::Surface::Cli;
-use crate::views::{Body, Field, Row, Section, Table};
+use crate::views::{Advice, Body, Field, Row, Section, Table};
 
 /// The spaces to the left and to the right of each cell.
 const PADDING: (u16, u16) = (0, 2);
@@ -80,6 +80,7 @@ pub fn sections(sections: &[Section]) -> String {
             }
             Section::Buttons(_) => continue,
             Section::Problem(text) | Section::Summary(text) => printable(text),
+            Section::Advice(advice) => draw_advice(advice),
             Section::More(more) => printable(&more.command),
             Section::Fields(all) => draw_fields(all),
             Section::Table(rows) => draw_table(rows),
@@ -91,6 +92,12 @@ pub fn sections(sections: &[Section]) -> String {
         heading.clear();
     }
     paragraphs.join("\n\n")
+}
+
+fn draw_advice(advice: &Advice) -> String {
+    let meaning = printable(&advice.meaning);
+    let next_step = printable(&advice.next_step);
+    format!("{meaning}\nWhat to do: {next_step}")
 }
 
 fn draw_fields(all: &[Field]) -> String {

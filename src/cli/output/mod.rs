@@ -63,7 +63,7 @@ pub fn not_found(noun: &str, id: impl Display) -> anyhow::Error {
 pub fn only_match<R: Row>(mut found: Vec<R>, noun: &str, id: &str) -> Result<R> {
     if found.len() > 1 {
         bail!(
-            "{id} names several. Choose one with --account or --mode, or by its number:\n{}",
+            "{id} names several. Choose one with --account or --mode, or by its number, as in row:42:\n{}",
             table(&found)
         );
     }

@@ -3,15 +3,16 @@
 use axum::extract::Path;
 use maud::{Markup, html};
 
+use super::advice::advice;
 use super::buttons::buttons;
-use super::cells::{badge, cell, code, money, term, time};
+use super::cells::cell;
 use super::document::PageResult;
 use super::frame::framed;
 use super::request::PageRequest;
 use super::tables::table;
+use super::timeline::timeline;
 use crate::http::admin::error::ApiError;
-use crate::views::event_words::{facts_in_words, result_in_words};
-use crate::views::{Body, Detail, Field, Section, TimelineEntry, links};
+use crate::views::{Body, Detail, Field, Section};
 
 pub async fn page<D: Detail>(request: PageRequest, Path(number): Path<i64>) -> PageResult {
     let Some(detail) = D::read(&request.admin.context, number).await? else {
@@ -30,8 +31,9 @@ pub fn section(request: &PageRequest, section: &Section) -> Markup {
     match section {
         Section::Heading(heading) => html! { h2 { (heading) } },
         Section::Problem(problem) => html! { p .notice.bad.sentence { (problem) } },
-        Section::Summary(summary) => html! { p .notice { (summary) } },
-        Section::More(more) => html! { p { a href=(more.href) { "Older →" } } },
+        Section::Advice(words) => advice(words),
+        Section::Summary(summary) => html! { p .lead { (summary) } },
+        Section::More(more) => html! { p { a href=(more.href) { (more.label) " →" } } },
         Section::Fields(all) => fields(request, all),
         Section::Table(rows) => table(request, rows),
         Section::Timeline(entries) => timeline(request, entries),
@@ -69,55 +71,6 @@ fn stored_body(body: &Body) -> Markup {
             pre tabindex="0" { (text) }
         } @else {
             p .empty { (body.if_gone) }
-        }
-    }
-}
-
-fn timeline(request: &PageRequest, entries: &[TimelineEntry]) -> Markup {
-    html! {
-        ol .timeline {
-            @for entry in entries {
-                (timeline_entry(request, entry))
-            }
-        }
-    }
-}
-
-fn timeline_entry(request: &PageRequest, entry: &TimelineEntry) -> Markup {
-    let event = entry.event;
-    let event_type = event.event_type.as_deref().unwrap_or("unreadable");
-    html! {
-        li .moved[!entry.transfers.is_empty()] .broken[event.status == "failed"] {
-            div {
-                strong {
-                    a href=(links::event_page(event.id)) { (event_type) }
-                }
-                @if event.status != "succeeded" {
-                    " " (badge(&event.status))
-                }
-                @for transfer in &entry.transfers {
-                    " "
-                    span .badge.good {
-                        (term(&transfer.kind)) " "
-                        (money(transfer.amount, Some(&transfer.currency)))
-                    }
-                }
-            }
-            div {
-                @if event.evidence.is_some() {
-                    "Proves: " (facts_in_words(event)) ". "
-                }
-                span .sentence { (result_in_words(event)) "." }
-            }
-            div .hint {
-                (time(entry.time())) " UTC · " (event.source)
-                @if let Some(about) = entry.about() {
-                    " · " (event.provider) " " (cell(request, &about))
-                }
-                @if let Some(key_id) = &event.key_id {
-                    " · " (code(key_id))
-                }
-            }
         }
     }
 }

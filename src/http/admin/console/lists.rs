@@ -1,18 +1,22 @@
 //! The page of any list, and the two lists that have a summary above their rows.
 
+use std::collections::BTreeSet;
+
 use maud::{Markup, html};
 
+use super::advice::advice;
 use super::buttons::buttons;
 use super::cells::term;
 use super::document::PageResult;
+use super::filters::filters;
 use super::frame::framed;
 use super::request::PageRequest;
 use super::tables::table_of;
 use crate::http::admin::error::ApiError;
 use crate::http::admin::query::ListParameters;
-use crate::services::browse::dead_letters::DeadLetter;
+use crate::services::browse::dead_letters::{CauseCount, DeadLetter};
 use crate::services::browse::deliveries::Delivery;
-use crate::views::{self, FilterField, List, PageOfRows, links};
+use crate::views::{self, List, PageOfRows, dead_letter_reasons, links};
 
 /// A list's query, or what is wrong with it. The handler makes a page of that error, where the
 /// extractor would answer in JSON.
@@ -24,10 +28,10 @@ pub async fn page<L: List>(request: PageRequest, query: QueryOf<L>) -> PageResul
     let page = PageOfRows::<L>::read(context, &query.filter, query.page).await?;
 
     let content = html! {
-        (filter_form(&request, &L::filter_form(&context.config)))
         (hint::<L>(&query.filter))
+        (filters(&request, &L::filter_form(&context.config)))
         (rows(&request, &page))
-        @if page.rows.is_empty() {
+        @if page.rows.is_empty() && page.next.is_none() {
             (offers::<L>(&request, &query.filter))
         }
         @if L::HIDES_RESOLVED {
@@ -47,7 +51,9 @@ pub async fn dead_letters(request: PageRequest, query: QueryOf<DeadLetter>) -> P
         (hint::<DeadLetter>(&query.filter))
         (table_of(&request, &causes))
         @if !causes.is_empty() {
+            (reasons(&causes))
             h2 { "Events" }
+            (filters(&request, &[]))
             (rows(&request, &page))
         }
     };
@@ -63,10 +69,21 @@ pub async fn deliveries(request: PageRequest, query: QueryOf<Delivery>) -> PageR
     let content = html! {
         (table_of(&request, &destinations))
         h2 { "Messages" }
-        (filter_form(&request, &views::deliveries::filter_form(&destinations)))
+        (filters(&request, &views::deliveries::filter_form(&destinations)))
         (rows(&request, &page))
     };
     Ok(framed(&request, Delivery::TITLE, content))
+}
+
+/// What each reason among the causes means, and what to do about it.
+fn reasons(causes: &[CauseCount]) -> Markup {
+    let reasons: BTreeSet<&str> = causes.iter().map(|cause| cause.reason.as_str()).collect();
+    html! {
+        @for reason in reasons {
+            h2 .sentence { (term(reason)) }
+            (advice(&dead_letter_reasons::advice(reason)))
+        }
+    }
 }
 
 fn hint<L: List>(filter: &L::Filter) -> Markup {
@@ -89,7 +106,11 @@ fn offers<L: List>(request: &PageRequest, filter: &L::Filter) -> Markup {
 /// The table, and a link to the next page.
 fn rows<L: List>(request: &PageRequest, page: &PageOfRows<L>) -> Markup {
     html! {
-        (table_of(request, &page.rows))
+        @if page.rows.is_empty() && page.next.is_some() {
+            p .empty { "None so far, but older ones have not been searched yet." }
+        } @else {
+            (table_of(request, &page.rows))
+        }
         @if let Some(cursor) = page.next {
             p {
                 a rel="next" href=(url_with_cursor(request, cursor)) { "Older →" }
@@ -107,43 +128,6 @@ fn url_with_cursor(request: &PageRequest, cursor: i64) -> String {
         .map(|(key, value)| (key.as_str(), value.as_str()))
         .collect();
     links::url(request.uri.path(), &query)
-}
-
-/// The form is filled in with the filter of the page that it is on.
-fn filter_form(request: &PageRequest, fields: &[FilterField]) -> Markup {
-    if fields.is_empty() {
-        return html! {};
-    }
-
-    let parameters = request.parameters();
-    html! {
-        form .filters {
-            @for field in fields {
-                label {
-                    (field.label)
-                    (filter_input(field, parameters.get(field.key)))
-                }
-            }
-            button { "Filter" }
-        }
-    }
-}
-
-fn filter_input(field: &FilterField, value: Option<&String>) -> Markup {
-    let Some(choices) = &field.choices else {
-        return html! {
-            input name=(field.key) value=[value];
-        };
-    };
-
-    html! {
-        select name=(field.key) {
-            option value="" { "any" }
-            @for choice in choices {
-                option value=(choice) selected[value == Some(choice)] { (term(choice)) }
-            }
-        }
-    }
 }
 
 fn resolved_switch(request: &PageRequest) -> Markup {

@@ -1,4 +1,4 @@
-//! The menu.
+//! The menu: three questions, and below the chosen one the lists that help to answer it.
 
 use std::sync::Arc;
 
@@ -6,7 +6,14 @@ use maud::{Markup, html};
 
 /// The links at the top of every page.
 #[derive(Clone, Default)]
-pub struct Menu(pub Arc<[MenuEntry]>);
+pub struct Menu(pub Arc<[MenuGroup]>);
+
+pub struct MenuGroup {
+    pub question: MenuEntry,
+    pub lists: Vec<MenuEntry>,
+    /// The paths of its pages that have no link.
+    pub unlisted: Vec<&'static str>,
+}
 
 pub struct MenuEntry {
     pub path: String,
@@ -15,24 +22,55 @@ pub struct MenuEntry {
 
 impl Menu {
     pub fn links(&self, current_path: &str) -> Markup {
+        let current_group = self.0.iter().find(|group| group.has(current_path));
         html! {
             nav aria-label="Sections" {
-                @for entry in self.0.iter() {
-                    (menu_link(entry, current_path))
+                div .questions {
+                    @for group in self.0.iter() {
+                        (question_link(group, current_path))
+                    }
+                }
+                @if let Some(group) = current_group {
+                    div .lists {
+                        @for entry in &group.lists {
+                            (list_link(entry, current_path))
+                        }
+                    }
                 }
             }
         }
     }
 }
 
-fn menu_link(entry: &MenuEntry, current_path: &str) -> Markup {
-    // A list's entry stays marked on the pages of its details.
-    let is_current = if entry.path == "/" {
-        current_path == "/"
+impl MenuGroup {
+    fn has(&self, path: &str) -> bool {
+        let is_listed = self.lists.iter().any(|entry| entry.has(path));
+        self.question.path == path || is_listed || self.unlisted.contains(&path)
+    }
+}
+
+impl MenuEntry {
+    /// A list's entry stays marked on the pages of its details.
+    fn has(&self, path: &str) -> bool {
+        path.starts_with(&self.path)
+    }
+}
+
+fn question_link(group: &MenuGroup, current_path: &str) -> Markup {
+    let question = &group.question;
+    let current = if question.path == current_path {
+        Some("page")
     } else {
-        current_path.starts_with(&entry.path)
+        group.has(current_path).then_some("true")
     };
     html! {
-        a href=(entry.path) aria-current=[is_current.then_some("page")] { (entry.title) }
+        a href=(question.path) aria-current=[current] { (question.title) }
+    }
+}
+
+fn list_link(entry: &MenuEntry, current_path: &str) -> Markup {
+    let current = entry.has(current_path).then_some("page");
+    html! {
+        a href=(entry.path) aria-current=[current] { (entry.title) }
     }
 }

@@ -2,22 +2,28 @@
 //! maud escapes all text.
 
 mod action;
+mod advice;
 mod buttons;
 mod cells;
+mod charts;
 mod customers;
 mod details;
 mod document;
 mod effects;
+mod filters;
 mod frame;
 mod lists;
 mod login;
 mod menu;
+mod money;
 mod overview;
 mod pages;
+mod paid;
 mod request;
 mod search;
 mod session_cookie;
 mod tables;
+mod timeline;
 
 use std::sync::Arc;
 

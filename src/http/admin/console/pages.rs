@@ -4,14 +4,15 @@ use axum::Router;
 use axum::handler::Handler;
 use axum::routing::{MethodRouter, get};
 
-use super::menu::MenuEntry;
-use super::{customers, details, lists, overview, search};
+use super::menu::{MenuEntry, MenuGroup};
+use super::{customers, details, lists, money, overview, paid, search};
 use crate::http::admin::state::AdminState;
 use crate::services::browse::conflicts::Conflict;
 use crate::services::browse::dead_letters::DeadLetter;
 use crate::services::browse::deliveries::Delivery;
 use crate::services::browse::events::Event;
 use crate::services::browse::invoices::Invoice;
+use crate::services::browse::ledger::Transfer;
 use crate::services::browse::mismatches::Mismatch;
 use crate::services::browse::operations::{RecordedAction, RefusalCount};
 use crate::services::browse::orders::Order;
@@ -27,11 +28,11 @@ use crate::views::subscriptions::SubscriptionDetail;
 use crate::views::{Detail, List};
 
 pub fn all() -> Pages {
-    // The menu has the order of these lines.
+    // The menu has the order of these lines. Each page belongs to the question above it.
     Pages::default()
-        .in_menu("/".to_owned(), "Overview", get(overview::page))
-        .list::<Event>()
-        .detail::<EventDetail>()
+        .question("/paid", paid::TITLE, get(paid::page))
+        .outside_menu("/search", get(search::page))
+        .outside_menu("/customers", get(customers::page))
         .list::<Order>()
         .detail::<OrderDetail>()
         .list::<Payment>()
@@ -40,27 +41,43 @@ pub fn all() -> Pages {
         .detail::<SubscriptionDetail>()
         .list::<Invoice>()
         .detail::<InvoiceDetail>()
+        .question("/", overview::TITLE, get(overview::page))
         .list_with_own_page::<DeadLetter, _>(lists::dead_letters)
-        .list::<Conflict>()
-        .detail::<ConflictDetail>()
         .list::<Mismatch>()
         .detail::<Mismatch>()
+        .list::<Conflict>()
+        .detail::<ConflictDetail>()
         .list_with_own_page::<Delivery, _>(lists::deliveries)
         .detail::<DeliveryDetail>()
+        .list::<Event>()
+        .detail::<EventDetail>()
         .list::<RefusalCount>()
         .list::<RecordedAction>()
-        .outside_menu("/customers", get(customers::page))
-        .outside_menu("/search", get(search::redirect))
+        .question("/money", money::TITLE, get(money::page))
+        .list::<Transfer>()
+        .detail::<Transfer>()
 }
 
 /// Builds the routes and the menu together.
 #[derive(Default)]
 pub struct Pages {
     pub router: Router<AdminState>,
-    pub menu: Vec<MenuEntry>,
+    pub menu: Vec<MenuGroup>,
 }
 
 impl Pages {
+    /// Begins a group of the menu, with the page that answers its question.
+    fn question(mut self, path: &str, title: &'static str, page: MethodRouter<AdminState>) -> Self {
+        self.router = self.router.route(path, page);
+        let path = path.to_owned();
+        self.menu.push(MenuGroup {
+            question: MenuEntry { path, title },
+            lists: Vec::new(),
+            unlisted: Vec::new(),
+        });
+        self
+    }
+
     fn list<L: List>(self) -> Self {
         self.list_with_own_page::<L, _>(lists::page::<L>)
     }
@@ -76,8 +93,9 @@ impl Pages {
         self
     }
 
-    fn outside_menu(mut self, path: &str, page: MethodRouter<AdminState>) -> Self {
+    fn outside_menu(mut self, path: &'static str, page: MethodRouter<AdminState>) -> Self {
         self.router = self.router.route(path, page);
+        self.last_group().unlisted.push(path);
         self
     }
 
@@ -88,7 +106,11 @@ impl Pages {
         page: MethodRouter<AdminState>,
     ) -> Self {
         self.router = self.router.route(&path, page);
-        self.menu.push(MenuEntry { path, title });
+        self.last_group().lists.push(MenuEntry { path, title });
         self
+    }
+
+    fn last_group(&mut self) -> &mut MenuGroup {
+        self.menu.last_mut().expect("a question comes first")
     }
 }
