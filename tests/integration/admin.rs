@@ -10,9 +10,15 @@ use crate::support::stripe::{charge, event, paid, refunded, with};
 use crate::support::{ADMIN_TOKEN, App, Database, Finished};
 
 const MARKUP: &str = "<img src=x onerror=alert(1)>\"'";
-const PAGES: [&str; 27] = [
+const PAGES: [&str; 33] = [
     "/",
     "/?day",
+    "/paid",
+    "/money",
+    "/transfers",
+    "/transfers/1",
+    "/search?q=onerror",
+    "/search?q=%3Cimg%20src%3Dx",
     "/events",
     "/events/1",
     "/events/5",

@@ -19,6 +19,7 @@ mod duplicates;
 mod example;
 mod export;
 mod feed;
+mod finding;
 mod formats;
 mod forwarded_order;
 mod layers;

@@ -214,10 +214,14 @@ async fn an_id_of_two_accounts_needs_a_choice() {
     let console = Console::log_in(&app).await;
     assert_says(
         &console.page("/search?q=sub_1").await,
-        &["<h1>Subscriptions</h1>", "acct_1"],
+        &["Several things match", "acct_1"],
     );
     assert_says(
         &console.page("/search?q=cus_1").await,
+        &["Several things match", "acct_1"],
+    );
+    assert_says(
+        &console.page("/customers?id=cus_1").await,
         &["Several accounts"],
     );
 }

@@ -123,8 +123,7 @@ async fn a_search_for_a_reference_of_both_modes_lists_both_orders() {
         )
         .await;
     }
-    let (path, page) = search(&app, "order-1").await;
-    assert_eq!(path, "/orders?reference=order-1");
+    let page = Console::log_in(&app).await.page("/search?q=order-1").await;
     assert!(
         page.contains("/orders/1") && page.contains("/orders/2"),
         "{page}"

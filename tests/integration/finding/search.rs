@@ -1,0 +1,155 @@
+//! What an ID leads to.
+
+use serde_json::{Value, json};
+
+use super::{api, assert_says, assert_says_in_order, column, content, printed};
+use crate::support::App;
+use crate::support::orders::{charge_for, paid_for};
+use crate::support::stripe::{event, paid, refunded, with};
+
+fn declined(reference: &str, payment: &str, amount: i64) -> Value {
+    let failure =
+        json!({"status": "failed", "paid": false, "captured": false, "amount_captured": 0});
+    event(
+        "charge.failed",
+        with(charge_for(reference, payment, amount), failure),
+    )
+}
+
+#[tokio::test]
+async fn an_order_id_of_digits_is_not_taken_for_a_row_number() {
+    let app = App::start().await;
+    app.deliver([
+        paid("pi_first", 100),
+        paid_for("000000001", "pi_padded", 200),
+    ])
+    .await;
+    assert_eq!(api(&app, "payments/1").await.1["payment_id"], "pi_first");
+
+    assert_says(
+        &content(&app, "/search?q=000000001").await,
+        &["<h1>Payment pi_padded"],
+    );
+    assert_says(
+        &content(&app, "/search?q=1").await,
+        &["No order or payment is known as"],
+    );
+    for list in ["payments", "events"] {
+        assert_eq!(api(&app, &format!("{list}/000000001")).await.0, 404);
+        assert_eq!(app.cli(&[list, "show", "000000001"]).await.code, 1);
+    }
+}
+
+#[tokio::test]
+async fn a_providers_id_comes_before_a_row_number() {
+    let app = App::start().await;
+    app.deliver([paid("pi_first", 100), paid("1", 200)]).await;
+
+    for (id, meant) in [("1", "1"), ("row:1", "pi_first")] {
+        assert_eq!(
+            api(&app, &format!("payments/{id}")).await.1["payment_id"],
+            meant
+        );
+        assert_eq!(
+            app.json(&["payments", "show", id]).await["payment_id"],
+            meant
+        );
+    }
+}
+
+#[tokio::test]
+async fn an_event_id_that_is_also_a_row_number_lists_both_and_discards_neither() {
+    let app = App::start().await;
+    let numbered = with(paid("pi_2", 200), json!({"id": "1"}));
+    app.deliver([paid("pi_1", 100), numbered]).await;
+
+    let refused = app.cli(&["events", "discard", "1"]).await;
+    assert_says_in_order(&refused.stderr, &["names several", "pi_2", "pi_1"]);
+    assert_eq!(app.db.count("inbox WHERE status = 'discarded'").await, 0);
+    assert_eq!(api(&app, "events/1").await.0, 409);
+    assert_eq!(api(&app, "events/row:1").await.1["payment_id"], "pi_1");
+}
+
+#[tokio::test]
+async fn matches_of_several_kinds_are_listed_each_with_its_answer() {
+    let app = App::start().await;
+    app.expect_order("77", 1000).await;
+    app.deliver([paid("77", 250)]).await;
+
+    assert_says_in_order(
+        &content(&app, "/search?q=77").await,
+        &[
+            "Several things match",
+            "Order 77",
+            "Not paid (test mode): the order is for $10.00",
+            "Payment 77",
+            "Paid (test mode): $2.50 was captured.",
+        ],
+    );
+}
+
+#[tokio::test]
+async fn an_order_that_was_refunded_or_failed_lands_on_its_payment_which_says_so_first() {
+    let app = App::start().await;
+    app.deliver([
+        paid_for("returned", "pi_1", 2500),
+        refunded("pi_1", "re_1", 2500),
+        declined("declined", "pi_2", 900),
+    ])
+    .await;
+
+    let refund = "No longer paid (test mode): $25.00 was captured and $25.00 refunded, which leaves nothing.";
+    let failure = "Not paid (test mode): the attempt to pay $9.00 failed.";
+    for (order, payment, answer) in [("returned", "pi_1", refund), ("declined", "pi_2", failure)] {
+        let page = content(&app, &format!("/search?q={order}")).await;
+        assert_says(
+            &page,
+            &[&format!(
+                "<h1>Payment {payment}</h1><p class=\"lead\">{answer}"
+            )],
+        );
+        let shown = printed(&app, &["payments", "show", payment]).await;
+        assert!(shown.starts_with(answer), "{shown}");
+    }
+}
+
+#[tokio::test]
+async fn the_attempts_of_an_order_that_is_not_registered_get_one_answer() {
+    let app = App::start().await;
+    app.deliver([declined("o-1", "pi_1", 900), paid_for("o-1", "pi_2", 900)])
+        .await;
+
+    assert_says_in_order(
+        &content(&app, "/search?q=o-1").await,
+        &[
+            "Paid (test mode): in 1 of its 2 payments, $9.00 was captured.",
+            "pi_2",
+            "pi_1",
+        ],
+    );
+}
+
+#[tokio::test]
+async fn the_event_of_a_failed_payment_is_processed_and_has_not_succeeded() {
+    let app = App::start().await;
+    app.deliver([declined("o-1", "pi_1", 900)]).await;
+
+    let page = content(&app, "/events/1").await;
+    assert_says(
+        &page,
+        &[
+            "This event was processed.",
+            "the attempt to pay $9.00 failed",
+        ],
+    );
+    let list = content(&app, "/events").await;
+    assert!(!page.contains("badge good") && !list.contains("badge good"));
+
+    let listed = printed(&app, &["events", "list", "--status", "processed"]).await;
+    assert!(
+        listed.contains("processed") && !listed.contains("succeeded"),
+        "{listed}"
+    );
+    let for_programs = app.json(&["events", "list", "--status", "succeeded"]).await;
+    assert_eq!(column(&for_programs, "status"), json!(["succeeded"]));
+}
