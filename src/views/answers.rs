@@ -1,11 +1,13 @@
 //! The one sentence that answers "Was this paid?", for an order or for payments.
 
 use super::billing_words::money;
+use crate::db::browse::events::Event;
 use crate::db::browse::orders::Order;
 use crate::db::browse::payments::Payment;
 use crate::domain::money::Currency;
 use crate::domain::order::state::OrderStatus;
 use crate::domain::payment::state::{Amounts, PaymentStatus};
+use crate::domain::words;
 
 /// Like `Paid: the order is for $25.00, and $25.00 was captured.`
 pub fn of_order(order: &Order) -> String {
@@ -81,6 +83,19 @@ pub fn of_attempts(payments: &[Payment]) -> Option<String> {
     let moved = what_moved(total, currency_of(first_paid));
     let facts = format!("in {} of its {attempts} payments, {moved}", paid.len());
     Some(sentence(verdict_on(total), &facts, &first.mode))
+}
+
+/// A warning for beside the answer, which counts only the events that are applied.
+pub fn caveat(events: &[Event]) -> Option<String> {
+    let is_settled = |event: &&Event| matches!(event.status.as_str(), "succeeded" | "discarded");
+    let unapplied = events.iter().filter(|event| !is_settled(event)).count();
+    if unapplied == 0 {
+        return None;
+    }
+    let events = words::count(unapplied as u64, "event");
+    Some(format!(
+        "This may be out of date: it leaves out {events} not yet applied. See below."
+    ))
 }
 
 fn of_uncaptured(payment: &Payment) -> String {

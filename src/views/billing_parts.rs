@@ -58,18 +58,16 @@ impl Story {
     }
 
     /// No list has the events of a whole story. So this leads to all those of each subscription,
-    /// which is the only thing in it that goes on for years.
+    /// which goes on for years, or where there is none, of each invoice.
     fn ways_to_older_events(&self) -> Vec<Section<'static>> {
-        let subscriptions: BTreeSet<&str> = self
-            .events
-            .iter()
-            .filter(|event| event.billing_kind.as_deref() == Some("subscription"))
-            .filter_map(|event| event.payment_id.as_deref())
-            .collect();
+        let mut ids = self.ids_of(BillingKind::Subscription);
+        if ids.is_empty() {
+            ids = self.ids_of(BillingKind::Invoice);
+        }
 
         let notice = "Older events are left out here. Each invoice and payment shows its own.";
         let mut sections = vec![Section::Summary(notice.to_owned())];
-        for id in subscriptions {
+        for id in ids {
             sections.push(Section::More(More {
                 label: format!("All events of {id}"),
                 href: links::filtered::<Event>(&[("search", id)]),
@@ -81,6 +79,14 @@ impl Story {
         }
         sections
     }
+
+    fn ids_of(&self, kind: BillingKind) -> BTreeSet<&str> {
+        self.events
+            .iter()
+            .filter(|event| event.billing_kind.as_deref() == Some(kind.into_str()))
+            .filter_map(|event| event.payment_id.as_deref())
+            .collect()
+    }
 }
 
 /// What the app and the operator have been told of one subscription or invoice.
@@ -91,6 +97,8 @@ pub struct Notices {
     /// The latest, oldest first.
     pub deliveries: Vec<Delivery>,
     pub mismatches: Vec<Mismatch>,
+    #[serde(skip)]
+    older_deliveries: Option<More>,
 }
 
 impl Notices {
@@ -101,6 +109,7 @@ impl Notices {
 
         // An invoice can have its payment's ID, and so the rows of both are found.
         let mut deliveries = entity.deliveries(conn).await?;
+        let older_deliveries = entity.older(&deliveries);
         deliveries.retain(|delivery| links::kind_of_message(&delivery.kind) == Some(kind));
         let mut mismatches = entity.mismatches(conn).await?;
         mismatches.retain(|mismatch| mismatch.billing_kind.is_some());
@@ -109,6 +118,7 @@ impl Notices {
             messages,
             deliveries,
             mismatches,
+            older_deliveries,
         })
     }
 
@@ -125,13 +135,20 @@ impl Notices {
                 Table::of(&self.mismatches).without(&["About"]),
             ));
         }
-        sections.push(Section::Heading("Messages"));
+        let is_cut_off = self.messages.len() as i64 == LATEST.limit;
+        let heading = if is_cut_off {
+            "The latest messages"
+        } else {
+            "Messages"
+        };
+        sections.push(Section::Heading(heading));
         sections.push(Section::table(&self.messages));
         if !self.messages.is_empty() {
             sections.push(Section::Heading("Deliveries"));
             sections.push(Section::Table(
                 Table::of(&self.deliveries).without(&["About"]),
             ));
+            sections.extend(self.older_deliveries.clone().map(Section::More));
         }
         sections
     }

@@ -104,6 +104,7 @@ impl Section<'_> {
 }
 
 /// The way to the older rows of the table before it.
+#[derive(Clone)]
 pub struct More {
     /// The text of the console's link.
     pub label: String,

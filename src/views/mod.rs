@@ -6,7 +6,7 @@
 //!
 //! - in `cli`, as a subcommand `List(ListCommand<Order>)`;
 //! - in `http::admin::api`, as `views::list::<Order>()`;
-//! - in `http::admin::console`, as `.list::<Order>()`.
+//! - in `http::admin::console`, as `.list::<Order>()` below the question that it helps to answer.
 //!
 //! Tables, JSON, paging, the filter form and the OpenAPI entry follow from that. The view of one
 //! row implements [`Detail`], and is named in the same three places.

@@ -91,6 +91,8 @@ pub struct OrderDetail {
     /// It or one of its payments may have older events. `/events?search=` with its reference
     /// pages through them all.
     pub has_older_events: bool,
+    #[serde(skip)]
+    older_deliveries: Option<More>,
 }
 
 impl Detail for OrderDetail {
@@ -128,8 +130,10 @@ impl Detail for OrderDetail {
         events.sort_by_key(|event| event.id);
         transfers.sort_by_key(|transfer| transfer.id);
 
+        let deliveries = itself.deliveries(&mut conn).await?;
         Ok(Some(Self {
-            deliveries: itself.deliveries(&mut conn).await?,
+            older_deliveries: itself.older(&deliveries),
+            deliveries,
             mismatches: itself.mismatches(&mut conn).await?,
             paid_in_silence: stored.is_paid_in_silence(),
             has_older_events,
@@ -142,6 +146,7 @@ impl Detail for OrderDetail {
 
     fn sections(&self) -> Vec<Section<'_>> {
         let mut sections = vec![Section::Summary(answers::of_order(&self.order))];
+        sections.extend(answers::caveat(&self.events).map(Section::Problem));
         sections.extend(mismatches::advice_on_open(&self.mismatches));
         sections.extend([
             Section::Fields(self.fields()),
@@ -163,6 +168,7 @@ impl Detail for OrderDetail {
             Section::Heading("Deliveries"),
             Section::table(&self.deliveries),
         ]);
+        sections.extend(self.older_deliveries.clone().map(Section::More));
         sections
     }
 

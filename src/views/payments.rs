@@ -200,6 +200,7 @@ impl PaymentDetail {
         let transfers = Table::of(&self.transfers).without(&["Payment", "Account"]);
 
         let mut sections = vec![Section::Summary(answers::of_payment(&self.payment))];
+        sections.extend(answers::caveat(&self.events).map(Section::Problem));
         sections.extend(mismatches::advice_on_open(&self.mismatches));
         sections.push(Section::Fields(fields));
         if !self.refunds_and_disputes.is_empty() {
@@ -216,12 +217,12 @@ impl PaymentDetail {
             &self.events,
             &self.transfers,
         )));
-        sections.extend(itself.older(&self.events));
+        sections.extend(itself.older(&self.events).map(Section::More));
         sections.extend([Section::Heading("Transfers"), Section::Table(transfers)]);
-        sections.extend(itself.older(&self.transfers));
+        sections.extend(itself.older(&self.transfers).map(Section::More));
         sections.push(Section::Heading("Deliveries"));
         sections.push(Section::table(&self.deliveries));
-        sections.extend(itself.older(&self.deliveries));
+        sections.extend(itself.older(&self.deliveries).map(Section::More));
         sections
     }
 

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::list::cursor_after;
-use super::{List, More, Section, links};
+use super::{List, More, links};
 use crate::db::browse::deliveries::{self, Delivery};
 use crate::db::browse::events::{self, Event};
 use crate::db::browse::ledger::{self, Transfer};
@@ -51,12 +51,12 @@ impl Entity {
     }
 
     /// The way to its rows before these latest ones, if there may be any.
-    pub fn older<L: List>(&self, latest: &[L]) -> Option<Section<'static>> {
+    pub fn older<L: List>(&self, latest: &[L]) -> Option<More> {
         let cursor = cursor_after(latest, LATEST)?;
         let mut filter = vec![("payment", self.id.as_str())];
         filter.extend(links::keys_of(&self.scope));
         let label = format!("Older {} of {}", L::NAME, self.id);
-        Some(Section::More(More::of_list::<L>(label, &filter, cursor)))
+        Some(More::of_list::<L>(label, &filter, cursor))
     }
 
     pub async fn events(&self, conn: &mut Session) -> db::Result<Vec<Event>> {

@@ -55,8 +55,8 @@ pub const UNSERVED: Remedy = Remedy {
 
 pub const QUEUED_EVENTS: Remedy = Remedy {
     urgency: Urgency::Now,
-    advice: "These payments are not booked yet. Check that a replica runs as a worker. If the \
-             queue is shrinking, wait or add one.",
+    advice: "Check that a replica runs as a worker. If the queue is shrinking, wait or add one. \
+             These events are not booked until then.",
     command: "events list --status processing",
     page: "/events?status=processing",
 };
@@ -70,38 +70,39 @@ pub const REFUSED_CONNECTIONS: Remedy = Remedy {
 
 pub const NO_SENDER: Remedy = Remedy {
     urgency: Urgency::Now,
-    advice: "Your app is not hearing of payments. Check which replicas have this destination.",
+    advice: "Check which replicas have this destination. Your app hears of no payment until one \
+             sends to it.",
     command: "deliveries destinations",
     page: "/deliveries",
 };
 
 pub const PENDING_DELIVERIES: Remedy = Remedy {
     urgency: Urgency::Now,
-    advice: "Your app is not hearing of payments. Read its answers and fix it. If the destination \
-             is paused, resume it.",
+    advice: "Read your app's answers, and fix it. If the destination is paused, resume it. Your \
+             app is not hearing of payments meanwhile.",
     command: "deliveries list --status pending",
     page: "/deliveries?status=pending",
 };
 
 pub const DEAD_LETTERS: Remedy = Remedy {
     urgency: Urgency::Today,
-    advice: "These events could not be applied, so their money may be missing from the ledger. \
-             Fix the cause, and replay them.",
+    advice: "Fix the cause, and replay them. These events could not be applied, so their money \
+             may be missing from the ledger.",
     command: "dead-letters causes",
     page: "/dead-letters",
 };
 
 pub const REFUSALS: Remedy = Remedy {
     urgency: Urgency::Today,
-    advice: "Webhooks may be missing. Look at the cause: a wrong secret is the usual one. \
-             Providers resend what was refused.",
+    advice: "Look at the cause, which is often a wrong secret. Once it is fixed, providers resend \
+             what was refused.",
     command: "refusals list",
     page: "/refusals",
 };
 
 pub const FAILED_DELIVERIES: Remedy = Remedy {
     urgency: Urgency::Today,
-    advice: "These messages have used up their retries. Fix your app, and send them again.",
+    advice: "Fix your app, and send these messages again. They have used up their retries.",
     command: "deliveries list --failed",
     page: "/deliveries?status=failed",
 };
@@ -143,16 +144,16 @@ pub const OTHER_ACCOUNT: Remedy = Remedy {
 
 pub const MISMATCHES: Remedy = Remedy {
     urgency: Urgency::Today,
-    advice: "Some figures are in doubt, or differ from the provider's. Open each mismatch: it \
-             says what to do.",
+    advice: "Open each one, and follow its steps. Some figures are in doubt, or differ from the \
+             provider's.",
     command: "mismatches list",
     page: "/mismatches",
 };
 
 pub const CONFLICTS: Remedy = Remedy {
     urgency: Urgency::Today,
-    advice: "A known event came again with other content. Compare the two, and keep the first or \
-             take the other.",
+    advice: "Compare the two bodies that came under one event ID. Then keep the first, or take \
+             the other.",
     command: "conflicts list",
     page: "/conflicts",
 };
@@ -173,16 +174,16 @@ pub const OLD_TRANSACTION: Remedy = Remedy {
 
 pub const RECONCILIATION: Remedy = Remedy {
     urgency: Urgency::Today,
-    advice: "Nothing is looking for lost webhooks. Run `hookledger doctor`, which tries the API \
-             key, and check that a worker has that key.",
+    advice: "Run `hookledger doctor`, which tries the API key, and check that a worker has that \
+             key. Nothing looks for lost webhooks meanwhile.",
     command: "doctor",
     page: "/",
 };
 
 pub const HELD_EVENTS: Remedy = Remedy {
     urgency: Urgency::Soon,
-    advice: "A held event is not booked. Release or discard each, or settle the dead letter that \
-             it waits behind.",
+    advice: "Release or discard each, or settle the dead letter that it waits behind. A held \
+             event is not booked.",
     command: "events list --status held",
     page: "/events?status=held",
 };
@@ -197,8 +198,8 @@ pub const NO_ENDPOINT: Remedy = Remedy {
 
 pub const KEY_ENDING: Remedy = Remedy {
     urgency: Urgency::Soon,
-    advice: "Rotate the secret, or add the next certificate. Its webhooks are refused from then \
-             on.",
+    advice: "Rotate the secret, or add the next certificate. Otherwise the endpoint's webhooks \
+             are refused from then on.",
     command: "doctor",
     page: "/",
 };
