@@ -68,10 +68,11 @@ GRANT SELECT ON hookledger.migrations, hookledger.restores, hookledger.event_sub
 GRANT SELECT (id, event_id) ON hookledger.events TO hookledger_reader;
 GRANT SELECT (inbox_id) ON hookledger.queue TO hookledger_reader;
 GRANT SELECT (inbox_id, status, payment_id) ON hookledger.outcomes TO hookledger_reader;
-GRANT SELECT (id, payment_id, provider, account, mode, alias_of, reference, inherits_reference, invoice_id, memory)
+GRANT SELECT (id, payment_id, provider, account, mode, alias_of, reference, inherits_reference, invoice_id, memory, items)
     ON hookledger.payment_records TO hookledger_reader;
-GRANT SELECT (entity_id, provider, account, mode, kind, memory) ON hookledger.billing_records TO hookledger_reader;
-GRANT SELECT ON hookledger.mentions, hookledger.also_filed TO hookledger_reader;
+GRANT SELECT (entity_id, provider, account, mode, kind, reference, memory)
+    ON hookledger.billing_records TO hookledger_reader;
+GRANT SELECT ON hookledger.mentions, hookledger.also_filed, hookledger.payment_items TO hookledger_reader;
 GRANT SELECT (id, payment_id) ON hookledger.messages TO hookledger_reader;
 GRANT SELECT (mode) ON hookledger.balance_slots TO hookledger_reader;
 

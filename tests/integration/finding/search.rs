@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{api, assert_says, assert_says_in_order, column, content, printed};
-use crate::support::App;
 use crate::support::orders::{charge_for, paid_for};
 use crate::support::stripe::{event, paid, refunded, with};
+use crate::support::{App, Database, Finished};
 
 fn declined(reference: &str, payment: &str, amount: i64) -> Value {
     let failure =
@@ -16,36 +16,39 @@ fn declined(reference: &str, payment: &str, amount: i64) -> Value {
     )
 }
 
+/// Books `pi_first`, and gives the number of its row.
+async fn row_of_first_payment(app: &App) -> String {
+    app.deliver([paid("pi_first", 100)]).await;
+    app.json(&["payments", "show", "pi_first"]).await["id"].to_string()
+}
+
 #[tokio::test]
 async fn an_order_id_of_digits_is_not_taken_for_a_row_number() {
     let app = App::start().await;
-    app.deliver([
-        paid("pi_first", 100),
-        paid_for("000000001", "pi_padded", 200),
-    ])
-    .await;
-    assert_eq!(api(&app, "payments/1").await.1["payment_id"], "pi_first");
+    let row = row_of_first_payment(&app).await;
+    let order = format!("00000000{row}");
+    app.deliver([paid_for(&order, "pi_padded", 200)]).await;
 
-    assert_says(
-        &content(&app, "/search?q=000000001").await,
-        &["<h1>Payment pi_padded"],
-    );
-    assert_says(
-        &content(&app, "/search?q=1").await,
-        &["No order or payment is known as"],
-    );
+    let by_order = content(&app, &format!("/search?q={order}")).await;
+    assert_says(&by_order, &["<h1>Payment pi_padded"]);
+    let by_row = content(&app, &format!("/search?q={row}")).await;
+    assert_says(&by_row, &["No order or payment is known as"]);
+
     for list in ["payments", "events"] {
-        assert_eq!(api(&app, &format!("{list}/000000001")).await.0, 404);
-        assert_eq!(app.cli(&[list, "show", "000000001"]).await.code, 1);
+        assert_eq!(api(&app, &format!("{list}/{row}")).await.0, 200);
+        assert_eq!(api(&app, &format!("{list}/{order}")).await.0, 404);
+        assert_eq!(app.cli(&[list, "show", &order]).await.code, 1);
     }
 }
 
 #[tokio::test]
 async fn a_providers_id_comes_before_a_row_number() {
     let app = App::start().await;
-    app.deliver([paid("pi_first", 100), paid("1", 200)]).await;
+    let digits = row_of_first_payment(&app).await;
+    app.deliver([paid(&digits, 200)]).await;
 
-    for (id, meant) in [("1", "1"), ("row:1", "pi_first")] {
+    let as_row = format!("row:{digits}");
+    for (id, meant) in [(&digits, digits.as_str()), (&as_row, "pi_first")] {
         assert_eq!(
             api(&app, &format!("payments/{id}")).await.1["payment_id"],
             meant
@@ -152,4 +155,44 @@ async fn the_event_of_a_failed_payment_is_processed_and_has_not_succeeded() {
     );
     let for_programs = app.json(&["events", "list", "--status", "succeeded"]).await;
     assert_eq!(column(&for_programs, "status"), json!(["succeeded"]));
+}
+
+#[tokio::test]
+async fn an_answer_warns_of_an_event_that_it_leaves_out() {
+    let app = App::start().await;
+    app.deliver([declined("o-1", "pi_1", 900)]).await;
+    assert!(!content(&app, "/search?q=o-1").await.contains("out of date"));
+
+    app.refuse_transfers().await;
+    app.deliver([paid_for("o-1", "pi_1", 900)]).await;
+    assert_says_in_order(
+        &content(&app, "/search?q=o-1").await,
+        &["Not paid", "it leaves out 1 event not yet applied"],
+    );
+}
+
+#[tokio::test]
+async fn the_reader_role_can_find_and_show_a_payment() {
+    let mut app = App::stopped(Database::in_own_cluster().await, "");
+    app.db
+        .execute(include_str!("../../../deploy/roles.sql"))
+        .await;
+    let engineer = "CREATE ROLE engineer LOGIN PASSWORD 'engineer' IN ROLE hookledger_reader";
+    app.db.execute(engineer).await;
+    app.serve(&[]).await;
+    app.deliver([paid_for("o-1", "pi_1", 900), refunded("pi_1", "re_1", 100)])
+        .await;
+
+    let mut url: url::Url = app.db.url().parse().unwrap();
+    url.set_username("engineer").unwrap();
+    url.set_password(Some("engineer")).unwrap();
+    for (args, expected) in [
+        (["payments", "list", "--reference=O-1"], "pi_1"),
+        (["payments", "show", "pi_1"], "re_1"),
+        (["events", "show", "1"], "$9.00 was captured"),
+    ] {
+        let mut command = app.command(&args);
+        command.env("DATABASE_URL", url.as_str());
+        assert_says(&Finished::run(command).await.success().stdout, &[expected]);
+    }
 }
