@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, bail};
 
-use super::correction::ConsentWithReason;
+use super::correction::{ConsentWithReason, operator};
 use super::environment::Environment;
 use super::output::{Output, only_match, printable_lines, say};
 use super::reconcile::report_options::ReportOptions;
@@ -15,6 +15,7 @@ use crate::domain::InboxId;
 use crate::services::Context;
 use crate::services::browse::events::Event;
 use crate::services::browse::{Scope, TimeArgument};
+use crate::services::record::note_opened_body;
 use crate::services::recovery::Action;
 use crate::views::events::EventDetail;
 
@@ -77,6 +78,8 @@ async fn print_body(context: &Context, event: InboxId) -> Result<()> {
     let Some(body) = context.body(event).await? else {
         bail!("the body was erased");
     };
+    note_opened_body(context, &operator(None), "event", event).await?;
+
     if io::stdout().is_terminal() {
         return say(&printable_lines(&String::from_utf8_lossy(&body)));
     }

@@ -3,11 +3,14 @@
 use std::marker::PhantomData;
 
 use anyhow::{Result, bail};
+use serde::Serialize;
+use serde_json::Value;
 
+use super::correction::operator;
 use super::output::{self, Output, not_found, only_match};
 use crate::services::Context;
 use crate::services::browse::{Page, Scope};
-use crate::views::{Detail, HasProviderId, List, PageOfRows};
+use crate::views::{Detail, HasProviderId, List, read_detail, read_page};
 
 #[derive(clap::Args)]
 pub struct ListCommand<L: List> {
@@ -20,16 +23,40 @@ pub struct ListCommand<L: List> {
 impl<L: List> ListCommand<L> {
     /// Lists one page, and says how to get the next.
     pub async fn run(self, context: &Context, out: Output) -> Result<()> {
-        let page = PageOfRows::<L>::read(context, &self.filter, self.page).await?;
+        let page = read_page::<L>(context, &operator(None), &self.filter, self.page).await?;
         out.list(&page.rows)?;
 
+        if page.rows.is_empty() && !out.json {
+            say_filters(&self.filter)?;
+        }
+
+        // A program takes the cursor from the last row. A search for text can end elsewhere.
+        let last_number = page.rows.last().map(List::number);
         if let Some(cursor) = page.next
-            && !out.json
+            && (!out.json || page.next != last_number)
         {
             eprintln!("\nThere may be more. For the next page, add --before {cursor}");
         }
         Ok(())
     }
+}
+
+/// Names the filters that are on, since one of them may be why a list is empty.
+fn say_filters(filter: &impl Serialize) -> Result<()> {
+    let Value::Object(fields) = serde_json::to_value(filter)? else {
+        return Ok(());
+    };
+
+    let mut filters = Vec::new();
+    for (name, value) in fields {
+        if !matches!(value, Value::Null | Value::Bool(false)) {
+            filters.push(format!("{} {value}", name.replace('_', " ")));
+        }
+    }
+    if !filters.is_empty() {
+        eprintln!("Filters: {}", output::printable(&filters.join(", ")));
+    }
+    Ok(())
 }
 
 // Shows a detail that is asked for by its number.
@@ -43,7 +70,7 @@ pub struct ShowCommand<D: Detail> {
 
 impl<D: Detail> ShowCommand<D> {
     pub async fn run(self, context: &Context, out: Output) -> Result<()> {
-        let Some(detail) = D::read(context, self.id).await? else {
+        let Some(detail) = read_detail::<D>(context, &operator(None), self.id).await? else {
             return Err(not_found(D::NOUN, self.id));
         };
         out.show(&detail, describe)
@@ -64,7 +91,7 @@ pub struct ShowByAnyIdCommand<D: HasProviderId> {
 impl<D: HasProviderId> ShowByAnyIdCommand<D> {
     pub async fn run(self, context: &Context, out: Output) -> Result<()> {
         let number = self.find_number(context).await?;
-        let Some(detail) = D::read(context, number).await? else {
+        let Some(detail) = read_detail::<D>(context, &operator(None), number).await? else {
             bail!(D::candidate_without_detail(&self.id));
         };
         out.show(&detail, describe)

@@ -5,7 +5,7 @@ use serde::Serialize;
 
 use super::detail::body_text;
 use super::differences::{self, FieldDifference};
-use super::{Body, Button, Cell, Column, Detail, Field, List, Row, Section, links};
+use super::{Advice, Body, Button, Cell, Column, Detail, Field, List, Row, Section, links};
 use crate::db::browse::conflicts::{self, Conflict, Filter};
 use crate::db::browse::{Page, events};
 use crate::db::{self, Session};
@@ -70,6 +70,8 @@ pub struct ConflictDetail {
     pub differences: Vec<FieldDifference>,
     pub first: Option<String>,
     pub other: Option<String>,
+    /// The role may not read bodies, so they are left out.
+    pub withheld: bool,
 }
 
 impl Detail for ConflictDetail {
@@ -96,7 +98,19 @@ impl Detail for ConflictDetail {
             differences: differences::between(first.as_deref(), other.as_deref()),
             first: body_text(first),
             other: body_text(other),
+            withheld: false,
         }))
+    }
+
+    fn has_body(&self) -> bool {
+        self.first.is_some() || self.other.is_some()
+    }
+
+    fn withhold_bodies(&mut self) {
+        self.withheld = self.has_body();
+        self.first = None;
+        self.other = None;
+        self.differences.clear();
     }
 
     fn sections(&self) -> Vec<Section<'_>> {
@@ -115,7 +129,11 @@ impl Detail for ConflictDetail {
             Field::new("Key", &conflict.key_id),
             Field::new("Resolution", &conflict.resolution),
         ];
-        vec![Section::Fields(fields), Section::table(&self.differences)]
+        vec![
+            lead(conflict),
+            Section::Fields(fields),
+            Section::table(&self.differences),
+        ]
     }
 
     fn console_sections(&self) -> Vec<Section<'_>> {
@@ -130,10 +148,16 @@ impl Detail for ConflictDetail {
         ];
 
         let mut sections = vec![
+            lead(conflict),
             Section::Fields(fields),
             Section::Heading("What differs"),
-            Section::table(&self.differences),
         ];
+        if self.withheld {
+            sections.push(Section::Body(Body::new(&None).withheld_if(true)));
+            return sections;
+        }
+
+        sections.push(Section::table(&self.differences));
         if conflict.resolved_at.is_none() {
             sections.push(Section::Buttons(resolving_buttons(conflict.id)));
         }
@@ -147,6 +171,18 @@ impl Detail for ConflictDetail {
         });
         sections
     }
+}
+
+fn lead(conflict: &Conflict) -> Section<'static> {
+    if conflict.resolved_at.is_some() {
+        let summary = "One event came twice with different content. That is resolved.";
+        return Section::Summary(summary.to_owned());
+    }
+    Section::Advice(Advice::new(
+        "One event came twice with different content. Only the first counts.",
+        "Compare what differs with the provider's dashboard. Then keep the first, or take the \
+         other.",
+    ))
 }
 
 fn resolving_buttons(conflict: i64) -> Vec<Button> {

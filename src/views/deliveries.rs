@@ -10,6 +10,7 @@ use crate::db::browse::Page;
 use crate::db::browse::deliveries::{self, Delivery, Destination, Filter, RecordedAttempt};
 use crate::db::{self, Session};
 use crate::domain::delivery::DeliveryStatus;
+use crate::domain::message::is_forwarded;
 use crate::services::Context;
 use crate::services::recovery::Action;
 
@@ -39,6 +40,7 @@ pub fn filter_form(destinations: &[Destination]) -> Vec<FilterField> {
     vec![
         FilterField::text("About", "payment"),
         FilterField::choice("Destination", "destination", names),
+        FilterField::text("Since, such as 2h or 2026-01-31", "since"),
         FilterField::choice("Status", "status", DeliveryStatus::VARIANTS),
     ]
 }
@@ -92,6 +94,8 @@ pub struct DeliveryDetail {
     pub history: Vec<RecordedAttempt>,
     /// The body that is sent.
     pub message: Option<String>,
+    /// The role may not read a forwarded event, nor the answers to one, so they are left out.
+    pub withheld: bool,
 }
 
 impl Detail for DeliveryDetail {
@@ -111,7 +115,25 @@ impl Detail for DeliveryDetail {
             delivery,
             history,
             message: body_text(message),
+            withheld: false,
         }))
+    }
+
+    fn has_body(&self) -> bool {
+        let has_answer = self.history.iter().any(|attempt| attempt.answer.is_some());
+        is_forwarded(&self.delivery.kind) && (self.message.is_some() || has_answer)
+    }
+
+    fn withhold_bodies(&mut self) {
+        if !self.has_body() {
+            return;
+        }
+        self.withheld = true;
+        self.message = None;
+        // An app can quote the message in its answer.
+        for attempt in &mut self.history {
+            attempt.answer = None;
+        }
     }
 
     fn sections(&self) -> Vec<Section<'_>> {
@@ -154,7 +176,7 @@ impl Detail for DeliveryDetail {
             Section::Heading("Attempts"),
             Section::table(&self.history),
             Section::Heading("Message"),
-            Section::Body(Body::new(&self.message)),
+            Section::Body(Body::new(&self.message).withheld_if(self.withheld)),
         ]
     }
 }

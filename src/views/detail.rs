@@ -3,13 +3,17 @@
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::advice::Advice;
 use super::cell::{Button, Cell};
+use super::links;
 use super::list::List;
 use super::table::{Row, Table};
 use super::timeline::TimelineEntry;
 use crate::db;
 use crate::db::browse::Scope;
 use crate::services::Context;
+
+const WITHHELD: &str = "Your role may not read bodies. An operator or an admin can.";
 
 /// All that the command line, the API and the console need to show one thing of this type.
 pub trait Detail: Serialize + JsonSchema + Sized + Send + Sync + 'static {
@@ -23,11 +27,20 @@ pub trait Detail: Serialize + JsonSchema + Sized + Send + Sync + 'static {
     /// The help text of the command's `ID` argument.
     const ID_HELP: Option<&'static str> = None;
 
-    /// Reads the one with this [number](List::number).
+    /// Reads the one with this [number](List::number), bodies and all. To show it to someone, use
+    /// [`read_detail`](super::read_detail).
     fn read(
         context: &Context,
         number: i64,
     ) -> impl Future<Output = db::Result<Option<Self>>> + Send;
+
+    /// Whether it holds any of a provider's own bytes. One that can must also withhold them.
+    fn has_body(&self) -> bool {
+        false
+    }
+
+    /// Takes those out, for a role that may not read them.
+    fn withhold_bodies(&mut self) {}
 
     /// What is shown, from top to bottom.
     fn sections(&self) -> Vec<Section<'_>>;
@@ -76,6 +89,8 @@ pub enum Section<'a> {
     Heading(&'static str),
     /// What went wrong, shown prominently.
     Problem(String),
+    /// What an open case means, and what to do next.
+    Advice(Advice),
     /// How the thing stands, in a sentence or two.
     Summary(String),
     Fields(Vec<Field>),
@@ -100,11 +115,42 @@ impl Section<'_> {
 }
 
 /// The way to the older rows of the table before it.
+#[derive(Clone)]
 pub struct More {
+    /// The text of the console's link.
+    pub label: String,
     /// The console's page.
     pub href: String,
     /// What the command line says in its place.
     pub command: String,
+}
+
+impl More {
+    /// The rows of a list before this cursor. Each key of the filter is also a flag.
+    pub fn of_list<L: List>(label: String, filter: &[(&str, &str)], cursor: i64) -> Self {
+        let mut command = format!("There may be more: hookledger {} list", L::NAME);
+        for (key, value) in filter {
+            command += &format!(" --{key} {}", shell_word(value));
+        }
+        command += &format!(" --before {cursor}");
+
+        let cursor = cursor.to_string();
+        let query = [filter, &[("cursor", &cursor)]].concat();
+        Self {
+            label,
+            href: links::filtered::<L>(&query),
+            command,
+        }
+    }
+}
+
+/// Outside text, in a command that somebody will paste.
+pub(super) fn shell_word(text: &str) -> String {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_-./:".contains(letter);
+    if text.chars().all(is_plain) {
+        return text.to_owned();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
 }
 
 /// A name and a value. It is left out if the value is empty.
@@ -138,6 +184,13 @@ impl<'a> Body<'a> {
 
     pub fn if_gone(mut self, explanation: &'static str) -> Self {
         self.if_gone = explanation;
+        self
+    }
+
+    pub fn withheld_if(self, is_withheld: bool) -> Self {
+        if is_withheld {
+            return self.if_gone(WITHHELD);
+        }
         self
     }
 }

@@ -25,7 +25,7 @@ async fn each_page_is_accessible_and_fits_a_phone_and_a_dead_letter_is_replayed_
     let (app, _receiver) = eventful_with_orders_and_billing().await;
     app.token("app").await;
     let base = format!("http://{}", app.server().admin);
-    let mistakes = ["/paymnets", "/events?since=31.12.2026"];
+    let mistakes = ["/paymnets", "/deliveries?since=31.12.2026"];
 
     run_script(
         "console.js",

@@ -85,7 +85,7 @@ pub struct RecordedAction {
     pub result: Option<String>,
 }
 
-#[derive(Default, clap::Args, Deserialize, JsonSchema)]
+#[derive(Default, clap::Args, Serialize, Deserialize, JsonSchema)]
 #[group(skip)]
 pub struct Filter {
     /// Only those of this token, person or database login

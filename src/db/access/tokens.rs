@@ -111,3 +111,25 @@ pub async fn note_use(conn: &mut Session, id: i64) -> Result<()> {
     .await?;
     Ok(())
 }
+
+#[derive(Serialize, JsonSchema)]
+pub struct ExpiringToken {
+    pub name: String,
+    pub expires_at: Timestamp,
+}
+
+/// Those that were used in the last day, and are in their last week and the last fifth of their
+/// life. So a token that was made for a day is not reported at once.
+pub async fn expiring(conn: &mut Session) -> Result<Vec<ExpiringToken>> {
+    let tokens = sqlx::query_as!(
+        ExpiringToken,
+        r#"SELECT name, expires_at AS "expires_at!" FROM hookledger.tokens
+           WHERE revoked_at IS NULL
+             AND last_used_at > now() - interval '1 day'
+             AND expires_at < now() + least(interval '7 days', (expires_at - created_at) / 5)
+           ORDER BY expires_at"#
+    )
+    .fetch_all(conn)
+    .await?;
+    Ok(tokens)
+}

@@ -67,6 +67,11 @@ fn add_totals(registry: &mut Registry, status: &ServiceStatus) {
         counts.queued,
     );
     gauge(
+        "tokens_expiring",
+        "Tokens that are in use, and end soon or have just ended",
+        status.expiring_tokens.len() as i64,
+    );
+    gauge(
         "queue_oldest_age_seconds",
         "How long the first of them has waited",
         age_in_seconds(status, counts.oldest_queued_at),

@@ -10,7 +10,7 @@ use super::error::ApiError;
 use super::guesses::Guesses;
 use crate::config::{Keys, LiveConfig, LoadedConfig};
 use crate::db::{self, Db};
-use crate::services::access::{TokenDirectory, TokenHolder};
+use crate::services::access::{FeedReaders, TokenDirectory, TokenHolder};
 use crate::services::orders::Registrar;
 use crate::services::{self, Context};
 use crate::telemetry::metrics::Entrance;
@@ -23,6 +23,7 @@ pub struct AdminState {
     registrar: Registrar,
     tokens: Arc<TokenDirectory>,
     guesses: Arc<Guesses>,
+    feed_readers: Arc<FeedReaders>,
 }
 
 impl AdminState {
@@ -33,6 +34,7 @@ impl AdminState {
             registrar,
             tokens: Arc::new(TokenDirectory::new(tokens_db)),
             guesses: Arc::new(Guesses::new()),
+            feed_readers: Arc::default(),
         }
     }
 
@@ -50,6 +52,7 @@ impl AdminState {
             registrar: self.registrar.clone(),
             tokens: self.tokens.clone(),
             guesses: self.guesses.clone(),
+            feed_readers: self.feed_readers.clone(),
         }
     }
 }
@@ -62,6 +65,7 @@ pub struct Admin {
     pub keys: Arc<Keys>,
     pub registrar: Registrar,
     pub guesses: Arc<Guesses>,
+    pub feed_readers: Arc<FeedReaders>,
     tokens: Arc<TokenDirectory>,
 }
 

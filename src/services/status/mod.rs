@@ -5,6 +5,7 @@ mod attention;
 mod census;
 mod keys;
 mod overdue;
+mod remedies;
 mod unserved;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,6 +15,7 @@ pub use activity::{flush_activity, forget_old_activity};
 pub use attention::{Attention, OLD_TRANSACTION};
 pub use census::{BillingCounts, Census};
 pub use overdue::Overdue;
+pub use remedies::Urgency;
 use schemars::JsonSchema;
 use serde::Serialize;
 pub use unserved::Unserved;
@@ -26,6 +28,7 @@ use super::fleet::Fleet;
 use super::restore::{self, Restore};
 use crate::config::Keys;
 use crate::db;
+use crate::db::access::tokens::ExpiringToken;
 pub use crate::db::replicas::Replica;
 use crate::domain::Timestamp;
 
@@ -33,6 +36,7 @@ use crate::domain::Timestamp;
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Status")]
 pub struct ServiceStatus {
+    /// The worst first.
     pub attention: Vec<Attention>,
     /// A later release has migrated the database, so this one only takes webhooks.
     pub stands_back: bool,
@@ -42,6 +46,8 @@ pub struct ServiceStatus {
     pub order_mismatches: BTreeMap<&'static str, i64>,
     pub destinations: Vec<Destination>,
     pub keys: Vec<KeyUse>,
+    /// Tokens that are in use, and end soon or have just ended.
+    pub expiring_tokens: Vec<ExpiringToken>,
     pub coverage: Vec<Coverage>,
     /// Those that are running.
     pub replicas: Vec<Replica>,
@@ -72,6 +78,7 @@ pub async fn status(context: &Context, loaded_keys: &Keys) -> db::Result<Service
     let coverage = operations::coverage(&mut conn).await?;
     let stands_back = db::schema::is_newer(&mut conn).await?;
     let used_keys = operations::key_uses(&mut conn).await?;
+    let expiring_tokens = db::access::tokens::expiring(&mut conn).await?;
     let fleet = Fleet::read(&mut conn).await?;
     let unserved = unserved::find(&mut conn, &fleet).await?;
     let latest_restore = db::restores::latest(&mut conn).await?;
@@ -86,6 +93,7 @@ pub async fn status(context: &Context, loaded_keys: &Keys) -> db::Result<Service
         stands_back,
         destinations,
         keys: keys::list(config, loaded_keys, used_keys),
+        expiring_tokens,
         replicas: fleet.running().cloned().collect(),
         disagreements: fleet.disagreements(),
         unserved,

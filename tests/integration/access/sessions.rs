@@ -161,11 +161,11 @@ async fn a_mistyped_date_is_explained_beside_the_form_that_still_holds_it() {
     let app = App::start().await;
     let console = Console::log_in(&app).await;
     let answer = console
-        .get("/events?since=31.12.2026&event_type=charge.failed")
+        .get("/deliveries?since=31.12.2026&payment=pi_1")
         .await;
     assert_eq!(answer.status(), 400);
 
     let page = answer.text().await.unwrap();
     assert_says(&page, "write a date (2026-01-31)");
-    assert!(page.contains(r#"value="31.12.2026""#) && page.contains(r#"value="charge.failed""#));
+    assert!(page.contains(r#"value="31.12.2026""#) && page.contains(r#"value="pi_1""#));
 }

@@ -60,9 +60,12 @@ async fn a_token_is_announced_before_it_expires_and_then_ends_with_its_sessions(
     ];
     let token = app.cli(&create).await.success().stdout;
     let token = token.trim();
-    assert!(!app.attention().await.contains("support"));
 
     let console = Console::with_token(&app, token).await;
+    assert!(!app.attention().await.contains("support"));
+    app.db
+        .execute("UPDATE hookledger.tokens SET created_at = now() - interval '87 days'")
+        .await;
     app.wait_for_attention("token support expires").await;
     app.wait_for_metric("hookledger_tokens_expiring", |count| count == 1.0)
         .await;

@@ -13,6 +13,12 @@ pub const MARKUP: &str = "<img src=x onerror=alert(1)>\"'";
 pub const PAGES: &[&str] = &[
     "/",
     "/?day",
+    "/paid",
+    "/money",
+    "/transfers",
+    "/transfers/1",
+    "/search?q=onerror",
+    "/search?q=%3Cimg%20src%3Dx",
     "/events",
     "/events/1",
     "/events/5",

@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use super::route::{ApiResult, Route};
+use crate::domain::access::Right;
 use crate::domain::account::Mode;
-use crate::domain::message::{Outgoing, Pattern};
+use crate::domain::message::{Outgoing, Pattern, is_forwarded};
 use crate::http::admin::auth::Caller;
 use crate::http::admin::error::ApiError;
 use crate::http::admin::query::Query;
@@ -47,6 +48,7 @@ struct FeedMessage {
     #[serde(rename = "type")]
     kind: String,
     timestamp: String,
+    /// Null for a viewer, if it is a forwarded event.
     data: Option<Box<RawValue>>,
 }
 
@@ -82,7 +84,7 @@ async fn pull(caller: Caller<ReadSales>, Query(query): Query<FeedQuery>) -> ApiR
             cursor,
             more,
         } => Ok(Json(Feed {
-            messages: messages.into_iter().map(FeedMessage::from).collect(),
+            messages: as_caller_may_see(&caller, messages).await?,
             cursor: cursor.to_string(),
             more,
         })),
@@ -90,6 +92,26 @@ async fn pull(caller: Caller<ReadSales>, Query(query): Query<FeedQuery>) -> ApiR
             cursor: oldest_cursor,
         }),
     }
+}
+
+async fn as_caller_may_see(
+    caller: &Caller<ReadSales>,
+    messages: Vec<Outgoing>,
+) -> Result<Vec<FeedMessage>, ApiError> {
+    let mut messages: Vec<_> = messages.into_iter().map(FeedMessage::from).collect();
+    let mut forwarded = messages
+        .iter_mut()
+        .filter(|message| is_forwarded(&message.kind));
+
+    if !caller.identity.may(Right::ReadForwarded) {
+        forwarded.for_each(|message| message.data = None);
+    } else if forwarded.next().is_some() {
+        caller
+            .feed_readers
+            .note(&caller.context, &caller.operator())
+            .await?;
+    }
+    Ok(messages)
 }
 
 /// A cursor is a position in the feed, and has no minus sign.

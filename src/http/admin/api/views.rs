@@ -11,7 +11,7 @@ use crate::http::admin::error::ApiError;
 use crate::http::admin::query::{ListParameters, NoParameters, Query};
 use crate::http::admin::rights::RequiredRight;
 use crate::services::browse::Scope;
-use crate::views::{Detail, HasProviderId, List, PageOfRows};
+use crate::views::{self, Detail, HasProviderId, List, read_detail};
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "PageOf{T}")]
@@ -29,7 +29,13 @@ async fn read_page<L: List, R: RequiredRight>(
     caller: Caller<R>,
     query: ListParameters<L::Filter>,
 ) -> ApiResult<PageOf<L>> {
-    let page = PageOfRows::read(&caller.context, &query.filter, query.page).await?;
+    let page = views::read_page(
+        &caller.context,
+        &caller.operator(),
+        &query.filter,
+        query.page,
+    )
+    .await?;
     Ok(Json(PageOf {
         items: page.rows,
         cursor: page.next.map(|cursor| cursor.to_string()),
@@ -46,7 +52,7 @@ async fn read_by_number<D: Detail, R: RequiredRight>(
     _: Query<NoParameters>,
     RowNumber(number): RowNumber,
 ) -> ApiResult<D> {
-    let detail = D::read(&caller.context, number).await?;
+    let detail = read_detail(&caller.context, &caller.operator(), number).await?;
     found(detail, &number.to_string())
 }
 
@@ -63,7 +69,7 @@ async fn read_by_any_id<D: HasProviderId, R: RequiredRight>(
     let candidates = D::find_for_api(&caller.context, &id, &scope).await?;
     let detail = match candidates.as_slice() {
         [] => None,
-        [candidate] => D::read(&caller.context, candidate.number()).await?,
+        [candidate] => read_detail(&caller.context, &caller.operator(), candidate.number()).await?,
         _ => {
             return Err(ApiError::Refused(format!(
                 "{id} names several {}. Choose one with `provider`, `account` or `mode`, or by \

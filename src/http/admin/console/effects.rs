@@ -1,21 +1,16 @@
 //! What an action did, or would do, in HTML.
 
-use axum::response::Response;
 use maud::{Markup, html};
 
 use super::buttons::buttons;
 use super::cells::{money, term};
 use super::details::section;
-use super::frame::framed;
 use super::request::PageRequest;
 use super::tables::table_of;
-use crate::db;
-use crate::services::browse::Scope;
 use crate::services::correction::Correction;
 use crate::services::notice::Notice;
 use crate::views;
 use crate::views::corrections::offer_button;
-use crate::views::discarded_payments::DiscardedPayment;
 
 pub fn effects(request: &PageRequest, correction: &Correction) -> Markup {
     html! {
@@ -73,21 +68,4 @@ fn notice(request: &PageRequest, notice: &Notice) -> Markup {
             div .actions { (buttons(request, &[offer_button(offer)])) }
         }
     }
-}
-
-/// The page of what a discard has left of a payment, if this is the ID of one.
-pub async fn discarded_payment_page(
-    request: &PageRequest,
-    id: &str,
-    scope: &Scope,
-) -> db::Result<Option<Response>> {
-    let Some(payment) = DiscardedPayment::read(&request.admin.context, id, scope).await? else {
-        return Ok(None);
-    };
-    let content = html! {
-        @for part in &payment.sections() {
-            (section(request, part))
-        }
-    };
-    Ok(Some(framed(request, &payment.title(), content)))
 }

@@ -25,7 +25,7 @@ pub fn framed(request: &PageRequest, title: &str, content: Markup) -> Response {
                 span .hint { (identity.name) " · " (identity.role) " " }
                 button .quiet { "Log out" }
             }
-            (request.menu.links(request.uri.path()))
+            (request.menu.links(request.uri.path(), identity))
         }
         main #content {
             h1 { (title) }

@@ -3,26 +3,32 @@
 
 mod access;
 mod action;
+mod advice;
 mod buttons;
 mod cells;
+mod charts;
 mod cookies;
 mod customers;
 mod details;
 mod document;
 mod effects;
+mod filters;
 mod frame;
 mod lists;
 mod login;
 mod login_page;
 mod menu;
+mod money;
 mod overview;
 mod pages;
+mod paid;
 mod preview_page;
 mod request;
 mod search;
 mod sign_on;
 mod tables;
 mod ticket;
+mod timeline;
 mod visit;
 
 use std::sync::Arc;

@@ -2,9 +2,9 @@
 
 use axum::handler::Handler;
 
-use super::menu::MenuEntry;
-use super::{access, customers, details, lists, overview, search};
-use crate::http::admin::rights::GuardedArguments;
+use super::menu::{MenuEntry, MenuGroup};
+use super::{access, customers, details, lists, money, overview, paid, search};
+use crate::http::admin::rights::{Guard, GuardedArguments};
 use crate::http::admin::routing::Routes;
 use crate::http::admin::state::AdminState;
 use crate::services::browse::conflicts::Conflict;
@@ -12,6 +12,7 @@ use crate::services::browse::dead_letters::DeadLetter;
 use crate::services::browse::deliveries::Delivery;
 use crate::services::browse::events::Event;
 use crate::services::browse::invoices::Invoice;
+use crate::services::browse::ledger::Transfer;
 use crate::services::browse::mismatches::Mismatch;
 use crate::services::browse::operations::RefusalCount;
 use crate::services::browse::orders::Order;
@@ -28,11 +29,11 @@ use crate::views::subscriptions::SubscriptionDetail;
 use crate::views::{Detail, List};
 
 pub fn all() -> Pages {
-    // The menu has the order of these lines.
+    // The menu has the order of these lines. Each page belongs to the question above it.
     Pages::default()
-        .in_menu("/".to_owned(), "Overview", overview::page)
-        .list::<Event>()
-        .detail::<EventDetail>()
+        .question("/paid", paid::TITLE, paid::page)
+        .outside_menu("/search", search::page)
+        .outside_menu("/customers", customers::page)
         .list::<Order>()
         .detail::<OrderDetail>()
         .list::<Payment>()
@@ -41,28 +42,53 @@ pub fn all() -> Pages {
         .detail::<SubscriptionDetail>()
         .list::<Invoice>()
         .detail::<InvoiceDetail>()
+        .question("/", overview::TITLE, overview::page)
         .list_with_own_page::<DeadLetter, _>(lists::dead_letters)
-        .list::<Conflict>()
-        .detail::<ConflictDetail>()
         .list::<Mismatch>()
         .detail::<Mismatch>()
+        .list::<Conflict>()
+        .detail::<ConflictDetail>()
         .list_with_own_page::<Delivery, _>(lists::deliveries)
         .detail::<DeliveryDetail>()
+        .list::<Event>()
+        .detail::<EventDetail>()
         .list::<RefusalCount>()
         .list::<RecordedAction>()
         .in_menu("/tokens".to_owned(), access::TITLE, access::page)
-        .outside_menu("/customers", customers::page)
-        .outside_menu("/search", search::redirect)
+        .question("/money", money::TITLE, money::page)
+        .list::<Transfer>()
+        .detail::<Transfer>()
 }
 
 /// Builds the routes and the menu together.
 #[derive(Default)]
 pub struct Pages {
     pub routes: Routes,
-    pub menu: Vec<MenuEntry>,
+    pub menu: Vec<MenuGroup>,
 }
 
 impl Pages {
+    /// Begins a group of the menu, with the page that answers its question.
+    fn question<T: GuardedArguments>(
+        mut self,
+        path: &str,
+        title: &'static str,
+        page: impl Handler<T, AdminState>,
+    ) -> Self {
+        self.routes = self.routes.get(path, page);
+        let path = path.to_owned();
+        self.menu.push(MenuGroup {
+            question: MenuEntry {
+                path,
+                title,
+                right: T::Guard::RIGHT,
+            },
+            lists: Vec::new(),
+            unlisted: Vec::new(),
+        });
+        self
+    }
+
     fn list<L: List>(self) -> Self {
         self.list_with_own_page::<L, _>(lists::page::<L>)
     }
@@ -83,10 +109,11 @@ impl Pages {
 
     fn outside_menu<T: GuardedArguments>(
         mut self,
-        path: &str,
+        path: &'static str,
         page: impl Handler<T, AdminState>,
     ) -> Self {
         self.routes = self.routes.get(path, page);
+        self.last_group().unlisted.push(path);
         self
     }
 
@@ -97,7 +124,15 @@ impl Pages {
         page: impl Handler<T, AdminState>,
     ) -> Self {
         self.routes = self.routes.get(&path, page);
-        self.menu.push(MenuEntry { path, title });
+        self.last_group().lists.push(MenuEntry {
+            path,
+            title,
+            right: T::Guard::RIGHT,
+        });
         self
+    }
+
+    fn last_group(&mut self) -> &mut MenuGroup {
+        self.menu.last_mut().expect("a question comes first")
     }
 }

@@ -18,6 +18,7 @@ use crate::http::admin::rights::{Guard, RequiredRight};
 use crate::http::admin::state::Admin;
 use crate::services::access::secrets_match;
 use crate::services::access::sessions::ConsoleSession;
+use crate::services::record::Operator;
 use crate::views::links;
 
 /// A page's handler takes this as its first argument, which lets in only those with the right `R`.
@@ -90,6 +91,11 @@ impl PageRequest {
             menu,
             session,
         }
+    }
+
+    /// Who is reading, for the record.
+    pub fn reader(&self) -> Operator {
+        self.session.operator(None)
     }
 
     pub fn may(&self, right: Right) -> bool {
