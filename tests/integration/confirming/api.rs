@@ -1,6 +1,8 @@
 //! Previews by the API.
 
 use futures_util::future::join_all;
+use hookledger::testkit::provider::StoryName;
+use hookledger::testkit::provider::stripe::ApiVersion;
 use serde_json::{Value, json};
 
 use super::{app_with_dead_letters, captured, replay_all};
@@ -8,7 +10,6 @@ use crate::support::provider::Provider;
 use crate::support::receiver::Receiver;
 use crate::support::stripe::{paid, refunded};
 use crate::support::{ADMIN_TOKEN, App};
-use hookledger::testkit::provider::{ApiVersion, StoryName};
 
 async fn act(app: &App, query: &str, action: &Value) -> (u16, Value) {
     app.call(ADMIN_TOKEN, "POST", &format!("actions?{query}"), action)
