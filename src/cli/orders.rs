@@ -114,6 +114,9 @@ impl Show {
         let detail = match found.as_slice() {
             [] => None,
             [order] => OrderDetail::read(context, order.id).await?,
+            [one, other] if one.reference != other.reference => {
+                bail!("{reference} names several orders, which differ in case. Give one exactly")
+            }
             _ => bail!("{reference} is both a live and a test order. Choose one with --mode"),
         };
 

@@ -57,6 +57,11 @@ async fn a_reference_is_found_with_a_blank_or_in_another_case() {
 #[tokio::test]
 async fn references_that_differ_only_in_case_stay_apart() {
     let app = App::start().await;
+    app.expect_order("aB", 100).await;
+    app.expect_order("Ab", 100).await;
+    let refused = app.cli(&["orders", "show", "ab"]).await;
+    assert_says(&refused.stderr, &["differ in case"]);
+
     app.deliver([paid_for("aB", "pi_1", 100), paid_for("Ab", "pi_2", 100)])
         .await;
 
