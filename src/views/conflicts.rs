@@ -6,7 +6,8 @@ use serde::Serialize;
 use super::detail::body_text;
 use super::differences::{self, FieldDifference};
 use super::{Advice, Body, Button, Cell, Column, Detail, Field, List, Row, Section, links};
-use crate::db::browse::conflicts::{self, Conflict, Filter};
+use crate::config::Config;
+use crate::db::browse::conflicts::{self, Conflict, Filter, KeptBody};
 use crate::db::browse::{Page, events};
 use crate::db::{self, Session};
 use crate::services::Context;
@@ -86,16 +87,25 @@ impl Detail for ConflictDetail {
             return Ok(None);
         };
 
-        let mut other = conflicts::body(&mut conn, number).await?;
-        let mut first = events::body(&mut conn, conflict.inbox_id).await?;
+        let kept = conflicts::body(&mut conn, number).await?;
+        let whole_in_inbox = events::body(&mut conn, conflict.inbox_id).await?;
+        let mut bodies = [whole_in_inbox.as_deref(), kept.body.as_deref()];
+
+        // The other events of two batches have nothing to do with the conflict.
+        let mut compared = match own_part(&context.config, &kept, &conflict.event_id) {
+            Some(part) => [kept.payload_in_inbox.as_deref(), Some(part)],
+            None => bodies,
+        };
         // Taking the other body has put it in the inbox, and the first in the conflict's row.
         if conflict.resolution.as_deref() == Some("took_other") {
-            std::mem::swap(&mut first, &mut other);
+            bodies.reverse();
+            compared.reverse();
         }
+        let [first, other] = bodies.map(|body| body.map(<[u8]>::to_vec));
 
         Ok(Some(Self {
             conflict,
-            differences: differences::between(first.as_deref(), other.as_deref()),
+            differences: differences::between(compared[0], compared[1]),
             first: body_text(first),
             other: body_text(other),
             withheld: false,
@@ -171,6 +181,19 @@ impl Detail for ConflictDetail {
         });
         sections
     }
+}
+
+/// The event's part of the kept body. `None` without its endpoint, which alone can find that.
+fn own_part<'a>(config: &Config, kept: &'a KeptBody, event_id: &str) -> Option<&'a [u8]> {
+    let body = kept.body.as_deref()?;
+    let envelopes = config
+        .endpoints
+        .get(&kept.endpoint)?
+        .envelopes(&kept.headers, body);
+    let own = envelopes
+        .iter()
+        .rfind(|envelope| envelope.event_id == event_id)?;
+    Some(own.payload(body))
 }
 
 fn lead(conflict: &Conflict) -> Section<'static> {

@@ -82,7 +82,7 @@ impl Row for RecordedAttempt {
             Column::cli("Result", self.error.clone().or(status)),
             Column::console("Result", self.error.clone().or(answered)),
             Column::cli("Answer", Cell::shortened(answer, LONGEST_ANSWER)),
-            Column::console("Answer", Cell::code(answer)),
+            Column::console("Answer", Cell::optional_code(&self.answer)).if_any(),
         ]
     }
 }
@@ -94,7 +94,7 @@ pub struct DeliveryDetail {
     pub history: Vec<RecordedAttempt>,
     /// The body that is sent.
     pub message: Option<String>,
-    /// The role may not read a forwarded event, nor the answers to one, so they are left out.
+    /// The role may not read a forwarded event, nor your app's answers, so they are left out.
     pub withheld: bool,
 }
 
@@ -119,18 +119,21 @@ impl Detail for DeliveryDetail {
         }))
     }
 
+    /// An app's answer can quote anything that the app knows of a customer.
     fn has_body(&self) -> bool {
-        let has_answer = self.history.iter().any(|attempt| attempt.answer.is_some());
-        is_forwarded(&self.delivery.kind) && (self.message.is_some() || has_answer)
+        let mut answers = self
+            .history
+            .iter()
+            .filter_map(|attempt| attempt.answer.as_ref());
+        let has_forwarded_event = is_forwarded(&self.delivery.kind) && self.message.is_some();
+        has_forwarded_event || answers.any(|answer| !answer.is_empty())
     }
 
     fn withhold_bodies(&mut self) {
-        if !self.has_body() {
-            return;
+        self.withheld = self.has_body();
+        if is_forwarded(&self.delivery.kind) {
+            self.message = None;
         }
-        self.withheld = true;
-        self.message = None;
-        // An app can quote the message in its answer.
         for attempt in &mut self.history {
             attempt.answer = None;
         }

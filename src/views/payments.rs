@@ -191,6 +191,20 @@ impl HasProviderId for PaymentDetail {
     async fn find(context: &Context, id: &str, scope: &Scope) -> db::Result<Vec<Payment>> {
         context.find_payments(id, scope).await
     }
+
+    /// A program cannot see that it has got another payment than it meant. So digits that are one
+    /// payment's ID and another's number name both, unless the query names the provider.
+    async fn find_for_api(context: &Context, id: &str, scope: &Scope) -> db::Result<Vec<Payment>> {
+        let mut found = context.find_payments(id, scope).await?;
+        if scope.provider.is_none() {
+            let by_number = context.find_payments(&format!("row:{id}"), scope).await?;
+            let other = by_number
+                .into_iter()
+                .find(|row| found.iter().all(|it| it.id != row.id));
+            found.extend(other);
+        }
+        Ok(found)
+    }
 }
 
 impl PaymentDetail {

@@ -65,16 +65,18 @@ async fn a_double_click_a_reload_and_back_move_money_once() {
     let base = format!("http://{}", app.server().admin);
     run_script("moving-money.js", &[&base, ADMIN_TOKEN, &held]).await;
 
+    let transfers =
+        "SELECT payment_id, kind, amount FROM hookledger.ledger_transfers ORDER BY 1, id";
     assert_eq!(
-        app.transfers().await,
+        app.db.rows(transfers).await,
         json!([
-            ["capture", 1000],
-            ["capture", 2000],
-            ["capture", 1000],
-            ["capture", 4000],
-            ["capture", 89_000],
-            ["capture_reversal", 2000],
-            ["capture", 3000],
+            ["pi_1", "capture", 1000],
+            ["pi_2", "capture", 4000],
+            ["pi_conflict", "capture", 1000],
+            ["pi_conflict", "capture", 89_000],
+            ["pi_forged", "capture", 2000],
+            ["pi_forged", "capture_reversal", 2000],
+            ["pi_held", "capture", 3000],
         ])
     );
     assert_eq!(

@@ -18,34 +18,22 @@ async function assertResult(money) {
   assert.equal(await page.getByRole("button", { name: "Confirm" }).count(), 0);
 }
 
-// The first answer is held back until the second click has been sent, as on a slow network.
+// Both clicks reach the service, and the first one's answer never arrives, as on a slow network.
 async function doubleClick(button) {
-  let posts = 0;
-  const { promise: secondPost, resolve } = withResolvers();
-  await page.route("**/previews/*", async (route) => {
+  const posts = [];
+  await page.route(/\/previews\//, (route) => {
     if (route.request().method() !== "POST") return route.continue();
-    posts += 1;
-    if (posts === 2) {
-      resolve();
-      return route.continue();
-    }
-    const answer = route.fetch({ maxRedirects: 0 });
-    clickAgain();
-    await Promise.all([answer, secondPost]);
+    posts.push(posts.length === 0 ? route.fetch({ maxRedirects: 0 }) : route.continue());
   });
 
-  const box = await button.boundingBox();
-  const clickAgain = () => page.mouse.click(box.x + 5, box.y + 5);
-  await clickAgain();
+  await button.evaluate((element) => {
+    element.click();
+    setTimeout(() => element.click(), 150);
+  });
   await heading(page, "Done");
-  await page.unrouteAll({ behavior: "wait" });
-  assert.equal(posts, 2);
-}
-
-function withResolvers() {
-  let resolve;
-  const promise = new Promise((resolver) => (resolve = resolver));
-  return { promise, resolve };
+  const [first] = await Promise.all(posts);
+  assert.deepEqual([posts.length, first.status()], [2, 303]);
+  await page.unrouteAll();
 }
 
 await logIn(page, base, token);

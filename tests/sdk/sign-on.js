@@ -11,6 +11,9 @@ import https from "node:https";
 import { json } from "node:stream/consumers";
 import Provider from "oidc-provider";
 
+// The library warns at each start that its store is only for tests.
+console.warn = () => {};
+
 const ACCOUNTS = {
   support: { email: "support@example.com", email_verified: true, groups: ["support", "everyone"] },
   lead: { email: "lead@example.com", email_verified: true, groups: ["support", "leads"] },

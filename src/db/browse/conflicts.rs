@@ -2,11 +2,13 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+use sqlx::types::Json;
 
 use super::billing_kind::billing_kind_of;
 use super::select::{Page, Select};
 use crate::db::{Result, Session};
 use crate::domain::{InboxId, Timestamp};
+use crate::providers::Headers;
 
 #[derive(Serialize, JsonSchema, sqlx::FromRow)]
 pub struct Conflict {
@@ -58,9 +60,30 @@ pub async fn get(conn: &mut Session, id: i64) -> Result<Option<Conflict>> {
 }
 
 /// The body that is not in the inbox, unless it is erased. The conflict must exist.
-pub async fn body(conn: &mut Session, id: i64) -> Result<Option<Vec<u8>>> {
-    let body = sqlx::query_scalar!("SELECT body FROM hookledger.conflicts WHERE id = $1", id)
-        .fetch_one(conn)
-        .await?;
-    Ok(body)
+/// The body in a conflict's own row, with what it takes to find an event in it.
+pub struct KeptBody {
+    pub endpoint: String,
+    pub headers: Headers,
+    pub body: Option<Vec<u8>>,
+    /// The event's part of the body that is in the inbox: all of it, unless that is a batch.
+    pub payload_in_inbox: Option<Vec<u8>>,
+}
+
+pub async fn body(conn: &mut Session, id: i64) -> Result<KeptBody> {
+    let kept = sqlx::query!(
+        r#"SELECT c.endpoint, coalesce(c.headers, '{}') AS "headers!: Json<Headers>", c.body,
+                  (SELECT payload FROM hookledger.inbox WHERE id = c.inbox_id) AS payload_in_inbox
+           FROM hookledger.conflicts c
+           WHERE c.id = $1"#,
+        id
+    )
+    .map(|row| KeptBody {
+        endpoint: row.endpoint,
+        headers: row.headers.into_inner(),
+        body: row.body,
+        payload_in_inbox: row.payload_in_inbox,
+    })
+    .fetch_one(conn)
+    .await?;
+    Ok(kept)
 }

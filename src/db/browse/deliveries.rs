@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::select::{Page, Scope, Select};
 use super::time_argument::TimeArgument;
+use super::typed;
 use crate::db::fragments::query_with_message_data;
 use crate::db::{Result, Session};
 use crate::domain::Timestamp;
@@ -80,7 +81,8 @@ pub struct Filter {
     #[arg(long, value_name = "TIME")]
     pub since: Option<TimeArgument>,
     /// Only the messages of this payment, subscription or invoice
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", value_parser = typed::id_flag)]
+    #[serde(deserialize_with = "typed::id_key")]
     pub payment: Option<String>,
 }
 

@@ -203,6 +203,10 @@ fn status_condition(status: EventStatus) -> &'static str {
 pub async fn find(conn: &mut Session, id: &str, scope: &Scope) -> Result<Vec<Event>> {
     let id = id.trim();
     let mut found = with_id(conn, id, scope).await?;
+    // Naming the provider says that it is the provider's ID.
+    if scope.provider.is_some() && !found.is_empty() {
+        return Ok(found);
+    }
 
     if let Some(number) = typed::row_number(id)
         && found.iter().all(|event| event.id != number)

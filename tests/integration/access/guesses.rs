@@ -61,10 +61,10 @@ async fn without_postgres_a_named_token_gets_503_and_the_metrics_take_only_their
 
     proxy.cut();
     eventually("503", || async { (status().await == 503).then_some(()) }).await;
-    assert_eq!(app.probe("/metrics").await, 401);
+    let url = format!("http://{}/metrics", app.server().admin);
+    assert_eq!(app.http.get(&url).send().await.unwrap().status(), 401);
     for (token, status) in [(ADMIN_TOKEN, 401), ("token-of-the-scraper", 200)] {
-        let url = format!("http://{}/metrics", app.server().admin);
-        let answer = app.http.get(url).bearer_auth(token).send().await.unwrap();
+        let answer = app.http.get(&url).bearer_auth(token).send().await.unwrap();
         assert_eq!(answer.status(), status);
     }
 

@@ -159,6 +159,7 @@ async fn sample_actions(app: &App) -> BTreeMap<String, Value> {
                 ("since", _) => json!("1h"),
                 ("mode", _) => json!("test"),
                 (_, Some("integer")) => json!(1),
+                (_, Some("array")) => json!([1]),
                 (_, Some("object")) => json!({}),
                 _ => json!("app"),
             };

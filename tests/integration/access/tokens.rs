@@ -67,7 +67,7 @@ async fn a_token_is_announced_before_it_expires_and_then_ends_with_its_sessions(
         .execute("UPDATE hookledger.tokens SET created_at = now() - interval '87 days'")
         .await;
     app.wait_for_attention("token support expires").await;
-    app.wait_for_metric("hookledger_tokens_expiring", |count| count == 1.0)
+    app.wait_for_metric("tokens_expiring", |count| count == 1.0)
         .await;
 
     app.db
@@ -190,7 +190,7 @@ async fn named_tokens_work_without_an_admin_token() {
         config.replace("[admin.token]\nenv = \"ADMIN_TOKEN\"", ""),
     );
     app.serve(&[]).await;
-    assert_eq!(app.probe("/login").await, 404);
+    assert_eq!(app.admin("/login").send().await.unwrap().status(), 404);
 
     let token = app.token("operator").await;
     assert!(Console::with_token(&app, &token).await.is_logged_in().await);

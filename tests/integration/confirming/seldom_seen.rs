@@ -77,11 +77,15 @@ async fn a_mismatch_from_reconcile_is_explained_with_its_amounts_and_can_be_clos
     let mut provider = Provider::start().await;
     let app = provider.app("").await;
     provider.happens(StoryName::Paid);
+    app.flood(provider.webhooks_of_new(StoryName::Paid)).await;
     app.deliver([paid("pi_forged", 12_345)]).await;
-    app.cli(&["reconcile", "--endpoint=shop", "--since=2020-01-01"])
+    let run = app
+        .cli(&["reconcile", "--endpoint=shop", "--since=2020-01-01"])
         .await;
     let open = "SELECT id FROM hookledger.mismatches WHERE resolved_at IS NULL";
-    let path = format!("/mismatches/{}", app.db.rows(open).await[0]);
+    let open_ids = app.db.rows(open).await;
+    assert_eq!(open_ids.as_array().unwrap().len(), 1, "{run:?}");
+    let path = format!("/mismatches/{}", open_ids[0]);
     let console = Console::with_token(&app, &app.token("operator").await).await;
 
     let page = console.page(&path).await;
@@ -123,7 +127,8 @@ async fn a_conflict_in_a_batch_shows_and_takes_only_its_own_item() {
 
     let (_, conflict) = app.read(crate::support::ADMIN_TOKEN, "conflicts/1").await;
     let differences = conflict["differences"].as_array().unwrap();
-    assert_eq!(differences.len(), 1, "{differences:#?}");
+    let fields = Vec::from_iter(differences.iter().map(|difference| &difference["field"]));
+    assert_eq!(fields, ["additionalData.hmacSignature", "amount.value"]);
     assert_says(
         &console.page("/conflicts/1").await,
         "amount.value 2000 2500",

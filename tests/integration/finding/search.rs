@@ -49,15 +49,15 @@ async fn a_providers_id_comes_before_a_row_number() {
 
     let as_row = format!("row:{digits}");
     for (id, meant) in [(&digits, digits.as_str()), (&as_row, "pi_first")] {
-        assert_eq!(
-            api(&app, &format!("payments/{id}")).await.1["payment_id"],
-            meant
-        );
+        let (_, by_api) = api(&app, &format!("payments/{id}?provider=stripe")).await;
+        assert_eq!(by_api["payment_id"], meant);
         assert_eq!(
             app.json(&["payments", "show", id]).await["payment_id"],
             meant
         );
     }
+    // A program that follows a list's numbers must not get another payment in silence.
+    assert_eq!(api(&app, &format!("payments/{digits}")).await.0, 409);
 }
 
 #[tokio::test]

@@ -61,7 +61,7 @@ impl Input for AnyId {
             "in": "path",
             "required": true,
             "schema": { "type": ["integer", "string"] },
-            "description": "The number that a list gives, or else the provider's ID",
+            "description": "The provider's ID, or the number that a list gives, as 42 or row:42",
         }));
     }
 }

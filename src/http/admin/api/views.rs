@@ -73,7 +73,7 @@ async fn read_by_any_id<D: HasProviderId, R: RequiredRight>(
         _ => {
             return Err(ApiError::Refused(format!(
                 "{id} names several {}. Choose one with `provider`, `account` or `mode`, or by \
-                 its number",
+                 its number, as in row:42",
                 D::List::NAME
             )));
         }
