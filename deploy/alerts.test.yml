@@ -50,3 +50,13 @@ tests:
         eval_time: 80m
         exp_samples:
           - { labels: '{}', value: 1 }
+  - name: many wrong tokens fire, and a mistyped log-in now and then does not
+    interval: 1m
+    input_series:
+      - { series: 'hookledger_auth_failures_total{via="api"}', values: 0+60x30 }
+      - { series: 'hookledger_auth_failures_total{via="console"}', values: 0+1x30 }
+    promql_expr_test:
+      - expr: count by (alertname, via) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - { labels: '{alertname="HookledgerAccessRefused",via="api"}', value: 1 }

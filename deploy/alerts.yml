@@ -171,3 +171,17 @@ groups:
           summary: "An endpoint's last key or certificate ends within 30 days"
           respond_within: 2d
           runbook: docs/runbook.md#hookledgerkeysending
+      - alert: HookledgerTokenExpiring
+        expr: max(hookledger_tokens_expiring) > 0
+        labels: { severity: ticket, owner: payments engineer }
+        annotations:
+          summary: "A token that is in use is about to expire"
+          respond_within: 1d
+          runbook: docs/runbook.md#hookledgertokenexpiring
+      - alert: HookledgerAccessRefused
+        expr: sum by (via) (increase(hookledger_auth_failures_total[10m])) > 20
+        labels: { severity: ticket, owner: on-call engineer }
+        annotations:
+          summary: "Many tokens or log-ins are refused on the admin port"
+          respond_within: 4h
+          runbook: docs/runbook.md#hookledgeraccessrefused

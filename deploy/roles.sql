@@ -44,6 +44,9 @@ REVOKE INSERT, UPDATE, DELETE ON hookledger.migrations FROM hookledger_service;
 REVOKE UPDATE, DELETE ON hookledger.ledger_transfers FROM hookledger_service;
 REVOKE DELETE ON hookledger.events, hookledger.outcomes, hookledger.conflicts, hookledger.actions
     FROM hookledger_service;
+-- An action gets its result when it ends. A trigger lets that happen only once.
+REVOKE UPDATE ON hookledger.actions FROM hookledger_service;
+GRANT UPDATE (result) ON hookledger.actions TO hookledger_service;
 ALTER DEFAULT PRIVILEGES FOR ROLE hookledger_owner IN SCHEMA hookledger
     GRANT SELECT, INSERT, UPDATE, DELETE ON TABLES TO hookledger_service;
 ALTER DEFAULT PRIVILEGES FOR ROLE hookledger_owner IN SCHEMA hookledger

@@ -1,6 +1,7 @@
 """A shop that tells Hookledger what each order costs, and ships it once when it is paid.
 
-export HOOKLEDGER_URL=http://127.0.0.1:8081 HOOKLEDGER_TOKEN=… APP_WEBHOOK_SECRET=whsec_…
+export HOOKLEDGER_TOKEN=$(hookledger tokens create shop --role app)
+export HOOKLEDGER_URL=http://127.0.0.1:8081 APP_WEBHOOK_SECRET=whsec_…
 python app.py shop.db live serve 3000
 python app.py shop.db live order order-1001 9690 USD
 """

@@ -13,7 +13,7 @@ impl Row for NewTransfer {
             Column::new("Transfer", Cell::term(&self.kind)),
             Column::new("Amount", Cell::money(self.amount, &self.currency)).right(),
             Column::new("Payment", Cell::code(&self.payment_id)),
-            Column::cli("Account", &self.account),
+            Column::new("Account", &self.account),
         ]
     }
 }

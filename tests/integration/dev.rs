@@ -12,7 +12,8 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use tokio::process::Child;
 
-use crate::support::{Finished, eventually};
+use crate::support::console::cookie;
+use crate::support::{App, Database, Finished, eventually};
 
 fn command(folder: &Path, args: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_hookledger"));
@@ -143,6 +144,40 @@ async fn dev_books_samples_once_keeps_its_data_and_leaves_no_process_however_it_
         .await;
         assert_eq!(run(&["payments", "list"]).await.code, 2);
     }
+}
+
+#[tokio::test]
+async fn dev_has_a_link_that_logs_in_and_keeps_a_token_for_the_app() {
+    let scratch = dev_folder();
+    let folder = scratch.path();
+    let http = App::stopped(Database::unmigrated().await, "").http;
+    let mut tokens = Vec::new();
+
+    for loses_the_file in [false, true, false] {
+        let (dev, banner) = start(folder, &[]).await;
+        let link = banner
+            .split_whitespace()
+            .find(|word| word.contains("ticket="));
+        let (admin, _) = link.unwrap().split_once("/login").unwrap();
+        let logged_in = http.get(link.unwrap()).send().await.unwrap();
+        let cookie = cookie(&logged_in, "hookledger_session").unwrap();
+        let page = http.get(format!("{admin}/tokens")).header("cookie", cookie);
+        assert_eq!(page.send().await.unwrap().status(), 200);
+
+        let token = fs::read_to_string(folder.join("app.token")).unwrap();
+        for (list, status) in [("orders", 200), ("events", 403)] {
+            let request = http.get(format!("{admin}/api/v1/{list}"));
+            let answer = request.bearer_auth(token.trim()).send().await.unwrap();
+            assert_eq!(answer.status(), status);
+        }
+
+        tokens.push(token);
+        if loses_the_file {
+            fs::remove_file(folder.join("app.token")).unwrap();
+        }
+        stop(dev).await;
+    }
+    assert!(tokens[0] == tokens[1] && tokens[1] != tokens[2]);
 }
 
 #[tokio::test]

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use crate::support::console::{Console, assert_says};
 use crate::support::stripe::{paid, refunded};
 use crate::support::{App, Database, Finished};
 
@@ -32,10 +33,19 @@ async fn the_service_role_does_its_work_and_no_more_and_the_reader_only_reads() 
     for args in [
         &["audit"][..],
         &["prune", "--yes"],
+        &["tokens", "create", "shop", "--role=app"],
+        &["tokens", "revoke", "shop"],
         &["erase", "--payment=pi_1", "--reason=asked", "--yes"],
     ] {
         Finished::run(as_service(&app, args)).await.success();
     }
+    let console = Console::log_in(&app).await;
+    let preview = console.press("/events/2", "Discard").await;
+    assert_says(
+        &console.confirm(&preview, "forged").await,
+        "refund reversal $0.40",
+    );
+    assert_eq!(app.db.count("actions WHERE result IS NULL").await, 0);
 
     let try_as = async |role, sql| {
         app.db

@@ -76,6 +76,7 @@ fn places(config: &Config, folder: &DevFolder) -> String {
             "  App secret",
             folder.app_secret_file().display().to_string(),
         ),
+        ("  App token", folder.app_token_file().display().to_string()),
         ("  Data", folder.path().display().to_string()),
     ]);
     fields(&places)

@@ -39,6 +39,15 @@ impl DevFolder {
         self.path.join("app.secret")
     }
 
+    /// A token with the role `app`.
+    pub fn app_token_file(&self) -> PathBuf {
+        self.path.join("app.token")
+    }
+
+    pub fn save_app_token(&self, token: &str) -> Result<()> {
+        write_private(&self.app_token_file(), &format!("{token}\n"))
+    }
+
     pub fn database_url_file(&self) -> PathBuf {
         self.path.join("database_url")
     }

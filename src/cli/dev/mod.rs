@@ -1,5 +1,6 @@
 //! `hookledger dev`: the whole service on a private Postgres, with nothing to set up.
 
+mod app_token;
 mod banner;
 mod folder;
 mod message_printer;
@@ -88,6 +89,7 @@ impl Dev {
         };
         setup::prepare(&context.db, setup::IfOutdated::Migrate).await?;
         setup::note_accounts_served(&context, LONGEST_STORY).await?;
+        app_token::ensure(&context, &folder).await?;
 
         let loaded = LoadedConfig {
             config: context.config,

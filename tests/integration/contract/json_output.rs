@@ -9,6 +9,7 @@ use crate::billing::asking::{self, STRIPE};
 use crate::support::billing::{
     CUSTOMER, event_at, invoice, invoice_payment, paid_by_customer, subscription_event,
 };
+use crate::support::console::Console;
 use crate::support::provider::{Provider, SERVED_FOR_YEARS};
 use crate::support::receiver::Receiver;
 use crate::support::stripe::{paid, with};
@@ -24,6 +25,7 @@ pub async fn of_all_but_the_drill() -> JsonKeys {
     forgetting_a_destination(&mut keys, &mut lived_in).await;
     drop(lived_in);
 
+    access(&mut keys).await;
     billing(&mut keys).await;
     setting_up(&mut keys).await;
     replaying(&mut keys).await;
@@ -188,6 +190,21 @@ async fn billing(keys: &mut JsonKeys) {
         .execute("INSERT INTO hookledger.billing_upgrade VALUES (0, 1)")
         .await;
     keys.run(&app, "status", &[]).await;
+}
+
+async fn access(keys: &mut JsonKeys) {
+    let app = App::start().await;
+    keys.run(&app, "tokens create", &["shop", "--role=app"])
+        .await;
+    Console::log_in(&app).await;
+    let about_to_end = "UPDATE hookledger.tokens SET expires_at = now(), last_used_at = now()";
+    app.db.execute(about_to_end).await;
+
+    for command in ["tokens list", "sessions list", "status"] {
+        keys.run(&app, command, &[]).await;
+    }
+    keys.run(&app, "tokens revoke", &["shop"]).await;
+    keys.run(&app, "sessions end", &["admin.token"]).await;
 }
 
 async fn setting_up(keys: &mut JsonKeys) {

@@ -20,10 +20,11 @@ const SNAPSHOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/contract.txt"
 const DRILL_LINES: &str = "json hookledger drill ";
 
 /// Each table of the configuration, as the prefix of its keys.
-const CONFIG_TABLES: [&str; 11] = [
+const CONFIG_TABLES: [&str; 12] = [
     "",
     "server.",
     "admin.",
+    "admin.oidc.",
     "worker.",
     "retention.",
     "telemetry.",

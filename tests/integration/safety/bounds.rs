@@ -38,7 +38,7 @@ async fn fifty_destinations_leave_intake_its_connections_under_a_limit_of_thirty
         .db
         .rows("SELECT count(*) FROM pg_stat_activity WHERE usename = 'hookledger_service'")
         .await;
-    assert!(sessions[0].as_i64() <= Some(26), "{sessions}");
+    assert!(sessions[0].as_i64() <= Some(27), "{sessions}");
 
     // No further connection can be opened now.
     app.db

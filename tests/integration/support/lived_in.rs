@@ -6,6 +6,7 @@ use nix::sys::signal::Signal;
 use serde_json::json;
 
 use super::billing::{checkout, invoice, invoice_payment, paid_by_customer, subscription_event};
+use super::console::Console;
 use super::dialects::signed;
 use super::orders::paid_for;
 use super::provider::{API_KEY, Provider};
@@ -173,8 +174,21 @@ impl App {
             "--unverified=india",
         ])
         .await;
+        app.let_an_operator_in().await;
         app.die_at_work().await;
         app
+    }
+
+    /// After the restore, which ends all sessions and previews.
+    async fn let_an_operator_in(&mut self) {
+        self.serve(&["--role=intake"]).await;
+        let token = self.token("operator").await;
+        Console::with_token(self, &token)
+            .await
+            .press("/deliveries", "Pause")
+            .await;
+        self.server().signal(Signal::SIGTERM);
+        assert_eq!(self.server().exit_code().await, Some(0));
     }
 
     async fn act(&self, args: &[&str]) {

@@ -7,25 +7,6 @@ use serde_json::{Value, json};
 use crate::http::admin::error::ErrorBody;
 use crate::http::admin::routing::RouteRight;
 
-const FAILURES: [(&str, &str); 10] = [
-    ("400", "The request is wrong in itself"),
-    ("401", "The token is missing, unknown, expired or revoked"),
-    ("403", "The token's role may not do this"),
-    ("404", "There is no such thing"),
-    (
-        "409",
-        "The request does not fit the state that things are in",
-    ),
-    ("410", "Retention has removed messages after the cursor"),
-    (
-        "429",
-        "Too many tokens were wrong, or too many look-ups wait",
-    ),
-    ("500", "A fault of the service"),
-    ("502", "A provider's API has failed"),
-    ("503", "Postgres is unavailable"),
-];
-
 /// One method of one path.
 pub struct Operation {
     pub route: RouteRight,
@@ -118,10 +99,11 @@ impl Document {
 
         let answer = (operation.answer)(&mut self.schemas);
         let error = self.schemas.subschema_for::<ErrorBody>();
-        entry["responses"]["200"] = response("Done", answer);
-        for (status, meaning) in FAILURES {
-            entry["responses"][status] = response(meaning, error.clone());
-        }
+        let error_statuses = "400, 401, 403, 404, 409, 410, 429, 500, 502 or 503, with the cause";
+        entry["responses"] = json!({
+            "200": response("Done", answer),
+            "default": response(error_statuses, error),
+        });
 
         let RouteRight { method, path, .. } = operation.route;
         self.paths[path][method.as_str().to_lowercase()] = entry;

@@ -12,7 +12,8 @@ use crate::services::notice::Notice;
 use crate::views;
 use crate::views::corrections::offer_button;
 
-pub fn effects(request: &PageRequest, correction: &Correction) -> Markup {
+/// What goes wrong, or stays open.
+pub fn warnings(request: &PageRequest, correction: &Correction) -> Markup {
     html! {
         @for problem in &correction.problems {
             p .notice.bad.sentence { (problem) }
@@ -21,6 +22,12 @@ pub fn effects(request: &PageRequest, correction: &Correction) -> Markup {
         @for each in &correction.notices {
             (notice(request, each))
         }
+    }
+}
+
+/// What is found, booked and sent.
+pub fn effects(request: &PageRequest, correction: &Correction) -> Markup {
+    html! {
         @if let Some(findings) = &correction.found {
             @for part in &views::findings::sections(findings) {
                 (section(request, part))

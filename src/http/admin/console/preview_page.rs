@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::buttons::buttons_from;
 use super::document::{PageResult, sentence};
-use super::effects::effects;
+use super::effects::{effects, warnings};
 use super::frame::framed;
 use super::request::{PageRequest, local_path};
 use super::tables::table_of;
@@ -94,8 +94,11 @@ impl<'a> PreviewPage<'a> {
         Ok(framed(self.request, title, content))
     }
 
+    /// The form stands above the tables, which can be long, since the summary has their sums.
     fn open(&self) -> Markup {
         let shown = &self.preview.shown;
+        // The focus must not scroll past a warning.
+        let has_warnings = shown.unmended > 0 || !shown.notices.is_empty();
         html! {
             @if let Some(warning) = &self.warning {
                 p .notice.bad role="alert" { (sentence(warning)) }
@@ -104,16 +107,17 @@ impl<'a> PreviewPage<'a> {
                 strong { (self.action_in_words) ": " }
                 (shown.summary()) ". This is a preview; nothing has changed yet."
             }
-            (effects(self.request, shown))
+            (warnings(self.request, shown))
             form .filters method="post" action=(self.query.url(&self.preview.id)) {
                 (self.request.csrf_field())
                 label .wide {
                     "Why, for the record"
-                    input name="reason" maxlength="500" required autofocus;
+                    input name="reason" maxlength="500" required autofocus[!has_warnings];
                 }
                 button .primary { "Confirm" }
                 a href=(self.query.back()) { "Cancel" }
             }
+            (effects(self.request, shown))
         }
     }
 
@@ -146,9 +150,10 @@ impl<'a> PreviewPage<'a> {
                 @if has_summary { ": " (result.summary()) }
                 "."
             }
-            (effects(self.request, &result))
-            (self.aftermath(&aftermath))
             (self.way_back())
+            (warnings(self.request, &result))
+            (self.aftermath(&aftermath))
+            (effects(self.request, &result))
         };
         Ok((title, content))
     }

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 use super::cells::cell;
 use super::request::PageRequest;
 use crate::views::Surface::Console;
-use crate::views::{Row, Table};
+use crate::views::{Cell, Column, Row, Table};
 
 pub fn table_of<R: Row>(request: &PageRequest, rows: &[R]) -> Markup {
     table(request, &Table::of(rows))
@@ -13,7 +13,8 @@ pub fn table_of<R: Row>(request: &PageRequest, rows: &[R]) -> Markup {
 
 /// On a phone each row becomes a card, in which a cell shows its `data-label`.
 pub fn table(request: &PageRequest, table: &Table) -> Markup {
-    let rows = table.rows(Console);
+    let mut rows = table.rows(Console);
+    drop_unusable_buttons(request, &mut rows);
     let Some(first_row) = rows.first() else {
         return html! {
             p .empty { (table.if_empty(Console)) }
@@ -42,6 +43,22 @@ pub fn table(request: &PageRequest, table: &Table) -> Markup {
                     }
                 }
             }
+        }
+    }
+}
+
+/// Leaves out a last column that has only buttons which the role may not use.
+fn drop_unusable_buttons(request: &PageRequest, rows: &mut [Vec<&Column>]) {
+    let shows_nothing = |column: &Column| match &column.cell {
+        Cell::Buttons(buttons) => !buttons.iter().any(|it| request.may(it.action.right())),
+        _ => false,
+    };
+    if rows
+        .iter()
+        .all(|row| row.last().is_some_and(|last| shows_nothing(last)))
+    {
+        for row in rows {
+            row.pop();
         }
     }
 }
