@@ -65,6 +65,9 @@ pub struct Correction {
     /// Only a look-up has this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub found: Option<Findings>,
+    /// Only a dry run by the API has this: the ID by which it can be confirmed, for an hour.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub preview: Option<String>,
     /// The fingerprints of the transfers that its [run](super::run) has yet to see.
     #[serde(skip)]
     pub unchecked_transfers: Vec<i64>,

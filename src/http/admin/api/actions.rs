@@ -2,7 +2,7 @@
 
 use axum::Json;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::extract::{JsonBody, PreviewId};
 use super::route::{ApiResult, Route};
@@ -31,15 +31,6 @@ struct ActionOptions {
     reason: Option<String>,
 }
 
-#[derive(Serialize, JsonSchema)]
-struct ActionAnswer {
-    #[serde(flatten)]
-    correction: Correction,
-    /// Only of a dry run: the ID by which it can be confirmed, for an hour.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    preview: Option<String>,
-}
-
 pub fn perform() -> Route {
     let summary = "Performs an action, or previews it";
     Route::post("actions", summary, perform_action)
@@ -51,7 +42,7 @@ async fn perform_action(
     caller: Caller<Act>,
     query: Result<VerbatimQuery<ActionOptions>, ApiError>,
     JsonBody(action): JsonBody<Action>,
-) -> ApiResult<ActionAnswer> {
+) -> ApiResult<Correction> {
     let VerbatimQuery(options) = query?;
     let operator = Operator {
         claimed_name: options.actor,
@@ -62,17 +53,14 @@ async fn perform_action(
     if options.dry_run {
         let work = async move |context| previews::create(&context, &operator, action).await;
         let preview = caller.run_to_its_end(work).await?;
-        return Ok(Json(ActionAnswer {
-            correction: preview.shown,
+        return Ok(Json(Correction {
             preview: Some(preview.id),
+            ..preview.shown
         }));
     }
 
     let work = |context| perform_unseen(context, operator, action, options.force);
-    Ok(Json(ActionAnswer {
-        correction: caller.run_to_its_end(work).await?,
-        preview: None,
-    }))
+    Ok(Json(caller.run_to_its_end(work).await?))
 }
 
 async fn perform_unseen(

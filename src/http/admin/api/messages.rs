@@ -42,13 +42,13 @@ struct Feed {
     more: bool,
 }
 
+/// For a viewer, the `data` of a forwarded event is null.
 #[derive(Serialize, JsonSchema)]
 struct FeedMessage {
     id: String,
     #[serde(rename = "type")]
     kind: String,
     timestamp: String,
-    /// Null for a viewer, if it is a forwarded event.
     data: Option<Box<RawValue>>,
 }
 
