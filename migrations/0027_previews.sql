@@ -13,7 +13,7 @@ CREATE TABLE hookledger.previews (
     ending       jsonb
 );
 COMMENT ON TABLE hookledger.previews IS 'Internal. The previews of the last day.';
-COMMENT ON COLUMN hookledger.previews.row_ids IS 'The dead letters or deliveries that its filter found. Confirming it touches no others.';
+COMMENT ON COLUMN hookledger.previews.row_ids IS 'The events or deliveries that it found. Confirming it touches no others.';
 COMMENT ON COLUMN hookledger.previews.last_message IS 'Where its backfill ends.';
 COMMENT ON COLUMN hookledger.previews.transfers IS 'A hash of each transfer that it showed. Confirming it books no others.';
 COMMENT ON COLUMN hookledger.previews.ending IS 'Null while a confirmed action runs, or if it was cut off.';

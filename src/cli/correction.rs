@@ -69,7 +69,9 @@ impl ConsentWithReason {
 impl Consent {
     pub async fn perform(self, context: &Context, out: Output, action: Action) -> Result<()> {
         let operator = operator(self.why);
-        if let Err(Error::Invalid(problem)) = recovery::check_request(&operator, &action) {
+        if let Err(Error::Invalid(problem)) =
+            recovery::check_request(&context.config, &operator, &action)
+        {
             bail!(ConfigError::new(problem));
         }
 

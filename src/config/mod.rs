@@ -29,6 +29,7 @@ use file::ConfigFile;
 pub use file::{Admin, Retention, Server, Telemetry, Worker};
 pub use keys::Keys;
 pub use live::{LiveConfig, LoadedConfig};
+pub use redact::looks_like_a_secret;
 pub use reload::Changes;
 pub use role::Role;
 use secrets::SecretSource;

@@ -9,7 +9,7 @@ use super::{Result, Session};
 /// All that a preview covers, however little of it could be listed.
 #[derive(Clone, Default)]
 pub struct Extent {
-    /// The dead letters or deliveries that its filter found.
+    /// The events or deliveries that it found.
     pub row_ids: Vec<i64>,
     /// The newest message that its backfill saw.
     pub last_message: Option<i64>,

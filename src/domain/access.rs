@@ -41,7 +41,7 @@ pub enum Right {
     /// The providers' own payloads in the feed.
     ReadForwarded,
     RegisterOrders,
-    /// Ask for an action. Each action needs its own right as well.
+    /// Ask the API for an action. Each action needs its own right as well.
     Act,
     LookUp,
     /// Every page and list.

@@ -23,10 +23,8 @@ pub enum Error {
     /// A provider's API is down, has refused the key, or gave an answer that is of no use.
     #[error("{0}")]
     Provider(String),
-    /// A confirmed action would have booked other money than its preview showed.
-    #[error(
-        "things have changed since the preview, and it would move other money now, so it was not done"
-    )]
+    /// A confirmed action would have booked or erased something else than its preview showed.
+    #[error("things have changed since the preview, so it was not done")]
     Outdated,
     /// An action of several transactions has failed after some had committed.
     #[error("{cause}. Only this part was done: {done}")]

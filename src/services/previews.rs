@@ -125,7 +125,7 @@ pub async fn confirm(
 ) -> Result<Correction, Error> {
     let Preview { id, action, .. } = preview;
     // Before the preview is used up, so that a blank reason can be mended.
-    recovery::check_request(operator, action)?;
+    recovery::check_request(&context.config, operator, action)?;
 
     let extent = db::previews::use_up(&mut *context.db.conn().await?, id, LIFETIME).await?;
     let Some(extent) = extent else {

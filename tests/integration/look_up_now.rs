@@ -935,24 +935,10 @@ async fn a_connected_account_is_searched_only_for_an_order_that_names_it() {
 
 impl Console<'_> {
     /// Presses the page's look-up button, and confirms. Gives the preview and the result.
-    async fn press_look_up(&self, path: &str) -> [String; 2] {
-        let page = self.page(path).await;
-        let form = page
-            .split("<form")
-            .find(|form| form.contains("<button>Look up"));
-        let value = |name: &str| {
-            let (_, rest) = form
-                .unwrap()
-                .split_once(&format!("name=\"{name}\" value=\""))
-                .unwrap();
-            rest.split('"').next().unwrap().replace("&quot;", "\"")
-        };
-        let (csrf, action) = (value("csrf"), value("action"));
-        let fields = [("csrf", &*csrf), ("action", &action), ("reason", "a call")];
-
-        let preview = self.post("/act", &fields[..2]).await.text().await.unwrap();
-        let result = self.post("/act", &fields).await.text().await.unwrap();
-        [preview, result]
+    async fn press_look_up(&self, path: &str, label: &str) -> [String; 2] {
+        let preview = self.press(path, label).await;
+        let result = self.confirm(&preview, "a call").await;
+        [preview.page, result]
     }
 }
 
@@ -967,7 +953,10 @@ async fn the_console_offers_it_where_a_search_finds_nothing_and_on_a_payments_pa
     let sale = Sale::of(&provider, STRIPE, before_refund);
 
     let search = format!("/search?q={}", sale.story.reference);
-    for page in console.press_look_up(&search).await {
+    for page in console
+        .press_look_up(&search, "Look up at the provider")
+        .await
+    {
         assert!(
             page.contains(sale.id()) && page.contains("1 new transfer"),
             "{page}"
@@ -977,12 +966,12 @@ async fn the_console_offers_it_where_a_search_finds_nothing_and_on_a_payments_pa
 
     Sale::of(&provider, STRIPE, whole);
     console
-        .press_look_up(&format!("/search?q={}", sale.id()))
+        .press_look_up(&format!("/search?q={}", sale.id()), "Look up")
         .await;
     assert_eq!(app.payment(sale.id()).await[0], "refunded");
     assert_eq!(
         app.db
-            .count("actions WHERE via = 'console' AND actor = 'Ada'")
+            .count("actions WHERE action = 'look_up' AND claimed_name = 'Ada'")
             .await,
         2
     );
@@ -1000,7 +989,10 @@ async fn the_button_on_an_orders_page_finds_its_payment() {
     let sale = Sale::new(&provider, STRIPE, StoryName::Paid, 0);
     register(&app, &sale, &[]).await;
 
-    let [_, result] = Console::log_in(&app).await.press_look_up("/orders/1").await;
+    let [_, result] = Console::log_in(&app)
+        .await
+        .press_look_up("/orders/1", "Look up")
+        .await;
 
     assert!(result.contains("order.paid"), "{result}");
     assert_eq!(app.db.count("orders WHERE status = 'paid'").await, 1);

@@ -76,7 +76,7 @@ async fn a_replay_previews_its_money_books_it_once_and_is_recorded() {
     );
     assert_eq!(app.cli(&["dead-letters", "replay", "3"]).await.code, 1);
 
-    let record = app.db.rows("SELECT actor, via, action, details->'filter', reason, result FROM hookledger.actions WHERE id = 2").await;
+    let record = app.db.rows("SELECT claimed_name, via, action, details->'filter', reason, result FROM hookledger.actions WHERE id = 2").await;
     let result = "2 events, 2 new transfers (capture $12.50), 4 new messages";
     assert_eq!(
         record,

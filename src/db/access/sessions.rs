@@ -118,6 +118,8 @@ pub async fn list(conn: &mut Session, page: Page) -> Result<Vec<OpenSession>> {
                   CASE WHEN issuer IS NULL THEN 'token' ELSE 'sign_on' END AS "authenticated_by!"
            FROM hookledger.sessions
            WHERE expires_at > now() AND (id < $1 OR $1 IS NULL)
+             AND NOT EXISTS (SELECT FROM hookledger.tokens t
+                             WHERE t.id = token_id AND t.expires_at <= now())
            ORDER BY id DESC
            LIMIT $2"#,
         page.before,

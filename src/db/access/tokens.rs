@@ -102,6 +102,15 @@ pub async fn all_valid(conn: &mut Session) -> Result<Vec<ValidToken>> {
     Ok(tokens)
 }
 
+/// Whether a token was ever made, even if all have ended.
+pub async fn any_was_made(conn: &mut Session) -> Result<bool> {
+    let exists =
+        sqlx::query_scalar!(r#"SELECT EXISTS (SELECT FROM hookledger.tokens) AS "exists!""#)
+            .fetch_one(conn)
+            .await?;
+    Ok(exists)
+}
+
 pub async fn note_use(conn: &mut Session, id: i64) -> Result<()> {
     sqlx::query!(
         "UPDATE hookledger.tokens SET last_used_at = now() WHERE id = $1",

@@ -51,7 +51,7 @@ pub struct OpenWork {
     pub refusals: i64,
     /// In the same time, for `server.max_connections`.
     pub connections_refused: i64,
-    /// In the same time, the other requests that reached no endpoint.
+    /// In the same time, the requests that named an unknown endpoint.
     pub refusals_without_endpoint: i64,
     pub oldest_transaction_at: Option<Timestamp>,
     /// Whose that transaction is.
@@ -86,7 +86,7 @@ pub async fn counts(conn: &mut Session) -> Result<OpenWork> {
                      AND cause = 'unavailable') AS "connections_refused!",
                   (SELECT coalesce(sum(count), 0)::bigint FROM hookledger.refusals
                    WHERE last_at > now() - interval '1 hour' AND endpoint = '-'
-                     AND cause <> 'unavailable') AS "refusals_without_endpoint!",
+                     AND cause = 'unknown_endpoint') AS "refusals_without_endpoint!",
                   NULL::timestamptz AS oldest_transaction_at,
                   NULL::text AS oldest_transaction,
                   now() AS "now!"

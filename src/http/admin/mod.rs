@@ -1,4 +1,4 @@
-//! The admin port: metrics, the API and the console. While nobody has a way to log in, only the
+//! The admin port: metrics, the API and the console. Until somebody is given access, only the
 //! metrics are served.
 
 mod api;

@@ -17,7 +17,7 @@ macro_rules! rights_as_types {
     )*};
 }
 
-rights_as_types!(ReadSales, RegisterOrders, Act, Browse, ManageAccess);
+rights_as_types!(ReadSales, RegisterOrders, Act, Browse, Repair, ManageAccess);
 
 /// The first argument of every handler.
 pub trait Guard {

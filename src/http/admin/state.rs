@@ -79,12 +79,13 @@ impl FromRequestParts<AdminState> for Admin {
 }
 
 impl Admin {
-    /// While Postgres is away that is not known, and each route answers for itself.
+    /// Whether nobody was ever given access. While Postgres is away that is not known, and each
+    /// route answers for itself.
     pub async fn lets_nobody_in(&self) -> bool {
         if self.keys.admin_token.is_some() || self.context.config.admin.oidc.is_some() {
             return false;
         }
-        matches!(self.tokens.has_any().await, Ok(false))
+        matches!(self.tokens.any_was_made().await, Ok(false))
     }
 
     /// Whose token this is. A wrong one is counted, and may be slowed down.

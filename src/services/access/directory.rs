@@ -18,9 +18,9 @@ use crate::domain::access::{AccessRole, Identity, Proof};
 pub const ADMIN_TOKEN_NAME: &str = "admin.token";
 
 /// With the deadline, this keeps the promise that a revoked token ends within five seconds.
-const OLDEST_READING: Duration = Duration::from_secs(1);
+const OLDEST_SNAPSHOT: Duration = Duration::from_secs(1);
 const DEADLINE: Duration = Duration::from_secs(3);
-const SHORTEST_TIME_BETWEEN_READINGS: Duration = Duration::from_millis(50);
+const SHORTEST_TIME_BETWEEN_SNAPSHOTS: Duration = Duration::from_millis(50);
 const TIME_BETWEEN_NOTED_USES: Duration = Duration::from_mins(1);
 
 #[derive(Clone)]
@@ -42,17 +42,22 @@ impl TokenHolder {
     }
 }
 
-type HoldersByHash = Arc<HashMap<Vec<u8>, TokenHolder>>;
+struct KnownTokens {
+    /// The valid ones, by hash.
+    holders: HashMap<Vec<u8>, TokenHolder>,
+    any_was_made: bool,
+}
 
-struct Reading {
+/// The result of one query, and when that began.
+struct Snapshot {
     began_at: Instant,
-    holders: db::Result<HoldersByHash>,
+    known: db::Result<Arc<KnownTokens>>,
 }
 
 pub struct TokenDirectory {
     db: Db,
-    latest: Mutex<Option<Reading>>,
-    /// Held by the one request that reads. It holds the earliest time of the next reading.
+    latest: Mutex<Option<Snapshot>>,
+    /// Held by the one request that reads. It holds the earliest time of the next snapshot.
     turn: tokio::sync::Mutex<Instant>,
     use_noted_at: Mutex<HashMap<i64, Instant>>,
 }
@@ -78,8 +83,10 @@ impl TokenDirectory {
         }
 
         let hash = hash(token);
-        let holders = self.holders_if(|known| known.contains_key(&hash)).await?;
-        let Some(holder) = holders.get(&hash) else {
+        let known = self
+            .known_if(|known| known.holders.contains_key(&hash))
+            .await?;
+        let Some(holder) = known.holders.get(&hash) else {
             return Ok(None);
         };
         if let Some(id) = holder.token_id {
@@ -88,55 +95,61 @@ impl TokenDirectory {
         Ok(Some(holder.clone()))
     }
 
-    pub async fn has_any(&self) -> db::Result<bool> {
-        let holders = self.holders_if(|known| !known.is_empty()).await?;
-        Ok(!holders.is_empty())
+    /// Whether a token was ever made, even if all have ended.
+    pub async fn any_was_made(&self) -> db::Result<bool> {
+        Ok(self
+            .known_if(|known| known.any_was_made)
+            .await?
+            .any_was_made)
     }
 
-    /// A recent reading if it is enough, and else a new one, so that a token which has just been
+    /// A recent snapshot if it is enough, and else a new one, so that a token which has just been
     /// made works at once.
-    async fn holders_if(
+    async fn known_if(
         &self,
-        is_enough: impl Fn(&HoldersByHash) -> bool,
-    ) -> db::Result<HoldersByHash> {
+        is_enough: impl Fn(&KnownTokens) -> bool,
+    ) -> db::Result<Arc<KnownTokens>> {
         let now = Instant::now();
-        let recent = self.holders_since(now - OLDEST_READING).await?;
+        let recent = self.known_since(now - OLDEST_SNAPSHOT).await?;
         if is_enough(&recent) {
             return Ok(recent);
         }
-        self.holders_since(now).await
+        self.known_since(now).await
     }
 
-    /// A reading that began at this time or later. All who wait share the next one.
-    async fn holders_since(&self, earliest: Instant) -> db::Result<HoldersByHash> {
-        if let Some(holders) = self.latest_since(earliest) {
-            return holders;
+    /// A snapshot that began at this time or later. All who wait share the next one.
+    async fn known_since(&self, earliest: Instant) -> db::Result<Arc<KnownTokens>> {
+        if let Some(known) = self.latest_since(earliest) {
+            return known;
         }
-        let mut next_reading_at = self.turn.lock().await;
-        if let Some(holders) = self.latest_since(earliest) {
-            return holders;
+        let mut next_snapshot_at = self.turn.lock().await;
+        if let Some(known) = self.latest_since(earliest) {
+            return known;
         }
 
-        tokio::time::sleep_until(*next_reading_at).await;
+        tokio::time::sleep_until(*next_snapshot_at).await;
         let began_at = Instant::now();
-        *next_reading_at = began_at + SHORTEST_TIME_BETWEEN_READINGS;
+        *next_snapshot_at = began_at + SHORTEST_TIME_BETWEEN_SNAPSHOTS;
 
-        let holders = db::within(DEADLINE, self.read()).await;
-        *self.latest.lock().expect("nothing panics under this lock") = Some(Reading {
+        let known = db::within(DEADLINE, self.read()).await;
+        *self.latest.lock().expect("nothing panics under this lock") = Some(Snapshot {
             began_at,
-            holders: holders.clone(),
+            known: known.clone(),
         });
-        holders
+        known
     }
 
-    fn latest_since(&self, earliest: Instant) -> Option<db::Result<HoldersByHash>> {
+    fn latest_since(&self, earliest: Instant) -> Option<db::Result<Arc<KnownTokens>>> {
         let latest = self.latest.lock().expect("nothing panics under this lock");
-        let reading = latest.as_ref()?;
-        (reading.began_at >= earliest).then(|| reading.holders.clone())
+        let snapshot = latest.as_ref()?;
+        (snapshot.began_at >= earliest).then(|| snapshot.known.clone())
     }
 
-    async fn read(&self) -> db::Result<HoldersByHash> {
-        let tokens = db::access::tokens::all_valid(&mut *self.db.conn().await?).await?;
+    async fn read(&self) -> db::Result<Arc<KnownTokens>> {
+        let mut conn = self.db.conn().await?;
+        let tokens = db::access::tokens::all_valid(&mut conn).await?;
+        let any_was_made =
+            !tokens.is_empty() || db::access::tokens::any_was_made(&mut conn).await?;
 
         let mut holders = HashMap::new();
         for token in tokens {
@@ -146,7 +159,10 @@ impl TokenDirectory {
                 holders.insert(token.hash, holder);
             }
         }
-        Ok(Arc::new(holders))
+        Ok(Arc::new(KnownTokens {
+            holders,
+            any_was_made,
+        }))
     }
 
     async fn note_use(&self, token_id: i64) {
@@ -158,7 +174,7 @@ impl TokenDirectory {
             db::access::tokens::note_use(&mut conn, token_id).await
         };
         // A database that only reads must not lock the token out.
-        if let Err(error) = db::within(OLDEST_READING, write).await {
+        if let Err(error) = db::within(OLDEST_SNAPSHOT, write).await {
             tracing::warn!(%error, "the use of a token was not recorded");
         }
     }

@@ -2,6 +2,7 @@
 
 mod directory;
 mod feed_readers;
+mod pasted;
 mod secrets;
 pub mod sessions;
 pub mod sign_on;
@@ -9,4 +10,5 @@ pub mod tokens;
 
 pub use directory::{TokenDirectory, TokenHolder};
 pub use feed_readers::FeedReaders;
+pub use pasted::{holds_token, refuse_token_in};
 pub use secrets::{secrets_match, sign};

@@ -214,7 +214,9 @@ pub async fn end_all_of(
     tx.commit_unless_dry_run(dry_run).await?;
 
     if sessions_ended == 0 {
-        return Err(Error::NotFound(format!("session of {actor}")));
+        return Err(Error::NotFound(
+            "session under that name. `sessions list` has the names".into(),
+        ));
     }
     Ok(Correction {
         sessions_ended,

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::directory::ADMIN_TOKEN_NAME;
+use super::pasted::{TOKEN_PREFIX, refuse_token_in};
 use super::secrets::{hash, random_secret};
-use crate::config::{Name, PositiveDuration};
+use crate::config::{Config, Name, PositiveDuration, looks_like_a_secret};
 use crate::db;
 pub use crate::db::access::tokens::Token;
 use crate::domain::Timestamp;
@@ -16,9 +17,6 @@ use crate::domain::access::{AccessRole, Right};
 use crate::services::correction::Correction;
 use crate::services::record::Operator;
 use crate::services::{Context, Error};
-
-/// Lets a scanner for leaked secrets know one of ours.
-const PREFIX: &str = "hlt_";
 
 // Its fields are the command's arguments, the request's keys and the console's form.
 #[derive(clap::Args, Deserialize, JsonSchema)]
@@ -51,11 +49,11 @@ pub async fn create(
     request: &NewToken,
 ) -> Result<CreatedToken, Error> {
     operator.require(Right::ManageAccess)?;
-    let name = checked_name(&request.name)?;
+    let name = checked_name(&context.config, &request.name)?;
     let role = request.role;
     let lifetime = request.expires.as_deref().map(lifetime).transpose()?;
 
-    let token = random_secret(PREFIX);
+    let token = random_secret(TOKEN_PREFIX);
     let hash = hash(token.expose());
 
     let mut tx = context.db.begin().await?;
@@ -80,8 +78,13 @@ pub async fn create(
     })
 }
 
-fn checked_name(typed: &str) -> Result<String, Error> {
-    refuse_token_as_name(typed)?;
+fn checked_name(config: &Config, typed: &str) -> Result<String, Error> {
+    refuse_token_in(config, typed)?;
+    if looks_like_a_secret(typed.trim()) {
+        let problem = "the name looks like a token or a key. Choose one that says whom it is for";
+        return Err(Error::Invalid(problem.into()));
+    }
+
     let Name(name) = Name::try_from(typed.trim().to_owned())
         .map_err(|problem| Error::Invalid(format!("the name {problem}")))?;
     if name.eq_ignore_ascii_case(ADMIN_TOKEN_NAME) {
@@ -89,19 +92,6 @@ fn checked_name(typed: &str) -> Result<String, Error> {
         return Err(Error::Invalid(problem));
     }
     Ok(name)
-}
-
-pub fn looks_like_one(text: &str) -> bool {
-    text.trim().starts_with(PREFIX)
-}
-
-/// A name is stored and shown, so a token that was pasted in its place must go no further.
-pub fn refuse_token_as_name(name: &str) -> Result<(), Error> {
-    if looks_like_one(name) {
-        let problem = "that looks like a token, where only a name belongs";
-        return Err(Error::Invalid(problem.into()));
-    }
-    Ok(())
 }
 
 fn lifetime(typed: &str) -> Result<Duration, Error> {
@@ -124,7 +114,9 @@ pub async fn revoke(context: &Context, name: &str, dry_run: bool) -> Result<Corr
     let mut tx = context.db.begin().await?;
     let Some(id) = db::access::tokens::revoke(&mut tx, name).await? else {
         tx.rollback().await?;
-        return Err(Error::NotFound(format!("token {name} to revoke")));
+        return Err(Error::NotFound(
+            "token of that name to revoke. `tokens list` has the names".into(),
+        ));
     };
     let sessions_ended = db::access::sessions::end_of_token(&mut tx, id).await?;
     tx.commit_unless_dry_run(dry_run).await?;

@@ -76,7 +76,7 @@ pub async fn discard_account(
     search.commit().await?;
 
     let mut correction = Correction::new(run.is_dry());
-    for ids in in_groups_of_entities(&events) {
+    for ids in in_groups_of_entities(&events, run, &mut correction) {
         let request = Rederivation {
             discarded: &ids,
             announcing: Announcing::Nothing,

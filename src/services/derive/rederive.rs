@@ -9,9 +9,11 @@ use crate::db::events::Selection;
 use crate::db::{self, Tx};
 use crate::domain::InboxId;
 use crate::domain::account::EntityKey;
+use crate::domain::words::count;
 use crate::services::Error;
 use crate::services::booking::write_entries;
 use crate::services::correction::Correction;
+use crate::services::run::Run;
 use crate::services::subjects::StoredEntities;
 pub use crate::services::subjects::{Announcing, Rederivation};
 use crate::services::translation::{self, RereadEvent, reread};
@@ -21,7 +23,22 @@ pub(super) const ENTITIES_AT_ONCE: usize = 100;
 
 /// Splits events into groups for one transaction each. They come sorted by entity. An entity's
 /// events stay together, so that the app hears of one correction and not of each step.
-pub fn in_groups_of_entities(events: &[SelectedEvent]) -> Vec<Vec<InboxId>> {
+///
+/// A confirmed run leaves out those that its preview did not find, and says so.
+pub fn in_groups_of_entities(
+    selected: &[SelectedEvent],
+    run: &Run,
+    correction: &mut Correction,
+) -> Vec<Vec<InboxId>> {
+    let mut events: Vec<&SelectedEvent> = selected.iter().collect();
+    events.retain(|event| run.covers_row(event.inbox_id));
+    if events.len() < selected.len() {
+        let newer = count((selected.len() - events.len()) as u64, "event");
+        correction.add_problem(format!(
+            "this has left out {newer} that came after the preview. Run it again for those"
+        ));
+    }
+
     let by_entity: Vec<_> = events
         .chunk_by(|one, next| one.entity_id.is_some() && one.entity_id == next.entity_id)
         .collect();

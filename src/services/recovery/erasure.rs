@@ -7,19 +7,20 @@ use crate::domain::billing::state::BillingKind;
 use crate::services::browse::events::{self, Event, Filter};
 use crate::services::browse::{Page, Scope, billing_totals};
 use crate::services::correction::Correction;
+use crate::services::run::Run;
 use crate::services::{Context, Error};
 
 /// Erases the events of the payment with this row number.
 pub async fn erase_payment_by_row(
     context: &Context,
     row: i64,
-    dry_run: bool,
+    run: &Run,
 ) -> Result<Correction, Error> {
     let Some(payment) = context.payment(row).await? else {
         return Err(Error::NotFound(format!("payment {row}")));
     };
     let scope = Scope::of(&payment.provider, &payment.account, &payment.mode);
-    erase_payment(context, &payment.payment_id, scope, dry_run).await
+    erase_payment(context, &payment.payment_id, scope, run).await
 }
 
 /// Erases the events that are filed under a payment, and those that only name it.
@@ -27,7 +28,7 @@ pub async fn erase_payment(
     context: &Context,
     payment_id: &str,
     scope: Scope,
-    dry_run: bool,
+    run: &Run,
 ) -> Result<Correction, Error> {
     // The unfiled events come first, so that none is missed which a worker files meanwhile.
     let mut search = context.db.begin_long().await?;
@@ -51,7 +52,7 @@ pub async fn erase_payment(
     if events.is_empty() {
         return Err(Error::NotFound(format!("payment {payment_id}")));
     }
-    erase_events(context, events, dry_run).await
+    erase_events(context, events, run).await
 }
 
 /// Erases the events that are filed under a subscription or invoice, those that also tell of it,
@@ -61,7 +62,7 @@ pub async fn erase_billing(
     kind: BillingKind,
     id: &str,
     scope: &Scope,
-    dry_run: bool,
+    run: &Run,
 ) -> Result<Correction, Error> {
     let mut search = context.db.begin_long().await?;
     if billing_totals::upgrade(&mut search).await?.is_some() {
@@ -98,14 +99,14 @@ pub async fn erase_billing(
     if events.is_empty() {
         return Err(Error::NotFound(format!("{kind} {id}")));
     }
-    erase_events(context, events, dry_run).await
+    erase_events(context, events, run).await
 }
 
 /// Erases the events' bodies, and the destinations' answers that may quote them.
 pub async fn erase_events(
     context: &Context,
     mut events: Vec<Event>,
-    dry_run: bool,
+    run: &Run,
 ) -> Result<Correction, Error> {
     // A batch has one body, so the events that came in the same request lose theirs too.
     let mut search = context.db.snapshot().await?;
@@ -117,7 +118,12 @@ pub async fn erase_events(
 
     for event in &events {
         require_applied(event)?;
+        // To leave it out would pass for having erased everything.
+        if !run.covers_row(event.id) {
+            return Err(Error::Outdated);
+        }
     }
+    let dry_run = run.is_dry();
 
     // A sender records an answer under its destination's lock. So it has either done that by now,
     // or will see that the event is erased, and keep none.

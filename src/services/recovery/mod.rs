@@ -19,7 +19,7 @@ use std::collections::BTreeSet;
 pub use action::Action;
 pub use look_up::{BillingLookUp, LookUp};
 
-use super::access::{sessions, tokens};
+use super::access::{refuse_token_in, sessions, tokens};
 use super::browse::Scope;
 use super::browse::events::Event;
 use super::correction::Correction;
@@ -30,6 +30,7 @@ use super::derive::rebuild::rebuild;
 use super::record::{Operator, run_recorded};
 use super::run::Run;
 use super::{Context, Error};
+use crate::config::Config;
 use crate::db;
 use crate::domain::InboxId;
 use crate::domain::account::{Account, Mode};
@@ -43,7 +44,7 @@ pub async fn perform(
     action: &Action,
     run: &Run,
 ) -> Result<Correction, Error> {
-    check_request(operator, action)?;
+    check_request(&context.config, operator, action)?;
 
     let reason = operator.reason.as_deref();
     let work = Box::pin(carry_out_and_route(context, action, reason, run));
@@ -51,24 +52,34 @@ pub async fn perform(
         return work.await;
     }
 
+    // A name that nobody has may be a secret that was given in its place, so that is not recorded.
+    if matches!(
+        action,
+        Action::RevokeToken { .. } | Action::EndSessions { .. }
+    ) {
+        Box::pin(carry_out(context, action, reason, &Run::dry())).await?;
+    }
+
     let details = serde_json::json!(action);
     run_recorded(context, operator, &details, work, Correction::summary).await
 }
 
 /// Refuses what must not even reach the record.
-pub fn check_request(operator: &Operator, action: &Action) -> Result<(), Error> {
+pub fn check_request(config: &Config, operator: &Operator, action: &Action) -> Result<(), Error> {
     operator.require(action.right())?;
 
     let reason = operator.reason.as_deref();
     if reason.is_some_and(|reason| reason.trim().is_empty()) {
-        return Err(Error::Invalid(
-            "the reason is blank. Say why, or leave it out".into(),
-        ));
+        let problem = "the reason is blank. Say why, or leave it out";
+        return Err(Error::Invalid(problem.into()));
     }
-    if let Action::RevokeToken { name } | Action::EndSessions { actor: name } = action {
-        tokens::refuse_token_as_name(name)?;
+
+    let claimed_name = operator.claimed_name.as_deref();
+    let typed = [reason, claimed_name].map(Option::unwrap_or_default);
+    if typed.iter().any(|text| text.contains('\0')) {
+        return Err(Error::Invalid("the reason or the name holds a NUL".into()));
     }
-    Ok(())
+    refuse_token_in(config, &serde_json::json!([typed, action]).to_string())
 }
 
 /// Carries out an action, and says where each of its messages goes.
@@ -207,10 +218,10 @@ async fn carry_out(
         Action::Prune {} => Ok(retention::prune(context, dry_run, || ()).await?),
         Action::EraseEvent { event } => {
             let event = existing_event(context, *event).await?;
-            erasure::erase_events(context, vec![event], dry_run).await
+            erasure::erase_events(context, vec![event], run).await
         }
         Action::ErasePayment { payment } => {
-            erasure::erase_payment_by_row(context, *payment, dry_run).await
+            erasure::erase_payment_by_row(context, *payment, run).await
         }
         Action::ErasePaymentById {
             payment_id,
@@ -219,7 +230,7 @@ async fn carry_out(
             mode,
         } => {
             let scope = scope_of(provider, account, *mode);
-            erasure::erase_payment(context, payment_id, scope, dry_run).await
+            erasure::erase_payment(context, payment_id, scope, run).await
         }
         Action::EraseSubscription {
             subscription_id: id,
@@ -228,7 +239,7 @@ async fn carry_out(
             mode,
         } => {
             let scope = scope_of(provider, account, *mode);
-            erasure::erase_billing(context, BillingKind::Subscription, id, &scope, dry_run).await
+            erasure::erase_billing(context, BillingKind::Subscription, id, &scope, run).await
         }
         Action::EraseInvoice {
             invoice_id: id,
@@ -237,7 +248,7 @@ async fn carry_out(
             mode,
         } => {
             let scope = scope_of(provider, account, *mode);
-            erasure::erase_billing(context, BillingKind::Invoice, id, &scope, dry_run).await
+            erasure::erase_billing(context, BillingKind::Invoice, id, &scope, run).await
         }
     }
 }

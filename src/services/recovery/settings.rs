@@ -35,11 +35,9 @@ pub async fn apply(
     let events = db::audit::events_received_by(&mut search, &endpoint.name, since, until).await?;
     search.commit().await?;
 
-    let mut correction = Correction {
-        events: events.len() as u64,
-        ..Correction::new(run.is_dry())
-    };
-    for ids in in_groups_of_entities(&events) {
+    let mut correction = Correction::new(run.is_dry());
+    for ids in in_groups_of_entities(&events, run, &mut correction) {
+        correction.events += ids.len() as u64;
         let mut tx = context.db.begin().await?;
         // A worker may be booking one under its old settings just now.
         db::queue::wait_for(&mut tx, &ids).await?;

@@ -76,6 +76,7 @@ async fn a_token_is_announced_before_it_expires_and_then_ends_with_its_sessions(
     assert!(!console.is_logged_in().await);
     wait_until_refused(&app, app.server(), token).await;
     assert_eq!(app.json(&["tokens", "list"]).await[0]["status"], "expired");
+    assert_eq!(app.json(&["sessions", "list"]).await, json!([]));
 }
 
 #[tokio::test]
@@ -89,13 +90,32 @@ async fn no_token_or_cookie_reaches_the_database_or_the_log_even_if_typed_as_a_n
             .await;
     }
     let console = Console::with_token(&app, &token).await;
+    for secret in [&token, ADMIN_TOKEN] {
+        let reason = format!("--reason={secret} has leaked");
+        for command in [
+            &["tokens", "revoke", secret][..],
+            &["tokens", "create", secret, "--role=app"],
+            &["sessions", "end", secret],
+            &["tokens", "revoke", "admin", &reason],
+        ] {
+            let refused = app.cli(command).await;
+            assert!(refused.stderr.contains("looks like a token"), "{refused:?}");
+            assert!(!refused.stderr.contains(secret));
+        }
+        let path = format!("actions?actor={secret}");
+        assert_eq!(
+            app.call(&token, "POST", &path, &json!({"action": "prune"}))
+                .await
+                .0,
+            400
+        );
+    }
+    // Without the configuration, a command cannot tell that this is the admin token.
     for command in [
-        &["tokens", "revoke", &token][..],
-        &["tokens", "create", &token, "--role=app"],
+        ["tokens", "revoke", ADMIN_TOKEN],
+        ["sessions", "end", ADMIN_TOKEN],
     ] {
-        let refused = app.cli(command).await;
-        assert!(refused.stderr.contains("looks like a token"), "{refused:?}");
-        assert!(!refused.stderr.contains(&token));
+        assert_eq!(app.cli_without_config(&command).await.code, 1);
     }
 
     let mut kept = app.server().log();
@@ -195,4 +215,8 @@ async fn named_tokens_work_without_an_admin_token() {
     let token = app.token("operator").await;
     assert!(Console::with_token(&app, &token).await.is_logged_in().await);
     assert_eq!(app.read(ADMIN_TOKEN, "payments").await.0, 401);
+
+    // With the last one gone, a 404 would read as "there is no such order".
+    app.cli(&["tokens", "revoke", "operator"]).await.success();
+    wait_until_refused(&app, app.server(), &token).await;
 }

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::asking::{billing_app, canceled_life, happens};
 use super::pages::with_a_subscriber;
 use crate::support::billing::{checkout, subscription_event};
-use crate::support::console::Console;
+use crate::support::console::{Console, assert_says};
 use crate::support::provider::Provider;
 use crate::support::stripe::with;
 use crate::support::{App, Database, Finished};
@@ -92,32 +92,22 @@ async fn erasing_refuses_an_id_of_another_kind_or_of_two_accounts() {
     assert_eq!(app.json(&chosen).await["bodies_removed"], 1);
 }
 
-/// The values of a page's hidden fields with this name.
-fn hidden_fields(page: &str, name: &str) -> Vec<String> {
-    let opening = format!(r#"name="{name}" value=""#);
-    let value = |rest: &str| rest.split('"').next().unwrap().replace("&quot;", "\"");
-    page.split(&opening).skip(1).map(value).collect()
-}
-
 #[tokio::test]
 async fn the_buttons_on_a_subscriptions_page_act_on_that_subscription() {
     let app = with_a_subscriber("").await;
     let console = Console::log_in(&app).await;
-    let page = console.page("/search?q=sub_2").await;
-    let csrf = &hidden_fields(&page, "csrf")[0];
-    let actions = hidden_fields(&page, "action");
-    assert_eq!(actions.len(), 3);
+    let path = "/search?q=sub_2";
 
     // The endpoint has no API to ask.
-    let results = ["billing = true", "nothing to change", "1 body removed"];
-    for (action, result) in actions.iter().zip(results) {
-        let form = [
-            ("csrf", csrf.as_str()),
-            ("action", action),
-            ("reason", "asked"),
-        ];
-        let answer = console.post("/act", &form).await.text().await.unwrap();
-        assert!(answer.contains(result), "{action}: {answer}");
+    let refusal = console.follow(console.click(path, "Look up").await).await;
+    assert_says(&refusal, "billing = true");
+
+    for (button, result) in [
+        ("Derive again", "nothing to change"),
+        ("Erase the bodies", "1 body removed"),
+    ] {
+        let preview = console.press(path, button).await;
+        assert_says(&console.confirm(&preview, "asked").await, result);
     }
     assert_eq!(erased(&app).await, json!(["sub_2"]));
 }

@@ -6,6 +6,7 @@ use hookledger::testkit::provider::stripe::ApiVersion;
 use serde_json::{Value, json};
 
 use super::{app_with_dead_letters, captured, replay_all};
+use crate::support::billing::subscription_event;
 use crate::support::provider::Provider;
 use crate::support::receiver::Receiver;
 use crate::support::stripe::{paid, refunded};
@@ -50,12 +51,9 @@ async fn money_is_moved_by_a_filter_only_after_a_preview_or_by_force() {
     }
     assert_eq!(app.db.count("actions").await, 0);
 
-    assert_eq!(
-        act(&app, "", &json!({"action": "replay", "event": 1}))
-            .await
-            .0,
-        200
-    );
+    let select = "SELECT inbox_id FROM hookledger.dead_letters WHERE payment_id = 'pi_1'";
+    let replay_one = json!({"action": "replay", "event": app.db.rows(select).await[0]});
+    assert_eq!(act(&app, "", &replay_one).await.0, 200);
     assert_eq!(captured(&app).await, json!([1000]));
     assert_eq!(act(&app, "force=true", &replay_all()).await.0, 200);
     assert_eq!(captured(&app).await, json!([1000, 1500, 2500]));
@@ -97,6 +95,11 @@ async fn a_preview_is_its_makers_own_lasts_an_hour_and_survives_a_blank_reason()
         400,
         "reason is blank",
     );
+    assert_refused(
+        confirm(&app, &format!("{path}?reason=a%00")).await,
+        400,
+        "NUL",
+    );
 
     let (_, old) = preview(&app, &replay_all()).await;
     let id = old.split('/').nth(1).unwrap();
@@ -132,8 +135,7 @@ async fn a_discard_that_would_now_move_more_or_less_money_is_not_done() {
 async fn money_that_comes_while_confirm_is_running_is_not_moved_either() {
     let app = App::start().await;
     app.deliver([paid("pi_1", 1000)]).await;
-    let account = json!({"action": "discard_account", "provider": "stripe", "account": "default", "mode": "test"});
-    let (_, path) = preview(&app, &account).await;
+    let (_, path) = preview(&app, &json!({"action": "discard", "event": 1})).await;
 
     let gate = app
         .db
@@ -141,12 +143,72 @@ async fn money_that_comes_while_confirm_is_running_is_not_moved_either() {
         .await;
     let (answer, ()) = tokio::join!(confirm(&app, &path), async {
         gate.reached().await;
-        app.deliver([paid("pi_2", 999_900)]).await;
+        app.deliver([refunded("pi_1", "re_1", 300)]).await;
         gate.open().await;
     });
 
     assert_refused(answer, 409, "changed since the preview");
-    assert_eq!(captured(&app).await, json!([1000, 999_900]));
+    assert_eq!(
+        app.payment("pi_1").await,
+        json!(["partially_refunded", 1000, 300, 0])
+    );
+}
+
+#[tokio::test]
+async fn an_action_on_a_span_leaves_out_later_events_with_or_without_money_and_says_so() {
+    for kind in ["discard_by_key", "discard_account", "apply_settings"] {
+        let app = App::start().await;
+        app.deliver([paid("pi_1", 1000)]).await;
+        let key = &app.db.rows("SELECT key_id FROM hookledger.inbox").await[0];
+        let mut action = match kind {
+            "discard_by_key" => json!({"key_id": key, "since": "1h", "no_lookup": true}),
+            "discard_account" => {
+                json!({"provider": "stripe", "account": "default", "mode": "test"})
+            }
+            _ => json!({"endpoint": "shop", "since": "1h"}),
+        };
+        action["action"] = kind.into();
+        let (shown, path) = preview(&app, &action).await;
+
+        app.deliver([
+            paid("pi_2", 999_900),
+            subscription_event(0, "sub_1", "active"),
+        ])
+        .await;
+        let (_, result) = confirm(&app, &path).await;
+
+        assert_eq!(
+            (&result["events"], &result["totals"]),
+            (&json!(1), &shown["totals"]),
+            "{kind}"
+        );
+        let problem = result["problems"][0].as_str().unwrap();
+        assert!(
+            problem.contains("left out 2 events that came after the preview"),
+            "{problem}"
+        );
+        assert_eq!(
+            app.db
+                .count("inbox WHERE id > 1 AND status = 'succeeded'")
+                .await,
+            2
+        );
+    }
+}
+
+#[tokio::test]
+async fn an_erasure_removes_no_body_that_its_preview_did_not_count() {
+    let app = App::start().await;
+    app.deliver([paid("pi_1", 1000)]).await;
+    let erase = json!({"action": "erase_payment_by_id", "payment_id": "pi_1"});
+    let (_, path) = preview(&app, &erase).await;
+    app.deliver([refunded("pi_1", "re_1", 300)]).await;
+
+    assert_refused(confirm(&app, &path).await, 409, "changed since the preview");
+    assert_eq!(app.db.count("inbox WHERE body IS NULL").await, 0);
+
+    let (_, path) = preview(&app, &erase).await;
+    assert_eq!(confirm(&app, &path).await.1["bodies_removed"], 2);
 }
 
 #[tokio::test]

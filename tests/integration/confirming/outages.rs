@@ -54,7 +54,10 @@ async fn before_confirm_nothing_is_done_and_the_same_form_works_later() {
     proxy.cut();
     let page = console.confirm(&preview, "mended").await;
     assert_says(&page, "Postgres is unavailable");
-    assert_says(&page, "Nothing was done");
+    assert_says(
+        &page,
+        "This request did nothing. If you have sent it before, that one may",
+    );
     assert_eq!(console.get("/console.css").await.status(), 200);
 
     restore(&proxy, &console).await;

@@ -4,7 +4,7 @@ use serde_json::json;
 
 use super::{app_with_dead_letters, captured};
 use crate::support::App;
-use crate::support::stripe::paid;
+use crate::support::stripe::{paid, refunded};
 
 /// Runs a command at a terminal, and does something while its first prompt is being answered.
 async fn with_change_at_prompt(
@@ -52,16 +52,16 @@ async fn the_prompt_asks_again_if_other_money_would_move() {
         "--since=1h",
         "--no-lookup",
     ];
-    let change = app.deliver([paid("pi_2", 999_900)]);
+    let change = app.deliver([refunded("pi_1", "re_1", 300)]);
 
     let shown = with_change_at_prompt(&app, &discard, "y\nn\n", change).await;
 
     assert_eq!(shown.matches("Go ahead?").count(), 2, "{shown}");
     assert!(
-        shown.contains("changed since the preview") && shown.contains("$10,009.00"),
+        shown.contains("changed since the preview") && shown.contains("refund reversal $3.00"),
         "{shown}"
     );
-    assert_eq!(captured(&app).await, json!([1000, 999_900]));
+    assert_eq!(captured(&app).await, json!([1000]));
 }
 
 #[tokio::test]

@@ -23,9 +23,10 @@ async fn an_unknown_key_in_a_filter_is_refused_by_name_and_does_nothing() {
     app.deliver([paid("pi_1", 100), paid("pi_2", 100)]).await;
     app.db.execute("DROP FUNCTION refuse CASCADE").await;
     let act = async |action: Value| {
-        let request = app
-            .http
-            .post(format!("http://{}/api/v1/actions", app.server().admin));
+        let request = app.http.post(format!(
+            "http://{}/api/v1/actions?force=true",
+            app.server().admin
+        ));
         let answer = request
             .bearer_auth(ADMIN_TOKEN)
             .json(&action)

@@ -90,7 +90,7 @@ impl<'a> Console<'a> {
     }
 
     /// Presses the first button with this label on a page.
-    pub async fn press(&self, path: &str, label: &str) -> Preview {
+    pub async fn click(&self, path: &str, label: &str) -> Response {
         let page = self.page(path).await;
         let Some((before, _)) = page.split_once(&format!(">{label}</button>")) else {
             panic!("{path} has no button {label}: {page}");
@@ -99,7 +99,12 @@ impl<'a> Console<'a> {
         let [csrf, action, back] = ["csrf", "action", "back"].map(|name| field(form, name));
 
         let fields = [("csrf", &*csrf), ("action", &action), ("back", &back)];
-        let answer = self.post("/act", &fields).await;
+        self.post("/act", &fields).await
+    }
+
+    /// The same, for a button that leads to a preview.
+    pub async fn press(&self, path: &str, label: &str) -> Preview {
+        let answer = self.click(path, label).await;
         let Some(path) = location(&answer) else {
             panic!("{label} has no preview: {}", answer.text().await.unwrap());
         };

@@ -69,7 +69,7 @@ async fn perform_unseen(
     action: Action,
     is_forced: bool,
 ) -> Result<Correction, Error> {
-    recovery::check_request(&operator, &action)?;
+    recovery::check_request(&context.config, &operator, &action)?;
     if action.moves_money_by_filter() && !is_forced {
         return Err(Error::Refused(
             "this action moves money by a filter. Send it with dry_run=true, and POST to \

@@ -9,7 +9,7 @@ use strum::VariantArray;
 
 use super::document::{PageResult, sentence};
 use super::frame::framed;
-use super::request::{PageRequest, Visit};
+use super::request::{LoggedIn, PageRequest};
 use super::tables::table_of;
 use crate::domain::access::AccessRole;
 use crate::http::admin::error::ApiError;
@@ -43,14 +43,17 @@ impl Default for TokenForm {
     }
 }
 
-pub async fn page(request: Visit<ManageAccess>) -> PageResult {
+pub async fn page(request: LoggedIn<ManageAccess>) -> PageResult {
     let content = new_token_form(&request, &TokenForm::default());
     with_lists(&request, StatusCode::OK, content).await
 }
 
 /// It answers with a page and not a redirect, since the token is stored nowhere. A reload is
 /// refused, as the name is then taken.
-pub async fn create_token(request: Visit<ManageAccess>, Form(form): Form<TokenForm>) -> PageResult {
+pub async fn create_token(
+    request: LoggedIn<ManageAccess>,
+    Form(form): Form<TokenForm>,
+) -> PageResult {
     request.check_csrf(&form.csrf)?;
     let asked = NewToken {
         name: form.name.clone(),

@@ -11,11 +11,11 @@ use serde::Deserialize;
 
 use super::document::PageResult;
 use super::preview_page::{PreviewPage, PreviewQuery};
-use super::request::{PageRequest, Visit};
+use super::request::{LoggedIn, PageRequest};
 use crate::db;
 use crate::http::admin::error::ApiError;
 use crate::http::admin::query::read_leniently;
-use crate::http::admin::rights::Act;
+use crate::http::admin::rights::Repair;
 use crate::services::previews::{self, Ending, PreviewState};
 use crate::services::recovery::Action;
 use crate::views::aftermath;
@@ -30,7 +30,7 @@ pub struct ButtonForm {
     back: String,
 }
 
-pub async fn make_preview(request: Visit<Act>, Form(form): Form<ButtonForm>) -> PageResult {
+pub async fn make_preview(request: LoggedIn<Repair>, Form(form): Form<ButtonForm>) -> PageResult {
     request.check_csrf(&form.csrf)?;
     let action: Action =
         serde_json::from_str(&form.action).map_err(|error| ApiError::Invalid(error.to_string()))?;
@@ -49,7 +49,7 @@ async fn to_new_preview(request: &PageRequest, action: Action, query: &PreviewQu
     Ok(Redirect::to(&query.url(&preview.id)).into_response())
 }
 
-pub async fn show(request: Visit<Act>, Path(id): Path<String>) -> PageResult {
+pub async fn show(request: LoggedIn<Repair>, Path(id): Path<String>) -> PageResult {
     PreviewPage::read(&request, &id).await?.draw().await
 }
 
@@ -61,7 +61,7 @@ pub struct ConfirmForm {
 }
 
 pub async fn confirm(
-    request: Visit<Act>,
+    request: LoggedIn<Repair>,
     Path(id): Path<String>,
     Form(form): Form<ConfirmForm>,
 ) -> PageResult {

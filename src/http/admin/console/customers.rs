@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::details::section;
 use super::document::PageResult;
 use super::frame::framed;
-use super::request::Visit;
+use super::request::LoggedIn;
 use super::tables::table_of;
 use crate::http::admin::error::ApiError;
 use crate::http::admin::query::Query;
@@ -23,7 +23,7 @@ pub struct CustomerQuery {
 }
 
 pub async fn page(
-    request: Visit<Browse>,
+    request: LoggedIn<Browse>,
     query: Result<Query<CustomerQuery>, ApiError>,
 ) -> PageResult {
     let Query(CustomerQuery { id, scope }) = query?;

@@ -8,14 +8,14 @@ use super::buttons::buttons;
 use super::cells::cell;
 use super::document::PageResult;
 use super::frame::framed;
-use super::request::{PageRequest, Visit};
+use super::request::{LoggedIn, PageRequest};
 use super::tables::table;
 use super::timeline::timeline;
 use crate::http::admin::error::ApiError;
 use crate::http::admin::rights::Browse;
 use crate::views::{Body, Detail, Field, Section, read_detail};
 
-pub async fn page<D: Detail>(request: Visit<Browse>, Path(number): Path<i64>) -> PageResult {
+pub async fn page<D: Detail>(request: LoggedIn<Browse>, Path(number): Path<i64>) -> PageResult {
     let context = &request.admin.context;
     let Some(detail) = read_detail::<D>(context, &request.reader(), number).await? else {
         return Err(ApiError::NotFound(format!("{} {number}", D::NOUN)));

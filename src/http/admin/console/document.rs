@@ -6,7 +6,7 @@ use maud::{DOCTYPE, Markup, html};
 
 use crate::http::admin::error::ApiError;
 
-/// What a handler of the console returns. [`visit`](super::visit) makes a page of the error.
+/// What a handler of the console returns. [`every_page`](super::every_page) makes a page of the error.
 pub type PageResult = Result<Response, ApiError>;
 
 pub fn document(status: StatusCode, title: &str, body: Markup) -> Response {

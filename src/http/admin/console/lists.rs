@@ -11,7 +11,7 @@ use super::cells::term;
 use super::document::{PageResult, sentence};
 use super::filters::filters;
 use super::frame::framed;
-use super::request::{PageRequest, Visit};
+use super::request::{LoggedIn, PageRequest};
 use super::tables::table_of;
 use crate::http::admin::error::ApiError;
 use crate::http::admin::query::ListParameters;
@@ -24,7 +24,7 @@ use crate::views::{self, FilterField, List, PageOfRows, dead_letter_reasons, lin
 /// extractor would answer in JSON.
 type QueryOf<L> = Result<ListParameters<<L as List>::Filter>, ApiError>;
 
-pub async fn page<L: List>(request: Visit<Browse>, query: QueryOf<L>) -> PageResult {
+pub async fn page<L: List>(request: LoggedIn<Browse>, query: QueryOf<L>) -> PageResult {
     let context = &request.admin.context;
     let fields = L::filter_form(&context.config);
     let query = match query {
@@ -47,7 +47,7 @@ pub async fn page<L: List>(request: Visit<Browse>, query: QueryOf<L>) -> PageRes
     Ok(framed(&request, L::TITLE, content))
 }
 
-pub async fn dead_letters(request: Visit<Browse>, query: QueryOf<DeadLetter>) -> PageResult {
+pub async fn dead_letters(request: LoggedIn<Browse>, query: QueryOf<DeadLetter>) -> PageResult {
     let query = match query {
         Ok(query) => query,
         Err(mistake) => return Ok(mistaken_filter(&request, DeadLetter::TITLE, &[], &mistake)),
@@ -70,7 +70,7 @@ pub async fn dead_letters(request: Visit<Browse>, query: QueryOf<DeadLetter>) ->
     Ok(framed(&request, DeadLetter::TITLE, content))
 }
 
-pub async fn deliveries(request: Visit<Browse>, query: QueryOf<Delivery>) -> PageResult {
+pub async fn deliveries(request: LoggedIn<Browse>, query: QueryOf<Delivery>) -> PageResult {
     let context = &request.admin.context;
     let destinations = context.destinations().await?;
     let fields = views::deliveries::filter_form(&destinations);

@@ -11,12 +11,13 @@ use super::document::PageResult;
 use super::login_page::{LONGEST_NAME, LoginPage};
 use super::request::{PageRequest, local_path};
 use super::ticket;
+use crate::domain::access::Right;
 use crate::http::admin::auth::Anyone;
 use crate::http::admin::error::ApiError;
 use crate::http::admin::query;
 use crate::http::admin::state::Admin;
 use crate::services::access::sessions::{self, ConsoleSession};
-use crate::services::access::{TokenHolder, secrets_match, tokens};
+use crate::services::access::{TokenHolder, holds_token};
 use crate::telemetry::metrics::Entrance;
 
 #[derive(Default, Deserialize)]
@@ -46,9 +47,9 @@ pub async fn page(Anyone(admin): Anyone, uri: Uri, headers: HeaderMap) -> PageRe
 
     let notice = match link.notice.as_str() {
         "logged_out" => Some("You are logged out."),
-        "nothing_done" => {
-            Some("Your session has ended, so nothing was done. Log in, and try again.")
-        }
+        "nothing_done" => Some(
+            "Your session has ended, so nothing was done by that click. Log in to see how things stand.",
+        ),
         _ => None,
     };
     Ok(page.with_notice(notice))
@@ -92,9 +93,7 @@ pub async fn log_in(
 /// `None` for a blank name, and for a token that was pasted into the wrong field.
 fn claimed_name(admin: &Admin, typed: &str) -> Option<String> {
     let typed = typed.trim();
-    let admin_token = admin.keys.admin_token.as_ref();
-    let is_admin_token = admin_token.is_some_and(|token| secrets_match(typed, token.expose()));
-    if typed.is_empty() || is_admin_token || tokens::looks_like_one(typed) {
+    if typed.is_empty() || holds_token(&admin.context.config, typed) {
         return None;
     }
 
@@ -108,6 +107,9 @@ async fn session_by_token(
     claimed_name: Option<String>,
 ) -> Result<ConsoleSession, ApiError> {
     let holder = admin.identify(token, Entrance::Console).await?;
+    if !holder.identity.may(Right::Browse) {
+        Entrance::Console.failures().inc();
+    }
     Ok(sessions::begin_with_token(&admin.context, &admin.keys, holder, claimed_name).await?)
 }
 

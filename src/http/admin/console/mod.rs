@@ -12,6 +12,7 @@ mod customers;
 mod details;
 mod document;
 mod effects;
+mod every_page;
 mod filters;
 mod frame;
 mod lists;
@@ -29,7 +30,6 @@ mod sign_on;
 mod tables;
 mod ticket;
 mod timeline;
-mod visit;
 
 use std::sync::Arc;
 
@@ -51,9 +51,12 @@ pub fn router(state: &AdminState) -> Router<AdminState> {
     let menu = Menu(Arc::from(pages::all().menu));
     routes()
         .into_router()
-        .fallback(visit::unknown_page)
+        .fallback(every_page::unknown_page)
         .layer(middleware::from_fn(read_in_time))
-        .layer(middleware::from_fn_with_state(state.clone(), visit::serve))
+        .layer(middleware::from_fn_with_state(
+            state.clone(),
+            every_page::serve,
+        ))
         .layer(Extension(menu))
         .merge(files().into_router())
 }

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use super::cells::money;
 use super::document::PageResult;
 use super::frame::framed;
-use super::request::Visit;
+use super::request::LoggedIn;
 use super::tables::table_of;
 use crate::http::admin::rights::Browse;
 use crate::services::browse::Scope;
@@ -15,7 +15,7 @@ use crate::views::ledger::AccountTotals;
 
 pub const TITLE: &str = "Where is the money?";
 
-pub async fn page(request: Visit<Browse>) -> PageResult {
+pub async fn page(request: LoggedIn<Browse>) -> PageResult {
     let balances = request.admin.context.balances(&Scope::default()).await?;
     let (live, test): (Vec<_>, Vec<_>) = AccountTotals::group(&balances)
         .into_iter()

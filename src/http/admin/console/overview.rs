@@ -6,7 +6,7 @@ use super::advice::{next_step, with_code};
 use super::charts::{charts, chosen_span, span_links};
 use super::document::PageResult;
 use super::frame::framed;
-use super::request::Visit;
+use super::request::LoggedIn;
 use super::tables::table_of;
 use crate::domain::words;
 use crate::http::admin::rights::Browse;
@@ -14,7 +14,7 @@ use crate::services::status::{self, Attention, Urgency};
 
 pub const TITLE: &str = "What needs me now?";
 
-pub async fn page(request: Visit<Browse>) -> PageResult {
+pub async fn page(request: LoggedIn<Browse>) -> PageResult {
     let context = &request.admin.context;
     let span = chosen_span(request.uri.query());
     let status = status::status(context, &request.admin.keys).await?;

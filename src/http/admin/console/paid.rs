@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::document::PageResult;
 use super::frame::framed;
-use super::request::{PageRequest, Visit};
+use super::request::{LoggedIn, PageRequest};
 use super::tables::table_of;
 use crate::http::admin::rights::Browse;
 use crate::services::browse::Page;
@@ -16,7 +16,7 @@ pub const TITLE: &str = "Was this order paid?";
 
 const LATEST: Page = Page::first(10);
 
-pub async fn page(request: Visit<Browse>) -> PageResult {
+pub async fn page(request: LoggedIn<Browse>) -> PageResult {
     let context = &request.admin.context;
     let orders = PageOfRows::<Order>::read(context, &Default::default(), LATEST).await?;
     let payments = PageOfRows::<Payment>::read(context, &Default::default(), LATEST).await?;

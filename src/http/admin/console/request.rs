@@ -22,16 +22,16 @@ use crate::services::record::Operator;
 use crate::views::links;
 
 /// A page's handler takes this as its first argument, which lets in only those with the right `R`.
-pub struct Visit<R> {
+pub struct LoggedIn<R> {
     request: PageRequest,
     right: PhantomData<R>,
 }
 
-impl<R: RequiredRight> Guard for Visit<R> {
+impl<R: RequiredRight> Guard for LoggedIn<R> {
     const RIGHT: Option<Right> = Some(R::RIGHT);
 }
 
-impl<R: RequiredRight, S: Sync> FromRequestParts<S> for Visit<R> {
+impl<R: RequiredRight, S: Sync> FromRequestParts<S> for LoggedIn<R> {
     type Rejection = Response;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Response> {
@@ -48,7 +48,7 @@ impl<R: RequiredRight, S: Sync> FromRequestParts<S> for Visit<R> {
     }
 }
 
-impl<R> Deref for Visit<R> {
+impl<R> Deref for LoggedIn<R> {
     type Target = PageRequest;
 
     fn deref(&self) -> &PageRequest {
@@ -119,7 +119,7 @@ impl PageRequest {
             return Ok(());
         }
         Err(ApiError::Forbidden(
-            "this form is not of your present session, so nothing was done. Load its page again"
+            "this form is not of your present session, so nothing was done by that click. Load its page again"
                 .into(),
         ))
     }

@@ -10,7 +10,7 @@ use super::details::section;
 use super::document::PageResult;
 use super::frame::framed;
 use super::paid;
-use super::request::{PageRequest, Visit};
+use super::request::{LoggedIn, PageRequest};
 use super::tables::table_of;
 use crate::db;
 use crate::domain::access::Right;
@@ -38,7 +38,7 @@ struct SearchQuery {
     scope: Scope,
 }
 
-pub async fn page(request: Visit<Browse>) -> PageResult {
+pub async fn page(request: LoggedIn<Browse>) -> PageResult {
     let query: SearchQuery = read_leniently(&request.uri)?;
     let context = &request.admin.context;
     let text = query.q.as_str();

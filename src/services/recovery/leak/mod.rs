@@ -57,7 +57,7 @@ pub async fn discard(
 
     let mut correction = Correction::new(run.is_dry());
     let mut unchecked_count = 0;
-    for mut ids in in_groups_of_entities(&suspects) {
+    for mut ids in in_groups_of_entities(&suspects, run, &mut correction) {
         // The provider is asked before the transaction, which must not wait for a network.
         let confirmed = if leak.no_lookup {
             Confirmed::default()

@@ -1,5 +1,7 @@
 //! What an operator's action did, or would do.
 
+mod summary;
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -12,9 +14,7 @@ use crate::domain::InboxId;
 use crate::domain::account::{Mode, PaymentKey};
 use crate::domain::entries::NewEntries;
 use crate::domain::ledger::{Movement, Transfer};
-use crate::domain::money::Currency;
 use crate::domain::outcome::{EventStatus, Outcome};
-use crate::domain::words::count;
 
 /// Problems, transfers, messages and a notice's events past this many are only counted.
 const MOST_LISTED: usize = 100;
@@ -109,10 +109,6 @@ impl Correction {
         }
     }
 
-    pub fn is_empty(&self) -> bool {
-        self.phrases().is_empty()
-    }
-
     pub fn verdict(&self) -> Verdict {
         let has_problem = self.notices.iter().any(|notice| notice.kind.is_problem());
         if has_problem || self.unmended > 0 {
@@ -124,93 +120,6 @@ impl Correction {
             return Verdict::Pending;
         }
         Verdict::Done
-    }
-
-    /// Such as `2 events, 1 payment corrected, 1 new transfer (capture $12.50)`.
-    pub fn summary(&self) -> String {
-        let phrases = self.phrases();
-        if phrases.is_empty() {
-            return "nothing to change".to_owned();
-        }
-        phrases.join(", ")
-    }
-
-    /// One for each count that is not 0, and for each notice that no count tells of.
-    fn phrases(&self) -> Vec<String> {
-        let amounts = format!(" ({})", self.totals_in_words());
-        let counts = [
-            (self.events, "event", ""),
-            (self.confirmed, "payment", " known to the provider"),
-            (self.payments, "payment", " corrected"),
-            (self.orders, "order", " corrected"),
-            (self.subscriptions, "subscription", " corrected"),
-            (self.invoices, "invoice", " corrected"),
-            (self.balances_mended, "balance", " mended"),
-            (self.resolved, "case", " closed"),
-            (self.destinations_paused, "destination", " paused"),
-            (self.destinations_resumed, "destination", " resumed"),
-            (self.destinations_forgotten, "destination", " forgotten"),
-            (self.deliveries_queued, "delivery", " queued"),
-            (self.deliveries_canceled, "delivery", " canceled"),
-            (self.bodies_removed, "body", " removed"),
-            (self.messages_removed, "message", " removed"),
-            (self.tokens_revoked, "token", " revoked"),
-            (self.sessions_ended, "session", " ended"),
-            (self.left_to_workers, "event", " queued for the workers"),
-            (self.transfer_count, "new transfer", amounts.as_str()),
-            (self.message_count, "new message", ""),
-            (self.unannounced_sales, "old sale", " not announced"),
-            (self.unmended, "problem", " left"),
-        ];
-
-        let mut phrases = Vec::new();
-        for (number, noun, what_happened) in counts {
-            if number > 0 {
-                phrases.push(count(number, noun) + what_happened);
-            }
-        }
-        phrases.extend(
-            self.notices
-                .iter()
-                .filter_map(|notice| self.phrase_of(notice)),
-        );
-        phrases
-    }
-
-    fn phrase_of(&self, notice: &Notice) -> Option<String> {
-        let events = count(notice.event_count, "event");
-        let destination = notice.destination.as_deref().unwrap_or_default();
-        let phrase = match notice.kind {
-            NoticeKind::Queued if self.left_to_workers > 0 => return None,
-            NoticeKind::StillFails if self.unmended > 0 => return None,
-            NoticeKind::Queued => format!("{events} still queued"),
-            NoticeKind::StillFails => format!("{events} still failing"),
-            NoticeKind::AwaitsLookup => format!("{events} waiting for the provider"),
-            NoticeKind::AwaitsCapture => format!("{events} waiting for a capture"),
-            NoticeKind::Held => format!("{events} still held"),
-            NoticeKind::BecomesDeadLetter => count(notice.event_count, "new dead letter"),
-            NoticeKind::MoneyStays if self.transfer_count == 0 => "no money moves".to_owned(),
-            NoticeKind::MoneyStays => "some money stays".to_owned(),
-            NoticeKind::DestinationPaused => format!("{destination} is paused"),
-            NoticeKind::NoSender => format!("{destination} has no sender"),
-            NoticeKind::AwaitsRestore => format!("{destination} waits for the restore"),
-        };
-        Some(phrase)
-    }
-
-    /// Like `capture $12.50; refund reversal €3.00`.
-    fn totals_in_words(&self) -> String {
-        let mut totals = Vec::new();
-        for (kind, sums) in &self.totals {
-            for (code, sum) in sums {
-                let amount = match code.parse::<Currency>() {
-                    Ok(currency) => currency.pretty(*sum),
-                    Err(_) => format!("{sum} {code}"),
-                };
-                totals.push(format!("{} {amount}", kind.replace('_', " ")));
-            }
-        }
-        totals.join("; ")
     }
 
     /// Whether a listed transfer takes some of this money back.

@@ -3,30 +3,28 @@
 //! The provider's description and keys are fetched for each step. Log-ins are rare, and so a
 //! rotated key or a provider that was down leaves nothing stale behind.
 
+mod claims;
+
 use std::time::Duration;
 
 use openidconnect::core::{
-    CoreAuthDisplay, CoreAuthPrompt, CoreAuthenticationFlow, CoreClientAuthMethod,
-    CoreErrorResponseType, CoreGenderClaim, CoreJsonWebKey, CoreJweContentEncryptionAlgorithm,
-    CoreJwsSigningAlgorithm, CoreProviderMetadata, CoreRevocableToken, CoreRevocationErrorResponse,
-    CoreTokenIntrospectionResponse, CoreTokenType,
+    CoreAuthenticationFlow, CoreClientAuthMethod, CoreGenderClaim, CoreProviderMetadata,
 };
 use openidconnect::{
-    AccessToken, AdditionalClaims, AuthType, AuthorizationCode, ClaimsVerificationError, ClientId,
-    ClientSecret, CsrfToken, DiscoveryError, EmptyExtraTokenFields, EndpointMaybeSet,
-    EndpointNotSet, EndpointSet, HttpRequest, HttpResponse, IdTokenFields, IssuerUrl, Nonce,
-    OAuth2TokenResponse, PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, RequestTokenError,
-    Scope, StandardErrorResponse, StandardTokenResponse, SubjectIdentifier, TokenResponse,
-    UserInfoClaims,
+    AccessToken, AuthType, AuthorizationCode, ClaimsVerificationError, ClientId, ClientSecret,
+    CsrfToken, DiscoveryError, HttpRequest, HttpResponse, IssuerUrl, Nonce, OAuth2TokenResponse,
+    PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, RequestTokenError, Scope, SubjectIdentifier,
+    TokenResponse, UserInfoClaims,
 };
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 use url::Url;
 
 use super::secrets::secrets_match;
 use crate::config::Oidc;
 use crate::domain::secret::Secret;
 use crate::sender;
+use claims::{Client, OtherClaims, Tokens, name_in, texts_in};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 const LONGEST_ANSWER: usize = 1 << 20;
@@ -225,32 +223,6 @@ async fn send(proxy: Option<Url>, request: HttpRequest) -> Result<HttpResponse, 
     Ok(response)
 }
 
-/// An e-mail address stands alone only if the provider has verified it. Any other name may be the
-/// person's own choice, so the subject goes with it.
-fn name_in(claims: &Value, subject: &SubjectIdentifier) -> String {
-    let subject = subject.as_str();
-    let email = claims["email"].as_str();
-    if let Some(email) = email
-        && claims["email_verified"] == true
-    {
-        return email.to_owned();
-    }
-    match claims["preferred_username"].as_str().or(email) {
-        Some(name) => format!("{name} ({subject})"),
-        None => subject.to_owned(),
-    }
-}
-
-/// A claim is a list, or one text for someone in one group.
-fn texts_in(claim: &Value) -> Vec<String> {
-    let values = match claim {
-        Value::Array(values) => values.as_slice(),
-        single => std::slice::from_ref(single),
-    };
-    let texts = values.iter().filter_map(Value::as_str);
-    texts.map(str::to_owned).collect()
-}
-
 fn why_unverified(error: &ClaimsVerificationError) -> String {
     let cause = match error {
         ClaimsVerificationError::Expired(_) => "has expired. Check both clocks",
@@ -270,45 +242,3 @@ fn unavailable(cause: impl ToString) -> SignOnError {
 fn refused(cause: impl ToString) -> SignOnError {
     SignOnError::Refused(cause.to_string())
 }
-
-/// The claims that the standard does not name, the groups among them.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-struct OtherClaims {
-    #[serde(flatten)]
-    by_name: Map<String, Value>,
-}
-
-impl AdditionalClaims for OtherClaims {}
-
-// These two are the library's `Core` types, with `OtherClaims` in place of none.
-
-type Tokens = StandardTokenResponse<
-    IdTokenFields<
-        OtherClaims,
-        EmptyExtraTokenFields,
-        CoreGenderClaim,
-        CoreJweContentEncryptionAlgorithm,
-        CoreJwsSigningAlgorithm,
-    >,
-    CoreTokenType,
->;
-
-type Client = openidconnect::Client<
-    OtherClaims,
-    CoreAuthDisplay,
-    CoreGenderClaim,
-    CoreJweContentEncryptionAlgorithm,
-    CoreJsonWebKey,
-    CoreAuthPrompt,
-    StandardErrorResponse<CoreErrorResponseType>,
-    Tokens,
-    CoreTokenIntrospectionResponse,
-    CoreRevocableToken,
-    CoreRevocationErrorResponse,
-    EndpointSet,
-    EndpointNotSet,
-    EndpointNotSet,
-    EndpointNotSet,
-    EndpointMaybeSet,
-    EndpointMaybeSet,
->;

@@ -18,6 +18,10 @@ use crate::http::admin::error::{ApiError, Cause};
 use crate::http::admin::state::Admin;
 use crate::services::access::sessions::{self, ConsoleSession};
 
+/// It may be a form that is sent again, and nothing is known of the first time.
+const NOTHING_DONE: &str = ". This request did nothing. If you have sent it before, that one may \
+                            have been done, and its page will say so later";
+
 /// Each costs a query.
 const MOST_COOKIES_TRIED: usize = 3;
 
@@ -37,24 +41,24 @@ pub async fn serve(
         Ok(session) => session,
         Err(error) => {
             let error = ApiError::from(error);
-            let consequence = if is_form { ". Nothing was done" } else { "" };
+            let consequence = if is_form { NOTHING_DONE } else { "" };
             return error_page(None, error.status(), &format!("{error}{consequence}"));
         }
     };
     let uri = request.uri().clone();
-    let visit = session.map(|session| PageRequest::new(admin, uri, menu, session));
+    let logged_in = session.map(|session| PageRequest::new(admin, uri, menu, session));
 
     if is_form && comes_from_another_site(request.headers()) {
         let cause = "this form came from another site, so nothing was done";
-        return error_page(visit.as_ref(), StatusCode::FORBIDDEN, cause);
+        return error_page(logged_in.as_ref(), StatusCode::FORBIDDEN, cause);
     }
-    if let Some(visit) = &visit {
-        request.extensions_mut().insert(visit.clone());
+    if let Some(logged_in) = &logged_in {
+        request.extensions_mut().insert(logged_in.clone());
     }
 
     let answer = next.run(request).await;
     match cause_of_bare_failure(&answer) {
-        Some(cause) => error_page(visit.as_ref(), answer.status(), cause),
+        Some(cause) => error_page(logged_in.as_ref(), answer.status(), cause),
         None => answer,
     }
 }
@@ -97,7 +101,7 @@ fn cause_of_bare_failure(answer: &Response) -> Option<&str> {
     }
 }
 
-fn error_page(visit: Option<&PageRequest>, status: StatusCode, cause: &str) -> Response {
+fn error_page(logged_in: Option<&PageRequest>, status: StatusCode, cause: &str) -> Response {
     let title = match status {
         StatusCode::FORBIDDEN => "Not allowed",
         StatusCode::NOT_FOUND => "Not found",
@@ -117,7 +121,7 @@ fn error_page(visit: Option<&PageRequest>, status: StatusCode, cause: &str) -> R
         }
     };
 
-    let Some(visit) = visit else {
+    let Some(logged_in) = logged_in else {
         let body = html! {
             main .narrow {
                 h1 { (title) }
@@ -126,5 +130,5 @@ fn error_page(visit: Option<&PageRequest>, status: StatusCode, cause: &str) -> R
         };
         return document(status, title, body);
     };
-    (status, framed(visit, title, content)).into_response()
+    (status, framed(logged_in, title, content)).into_response()
 }
