@@ -1,5 +1,6 @@
 //! Postgres goes away during Confirm. The page says what is known, and nothing is done twice.
 
+use futures_util::future::join_all;
 use hookledger::testkit::sandbox::Proxy;
 use serde_json::json;
 
@@ -37,10 +38,12 @@ async fn confirm_and_cut(
     page
 }
 
+/// Asks for many pages at once, so that each connection that was cut gets noticed and replaced.
 async fn restore(proxy: &Proxy, console: &Console<'_>) {
     proxy.restore();
     eventually("Postgres", || async {
-        console.is_logged_in().await.then_some(())
+        let pages_load = join_all((0..16).map(|_| console.is_logged_in())).await;
+        (!pages_load.contains(&false)).then_some(())
     })
     .await;
 }
