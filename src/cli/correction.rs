@@ -45,12 +45,13 @@ pub struct ConsentWithReason {
 
 /// Whoever runs the command.
 pub fn operator(reason: Option<String>) -> Operator {
-    let name = OPERATOR_VARIABLES
+    let from_environment = OPERATOR_VARIABLES
         .into_iter()
         .find_map(|variable| std::env::var(variable).ok());
+    let name = from_environment.unwrap_or_else(|| format!("user {}", nix::unistd::getuid()));
     Operator {
         identity: None,
-        claimed_name: Some(name.unwrap_or_else(|| format!("user {}", nix::unistd::getuid()))),
+        claimed_name: Some(name),
         via: "cli",
         reason,
     }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use url::Url;
 
 use super::secrets::{SecretSource, check_one_word};
-use super::values::{DurationOrOff, HttpUrl, PositiveDuration};
+use super::values::{DurationOrOff, HttpUrl, PositiveDuration, is_on_loopback};
 use super::{Config, ConfigError};
 use crate::domain::account::{Account, Mode};
 use crate::domain::secret::Secret;
@@ -87,17 +87,9 @@ impl Api {
         self.key.location()
     }
 
-    fn is_on_loopback(&self) -> bool {
-        match self.base_url.host() {
-            Some(url::Host::Ipv4(ip)) => ip.is_loopback(),
-            Some(url::Host::Ipv6(ip)) => ip.is_loopback(),
-            _ => self.base_url.host_str() == Some("localhost"),
-        }
-    }
-
     /// Whether requests would leave this machine unencrypted.
     fn exposes_its_key(&self) -> bool {
-        let stays_on_this_machine = self.is_on_loopback() && self.proxy.is_none();
+        let stays_on_this_machine = is_on_loopback(&self.base_url) && self.proxy.is_none();
         self.base_url.scheme() == "http" && !stays_on_this_machine
     }
 }
@@ -124,7 +116,7 @@ impl Config {
             let problem = "would send a live key unencrypted. Use https";
             return Err(self.endpoint_error(&endpoint.name, &["api", "base_url"], problem));
         }
-        let can_be_test_provider = mode == Mode::Test && api.is_on_loopback();
+        let can_be_test_provider = mode == Mode::Test && is_on_loopback(&api.base_url);
         if api.test_provider && !can_be_test_provider {
             let problem = "needs mode = \"test\" and a base_url on 127.0.0.1";
             return Err(self.endpoint_error(&endpoint.name, &["api", "test_provider"], problem));

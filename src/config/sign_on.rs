@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use url::{Host, Url};
+use url::Url;
 
 use super::secrets::{SecretSource, check_one_word};
-use super::values::HttpUrl;
+use super::values::{HttpUrl, is_on_loopback};
 use super::{Config, ConfigError};
 use crate::domain::access::AccessRole;
 use crate::domain::secret::Secret;
@@ -80,13 +80,7 @@ impl Oidc {
 }
 
 fn is_private_in_transit(url: &Url) -> bool {
-    let is_loopback = match url.host() {
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        Some(Host::Domain(name)) => name == "localhost",
-        None => false,
-    };
-    url.scheme() == "https" || is_loopback
+    url.scheme() == "https" || is_on_loopback(url)
 }
 
 impl Config {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
-use url::Url;
+use url::{Host, Url};
 
 use crate::domain::Timestamp;
 use crate::domain::retry::RetrySchedule;
@@ -213,4 +213,13 @@ pub fn address<'de, D: Deserializer<'de>>(toml: D) -> Result<SocketAddr, D::Erro
     let addresses = text.trim().to_socket_addrs().map_err(|_| invalid())?;
     // A name such as `localhost` can have several. IPv4 sorts first.
     addresses.min().ok_or_else(invalid)
+}
+
+pub(super) fn is_on_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        Some(Host::Domain(name)) => name == "localhost",
+        None => false,
+    }
 }

@@ -38,13 +38,16 @@ impl MessageRow {
 
 /// The same patterns in the syntax of `LIKE`.
 pub(super) fn like_patterns(patterns: &[Pattern]) -> Vec<String> {
-    column(patterns, |Pattern(pattern)| {
-        pattern
-            .replace('\\', "\\\\")
-            .replace('%', "\\%")
-            .replace('_', "\\_")
-            .replace('*', "%")
-    })
+    column(patterns, |Pattern(pattern)| like_pattern(pattern))
+}
+
+/// A text in which `*` stands for any text, in the syntax of `LIKE`.
+pub(super) fn like_pattern(with_stars: &str) -> String {
+    with_stars
+        .replace('\\', r"\\")
+        .replace('%', r"\%")
+        .replace('_', r"\_")
+        .replace('*', "%")
 }
 
 /// The position of the newest message, or 0.

@@ -136,11 +136,12 @@ pub async fn begin(tx: &mut Tx, loss: &Loss, by_command: bool) -> Result<Restore
     mark_as_original(tx).await?;
 
     // Someone may have logged out, or confirmed a preview, since the backup.
-    sqlx::query!(
-        "WITH previews AS (DELETE FROM hookledger.previews) DELETE FROM hookledger.sessions"
-    )
-    .execute(&mut **tx)
-    .await?;
+    sqlx::query!("DELETE FROM hookledger.sessions")
+        .execute(&mut **tx)
+        .await?;
+    sqlx::query!("DELETE FROM hookledger.previews")
+        .execute(&mut **tx)
+        .await?;
 
     sqlx::query!("UPDATE hookledger.restores SET finished_at = now() WHERE finished_at IS NULL")
         .execute(&mut **tx)

@@ -70,6 +70,10 @@ impl Run {
         self.mode.lock().expect("nothing panics under this lock")
     }
 
+    fn done(&self) -> MutexGuard<'_, Option<String>> {
+        self.done.lock().expect("nothing panics under this lock")
+    }
+
     pub fn is_dry(&self) -> bool {
         matches!(*self.mode(), RunMode::Dry(_))
     }
@@ -119,7 +123,7 @@ impl Run {
 
         tx.commit().await?;
         if !correction.is_empty() {
-            *self.done.lock().expect("nothing panics under this lock") = Some(correction.summary());
+            *self.done() = Some(correction.summary());
         }
         Ok(())
     }
@@ -137,8 +141,7 @@ impl Run {
 
     /// Adds to an error what the transactions before it have done.
     pub fn with_progress(&self, error: Error) -> Error {
-        let done = self.done.lock().expect("nothing panics under this lock");
-        match done.clone() {
+        match self.done().clone() {
             Some(done) => Error::Halfway {
                 cause: Box::new(error),
                 done,

@@ -12,7 +12,7 @@ use crate::services::browse::TimeArgument;
 use crate::services::recovery::Action;
 
 /// More events than this are only counted.
-const MOST_NAMED_EVENTS: usize = 3;
+const MOST_EVENTS_SPELLED_OUT: usize = 3;
 
 /// An action with its target as people know it, like `Replay charge.succeeded evt_1 of pi_1`. A
 /// target that does not exist keeps its number.
@@ -157,7 +157,7 @@ async fn event_name(context: &Context, id: InboxId) -> db::Result<String> {
 
 async fn event_names(context: &Context, ids: &[InboxId]) -> db::Result<String> {
     let mut names = Vec::new();
-    for &id in ids.iter().take(MOST_NAMED_EVENTS) {
+    for &id in ids.iter().take(MOST_EVENTS_SPELLED_OUT) {
         names.push(event_name(context, id).await?);
     }
 

@@ -63,12 +63,16 @@ impl Aftermath {
 pub async fn wait_for(context: &Context, result: &Correction) -> db::Result<()> {
     let give_up_at = Instant::now() + LONGEST_WAIT;
     for id in left_open(result) {
-        while Instant::now() < give_up_at && context.event(id).await?.is_some_and(|it| is_open(&it))
-        {
+        while Instant::now() < give_up_at && is_still_open(context, id).await? {
             tokio::time::sleep(POLL_PERIOD).await;
         }
     }
     Ok(())
+}
+
+async fn is_still_open(context: &Context, id: InboxId) -> db::Result<bool> {
+    let event = context.event(id).await?;
+    Ok(event.as_ref().is_some_and(is_open))
 }
 
 fn left_open(result: &Correction) -> Vec<InboxId> {
@@ -91,11 +95,7 @@ impl EventNow {
         let Some(event) = context.event(id).await? else {
             return Ok(None);
         };
-        let scope = Scope {
-            provider: Some(event.provider.clone()),
-            account: Some(event.account.clone()),
-            mode: event.mode.parse().ok(),
-        };
+        let scope = Scope::of(&event.provider, &event.account, &event.mode);
         let payment = match &event.payment_id {
             Some(id) => context.find_payments(id, &scope).await?.pop(),
             None => None,

@@ -132,11 +132,8 @@ impl FilterField {
     ) -> Self {
         let choices = choices.into_iter().map(|choice| choice.to_string());
         Self {
-            label,
-            key,
             choices: Some(choices.collect()),
-            wording: |value| value,
-            right: Right::Browse,
+            ..Self::text(label, key)
         }
     }
 

@@ -44,7 +44,7 @@ impl Row for Mismatch {
     fn columns(&self) -> Vec<Column> {
         let resolution_or_button = match &self.resolution {
             Some(resolution) => Cell::status(resolution),
-            None => Button::new("Close", Action::CloseMismatch { mismatch: self.id }).into(),
+            None => close_button(self.id).into(),
         };
         let other_side = format!("{}: {}", explain(self).other_side, theirs(self));
         let kind = Cell::link(links::row(self), Cell::term(&self.kind));
@@ -92,11 +92,10 @@ impl Detail for Mismatch {
             let summary = format!("It is resolved, and needs nothing more. It was this: {meaning}");
             return vec![Section::Summary(summary), Section::Fields(fields)];
         }
-        let close = Button::new("Close", Action::CloseMismatch { mismatch: self.id });
         vec![
             Section::Advice(explanation.advice),
             Section::Fields(fields),
-            Section::Buttons(vec![close]),
+            Section::Buttons(vec![close_button(self.id)]),
         ]
     }
 
@@ -111,6 +110,10 @@ pub(super) fn advice_on_open(mismatches: &[Mismatch]) -> impl Iterator<Item = Se
         .iter()
         .filter(|mismatch| mismatch.resolved_at.is_none())
         .map(|mismatch| Section::Advice(explain(mismatch).advice))
+}
+
+fn close_button(mismatch: i64) -> Button {
+    Button::new("Close", Action::CloseMismatch { mismatch })
 }
 
 fn ours(mismatch: &Mismatch) -> String {

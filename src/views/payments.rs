@@ -198,9 +198,8 @@ impl HasProviderId for PaymentDetail {
         let mut found = context.find_payments(id, scope).await?;
         if scope.provider.is_none() {
             let by_number = context.find_payments(&format!("row:{id}"), scope).await?;
-            let other = by_number
-                .into_iter()
-                .find(|row| found.iter().all(|it| it.id != row.id));
+            let is_new = |row: &Payment| found.iter().all(|known| known.id != row.id);
+            let other = by_number.into_iter().find(is_new);
             found.extend(other);
         }
         Ok(found)

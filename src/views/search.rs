@@ -72,7 +72,10 @@ impl Matches {
         let customers = customers::find(conn, id, scope).await?;
         all.extend(customers.iter().map(Match::customer));
         let mut events = events::with_id(conn, id, scope).await?;
-        events.retain(|event| all.is_empty() || event.payment_id.as_deref() != Some(id));
+        if !all.is_empty() {
+            // An event can have its payment's ID, and is then on that payment's page.
+            events.retain(|event| event.payment_id.as_deref() != Some(id));
+        }
         all.extend(events.iter().map(Match::event));
 
         let are_all_the_payments = all.len() == payments.len() && !is_cut_off;

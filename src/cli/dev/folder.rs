@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::cli::running_dev::open_private_file;
+use crate::services::access::random_secret;
 use crate::testkit::sandbox;
 
 pub struct DevFolder {
@@ -82,8 +83,8 @@ impl DevFolder {
 
 /// The text of a file that holds a new secret.
 fn new_secret(prefix: &str) -> String {
-    let random = hex::encode(rand::random::<[u8; 24]>());
-    format!("{prefix}{random}\n")
+    let secret = random_secret(prefix);
+    format!("{}\n", secret.expose())
 }
 
 fn write_if_missing(path: &Path, text: &str) -> Result<()> {

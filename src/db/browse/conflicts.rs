@@ -59,16 +59,17 @@ pub async fn get(conn: &mut Session, id: i64) -> Result<Option<Conflict>> {
     Select::new(SELECT).one(conn, "id = ?", id).await
 }
 
-/// The body that is not in the inbox, unless it is erased. The conflict must exist.
 /// The body in a conflict's own row, with what it takes to find an event in it.
 pub struct KeptBody {
     pub endpoint: String,
     pub headers: Headers,
+    /// The body that is not in the inbox, unless it is erased.
     pub body: Option<Vec<u8>>,
     /// The event's part of the body that is in the inbox: all of it, unless that is a batch.
     pub payload_in_inbox: Option<Vec<u8>>,
 }
 
+/// The conflict must exist.
 pub async fn body(conn: &mut Session, id: i64) -> Result<KeptBody> {
     let kept = sqlx::query!(
         r#"SELECT c.endpoint, coalesce(c.headers, '{}') AS "headers!: Json<Headers>", c.body,

@@ -4,6 +4,8 @@ use std::convert::Infallible;
 
 use serde::{Deserialize, Deserializer};
 
+use crate::db::feed::like_pattern;
+
 /// Marks a row's number, where a provider's ID could be the same digits.
 const ROW_PREFIX: &str = "row:";
 
@@ -29,12 +31,7 @@ pub(super) fn row_number(typed: &str) -> Option<i64> {
 /// The `LIKE` patterns of an event type, in which `*` stands for any text. Providers write their
 /// types in lower or in upper case.
 pub(super) fn type_patterns(typed: &str) -> Vec<String> {
-    let pattern = typed
-        .trim()
-        .replace('\\', r"\\")
-        .replace('%', r"\%")
-        .replace('_', r"\_")
-        .replace('*', "%");
+    let pattern = like_pattern(typed.trim());
     distinct(vec![
         pattern.to_lowercase(),
         pattern.to_uppercase(),

@@ -21,6 +21,7 @@ pub const ADMIN_TOKEN_NAME: &str = "admin.token";
 const OLDEST_SNAPSHOT: Duration = Duration::from_secs(1);
 const DEADLINE: Duration = Duration::from_secs(3);
 const SHORTEST_TIME_BETWEEN_SNAPSHOTS: Duration = Duration::from_millis(50);
+const DEADLINE_TO_NOTE_USE: Duration = Duration::from_secs(1);
 const TIME_BETWEEN_NOTED_USES: Duration = Duration::from_mins(1);
 
 #[derive(Clone)]
@@ -83,9 +84,8 @@ impl TokenDirectory {
         }
 
         let hash = hash(token);
-        let known = self
-            .known_if(|known| known.holders.contains_key(&hash))
-            .await?;
+        let has_this_token = |known: &KnownTokens| known.holders.contains_key(&hash);
+        let known = self.recent_or_new(has_this_token).await?;
         let Some(holder) = known.holders.get(&hash) else {
             return Ok(None);
         };
@@ -97,15 +97,13 @@ impl TokenDirectory {
 
     /// Whether a token was ever made, even if all have ended.
     pub async fn any_was_made(&self) -> db::Result<bool> {
-        Ok(self
-            .known_if(|known| known.any_was_made)
-            .await?
-            .any_was_made)
+        let known = self.recent_or_new(|known| known.any_was_made).await?;
+        Ok(known.any_was_made)
     }
 
     /// A recent snapshot if it is enough, and else a new one, so that a token which has just been
     /// made works at once.
-    async fn known_if(
+    async fn recent_or_new(
         &self,
         is_enough: impl Fn(&KnownTokens) -> bool,
     ) -> db::Result<Arc<KnownTokens>> {
@@ -174,7 +172,7 @@ impl TokenDirectory {
             db::access::tokens::note_use(&mut conn, token_id).await
         };
         // A database that only reads must not lock the token out.
-        if let Err(error) = db::within(OLDEST_SNAPSHOT, write).await {
+        if let Err(error) = db::within(DEADLINE_TO_NOTE_USE, write).await {
             tracing::warn!(%error, "the use of a token was not recorded");
         }
     }

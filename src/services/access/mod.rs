@@ -11,4 +11,4 @@ pub mod tokens;
 pub use directory::{TokenDirectory, TokenHolder};
 pub use feed_readers::FeedReaders;
 pub use pasted::{holds_token, refuse_token_in};
-pub use secrets::{secrets_match, sign};
+pub use secrets::{random_secret, secrets_match, sign};

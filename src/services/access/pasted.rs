@@ -16,8 +16,9 @@ pub fn holds_token(config: &Config, text: &str) -> bool {
     });
 
     // A command may lack the configuration, or the right to read its secrets.
-    let readable = [config.admin_token(), config.metrics_token()];
-    let mut configured = readable.into_iter().flatten().flatten();
+    let admin_token = config.admin_token().unwrap_or_default();
+    let metrics_token = config.metrics_token().unwrap_or_default();
+    let mut configured = admin_token.iter().chain(&metrics_token);
     has_named_token || configured.any(|token| text.contains(token.expose()))
 }
 

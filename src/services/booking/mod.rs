@@ -83,7 +83,8 @@ pub(super) async fn write_entries(tx: &mut Tx, entries: &NewEntries) -> db::Resu
     db::ledger::append(tx, &entries.transfers).await
 }
 
-/// Reads events from the inbox and translates them, in order of receipt. It holds one body at a time.
+/// Reads events from the inbox and translates them, in order of receipt. It holds one body at a
+/// time.
 async fn load_translated(
     tx: &mut Tx,
     config: &Config,

@@ -140,8 +140,8 @@ async fn apply(
         }
     };
     let outcomes = apply_now(tx, config, &[id], reopen_unless_held, correction).await?;
-    let mut touched = release_held(tx, config, &outcomes, correction).await?;
-    touched.push(id);
+    let held = release_held(tx, config, &outcomes, correction).await?;
+    let touched = [vec![id], held].concat();
     unfinished::report(tx, &touched, correction).await
 }
 

@@ -84,8 +84,8 @@ pub async fn release(context: &Context, id: InboxId, run: &Run) -> Result<Correc
     };
     let mut correction = Correction::new(run.is_dry());
     let outcomes = apply_now(&mut tx, config, &[id], let_through, &mut correction).await?;
-    let mut touched = release_held(&mut tx, config, &outcomes, &mut correction).await?;
-    touched.push(id);
+    let held = release_held(&mut tx, config, &outcomes, &mut correction).await?;
+    let touched = [vec![id], held].concat();
     unfinished::report(&mut tx, &touched, &mut correction).await?;
     run.commit(tx, &mut correction).await?;
     Ok(correction)

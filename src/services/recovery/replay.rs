@@ -89,14 +89,8 @@ pub async fn replay(
                 return Err(error);
             }
             Err(_) => {
-                Box::pin(replay_batch(
-                    context,
-                    batch,
-                    Applier::Workers,
-                    run,
-                    correction,
-                ))
-                .await?
+                let second_try = replay_batch(context, batch, Applier::Workers, run, correction);
+                Box::pin(second_try).await?
             }
         };
     }
@@ -121,10 +115,10 @@ async fn replay_batch(
 
     let reopen = |translated: &mut TranslatedEvent| translated.stored.outcome.reopen();
     let outcomes = apply_now(&mut tx, config, &plan.to_apply, reopen, &mut correction).await?;
-    let mut touched = release_held(&mut tx, config, &outcomes, &mut correction).await?;
+    let held = release_held(&mut tx, config, &outcomes, &mut correction).await?;
 
-    touched.extend(ids);
-    touched.extend(plan.originals.keys());
+    let copies: Vec<InboxId> = plan.originals.keys().copied().collect();
+    let touched = [ids, &copies, &held].concat();
     unfinished::report(&mut tx, &touched, &mut correction).await?;
     if correction.dry_run {
         name_originals(&plan.originals, &mut correction);

@@ -80,13 +80,7 @@ impl<S: Send + Sync> FromRequestParts<S> for ProviderId {
 
 impl Input for ProviderId {
     fn describe(inputs: &mut Inputs) {
-        inputs.add_parameter(json!({
-            "name": "id",
-            "in": "path",
-            "required": true,
-            "schema": { "type": "string" },
-            "description": "The provider's ID",
-        }));
+        inputs.add_text_in_path("id", "The provider's ID");
     }
 }
 
@@ -104,13 +98,7 @@ impl<S: Send + Sync> FromRequestParts<S> for PreviewId {
 
 impl Input for PreviewId {
     fn describe(inputs: &mut Inputs) {
-        inputs.add_parameter(json!({
-            "name": "id",
-            "in": "path",
-            "required": true,
-            "schema": { "type": "string" },
-            "description": "The `preview` of a dry run's answer",
-        }));
+        inputs.add_text_in_path("id", "The `preview` of a dry run's answer");
     }
 }
 

@@ -34,6 +34,17 @@ impl Inputs {
         self.parameters.push(parameter);
     }
 
+    /// Adds a part of the path that is any text.
+    pub fn add_text_in_path(&mut self, name: &str, description: &str) {
+        self.add_parameter(json!({
+            "name": name,
+            "in": "path",
+            "required": true,
+            "schema": { "type": "string" },
+            "description": description,
+        }));
+    }
+
     /// Adds each field of `T` as a key of the query.
     pub fn add_query<T: JsonSchema>(&mut self) {
         let query = inlined_schema::<T>();

@@ -6,7 +6,6 @@ use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::request::Parts;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::json;
 
 use super::extract::AnyId;
 use super::openapi::{Input, Inputs};
@@ -88,13 +87,7 @@ impl<S: Send + Sync> FromRequestParts<S> for Reference {
 
 impl Input for Reference {
     fn describe(inputs: &mut Inputs) {
-        inputs.add_parameter(json!({
-            "name": "reference",
-            "in": "path",
-            "required": true,
-            "schema": { "type": "string" },
-            "description": "Your ID of the order, percent-encoded",
-        }));
+        inputs.add_text_in_path("reference", "Your ID of the order, percent-encoded");
     }
 }
 

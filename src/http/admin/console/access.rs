@@ -7,7 +7,7 @@ use maud::{Markup, html};
 use serde::Deserialize;
 use strum::VariantArray;
 
-use super::document::{PageResult, sentence};
+use super::document::{PageResult, alert};
 use super::frame::framed;
 use super::request::{LoggedIn, PageRequest};
 use super::tables::table_of;
@@ -61,13 +61,13 @@ pub async fn create_token(
         expires: Some(form.expires.clone()).filter(|typed| !typed.trim().is_empty()),
     };
 
-    let operator = request.session.operator(None);
+    let operator = request.operator();
     match tokens::create(&request.admin.context, &operator, &asked).await {
         Ok(created) => with_lists(&request, StatusCode::OK, new_token(&created)).await,
         Err(error) => {
             let error = ApiError::from(error);
             let content = html! {
-                p .notice.bad role="alert" { (sentence(&error.to_string())) }
+                (alert(&error.to_string()))
                 (new_token_form(&request, &form))
             };
             with_lists(&request, error.status(), content).await

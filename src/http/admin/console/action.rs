@@ -43,7 +43,7 @@ pub async fn make_preview(request: LoggedIn<Repair>, Form(form): Form<ButtonForm
 }
 
 async fn to_new_preview(request: &PageRequest, action: Action, query: &PreviewQuery) -> PageResult {
-    let operator = request.session.operator(None);
+    let operator = request.operator();
     let work = async move |context| previews::create(&context, &operator, action).await;
     let preview = request.admin.run_to_its_end(work).await?;
     Ok(Redirect::to(&query.url(&preview.id)).into_response())

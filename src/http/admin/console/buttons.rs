@@ -12,11 +12,8 @@ pub fn buttons(request: &PageRequest, buttons: &[Button]) -> Markup {
 
 /// Those that the role may not use are left out.
 pub fn buttons_from(request: &PageRequest, back: &str, buttons: &[Button]) -> Markup {
-    let allowed = buttons
-        .iter()
-        .filter(|button| request.may(button.action.right()));
     html! {
-        @for button in allowed {
+        @for button in usable(request, buttons) {
             form .action method="post" action="/act" {
                 (request.csrf_field())
                 input type="hidden" name="action" value=(serde_json::json!(button.action));
@@ -25,4 +22,10 @@ pub fn buttons_from(request: &PageRequest, back: &str, buttons: &[Button]) -> Ma
             }
         }
     }
+}
+
+/// The buttons whose actions the role may take.
+pub fn usable<'a>(request: &PageRequest, buttons: &'a [Button]) -> Vec<&'a Button> {
+    let is_usable = |button: &&Button| request.may(button.action.right());
+    buttons.iter().filter(is_usable).collect()
 }

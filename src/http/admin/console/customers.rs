@@ -4,7 +4,7 @@ use maud::html;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::details::section;
+use super::details::sections;
 use super::document::PageResult;
 use super::frame::framed;
 use super::request::LoggedIn;
@@ -43,10 +43,6 @@ pub async fn page(
     };
 
     let detail = CustomerDetail::read(context, customer).await?;
-    let content = html! {
-        @for part in &detail.sections() {
-            (section(&request, part))
-        }
-    };
+    let content = sections(&request, &detail.sections());
     Ok(framed(&request, &title, content))
 }

@@ -17,19 +17,23 @@ use crate::views::{Body, Detail, Field, Section, read_detail};
 
 pub async fn page<D: Detail>(request: LoggedIn<Browse>, Path(number): Path<i64>) -> PageResult {
     let context = &request.admin.context;
-    let Some(detail) = read_detail::<D>(context, &request.reader(), number).await? else {
+    let Some(detail) = read_detail::<D>(context, &request.operator(), number).await? else {
         return Err(ApiError::NotFound(format!("{} {number}", D::NOUN)));
     };
 
-    let content = html! {
-        @for part in &detail.console_sections() {
-            (section(&request, part))
-        }
-    };
+    let content = sections(&request, &detail.console_sections());
     Ok(framed(&request, &detail.title(number), content))
 }
 
-pub fn section(request: &PageRequest, section: &Section) -> Markup {
+pub fn sections(request: &PageRequest, parts: &[Section]) -> Markup {
+    html! {
+        @for part in parts {
+            (section(request, part))
+        }
+    }
+}
+
+fn section(request: &PageRequest, section: &Section) -> Markup {
     match section {
         Section::Heading(heading) => html! { h2 { (heading) } },
         Section::Problem(problem) => html! { p .notice.bad.sentence { (problem) } },

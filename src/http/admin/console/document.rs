@@ -26,8 +26,13 @@ pub fn document(status: StatusCode, title: &str, body: Markup) -> Response {
     (status, Html(page.into_string())).into_response()
 }
 
+/// Why something was not done, shown prominently.
+pub fn alert(cause: &str) -> Markup {
+    html! { p .notice.bad role="alert" { (sentence(cause)) } }
+}
+
 /// An error's text, with a capital letter and a full stop.
-pub fn sentence(text: &str) -> Markup {
+fn sentence(text: &str) -> Markup {
     html! {
         span .sentence { (text) "." }
     }

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 
 use super::buttons::buttons;
 use super::cells::{money, term};
-use super::details::section;
+use super::details::sections;
 use super::request::PageRequest;
 use super::tables::table_of;
 use crate::services::correction::Correction;
@@ -29,9 +29,7 @@ pub fn warnings(request: &PageRequest, correction: &Correction) -> Markup {
 pub fn effects(request: &PageRequest, correction: &Correction) -> Markup {
     html! {
         @if let Some(findings) = &correction.found {
-            @for part in &views::findings::sections(findings) {
-                (section(request, part))
-            }
+            (sections(request, &views::findings::sections(findings)))
         }
         @if !correction.transfers.is_empty() {
             h2 { "Money" }

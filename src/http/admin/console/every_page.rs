@@ -8,7 +8,7 @@ use axum::response::{IntoResponse, Response};
 use maud::html;
 
 use super::cookies;
-use super::document::{document, sentence};
+use super::document::{alert, document};
 use super::frame::framed;
 use super::menu::Menu;
 use super::request::PageRequest;
@@ -110,7 +110,7 @@ fn error_page(logged_in: Option<&PageRequest>, status: StatusCode, cause: &str) 
         _ => "That did not work",
     };
     let content = html! {
-        p .notice.bad role="alert" { (sentence(cause)) }
+        (alert(cause))
         p {
             @if status.is_server_error() {
                 "Load the page again in a moment, or go "

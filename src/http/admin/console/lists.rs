@@ -8,7 +8,7 @@ use maud::{Markup, html};
 use super::advice::advice;
 use super::buttons::buttons;
 use super::cells::term;
-use super::document::{PageResult, sentence};
+use super::document::{PageResult, alert};
 use super::filters::filters;
 use super::frame::framed;
 use super::request::{LoggedIn, PageRequest};
@@ -31,7 +31,7 @@ pub async fn page<L: List>(request: LoggedIn<Browse>, query: QueryOf<L>) -> Page
         Ok(query) => query,
         Err(mistake) => return Ok(mistaken_filter(&request, L::TITLE, &fields, &mistake)),
     };
-    let page = read_page::<L>(context, &request.reader(), &query.filter, query.page).await?;
+    let page = read_page::<L>(context, &request.operator(), &query.filter, query.page).await?;
 
     let content = html! {
         (hint::<L>(&query.filter))
@@ -55,7 +55,7 @@ pub async fn dead_letters(request: LoggedIn<Browse>, query: QueryOf<DeadLetter>)
     let context = &request.admin.context;
     let causes = context.dead_letter_causes().await?;
     let page =
-        read_page::<DeadLetter>(context, &request.reader(), &query.filter, query.page).await?;
+        read_page::<DeadLetter>(context, &request.operator(), &query.filter, query.page).await?;
 
     let content = html! {
         (hint::<DeadLetter>(&query.filter))
@@ -85,7 +85,8 @@ pub async fn deliveries(request: LoggedIn<Browse>, query: QueryOf<Delivery>) -> 
             ));
         }
     };
-    let page = read_page::<Delivery>(context, &request.reader(), &query.filter, query.page).await?;
+    let page =
+        read_page::<Delivery>(context, &request.operator(), &query.filter, query.page).await?;
 
     let content = html! {
         (table_of(&request, &destinations))
@@ -104,7 +105,7 @@ fn mistaken_filter(
     mistake: &ApiError,
 ) -> Response {
     let content = html! {
-        p .notice.bad role="alert" { (sentence(&mistake.to_string())) }
+        (alert(&mistake.to_string()))
         (filters(request, fields))
     };
     (mistake.status(), framed(request, title, content)).into_response()

@@ -32,11 +32,7 @@ struct LoginQuery {
 
 pub async fn page(Anyone(admin): Anyone, uri: Uri, headers: HeaderMap) -> PageResult {
     let link: LoginQuery = query::read_leniently(&uri)?;
-    let page = LoginPage {
-        admin: &admin,
-        name: "",
-        next: &link.next,
-    };
+    let page = LoginPage::blank(&admin, &link.next);
 
     if let Some(ticket) = &link.ticket {
         return Ok(match session_by_ticket(&admin, ticket).await {
@@ -128,11 +124,11 @@ pub struct LogoutForm {
 /// It needs no right, so that logging out twice is no error.
 pub async fn log_out(
     Anyone(admin): Anyone,
-    visit: Option<Extension<PageRequest>>,
+    request: Option<Extension<PageRequest>>,
     headers: HeaderMap,
     Form(form): Form<LogoutForm>,
 ) -> PageResult {
-    if let Some(Extension(request)) = visit {
+    if let Some(Extension(request)) = request {
         request.check_csrf(&form.csrf)?;
         sessions::log_out(&admin.context, &request.session).await?;
     }

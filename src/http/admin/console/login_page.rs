@@ -4,7 +4,7 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use maud::{Markup, html};
 
-use super::document::{document, sentence};
+use super::document::{alert, document};
 use crate::http::admin::error::ApiError;
 use crate::http::admin::state::Admin;
 use crate::views::links;
@@ -21,7 +21,13 @@ pub struct LoginPage<'a> {
     pub next: &'a str,
 }
 
-impl LoginPage<'_> {
+impl<'a> LoginPage<'a> {
+    /// Before any name is typed.
+    pub fn blank(admin: &'a Admin, next: &'a str) -> Self {
+        let name = "";
+        Self { admin, name, next }
+    }
+
     pub fn with_notice(&self, notice: Option<&str>) -> Response {
         let notice = html! {
             @if let Some(notice) = notice {
@@ -32,9 +38,7 @@ impl LoginPage<'_> {
     }
 
     pub fn with_failure(&self, failure: &ApiError) -> Response {
-        let notice = html! {
-            p .notice.bad role="alert" { (sentence(&failure.to_string())) }
-        };
+        let notice = alert(&failure.to_string());
         let mut page = self.draw(failure.status(), notice);
         page.headers_mut().extend(failure.retry_after());
         page

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::buttons::buttons_from;
-use super::document::{PageResult, sentence};
+use super::document::{PageResult, alert};
 use super::effects::{effects, warnings};
 use super::frame::framed;
 use super::request::{PageRequest, local_path};
@@ -49,7 +49,7 @@ pub struct PreviewPage<'a> {
 impl<'a> PreviewPage<'a> {
     pub async fn read(request: &'a PageRequest, id: &str) -> Result<Self, ApiError> {
         let context = &request.admin.context;
-        let operator = request.session.operator(None);
+        let operator = request.operator();
         let query: PreviewQuery = read_leniently(&request.uri)?;
         let preview = previews::read(context, &operator, id).await?;
 
@@ -101,7 +101,7 @@ impl<'a> PreviewPage<'a> {
         let has_warnings = shown.unmended > 0 || !shown.notices.is_empty();
         html! {
             @if let Some(warning) = &self.warning {
-                p .notice.bad role="alert" { (sentence(warning)) }
+                (alert(warning))
             }
             p .notice role="status" {
                 strong { (self.action_in_words) ": " }
@@ -125,7 +125,7 @@ impl<'a> PreviewPage<'a> {
         let again = Button::new("Make a new preview", self.preview.action.clone());
         html! {
             p { strong { (self.action_in_words) } }
-            p .notice.bad role="alert" { (sentence(cause)) }
+            (alert(cause))
             div .actions { (buttons_from(self.request, self.query.back(), &[again])) }
             (self.way_back())
         }

@@ -93,8 +93,8 @@ impl PageRequest {
         }
     }
 
-    /// Who is reading, for the record.
-    pub fn reader(&self) -> Operator {
+    /// Who is asking, for the record.
+    pub fn operator(&self) -> Operator {
         self.session.operator(None)
     }
 

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use serde::Deserialize;
 
 use super::buttons::buttons;
-use super::details::section;
+use super::details::sections;
 use super::document::PageResult;
 use super::frame::framed;
 use super::paid;
@@ -124,7 +124,7 @@ async fn no_match(request: &PageRequest, text: &str) -> Result<Markup, ApiError>
     let mut mentions = PageOfRows::<Event>::read(context, &by_id, EVENTS_SHOWN).await?;
     if mentions.rows.is_empty() && request.may(Right::ReadBodies) {
         key = "text";
-        mentions = read_page(context, &request.reader(), &by_text, EVENTS_SHOWN).await?;
+        mentions = read_page(context, &request.operator(), &by_text, EVENTS_SHOWN).await?;
     }
 
     Ok(html! {
@@ -156,10 +156,6 @@ async fn discarded_payment_page(
     let Some(payment) = DiscardedPayment::read(&request.admin.context, id, scope).await? else {
         return Ok(None);
     };
-    let content = html! {
-        @for part in &payment.sections() {
-            (section(request, part))
-        }
-    };
+    let content = sections(request, &payment.sections());
     Ok(Some(framed(request, &payment.title(), content)))
 }

@@ -55,7 +55,10 @@ pub async fn begin(Anyone(admin): Anyone, uri: Uri) -> PageResult {
 
     let (provider_url, attempt) = match sign_on.begin().await {
         Ok(begun) => begun,
-        Err(error) => return Ok(login_page(&admin, &next).with_failure(&logged(error))),
+        Err(error) => {
+            let failure = log_and_explain(error);
+            return Ok(LoginPage::blank(&admin, &next).with_failure(&failure));
+        }
     };
     let begun = BegunSignOn { attempt, next };
     let cookie = cookies::SIGN_ON.set(&begun.encode(), transport(&sign_on));
@@ -86,9 +89,9 @@ pub async fn finish(Anyone(admin): Anyone, uri: Uri, headers: HeaderMap) -> Page
         Ok(session) => login::enter(&session, transport(&sign_on), &next),
         Err(refusal @ (ApiError::Unauthorized(_) | ApiError::Forbidden(_))) => {
             let refusal = admin.guesses.refuse(Entrance::SignOn, refusal).await;
-            login_page(&admin, &next).with_failure(&refusal)
+            LoginPage::blank(&admin, &next).with_failure(&refusal)
         }
-        Err(failure) => login_page(&admin, &next).with_failure(&failure),
+        Err(failure) => LoginPage::blank(&admin, &next).with_failure(&failure),
     };
     let used_up = cookies::SIGN_ON.clear(transport(&sign_on));
     Ok((CookieJar::new().add(used_up), page).into_response())
@@ -114,7 +117,7 @@ async fn begin_session(
     }
 
     let person = sign_on.finish(attempt, &answer.code).await;
-    let person = person.map_err(logged)?;
+    let person = person.map_err(log_and_explain)?;
     let name = person.name.clone();
     match sessions::begin_after_sign_on(&admin.context, sign_on.oidc, person).await? {
         Some(session) => Ok(session),
@@ -140,16 +143,8 @@ fn transport(sign_on: &SignOn) -> Transport {
     Transport::tls_if(sign_on.oidc.redirect_url.0.scheme() == "https")
 }
 
-fn login_page<'a>(admin: &'a Admin, next: &'a str) -> LoginPage<'a> {
-    LoginPage {
-        admin,
-        name: "",
-        next,
-    }
-}
-
 /// The person who sees the page is seldom the one who can mend the cause.
-fn logged(error: SignOnError) -> ApiError {
+fn log_and_explain(error: SignOnError) -> ApiError {
     static LOG: Throttle = Throttle::new(1);
     if LOG.allows() {
         tracing::warn!(%error, "a single sign-on has failed");

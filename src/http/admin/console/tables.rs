@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 
+use super::buttons::usable;
 use super::cells::cell;
 use super::request::PageRequest;
 use crate::views::Surface::Console;
@@ -49,14 +50,15 @@ pub fn table(request: &PageRequest, table: &Table) -> Markup {
 
 /// Leaves out a last column that has only buttons which the role may not use.
 fn drop_unusable_buttons(request: &PageRequest, rows: &mut [Vec<&Column>]) {
-    let shows_nothing = |column: &Column| match &column.cell {
-        Cell::Buttons(buttons) => !buttons.iter().any(|it| request.may(it.action.right())),
-        _ => false,
+    let ends_in_unusable_buttons = |row: &Vec<&Column>| {
+        let last_cell = row.last().map(|column| &column.cell);
+        match last_cell {
+            Some(Cell::Buttons(buttons)) => usable(request, buttons).is_empty(),
+            _ => false,
+        }
     };
-    if rows
-        .iter()
-        .all(|row| row.last().is_some_and(|last| shows_nothing(last)))
-    {
+
+    if rows.iter().all(ends_in_unusable_buttons) {
         for row in rows {
             row.pop();
         }
