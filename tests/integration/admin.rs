@@ -196,11 +196,7 @@ async fn lists_page_by_cursor_and_search_by_any_id_or_text() {
 #[tokio::test]
 async fn without_a_token_only_health_and_metrics_are_served() {
     let mut app = App::stopped(Database::new().await, "");
-    let config = std::fs::read_to_string(app.folder.path().join("hookledger.toml")).unwrap();
-    app.write(
-        "hookledger.toml",
-        config.replace("[admin.token]\nenv = \"ADMIN_TOKEN\"", ""),
-    );
+    app.remove_admin_token();
     app.serve(&[]).await;
     for (path, status) in [
         ("/healthz", 200),

@@ -93,10 +93,7 @@ async fn post_until_accepted(app: &App) {
 
 async fn behind_a_proxy(fault: impl Fn(&Proxy)) {
     let mut app = App::stopped(Database::new().await, "");
-    let proxy = Proxy::start(app.db.postgres.port()).await.unwrap();
-    let mut serve = app.command(&["serve"]);
-    serve.env("DATABASE_URL", app.db.url_through(proxy.port()));
-    app.serve_with(serve).await;
+    let proxy = app.serve_behind_proxy().await;
     app.deliver([paid("pi_before", 100)]).await;
     let probe = async |path: &str| {
         app.http

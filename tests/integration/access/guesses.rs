@@ -1,7 +1,6 @@
 //! Wrong tokens are counted and slowed, and harm nobody else.
 
 use futures_util::future::join_all;
-use hookledger::testkit::sandbox::Proxy;
 use serde_json::json;
 
 use crate::support::console::{Console, assert_says};
@@ -48,11 +47,7 @@ async fn without_postgres_a_named_token_gets_503_and_the_metrics_take_only_their
         "admin.metrics_token.file = 'scraper'",
     );
     app.write("scraper", "token-of-the-scraper\n");
-    let port = url::Url::parse(&app.db.url()).unwrap().port().unwrap();
-    let proxy = Proxy::start(port).await.unwrap();
-    let mut serve = app.command(&["serve"]);
-    serve.env("DATABASE_URL", app.db.url_through(proxy.port()));
-    app.serve_with(serve).await;
+    let proxy = app.serve_behind_proxy().await;
 
     let token = app.token("app").await;
     // The refusal of an empty reference needs no database, so only the token's check can fail.

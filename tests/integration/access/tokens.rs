@@ -204,11 +204,7 @@ async fn an_admin_makes_and_revokes_tokens_in_the_console_and_by_the_api() {
 #[tokio::test]
 async fn named_tokens_work_without_an_admin_token() {
     let mut app = App::stopped(Database::new().await, "");
-    let config = std::fs::read_to_string(app.folder.path().join("hookledger.toml")).unwrap();
-    app.write(
-        "hookledger.toml",
-        config.replace("[admin.token]\nenv = \"ADMIN_TOKEN\"", ""),
-    );
+    app.remove_admin_token();
     app.serve(&[]).await;
     assert_eq!(app.admin("/login").send().await.unwrap().status(), 404);
 

@@ -149,7 +149,7 @@ async fn sending_to_a_paused_destination_says_that_nothing_goes_out() {
         "{shown}"
     );
 
-    assert_eq!(post_action(app, &resume).await.status(), 200);
+    assert_eq!(post_action(app, &resume).await.0, 200);
     outage.wait_for_delivered(3).await;
 }
 

@@ -36,11 +36,7 @@ async fn a_discard_names_the_event_that_proves_the_same_money_and_offers_to_disc
     assert_eq!(named_events(notice), [2]);
     assert_eq!(app.transfers().await, json!([["capture", 1000]]));
 
-    let taken_up: Value = post_action(&app, &notice["offer"])
-        .await
-        .json()
-        .await
-        .unwrap();
+    let (_, taken_up) = post_action(&app, &notice["offer"]).await;
     assert_eq!(
         taken_up["totals"],
         json!({"capture_reversal": {"USD": 1000}})
@@ -76,7 +72,7 @@ async fn several_events_are_discarded_together_or_not_at_all() {
 
     for (events, status) in [(json!([]), 400), (json!([1, 2, 99]), 404)] {
         let action = json!({"action": "discard_events", "events": events});
-        assert_eq!(post_action(&app, &action).await.status(), status);
+        assert_eq!(post_action(&app, &action).await.0, status);
     }
     assert_eq!(app.db.count("inbox WHERE status = 'discarded'").await, 0);
 

@@ -22,10 +22,8 @@ fn named_events(notice: &Value) -> Vec<i64> {
     events.map(|event| event["id"].as_i64().unwrap()).collect()
 }
 
-async fn post_action(app: &App, action: &Value) -> reqwest::Response {
-    let url = format!("http://{}/api/v1/actions", app.server().admin);
-    let request = app.http.post(url).bearer_auth(ADMIN_TOKEN).json(action);
-    request.send().await.unwrap()
+async fn post_action(app: &App, action: &Value) -> (u16, Value) {
+    app.call(ADMIN_TOKEN, "POST", "actions", action).await
 }
 
 async fn last_recorded_result(app: &App) -> Value {

@@ -11,11 +11,7 @@ use crate::support::{App, Database, eventually};
 /// A dead letter worth $10, in a service that reaches Postgres through the proxy.
 async fn app_behind_proxy() -> (App, Proxy) {
     let mut app = App::stopped(Database::new().await, "");
-    let port = url::Url::parse(&app.db.url()).unwrap().port().unwrap();
-    let proxy = Proxy::start(port).await.unwrap();
-    let mut serve = app.command(&["serve"]);
-    serve.env("DATABASE_URL", app.db.url_through(proxy.port()));
-    app.serve_with(serve).await;
+    let proxy = app.serve_behind_proxy().await;
     app.make_dead_letters(&[("pi_1", 1000)]).await;
     (app, proxy)
 }

@@ -9,12 +9,11 @@ mod timeline;
 
 use serde_json::Value;
 
-use crate::support::App;
 use crate::support::console::Console;
+use crate::support::{ADMIN_TOKEN, App};
 
 async fn api(app: &App, path: &str) -> (u16, Value) {
-    let answer = app.admin(&format!("/api/v1/{path}")).send().await.unwrap();
-    (answer.status().as_u16(), answer.json().await.unwrap())
+    app.read(ADMIN_TOKEN, path).await
 }
 
 /// The output of a command that succeeds.

@@ -5,7 +5,6 @@ use std::time::{Duration, Instant};
 
 use hookledger::testkit::provider::StoryName;
 use hookledger::testkit::provider::stripe::{SIGNATURE_HEADER, sign};
-use hookledger::testkit::sandbox::Proxy;
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use serde_json::{Value, json};
@@ -203,10 +202,7 @@ async fn reconciling_and_pruning_go_on_after_their_connections_have_gone_silent(
         provider.settings("endpoints.shop.api.reconcile_every = '200ms'\nretention.bodies = '1s'");
     let mut app = App::stopped(Database::new().await, &settings);
     app.write("api.key", API_KEY);
-    let proxy = Proxy::start(app.db.postgres.port()).await.unwrap();
-    let mut serve = app.command(&["serve"]);
-    serve.env("DATABASE_URL", app.db.url_through(proxy.port()));
-    app.serve_with(serve).await;
+    let proxy = app.serve_behind_proxy().await;
     app.flood(provider.webhooks_of_new(StoryName::Paid)).await;
 
     // Both are in the middle of a statement.

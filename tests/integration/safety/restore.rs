@@ -3,7 +3,6 @@
 use hookledger::testkit::provider::api::Fault;
 use hookledger::testkit::provider::stripe::PaymentEvents;
 use hookledger::testkit::provider::{Dialect, StoryName};
-use hookledger::testkit::sandbox::Proxy;
 use serde_json::{Value, json};
 
 use super::EU;
@@ -365,10 +364,7 @@ async fn a_replica_that_cannot_ask_says_so_until_an_operator_has_decided() {
 #[tokio::test]
 async fn a_running_replica_notices_that_commits_were_lost_and_an_outage_alone_is_no_restore() {
     let mut app = App::stopped(crate::support::Database::new().await, "");
-    let proxy = Proxy::start(app.db.postgres.port()).await.unwrap();
-    let mut serve = app.command(&["serve"]);
-    serve.env("DATABASE_URL", app.db.url_through(proxy.port()));
-    app.serve_with(serve).await;
+    let proxy = app.serve_behind_proxy().await;
     let heartbeats = async |app: &App| -> Value {
         app.db
             .rows("SELECT heartbeats FROM hookledger.replicas")

@@ -3,6 +3,7 @@ use std::process::Command;
 use std::time::{Duration, Instant};
 
 use hookledger::testkit::provider::stripe::{SIGNATURE_HEADER, sign};
+use hookledger::testkit::sandbox::Proxy;
 use serde_json::Value;
 use tempfile::TempDir;
 
@@ -84,6 +85,12 @@ impl App {
         app
     }
 
+    pub fn remove_admin_token(&self) {
+        let config = std::fs::read_to_string(self.folder.path().join("hookledger.toml")).unwrap();
+        let without_token = config.replace("[admin.token]\nenv = \"ADMIN_TOKEN\"", "");
+        self.write("hookledger.toml", without_token);
+    }
+
     pub fn configure(&self, changes: &str) {
         self.write("hookledger.toml", configuration(changes));
     }
@@ -161,6 +168,15 @@ impl App {
     pub async fn serve_with(&mut self, command: Command) {
         self.server = None;
         self.server = Some(Server::start(command).await);
+    }
+
+    /// Serves with Postgres behind a proxy, which the test can cut.
+    pub async fn serve_behind_proxy(&mut self) -> Proxy {
+        let proxy = Proxy::start(self.db.postgres.port()).await.unwrap();
+        let mut serve = self.command(&["serve"]);
+        serve.env("DATABASE_URL", self.db.url_through(proxy.port()));
+        self.serve_with(serve).await;
+        proxy
     }
 
     pub fn server(&self) -> &Server {
