@@ -21,6 +21,14 @@ pub fn read(cell: &str, currency: Currency, mark: Option<DecimalMark>) -> Result
     read_digits(digits, currency, mark)
 }
 
+/// What the cell says under this decimal mark, written like `-1234.50`, if it is well formed so.
+pub fn meaning(cell: &str, mark: DecimalMark) -> Option<String> {
+    match strip_minus(cell) {
+        Some(digits) => plain_number(digits, mark).map(|size| format!("-{size}")),
+        None => plain_number(cell.strip_prefix('+').unwrap_or(cell), mark),
+    }
+}
+
 /// Whether the cell is written as a program writes it: no groups, and a point if the currency has
 /// decimals.
 pub fn is_plain(cell: &str, currency: Currency) -> bool {

@@ -48,6 +48,13 @@ pub fn read(cell: &str, zone: &str, options: &ReadOptions) -> Result<Timestamp, 
     Ok((local - offset).and_utc())
 }
 
+/// The day that the cell names if its numbers are in this order. The order has no bearing on a
+/// spelling such as `2026-12-31`.
+pub fn day_in_order(cell: &str, order: DateOrder) -> Option<NaiveDate> {
+    let time = parse(cell, UNAMBIGUOUS).or_else(|| parse(cell, formats(order)))?;
+    Some(time.date())
+}
+
 /// Whether the cell is written as a program writes it, like `2026-12-31 23:59:00`.
 pub fn is_plain(cell: &str) -> bool {
     cell.len() == "2026-12-31 23:59:00".len()

@@ -17,7 +17,9 @@ mod zone;
 
 pub use cells::Cells;
 pub use error::Error;
-pub use header::{Columns, is_same_name};
+pub use header::{Columns, SEPARATORS, is_same_name};
+pub use line_feeds::LineFeeds;
 pub use options::{DateOrder, DecimalMark, ReadOptions};
+pub use records::{Record, Records};
 pub use rows::CsvFile;
 pub use zone::ZoneOffset;
