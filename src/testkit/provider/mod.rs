@@ -5,6 +5,7 @@
 //! - `story` makes up what happens to a payment, in no provider's words.
 //! - `life` does the same for a subscription, with its invoices and their payments.
 //! - `terms` are what a user chooses of that: the order, the amount and the currency.
+//! - `settlement` plays a period of stories through to the payouts and the bank statements.
 //! - `stand_ins` put a story into the words of one provider each.
 //! - `send` posts their webhooks, and `api` serves their read APIs.
 
@@ -13,6 +14,7 @@ mod batch;
 mod life;
 mod random;
 mod send;
+pub mod settlement;
 mod stand_ins;
 mod story;
 mod terms;
@@ -23,7 +25,7 @@ pub use life::{
 };
 pub(crate) use send::{Plan, ReadApiAccess, SendError, SendReport, SentPayment, Target, send};
 pub use stand_ins::common::{
-    RenderedLife, RenderedStory, SampleSecret, SignedRequest, Signer, TestSetup, Webhook,
+    RenderedLife, RenderedStory, Report, SampleSecret, SignedRequest, Signer, TestSetup, Webhook,
 };
 pub use stand_ins::{Dialect, stripe};
 pub(crate) use story::Status;

@@ -1,6 +1,7 @@
 //! The stand-ins' read APIs, over the test provider's own truth. They page, and fail when told to.
 //! Stripe's is at the root, and each other one under its provider's name.
 
+mod periods;
 mod server;
 
 use std::collections::{HashMap, VecDeque};
@@ -17,6 +18,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use super::batch::Batch;
 use super::life::Life;
+use super::settlement::Books;
 pub use super::stand_ins::common::Call;
 use super::stand_ins::common::{Answer, ApiRequest, Query, Record, RecordStore};
 use super::stand_ins::{Dialect, stripe};
@@ -43,6 +45,10 @@ struct State {
     stripe: stripe::api::ObjectStore,
     /// The records of each other stand-in, by its name.
     records: HashMap<&'static str, RecordStore>,
+    /// The simulated period of each other stand-in, by its name.
+    books: HashMap<&'static str, Books>,
+    /// The time up to which a period's payments are recorded, by its provider and its seed.
+    payments_recorded_until: HashMap<(&'static str, u64), i64>,
     page_limit: usize,
     next_faults: VecDeque<Fault>,
     /// What each request meets once `next_faults` is empty.
@@ -59,6 +65,8 @@ impl ReadApi {
             keys: keys.iter().map(|key| (*key).to_owned()).collect(),
             stripe: stripe::api::ObjectStore::default(),
             records: HashMap::new(),
+            books: HashMap::new(),
+            payments_recorded_until: HashMap::new(),
             page_limit: DEFAULT_PAGE_LIMIT,
             next_faults: VecDeque::new(),
             lasting_fault: Fault::None,
@@ -225,18 +233,30 @@ impl State {
         let Some(dialect) = dialect_named_in(&call.path) else {
             return stripe::api::answer(&self.stripe, call, self.page_limit);
         };
+        self.ask(dialect, call, |request| dialect.stand_in().answer(request))
+    }
 
+    /// The file that a call asks for, if it asks for one.
+    fn download(&self, call: &Call) -> Option<String> {
+        let dialect = dialect_named_in(&call.path)?;
+        let settling = dialect.stand_in().settling()?;
+        self.ask(dialect, call, |request| settling.download(request))
+    }
+
+    /// Puts a call to a stand-in other than Stripe's.
+    fn ask<T>(&self, dialect: Dialect, call: &Call, answer: impl Fn(&ApiRequest) -> T) -> T {
         let segments = call.path.split('/').skip(2);
         let decoded: Vec<_> = segments
             .map(|segment| percent_decode_str(segment).decode_utf8_lossy())
             .collect();
         let route: Vec<&str> = decoded.iter().map(AsRef::as_ref).collect();
         let empty_store = RecordStore::new(1);
-        dialect.stand_in().answer(&ApiRequest {
+        answer(&ApiRequest {
             route: &route,
             query: Query(&call.query),
             body: &call.body,
             records: self.records.get(dialect.name()).unwrap_or(&empty_store),
+            books: self.books.get(dialect.name()),
         })
     }
 }

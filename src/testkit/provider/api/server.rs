@@ -46,6 +46,9 @@ async fn read(
 
     match fault {
         Fault::None => {
+            if let Some(file) = api.state().download(&call) {
+                return ([(header::CONTENT_TYPE, "text/csv")], file).into_response();
+            }
             let (status, body) = api.answer(&call);
             (status, Json(body)).into_response()
         }

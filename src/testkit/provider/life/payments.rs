@@ -83,6 +83,7 @@ impl Life {
             steps,
             edge_case: None,
             billed: Some(billed),
+            settled: Vec::new(),
         })
     }
 }

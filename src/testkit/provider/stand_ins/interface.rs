@@ -1,10 +1,11 @@
 //! What a stand-in implements.
 
 use super::common::{
-    Answer, ApiRequest, RecordStore, Refusal, RenderedLife, RenderedStory, SignResult, Signer,
-    TestSetup, Webhook,
+    Answer, ApiRequest, DatedWebhook, Record, RecordStore, Refusal, RenderedLife, RenderedStory,
+    Report, SignResult, Signer, TestSetup, Webhook,
 };
 use crate::testkit::provider::life::{BillingAbilities, Life};
+use crate::testkit::provider::settlement::{Books, SettlementAbilities};
 use crate::testkit::provider::story::{Abilities, Story};
 
 /// Behaves as one payment provider does, as far as a receiver of its webhooks can see.
@@ -50,6 +51,11 @@ pub trait StandIn {
         None
     }
 
+    /// `None` at a provider that tells nothing of its fees and payouts.
+    fn settling(&self) -> Option<Box<dyn Settling>> {
+        None
+    }
+
     /// Whether the stand-in has a read API. If so, it is served under `/NAME`, by [`Self::answer`].
     fn has_read_api(&self) -> bool {
         false
@@ -83,4 +89,34 @@ pub trait Billing {
     /// The life's truth and webhooks, and the records that the read API holds afterwards. The same
     /// life must give the same bytes, and a later step must not change an earlier webhook.
     fn render(&self, life: &Life) -> RenderedLife;
+}
+
+/// The part of a stand-in that tells of fees and payouts.
+///
+/// The payments of a period go through [`StandIn::render`] like any others, and there
+/// [`Story::settled_at`] has each step's fees. [`StandIn::answer`] finds the books in its request.
+pub trait Settling {
+    /// How money settles here. The other methods are given no other books.
+    fn abilities(&self) -> SettlementAbilities;
+
+    /// The webhooks about payouts and reports, up to the books' time. Later books must not change
+    /// an earlier webhook.
+    fn webhooks(&self, _books: &Books) -> Vec<DatedWebhook> {
+        Vec::new()
+    }
+
+    /// What the read API holds beside the payments' own records.
+    fn records(&self, _books: &Books) -> Vec<Record> {
+        Vec::new()
+    }
+
+    /// The files that `settlement import` reads.
+    fn reports(&self, _books: &Books) -> Vec<Report> {
+        Vec::new()
+    }
+
+    /// The CSV that the provider serves on this route, if it serves one there.
+    fn download(&self, _request: &ApiRequest) -> Option<String> {
+        None
+    }
 }

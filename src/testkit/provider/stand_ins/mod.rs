@@ -7,6 +7,7 @@
 pub(super) mod common;
 mod dialect;
 mod interface;
+mod settling;
 #[cfg(test)]
 mod tests;
 

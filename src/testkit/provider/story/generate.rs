@@ -77,6 +77,7 @@ impl StoryName {
             steps,
             edge_case: is_edge_case.then_some(self),
             billed: None,
+            settled: Vec::new(),
         }
     }
 

@@ -7,6 +7,7 @@ mod edge_cases;
 mod generate;
 mod name;
 mod price;
+mod settled;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -15,7 +16,8 @@ mod truth;
 pub use abilities::{Abilities, Holds};
 pub use dates::{DAY_SECONDS, date_of, fresh_seed};
 pub use name::StoryName;
-pub use price::{ChosenPrice, Currency, Price};
+pub use price::{ChosenPrice, Currency, Price, decimal};
+pub use settled::{Fees, Movement, Rate, Settled};
 pub use state::{Dispute, PaymentState, Refund};
 pub(crate) use truth::Status;
 pub use truth::Truth;
@@ -42,6 +44,8 @@ pub struct Story {
     pub edge_case: Option<StoryName>,
     /// `None` unless the payment is for a subscription's invoice.
     pub(crate) billed: Option<Billed>,
+    /// What its steps come to in the provider's balance. Empty unless it is of a simulated period.
+    pub settled: Vec<Settled>,
 }
 
 /// What a payment knows of the invoice that it is for.
@@ -141,6 +145,12 @@ impl Story {
     /// Whether the refund at this position fails at any time in the story.
     pub(super) fn refund_fails(&self, position: usize) -> bool {
         self.has_action(|action| action == Action::FailRefund(position))
+    }
+
+    /// What the step at this position came to in the provider's balance, if that was simulated.
+    pub fn settled_at(&self, step_index: usize) -> Option<&Settled> {
+        let mut movements = self.settled.iter();
+        movements.find(|settled| settled.step_index == step_index)
     }
 
     /// The story as it stood after its first `count` steps.

@@ -54,3 +54,18 @@ impl StoryName {
         }
     }
 }
+
+/// An amount in major units: 1250 is `12.50` in USD, `1250` in JPY and `1.250` in KWD.
+pub fn decimal(currency: &str, amount: i64) -> String {
+    let currency = iso_currency::Currency::from_code(currency).expect("an ISO 4217 code");
+    let places = usize::from(currency.exponent().unwrap_or(0));
+    if places == 0 {
+        return amount.to_string();
+    }
+
+    let major_unit = 10_i64.pow(places as u32);
+    let sign = if amount < 0 { "-" } else { "" };
+    let whole = amount.abs() / major_unit;
+    let fraction = amount.abs() % major_unit;
+    format!("{sign}{whole}.{fraction:0places$}")
+}

@@ -3,7 +3,7 @@
 use chrono::{DateTime, FixedOffset, SecondsFormat, Utc};
 use sha2::{Digest, Sha256};
 
-use crate::testkit::provider::story::Story;
+use crate::testkit::provider::story::{Story, decimal};
 
 const ID_BYTES: usize = 10;
 
@@ -34,21 +34,6 @@ pub fn as_uuid(id: &str) -> String {
     ];
     let [first, second, third, fourth, fifth] = groups;
     format!("{first}-{second}-4{third}-a{fourth}-{fifth}")
-}
-
-/// An amount in major units: 1250 is `12.50` in USD, `1250` in JPY and `1.250` in KWD.
-pub fn decimal(currency: &str, amount: i64) -> String {
-    let currency = iso_currency::Currency::from_code(currency).expect("an ISO 4217 code");
-    let places = usize::from(currency.exponent().unwrap_or(0));
-    if places == 0 {
-        return amount.to_string();
-    }
-
-    let major_unit = 10_i64.pow(places as u32);
-    let sign = if amount < 0 { "-" } else { "" };
-    let whole = amount.abs() / major_unit;
-    let fraction = amount.abs() % major_unit;
-    format!("{sign}{whole}.{fraction:0places$}")
 }
 
 /// A Unix time on the clocks of a zone.

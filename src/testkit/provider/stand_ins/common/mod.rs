@@ -11,10 +11,11 @@ mod request;
 mod signing;
 mod test_setup;
 
-pub use formats::{as_uuid, decimal, in_zone, instant, parse_rfc3339, utc};
+pub use crate::testkit::provider::story::decimal;
+pub use formats::{as_uuid, in_zone, instant, parse_rfc3339, utc};
 pub use records::{Page, Record, RecordStore, count_up_to};
 pub use refusal::{Answer, Refusal};
-pub use rendered::{RenderedStory, Webhook};
+pub use rendered::{DatedWebhook, RenderedStory, Report, Webhook};
 pub use rendered_life::{Outbox, RenderedLife};
 pub use request::{ApiRequest, Call, Query};
 pub use signing::{SignResult, SignedRequest, Signer, base64_hmac, basic_auth, hex_hmac};

@@ -27,6 +27,18 @@ pub struct Webhook {
     pub body: Bytes,
 }
 
+/// A webhook, and the Unix time at which it is sent.
+pub struct DatedWebhook {
+    pub at: i64,
+    pub webhook: Webhook,
+}
+
+/// A file in which a provider lists the lines of its balance.
+pub struct Report {
+    pub file_name: String,
+    pub text: String,
+}
+
 impl RenderedStory {
     pub(crate) fn new(payment_id: String) -> Self {
         Self {

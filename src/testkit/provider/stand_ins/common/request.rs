@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::formats::parse_rfc3339;
 use super::records::RecordStore;
 use super::refusal::Refusal;
+use crate::testkit::provider::settlement::Books;
 
 /// A request as it arrived.
 #[derive(Clone, Debug)]
@@ -29,6 +30,9 @@ pub struct ApiRequest<'a> {
     /// The JSON that was posted, or else null.
     pub body: &'a Value,
     pub records: &'a RecordStore,
+    /// `None` unless a simulated period was recorded.
+    #[allow(dead_code, reason = "Stripe's stand-in has a store of its own")]
+    pub books: Option<&'a Books>,
 }
 
 /// The names and values of a request's parameters.

@@ -1,6 +1,6 @@
 //! What Stripe does in its edge cases, beyond the steps of their stories.
 
-use super::objects::{Change, ObjectRef, PaymentObjects};
+use super::objects::{BalanceTransaction, Change, ObjectRef, PaymentObjects};
 use crate::testkit::provider::story::{Action, StoryName};
 
 pub const EDGE_CASES: &[StoryName] = &[
@@ -19,9 +19,9 @@ const WITHDRAWAL_RATE_PER_MILLE: i64 = 920;
 const RETURN_RATE_PER_MILLE: i64 = 905;
 
 /// An amount in the currency of the merchant's balance.
-pub struct BalanceAmount<'a> {
+pub struct BalanceAmount {
     pub amount: i64,
-    pub currency: &'a str,
+    pub currency: String,
 }
 
 impl PaymentObjects<'_> {
@@ -80,11 +80,19 @@ impl PaymentObjects<'_> {
 
     /// What a dispute's movement comes to in the balance. Where it is converted, the rate falls
     /// between withdrawal and return: 10.00 USD leaves as 9.20 CHF, and returns as 9.05 CHF.
-    pub fn settled(&self, amount: i64) -> BalanceAmount<'_> {
+    pub fn settled(&self, transaction: &BalanceTransaction) -> BalanceAmount {
+        if let Some(simulated) = transaction.settled {
+            return BalanceAmount {
+                amount: simulated.gross,
+                currency: simulated.currency.to_lowercase(),
+            };
+        }
+
+        let amount = transaction.amount;
         if !self.story.is_edge_case(StoryName::ConvertedDispute) {
             return BalanceAmount {
                 amount,
-                currency: &self.currency,
+                currency: self.currency.clone(),
             };
         }
         let rate = if amount < 0 {
@@ -94,7 +102,7 @@ impl PaymentObjects<'_> {
         };
         BalanceAmount {
             amount: amount * rate / 1000,
-            currency: "chf",
+            currency: "chf".to_owned(),
         }
     }
 }

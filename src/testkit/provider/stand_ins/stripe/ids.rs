@@ -88,6 +88,17 @@ impl Ids {
         );
     }
 
+    /// The position of the current step in its story.
+    pub fn step_index(&self) -> usize {
+        self.step as usize - 1
+    }
+
+    /// The IDs as they are made during the step at this position.
+    pub fn during_step(mut self, step_index: usize) -> Self {
+        self.step = step_index as u64 + 1;
+        self
+    }
+
     /// The object of this kind that the current step makes.
     pub fn object(&self, prefix: &str) -> String {
         self.id(prefix, OBJECT_SLOT)

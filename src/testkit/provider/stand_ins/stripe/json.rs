@@ -13,6 +13,7 @@ pub enum Json<'a> {
     Null,
     Bool(bool),
     Number(i64),
+    Fraction(f64),
     Text(Cow<'a, str>),
     List(Vec<Json<'a>>),
     Object(Vec<(&'a str, Json<'a>)>),
@@ -55,6 +56,7 @@ impl Serialize for Json<'_> {
             Self::Absent | Self::Null => out.serialize_unit(),
             Self::Bool(value) => value.serialize(out),
             Self::Number(value) => value.serialize(out),
+            Self::Fraction(value) => value.serialize(out),
             Self::Text(value) => value.serialize(out),
             Self::List(items) => items.serialize(out),
             Self::Object(members) => {
@@ -83,6 +85,7 @@ macro_rules! impl_from {
 impl_from! {
     bool => Bool,
     i64 => Number,
+    f64 => Fraction,
     &'a str => Text,
     &'a String => Text,
     String => Text,

@@ -281,6 +281,7 @@ impl PaymentObjects<'_> {
             id: self.ids.object("txn"),
             created: self.now,
             amount,
+            settled: self.story.settled_at(self.ids.step_index()).copied(),
         }
     }
 

@@ -1,6 +1,6 @@
 //! Stripe. `objects` is what it holds of a payment, `lifecycle` is how each step changes that, and
 //! `writer` writes an object in one API version. An event is a snapshot of one object.
-//! `billing` adds subscriptions and invoices.
+//! `billing` adds subscriptions and invoices, and `settlement` the balance and its payouts.
 //!
 //! It is also the provider of the drill and the benchmarks, so it is built for volume. Unlike the
 //! other stand-ins it renders no records: its read API has a store of its own, in `api`.
@@ -14,6 +14,7 @@ mod ids;
 mod json;
 mod lifecycle;
 mod objects;
+mod settlement;
 #[cfg(test)]
 mod tests;
 mod version;
@@ -21,11 +22,12 @@ mod writer;
 
 pub use billing::last_renewal;
 pub use events::{Event, PaymentEvents, render};
+pub use settlement::{account_of, line_id};
 pub use version::ApiVersion;
 
 use super::StandIn;
 use super::common::{RenderedStory, SignResult, Signer, TestSetup, Webhook, hex_hmac};
-use super::interface::Billing;
+use super::interface::{Billing, Settling};
 use crate::testkit::provider::story::{Abilities, Story};
 
 pub const SIGNATURE_HEADER: &str = "stripe-signature";
@@ -82,6 +84,11 @@ impl StandIn for Stripe {
     fn billing(&self) -> Option<Box<dyn Billing>> {
         let version = self.version;
         Some(Box::new(billing::StripeBilling { version }))
+    }
+
+    fn settling(&self) -> Option<Box<dyn Settling>> {
+        let version = self.version;
+        Some(Box::new(settlement::StripeSettling { version }))
     }
 
     fn has_read_api(&self) -> bool {

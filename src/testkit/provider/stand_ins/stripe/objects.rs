@@ -3,7 +3,9 @@
 use super::customer::Customer;
 use super::ids::{Ids, invoice_id};
 use super::version::ApiVersion;
-use crate::testkit::provider::story::{Action, ReferencePlace, Story};
+use crate::testkit::provider::story::{Action, ReferencePlace, Settled, Story};
+
+pub const DISPUTE_FEE: i64 = 1500;
 
 /// Points at one of a payment's objects.
 #[derive(Clone, Copy)]
@@ -102,6 +104,8 @@ pub struct BalanceTransaction {
     pub created: i64,
     /// Negative if the money leaves the balance.
     pub amount: i64,
+    /// What it comes to in the balance, if that was simulated.
+    pub settled: Option<Settled>,
 }
 
 impl<'a> PaymentObjects<'a> {

@@ -51,6 +51,7 @@ fn charge_transaction(objects: &PaymentObjects, charge: &Charge) -> Option<Value
         id: charge.balance_transaction.clone()?,
         created: charge.captured_at,
         amount: charge.amount_captured + released,
+        settled: None,
     };
     Some(write_transaction(objects, &transaction, "charge"))
 }
@@ -60,6 +61,7 @@ fn refund_transaction(objects: &PaymentObjects, refund: &Refund) -> Option<Value
         id: objects.balance_transaction_of(refund)?,
         created: refund.created,
         amount: -refund.amount,
+        settled: None,
     };
     let mut written = write_transaction(objects, &transaction, "refund");
     if refund.is_release() {

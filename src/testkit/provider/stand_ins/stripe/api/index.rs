@@ -7,6 +7,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use super::billing::BillingObject;
+use super::ledger::Ledger;
 use super::parameters::Parameters;
 use crate::testkit::provider::stand_ins::stripe::billing::{LifeObjects, Notice};
 use crate::testkit::provider::stand_ins::stripe::objects::{ObjectRef, PaymentObjects};
@@ -54,6 +55,8 @@ pub enum Entry {
 #[derive(Default)]
 pub struct AccountIndex {
     pub entries: BTreeMap<IndexKey, Entry>,
+    /// `None` unless a simulated period was recorded.
+    pub ledger: Option<Ledger>,
     by_id: HashMap<String, IndexKey>,
     /// The objects that each filter, such as `charge=ch_…`, finds.
     by_filter: HashMap<String, Vec<IndexKey>>,

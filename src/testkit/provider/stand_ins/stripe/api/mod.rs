@@ -1,9 +1,11 @@
 //! Stripe's read API.
 
+mod balance;
 mod billing;
 mod checkout;
 mod expansions;
 mod index;
+mod ledger;
 mod parameters;
 mod refusals;
 mod routes;

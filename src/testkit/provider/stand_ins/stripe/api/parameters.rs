@@ -3,6 +3,7 @@
 use super::refusals::{invalid_parameter, no_such_object};
 use crate::testkit::provider::stand_ins::common::Refusal;
 
+pub const DEFAULT_PAGE_SIZE: usize = 10;
 const LARGEST_PAGE: i64 = 100;
 
 /// A kind of object that the API serves under `/v1/NAME`.
@@ -15,7 +16,7 @@ pub struct Resource {
     expandable: &'static [&'static str],
 }
 
-static RESOURCES: [Resource; 9] = [
+static RESOURCES: [Resource; 11] = [
     Resource {
         name: "payment_intents",
         filters: &[],
@@ -79,6 +80,25 @@ static RESOURCES: [Resource; 9] = [
         filters: &["invoice", "payment[payment_intent]"],
         conditions: &["status", "payment[type]"],
         expandable: &["invoice"],
+    },
+    Resource {
+        name: "balance_transactions",
+        filters: &["currency", "payout", "source", "type"],
+        conditions: &["ending_before"],
+        expandable: &["source", "source.charge", "source.payment_intent"],
+    },
+    Resource {
+        name: "payouts",
+        filters: &[],
+        conditions: &[
+            "ending_before",
+            "status",
+            "arrival_date[gt]",
+            "arrival_date[gte]",
+            "arrival_date[lt]",
+            "arrival_date[lte]",
+        ],
+        expandable: &["balance_transaction", "failure_balance_transaction"],
     },
     // Only the sessions of subscriptions are listed.
     Resource {

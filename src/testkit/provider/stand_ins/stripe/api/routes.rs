@@ -2,19 +2,18 @@
 
 use serde_json::{Value, json};
 
-use super::checkout;
 use super::index::{AccountIndex, IndexKey};
-use super::parameters::{Parameters, Resource};
-use super::refusals::{invalid_parameter, no_access, no_such_object};
+use super::parameters::{DEFAULT_PAGE_SIZE, Parameters, Resource};
+use super::refusals::{invalid_parameter, no_such_object};
 use super::search::MetadataClause;
 use super::store::ObjectStore;
+use super::{balance, checkout};
 use crate::testkit::provider::stand_ins::common::{Answer, Call, Query, Refusal};
 use crate::testkit::provider::stand_ins::stripe::ids::intent_id_of;
 use crate::testkit::provider::stand_ins::stripe::version::ApiVersion;
 use crate::testkit::provider::story::DAY_SECONDS;
 
 const EVENTS_KEPT_SECONDS: i64 = 30 * DAY_SECONDS;
-const DEFAULT_PAGE_SIZE: usize = 10;
 
 /// No page has more than `page_limit` objects, whatever the call asks for.
 pub fn answer(store: &ObjectStore, call: &Call, page_limit: usize) -> Answer {
@@ -22,6 +21,10 @@ pub fn answer(store: &ObjectStore, call: &Call, page_limit: usize) -> Answer {
         return Err(no_such_object(&call.path));
     };
 
+    if balance::serves(path) {
+        let ledger = store.account_asked_in(call)?.ledger.as_ref();
+        return balance::answer(ledger, path, call, page_limit);
+    }
     if path == "payment_intents/search" {
         return Request::about_intents(store, call)?.search(call);
     }
@@ -62,10 +65,7 @@ impl<'a> Request<'a> {
         resource: &Resource,
         parameters: Parameters<'a>,
     ) -> Result<Self, Refusal> {
-        let account = match &call.account {
-            Some(id) => store.account(id).ok_or_else(|| no_access(id))?,
-            None => store.own_account(),
-        };
+        let account = store.account_asked_in(call)?;
         let oldest_kept = match resource.name {
             "events" => chrono::Utc::now().timestamp() - EVENTS_KEPT_SECONDS,
             _ => i64::MIN,
@@ -132,7 +132,11 @@ impl<'a> Request<'a> {
 
     fn show(&self, key: &IndexKey) -> Value {
         let expansions = &self.parameters.expansions;
-        self.store.show(self.account, key, self.version, expansions)
+        let mut object = self.store.show(self.account, key, self.version, expansions);
+        if let Some(ledger) = &self.account.ledger {
+            balance::expand_lines(ledger, &mut object, expansions);
+        }
+        object
     }
 
     /// Newest first.

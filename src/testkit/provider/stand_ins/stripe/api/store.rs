@@ -8,10 +8,15 @@ use serde_json::{Value, json};
 use super::billing::listings;
 use super::expansions::write_expanded;
 use super::index::{AccountIndex, Entry, IndexKey};
+use super::ledger::Ledger;
+use super::refusals::no_access;
 use crate::testkit::provider::life::Life;
+use crate::testkit::provider::settlement::Books;
+use crate::testkit::provider::stand_ins::common::{Call, Refusal};
 use crate::testkit::provider::stand_ins::stripe::billing::{LifeObjects, notices, write_event};
 use crate::testkit::provider::stand_ins::stripe::events::render;
 use crate::testkit::provider::stand_ins::stripe::objects::{ObjectRef, PaymentObjects};
+use crate::testkit::provider::stand_ins::stripe::settlement::{account_of, payout_events};
 use crate::testkit::provider::stand_ins::stripe::version::ApiVersion;
 use crate::testkit::provider::stand_ins::stripe::writer::ObjectWriter;
 use crate::testkit::provider::story::Story;
@@ -94,6 +99,17 @@ impl ObjectStore {
         }
     }
 
+    /// Records an account's lines and payouts, in place of those that it had.
+    pub fn record_lines(&mut self, books: &Books, version: ApiVersion) {
+        let account = self.account_mut(account_of(books));
+        for event in payout_events(books, version) {
+            let key = IndexKey::new("events", event.created, &event.id);
+            let body = serde_json::from_slice(&event.body).expect("rendered as JSON");
+            account.add(key, Entry::GivenEvent(body), &[]);
+        }
+        account.ledger = Some(Ledger::of(books, version));
+    }
+
     /// Records an event that belongs to no story.
     pub fn record_event(&mut self, event: Value) {
         let created = event["created"].as_i64().unwrap_or(0);
@@ -109,16 +125,14 @@ impl ObjectStore {
         }
     }
 
-    pub(super) fn own_account(&self) -> &AccountIndex {
-        &self.own_account
-    }
-
-    /// The account that a `Stripe-Account` header names.
-    pub(super) fn account(&self, id: &str) -> Option<&AccountIndex> {
-        if self.own_ids.contains(id) {
-            return Some(&self.own_account);
+    /// The account that the `Stripe-Account` header names, or else the platform's own.
+    pub(super) fn account_asked_in(&self, call: &Call) -> Result<&AccountIndex, Refusal> {
+        match &call.account {
+            Some(id) if !self.own_ids.contains(id) => {
+                self.connected_accounts.get(id).ok_or_else(|| no_access(id))
+            }
+            _ => Ok(&self.own_account),
         }
-        self.connected_accounts.get(id)
     }
 
     /// Newest first. Like Stripe's search, this ignores case.

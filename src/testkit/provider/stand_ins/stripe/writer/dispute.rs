@@ -3,10 +3,11 @@
 use super::ObjectWriter;
 use crate::testkit::provider::stand_ins::stripe::json::Json::{self, Null};
 use crate::testkit::provider::stand_ins::stripe::json::object;
-use crate::testkit::provider::stand_ins::stripe::objects::{BalanceTransaction, Dispute};
-use crate::testkit::provider::story::DAY_SECONDS;
+use crate::testkit::provider::stand_ins::stripe::objects::{
+    BalanceTransaction, DISPUTE_FEE, Dispute,
+};
+use crate::testkit::provider::story::{DAY_SECONDS, Rate};
 
-const DISPUTE_FEE: i64 = 1500;
 const WEEK_SECONDS: i64 = 7 * DAY_SECONDS;
 
 impl<'a> ObjectWriter<'a> {
@@ -83,7 +84,8 @@ impl<'a> ObjectWriter<'a> {
         dispute: &'a Dispute,
         transaction: &'a BalanceTransaction,
     ) -> Json<'a> {
-        let settled = self.objects.settled(transaction.amount);
+        let simulated = transaction.settled;
+        let settled = self.objects.settled(transaction);
         let is_withdrawal = settled.amount < 0;
         let direction = if is_withdrawal {
             "withdrawal"
@@ -100,27 +102,32 @@ impl<'a> ObjectWriter<'a> {
             fee_details.push(object! {
                 "amount": fee,
                 "application": Null,
-                "currency": settled.currency,
+                "currency": settled.currency.clone(),
                 "description": "Dispute fee",
                 "type": "stripe_fee",
             });
         }
 
+        let usually_available_on = transaction.created + WEEK_SECONDS;
+        let available_on = simulated.map_or(usually_available_on, |line| line.available_at);
+        let is_available = available_on <= transaction.created;
+        let rate = simulated.and_then(|line| line.rate);
+
         object! {
             "id": &transaction.id,
             "object": "balance_transaction",
             "amount": settled.amount,
-            "available_on": transaction.created + WEEK_SECONDS,
+            "available_on": available_on,
             "created": transaction.created,
             "currency": settled.currency,
             "description": format!("Chargeback {direction} for {}", self.charge_id()),
-            "exchange_rate": Null,
+            "exchange_rate": rate.map(Rate::between_minor_units),
             "fee": fee,
             "fee_details": fee_details,
             "net": settled.amount - fee,
             "reporting_category": if is_withdrawal { "dispute" } else { "dispute_reversal" },
             "source": &dispute.id,
-            "status": "pending",
+            "status": if is_available { "available" } else { "pending" },
             "type": "adjustment",
         }
     }
