@@ -24,6 +24,9 @@ mod collector;
 mod reference;
 mod text;
 
+#[cfg(test)]
+pub(super) mod tests;
+
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::ControlFlow;
 

@@ -24,7 +24,7 @@ use super::layout::CsvLayout;
 use super::options::Options;
 use super::reference::one_line;
 use super::text::Source;
-use crate::domain::money::Currency;
+use crate::domain::money::{Currency, Money};
 use crate::providers::csv_file::{DateOrder, DecimalMark};
 
 pub fn has_header(top: &str, layout: &CsvLayout) -> bool {
@@ -105,24 +105,16 @@ impl Reader {
         let currency = row.currency()?;
         let day = dates::read(row.cell(row.columns.date), &self.date_orders)
             .map_err(|problem| row.refusal("the date", row.columns.date, problem))?;
-        let amount = self.notation.amount(row, currency)?;
-        let balance = self.notation.balance(row, currency)?;
-        if amount.is_none() && balance.is_none() {
+        let Some(amount) = self.notation.amount(row, currency)? else {
             let problem = "the row has no amount. If it is no entry, \
                            add its label to bank_accounts.NAME.csv.skip_rows";
             return Err(Error::at(line, problem));
-        }
+        };
+        let balance = self.notation.balance(row, currency)?.map(Money::amount);
 
         let account = self.account_of(row, currency)?;
-        let change = amount.map_or(0, |money| money.amount());
-        let balance = balance.map(|money| money.amount());
-        account.running_balance.observe(line, day, change, balance);
-
-        // A row with only a balance, as one that is brought forward, is checked and books nothing.
-        let Some(amount) = amount else {
-            account.statement.cover(day);
-            return Ok(());
-        };
+        let running_balance = &mut account.running_balance;
+        running_balance.observe(line, day, amount.amount(), balance);
         let booking = Booking {
             line,
             day,

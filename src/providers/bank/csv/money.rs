@@ -40,7 +40,7 @@ impl NotationSurvey {
         let debit_column = columns.amount.filter(|_| is_marked_debit).or(columns.debit);
         let debit = number_in(row.cell(debit_column), currency);
         if debit.contains(|digit| matches!(digit, '1'..='9')) {
-            let is_negative = debit.contains(['-', '−', '(']);
+            let is_negative = debit.starts_with(['-', '−', '(']) || debit.ends_with(['-', '−']);
             self.has_negative_debit |= is_negative;
             self.has_positive_debit |= !is_negative;
         }

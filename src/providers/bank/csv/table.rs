@@ -13,8 +13,10 @@ use crate::providers::bank::text::{Encoding, Source};
 use crate::providers::csv_file::{Records, SEPARATORS, is_same_name};
 
 const BYTES_SEARCHED_FOR_HEADER: u64 = 64 * 1024;
-/// A row with no date and one of these in a cell is no entry, though it has an amount.
-const FOOTER_LABELS: [&str; 7] = [
+/// A row with one of these in a cell is no entry, if it lacks a date or an amount.
+const LABELS: [&str; 9] = [
+    "Balance brought forward",
+    "Balance carried forward",
     "Total",
     "Totals",
     "Grand total",
@@ -71,7 +73,7 @@ impl<'a> Table<'a> {
             let cells = &row.record.cells;
             let on_this_line = |problem| Error::at(row.line(), problem);
 
-            self.check_hides_no_row(cells).map_err(on_this_line)?;
+            self.check_hides_no_row(&row).map_err(on_this_line)?;
             if self.header.is_repeated_by(cells) || is_remark(&row) {
                 continue;
             }
@@ -79,30 +81,43 @@ impl<'a> Table<'a> {
             self.check_width(cells, usual_width).map_err(on_this_line)?;
             each(&row)?;
         }
+
+        // With no header, only a row can show that this is a statement at all.
+        if usual_width.is_none() && !self.layout.header.is_empty() {
+            let problem = "no row fits bank_accounts.NAME.csv.header";
+            return Err(Error::Unreadable(problem.to_owned()));
+        }
         Ok(())
     }
 
-    fn check_hides_no_row(&self, cells: &StringRecord) -> Result<(), &'static str> {
-        let fills_a_row = |text: &str, delimiter: u8| {
-            text.split(char::from(delimiter)).count() >= self.header_width
-        };
+    fn check_hides_no_row(&self, row: &Row) -> Result<(), &'static str> {
+        let cells = &row.record.cells;
         // The first line of a cell is its own, whatever it holds.
         let mut further_lines = cells.iter().flat_map(|cell| cell.split('\n').skip(1));
-        let is_a_row = |line: &str| {
-            fills_a_row(line, self.header.delimiter) && line.contains(char::is_numeric)
-        };
-        if further_lines.any(is_a_row) {
+        if further_lines.any(|line| self.is_a_row(line, self.header.delimiter)) {
             return Err("the row has a quote that is not closed");
         }
 
-        let mut filled = cells.iter().filter(|cell| !cell.trim().is_empty());
-        if let (Some(only), None) = (filled.next(), filled.next())
-            && only.contains(char::is_numeric)
-            && SEPARATORS.into_iter().any(|other| fills_a_row(only, other))
+        if dates::looks_like_date(row.cell(row.columns.date)) {
+            return Ok(());
+        }
+
+        // It would pass for a remark. Its decimal commas can have split it.
+        let whole = cells.iter().collect::<Vec<_>>().join(".");
+        if SEPARATORS
+            .into_iter()
+            .any(|other| self.is_a_row(&whole, other))
         {
             return Err("the row has another delimiter than the header");
         }
         Ok(())
+    }
+
+    /// Whether the text, split at `delimiter`, has a date and a cell for every column.
+    fn is_a_row(&self, text: &str, delimiter: u8) -> bool {
+        let cells: Vec<&str> = text.split(char::from(delimiter)).collect();
+        let is_date = |cell: &&str| dates::is_date(cell.trim_matches([' ', '"']));
+        cells.len() >= self.header_width && cells.iter().any(is_date)
     }
 
     /// A row that is split in the wrong places would give a wrong amount. Some banks end every row
@@ -129,12 +144,16 @@ fn is_remark(row: &Row) -> bool {
     {
         return true;
     }
+
+    let is_label = |cell: &str| LABELS.iter().any(|label| is_same_name(cell, label));
+    let has_label = || cells.iter().any(is_label);
     if dates::looks_like_date(row.cell(row.columns.date)) {
-        return false;
+        // With a date and an amount it is an entry, whatever its payer wrote.
+        return !row.has_amount() && has_label();
     }
 
-    let is_label = |cell: &str| FOOTER_LABELS.iter().any(|label| is_same_name(cell, label));
-    // A row whose cells have shifted has its date in another column.
-    let is_shifted = cells.len() > 2 && cells.iter().any(dates::is_date);
-    cells.iter().any(is_label) || (!row.has_amount() && !is_shifted)
+    // A row whose cells have shifted has its date and its amount in other columns.
+    let numbers = cells.iter().filter(|cell| dates::looks_like_date(cell));
+    let is_shifted = numbers.count() > 1 && cells.iter().any(dates::is_date);
+    has_label() || (!row.has_amount() && !is_shifted)
 }

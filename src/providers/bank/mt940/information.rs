@@ -19,7 +19,7 @@ impl Information {
         if !self.ends_in_mid_word {
             self.text.push(' ');
         }
-        self.text.extend(field.split('\n'));
+        self.text.extend(field.split('\n').map(without_padding));
 
         let last_line = field.rsplit('\n').next().unwrap_or_default();
         self.ends_in_mid_word = last_line.chars().count() >= FULL_LINE;
@@ -43,6 +43,14 @@ impl Information {
             None => reference.add(text),
         }
     }
+}
+
+/// A blank at the end of a line is part of the text, unless the line has no room for it.
+fn without_padding(line: &str) -> &str {
+    if line.chars().count() > FULL_LINE {
+        return line.trim_end();
+    }
+    line
 }
 
 fn add_subfields(text: &str, mark: char, reference: &mut Reference) {

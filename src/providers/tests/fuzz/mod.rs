@@ -1,5 +1,6 @@
-//! Mutated events, answers and headers against the parsers.
+//! Mutated events, answers, headers and bank statements against the parsers.
 
+mod bank;
 mod billing;
 mod bodies;
 mod headers;
