@@ -218,6 +218,8 @@ fn checked_in_words(checked: &CheckedCounts) -> String {
         (checked.orders, "order"),
         (checked.subscriptions, "subscription"),
         (checked.invoices, "invoice"),
+        (checked.lines, "line"),
+        (checked.payouts, "payout"),
     ] {
         if number > 0 {
             entities.push(count(number, noun));

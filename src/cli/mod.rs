@@ -31,6 +31,7 @@ mod running_dev;
 mod send;
 mod serve;
 mod service;
+mod settlement;
 mod status;
 mod time_zone;
 mod verify;
@@ -88,6 +89,8 @@ enum Command {
     Send(send::Send),
     Drill(drill::Drill),
     Reconcile(reconcile::Reconcile),
+    #[command(subcommand)]
+    Settlement(settlement::Settlement),
     Restore(restore::Restore),
     Audit(audit::Audit),
     Rebuild(audit::Rebuild),
@@ -227,6 +230,7 @@ async fn dispatch(cli: Cli) -> anyhow::Result<()> {
         Command::Send(command) => command.run(&env).await,
         Command::Drill(command) => command.run(&env).await,
         Command::Reconcile(command) => command.run(&env).await,
+        Command::Settlement(command) => command.run(&env).await,
         Command::Restore(command) => command.run(&env).await,
         Command::Audit(command) => command.run(&env).await,
         Command::Rebuild(command) => command.run(&env).await,

@@ -34,6 +34,9 @@ pub struct ApiSection {
     /// Look-ups and reconciliation cover subscriptions and invoices, which needs more permissions.
     #[serde(default)]
     pub(super) billing: bool,
+    /// Fees, payouts and the balance are read, which needs more permissions.
+    #[serde(default)]
+    settlement: bool,
     #[serde(default)]
     test_provider: bool,
 }
@@ -49,6 +52,7 @@ pub struct Api {
     pub monthly_reads: Option<NonZeroU32>,
     pub reconcile_every: Option<Duration>,
     pub token: TokenCache,
+    reads_settlement: bool,
     /// The API is the test provider's, which `dev` serves and `send` tells of its payments.
     test_provider: bool,
     key: SecretSource,
@@ -78,6 +82,7 @@ impl Api {
             monthly_reads: section.monthly_reads,
             reconcile_every,
             token: TokenCache::default(),
+            reads_settlement: section.settlement,
             test_provider: section.test_provider,
             key: section.key,
         }
@@ -109,6 +114,13 @@ impl Config {
                 "is of no use, as this provider has no subscriptions or invoices. Remove it";
             return Err(self.endpoint_error(&endpoint.name, &["api", "billing"], problem));
         }
+        let settlement_api = endpoint.provider.settlement().and_then(|of| of.api());
+        if section.settlement && settlement_api.is_none() {
+            let problem =
+                "is of no use, as this provider's API tells no fees or payouts. Remove it";
+            return Err(self.endpoint_error(&endpoint.name, &["api", "settlement"], problem));
+        }
+
         let mode = endpoint.account.mode;
         let api = Api::new(section, provider, mode);
 
@@ -136,6 +148,13 @@ impl Config {
     /// Returns `None` if the endpoint has no API, or no schedule.
     pub fn reconcile_every(&self, endpoint: &str) -> Option<Duration> {
         self.apis.get(endpoint)?.reconcile_every
+    }
+
+    /// Whether the endpoint has `settlement = true`.
+    pub fn reads_settlement(&self, endpoint: &str) -> bool {
+        self.apis
+            .get(endpoint)
+            .is_some_and(|api| api.reads_settlement)
     }
 
     /// The limit that is configured for the account's key, if there is one.

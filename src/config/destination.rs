@@ -17,6 +17,7 @@ use crate::domain::message::Pattern;
 use crate::domain::order::message::ORDER_TYPES;
 use crate::domain::payment::message::PAYMENT_TYPES;
 use crate::domain::retry::RetrySchedule;
+use crate::domain::settlement::message::PAYOUT_TYPES;
 use crate::providers;
 use crate::providers::endpoint::{Endpoint, Key};
 
@@ -102,7 +103,8 @@ fn can_match_any_message(pattern: &Pattern) -> bool {
         .iter()
         .chain(&ORDER_TYPES)
         .chain(&SUBSCRIPTION_TYPES)
-        .chain(&INVOICE_TYPES);
+        .chain(&INVOICE_TYPES)
+        .chain(&PAYOUT_TYPES);
     let matches_an_own_type = match text.split_once('*') {
         Some((prefix, _)) => own_types.any(|known| known.starts_with(prefix)),
         None => own_types.any(|known| known == text),

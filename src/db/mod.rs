@@ -55,6 +55,7 @@ pub mod retention;
 mod rows;
 pub mod schema;
 mod session;
+pub mod settlement;
 pub mod signed_requests;
 pub mod stores;
 mod tls;

@@ -28,6 +28,11 @@ use crate::domain::payment::event_facts::EventFacts;
 use crate::domain::payment::item::Item;
 use crate::domain::payment::milestones::Milestones;
 use crate::domain::payment::state::{PaymentState, PaymentStatus};
+use crate::domain::settlement::facts::Amounts;
+use crate::domain::settlement::journal::{LedgerAccount, TransferKind};
+use crate::domain::settlement::line::{LineKind, LineRecord};
+use crate::domain::settlement::payout::{PayoutRecord, PayoutStatus};
+use crate::domain::settlement::start::Opening;
 use crate::providers::settings::EventSettings;
 
 /// sqlx gives only the column's number, so this says what the column should have held.
@@ -84,25 +89,33 @@ stored_as_text!(
     Currency,
     Effect,
     EventStatus,
+    LedgerAccount,
+    LineKind,
     Mode,
     Movement,
     OrderStatus,
     Reason,
     Role,
     Source,
-    PaymentStatus
+    PaymentStatus,
+    PayoutStatus,
+    TransferKind
 );
 stored_as_json!(
     Accounts,
+    Amounts,
     BillingRecord,
     BillingState,
     EventFacts,
     EventSettings,
     Item,
+    LineRecord,
     Milestones,
+    Opening,
     OrderRecord,
     PaymentRecord,
     PaymentState,
+    PayoutRecord,
     Summary
 );
 

@@ -5,12 +5,15 @@ use std::collections::BTreeSet;
 use super::account::EntityKey;
 use super::ledger::Transfer;
 use super::message::Message;
+use super::settlement::journal::JournalTransfer;
 
 /// The new entries of one transaction, in the order in which they are written.
 #[derive(Default)]
 pub struct NewEntries {
     pub messages: Vec<Message>,
     pub transfers: Vec<Transfer>,
+    /// The transfers of settlement. They are written with their lines, and only reported from here.
+    pub posted: Vec<JournalTransfer>,
     /// The sales that have changed, and whose messages were left out on purpose.
     pub unannounced_sales: BTreeSet<EntityKey>,
 }
@@ -20,6 +23,7 @@ impl NewEntries {
     pub fn append(&mut self, later: &mut Self) {
         self.messages.append(&mut later.messages);
         self.transfers.append(&mut later.transfers);
+        self.posted.append(&mut later.posted);
         self.unannounced_sales.append(&mut later.unannounced_sales);
     }
 }

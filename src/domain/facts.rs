@@ -6,6 +6,7 @@ use super::Timestamp;
 use super::billing::facts::{BillingFacts, to_merge};
 use super::order::registration::Registration;
 use super::payment::event_facts::{EventFacts, Fact};
+use super::settlement::facts::SettlementFacts;
 
 /// It is stored with the event's outcome, in the column `evidence`, as the JSON of its variant.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -18,6 +19,14 @@ pub enum Facts {
     Billing {
         billing: Vec<BillingFacts>,
     },
+    Settlement {
+        settlement: SettlementFacts,
+    },
+}
+
+#[derive(Deserialize)]
+struct OnlySettlement {
+    settlement: SettlementFacts,
 }
 
 #[derive(Deserialize)]
@@ -29,6 +38,12 @@ struct OnlyBilling {
 impl Facts {
     /// Most facts are a payment's, so the error for damaged ones is that of a payment's.
     pub fn from_json(json: &str) -> serde_json::Result<Self> {
+        // They can be long, so they are not read in vain as a payment's first.
+        if json.starts_with(r#"{"settlement":"#) {
+            let OnlySettlement { settlement } = serde_json::from_str(json)?;
+            return Ok(Self::Settlement { settlement });
+        }
+
         let error = match serde_json::from_str(json) {
             Ok(facts) => return Ok(Self::Payment(facts)),
             Err(error) => error,
@@ -46,7 +61,14 @@ impl Facts {
     pub fn of_payment(&self) -> Option<&EventFacts> {
         match self {
             Self::Payment(facts) => Some(facts),
-            Self::Order(_) | Self::Billing { .. } => None,
+            Self::Order(_) | Self::Billing { .. } | Self::Settlement { .. } => None,
+        }
+    }
+
+    pub fn of_settlement(&self) -> Option<&SettlementFacts> {
+        match self {
+            Self::Settlement { settlement } => Some(settlement),
+            _ => None,
         }
     }
 
@@ -54,7 +76,7 @@ impl Facts {
         match self {
             Self::Payment(facts) => &facts.billing,
             Self::Billing { billing } => billing,
-            Self::Order(_) => &[],
+            Self::Order(_) | Self::Settlement { .. } => &[],
         }
     }
 
@@ -76,7 +98,7 @@ impl Facts {
                 facts.facts.retain(|fact| !matches!(fact, Fact::Link(_)));
                 Some(Self::Payment(facts))
             }
-            Self::Order(_) => Some(self),
+            Self::Order(_) | Self::Settlement { .. } => Some(self),
             Self::Billing { .. } => None,
         }
     }
@@ -87,6 +109,7 @@ impl Facts {
             Self::Payment(facts) => &facts.payment,
             Self::Order(registration) => &registration.reference,
             Self::Billing { billing } => &billing[0].id,
+            Self::Settlement { settlement } => &settlement.name,
         }
     }
 
@@ -102,6 +125,7 @@ impl Facts {
         match self {
             Self::Payment(facts) => Some(facts.at),
             Self::Billing { billing } => Some(billing[0].snapshot.as_ref()?.position.at),
+            Self::Settlement { settlement } => Some(settlement.told_at),
             Self::Order(_) => None,
         }
     }

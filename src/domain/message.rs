@@ -34,7 +34,10 @@ pub(super) fn message_id(identity: &str) -> String {
 /// so that a mistake here hides too much.
 pub fn is_forwarded(message_type: &str) -> bool {
     let subject = message_type.split('.').next().unwrap_or_default();
-    !matches!(subject, "payment" | "order" | "subscription" | "invoice")
+    !matches!(
+        subject,
+        "payment" | "order" | "subscription" | "invoice" | "payout"
+    )
 }
 
 impl Message {

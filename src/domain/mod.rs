@@ -21,6 +21,7 @@ pub mod refused;
 pub mod retry;
 mod revision;
 pub mod secret;
+pub mod settlement;
 pub mod time_span;
 pub mod words;
 

@@ -20,6 +20,7 @@ pub mod api;
 mod profile;
 mod provider;
 pub mod report;
+pub mod settlement;
 mod translator;
 mod verifier;
 

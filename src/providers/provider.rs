@@ -6,9 +6,11 @@ use super::api::ReadApi;
 use super::json::Object;
 use super::profile::Profile;
 use super::report::ReportReader;
+use super::settlement::{ANSWERS_KEY, Settlement};
 use super::translator::{Meaning, StoredEvent, Translated, Translator};
 use super::verifier::Verifier;
 use crate::domain::Timestamp;
+use crate::domain::settlement::facts::SettlementFacts;
 
 /// A sender of webhooks. Every one can be verified; the other abilities are optional.
 pub trait Provider: Sync {
@@ -33,6 +35,11 @@ pub trait Provider: Sync {
     fn report_reader(&self) -> Option<ReportReader> {
         None
     }
+
+    /// For a provider that tells its fees and payouts.
+    fn settlement(&self) -> Option<&'static dyn Settlement> {
+        None
+    }
 }
 
 /// What a stored webhook, or an event from the provider's list, means.
@@ -51,6 +58,14 @@ pub fn translate_lookup(provider: &dyn Provider, stored: &StoredEvent) -> Transl
         return Err(time_field.error("is not a time").into());
     };
     let answers = body.get("answers").object()?;
+
+    if let Some(settlement) = provider.settlement()
+        && answers.has(ANSWERS_KEY)
+    {
+        let mut facts = SettlementFacts::of_page(began_at);
+        settlement.translate(&answers.get(ANSWERS_KEY).object()?, &mut facts)?;
+        return Ok(Meaning::Settlement(facts.named()));
+    }
 
     let Some(translator) = provider.translator() else {
         return Ok(Meaning::NoPayment);

@@ -12,6 +12,7 @@ use crate::domain::ledger::Movement;
 use crate::domain::order::registration::Registration;
 use crate::domain::payment::event_facts::EventFacts;
 use crate::domain::payment::question::Unbooked;
+use crate::domain::settlement::facts::SettlementFacts;
 
 /// Turns a provider's events and answers into facts about payments. It sees only what is stored,
 /// so that an audit can translate the same bytes again.
@@ -93,6 +94,8 @@ pub enum Meaning {
     /// The event is about no payment, and says this of one or more subscriptions and invoices. It is
     /// filed under the first of them.
     Billing(Vec<BillingFacts>),
+    /// The event tells of lines, payouts or the balance.
+    Settlement(SettlementFacts),
     /// The app expects this of an order. No provider's event means that.
     Registration(Registration),
     /// The event says only that this object has changed, so the provider has to be asked.
@@ -130,6 +133,7 @@ impl Meaning {
         match self {
             Self::Facts(facts) => Some(Facts::Payment(facts)),
             Self::Billing(billing) => Some(Facts::Billing { billing }),
+            Self::Settlement(settlement) => Some(Facts::Settlement { settlement }),
             Self::Registration(registration) => Some(Facts::Order(registration)),
             _ => None,
         }
@@ -141,6 +145,7 @@ impl From<Facts> for Meaning {
         match facts {
             Facts::Payment(facts) => Self::Facts(facts),
             Facts::Billing { billing } => Self::Billing(billing),
+            Facts::Settlement { settlement } => Self::Settlement(settlement),
             Facts::Order(registration) => Self::Registration(registration),
         }
     }

@@ -24,7 +24,7 @@ pub fn facts_in_words(event: &Event) -> String {
     let mut parts = match &facts {
         Facts::Payment(facts) => vec![in_words(facts)],
         Facts::Order(registration) => vec![terms_in_words(&registration.terms)],
-        Facts::Billing { .. } => Vec::new(),
+        Facts::Billing { .. } | Facts::Settlement { .. } => Vec::new(),
     };
     for billing in facts.of_billing() {
         parts.push(billing_words::facts_in_words(

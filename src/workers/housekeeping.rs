@@ -1,4 +1,5 @@
-//! The loops that report on this replica, remove old data, and finish an upgrade.
+//! The loops that report on this replica, remove old data, finish an upgrade, and follow up on
+//! settlement.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,12 +10,13 @@ use crate::db;
 use crate::services::booking::billing_upgrade::{self, Page};
 use crate::services::heartbeat::{HEARTBEAT, HeartbeatSender};
 use crate::services::recovery::retention;
-use crate::services::{Context, status};
+use crate::services::{Context, settlement, status};
 use crate::telemetry::loop_health::LoopHealth;
 
 const HEARTBEAT_PERIOD: Duration = Duration::from_secs(1);
 const ACTIVITY_PERIOD: Duration = Duration::from_secs(1);
 const UPGRADE_PERIOD: Duration = Duration::from_secs(5);
+const SETTLE_PERIOD: Duration = Duration::from_secs(2);
 const MIN_PRUNE_PERIOD: Duration = Duration::from_secs(1);
 const MAX_PRUNE_PERIOD: Duration = Duration::from_hours(1);
 
@@ -62,6 +64,20 @@ async fn upgrade_pages(workers: &WorkerContext, loop_health: &LoopHealth) -> db:
         loop_health.note_progress();
     }
     Ok(())
+}
+
+/// Posts and checks what has changed in each account's settlement.
+pub(super) async fn settle(workers: WorkerContext, loop_health: LoopHealth) {
+    let round = || settle_once(&workers, &loop_health);
+    let supervisor = &workers.supervisor;
+    let repeat = supervisor.repeat(&loop_health, Duration::ZERO, SETTLE_PERIOD, round);
+    // What it has not done stays queued, so shutdown need not wait for a long round.
+    supervisor.stop.run_until_cancelled(repeat).await;
+}
+
+async fn settle_once(workers: &WorkerContext, loop_health: &LoopHealth) -> db::Result<()> {
+    let context = workers.context(&workers.chore_db);
+    settlement::settle(&context, || loop_health.note_progress()).await
 }
 
 /// Applies `[retention]` each hour, or more often if bodies are kept for less than that.

@@ -24,8 +24,9 @@ use provider_api::CONCURRENT_LOOKUPS;
 
 /// Shared by all destinations, whose turns are short.
 const DELIVERY_CONNECTIONS: usize = 3;
-/// A long pruning takes one, and leaves one for the other chores.
-const CHORE_CONNECTIONS: usize = 2;
+/// A long pruning takes one, and so does settling a large import. That leaves one for the other
+/// chores.
+const CHORE_CONNECTIONS: usize = 3;
 const CHORE_PERIOD: Duration = Duration::from_secs(5);
 /// For a round that splits a failing batch, or waits for a provider whose API is down.
 const LONG_HANG_TIMEOUT: Duration = Duration::from_mins(30);
@@ -139,6 +140,7 @@ impl WorkerContext {
             DEFAULT_HANG_TIMEOUT,
             housekeeping::upgrade_billing,
         );
+        self.start("settle", LONG_HANG_TIMEOUT, housekeeping::settle);
         self.start_chore("clear claims", |context| async move {
             chores::clear_claims(&context).await
         });

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::WorkerContext;
 use crate::domain::account::Account;
 use crate::services::reconcile::{self, Error, Progress, schedule};
-use crate::services::{Context, lookups, restore};
+use crate::services::{Context, lookups, restore, settlement};
 use crate::telemetry::loop_health::LoopHealth;
 
 pub const CONCURRENT_LOOKUPS: usize = 4;
@@ -42,7 +42,8 @@ async fn run_due_lookups(workers: &WorkerContext, loop_health: &LoopHealth) {
     }
 }
 
-/// Reconciles one endpoint on its schedule. Shutdown cuts a run off. Its progress is saved, so a
+/// Reconciles one endpoint on its schedule, and syncs its settlement.
+/// Shutdown cuts a run off. Its progress is saved, so a
 /// replica resumes it when the lease ends.
 pub async fn reconcile(workers: WorkerContext, loop_health: LoopHealth, endpoint: String) {
     let supervisor = &workers.supervisor;
@@ -86,6 +87,11 @@ async fn reconcile_due_accounts(
                 "reconciliation stopped, and will resume at its next turn"
             ),
         }
+    }
+
+    if context.config.reads_settlement(endpoint_name) {
+        let on_progress = |_: &Account, _: &settlement::sync::Progress| loop_health.note_progress();
+        settlement::schedule::sync_due_accounts(context, endpoint, period, &on_progress).await?;
     }
     result
 }

@@ -1,4 +1,4 @@
-//! Shows how far a reconciliation has got.
+//! Shows how far a reconciliation or a sync has got.
 
 use std::sync::Mutex;
 use std::time::Duration;
@@ -12,7 +12,7 @@ use crate::services::reconcile::Progress;
 const SPINNER_TICK: Duration = Duration::from_millis(100);
 const COMPARED_PER_LINE: u64 = 1000;
 
-/// A spinner on a terminal. Anywhere else, a line for each stage and each thousand compared.
+/// A spinner on a terminal. Anywhere else, a line for each stage and each stretch of it.
 pub struct ProgressDisplay {
     spinner: ProgressBar,
     last_printed: Mutex<Step>,
@@ -22,7 +22,7 @@ pub struct ProgressDisplay {
 #[derive(Default, PartialEq)]
 struct Step {
     stage: String,
-    thousands_compared: u64,
+    number: u64,
 }
 
 impl ProgressDisplay {
@@ -39,18 +39,24 @@ impl ProgressDisplay {
         let counts = &progress.counts;
         let compared = counts.compared + counts.billing_compared;
         let mended = counts.mended + counts.billing_mended;
-        let line = printable(&format!(
+        let line = format!(
             "{account}: {compared} compared, {mended} mended, {} events recovered; reading {}",
             counts.events_recovered, progress.stage
-        ));
+        );
+        self.show_step(&progress.stage, compared / COMPARED_PER_LINE, &line);
+    }
+
+    /// Where there is no spinner, `line` is printed only if `stage` or `number` has changed.
+    pub fn show_step(&self, stage: &str, number: u64, line: &str) {
+        let line = printable(line);
         if !self.spinner.is_hidden() {
             self.spinner.set_message(line);
             return;
         }
 
         let step = Step {
-            stage: progress.stage.clone(),
-            thousands_compared: compared / COMPARED_PER_LINE,
+            stage: stage.to_owned(),
+            number,
         };
         let mut last_printed = self.last_printed.lock().expect("not poisoned");
         if *last_printed != step {

@@ -33,6 +33,8 @@ pub enum EventPurpose {
     Billing(BillingEvent),
     /// A payment has paid an invoice, or a part of one.
     InvoicePayment,
+    /// A payout changed.
+    Payout,
 }
 
 impl EventPurpose {
@@ -48,7 +50,8 @@ impl EventPurpose {
             | Self::Snapshot
             | Self::CashBalance
             | Self::Billing(_)
-            | Self::InvoicePayment => None,
+            | Self::InvoicePayment
+            | Self::Payout => None,
         }
     }
 }
@@ -113,6 +116,7 @@ pub const EVENT_TYPES: Catalog<EventPurpose> = Catalog(&[
         ],
         Book(EventPurpose::Billing(BillingEvent::Changed(BillingKind::Subscription))),
     ),
+    (&["payout.*"], Book(EventPurpose::Payout)),
     (&["customer_cash_balance_transaction.created"], Book(EventPurpose::CashBalance)),
     (
         &["v2.payments.off_session_payment.succeeded"],
@@ -142,7 +146,7 @@ pub const EVENT_TYPES: Catalog<EventPurpose> = Catalog(&[
     ),
     (
         &[
-            "payout.*", "topup.*", "balance.*", "balance_settings.*", "reserve.*", "capital.*",
+            "topup.*", "balance.*", "balance_settings.*", "reserve.*", "capital.*",
             "treasury.*", "fx_quote.*", "v2.money_management.*",
         ],
         Ignore("it moves the merchant's own money"),

@@ -2,7 +2,7 @@
 //!
 //! A payment is a PaymentIntent, or a charge that has none. The `translator` hands the object in a
 //! webhook to `facts`, and `answers` does so with all the objects of a look-up. `billing` reads
-//! subscriptions and invoices.
+//! subscriptions and invoices, and `settlement` fees and payouts.
 
 mod amounts;
 mod answers;
@@ -12,12 +12,14 @@ mod catalog;
 mod event;
 mod facts;
 mod objects;
+mod settlement;
 mod thin;
 mod translator;
 mod unbooked;
 mod verifier;
 
 use crate::providers::api::ReadApi;
+use crate::providers::settlement::Settlement;
 use crate::providers::translator::Translator;
 use crate::providers::verifier::Verifier;
 use crate::providers::{Profile, Provider};
@@ -43,5 +45,9 @@ impl Provider for Stripe {
 
     fn api(&self) -> Option<&'static dyn ReadApi> {
         Some(&Stripe)
+    }
+
+    fn settlement(&self) -> Option<&'static dyn Settlement> {
+        Some(&settlement::StripeSettlement)
     }
 }

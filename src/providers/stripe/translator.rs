@@ -6,7 +6,7 @@ use super::catalog::{EVENT_TYPES, EventPurpose, without_version};
 use super::event::{EventKey, is_of_organization_member, is_thin, reports_release_as_refund};
 use super::facts::{FactCollector, FactSource, subscription_facts};
 use super::objects::{ObjectKind, comes_from_a_transfer, expanded, payment_of};
-use super::{Stripe, answers, billing, thin, unbooked};
+use super::{Stripe, answers, billing, settlement, thin, unbooked};
 use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::failure::{Failure, Reason};
@@ -55,6 +55,9 @@ impl Translator for Stripe {
         };
         match listed_purpose {
             Some(EventPurpose::CashBalance) => return Ok(unbooked::of_cash_balance(object)?),
+            Some(EventPurpose::Payout) => {
+                return settlement::translate_payout_event(event, object, stored);
+            }
             Some(EventPurpose::InvoicePayment) => {
                 return billing::translate_invoice_payment(object);
             }

@@ -79,7 +79,7 @@ pub fn facts_in(dialect: Dialect, body: &[u8]) -> Vec<EventFacts> {
                 all_facts.push(event_facts);
             }
             Ok(Meaning::NeedsLookup(_) | Meaning::NoPayment | Meaning::Unbooked(_)) => {}
-            Ok(Meaning::Billing(_)) => {}
+            Ok(Meaning::Billing(_) | Meaning::Settlement(_)) => {}
             other => panic!("{other:?} from {}", String::from_utf8_lossy(body)),
         }
     }

@@ -141,6 +141,10 @@ impl Decider<'_, '_> {
                 let billing = billing.clone();
                 self.merge(event, Facts::Billing { billing }, outcome)
             }
+            Ok(Meaning::Settlement(settlement)) => {
+                let settlement = settlement.clone();
+                self.merge(event, Facts::Settlement { settlement }, outcome)
+            }
             Ok(Meaning::Registration(registration)) => {
                 self.merge(event, Facts::Order(registration.clone()), outcome)
             }

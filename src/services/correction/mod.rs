@@ -15,6 +15,8 @@ use crate::domain::account::{Mode, PaymentKey};
 use crate::domain::entries::NewEntries;
 use crate::domain::ledger::{Movement, Transfer};
 use crate::domain::outcome::{EventStatus, Outcome};
+use crate::domain::settlement::journal::JournalTransfer;
+use crate::domain::settlement::records::RecordIds;
 
 /// Problems, transfers, messages and a notice's events past this many are only counted.
 const MOST_LISTED: usize = 100;
@@ -29,6 +31,9 @@ pub struct Correction {
     pub orders: u64,
     pub subscriptions: u64,
     pub invoices: u64,
+    /// Lines of a provider's balance.
+    pub lines: u64,
+    pub payouts: u64,
     /// Payments that the provider knows. They keep as much money as it confirms.
     pub confirmed: u64,
     pub balances_mended: u64,
@@ -187,6 +192,7 @@ impl Correction {
             self.add_transfer(NewTransfer::of(transfer));
         }
 
+        self.add_posted(&entries.posted);
         for message in &entries.messages {
             self.add_message(NewMessage {
                 kind: message.kind.clone(),
@@ -194,6 +200,19 @@ impl Correction {
                 mode: message.account.mode,
                 destinations: Vec::new(),
             });
+        }
+    }
+
+    /// Counts the lines and payouts that have changed.
+    pub fn add_corrected(&mut self, ids: &RecordIds) {
+        self.lines += ids.lines.len() as u64;
+        self.payouts += ids.payouts.len() as u64;
+    }
+
+    /// Adds transfers of settlement.
+    pub fn add_posted(&mut self, transfers: &[JournalTransfer]) {
+        for transfer in transfers {
+            self.add_transfer(NewTransfer::of_settlement(transfer));
         }
     }
 
@@ -236,6 +255,28 @@ impl NewTransfer {
     fn fingerprint(&self) -> i64 {
         let digest = Sha256::digest(serde_json::json!(self).to_string());
         i64::from_be_bytes(*digest.first_chunk().expect("a digest has 32 bytes"))
+    }
+
+    /// Where it has no payment, it goes by its line or payout.
+    fn of_settlement(transfer: &JournalTransfer) -> Self {
+        let posting = &transfer.posting;
+        let id = transfer
+            .links
+            .payment_id
+            .as_deref()
+            .or(transfer.source.id());
+        let suffix = if transfer.is_reversal {
+            "_reversal"
+        } else {
+            ""
+        };
+        Self {
+            account: transfer.account.to_string(),
+            payment_id: id.unwrap_or_default().to_owned(),
+            kind: format!("{}{suffix}", posting.kind),
+            amount: posting.amount,
+            currency: posting.currency.code().to_owned(),
+        }
     }
 
     fn of(transfer: &Transfer) -> Self {

@@ -29,6 +29,8 @@ impl Correction {
             (self.orders, "order", " corrected"),
             (self.subscriptions, "subscription", " corrected"),
             (self.invoices, "invoice", " corrected"),
+            (self.lines, "line", " corrected"),
+            (self.payouts, "payout", " corrected"),
             (self.balances_mended, "balance", " mended"),
             (self.resolved, "case", " closed"),
             (self.destinations_paused, "destination", " paused"),

@@ -14,7 +14,7 @@ use crate::domain::outcome::EventStatus;
 pub use crate::services::subjects::CheckedCounts;
 use crate::services::subjects::{self, CheckedEntities, Problem};
 use crate::services::translation::{RereadEvent, reread};
-use crate::services::{Context, Error};
+use crate::services::{Context, Error, settlement};
 
 const EVENTS_A_PAGE: i64 = 5000;
 
@@ -84,7 +84,8 @@ impl<'a> Audit<'a> {
                 self.check_entities(&mut tx, subject, &ids).await?
             }
             Page::Balances => {
-                let problems = db::audit::wrong_balances(&mut tx).await?;
+                let mut problems = db::audit::wrong_balances(&mut tx).await?;
+                problems.extend(settlement::audit::check_journal(&mut tx).await?);
                 problems.into_iter().map(AuditFinding::of_balance).collect()
             }
         };
@@ -146,6 +147,15 @@ impl<'a> Audit<'a> {
             &mut entities,
         )
         .await?;
+        if subject == Subject::Payments {
+            for entity in settlement::audit::payments_with_wrong_opening(tx, ids).await? {
+                entities.problems.push(Problem {
+                    entity,
+                    text: "its opening in the journal is not what its lines give".to_owned(),
+                    is_mendable: true,
+                });
+            }
+        }
         self.checked = entities.counts;
         self.checked.events += events.len() as u64;
 

@@ -14,7 +14,7 @@ use crate::services::booking::{apply_now, billing_upgrade};
 use crate::services::correction::Correction;
 use crate::services::run::Run;
 use crate::services::translation::TranslatedEvent;
-use crate::services::{Context, Error, unfinished};
+use crate::services::{Context, Error, settlement, unfinished};
 
 /// Rebuilds everything, or only one subject's entities with one ID. Where events mean something
 /// else than they did, the app hears of the sales that follow only with `announce_sales`.
@@ -91,6 +91,8 @@ impl Rebuild<'_> {
         if has_wrong_balance {
             let mut tx = self.context.db.begin_long().await?;
             self.correction.balances_mended += db::audit::mend_balances(&mut tx).await?;
+            let config = &self.context.config;
+            settlement::audit::mend_journal(&mut tx, config, &mut self.correction).await?;
             self.run.commit(tx, &mut self.correction).await?;
         }
         Ok(())

@@ -14,6 +14,7 @@ use crate::services::Error;
 use crate::services::booking::write_entries;
 use crate::services::correction::Correction;
 use crate::services::run::Run;
+use crate::services::settlement;
 use crate::services::subjects::StoredEntities;
 pub use crate::services::subjects::{Announcing, Rederivation};
 use crate::services::translation::{self, RereadEvent, reread};
@@ -77,11 +78,17 @@ pub async fn entities(
         require_settings(config, &events)?;
     }
 
+    let filed_ids = events
+        .iter()
+        .filter_map(|event| event.stored.outcome.entity_id.clone());
+    let ids = Vec::from_iter(BTreeSet::from_iter(filed_ids));
+
     let entries = stored
         .rederive(tx, config, events, request, correction)
         .await?;
     correction.add_entries(&entries);
     write_entries(tx, &entries).await?;
+    settlement::audit::follow_payments(tx, config, &ids, correction).await?;
     Ok(())
 }
 

@@ -5,6 +5,8 @@ use crate::domain::billing::facts::BillingFacts;
 use crate::domain::outcome::Source;
 use crate::domain::payment::Payment;
 use crate::domain::payment::event_facts::EventFacts;
+use crate::domain::settlement::facts::SettlementFacts;
+use crate::domain::settlement::payout::PayoutStatus;
 use crate::providers::{Meaning, StoredEvent, Translated};
 use crate::services::translation::translate;
 
@@ -62,7 +64,10 @@ fn mean_the_same(first: &Meaning, second: &Meaning) -> bool {
         ) => name_the_same_payment(first, second) && prove_the_same_money(first, second),
         (Meaning::Billing(first), Meaning::Billing(second)) => statuses(first).eq(statuses(second)),
         // The first was pruned by a release that did not read such events.
-        (Meaning::NoPayment, Meaning::Billing(_)) => true,
+        (Meaning::NoPayment, Meaning::Billing(_) | Meaning::Settlement(_)) => true,
+        (Meaning::Settlement(first), Meaning::Settlement(second)) => {
+            payouts(first).eq(payouts(second))
+        }
         _ => first == second,
     }
 }
@@ -73,6 +78,12 @@ fn statuses(billing: &[BillingFacts]) -> impl Iterator<Item = (&str, Option<&str
         let status = facts.snapshot.as_ref().map(|of| of.state.status());
         (facts.id.as_str(), status)
     })
+}
+
+/// Each payout's ID, status and amount. Two API versions can differ in the rest.
+fn payouts(facts: &SettlementFacts) -> impl Iterator<Item = (&str, PayoutStatus, i64)> {
+    let all = facts.payouts.iter();
+    all.map(|payout| (payout.payout_id.as_str(), payout.status, payout.amount))
 }
 
 fn name_the_same_payment(first: &EventFacts, second: &EventFacts) -> bool {

@@ -25,6 +25,7 @@ use crate::providers::api::{
     ReferenceQuery, Request,
 };
 use crate::providers::endpoint::Endpoint;
+use crate::providers::settlement::{SettlementApi, SettlementPage};
 use crate::sender::HttpAnswer;
 use crate::telemetry::metrics::{METRICS, label};
 use crate::{db, sender};
@@ -33,6 +34,15 @@ use pacing::DATABASE_DEADLINE;
 
 /// A client with retries uses only those waits of `worker.retry` that are no longer than this.
 const LONGEST_RETRY_WAIT: Duration = Duration::from_secs(60);
+
+/// Which page of settlement to read.
+pub enum SettlementRoute<'a> {
+    List(ListQuery<'a>),
+    /// The payout with this ID.
+    Payout(&'a str),
+    /// The lines of the payout with this ID, after this cursor.
+    Members(&'a str, Option<&'a str>),
+}
 
 /// Reads one account through an endpoint's API key.
 pub struct ApiClient<'a> {
@@ -155,6 +165,21 @@ impl<'a> ApiClient<'a> {
             return self.api.provider.list(&session, query).await;
         }
         self.require_billing()?.list_billing(&session, query).await
+    }
+
+    /// One page of the provider's settlement.
+    pub async fn read_settlement(
+        &self,
+        api: &dyn SettlementApi,
+        route: SettlementRoute<'_>,
+    ) -> Result<SettlementPage, Failure> {
+        let fetcher = BudgetedFetcher::new(self);
+        let session = self.session(&fetcher).await?;
+        match route {
+            SettlementRoute::List(query) => api.list(&session, &query).await,
+            SettlementRoute::Payout(id) => api.payout(&session, id).await,
+            SettlementRoute::Members(id, after) => api.members(&session, id, after).await,
+        }
     }
 
     /// Checks that the key may read a list, by asking it for an empty span at `now`.

@@ -93,7 +93,8 @@ impl<'a> EventRecovery<'a> {
         let stored = StoredEvent::new(arrival.body(), account.mode, self.span_end);
         let meaning = translate(account, Source::Recovered, &stored);
         let is_always_wanted = match &meaning {
-            Ok(Meaning::NoPayment | Meaning::WrongMode) => false,
+            // A sync finds each payout.
+            Ok(Meaning::NoPayment | Meaning::WrongMode | Meaning::Settlement(_)) => false,
             _ if self.is_only_about_billing(&meaning) => {
                 self.importer.endpoint.settings.has_billing_api
             }

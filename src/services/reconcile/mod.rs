@@ -21,7 +21,9 @@ mod summary;
 use std::time::Duration;
 
 pub use error::Error;
+pub(super) use importer::Importer;
 pub use payments::DifferenceKind;
+pub(super) use payments::preflight::provider_knows_any;
 pub use progress::{Progress, RunCounts};
 pub use request::{ReconcileRequest, Sweep};
 pub use summary::AccountSummary;

@@ -1,13 +1,16 @@
 //! What an audit asks of the subjects: their IDs a page at a time, and what is wrong with those.
 
 use super::findings::CheckedEntities;
-use super::{billing, links, orders, payments};
+use super::{billing, links, orders, payments, settlement};
 use crate::config::Config;
 use crate::db::{self, Tx};
 use crate::domain::account::Subject;
+use crate::domain::settlement::facts::PAGE_PREFIX;
 use crate::services::translation::RereadEvent;
 
 const PAYMENT_IDS_A_PAGE: i64 = 400;
+/// Each stands for hundreds of lines.
+const SETTLEMENT_NAMES_A_PAGE: usize = 10;
 /// Most of them are those of payments, and registrations are small.
 const IDS_A_PAGE_OF_ORDERS: i64 = 2000;
 
@@ -23,8 +26,14 @@ pub struct PageOfIds {
 pub async fn ids_after(tx: &mut Tx, subject: Subject, after: &str) -> db::Result<PageOfIds> {
     match subject {
         Subject::Payments => {
-            let ids = db::audit::payment_ids_after(tx, after, PAYMENT_IDS_A_PAGE).await?;
-            let goes_on_after = ids.get(PAYMENT_IDS_A_PAGE as usize - 1).cloned();
+            let mut ids = db::audit::payment_ids_after(tx, after, PAYMENT_IDS_A_PAGE).await?;
+            let mut goes_on_after = ids.get(PAYMENT_IDS_A_PAGE as usize - 1).cloned();
+
+            let mut of_settlement = ids.iter().filter(|id| id.starts_with(PAGE_PREFIX));
+            if let Some(last) = of_settlement.nth(SETTLEMENT_NAMES_A_PAGE - 1).cloned() {
+                ids.retain(|id| *id <= last);
+                goes_on_after = Some(last);
+            }
             Ok(PageOfIds { ids, goes_on_after })
         }
         Subject::Orders => {
@@ -60,7 +69,8 @@ pub async fn check(
         Subject::Payments => {
             let payments = payments::audit::check(tx, ids, events, checked).await?;
             billing::audit::check(tx, config, ids, events, checked).await?;
-            links::audit::check(tx, &payments, checked).await
+            links::audit::check(tx, &payments, checked).await?;
+            settlement::audit::check(tx, events, checked).await
         }
         Subject::Orders => orders::audit::check(tx, ids, events, checked).await,
     }

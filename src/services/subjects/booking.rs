@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use super::links::{LockedLinks, relink};
 use super::orders::booking::LockedOrders;
 use super::payments::booking::LockedPayments;
+use super::settlement::booking::LockedSettlement;
 use crate::config::Config;
 use crate::db::locks::IfBusy;
 use crate::db::{self, Tx};
@@ -24,6 +25,7 @@ pub struct LockedEntities {
     payments: LockedPayments,
     orders: LockedOrders,
     links: LockedLinks,
+    settlement: LockedSettlement,
     now: Timestamp,
 }
 
@@ -52,6 +54,7 @@ impl LockedEntities {
             payments,
             orders,
             links,
+            settlement: LockedSettlement::lock(tx, events, if_busy).await?,
             now,
         })
     }
@@ -63,6 +66,10 @@ impl LockedEntities {
 
     /// Whether another transaction has an entity that the event can change.
     pub fn must_wait(&self, event: &TranslatedEvent) -> bool {
+        if self.settlement.must_wait(event) {
+            return true;
+        }
+
         let is_busy = |name: EntityKey| match event.subject() {
             Subject::Payments => self.payments.is_busy(name),
             Subject::Orders => self.orders.is_busy(&name),
@@ -108,6 +115,9 @@ impl LockedEntities {
                 }
             }
             Facts::Billing { .. } => Ok(billing.apply(event, facts, self.now, entries)),
+            Facts::Settlement { settlement } => {
+                Ok(self.settlement.apply(event, settlement, entries))
+            }
             Facts::Order(registration) => {
                 let key = event.stored.account.entity(&registration.reference);
                 let trigger = Trigger::of_event(event.id(), self.now, event.announce);
@@ -151,7 +161,7 @@ impl LockedEntities {
         config: &Config,
     ) {
         self.links.billing.follow_up(event, outcome, lookups);
-        if event.subject() == Subject::Payments && !event.is_only_about_billing() {
+        if event.may_be_about_a_payment() {
             self.payments
                 .follow_up(key, event, outcome, lookups, config);
         }
@@ -165,7 +175,7 @@ impl LockedEntities {
         let touched_references = self.payments.save(tx).await?;
         self.orders.follow_payments(tx, touched_references).await?;
         self.orders.save(tx, self.now, entries).await?;
-        Ok(())
+        self.settlement.save(tx, entries).await
     }
 }
 

@@ -11,6 +11,8 @@ pub struct CheckedCounts {
     pub orders: u64,
     pub subscriptions: u64,
     pub invoices: u64,
+    pub lines: u64,
+    pub payouts: u64,
     pub events: u64,
 }
 

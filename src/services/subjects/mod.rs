@@ -27,6 +27,7 @@ mod billing;
 mod links;
 mod orders;
 mod payments;
+mod settlement;
 
 pub use audit::{check, ids_after, ids_meant_by};
 pub use booking::{LockedEntities, alias_targets};

@@ -37,8 +37,8 @@ pub fn changed_outcomes(
             new.booked_in = Some(event.account.name.clone());
         }
         if old.event_facts.is_some() {
-            let of_billing = event.facts.as_ref().and_then(placement_of_billing);
-            let placement = placements.get(&event.id()).or(of_billing.as_ref());
+            let without_payment = event.facts.as_ref().and_then(placement_without_payment);
+            let placement = placements.get(&event.id()).or(without_payment.as_ref());
             replace_facts(&mut new, event, placement, wait_until);
         }
 
@@ -53,9 +53,9 @@ pub fn changed_outcomes(
     changed
 }
 
-/// Billing facts are never refused, and wait for nothing.
-fn placement_of_billing(facts: &Facts) -> Option<Placement> {
-    let Facts::Billing { .. } = facts else {
+/// The facts of billing and of settlement are never refused, and wait for nothing.
+fn placement_without_payment(facts: &Facts) -> Option<Placement> {
+    let (Facts::Billing { .. } | Facts::Settlement { .. }) = facts else {
         return None;
     };
     Some(Placement::Merged {

@@ -11,6 +11,7 @@ use super::links::LockedLinks;
 use super::orders::booking::LockedOrders;
 use super::payments::rederive::StoredPayments;
 use super::rederivation::Rederivation;
+use super::settlement;
 use crate::config::Config;
 use crate::db::locks::IfBusy;
 use crate::db::{self, Tx};
@@ -57,6 +58,9 @@ impl StoredEntities {
         correction: &mut Correction,
     ) -> db::Result<NewEntries> {
         let now = db::now(tx).await?;
+        let (of_settlement, events): (Vec<_>, Vec<_>) = events
+            .into_iter()
+            .partition(|event| event.stored_settlement_facts().is_some());
         let (registrations, of_payments): (Vec<_>, Vec<_>) = events
             .into_iter()
             .partition(|event| event.subject() == Subject::Orders);
@@ -121,6 +125,10 @@ impl StoredEntities {
 
         correction.orders += settled.visible_changes;
         correction.deliveries_canceled += settled.deliveries_canceled;
+
+        let mut of_settlement =
+            settlement::rederive::rederive(tx, of_settlement, request, now, correction).await?;
+        entries.append(&mut of_settlement);
         Ok(entries)
     }
 }

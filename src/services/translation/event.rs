@@ -9,6 +9,7 @@ use crate::domain::announce::AnnouncePolicy;
 use crate::domain::billing::facts::BillingFacts;
 use crate::domain::outcome::Source;
 use crate::domain::payment::event_facts::EventFacts;
+use crate::domain::settlement::facts::SettlementFacts;
 use crate::providers::{Meaning, Translated};
 
 pub struct TranslatedEvent {
@@ -68,8 +69,20 @@ impl TranslatedEvent {
         self.meaning.as_ref().map_or(&[], Meaning::billing_facts)
     }
 
-    pub fn is_only_about_billing(&self) -> bool {
-        matches!(self.meaning, Ok(Meaning::Billing(_)))
+    pub fn settlement_facts(&self) -> Option<&SettlementFacts> {
+        match &self.meaning {
+            Ok(Meaning::Settlement(facts)) => Some(facts),
+            _ => None,
+        }
+    }
+
+    /// Whether the name under which it is filed is, or may be, a payment's.
+    pub fn may_be_about_a_payment(&self) -> bool {
+        let is_about_another_subject = matches!(
+            self.meaning,
+            Ok(Meaning::Billing(_) | Meaning::Settlement(_))
+        );
+        self.subject() == Subject::Payments && !is_about_another_subject
     }
 
     pub fn billing_policy(&self) -> AnnouncePolicy {
@@ -81,6 +94,7 @@ impl TranslatedEvent {
         let named_in_body = match &self.meaning {
             Ok(Meaning::Registration(registration)) => Some(registration.reference.as_str()),
             Ok(Meaning::Billing(billing)) => billing.first().map(|facts| facts.id.as_str()),
+            Ok(Meaning::Settlement(facts)) => Some(facts.name.as_str()),
             Ok(meaning) => meaning.event_facts().map(|facts| facts.payment.as_str()),
             Err(untranslatable) => untranslatable.entity_id.as_deref(),
         };

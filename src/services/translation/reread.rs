@@ -15,6 +15,7 @@ use crate::domain::facts::Facts;
 use crate::domain::failure::{FAILED_IN_LOOKUP, Reason};
 use crate::domain::outcome::{EventStatus, Outcome, Source};
 use crate::domain::payment::event_facts::EventFacts;
+use crate::domain::settlement::facts::SettlementFacts;
 use crate::providers::api::LookupTarget;
 use crate::providers::{self, Meaning, Untranslatable};
 
@@ -139,7 +140,12 @@ impl RereadEvent {
             self.account = parent;
         }
         match super::meaning(config, &self.stored) {
-            Ok(proven @ (Meaning::Facts(_) | Meaning::Billing(_) | Meaning::Registration(_))) => {
+            Ok(
+                proven @ (Meaning::Facts(_)
+                | Meaning::Billing(_)
+                | Meaning::Settlement(_)
+                | Meaning::Registration(_)),
+            ) => {
                 self.facts = proven.into_facts();
                 if self.awaits_upgrade {
                     self.facts = self.facts.take().and_then(Facts::without_billing_and_links);
@@ -223,6 +229,16 @@ impl RereadEvent {
     /// The facts that it gives to a payment now.
     pub fn payment_facts(&self) -> Option<&EventFacts> {
         self.facts.as_ref()?.of_payment()
+    }
+
+    /// The settlement facts that it gives now.
+    pub fn settlement_facts(&self) -> Option<&SettlementFacts> {
+        self.facts.as_ref()?.of_settlement()
+    }
+
+    /// The settlement facts that it gave when it was booked.
+    pub fn stored_settlement_facts(&self) -> Option<&SettlementFacts> {
+        self.stored.outcome.event_facts.as_ref()?.of_settlement()
     }
 
     /// The entity that its stored outcome names.

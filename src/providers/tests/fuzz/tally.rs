@@ -21,6 +21,7 @@ const LEAST_PERCENT_UNREADABLE: u64 = 4;
 enum Reached {
     Facts,
     Billing,
+    Settlement,
     NeedsLookup,
     Unbooked,
     NoPayment,
@@ -34,6 +35,7 @@ impl Reached {
         match translated {
             Ok(Meaning::Facts(_) | Meaning::Unconfirmed(..)) => Self::Facts,
             Ok(Meaning::Billing(_)) => Self::Billing,
+            Ok(Meaning::Settlement(_)) => Self::Settlement,
             Ok(Meaning::NeedsLookup(_)) => Self::NeedsLookup,
             Ok(Meaning::Unbooked(_)) => Self::Unbooked,
             Ok(Meaning::NoPayment) => Self::NoPayment,

@@ -47,7 +47,7 @@ pub async fn check_key(run: &mut ActiveRun<'_>) -> Result<(), Error> {
     Err(Error::KeyOfAnotherAccount(samples.len()))
 }
 
-async fn provider_knows_any(
+pub async fn provider_knows_any(
     client: &ApiClient<'_>,
     samples: &[LookupTarget],
 ) -> Result<bool, Failure> {

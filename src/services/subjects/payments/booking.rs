@@ -10,7 +10,7 @@ use crate::db::locks::IfBusy;
 use crate::db::payments::{PaymentLocks, Payments};
 use crate::db::{self, Tx};
 use crate::domain::Timestamp;
-use crate::domain::account::{PaymentKey, Subject};
+use crate::domain::account::PaymentKey;
 use crate::domain::billing::batch::BillingBatch;
 use crate::domain::effect::Effect;
 use crate::domain::entries::NewEntries;
@@ -40,7 +40,7 @@ impl LockedPayments {
     ) -> db::Result<Self> {
         let names: BTreeSet<PaymentKey> = events
             .iter()
-            .filter(|event| event.subject() == Subject::Payments && !event.is_only_about_billing())
+            .filter(|event| event.may_be_about_a_payment())
             .flat_map(TranslatedEvent::names)
             .collect();
         let (locks, payments) = db::payments::try_lock(tx, names.clone()).await?;
