@@ -48,6 +48,7 @@ pub async fn migrate(conn: &mut Session) -> Result<()> {
          END $$",
     )
     .await?;
+    tx.execute(include_str!("slow_indexes.sql")).await?;
 
     migrator()
         .run_direct(None, &mut *tx, false)
