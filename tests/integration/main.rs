@@ -44,6 +44,7 @@ mod safety;
 mod sdk;
 mod send;
 mod senders;
+mod settlement;
 mod signatures;
 mod support;
 mod traces;

@@ -49,6 +49,11 @@ pub async fn rebuild(
         rebuild.mend_page(findings).await?;
     }
 
+    // Corrected lines are checked now, since no worker may be running.
+    if !run.is_dry() {
+        settlement::settle(context, || {}).await?;
+    }
+
     if is_complete {
         let mut conn = context.db.conn().await?;
         db::member_accounts::note_rebuilt(&mut conn, &member_accounts).await?;

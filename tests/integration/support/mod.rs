@@ -19,6 +19,7 @@ pub mod razorpay;
 pub mod receiver;
 pub mod replicas;
 pub mod sender;
+pub mod settled;
 pub mod shop;
 pub mod sign_on;
 pub mod stripe;

@@ -1,0 +1,131 @@
+//! `audit`, `rebuild` and `discard` on the journal.
+
+use serde_json::json;
+
+use super::stripe;
+use crate::support::settled::{SettledShop, recent_period};
+
+const A_SALE: &str = "(SELECT max(id) FROM hookledger.line_records WHERE kind = 'capture')";
+
+/// A transfer of 7 cents to `fees`, for the source that `select` gives.
+fn forged_transfer(select: &str) -> String {
+    format!(
+        "INSERT INTO hookledger.settlement_transfers
+             (provider, account, mode, source, sequence, kind, debit_account, credit_account, amount,
+              currency, effective_at)
+         SELECT 'stripe', 'default', 'test', ({select}), 900, 'fee', 'fees', 'adjustments', 7, 'USD', now()"
+    )
+}
+
+#[tokio::test]
+async fn audit_finds_each_kind_of_damage_and_rebuild_mends_it() {
+    let shop = SettledShop::synced(stripe(), &recent_period(31, 14, 30)).await;
+    // Or the workers could mend something first.
+    shop.app.server().kill();
+    let first_source = |prefix: &str| {
+        format!(
+            "SELECT min(source) FROM hookledger.settlement_transfers WHERE source LIKE '{prefix}:%'"
+        )
+    };
+
+    let damages = [
+        format!("UPDATE hookledger.line_records SET fee = fee + 1 WHERE id = {A_SALE}"),
+        format!("DELETE FROM hookledger.line_records WHERE id = {A_SALE}"),
+        format!(
+            "CREATE TEMP TABLE copy AS SELECT * FROM hookledger.line_records WHERE id = {A_SALE};
+             UPDATE copy SET line_id = 'txn_forged';
+             INSERT INTO hookledger.line_records OVERRIDING USER VALUE SELECT * FROM copy"
+        ),
+        "UPDATE hookledger.payout_records SET status = 'canceled' WHERE id = (SELECT min(id) FROM hookledger.payouts)".into(),
+        "UPDATE hookledger.payout_records SET lines_net = lines_net + 1".into(),
+        "UPDATE hookledger.observed_balances SET amounts = '{}'".into(),
+        "UPDATE hookledger.settlement_balances SET balance = 1 WHERE ledger_account = 'fees'".into(),
+        forged_transfer(&first_source("line")),
+        forged_transfer(&first_source("opening_payment")),
+        forged_transfer("SELECT 'opening'"),
+        forged_transfer("SELECT 'line:txn_unheard_of'"),
+    ];
+    for damage in damages {
+        shop.app.db.execute(&damage).await;
+        assert_eq!(shop.app.cli(&["audit"]).await.code, 1, "{damage}");
+
+        let rebuilt = shop.app.cli(&["rebuild", "--yes"]).await;
+
+        assert_eq!(rebuilt.code, 0, "{damage}: {rebuilt:#?}");
+        let audit = shop.app.cli(&["audit"]).await;
+        assert_eq!(audit.code, 0, "{damage}: {audit:#?}");
+        shop.assert_true_up_to_the_bank().await;
+    }
+}
+
+#[tokio::test]
+async fn discarded_pages_take_their_money_back_and_a_sync_brings_it_again() {
+    let shop = SettledShop::synced(stripe(), &recent_period(32, 14, 30)).await;
+    let true_balances = shop.balances().await;
+    let sources = "SELECT DISTINCT unnest(inbox_ids)::text FROM hookledger.line_records
+        WHERE id = (SELECT max(id) FROM hookledger.line_records WHERE kind = 'capture' AND payout_id IS NULL)";
+    let page = shop.app.db.rows(sources).await[0]
+        .as_str()
+        .unwrap()
+        .to_owned();
+
+    let preview = shop
+        .app
+        .json(&["events", "discard", &page, "--dry-run"])
+        .await;
+    assert_eq!(shop.balances().await, true_balances);
+    let done = shop.app.json(&["events", "discard", &page]).await;
+    shop.wait_until_quiet().await;
+
+    assert!(
+        preview["totals"]["capture_settled_reversal"].is_object(),
+        "{preview:#}"
+    );
+    assert_eq!(done["totals"], preview["totals"]);
+    assert_ne!(shop.balances().await, true_balances);
+    assert!(
+        shop.app
+            .db
+            .count("mismatches WHERE kind = 'balance_differs' AND resolved_at IS NULL")
+            .await
+            > 0
+    );
+    shop.app.cli(&["audit"]).await.success();
+
+    shop.sync().await;
+    shop.wait_until_quiet().await;
+    shop.assert_true_up_to_the_bank().await;
+    shop.app.cli(&["audit"]).await.success();
+}
+
+#[tokio::test]
+async fn discarding_an_account_leaves_every_balance_of_its_journal_at_zero() {
+    let shop = SettledShop::synced(stripe(), &recent_period(33, 14, 30)).await;
+    let discard = "events discard --all --provider stripe --account default --mode test --yes";
+
+    shop.app
+        .cli(&Vec::from_iter(discard.split(' ')))
+        .await
+        .success();
+    shop.wait_until_quiet().await;
+
+    assert_eq!(shop.balances().await, json!([]));
+    assert_eq!(shop.mismatches().await, json!([]));
+    assert_eq!(shop.app.db.count("settlement_lines").await, 0);
+    assert_eq!(shop.app.db.count("payouts").await, 0);
+    shop.app.cli(&["audit"]).await.success();
+}
+
+#[tokio::test]
+async fn a_transfer_of_settlement_cannot_be_changed() {
+    let shop = SettledShop::synced(stripe(), &recent_period(34, 14, 20)).await;
+
+    for change in [
+        "UPDATE hookledger.settlement_transfers SET amount = 1",
+        "DELETE FROM hookledger.settlement_transfers",
+        "TRUNCATE hookledger.settlement_transfers",
+    ] {
+        let refusal = shop.app.db.try_execute(change).await.unwrap_err();
+        assert!(refusal.to_string().contains("append-only"), "{refusal}");
+    }
+}

@@ -1,0 +1,13 @@
+//! Fees, payouts and balances, from the provider to the journal.
+
+mod corrections;
+mod payouts;
+mod quarter;
+mod reading;
+
+use hookledger::testkit::provider::Dialect;
+use hookledger::testkit::provider::stripe::ApiVersion;
+
+fn stripe() -> Dialect {
+    Dialect::Stripe(ApiVersion::default())
+}
