@@ -1,6 +1,7 @@
 //! How money settles at one provider.
 
 use super::calendar::Schedule;
+use super::habits::Habits;
 use super::payout::PayoutKey;
 use crate::testkit::provider::story::{Fees, Movement, Story};
 
@@ -17,7 +18,8 @@ pub enum Feature {
     Reserve,
     /// A platform transfers money to connected accounts, and earns application fees.
     Connect,
-    /// A sum below zero is taken from the bank. Without this, it waits for the next payout.
+    /// A large refund turns a payout's sum negative, and that is taken from the bank. Without this,
+    /// a sum below zero waits for the next payout. See also [`Habits::carries_deficits`].
     NegativePayout,
     InstantPayout,
     /// Only the fault of two equal payouts makes these.
@@ -69,8 +71,10 @@ impl CurrencyRoute {
 pub enum LinesShown {
     /// This many seconds after it happened.
     After(i64),
-    /// Once a payout holds it. A payout's own line shows at once.
+    /// Once its batch is closed. The lines by which a payout leaves and comes back show at once.
     WithPayout,
+    /// The same, but a payment's lines show at once too.
+    PaymentsAtOnce,
 }
 
 /// A movement of a payment, for which the provider may charge.
@@ -91,6 +95,7 @@ pub struct SettlementAbilities {
     /// Most payments take the first. Whatever belongs to no payment happens in its balance.
     pub currencies: &'static [CurrencyRoute],
     pub features: &'static [Feature],
+    pub habits: Habits,
     pub fees: fn(&Chargeable) -> Fees,
     /// Whether a partial capture is a line for the whole hold, and one that takes the rest back.
     pub credits_whole_hold: bool,

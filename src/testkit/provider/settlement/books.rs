@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::abilities::SettlementAbilities;
 use super::bank::BankEntry;
 use super::faults::{Fault, Impossible, Planted};
+use super::habits::Habits;
 use super::line::{Line, LineKind};
 use super::payment::Payment;
 use super::payout::Payout;
@@ -55,6 +56,10 @@ impl Books {
         &self.simulation.period
     }
 
+    pub(super) fn habits(&self) -> Habits {
+        self.simulation.habits
+    }
+
     /// The currency of each balance and bank account, the main one first.
     pub fn currencies(&self) -> Vec<&'static str> {
         self.period().balance_currencies()
@@ -75,6 +80,12 @@ impl Books {
     pub fn lines(&self) -> impl DoubleEndedIterator<Item = &Line> {
         let lines = self.simulation.lines.iter();
         lines.filter(|line| line.shown_at <= self.now)
+    }
+
+    /// The lines that have happened, and that the merchant cannot read yet.
+    pub(super) fn hidden_lines(&self) -> impl Iterator<Item = &Line> {
+        let lines = self.simulation.lines.iter();
+        lines.filter(|line| line.at <= self.now && self.now < line.shown_at)
     }
 
     /// The lines that an API lists: all but a planted missing one.

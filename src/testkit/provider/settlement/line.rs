@@ -20,6 +20,15 @@ pub enum LineKind {
     /// What a platform earns of a connected account's payment.
     ApplicationFee,
     ApplicationFeeRefund,
+    /// One side of the exchange of what a payment's step has brought.
+    Conversion {
+        payment: usize,
+        step_index: usize,
+    },
+    /// Brings a batch that is below zero up to zero.
+    DeficitCarried,
+    /// Takes the same amount from the next batch.
+    DeficitBrought,
     /// The payout with this number leaves.
     Payout(usize),
     /// The payout with this number comes back.
@@ -55,6 +64,8 @@ pub struct Line {
     pub available_at: i64,
     /// The currency of the balance.
     pub currency: &'static str,
+    /// The location whose balance it is in, counted from 0.
+    pub location: usize,
     /// Positive when money comes in.
     pub gross: i64,
     pub fees: Fees,
@@ -64,6 +75,8 @@ pub struct Line {
     /// The number of the automatic payout that holds it by the end of the period. For an earlier
     /// time, ask `Books::payout_holding`.
     pub paid_out_in: Option<usize>,
+    /// When its batch was closed, if that had a deficit and no payout.
+    pub carried_at: Option<i64>,
     /// The planted fault: it is in the balance and in its payout, and the API leaves it out.
     pub is_missing: bool,
 }
@@ -78,11 +91,13 @@ impl Line {
             shown_at: at,
             available_at: at,
             currency,
+            location: 0,
             gross,
             fees: Fees::default(),
             payment: None,
             undoes_at: None,
             paid_out_in: None,
+            carried_at: None,
             is_missing: false,
         }
     }

@@ -2,6 +2,7 @@
 
 use super::abilities::{Feature, share};
 use super::faults::Fault;
+use super::habits::Habits;
 use super::line::{Line, LineKind};
 use super::period::Period;
 use crate::testkit::provider::story::DAY_SECONDS;
@@ -11,7 +12,7 @@ const FEE_TAX_BASIS_POINTS: i64 = 1900;
 const UNKNOWN_LINE_GROSS: i64 = -1234;
 
 /// They are sized by what the payments bring, so that they seldom turn a payout negative.
-pub fn other_lines(period: &Period, payment_lines: &[Line]) -> Vec<Line> {
+pub fn other_lines(period: &Period, habits: Habits, payment_lines: &[Line]) -> Vec<Line> {
     let unit = twentieth_of_a_day(period, payment_lines);
     let line = |kind, percent, gross| {
         let at = period.after_percent(percent);
@@ -31,6 +32,9 @@ pub fn other_lines(period: &Period, payment_lines: &[Line]) -> Vec<Line> {
                 let tax = share(fee, FEE_TAX_BASIS_POINTS);
                 lines.push(line(LineKind::FeeTax, percent, -tax));
             }
+        }
+        if habits.repeats_a_fee {
+            lines.push(lines[0].clone());
         }
     }
     if period.has(Feature::Reserve) {

@@ -43,6 +43,7 @@ pub struct Payout {
     pub bank_reference: Option<String>,
     pub method: PayoutMethod,
     pub currency: &'static str,
+    pub location: usize,
     /// Positive when it goes to the bank.
     pub amount: i64,
     pub arrival_date: NaiveDate,

@@ -1,12 +1,12 @@
 //! Turns a payment's steps into lines of the balance, with their rates and fees.
 
-use super::abilities::{Chargeable, SettlementAbilities};
+use super::abilities::{Chargeable, CurrencyRoute, SettlementAbilities};
 use super::calendar::{banking_days_after, day_of, midnight};
 use super::line::{Line, LineKind, PaymentPart};
 use super::payment::Payment;
 use super::rates::rate_at;
 use super::sales::Sale;
-use crate::testkit::provider::story::{Action, Movement, Settled, Story};
+use crate::testkit::provider::story::{Action, Fees, Movement, Settled, Story};
 
 /// What one step does to a payment's money, in the payment's currency.
 struct Moved {
@@ -20,7 +20,7 @@ struct Moved {
 /// The sale's story, with what each of its steps comes to.
 pub fn priced(sale: Sale, provider: &SettlementAbilities) -> Story {
     let Sale { mut story, route } = sale;
-    let movements = movements(&story, provider.credits_whole_hold);
+    let movements = movements(&story, provider);
     story.settled.reserve_exact(movements.len());
     for moved in movements {
         let rate = rate_at(story.seed, route, moved.rated_at);
@@ -59,7 +59,7 @@ pub fn available_at(captured_at: i64, provider: &SettlementAbilities) -> i64 {
 }
 
 /// The lines of the payment at this position in the books.
-pub fn lines_of(number: usize, payment: &Payment) -> impl Iterator<Item = Line> {
+pub fn lines_of(number: usize, payment: &Payment, locations: usize) -> impl Iterator<Item = Line> {
     let story = &payment.story;
     story.settled.iter().map(move |settled| {
         let kind = LineKind::Payment(settled.movement);
@@ -68,6 +68,7 @@ pub fn lines_of(number: usize, payment: &Payment) -> impl Iterator<Item = Line> 
         Line {
             shown_at: told_at,
             available_at: settled.available_at.max(told_at),
+            location: story.serial as usize % locations,
             fees: settled.fees,
             payment: Some(PaymentPart {
                 number,
@@ -81,7 +82,29 @@ pub fn lines_of(number: usize, payment: &Payment) -> impl Iterator<Item = Line> 
     })
 }
 
-fn movements(story: &Story, credits_whole_hold: bool) -> Vec<Moved> {
+/// The two lines that exchange a payment's line, which is in the payment's own currency. A net of
+/// 100 EUR at 1.08 gives -100 EUR and 108 USD.
+pub fn exchange_of(line: &Line, route: CurrencyRoute, seed: u64) -> Option<[Line; 2]> {
+    let rate = rate_at(seed, route, line.at)?;
+    let part = line.payment?;
+    let side = |currency, gross| Line {
+        kind: LineKind::Conversion {
+            payment: part.number,
+            step_index: part.step_index,
+        },
+        currency,
+        gross,
+        fees: Fees::default(),
+        payment: None,
+        ..line.clone()
+    };
+    let sold = side(route.paid_in, -line.net());
+    let bought = side(route.settled_in, rate.convert(line.net()));
+    Some([sold, bought])
+}
+
+fn movements(story: &Story, provider: &SettlementAbilities) -> Vec<Moved> {
+    let refunds_come_back = provider.habits.refunds_come_back;
     let mut movements = Vec::new();
     let mut on_hold = story.amount;
     let mut refunds = Vec::new();
@@ -97,7 +120,7 @@ fn movements(story: &Story, credits_whole_hold: bool) -> Vec<Moved> {
         };
         match step.action {
             Action::Pay => add(Movement::Capture, story.amount, step.at),
-            Action::Capture(amount) if credits_whole_hold && amount < on_hold => {
+            Action::Capture(amount) if provider.credits_whole_hold && amount < on_hold => {
                 add(Movement::Capture, on_hold, step.at);
                 add(Movement::ReleasedHold, amount - on_hold, step.at);
             }
@@ -107,8 +130,12 @@ fn movements(story: &Story, credits_whole_hold: bool) -> Vec<Moved> {
             }
             Action::Refund(amount) => {
                 refunds.push((amount, step.at));
-                add(Movement::Refund, -amount, step.at);
+                let is_refused = story.refund_fails(refunds.len() - 1) && !refunds_come_back;
+                if !is_refused {
+                    add(Movement::Refund, -amount, step.at);
+                }
             }
+            Action::FailRefund(_) if !refunds_come_back => {}
             // Exactly what left comes back, so this has the refund's rate.
             Action::FailRefund(position) => {
                 let (amount, refunded_at) = refunds[position];

@@ -4,6 +4,7 @@ use rand::RngExt;
 
 use super::abilities::{CurrencyRoute, Feature};
 use super::calendar::HOUR_SECONDS;
+use super::habits::Habits;
 use super::period::Period;
 use crate::testkit::provider::random::{SeededRng, pick, seeded_rng};
 use crate::testkit::provider::story::{
@@ -38,16 +39,18 @@ pub struct Sale {
 pub struct Shop<'a> {
     period: &'a Period,
     abilities: Abilities,
+    habits: Habits,
     rng: SeededRng,
     /// The index of the next story.
     sales_made: u32,
 }
 
 impl<'a> Shop<'a> {
-    pub fn new(period: &'a Period, abilities: Abilities) -> Self {
+    pub fn new(period: &'a Period, abilities: Abilities, habits: Habits) -> Self {
         Self {
             period,
             abilities,
+            habits,
             rng: seeded_rng(period.seed, SALES_STREAM),
             sales_made: 0,
         }
@@ -165,6 +168,7 @@ impl<'a> Shop<'a> {
             // A hold shows from its start whether it is captured in parts. So no books may have
             // the hold without its first part.
             (Action::Authorize, Action::CapturePart(_)) => 0,
+            (_, Action::FailRefund(_)) if !self.habits.refunds_come_back => 0,
             (Action::Decline, _) => self.rng.random_range(20..600),
             _ => {
                 let fifth = self.period.after_percent(20) - self.period.start;

@@ -2,16 +2,17 @@
 
 use chrono::Datelike;
 
-use super::abilities::{Feature, LinesShown, SettlementAbilities};
+use super::abilities::{CurrencyRoute, Feature, LinesShown, SettlementAbilities};
 use super::bank::{BankEntry, bank_entries};
 use super::calendar::{HOUR_SECONDS, day_of, midnight};
 use super::faults::{Fault, Impossible};
+use super::habits::Habits;
 use super::line::{Line, LineKind, NEVER};
 use super::other_lines::other_lines;
 use super::payment::Payment;
 use super::payout::Payout;
 use super::period::Period;
-use super::pricing::{available_at, lines_of, priced};
+use super::pricing::{available_at, exchange_of, lines_of, priced};
 use super::rates::usual_worth;
 use super::sales::{Sale, Shop};
 use super::sweeps::pay_out;
@@ -27,6 +28,7 @@ const OVERDRAFT: i64 = 12_345;
 pub struct Simulation {
     /// With the provider's currencies filled in, and only the features that it has.
     pub period: Period,
+    pub habits: Habits,
     pub payments: Vec<Payment>,
     pub lines: Vec<Line>,
     /// The numbers of the few lines that have an `undoes_at`.
@@ -44,9 +46,10 @@ impl Simulation {
         let period = fitted(asked, provider)?;
         let schedule = period.schedule.unwrap_or(provider.schedule);
         let payout_times = schedule.times(period.start, period.end);
-        let mut shop = Shop::new(&period, stories);
+        let mut shop = Shop::new(&period, stories, provider.habits);
         let mut simulation = Self {
             period: period.clone(),
+            habits: provider.habits,
             payments: Vec::new(),
             lines: Vec::new(),
             undoing_lines: Vec::new(),
@@ -60,7 +63,7 @@ impl Simulation {
         if period.faults.contains(&Fault::LateRefund) {
             simulation.add_late_refund(&mut shop, provider);
         }
-        let unrelated = other_lines(&period, &simulation.lines);
+        let unrelated = other_lines(&period, provider.habits, &simulation.lines);
         simulation.lines.extend(unrelated);
         let overdrawn_at = simulation.add_large_refund(&mut shop, &payout_times, provider);
 
@@ -73,12 +76,30 @@ impl Simulation {
         Ok(simulation)
     }
 
-    fn add_payment(&mut self, sale: Sale, told_at: Option<i64>, provider: &SettlementAbilities) {
+    fn add_payment(
+        &mut self,
+        mut sale: Sale,
+        told_at: Option<i64>,
+        provider: &SettlementAbilities,
+    ) {
+        let route = sale.route;
+        if self.habits.converts_in_own_lines {
+            sale.route = CurrencyRoute::own(route.paid_in);
+        }
         let payment = Payment {
             story: priced(sale, provider),
             last_step_told_at: told_at,
         };
-        self.lines.extend(lines_of(self.payments.len(), &payment));
+
+        for line in lines_of(self.payments.len(), &payment, self.habits.locations) {
+            let exchange = if self.habits.converts_in_own_lines {
+                exchange_of(&line, route, self.period.seed)
+            } else {
+                None
+            };
+            self.lines.push(line);
+            self.lines.extend(exchange.into_iter().flatten());
+        }
         self.payments.push(payment);
     }
 
@@ -148,9 +169,10 @@ impl Simulation {
         for line in &mut self.lines {
             line.shown_at = match (shown, line.kind, line.paid_out_in) {
                 (LinesShown::After(seconds), _, _) => line.shown_at + seconds,
-                (LinesShown::WithPayout, LineKind::Payout(_), _) => line.at,
-                (LinesShown::WithPayout, _, Some(holder)) => self.payouts[holder].key.created_at,
-                (LinesShown::WithPayout, _, None) => NEVER,
+                (LinesShown::PaymentsAtOnce, LineKind::Payment(_), _) => line.shown_at,
+                (_, LineKind::Payout(_) | LineKind::PayoutFailure(_), _) => line.at,
+                (_, _, Some(holder)) => self.payouts[holder].key.created_at,
+                (_, _, None) => line.carried_at.unwrap_or(NEVER),
             };
         }
     }
@@ -160,6 +182,10 @@ impl Simulation {
 fn fitted(asked: &Period, provider: &SettlementAbilities) -> Result<Period, Impossible> {
     if asked.end <= asked.start || !(asked.start..=asked.end).contains(&asked.sales_until) {
         return Err(Impossible::NoTime);
+    }
+
+    if asked.faults.contains(&Fault::UnknownLine) && !provider.habits.has_line_types {
+        return Err(Impossible::Fault(Fault::UnknownLine));
     }
 
     let mut period = asked.clone();

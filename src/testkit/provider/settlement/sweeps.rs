@@ -27,9 +27,10 @@ enum Rarity {
     FailedPayout,
 }
 
-/// The lines of one currency that are in no payout yet.
+/// The lines of one currency and location that are in no payout yet.
 struct Balance {
     currency: &'static str,
+    location: usize,
     /// The `available_at` and the position of each line that is not due yet, the earliest first.
     pending: BinaryHeap<Reverse<(i64, usize)>>,
     due: Vec<usize>,
@@ -37,14 +38,15 @@ struct Balance {
 }
 
 impl Balance {
-    fn of(currency: &'static str, lines: &[Line]) -> Self {
+    fn of(currency: &'static str, location: usize, lines: &[Line]) -> Self {
         let own_lines = lines
             .iter()
             .enumerate()
-            .filter(|(_, line)| line.currency == currency);
+            .filter(|(_, line)| line.currency == currency && line.location == location);
         let pending = own_lines.map(|(position, line)| Reverse((line.available_at, position)));
         Self {
             currency,
+            location,
             pending: pending.collect(),
             due: Vec::new(),
             due_net: 0,
@@ -66,6 +68,25 @@ impl Balance {
         self.pending.push(Reverse((line.available_at, lines.len())));
         lines.push(line);
     }
+
+    fn line(&self, kind: LineKind, at: i64, gross: i64) -> Line {
+        Line {
+            location: self.location,
+            ..Line::new(kind, at, self.currency, gross)
+        }
+    }
+
+    /// Closes a batch that is below zero. One of -40 ends with a line of 40, and the next begins
+    /// with one of -40.
+    fn carry_deficit(&mut self, at: i64, lines: &mut Vec<Line>) {
+        let net = std::mem::take(&mut self.due_net);
+        self.due.push(lines.len());
+        lines.push(self.line(LineKind::DeficitCarried, at, -net));
+        for position in self.due.drain(..) {
+            lines[position].carried_at = Some(at);
+        }
+        self.add(self.line(LineKind::DeficitBrought, at + 1, net), lines);
+    }
 }
 
 struct Sweeper<'a> {
@@ -84,8 +105,12 @@ pub fn pay_out(
     calm_until: i64,
     lines: &mut Vec<Line>,
 ) -> Vec<Payout> {
-    let currencies = period.balance_currencies().into_iter();
-    let mut balances: Vec<_> = currencies.map(|code| Balance::of(code, lines)).collect();
+    let mut balances = Vec::new();
+    for currency in period.balance_currencies() {
+        for location in 0..provider.habits.locations {
+            balances.push(Balance::of(currency, location, lines));
+        }
+    }
     let mut rarities = rarities_of(period);
     let mut sweeper = Sweeper {
         period,
@@ -99,6 +124,7 @@ pub fn pay_out(
             balance.advance_to(at, sweeper.lines);
             let has_room = balance.currency == period.home_currency()
                 && balance.due_net >= SMALLEST_SUM_TO_SPLIT
+                && balance.location == 0
                 && at > calm_until;
             let rarity = if has_room { rarities.pop_front() } else { None };
             sweeper.sweep(balance, at, rarity);
@@ -133,6 +159,10 @@ impl Sweeper<'_> {
         }
         balance.advance_to(at, self.lines);
 
+        if balance.due_net < 0 && self.provider.habits.carries_deficits {
+            balance.carry_deficit(at, self.lines);
+            return;
+        }
         let can_be_taken = balance.due_net < 0 && self.period.has(Feature::NegativePayout);
         if balance.due_net <= 0 && !can_be_taken {
             return;
@@ -142,7 +172,7 @@ impl Sweeper<'_> {
             self.lines[position].paid_out_in = Some(number);
         }
         let amount = std::mem::take(&mut balance.due_net);
-        let own_line = self.new_payout(PayoutMethod::Automatic, at, balance.currency, amount);
+        let own_line = self.new_payout(PayoutMethod::Automatic, at, balance, amount);
         self.lines.push(own_line);
 
         if rarity == Some(Rarity::FailedPayout) {
@@ -158,7 +188,7 @@ impl Sweeper<'_> {
         at: i64,
         amount: i64,
     ) {
-        let mut own_line = self.new_payout(method, at, balance.currency, amount);
+        let mut own_line = self.new_payout(method, at, balance, amount);
         if method == PayoutMethod::Instant {
             own_line.fees.provider = share(amount, INSTANT_FEE_BASIS_POINTS);
         }
@@ -172,7 +202,7 @@ impl Sweeper<'_> {
         payout.failed_at = Some(failed_at);
 
         let kind = LineKind::PayoutFailure(number);
-        let line = Line::new(kind, failed_at, payout.currency, payout.amount);
+        let line = balance.line(kind, failed_at, payout.amount);
         balance.add(line, self.lines);
     }
 
@@ -181,7 +211,7 @@ impl Sweeper<'_> {
         &mut self,
         method: PayoutMethod,
         at: i64,
-        currency: &'static str,
+        balance: &Balance,
         amount: i64,
     ) -> Line {
         let key = PayoutKey {
@@ -201,7 +231,8 @@ impl Sweeper<'_> {
             id: (self.provider.payout_id)(key),
             bank_reference: (self.provider.bank_reference)(key),
             method,
-            currency,
+            currency: balance.currency,
+            location: balance.location,
             amount,
             arrival_date: day_of(paid_at),
             paid_at,
@@ -210,6 +241,6 @@ impl Sweeper<'_> {
             own_line: 0,
             failure_line: None,
         });
-        Line::new(LineKind::Payout(key.number), at, currency, -amount)
+        balance.line(LineKind::Payout(key.number), at, -amount)
     }
 }

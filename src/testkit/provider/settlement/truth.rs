@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use chrono::NaiveDate;
 
 use super::books::Books;
+use super::habits::PayoutsShown;
 use super::line::{Line, LineKind, PaymentPart};
 use super::payout::{Payout, PayoutMethod, PayoutStatus};
 
@@ -29,7 +30,7 @@ pub struct PayoutTruth {
     pub arrival_date: NaiveDate,
     /// The numbers of its lines, of which some may be from before the start.
     pub lines: Vec<usize>,
-    /// `None` for a manual or instant payout, which has no lines.
+    /// `None` for a manual or instant payout, or a withdrawal, which has no lines.
     pub lines_net: Option<i64>,
     /// What the bank has booked for it. `None` while it has not arrived.
     pub deposit: Option<i64>,
@@ -61,12 +62,17 @@ impl Books {
                 totals.disputed,
             );
         }
+        let start = self.period().start;
         for line in self.lines() {
-            if line.at < self.period().start {
+            if line.at < start && self.habits().tells_balance {
                 truth.post_before_start(line);
             } else {
                 truth.post_line(line);
             }
+        }
+        // Until its line shows, money from before the start is taken to have settled by then.
+        for line in self.hidden_lines().filter(|line| line.at < start) {
+            truth.post_as_settled_earlier(line);
         }
         for entry in self.bank_entries().filter(|entry| entry.payout.is_some()) {
             truth.post("bank", "in_transit", entry.currency, entry.amount);
@@ -74,24 +80,42 @@ impl Books {
         truth.balances.retain(|_, balance| *balance != 0);
 
         let payouts = self.payouts().iter();
-        truth.payouts = payouts.map(|payout| self.truth_of(payout)).collect();
+        let known = payouts.filter(|payout| self.shows(payout.own_line));
+        truth.payouts = known.map(|payout| self.truth_of(payout)).collect();
         truth
+    }
+
+    fn shows(&self, line: usize) -> bool {
+        self.line(line).shown_at <= self.now()
+    }
+
+    fn known_status(&self, payout: &Payout) -> PayoutStatus {
+        if self.habits().payouts_shown == PayoutsShown::WithStatus {
+            payout.status_at(self.now())
+        } else if payout.failure_line.is_some_and(|line| self.shows(line)) {
+            PayoutStatus::Failed
+        } else {
+            PayoutStatus::Paid
+        }
     }
 
     fn truth_of(&self, payout: &Payout) -> PayoutTruth {
         let number = Some(payout.key.number);
         let entries = || self.bank_entries().filter(|entry| entry.payout == number);
         let deposit = entries().find(|entry| !entry.is_return);
-        let nets = payout.lines.iter().map(|line| self.line(*line).net());
+        let has_lines = payout.method == PayoutMethod::Automatic
+            && self.habits().payouts_shown != PayoutsShown::AsWithdrawal;
+        let lines: &[usize] = if has_lines { &payout.lines } else { &[] };
+        let nets = lines.iter().map(|line| self.line(*line).net());
         PayoutTruth {
             id: payout.id.clone(),
             method: payout.method,
-            status: payout.status_at(self.now()),
+            status: self.known_status(payout),
             currency: payout.currency,
             amount: payout.amount,
             arrival_date: payout.arrival_date,
-            lines: payout.lines.clone(),
-            lines_net: (payout.method == PayoutMethod::Automatic).then(|| nets.sum()),
+            lines: lines.to_vec(),
+            lines_net: has_lines.then(|| nets.sum()),
             deposit: deposit.map(|entry| entry.amount),
             is_returned: entries().any(|entry| entry.is_return),
         }
@@ -130,6 +154,10 @@ impl SettlementTruth {
     /// A capture of 100 with a fee of 3 leaves 97 at the provider, and the fee in `opening`.
     fn post_before_start(&mut self, line: &Line) {
         self.post("provider_funds", "opening", line.currency, line.net());
+        self.post_as_settled_earlier(line);
+    }
+
+    fn post_as_settled_earlier(&mut self, line: &Line) {
         if let Some(part) = line.payment {
             self.post("opening", "provider_balance", part.currency, part.amount);
         }
@@ -170,6 +198,8 @@ fn account_of(kind: LineKind) -> &'static str {
         LineKind::Transfer | LineKind::TransferReversal => "transfers",
         LineKind::ApplicationFee | LineKind::ApplicationFeeRefund => "adjustments",
         LineKind::Payout(_) | LineKind::PayoutFailure(_) => "in_transit",
+        LineKind::Conversion { .. } => "conversion",
+        LineKind::DeficitCarried | LineKind::DeficitBrought => "transfers",
         LineKind::Unknown => "suspense",
     }
 }

@@ -56,6 +56,9 @@ pub fn ids_of(seed: u64, kind: LineKind, at: i64) -> Ids {
         LineKind::ApplicationFee => (8, 0),
         LineKind::ApplicationFeeRefund => (9, 0),
         LineKind::Unknown => (10, 0),
+        LineKind::Conversion { .. } | LineKind::DeficitCarried | LineKind::DeficitBrought => {
+            unreachable!("Stripe has no such line")
+        }
         LineKind::Payment(_) => panic!("a payment's line has the IDs of its story"),
     };
     Ids::of(seed, (FIRST_GROUP + group) << 32 | number as u64, at)

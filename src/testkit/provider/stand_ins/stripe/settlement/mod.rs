@@ -17,7 +17,7 @@ pub use transaction::{type_and_category, write_transaction};
 use super::objects::DISPUTE_FEE;
 use super::version::ApiVersion;
 use crate::testkit::provider::settlement::{
-    Books, Chargeable, CurrencyRoute, Feature, Fees, LinesShown, Movement, Schedule,
+    Books, Chargeable, CurrencyRoute, Feature, Fees, Habits, LinesShown, Movement, Schedule,
     SettlementAbilities, share,
 };
 use crate::testkit::provider::stand_ins::common::{DatedWebhook, Report, Webhook};
@@ -49,6 +49,11 @@ impl Settling for StripeSettling {
         SettlementAbilities {
             currencies: &CURRENCIES,
             features: &Feature::ALL,
+            habits: Habits {
+                tells_balance: true,
+                refunds_come_back: true,
+                ..Habits::USUAL
+            },
             fees,
             credits_whole_hold: self.version.shows_release_as_refund(),
             lines_shown: LinesShown::After(0),

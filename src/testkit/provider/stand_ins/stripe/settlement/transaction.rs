@@ -58,6 +58,9 @@ pub fn type_and_category(books: &Books, line: &Line) -> (&'static str, &'static 
         LineKind::Payout(_) => ("payout", "payout"),
         LineKind::PayoutFailure(_) => ("payout_failure", "payout_reversal"),
         LineKind::Unknown => ("loyalty_levy", "loyalty_levy"),
+        LineKind::Conversion { .. } | LineKind::DeficitCarried | LineKind::DeficitBrought => {
+            unreachable!("Stripe has no such line")
+        }
     }
 }
 
