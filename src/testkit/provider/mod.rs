@@ -27,6 +27,6 @@ pub(crate) use send::{Plan, ReadApiAccess, SendError, SendReport, SentPayment, T
 pub use stand_ins::common::{
     RenderedLife, RenderedStory, Report, SampleSecret, SignedRequest, Signer, TestSetup, Webhook,
 };
-pub use stand_ins::{Dialect, stripe};
+pub use stand_ins::{Dialect, LargeAdyenReport, stripe};
 pub(crate) use story::Status;
 pub use story::{Action, Step, Story, StoryName, Truth, fresh_seed};

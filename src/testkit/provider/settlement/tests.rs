@@ -35,8 +35,9 @@ fn an_automatic_payout_equals_its_lines_and_shares_none() {
         let mut paid_out = HashSet::new();
         for (payout, truth) in books.payouts().iter().zip(books.truth().payouts) {
             assert_eq!(books.line(payout.own_line).gross, -payout.amount);
-            let is_automatic = payout.method == PayoutMethod::Automatic;
-            assert_eq!(truth.lines_net, is_automatic.then_some(payout.amount));
+            let has_lines = payout.method == PayoutMethod::Automatic
+                && books.habits().payouts_shown != PayoutsShown::AsWithdrawal;
+            assert_eq!(truth.lines_net, has_lines.then_some(payout.amount));
             for &number in &payout.lines {
                 let line = books.line(number);
                 assert!(paid_out.insert(number));
@@ -81,7 +82,9 @@ fn what_is_not_settled_is_what_no_line_shows_yet() {
                     .filter(|one| one.step_index < story.steps.len());
                 unsettled += so_far.map(|settled| settled.amount).sum::<i64>();
             }
-            for part in books.lines().filter_map(|line| line.payment) {
+            let before_start = books.hidden_lines().filter(|line| line.at < START);
+            let settled = books.lines().chain(before_start);
+            for part in settled.filter_map(|line| line.payment) {
                 if part.currency == route.paid_in {
                     unsettled -= part.amount;
                 }
@@ -275,6 +278,24 @@ fn each_fault_is_where_it_is_said_to_be() {
         );
         assert_eq!(day_of(late.dated_at).to_string(), "2026-03-30");
         assert_eq!(late.payout_ids.len(), 1);
+    }
+}
+
+#[test]
+fn a_quarter_has_room_for_each_fault_that_can_happen_at_the_provider() {
+    for dialect in Dialect::ALL.into_iter().filter(|dialect| dialect.settles()) {
+        let impossible: &[Fault] = match dialect {
+            Dialect::Stripe(_) | Dialect::PayPal | Dialect::Square => &[],
+            Dialect::Toss => &[Fault::EqualPayouts, Fault::UnknownLine],
+            _ => &[Fault::EqualPayouts],
+        };
+        for fault in Fault::ALL {
+            let books = dialect.settle(&period(1, 91, 150).with_faults(&[fault]));
+            let refusal = impossible
+                .contains(&fault)
+                .then_some(Impossible::Fault(fault));
+            assert_eq!(books.err(), refusal, "{dialect:?}");
+        }
     }
 }
 

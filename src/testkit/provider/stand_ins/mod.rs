@@ -22,6 +22,7 @@ mod toss;
 
 use serde::{Deserialize, Serialize};
 
+pub use adyen::LargeReport as LargeAdyenReport;
 use interface::StandIn;
 use stripe::ApiVersion;
 

@@ -81,7 +81,11 @@ pub fn payment_reference(story: &Story) -> String {
 }
 
 pub fn merchant_account(story: &Story) -> String {
-    match story.sub_account {
+    merchant_account_of(story.sub_account)
+}
+
+pub fn merchant_account_of(sub_account: Option<u8>) -> String {
+    match sub_account {
         Some(number) => format!("TestShopStore{number}"),
         None => "TestShopECOM".to_owned(),
     }

@@ -3,9 +3,15 @@
 mod changes;
 mod notifications;
 mod report;
+mod settlement;
+
+pub use settlement::LargeReport;
 
 use super::StandIn;
-use super::common::{RenderedStory, SampleSecret, SignResult, Signer, TestSetup, Webhook};
+use super::common::{
+    RenderedStory, SampleSecret, SignResult, Signer, TestSetup, Webhook, basic_auth,
+};
+use super::interface::Settling;
 use crate::testkit::provider::story::{Abilities, Holds, Story, StoryName};
 
 const WITH_MANUAL_CAPTURE: Abilities = Abilities {
@@ -73,6 +79,15 @@ impl StandIn for Adyen {
             needs_basic_auth: true,
             ..TestSetup::USUAL
         }
+    }
+
+    fn settling(&self) -> Option<Box<dyn Settling>> {
+        Some(Box::new(settlement::AdyenSettling))
+    }
+
+    /// A report user downloads with its name and password.
+    fn authorization(&self, key: &str, _path: &str) -> String {
+        basic_auth(key)
     }
 
     fn report(&self, stories: &mut dyn Iterator<Item = Story>) -> Option<String> {

@@ -33,6 +33,14 @@ pub struct DatedWebhook {
     pub webhook: Webhook,
 }
 
+impl DatedWebhook {
+    pub(crate) fn new(at: i64, id: String, body: &Value) -> Self {
+        let body = format!("{body:#}").into();
+        let webhook = Webhook { id, body };
+        Self { at, webhook }
+    }
+}
+
 /// A file in which a provider lists the lines of its balance.
 pub struct Report {
     pub file_name: String,

@@ -31,7 +31,6 @@ pub struct ApiRequest<'a> {
     pub body: &'a Value,
     pub records: &'a RecordStore,
     /// `None` unless a simulated period was recorded.
-    #[allow(dead_code, reason = "Stripe's stand-in has a store of its own")]
     pub books: Option<&'a Books>,
 }
 

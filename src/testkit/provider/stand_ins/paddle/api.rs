@@ -1,19 +1,23 @@
 //! Paddle's read API.
 
+use std::cmp::Ordering;
+
 use serde_json::{Value, json};
 
 use crate::testkit::provider::stand_ins::common::{
-    Answer, ApiRequest, Page, RecordStore, Refusal, count_up_to, utc,
+    Answer, ApiRequest, Page, Query, Record, RecordStore, Refusal, count_up_to, utc,
 };
 
 const PAGING_PARAMETERS: &[&str] = &["order_by", "per_page", "after"];
 
 /// The filters that list the values which a field may have, and where that field is.
-const FIELD_FILTERS: [(&str, &str); 7] = [
+const FIELD_FILTERS: [(&str, &str); 9] = [
     ("id", "/id"),
     ("subscription_id", "/subscription_id"),
     ("customer_id", "/customer_id"),
     ("status", "/status"),
+    ("action", "/action"),
+    ("event_type", "/event_type"),
     ("origin", "/origin"),
     ("price_id", "/items/0/price/id"),
     ("scheduled_change_action", "/scheduled_change/action"),
@@ -30,8 +34,18 @@ const TRANSACTIONS: ListRoute = ListRoute {
     kind: "transactions",
     largest_page: 30,
     filters: &[
-        "updated_at[GTE]",
+        "billed_at[LT]",
+        "billed_at[LTE]",
+        "billed_at[GT]",
+        "billed_at[GTE]",
+        "created_at[LT]",
         "created_at[LTE]",
+        "created_at[GT]",
+        "created_at[GTE]",
+        "updated_at[LT]",
+        "updated_at[LTE]",
+        "updated_at[GT]",
+        "updated_at[GTE]",
         "include",
         "subscription_id",
         "customer_id",
@@ -53,12 +67,12 @@ const SUBSCRIPTIONS: ListRoute = ListRoute {
 const ADJUSTMENTS: ListRoute = ListRoute {
     kind: "adjustments",
     largest_page: 50,
-    filters: &["transaction_id"],
+    filters: &["transaction_id", "id", "action", "status"],
 };
 const EVENTS: ListRoute = ListRoute {
     kind: "events",
     largest_page: 200,
-    filters: &[],
+    filters: &["event_type"],
 };
 
 pub fn answer(request: &ApiRequest) -> Answer {
@@ -77,16 +91,11 @@ fn list(request: &ApiRequest, route: &ListRoute) -> Answer {
     let query = request.query;
     query.allow_only(&[route.filters, PAGING_PARAMETERS].concat())?;
 
-    let updated_since = query.time_or("updated_at[GTE]", 0)?;
     let transaction_id = query.text("transaction_id");
     let mut found = request.records.list(route.kind, |record| {
-        record.listed_at >= updated_since && transaction_id.is_none_or(|id| id == record.payment_id)
+        transaction_id.is_none_or(|id| id == record.payment_id)
     });
-    if query.text("created_at[LTE]").is_some() {
-        // Times that are written alike sort as text.
-        let created_until = utc(query.time_or("created_at[LTE]", 0)?);
-        found.retain(|record| record.body["created_at"].as_str() <= Some(&created_until));
-    }
+    keep_in_time_spans(&mut found, query)?;
 
     for (filter, pointer) in FIELD_FILTERS {
         if query.text(filter).is_some() {
@@ -116,6 +125,32 @@ fn list(request: &ApiRequest, route: &ListRoute) -> Answer {
         "data": page.bodies,
         "meta": { "pagination": { "per_page": size, "has_more": page.has_more } },
     }))
+}
+
+/// Applies each filter such as `billed_at[GTE]`.
+fn keep_in_time_spans(found: &mut Vec<&Record>, query: Query) -> Result<(), Refusal> {
+    for (filter, _) in query.0 {
+        let Some((field, operator)) = filter.split_once('[') else {
+            continue;
+        };
+        let passes = match operator {
+            "LT]" => Ordering::is_lt,
+            "LTE]" => Ordering::is_le,
+            "GT]" => Ordering::is_gt,
+            _ => Ordering::is_ge,
+        };
+        let bound = query.time_or(filter, 0)?;
+        let bound_as_text = utc(bound);
+        found.retain(|record| match field {
+            "updated_at" => passes(record.listed_at.cmp(&bound)),
+            // Times that are written alike sort as text.
+            _ => {
+                let time = record.body[field].as_str();
+                time.is_some_and(|time| passes(time.cmp(&bound_as_text)))
+            }
+        });
+    }
+    Ok(())
 }
 
 fn adjustments_of(transaction: &Value, records: &RecordStore) -> Value {

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
+use super::totals;
 use crate::testkit::provider::stand_ins::common::{RenderedStory, utc};
 use crate::testkit::provider::story::{
-    Action, Dispute, PaymentState, ReferencePlace, Refund, Status, Story, StoryName,
+    Action, Dispute, PaymentState, ReferencePlace, Refund, Status, Step, Story, StoryName,
 };
 
 const CREATED: &str = "adjustment.created";
@@ -54,8 +55,15 @@ pub fn dated_id(prefix: &str, at: i64, own_part: &str) -> String {
     format!("{prefix}_{at:09x}{own_part}")
 }
 
-fn transaction_id(story: &Story) -> String {
+pub fn transaction_id(story: &Story) -> String {
     dated_id("txn", story.began_at(), &story.id("txn", 0))
+}
+
+/// The ID of the adjustment by which this step moves money. `None` for a sale.
+pub fn moving_adjustment_id(story: &Story, state: &PaymentState) -> Option<String> {
+    let change = changes(story, state).pop()?;
+    let id = change.entity["id"].as_str()?;
+    (change.list == "adjustments").then(|| id.to_owned())
 }
 
 fn changes(story: &Story, state: &PaymentState) -> Vec<Change> {
@@ -92,6 +100,7 @@ fn transaction_changes(story: &Story, state: &PaymentState) -> Vec<Change> {
             story,
             action: "credit",
             position: 0,
+            step_index: state.step_index,
             amount: invoice_credit(story),
             created_at: state.at,
             updated_at: state.at,
@@ -110,6 +119,7 @@ fn refund_changes(story: &Story, state: &PaymentState, refund: Refund) -> Vec<Ch
         story,
         action: "refund",
         position: refund.position,
+        step_index: state.step_index,
         amount: refund.amount,
         created_at: refund.created_at,
         updated_at: state.at,
@@ -126,10 +136,16 @@ fn refund_changes(story: &Story, state: &PaymentState, refund: Refund) -> Vec<Ch
 }
 
 fn dispute_changes(story: &Story, state: &PaymentState, dispute: Dispute) -> Vec<Change> {
+    let so_far = &story.steps[..=state.step_index];
+    let is_opening = |step: &Step| matches!(step.action, Action::OpenDispute(_));
+    let Some(opening_step) = so_far.iter().rposition(is_opening) else {
+        return vec![];
+    };
     let chargeback = Adjustment {
         story,
         action: "chargeback",
         position: dispute.position,
+        step_index: opening_step,
         amount: dispute.amount,
         created_at: dispute.created_at,
         updated_at: state.at,
@@ -139,6 +155,8 @@ fn dispute_changes(story: &Story, state: &PaymentState, dispute: Dispute) -> Vec
         Action::WinDispute => {
             let reversal = Adjustment {
                 action: "chargeback_reverse",
+                step_index: state.step_index,
+                created_at: state.at,
                 ..chargeback
             };
             vec![
@@ -188,6 +206,10 @@ fn transaction(story: &Story, state: &PaymentState, status: &str) -> Value {
         "created_at": utc(story.began_at()),
         "updated_at": utc(state.at),
     });
+    if !story.settled.is_empty() {
+        transaction["billed_at"] = state.captured_at.map(utc).into();
+    }
+    totals::add_to_transaction(&mut transaction["details"], story, status == "completed");
     story.write_reference(&mut transaction);
     transaction
 }
@@ -219,6 +241,8 @@ struct Adjustment<'a> {
     story: &'a Story,
     action: &'static str,
     position: usize,
+    /// The step at which its money moves.
+    step_index: usize,
     amount: i64,
     created_at: i64,
     updated_at: i64,
@@ -227,7 +251,7 @@ struct Adjustment<'a> {
 impl Adjustment<'_> {
     fn change(&self, event_type: &'static str, status: &str) -> Change {
         let own_part = self.story.id(self.action, self.position);
-        let entity = json!({
+        let mut entity = json!({
             "id": dated_id("adj", self.created_at, &own_part),
             "action": self.action,
             "transaction_id": transaction_id(self.story),
@@ -237,6 +261,7 @@ impl Adjustment<'_> {
             "created_at": utc(self.created_at),
             "updated_at": utc(self.updated_at),
         });
+        totals::add_to_adjustment(&mut entity, self.story, self.step_index, self.amount);
         Change {
             event_type,
             list: "adjustments",

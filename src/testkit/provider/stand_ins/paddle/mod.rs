@@ -3,12 +3,14 @@
 mod api;
 mod billing;
 mod events;
+mod settlement;
+mod totals;
 
 use super::StandIn;
 use super::common::{
     Answer, ApiRequest, RenderedStory, SignResult, Signer, TestSetup, Webhook, hex_hmac,
 };
-use super::interface::Billing;
+use super::interface::{Billing, Settling};
 use crate::testkit::provider::story::{Abilities, Holds, Story, StoryName};
 
 const ACCEPTED_CURRENCIES: &[&str] = &[
@@ -62,6 +64,10 @@ impl StandIn for Paddle {
 
     fn billing(&self) -> Option<Box<dyn Billing>> {
         Some(Box::new(billing::PaddleBilling))
+    }
+
+    fn settling(&self) -> Option<Box<dyn Settling>> {
+        Some(Box::new(settlement::PaddleSettling))
     }
 
     fn has_read_api(&self) -> bool {

@@ -3,11 +3,11 @@
 use serde_json::json;
 
 use super::LINK_ORIGIN;
+use super::search::search_transactions;
+use super::settlement::list_balances;
 use crate::testkit::provider::stand_ins::common::{Answer, ApiRequest, Page, Refusal, utc};
-use crate::testkit::provider::story::DAY_SECONDS;
 
 pub const ACCESS_TOKEN: &str = "A21-test-provider";
-const LONGEST_SEARCH_SECONDS: i64 = 31 * DAY_SECONDS;
 
 pub fn answer(request: &ApiRequest) -> Answer {
     let records = request.records;
@@ -28,6 +28,7 @@ pub fn answer(request: &ApiRequest) -> Answer {
         ["v1", "notifications", "webhooks-events", id] => records.get("events", id),
         ["v1", "notifications", "webhooks-events"] => list_events(request),
         ["v1", "reporting", "transactions"] => search_transactions(request),
+        ["v1", "reporting", "balances"] => list_balances(request),
         _ => Err(Refusal::not_found()),
     }
 }
@@ -122,28 +123,4 @@ fn list_events(request: &ApiRequest) -> Answer {
         }));
     }
     Ok(json!({ "count": page.bodies.len(), "events": page.bodies, "links": links }))
-}
-
-fn search_transactions(request: &ApiRequest) -> Answer {
-    let query = request.query;
-    query.allow_only(&["start_date", "end_date", "page", "page_size"])?;
-    let start = query.time_or("start_date", 0)?;
-    let end = query.time_or("end_date", i64::MAX)?;
-    if end - start > LONGEST_SEARCH_SECONDS {
-        return Err(Refusal::invalid("end_date"));
-    }
-
-    let found = request
-        .records
-        .list("transactions", |row| (start..=end).contains(&row.listed_at));
-
-    let page_number = query.count_or("page", 1, usize::MAX)?;
-    let asked_size = query.count_or("page_size", 100, 500)?;
-    let size = asked_size.min(request.records.page_limit);
-    Ok(json!({
-        "transaction_details": Page::of(&found, (page_number - 1) * size, size).bodies,
-        "page": page_number,
-        "total_pages": found.len().div_ceil(size),
-        "last_refreshed_datetime": utc(chrono::Utc::now().timestamp() + 1),
-    }))
 }

@@ -10,11 +10,11 @@ use crate::testkit::provider::stand_ins::common::{RenderedStory, utc};
 use crate::testkit::provider::story::{Action, PaymentState, Status, Story, StoryName};
 
 // The event codes of the transaction search.
-const SALE: &str = "T0006";
-const REVERSAL: &str = "T1106";
-const REFUND: &str = "T1107";
-const CHARGEBACK: &str = "T1201";
-const CHARGEBACK_RETURNED: &str = "T1202";
+pub const SALE: &str = "T0006";
+pub const REVERSAL: &str = "T1106";
+pub const REFUND: &str = "T1107";
+pub const CHARGEBACK: &str = "T1201";
+pub const CHARGEBACK_RETURNED: &str = "T1202";
 
 /// The object that a step changes, and the event that tells of it.
 struct Change {
@@ -32,7 +32,10 @@ pub fn render(story: &Story) -> RenderedStory {
             let capture = writer.capture(paid_capture_status(state));
             add_resource(&mut rendered, state, &capture);
         }
-        if let Some(row) = search_row(story, state, &change) {
+        // The rows of a simulated period come from its books.
+        if story.settled.is_empty()
+            && let Some(row) = search_row(story, state, &change)
+        {
             add_search_row(&mut rendered, story, state, &row);
         }
         add_events(&mut rendered, story, state, change);

@@ -4,6 +4,8 @@ mod api;
 mod billing;
 mod events;
 mod resources;
+mod search;
+mod settlement;
 mod signature;
 
 use super::StandIn;
@@ -11,7 +13,7 @@ use super::common::{
     Answer, ApiRequest, RenderedStory, SampleSecret, SignResult, Signer, TestSetup, Webhook,
     basic_auth,
 };
-use super::interface::Billing;
+use super::interface::{Billing, Settling};
 use crate::testkit::provider::story::{Abilities, Holds, Story, StoryName};
 
 /// Where the links in its answers point. Nothing can be reached there.
@@ -68,6 +70,10 @@ impl StandIn for PayPal {
 
     fn billing(&self) -> Option<Box<dyn Billing>> {
         Some(Box::new(billing::PayPalBilling))
+    }
+
+    fn settling(&self) -> Option<Box<dyn Settling>> {
+        Some(Box::new(settlement::PayPalSettling))
     }
 
     fn has_read_api(&self) -> bool {

@@ -60,7 +60,18 @@ impl ResourceWriter<'_> {
     }
 
     pub fn capture(&self, status: &str) -> Resource {
-        self.payment("captures", capture_id(self.story), status)
+        let mut capture = self.payment("captures", capture_id(self.story), status);
+        if let Some(settled) = self.story.settled.first()
+            && self.state.is_paid()
+        {
+            let fee = settled.fees.total();
+            capture.body["seller_receivable_breakdown"] = json!({
+                "gross_amount": money(self.story, settled.gross),
+                "paypal_fee": money(self.story, fee),
+                "net_amount": money(self.story, settled.gross - fee),
+            });
+        }
+        capture
     }
 
     pub fn refund(&self, refund: Refund, status: &str) -> Resource {

@@ -2,6 +2,7 @@
 
 use serde_json::json;
 
+use super::settlement::combined_recon;
 use crate::testkit::provider::stand_ins::common::{Answer, ApiRequest, Page, Record, Refusal};
 
 const INVOICE_FILTERS: &[&str] = &["subscription_id", "payment_id", "customer_id", "type"];
@@ -17,6 +18,9 @@ pub fn answer(request: &ApiRequest) -> Answer {
         ["v1", "orders"] => list_orders(request),
         ["v1", "payments", id, "refunds"] => list(request, "refunds", Some(id)),
         ["v1", kind @ ("payments" | "refunds" | "disputes")] => list(request, kind, None),
+        ["v1", "settlements"] => list(request, "settlements", None),
+        ["v1", "settlements", id] => get(request, "settlements", id),
+        ["v1", "settlements", "recon", "combined"] => combined_recon(request),
         _ => Err(Refusal::not_found()),
     }
 }

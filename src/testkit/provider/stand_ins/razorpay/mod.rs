@@ -2,6 +2,7 @@
 
 mod api;
 mod billing;
+mod settlement;
 
 use serde_json::{Value, json};
 
@@ -9,7 +10,7 @@ use super::StandIn;
 use super::common::{
     Answer, ApiRequest, RenderedStory, SignResult, Signer, TestSetup, Webhook, basic_auth, hex_hmac,
 };
-use super::interface::Billing;
+use super::interface::{Billing, Settling};
 use crate::testkit::provider::story::{
     Abilities, Action, Dispute, Holds, PaymentState, ReferencePlace, Refund, Status, Story,
     StoryName,
@@ -93,6 +94,10 @@ impl StandIn for Razorpay {
 
     fn billing(&self) -> Option<Box<dyn Billing>> {
         Some(Box::new(billing::RazorpayBilling))
+    }
+
+    fn settling(&self) -> Option<Box<dyn Settling>> {
+        Some(Box::new(settlement::RazorpaySettling))
     }
 
     fn has_read_api(&self) -> bool {
@@ -214,6 +219,17 @@ fn payment(story: &Story, state: &PaymentState) -> Value {
         "amount_refunded": amount_refunded,
         "created_at": story.began_at(),
     });
+    if let Some(capture) = story.settled.first()
+        && state.is_paid()
+    {
+        // The fee includes its tax, and both are in the currency of the balance.
+        payment["fee"] = capture.fees.total().into();
+        payment["tax"] = capture.fees.tax.into();
+        if capture.rate.is_some() {
+            payment["base_amount"] = capture.gross.into();
+            payment["base_currency"] = capture.currency.into();
+        }
+    }
     story.write_reference(&mut payment);
     payment
 }

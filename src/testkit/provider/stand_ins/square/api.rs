@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::payouts_api::{get_payout, list_entries, list_payouts};
 use super::{LOCATIONS, MAIN_LOCATION, SELLER};
 use crate::testkit::provider::stand_ins::common::{
     Answer, ApiRequest, Page, Record, Refusal, count_up_to, parse_rfc3339,
@@ -65,6 +66,9 @@ pub fn answer(request: &ApiRequest) -> Answer {
         ["v2", "payments"] => list(request, "payments", LIST_PARAMETERS),
         ["v2", "refunds"] => list(request, "refunds", LIST_PARAMETERS),
         ["v2", "disputes"] => list(request, "disputes", &["cursor"]),
+        ["v2", "payouts"] => list_payouts(request),
+        ["v2", "payouts", id] => get_payout(request, id),
+        ["v2", "payouts", id, "payout-entries"] => list_entries(request, id),
         _ => Err(Refusal::not_found()),
     }
 }

@@ -2,6 +2,8 @@
 
 mod api;
 mod billing;
+mod payouts_api;
+mod settlement;
 
 use serde_json::{Value, json};
 
@@ -9,7 +11,7 @@ use super::StandIn;
 use super::common::{
     Answer, ApiRequest, RenderedStory, SignResult, Signer, Webhook, base64_hmac, utc,
 };
-use super::interface::Billing;
+use super::interface::{Billing, Settling};
 use crate::testkit::provider::story::{
     Abilities, Action, Dispute, Holds, PaymentState, Refund, Status, Story, StoryName,
 };
@@ -83,6 +85,10 @@ impl StandIn for Square {
 
     fn billing(&self) -> Option<Box<dyn Billing>> {
         Some(Box::new(billing::SquareBilling))
+    }
+
+    fn settling(&self) -> Option<Box<dyn Settling>> {
+        Some(Box::new(settlement::SquareSettling))
     }
 
     fn has_read_api(&self) -> bool {
@@ -203,6 +209,15 @@ fn payment(story: &Story, state: &PaymentState) -> Value {
         "card_details": card_details(story, state),
         "refund_ids": refund_ids.collect::<Vec<_>>(),
     });
+    if let Some(capture) = story.settled.first()
+        && let Some(captured_at) = state.captured_at
+    {
+        payment["processing_fee"] = json!([{
+            "type": "INITIAL",
+            "effective_at": utc(captured_at),
+            "amount_money": money_in(capture.currency, capture.fees.total()),
+        }]);
+    }
     story.write_reference(&mut payment);
     payment
 }
@@ -246,5 +261,9 @@ fn refund_id(story: &Story, refund: &Refund) -> String {
 }
 
 fn money(story: &Story, amount: i64) -> Value {
-    json!({ "amount": amount, "currency": story.currency })
+    money_in(story.currency, amount)
+}
+
+fn money_in(currency: &str, amount: i64) -> Value {
+    json!({ "amount": amount, "currency": currency })
 }

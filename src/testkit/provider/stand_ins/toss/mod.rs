@@ -1,17 +1,21 @@
 //! Toss Payments. A delayed payment is a virtual account, whose deposit is told only by order.
 //! A slow refund is the cancel of a foreign method, whose event names no payment.
 
+mod settlement;
+
 use serde_json::{Value, json};
 
 use super::StandIn;
 use super::common::{
     Answer, ApiRequest, Page, Query, Refusal, RenderedStory, SampleSecret, SignResult, Signer,
-    TestSetup, Webhook, base64_hmac, basic_auth, count_up_to, in_zone, parse_rfc3339,
+    TestSetup, Webhook, base64_hmac, basic_auth, count_up_to, decimal, in_zone, parse_rfc3339,
 };
+use super::interface::Settling;
 use crate::testkit::provider::story::{
     Abilities, Action, Holds, PaymentState, ReferencePlace, Refund, Status, Story, StoryName,
 };
 
+const MERCHANT_ID: &str = "tosspayments";
 const KOREA_HOURS_EAST: i32 = 9;
 const CURRENCIES: &[&str] = &["KRW", "USD", "JPY"];
 
@@ -88,6 +92,10 @@ impl StandIn for Toss {
         &["orderId", "orderName", "metadata.*"]
     }
 
+    fn settling(&self) -> Option<Box<dyn Settling>> {
+        Some(Box::new(settlement::TossSettling))
+    }
+
     fn has_read_api(&self) -> bool {
         true
     }
@@ -101,6 +109,7 @@ impl StandIn for Toss {
             ["v1", "payments", "orders", order] => request.records.get("orders", order),
             ["v1", "payments", key] => request.records.get("payments", key),
             ["v1", "transactions"] => list_transactions(request),
+            ["v1", "settlements"] => settlement::list_settlements(request),
             _ => Err(Refusal::not_found()),
         }
     }
@@ -125,9 +134,17 @@ fn is_virtual_account(story: &Story) -> bool {
     story.has_action(|action| matches!(action, Action::StartDebit | Action::FailCapture))
 }
 
+fn method(story: &Story) -> &'static str {
+    if is_virtual_account(story) {
+        "가상계좌"
+    } else {
+        "카드"
+    }
+}
+
 /// Toss writes an amount as a JSON number in major units.
-fn money(story: &Story, amount: i64) -> Value {
-    story.decimal(amount).parse().expect("a JSON number")
+fn money(currency: &str, amount: i64) -> Value {
+    decimal(currency, amount).parse().expect("a JSON number")
 }
 
 fn event(story: &Story, state: &PaymentState, payment: &Value) -> Value {
@@ -188,15 +205,15 @@ fn payment(story: &Story, state: &PaymentState, approved_at: Option<i64>) -> Val
     };
     let mut payment = json!({
         "version": "2022-11-16",
-        "mId": "tosspayments",
+        "mId": MERCHANT_ID,
         "paymentKey": payment_key(story),
         "orderId": story.reference,
         "type": "NORMAL",
         "status": status,
-        "method": if is_virtual_account(story) { "가상계좌" } else { "카드" },
+        "method": method(story),
         "currency": story.currency,
-        "totalAmount": money(story, story.amount),
-        "balanceAmount": money(story, story.amount - state.totals.refunded),
+        "totalAmount": money(story.currency, story.amount),
+        "balanceAmount": money(story.currency, story.amount - state.totals.refunded),
         "requestedAt": korean_time(story.began_at()),
         "approvedAt": approved_at.map(korean_time),
         "cancels": cancels,
@@ -210,7 +227,7 @@ fn cancel(story: &Story, refund: &Refund) -> Value {
     let is_asynchronous = story.is_edge_case(StoryName::SlowRefund);
     json!({
         "transactionKey": story.id("cancel", refund.position),
-        "cancelAmount": money(story, refund.amount),
+        "cancelAmount": money(story.currency, refund.amount),
         "canceledAt": korean_time(refund.created_at),
         "cancelStatus": "DONE",
         "cancelReason": "고객 요청",
