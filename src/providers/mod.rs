@@ -43,7 +43,9 @@ mod catalog;
 pub mod csv_file;
 mod facts_builder;
 pub mod json;
+mod lines;
 mod mac;
+mod report_parts;
 mod snapshot_builder;
 
 #[cfg(test)]

@@ -2,19 +2,21 @@
 //!
 //! A standard webhook is a batch of items, each of which signs some of its own fields. Platform and
 //! management webhooks sign their whole body, and book nothing. Adyen has no API for reading
-//! payments, so `report` takes the place of `api`.
+//! payments, so `report` takes the place of `api`. `settlement` reads a second report.
 
 mod catalog;
 mod change;
 mod item_facts;
 mod platform;
 mod report;
+mod settlement;
 mod signed_fields;
 mod translator;
 mod unsigned_fields;
 mod verifier;
 
 use crate::providers::report::ReportReader;
+use crate::providers::settlement::Settlement;
 use crate::providers::translator::Translator;
 use crate::providers::verifier::Verifier;
 use crate::providers::{Profile, Provider};
@@ -51,5 +53,9 @@ impl Provider for Adyen {
 
     fn report_reader(&self) -> Option<ReportReader> {
         Some(report::read)
+    }
+
+    fn settlement(&self) -> Option<&'static dyn Settlement> {
+        Some(&Adyen)
     }
 }

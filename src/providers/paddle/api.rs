@@ -1,7 +1,7 @@
 //! Paddle's read API: its keys and limits, and which requests serve which purpose.
 
 mod billing;
-mod client;
+pub(super) mod client;
 mod listing;
 mod lookup;
 

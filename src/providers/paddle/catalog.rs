@@ -17,7 +17,11 @@ pub enum EventContent {
     Adjustment,
     Subscription,
     NewSubscription,
+    Payout,
 }
+
+pub const PAYOUT_CREATED: &str = "payout.created";
+pub const PAYOUT_EVENT_TYPES: [&str; 2] = [PAYOUT_CREATED, "payout.paid"];
 
 pub const EVENT_TYPES: Catalog<EventContent> = Catalog(&[
     (
@@ -63,10 +67,7 @@ pub const EVENT_TYPES: Catalog<EventContent> = Catalog(&[
         ],
         Book(EventContent::Subscription),
     ),
-    (
-        &["payout.created", "payout.paid"],
-        Ignore("a payout moves the seller's balance to the bank, and is no sale"),
-    ),
+    (&PAYOUT_EVENT_TYPES, Book(EventContent::Payout)),
     (
         &[
             "customer.created",

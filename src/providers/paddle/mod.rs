@@ -7,11 +7,13 @@ mod adjustment;
 mod api;
 mod billing;
 mod catalog;
+mod settlement;
 mod transaction;
 mod translator;
 mod verifier;
 
 use crate::providers::api::ReadApi;
+use crate::providers::settlement::Settlement;
 use crate::providers::translator::Translator;
 use crate::providers::verifier::Verifier;
 use crate::providers::{Profile, Provider};
@@ -41,6 +43,10 @@ impl Provider for Paddle {
     }
 
     fn api(&self) -> Option<&'static dyn ReadApi> {
+        Some(&Paddle)
+    }
+
+    fn settlement(&self) -> Option<&'static dyn Settlement> {
         Some(&Paddle)
     }
 }

@@ -90,6 +90,11 @@ impl<'o, 'a> Transaction<'o, 'a> {
         total.optional(|total| total.signed_minor_units(currency))
     }
 
+    /// When it was paid, by the best date that it has which no later change moves.
+    pub fn paid_at(&self) -> Option<Timestamp> {
+        paid_at(self.object, &self.attempts).or(self.object.get("billed_at").time())
+    }
+
     /// What the attempts have taken so far.
     pub fn amount_received(&self, currency: Currency) -> i64 {
         amount_received(&captured_attempts(&self.attempts, currency))

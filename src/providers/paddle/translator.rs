@@ -2,7 +2,7 @@
 
 use super::catalog::{EVENT_TYPES, EventContent};
 use super::transaction::Transaction;
-use super::{Paddle, adjustment, billing};
+use super::{Paddle, adjustment, billing, settlement};
 use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::billing::facts::BillingFacts;
@@ -45,6 +45,7 @@ impl Translator for Paddle {
         let entity = event.get("data").object()?;
         let billing_type = match content {
             EventContent::Adjustment => return translate_adjustment(&entity, event_time),
+            EventContent::Payout => return settlement::translate_event(&event),
             EventContent::NewSubscription => BillingEvent::Created(BillingKind::Subscription),
             EventContent::Subscription => BillingEvent::Changed(BillingKind::Subscription),
             EventContent::NewTransaction => BillingEvent::Created(BillingKind::Invoice),

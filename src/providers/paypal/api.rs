@@ -1,12 +1,12 @@
 //! PayPal's read API: its keys and limits, and which requests serve which purpose.
 
 mod billing;
-mod client;
+pub(super) mod client;
 mod event_list;
 mod finding;
 mod lag;
 mod lookup;
-mod search;
+pub(super) mod search;
 
 use chrono::TimeDelta;
 use futures_util::FutureExt;

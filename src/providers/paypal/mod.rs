@@ -14,12 +14,14 @@ mod event_copy;
 mod fields;
 mod resources;
 mod search_row;
+mod settlement;
 mod translator;
 mod verifier;
 
 use std::time::Duration;
 
 use crate::providers::api::ReadApi;
+use crate::providers::settlement::Settlement;
 use crate::providers::translator::Translator;
 use crate::providers::verifier::Verifier;
 use crate::providers::{Profile, Provider};
@@ -54,6 +56,10 @@ impl Provider for PayPal {
     }
 
     fn api(&self) -> Option<&'static dyn ReadApi> {
+        Some(&PayPal)
+    }
+
+    fn settlement(&self) -> Option<&'static dyn Settlement> {
         Some(&PayPal)
     }
 }

@@ -99,10 +99,6 @@ pub const EVENT_TYPES: Catalog<EventPurpose> = Catalog(&[
         Ignore("it passes on the money of a sale that is booked where the customer paid"),
     ),
     (
-        &["settlement.processed"],
-        Ignore("it moves the merchant's own money from Razorpay to the bank"),
-    ),
-    (
         &[
             "payout.*",
             "payout_link.*",
@@ -117,6 +113,9 @@ pub const EVENT_TYPES: Catalog<EventPurpose> = Catalog(&[
         Ignore("it is about the state of a bank or of the merchant's account"),
     ),
 ]);
+
+/// The type that holds a settlement, which is a payout to the merchant's bank.
+pub const SETTLEMENT_EVENT_TYPE: &str = "settlement.processed";
 
 /// The types that hold a subscription or an invoice, with or without a payment.
 pub const BILLING_EVENT_TYPES: Catalog<BillingKind> = Catalog(&[

@@ -6,6 +6,7 @@
 //! - `catalog` lists the event types and statuses, and says what is done with each.
 //! - `translator` says what a stored event or look-up means.
 //! - `billing`, if it has subscriptions or invoices, reads those.
+//! - `settlement`, if it tells its fees and payouts, reads those.
 //! - `api`, if it has one, asks it about its payments, for look-ups and reconciliation.
 //!
 //! The rest are Razorpay's own: `entities` has the rules for its money, and `source` for its dates.
@@ -14,11 +15,13 @@ mod api;
 mod billing;
 mod catalog;
 mod entities;
+mod settlement;
 mod source;
 mod translator;
 mod verifier;
 
 use crate::providers::api::ReadApi;
+use crate::providers::settlement::Settlement;
 use crate::providers::translator::Translator;
 use crate::providers::verifier::Verifier;
 use crate::providers::{Profile, Provider};
@@ -49,6 +52,10 @@ impl Provider for Razorpay {
     }
 
     fn api(&self) -> Option<&'static dyn ReadApi> {
+        Some(&Razorpay)
+    }
+
+    fn settlement(&self) -> Option<&'static dyn Settlement> {
         Some(&Razorpay)
     }
 }

@@ -1,9 +1,9 @@
 //! Says what a stored Razorpay event or look-up means. The entities in it decide what is booked.
 
-use super::catalog::{BILLING_EVENT_TYPES, EVENT_TYPES, EventPurpose};
+use super::catalog::{BILLING_EVENT_TYPES, EVENT_TYPES, EventPurpose, SETTLEMENT_EVENT_TYPE};
 use super::entities::Entities;
 use super::source::{FactSource, WAS_UNFINISHED};
-use super::{Razorpay, billing};
+use super::{Razorpay, billing, settlement};
 use crate::domain::Timestamp;
 use crate::domain::ledger::Movement;
 use crate::domain::payment::question::Unbooked;
@@ -17,6 +17,9 @@ impl Translator for Razorpay {
     fn translate_event(&self, stored: &StoredEvent) -> Translated {
         let event = Object::parse(stored.body)?;
         let event_type = event.get("event").id()?;
+        if event_type == SETTLEMENT_EVENT_TYPE {
+            return settlement::translate_event(&event, stored);
+        }
 
         let of_payment = translate_payment_in(&event, &event_type, stored)?;
         let Some(kind) = BILLING_EVENT_TYPES.booked(&event_type) else {

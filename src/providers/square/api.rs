@@ -1,7 +1,7 @@
 //! Square's read API: its keys and limits, and which requests serve which purpose.
 
 mod billing;
-mod client;
+pub(super) mod client;
 mod finding;
 mod listing;
 mod lookup;

@@ -61,10 +61,6 @@ pub const EVENT_TYPES: Catalog<ObjectKind> = Catalog(&[
         Ignore("points are a discount, which a payment's amount leaves out"),
     ),
     (
-        &["payout.sent", "payout.paid", "payout.failed"],
-        Ignore("it moves the seller's own money between Square and the bank"),
-    ),
-    (
         &["bank_account.*", "card.*"],
         Ignore("it stores a way to pay, and charges nothing"),
     ),
@@ -89,6 +85,9 @@ pub const EVENT_TYPES: Catalog<ObjectKind> = Catalog(&[
         Ignore("it is about the seller's stock, staff, customers or settings"),
     ),
 ]);
+
+/// The types that hold a payout. Its status decides, and not the type.
+pub const PAYOUT_EVENT_TYPES: [&str; 3] = ["payout.sent", "payout.paid", "payout.failed"];
 
 /// The types about a subscription or an invoice. An invoice's money is a payment or refund, which
 /// has events of its own.

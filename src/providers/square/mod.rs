@@ -10,11 +10,13 @@ mod billing;
 mod catalog;
 mod dates;
 mod objects;
+mod settlement;
 mod tender;
 mod translator;
 mod verifier;
 
 use crate::providers::api::ReadApi;
+use crate::providers::settlement::Settlement;
 use crate::providers::translator::Translator;
 use crate::providers::verifier::Verifier;
 use crate::providers::{Profile, Provider};
@@ -42,6 +44,10 @@ impl Provider for Square {
     }
 
     fn api(&self) -> Option<&'static dyn ReadApi> {
+        Some(&Square)
+    }
+
+    fn settlement(&self) -> Option<&'static dyn Settlement> {
         Some(&Square)
     }
 }

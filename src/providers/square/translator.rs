@@ -1,7 +1,7 @@
 //! Says what a stored Square event or look-up means. The object in it decides what is booked.
 
-use super::catalog::{BILLING_EVENT_TYPES, EVENT_TYPES, ObjectKind};
-use super::{Square, billing, dates, objects};
+use super::catalog::{BILLING_EVENT_TYPES, EVENT_TYPES, ObjectKind, PAYOUT_EVENT_TYPES};
+use super::{Square, billing, dates, objects, settlement};
 use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
@@ -29,6 +29,9 @@ impl Translator for Square {
         let event_type = event.get("type").id()?;
         if let Some(billing_type) = BILLING_EVENT_TYPES.booked(&event_type) {
             return billing::translate_event(&event, billing_type, stored);
+        }
+        if PAYOUT_EVENT_TYPES.contains(&event_type.as_str()) {
+            return settlement::translate_event(&event, stored);
         }
 
         match EVENT_TYPES.get(&event_type) {

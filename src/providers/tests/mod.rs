@@ -9,6 +9,7 @@ mod lives;
 mod objects;
 mod others;
 mod registry;
+mod settlement;
 mod stripe;
 
 // What they share.

@@ -1,6 +1,6 @@
 //! Toss's read API: its keys and limits, and which requests serve which purpose.
 
-mod client;
+pub(super) mod client;
 mod lag;
 mod listing;
 mod lookup;

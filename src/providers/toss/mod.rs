@@ -8,12 +8,14 @@ mod catalog;
 mod dates;
 mod notice;
 mod payment;
+mod settlement;
 mod translator;
 mod verifier;
 
 use std::time::Duration;
 
 use crate::providers::api::ReadApi;
+use crate::providers::settlement::Settlement;
 use crate::providers::translator::Translator;
 use crate::providers::verifier::Verifier;
 use crate::providers::{Profile, Provider};
@@ -46,6 +48,10 @@ impl Provider for Toss {
     }
 
     fn api(&self) -> Option<&'static dyn ReadApi> {
+        Some(&Toss)
+    }
+
+    fn settlement(&self) -> Option<&'static dyn Settlement> {
         Some(&Toss)
     }
 }

@@ -207,7 +207,7 @@ async fn what_is_in_no_list_opens_a_mismatch_if_it_may_move_money() {
         &app,
         &event(
             "payout.paid",
-            json!({"id": "pay_1", "amount": "90000", "currency_code": "USD"}),
+            json!({"id": "pay_1", "status": "paid", "amount": "90000", "currency_code": "USD"}),
         ),
     )
     .await;

@@ -119,9 +119,7 @@ impl<'a> FileCheck<'a> {
         {
             return Err(refusal);
         }
-        if self.numeric_references.were_rounded() {
-            return Err(Error::File(format!("each {PSP_REFERENCE} {LOST_DIGITS}")));
-        }
+        self.numeric_references.check()?;
         Ok(self.overview)
     }
 }
@@ -143,13 +141,13 @@ fn is_plain_amount(cell: &str, currency_code: &str) -> bool {
 /// Watches the references that are all digits. A spreadsheet keeps 15 digits of a number, and so
 /// turns the last of a reference's 16 into 0.
 #[derive(Default)]
-struct NumericReferences {
+pub struct NumericReferences {
     ending_in_zero: HashSet<String>,
     has_other_ending: bool,
 }
 
 impl NumericReferences {
-    fn note(&mut self, reference: &str) {
+    pub fn note(&mut self, reference: &str) {
         if reference.len() != PSP_REFERENCE_LENGTH || reference.parse::<u64>().is_err() {
             return;
         }
@@ -160,7 +158,11 @@ impl NumericReferences {
         }
     }
 
-    fn were_rounded(&self) -> bool {
-        !self.has_other_ending && self.ending_in_zero.len() == TOO_MANY_ENDING_IN_ZERO
+    /// Fails if they were rounded.
+    pub fn check(&self) -> Result<(), Error> {
+        if !self.has_other_ending && self.ending_in_zero.len() == TOO_MANY_ENDING_IN_ZERO {
+            return Err(Error::File(format!("each {PSP_REFERENCE} {LOST_DIGITS}")));
+        }
+        Ok(())
     }
 }

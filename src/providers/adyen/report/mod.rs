@@ -7,5 +7,6 @@ mod record_types;
 mod row;
 mod translation;
 
-pub use file::read;
+pub use file::{NumericReferences, read};
+pub use row::{read_name, read_psp_reference};
 pub use translation::translate;

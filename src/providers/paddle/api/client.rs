@@ -1,5 +1,7 @@
 //! Sends one request to Paddle, with its authentication and paging.
 
+use chrono::TimeDelta;
+
 use crate::domain::failure::Failure;
 use crate::providers::api::{
     ApiSession, ObjectPage, QueryParams, RawJson, Request, cursor_param, elements,
@@ -12,6 +14,10 @@ pub const ADJUSTMENTS: &str = "adjustments";
 pub const EVENTS: &str = "events";
 
 pub const ADJUSTMENTS_PER_PAGE: u32 = 50;
+pub const TRANSACTIONS_PER_PAGE: u32 = 30;
+pub const EVENTS_PER_PAGE: u32 = 200;
+/// How long after its creation a refund may still be approved.
+pub const LONGEST_REVIEW: TimeDelta = TimeDelta::days(30);
 
 const API_VERSION: &str = "1";
 

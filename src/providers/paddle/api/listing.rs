@@ -3,9 +3,10 @@
 //! Only transactions can be filtered by time. The other lists are read from the newest entity on,
 //! until one is too old.
 
-use chrono::TimeDelta;
-
-use super::client::{ADJUSTMENTS, ADJUSTMENTS_PER_PAGE, EVENTS, TRANSACTIONS, get_page};
+use super::client::{
+    ADJUSTMENTS, ADJUSTMENTS_PER_PAGE, EVENTS, EVENTS_PER_PAGE, LONGEST_REVIEW, TRANSACTIONS,
+    TRANSACTIONS_PER_PAGE, get_page,
+};
 use crate::domain::Timestamp;
 use crate::domain::billing::state::BillingKind;
 use crate::domain::failure::Failure;
@@ -17,11 +18,6 @@ use crate::providers::api::{
 use crate::providers::json::{Field, Object};
 
 pub const LISTINGS: &[&str] = &[ADJUSTMENTS, TRANSACTIONS, EVENTS];
-
-const TRANSACTIONS_PER_PAGE: u32 = 30;
-const EVENTS_PER_PAGE: u32 = 200;
-/// How long after its creation a refund may still be approved.
-const LONGEST_REVIEW: TimeDelta = TimeDelta::days(30);
 
 pub async fn list(session: &ApiSession<'_>, asked: &ListQuery<'_>) -> Result<ListPage, Failure> {
     let cursor = asked.after.map(str::to_owned);

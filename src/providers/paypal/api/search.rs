@@ -14,6 +14,7 @@ use crate::providers::json::Object;
 use crate::providers::paypal::catalog::ResourceKind;
 use crate::providers::paypal::search_row::{self, ANSWER, ANSWER_WITHOUT_PAYMENT, RowEffect};
 
+const ROUTE: &[&str] = &["v1", "reporting", "transactions"];
 const ROWS_KEPT: TimeDelta = TimeDelta::days(3 * 365 - 1);
 const LONGEST_WINDOW: TimeDelta = TimeDelta::days(30);
 /// A transaction shows in the search within this time.
@@ -73,8 +74,25 @@ impl Cursor {
     }
 }
 
+/// One page of the search.
+#[derive(Default)]
+pub struct SearchPage {
+    /// The `transaction_info` of each row.
+    pub rows: Vec<RawJson>,
+    pub next: Option<String>,
+    /// The next page is of the same window, so it does not repeat this one's last second.
+    pub window_goes_on: bool,
+    /// Where the search's data ends, if that is within this window.
+    pub complete_until: Option<Timestamp>,
+}
+
+/// PayPal refuses a search that begins earlier.
+pub fn oldest_kept() -> Timestamp {
+    Utc::now() - ROWS_KEPT
+}
+
 pub async fn list(session: &ApiSession<'_>, query: &ListQuery<'_>) -> Result<ListPage, Failure> {
-    let oldest_kept = Utc::now() - ROWS_KEPT;
+    let oldest_kept = oldest_kept();
     let mut page = ListPage {
         complete_from: Some(oldest_kept),
         ..ListPage::default()
@@ -83,12 +101,30 @@ pub async fn list(session: &ApiSession<'_>, query: &ListQuery<'_>) -> Result<Lis
         return Ok(page);
     }
 
-    let first_cursor = Cursor::first_page(query.since.max(oldest_kept), LONGEST_WINDOW);
+    let kept_span = ListQuery {
+        since: query.since.max(oldest_kept),
+        ..*query
+    };
+    let found = read_page(session, &kept_span).await?;
+    for row in &found.rows {
+        add_row(session, row, &mut page).await?;
+    }
+    page.next = found.next;
+    page.complete_until = found.complete_until;
+    Ok(page)
+}
+
+pub async fn read_page(
+    session: &ApiSession<'_>,
+    query: &ListQuery<'_>,
+) -> Result<SearchPage, Failure> {
+    let first_cursor = Cursor::first_page(query.since, LONGEST_WINDOW);
     let cursor = query.after.and_then(Cursor::parse).unwrap_or(first_cursor);
     let window_end = query.until.min(cursor.window_start + cursor.window_length);
     let is_last_window = window_end == query.until;
     let half_window = TimeDelta::seconds((window_end - cursor.window_start).num_seconds() / 2);
 
+    let mut page = SearchPage::default();
     let raw_answer = match get_page(session, cursor, window_end).await {
         Ok(answer) => answer,
         Err(failure) if has_too_many_rows(&failure) && !half_window.is_zero() => {
@@ -103,14 +139,7 @@ pub async fn list(session: &ApiSession<'_>, query: &ListQuery<'_>) -> Result<Lis
         Err(failure) => return Err(failure),
     };
     let answer = Object::of(&raw_answer)?;
-
-    for details in elements_if_any(&answer, "transaction_details")? {
-        let row = Object::of(&details)?
-            .get("transaction_info")
-            .raw()?
-            .to_owned();
-        add_row(session, &row, &mut page).await?;
-    }
+    page.rows = rows_in(&answer)?;
 
     let refreshed_at = answer.get("last_refreshed_datetime").time();
     let data_end = refreshed_at.unwrap_or(Utc::now() - LONGEST_LAG);
@@ -120,12 +149,42 @@ pub async fn list(session: &ApiSession<'_>, query: &ListQuery<'_>) -> Result<Lis
     }
 
     let page_count = answer.get("total_pages").integer();
-    if page_count.is_ok_and(|count| count > cursor.page_number) {
+    page.window_goes_on = page_count.is_ok_and(|count| count > cursor.page_number);
+    if page.window_goes_on {
         page.next = Some(cursor.next_page().to_text());
     } else if !is_last_window && !is_past_the_data {
         page.next = Some(cursor.next_window(window_end).to_text());
     }
     Ok(page)
+}
+
+/// The rows with this `transaction_id`, in the longest window that ends at `until`.
+pub async fn rows_with_id(
+    session: &ApiSession<'_>,
+    id: &str,
+    until: Timestamp,
+) -> Result<Vec<RawJson>, Failure> {
+    let since = oldest_kept().max(until - LONGEST_WINDOW);
+    let params = query([
+        ("transaction_id", &id),
+        ("start_date", &rfc3339(since)),
+        ("end_date", &rfc3339(until)),
+        ("page_size", &PAGE_SIZE),
+    ]);
+    let answer = get(session, ROUTE, params).await?;
+
+    let mut rows = rows_in(&Object::of(&answer)?)?;
+    rows.retain(|row| Object::of(row).is_ok_and(|row| row.get("transaction_id").is(id)));
+    Ok(rows)
+}
+
+fn rows_in(answer: &Object) -> Result<Vec<RawJson>, Failure> {
+    let mut rows = Vec::new();
+    for details in elements_if_any(answer, "transaction_details")? {
+        let row = Object::of(&details)?.get("transaction_info").raw()?;
+        rows.push(row.to_owned());
+    }
+    Ok(rows)
 }
 
 async fn get_page(
@@ -139,7 +198,7 @@ async fn get_page(
         ("page", &cursor.page_number),
         ("page_size", &PAGE_SIZE),
     ]);
-    get(session, &["v1", "reporting", "transactions"], params).await
+    get(session, ROUTE, params).await
 }
 
 fn has_too_many_rows(failure: &Failure) -> bool {
@@ -195,7 +254,7 @@ async fn add_row(
 }
 
 /// A dispute's row may refer to an earlier row of the dispute, and not to its payment.
-async fn is_a_capture(session: &ApiSession<'_>, id: &str) -> Result<bool, Failure> {
+pub async fn is_a_capture(session: &ApiSession<'_>, id: &str) -> Result<bool, Failure> {
     match get_resource(session, ResourceKind::Capture, id).await {
         Ok(_) => Ok(true),
         Err(Failure::Permanent(Reason::NotFound | Reason::Rejected, _)) => Ok(false),

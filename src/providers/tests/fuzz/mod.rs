@@ -4,5 +4,5 @@ mod bank;
 mod billing;
 mod bodies;
 mod headers;
-mod mutation;
+pub(super) mod mutation;
 mod tally;

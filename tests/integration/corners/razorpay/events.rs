@@ -142,7 +142,7 @@ async fn only_an_unknown_event_that_names_an_amount_opens_a_mismatch() {
     let with_amount =
         |kind: &str| json!({"id": format!("{kind}_1"), "entity": kind, "amount": 700});
     let events = [
-        event("settlement.processed", now(), &[&with_amount("settlement")]),
+        event("payout.processed", now(), &[&with_amount("payout")]),
         event("order.placed", now(), &[&with_amount("order")]),
         event(
             "payment_link.expired",

@@ -81,7 +81,6 @@ async fn only_an_unknown_event_that_names_money_opens_a_mismatch() {
     let app = App::of(Dialect::Square, "").await;
     let with_money = |id| json!({"id": id, "amount_money": usd(700), "updated_at": MARCH});
     for known in [
-        "payout.paid",
         "gift_card.activity.created",
         "order.updated",
         "terminal.checkout.updated",
