@@ -1,6 +1,7 @@
 //! What an action did, or would do, as text.
 
 use super::output::{money, printable, sections, table};
+use crate::services::correction::bank::BankChanges;
 use crate::services::correction::{Correction, Verdict};
 use crate::services::notice::{Notice, Offer};
 use crate::views;
@@ -17,6 +18,9 @@ pub fn describe(correction: &Correction) -> String {
 
     if let Some(findings) = &correction.found {
         paragraphs.push(sections(&views::findings::sections(findings)));
+    }
+    if let Some(bank) = &correction.bank {
+        paragraphs.extend(describe_bank(bank));
     }
     if !correction.transfers.is_empty() {
         paragraphs.push(describe_transfers(correction));
@@ -37,6 +41,19 @@ pub fn describe(correction: &Correction) -> String {
     }
     paragraphs.extend(correction.notices.iter().map(describe_notice));
     paragraphs.join("\n\n")
+}
+
+fn describe_bank(changes: &BankChanges) -> Vec<String> {
+    let mut paragraphs = Vec::new();
+    if !changes.accounts.is_empty() {
+        paragraphs.push(table(&changes.accounts));
+    }
+    paragraphs.extend(changes.warnings.iter().map(|warning| printable(warning)));
+    if !changes.matches.is_empty() {
+        paragraphs
+            .push(table(&changes.matches) + &unlisted(&changes.matches, changes.match_count()));
+    }
+    paragraphs
 }
 
 fn describe_notice(notice: &Notice) -> String {

@@ -3,6 +3,7 @@
 mod access;
 mod activity;
 mod audit;
+mod bank;
 mod billing;
 mod completions;
 mod conflicts;
@@ -138,6 +139,12 @@ enum Command {
     /// The transfers that were booked
     #[command(subcommand, after_help = "Example: hookledger ledger balances")]
     Ledger(ledger::Ledger),
+    /// Bank statements, and the payouts that they deposit
+    #[command(
+        subcommand,
+        after_help = "Example: hookledger bank import january.xml --bank-account main"
+    )]
+    Bank(bank::Bank),
     /// Facts that do not add up, states in doubt, and orders that are not paid as expected
     #[command(subcommand, after_help = "Example: hookledger mismatches list")]
     Mismatches(mismatches::Mismatches),
@@ -244,6 +251,7 @@ async fn dispatch(cli: Cli) -> anyhow::Result<()> {
         Command::Invoices(command) => command.run(&env).await,
         Command::Customers(command) => command.run(&env).await,
         Command::Ledger(command) => command.run(&env).await,
+        Command::Bank(command) => command.run(&env).await,
         Command::Mismatches(command) => command.run(&env).await,
         Command::Deliveries(command) => command.run(&env).await,
         Command::Conflicts(command) => command.run(&env).await,

@@ -17,6 +17,7 @@ use crate::domain::Timestamp;
 use crate::domain::account::Account;
 use crate::domain::words::count;
 use crate::services::Context;
+use crate::services::bank;
 use crate::services::browse::TimeArgument;
 use crate::services::record::run_recorded;
 use crate::services::settlement::sync::{self, Progress, SyncRequest};
@@ -90,6 +91,7 @@ impl Settlement {
 
         display.show_step("checking", 0, "checking what has been read");
         settlement::settle(&context, || {}).await?;
+        bank::match_queued(&context).await?;
         display.finish();
 
         let mut summaries = Vec::new();

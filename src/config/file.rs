@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
+use super::bank::BankAccount;
 use super::destination::Destination;
 use super::endpoint::EndpointSection;
 use super::secrets::SecretSource;
@@ -28,6 +29,7 @@ pub struct ConfigFile {
     pub telemetry: Telemetry,
     pub endpoints: BTreeMap<Name, EndpointSection>,
     pub destinations: BTreeMap<Name, Destination>,
+    pub bank_accounts: BTreeMap<Name, BankAccount>,
 }
 
 /// The public port. The admin port has the same limits.

@@ -2,6 +2,7 @@
 
 mod accounts;
 mod api;
+mod bank;
 mod destination;
 mod document;
 mod endpoint;
@@ -22,6 +23,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use api::Api;
+pub use bank::BankAccount;
 pub use destination::Destination;
 use document::Document;
 pub use error::ConfigError;
@@ -40,6 +42,7 @@ pub use values::{HttpUrl, Name, PositiveDuration};
 
 use crate::domain::secret::Secret;
 use crate::providers::arrival::ORDERS_ENDPOINT;
+use crate::providers::bank::CsvLayout;
 use crate::providers::endpoint::{Endpoint, Key};
 
 /// Secrets are read only when asked for, so that a command that reads the database needs none.
@@ -52,6 +55,7 @@ pub struct Config {
     pub telemetry: Telemetry,
     pub endpoints: BTreeMap<String, Arc<Endpoint>>,
     pub destinations: BTreeMap<String, Arc<Destination>>,
+    pub bank_accounts: BTreeMap<String, BankAccount>,
     /// Where each endpoint's secrets are kept, by its name.
     secrets: BTreeMap<String, endpoint::SecretSources>,
     /// The read API of each endpoint that has one, by its name.
@@ -90,6 +94,9 @@ impl Config {
         for (name, destination) in file.destinations {
             config.add_destination(name.0, destination)?;
         }
+        for (name, bank_account) in file.bank_accounts {
+            config.add_bank_account(name.0, bank_account)?;
+        }
 
         config.check_across_sections()?;
         Ok(config)
@@ -101,6 +108,15 @@ impl Config {
         self.check_modes()?;
         self.check_sign_on()?;
         self.check_forwarded_money()
+    }
+
+    fn add_bank_account(&mut self, name: String, account: BankAccount) -> Result<(), ConfigError> {
+        if let Some(Err(problem)) = account.csv.as_ref().map(CsvLayout::check) {
+            let path = ["bank_accounts", &name, "csv"];
+            return Err(self.document.error(&path, problem));
+        }
+        self.bank_accounts.insert(name, account);
+        Ok(())
     }
 
     pub fn endpoint_names(&self) -> Vec<&str> {

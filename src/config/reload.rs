@@ -10,6 +10,8 @@ use std::sync::Arc;
 use super::{Config, ConfigError, Keys, LoadedConfig, Role};
 
 const ACCESS_SETTINGS: [&str; 3] = ["admin.token", "admin.metrics_token", "admin.oidc"];
+/// The tables whose sections a reload adds and changes.
+const SECTIONS: [&str; 3] = ["endpoints.", "destinations.", "bank_accounts."];
 
 /// Each setting as it is written, under a name such as `server.listen` or `endpoints.shop`.
 pub(super) type RawSettings = BTreeMap<String, toml::Value>;
@@ -69,7 +71,7 @@ impl Changes {
                 continue;
             }
 
-            let is_section = name.starts_with("endpoints.") || name.starts_with("destinations.");
+            let is_section = SECTIONS.iter().any(|table| name.starts_with(table));
             let was_removed = !new.contains_key(name);
             if ACCESS_SETTINGS.contains(&name.as_str()) {
                 changes.changed.push(name.clone());
@@ -103,7 +105,7 @@ impl Config {
         }
     }
 
-    /// Takes over the endpoints and destinations that only `running` has.
+    /// Takes over the endpoints, destinations and bank accounts that only `running` has.
     fn keep_removed_sections_of(&mut self, running: &Self) {
         for (name, endpoint) in &running.endpoints {
             if self.endpoints.contains_key(name) {
@@ -124,6 +126,10 @@ impl Config {
         for (name, destination) in &running.destinations {
             let entry = self.destinations.entry(name.clone());
             entry.or_insert_with(|| destination.clone());
+        }
+        for (name, bank_account) in &running.bank_accounts {
+            let entry = self.bank_accounts.entry(name.clone());
+            entry.or_insert_with(|| bank_account.clone());
         }
     }
 }

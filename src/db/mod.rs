@@ -20,6 +20,7 @@ pub mod access;
 pub mod accounts;
 pub mod activity;
 pub mod audit;
+pub mod bank;
 pub mod billing;
 pub mod browse;
 pub mod claims;

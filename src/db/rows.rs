@@ -12,6 +12,7 @@ use super::{Error, Result};
 use crate::config::{Role, Summary};
 use crate::domain::account::Mode;
 use crate::domain::announce::Cause;
+use crate::domain::bank::evidence::Basis;
 use crate::domain::billing::entity::BillingRecord;
 use crate::domain::billing::state::{BillingKind, BillingState};
 use crate::domain::effect::Effect;
@@ -84,6 +85,7 @@ macro_rules! stored_as_json {
 }
 
 stored_as_text!(
+    Basis,
     BillingKind,
     Cause,
     Currency,

@@ -43,6 +43,11 @@ const BEGIN_LONG: &str = "\
     SET LOCAL enable_seqscan = on;
     SET LOCAL idle_in_transaction_session_timeout = '1min'";
 
+const LIFT_TIME_LIMITS: &str = "\
+    SET LOCAL lock_timeout = '1min';
+    SET LOCAL statement_timeout = 0;
+    SET LOCAL idle_in_transaction_session_timeout = '1min'";
+
 const BEGIN_ON_ANY_SCHEMA: &str = "\
     BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL idle_in_transaction_session_timeout = '5s'";
@@ -67,8 +72,18 @@ impl Db {
 
     /// For a statement that reads a whole table, however long that takes.
     pub async fn begin_long(&self) -> Result<Tx> {
-        let mut tx = self.begin_with(BEGIN_LONG).await?;
+        let tx = self.begin_with(BEGIN_LONG).await?;
+        self.without_deadline(tx).await
+    }
 
+    /// Like [`begin`](Self::begin), for writes that must commit together however many they are.
+    pub async fn begin_bulk(&self) -> Result<Tx> {
+        let mut tx = self.begin().await?;
+        tx.execute(LIFT_TIME_LIMITS).await?;
+        self.without_deadline(tx).await
+    }
+
+    async fn without_deadline(&self, mut tx: Tx) -> Result<Tx> {
         let backend_pid = sqlx::query_scalar!(r#"SELECT pg_backend_pid() AS "pid!""#)
             .fetch_one(&mut *tx)
             .await?;

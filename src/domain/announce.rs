@@ -18,6 +18,8 @@ pub enum Cause {
     Lookup,
     Rebuild,
     Registration,
+    /// A bank statement shows it.
+    Statement,
 }
 
 /// When an account's history ends, and its news begins. If the account was never served, all is

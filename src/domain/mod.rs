@@ -5,6 +5,7 @@
 pub mod access;
 pub mod account;
 pub mod announce;
+pub mod bank;
 pub mod billing;
 pub mod delivery;
 pub mod effect;

@@ -37,7 +37,6 @@ mod signature;
 pub mod verification;
 
 // Tools that the providers share.
-#[allow(dead_code, unused_imports)] // Until `bank import` calls it.
 pub mod bank;
 mod catalog;
 pub mod csv_file;

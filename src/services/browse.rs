@@ -6,8 +6,9 @@ use chrono::NaiveDate;
 use super::Context;
 use super::fleet::Fleet;
 pub use crate::db::browse::{
-    Page, Scope, TimeArgument, billing_totals, conflicts, customers, dead_letters, deliveries,
-    events, invoices, ledger, mismatches, operations, orders, payments, subscriptions,
+    Page, Scope, TimeArgument, bank, bank_suggestions, billing_totals, conflicts, customers,
+    dead_letters, deliveries, events, invoices, ledger, mismatches, operations, orders, payments,
+    subscriptions,
 };
 use crate::db::restores::Restore;
 use crate::db::{self, Result};

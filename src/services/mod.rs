@@ -4,6 +4,7 @@
 //! only through [`subjects`].
 
 pub mod access;
+pub mod bank;
 pub mod booking;
 pub mod browse;
 pub mod correction;

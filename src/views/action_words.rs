@@ -106,6 +106,20 @@ pub async fn describe(context: &Context, action: &Action) -> db::Result<String> 
             format!("Apply today's settings to what {endpoint} received {span}")
         }
 
+        Action::ImportStatement { import } => {
+            format!("Import {}", import_name(context, *import).await?)
+        }
+        Action::TakeBackImport { import } => {
+            format!("Take back {}", import_name(context, *import).await?)
+        }
+        Action::MatchEntry(pair) => {
+            format!("Match bank entry {} with {}", pair.entry, pair.payout_id)
+        }
+        Action::UnmatchEntry { entry } => format!("Unmatch bank entry {entry}"),
+        Action::RejectSuggestion(pair) => {
+            format!("Reject bank entry {} for {}", pair.entry, pair.payout_id)
+        }
+
         Action::RetryDelivery { delivery } => {
             format!("Send {} again", delivery_name(context, *delivery).await?)
         }
@@ -186,6 +200,14 @@ async fn mismatch_name(context: &Context, id: i64) -> db::Result<String> {
         "the mismatch \"{kind}\" of {}",
         mismatch.payment_id
     ))
+}
+
+/// Like `january.xml (main)`.
+async fn import_name(context: &Context, id: i64) -> db::Result<String> {
+    let Some(import) = db::bank::imports::get(&mut *context.db.conn().await?, id).await? else {
+        return Ok(format!("bank file {id}"));
+    };
+    Ok(format!("{} ({})", import.file_name, import.bank_account))
 }
 
 /// Like `payment.captured of pi_1 to app`.

@@ -36,5 +36,9 @@ pub async fn read_page<L: List>(
         reader.require(Right::ReadBodies)?;
         record::note_search_in_bodies(context, reader).await?;
     }
+
+    let may_read_bodies = reader.require(Right::ReadBodies).is_ok();
+    let narrowed = L::filter_without_bodies(filter).filter(|_| !may_read_bodies);
+    let filter = narrowed.as_ref().unwrap_or(filter);
     Ok(PageOfRows::read(context, filter, page).await?)
 }

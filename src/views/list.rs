@@ -54,6 +54,11 @@ pub trait List: Row + Serialize + JsonSchema + Sized + Send + Sync + 'static {
         false
     }
 
+    /// The narrower filter for whoever may not read bodies, if some rows are kept from them.
+    fn filter_without_bodies(_filter: &Self::Filter) -> Option<Self::Filter> {
+        None
+    }
+
     /// The fields of the console's filter form.
     fn filter_form(_config: &Config) -> Vec<FilterField> {
         Vec::new()

@@ -24,6 +24,7 @@ mod actions;
 mod advice;
 pub mod aftermath;
 pub mod answers;
+mod bank;
 mod billing_mismatches;
 mod billing_parts;
 mod billing_words;

@@ -17,7 +17,7 @@ use crate::config::{Config, LiveConfig};
 use crate::db::{self, Database, Db, PoolPurpose};
 use crate::services::booking::BatchesInHand;
 use crate::services::booking::chores;
-use crate::services::{Context, lookups};
+use crate::services::{Context, bank, lookups};
 use crate::telemetry::loop_health::LoopHealth;
 use low_water_mark::LowWaterMark;
 use provider_api::CONCURRENT_LOOKUPS;
@@ -152,6 +152,9 @@ impl WorkerContext {
         });
         self.start_chore("give up look-ups", |context| async move {
             lookups::give_up_unserved(&context).await
+        });
+        self.start_chore("match deposits", |context| async move {
+            bank::do_chores(&context).await
         });
         self.start_chore("find overdue subscriptions", |context| async move {
             lookups::overdue::follow_up(&context).await

@@ -3,6 +3,8 @@
 //! The doc comments on a row or a filter are its description in the OpenAPI document, and those on
 //! a filter's fields are also the help text of its flags.
 
+pub mod bank;
+pub mod bank_suggestions;
 mod billing_kind;
 pub mod billing_totals;
 pub mod conflicts;

@@ -12,6 +12,7 @@ mod query;
 mod rights;
 mod routing;
 mod state;
+mod upload;
 
 use axum::extract::Request;
 use axum::http::{HeaderValue, StatusCode};

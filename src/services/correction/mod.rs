@@ -1,5 +1,6 @@
 //! What an operator's action did, or would do.
 
+pub mod bank;
 mod summary;
 
 use std::collections::BTreeMap;
@@ -70,6 +71,9 @@ pub struct Correction {
     /// Only a look-up has this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub found: Option<Findings>,
+    /// Only an action that bears on bank statements has this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bank: Option<bank::BankChanges>,
     /// Only a dry run by the API has this: the ID by which it can be confirmed, for an hour.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub preview: Option<String>,

@@ -1,6 +1,7 @@
 //! A correction in one line.
 
 use super::Correction;
+use super::bank::BankChanges;
 use crate::domain::money::Currency;
 use crate::domain::words::count;
 use crate::services::notice::{Notice, NoticeKind};
@@ -49,7 +50,10 @@ impl Correction {
             (self.unmended, "problem", " left"),
         ];
 
-        let mut phrases = Vec::new();
+        let mut phrases = self
+            .bank
+            .as_ref()
+            .map_or_else(Vec::new, BankChanges::phrases);
         for (number, noun, what_happened) in counts {
             if number > 0 {
                 phrases.push(count(number, noun) + what_happened);

@@ -14,7 +14,7 @@ use crate::domain::outcome::EventStatus;
 pub use crate::services::subjects::CheckedCounts;
 use crate::services::subjects::{self, CheckedEntities, Problem};
 use crate::services::translation::{RereadEvent, reread};
-use crate::services::{Context, Error, settlement};
+use crate::services::{Context, Error, bank, settlement};
 
 const EVENTS_A_PAGE: i64 = 5000;
 
@@ -32,6 +32,9 @@ pub struct AuditFinding {
     /// To mend it, its event has to be applied as a worker would apply it.
     #[serde(skip)]
     pub needs_applying: bool,
+    /// To mend it, its payout has to be matched again.
+    #[serde(skip)]
+    pub needs_matching: bool,
 }
 
 /// One page of an audit.
@@ -39,6 +42,7 @@ enum Page {
     EventsWithoutEntity { after: InboxId },
     Entities { subject: Subject, after: String },
     OneEntity { subject: Subject, id: String },
+    Deposits { after: String },
     Balances,
 }
 
@@ -83,6 +87,7 @@ impl<'a> Audit<'a> {
                 let ids = subjects::ids_meant_by(&mut tx, subject, &id).await?;
                 self.check_entities(&mut tx, subject, &ids).await?
             }
+            Page::Deposits { after } => self.check_deposits_after(&mut tx, &after).await?,
             Page::Balances => {
                 let mut problems = db::audit::wrong_balances(&mut tx).await?;
                 problems.extend(settlement::audit::check_journal(&mut tx).await?);
@@ -122,6 +127,22 @@ impl<'a> Audit<'a> {
             self.to_do.push_front(Page::Entities { subject, after });
         }
         self.check_entities(tx, subject, &page.ids).await
+    }
+
+    async fn check_deposits_after(
+        &mut self,
+        tx: &mut Tx,
+        after: &str,
+    ) -> db::Result<Vec<AuditFinding>> {
+        let page = bank::audit::check_after(tx, after).await?;
+        if let Some(after) = page.goes_on_after {
+            self.to_do.push_front(Page::Deposits { after });
+        }
+        Ok(page
+            .problems
+            .into_iter()
+            .map(AuditFinding::of_deposit)
+            .collect())
     }
 
     async fn check_entities(
@@ -188,6 +209,9 @@ fn first_pages() -> VecDeque<Page> {
         let after = String::new();
         pages.push_back(Page::Entities { subject, after });
     }
+    pages.push_back(Page::Deposits {
+        after: String::new(),
+    });
     pages.push_back(Page::Balances);
     pages
 }
@@ -227,6 +251,7 @@ impl AuditFinding {
             problem,
             mendable: true,
             needs_applying: false,
+            needs_matching: false,
         }
     }
 
@@ -239,6 +264,19 @@ impl AuditFinding {
             problem: problem.text,
             mendable: problem.is_mendable,
             needs_applying: false,
+            needs_matching: false,
+        }
+    }
+
+    fn of_deposit((payout, problem): (EntityKey, &str)) -> Self {
+        let problem = Problem {
+            entity: payout,
+            text: problem.to_owned(),
+            is_mendable: true,
+        };
+        Self {
+            needs_matching: true,
+            ..Self::of_entity(problem)
         }
     }
 
@@ -251,6 +289,7 @@ impl AuditFinding {
             problem: format!("event {}: {problem}", event.stored.event_id),
             mendable: true,
             needs_applying: false,
+            needs_matching: false,
         }
     }
 

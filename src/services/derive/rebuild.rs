@@ -14,7 +14,7 @@ use crate::services::booking::{apply_now, billing_upgrade};
 use crate::services::correction::Correction;
 use crate::services::run::Run;
 use crate::services::translation::TranslatedEvent;
-use crate::services::{Context, Error, settlement, unfinished};
+use crate::services::{Context, Error, bank, settlement, unfinished};
 
 /// Rebuilds everything, or only one subject's entities with one ID. Where events mean something
 /// else than they did, the app hears of the sales that follow only with `announce_sales`.
@@ -71,12 +71,15 @@ struct Rebuild<'a> {
 impl Rebuild<'_> {
     async fn mend_page(&mut self, findings: Vec<AuditFinding>) -> Result<(), Error> {
         let mut mendable = Vec::new();
+        let mut to_match = Vec::new();
         let mut has_wrong_balance = false;
         for finding in findings {
             if !finding.mendable {
                 let id = finding.payment_id.unwrap_or_default();
                 let problem = format!("{id}: {}", finding.problem);
                 self.correction.add_problem(problem);
+            } else if finding.needs_matching {
+                to_match.extend(finding.entity);
             } else if finding.is_about_a_balance() {
                 has_wrong_balance = true;
             } else {
@@ -93,6 +96,7 @@ impl Rebuild<'_> {
             self.mend_together_or_each_alone(entities).await?;
         }
 
+        bank::audit::mend(self.context, to_match, self.run, &mut self.correction).await?;
         if has_wrong_balance {
             let mut tx = self.context.db.begin_long().await?;
             self.correction.balances_mended += db::audit::mend_balances(&mut tx).await?;

@@ -11,6 +11,7 @@ use super::look_up::{BillingLookUp, LookUp};
 use crate::domain::InboxId;
 use crate::domain::account::Mode;
 use crate::domain::billing::state::BillingKind;
+use crate::services::bank::Pair;
 use crate::services::browse::{Scope, TimeArgument, dead_letters, deliveries};
 use crate::services::notice::Offer;
 use crate::services::reconcile::report::ReportFile;
@@ -100,6 +101,22 @@ pub enum Action {
         since: TimeArgument,
         until: Option<TimeArgument>,
     },
+    /// Imports a bank file that `POST /api/v1/bank/imports` has read.
+    ImportStatement {
+        import: i64,
+    },
+    /// Removes the entries that no other import has, and reverses their deposits.
+    TakeBackImport {
+        import: i64,
+    },
+    /// Says that a bank entry is a payout's deposit, or its return.
+    MatchEntry(Pair),
+    /// Says that a bank entry is not the payout's that it is matched with.
+    UnmatchEntry {
+        entry: i64,
+    },
+    /// Says that a bank entry is not the payout's that it is suggested for.
+    RejectSuggestion(Pair),
     RetryDelivery {
         delivery: i64,
     },
@@ -220,6 +237,7 @@ impl Action {
                     | Self::RetryDeliveries { .. }
                     | Self::Backfill { .. }
                     | Self::ForgetDestination { .. }
+                    | Self::TakeBackImport { .. }
             )
     }
 

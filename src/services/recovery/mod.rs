@@ -29,7 +29,7 @@ use super::derive::discard::{MOST_NAMED_EVENTS, discard_account, discard_events}
 use super::derive::rebuild::rebuild;
 use super::record::{Operator, run_recorded};
 use super::run::Run;
-use super::{Context, Error};
+use super::{Context, Error, bank};
 use crate::config::Config;
 use crate::db;
 use crate::domain::InboxId;
@@ -193,6 +193,12 @@ async fn carry_out(
             let until = until.as_ref().map(|until| until.at);
             settings::apply(context, endpoint, since.at, until, run).await
         }
+
+        Action::ImportStatement { import } => bank::import(context, *import, run).await,
+        Action::TakeBackImport { import } => bank::take_back(context, *import, run).await,
+        Action::MatchEntry(pair) => bank::confirm(context, pair, run).await,
+        Action::UnmatchEntry { entry } => bank::unmatch(context, *entry, run).await,
+        Action::RejectSuggestion(pair) => bank::reject(context, pair, run).await,
 
         Action::RetryDelivery { delivery } => deliveries::retry(context, *delivery, dry_run).await,
         Action::RetryDeliveries { filter } => {

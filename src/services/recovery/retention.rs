@@ -1,4 +1,5 @@
-//! `prune`: removes old messages and bodies, in small transactions.
+//! `prune`: removes old messages and bodies, in small transactions, and then the texts of the old
+//! bank entries that match no payout.
 
 use std::collections::HashSet;
 
@@ -38,6 +39,10 @@ pub async fn prune(
     if upgrade.is_none() {
         correction.bodies_removed = pruner.remove_bodies().await?;
     }
+
+    let mut tx = db.begin_bulk().await?;
+    correction.bodies_removed += db::bank::imports::expire_texts(&mut tx, cutoff).await?;
+    tx.commit_unless_dry_run(dry_run).await?;
     Ok(correction)
 }
 

@@ -14,6 +14,10 @@ impl Action {
             | Self::Release { .. }
             | Self::KeepFirst { .. }
             | Self::CloseMismatch { .. }
+            | Self::ImportStatement { .. }
+            | Self::MatchEntry(_)
+            | Self::UnmatchEntry { .. }
+            | Self::RejectSuggestion(_)
             | Self::RetryDelivery { .. }
             | Self::RetryDeliveries { .. }
             | Self::Backfill { .. }
@@ -28,6 +32,7 @@ impl Action {
             | Self::TakeOther { .. }
             | Self::Rebuild { .. }
             | Self::ApplySettings { .. }
+            | Self::TakeBackImport { .. }
             | Self::ForgetDestination { .. }
             | Self::Prune {}
             | Self::EraseEvent { .. }

@@ -1,6 +1,7 @@
 //! `/api/v1`.
 
 mod actions;
+mod bank;
 mod customers;
 mod extract;
 mod messages;
@@ -16,11 +17,13 @@ use axum::{Json, Router, middleware};
 
 use super::auth::Anyone;
 use super::deadline::read_in_time;
-use super::rights::{Browse, ManageAccess, ReadSales};
+use super::rights::{Browse, ManageAccess, ReadSales, Repair};
 use super::routing::{GuardedRoute, Routes};
 use super::state::AdminState;
 use crate::services::access::sessions::OpenSession;
 use crate::services::access::tokens::Token;
+use crate::services::browse::bank::{BankEntry, BankImport};
+use crate::services::browse::bank_suggestions::Suggestion;
 use crate::services::browse::conflicts::Conflict;
 use crate::services::browse::dead_letters::DeadLetter;
 use crate::services::browse::deliveries::Delivery;
@@ -64,6 +67,10 @@ fn described_routes() -> Vec<Route> {
         views::list::<Transfer, Browse>(),
         views::detail::<Transfer, Browse>(),
         summaries::balances(),
+        views::list::<BankEntry, Browse>(),
+        views::list::<BankImport, Browse>(),
+        bank::import(),
+        views::list::<Suggestion, Repair>(),
         views::list::<DeadLetter, Browse>(),
         summaries::dead_letter_causes(),
         views::detail_by_any_id::<DeadLetterDetail, Browse>(),

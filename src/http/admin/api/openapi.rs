@@ -60,6 +60,12 @@ impl Inputs {
         let content = json_content(inlined_schema::<T>());
         self.body = Some(json!({ "required": true, "content": content }));
     }
+
+    pub fn set_file_as_body(&mut self) {
+        let schema = json!({ "type": "string", "format": "binary" });
+        let content = json!({ "application/octet-stream": { "schema": schema } });
+        self.body = Some(json!({ "required": true, "content": content }));
+    }
 }
 
 /// An input's schema refers to no component: those describe types as they are written, not as

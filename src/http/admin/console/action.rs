@@ -42,7 +42,11 @@ pub async fn make_preview(request: LoggedIn<Repair>, Form(form): Form<ButtonForm
     to_new_preview(&request, action, &query).await
 }
 
-async fn to_new_preview(request: &PageRequest, action: Action, query: &PreviewQuery) -> PageResult {
+pub async fn to_new_preview(
+    request: &PageRequest,
+    action: Action,
+    query: &PreviewQuery,
+) -> PageResult {
     let operator = request.operator();
     let work = async move |context| previews::create(&context, &operator, action).await;
     let preview = request.admin.run_to_its_end(work).await?;

@@ -8,6 +8,7 @@ use super::details::sections;
 use super::request::PageRequest;
 use super::tables::table_of;
 use crate::services::correction::Correction;
+use crate::services::correction::bank::BankChanges;
 use crate::services::notice::Notice;
 use crate::views;
 use crate::views::corrections::offer_button;
@@ -19,6 +20,9 @@ pub fn warnings(request: &PageRequest, correction: &Correction) -> Markup {
             p .notice.bad.sentence { (problem) }
         }
         (unlisted(&correction.problems, correction.unmended))
+        @for warning in correction.bank.iter().flat_map(|bank| &bank.warnings) {
+            p .notice.wary { (warning) }
+        }
         @for each in &correction.notices {
             (notice(request, each))
         }
@@ -30,6 +34,9 @@ pub fn effects(request: &PageRequest, correction: &Correction) -> Markup {
     html! {
         @if let Some(findings) = &correction.found {
             (sections(request, &views::findings::sections(findings)))
+        }
+        @if let Some(bank) = &correction.bank {
+            (bank_changes(request, bank))
         }
         @if !correction.transfers.is_empty() {
             h2 { "Money" }
@@ -48,6 +55,20 @@ pub fn effects(request: &PageRequest, correction: &Correction) -> Markup {
             h2 { "Messages" }
             (table_of(request, &correction.messages))
             (unlisted(&correction.messages, correction.message_count))
+        }
+    }
+}
+
+fn bank_changes(request: &PageRequest, changes: &BankChanges) -> Markup {
+    html! {
+        @if !changes.accounts.is_empty() {
+            h2 { "Statements" }
+            (table_of(request, &changes.accounts))
+        }
+        @if !changes.matches.is_empty() {
+            h2 { "Matches" }
+            (table_of(request, &changes.matches))
+            (unlisted(&changes.matches, changes.match_count()))
         }
     }
 }

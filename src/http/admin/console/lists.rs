@@ -22,29 +22,33 @@ use crate::views::{self, FilterField, List, PageOfRows, dead_letter_reasons, lin
 
 /// A list's query, or what is wrong with it. The handler makes a page of that error, where the
 /// extractor would answer in JSON.
-type QueryOf<L> = Result<ListParameters<<L as List>::Filter>, ApiError>;
+pub type QueryOf<L> = Result<ListParameters<<L as List>::Filter>, ApiError>;
 
 pub async fn page<L: List>(request: LoggedIn<Browse>, query: QueryOf<L>) -> PageResult {
+    draw::<L>(&request, query).await
+}
+
+pub async fn draw<L: List>(request: &PageRequest, query: QueryOf<L>) -> PageResult {
     let context = &request.admin.context;
     let fields = L::filter_form(&context.config);
     let query = match query {
         Ok(query) => query,
-        Err(mistake) => return Ok(mistaken_filter(&request, L::TITLE, &fields, &mistake)),
+        Err(mistake) => return Ok(mistaken_filter(request, L::TITLE, &fields, &mistake)),
     };
     let page = read_page::<L>(context, &request.operator(), &query.filter, query.page).await?;
 
     let content = html! {
         (hint::<L>(&query.filter))
-        (filters(&request, &fields))
-        (rows(&request, &page))
+        (filters(request, &fields))
+        (rows(request, &page))
         @if page.rows.is_empty() && page.next.is_none() {
-            (offers::<L>(&request, &query.filter))
+            (offers::<L>(request, &query.filter))
         }
         @if L::HIDES_RESOLVED {
-            (resolved_switch(&request))
+            (resolved_switch(request))
         }
     };
-    Ok(framed(&request, L::TITLE, content))
+    Ok(framed(request, L::TITLE, content))
 }
 
 pub async fn dead_letters(request: LoggedIn<Browse>, query: QueryOf<DeadLetter>) -> PageResult {
@@ -140,7 +144,7 @@ fn offers<L: List>(request: &PageRequest, filter: &L::Filter) -> Markup {
 }
 
 /// The table, and a link to the next page.
-fn rows<L: List>(request: &PageRequest, page: &PageOfRows<L>) -> Markup {
+pub fn rows<L: List>(request: &PageRequest, page: &PageOfRows<L>) -> Markup {
     html! {
         @if page.rows.is_empty() && page.next.is_some() {
             p .empty { "None so far, but older ones have not been searched yet." }

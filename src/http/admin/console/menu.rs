@@ -39,7 +39,7 @@ impl Menu {
                     div .lists {
                         @for entry in &group.lists {
                             @if entry.right.is_none_or(|right| reader.may(right)) {
-                                (list_link(entry, current_path))
+                                (list_link(entry, group.current_list(current_path)))
                             }
                         }
                     }
@@ -53,6 +53,12 @@ impl MenuGroup {
     fn has(&self, path: &str) -> bool {
         let is_listed = self.lists.iter().any(|entry| entry.has(path));
         self.question.path == path || is_listed || self.unlisted.contains(&path)
+    }
+
+    /// One list's path can begin with another's, and then the longer one is meant.
+    fn current_list(&self, path: &str) -> Option<&MenuEntry> {
+        let containing = self.lists.iter().filter(|entry| entry.has(path));
+        containing.max_by_key(|entry| entry.path.len())
     }
 }
 
@@ -75,8 +81,9 @@ fn question_link(group: &MenuGroup, current_path: &str) -> Markup {
     }
 }
 
-fn list_link(entry: &MenuEntry, current_path: &str) -> Markup {
-    let current = entry.has(current_path).then_some("page");
+fn list_link(entry: &MenuEntry, current_list: Option<&MenuEntry>) -> Markup {
+    let is_current = current_list.is_some_and(|current| current.path == entry.path);
+    let current = is_current.then_some("page");
     html! {
         a href=(entry.path) aria-current=[current] { (entry.title) }
     }

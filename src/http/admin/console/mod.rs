@@ -4,6 +4,7 @@
 mod access;
 mod action;
 mod advice;
+mod bank;
 mod buttons;
 mod cells;
 mod charts;
@@ -67,6 +68,7 @@ pub fn routes() -> Routes {
         .post("/act", action::make_preview)
         .get("/previews/{id}", action::show)
         .post("/previews/{id}", action::confirm)
+        .post(bank::IMPORTS_PATH, bank::upload)
         .post("/tokens", access::create_token)
         .get("/login", login::page)
         .post("/login", login::log_in)

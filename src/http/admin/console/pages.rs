@@ -3,10 +3,12 @@
 use axum::handler::Handler;
 
 use super::menu::{MenuEntry, MenuGroup};
-use super::{access, customers, details, lists, money, overview, paid, search};
+use super::{access, bank, customers, details, lists, money, overview, paid, search};
 use crate::http::admin::rights::{Guard, GuardedArguments};
 use crate::http::admin::routing::Routes;
 use crate::http::admin::state::AdminState;
+use crate::services::browse::bank::{BankEntry, BankImport};
+use crate::services::browse::bank_suggestions::Suggestion;
 use crate::services::browse::conflicts::Conflict;
 use crate::services::browse::dead_letters::DeadLetter;
 use crate::services::browse::deliveries::Delivery;
@@ -58,6 +60,9 @@ pub fn all() -> Pages {
         .question("/money", money::TITLE, money::page)
         .list::<Transfer>()
         .detail::<Transfer>()
+        .list_with_own_page::<BankImport, _>(bank::imports)
+        .list::<BankEntry>()
+        .list_with_own_page::<Suggestion, _>(bank::suggestions)
 }
 
 /// Builds the routes and the menu together.

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::{read_unbalanced, try_read};
-use crate::providers::bank::{Error, Options, StatementSummary};
+use crate::providers::bank::statement::StatementSummary;
+use crate::providers::bank::{Error, Options};
 
 #[test]
 #[ignore = "needs HOOKLEDGER_SHARED"]
