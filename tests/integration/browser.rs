@@ -6,6 +6,7 @@ use std::process::Command;
 
 use serde_json::json;
 
+use crate::support::bank::{january, payout};
 use crate::support::dialects::certificate;
 use crate::support::eventful::{PAGES, eventful_with_orders_and_billing};
 use crate::support::sign_on::SignOnProvider;
@@ -83,6 +84,31 @@ async fn a_double_click_a_reload_and_back_move_money_once() {
         app.recorded("action", "reason = 'checked'").await,
         json!(["replay_matching", "take_other", "discard", "release"])
     );
+}
+
+#[tokio::test]
+#[ignore = "needs Chromium, node, and `npm ci --prefix tests/sdk`"]
+async fn a_statement_is_uploaded_and_a_suggestion_confirmed() {
+    let app = App::start().await;
+    app.start_settlement("2025-12-01").await;
+    app.pay_out([
+        payout("po_1QaFDbEcg9tTZuTgAHsv0Lmz", 941_207, 5),
+        payout("po_1QbGEcFdh0uUAvUhBItw1Mna", 518_000, 12),
+    ])
+    .await;
+    let entries = [
+        (5, 941_207, "STRIPE TRANSFER po_1QaFDbEcg9tTZuTgAHsv0Lmz"),
+        (12, 517_999, "STRIPE TRANSFER"),
+        (28, -240_000, "RENT JANUARY"),
+    ];
+    app.write("january.sta", january(&entries));
+
+    let base = format!("http://{}", app.server().admin);
+    let file = app.folder.path().join("january.sta");
+    run_script("bank.js", &[&base, ADMIN_TOKEN, file.to_str().unwrap()]).await;
+
+    let deposits = "SELECT amount FROM hookledger.settlement_transfers ORDER BY id";
+    assert_eq!(app.db.rows(deposits).await, json!([941_207, 517_999]));
 }
 
 #[tokio::test]

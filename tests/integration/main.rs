@@ -5,6 +5,7 @@ mod access;
 mod acting;
 mod admin;
 mod bad_events;
+mod bank;
 mod billing;
 mod booking;
 mod browser;

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::json_keys::JsonKeys;
 use crate::billing::asking::{self, STRIPE};
+use crate::support::bank::{january, payout};
 use crate::support::billing::{
     CUSTOMER, event_at, invoice, invoice_payment, paid_by_customer, subscription_event,
 };
@@ -26,6 +27,7 @@ pub async fn of_all_but_the_drill() -> JsonKeys {
     drop(lived_in);
 
     access(&mut keys).await;
+    bank(&mut keys).await;
     billing(&mut keys).await;
     setting_up(&mut keys).await;
     replaying(&mut keys).await;
@@ -190,6 +192,25 @@ async fn billing(keys: &mut JsonKeys) {
         .execute("INSERT INTO hookledger.billing_upgrade VALUES (0, 1)")
         .await;
     keys.run(&app, "status", &[]).await;
+}
+
+/// One deposit is whole, and the other is short and so only suggested.
+async fn bank(keys: &mut JsonKeys) {
+    let app = App::start().await;
+    app.start_settlement("2025-12-01").await;
+    app.deliver([payout("po_a", 1000, 5), payout("po_b", 2000, 5)])
+        .await;
+    app.write("january.sta", january(&[(5, 1000, "A"), (6, 1999, "B")]));
+
+    let file = ["january.sta", "--bank-account=main"];
+    keys.run(&app, "bank import", &file).await;
+    for command in ["bank list", "bank imports", "bank suggestions"] {
+        keys.run(&app, command, &[]).await;
+    }
+    keys.run(&app, "bank reject", &["2", "po_b"]).await;
+    keys.run(&app, "bank match", &["2", "po_b"]).await;
+    keys.run(&app, "bank unmatch", &["2"]).await;
+    keys.run(&app, "bank take-back", &["1", "--yes"]).await;
 }
 
 async fn access(keys: &mut JsonKeys) {

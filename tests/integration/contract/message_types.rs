@@ -4,6 +4,7 @@ use hookledger::testkit::provider::StoryName;
 use serde_json::{Value, json};
 
 use crate::support::App;
+use crate::support::bank::{january, payout};
 use crate::support::billing::{
     MONTH, PERIOD_END, checkout, event_at, invoice, subscription_event, subscription_until,
 };
@@ -67,6 +68,8 @@ pub async fn as_received() -> Vec<String> {
         .await
         .success();
     live_a_subscription(&app).await;
+    app.deliver([payout("po_1", 100, 5)]).await;
+    app.import(&january(&[(5, 100, "po_1")])).await;
     wait_for_all_messages(&app).await;
 
     let mut types = receiver.types();

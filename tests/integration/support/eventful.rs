@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::App;
+use super::bank::{january, payout};
 use super::billing::{checkout, event_at, invoice, invoice_payment, subscription};
 use super::receiver::Receiver;
 use super::stripe::{charge, event, paid, refunded, with};
@@ -17,6 +18,9 @@ pub const PAGES: &[&str] = &[
     "/money",
     "/transfers",
     "/transfers/1",
+    "/bank",
+    "/bank/imports",
+    "/bank/suggestions",
     "/search?q=onerror",
     "/search?q=%3Cimg%20src%3Dx",
     "/events",
@@ -91,7 +95,8 @@ pub async fn eventful() -> (App, Receiver) {
     (app, receiver)
 }
 
-/// The same, with an underpaid order, an open one, and a subscription whose state is in doubt.
+/// The same, with an underpaid order, an open one, a subscription whose state is in doubt, and a bank
+/// statement with a match and a suggestion.
 pub async fn eventful_with_orders_and_billing() -> (App, Receiver) {
     let (app, receiver) = eventful().await;
     for reference in [MARKUP, "order-1"] {
@@ -112,5 +117,10 @@ pub async fn eventful_with_orders_and_billing() -> (App, Receiver) {
         invoice_payment("in_1", "pi_1"),
     ])
     .await;
+
+    app.deliver([payout("po_whole", 1000, 5), payout("po_short", 2000, 5)])
+        .await;
+    app.import(&january(&[(5, 1000, MARKUP), (6, 1999, MARKUP)]))
+        .await;
     (app, receiver)
 }

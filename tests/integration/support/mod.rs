@@ -1,5 +1,6 @@
 pub mod adyen;
 mod app;
+pub mod bank;
 pub mod billing;
 pub mod console;
 pub mod corners;
