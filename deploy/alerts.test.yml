@@ -41,6 +41,7 @@ tests:
       - { series: 'hookledger_mismatches{instance="a"}', values: 1x40 2x40 }
       - { series: 'hookledger_order_mismatches{instance="a",kind="paid_twice"}', values: 1x80 }
       - { series: 'hookledger_order_mismatches{instance="a",kind="underpaid"}', values: 0x80 }
+      - { series: 'hookledger_settlement_mismatches{instance="a",check="lines",kind="unknown_line"}', values: 0x80 }
     promql_expr_test:
       - expr: count by (alertname, kind) (ALERTS{alertstate="firing"})
         eval_time: 40m
@@ -60,3 +61,38 @@ tests:
         eval_time: 30m
         exp_samples:
           - { labels: '{alertname="HookledgerAccessRefused",via="api"}', value: 1 }
+  - name: each check of settlement fires its own alert, and not the one for payments
+    interval: 1m
+    input_series:
+      - { series: 'hookledger_mismatches{instance="a"}', values: 5x150 }
+      - { series: 'hookledger_order_mismatches{instance="a",kind="underpaid"}', values: 0x150 }
+      - { series: 'hookledger_settlement_mismatches{instance="a",check="lines",kind="unknown_line"}', values: 1x150 }
+      - { series: 'hookledger_settlement_mismatches{instance="a",check="lines",kind="line_net_differs"}', values: 0x150 }
+      - { series: 'hookledger_settlement_mismatches{instance="a",check="payments",kind="settled_amount_differs"}', values: 1x150 }
+      - { series: 'hookledger_settlement_mismatches{instance="a",check="payouts",kind="payout_differs"}', values: 1x150 }
+      - { series: 'hookledger_settlement_mismatches{instance="a",check="balance",kind="balance_differs"}', values: 1x150 }
+      - { series: 'hookledger_settlement_mismatches{instance="a",check="deposits",kind="deposit_missing"}', values: 1x150 }
+    promql_expr_test:
+      - expr: count by (alertname, kind) (ALERTS{alertstate="firing"})
+        eval_time: 150m
+        exp_samples:
+          - { labels: '{alertname="HookledgerLinesUnexplained",kind="unknown_line"}', value: 1 }
+          - { labels: '{alertname="HookledgerSettledAmountsDiffer",kind="settled_amount_differs"}', value: 1 }
+          - { labels: '{alertname="HookledgerPayoutsDiffer",kind="payout_differs"}', value: 1 }
+          - { labels: '{alertname="HookledgerProviderBalanceDiffers",kind="balance_differs"}', value: 1 }
+          - { labels: '{alertname="HookledgerDepositsDiffer",kind="deposit_missing"}', value: 1 }
+  - name: a settlement sync that the next one mends wakes nobody, and one that stays stopped or behind fires
+    interval: 1m
+    input_series:
+      - { series: hookledger_settlement_syncs_stopped, values: 1x60 0x119 1x150 0x200 }
+      - { series: hookledger_settlement_syncs_overdue, values: 0x360 1x170 }
+    promql_expr_test:
+      - { expr: 'ALERTS{alertstate="firing"}', eval_time: 150m, exp_samples: [] }
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 320m
+        exp_samples:
+          - { labels: '{alertname="HookledgerSettlementSyncStopped"}', value: 1 }
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 500m
+        exp_samples:
+          - { labels: '{alertname="HookledgerSettlementSyncStopped"}', value: 1 }

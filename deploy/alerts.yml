@@ -119,7 +119,7 @@ groups:
           respond_within: 1d
           runbook: docs/runbook.md#hookledgerconflicts
       - alert: HookledgerMismatches
-        expr: max(hookledger_mismatches - sum without (kind) (hookledger_order_mismatches)) > 0
+        expr: max(hookledger_mismatches - sum without (kind) (hookledger_order_mismatches) - sum without (check, kind) (hookledger_settlement_mismatches)) > 0
         for: 30m
         labels: { severity: ticket, owner: payments engineer }
         annotations:
@@ -142,6 +142,54 @@ groups:
           summary: "Lost webhooks are not being looked for"
           respond_within: 1d
           runbook: docs/runbook.md#hookledgerreconciliationstopped
+      - alert: HookledgerLinesUnexplained
+        expr: max by (kind) (hookledger_settlement_mismatches{check="lines"}) > 0
+        for: 30m
+        labels: { severity: ticket, owner: payments engineer }
+        annotations:
+          summary: "A line of a provider's balance is not understood: {{ $labels.kind }}"
+          respond_within: 2d
+          runbook: docs/runbook.md#hookledgerlinesunexplained
+      - alert: HookledgerSettledAmountsDiffer
+        expr: max by (kind) (hookledger_settlement_mismatches{check="payments"}) > 0
+        for: 2h
+        labels: { severity: ticket, owner: payments engineer }
+        annotations:
+          summary: "A payment has settled for another amount than its events proved"
+          respond_within: 1d
+          runbook: docs/runbook.md#hookledgersettledamountsdiffer
+      - alert: HookledgerPayoutsDiffer
+        expr: max by (kind) (hookledger_settlement_mismatches{check="payouts"}) > 0
+        for: 2h
+        labels: { severity: ticket, owner: payments engineer }
+        annotations:
+          summary: "A payout is not the net of its lines"
+          respond_within: 1d
+          runbook: docs/runbook.md#hookledgerpayoutsdiffer
+      - alert: HookledgerProviderBalanceDiffers
+        expr: max by (kind) (hookledger_settlement_mismatches{check="balance"}) > 0
+        for: 2h
+        labels: { severity: ticket, owner: payments engineer }
+        annotations:
+          summary: "A provider holds another amount than the journal says"
+          respond_within: 1d
+          runbook: docs/runbook.md#hookledgerproviderbalancediffers
+      - alert: HookledgerDepositsDiffer
+        expr: max by (kind) (hookledger_settlement_mismatches{check="deposits"}) > 0
+        for: 30m
+        labels: { severity: ticket, owner: finance }
+        annotations:
+          summary: "A payout has not reached the bank as expected: {{ $labels.kind }}"
+          respond_within: 1d
+          runbook: docs/runbook.md#hookledgerdepositsdiffer
+      - alert: HookledgerSettlementSyncStopped
+        expr: max(hookledger_settlement_syncs_stopped) > 0 or max(hookledger_settlement_syncs_overdue) > 0
+        for: 2h
+        labels: { severity: ticket, owner: payments engineer }
+        annotations:
+          summary: "New fees and payouts are not being read"
+          respond_within: 1d
+          runbook: docs/runbook.md#hookledgersettlementsyncstopped
       - alert: HookledgerDeliveriesLate
         expr: max by (destination) (hookledger_delivery_lag_seconds) > 600
         for: 5m

@@ -78,5 +78,10 @@ GRANT SELECT (entity_id, provider, account, mode, kind, reference, memory)
 GRANT SELECT ON hookledger.mentions, hookledger.also_filed, hookledger.payment_items TO hookledger_reader;
 GRANT SELECT (id, payment_id) ON hookledger.messages TO hookledger_reader;
 GRANT SELECT (mode) ON hookledger.balance_slots TO hookledger_reader;
+-- What the commands that show payouts, lines and fees read.
+GRANT SELECT ON
+    hookledger.line_records, hookledger.payout_records, hookledger.settlement_transfers, hookledger.settlement_coverage,
+    hookledger.journal_balances, hookledger.fee_sums, hookledger.accounting
+    TO hookledger_reader;
 
 COMMIT;

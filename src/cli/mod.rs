@@ -23,6 +23,7 @@ mod mismatches;
 mod orders;
 mod output;
 mod payments;
+mod payouts;
 mod providers;
 mod reconcile;
 mod reload;
@@ -136,6 +137,15 @@ enum Command {
         after_help = "Example: hookledger customers show cus_NffrFeUfNV2Hib"
     )]
     Customers(billing::Customers),
+    /// What the providers send to your bank, and what each payout is made of
+    #[command(subcommand, after_help = "Example: hookledger payouts list")]
+    Payouts(payouts::Payouts),
+    /// Each movement of your balance at a provider, with its fee
+    #[command(
+        subcommand,
+        after_help = "Example: hookledger settlement-lines list --kind fee"
+    )]
+    SettlementLines(payouts::SettlementLines),
     /// The transfers that were booked
     #[command(subcommand, after_help = "Example: hookledger ledger balances")]
     Ledger(ledger::Ledger),
@@ -250,6 +260,8 @@ async fn dispatch(cli: Cli) -> anyhow::Result<()> {
         Command::Subscriptions(command) => command.run(&env).await,
         Command::Invoices(command) => command.run(&env).await,
         Command::Customers(command) => command.run(&env).await,
+        Command::Payouts(command) => command.run(&env).await,
+        Command::SettlementLines(command) => command.run(&env).await,
         Command::Ledger(command) => command.run(&env).await,
         Command::Bank(command) => command.run(&env).await,
         Command::Mismatches(command) => command.run(&env).await,

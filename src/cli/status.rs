@@ -55,6 +55,9 @@ fn describe(status: &status::ServiceStatus) -> String {
         table(&status.destinations),
         table(&status.coverage),
     ]);
+    if !status.settlement.coverage.is_empty() {
+        paragraphs.push(table(&status.settlement.coverage));
+    }
     paragraphs.join("\n\n")
 }
 

@@ -36,6 +36,7 @@ pub struct EndpointSummary {
     on_failure: OnFailure,
     pub api: bool,
     pub billing: bool,
+    pub settlement: bool,
     pub reconcile_every: Option<Duration>,
 }
 
@@ -92,6 +93,7 @@ impl Config {
             on_failure,
             api: settings.has_api,
             billing: settings.has_billing_api,
+            settlement: self.reads_settlement(&endpoint.name),
             reconcile_every: self.reconcile_every(&endpoint.name),
         }
     }

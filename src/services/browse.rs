@@ -7,8 +7,8 @@ use super::Context;
 use super::fleet::Fleet;
 pub use crate::db::browse::{
     Page, Scope, TimeArgument, bank, bank_suggestions, billing_totals, conflicts, customers,
-    dead_letters, deliveries, events, invoices, ledger, mismatches, operations, orders, payments,
-    subscriptions,
+    dead_letters, deliveries, events, invoices, journal_sums, ledger, lines, mismatches,
+    operations, orders, payments, payouts, settlement_status, subscriptions,
 };
 use crate::db::restores::Restore;
 use crate::db::{self, Result};
@@ -19,10 +19,12 @@ use dead_letters::{CauseCount, DeadLetter};
 use deliveries::Destination;
 use events::Event;
 use invoices::Invoice;
+use journal_sums::{JournalBalance, MonthlyFees};
 use ledger::{Balance, ExportedTransfer, Period};
 use operations::Traffic;
 use orders::Order;
 use payments::Payment;
+use settlement_status::{OpenGaps, SettlementCoverage};
 use subscriptions::Subscription;
 
 /// Events, payments and orders.
@@ -138,6 +140,32 @@ impl Context {
     pub async fn restores(&self) -> Result<Vec<Restore>> {
         let mut conn = self.db.conn().await?;
         db::restores::all(&mut conn).await
+    }
+}
+
+/// Where the money is, and what it has cost.
+impl Context {
+    pub async fn journal_balances(&self, scope: &Scope) -> Result<Vec<JournalBalance>> {
+        let mut conn = self.db.conn().await?;
+        journal_sums::balances(&mut conn, scope).await
+    }
+
+    pub async fn fees_by_month(&self, scope: &Scope) -> Result<Vec<MonthlyFees>> {
+        let mut tx = self.db.snapshot().await?;
+        let fees = journal_sums::fees_by_month(&mut tx, scope).await?;
+        tx.commit().await?;
+        Ok(fees)
+    }
+
+    /// Each account whose settlement is read.
+    pub async fn settlement_coverage(&self) -> Result<Vec<SettlementCoverage>> {
+        let mut conn = self.db.conn().await?;
+        settlement_status::coverage(&mut conn, &Scope::default()).await
+    }
+
+    pub async fn open_gaps(&self) -> Result<Vec<OpenGaps>> {
+        let mut conn = self.db.conn().await?;
+        settlement_status::open_gaps(&mut conn).await
     }
 }
 

@@ -1,5 +1,7 @@
 //! A value together with its kind, from which each surface knows how to show it.
 
+use chrono::NaiveDate;
+
 use crate::domain::Timestamp;
 use crate::services::recovery::Action;
 
@@ -17,7 +19,10 @@ pub enum Cell {
     OrderStatus(String),
     /// Like `Status`, for a subscription or an invoice.
     BillingStatus(String),
+    /// Like `Status`, for anything that is wrong.
+    Fault(String),
     Time(Timestamp),
+    Day(NaiveDate),
     Money {
         /// In minor units.
         amount: i64,

@@ -1,6 +1,7 @@
 //! The tables of what an action does: the money that it moves, what the app is told, and the
 //! events that it leaves open.
 
+use super::finance::journal::what_it_is_for;
 use super::{Button, Cell, Column, Row, links};
 use crate::services::correction::{NewMessage, NewTransfer};
 use crate::services::notice::{NamedEvent, Offer};
@@ -9,10 +10,15 @@ impl Row for NewTransfer {
     const IF_EMPTY: &str = "No money moves.";
 
     fn columns(&self) -> Vec<Column> {
+        let of_settlement = self.kind.trim_end_matches("_reversal").parse().ok();
+        // A transfer of settlement can be a line's or a payout's.
+        let id = || Cell::code(&self.payment_id);
         vec![
             Column::new("Transfer", Cell::term(&self.kind)),
+            Column::new("For", of_settlement.map(what_it_is_for)).if_any(),
             Column::new("Amount", Cell::money(self.amount, &self.currency)).right(),
-            Column::new("Payment", Cell::code(&self.payment_id)),
+            Column::new("Payment", of_settlement.is_none().then(id)).if_any(),
+            Column::new("About", of_settlement.is_some().then(id)).if_any(),
             Column::new("Account", &self.account),
         ]
     }

@@ -95,6 +95,8 @@ pub enum Section<'a> {
     Summary(String),
     Fields(Vec<Field>),
     Table(Table),
+    /// A table of amounts that add up. It is narrow, so a phone shows it as a table too.
+    Sum(Table),
     More(More),
     /// The command line shows it as a table.
     Timeline(Vec<TimelineEntry<'a>>),

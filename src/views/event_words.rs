@@ -1,6 +1,6 @@
 //! What an event proved and what it did, in words.
 
-use super::billing_words;
+use super::{billing_words, settlement_words};
 use crate::db::browse::events::Event;
 use crate::domain::billing::links::Link;
 use crate::domain::facts::Facts;
@@ -24,7 +24,8 @@ pub fn facts_in_words(event: &Event) -> String {
     let mut parts = match &facts {
         Facts::Payment(facts) => vec![in_words(facts)],
         Facts::Order(registration) => vec![terms_in_words(&registration.terms)],
-        Facts::Billing { .. } | Facts::Settlement { .. } => Vec::new(),
+        Facts::Settlement { settlement } => vec![settlement_words::facts_in_words(settlement)],
+        Facts::Billing { .. } => Vec::new(),
     };
     for billing in facts.of_billing() {
         parts.push(billing_words::facts_in_words(
@@ -46,8 +47,11 @@ pub fn status_in_words(status: &str) -> &str {
 
 /// What the event did, or why it did nothing.
 pub fn result_in_words(event: &Event) -> &str {
+    let is_about_settlement = settlement_words::is_about_settlement(event);
     match event.outcome.as_deref() {
         Some("booked") => "booked",
+        Some("updated") if is_about_settlement => "updated lines or payouts",
+        Some("no_change") if is_about_settlement => "told nothing newer",
         Some("updated") => what_was_updated(event),
         Some("no_change") if event.billing_kind.is_some() => "told nothing newer",
         Some("no_change") => "changed no amount or status",

@@ -7,7 +7,7 @@ use strum::VariantArray;
 use super::detail::body_text;
 use super::event_words::{facts_in_words, result_in_words, status_in_words};
 use super::{Body, Button, Cell, Column, Detail, Field, FilterField, HasProviderId, List, Row};
-use super::{PageOfRows, Section, answers, dead_letter_reasons, links};
+use super::{PageOfRows, Section, answers, dead_letter_reasons, links, settlement_words};
 use crate::config::Config;
 use crate::db::browse::events::{self, Event, Filter};
 use crate::db::browse::payments::{self, Payment};
@@ -116,6 +116,9 @@ fn status(event: &Event) -> Cell {
 }
 
 fn about(event: &Event) -> Cell {
+    if let Some(payout) = settlement_words::own_payout(event) {
+        return payout;
+    }
     links::optional_entity(&event.provider, &event.payment_id, &event.billing_kind)
 }
 
@@ -187,6 +190,7 @@ impl Detail for EventDetail {
             Field::new("Attempts", event.attempts),
             Field::new("Last error", &event.last_error),
             Field::new("About", about(event)),
+            Field::new("Payouts", settlement_words::payouts_on_page(event)),
             Field::new("Content hash", &event.content_hash),
         ];
         let body = Body::new(&self.body).if_gone(BODY_WAS_ERASED);
@@ -288,6 +292,7 @@ impl EventDetail {
             Field::new("Result", result),
             Field::new("Says", facts_in_words(event)),
             Field::new("About", about(event)),
+            Field::new("Payouts", settlement_words::payouts_on_page(event)),
             Field::new("Provider's ID", Cell::code(&event.event_id)),
             Field::new("Account", self.account()),
             Field::new("Source", self.source()),

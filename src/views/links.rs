@@ -6,6 +6,11 @@ use crate::db::browse::Scope;
 use crate::domain::InboxId;
 use crate::domain::account::APP;
 use crate::domain::billing::state::BillingKind;
+use crate::domain::settlement::facts::PAGE_PREFIX;
+use crate::domain::settlement::message::PAYOUT_TYPES;
+
+/// Each sync can tell of a line or payout again, so only so many of its events are linked.
+const MOST_EVENTS: usize = 10;
 
 /// A path with an encoded query.
 pub fn url(path: &str, query: &[(&str, &str)]) -> String {
@@ -44,6 +49,12 @@ pub fn event(id: InboxId) -> Cell {
     Cell::link(event_page(id), id)
 }
 
+/// The last of these events, each linked to its page.
+pub fn latest_events(ids: &[InboxId]) -> Cell {
+    let latest = &ids[ids.len().saturating_sub(MOST_EVENTS)..];
+    Cell::Joined(latest.iter().copied().map(event).collect())
+}
+
 /// A payment's ID or an order's reference. It links to the search, since the number of its row is
 /// not at hand.
 pub fn search(id: &str) -> Cell {
@@ -71,9 +82,26 @@ pub fn invoice(id: &Option<String>, scope: &Scope) -> Cell {
     id.as_deref().map(link).into()
 }
 
-/// Like [`search`]. It names the kind, since an invoice can have its payment's ID.
 fn billing_entity(kind: BillingKind, id: &str, scope: &Scope) -> Cell {
-    let mut query = vec![("q", id), ("kind", kind.into_str())];
+    search_for_kind(kind.into_str(), id, scope)
+}
+
+pub fn payout(id: &str, scope: &Scope) -> Cell {
+    search_for_kind("payout", id, scope)
+}
+
+pub fn line(id: &str, scope: &Scope) -> Cell {
+    search_for_kind("line", id, scope)
+}
+
+/// The journal's balances in these accounts.
+pub fn balances_page(scope: &Scope) -> String {
+    url("/balances", &Vec::from_iter(keys_of(scope)))
+}
+
+/// Like [`search`]. It names the kind, since an invoice or a line can have its payment's ID.
+fn search_for_kind(kind: &str, id: &str, scope: &Scope) -> Cell {
+    let mut query = vec![("q", id), ("kind", kind)];
     query.extend(keys_of(scope));
     Cell::link(url("/search", &query), Cell::code(id))
 }
@@ -103,14 +131,27 @@ pub fn optional_entity(provider: &str, id: &Option<String>, billing_kind: &Optio
 
 /// Like [`entity`], for a row that is never about an order.
 pub fn payment_or_billing(id: &str, billing_kind: &Option<String>) -> Cell {
+    // A page of lines is filed under a name that nothing else has.
+    if id.starts_with(PAGE_PREFIX) {
+        return "settlement".into();
+    }
     let kind = billing_kind.as_ref().and_then(|kind| kind.parse().ok());
     named_with_kind(id, kind)
 }
 
 /// What a message of this type is about.
 pub fn about_message(message_type: &str, id: &Option<String>) -> Cell {
+    if PAYOUT_TYPES.contains(&message_type) {
+        let named = |id| named_payout(id, &Scope::default());
+        return id.as_deref().map(named).into();
+    }
     let kind = kind_of_message(message_type);
     id.as_deref().map(|id| named_with_kind(id, kind)).into()
+}
+
+/// Like [`payout`], for a column that holds the IDs of other things too.
+pub fn named_payout(id: &str, scope: &Scope) -> Cell {
+    Cell::Joined(vec!["payout".into(), payout(id, scope)])
 }
 
 /// `None` unless it is a message like `subscription.started` or `invoice.paid`.

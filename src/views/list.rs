@@ -1,5 +1,7 @@
 //! Lists: rows that are filtered, and read a page at a time, newest first.
 
+use std::collections::BTreeSet;
+
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -97,6 +99,13 @@ impl<L: List> PageOfRows<L> {
         let next = cursor_after(&rows, page);
         Self { rows, next }
     }
+
+    /// For rows that are not in the order of their numbers. The cursor names the last of them.
+    pub fn ending_at_last_row(rows: Vec<L>, page: Page) -> Self {
+        let is_full = rows.len() as i64 == page.limit;
+        let next = rows.last().map(List::number).filter(|_| is_full);
+        Self { rows, next }
+    }
 }
 
 /// The cursor of the next page, if these rows fill theirs. They can be in any order.
@@ -140,6 +149,17 @@ impl FilterField {
             choices: Some(choices.collect()),
             ..Self::text(label, key)
         }
+    }
+
+    /// The fields of a filter that is only a [`Scope`](crate::db::browse::Scope).
+    pub fn for_scope(config: &Config) -> Vec<Self> {
+        let endpoints = config.endpoints.values();
+        let providers: BTreeSet<_> = endpoints.map(|one| &one.account.provider).collect();
+        vec![
+            Self::choice("Provider", "provider", providers),
+            Self::text("Account", "account"),
+            Self::choice("Mode", "mode", ["live", "test"]),
+        ]
     }
 
     pub fn only_with(mut self, right: Right) -> Self {

@@ -5,7 +5,7 @@
 
 use strum::VariantArray;
 
-use super::{Advice, billing_mismatches};
+use super::{Advice, billing_mismatches, settlement_mismatches};
 use crate::db::browse::mismatches::Mismatch;
 use crate::domain::order::discrepancy::DiscrepancyKind;
 use crate::domain::payment::doubt::DoubtKind;
@@ -30,6 +30,8 @@ pub fn explain(mismatch: &Mismatch) -> Explanation {
         (of_difference(known), "The provider says")
     } else if let Some(advice) = billing_mismatches::advice(mismatch) {
         (advice, other_side_of(kind))
+    } else if let Some(advice) = settlement_mismatches::advice(mismatch) {
+        (advice, settlement_mismatches::other_side(mismatch))
     } else {
         (of_other_kind(kind), other_side_of(kind))
     };

@@ -3,11 +3,13 @@
 use serde_json::{Map, Value};
 
 use super::mismatch_kinds::explain;
-use super::{Button, Cell, Column, Detail, Field, List, Row, Section, billing_mismatches, links};
+use super::{Button, Cell, Column, Detail, Field, List, Row, Section};
+use super::{billing_mismatches, links, settlement_mismatches};
 use crate::db::browse::Page;
 use crate::db::browse::mismatches::{self, Filter, Mismatch};
 use crate::db::{self, Session};
 use crate::domain::money::Currency;
+use crate::domain::settlement::five_checks::Check;
 use crate::services::Context;
 use crate::services::recovery::Action;
 
@@ -30,9 +32,9 @@ impl List for Mismatch {
     fn hint(_: &Filter) -> Option<&'static str> {
         Some(
             "Payments whose facts do not add up or differ from the provider's, orders that are \
-             not paid as expected, and subscriptions and invoices whose state is in doubt. Most \
-             close by themselves when they agree. Open one to see what it means and what \
-             to do.",
+             not paid as expected, subscriptions and invoices whose state is in doubt, and money \
+             that does not add up on its way to the bank. Most close by themselves when they \
+             agree. Open one to see what it means and what to do.",
         )
     }
 }
@@ -125,6 +127,9 @@ fn theirs(mismatch: &Mismatch) -> String {
 }
 
 fn about(mismatch: &Mismatch) -> Cell {
+    if let Some(check) = Check::of_kind(&mismatch.kind) {
+        return settlement_mismatches::about(mismatch, check);
+    }
     links::entity(
         &mismatch.provider,
         &mismatch.payment_id,
@@ -138,9 +143,12 @@ fn side_in_words(mismatch: &Mismatch, side: &Option<Value>, other: &Option<Value
         return "nothing".to_owned();
     };
 
-    let figures = match mismatch.billing_kind {
-        Some(_) => billing_mismatches::state_in_words(side, other.as_ref()),
-        None => figures_in_words(members),
+    let figures = if Check::of_kind(&mismatch.kind).is_some() {
+        settlement_mismatches::amounts_in_words(side)
+    } else if mismatch.billing_kind.is_some() {
+        billing_mismatches::state_in_words(side, other.as_ref())
+    } else {
+        figures_in_words(members)
     };
     match members.get("cause").and_then(Value::as_str) {
         None if figures.is_empty() => "nothing".to_owned(),

@@ -39,6 +39,7 @@ mod differences;
 pub mod discarded_payments;
 pub mod event_words;
 pub mod events;
+pub mod finance;
 pub mod findings;
 pub mod invoices;
 pub mod ledger;
@@ -52,6 +53,8 @@ mod refunds;
 mod refusals;
 mod related;
 pub mod search;
+mod settlement_mismatches;
+mod settlement_words;
 mod status;
 pub mod subscriptions;
 

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use strum::VariantArray;
 
+use super::finance::of_payment::Settlement;
 use super::refunds::{self, RefundOrDispute};
 use super::related::{Entity, OlderRows};
 use super::{Button, Cell, Column, Detail, Field, FilterField, HasProviderId, List, Row, Section};
@@ -105,6 +106,8 @@ pub struct PaymentDetail {
     pub inherits_reference: bool,
     /// Each refund and dispute once, however many events tell of it.
     pub refunds_and_disputes: Vec<RefundOrDispute>,
+    /// Its fee and net, and the lines that name its payouts.
+    pub settlement: Settlement,
     pub events: Vec<Event>,
     pub transfers: Vec<Transfer>,
     pub deliveries: Vec<Delivery>,
@@ -132,6 +135,7 @@ impl Detail for PaymentDetail {
         Ok(Some(Self {
             inherits_reference: payments::inherits_reference(&mut conn, number).await?,
             refunds_and_disputes: refunds::read(&mut conn, &payment).await?,
+            settlement: Settlement::read(&mut conn, &payment).await?,
             mismatches: itself.mismatches(&mut conn).await?,
             older: OlderRows::before(&events, &transfers, &deliveries),
             events,
@@ -150,6 +154,7 @@ impl Detail for PaymentDetail {
             Field::new("Status", &payment.status),
         ];
         fields.extend(self.amounts());
+        fields.extend(self.settlement.fields());
         fields.extend(self.links());
         fields.push(Field::new("Revision", payment.revision));
         fields.push(Field::new("Updated (UTC)", payment.updated_at));
@@ -164,6 +169,7 @@ impl Detail for PaymentDetail {
             self.linked_reference(),
         ];
         fields.extend(self.amounts());
+        fields.extend(self.settlement.fields());
         fields.extend(self.links());
         fields.push(Field::new("Account", account(payment)));
         fields.push(Field::new("Updated (UTC)", payment.updated_at));
@@ -220,6 +226,7 @@ impl PaymentDetail {
             sections.push(Section::Heading("Refunds and disputes"));
             sections.push(Section::table(&self.refunds_and_disputes));
         }
+        sections.extend(self.settlement.sections(&self.payment));
         if !self.mismatches.is_empty() {
             sections.push(Section::Heading("Mismatches"));
             sections.push(Section::table(&self.mismatches));

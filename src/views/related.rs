@@ -75,7 +75,7 @@ impl Entity {
             scope: self.scope.clone(),
             payment: Some(self.id.clone()),
             all: true,
-            kind: None,
+            ..Default::default()
         };
         mismatches::list(conn, &filter, LATEST).await
     }

@@ -1,14 +1,19 @@
 //! All that has one text as its ID or reference. Our own row numbers are not looked at, since an
 //! order can be called `123`.
 
+use serde::Deserialize;
+
 use super::billing_words::{invoice_in_words, subscription_in_words};
 use super::event_words::status_in_words;
+use super::finance::{self, payout_words};
 use super::{Cell, Column, Row, answers, links};
 use crate::db::browse::customers::{self, Customer};
 use crate::db::browse::events::{self, Event};
 use crate::db::browse::invoices::{self, Invoice};
+use crate::db::browse::lines::{self, SettlementLine};
 use crate::db::browse::orders::{self, Order};
 use crate::db::browse::payments::{self, Payment};
+use crate::db::browse::payouts::{self, Payout};
 use crate::db::browse::subscriptions::{self, Subscription};
 use crate::db::browse::{Page, Scope};
 use crate::db::{self, Session};
@@ -17,6 +22,16 @@ use crate::services::Context;
 
 /// How many matches of each kind are read.
 const OF_EACH_KIND: Page = Page::first(50);
+
+/// What a link can ask for, where things of several kinds may have one ID.
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Subscription,
+    Invoice,
+    Payout,
+    Line,
+}
 
 /// One thing that was found.
 pub struct Match {
@@ -40,7 +55,7 @@ pub struct Matches {
 
 impl Matches {
     /// What another match's page shows anyway is left out: an order's payments, or the invoice
-    /// that has its payment's ID.
+    /// or line that has its payment's ID.
     pub async fn of_any_kind(context: &Context, text: &str, scope: &Scope) -> db::Result<Self> {
         let conn = &mut context.db.conn().await?;
         let id = text.trim();
@@ -71,6 +86,10 @@ impl Matches {
         all.extend(subscriptions_with_reference(conn, text, scope).await?);
         let customers = customers::find(conn, id, scope).await?;
         all.extend(customers.iter().map(Match::customer));
+        all.extend(payouts_with_id(conn, id, scope).await?);
+        if all.is_empty() {
+            all.extend(lines_with_id(conn, id, scope).await?);
+        }
         let mut events = events::with_id(conn, id, scope).await?;
         if !all.is_empty() {
             // An event can have its payment's ID, and is then on that payment's page.
@@ -89,13 +108,22 @@ impl Matches {
 
     pub async fn of_kind(
         context: &Context,
-        kind: BillingKind,
+        kind: Kind,
         id: &str,
         scope: &Scope,
     ) -> db::Result<Self> {
         let conn = &mut context.db.conn().await?;
+        let id = id.trim();
+        let all = match kind {
+            Kind::Subscription => {
+                billing_entities(conn, BillingKind::Subscription, id, scope).await?
+            }
+            Kind::Invoice => billing_entities(conn, BillingKind::Invoice, id, scope).await?,
+            Kind::Payout => payouts_with_id(conn, id, scope).await?,
+            Kind::Line => lines_with_id(conn, id, scope).await?,
+        };
         Ok(Self {
-            all: billing_entities(conn, kind, id.trim(), scope).await?,
+            all,
             answer: None,
             is_cut_off: false,
         })
@@ -149,6 +177,26 @@ async fn subscriptions_with_reference(
     Ok(found.iter().map(Match::subscription).collect())
 }
 
+async fn payouts_with_id(conn: &mut Session, id: &str, scope: &Scope) -> db::Result<Vec<Match>> {
+    let filter = payouts::Filter {
+        scope: scope.clone(),
+        payout: Some(id.to_owned()),
+        ..Default::default()
+    };
+    let found = payouts::list(conn, &filter, OF_EACH_KIND).await?;
+    Ok(found.iter().map(Match::payout).collect())
+}
+
+async fn lines_with_id(conn: &mut Session, id: &str, scope: &Scope) -> db::Result<Vec<Match>> {
+    let filter = lines::Filter {
+        scope: scope.clone(),
+        line: Some(id.to_owned()),
+        ..Default::default()
+    };
+    let found = lines::list(conn, &filter, OF_EACH_KIND).await?;
+    Ok(found.iter().map(Match::line).collect())
+}
+
 impl Match {
     fn order(order: &Order) -> Self {
         Self {
@@ -198,6 +246,24 @@ impl Match {
             name: format!("Customer {}", customer.customer_id),
             standing: String::new(),
             account: Some(customer.scope()),
+        }
+    }
+
+    fn payout(payout: &Payout) -> Self {
+        Self {
+            page: links::row(payout),
+            name: format!("Payout {}", payout.payout_id),
+            standing: payout_words::standing(payout),
+            account: Some(payout.scope()),
+        }
+    }
+
+    fn line(line: &SettlementLine) -> Self {
+        Self {
+            page: links::row(line),
+            name: format!("Line {}", line.line_id),
+            standing: finance::lines::in_words(line),
+            account: Some(line.scope()),
         }
     }
 

@@ -13,7 +13,7 @@ use crate::support::sign_on::SignOnProvider;
 use crate::support::stripe::{charge, paid, with};
 use crate::support::{ADMIN_TOKEN, App, Finished};
 
-async fn run_script(name: &str, args: &[&str]) {
+pub async fn run_script(name: &str, args: &[&str]) {
     let mut node = Command::new("node");
     node.arg(format!("{}/tests/sdk/{name}", env!("CARGO_MANIFEST_DIR")));
     node.args(args);

@@ -24,6 +24,7 @@ mod duplicates;
 mod example;
 mod export;
 mod feed;
+mod finance;
 mod finding;
 mod formats;
 mod forwarded_order;

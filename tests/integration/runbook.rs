@@ -13,6 +13,12 @@ use crate::support::receiver::Receiver;
 use crate::support::stripe::{paid, refunded, with};
 use crate::support::{App, Database, SECRET, eventually, now};
 
+/// These have no series until there is money. The tests in `finance` read them.
+const BY_CURRENCY: [&str; 2] = [
+    "hookledger_journal_balance",
+    "hookledger_settlement_amount_at_stake",
+];
+
 async fn post_signed(app: &App, secret: &str, at: i64) -> u16 {
     let body = paid("pi_1", 100).to_string();
     let request = app
@@ -37,7 +43,7 @@ async fn every_series_of_the_alerts_and_the_dashboard_exists_from_the_start_and_
     let used = [alerts, include_str!("../../deploy/grafana.json")].concat();
     for name in used
         .split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-        .filter(|word| word.starts_with("hookledger_"))
+        .filter(|word| word.starts_with("hookledger_") && !BY_CURRENCY.contains(word))
     {
         assert!(
             metrics

@@ -83,7 +83,7 @@ pub fn sections(sections: &[Section]) -> String {
             Section::Advice(advice) => draw_advice(advice),
             Section::More(more) => printable(&more.command),
             Section::Fields(all) => draw_fields(all),
-            Section::Table(rows) => draw_table(rows),
+            Section::Table(rows) | Section::Sum(rows) => draw_table(rows),
             Section::Timeline(entries) => table(entries),
             Section::Body(body) => draw_body(body),
             Section::FoldedBody { title, body } => format!("{title}\n{}", draw_body(body)),

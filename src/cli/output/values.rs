@@ -12,9 +12,11 @@ pub fn cell(value: &Cell) -> String {
         | Cell::Term(text)
         | Cell::Code(text)
         | Cell::Status(text)
+        | Cell::Fault(text)
         | Cell::OrderStatus(text)
         | Cell::BillingStatus(text) => text.clone(),
         Cell::Time(at) => time(*at),
+        Cell::Day(day) => day.to_string(),
         Cell::Money { amount, currency } => money(*amount, currency.as_deref()),
         Cell::Account {
             provider,

@@ -9,6 +9,7 @@ use super::select::{Page, Scope, Select};
 use super::typed;
 use crate::db::{Result, Session};
 use crate::domain::Timestamp;
+use crate::domain::settlement::five_checks::Check;
 
 #[derive(Serialize, JsonSchema, sqlx::FromRow)]
 pub struct Mismatch {
@@ -40,7 +41,10 @@ pub struct Filter {
     /// Only this kind, such as wrong_amount
     #[arg(long)]
     pub kind: Option<String>,
-    /// Only those of this payment, subscription or invoice
+    /// Only those of this check of settlement: lines, payments, payouts, balance or deposits
+    #[arg(long)]
+    pub check: Option<Check>,
+    /// Only those of this payment, subscription, invoice, payout or line
     #[arg(long, value_name = "ID", value_parser = typed::id_flag)]
     #[serde(deserialize_with = "typed::id_key")]
     pub payment: Option<String>,
@@ -66,6 +70,7 @@ pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec
     }
     select
         .filter("kind = ?", filter.kind.as_deref())
+        .filter("kind = ANY (?)", filter.check.map(Check::kinds))
         .filter("payment_id = ?", filter.payment.as_deref())
         .page(conn, "id", page)
         .await

@@ -3,6 +3,7 @@
 //! The doc comments on a row or a filter are its description in the OpenAPI document, and those on
 //! a filter's fields are also the help text of its flags.
 
+mod amount_argument;
 pub mod bank;
 pub mod bank_suggestions;
 mod billing_kind;
@@ -14,14 +15,18 @@ pub mod deliveries;
 pub mod events;
 pub mod invoices;
 pub mod items;
+pub mod journal_sums;
 pub mod ledger;
+pub mod lines;
 pub mod messages;
 pub mod mismatches;
 pub mod operations;
 pub mod orders;
 pub mod payments;
+pub mod payouts;
 mod references;
 mod select;
+pub mod settlement_status;
 pub mod subscriptions;
 mod time_argument;
 pub mod time_zones;

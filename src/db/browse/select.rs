@@ -112,6 +112,12 @@ impl Select {
         self.query
     }
 
+    /// The finished statement, with one row for each value of these columns, in their order.
+    pub fn group_by(mut self, columns: &'static str) -> QueryBuilder<Postgres> {
+        self.query.push(format_args!(" GROUP BY {columns}"));
+        self.order_by(columns)
+    }
+
     /// Reads the row that has this number.
     pub async fn one<T>(
         self,
@@ -144,6 +150,29 @@ impl Select {
         let mut query = self.order_by(cursor_column);
         query.push(" DESC LIMIT ").push_bind(page.limit);
         Ok(query.build_query_as().fetch_all(conn).await?)
+    }
+
+    /// Reads one page, from the latest `time` down, for rows that are not stored in that order.
+    /// The cursor is still a number: that of the row of `table` which ended the page before.
+    pub async fn page_by_time<T>(
+        mut self,
+        conn: &mut Session,
+        table: &'static str,
+        time: &'static str,
+        page: Page,
+    ) -> Result<Vec<T>>
+    where
+        T: for<'r> FromRow<'r, PgRow> + Send + Unpin,
+    {
+        if let Some(before) = page.before {
+            let is_earlier = format!("({time}, id) < (SELECT {time}, id FROM {table} WHERE id = ");
+            self.query.push(" AND ").push(is_earlier);
+            self.query.push_bind(before).push(")");
+        }
+
+        let order = format!(" ORDER BY {time} DESC, id DESC LIMIT ");
+        self.query.push(order).push_bind(page.limit);
+        Ok(self.query.build_query_as().fetch_all(conn).await?)
     }
 }
 

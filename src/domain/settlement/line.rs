@@ -6,14 +6,16 @@ use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
 use crate::domain::ledger::Movement;
 use crate::domain::money::{Currency, Money};
+use crate::domain::words::UnknownWord;
 use crate::domain::{InboxId, Timestamp};
 
 /// What a line's gross amount is. Its sign tells a movement from the undoing of one, so a failed
 /// refund is a `Refund` that brings money in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-#[derive(Display, EnumString, IntoStaticStr, VariantArray)]
+#[derive(Display, EnumString, IntoStaticStr, VariantArray, schemars::JsonSchema)]
 #[strum(serialize_all = "snake_case", const_into_str)]
+#[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
 pub enum LineKind {
     Capture,
     Refund,

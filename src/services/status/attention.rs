@@ -49,6 +49,7 @@ pub fn all(status: &ServiceStatus) -> Vec<Attention> {
     review.check_queue();
     review.check_open_cases();
     review.check_orders();
+    review.check_settlement();
     review.check_refusals();
     for destination in &status.destinations {
         review.check_destination(destination);
@@ -177,8 +178,9 @@ impl Review<'_> {
         self.add_if_any(counts.conflicts, "open conflict", remedies::CONFLICTS);
 
         let of_orders: i64 = self.status.order_mismatches.values().sum();
+        let of_settlement = self.status.settlement.open_mismatches();
         self.add_if_any(
-            counts.mismatches - of_orders,
+            counts.mismatches - of_orders - of_settlement,
             "open mismatch",
             remedies::MISMATCHES,
         );
@@ -201,6 +203,12 @@ impl Review<'_> {
             if number > 0 {
                 self.add(format!("{} {how}", count(number, "order")), remedy);
             }
+        }
+    }
+
+    fn check_settlement(&mut self) {
+        for (problem, remedy) in self.status.settlement.problems() {
+            self.add(problem, remedy);
         }
     }
 

@@ -1,5 +1,6 @@
-//! Counts subscriptions and invoices for the metrics. Unlike open work, there can be millions of
-//! them, so a count runs beside the scrape, and is used again for a while.
+//! Counts subscriptions and invoices for the metrics, and adds up the balances of all accounts.
+//! Unlike open work, there can be very many of those, so a count runs beside the scrape, and is
+//! used again for a while.
 
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
@@ -9,6 +10,7 @@ use strum::VariantArray;
 use crate::db::{self, Db};
 use crate::domain::billing::state::{BillingKind, InvoiceStatus, SubscriptionStatus};
 use crate::services::browse::billing_totals::{StatusCount, count_by_status};
+use crate::services::browse::journal_sums::{self, ProviderTotal};
 
 /// A count that took 0.4 s is used for 40 s, so counting takes 1% of one connection's time.
 const REST_FOR_EACH_SECOND: u32 = 100;
@@ -26,9 +28,10 @@ const UNSETTLED: [InvoiceStatus; 3] = [
 ];
 
 #[derive(Clone)]
-pub struct BillingCounts {
+pub struct Counted {
     pub subscriptions: Vec<StatusCount>,
     pub unsettled_invoices: Vec<StatusCount>,
+    pub journal_balances: Vec<ProviderTotal>,
 }
 
 #[derive(Clone)]
@@ -38,7 +41,7 @@ pub struct Census {
 }
 
 struct LastCount {
-    counts: Option<BillingCounts>,
+    counts: Option<Counted>,
     /// `None` while a count is running.
     next_at: Option<Instant>,
 }
@@ -54,7 +57,7 @@ impl Census {
     }
 
     /// The latest counts. There are none until the first count ends, or if the last has failed.
-    pub async fn latest(&self) -> Option<BillingCounts> {
+    pub async fn latest(&self) -> Option<Counted> {
         let due = self.last().next_at.take_if(|at| *at <= Instant::now());
         if due.is_some() {
             let counting = tokio::spawn(self.clone().renew());
@@ -67,7 +70,7 @@ impl Census {
         let began = Instant::now();
         let counted = db::within(DEADLINE, self.count()).await;
         if let Err(error) = &counted {
-            tracing::debug!(%error, "could not count subscriptions and invoices");
+            tracing::debug!(%error, "could not count subscriptions, invoices and balances");
         }
 
         let rest = LONGEST_REST.min(began.elapsed() * REST_FOR_EACH_SECOND);
@@ -77,7 +80,7 @@ impl Census {
         };
     }
 
-    async fn count(&self) -> db::Result<BillingCounts> {
+    async fn count(&self) -> db::Result<Counted> {
         let all: Vec<&str> = SubscriptionStatus::VARIANTS
             .iter()
             .map(Into::into)
@@ -85,9 +88,10 @@ impl Census {
         let unsettled = UNSETTLED.map(|status| status.into_str());
 
         let conn = &mut self.db.conn().await?;
-        Ok(BillingCounts {
+        Ok(Counted {
             subscriptions: count_by_status(conn, BillingKind::Subscription, &all).await?,
             unsettled_invoices: count_by_status(conn, BillingKind::Invoice, &unsettled).await?,
+            journal_balances: journal_sums::totals_by_provider(conn).await?,
         })
     }
 

@@ -6,6 +6,7 @@ mod census;
 mod keys;
 mod overdue;
 mod remedies;
+mod settlement;
 mod unserved;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -13,11 +14,12 @@ use std::time::Duration;
 
 pub use activity::{flush_activity, forget_old_activity};
 pub use attention::{Attention, OLD_TRANSACTION};
-pub use census::{BillingCounts, Census};
+pub use census::{Census, Counted};
 pub use overdue::Overdue;
 pub use remedies::Urgency;
 use schemars::JsonSchema;
 use serde::Serialize;
+pub use settlement::{SettlementStatus, failures_in_words};
 pub use unserved::Unserved;
 
 use super::Context;
@@ -49,6 +51,7 @@ pub struct ServiceStatus {
     /// Tokens that are in use, and end soon or have just ended.
     pub expiring_tokens: Vec<ExpiringToken>,
     pub coverage: Vec<Coverage>,
+    pub settlement: SettlementStatus,
     /// Those that are running.
     pub replicas: Vec<Replica>,
     /// Where their configurations differ.
@@ -81,6 +84,7 @@ pub async fn status(context: &Context, loaded_keys: &Keys) -> db::Result<Service
     let expiring_tokens = db::access::tokens::expiring(&mut conn).await?;
     let fleet = Fleet::read(&mut conn).await?;
     let unserved = unserved::find(&mut conn, &fleet).await?;
+    let settlement = SettlementStatus::read(&mut conn, config, &fleet, counts.now).await?;
     let latest_restore = db::restores::latest(&mut conn).await?;
     let billing_upgrade = billing_totals::upgrade(&mut conn).await?;
 
@@ -104,6 +108,7 @@ pub async fn status(context: &Context, loaded_keys: &Keys) -> db::Result<Service
         counts,
         order_mismatches,
         coverage,
+        settlement,
     };
     status.attention = attention::all(&status);
     Ok(status)

@@ -150,6 +150,54 @@ pub const MISMATCHES: Remedy = Remedy {
     page: "/mismatches",
 };
 
+pub const UNEXPLAINED_LINES: Remedy = Remedy {
+    urgency: Urgency::Today,
+    advice: "Find each in the provider's dashboard. If a later release knows it, upgrade and run \
+             `hookledger rebuild`.",
+    command: "mismatches list --check lines",
+    page: "/mismatches?check=lines",
+};
+
+pub const SETTLED_AMOUNTS: Remedy = Remedy {
+    urgency: Urgency::Today,
+    advice: "Run `hookledger reconcile` from before these payments, since their webhooks may be \
+             lost. If less was settled, sync their lines again.",
+    command: "mismatches list --check payments",
+    page: "/mismatches?check=payments",
+};
+
+pub const PAYOUTS: Remedy = Remedy {
+    urgency: Urgency::Today,
+    advice: "Run `hookledger settlement sync` from before these payouts, since a line may be \
+             missing.",
+    command: "mismatches list --check payouts",
+    page: "/mismatches?check=payouts",
+};
+
+pub const PROVIDER_BALANCE: Remedy = Remedy {
+    urgency: Urgency::Today,
+    advice: "Run `hookledger settlement sync` from before this was found, since a line may be \
+             missing.",
+    command: "mismatches list --check balance",
+    page: "/mismatches?check=balance",
+};
+
+pub const DEPOSITS: Remedy = Remedy {
+    urgency: Urgency::Today,
+    advice: "Compare each with the bank statement, and match it by hand if its deposit is there. \
+             If not, ask the provider to trace it.",
+    command: "mismatches list --check deposits",
+    page: "/mismatches?check=deposits",
+};
+
+pub const SETTLEMENT_SYNC: Remedy = Remedy {
+    urgency: Urgency::Today,
+    advice: "Check that a worker has the API key, and that the key may read payouts and balances. \
+             `hookledger settlement sync` tries now. New fees and payouts are missing meanwhile.",
+    command: "doctor",
+    page: "/",
+};
+
 pub const CONFLICTS: Remedy = Remedy {
     urgency: Urgency::Today,
     advice: "Compare the two bodies that came under one event ID. Then keep the first, or take \

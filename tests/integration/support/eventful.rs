@@ -1,12 +1,16 @@
 //! Apps with something on every page.
 
+use hookledger::testkit::provider::Dialect;
+use hookledger::testkit::provider::settlement::Period;
+use hookledger::testkit::provider::stripe::ApiVersion;
 use serde_json::json;
 
-use super::App;
 use super::bank::{january, payout};
 use super::billing::{checkout, event_at, invoice, invoice_payment, subscription};
+use super::provider::{API_KEY, Provider};
 use super::receiver::Receiver;
-use super::stripe::{charge, event, paid, refunded, with};
+use super::stripe::{CREATED, charge, event, paid, refunded, with};
+use super::{App, Finished, now};
 
 pub const MARKUP: &str = "<img src=x onerror=alert(1)>\"'";
 
@@ -16,6 +20,13 @@ pub const PAGES: &[&str] = &[
     "/?day",
     "/paid",
     "/money",
+    "/payouts",
+    "/payouts/1",
+    "/payouts/2",
+    "/fees",
+    "/settlement-lines",
+    "/settlement-lines/1",
+    "/balances",
     "/transfers",
     "/transfers/1",
     "/bank",
@@ -95,8 +106,8 @@ pub async fn eventful() -> (App, Receiver) {
     (app, receiver)
 }
 
-/// The same, with an underpaid order, an open one, a subscription whose state is in doubt, and a bank
-/// statement with a match and a suggestion.
+/// The same, with an underpaid order, an open one, a subscription whose state is in doubt, payouts,
+/// and a bank statement with a match and a suggestion.
 pub async fn eventful_with_orders_and_billing() -> (App, Receiver) {
     let (app, receiver) = eventful().await;
     for reference in [MARKUP, "order-1"] {
@@ -117,10 +128,45 @@ pub async fn eventful_with_orders_and_billing() -> (App, Receiver) {
         invoice_payment("in_1", "pi_1"),
     ])
     .await;
+    add_payouts(&app).await;
 
     app.deliver([payout("po_whole", 1000, 5), payout("po_short", 2000, 5)])
         .await;
     app.import(&january(&[(5, 1000, MARKUP), (6, 1999, MARKUP)]))
         .await;
     (app, receiver)
+}
+
+/// One with markup, from a webhook, and one with its payments and fees, from a sync.
+async fn add_payouts(app: &App) {
+    let marked = json!({
+        "id": format!("po_{MARKUP}"), "object": "payout", "status": "paid", "automatic": false,
+        "currency": "usd", "amount": 500, "created": CREATED, "arrival_date": CREATED,
+        "type": "bank_account", "trace_id": {"status": "supported", "value": MARKUP},
+    });
+    app.deliver([event("payout.paid", marked)]).await;
+
+    let stripe = Dialect::Stripe(ApiVersion::default());
+    let books = stripe.settle(&Period::one_payout(1, now() - 60, 2, "USD"));
+    let books = books.unwrap();
+    let webhooks = stripe.webhooks_of(&books);
+    app.flood(webhooks.into_iter().map(|webhook| webhook.body))
+        .await;
+
+    let provider = Provider::start().await;
+    provider.api.record_books(&books, stripe);
+    app.write("api.key", API_KEY);
+    let settings = provider.settings("endpoints.shop.api.settlement = true");
+    let since = books.period().start.to_string();
+    let sync = [
+        "settlement",
+        "sync",
+        "--endpoint=shop",
+        "--trust-key",
+        "--since",
+        &since,
+    ];
+    Finished::run(app.command_with(&settings, &sync))
+        .await
+        .success();
 }

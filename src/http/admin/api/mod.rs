@@ -30,16 +30,20 @@ use crate::services::browse::deliveries::Delivery;
 use crate::services::browse::events::Event;
 use crate::services::browse::invoices::Invoice;
 use crate::services::browse::ledger::Transfer;
+use crate::services::browse::lines::SettlementLine;
 use crate::services::browse::mismatches::Mismatch;
 use crate::services::browse::operations::RefusalCount;
 use crate::services::browse::orders::Order;
 use crate::services::browse::payments::Payment;
+use crate::services::browse::payouts::Payout;
 use crate::services::browse::subscriptions::Subscription;
 use crate::services::record::RecordedAction;
 use crate::views::conflicts::ConflictDetail;
 use crate::views::dead_letters::DeadLetterDetail;
 use crate::views::deliveries::DeliveryDetail;
 use crate::views::events::EventDetail;
+use crate::views::finance::lines::LineDetail;
+use crate::views::finance::payouts::PayoutDetail;
 use crate::views::invoices::InvoiceDetail;
 use crate::views::payments::PaymentDetail;
 use crate::views::subscriptions::SubscriptionDetail;
@@ -67,6 +71,12 @@ fn described_routes() -> Vec<Route> {
         views::list::<Transfer, Browse>(),
         views::detail::<Transfer, Browse>(),
         summaries::balances(),
+        views::list::<Payout, Browse>(),
+        views::detail_by_any_id::<PayoutDetail, Browse>(),
+        views::list::<SettlementLine, Browse>(),
+        views::detail_by_any_id::<LineDetail, Browse>(),
+        summaries::journal_balances(),
+        summaries::fees(),
         views::list::<BankEntry, Browse>(),
         views::list::<BankImport, Browse>(),
         bank::import(),

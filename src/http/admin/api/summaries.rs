@@ -8,6 +8,7 @@ use crate::http::admin::query::{NoParameters, Query};
 use crate::http::admin::rights::Browse;
 use crate::services::browse::Scope;
 use crate::services::browse::dead_letters::CauseCount;
+use crate::services::browse::journal_sums::{JournalBalance, MonthlyFees};
 use crate::services::browse::ledger::Balance;
 use crate::services::browse::operations::Traffic;
 use crate::services::doctor::{self, Check};
@@ -52,6 +53,30 @@ async fn read_balances(
     Query(scope): Query<Scope>,
 ) -> ApiResult<Vec<Balance>> {
     Ok(Json(caller.context.balances(&scope).await?))
+}
+
+pub fn journal_balances() -> Route {
+    let summary = "Each account's balance in the journal, with fees, payouts and deposits";
+    Route::get("journal/balances", summary, read_journal_balances)
+}
+
+async fn read_journal_balances(
+    caller: Caller<Browse>,
+    Query(scope): Query<Scope>,
+) -> ApiResult<Vec<JournalBalance>> {
+    Ok(Json(caller.context.journal_balances(&scope).await?))
+}
+
+pub fn fees() -> Route {
+    let summary = "Fees by month, beside the payments that have settled";
+    Route::get("journal/fees", summary, read_fees)
+}
+
+async fn read_fees(
+    caller: Caller<Browse>,
+    Query(scope): Query<Scope>,
+) -> ApiResult<Vec<MonthlyFees>> {
+    Ok(Json(caller.context.fees_by_month(&scope).await?))
 }
 
 pub fn dead_letter_causes() -> Route {

@@ -17,7 +17,9 @@ pub fn cell(request: &PageRequest, value: &Cell) -> Markup {
         Cell::Status(status) => badge(status),
         Cell::OrderStatus(status) => order_badge(status),
         Cell::BillingStatus(status) => billing_badge(status),
+        Cell::Fault(name) => badge_in_tone(name, "bad"),
         Cell::Time(at) => time(*at),
+        Cell::Day(day) => html! { time { (day.to_string()) } },
         Cell::Money { amount, currency } => money(*amount, currency.as_deref()),
         Cell::Account {
             provider,
@@ -48,7 +50,7 @@ pub fn code(text: &str) -> Markup {
 
 pub fn badge(status: &str) -> Markup {
     let tone = match status {
-        "succeeded" | "captured" | "ok" | "in use" => "good",
+        "succeeded" | "captured" | "ok" | "in use" | "paid" | "deposited" => "good",
         "failed" | "open" => "bad",
         "retrying" | "waiting" | "held" | "pending" | "processing" | "test" | "paused"
         | "failing" => "wary",

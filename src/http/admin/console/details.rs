@@ -42,6 +42,7 @@ fn section(request: &PageRequest, section: &Section) -> Markup {
         Section::More(more) => html! { p { a href=(more.href) { (more.label) " →" } } },
         Section::Fields(all) => fields(request, all),
         Section::Table(rows) => table(request, rows),
+        Section::Sum(rows) => html! { div .sum { (table(request, rows)) } },
         Section::Timeline(entries) => timeline(request, entries),
         Section::Body(body) => stored_body(body),
         Section::FoldedBody { title, body } => html! {

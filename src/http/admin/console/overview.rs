@@ -44,6 +44,10 @@ pub async fn page(request: LoggedIn<Browse>) -> PageResult {
         (table_of(&request, &status.keys))
         h2 { "Reconciliation" }
         (table_of(&request, &status.coverage))
+        @if !status.settlement.coverage.is_empty() {
+            h2 { "Settlement" }
+            (table_of(&request, &status.settlement.coverage))
+        }
     };
     Ok(framed(&request, TITLE, content))
 }

@@ -3,7 +3,9 @@
 use axum::handler::Handler;
 
 use super::menu::{MenuEntry, MenuGroup};
-use super::{access, bank, customers, details, lists, money, overview, paid, search};
+use super::{
+    access, balances, bank, customers, details, fees, lists, money, overview, paid, search,
+};
 use crate::http::admin::rights::{Guard, GuardedArguments};
 use crate::http::admin::routing::Routes;
 use crate::http::admin::state::AdminState;
@@ -15,15 +17,19 @@ use crate::services::browse::deliveries::Delivery;
 use crate::services::browse::events::Event;
 use crate::services::browse::invoices::Invoice;
 use crate::services::browse::ledger::Transfer;
+use crate::services::browse::lines::SettlementLine;
 use crate::services::browse::mismatches::Mismatch;
 use crate::services::browse::operations::RefusalCount;
 use crate::services::browse::orders::Order;
 use crate::services::browse::payments::Payment;
+use crate::services::browse::payouts::Payout;
 use crate::services::browse::subscriptions::Subscription;
 use crate::services::record::RecordedAction;
 use crate::views::conflicts::ConflictDetail;
 use crate::views::deliveries::DeliveryDetail;
 use crate::views::events::EventDetail;
+use crate::views::finance::lines::LineDetail;
+use crate::views::finance::payouts::PayoutDetail;
 use crate::views::invoices::InvoiceDetail;
 use crate::views::orders::OrderDetail;
 use crate::views::payments::PaymentDetail;
@@ -58,11 +64,17 @@ pub fn all() -> Pages {
         .list::<RecordedAction>()
         .in_menu("/tokens".to_owned(), access::TITLE, access::page)
         .question("/money", money::TITLE, money::page)
-        .list::<Transfer>()
-        .detail::<Transfer>()
+        .list::<Payout>()
+        .detail::<PayoutDetail>()
+        .in_menu("/fees".to_owned(), fees::TITLE, fees::page)
         .list_with_own_page::<BankImport, _>(bank::imports)
         .list::<BankEntry>()
         .list_with_own_page::<Suggestion, _>(bank::suggestions)
+        .list::<SettlementLine>()
+        .detail::<LineDetail>()
+        .in_menu("/balances".to_owned(), balances::TITLE, balances::page)
+        .list::<Transfer>()
+        .detail::<Transfer>()
 }
 
 /// Builds the routes and the menu together.

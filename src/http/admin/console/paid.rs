@@ -36,7 +36,7 @@ pub fn search_box(typed: &str) -> Markup {
     html! {
         form .filters.ask action="/search" {
             label {
-                "Your order ID, or the provider's ID of a payment, invoice, subscription or customer"
+                "Your order ID, or the provider's ID of a payment, invoice, subscription, customer or payout"
                 input name="q" value=(typed) autocapitalize="none" spellcheck="false" required;
             }
             button .primary { "Find" }

@@ -20,10 +20,11 @@ use crate::http::admin::query::read_leniently;
 use crate::http::admin::rights::Browse;
 use crate::services::Context;
 use crate::services::browse::events::{self, Event};
+use crate::services::browse::lines::{self, SettlementLine};
 use crate::services::browse::payments::{self, Payment};
 use crate::services::browse::{Page, Scope};
 use crate::views::discarded_payments::DiscardedPayment;
-use crate::views::search::Matches;
+use crate::views::search::{Kind, Matches};
 use crate::views::{List, PageOfRows, links, read_page};
 
 const EVENTS_SHOWN: Page = Page::first(20);
@@ -33,7 +34,7 @@ struct SearchQuery {
     #[serde(default)]
     q: String,
     /// Only a link has this, and a scope.
-    kind: Option<BillingKind>,
+    kind: Option<Kind>,
     #[serde(flatten)]
     scope: Scope,
 }
@@ -58,6 +59,9 @@ pub async fn page(request: LoggedIn<Browse>) -> PageResult {
             }
             if let Some(page) = discarded_payment_page(&request, text.trim(), &query.scope).await? {
                 return Ok(page);
+            }
+            if let Some(list) = lines_of_payout(context, text.trim(), &query.scope).await? {
+                return Ok(Redirect::to(&list).into_response());
             }
             no_match(&request, text).await?
         }
@@ -106,6 +110,18 @@ async fn payments_naming(context: &Context, id: &str, scope: &Scope) -> db::Resu
         }
     }
     Ok(None)
+}
+
+/// A payout that only its lines have named has no page yet either.
+async fn lines_of_payout(context: &Context, id: &str, scope: &Scope) -> db::Result<Option<String>> {
+    let filter = lines::Filter {
+        scope: scope.clone(),
+        payout: Some(id.to_owned()),
+        ..Default::default()
+    };
+    let found = PageOfRows::<SettlementLine>::read(context, &filter, Page::first(1)).await?;
+    let list = links::filtered::<SettlementLine>(&[("payout", id)]);
+    Ok((!found.rows.is_empty()).then_some(list))
 }
 
 /// Says so first, since an event that only mentions an order is no sign that it was paid.

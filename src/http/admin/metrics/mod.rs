@@ -1,5 +1,7 @@
 //! `/metrics`: this process's counters, and gauges that are read from the database at each scrape.
 
+mod settlement;
+
 use std::time::Duration;
 
 use axum::Extension;
@@ -15,7 +17,7 @@ use crate::config::Config;
 use crate::db;
 use crate::domain::Timestamp;
 use crate::domain::account::Account;
-use crate::services::status::{self, BillingCounts, Census, ServiceStatus};
+use crate::services::status::{self, Census, Counted, ServiceStatus};
 use crate::telemetry::metrics::{METRICS, label};
 
 const DEADLINE: Duration = Duration::from_secs(4);
@@ -27,7 +29,7 @@ pub async fn scrape(
 ) -> impl IntoResponse {
     let mut registry = METRICS.registry();
     let status = db::within(DEADLINE, status::status(&admin.context, &admin.keys));
-    let (status, billing_counts) = tokio::join!(status, census.latest());
+    let (status, counted) = tokio::join!(status, census.latest());
 
     registry.register(
         "database_up",
@@ -39,9 +41,11 @@ pub async fn scrape(
         add_orders(&mut registry, status);
         add_destinations(&mut registry, status, &admin.context.config);
         add_endpoints(&mut registry, status, &admin.context.config);
+        settlement::add_status(&mut registry, status, &admin.context.config);
     }
-    if let Some(counts) = &billing_counts {
+    if let Some(counts) = &counted {
         add_billing(&mut registry, counts);
+        settlement::add_balances(&mut registry, &counts.journal_balances);
     }
 
     let mut text = String::new();
@@ -145,7 +149,7 @@ fn add_orders(registry: &mut Registry, status: &ServiceStatus) {
     }
 }
 
-fn add_billing(registry: &mut Registry, counts: &BillingCounts) {
+fn add_billing(registry: &mut Registry, counts: &Counted) {
     let subscriptions = ("subscriptions", "Subscriptions", &counts.subscriptions);
     let invoices = (
         "unsettled_invoices",

@@ -1,0 +1,86 @@
+//! How settlement stands: how far it is read, and what does not add up. No line is read for it.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::select::{Scope, Select};
+use crate::db::{Result, Session};
+use crate::domain::Timestamp;
+use crate::domain::settlement::five_checks::Check;
+
+#[derive(Serialize, JsonSchema, sqlx::FromRow)]
+pub struct SettlementCoverage {
+    pub provider: String,
+    pub account: String,
+    pub mode: String,
+    /// Where the account's journal begins.
+    pub start_at: Timestamp,
+    /// Null until a sync from the start has ended.
+    pub complete_until: Option<Timestamp>,
+    /// Why the last sync stopped, if it did.
+    pub last_error: Option<String>,
+}
+
+impl SettlementCoverage {
+    /// Like `stripe:default:live`.
+    pub fn account_name(&self) -> String {
+        format!("{}:{}:{}", self.provider, self.account, self.mode)
+    }
+}
+
+const SELECT_COVERAGE: &str = "
+    SELECT provider, account, mode, start_at, complete_until, last_error
+    FROM hookledger.settlement_coverage";
+
+/// Each account of the scope whose settlement is read.
+pub async fn coverage(conn: &mut Session, scope: &Scope) -> Result<Vec<SettlementCoverage>> {
+    let mut query = Select::new(SELECT_COVERAGE)
+        .scope(scope)
+        .order_by("provider, account, mode");
+    Ok(query.build_query_as().fetch_all(conn).await?)
+}
+
+/// The same, cut off for a platform with thousands of accounts. Stopped syncs come first, and
+/// sub-accounts last.
+pub async fn worst_coverage(conn: &mut Session) -> Result<Vec<SettlementCoverage>> {
+    let coverage = sqlx::query_as!(
+        SettlementCoverage,
+        r#"SELECT provider AS "provider!", account AS "account!", mode AS "mode!",
+                  start_at AS "start_at!", complete_until, last_error
+           FROM hookledger.settlement_coverage
+           ORDER BY last_error IS NULL, account LIKE '%/%', complete_until, provider, account, mode
+           LIMIT 200"#
+    )
+    .fetch_all(conn)
+    .await?;
+    Ok(coverage)
+}
+
+/// The open mismatches of one kind, mode and currency.
+#[derive(Serialize, JsonSchema)]
+pub struct OpenGaps {
+    pub kind: String,
+    pub mode: String,
+    /// Null for what cannot be read.
+    pub currency: Option<String>,
+    pub count: i64,
+    /// The sum of their differences, each without its sign.
+    pub at_stake: i64,
+}
+
+pub async fn open_gaps(conn: &mut Session) -> Result<Vec<OpenGaps>> {
+    let kinds = Check::all_kinds();
+    let gaps = sqlx::query_as!(
+        OpenGaps,
+        r#"SELECT kind, mode, theirs ->> 'currency' AS currency, count(*) AS "count!",
+                  coalesce(sum(abs((theirs ->> 'difference')::bigint)), 0)::bigint AS "at_stake!"
+           FROM hookledger.mismatches
+           WHERE resolved_at IS NULL AND kind = ANY ($1)
+           GROUP BY 1, 2, 3
+           ORDER BY 1, 2, 3"#,
+        kinds as _,
+    )
+    .fetch_all(conn)
+    .await?;
+    Ok(gaps)
+}

@@ -1,0 +1,124 @@
+//! How settlement stands, and what of it needs attention.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use strum::VariantArray;
+
+use super::overdue::{self, Overdue};
+use super::remedies::{self, Remedy};
+use crate::config::Config;
+use crate::db::browse::settlement_status::{self, OpenGaps, SettlementCoverage};
+use crate::db::{self, Session};
+use crate::domain::money::Currency;
+use crate::domain::settlement::five_checks::Check;
+use crate::domain::{Timestamp, words};
+use crate::services::fleet::Fleet;
+
+#[derive(Serialize, JsonSchema)]
+pub struct SettlementStatus {
+    /// Up to 200 accounts, those whose sync has stopped first.
+    pub coverage: Vec<SettlementCoverage>,
+    /// The accounts whose scheduled sync is behind.
+    pub overdue: Vec<Overdue>,
+    /// The part of `mismatches` that is about settlement.
+    pub mismatches: Vec<OpenGaps>,
+}
+
+impl SettlementStatus {
+    pub async fn read(
+        conn: &mut Session,
+        config: &Config,
+        fleet: &Fleet,
+        now: Timestamp,
+    ) -> db::Result<Self> {
+        let coverage = settlement_status::worst_coverage(conn).await?;
+        Ok(Self {
+            overdue: overdue::find_syncs(config, fleet, &coverage, now),
+            mismatches: settlement_status::open_gaps(conn).await?,
+            coverage,
+        })
+    }
+
+    pub fn open_mismatches(&self) -> i64 {
+        self.mismatches.iter().map(|gaps| gaps.count).sum()
+    }
+
+    /// Each problem in words, with its remedy.
+    pub(super) fn problems(&self) -> Vec<(String, Remedy)> {
+        let mut problems = Vec::new();
+        for &check in Check::VARIANTS {
+            let in_words = failures_in_words(check, &self.mismatches);
+            problems.extend(in_words.map(|words| (words, remedy_for(check))));
+        }
+
+        for of in &self.coverage {
+            if let Some(error) = &of.last_error {
+                let account = of.account_name();
+                let problem = format!("Reading the settlement of {account} has stopped: {error}");
+                problems.push((problem, remedies::SETTLEMENT_SYNC));
+            }
+        }
+        for overdue in &self.overdue {
+            let problem = format!(
+                "Reading the settlement of {} is behind: it is complete only until {}",
+                overdue.account,
+                overdue.complete_until.format("%F %RZ")
+            );
+            problems.push((problem, remedies::SETTLEMENT_SYNC));
+        }
+        problems
+    }
+}
+
+fn remedy_for(check: Check) -> Remedy {
+    match check {
+        Check::Lines => remedies::UNEXPLAINED_LINES,
+        Check::Payments => remedies::SETTLED_AMOUNTS,
+        Check::Payouts => remedies::PAYOUTS,
+        Check::Balance => remedies::PROVIDER_BALANCE,
+        Check::Deposits => remedies::DEPOSITS,
+    }
+}
+
+/// Like `2 payouts not deposited as expected, with $94.13 at stake`. `None` if the check holds.
+pub fn failures_in_words(check: Check, open: &[OpenGaps]) -> Option<String> {
+    let kinds = check.kinds();
+    let mut number = 0;
+    let mut at_stake = BTreeMap::<(&str, Currency), i64>::new();
+    for gaps in open.iter().filter(|gaps| kinds.contains(&&*gaps.kind)) {
+        number += gaps.count;
+        if let Some(currency) = gaps.currency.as_ref().and_then(|code| code.parse().ok()) {
+            *at_stake.entry((&gaps.mode, currency)).or_default() += gaps.at_stake;
+        }
+    }
+    if number == 0 {
+        return None;
+    }
+
+    let (noun, what_is_wrong) = match check {
+        Check::Lines => ("line", "not understood"),
+        Check::Payments => ("payment", "settled for another amount"),
+        Check::Payouts => ("payout", "not adding up"),
+        Check::Balance => ("balance", "different from the provider's"),
+        Check::Deposits => ("payout", "not deposited as expected"),
+    };
+    let failures = format!("{} {what_is_wrong}", words::count(number as u64, noun));
+
+    let mut amounts = Vec::new();
+    for ((mode, currency), amount) in at_stake {
+        match (mode, amount) {
+            (_, 0) => {}
+            ("live", _) => amounts.push(currency.pretty(amount)),
+            _ => amounts.push(format!("{} (test)", currency.pretty(amount))),
+        }
+    }
+    if amounts.is_empty() {
+        return Some(failures);
+    }
+    Some(format!(
+        "{failures}, with {} at stake",
+        amounts.join(" and ")
+    ))
+}
