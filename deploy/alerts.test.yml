@@ -96,3 +96,13 @@ tests:
         eval_time: 500m
         exp_samples:
           - { labels: '{alertname="HookledgerSettlementSyncStopped"}', value: 1 }
+  - name: statements may come once a month, and fire a week after that
+    interval: 1m
+    input_series:
+      - { series: hookledger_statement_wait_seconds, values: 2764800x10 3369600x10 }
+    promql_expr_test:
+      - { expr: ALERTS, eval_time: 10m, exp_samples: [] }
+      - expr: count by (alertname) (ALERTS{alertstate="firing"})
+        eval_time: 20m
+        exp_samples:
+          - { labels: '{alertname="HookledgerStatementsStopped"}', value: 1 }

@@ -190,6 +190,13 @@ groups:
           summary: "New fees and payouts are not being read"
           respond_within: 1d
           runbook: docs/runbook.md#hookledgersettlementsyncstopped
+      - alert: HookledgerStatementsStopped
+        expr: max(hookledger_statement_wait_seconds) > 38 * 86400
+        labels: { severity: ticket, owner: finance }
+        annotations:
+          summary: "Payouts wait for a bank statement that has not been imported"
+          respond_within: 5d
+          runbook: docs/runbook.md#hookledgerstatementsstopped
       - alert: HookledgerDeliveriesLate
         expr: max by (destination) (hookledger_delivery_lag_seconds) > 600
         for: 5m

@@ -81,7 +81,9 @@ GRANT SELECT (mode) ON hookledger.balance_slots TO hookledger_reader;
 -- What the commands that show payouts, lines and fees read.
 GRANT SELECT ON
     hookledger.line_records, hookledger.payout_records, hookledger.settlement_transfers, hookledger.settlement_coverage,
-    hookledger.journal_balances, hookledger.fee_sums, hookledger.accounting
+    hookledger.journal_balances, hookledger.fee_sums, hookledger.accounting, hookledger.bank_entries,
+    hookledger.bank_matches
     TO hookledger_reader;
+GRANT SELECT (id, amount, booked_on) ON hookledger.bank_entry_records TO hookledger_reader;
 
 COMMIT;

@@ -12,6 +12,7 @@ pub mod effect;
 pub mod entries;
 pub mod facts;
 pub mod failure;
+pub mod five_checks;
 pub mod ledger;
 pub mod message;
 pub mod money;

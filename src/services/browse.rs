@@ -24,7 +24,7 @@ use ledger::{Balance, ExportedTransfer, Period};
 use operations::Traffic;
 use orders::Order;
 use payments::Payment;
-use settlement_status::{OpenGaps, SettlementCoverage};
+use settlement_status::{OpenGaps, SettlementCoverage, StatementsEnd};
 use subscriptions::Subscription;
 
 /// Events, payments and orders.
@@ -161,6 +161,11 @@ impl Context {
     pub async fn settlement_coverage(&self) -> Result<Vec<SettlementCoverage>> {
         let mut conn = self.db.conn().await?;
         settlement_status::coverage(&mut conn, &Scope::default()).await
+    }
+
+    pub async fn statement_ends(&self) -> Result<Vec<StatementsEnd>> {
+        let mut conn = self.db.conn().await?;
+        settlement_status::statement_ends(&mut conn).await
     }
 
     pub async fn open_gaps(&self) -> Result<Vec<OpenGaps>> {

@@ -8,8 +8,8 @@ use super::{billing_mismatches, links, settlement_mismatches};
 use crate::db::browse::Page;
 use crate::db::browse::mismatches::{self, Filter, Mismatch};
 use crate::db::{self, Session};
+use crate::domain::five_checks::Check;
 use crate::domain::money::Currency;
-use crate::domain::settlement::five_checks::Check;
 use crate::services::Context;
 use crate::services::recovery::Action;
 

@@ -1,23 +1,27 @@
 //! The mismatches of settlement in words: what each is about, its amounts, and what to do.
 
 use serde_json::Value;
+use strum::VariantArray;
 
 use super::billing_words::money;
 use super::detail::shell_word;
 use super::{Advice, Cell, links};
 use crate::db::browse::Scope;
 use crate::db::browse::mismatches::Mismatch;
+use crate::domain::bank::deposit::DepositGapKind;
+use crate::domain::five_checks::Check;
 use crate::domain::settlement::checks::GapKind;
-use crate::domain::settlement::five_checks::Check;
 
 const SYNC: &str = "`hookledger settlement sync --endpoint NAME --since DATE`";
 
 /// What it means and what to do, for the kinds that only settlement has.
 pub fn advice(mismatch: &Mismatch) -> Option<Advice> {
-    match mismatch.kind.parse() {
-        Ok(gap) => Some(of_gap(gap, &mismatch.payment_id)),
-        Err(_) => of_deposit(&mismatch.kind),
+    if let Ok(gap) = mismatch.kind.parse() {
+        return Some(of_gap(gap, &mismatch.payment_id));
     }
+    let mut of_deposits = DepositGapKind::VARIANTS.iter().copied();
+    let gap = of_deposits.find(|gap| gap.into_str() == mismatch.kind)?;
+    Some(of_deposit(gap))
 }
 
 fn of_gap(kind: GapKind, id: &str) -> Advice {
@@ -73,30 +77,29 @@ fn of_gap(kind: GapKind, id: &str) -> Advice {
     }
 }
 
-fn of_deposit(kind: &str) -> Option<Advice> {
-    let advice = match kind {
-        "deposit_missing" => Advice::new(
+fn of_deposit(kind: DepositGapKind) -> Advice {
+    match kind {
+        DepositGapKind::Missing => Advice::new(
             "This payout should have reached the bank by now, and no entry of the statements \
              matches it.",
-            "Import the statement of the account that it went to, with `hookledger bank import`. \
-             If its deposit is there, match the two with `hookledger bank match`. If not, ask the \
+            "If its deposit is among the suggestions, confirm that, or run `hookledger bank match`. \
+             If it went to another bank account, import that one's statement. Otherwise ask the \
              provider to trace the payout.",
         ),
-        "deposit_differs" => Advice::new(
+        DepositGapKind::Differs => Advice::new(
             "The bank has booked another amount than the provider paid out. The difference still \
              counts as in transit.",
             "If the bank has kept a charge, post that in your own books, and close this mismatch. \
-             If the entry is not this payout's, take the match back with `hookledger bank unmatch`.",
+             If the payout has failed, import the statement that gives it back. If the entry is \
+             not this payout's, unmatch it.",
         ),
-        "deposit_ambiguous" => Advice::new(
+        DepositGapKind::Ambiguous => Advice::new(
             "Several payouts or bank entries have the same amount on nearly the same day, and \
              nothing tells which belong together.",
-            "Compare the entries' texts with the payouts, and match each pair with \
+            "Compare the entries' texts with the payouts. Confirm the right suggestion, or run \
              `hookledger bank match`.",
         ),
-        _ => return None,
-    };
-    Some(advice)
+    }
 }
 
 /// Whose word `theirs` is.

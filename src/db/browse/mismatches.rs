@@ -9,7 +9,7 @@ use super::select::{Page, Scope, Select};
 use super::typed;
 use crate::db::{Result, Session};
 use crate::domain::Timestamp;
-use crate::domain::settlement::five_checks::Check;
+use crate::domain::five_checks::Check;
 
 #[derive(Serialize, JsonSchema, sqlx::FromRow)]
 pub struct Mismatch {

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::amount_argument::AmountArgument;
+use super::bank::BankEntry;
 use super::select::{self, Page, Scope, Select};
 use super::typed;
 use crate::db::{Result, Session};
@@ -31,6 +32,9 @@ pub struct Payout {
     pub line_count: i64,
     /// Its deposit, once that is on a statement.
     pub bank_entry_id: Option<i64>,
+    /// What the bank has booked with that entry.
+    pub deposited: Option<i64>,
+    pub deposited_on: Option<NaiveDate>,
     /// False if it goes to something that has no bank statement.
     pub goes_to_bank: bool,
     /// What the statement may show of it beside its ID.
@@ -75,18 +79,21 @@ const TABLE: &str = "hookledger.payout_records";
 const SELECT: &str = "
     SELECT id, provider, account, mode, payout_id, status, currency, amount, created_at,
            arrival_date, lines_net, line_count, bank_entry_id, goes_to_bank, bank_references,
-           inbox_ids, members,
+           inbox_ids, members, deposited, deposited_on,
            ARRAY(SELECT kind FROM hookledger.mismatches m
                  WHERE (m.payment_id, m.provider, m.account, m.mode)
                        = (p.payout_id, p.provider, p.account, p.mode)
                    AND resolved_at IS NULL
                  ORDER BY kind) AS open_mismatches
-    FROM hookledger.payout_records p";
+    FROM hookledger.payout_records p
+    LEFT JOIN (SELECT id AS bank_entry_id, amount AS deposited, booked_on AS deposited_on
+               FROM hookledger.bank_entry_records) deposit USING (bank_entry_id)";
 
 const HAS_ID: &str = "payout_id = ?";
 
 /// Each value is like `USD941207`.
-const HAS_AMOUNT: &str = "currency || abs(amount) = ANY (?)";
+const HAS_AMOUNT: &str =
+    "currency || abs(amount) = ANY (?) OR currency || abs(deposited) = ANY (?)";
 
 /// The latest to arrive comes first.
 pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec<Payout>> {
@@ -123,4 +130,25 @@ pub async fn find(conn: &mut Session, id: &str, scope: &Scope) -> Result<Vec<Pay
 
 pub async fn get(conn: &mut Session, id: i64) -> Result<Option<Payout>> {
     Select::new(SELECT).one(conn, "id = ?", id).await
+}
+
+/// The entries with which the bank has booked it, or given it back. The first comes first.
+pub async fn bank_entries(conn: &mut Session, payout: &Payout) -> Result<Vec<BankEntry>> {
+    let entries = sqlx::query_as!(
+        BankEntry,
+        r#"SELECT e.id AS "id!", e.bank_account AS "bank_account!", m.mode,
+                  e.booked_on AS "booked_on!", e.currency AS "currency!", e.amount AS "amount!",
+                  e.reference, e.payout_id, m.basis AS "matched_by?"
+           FROM hookledger.bank_matches m
+           JOIN hookledger.bank_entries e ON e.id = m.entry_id
+           WHERE (m.payout_id, m.provider, m.account, m.mode) = ($1, $2, $3, $4)
+           ORDER BY e.booked_on, e.id"#,
+        payout.payout_id,
+        payout.provider,
+        payout.account,
+        payout.mode,
+    )
+    .fetch_all(conn)
+    .await?;
+    Ok(entries)
 }

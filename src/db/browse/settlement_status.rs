@@ -1,12 +1,13 @@
 //! How settlement stands: how far it is read, and what does not add up. No line is read for it.
 
+use chrono::NaiveDate;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::select::{Scope, Select};
 use crate::db::{Result, Session};
 use crate::domain::Timestamp;
-use crate::domain::settlement::five_checks::Check;
+use crate::domain::five_checks::Check;
 
 #[derive(Serialize, JsonSchema, sqlx::FromRow)]
 pub struct SettlementCoverage {
@@ -83,4 +84,38 @@ pub async fn open_gaps(conn: &mut Session) -> Result<Vec<OpenGaps>> {
     .fetch_all(conn)
     .await?;
     Ok(gaps)
+}
+
+/// How far the bank statements of one currency reach, and the payouts that were due after that.
+#[derive(Serialize, JsonSchema)]
+pub struct StatementsEnd {
+    pub mode: String,
+    pub currency: String,
+    pub last_day: NaiveDate,
+    pub waiting_payouts: i64,
+    /// The arrival date of the first of them.
+    pub waiting_since: Option<NaiveDate>,
+}
+
+/// A currency with no statement is left out, since nobody need import any.
+pub async fn statement_ends(conn: &mut Session) -> Result<Vec<StatementsEnd>> {
+    let ends = sqlx::query_as!(
+        StatementsEnd,
+        r#"SELECT mode, currency, last_day AS "last_day!", waiting.count AS "waiting_payouts!",
+                  waiting.since AS waiting_since
+           FROM (SELECT mode, currency, max(last_day) AS last_day
+                 FROM hookledger.bank_statements
+                 WHERE bank_account IS NOT NULL AND last_day IS NOT NULL
+                 GROUP BY mode, currency) s,
+                LATERAL (SELECT count(*), min(arrival_date) AS since
+                         FROM hookledger.payout_records p
+                         WHERE (p.mode, p.currency) = (s.mode, s.currency)
+                           AND arrival_date > s.last_day AND arrival_date <= current_date
+                           AND status IN ('pending', 'paid') AND goes_to_bank
+                           AND bank_entry_id IS NULL) waiting
+           ORDER BY mode, currency"#
+    )
+    .fetch_all(conn)
+    .await?;
+    Ok(ends)
 }

@@ -7,7 +7,6 @@
 
 pub mod checks;
 pub mod facts;
-pub mod five_checks;
 pub mod journal;
 pub mod line;
 pub mod message;

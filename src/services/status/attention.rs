@@ -207,7 +207,7 @@ impl Review<'_> {
     }
 
     fn check_settlement(&mut self) {
-        for (problem, remedy) in self.status.settlement.problems() {
+        for (problem, remedy) in self.status.settlement.problems(self.status.counts.now) {
             self.add(problem, remedy);
         }
     }

@@ -236,6 +236,14 @@ pub const HELD_EVENTS: Remedy = Remedy {
     page: "/events?status=held",
 };
 
+pub const STATEMENTS: Remedy = Remedy {
+    urgency: Urgency::Soon,
+    advice: "Import the statements since then. Nothing checks that these payouts have arrived \
+             meanwhile.",
+    command: "bank imports",
+    page: "/bank/imports",
+};
+
 pub const NO_ENDPOINT: Remedy = Remedy {
     urgency: Urgency::Soon,
     advice: "Check the webhook's URL at each provider, and that its endpoint is configured. If \

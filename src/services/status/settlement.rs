@@ -1,7 +1,9 @@
 //! How settlement stands, and what of it needs attention.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
+use chrono::NaiveTime;
 use schemars::JsonSchema;
 use serde::Serialize;
 use strum::VariantArray;
@@ -9,12 +11,15 @@ use strum::VariantArray;
 use super::overdue::{self, Overdue};
 use super::remedies::{self, Remedy};
 use crate::config::Config;
-use crate::db::browse::settlement_status::{self, OpenGaps, SettlementCoverage};
+use crate::db::browse::settlement_status::{self, OpenGaps, SettlementCoverage, StatementsEnd};
 use crate::db::{self, Session};
+use crate::domain::five_checks::Check;
 use crate::domain::money::Currency;
-use crate::domain::settlement::five_checks::Check;
 use crate::domain::{Timestamp, words};
 use crate::services::fleet::Fleet;
+
+/// Many import their statements once a month.
+const LONGEST_WAIT_FOR_STATEMENT: Duration = Duration::from_secs(38 * 86_400);
 
 #[derive(Serialize, JsonSchema)]
 pub struct SettlementStatus {
@@ -24,6 +29,8 @@ pub struct SettlementStatus {
     pub overdue: Vec<Overdue>,
     /// The part of `mismatches` that is about settlement.
     pub mismatches: Vec<OpenGaps>,
+    /// For each currency that has bank statements.
+    pub statements: Vec<StatementsEnd>,
 }
 
 impl SettlementStatus {
@@ -37,6 +44,7 @@ impl SettlementStatus {
         Ok(Self {
             overdue: overdue::find_syncs(config, fleet, &coverage, now),
             mismatches: settlement_status::open_gaps(conn).await?,
+            statements: settlement_status::statement_ends(conn).await?,
             coverage,
         })
     }
@@ -45,8 +53,14 @@ impl SettlementStatus {
         self.mismatches.iter().map(|gaps| gaps.count).sum()
     }
 
+    /// How long the first payout that was due after the end of the statements has waited for one.
+    pub fn longest_wait_for_statement(&self, now: Timestamp) -> Duration {
+        let waits = self.statements.iter().map(|end| wait_at(end, now));
+        waits.max().unwrap_or_default()
+    }
+
     /// Each problem in words, with its remedy.
-    pub(super) fn problems(&self) -> Vec<(String, Remedy)> {
+    pub(super) fn problems(&self, now: Timestamp) -> Vec<(String, Remedy)> {
         let mut problems = Vec::new();
         for &check in Check::VARIANTS {
             let in_words = failures_in_words(check, &self.mismatches);
@@ -68,8 +82,29 @@ impl SettlementStatus {
             );
             problems.push((problem, remedies::SETTLEMENT_SYNC));
         }
+
+        for end in &self.statements {
+            if wait_at(end, now) > LONGEST_WAIT_FOR_STATEMENT {
+                let problem = format!(
+                    "The {} bank statements in {} end on {}, with {} due since",
+                    end.mode,
+                    end.currency,
+                    end.last_day,
+                    words::count(end.waiting_payouts as u64, "payout")
+                );
+                problems.push((problem, remedies::STATEMENTS));
+            }
+        }
         problems
     }
+}
+
+fn wait_at(end: &StatementsEnd, now: Timestamp) -> Duration {
+    let Some(first_arrival) = end.waiting_since else {
+        return Duration::ZERO;
+    };
+    let since = first_arrival.and_time(NaiveTime::MIN).and_utc();
+    (now - since).to_std().unwrap_or_default()
 }
 
 fn remedy_for(check: Check) -> Remedy {

@@ -129,11 +129,18 @@ impl<'a> Breakdown<'a> {
         format!("It is {}.", phrases.join(", "))
     }
 
-    /// The parts, and below them their total.
+    /// The parts and their total, and below that the way to a deposit of another amount.
     pub fn terms(&self) -> Vec<Term> {
         let payout = self.payout;
         let mut terms = self.parts.clone();
         terms.push(Term::total("Payout", payout.amount, &payout.currency));
+        if let Some(deposited) = payout.deposited.filter(|amount| *amount != payout.amount) {
+            let difference = deposited - payout.amount;
+            terms.extend([
+                Term::part("Difference at the bank", difference, &payout.currency),
+                Term::total("Deposit", deposited, &payout.currency),
+            ]);
+        }
         terms
     }
 }

@@ -9,7 +9,7 @@ use crate::db::browse::lines::{self, Filter, LineTransfer, SettlementLine};
 use crate::db::browse::mismatches::Mismatch;
 use crate::db::browse::{Page, Scope};
 use crate::db::{self, Session};
-use crate::domain::settlement::five_checks::Check;
+use crate::domain::five_checks::Check;
 use crate::domain::settlement::line::LineKind;
 use crate::services::Context;
 use crate::views::billing_words::money;

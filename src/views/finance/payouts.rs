@@ -7,6 +7,7 @@ use strum::VariantArray;
 use super::breakdown::{self, Breakdown};
 use super::payout_words;
 use crate::config::Config;
+use crate::db::browse::bank::BankEntry;
 use crate::db::browse::lines::{self, LineSums, SettlementLine};
 use crate::db::browse::mismatches::Mismatch;
 use crate::db::browse::payouts::{self, Filter, Payout};
@@ -114,6 +115,8 @@ pub struct PayoutDetail {
     pub older_lines: Option<String>,
     /// The lines with which it has left the balance, and come back.
     pub own_lines: Vec<SettlementLine>,
+    /// Its deposit, and any entry with which the bank has given that back.
+    pub bank_entries: Vec<BankEntry>,
     pub mismatches: Vec<Mismatch>,
 }
 
@@ -121,7 +124,8 @@ impl Detail for PayoutDetail {
     type List = Payout;
 
     const NOUN: &str = "payout";
-    const SUMMARY: &str = "A payout with the sums of its lines, and the latest of those";
+    const SUMMARY: &str =
+        "A payout with the sums of its lines, the latest of those, and its deposit";
     const ID_HELP: Option<&str> =
         Some("The provider's ID of the payout, or its number in the list");
 
@@ -149,6 +153,7 @@ impl Detail for PayoutDetail {
 
         Ok(Some(Self {
             older_lines: last_shown.map(|line| line.id.to_string()),
+            bank_entries: payouts::bank_entries(&mut conn, &payout).await?,
             mismatches: itself.mismatches(&mut conn).await?,
             payout,
             sums,
@@ -162,6 +167,10 @@ impl Detail for PayoutDetail {
         if !self.mismatches.is_empty() {
             let table = Table::of(&self.mismatches).without(&["About"]);
             sections.extend([Section::Heading("Mismatches"), Section::Table(table)]);
+        }
+        if !self.bank_entries.is_empty() {
+            let table = Table::of(&self.bank_entries).without(&["Payout"]);
+            sections.extend([Section::Heading("At the bank"), Section::Table(table)]);
         }
         sections.extend([Section::Heading("Details"), Section::Fields(self.fields())]);
         sections.extend(self.its_lines());

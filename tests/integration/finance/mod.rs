@@ -1,6 +1,7 @@
 //! Settlement as people and monitoring see it, against the test provider's truth.
 
 mod browser;
+mod deposits;
 mod fees;
 mod mismatches;
 mod money;

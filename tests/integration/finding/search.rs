@@ -189,6 +189,7 @@ async fn the_reader_role_can_find_and_show_a_payment() {
     for (args, expected) in [
         (["payments", "list", "--reference=O-1"], "pi_1"),
         (["payments", "show", "pi_1"], "re_1"),
+        (["payouts", "list", "--amount=9.00"], "No payouts."),
         (["events", "show", "1"], "$9.00 was captured"),
     ] {
         let mut command = app.command(&args);

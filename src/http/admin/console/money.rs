@@ -8,7 +8,7 @@ use maud::{Markup, html};
 use super::cells::money;
 use super::document::PageResult;
 use super::frame::framed;
-use super::positions::{checks, invitation, positions};
+use super::positions::{checks, invitation, positions, statements};
 use super::request::{LoggedIn, PageRequest};
 use super::tables::table_of;
 use crate::http::admin::error::ApiError;
@@ -53,6 +53,7 @@ async fn way_to_the_bank(
     let context = &request.admin.context;
     let balances = context.journal_balances(&Scope::default()).await?;
     let open_gaps = context.open_gaps().await?;
+    let statement_ends = context.statement_ends().await?;
     let payouts = PageOfRows::<Payout>::read(context, &Default::default(), LATEST_PAYOUTS).await?;
     let live = Positions::of_mode("live", followed, &balances);
     let test = Positions::of_mode("test", followed, &balances);
@@ -68,10 +69,11 @@ async fn way_to_the_bank(
             }
         }
         (checks(&open_gaps))
-        @for (heading, of_mode) in [("Live money now", &live), ("Test money now", &test)] {
+        @for (mode, heading, of_mode) in [("live", "Live money now", &live), ("test", "Test money now", &test)] {
             @if !of_mode.by_account.is_empty() {
                 h2 { (heading) }
                 (positions(request, of_mode))
+                (statements(mode, &statement_ends))
             }
         }
         div .heading {

@@ -6,9 +6,9 @@ use strum::VariantArray;
 use super::cells::money;
 use super::request::PageRequest;
 use super::tables::table_of;
-use crate::domain::settlement::five_checks::Check;
+use crate::domain::five_checks::Check;
 use crate::services::browse::mismatches::Mismatch;
-use crate::services::browse::settlement_status::OpenGaps;
+use crate::services::browse::settlement_status::{OpenGaps, StatementsEnd};
 use crate::services::status::failures_in_words;
 use crate::views::finance::positions::{Positions, Stages};
 use crate::views::links;
@@ -60,6 +60,22 @@ fn stages(currency: &str, stages: Stages) -> Markup {
                     span .hint { (meaning) }
                 }
             }
+        }
+    }
+}
+
+/// How far the bank's side is known. A payout that has arrived since still counts as in transit.
+pub fn statements(mode: &str, ends: &[StatementsEnd]) -> Markup {
+    let ends: Vec<_> = ends.iter().filter(|end| end.mode == mode).collect();
+    html! {
+        p .hint {
+            @if ends.is_empty() {
+                "No bank statement is imported, so all payouts count as in transit. "
+            }
+            @for end in ends {
+                "The bank statements in " (end.currency) " end on " (end.last_day.to_string()) ". "
+            }
+            a href="/bank/imports" { "Bank statements →" }
         }
     }
 }

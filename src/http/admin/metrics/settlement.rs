@@ -9,8 +9,8 @@ use prometheus_client::registry::Registry;
 use strum::VariantArray;
 
 use crate::config::Config;
+use crate::domain::five_checks::Check;
 use crate::domain::money::Currency;
-use crate::domain::settlement::five_checks::Check;
 use crate::services::browse::journal_sums::ProviderTotal;
 use crate::services::browse::settlement_status::{OpenGaps, SettlementCoverage};
 use crate::services::status::ServiceStatus;
@@ -35,6 +35,20 @@ pub fn add_status(registry: &mut Registry, status: &ServiceStatus, config: &Conf
         "settlement_syncs_overdue",
         "Accounts whose scheduled settlement sync is behind",
         settlement.overdue.len() as i64,
+    );
+    gauge(
+        "payouts_awaiting_statement",
+        "Payouts that were due after the end of the bank statements",
+        (settlement.statements.iter())
+            .map(|end| end.waiting_payouts)
+            .sum(),
+    );
+    gauge(
+        "statement_wait_seconds",
+        "How long the first of them has waited",
+        settlement
+            .longest_wait_for_statement(status.counts.now)
+            .as_secs() as i64,
     );
 
     add_coverage(registry, status, config);

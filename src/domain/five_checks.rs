@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
-use super::checks::GapKind;
-use crate::domain::words::UnknownWord;
+use super::bank::deposit::DepositGapKind;
+use super::settlement::checks::GapKind;
+use super::words::UnknownWord;
 
 // In the order in which the money passes them.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -30,7 +31,8 @@ pub enum Check {
 impl Check {
     pub fn kinds(self) -> Vec<&'static str> {
         if self == Self::Deposits {
-            return vec!["deposit_missing", "deposit_differs", "deposit_ambiguous"];
+            let gaps = DepositGapKind::VARIANTS.iter();
+            return gaps.map(|gap| gap.into_str()).collect();
         }
         let gaps = GapKind::VARIANTS.iter().copied();
         let own_gaps = gaps.filter(|&gap| Self::of_gap(gap) == self);
