@@ -21,6 +21,7 @@ COMMENT ON COLUMN hookledger.bank_imports.digest IS 'A hash of all that was read
 
 CREATE TABLE hookledger.bank_uploaded_entries (
     import_id      bigint NOT NULL,
+    position       bigint NOT NULL,
     amount         bigint NOT NULL,
     booked_on      date NOT NULL,
     account_number text NOT NULL,
@@ -29,6 +30,7 @@ CREATE TABLE hookledger.bank_uploaded_entries (
 );
 CREATE INDEX bank_uploaded_entries_by_import ON hookledger.bank_uploaded_entries (import_id);
 COMMENT ON TABLE hookledger.bank_uploaded_entries IS 'Internal. The entries of an upload, until it is imported or expires.';
+COMMENT ON COLUMN hookledger.bank_uploaded_entries.position IS 'How many entries of the file come before it.';
 
 CREATE TABLE hookledger.bank_statements (
     import_id      bigint NOT NULL REFERENCES hookledger.bank_imports ON DELETE CASCADE,
@@ -58,7 +60,9 @@ CREATE TABLE hookledger.bank_entry_records (
     currency     text NOT NULL,
     UNIQUE (amount, currency, mode, booked_on, bank_account, occurrence)
 );
-CREATE INDEX bank_entries_by_day ON hookledger.bank_entry_records (mode, currency, booked_on);
+-- A table that has just been filled has no statistics. The condition keeps a search by amount from taking this
+-- index then, which would read a whole day for each entry.
+CREATE INDEX bank_entries_by_day ON hookledger.bank_entry_records (mode, currency, booked_on, amount) WHERE amount <> 0;
 COMMENT ON TABLE hookledger.bank_entry_records IS 'Internal. Each entry''s fingerprint. Query hookledger.bank_entries.';
 COMMENT ON COLUMN hookledger.bank_entry_records.occurrence IS 'Counts the entries that are equal in all else, from 1.';
 
@@ -69,8 +73,8 @@ CREATE TABLE hookledger.bank_sightings (
     reference     text COLLATE "C",
     PRIMARY KEY (entry_id, import_id)
 );
-CREATE INDEX bank_sightings_by_import ON hookledger.bank_sightings (import_id);
-CREATE INDEX bank_sightings_with_text ON hookledger.bank_sightings (import_id) WHERE reference IS NOT NULL;
+CREATE INDEX bank_sightings_by_import ON hookledger.bank_sightings (import_id, entry_id);
+CREATE INDEX bank_sightings_with_text ON hookledger.bank_sightings (import_id, entry_id) WHERE reference IS NOT NULL;
 COMMENT ON TABLE hookledger.bank_sightings IS 'Internal. Each file that holds an entry, and the text that it gives it.';
 COMMENT ON COLUMN hookledger.bank_sightings.equal_entries IS 'How many entries of this day and amount the file has.';
 COMMENT ON COLUMN hookledger.bank_sightings.reference IS 'Null once it has expired.';
@@ -143,8 +147,9 @@ CREATE VIEW hookledger.bank_entries AS
 SELECT e.id, e.bank_account, e.booked_on, e.currency, e.amount,
        (SELECT s.reference
         FROM hookledger.bank_sightings s
-        WHERE s.entry_id = e.id AND s.reference IS NOT NULL
-        ORDER BY EXISTS (SELECT FROM hookledger.bank_mentions n
+        WHERE s.entry_id = e.id
+        ORDER BY s.reference IS NULL,
+                 EXISTS (SELECT FROM hookledger.bank_mentions n
                          WHERE (n.entry_id, n.import_id, n.payout_id) = (s.entry_id, s.import_id, m.payout_id)) DESC,
                  s.equal_entries DESC, length(s.reference) DESC, s.reference
         LIMIT 1) AS reference,

@@ -3,19 +3,19 @@
 use std::fs::File;
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Result, bail};
 
 use super::correction::ConsentWithReason;
 use super::environment::Environment;
 use super::output::Output;
 use super::views::ListCommand;
-use crate::config::Name;
-use crate::services::Context;
+use crate::config::{ConfigError, Name};
 use crate::services::bank::Pair;
 use crate::services::bank::upload::{self, BankFile};
 use crate::services::browse::bank::{BankEntry, BankImport};
 use crate::services::browse::bank_suggestions::Suggestion;
 use crate::services::recovery::Action;
+use crate::services::{Context, Error};
 
 #[derive(clap::Subcommand)]
 pub enum Bank {
@@ -111,8 +111,9 @@ impl Bank {
 impl Import {
     async fn run(self, context: &Context, out: Output) -> Result<()> {
         let path = self.file;
-        let content =
-            File::open(&path).with_context(|| format!("cannot read {}", path.display()))?;
+        let content = File::open(&path).map_err(|error| {
+            ConfigError::new(format!("cannot read {}: {error}", path.display()))
+        })?;
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         let file = BankFile {
             content,
@@ -121,7 +122,10 @@ impl Import {
             accept_unbalanced: self.accept_unbalanced,
         };
 
-        let import = upload::store(context, file).await?;
+        let import = match upload::store(context, file).await {
+            Err(Error::Invalid(problem)) => bail!(ConfigError::new(problem)),
+            stored => stored?,
+        };
         let action = Action::ImportStatement { import };
         let result = self.consent.perform(context, out, action).await;
 

@@ -199,7 +199,7 @@ impl Row for MatchChange {
         vec![
             Column::new("Match", change),
             Column::new("Payout", links::search(&self.payout_id)),
-            Column::new("Entry", self.entry).right_in_cli(),
+            Column::new("Entry", self.entry).right_in_cli().if_any(),
             Column::new("Booked", self.booked_on.map(day)).if_any(),
             Column::new("Amount", amount).right().if_any(),
         ]

@@ -67,8 +67,10 @@ pub async fn save(tx: &mut Tx, account: &Account, deposits: &[Deposit<'_>]) -> R
          ), payouts AS (
              UPDATE hookledger.payout_records p SET bank_entry_id = f.entry_id
              FROM fresh f
-             WHERE (p.payout_id, p.provider, p.account, p.mode) = (f.payout_id, $1, $2, $3)
-               AND p.payout_id = ANY ($4) AND p.bank_entry_id IS DISTINCT FROM f.entry_id
+             -- With a plain `=`, the planner could read all of the account's payouts for each one.
+             WHERE p.payout_id = f.payout_id
+               AND (p.provider, p.account, p.mode) IS NOT DISTINCT FROM ($1, $2, $3)
+               AND p.bank_entry_id IS DISTINCT FROM f.entry_id
          )
          INSERT INTO hookledger.deposit_records AS d
              (provider, account, mode, payout_id, currency, amount, arrival_date, is_deposited,

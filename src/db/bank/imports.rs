@@ -184,8 +184,9 @@ pub async fn delete(tx: &mut Tx, id: i64) -> Result<u64> {
                DELETE FROM hookledger.bank_entry_records
                WHERE id = ANY (ARRAY(
                    SELECT entry_id FROM sightings own
-                   WHERE NOT EXISTS (SELECT FROM hookledger.bank_sightings
-                                     WHERE entry_id = own.entry_id AND import_id <> $1)))
+                   WHERE (SELECT true FROM hookledger.bank_sightings
+                          WHERE entry_id = own.entry_id AND import_id <> $1
+                          LIMIT 1) IS NULL))
                RETURNING id
            ), decisions AS (
                DELETE FROM hookledger.bank_decisions
@@ -239,7 +240,7 @@ pub async fn expire_texts(tx: &mut Tx, cutoff: Timestamp) -> Result<u64> {
         "UPDATE hookledger.bank_sightings s SET reference = NULL
          WHERE import_id = ANY (ARRAY(SELECT id FROM hookledger.bank_imports WHERE imported_at < $1))
            AND reference IS NOT NULL
-           AND NOT EXISTS (SELECT FROM hookledger.bank_matches WHERE entry_id = s.entry_id)",
+           AND (SELECT true FROM hookledger.bank_matches WHERE entry_id = s.entry_id) IS NULL",
         cutoff,
     )
     .execute(&mut **tx)

@@ -87,8 +87,10 @@ pub async fn payout_of(tx: &mut Tx, entry: EntryId) -> Result<Option<EntityKey>>
 /// The payouts that match this import's entries. A person can have chosen one of any day.
 pub async fn of_import(tx: &mut Tx, import: i64) -> Result<Vec<EntityKey>> {
     let payouts = sqlx::query!(
-        r#"SELECT payout_id AS payment_id, provider, account, mode AS "mode: Mode"
-           FROM hookledger.bank_matches JOIN hookledger.bank_sightings USING (entry_id)
+        r#"SELECT payout_id AS "payment_id!", provider AS "provider!", account AS "account!",
+                  mode AS "mode!: Mode"
+           FROM hookledger.bank_sightings s,
+                LATERAL (SELECT * FROM hookledger.bank_matches WHERE entry_id = s.entry_id OFFSET 0) m
            WHERE import_id = $1"#,
         import,
     )

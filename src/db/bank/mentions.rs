@@ -34,7 +34,7 @@ pub async fn for_each_text(
            FROM hookledger.bank_entry_records e,
                 LATERAL (SELECT * FROM hookledger.bank_sightings WHERE entry_id = e.id OFFSET 0) s
            WHERE (e.mode, e.currency) = ($1, $2) AND e.booked_on BETWEEN $3 AND $4
-             AND s.reference <> ''"#,
+             AND e.amount <> 0 AND s.reference <> ''"#,
         mode.into_str(),
         currency.code(),
         days.first,

@@ -22,22 +22,53 @@ pub async fn begin(tx: &mut Tx, bank_account: &str, mode: Mode, file_name: &str)
     Ok(id)
 }
 
-pub async fn add_entries(tx: &mut Tx, id: i64, entries: &[Entry]) -> Result<()> {
+/// `stored` is how many the upload has already.
+pub async fn add_entries(tx: &mut Tx, id: i64, stored: u64, entries: &[Entry]) -> Result<()> {
     sqlx::query!(
         "INSERT INTO hookledger.bank_uploaded_entries
-             (import_id, account_number, booked_on, currency, amount, reference)
+             (import_id, account_number, booked_on, currency, amount, reference, position)
          SELECT $1, unnest($2::text[]), unnest($3::date[]), unnest($4::text[]),
-                unnest($5::bigint[]), unnest($6::text[])",
+                unnest($5::bigint[]), unnest($6::text[]),
+                $7::bigint + generate_series(0, cardinality($5) - 1)",
         id,
         column(entries, |entry| entry.account.as_deref().unwrap_or("")) as _,
         &column(entries, |entry| entry.booked_on),
         column(entries, |entry| entry.amount.currency().code()) as _,
         &column(entries, |entry| entry.amount.amount()),
         column(entries, |entry| entry.reference.as_str()) as _,
+        stored as i64,
     )
     .execute(&mut **tx)
     .await?;
     Ok(())
+}
+
+/// Deletes the entries that another series of the file has too, and returns how many those were.
+/// `series` has each statement's first position, and the number of its series.
+pub async fn delete_repeats(tx: &mut Tx, id: i64, series: &[(i64, i32)]) -> Result<u64> {
+    let deleted = sqlx::query!(
+        "WITH counted AS (
+             SELECT ctid AS place, account_number, booked_on, currency, amount, reference,
+                    row_number() OVER (PARTITION BY amount, currency, booked_on, account_number,
+                                                    ($3::integer[])[width_bucket(position, $2::bigint[])]
+                                       ORDER BY reference) AS occurrence
+             FROM hookledger.bank_uploaded_entries
+             WHERE import_id = $1
+         ), copies AS (
+             SELECT place,
+                    row_number() OVER (PARTITION BY amount, currency, booked_on, account_number, occurrence
+                                       ORDER BY length(reference) DESC, reference) AS copy
+             FROM counted
+         )
+         DELETE FROM hookledger.bank_uploaded_entries
+         WHERE ctid = ANY (ARRAY(SELECT place FROM copies WHERE copy > 1))",
+        id,
+        &column(series, |(first_position, _)| *first_position),
+        &column(series, |(_, number)| *number),
+    )
+    .execute(&mut **tx)
+    .await?;
+    Ok(deleted.rows_affected())
 }
 
 /// Stores what is known once the whole file is read.
@@ -45,11 +76,11 @@ pub async fn finish(
     tx: &mut Tx,
     id: i64,
     summary: &Summary,
+    entries: u64,
     digest: &[u8],
     warnings: &[String],
 ) -> Result<()> {
     let statements = &summary.statements;
-    let entries: u64 = statements.iter().map(|statement| statement.entries).sum();
     sqlx::query!(
         "WITH upload AS (
              UPDATE hookledger.bank_imports

@@ -56,6 +56,7 @@ pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec
                   (SELECT reference FROM hookledger.bank_entries WHERE id = best.id) AS reference,
                   (ARRAY['reference', 'same_amount', 'near_amount', 'other_day'])[best.rank] AS "reason!"
            FROM hookledger.deposit_records d,
+           LATERAL (SELECT greatest(abs(d.awaited_amount) / $5::bigint, 1) AS margin) near,
            LATERAL (
                SELECT e.*, found.rank,
                       row_number() OVER (ORDER BY found.rank, abs(e.amount - d.awaited_amount),
@@ -67,22 +68,21 @@ pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec
                            UNION ALL
                            SELECT id, CASE amount WHEN d.awaited_amount THEN 2 ELSE 3 END
                            FROM hookledger.bank_entry_records
-                           WHERE (mode, currency) = (d.mode, d.currency)
+                           WHERE (mode, currency) = (d.mode, d.currency) AND amount <> 0
                              AND booked_on BETWEEN d.awaited_from AND d.awaited_until
-                             AND abs(amount - d.awaited_amount)
-                                 <= greatest(abs(d.awaited_amount) / $5::bigint, 1)
+                             AND amount BETWEEN d.awaited_amount - margin AND d.awaited_amount + margin
                            UNION ALL
                            SELECT id, 4 FROM hookledger.bank_entry_records
                            WHERE (amount, currency, mode) = (d.awaited_amount, d.currency, d.mode)
                              AND booked_on BETWEEN d.awaited_from - $6::integer
                                                AND d.awaited_until + $6::integer) each_way
-                     GROUP BY id) found
-               JOIN hookledger.bank_entry_records e USING (id)
+                     GROUP BY id) found,
+                    LATERAL (SELECT * FROM hookledger.bank_entry_records WHERE id = found.id OFFSET 0) e
                WHERE sign(e.amount) = sign(d.awaited_amount) AND e.currency = d.currency
-                 AND NOT EXISTS (SELECT FROM hookledger.bank_matches WHERE entry_id = e.id)
-                 AND NOT EXISTS (SELECT FROM hookledger.bank_decisions
-                                 WHERE (payout_id, provider, account, mode, entry_id)
-                                     = (d.payout_id, d.provider, d.account, d.mode, e.id))
+                 AND (SELECT true FROM hookledger.bank_matches WHERE entry_id = e.id) IS NULL
+                 AND (SELECT true FROM hookledger.bank_decisions
+                      WHERE (payout_id, provider, account, mode, entry_id)
+                          = (d.payout_id, d.provider, d.account, d.mode, e.id)) IS NULL
            ) best
            WHERE d.awaited_amount IS NOT NULL AND d.payout_id = coalesce($1, d.payout_id)
              AND best.place <= $4::bigint

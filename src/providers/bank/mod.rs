@@ -35,7 +35,7 @@ use detect::Top;
 pub use error::Error;
 pub use layout::CsvLayout;
 pub use options::{MAX_FILE_BYTES, Options};
-pub use statement::{Entry, Format, Summary};
+pub use statement::{Entry, Format, StatementSummary, Summary};
 pub use text::Encoding;
 use text::Source;
 

@@ -40,6 +40,9 @@ pub async fn import(context: &Context, id: i64, run: &Run) -> Result<Correction,
 
     let payouts = payouts_in_reach(&mut tx, upload.mode, &extents).await?;
     matcher::rematch(&mut tx, &context.config, payouts, &mut correction).await?;
+    if let Some(changes) = correction.bank.as_mut().filter(|_| run.is_dry()) {
+        changes.forget_entry_numbers();
+    }
     run.commit(tx, &mut correction).await?;
     Ok(correction)
 }

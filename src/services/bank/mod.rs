@@ -12,6 +12,7 @@ mod messages;
 mod neighbourhood;
 mod outcome;
 mod search;
+mod series;
 pub mod upload;
 
 pub use decisions::{Pair, confirm, reject, unmatch};

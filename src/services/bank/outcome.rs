@@ -110,7 +110,7 @@ async fn save_matches(
 fn match_change(evidence: &Evidence, id: EntryId, matched: &Match, withdrawn: bool) -> MatchChange {
     let entry = evidence.entries.get(&id);
     MatchChange {
-        entry: id,
+        entry: Some(id),
         payout_id: matched.payout.id.clone(),
         account: matched.payout.account.to_string(),
         matched_by: matched.basis.to_string(),

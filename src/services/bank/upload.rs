@@ -10,6 +10,7 @@ use std::time::Duration;
 use sha2::{Digest, Sha256};
 use tokio::sync::mpsc;
 
+use super::series;
 use crate::config::{BankAccount, Name};
 use crate::db;
 use crate::db::bank::uploads;
@@ -52,8 +53,10 @@ pub async fn store(context: &Context, file: BankFile) -> Result<i64, Error> {
 
     let (sender, mut batches) = mpsc::channel(1);
     let reader = tokio::task::spawn_blocking(move || read(file.content, &options, &sender));
+    let mut entries = 0;
     while let Some(batch) = batches.recv().await {
-        uploads::add_entries(&mut tx, id, &batch).await?;
+        uploads::add_entries(&mut tx, id, entries, &batch).await?;
+        entries += batch.len() as u64;
     }
 
     let result = reader.await.expect("the reader does not panic");
@@ -63,8 +66,11 @@ pub async fn store(context: &Context, file: BankFile) -> Result<i64, Error> {
         Error::Invalid(format!("{file_name}: {cause}"))
     })?;
 
+    if let Some(series) = series::of_statements(&summary.statements) {
+        entries -= uploads::delete_repeats(&mut tx, id, &series).await?;
+    }
     let warnings = warnings(&summary, &bank_account);
-    uploads::finish(&mut tx, id, &summary, &digest, &warnings).await?;
+    uploads::finish(&mut tx, id, &summary, entries, &digest, &warnings).await?;
     tx.commit().await?;
     Ok(id)
 }

@@ -45,7 +45,8 @@ pub struct AccountInFile {
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub struct MatchChange {
-    pub entry: i64,
+    /// Null in the preview of an import, whose entries have no numbers yet.
+    pub entry: Option<i64>,
     pub payout_id: String,
     pub account: String,
     /// What the match rests on: `reference`, `amount` or `person`.
@@ -66,6 +67,12 @@ impl BankChanges {
         }
         if self.matches.len() < MOST_LISTED {
             self.matches.push(change);
+        }
+    }
+
+    pub fn forget_entry_numbers(&mut self) {
+        for change in &mut self.matches {
+            change.entry = None;
         }
     }
 

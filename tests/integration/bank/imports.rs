@@ -46,6 +46,26 @@ async fn two_identical_rows_stay_two_through_overlapping_files_and_another_forma
 }
 
 #[tokio::test]
+async fn statements_that_overlap_in_one_file_count_once_and_pages_of_one_day_add_up() {
+    let app = stopped_app("").await;
+    let deposit = (6, 1000, "STRIPE");
+    let first_page = mt940(5..=6, &[deposit]);
+    let second_page = mt940(6..=6, &[deposit])
+        .replace("USD10,00", "USD20,00")
+        .replace("USD0,", "USD10,");
+    let whole_month = january(&[deposit, deposit, (9, 70, "INTEREST")]);
+
+    let pages = app.import(&format!("{first_page}{second_page}")).await;
+    let joined = format!("{first_page}{whole_month}{second_page}{whole_month}");
+    let joined = app.import(&joined).await;
+
+    assert_eq!(pages["bank"]["new_entries"], 2);
+    assert_eq!(joined["bank"]["known_entries"], 2);
+    let amounts = "SELECT amount FROM hookledger.bank_entries ORDER BY 1";
+    assert_eq!(app.db.rows(amounts).await, json!([70, 1000, 1000]));
+}
+
+#[tokio::test]
 async fn one_fitid_on_a_purchase_and_its_fee_gives_two_entries() {
     let app = stopped_app("").await;
     let entry = |amount| {
@@ -131,7 +151,7 @@ async fn a_file_that_does_not_add_up_is_refused_whole_unless_that_is_accepted() 
     let before = stored(&app).await;
 
     let refused = app.cli(&IMPORT).await;
-    assert_ne!(refused.code, 0);
+    assert_eq!(refused.code, 2);
     assert!(refused.stderr.contains("statement.txt: "), "{refused:?}");
     assert!(
         refused.stderr.contains("--accept-unbalanced"),

@@ -5,6 +5,7 @@ mod checks;
 mod imports;
 mod matching;
 mod pages;
+mod whole_period;
 
 use serde_json::Value;
 

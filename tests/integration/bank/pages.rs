@@ -4,7 +4,7 @@ use reqwest::Response;
 use serde_json::{Value, json};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 
-use super::{in_bank, matches, settling_app};
+use super::{entry_of, in_bank, matches, settling_app};
 use crate::support::bank::{january, payout};
 use crate::support::console::{Console, Preview, assert_says, location};
 use crate::support::{ADMIN_TOKEN, App};
@@ -76,6 +76,20 @@ async fn finance_uploads_a_statement_confirms_a_suggestion_and_an_admin_takes_it
     console.confirm(&preview, "the bank's fee").await;
     assert_eq!(in_bank(&app).await, 2999);
     assert!(!console.page("/bank/imports").await.contains("Take back"));
+
+    let salary = entry_of(&app, -987_654).await;
+    let by_hand = [
+        ("csrf", &*csrf),
+        ("entry", &salary),
+        ("payout_id", " po_a "),
+    ];
+    let page = console
+        .follow(console.post("/bank/suggestions", &by_hand).await)
+        .await;
+    assert_says(
+        &page,
+        &format!("Match bank entry {salary} with po_a: 1 match made"),
+    );
 
     let admin = Console::log_in(&app).await;
     let preview = admin.press("/bank/imports", "Take back").await;

@@ -1,10 +1,12 @@
 //! The pages on which a statement is uploaded, and suggestions are confirmed.
 
+use axum::Form;
 use axum::body::Body;
 use axum::http::{HeaderMap, header};
 use axum::response::IntoResponse;
 use maud::{Markup, html};
 use multer::{Constraints, Multipart, SizeLimit};
+use serde::Deserialize;
 
 use super::action::to_new_preview;
 use super::document::{PageResult, alert};
@@ -16,6 +18,7 @@ use crate::domain::access::Right;
 use crate::http::admin::error::ApiError;
 use crate::http::admin::rights::{Browse, Repair};
 use crate::http::admin::upload::{FORM_ALLOWANCE, check_declared_size, in_time, receive};
+use crate::services::bank::Pair;
 use crate::services::bank::upload::{self, BankFile, MAX_FILE_BYTES};
 use crate::services::browse::bank::BankImport;
 use crate::services::browse::bank_suggestions::Suggestion;
@@ -23,6 +26,7 @@ use crate::services::recovery::Action;
 use crate::views::{List, read_page};
 
 pub const IMPORTS_PATH: &str = "/bank/imports";
+pub const SUGGESTIONS_PATH: &str = "/bank/suggestions";
 
 /// The form's fields beside its file, as they were typed.
 #[derive(Default)]
@@ -58,7 +62,49 @@ pub async fn imports(request: LoggedIn<Browse>, query: QueryOf<BankImport>) -> P
 
 /// They show entries that match no payout, so a viewer has no such page.
 pub async fn suggestions(request: LoggedIn<Repair>, query: QueryOf<Suggestion>) -> PageResult {
-    lists::draw::<Suggestion>(&request, query).await
+    let below = html! {
+        h2 { "Match another entry" }
+        p .hint {
+            "Find its number among the " a href="/bank?unmatched=true" { "entries with no payout" } "."
+        }
+        form .filters method="post" action=(SUGGESTIONS_PATH) {
+            (request.csrf_field())
+            label {
+                "Entry"
+                input type="number" name="entry" min="1" required;
+            }
+            label .wide {
+                "The payout's ID"
+                input name="payout_id" required;
+            }
+            button { "Preview" }
+        }
+    };
+    lists::draw::<Suggestion>(&request, query, below).await
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct MatchForm {
+    csrf: String,
+    entry: i64,
+    payout_id: String,
+}
+
+/// Leads to the preview of a match that is not among the suggestions.
+pub async fn match_by_hand(request: LoggedIn<Repair>, Form(form): Form<MatchForm>) -> PageResult {
+    request.check_csrf(&form.csrf)?;
+    let pair = Pair {
+        entry: form.entry,
+        payout_id: form.payout_id.trim().to_owned(),
+        provider: None,
+        account: None,
+    };
+    let query = PreviewQuery {
+        back: SUGGESTIONS_PATH.to_owned(),
+        replaces: None,
+    };
+    to_new_preview(&request, Action::MatchEntry(pair), &query).await
 }
 
 /// Reads the file, and leads to the preview of its import.

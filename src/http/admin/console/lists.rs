@@ -25,10 +25,10 @@ use crate::views::{self, FilterField, List, PageOfRows, dead_letter_reasons, lin
 pub type QueryOf<L> = Result<ListParameters<<L as List>::Filter>, ApiError>;
 
 pub async fn page<L: List>(request: LoggedIn<Browse>, query: QueryOf<L>) -> PageResult {
-    draw::<L>(&request, query).await
+    draw::<L>(&request, query, html! {}).await
 }
 
-pub async fn draw<L: List>(request: &PageRequest, query: QueryOf<L>) -> PageResult {
+pub async fn draw<L: List>(request: &PageRequest, query: QueryOf<L>, below: Markup) -> PageResult {
     let context = &request.admin.context;
     let fields = L::filter_form(&context.config);
     let query = match query {
@@ -47,6 +47,7 @@ pub async fn draw<L: List>(request: &PageRequest, query: QueryOf<L>) -> PageResu
         @if L::HIDES_RESOLVED {
             (resolved_switch(request))
         }
+        (below)
     };
     Ok(framed(request, L::TITLE, content))
 }

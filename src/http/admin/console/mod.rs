@@ -72,6 +72,7 @@ pub fn routes() -> Routes {
         .get("/previews/{id}", action::show)
         .post("/previews/{id}", action::confirm)
         .post(bank::IMPORTS_PATH, bank::upload)
+        .post(bank::SUGGESTIONS_PATH, bank::match_by_hand)
         .post("/tokens", access::create_token)
         .get("/login", login::page)
         .post("/login", login::log_in)

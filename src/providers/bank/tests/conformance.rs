@@ -6,8 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::{read_unbalanced, try_read};
-use crate::providers::bank::statement::StatementSummary;
-use crate::providers::bank::{Error, Options};
+use crate::providers::bank::{Error, Options, StatementSummary};
 
 #[test]
 #[ignore = "needs HOOKLEDGER_SHARED"]
