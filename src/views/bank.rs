@@ -1,12 +1,10 @@
 //! Bank entries, imports and suggestions, and the tables of what an action does to them.
 
-use chrono::NaiveDate;
-
 use super::{Button, Cell, Column, FilterField, List, NoFilter, Row, links};
 use crate::config::Config;
-use crate::db::browse::Page;
 use crate::db::browse::bank::{self, BankEntry, BankImport, Filter};
 use crate::db::browse::bank_suggestions::{self, Suggestion};
+use crate::db::browse::{Page, Scope};
 use crate::db::{self, Session};
 use crate::services::bank::Pair;
 use crate::services::correction::bank::{AccountInFile, MatchChange};
@@ -64,10 +62,10 @@ impl Row for BankEntry {
         let buttons = self.payout_id.is_some().then_some(unmatch);
         vec![
             Column::number("Entry", self.id),
-            Column::new("Booked", day(self.booked_on)),
+            Column::new("Booked", Cell::Day(self.booked_on)),
             Column::new("Bank account", bank_account(&self.bank_account, &self.mode)),
             Column::new("Amount", Cell::money(self.amount, &self.currency)).right(),
-            Column::new("Payout", self.payout_id.as_deref().map(links::search)),
+            Column::new("Payout", self.payout_id.as_deref().map(payout)),
             Column::new("Matched by", &self.matched_by),
             Column::new("Text", text(&self.reference)),
             Column::buttons(Cell::Buttons(Vec::from_iter(buttons))),
@@ -102,8 +100,8 @@ impl Row for BankImport {
             Column::new("File", Cell::link(own_entries, &self.file_name)),
             Column::new("Bank account", bank_account(&self.bank_account, &self.mode)),
             Column::cli("Format", &self.format),
-            Column::new("From", self.first_day.map(day)),
-            Column::new("To", self.last_day.map(day)),
+            Column::new("From", self.first_day.map(Cell::Day)),
+            Column::new("To", self.last_day.map(Cell::Day)),
             Column::new("Entries", self.entries).right(),
             Column::new("New", self.new_entries).right(),
             Column::new("Imported (UTC)", self.imported_at),
@@ -156,10 +154,10 @@ impl Row for Suggestion {
         let difference = self.amount - self.expected;
         let difference = Cell::money_unless_zero(difference, Some(&self.currency));
         vec![
-            Column::new("Payout", links::search(&self.payout_id)),
-            Column::new("Due", day(self.arrival_date)),
+            Column::new("Payout", payout(&self.payout_id)),
+            Column::new("Due", Cell::Day(self.arrival_date)),
             Column::new("Entry", self.entry).right_in_cli(),
-            Column::new("Booked", day(self.booked_on)),
+            Column::new("Booked", Cell::Day(self.booked_on)),
             Column::new("Amount", Cell::money(self.amount, &self.currency)).right(),
             Column::new("Off by", difference).right().if_any(),
             Column::new("Why", Cell::term(&self.reason)),
@@ -177,8 +175,8 @@ impl Row for AccountInFile {
         vec![
             Column::new("Bank account", name),
             Column::new("Currency", &self.currency),
-            Column::new("From", self.first_day.map(day)),
-            Column::new("To", self.last_day.map(day)),
+            Column::new("From", self.first_day.map(Cell::Day)),
+            Column::new("To", self.last_day.map(Cell::Day)),
         ]
     }
 }
@@ -198,16 +196,16 @@ impl Row for MatchChange {
         });
         vec![
             Column::new("Match", change),
-            Column::new("Payout", links::search(&self.payout_id)),
+            Column::new("Payout", payout(&self.payout_id)),
             Column::new("Entry", self.entry).right_in_cli().if_any(),
-            Column::new("Booked", self.booked_on.map(day)).if_any(),
+            Column::new("Booked", self.booked_on.map(Cell::Day)).if_any(),
             Column::new("Amount", amount).right().if_any(),
         ]
     }
 }
 
-fn day(day: NaiveDate) -> Cell {
-    Cell::Text(day.to_string())
+fn payout(id: &str) -> Cell {
+    links::payout(id, &Scope::default())
 }
 
 fn bank_account(name: &str, mode: &str) -> Cell {
