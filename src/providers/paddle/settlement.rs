@@ -75,7 +75,7 @@ fn add_report_part(facts: &mut SettlementFacts, part: &StoredPart) {
 /// What a `payout.*` event says.
 pub fn translate_event(event: &Object) -> Translated {
     let (payout, line) = payout::read_event(event)?;
-    let sent_at = payout.created_at;
+    let sent_at = event.get("occurred_at").exact_time()?;
     let mut facts = SettlementFacts::of_payout(payout, sent_at);
     facts.lines.push(line);
     Ok(Meaning::Settlement(facts))

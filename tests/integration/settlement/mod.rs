@@ -1,6 +1,7 @@
 //! Fees, payouts and balances, from the provider to the journal.
 
 mod corrections;
+mod other_providers;
 mod payouts;
 mod quarter;
 mod reading;

@@ -90,7 +90,10 @@ impl SettledShop {
     pub async fn post(&self, webhooks: impl IntoIterator<Item = Webhook>) {
         let post_one = async |webhook: Webhook| {
             for _ in 0..10 {
-                let request = self.app.request(signed(self.dialect, &webhook));
+                let mut request = self.app.request(signed(self.dialect, &webhook));
+                if self.dialect.test_setup().needs_basic_auth {
+                    request = request.basic_auth("adyen", Some("pass word"));
+                }
                 match request.send().await.unwrap().status().as_u16() {
                     200..300 => return,
                     status => assert_eq!(status, 503),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use chrono::Datelike;
+use chrono::{Datelike, NaiveTime};
 
 use crate::domain::failure::Failure;
 use crate::domain::settlement::line::Line;
@@ -44,24 +44,33 @@ pub fn read_event(event: &Object) -> Result<(Payout, Line), Failure> {
         _ => today,
     };
 
+    // The payout of the 1st pays out earlier months, so it comes before every line of that day. A
+    // journal that begins with one of those lines then has neither the payout nor its members.
+    let is_creation = event.get("event_type").is(PAYOUT_CREATED);
+    let created_at = if is_creation && today.day() == 1 {
+        today.and_time(NaiveTime::MIN).and_utc()
+    } else {
+        occurred_at
+    };
+
     // The report names a payout only by its remittance reference, so that is its ID here.
     let paddles_id = entity.get("id").id()?;
     let reference = entity.get("remittance_reference").link();
     let payout = Payout {
-        payout_id: reference.unwrap_or(paddles_id.clone()),
+        payout_id: reference.clone().unwrap_or(paddles_id.clone()),
         status,
         currency,
         amount: entity.get("amount").minor_units(currency)?,
-        created_at: occurred_at,
+        created_at,
         arrival_date,
-        bank_references: BTreeSet::from([paddles_id]),
+        bank_references: BTreeSet::from_iter(reference.into_iter().chain([paddles_id])),
         members: Members::InReport,
         goes_to_bank: true,
     };
 
     // The date of its creation stands, whichever event comes first.
     let line = Line {
-        is_provisional: !event.get("event_type").is(PAYOUT_CREATED),
+        is_provisional: !is_creation,
         ..payout.leaving_line()
     };
     Ok((payout, line))

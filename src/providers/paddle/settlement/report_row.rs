@@ -83,7 +83,6 @@ impl ReportRow {
         };
         // Whether the report gives amounts a sign is not documented, so the direction decides.
         let goes_out = cells.read(DIRECTION, read_direction)?;
-        let directed = |money: Money| if goes_out { -money.abs() } else { money.abs() };
         let movement = read_amount(MOVEMENT, currency)?;
         let net = if goes_out { -movement.abs() } else { movement };
 
@@ -97,6 +96,16 @@ impl ReportRow {
         if kind.movement().is_none() {
             return Ok(Self { line });
         }
+
+        // A small sale can cost more than it brings.
+        let gross_goes_out = goes_out && kind != LineKind::Capture;
+        let directed = |money: Money| {
+            if gross_goes_out {
+                -money.abs()
+            } else {
+                money.abs()
+            }
+        };
 
         // The report's five kinds of fee are together what lies between these and the movement.
         line.gross = directed(read_amount(GROSS, currency)?).amount();

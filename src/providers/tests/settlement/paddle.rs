@@ -187,7 +187,7 @@ fn a_payout_leaves_when_it_is_created_whichever_event_comes_first() {
         let payout = books.payout("RE-1");
         assert_eq!((payout.status, payout.amount), (PayoutStatus::Paid, 54_997));
         assert_eq!(payout.arrival_date.to_string(), "2026-04-14");
-        assert_eq!(payout.created_at, time("2026-04-01T09:00:00Z"));
+        assert_eq!(payout.created_at, time("2026-04-01T00:00:00Z"));
         assert_eq!(books.line("RE-1").effective_at, payout.created_at);
     }
 }
