@@ -22,9 +22,7 @@ impl Settlement for Toss {
         }
 
         for stored in page.get(TOTALS).list()? {
-            let Ok(total) = serde_json::from_str::<DayTotal>(stored.get()) else {
-                return Err(Failure::format("the stored total of a day is damaged"));
-            };
+            let total = DayTotal::read(stored)?;
             let payout = total.payout();
             if let Ok(payout) = &payout {
                 facts.lines.push(payout.leaving_line());

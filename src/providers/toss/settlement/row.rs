@@ -5,13 +5,14 @@ use std::collections::BTreeSet;
 
 use chrono::{NaiveDate, NaiveTime};
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 
 use crate::domain::Timestamp;
 use crate::domain::failure::Failure;
 use crate::domain::money::{Currency, Money};
 use crate::domain::settlement::line::{Line, LineKind};
 use crate::domain::settlement::payout::{Members, Payout, PayoutStatus};
-use crate::providers::json::{Field, Object};
+use crate::providers::json::{Field, Object, is_usable_id, is_usable_time};
 use crate::providers::lines::money_of;
 use crate::providers::toss::dates::read_time;
 
@@ -152,6 +153,16 @@ pub struct DayTotal {
 }
 
 impl DayTotal {
+    pub fn read(stored: &RawValue) -> Result<Self, Failure> {
+        let can_be_stored = |total: &Self| {
+            let paid_at = time_of_payout(total.day.date);
+            is_usable_id(&total.day.shop) && is_usable_time(paid_at.timestamp())
+        };
+        let total = serde_json::from_str(stored.get()).ok();
+        let total = total.filter(can_be_stored);
+        total.ok_or_else(|| Failure::format("the stored total of a day is damaged"))
+    }
+
     pub fn payout(&self) -> Result<Payout, Failure> {
         let total = self
             .net
