@@ -61,7 +61,7 @@ async fn a_missing_line_and_one_of_an_unknown_type_are_named_with_their_amounts(
         (Dialect::Razorpay, 21, "payout_differs"),
         (Dialect::Square, 21, "payout_differs"),
     ] {
-        let period = recent_period(4, days, 40);
+        let period = recent_period(4, days, 120);
         let period = period.with_faults(&[Fault::MissingLine, Fault::UnknownLine]);
         let shop = SettledShop::start(dialect, &period).await;
 

@@ -111,7 +111,11 @@ pub fn payout_of(row: &SettlementRow) -> Option<Payout> {
         created_at: row.at,
         arrival_date: row.at.date_naive(),
         bank_references: BTreeSet::from_iter(reference.map(str::to_owned)),
-        members: Members::InReport,
+        // The batch of a payout that comes back may never be imported.
+        members: match status {
+            PayoutStatus::Failed => Members::InReport,
+            _ => Members::WithLines,
+        },
         goes_to_bank: true,
     })
 }

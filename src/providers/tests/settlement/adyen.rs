@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::reading::{Books, figures, time};
 use crate::domain::settlement::line::{Line, LineKind};
-use crate::domain::settlement::payout::PayoutStatus;
+use crate::domain::settlement::payout::{Members, PayoutStatus};
 use crate::providers::csv_file::{DateOrder, DecimalMark, ReadOptions};
 
 const HEADER: &str = "Merchant Account,Batch Number,Creation Date,TimeZone,Shopper Name,Type,\
@@ -56,6 +56,7 @@ fn a_batch_adds_up_to_its_payout() {
     );
     assert_eq!(payout.created_at, time("2026-03-04T10:26:49Z"));
     assert!(payout.bank_references.contains("TX4313726XT"));
+    assert_eq!(payout.members, Members::WithLines);
     assert_eq!(books.net_of_members("Shop-4-EUR"), 107_609);
     assert_eq!((books.lines().len(), books.funds()), (8, 0));
     assert_eq!(books.sub_accounts, [Some("Shop".to_owned())]);
