@@ -132,7 +132,8 @@ pub fn check_payment(
 
         let of_movement = if gap.ours == gap.theirs {
             Verdict::AddsUp
-        } else if gap.ours > gap.theirs {
+        } else if gap.ours + sums.undone >= gap.theirs {
+            // The line of a movement, or of its undoing, may be yet to come.
             Verdict::when_due(gap, last_moved_at + settles_within, complete_until)
         } else if payment.is_pending {
             Verdict::when_due(gap, last_moved_at + LONGEST_PENDING, complete_until)

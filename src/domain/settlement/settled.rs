@@ -15,6 +15,8 @@ pub struct Sums {
     /// All that the ledger has.
     pub booked: i64,
     pub booked_before_start: i64,
+    /// What the ledger has taken back again, as for a failed refund or a dispute that was won.
+    pub undone: i64,
     /// The lines that are posted.
     pub posted: i64,
     /// The lines that lie before the start, and are not posted.
@@ -60,6 +62,7 @@ impl PaymentSettlement {
         let amount = moved.amount * direction(moved.movement);
         let sums = self.sums_of(moved);
         sums.booked += amount;
+        sums.undone -= amount.min(0);
         if moved.at < start.at {
             sums.booked_before_start += amount;
         }

@@ -181,6 +181,7 @@ fn the_opening_holds_what_settled_before_the_start() {
             booked_before_start,
             posted,
             unposted,
+            ..Sums::default()
         };
         sums.opening()
     };
@@ -231,6 +232,13 @@ fn a_missing_line_is_a_gap_only_once_it_is_overdue() {
 
     payment.add_line(moved(Movement::Refund, -500), true);
     assert_eq!(check_payment(&payment, within, day(4)), Verdict::AddsUp);
+
+    // The refund fails, and its money is back in the ledger before a line shows that.
+    payment.add_transfer(moved(Movement::Refund, 500), start);
+    assert_eq!(
+        check_payment(&payment, within, day(2)),
+        Verdict::KnownAfter(day(3))
+    );
 }
 
 #[test]

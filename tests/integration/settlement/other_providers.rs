@@ -31,7 +31,7 @@ macro_rules! tests_of {
             }
 
             #[tokio::test]
-            #[ignore = "it takes up to a minute"]
+            #[ignore = "it takes a minute or two"]
             async fn a_quarter_with_kills_gives_the_truth() {
                 play_with_kills($dialect, &recent_period(3, 91, 2_000)).await;
             }
@@ -116,6 +116,9 @@ async fn play_with_kills(dialect: Dialect, period: &Period) {
 
         shop.post(webhooks).await;
         shop.app.server().kill();
+        // Or the look-ups that it had begun would wait a minute for their leases to end.
+        let end_leases = "UPDATE hookledger.lookups SET due_at = now() WHERE lease IS NOT NULL";
+        shop.app.db.execute(end_leases).await;
         shop.app.serve(&[]).await;
         kill_a_reading(&shop, kill_point, random).await;
     }
