@@ -95,9 +95,10 @@ impl Consent {
 }
 
 fn needs_confirmation(action: &Action) -> bool {
-    // The service prunes by itself, so a script needs no leave for that.
-    let is_pruning_by_hand = matches!(action, Action::Prune {}) && io::stdin().is_terminal();
-    action.is_bulk() || is_pruning_by_hand
+    // A script needs no leave for these. The service prunes by itself, and a month that is in
+    // doubt closes only with --accept.
+    let is_routine = matches!(action, Action::Prune {} | Action::CloseMonth { .. });
+    action.is_bulk() || (is_routine && io::stdin().is_terminal())
 }
 
 /// Shows a preview, and confirms it if the operator agrees. If it is out of date by then, it shows

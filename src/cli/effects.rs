@@ -27,6 +27,9 @@ pub fn describe(correction: &Correction) -> String {
     } else if correction.found.is_some() {
         paragraphs.push("No new money to book.".to_owned());
     }
+    if !correction.accepted.is_empty() {
+        paragraphs.push(table(&correction.accepted));
+    }
     if !correction.messages.is_empty() {
         let rest = unlisted(&correction.messages, correction.message_count);
         paragraphs.push(table(&correction.messages) + &rest);

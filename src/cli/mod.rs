@@ -18,8 +18,10 @@ mod environment;
 mod events;
 mod export;
 mod health;
+mod journal;
 mod ledger;
 mod mismatches;
+mod months;
 mod orders;
 mod output;
 mod payments;
@@ -155,6 +157,15 @@ enum Command {
         after_help = "Example: hookledger bank import january.xml --bank-account main"
     )]
     Bank(bank::Bank),
+    /// The ledger with fees, payouts and deposits, for your books
+    #[command(
+        subcommand,
+        after_help = "Example: hookledger journal export --month 2026-01"
+    )]
+    Journal(journal::Journal),
+    /// Which months are closed, and what is unexplained in the others
+    #[command(subcommand, after_help = "Example: hookledger months list")]
+    Months(months::Months),
     /// Facts that do not add up, states in doubt, and orders that are not paid as expected
     #[command(subcommand, after_help = "Example: hookledger mismatches list")]
     Mismatches(mismatches::Mismatches),
@@ -264,6 +275,8 @@ async fn dispatch(cli: Cli) -> anyhow::Result<()> {
         Command::SettlementLines(command) => command.run(&env).await,
         Command::Ledger(command) => command.run(&env).await,
         Command::Bank(command) => command.run(&env).await,
+        Command::Journal(command) => command.run(&env).await,
+        Command::Months(command) => command.run(&env).await,
         Command::Mismatches(command) => command.run(&env).await,
         Command::Deliveries(command) => command.run(&env).await,
         Command::Conflicts(command) => command.run(&env).await,

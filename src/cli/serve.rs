@@ -1,13 +1,16 @@
 //! `serve` and `migrate`.
 
+use std::sync::Arc;
+
 use anyhow::{Result, bail};
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::environment::Environment;
-use super::service::{Ports, Service, StopSignals, bind};
+use super::service::{Ports, Service, StopSignals, bind, put_accounting_in_force};
 use crate::config::{Config, ConfigError, LoadedConfig, Role};
 use crate::db::PoolPurpose;
+use crate::services::Context;
 use crate::services::setup::{self, IfOutdated};
 
 /// Migrate the database, then take webhooks and book them until stopped
@@ -85,12 +88,13 @@ impl Serve {
 impl Migrate {
     pub async fn run(self, env: &Environment) -> Result<()> {
         // A deployment that migrates first learns of a bad configuration before the schema changes.
-        if let Some(path) = &env.config_path {
-            Config::load(path)?;
-        }
+        let config = env.config_path.as_deref().map(Config::load).transpose()?;
 
         let db = env.database()?.pool(1, PoolPurpose::General);
         let applied = setup::prepare(&db, IfOutdated::Migrate).await?;
+        if let Some(config) = config.map(Arc::new) {
+            put_accounting_in_force(&Context { config, db }).await?;
+        }
 
         let text = match applied {
             0 => "The schema is up to date.".to_owned(),

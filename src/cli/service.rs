@@ -12,14 +12,14 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::Notify;
 
 use super::reload::Reloader;
-use crate::config::{Config, LiveConfig, LoadedConfig, Role};
+use crate::config::{Config, ConfigError, LiveConfig, LoadedConfig, Role};
 use crate::db::{Database, Db, PoolPurpose};
 use crate::http::{HealthProbes, admin, server, webhooks};
 use crate::services::group_commit::{CommitHandle, GroupWork, WRITERS};
 use crate::services::heartbeat::HeartbeatSender;
 use crate::services::intake::{InboxHandle, Webhooks};
 use crate::services::orders::Registrations;
-use crate::services::{Context, setup};
+use crate::services::{self, Context, setup};
 use crate::telemetry::metrics::METRICS;
 use crate::telemetry::traces;
 use crate::workers::{DEFAULT_HANG_TIMEOUT, Supervisor, WorkerContext, housekeeping};
@@ -199,6 +199,7 @@ impl Startup<'_> {
         let name = replica_name(public_address);
         let heartbeat_sender = Arc::new(HeartbeatSender::new(context.db.clone(), name, self.role));
 
+        put_accounting_in_force(&context).await?;
         setup::register(&context).await?;
         heartbeat_sender
             .send_with_settings(self.config.summary())
@@ -302,5 +303,13 @@ impl StopSignals {
             _ = self.terminate.recv() => {}
             _ = self.interrupt.recv() => {}
         }
+    }
+}
+
+/// A time zone that Postgres does not know is a mistake in the configuration.
+pub async fn put_accounting_in_force(context: &Context) -> Result<()> {
+    match services::months::settings::put_in_force(context).await {
+        Err(services::Error::Invalid(problem)) => Err(ConfigError::new(problem + ".").into()),
+        result => Ok(result?),
     }
 }

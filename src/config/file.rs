@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use serde::Deserialize;
 
+use super::accounting::AccountingSection;
 use super::bank::BankAccount;
 use super::destination::Destination;
 use super::endpoint::EndpointSection;
@@ -27,6 +28,7 @@ pub struct ConfigFile {
     pub worker: Worker,
     pub retention: Retention,
     pub telemetry: Telemetry,
+    pub accounting: Option<AccountingSection>,
     pub endpoints: BTreeMap<Name, EndpointSection>,
     pub destinations: BTreeMap<Name, Destination>,
     pub bank_accounts: BTreeMap<Name, BankAccount>,

@@ -1,5 +1,6 @@
 //! The configuration, checked and with its defaults filled in.
 
+mod accounting;
 mod accounts;
 mod api;
 mod bank;
@@ -40,6 +41,7 @@ pub use sign_on::{CALLBACK_PATH, Oidc};
 pub use summary::{DestinationSummary, EndpointSummary, Summary};
 pub use values::{HttpUrl, Name, PositiveDuration};
 
+use crate::domain::accounting::settings::Accounting;
 use crate::domain::secret::Secret;
 use crate::providers::arrival::ORDERS_ENDPOINT;
 use crate::providers::bank::CsvLayout;
@@ -53,6 +55,8 @@ pub struct Config {
     pub worker: Worker,
     pub retention: Retention,
     pub telemetry: Telemetry,
+    /// `None` if the file has no such section.
+    pub accounting: Option<Accounting>,
     pub endpoints: BTreeMap<String, Arc<Endpoint>>,
     pub destinations: BTreeMap<String, Arc<Destination>>,
     pub bank_accounts: BTreeMap<String, BankAccount>,
@@ -78,7 +82,9 @@ impl Config {
             return Err(document.error(&["server", "max_body"], problem));
         }
 
+        let accounting = file.accounting.map(|section| section.check(&document));
         let mut config = Self {
+            accounting: accounting.transpose()?,
             server: file.server,
             admin: file.admin,
             worker: file.worker,

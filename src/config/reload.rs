@@ -95,6 +95,7 @@ impl Config {
         self.worker = running.worker.clone();
         self.retention = running.retention.clone();
         self.telemetry = running.telemetry.clone();
+        self.accounting = running.accounting.clone();
 
         // The old text is kept too, so that the next reload names these settings again.
         for name in &changes.need_restart {

@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 use super::{Config, Destination};
 use crate::domain::Timestamp;
 use crate::domain::account::{Account, Mode};
+use crate::domain::accounting::settings::Accounting;
 use crate::domain::message::Pattern;
 use crate::providers::endpoint::{Endpoint, OnFailure};
 use crate::providers::settings::Capture;
@@ -21,6 +22,9 @@ const URL_FINGERPRINT_BYTES: usize = 4;
 pub struct Summary {
     pub endpoints: BTreeMap<String, EndpointSummary>,
     pub destinations: BTreeMap<String, DestinationSummary>,
+    /// The fingerprint of `[accounting]`, if there is such a section.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub accounting: Option<String>,
 }
 
 /// The fields are named as in the configuration, since a difference is reported by those names.
@@ -61,7 +65,10 @@ impl EndpointSummary {
 
 impl Config {
     pub fn summary(&self) -> Summary {
-        let mut summary = Summary::default();
+        let mut summary = Summary {
+            accounting: self.accounting.as_ref().map(Accounting::fingerprint),
+            ..Summary::default()
+        };
         for (name, endpoint) in &self.endpoints {
             let endpoint = self.summarize_endpoint(endpoint);
             summary.endpoints.insert(name.clone(), endpoint);

@@ -40,6 +40,7 @@ pub mod locks;
 pub mod lookups;
 pub mod member_accounts;
 pub mod mismatches;
+pub mod months;
 pub mod old_transactions;
 pub mod orders;
 pub mod outbox;

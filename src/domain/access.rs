@@ -51,6 +51,8 @@ pub enum Right {
     Repair,
     /// Take back or delete what is booked, stored or queued.
     Retract,
+    /// Freeze a month, which nobody can undo.
+    CloseMonths,
     ManageAccess,
 }
 
@@ -65,7 +67,7 @@ impl Right {
             }
             Self::Browse => &[Viewer, Operator, Admin],
             Self::ReadBodies | Self::Repair => &[Operator, Admin],
-            Self::Retract | Self::ManageAccess => &[Admin],
+            Self::Retract | Self::CloseMonths | Self::ManageAccess => &[Admin],
         }
     }
 }

@@ -4,6 +4,7 @@
 
 pub mod access;
 pub mod account;
+pub mod accounting;
 pub mod announce;
 pub mod bank;
 pub mod billing;

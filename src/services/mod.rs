@@ -21,6 +21,7 @@ mod journal;
 mod lookup_requests;
 pub mod lookups;
 mod mismatches;
+pub mod months;
 pub mod notice;
 pub mod orders;
 mod outbox;

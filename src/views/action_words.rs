@@ -77,6 +77,14 @@ pub async fn describe(context: &Context, action: &Action) -> db::Result<String> 
         Action::CloseMismatch { mismatch } => {
             format!("Close {}", mismatch_name(context, *mismatch).await?)
         }
+        Action::CloseMonth {
+            month,
+            with_earlier,
+            ..
+        } => match with_earlier {
+            true => format!("Close all months up to {month}"),
+            false => format!("Close the month {month}"),
+        },
         Action::Rebuild {
             payment_id,
             subscription_id,

@@ -14,7 +14,9 @@
 mod bodies;
 mod cell;
 mod detail;
+pub mod escaping;
 mod list;
+pub mod spreadsheet;
 mod table;
 mod timeline;
 
@@ -39,6 +41,7 @@ mod differences;
 pub mod discarded_payments;
 pub mod event_words;
 pub mod events;
+pub mod exports;
 pub mod finance;
 pub mod findings;
 pub mod invoices;
@@ -46,6 +49,7 @@ pub mod ledger;
 pub mod links;
 mod mismatch_kinds;
 mod mismatches;
+pub mod months;
 mod order_payments;
 pub mod orders;
 pub mod payments;

@@ -48,7 +48,8 @@ async fn every_route_answers_as_its_openapi_document_says_and_needs_the_token() 
     };
 
     for (path, methods) in document["paths"].as_object().unwrap() {
-        if methods["get"].is_null() {
+        // A download has no JSON to check.
+        if methods["get"].is_null() || path.ends_with("/export") {
             continue;
         }
         let real = path.replace(
@@ -62,6 +63,7 @@ async fn every_route_answers_as_its_openapi_document_says_and_needs_the_token() 
         let real = real
             .replace("payments/1", "payments/4")
             .replace("subscriptions/1", "subscriptions/sub_1")
+            .replace("months/1", "months/2026-01")
             .replace("customers/1", "customers/cus_1")
             .replace("{reference}", "order-1");
         let (status, answer) = get(&app, &real).await;

@@ -33,6 +33,7 @@ mod limits;
 mod look_up_now;
 mod lookups;
 mod manual;
+mod months;
 mod orders;
 mod outages;
 mod proof;

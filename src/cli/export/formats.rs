@@ -4,15 +4,12 @@ use std::io::Write;
 
 use anyhow::Result;
 
-use super::spreadsheet::as_text;
 use crate::cli::output::printable_json;
 use crate::domain::money::Currency;
 use crate::services::Context;
 use crate::services::browse::Scope;
 use crate::services::browse::ledger::{ExportedTransfer, Period, Transfer};
-
-/// Without it, Excel does not read the file as UTF-8.
-const BYTE_ORDER_MARK: char = '\u{feff}';
+use crate::views::spreadsheet::{BYTE_ORDER_MARK, DecimalMark, as_text};
 
 const HEADINGS: [&str; 17] = [
     "id",
@@ -47,12 +44,6 @@ impl TransferSelection<'_> {
     }
 }
 
-#[derive(Clone, Copy)]
-pub enum DecimalMark {
-    Point,
-    Comma,
-}
-
 /// One array, with a transfer on each line.
 pub async fn write_json(selection: &TransferSelection<'_>, mut sink: impl Write) -> Result<()> {
     write!(sink, "[")?;
@@ -77,12 +68,8 @@ pub async fn write_csv(
     mut sink: impl Write,
 ) -> Result<()> {
     write!(sink, "{BYTE_ORDER_MARK}")?;
-    let delimiter = match decimal_mark {
-        DecimalMark::Point => b',',
-        DecimalMark::Comma => b';',
-    };
     let mut csv = csv::WriterBuilder::new()
-        .delimiter(delimiter)
+        .delimiter(decimal_mark.delimiter())
         .terminator(csv::Terminator::CRLF)
         .from_writer(sink);
     csv.write_record(HEADINGS)?;
@@ -130,9 +117,5 @@ fn decimal_amount(transfer: &Transfer, decimal_mark: DecimalMark) -> String {
     let Ok(currency) = transfer.currency.parse::<Currency>() else {
         return String::new();
     };
-    let amount = currency.decimal(transfer.amount);
-    match decimal_mark {
-        DecimalMark::Point => amount,
-        DecimalMark::Comma => amount.replace('.', ","),
-    }
+    decimal_mark.write(currency, transfer.amount)
 }

@@ -1,7 +1,6 @@
 //! `ledger export`: the transfers of a period, as CSV or JSON.
 
 mod formats;
-mod spreadsheet;
 
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -22,7 +21,8 @@ use crate::services::Context;
 use crate::services::browse::ledger::Period;
 use crate::services::browse::{Scope, TimeArgument};
 use crate::services::record::note_reading;
-use formats::{DecimalMark, TransferSelection};
+use crate::views::spreadsheet::DecimalMark;
+use formats::TransferSelection;
 
 /// Write the transfers of a period as CSV, by the time at which the money moved
 ///
@@ -155,11 +155,7 @@ impl Export {
             return formats::write_json(selection, sink).await;
         }
 
-        let decimal_mark = if self.decimal_comma {
-            DecimalMark::Comma
-        } else {
-            DecimalMark::Point
-        };
+        let decimal_mark = DecimalMark::comma_if(self.decimal_comma);
         formats::write_csv(selection, decimal_mark, sink).await
     }
 }

@@ -3,9 +3,9 @@
 use comfy_table::CellAlignment;
 use comfy_table::presets::NOTHING;
 
-use super::escaping::{printable, printable_lines};
 use super::values::cell;
 use crate::views::Surface::Cli;
+use crate::views::escaping::{printable, printable_lines};
 use crate::views::{Advice, Body, Field, Row, Section, Table};
 
 /// The spaces to the left and to the right of each cell.

@@ -1,7 +1,6 @@
 //! Tables for people and JSON for programs. Outside text never reaches the terminal as control
 //! codes.
 
-mod escaping;
 mod layout;
 mod values;
 
@@ -12,7 +11,7 @@ use anyhow::{Result, anyhow, bail};
 use serde::Serialize;
 
 use crate::views::Row;
-pub use escaping::{escaped, is_hidden, printable, printable_json, printable_lines};
+pub use crate::views::escaping::{printable, printable_json, printable_lines};
 pub use layout::{fields, sections, table};
 pub use values::{money, or_empty, time};
 

@@ -10,6 +10,7 @@ use serde::Serialize;
 
 use crate::db;
 use crate::domain::access::RoleTooLow;
+use crate::domain::accounting::month::NotAMonth;
 use crate::services;
 
 #[derive(Debug, thiserror::Error)]
@@ -67,6 +68,12 @@ impl From<services::Error> for ApiError {
 impl From<RoleTooLow> for ApiError {
     fn from(too_low: RoleTooLow) -> Self {
         Self::Forbidden(too_low.to_string())
+    }
+}
+
+impl From<NotAMonth> for ApiError {
+    fn from(error: NotAMonth) -> Self {
+        Self::Invalid(error.to_string())
     }
 }
 

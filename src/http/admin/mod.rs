@@ -5,6 +5,7 @@ mod api;
 mod auth;
 mod console;
 mod deadline;
+mod download;
 mod error;
 mod guesses;
 mod metrics;

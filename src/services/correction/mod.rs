@@ -13,6 +13,8 @@ use super::notice::{Notice, NoticeKind};
 use crate::db::{self, Session};
 use crate::domain::InboxId;
 use crate::domain::account::{Mode, PaymentKey};
+use crate::domain::accounting::month::Month;
+use crate::domain::accounting::open_item::OpenItem;
 use crate::domain::entries::NewEntries;
 use crate::domain::ledger::{Movement, Transfer};
 use crate::domain::outcome::{EventStatus, Outcome};
@@ -68,6 +70,12 @@ pub struct Correction {
     pub messages: Vec<NewMessage>,
     /// What is still open, and why.
     pub notices: Vec<Notice>,
+    /// Only the close of a month has this.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub months_closed: Vec<Month>,
+    /// What was unexplained in those months, and is accepted.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub accepted: Vec<OpenItem>,
     /// Only a look-up has this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub found: Option<Findings>,

@@ -34,6 +34,8 @@ impl Correction {
             (self.payouts, "payout", " corrected"),
             (self.balances_mended, "balance", " mended"),
             (self.resolved, "case", " closed"),
+            (self.months_closed.len() as u64, "month", " closed for ever"),
+            (self.accepted.len() as u64, "unexplained item", " accepted"),
             (self.destinations_paused, "destination", " paused"),
             (self.destinations_resumed, "destination", " resumed"),
             (self.destinations_forgotten, "destination", " forgotten"),

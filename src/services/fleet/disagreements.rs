@@ -11,7 +11,12 @@ use crate::db::replicas::Replica;
 pub fn among<'a>(replicas: impl Iterator<Item = &'a Replica>) -> Vec<String> {
     let mut endpoints = Sections::of_kind("endpoint");
     let mut destinations = Sections::of_kind("destination");
+    let mut accounting = Vec::new();
     for replica in replicas {
+        if let Some(fingerprint) = &replica.settings.accounting {
+            accounting.push((&replica.name, fingerprint));
+        }
+
         endpoints.add(&replica.name, &replica.settings.endpoints);
         endpoints.needed_by.push(&replica.name);
 
@@ -24,6 +29,11 @@ pub fn among<'a>(replicas: impl Iterator<Item = &'a Replica>) -> Vec<String> {
 
     let mut found = endpoints.disagreements();
     found.extend(destinations.disagreements());
+    if let Some((first, its_own)) = accounting.first()
+        && let Some((other, _)) = accounting.iter().find(|(_, theirs)| theirs != its_own)
+    {
+        found.push(format!("[accounting] differs between {first} and {other}"));
+    }
     found
 }
 

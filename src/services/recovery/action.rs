@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::look_up::{BillingLookUp, LookUp};
 use crate::domain::InboxId;
 use crate::domain::account::Mode;
+use crate::domain::accounting::month::Month;
 use crate::domain::billing::state::BillingKind;
 use crate::services::bank::Pair;
 use crate::services::browse::{Scope, TimeArgument, dead_letters, deliveries};
@@ -77,6 +78,16 @@ pub enum Action {
     },
     CloseMismatch {
         mismatch: i64,
+    },
+    /// Freezes a month, which cannot be undone.
+    CloseMonth {
+        month: Month,
+        /// Close it although something is unexplained. That takes a reason.
+        #[serde(default)]
+        accept: bool,
+        /// Also close the open months before it.
+        #[serde(default)]
+        with_earlier: bool,
     },
     /// Books what an audit finds: of one payment, subscription, invoice or order, or of all.
     Rebuild {

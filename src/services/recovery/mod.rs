@@ -27,6 +27,7 @@ use super::delivery::Routes;
 use super::derive::audit::only_entity;
 use super::derive::discard::{MOST_NAMED_EVENTS, discard_account, discard_events};
 use super::derive::rebuild::rebuild;
+use super::months::close;
 use super::record::{Operator, run_recorded};
 use super::run::Run;
 use super::{Context, Error, bank};
@@ -174,6 +175,19 @@ async fn carry_out(
         Action::KeepFirst { conflict } => conflicts::keep_first(context, *conflict, dry_run).await,
         Action::TakeOther { conflict } => conflicts::take_other(context, *conflict, run).await,
         Action::CloseMismatch { mismatch } => close_mismatch(context, *mismatch, dry_run).await,
+        Action::CloseMonth {
+            month,
+            accept,
+            with_earlier,
+        } => {
+            let request = close::Request {
+                month: *month,
+                accepts_unexplained: *accept,
+                with_earlier: *with_earlier,
+                reason,
+            };
+            close::close(context, &request, run).await
+        }
         Action::Rebuild {
             payment_id,
             subscription_id,

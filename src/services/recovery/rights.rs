@@ -41,6 +41,8 @@ impl Action {
             | Self::EraseSubscription { .. }
             | Self::EraseInvoice { .. } => Right::Retract,
 
+            Self::CloseMonth { .. } => Right::CloseMonths,
+
             Self::RevokeToken { .. } | Self::EndSessions { .. } => Right::ManageAccess,
         }
     }

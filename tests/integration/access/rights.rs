@@ -158,6 +158,7 @@ async fn sample_actions(app: &App) -> BTreeMap<String, Value> {
                 ("action", _) => schema["const"].clone(),
                 ("since", _) => json!("1h"),
                 ("mode", _) => json!("test"),
+                ("month", _) => json!("2025-01"),
                 (_, Some("integer")) => json!(1),
                 (_, Some("array")) => json!([1]),
                 (_, Some("object")) => json!({}),

@@ -80,6 +80,7 @@ async fn lists(keys: &mut JsonKeys, app: &App) {
         "ledger balances",
         "ledger list",
         "mismatches list",
+        "months list",
         "orders list",
         "payments list",
         "providers",
@@ -88,6 +89,7 @@ async fn lists(keys: &mut JsonKeys, app: &App) {
     ] {
         keys.run(app, command, &[]).await;
     }
+    keys.run(app, "journal days", &["--month=2026-01"]).await;
     keys.run(
         app,
         "ledger export",
@@ -110,6 +112,7 @@ async fn single_rows(keys: &mut JsonKeys, app: &App) {
     }
     keys.run(app, "payments show", &["pi_doubted"]).await;
     keys.run(app, "orders show", &["order-short"]).await;
+    keys.run(app, "months show", &["2026-01"]).await;
 }
 
 /// Dry runs, so that none takes away what the next one acts on.

@@ -32,6 +32,8 @@ pub const PAGES: &[&str] = &[
     "/bank",
     "/bank/imports",
     "/bank/suggestions",
+    "/months",
+    "/months/2026-01",
     "/search?q=onerror",
     "/search?q=%3Cimg%20src%3Dx",
     "/events",

@@ -5,6 +5,7 @@ mod bank;
 mod customers;
 mod extract;
 mod messages;
+mod months;
 mod openapi;
 mod orders;
 mod route;
@@ -81,6 +82,11 @@ fn described_routes() -> Vec<Route> {
         views::list::<BankImport, Browse>(),
         bank::import(),
         views::list::<Suggestion, Repair>(),
+        months::list(),
+        months::report(),
+        months::export(),
+        months::days(),
+        months::days_as_csv(),
         views::list::<DeadLetter, Browse>(),
         summaries::dead_letter_causes(),
         views::detail_by_any_id::<DeadLetterDetail, Browse>(),

@@ -4,6 +4,7 @@ use schemars::generate::SchemaSettings;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
 use serde_json::{Value, json};
 
+use crate::http::admin::download;
 use crate::http::admin::error::ErrorBody;
 use crate::http::admin::routing::RouteRight;
 
@@ -12,8 +13,13 @@ pub struct Operation {
     pub route: RouteRight,
     pub summary: &'static str,
     pub inputs: Inputs,
-    /// Gives the schema of the answer, and adds the types that it names to the generator.
-    pub answer: fn(&mut SchemaGenerator) -> Schema,
+    pub answer: Answer,
+}
+
+pub enum Answer {
+    /// Gives its schema, and adds the types that it names to the generator.
+    Json(fn(&mut SchemaGenerator) -> Schema),
+    File,
 }
 
 /// A handler's argument, which says what it reads of the request.
@@ -86,6 +92,14 @@ fn response(description: &str, schema: Schema) -> Value {
     json!({ "description": description, "content": json_content(schema.to_value()) })
 }
 
+fn file_response() -> Value {
+    let mut response = json!({ "description": "A file to save" });
+    for media_type in download::MEDIA_TYPES {
+        response["content"][media_type] = json!({});
+    }
+    response
+}
+
 pub struct Document {
     paths: Value,
     /// Collects the types of the answers, which become the document's components.
@@ -114,11 +128,14 @@ impl Document {
             entry["requestBody"] = body;
         }
 
-        let answer = (operation.answer)(&mut self.schemas);
+        let answer = match operation.answer {
+            Answer::Json(schema) => response("Done", schema(&mut self.schemas)),
+            Answer::File => file_response(),
+        };
         let error = self.schemas.subschema_for::<ErrorBody>();
         let error_statuses = "400, 401, 403, 404, 409, 410, 429, 500, 502 or 503, with the cause";
         entry["responses"] = json!({
-            "200": response("Done", answer),
+            "200": answer,
             "default": response(error_statuses, error),
         });
 

@@ -3,9 +3,10 @@
 use axum::Json;
 use axum::handler::Handler;
 use axum::http::Method;
+use axum::response::Response;
 use schemars::JsonSchema;
 
-use super::openapi::{Input, Inputs, Operation};
+use super::openapi::{Answer, Input, Inputs, Operation};
 use crate::http::admin::error::ApiError;
 use crate::http::admin::rights::GuardedArguments;
 use crate::http::admin::routing::GuardedRoute;
@@ -54,6 +55,31 @@ impl Route {
         Self::new(Method::PUT, path, summary, handler)
     }
 
+    /// A `GET` whose answer is a file.
+    pub fn download<H, T: GuardedArguments, A: Input, B: Input, C: Input, Work>(
+        path: &str,
+        summary: &'static str,
+        handler: H,
+    ) -> Self
+    where
+        H: Handler<T, AdminState> + FnOnce(A, B, C) -> Work,
+        Work: Future<Output = Result<Response, ApiError>>,
+    {
+        let guarded = GuardedRoute::new(Method::GET, &format!("/api/v1/{path}"), handler);
+
+        let mut inputs = Inputs::default();
+        A::describe(&mut inputs);
+        B::describe(&mut inputs);
+        C::describe(&mut inputs);
+        let operation = Operation {
+            route: guarded.listed.clone(),
+            summary,
+            inputs,
+            answer: Answer::File,
+        };
+        Self { guarded, operation }
+    }
+
     fn new<H, T, Arguments>(method: Method, path: &str, summary: &'static str, handler: H) -> Self
     where
         H: Handler<T, AdminState> + DescribedHandler<Arguments>,
@@ -67,7 +93,7 @@ impl Route {
             route: guarded.listed.clone(),
             summary,
             inputs,
-            answer: |schemas| schemas.subschema_for::<H::Answer>(),
+            answer: Answer::Json(|schemas| schemas.subschema_for::<H::Answer>()),
         };
         Self { guarded, operation }
     }

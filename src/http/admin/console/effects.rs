@@ -23,6 +23,9 @@ pub fn warnings(request: &PageRequest, correction: &Correction) -> Markup {
         @for warning in correction.bank.iter().flat_map(|bank| &bank.warnings) {
             p .notice.wary { (warning) }
         }
+        @if !correction.accepted.is_empty() {
+            (table_of(request, &correction.accepted))
+        }
         @for each in &correction.notices {
             (notice(request, each))
         }

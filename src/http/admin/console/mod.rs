@@ -23,6 +23,7 @@ mod login;
 mod login_page;
 mod menu;
 mod money;
+mod months;
 mod overview;
 mod pages;
 mod paid;

@@ -4,7 +4,7 @@ use axum::handler::Handler;
 
 use super::menu::{MenuEntry, MenuGroup};
 use super::{
-    access, balances, bank, customers, details, fees, lists, money, overview, paid, search,
+    access, balances, bank, customers, details, fees, lists, money, months, overview, paid, search,
 };
 use crate::http::admin::rights::{Guard, GuardedArguments};
 use crate::http::admin::routing::Routes;
@@ -67,6 +67,10 @@ pub fn all() -> Pages {
         .list::<Payout>()
         .detail::<PayoutDetail>()
         .in_menu("/fees".to_owned(), fees::TITLE, fees::page)
+        .in_menu("/months".to_owned(), months::TITLE, months::list)
+        .outside_menu("/months/{id}", months::page)
+        .outside_menu("/months/{id}/export", months::export_journal)
+        .outside_menu("/months/{id}/days/export", months::export_days)
         .list_with_own_page::<BankImport, _>(bank::imports)
         .list::<BankEntry>()
         .list_with_own_page::<Suggestion, _>(bank::suggestions)

@@ -1,6 +1,10 @@
-//! Keeps a spreadsheet from reading outside text as anything but text.
+//! Cells that a spreadsheet reads rightly: amounts as numbers, and outside text as text.
 
-use crate::cli::output::{escaped, is_hidden};
+use super::escaping::{escaped, is_hidden};
+use crate::domain::money::Currency;
+
+/// Without it, Excel does not read a file as UTF-8.
+pub const BYTE_ORDER_MARK: &str = "\u{feff}";
 
 /// Where some spreadsheet begins a new cell.
 const SEPARATORS: [char; 5] = [',', ';', '\t', '\r', '\n'];
@@ -14,6 +18,35 @@ const MONTHS: [&str; 12] = [
 const LONGEST_MONTH: usize = "september".len();
 /// The letters of a value that is not text, as in `12-3`, `1e5`, `2026-01-31T09:00` and `9 am`.
 const LETTERS_OF_VALUES: [&str; 7] = ["", "e", "t", "am", "pm", "true", "false"];
+
+#[derive(Clone, Copy)]
+pub enum DecimalMark {
+    Point,
+    Comma,
+}
+
+impl DecimalMark {
+    pub fn comma_if(is_wanted: bool) -> Self {
+        if is_wanted { Self::Comma } else { Self::Point }
+    }
+
+    /// What separates the cells of a row.
+    pub fn delimiter(self) -> u8 {
+        match self {
+            Self::Point => b',',
+            Self::Comma => b';',
+        }
+    }
+
+    /// In major units, like `12.50`.
+    pub fn write(self, currency: Currency, minor_units: i64) -> String {
+        let amount = currency.decimal(minor_units);
+        match self {
+            Self::Point => amount,
+            Self::Comma => amount.replace('.', ","),
+        }
+    }
+}
 
 /// Puts an apostrophe before text that a spreadsheet would run as a formula, or turn into another
 /// number or a date.

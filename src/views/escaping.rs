@@ -1,4 +1,4 @@
-//! Makes outside text safe for a terminal.
+//! Makes outside text safe for a terminal or a file.
 
 /// Whether it is a control character, or reorders text.
 pub fn is_hidden(character: char) -> bool {

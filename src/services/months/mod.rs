@@ -1,0 +1,8 @@
+//! The journal by month: closing one, showing it, and reading its entries for an export.
+
+mod calendar;
+pub mod close;
+pub mod entries;
+pub mod reading;
+pub mod settings;
+mod unexplained;
