@@ -3,10 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::life::{Life, LifeName};
+use super::settlement::{Books, Fault, Impossible, Period, Schedule, day_of, midnight};
 use super::stand_ins::Dialect;
 use super::stand_ins::common::RenderedStory;
-use super::story::{ReferencePlace, Story, StoryName};
-use super::terms::Terms;
+use super::story::{DAY_SECONDS, ReferencePlace, Story, StoryName};
+use super::terms::{Terms, fingerprint_of};
 
 /// Where `send` tells the read API, in another process, which batch it is about to play.
 pub const REGISTER_PATH: &str = "/test-provider/series";
@@ -16,19 +17,11 @@ pub const REGISTER_PATH: &str = "/test-provider/series";
 pub enum Batch {
     Payments(StoryBatch),
     Subscriptions(LifeBatch),
-}
-
-impl Batch {
-    pub fn seed(&self) -> u64 {
-        match self {
-            Self::Payments(batch) => batch.seed,
-            Self::Subscriptions(batch) => batch.seed,
-        }
-    }
+    Period(PeriodBatch),
 }
 
 /// The first `count` stories of a name and seed.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct StoryBatch {
     pub story: StoryName,
     pub seed: u64,
@@ -83,7 +76,7 @@ impl StoryBatch {
 }
 
 /// The first `count` lives of a name and seed. Its fields mean what those of a [`StoryBatch`] do.
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct LifeBatch {
     pub life: LifeName,
     pub seed: u64,
@@ -113,5 +106,37 @@ impl LifeBatch {
         let chosen = self.terms.reference.clone();
         let reference = chosen.unwrap_or_else(|| life.reference.clone());
         Some(life.with_reference(&reference, self.reference_path.as_deref()))
+    }
+}
+
+/// Some days of one account, with their payouts.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct PeriodBatch {
+    /// The whole days before the one on which it ends.
+    pub days: u16,
+    pub seed: u64,
+    pub count: u32,
+    pub dialect: Dialect,
+    /// Unix time.
+    pub ends_at: i64,
+    pub schedule: Option<Schedule>,
+    pub faults: Vec<Fault>,
+    pub sub_account: Option<u8>,
+}
+
+impl PeriodBatch {
+    pub fn books(&self) -> Result<Books, Impossible> {
+        let start = midnight(day_of(self.ends_at)) - i64::from(self.days) * DAY_SECONDS;
+        let period = Period {
+            schedule: self.schedule,
+            sub_account: self.sub_account,
+            ..Period::new(self.period_seed(), start, self.ends_at, self.count)
+        };
+        self.dialect.settle(&period.with_faults(&self.faults))
+    }
+
+    /// It comes from all the fields, so that other flags give other payments and not conflicts.
+    pub fn period_seed(&self) -> u64 {
+        fingerprint_of(self)
     }
 }

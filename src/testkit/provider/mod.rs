@@ -23,7 +23,10 @@ pub use life::{
     Change, InvoiceStatus, InvoiceTruth, Item, ItemTruth, Life, LifeName, LifeStep, LifeTruth,
     PaymentTruth, RowKind, SubscriptionStatus, SubscriptionTruth, Tier, TrueRow,
 };
-pub(crate) use send::{Plan, ReadApiAccess, SendError, SendReport, SentPayment, Target, send};
+pub(crate) use send::{
+    Plan, ReadApiAccess, SendError, SendReport, SentFault, SentPayment, SentPeriod, Target,
+    TrueBalance, send,
+};
 pub use stand_ins::common::{
     RenderedLife, RenderedStory, Report, SampleSecret, SignedRequest, Signer, TestSetup, Webhook,
 };

@@ -52,10 +52,15 @@ impl Terms {
         if *self == Self::default() {
             return 0;
         }
-        let json = serde_json::to_vec(self).expect("terms are JSON");
-        let digest = Sha256::digest(json);
-        u64::from_be_bytes(*digest.first_chunk().expect("a digest has 32 bytes"))
+        fingerprint_of(self)
     }
+}
+
+/// A number that stands for what a user has chosen.
+pub(super) fn fingerprint_of(choices: &impl Serialize) -> u64 {
+    let json = serde_json::to_vec(choices).expect("choices are JSON");
+    let digest = Sha256::digest(json);
+    u64::from_be_bytes(*digest.first_chunk().expect("a digest has 32 bytes"))
 }
 
 fn parse_reference(text: &str) -> Result<String, String> {

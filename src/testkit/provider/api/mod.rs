@@ -162,6 +162,12 @@ impl ReadApi {
                     self.record_life(&life, batch.dialect);
                 }
             }
+            // `send` has simulated it before, and registers none that is impossible.
+            Batch::Period(batch) => {
+                if let Ok(books) = batch.books() {
+                    self.record_books(&books, batch.dialect);
+                }
+            }
         }
     }
 

@@ -1,6 +1,7 @@
 //! Has the read APIs serve a simulated period.
 
 use super::ReadApi;
+use crate::testkit::provider::batch::Batch;
 use crate::testkit::provider::settlement::Books;
 use crate::testkit::provider::stand_ins::Dialect;
 
@@ -35,5 +36,16 @@ impl ReadApi {
 
         state.add_records(dialect, dialect.settling().records(books));
         state.books.insert(dialect.name(), books.clone());
+    }
+
+    /// Whether the batch is a period that would replace another, and so rewrite an account's past.
+    /// At Stripe it never is, since each has an account of its own.
+    pub(super) fn has_other_period(&self, batch: &Batch) -> bool {
+        let Batch::Period(batch) = batch else {
+            return false;
+        };
+        let state = self.state();
+        let recorded = state.books.get(batch.dialect.name());
+        recorded.is_some_and(|books| books.period().seed != batch.period_seed())
     }
 }

@@ -69,7 +69,7 @@ async fn register(
     if !api.admits(REGISTER_PATH, authorization(&headers)) {
         return StatusCode::UNAUTHORIZED;
     }
-    if api.is_id_taken(&batch) {
+    if api.is_id_taken(&batch) || api.has_other_period(&batch) {
         return StatusCode::CONFLICT;
     }
     match tokio::task::spawn_blocking(move || api.register(&batch)).await {

@@ -1,5 +1,8 @@
 //! Why a run of `send` ends early.
 
+use std::path::PathBuf;
+
+use crate::testkit::provider::settlement::Impossible;
 use crate::testkit::provider::stand_ins::Dialect;
 
 #[derive(Debug, thiserror::Error)]
@@ -14,6 +17,8 @@ pub enum SendError {
     NoReport(&'static str),
     #[error("cannot write the report")]
     Report(#[source] std::io::Error),
+    #[error("cannot write {}", .0.display())]
+    File(PathBuf, #[source] std::io::Error),
     #[error("could not set up the HTTP client")]
     Client(#[source] reqwest::Error),
     #[error("the endpoint's api.base_url is not a running test provider. Start `hookledger dev`")]
@@ -91,6 +96,17 @@ pub enum Unplayable {
         "the endpoint has no secret, so there is no signature for --alter-byte or --age to spoil"
     )]
     NothingSigned,
+    #[error(transparent)]
+    Period(Impossible),
+    #[error("with --days, --count can be at most {0}")]
+    PeriodTooLarge(u32),
+    #[error(
+        "the test provider's account at {0} has a period already, and can have only one past. \
+         To play another, stop `hookledger dev` and delete its data folder"
+    )]
+    PeriodTaken(&'static str),
+    #[error("{0} has no settlement report. Leave out --write-settlement-reports")]
+    NoSettlementReport(&'static str),
 }
 
 impl Unplayable {

@@ -2,6 +2,7 @@
 
 mod checks;
 mod error;
+mod period;
 mod plan;
 mod play;
 mod report;
@@ -15,6 +16,7 @@ use std::time::Instant;
 
 pub use error::SendError;
 use error::Unplayable;
+pub use period::{SentFault, SentPeriod, TrueBalance};
 pub use plan::Plan;
 pub use report::{SendReport, SentPayment};
 use sender::Sender;
@@ -33,18 +35,62 @@ pub async fn send(mut target: Target, plan: Plan) -> Result<SendReport, SendErro
     }
 
     target.dialect = target.dialect.with_api_version(plan.version);
-    let batch = match plan.story {
-        AnyStory::Payment(name) => Batch::Payments(playable_stories(&target, &plan, name)?),
-        AnyStory::Subscription(name) => Batch::Subscriptions(playable_lives(&target, &plan, name)?),
+    let mut report = match (plan.period.days, plan.story) {
+        (Some(days), _) => send_period(target, &plan, days).await?,
+        (None, AnyStory::Payment(name)) => send_payments(target, &plan, name).await?,
+        (None, AnyStory::Subscription(name)) => send_subscriptions(target, &plan, name).await?,
     };
+    report.elapsed = started.elapsed();
+    Ok(report)
+}
+
+async fn send_payments(
+    target: Target,
+    plan: &Plan,
+    name: StoryName,
+) -> Result<SendReport, SendError> {
+    let batch = playable_stories(&target, plan, name)?;
     if let Some(file) = &plan.write_report {
         write_provider_report(&batch, file).await?;
     }
 
     let sender = Sender::new(target)?;
-    sender.register(&batch).await?;
-    let mut report = play::play_batch(&sender, &batch, &plan).await?;
-    report.elapsed = started.elapsed();
+    sender.register(&Batch::Payments(batch.clone())).await?;
+    play::play_payments(&sender, &batch, plan).await
+}
+
+async fn send_subscriptions(
+    target: Target,
+    plan: &Plan,
+    name: LifeName,
+) -> Result<SendReport, SendError> {
+    let batch = playable_lives(&target, plan, name)?;
+    // Every provider that keeps subscriptions has a read API in place of a report.
+    if plan.write_report.is_some() {
+        return Err(SendError::NoReport(batch.dialect.name()));
+    }
+
+    let sender = Sender::new(target)?;
+    sender
+        .register(&Batch::Subscriptions(batch.clone()))
+        .await?;
+    play::play_subscriptions(&sender, &batch, plan).await
+}
+
+async fn send_period(target: Target, plan: &Plan, days: u16) -> Result<SendReport, SendError> {
+    let batch = period::batch_of(target.dialect, plan, days)?;
+    let books = batch.books().map_err(Unplayable::Period)?;
+    let wants_reports = plan.period.write_settlement_reports.is_some();
+    if wants_reports && batch.dialect.reports_of(&books).is_empty() {
+        return Err(Unplayable::NoSettlementReport(batch.dialect.name()).into());
+    }
+
+    let sender = Sender::new(target)?;
+    // First, so that a period which is refused overwrites no file of the one that stands.
+    sender.register(&Batch::Period(batch.clone())).await?;
+    let sent = period::write_files(&books, batch.dialect, plan).await?;
+    let mut report = play::play_period(&sender, &batch, &books, plan).await?;
+    report.period = Some(sent);
     Ok(report)
 }
 
@@ -100,13 +146,9 @@ fn playable_lives(target: &Target, plan: &Plan, name: LifeName) -> Result<LifeBa
     Ok(batch)
 }
 
-async fn write_provider_report(batch: &Batch, file: &Path) -> Result<(), SendError> {
-    let (dialect, contents) = match batch {
-        Batch::Payments(batch) => (batch.dialect, batch.dialect.report(batch.stories())),
-        // Every provider that keeps subscriptions has a read API in place of a report.
-        Batch::Subscriptions(batch) => (batch.dialect, None),
-    };
-    let contents = contents.ok_or(SendError::NoReport(dialect.name()))?;
+async fn write_provider_report(batch: &StoryBatch, file: &Path) -> Result<(), SendError> {
+    let contents = batch.dialect.report(batch.stories());
+    let contents = contents.ok_or(SendError::NoReport(batch.dialect.name()))?;
     tokio::fs::write(file, contents)
         .await
         .map_err(SendError::Report)

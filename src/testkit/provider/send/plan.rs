@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use clap::builder::ArgPredicate;
 use clap::value_parser;
 
 use super::story::AnyStory;
+use crate::testkit::provider::settlement::{Fault, Schedule, StatementFormat};
 use crate::testkit::provider::stand_ins::stripe::ApiVersion;
 use crate::testkit::provider::terms::Terms;
 
@@ -18,8 +20,10 @@ pub struct Plan {
     pub story: AnyStory,
     #[command(flatten)]
     pub terms: Terms,
-    /// How many payments or subscriptions to make; each sends several events
+    /// How many payments or subscriptions to make; each sends several events. With --days, the
+    /// default is 200
     #[arg(long, value_name = "N", default_value_t = 1)]
+    #[arg(default_value_if("days", ArgPredicate::IsPresent, "200"))]
     #[arg(value_parser = value_parser!(u32).range(1..))]
     pub count: u32,
     /// The same seed sends the same events again [default: a new one each time]
@@ -63,6 +67,36 @@ pub struct Plan {
     // For tests, which need recent payments from a fixed seed.
     #[arg(long, value_name = "TIME", hide = true)]
     pub ends_at: Option<i64>,
+    #[command(flatten)]
+    pub period: PeriodPlan,
+}
+
+/// The flags that play a period in place of a story.
+#[derive(Clone, Debug, Default, clap::Args)]
+#[command(next_help_heading = "Payouts and bank statements")]
+pub struct PeriodPlan {
+    /// Play the last N days of a shop, with fees and payouts
+    #[arg(long, value_name = "N", value_parser = value_parser!(u16).range(3..=366))]
+    #[arg(conflicts_with_all = ["story", "reference", "amount", "currency", "write_report"])]
+    pub days: Option<u16>,
+    /// How often the provider pays out [default: as it usually does]
+    #[arg(long, value_name = "SCHEDULE", value_enum, requires = "days")]
+    pub payouts: Option<Schedule>,
+    /// Make this go wrong; can be repeated
+    #[arg(long = "fault", value_name = "FAULT", value_enum, requires = "days")]
+    pub faults: Vec<Fault>,
+    /// Write the bank's statement of each currency into this folder
+    #[arg(long, value_name = "FOLDER", requires = "days")]
+    pub write_statements: Option<PathBuf>,
+    /// The format of those statements [default: camt053]
+    #[arg(long, value_name = "FORMAT", value_enum, requires = "write_statements")]
+    pub statement_format: Option<StatementFormat>,
+    /// Write the provider's settlement reports into this folder, for `settlement import`
+    #[arg(long, value_name = "FOLDER", requires = "days")]
+    pub write_settlement_reports: Option<PathBuf>,
+    /// Plays it in Stripe's own account, which must have no past yet, and not in a connected one.
+    #[arg(skip)]
+    pub is_own_account: bool,
 }
 
 impl Plan {
@@ -83,6 +117,7 @@ impl Plan {
             age: None,
             write_report: None,
             ends_at: None,
+            period: PeriodPlan::default(),
         }
     }
 

@@ -10,16 +10,19 @@ use super::error::SendError;
 use super::plan::Plan;
 use super::report::{SendReport, SentPayment, StoryOutcome, StoryTruth};
 use super::sender::Sender;
-use crate::testkit::provider::batch::{Batch, LifeBatch, StoryBatch};
+use crate::testkit::provider::batch::{LifeBatch, PeriodBatch, StoryBatch};
 use crate::testkit::provider::life::Life;
 use crate::testkit::provider::random::{SeededRng, seeded_rng};
-use crate::testkit::provider::stand_ins::common::Webhook;
+use crate::testkit::provider::settlement::Books;
+use crate::testkit::provider::stand_ins::common::{RenderedStory, Webhook};
 use crate::testkit::provider::story::{Story, StoryName};
 
 /// A run of more stories than this lists none, so that memory does not grow with the count.
 const MOST_STORIES_LISTED: u32 = 1000;
+/// So many webhooks about payouts are sent in order, as one story's are.
+const PAYOUT_WEBHOOKS_IN_A_ROW: usize = 8;
 
-/// A payment or a subscription that is ready to be sent.
+/// A payment, a subscription or some payouts that are ready to be sent.
 struct ReadyStory {
     webhooks: Vec<Webhook>,
     truth: StoryTruth,
@@ -27,27 +30,46 @@ struct ReadyStory {
     rng: SeededRng,
 }
 
-pub async fn play_batch(
+pub async fn play_payments(
     sender: &Sender,
-    batch: &Batch,
+    batch: &StoryBatch,
     plan: &Plan,
 ) -> Result<SendReport, SendError> {
-    let mut report = match batch {
-        Batch::Payments(batch) => {
-            let stories = batch.stories().map(|story| ready_payment(batch, story));
-            play_all(sender, plan, stories).await?
-        }
-        Batch::Subscriptions(batch) => {
-            let lives = batch.lives().map(|life| ready_life(batch, &life));
-            play_all(sender, plan, lives).await?
-        }
-    };
-    report.seed = batch.seed();
-    Ok(report)
+    let stories = batch.stories();
+    let ready = stories.map(|story| ready_payment(batch.render_for_endpoint(&story), story));
+    play_all(sender, plan, batch.seed, ready).await
 }
 
-fn ready_payment(batch: &StoryBatch, story: Story) -> ReadyStory {
-    let rendered = batch.render_for_endpoint(&story);
+pub async fn play_subscriptions(
+    sender: &Sender,
+    batch: &LifeBatch,
+    plan: &Plan,
+) -> Result<SendReport, SendError> {
+    let ready = batch.lives().map(|life| ready_life(batch, &life));
+    play_all(sender, plan, batch.seed, ready).await
+}
+
+/// Sends the payments' webhooks, and then those about payouts.
+pub async fn play_period(
+    sender: &Sender,
+    batch: &PeriodBatch,
+    books: &Books,
+    plan: &Plan,
+) -> Result<SendReport, SendError> {
+    let stories = books.stories();
+    let payments = stories.map(|story| ready_payment(batch.dialect.render(&story), story));
+
+    let about_payouts = batch.dialect.payout_webhooks_after(books, i64::MIN);
+    let groups = about_payouts.chunks(PAYOUT_WEBHOOKS_IN_A_ROW).zip(0..);
+    let payouts = groups.map(|(webhooks, number)| ReadyStory {
+        webhooks: webhooks.to_vec(),
+        truth: StoryTruth::Payouts,
+        rng: seeded_rng(batch.seed, number),
+    });
+    play_all(sender, plan, batch.seed, payments.chain(payouts)).await
+}
+
+fn ready_payment(rendered: RenderedStory, story: Story) -> ReadyStory {
     let rng = story.incidental_rng();
     let payment = SentPayment {
         payment_id: rendered.payment_id,
@@ -74,13 +96,17 @@ fn ready_life(batch: &LifeBatch, life: &Life) -> ReadyStory {
 async fn play_all(
     sender: &Sender,
     plan: &Plan,
+    seed: u64,
     stories: impl Iterator<Item = ReadyStory>,
 ) -> Result<SendReport, SendError> {
     let mut outcomes = stream::iter(stories.enumerate())
         .map(|(index, story)| play_story(sender, plan, index, story))
         .buffer_unordered(plan.concurrency.max(1).into());
 
-    let mut report = SendReport::default();
+    let mut report = SendReport {
+        seed,
+        ..SendReport::default()
+    };
     let mut truths_by_index = BTreeMap::new();
     while let Some(finished) = outcomes.next().await {
         let outcome = finished?;
@@ -94,6 +120,7 @@ async fn play_all(
         match truth {
             StoryTruth::Payment(payment) => report.payments.push(payment),
             StoryTruth::Subscription(life) => report.subscriptions.push(life),
+            StoryTruth::Payouts => {}
         }
     }
     Ok(report)

@@ -6,6 +6,7 @@ use std::time::Duration;
 use reqwest::StatusCode;
 use serde::Serialize;
 
+use super::period::SentPeriod;
 use crate::testkit::provider::life::LifeTruth;
 use crate::testkit::provider::story::Truth;
 
@@ -17,6 +18,8 @@ pub struct SendReport {
     pub payments: Vec<SentPayment>,
     /// The same for subscriptions, each with its own invoices and payments.
     pub subscriptions: Vec<LifeTruth>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub period: Option<SentPeriod>,
     pub events: u64,
     /// The webhooks that were lost on purpose. Not counted in `events`.
     pub dropped: u64,
@@ -41,6 +44,8 @@ pub struct SentPayment {
 pub enum StoryTruth {
     Payment(SentPayment),
     Subscription(LifeTruth),
+    /// Their truth is the whole period's.
+    Payouts,
 }
 
 /// The outcome of one story.

@@ -93,7 +93,12 @@ impl Sender {
             .timeout(REGISTER_TIMEOUT);
         let response = request.send().await.map_err(SendError::ReadApi)?;
         if response.status() == StatusCode::CONFLICT {
-            return Err(Unplayable::id_taken(self.target.dialect).into());
+            let dialect = self.target.dialect;
+            let cause = match batch {
+                Batch::Period(_) => Unplayable::PeriodTaken(dialect.name()),
+                Batch::Payments(_) | Batch::Subscriptions(_) => Unplayable::id_taken(dialect),
+            };
+            return Err(cause.into());
         }
         response.error_for_status().map_err(SendError::ReadApi)?;
         Ok(())

@@ -7,13 +7,14 @@ pub const HOUR_SECONDS: i64 = 3600;
 const PAYOUT_HOUR: i64 = 2;
 
 /// The days on which a provider pays out by itself.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Schedule {
-    /// On every banking day.
+    /// On every banking day
     Daily,
-    /// On Mondays.
+    /// On Mondays
     Weekly,
-    /// On the first of the month.
+    /// On the first of the month
     Monthly,
 }
 

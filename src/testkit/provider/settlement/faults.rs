@@ -3,8 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 /// Something that a ledger must notice. Each is planted once, in the main balance.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize, strum::Display,
+)]
+#[serde(rename_all = "kebab-case")]
+#[strum(serialize_all = "kebab-case")]
 pub enum Fault {
     /// The API leaves out one line of a payout
     MissingLine,
@@ -59,6 +62,6 @@ pub enum Impossible {
     Story,
     #[error("the test provider has no exchange rate for {0}")]
     Currency(&'static str),
-    #[error("the fault {0:?} cannot happen at this provider, or needs more days or more payments")]
+    #[error("the fault {0} cannot happen at this provider, or needs more days or more payments")]
     Fault(Fault),
 }

@@ -1,5 +1,7 @@
 //! `hookledger send`: plays the provider against a test endpoint.
 
+mod period;
+
 use anyhow::Result;
 use url::Url;
 
@@ -25,7 +27,9 @@ const STORIES_LISTED: usize = 20;
 #[command(after_help = "Example: hookledger send --story refunded --count 3\n\n\
                         To pay an order: hookledger send --reference order-1001 --amount 4000 \
                         --currency EUR\n\n\
-                        To subscribe a user: hookledger send --story renewal --reference user-42")]
+                        To subscribe a user: hookledger send --story renewal --reference user-42\n\n\
+                        To play a month, with its payouts: hookledger send --days 30 \
+                        --write-statements bank")]
 pub struct Send {
     /// The endpoint, if there are several test endpoints
     #[arg(long)]
@@ -39,7 +43,9 @@ pub struct Send {
 
 impl Send {
     pub async fn run(self, env: &Environment) -> Result<()> {
-        let mut target = target(&env.config()?, self.endpoint.as_deref())?;
+        let config = env.config()?;
+        let endpoint = test_endpoint(&config, self.endpoint.as_deref())?;
+        let mut target = target(&config, Some(&endpoint.name))?;
         if let Some(url) = self.url {
             target.url = url;
             // The configured read API belongs to the service on the configured port. Hints keep
@@ -56,7 +62,8 @@ impl Send {
             }
             Err(error) => return Err(error.into()),
         };
-        env.out.show(&report, describe)?;
+        env.out
+            .show(&report, |report| describe(report, &endpoint.name))?;
         if report.acknowledged != report.events {
             return Err(CheckFailed.into());
         }
@@ -116,7 +123,11 @@ fn signer_of(endpoint: &Endpoint, credentials: &Credentials) -> Result<Option<Si
     }))
 }
 
-fn test_endpoint<'c>(config: &'c Config, name: Option<&str>) -> Result<&'c Endpoint, ConfigError> {
+/// The named test endpoint, or else the only one.
+pub fn test_endpoint<'c>(
+    config: &'c Config,
+    name: Option<&str>,
+) -> Result<&'c Endpoint, ConfigError> {
     let Some(name) = name else {
         return only_test_endpoint(config);
     };
@@ -224,8 +235,11 @@ impl Row for LifeTruth {
     }
 }
 
-fn describe(report: &SendReport) -> String {
+fn describe(report: &SendReport, endpoint: &str) -> String {
     let summary = summary(report);
+    if let Some(period) = &report.period {
+        return format!("{summary}\n\n{}", period::describe(period, endpoint));
+    }
     if report.payments.len() + report.subscriptions.len() > STORIES_LISTED {
         return summary;
     }
