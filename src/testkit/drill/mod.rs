@@ -21,7 +21,7 @@ use chrono::{Days, NaiveTime, Utc};
 pub use checks::Check;
 use checks::Checklist;
 use scenarios::load::LoadSize;
-use scenarios::{faults, final_checks, intake, load, operations};
+use scenarios::{faults, final_checks, intake, journal, load, operations};
 use system::SystemUnderTest;
 
 #[derive(clap::Args)]
@@ -39,14 +39,25 @@ pub struct Options {
     pub faults: u32,
 }
 
+impl Options {
+    fn load_size(&self) -> LoadSize {
+        LoadSize {
+            deliveries: self.deliveries.into(),
+            faults: self.faults.into(),
+        }
+    }
+}
+
 /// Plays every scenario, and calls `on_check` as each one ends.
 pub async fn run(options: &Options, seed: u64, on_check: &dyn Fn(&Check)) -> Result<Vec<Check>> {
-    // Side by side, since both spend much of their time waiting for time-outs.
-    let (mut checks, operations_checks) = tokio::try_join!(
+    // Side by side, since each spends much of its time waiting for time-outs.
+    let (mut checks, operations_checks, journal_checks) = tokio::try_join!(
         drill_faults(options, seed, on_check),
-        drill_operations(seed, on_check)
+        drill_operations(seed, on_check),
+        drill_journal(options, seed, on_check)
     )?;
     checks.extend(operations_checks);
+    checks.extend(journal_checks);
     Ok(checks)
 }
 
@@ -58,14 +69,10 @@ async fn drill_faults(
 ) -> Result<Vec<Check>> {
     let system = SystemUnderTest::start(seed, None).await?;
     let mut checks = Checklist::new(on_check);
-    let load_size = LoadSize {
-        deliveries: options.deliveries.into(),
-        faults: options.faults.into(),
-    };
 
     Box::pin(intake::run(&system, &mut checks)).await;
     Box::pin(faults::run(&system, &mut checks)).await;
-    Box::pin(load::run(&system, load_size, &mut checks)).await;
+    Box::pin(load::run(&system, options.load_size(), &mut checks)).await;
     Box::pin(final_checks::after_faults(&system, &mut checks)).await;
     Ok(checks.finish())
 }
@@ -78,6 +85,21 @@ async fn drill_operations(seed: u64, on_check: &dyn Fn(&Check)) -> Result<Vec<Ch
 
     Box::pin(operations::run(&system, &mut checks)).await;
     Box::pin(final_checks::after_operations(&system, &mut checks)).await;
+    Ok(checks.finish())
+}
+
+/// The third system follows some weeks of payments to the bank.
+async fn drill_journal(
+    options: &Options,
+    seed: u64,
+    on_check: &dyn Fn(&Check),
+) -> Result<Vec<Check>> {
+    let system = SystemUnderTest::start(seed, None).await?;
+    let mut checks = Checklist::new(on_check);
+
+    // A sync reads nothing that is dated after the real clock.
+    let end = start_of_yesterday();
+    Box::pin(journal::run(&system, end, options.load_size(), &mut checks)).await?;
     Ok(checks.finish())
 }
 

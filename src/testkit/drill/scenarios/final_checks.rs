@@ -90,7 +90,7 @@ async fn unfinished_events(system: &SystemUnderTest) -> Result<String> {
     })
 }
 
-async fn audit(system: &SystemUnderTest) -> Result<String> {
+pub async fn audit(system: &SystemUnderTest) -> Result<String> {
     let report = system.service.run_command(&["audit"]).await?;
     Ok(format!("{} differences", report["differences"]))
 }

@@ -126,16 +126,21 @@ async fn cause_faults(
         let due_at = size.deliveries * fault_number / (size.faults + 1);
         wait_until_delivered(delivered, due_at).await?;
 
-        match *FAULTS.choose(&mut rng).expect("the list is not empty") {
-            Fault::KillService => system.service.restart().await?,
-            Fault::Database(outage) => {
-                system.database.begin_outage(outage)?;
-                tokio::time::sleep(OUTAGE_LASTS).await;
-                system.database.end_outage(outage)?;
-            }
-        }
+        cause_any_fault(system, &mut rng).await?;
     }
     Ok(())
+}
+
+/// Kills and restarts the service, or takes its database away for a moment.
+pub async fn cause_any_fault(system: &SystemUnderTest, rng: &mut StdRng) -> Result<()> {
+    match *FAULTS.choose(rng).expect("the list is not empty") {
+        Fault::KillService => system.service.restart().await,
+        Fault::Database(outage) => {
+            system.database.begin_outage(outage)?;
+            tokio::time::sleep(OUTAGE_LASTS).await;
+            system.database.end_outage(outage)
+        }
+    }
 }
 
 /// The time limit starts again whenever the count rises.

@@ -6,5 +6,6 @@
 pub mod faults;
 pub mod final_checks;
 pub mod intake;
+pub mod journal;
 pub mod load;
 pub mod operations;

@@ -1,7 +1,7 @@
 //! The configuration of the drill's replicas.
 //!
 //! Most webhooks go to the endpoint `shop`. The endpoint `asking` also has a read API, so it can
-//! look payments up and reconcile.
+//! look payments up, reconcile and sync settlement.
 
 pub const SECRET: &str = "whsec_b25seSBmb3IgdGhlIGRyaWxsJ3Mgb3duIHVzZQ";
 /// The key that `shop` is being rotated away from.
@@ -18,6 +18,11 @@ const MOVED_ENDPOINT: &str = r#"
     account = "moved"
     secrets = [{ env = "SECRET" }]
     announce_from = 2999-01-01T00:00:00Z"#;
+
+/// A sync makes a request for each payout, which takes long at Stripe's own rate.
+const SETTLEMENT: &str = "
+    settlement = true
+    rate = 1000";
 
 #[derive(Clone, Copy)]
 pub struct Ports {
@@ -36,6 +41,7 @@ pub struct ConfigChanges {
     /// Adds an endpoint `moved`, all of whose payments are history.
     pub has_moved_endpoint: bool,
     pub chores: Chores,
+    pub reads_settlement: bool,
 }
 
 /// Whether the service reconciles the endpoint `asking`, and prunes, often enough to be watched.
@@ -61,6 +67,11 @@ pub fn render(ports: Ports, changes: ConfigChanges) -> String {
     };
     let moved_endpoint = if changes.has_moved_endpoint {
         MOVED_ENDPOINT
+    } else {
+        ""
+    };
+    let settlement = if changes.reads_settlement {
+        SETTLEMENT
     } else {
         ""
     };
@@ -94,6 +105,7 @@ pub fn render(ports: Ports, changes: ConfigChanges) -> String {
         key = {{ env = "API_KEY" }}
         base_url = "http://127.0.0.1:{api}"
         reconcile_every = "{reconcile_every}"
+        {settlement}
 
         [destinations.app]
         url = "http://127.0.0.1:{app}/"

@@ -155,7 +155,7 @@ impl Database {
     }
 
     /// Waits until there are no such rows. The time limit starts again whenever their number falls.
-    async fn wait_until_empty(&self, rows: &str) -> Result<()> {
+    pub async fn wait_until_empty(&self, rows: &str) -> Result<()> {
         let what = format!("{rows} to empty");
         let mut rows_left = i64::MAX;
         while rows_left > 0 {

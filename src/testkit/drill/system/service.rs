@@ -4,7 +4,7 @@ use std::fs;
 use std::process::{Output, Stdio};
 use std::sync::{Mutex, MutexGuard};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use nix::sys::signal::{Signal, kill};
 use nix::unistd::Pid;
 use tempfile::TempDir;
@@ -148,6 +148,27 @@ impl Service {
             first_words(&output)
         );
         Ok(serde_json::from_slice(&output.stdout)?)
+    }
+
+    /// Starts a command, and does not wait for it. It ends when it is dropped.
+    pub fn start_command(&self, args: &[&str]) -> Result<Child> {
+        let mut command = self.command(args)?;
+        Ok(command
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()?)
+    }
+
+    /// Runs a command that must get to its report, whatever that finds, and gives its JSON.
+    pub async fn run_check(&self, args: &[&str]) -> Result<serde_json::Value> {
+        let output = self.command(args)?.arg("--json").output().await?;
+        serde_json::from_slice(&output.stdout)
+            .map_err(|_| anyhow!("`{}` failed: {}", args.join(" "), first_words(&output)))
+    }
+
+    /// Writes a file that a command finds by this name.
+    pub fn write_file(&self, name: &str, text: &str) -> Result<()> {
+        Ok(fs::write(self.folder.path().join(name), text)?)
     }
 
     /// Runs a command that may exit with any status, and gives what it printed.
