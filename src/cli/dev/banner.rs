@@ -1,6 +1,7 @@
 //! What `dev` prints once it is running: where things are, and what to try.
 
 use super::folder::DevFolder;
+use super::month::SampleMonth;
 use super::samples::Samples;
 use crate::cli::environment::{Environment, local_url};
 use crate::cli::output::fields;
@@ -31,11 +32,25 @@ pub fn text(config: &Config, folder: &DevFolder, samples: &Samples, env: &Enviro
     banner += &format!("  {program} send --story failed-renewal --reference user-1\n");
     banner += &format!("  {program} subscriptions list\n");
 
+    if let Some(month) = &samples.month {
+        banner += &about_the_month(month, program);
+    }
+
     if env.names_a_database() {
         banner += "\nDATABASE_URL is set. `dev` ignores it, but other commands will use it until \
                    you unset it.\n";
     }
     banner
+}
+
+fn about_the_month(month: &SampleMonth, program: &str) -> String {
+    let payments = month.payment_ids.len();
+    let name = month.first_day.format("%B");
+    format!(
+        "\nOr follow {payments} older payments to the bank. {name} ties out, and one later deposit \
+         does not:\n\n  {program} payouts list\n  {program} payouts show {}\n",
+        month.short_payout_id
+    )
 }
 
 /// Like `14 test payments, 3 orders and 3 subscriptions are booked. `

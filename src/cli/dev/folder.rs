@@ -35,6 +35,11 @@ impl DevFolder {
         self.path.join("test-provider.jsonl")
     }
 
+    /// The sample month's bank statements.
+    pub fn statements_dir(&self) -> PathBuf {
+        self.path.join("statements")
+    }
+
     /// The key that messages are signed with.
     pub fn app_secret_file(&self) -> PathBuf {
         self.path.join("app.secret")

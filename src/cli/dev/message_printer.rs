@@ -1,7 +1,10 @@
 //! A destination that prints what it gets, so that `dev` shows messages arriving with no app.
 
+use std::collections::HashSet;
 use std::io;
+use std::sync::Arc;
 
+use axum::extract::State;
 use axum::routing::post;
 use axum::{Json, Router};
 use serde_json::Value;
@@ -14,19 +17,25 @@ use crate::telemetry::Throttle;
 /// Keeps a flood of messages from filling the terminal.
 static PRINTED_LINES: Throttle = Throttle::new(100);
 
-/// Prints messages until the handle is dropped.
-pub fn serve(listener: TcpListener) -> AbortOnDropHandle<io::Result<()>> {
-    let router = Router::new().route("/", post(print));
+/// Prints messages until the handle is dropped, but none about the payments with these IDs.
+pub fn serve(
+    listener: TcpListener,
+    unprinted: HashSet<String>,
+) -> AbortOnDropHandle<io::Result<()>> {
+    let router = Router::new()
+        .route("/", post(print))
+        .with_state(Arc::new(unprinted));
     let server = axum::serve(listener, router);
     AbortOnDropHandle::new(tokio::spawn(server.into_future()))
 }
 
-async fn print(Json(message): Json<Value>) {
-    if !PRINTED_LINES.allows() {
+async fn print(State(unprinted): State<Arc<HashSet<String>>>, Json(message): Json<Value>) {
+    let data = &message["data"];
+    let payment_id = data["payment_id"].as_str().unwrap_or_default();
+    if unprinted.contains(payment_id) || !PRINTED_LINES.allows() {
         return;
     }
 
-    let data = &message["data"];
     let message_type = message["type"].as_str().unwrap_or_default();
     let state = match message_type.split_once('.') {
         Some(("order", _)) => describe_order(data),

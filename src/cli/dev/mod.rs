@@ -4,6 +4,7 @@ mod app_token;
 mod banner;
 mod folder;
 mod message_printer;
+mod month;
 mod samples;
 
 use std::io;
@@ -98,7 +99,7 @@ impl Dev {
         let service = Service::start(loaded, &database, Role::All, ports).await?;
         dev_lock.publish(&running)?;
 
-        let samples = samples::book_if_empty(&service.context).await?;
+        let samples = samples::book_if_empty(&service.context, &folder).await?;
         folder.save_database_url(&running.database_url)?;
         say(&banner::text(
             &service.context.config,
@@ -107,7 +108,12 @@ impl Dev {
             env,
         ))?;
         // Only now, so that messages are printed below the banner.
-        let _printer = message_printer::serve(printer_listener);
+        // The month's many payments would push it off the screen.
+        let unprinted = samples
+            .month
+            .map(|month| month.payment_ids)
+            .unwrap_or_default();
+        let _printer = message_printer::serve(printer_listener, unprinted);
 
         signals.next().await;
         service.drain().await;

@@ -5,6 +5,8 @@ use std::time::Duration;
 use anyhow::{Context as _, Result};
 use serde_json::json;
 
+use super::folder::DevFolder;
+use super::month::{self, SampleMonth};
 use crate::cli::send;
 use crate::domain::account::Mode;
 use crate::domain::outcome::EventStatus;
@@ -61,10 +63,12 @@ pub struct Samples {
     pub payments: u32,
     pub orders: u32,
     pub subscriptions: u32,
+    /// Its payments are not among `payments`.
+    pub month: Option<SampleMonth>,
 }
 
 /// Makes none if the database has events, or if `send` has no endpoint to send to.
-pub async fn book_if_empty(context: &Context) -> Result<Samples> {
+pub async fn book_if_empty(context: &Context, folder: &DevFolder) -> Result<Samples> {
     let mut samples = Samples::default();
     if has_events(context, None).await? {
         return Ok(samples);
@@ -72,6 +76,10 @@ pub async fn book_if_empty(context: &Context) -> Result<Samples> {
     if send::target(&context.config, None).is_err() {
         return Ok(samples);
     }
+
+    // First, so that the other samples are the newest in each list.
+    let playing = month::play(context, &folder.statements_dir()).await;
+    samples.month = playing.context("the sample month was not booked")?;
 
     for life in LIVES {
         if let Some(sent) = play(context, Plan::new(life, 1)).await? {
