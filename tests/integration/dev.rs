@@ -9,11 +9,15 @@ use std::process::Command;
 use nix::sys::signal::{Signal, killpg};
 use nix::unistd::Pid;
 use serde_json::{Value, json};
+use sqlx::{Connection, PgConnection};
 use tempfile::TempDir;
 use tokio::process::Child;
 
 use crate::support::console::cookie;
-use crate::support::{App, Database, Finished, eventually};
+use crate::support::{App, Database, Finished, eventually, now};
+
+/// Those of the stories, and those of the month.
+const SAMPLE_PAYMENTS: usize = 14 + 101;
 
 fn command(folder: &Path, args: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_hookledger"));
@@ -58,6 +62,26 @@ fn sample_orders() -> Value {
         ["sample-underpaid", "underpaid", 400],
         ["sample-paid", "paid", 40_000],
     ])
+}
+
+/// `[kind, payout or line, difference]` of each open mismatch that is not an order's, sorted.
+async fn money_mismatches(folder: &Path) -> Value {
+    query(
+        folder,
+        "SELECT coalesce(json_agg(json_build_array(kind, payment_id, theirs -> 'difference')
+                                  ORDER BY kind), '[]')
+         FROM hookledger.mismatches
+         WHERE resolved_at IS NULL AND provider = 'stripe'",
+    )
+    .await
+}
+
+/// The one JSON value that a query of `dev`'s database gives.
+async fn query(folder: &Path, sql: &'static str) -> Value {
+    let url = fs::read_to_string(folder.join("database_url")).unwrap();
+    let mut connection = PgConnection::connect(&url).await.unwrap();
+    let answer = sqlx::query_scalar(sql).fetch_one(&mut connection).await;
+    answer.unwrap()
 }
 
 /// A folder for `dev` that the system's user for Postgres can enter.
@@ -113,20 +137,20 @@ async fn dev_books_samples_once_keeps_its_data_and_leaves_no_process_however_it_
             "{banner}"
         );
         let payments = || async {
-            run(&["payments", "list", "--json"])
+            run(&["payments", "list", "--limit=500", "--json"])
                 .await
                 .json()
                 .as_array()
                 .unwrap()
                 .len()
         };
-        assert_eq!(payments().await, 14 + round);
+        assert_eq!(payments().await, SAMPLE_PAYMENTS + round);
         assert_eq!(orders(folder).await, sample_orders());
         run(&["audit"]).await.success();
         run(&["health", "--ready"]).await.success();
         run(&["send"]).await.success();
         eventually("the payment", || async {
-            (payments().await == 15 + round).then_some(())
+            (payments().await == SAMPLE_PAYMENTS + 1 + round).then_some(())
         })
         .await;
         assert!(run(&["dev"]).await.stderr.contains("already running"));
@@ -341,5 +365,101 @@ async fn dev_books_its_sample_orders_at_a_toss_endpoint_that_has_only_hints() {
         (orders(folder).await[1] == topped_up).then_some(())
     })
     .await;
+    stop(dev).await;
+}
+
+#[tokio::test]
+async fn dev_starts_with_a_month_that_closes_and_one_later_deposit_that_is_short() {
+    let scratch = dev_folder();
+    let folder = scratch.path();
+    let (dev, banner) = start(folder, &[]).await;
+
+    let line = banner.lines().find(|line| line.contains(" payouts show "));
+    let short_payout = line.unwrap().rsplit(' ').next().unwrap();
+    let only_the_deposit = json!([["deposit_differs", short_payout, -1]]);
+    assert_eq!(money_mismatches(folder).await, only_the_deposit);
+    let shown = Finished::run(command(folder, &["payouts", "show", short_payout])).await;
+    shown.success();
+
+    let first_month = "SELECT to_json(to_char(start_at AT TIME ZONE 'UTC', 'YYYY-MM'))
+                       FROM hookledger.settlement_coverage";
+    let month = query(folder, first_month).await;
+    let close = ["months", "close", month.as_str().unwrap(), "--yes"];
+    Finished::run(command(folder, &close)).await.success();
+
+    // Payments that never get a line leave it so.
+    Finished::run(command(folder, &["send", "--story=refunded"]))
+        .await
+        .success();
+    let sync = ["settlement", "sync", "--endpoint=stripe"];
+    Finished::run(command(folder, &sync)).await.success();
+    assert_eq!(money_mismatches(folder).await, only_the_deposit);
+
+    let printed = fs::read_to_string(folder.join("banner")).unwrap();
+    assert!(printed.lines().count() < 120, "{printed}");
+    stop(dev).await;
+}
+
+#[tokio::test]
+async fn the_commands_that_send_prints_lead_to_the_truth_of_its_days_even_after_a_restart() {
+    let scratch = dev_folder();
+    let folder = scratch.path();
+    let run_here = async |line: &str| {
+        let mut command = command(folder, &[]);
+        command
+            .args(shlex::split(line).unwrap())
+            .current_dir(folder);
+        Finished::run(command).await
+    };
+    let send = format!(
+        "send --days 20 --count 60 --seed 5 --ends-at {} --fault unknown-line \
+         --write-statements 'my bank' --statement-format mt940",
+        now() - 60
+    );
+
+    let (dev, _) = start(folder, &[]).await;
+    let printed = run_here(&send).await.success().stdout;
+    let truth = run_here(&format!("{send} --json")).await.success().json();
+    stop(dev).await;
+
+    let (dev, _) = start(folder, &[]).await;
+    for line in printed
+        .lines()
+        .filter_map(|line| line.strip_prefix("  hookledger "))
+    {
+        let consent = if line.starts_with("bank") {
+            "--yes"
+        } else {
+            ""
+        };
+        let finished = run_here(&format!("{line} {consent}")).await;
+        // The sync reports the unknown line by its status.
+        assert_eq!(
+            finished.code,
+            i32::from(line.contains(" sync ")),
+            "{}",
+            finished.stderr
+        );
+    }
+
+    let of_the_new_account = "
+        SELECT json_agg(json_build_object('ledger_account', ledger_account, 'currency', currency,
+                                          'balance', balance)
+                        ORDER BY ledger_account COLLATE \"C\", currency)
+        FROM hookledger.journal_balances
+        WHERE account LIKE '%acct%' AND balance <> 0";
+    let booked = query(folder, of_the_new_account).await;
+    assert_eq!(booked, truth["period"]["balances"]);
+
+    for (flags, cause) in [
+        ("--days 5 --fault late-refund", "late-refund"),
+        ("--days 5 --count 100001", "at most 100000"),
+        ("--days 5 --story paid", "cannot be used with"),
+        ("--fault short-deposit", "--days"),
+    ] {
+        let refused = run_here(&format!("send --seed 2000000000000 {flags}")).await;
+        assert_eq!(refused.code, 2);
+        assert!(refused.stderr.contains(cause), "{}", refused.stderr);
+    }
     stop(dev).await;
 }
