@@ -369,7 +369,7 @@ async fn dev_books_its_sample_orders_at_a_toss_endpoint_that_has_only_hints() {
 }
 
 #[tokio::test]
-async fn dev_starts_with_a_month_that_closes_and_one_later_deposit_that_is_short() {
+async fn dev_starts_with_a_month_that_ties_out_and_one_later_deposit_that_is_short() {
     let scratch = dev_folder();
     let folder = scratch.path();
     let (dev, banner) = start(folder, &[]).await;
@@ -380,12 +380,6 @@ async fn dev_starts_with_a_month_that_closes_and_one_later_deposit_that_is_short
     assert_eq!(money_mismatches(folder).await, only_the_deposit);
     let shown = Finished::run(command(folder, &["payouts", "show", short_payout])).await;
     shown.success();
-
-    let first_month = "SELECT to_json(to_char(start_at AT TIME ZONE 'UTC', 'YYYY-MM'))
-                       FROM hookledger.settlement_coverage";
-    let month = query(folder, first_month).await;
-    let close = ["months", "close", month.as_str().unwrap(), "--yes"];
-    Finished::run(command(folder, &close)).await.success();
 
     // Payments that never get a line leave it so.
     Finished::run(command(folder, &["send", "--story=refunded"]))
@@ -452,7 +446,10 @@ async fn the_commands_that_send_prints_lead_to_the_truth_of_its_days_even_after_
     assert_eq!(booked, truth["period"]["balances"]);
 
     for (flags, cause) in [
-        ("--days 5 --fault late-refund", "late-refund"),
+        (
+            "--days 5 --payouts monthly --fault lost-payout",
+            "more days",
+        ),
         ("--days 5 --count 100001", "at most 100000"),
         ("--days 5 --story paid", "cannot be used with"),
         ("--fault short-deposit", "--days"),

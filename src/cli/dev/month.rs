@@ -16,7 +16,7 @@ use crate::services::run::Run;
 use crate::services::settlement::sync::{self, SyncRequest};
 use crate::services::{Context, bank, settlement};
 use crate::testkit::provider::settlement::{Fault, Schedule};
-use crate::testkit::provider::{self, Plan, SendError, StoryName};
+use crate::testkit::provider::{self, Plan, SendError, SentPeriod, StoryName};
 
 const PAYMENTS: u32 = 100;
 /// The short deposit is the latest one, and so no older than this. The month ends before it.
@@ -28,6 +28,7 @@ pub struct SampleMonth {
     pub payment_ids: HashSet<String>,
     /// The payout whose deposit is short.
     pub short_payout_id: String,
+    period: SentPeriod,
 }
 
 /// `None` unless the test endpoint reads its settlement from the test provider. The statements'
@@ -48,19 +49,26 @@ pub async fn play(context: &Context, folder: &Path) -> Result<Option<SampleMonth
     };
     let period = sent.period.context("no period was played")?;
 
-    sync_since(context, endpoint, period.since).await?;
-    for statement in &period.statements {
-        let bank_account = format!("sample-{}", statement.currency.to_lowercase());
-        import(context, &statement.file, bank_account).await?;
-    }
-    bank::match_queued(context).await?;
-
     let payments = sent.payments.into_iter();
     Ok(Some(SampleMonth {
         first_day: period.since,
         payment_ids: payments.map(|payment| payment.payment_id).collect(),
         short_payout_id: period.faults[0].payout_ids[0].clone(),
+        period,
     }))
+}
+
+impl SampleMonth {
+    /// Syncs its lines and imports its statements, as a user would.
+    pub async fn follow_to_the_bank(&self, context: &Context) -> Result<()> {
+        let endpoint = send::test_endpoint(&context.config, None)?;
+        sync_since(context, endpoint, self.period.since).await?;
+        for statement in &self.period.statements {
+            let bank_account = format!("sample-{}", statement.currency.to_lowercase());
+            import(context, &statement.file, bank_account).await?;
+        }
+        Ok(bank::match_queued(context).await?)
+    }
 }
 
 /// From the first of a month until now. On 5 March that is January, and on 15 March February.

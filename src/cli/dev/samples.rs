@@ -69,18 +69,34 @@ pub struct Samples {
 
 /// Makes none if the database has events, or if `send` has no endpoint to send to.
 pub async fn book_if_empty(context: &Context, folder: &DevFolder) -> Result<Samples> {
-    let mut samples = Samples::default();
     if has_events(context, None).await? {
-        return Ok(samples);
+        return Ok(Samples::default());
     }
     if send::target(&context.config, None).is_err() {
-        return Ok(samples);
+        return Ok(Samples::default());
     }
 
     // First, so that the other samples are the newest in each list.
     let playing = month::play(context, &folder.statements_dir()).await;
-    samples.month = playing.context("the sample month was not booked")?;
+    let month = playing.context("the sample month was not played")?;
+    let follow_the_month = async {
+        let Some(month) = &month else {
+            return Ok(());
+        };
+        let following = month.follow_to_the_bank(context).await;
+        following.context("the sample month was not booked")
+    };
+    let (samples, ()) = tokio::try_join!(play_stories(context), follow_the_month)?;
 
+    let booking = tokio::time::timeout(BOOKED_WITHIN, wait_until_booked(context));
+    booking
+        .await
+        .context("the test payments were not booked")??;
+    Ok(Samples { month, ..samples })
+}
+
+async fn play_stories(context: &Context) -> Result<Samples> {
+    let mut samples = Samples::default();
     for life in LIVES {
         if let Some(sent) = play(context, Plan::new(life, 1)).await? {
             samples.payments += sent.subscriptions[0].payments.len() as u32;
@@ -98,11 +114,6 @@ pub async fn book_if_empty(context: &Context, folder: &DevFolder) -> Result<Samp
             samples.orders += 1;
         }
     }
-
-    let booking = tokio::time::timeout(BOOKED_WITHIN, wait_until_booked(context));
-    booking
-        .await
-        .context("the test payments were not booked")??;
     Ok(samples)
 }
 

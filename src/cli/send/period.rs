@@ -36,10 +36,7 @@ fn next_commands(period: &SentPeriod, endpoint: &str) -> Vec<String> {
         format!("  hookledger settlement import --endpoint {endpoint} --file {file}")
     };
     let mut commands = match &period.reports[..] {
-        [] => vec![format!(
-            "  hookledger settlement sync --endpoint {endpoint} --since {}",
-            period.since
-        )],
+        [] => vec![sync_command(period, endpoint)],
         [first, others @ ..] if others.len() >= REPORTS_LISTED => {
             vec![format!(
                 "{}  # and the {} others",
@@ -61,6 +58,15 @@ fn next_commands(period: &SentPeriod, endpoint: &str) -> Vec<String> {
     }
     commands.push("  hookledger payouts list".to_owned());
     commands
+}
+
+fn sync_command(period: &SentPeriod, endpoint: &str) -> String {
+    let since = period.since;
+    let command = format!("  hookledger settlement sync --endpoint {endpoint} --since {since}");
+    match &period.sub_account {
+        Some(id) => format!("{command} --sub-account {id}"),
+        None => command,
+    }
 }
 
 /// The path as one word of a shell.

@@ -20,6 +20,8 @@ pub enum Fault {
     /// A line has a type that is in no documentation
     UnknownLine,
     /// A refund is told days before the end, and is dated in the month before
+    // It takes a clock that moves, and `send` tells all at once.
+    #[value(skip)]
     LateRefund,
 }
 

@@ -1,6 +1,7 @@
 //! What goes wrong while the shop follows its money.
 
 use std::cell::Cell;
+use std::time::Duration;
 
 use anyhow::Result;
 use rand::SeedableRng;
@@ -16,6 +17,9 @@ use crate::testkit::provider::api::Fault;
 use crate::testkit::provider::settlement::StatementFormat;
 
 pub const ALL_FINISHED: &str = "each finished in the end";
+
+/// Without a pause, the commands would take the processors from all other scenarios.
+const BETWEEN_ROUNDS: Duration = Duration::from_secs(1);
 
 /// Those that need no configuration.
 const FORMATS: [StatementFormat; 4] = [
@@ -153,6 +157,7 @@ async fn repeat_until(
     while !is_over.get() {
         _ = task(round).await;
         round += 1;
+        tokio::time::sleep(BETWEEN_ROUNDS).await;
     }
     wait_until(what, async || task(round).await.map(|()| true)).await
 }

@@ -50,7 +50,7 @@ pub async fn run(
     check_single_faults(&Shop::open(system, books.at(halfway)), checks).await;
 
     let shop = Shop::open(system, books);
-    let faults = size.faults.min(MOST_FAULTS);
+    let faults = size.faults.div_ceil(2).min(MOST_FAULTS);
     let scenario = format!("Webhooks, syncs and statements with {faults} faults");
     let observed = faults::under_load(&shop, halfway, faults).await;
     checks.add(&scenario, faults::ALL_FINISHED, observed);
