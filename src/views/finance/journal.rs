@@ -15,7 +15,7 @@ fn what_it_holds(account: LedgerAccount) -> &'static str {
         LedgerAccount::ProviderFunds => "At the provider",
         LedgerAccount::Conversion => "Exchanged for another currency, or got for one",
         LedgerAccount::Fees => "The provider's fees",
-        LedgerAccount::FeeTax => "Tax on those fees",
+        LedgerAccount::FeeTax => "Tax on the provider's fees",
         LedgerAccount::TaxWithheld => "Tax on sales, which the provider keeps and pays",
         LedgerAccount::Reserve => "Held back by the provider",
         LedgerAccount::Transfers => "Sent to other accounts at the provider",

@@ -69,7 +69,7 @@ async fn an_amount_leads_to_its_payout_and_that_to_each_payment_and_fee() {
     );
 
     let typed = dollars(payout.amount);
-    let list = shop.page(&format!("/payouts?amount={typed}")).await;
+    let list = shop.page(&format!("/search?q={typed}")).await;
     let page = shop.page(&link(&list, "<code>po_")).await;
     assert_says(&page, &answer);
     assert_says(&page, &format!("Payments 60 {}", dollars(gross)));

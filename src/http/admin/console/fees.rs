@@ -77,7 +77,7 @@ fn of_currency(request: &PageRequest, months: &[MonthlyFees]) -> Markup {
                     }
                 }
             }
-            div .sum { (table_of(request, months)) }
+            (table_of(request, months))
         }
     }
 }

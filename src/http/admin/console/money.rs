@@ -105,14 +105,14 @@ fn positions_in_words(positions: &Positions) -> Markup {
 
     html! {
         @if on_its_way.is_empty() {
-            "Nothing is on its way to the bank"
+            "Nothing is on its way to the bank."
         } @else {
-            (amounts(&on_its_way)) " is on its way to the bank"
+            "You have " (amounts(&on_its_way)) " on the way to the bank."
         }
         @if deposited.is_empty() {
-            ". No deposit is known yet."
+            " No deposit is known yet."
         } @else {
-            ", and " (amounts(&deposited)) " has arrived."
+            " The bank has received " (amounts(&deposited)) "."
         }
     }
 }

@@ -22,6 +22,7 @@ use crate::services::Context;
 use crate::services::browse::events::{self, Event};
 use crate::services::browse::lines::{self, SettlementLine};
 use crate::services::browse::payments::{self, Payment};
+use crate::services::browse::payouts::{self, Payout};
 use crate::services::browse::{Page, Scope};
 use crate::views::discarded_payments::DiscardedPayment;
 use crate::views::search::{Kind, Matches};
@@ -61,6 +62,9 @@ pub async fn page(request: LoggedIn<Browse>) -> PageResult {
                 return Ok(page);
             }
             if let Some(list) = lines_of_payout(context, text.trim(), &query.scope).await? {
+                return Ok(Redirect::to(&list).into_response());
+            }
+            if let Some(list) = payouts_of_amount(context, text).await? {
                 return Ok(Redirect::to(&list).into_response());
             }
             no_match(&request, text).await?
@@ -121,6 +125,21 @@ async fn lines_of_payout(context: &Context, id: &str, scope: &Scope) -> db::Resu
     };
     let found = PageOfRows::<SettlementLine>::read(context, &filter, Page::first(1)).await?;
     let list = links::filtered::<SettlementLine>(&[("payout", id)]);
+    Ok((!found.rows.is_empty()).then_some(list))
+}
+
+/// For the amount of a deposit. Bare digits are more likely an order that is not known, and that
+/// must be said.
+async fn payouts_of_amount(context: &Context, text: &str) -> db::Result<Option<String>> {
+    let (Ok(amount), true) = (text.parse(), text.contains(['.', ','])) else {
+        return Ok(None);
+    };
+    let filter = payouts::Filter {
+        amount: Some(amount),
+        ..Default::default()
+    };
+    let found = PageOfRows::<Payout>::read(context, &filter, Page::first(1)).await?;
+    let list = links::filtered::<Payout>(&[("amount", text)]);
     Ok((!found.rows.is_empty()).then_some(list))
 }
 
