@@ -108,7 +108,8 @@ CREATE TABLE hookledger.payout_records (
     PRIMARY KEY (payout_id, provider, account, mode)
 );
 CREATE UNIQUE INDEX payouts_by_row ON hookledger.payout_records (id);
-CREATE INDEX payouts_by_account ON hookledger.payout_records (provider, account, mode, created_at);
+-- It has a condition for the same reason as lines_by_time.
+CREATE INDEX payouts_by_account ON hookledger.payout_records (provider, account, mode, created_at) WHERE created_at IS NOT NULL;
 CREATE INDEX payouts_by_arrival ON hookledger.payout_records (arrival_date, id);
 COMMENT ON TABLE hookledger.payout_records IS 'Internal. Each payout''s merged facts. Query hookledger.payouts.';
 COMMENT ON COLUMN hookledger.payout_records.were_listed IS 'The API has been asked for all the lines that it pays out.';

@@ -21,6 +21,7 @@ mod renewals;
 mod report;
 mod scenarios;
 mod service;
+mod settlement;
 mod site;
 mod workload;
 
@@ -54,6 +55,8 @@ enum Benchmark {
     Deliveries,
     /// The time and memory of `reconcile --file` on a report of 200 MB
     Report(report::Args),
+    /// The time and memory of `settlement import` on 1,000,000 lines, and what it costs intake
+    Settlement(settlement::Args),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -84,6 +87,7 @@ fn main() -> anyhow::Result<()> {
                 Benchmark::OpenTransaction => open_transaction::run(postgres).await,
                 Benchmark::Deliveries => deliveries::run(postgres).await,
                 Benchmark::Report(args) => report::run(&args, postgres).await,
+                Benchmark::Settlement(args) => settlement::run(&args, postgres).await,
             }
         })
 }

@@ -1,11 +1,41 @@
 //! CPU time and memory of processes, from /proc.
 
 use std::fs;
+use std::process::{Command, ExitStatus};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 
 /// The unit of the times in /proc, whatever the kernel's own tick is.
 const TICKS_A_SECOND: f64 = 100.0;
+
+/// What a command has used.
+pub struct Usage {
+    pub status: ExitStatus,
+    pub time: Duration,
+    pub cpu_seconds: f64,
+    pub peak_bytes: u64,
+}
+
+/// Runs a command to its end. The kernel keeps its figures only while it lives, so they are polled.
+pub async fn run_measured(mut command: Command) -> Result<Usage> {
+    let started = Instant::now();
+    let mut child = command.spawn()?;
+    let (mut peak_bytes, mut cpu_seconds) = (0, 0.0);
+    loop {
+        peak_bytes = peak_rss_bytes(child.id()).unwrap_or(peak_bytes);
+        cpu_seconds = own_cpu_seconds(child.id()).unwrap_or(cpu_seconds);
+        if let Some(status) = child.try_wait()? {
+            return Ok(Usage {
+                status,
+                time: started.elapsed(),
+                cpu_seconds,
+                peak_bytes,
+            });
+        }
+        tokio::time::sleep(Duration::from_millis(20)).await;
+    }
+}
 
 /// User and system time.
 pub fn own_cpu_seconds(pid: u32) -> Result<f64> {

@@ -32,20 +32,12 @@ pub async fn run(postgres: &Postgres) -> Result<()> {
 }
 
 async fn audit(service: &Service) -> Result<()> {
-    let (started, mut peak) = (Instant::now(), 0);
-    let mut audit = service.command("audit").spawn()?;
-    let status = loop {
-        peak = process::peak_rss_bytes(audit.id()).unwrap_or(peak);
-        match audit.try_wait()? {
-            Some(status) => break status,
-            None => tokio::time::sleep(Duration::from_millis(20)).await,
-        }
-    };
-    ensure!(status.success(), "the audit failed");
+    let usage = process::run_measured(service.command("audit")).await?;
+    ensure!(usage.status.success(), "the audit failed");
     println!(
         "Audit               {:.1?}, peak RSS {:.1} MB",
-        started.elapsed(),
-        peak as f64 / 1e6
+        usage.time,
+        usage.peak_bytes as f64 / 1e6
     );
     Ok(())
 }

@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io::{BufWriter, Write};
 use std::path::Path;
 use std::process::Command;
-use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use hookledger::testkit::sandbox::Postgres;
@@ -62,15 +61,16 @@ pub async fn run(args: &Args, postgres: &Postgres) -> Result<()> {
         "migrate failed"
     );
 
-    let started = Instant::now();
     let mut reconcile = hookledger(&folder, &site);
     reconcile.args(["reconcile", "--endpoint", "adyen", "--file", "report.csv"]);
-    let peak = run_for_peak_memory(reconcile).await?;
+    let usage = process::run_measured(reconcile).await?;
+    ensure!(usage.status.success(), "reconcile failed");
+    let peak = usage.peak_bytes;
     println!(
         "{} MB, {} rows, {payments} payments booked in {:.0?}, with {} MB of memory at the peak",
         args.megabytes,
         payments * STEPS.len() as u64,
-        started.elapsed(),
+        usage.time,
         peak / MEGABYTE
     );
 
@@ -98,20 +98,6 @@ fn hookledger(folder: &TempDir, site: &Site) -> Command {
         .env("DATABASE_URL", &site.url)
         .env("BENCH_HMAC_KEY", "c0ffee00");
     command
-}
-
-/// In bytes. The kernel keeps the peak only while the process lives.
-async fn run_for_peak_memory(mut command: Command) -> Result<u64> {
-    let mut child = command.spawn()?;
-    let mut peak = 0;
-    loop {
-        peak = process::peak_rss_bytes(child.id()).unwrap_or(peak);
-        if let Some(status) = child.try_wait()? {
-            ensure!(status.success(), "the command failed ({status})");
-            return Ok(peak);
-        }
-        tokio::time::sleep(Duration::from_millis(20)).await;
-    }
 }
 
 /// Writes one step of all payments before the next, so that a payment's rows lie as far apart as they can.

@@ -82,6 +82,16 @@ pub async fn lock<Name: Display>(tx: &mut Tx, names: &BTreeSet<Name>) -> Result<
     Ok(())
 }
 
+/// Like [`lock`], for a name whose holder can take seconds. The transaction's later locks wait as
+/// long.
+pub async fn lock_patiently(tx: &mut Tx, name: &impl Display) -> Result<()> {
+    // A statement's own deadline is 15 seconds.
+    sqlx::raw_sql("SET LOCAL lock_timeout = '14s'")
+        .execute(&mut **tx)
+        .await?;
+    lock(tx, &BTreeSet::from([name.to_string()])).await
+}
+
 /// The first eight bytes of the name's SHA-256.
 pub(super) fn lock_number(name: &impl Display) -> i64 {
     let digest = Sha256::digest(name.to_string());

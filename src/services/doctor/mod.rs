@@ -4,6 +4,7 @@ mod billing;
 mod check;
 mod database;
 mod secrets;
+mod settlement;
 
 use std::time::Duration;
 
@@ -70,7 +71,7 @@ fn has_failed(checks: &[Check], name: &str) -> bool {
     checks.iter().any(|done| done.check == name && !done.ok)
 }
 
-/// A key that fails on payments is not tried on billing, which would only fail the same way.
+/// A key that fails on payments is not tried on the rest, which would only fail the same way.
 async fn check_api_key(context: &Context, endpoint: &Endpoint) -> Vec<Check> {
     let name = format!("API key of {}", endpoint.name);
     let client = match ApiClient::new(context, endpoint, endpoint.account.clone()) {
@@ -79,12 +80,25 @@ async fn check_api_key(context: &Context, endpoint: &Endpoint) -> Vec<Check> {
     };
 
     let for_payments = Check::from_result(&name, try_listings(&client).await);
-    let Some(billing_api) = client.billing().filter(|_| for_payments.ok) else {
+    if !for_payments.ok {
         return vec![for_payments];
-    };
-    let result = billing::try_key(&client, billing_api).await;
-    let for_billing = Check::from_result(format!("{name}, for billing"), result);
-    vec![for_payments, for_billing]
+    }
+
+    let mut checks = vec![for_payments];
+    if let Some(api) = client.billing() {
+        let result = billing::try_key(&client, api).await;
+        checks.push(Check::from_result(format!("{name}, for billing"), result));
+    }
+    if context.config.reads_settlement(&endpoint.name)
+        && let Some(api) = endpoint.provider.settlement().and_then(|of| of.api())
+    {
+        let result = settlement::try_key(&client, api).await;
+        checks.push(Check::from_result(
+            format!("{name}, for settlement"),
+            result,
+        ));
+    }
+    checks
 }
 
 /// Tries the key on each list of payments that a reconciliation reads.

@@ -1,7 +1,5 @@
 //! Posting the difference between what some sources should have posted and what they have.
 
-use std::collections::BTreeSet;
-
 use crate::db::settlement::transfers;
 use crate::db::{self, Session, Tx};
 use crate::domain::account::{Account, EntityKey};
@@ -16,7 +14,7 @@ pub fn lock_name(account: &Account) -> EntityKey {
 
 /// Waits for the account's lock, which is held until the transaction ends.
 pub async fn lock(tx: &mut Tx, account: &Account) -> db::Result<()> {
-    db::locks::lock(tx, &BTreeSet::from([lock_name(account)])).await
+    db::locks::lock_patiently(tx, &lock_name(account)).await
 }
 
 /// Writes what [`difference`] gives, and returns it. The caller holds the account's lock.

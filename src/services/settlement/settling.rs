@@ -19,17 +19,30 @@ const WORK_IN_ORDER: [(Work, i64); 4] = [
     (Work::Balance, i64::MAX),
 ];
 
-/// Posts and checks all that is due, in every account that is not being read.
+/// Posts and checks all that is due, in every account that is not being read. An account that fails
+/// holds up no other.
 pub async fn settle(context: &Context, on_progress: impl Fn()) -> db::Result<()> {
     let due = accounts::with_work(&mut *context.db.conn().await?).await?;
+    let mut result = Ok(());
     for account in due {
-        queue_old_payments(context, &account).await?;
-        for (kind, most) in WORK_IN_ORDER {
-            let mut after = String::new();
-            while let Some(last) = settle_batch(context, &account, kind, &after, most).await? {
-                after = last;
-                on_progress();
-            }
+        if let Err(error) = settle_account(context, &account, &on_progress).await {
+            result = Err(error);
+        }
+    }
+    result
+}
+
+async fn settle_account(
+    context: &Context,
+    account: &Account,
+    on_progress: impl Fn(),
+) -> db::Result<()> {
+    queue_old_payments(context, account).await?;
+    for (kind, most) in WORK_IN_ORDER {
+        let mut after = String::new();
+        while let Some(last) = settle_batch(context, account, kind, &after, most).await? {
+            after = last;
+            on_progress();
         }
     }
     Ok(())
@@ -54,7 +67,12 @@ async fn settle_batch(
     after: &str,
     most: i64,
 ) -> db::Result<Option<String>> {
-    let mut tx = context.db.begin().await?;
+    let mut tx = match kind {
+        // These add up lines, of which there can be millions.
+        Work::Payout | Work::Balance => context.db.begin_long().await?,
+        _ => context.db.begin().await?,
+    };
+    db::schema::require_own(&mut tx).await?;
     journal::lock(&mut tx, account).await?;
 
     // A sync may have begun since.

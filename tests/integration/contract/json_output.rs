@@ -1,7 +1,7 @@
 //! Runs each command with `--json`, in a state that fills its lists. An empty list would hide its items' keys.
 
 use hookledger::testkit::provider::stripe::{ApiVersion, SIGNATURE_HEADER, sign};
-use hookledger::testkit::provider::{LifeName, StoryName};
+use hookledger::testkit::provider::{Dialect, LifeName, StoryName};
 use serde_json::json;
 
 use super::json_keys::JsonKeys;
@@ -13,6 +13,7 @@ use crate::support::billing::{
 use crate::support::console::Console;
 use crate::support::provider::{Provider, SERVED_FOR_YEARS};
 use crate::support::receiver::Receiver;
+use crate::support::settled::{SettledShop, recent_period};
 use crate::support::stripe::{paid, with};
 use crate::support::{App, Database, Finished, SECRET, now};
 
@@ -27,6 +28,7 @@ pub async fn of_all_but_the_drill() -> JsonKeys {
     drop(lived_in);
 
     access(&mut keys).await;
+    settlement(&mut keys).await;
     bank(&mut keys).await;
     billing(&mut keys).await;
     setting_up(&mut keys).await;
@@ -195,6 +197,31 @@ async fn billing(keys: &mut JsonKeys) {
         .execute("INSERT INTO hookledger.billing_upgrade VALUES (0, 1)")
         .await;
     keys.run(&app, "status", &[]).await;
+}
+
+/// Stripe is synced, and Adyen imported.
+async fn settlement(keys: &mut JsonKeys) {
+    let period = recent_period(1, 14, 20);
+    let stripe = SettledShop::start(STRIPE, &period).await;
+    let since = format!("--since={}", period.start);
+    keys.run(
+        &stripe.app,
+        "settlement sync",
+        &["--endpoint=other", &since],
+    )
+    .await;
+
+    let adyen = SettledShop::start(Dialect::Adyen, &period).await;
+    adyen.app.write(
+        "batch.csv",
+        &Dialect::Adyen.reports_of(&adyen.books)[0].text,
+    );
+    keys.run(
+        &adyen.app,
+        "settlement import",
+        &["--endpoint=other", "--file=batch.csv"],
+    )
+    .await;
 }
 
 /// One deposit is whole, and the other is short and so only suggested.

@@ -4,7 +4,7 @@ use hookledger::testkit::provider::StoryName;
 use serde_json::{Value, json};
 
 use crate::support::App;
-use crate::support::bank::{january, payout};
+use crate::support::bank::{january, payout, payout_event};
 use crate::support::billing::{
     MONTH, PERIOD_END, checkout, event_at, invoice, subscription_event, subscription_until,
 };
@@ -70,6 +70,7 @@ pub async fn as_received() -> Vec<String> {
     live_a_subscription(&app).await;
     app.deliver([payout("po_1", 100, 5)]).await;
     app.import(&january(&[(5, 100, "po_1")])).await;
+    app.deliver([payout_event("po_2", "failed", 200, 6)]).await;
     wait_for_all_messages(&app).await;
 
     let mut types = receiver.types();
@@ -79,7 +80,7 @@ pub async fn as_received() -> Vec<String> {
         .map(|kind| format!("message type {kind}"))
         .collect();
     for request in receiver.all() {
-        lines.extend(billing_fields(&request.json()));
+        lines.extend(data_fields(&request.json()));
     }
     lines
 }
@@ -106,10 +107,11 @@ async fn live_a_subscription(app: &App) {
     .await;
 }
 
-/// Lines like `message subscription data status`, if it is about a subscription or an invoice.
-fn billing_fields(message: &Value) -> Vec<String> {
+/// Lines like `message subscription data status`, if it is about a subscription, an invoice or a
+/// payout.
+fn data_fields(message: &Value) -> Vec<String> {
     let (subject, _) = message["type"].as_str().unwrap().split_once('.').unwrap();
-    if !["subscription", "invoice"].contains(&subject) {
+    if !["subscription", "invoice", "payout"].contains(&subject) {
         return Vec::new();
     }
 

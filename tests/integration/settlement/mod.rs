@@ -2,6 +2,7 @@
 
 mod corrections;
 mod other_providers;
+mod faults;
 mod payouts;
 mod quarter;
 mod reading;

@@ -3,7 +3,7 @@
 
 use std::process::Stdio;
 
-use hookledger::testkit::provider::settlement::Period;
+use hookledger::testkit::provider::settlement::{Period, StatementFormat};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
@@ -12,13 +12,23 @@ use super::stripe;
 use crate::support::settled::{DAY, SettledShop, recent_period};
 
 #[tokio::test]
-async fn webhooks_and_then_a_sync_give_the_truth_and_doing_it_again_changes_nothing() {
+async fn webhooks_a_sync_and_statements_give_the_truth_and_doing_it_again_changes_nothing() {
     let shop = SettledShop::synced(stripe(), &recent_period(1, 21, 150)).await;
-    shop.assert_true_up_to_the_bank().await;
+    shop.import_statements(StatementFormat::Camt053).await;
+    shop.wait_until_quiet().await;
+    shop.assert_true().await;
     let counts = shop.row_counts().await;
 
     shop.send_all_webhooks().await;
     let summary = shop.sync().await;
+    for format in [
+        StatementFormat::Camt053,
+        StatementFormat::Mt940,
+        StatementFormat::Ofx,
+        StatementFormat::Bai2,
+    ] {
+        shop.import_statements(format).await;
+    }
     shop.wait_until_quiet().await;
 
     assert_eq!(
@@ -30,16 +40,17 @@ async fn webhooks_and_then_a_sync_give_the_truth_and_doing_it_again_changes_noth
 }
 
 #[tokio::test]
-async fn a_sync_and_then_shuffled_webhooks_give_the_truth() {
+async fn statements_a_sync_and_then_shuffled_webhooks_give_the_truth() {
     let shop = SettledShop::start(stripe(), &recent_period(2, 21, 150)).await;
     let mut webhooks = shop.dialect.webhooks_of(&shop.books);
     webhooks.shuffle(&mut StdRng::seed_from_u64(2));
 
+    shop.import_statements(StatementFormat::Mt940).await;
     shop.sync().await;
     shop.send(webhooks).await;
     shop.wait_until_quiet().await;
 
-    shop.assert_true_up_to_the_bank().await;
+    shop.assert_true().await;
     shop.app.cli(&["audit"]).await.success();
 }
 
@@ -86,15 +97,19 @@ async fn play_with_kills(period: &Period) {
         shop.app.server().kill();
         shop.app.serve(&[]).await;
         kill_a_sync(&shop, kill_point).await;
+        shop.import_statements(StatementFormat::Bai2).await;
     }
     shop.sync().await;
     shop.wait_until_quiet().await;
 
-    shop.assert_true_up_to_the_bank().await;
+    shop.assert_true().await;
     shop.app.cli(&["audit"]).await.success();
 
     let counts = shop.row_counts().await;
+    shop.send(shop.dialect.payout_webhooks_after(&shop.books, i64::MIN))
+        .await;
     shop.sync().await;
+    shop.import_statements(StatementFormat::Camt053).await;
     shop.wait_until_quiet().await;
     assert_eq!(shop.row_counts().await, counts);
 }

@@ -190,3 +190,28 @@ async fn each_refusal_says_what_to_do() {
         assert!(refused.stderr.contains(advice), "{refused:#?}");
     }
 }
+
+#[tokio::test]
+async fn doctor_tries_the_key_on_settlement() {
+    let shop = SettledShop::start(stripe(), &recent_period(28, 14, 20)).await;
+    let working = shop.app.cli(&["doctor"]).await;
+    let calls = shop.provider.api.take_calls();
+    let before_the_balance = calls
+        .iter()
+        .position(|call| call.path.ends_with("/balance"));
+    let allowed = vec![Fault::None; before_the_balance.unwrap()];
+    shop.provider.api.fail(allowed, Fault::Status(403));
+
+    let refused = shop.app.cli(&["doctor"]).await;
+
+    assert!(
+        working
+            .stdout
+            .contains("reads balance, balance_transactions"),
+        "{working:#?}"
+    );
+    assert!(
+        refused.stdout.contains("it needs read access to Balance"),
+        "{refused:#?}"
+    );
+}

@@ -10,7 +10,8 @@ use sqlx::{AssertSqlSafe, Connection, PgConnection, PgPool};
 use super::eventually;
 
 /// The tables and views of the contract, as an SQL array.
-pub const PUBLIC_SQL: &str = "'{inbox,dead_letters,conflicts,orders,subscriptions,invoices,payments,ledger_transfers,ledger_balances,outbox,deliveries,mismatches}'";
+pub const PUBLIC_SQL: &str = "'{inbox,dead_letters,conflicts,orders,subscriptions,invoices,payments,ledger_transfers,ledger_balances,outbox,deliveries,mismatches,\
+    settlement_lines,payouts,settlement_coverage,bank_entries,journal,journal_balances}'";
 
 /// One cluster for all tests, with a migrated template. It ends with the test process.
 static SHARED: LazyLock<Arc<Postgres>> = LazyLock::new(|| migrated(Postgres::scratch().unwrap()));

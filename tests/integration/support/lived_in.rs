@@ -96,6 +96,7 @@ impl App {
             200
         );
         app.settle_lookups().await;
+        let mut app = app.keep_books().await;
         app.configure(super::sender::CASHFREE);
         app.serve(&[]).await;
         assert_eq!(

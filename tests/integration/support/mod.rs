@@ -11,6 +11,7 @@ pub mod example;
 pub mod first_release;
 pub mod gate;
 mod lived_in;
+mod lived_in_books;
 pub mod lives;
 pub mod orders;
 mod probes;

@@ -29,7 +29,6 @@ pub struct SettledShop {
     pub books: Books,
 }
 
-#[allow(dead_code)]
 impl SettledShop {
     /// The provider knows the whole period, and the service nothing yet.
     pub async fn start(dialect: Dialect, period: &Period) -> Self {
@@ -135,7 +134,7 @@ impl SettledShop {
 
     /// Waits until nothing is left to book, look up, check or match.
     pub async fn wait_until_quiet(&self) {
-        let due = "(SELECT FROM hookledger.settlement_work WHERE waits_for IS NULL AND kind <> 'match') due";
+        let due = "(SELECT FROM hookledger.settlement_work WHERE waits_for IS NULL) due";
         let work = format!("queue FULL JOIN hookledger.lookups ON false FULL JOIN {due} ON false");
         self.app.db.wait_for_count(&work, 0).await;
     }
