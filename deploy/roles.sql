@@ -41,7 +41,9 @@ GRANT SELECT, INSERT, UPDATE, DELETE ON ALL TABLES IN SCHEMA hookledger TO hookl
 -- UPDATE lets it move the numbers on after a restore.
 GRANT USAGE, UPDATE ON ALL SEQUENCES IN SCHEMA hookledger TO hookledger_service;
 REVOKE INSERT, UPDATE, DELETE ON hookledger.migrations FROM hookledger_service;
-REVOKE UPDATE, DELETE ON hookledger.ledger_transfers FROM hookledger_service;
+REVOKE UPDATE, DELETE ON
+    hookledger.ledger_transfers, hookledger.settlement_transfers, hookledger.closed_months, hookledger.closed_memberships
+    FROM hookledger_service;
 REVOKE DELETE ON hookledger.events, hookledger.outcomes, hookledger.conflicts, hookledger.actions
     FROM hookledger_service;
 -- An action gets its result when it ends. A trigger lets that happen only once.
@@ -63,7 +65,8 @@ GRANT SELECT ON
     hookledger.inbox, hookledger.dead_letters, hookledger.conflicts, hookledger.payments, hookledger.orders,
     hookledger.ledger_transfers, hookledger.ledger_balances, hookledger.outbox, hookledger.deliveries,
     hookledger.mismatches, hookledger.lookups, hookledger.reconciliations, hookledger.coverage,
-    hookledger.subscriptions, hookledger.invoices
+    hookledger.subscriptions, hookledger.invoices, hookledger.settlement_lines, hookledger.payouts,
+    hookledger.settlement_coverage, hookledger.bank_entries, hookledger.journal, hookledger.journal_balances
     TO hookledger_reader;
 -- What the commands that list those need: the schema's version, the restores, and the columns by which they filter.
 GRANT SELECT ON hookledger.migrations, hookledger.restores, hookledger.event_subjects, hookledger.order_records
@@ -80,9 +83,8 @@ GRANT SELECT (id, payment_id) ON hookledger.messages TO hookledger_reader;
 GRANT SELECT (mode) ON hookledger.balance_slots TO hookledger_reader;
 -- What the commands that show payouts, lines and fees read.
 GRANT SELECT ON
-    hookledger.line_records, hookledger.payout_records, hookledger.settlement_transfers, hookledger.settlement_coverage,
-    hookledger.journal_balances, hookledger.fee_sums, hookledger.accounting, hookledger.bank_entries,
-    hookledger.bank_matches
+    hookledger.line_records, hookledger.payout_records, hookledger.settlement_transfers, hookledger.fee_sums,
+    hookledger.accounting, hookledger.bank_matches
     TO hookledger_reader;
 GRANT SELECT (id, amount, booked_on) ON hookledger.bank_entry_records TO hookledger_reader;
 

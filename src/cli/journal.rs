@@ -11,6 +11,7 @@ use super::environment::Environment;
 use super::output::printable;
 use crate::config::ConfigError;
 use crate::domain::accounting::month::Month;
+use crate::services::browse::Scope;
 use crate::services::months::reading;
 use crate::views::exports::{self, DaysOptions, ExportOptions, Files};
 
@@ -48,12 +49,23 @@ pub enum Journal {
         #[arg(long, short, value_name = "FILE")]
         output: Option<PathBuf>,
     },
+    /// The balance of each account of the journal, as debits less credits
+    #[command(after_help = "Example: hookledger journal balances --mode live")]
+    Balances(Scope),
+    /// Each month's fees, and their share of what was captured
+    #[command(after_help = "Example: hookledger journal fees --provider stripe")]
+    Fees(Scope),
 }
 
 impl Journal {
     pub async fn run(self, env: &Environment) -> Result<()> {
         let context = env.connect().await?;
         match self {
+            Self::Export { .. } if env.out.json => {
+                bail!(ConfigError::new(
+                    "an export is no JSON. Choose its --format, or query the view `journal`."
+                ))
+            }
             Self::Export {
                 month,
                 options,
@@ -77,6 +89,8 @@ impl Journal {
                 let days = reading::days(&context, &period, &options.scope).await?;
                 env.out.list(&days)
             }
+            Self::Balances(scope) => env.out.list(&context.journal_balances(&scope).await?),
+            Self::Fees(scope) => env.out.list(&context.fees_by_month(&scope).await?),
         }
     }
 }

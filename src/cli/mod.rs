@@ -93,7 +93,11 @@ enum Command {
     Send(send::Send),
     Drill(drill::Drill),
     Reconcile(reconcile::Reconcile),
-    #[command(subcommand)]
+    /// Read fees, payouts and balances from the provider
+    #[command(
+        subcommand,
+        after_help = "Example: hookledger settlement sync --endpoint shop --since 30d"
+    )]
     Settlement(settlement::Settlement),
     Restore(restore::Restore),
     Audit(audit::Audit),

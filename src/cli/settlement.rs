@@ -25,7 +25,6 @@ use crate::services::settlement::{self, AccountSummary, Counts, Error, import};
 
 const LINES_PER_STEP: u64 = 10_000;
 
-/// Read fees, payouts and balances from the provider
 #[derive(clap::Subcommand)]
 pub enum Settlement {
     Sync(SyncCommand),

@@ -54,7 +54,8 @@ async fn the_service_role_does_its_work_and_no_more_and_the_reader_only_reads() 
     };
     try_as(
         "reader",
-        "SELECT FROM hookledger.inbox, hookledger.outbox, hookledger.ledger_balances",
+        "SELECT FROM hookledger.inbox, hookledger.outbox, hookledger.ledger_balances, hookledger.journal,
+            hookledger.journal_balances, hookledger.settlement_lines, hookledger.payouts, hookledger.bank_entries",
     )
     .await
     .unwrap();

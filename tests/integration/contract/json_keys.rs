@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::support::App;
 
 /// They print no JSON, except for `drill`, which has a test of its own.
-const NOT_RUN: [&str; 4] = ["completions", "dev", "drill", "serve"];
+const NOT_RUN: [&str; 5] = ["completions", "dev", "drill", "journal export", "serve"];
 
 /// What these hold depends on the event, mismatch or action, so only their own key is promised.
 const FREE_FORM: [&str; 4] = ["details", "evidence", "ours", "theirs"];

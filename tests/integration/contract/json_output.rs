@@ -79,14 +79,18 @@ async fn lists(keys: &mut JsonKeys, app: &App) {
         "deliveries destinations",
         "deliveries list",
         "events list",
+        "journal balances",
+        "journal fees",
         "ledger balances",
         "ledger list",
         "mismatches list",
         "months list",
         "orders list",
         "payments list",
+        "payouts list",
         "providers",
         "refusals list",
+        "settlement-lines list",
         "status",
     ] {
         keys.run(app, command, &[]).await;
@@ -108,13 +112,26 @@ async fn single_rows(keys: &mut JsonKeys, app: &App) {
         ("events show", "inbox WHERE payment_id = 'pi_doubted'"),
         ("ledger show", "ledger_transfers"),
         ("mismatches show", "mismatches"),
+        ("payouts show", "payouts WHERE bank_entry_id IS NOT NULL"),
+        (
+            "settlement-lines show",
+            "settlement_lines WHERE payout_id IS NOT NULL",
+        ),
     ] {
         let id = first_id(app, from).await;
         keys.run(app, command, &[&id]).await;
     }
     keys.run(app, "payments show", &["pi_doubted"]).await;
     keys.run(app, "orders show", &["order-short"]).await;
-    keys.run(app, "months show", &["2026-01"]).await;
+    for month in ["2025-01", "2026-01"] {
+        keys.run(app, "months show", &[month]).await;
+    }
+
+    let select =
+        "SELECT min(payment_id) FROM hookledger.settlement_lines WHERE payout_id IS NOT NULL";
+    let settled_sale = app.db.rows(select).await;
+    keys.run(app, "payments show", &[settled_sale[0].as_str().unwrap()])
+        .await;
 }
 
 /// Dry runs, so that none takes away what the next one acts on.
@@ -156,6 +173,8 @@ async fn actions(keys: &mut JsonKeys, app: &App) {
     keys.run(app, "erase", &["--payment=pi_many_refunds", "--dry-run"])
         .await;
     keys.run(app, "prune", &["--dry-run"]).await;
+    let close = ["2025-02", "--accept", "--reason=a test", "--dry-run"];
+    keys.run(app, "months close", &close).await;
 }
 
 async fn forgetting_a_destination(keys: &mut JsonKeys, app: &mut App) {
@@ -211,11 +230,13 @@ async fn settlement(keys: &mut JsonKeys) {
     )
     .await;
 
-    let adyen = SettledShop::start(Dialect::Adyen, &period).await;
-    adyen.app.write(
-        "batch.csv",
-        &Dialect::Adyen.reports_of(&adyen.books)[0].text,
-    );
+    let adyen_dialect = Dialect::Adyen {
+        automatic_capture: false,
+    };
+    let adyen = SettledShop::start(adyen_dialect, &period).await;
+    adyen
+        .app
+        .write("batch.csv", &adyen_dialect.reports_of(&adyen.books)[0].text);
     keys.run(
         &adyen.app,
         "settlement import",

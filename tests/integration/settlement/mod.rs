@@ -1,8 +1,8 @@
 //! Fees, payouts and balances, from the provider to the journal.
 
 mod corrections;
-mod other_providers;
 mod faults;
+mod other_providers;
 mod payouts;
 mod quarter;
 mod reading;
