@@ -77,5 +77,9 @@ pub async fn read(
         payment.add_line(moved, start.covers_time(row.kind, row.effective_at));
         payment.is_pending = row.is_pending;
     }
+
+    for payment in payments.values_mut() {
+        payment.date_a_sale_without_line(start);
+    }
     Ok(payments)
 }

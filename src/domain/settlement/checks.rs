@@ -130,10 +130,13 @@ pub fn check_payment(
             cause: format!("{} by its events, and by its lines", movement.figure()),
         };
 
+        // A refund whose failure is booked first leaves no transfer, so any refund or dispute may
+        // have been undone.
+        let may_lack_a_line = movement != Movement::Capture || gap.ours + sums.undone >= gap.theirs;
+
         let of_movement = if gap.ours == gap.theirs {
             Verdict::AddsUp
-        } else if gap.ours + sums.undone >= gap.theirs {
-            // The line of a movement, or of its undoing, may be yet to come.
+        } else if may_lack_a_line {
             Verdict::when_due(gap, last_moved_at + settles_within, complete_until)
         } else if payment.is_pending {
             Verdict::when_due(gap, last_moved_at + LONGEST_PENDING, complete_until)

@@ -87,6 +87,20 @@ impl PaymentSettlement {
             .or_default()
     }
 
+    /// Call this once all is added. Where an opening balance stands for all lines before the start,
+    /// a sale whose refund or dispute has a line, and which has none itself, is that old. Its date
+    /// in the ledger can be later, since a look-up may show only when the payment last changed.
+    pub fn date_a_sale_without_line(&mut self, start: Start) {
+        if !start.has_opening_balance || !self.has_posted_line {
+            return;
+        }
+        for ((movement, _), sums) in &mut self.sums {
+            if *movement == Movement::Capture && sums.posted == 0 {
+                sums.booked_before_start = sums.booked;
+            }
+        }
+    }
+
     /// Whether its lines show money of which no event has told.
     pub fn has_settled_more_than_booked(&self) -> bool {
         self.sums.values().any(|sums| sums.settled() > sums.booked)

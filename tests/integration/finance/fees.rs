@@ -3,8 +3,8 @@
 use serde_json::json;
 
 use super::{Shop, dollars, sum_of, three_weeks};
+use crate::support::App;
 use crate::support::console::{Console, assert_says};
-use crate::support::{ADMIN_TOKEN, App};
 
 #[tokio::test]
 async fn the_months_add_up_to_all_that_the_provider_has_charged() {
@@ -43,9 +43,7 @@ async fn post(app: &App, sales: &[(&str, i64, i64)]) {
 
 #[tokio::test]
 async fn a_month_ends_at_midnight_in_the_shops_own_time_zone() {
-    let app = App::start().await;
-    let set_zone = "UPDATE hookledger.accounting SET time_zone = 'Asia/Kathmandu'";
-    app.db.execute(set_zone).await;
+    let app = App::with("accounting.time_zone = 'Asia/Kathmandu'").await;
     // Midnight there is at 18:15 UTC.
     let sales = [
         ("2026-01-15T12:00:00Z", 6000, 200),
@@ -57,7 +55,7 @@ async fn a_month_ends_at_midnight_in_the_shops_own_time_zone() {
 
     let month = |month, captured, fees| json!({"mode": "live", "currency": "USD", "month": month, "captured": captured, "fees": fees});
     assert_eq!(
-        app.read(ADMIN_TOKEN, "journal/fees").await.1,
+        app.json(&["journal", "fees"]).await,
         json!([
             month("2026-01", 10_000, 320),
             month("2026-02", 1000, 50),

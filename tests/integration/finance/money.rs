@@ -46,6 +46,7 @@ async fn the_page_the_api_and_the_metrics_have_the_providers_own_figures() {
     assert_says(&balances, &format!("The provider's fees {}", dollars(fees)));
 
     let balances = shop.api("journal/balances").await;
+    assert_eq!(shop.app.json(&["journal", "balances"]).await, balances);
     let is_fees =
         |row: &&serde_json::Value| row["ledger_account"] == "fees" && row["currency"] == "USD";
     let of_fees = balances.as_array().unwrap().iter().find(is_fees).unwrap();

@@ -61,19 +61,25 @@ async fn audit_finds_each_kind_of_damage_and_rebuild_mends_it() {
 #[tokio::test]
 async fn discarded_pages_take_their_money_back_and_a_sync_brings_it_again() {
     let shop = SettledShop::synced(stripe(), &recent_period(32, 14, 30)).await;
-    let true_balances = shop.balances().await;
-    let sources = "SELECT DISTINCT unnest(inbox_ids)::text FROM hookledger.line_records
-        WHERE id = (SELECT max(id) FROM hookledger.line_records WHERE kind = 'capture' AND payout_id IS NULL)";
-    let page = shop.app.db.rows(sources).await[0]
-        .as_str()
-        .unwrap()
-        .to_owned();
+    let select =
+        format!("SELECT unnest(inbox_ids)::text FROM hookledger.line_records WHERE id = {A_SALE}");
+    let mut pages: Vec<String> = serde_json::from_value(shop.app.db.rows(&select).await).unwrap();
+    let page = pages.pop().unwrap();
+    // The line stays for as long as one page tells of it.
+    for other_page in pages {
+        shop.app
+            .cli(&["events", "discard", &other_page])
+            .await
+            .success();
+    }
+    shop.wait_until_quiet().await;
+    let balances_before = shop.balances().await;
 
     let preview = shop
         .app
         .json(&["events", "discard", &page, "--dry-run"])
         .await;
-    assert_eq!(shop.balances().await, true_balances);
+    assert_eq!(shop.balances().await, balances_before);
     let done = shop.app.json(&["events", "discard", &page]).await;
     shop.wait_until_quiet().await;
 
@@ -82,7 +88,7 @@ async fn discarded_pages_take_their_money_back_and_a_sync_brings_it_again() {
         "{preview:#}"
     );
     assert_eq!(done["totals"], preview["totals"]);
-    assert_ne!(shop.balances().await, true_balances);
+    assert_ne!(shop.balances().await, balances_before);
     assert!(
         shop.app
             .db

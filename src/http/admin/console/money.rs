@@ -88,6 +88,10 @@ async fn way_to_the_bank(
             button .primary { "Find its payout" }
         }
         (table_of(request, &payouts.rows))
+        p {
+            a href="/fees" { "See the fees by month" } ", or "
+            a href="/months" { "close and export a month" } "."
+        }
     })
 }
 
