@@ -203,3 +203,36 @@ pub async fn audited_after(conn: &mut Session, after: &str, most: i64) -> Result
     .await?;
     Ok(payouts)
 }
+
+/// Whether any payout of the account has been found on a statement.
+pub async fn has_any(conn: &mut Session, account: &Account) -> Result<bool> {
+    let has_any = sqlx::query_scalar!(
+        r#"SELECT EXISTS (
+               SELECT FROM hookledger.payout_records
+               WHERE (provider, account, mode) = ($1, $2, $3) AND created_at > '-infinity'
+                 AND bank_entry_id IS NOT NULL
+           ) AS "exists!""#,
+        account.provider,
+        account.name,
+        account.mode.into_str(),
+    )
+    .fetch_one(conn)
+    .await?;
+    Ok(has_any)
+}
+
+/// Has the matcher look again at each payout of the account.
+pub async fn queue_all(tx: &mut Tx, account: &Account) -> Result<()> {
+    sqlx::query!(
+        "INSERT INTO hookledger.settlement_work (kind, provider, account, mode, entity_id)
+         SELECT 'match', provider, account, mode, payout_id
+         FROM hookledger.payout_records
+         WHERE (provider, account, mode) = ($1, $2, $3) AND created_at > '-infinity'",
+        account.provider,
+        account.name,
+        account.mode.into_str(),
+    )
+    .execute(&mut **tx)
+    .await?;
+    Ok(())
+}

@@ -21,6 +21,7 @@ use crate::domain::bank::evidence::{EntryId, Evidence, Match, Matches};
 use crate::domain::bank::matching::{self, Decision};
 use crate::domain::entries::NewEntries;
 use crate::domain::money::Currency;
+use crate::providers;
 use crate::services::correction::Correction;
 use crate::services::correction::bank::MatchChange;
 use crate::services::journal;
@@ -150,8 +151,14 @@ impl AccountShare<'_> {
     /// The caller holds the account's lock.
     async fn save(&self, tx: &mut Tx, coverage: &Coverage) -> db::Result<NewEntries> {
         let account = self.account;
+        let did_pay_into_our_bank = pays_into_our_bank(tx, account).await?;
         deposits::save(tx, account, &self.deposits).await?;
         deposits::delete(tx, account, &self.gone).await?;
+
+        let expects_deposits = pays_into_our_bank(tx, account).await?;
+        if expects_deposits != did_pay_into_our_bank {
+            deposits::queue_all(tx, account).await?;
+        }
 
         let start = db::settlement::accounts::start_of(tx, account).await?;
         let mut ids = self.gone.clone();
@@ -165,7 +172,7 @@ impl AccountShare<'_> {
             let is_covered =
                 coverage.covers_deposit(account.mode, payout.currency, payout.arrival_date);
             if deposit.is_in_journal(start)
-                && let Some(gap) = deposit.check(is_covered)
+                && let Some(gap) = deposit.check(expects_deposits && is_covered)
             {
                 found.push(mismatch_of(account.entity(&payout.payout_id), &gap));
             }
@@ -181,6 +188,15 @@ impl AccountShare<'_> {
             ..NewEntries::default()
         })
     }
+}
+
+/// A platform's seller has a bank of its own, so its payouts are not missed on our statements
+/// unless one of them has been found there.
+async fn pays_into_our_bank(tx: &mut Tx, account: &Account) -> db::Result<bool> {
+    if !providers::is_connected_account(account) {
+        return Ok(true);
+    }
+    deposits::has_any(tx, account).await
 }
 
 fn mismatch_of(payout: EntityKey, gap: &DepositGap) -> Mismatch {

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::{entry_of, gaps, in_bank, matches, settling_app};
 use crate::support::App;
 use crate::support::bank::{january, mt940, payout};
+use crate::support::stripe::with;
 
 /// `[payout, amount, reason]` of each suggestion.
 async fn suggestions(app: &App, options: &[&str]) -> Vec<Value> {
@@ -108,4 +109,22 @@ async fn two_equal_payouts_on_one_day_are_named_and_one_word_settles_both() {
         json!([["po_a", 1000, "amount"], ["po_b", 1000, "person"]])
     );
     assert_eq!(gaps(&app).await, json!([]));
+}
+
+#[tokio::test]
+async fn a_sellers_payout_is_missed_only_once_another_has_reached_our_bank() {
+    let app = settling_app("").await;
+    let as_seller = "UPDATE hookledger.settlement_accounts SET account = 'default/acct_seller'";
+    app.db.execute(as_seller).await;
+    let of_seller = |payout| with(payout, json!({"account": "acct_seller"}));
+
+    app.pay_out([of_seller(payout("po_a", 1000, 5))]).await;
+    app.import(&january(&[(20, 2000, "po_b")])).await;
+    assert_eq!(gaps(&app).await, json!([]));
+
+    app.pay_out([of_seller(payout("po_b", 2000, 20))]).await;
+    assert_eq!(
+        gaps(&app).await,
+        json!([["po_a", "deposit_missing", -1000]])
+    );
 }
