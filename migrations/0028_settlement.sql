@@ -65,7 +65,8 @@ CREATE TABLE hookledger.line_records (
 CREATE INDEX lines_by_time ON hookledger.line_records (provider, account, mode, effective_at) WHERE effective_at IS NOT NULL;
 CREATE INDEX lines_by_payment ON hookledger.line_records (payment_id) WHERE payment_id IS NOT NULL;
 CREATE INDEX lines_by_payout ON hookledger.line_records (payout_id, id) WHERE payout_id IS NOT NULL;
-CREATE INDEX lines_about_payout ON hookledger.line_records (about_payout) WHERE about_payout IS NOT NULL;
+CREATE INDEX lines_about_payout ON hookledger.line_records (provider, account, mode, about_payout)
+    WHERE about_payout IS NOT NULL;
 COMMENT ON TABLE hookledger.line_records IS 'Internal. Each line''s merged facts. Query hookledger.settlement_lines.';
 COMMENT ON COLUMN hookledger.line_records.about_payout IS 'The payout that leaves or comes back with this line.';
 COMMENT ON COLUMN hookledger.line_records.inbox_ids IS 'The events that tell of it.';

@@ -117,6 +117,7 @@ CREATE TABLE hookledger.bank_matches (
     mode      text NOT NULL
 );
 CREATE INDEX bank_matches_by_payout ON hookledger.bank_matches (payout_id);
+CREATE INDEX bank_matches_certain ON hookledger.bank_matches (provider, account, mode) WHERE basis <> 'amount';
 COMMENT ON TABLE hookledger.bank_matches IS 'Internal. The payout of each entry that has one. Query hookledger.bank_entries.';
 COMMENT ON COLUMN hookledger.bank_matches.basis IS 'reference, amount or person.';
 
@@ -142,7 +143,8 @@ COMMENT ON COLUMN hookledger.deposit_records.awaited_amount IS 'The entry that i
 CREATE INDEX payouts_by_amount ON hookledger.payout_records (amount, currency, arrival_date);
 CREATE INDEX payouts_to_match ON hookledger.settlement_work (entity_id) WHERE kind = 'match';
 
--- Of an entry's texts it shows one that names its payout, or else the longest of the fullest file.
+-- Of an entry's texts it shows one that names its payout, or else the longest of the fullest file. For a
+-- matched entry it is the file with the fewest equal ones, since a fuller one may give it a stranger's text.
 CREATE VIEW hookledger.bank_entries AS
 SELECT e.id, e.bank_account, e.booked_on, e.currency, e.amount,
        (SELECT s.reference
@@ -151,7 +153,7 @@ SELECT e.id, e.bank_account, e.booked_on, e.currency, e.amount,
         ORDER BY s.reference IS NULL,
                  EXISTS (SELECT FROM hookledger.bank_mentions n
                          WHERE (n.entry_id, n.import_id, n.payout_id) = (s.entry_id, s.import_id, m.payout_id)) DESC,
-                 s.equal_entries DESC, length(s.reference) DESC, s.reference
+                 s.equal_entries * CASE WHEN m.payout_id IS NULL THEN -1 ELSE 1 END, length(s.reference) DESC, s.reference
         LIMIT 1) AS reference,
        m.payout_id
 FROM hookledger.bank_entry_records e

@@ -34,6 +34,11 @@ pub trait Settlement: Sync {
         false
     }
 
+    /// Where each report is one of a numbered series: the number of the one with this payout.
+    fn batch_number(&self, _payout_id: &str) -> Option<i64> {
+        None
+    }
+
     fn api(&self) -> Option<&'static dyn SettlementApi> {
         None
     }
@@ -47,6 +52,11 @@ pub trait Settlement: Sync {
 pub trait SettlementApi: Sync {
     /// What the key needs for them, in the provider's words.
     fn permissions(&self) -> &'static str;
+
+    /// The earliest time from which the lists can be read, if they do not reach back for ever.
+    fn oldest_kept(&self) -> Option<Timestamp> {
+        None
+    }
 
     /// The lists that a sync reads, in order.
     fn listings(&self) -> &'static [&'static str];

@@ -62,8 +62,7 @@ impl Send {
             }
             Err(error) => return Err(error.into()),
         };
-        env.out
-            .show(&report, |report| describe(report, &endpoint.name))?;
+        env.out.show(&report, |report| describe(report, endpoint))?;
         if report.acknowledged != report.events {
             return Err(CheckFailed.into());
         }
@@ -235,7 +234,7 @@ impl Row for LifeTruth {
     }
 }
 
-fn describe(report: &SendReport, endpoint: &str) -> String {
+fn describe(report: &SendReport, endpoint: &Endpoint) -> String {
     let summary = summary(report);
     if let Some(period) = &report.period {
         return format!("{summary}\n\n{}", period::describe(period, endpoint));

@@ -3,13 +3,14 @@
 use std::path::Path;
 
 use crate::cli::output::{money, table};
+use crate::providers::endpoint::Endpoint;
 use crate::testkit::provider::{SentFault, SentPeriod, TrueBalance};
 use crate::views::{Column, Row};
 
 /// More reports than this get one command, as an example.
 const REPORTS_LISTED: usize = 3;
 
-pub fn describe(period: &SentPeriod, endpoint: &str) -> String {
+pub fn describe(period: &SentPeriod, endpoint: &Endpoint) -> String {
     let account = match &period.sub_account {
         Some(id) => format!(", in the connected account {id}"),
         None => String::new(),
@@ -30,13 +31,23 @@ pub fn describe(period: &SentPeriod, endpoint: &str) -> String {
     parts.join("\n\n")
 }
 
-fn next_commands(period: &SentPeriod, endpoint: &str) -> Vec<String> {
+fn next_commands(period: &SentPeriod, endpoint: &Endpoint) -> Vec<String> {
+    let has_api = endpoint
+        .provider
+        .settlement()
+        .is_some_and(|of| of.api().is_some());
+    let endpoint = endpoint.name.as_str();
     let import = |file: &Path| {
         let file = quoted(file);
         format!("  hookledger settlement import --endpoint {endpoint} --file {file}")
     };
-    let mut commands = match &period.reports[..] {
-        [] => vec![sync_command(period, endpoint)],
+    let imports = match &period.reports[..] {
+        [] if !has_api => {
+            vec![
+                "  # Its lines are only in reports, which --write-settlement-reports writes"
+                    .to_owned(),
+            ]
+        }
         [first, others @ ..] if others.len() >= REPORTS_LISTED => {
             vec![format!(
                 "{}  # and the {} others",
@@ -46,6 +57,8 @@ fn next_commands(period: &SentPeriod, endpoint: &str) -> Vec<String> {
         }
         few => few.iter().map(|file| import(file)).collect(),
     };
+    let mut commands = Vec::from_iter(has_api.then(|| sync_command(period, endpoint)));
+    commands.extend(imports);
 
     // Each period has a bank account of its own.
     let owner = period.sub_account.as_deref().unwrap_or(endpoint);

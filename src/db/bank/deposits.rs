@@ -204,13 +204,12 @@ pub async fn audited_after(conn: &mut Session, after: &str, most: i64) -> Result
     Ok(payouts)
 }
 
-/// Whether any payout of the account has been found on a statement.
-pub async fn has_any(conn: &mut Session, account: &Account) -> Result<bool> {
+/// Whether a reference or a person has matched any payout of the account.
+pub async fn has_certain_match(conn: &mut Session, account: &Account) -> Result<bool> {
     let has_any = sqlx::query_scalar!(
         r#"SELECT EXISTS (
-               SELECT FROM hookledger.payout_records
-               WHERE (provider, account, mode) = ($1, $2, $3) AND created_at > '-infinity'
-                 AND bank_entry_id IS NOT NULL
+               SELECT FROM hookledger.bank_matches
+               WHERE (provider, account, mode) = ($1, $2, $3) AND basis <> 'amount'
            ) AS "exists!""#,
         account.provider,
         account.name,

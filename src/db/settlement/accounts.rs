@@ -197,6 +197,22 @@ impl Lease {
         Ok(())
     }
 
+    /// Notes that a line may be missing after this time, whatever was complete before.
+    pub async fn end_coverage_at(&self, tx: &mut Tx, until: Timestamp) -> Result<()> {
+        sqlx::query!(
+            "UPDATE hookledger.settlement_accounts SET complete_until = $5
+             WHERE (provider, account, mode, lease) = ($1, $2, $3, $4)",
+            self.account.provider,
+            self.account.name,
+            self.account.mode.into_str(),
+            self.number,
+            until,
+        )
+        .execute(&mut **tx)
+        .await?;
+        Ok(())
+    }
+
     /// Gives it up. After an `error`, the progress stays for the next sync.
     pub async fn release(&self, conn: &mut Session, error: Option<&str>) -> Result<()> {
         sqlx::query!(

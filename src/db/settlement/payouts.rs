@@ -152,3 +152,21 @@ pub async fn note_listed(conn: &mut Session, account: &Account, id: &str) -> Res
     .await?;
     Ok(())
 }
+
+/// Each payout that the account's lines name, with the time of the last of those.
+pub async fn last_lines(conn: &mut Session, account: &Account) -> Result<Vec<(String, Timestamp)>> {
+    let payouts = sqlx::query!(
+        r#"SELECT coalesce(payout_id, about_payout) AS "payout_id!", max(effective_at) AS "at!"
+           FROM hookledger.line_records
+           WHERE (provider, account, mode) = ($1, $2, $3) AND effective_at > '-infinity'
+             AND coalesce(payout_id, about_payout) IS NOT NULL
+           GROUP BY 1"#,
+        account.provider,
+        account.name,
+        account.mode.into_str(),
+    )
+    .map(|row| (row.payout_id, row.at))
+    .fetch_all(conn)
+    .await?;
+    Ok(payouts)
+}

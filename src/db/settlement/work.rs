@@ -193,7 +193,12 @@ pub async fn add_old_payments(tx: &mut Tx) -> Result<()> {
          INSERT INTO hookledger.settlement_work (provider, account, mode, kind, entity_id)
          SELECT provider, account, mode, 'payment', payment_id
          FROM hookledger.ledger_transfers JOIN moved USING (provider, account, mode)
-         WHERE effective_at < moved.until"
+         WHERE effective_at < moved.until
+         UNION ALL
+         -- Some openings are of sales that the ledger dates later.
+         SELECT provider, account, mode, 'payment', payment_id
+         FROM hookledger.settlement_transfers JOIN moved USING (provider, account, mode)
+         WHERE source > 'opening_payment:' AND source < 'opening_payment;' AND payment_id IS NOT NULL"
     )
     .execute(&mut **tx)
     .await?;

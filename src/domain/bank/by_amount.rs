@@ -36,10 +36,21 @@ fn awaited_deposits<'a>(
     pairing: &Pairing<'a>,
     has_turn: fn(PayoutStatus) -> bool,
 ) -> Vec<Awaited<'a>> {
+    // An entry that has a seller's amount is most likely somebody else's.
+    let mut strangers: BTreeSet<_> = pairing.evidence.unproven_sellers.iter().collect();
+    for matched in pairing
+        .matches
+        .values()
+        .filter(|it| it.basis != Basis::Amount)
+    {
+        strangers.remove(&matched.payout.account);
+    }
+
     let mut awaited = Vec::new();
     for (key, payout) in &pairing.evidence.payouts {
         let is_open = pairing.booked_on(key, Leg::Deposit).is_none();
-        if is_open && payout.goes_to_bank && has_turn(payout.status) {
+        let is_for_our_bank = payout.goes_to_bank && !strangers.contains(&key.account);
+        if is_open && is_for_our_bank && has_turn(payout.status) {
             awaited.push(Awaited::new(key, payout, Leg::Deposit));
         }
     }

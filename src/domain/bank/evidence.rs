@@ -7,7 +7,7 @@ use strum::{Display, EnumString, IntoStaticStr};
 
 use super::days::DaySpan;
 use super::references::Place;
-use crate::domain::account::{EntityKey, Mode};
+use crate::domain::account::{Account, EntityKey, Mode};
 use crate::domain::money::Currency;
 use crate::domain::settlement::payout::Payout;
 
@@ -126,6 +126,9 @@ pub struct Evidence {
     pub earlier: Matches,
     /// The last day of the last closed month.
     pub closed_until: Option<NaiveDate>,
+    /// A platform's sellers have banks of their own. These are the ones of which no reference and
+    /// no person has shown that they pay into ours.
+    pub unproven_sellers: BTreeSet<Account>,
 }
 
 impl Evidence {

@@ -8,6 +8,7 @@ use super::line::{Line, LineKind};
 use super::payout::{Members, PayoutRecord};
 use super::settled::PaymentSettlement;
 use crate::domain::Timestamp;
+use crate::domain::ledger::Movement;
 use crate::domain::money::Currency;
 
 /// A bank debit has its line while it is still pending, and can stay so for this long.

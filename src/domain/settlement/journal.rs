@@ -95,10 +95,19 @@ pub struct Posting {
 }
 
 impl Posting {
-    /// Whether it moves money back that `other` has moved. Both amounts are positive.
-    pub fn undoes(&self, other: &Self) -> bool {
-        let is_for_the_same = self.kind == other.kind && self.currency == other.currency;
-        is_for_the_same && self.debit == other.credit && self.credit == other.debit
+    /// Whether it goes against the usual direction of its kind, as a failed refund does. Its amount
+    /// must be positive.
+    pub fn is_reversal(&self) -> bool {
+        use {LedgerAccount as Account, TransferKind as Kind};
+
+        let usually_comes_in = matches!(
+            self.kind,
+            Kind::CaptureSettled | Kind::Deposit | Kind::Opening
+        );
+        let comes_in = matches!(self.debit, Account::ProviderFunds | Account::Bank)
+            || self.credit == Account::ProviderBalance
+            || (self.debit == Account::InTransit && self.credit == Account::Opening);
+        comes_in != usually_comes_in
     }
 
     /// The same movement, written from the other side.
@@ -188,8 +197,6 @@ pub struct JournalTransfer {
     pub sequence: i32,
     pub links: Links,
     pub posting: Posting,
-    /// It takes back some of what its source had posted.
-    pub is_reversal: bool,
 }
 
 /// The postings that lead from `booked` to `wanted`, each with a positive amount. One whose date

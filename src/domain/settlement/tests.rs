@@ -281,7 +281,7 @@ fn a_failed_payout_must_come_back() {
 }
 
 #[test]
-fn a_sale_that_has_only_the_line_of_its_dispute_is_from_before_the_start() {
+fn a_looked_up_sale_that_has_only_the_line_of_its_dispute_is_from_before_the_start() {
     let start = Start {
         at: day(0),
         has_opening_balance: true,
@@ -298,6 +298,10 @@ fn a_sale_that_has_only_the_line_of_its_dispute_is_from_before_the_start() {
     payment.add_line(moved(Movement::Dispute, -2000), true);
 
     payment.date_a_sale_without_line(start);
+    assert_eq!(balances(&payment.opening_postings(start)), BTreeMap::new());
+
+    payment.has_uncertain_date = true;
+    payment.date_a_sale_without_line(start);
 
     let expected = BTreeMap::from([
         ((LedgerAccount::ProviderBalance, "USD"), -2000),
@@ -308,4 +312,21 @@ fn a_sale_that_has_only_the_line_of_its_dispute_is_from_before_the_start() {
         check_payment(&payment, TimeDelta::days(1), day(9)),
         Verdict::AddsUp
     );
+}
+
+#[test]
+fn only_what_goes_against_its_kind_is_a_reversal() {
+    let reversals = |kind, decimal| {
+        let mut converted = line(kind, money(decimal, "CAD"));
+        converted.set_original(money("100", "USD"));
+        let posted = difference(&[], &postings_of_line(&converted));
+        Vec::from_iter(posted.iter().map(Posting::is_reversal))
+    };
+
+    assert_eq!(reversals(LineKind::Capture, "135"), [false, false]);
+    assert_eq!(reversals(LineKind::Capture, "-135"), [true, true]);
+    assert_eq!(reversals(LineKind::Refund, "-135"), [false, false]);
+    assert_eq!(reversals(LineKind::Refund, "135"), [true, true]);
+    assert_eq!(reversals(LineKind::Payout, "-135"), [false]);
+    assert_eq!(reversals(LineKind::Payout, "135"), [true]);
 }

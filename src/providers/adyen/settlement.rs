@@ -38,6 +38,11 @@ impl Settlement for Adyen {
         Ok(())
     }
 
+    /// A payout's ID is `MERCHANT_ACCOUNT-BATCH-CURRENCY`.
+    fn batch_number(&self, payout_id: &str) -> Option<i64> {
+        payout_id.rsplit('-').nth(1)?.parse().ok()
+    }
+
     /// A batch can close as seldom as once a month, and some methods settle a month after the sale.
     fn settles_within(&self) -> TimeDelta {
         TimeDelta::days(62)

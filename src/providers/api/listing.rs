@@ -11,6 +11,8 @@ pub struct ListQuery<'a> {
     pub until: Timestamp,
     /// The [`ListPage::next`] of the page before.
     pub after: Option<&'a str>,
+    /// For settlement: the account's start, which can be long before `since`.
+    pub journal_start: Option<Timestamp>,
 }
 
 /// One page of a listing.

@@ -92,6 +92,7 @@ fn partial_answers_in(
             since,
             until: since + LISTED_SPAN,
             after: cursor.as_deref(),
+            journal_start: None,
         };
         let page = at_once(api.list(session, &query));
         answers.extend(page.partial_answers.into_iter().map(|part| part.answers));

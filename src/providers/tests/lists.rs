@@ -38,6 +38,7 @@ fn listings_that_accept(provider: &str, answer: &'static str) -> Vec<&'static st
             since,
             until: since + TimeDelta::hours(1),
             after: None,
+            journal_start: None,
         };
         api.list(&session, &query).now_or_never().unwrap().is_ok()
     });

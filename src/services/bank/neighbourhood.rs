@@ -15,6 +15,7 @@ use crate::domain::bank::evidence::{Entry, EntryId, Evidence, Leg};
 use crate::domain::bank::matching::STEPS_OF_INFLUENCE;
 use crate::domain::money::Currency;
 use crate::domain::settlement::payout::PayoutRecord;
+use crate::providers;
 
 #[derive(Default)]
 pub struct Neighbourhood {
@@ -52,6 +53,15 @@ impl Neighbourhood {
             let new_entries = neighbourhood.read(conn, &frontier, further).await?;
             frontier = payouts_near(conn, &new_entries).await?;
             frontier.retain(|payout| reached.insert(payout.clone()));
+        }
+
+        for account in by_account(&reached).into_keys() {
+            if is_unproven_seller(conn, account).await? {
+                neighbourhood
+                    .evidence
+                    .unproven_sellers
+                    .insert(account.clone());
+            }
         }
         Ok(neighbourhood)
     }
@@ -177,4 +187,12 @@ pub fn by_account<'k>(
         ids.entry(&key.account).or_default().push(&key.id);
     }
     ids
+}
+
+/// See [`Evidence::unproven_sellers`].
+pub async fn is_unproven_seller(conn: &mut Session, account: &Account) -> db::Result<bool> {
+    if !providers::is_connected_account(account) {
+        return Ok(false);
+    }
+    Ok(!deposits::has_certain_match(conn, account).await?)
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 use strum::VariantArray;
 
 use super::messages;
-use super::neighbourhood::{Neighbourhood, by_account};
+use super::neighbourhood::{Neighbourhood, by_account, is_unproven_seller};
 use crate::config::Config;
 use crate::db::bank::{deposits, imports, matches};
 use crate::db::mismatches::Mismatch;
@@ -21,7 +21,6 @@ use crate::domain::bank::evidence::{EntryId, Evidence, Match, Matches};
 use crate::domain::bank::matching::{self, Decision};
 use crate::domain::entries::NewEntries;
 use crate::domain::money::Currency;
-use crate::providers;
 use crate::services::correction::Correction;
 use crate::services::correction::bank::MatchChange;
 use crate::services::journal;
@@ -44,6 +43,7 @@ pub async fn save(
             account,
             deposits: Vec::new(),
             gone: Vec::new(),
+            was_unproven_seller: neighbourhood.evidence.unproven_sellers.contains(account),
         };
         for id in ids {
             match deposits.remove(&account.entity(id)) {
@@ -145,18 +145,19 @@ struct AccountShare<'a> {
     account: &'a Account,
     deposits: Vec<Deposit<'a>>,
     gone: Vec<&'a str>,
+    was_unproven_seller: bool,
 }
 
 impl AccountShare<'_> {
     /// The caller holds the account's lock.
     async fn save(&self, tx: &mut Tx, coverage: &Coverage) -> db::Result<NewEntries> {
         let account = self.account;
-        let did_pay_into_our_bank = pays_into_our_bank(tx, account).await?;
         deposits::save(tx, account, &self.deposits).await?;
         deposits::delete(tx, account, &self.gone).await?;
 
-        let expects_deposits = pays_into_our_bank(tx, account).await?;
-        if expects_deposits != did_pay_into_our_bank {
+        // All of a seller's payouts are looked for, or none.
+        let is_unproven = is_unproven_seller(tx, account).await?;
+        if is_unproven != self.was_unproven_seller {
             deposits::queue_all(tx, account).await?;
         }
 
@@ -172,7 +173,7 @@ impl AccountShare<'_> {
             let is_covered =
                 coverage.covers_deposit(account.mode, payout.currency, payout.arrival_date);
             if deposit.is_in_journal(start)
-                && let Some(gap) = deposit.check(expects_deposits && is_covered)
+                && let Some(gap) = deposit.check(is_covered && !is_unproven)
             {
                 found.push(mismatch_of(account.entity(&payout.payout_id), &gap));
             }
@@ -188,15 +189,6 @@ impl AccountShare<'_> {
             ..NewEntries::default()
         })
     }
-}
-
-/// A platform's seller has a bank of its own, so its payouts are not missed on our statements
-/// unless one of them has been found there.
-async fn pays_into_our_bank(tx: &mut Tx, account: &Account) -> db::Result<bool> {
-    if !providers::is_connected_account(account) {
-        return Ok(true);
-    }
-    deposits::has_any(tx, account).await
 }
 
 fn mismatch_of(payout: EntityKey, gap: &DepositGap) -> Mismatch {

@@ -277,7 +277,7 @@ impl NewTransfer {
             .payment_id
             .as_deref()
             .or(transfer.source.id());
-        let suffix = if transfer.is_reversal {
+        let suffix = if posting.is_reversal() {
             "_reversal"
         } else {
             ""

@@ -14,6 +14,7 @@ pub async fn try_key(client: &ApiClient<'_>, api: &dyn SettlementApi) -> Result<
             since: now,
             until: now,
             after: None,
+            journal_start: None,
         });
         match client.read_settlement(api, route).await {
             Ok(_) => {}

@@ -60,7 +60,6 @@ pub async fn difference(
                 source: of_source.source.clone(),
                 sequence,
                 links: links.clone(),
-                is_reversal: booked.postings.iter().any(|old| posting.undoes(old)),
                 posting,
             });
         }

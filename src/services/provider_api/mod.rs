@@ -189,6 +189,7 @@ impl<'a> ApiClient<'a> {
             since: now,
             until: now,
             after: None,
+            journal_start: None,
         };
         self.list(&query).await?;
         Ok(())

@@ -90,6 +90,7 @@ impl<'a> ActiveRun<'a> {
             since: self.row.since,
             until: self.row.until,
             after: self.progress.cursor.as_deref(),
+            journal_start: None,
         };
         let page = self.client.list(&query).await?;
         self.progress.note_listed(&page);

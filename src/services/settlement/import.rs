@@ -49,7 +49,7 @@ pub async fn import(
             let counts = report.book(importer, on_progress).await?;
             // Where there is an API, only a sync shows that nothing is missing.
             if !context.config.reads_settlement(&endpoint.name) {
-                reading::complete(&context.db, &lease, span).await?;
+                reading::complete(&context.db, &lease, report.provider, span).await?;
             }
             Ok(counts)
         };

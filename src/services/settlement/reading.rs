@@ -1,12 +1,14 @@
 //! What a sync and an import do before and after they read an account: set its start, hold its
 //! lease, and record how far it is complete.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use chrono::SubsecRound;
 
 use super::error::Error;
 use crate::db::settlement::accounts::{self, Lease};
+use crate::db::settlement::payouts;
 use crate::db::settlement::work::{self, WHOLE_ACCOUNT, Work};
 use crate::db::{self, Db};
 use crate::domain::Timestamp;
@@ -83,9 +85,14 @@ pub async fn under_lease<T>(
 }
 
 /// Records that all lines of the span are booked, and queues the checks that have waited for that.
-pub async fn complete(db: &Db, lease: &Lease, span: TimeSpan) -> db::Result<()> {
+pub async fn complete(
+    db: &Db,
+    lease: &Lease,
+    provider: &dyn Settlement,
+    span: TimeSpan,
+) -> db::Result<()> {
     let account = &lease.account;
-    let span = TimeSpan {
+    let mut span = TimeSpan {
         from: span.from.trunc_subsecs(0),
         ..span
     };
@@ -94,7 +101,36 @@ pub async fn complete(db: &Db, lease: &Lease, span: TimeSpan) -> db::Result<()> 
     // Or a check could begin to wait for a time that has just passed.
     journal::lock(&mut tx, account).await?;
     lease.complete(&mut tx, span).await?;
+
+    // Reports come in any order, and the user can leave one out.
+    if provider.api().is_none() {
+        let last_lines = payouts::last_lines(&mut tx, account).await?;
+        if let Some(until) = end_of_unbroken_batches(provider, last_lines) {
+            lease.end_coverage_at(&mut tx, until).await?;
+            span.until = until;
+        }
+    }
+
     work::wake(&mut tx, account, span.until).await?;
     work::add(&mut tx, account, &[(Work::Balance, WHOLE_ACCOUNT)]).await?;
     tx.commit().await
+}
+
+/// The time of the last line before the first batch that is missing.
+fn end_of_unbroken_batches(
+    provider: &dyn Settlement,
+    last_lines: Vec<(String, Timestamp)>,
+) -> Option<Timestamp> {
+    let numbered = |(payout_id, at): (String, _)| Some((provider.batch_number(&payout_id)?, at));
+    let batches: BTreeSet<(i64, Timestamp)> = last_lines.into_iter().filter_map(numbered).collect();
+
+    let (mut last_number, mut until) = *batches.first()?;
+    for (number, at) in batches {
+        if number > last_number.saturating_add(1) {
+            break;
+        }
+        last_number = number;
+        until = until.max(at);
+    }
+    Some(until)
 }

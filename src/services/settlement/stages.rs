@@ -59,6 +59,7 @@ pub struct StageReader<'a> {
     pub api: &'static dyn SettlementApi,
     pub importer: Importer<'a>,
     pub lease: &'a Lease,
+    pub start_at: Timestamp,
     pub on_progress: OnProgress<'a>,
     pub progress: Progress,
     pub allowance: ReadAllowance,
@@ -153,6 +154,7 @@ impl StageReader<'_> {
                     since: self.progress.since,
                     until: self.progress.until,
                     after,
+                    journal_start: Some(self.start_at),
                 }),
             };
             let Some(next) = self.fetch(route).await? else {

@@ -24,6 +24,8 @@ use crate::services::reconcile::{self, Importer, provider_knows_any};
 
 /// Each sync reads again the end of the last, since a provider's lists can lag.
 pub(super) const OVERLAP: TimeDelta = TimeDelta::hours(1);
+/// An interrupted sync must still find its oldest lines when it is resumed this much later.
+const TIME_TO_FINISH: TimeDelta = TimeDelta::days(30);
 
 pub struct SyncRequest<'a> {
     /// Without it, the sync goes on from where the lines are complete.
@@ -106,12 +108,18 @@ pub async fn sync(
         return Err(ConfigError::new(cause).into());
     };
 
-    // A start can never move forward, so a wrong key must not set one.
+    // A start can never move forward, so it moves back only for a sync that can succeed.
+    let old_start = stored.as_ref().map(|stored| stored.start.at);
+    let moves_the_start = old_start.is_none_or(|start| since < start);
     let key_check = check_key(context, &client, request).await;
-    if stored.is_none() && key_check.is_err() {
-        return key_check.map(|()| Counts::default());
+    if moves_the_start {
+        require_within_reach(api, since)?;
+        if key_check.is_err() {
+            return key_check.map(|()| Counts::default());
+        }
     }
 
+    let start_at = old_start.map_or(since, |start| start.min(since));
     let lease = reading::begin(context, account, settlement, since).await?;
     let importer = Importer {
         context,
@@ -125,6 +133,7 @@ pub async fn sync(
             api,
             importer,
             lease: &lease,
+            start_at,
             on_progress: request.on_progress,
             progress,
             allowance: ReadAllowance::new(client.api.provider, client.api.monthly_reads),
@@ -136,7 +145,7 @@ pub async fn sync(
             from: reader.progress.since,
             until: reader.progress.complete_until,
         };
-        reading::complete(&context.db, &lease, span).await?;
+        reading::complete(&context.db, &lease, settlement, span).await?;
         Ok::<_, Error>(reader.progress)
     };
 
@@ -154,6 +163,17 @@ pub async fn sync(
         Ok(read_span(Progress::new(since, now, counts)).await?.counts)
     };
     reading::under_lease(&context.db, &lease, Box::pin(read_all)).await
+}
+
+fn require_within_reach(api: &dyn SettlementApi, since: Timestamp) -> Result<(), ConfigError> {
+    let earliest = api.oldest_kept().map(|oldest| oldest + TIME_TO_FINISH);
+    match earliest {
+        Some(earliest) if since < earliest => Err(ConfigError::new(format!(
+            "the provider does not keep its lines for so long. Give a --since after {}.",
+            earliest.date_naive()
+        ))),
+        _ => Ok(()),
+    }
 }
 
 /// The lines must be complete from the start on, so a sync never leaves a gap before `asked`.

@@ -112,19 +112,37 @@ async fn two_equal_payouts_on_one_day_are_named_and_one_word_settles_both() {
 }
 
 #[tokio::test]
-async fn a_sellers_payout_is_missed_only_once_another_has_reached_our_bank() {
+async fn a_sellers_payouts_are_looked_for_only_once_another_has_reached_our_bank() {
     let app = settling_app("").await;
     let as_seller = "UPDATE hookledger.settlement_accounts SET account = 'default/acct_seller'";
     app.db.execute(as_seller).await;
     let of_seller = |payout| with(payout, json!({"account": "acct_seller"}));
 
-    app.pay_out([of_seller(payout("po_a", 1000, 5))]).await;
-    app.import(&january(&[(20, 2000, "po_b")])).await;
+    app.pay_out([payout("po_a", 1000, 5), payout("po_c", 3000, 6)].map(of_seller))
+        .await;
+    app.import(&january(&[(6, 3000, "SOMEBODY"), (20, 2000, "po_b")]))
+        .await;
+    assert_eq!(matches(&app).await, json!([]));
     assert_eq!(gaps(&app).await, json!([]));
 
     app.pay_out([of_seller(payout("po_b", 2000, 20))]).await;
+    assert_eq!(in_bank(&app).await, 5000);
     assert_eq!(
         gaps(&app).await,
         json!([["po_a", "deposit_missing", -1000]])
+    );
+}
+
+#[tokio::test]
+async fn a_month_does_not_close_clean_while_a_payout_is_past_the_last_statement() {
+    let app = settling_app("").await;
+    app.pay_out([payout("po_a", 1000, 20)]).await;
+    app.import(&mt940(1..=9, &[])).await;
+
+    let shown = app.cli(&["months", "show", "2026-01"]).await;
+
+    assert!(
+        shown.stdout.contains("statements in USD end on 2026-01-09"),
+        "{shown:#?}"
     );
 }

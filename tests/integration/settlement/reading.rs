@@ -1,5 +1,6 @@
 //! How a sync begins, resumes and is refused.
 
+use hookledger::testkit::provider::Dialect;
 use hookledger::testkit::provider::api::Fault;
 use hookledger::testkit::provider::settlement::Period;
 use serde_json::json;
@@ -214,4 +215,53 @@ async fn doctor_tries_the_key_on_settlement() {
         refused.stdout.contains("it needs read access to Balance"),
         "{refused:#?}"
     );
+}
+
+#[tokio::test]
+async fn a_start_that_paypal_no_longer_has_is_refused_and_leaves_the_old_one() {
+    let shop = SettledShop::synced(Dialect::PayPal, &recent_period(29, 14, 20)).await;
+    let coverage = "SELECT * FROM hookledger.settlement_coverage";
+    let before = shop.app.db.rows(coverage).await;
+
+    let sync = [
+        "settlement",
+        "sync",
+        "--endpoint=other",
+        "--since=2019-01-01",
+    ];
+    let refused = shop.app.cli(&sync).await;
+
+    assert!(
+        refused.stderr.contains("Give a --since after"),
+        "{refused:#?}"
+    );
+    assert_eq!(shop.app.db.rows(coverage).await, before);
+}
+
+#[tokio::test]
+async fn reports_are_complete_only_up_to_the_first_batch_that_is_missing() {
+    let adyen = Dialect::Adyen {
+        automatic_capture: false,
+    };
+    let shop = SettledShop::start(adyen, &recent_period(30, 21, 80)).await;
+    let reports = adyen.reports_of(&shop.books);
+    let complete_after = async |index: usize| {
+        shop.app.write("batch.csv", &reports[index].text);
+        let import = [
+            "settlement",
+            "import",
+            "--endpoint=other",
+            "--file=batch.csv",
+            "--json",
+        ];
+        let summary = shop.app.cli(&import).await.json();
+        summary[0]["complete_until"].as_str().unwrap().to_owned()
+    };
+
+    let with_the_third = complete_after(2).await;
+    let without_the_second = complete_after(0).await;
+    let with_all_three = complete_after(1).await;
+
+    assert!(without_the_second < with_the_third);
+    assert_eq!(with_all_three, with_the_third);
 }

@@ -39,6 +39,10 @@ impl SettlementApi for PayPalSettlement {
         "the app's feature Transaction search"
     }
 
+    fn oldest_kept(&self) -> Option<Timestamp> {
+        Some(oldest_kept())
+    }
+
     fn listings(&self) -> &'static [&'static str] {
         &[BALANCES, ROWS]
     }

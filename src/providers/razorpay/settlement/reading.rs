@@ -118,10 +118,11 @@ async fn list_rows(
     let cursor = asked.after.and_then(Cursor::parse).unwrap_or(first_page);
     let mut rows = get_rows(session, &cursor).await?;
 
-    let is_near_the_start = cursor.day <= day_in_india(asked.since + LONGEST_PROCESSING);
+    let start = asked.journal_start.unwrap_or(asked.since);
+    let is_near_the_start = cursor.day <= day_in_india(start + LONGEST_PROCESSING);
     let next = (cursor.after(rows.len())).filter(|next| next.day <= day_in_india(asked.until));
     if is_near_the_start && !rows.is_empty() {
-        drop_rows_of_earlier_settlements(session, &mut rows, asked.since).await?;
+        drop_rows_of_earlier_settlements(session, &mut rows, start).await?;
     }
 
     let disputes = get_disputes_without_payment(session, &rows).await?;
@@ -149,9 +150,9 @@ async fn get_rows(session: &ApiSession<'_>, cursor: &Cursor) -> Result<Vec<RawJs
 async fn drop_rows_of_earlier_settlements(
     session: &ApiSession<'_>,
     rows: &mut Vec<RawJson>,
-    since: Timestamp,
+    start: Timestamp,
 ) -> Result<(), Failure> {
-    let filter = created_between(since - LONGEST_PROCESSING, since - TimeDelta::seconds(1));
+    let filter = created_between(start - LONGEST_PROCESSING, start - TimeDelta::seconds(1));
     let read_page = |cursor| get_page(session, &[SETTLEMENTS], filter.clone(), cursor);
 
     let mut earlier_ids = BTreeSet::new();

@@ -27,6 +27,10 @@ fn row(id: &str, row_type: &str, amount: i64, changes: Value) -> Value {
 
 /// All rows are those of 3 March.
 fn synced(since: i64, settlements: &[Value], rows: &[Value]) -> Books {
+    synced_into(Books::of("razorpay"), since, settlements, rows)
+}
+
+fn synced_into(mut books: Books, since: i64, settlements: &[Value], rows: &[Value]) -> Books {
     let answer = |call: &Call| {
         let items: Vec<&Value> = match call.path().as_str() {
             "v1/disputes/disp_1" => return Ok(json!({ "id": "disp_1", "payment_id": "pay_9" })),
@@ -42,7 +46,6 @@ fn synced(since: i64, settlements: &[Value], rows: &[Value]) -> Books {
         Ok(json!({ "items": Vec::from_iter(page.take(call.number("count"))) }))
     };
 
-    let mut books = Books::of("razorpay");
     let since = chrono::DateTime::from_timestamp(since, 0).unwrap();
     books
         .sync(since, time("2026-03-10T00:00:00Z"), answer)
@@ -137,6 +140,23 @@ fn a_day_of_many_pages_is_read_whole_without_the_rows_of_an_earlier_settlement()
         "2026-03-03"
     );
     assert_eq!(books.complete_until, Some(time("2026-03-09T00:00:00Z")));
+}
+
+#[test]
+fn a_later_sync_keeps_the_rows_of_a_settlement_that_was_made_before_it() {
+    let mut books = Books::of("razorpay");
+    books.journal_start = Some(time("2026-01-01T00:00:00Z"));
+    let of_earlier = json!({ "credit": 10, "settlement_id": "setl_0" });
+    let rows = [row("pay_old", "payment", 10, of_earlier)];
+
+    let books = synced_into(
+        books,
+        SETTLED_AT,
+        &[settlement("setl_0", SETTLED_AT - 1, 10)],
+        &rows,
+    );
+
+    assert_eq!(books.line("pay_old").net, 10);
 }
 
 #[test]

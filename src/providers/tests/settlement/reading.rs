@@ -60,6 +60,8 @@ pub struct Books {
     pub unreadable: Vec<Unreadable>,
     pub balances: Vec<ObservedBalance>,
     pub complete_until: Option<Timestamp>,
+    /// Without it, each sync is the first.
+    pub journal_start: Option<Timestamp>,
     /// The pages, as they would be stored.
     pub pages: Vec<String>,
     pub sub_accounts: Vec<Option<String>>,
@@ -73,6 +75,7 @@ impl Books {
             unreadable: Vec::new(),
             balances: Vec::new(),
             complete_until: None,
+            journal_start: None,
             pages: Vec::new(),
             sub_accounts: Vec::new(),
         }
@@ -137,6 +140,7 @@ impl Books {
         };
 
         self.complete_until = Some(until);
+        let journal_start = self.journal_start;
         for listing in api.listings() {
             self.read_list(|after| {
                 let query = ListQuery {
@@ -144,6 +148,7 @@ impl Books {
                     since,
                     until,
                     after,
+                    journal_start,
                 };
                 api.list(&session, &query).now_or_never().unwrap()
             })?;

@@ -40,6 +40,7 @@ impl ListedSuspects {
                     since,
                     until,
                     after: cursor.as_deref(),
+                    journal_start: None,
                 };
                 let page = client.list(&query).await.map_err(refused)?;
 

@@ -19,7 +19,7 @@ async fn money_that_is_no_sale_opens_a_mismatch_only_if_it_is_the_merchants_and_
         event("customer_cash_balance_transaction.created", transaction)
     };
     app.deliver([
-        event("payout.paid", object("po_1", "payout")),
+        event("topup.succeeded", object("tu_1", "topup")),
         event("transfer.created", object("tr_1", "transfer")),
         event(
             "application_fee.created",

@@ -1,9 +1,8 @@
-//! Stripe's balance: its transactions, its payouts and their report. A period has no currency whose
+//! Stripe's balance: its transactions and its payouts. A period has no currency whose
 //! units at Stripe differ from those of ISO 4217.
 
 mod ids;
 mod payout;
-mod report;
 mod source;
 #[cfg(test)]
 mod tests;
@@ -20,7 +19,7 @@ use crate::testkit::provider::settlement::{
     Books, Chargeable, CurrencyRoute, Feature, Fees, Habits, LinesShown, Movement, Schedule,
     SettlementAbilities, share,
 };
-use crate::testkit::provider::stand_ins::common::{DatedWebhook, Report, Webhook};
+use crate::testkit::provider::stand_ins::common::{DatedWebhook, Webhook};
 use crate::testkit::provider::stand_ins::interface::Settling;
 
 const CURRENCIES: [CurrencyRoute; 3] = [
@@ -76,13 +75,6 @@ impl Settling for StripeSettling {
             },
         });
         dated.collect()
-    }
-
-    fn reports(&self, books: &Books) -> Vec<Report> {
-        vec![Report {
-            file_name: "payout_reconciliation_itemized.csv".to_owned(),
-            text: report::itemized(books, self.version),
-        }]
     }
 }
 

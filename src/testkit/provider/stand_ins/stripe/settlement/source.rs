@@ -32,13 +32,6 @@ impl Source<'_> {
         of_payment.or_else(|| Some(self.other_object(line)["id"].as_str()?.to_owned()))
     }
 
-    /// The IDs of the PaymentIntent and of the charge that a line settles.
-    pub fn payment_ids(self, line: &Line) -> Option<(String, String)> {
-        self.with_payment(line, |objects, _| {
-            (objects.intent.id.clone(), charge_id(objects))
-        })
-    }
-
     /// The source as it stands now, or null. `write` writes one that is a payment's.
     pub fn object(
         self,

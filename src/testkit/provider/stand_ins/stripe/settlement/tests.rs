@@ -1,4 +1,4 @@
-//! Stripe's API, events and report tell what the books hold.
+//! Stripe's API and events tell what the books hold.
 
 use std::collections::HashSet;
 
@@ -258,28 +258,17 @@ fn a_payout_is_told_as_paid_before_it_fails() {
 }
 
 #[test]
-fn the_report_adds_up_to_the_payouts_and_has_the_line_that_the_api_lacks() {
+fn the_api_lacks_a_line_that_is_planted_as_missing() {
     let account = Account::of(
         &month().with_faults(&[Fault::MissingLine]),
         ApiVersion::Basil,
     );
     let books = &account.books;
-    let report = &account.dialect.reports_of(books)[0].text;
-    let rows = csv::Reader::from_reader(report.as_bytes()).into_records();
-    let rows: Vec<_> = rows.map(Result::unwrap).collect();
-    for payout in books.truth().payouts {
-        let own = rows.iter().filter(|row| row[0] == payout.id);
-        let net: i64 = own
-            .map(|row| row[8].replace('.', "").parse::<i64>().unwrap())
-            .sum();
-        assert_eq!(net, payout.lines_net.unwrap_or(0));
-    }
 
     let missing = line_id(
         books,
         books.line(books.planted(Fault::MissingLine).line.unwrap()),
     );
-    assert!(report.contains(&missing));
     assert_eq!(
         account.ask(&format!("balance_transactions/{missing}")).0,
         404
