@@ -6,6 +6,7 @@ use crate::db::{Result, Session, events};
 use crate::domain::InboxId;
 use crate::domain::account::Account;
 use crate::domain::billing::links::OwnLinks;
+use crate::domain::five_checks::Check;
 use crate::domain::money::Currency;
 use crate::domain::payment::state::{Amounts, PaymentState, PaymentStatus};
 
@@ -80,15 +81,18 @@ pub async fn payment_summaries(
     Ok(by_name)
 }
 
-/// How many of the account's mismatches are open.
+/// How many of the account's mismatches are open. Those of settlement are left out, since no
+/// comparison of payments can close them.
 pub async fn open_mismatches(conn: &mut Session, account: &Account) -> Result<i64> {
     let count = sqlx::query_scalar!(
         r#"SELECT count(*) AS "count!"
            FROM hookledger.mismatches
-           WHERE (provider, account, mode) = ($1, $2, $3) AND resolved_at IS NULL"#,
+           WHERE (provider, account, mode) = ($1, $2, $3) AND resolved_at IS NULL
+             AND kind <> ALL ($4)"#,
         account.provider,
         account.name,
         account.mode.into_str(),
+        Check::all_kinds() as _,
     )
     .fetch_one(conn)
     .await?;
