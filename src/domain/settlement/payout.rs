@@ -68,7 +68,6 @@ pub struct Payout {
     pub goes_to_bank: bool,
 }
 
-#[allow(dead_code)]
 impl Payout {
     /// The line with which it leaves, for a provider that gives it none.
     pub fn leaving_line(&self) -> Line {

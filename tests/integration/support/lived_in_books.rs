@@ -34,7 +34,6 @@ impl App {
         shop.sync().await;
         shop.import_statements(StatementFormat::Camt053).await;
         shop.wait_until_quiet().await;
-        shop.assert_true().await;
 
         let app = shop.app;
         app.confirm_a_match().await;

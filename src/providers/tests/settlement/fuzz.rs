@@ -76,6 +76,38 @@ fn assert_moves_the_funds_by_its_net(line: &Line) {
     assert_eq!(into_funds.map(|of| of.amount).sum::<i64>(), line.net);
 }
 
+/// A converted charge that was captured in part, a fee, a payout and the balance.
+fn of_stripe() -> Books {
+    let charge = json!({
+        "id": "txn_1", "type": "charge", "reporting_category": "charge", "created": 1_767_225_600,
+        "currency": "usd", "amount": 4400, "fee": 150, "net": 4250, "exchange_rate": 1.1,
+        "fee_details": [{ "type": "stripe_fee", "amount": 130 }, { "type": "tax", "amount": 20 }],
+        "source": {
+            "id": "ch_1", "object": "charge", "payment_intent": "pi_1", "currency": "eur",
+            "amount": 10_000, "amount_captured": 4000,
+        },
+    });
+    let fee = json!({
+        "id": "txn_2", "type": "stripe_fee", "reporting_category": "fee", "created": 1_767_225_600,
+        "currency": "usd", "amount": -200, "fee": 0, "net": -200,
+    });
+    let payout = json!({
+        "id": "po_1", "status": "paid", "currency": "usd", "amount": 4050, "created": 1_767_225_600,
+        "arrival_date": 1_767_225_600, "trace_id": { "value": "TRACE1" },
+    });
+    let balance = json!({ "available": [{ "currency": "usd", "amount": 4050 }], "pending": [] });
+
+    let mut books = Books::of("stripe");
+    for page in [
+        json!({ "at": 1_767_225_600, "balance": balance, "newer_lines": [fee] }),
+        json!({ "of_payout": "po_1", "balance_transactions": [charge, fee] }),
+        json!({ "payouts": [payout] }),
+    ] {
+        books.page(&to_raw_value(&page).unwrap());
+    }
+    books
+}
+
 #[test]
 fn a_damaged_page_is_read_or_fails() {
     let mut rng = StdRng::seed_from_u64(1);
@@ -90,6 +122,7 @@ fn a_damaged_page_is_read_or_fails() {
         paypal::with_each_kind_of_row(),
         paddle::with_a_sale_and_its_refund(),
         toss::with_two_shops(),
+        of_stripe(),
         of_adyen,
     ] {
         let (mut lines_read, mut unreadable) = (0, 0);

@@ -1,5 +1,5 @@
-//! The lines, payouts and balances of each provider but Stripe, from answers and reports that are
-//! written here.
+//! The lines, payouts and balances of each provider, from answers and reports that are written here.
+//! Stripe's own cases stand beside its code.
 
 // The tests.
 mod adyen;

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::reading::{Books, figures, with};
 use crate::domain::settlement::line::LineKind;
-use crate::domain::settlement::payout::PayoutStatus;
+use crate::domain::settlement::payout::{Members, PayoutStatus};
 use crate::providers::csv_file::ReadOptions;
 
 fn sample(path: &str) -> String {
@@ -150,4 +150,45 @@ fn paddles_totals_and_payouts_are_read() {
     );
     let payout = books.payout("some-reference");
     assert_eq!((payout.status, payout.amount), (PayoutStatus::Paid, 10_000));
+}
+
+#[test]
+#[ignore = "needs HOOKLEDGER_SHARED"]
+fn stripes_line_payouts_and_balance_are_read() {
+    // The sample's source is not expanded, as it is in a sync.
+    let source = json!({ "id": "ch_1", "object": "charge", "currency": "usd", "amount": 2000 });
+    let transaction = json_sample("stripe/api-balance-transaction.json");
+    let page = json!({
+        "balance_transactions": [with(transaction, json!({ "source": source }))],
+        "payouts": [json_sample("stripe/api-payout.json")],
+        "at": 1_567_622_604,
+        "balance": json_sample("stripe/balance-available.json")["data"]["object"],
+    });
+
+    let mut books = read_page("stripe", &page);
+    books.webhook(&json_sample("stripe/payout-paid-manual.json"));
+    books.webhook(&json_sample("stripe/payout-created-connect.json"));
+
+    assert_eq!(
+        figures(books.line_of_type("charge")),
+        (LineKind::Capture, 2000, 88, 0, 1912)
+    );
+    assert_eq!(json!(books.balances[0].amounts), json!({ "GBP": 853_277 }));
+    for (id, expected) in [
+        (
+            "po_1Pgc79B7WZ01zgkWu1KToYf4",
+            (PayoutStatus::Pending, 1100, Members::Listed),
+        ),
+        (
+            "po_000000000000000000000000",
+            (PayoutStatus::Paid, 1100, Members::None),
+        ),
+        (
+            "po_aaaaaaaaaaaaaaaaaaaaa",
+            (PayoutStatus::Pending, 1_337_702, Members::NotYet),
+        ),
+    ] {
+        let payout = books.payout(id);
+        assert_eq!((payout.status, payout.amount, payout.members), expected);
+    }
 }
