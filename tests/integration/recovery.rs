@@ -256,9 +256,9 @@ async fn pruning_keeps_keys_evidence_and_open_work() {
         receiver.destination("app", "events = ['stripe.invoice.*']\nretry = []")
     ))
     .await;
-    let payout = event("payout.paid", json!({"object": "payout"}));
+    let top_up = event("topup.succeeded", json!({"object": "topup"}));
     app.deliver([
-        &payout,
+        &top_up,
         &paid("pi_1", 100),
         &event("charge.succeeded", json!({})),
         &event("invoice.upcoming", json!({"object": "invoice"})),
@@ -278,13 +278,13 @@ async fn pruning_keeps_keys_evidence_and_open_work() {
     assert_eq!(
         app.post(
             "shop",
-            format!("{:#}", with(payout.clone(), json!({"pending_webhooks": 0})))
+            format!("{:#}", with(top_up.clone(), json!({"pending_webhooks": 0})))
         )
         .await,
         200
     );
     assert_eq!(
-        app.post("shop", with(payout, json!({"created": 1})).to_string())
+        app.post("shop", with(top_up, json!({"created": 1})).to_string())
             .await,
         409
     );

@@ -63,10 +63,15 @@ async fn every_route_refuses_an_unknown_parameter_by_name() {
         .iter()
         .filter(|(_, methods)| !methods["get"].is_null())
     {
+        let id = if path.contains("/months/") {
+            "2026-01"
+        } else {
+            "1"
+        };
         for query in ["statsu=failed", "statsu="] {
             let (status, answer) = get(
                 &app,
-                &format!("{}?{query}", &path.replace("{id}", "1")["/api/v1/".len()..]),
+                &format!("{}?{query}", &path.replace("{id}", id)["/api/v1/".len()..]),
             )
             .await;
             assert!(

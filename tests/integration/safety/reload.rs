@@ -50,7 +50,12 @@ async fn new_and_changed_endpoints_and_destinations_take_effect_and_are_named() 
             "pi_shop"
         );
     }
-    assert_eq!((first.all().len(), app.attention().await.as_str()), (0, ""));
+    assert_eq!(first.all().len(), 0);
+
+    // The request from before the reload is all that needs attention.
+    let refusal = "1 refused request lately that reached no known endpoint";
+    app.wait_for_attention(refusal).await;
+    assert_eq!(app.attention().await, refusal);
 }
 
 #[tokio::test]
