@@ -5,7 +5,7 @@ use serde_json::json;
 use super::stripe;
 use crate::support::settled::{SettledShop, recent_period};
 
-const A_SALE: &str = "(SELECT max(id) FROM hookledger.line_records WHERE kind = 'capture')";
+const A_SALE: &str = "(SELECT id FROM hookledger.line_records WHERE kind = 'capture' ORDER BY effective_at DESC LIMIT 1)";
 
 /// A transfer of 7 cents to `fees`, for the source that `select` gives.
 fn forged_transfer(select: &str) -> String {
