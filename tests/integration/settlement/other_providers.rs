@@ -1,7 +1,7 @@
 //! A whole period at each provider but Stripe ends at the test provider's truth, whatever comes first
 //! and whatever is killed on the way.
 
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use hookledger::testkit::provider::settlement::{Fault, Period, StatementFormat};
 use hookledger::testkit::provider::{Dialect, Webhook};
@@ -115,11 +115,7 @@ async fn play_with_kills(dialect: Dialect, period: &Period) {
         late_webhooks.extend(webhooks.split_off(webhooks.len() / 2));
 
         shop.post(webhooks).await;
-        shop.app.server().kill();
-        // Or the look-ups that it had begun would wait a minute for their leases to end.
-        let end_leases = "UPDATE hookledger.lookups SET due_at = now() WHERE lease IS NOT NULL";
-        shop.app.db.execute(end_leases).await;
-        shop.app.serve(&[]).await;
+        shop.kill_and_restart().await;
         kill_a_reading(&shop, kill_point, random).await;
     }
     shop.send(shuffled(late_webhooks, random)).await;
@@ -167,30 +163,17 @@ fn import_command(shop: &SettledShop, random: &mut StdRng) -> Option<Command> {
 }
 
 async fn kill_a_reading(shop: &SettledShop, kill_point: &str, random: &mut StdRng) {
-    let mut command = match shop.dialect.api_prefix() {
+    let command = match shop.dialect.api_prefix() {
         Some(_) => shop.sync_command(),
         None => import_command(shop, random).expect("a batch has closed"),
     };
-    let gate = shop.app.db.shut_gate(kill_point).await;
-    let mut reading = command
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
-
-    gate.reached().await;
-    reading.kill().unwrap();
-    reading.wait().unwrap();
-    gate.open().await;
-    shop.app.db.execute("DROP FUNCTION gate CASCADE").await;
+    shop.kill_at(command, kill_point).await;
 }
 
 /// Payouts are compared without their IDs, which at Adyen, Paddle and Toss are of our own making.
 async fn assert_true(shop: &SettledShop) {
     let db = &shop.app.db;
     shop.wait_until_quiet().await;
-    db.wait_for_count("settlement_work WHERE waits_for IS NULL", 0)
-        .await;
 
     let truth = shop.books.truth();
     assert_eq!(shop.mismatches().await, json!([]));

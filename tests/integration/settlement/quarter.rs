@@ -1,8 +1,6 @@
 //! A whole period at Stripe ends at the test provider's truth, whatever comes first and whatever is
 //! killed on the way.
 
-use std::process::Stdio;
-
 use hookledger::testkit::provider::settlement::{Period, StatementFormat};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
@@ -94,9 +92,8 @@ async fn play_with_kills(period: &Period) {
     let parts = webhooks.chunks(webhooks.len().div_ceil(kill_points.len()));
     for (part, kill_point) in parts.zip(kill_points) {
         shop.post(part.to_vec()).await;
-        shop.app.server().kill();
-        shop.app.serve(&[]).await;
-        kill_a_sync(&shop, kill_point).await;
+        shop.kill_and_restart().await;
+        shop.kill_at(shop.sync_command(), kill_point).await;
         shop.import_statements(StatementFormat::Bai2).await;
     }
     shop.sync().await;
@@ -112,20 +109,4 @@ async fn play_with_kills(period: &Period) {
     shop.import_statements(StatementFormat::Camt053).await;
     shop.wait_until_quiet().await;
     assert_eq!(shop.row_counts().await, counts);
-}
-
-async fn kill_a_sync(shop: &SettledShop, kill_point: &str) {
-    let gate = shop.app.db.shut_gate(kill_point).await;
-    let mut command = shop.sync_command();
-    let mut sync = command
-        .stdout(Stdio::null())
-        .stderr(Stdio::null())
-        .spawn()
-        .unwrap();
-
-    gate.reached().await;
-    sync.kill().unwrap();
-    sync.wait().unwrap();
-    gate.open().await;
-    shop.app.db.execute("DROP FUNCTION gate CASCADE").await;
 }

@@ -1,5 +1,7 @@
 //! A simulated period at one provider, with a service that follows its money.
 
+use std::process::{Command, Stdio};
+
 use futures_util::{StreamExt, stream};
 use hookledger::testkit::provider::settlement::{Books, Period, StatementFormat};
 use hookledger::testkit::provider::{Dialect, Webhook};
@@ -106,7 +108,7 @@ impl SettledShop {
     }
 
     /// `settlement sync` from the period's start, as a command line.
-    pub fn sync_command(&self) -> std::process::Command {
+    pub fn sync_command(&self) -> Command {
         let since = format!("--since={}", self.books.period().start);
         self.app
             .command(&["settlement", "sync", "--endpoint=other", &since, "--json"])
@@ -118,6 +120,27 @@ impl SettledShop {
         assert!(!finished.stderr.contains("is not synced"), "{finished:#?}");
         assert!(finished.code <= 1, "{finished:#?}");
         finished.json()[0].clone()
+    }
+
+    pub async fn kill_and_restart(&mut self) {
+        self.app.server().kill();
+        // Or the look-ups that it had begun would wait a minute for their leases to end.
+        let end_leases = "UPDATE hookledger.lookups SET due_at = now() WHERE lease IS NOT NULL";
+        self.app.db.execute(end_leases).await;
+        self.app.serve(&[]).await;
+    }
+
+    /// Kills a sync or an import in the middle of a commit. `kill_point` is a trigger's.
+    pub async fn kill_at(&self, mut command: Command, kill_point: &str) {
+        let gate = self.app.db.shut_gate(kill_point).await;
+        command.stdout(Stdio::null()).stderr(Stdio::null());
+        let mut reading = command.spawn().unwrap();
+
+        gate.reached().await;
+        reading.kill().unwrap();
+        reading.wait().unwrap();
+        gate.open().await;
+        self.app.db.execute("DROP FUNCTION gate CASCADE").await;
     }
 
     /// Imports a statement of each bank account, from the start until the books' time.
