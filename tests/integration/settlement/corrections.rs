@@ -89,13 +89,8 @@ async fn discarded_pages_take_their_money_back_and_a_sync_brings_it_again() {
     );
     assert_eq!(done["totals"], preview["totals"]);
     assert_ne!(shop.balances().await, balances_before);
-    assert!(
-        shop.app
-            .db
-            .count("mismatches WHERE kind = 'balance_differs' AND resolved_at IS NULL")
-            .await
-            > 0
-    );
+    let open = "mismatches WHERE kind = 'payout_differs' AND resolved_at IS NULL";
+    assert_ne!(shop.app.db.count(open).await, 0);
     shop.app.cli(&["audit"]).await.success();
 
     shop.sync().await;
