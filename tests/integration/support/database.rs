@@ -152,12 +152,20 @@ impl Database {
             .unwrap()
     }
 
+    /// It goes on waiting for as long as the count comes closer, since a backlog can take minutes.
     pub async fn wait_for_count(&self, from: &str, expected: i64) {
         let what = format!("{expected} rows in {from}");
-        eventually(&what, || async {
-            (self.count(from).await == expected).then_some(())
-        })
-        .await;
+        let mut closest = u64::MAX;
+        while closest > 0 {
+            closest = eventually(&what, || async {
+                let distance = self.count(from).await.abs_diff(expected);
+                (distance < closest).then_some(distance)
+            })
+            .await;
+            if closest > 0 {
+                tokio::time::sleep(super::POLL).await;
+            }
+        }
     }
 }
 

@@ -37,6 +37,7 @@ pub use process::{Finished, Server};
 
 /// Only a failing test waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);
+const POLL: Duration = Duration::from_millis(15);
 
 /// Waits until `check` gives a value.
 pub async fn eventually<T, F: Future<Output = Option<T>>>(
@@ -49,7 +50,7 @@ pub async fn eventually<T, F: Future<Output = Option<T>>>(
             return value;
         }
         assert!(began.elapsed() < PATIENCE, "gave up waiting for: {what}");
-        tokio::time::sleep(Duration::from_millis(15)).await;
+        tokio::time::sleep(POLL).await;
     }
 }
 
