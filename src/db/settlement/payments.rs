@@ -22,10 +22,7 @@ pub async fn read(
     let transfers = sqlx::query!(
         r#"SELECT payment_id AS "payment_id!", split_part(kind, '_', 1) AS "movement!: Movement",
                   CASE WHEN debit_account = 'provider_balance' THEN amount ELSE -amount END AS "amount!",
-                  currency AS "currency!: Currency", effective_at AS "effective_at!", inbox_id AS "inbox_id!",
-                  kind = 'capture' AND EXISTS (SELECT FROM hookledger.events e
-                                               WHERE e.id = t.inbox_id AND e.source = 'lookup'
-                                               OFFSET 0) AS "is_found_sale!"
+                  currency AS "currency!: Currency", effective_at AS "effective_at!", inbox_id AS "inbox_id!"
            FROM unnest($4::text[]) AS wanted (name),
                 LATERAL (SELECT * FROM hookledger.ledger_transfers WHERE payment_id = wanted.name OFFSET 0) t
            WHERE (provider, account, mode) = ($1, $2, $3)"#,
@@ -45,7 +42,6 @@ pub async fn read(
         };
         let payment = payments.entry(row.payment_id).or_default();
         payment.add_transfer(moved, start);
-        payment.has_uncertain_date |= row.is_found_sale;
         payment.last_inbox_id = payment.last_inbox_id.max(Some(row.inbox_id));
     }
 
@@ -80,10 +76,6 @@ pub async fn read(
         let payment = payments.entry(row.payment_id).or_default();
         payment.add_line(moved, start.covers_time(row.kind, row.effective_at));
         payment.is_pending = row.is_pending;
-    }
-
-    for payment in payments.values_mut() {
-        payment.date_a_sale_without_line(start);
     }
     Ok(payments)
 }

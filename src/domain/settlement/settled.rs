@@ -50,9 +50,6 @@ pub struct PaymentSettlement {
     /// When the newest transfer or line took effect.
     pub last_moved_at: Option<Timestamp>,
     pub has_posted_line: bool,
-    has_capture_line: bool,
-    /// A look-up has booked its capture, and may have shown only when the payment last changed.
-    pub has_uncertain_date: bool,
     /// The ledger knows the payment, and is still waiting for its money.
     pub is_pending: bool,
     /// The event behind the newest transfer.
@@ -75,7 +72,6 @@ impl PaymentSettlement {
     pub fn add_line(&mut self, moved: Moved, is_posted: bool) {
         let amount = moved.amount * direction(moved.movement);
         self.has_posted_line |= is_posted;
-        self.has_capture_line |= moved.movement == Movement::Capture;
         let sums = self.sums_of(moved);
         if is_posted {
             sums.posted += amount;
@@ -89,20 +85,6 @@ impl PaymentSettlement {
         self.sums
             .entry((moved.movement, moved.currency))
             .or_default()
-    }
-
-    /// Call this once all is added. Where an opening balance stands for all lines before the start,
-    /// a sale of uncertain date is that old if its refund or dispute has a line, and it has none.
-    pub fn date_a_sale_without_line(&mut self, start: Start) {
-        let has_only_later_lines = self.has_posted_line && !self.has_capture_line;
-        if !start.has_opening_balance || !self.has_uncertain_date || !has_only_later_lines {
-            return;
-        }
-        for ((movement, _), sums) in &mut self.sums {
-            if *movement == Movement::Capture {
-                sums.booked_before_start = sums.booked;
-            }
-        }
     }
 
     /// Whether its lines show money of which no event has told.

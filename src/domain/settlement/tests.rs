@@ -281,40 +281,6 @@ fn a_failed_payout_must_come_back() {
 }
 
 #[test]
-fn a_looked_up_sale_that_has_only_the_line_of_its_dispute_is_from_before_the_start() {
-    let start = Start {
-        at: day(0),
-        has_opening_balance: true,
-    };
-    let moved = |movement, amount| Moved {
-        movement,
-        currency: currency("USD"),
-        amount,
-        at: day(1),
-    };
-    let mut payment = PaymentSettlement::default();
-    payment.add_transfer(moved(Movement::Capture, 2000), start);
-    payment.add_transfer(moved(Movement::Dispute, -2000), start);
-    payment.add_line(moved(Movement::Dispute, -2000), true);
-
-    payment.date_a_sale_without_line(start);
-    assert_eq!(balances(&payment.opening_postings(start)), BTreeMap::new());
-
-    payment.has_uncertain_date = true;
-    payment.date_a_sale_without_line(start);
-
-    let expected = BTreeMap::from([
-        ((LedgerAccount::ProviderBalance, "USD"), -2000),
-        ((LedgerAccount::Opening, "USD"), 2000),
-    ]);
-    assert_eq!(balances(&payment.opening_postings(start)), expected);
-    assert_eq!(
-        check_payment(&payment, TimeDelta::days(1), day(9)),
-        Verdict::AddsUp
-    );
-}
-
-#[test]
 fn only_what_goes_against_its_kind_is_a_reversal() {
     let reversals = |kind, decimal| {
         let mut converted = line(kind, money(decimal, "CAD"));

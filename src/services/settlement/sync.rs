@@ -24,8 +24,9 @@ use crate::services::reconcile::{self, Importer, provider_knows_any};
 
 /// Each sync reads again the end of the last, since a provider's lists can lag.
 pub(super) const OVERLAP: TimeDelta = TimeDelta::hours(1);
-/// An interrupted sync must still find its oldest lines when it is resumed this much later.
-const TIME_TO_FINISH: TimeDelta = TimeDelta::days(30);
+/// A first sync can read some weeks before its start, and must still find those if it is resumed
+/// much later.
+const TIME_TO_FINISH: TimeDelta = TimeDelta::days(60);
 
 pub struct SyncRequest<'a> {
     /// Without it, the sync goes on from where the lines are complete.

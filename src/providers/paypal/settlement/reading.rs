@@ -20,6 +20,7 @@ use crate::providers::json::Object;
 use crate::providers::lines::only_fields_of_each;
 use crate::providers::paypal::api::client::get;
 use crate::providers::paypal::api::search::{self, is_a_capture, oldest_kept, rows_with_id};
+use crate::providers::paypal::resources::LONGEST_PENDING;
 use crate::providers::settlement::{SettlementApi, SettlementPage, only_fields};
 
 // The lists of a stored page. The first two are the listings too.
@@ -147,7 +148,16 @@ async fn read_rows(
     after: Option<&str>,
     mut last_second: LastSecond,
 ) -> Result<SettlementPage, Failure> {
-    let found = search::read_page(session, &ListQuery { after, ..*asked }).await?;
+    let since = first_row_to_read(asked);
+    let found = search::read_page(
+        session,
+        &ListQuery {
+            since,
+            after,
+            ..*asked
+        },
+    )
+    .await?;
     let mut answers = None;
     if !found.rows.is_empty() {
         answers = Some(stored_page(session, &found.rows, &last_second).await?);
@@ -172,6 +182,17 @@ async fn read_rows(
         next: next.map(|next| serde_json::to_string(&next).expect("plain fields serialise")),
         complete_until: found.complete_until,
     })
+}
+
+/// The ledger dates a capture by its last update, which can be this long after its row. Only that
+/// row shows that such a sale is from before the start, so a sync from there begins earlier.
+fn first_row_to_read(asked: &ListQuery) -> Timestamp {
+    match asked.journal_start {
+        Some(start) if asked.since.timestamp() <= start.timestamp() => {
+            (asked.since - LONGEST_PENDING).max(oldest_kept())
+        }
+        _ => asked.since,
+    }
 }
 
 /// The rows, with all else that their translation depends on.
