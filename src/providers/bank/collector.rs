@@ -6,8 +6,9 @@ use std::ops::ControlFlow;
 use chrono::NaiveDate;
 
 use super::error::Error;
+use super::pages::MissingPages;
 use super::reference::{Reference, one_line};
-use super::statement::{Entry, Format, StatementSummary, Summary};
+use super::statement::{Boundary, Entry, Format, StatementSummary, Summary};
 use crate::domain::money::{Currency, Money};
 use crate::domain::words::count;
 
@@ -41,6 +42,11 @@ impl Statement {
             closing: None,
             sum: 0,
             entries: 0,
+            start: Boundary::default(),
+            end: Boundary::default(),
+            page: None,
+            is_report: false,
+            joined_file: None,
         };
         Ok(Self { line, summary })
     }
@@ -54,6 +60,15 @@ impl Statement {
         let summary = &mut self.summary;
         summary.first_day = Some(summary.first_day.map_or(day, |first| first.min(day)));
         summary.last_day = summary.last_day.max(Some(day));
+    }
+
+    /// Widens the period back to the day after the opening balance's, which many banks take from the
+    /// statement before. Call it last: a statement that ends on that very day has no day after.
+    pub fn cover_after_opening(&mut self) {
+        let day_after = self.summary.start.day.and_then(|day| day.succ_opt());
+        if let Some(day) = day_after.filter(|day| Some(*day) <= self.summary.last_day) {
+            self.cover(day);
+        }
     }
 
     /// In minor units. Fails for another currency than the statement's.
@@ -101,6 +116,8 @@ pub struct Collector<'a> {
     accepts_unbalanced: bool,
     each: &'a mut dyn FnMut(Entry) -> ControlFlow<()>,
     statements: Vec<StatementSummary>,
+    /// The line on which each of them begins.
+    lines: Vec<u64>,
     pending: u64,
     imbalances: Vec<String>,
     garbled_references: u64,
@@ -115,6 +132,7 @@ impl<'a> Collector<'a> {
             accepts_unbalanced,
             each,
             statements: Vec::new(),
+            lines: Vec::new(),
             pending: 0,
             imbalances: Vec::new(),
             garbled_references: 0,
@@ -176,16 +194,34 @@ impl<'a> Collector<'a> {
         if let Some(figures) = statement.imbalance() {
             self.unbalanced(statement.line, figures)?;
         }
+        self.lines.push(statement.line);
         self.statements.push(statement.summary);
         Ok(())
     }
 
-    pub fn into_summary(self, format: Format) -> Result<Summary, Error> {
+    /// Pages can come in any order, so this waits for the end of the file.
+    fn check_pages(&mut self, format: Format) -> Result<(), Error> {
+        let missing = MissingPages::of(&self.statements);
+        for (place, figures) in missing.gaps {
+            self.unbalanced(self.lines[place], figures)?;
+        }
+
+        // A page of CAMT is a whole document. MT940 has no other sign that it is cut off.
+        if format == Format::Mt940 {
+            for place in missing.unfinished {
+                self.cut_off(self.lines[place], "the page after this one")?;
+            }
+        }
+        Ok(())
+    }
+
+    pub fn into_summary(mut self, format: Format) -> Result<Summary, Error> {
         // CSV has proved what it is by its header, and has no statement without an entry.
         if self.statements.is_empty() && format != Format::Csv {
             let problem = format!("it holds no statement in the format {format}");
             return Err(Error::Unreadable(problem));
         }
+        self.check_pages(format)?;
         Ok(Summary {
             format,
             statements: self.statements,
@@ -194,6 +230,13 @@ impl<'a> Collector<'a> {
             garbled_references: self.garbled_references,
         })
     }
+}
+
+pub fn check_statement_count(statements: usize, line: u64) -> Result<(), Error> {
+    if statements > MOST_STATEMENTS {
+        return Err(too_many_statements(line));
+    }
+    Ok(())
 }
 
 pub fn too_many_statements(line: u64) -> Error {

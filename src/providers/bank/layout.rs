@@ -24,7 +24,7 @@ pub struct CsvLayout {
     pub debit_words: Vec<String>,
     #[serde(deserialize_with = "one_or_many")]
     pub credit_words: Vec<String>,
-    /// How an ordinary debit is written, in a file whose debits have both signs.
+    /// How an ordinary debit is written, in a file that has debits with a minus.
     pub debit_sign: Option<DebitSign>,
 
     /// The currency of every row, or else the column that has it.
@@ -51,6 +51,8 @@ pub struct CsvLayout {
 
     /// Headings for a file that has none.
     pub header: Vec<String>,
+    /// What a repeated header begins, where the rows do not show that.
+    pub repeated_header: Option<RepeatedHeader>,
     pub date_order: Option<DateOrder>,
     pub decimal_mark: Option<DecimalMark>,
     pub delimiter: Option<char>,
@@ -62,6 +64,15 @@ pub struct CsvLayout {
 pub enum DebitSign {
     Positive,
     Negative,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RepeatedHeader {
+    /// A printed page, whose rows add to those above.
+    Page,
+    /// A file that was joined on, and can overlap those above.
+    File,
 }
 
 impl CsvLayout {

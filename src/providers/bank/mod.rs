@@ -20,7 +20,9 @@ mod ofx;
 
 // What they share.
 mod amounts;
+mod chain;
 mod collector;
+mod pages;
 mod reference;
 mod text;
 
@@ -30,11 +32,13 @@ pub(super) mod tests;
 use std::io::{Read, Seek, SeekFrom};
 use std::ops::ControlFlow;
 
+pub use chain::Chain;
 use collector::Collector;
 use detect::Top;
 pub use error::Error;
 pub use layout::CsvLayout;
 pub use options::{MAX_FILE_BYTES, Options};
+pub use pages::join_pages;
 pub use statement::{Entry, Format, StatementSummary, Summary};
 pub use text::Encoding;
 use text::Source;

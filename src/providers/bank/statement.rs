@@ -1,6 +1,6 @@
 //! What a bank's file says, whatever its format.
 
-use chrono::NaiveDate;
+use chrono::{NaiveDate, NaiveDateTime};
 use serde::{Deserialize, Serialize};
 use strum::{Display, EnumString, IntoStaticStr, VariantArray};
 
@@ -54,7 +54,7 @@ pub struct Summary {
 }
 
 /// One statement of one account. Amounts are minor units of `currency`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct StatementSummary {
     pub account: Option<String>,
     pub currency: Currency,
@@ -67,4 +67,23 @@ pub struct StatementSummary {
     pub closing: Option<i64>,
     pub sum: i64,
     pub entries: u64,
+    pub start: Boundary,
+    pub end: Boundary,
+    /// The number of its page, in CAMT.
+    pub page: Option<u32>,
+    /// It is CAMT.052, which shows an account in the middle of a day.
+    pub is_report: bool,
+    /// In CSV, which of the files that were joined it is of, counted from 0.
+    pub joined_file: Option<i32>,
+}
+
+/// What a statement says of its start or its end, beside the balance.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Boundary {
+    /// That of its period, or else of its balance.
+    pub day: Option<NaiveDate>,
+    /// That of its period, in CAMT.
+    pub time: Option<NaiveDateTime>,
+    /// The statement goes on beyond it, on another page.
+    pub is_page_break: bool,
 }

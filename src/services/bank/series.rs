@@ -3,20 +3,25 @@
 //! The statements of a *series* follow on from each other, so their entries add up. An entry that two
 //! series have is the same one, as in files that were joined or zipped together.
 
-use std::collections::HashMap;
-
-use crate::providers::bank::StatementSummary;
+use crate::providers::bank::{Chain, StatementSummary, join_pages};
 
 /// The position of each statement's first entry, and the number of its series. `None` if each
 /// account has only one series, and so no entry can be there twice.
 pub fn of_statements(statements: &[StatementSummary]) -> Option<Vec<(i64, i32)>> {
-    let mut by_account = HashMap::<_, SeriesOfAccount>::new();
+    let mut numbers = vec![0; statements.len()];
+    for of_account in Chain::by_account(statements) {
+        for (number, series) in (0..).zip(into_series(of_account)) {
+            for place in series.places {
+                numbers[place] = number;
+            }
+        }
+    }
+
     let mut numbered = Vec::new();
     let mut position = 0;
-    for statement in statements {
-        let account = (&statement.account, statement.currency);
-        let number = by_account.entry(account).or_default().add(statement);
-        numbered.push((position, number));
+    for (statement, number) in statements.iter().zip(numbers) {
+        // The accounts of a CSV file have their rows mixed, so they must share one number.
+        numbered.push((position, statement.joined_file.unwrap_or(number)));
         position += statement.entries as i64;
     }
 
@@ -24,24 +29,36 @@ pub fn of_statements(statements: &[StatementSummary]) -> Option<Vec<(i64, i32)>>
     has_several.then_some(numbered)
 }
 
-#[derive(Default)]
-struct SeriesOfAccount {
-    count: i32,
-    /// The series that have closed with each balance, or with none, as a page can.
-    by_closing: HashMap<Option<i64>, Vec<i32>>,
+/// The surest links are made first, so that no weaker one takes their place.
+fn into_series(pages: Vec<Chain>) -> Vec<Chain> {
+    let closing = |chain: &Chain| chain.last.closing;
+    let opening = |chain: &Chain| chain.first.opening;
+
+    let statements = join_pages(pages);
+    let days = Chain::join(statements, closing, opening, goes_on_within_a_day);
+    Chain::join(days, closing, opening, begins_on_a_later_day)
 }
 
-impl SeriesOfAccount {
-    /// Returns the number of the statement's series.
-    fn add(&mut self, statement: &StatementSummary) -> i32 {
-        let ending_there = self.by_closing.get_mut(&statement.opening);
-        let continued = ending_there.and_then(Vec::pop);
-        let number = continued.unwrap_or(self.count);
-        self.count = self.count.max(number + 1);
-        self.by_closing
-            .entry(statement.closing)
-            .or_default()
-            .push(number);
-        number
+fn goes_on_within_a_day(before: &Chain, after: &Chain) -> bool {
+    if after.start_day() != before.end_day() {
+        return false;
     }
+
+    // What closes as it opened would go on from its own copy, as on an account that is swept to 0.
+    let moves_balance = |chain: &Chain| chain.first.opening != chain.last.closing;
+    let has_balance = before.last.closing.is_some();
+    let follows_by_balance = has_balance && moves_balance(before) && moves_balance(after);
+    follows_by_balance || follows_by_the_clock(before, after)
+}
+
+/// A report of 8:00 to 12:00, and one from 12:00 on.
+fn follows_by_the_clock(before: &Chain, after: &Chain) -> bool {
+    let Some((start, end)) = before.first.start.time.zip(before.last.end.time) else {
+        return false;
+    };
+    start < end && after.first.start.time >= Some(end)
+}
+
+fn begins_on_a_later_day(before: &Chain, after: &Chain) -> bool {
+    after.start_day() > before.end_day()
 }

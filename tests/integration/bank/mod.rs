@@ -4,6 +4,7 @@ mod any_order;
 mod checks;
 mod imports;
 mod matching;
+mod overlaps;
 mod pages;
 mod whole_period;
 

@@ -14,6 +14,8 @@ pub struct Balance {
     pub line: u64,
     pub amount: Money,
     pub day: Option<NaiveDate>,
+    /// It is an `ITBD`.
+    pub is_interim: bool,
 }
 
 /// The `Bal` that is being read.
@@ -59,6 +61,7 @@ impl Balances {
             line,
             amount: bal.amount.money(line)?,
             day: bal.day,
+            is_interim: bal.code == "ITBD",
         };
         let is_earlier_than = |kept: Option<Balance>| kept.is_none_or(|kept| bal.day < kept.day);
         let is_first = self.opening().is_none() && self.closing.is_none();

@@ -3,10 +3,12 @@
 mod balances;
 mod elements;
 mod entry;
+mod pagination;
 mod statement;
 mod values;
 
 use elements::{Elements, Step};
+use pagination::Pagination;
 use statement::Stmt;
 
 use super::collector::Collector;
@@ -21,6 +23,7 @@ const NOTIFICATION_PATH: &str = "/BkToCstmrDbtCdtNtfctn";
 pub fn read(text: Text, collector: &mut Collector) -> Result<(), Error> {
     let mut elements = Elements::new(text);
     let mut has_statement = false;
+    let mut pagination = Pagination::default();
 
     loop {
         let step = elements.step()?;
@@ -28,7 +31,7 @@ pub fn read(text: Text, collector: &mut Collector) -> Result<(), Error> {
         match step {
             Step::Opened if is_statement(&element.path) => {
                 has_statement = true;
-                if let Step::CutOff = read_statement(&mut elements, collector)? {
+                if let Step::CutOff = read_statement(&mut elements, pagination, collector)? {
                     return Ok(());
                 }
             }
@@ -40,7 +43,10 @@ pub fn read(text: Text, collector: &mut Collector) -> Result<(), Error> {
             Step::Opened if element.path.ends_with("/Ntry") => {
                 return Err(Error::at(element.line, "the entry is in no statement"));
             }
-            Step::Opened | Step::Closed => {}
+            // Where documents were joined, each has its own pages.
+            Step::Opened if element.path.ends_with("/GrpHdr") => pagination = Pagination::default(),
+            Step::Opened => {}
+            Step::Closed => pagination.take(element),
             Step::End | Step::CutOff if !has_statement => {
                 let problem = format!("it is XML or HTML with no CAMT statement. {FORMATS_ADVICE}");
                 return Err(Error::Unreadable(problem));
@@ -56,9 +62,13 @@ fn is_statement(path: &str) -> bool {
 }
 
 /// Reads the statement that has just opened, and returns the step that ended it.
-fn read_statement(elements: &mut Elements, collector: &mut Collector) -> Result<Step, Error> {
+fn read_statement(
+    elements: &mut Elements,
+    pagination: Pagination,
+    collector: &mut Collector,
+) -> Result<Step, Error> {
     let own_path_length = elements.current().path.len();
-    let mut statement = Stmt::new(elements.current().line);
+    let mut statement = Stmt::new(elements.current(), pagination);
 
     loop {
         let step = elements.step()?;

@@ -2,23 +2,26 @@
 
 use std::mem;
 
-use chrono::NaiveDate;
-
 use super::balances::Balances;
 use super::elements::Element;
 use super::entry::Ntry;
+use super::pagination::Pagination;
 use super::values;
 use crate::domain::money::Currency;
 use crate::providers::bank::collector::{Collector, Statement};
 use crate::providers::bank::error::Error;
+use crate::providers::bank::statement::Boundary;
 
 #[derive(Default)]
 pub struct Stmt {
     line: u64,
     account: String,
     account_currency: String,
-    first_day: Option<NaiveDate>,
-    last_day: Option<NaiveDate>,
+    is_report: bool,
+    pagination: Pagination,
+    /// As `FrToDt` gives them.
+    start: Boundary,
+    end: Boundary,
     balances: Balances,
     /// How many entries it says that it has.
     stated_entries: Option<u64>,
@@ -29,9 +32,12 @@ pub struct Stmt {
 }
 
 impl Stmt {
-    pub fn new(line: u64) -> Self {
+    /// `pagination` is that of the message.
+    pub fn new(element: &Element, pagination: Pagination) -> Self {
         Self {
-            line,
+            line: element.line,
+            is_report: element.path.ends_with("/Rpt"),
+            pagination,
             ..Self::default()
         }
     }
@@ -67,10 +73,16 @@ impl Stmt {
                 self.account = text.to_owned();
             }
             "/Acct/Ccy" => self.account_currency = text.to_owned(),
-            "/FrToDt/FrDtTm" => self.first_day = Some(values::day(element)?),
-            "/FrToDt/ToDtTm" => self.last_day = Some(values::last_day(element)?),
+            "/FrToDt/FrDtTm" => {
+                self.start.day = Some(values::day(element)?);
+                self.start.time = values::time(element);
+            }
+            "/FrToDt/ToDtTm" => {
+                self.end.day = Some(values::last_day(element)?);
+                self.end.time = values::time(element);
+            }
             "/TxsSummry/TtlNtries/NbOfNtries" => self.stated_entries = text.parse().ok(),
-            _ => {}
+            _ => self.pagination.take(element),
         }
         Ok(())
     }
@@ -112,14 +124,45 @@ impl Stmt {
             self.check_count(statement.summary.entries, collector)?;
         }
 
-        let first_day = self.first_day.or(opening.and_then(|balance| balance.day));
-        let last_day = self.last_day.or(closing.and_then(|balance| balance.day));
+        self.set_period(&mut statement);
+        self.mark_page_breaks(&mut statement);
+        collector.close(statement)
+    }
+
+    fn set_period(&self, statement: &mut Statement) {
+        let opening_day = self.balances.opening().and_then(|balance| balance.day);
+        let closing_day = self.balances.closing().and_then(|balance| balance.day);
         // Some banks give one day as a period from its midnight to the same midnight.
-        let last_day = last_day.max(first_day);
-        for day in [first_day, last_day].into_iter().flatten() {
+        let last_day = self.end.day.or(closing_day).max(self.start.day);
+
+        let summary = &mut statement.summary;
+        summary.start.day = self.start.day.or(opening_day);
+        summary.start.time = self.start.time;
+        summary.end.day = last_day;
+        summary.end.time = self.end.time;
+
+        if let Some(day) = last_day {
             statement.cover(day);
         }
-        collector.close(statement)
+        match self.start.day {
+            Some(day) => statement.cover(day),
+            None => statement.cover_after_opening(),
+        }
+    }
+
+    fn mark_page_breaks(&self, statement: &mut Statement) {
+        let (opening, closing) = (self.balances.opening(), self.balances.closing());
+        let summary = &mut statement.summary;
+        summary.page = self.pagination.number;
+        summary.is_report = self.is_report;
+        summary.start.is_page_break = opening.is_some_and(|balance| balance.is_interim);
+        summary.end.is_page_break = closing.is_some_and(|balance| balance.is_interim);
+
+        // With both balances it can be a whole statement, on one page of a longer message.
+        if opening.is_none() || closing.is_none() {
+            summary.start.is_page_break |= self.pagination.has_previous_page();
+            summary.end.is_page_break |= self.pagination.has_next_page;
+        }
     }
 
     fn without_entries(&self) -> Result<Statement, Error> {

@@ -1,6 +1,6 @@
 //! The amounts and dates of CAMT.
 
-use chrono::NaiveDate;
+use chrono::{NaiveDate, NaiveDateTime};
 
 use super::elements::Element;
 use crate::domain::money::{Currency, Money};
@@ -72,6 +72,11 @@ pub fn day(element: &Element) -> Result<NaiveDate, Error> {
     let date = text.get(..10).filter(|date| date.find('-') == Some(4));
     let day = date.and_then(|date| date.parse().ok());
     day.ok_or_else(|| Error::in_value(element.line, "the date", text, "is not like 2026-12-31"))
+}
+
+/// To the second, and without its offset.
+pub fn time(element: &Element) -> Option<NaiveDateTime> {
+    element.text.trim().get(..19)?.parse().ok()
 }
 
 /// A period that ends at midnight holds nothing of the day that begins then.

@@ -89,7 +89,7 @@ impl Header {
         named.last().map_or(0, |last| last + 1)
     }
 
-    /// Files that were joined repeat their header.
+    /// Files that were joined repeat their header, and so do printed pages.
     pub fn is_repeated_by(&self, row: &StringRecord) -> bool {
         let mut pairs = row.iter().zip(&self.headings);
         row.len() == self.headings.len() && pairs.all(|(cell, heading)| is_same_name(cell, heading))

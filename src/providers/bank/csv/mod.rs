@@ -1,31 +1,33 @@
-//! CSV, with its columns named by a [`CsvLayout`]. The file is read twice: first for what its own
-//! dates and amounts show of how they are written, and then for its entries.
+//! CSV, with its columns named by a [`CsvLayout`]. The file is read more than once: first for what
+//! its own rows show of how they are written, and then for its entries.
 
+mod account_part;
 mod dates;
+mod debit_sign;
 mod header;
+mod joins;
 mod money;
 mod row;
 mod running_balance;
+mod spelling;
 mod table;
 
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
+use std::mem;
 
-use dates::OrderSurvey;
 use header::Header;
-use money::{Notation, NotationSurvey};
+use joins::Joins;
 use row::Row;
 use running_balance::RunningBalance;
+use spelling::{Account, RowValues, Spelling};
 use table::Table;
 
 use super::collector::{Booking, Collector, MOST_STATEMENTS, Statement, too_many_statements};
 use super::error::Error;
 use super::layout::CsvLayout;
 use super::options::Options;
-use super::reference::one_line;
 use super::text::Source;
-use crate::domain::money::{Currency, Money};
-use crate::providers::csv_file::{DateOrder, DecimalMark};
 
 pub fn has_header(top: &str, layout: &CsvLayout) -> bool {
     Header::find(top, layout).is_ok()
@@ -45,9 +47,18 @@ pub fn read(
         .map_err(|problem| Error::Unreadable(format!("bank_accounts.NAME.csv: {problem}")))?;
 
     let table = Table::find(source, layout)?;
-    let mut reader = Reader::after_survey(source, &table, layout, options.decimal_mark)?;
+    let spelling = Spelling::survey(source, &table, layout, options.decimal_mark)?;
+    let joins = Joins::find(source, &table, layout, &spelling)?;
+
+    let mut reader = Reader {
+        spelling,
+        joins,
+        part: 0,
+        joined_file: 0,
+        accounts: BTreeMap::new(),
+    };
     table.for_each_row(source, |row| reader.take(row, collector))?;
-    reader.close(collector)
+    reader.end_file(collector)
 }
 
 /// The rows of one account in one currency.
@@ -57,93 +68,59 @@ struct AccountRows {
 }
 
 struct Reader {
-    date_orders: Vec<DateOrder>,
-    notation: Notation,
-    accounts: BTreeMap<(String, Currency), AccountRows>,
+    spelling: Spelling,
+    joins: Joins,
+    /// That of the last entry.
+    part: u64,
+    joined_file: i32,
+    accounts: BTreeMap<Account, AccountRows>,
 }
 
 impl Reader {
-    /// What the user has said goes before what the file shows.
-    fn after_survey(
-        source: &mut Source,
-        table: &Table,
-        layout: &CsvLayout,
-        account_mark: Option<DecimalMark>,
-    ) -> Result<Self, Error> {
-        let mut orders = OrderSurvey::new();
-        let mut notations = NotationSurvey::default();
-        table.for_each_row(source, |row| {
-            if !row.is_pending()? {
-                orders.observe(row.cell(row.columns.date));
-                notations.observe(row, row.currency()?);
-            }
-            Ok(())
-        })?;
-
-        let shown = notations.settled();
-        let notation = Notation {
-            mark: layout.decimal_mark.or(account_mark).or(shown.mark),
-            debit_sign: layout.debit_sign.or(shown.debit_sign),
-        };
-        let date_orders = match layout.date_order {
-            Some(order) => vec![order],
-            None => orders.possible_orders(),
-        };
-        Ok(Self {
-            date_orders,
-            notation,
-            accounts: BTreeMap::new(),
-        })
-    }
-
     fn take(&mut self, row: &Row, collector: &mut Collector) -> Result<(), Error> {
-        if row.is_pending()? {
+        let Some(values) = self.spelling.read(row)? else {
             collector.leave_out_pending();
             return Ok(());
-        }
-        let line = row.line();
-        let currency = row.currency()?;
-        let day = dates::read(row.cell(row.columns.date), &self.date_orders)
-            .map_err(|problem| row.refusal("the date", row.columns.date, problem))?;
-        let Some(amount) = self.notation.amount(row, currency)? else {
-            let problem = "the row has no amount. If it is no entry, \
-                           add its label to bank_accounts.NAME.csv.skip_rows";
-            return Err(Error::at(line, problem));
         };
-        let balance = self.notation.balance(row, currency)?.map(Money::amount);
+        if row.part != self.part && self.joins.begins_file(row.part) {
+            self.end_file(collector)?;
+        }
+        self.part = row.part;
 
-        let account = self.account_of(row, currency)?;
-        let running_balance = &mut account.running_balance;
-        running_balance.observe(line, day, amount.amount(), balance);
+        let account = self.account_of(&values)?;
+        account.running_balance.observe(&values);
         let booking = Booking {
-            line,
-            day,
-            amount,
+            line: values.line,
+            day: values.day,
+            amount: values.amount,
             reference: row.reference(),
         };
         collector.book(&mut account.statement, booking)
     }
 
-    fn account_of(&mut self, row: &Row, currency: Currency) -> Result<&mut AccountRows, Error> {
-        let number = one_line(row.cell(row.columns.account));
+    fn account_of(&mut self, row: &RowValues) -> Result<&mut AccountRows, Error> {
+        let (number, currency) = &row.account;
         let is_full = self.accounts.len() == MOST_STATEMENTS;
-        match self.accounts.entry((number.clone(), currency)) {
+        match self.accounts.entry(row.account.clone()) {
             Entry::Occupied(known) => Ok(known.into_mut()),
-            Entry::Vacant(_) if is_full => Err(too_many_statements(row.line())),
+            Entry::Vacant(_) if is_full => Err(too_many_statements(row.line)),
             Entry::Vacant(new) => Ok(new.insert(AccountRows {
-                statement: Statement::new(row.line(), &number, currency)?,
+                statement: Statement::new(row.line, number, *currency)?,
                 running_balance: RunningBalance::default(),
             })),
         }
     }
 
-    fn close(self, collector: &mut Collector) -> Result<(), Error> {
-        for mut account in self.accounts.into_values() {
+    /// Ends the only file, or one of those that were joined.
+    fn end_file(&mut self, collector: &mut Collector) -> Result<(), Error> {
+        for mut account in mem::take(&mut self.accounts).into_values() {
+            account.statement.summary.joined_file = Some(self.joined_file);
             account
                 .running_balance
                 .settle(&mut account.statement, collector)?;
             collector.close(account.statement)?;
         }
+        self.joined_file += 1;
         Ok(())
     }
 }

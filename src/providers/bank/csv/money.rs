@@ -20,7 +20,6 @@ pub struct Notation {
 #[derive(Default)]
 pub struct NotationSurvey {
     marks: MarkSurvey,
-    has_positive_debit: bool,
     has_negative_debit: bool,
 }
 
@@ -42,16 +41,12 @@ impl NotationSurvey {
         if debit.contains(|digit| matches!(digit, '1'..='9')) {
             let is_negative = debit.starts_with(['-', '−', '(']) || debit.ends_with(['-', '−']);
             self.has_negative_debit |= is_negative;
-            self.has_positive_debit |= !is_negative;
         }
     }
 
     pub fn settled(&self) -> Notation {
-        let debit_sign = match (self.has_positive_debit, self.has_negative_debit) {
-            (true, true) => None,
-            (false, true) => Some(DebitSign::Negative),
-            (_, false) => Some(DebitSign::Positive),
-        };
+        // A debit with a minus can be an ordinary one or one taken back, even if all have it.
+        let debit_sign = (!self.has_negative_debit).then_some(DebitSign::Positive);
         Notation {
             mark: self.marks.settled(),
             debit_sign,
@@ -110,7 +105,7 @@ impl Notation {
             Some(DebitSign::Positive) => Ok(-written),
             Some(DebitSign::Negative) => Ok(written),
             None => {
-                let problem = "has two meanings, since the file has debits of both signs. Set \
+                let problem = "has two meanings, since the file has debits with a minus. Set \
                                bank_accounts.NAME.csv.debit_sign to that of an ordinary debit, \
                                \"positive\" or \"negative\"";
                 Err(row.refusal("the debit", column, problem))

@@ -58,6 +58,8 @@ fn only_place(header: &Header, name: &str) -> Result<Option<usize>, Error> {
 
 pub struct Row<'a> {
     pub record: Record,
+    /// How often the header is repeated above it.
+    pub part: u64,
     pub columns: &'a Columns,
     pub layout: &'a CsvLayout,
 }

@@ -6,6 +6,7 @@
 
 use chrono::NaiveDate;
 
+use super::spelling::RowValues;
 use crate::providers::bank::collector::{Collector, Statement};
 use crate::providers::bank::error::Error;
 
@@ -55,17 +56,37 @@ pub struct RunningBalance {
 
 impl RunningBalance {
     /// Some banks give a balance only on the last row of a day.
-    pub fn observe(&mut self, line: u64, day: NaiveDate, amount: i64, balance: Option<i64>) {
+    pub fn observe(&mut self, row: &RowValues) {
         let sum_above = self.sum;
-        self.sum = self.sum.saturating_add(amount);
-        self.top_day.get_or_insert(day);
-        self.bottom_day = Some(day);
+        self.sum = self.sum.saturating_add(row.amount.amount());
+        self.top_day.get_or_insert(row.day);
+        self.bottom_day = Some(row.day);
 
-        if let Some(balance) = balance {
-            self.oldest_first.observe(line, balance, self.sum);
+        if let Some(balance) = row.balance {
+            self.oldest_first.observe(row.line, balance, self.sum);
             self.newest_first
-                .observe(line, balance, sum_above.saturating_neg());
+                .observe(row.line, balance, sum_above.saturating_neg());
         }
+    }
+
+    /// The dates tell the order. Within one day, the order that holds for longer is the one.
+    fn is_newest_first(&self) -> bool {
+        if self.top_day == self.bottom_day {
+            return self.newest_first.holds_until() > self.oldest_first.holds_until();
+        }
+        self.top_day > self.bottom_day
+    }
+
+    fn check(&self) -> &Check {
+        if self.is_newest_first() {
+            &self.newest_first
+        } else {
+            &self.oldest_first
+        }
+    }
+
+    pub fn holds(&self) -> bool {
+        self.check().first_break.is_none()
     }
 
     /// Gives the statement its balances, if they hold.
@@ -74,18 +95,7 @@ impl RunningBalance {
         statement: &mut Statement,
         collector: &mut Collector,
     ) -> Result<(), Error> {
-        // The dates tell the order. Within one day, the order that holds for longer is the one.
-        let is_newest_first = if self.top_day == self.bottom_day {
-            self.newest_first.holds_until() > self.oldest_first.holds_until()
-        } else {
-            self.top_day > self.bottom_day
-        };
-        let check = if is_newest_first {
-            &self.newest_first
-        } else {
-            &self.oldest_first
-        };
-
+        let check = self.check();
         if let Some(broken) = check.first_break {
             let currency = statement.currency();
             let problem = format!(
@@ -99,7 +109,7 @@ impl RunningBalance {
         }
 
         let summary = &mut statement.summary;
-        if is_newest_first {
+        if self.is_newest_first() {
             summary.opening = check.top.map(|closing| closing.saturating_sub(self.sum));
             summary.closing = check.top;
         } else {

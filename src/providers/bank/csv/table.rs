@@ -64,9 +64,11 @@ impl<'a> Table<'a> {
         }
 
         let mut usual_width = None;
+        let mut part = 0;
         while let Some(record) = records.next_record()? {
             let row = Row {
                 record,
+                part,
                 columns: &self.columns,
                 layout: self.layout,
             };
@@ -74,7 +76,12 @@ impl<'a> Table<'a> {
             let on_this_line = |problem| Error::at(row.line(), problem);
 
             self.check_hides_no_row(&row).map_err(on_this_line)?;
-            if self.header.is_repeated_by(cells) || is_remark(&row) {
+            if self.header.is_repeated_by(cells) {
+                // Above the first entry it parts nothing.
+                part += u64::from(usual_width.is_some());
+                continue;
+            }
+            if is_remark(&row) {
                 continue;
             }
             let usual_width = *usual_width.get_or_insert(cells.len());

@@ -10,6 +10,8 @@ pub enum Tag {
     Start,
     Account,
     Opening,
+    /// The opening balance of a page that is not the first.
+    PageOpening,
     Entry,
     Information,
     Closing,
@@ -24,7 +26,7 @@ const TAGS: [(&str, Tag); 11] = [
     (":25:", Tag::Account),
     (":25P:", Tag::Account),
     (":60F:", Tag::Opening),
-    (":60M:", Tag::Opening),
+    (":60M:", Tag::PageOpening),
     (":61:", Tag::Entry),
     (":86:", Tag::Information),
     (":NS:", Tag::Information),
@@ -80,7 +82,7 @@ impl<'a> Fields<'a> {
         match tag {
             // Here it is the rest of a time such as 10:20:33, in a text that breaks anywhere.
             Tag::Start if self.is_among_entries => return None,
-            Tag::Opening => self.is_among_entries = true,
+            Tag::Opening | Tag::PageOpening => self.is_among_entries = true,
             Tag::Closing | Tag::PageClosing => self.is_among_entries = false,
             _ => {}
         }

@@ -42,7 +42,7 @@ struct Reader {
     account: String,
     statement: Option<Statement>,
     entry: Option<OpenEntry>,
-    /// A message has begun, or a page has promised another.
+    /// A message has begun.
     expects_statement: bool,
 }
 
@@ -55,7 +55,7 @@ impl Reader {
                 self.account.clone_from(&field.text);
                 self.expects_statement = true;
             }
-            Tag::Opening => {
+            Tag::Opening | Tag::PageOpening => {
                 self.end_cut_off_statement(field.line, collector)?;
                 self.begin_statement(field)?;
             }
@@ -78,7 +78,8 @@ impl Reader {
         let opening = values::balance(field)?;
         let mut statement = Statement::new(field.line, &self.account, opening.amount.currency())?;
         statement.summary.opening = Some(opening.amount.amount());
-        statement.cover(opening.day);
+        statement.summary.start.day = Some(opening.day);
+        statement.summary.start.is_page_break = field.tag == Tag::PageOpening;
 
         self.statement = Some(statement);
         self.expects_statement = false;
@@ -135,18 +136,21 @@ impl Reader {
         };
         let closing = values::balance(field)?;
         statement.summary.closing = Some(statement.amount_of(field.line, closing.amount)?);
-        statement.cover(closing.day);
+        statement.summary.end.day = Some(closing.day);
+        statement.summary.end.is_page_break = field.tag == Tag::PageClosing;
 
-        self.expects_statement = field.tag == Tag::PageClosing;
+        statement.cover(closing.day);
+        statement.cover_after_opening();
         collector.close(statement)
     }
 
     fn end_cut_off_statement(&mut self, line: u64, collector: &mut Collector) -> Result<(), Error> {
         self.end_entry(collector)?;
-        let Some(statement) = self.statement.take() else {
+        let Some(mut statement) = self.statement.take() else {
             return Ok(());
         };
         collector.cut_off(line, CLOSING_BALANCE)?;
+        statement.cover_after_opening();
         collector.close(statement)
     }
 }

@@ -31,6 +31,16 @@ fn a_reversal_marked_as_a_debit_is_a_debit() {
 }
 
 #[test]
+fn a_reversal_marked_with_the_way_of_what_it_reverses_does_not_add_up() {
+    let reversed = "CRDT</CdtDbtInd><RvslInd>true</RvslInd>";
+    let file = changed(CAMT, "DBIT</CdtDbtInd>", reversed);
+    assert_refused(
+        file,
+        "give 11612.07, but the closing balance is 9212.07, a difference of -2400.00 EUR",
+    );
+}
+
+#[test]
 fn an_account_report_is_read_and_a_notification_refused_by_name() {
     let report = CAMT
         .replace("BkToCstmrStmt", "BkToCstmrAcctRpt")

@@ -161,7 +161,8 @@ fn debits_go_out_whichever_sign_they_are_written_with() {
     assert_eq!(read(file, TWO_COLUMNS).amounts(), [-500, 700, -200]);
     let both_signs = changed(file, "5.00", "-5.00");
     let negative = changed(&both_signs, "2.00", "(2.00)");
-    assert_eq!(read(&negative, TWO_COLUMNS).amounts(), [-500, 700, -200]);
+    let keys = format!("{TWO_COLUMNS}\ndebit_sign = 'negative'");
+    assert_eq!(read(&negative, &keys).amounts(), [-500, 700, -200]);
 
     assert_refused(&both_signs, TWO_COLUMNS, "csv.debit_sign");
     let keys = format!("{TWO_COLUMNS}\ndebit_sign = 'positive'");
@@ -171,6 +172,34 @@ fn debits_go_out_whichever_sign_they_are_written_with() {
         TWO_COLUMNS,
         "a debit and a credit",
     );
+}
+
+#[test]
+fn a_debit_with_a_minus_is_refused_until_its_sign_is_settled() {
+    let marker = "amount = 'Amount'\nmarker = 'Way'\ndebit_words = 'D'\ncredit_words = 'C'";
+    for (file, keys) in [
+        ("Date,Text,Out,In\n2026-03-02,fee,-12.50,\n", TWO_COLUMNS),
+        ("Date,Text,Way,Amount\n2026-03-02,fee,D,-12.50\n", marker),
+    ] {
+        assert_refused(file, keys, "line 2: the debit \"-12.50\" has two meanings");
+        assert_refused(file, keys, "bank_accounts.NAME.csv.debit_sign");
+        let settled = format!("{keys}\ndebit_sign = 'positive'");
+        assert_eq!(read(file, &settled).amounts(), [1250]);
+    }
+}
+
+#[test]
+fn the_balances_settle_the_sign_of_a_debit_that_lies_between_two() {
+    let keys = format!("{TWO_COLUMNS}\nbalance = 'Balance'");
+    let header = "Date,Text,Out,In,Balance\n";
+    let deposit = "2026-03-02,a,,100.00,100.00\n";
+    let taken_back = "2026-03-03,fee,-12.50,,112.50\n";
+    let paid = "2026-03-03,fee,-12.50,,87.50\n";
+
+    let amounts = |row| read(&format!("{header}{deposit}{row}"), &keys).amounts();
+    assert_eq!(amounts(taken_back), [10_000, 1250]);
+    assert_eq!(amounts(paid), [10_000, -1250]);
+    assert_refused(&format!("{header}{taken_back}"), &keys, "csv.debit_sign");
 }
 
 #[test]

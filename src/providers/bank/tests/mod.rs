@@ -5,10 +5,13 @@ mod bai2;
 mod camt;
 mod conformance;
 mod csv;
+mod csv_joins;
 mod csv_layout;
 mod every_format;
 mod mt940;
 mod ofx;
+mod pages;
+mod period;
 pub mod samples;
 
 use std::io::Cursor;

@@ -76,6 +76,16 @@ fn the_day_is_taken_as_it_is_written() {
 }
 
 #[test]
+fn a_balance_of_a_later_day_is_held_against_nothing_and_covers_no_day() {
+    let later = changed(OFX, "9212.07<DTASOF>20260331", "55.00<DTASOF>20260420");
+    let outcome = read(later);
+    assert_eq!(outcome.amounts(), AMOUNTS);
+    assert_eq!(outcome.balances(), (None, Some(5500)));
+    let statement = &outcome.summary.statements[0];
+    assert_eq!(statement.last_day, "2026-03-31".parse().ok());
+}
+
+#[test]
 fn an_amount_with_two_meanings_is_settled_by_the_file_or_the_option() {
     assert_eq!(
         read(with_amounts("BRL", &["1.500", "-530,86"])).amounts(),
