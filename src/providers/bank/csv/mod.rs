@@ -47,7 +47,10 @@ pub fn read(
         .map_err(|problem| Error::Unreadable(format!("bank_accounts.NAME.csv: {problem}")))?;
 
     let table = Table::find(source, layout)?;
-    let spelling = Spelling::survey(source, &table, layout, options.decimal_mark)?;
+    let mut spelling = Spelling::survey(source, &table, layout, options.decimal_mark)?;
+    if spelling.notation.debit_sign.is_none() && layout.balance.is_some() {
+        spelling.notation.debit_sign = debit_sign::shown_by_balances(source, &table, &spelling)?;
+    }
     let joins = Joins::find(source, &table, layout, &spelling)?;
 
     let mut reader = Reader {

@@ -3,7 +3,6 @@
 use chrono::NaiveDate;
 
 use super::dates::{self, OrderSurvey};
-use super::debit_sign;
 use super::money::{Notation, NotationSurvey};
 use super::row::Row;
 use super::table::Table;
@@ -62,16 +61,11 @@ impl Spelling {
             Some(order) => vec![order],
             None => orders.possible_orders(),
         };
-        let mut spelling = Self {
+        Ok(Self {
             date_orders,
             notation,
             has_several_parts,
-        };
-
-        if spelling.notation.debit_sign.is_none() && layout.balance.is_some() {
-            spelling.notation.debit_sign = debit_sign::shown_by_balances(source, table, &spelling)?;
-        }
-        Ok(spelling)
+        })
     }
 
     /// `None` if the row is pending.
