@@ -86,6 +86,9 @@ GRANT SELECT ON
     hookledger.line_records, hookledger.payout_records, hookledger.settlement_transfers, hookledger.fee_sums,
     hookledger.accounting, hookledger.bank_matches
     TO hookledger_reader;
-GRANT SELECT (id, amount, booked_on) ON hookledger.bank_entry_records TO hookledger_reader;
+GRANT SELECT (id, mode, amount, booked_on) ON hookledger.bank_entry_records TO hookledger_reader;
+GRANT SELECT (entry_id, import_id) ON hookledger.bank_sightings TO hookledger_reader;
+-- What the commands that list and export months read.
+GRANT SELECT ON hookledger.periods, hookledger.closed_months, hookledger.closed_memberships TO hookledger_reader;
 
 COMMIT;

@@ -75,3 +75,42 @@ async fn the_service_role_does_its_work_and_no_more_and_the_reader_only_reads() 
         assert_eq!(refusal.code().unwrap(), "42501", "{sql}");
     }
 }
+
+#[tokio::test]
+async fn a_reader_runs_each_finance_command_that_the_manual_promises() {
+    let app = App::stopped(Database::in_own_cluster().await, "");
+    let app = app.keep_books().await;
+    app.db.execute(include_str!("../../deploy/roles.sql")).await;
+    let engineer = "CREATE ROLE engineer LOGIN PASSWORD 'engineer' IN ROLE hookledger_reader";
+    app.db.execute(engineer).await;
+    let mut url: url::Url = app.db.url().parse().unwrap();
+    url.set_username("engineer").unwrap();
+    url.set_password(Some("engineer")).unwrap();
+
+    let select = "SELECT payout_id, line_id, payment_id FROM hookledger.settlement_lines
+        JOIN hookledger.bank_entries USING (payout_id) WHERE kind = 'capture' ORDER BY 2";
+    let sale = app.db.rows(select).await;
+    let [payout, line, payment] = [0, 1, 2].map(|column| sale[0][column].as_str().unwrap());
+
+    for (words, expected) in [
+        ("payouts list", payout),
+        (&format!("payouts show {payout}"), "At the bank"),
+        (&format!("payments show {payment}"), payout),
+        (&format!("settlement-lines list --payout {payout}"), line),
+        (&format!("settlement-lines show {line}"), payment),
+        ("bank list", payout),
+        ("bank list --import 1 --bank-account usd --matched", payout),
+        ("journal balances", "provider_funds"),
+        ("journal fees", "2025-01"),
+        ("journal days --month 2025-01", "USD"),
+        ("journal export --month 2025-01 --by payout", payout),
+        ("journal export --month 2025-01 --format xero", "fees"),
+        ("journal export --month 2025-02 --format beancount", "Bank"),
+        ("months list", "closed"),
+    ] {
+        let mut command = app.command(&Vec::from_iter(words.split(' ')));
+        command.env("DATABASE_URL", url.as_str());
+        let shown = Finished::run(command).await.success().stdout;
+        assert!(shown.contains(expected), "{words}: {shown}");
+    }
+}

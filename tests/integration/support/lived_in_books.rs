@@ -15,7 +15,7 @@ const START: i64 = 1_736_467_200;
 
 impl App {
     /// Two weeks at Stripe, in an account of their own and a month that is closed.
-    pub(super) async fn keep_books(mut self) -> Self {
+    pub async fn keep_books(mut self) -> Self {
         let dialect = Dialect::Stripe(ApiVersion::default());
         let provider = Provider::start().await;
         let period = Period::plain(9, START, START + 14 * DAY, 6, "USD");
