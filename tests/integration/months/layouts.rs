@@ -8,6 +8,8 @@ use crate::support::App;
 /// A formula for a spreadsheet, a new row for CSV, and a directive for beancount.
 pub const HOSTILE: &str = "=cmd|\"/c calc\"!A1,@SUM(1)\r\n2025-01-01 open Assets:X\u{1b}[2J\\";
 const SALES: usize = 600;
+/// What QuickBooks takes, in characters.
+const LONGEST_JOURNAL_NUMBER: usize = 21;
 
 pub async fn with_hostile_sale(changes: &str) -> App {
     let app = without_service(changes).await;
@@ -71,11 +73,29 @@ async fn quickbooks_gets_files_of_1000_rows_with_debits_and_credits_apart() {
     assert!(files.iter().all(|file| file.lines().count() <= 1000));
     let amount = |row: &CsvRow| cents(&row["Debits"]) - cents(&row["Credits"]);
     assert_whole_entries(&files, "Journal No.", amount);
+    for row in files.iter().flat_map(|file| rows(file)) {
+        assert!(
+            row["Journal No."].len() <= LONGEST_JOURNAL_NUMBER,
+            "{row:?}"
+        );
+    }
     assert!(files[0].starts_with(
         "Journal No.,Journal Date,Account Name,Description,Debits,Credits\r\n\
          HL2501-USD-1,2025-01-05,Payments not settled,stripe default: capture pi_0,1.00,\r\n\
          HL2501-USD-1,2025-01-05,Sales,stripe default: capture pi_0,,1.00\r\n"
     ));
+}
+
+#[tokio::test]
+async fn a_journal_number_of_test_money_leaves_quickbooks_room_for_millions_of_entries() {
+    let app = without_service("").await;
+    let sale = insert_sale("pi_1", "2025-01-05", 100, "USD", "test");
+    app.db.execute(&sale).await;
+
+    let exported = rows(&export(&app, "2025-01", "--format quickbooks").await);
+    let stem = exported[0]["Journal No."].strip_suffix('1').unwrap();
+    let longest = format!("{stem}99999999");
+    assert!(longest.len() <= LONGEST_JOURNAL_NUMBER, "{longest}");
 }
 
 #[tokio::test]
