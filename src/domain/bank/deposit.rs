@@ -17,8 +17,9 @@ use crate::domain::settlement::journal::{
 use crate::domain::settlement::payout::Payout;
 use crate::domain::settlement::start::Start;
 
-/// Noon in UTC is on the same day from Honolulu to Sydney.
-const BOOKING_TIME: NaiveTime = NaiveTime::from_hms_opt(12, 0, 0).unwrap();
+/// This is on the same day from Honolulu (UTC-10) to the Chatham Islands (UTC+13:45). It does not
+/// follow `time_zone`, or a change of that would post every deposit again.
+const BOOKING_TIME: NaiveTime = NaiveTime::from_hms_opt(10, 0, 0).unwrap();
 
 /// The kinds of mismatch that the check of a deposit opens.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Display, IntoStaticStr, VariantArray)]

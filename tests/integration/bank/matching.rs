@@ -47,17 +47,17 @@ async fn deposits_debits_and_returns_are_posted_on_their_booking_days() {
                 "bank",
                 "in_transit",
                 1000,
-                "2026-01-06 12:00:00"
+                "2026-01-06 10:00:00"
             ],
-            ["po_debit", "in_transit", "bank", 300, "2026-01-07 12:00:00"],
-            ["po_back", "bank", "in_transit", 700, "2026-01-08 12:00:00"],
-            ["po_back", "in_transit", "bank", 700, "2026-01-19 12:00:00"],
+            ["po_debit", "in_transit", "bank", 300, "2026-01-07 10:00:00"],
+            ["po_back", "bank", "in_transit", 700, "2026-01-08 10:00:00"],
+            ["po_back", "in_transit", "bank", 700, "2026-01-19 10:00:00"],
             [
                 "po_traced",
                 "bank",
                 "in_transit",
                 5000,
-                "2026-01-20 12:00:00"
+                "2026-01-20 10:00:00"
             ],
         ])
     );

@@ -2,7 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::{insert_sale, refusal, rows, run, without_service};
+use super::{export, insert_sale, refusal, rows, run, without_service};
+use crate::support::bank::{january, payout};
 use crate::support::{App, Database};
 
 async fn sell_at(app: &App, times: &[&str]) {
@@ -54,6 +55,23 @@ async fn a_month_with_two_midnights_begins_at_the_first() {
     let app = without_service("accounting.time_zone = 'America/Havana'").await;
     sell_at(&app, &["2020-11-01T03:59:59Z", "2020-11-01T04:00:00Z"]).await;
     assert_eq!(periods(&app).await, json!(["2020-10", "2020-11"]));
+}
+
+#[tokio::test]
+async fn a_deposit_is_on_the_banks_day_from_honolulu_to_the_chatham_islands() {
+    for zone in ["Pacific/Honolulu", "Pacific/Auckland", "Pacific/Chatham"] {
+        let app = App::with(&format!("accounting.time_zone = '{zone}'")).await;
+        app.start_settlement("2025-12-01").await;
+        app.pay_out([payout("po_a", 1000, 1), payout("po_b", 2000, 30)])
+            .await;
+        app.import(&january(&[(1, 1000, "po_a"), (31, 2000, "po_b")]))
+            .await;
+
+        let exported = rows(&export(&app, "2026-01", "--by day").await);
+        let of_bank = exported.iter().filter(|it| it["ledger_account"] == "bank");
+        let days: Vec<_> = of_bank.map(|row| &row["date"]).collect();
+        assert_eq!(days, ["2026-01-01", "2026-01-31"], "{zone}");
+    }
 }
 
 #[tokio::test]
