@@ -70,6 +70,7 @@ CREATE TABLE hookledger.bank_sightings (
     entry_id      bigint NOT NULL,
     import_id     bigint NOT NULL,
     equal_entries integer NOT NULL,
+    is_confirmed  boolean NOT NULL DEFAULT false,
     reference     text COLLATE "C",
     PRIMARY KEY (entry_id, import_id)
 );
@@ -77,6 +78,7 @@ CREATE INDEX bank_sightings_by_import ON hookledger.bank_sightings (import_id, e
 CREATE INDEX bank_sightings_with_text ON hookledger.bank_sightings (import_id, entry_id) WHERE reference IS NOT NULL;
 COMMENT ON TABLE hookledger.bank_sightings IS 'Internal. Each file that holds an entry, and the text that it gives it.';
 COMMENT ON COLUMN hookledger.bank_sightings.equal_entries IS 'How many entries of this day and amount the file has.';
+COMMENT ON COLUMN hookledger.bank_sightings.is_confirmed IS 'The entry showed this text when a person last matched it.';
 COMMENT ON COLUMN hookledger.bank_sightings.reference IS 'Null once it has expired.';
 
 CREATE TABLE hookledger.bank_mentions (
@@ -143,17 +145,28 @@ COMMENT ON COLUMN hookledger.deposit_records.awaited_amount IS 'The entry that i
 CREATE INDEX payouts_by_amount ON hookledger.payout_records (amount, currency, arrival_date);
 CREATE INDEX payouts_to_match ON hookledger.settlement_work (entity_id) WHERE kind = 'match';
 
--- Of an entry's texts it shows one that names its payout, or else the longest of the fullest file. For a
--- matched entry it is the file with the fewest equal ones, since a fuller one may give it a stranger's text.
+-- Each file orders equal entries in its own way, so an entry's text in one file can be a stranger's. A viewer
+-- sees a matched entry, which therefore shows a text only if that names its payout, or a person has confirmed
+-- it, or all equal entries are matched too.
+--
+-- Else the longest text of the fullest file is shown. Equal entries all take theirs from the same file, or
+-- two could show one text and hide another.
 CREATE VIEW hookledger.bank_entries AS
 SELECT e.id, e.bank_account, e.booked_on, e.currency, e.amount,
        (SELECT s.reference
-        FROM hookledger.bank_sightings s
-        WHERE s.entry_id = e.id
-        ORDER BY s.reference IS NULL,
-                 EXISTS (SELECT FROM hookledger.bank_mentions n
-                         WHERE (n.entry_id, n.import_id, n.payout_id) = (s.entry_id, s.import_id, m.payout_id)) DESC,
-                 s.equal_entries * CASE WHEN m.payout_id IS NULL THEN -1 ELSE 1 END, length(s.reference) DESC, s.reference
+        FROM hookledger.bank_sightings s,
+             LATERAL (SELECT EXISTS (SELECT FROM hookledger.bank_mentions n
+                                     WHERE (n.entry_id, n.import_id, n.payout_id) = (s.entry_id, s.import_id, m.payout_id)),
+                             s.is_confirmed AND m.basis = 'person') own (by_name, by_person)
+        WHERE s.entry_id = e.id AND s.reference IS NOT NULL
+          AND (m.payout_id IS NULL OR own.by_name OR own.by_person OR NOT EXISTS (
+                  SELECT FROM hookledger.bank_entry_records other
+                  WHERE (other.amount, other.currency, other.mode, other.booked_on, other.bank_account)
+                      = (e.amount, e.currency, e.mode, e.booked_on, e.bank_account)
+                    AND (SELECT true FROM hookledger.bank_matches WHERE entry_id = other.id) IS NULL))
+        ORDER BY own.by_name DESC, own.by_person IS TRUE DESC, s.equal_entries DESC,
+                 (SELECT digest FROM hookledger.bank_imports WHERE id = s.import_id AND s.equal_entries > 1),
+                 length(s.reference) DESC, s.reference
         LIMIT 1) AS reference,
        m.payout_id
 FROM hookledger.bank_entry_records e
@@ -161,5 +174,6 @@ LEFT JOIN hookledger.bank_matches m ON m.entry_id = e.id;
 COMMENT ON VIEW hookledger.bank_entries IS
     'Each entry of the bank statements, once. Those with no payout can hold other people''s data, such as salaries.';
 COMMENT ON COLUMN hookledger.bank_entries.amount IS 'In ISO 4217 minor units. Positive when money comes in.';
-COMMENT ON COLUMN hookledger.bank_entries.reference IS 'The bank''s text. Null once it has expired, which it does only if the entry has no payout.';
+COMMENT ON COLUMN hookledger.bank_entries.reference IS
+    'The bank''s text. Null once it has expired, or if the entry has a payout and the text could be an equal entry''s.';
 COMMENT ON COLUMN hookledger.bank_entries.payout_id IS 'The payout that it deposits or returns.';

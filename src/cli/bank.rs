@@ -10,8 +10,8 @@ use super::environment::Environment;
 use super::output::Output;
 use super::views::ListCommand;
 use crate::config::{ConfigError, Name};
-use crate::services::bank::Pair;
 use crate::services::bank::upload::{self, BankFile};
+use crate::services::bank::{Pair, family_of};
 use crate::services::browse::bank::{BankEntry, BankImport};
 use crate::services::browse::bank_suggestions::Suggestion;
 use crate::services::recovery::Action;
@@ -148,6 +148,7 @@ impl PairCommand {
 }
 
 fn bank_account_name(typed: &str) -> Result<String, String> {
-    let name = Name::try_from(typed.to_owned()).map_err(|problem| format!("it {problem}"))?;
-    Ok(name.0)
+    let family = family_of(typed).to_owned();
+    Name::try_from(family).map_err(|problem| format!("it {problem}"))?;
+    Ok(typed.to_owned())
 }

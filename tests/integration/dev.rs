@@ -381,6 +381,11 @@ async fn dev_starts_with_a_month_that_ties_out_and_one_later_deposit_that_is_sho
     let shown = Finished::run(command(folder, &["payouts", "show", short_payout])).await;
     shown.success();
 
+    let in_the_month = chrono::Utc::now() - chrono::Days::new(10) - chrono::Months::new(1);
+    let month = in_the_month.format("%Y-%m").to_string();
+    let close = ["months", "close", &month, "--with-earlier", "--dry-run"];
+    Finished::run(command(folder, &close)).await.success();
+
     // Payments that never get a line leave it so.
     Finished::run(command(folder, &["send", "--story=refunded"]))
         .await

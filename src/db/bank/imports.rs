@@ -10,6 +10,7 @@ use crate::domain::Timestamp;
 use crate::domain::account::Mode;
 use crate::domain::bank::coverage::Statement;
 use crate::domain::bank::days::DaySpan;
+use crate::domain::bank::evidence::EntryId;
 use crate::domain::money::Currency;
 
 /// An import, or an upload that is to become one.
@@ -53,36 +54,17 @@ pub async fn lock(tx: &mut Tx, id: i64) -> Result<()> {
     Ok(())
 }
 
-/// The mode of this bank account's imports, if it has any.
-pub async fn mode_of(conn: &mut Session, bank_account: &str) -> Result<Option<Mode>> {
+/// The mode of the imports as `NAME` or `NAME/number`, if there are any.
+pub async fn mode_of(conn: &mut Session, family: &str) -> Result<Option<Mode>> {
     let mode = sqlx::query_scalar!(
         r#"SELECT mode AS "mode: Mode" FROM hookledger.bank_imports
-           WHERE bank_account = $1 AND imported_at IS NOT NULL
+           WHERE split_part(bank_account, '/', 1) = $1 AND imported_at IS NOT NULL
            LIMIT 1"#,
-        bank_account,
+        family,
     )
     .fetch_optional(conn)
     .await?;
     Ok(mode)
-}
-
-/// Each account number of this file, with the names that earlier imports have given it.
-pub async fn account_numbers(tx: &mut Tx, id: i64) -> Result<Vec<(String, Vec<String>)>> {
-    let numbers = sqlx::query!(
-        r#"SELECT account_number AS "number!",
-                  ARRAY(SELECT DISTINCT bank_account FROM hookledger.bank_statements
-                        WHERE account_number = own.account_number AND account_number <> ''
-                          AND bank_account IS NOT NULL
-                        ORDER BY 1) AS "names!: Vec<String>"
-           FROM (SELECT DISTINCT account_number FROM hookledger.bank_statements
-                 WHERE import_id = $1) own
-           ORDER BY 1"#,
-        id,
-    )
-    .map(|row| (row.number, row.names))
-    .fetch_all(&mut **tx)
-    .await?;
-    Ok(numbers)
 }
 
 /// Adds the upload's entries, and returns how many are new. `names` gives each account number its
@@ -234,13 +216,29 @@ pub async fn statements(
     Ok(statements)
 }
 
-/// Removes the texts that were imported before `cutoff`, of the entries that match no payout.
+/// Notes which text the entry shows, when a person is about to match it.
+pub async fn confirm_text(tx: &mut Tx, entry: EntryId) -> Result<()> {
+    sqlx::query!(
+        "UPDATE hookledger.bank_sightings
+         SET is_confirmed = coalesce(
+             reference = (SELECT reference FROM hookledger.bank_entries WHERE id = $1), false)
+         WHERE entry_id = $1",
+        entry,
+    )
+    .execute(&mut **tx)
+    .await?;
+    Ok(())
+}
+
+/// Removes the texts that were imported before `cutoff`, but for the one that each matched entry
+/// shows. Its others can be a stranger's.
 pub async fn expire_texts(tx: &mut Tx, cutoff: Timestamp) -> Result<u64> {
     let expired = sqlx::query!(
         "UPDATE hookledger.bank_sightings s SET reference = NULL
          WHERE import_id = ANY (ARRAY(SELECT id FROM hookledger.bank_imports WHERE imported_at < $1))
            AND reference IS NOT NULL
-           AND (SELECT true FROM hookledger.bank_matches WHERE entry_id = s.entry_id) IS NULL",
+           AND reference IS DISTINCT FROM (SELECT reference FROM hookledger.bank_entries
+                                           WHERE id = s.entry_id AND payout_id IS NOT NULL)",
         cutoff,
     )
     .execute(&mut **tx)

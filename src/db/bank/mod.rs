@@ -5,5 +5,6 @@ pub mod deposits;
 pub mod imports;
 pub mod matches;
 pub mod mentions;
+pub mod names;
 pub mod neighbours;
 pub mod uploads;

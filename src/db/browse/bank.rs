@@ -18,7 +18,7 @@ pub struct BankEntry {
     pub currency: String,
     /// In minor units. Positive when money comes in.
     pub amount: i64,
-    /// The bank's text. Null once it has expired.
+    /// The bank's text. Null once it has expired, or if it could be that of an equal entry.
     pub reference: Option<String>,
     pub payout_id: Option<String>,
     /// What the match rests on: `reference`, `amount` or `person`.

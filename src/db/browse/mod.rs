@@ -31,6 +31,7 @@ pub mod subscriptions;
 mod time_argument;
 pub mod time_zones;
 mod typed;
+pub mod unchecked_payouts;
 
 pub use select::{Page, Scope};
 pub use time_argument::TimeArgument;

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::select::{Scope, Select};
+use super::unchecked_payouts;
 use crate::db::{Result, Session};
 use crate::domain::Timestamp;
 use crate::domain::five_checks::Check;
@@ -86,7 +87,7 @@ pub async fn open_gaps(conn: &mut Session) -> Result<Vec<OpenGaps>> {
     Ok(gaps)
 }
 
-/// How far the bank statements of one currency reach, and the payouts that were due after that.
+/// How far the bank statements of one currency reach, and the payouts that wait for a further one.
 #[derive(Serialize, JsonSchema)]
 pub struct StatementsEnd {
     pub mode: String,
@@ -97,25 +98,31 @@ pub struct StatementsEnd {
     pub waiting_since: Option<NaiveDate>,
 }
 
-/// A currency with no statement is left out, since nobody need import any.
+/// A currency with no statement is left out, since nobody need import any. So are the payouts from
+/// before the first statement.
 pub async fn statement_ends(conn: &mut Session) -> Result<Vec<StatementsEnd>> {
-    let ends = sqlx::query_as!(
+    let mut ends = sqlx::query_as!(
         StatementsEnd,
-        r#"SELECT mode, currency, last_day AS "last_day!", waiting.count AS "waiting_payouts!",
-                  waiting.since AS waiting_since
-           FROM (SELECT mode, currency, max(last_day) AS last_day
-                 FROM hookledger.bank_statements
-                 WHERE bank_account IS NOT NULL AND last_day IS NOT NULL
-                 GROUP BY mode, currency) s,
-                LATERAL (SELECT count(*), min(arrival_date) AS since
-                         FROM hookledger.payout_records p
-                         WHERE (p.mode, p.currency) = (s.mode, s.currency)
-                           AND arrival_date > s.last_day AND arrival_date <= current_date
-                           AND status IN ('pending', 'paid') AND goes_to_bank
-                           AND bank_entry_id IS NULL) waiting
+        r#"SELECT mode, currency, max(last_day) AS "last_day!",
+                  0::bigint AS "waiting_payouts!", NULL::date AS waiting_since
+           FROM hookledger.bank_statements
+           WHERE bank_account IS NOT NULL AND last_day IS NOT NULL
+           GROUP BY mode, currency
            ORDER BY mode, currency"#
     )
-    .fetch_all(conn)
+    .fetch_all(&mut *conn)
     .await?;
+
+    let mut days = unchecked_payouts::by_day(conn).await?;
+    days.retain(|day| !day.precede_statements);
+    for day in days {
+        let is_own = |end: &&mut StatementsEnd| {
+            end.mode == day.mode.into_str() && end.currency == day.currency.code()
+        };
+        if let Some(end) = ends.iter_mut().find(is_own) {
+            end.waiting_payouts += day.count;
+            end.waiting_since.get_or_insert(day.arrival_date);
+        }
+    }
     Ok(ends)
 }

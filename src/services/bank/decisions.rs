@@ -11,7 +11,7 @@ use super::matcher;
 use super::neighbourhood::read_payouts;
 use crate::db::Tx;
 use crate::db::bank::matches::{self, Decision};
-use crate::db::bank::neighbours;
+use crate::db::bank::{imports, neighbours};
 use crate::db::browse::Scope;
 use crate::domain::account::EntityKey;
 use crate::domain::bank::evidence::{Entry, EntryId};
@@ -37,6 +37,7 @@ pub async fn confirm(context: &Context, pair: &Pair, run: &Run) -> Result<Correc
         payout: fitting_payout(&mut tx, pair).await?,
         is_match: true,
     };
+    imports::confirm_text(&mut tx, pair.entry).await?;
     decide(context, tx, decision, Correction::new(run.is_dry()), run).await
 }
 

@@ -1,8 +1,9 @@
 //! Importing an upload, and taking an import back. Each is one transaction, with its matches.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use super::matcher;
+use super::naming::{family_of, name_accounts};
 use crate::db::bank::imports::{self, Extent, Import};
 use crate::db::bank::{matches, neighbours, uploads};
 use crate::db::{self, Tx};
@@ -57,7 +58,7 @@ async fn importable(tx: &mut Tx, id: i64) -> Result<Import, Error> {
         return Err(Error::Refused(format!("upload {id} is imported already")));
     }
 
-    let name = &upload.bank_account;
+    let name = family_of(&upload.bank_account);
     match imports::mode_of(tx, name).await? {
         Some(earlier) if earlier != upload.mode => Err(Error::Refused(format!(
             "the bank account {name} has {earlier} statements, and this one would be {}. Give it \
@@ -66,39 +67,6 @@ async fn importable(tx: &mut Tx, id: i64) -> Result<Import, Error> {
         ))),
         _ => Ok(upload),
     }
-}
-
-/// Gives each account number of the file its bank account: `NAME`, or `NAME/number` if there are
-/// several. A number that has had either keeps it, or its entries would count twice.
-async fn name_accounts(
-    tx: &mut Tx,
-    upload: &Import,
-    warnings: &mut Vec<String>,
-) -> db::Result<BTreeMap<String, String>> {
-    let numbers = imports::account_numbers(tx, upload.id).await?;
-    let has_several = numbers.len() > 1;
-
-    let mut names = BTreeMap::new();
-    for (number, earlier_names) in numbers {
-        let plain = upload.bank_account.clone();
-        let numbered = format!("{plain}/{number}");
-        let name = if earlier_names.contains(&plain) || number.is_empty() {
-            plain
-        } else if earlier_names.contains(&numbered) || has_several {
-            numbered
-        } else {
-            plain
-        };
-
-        if let Some(other) = earlier_names.iter().find(|other| **other != name) {
-            warnings.push(format!(
-                "The account {number} has also been imported as {other}. Entries that are under \
-                 both names count twice."
-            ));
-        }
-        names.insert(number, name);
-    }
-    Ok(names)
 }
 
 fn account_in_file(extent: &Extent, mode: Mode) -> AccountInFile {

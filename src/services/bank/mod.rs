@@ -9,6 +9,7 @@ mod decisions;
 mod import;
 mod matcher;
 mod messages;
+mod naming;
 mod neighbourhood;
 mod outcome;
 mod search;
@@ -17,6 +18,7 @@ pub mod upload;
 
 pub use decisions::{Pair, confirm, reject, unmatch};
 pub use import::{import, take_back};
+pub use naming::family_of;
 
 use super::Context;
 use crate::db;

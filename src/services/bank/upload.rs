@@ -10,7 +10,7 @@ use std::time::Duration;
 use sha2::{Digest, Sha256};
 use tokio::sync::mpsc;
 
-use super::series;
+use super::{naming, series};
 use crate::config::{BankAccount, Name};
 use crate::db;
 use crate::db::bank::uploads;
@@ -37,19 +37,21 @@ pub struct BankFile {
 
 /// Stores the whole file or nothing of it, and returns the number by which it can be imported.
 pub async fn store(context: &Context, file: BankFile) -> Result<i64, Error> {
-    let Name(bank_account) = Name::try_from(file.bank_account.trim().to_owned())
+    let bank_account = file.bank_account.trim();
+    let Name(family) = Name::try_from(naming::family_of(bank_account).to_owned())
         .map_err(|problem| Error::Invalid(format!("the bank account {problem}")))?;
     let visible = file.name.chars().filter(|it| !it.is_control());
     let file_name: String = visible.take(LONGEST_FILE_NAME).collect();
     refuse_token_in(&context.config, &format!("{bank_account} {file_name}"))?;
+    naming::require_known_number(&mut *context.db.conn().await?, bank_account).await?;
 
-    let configured = context.config.bank_accounts.get(&bank_account);
+    let configured = context.config.bank_accounts.get(&family);
     let settings = configured.cloned().unwrap_or_default();
     let mode = mode_of(context, &settings).await?;
     let options = settings.read_options(file.accept_unbalanced);
 
     let mut tx = context.db.begin_bulk().await?;
-    let id = uploads::begin(&mut tx, &bank_account, mode, &file_name).await?;
+    let id = uploads::begin(&mut tx, bank_account, mode, &file_name).await?;
 
     let (sender, mut batches) = mpsc::channel(1);
     let reader = tokio::task::spawn_blocking(move || read(file.content, &options, &sender));
@@ -61,7 +63,7 @@ pub async fn store(context: &Context, file: BankFile) -> Result<i64, Error> {
 
     let result = reader.await.expect("the reader does not panic");
     let (summary, digest) = result.map_err(|error| {
-        let section = format!("bank_accounts.{bank_account}");
+        let section = format!("bank_accounts.{family}");
         let cause = error.to_string().replace("bank_accounts.NAME", &section);
         Error::Invalid(format!("{file_name}: {cause}"))
     })?;
@@ -69,7 +71,7 @@ pub async fn store(context: &Context, file: BankFile) -> Result<i64, Error> {
     if let Some(series) = series::of_statements(&summary.statements) {
         entries -= uploads::delete_repeats(&mut tx, id, &series).await?;
     }
-    let warnings = warnings(&summary, &bank_account);
+    let warnings = warnings(&summary, &family);
     uploads::finish(&mut tx, id, &summary, entries, &digest, &warnings).await?;
     tx.commit().await?;
     Ok(id)

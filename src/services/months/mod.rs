@@ -2,6 +2,7 @@
 
 mod calendar;
 pub mod close;
+mod deposits;
 pub mod entries;
 pub mod reading;
 pub mod settings;

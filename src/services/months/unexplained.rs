@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-use crate::db::browse::{Scope, settlement_status};
+use super::deposits;
+use crate::db::browse::Scope;
 use crate::db::months::contents;
 use crate::db::months::period::Period;
 use crate::db::months::unexplained::{self, OpenMismatch};
 use crate::db::{self, Result, Session};
-use crate::domain::accounting::month::Month;
 use crate::domain::accounting::open_item::{OpenItem, OpenItemKind as Kind};
 use crate::domain::money::Currency;
 use crate::domain::settlement::journal::LedgerAccount;
@@ -28,7 +28,7 @@ pub async fn list(conn: &mut Session, periods: &[Period]) -> Result<Vec<OpenItem
         items.extend(sales_without_rate(conn, period).await?);
     }
     items.extend(short_coverage(conn, last).await?);
-    items.extend(short_statements(conn, last).await?);
+    items.extend(deposits::not_shown(conn, last).await?);
     items.extend(backlog(conn, last).await?);
 
     let restore = db::restores::latest(conn).await?;
@@ -119,24 +119,6 @@ async fn short_coverage(conn: &mut Session, period: &Period) -> Result<Vec<OpenI
         let account = format!("{}:{}", short.provider, short.account);
         let text = format!("the lines of {account} have been read {how_far}");
         items.push(OpenItem::new(Kind::Coverage, text));
-    }
-    Ok(items)
-}
-
-/// No check misses a deposit on days that no statement covers.
-async fn short_statements(conn: &mut Session, period: &Period) -> Result<Vec<OpenItem>> {
-    let mut items = Vec::new();
-    for end in settlement_status::statement_ends(conn).await? {
-        let was_due_in_time = end
-            .waiting_since
-            .is_some_and(|day| Month::of(day) <= period.month);
-        if was_due_in_time && end.mode == period.mode.into_str() {
-            let text = format!(
-                "the bank statements in {} end on {}, and payouts were due after that",
-                end.currency, end.last_day
-            );
-            items.push(OpenItem::new(Kind::Coverage, text));
-        }
     }
     Ok(items)
 }

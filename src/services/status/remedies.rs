@@ -238,7 +238,7 @@ pub const HELD_EVENTS: Remedy = Remedy {
 
 pub const STATEMENTS: Remedy = Remedy {
     urgency: Urgency::Soon,
-    advice: "Import the statements since then. Nothing checks that these payouts have arrived \
+    advice: "Import the missing statements. Nothing checks that these payouts have arrived \
              meanwhile.",
     command: "bank imports",
     page: "/bank/imports",

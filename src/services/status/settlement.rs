@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use chrono::NaiveTime;
+use chrono::{NaiveDate, NaiveTime};
 use schemars::JsonSchema;
 use serde::Serialize;
 use strum::VariantArray;
@@ -13,6 +13,7 @@ use super::remedies::{self, Remedy};
 use crate::config::Config;
 use crate::db::browse::settlement_status::{self, OpenGaps, SettlementCoverage, StatementsEnd};
 use crate::db::{self, Session};
+use crate::domain::bank::days::DaySpan;
 use crate::domain::five_checks::Check;
 use crate::domain::money::Currency;
 use crate::domain::{Timestamp, words};
@@ -53,7 +54,7 @@ impl SettlementStatus {
         self.mismatches.iter().map(|gaps| gaps.count).sum()
     }
 
-    /// How long the first payout that was due after the end of the statements has waited for one.
+    /// How long the first payout of which no statement can tell has waited for one.
     pub fn longest_wait_for_statement(&self, now: Timestamp) -> Duration {
         let waits = self.statements.iter().map(|end| wait_at(end, now));
         waits.max().unwrap_or_default()
@@ -84,19 +85,25 @@ impl SettlementStatus {
         }
 
         for end in &self.statements {
-            if wait_at(end, now) > LONGEST_WAIT_FOR_STATEMENT {
-                let problem = format!(
-                    "The {} bank statements in {} end on {}, with {} due since",
-                    end.mode,
-                    end.currency,
-                    end.last_day,
-                    words::count(end.waiting_payouts as u64, "payout")
-                );
-                problems.push((problem, remedies::STATEMENTS));
+            if let Some(since) = end.waiting_since
+                && wait_at(end, now) > LONGEST_WAIT_FOR_STATEMENT
+            {
+                problems.push((wait_in_words(end, since), remedies::STATEMENTS));
             }
         }
         problems
     }
+}
+
+fn wait_in_words(end: &StatementsEnd, first_arrival: NaiveDate) -> String {
+    let needed = DaySpan::of_deposit(first_arrival);
+    let what_lacks = match needed.last > end.last_day {
+        true => format!("end on {}", end.last_day),
+        false => format!("have a gap between {} and {}", needed.first, needed.last),
+    };
+    let payouts = words::count(end.waiting_payouts as u64, "payout");
+    let StatementsEnd { mode, currency, .. } = end;
+    format!("The {mode} bank statements in {currency} {what_lacks}, with {payouts} still to check")
 }
 
 fn wait_at(end: &StatementsEnd, now: Timestamp) -> Duration {

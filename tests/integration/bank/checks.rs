@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{entry_of, gaps, in_bank, matches, settling_app};
 use crate::support::App;
 use crate::support::bank::{january, mt940, payout};
-use crate::support::stripe::{paid, with};
+use crate::support::stripe::with;
 
 /// `[payout, amount, reason]` of each suggestion.
 async fn suggestions(app: &App, options: &[&str]) -> Vec<Value> {
@@ -130,20 +130,5 @@ async fn a_sellers_payouts_are_looked_for_only_once_another_has_reached_our_bank
     assert_eq!(
         gaps(&app).await,
         json!([["po_a", "deposit_missing", -1000]])
-    );
-}
-
-#[tokio::test]
-async fn a_month_does_not_close_clean_while_a_payout_is_past_the_last_statement() {
-    let app = settling_app("").await;
-    app.pay_out([paid("pi_1", 1000), payout("po_a", 1000, 20)])
-        .await;
-    app.import(&mt940(1..=9, &[])).await;
-
-    let shown = app.cli(&["months", "show", "2026-01"]).await;
-
-    assert!(
-        shown.stdout.contains("statements in USD end on 2026-01-09"),
-        "{shown:#?}"
     );
 }

@@ -4,8 +4,11 @@ mod any_order;
 mod checks;
 mod imports;
 mod matching;
+mod names;
 mod overlaps;
 mod pages;
+mod texts;
+mod unchecked;
 mod whole_period;
 
 use serde_json::Value;

@@ -202,7 +202,7 @@ fn upload_form(request: &PageRequest, form: &UploadForm) -> Markup {
             (request.csrf_field())
             label {
                 "Bank account, such as main"
-                input name="bank_account" value=(form.bank_account) maxlength="64" required;
+                input name="bank_account" value=(form.bank_account) maxlength="200" required;
             }
             label .wide {
                 "File, up to " (MAX_FILE_BYTES >> 20) " MiB"

@@ -38,7 +38,7 @@ pub fn add_status(registry: &mut Registry, status: &ServiceStatus, config: &Conf
     );
     gauge(
         "payouts_awaiting_statement",
-        "Payouts that were due after the end of the bank statements",
+        "Payouts that are due on days which the bank statements do not cover",
         (settlement.statements.iter())
             .map(|end| end.waiting_payouts)
             .sum(),
