@@ -59,7 +59,7 @@ pub async fn append(tx: &mut Tx, messages: &[Message]) -> Result<()> {
          INSERT INTO hookledger.unpublished (first_id, message_ids)
          SELECT min(id), array_agg(id ORDER BY id)
          FROM written
-         -- Postgres would take the time to compress a longer list.
+         -- 240 IDs stay under the 2 kB at which Postgres takes the time to compress a list.
          GROUP BY (id - (SELECT min(id) FROM written)) / 240",
         columns.key.provider as _,
         columns.key.account as _,

@@ -149,11 +149,15 @@ macro_rules! account_of {
     };
 }
 
-/// Moves the `EntityKey` out of a row that has `payment_id` and the columns of an account.
+/// Moves the `EntityKey` out of a row that has the columns of an account. Its ID is in
+/// `payment_id`, unless another column is named.
 macro_rules! entity_key_of {
     ($row:ident) => {
+        $crate::db::rows::entity_key_of!($row, payment_id)
+    };
+    ($row:ident, $id_column:ident) => {
         $crate::domain::account::EntityKey {
-            id: $row.payment_id,
+            id: $row.$id_column,
             account: $crate::db::rows::account_of!($row),
         }
     };

@@ -25,7 +25,6 @@ use super::words::UnknownWord;
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[strum(parse_err_ty = UnknownWord, parse_err_fn = UnknownWord::of::<Self>)]
-#[schemars(rename = "Role")]
 pub enum AccessRole {
     App,
     Viewer,

@@ -25,6 +25,8 @@ pub trait List: Row + Serialize + JsonSchema + Sized + Send + Sync + 'static {
     /// Whether resolved rows are left out unless the filter has `all`. The console then offers a
     /// link to them.
     const HIDES_RESOLVED: bool = false;
+    /// Whether the query orders its rows by their [numbers](Self::number), and not by a date.
+    const IS_ORDERED_BY_NUMBER: bool = true;
 
     /// Its fields are both the command's flags and the query's keys.
     type Filter: clap::Args + Serialize + DeserializeOwned + JsonSchema + Send + Sync;
@@ -47,8 +49,7 @@ pub trait List: Row + Serialize + JsonSchema + Sized + Send + Sync + 'static {
         }
     }
 
-    /// The number by which the query orders its rows. It is the cursor, and names the row's
-    /// [detail](super::Detail).
+    /// It is the cursor, and names the row's [detail](super::Detail).
     fn number(&self) -> i64;
 
     /// Whether the filter looks into bodies, which only some roles may.
@@ -99,19 +100,17 @@ impl<L: List> PageOfRows<L> {
         let next = cursor_after(&rows, page);
         Self { rows, next }
     }
-
-    /// For rows that are not in the order of their numbers. The cursor names the last of them.
-    pub fn ending_at_last_row(rows: Vec<L>, page: Page) -> Self {
-        let is_full = rows.len() as i64 == page.limit;
-        let next = rows.last().map(List::number).filter(|_| is_full);
-        Self { rows, next }
-    }
 }
 
-/// The cursor of the next page, if these rows fill theirs. They can be in any order.
+/// The cursor of the next page, if these rows fill theirs. Rows that the query ordered by their
+/// numbers may have been sorted in another way since.
 pub(super) fn cursor_after<L: List>(rows: &[L], page: Page) -> Option<i64> {
     let is_full = rows.len() as i64 == page.limit;
-    let oldest = rows.iter().map(List::number).min();
+    let oldest = if L::IS_ORDERED_BY_NUMBER {
+        rows.iter().map(List::number).min()
+    } else {
+        rows.last().map(List::number)
+    };
     oldest.filter(|_| is_full)
 }
 

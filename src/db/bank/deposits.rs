@@ -26,7 +26,7 @@ pub async fn last_seen(
 ) -> Result<BTreeMap<EntityKey, LastSeen>> {
     let keys = EntityKeyColumns::of(payouts.iter());
     let rows = sqlx::query!(
-        r#"SELECT d.payout_id AS "payment_id!", d.provider AS "provider!", d.account AS "account!",
+        r#"SELECT d.payout_id AS "payout_id!", d.provider AS "provider!", d.account AS "account!",
                   d.mode AS "mode!: Mode", currency AS "currency!: Currency", amount AS "amount!",
                   arrival_date AS "arrival_date!", is_deposited AS "is_deposited!"
            FROM unnest($1::text[], $2::text[], $3::text[], $4::text[])
@@ -47,7 +47,7 @@ pub async fn last_seen(
             arrival_date: row.arrival_date,
             is_deposited: row.is_deposited,
         };
-        (entity_key_of!(row), seen)
+        (entity_key_of!(row, payout_id), seen)
     })
     .fetch_all(conn)
     .await?;
@@ -138,10 +138,10 @@ pub async fn take_queued(tx: &mut Tx, most: i64) -> Result<Vec<EntityKey>> {
                                    WHERE kind = 'match'
                                    ORDER BY entity_id
                                    LIMIT $1))
-           RETURNING entity_id AS payment_id, provider, account, mode AS "mode: Mode""#,
+           RETURNING entity_id AS payout_id, provider, account, mode AS "mode: Mode""#,
         most,
     )
-    .map(|row| entity_key_of!(row))
+    .map(|row| entity_key_of!(row, payout_id))
     .fetch_all(&mut **tx)
     .await?;
     Ok(payouts)
@@ -173,7 +173,7 @@ pub async fn audited_after(conn: &mut Session, after: &str, most: i64) -> Result
                ORDER BY 1
                LIMIT $2
            )
-           SELECT ids.payout_id AS "payment_id!", k.provider AS "provider!",
+           SELECT ids.payout_id AS "payout_id!", k.provider AS "provider!",
                   k.account AS "account!", k.mode AS "mode!: Mode",
                   (SELECT bank_entry_id FROM hookledger.payout_records
                    WHERE (payout_id, provider, account, mode)
@@ -195,7 +195,7 @@ pub async fn audited_after(conn: &mut Session, after: &str, most: i64) -> Result
         most,
     )
     .map(|row| Audited {
-        key: entity_key_of!(row),
+        key: entity_key_of!(row, payout_id),
         bank_entry_id: row.bank_entry_id,
         is_queued: row.is_queued,
     })

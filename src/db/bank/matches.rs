@@ -11,7 +11,7 @@ use crate::domain::bank::evidence::{Basis, EntryId, Match, Matches};
 pub async fn of_payouts(conn: &mut Session, payouts: &[EntityKey]) -> Result<Matches> {
     let keys = EntityKeyColumns::of(payouts.iter());
     let matches = sqlx::query!(
-        r#"SELECT m.payout_id AS "payment_id!", m.provider AS "provider!", m.account AS "account!",
+        r#"SELECT m.payout_id AS "payout_id!", m.provider AS "provider!", m.account AS "account!",
                   m.mode AS "mode!: Mode", entry_id AS "entry!", basis AS "basis!: Basis"
            FROM unnest($1::text[], $2::text[], $3::text[], $4::text[])
                     AS k (payout_id, provider, account, mode),
@@ -25,7 +25,7 @@ pub async fn of_payouts(conn: &mut Session, payouts: &[EntityKey]) -> Result<Mat
         keys.mode as _,
     )
     .map(|row| {
-        let payout = entity_key_of!(row);
+        let payout = entity_key_of!(row, payout_id);
         let basis = row.basis;
         (row.entry, Match { payout, basis })
     })
@@ -41,10 +41,10 @@ pub async fn delete(tx: &mut Tx, entries: &[EntryId]) -> Result<Vec<EntityKey>> 
     }
     let payouts = sqlx::query!(
         r#"DELETE FROM hookledger.bank_matches WHERE entry_id = ANY ($1)
-           RETURNING payout_id AS payment_id, provider, account, mode AS "mode: Mode""#,
+           RETURNING payout_id, provider, account, mode AS "mode: Mode""#,
         entries,
     )
-    .map(|row| entity_key_of!(row))
+    .map(|row| entity_key_of!(row, payout_id))
     .fetch_all(&mut **tx)
     .await?;
     Ok(payouts)
@@ -73,12 +73,12 @@ pub async fn add(tx: &mut Tx, matches: &Matches) -> Result<()> {
 
 pub async fn payout_of(tx: &mut Tx, entry: EntryId) -> Result<Option<EntityKey>> {
     let payout = sqlx::query!(
-        r#"SELECT payout_id AS payment_id, provider, account, mode AS "mode: Mode"
+        r#"SELECT payout_id, provider, account, mode AS "mode: Mode"
            FROM hookledger.bank_matches
            WHERE entry_id = $1"#,
         entry,
     )
-    .map(|row| entity_key_of!(row))
+    .map(|row| entity_key_of!(row, payout_id))
     .fetch_optional(&mut **tx)
     .await?;
     Ok(payout)
@@ -87,14 +87,14 @@ pub async fn payout_of(tx: &mut Tx, entry: EntryId) -> Result<Option<EntityKey>>
 /// The payouts that match this import's entries. A person can have chosen one of any day.
 pub async fn of_import(tx: &mut Tx, import: i64) -> Result<Vec<EntityKey>> {
     let payouts = sqlx::query!(
-        r#"SELECT payout_id AS "payment_id!", provider AS "provider!", account AS "account!",
+        r#"SELECT payout_id AS "payout_id!", provider AS "provider!", account AS "account!",
                   mode AS "mode!: Mode"
            FROM hookledger.bank_sightings s,
                 LATERAL (SELECT * FROM hookledger.bank_matches WHERE entry_id = s.entry_id OFFSET 0) m
            WHERE import_id = $1"#,
         import,
     )
-    .map(|row| entity_key_of!(row))
+    .map(|row| entity_key_of!(row, payout_id))
     .fetch_all(&mut **tx)
     .await?;
     Ok(payouts)
@@ -110,7 +110,7 @@ pub struct Decision {
 pub async fn decisions_on(conn: &mut Session, payouts: &[EntityKey]) -> Result<Vec<Decision>> {
     let keys = EntityKeyColumns::of(payouts.iter());
     let decisions = sqlx::query!(
-        r#"SELECT d.payout_id AS "payment_id!", d.provider AS "provider!", d.account AS "account!",
+        r#"SELECT d.payout_id AS "payout_id!", d.provider AS "provider!", d.account AS "account!",
                   d.mode AS "mode!: Mode", entry_id AS "entry!", is_match AS "is_match!"
            FROM unnest($1::text[], $2::text[], $3::text[], $4::text[])
                     AS k (payout_id, provider, account, mode),
@@ -125,7 +125,7 @@ pub async fn decisions_on(conn: &mut Session, payouts: &[EntityKey]) -> Result<V
     )
     .map(|row| Decision {
         entry: row.entry,
-        payout: entity_key_of!(row),
+        payout: entity_key_of!(row, payout_id),
         is_match: row.is_match,
     })
     .fetch_all(conn)

@@ -98,7 +98,7 @@ pub async fn add(tx: &mut Tx, mentions: &[Mention]) -> Result<()> {
 pub async fn of_payouts(conn: &mut Session, payouts: &[EntityKey]) -> Result<Vec<Mention>> {
     let keys = EntityKeyColumns::of(payouts.iter());
     let mentions = sqlx::query!(
-        r#"SELECT m.payout_id AS "payment_id!", m.provider AS "provider!", m.account AS "account!",
+        r#"SELECT m.payout_id AS "payout_id!", m.provider AS "provider!", m.account AS "account!",
                   m.mode AS "mode!: Mode", entry_id AS "entry!", import_id AS "import!",
                   span_start AS "start!", span_end AS "end!", is_certain AS "is_certain!"
            FROM unnest($1::text[], $2::text[], $3::text[], $4::text[])
@@ -115,7 +115,7 @@ pub async fn of_payouts(conn: &mut Session, payouts: &[EntityKey]) -> Result<Vec
     .map(|row| Mention {
         entry: row.entry,
         import: row.import,
-        payout: entity_key_of!(row),
+        payout: entity_key_of!(row, payout_id),
         place: Place {
             start: row.start,
             end: row.end,

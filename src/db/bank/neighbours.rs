@@ -61,7 +61,7 @@ pub async fn payouts(
     entries: &[EntryId],
 ) -> Result<Vec<EntityKey>> {
     let payouts = sqlx::query!(
-        r#"SELECT p.payout_id AS "payment_id!", p.provider AS "provider!", p.account AS "account!",
+        r#"SELECT p.payout_id AS "payout_id!", p.provider AS "provider!", p.account AS "account!",
                   p.mode AS "mode!: Mode"
            FROM unnest($1::text[], $2::text[], $3::bigint[], $4::date[], $5::date[])
                     AS s (mode, currency, amount, first_day, last_day),
@@ -85,7 +85,7 @@ pub async fn payouts(
         &column(searches, |search| search.days.last),
         entries,
     )
-    .map(|row| entity_key_of!(row))
+    .map(|row| entity_key_of!(row, payout_id))
     .fetch_all(conn)
     .await?;
     Ok(payouts)
@@ -99,7 +99,7 @@ pub async fn payouts_arriving(
     days: DaySpan,
 ) -> Result<Vec<EntityKey>> {
     let payouts = sqlx::query!(
-        r#"SELECT payout_id AS payment_id, provider, account, mode AS "mode: Mode"
+        r#"SELECT payout_id, provider, account, mode AS "mode: Mode"
            FROM hookledger.payout_records
            WHERE arrival_date BETWEEN $3 AND $4 AND (mode, currency) = ($1, $2)
            ORDER BY arrival_date, id"#,
@@ -108,7 +108,7 @@ pub async fn payouts_arriving(
         days.first,
         days.last,
     )
-    .map(|row| entity_key_of!(row))
+    .map(|row| entity_key_of!(row, payout_id))
     .fetch_all(conn)
     .await?;
     Ok(payouts)
@@ -121,7 +121,7 @@ pub async fn payouts_with_id(
     scope: &Scope,
 ) -> Result<Vec<EntityKey>> {
     let payouts = sqlx::query!(
-        r#"SELECT payout_id AS payment_id, provider, account, mode AS "mode: Mode"
+        r#"SELECT payout_id, provider, account, mode AS "mode: Mode"
            FROM hookledger.payout_records
            WHERE payout_id = $1 AND provider = coalesce($2, provider)
              AND account = coalesce($3, account)"#,
@@ -129,7 +129,7 @@ pub async fn payouts_with_id(
         scope.provider,
         scope.account,
     )
-    .map(|row| entity_key_of!(row))
+    .map(|row| entity_key_of!(row, payout_id))
     .fetch_all(conn)
     .await?;
     Ok(payouts)

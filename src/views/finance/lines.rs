@@ -14,27 +14,19 @@ use crate::domain::settlement::line::LineKind;
 use crate::services::Context;
 use crate::views::billing_words::money;
 use crate::views::related::Entity;
-use crate::views::{Cell, Column, Detail, Field, FilterField, HasProviderId, List, PageOfRows};
+use crate::views::{Cell, Column, Detail, Field, FilterField, HasProviderId, List};
 use crate::views::{Row, Section, Table, links, mismatches};
 
 impl List for SettlementLine {
     const NAME: &str = "settlement-lines";
     const TITLE: &str = "Settlement lines";
     const SUMMARY: &str = "The lines of the providers' balances, the latest first";
+    const IS_ORDERED_BY_NUMBER: bool = false;
 
     type Filter = Filter;
 
     async fn query(conn: &mut Session, filter: &Filter, page: Page) -> db::Result<Vec<Self>> {
         lines::list(conn, filter, page).await
-    }
-
-    async fn query_page(
-        conn: &mut Session,
-        filter: &Filter,
-        page: Page,
-    ) -> db::Result<PageOfRows<Self>> {
-        let rows = Self::query(conn, filter, page).await?;
-        Ok(PageOfRows::ending_at_last_row(rows, page))
     }
 
     fn number(&self) -> i64 {

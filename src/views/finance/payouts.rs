@@ -17,7 +17,7 @@ use crate::domain::settlement::payout::PayoutStatus;
 use crate::services::Context;
 use crate::views::related::Entity;
 use crate::views::{Cell, Column, Detail, Field, FilterField, HasProviderId, List, More};
-use crate::views::{PageOfRows, Row, Section, Table, links, mismatches};
+use crate::views::{Row, Section, Table, links, mismatches};
 
 /// The lines that a payout shows. The list of lines has the rest.
 const LATEST_LINES: Page = Page::first(50);
@@ -26,20 +26,12 @@ impl List for Payout {
     const NAME: &str = "payouts";
     const TITLE: &str = "Payouts";
     const SUMMARY: &str = "Payouts, the latest to arrive first";
+    const IS_ORDERED_BY_NUMBER: bool = false;
 
     type Filter = Filter;
 
     async fn query(conn: &mut Session, filter: &Filter, page: Page) -> db::Result<Vec<Self>> {
         payouts::list(conn, filter, page).await
-    }
-
-    async fn query_page(
-        conn: &mut Session,
-        filter: &Filter,
-        page: Page,
-    ) -> db::Result<PageOfRows<Self>> {
-        let rows = Self::query(conn, filter, page).await?;
-        Ok(PageOfRows::ending_at_last_row(rows, page))
     }
 
     fn number(&self) -> i64 {
