@@ -58,6 +58,12 @@ pub trait SettlementApi: Sync {
         None
     }
 
+    /// Where a provisional line changes in its old place in a list: for how long it can. Each sync
+    /// reads from the oldest such line on.
+    fn longest_provisional(&self) -> Option<TimeDelta> {
+        None
+    }
+
     /// The lists that a sync reads, in order.
     fn listings(&self) -> &'static [&'static str];
 

@@ -178,13 +178,15 @@ impl Lease {
         Ok(renewed.rows_affected() > 0)
     }
 
-    /// Notes that all lines of the span are read. It must touch what was complete before.
+    /// Notes that all lines of the span are read. It must touch what was complete before. They are
+    /// read even if somebody else has the lease by now, whose progress then stays.
     pub async fn complete(&self, tx: &mut Tx, span: TimeSpan) -> Result<()> {
         sqlx::query!(
             "UPDATE hookledger.settlement_accounts
-             SET complete_from = least(complete_from, $5), progress = NULL,
-                 complete_until = greatest(complete_until, $6)
-             WHERE (provider, account, mode, lease) = ($1, $2, $3, $4)",
+             SET complete_from = least(complete_from, $5),
+                 complete_until = greatest(complete_until, $6),
+                 progress = CASE WHEN lease <> $4 THEN progress END
+             WHERE (provider, account, mode) = ($1, $2, $3)",
             self.account.provider,
             self.account.name,
             self.account.mode.into_str(),
@@ -200,12 +202,11 @@ impl Lease {
     /// Notes that a line may be missing after this time, whatever was complete before.
     pub async fn end_coverage_at(&self, tx: &mut Tx, until: Timestamp) -> Result<()> {
         sqlx::query!(
-            "UPDATE hookledger.settlement_accounts SET complete_until = $5
-             WHERE (provider, account, mode, lease) = ($1, $2, $3, $4)",
+            "UPDATE hookledger.settlement_accounts SET complete_until = $4
+             WHERE (provider, account, mode) = ($1, $2, $3)",
             self.account.provider,
             self.account.name,
             self.account.mode.into_str(),
-            self.number,
             until,
         )
         .execute(&mut **tx)

@@ -74,7 +74,7 @@ pub async fn read(
             at: row.effective_at,
         };
         let payment = payments.entry(row.payment_id).or_default();
-        payment.add_line(moved, start.covers_time(row.kind, row.effective_at));
+        payment.add_line(moved, start.covers_movement(row.effective_at));
         payment.is_pending = row.is_pending;
     }
     Ok(payments)

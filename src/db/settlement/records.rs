@@ -2,13 +2,13 @@
 
 use crate::db::columns::{column, json_text};
 use crate::db::{Result, Session, Tx};
-use crate::domain::InboxId;
 use crate::domain::account::Account;
 use crate::domain::facts::Facts;
 use crate::domain::settlement::facts::SettlementFacts;
 use crate::domain::settlement::line::LineRecord;
 use crate::domain::settlement::payout::PayoutRecord;
 use crate::domain::settlement::records::{RecordIds, Records};
+use crate::domain::{InboxId, Timestamp};
 
 /// Those of these lines and payouts that are stored.
 pub async fn read(conn: &mut Session, account: &Account, ids: &RecordIds) -> Result<Records> {
@@ -177,4 +177,24 @@ pub async fn facts_of(
         }
     }
     Ok(found)
+}
+
+/// The time of the first provisional line from `since` on.
+pub async fn first_provisional(
+    conn: &mut Session,
+    account: &Account,
+    since: Timestamp,
+) -> Result<Option<Timestamp>> {
+    let first = sqlx::query_scalar!(
+        "SELECT min(effective_at) FROM hookledger.line_records
+         WHERE (provider, account, mode) = ($1, $2, $3) AND effective_at >= $4
+           AND is_provisional AND kind <> 'payout'",
+        account.provider,
+        account.name,
+        account.mode.into_str(),
+        since,
+    )
+    .fetch_one(conn)
+    .await?;
+    Ok(first)
 }

@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::facts::SettlementFacts;
-use super::journal::{Links, Source, Wanted, postings_of_line};
+use super::journal::{Links, Source, Wanted};
 use super::line::LineRecord;
 use super::payout::PayoutRecord;
 use super::start::Start;
-use crate::domain::InboxId;
+use crate::domain::{InboxId, Timestamp};
 
 /// The IDs of some lines and payouts.
 #[derive(Clone, Debug, Default)]
@@ -76,6 +76,13 @@ impl Records {
         has_news
     }
 
+    /// Whether a line or payout with this ID could be read at this time, or later.
+    pub fn was_readable_since(&self, id: &str, since: Timestamp) -> bool {
+        let of_line = self.lines.get(id).map(|record| record.told_at);
+        let of_payout = self.payouts.get(id).map(|record| record.told_at);
+        of_line.max(of_payout) >= Some(since)
+    }
+
     pub fn keep_only(&mut self, ids: &RecordIds) {
         self.lines.retain(|id, _| ids.lines.contains(id));
         self.payouts.retain(|id, _| ids.payouts.contains(id));
@@ -131,12 +138,9 @@ impl Records {
     /// What the line with this ID should have posted.
     pub fn wanted_for_line(&self, line_id: &str, start: Option<Start>) -> Wanted {
         let source = Source::Line(line_id.to_owned());
-        let Some(record) = self.lines.get(line_id) else {
+        let (Some(record), Some(start)) = (self.lines.get(line_id), start) else {
             return Wanted::nothing(source);
         };
-        if !start.is_some_and(|start| start.covers(&record.line)) {
-            return Wanted::nothing(source);
-        }
 
         Wanted {
             source,
@@ -145,7 +149,7 @@ impl Records {
                 payment_id: record.line.payment_id.clone(),
                 payout_id: record.line.about_payout.clone(),
             },
-            postings: postings_of_line(&record.line),
+            postings: start.postings_of(&record.line),
         }
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::facts::Amounts;
-use super::journal::{LedgerAccount, Posting, TransferKind};
+use super::journal::{LedgerAccount, Posting, TransferKind, postings_of_line};
 use super::line::{Line, LineKind};
 use super::payout::Payout;
 use crate::domain::{InboxId, Timestamp};
@@ -17,21 +17,54 @@ pub struct Start {
 }
 
 impl Start {
-    /// Whether the line is posted. Where no opening balance can be read, the lines that a later
-    /// payout pays out are all that shows what the provider held.
+    /// Whether the line is posted in full. Where no opening balance can be read, the lines that a
+    /// later payout pays out are all that shows what the provider held.
     pub fn covers(self, line: &Line) -> bool {
-        self.covers_time(line.kind, line.effective_at)
+        // An old payout's webhook implies lines, which may have been paid out before the start.
+        if line.kind == LineKind::Payout || line.is_provisional {
+            return line.effective_at >= self.at;
+        }
+        self.covers_movement(line.effective_at)
     }
 
-    pub fn covers_time(self, kind: LineKind, effective_at: Timestamp) -> bool {
-        let stands_for_opening = !self.has_opening_balance && kind != LineKind::Payout;
-        effective_at >= self.at || stands_for_opening
+    /// The same for the line of a capture, refund or dispute.
+    pub fn covers_movement(self, effective_at: Timestamp) -> bool {
+        effective_at >= self.at || !self.has_opening_balance
+    }
+
+    /// What the line posts, if anything.
+    pub fn postings_of(self, line: &Line) -> Vec<Posting> {
+        if self.covers(line) {
+            return postings_of_line(line);
+        }
+
+        // An old payout can be a line of a later one, beside the sales that it has paid out.
+        let is_in_a_later_payout = line.kind == LineKind::Payout && line.payout_id.is_some();
+        if self.has_opening_balance || !is_in_a_later_payout {
+            return Vec::new();
+        }
+        vec![Posting {
+            effective_at: self.at,
+            kind: TransferKind::Opening,
+            debit: LedgerAccount::ProviderFunds,
+            credit: LedgerAccount::Opening,
+            currency: line.currency,
+            amount: line.net,
+        }]
+    }
+
+    /// Whether the payout had left before the start. `own_gross` is what the lines with which it
+    /// left and came back have posted.
+    pub fn is_after(self, payout: &Payout, own_gross: i64) -> bool {
+        // A report can tell of a return, and not of when that payout had left.
+        let has_only_come_back = payout.status.is_undone() && own_gross == payout.amount;
+        payout.created_at < self.at || (has_only_come_back && !self.has_opening_balance)
     }
 
     /// A payout that left before the start was never in `in_transit`. If it comes back, its line
     /// takes `returned` from there, so the opening has to put that in.
     pub fn posting_for_old_payout(self, payout: &Payout, returned: i64) -> Option<Posting> {
-        (payout.created_at < self.at).then_some(Posting {
+        self.is_after(payout, returned).then_some(Posting {
             effective_at: self.at,
             kind: TransferKind::Opening,
             debit: LedgerAccount::InTransit,

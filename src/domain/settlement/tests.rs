@@ -296,3 +296,18 @@ fn only_what_goes_against_its_kind_is_a_reversal() {
     assert_eq!(reversals(LineKind::Payout, "-135"), [false]);
     assert_eq!(reversals(LineKind::Payout, "135"), [true]);
 }
+
+#[test]
+fn a_record_outweighs_only_what_was_unreadable_before_it() {
+    let pending = payout(PayoutStatus::Pending, Members::NotYet);
+    let facts = SettlementFacts {
+        lines: vec![pending.leaving_line()],
+        ..SettlementFacts::of_payout(pending, day(3))
+    };
+    let mut records = Records::default();
+    records.merge(&facts, 1);
+
+    assert!(records.was_readable_since("po_1", day(2)));
+    assert!(!records.was_readable_since("po_1", day(4)));
+    assert!(!records.was_readable_since("po_2", day(2)));
+}

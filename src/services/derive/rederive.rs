@@ -83,6 +83,7 @@ pub async fn entities(
         .filter_map(|event| event.stored.outcome.entity_id.clone());
     let ids = Vec::from_iter(BTreeSet::from_iter(filed_ids));
 
+    settlement::audit::lock_journals(tx, &ids, &events).await?;
     let entries = stored
         .rederive(tx, config, events, request, correction)
         .await?;

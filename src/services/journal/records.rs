@@ -7,13 +7,13 @@ use super::{gaps, posting};
 use crate::db::settlement::work::{self, WHOLE_ACCOUNT, Work};
 use crate::db::settlement::{accounts, records};
 use crate::db::{self, Session, Tx};
-use crate::domain::InboxId;
 use crate::domain::account::Account;
 use crate::domain::settlement::checks::{GapKind, check_line};
 use crate::domain::settlement::facts::{SettlementFacts, Unreadable};
 use crate::domain::settlement::journal::{JournalTransfer, Wanted};
 use crate::domain::settlement::records::{RecordIds, Records};
 use crate::domain::settlement::start::Start;
+use crate::domain::{InboxId, Timestamp};
 
 /// Bounds the facts that are held at once.
 const EVENTS_AT_ONCE: usize = 20;
@@ -33,7 +33,8 @@ pub struct OpenRecords {
     pub stored: Records,
     /// As they are to be saved.
     pub current: Records,
-    pub unreadable: Vec<Unreadable>,
+    /// Each with the time at which it was told.
+    unreadable: Vec<(Unreadable, Timestamp)>,
 }
 
 impl OpenRecords {
@@ -51,6 +52,13 @@ impl OpenRecords {
 
     pub fn ids(&self) -> &RecordIds {
         &self.ids
+    }
+
+    /// Notes what the event tells of, and cannot be read.
+    pub fn note_unreadable(&mut self, facts: &SettlementFacts) {
+        for unreadable in &facts.unreadable {
+            self.unreadable.push((unreadable.clone(), facts.told_at));
+        }
     }
 
     /// What each of these lines should have posted.
@@ -107,8 +115,8 @@ impl OpenRecords {
             let gap = posted.and_then(check_line);
             found.extend(gap.map(|gap| gaps::mismatch_of(account, id, &gap)));
         }
-        for unreadable in &self.unreadable {
-            if !self.current.lines.contains_key(&unreadable.id) {
+        for (unreadable, told_at) in &self.unreadable {
+            if !self.current.was_readable_since(&unreadable.id, *told_at) {
                 ids.insert(&unreadable.id);
                 found.push(gaps::of_unreadable(account, unreadable));
             }

@@ -15,6 +15,7 @@ use crate::domain::settlement::journal::{JournalTransfer, Source};
 use crate::domain::settlement::records::RecordIds;
 use crate::services::correction::Correction;
 use crate::services::journal::{self, OpenRecords, derive_records};
+use crate::services::translation::RereadEvent;
 
 const PAYOUTS_AT_ONCE: usize = 100;
 
@@ -42,6 +43,22 @@ pub async fn payments_with_wrong_opening(
         wrong.extend(unqueued.iter().map(|id| account.entity(id)));
     }
     Ok(wrong)
+}
+
+/// Locks each journal on which deriving these payments and events again can bear. That comes before
+/// any balance or destination is written, as with a worker and the matcher, or they could deadlock.
+pub async fn lock_journals(tx: &mut Tx, ids: &[String], events: &[RereadEvent]) -> db::Result<()> {
+    let mut accounts = BTreeSet::from_iter(audit::accounts_of_payments(tx, ids).await?);
+    for event in events {
+        if event.stored_settlement_facts().is_some() {
+            accounts.insert(event.stored.account.clone());
+        }
+    }
+
+    for account in &accounts {
+        journal::lock(tx, account).await?;
+    }
+    Ok(())
 }
 
 /// Posts the opening of these payments as their ledger now calls for, and checks them.

@@ -105,7 +105,7 @@ async fn has_news(
     }
 
     let mut unreadable: Vec<&str> = facts.unreadable.iter().map(|of| of.id.as_str()).collect();
-    unreadable.retain(|id| !known.lines.contains_key(*id));
+    unreadable.retain(|id| !known.was_readable_since(id, facts.told_at));
     if unreadable.is_empty() {
         return Ok(false);
     }

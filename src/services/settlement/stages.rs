@@ -125,7 +125,7 @@ impl StageReader<'_> {
                 Err(Error::Provider(Failure::Permanent(
                     Reason::NotFound | Reason::Rejected,
                     _,
-                ))) => {}
+                ))) if self.is_on_first_page() => {}
                 Err(error) => return Err(error),
             }
             self.batch
@@ -139,10 +139,33 @@ impl StageReader<'_> {
         }
     }
 
+    fn is_on_first_page(&self) -> bool {
+        self.progress.cursor.is_none()
+    }
+
     /// Reads a list to its end, from where the progress stands in it.
     async fn read_list(&mut self, name: &str, list: List) -> Result<(), Error> {
         let saved = self.progress.cursor.take().filter(|(of, _)| of == name);
-        let mut cursor = saved.map(|(_, cursor)| cursor);
+        let Some((_, saved_cursor)) = saved else {
+            return self.read_pages(name, list, None).await;
+        };
+
+        match self.read_pages(name, list, Some(saved_cursor)).await {
+            // A cursor can expire before its run is resumed.
+            Err(Error::Provider(Failure::Permanent(Reason::NotFound | Reason::Rejected, _))) => {
+                self.progress.cursor = None;
+                self.read_pages(name, list, None).await
+            }
+            result => result,
+        }
+    }
+
+    async fn read_pages(
+        &mut self,
+        name: &str,
+        list: List,
+        mut cursor: Option<String>,
+    ) -> Result<(), Error> {
         let mut followed = Cursors::default();
 
         loop {

@@ -10,6 +10,7 @@ pub use super::stages::{OnProgress, Progress};
 use super::summary::Counts;
 use crate::config::ConfigError;
 use crate::db::settlement::accounts::{self, SettledAccount};
+use crate::db::settlement::records;
 use crate::db::{self, reconciliations};
 use crate::domain::Timestamp;
 use crate::domain::account::Account;
@@ -154,7 +155,8 @@ pub async fn sync(
         key_check?;
         importer.catch_up_with_queue().await?;
 
-        let (mut since, mut counts) = (since, Counts::default());
+        let mut since = back_to_provisional_lines(context, api, account, start_at, since).await?;
+        let mut counts = Counts::default();
         if let Some(interrupted) = interrupted_since(stored.as_ref(), since) {
             let finished = read_span(interrupted).await?;
             since = (finished.complete_until - OVERLAP).max(finished.since);
@@ -190,6 +192,23 @@ fn earliest_to_read(
         None => stored.start.at,
     };
     Some(asked.map_or(unread_from, |asked| asked.min(unread_from)))
+}
+
+/// Moves `since` back to the oldest line that can still change in its place.
+async fn back_to_provisional_lines(
+    context: &Context,
+    api: &dyn SettlementApi,
+    account: &Account,
+    start_at: Timestamp,
+    since: Timestamp,
+) -> db::Result<Timestamp> {
+    let Some(longest) = api.longest_provisional() else {
+        return Ok(since);
+    };
+    let earliest = (since - longest).max(start_at);
+    let first =
+        records::first_provisional(&mut *context.db.conn().await?, account, earliest).await?;
+    Ok(first.map_or(since, |first| first.min(since)))
 }
 
 /// The saved progress, if that run has covered all from `since` on.

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use super::stripe;
+use crate::support::Finished;
 use crate::support::settled::{SettledShop, recent_period};
 
 const A_SALE: &str = "(SELECT id FROM hookledger.line_records WHERE kind = 'capture' ORDER BY effective_at DESC LIMIT 1)";
@@ -129,4 +130,46 @@ async fn a_transfer_of_settlement_cannot_be_changed() {
         let refusal = shop.app.db.try_execute(change).await.unwrap_err();
         assert!(refusal.to_string().contains("append-only"), "{refusal}");
     }
+}
+
+/// A worker and the matcher take the journal's lock first, so the other order could deadlock.
+#[tokio::test]
+async fn a_discard_waits_for_the_journal_before_it_writes_anything() {
+    let shop = SettledShop::start(stripe(), &recent_period(35, 14, 20)).await;
+    let db = &shop.app.db;
+    shop.send_all_webhooks().await;
+    shop.app.server().kill();
+    let gate = db
+        .shut_gate("BEFORE INSERT ON hookledger.line_records")
+        .await;
+
+    let discard_during_the_sync = async {
+        gate.reached().await;
+        let payment = "SELECT min(payment_id) FROM hookledger.ledger_transfers";
+        let payment = db.rows(payment).await;
+        let events = format!(
+            "SELECT id::text FROM hookledger.inbox WHERE payment_id = '{}'",
+            payment[0].as_str().unwrap()
+        );
+        let events: Vec<String> = serde_json::from_value(db.rows(&events).await).unwrap();
+        let mut discard = vec!["events", "discard", "--yes"];
+        discard.extend(events.iter().map(String::as_str));
+
+        let count_writers = async {
+            db.wait_for_sessions(1, "wait_event = 'advisory'").await;
+            let writers = "SELECT count(*) FROM pg_locks
+                WHERE relation = 'hookledger.ledger_transfers'::regclass AND mode = 'RowExclusiveLock'
+                  AND pid IN (SELECT pid FROM pg_stat_activity
+                              WHERE datname = current_database() AND wait_event = 'advisory')";
+            let writers = db.rows(writers).await;
+            gate.open().await;
+            writers
+        };
+        tokio::join!(shop.app.cli(&discard), count_writers)
+    };
+    let (_, (discarded, writers)) =
+        tokio::join!(Finished::run(shop.sync_command()), discard_during_the_sync);
+
+    assert_eq!(writers, json!([0]));
+    discarded.success();
 }

@@ -11,6 +11,7 @@ use rand::rngs::StdRng;
 use rand::seq::SliceRandom;
 use serde_json::{Value, json};
 
+use super::ADYEN;
 use crate::support::Finished;
 use crate::support::settled::{SettledShop, recent_period};
 
@@ -38,10 +39,6 @@ macro_rules! tests_of {
         }
     };
 }
-
-const ADYEN: Dialect = Dialect::Adyen {
-    automatic_capture: false,
-};
 
 tests_of!(adyen, ADYEN, 21);
 // Paddle pays out once a month.

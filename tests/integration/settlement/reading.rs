@@ -5,7 +5,7 @@ use hookledger::testkit::provider::api::Fault;
 use hookledger::testkit::provider::settlement::Period;
 use serde_json::json;
 
-use super::stripe;
+use super::{ADYEN, stripe};
 use crate::support::settled::{DAY, SettledShop, recent_period};
 use crate::support::stripe::paid;
 use crate::support::{App, Finished, eventually};
@@ -240,11 +240,8 @@ async fn a_start_that_paypal_no_longer_has_is_refused_and_leaves_the_old_one() {
 
 #[tokio::test]
 async fn reports_are_complete_only_up_to_the_first_batch_that_is_missing() {
-    let adyen = Dialect::Adyen {
-        automatic_capture: false,
-    };
-    let shop = SettledShop::start(adyen, &recent_period(30, 21, 80)).await;
-    let reports = adyen.reports_of(&shop.books);
+    let shop = SettledShop::start(ADYEN, &recent_period(30, 21, 80)).await;
+    let reports = ADYEN.reports_of(&shop.books);
     let complete_after = async |index: usize| {
         shop.app.write("batch.csv", &reports[index].text);
         let import = [

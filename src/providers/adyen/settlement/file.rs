@@ -37,12 +37,12 @@ pub fn read(file: &mut dyn Read, options: &ReadOptions, keep: KeepPart) -> Resul
 
         let on_this_line = |problem| Error::Row { line, problem };
         let row = SettlementRow::read(&cells, format).map_err(on_this_line)?;
-        batches.note(&row).map_err(on_this_line)?;
+        let occurrence = occurrences.count(row.fingerprint());
+        batches.note(&row, occurrence).map_err(on_this_line)?;
         if let Some(reference) = &row.psp_reference {
             references.note(reference);
         }
 
-        let occurrence = occurrences.count(row.fingerprint());
         let line_count = lines::of(&row, occurrence).len();
         let sub_account = Some(row.batch.merchant_account);
         parts.add(sub_account, StoredRow { cells, occurrence }, line_count)?;
@@ -61,12 +61,19 @@ struct Batches(BTreeMap<Batch, BatchSoFar>);
 struct BatchSoFar {
     net: i64,
     has_payout: bool,
+    /// How many of its rows equal no other.
+    single_rows: u64,
 }
 
 impl Batches {
-    fn note(&mut self, row: &SettlementRow) -> Result<(), String> {
+    fn note(&mut self, row: &SettlementRow, occurrence: u32) -> Result<(), String> {
         let so_far = self.0.entry(row.batch.clone()).or_default();
         so_far.net = so_far.net.saturating_add(row.net.amount());
+        match occurrence {
+            1 => so_far.single_rows += 1,
+            2 => so_far.single_rows = so_far.single_rows.saturating_sub(1),
+            _ => {}
+        }
 
         // A batch that is there twice would have each of its rows counted twice.
         if row.kind == RowKind::Payout && std::mem::replace(&mut so_far.has_payout, true) {
@@ -94,6 +101,14 @@ impl Batches {
                     batch.merchant_account,
                     batch.currency,
                     batch.currency.decimal(rows.net),
+                )));
+            }
+            // A batch has at least its payout, or the row that carries it on, only once.
+            if rows.single_rows == 0 {
+                return Err(Error::File(format!(
+                    "each row of batch {} of {:?} is there more than once. A file must hold each \
+                     batch once",
+                    batch.number, batch.merchant_account,
                 )));
             }
         }

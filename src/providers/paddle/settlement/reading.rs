@@ -57,7 +57,7 @@ enum Choice {
 async fn list(session: &ApiSession<'_>, asked: &ListQuery<'_>) -> Result<SettlementPage, Failure> {
     let cursor = asked.after.map(str::to_owned);
     let fetched = get_page(session, asked.listing, params_for(asked), cursor).await?;
-    let (choose, fields): (fn(&Object, Timestamp) -> Choice, _) = match asked.listing {
+    let (choose, fields): (fn(&Object, &ListQuery) -> Choice, _) = match asked.listing {
         TRANSACTIONS => (choose_transaction, TRANSACTION_FIELDS),
         ADJUSTMENTS => (choose_adjustment, ADJUSTMENT_FIELDS),
         _ => (choose_event, EVENT_FIELDS),
@@ -69,7 +69,7 @@ async fn list(session: &ApiSession<'_>, asked: &ListQuery<'_>) -> Result<Settlem
     };
     let mut kept: Vec<RawJson> = Vec::new();
     for entity in &fetched.objects {
-        match choose(&Object::of(entity)?, asked.since) {
+        match choose(&Object::of(entity)?, asked) {
             Choice::Keep => kept.push(only_fields(entity, fields)?),
             Choice::Skip => {}
             Choice::Stop => page.next = None,
@@ -104,7 +104,7 @@ fn params_for(asked: &ListQuery) -> QueryParams {
     }
 }
 
-fn choose_transaction(transaction: &Object, since: Timestamp) -> Choice {
+fn choose_transaction(transaction: &Object, asked: &ListQuery) -> Choice {
     let status = transaction.get("status");
     let is_paid = status.is("paid") || status.is("completed");
     let total = transaction.at("/details/totals/grand_total", |total| total.count());
@@ -112,15 +112,17 @@ fn choose_transaction(transaction: &Object, since: Timestamp) -> Choice {
         return Choice::Skip;
     }
 
+    // A sale can be completed long after its money was captured.
+    let start = asked.journal_start.unwrap_or(asked.since);
     match paid_at(transaction) {
-        Ok(paid_at) if was_paid_out_before(paid_at, since) => Choice::Skip,
+        Ok(paid_at) if was_paid_out_before(paid_at, start) => Choice::Skip,
         Ok(paid_at) if status.is("paid") => Choice::WaitFrom(paid_at),
         _ => Choice::Keep,
     }
 }
 
-fn choose_adjustment(adjustment: &Object, since: Timestamp) -> Choice {
-    if is_before(adjustment.get("created_at"), since - LONGEST_REVIEW) {
+fn choose_adjustment(adjustment: &Object, asked: &ListQuery) -> Choice {
+    if is_before(adjustment.get("created_at"), asked.since - LONGEST_REVIEW) {
         return Choice::Stop;
     }
     let status = ADJUSTMENT_STATUSES.status(adjustment.get("status"));
@@ -133,13 +135,13 @@ fn choose_adjustment(adjustment: &Object, since: Timestamp) -> Choice {
     }
 
     match moved_at(adjustment) {
-        Ok(moved_at) if moved_at < since => Choice::Skip,
+        Ok(moved_at) if moved_at < asked.since => Choice::Skip,
         _ => Choice::Keep,
     }
 }
 
-fn choose_event(event: &Object, since: Timestamp) -> Choice {
-    if is_before(event.get("occurred_at"), since - LONGEST_UNPAID) {
+fn choose_event(event: &Object, asked: &ListQuery) -> Choice {
+    if is_before(event.get("occurred_at"), asked.since - LONGEST_UNPAID) {
         return Choice::Stop;
     }
     let event_type = event.get("event_type");
@@ -151,8 +153,8 @@ fn choose_event(event: &Object, since: Timestamp) -> Choice {
 
 /// An old transaction is listed again when it is revised. A payout is made on the 1st, of all that
 /// came before.
-fn was_paid_out_before(paid_at: Timestamp, since: Timestamp) -> bool {
-    let first_of_month = since
+fn was_paid_out_before(paid_at: Timestamp, start: Timestamp) -> bool {
+    let first_of_month = start
         .date_naive()
         .with_day(1)
         .expect("each month has a 1st");

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use chrono::{SubsecRound, Utc};
+use chrono::{SubsecRound, TimeDelta, Utc};
 use futures_util::FutureExt;
 use serde::{Deserialize, Serialize};
 use serde_json::value::to_raw_value;
@@ -42,6 +42,10 @@ impl SettlementApi for PayPalSettlement {
 
     fn oldest_kept(&self) -> Option<Timestamp> {
         Some(oldest_kept())
+    }
+
+    fn longest_provisional(&self) -> Option<TimeDelta> {
+        Some(LONGEST_PENDING)
     }
 
     fn listings(&self) -> &'static [&'static str] {

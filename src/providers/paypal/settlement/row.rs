@@ -108,6 +108,8 @@ pub fn read(row: &Object, line_id: String, strays: &BTreeSet<String>) -> Result<
         fee,
         net: gross.amount() - fee,
         payment_id,
+        // It can yet get its fee, or be denied. A hold is pending too, and stays as it is.
+        is_provisional: status == RowStatus::Pending && kind.movement().is_some(),
         ..Line::new(line_id, kind, code, gross, began_at)
     };
     if kind == LineKind::Fee {

@@ -26,6 +26,8 @@ pub const DISPUTES: &str = "disputes";
 const LONGEST_LAG: TimeDelta = TimeDelta::days(1);
 /// A settlement that is held up by holidays is processed within this time.
 const LONGEST_PROCESSING: TimeDelta = TimeDelta::days(7);
+/// A processed settlement can still fail, and no event or row says so. It is listed for this long.
+const LONGEST_UNTIL_FAILURE: TimeDelta = TimeDelta::days(14);
 
 pub struct RazorpaySettlement;
 
@@ -63,7 +65,9 @@ async fn list_settlements(
     session: &ApiSession<'_>,
     asked: &ListQuery<'_>,
 ) -> Result<SettlementPage, Failure> {
-    let filter = created_between(asked.since, asked.until);
+    let start = asked.journal_start.unwrap_or(asked.since);
+    let since = (asked.since - LONGEST_UNTIL_FAILURE).max(start);
+    let filter = created_between(since, asked.until);
     let cursor = asked.after.map(str::to_owned);
     let page = get_page(session, &[SETTLEMENTS], filter, cursor).await?;
     page_of_settlements(&page.objects, page.next)

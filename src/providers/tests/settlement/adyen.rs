@@ -227,6 +227,10 @@ fn a_file_that_is_not_the_whole_report_is_refused_with_the_cause() {
             "line 18: batch 4 has a second MerchantPayout",
         ),
         (
+            report(5, &[ROWS[2], "Balancetransfer,,,,,,EUR,,40.00,,,,"]).repeat(2),
+            "each row of batch 5 of \"Shop\" is there more than once",
+        ),
+        (
             file.replace("PAYMENT000000003", "8.81E+15"),
             "line 5: Psp Reference",
         ),

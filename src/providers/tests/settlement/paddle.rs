@@ -235,3 +235,14 @@ fn a_report_whose_unit_is_not_clear_or_of_another_kind_is_refused() {
         "{refusal}"
     );
 }
+
+#[test]
+fn a_later_sync_reads_a_sale_of_last_month_that_was_completed_since() {
+    let captured_earlier = json!({ "payments": [{ "captured_at": "2026-02-27T00:00:00Z" }] });
+    let mut books = Books::of("paddle");
+    books.journal_start = Some(time("2026-01-02T00:00:00Z"));
+
+    sync(&mut books, &[transaction("txn_1", captured_earlier)], &[]);
+
+    assert_eq!(books.line("txn_1").fee, 3311);
+}

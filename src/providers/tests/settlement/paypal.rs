@@ -250,3 +250,16 @@ fn a_start_that_paypal_no_longer_has_is_refused() {
 
     assert!(result.unwrap_err().to_string().contains("three years"));
 }
+
+#[test]
+fn a_pending_sale_is_provisional_and_a_hold_is_not() {
+    let pending = || json!({ "transaction_status": "P" });
+
+    let books = synced(&[
+        row("SALE", "T0006", 1, "50.00", pending()),
+        row("H1", "T2103", 2, "-40.00", pending()),
+    ]);
+
+    assert!(books.line_of_type("T0006").is_provisional);
+    assert!(!books.line_of_type("T2103").is_provisional);
+}

@@ -198,3 +198,16 @@ fn a_settlement_that_fails_after_its_webhook_comes_back_once() {
     assert!(books.payout("setl_1").bank_references.contains("UTR1"));
     assert_eq!((books.lines().len(), books.funds()), (2, 0));
 }
+
+#[test]
+fn a_later_sync_finds_that_a_processed_settlement_has_failed() {
+    let processed = settlement("setl_1", SETTLED_AT, 700);
+    let failed = with(processed.clone(), json!({ "status": "failed" }));
+    let mut books = synced(SETTLED_AT, &[processed], &[]);
+    books.journal_start = chrono::DateTime::from_timestamp(SETTLED_AT, 0);
+
+    let five_days_later = SETTLED_AT + 5 * 86_400;
+    let books = synced_into(books, five_days_later, &[failed], &[]);
+
+    assert_eq!(books.payout("setl_1").status, PayoutStatus::Failed);
+}

@@ -88,7 +88,7 @@ impl LockedSettlement {
             (facts.lines.iter()).any(|line| !records.current.lines.contains_key(&line.line_id));
 
         let has_news = records.current.merge(facts, event.id());
-        records.unreadable.extend(facts.unreadable.iter().cloned());
+        records.note_unreadable(facts);
         if let Some(balance) = &facts.balance {
             let observed = (account.clone(), event.id(), balance.clone());
             self.balances.push(observed);

@@ -47,7 +47,7 @@ pub async fn rederive(
         let mut records = OpenRecords::read(tx, account, share.ids.clone()).await?;
         records.current = derive_records(tx, &share.ids, &records.stored, &share.facts).await?;
         for facts in share.facts.values().flatten() {
-            records.unreadable.extend(facts.unreadable.iter().cloned());
+            records.note_unreadable(facts);
         }
 
         let corrected = records.current.news_since(&records.stored);
