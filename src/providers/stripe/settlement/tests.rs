@@ -106,6 +106,21 @@ fn a_minimum_balance_is_held_and_costs_nothing() {
 }
 
 #[test]
+fn a_payout_of_900_is_the_net_of_a_sale_of_1000_and_a_minimum_balance_of_100() {
+    let hold = "payout_minimum_balance_hold";
+    let page = json!({ "of_payout": "po_1", "balance_transactions": [
+        transaction("charge", "charge", 1000, json!({ "source": charge("usd", 1000, 1000) })),
+        transaction(hold, hold, -100, json!({})),
+        transaction("payout", "payout", -900, json!({ "source": "po_1" })),
+    ]});
+
+    let lines = facts_of(&page).lines;
+
+    let members = lines.iter().filter(|line| line.payout_id.is_some());
+    assert_eq!(members.map(|line| line.net).sum::<i64>(), 900);
+}
+
+#[test]
 fn a_share_of_a_platforms_sale_is_no_capture() {
     let mut source = charge("usd", 900, 900);
     source["source_transfer"] = json!("tr_1");
