@@ -84,9 +84,11 @@ async fn play_with_kills(period: &Period) {
     let mut webhooks = shop.dialect.webhooks_of(&shop.books);
     webhooks.shuffle(&mut StdRng::seed_from_u64(period.seed));
 
+    // A worker may book the pages of a killed sync, and those can hold all lines. So only the first
+    // sync is sure to post, while each payout's list writes its lines again.
     let kill_points = [
-        "BEFORE INSERT ON hookledger.line_records",
         "AFTER INSERT ON hookledger.settlement_transfers",
+        "BEFORE INSERT ON hookledger.line_records",
         "AFTER UPDATE OF payout_id ON hookledger.line_records",
     ];
     let parts = webhooks.chunks(webhooks.len().div_ceil(kill_points.len()));
