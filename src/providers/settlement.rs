@@ -58,8 +58,8 @@ pub trait SettlementApi: Sync {
         None
     }
 
-    /// Where a provisional line changes in its old place in a list: for how long it can. Each sync
-    /// reads from the oldest such line on.
+    /// For how long a provisional line can still change, at a provider that keeps listing it under
+    /// its old date. A sync would then never see the change, so it goes back to the oldest such line.
     fn longest_provisional(&self) -> Option<TimeDelta> {
         None
     }

@@ -5,7 +5,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::select::{Scope, Select};
-use super::unchecked_payouts;
+use super::unchecked_payouts::{self, UncheckedPayouts};
 use crate::db::{Result, Session};
 use crate::domain::Timestamp;
 use crate::domain::five_checks::Check;
@@ -101,10 +101,8 @@ pub struct StatementsEnd {
 /// A currency with no statement is left out, since nobody need import any. So are the payouts from
 /// before the first statement.
 pub async fn statement_ends(conn: &mut Session) -> Result<Vec<StatementsEnd>> {
-    let mut ends = sqlx::query_as!(
-        StatementsEnd,
-        r#"SELECT mode, currency, max(last_day) AS "last_day!",
-                  0::bigint AS "waiting_payouts!", NULL::date AS waiting_since
+    let last_days = sqlx::query!(
+        r#"SELECT mode, currency, max(last_day) AS "last_day!"
            FROM hookledger.bank_statements
            WHERE bank_account IS NOT NULL AND last_day IS NOT NULL
            GROUP BY mode, currency
@@ -115,14 +113,20 @@ pub async fn statement_ends(conn: &mut Session) -> Result<Vec<StatementsEnd>> {
 
     let mut days = unchecked_payouts::by_day(conn).await?;
     days.retain(|day| !day.precede_statements);
-    for day in days {
-        let is_own = |end: &&mut StatementsEnd| {
-            end.mode == day.mode.into_str() && end.currency == day.currency.code()
+
+    let mut ends = Vec::new();
+    for row in last_days {
+        let is_waiting_here = |day: &&UncheckedPayouts| {
+            day.mode.into_str() == row.mode && day.currency.code() == row.currency
         };
-        if let Some(end) = ends.iter_mut().find(is_own) {
-            end.waiting_payouts += day.count;
-            end.waiting_since.get_or_insert(day.arrival_date);
-        }
+        let waiting = Vec::from_iter(days.iter().filter(is_waiting_here));
+        ends.push(StatementsEnd {
+            waiting_payouts: waiting.iter().map(|day| day.count).sum(),
+            waiting_since: waiting.iter().map(|day| day.arrival_date).min(),
+            mode: row.mode,
+            currency: row.currency,
+            last_day: row.last_day,
+        });
     }
     Ok(ends)
 }

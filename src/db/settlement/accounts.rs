@@ -178,8 +178,10 @@ impl Lease {
         Ok(renewed.rows_affected() > 0)
     }
 
-    /// Notes that all lines of the span are read. It must touch what was complete before. They are
-    /// read even if somebody else has the lease by now, whose progress then stays.
+    /// Notes that all lines of the span are read. It must touch what was complete before.
+    ///
+    /// This holds even if another run has taken the lease meanwhile. The saved progress is then that
+    /// run's, so it is kept.
     pub async fn complete(&self, tx: &mut Tx, span: TimeSpan) -> Result<()> {
         sqlx::query!(
             "UPDATE hookledger.settlement_accounts

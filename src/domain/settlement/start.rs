@@ -20,7 +20,8 @@ impl Start {
     /// Whether the line is posted in full. Where no opening balance can be read, the lines that a
     /// later payout pays out are all that shows what the provider held.
     pub fn covers(self, line: &Line) -> bool {
-        // An old payout's webhook implies lines, which may have been paid out before the start.
+        // A payout's webhook gives provisional lines, such as its fee. That does not show that the
+        // provider still held them at the start, so only their date counts.
         if line.kind == LineKind::Payout || line.is_provisional {
             return line.effective_at >= self.at;
         }
@@ -55,7 +56,7 @@ impl Start {
 
     /// Whether the payout had left before the start. `own_gross` is what the lines with which it
     /// left and came back have posted.
-    pub fn is_after(self, payout: &Payout, own_gross: i64) -> bool {
+    pub fn payout_had_left(self, payout: &Payout, own_gross: i64) -> bool {
         // A report can tell of a return, and not of when that payout had left.
         let has_only_come_back = payout.status.is_undone() && own_gross == payout.amount;
         payout.created_at < self.at || (has_only_come_back && !self.has_opening_balance)
@@ -64,7 +65,7 @@ impl Start {
     /// A payout that left before the start was never in `in_transit`. If it comes back, its line
     /// takes `returned` from there, so the opening has to put that in.
     pub fn posting_for_old_payout(self, payout: &Payout, returned: i64) -> Option<Posting> {
-        self.is_after(payout, returned).then_some(Posting {
+        self.payout_had_left(payout, returned).then_some(Posting {
             effective_at: self.at,
             kind: TransferKind::Opening,
             debit: LedgerAccount::InTransit,

@@ -15,6 +15,13 @@ pub struct ListQuery<'a> {
     pub journal_start: Option<Timestamp>,
 }
 
+impl ListQuery<'_> {
+    /// Where the account's journal begins. Without a stored start, that is where this query does.
+    pub fn start(&self) -> Timestamp {
+        self.journal_start.unwrap_or(self.since)
+    }
+}
+
 /// One page of a listing.
 #[derive(Default)]
 pub struct ListPage {

@@ -188,9 +188,7 @@ impl<'a> Collector<'a> {
     }
 
     pub fn close(&mut self, statement: Statement) -> Result<(), Error> {
-        if self.statements.len() == MOST_STATEMENTS {
-            return Err(too_many_statements(statement.line));
-        }
+        check_statement_count(self.statements.len() + 1, statement.line)?;
         if let Some(figures) = statement.imbalance() {
             self.unbalanced(statement.line, figures)?;
         }
@@ -232,15 +230,12 @@ impl<'a> Collector<'a> {
     }
 }
 
+/// Refuses a file that has this many statements, if that is over the limit.
 pub fn check_statement_count(statements: usize, line: u64) -> Result<(), Error> {
-    if statements > MOST_STATEMENTS {
-        return Err(too_many_statements(line));
+    if statements <= MOST_STATEMENTS {
+        return Ok(());
     }
-    Ok(())
-}
-
-pub fn too_many_statements(line: u64) -> Error {
     let problem =
         format!("the file has over {MOST_STATEMENTS} statements. Download a shorter period");
-    Error::at(line, problem)
+    Err(Error::at(line, problem))
 }

@@ -86,6 +86,10 @@ fn balances(before: &Chain, after: &Chain) -> Option<(i64, i64)> {
     before.last.closing.zip(after.first.opening)
 }
 
+fn balances_meet(before: &Chain, after: &Chain) -> bool {
+    balances(before, after).is_some_and(|(closing, opening)| closing == opening)
+}
+
 /// Within a day, first pages come before middle ones, and those before last ones.
 fn in_order_of_time<'c, 'a>(chains: &'c [Chain<'a>]) -> Vec<&'c Chain<'a>> {
     let mut sorted: Vec<&Chain> = chains.iter().collect();
@@ -99,8 +103,7 @@ fn in_order_of_time<'c, 'a>(chains: &'c [Chain<'a>]) -> Vec<&'c Chain<'a>> {
 
 /// Whether a page belongs between two neighbours in time.
 fn lacks_page(before: &Chain, after: &Chain) -> bool {
-    let balances = balances(before, after);
-    if balances.is_some_and(|(closing, opening)| closing == opening) {
+    if balances_meet(before, after) {
         return false;
     }
     if are_copies(before, after) || are_of_one_day_and_swapped(before, after) {
@@ -113,8 +116,9 @@ fn lacks_page(before: &Chain, after: &Chain) -> bool {
     // A first or a last page is lost. A report promises no further one, and can end at any balance.
     let promises_page = before.last.end.is_page_break || after.first.start.is_page_break;
     let has_report = before.last.is_report || after.first.is_report;
+    let has_balances = balances(before, after).is_some();
     let overlap = after.start_day() < before.end_day();
-    promises_page && balances.is_some() && !has_report && !overlap
+    promises_page && has_balances && !has_report && !overlap
 }
 
 fn are_copies(one: &Chain, other: &Chain) -> bool {
@@ -125,8 +129,7 @@ fn are_copies(one: &Chain, other: &Chain) -> bool {
 fn are_of_one_day_and_swapped(before: &Chain, after: &Chain) -> bool {
     let is_one_day = before.last.last_day == after.last.last_day;
     let is_first_in_file = after.last_place() < before.first_place();
-    let leads_there = balances(after, before).is_some_and(|(closing, opening)| closing == opening);
-    is_one_day && is_first_in_file && leads_there
+    is_one_day && is_first_in_file && balances_meet(after, before)
 }
 
 fn figures(before: &StatementSummary, after: &StatementSummary) -> String {

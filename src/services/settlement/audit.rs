@@ -45,8 +45,10 @@ pub async fn payments_with_wrong_opening(
     Ok(wrong)
 }
 
-/// Locks each journal on which deriving these payments and events again can bear. That comes before
-/// any balance or destination is written, as with a worker and the matcher, or they could deadlock.
+/// Locks the journal of each account that these payments or events can post to.
+///
+/// Call it before writing any balance or destination. Workers and the matcher lock in that order, so
+/// the other order could deadlock with them.
 pub async fn lock_journals(tx: &mut Tx, ids: &[String], events: &[RereadEvent]) -> db::Result<()> {
     let mut accounts = BTreeSet::from_iter(audit::accounts_of_payments(tx, ids).await?);
     for event in events {

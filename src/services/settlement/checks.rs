@@ -96,7 +96,7 @@ impl<'a> Checker<'a> {
                 payouts::save_sums(tx, account, id, lines).await?;
             }
             // The lines of an older payout are not read.
-            if !start.is_after(&record.payout, lines.own_gross) {
+            if !start.payout_had_left(&record.payout, lines.own_gross) {
                 verdicts.push((id, check_payout(record, lines, self.complete_until)));
             }
         }

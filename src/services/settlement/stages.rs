@@ -122,10 +122,7 @@ impl StageReader<'_> {
             match self.read_list(&id, List::Members).await {
                 Ok(()) => {}
                 // It has no lines to list, and asking again would change nothing.
-                Err(Error::Provider(Failure::Permanent(
-                    Reason::NotFound | Reason::Rejected,
-                    _,
-                ))) if self.is_on_first_page() => {}
+                Err(error) if is_refusal(&error) && self.is_on_first_page() => {}
                 Err(error) => return Err(error),
             }
             self.batch
@@ -152,7 +149,7 @@ impl StageReader<'_> {
 
         match self.read_pages(name, list, Some(saved_cursor)).await {
             // A cursor can expire before its run is resumed.
-            Err(Error::Provider(Failure::Permanent(Reason::NotFound | Reason::Rejected, _))) => {
+            Err(error) if is_refusal(&error) => {
                 self.progress.cursor = None;
                 self.read_pages(name, list, None).await
             }
@@ -240,6 +237,14 @@ impl StageReader<'_> {
         }
         Ok(())
     }
+}
+
+/// Whether the provider has refused this very request, so that repeating it would not help.
+fn is_refusal(error: &Error) -> bool {
+    matches!(
+        error,
+        Error::Provider(Failure::Permanent(Reason::NotFound | Reason::Rejected, _))
+    )
 }
 
 #[derive(Clone, Copy)]

@@ -194,7 +194,7 @@ fn earliest_to_read(
     Some(asked.map_or(unread_from, |asked| asked.min(unread_from)))
 }
 
-/// Moves `since` back to the oldest line that can still change in its place.
+/// Moves `since` back to the oldest line that is provisional, and can still change.
 async fn back_to_provisional_lines(
     context: &Context,
     api: &dyn SettlementApi,

@@ -139,36 +139,28 @@ async fn a_discard_waits_for_the_journal_before_it_writes_anything() {
     let db = &shop.app.db;
     shop.send_all_webhooks().await;
     shop.app.server().kill();
+    let of_one_payment = "SELECT id::text FROM hookledger.inbox
+        WHERE payment_id = (SELECT min(payment_id) FROM hookledger.ledger_transfers)";
+    let events: Vec<String> = serde_json::from_value(db.rows(of_one_payment).await).unwrap();
+    let mut discard = vec!["events", "discard", "--yes"];
+    discard.extend(events.iter().map(String::as_str));
+    let waiting_writers = "SELECT count(*) FROM pg_locks
+        WHERE relation = 'hookledger.ledger_transfers'::regclass AND mode = 'RowExclusiveLock'
+          AND pid IN (SELECT pid FROM pg_stat_activity
+                      WHERE datname = current_database() AND wait_event = 'advisory')";
+
+    // The sync holds the journal's lock for as long as it stands at the gate.
     let gate = db
         .shut_gate("BEFORE INSERT ON hookledger.line_records")
         .await;
-
-    let discard_during_the_sync = async {
-        gate.reached().await;
-        let payment = "SELECT min(payment_id) FROM hookledger.ledger_transfers";
-        let payment = db.rows(payment).await;
-        let events = format!(
-            "SELECT id::text FROM hookledger.inbox WHERE payment_id = '{}'",
-            payment[0].as_str().unwrap()
-        );
-        let events: Vec<String> = serde_json::from_value(db.rows(&events).await).unwrap();
-        let mut discard = vec!["events", "discard", "--yes"];
-        discard.extend(events.iter().map(String::as_str));
-
-        let count_writers = async {
-            db.wait_for_sessions(1, "wait_event = 'advisory'").await;
-            let writers = "SELECT count(*) FROM pg_locks
-                WHERE relation = 'hookledger.ledger_transfers'::regclass AND mode = 'RowExclusiveLock'
-                  AND pid IN (SELECT pid FROM pg_stat_activity
-                              WHERE datname = current_database() AND wait_event = 'advisory')";
-            let writers = db.rows(writers).await;
-            gate.open().await;
-            writers
-        };
-        tokio::join!(shop.app.cli(&discard), count_writers)
-    };
-    let (_, (discarded, writers)) =
-        tokio::join!(Finished::run(shop.sync_command()), discard_during_the_sync);
+    let sync = tokio::spawn(Finished::run(shop.sync_command()));
+    gate.reached().await;
+    let discarding = tokio::spawn(Finished::run(shop.app.command(&discard)));
+    db.wait_for_sessions(1, "wait_event = 'advisory'").await;
+    let writers = db.rows(waiting_writers).await;
+    gate.open().await;
+    sync.await.unwrap();
+    let discarded = discarding.await.unwrap();
 
     assert_eq!(writers, json!([0]));
     discarded.success();

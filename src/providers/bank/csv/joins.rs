@@ -30,10 +30,12 @@ impl Joins {
         layout: &CsvLayout,
         spelling: &Spelling,
     ) -> Result<Self, Error> {
-        match layout.repeated_header {
-            Some(RepeatedHeader::File) => return Ok(Self::AtEveryPart),
-            None if spelling.has_several_parts => {}
-            Some(RepeatedHeader::Page) | None => return Ok(Self::AtParts(BTreeSet::new())),
+        if layout.repeated_header == Some(RepeatedHeader::File) {
+            return Ok(Self::AtEveryPart);
+        }
+        let has_only_pages = layout.repeated_header == Some(RepeatedHeader::Page);
+        if has_only_pages || !spelling.has_several_parts {
+            return Ok(Self::AtParts(BTreeSet::new()));
         }
 
         let mut survey = JoinSurvey::default();

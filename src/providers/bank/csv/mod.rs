@@ -23,7 +23,7 @@ use running_balance::RunningBalance;
 use spelling::{Account, RowValues, Spelling};
 use table::Table;
 
-use super::collector::{Booking, Collector, MOST_STATEMENTS, Statement, too_many_statements};
+use super::collector::{Booking, Collector, Statement, check_statement_count};
 use super::error::Error;
 use super::layout::CsvLayout;
 use super::options::Options;
@@ -103,14 +103,16 @@ impl Reader {
 
     fn account_of(&mut self, row: &RowValues) -> Result<&mut AccountRows, Error> {
         let (number, currency) = &row.account;
-        let is_full = self.accounts.len() == MOST_STATEMENTS;
+        let known_accounts = self.accounts.len();
         match self.accounts.entry(row.account.clone()) {
             Entry::Occupied(known) => Ok(known.into_mut()),
-            Entry::Vacant(_) if is_full => Err(too_many_statements(row.line)),
-            Entry::Vacant(new) => Ok(new.insert(AccountRows {
-                statement: Statement::new(row.line, number, *currency)?,
-                running_balance: RunningBalance::default(),
-            })),
+            Entry::Vacant(new) => {
+                check_statement_count(known_accounts + 1, row.line)?;
+                Ok(new.insert(AccountRows {
+                    statement: Statement::new(row.line, number, *currency)?,
+                    running_balance: RunningBalance::default(),
+                }))
+            }
         }
     }
 

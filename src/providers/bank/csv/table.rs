@@ -77,8 +77,10 @@ impl<'a> Table<'a> {
 
             self.check_hides_no_row(&row).map_err(on_this_line)?;
             if self.header.is_repeated_by(cells) {
-                // Above the first entry it parts nothing.
-                part += u64::from(usual_width.is_some());
+                let has_entry_above = usual_width.is_some();
+                if has_entry_above {
+                    part += 1;
+                }
                 continue;
             }
             if is_remark(&row) {

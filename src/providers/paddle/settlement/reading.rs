@@ -113,7 +113,7 @@ fn choose_transaction(transaction: &Object, asked: &ListQuery) -> Choice {
     }
 
     // A sale can be completed long after its money was captured.
-    let start = asked.journal_start.unwrap_or(asked.since);
+    let start = asked.start();
     match paid_at(transaction) {
         Ok(paid_at) if was_paid_out_before(paid_at, start) => Choice::Skip,
         Ok(paid_at) if status.is("paid") => Choice::WaitFrom(paid_at),

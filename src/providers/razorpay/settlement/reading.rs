@@ -65,7 +65,7 @@ async fn list_settlements(
     session: &ApiSession<'_>,
     asked: &ListQuery<'_>,
 ) -> Result<SettlementPage, Failure> {
-    let start = asked.journal_start.unwrap_or(asked.since);
+    let start = asked.start();
     let since = (asked.since - LONGEST_UNTIL_FAILURE).max(start);
     let filter = created_between(since, asked.until);
     let cursor = asked.after.map(str::to_owned);
@@ -122,7 +122,7 @@ async fn list_rows(
     let cursor = asked.after.and_then(Cursor::parse).unwrap_or(first_page);
     let mut rows = get_rows(session, &cursor).await?;
 
-    let start = asked.journal_start.unwrap_or(asked.since);
+    let start = asked.start();
     let is_near_the_start = cursor.day <= day_in_india(start + LONGEST_PROCESSING);
     let next = (cursor.after(rows.len())).filter(|next| next.day <= day_in_india(asked.until));
     if is_near_the_start && !rows.is_empty() {
