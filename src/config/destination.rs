@@ -13,7 +13,7 @@ use super::values::{self, HttpUrl};
 use super::{Config, ConfigError};
 use crate::domain::account::Mode;
 use crate::domain::billing::message::{INVOICE_TYPES, SUBSCRIPTION_TYPES};
-use crate::domain::message::Pattern;
+use crate::domain::message::{ATTENTION_TYPES, Pattern};
 use crate::domain::order::message::ORDER_TYPES;
 use crate::domain::payment::message::PAYMENT_TYPES;
 use crate::domain::retry::RetrySchedule;
@@ -104,7 +104,8 @@ fn can_match_any_message(pattern: &Pattern) -> bool {
         .chain(&ORDER_TYPES)
         .chain(&SUBSCRIPTION_TYPES)
         .chain(&INVOICE_TYPES)
-        .chain(&PAYOUT_TYPES);
+        .chain(&PAYOUT_TYPES)
+        .chain(&ATTENTION_TYPES);
     let matches_an_own_type = match text.split_once('*') {
         Some((prefix, _)) => own_types.any(|known| known.starts_with(prefix)),
         None => own_types.any(|known| known == text),

@@ -77,6 +77,8 @@ pub struct Admin {
     pub(super) token: Option<SecretSource>,
     pub(super) metrics_token: Option<SecretSource>,
     pub oidc: Option<Oidc>,
+    /// Where people open the console. Messages for people link to its pages.
+    pub console_url: Option<HttpUrl>,
 }
 
 impl Default for Admin {
@@ -86,6 +88,7 @@ impl Default for Admin {
             token: None,
             metrics_token: None,
             oidc: None,
+            console_url: None,
         }
     }
 }

@@ -39,6 +39,7 @@ use secrets::SecretSource;
 pub use secrets::decode_signing_secret;
 pub use sign_on::{CALLBACK_PATH, Oidc};
 pub use summary::{DestinationSummary, EndpointSummary, Summary};
+use url::Url;
 pub use values::{HttpUrl, Name, PositiveDuration};
 
 use crate::domain::accounting::settings::Accounting;
@@ -134,6 +135,13 @@ impl Config {
         let mut names = self.endpoint_names();
         names.push(ORDERS_ENDPOINT);
         names
+    }
+
+    /// The address of one of the console's pages, such as `/dead-letters`.
+    pub fn console_link(&self, page: &str) -> Option<Url> {
+        let single_sign_on = self.admin.oidc.as_ref().map(|oidc| &oidc.redirect_url);
+        let HttpUrl(console) = self.admin.console_url.as_ref().or(single_sign_on)?;
+        console.join(page).ok()
     }
 
     /// Reads the admin token as it is now.

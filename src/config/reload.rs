@@ -2,14 +2,22 @@
 //!
 //! A file can be caught half written, and then only lacks things. So an endpoint or destination
 //! that has left the file stays until a restart. So does the old value of every other setting,
-//! except who is let in to the admin port.
+//! except those of [`LIVE_SETTINGS`].
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use super::{Config, ConfigError, Keys, LoadedConfig, Role};
 
-const ACCESS_SETTINGS: [&str; 3] = ["admin.token", "admin.metrics_token", "admin.oidc"];
+/// The single settings that a reload changes, and also removes.
+const LIVE_SETTINGS: [&str; 6] = [
+    "admin.token",
+    "admin.metrics_token",
+    "admin.oidc",
+    "admin.console_url",
+    "server.trusted_proxies",
+    "retention.evidence",
+];
 /// The tables whose sections a reload adds and changes.
 const SECTIONS: [&str; 3] = ["endpoints.", "destinations.", "bank_accounts."];
 
@@ -73,7 +81,7 @@ impl Changes {
 
             let is_section = SECTIONS.iter().any(|table| name.starts_with(table));
             let was_removed = !new.contains_key(name);
-            if ACCESS_SETTINGS.contains(&name.as_str()) {
+            if LIVE_SETTINGS.contains(&name.as_str()) {
                 changes.changed.push(name.clone());
             } else if !is_section || was_removed {
                 changes.need_restart.push(name.clone());

@@ -9,6 +9,9 @@ use sha2::{Digest, Sha256};
 use super::account::{Account, Mode};
 use super::{InboxId, Timestamp};
 
+/// The messages about what `status` shows.
+pub const ATTENTION_TYPES: [&str; 2] = ["attention.opened", "attention.resolved"];
+
 /// A message as it is written to the outbox.
 #[derive(Clone, Debug)]
 pub struct Message {
@@ -36,7 +39,7 @@ pub fn is_forwarded(message_type: &str) -> bool {
     let subject = message_type.split('.').next().unwrap_or_default();
     !matches!(
         subject,
-        "payment" | "order" | "subscription" | "invoice" | "payout"
+        "payment" | "order" | "subscription" | "invoice" | "payout" | "attention"
     )
 }
 
