@@ -13,6 +13,7 @@ pub mod gate;
 mod lived_in;
 mod lived_in_books;
 pub mod lives;
+pub mod nginx;
 pub mod orders;
 mod probes;
 mod process;
