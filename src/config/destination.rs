@@ -8,14 +8,16 @@ use std::time::Duration;
 use serde::Deserialize;
 use strum::VariantArray;
 
+use super::conditions::Where;
 use super::secrets::{SecretSource, decode_signing_secret};
-use super::values::{self, HttpUrl};
+use super::values::{self, HttpUrl, ProviderName};
 use super::{Config, ConfigError};
 use crate::domain::account::Mode;
 use crate::domain::billing::message::{INVOICE_TYPES, SUBSCRIPTION_TYPES};
 use crate::domain::message::{ATTENTION_TYPES, Pattern};
 use crate::domain::order::message::ORDER_TYPES;
 use crate::domain::payment::message::PAYMENT_TYPES;
+use crate::domain::rate::Rate;
 use crate::domain::retry::RetrySchedule;
 use crate::domain::settlement::message::PAYOUT_TYPES;
 use crate::providers;
@@ -38,6 +40,11 @@ pub struct Destination {
     secrets: Vec<SecretSource>,
     events: Option<Vec<Pattern>>,
     pub modes: Option<Vec<Mode>>,
+    pub(super) providers: Option<Vec<ProviderName>>,
+    pub(super) accounts: Option<Vec<String>>,
+    #[serde(default, rename = "where")]
+    pub(super) conditions: Where,
+    pub rate: Option<Rate>,
     #[serde(default = "default_retry", deserialize_with = "values::schedule")]
     pub retry: RetrySchedule,
     #[serde(default = "default_timeout", deserialize_with = "values::duration")]
@@ -81,6 +88,9 @@ impl Destination {
         if let Some(modes) = &self.modes
             && !modes.contains(&endpoint.account.mode)
         {
+            return false;
+        }
+        if !self.takes_account_of(endpoint) {
             return false;
         }
 
@@ -209,6 +219,10 @@ impl Config {
             secrets: vec![SecretSource::in_file(secret_file)],
             events: Some(events.iter().map(|&text| Pattern(text.into())).collect()),
             modes: Some(Mode::VARIANTS.to_vec()),
+            providers: None,
+            accounts: None,
+            conditions: Where::default(),
+            rate: None,
             retry: RetrySchedule(vec![DEV_RETRY_WAIT; DEV_RETRIES]),
             timeout: default_timeout(),
             concurrency: default_concurrency(),

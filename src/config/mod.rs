@@ -4,6 +4,7 @@ mod accounting;
 mod accounts;
 mod api;
 mod bank;
+mod conditions;
 mod destination;
 mod document;
 mod endpoint;
@@ -11,6 +12,7 @@ mod error;
 mod file;
 mod keys;
 mod live;
+mod message_filter;
 mod redact;
 mod reload;
 mod role;
@@ -114,6 +116,7 @@ impl Config {
         self.check_accounts()?;
         self.check_modes()?;
         self.check_sign_on()?;
+        self.check_message_filters()?;
         self.check_forwarded_money()
     }
 

@@ -12,6 +12,8 @@ use crate::domain::Timestamp;
 use crate::domain::account::{Account, Mode};
 use crate::domain::accounting::settings::Accounting;
 use crate::domain::message::Pattern;
+use crate::domain::message_filter::Conditions;
+use crate::domain::rate::Rate;
 use crate::providers::endpoint::{Endpoint, OnFailure};
 use crate::providers::settings::Capture;
 
@@ -51,6 +53,11 @@ pub struct DestinationSummary {
     url: String,
     pub events: Vec<Pattern>,
     pub modes: Option<Vec<Mode>>,
+    pub providers: Option<Vec<String>>,
+    pub accounts: Option<Vec<String>>,
+    #[serde(rename = "where")]
+    pub conditions: Conditions,
+    rate: Option<Rate>,
 }
 
 impl EndpointSummary {
@@ -115,6 +122,10 @@ impl Destination {
             url: hex::encode(&digest[..URL_FINGERPRINT_BYTES]),
             events: self.event_patterns(),
             modes: self.modes.clone(),
+            providers: self.provider_names(),
+            accounts: self.accounts.clone(),
+            conditions: self.conditions.0.clone(),
+            rate: self.rate,
         }
     }
 }

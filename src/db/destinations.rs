@@ -35,23 +35,67 @@ pub async fn lock_all(tx: &mut Tx) -> Result<()> {
     Ok(())
 }
 
-/// Whether messages wait to become the destination's deliveries, or a delivery can go out. `None`
-/// if the destination has no row.
-pub async fn has_work(conn: &mut Session, name: &str) -> Result<Option<bool>> {
-    let has_work = sqlx::query_scalar!(
-        r#"SELECT EXISTS (SELECT FROM hookledger.feed WHERE position > d.position)
-               OR (paused IS NULL
-                   AND quiet_until <= now()
-                   AND (SELECT min(due_at) FROM hookledger.deliveries
-                        WHERE destination = $1 AND due_at BETWEEN d.due_from AND now()) IS NOT NULL)
-               AS "has_work!"
-           FROM hookledger.destinations d
-           WHERE name = $1"#,
-        name,
+/// How far a destination is.
+pub struct Standing {
+    pub name: String,
+    /// The feed up to here has been turned into deliveries.
+    pub position: i64,
+    pub is_behind_feed: bool,
+    /// A delivery can go out, or the destination has no row yet.
+    pub has_work: bool,
+}
+
+pub async fn standings(conn: &mut Session, names: &[String]) -> Result<Vec<Standing>> {
+    let standings = sqlx::query_as!(
+        Standing,
+        r#"SELECT asked.name AS "name!",
+                  coalesce(position, 0) AS "position!",
+                  coalesce(position < (SELECT max(position) FROM hookledger.feed), false)
+                      AS "is_behind_feed!",
+                  d.name IS NULL
+                      OR (paused IS NULL
+                          AND quiet_until <= now()
+                          AND (SELECT min(due_at) FROM hookledger.deliveries
+                               WHERE destination = d.name AND due_at BETWEEN d.due_from AND now())
+                              IS NOT NULL)
+                      AS "has_work!"
+           FROM unnest($1::text[]) AS asked (name)
+           LEFT JOIN LATERAL (SELECT * FROM hookledger.destinations WHERE name = asked.name OFFSET 0) d
+               ON true"#,
+        names,
     )
-    .fetch_optional(conn)
+    .fetch_all(conn)
     .await?;
-    Ok(has_work)
+    Ok(standings)
+}
+
+/// Locks those of these destinations that are at this position of the feed, and returns their
+/// names. It passes over any that is busy, so that the others need not wait for it.
+pub async fn try_lock_at(tx: &mut Tx, names: &[String], position: i64) -> Result<Vec<String>> {
+    let locked = sqlx::query_scalar!(
+        "SELECT name FROM hookledger.destinations
+         WHERE name = ANY ($1) AND position = $2
+         FOR UPDATE SKIP LOCKED",
+        names,
+        position,
+    )
+    .fetch_all(&mut **tx)
+    .await?;
+    Ok(locked)
+}
+
+/// Moves these locked destinations on in the feed, once their deliveries are added.
+pub async fn advance(tx: &mut Tx, names: &[String], position: i64) -> Result<()> {
+    sqlx::query!(
+        "UPDATE hookledger.destinations
+         SET position = $2, due_from = least(due_from, now()), seen_at = now()
+         WHERE name = ANY ($1)",
+        names,
+        position,
+    )
+    .execute(&mut **tx)
+    .await?;
+    Ok(())
 }
 
 /// A destination whose row this transaction holds.
@@ -66,6 +110,8 @@ pub struct LockedDestination {
     /// transaction keeps the index entries of finished deliveries from being cleared, and a search
     /// from here passes them by.
     pub due_from: Timestamp,
+    /// With a rate, the earliest time for the next message.
+    pub next_slot_at: Timestamp,
     /// A restore is unfinished, so nothing may go out.
     pub awaits_restore: bool,
     /// The transaction's time.
@@ -75,7 +121,7 @@ pub struct LockedDestination {
 /// Waits for the destination's lock. `None` if it has no row.
 pub async fn lock(tx: &mut Tx, name: &str) -> Result<Option<LockedDestination>> {
     let destination = sqlx::query!(
-        r#"SELECT failures, quiet_until, paused, position,
+        r#"SELECT failures, quiet_until, paused, position, next_slot_at,
                   now() AS "now!",
                   least(due_from, now()) AS "due_from!",
                   EXISTS (SELECT FROM hookledger.restores WHERE finished_at IS NULL)
@@ -96,6 +142,7 @@ pub async fn lock(tx: &mut Tx, name: &str) -> Result<Option<LockedDestination>> 
         position: row.position,
         is_behind_feed: row.behind,
         due_from: row.due_from,
+        next_slot_at: row.next_slot_at,
         awaits_restore: row.awaits_restore,
         now: row.now,
     })
@@ -111,6 +158,7 @@ impl LockedDestination {
         sqlx::query!(
             "UPDATE hookledger.destinations
              SET position = $2, failures = $3, quiet_until = $4, paused = $5, seen_at = now(),
+                 next_slot_at = $7,
                  due_from = coalesce((SELECT min(due_at) FROM hookledger.deliveries
                                       WHERE destination = $1 AND due_at BETWEEN $6 AND now()),
                                      now())
@@ -121,6 +169,7 @@ impl LockedDestination {
             self.health.quiet_until,
             self.health.paused,
             self.due_from,
+            self.next_slot_at,
         )
         .execute(&mut **tx)
         .await?;

@@ -6,10 +6,13 @@ use super::columns::column;
 use super::{Result, Session, Tx};
 use crate::db::fragments::query_with_message_data;
 use crate::domain::Timestamp;
-use crate::domain::message::{MessageFilter, Outgoing, Pattern};
+use crate::domain::message::{Outgoing, Pattern};
+use crate::domain::message_filter::MessageFilter;
 
 /// A page ends with the message that fills this.
 const PAGE_BYTES: usize = 4 << 20;
+/// A row holds from one message to some hundreds.
+const MOST_ROWS_A_STRETCH: usize = 32;
 
 /// A message as a statement gives it for sending. Every column is null if the statement's outer
 /// join found no message.
@@ -112,14 +115,52 @@ pub async fn publish(tx: &mut Tx, batches: i64) -> Result<i64> {
     Ok(published.rows_affected() as i64)
 }
 
+/// Some rows of the feed that follow each other.
+pub struct Stretch {
+    pub message_ids: Vec<i64>,
+    /// The position of its last message.
+    pub end: i64,
+    pub may_go_on: bool,
+}
+
+/// The next rows after a position, up to the one that brings their messages to `enough`.
+pub async fn stretch_after(tx: &mut Tx, position: i64, enough: usize) -> Result<Stretch> {
+    let rows = sqlx::query!(
+        "SELECT position, message_ids
+         FROM hookledger.feed
+         WHERE position > $1
+         ORDER BY position
+         LIMIT $2",
+        position,
+        MOST_ROWS_A_STRETCH as i64,
+    )
+    .fetch_all(&mut **tx)
+    .await?;
+
+    let mut stretch = Stretch {
+        message_ids: Vec::new(),
+        end: position,
+        may_go_on: rows.len() == MOST_ROWS_A_STRETCH,
+    };
+    for row in rows {
+        if stretch.message_ids.len() >= enough {
+            stretch.may_go_on = true;
+            break;
+        }
+        stretch.message_ids.extend(row.message_ids);
+        stretch.end = row.position;
+    }
+    Ok(stretch)
+}
+
 pub struct FeedPage {
     pub messages: Vec<Outgoing>,
     /// Where the next page begins.
     pub cursor: i64,
 }
 
-/// Looks at the `span` messages after `cursor`. Returns up to `limit` of them that the filter
-/// wants.
+/// Looks at the `span` messages after `cursor`. Returns up to `limit` of them whose type and mode
+/// the filter wants, by the same rules as [`MessageFilter::takes`].
 pub async fn read(
     tx: &mut Tx,
     mut cursor: i64,
@@ -128,6 +169,7 @@ pub async fn read(
     limit: usize,
 ) -> Result<FeedPage> {
     let patterns = like_patterns(&filter.types);
+    let attention_patterns = column(filter.attention_types(), |Pattern(text)| like_pattern(text));
     let modes = column(&filter.modes, |mode| mode.into_str());
     let mut rows = query_with_message_data!(
         r#"WITH RECURSIVE batches AS (
@@ -162,8 +204,9 @@ pub async fn read(
             + r#"AS data
                FROM hookledger.messages m
                WHERE m.id = f.id
-                 AND m.type LIKE ANY ($2)
-                 AND (m.mode = ANY ($4) OR (m.predates_modes AND NOT $5))
+                 AND CASE WHEN starts_with(m.type, 'attention.') THEN m.type LIKE ANY ($6)
+                          ELSE m.type LIKE ANY ($2)
+                               AND (m.mode = ANY ($4) OR (m.predates_modes AND NOT $5)) END
                OFFSET 0
            ) sent ON true
            ORDER BY 1"#,
@@ -172,6 +215,7 @@ pub async fn read(
         span as i64,
         modes as _,
         filter.names_modes,
+        &attention_patterns,
     )
     .fetch(&mut **tx);
 

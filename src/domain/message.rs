@@ -6,7 +6,7 @@ use serde_json::json;
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
-use super::account::{Account, Mode};
+use super::account::Account;
 use super::{InboxId, Timestamp};
 
 /// The messages about what `status` shows.
@@ -123,30 +123,17 @@ impl Pattern {
         true
     }
 
+    /// Whether it may match a provider's own event.
+    pub fn can_match_forwarded(&self) -> bool {
+        // A pattern such as `pay*` leaves the first word open.
+        is_forwarded(&self.0)
+    }
+
     /// Whether it matches some type that begins with `prefix`.
     pub fn can_match_under(&self, prefix: &str) -> bool {
         match self.0.split_once('*') {
             Some((start, _)) => start.starts_with(prefix) || prefix.starts_with(start),
             None => self.0.starts_with(prefix),
         }
-    }
-}
-
-/// Which messages a destination, or a reader of the feed, gets.
-pub struct MessageFilter {
-    pub types: Vec<Pattern>,
-    pub modes: Vec<Mode>,
-    /// The modes were asked for, and are not the default.
-    pub names_modes: bool,
-}
-
-impl MessageFilter {
-    /// Whether it takes a message that is written now.
-    pub fn takes(&self, message_type: &str, mode: Mode) -> bool {
-        let has_type = self
-            .types
-            .iter()
-            .any(|pattern| pattern.matches(message_type));
-        has_type && self.modes.contains(&mode)
     }
 }

@@ -1,33 +1,51 @@
-//! The loops that publish messages to the feed, and deliver them. Each destination has a loop and a
-//! budget of requests of its own, so none delays another.
+//! The loops that publish messages to the feed, route them and deliver them. Each destination has
+//! a loop and a budget of requests of its own, so none delays another.
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use tokio::sync::Notify;
 use tokio::task::JoinSet;
 
 use super::WorkerContext;
 use crate::config::{Destination, Keys};
 use crate::db;
 use crate::domain::secret::Secret;
-use crate::services::delivery::dispatch::{self, FinishedAttempt};
+use crate::services::delivery::dispatch::{self, DueDelivery, FinishedAttempt};
+use crate::services::delivery::routing;
 use crate::services::{Context, delivery};
 use crate::telemetry::loop_health::LoopHealth;
 
 /// How soon retries, and messages that another replica wrote, are noticed.
 const POLL: Duration = Duration::from_millis(250);
+/// A sender is woken when it has work. Should that fail, it finds the work itself after this long.
+const SENDER_POLL: Duration = Duration::from_secs(5);
+/// The first wait for a destination that was too busy to be routed to. It doubles up to [`POLL`].
+const BUSY_WAIT: Duration = Duration::from_millis(2);
 /// How long a finished attempt waits for others, to be recorded with them.
 const BATCHING_WAIT: Duration = Duration::from_millis(5);
 const TURN_DEADLINE: Duration = Duration::from_secs(20);
 
-/// Numbers the messages that have committed, and wakes the loops that deliver them.
+/// What wakes each destination's sender, by the destination's name.
+#[derive(Default)]
+pub struct SenderBells(Mutex<HashMap<String, Arc<Notify>>>);
+
+impl SenderBells {
+    fn of(&self, destination: &str) -> Arc<Notify> {
+        let mut bells = self.0.lock().expect("nothing panics under this lock");
+        bells.entry(destination.to_owned()).or_default().clone()
+    }
+}
+
+/// Numbers the messages that have committed, and wakes the loop that routes them.
 pub async fn publish(workers: WorkerContext, loop_health: LoopHealth) {
     while !workers.is_stopping() {
         let context = workers.context(&workers.delivery_db);
         let round = db::within(TURN_DEADLINE, delivery::publish_if_needed(&context));
         let published = workers.supervisor.attempt(&loop_health, round).await;
         if published == Some(true) {
-            workers.feed_grown.send_replace(());
+            workers.feed_grown.notify_one();
         }
 
         tokio::select! {
@@ -37,11 +55,43 @@ pub async fn publish(workers: WorkerContext, loop_health: LoopHealth) {
     }
 }
 
+/// Makes deliveries of the feed's new messages, and wakes each sender that has work. So a
+/// destination that gets nothing costs next to nothing.
+pub async fn route(workers: WorkerContext, loop_health: LoopHealth) {
+    let mut busy_wait = BUSY_WAIT;
+    while !workers.is_stopping() {
+        let context = workers.context(&workers.delivery_db);
+        let round = db::within(TURN_DEADLINE, routing::route(&context));
+        let Some(routed) = workers.supervisor.attempt(&loop_health, round).await else {
+            continue;
+        };
+        for destination in &routed.with_work {
+            workers.sender_bells.of(destination).notify_one();
+        }
+
+        let is_stuck = routed.is_behind_feed && !routed.has_advanced;
+        let wait = match (routed.is_behind_feed, is_stuck) {
+            (false, _) => POLL,
+            (true, true) => busy_wait,
+            (true, false) => Duration::ZERO,
+        };
+        busy_wait = if is_stuck {
+            (busy_wait * 2).min(POLL)
+        } else {
+            BUSY_WAIT
+        };
+        tokio::select! {
+            () = workers.feed_grown.notified() => {}
+            _ = workers.supervisor.pause(wait) => {}
+        }
+    }
+}
+
 /// Delivers to one destination, in turns. A turn records the attempts that have finished, and
 /// leases as many deliveries as there is room for.
 pub async fn deliver(workers: WorkerContext, loop_health: LoopHealth, destination_name: String) {
     let mut attempts = Attempts::default();
-    let mut feed_grown = workers.feed_grown.subscribe();
+    let bell = workers.sender_bells.of(&destination_name);
 
     loop {
         // At shutdown the attempts in flight are finished and recorded, so none is sent twice.
@@ -74,20 +124,23 @@ pub async fn deliver(workers: WorkerContext, loop_health: LoopHealth, destinatio
         attempts.unrecorded.clear();
 
         let secrets = valid_secrets(&loaded.keys, destination);
-        for delivery in turn.leased {
+        for DueDelivery { delivery, wait } in turn.leased {
             let destination = destination.clone();
             let secrets = secrets.clone();
-            let send = async move { dispatch::send(&destination, &secrets, delivery).await };
-            attempts.in_flight.spawn(send);
+            attempts.in_flight.spawn(async move {
+                if !wait.is_zero() {
+                    tokio::time::sleep(wait).await;
+                }
+                dispatch::send(&destination, &secrets, delivery).await
+            });
         }
 
-        if !turn.is_behind_feed {
-            tokio::select! {
-                Some(()) = attempts.wait_for_one() => {}
-                _ = feed_grown.changed() => {}
-                () = tokio::time::sleep(POLL) => {}
-                () = workers.supervisor.stop.cancelled(), if !is_stopping => {}
-            }
+        let next_look = turn.limited_for.unwrap_or(SENDER_POLL).min(SENDER_POLL);
+        tokio::select! {
+            Some(()) = attempts.wait_for_one() => {}
+            () = bell.notified() => {}
+            () = tokio::time::sleep(next_look) => {}
+            () = workers.supervisor.stop.cancelled(), if !is_stopping => {}
         }
         _ = tokio::time::timeout(BATCHING_WAIT, attempts.wait_for_all()).await;
     }

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub use supervisor::{DEFAULT_HANG_TIMEOUT, Supervisor};
-use tokio::sync::{Notify, watch};
+use tokio::sync::Notify;
 
 use crate::config::{Config, LiveConfig};
 use crate::db::{self, Database, Db, PoolPurpose};
@@ -19,6 +19,7 @@ use crate::services::booking::BatchesInHand;
 use crate::services::booking::chores;
 use crate::services::{Context, bank, lookups};
 use crate::telemetry::loop_health::LoopHealth;
+use delivery::SenderBells;
 use low_water_mark::LowWaterMark;
 use provider_api::CONCURRENT_LOOKUPS;
 
@@ -50,7 +51,8 @@ pub struct WorkerContext {
     events_queued: Arc<Notify>,
     lookups_due: Arc<Notify>,
     messages_written: Arc<Notify>,
-    feed_grown: watch::Sender<()>,
+    feed_grown: Arc<Notify>,
+    sender_bells: Arc<SenderBells>,
 }
 
 impl WorkerContext {
@@ -76,7 +78,8 @@ impl WorkerContext {
             events_queued,
             lookups_due: Arc::default(),
             messages_written: Arc::default(),
-            feed_grown: watch::Sender::new(()),
+            feed_grown: Arc::default(),
+            sender_bells: Arc::default(),
         }
     }
 
@@ -123,6 +126,7 @@ impl WorkerContext {
 
     fn start_delivery(&self, config: &Config) {
         self.start("publish", DEFAULT_HANG_TIMEOUT, delivery::publish);
+        self.start("route", DEFAULT_HANG_TIMEOUT, delivery::route);
 
         for destination in config.destinations.keys() {
             let destination = destination.clone();

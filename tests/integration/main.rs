@@ -42,6 +42,7 @@ mod reconcile;
 mod recovery;
 mod replicas;
 mod roles;
+mod routing;
 mod runbook;
 mod safety;
 mod sdk;

@@ -1,134 +1,112 @@
 //! Turning messages into deliveries.
 
-use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
+
+use futures_util::{Stream, TryStreamExt};
 
 use crate::db::columns::column;
 use crate::db::destinations::LockedDestination;
 use crate::db::feed::like_patterns;
+use crate::db::fragments::query_with_message_data;
 use crate::db::{Result, Session, Tx};
 use crate::domain::Timestamp;
-use crate::domain::message::MessageFilter;
+use crate::domain::message::Pattern;
+use crate::domain::message_filter::Heading;
 
-/// How messages come to a destination.
-#[derive(Clone, Copy, PartialEq)]
-pub enum MessageOrigin {
-    /// A message that was written before there were modes is owed to the destination, whatever its
-    /// default mode is now.
-    Feed,
-    Backfill,
+/// A message as far as filters look at it.
+pub struct MessageToRoute {
+    pub id: i64,
+    pub heading: Heading,
+    pub data: Option<Vec<u8>>,
 }
 
-/// One kind of message that a destination wants.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct WantedKind {
-    /// For `LIKE`.
-    type_pattern: String,
-    mode: &'static str,
-    /// It also takes messages of the other mode, if they were written before there were modes.
-    takes_older: bool,
-}
-
-fn wanted_kinds(filters: &[MessageFilter], origin: MessageOrigin) -> BTreeSet<WantedKind> {
-    let mut kinds = BTreeSet::new();
-    for filter in filters {
-        let takes_older = origin == MessageOrigin::Feed && !filter.names_modes;
-        for pattern in like_patterns(&filter.types) {
-            for mode in &filter.modes {
-                kinds.insert(WantedKind {
-                    type_pattern: pattern.clone(),
-                    mode: mode.into_str(),
-                    takes_older,
-                });
-            }
-        }
-    }
-    kinds
-}
-
-/// Makes deliveries of the messages that any of the filters wants, and that the destination
-/// has none for. Returns how many.
-pub async fn add(
-    tx: &mut Tx,
-    destination: &LockedDestination,
-    filters: &[MessageFilter],
+/// These messages one at a time, since some may be large. Only those of `types_to_read` come with
+/// their data.
+pub fn to_route<'t>(
+    tx: &'t mut Tx,
     message_ids: &[i64],
-    origin: MessageOrigin,
-) -> Result<u64> {
-    let kinds = wanted_kinds(filters, origin);
-    let patterns = column(&kinds, |kind| kind.type_pattern.as_str());
-    let modes = column(&kinds, |kind| kind.mode);
-    let takes_older = column(&kinds, |kind| kind.takes_older);
+    types_to_read: &[Pattern],
+) -> impl Stream<Item = Result<MessageToRoute>> + Unpin + use<'t> {
+    query_with_message_data!(
+        r#"SELECT id, type AS kind, provider, account, mode, predates_modes,
+                  CASE WHEN type LIKE ANY ($2) THEN "#
+            + MESSAGE_DATA
+            + r#"END AS data
+           FROM hookledger.messages m
+           WHERE id = ANY ($1)"#,
+        message_ids,
+        &like_patterns(types_to_read),
+    )
+    .map(|row| MessageToRoute {
+        id: row.id,
+        heading: Heading {
+            kind: row.kind,
+            provider: row.provider,
+            account: row.account,
+            mode: row.mode,
+            predates_modes: row.predates_modes,
+        },
+        data: row.data,
+    })
+    .fetch(&mut **tx)
+    .err_into()
+}
 
+pub struct NewDelivery<'a> {
+    pub destination: &'a str,
+    pub message_id: i64,
+}
+
+/// Makes deliveries of those of these messages that the destination has none for. Returns how many.
+pub async fn add(tx: &mut Tx, destination: &LockedDestination, message_ids: &[i64]) -> Result<u64> {
+    let new_deliveries = column(message_ids, |&message_id| NewDelivery {
+        destination: &destination.name,
+        message_id,
+    });
+    add_each(tx, &new_deliveries).await
+}
+
+/// Like [`add`], for several destinations. The caller holds all their locks.
+pub async fn add_each(tx: &mut Tx, new_deliveries: &[NewDelivery<'_>]) -> Result<u64> {
+    if new_deliveries.is_empty() {
+        return Ok(0);
+    }
+
+    let destinations = column(new_deliveries, |new| new.destination);
+    let message_ids = column(new_deliveries, |new| new.message_id);
     let added = sqlx::query!(
         "INSERT INTO hookledger.deliveries (outbox_id, destination, lane, due_at)
-         SELECT n.outbox_id, $1, n.lane,
+         SELECT n.outbox_id, n.name, n.lane,
                 -- It is due if it has no lane, or is the first to join an empty one.
                 CASE WHEN n.lane IS NULL
                        OR (row_number() OVER (PARTITION BY n.lane ORDER BY n.outbox_id) = 1
                            AND (SELECT min(outbox_id) FROM hookledger.deliveries
                                 WHERE lane = n.lane AND status = 'pending') IS NULL)
                      THEN now() END
-         FROM (
+         FROM unnest($1::text[], $2::bigint[]) AS wanted (name, message_id),
+         LATERAL (
              -- A forwarded event has no entity. If it has no object either, its lane is null.
-             SELECT id AS outbox_id,
+             SELECT id AS outbox_id, name,
                     encode(substr(sha256(convert_to(coalesce(
-                        $1 || ':' || provider || ':' || account || ':' || mode || ':' || payment_id,
-                        $1 || ' object ' || (SELECT object_hash FROM hookledger.events
-                                             WHERE id = m.inbox_id)
+                        name || ':' || provider || ':' || account || ':' || mode || ':' || payment_id,
+                        name || ' object ' || (SELECT object_hash FROM hookledger.events
+                                               WHERE id = m.inbox_id)
                     ), 'UTF8')), 1, 16), 'hex')::uuid AS lane
              FROM hookledger.messages m
-             WHERE id = ANY ($2)
+             WHERE id = wanted.message_id
                AND NOT withdrawn
-               AND (SELECT bool_or(m.type LIKE pattern
-                                   AND (m.mode = wanted.mode OR (m.predates_modes AND takes_older)))
-                    FROM unnest($3::text[], $4::text[], $5::bool[])
-                        AS wanted (pattern, mode, takes_older))
                AND (SELECT id FROM hookledger.deliveries
-                    WHERE (outbox_id, destination) = (m.id, $1)) IS NULL
+                    WHERE (outbox_id, destination) = (m.id, name)) IS NULL
              -- So that each lane is computed once.
              OFFSET 0
          ) n
          ORDER BY n.outbox_id",
-        destination.name,
-        message_ids,
-        patterns as _,
-        modes as _,
-        &takes_older,
+        destinations as _,
+        &message_ids,
     )
     .execute(&mut **tx)
     .await?;
     Ok(added.rows_affected())
-}
-
-/// Adds the messages of the next `batches` rows of the feed, and moves the destination's position
-/// past them.
-pub async fn follow_feed(
-    tx: &mut Tx,
-    destination: &mut LockedDestination,
-    filters: &[MessageFilter],
-    batches: i64,
-) -> Result<()> {
-    let rows = sqlx::query!(
-        "SELECT position, message_ids
-         FROM hookledger.feed
-         WHERE position > $1
-         ORDER BY position
-         LIMIT $2",
-        destination.position,
-        batches,
-    )
-    .fetch_all(&mut **tx)
-    .await?;
-
-    if let Some(last) = rows.last() {
-        destination.position = last.position;
-    }
-    destination.is_behind_feed = rows.len() as i64 == batches;
-
-    let message_ids: Vec<i64> = rows.into_iter().flat_map(|row| row.message_ids).collect();
-    add(tx, destination, filters, &message_ids, MessageOrigin::Feed).await?;
-    Ok(())
 }
 
 /// The newest message's ID, or 0.

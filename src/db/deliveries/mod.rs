@@ -11,7 +11,7 @@ mod adding;
 mod managing;
 mod sending;
 
-pub use adding::{MessageOrigin, add, follow_feed, last_message_id, messages_since};
+pub use adding::{NewDelivery, add, add_each, last_message_id, messages_since, to_route};
 pub use managing::{
     cancel, end_leases, make_due, open_of_destination, open_of_messages, put_oldest_first, retry,
 };

@@ -23,7 +23,9 @@ pub struct BookedTransfer {
 pub struct BookedMessage {
     pub kind: String,
     pub payment_id: Option<String>,
-    pub mode: Mode,
+    pub account: Account,
+    /// A forwarded event has none.
+    pub data: Option<Vec<u8>>,
 }
 
 pub async fn newest_rows(conn: &mut Session) -> Result<NewestRows> {
@@ -72,15 +74,21 @@ pub async fn messages(
     answers: &[InboxId],
     after: &NewestRows,
 ) -> Result<Vec<BookedMessage>> {
-    let messages = sqlx::query_as!(
-        BookedMessage,
-        r#"SELECT type AS kind, payment_id, mode AS "mode: Mode"
+    let messages = sqlx::query!(
+        r#"SELECT type AS kind, payment_id, provider, account, mode AS "mode: Mode",
+                  convert_to(data::text, 'UTF8') AS data
            FROM hookledger.messages
            WHERE id > $2 AND inbox_id = ANY ($1)
            ORDER BY id"#,
         answers,
         after.message,
     )
+    .map(|row| BookedMessage {
+        account: account_of!(row),
+        kind: row.kind,
+        payment_id: row.payment_id,
+        data: row.data,
+    })
     .fetch_all(conn)
     .await?;
     Ok(messages)

@@ -4,8 +4,10 @@
 mod members;
 mod money;
 mod object;
+mod path;
 mod reference;
 mod values;
 
 pub use object::{Field, Object};
+pub use path::values_at;
 pub use values::{is_usable_id, is_usable_time};

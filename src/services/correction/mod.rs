@@ -17,6 +17,7 @@ use crate::domain::accounting::month::Month;
 use crate::domain::accounting::open_item::OpenItem;
 use crate::domain::entries::NewEntries;
 use crate::domain::ledger::{Movement, Transfer};
+use crate::domain::message_filter::Heading;
 use crate::domain::outcome::{EventStatus, Outcome};
 use crate::domain::settlement::journal::JournalTransfer;
 use crate::domain::settlement::records::RecordIds;
@@ -116,6 +117,11 @@ pub struct NewMessage {
     pub mode: Mode,
     /// The destinations that take it. With none, it only goes to the feed.
     pub destinations: Vec<String>,
+    /// This and `data` decide which those are.
+    #[serde(skip)]
+    pub heading: Heading,
+    #[serde(skip)]
+    pub data: Option<Vec<u8>>,
 }
 
 impl Correction {
@@ -211,6 +217,8 @@ impl Correction {
                 payment_id: message.entity_id.clone(),
                 mode: message.account.mode,
                 destinations: Vec::new(),
+                heading: Heading::new(&message.kind, &message.account),
+                data: message.data.clone().map(String::into_bytes),
             });
         }
     }

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::filters;
+use super::{Routes, routing};
 use crate::db::browse::Page;
 use crate::db::browse::deliveries::{self as browse, Delivery, Filter};
-use crate::db::deliveries::MessageOrigin;
 use crate::db::destinations::LockedDestination;
 use crate::db::{self, Tx, deliveries, destinations};
 use crate::domain::Timestamp;
@@ -15,7 +14,6 @@ use crate::services::{Context, Error};
 
 const DELIVERIES_A_TRANSACTION: i64 = 1000;
 const DELIVERIES_A_PAGE: i64 = 10_000;
-const FEED_ROWS_AT_ONCE: i64 = 8;
 
 /// Stops sending to a destination. Its messages wait.
 pub async fn pause(
@@ -133,7 +131,7 @@ pub async fn backfill(
 ) -> Result<u64, Error> {
     let dry_run = run.is_dry();
     let mut conn = context.db.conn().await?;
-    let wanted = filters::destination_filters(&mut conn, &context.config, name).await?;
+    let routes = Routes::to(&mut conn, &context.config, &[name.to_owned()]).await?;
     let last_message = run.last_message(deliveries::last_message_id(&mut conn).await?);
     let feed_end = db::feed::end(&mut conn).await?;
     drop(conn);
@@ -150,24 +148,20 @@ pub async fn backfill(
         let mut tx = context.db.begin().await?;
         let mut destination = lock_existing(&mut tx, name).await?;
         // Checked only now, so that a name which does not exist is reported as that.
-        if wanted.is_empty() {
+        if routes.are_unknown() {
             return Err(Error::Refused(format!(
                 "no replica with the destination {name} is running, so its `events` are not \
                  known. Give a --config that has it"
             )));
         }
-        count += deliveries::add(
-            &mut tx,
-            &destination,
-            &wanted,
-            &ids,
-            MessageOrigin::Backfill,
-        )
-        .await?;
+        let wanted = routes.wanted(&mut tx, &ids).await?;
+        count += deliveries::add(&mut tx, &destination, &wanted).await?;
 
         // What the feed still holds for the destination can be older than these messages.
         while !dry_run && destination.is_behind_feed && destination.position < feed_end {
-            deliveries::follow_feed(&mut tx, &mut destination, &wanted, FEED_ROWS_AT_ONCE).await?;
+            let step = routing::follow_feed(&mut tx, &routes, destination.position).await?;
+            destination.position = step.position;
+            destination.is_behind_feed = step.is_behind_feed;
         }
         deliveries::put_oldest_first(&mut tx, &destination, &ids).await?;
         destination.save(&mut tx).await?;

@@ -3,13 +3,13 @@
 
 use std::time::Duration;
 
-use super::filters;
 use crate::config::Destination;
 use crate::db::deliveries::{self, DecidedAttempt, Lease, LeasedDelivery};
 use crate::db::destinations::LockedDestination;
 use crate::db::{self, Tx, destinations};
 use crate::domain::Timestamp;
 use crate::domain::delivery::{DeliveryAttempt, DeliveryStatus};
+use crate::domain::rate::Slots;
 use crate::domain::secret::Secret;
 use crate::sender::standard_webhooks;
 use crate::services::Context;
@@ -18,7 +18,6 @@ use crate::telemetry::{Throttle, traces};
 
 /// Time to record an attempt that took its whole timeout.
 const LEASE_MARGIN: Duration = Duration::from_secs(10);
-const FEED_ROWS_A_TURN: i64 = 8;
 
 /// An attempt that is over, and has yet to be recorded.
 pub struct FinishedAttempt {
@@ -31,18 +30,23 @@ pub struct FinishedAttempt {
 /// What the sender has to do next.
 #[derive(Default)]
 pub struct DueDeliveries {
-    pub leased: Vec<LeasedDelivery>,
-    /// More messages wait to become deliveries.
-    pub is_behind_feed: bool,
+    pub leased: Vec<DueDelivery>,
+    /// The destination's rate allows no more for this long.
+    pub limited_for: Option<Duration>,
 }
 
-/// In one transaction: records the `finished` attempts, makes deliveries of new messages, and
-/// leases up to `free_slots` deliveries.
+pub struct DueDelivery {
+    pub delivery: LeasedDelivery,
+    /// How long it has to wait, to keep to the destination's rate.
+    pub wait: Duration,
+}
+
+/// In one transaction: records the `finished` attempts, and leases up to `room` deliveries.
 pub async fn record_and_lease(
     context: &Context,
     destination: &Destination,
     finished: &[FinishedAttempt],
-    free_slots: usize,
+    room: usize,
 ) -> db::Result<DueDeliveries> {
     let name = &destination.name;
     if finished.is_empty() && is_idle(context, name).await? {
@@ -58,34 +62,21 @@ pub async fn record_and_lease(
     };
 
     let decided = record_attempts(&mut tx, &mut locked, destination, finished).await?;
-    if locked.is_behind_feed {
-        let wanted = filters::destination_filters(&mut tx, &context.config, name).await?;
-        deliveries::follow_feed(&mut tx, &mut locked, &wanted, FEED_ROWS_A_TURN).await?;
-    }
-    let lease_time = destination.timeout + LEASE_MARGIN;
-    let leased = match sendable_now(&locked, free_slots) {
-        0 => Vec::new(),
-        limit => deliveries::claim(&mut tx, &locked, limit, lease_time).await?,
-    };
-    if locked.health.is_probing() && !leased.is_empty() {
-        locked.health.probed(locked.now);
-    }
+    let due = lease(&mut tx, &mut locked, destination, room).await?;
     locked.save(&mut tx).await?;
     tx.commit().await?;
 
     for attempt in &decided {
         count_and_log(name, attempt);
     }
-    Ok(DueDeliveries {
-        leased,
-        is_behind_feed: locked.is_behind_feed,
-    })
+    Ok(due)
 }
 
 /// A cheap check that spares a transaction. A destination without a row is not idle: it needs one.
 async fn is_idle(context: &Context, name: &str) -> db::Result<bool> {
-    let has_work = destinations::has_work(&mut *context.db.conn().await?, name).await?;
-    Ok(has_work == Some(false))
+    let mut conn = context.db.conn().await?;
+    let standings = destinations::standings(&mut conn, &[name.to_owned()]).await?;
+    Ok(!standings.iter().any(|standing| standing.has_work))
 }
 
 /// Writes what has become of each delivery, and notes what that says of the destination's health.
@@ -110,12 +101,41 @@ async fn record_attempts<'f>(
     Ok(decided)
 }
 
-/// How many deliveries may go out.
-fn sendable_now(locked: &LockedDestination, free_slots: usize) -> usize {
+/// Leases as many due deliveries as there is room for, and as the destination's health and rate
+/// allow.
+async fn lease(
+    tx: &mut Tx,
+    locked: &mut LockedDestination,
+    destination: &Destination,
+    room: usize,
+) -> db::Result<DueDeliveries> {
     if locked.awaits_restore {
-        return 0;
+        return Ok(DueDeliveries::default());
     }
-    locked.health.admits(free_slots, locked.now)
+
+    let mut slots = destination
+        .rate
+        .map(|rate| Slots::new(rate, locked.next_slot_at, locked.now));
+    let free_slots = slots.as_ref().map_or(room, Slots::free);
+    let lease_time = destination.timeout + LEASE_MARGIN;
+    let claimed = match locked.health.admits(room.min(free_slots), locked.now) {
+        0 => Vec::new(),
+        limit => deliveries::claim(tx, locked, limit, lease_time).await?,
+    };
+    if locked.health.is_probing() && !claimed.is_empty() {
+        locked.health.probed(locked.now);
+    }
+
+    let mut due = DueDeliveries::default();
+    for delivery in claimed {
+        let wait = slots.as_mut().map(Slots::take).unwrap_or_default();
+        due.leased.push(DueDelivery { delivery, wait });
+    }
+    if let Some(slots) = slots {
+        locked.next_slot_at = slots.next_free();
+        due.limited_for = slots.free_again_in();
+    }
+    Ok(due)
 }
 
 /// Makes one attempt at a leased delivery.

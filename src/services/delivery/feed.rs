@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use crate::db::{self, feed};
-use crate::domain::message::{MessageFilter, Outgoing};
+use crate::domain::message::Outgoing;
+use crate::domain::message_filter::MessageFilter;
 use crate::services::Context;
 
 const BATCHES_PUBLISHED_AT_ONCE: i64 = 1000;

@@ -1,39 +1,54 @@
-//! Which messages a destination, or a reader of the feed, gets.
+//! What a destination, or a reader of the feed, asks for.
 
 use strum::VariantArray;
 
 use crate::config::{Config, DestinationSummary};
 use crate::db;
 use crate::domain::account::Mode;
-use crate::domain::message::{MessageFilter, Pattern};
+use crate::domain::message::Pattern;
+use crate::domain::message_filter::MessageFilter;
 use crate::services::Context;
 use crate::services::fleet::Fleet;
 
-/// What each replica's configuration, and this one, asks for on a destination's behalf. It gets all
-/// of that, since a message that one replica's filter has passed over would be lost to the others.
+/// For each of these destinations, what this configuration and each replica's ask for on its
+/// behalf. It gets all of that, since a message that one replica's filter has passed over would be
+/// lost to the others.
 pub async fn destination_filters(
     conn: &mut db::Session,
     config: &Config,
-    name: &str,
-) -> db::Result<Vec<MessageFilter>> {
+    names: &[String],
+) -> db::Result<Vec<Vec<MessageFilter>>> {
     let fleet = Fleet::read(conn).await?;
     let default_modes = default_modes(conn, config, &fleet).await?;
-    let filter_of = |destination: DestinationSummary| MessageFilter {
-        types: destination.events,
-        names_modes: destination.modes.is_some(),
-        modes: destination.modes.unwrap_or_else(|| default_modes.clone()),
-    };
 
-    let mut filters = Vec::new();
-    for replica in fleet.possibly_running() {
-        if let Some(destination) = replica.settings.destinations.get(name) {
-            filters.push(filter_of(destination.clone()));
-        }
+    let mut all_filters = Vec::new();
+    for name in names {
+        let own = config.destinations.get(name).map(|own| own.summary());
+        let of_replicas = fleet
+            .possibly_running()
+            .filter_map(|replica| replica.settings.destinations.get(name));
+
+        let mut versions: Vec<&DestinationSummary> = own.iter().chain(of_replicas).collect();
+        // Mostly they all agree.
+        versions.dedup();
+        let filters = versions
+            .into_iter()
+            .map(|version| filter_of(version, &default_modes));
+        all_filters.push(filters.collect());
     }
-    if let Some(destination) = config.destinations.get(name) {
-        filters.push(filter_of(destination.summary()));
+    Ok(all_filters)
+}
+
+fn filter_of(destination: &DestinationSummary, default_modes: &[Mode]) -> MessageFilter {
+    let named_modes = destination.modes.as_deref();
+    MessageFilter {
+        types: destination.events.clone(),
+        modes: named_modes.unwrap_or(default_modes).to_vec(),
+        names_modes: named_modes.is_some(),
+        providers: destination.providers.clone(),
+        accounts: destination.accounts.clone(),
+        conditions: destination.conditions.clone(),
     }
-    Ok(filters)
 }
 
 /// The filter of a reader of the feed that asks for these types and modes.
@@ -55,6 +70,7 @@ pub async fn reader_filter(
         types,
         modes,
         names_modes,
+        ..MessageFilter::default()
     })
 }
 

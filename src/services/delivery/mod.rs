@@ -5,6 +5,7 @@ pub mod dispatch;
 mod feed;
 mod filters;
 mod routes;
+pub mod routing;
 
 pub use feed::{Pulled, publish, publish_if_needed, pull};
 pub use filters::reader_filter;

@@ -96,7 +96,8 @@ async fn carry_out_and_route(
     let result = Box::pin(carry_out(context, action, reason, run)).await;
     let mut correction = result.map_err(|error| run.with_progress(error))?;
     for message in &mut correction.messages {
-        message.destinations = routes.destinations_of(&message.kind, message.mode);
+        let destinations = routes.destinations_of(&message.heading, message.data.as_deref());
+        message.destinations = destinations.into_iter().map(str::to_owned).collect();
     }
     Ok(correction)
 }

@@ -10,7 +10,7 @@ use crate::support::billing::{
 };
 use crate::support::orders::paid_for;
 use crate::support::provider::Provider;
-use crate::support::receiver::Receiver;
+use crate::support::receiver::{Received, Receiver};
 use crate::support::stripe::{charge, event, paid, refunded, with};
 
 /// A forwarded type is the provider's name and its own type. This one stands for them all.
@@ -24,6 +24,19 @@ const STORIES: [StoryName; 4] = [
 ];
 
 pub async fn as_received() -> Vec<String> {
+    let mut lines = Vec::new();
+    for message in one_of_each_type().await {
+        let kind = message["type"].as_str().unwrap();
+        if kind == FORWARDED || !kind.starts_with("stripe.") {
+            lines.push(format!("message type {kind}"));
+        }
+        lines.extend(data_fields(&message));
+    }
+    lines
+}
+
+/// Some types come several times.
+pub async fn one_of_each_type() -> Vec<Value> {
     let receiver = Receiver::accepting().await;
     let app = App::with(&receiver.destination("app", "events = ['*']")).await;
 
@@ -73,16 +86,7 @@ pub async fn as_received() -> Vec<String> {
     app.deliver([payout_event("po_2", "failed", 200, 6)]).await;
     wait_for_all_messages(&app).await;
 
-    let mut types = receiver.types();
-    types.retain(|kind| kind == FORWARDED || !kind.starts_with("stripe."));
-    let mut lines: Vec<String> = types
-        .iter()
-        .map(|kind| format!("message type {kind}"))
-        .collect();
-    for request in receiver.all() {
-        lines.extend(data_fields(&request.json()));
-    }
-    lines
+    receiver.all().iter().map(Received::json).collect()
 }
 
 async fn live_a_subscription(app: &App) {

@@ -2,7 +2,7 @@
 
 mod json_keys;
 mod json_output;
-mod message_types;
+pub mod message_types;
 
 use std::collections::BTreeSet;
 use std::sync::Mutex;

@@ -9,6 +9,7 @@ use crate::db::lookups::booked::{self, NewestRows};
 use crate::db::{self, Session};
 use crate::domain::InboxId;
 use crate::domain::account::PaymentKey;
+use crate::domain::message_filter::Heading;
 use crate::domain::order;
 use crate::domain::order::message::OrderSummary;
 use crate::domain::outcome::EventStatus;
@@ -141,9 +142,11 @@ impl StoredAnswers<'_> {
         }
         for message in booked::messages(conn, &new_events, &self.rows_before).await? {
             correction.add_message(NewMessage {
+                heading: Heading::new(&message.kind, &message.account),
+                data: message.data,
                 kind: message.kind,
                 payment_id: message.payment_id,
-                mode: message.mode,
+                mode: message.account.mode,
                 destinations: Vec::new(),
             });
         }
