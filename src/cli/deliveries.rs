@@ -9,8 +9,9 @@ use super::time_zone::TimeZone;
 use super::views::{ListCommand, ShowCommand};
 use crate::config::ConfigError;
 use crate::services::Context;
+use crate::services::browse::Page;
 use crate::services::browse::deliveries::{Delivery, Filter};
-use crate::services::browse::{Page, TimeArgument};
+use crate::services::delivery::Backfill;
 use crate::services::recovery::Action;
 use crate::views::deliveries::DeliveryDetail;
 
@@ -27,9 +28,12 @@ pub enum Deliveries {
         after_help = "Example: hookledger deliveries retry --failed --since 2d --destination app"
     )]
     Retry(Retry),
-    /// Send a destination the messages from before it was added, or that its patterns left out then
-    #[command(after_help = "Example: hookledger deliveries backfill --destination app --since 7d")]
-    Backfill(Backfill),
+    /// Send a destination earlier messages: those that it never had, or with --again all of them
+    #[command(
+        after_help = "Example: hookledger deliveries backfill --destination app \\\n    \
+                      --since 2026-01-27 --until 2026-01-28 --type payment.refunded --new-ids"
+    )]
+    Backfill(BackfillCommand),
     /// Show how each destination is doing
     #[command(after_help = "Example: hookledger deliveries destinations")]
     Destinations,
@@ -79,7 +83,7 @@ impl Deliveries {
     }
 }
 
-// A `ListCommand` whose `--since` is read in a time zone.
+// A `ListCommand` whose times are read in a time zone.
 #[derive(clap::Args)]
 pub struct ListInZone {
     #[command(flatten)]
@@ -93,7 +97,8 @@ pub struct ListInZone {
 impl ListInZone {
     async fn run(mut self, context: &Context, out: Output) -> Result<()> {
         let since = self.filter.since.as_mut();
-        self.time_zone.resolve_span(context, since, None).await?;
+        let until = self.filter.until.as_mut();
+        self.time_zone.resolve_span(context, since, until).await?;
 
         let list = ListCommand::<Delivery> {
             filter: self.filter,
@@ -105,10 +110,13 @@ impl ListInZone {
 
 #[derive(clap::Args)]
 pub struct Retry {
-    #[arg(conflicts_with_all = ["destination", "failed", "status", "since", "payment"])]
+    #[arg(conflicts_with_all = ["destination", "failed", "status", "since", "until", "types", "payment"])]
     id: Option<i64>,
     #[command(flatten)]
     filter: Filter,
+    /// Send each under a new webhook-id, so that your app does not drop it as a repeat
+    #[arg(long)]
+    new_ids: bool,
     #[command(flatten)]
     time_zone: TimeZone,
     #[command(flatten)]
@@ -117,46 +125,44 @@ pub struct Retry {
 
 impl Retry {
     async fn run(self, context: &Context, out: Output) -> Result<()> {
+        let new_ids = self.new_ids;
         if let Some(delivery) = self.id {
-            let action = Action::RetryDelivery { delivery };
+            let action = Action::RetryDelivery { delivery, new_ids };
             return self.consent.perform(context, out, action).await;
         }
 
         let mut filter = self.filter;
-        if !filter.failed && filter.status.is_none() {
+        if filter.wanted_status().is_none() {
             let remedy = "say which deliveries: give an ID, --failed or --status.";
             return Err(ConfigError::new(remedy).into());
         }
         let since = filter.since.as_mut();
-        self.time_zone.resolve_span(context, since, None).await?;
+        let until = filter.until.as_mut();
+        self.time_zone.resolve_span(context, since, until).await?;
 
-        let action = Action::RetryDeliveries { filter };
+        let action = Action::RetryDeliveries { filter, new_ids };
         self.consent.perform(context, out, action).await
     }
 }
 
 #[derive(clap::Args)]
-pub struct Backfill {
-    #[arg(long)]
-    destination: String,
-    /// The messages written since: a date, an RFC 3339 time, or a span such as 7d
-    #[arg(long, value_name = "TIME")]
-    since: TimeArgument,
+pub struct BackfillCommand {
+    #[command(flatten)]
+    request: Backfill,
     #[command(flatten)]
     time_zone: TimeZone,
     #[command(flatten)]
     consent: ConsentWithReason,
 }
 
-impl Backfill {
-    async fn run(mut self, context: &Context, out: Output) -> Result<()> {
-        let since = Some(&mut self.since);
-        self.time_zone.resolve_span(context, since, None).await?;
+impl BackfillCommand {
+    async fn run(self, context: &Context, out: Output) -> Result<()> {
+        let mut request = self.request;
+        let since = request.since.as_mut();
+        let until = request.until.as_mut();
+        self.time_zone.resolve_span(context, since, until).await?;
 
-        let action = Action::Backfill {
-            destination: self.destination,
-            since: self.since,
-        };
+        let action = Action::Backfill(request);
         self.consent.perform(context, out, action).await
     }
 }

@@ -38,6 +38,10 @@ pub fn describe(correction: &Correction) -> String {
         let hint = "With --announce-sales, your app hears of the old sales too, and may ship them.";
         paragraphs.push(hint.to_owned());
     }
+    if correction.already_had.is_some_and(|count| count > 0) {
+        let hint = "With --again or --new-ids, those that the destination has had are sent too.";
+        paragraphs.push(hint.to_owned());
+    }
     // A look-up's problems are among its notes.
     if !correction.problems.is_empty() && correction.found.is_none() {
         paragraphs.push(describe_problems(correction));

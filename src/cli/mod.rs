@@ -20,6 +20,7 @@ mod export;
 mod health;
 mod journal;
 mod ledger;
+mod listen;
 mod mismatches;
 mod months;
 mod orders;
@@ -91,6 +92,7 @@ enum Command {
     Providers(providers::Providers),
     Verify(verify::Verify),
     Send(send::Send),
+    Listen(listen::Listen),
     Drill(drill::Drill),
     Reconcile(reconcile::Reconcile),
     /// Read fees, payouts and balances from the provider
@@ -260,6 +262,7 @@ async fn dispatch(cli: Cli) -> anyhow::Result<()> {
         Command::Providers(command) => command.run(&env),
         Command::Verify(command) => command.run(&env),
         Command::Send(command) => command.run(&env).await,
+        Command::Listen(command) => command.run(&env).await,
         Command::Drill(command) => command.run(&env).await,
         Command::Reconcile(command) => command.run(&env).await,
         Command::Settlement(command) => command.run(&env).await,

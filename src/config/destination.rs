@@ -103,7 +103,7 @@ impl Destination {
 }
 
 /// A mistyped pattern would otherwise lose messages in silence.
-fn can_match_any_message(pattern: &Pattern) -> bool {
+pub fn can_match_any_message(pattern: &Pattern) -> bool {
     let Pattern(text) = pattern;
     if text.contains(|c: char| c.is_whitespace() || c == ',') {
         return false;

@@ -27,7 +27,7 @@ use std::sync::Arc;
 
 pub use api::Api;
 pub use bank::BankAccount;
-pub use destination::Destination;
+pub use destination::{Destination, can_match_any_message};
 use document::Document;
 pub use error::ConfigError;
 use file::ConfigFile;
@@ -37,12 +37,11 @@ pub use live::{LiveConfig, LoadedConfig};
 pub use redact::looks_like_a_secret;
 pub use reload::Changes;
 pub use role::Role;
-use secrets::SecretSource;
-pub use secrets::decode_signing_secret;
+pub use secrets::{SecretSource, check_token, decode_signing_secret};
 pub use sign_on::{CALLBACK_PATH, Oidc};
 pub use summary::{DestinationSummary, EndpointSummary, Summary};
 use url::Url;
-pub use values::{HttpUrl, Name, PositiveDuration};
+pub use values::{HttpUrl, Name, PositiveDuration, is_on_loopback};
 
 use crate::domain::accounting::settings::Accounting;
 use crate::domain::secret::Secret;

@@ -48,6 +48,15 @@ impl SecretSource {
         }
     }
 
+    pub fn in_variable(name: &str) -> Self {
+        Self {
+            env: Some(name.to_owned()),
+            file: None,
+            id: None,
+            until: None,
+        }
+    }
+
     /// A text that is equal for two sources that name the same variable or file.
     pub fn location(&self) -> String {
         format!("{:?}", (&self.env, &self.file))

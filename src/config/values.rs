@@ -215,7 +215,7 @@ pub fn address<'de, D: Deserializer<'de>>(toml: D) -> Result<SocketAddr, D::Erro
     addresses.min().ok_or_else(invalid)
 }
 
-pub(super) fn is_on_loopback(url: &Url) -> bool {
+pub fn is_on_loopback(url: &Url) -> bool {
     match url.host() {
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),

@@ -35,6 +35,7 @@ impl MessageRow {
             kind: self.message_type?,
             timestamp: self.happened_at?,
             event: self.event,
+            replay_of: None,
         })
     }
 }

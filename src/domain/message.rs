@@ -73,9 +73,20 @@ pub struct Outgoing {
     pub data: Vec<u8>,
     /// The key of the event that caused it, where a trace needs that.
     pub event: Option<String>,
+    /// If a person has sent it again: the message's own ID, which `id` then need not be.
+    pub replay_of: Option<String>,
 }
 
 impl Outgoing {
+    /// The same message as a replay, under a new ID if one is given.
+    pub fn into_replay(self, new_id: Option<String>) -> Self {
+        Self {
+            id: new_id.unwrap_or_else(|| self.id.clone()),
+            replay_of: Some(self.id),
+            ..self
+        }
+    }
+
     /// A body that is not JSON is passed on as a JSON string.
     pub fn as_json(data: Vec<u8>) -> Vec<u8> {
         if serde_json::from_slice::<&RawValue>(&data).is_ok() {
@@ -103,6 +114,12 @@ impl Outgoing {
 pub struct Pattern(pub String);
 
 impl Pattern {
+    /// The patterns in a text that has commas between them.
+    pub fn list(text: &str) -> Vec<Self> {
+        let patterns = text.split(',').map(|pattern| Self(pattern.trim().into()));
+        patterns.collect()
+    }
+
     /// It must agree with the `LIKE` by which the database hands messages out.
     pub fn matches(&self, message_type: &str) -> bool {
         let Some((start, after_star)) = self.0.split_once('*') else {

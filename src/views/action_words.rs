@@ -9,6 +9,7 @@ use crate::domain::InboxId;
 use crate::domain::words::count;
 use crate::services::Context;
 use crate::services::browse::TimeArgument;
+use crate::services::delivery::Backfill;
 use crate::services::recovery::Action;
 
 /// More events than this are only counted.
@@ -128,13 +129,16 @@ pub async fn describe(context: &Context, action: &Action) -> db::Result<String> 
             format!("Reject bank entry {} for {}", pair.entry, pair.payout_id)
         }
 
-        Action::RetryDelivery { delivery } => {
-            format!("Send {} again", delivery_name(context, *delivery).await?)
+        Action::RetryDelivery { delivery, new_ids } => {
+            let name = delivery_name(context, *delivery).await?;
+            let new_id = if *new_ids { ", under a new ID" } else { "" };
+            format!("Send {name} again{new_id}")
         }
-        Action::RetryDeliveries { filter } => format!("Retry the deliveries{}", limits(filter)),
-        Action::Backfill { destination, since } => {
-            format!("Send {destination} the messages since {}", time(since))
+        Action::RetryDeliveries { filter, new_ids } => {
+            let new_ids = if *new_ids { ", under new IDs" } else { "" };
+            format!("Retry the deliveries{}{new_ids}", limits(filter))
         }
+        Action::Backfill(request) => backfill_in_words(request),
         Action::Pause { destination } => format!("Pause {destination}"),
         Action::Resume { destination } => format!("Resume {destination}"),
         Action::SendNow { destination } => format!("Send all that waits for {destination} now"),
@@ -228,6 +232,27 @@ async fn delivery_name(context: &Context, id: i64) -> db::Result<String> {
         "{}{owner} to {}",
         delivery.kind, delivery.destination
     ))
+}
+
+/// Like `Send app the payment.refunded messages of pi_1 again, under new IDs`.
+fn backfill_in_words(request: &Backfill) -> String {
+    let mut words = format!("Send {} the", request.destination);
+    if let Some(types) = &request.types {
+        words += &format!(" {types}");
+    }
+    words += &format!(" messages{}", owner(&request.payment));
+    if let Some(since) = &request.since {
+        words += &format!(" since {}", time(since));
+    }
+    words += &end(&request.until);
+
+    if request.repeats() {
+        words += " again";
+    }
+    if request.new_ids {
+        words += ", under new IDs";
+    }
+    words
 }
 
 /// Like ` of pi_1`, or nothing.

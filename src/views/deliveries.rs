@@ -40,7 +40,9 @@ pub fn filter_form(destinations: &[Destination]) -> Vec<FilterField> {
     vec![
         FilterField::text("About", "payment"),
         FilterField::choice("Destination", "destination", names),
+        FilterField::text("Type, such as order.*", "type"),
         FilterField::text("Since, such as 2h or 2026-01-31", "since"),
+        FilterField::text("Until", "until"),
         FilterField::choice("Status", "status", DeliveryStatus::VARIANTS),
     ]
 }
@@ -57,6 +59,7 @@ impl Row for Delivery {
             Column::new("Message", Cell::code(&self.kind)).in_cli_as("Type"),
             Column::new("Status", Cell::status(&self.status)),
             Column::new("Attempts", self.attempts).right(),
+            Column::new("Replay", replay(self)).if_any(),
             Column::console("Last error", &self.last_error),
             Column::new("About", about(self)),
             Column::cli("Error", &self.last_error),
@@ -66,6 +69,15 @@ impl Row for Delivery {
 
 fn about(delivery: &Delivery) -> Cell {
     links::about_message(&delivery.kind, &delivery.payment_id)
+}
+
+/// Under which ID it is replayed, if it is.
+fn replay(delivery: &Delivery) -> Cell {
+    match (delivery.replayed_at, &delivery.webhook_id) {
+        (None, _) => Cell::Empty,
+        (Some(_), None) => "same ID".into(),
+        (Some(_), Some(_)) => "new ID".into(),
+    }
 }
 
 impl Row for RecordedAttempt {
@@ -144,6 +156,8 @@ impl Detail for DeliveryDetail {
         let fields = vec![
             Field::new("ID", delivery.id),
             Field::new("Message", &delivery.message_id),
+            Field::new("Replayed (UTC)", delivery.replayed_at),
+            Field::new("Replay's ID", &delivery.webhook_id),
             Field::new("Type", &delivery.kind),
             Field::new("About", about(delivery)),
             Field::new("Event", delivery.inbox_id),
@@ -168,14 +182,21 @@ impl Detail for DeliveryDetail {
             Field::new("About", about(delivery)),
             Field::new("Event", links::event(delivery.inbox_id)),
             Field::new("Message ID", Cell::code(&delivery.message_id)),
+            Field::new("Replayed (UTC)", delivery.replayed_at),
+            Field::new("Replay's ID", Cell::optional_code(&delivery.webhook_id)),
             Field::new("Next attempt (UTC)", next_attempt(delivery)),
         ];
-        let retry = Action::RetryDelivery {
+        let retry = |new_ids| Action::RetryDelivery {
             delivery: delivery.id,
+            new_ids,
         };
+        let buttons = vec![
+            Button::new("Send again", retry(false)),
+            Button::new("Send again under a new ID", retry(true)),
+        ];
         vec![
             Section::Fields(fields),
-            Section::Buttons(vec![Button::new("Send again", retry)]),
+            Section::Buttons(buttons),
             Section::Heading("Attempts"),
             Section::table(&self.history),
             Section::Heading("Message"),

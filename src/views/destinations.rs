@@ -46,7 +46,10 @@ fn buttons(row: &Destination) -> Vec<Button> {
             failed: true,
             ..Default::default()
         };
-        let retry = Action::RetryDeliveries { filter };
+        let retry = Action::RetryDeliveries {
+            filter,
+            new_ids: false,
+        };
         buttons.push(Button::new("Retry failed", retry));
     }
     let can_send = row.paused.is_none() && !row.lacks_sender();

@@ -30,6 +30,7 @@ mod formats;
 mod forwarded_order;
 mod layers;
 mod limits;
+mod listen;
 mod look_up_now;
 mod lookups;
 mod manual;

@@ -49,7 +49,7 @@ pub struct Dev {
 }
 
 /// A URL with no scheme is taken as `http`.
-fn parse_app_url(text: &str) -> Result<HttpUrl, &'static str> {
+pub(super) fn parse_app_url(text: &str) -> Result<HttpUrl, &'static str> {
     let url = if text.contains("://") {
         text.to_owned()
     } else {

@@ -6,11 +6,12 @@ use serde::{Deserialize, Serialize};
 use super::select::{Page, Scope, Select};
 use super::time_argument::TimeArgument;
 use super::typed;
+use crate::db::feed::like_patterns;
 use crate::db::fragments::query_with_message_data;
 use crate::db::{Result, Session};
 use crate::domain::Timestamp;
 use crate::domain::delivery::DeliveryStatus;
-use crate::domain::message::Outgoing;
+use crate::domain::message::{Outgoing, Pattern};
 
 #[derive(Serialize, JsonSchema, sqlx::FromRow)]
 pub struct Delivery {
@@ -28,6 +29,10 @@ pub struct Delivery {
     pub kind: String,
     pub payment_id: Option<String>,
     pub inbox_id: i64,
+    /// When a person last sent it again, or backfilled it.
+    pub replayed_at: Option<Timestamp>,
+    /// The new ID of its latest replay. Null if it goes out under `message_id`.
+    pub webhook_id: Option<String>,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -80,17 +85,34 @@ pub struct Filter {
     /// Only those made since: a date, an RFC 3339 time, or a span such as 2h
     #[arg(long, value_name = "TIME")]
     pub since: Option<TimeArgument>,
+    /// Only those made before this time
+    #[arg(long, value_name = "TIME")]
+    pub until: Option<TimeArgument>,
+    /// Only these types, separated by commas, such as payment.refunded or order.*
+    #[arg(long = "type", value_name = "TYPES")]
+    #[serde(rename = "type")]
+    pub types: Option<String>,
     /// Only the messages of this payment, subscription or invoice
     #[arg(long, value_name = "ID", value_parser = typed::id_flag)]
     #[serde(deserialize_with = "typed::id_key")]
     pub payment: Option<String>,
 }
 
+impl Filter {
+    /// The status that it asks for, by either of its two ways.
+    pub fn wanted_status(&self) -> Option<DeliveryStatus> {
+        match self.status {
+            None if self.failed => Some(DeliveryStatus::Failed),
+            status => status,
+        }
+    }
+}
+
 const SELECT: &str = "
     SELECT * FROM (
         SELECT d.id, outbox_id, destination, status, attempts, last_error, d.created_at, due_at,
                finished_at, m.message_id, m.type AS kind, m.payment_id, m.inbox_id, m.provider,
-               m.account, m.mode
+               m.account, m.mode, replayed_at, webhook_id
         FROM hookledger.deliveries d
         JOIN hookledger.outbox m ON m.id = d.outbox_id
     ) deliveries";
@@ -99,17 +121,18 @@ const OF_PAYMENT: &str =
     "outbox_id = ANY (ARRAY(SELECT id FROM hookledger.messages WHERE payment_id = ?))";
 
 pub async fn list(conn: &mut Session, filter: &Filter, page: Page) -> Result<Vec<Delivery>> {
-    let status = match filter.status {
-        None if filter.failed => Some(DeliveryStatus::Failed),
-        status => status,
-    };
+    let status = filter.wanted_status();
     let since = filter.since.as_ref().map(|since| since.at);
+    let until = filter.until.as_ref().map(|until| until.at);
+    let types = filter.types.as_deref().map(Pattern::list);
 
     Select::new(SELECT)
         .scope(&filter.scope)
         .filter("destination = ?", filter.destination.as_deref())
         .filter("status = ?", status.map(|status| status.into_str()))
         .filter("created_at >= ?", since)
+        .filter("created_at < ?", until)
+        .filter("kind LIKE ANY (?)", types.as_deref().map(like_patterns))
         .filter(OF_PAYMENT, filter.payment.as_deref())
         .page(conn, "id", page)
         .await
@@ -120,7 +143,7 @@ pub async fn get(conn: &mut Session, id: i64) -> Result<Option<Delivery>> {
         Delivery,
         r#"SELECT d.id, outbox_id, destination, status, attempts, last_error, d.created_at, due_at,
                   finished_at, m.message_id AS "message_id!", m.type AS "kind!", m.payment_id,
-                  m.inbox_id AS "inbox_id!"
+                  m.inbox_id AS "inbox_id!", replayed_at, webhook_id
            FROM hookledger.deliveries d
            JOIN hookledger.outbox m ON m.id = d.outbox_id
            WHERE d.id = $1"#,
@@ -176,6 +199,7 @@ pub async fn message(conn: &mut Session, outbox_id: i64) -> Result<Option<Vec<u8
         timestamp: row.happened_at,
         data: Outgoing::as_json(data),
         event: None,
+        replay_of: None,
     };
     Ok(Some(message.body()))
 }
@@ -197,7 +221,8 @@ pub async fn destinations(conn: &mut Session) -> Result<Vec<Destination>> {
                    FROM (SELECT FROM hookledger.deliveries
                          WHERE status = 'failed' AND destination = name
                          LIMIT 100000) f) AS "failed!",
-                  (SELECT created_at FROM hookledger.deliveries
+                  -- A replay has waited since it was asked for, however old its message.
+                  (SELECT coalesce(replayed_at, created_at) FROM hookledger.deliveries
                    WHERE (status, destination) = ('pending', name)
                    ORDER BY status, destination, id
                    LIMIT 1) AS oldest_pending_at,

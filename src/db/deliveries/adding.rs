@@ -1,7 +1,5 @@
 //! Turning messages into deliveries.
 
-use std::ops::RangeInclusive;
-
 use futures_util::{Stream, TryStreamExt};
 
 use crate::db::columns::column;
@@ -9,7 +7,6 @@ use crate::db::destinations::LockedDestination;
 use crate::db::feed::like_patterns;
 use crate::db::fragments::query_with_message_data;
 use crate::db::{Result, Session, Tx};
-use crate::domain::Timestamp;
 use crate::domain::message::Pattern;
 use crate::domain::message_filter::Heading;
 
@@ -116,27 +113,4 @@ pub async fn last_message_id(conn: &mut Session) -> Result<i64> {
             .fetch_one(conn)
             .await?;
     Ok(id)
-}
-
-/// The first `limit` messages in this range of IDs that were written since a time.
-pub async fn messages_since(
-    tx: &mut Tx,
-    since: Timestamp,
-    ids: RangeInclusive<i64>,
-    limit: i64,
-) -> Result<Vec<i64>> {
-    let message_ids = sqlx::query_scalar!(
-        "SELECT id
-         FROM hookledger.messages
-         WHERE id BETWEEN $1 AND $2 AND created_at >= $3
-         ORDER BY id
-         LIMIT $4",
-        ids.start(),
-        ids.end(),
-        since,
-        limit,
-    )
-    .fetch_all(&mut **tx)
-    .await?;
-    Ok(message_ids)
 }

@@ -2,8 +2,12 @@
 //!
 //! A delivery is open while it is pending or failed.
 
+use super::replaying::{disown_attempts, mark_as_replays};
+use crate::db::columns::column;
 use crate::db::destinations::LockedDestination;
+use crate::db::fragments::query_with_message_data;
 use crate::db::{Result, Tx};
+use crate::domain::delivery::DeliveryStatus;
 
 /// The open deliveries of these messages, by the name of their destination.
 pub async fn open_of_messages(tx: &mut Tx, message_ids: &[i64]) -> Result<Vec<(String, Vec<i64>)>> {
@@ -124,19 +128,57 @@ pub async fn cancel(tx: &mut Tx, _: &LockedDestination, ids: &[i64], why: &str) 
     Ok(canceled.len() as u64)
 }
 
-/// Gives these deliveries a fresh schedule, unless their messages are withdrawn. Pending ones that
-/// are due later become due now. Returns how many.
-pub async fn retry(tx: &mut Tx, destination: &LockedDestination, ids: &[i64]) -> Result<u64> {
-    let not_withdrawn = sqlx::query_scalar!(
-        "SELECT id
+/// What a [`retry`] is held to, and under which IDs it sends.
+#[derive(Clone, Copy)]
+pub struct RetryTerms<'a> {
+    /// The status by which the deliveries were chosen. That was before the destination was locked,
+    /// so any that has another by now is left alone.
+    pub only_status: Option<DeliveryStatus>,
+    pub new_id_suffix: Option<&'a str>,
+}
+
+/// Gives these deliveries a fresh schedule. Finished ones go out again as replays, and pending ones
+/// that are due later become due now. New IDs make replays of the pending ones too. Returns how
+/// many.
+pub async fn retry(
+    tx: &mut Tx,
+    destination: &LockedDestination,
+    ids: &[i64],
+    terms: RetryTerms<'_>,
+) -> Result<u64> {
+    // An open delivery with nothing left to send is taken, so that the sender cancels it.
+    let retriable = query_with_message_data!(
+        "SELECT id, status
          FROM hookledger.deliveries d
          WHERE id = ANY ($1)
-           AND NOT (SELECT withdrawn FROM hookledger.messages WHERE id = d.outbox_id)",
+           AND status = coalesce($2, status)
+           AND (SELECT NOT withdrawn AND (d.status IN ('pending', 'failed') OR "
+            + MESSAGE_DATA
+            + "IS NOT NULL) FROM hookledger.messages m WHERE id = d.outbox_id)",
         ids,
+        terms.only_status.map(<&str>::from),
     )
     .fetch_all(&mut **tx)
     .await?;
+    let ids = column(&retriable, |row| row.id);
 
+    let has_new_ids = terms.new_id_suffix.is_some();
+    let replays = retriable
+        .iter()
+        .filter(|row| has_new_ids || row.status != "pending");
+    let replay_ids = column(replays, |row| row.id);
+    mark_as_replays(tx, destination, &replay_ids, terms.new_id_suffix).await?;
+
+    let message_ids = reschedule(tx, destination, &ids).await?;
+    if has_new_ids {
+        disown_attempts(tx, destination, &ids).await?;
+    }
+    put_oldest_first(tx, destination, &message_ids).await?;
+    Ok(message_ids.len() as u64)
+}
+
+/// Makes these deliveries pending, with no failures. Returns the IDs of their messages.
+async fn reschedule(tx: &mut Tx, destination: &LockedDestination, ids: &[i64]) -> Result<Vec<i64>> {
     let message_ids = sqlx::query_scalar!(
         "WITH reopened AS (
              SELECT n.id,
@@ -159,13 +201,11 @@ pub async fn retry(tx: &mut Tx, destination: &LockedDestination, ids: &[i64]) ->
          WHERE id = ANY ($2) AND destination = $1
          RETURNING outbox_id",
         destination.name,
-        &not_withdrawn,
+        ids,
     )
     .fetch_all(&mut **tx)
     .await?;
-
-    put_oldest_first(tx, destination, &message_ids).await?;
-    Ok(message_ids.len() as u64)
+    Ok(message_ids)
 }
 
 /// Makes the oldest delivery in each of these messages' lanes the next to go, unless a newer one is

@@ -8,11 +8,16 @@
 //! argument, if only as proof that the caller holds it.
 
 mod adding;
+mod backfilling;
 mod managing;
+mod replaying;
 mod sending;
 
-pub use adding::{NewDelivery, add, add_each, last_message_id, messages_since, to_route};
+pub use adding::{NewDelivery, add, add_each, last_message_id, to_route};
+pub use backfilling::{Selection, of_messages, selected_messages, sendable_messages};
 pub use managing::{
-    cancel, end_leases, make_due, open_of_destination, open_of_messages, put_oldest_first, retry,
+    RetryTerms, cancel, end_leases, make_due, open_of_destination, open_of_messages,
+    put_oldest_first, retry,
 };
+pub use replaying::mark_as_replays;
 pub use sending::{DecidedAttempt, Lease, LeasedDelivery, claim, record};

@@ -53,10 +53,10 @@ pub async fn claim(
                               ORDER BY due_at, id
                               LIMIT $2)
                END)
-               RETURNING id, outbox_id, failures
+               RETURNING id, outbox_id, failures, replayed_at, webhook_id
            )
            SELECT d.id, d.failures, sent.event, sent.message_id, sent.type AS "message_type?",
-                  sent.happened_at AS "happened_at?", sent.data
+                  sent.happened_at AS "happened_at?", sent.data, d.replayed_at, d.webhook_id
            FROM leased d
            LEFT JOIN LATERAL (
                SELECT (SELECT concat_ws(':', provider, account, mode, event_id)
@@ -95,10 +95,11 @@ pub async fn claim(
             data: row.data,
             event: row.event,
         };
-        leased.push(LeasedDelivery {
-            lease,
-            message: message.into_outgoing(),
-        });
+        let mut message = message.into_outgoing();
+        if row.replayed_at.is_some() {
+            message = message.map(|original| original.into_replay(row.webhook_id));
+        }
+        leased.push(LeasedDelivery { lease, message });
     }
     Ok(leased)
 }

@@ -77,6 +77,9 @@ pub struct Correction {
     /// What was unexplained in those months, and is accepted.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub accepted: Vec<OpenItem>,
+    /// Only a backfill has this: the messages that it left out, since the destination has had them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub already_had: Option<u64>,
     /// Only a look-up has this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub found: Option<Findings>,

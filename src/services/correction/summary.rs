@@ -40,6 +40,11 @@ impl Correction {
             (self.destinations_resumed, "destination", " resumed"),
             (self.destinations_forgotten, "destination", " forgotten"),
             (self.deliveries_queued, "delivery", " queued"),
+            (
+                self.already_had.unwrap_or(0),
+                "message",
+                " left out as already had",
+            ),
             (self.deliveries_canceled, "delivery", " canceled"),
             (self.bodies_removed, "body", " removed"),
             (self.messages_removed, "message", " removed"),

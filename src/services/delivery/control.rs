@@ -2,17 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use super::{Routes, routing};
+use super::replay::new_id_suffix;
 use crate::db::browse::Page;
 use crate::db::browse::deliveries::{self as browse, Delivery, Filter};
+use crate::db::deliveries::RetryTerms;
 use crate::db::destinations::LockedDestination;
 use crate::db::{self, Tx, deliveries, destinations};
-use crate::domain::Timestamp;
 use crate::services::fleet::Fleet;
 use crate::services::run::Run;
 use crate::services::{Context, Error};
 
-const DELIVERIES_A_TRANSACTION: i64 = 1000;
+pub(super) const DELIVERIES_A_TRANSACTION: i64 = 1000;
 const DELIVERIES_A_PAGE: i64 = 10_000;
 
 /// Stops sending to a destination. Its messages wait.
@@ -66,13 +66,41 @@ pub async fn send_now(context: &Context, name: &str, dry_run: bool) -> Result<u6
 
 /// An operator who resumes or retries believes that the destination is back. So it gets its
 /// messages at once, and no longer only a probe now and then.
-fn forget_failures(destination: &mut LockedDestination) {
+pub(super) fn forget_failures(destination: &mut LockedDestination) {
     destination.health.failures = 0;
     destination.health.quiet_until = destination.now;
 }
 
+/// Sends one delivery again, whatever its status. Returns 0 if there is nothing left to send.
+pub async fn retry_one(
+    context: &Context,
+    delivery: &Delivery,
+    new_id: bool,
+    dry_run: bool,
+) -> db::Result<u64> {
+    let suffix = new_id.then(new_id_suffix);
+    let terms = RetryTerms {
+        only_status: None,
+        new_id_suffix: suffix.as_deref(),
+    };
+    retry(
+        context,
+        &delivery.destination,
+        &[delivery.id],
+        terms,
+        dry_run,
+    )
+    .await
+}
+
 /// Sends some of a destination's deliveries again, each with a fresh schedule. Returns how many.
-pub async fn retry(context: &Context, name: &str, ids: &[i64], dry_run: bool) -> db::Result<u64> {
+async fn retry(
+    context: &Context,
+    name: &str,
+    ids: &[i64],
+    terms: RetryTerms<'_>,
+    dry_run: bool,
+) -> db::Result<u64> {
     let mut tx = context.db.begin().await?;
     let Some(mut destination) = destinations::lock(&mut tx, name).await? else {
         return Ok(0);
@@ -80,7 +108,7 @@ pub async fn retry(context: &Context, name: &str, ids: &[i64], dry_run: bool) ->
     forget_failures(&mut destination);
     destination.save(&mut tx).await?;
 
-    let count = deliveries::retry(&mut tx, &destination, ids).await?;
+    let count = deliveries::retry(&mut tx, &destination, ids, terms).await?;
     tx.commit_unless_dry_run(dry_run).await?;
     Ok(count)
 }
@@ -89,6 +117,7 @@ pub async fn retry(context: &Context, name: &str, ids: &[i64], dry_run: bool) ->
 pub async fn retry_matching(
     context: &Context,
     filter: &Filter,
+    new_ids: bool,
     run: &Run,
 ) -> db::Result<BTreeMap<String, u64>> {
     let mut pages = Vec::new();
@@ -101,12 +130,18 @@ pub async fn retry_matching(
         pages.push(ids_by_destination(&rows));
     }
 
+    let suffix = new_ids.then(new_id_suffix);
+    let terms = RetryTerms {
+        only_status: filter.wanted_status(),
+        new_id_suffix: suffix.as_deref(),
+    };
+
     // The list is newest first. Going through it backwards sends each lane's messages in order.
     let mut counts = BTreeMap::new();
     for (destination, ids) in pages.into_iter().rev().flatten() {
         let count = counts.entry(destination.clone()).or_default();
         for batch in ids.rchunks(DELIVERIES_A_TRANSACTION as usize) {
-            *count += retry(context, &destination, batch, run.is_dry()).await?;
+            *count += retry(context, &destination, batch, terms, run.is_dry()).await?;
         }
     }
     Ok(counts)
@@ -119,60 +154,6 @@ fn ids_by_destination(rows: &[Delivery]) -> BTreeMap<String, Vec<i64>> {
         ids.push(row.id);
     }
     by_destination
-}
-
-/// Queues the earlier messages that a destination wants and never had. It ends at the last message
-/// that there was when it began, and returns how many it queued.
-pub async fn backfill(
-    context: &Context,
-    name: &str,
-    since: Timestamp,
-    run: &Run,
-) -> Result<u64, Error> {
-    let dry_run = run.is_dry();
-    let mut conn = context.db.conn().await?;
-    let routes = Routes::to(&mut conn, &context.config, &[name.to_owned()]).await?;
-    let last_message = run.last_message(deliveries::last_message_id(&mut conn).await?);
-    let feed_end = db::feed::end(&mut conn).await?;
-    drop(conn);
-
-    let mut count = 0;
-    let mut first_message = 0;
-    loop {
-        let range = first_message..=last_message;
-        let mut search = context.db.begin_long().await?;
-        let ids =
-            deliveries::messages_since(&mut search, since, range, DELIVERIES_A_TRANSACTION).await?;
-        search.commit().await?;
-
-        let mut tx = context.db.begin().await?;
-        let mut destination = lock_existing(&mut tx, name).await?;
-        // Checked only now, so that a name which does not exist is reported as that.
-        if routes.are_unknown() {
-            return Err(Error::Refused(format!(
-                "no replica with the destination {name} is running, so its `events` are not \
-                 known. Give a --config that has it"
-            )));
-        }
-        let wanted = routes.wanted(&mut tx, &ids).await?;
-        count += deliveries::add(&mut tx, &destination, &wanted).await?;
-
-        // What the feed still holds for the destination can be older than these messages.
-        while !dry_run && destination.is_behind_feed && destination.position < feed_end {
-            let step = routing::follow_feed(&mut tx, &routes, destination.position).await?;
-            destination.position = step.position;
-            destination.is_behind_feed = step.is_behind_feed;
-        }
-        deliveries::put_oldest_first(&mut tx, &destination, &ids).await?;
-        destination.save(&mut tx).await?;
-        tx.commit_unless_dry_run(dry_run).await?;
-
-        let was_full = ids.len() as i64 == DELIVERIES_A_TRANSACTION;
-        match ids.last() {
-            Some(last) if was_full => first_message = last + 1,
-            _ => return Ok(count),
-        }
-    }
 }
 
 /// Cancels what still waits for a destination that no replica has any more, and removes it.
@@ -210,7 +191,7 @@ pub async fn forget(context: &Context, name: &str, dry_run: bool) -> Result<u64,
     }
 }
 
-async fn lock_existing(tx: &mut Tx, name: &str) -> Result<LockedDestination, Error> {
+pub(super) async fn lock_existing(tx: &mut Tx, name: &str) -> Result<LockedDestination, Error> {
     let destination = destinations::lock(tx, name).await?;
     destination.ok_or_else(|| Error::NotFound(format!("destination {name}")))
 }

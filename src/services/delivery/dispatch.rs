@@ -149,7 +149,7 @@ pub async fn send(
         return FinishedAttempt::without_message(lease);
     };
 
-    let attempt = standard_webhooks::post(destination, secrets, &message.id, message.body()).await;
+    let attempt = standard_webhooks::post(destination, secrets, &message).await;
     traces::record(|| traces::Span {
         name: "deliver",
         event: message.event.unwrap_or_default(),

@@ -38,6 +38,16 @@ pub async fn publish_if_needed(context: &Context) -> db::Result<bool> {
     Ok(is_needed)
 }
 
+/// The cursor after which only messages come that have yet to commit.
+pub async fn end_cursor(context: &Context) -> db::Result<i64> {
+    publish_if_needed(context).await?;
+
+    let mut conn = context.db.conn().await?;
+    let end = feed::end(&mut conn).await?;
+    // Retention can have emptied the feed.
+    Ok(end.max(feed::horizon(&mut conn).await?))
+}
+
 /// What a reader of the feed gets.
 pub enum Pulled {
     Page {

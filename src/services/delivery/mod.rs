@@ -1,13 +1,16 @@
 //! Getting messages to the user's app: by push, and by a feed that it pulls.
 
+mod backfill;
 pub mod control;
 pub mod dispatch;
 mod feed;
 mod filters;
+pub mod replay;
 mod routes;
 pub mod routing;
 
-pub use feed::{Pulled, publish, publish_if_needed, pull};
+pub use backfill::{Backfill, backfill};
+pub use feed::{Pulled, end_cursor, publish, publish_if_needed, pull};
 pub use filters::reader_filter;
 pub use routes::Routes;
 

@@ -14,6 +14,7 @@ use crate::domain::accounting::month::Month;
 use crate::domain::billing::state::BillingKind;
 use crate::services::bank::Pair;
 use crate::services::browse::{Scope, TimeArgument, dead_letters, deliveries};
+use crate::services::delivery::Backfill;
 use crate::services::notice::Offer;
 use crate::services::reconcile::report::ReportFile;
 
@@ -130,15 +131,19 @@ pub enum Action {
     RejectSuggestion(Pair),
     RetryDelivery {
         delivery: i64,
+        /// Send it under a new `webhook-id`.
+        #[serde(default)]
+        new_ids: bool,
     },
     /// The filter must have `failed` or a `status`.
     RetryDeliveries {
         filter: deliveries::Filter,
+        /// Send each under a new `webhook-id`.
+        #[serde(default)]
+        new_ids: bool,
     },
-    Backfill {
-        destination: String,
-        since: TimeArgument,
-    },
+    /// Sends a destination earlier messages. It needs `since` or `payment`.
+    Backfill(Backfill),
     Pause {
         destination: String,
     },
@@ -246,7 +251,7 @@ impl Action {
                 self,
                 Self::DiscardEvents { .. }
                     | Self::RetryDeliveries { .. }
-                    | Self::Backfill { .. }
+                    | Self::Backfill(_)
                     | Self::ForgetDestination { .. }
                     | Self::TakeBackImport { .. }
             )

@@ -1,50 +1,67 @@
 //! The actions on deliveries and destinations: checks the request, and reports what was done.
 
 use crate::db;
-use crate::domain::Timestamp;
 use crate::services::browse::deliveries::{Destination, Filter};
 use crate::services::correction::Correction;
-use crate::services::delivery::control;
+use crate::services::delivery::{self, Backfill, control, replay};
 use crate::services::notice::{Notice, NoticeKind, Offer};
 use crate::services::run::Run;
 use crate::services::{Context, Error};
 
-pub async fn retry(context: &Context, id: i64, dry_run: bool) -> Result<Correction, Error> {
+pub async fn retry(
+    context: &Context,
+    id: i64,
+    new_id: bool,
+    dry_run: bool,
+) -> Result<Correction, Error> {
     let found = db::browse::deliveries::get(&mut *context.db.conn().await?, id).await?;
     let Some(delivery) = found else {
         return Err(Error::NotFound(format!("delivery {id}")));
     };
     let name = &delivery.destination;
     let obstacles = Obstacles::read(context).await?;
-    let count = control::retry(context, name, &[id], dry_run).await?;
+    let count = control::retry_one(context, &delivery, new_id, dry_run).await?;
     Ok(queued(count, obstacles.of(name), dry_run))
+}
+
+/// Refuses a filter that cannot be what was meant.
+pub fn check_filter(filter: &Filter) -> Result<(), Error> {
+    replay::checked_types(filter.types.as_deref())?;
+    replay::check_span(filter.since.as_ref(), filter.until.as_ref())
 }
 
 pub async fn retry_matching(
     context: &Context,
     filter: &Filter,
+    new_ids: bool,
     run: &Run,
 ) -> Result<Correction, Error> {
-    if !filter.failed && filter.status.is_none() {
+    if filter.wanted_status().is_none() {
         return Err(Error::Refused(
             "say which deliveries: one by its ID, the failed ones, or those of a status".into(),
         ));
     }
     let obstacles = Obstacles::read(context).await?;
-    let counts = control::retry_matching(context, filter, run).await?;
+    let counts = control::retry_matching(context, filter, new_ids, run).await?;
     let notices = counts.keys().flat_map(|name| obstacles.of(name)).collect();
     Ok(queued(counts.values().sum(), notices, run.is_dry()))
 }
 
 pub async fn backfill(
     context: &Context,
-    destination: &str,
-    since: Timestamp,
+    request: &Backfill,
     run: &Run,
 ) -> Result<Correction, Error> {
     let obstacles = Obstacles::read(context).await?;
-    let count = control::backfill(context, destination, since, run).await?;
-    Ok(queued(count, obstacles.of(destination), run.is_dry()))
+    let done = delivery::backfill(context, request, run).await?;
+    Ok(Correction {
+        already_had: Some(done.already_had),
+        ..queued(
+            done.queued,
+            obstacles.of(&request.destination),
+            run.is_dry(),
+        )
+    })
 }
 
 pub async fn send_now(

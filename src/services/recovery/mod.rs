@@ -80,7 +80,13 @@ pub fn check_request(config: &Config, operator: &Operator, action: &Action) -> R
     if typed.iter().any(|text| text.contains('\0')) {
         return Err(Error::Invalid("the reason or the name holds a NUL".into()));
     }
-    refuse_token_in(config, &serde_json::json!([typed, action]).to_string())
+    refuse_token_in(config, &serde_json::json!([typed, action]).to_string())?;
+
+    match action {
+        Action::Backfill(request) => request.selection().map(drop),
+        Action::RetryDeliveries { filter, .. } => deliveries::check_filter(filter),
+        _ => Ok(()),
+    }
 }
 
 /// Carries out an action, and says where each of its messages goes.
@@ -215,13 +221,13 @@ async fn carry_out(
         Action::UnmatchEntry { entry } => bank::unmatch(context, *entry, run).await,
         Action::RejectSuggestion(pair) => bank::reject(context, pair, run).await,
 
-        Action::RetryDelivery { delivery } => deliveries::retry(context, *delivery, dry_run).await,
-        Action::RetryDeliveries { filter } => {
-            deliveries::retry_matching(context, filter, run).await
+        Action::RetryDelivery { delivery, new_ids } => {
+            deliveries::retry(context, *delivery, *new_ids, dry_run).await
         }
-        Action::Backfill { destination, since } => {
-            deliveries::backfill(context, destination, since.at, run).await
+        Action::RetryDeliveries { filter, new_ids } => {
+            deliveries::retry_matching(context, filter, *new_ids, run).await
         }
+        Action::Backfill(request) => deliveries::backfill(context, request, run).await,
         Action::Pause { destination } => {
             deliveries::pause(context, destination, reason, dry_run).await
         }

@@ -20,7 +20,7 @@ impl Action {
             | Self::RejectSuggestion(_)
             | Self::RetryDelivery { .. }
             | Self::RetryDeliveries { .. }
-            | Self::Backfill { .. }
+            | Self::Backfill(_)
             | Self::Pause { .. }
             | Self::SendNow { .. }
             | Self::Resume { .. } => Right::Repair,

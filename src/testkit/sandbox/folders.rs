@@ -15,18 +15,29 @@ pub(crate) fn state_dir() -> Result<PathBuf> {
         // Root's home is closed to the user that Postgres runs as.
         return Ok(PathBuf::from("/var/lib/hookledger-dev"));
     }
-    Ok(data_home()?.join("hookledger-dev"))
+    Ok(data_home("HOOKLEDGER_DEV_DIR")?.join("hookledger-dev"))
 }
 
-/// The user's folder for the data of programs, by the XDG rules.
-fn data_home() -> Result<PathBuf> {
+/// Where `hookledger listen` keeps its state. The folder may not exist yet.
+pub(crate) fn listen_dir() -> Result<PathBuf> {
+    const VARIABLE: &str = "HOOKLEDGER_LISTEN_DIR";
+    match path_from_env(VARIABLE) {
+        Some(dir) => Ok(dir),
+        None => Ok(data_home(VARIABLE)?.join("hookledger-listen")),
+    }
+}
+
+/// The user's folder for the data of programs, by the XDG rules. Where there is none, the error
+/// says to set `variable`.
+fn data_home(variable: &str) -> Result<PathBuf> {
     if let Some(dir) = path_from_env("XDG_DATA_HOME")
         && dir.is_absolute()
     {
         return Ok(dir);
     }
-    let home = env::home_dir()
-        .context("this user has no home folder. Set HOOKLEDGER_DEV_DIR to a folder for the data")?;
+    let home = env::home_dir().with_context(|| {
+        format!("this user has no home folder. Set {variable} to a folder for the data")
+    })?;
     Ok(home.join(".local/share"))
 }
 

@@ -10,6 +10,6 @@ mod system_user;
 mod tests;
 mod watchdog;
 
-pub(crate) use folders::state_dir;
+pub(crate) use folders::{listen_dir, state_dir};
 pub use postgres::Postgres;
 pub use proxy::Proxy;

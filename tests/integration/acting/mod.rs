@@ -3,6 +3,7 @@
 mod deliveries;
 mod discards;
 mod replays;
+mod sending_again;
 
 use serde_json::Value;
 

@@ -33,6 +33,7 @@ pub async fn of_all_but_the_drill() -> JsonKeys {
     billing(&mut keys).await;
     setting_up(&mut keys).await;
     replaying(&mut keys).await;
+    listening(&mut keys).await;
     auditing_and_rebuilding(&mut keys).await;
     looking_up(&mut keys).await;
     looking_up_billing(&mut keys).await;
@@ -302,6 +303,20 @@ async fn setting_up(keys: &mut JsonKeys) {
     let terms = ["order-1", "--amount=100", "--currency=USD"];
     keys.run(&app, "orders expect", &terms).await;
     keys.run(&app, "send", &["--url", &app.url("shop")]).await;
+}
+
+async fn listening(keys: &mut JsonKeys) {
+    let receiver = Receiver::accepting().await;
+    let app = App::start().await;
+    app.deliver([paid("pi_1", 100)]).await;
+    let page = app.feed("").await;
+    let id = page["messages"][0]["id"].as_str().unwrap();
+
+    let mut listen = app.command(&["listen", "--json", "--resend", id]);
+    listen.args(["--from", &app.server().admin, "--forward-to", &receiver.url]);
+    listen.env("HOOKLEDGER_TOKEN", app.token("app").await);
+    listen.env("HOOKLEDGER_LISTEN_DIR", "listen");
+    keys.add("listen", &Finished::run(listen).await.json());
 }
 
 /// The cause of this dead letter is gone, so its replay has a transfer and a message to list.

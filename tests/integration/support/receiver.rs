@@ -5,7 +5,9 @@ use std::sync::{Arc, Mutex};
 use axum::Router;
 use axum::http::HeaderMap;
 use axum::response::{IntoResponse, Response};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
+use ring::hmac;
 use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -22,6 +24,23 @@ pub struct Received {
 impl Received {
     pub fn id(&self) -> String {
         self.headers["webhook-id"].to_str().unwrap().to_owned()
+    }
+
+    /// The original ID, if it is marked as a replay.
+    pub fn replay_of(&self) -> Option<String> {
+        let value = self.headers.get("hookledger-replay")?;
+        Some(value.to_str().unwrap().to_owned())
+    }
+
+    /// Verifies it as Standard Webhooks says, with another library than the sender's.
+    pub fn is_signed_with(&self, secret: &str) -> bool {
+        let header = |name: &str| self.headers[name].to_str().unwrap();
+        let key = BASE64_STANDARD.decode(secret.trim_start_matches("whsec_"));
+        let key = hmac::Key::new(hmac::HMAC_SHA256, &key.unwrap());
+
+        let head = format!("{}.{}.", self.id(), header("webhook-timestamp"));
+        let tag = hmac::sign(&key, &[head.as_bytes(), &self.body].concat());
+        header("webhook-signature") == format!("v1,{}", BASE64_STANDARD.encode(tag))
     }
 
     pub fn json(&self) -> Value {

@@ -22,7 +22,8 @@ const HIGHEST_LIMIT: usize = 1000;
 #[serde(deny_unknown_fields)]
 struct FeedQuery {
     /// The cursor of the last page. Without it, the feed is read from its start. If retention has
-    /// removed messages after it, the answer is 410, with the oldest `cursor` that is whole
+    /// removed messages after it, the answer is 410, with the oldest `cursor` that is whole. `end`
+    /// gives an empty page, with the cursor after which only new messages come
     after: Option<String>,
     /// From 1 to 1000; 100 by default
     limit: Option<usize>,
@@ -68,15 +69,23 @@ pub fn feed() -> Route {
 }
 
 async fn pull(caller: Caller<ReadSales>, Query(query): Query<FeedQuery>) -> ApiResult<Feed> {
-    let after = query.after.as_deref().map(parse_cursor).transpose()?;
     let modes = query.modes.as_deref().map(parse_modes).transpose()?;
-    let patterns = parse_patterns(query.types.as_deref().unwrap_or("*"));
+    let patterns = Pattern::list(query.types.as_deref().unwrap_or("*"));
     let limit = query.limit.unwrap_or(DEFAULT_LIMIT);
     if !(1..=HIGHEST_LIMIT).contains(&limit) {
         let problem = format!("`limit` must be from 1 to {HIGHEST_LIMIT}");
         return Err(ApiError::Invalid(problem));
     }
 
+    if query.after.as_deref() == Some("end") {
+        return Ok(Json(Feed {
+            messages: Vec::new(),
+            cursor: delivery::end_cursor(&caller.context).await?.to_string(),
+            more: false,
+        }));
+    }
+
+    let after = query.after.as_deref().map(parse_cursor).transpose()?;
     let filter = delivery::reader_filter(&caller.context, patterns, modes).await?;
     match delivery::pull(&caller.context, after, &filter, limit).await? {
         Pulled::Page {
@@ -128,10 +137,4 @@ fn parse_cursor(text: &str) -> Result<i64, ApiError> {
 fn parse_modes(text: &str) -> Result<Vec<Mode>, ApiError> {
     let modes: Result<_, _> = text.split(',').map(|mode| mode.trim().parse()).collect();
     modes.map_err(|expected| ApiError::Invalid(format!("`modes` is wrong: {expected}")))
-}
-
-fn parse_patterns(text: &str) -> Vec<Pattern> {
-    text.split(',')
-        .map(|pattern| Pattern(pattern.trim().into()))
-        .collect()
 }

@@ -6,6 +6,7 @@ use axum::response::{IntoResponse, Response};
 use maud::{Markup, html};
 
 use super::advice::advice;
+use super::backfill;
 use super::buttons::buttons;
 use super::cells::term;
 use super::document::{PageResult, alert};
@@ -95,6 +96,7 @@ pub async fn deliveries(request: LoggedIn<Browse>, query: QueryOf<Delivery>) -> 
 
     let content = html! {
         (table_of(&request, &destinations))
+        (backfill::folded(&request, &destinations))
         h2 { "Messages" }
         (filters(&request, &fields))
         (rows(&request, &page))

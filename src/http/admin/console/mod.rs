@@ -4,6 +4,7 @@
 mod access;
 mod action;
 mod advice;
+mod backfill;
 mod balances;
 mod bank;
 mod buttons;
@@ -72,6 +73,7 @@ pub fn routes() -> Routes {
         .post("/act", action::make_preview)
         .get("/previews/{id}", action::show)
         .post("/previews/{id}", action::confirm)
+        .post(backfill::PATH, backfill::preview)
         .post(bank::IMPORTS_PATH, bank::upload)
         .post(bank::SUGGESTIONS_PATH, bank::match_by_hand)
         .post("/tokens", access::create_token)
