@@ -50,6 +50,11 @@ impl Oidc {
             let problem = "must begin with https://, or anyone on the way could forge a log-in";
             return Err(("issuer", problem.to_owned()));
         }
+        if issuer.scheme() == "http" && self.proxy.is_some() {
+            let problem = "would carry the client secret to an http:// issuer unencrypted. \
+                           Remove it, or use an https:// issuer";
+            return Err(("proxy", problem.to_owned()));
+        }
         if issuer.path().contains("/.well-known/") {
             let problem = "is the address of a document. Remove /.well-known/ and all after it";
             return Err(("issuer", problem.to_owned()));

@@ -333,6 +333,11 @@ async fn a_wrong_setting_stops_the_start_with_its_key_and_cause() {
             "login.example/.well-known/x",
             "oidc.issuer: is the address of a",
         ),
+        (
+            "'https://login.example'",
+            "'http://127.0.0.1:9'\nproxy = 'http://127.0.0.1:9'",
+            "oidc.proxy: would carry the client secret",
+        ),
         ("'hookledger'", "' '", "oidc.client_id: is empty"),
         (
             "/login/callback",
