@@ -22,6 +22,16 @@ tests:
           - { labels: '{alertname="HookledgerBodyTooLarge"}', value: 1 }
           - { labels: '{alertname="HookledgerSignaturesRefused"}', value: 1 }
           - { labels: '{alertname="HookledgerDeadLetters"}', value: 1 }
+  - name: a proxy that is not trusted fires, and one stranger's request does not
+    interval: 1m
+    input_series:
+      - { series: 'hookledger_rejections_total{endpoint="shop",cause="untrusted_proxy"}', values: 0+1x30 }
+      - { series: 'hookledger_rejections_total{endpoint="shop",cause="address_not_allowed"}', values: 0x22 1x8 }
+    promql_expr_test:
+      - expr: count by (alertname, cause) (ALERTS{alertstate="firing"})
+        eval_time: 30m
+        exp_samples:
+          - { labels: '{alertname="HookledgerAddressesRefused",cause="untrusted_proxy"}', value: 1 }
   - name: a stalled loop fires, unless its replica has lost the database
     interval: 1m
     input_series:

@@ -35,6 +35,14 @@ groups:
           summary: "Signed webhooks are refused"
           respond_within: 1h
           runbook: docs/runbook.md#hookledgersignaturesrefused
+      - alert: HookledgerAddressesRefused
+        expr: sum by (endpoint, cause) (increase(hookledger_rejections_total{cause=~"address_not_allowed|untrusted_proxy|no_forwarded_address"}[10m])) > 3
+        for: 5m
+        labels: { severity: ticket, owner: on-call engineer }
+        annotations:
+          summary: "Webhooks are refused for their address"
+          respond_within: 4h
+          runbook: docs/runbook.md#hookledgeraddressesrefused
       - alert: HookledgerBodyTooLarge
         expr: increase(hookledger_rejections_total{cause="too_large"}[1h]) > 0
         labels: { severity: ticket, owner: on-call engineer }

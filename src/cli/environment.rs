@@ -78,6 +78,7 @@ impl Environment {
         }
 
         let config = match (&self.config_path, &dev) {
+            (Some(path), Some(dev)) if dev.uses(path) => dev.config()?,
             (Some(path), _) => Config::load(path)?,
             (None, Some(dev)) => dev.config()?,
             (None, None) => Config::default(),

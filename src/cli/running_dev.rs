@@ -23,6 +23,8 @@ pub struct RunningDev {
     pub listen: SocketAddr,
     pub admin: SocketAddr,
     pub test_provider: SocketAddr,
+    /// With `--stripe`, the file that holds the secret of the Stripe CLI.
+    pub stripe_cli_secret: Option<PathBuf>,
 }
 
 /// The lock that `dev` holds on its file. It ends with the process, however that dies, so a stale
@@ -85,6 +87,9 @@ impl RunningDev {
         config.server.listen = self.listen;
         config.admin.listen = self.admin;
         config.set_test_provider_port(self.test_provider.port());
+        if let Some(secret_file) = &self.stripe_cli_secret {
+            config.accept_stripe_cli(secret_file.clone())?;
+        }
         Ok(config)
     }
 

@@ -54,7 +54,7 @@ pub struct Api {
     pub token: TokenCache,
     reads_settlement: bool,
     /// The API is the test provider's, which `dev` serves and `send` tells of its payments.
-    test_provider: bool,
+    pub(super) test_provider: bool,
     key: SecretSource,
 }
 

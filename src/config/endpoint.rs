@@ -4,11 +4,13 @@ use std::sync::Arc;
 
 use serde::Deserialize;
 
+use super::addresses;
 use super::api::ApiSection;
 use super::secrets::{SecretSource, check_one_word};
 use super::values::{DateTime, FieldPath, HttpUrl, Name, PositiveDuration, ProviderName};
 use super::{Config, ConfigError};
 use crate::domain::account::{Account, Mode};
+use crate::domain::address_ranges::AddressRanges;
 use crate::domain::secret::Secret;
 use crate::providers::Profile;
 use crate::providers::endpoint::{Endpoint, Key, OnConflict, OnFailure, OnUnsigned};
@@ -24,6 +26,8 @@ pub struct EndpointSection {
     #[serde(default)]
     secrets: Vec<SecretSource>,
     basic_auth: Option<SecretSource>,
+    #[serde(default, deserialize_with = "addresses::allowed_senders")]
+    allow_from: Option<AddressRanges>,
     api: Option<ApiSection>,
     account: Option<Name>,
     mode: Option<Mode>,
@@ -43,7 +47,7 @@ pub struct EndpointSection {
 /// Where an endpoint's secrets are kept.
 #[derive(Clone)]
 pub struct SecretSources {
-    keys: Vec<SecretSource>,
+    pub(super) keys: Vec<SecretSource>,
     basic_auth: Option<SecretSource>,
 }
 
@@ -117,6 +121,7 @@ impl EndpointSection {
             on_request: false,
         };
         endpoint.on_conflict = self.on_conflict.unwrap_or(OnConflict::default_for(profile));
+        endpoint.allow_from = self.allow_from.clone();
         endpoint.on_unsigned = self.on_unsigned();
         endpoint.public_url = self.public_url();
         endpoint.webhook_id = self.webhook_id.as_ref().map(|id| id.trim().to_owned());

@@ -10,12 +10,14 @@ use std::time::Duration;
 use serde::Deserialize;
 
 use super::accounting::AccountingSection;
+use super::addresses;
 use super::bank::BankAccount;
 use super::destination::Destination;
 use super::endpoint::EndpointSection;
 use super::secrets::SecretSource;
 use super::sign_on::Oidc;
 use super::values::{self, DurationOrOff, HttpUrl, Name};
+use crate::domain::address_ranges::AddressRanges;
 use crate::domain::retry::RetrySchedule;
 
 const MIB: usize = 1 << 20;
@@ -53,6 +55,9 @@ pub struct Server {
     pub idle_timeout: Duration,
     #[serde(deserialize_with = "values::duration")]
     pub shutdown_timeout: Duration,
+    /// Those whose `X-Forwarded-For` is believed.
+    #[serde(deserialize_with = "addresses::trusted_proxies")]
+    pub trusted_proxies: AddressRanges,
 }
 
 impl Default for Server {
@@ -65,6 +70,7 @@ impl Default for Server {
             read_timeout: Duration::from_secs(10),
             idle_timeout: Duration::from_secs(75),
             shutdown_timeout: Duration::from_secs(15),
+            trusted_proxies: AddressRanges::default(),
         }
     }
 }

@@ -2,6 +2,7 @@
 
 mod accounting;
 mod accounts;
+mod addresses;
 mod api;
 mod bank;
 mod conditions;
@@ -18,6 +19,7 @@ mod reload;
 mod role;
 mod secrets;
 mod sign_on;
+mod stripe_cli;
 mod summary;
 mod values;
 
@@ -34,7 +36,7 @@ use file::ConfigFile;
 pub use file::{Admin, Retention, Server, Telemetry, Worker};
 pub use keys::Keys;
 pub use live::{LiveConfig, LoadedConfig};
-pub use redact::looks_like_a_secret;
+pub use redact::{looks_like_a_secret, without_secrets};
 pub use reload::Changes;
 pub use role::Role;
 pub use secrets::{SecretSource, check_token, decode_signing_secret};

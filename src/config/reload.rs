@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::{Config, ConfigError, Keys, LoadedConfig, Role};
+use super::{Config, ConfigError, Keys, LoadedConfig, Role, Server};
 
 /// The single settings that a reload changes, and also removes.
 const LIVE_SETTINGS: [&str; 6] = [
@@ -98,7 +98,10 @@ impl Changes {
 impl Config {
     /// Takes over the settings that only a restart can change.
     fn keep_fixed_settings_of(&mut self, running: &Self, changes: &Changes) {
-        self.server = running.server.clone();
+        self.server = Server {
+            trusted_proxies: self.server.trusted_proxies.clone(),
+            ..running.server.clone()
+        };
         self.admin.listen = running.admin.listen;
         self.worker = running.worker.clone();
         self.retention = running.retention.clone();

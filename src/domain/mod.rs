@@ -5,6 +5,7 @@
 pub mod access;
 pub mod account;
 pub mod accounting;
+pub mod address_ranges;
 pub mod announce;
 pub mod bank;
 pub mod billing;

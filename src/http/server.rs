@@ -7,6 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::extract::ConnectInfo;
 use axum::response::Response;
 use futures_util::TryFutureExt;
 use http::header::CONNECTION;
@@ -69,12 +70,12 @@ pub async fn serve(
     let connections = ConnectionLimit::new(limits.max_connections.get().into(), stop.clone());
     let waiting = Arc::new(Semaphore::new(MAX_WAITING_CONNECTIONS));
 
-    while let Some(socket) = stop.run_until_cancelled(accept(&listener)).await {
+    while let Some((socket, peer)) = stop.run_until_cancelled(accept(&listener)).await {
         let router = router.clone();
         let limits = limits.clone();
 
         if let Some(permit) = connections.admit() {
-            tasks.spawn(serve_connection(socket, router, limits, permit));
+            tasks.spawn(serve_connection(socket, peer, router, limits, permit));
             continue;
         }
 
@@ -92,17 +93,17 @@ pub async fn serve(
                 return;
             };
             drop(waiting_permit);
-            serve_connection(socket, router, limits, permit).await;
+            serve_connection(socket, peer, router, limits, permit).await;
         });
     }
 }
 
 /// Waits for the next connection. An error, such as a lack of file descriptors, is waited out.
-async fn accept(listener: &TcpListener) -> TcpStream {
+async fn accept(listener: &TcpListener) -> (TcpStream, SocketAddr) {
     static ERROR_LOG: Throttle = Throttle::new(1);
     loop {
         let error = match listener.accept().await {
-            Ok((socket, _)) => return socket,
+            Ok(accepted) => return accepted,
             Err(error) => error,
         };
         if ERROR_LOG.allows() {
@@ -119,6 +120,7 @@ fn record_limit_reached() {
 
 async fn serve_connection(
     socket: TcpStream,
+    peer: SocketAddr,
     router: Router,
     limits: Server,
     permit: ConnectionPermit,
@@ -129,7 +131,8 @@ async fn serve_connection(
 
     let router = TowerToHyperService::new(router);
     let service = service_fn(|request: Request<Incoming>| {
-        let request = request.map(|body| state.begin_handling(body));
+        let mut request = request.map(|body| state.begin_handling(body));
+        request.extensions_mut().insert(ConnectInfo(peer));
         router
             .call(request)
             .map_ok(|answer| finish_request(state, answer))

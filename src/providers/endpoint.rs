@@ -13,6 +13,7 @@ use super::settings::EventSettings;
 pub use super::verifier::OnUnsigned;
 use super::verifier::{VerifiedRequest, VerifierSettings};
 use crate::domain::account::{Account, Mode};
+use crate::domain::address_ranges::AddressRanges;
 
 /// The account of a provider whose payments are booked. Any other endpoint is its own account.
 const DEFAULT_ACCOUNT: &str = "default";
@@ -54,6 +55,8 @@ pub struct Endpoint {
     pub tolerance: Option<Duration>,
     pub settings: EventSettings,
     pub on_conflict: OnConflict,
+    /// The addresses that may post to it. `None` allows all.
+    pub allow_from: Option<AddressRanges>,
 
     /// The URL as it is registered with a provider that signs it.
     pub public_url: Option<String>,
@@ -84,6 +87,7 @@ impl Endpoint {
             tolerance: profile.tolerance,
             settings: EventSettings::default(),
             on_conflict: OnConflict::default_for(profile),
+            allow_from: None,
 
             public_url: None,
             webhook_id: None,

@@ -207,7 +207,7 @@ impl Metrics {
         );
         registry.register(
             "rejections",
-            "Requests answered 404, 408, 413, 415, 422 or 503",
+            "Requests answered 403, 404, 408, 413, 415, 422 or 503",
             self.rejections.clone(),
         );
         registry.register(

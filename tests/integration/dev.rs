@@ -19,7 +19,7 @@ use crate::support::{App, Database, Finished, eventually, now};
 /// Those of the stories, and those of the month.
 const SAMPLE_PAYMENTS: usize = 14 + 101;
 
-fn command(folder: &Path, args: &[&str]) -> Command {
+pub fn command(folder: &Path, args: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_hookledger"));
     command
         .args(args)
@@ -29,12 +29,13 @@ fn command(folder: &Path, args: &[&str]) -> Command {
     command
 }
 
-/// Starts it in a process group of its own, as a shell does, and returns its banner.
 async fn start(folder: &Path, args: &[&str]) -> (Child, String) {
-    let (mut dev, banner) = (
-        command(folder, &[&["dev"], args].concat()),
-        folder.join("banner"),
-    );
+    start_command(folder, command(folder, &[&["dev"], args].concat())).await
+}
+
+/// Starts it in a process group of its own, as a shell does, and returns its banner.
+pub async fn start_command(folder: &Path, mut dev: Command) -> (Child, String) {
+    let banner = folder.join("banner");
     dev.process_group(0).stdout(File::create(&banner).unwrap());
     let child = tokio::process::Command::from(dev)
         .kill_on_drop(true)
@@ -77,7 +78,7 @@ async fn money_mismatches(folder: &Path) -> Value {
 }
 
 /// The one JSON value that a query of `dev`'s database gives.
-async fn query(folder: &Path, sql: &'static str) -> Value {
+pub async fn query(folder: &Path, sql: &'static str) -> Value {
     let url = fs::read_to_string(folder.join("database_url")).unwrap();
     let mut connection = PgConnection::connect(&url).await.unwrap();
     let answer = sqlx::query_scalar(sql).fetch_one(&mut connection).await;
@@ -85,13 +86,13 @@ async fn query(folder: &Path, sql: &'static str) -> Value {
 }
 
 /// A folder for `dev` that the system's user for Postgres can enter.
-fn dev_folder() -> TempDir {
+pub fn dev_folder() -> TempDir {
     let folder = tempfile::tempdir().unwrap();
     fs::set_permissions(&folder, Permissions::from_mode(0o755)).unwrap();
     folder
 }
 
-async fn stop(mut dev: Child) {
+pub async fn stop(mut dev: Child) {
     killpg(Pid::from_raw(dev.id().unwrap() as i32), Signal::SIGINT).unwrap();
     assert!(dev.wait().await.unwrap().success());
 }
@@ -104,7 +105,7 @@ fn members(group: &str) -> usize {
         .count()
 }
 
-fn ps(args: &[&str]) -> String {
+pub fn ps(args: &[&str]) -> String {
     String::from_utf8(Command::new("ps").args(args).output().unwrap().stdout).unwrap()
 }
 

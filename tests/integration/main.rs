@@ -4,6 +4,7 @@
 mod access;
 mod acting;
 mod admin;
+mod allow_from;
 mod bad_events;
 mod bank;
 mod billing;
@@ -18,6 +19,7 @@ mod corners;
 mod defaults;
 mod deliveries;
 mod dev;
+mod dev_stripe;
 mod door;
 mod drill;
 mod duplicates;

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, Result};
 
 use crate::cli::running_dev::open_private_file;
+use crate::domain::secret::Secret;
 use crate::services::access::random_secret;
 use crate::testkit::sandbox;
 
@@ -78,6 +79,13 @@ impl DevFolder {
     pub fn ensure_app_secret(&self) -> Result<PathBuf> {
         let path = std::path::absolute(self.app_secret_file())?;
         write_if_missing(&path, &new_secret("whsec_"))?;
+        Ok(path)
+    }
+
+    /// Saves the secret that the Stripe CLI signs with, and gives the file's absolute path.
+    pub fn save_stripe_cli_secret(&self, secret: &Secret) -> Result<PathBuf> {
+        let path = std::path::absolute(self.path.join("stripe-cli.secret"))?;
+        write_private(&path, &format!("{}\n", secret.expose()))?;
         Ok(path)
     }
 

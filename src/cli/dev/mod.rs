@@ -6,6 +6,7 @@ mod folder;
 mod message_printer;
 mod month;
 mod samples;
+mod stripe_cli;
 
 use std::io;
 use std::net::{Ipv4Addr, SocketAddr};
@@ -28,6 +29,7 @@ use crate::testkit::provider::api::ReadApi;
 use crate::testkit::sandbox::Postgres;
 use banner::FORWARD_DESTINATION;
 use folder::DevFolder;
+use stripe_cli::StripeCli;
 
 /// A story that `send` plays ends now, and so begins before `dev` did. None of it is to count as
 /// history, except the sale of `old-sale-refunded`, which is 90 days old.
@@ -46,6 +48,9 @@ pub struct Dev {
     /// Also send every message to your app at this URL
     #[arg(long, visible_alias = "forward", value_name = "URL", value_parser = parse_app_url)]
     forward_to: Option<HttpUrl>,
+    /// Also receive your Stripe sandbox's webhooks, by running `stripe listen`
+    #[arg(long)]
+    stripe: bool,
 }
 
 /// A URL with no scheme is taken as `http`.
@@ -69,6 +74,11 @@ impl Dev {
             None => folder.ensure_default_config()?,
         };
         let mut config = Config::load(&config_path)?;
+        // Early, so that a CLI that is missing or logged out is reported at once.
+        let stripe = tokio::select! {
+            stripe = self.connect_stripe(&mut config, &folder) => stripe?,
+            () = signals.next() => return Ok(()),
+        };
         let printer_listener = bind(loopback(ANY_PORT), "dev")?;
         self.add_destinations(&mut config, &folder, &printer_listener)?;
         let keys = Arc::new(Keys::read(&config, Role::All)?);
@@ -82,6 +92,7 @@ impl Dev {
             listen: config.server.listen,
             admin: config.admin.listen,
             test_provider: test_provider.address,
+            stripe_cli_secret: stripe.as_ref().map(|stripe| stripe.secret_file.clone()),
         };
         let database = running.database()?;
         let context = Context {
@@ -115,9 +126,28 @@ impl Dev {
             .unwrap_or_default();
         let _printer = message_printer::serve(printer_listener, unprinted);
 
-        signals.next().await;
+        let ending = match stripe {
+            Some(stripe) => stripe.listen(running.listen, signals.next()).await,
+            None => {
+                signals.next().await;
+                Ok(())
+            }
+        };
         service.drain().await;
-        block_in_place(|| postgres.stop())
+        block_in_place(|| postgres.stop())?;
+        ending
+    }
+
+    /// `None` without `--stripe`.
+    async fn connect_stripe(
+        &self,
+        config: &mut Config,
+        folder: &DevFolder,
+    ) -> Result<Option<StripeCli>> {
+        if !self.stripe {
+            return Ok(None);
+        }
+        Ok(Some(StripeCli::connect(config, folder).await?))
     }
 
     /// Adds the terminal as a destination, and the user's app if there is one.

@@ -32,6 +32,31 @@ pub async fn refusals(conn: &mut Session, page: Page) -> Result<Vec<RefusalCount
     select.page(conn, "id", page).await
 }
 
+/// What an endpoint's `allow_from` has refused in the last hour or two.
+#[derive(Serialize, JsonSchema)]
+pub struct AddressRefusals {
+    pub endpoint: String,
+    pub count: i64,
+    /// Why one of the latest was refused, with its address.
+    pub detail: String,
+}
+
+/// A detail about a proxy is preferred, since a stranger's request could otherwise hide it.
+pub async fn address_refusals(conn: &mut Session) -> Result<Vec<AddressRefusals>> {
+    let refusals = sqlx::query_as!(
+        AddressRefusals,
+        r#"SELECT DISTINCT ON (endpoint)
+                  endpoint, sum(count) OVER (PARTITION BY endpoint)::bigint AS "count!", detail
+           FROM hookledger.refusals
+           WHERE last_at > now() - interval '1 hour'
+             AND cause IN ('address_not_allowed', 'untrusted_proxy', 'no_forwarded_address')
+           ORDER BY endpoint, cause = 'address_not_allowed', last_at DESC"#
+    )
+    .fetch_all(conn)
+    .await?;
+    Ok(refusals)
+}
+
 /// Open work. Each figure comes from the queue or from a small index, never from the inbox as a
 /// whole.
 #[derive(Default, Serialize, JsonSchema)]

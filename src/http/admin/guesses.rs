@@ -1,7 +1,7 @@
 //! Counts wrong tokens and failed log-ins, and slows them down.
 //!
 //! Only what has already proved wrong comes here, so no flood can lock a valid token out. The limit
-//! is the replica's and not a client's, since behind a proxy all clients have one address.
+//! is the replica's and not a client's, so that a guesser gains nothing by having many addresses.
 
 use std::time::Duration;
 

@@ -1,14 +1,17 @@
-//! `POST /webhooks/{endpoint}`: limits, then the signature, then the commit, and only then 200.
+//! `POST /webhooks/{endpoint}`: the address, limits, the signature, the commit, and only then 200.
 
+mod allow_from;
 mod authentication;
+mod origin;
 mod rejection;
 mod report;
 
 use std::borrow::Cow;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::{Path, Request, State};
+use axum::extract::{ConnectInfo, Path, Request, State};
 use axum::http::{HeaderMap, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::post;
@@ -60,6 +63,7 @@ pub fn routes(config: LiveConfig, inbox: InboxHandle, hints_db: Db) -> Router {
 async fn receive(
     State(intake): State<Arc<Intake>>,
     Path(name): Path<String>,
+    ConnectInfo(peer): ConnectInfo<SocketAddr>,
     request: Request,
 ) -> Result<Accepted, Rejection> {
     // Taken once, so that a reload does not change it halfway through the request.
@@ -70,7 +74,9 @@ async fn receive(
     };
 
     let began_at = Utc::now();
-    let result = intake.accept(&loaded, endpoint, request, began_at).await;
+    let result = intake
+        .accept(&loaded, endpoint, peer.ip(), request, began_at)
+        .await;
     if let Err(rejection) = &result {
         rejection.report(&name);
     }
@@ -89,10 +95,16 @@ impl Intake {
         &self,
         loaded: &LoadedConfig,
         endpoint: &Arc<Endpoint>,
+        peer: IpAddr,
         request: Request,
         began_at: Timestamp,
     ) -> Result<Accepted, Rejection> {
         let (head, body_stream) = request.into_parts();
+        if let Some(allowed) = &endpoint.allow_from {
+            let trusted_proxies = &loaded.config.server.trusted_proxies;
+            allow_from::check(allowed, trusted_proxies, peer, &head.headers)
+                .map_err(Rejection::Address)?;
+        }
         if is_compressed(&head.headers) {
             return Err(Rejection::Compressed);
         }

@@ -5,6 +5,7 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use serde_json::json;
 
+use super::allow_from::AddressRefusal;
 use crate::domain::refused::RefusalCause;
 use crate::http::body::BodyError;
 use crate::providers::verification::Refusal;
@@ -14,6 +15,7 @@ const RETRY_AFTER_SECONDS: HeaderValue = HeaderValue::from_static("5");
 
 pub enum Rejection {
     UnknownEndpoint,
+    Address(AddressRefusal),
     Compressed,
     Body(BodyError),
     Unverified(Refusal),
@@ -46,6 +48,7 @@ impl Rejection {
             Self::UnknownEndpoint => {
                 refused(RefusalCause::UnknownEndpoint, "the URL names no endpoint")
             }
+            Self::Address(refusal) => refused(refusal.cause(), &refusal.to_string()),
             Self::Compressed => {
                 refused(RefusalCause::Compressed, "the body has a Content-Encoding")
             }
@@ -91,6 +94,9 @@ impl IntoResponse for Rejection {
     fn into_response(self) -> Response {
         match self {
             Self::UnknownEndpoint => answer(StatusCode::NOT_FOUND, "unknown endpoint"),
+            // Payment providers resend after any failure. With a 503, a stranger could make a load
+            // balancer take a sound replica for a broken one.
+            Self::Address(_) => answer(StatusCode::FORBIDDEN, "this address is not allowed"),
             Self::Compressed => answer(
                 StatusCode::UNSUPPORTED_MEDIA_TYPE,
                 "compressed bodies are not accepted",

@@ -220,9 +220,19 @@ impl Review<'_> {
 
     fn check_refusals(&mut self) {
         let counts = &self.status.counts;
-        if counts.refusals > 0 {
-            let requests = count(counts.refusals, "refused request");
+        let by_address = &self.status.address_refusals;
+        let others = counts.refusals - by_address.iter().map(|refused| refused.count).sum::<i64>();
+        if others > 0 {
+            let requests = count(others, "refused request");
             self.add(format!("{requests} lately"), remedies::REFUSALS);
+        }
+        for refused in by_address {
+            let requests = count(refused.count, "request");
+            let problem = format!(
+                "{requests} to {} lately from a refused address. For one, {}",
+                refused.endpoint, refused.detail
+            );
+            self.add(problem, remedies::REFUSED_ADDRESSES);
         }
         if counts.connections_refused > 0 {
             let connections = count(counts.connections_refused, "refused connection");

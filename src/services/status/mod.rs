@@ -46,6 +46,8 @@ pub struct ServiceStatus {
     pub counts: OpenWork,
     /// The part of `mismatches` that is about orders, by kind.
     pub order_mismatches: BTreeMap<&'static str, i64>,
+    /// The part of `refusals` that `allow_from` has caused, by endpoint.
+    pub address_refusals: Vec<operations::AddressRefusals>,
     pub destinations: Vec<Destination>,
     pub keys: Vec<KeyUse>,
     /// Tokens that are in use, and end soon or have just ended.
@@ -78,6 +80,7 @@ pub async fn status(context: &Context, loaded_keys: &Keys) -> db::Result<Service
     let mut conn = context.db.conn().await?;
     let counts = operations::counts(&mut conn).await?;
     let order_mismatches = operations::order_mismatches(&mut conn).await?;
+    let address_refusals = operations::address_refusals(&mut conn).await?;
     let coverage = operations::coverage(&mut conn).await?;
     let stands_back = db::schema::is_newer(&mut conn).await?;
     let used_keys = operations::key_uses(&mut conn).await?;
@@ -107,6 +110,7 @@ pub async fn status(context: &Context, loaded_keys: &Keys) -> db::Result<Service
         configured_destinations,
         counts,
         order_mismatches,
+        address_refusals,
         coverage,
         settlement,
     };

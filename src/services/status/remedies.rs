@@ -100,6 +100,15 @@ pub const REFUSALS: Remedy = Remedy {
     page: "/refusals",
 };
 
+pub const REFUSED_ADDRESSES: Remedy = Remedy {
+    urgency: Urgency::Today,
+    advice: "If the address is your provider's, add it to `allow_from`. If it is your proxy's, add \
+             it to `server.trusted_proxies`, and have the proxy write X-Forwarded-For. Then send \
+             SIGHUP, and providers resend what was refused. A stranger's needs nothing.",
+    command: "refusals list",
+    page: "/refusals",
+};
+
 pub const FAILED_DELIVERIES: Remedy = Remedy {
     urgency: Urgency::Today,
     advice: "Fix your app, and send these messages again. They have used up their retries.",

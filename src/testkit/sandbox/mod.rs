@@ -13,3 +13,4 @@ mod watchdog;
 pub(crate) use folders::{listen_dir, state_dir};
 pub use postgres::Postgres;
 pub use proxy::Proxy;
+pub(crate) use watchdog::Watchdog;

@@ -30,7 +30,7 @@ cat <&3
 [ -z "$2" ] || rm -rf -- "$2"
 "#;
 
-pub(super) struct Watchdog {
+pub(crate) struct Watchdog {
     shell: Child,
     /// The writing end of the second pipe. It becomes the standard output of every watched program.
     pipe_writer: Option<PipeWriter>,
@@ -38,7 +38,7 @@ pub(super) struct Watchdog {
 
 impl Watchdog {
     /// When the owner is gone, watched programs get `shutdown`, and then `scratch_dir` is removed.
-    pub(super) fn start(shutdown: Signal, scratch_dir: Option<&Path>) -> Result<Self> {
+    pub(crate) fn start(shutdown: Signal, scratch_dir: Option<&Path>) -> Result<Self> {
         let (pipe_reader, pipe_writer) = io::pipe()?;
         let signal_name = shutdown.as_str().trim_start_matches("SIG");
 
@@ -51,11 +51,16 @@ impl Watchdog {
             .stdout(pipe_reader)
             .stderr(Stdio::null())
             .spawn()
-            .context("cannot start /bin/sh to watch over Postgres")?;
+            .context("cannot start /bin/sh to watch over child processes")?;
         Ok(Self {
             shell,
             pipe_writer: Some(pipe_writer),
         })
+    }
+
+    /// Whatever joins this group is signalled when the owner is gone, but is not waited for.
+    pub(crate) fn process_group(&self) -> Result<i32> {
+        Ok(self.shell.id().try_into()?)
     }
 
     /// Starts a program that will not outlive the owner.
@@ -66,7 +71,7 @@ impl Watchdog {
             .context("the watchdog has ended")?;
         command.stdout(pipe_writer.try_clone()?);
         command.stdin(Stdio::null());
-        command.process_group(self.shell.id().try_into()?);
+        command.process_group(self.process_group()?);
 
         command
             .spawn()
