@@ -3,9 +3,13 @@
 use serde_json::{Value, json};
 
 pub fn capture(payment: &str) -> String {
+    capture_by(payment, None)
+}
+
+pub fn capture_by(payment: &str, customer: Option<&str>) -> String {
     let charge = json!({
         "id": format!("ch_{payment}"), "object": "charge", "currency": "usd",
-        "amount": 1_000_000, "amount_captured": 1_000_000,
+        "amount": 1_000_000, "amount_captured": 1_000_000, "customer": customer,
     });
     event(payment, 0, "charge.succeeded", charge)
 }

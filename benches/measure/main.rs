@@ -8,11 +8,13 @@ mod client;
 mod compare;
 mod delay;
 mod deliveries;
+mod destinations;
 mod endurance;
 mod events;
 mod figures;
 mod floor;
 mod held;
+mod messages;
 mod open_transaction;
 mod orders;
 mod process;
@@ -53,6 +55,8 @@ enum Benchmark {
     OpenTransaction,
     /// Messages a second to a destination, with and without a dead one beside it
     Deliveries,
+    /// What a message costs with one destination, and with 50 that have filters
+    Destinations(destinations::Args),
     /// The time and memory of `reconcile --file` on a report of 200 MB
     Report(report::Args),
     /// The time and memory of `settlement import` on 1,000,000 lines, and what it costs intake
@@ -86,6 +90,7 @@ fn main() -> anyhow::Result<()> {
                 Benchmark::Held => held::run(postgres).await,
                 Benchmark::OpenTransaction => open_transaction::run(postgres).await,
                 Benchmark::Deliveries => deliveries::run(postgres).await,
+                Benchmark::Destinations(args) => destinations::run(&args, postgres).await,
                 Benchmark::Report(args) => report::run(&args, postgres).await,
                 Benchmark::Settlement(args) => settlement::run(&args, postgres).await,
             }

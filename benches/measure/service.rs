@@ -1,6 +1,7 @@
 //! A receiver under test, as a process of its own.
 
 use std::net::{SocketAddr, TcpListener};
+use std::path::Path;
 use std::process::{Child, Command};
 use std::time::Duration;
 
@@ -9,6 +10,7 @@ use tempfile::NamedTempFile;
 
 use crate::client::Connection;
 
+pub const THIS_BUILD: &str = env!("CARGO_BIN_EXE_hookledger");
 pub const ENDPOINT: &str = "bench";
 pub const SECRET: &str = "whsec_OnlyForTheThroughputBenchmark000";
 const PEERS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/peers");
@@ -56,6 +58,21 @@ impl Service {
         role: &str,
         more: &str,
     ) -> Result<Self> {
+        Self::launch(receiver, Path::new(THIS_BUILD), database_url, role, more).await
+    }
+
+    /// Starts this build of Hookledger or another, in all roles.
+    pub async fn start_program(program: &Path, database_url: &str, more: &str) -> Result<Self> {
+        Self::launch(Receiver::Hookledger, program, database_url, "all", more).await
+    }
+
+    async fn launch(
+        receiver: Receiver,
+        program: &Path,
+        database_url: &str,
+        role: &str,
+        more: &str,
+    ) -> Result<Self> {
         let (address, admin) = free_addresses()?;
         let config = NamedTempFile::with_suffix(".toml")?;
         let settings = format!(
@@ -92,7 +109,7 @@ impl Service {
             node.spawn()
         };
         let process = match receiver {
-            Receiver::Hookledger => command("serve", &config, database_url)
+            Receiver::Hookledger => command(program, "serve", &config, database_url)
                 .args(["--role", role])
                 .spawn()?,
             Receiver::Usual(tuning) => peer("usual", tuning)?,
@@ -112,7 +129,12 @@ impl Service {
 
     /// Another command on the same configuration and database.
     pub fn command(&self, name: &str) -> Command {
-        command(name, &self.config, &self.database_url)
+        command(
+            Path::new(THIS_BUILD),
+            name,
+            &self.config,
+            &self.database_url,
+        )
     }
 
     pub fn pid(&self) -> u32 {
@@ -144,8 +166,8 @@ impl Drop for Service {
     }
 }
 
-fn command(name: &str, config: &NamedTempFile, database_url: &str) -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_hookledger"));
+fn command(program: &Path, name: &str, config: &NamedTempFile, database_url: &str) -> Command {
+    let mut command = Command::new(program);
     command
         .arg(name)
         .env("DATABASE_URL", database_url)

@@ -179,6 +179,10 @@ impl<'p> Site<'p> {
     /// Checks the ledger, and deletes the data.
     pub async fn finish(mut self) -> Result<()> {
         self.check().await?;
+        self.delete().await
+    }
+
+    pub async fn delete(self) -> Result<()> {
         administer(
             self.postgres,
             format!("DROP DATABASE {} WITH (FORCE)", self.name),

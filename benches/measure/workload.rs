@@ -233,6 +233,11 @@ impl Workload {
         self.requests.len()
     }
 
+    /// Whether this request of a lap sends an earlier one's event again.
+    pub fn is_repeat(&self, number: usize) -> bool {
+        self.requests[..number].contains(&self.requests[number])
+    }
+
     pub fn laps_for(&self, events: usize) -> usize {
         events.div_ceil(self.events())
     }
