@@ -45,6 +45,16 @@ pub struct DeliveryAttempt {
 }
 
 impl DeliveryAttempt {
+    /// Whether it failed in a way that the next message would too.
+    pub fn blames_destination(&self) -> bool {
+        self.error.is_some() && !self.is_refusal_of_message()
+    }
+
+    /// These statuses are about the one message, so they show that the app is up.
+    fn is_refusal_of_message(&self) -> bool {
+        matches!(self.http_status, Some(400 | 409 | 413 | 422))
+    }
+
     /// When to try again after this failure, which is the message's `failures`th.
     pub fn retry_at(
         &self,
@@ -73,8 +83,7 @@ pub struct DestinationHealth {
 impl DestinationHealth {
     pub fn note(&mut self, attempt: &DeliveryAttempt, now: Timestamp) {
         match (attempt.http_status, attempt.retry_after) {
-            // These refusals are about the one message, so they too show that the app is up.
-            (Some(200..=299 | 400 | 409 | 413 | 422), _) => {
+            _ if !attempt.blames_destination() => {
                 if self.is_probing() {
                     self.quiet_until = now;
                 }
@@ -126,6 +135,7 @@ mod tests {
         DeliveryAttempt {
             http_status: Some(status),
             retry_after: retry_after.map(Duration::from_secs),
+            error: (status >= 300).then(|| format!("answered {status}")),
             ..DeliveryAttempt::default()
         }
     }

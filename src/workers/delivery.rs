@@ -6,13 +6,13 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use tokio::sync::Notify;
-use tokio::task::JoinSet;
 
 use super::WorkerContext;
+use super::attempts::Attempts;
 use crate::config::{Destination, Keys};
 use crate::db;
 use crate::domain::secret::Secret;
-use crate::services::delivery::dispatch::{self, DueDelivery, FinishedAttempt};
+use crate::services::delivery::dispatch::{self, DueDelivery};
 use crate::services::delivery::routing;
 use crate::services::{Context, delivery};
 use crate::telemetry::loop_health::LoopHealth;
@@ -108,41 +108,47 @@ pub async fn deliver(workers: WorkerContext, loop_health: LoopHealth, destinatio
             db: workers.delivery_db.clone(),
         };
         let room = if is_stopping {
+            attempts.give_back_waiting();
             0
         } else {
             attempts.room_at(destination)
         };
 
-        let record_and_lease =
-            dispatch::record_and_lease(&context, destination, &attempts.unrecorded, room);
+        let report = attempts.take_report();
+        let record_and_lease = dispatch::record_and_lease(&context, destination, &report, room);
         let round = db::within(TURN_DEADLINE, record_and_lease);
-        let turn = match workers.supervisor.attempt(&loop_health, round).await {
-            Some(turn) => turn,
-            None if is_stopping => return,
-            None => continue,
+        let supervised = workers.supervisor.attempt(&loop_health, round);
+        let Some(turn) = attempts.send_during(supervised).await else {
+            if is_stopping {
+                return;
+            }
+            attempts.keep(report);
+            continue;
         };
-        attempts.unrecorded.clear();
 
         let secrets = valid_secrets(&loaded.keys, destination);
         for DueDelivery { delivery, wait } in turn.leased {
             let destination = destination.clone();
             let secrets = secrets.clone();
-            attempts.in_flight.spawn(async move {
+            let lease = delivery.lease;
+            let attempt = async move {
                 if !wait.is_zero() {
                     tokio::time::sleep(wait).await;
                 }
                 dispatch::send(&destination, &secrets, delivery).await
-            });
+            };
+            attempts.add(lease, Box::pin(attempt));
         }
 
+        let awaits_last_attempts = is_stopping && !attempts.is_empty();
         let next_look = turn.limited_for.unwrap_or(SENDER_POLL).min(SENDER_POLL);
         tokio::select! {
-            Some(()) = attempts.wait_for_one() => {}
+            () = attempts.wait_for_news() => {}
             () = bell.notified() => {}
             () = tokio::time::sleep(next_look) => {}
-            () = workers.supervisor.stop.cancelled(), if !is_stopping => {}
+            () = workers.supervisor.stop.cancelled(), if !awaits_last_attempts => {}
         }
-        _ = tokio::time::timeout(BATCHING_WAIT, attempts.wait_for_all()).await;
+        _ = tokio::time::timeout(BATCHING_WAIT, attempts.wait_for_full_report()).await;
     }
 }
 
@@ -154,46 +160,4 @@ fn valid_secrets(keys: &Keys, destination: &Destination) -> Arc<[Secret]> {
         .filter(|key| key.is_valid_at(now))
         .map(|key| key.secret.clone())
         .collect()
-}
-
-/// One destination's attempts that the database does not know the end of. An attempt that panics is
-/// forgotten, and made again when its lease ends.
-#[derive(Default)]
-struct Attempts {
-    in_flight: JoinSet<FinishedAttempt>,
-    unrecorded: Vec<FinishedAttempt>,
-}
-
-impl Attempts {
-    fn is_empty(&self) -> bool {
-        self.in_flight.is_empty() && self.unrecorded.is_empty()
-    }
-
-    /// How many more attempts may begin.
-    fn room_at(&self, destination: &Destination) -> usize {
-        let concurrency = usize::from(destination.concurrency.get());
-        concurrency.saturating_sub(self.in_flight.len())
-    }
-
-    /// Takes the attempts that have finished, without waiting.
-    fn collect_finished(&mut self) {
-        while let Some(joined) = self.in_flight.try_join_next() {
-            if let Ok(finished) = joined {
-                self.unrecorded.push(finished);
-            }
-        }
-    }
-
-    /// Returns `None` at once if no attempt is in flight. Cancelling this loses none.
-    async fn wait_for_one(&mut self) -> Option<()> {
-        let joined = self.in_flight.join_next().await?;
-        if let Ok(finished) = joined {
-            self.unrecorded.push(finished);
-        }
-        Some(())
-    }
-
-    async fn wait_for_all(&mut self) {
-        while self.wait_for_one().await.is_some() {}
-    }
 }

@@ -1,5 +1,6 @@
 //! The loops that run in the background.
 
+mod attempts;
 mod booking;
 mod delivery;
 pub mod housekeeping;

@@ -1,14 +1,17 @@
 //! Which destination gets which message, and how fast.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use axum::http::StatusCode;
 use serde_json::{Value, json};
+use tokio::sync::Semaphore;
 
 use crate::contract::message_types::one_of_each_type;
 use crate::support::billing::subscription_event;
 use crate::support::orders::paid_for;
-use crate::support::receiver::Receiver;
+use crate::support::receiver::{Received, Receiver};
 use crate::support::stripe::{charge, event, paid, with};
 use crate::support::{App, Database};
 
@@ -154,6 +157,7 @@ async fn a_reload_a_backfill_and_a_preview_go_by_the_new_filter() {
         "app",
         "--since",
         "1h",
+        "--yes",
     ])
     .await
     .success();
@@ -332,4 +336,73 @@ async fn every_field_of_every_real_message_can_be_a_condition() {
     }
     let app = App::stopped(Database::new().await, &config);
     app.cli(&["payments", "list"]).await.success();
+}
+
+/// A backlog of 400 for an app that answers the first 100 at once, so that its sender leases ahead.
+async fn after_quick_answers<F>(
+    settings: &str,
+    later_answer: impl Fn() -> F + Clone + Send + Sync + 'static,
+) -> (App, Receiver)
+where
+    F: Future<Output = StatusCode> + Send,
+{
+    let receiver = Receiver::start(move |request: Received| {
+        let later_answer = later_answer.clone();
+        async move {
+            if request.number < 100 {
+                return StatusCode::OK;
+            }
+            later_answer().await
+        }
+    })
+    .await;
+    let app = App::with(&receiver.destination("app", settings)).await;
+    app.cli(&["deliveries", "pause", "app"]).await.success();
+    let messages = "WITH written AS (
+            INSERT INTO hookledger.messages
+                (inbox_id, happened_at, message_id, type, provider, account, mode, payment_id, data)
+            SELECT 0, now(), gen_random_uuid(), 'payment.captured', 'stripe', 'default', 'test', n, '{}'
+            FROM generate_series(1, 400) n RETURNING id)
+        INSERT INTO hookledger.unpublished SELECT min(id), array_agg(id) FROM written";
+    app.db.execute(messages).await;
+    app.db.wait_for_count("deliveries", 400).await;
+    app.cli(&["deliveries", "resume", "app"]).await.success();
+    (app, receiver)
+}
+
+#[tokio::test]
+async fn what_was_leased_ahead_is_given_back_when_the_app_is_gone() {
+    let (app, receiver) = after_quick_answers("concurrency = 1", async || StatusCode::GONE).await;
+
+    app.db
+        .wait_for_count("destinations WHERE paused LIKE '%410%'", 1)
+        .await;
+    let untouched = "deliveries WHERE attempts = 0 AND lease IS NULL AND due_at <= now()";
+    app.db.wait_for_count(untouched, 299).await;
+    assert_eq!(receiver.all().len(), 101);
+}
+
+#[tokio::test]
+async fn an_app_that_stalls_gets_no_more_than_its_concurrency_and_then_each_message_once() {
+    let gate = Arc::new(Semaphore::new(0));
+    let shared_gate = gate.clone();
+    let (app, receiver) = after_quick_answers("concurrency = 4\ntimeout = '50s'", move || {
+        let gate = shared_gate.clone();
+        async move {
+            _ = gate.acquire().await;
+            StatusCode::OK
+        }
+    })
+    .await;
+
+    receiver.wait_for(104).await;
+    let succeeded = "deliveries WHERE status = 'succeeded'";
+    app.db.wait_for_count(succeeded, 100).await;
+    assert_eq!(receiver.all().len(), 104);
+
+    gate.close();
+    app.db
+        .wait_for_count(&format!("{succeeded} AND attempts = 1"), 400)
+        .await;
+    assert_eq!(receiver.all().len(), 400);
 }

@@ -20,4 +20,4 @@ pub use managing::{
     put_oldest_first, retry,
 };
 pub use replaying::mark_as_replays;
-pub use sending::{DecidedAttempt, Lease, LeasedDelivery, claim, record};
+pub use sending::{DecidedAttempt, Lease, LeasedDelivery, claim, give_back, record};

@@ -104,6 +104,23 @@ pub async fn claim(
     Ok(leased)
 }
 
+/// Ends these leases, under which no attempt was made. Their deliveries are due again.
+pub async fn give_back(tx: &mut Tx, _: &LockedDestination, leases: &[Lease]) -> Result<()> {
+    if leases.is_empty() {
+        return Ok(());
+    }
+    sqlx::query!(
+        "UPDATE hookledger.deliveries
+         SET lease = NULL, due_at = now()
+         WHERE id = ANY ($1) AND lease = ($2::bigint[])[array_position($1, id)]",
+        &column(leases, |lease| lease.delivery_id),
+        &column(leases, |lease| lease.token),
+    )
+    .execute(&mut **tx)
+    .await?;
+    Ok(())
+}
+
 /// An attempt, and what becomes of its delivery.
 pub struct DecidedAttempt<'a> {
     pub lease: Lease,

@@ -4,7 +4,8 @@
 use std::time::Duration;
 
 use crate::config::Destination;
-use crate::db::deliveries::{self, DecidedAttempt, Lease, LeasedDelivery};
+pub use crate::db::deliveries::Lease;
+use crate::db::deliveries::{self, DecidedAttempt, LeasedDelivery};
 use crate::db::destinations::LockedDestination;
 use crate::db::{self, Tx, destinations};
 use crate::domain::Timestamp;
@@ -22,9 +23,30 @@ const LEASE_MARGIN: Duration = Duration::from_secs(10);
 /// An attempt that is over, and has yet to be recorded.
 pub struct FinishedAttempt {
     lease: Lease,
-    attempt: DeliveryAttempt,
+    pub attempt: DeliveryAttempt,
     /// No request was made, since there was nothing left to send.
     canceled: bool,
+}
+
+/// What has become of some leased deliveries.
+#[derive(Default)]
+pub struct Report {
+    pub finished: Vec<FinishedAttempt>,
+    /// No attempt was made at these.
+    pub unsent: Vec<Lease>,
+}
+
+impl Report {
+    pub fn is_empty(&self) -> bool {
+        self.finished.is_empty() && self.unsent.is_empty()
+    }
+
+    /// Whether an attempt has failed in a way that the next would too.
+    pub fn blames_destination(&self) -> bool {
+        self.finished
+            .iter()
+            .any(|sent| !sent.canceled && sent.attempt.blames_destination())
+    }
 }
 
 /// What the sender has to do next.
@@ -41,15 +63,15 @@ pub struct DueDelivery {
     pub wait: Duration,
 }
 
-/// In one transaction: records the `finished` attempts, and leases up to `room` deliveries.
+/// In one transaction: records the report, and leases up to `room` deliveries.
 pub async fn record_and_lease(
     context: &Context,
     destination: &Destination,
-    finished: &[FinishedAttempt],
+    report: &Report,
     room: usize,
 ) -> db::Result<DueDeliveries> {
     let name = &destination.name;
-    if finished.is_empty() && is_idle(context, name).await? {
+    if report.is_empty() && is_idle(context, name).await? {
         return Ok(DueDeliveries::default());
     }
 
@@ -61,7 +83,8 @@ pub async fn record_and_lease(
         return Ok(DueDeliveries::default());
     };
 
-    let decided = record_attempts(&mut tx, &mut locked, destination, finished).await?;
+    let decided = record_attempts(&mut tx, &mut locked, destination, &report.finished).await?;
+    deliveries::give_back(&mut tx, &locked, &report.unsent).await?;
     let due = lease(&mut tx, &mut locked, destination, room).await?;
     locked.save(&mut tx).await?;
     tx.commit().await?;
