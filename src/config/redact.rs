@@ -1,7 +1,8 @@
 //! Recognises a secret that was pasted into the configuration, so that no error repeats it.
 
-/// How the providers' secrets and API keys begin.
-const SECRET_PREFIXES: [&str; 8] = [
+/// How the providers' secrets and API keys begin, and our own tokens.
+const SECRET_PREFIXES: [&str; 9] = [
+    "hlt_",
     "whsec_",
     "sk_",
     "rk_",

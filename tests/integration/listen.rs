@@ -286,3 +286,44 @@ async fn live_messages_come_only_on_request() {
 
     assert_eq!(payments(&app.all()), ["pi_test", "pi_live"]);
 }
+
+#[tokio::test]
+async fn it_says_why_it_cannot_go_on() {
+    let server = App::start().await;
+    let app = Receiver::accepting().await;
+    let mut laptop = Laptop::new(&server, &app.url).await;
+    let assert_ends = |ended: Finished, code: i32, cause: &str| {
+        assert!(
+            ended.code == code && ended.stderr.contains(cause),
+            "{ended:?}"
+        );
+    };
+
+    drop(laptop.listen(&[]).await);
+    server.deliver([paid("pi_1", 100)]).await;
+    let pruned = server.feed("").await["messages"][0]["id"].clone();
+    server.configure("retention.bodies = '1ms'");
+    assert_eq!(server.json(&["prune"]).await["messages_removed"], 2);
+    assert_ends(laptop.run(&[]).await, 1, "retention has removed");
+    let resend = ["--resend", pruned.as_str().unwrap()];
+    assert_ends(laptop.run(&resend).await, 1, "is not in the feed");
+    drop(laptop.listen(&["--start=now"]).await);
+
+    assert_ends(laptop.run(&["--types=refunds"]).await, 2, "\"refunds\"");
+    assert_ends(laptop.run(&["--resend=42"]).await, 2, "msg_");
+    assert_ends(laptop.run(&["--new-id"]).await, 2, "--resend");
+    let mut without_token = laptop.command(&[]);
+    without_token.env_remove("HOOKLEDGER_TOKEN");
+    assert_ends(Finished::run(without_token).await, 2, "HOOKLEDGER_TOKEN");
+    let as_file_name = laptop.run(&["--token-file", &laptop.token]).await;
+    assert!(
+        !as_file_name.stderr.contains(&laptop.token),
+        "{as_file_name:?}"
+    );
+
+    laptop.token = "not-a-token-of-this-server".into();
+    assert_ends(laptop.run(&[]).await, 1, "401");
+    laptop.from = server.server().public.clone();
+    assert_ends(laptop.run(&[]).await, 1, "admin port");
+    assert!(app.all().is_empty());
+}
