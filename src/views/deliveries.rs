@@ -41,8 +41,8 @@ pub fn filter_form(destinations: &[Destination]) -> Vec<FilterField> {
         FilterField::text("About", "payment"),
         FilterField::choice("Destination", "destination", names),
         FilterField::text("Type, such as order.*", "type"),
-        FilterField::text("Since, such as 2h or 2026-01-31", "since"),
-        FilterField::text("Until", "until"),
+        FilterField::text("Since, such as 2h", "since"),
+        FilterField::text("Until, such as 2026-01-31", "until"),
         FilterField::choice("Status", "status", DeliveryStatus::VARIANTS),
     ]
 }

@@ -9,7 +9,7 @@ await page.goto(`${base}/deliveries`);
 await page.getByText("Send earlier messages").click();
 await look("/deliveries/replay-form");
 await page.getByLabel("Written since").fill("Tuesday");
-await page.getByLabel("Only these types").fill("payment.refunded");
+await page.getByLabel("Types").fill("payment.refunded");
 await page.getByLabel("under new IDs").check();
 await page.getByRole("button", { name: "Preview" }).click();
 await page.getByRole("alert").waitFor();

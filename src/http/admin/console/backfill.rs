@@ -120,20 +120,20 @@ fn draw(request: &PageRequest, destinations: &[Destination], form: &BackfillForm
                 input name="until" value=(form.until) placeholder="now";
             }
             label {
-                "Only these types"
-                input name="type" value=(form.types) placeholder="payment.refunded, order.*";
+                "Types"
+                input name="type" value=(form.types) placeholder="order.*";
             }
             label {
-                "Only this payment or order"
+                "Payment or order"
                 input name="payment" value=(form.payment);
             }
             label .tick {
                 input type="checkbox" name="again" value="true" checked[form.again];
-                "Also those that it has already had"
+                "Also those that the destination has had"
             }
             label .tick {
                 input type="checkbox" name="new_ids" value="true" checked[form.new_ids];
-                "All of them under new IDs, so that your app does not drop them as repeats"
+                "All of them, under new IDs that your app does not drop as repeats"
             }
             button .primary { "Preview" }
         }
