@@ -44,6 +44,8 @@ pub async fn prune_messages(tx: &mut Tx, after: i64, last: i64) -> Result<Option
            ), deliveries AS (
                DELETE FROM hookledger.deliveries
                WHERE outbox_id = ANY (ARRAY(TABLE gone))
+                 -- One that was retried just now can head its lane. Its sender will cancel it.
+                 AND status <> 'pending'
                RETURNING id
            ), attempts AS (
                DELETE FROM hookledger.delivery_attempts

@@ -230,6 +230,38 @@ async fn a_retry_leaves_alone_a_delivery_that_has_succeeded_since_it_was_listed(
 }
 
 #[tokio::test]
+async fn a_lane_goes_on_when_its_message_is_pruned_during_a_retry() {
+    let receiver = Receiver::accepting().await;
+    let app = App::with(&receiver.destination("app", "")).await;
+    app.deliver([paid("pi_1", 100)]).await;
+    wait_until_all_are_sent(&app, 1).await;
+    app.json(&["deliveries", "pause", "app"]).await;
+    app.deliver([refunded("pi_1", "re_1", 10)]).await;
+    app.db.wait_for_count("deliveries", 2).await;
+    app.configure("retention.bodies = '1ms'");
+
+    let gate = app
+        .db
+        .shut_gate("AFTER UPDATE ON hookledger.deliveries")
+        .await;
+    let retry = app.json(&["deliveries", "retry", "1"]);
+    let prune = async {
+        gate.reached().await;
+        let commit_the_retry = async {
+            let is_the_pruning = "wait_event_type = 'Lock' AND query LIKE 'WITH batch AS%'";
+            app.db.wait_for_sessions(1, is_the_pruning).await;
+            gate.open().await;
+        };
+        tokio::join!(app.json(&["prune"]), commit_the_retry);
+    };
+    tokio::join!(retry, prune);
+
+    app.json(&["deliveries", "resume", "app"]).await;
+    receiver.wait_for(2).await;
+    assert_eq!(receiver.types(), ["payment.captured", "payment.refunded"]);
+}
+
+#[tokio::test]
 async fn a_replay_of_many_old_messages_takes_each_once_and_is_not_overdue() {
     let receiver = Receiver::accepting().await;
     let app = App::with(&receiver.destination("app", "")).await;
