@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::correction::ConsentWithReason;
 use super::environment::Environment;
 use super::output::Output;
+use super::sample::SendSample;
 use super::time_zone::TimeZone;
 use super::views::{ListCommand, ShowCommand};
 use crate::config::ConfigError;
@@ -52,6 +53,9 @@ pub enum Deliveries {
     /// Send all of a destination's pending messages without waiting for their next attempts
     #[command(after_help = "Example: hookledger deliveries send-now app")]
     SendNow(OneDestination),
+    /// Send a destination one sample now, and show its answer
+    #[command(after_help = "Example: hookledger deliveries test app --type order.paid")]
+    Test(SendSample),
 }
 
 impl Deliveries {
@@ -62,6 +66,7 @@ impl Deliveries {
             Self::Show(show) => show.run(&context, env.out).await,
             Self::Retry(retry) => retry.run(&context, env.out).await,
             Self::Backfill(backfill) => backfill.run(&context, env.out).await,
+            Self::Test(sample) => sample.run(&context, env.out).await,
             Self::Destinations => env.out.list(&context.destinations().await?),
             Self::Pause(named) => {
                 let pause = |destination| Action::Pause { destination };

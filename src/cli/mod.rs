@@ -33,6 +33,7 @@ mod reload;
 mod restore;
 mod retention;
 mod running_dev;
+mod sample;
 mod send;
 mod serve;
 mod service;

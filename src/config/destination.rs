@@ -1,5 +1,14 @@
 //! A `[destinations.NAME]` section: where messages are pushed to.
 
+mod address;
+mod channel;
+mod headers;
+mod kind;
+mod mistake;
+mod smtp;
+mod text_or_secret;
+mod tls;
+
 use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -8,20 +17,25 @@ use std::time::Duration;
 use serde::Deserialize;
 use strum::VariantArray;
 
+pub use channel::{Channel, HttpTarget, Mailer, Transport};
+use headers::Headers;
+use kind::DestinationKind;
+use mistake::Mistake;
+use smtp::{MailAddress, Smtp};
+use text_or_secret::TextOrSecret;
+use tls::Tls;
+
 use super::conditions::Where;
-use super::secrets::{SecretSource, decode_signing_secret};
+use super::secrets::SecretSource;
 use super::values::{self, HttpUrl, ProviderName};
 use super::{Config, ConfigError};
 use crate::domain::account::Mode;
-use crate::domain::billing::message::{INVOICE_TYPES, SUBSCRIPTION_TYPES};
-use crate::domain::message::{ATTENTION_TYPES, Pattern};
-use crate::domain::order::message::ORDER_TYPES;
-use crate::domain::payment::message::PAYMENT_TYPES;
+use crate::domain::message::Pattern;
 use crate::domain::rate::Rate;
 use crate::domain::retry::RetrySchedule;
-use crate::domain::settlement::message::PAYOUT_TYPES;
+use crate::domain::sample::own_types;
 use crate::providers;
-use crate::providers::endpoint::{Endpoint, Key};
+use crate::providers::endpoint::Endpoint;
 
 /// With its margin, a delivery's lease then lasts at most a minute.
 const MAX_TIMEOUT: Duration = Duration::from_secs(50);
@@ -35,9 +49,16 @@ const DEV_RETRIES: usize = 1200;
 pub struct Destination {
     #[serde(skip)]
     pub name: String,
-    pub url: HttpUrl,
+    #[serde(default)]
+    pub kind: DestinationKind,
+    url: Option<TextOrSecret>,
     pub proxy: Option<HttpUrl>,
-    secrets: Vec<SecretSource>,
+    secrets: Option<Vec<SecretSource>>,
+    headers: Option<Headers>,
+    tls: Option<Tls>,
+    smtp: Option<Smtp>,
+    from: Option<MailAddress>,
+    to: Option<Vec<MailAddress>>,
     events: Option<Vec<Pattern>>,
     pub modes: Option<Vec<Mode>>,
     pub(super) providers: Option<Vec<ProviderName>>,
@@ -49,8 +70,7 @@ pub struct Destination {
     pub retry: RetrySchedule,
     #[serde(default = "default_timeout", deserialize_with = "values::duration")]
     pub timeout: Duration,
-    #[serde(default = "default_concurrency")]
-    pub concurrency: NonZeroU16,
+    concurrency: Option<NonZeroU16>,
 }
 
 /// About three days in all.
@@ -70,17 +90,44 @@ fn default_timeout() -> Duration {
     Duration::from_secs(15)
 }
 
-fn default_concurrency() -> NonZeroU16 {
-    NonZeroU16::new(32).expect("not zero")
-}
-
 impl Destination {
     /// The patterns of the message types that it takes.
     pub fn event_patterns(&self) -> Vec<Pattern> {
         match &self.events {
             Some(patterns) => patterns.clone(),
-            None => vec![Pattern("payment.*".into())],
+            None => self.kind.default_events(),
         }
+    }
+
+    /// How many attempts each replica makes at a time.
+    pub fn concurrency(&self) -> NonZeroU16 {
+        self.concurrency.unwrap_or(self.kind.default_concurrency())
+    }
+
+    /// Checks the keys that say how it is reached, as far as that takes no secret and no file.
+    fn check_transport(&self) -> Result<(), Mistake> {
+        self.check_keys_fit_kind()?;
+        self.check_written_url()?;
+        if let Some(headers) = &self.headers {
+            headers.check()?;
+        }
+        if let Some(tls) = &self.tls {
+            tls.check()?;
+        }
+
+        let Some(smtp) = &self.smtp else {
+            return Ok(());
+        };
+        if self.tls.as_ref().is_some_and(Tls::has_client_certificate) {
+            let problem =
+                "cannot be used for mail. Log in with `smtp.username` and `smtp.password`";
+            return Err(Mistake::at(&["tls", "certificate"], problem));
+        }
+        if self.to.as_ref().is_some_and(Vec::is_empty) {
+            let problem = "is empty. Write it like [\"ops@example.com\"]";
+            return Err(Mistake::at(&["to"], problem));
+        }
+        smtp.check(self.tls.is_some())
     }
 
     /// Whether it takes any of the provider's own events that this endpoint forwards.
@@ -109,16 +156,9 @@ pub fn can_match_any_message(pattern: &Pattern) -> bool {
         return false;
     }
 
-    let mut own_types = PAYMENT_TYPES
-        .iter()
-        .chain(&ORDER_TYPES)
-        .chain(&SUBSCRIPTION_TYPES)
-        .chain(&INVOICE_TYPES)
-        .chain(&PAYOUT_TYPES)
-        .chain(&ATTENTION_TYPES);
     let matches_an_own_type = match text.split_once('*') {
-        Some((prefix, _)) => own_types.any(|known| known.starts_with(prefix)),
-        None => own_types.any(|known| known == text),
+        Some((prefix, _)) => own_types().any(|known| known.starts_with(prefix)),
+        None => own_types().any(|known| known == text),
     };
     if matches_an_own_type {
         return true;
@@ -134,6 +174,7 @@ impl Config {
         mut destination: Destination,
     ) -> Result<(), ConfigError> {
         destination.name = name.clone();
+        destination.rate = destination.rate.or(destination.kind.default_rate());
         self.check_destination(&destination)?;
         self.destinations.insert(name, Arc::new(destination));
         Ok(())
@@ -145,7 +186,10 @@ impl Config {
             Err(self.document.error(&path, problem))
         };
 
-        if destination.secrets.is_empty() {
+        destination
+            .check_transport()
+            .map_err(|mistake| self.destination_error(destination, mistake))?;
+        if destination.secrets.as_ref().is_some_and(Vec::is_empty) {
             return refuse(
                 "secrets",
                 "is empty. Add the secret that your app verifies with",
@@ -175,18 +219,27 @@ impl Config {
         Ok(())
     }
 
+    fn destination_error(&self, destination: &Destination, mistake: Mistake) -> ConfigError {
+        let mut path = vec!["destinations", &destination.name];
+        path.extend(mistake.path.iter().map(String::as_str));
+        self.document.error(&path, mistake.problem)
+    }
+
     /// An endpoint that is only forwarded gives no `payment.*` message, so under the default
     /// `events` its payments would go nowhere.
     pub(super) fn check_forwarded_money(&self) -> Result<(), ConfigError> {
-        let destinations = || self.destinations.values();
-        let Some(with_default_events) = destinations().find(|each| each.events.is_none()) else {
+        let apps = || {
+            let all = self.destinations.values();
+            all.filter(|each| !each.kind.is_for_people())
+        };
+        let Some(with_default_events) = apps().find(|each| each.events.is_none()) else {
             return Ok(());
         };
 
         for endpoint in self.endpoints.values() {
             let profile = endpoint.provider.profile();
             let only_forwards_money = profile.tells_of_money && !profile.is_booked;
-            if !only_forwards_money || destinations().any(|each| each.takes_events_of(endpoint)) {
+            if !only_forwards_money || apps().any(|each| each.takes_events_of(endpoint)) {
                 continue;
             }
 
@@ -214,9 +267,15 @@ impl Config {
     ) -> Result<(), ConfigError> {
         let destination = Destination {
             name: String::new(),
-            url,
+            kind: DestinationKind::Webhook,
+            url: Some(TextOrSecret::Text(url.0.into())),
             proxy: None,
-            secrets: vec![SecretSource::in_file(secret_file)],
+            secrets: Some(vec![SecretSource::in_file(secret_file)]),
+            headers: None,
+            tls: None,
+            smtp: None,
+            from: None,
+            to: None,
             events: Some(events.iter().map(|&text| Pattern(text.into())).collect()),
             modes: Some(Mode::VARIANTS.to_vec()),
             providers: None,
@@ -225,22 +284,8 @@ impl Config {
             rate: None,
             retry: RetrySchedule(vec![DEV_RETRY_WAIT; DEV_RETRIES]),
             timeout: default_timeout(),
-            concurrency: default_concurrency(),
+            concurrency: None,
         };
         self.add_destination(name.to_owned(), destination)
-    }
-
-    /// Reads a destination's signing secrets as they are now.
-    pub fn signing_keys(&self, destination: &Destination) -> Result<Vec<Key>, ConfigError> {
-        let check = |secret: &str| {
-            decode_signing_secret(secret)?;
-            Ok(())
-        };
-        self.read_keys(
-            "destinations",
-            &destination.name,
-            &destination.secrets,
-            check,
-        )
     }
 }

@@ -1,18 +1,18 @@
 //! The secrets that a running service holds.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
-use super::{Config, ConfigError, Role};
+use super::{Channel, Config, ConfigError, Role};
 use crate::domain::secret::Secret;
-use crate::providers::endpoint::Key;
 use crate::providers::verification::Credentials;
 
 #[derive(Default)]
 pub struct Keys {
     /// What each endpoint verifies with. Empty in a role that takes no webhooks.
     pub endpoints: HashMap<String, Credentials>,
-    /// What each destination's messages are signed with. Empty in a role that delivers none.
-    pub destinations: HashMap<String, Vec<Key>>,
+    /// What it takes to reach each destination. Empty in a role that delivers none.
+    pub destinations: HashMap<String, Arc<Channel>>,
     pub admin_token: Option<Secret>,
     pub metrics_token: Option<Secret>,
     pub oidc_client_secret: Option<Secret>,
@@ -38,8 +38,8 @@ impl Keys {
         if role.books_and_delivers() {
             config.check_api_keys()?;
             for (name, destination) in &config.destinations {
-                let signing_keys = config.signing_keys(destination)?;
-                keys.destinations.insert(name.clone(), signing_keys);
+                let channel = config.channel(destination)?;
+                keys.destinations.insert(name.clone(), Arc::new(channel));
             }
         }
         Ok(keys)
@@ -51,9 +51,9 @@ impl Keys {
             let entry = self.endpoints.entry(name.clone());
             entry.or_insert_with(|| credentials.clone());
         }
-        for (name, signing_keys) in &running.destinations {
+        for (name, channel) in &running.destinations {
             let entry = self.destinations.entry(name.clone());
-            entry.or_insert_with(|| signing_keys.clone());
+            entry.or_insert_with(|| channel.clone());
         }
     }
 }

@@ -98,7 +98,7 @@ fn read_variable(name: &str) -> Result<RawSecret, String> {
 }
 
 fn explain_missing_variable(name: &str) -> String {
-    if looks_like_a_secret(name) {
+    if is_the_secret_itself(name) {
         return holds_the_secret_itself("env");
     }
     if name.is_empty() || name.contains(['$', '%', '=', ' ']) {
@@ -114,11 +114,16 @@ fn read_file(folder: &Path, file: &Path) -> Result<RawSecret, String> {
 
     match std::fs::read_to_string(&path) {
         Ok(text) => Ok(RawSecret { origin, text }),
-        Err(_) if looks_like_a_secret(&file.to_string_lossy()) => {
+        Err(_) if is_the_secret_itself(&file.to_string_lossy()) => {
             Err(holds_the_secret_itself("file"))
         }
         Err(error) => Err(format!("cannot read {origin}: {error}")),
     }
+}
+
+/// A destination's URL and a private key are secrets too.
+fn is_the_secret_itself(place: &str) -> bool {
+    looks_like_a_secret(place) || place.contains("://") || place.contains("-----BEGIN")
 }
 
 fn holds_the_secret_itself(key: &str) -> String {

@@ -115,8 +115,7 @@ impl Config {
 
 impl Destination {
     pub fn summary(&self) -> DestinationSummary {
-        let host_and_path = &self.url.0[url::Position::BeforeHost..url::Position::AfterPath];
-        let digest = Sha256::digest(host_and_path);
+        let digest = Sha256::digest(self.address());
 
         DestinationSummary {
             url: hex::encode(&digest[..URL_FINGERPRINT_BYTES]),

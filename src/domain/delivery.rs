@@ -38,6 +38,7 @@ pub struct DeliveryAttempt {
     pub sent_at: Timestamp,
     pub duration: Duration,
     pub http_status: Option<u16>,
+    pub smtp_code: Option<u16>,
     pub retry_after: Option<Duration>,
     pub answer: Option<String>,
     /// `None` for a 2xx.

@@ -71,7 +71,7 @@ pub struct Outgoing {
     pub timestamp: Timestamp,
     /// JSON. A provider's event is passed on byte for byte.
     pub data: Vec<u8>,
-    /// The key of the event that caused it, where a trace needs that.
+    /// The key of the event that caused it, for a trace and for the words about a forwarded event.
     pub event: Option<String>,
     /// If a person has sent it again: the message's own ID, which `id` then need not be.
     pub replay_of: Option<String>,

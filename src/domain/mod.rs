@@ -24,12 +24,15 @@ pub mod order;
 pub mod outcome;
 pub mod payment;
 pub mod rate;
+pub mod redaction;
 pub mod refused;
 pub mod retry;
 mod revision;
+pub mod sample;
 pub mod secret;
 pub mod settlement;
 pub mod time_span;
+pub mod wording;
 pub mod words;
 
 pub type Timestamp = chrono::DateTime<chrono::Utc>;

@@ -17,6 +17,10 @@ const TAKEN_AHEAD: Duration = Duration::from_millis(100);
 #[serde(try_from = "serde_json::Value")]
 pub struct Rate(f64);
 
+impl Rate {
+    pub const ONE_A_SECOND: Self = Self(1.0);
+}
+
 impl TryFrom<serde_json::Value> for Rate {
     type Error = &'static str;
 

@@ -1,5 +1,8 @@
-//! Outgoing HTTP. An error from here never holds the URL, which may hold a token.
+//! Outgoing HTTP and mail. An error from here never holds the URL, which may hold a token.
 
+mod attempt;
+mod email;
+mod slack;
 pub mod standard_webhooks;
 
 use std::collections::BTreeMap;
@@ -11,8 +14,9 @@ use chrono::{DateTime, Utc};
 use http::{HeaderMap, StatusCode, header};
 use url::Url;
 
-/// Shared among a host's addresses, so that a dead one leaves time for the next.
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+pub use attempt::deliver;
+
+use crate::config::http_client_builder;
 
 /// The client that connects directly.
 pub fn client() -> Result<reqwest::Client, String> {
@@ -30,28 +34,11 @@ pub fn client_through(proxy: Option<&Url>) -> Result<reqwest::Client, String> {
         return Ok(client.clone());
     }
 
-    let client = new_client(proxy).map_err(describe_error)?;
+    let client = http_client_builder(proxy)
+        .and_then(reqwest::ClientBuilder::build)
+        .map_err(describe_error)?;
     clients.insert(key, client.clone());
     Ok(client)
-}
-
-#[expect(
-    deprecated,
-    reason = "ring lacks post-quantum key exchange, but builds without CMake"
-)]
-fn new_client(proxy: Option<&Url>) -> reqwest::Result<reqwest::Client> {
-    // Fails only if a provider is installed already.
-    _ = rustls::crypto::ring::default_provider().install_default();
-
-    let mut builder = reqwest::Client::builder()
-        .user_agent(concat!("hookledger/", env!("CARGO_PKG_VERSION")))
-        .connect_timeout(CONNECT_TIMEOUT)
-        .no_proxy()
-        .redirect(reqwest::redirect::Policy::none());
-    if let Some(proxy) = proxy {
-        builder = builder.proxy(reqwest::Proxy::all(proxy.clone())?);
-    }
-    builder.build()
 }
 
 /// What a server has answered.

@@ -32,6 +32,7 @@ pub mod record;
 pub mod recovery;
 pub mod restore;
 pub mod run;
+pub mod samples;
 pub mod settlement;
 pub mod setup;
 pub mod status;

@@ -56,6 +56,7 @@ pub mod payments;
 mod refunds;
 mod refusals;
 mod related;
+pub mod samples;
 pub mod search;
 mod settlement_mismatches;
 mod settlement_words;

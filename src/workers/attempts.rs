@@ -46,7 +46,7 @@ impl Attempts {
 
     /// How many more deliveries to lease.
     pub fn room_at(&mut self, destination: &Destination) -> usize {
-        self.concurrency = usize::from(destination.concurrency.get());
+        self.concurrency = usize::from(destination.concurrency().get());
         let ahead = match destination.rate {
             // Each has its time, and would miss that in a line.
             Some(_) => 0,

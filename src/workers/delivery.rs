@@ -9,9 +9,7 @@ use tokio::sync::Notify;
 
 use super::WorkerContext;
 use super::attempts::Attempts;
-use crate::config::{Destination, Keys};
 use crate::db;
-use crate::domain::secret::Secret;
 use crate::services::delivery::dispatch::{self, DueDelivery};
 use crate::services::delivery::routing;
 use crate::services::{Context, delivery};
@@ -126,16 +124,16 @@ pub async fn deliver(workers: WorkerContext, loop_health: LoopHealth, destinatio
             continue;
         };
 
-        let secrets = valid_secrets(&loaded.keys, destination);
+        let channel = &loaded.keys.destinations[&destination_name];
         for DueDelivery { delivery, wait } in turn.leased {
             let destination = destination.clone();
-            let secrets = secrets.clone();
+            let channel = channel.clone();
             let lease = delivery.lease;
             let attempt = async move {
                 if !wait.is_zero() {
                     tokio::time::sleep(wait).await;
                 }
-                dispatch::send(&destination, &secrets, delivery).await
+                dispatch::send(&destination, &channel, delivery).await
             };
             attempts.add(lease, Box::pin(attempt));
         }
@@ -150,14 +148,4 @@ pub async fn deliver(workers: WorkerContext, loop_health: LoopHealth, destinatio
         }
         _ = tokio::time::timeout(BATCHING_WAIT, attempts.wait_for_full_report()).await;
     }
-}
-
-/// The destination's secrets that have not passed their end date.
-fn valid_secrets(keys: &Keys, destination: &Destination) -> Arc<[Secret]> {
-    let now = chrono::Utc::now();
-    keys.destinations[&destination.name]
-        .iter()
-        .filter(|key| key.is_valid_at(now))
-        .map(|key| key.secret.clone())
-        .collect()
 }

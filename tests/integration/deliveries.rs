@@ -27,7 +27,7 @@ async fn switchable(status: u16) -> (Receiver, Arc<AtomicU16>) {
     )
 }
 
-fn signature(secret: &str, request: &Received) -> String {
+pub fn signature(secret: &str, request: &Received) -> String {
     let mac =
         Hmac::<sha2::Sha256>::new_from_slice(&STANDARD.decode(&secret["whsec_".len()..]).unwrap())
             .unwrap();

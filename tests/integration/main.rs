@@ -51,6 +51,7 @@ mod safety;
 mod sdk;
 mod send;
 mod senders;
+mod sending;
 mod settlement;
 mod signatures;
 mod support;

@@ -79,8 +79,9 @@ fn places(config: &Config, folder: &DevFolder) -> String {
     for name in config.endpoints.keys() {
         places.push(("  Webhooks", format!("{server_url}/webhooks/{name}")));
     }
-    if let Some(app) = config.destinations.get(FORWARD_DESTINATION) {
-        places.push(("  Your app", app.url.0.to_string()));
+    let app = config.destinations.get(FORWARD_DESTINATION);
+    if let Some(url) = app.and_then(|app| app.written_url()) {
+        places.push(("  Your app", url.to_string()));
     }
 
     let psql = format!("psql \"$(cat '{}')\"", folder.database_url_file().display());

@@ -10,6 +10,7 @@ use url::{Position, Url};
 use super::feed::FeedMessage;
 use crate::domain::message::Outgoing;
 use crate::domain::secret::Secret;
+use crate::providers::endpoint::Key;
 use crate::sender::{self, standard_webhooks};
 use crate::services::delivery::replay::new_id_suffix;
 
@@ -21,7 +22,7 @@ const LONGEST_ANSWER: usize = 200;
 pub struct App {
     client: reqwest::Client,
     url: Url,
-    secret: Secret,
+    key: Key,
 }
 
 #[derive(Clone, Copy)]
@@ -49,7 +50,7 @@ impl App {
         Ok(Self {
             client: sender::client().map_err(|cause| anyhow!(cause))?,
             url,
-            secret,
+            key: Key::new(None, secret, None),
         })
     }
 
@@ -80,8 +81,8 @@ impl App {
 
     async fn send(&self, message: &Outgoing) -> AttemptResult {
         let request = self.client.post(self.url.clone()).timeout(TIMEOUT);
-        let secrets = slice::from_ref(&self.secret);
-        let request = match standard_webhooks::signed(request, secrets, message) {
+        let keys = slice::from_ref(&self.key);
+        let request = match standard_webhooks::signed(request, keys, message) {
             Ok(request) => request,
             Err(cause) => return AttemptResult::Failed(cause),
         };

@@ -3,7 +3,7 @@
 
 use std::time::Duration;
 
-use crate::config::Destination;
+use crate::config::{Channel, Destination};
 pub use crate::db::deliveries::Lease;
 use crate::db::deliveries::{self, DecidedAttempt, LeasedDelivery};
 use crate::db::destinations::LockedDestination;
@@ -11,8 +11,7 @@ use crate::db::{self, Tx, destinations};
 use crate::domain::Timestamp;
 use crate::domain::delivery::{DeliveryAttempt, DeliveryStatus};
 use crate::domain::rate::Slots;
-use crate::domain::secret::Secret;
-use crate::sender::standard_webhooks;
+use crate::sender;
 use crate::services::Context;
 use crate::telemetry::metrics::{METRICS, label};
 use crate::telemetry::{Throttle, traces};
@@ -164,7 +163,7 @@ async fn lease(
 /// Makes one attempt at a leased delivery.
 pub async fn send(
     destination: &Destination,
-    secrets: &[Secret],
+    channel: &Channel,
     delivery: LeasedDelivery,
 ) -> FinishedAttempt {
     let LeasedDelivery { lease, message } = delivery;
@@ -172,7 +171,7 @@ pub async fn send(
         return FinishedAttempt::without_message(lease);
     };
 
-    let attempt = standard_webhooks::post(destination, secrets, &message).await;
+    let attempt = sender::deliver(destination, channel, &message).await;
     traces::record(|| traces::Span {
         name: "deliver",
         event: message.event.unwrap_or_default(),

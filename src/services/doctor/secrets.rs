@@ -1,7 +1,7 @@
 //! The checks that need only the configuration and the environment.
 
 use super::check::Check;
-use crate::config::{Config, ConfigError};
+use crate::config::{Config, ConfigError, Destination, Transport};
 use crate::domain::Timestamp;
 use crate::domain::words::count;
 use crate::providers::endpoint::Key;
@@ -23,8 +23,7 @@ pub fn secrets(config: &Config) -> Vec<Check> {
         checks.push(check_keys(format!("endpoint {}", endpoint.name), keys));
     }
     for destination in config.destinations.values() {
-        let name = format!("destination {}", destination.name);
-        checks.push(check_keys(name, config.signing_keys(destination)));
+        checks.extend(check_destination(config, destination));
     }
 
     checks.push(check_admin_token(config));
@@ -39,6 +38,33 @@ pub fn secrets(config: &Config) -> Vec<Check> {
         checks.push(Check::passed("proxy", detail));
     }
     checks
+}
+
+fn check_destination(config: &Config, destination: &Destination) -> Vec<Check> {
+    let name = format!("destination {}", destination.name);
+    let channel = match config.channel(destination) {
+        Ok(channel) => channel,
+        Err(error) => return vec![Check::failed(name, error)],
+    };
+
+    let mut checks = vec![match channel.transport {
+        Transport::Webhook { signing_keys, .. } => check_keys(name, Ok(signing_keys)),
+        Transport::Slack(_) => Check::passed(name, "has its URL"),
+        Transport::Email(mailer) => Check::passed(name, count(mailer.to.len() as u64, "recipient")),
+    }];
+    if let Some(end) = channel.client_certificate_expires_at {
+        checks.push(check_client_certificate(&destination.name, end));
+    }
+    checks
+}
+
+fn check_client_certificate(destination: &str, end: Timestamp) -> Check {
+    let name = format!("certificate for {destination}");
+    let end_in_words = end.format("%F %RZ");
+    if end < chrono::Utc::now() {
+        return Check::failed(name, format!("expired at {end_in_words}. Renew it"));
+    }
+    Check::passed(name, format!("valid until {end_in_words}"))
 }
 
 fn check_keys(name: String, keys: Result<Vec<Key>, ConfigError>) -> Check {

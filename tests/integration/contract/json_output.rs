@@ -171,6 +171,7 @@ async fn actions(keys: &mut JsonKeys, app: &App) {
         .await;
     keys.run(app, "deliveries send-now", &["app", "--dry-run"])
         .await;
+    keys.run(app, "deliveries test", &["app"]).await;
     keys.run(app, "erase", &["--payment=pi_many_refunds", "--dry-run"])
         .await;
     keys.run(app, "prune", &["--dry-run"]).await;

@@ -20,7 +20,7 @@ const SNAPSHOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/contract.txt"
 const DRILL_LINES: &str = "json hookledger drill ";
 
 /// Each table of the configuration, as the prefix of its keys.
-const CONFIG_TABLES: [&str; 14] = [
+const CONFIG_TABLES: [&str; 16] = [
     "",
     "server.",
     "admin.",
@@ -33,6 +33,8 @@ const CONFIG_TABLES: [&str; 14] = [
     "endpoints.NAME.api.key.",
     "endpoints.NAME.hmac.",
     "destinations.NAME.",
+    "destinations.NAME.tls.",
+    "destinations.NAME.smtp.",
     "bank_accounts.NAME.",
     "bank_accounts.NAME.csv.",
 ];

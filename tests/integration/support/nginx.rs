@@ -23,7 +23,6 @@ impl Nginx {
     }
 
     /// `server` must name `ssl_certificate` and `ssl_certificate_key`, by absolute paths.
-    #[allow(dead_code)]
     pub async fn https(server: &str) -> Self {
         Self::start("ssl", server).await
     }

@@ -9,6 +9,7 @@ mod months;
 mod openapi;
 mod orders;
 mod route;
+mod samples;
 mod summaries;
 mod tokens;
 mod views;
@@ -96,6 +97,7 @@ fn described_routes() -> Vec<Route> {
         views::detail::<Mismatch, Browse>(),
         views::list::<Delivery, Browse>(),
         views::detail::<DeliveryDetail, Browse>(),
+        samples::send(),
         views::list::<RefusalCount, Browse>(),
         views::list::<RecordedAction, Browse>(),
         actions::perform(),

@@ -13,6 +13,7 @@ use super::document::{PageResult, alert};
 use super::filters::filters;
 use super::frame::framed;
 use super::request::{LoggedIn, PageRequest};
+use super::samples;
 use super::tables::table_of;
 use crate::http::admin::error::ApiError;
 use crate::http::admin::query::ListParameters;
@@ -97,6 +98,7 @@ pub async fn deliveries(request: LoggedIn<Browse>, query: QueryOf<Delivery>) -> 
     let content = html! {
         (table_of(&request, &destinations))
         (backfill::folded(&request, &destinations))
+        (samples::offer(&request))
         h2 { "Messages" }
         (filters(&request, &fields))
         (rows(&request, &page))

@@ -31,6 +31,7 @@ mod paid;
 mod positions;
 mod preview_page;
 mod request;
+mod samples;
 mod search;
 mod sign_on;
 mod tables;
@@ -76,6 +77,7 @@ pub fn routes() -> Routes {
         .post(backfill::PATH, backfill::preview)
         .post(bank::IMPORTS_PATH, bank::upload)
         .post(bank::SUGGESTIONS_PATH, bank::match_by_hand)
+        .post(samples::PATH, samples::send)
         .post("/tokens", access::create_token)
         .get("/login", login::page)
         .post("/login", login::log_in)
