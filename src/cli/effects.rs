@@ -46,6 +46,9 @@ pub fn describe(correction: &Correction) -> String {
     if !correction.problems.is_empty() && correction.found.is_none() {
         paragraphs.push(describe_problems(correction));
     }
+    if let Some(erasure) = &correction.erasure {
+        paragraphs.push(table(&erasure.stays));
+    }
     paragraphs.extend(correction.notices.iter().map(describe_notice));
     paragraphs.join("\n\n")
 }

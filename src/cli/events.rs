@@ -76,7 +76,7 @@ impl Events {
 
 async fn print_body(context: &Context, event: InboxId) -> Result<()> {
     let Some(body) = context.body(event).await? else {
-        bail!("the body was erased");
+        bail!("the body was erased, or has expired");
     };
     note_opened_body(context, &operator(None), "event", event).await?;
 

@@ -12,7 +12,7 @@ use crate::services::Context;
 use crate::services::browse::Scope;
 use crate::services::recovery::Action;
 
-/// Apply `[retention]` now: remove old messages, and old bodies that gave no facts
+/// Apply `[retention]` now: remove old messages and old bodies
 #[derive(clap::Args)]
 #[command(after_help = "Example: hookledger prune --dry-run")]
 pub struct Prune {
@@ -20,14 +20,17 @@ pub struct Prune {
     consent: ConsentWithReason,
 }
 
-/// Remove every stored copy of the bodies of one payment, subscription, invoice or event. The money
-/// stays
+/// Remove every stored copy of the bodies of one customer, payment, subscription, invoice or event.
+/// The money stays
 #[derive(clap::Args)]
 #[command(
     group = clap::ArgGroup::new("what").required(true),
-    after_help = "Example: hookledger erase --payment pi_3MtwBwLkdIwHu7ix --reason 'request 118'"
+    after_help = "Example: hookledger erase --customer cus_NffrFeUfNV2Hib --reason 'request 118'"
 )]
 pub struct Erase {
+    /// The provider's ID of the customer. It takes in their payments, subscriptions and invoices
+    #[arg(long, value_name = "ID", group = "what")]
+    customer: Option<String>,
     /// The provider's ID of the payment
     #[arg(long, value_name = "ID", group = "what")]
     payment: Option<String>,
@@ -63,14 +66,16 @@ impl Prune {
 impl Erase {
     pub async fn run(self, env: &Environment) -> Result<()> {
         let context = env.connect().await?;
-        let action = if let Some(id) = self.payment {
+        let action = if let Some(id) = self.customer {
+            Action::erase_customer(id, self.scope)
+        } else if let Some(id) = self.payment {
             erase_payment_action(&context, id, self.scope).await?
         } else if let Some(id) = self.subscription {
             Action::erase_billing(BillingKind::Subscription, id, self.scope)
         } else if let Some(id) = self.invoice {
             Action::erase_billing(BillingKind::Invoice, id, self.scope)
         } else {
-            let id = self.event.expect("clap requires one of the four");
+            let id = self.event.expect("clap requires one of the five");
             let event = events::find(&context, &id, &self.scope).await?;
             Action::EraseEvent { event: event.id }
         };

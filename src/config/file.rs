@@ -123,14 +123,42 @@ impl Default for Worker {
 #[derive(Clone, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Retention {
-    /// How long the bodies of events are kept.
+    /// How long messages are kept, and the bodies that gave no facts.
     pub bodies: DurationOrOff,
+    /// How long the bodies are kept that gave facts.
+    pub evidence: DurationOrOff,
+}
+
+impl Retention {
+    /// Less is far more likely a slip of the unit, such as `7m` or `7d` for `7y`, than meant.
+    const SHORTEST_EVIDENCE: Duration = Duration::from_hours(365 * 24);
+
+    /// The error is what is wrong with `evidence`.
+    pub(super) fn check(&self) -> Result<(), &'static str> {
+        let Some(evidence) = self.evidence.0 else {
+            return Ok(());
+        };
+        if evidence < Self::SHORTEST_EVIDENCE {
+            return Err(
+                "is less than a year, and would destroy evidence that is still needed. \
+                        Write it like \"7y\", or \"off\"",
+            );
+        }
+        if self.bodies.0.is_none_or(|bodies| evidence < bodies) {
+            return Err(
+                "is shorter than retention.bodies, where \"off\" means for ever. Raise \
+                        this, or lower that and restart",
+            );
+        }
+        Ok(())
+    }
 }
 
 impl Default for Retention {
     fn default() -> Self {
         Self {
             bodies: DurationOrOff(Some(Duration::from_hours(90 * 24))),
+            evidence: DurationOrOff(None),
         }
     }
 }

@@ -120,7 +120,13 @@ impl Config {
         self.check_modes()?;
         self.check_sign_on()?;
         self.check_message_filters()?;
+        self.check_retention()?;
         self.check_forwarded_money()
+    }
+
+    fn check_retention(&self) -> Result<(), ConfigError> {
+        let checked = self.retention.check();
+        checked.map_err(|problem| self.document.error(&["retention", "evidence"], problem))
     }
 
     fn add_bank_account(&mut self, name: String, account: BankAccount) -> Result<(), ConfigError> {

@@ -104,7 +104,7 @@ impl Config {
         };
         self.admin.listen = running.admin.listen;
         self.worker = running.worker.clone();
-        self.retention = running.retention.clone();
+        self.retention.bodies = running.retention.bodies.clone();
         self.telemetry = running.telemetry.clone();
         self.accounting = running.accounting.clone();
 

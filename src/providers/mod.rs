@@ -17,6 +17,7 @@ mod toss;
 
 // What a provider can do.
 pub mod api;
+pub mod customers;
 mod profile;
 mod provider;
 pub mod report;

@@ -3,6 +3,7 @@
 use chrono::SubsecRound;
 
 use super::api::ReadApi;
+use super::customers::CustomerFields;
 use super::json::Object;
 use super::profile::Profile;
 use super::report::ReportReader;
@@ -39,6 +40,11 @@ pub trait Provider: Sync {
     /// For a provider that tells its fees and payouts.
     fn settlement(&self) -> Option<&'static dyn Settlement> {
         None
+    }
+
+    /// Where its bodies name a customer, so that one can be erased.
+    fn customer_fields(&self) -> CustomerFields {
+        CustomerFields::NONE
     }
 }
 

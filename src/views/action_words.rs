@@ -167,6 +167,7 @@ pub async fn describe(context: &Context, action: &Action) -> db::Result<String> 
         Action::EraseInvoice { invoice_id, .. } => {
             format!("Erase the bodies of invoice {invoice_id}")
         }
+        Action::EraseCustomer { customer_id, .. } => format!("Erase customer {customer_id}"),
     };
     Ok(words)
 }

@@ -3,6 +3,7 @@
 
 use super::finance::journal::what_it_is_for;
 use super::{Button, Cell, Column, Row, links};
+use crate::services::correction::erasure::Kept;
 use crate::services::correction::{NewMessage, NewTransfer};
 use crate::services::notice::{NamedEvent, Offer};
 
@@ -53,6 +54,22 @@ impl Row for NamedEvent {
             Column::new("Event", Cell::link(page, Cell::code(&self.event_id))),
             Column::new("Type", &self.event_type),
             Column::new("About", self.payment_id.as_deref().map(links::search)).if_any(),
+        ]
+    }
+}
+
+impl Row for Kept {
+    const IF_EMPTY: &str = "Nothing stays.";
+
+    fn columns(&self) -> Vec<Column> {
+        let link = |id: &i64| Cell::link(links::event_page(*id), id.to_string());
+        let events = Cell::Joined(self.events.iter().map(link).collect());
+        let has_events = !self.events.is_empty();
+        vec![
+            Column::new("What stays", self.kind.title()),
+            Column::new("Count", self.count.map(|count| count.to_string())).right(),
+            Column::new("Events", has_events.then_some(events)).if_any(),
+            Column::new("Why", &self.why),
         ]
     }
 }

@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::billing_parts::{NEWEST, Owner, Story};
 use super::related::LATEST;
-use super::{Cell, Column, Field, Row, Section, answers, links};
+use super::{Button, Cell, Column, Field, Row, Section, answers, links};
 use crate::db;
 use crate::db::browse::customers::Customer;
 use crate::db::browse::invoices::{self, Invoice};
@@ -15,6 +15,7 @@ use crate::db::browse::mismatches::{self, Mismatch};
 use crate::db::browse::payments::{self, Payment};
 use crate::db::browse::subscriptions::{self, Subscription};
 use crate::services::Context;
+use crate::services::recovery::Action;
 
 impl Row for Customer {
     const IF_EMPTY: &str = "No customers.";
@@ -107,6 +108,9 @@ impl CustomerDetail {
             Field::new("Customer", Cell::code(&customer.customer_id)),
             Field::new("Account", account(customer)),
         ]));
+        let erase = Action::erase_customer(customer.customer_id.clone(), customer.scope());
+        let buttons = vec![Button::new("Erase this customer", erase)];
+        sections.push(Section::Buttons(buttons));
         if !self.mismatches.is_empty() {
             sections.push(Section::Heading("Open mismatches"));
             sections.push(Section::table(&self.mismatches));

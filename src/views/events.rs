@@ -13,6 +13,7 @@ use crate::db::browse::events::{self, Event, Filter};
 use crate::db::browse::payments::{self, Payment};
 use crate::db::browse::{Page, Scope, dead_letters};
 use crate::db::{self, Session};
+use crate::domain::Timestamp;
 use crate::domain::access::Right;
 use crate::domain::outcome::EventStatus;
 use crate::services::Context;
@@ -21,6 +22,7 @@ use crate::services::recovery::{Action, LookUp};
 pub(super) const ID_HELP: &str =
     "The provider's event ID, or its number in the inbox, as 42 or row:42";
 pub(super) const BODY_WAS_ERASED: &str = "The body was erased.";
+const BODY_HAS_EXPIRED: &str = "The body has expired. Its key and any facts that it gave stay.";
 
 impl List for Event {
     const NAME: &str = "events";
@@ -128,6 +130,8 @@ pub struct EventDetail {
     pub event: Event,
     /// The stored bytes as text, or null once they are erased.
     pub body: Option<String>,
+    /// When retention removed the body.
+    pub expired_at: Option<Timestamp>,
     /// The role may not read bodies, so they are left out.
     pub withheld: bool,
     /// The payment that it is about, as that stands now.
@@ -155,6 +159,7 @@ impl Detail for EventDetail {
         let dead_letter = dead_letters::get(&mut conn, number).await?;
         Ok(Some(Self {
             payment: payment_of(&mut conn, &event).await?,
+            expired_at: db::retention::expired_at(&mut conn, number).await?,
             reason: dead_letter.map(|letter| letter.reason),
             event,
             body,
@@ -192,10 +197,10 @@ impl Detail for EventDetail {
             Field::new("About", about(event)),
             Field::new("Payouts", settlement_words::payouts_on_page(event)),
             Field::new("Content hash", &event.content_hash),
+            Field::new("Body expired (UTC)", self.expired_at),
         ];
-        let body = Body::new(&self.body).if_gone(BODY_WAS_ERASED);
         let mut sections = self.lead();
-        sections.extend([Section::Fields(fields), Section::Body(body)]);
+        sections.extend([Section::Fields(fields), Section::Body(self.body())]);
         sections
     }
 
@@ -210,7 +215,7 @@ impl Detail for EventDetail {
             Section::Fields(self.console_fields()),
             Section::Buttons(self.buttons()),
             Section::Heading("Body"),
-            Section::Body(Body::new(&self.body).withheld_if(self.withheld)),
+            Section::Body(self.body().withheld_if(self.withheld)),
         ]);
         sections
     }
@@ -264,6 +269,14 @@ impl EventDetail {
         sections
     }
 
+    fn body(&self) -> Body<'_> {
+        let why_gone = match self.expired_at {
+            Some(_) => BODY_HAS_EXPIRED,
+            None => BODY_WAS_ERASED,
+        };
+        Body::new(&self.body).if_gone(why_gone)
+    }
+
     fn is_discarded(&self) -> bool {
         self.event.status == "discarded"
     }
@@ -300,6 +313,7 @@ impl EventDetail {
             Field::new("API version", &event.schema_version),
             Field::new("Occurred (UTC)", event.occurred_at),
             Field::new("Received (UTC)", event.received_at),
+            Field::new("Body expired (UTC)", self.expired_at),
             Field::new("Attempts", event.attempts),
             Field::new("Number", event.id),
         ]

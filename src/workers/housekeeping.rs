@@ -105,6 +105,7 @@ async fn prune_once(workers: &WorkerContext, loop_health: &LoopHealth) -> db::Re
     if !pruned.is_empty() {
         tracing::info!(
             bodies = pruned.bodies_removed,
+            evidence = pruned.bodies_expired,
             messages = pruned.messages_removed,
             "pruned"
         );

@@ -39,6 +39,7 @@ mod manual;
 mod months;
 mod orders;
 mod outages;
+mod privacy;
 mod proof;
 mod providers;
 mod reconcile;

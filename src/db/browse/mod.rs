@@ -35,3 +35,4 @@ pub mod unchecked_payouts;
 
 pub use select::{Page, Scope};
 pub use time_argument::TimeArgument;
+pub(super) use typed::forms_in_a_body;

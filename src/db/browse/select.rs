@@ -52,6 +52,14 @@ impl Scope {
         Self::of(&account.provider, &account.name, account.mode.into_str())
     }
 
+    pub fn contains(&self, account: &Account) -> bool {
+        let allows =
+            |only: &Option<String>, value: &str| only.as_ref().is_none_or(|it| it == value);
+        allows(&self.provider, &account.provider)
+            && allows(&self.account, &account.name)
+            && self.mode.is_none_or(|mode| mode == account.mode)
+    }
+
     /// Exactly one account, as a row names it.
     pub fn of(provider: &str, account: &str, mode: &str) -> Self {
         Self {

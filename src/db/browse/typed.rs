@@ -41,7 +41,7 @@ pub(super) fn type_patterns(typed: &str) -> Vec<String> {
 
 /// The ways in which a body can hold this text: as it is, or as one of the common JSON encoders
 /// writes it. Plain ASCII has only one.
-pub(super) fn forms_in_a_body(typed: &str) -> Vec<Vec<u8>> {
+pub fn forms_in_a_body(typed: &str) -> Vec<Vec<u8>> {
     let text = typed.trim();
     let in_json = json_escaped(text);
     let is_not_ascii = |letter: char| !letter.is_ascii();

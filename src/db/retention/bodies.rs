@@ -1,7 +1,7 @@
 //! Finding the events whose bodies are to go, and erasing those.
 
 use crate::db::browse::Scope;
-use crate::db::{Result, Tx};
+use crate::db::{Result, Session, Tx};
 use crate::domain::{InboxId, Timestamp};
 
 /// The payment's ID and its other names, in any account of the scope.
@@ -128,9 +128,22 @@ pub async fn others_in_same_batch(tx: &mut Tx, ids: &[InboxId]) -> Result<Vec<In
 
 /// Removes these events' bodies, and those of their conflicts. Returns how many there were.
 pub async fn erase(tx: &mut Tx, ids: &[InboxId]) -> Result<u64> {
+    let is_for_age = false;
+    remove(tx, ids, is_for_age).await
+}
+
+/// Like [`erase`], and notes that it was for their age.
+pub async fn expire(tx: &mut Tx, ids: &[InboxId]) -> Result<u64> {
+    let is_for_age = true;
+    remove(tx, ids, is_for_age).await
+}
+
+async fn remove(tx: &mut Tx, ids: &[InboxId], is_for_age: bool) -> Result<u64> {
     let erased = sqlx::query_scalar!(
         r#"WITH marked AS (
-               UPDATE hookledger.outcomes SET erased = true WHERE inbox_id = ANY ($1)
+               UPDATE hookledger.outcomes
+               SET erased = true, expired_at = CASE WHEN $2 THEN now() END
+               WHERE inbox_id = ANY ($1) AND NOT erased
            ), conflicts AS (
                UPDATE hookledger.conflicts
                SET body = NULL, headers = NULL,
@@ -152,10 +165,34 @@ pub async fn erase(tx: &mut Tx, ids: &[InboxId]) -> Result<u64> {
            )
            SELECT (SELECT count(*) FROM bodies) + (SELECT count(*) FROM conflicts) AS "erased!""#,
         ids,
+        is_for_age,
     )
     .fetch_one(&mut **tx)
     .await?;
     Ok(erased as u64)
+}
+
+/// When retention removed the event's body, if it has.
+pub async fn expired_at(conn: &mut Session, id: InboxId) -> Result<Option<Timestamp>> {
+    let expired_at = sqlx::query_scalar!(
+        "SELECT expired_at FROM hookledger.inbox WHERE id = $1 AND body IS NULL",
+        id
+    )
+    .fetch_optional(conn)
+    .await?;
+    Ok(expired_at.flatten())
+}
+
+/// How many conflicts [`erase`] would close.
+pub async fn count_open_conflicts(tx: &mut Tx, ids: &[InboxId]) -> Result<u64> {
+    let count = sqlx::query_scalar!(
+        r#"SELECT count(*) AS "count!" FROM hookledger.conflicts
+           WHERE inbox_id = ANY ($1) AND resolved_at IS NULL"#,
+        ids,
+    )
+    .fetch_one(&mut **tx)
+    .await?;
+    Ok(count as u64)
 }
 
 /// Removes what destinations answered to these events' messages, since an answer can quote the body

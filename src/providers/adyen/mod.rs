@@ -15,6 +15,7 @@ mod translator;
 mod unsigned_fields;
 mod verifier;
 
+use crate::providers::customers::CustomerFields;
 use crate::providers::report::ReportReader;
 use crate::providers::settlement::Settlement;
 use crate::providers::translator::Translator;
@@ -57,5 +58,13 @@ impl Provider for Adyen {
 
     fn settlement(&self) -> Option<&'static dyn Settlement> {
         Some(&Adyen)
+    }
+
+    fn customer_fields(&self) -> CustomerFields {
+        CustomerFields {
+            customer: &["shopperReference", "recurring.shopperReference"],
+            links: &["pspReference", "originalReference", "pspPaymentReference"],
+            ..CustomerFields::NONE
+        }
     }
 }

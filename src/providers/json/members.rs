@@ -38,6 +38,12 @@ impl<'a> Members<'a> {
         Some(member.value)
     }
 
+    /// Each key that is text, with its value.
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &'a RawValue)> {
+        let members = self.list.iter();
+        members.filter_map(|member| Some((str::from_utf8(&member.key.0).ok()?, member.value)))
+    }
+
     /// The members of each object along a path, outermost first. The result is shorter than the
     /// path leads one to expect if a key is missing.
     pub fn along(text: &'a str, path: &[&str]) -> serde_json::Result<Vec<Self>> {

@@ -92,6 +92,19 @@ impl<'a> Object<'a> {
         }
     }
 
+    /// Each field that is not null, with its name.
+    pub fn fields(&self) -> impl Iterator<Item = (&str, Field<'_, 'a>)> {
+        let present = self.members.iter().filter(|(_, json)| json.get() != "null");
+        present.map(|(name, json)| {
+            let field = Field {
+                path: &self.path,
+                name,
+                value: Some(json),
+            };
+            (name, field)
+        })
+    }
+
     /// Whether the field is there, even as null.
     pub fn has(&self, name: &str) -> bool {
         self.members.get(name).is_some()
@@ -151,6 +164,10 @@ impl<'a> Field<'_, 'a> {
 
     pub fn is_object(self) -> bool {
         self.value.is_some_and(|value| value.get().starts_with('{'))
+    }
+
+    pub fn is_list(self) -> bool {
+        self.value.is_some_and(|value| value.get().starts_with('['))
     }
 
     pub fn object(self) -> Result<Object<'a>, Failure> {

@@ -13,6 +13,7 @@ mod translator;
 mod verifier;
 
 use crate::providers::api::ReadApi;
+use crate::providers::customers::CustomerFields;
 use crate::providers::settlement::Settlement;
 use crate::providers::translator::Translator;
 use crate::providers::verifier::Verifier;
@@ -48,5 +49,15 @@ impl Provider for Paddle {
 
     fn settlement(&self) -> Option<&'static dyn Settlement> {
         Some(&Paddle)
+    }
+
+    fn customer_fields(&self) -> CustomerFields {
+        CustomerFields {
+            customer: &["customer_id", "id"],
+            // A customer's own events have nothing but the ID to say what it is.
+            customer_prefix: "ctm_",
+            links: &["id", "transaction_id", "subscription_id"],
+            ..CustomerFields::NONE
+        }
     }
 }

@@ -21,6 +21,7 @@ mod verifier;
 use std::time::Duration;
 
 use crate::providers::api::ReadApi;
+use crate::providers::customers::CustomerFields;
 use crate::providers::settlement::Settlement;
 use crate::providers::translator::Translator;
 use crate::providers::verifier::Verifier;
@@ -61,5 +62,25 @@ impl Provider for PayPal {
 
     fn settlement(&self) -> Option<&'static dyn Settlement> {
         Some(&PayPal)
+    }
+
+    fn customer_fields(&self) -> CustomerFields {
+        CustomerFields {
+            customer: &[
+                "payer_id",
+                "paypal_account_id",
+                "paypal/account_id",
+                "payer_info/account_id",
+            ],
+            links: &[
+                "id",
+                "href",
+                "sale_id",
+                "capture_id",
+                "seller_transaction_id",
+                "billing_agreement_id",
+            ],
+            ..CustomerFields::NONE
+        }
     }
 }

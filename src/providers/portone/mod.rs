@@ -14,6 +14,7 @@ mod translator;
 mod verifier;
 
 use crate::providers::api::ReadApi;
+use crate::providers::customers::CustomerFields;
 use crate::providers::translator::Translator;
 use crate::providers::verifier::Verifier;
 use crate::providers::{Profile, Provider};
@@ -43,5 +44,13 @@ impl Provider for PortOne {
 
     fn api(&self) -> Option<&'static dyn ReadApi> {
         Some(&PortOne)
+    }
+
+    fn customer_fields(&self) -> CustomerFields {
+        CustomerFields {
+            customer: &["customer/id"],
+            links: &["paymentId", "payment_id"],
+            ..CustomerFields::NONE
+        }
     }
 }

@@ -21,6 +21,7 @@ mod translator;
 mod verifier;
 
 use crate::providers::api::ReadApi;
+use crate::providers::customers::CustomerFields;
 use crate::providers::settlement::Settlement;
 use crate::providers::translator::Translator;
 use crate::providers::verifier::Verifier;
@@ -57,5 +58,13 @@ impl Provider for Razorpay {
 
     fn settlement(&self) -> Option<&'static dyn Settlement> {
         Some(&Razorpay)
+    }
+
+    fn customer_fields(&self) -> CustomerFields {
+        CustomerFields {
+            customer: &["customer_id", "customer/id", "customer_details/id"],
+            links: &["id", "payment_id", "invoice_id", "subscription_id"],
+            ..CustomerFields::NONE
+        }
     }
 }

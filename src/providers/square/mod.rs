@@ -16,6 +16,7 @@ mod translator;
 mod verifier;
 
 use crate::providers::api::ReadApi;
+use crate::providers::customers::CustomerFields;
 use crate::providers::settlement::Settlement;
 use crate::providers::translator::Translator;
 use crate::providers::verifier::Verifier;
@@ -49,5 +50,19 @@ impl Provider for Square {
 
     fn settlement(&self) -> Option<&'static dyn Settlement> {
         Some(&Square)
+    }
+
+    fn customer_fields(&self) -> CustomerFields {
+        CustomerFields {
+            customer: &[
+                "customer_id",
+                "customer_ids",
+                "from_customer_ids",
+                "customer/id",
+            ],
+            guessed: &["payment/customer_id"],
+            links: &["id", "payment_id", "subscription_id", "invoice_ids"],
+            ..CustomerFields::NONE
+        }
     }
 }

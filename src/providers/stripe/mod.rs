@@ -19,6 +19,7 @@ mod unbooked;
 mod verifier;
 
 use crate::providers::api::ReadApi;
+use crate::providers::customers::CustomerFields;
 use crate::providers::settlement::Settlement;
 use crate::providers::translator::Translator;
 use crate::providers::verifier::Verifier;
@@ -49,5 +50,13 @@ impl Provider for Stripe {
 
     fn settlement(&self) -> Option<&'static dyn Settlement> {
         Some(&settlement::StripeSettlement)
+    }
+
+    fn customer_fields(&self) -> CustomerFields {
+        CustomerFields {
+            customer: &["customer", "customer_account", "related_customer"],
+            links: &["id", "payment_intent", "charge", "invoice", "subscription"],
+            ..CustomerFields::NONE
+        }
     }
 }

@@ -15,6 +15,7 @@ mod verifier;
 use std::time::Duration;
 
 use crate::providers::api::ReadApi;
+use crate::providers::customers::CustomerFields;
 use crate::providers::settlement::Settlement;
 use crate::providers::translator::Translator;
 use crate::providers::verifier::Verifier;
@@ -53,5 +54,13 @@ impl Provider for Toss {
 
     fn settlement(&self) -> Option<&'static dyn Settlement> {
         Some(&Toss)
+    }
+
+    fn customer_fields(&self) -> CustomerFields {
+        CustomerFields {
+            customer: &["customerKey"],
+            links: &["paymentKey"],
+            ..CustomerFields::NONE
+        }
     }
 }

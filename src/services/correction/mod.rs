@@ -1,6 +1,7 @@
 //! What an operator's action did, or would do.
 
 pub mod bank;
+pub mod erasure;
 mod summary;
 
 use std::collections::BTreeMap;
@@ -52,6 +53,8 @@ pub struct Correction {
     /// Of messages that a discard has made untrue, or to a destination that is forgotten.
     pub deliveries_canceled: u64,
     pub bodies_removed: u64,
+    /// Bodies that gave facts, and were older than `retention.evidence`.
+    pub bodies_expired: u64,
     pub messages_removed: u64,
     pub tokens_revoked: u64,
     pub sessions_ended: u64,
@@ -86,6 +89,9 @@ pub struct Correction {
     /// Only an action that bears on bank statements has this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub bank: Option<bank::BankChanges>,
+    /// Only the erasure of a customer has this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub erasure: Option<erasure::Erasure>,
     /// Only a dry run by the API has this: the ID by which it can be confirmed, for an hour.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub preview: Option<String>,

@@ -23,6 +23,7 @@ impl Correction {
     /// One for each count that is not 0, and for each notice that no count tells of.
     fn phrases(&self) -> Vec<String> {
         let amounts = format!(" ({})", self.totals_in_words());
+        let erasure = self.erasure.clone().unwrap_or_default();
         let counts = [
             (self.events, "event", ""),
             (self.confirmed, "payment", " known to the provider"),
@@ -47,6 +48,9 @@ impl Correction {
             ),
             (self.deliveries_canceled, "delivery", " canceled"),
             (self.bodies_removed, "body", " removed"),
+            (self.bodies_expired, "body", " of evidence expired"),
+            (erasure.copies_removed, "forwarded copy", " removed"),
+            (erasure.answers_removed, "stored answer", " removed"),
             (self.messages_removed, "message", " removed"),
             (self.tokens_revoked, "token", " revoked"),
             (self.sessions_ended, "session", " ended"),

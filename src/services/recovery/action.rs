@@ -199,6 +199,13 @@ pub enum Action {
         account: Option<String>,
         mode: Option<Mode>,
     },
+    /// Removes every body, forwarded copy and stored answer about a customer, and says what stays.
+    EraseCustomer {
+        customer_id: String,
+        provider: Option<String>,
+        account: Option<String>,
+        mode: Option<Mode>,
+    },
 }
 
 impl From<Offer> for Action {
@@ -233,6 +240,15 @@ impl Action {
         }
     }
 
+    pub fn erase_customer(customer_id: String, scope: Scope) -> Self {
+        Self::EraseCustomer {
+            customer_id,
+            provider: scope.provider,
+            account: scope.account,
+            mode: scope.mode,
+        }
+    }
+
     pub fn rebuild_billing(kind: BillingKind, id: &str) -> Self {
         let id_if = |wanted| (kind == wanted).then(|| id.to_owned());
         Self::Rebuild {
@@ -254,6 +270,7 @@ impl Action {
                     | Self::Backfill(_)
                     | Self::ForgetDestination { .. }
                     | Self::TakeBackImport { .. }
+                    | Self::EraseCustomer { .. }
             )
     }
 

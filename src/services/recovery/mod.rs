@@ -3,8 +3,10 @@
 
 mod action;
 mod conflicts;
+mod customer;
 mod deliveries;
 mod erasure;
+mod evidence;
 mod holds;
 mod leak;
 mod look_up;
@@ -61,7 +63,10 @@ pub async fn perform(
         Box::pin(carry_out(context, action, reason, &Run::dry())).await?;
     }
 
-    let details = serde_json::json!(action);
+    let mut details = serde_json::json!(action);
+    if let Action::EraseCustomer { customer_id, .. } = action {
+        details["customer_id"] = customer::recordable_id(customer_id).into();
+    }
     run_recorded(context, operator, &details, work, Correction::summary).await
 }
 
@@ -276,6 +281,15 @@ async fn carry_out(
         } => {
             let scope = scope_of(provider, account, *mode);
             erasure::erase_billing(context, BillingKind::Invoice, id, &scope, run).await
+        }
+        Action::EraseCustomer {
+            customer_id,
+            provider,
+            account,
+            mode,
+        } => {
+            let scope = scope_of(provider, account, *mode);
+            Box::pin(customer::erase(context, customer_id, &scope, run)).await
         }
     }
 }

@@ -3,6 +3,7 @@
 
 use std::collections::HashSet;
 
+use super::evidence::Expiry;
 use crate::db::{self, Db, retention};
 use crate::domain::{InboxId, Timestamp};
 use crate::services::Context;
@@ -10,19 +11,21 @@ use crate::services::correction::Correction;
 
 const BODIES_AT_ONCE: i64 = 500;
 
-/// Removes what is older than `retention.bodies`. `on_progress` is called after each transaction.
+/// Applies `[retention]`. `on_progress` is called after each transaction.
 pub async fn prune(
     context: &Context,
     dry_run: bool,
     on_progress: impl Fn(),
 ) -> db::Result<Correction> {
     let mut correction = Correction::new(dry_run);
+    // Evidence is never kept for less time than other bodies.
     let Some(kept_for) = context.config.retention.bodies.0 else {
         return Ok(correction);
     };
 
     let db = &context.db;
-    let cutoff = db::now(&mut *db.conn().await?).await? - kept_for;
+    let now = db::now(&mut *db.conn().await?).await?;
+    let cutoff = now - kept_for;
     let last_feed_position = retention::prunable_feed(&mut *db.conn().await?, cutoff).await?;
     let pruner = Pruner {
         db,
@@ -37,7 +40,20 @@ pub async fn prune(
     // Until the upgrade has read a body, nobody knows whether it gives facts.
     let upgrade = db::billing::upgrade::remaining(&mut *db.conn().await?).await?;
     if upgrade.is_none() {
-        correction.bodies_removed = pruner.remove_bodies().await?;
+        let still_needed = pruner.events_that_messages_need().await?;
+        correction.bodies_removed = pruner.remove_bodies(&still_needed).await?;
+
+        if let Some(evidence_kept_for) = context.config.retention.evidence.0 {
+            let expiry = Expiry {
+                db,
+                received_before: now - evidence_kept_for,
+                finished_before: cutoff,
+                needed_by_messages: &still_needed,
+                dry_run,
+                on_progress: &pruner.on_progress,
+            };
+            correction.bodies_expired = expiry.run().await?;
+        }
     }
 
     let mut tx = db.begin_bulk().await?;
@@ -76,9 +92,7 @@ impl<F: Fn()> Pruner<'_, F> {
     }
 
     /// Returns how many bodies it removed.
-    async fn remove_bodies(&self) -> db::Result<u64> {
-        let still_needed = self.events_that_messages_need().await?;
-
+    async fn remove_bodies(&self, still_needed: &HashSet<InboxId>) -> db::Result<u64> {
         let mut removed = 0;
         let mut after = 0;
         loop {
@@ -86,7 +100,7 @@ impl<F: Fn()> Pruner<'_, F> {
             let mut ids = retention::prunable(&mut tx, self.cutoff, after, BODIES_AT_ONCE).await?;
             let last_id = ids.last().copied();
             ids.retain(|id| !still_needed.contains(id));
-            removed += retention::erase(&mut tx, &ids).await?;
+            removed += retention::expire(&mut tx, &ids).await?;
             tx.commit_unless_dry_run(self.dry_run).await?;
             (self.on_progress)();
 

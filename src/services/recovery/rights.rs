@@ -39,7 +39,8 @@ impl Action {
             | Self::ErasePayment { .. }
             | Self::ErasePaymentById { .. }
             | Self::EraseSubscription { .. }
-            | Self::EraseInvoice { .. } => Right::Retract,
+            | Self::EraseInvoice { .. }
+            | Self::EraseCustomer { .. } => Right::Retract,
 
             Self::CloseMonth { .. } => Right::CloseMonths,
 

@@ -174,6 +174,8 @@ async fn actions(keys: &mut JsonKeys, app: &App) {
     keys.run(app, "deliveries test", &["app"]).await;
     keys.run(app, "erase", &["--payment=pi_many_refunds", "--dry-run"])
         .await;
+    keys.run(app, "erase", &["--customer=cus_1", "--dry-run"])
+        .await;
     keys.run(app, "prune", &["--dry-run"]).await;
     let close = ["2025-02", "--accept", "--reason=a test", "--dry-run"];
     keys.run(app, "months close", &close).await;

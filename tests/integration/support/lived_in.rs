@@ -175,9 +175,19 @@ impl App {
             "--unverified=india",
         ])
         .await;
+        app.spare_old_evidence().await;
         app.let_an_operator_in().await;
         app.die_at_work().await;
         app
+    }
+
+    /// The first event becomes old enough to expire, but it was applied too lately for that.
+    async fn spare_old_evidence(&self) {
+        let age = "UPDATE hookledger.events SET received_at = received_at - interval '8 years'
+                   WHERE id = (SELECT min(id) FROM hookledger.events)";
+        self.db.execute(age).await;
+        let prune = self.command_with("retention.evidence = '7y'", &["prune"]);
+        super::Finished::run(prune).await.success();
     }
 
     /// After the restore, which ends all sessions and previews.

@@ -41,6 +41,9 @@ pub fn effects(request: &PageRequest, correction: &Correction) -> Markup {
         @if let Some(bank) = &correction.bank {
             (bank_changes(request, bank))
         }
+        @if let Some(erasure) = &correction.erasure {
+            (table_of(request, &erasure.stays))
+        }
         @if !correction.transfers.is_empty() {
             h2 { "Money" }
             (table_of(request, &correction.transfers))
