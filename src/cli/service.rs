@@ -75,6 +75,7 @@ impl Service {
         let inbox = startup.start_intake().await?;
         let heartbeat_sender = startup.join_fleet(public_address).await?;
         let workers = startup.start_workers();
+        startup.start_checking_attention();
         let db = database.pool(GENERAL_CONNECTIONS, PoolPurpose::General);
         startup.serve_ports(ports, inbox, db.clone());
 
@@ -222,6 +223,11 @@ impl Startup<'_> {
         );
         workers.start_loops();
         Some(workers)
+    }
+
+    fn start_checking_attention(&self) {
+        let db = self.single_connection();
+        housekeeping::start_checking_attention(&self.supervisor, self.live.clone(), db);
     }
 
     fn serve_ports(&self, ports: Ports, inbox: Option<InboxHandle>, admin_db: Db) {

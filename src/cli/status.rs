@@ -70,6 +70,9 @@ fn describe_attention(items: &[Attention]) -> String {
     let mut lines = vec!["Needs attention:".to_owned()];
     for item in items {
         lines.push(format!("  {}", printable(&item.problem)));
+        if let Some(circumstances) = item.circumstances() {
+            lines.push(format!("      {circumstances}"));
+        }
         lines.push(format!("      {}", item.advice));
         lines.push(format!("      hookledger {}", item.command));
     }

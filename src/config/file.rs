@@ -29,6 +29,7 @@ pub struct ConfigFile {
     pub admin: Admin,
     pub worker: Worker,
     pub retention: Retention,
+    pub attention: Attention,
     pub telemetry: Telemetry,
     pub accounting: Option<AccountingSection>,
     pub endpoints: BTreeMap<Name, EndpointSection>,
@@ -161,6 +162,33 @@ impl Default for Retention {
             evidence: DurationOrOff(None),
         }
     }
+}
+
+#[derive(Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Attention {
+    /// How often this replica looks for what `status` would show.
+    #[serde(deserialize_with = "check_period")]
+    pub check_every: Duration,
+}
+
+impl Default for Attention {
+    fn default() -> Self {
+        Self {
+            check_every: Duration::from_mins(1),
+        }
+    }
+}
+
+/// A problem resolves when no replica has seen it for five minutes, so each must look more often.
+fn check_period<'de, D: serde::Deserializer<'de>>(toml: D) -> Result<Duration, D::Error> {
+    let period = values::duration(toml)?;
+    if period > Duration::from_mins(2) {
+        return Err(serde::de::Error::custom(
+            "is too long. Write \"2m\" or less",
+        ));
+    }
+    Ok(period)
 }
 
 #[derive(Clone, Deserialize)]

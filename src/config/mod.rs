@@ -34,8 +34,8 @@ pub use destination::{Channel, Destination, HttpTarget, Mailer, Transport, can_m
 use document::Document;
 pub use error::ConfigError;
 use file::ConfigFile;
-pub use file::{Admin, Retention, Server, Telemetry, Worker};
 pub use http_client::http_client_builder;
+pub use file::{Admin, Attention, Retention, Server, Telemetry, Worker};
 pub use keys::Keys;
 pub use live::{LiveConfig, LoadedConfig};
 pub use redact::{looks_like_a_secret, without_secrets};
@@ -60,6 +60,7 @@ pub struct Config {
     pub admin: Admin,
     pub worker: Worker,
     pub retention: Retention,
+    pub attention: Attention,
     pub telemetry: Telemetry,
     /// `None` if the file has no such section.
     pub accounting: Option<Accounting>,
@@ -95,6 +96,7 @@ impl Config {
             admin: file.admin,
             worker: file.worker,
             retention: file.retention,
+            attention: file.attention,
             telemetry: file.telemetry,
             document,
             raw_settings,

@@ -10,11 +10,12 @@ use std::sync::Arc;
 use super::{Config, ConfigError, Keys, LoadedConfig, Role, Server};
 
 /// The single settings that a reload changes, and also removes.
-const LIVE_SETTINGS: [&str; 6] = [
+const LIVE_SETTINGS: [&str; 7] = [
     "admin.token",
     "admin.metrics_token",
     "admin.oidc",
     "admin.console_url",
+    "attention.check_every",
     "server.trusted_proxies",
     "retention.evidence",
 ];

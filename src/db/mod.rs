@@ -19,6 +19,7 @@
 pub mod access;
 pub mod accounts;
 pub mod activity;
+pub mod attention;
 pub mod audit;
 pub mod bank;
 pub mod billing;

@@ -4,6 +4,7 @@
 use std::str::FromStr;
 
 use super::account::Mode;
+use super::attention;
 use super::billing::message::{INVOICE_TYPES, SUBSCRIPTION_TYPES};
 use super::billing::state::{InvoiceStatus, SubscriptionStatus};
 use super::message::ATTENTION_TYPES;
@@ -126,13 +127,15 @@ pub const FAMILIES: [MessageFamily; 6] = [
         types: &ATTENTION_TYPES,
         fields: &[
             ("attention_id", any_text),
-            ("cause", any_text),
+            ("cause", word_of::<attention::Cause>),
             ("subject", any_text),
             ("problem", any_text),
             ("urgency", urgency),
             ("count", whole_number),
             ("at_stake.currency", currency),
             ("at_stake.amount", whole_number),
+            ("test_at_stake.currency", currency),
+            ("test_at_stake.amount", whole_number),
             ("advice", any_text),
             ("command", any_text),
             ("url", any_text),

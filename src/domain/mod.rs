@@ -7,6 +7,7 @@ pub mod account;
 pub mod accounting;
 pub mod address_ranges;
 pub mod announce;
+pub mod attention;
 pub mod bank;
 pub mod billing;
 pub mod delivery;

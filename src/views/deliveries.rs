@@ -180,7 +180,7 @@ impl Detail for DeliveryDetail {
             Field::new("To", &delivery.destination),
             Field::new("Type", &delivery.kind),
             Field::new("About", about(delivery)),
-            Field::new("Event", links::event(delivery.inbox_id)),
+            Field::new("Event", delivery.inbox_id.map(links::event)),
             Field::new("Message ID", Cell::code(&delivery.message_id)),
             Field::new("Replayed (UTC)", delivery.replayed_at),
             Field::new("Replay's ID", Cell::optional_code(&delivery.webhook_id)),

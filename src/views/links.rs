@@ -6,6 +6,7 @@ use crate::db::browse::Scope;
 use crate::domain::InboxId;
 use crate::domain::account::APP;
 use crate::domain::billing::state::BillingKind;
+use crate::domain::message::ATTENTION_TYPES;
 use crate::domain::settlement::facts::PAGE_PREFIX;
 use crate::domain::settlement::message::PAYOUT_TYPES;
 
@@ -141,6 +142,9 @@ pub fn payment_or_billing(id: &str, billing_kind: &Option<String>) -> Cell {
 
 /// What a message of this type is about.
 pub fn about_message(message_type: &str, id: &Option<String>) -> Cell {
+    if ATTENTION_TYPES.contains(&message_type) {
+        return id.as_deref().map(Cell::code).into();
+    }
     if PAYOUT_TYPES.contains(&message_type) {
         let named = |id| named_payout(id, &Scope::default());
         return id.as_deref().map(named).into();

@@ -1,12 +1,13 @@
-//! The loops that report on this replica, remove old data, finish an upgrade, and follow up on
-//! settlement.
+//! The loops that report on this replica, look for problems, remove old data, finish an upgrade,
+//! and follow up on settlement.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use super::WorkerContext;
 use super::supervisor::{DEFAULT_HANG_TIMEOUT, Supervisor};
-use crate::db;
+use crate::config::{LiveConfig, LoadedConfig};
+use crate::db::{self, Db};
 use crate::services::booking::billing_upgrade::{self, Page};
 use crate::services::heartbeat::{HEARTBEAT, HeartbeatSender};
 use crate::services::recovery::retention;
@@ -47,6 +48,57 @@ async fn record_activity(supervisor: Supervisor, context: Context, loop_health: 
         // A failure is not logged: the other loops report an outage, and the activity is kept.
         _ = loop_health.round(status::flush_activity(&context)).await;
     }
+}
+
+/// Starts the check for problems. It runs in every role, since each sees some that others cannot.
+pub fn start_checking_attention(supervisor: &Supervisor, config: LiveConfig, db: Db) {
+    let own_supervisor = supervisor.clone();
+    supervisor.spawn(
+        "check attention",
+        DEFAULT_HANG_TIMEOUT,
+        move |loop_health| {
+            check_attention(
+                own_supervisor.clone(),
+                config.clone(),
+                db.clone(),
+                loop_health,
+            )
+        },
+    );
+}
+
+async fn check_attention(
+    supervisor: Supervisor,
+    live: LiveConfig,
+    db: Db,
+    loop_health: LoopHealth,
+) {
+    let rounds = async {
+        loop {
+            wait_for_next_check(&live).await;
+
+            let LoadedConfig { config, keys } = live.current();
+            let context = Context {
+                config,
+                db: db.clone(),
+            };
+            let round = status::check_attention(&context, &keys);
+            supervisor.attempt(&loop_health, round).await;
+        }
+    };
+    supervisor.stop.run_until_cancelled(rounds).await;
+}
+
+/// A reload that changes the period ends the wait.
+async fn wait_for_next_check(live: &LiveConfig) {
+    let period_in_force = || live.current().config.attention.check_every;
+    let period = period_in_force();
+    let until_changed = async {
+        while period_in_force() == period {
+            live.next_change().await;
+        }
+    };
+    _ = tokio::time::timeout(period, until_changed).await;
 }
 
 /// Reads older events for billing, page after page, until none is left or one has to wait.

@@ -5,6 +5,7 @@ mod access;
 mod acting;
 mod admin;
 mod allow_from;
+mod attention;
 mod bad_events;
 mod bank;
 mod billing;

@@ -28,7 +28,8 @@ pub struct Delivery {
     #[serde(rename = "type")]
     pub kind: String,
     pub payment_id: Option<String>,
-    pub inbox_id: i64,
+    /// Null for a message about the service itself.
+    pub inbox_id: Option<i64>,
     /// When a person last sent it again, or backfilled it.
     pub replayed_at: Option<Timestamp>,
     /// The new ID of its latest replay. Null if it goes out under `message_id`.
@@ -143,7 +144,7 @@ pub async fn get(conn: &mut Session, id: i64) -> Result<Option<Delivery>> {
         Delivery,
         r#"SELECT d.id, outbox_id, destination, status, attempts, last_error, d.created_at, due_at,
                   finished_at, m.message_id AS "message_id!", m.type AS "kind!", m.payment_id,
-                  m.inbox_id AS "inbox_id!", replayed_at, webhook_id
+                  m.inbox_id, replayed_at, webhook_id
            FROM hookledger.deliveries d
            JOIN hookledger.outbox m ON m.id = d.outbox_id
            WHERE d.id = $1"#,

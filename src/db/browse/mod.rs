@@ -27,6 +27,7 @@ pub mod payouts;
 mod references;
 mod select;
 pub mod settlement_status;
+pub mod stakes;
 pub mod subscriptions;
 mod time_argument;
 pub mod time_zones;

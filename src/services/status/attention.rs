@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use schemars::JsonSchema;
-use serde::Serialize;
 use strum::VariantArray;
 
 use super::ServiceStatus;
-use super::remedies::{self, Remedy, Urgency};
+use super::problem::{self, Attention};
+use super::remedies::{self, Remedy};
 use crate::domain::order::discrepancy::DiscrepancyKind;
 use crate::domain::{Timestamp, words};
 use crate::services::browse::deliveries::Destination;
@@ -22,18 +21,6 @@ const TOO_MANY_FAILURES: i32 = 10;
 pub const OLD_TRANSACTION: Duration = Duration::from_secs(900);
 /// A pinned certificate has to be replaced by hand, so the warning of a key's end comes early.
 const KEY_WARNING: Duration = Duration::from_secs(30 * 86_400);
-
-#[derive(Serialize, JsonSchema)]
-pub struct Attention {
-    pub problem: String,
-    pub urgency: Urgency,
-    /// What to do about it.
-    pub advice: &'static str,
-    /// The command that shows more, without `hookledger`.
-    pub command: &'static str,
-    /// The console's page for it.
-    pub page: &'static str,
-}
 
 /// Everything in a status that needs attention, the worst first.
 pub fn all(status: &ServiceStatus) -> Vec<Attention> {
@@ -69,14 +56,8 @@ struct Review<'a> {
 }
 
 impl Review<'_> {
-    fn add(&mut self, problem: String, remedy: Remedy) {
-        self.found.push(Attention {
-            problem,
-            urgency: remedy.urgency,
-            advice: remedy.advice,
-            command: remedy.command,
-            page: remedy.page,
-        });
+    fn add(&mut self, problem: String, remedy: Remedy) -> &mut Attention {
+        problem::add(&mut self.found, problem, remedy)
     }
 
     fn check_release(&mut self) {
@@ -143,12 +124,12 @@ impl Review<'_> {
                 let first = &same_cause[0];
                 let how_long = humantime::format_duration(Duration::from_secs(first.seconds));
                 let problem = format!(
-                    "On {}, {} made no progress for {how_long}: {}",
+                    "On {}, {} made no progress for {how_long}",
                     replica.name,
-                    loops.join(", "),
-                    first.error
+                    loops.join(", ")
                 );
-                self.add(problem, remedies::STALLED_LOOP);
+                self.add(problem, remedies::STALLED_LOOP)
+                    .quoting(&first.error);
             }
         }
     }
@@ -157,7 +138,8 @@ impl Review<'_> {
         for unserved in &self.status.unserved {
             let work = count(unserved.count, unserved.work);
             let problem = format!("{work} waiting for a worker that has {}", unserved.needs);
-            self.add(problem, remedies::UNSERVED);
+            self.add(problem, remedies::UNSERVED)
+                .counting(unserved.count);
         }
 
         let counts = &self.status.counts;
@@ -167,7 +149,8 @@ impl Review<'_> {
             let how_long = in_whole_minutes(age);
             let problem =
                 format!("{events} queued, the oldest for {how_long}. Is a worker running?");
-            self.add(problem, remedies::QUEUED_EVENTS);
+            self.add(problem, remedies::QUEUED_EVENTS)
+                .counting(counts.queued);
         }
     }
 
@@ -201,20 +184,20 @@ impl Review<'_> {
             };
             let number = self.status.order_mismatches[kind.into_str()];
             if number > 0 {
-                self.add(format!("{} {how}", count(number, "order")), remedy);
+                self.add(format!("{} {how}", count(number, "order")), remedy)
+                    .counting(number);
             }
         }
     }
 
     fn check_settlement(&mut self) {
-        for (problem, remedy) in self.status.settlement.problems(self.status.counts.now) {
-            self.add(problem, remedy);
-        }
+        let problems = self.status.settlement.problems(self.status.counts.now);
+        self.found.extend(problems);
     }
 
     fn add_if_any(&mut self, number: i64, noun: &str, remedy: Remedy) {
         if number > 0 {
-            self.add(count(number, noun), remedy);
+            self.add(count(number, noun), remedy).counting(number);
         }
     }
 
@@ -224,25 +207,29 @@ impl Review<'_> {
         let others = counts.refusals - by_address.iter().map(|refused| refused.count).sum::<i64>();
         if others > 0 {
             let requests = count(others, "refused request");
-            self.add(format!("{requests} lately"), remedies::REFUSALS);
+            self.add(format!("{requests} lately"), remedies::REFUSALS)
+                .counting(others);
         }
         for refused in by_address {
             let requests = count(refused.count, "request");
-            let problem = format!(
-                "{requests} to {} lately from a refused address. For one, {}",
-                refused.endpoint, refused.detail
-            );
-            self.add(problem, remedies::REFUSED_ADDRESSES);
+            let endpoint = &refused.endpoint;
+            let headline = format!("{requests} to {endpoint} lately from a refused address");
+
+            let item = self.add(headline, remedies::REFUSED_ADDRESSES);
+            item.about(endpoint).counting(refused.count);
+            item.problem = format!("{}. For one, {}", item.headline, refused.detail);
         }
         if counts.connections_refused > 0 {
             let connections = count(counts.connections_refused, "refused connection");
             let problem = format!("{connections} lately, since server.max_connections was reached");
-            self.add(problem, remedies::REFUSED_CONNECTIONS);
+            self.add(problem, remedies::REFUSED_CONNECTIONS)
+                .counting(counts.connections_refused);
         }
         if counts.refusals_without_endpoint > 0 {
             let requests = count(counts.refusals_without_endpoint, "refused request");
             let problem = format!("{requests} lately that reached no known endpoint");
-            self.add(problem, remedies::NO_ENDPOINT);
+            self.add(problem, remedies::NO_ENDPOINT)
+                .counting(counts.refusals_without_endpoint);
         }
     }
 
@@ -256,16 +243,24 @@ impl Review<'_> {
         let is_late = self.status.age(destination.oldest_pending_at) > LONGEST_PENDING;
         let is_failing = destination.failures >= TOO_MANY_FAILURES;
         if destination.paused.is_some() || is_failing || is_late {
-            let state = destination.state();
             let messages = count(destination.pending, "message");
-            let problem = format!("Destination {name} ({state}) has {messages} pending");
-            self.add(problem, remedies::PENDING_DELIVERIES);
+            let in_state =
+                |state: &str| format!("Destination {name} ({state}) has {messages} pending");
+
+            let item = self.add(in_state(&destination.state()), remedies::PENDING_DELIVERIES);
+            item.about(name).counting(destination.pending);
+            if destination.paused.is_some() {
+                // Its state quotes the operator's reason.
+                item.headline = in_state("paused");
+            }
         }
 
         if destination.failed > 0 {
             let messages = count(destination.failed, "message");
             let problem = format!("Destination {name} never got {messages}");
-            self.add(problem, remedies::FAILED_DELIVERIES);
+            self.add(problem, remedies::FAILED_DELIVERIES)
+                .about(name)
+                .counting(destination.failed);
         }
     }
 
@@ -277,7 +272,7 @@ impl Review<'_> {
 
         // `forget` refuses a destination that a running replica still has.
         let name = &destination.name;
-        let remedy = if self.status.configured_destinations.contains(name) {
+        let remedy = if self.status.fleet.has_destination(name) {
             "Start a worker that has it".to_owned()
         } else {
             format!("Start a worker that has it, or run `hookledger deliveries forget {name}`")
@@ -285,17 +280,20 @@ impl Review<'_> {
         let problem = format!(
             "Destination {name} has messages waiting, and no replica sends to it. {remedy}"
         );
-        self.add(problem, remedies::NO_SENDER);
+        self.add(problem, remedies::NO_SENDER).about(name);
     }
 
     fn check_reconciliations(&mut self) {
         for coverage in &self.status.coverage {
             if let Some(error) = &coverage.last_error {
-                let problem = format!(
-                    "Reconciliation of {}:{}:{} has stopped: {error}",
+                let account = format!(
+                    "{}:{}:{}",
                     coverage.provider, coverage.account, coverage.mode
                 );
-                self.add(problem, remedies::RECONCILIATION);
+                let problem = format!("Reconciliation of {account} has stopped");
+                self.add(problem, remedies::RECONCILIATION)
+                    .about_account(&account)
+                    .quoting(error);
             }
         }
 
@@ -305,7 +303,8 @@ impl Review<'_> {
                 overdue.account,
                 time(overdue.complete_until)
             );
-            self.add(problem, remedies::RECONCILIATION);
+            self.add(problem, remedies::RECONCILIATION)
+                .about_account(&overdue.account);
         }
     }
 
@@ -313,7 +312,8 @@ impl Review<'_> {
         for token in &self.status.expiring_tokens {
             let end = time(token.expires_at);
             let problem = format!("The token {} expires at {end}, and is in use", token.name);
-            self.add(problem, remedies::TOKEN_EXPIRING);
+            self.add(problem, remedies::TOKEN_EXPIRING)
+                .about(&token.name);
         }
     }
 
@@ -325,7 +325,7 @@ impl Review<'_> {
                 && end < soon
             {
                 let problem = format!("The last key of {endpoint} ends at {}", time(end));
-                self.add(problem, remedies::KEY_ENDING);
+                self.add(problem, remedies::KEY_ENDING).about(endpoint);
             }
         }
     }

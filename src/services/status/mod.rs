@@ -1,22 +1,26 @@
 //! How things stand, and what needs attention.
 
 mod activity;
+mod alerts;
 mod attention;
 mod census;
 mod keys;
 mod overdue;
+mod problem;
 mod remedies;
 mod settlement;
+mod stakes;
 mod unserved;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub use activity::{flush_activity, forget_old_activity};
-pub use attention::{Attention, OLD_TRANSACTION};
+pub use alerts::check_attention;
+pub use attention::OLD_TRANSACTION;
 pub use census::{Census, Counted};
 pub use overdue::Overdue;
-pub use remedies::Urgency;
+pub use problem::Attention;
 use schemars::JsonSchema;
 use serde::Serialize;
 pub use settlement::{SettlementStatus, failures_in_words};
@@ -33,6 +37,7 @@ use crate::db;
 use crate::db::access::tokens::ExpiringToken;
 pub use crate::db::replicas::Replica;
 use crate::domain::Timestamp;
+pub use crate::domain::attention::Urgency;
 
 // The doc comments of this type are published in the OpenAPI description.
 #[derive(Serialize, JsonSchema)]
@@ -66,14 +71,39 @@ pub struct ServiceStatus {
     pub restore: Option<Restore>,
     /// It is there while an upgraded database is still being read for billing. That is no fault.
     pub billing_upgrade: Option<BillingUpgrade>,
-    /// The destinations that some running replica has.
     #[serde(skip)]
-    configured_destinations: BTreeSet<String>,
+    fleet: Fleet,
 }
 
 /// Reads how things stand. `loaded_keys` are the configured keys, as far as this process can read
 /// them.
 pub async fn status(context: &Context, loaded_keys: &Keys) -> db::Result<ServiceStatus> {
+    let mut status = status_without_amounts(context, loaded_keys).await?;
+    if status.attention.is_empty() {
+        return Ok(status);
+    }
+
+    let mut items = std::mem::take(&mut status.attention);
+    let mut tx = context.db.snapshot().await?;
+    let episodes = db::attention::open(&mut tx).await?;
+    for item in &mut items {
+        item.stake = stakes::of_cause(&mut tx, &context.config, &status, item.cause).await?;
+        let episode = episodes
+            .iter()
+            .find(|one| one.is_about(item.cause, &item.subject));
+        item.opened_at = episode.map(|episode| episode.opened_at);
+    }
+    tx.commit().await?;
+
+    status.attention = items;
+    Ok(status)
+}
+
+/// Like [`status`], for a caller that asks all day. No problem has its amount, or its `opened_at`.
+pub async fn status_without_amounts(
+    context: &Context,
+    loaded_keys: &Keys,
+) -> db::Result<ServiceStatus> {
     let config = &context.config;
     let destinations = context.destinations().await?;
 
@@ -91,10 +121,6 @@ pub async fn status(context: &Context, loaded_keys: &Keys) -> db::Result<Service
     let latest_restore = db::restores::latest(&mut conn).await?;
     let billing_upgrade = billing_totals::upgrade(&mut conn).await?;
 
-    let configured_destinations = fleet
-        .running()
-        .flat_map(|replica| replica.settings.destinations.keys().cloned())
-        .collect();
     let mut status = ServiceStatus {
         attention: Vec::new(),
         stands_back,
@@ -107,7 +133,7 @@ pub async fn status(context: &Context, loaded_keys: &Keys) -> db::Result<Service
         overdue: overdue::find(config, &fleet, &coverage, counts.now),
         restore: latest_restore.filter(|latest| !restore::is_settled(latest)),
         billing_upgrade,
-        configured_destinations,
+        fleet,
         counts,
         order_mismatches,
         address_refusals,

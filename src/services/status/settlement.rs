@@ -1,6 +1,5 @@
 //! How settlement stands, and what of it needs attention.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use chrono::{NaiveDate, NaiveTime};
@@ -9,13 +8,14 @@ use serde::Serialize;
 use strum::VariantArray;
 
 use super::overdue::{self, Overdue};
+use super::problem::{Attention, add};
 use super::remedies::{self, Remedy};
 use crate::config::Config;
 use crate::db::browse::settlement_status::{self, OpenGaps, SettlementCoverage, StatementsEnd};
 use crate::db::{self, Session};
+use crate::domain::attention::Stake;
 use crate::domain::bank::days::DaySpan;
 use crate::domain::five_checks::Check;
-use crate::domain::money::Currency;
 use crate::domain::{Timestamp, words};
 use crate::services::fleet::Fleet;
 
@@ -60,19 +60,22 @@ impl SettlementStatus {
         waits.max().unwrap_or_default()
     }
 
-    /// Each problem in words, with its remedy.
-    pub(super) fn problems(&self, now: Timestamp) -> Vec<(String, Remedy)> {
-        let mut problems = Vec::new();
+    pub(super) fn problems(&self, now: Timestamp) -> Vec<Attention> {
+        let mut found = Vec::new();
         for &check in Check::VARIANTS {
-            let in_words = failures_in_words(check, &self.mismatches);
-            problems.extend(in_words.map(|words| (words, remedy_for(check))));
+            if let Some(problem) = failures_in_words(check, &self.mismatches) {
+                add(&mut found, problem, remedy_for(check))
+                    .counting(failures(check, &self.mismatches));
+            }
         }
 
         for of in &self.coverage {
             if let Some(error) = &of.last_error {
                 let account = of.account_name();
-                let problem = format!("Reading the settlement of {account} has stopped: {error}");
-                problems.push((problem, remedies::SETTLEMENT_SYNC));
+                let problem = format!("Reading the settlement of {account} has stopped");
+                add(&mut found, problem, remedies::SETTLEMENT_SYNC)
+                    .about_account(&account)
+                    .quoting(error);
             }
         }
         for overdue in &self.overdue {
@@ -81,17 +84,19 @@ impl SettlementStatus {
                 overdue.account,
                 overdue.complete_until.format("%F %RZ")
             );
-            problems.push((problem, remedies::SETTLEMENT_SYNC));
+            add(&mut found, problem, remedies::SETTLEMENT_SYNC).about_account(&overdue.account);
         }
 
         for end in &self.statements {
             if let Some(since) = end.waiting_since
                 && wait_at(end, now) > LONGEST_WAIT_FOR_STATEMENT
             {
-                problems.push((wait_in_words(end, since), remedies::STATEMENTS));
+                add(&mut found, wait_in_words(end, since), remedies::STATEMENTS)
+                    .about(&format!("{}:{}", end.currency, end.mode))
+                    .counting(end.waiting_payouts);
             }
         }
-        problems
+        found
     }
 }
 
@@ -126,15 +131,7 @@ fn remedy_for(check: Check) -> Remedy {
 
 /// Like `2 payouts not deposited as expected, with $94.13 at stake`. `None` if the check holds.
 pub fn failures_in_words(check: Check, open: &[OpenGaps]) -> Option<String> {
-    let kinds = check.kinds();
-    let mut number = 0;
-    let mut at_stake = BTreeMap::<(&str, Currency), i64>::new();
-    for gaps in open.iter().filter(|gaps| kinds.contains(&&*gaps.kind)) {
-        number += gaps.count;
-        if let Some(currency) = gaps.currency.as_ref().and_then(|code| code.parse().ok()) {
-            *at_stake.entry((&gaps.mode, currency)).or_default() += gaps.at_stake;
-        }
-    }
+    let number = failures(check, open);
     if number == 0 {
         return None;
     }
@@ -148,19 +145,28 @@ pub fn failures_in_words(check: Check, open: &[OpenGaps]) -> Option<String> {
     };
     let failures = format!("{} {what_is_wrong}", words::count(number as u64, noun));
 
-    let mut amounts = Vec::new();
-    for ((mode, currency), amount) in at_stake {
-        match (mode, amount) {
-            (_, 0) => {}
-            ("live", _) => amounts.push(currency.pretty(amount)),
-            _ => amounts.push(format!("{} (test)", currency.pretty(amount))),
+    match stake_of_check(check, open).in_words() {
+        Some(amounts) => Some(format!("{failures}, with {amounts} at stake")),
+        None => Some(failures),
+    }
+}
+
+fn failures(check: Check, open: &[OpenGaps]) -> i64 {
+    gaps_of(check, open).map(|gaps| gaps.count).sum()
+}
+
+pub(super) fn stake_of_check(check: Check, open: &[OpenGaps]) -> Stake {
+    let mut stake = Stake::default();
+    for gaps in gaps_of(check, open) {
+        let currency = gaps.currency.as_ref().and_then(|code| code.parse().ok());
+        if let (Ok(mode), Some(currency)) = (gaps.mode.parse(), currency) {
+            stake.add(mode, currency, gaps.at_stake);
         }
     }
-    if amounts.is_empty() {
-        return Some(failures);
-    }
-    Some(format!(
-        "{failures}, with {} at stake",
-        amounts.join(" and ")
-    ))
+    stake
+}
+
+fn gaps_of(check: Check, open: &[OpenGaps]) -> impl Iterator<Item = &OpenGaps> {
+    let kinds = check.kinds();
+    open.iter().filter(move |gaps| kinds.contains(&&*gaps.kind))
 }

@@ -84,6 +84,11 @@ pub fn record<'a>(describe: impl FnOnce() -> Span<'a>) {
     };
 
     let span = describe();
+    // A message about the service itself has no event, and so no trace to be part of.
+    if span.event.is_empty() {
+        return;
+    }
+
     let trace = EventTrace::of(&span.event);
     if pipeline.samples(trace.id) {
         pipeline.processor.on_end(span.end_in(&trace));

@@ -4,6 +4,7 @@ use hookledger::testkit::provider::StoryName;
 use serde_json::{Value, json};
 
 use crate::support::App;
+use crate::support::attention::CHECK_OFTEN;
 use crate::support::bank::{january, payout, payout_event};
 use crate::support::billing::{
     MONTH, PERIOD_END, checkout, event_at, invoice, subscription_event, subscription_until,
@@ -86,7 +87,22 @@ pub async fn one_of_each_type() -> Vec<Value> {
     app.deliver([payout_event("po_2", "failed", 200, 6)]).await;
     wait_for_all_messages(&app).await;
 
+    let with_alerts = format!("{CHECK_OFTEN}{}", receiver.for_alerts("ops", ""));
+    let _checking = app.replica_with(&with_alerts, "all").await;
+    have_a_problem(&app, &receiver).await;
+
     receiver.all().iter().map(Received::json).collect()
+}
+
+async fn have_a_problem(app: &App, receiver: &Receiver) {
+    app.make_dead_letters(&[("pi_dead", 100)]).await;
+    receiver.wait_for_alert("dead_letters", 1).await;
+
+    app.cli(&["dead-letters", "replay", "--all", "--yes"])
+        .await
+        .success();
+    app.let_pass("6 minutes").await;
+    receiver.wait_for_alert("dead_letters", 2).await;
 }
 
 async fn live_a_subscription(app: &App) {
@@ -111,11 +127,11 @@ async fn live_a_subscription(app: &App) {
     .await;
 }
 
-/// Lines like `message subscription data status`, if it is about a subscription, an invoice or a
-/// payout.
+/// Lines like `message subscription data status`, if it is about a subscription, an invoice, a
+/// payout or a problem.
 fn data_fields(message: &Value) -> Vec<String> {
     let (subject, _) = message["type"].as_str().unwrap().split_once('.').unwrap();
-    if !["subscription", "invoice", "payout"].contains(&subject) {
+    if !["subscription", "invoice", "payout", "attention"].contains(&subject) {
         return Vec::new();
     }
 

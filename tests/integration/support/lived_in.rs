@@ -5,6 +5,7 @@ use hookledger::testkit::provider::{Dialect, StoryName};
 use nix::sys::signal::Signal;
 use serde_json::json;
 
+use super::attention::CHECK_OFTEN;
 use super::billing::{checkout, invoice, invoice_payment, paid_by_customer, subscription_event};
 use super::console::Console;
 use super::dialects::signed;
@@ -176,6 +177,7 @@ impl App {
         ])
         .await;
         app.spare_old_evidence().await;
+        app.find_problems().await;
         app.let_an_operator_in().await;
         app.die_at_work().await;
         app
@@ -188,6 +190,11 @@ impl App {
         self.db.execute(age).await;
         let prune = self.command_with("retention.evidence = '7y'", &["prune"]);
         super::Finished::run(prune).await.success();
+    }
+
+    async fn find_problems(&self) {
+        let _checking = self.replica_with(CHECK_OFTEN, "intake").await;
+        self.wait_for_check().await;
     }
 
     /// After the restore, which ends all sessions and previews.

@@ -1,5 +1,6 @@
 pub mod adyen;
 mod app;
+pub mod attention;
 pub mod bank;
 pub mod billing;
 mod certificates;

@@ -9,6 +9,7 @@ use super::route::{ApiResult, Route};
 use crate::domain::access::Right;
 use crate::domain::account::Mode;
 use crate::domain::message::{Outgoing, Pattern, is_forwarded};
+use crate::domain::message_filter::is_about_attention;
 use crate::http::admin::auth::Caller;
 use crate::http::admin::error::ApiError;
 use crate::http::admin::query::Query;
@@ -75,6 +76,13 @@ async fn pull(caller: Caller<ReadSales>, Query(query): Query<FeedQuery>) -> ApiR
     if !(1..=HIGHEST_LIMIT).contains(&limit) {
         let problem = format!("`limit` must be from 1 to {HIGHEST_LIMIT}");
         return Err(ApiError::Invalid(problem));
+    }
+    // These tell what `status` does, so they take the same right.
+    if patterns
+        .iter()
+        .any(|Pattern(text)| is_about_attention(text))
+    {
+        caller.identity.require(Right::Browse)?;
     }
 
     if query.after.as_deref() == Some("end") {

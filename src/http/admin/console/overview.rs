@@ -89,6 +89,9 @@ fn problem(item: &Attention) -> Markup {
                     }
                 }
             }
+            @if let Some(circumstances) = item.circumstances() {
+                p { (circumstances) }
+            }
             (next_step(item.advice))
         }
     }

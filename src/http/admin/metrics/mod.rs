@@ -11,12 +11,14 @@ use prometheus_client::encoding::text::encode;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::{ConstGauge, Gauge};
 use prometheus_client::registry::Registry;
+use strum::VariantArray;
 
 use super::auth::Scraper;
 use crate::config::Config;
 use crate::db;
 use crate::domain::Timestamp;
 use crate::domain::account::Account;
+use crate::domain::attention::Cause;
 use crate::services::status::{self, Census, Counted, ServiceStatus};
 use crate::telemetry::metrics::{METRICS, label};
 
@@ -28,7 +30,10 @@ pub async fn scrape(
     Extension(census): Extension<Census>,
 ) -> impl IntoResponse {
     let mut registry = METRICS.registry();
-    let status = db::within(DEADLINE, status::status(&admin.context, &admin.keys));
+    let status = db::within(
+        DEADLINE,
+        status::status_without_amounts(&admin.context, &admin.keys),
+    );
     let (status, counted) = tokio::join!(status, census.latest());
 
     registry.register(
@@ -38,6 +43,7 @@ pub async fn scrape(
     );
     if let Ok(status) = &status {
         add_totals(&mut registry, status);
+        add_attention(&mut registry, status);
         add_orders(&mut registry, status);
         add_destinations(&mut registry, status, &admin.context.config);
         add_endpoints(&mut registry, status, &admin.context.config);
@@ -139,6 +145,15 @@ fn add_totals(registry: &mut Registry, status: &ServiceStatus) {
         "Accounts whose schedule has failed",
         stopped_accounts.count() as i64,
     );
+}
+
+fn add_attention(registry: &mut Registry, status: &ServiceStatus) {
+    let help = "Problems that `status` shows";
+    let problems = LabeledGauges::register(registry, "attention", help, "cause");
+    for &cause in Cause::VARIANTS {
+        let shown = status.attention.iter().filter(|item| item.cause == cause);
+        problems.set(cause.into_str(), shown.count() as i64);
+    }
 }
 
 fn add_orders(registry: &mut Registry, status: &ServiceStatus) {
