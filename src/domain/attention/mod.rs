@@ -10,4 +10,4 @@ pub use cause::{Cause, Urgency};
 pub use episode::{Episode, Sighting};
 pub use message::MessageData;
 pub use pacing::relapse_window;
-pub use stake::{Amount, Stake};
+pub use stake::Stake;
