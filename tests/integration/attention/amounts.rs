@@ -72,6 +72,7 @@ async fn dead_letters_count_each_sale_once_and_keep_currencies_and_modes_apart()
 #[tokio::test]
 async fn each_kind_of_mismatch_gives_the_money_that_is_wrong() {
     let (app, ops) = alerting("").await;
+    app.start_settlement("2025-12-01").await;
     for reference in ["short", "shorter", "over", "twice", "euros"] {
         app.expect_order(reference, 1000).await;
     }
@@ -85,9 +86,9 @@ async fn each_kind_of_mismatch_gives_the_money_that_is_wrong() {
         event("charge.succeeded", in_euros),
         paid("pi_doubted", 100),
         refunded("pi_doubted", "re_large", 240),
-        payout("po_1", 5000, 5),
     ])
     .await;
+    app.pay_out([payout("po_1", 5000, 5)]).await;
     app.import(&january(&[(5, 4900, "po_1")])).await;
     app.wait_for_attention("not deposited as expected").await;
 

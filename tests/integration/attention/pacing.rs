@@ -4,8 +4,8 @@ use axum::http::StatusCode;
 use serde_json::json;
 
 use super::{alerting, dead_letter, discard, settings};
-use crate::support::App;
 use crate::support::receiver::Receiver;
+use crate::support::{App, eventually};
 
 #[tokio::test]
 async fn a_flood_of_ten_thousand_dead_letters_is_one_message_and_a_later_reminder() {
@@ -145,16 +145,17 @@ async fn wait_until_all_was_tried(app: &App) {
 
 /// Has each delivery make its last attempt, also those that this brings about.
 async fn give_up_all(app: &App) {
-    for _wave in 0..2 {
-        let send_now = ["deliveries", "send-now", "--destination=broken"];
-        app.cli(&send_now).await.success();
-        let tried_once = "deliveries WHERE status = 'pending' AND attempts > 0 AND due_at <= now() + interval '1 minute'";
-        app.db.wait_for_count(tried_once, 0).await;
+    let make_due = "UPDATE hookledger.destinations SET due_from = 'epoch' WHERE name = 'broken';
+                    UPDATE hookledger.deliveries SET due_at = now()
+                    WHERE due_at > now() AND lease IS NULL";
+    eventually("the last attempts", || async {
+        app.db.execute(make_due).await;
         app.wait_for_check().await;
-        wait_until_all_was_tried(app).await;
-    }
-    let pending = "deliveries WHERE status = 'pending'";
-    app.db.wait_for_count(pending, 0).await;
+        let written = app.db.count("outbox").await;
+        let given_up = app.db.count("deliveries WHERE status = 'failed'").await;
+        (given_up == written).then_some(())
+    })
+    .await;
 }
 
 #[tokio::test]

@@ -1,13 +1,11 @@
 //! Who gets these messages, and what else meets them.
 
-use hookledger::testkit::provider::api::Fault;
 use serde_json::json;
 
 use super::{alerting, dead_letter, settings};
 use crate::support::App;
 use crate::support::attention::CHECK_OFTEN;
 use crate::support::console::{Console, assert_says};
-use crate::support::provider::Provider;
 use crate::support::receiver::Receiver;
 use crate::support::stripe::paid;
 
@@ -84,11 +82,11 @@ async fn a_message_without_an_event_is_shown_retried_audited_and_pruned_like_any
 
 #[tokio::test]
 async fn a_message_quotes_no_error_and_no_operators_note() {
-    let (provider, ops) = (Provider::start().await, Receiver::accepting().await);
-    provider.api.fail(std::iter::empty(), Fault::Status(401));
-    let destinations = ops.for_alerts("ops", "") + &ops.destination("app", "");
-    let more = format!("{CHECK_OFTEN}endpoints.shop.api.reconcile_every = '200ms'\n{destinations}");
-    let app = provider.app(&more).await;
+    let (app, ops) = alerting(&Receiver::accepting().await.destination("app", "")).await;
+    app.start_settlement("2025-12-01").await;
+    let stop_sync =
+        "UPDATE hookledger.settlement_accounts SET last_error = 'jane@example.com is no amount'";
+    app.db.execute(stop_sync).await;
     let note = "--reason=until Jane Roe has paid";
     let pause = ["deliveries", "pause", "--destination=app", note];
     app.cli(&pause).await.success();
@@ -98,16 +96,16 @@ async fn a_message_quotes_no_error_and_no_operators_note() {
         paused["data"]["problem"],
         "Destination app (paused) has 0 messages pending"
     );
-    let stopped = ops.wait_for_alert("reconciliation", 1).await;
+    let stopped = ops.wait_for_alert("settlement_sync", 1).await;
     assert_eq!(
         stopped["data"]["problem"],
-        "Reconciliation of stripe:default:test has stopped"
+        "Reading the settlement of stripe:default:test has stopped"
     );
     assert_eq!(stopped["data"]["subject"], "stripe:default:test");
 
     let shown = app.attention().await;
     assert!(
-        shown.contains("Jane Roe") && shown.contains("401"),
+        shown.contains("Jane Roe") && shown.contains("jane@example.com"),
         "{shown}"
     );
 }
