@@ -20,13 +20,14 @@ const SNAPSHOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/contract.txt"
 const DRILL_LINES: &str = "json hookledger drill ";
 
 /// Each table of the configuration, as the prefix of its keys.
-const CONFIG_TABLES: [&str; 16] = [
+const CONFIG_TABLES: [&str; 17] = [
     "",
     "server.",
     "admin.",
     "admin.oidc.",
     "worker.",
     "retention.",
+    "attention.",
     "telemetry.",
     "endpoints.NAME.",
     "endpoints.NAME.api.",
