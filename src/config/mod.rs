@@ -34,8 +34,8 @@ pub use destination::{Channel, Destination, HttpTarget, Mailer, Transport, can_m
 use document::Document;
 pub use error::ConfigError;
 use file::ConfigFile;
-pub use http_client::http_client_builder;
 pub use file::{Admin, Attention, Retention, Server, Telemetry, Worker};
+pub use http_client::http_client_builder;
 pub use keys::Keys;
 pub use live::{LiveConfig, LoadedConfig};
 pub use redact::{looks_like_a_secret, without_secrets};
