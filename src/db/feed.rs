@@ -11,8 +11,6 @@ use crate::domain::message_filter::MessageFilter;
 
 /// A page ends with the message that fills this.
 const PAGE_BYTES: usize = 4 << 20;
-/// A row holds from one message to some hundreds.
-const MOST_ROWS_A_STRETCH: usize = 32;
 
 /// A message as a statement gives it for sending. Every column is null if the statement's outer
 /// join found no message.
@@ -116,42 +114,27 @@ pub async fn publish(tx: &mut Tx, batches: i64) -> Result<i64> {
     Ok(published.rows_affected() as i64)
 }
 
-/// Some rows of the feed that follow each other.
-pub struct Stretch {
+/// The messages that one transaction wrote, or up to some hundreds of them.
+pub struct FeedRow {
+    /// That of its last message.
+    pub position: i64,
     pub message_ids: Vec<i64>,
-    /// The position of its last message.
-    pub end: i64,
-    pub may_go_on: bool,
 }
 
-/// The next rows after a position, up to the one that brings their messages to `enough`.
-pub async fn stretch_after(tx: &mut Tx, position: i64, enough: usize) -> Result<Stretch> {
-    let rows = sqlx::query!(
+pub async fn rows_after(tx: &mut Tx, position: i64, limit: usize) -> Result<Vec<FeedRow>> {
+    let rows = sqlx::query_as!(
+        FeedRow,
         "SELECT position, message_ids
          FROM hookledger.feed
          WHERE position > $1
          ORDER BY position
          LIMIT $2",
         position,
-        MOST_ROWS_A_STRETCH as i64,
+        limit as i64,
     )
     .fetch_all(&mut **tx)
     .await?;
-
-    let mut stretch = Stretch {
-        message_ids: Vec::new(),
-        end: position,
-        may_go_on: rows.len() == MOST_ROWS_A_STRETCH,
-    };
-    for row in rows {
-        if stretch.message_ids.len() >= enough {
-            stretch.may_go_on = true;
-            break;
-        }
-        stretch.message_ids.extend(row.message_ids);
-        stretch.end = row.position;
-    }
-    Ok(stretch)
+    Ok(rows)
 }
 
 pub struct FeedPage {

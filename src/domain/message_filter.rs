@@ -21,18 +21,21 @@ pub struct Heading {
     pub provider: String,
     pub account: String,
     pub mode: String,
+    /// A forwarded event has none.
+    pub entity_id: Option<String>,
     /// It was written before destinations had modes.
     pub predates_modes: bool,
 }
 
 impl Heading {
     /// The heading of a message that is written now.
-    pub fn new(kind: &str, account: &Account) -> Self {
+    pub fn new(kind: &str, account: &Account, entity_id: Option<&str>) -> Self {
         Self {
             kind: kind.to_owned(),
             provider: account.provider.clone(),
             account: account.name.clone(),
             mode: account.mode.to_string(),
+            entity_id: entity_id.map(str::to_owned),
             predates_modes: false,
         }
     }
@@ -127,7 +130,7 @@ mod tests {
             name: name.into(),
             mode,
         };
-        Heading::new(kind, &account)
+        Heading::new(kind, &account, None)
     }
 
     #[test]

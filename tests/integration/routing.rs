@@ -169,6 +169,29 @@ async fn a_reload_a_backfill_and_a_preview_go_by_the_new_filter() {
 }
 
 #[tokio::test]
+async fn who_was_told_of_a_forged_sale_hears_of_its_reversal_which_has_no_reference() {
+    let (told, other) = (Receiver::accepting().await, Receiver::accepting().await);
+    let destinations = told.destination("told", "where.data.reference = 'order-1'")
+        + &other.destination("other", "where.data.reference = 'order-2'");
+    let app = App::with(&destinations).await;
+    let forged = paid_for("order-1", "pi_forged", 100);
+    app.deliver([&forged]).await;
+    wait_until_delivered(&app).await;
+
+    let id = forged["id"].as_str().unwrap();
+    let discarded = app.json(&["events", "discard", id]).await;
+    wait_until_delivered(&app).await;
+
+    assert_eq!(discarded["messages"][0]["destinations"], json!(["told"]));
+    assert_eq!(
+        told.types(),
+        ["payment.captured", "payment.capture_reversed"]
+    );
+    assert_eq!(told.all()[1].json()["data"]["reference"], Value::Null);
+    assert_eq!(other.all().len(), 0);
+}
+
+#[tokio::test]
 async fn a_destination_that_is_locked_holds_up_no_other_and_then_catches_up() {
     let (free, locked) = (Receiver::accepting().await, Receiver::accepting().await);
     let app = App::with(&(free.destination("free", "") + &locked.destination("locked", ""))).await;
@@ -380,6 +403,11 @@ async fn what_was_leased_ahead_is_given_back_when_the_app_is_gone() {
     let untouched = "deliveries WHERE attempts = 0 AND lease IS NULL AND due_at <= now()";
     app.db.wait_for_count(untouched, 299).await;
     assert_eq!(receiver.all().len(), 101);
+
+    // They have kept their place in the line.
+    let line = "SELECT id FROM hookledger.deliveries
+                WHERE attempts = 0 ORDER BY due_at, id";
+    assert_eq!(app.db.rows(line).await, json!(Vec::from_iter(102..=400)));
 }
 
 #[tokio::test]

@@ -25,7 +25,7 @@ pub fn to_route<'t>(
     types_to_read: &[Pattern],
 ) -> impl Stream<Item = Result<MessageToRoute>> + Unpin + use<'t> {
     query_with_message_data!(
-        r#"SELECT id, type AS kind, provider, account, mode, predates_modes,
+        r#"SELECT id, type AS kind, provider, account, mode, payment_id, predates_modes,
                   CASE WHEN type LIKE ANY ($2) THEN "#
             + MESSAGE_DATA
             + r#"END AS data
@@ -41,12 +41,31 @@ pub fn to_route<'t>(
             provider: row.provider,
             account: row.account,
             mode: row.mode,
+            entity_id: row.payment_id,
             predates_modes: row.predates_modes,
         },
         data: row.data,
     })
     .fetch(&mut **tx)
     .err_into()
+}
+
+/// The destinations that have a delivery of any message about the same entity as this one.
+pub async fn destinations_told_of(conn: &mut Session, message: &Heading) -> Result<Vec<String>> {
+    let destinations = sqlx::query_scalar!(
+        "SELECT DISTINCT destination
+         FROM hookledger.deliveries
+         WHERE outbox_id = ANY (ARRAY(
+             SELECT id FROM hookledger.messages
+             WHERE (payment_id, provider, account, mode) = ($1, $2, $3, $4)))",
+        message.entity_id,
+        message.provider,
+        message.account,
+        message.mode,
+    )
+    .fetch_all(conn)
+    .await?;
+    Ok(destinations)
 }
 
 pub struct NewDelivery<'a> {

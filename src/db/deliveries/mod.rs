@@ -13,7 +13,7 @@ mod managing;
 mod replaying;
 mod sending;
 
-pub use adding::{NewDelivery, add, add_each, last_message_id, to_route};
+pub use adding::{NewDelivery, add, add_each, destinations_told_of, last_message_id, to_route};
 pub use backfilling::{Selection, of_messages, selected_messages, sendable_messages};
 pub use managing::{
     RetryTerms, cancel, end_leases, make_due, open_of_destination, open_of_messages,

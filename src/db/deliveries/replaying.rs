@@ -5,8 +5,8 @@ use crate::db::{Result, Tx};
 
 /// Marks these deliveries as replays. With a suffix, each gets a new ID that ends in it.
 ///
-/// Without one, a replay that has not succeeded keeps the new ID that it has. Under the message's
-/// own, the app would drop it as a repeat.
+/// Without one, each keeps the ID that it last had. The app may never have seen the message's own,
+/// and would then do the work twice.
 pub async fn mark_as_replays(
     tx: &mut Tx,
     _: &LockedDestination,
@@ -19,7 +19,7 @@ pub async fn mark_as_replays(
              webhook_id = CASE
                  WHEN $2::text IS NOT NULL
                      THEN (SELECT message_id FROM hookledger.outbox WHERE id = d.outbox_id) || $2
-                 WHEN status <> 'succeeded' THEN webhook_id
+                 ELSE webhook_id
              END
          WHERE id = ANY ($1)",
         ids,

@@ -104,17 +104,23 @@ pub async fn claim(
     Ok(leased)
 }
 
-/// Ends these leases, under which no attempt was made. Their deliveries are due again.
-pub async fn give_back(tx: &mut Tx, _: &LockedDestination, leases: &[Lease]) -> Result<()> {
+/// Ends these leases, under which no attempt was made. Their deliveries were the oldest, so they
+/// go back to the front of the line.
+pub async fn give_back(
+    tx: &mut Tx,
+    destination: &LockedDestination,
+    leases: &[Lease],
+) -> Result<()> {
     if leases.is_empty() {
         return Ok(());
     }
     sqlx::query!(
         "UPDATE hookledger.deliveries
-         SET lease = NULL, due_at = now()
+         SET lease = NULL, due_at = $3
          WHERE id = ANY ($1) AND lease = ($2::bigint[])[array_position($1, id)]",
         &column(leases, |lease| lease.delivery_id),
         &column(leases, |lease| lease.token),
+        destination.due_from,
     )
     .execute(&mut **tx)
     .await?;

@@ -226,7 +226,11 @@ impl Correction {
                 payment_id: message.entity_id.clone(),
                 mode: message.account.mode,
                 destinations: Vec::new(),
-                heading: Heading::new(&message.kind, &message.account),
+                heading: Heading::new(
+                    &message.kind,
+                    &message.account,
+                    message.entity_id.as_deref(),
+                ),
                 data: message.data.clone().map(String::into_bytes),
             });
         }

@@ -6,8 +6,8 @@ use futures_util::TryStreamExt;
 
 use super::filters::destination_filters;
 use crate::config::Config;
-use crate::db::deliveries::NewDelivery;
-use crate::db::{self, Session, Tx};
+use crate::db::deliveries::{NewDelivery, destinations_told_of};
+use crate::db::{self, Db, Session, Tx};
 use crate::domain::message::Pattern;
 use crate::domain::message_filter::{Conditions, DATA, Heading, MessageFilter};
 use crate::providers::json;
@@ -59,15 +59,35 @@ impl Routes {
     }
 
     /// `data` is needed only by a destination with conditions.
-    pub fn destinations_of(&self, heading: &Heading, data: Option<&[u8]>) -> Vec<&str> {
+    pub async fn destinations_of(
+        &self,
+        db: &Db,
+        heading: &Heading,
+        data: Option<&[u8]>,
+    ) -> db::Result<Vec<&str>> {
+        let mut choice = self.choose(heading, data);
+        if !choice.if_told.is_empty() {
+            let told = destinations_told_of(&mut *db.conn().await?, heading).await?;
+            choice.add_those_told(&told);
+        }
+        Ok(choice.chosen)
+    }
+
+    fn choose(&self, heading: &Heading, data: Option<&[u8]>) -> Choice<'_> {
         let mut content = Content::of(data);
-        let mut takes_it =
-            |filter| MessageFilter::takes(filter, heading) && content.meets(&filter.conditions);
-        self.0
-            .iter()
-            .filter(|route| route.filters.iter().any(&mut takes_it))
-            .map(|route| route.destination.as_str())
-            .collect()
+        let mut choice = Choice::default();
+        for route in &self.0 {
+            let filters = || route.filters.iter().filter(|filter| filter.takes(heading));
+            if filters().any(|filter| content.meets(&filter.conditions)) {
+                choice.chosen.push(&route.destination);
+            } else if heading.entity_id.is_some()
+                && content.is_correction()
+                && filters().next().is_some()
+            {
+                choice.if_told.push(&route.destination);
+            }
+        }
+        choice
     }
 
     /// The deliveries that these new messages call for. Each message is read once, however many
@@ -103,13 +123,23 @@ impl Routes {
         let types_to_read = self.types_to_read();
         let mut messages = db::deliveries::to_route(tx, message_ids, &types_to_read);
 
-        let mut deliveries = Vec::new();
+        let mut choices = Vec::new();
         while let Some(message) = messages.try_next().await? {
             let heading = judged_as(message.heading);
-            for destination in self.destinations_of(&heading, message.data.as_deref()) {
+            let choice = self.choose(&heading, message.data.as_deref());
+            choices.push((message.id, heading, choice));
+        }
+        drop(messages);
+
+        let mut deliveries = Vec::new();
+        for (message_id, heading, mut choice) in choices {
+            if !choice.if_told.is_empty() {
+                choice.add_those_told(&destinations_told_of(tx, &heading).await?);
+            }
+            for destination in choice.chosen {
                 deliveries.push(NewDelivery {
                     destination,
-                    message_id: message.id,
+                    message_id,
                 });
             }
         }
@@ -133,10 +163,28 @@ impl Routes {
     }
 }
 
+/// The destinations of one message.
+#[derive(Default)]
+struct Choice<'r> {
+    chosen: Vec<&'r str>,
+    /// The message is a correction, and fails only their conditions. It may have lost the very field
+    /// that they ask about, as when a forged sale is discarded with its reference. So they get it if
+    /// they were told of what it corrects.
+    if_told: Vec<&'r str>,
+}
+
+impl Choice<'_> {
+    fn add_those_told(&mut self, told: &[String]) {
+        let was_told = |name: &&str| told.iter().any(|each| each == name);
+        self.chosen.extend(self.if_told.drain(..).filter(was_told));
+    }
+}
+
 /// One message's data. Many destinations ask about the same path, which is followed only once.
 struct Content<'a> {
     data: Option<&'a [u8]>,
     values_by_path: HashMap<&'a str, Vec<String>>,
+    is_correction: Option<bool>,
 }
 
 impl<'a> Content<'a> {
@@ -144,7 +192,15 @@ impl<'a> Content<'a> {
         Self {
             data,
             values_by_path: HashMap::new(),
+            is_correction: None,
         }
+    }
+
+    fn is_correction(&mut self) -> bool {
+        let data = self.data.unwrap_or_default();
+        *self
+            .is_correction
+            .get_or_insert_with(|| json::values_at(data, "cause") == ["rebuild"])
     }
 
     fn meets(&mut self, conditions: &'a Conditions) -> bool {

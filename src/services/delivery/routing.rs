@@ -7,10 +7,13 @@ use super::Routes;
 use crate::db::{self, Tx, deliveries, destinations, feed};
 use crate::services::Context;
 
-/// About how many messages one transaction routes.
-const MESSAGES_AT_ONCE: usize = 2000;
-/// The same, where that means reading providers' events.
-const BODIES_AT_ONCE: usize = 200;
+// A step holds its destinations' locks, so it ends with the row of the feed that reaches any of
+// these.
+const ROWS_A_STEP: usize = 32;
+const MESSAGES_A_STEP: usize = 2000;
+const DELIVERIES_A_STEP: usize = 2000;
+/// In place of [`MESSAGES_A_STEP`], where routing reads providers' events.
+const BODIES_A_STEP: usize = 200;
 
 /// What a round of routing has found.
 #[derive(Default)]
@@ -81,21 +84,36 @@ pub(super) struct Step {
 
 /// Makes deliveries of the next messages after `position`. The caller holds the locks of the
 /// routes' destinations, and saves their new position.
-pub(super) async fn follow_feed(tx: &mut Tx, routes: &Routes, position: i64) -> db::Result<Step> {
-    let enough = if routes.read_bodies() {
-        BODIES_AT_ONCE
+pub(super) async fn follow_feed(
+    tx: &mut Tx,
+    routes: &Routes,
+    mut position: i64,
+) -> db::Result<Step> {
+    let most_messages = if routes.read_bodies() {
+        BODIES_A_STEP
     } else {
-        MESSAGES_AT_ONCE
+        MESSAGES_A_STEP
     };
-    let stretch = feed::stretch_after(tx, position, enough).await?;
+    let rows = feed::rows_after(tx, position, ROWS_A_STEP).await?;
+    let mut is_behind_feed = rows.len() == ROWS_A_STEP;
 
-    let new_deliveries = routes.deliveries_of(tx, &stretch.message_ids).await?;
+    let mut messages = 0;
+    let mut new_deliveries = Vec::new();
+    for row in rows {
+        if messages >= most_messages || new_deliveries.len() >= DELIVERIES_A_STEP {
+            is_behind_feed = true;
+            break;
+        }
+        new_deliveries.extend(routes.deliveries_of(tx, &row.message_ids).await?);
+        messages += row.message_ids.len();
+        position = row.position;
+    }
     deliveries::add_each(tx, &new_deliveries).await?;
 
     let reached: BTreeSet<&str> = new_deliveries.iter().map(|new| new.destination).collect();
     Ok(Step {
-        position: stretch.end,
-        is_behind_feed: stretch.may_go_on,
+        position,
+        is_behind_feed,
         reached: reached.into_iter().map(str::to_owned).collect(),
     })
 }

@@ -101,13 +101,16 @@ async fn carry_out_and_route(
     reason: Option<&str>,
     run: &Run,
 ) -> Result<Correction, Error> {
-    // Read first, so that no error can follow work that is committed.
+    // Read first, so that an error seldom follows work that is committed.
     let routes = Routes::read(context).await?;
 
     let result = Box::pin(carry_out(context, action, reason, run)).await;
     let mut correction = result.map_err(|error| run.with_progress(error))?;
     for message in &mut correction.messages {
-        let destinations = routes.destinations_of(&message.heading, message.data.as_deref());
+        let destinations = routes
+            .destinations_of(&context.db, &message.heading, message.data.as_deref())
+            .await
+            .map_err(|error| run.with_progress(error.into()))?;
         message.destinations = destinations.into_iter().map(str::to_owned).collect();
     }
     Ok(correction)

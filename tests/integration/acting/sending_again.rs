@@ -109,7 +109,7 @@ async fn one_days_refunds_are_sent_again_under_new_ids() {
 }
 
 #[tokio::test]
-async fn a_replay_keeps_its_new_id_until_it_has_succeeded() {
+async fn a_delivery_keeps_its_new_id_in_each_later_retry_and_replay() {
     let receiver = Receiver::start(async |request: Received| match request.number {
         1 | 2 => StatusCode::INTERNAL_SERVER_ERROR,
         _ => StatusCode::OK,
@@ -129,7 +129,7 @@ async fn a_replay_keeps_its_new_id_until_it_has_succeeded() {
     let ids: Vec<String> = receiver.all().iter().map(Received::id).collect();
     let (own, new) = (ids[0].as_str(), ids[1].as_str());
     assert_ne!(own, new);
-    assert_eq!(ids, [own, new, new, new, own]);
+    assert_eq!(ids, [own, new, new, new, new]);
     assert_eq!(receiver.all()[4].replay_of().as_deref(), Some(own));
 }
 

@@ -142,7 +142,11 @@ impl StoredAnswers<'_> {
         }
         for message in booked::messages(conn, &new_events, &self.rows_before).await? {
             correction.add_message(NewMessage {
-                heading: Heading::new(&message.kind, &message.account),
+                heading: Heading::new(
+                    &message.kind,
+                    &message.account,
+                    message.payment_id.as_deref(),
+                ),
                 data: message.data,
                 kind: message.kind,
                 payment_id: message.payment_id,
