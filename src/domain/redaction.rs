@@ -27,29 +27,40 @@ impl Credential {
         };
 
         let mut forms = vec![Self(credential.into())];
-        // `Basic` has `user:password` in base64.
+        // `Basic` has `user:password` in base64. Without a password, the user is the secret.
         let decoded = STANDARD.decode(credential).unwrap_or_default();
         if let Ok(login) = String::from_utf8(decoded)
-            && let Some((_user, password)) = login.split_once(':')
+            && let Some((user, password)) = login.split_once(':')
         {
-            forms.push(Self(password.into()));
+            let secret = if password.is_empty() { user } else { password };
+            forms.push(Self(secret.into()));
         }
         forms
     }
 
-    /// The parts of a secret URL that reach its server.
+    /// The path and the query of a secret URL. A short one, such as `/in`, is no secret, and would
+    /// hide every word that holds it.
     pub fn of_url(url: &Url) -> Vec<Self> {
         let path = url.path().trim_matches('/');
         let query = url.query().unwrap_or_default();
-        let mut forms = vec![Self(path.into()), Self(query.into())];
+        [path, query]
+            .into_iter()
+            .filter(|part| part.len() >= PIECE_BYTES)
+            .map(|part| Self(part.into()))
+            .collect()
+    }
 
-        if let Some(password) = url.password() {
-            let user = percent_decode_str(url.username()).decode_utf8_lossy();
-            let password = percent_decode_str(password).decode_utf8_lossy();
-            let basic = STANDARD.encode(format!("{user}:{password}"));
-            forms.extend(Self::of_header(basic.as_bytes()));
+    /// The login in a URL, which is sent as `Basic`.
+    pub fn of_login_in(url: &Url) -> Vec<Self> {
+        let decoded = |part| percent_decode_str(part).decode_utf8_lossy().into_owned();
+        let user = decoded(url.username());
+        let password = decoded(url.password().unwrap_or_default());
+        if user.is_empty() && password.is_empty() {
+            return Vec::new();
         }
-        forms
+
+        let basic = STANDARD.encode(format!("{user}:{password}"));
+        Self::of_header(basic.as_bytes())
     }
 
     /// The password, and what `AUTH LOGIN` and `AUTH PLAIN` make of it.
@@ -170,6 +181,23 @@ mod tests {
 
         let header = format!("Basic {}", STANDARD.encode("shop:hunter2"));
         assert_eq!(stored(&header, "shop, hunter2"), "shop, <secret>");
+    }
+
+    #[test]
+    fn a_urls_login_and_long_path_are_hidden_but_no_short_path() {
+        let stored = |url: &str, answer: &str| {
+            let url = url.parse().unwrap();
+            let mut credentials = Credential::of_url(&url);
+            credentials.extend(Credential::of_login_in(&url));
+            Redactor::new(&credentials).storable(answer.as_bytes(), 60)
+        };
+
+        let by_user = stored("https://t0ken@app.example/in", "t0ken is invalid");
+        assert_eq!(by_user, "<secret> is invalid");
+        let by_password = stored("http://shop:p%40ss@proxy.example", "shop p@ss");
+        assert_eq!(by_password, "shop <secret>");
+        let by_path = stored("https://app.example/in/0123456789", "no /in/0123456789");
+        assert_eq!(by_path, "no <secret>");
     }
 
     #[test]

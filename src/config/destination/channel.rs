@@ -104,6 +104,7 @@ impl Destination {
         sent_credentials: &mut Vec<Credential>,
     ) -> Result<HttpTarget, Mistake> {
         let url = self.read_url(folder)?;
+        sent_credentials.extend(Credential::of_login_in(&url));
         if self.url_is_a_secret() {
             sent_credentials.extend(Credential::of_url(&url));
         }
@@ -117,6 +118,7 @@ impl Destination {
         }
 
         let proxy = self.proxy.as_ref().map(|proxy| &proxy.0);
+        sent_credentials.extend(proxy.into_iter().flat_map(Credential::of_login_in));
         let own_client = tls.http_client(proxy).map_err(|error| {
             let cause = std::error::Error::source(&error).unwrap_or(&error);
             Mistake::at(&["tls"], format!("cannot be used: {cause}"))
