@@ -90,6 +90,30 @@ async fn by_default_a_dispute_is_posted_and_a_sale_is_not_and_outside_text_stays
 }
 
 #[tokio::test]
+async fn an_underpaid_order_is_posted_with_the_money_at_stake_and_then_as_resolved() {
+    let slack = Slack::start().await;
+    let app = app_posting_to(&slack, "[attention]\ncheck_every = '100ms'").await;
+    app.expect_order("1042", 2000).await;
+    app.deliver([sale("pi_1", "1042")]).await;
+
+    let post = &slack.wait_for(1).await[0];
+    assert_eq!(
+        texts(post, "plain_text")[..2],
+        [
+            "Needs attention: 1 order paid too little",
+            "Test money at stake: $7.50"
+        ]
+    );
+    let console = Console::log_in(&app).await;
+    assert_says(&console.page(&linked_page(post)).await, "1042");
+
+    app.expect_order("1042", 1250).await;
+    app.let_pass("10 minutes").await;
+    let post = &slack.wait_for(2).await[1];
+    assert_eq!(post["text"], "Resolved: 1 order paid too little");
+}
+
+#[tokio::test]
 async fn forwarded_events_all_arrive_within_the_limits_and_without_their_payloads() {
     let slack = Slack::start().await;
     let app = app_posting_to(&slack, "events = ['stripe.*']").await;
