@@ -25,3 +25,7 @@ COMMENT ON TABLE hookledger.spared_evidence IS
 
 COMMENT ON COLUMN hookledger.outbox.withdrawn IS
     'A discard has made it untrue, its order is no longer paid, or it forwards an erased customer''s event. It is no longer handed out.';
+
+ALTER TABLE hookledger.messages ADD keeps_no_answers boolean NOT NULL DEFAULT false;
+COMMENT ON COLUMN hookledger.messages.keeps_no_answers IS
+    'It is about an erased customer''s order, so what a destination answers to it is not stored.';

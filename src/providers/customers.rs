@@ -4,6 +4,7 @@
 //! others are, so this goes by the names of fields, at any depth.
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 
 use super::json::{Field, Object, is_usable_id};
 
@@ -30,6 +31,17 @@ pub struct CustomerFields {
     pub guessed: &'static [&'static str],
     /// What can hold the ID of a payment, a subscription or an invoice, or a URL that ends in one.
     pub links: &'static [&'static str],
+    /// A sale's own events do not say whose it is.
+    pub has_nameless_sales: bool,
+}
+
+/// One item of a request that can hold several events, and so several customers.
+pub struct BatchItem {
+    /// Where it is in the request.
+    pub part: Range<usize>,
+    /// `None` if it cannot be read.
+    pub event_id: Option<String>,
+    pub sub_account: Option<String>,
 }
 
 /// The IDs in one body.
@@ -59,6 +71,7 @@ impl CustomerFields {
         customer_prefix: "",
         guessed: &[],
         links: &[],
+        has_nameless_sales: false,
     };
 
     /// `None` if the body is not a JSON object.

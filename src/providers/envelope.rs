@@ -101,9 +101,8 @@ impl Envelope {
 
     /// Places the event at `part`, which must be a slice of `body` and not a copy.
     pub(super) fn within(self, body: &[u8], part: &[u8]) -> Self {
-        let start = part.as_ptr().addr() - body.as_ptr().addr();
         Self {
-            part: Some(start..start + part.len()),
+            part: Some(range_within(body, part)),
             ..self
         }
     }
@@ -130,4 +129,10 @@ impl Envelope {
             None => body,
         }
     }
+}
+
+/// Where `part`, which is a slice of `body`, is in it.
+pub(super) fn range_within(body: &[u8], part: &[u8]) -> Range<usize> {
+    let start = part.as_ptr().addr() - body.as_ptr().addr();
+    start..start + part.len()
 }

@@ -3,7 +3,7 @@
 use chrono::SubsecRound;
 
 use super::api::ReadApi;
-use super::customers::CustomerFields;
+use super::customers::{BatchItem, CustomerFields};
 use super::json::Object;
 use super::profile::Profile;
 use super::report::ReportReader;
@@ -45,6 +45,11 @@ pub trait Provider: Sync {
     /// Where its bodies name a customer, so that one can be erased.
     fn customer_fields(&self) -> CustomerFields {
         CustomerFields::NONE
+    }
+
+    /// The items of a stored request. `None` if it is no batch.
+    fn batch_items(&self, _body: &[u8]) -> Option<Vec<BatchItem>> {
+        None
     }
 }
 

@@ -195,11 +195,12 @@ pub async fn record(
              INSERT INTO hookledger.delivery_attempts
                  (delivery_id, attempt, sent_at, duration_ms, http_status, answer, error)
              SELECT id, attempts, ($6::timestamptz[])[n], ($7::int[])[n], ($8::int[])[n],
-                    -- An answer can quote a body that was erased while it was on its way.
+                    -- An answer can quote a body, or name a customer, that has been erased.
                     CASE WHEN ($9::text[])[n] IS NOT NULL
-                          AND (SELECT erased FROM hookledger.outcomes
-                               WHERE inbox_id = (SELECT inbox_id FROM hookledger.messages
-                                                 WHERE id = outbox_id)) IS NOT TRUE
+                          AND (SELECT keeps_no_answers
+                                      OR (SELECT erased FROM hookledger.outcomes
+                                          WHERE inbox_id = m.inbox_id)
+                               FROM hookledger.messages m WHERE m.id = outbox_id) IS NOT TRUE
                          THEN $9[n] END,
                     $5[n]
              FROM recorded

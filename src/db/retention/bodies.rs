@@ -2,6 +2,7 @@
 
 use crate::db::browse::Scope;
 use crate::db::{Result, Session, Tx};
+use crate::domain::payment::doubt::DoubtKind;
 use crate::domain::{InboxId, Timestamp};
 
 /// The payment's ID and its other names, in any account of the scope.
@@ -98,12 +99,20 @@ pub async fn prunable(
            -- An open conflict needs its first body.
            AND (SELECT count(*) FROM hookledger.conflicts
                 WHERE inbox_id = o.inbox_id AND resolved_at IS NULL) = 0
+           -- So does an open mismatch about money of which only this body tells.
+           AND (outcome IS DISTINCT FROM 'unbooked'
+                OR (SELECT count(*)
+                    FROM (SELECT * FROM hookledger.inbox WHERE id = o.inbox_id OFFSET 0) i
+                    JOIN hookledger.mismatches m USING (provider, account, mode)
+                    WHERE m.resolved_at IS NULL AND m.kind = $4
+                      AND position(convert_to(m.payment_id, 'UTF8') IN i.payload) > 0) = 0)
          ORDER BY inbox_id
          LIMIT $3
          FOR UPDATE SKIP LOCKED",
         cutoff,
         after,
         limit,
+        DoubtKind::UnbookedMoney.into_str(),
     )
     .fetch_all(&mut **tx)
     .await?;

@@ -77,3 +77,16 @@ pub async fn erase_answers_to(tx: &mut Tx, message_ids: &[i64]) -> Result<u64> {
     .await?;
     Ok(erased.rows_affected())
 }
+
+/// Keeps senders from storing any further answer to these messages.
+pub async fn keep_no_answers_to(tx: &mut Tx, message_ids: &[i64]) -> Result<()> {
+    sqlx::query!(
+        "UPDATE hookledger.messages
+         SET keeps_no_answers = true
+         WHERE id = ANY ($1) AND NOT keeps_no_answers",
+        message_ids,
+    )
+    .execute(&mut **tx)
+    .await?;
+    Ok(())
+}

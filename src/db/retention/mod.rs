@@ -6,6 +6,7 @@ pub mod copies;
 pub mod customers;
 pub mod evidence;
 mod messages;
+pub mod repeats;
 pub mod search;
 pub mod unbooked;
 

@@ -19,6 +19,9 @@ pub struct Span {
 /// One of an event's bodies, and what says whose that is.
 pub struct StoredBody {
     pub id: InboxId,
+    /// The number of the row that holds it, among the bodies or the conflicts.
+    pub row_id: i64,
+    pub event_id: String,
     pub provider: String,
     pub account: String,
     pub mode: Mode,
@@ -44,12 +47,14 @@ impl StoredBody {
     }
 }
 
-/// The statement that reads [`StoredBody`]s. `bodies` is a subquery of `inbox_id` and `payload`.
+/// The statement that reads [`StoredBody`]s. `bodies` is a subquery of `inbox_id`, `row_id` and
+/// `payload`.
 macro_rules! select_bodies {
     ($bodies:literal, $($argument:expr),+) => {
         sqlx::query_as!(
             StoredBody,
-            r#"SELECT e.id AS "id!", e.provider AS "provider!",
+            r#"SELECT e.id AS "id!", found.row_id AS "row_id!", e.event_id AS "event_id!",
+                      e.provider AS "provider!",
                       coalesce(o.booked_in, e.account) AS "account!", e.mode AS "mode!: Mode",
                       e.source AS "source!: Source", e.received_at AS "received_at!",
                       o.payment_id AS "entity_id?", o.evidence IS NOT NULL AS "has_facts!",
@@ -84,7 +89,7 @@ pub async fn each_body_with(
 ) -> Result<()> {
     let forms = as_json_strings(text);
     let mut bodies = select_bodies!(
-        "SELECT e.id AS inbox_id, hookledger.part_of(b.body, e.part) AS payload
+        "SELECT e.id AS inbox_id, e.body_id AS row_id, hookledger.part_of(b.body, e.part) AS payload
          FROM hookledger.events e,
          LATERAL (SELECT body FROM hookledger.bodies WHERE id = e.body_id OFFSET 0) b
          WHERE e.id > $1 AND e.id <= $2
@@ -111,13 +116,90 @@ pub async fn each_conflict_with(
 ) -> Result<()> {
     let forms = as_json_strings(text);
     let mut bodies = select_bodies!(
-        "SELECT inbox_id, body AS payload
+        "SELECT inbox_id, id AS row_id, body AS payload
          FROM hookledger.conflicts
          WHERE inbox_id > $1 AND inbox_id <= $2
            AND (SELECT bool_or(position(form IN body) > 0) FROM unnest($3::bytea[]) form)",
         span.after,
         span.last,
         &forms
+    )
+    .fetch(conn);
+
+    while let Some(body) = bodies.try_next().await? {
+        take(body);
+    }
+    Ok(())
+}
+
+/// The same for the span's batches. Each comes whole, under the first of its events.
+pub async fn each_batch_with(
+    conn: &mut Session,
+    span: Span,
+    text: &str,
+    mut take: impl FnMut(StoredBody),
+) -> Result<()> {
+    let forms = as_json_strings(text);
+    let mut bodies = select_bodies!(
+        "SELECT e.id AS inbox_id, e.body_id AS row_id, b.body AS payload
+         FROM (SELECT min(id) AS id, body_id FROM hookledger.events
+               WHERE id > $1 AND id <= $2 AND part IS NOT NULL
+               GROUP BY body_id) e,
+         LATERAL (SELECT body FROM hookledger.bodies WHERE id = e.body_id OFFSET 0) b
+         WHERE (SELECT bool_or(position(form IN b.body) > 0) FROM unnest($3::bytea[]) form)",
+        span.after,
+        span.last,
+        &forms
+    )
+    .fetch(conn);
+
+    while let Some(body) = bodies.try_next().await? {
+        take(body);
+    }
+    Ok(())
+}
+
+/// Gives `take` each of the provider's batches in the span, whole, under the first of its events.
+pub async fn each_batch(
+    conn: &mut Session,
+    span: Span,
+    provider: &str,
+    mut take: impl FnMut(StoredBody),
+) -> Result<()> {
+    let mut bodies = select_bodies!(
+        "SELECT e.id AS inbox_id, e.body_id AS row_id, b.body AS payload
+         FROM (SELECT min(id) AS id, body_id FROM hookledger.events
+               WHERE id > $1 AND id <= $2 AND part IS NOT NULL AND provider = $3
+               GROUP BY body_id) e,
+         LATERAL (SELECT body FROM hookledger.bodies WHERE id = e.body_id OFFSET 0) b
+         WHERE b.body IS NOT NULL",
+        span.after,
+        span.last,
+        provider
+    )
+    .fetch(conn);
+
+    while let Some(body) = bodies.try_next().await? {
+        take(body);
+    }
+    Ok(())
+}
+
+/// Gives `take` each body that conflicts with one of the provider's events in the span.
+pub async fn each_conflict(
+    conn: &mut Session,
+    span: Span,
+    provider: &str,
+    mut take: impl FnMut(StoredBody),
+) -> Result<()> {
+    let mut bodies = select_bodies!(
+        "SELECT inbox_id, id AS row_id, body AS payload
+         FROM hookledger.conflicts c
+         WHERE inbox_id > $1 AND inbox_id <= $2 AND body IS NOT NULL
+           AND (SELECT provider FROM hookledger.events WHERE id = c.inbox_id) = $3",
+        span.after,
+        span.last,
+        provider
     )
     .fetch(conn);
 
@@ -135,7 +217,7 @@ pub async fn each_body_without_facts(
     mut take: impl FnMut(StoredBody),
 ) -> Result<()> {
     let mut bodies = select_bodies!(
-        "SELECT e.id AS inbox_id, hookledger.part_of(b.body, e.part) AS payload
+        "SELECT e.id AS inbox_id, e.body_id AS row_id, hookledger.part_of(b.body, e.part) AS payload
          FROM (SELECT * FROM hookledger.events e
                WHERE id > $1 AND id <= $2 AND provider = $3
                  AND (SELECT evidence IS NOT NULL FROM hookledger.outcomes WHERE inbox_id = e.id)
@@ -162,8 +244,10 @@ pub async fn each_body_of(
     mut take: impl FnMut(StoredBody),
 ) -> Result<()> {
     let mut bodies = select_bodies!(
-        "SELECT id AS inbox_id, payload FROM hookledger.inbox
-         WHERE id = ANY ($1) AND body IS NOT NULL",
+        "SELECT e.id AS inbox_id, e.body_id AS row_id, hookledger.part_of(b.body, e.part) AS payload
+         FROM hookledger.events e,
+         LATERAL (SELECT body FROM hookledger.bodies WHERE id = e.body_id OFFSET 0) b
+         WHERE e.id = ANY ($1) AND b.body IS NOT NULL",
         ids
     )
     .fetch(conn);

@@ -15,7 +15,7 @@ mod translator;
 mod unsigned_fields;
 mod verifier;
 
-use crate::providers::customers::CustomerFields;
+use crate::providers::customers::{BatchItem, CustomerFields};
 use crate::providers::report::ReportReader;
 use crate::providers::settlement::Settlement;
 use crate::providers::translator::Translator;
@@ -66,5 +66,9 @@ impl Provider for Adyen {
             links: &["pspReference", "originalReference", "pspPaymentReference"],
             ..CustomerFields::NONE
         }
+    }
+
+    fn batch_items(&self, body: &[u8]) -> Option<Vec<BatchItem>> {
+        verifier::batch_items(body)
     }
 }

@@ -9,7 +9,8 @@ use super::unsigned_fields::{SIGNATURE_POINTER, is_report_without_signature, is_
 use super::{ACCEPTED, Adyen, platform};
 use crate::domain::account::Mode;
 use crate::domain::failure::Failure;
-use crate::providers::envelope::LARGEST_BATCH;
+use crate::providers::customers::BatchItem;
+use crate::providers::envelope::{LARGEST_BATCH, range_within};
 use crate::providers::json::{Object, is_usable_id};
 use crate::providers::key::Key;
 use crate::providers::mac::{any_equals, base64_hmac};
@@ -169,17 +170,41 @@ fn items_to_store(body: &[u8]) -> Result<Vec<&[u8]>, Failure> {
     Ok(items)
 }
 
+/// `None` if the body is no batch.
+pub(super) fn batch_items(body: &[u8]) -> Option<Vec<BatchItem>> {
+    let mut items = Vec::new();
+    for item_bytes in split_batch(body).ok()? {
+        let (event_id, sub_account) = event_id_and_merchant(item_bytes).unzip();
+        items.push(BatchItem {
+            part: range_within(body, item_bytes),
+            event_id,
+            sub_account,
+        });
+    }
+    Some(items)
+}
+
+fn event_id_and_merchant(item_bytes: &[u8]) -> Option<(String, String)> {
+    let item = Object::parse(item_bytes).ok()?;
+    let signed = SignedFields::read(&item).ok()?;
+    Some((event_id(&item, &signed), signed.merchant_account))
+}
+
+fn event_id(item: &Object, signed: &SignedFields) -> String {
+    // A retry has an ID of its own, or it would be a duplicate of the first attempt.
+    let retry_suffix = if is_retry(item) { ":retried" } else { "" };
+    format!(
+        "{}:{}:{}{retry_suffix}",
+        signed.event_code, signed.psp_reference, signed.success
+    )
+}
+
 /// `None` for an item whose signed fields give it no usable ID.
 fn item_envelope(endpoint: VerifierSettings, item_bytes: &[u8]) -> Option<Envelope> {
     let item = Object::parse(item_bytes).ok()?;
     let signed = SignedFields::read(&item).ok()?;
 
-    // A retry has an ID of its own, or it would be a duplicate of the first attempt.
-    let retry_suffix = if is_retry(&item) { ":retried" } else { "" };
-    let event_id = format!(
-        "{}:{}:{}{retry_suffix}",
-        signed.event_code, signed.psp_reference, signed.success
-    );
+    let event_id = event_id(&item, &signed);
     let key_parts = [
         &event_id,
         &signed.event_code,

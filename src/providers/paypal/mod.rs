@@ -80,6 +80,7 @@ impl Provider for PayPal {
                 "seller_transaction_id",
                 "billing_agreement_id",
             ],
+            has_nameless_sales: true,
             ..CustomerFields::NONE
         }
     }

@@ -60,6 +60,7 @@ impl Provider for Toss {
         CustomerFields {
             customer: &["customerKey"],
             links: &["paymentKey"],
+            has_nameless_sales: true,
             ..CustomerFields::NONE
         }
     }

@@ -39,6 +39,7 @@ pub enum KeptKind {
     CustomerId,
     OtherCustomers,
     OtherAccounts,
+    NamelessSales,
     BankEntries,
     Actions,
     Backups,
@@ -78,6 +79,7 @@ impl KeptKind {
             Self::CustomerId => "The customer's ID",
             Self::OtherCustomers => "Other customers' bodies",
             Self::OtherAccounts => "Other accounts' bodies",
+            Self::NamelessSales => "Sales that name nobody",
             Self::BankEntries => "Texts of bank entries",
             Self::Actions => "The record of actions",
             Self::Backups => "Backups",
@@ -101,6 +103,11 @@ impl KeptKind {
             Self::OtherAccounts => {
                 "The same ID can be somebody else at another provider, account or mode. Erase it \
                  there if it is not"
+            }
+            Self::NamelessSales => {
+                "A one-off sale at this provider does not name its customer. It is found only while \
+                 an event that ties the two is stored, and that goes after retention.bodies. \
+                 `erase --payment` removes one"
             }
             Self::BankEntries => {
                 "Any can name a customer, and the SQL role hookledger_reader reads them. Those without a \

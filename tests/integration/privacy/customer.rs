@@ -388,6 +388,8 @@ async fn the_console_and_the_api_erase_what_their_preview_showed() {
         &console.confirm(&preview, "asked").await,
         "1 stored answer removed",
     );
+    app.cli(&["deliveries", "retry", "1"]).await.success();
+    app.db.wait_for_count("delivery_attempts", 2).await;
     ERASED.assert_is_gone(&app).await;
     KEPT.assert_is_stored(&app).await;
 }

@@ -7,7 +7,7 @@ use super::{ERASED, age_events, number_of};
 use crate::support::console::{Console, assert_says};
 use crate::support::orders::paid_for;
 use crate::support::receiver::Receiver;
-use crate::support::stripe::{paid, refunded};
+use crate::support::stripe::{event, paid, refunded};
 use crate::support::{App, Database, Finished};
 
 const EXPIRING: &str = "retention = { bodies = '1ms', evidence = '7y' }";
@@ -47,6 +47,23 @@ async fn a_value_that_would_destroy_evidence_stops_the_start() {
             "{error}"
         );
     }
+}
+
+#[tokio::test]
+async fn the_body_of_unbooked_money_is_not_pruned_while_its_mismatch_is_open() {
+    let app = App::start().await;
+    let unknown = json!({"id": "new_1", "object": "novelty", "amount": 500, "currency": "usd"});
+    app.deliver([event("novelty.created", unknown), ERASED.is_updated()])
+        .await;
+    app.db.wait_for_count("unpublished", 0).await;
+    let left = "SELECT event_type FROM hookledger.inbox WHERE body IS NOT NULL";
+
+    prune(&app, &[]).await;
+    assert_eq!(app.db.rows(left).await, json!(["novelty.created"]));
+
+    app.json(&["mismatches", "close", "1"]).await;
+    prune(&app, &[]).await;
+    assert_eq!(app.db.count("inbox WHERE body IS NOT NULL").await, 0);
 }
 
 #[tokio::test]

@@ -2,6 +2,7 @@
 
 mod customer;
 mod evidence;
+mod leftovers;
 mod providers;
 mod survival;
 

@@ -116,12 +116,14 @@ async fn a_customer_who_never_paid_is_erased_at_one_provider_at_a_time() {
         let scope = ["--provider", dialect.name()];
         let result = erase(&app, "ctm_1", &scope).await.success().json();
         assert_eq!(result["bodies_removed"], bodies, "{scope:?}");
+        let points_to_sales = result["erasure"].to_string().contains("erase --payment");
+        assert_eq!(points_to_sales, dialect.name() == "paypal", "{scope:?}");
     }
     ERASED.assert_is_gone(&app).await;
     assert_eq!(KEPT.traces(&app).await, kept_traces);
 }
 
-fn adyen_sale(person: &Person, shopper: &str, payment: &str) -> Value {
+pub fn adyen_sale(person: &Person, shopper: &str, payment: &str) -> Value {
     let sale = person.described_in(item("AUTHORISATION", payment, payment, 1000));
     // The last four digits of every card happen to be one shopper's reference.
     let data = json!({"shopperReference": shopper, "cardSummary": "1234"});

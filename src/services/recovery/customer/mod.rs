@@ -1,15 +1,20 @@
 //! `erase --customer`: removing all that is stored about one customer, and saying what stays.
 
+mod ownership;
+mod plan;
 mod removal;
+mod repeats;
 mod search;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use plan::Plan;
 use search::{Belongings, IDS_AT_ONCE, Search, Sightings};
 
 use crate::db::retention::{copies, customers};
 use crate::db::{self, Db};
 use crate::domain::account::Account;
+use crate::providers;
 use crate::providers::json::is_usable_id;
 use crate::services::browse::Scope;
 use crate::services::correction::Correction;
@@ -51,18 +56,13 @@ pub async fn erase(
         customer_id,
     };
     let belongings = search.belongings(&sightings).await?;
-    let references = references_of(db, &account, &belongings.names).await?;
+    let references = references_of(db, &account, &belongings).await?;
 
     let mut correction = Correction::new(run.is_dry());
-    let events = &belongings.events;
-    removal::erase_events(db, events, run, &mut correction).await?;
-
-    // An app can answer `order.paid` with the customer's name, whichever event has caused that.
-    let orders = Account::of_orders(account.mode);
-    for some_references in references.chunks(IDS_AT_ONCE) {
-        let messages =
-            copies::messages_about(&mut *db.conn().await?, &orders, some_references).await?;
-        removal::erase_other_answers(db, &messages, events, run, &mut correction).await?;
+    let plan = Plan::make(&search, &sightings, &belongings, &mut correction).await?;
+    // To leave one out would pass for having erased everything.
+    if !plan.touched_events().all(|id| run.covers_row(id)) {
+        return Err(Error::Outdated);
     }
 
     let recordable_id = recordable_id(customer_id);
@@ -70,17 +70,29 @@ pub async fn erase(
         customers::hide_in_previews(&mut *db.conn().await?, customer_id, recordable_id).await?;
     }
 
+    // An app can answer `order.paid` with the customer's name, whichever event has caused that.
+    let orders = Account::of_orders(account.mode);
+    let erased = BTreeSet::from_iter(plan.events.iter().copied());
+    for some_references in references.chunks(IDS_AT_ONCE) {
+        let messages =
+            copies::messages_about(&mut *db.conn().await?, &orders, some_references).await?;
+        removal::erase_other_answers(db, &messages, &erased, run, &mut correction).await?;
+    }
+    removal::erase_repeats(db, &plan.linked_repeats, run, &mut correction).await?;
+    removal::erase_events(db, &plan.events, run, &mut correction).await?;
+    removal::erase_repeats(db, &plan.naming_repeats, run, &mut correction).await?;
+
     for id in sightings
         .unreadable
         .iter()
-        .filter(|id| !events.contains(id))
+        .filter(|id| !belongings.events.contains(id))
     {
         correction.add_problem(format!(
             "event {id} holds this ID, and cannot be read. If it is this customer's, discard it \
              and erase it with --event"
         ));
     }
-    let stays = what_stays(db, &belongings, &references, &elsewhere).await?;
+    let stays = what_stays(db, &account, &belongings, &references, &elsewhere).await?;
     correction.erasure.get_or_insert_default().stays = stays;
     Ok(correction)
 }
@@ -113,7 +125,7 @@ async fn only_account(
         });
     }
     for (account, in_account) in sightings {
-        if scope.contains(account) && !in_account.events.is_empty() {
+        if scope.contains(account) && !in_account.holders().is_empty() {
             accounts.insert(account.clone());
         }
     }
@@ -129,12 +141,18 @@ async fn only_account(
     accounts.pop_first().ok_or_else(|| {
         Error::NotFound(format!(
             "customer {id}: no payment, subscription, invoice or stored body names one. Use the \
-             provider's ID, and check any provider, account and mode that you gave"
+             provider's ID, and check any provider, account and mode that you gave. A sale that \
+             names nobody, as at PayPal, is erased with --payment"
         ))
     })
 }
 
-async fn references_of(db: &Db, account: &Account, names: &[String]) -> db::Result<Vec<String>> {
+async fn references_of(
+    db: &Db,
+    account: &Account,
+    belongings: &Belongings,
+) -> db::Result<Vec<String>> {
+    let names = Vec::from_iter(belongings.names.iter().cloned());
     let mut references = BTreeSet::new();
     for some_names in names.chunks(IDS_AT_ONCE) {
         let mut tx = db.snapshot().await?;
@@ -146,12 +164,13 @@ async fn references_of(db: &Db, account: &Account, names: &[String]) -> db::Resu
 
 async fn what_stays(
     db: &Db,
+    account: &Account,
     belongings: &Belongings,
     references: &[String],
     elsewhere: &BTreeMap<Account, Sightings>,
 ) -> db::Result<Vec<Kept>> {
     let bank_texts = customers::count_bank_texts(&mut *db.conn().await?).await?;
-    let in_other_accounts = elsewhere.values().flat_map(|sightings| &sightings.events);
+    let in_other_accounts = BTreeSet::from_iter(elsewhere.values().flat_map(Sightings::holders));
 
     let mut stays = vec![
         Kept::counted(KeptKind::Keys, belongings.events.len() as u64),
@@ -159,11 +178,15 @@ async fn what_stays(
         Kept::counted(KeptKind::References, references.len() as u64),
         Kept::uncounted(KeptKind::CustomerId),
         Kept::events(KeptKind::OtherCustomers, &belongings.of_other_customers),
-        Kept::events(KeptKind::OtherAccounts, in_other_accounts),
+        Kept::events(KeptKind::OtherAccounts, &in_other_accounts),
         Kept::counted(KeptKind::BankEntries, bank_texts),
         Kept::uncounted(KeptKind::Actions),
         Kept::uncounted(KeptKind::Backups),
     ];
+    let provider = providers::named(&account.provider);
+    if provider.is_some_and(|provider| provider.customer_fields().has_nameless_sales) {
+        stays.push(Kept::uncounted(KeptKind::NamelessSales));
+    }
     stays.retain(|kept| kept.count != Some(0));
     Ok(stays)
 }

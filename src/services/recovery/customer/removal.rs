@@ -3,10 +3,11 @@
 //! An event that gave no facts is found only by its body. So its body, its forwarded copy and its
 //! answers go in one transaction, and a run that is killed leaves nothing that the next cannot find.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::db::retention::unbooked::{self, UnbookedEvent};
-use crate::db::retention::{self, batches, copies};
+use super::plan::why_it_stays;
+use super::repeats::Item;
+use crate::db::retention::{self, batches, copies, repeats, unbooked};
 use crate::db::{self, Db, Tx};
 use crate::domain::InboxId;
 use crate::services::Error;
@@ -18,36 +19,23 @@ use crate::services::run::Run;
 const ROWS_A_TRANSACTION: usize = 100;
 const MESSAGES_A_PAGE: i64 = 20_000;
 
-/// Erases these events, but for those that may hold unbooked money. Each of those is a problem.
+/// Erases these events, in their order.
 pub async fn erase_events(
     db: &Db,
     events: &[InboxId],
     run: &Run,
     correction: &mut Correction,
 ) -> Result<(), Error> {
-    let mut erasable = Vec::new();
+    let messages = messages_by_event(db, events).await?;
     for ids in events.chunks(ROWS_A_TRANSACTION) {
-        let mut tx = db.snapshot().await?;
-        erasable.extend(without_unbooked(&mut tx, ids, correction).await?);
-        tx.commit().await?;
-    }
-    // To leave one out would pass for having erased everything.
-    if !erasable.iter().all(|id| run.covers_row(*id)) {
-        return Err(Error::Outdated);
-    }
-
-    let messages = messages_by_event(db, &erasable).await?;
-    for ids in erasable.chunks(ROWS_A_TRANSACTION) {
         let mut tx = db.begin().await?;
-        unbooked::lock_markers(&mut tx, ids).await?;
+        lock_finished(&mut tx, ids).await?;
         // A sender records an answer under its destination's lock. So it has either done that by
         // now, or will see that the event is erased, and keep none.
         db::destinations::lock_all(&mut tx).await?;
 
-        // An operator may have reopened one since.
-        let ids = without_unbooked(&mut tx, ids, correction).await?;
         let message_ids: Vec<i64> = ids.iter().flat_map(|id| &messages[id]).copied().collect();
-        remove_bodies(&mut tx, &ids, correction).await?;
+        remove_bodies(&mut tx, ids, correction).await?;
         remove_answers(&mut tx, &message_ids, correction).await?;
         remove_forwarded_copies(&mut tx, &message_ids, correction).await?;
         run.commit(tx, correction).await?;
@@ -55,64 +43,65 @@ pub async fn erase_events(
     Ok(())
 }
 
-/// Erases the answers to those of these messages that none of `erased_events` has caused. Those are
-/// sorted.
-pub async fn erase_other_answers(
+/// Blanks these items, and leaves the rest of their requests.
+pub async fn erase_repeats(
     db: &Db,
-    messages: &[copies::MessageOfEvent],
-    erased_events: &[InboxId],
+    items: &[&Item],
     run: &Run,
     correction: &mut Correction,
 ) -> Result<(), Error> {
-    let is_erased = |id: InboxId| erased_events.binary_search(&id).is_ok();
+    for item in items {
+        let mut tx = db.begin().await?;
+        lock_finished(&mut tx, &item.kept_for).await?;
+        if !repeats::blank(&mut tx, item.place, &item.part, &item.bytes).await? {
+            let id = item.found_under;
+            return Err(Error::Refused(format!(
+                "a body of event {id} has changed meanwhile. Erase again"
+            )));
+        }
+        correction.bodies_removed += 1;
+
+        if let Some(conflict) = item.own_conflict() {
+            let was_open = repeats::close_conflict(&mut tx, conflict).await?;
+            correction.resolved += u64::from(was_open);
+        }
+        run.commit(tx, correction).await?;
+    }
+    Ok(())
+}
+
+/// Erases the answers to those of these messages that none of `erased_events` has caused, and lets
+/// no new ones be stored.
+pub async fn erase_other_answers(
+    db: &Db,
+    messages: &[copies::MessageOfEvent],
+    erased_events: &BTreeSet<InboxId>,
+    run: &Run,
+    correction: &mut Correction,
+) -> Result<(), Error> {
     let others = messages
         .iter()
-        .filter(|message| !is_erased(message.inbox_id));
+        .filter(|message| !erased_events.contains(&message.inbox_id));
     let message_ids: Vec<i64> = others.map(|message| message.id).collect();
 
     for ids in message_ids.chunks(ROWS_A_TRANSACTION) {
         let mut tx = db.begin().await?;
         db::destinations::lock_all(&mut tx).await?;
+        copies::keep_no_answers_to(&mut tx, ids).await?;
         remove_answers(&mut tx, ids, correction).await?;
         run.commit(tx, correction).await?;
     }
     Ok(())
 }
 
-async fn without_unbooked(
-    tx: &mut Tx,
-    ids: &[InboxId],
-    correction: &mut Correction,
-) -> db::Result<Vec<InboxId>> {
-    let mut rest = ids.to_vec();
-    for event in unbooked::among(tx, ids).await? {
-        rest.retain(|id| *id != event.id);
-        correction.add_problem(why_it_stays(&event));
+/// Keeps these events from being reopened. If an operator has reopened one since the plan was made,
+/// the run stops, since what leads to that event must now stay.
+async fn lock_finished(tx: &mut Tx, ids: &[InboxId]) -> Result<(), Error> {
+    unbooked::lock_markers(tx, ids).await?;
+    match unbooked::among(tx, ids).await?.first() {
+        Some(reopened) => Err(Error::Refused(why_it_stays(reopened))),
+        None => Ok(()),
     }
-    Ok(rest)
-}
-
-fn why_it_stays(event: &UnbookedEvent) -> String {
-    let id = event.id;
-    let (Some(unapplied), Some(status)) = (event.unapplied_id, &event.unapplied_status) else {
-        let mismatch = event.mismatch.unwrap_or_default();
-        return format!(
-            "event {id} keeps its body, since its money is not booked. Close mismatch {mismatch}, \
-             and erase again"
-        );
-    };
-
-    let which = if unapplied == id {
-        "it".to_owned()
-    } else {
-        format!("event {unapplied} of the same request")
-    };
-    let remedy = match status.as_str() {
-        "processing" | "waiting" => "Erase again once a worker has applied it",
-        "held" => "Release or discard it, and erase again",
-        _ => "Replay or discard it, and erase again",
-    };
-    format!("event {id} keeps its body, since {which} is {status} and not applied yet. {remedy}")
 }
 
 /// Reads all messages. An event is forwarded before it is finished, so no copy comes after this.

@@ -4,18 +4,20 @@
 //! 2. From what those name, and from the rows that have the customer, links lead to all their
 //!    payments, subscriptions and invoices.
 //! 3. The events of those are theirs too, and so are the events without facts that name one.
+//! 4. So are the items that repeat one of those in a request which is kept for somebody else.
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::ownership::{ids_in, true_account};
+use super::repeats::{self, Item};
 use crate::db::retention::customers;
+use crate::db::retention::repeats::Place;
 use crate::db::retention::search::{self, Span, StoredBody};
 use crate::db::{self, Db};
 use crate::domain::InboxId;
 use crate::domain::account::Account;
 use crate::domain::facts::Facts;
 use crate::providers::customers::NamedIds;
-use crate::providers::{self, Meaning, StoredEvent};
-use crate::services::translation;
 
 /// How many events one statement searches.
 const EVENTS_A_SPAN: i64 = 2000;
@@ -25,47 +27,102 @@ pub const IDS_AT_ONCE: usize = 200;
 /// The bodies of one account that hold a customer's ID.
 #[derive(Default)]
 pub struct Sightings {
-    /// The events whose body, or whose conflict's body, names the customer.
-    pub events: BTreeSet<InboxId>,
+    /// The events whose body, or whose conflict's body, names the customer, each with the other IDs
+    /// in those bodies.
+    pub events: BTreeMap<InboxId, BTreeSet<String>>,
+    /// The items that name the customer in a request which is kept for another event.
+    repeats: Vec<Item>,
     /// The events that hold the ID, and cannot be read.
     pub unreadable: BTreeSet<InboxId>,
-    /// The other IDs in the bodies that name the customer.
-    links: BTreeSet<String>,
+}
+
+impl Sightings {
+    /// The events under which something names the customer.
+    pub fn holders(&self) -> BTreeSet<InboxId> {
+        let of_repeats = self.repeats.iter().map(|item| item.found_under);
+        self.events.keys().copied().chain(of_repeats).collect()
+    }
+
+    fn links(&self) -> BTreeSet<String> {
+        let in_events = self.events.values().flatten();
+        let in_repeats = self.repeats.iter().flat_map(|item| &item.named.links);
+        in_events.chain(in_repeats).cloned().collect()
+    }
+
+    fn add_event(&mut self, id: InboxId, links: BTreeSet<String>, entity_id: Option<String>) {
+        let known_links = self.events.entry(id).or_default();
+        known_links.extend(links);
+        known_links.extend(entity_id);
+    }
 }
 
 /// What is known to be one customer's.
 pub struct Belongings {
     /// The IDs of their payments, subscriptions and invoices, and the payments' other names.
-    pub names: Vec<String>,
+    pub names: BTreeSet<String>,
+    /// Those of the names that are found without any body.
+    pub names_from_rows: BTreeSet<String>,
     pub events: Vec<InboxId>,
+    pub repeats: Vec<Item>,
     /// Events that are tied to the customer, and whose own body names only somebody else.
     pub of_other_customers: BTreeSet<InboxId>,
 }
 
 /// Searches all accounts.
 pub async fn sightings(db: &Db, customer_id: &str) -> db::Result<BTreeMap<Account, Sightings>> {
+    let names_them = |named: &NamedIds| named.has_customer(customer_id);
     let mut by_account: BTreeMap<Account, Sightings> = BTreeMap::new();
-    let mut note = |body: StoredBody| match ids_in(&body) {
-        Some(named) if named.has_customer(customer_id) => {
-            let sightings = by_account.entry(true_account(&body)).or_default();
-            sightings.events.insert(body.id);
-            sightings.links.extend(named.links);
-            sightings.links.extend(body.entity_id);
-        }
-        Some(_) => {}
-        None => {
-            let sightings = by_account.entry(body.account()).or_default();
-            sightings.unreadable.insert(body.id);
-        }
-    };
+    let mut items = Vec::new();
 
     for span in spans(db).await? {
         let mut tx = db.snapshot().await?;
-        search::each_body_with(&mut tx, span, customer_id, &mut note).await?;
-        search::each_conflict_with(&mut tx, span, customer_id, &mut note).await?;
+
+        let note_event = |body: StoredBody| match ids_in(&body) {
+            Some(named) if names_them(&named) => {
+                let sightings = by_account.entry(true_account(&body)).or_default();
+                sightings.add_event(body.id, named.links, body.entity_id);
+            }
+            Some(_) => {}
+            None => note_unreadable(&mut by_account, &body),
+        };
+        search::each_body_with(&mut tx, span, customer_id, note_event).await?;
+
+        let note_conflict = |body: StoredBody| {
+            if ids_in(&body).is_none() {
+                note_unreadable(&mut by_account, &body);
+            }
+            for item in repeats::items_of(Place::Conflict(body.row_id), &body, names_them) {
+                if item.own_conflict().is_none() {
+                    items.push(item);
+                    continue;
+                }
+                let sightings = by_account.entry(item.account).or_default();
+                sightings.add_event(body.id, item.named.links, body.entity_id.clone());
+            }
+        };
+        search::each_conflict_with(&mut tx, span, customer_id, note_conflict).await?;
+
+        let note_batch = |body: StoredBody| {
+            items.extend(repeats::items_of(
+                Place::Body(body.row_id),
+                &body,
+                names_them,
+            ));
+        };
+        search::each_batch_with(&mut tx, span, customer_id, note_batch).await?;
         tx.commit().await?;
     }
+
+    for item in repeats::among(db, items).await? {
+        let sightings = by_account.entry(item.account.clone()).or_default();
+        sightings.repeats.push(item);
+    }
     Ok(by_account)
+}
+
+fn note_unreadable(by_account: &mut BTreeMap<Account, Sightings>, body: &StoredBody) {
+    let sightings = by_account.entry(body.account()).or_default();
+    sightings.unreadable.insert(body.id);
 }
 
 /// The whole inbox, in pieces. The last has no end.
@@ -83,37 +140,6 @@ async fn spans(db: &Db) -> db::Result<Vec<Span>> {
     Ok(spans)
 }
 
-fn ids_in(body: &StoredBody) -> Option<NamedIds> {
-    let provider = providers::named(&body.provider)?;
-    provider.customer_fields().read(&body.payload)
-}
-
-/// An event that came to an endpoint of the wrong mode is about a customer of its own mode.
-fn true_account(body: &StoredBody) -> Account {
-    let account = body.account();
-    if !is_of_wrong_mode(body, &account) {
-        return account;
-    }
-    Account {
-        provider: account.provider,
-        name: body.account_in_other_mode.clone().unwrap_or(account.name),
-        mode: account.mode.other(),
-    }
-}
-
-fn is_of_wrong_mode(body: &StoredBody, account: &Account) -> bool {
-    if body.has_facts {
-        return false;
-    }
-    if body.is_marked_wrong_mode {
-        return true;
-    }
-
-    // The marker of an event that is queued, held or discarded does not say.
-    let stored = StoredEvent::new(&body.payload, body.mode, body.received_at);
-    translation::translate(account, body.source, &stored) == Ok(Meaning::WrongMode)
-}
-
 /// One customer, in the account that gives their ID its meaning.
 pub struct Search<'a> {
     pub db: &'a Db,
@@ -123,37 +149,53 @@ pub struct Search<'a> {
 
 impl Search<'_> {
     pub async fn belongings(&self, sightings: &Sightings) -> db::Result<Belongings> {
-        let names = self.names(&sightings.links).await?;
+        let names_from_rows = self.names_from_rows().await?;
+        let mut names = self.follow(&sightings.links(), &names_from_rows).await?;
+        names.extend(names_from_rows.iter().cloned());
 
         // Those without facts come first, so that none is missed which a worker books meanwhile.
         let mut events = self.events_without_facts_naming(&names).await?;
-        let names = Vec::from_iter(names);
-        events.extend(self.events_filed_under(&names).await?);
-        events.extend(&sightings.events);
+        let listed_names = Vec::from_iter(names.iter().cloned());
+        events.extend(self.events_filed_under(&listed_names).await?);
+        events.extend(sightings.events.keys());
 
         let mut events = Vec::from_iter(events);
         let of_other_customers = self.of_other_customers(&events).await?;
         events.retain(|id| !of_other_customers.contains(id));
+
+        let repeats = self.repeats(&names, &of_other_customers).await?;
         Ok(Belongings {
             names,
+            names_from_rows,
             events,
+            repeats,
             of_other_customers,
         })
     }
 
-    /// Follows links until they lead to nothing new. It stops at what is another customer's.
-    async fn names(&self, in_their_bodies: &BTreeSet<String>) -> db::Result<BTreeSet<String>> {
+    async fn names_from_rows(&self) -> db::Result<BTreeSet<String>> {
+        let mut tx = self.db.snapshot().await?;
+        let entities = customers::entities_of(&mut tx, self.account, self.customer_id).await?;
+        tx.commit().await?;
+
+        let entities = BTreeSet::from_iter(entities);
+        self.follow(&entities, &BTreeSet::new()).await
+    }
+
+    /// Follows links until they lead to nothing new, and returns the names that it has come to. It
+    /// stops at the `known` names, and at what is another customer's.
+    pub async fn follow(
+        &self,
+        links: &BTreeSet<String>,
+        known: &BTreeSet<String>,
+    ) -> db::Result<BTreeSet<String>> {
         let Self {
             db,
             account,
             customer_id,
         } = *self;
 
-        let mut tx = db.snapshot().await?;
-        let mut seen = in_their_bodies.clone();
-        seen.extend(customers::entities_of(&mut tx, account, customer_id).await?);
-        tx.commit().await?;
-
+        let mut seen = links - known;
         let mut names = BTreeSet::new();
         let mut to_visit = Vec::from_iter(seen.clone());
         while !to_visit.is_empty() {
@@ -168,7 +210,7 @@ impl Search<'_> {
             tx.commit().await?;
 
             names.extend(theirs);
-            linked.retain(|id| seen.insert(id.clone()));
+            linked.retain(|id| !known.contains(id) && seen.insert(id.clone()));
             to_visit.extend(linked);
         }
         Ok(names)
@@ -207,6 +249,52 @@ impl Search<'_> {
             events.extend(filed.iter().map(|event| event.id));
         }
         Ok(events)
+    }
+
+    /// The customer's items that do not go with one of their events.
+    async fn repeats(
+        &self,
+        names: &BTreeSet<String>,
+        of_other_customers: &BTreeSet<InboxId>,
+    ) -> db::Result<Vec<Item>> {
+        let is_theirs = |named: &NamedIds| {
+            if named.is_of_other_customer_than(self.customer_id) {
+                return false;
+            }
+            named.has_customer(self.customer_id) || !named.links.is_disjoint(names)
+        };
+
+        let mut items = Vec::new();
+        let provider = &self.account.provider;
+        for span in spans(self.db).await? {
+            let mut tx = self.db.snapshot().await?;
+            let note_conflict = |body: StoredBody| {
+                items.extend(repeats::items_of(
+                    Place::Conflict(body.row_id),
+                    &body,
+                    is_theirs,
+                ));
+            };
+            search::each_conflict(&mut tx, span, provider, note_conflict).await?;
+            let note_batch = |body: StoredBody| {
+                items.extend(repeats::items_of(
+                    Place::Body(body.row_id),
+                    &body,
+                    is_theirs,
+                ));
+            };
+            search::each_batch(&mut tx, span, provider, note_batch).await?;
+            tx.commit().await?;
+        }
+
+        // A conflict goes with its event, unless that is somebody else's and it names this customer.
+        let goes_by_itself = |item: &Item| {
+            of_other_customers.contains(&item.found_under)
+                && item.named.has_customer(self.customer_id)
+        };
+        items.retain(|item| item.account == *self.account);
+        items.retain(|item| item.own_conflict().is_none() || goes_by_itself(item));
+        repeats::among(self.db, items).await
     }
 
     /// A payment or a subscription can have changed hands.
