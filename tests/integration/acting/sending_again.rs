@@ -74,13 +74,13 @@ async fn one_days_refunds_are_sent_again_under_new_ids() {
     let marked = "deliveries WHERE replayed_at IS NOT NULL";
     assert_eq!(app.db.count(marked).await, 0);
 
-    for option in ["--new-ids", "--again", "--new-ids"] {
+    for option in ["--again", "--new-ids", "--new-ids"] {
         let done = backfill(&app, &refunds(&[option])).await;
         assert_eq!(done["deliveries_queued"], 1);
         wait_until_all_are_sent(&app, 6).await;
     }
     let all = receiver.all();
-    let [first, with_same_id, second] = &all[6..] else {
+    let [with_same_id, first, second] = &all[6..] else {
         panic!("{all:?}");
     };
     for replay in &all[6..] {
