@@ -181,6 +181,8 @@ async fn a_viewer_sees_only_the_entries_that_match_a_payout() {
         seen += &console.page(path).await;
     }
     assert!(seen.contains("$10.00") && seen.contains("deposit missing"));
+    // A time can have these digits as its seconds.
+    let seen = seen.replace(":19.99", "");
     for kept_back in ["SALARY", "9,876", "9876", "SHORT", "19.99", "type=\"file\""] {
         assert!(!seen.contains(kept_back), "{kept_back}");
     }

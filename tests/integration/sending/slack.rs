@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::{assert_is_not_logged_or_stored, sale, sample_by_api};
 use crate::support::console::{Console, assert_says, words};
+use crate::support::orders::paid_for;
 use crate::support::receiver::Receiver;
 use crate::support::slack::{SLACK_TOKEN, Slack};
 use crate::support::stripe::{CREATED, event};
@@ -107,7 +108,7 @@ async fn an_underpaid_order_is_posted_with_the_money_at_stake_and_then_as_resolv
     let console = Console::log_in(&app).await;
     assert_says(&console.page(&linked_page(post)).await, "1042");
 
-    app.expect_order("1042", 1250).await;
+    app.deliver([paid_for("1042", "pi_rest", 750)]).await;
     app.let_pass("10 minutes").await;
     let post = &slack.wait_for(2).await[1];
     assert_eq!(post["text"], "Resolved: 1 order paid too little");
