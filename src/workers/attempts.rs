@@ -14,13 +14,14 @@ use crate::services::delivery::dispatch::{FinishedAttempt, Lease, Report};
 
 /// A sender leases ahead what it expects to begin within this time.
 const LEASED_AHEAD: Duration = Duration::from_millis(25);
-/// But no more than this, since each holds its message in memory.
-const MOST_AHEAD: usize = 96;
+/// But no more than this many, nor more than about this much data, since it is held in memory.
+const MOST_AHEAD: usize = 224;
+const MOST_BYTES_AHEAD: usize = 4 << 20;
 /// A delivery that has waited longer is given back. It may have been withdrawn or paused by now, and
 /// its lease must last for its attempt.
 const LONGEST_WAIT: Duration = Duration::from_millis(100);
 /// So many finished attempts are recorded without waiting for more.
-const FULL_REPORT: usize = 64;
+const FULL_REPORT: usize = 128;
 
 /// A leased delivery whose attempt has not begun.
 struct Waiting {
@@ -67,7 +68,11 @@ impl Attempts {
         let total_time: Duration = finished.iter().map(|each| each.attempt.duration).sum();
         let mean_time = total_time / finished.len() as u32;
         let rounds = LEASED_AHEAD.div_duration_f64(mean_time);
-        ((rounds * self.concurrency as f64) as usize).min(MOST_AHEAD)
+        let can_begin = (rounds * self.concurrency as f64) as usize;
+
+        let largest = finished.iter().map(|each| each.bytes).fold(1, usize::max);
+        let fit_in_memory = MOST_BYTES_AHEAD / largest;
+        can_begin.min(fit_in_memory).min(MOST_AHEAD)
     }
 
     /// The attempt begins once there is room for it.

@@ -43,7 +43,7 @@ pub async fn publish(workers: WorkerContext, loop_health: LoopHealth) {
         let round = db::within(TURN_DEADLINE, delivery::publish_if_needed(&context));
         let published = workers.supervisor.attempt(&loop_health, round).await;
         if published == Some(true) {
-            workers.feed_grown.notify_one();
+            workers.routing_due.notify_one();
         }
 
         tokio::select! {
@@ -79,7 +79,7 @@ pub async fn route(workers: WorkerContext, loop_health: LoopHealth) {
             BUSY_WAIT
         };
         tokio::select! {
-            () = workers.feed_grown.notified() => {}
+            () = workers.routing_due.notified() => {}
             _ = workers.supervisor.pause(wait) => {}
         }
     }
@@ -123,6 +123,10 @@ pub async fn deliver(workers: WorkerContext, loop_health: LoopHealth, destinatio
             attempts.keep(report);
             continue;
         };
+        // A busy sender holds its lock nearly all the time, so the router may have given up on it.
+        if turn.awaits_routing {
+            workers.routing_due.notify_one();
+        }
 
         let channel = &loaded.keys.destinations[&destination_name];
         for DueDelivery { delivery, wait } in turn.leased {

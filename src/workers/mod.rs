@@ -52,7 +52,7 @@ pub struct WorkerContext {
     events_queued: Arc<Notify>,
     lookups_due: Arc<Notify>,
     messages_written: Arc<Notify>,
-    feed_grown: Arc<Notify>,
+    routing_due: Arc<Notify>,
     sender_bells: Arc<SenderBells>,
 }
 
@@ -79,7 +79,7 @@ impl WorkerContext {
             events_queued,
             lookups_due: Arc::default(),
             messages_written: Arc::default(),
-            feed_grown: Arc::default(),
+            routing_due: Arc::default(),
             sender_bells: Arc::default(),
         }
     }

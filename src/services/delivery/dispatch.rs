@@ -23,6 +23,8 @@ const LEASE_MARGIN: Duration = Duration::from_secs(10);
 pub struct FinishedAttempt {
     lease: Lease,
     pub attempt: DeliveryAttempt,
+    /// The size of its message's data.
+    pub bytes: usize,
     /// No request was made, since there was nothing left to send.
     canceled: bool,
 }
@@ -54,6 +56,8 @@ pub struct DueDeliveries {
     pub leased: Vec<DueDelivery>,
     /// The destination's rate allows no more for this long.
     pub limited_for: Option<Duration>,
+    /// The sender has room left, while messages wait to be routed to it.
+    pub awaits_routing: bool,
 }
 
 pub struct DueDelivery {
@@ -84,7 +88,8 @@ pub async fn record_and_lease(
 
     let decided = record_attempts(&mut tx, &mut locked, destination, &report.finished).await?;
     deliveries::give_back(&mut tx, &locked, &report.unsent).await?;
-    let due = lease(&mut tx, &mut locked, destination, room).await?;
+    let mut due = lease(&mut tx, &mut locked, destination, room).await?;
+    due.awaits_routing = locked.is_behind_feed && due.leased.len() < room;
     locked.save(&mut tx).await?;
     tx.commit().await?;
 
@@ -186,6 +191,7 @@ pub async fn send(
     FinishedAttempt {
         lease,
         attempt,
+        bytes: message.data.len(),
         canceled: false,
     }
 }
@@ -200,6 +206,7 @@ impl FinishedAttempt {
         Self {
             lease,
             attempt,
+            bytes: 0,
             canceled: true,
         }
     }
