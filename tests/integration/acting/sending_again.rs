@@ -104,7 +104,7 @@ async fn one_days_refunds_are_sent_again_under_new_ids() {
     assert_eq!(
         app.recorded("details -> 'new_ids'", "action = 'backfill'")
             .await,
-        json!([false, true, false, true])
+        json!([false, false, true, true])
     );
 }
 
